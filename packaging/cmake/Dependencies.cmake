@@ -1,0 +1,19 @@
+find_package(LibTorch 2.11 REQUIRED)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent Gui PrintSupport Svg Test Widgets)
+find_package(QCustomPlotQt6 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(Threads REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+# Debian ships OpenCV's CMake files only with the package that installs every module, so find the two that we use.
+find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)
+find_library(OPENCV_CORE opencv_core REQUIRED)
+find_library(OPENCV_IMGPROC opencv_imgproc REQUIRED)
+add_library(OpenCV::imgproc INTERFACE IMPORTED)
+target_include_directories(OpenCV::imgproc INTERFACE "${OPENCV_INCLUDE_DIR}")
+target_link_libraries(OpenCV::imgproc INTERFACE "${OPENCV_IMGPROC}" "${OPENCV_CORE}")

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Installs what a build needs. Sourced by ./run, which sets $root.
+
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/burnish"
+
+system_packages=(
+    ca-certificates ccache cmake g++ mold ninja-build pkgconf python3-pip unzip
+    libcli11-dev libopencv-imgproc-dev libqcustomplot-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
+    nlohmann-json3-dev libgl-dev qt6-base-dev qt6-image-formats-plugins qt6-qpa-plugins qt6-svg-dev fonts-inter
+)
+
+say() { echo "burnish: $*" >&2; }
+
+fail() {
+    say "$*"
+    exit 1
+}
+
+install_system_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "This system has no apt, so I take it that the packages in docs/building.md are installed."
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "${system_packages[@]}"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "Installing system packages: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "There is no sudo here. As root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated; trying those at hand."
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+        fail "The packages could not be installed. Mend what apt reports above, then run this again."
+}
+
+# unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries and headers of packaging/wheels/SET.txt into FOLDER.
+# Only C++ files are taken, so the Python version named here matters to nothing but the choice of wheel.
+unpack_wheels() {
+    local stamp="$2/.$1-unpacked" downloads="$2/.downloads" wheel glibc platforms=(--platform manylinux2014_x86_64)
+    [[ -e $stamp ]] && return
+    [[ $(uname -m) == x86_64 ]] || fail "The pinned LibTorch is for x86-64. Set LIBTORCH_ROOT to one for this processor."
+    for glibc in 25 27 28; do platforms+=(--platform "manylinux_2_${glibc}_x86_64"); done
+
+    say "Downloading $3 into $2"
+    python3 -m pip download --disable-pip-version-check --no-cache-dir --no-deps --require-hashes --only-binary=:all: \
+        --python-version 3.11 "${platforms[@]}" --dest "$downloads" -r "$root/packaging/wheels/$1.txt" >&2 ||
+        fail "The download failed. Check the network and the free space in $cache, then run this again."
+    for wheel in "$downloads"/*.whl; do
+        if [[ ${wheel##*/} == torch-* ]]; then
+            unzip -qo "$wheel" 'torch/include/*' 'torch/lib/*.so*' -x '*libtorch_python*' -d "$2"
+        else
+            unzip -qo "$wheel" 'nvidia/*' -d "$2"
+        fi
+    done
+    rm -r "$downloads"
+    touch "$stamp"
+}
+
+has_nvidia_driver() { [[ $(/sbin/ldconfig -p) == *libcuda.so.1* && (-e /dev/nvidiactl || -e /dev/dxg) ]]; }
+
+# Sets LIBTORCH_ROOT to the pinned LibTorch, unless it already names the user's own.
+install_libtorch() {
+    [[ -n ${LIBTORCH_ROOT:-} ]] && return
+    local folder
+    folder="$cache/libtorch-$(cat "$root"/packaging/wheels/*.txt | grep -v '^#' | sha256sum | cut -c1-12)"
+    mkdir -p "$folder"
+    {
+        flock 9
+        unpack_wheels libtorch "$folder" "LibTorch (0.6 GB)"
+        if has_nvidia_driver; then unpack_wheels cuda "$folder" "the CUDA libraries (2.3 GB)"; fi
+    } 9>"$folder/.lock"
+    LIBTORCH_ROOT="$folder/torch"
+}
