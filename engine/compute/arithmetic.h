@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace burnish {
+
+// What has to be the same for two runs to give the same bits.
+struct Arithmetic {
+    std::string device;
+    std::string processorFeatures;
+    std::string libTorch;
+    int threads = 0;
+};
+
+} // namespace burnish

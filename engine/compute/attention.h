@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace burnish {
+
+enum class Mask : std::uint8_t { None, Causal };
+
+// Multi-head attention. Each tensor, and the result, is [batch, length, heads * width of a head].
+at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
+                  Mask mask = Mask::None);
+
+} // namespace burnish

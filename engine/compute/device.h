@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compute/arithmetic.h"
+
+#include <c10/core/Device.h>
+#include <string>
+
+namespace burnish {
+
+struct DeviceChoice {
+    at::Device device = at::kCPU;
+    std::string name;   // "CPU, 8 threads"
+    std::string reason; // A clause: "no NVIDIA driver is installed"
+};
+
+// `request` is "cpu", "cuda", "cuda:N", or empty for the best at hand. Also readies LibTorch for repeatable arithmetic
+// on the calling thread, so call it there before any work on tensors.
+DeviceChoice chooseDevice(const std::string& request);
+
+Arithmetic arithmeticOf(at::Device device);
+
+} // namespace burnish

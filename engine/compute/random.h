@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+// Random tensors in fp32. They are drawn on the CPU from a generator of their own, so a seed means the same on every
+// device and thread. Only a seed's low 32 bits count.
+namespace burnish {
+
+// The numbers of `torch.randn(shape, generator=torch.Generator().manual_seed(seed))`.
+at::Tensor drawNormal(at::IntArrayRef shape, uint64_t seed);
+// Uniform in [-bound, bound).
+at::Tensor drawUniform(at::IntArrayRef shape, double bound, uint64_t seed);
+
+} // namespace burnish

@@ -1,0 +1,18 @@
+#include "core/error.h"
+
+#include <utility>
+
+namespace burnish {
+
+Error::Error(ErrorKind kind, std::string problem, std::string remedy)
+    : m_kind(kind), m_problem(std::move(problem)), m_remedy(std::move(remedy)) {}
+
+Error badInput(std::string problem, std::string remedy) {
+    return {ErrorKind::BadInput, std::move(problem), std::move(remedy)};
+}
+
+Error failure(std::string problem, std::string remedy) {
+    return {ErrorKind::Failure, std::move(problem), std::move(remedy)};
+}
+
+} // namespace burnish

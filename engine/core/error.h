@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+
+namespace burnish {
+
+enum class ErrorKind : std::uint8_t {
+    BadInput, // A file, a recipe or an argument is wrong.
+    Failure,  // The input was fine, but the work could not be done.
+};
+
+// What happened and to what, and what to do next. Both are whole sentences meant for the user.
+class Error : public std::exception {
+public:
+    Error(ErrorKind kind, std::string problem, std::string remedy);
+
+    ErrorKind kind() const { return m_kind; }
+    const std::string& problem() const { return m_problem; }
+    const std::string& remedy() const { return m_remedy; }
+    const char* what() const noexcept override { return m_problem.c_str(); }
+
+private:
+    ErrorKind m_kind;
+    std::string m_problem;
+    std::string m_remedy;
+};
+
+Error badInput(std::string problem, std::string remedy);
+Error failure(std::string problem, std::string remedy);
+
+} // namespace burnish

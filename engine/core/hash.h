@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct XXH3_state_s;
+
+namespace burnish {
+
+// XXH3-128: finds damage and tells contents apart, but is no defence against forgery.
+class Hasher {
+public:
+    Hasher();
+    Hasher& add(std::string_view bytes);
+    std::string hex() const;
+
+private:
+    std::shared_ptr<XXH3_state_s> m_state;
+};
+
+uint64_t hash64(std::string_view bytes);
+
+} // namespace burnish

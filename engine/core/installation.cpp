@@ -1,0 +1,25 @@
+#include "core/installation.h"
+
+namespace burnish {
+namespace {
+
+fs::path prefix() {
+    static const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    return folder;
+}
+
+} // namespace
+
+const char* version() {
+    return BURNISH_VERSION;
+}
+
+fs::path resourcesFolder() {
+    return prefix() / "share/burnish";
+}
+
+fs::path pluginsFolder() {
+    return prefix() / "lib/burnish";
+}
+
+} // namespace burnish

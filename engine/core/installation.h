@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/files.h"
+
+// The files that come with Burnish, found from the running program's own place.
+namespace burnish {
+
+const char* version();
+fs::path resourcesFolder();
+fs::path pluginsFolder();
+
+} // namespace burnish

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace burnish {
+
+// These numbers enter the hash: changing one changes every run.
+enum class Purpose : std::uint8_t {
+    Order = 1,
+    Latent = 2,
+    Time = 3,
+    Noise = 4,
+    CaptionDropout = 5,
+    AdapterStart = 6,
+};
+
+// One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.
+struct Draw {
+    int64_t seed = 0;
+    int64_t step = 0;
+    int64_t place = 0;
+
+    uint64_t bits(Purpose purpose) const;
+    double uniform(Purpose purpose) const; // In [0, 1).
+};
+
+} // namespace burnish

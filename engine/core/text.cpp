@@ -1,0 +1,103 @@
+#include "core/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace burnish {
+namespace {
+
+template <class... Format>
+std::string toChars(double value, Format... format) {
+    std::array<char, 400> buffer{}; // The largest double has 309 digits.
+    const auto result = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value, format...);
+    return {buffer.data(), result.ptr};
+}
+
+size_t editDistance(std::string_view from, std::string_view to) {
+    std::vector<size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : from) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column < row.size(); ++column) {
+            const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+            diagonal = std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
+        }
+    }
+    return row.back();
+}
+
+} // namespace
+
+std::string formatNumber(double value) {
+    return toChars(value);
+}
+
+std::string formatFixed(double value, int decimals) {
+    return toChars(value, std::chars_format::fixed, decimals);
+}
+
+std::string formatBytes(std::uintmax_t bytes) {
+    constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB"};
+    auto size = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < units.size(); ++unit)
+        size /= 1024;
+    return concat(formatFixed(size, size == std::floor(size) ? 0 : 1), " ", units.at(unit));
+}
+
+std::string formatDuration(double seconds) {
+    const int64_t whole = std::llround(seconds);
+    if (whole < 60)
+        return concat(whole, " s");
+    if (whole < 3600)
+        return concat(whole / 60, " min ", whole % 60, " s");
+    return concat(whole / 3600, " h ", whole % 3600 / 60, " min");
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+    std::string digits = std::to_string(count);
+    for (size_t place = digits.size(); place > 3; place -= 3)
+        digits.insert(place - 3, ",");
+    return concat(digits, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string zeroPadded(int64_t number, size_t digits) {
+    const std::string text = std::to_string(number);
+    return std::string(digits - std::min(digits, text.size()), '0') + text;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> parts(1);
+    for (const char letter : text) {
+        if (letter == separator)
+            parts.emplace_back();
+        else
+            parts.back() += letter;
+    }
+    return parts;
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view spaces = " \t\r\n";
+    const size_t first = text.find_first_not_of(spaces);
+    return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+std::string asciiLower(std::string text) {
+    for (char& letter : text)
+        if (letter >= 'A' && letter <= 'Z')
+            letter = static_cast<char>(letter - 'A' + 'a');
+    return text;
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+    const auto best =
+        std::ranges::min_element(candidates, {}, [&](const std::string& each) { return editDistance(word, each); });
+    return best == candidates.end() ? "" : *best;
+}
+
+} // namespace burnish

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text for messages and files. Nothing here depends on the locale.
+namespace burnish {
+
+// The shortest text that reads back as the same number.
+std::string formatNumber(double value);
+std::string formatFixed(double value, int decimals);
+std::string formatBytes(std::uintmax_t bytes);
+// "45 s", "3 min 20 s", "2 h 5 min".
+std::string formatDuration(double seconds);
+// "1 picture", "1,600 pictures".
+std::string counted(int64_t count, std::string_view noun);
+std::string zeroPadded(int64_t number, size_t digits);
+
+template <class Part>
+std::string toText(const Part& part) {
+    if constexpr (std::same_as<Part, std::filesystem::path>)
+        return part.string();
+    else if constexpr (std::integral<Part>)
+        return std::to_string(part);
+    else if constexpr (std::floating_point<Part>)
+        return formatNumber(part);
+    else
+        return std::string(part);
+}
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+    std::string text;
+    (text.append(toText(parts)), ...);
+    return text;
+}
+
+template <class Range>
+std::string join(const Range& parts, std::string_view separator) {
+    std::string text;
+    bool first = true;
+    for (const auto& part : parts) {
+        text += concat(first ? "" : separator, part);
+        first = false;
+    }
+    return text;
+}
+
+std::vector<std::string> split(std::string_view text, char separator);
+std::string_view trimmed(std::string_view text);
+std::string asciiLower(std::string text);
+
+// The candidate that takes the fewest edits to reach; empty when there is none.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+} // namespace burnish

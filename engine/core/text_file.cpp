@@ -1,0 +1,67 @@
+#include "core/text_file.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <iconv.h>
+#include <optional>
+
+namespace burnish {
+namespace {
+
+std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<intptr_t>(converter) == -1)
+        return std::nullopt;
+    std::string text(3 * bytes.size(), '\0'); // The most that one byte can become.
+    char* in = bytes.data();
+    char* out = text.data();
+    size_t inLeft = bytes.size();
+    size_t outLeft = text.size();
+    iconv(converter, &in, &inLeft, &out, &outLeft);
+    iconv_close(converter);
+    text.resize(text.size() - outLeft);
+    return inLeft == 0 ? std::optional(text) : std::nullopt;
+}
+
+const char* likelyEncoding(std::string_view bytes) {
+    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+        return "UTF-16";
+    const size_t zero = bytes.find('\0'); // Without a mark, UTF-16 shows in the empty half of its Latin letters.
+    if (zero != std::string_view::npos)
+        return zero % 2 == 1 ? "UTF-16LE" : "UTF-16BE";
+    return "UTF-8";
+}
+
+std::string withUnixLineEndings(std::string_view text) {
+    std::string result;
+    char previous = '\0';
+    for (const char letter : text) {
+        if (letter != '\n' || previous != '\r')
+            result += letter == '\r' ? '\n' : letter;
+        previous = letter;
+    }
+    return result;
+}
+
+} // namespace
+
+std::string decodeText(std::string_view bytes) {
+    // Latin-1 comes last because it accepts every byte.
+    for (const char* encoding : {likelyEncoding(bytes), "WINDOWS-1252", "ISO-8859-1"}) {
+        if (const auto text = toUtf8(std::string(bytes), encoding)) {
+            constexpr std::string_view mark = "\xEF\xBB\xBF";
+            return withUnixLineEndings(std::string_view(*text).substr(text->starts_with(mark) ? mark.size() : 0));
+        }
+    }
+    throw failure("This system's C library cannot convert text.", "Install its character sets (gconv modules).");
+}
+
+std::string readTextFile(const fs::path& path, uint64_t limitBytes) {
+    std::string text = decodeText(readFile(path, limitBytes));
+    if (text.find('\0') != std::string::npos)
+        throw badInput(concat(path, " is not a text file."), "Check that it is the right file, and save it as UTF-8.");
+    return text;
+}
+
+} // namespace burnish

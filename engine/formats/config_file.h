@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/error.h"
+#include "core/files.h"
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <vector>
+
+namespace burnish {
+
+// A model's JSON config. Each reader takes the value to assume when the key is absent, and names the file, the key
+// and the value when it cannot accept what it finds.
+class ConfigFile {
+public:
+    explicit ConfigFile(fs::path path);
+
+    const fs::path& path() const { return m_path; }
+    bool isNull(const std::string& key) const;
+
+    int64_t count(const std::string& key, int64_t fallback) const; // At least 1.
+    double number(const std::string& key, double fallback) const;
+    bool flag(const std::string& key, bool fallback) const;
+    std::string text(const std::string& key, const std::string& fallback) const;
+    std::string choice(const std::string& key, const std::string& fallback,
+                       const std::vector<std::string>& allowed) const;
+
+    std::vector<int64_t> counts(const std::string& key) const;
+    // One value for each level of a network, from a list or from one value for all.
+    std::vector<int64_t> countPerLevel(const std::string& key, int64_t fallback, size_t levels) const;
+    std::vector<std::string> choicePerLevel(const std::string& key, const std::vector<std::string>& allowed,
+                                            size_t levels) const;
+
+    // For features that we lack. `defaults` is a JSON object; each of its keys must be absent or have that value.
+    void requireDefaults(std::string_view defaults) const;
+
+    Error unsupported(const std::string& key, const std::string& supported) const;
+
+private:
+    const nlohmann::json* find(const std::string& key) const; // Null when absent or null.
+
+    fs::path m_path;
+    std::shared_ptr<const nlohmann::json> m_values;
+};
+
+} // namespace burnish

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace burnish {
+
+// Ordered by name, so whatever walks it does so in one order on every run.
+using NamedTensors = std::map<std::string, at::Tensor>;
+using Shape = std::vector<int64_t>;
+
+std::string formatShape(at::IntArrayRef shape);
+int64_t countValues(const NamedTensors& tensors);
+// The memory of a contiguous tensor on the host.
+std::string_view bytesOf(const at::Tensor& tensor);
+
+} // namespace burnish

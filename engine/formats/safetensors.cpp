@@ -1,0 +1,166 @@
+#include "formats/safetensors.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "formats/json_file.h"
+
+#include <ATen/ops/empty.h>
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cassert>
+
+namespace burnish {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian.");
+
+using nlohmann::json;
+using LengthBytes = std::array<char, sizeof(uint64_t)>;
+
+constexpr uint64_t maxHeaderBytes = 100'000'000;
+
+struct TypeName {
+    std::string_view name;
+    at::ScalarType type;
+};
+
+constexpr auto typeNames = std::to_array<TypeName>({
+    {"F64", at::kDouble},
+    {"F32", at::kFloat},
+    {"F16", at::kHalf},
+    {"BF16", at::kBFloat16},
+    {"I64", at::kLong},
+    {"I32", at::kInt},
+    {"I16", at::kShort},
+    {"I8", at::kChar},
+    {"U8", at::kByte},
+    {"BOOL", at::kBool},
+});
+
+Error damaged(const fs::path& path, const std::string& cause) {
+    return badInput(concat(path, " is not a whole safetensors file: ", cause, "."), "Download or copy the file again.");
+}
+
+std::string readHeader(const File& file) {
+    LengthBytes start{};
+    if (file.size() < start.size())
+        throw damaged(file.path(), concat("it holds only ", counted(static_cast<int64_t>(file.size()), "byte")));
+    file.read(0, start);
+    if (std::string_view(start.data(), start.size()) == "version ")
+        throw badInput(concat(file.path(), " is a Git LFS pointer, not the weights."),
+                       "Run `git lfs pull` in that folder.");
+    const auto length = std::bit_cast<uint64_t>(start);
+    if (length > maxHeaderBytes)
+        throw damaged(file.path(), "its header claims more than the limit of 100 MB");
+    if (length > file.size() - start.size())
+        throw damaged(file.path(), "it ends inside its header");
+    std::string header(length, '\0');
+    file.read(start.size(), header);
+    return header;
+}
+
+bool isSizeList(const json& entry, const char* key) {
+    const auto isSize = [](const json& value) {
+        return value.is_number_unsigned() && value.get<uint64_t>() <= INT64_MAX;
+    };
+    return entry.contains(key) && entry[key].is_array() && std::all_of(entry[key].begin(), entry[key].end(), isSize);
+}
+
+SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name, const json& entry,
+                                  uint64_t dataStart) {
+    if (!isSizeList(entry, "shape") || !isSizeList(entry, "data_offsets") || entry["data_offsets"].size() != 2 ||
+        !entry.contains("dtype") || !entry["dtype"].is_string())
+        throw damaged(path, concat("the entry of `", name, "` is malformed"));
+    const auto typeName = entry["dtype"].get<std::string>();
+    const auto* type = std::ranges::find(typeNames, typeName, &TypeName::name);
+    if (type == typeNames.end())
+        throw badInput(concat(path, ": `", name, "` has the unsupported type ", typeName, "."),
+                       "Use weights stored in fp32, fp16 or bf16.");
+
+    const auto shape = entry["shape"].get<Shape>();
+    const auto [begin, end] = entry["data_offsets"].get<std::array<uint64_t, 2>>();
+    uint64_t bytes = at::elementSize(type->type);
+    bool overflowed = false;
+    for (const int64_t side : shape)
+        overflowed |= __builtin_mul_overflow(bytes, side, &bytes);
+    if (overflowed || end < begin || end - begin != bytes)
+        throw damaged(path, concat("the bytes of `", name, "` do not fit its shape ", formatShape(shape)));
+    return {type->type, shape, dataStart + begin, bytes};
+}
+
+void requireTiling(const File& file, const std::map<std::string, SafetensorsFile::Entry>& entries, uint64_t position) {
+    std::vector<std::pair<uint64_t, uint64_t>> spans;
+    spans.reserve(entries.size());
+    for (const auto& [name, entry] : entries)
+        spans.emplace_back(entry.offset, entry.bytes);
+    std::ranges::sort(spans);
+    const uint64_t size = file.size();
+    for (const auto& [offset, bytes] : spans) {
+        if (offset != position)
+            throw damaged(file.path(), "its tensors overlap or leave gaps");
+        if (bytes > size - position)
+            throw damaged(file.path(), concat("it is cut short at ", formatBytes(size)));
+        position += bytes;
+    }
+    if (position != size)
+        throw damaged(file.path(), "bytes follow its last tensor");
+}
+
+} // namespace
+
+SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(path, File::Mode::Read) {
+    const std::string text = readHeader(m_file);
+    const uint64_t dataStart = sizeof(LengthBytes) + text.size();
+    const json header = parseJsonObject(text, path);
+    for (const auto& [name, entry] : header.items())
+        if (name != "__metadata__")
+            m_entries[name] = parseEntry(path, name, entry, dataStart);
+    requireTiling(m_file, m_entries, dataStart);
+}
+
+at::Tensor SafetensorsFile::read(const std::string& name) const {
+    const Entry& entry = m_entries.at(name);
+    at::Tensor tensor = at::empty(entry.shape, entry.type);
+    m_file.read(entry.offset, {static_cast<char*>(tensor.data_ptr()), entry.bytes});
+    return tensor;
+}
+
+NamedTensors SafetensorsFile::readAll() const {
+    NamedTensors tensors;
+    for (const auto& [name, entry] : m_entries)
+        tensors[name] = read(name);
+    return tensors;
+}
+
+std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors) {
+    json entries = {{"__metadata__", {{"format", "pt"}}}};
+    uint64_t offset = 0;
+    for (const auto& [name, tensor] : tensors) {
+        const auto* type = std::ranges::find(typeNames, tensor.scalar_type(), &TypeName::type);
+        assert(type != typeNames.end());
+        entries[name] = {{"dtype", type->name},
+                         {"shape", tensor.sizes().vec()},
+                         {"data_offsets", {offset, offset + tensor.nbytes()}}};
+        offset += tensor.nbytes();
+    }
+    std::string header = entries.dump();
+    header.resize((header.size() + 7) / 8 * 8, ' '); // Aligns the data, for readers that map the file.
+
+    File file(path, File::Mode::Replace);
+    Hasher checksum;
+    const auto put = [&](std::string_view bytes) {
+        file.write(bytes);
+        checksum.add(bytes);
+    };
+    const auto length = std::bit_cast<LengthBytes>(static_cast<uint64_t>(header.size()));
+    put({length.data(), length.size()});
+    put(header);
+    for (const auto& [name, tensor] : tensors)
+        put(bytesOf(tensor.detach().cpu().contiguous()));
+    file.sync();
+    return checksum.hex();
+}
+
+} // namespace burnish

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/files.h"
+#include "formats/named_tensors.h"
+
+namespace burnish {
+
+// An open safetensors file whose header has been checked against its size.
+class SafetensorsFile {
+public:
+    struct Entry {
+        at::ScalarType type = at::kFloat;
+        Shape shape;
+        uint64_t offset = 0; // From the start of the file.
+        uint64_t bytes = 0;
+    };
+
+    explicit SafetensorsFile(const fs::path& path);
+
+    const fs::path& path() const { return m_file.path(); }
+    const std::map<std::string, Entry>& entries() const { return m_entries; }
+    // Copies into memory of its own, so the tensor is unharmed by whatever happens to the file.
+    at::Tensor read(const std::string& name) const;
+    NamedTensors readAll() const;
+
+private:
+    File m_file;
+    std::map<std::string, Entry> m_entries;
+};
+
+// Writes and syncs the file, and returns its checksum. Equal tensors give equal bytes, from any device.
+std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors);
+
+} // namespace burnish

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "formats/config_file.h"
+#include "models/noise_schedule.h"
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+// The variance-preserving schedule of DDPM (Ho et al. 2020), as a Stable Diffusion pipeline's scheduler describes it.
+class DiscreteSchedule final : public NoiseSchedule {
+public:
+    DiscreteSchedule(const ConfigFile& file, Prediction prediction);
+
+    Prediction prediction() const { return m_prediction; }
+
+    double drawTime(double uniform) const override;
+    NoiseLevel levelAt(double time) const override;
+    at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const override;
+    Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const override;
+    SamplingPlan plan(const std::string& sampler, int64_t steps) const override;
+
+private:
+    int64_t length() const { return std::ssize(m_sigmas); }
+    std::vector<double> spacedTimes(const std::string& spacing, int64_t steps) const;
+    SamplingPlan planDdim(int64_t steps) const;
+    SamplingPlan planEuler(int64_t steps) const;
+
+    std::vector<double> m_sigmas; // noise / signal at each whole time.
+    Prediction m_prediction;
+    std::string m_spacing; // Empty when the config leaves it to the sampler.
+    bool m_ddimEndsClean;
+};
+
+} // namespace burnish

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/picture.h"
+#include "models/layer_handle.h"
+#include "models/noise_schedule.h"
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+// Whatever a denoiser is told besides the latents and the time. Opaque outside its family; each tensor's first
+// dimension is the batch.
+using Conditioning = NamedTensors;
+
+// A hash of each component's weights as they were loaded.
+using Fingerprints = std::map<std::string, std::string>;
+
+enum class Role : std::uint8_t { TextEncoder, Autoencoder, Denoiser };
+
+inline constexpr std::array allRoles{Role::TextEncoder, Role::Autoencoder, Role::Denoiser};
+
+// What is known of a model from its configs alone.
+struct ModelFacts {
+    std::string preset;
+    Prediction prediction = Prediction::Auto;
+    int64_t resolution = 0;
+    int64_t pixelsPerLatent = 1; // A picture's sides must be multiples of this.
+    int64_t latentChannels = 0;
+    int64_t captionTokens = 0;
+
+    // Refuses a size that the model cannot take. `setting` names where it came from.
+    void requireSide(int64_t pixels, const std::string& setting) const;
+    Shape latentShape(Size size) const;
+};
+
+// One kind of model. The trainer, the sampler and the window know a model only through this.
+class Family {
+public:
+    virtual ~Family() = default;
+
+    virtual const ModelFacts& facts() const = 0;
+    virtual const NoiseSchedule& schedule() const = 0;
+    virtual at::Device device() const = 0;
+
+    // A component must be loaded before any function that runs it.
+    virtual void load(Role role) = 0;
+    virtual void unload(Role role) = 0;
+    virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
+    virtual LayerTable trainableLayers() const = 0;
+
+    virtual bool fitsText(const std::string& text) const = 0;
+    virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
+
+    // Pixels are [batch, 3, height, width] in [-1, 1]. An encoding is what is kept of a picture; each step draws its
+    // latents from it.
+    virtual at::Tensor encodePictures(const at::Tensor& pixels) const = 0;
+    virtual at::Tensor drawLatents(const at::Tensor& encoding, uint64_t seed) const = 0;
+    virtual at::Tensor decodeLatents(const at::Tensor& latents) const = 0;
+
+    // `times` is [batch], in floats.
+    virtual at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times,
+                               const Conditioning& conditioning) const = 0;
+    virtual at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                             const Conditioning& negative, double guidance) const = 0;
+};
+
+// Reads and checks the model's configs and tokenizer, but none of its weights.
+std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device);
+
+} // namespace burnish

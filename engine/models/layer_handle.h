@@ -1,0 +1,44 @@
+#pragma once
+
+#include "formats/named_tensors.h"
+
+#include <memory>
+#include <optional>
+
+namespace burnish {
+
+enum class LayerKind : std::uint8_t { Linear, Convolution, Norm, Embedding };
+
+// Adds alpha / rank * up(down(x)) to a layer's output (Hu et al. 2021).
+struct LoraAdapter {
+    at::Tensor down; // lora_A: [rank, in] or [rank, in, k, k]
+    at::Tensor up;   // lora_B: [out, rank] or [out, rank, 1, 1]
+    double alpha = 1;
+
+    int64_t rank() const { return down.size(0); }
+    double scale() const { return alpha / static_cast<double>(rank()); }
+};
+
+// The one way from a layer to its tensors. The network and the table of layers share it, so a change made by name,
+// such as attaching an adapter, takes effect in the forward pass.
+struct LayerHandle {
+    std::string name; // <component>.<diffusers path>
+    LayerKind kind = LayerKind::Linear;
+    at::Tensor weight;
+    at::Tensor bias; // Undefined when the layer has none.
+    std::optional<LoraAdapter> adapter;
+
+    at::Tensor linear(const at::Tensor& input) const;
+    at::Tensor convolve(const at::Tensor& input, int64_t stride, int64_t padding) const;
+
+    bool isAdaptable() const { return kind == LayerKind::Linear || kind == LayerKind::Convolution; }
+    // Attaches an adapter that changes nothing yet: `down` is drawn as PEFT draws it, and `up` is zero.
+    void adapt(int64_t rank, double alpha, uint64_t seed);
+
+    NamedTensors ownTensors() const;
+    NamedTensors adapterTensors() const;
+};
+
+using LayerTable = std::map<std::string, std::shared_ptr<LayerHandle>>;
+
+} // namespace burnish

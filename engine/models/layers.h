@@ -1,0 +1,102 @@
+#pragma once
+
+#include "models/weights.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+
+class Linear {
+public:
+    Linear(const Weights& weights, int64_t in, int64_t out, Bias bias = Bias::Present)
+        : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
+
+    at::Tensor operator()(const at::Tensor& input) const { return m_layer->linear(input); } // [..., in] -> [..., out]
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+};
+
+struct Kernel {
+    int64_t size = 3;
+    int64_t stride = 1;
+    int64_t padding = 1;
+};
+
+inline constexpr Kernel pointwise{.size = 1, .padding = 0};
+
+class Conv {
+public:
+    Conv(const Weights& weights, int64_t in, int64_t out, Kernel kernel = {})
+        : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size})), m_kernel(kernel) {}
+
+    at::Tensor operator()(const at::Tensor& image) const { // [batch, in, height, width] -> [batch, out, ...]
+        return m_layer->convolve(image, m_kernel.stride, m_kernel.padding);
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    Kernel m_kernel;
+};
+
+struct Grouping {
+    int64_t groups = 32;
+    double epsilon = 1e-5;
+};
+
+class GroupNorm {
+public:
+    GroupNorm(const Weights& weights, int64_t channels, Grouping grouping)
+        : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
+
+    at::Tensor operator()(const at::Tensor& image) const {
+        return at::group_norm(image, m_grouping.groups, m_layer->weight, m_layer->bias, m_grouping.epsilon);
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    Grouping m_grouping;
+};
+
+class LayerNorm {
+public:
+    LayerNorm(const Weights& weights, int64_t width, double epsilon = 1e-5)
+        : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
+
+    at::Tensor operator()(const at::Tensor& tokens) const {
+        return at::layer_norm(tokens, m_layer->weight.sizes(), m_layer->weight, m_layer->bias, m_epsilon);
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    double m_epsilon;
+};
+
+class Embedding {
+public:
+    Embedding(const Weights& weights, int64_t count, int64_t width)
+        : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {}
+
+    at::Tensor operator()(const at::Tensor& ids) const { return at::embedding(m_layer->weight, ids); }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+};
+
+// Every block runs through here: the one place for what applies to all of them, such as recomputation.
+template <class Block, class... Inputs>
+at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
+    return block(inputs...);
+}
+
+// [batch, channels, height, width] -> [batch, height * width, channels]
+inline at::Tensor toTokens(const at::Tensor& image) {
+    return image.flatten(2).transpose(1, 2);
+}
+
+// The reverse of toTokens, to the height and width of `like`.
+inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
+    return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous();
+}
+
+} // namespace burnish

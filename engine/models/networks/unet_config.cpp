@@ -1,0 +1,61 @@
+#include "models/networks/unet_config.h"
+
+#include "core/text.h"
+
+namespace burnish {
+namespace {
+
+constexpr std::string_view absentFeatures = R"({
+    "_class_name": "UNet2DConditionModel", "act_fn": "silu", "addition_embed_type": null, "attention_type": "default",
+    "center_input_sample": false, "class_embed_type": null, "class_embeddings_concat": false, "conv_in_kernel": 3,
+    "conv_out_kernel": 3, "cross_attention_norm": null, "downsample_padding": 1, "dropout": 0,
+    "dual_cross_attention": false, "encoder_hid_dim": null, "encoder_hid_dim_type": null,
+    "mid_block_only_cross_attention": null, "mid_block_scale_factor": 1, "mid_block_type": "UNetMidBlock2DCrossAttn",
+    "num_attention_heads": null, "num_class_embeds": null, "only_cross_attention": false,
+    "resnet_out_scale_factor": 1, "resnet_skip_time_act": false, "resnet_time_scale_shift": "default",
+    "reverse_transformer_layers_per_block": null, "time_cond_proj_dim": null, "time_embedding_act_fn": null,
+    "time_embedding_dim": null, "time_embedding_type": "positional", "timestep_post_act": null
+})";
+
+std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int64_t normGroups) {
+    const auto channels = file.counts("block_out_channels");
+    const size_t count = channels.size();
+    const auto resnets = file.countPerLevel("layers_per_block", 2, count);
+    const auto heads = file.countPerLevel("attention_head_dim", 8, count); // Despite its name, the number of heads.
+    const auto depths = file.countPerLevel("transformer_layers_per_block", 1, count);
+    const auto down = file.choicePerLevel("down_block_types", {"CrossAttnDownBlock2D", "DownBlock2D"}, count);
+    const auto up = file.choicePerLevel("up_block_types", {"CrossAttnUpBlock2D", "UpBlock2D"}, count);
+    const bool linearProjection = file.flag("use_linear_projection", false);
+
+    std::vector<UnetLevel> levels;
+    for (size_t index = 0; index < count; ++index) {
+        if (channels[index] % normGroups != 0)
+            throw file.unsupported("norm_num_groups", concat("a divisor of the ", channels[index], " channels"));
+        if (channels[index] % heads[index] != 0)
+            throw file.unsupported("attention_head_dim", concat("a divisor of the ", channels[index], " channels"));
+        levels.push_back({
+            .channels = channels[index],
+            .resnets = resnets[index],
+            .attendsDown = down[index].starts_with("CrossAttn"),
+            .attendsUp = up[count - 1 - index].starts_with("CrossAttn"),
+            .transformer = {channels[index], textWidth, heads[index], depths[index], normGroups, linearProjection},
+        });
+    }
+    if (channels.front() % 2 != 0)
+        throw file.unsupported("block_out_channels", "an even first width");
+    return levels;
+}
+
+} // namespace
+
+UnetConfig::UnetConfig(const ConfigFile& file)
+    : inChannels(file.count("in_channels", 4)), outChannels(file.count("out_channels", 4)),
+      textWidth(file.count("cross_attention_dim", 1280)), sampleSize(file.count("sample_size", 64)),
+      grouping{file.count("norm_num_groups", 32), file.number("norm_eps", 1e-5)},
+      cosinesFirst(file.flag("flip_sin_to_cos", true)), frequencyShift(file.number("freq_shift", 0)),
+      hasMiddle(!file.isNull("mid_block_type")) {
+    file.requireDefaults(absentFeatures);
+    levels = readLevels(file, textWidth, grouping.groups);
+}
+
+} // namespace burnish

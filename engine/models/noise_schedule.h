@@ -1,0 +1,50 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+// A noisy latent is signal * clean + noise * (standard normal noise).
+struct NoiseLevel {
+    double signal = 1;
+    double noise = 0;
+
+    at::Tensor mix(const at::Tensor& clean, const at::Tensor& normal) const {
+        return clean.mul(signal).add(normal, noise);
+    }
+};
+
+// A noisy latent taken apart, as a prediction has it.
+struct Estimate {
+    at::Tensor clean;
+    at::Tensor noise;
+};
+
+struct SamplingStep {
+    double time = 0; // What the denoiser is told.
+    NoiseLevel from;
+    NoiseLevel to;
+};
+
+struct SamplingPlan {
+    double firstScale = 1; // Applied to the first noise.
+    std::vector<SamplingStep> steps;
+};
+
+// How a family adds noise, what its denoiser predicts, and the ways back from pure noise.
+class NoiseSchedule {
+public:
+    virtual ~NoiseSchedule() = default;
+
+    // A training time, from a uniform number in [0, 1).
+    virtual double drawTime(double uniform) const = 0;
+    virtual NoiseLevel levelAt(double time) const = 0;
+    virtual at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const = 0;
+    virtual Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const = 0;
+    // Refuses a sampler that does not suit the family, and names those that do.
+    virtual SamplingPlan plan(const std::string& sampler, int64_t steps) const = 0;
+};
+
+} // namespace burnish

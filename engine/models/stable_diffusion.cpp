@@ -1,0 +1,130 @@
+#include "models/stable_diffusion.h"
+
+#include "compute/random.h"
+#include "core/text.h"
+#include "models/component.h"
+#include "models/discrete_schedule.h"
+#include "models/networks/clip.h"
+#include "models/networks/unet.h"
+#include "models/networks/vae.h"
+#include "models/tokenizer/clip_tokenizer.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t largestMiniature = 128;
+
+class StableDiffusion final : public Family {
+public:
+    StableDiffusion(const fs::path& folder, const ModelSettings& settings, at::Device device)
+        : m_device(device), m_clipSkip(settings.clipSkip), m_unet("unet", folder, settings.unet),
+          m_vae("vae", folder, settings.vae), m_text("text_encoder", folder, settings.textEncoder),
+          m_tokenizer(folder / "tokenizer", m_text.config().vocabularySize, m_text.config().positions),
+          m_schedule(ConfigFile(folder / "scheduler/scheduler_config.json"), settings.prediction) {
+        requireMatchingParts();
+        const int64_t resolution = m_unet.config().sampleSize * m_vae.config().pixelsPerLatent();
+        m_facts = {
+            .preset = resolution <= largestMiniature ? "miniature" : "sd",
+            .prediction = m_schedule.prediction(),
+            .resolution = resolution,
+            .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
+            .latentChannels = m_vae.config().latentChannels,
+            .captionTokens = static_cast<int64_t>(m_tokenizer.capacity()),
+        };
+    }
+
+    const ModelFacts& facts() const override { return m_facts; }
+    const NoiseSchedule& schedule() const override { return m_schedule; }
+    at::Device device() const override { return m_device; }
+
+    void load(Role role) override { component(role).load(m_device); }
+    void unload(Role role) override { component(role).unload(); }
+
+    Fingerprints fingerprints() const override {
+        Fingerprints all{{m_text.name(), m_text.fingerprint()},
+                         {m_vae.name(), m_vae.fingerprint()},
+                         {m_unet.name(), m_unet.fingerprint()}};
+        std::erase_if(all, [](const auto& entry) { return entry.second.empty(); });
+        return all;
+    }
+
+    LayerTable trainableLayers() const override {
+        LayerTable layers = m_unet.layers();
+        layers.insert(m_text.layers().begin(), m_text.layers().end());
+        return layers;
+    }
+
+    bool fitsText(const std::string& text) const override { return m_tokenizer.fits(text); }
+
+    Conditioning encodeText(const std::vector<std::string>& texts) const override {
+        std::vector<at::Tensor> ids;
+        ids.reserve(texts.size());
+        for (const std::string& text : texts)
+            ids.push_back(at::tensor(m_tokenizer.encode(text)));
+        return {{"text", m_text.network()(at::stack(ids).to(m_device), m_clipSkip)}};
+    }
+
+    at::Tensor encodePictures(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
+
+    at::Tensor drawLatents(const at::Tensor& encoding, uint64_t seed) const override {
+        const auto halves = encoding.chunk(2, 1); // Means and standard deviations.
+        return halves[0] + halves[1] * drawNormal(halves[0].sizes(), seed).to(encoding.device());
+    }
+
+    at::Tensor decodeLatents(const at::Tensor& latents) const override { return m_vae.network().decode(latents); }
+
+    at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times,
+                       const Conditioning& conditioning) const override {
+        return m_unet.network()(noisy, times, conditioning.at("text"));
+    }
+
+    // Classifier-free guidance (Ho and Salimans 2022). As in diffusers, 1 or less turns it off.
+    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                     const Conditioning& negative, double guidance) const override {
+        if (guidance <= 1)
+            return predict(noisy, times, prompt);
+        const Conditioning both{{"text", at::cat({negative.at("text"), prompt.at("text")})}};
+        const auto predictions = predict(at::cat({noisy, noisy}), at::cat({times, times}), both).chunk(2);
+        return predictions[0] + guidance * (predictions[1] - predictions[0]);
+    }
+
+private:
+    Component& component(Role role) {
+        if (role == Role::TextEncoder)
+            return m_text;
+        return role == Role::Autoencoder ? static_cast<Component&>(m_vae) : m_unet;
+    }
+
+    void requireMatchingParts() const {
+        const int64_t latentChannels = m_vae.config().latentChannels;
+        const std::string channels = concat("the ", latentChannels, " latent channels of ", m_vae.file().path());
+        if (m_unet.config().inChannels != latentChannels)
+            throw m_unet.file().unsupported("in_channels", channels);
+        if (m_unet.config().outChannels != latentChannels)
+            throw m_unet.file().unsupported("out_channels", channels);
+        if (m_unet.config().textWidth != m_text.config().width)
+            throw m_unet.file().unsupported("cross_attention_dim",
+                                            concat("the width ", m_text.config().width, " of ", m_text.file().path()));
+        if (m_clipSkip > m_text.config().layers)
+            throw badInput(concat("`model.clip_skip` is ", m_clipSkip, ", but the text encoder has ",
+                                  counted(m_text.config().layers, "layer"), "."),
+                           "Lower it.");
+    }
+
+    at::Device m_device;
+    int64_t m_clipSkip;
+    NetworkComponent<Unet, UnetConfig> m_unet;
+    NetworkComponent<Vae, VaeConfig> m_vae;
+    NetworkComponent<ClipTextEncoder, ClipConfig> m_text;
+    ClipTokenizer m_tokenizer;
+    DiscreteSchedule m_schedule;
+    ModelFacts m_facts;
+};
+
+} // namespace
+
+std::unique_ptr<Family> openStableDiffusion(const fs::path& folder, const ModelSettings& settings, at::Device device) {
+    return std::make_unique<StableDiffusion>(folder, settings, device);
+}
+
+} // namespace burnish

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "models/tokenizer/vocabulary.h"
+
+namespace burnish {
+
+// CLIP's byte-pair tokenizer, for an encoder with this many embeddings and positions.
+class ClipTokenizer {
+public:
+    ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int64_t positions);
+
+    // The start token, as much of the text as fits, the end token, and padding up to the encoder's length.
+    std::vector<int64_t> encode(std::string_view text) const;
+    bool fits(std::string_view text) const { return tokenize(text).size() <= capacity(); }
+    size_t capacity() const { return m_length - 2; }
+
+private:
+    std::vector<int64_t> tokenize(std::string_view text) const;
+    void appendWord(const std::string& word, std::vector<int64_t>& ids) const;
+
+    Vocabulary m_vocabulary;
+    size_t m_length;
+    int64_t m_start = 0;
+    int64_t m_end = 0;
+    int64_t m_padding = 0;
+    int64_t m_unknown = 0;
+};
+
+} // namespace burnish

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "formats/weight_files.h"
+#include "models/layer_handle.h"
+
+#include <functional>
+
+namespace burnish {
+
+enum class Bias : std::uint8_t { Present, Absent };
+
+// Reads one component's tensors while its network is built, and keeps the table of its layers.
+class WeightReader {
+public:
+    // Gives the name that a tensor has in files from older libraries.
+    using OlderName = std::function<std::string(const std::string&)>;
+
+    WeightReader(std::string component, const fs::path& folder, at::Device device, OlderName olderName = {});
+
+    std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
+
+    const LayerTable& layers() const { return m_layers; }
+    // A hash of the names and values read, whatever the files' precision, sharding or spelling.
+    std::string fingerprint() const;
+
+private:
+    at::Tensor readTensor(const std::string& name, const Shape& shape);
+
+    std::string m_component;
+    WeightFiles m_files;
+    at::Device m_device;
+    OlderName m_olderName;
+    LayerTable m_layers;
+    std::map<std::string, std::string> m_hashes;
+};
+
+// A place in the tree of a component's weights. A block's children are `weights / "child"`.
+class Weights {
+public:
+    explicit Weights(WeightReader& reader) : m_reader(&reader) {}
+
+    Weights operator/(std::string_view child) const;
+    Weights operator/(size_t index) const { return *this / std::to_string(index); }
+
+    std::shared_ptr<LayerHandle> layer(LayerKind kind, const Shape& shape, Bias bias = Bias::Present) const {
+        return m_reader->readLayer(m_path, kind, shape, bias);
+    }
+
+private:
+    WeightReader* m_reader;
+    std::string m_path;
+};
+
+} // namespace burnish

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "core/text.h"
+#include "recipe/value.h"
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+// The types that a recipe key can have.
+namespace burnish {
+
+using Json = nlohmann::ordered_json;
+
+// How one type is checked and read from YAML, written back, and described to the user.
+template <class T>
+struct Codec {
+    std::string description;
+    std::function<void(T&, const Value&)> read;
+    std::function<Json(const T&)> write;
+};
+
+template <class T, class Parse>
+Codec<T> simple(std::string description, Parse parse) {
+    return {std::move(description), [parse](T& into, const Value& value) { into = parse(value); },
+            [](const T& value) { return Json(value); }};
+}
+
+inline Codec<int64_t> integer(int64_t least, int64_t most) {
+    return simple<int64_t>(concat(least, " to ", most), [=](const Value& value) { return value.integer(least, most); });
+}
+
+inline Codec<double> number(double least, double most) {
+    return simple<double>(concat(least, " to ", most), [=](const Value& value) { return value.number(least, most); });
+}
+
+inline Codec<std::string> text() {
+    return simple<std::string>("text", [](const Value& value) { return value.text(); });
+}
+
+inline Codec<fs::path> path() {
+    return simple<fs::path>("a path", [](const Value& value) { return value.path(); });
+}
+
+inline Codec<std::vector<std::string>> texts() {
+    return simple<std::vector<std::string>>("text, or a list", [](const Value& value) {
+        std::vector<std::string> list;
+        for (const Value& item : value.items())
+            list.push_back(item.text());
+        return list;
+    });
+}
+
+template <class T>
+Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
+    std::vector<std::string> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices)
+        names.push_back(concat("`", choice.first, "`"));
+    const std::string description = join(names, " or ");
+    return {description,
+            [=](T& into, const Value& value) {
+                const auto found =
+                    std::ranges::find_if(choices, [&](const auto& each) { return value.is(each.first); });
+                if (found == choices.end())
+                    throw value.mustBe(description);
+                into = found->second;
+            },
+            [=](const T& value) {
+                return Json(std::ranges::find(choices, value, &std::pair<std::string, T>::second)->first);
+            }};
+}
+
+template <class T>
+Codec<std::optional<T>> autoOr(const Codec<T>& codec) {
+    return {"`auto` or " + codec.description,
+            [=](std::optional<T>& into, const Value& value) {
+                into.reset();
+                if (!value.is("auto"))
+                    codec.read(into.emplace(), value);
+            },
+            [=](const std::optional<T>& value) { return value ? codec.write(*value) : Json("auto"); }};
+}
+
+} // namespace burnish

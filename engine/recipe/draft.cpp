@@ -1,0 +1,102 @@
+#include "recipe/draft.h"
+
+#include "core/installation.h"
+#include "core/text_file.h"
+#include "recipe/keys.h"
+
+#include <set>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t maxRecipeBytes = 1024UL * 1024;
+
+void requireOneLength(const Value& recipe) {
+    const auto isSet = [&](const char* key) {
+        return recipe.node()[key] && recipe.child(recipe.node()[key], key).integer(0, INT64_MAX) > 0;
+    };
+    if (recipe.node().IsMap() && isSet("steps") && isSet("epochs"))
+        throw recipe.error("both `steps` and `epochs` are set.", "Keep one of the two.");
+}
+
+} // namespace
+
+void RecipeDraft::addFile(const fs::path& file) {
+    m_layers.push_back({.kind = Kind::File, .origin = resolvePath(file).string()});
+}
+
+void RecipeDraft::addText(std::string yaml, std::string origin) {
+    m_layers.push_back({.text = std::move(yaml), .origin = std::move(origin)});
+}
+
+void RecipeDraft::addAssignment(const std::string& assignment) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos || equals == 0)
+        throw badInput(concat("--set ", assignment, " is not of the form KEY=VALUE."),
+                       "Write it as in --set steps=500.");
+    m_layers.push_back({.key = std::string(trimmed(assignment.substr(0, equals))),
+                        .text = assignment.substr(equals + 1),
+                        .origin = "--set " + assignment});
+}
+
+void RecipeDraft::addLiteral(std::string key, std::string value, std::string origin) {
+    m_layers.push_back({Kind::Literal, std::move(key), std::move(value), std::move(origin)});
+}
+
+void RecipeDraft::addData(const std::vector<fs::path>& folders) {
+    m_layers.push_back(
+        {.key = "data", .text = concat("[", join(std::vector<std::string>(folders.size(), "{}"), ","), "]")});
+    for (size_t index = 0; index < folders.size(); ++index)
+        addLiteral(concat("data.", index, ".path"), folders[index], "--data");
+}
+
+void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
+    const bool inFile = layer.kind == Kind::File;
+    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(), inFile};
+    const std::string text = inFile ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
+    const Value value(layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin);
+    readKey(recipeKeys(), recipe, layer.key, value);
+    if (layer.key.empty())
+        requireOneLength(value);
+}
+
+ModelSettings RecipeDraft::model() const {
+    Recipe recipe;
+    for (const Layer& layer : m_layers)
+        if (layer.key.empty() || layer.key.starts_with("model")) // Other keys may refer to the preset's groups.
+            apply(layer, recipe);
+    return recipe.model;
+}
+
+Recipe RecipeDraft::resolve(const std::string& preset) const {
+    Recipe recipe;
+    apply({.kind = Kind::File, .origin = resourcesFolder() / "presets" / (preset + ".yaml")}, recipe);
+    for (const Layer& layer : m_layers)
+        apply(layer, recipe);
+    return recipe;
+}
+
+void requireTrainable(const Recipe& recipe) {
+    if (recipe.data.empty())
+        throw badInput("There are no pictures to train on.",
+                       "Give a folder with --data, or under `data` in the recipe.");
+    if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
+        throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
+    if (recipe.steps == 0 && recipe.epochs == 0)
+        throw badInput("The run would have no steps.", "Set `steps` or `epochs` to 1 or more.");
+    if (recipe.groups.empty())
+        throw badInput("`groups` is empty, so nothing would be trained.", "Add a group, or leave the key out.");
+
+    std::set<std::string> names;
+    for (const Group& group : recipe.groups) {
+        if (group.name.empty())
+            throw badInput("A group has no `name`.", "Name it, as in `name: attention`.");
+        if (!names.insert(group.name).second)
+            throw badInput(concat("Two groups are named `", group.name, "`."), "Give each its own name.");
+        if (group.match.empty())
+            throw badInput(concat("Group `", group.name, "` has no `match`."),
+                           "Say which layers it trains, as in `match: \"unet.*\"`.");
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+// What the user asked for, in layers of which later ones win. It becomes a Recipe once the model, and so the preset
+// that lies under it, is known. A plain value: nothing is read from disk or checked until it is resolved.
+class RecipeDraft {
+public:
+    void addFile(const fs::path& file);
+    // A whole recipe whose paths are absolute, such as the one in a checkpoint.
+    void addText(std::string yaml, std::string origin);
+    // KEY=VALUE, with a dotted key and a YAML value.
+    void addAssignment(const std::string& assignment);
+    // A value that is never parsed as YAML, such as a path. `origin` names the option that gave it.
+    void addLiteral(std::string key, std::string value, std::string origin);
+    // Replaces `data` with these folders.
+    void addData(const std::vector<fs::path>& folders);
+
+    ModelSettings model() const;
+    Recipe resolve(const std::string& preset) const;
+
+private:
+    enum class Kind : std::uint8_t { File, Yaml, Literal };
+    struct Layer {
+        Kind kind = Kind::Yaml;
+        std::string key;
+        std::string text;
+        std::string origin;
+    };
+
+    static void apply(const Layer& layer, Recipe& recipe);
+
+    std::vector<Layer> m_layers;
+};
+
+// Checks what no single key can: that there is data, a length, and groups with distinct names.
+void requireTrainable(const Recipe& recipe);
+
+} // namespace burnish

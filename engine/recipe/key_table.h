@@ -1,0 +1,118 @@
+#pragma once
+
+#include "recipe/codec.h"
+
+#include <algorithm>
+
+// A table of keys over a struct. Keys are dotted, and a source may nest them or spell them with dots.
+namespace burnish {
+
+template <class Owner>
+struct Key {
+    std::string name;
+    std::string help;
+    Codec<Owner> codec;
+    // For a list: changes part of one item, given the rest of the dotted key, as in "0.lr".
+    std::function<void(Owner&, const std::string& rest, const Value&)> readItem;
+};
+
+template <class Owner>
+using KeyTable = std::vector<Key<Owner>>;
+
+template <class Owner, class T>
+Key<Owner> key(std::string name, T Owner::* member, const Codec<T>& codec, std::string help) {
+    return {std::move(name),
+            std::move(help),
+            {codec.description, [=](Owner& owner, const Value& value) { codec.read(owner.*member, value); },
+             [=](const Owner& owner) { return codec.write(owner.*member); }}};
+}
+
+// A key inside one of the owner's parts.
+template <class Owner, class Part, class T>
+Key<Owner> key(std::string name, Part Owner::* part, T Part::* member, const Codec<T>& codec, std::string help) {
+    return key(std::move(name), part, key("", member, codec, "").codec, std::move(help));
+}
+
+// A key with a single possible value. It is stored all the same, so that a run says how it was trained.
+template <class Owner>
+Key<Owner> fixedKey(std::string name, const Json& only, std::string help) {
+    const std::string word = only.is_string() ? only.get<std::string>() : only.dump();
+    const auto read = [=](Owner&, const Value& value) {
+        if (!value.is(word) && !value.is("auto") && !(only == 0 && value.is("0.0")))
+            throw value.mustBe(concat("`", word, "`, or leave it out: this version has no other choice"));
+    };
+    return {std::move(name), std::move(help), {concat("only `", word, "`"), read, [=](const Owner&) { return only; }}};
+}
+
+// Reads `value` as the key `name`; an empty name is the whole table. A bare value in place of a section sets
+// its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`.
+template <class Owner>
+void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name, const Value& value) {
+    std::vector<std::string> known;
+    for (const Key<Owner>& each : table) {
+        if (each.name == name)
+            return each.codec.read(owner, value);
+        if (each.readItem && name.starts_with(each.name + "."))
+            return each.readItem(owner, name.substr(each.name.size() + 1), value);
+        known.push_back(each.name);
+        known.push_back(each.name.substr(0, each.name.find('.')));
+    }
+    if (!name.empty() && std::ranges::find(known, name) == known.end())
+        throw value.error(concat("there is no key `", value.key(), "`."),
+                          concat("Did you mean `", nearest(name, known), "`? docs/recipe.md lists every key."));
+
+    const std::string prefix = name.empty() ? "" : name + ".";
+    if (value.node().IsMap()) {
+        for (const auto& entry : value.node())
+            readKey(table, owner, prefix + entry.first.Scalar(), value.child(entry.second, entry.first.Scalar()));
+    } else if (!value.node().IsNull()) {
+        const auto bare = std::ranges::find_if(table, [&](const Key<Owner>& each) {
+            return each.name == prefix + "base" || each.name == prefix + "path" ||
+                   (!name.empty() && each.name == prefix + "name");
+        });
+        if (bare == table.end())
+            throw value.mustBe("a set of keys, each written as `key: value`");
+        bare->codec.read(owner, value);
+    }
+}
+
+template <class Owner>
+Json writeKeys(const KeyTable<Owner>& table, const Owner& owner) {
+    Json object = Json::object();
+    for (const Key<Owner>& each : table)
+        object[Json::json_pointer("/" + join(split(each.name, '.'), "/"))] = each.codec.write(owner);
+    return object;
+}
+
+// A list whose items have a table of their own. A dotted key reaches an item by its number or its name.
+template <class Owner, class Item>
+Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, const KeyTable<Item>& table,
+                   std::string help) {
+    const auto read = [=](Owner& owner, const Value& value) {
+        (owner.*member).clear();
+        for (const Value& item : value.items())
+            readKey(table, (owner.*member).emplace_back(), "", item);
+    };
+    const auto write = [=](const Owner& owner) {
+        Json list = Json::array();
+        for (const Item& item : owner.*member)
+            list.push_back(writeKeys(table, item));
+        return list;
+    };
+    const auto readItem = [=](Owner& owner, const std::string& rest, const Value& value) {
+        const std::string label = rest.substr(0, rest.find('.'));
+        std::vector<std::string> labels;
+        for (Item& item : owner.*member) {
+            const std::string index = std::to_string(labels.size());
+            labels.push_back(writeKeys(table, item).value("name", index));
+            if (label == index || label == labels.back())
+                return readKey(table, item, rest.substr(std::min(rest.size(), label.size() + 1)), value);
+        }
+        throw value.error(concat("`", name, "` has no item `", label, "`."),
+                          labels.empty() ? "Give the whole list."
+                                         : concat("Name one of these: ", join(labels, ", "), "."));
+    };
+    return {name, std::move(help), {"a list", read, write}, readItem};
+}
+
+} // namespace burnish

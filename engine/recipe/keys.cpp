@@ -1,0 +1,141 @@
+#include "recipe/keys.h"
+
+#include <limits>
+
+namespace burnish {
+namespace {
+
+constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
+
+Codec<std::string> modelName() {
+    return simple<std::string>("`starter` or a path", [](const Value& value) {
+        if (value.text().empty())
+            throw value.mustBe("`starter` or the path of a diffusers folder");
+        return value.text() == starterModel ? value.text() : value.path().string();
+    });
+}
+
+// A run's length is in steps or in epochs, so setting one clears the other.
+Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe::* other, std::string help) {
+    Key<Recipe> length = key(std::move(name), member, integer(0, maxSteps), std::move(help));
+    length.codec.read = [=, read = length.codec.read](Recipe& recipe, const Value& value) {
+        read(recipe, value);
+        if (recipe.*member > 0)
+            recipe.*other = 0;
+    };
+    return length;
+}
+
+} // namespace
+
+// clang-format off
+const KeyTable<DataSource>& dataKeys() {
+    static const KeyTable<DataSource> table{
+        key("path", &DataSource::path, path(), "A folder of pictures, searched at any depth."),
+        key("repeats", &DataSource::repeats, integer(1, 10'000), "How often each picture comes up in an epoch."),
+        key("trigger", &DataSource::trigger, text(), "Words put before every caption."),
+        key("caption", &DataSource::caption, text(), "The caption of pictures that have none."),
+        fixedKey<DataSource>("prior", false, "Whether these are class pictures for prior preservation."),
+    };
+    return table;
+}
+
+const KeyTable<Group>& groupKeys() {
+    static const KeyTable<Group> table{
+        key("name", &Group::name, text(), "What the group is known by. Required, and unique."),
+        key("method", &Group::method, oneOf<Method>({{"full", Method::Full}, {"lora", Method::Lora}}),
+            "Train the layers' own tensors, or an adapter on each linear and convolution layer."),
+        key("match", &Group::match, texts(), "Globs over layer names, in which `*` crosses dots. Required."),
+        key("rank", &Group::rank, integer(1, 1024), "The adapter's rank."),
+        key("alpha", &Group::alpha, autoOr(number(0.001, 4096)),
+            "The adapter's effect is scaled by alpha / rank. `auto` is the rank."),
+        key("lr", &Group::learningRate, number(1e-12, 1), "The learning rate at its peak."),
+        fixedKey<Group>("from_step", 0, "The step at which the group joins."),
+        fixedKey<Group>("until_step", 0, "The step at which the group leaves; 0 is never."),
+    };
+    return table;
+}
+
+const KeyTable<Recipe>& recipeKeys() {
+    static const KeyTable<Recipe> table{
+        key("model.base", &Recipe::model, &ModelSettings::base, modelName(),
+            "The model to start from. `model: M` is short for this."),
+        key("model.unet", &Recipe::model, &ModelSettings::unet, path(), "A folder with another UNet."),
+        key("model.vae", &Recipe::model, &ModelSettings::vae, path(), "A folder with another VAE."),
+        key("model.text_encoder", &Recipe::model, &ModelSettings::textEncoder, path(),
+            "A folder with another text encoder."),
+        key("model.prediction", &Recipe::model, &ModelSettings::prediction,
+            oneOf<Prediction>({{"auto", Prediction::Auto}, {"epsilon", Prediction::Epsilon}, {"v", Prediction::Velocity}}),
+            "What the model predicts. `auto` reads its scheduler's config."),
+        key("model.clip_skip", &Recipe::model, &ModelSettings::clipSkip, integer(1, 32),
+            "1 reads the text encoder's last layer, 2 the one before."),
+
+        listKey("data", &Recipe::data, dataKeys(), "The pictures to train on."),
+        key("captions.dropout", &Recipe::captions, &CaptionSettings::dropout, number(0, 1),
+            "The share of captions replaced by an empty one, which keeps guidance working."),
+        fixedKey<Recipe>("captions.shuffle", false, "Whether tags are shuffled."),
+        fixedKey<Recipe>("captions.keep_tags", 0, "How many leading tags a shuffle leaves in place."),
+        key("resolution", &Recipe::resolution, autoOr(integer(8, 4096)),
+            "The side of the square that pictures are scaled and cropped to. `auto` is the model's own."),
+
+        lengthKey("steps", &Recipe::steps, &Recipe::epochs, "The run's length in optimiser steps."),
+        lengthKey("epochs", &Recipe::epochs, &Recipe::steps, "The run's length in passes over the data, in place of `steps`."),
+        key("batch_size", &Recipe::batchSize, integer(1, 65'536),
+            "Pictures per optimiser step. An epoch's last batch may be short."),
+        key("micro_batch", &Recipe::microBatch, autoOr(integer(1, 65'536)),
+            "Pictures taken at once; their gradients add up to the batch. `auto` takes as many as make up 512 × 512 pixels."),
+        key("seed", &Recipe::seed, integer(0, std::numeric_limits<uint32_t>::max()),
+            "Decides the data order, the noise, the adapters' start and the previews' seeds."),
+        fixedKey<Recipe>("precision", "fp32", "The precision of the arithmetic."),
+        fixedKey<Recipe>("memory", "auto", "How memory is saved."),
+        listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
+
+        fixedKey<Recipe>("optimizer.name", "adamw", "The optimiser."),
+        key("optimizer.weight_decay", &Recipe::optimizer, &OptimizerSettings::weightDecay, number(0, 10),
+            "Decoupled weight decay, on every trained tensor."),
+        key("optimizer.beta1", &Recipe::optimizer, &OptimizerSettings::beta1, number(0, 0.999999),
+            "The decay of the gradients' running mean."),
+        key("optimizer.beta2", &Recipe::optimizer, &OptimizerSettings::beta2, number(0, 0.999999),
+            "The decay of the squared gradients' running mean."),
+        key("optimizer.epsilon", &Recipe::optimizer, &OptimizerSettings::epsilon, number(1e-30, 1),
+            "Added to the update's denominator."),
+        key("optimizer.clip", &Recipe::optimizer, &OptimizerSettings::clip, number(0, 10'000),
+            "The largest norm of all gradients together; 0 turns clipping off."),
+        key("schedule.name", &Recipe::schedule, &ScheduleSettings::kind,
+            oneOf<ScheduleKind>({{"constant", ScheduleKind::Constant}, {"cosine", ScheduleKind::Cosine}}),
+            "What the learning rate does after the warm-up."),
+        key("schedule.warmup", &Recipe::schedule, &ScheduleSettings::warmup, autoOr(integer(0, maxSteps)),
+            "Steps over which the rate rises from 0. `auto` is a fortieth of the run, and at most 100."),
+        fixedKey<Recipe>("ema", 0, "The decay of a moving average of the weights; 0 is none."),
+        fixedKey<Recipe>("loss.kind", "mse", "How the prediction is compared with its target."),
+        fixedKey<Recipe>("loss.perceptual", 0, "The weight of a perceptual term."),
+
+        key("save.every_steps", &Recipe::save, &SaveSettings::everySteps, integer(0, maxSteps),
+            "Steps between checkpoints; 0 turns this trigger off."),
+        key("save.every_epochs", &Recipe::save, &SaveSettings::everyEpochs, integer(0, maxSteps),
+            "Epochs between checkpoints; 0 turns this trigger off."),
+        key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
+            "Minutes between checkpoints; 0 turns this trigger off."),
+        fixedKey<Recipe>("save.keep", 0, "How many checkpoints are kept; 0 is all."),
+
+        key("preview.every_steps", &Recipe::preview, &PreviewSettings::everySteps, integer(0, maxSteps),
+            "Steps between previews, which are also drawn at step 0 and at the end; 0 turns them off."),
+        key("preview.pictures", &Recipe::preview, &PreviewSettings::pictures, integer(0, 64),
+            "How many of the dataset's captions are drawn beside their targets."),
+        key("preview.prompts", &Recipe::preview, &PreviewSettings::prompts, texts(), "Further prompts to draw."),
+        key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(), "`ddim` or `euler`."),
+        key("preview.steps", &Recipe::preview, &PreviewSettings::steps, integer(1, 999), "Sampling steps."),
+        key("preview.guidance", &Recipe::preview, &PreviewSettings::guidance, number(0, 100),
+            "Classifier-free guidance; 1 or less turns it off."),
+        key("preview.negative", &Recipe::preview, &PreviewSettings::negative, text(), "What guidance steers away from."),
+        key("preview.size", &Recipe::preview, &PreviewSettings::size, autoOr(integer(8, 4096)),
+            "The side of a preview. `auto` is the resolution."),
+
+        fixedKey<Recipe>("validate.every_steps", 0, "Steps between measurements of a validation loss; 0 is never."),
+        fixedKey<Recipe>("validate.hold_out", 0, "The share of pictures that is never trained on."),
+    };
+    return table;
+}
+// clang-format on
+
+} // namespace burnish

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// A recipe as plain values. The initialisers are the defaults under every preset; keys.cpp describes each key.
+namespace burnish {
+
+inline constexpr std::string_view starterModel = "starter";
+
+// A number that a recipe may leave as `auto`, to be settled before step 1.
+using AutoNumber = std::optional<int64_t>;
+
+inline int64_t settled(const AutoNumber& number) {
+    return number ? *number : throw std::logic_error("an `auto` is used before it is settled");
+}
+
+enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
+enum class Method : std::uint8_t { Full, Lora };
+enum class ScheduleKind : std::uint8_t { Constant, Cosine };
+
+struct ModelSettings {
+    std::string base{starterModel}; // The starter, or an absolute path.
+    fs::path unet;                  // These three are empty unless they replace a component of the base.
+    fs::path vae;
+    fs::path textEncoder;
+    Prediction prediction = Prediction::Auto;
+    int64_t clipSkip = 1;
+};
+
+struct DataSource {
+    fs::path path;
+    int64_t repeats = 1;
+    std::string trigger;
+    std::string caption;
+
+    bool operator==(const DataSource&) const = default;
+};
+
+struct CaptionSettings {
+    double dropout = 0;
+};
+
+struct Group {
+    std::string name;
+    Method method = Method::Lora;
+    std::vector<std::string> match;
+    int64_t rank = 16;
+    std::optional<double> alpha;
+    double learningRate = 1e-4;
+};
+
+struct OptimizerSettings {
+    double weightDecay = 0.01;
+    double beta1 = 0.9;
+    double beta2 = 0.999;
+    double epsilon = 1e-8;
+    double clip = 1;
+};
+
+struct ScheduleSettings {
+    ScheduleKind kind = ScheduleKind::Cosine;
+    AutoNumber warmup;
+};
+
+struct SaveSettings {
+    int64_t everySteps = 0;
+    int64_t everyEpochs = 0;
+    double everyMinutes = 30;
+};
+
+struct PreviewSettings {
+    int64_t everySteps = 100;
+    int64_t pictures = 4;
+    std::vector<std::string> prompts;
+    std::string sampler = "ddim";
+    int64_t steps = 20;
+    double guidance = 7.5;
+    std::string negative;
+    AutoNumber size;
+};
+
+struct Recipe {
+    ModelSettings model;
+    std::vector<DataSource> data;
+    CaptionSettings captions;
+    AutoNumber resolution;
+    int64_t steps = 1000;
+    int64_t epochs = 0;
+    int64_t batchSize = 1;
+    AutoNumber microBatch;
+    int64_t seed = 1;
+    std::vector<Group> groups;
+    OptimizerSettings optimizer;
+    ScheduleSettings schedule;
+    SaveSettings save;
+    PreviewSettings preview;
+};
+
+} // namespace burnish

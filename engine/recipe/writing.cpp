@@ -1,0 +1,70 @@
+#include "recipe/writing.h"
+
+#include "recipe/draft.h"
+#include "recipe/keys.h"
+
+namespace burnish {
+namespace {
+
+void write(YAML::Emitter& out, const Json& value) {
+    if (value.is_object()) {
+        out << YAML::BeginMap;
+        for (const auto& [name, item] : value.items())
+            write(out << YAML::Key << name << YAML::Value, item);
+        out << YAML::EndMap;
+    } else if (value.is_array()) {
+        out << (value.empty() || value.front().is_string() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+        for (const Json& item : value)
+            write(out, item);
+        out << YAML::EndSeq;
+    } else if (value.is_string()) {
+        out << YAML::DoubleQuoted << value.get<std::string>(); // So that a caption such as 007 stays text.
+    } else {
+        std::string text = value.dump();
+        if (value.is_number_float() && text.find('.') == std::string::npos)
+            text.insert(text.find('e'), ".0"); // YAML 1.1 readers take 1e-05 for text.
+        out << text;
+    }
+}
+
+std::string defaultCell(const Json& value) {
+    if (value.is_array() || (value.is_string() && value.get<std::string>().empty()))
+        return value.is_array() && !value.empty() ? "see below" : "none";
+    return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+// A key whose default differs between `defaults` shows each of them.
+template <class Owner>
+std::string referenceTable(const std::string& title, const KeyTable<Owner>& table, const std::vector<Owner>& defaults) {
+    std::string text = concat("### ", title, "\n\n| Key | Values | Default | Meaning |\n|---|---|---|---|\n");
+    for (const Key<Owner>& each : table) {
+        std::vector<std::string> cells;
+        for (const Owner& owner : defaults)
+            if (const std::string cell = defaultCell(each.codec.write(owner)); cells.empty() || cells.back() != cell)
+                cells.push_back(cell);
+        text += concat("| `", each.name, "` | ", each.codec.description, " | ", join(cells, " / "), " | ", each.help,
+                       " |\n");
+    }
+    return text;
+}
+
+} // namespace
+
+Json toJson(const Recipe& recipe) {
+    return writeKeys(recipeKeys(), recipe);
+}
+
+std::string toYaml(const Recipe& recipe) {
+    YAML::Emitter out;
+    write(out, toJson(recipe));
+    return concat(out.c_str(), "\n");
+}
+
+std::string recipeReference() {
+    const RecipeDraft empty;
+    return concat(referenceTable("The recipe", recipeKeys(), {empty.resolve("sd"), empty.resolve("miniature")}), "\n",
+                  referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
+                  referenceTable("An item of `groups`", groupKeys(), {Group()}));
+}
+
+} // namespace burnish

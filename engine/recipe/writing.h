@@ -1,0 +1,16 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace burnish {
+
+// Every key with its value. Either form reads back as the same recipe.
+nlohmann::ordered_json toJson(const Recipe& recipe);
+std::string toYaml(const Recipe& recipe);
+
+// The Markdown tables of docs/recipe.md.
+std::string recipeReference();
+
+} // namespace burnish

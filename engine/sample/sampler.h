@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/family.h"
+
+#include <functional>
+
+namespace burnish {
+
+struct SampleSettings {
+    std::string prompt;
+    std::string negative;
+    std::string sampler;
+    int64_t steps = 0;
+    double guidance = 1;
+    uint64_t seed = 0;
+    Size size;
+
+    // For a picture's metadata.
+    std::map<std::string, std::string> asText() const;
+};
+
+// Called before each sampling step with the number already done. It may throw to abandon the picture.
+using SamplingObserver = std::function<void(int64_t stepsDone)>;
+
+// With the same settings, diffusers and a CPU generator give the same picture.
+Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {});
+
+} // namespace burnish

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "recipe/draft.h"
+#include "train/events.h"
+
+// Questions that the window asks before a run. Each reads the disk, so ask from a background thread.
+namespace burnish {
+
+DeviceChosen describeBestDevice();
+
+// The recipe that a run would start from. Checks the model's configs, but loads no weights.
+Recipe resolveRecipe(const RecipeDraft& draft);
+
+// Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose
+// scan then says what is wrong.
+struct OpenedPaths {
+    std::vector<fs::path> data;
+    fs::path model;
+    fs::path recipe;
+    fs::path run;
+    std::vector<Event> runEvents; // What would have shown that run: its steps and its newest previews.
+};
+
+OpenedPaths openPaths(const std::vector<fs::path>& paths);
+
+} // namespace burnish

@@ -1,0 +1,87 @@
+#include "session/sampling.h"
+
+#include "compute/device.h"
+#include "core/text.h"
+#include "data/picture_file.h"
+#include "recipe/draft.h"
+#include "runs/checkpoint.h"
+#include "sample/sampler.h"
+
+namespace burnish {
+namespace {
+
+using Report = std::function<void(const Event&)>;
+
+void prepareOutput(const fs::path& out) {
+    if (isFolder(out) || asciiLower(out.extension()) != ".png")
+        throw badInput(concat("--out ", out, " is not the name of a PNG file."), "Give a name that ends in .png.");
+    createFolder(resolvePath(out).parent_path());
+}
+
+SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
+    const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
+    SampleSettings settings{
+        .prompt = request.prompt,
+        .negative = request.negative.value_or(recipe.preview.negative),
+        .sampler = request.sampler.value_or(recipe.preview.sampler),
+        .steps = request.steps.value_or(recipe.preview.steps),
+        .guidance = request.guidance.value_or(recipe.preview.guidance),
+        .seed = request.seed,
+        .size = {request.width.value_or(side), request.height.value_or(side)},
+    };
+    model.facts().requireSide(settings.size.width, "--width");
+    model.facts().requireSide(settings.size.height, "--height");
+    model.schedule().plan(settings.sampler, settings.steps); // Refuses a bad sampler before the weights are read.
+    return settings;
+}
+
+// Another base is allowed when it was asked for, since adapters are often tried on related models.
+void compareBases(const Checkpoint& checkpoint, const Family& model, bool askedFor, const Report& report) {
+    const Fingerprints present = model.fingerprints();
+    for (const auto& [component, fingerprint] : checkpoint.manifest.baseFingerprints) {
+        if (present.contains(component) && present.at(component) == fingerprint)
+            continue;
+        const std::string problem =
+            concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
+        if (!askedFor)
+            throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
+        report(NoticeGiven{problem});
+    }
+}
+
+} // namespace
+
+void sampleToFile(const SampleRequest& request, const Report& report) {
+    prepareOutput(request.out);
+    RecipeDraft draft;
+    std::optional<Checkpoint> checkpoint;
+    if (!request.checkpoint.empty()) {
+        checkpoint =
+            openCheckpoint(request.checkpoint, [&](const std::string& message) { report(NoticeGiven{message}); });
+        draft.addText(checkpoint->manifest.recipe, checkpoint->folder / manifestName);
+    }
+    if (!request.model.empty())
+        draft.addLiteral("model.base", request.model, "--model");
+
+    const DeviceChoice choice = chooseDevice(request.device);
+    report(DeviceChosen{choice.name, choice.reason});
+    const auto model = openModel(draft.model(), choice.device);
+    const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model);
+    for (const std::string& text : {settings.prompt, settings.negative})
+        if (!model->fitsText(text))
+            report(NoticeGiven{
+                concat("\"", text, "\" is cut to this model's ", counted(model->facts().captionTokens, "token"), ".")});
+
+    report(StageReached{"Loading the model"});
+    for (const Role role : allRoles)
+        model->load(role);
+    if (checkpoint) {
+        applyCheckpoint(*checkpoint, model->trainableLayers());
+        compareBases(*checkpoint, *model, !request.model.empty(), report);
+    }
+    const Picture picture =
+        drawPicture(*model, settings, [&](int64_t done) { report(StageReached{"Sampling", done, settings.steps}); });
+    writePng(request.out, picture, settings.asText());
+}
+
+} // namespace burnish

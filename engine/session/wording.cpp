@@ -1,0 +1,38 @@
+#include "session/wording.h"
+
+#include "core/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace burnish {
+
+std::string describe(const DeviceChosen& device) {
+    return concat("Using ", device.name, ", because ", device.reason, ".");
+}
+
+std::string describe(const StageReached& stage) {
+    return stage.total > 0 ? concat(stage.activity, ": ", stage.done + 1, " of ", stage.total) : stage.activity;
+}
+
+std::string describe(const CheckpointSaved& checkpoint) {
+    return concat("Saved ", checkpoint.folder, " (", formatBytes(checkpoint.bytes), ").");
+}
+
+std::string describe(const RunEnded& ending) {
+    if (ending.step == 0)
+        return "Stopped before step 1";
+    return ending.complete ? concat("Finished ", counted(ending.step, "step"))
+                           : concat("Stopped at step ", ending.step);
+}
+
+std::string describeSpeed(const Forecast& forecast) {
+    const double seconds = forecast.secondsPerStep;
+    return seconds < 1 ? formatFixed(1 / seconds, 1) + " steps/s" : formatFixed(seconds, 1) + " s/step";
+}
+
+std::string describeLoss(double loss) {
+    return formatFixed(loss, static_cast<int>(std::clamp(2 - std::floor(std::log10(loss)), 0.0, 8.0)));
+}
+
+} // namespace burnish

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/error.h"
+#include "core/picture.h"
+#include "runs/metrics.h"
+
+#include <optional>
+#include <variant>
+
+// What a trainer tells whoever watches it: plain values, never tensors or pointers into it.
+namespace burnish {
+
+struct DeviceChosen {
+    std::string name;
+    std::string reason;
+};
+
+// Work other than training steps. `total` is 0 when it cannot be counted.
+struct StageReached {
+    std::string activity;
+    int64_t done = 0;
+    int64_t total = 0;
+};
+
+// Something that the user should know, but that does not stop the run.
+struct NoticeGiven {
+    std::string message;
+};
+
+struct PreviewSlot {
+    std::string prompt;
+    std::optional<Picture> target;
+};
+
+struct RunStarted {
+    fs::path folder;
+    int64_t totalSteps = 0;
+    std::string summary;
+    std::vector<PreviewSlot> previews;
+};
+
+struct Forecast {
+    double secondsPerStep = 0;
+    double secondsLeft = 0;
+};
+
+struct StepFinished {
+    StepMetrics metrics;
+    std::optional<Forecast> forecast; // Absent until there are enough steps to tell.
+};
+
+struct SampleReady {
+    int64_t step = 0;
+    size_t slot = 0;
+    Picture picture;
+};
+
+struct CheckpointSaved {
+    int64_t step = 0;
+    fs::path folder;
+    uint64_t bytes = 0;
+};
+
+struct RunPaused {};
+
+// The last event is this or RunFailed.
+struct RunEnded {
+    int64_t step = 0;
+    bool complete = false;
+};
+
+struct RunFailed {
+    Error error;
+};
+
+using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, RunStarted, StepFinished, SampleReady,
+                           CheckpointSaved, RunPaused, RunEnded, RunFailed>;
+
+} // namespace burnish

@@ -1,0 +1,18 @@
+#include "train/rate_schedule.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace burnish {
+
+double RateSchedule::factorAt(int64_t step) const {
+    const int64_t done = step - 1;
+    if (done < warmupSteps)
+        return static_cast<double>(done) / static_cast<double>(warmupSteps);
+    if (kind == ScheduleKind::Constant)
+        return 1;
+    const double progress = static_cast<double>(done - warmupSteps) / static_cast<double>(totalSteps - warmupSteps);
+    return (1 + std::cos(std::numbers::pi * progress)) / 2;
+}
+
+} // namespace burnish

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+struct RateSchedule {
+    ScheduleKind kind = ScheduleKind::Constant;
+    int64_t warmupSteps = 0;
+    int64_t totalSteps = 1;
+
+    // The share of its peak that every group's rate has in `step`, counted from 1. These are the values of diffusers'
+    // get_scheduler, so a warm-up's first step has a rate of 0.
+    double factorAt(int64_t step) const;
+};
+
+} // namespace burnish

@@ -1,0 +1,87 @@
+#include "train/step.h"
+
+#include "compute/random.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+at::Tensor meanLoss(const Family& model, std::span<const Example> examples) {
+    std::vector<at::Tensor> noisy;
+    std::vector<at::Tensor> targets;
+    std::vector<float> times;
+    std::vector<std::string> captions;
+    for (const Example& example : examples) {
+        const NoiseLevel level = model.schedule().levelAt(example.time);
+        noisy.push_back(level.mix(example.latents, example.noise));
+        targets.push_back(model.schedule().target(example.latents, example.noise, level));
+        times.push_back(static_cast<float>(example.time));
+        captions.push_back(example.caption);
+    }
+    const at::Device device = model.device();
+    const at::Tensor prediction =
+        model.predict(at::cat(noisy).to(device), at::tensor(times).to(device), model.encodeText(captions));
+    return at::mse_loss(prediction, at::cat(targets).to(device));
+}
+
+// In the order of their names, so that the order of the groups cannot change a sum.
+std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
+    std::vector<at::Tensor> gradients;
+    for (const auto& [name, tensor] : tensors)
+        if (tensor.grad().defined())
+            gradients.push_back(tensor.grad());
+    return gradients;
+}
+
+} // namespace
+
+Example drawExample(const Family& model, const at::Tensor& encoding, const std::string& caption,
+                    const CaptionSettings& captions, Draw draw) {
+    const at::Tensor latents = model.drawLatents(encoding, draw.bits(Purpose::Latent));
+    return {
+        .latents = latents,
+        .noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise)),
+        .time = model.schedule().drawTime(draw.uniform(Purpose::Time)),
+        .caption = draw.uniform(Purpose::CaptionDropout) < captions.dropout ? "" : caption,
+    };
+}
+
+double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch) {
+    at::Tensor total = at::zeros({}, model.device());
+    for (auto rest = batch; !rest.empty();) {
+        const auto part = rest.first(std::min<size_t>(microBatch, rest.size()));
+        rest = rest.subspan(part.size());
+        const at::Tensor loss =
+            meanLoss(model, part) * (static_cast<double>(part.size()) / static_cast<double>(batch.size()));
+        if (loss.requires_grad())
+            loss.backward();
+        total += loss.detach();
+    }
+    return total.item<double>();
+}
+
+void applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip, double rateFactor) {
+    for (const TrainedGroup& group : groups)
+        if (gradientsOf(group.tensors).empty())
+            throw badInput(concat("The loss does not depend on any tensor of group `", group.name,
+                                  "`, so it would learn nothing."),
+                           "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused.");
+
+    const NamedTensors tensors = tensorsOf(groups);
+    const std::vector<at::Tensor> gradients = gradientsOf(tensors);
+    const auto norm = at::stack(at::_foreach_norm(gradients)).norm().item<double>();
+    if (!std::isfinite(norm))
+        throw failure("The gradients are no longer finite: the run has diverged.", "Train again with a lower `lr`.");
+    if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
+        at::_foreach_mul_(gradients, scale);
+
+    for (const TrainedGroup& group : groups)
+        optimizer.update(group.tensors, group.learningRate * rateFactor);
+    for (const auto& [name, tensor] : tensors)
+        tensor.mutable_grad().reset();
+}
+
+} // namespace burnish
