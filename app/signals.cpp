@@ -1,0 +1,39 @@
+#include "app/signals.h"
+
+#include <atomic>
+#include <csignal>
+#include <ctime>
+#include <unistd.h>
+
+namespace burnish {
+namespace {
+
+std::atomic<int> firstSignal = 0;
+std::atomic<int64_t> firstSignalMilliseconds = 0;
+
+void note(int number) {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+    if (int none = 0; firstSignal.compare_exchange_strong(none, number))
+        firstSignalMilliseconds = milliseconds;
+    else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // Wrappers pass one Ctrl-C on twice.
+        _exit(128 + SIGINT);
+}
+
+} // namespace
+
+void deferSignals() {
+    std::signal(SIGINT, note);
+    std::signal(SIGTERM, note);
+    if (std::signal(SIGHUP, note) == SIG_IGN) // Under nohup.
+        std::signal(SIGHUP, SIG_IGN);
+    std::signal(SIGPIPE, SIG_IGN); // A closed log is no reason to lose a run.
+    std::signal(SIGXFSZ, SIG_IGN); // The write then fails, and is reported.
+}
+
+int deferredSignal() {
+    return firstSignal;
+}
+
+} // namespace burnish

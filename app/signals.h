@@ -1,0 +1,12 @@
+#pragma once
+
+namespace burnish {
+
+// From here on, SIGINT, SIGTERM and SIGHUP are only noted, so that a run can save before the program ends. Ctrl-C
+// again, a second or more later, ends it at once.
+void deferSignals();
+
+// The first of those signals to arrive, or 0.
+int deferredSignal();
+
+} // namespace burnish

@@ -1,0 +1,99 @@
+#include "app/terminal.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+
+#include <algorithm>
+#include <iostream>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace burnish {
+namespace {
+
+constexpr std::chrono::seconds logInterval(10);
+constexpr int64_t widestBar = 30;
+
+int64_t terminalColumns() {
+    winsize size{};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+} // namespace
+
+void printError(const Error& error) {
+    std::cerr << "error: " << error.problem() << '\n' << error.remedy() << '\n';
+}
+
+Terminal::Terminal() : m_interactive(isatty(STDERR_FILENO) == 1) {}
+
+Terminal::~Terminal() {
+    clearProgress();
+}
+
+void Terminal::show(const Event& event) {
+    std::visit([this](const auto& each) { apply(each); }, event);
+}
+
+void Terminal::print(const std::string& line) {
+    clearProgress();
+    std::cerr << line + "\n";
+}
+
+void Terminal::apply(const DeviceChosen& device) {
+    print(describe(device));
+}
+
+void Terminal::apply(const StageReached& stage) {
+    showProgress(stage.done, stage.total, describe(stage));
+}
+
+void Terminal::apply(const NoticeGiven& notice) {
+    print("warning: " + notice.message);
+}
+
+void Terminal::apply(const RunStarted& start) {
+    m_totalSteps = start.totalSteps;
+    print(concat("Training ", start.summary, "."));
+}
+
+void Terminal::apply(const StepFinished& step) {
+    const std::string pace =
+        step.forecast ? concat(describeSpeed(*step.forecast), "  ", formatDuration(step.forecast->secondsLeft), " left")
+                      : "estimating";
+    showProgress(
+        step.metrics.step, m_totalSteps,
+        concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss), "  ", pace));
+}
+
+void Terminal::apply(const CheckpointSaved& checkpoint) {
+    print(describe(checkpoint));
+}
+
+void Terminal::apply(const RunEnded& ending) {
+    print(describe(ending) + ".");
+}
+
+void Terminal::showProgress(int64_t done, int64_t total, const std::string& text) {
+    if (!m_interactive) {
+        if (const auto now = std::chrono::steady_clock::now(); now - m_lastLogged >= logInterval) {
+            m_lastLogged = now;
+            print(text);
+        }
+        return;
+    }
+    constexpr int64_t usualText = 60;
+    const int64_t columns = terminalColumns() - 1; // A line that wraps cannot be redrawn.
+    const int64_t width = std::clamp<int64_t>(columns - usualText - 3, 0, widestBar);
+    const int64_t filled = total > 0 ? width * done / total : 0;
+    const std::string bar =
+        width > 0 ? concat("[", std::string(filled, '#'), std::string(width - filled, '.'), "] ") : "";
+    std::cerr << concat("\r", (bar + text).substr(0, columns), "\x1b[K");
+}
+
+void Terminal::clearProgress() const {
+    if (m_interactive)
+        std::cerr << "\r\x1b[K";
+}
+
+} // namespace burnish

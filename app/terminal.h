@@ -1,0 +1,42 @@
+#pragma once
+
+#include "train/events.h"
+
+#include <chrono>
+
+namespace burnish {
+
+void printError(const Error& error);
+
+// Shows events on standard error: with a progress bar on a terminal, and as occasional lines in a log.
+class Terminal {
+public:
+    Terminal();
+    ~Terminal();
+    Terminal(const Terminal&) = delete;
+    Terminal& operator=(const Terminal&) = delete;
+
+    void show(const Event& event);
+    void print(const std::string& line);
+
+private:
+    void apply(const DeviceChosen& device);
+    void apply(const StageReached& stage);
+    void apply(const NoticeGiven& notice);
+    void apply(const RunStarted& start);
+    void apply(const StepFinished& step);
+    void apply(const CheckpointSaved& checkpoint);
+    void apply(const RunEnded& ending);
+    void apply(const SampleReady&) {}
+    void apply(const RunPaused&) {}
+    void apply(const RunFailed&) {} // Reported once, by main().
+
+    void showProgress(int64_t done, int64_t total, const std::string& text);
+    void clearProgress() const;
+
+    bool m_interactive;
+    int64_t m_totalSteps = 0;
+    std::chrono::steady_clock::time_point m_lastLogged = std::chrono::steady_clock::now();
+};
+
+} // namespace burnish

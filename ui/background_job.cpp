@@ -1,0 +1,46 @@
+#include "ui/background_job.h"
+
+#include "train/channel.h"
+#include "train/errors.h"
+
+#include <QThread>
+#include <QtConcurrentRun>
+
+namespace burnish {
+
+BackgroundJob::BackgroundJob() {
+    connect(&m_watcher, &QFutureWatcherBase::progressValueChanged, this, [this](int done) {
+        if (m_running)
+            emit progressed(done, m_watcher.progressMaximum());
+    });
+    connect(&m_watcher, &QFutureWatcherBase::finished, this, [this] {
+        Q_ASSERT(QThread::currentThread() == thread());
+        if (std::exchange(m_running, false))
+            m_watcher.result()();
+    });
+}
+
+void BackgroundJob::cancel() {
+    m_running = false;
+    m_watcher.cancel();
+}
+
+void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work) {
+    cancel();
+    m_running = true;
+    // `this` may be gone while the work runs. Only a delivery uses it, and only a living job runs one.
+    m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<Delivery>& promise) {
+        try {
+            promise.addResult(work([&](int64_t done, int64_t total) {
+                if (promise.isCanceled())
+                    throw StopRequested();
+                promise.setProgressRange(0, static_cast<int>(total));
+                promise.setProgressValue(static_cast<int>(done));
+            }));
+        } catch (...) {
+            promise.addResult(Delivery([this, error = currentError()] { emit failed(error); }));
+        }
+    }));
+}
+
+} // namespace burnish

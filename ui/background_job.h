@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/error.h"
+
+#include <QFutureWatcher>
+#include <QObject>
+#include <functional>
+
+namespace burnish {
+
+// Runs work off the window's thread and hands its result back on it. Starting again supersedes what is running, whose
+// result is then dropped.
+class BackgroundJob : public QObject {
+    Q_OBJECT
+
+public:
+    // The work may call this now and then. It throws once the work is superseded.
+    using Progress = std::function<void(int64_t done, int64_t total)>;
+
+    BackgroundJob();
+    ~BackgroundJob() override { cancel(); }
+
+    // `work` takes a Progress, and must own everything that it uses. `onDone` takes its result.
+    template <class Work, class OnDone>
+    void start(Work work, OnDone onDone) {
+        launch([=](const Progress& progress) -> Delivery {
+            return [onDone, result = work(progress)] { onDone(result); };
+        });
+    }
+
+    void cancel();
+    bool isRunning() const { return m_running; }
+
+signals:
+    void progressed(int done, int total);
+    void failed(const Error& error);
+
+private:
+    using Delivery = std::function<void()>;
+
+    void launch(const std::function<Delivery(const Progress&)>& work);
+
+    QFutureWatcher<Delivery> m_watcher;
+    bool m_running = false;
+};
+
+} // namespace burnish

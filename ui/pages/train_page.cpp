@@ -1,0 +1,142 @@
+#include "ui/pages/train_page.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/widgets/loss_chart.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/sample_panel.h"
+
+#include <QPlainTextEdit>
+#include <QProgressBar>
+
+namespace burnish {
+namespace {
+
+constexpr const char* noFigure = "–";
+
+QLayout* figure(const QString& title, QLabel* value, const QString& name) {
+    value->setObjectName(name);
+    value->setMinimumWidth(140); // Wide enough that changing digits move nothing.
+    return column({label(title, "quiet"), value}, 0);
+}
+
+} // namespace
+
+TrainPage::TrainPage()
+    : m_status(label({}, "figure")), m_runName(label({}, "quiet")), m_step(label({}, "figure")),
+      m_loss(label({}, "figure")), m_speed(label({}, "figure")), m_timeLeft(label({}, "figure")),
+      m_progress(new QProgressBar), m_chart(new LossChart), m_samples(new SamplePanel), m_log(new QPlainTextEdit) {
+    m_status->setObjectName("status");
+    m_status->setMinimumWidth(1);
+    m_runName->setMinimumWidth(1);
+    m_progress->setTextVisible(false);
+    m_log->setObjectName("log");
+    m_log->setAccessibleName(tr("Log"));
+    m_log->setReadOnly(true);
+    m_log->document()->setDocumentMargin(0);
+
+    QFrame* overview =
+        card(column({row({Grow{column({m_runName, m_status}, 0)}, figure(tr("Step"), m_step, "step"),
+                          figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Speed"), m_speed, "speed"),
+                          figure(tr("Time left"), m_timeLeft, "timeLeft")}),
+                     m_progress}));
+    QFrame* logCard = card(column({label(tr("Log"), "heading"), m_log}, 6));
+    logCard->setFixedHeight(140);
+    QBoxLayout* curve = column({Grow{card(column({m_chart}))}, logCard});
+
+    auto* content = new QWidget;
+    content->setLayout(padded(column({overview, Grow{row({Grow{curve, 4}, Grow{card(column({m_samples})), 3}})}})));
+    addWidget(emptyView(tr("No run yet"), tr("Choose pictures on the Data page, then press Start.")));
+    addWidget(content);
+}
+
+void TrainPage::clear() {
+    setCurrentIndex(1);
+    m_runName->setText(tr("New run"));
+    setActivity(tr("Starting"));
+    for (QLabel* value : {m_step, m_loss, m_speed, m_timeLeft})
+        value->setText(noFigure);
+    m_progress->reset();
+    m_chart->clear();
+    m_samples->setPreviews({});
+    m_log->clear();
+}
+
+void TrainPage::follow(const Event& event) {
+    std::visit([this](const auto& each) { apply(each); }, event);
+}
+
+void TrainPage::setState(RunState state) {
+    m_state = state;
+    setActivity(m_activity);
+}
+
+void TrainPage::setActivity(const QString& activity) {
+    m_activity = activity;
+    m_status->setText(m_state == RunState::Paused     ? tr("Paused")
+                      : m_state == RunState::Stopping ? tr("Stopping")
+                                                      : activity);
+}
+
+void TrainPage::log(const std::string& line) {
+    m_log->appendPlainText(toQt(line));
+}
+
+void TrainPage::apply(const DeviceChosen& device) {
+    log(describe(device));
+}
+
+void TrainPage::apply(const StageReached& stage) {
+    setActivity(toQt(describe(stage)));
+}
+
+void TrainPage::apply(const NoticeGiven& notice) {
+    log("Warning: " + notice.message);
+}
+
+void TrainPage::apply(const RunStarted& start) {
+    m_runName->setText(toQt(start.folder.filename()));
+    m_progress->setRange(0, static_cast<int>(start.totalSteps));
+    m_step->setText(tr("0 / %L1").arg(start.totalSteps));
+    m_timeLeft->setText(tr("Estimating"));
+    m_chart->setTotalSteps(start.totalSteps);
+    m_samples->setPreviews(start.previews);
+    log(start.summary.empty() ? concat("Opened ", start.folder, ".") : concat("Training ", start.summary, "."));
+    setActivity(tr("Training"));
+}
+
+void TrainPage::apply(const StepFinished& step) {
+    m_chart->addPoint(step.metrics.step, step.metrics.loss);
+    m_progress->setValue(static_cast<int>(step.metrics.step));
+    m_step->setText(tr("%L1 / %L2").arg(step.metrics.step).arg(m_progress->maximum()));
+    m_loss->setText(toQt(describeLoss(m_chart->smoothedLoss())));
+    if (step.forecast) {
+        m_speed->setText(toQt(describeSpeed(*step.forecast)));
+        m_timeLeft->setText(toQt(formatDuration(step.forecast->secondsLeft)));
+    }
+    setActivity(tr("Training"));
+}
+
+void TrainPage::apply(const SampleReady& sample) {
+    m_samples->showSample(sample);
+    setActivity(tr("Training"));
+}
+
+void TrainPage::apply(const CheckpointSaved& checkpoint) {
+    log(describe(checkpoint));
+    setActivity(tr("Training"));
+}
+
+void TrainPage::apply(const RunEnded& ending) {
+    m_timeLeft->setText(noFigure);
+    setActivity(toQt(describe(ending)));
+}
+
+void TrainPage::apply(const RunFailed& failed) {
+    m_timeLeft->setText(noFigure);
+    log(concat("Error: ", failed.error.problem(), " ", failed.error.remedy()));
+    setActivity(tr("Failed"));
+}
+
+} // namespace burnish

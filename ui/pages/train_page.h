@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ui/run_controller.h"
+
+#include <QStackedWidget>
+
+class QLabel;
+class QPlainTextEdit;
+class QProgressBar;
+
+namespace burnish {
+
+class LossChart;
+class SamplePanel;
+
+// One run, shown from its events alone: live ones, or those replayed from its folder.
+class TrainPage : public QStackedWidget {
+    Q_OBJECT
+
+public:
+    TrainPage();
+
+    // Readies the page for another run.
+    void clear();
+    void follow(const Event& event);
+    void setState(RunState state);
+
+private:
+    void apply(const DeviceChosen& device);
+    void apply(const StageReached& stage);
+    void apply(const NoticeGiven& notice);
+    void apply(const RunStarted& start);
+    void apply(const StepFinished& step);
+    void apply(const SampleReady& sample);
+    void apply(const CheckpointSaved& checkpoint);
+    void apply(const RunPaused&) {} // Arrives as a state.
+    void apply(const RunEnded& ending);
+    void apply(const RunFailed& failed);
+
+    void setActivity(const QString& activity);
+    void log(const std::string& line);
+
+    QLabel* m_status;
+    QLabel* m_runName;
+    QLabel* m_step;
+    QLabel* m_loss;
+    QLabel* m_speed;
+    QLabel* m_timeLeft;
+    QProgressBar* m_progress;
+    LossChart* m_chart;
+    SamplePanel* m_samples;
+    QPlainTextEdit* m_log;
+    RunState m_state = RunState::Idle;
+    QString m_activity;
+};
+
+} // namespace burnish

@@ -1,0 +1,89 @@
+#include "ui/run_setup.h"
+
+#include "session/inspection.h"
+#include "ui/conversions.h"
+
+namespace burnish {
+
+RunSetup::RunSetup() {
+    connect(&m_scan, &BackgroundJob::progressed, this, &RunSetup::scanProgressed);
+    connect(&m_resolution, &BackgroundJob::failed, this, &RunSetup::failed);
+    connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_folders.clear();
+        m_scanned.clear();
+        setDataset({});
+        emit failed(error);
+    });
+    check();
+}
+
+void RunSetup::setRecipeFile(const fs::path& file) {
+    m_recipeFile = file;
+    m_model.clear();
+    m_steps = 0;
+    m_folders.clear();
+    check();
+}
+
+void RunSetup::setData(const std::vector<fs::path>& folders) {
+    m_folders = folders;
+    m_scanned.clear(); // The same folder again means that its files have changed.
+    check();
+}
+
+void RunSetup::setModel(const std::string& model) {
+    m_model = model;
+    check();
+}
+
+void RunSetup::setSteps(int64_t steps) {
+    m_steps = steps; // The box's range keeps it valid, so Start need not wait for a check.
+}
+
+RecipeDraft RunSetup::draft() const {
+    RecipeDraft draft;
+    if (!m_recipeFile.empty())
+        draft.addFile(m_recipeFile);
+    if (!m_model.empty())
+        draft.addLiteral("model.base", m_model, "The model");
+    if (!m_folders.empty())
+        draft.addData(m_folders);
+    if (m_steps > 0)
+        draft.addLiteral("steps", std::to_string(m_steps), "The steps");
+    return draft;
+}
+
+QString RunSetup::dataName() const {
+    QStringList names;
+    for (const DataSource& source : m_scanned)
+        names << toQt(source.path.filename());
+    return names.join(", ");
+}
+
+void RunSetup::check() {
+    m_resolved = false;
+    m_resolution.start([draft = draft()](const auto&) { return resolveRecipe(draft); },
+                       [this](const Recipe& recipe) {
+                           m_recipe = recipe;
+                           m_resolved = true;
+                           if (recipe.data != m_scanned)
+                               scan(recipe.data);
+                           emit changed();
+                       });
+    emit changed();
+}
+
+void RunSetup::scan(const std::vector<DataSource>& sources) {
+    m_scanned = sources;
+    m_scan.start([sources](const BackgroundJob::Progress& progress) { return scanDataset(sources, progress); },
+                 [this](const Dataset& dataset) { setDataset(dataset); });
+    setDataset({});
+}
+
+void RunSetup::setDataset(Dataset dataset) {
+    m_dataset = std::move(dataset);
+    emit datasetChanged();
+    emit changed();
+}
+
+} // namespace burnish

@@ -1,0 +1,89 @@
+#include "ui/widgets/run_bar.h"
+
+#include "ui/widgets/folder_dialog.h"
+#include "ui/widgets/parts.h"
+
+#include <QComboBox>
+#include <QSpinBox>
+
+namespace burnish {
+
+RunBar::RunBar(RunSetup& setup, RunController& controller)
+    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_model(new QComboBox),
+      m_steps(new QSpinBox), m_start(button(tr("Start"), "start", "primary")), m_pause(button({}, "pause")),
+      m_stop(button({}, "stop")) {
+    setLook(this, "bar");
+    m_dataName->setMinimumWidth(1);
+
+    m_model->setObjectName("model");
+    m_model->setAccessibleName(tr("Model"));
+    m_model->setFixedWidth(210);
+    m_model->addItem(tr("Starter (built in)"), toQt(std::string(starterModel)));
+    m_model->addItem(tr("Choose a folder…"));
+
+    m_steps->setObjectName("steps");
+    m_steps->setAccessibleName(tr("Steps"));
+    m_steps->setRange(0, 99'999'999);
+    m_steps->setSpecialValueText(tr("As recipe"));
+    m_steps->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    m_steps->setFixedWidth(96);
+
+    for (QPushButton* each : {m_start, m_pause, m_stop})
+        each->setMinimumWidth(100);
+    setLayout(padded(row({Grow{m_dataName}, row({label(tr("Model"), "quiet"), m_model}, 8),
+                          row({label(tr("Steps"), "quiet"), m_steps}, 8), row({m_start, m_pause, m_stop}, 8)},
+                         20)));
+    layout()->setContentsMargins(pageMargin, 12, pageMargin, 12);
+
+    connect(m_model, &QComboBox::activated, this, &RunBar::chooseModel);
+    connect(m_steps, &QSpinBox::valueChanged, &setup, &RunSetup::setSteps);
+    connect(m_start, &QPushButton::clicked, this, &RunBar::startRequested);
+    connect(m_pause, &QPushButton::clicked, &controller, &RunController::togglePause);
+    connect(m_stop, &QPushButton::clicked, &controller, &RunController::stop);
+    connect(&setup, &RunSetup::changed, this, &RunBar::refresh);
+    connect(&controller, &RunController::stateChanged, this, &RunBar::refresh);
+    refresh();
+}
+
+void RunBar::refresh() {
+    const RunState state = m_controller->state();
+    const bool idle = state == RunState::Idle;
+    const bool steerable = !idle && state != RunState::Stopping;
+
+    m_dataName->setText(m_setup->dataName().isEmpty() ? "Burnish" : m_setup->dataName());
+    showModel(m_setup->model());
+    m_model->setEnabled(idle);
+    const QSignalBlocker notTheUser(m_steps);
+    m_steps->setValue(static_cast<int>(m_setup->steps()));
+    m_steps->setEnabled(idle);
+
+    m_start->setEnabled(idle && m_setup->isReady());
+    m_pause->setEnabled(steerable);
+    m_pause->setText(state == RunState::Paused    ? tr("Continue")
+                     : state == RunState::Pausing ? tr("Pausing…")
+                                                  : tr("Pause"));
+    m_stop->setEnabled(steerable);
+    m_stop->setText(state == RunState::Stopping ? tr("Stopping…") : tr("Stop"));
+}
+
+void RunBar::showModel(const std::string& model) {
+    if (m_model->findData(toQt(model)) < 0)
+        m_model->insertItem(m_model->count() - 1, toQt(fs::path(model).filename()), toQt(model));
+    m_model->setCurrentIndex(m_model->findData(toQt(model)));
+    m_model->setToolTip(plainTooltip(toQt(model)));
+}
+
+void RunBar::chooseModel(int index) {
+    const auto choose = [this](const fs::path& model) {
+        emit modelChosen();
+        m_setup->setModel(model);
+    };
+    if (const QVariant model = m_model->itemData(index); model.isValid()) {
+        choose(toPath(model.toString()));
+    } else {
+        showModel(m_setup->model()); // Stays so if the dialog is cancelled.
+        askForFolder(this, tr("Choose a model: a diffusers folder"), choose);
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ui/run_controller.h"
+#include "ui/run_setup.h"
+
+#include <QFrame>
+
+class QComboBox;
+class QLabel;
+class QPushButton;
+class QSpinBox;
+
+namespace burnish {
+
+// Above every page: what will be trained, and Start, Pause and Stop.
+class RunBar : public QFrame {
+    Q_OBJECT
+
+public:
+    RunBar(RunSetup& setup, RunController& controller);
+
+signals:
+    void startRequested();
+    void modelChosen();
+
+private:
+    void refresh();
+    void showModel(const std::string& model);
+    void chooseModel(int index);
+
+    RunSetup* m_setup;
+    RunController* m_controller;
+    QLabel* m_dataName;
+    QComboBox* m_model;
+    QSpinBox* m_steps;
+    QPushButton* m_start;
+    QPushButton* m_pause;
+    QPushButton* m_stop;
+};
+
+} // namespace burnish

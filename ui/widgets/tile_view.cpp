@@ -1,0 +1,79 @@
+#include "ui/widgets/tile_view.h"
+
+#include "ui/theme.h"
+
+#include <QPainter>
+#include <QStyledItemDelegate>
+
+namespace burnish {
+namespace {
+
+constexpr int tileGap = 14;
+constexpr int pairGap = 4;
+constexpr int captionHeight = 24;
+constexpr int scrollBarRoom = 10;
+
+int pictureSide(int cellWidth, int pictures) {
+    return (cellWidth - tileGap - (pictures - 1) * pairGap) / pictures;
+}
+
+void drawPicture(QPainter& painter, const QRect& frame, const QImage& image) {
+    painter.fillRect(frame, colour::canvas);
+    if (!image.isNull()) {
+        const QSize pixels = frame.size() * painter.device()->devicePixelRatio();
+        painter.drawImage(frame, image.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation));
+    }
+    painter.setPen(colour::line);
+    painter.drawRect(frame.adjusted(0, 0, -1, -1));
+}
+
+class TileDelegate final : public QStyledItemDelegate {
+public:
+    TileDelegate(int pictures, QListView* view) : QStyledItemDelegate(view), m_pictures(pictures), m_view(view) {}
+
+    QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        const int side = pictureSide(option.rect.width(), m_pictures);
+        const QRect frame(option.rect.topLeft(), QSize(side, side));
+        drawPicture(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        if (const QVariant target = index.data(TileView::targetRole); target.isValid())
+            drawPicture(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
+
+        const QString caption = index.data().toString();
+        const QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
+        painter->setPen(caption.isEmpty() ? colour::disabled : colour::ink);
+        painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                          option.fontMetrics.elidedText(caption.isEmpty() ? TileView::tr("No caption") : caption,
+                                                        Qt::ElideRight, line.width()));
+    }
+
+private:
+    int m_pictures;
+    QListView* m_view;
+};
+
+} // namespace
+
+TileView::TileView(Tiles tiles, int leastSide)
+    : m_picturesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide) {
+    setItemDelegate(new TileDelegate(m_picturesPerTile, this));
+    setFlow(LeftToRight);
+    setWrapping(true);
+    setResizeMode(Adjust);
+    setUniformItemSizes(true);
+    setSelectionMode(NoSelection);
+    setEditTriggers(NoEditTriggers);
+    setVerticalScrollMode(ScrollPerPixel);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+}
+
+void TileView::resizeEvent(QResizeEvent* event) {
+    const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
+    const int columns = std::max(1, room / (m_picturesPerTile * m_leastSide + tileGap));
+    const int cellWidth = room / columns;
+    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + captionHeight + tileGap / 2});
+    QListView::resizeEvent(event);
+}
+
+} // namespace burnish
