@@ -1,0 +1,71 @@
+#include "core/hash.h"
+#include "formats/safetensors.h"
+#include "support/support.h"
+
+#include <ATen/ATen.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestSafetensors : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void readsWhatItWrites();
+    void explainsBrokenFiles_data();
+    void explainsBrokenFiles();
+};
+
+namespace {
+
+QByteArray fileOf(QByteArray header, int dataBytes) {
+    header.replace('\'', '"');
+    const auto length = static_cast<uint64_t>(header.size());
+    return QByteArray(reinterpret_cast<const char*>(&length), sizeof length) + header + QByteArray(dataBytes, '\0');
+}
+
+} // namespace
+
+void TestSafetensors::readsWhatItWrites() {
+    const Scratch scratch;
+    const NamedTensors tensors{{"turned", at::arange(6.0).view({2, 3}).t()},
+                               {"scalar", at::full({}, 7.0)},
+                               {"brain", at::ones({3}, at::kBFloat16)},
+                               {"empty", at::zeros({0, 2})}};
+    const std::string checksum = writeSafetensors(scratch / "file", tensors);
+    QCOMPARE(checksum, Hasher().add(contentOf(scratch / "file")).hex());
+    const NamedTensors read = SafetensorsFile(scratch / "file").readAll();
+    QCOMPARE(read.size(), tensors.size());
+    for (const auto& [name, tensor] : tensors)
+        QVERIFY(read.at(name).scalar_type() == tensor.scalar_type() && read.at(name).equal(tensor));
+}
+
+void TestSafetensors::explainsBrokenFiles_data() {
+    QTest::addColumn<QByteArray>("bytes");
+    const auto add = [](const char* cause, const QByteArray& bytes) { QTest::newRow(cause) << bytes; };
+    const QByteArray entry = "{'dtype':'F32','shape':[2],'data_offsets':[0,8]}";
+    add("only 0 bytes", "");
+    add("Git LFS pointer", "version 1 of a pointer file");
+    add("limit of 100 MB", "<!DOCTYPE html>");
+    add("ends inside its header", fileOf("{'a':" + entry + "}", 0).left(20));
+    add("valid JSON object", fileOf("{'a':", 0));
+    add("64 levels", fileOf("{'a':" + QByteArray(100'000, '['), 0));
+    add("cut short", fileOf("{'a':" + entry + "}", 7));
+    add("bytes follow", fileOf("{'a':" + entry + "}", 9));
+    add("overlap", fileOf("{'a':" + entry + ",'b':" + entry + "}", 8));
+    add("`a` is malformed", fileOf("{'a':{'dtype':'F32','shape':[-2],'data_offsets':[0,8]}}", 8));
+    add("unsupported type F4", fileOf("{'a':{'dtype':'F4','shape':[2],'data_offsets':[0,1]}}", 1));
+    add("do not fit its shape", fileOf("{'a':{'dtype':'F32','shape':[4611686018427387904],'data_offsets':[0,0]}}", 0));
+}
+
+void TestSafetensors::explainsBrokenFiles() {
+    QFETCH(const QByteArray, bytes);
+    const Scratch scratch;
+    const fs::path path = scratch.write("file", bytes.toStdString());
+    const std::string complaint = complaintOf([&] { const SafetensorsFile file(path); });
+    VERIFY_CONTAINS(complaint, path);
+    VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+}
+
+QTEST_GUILESS_MAIN(TestSafetensors)
+#include "test_safetensors.moc"

@@ -1,0 +1,151 @@
+#include "models/groups.h"
+#include "support/golden.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestLoading : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void namesUnsupportedConfigValues_data();
+    void namesUnsupportedConfigValues();
+    void namesFaultyTensors();
+    void namesMissingFiles();
+    void fingerprintFollowsValuesAndNotStorage();
+    void newAdaptersChangeNothingYet();
+    void refusesGroupsThatCannotWork();
+};
+
+namespace {
+
+constexpr const char* unetWeights = "unet/diffusion_pytorch_model.safetensors";
+
+std::unique_ptr<Family> loaded(const ModelSettings& settings) {
+    auto model = openModel(settings, at::kCPU);
+    for (const Role role : allRoles)
+        model->load(role);
+    return model;
+}
+
+struct StarterCopy {
+    Scratch scratch;
+    fs::path folder = scratch.copy(resourcesFolder() / "starter", "model");
+
+    std::string complaint() const {
+        return complaintOf([&] { loaded({.base = folder}); });
+    }
+
+    template <class Edit>
+    void editUnet(Edit edit) const {
+        NamedTensors tensors = SafetensorsFile(resourcesFolder() / "starter" / unetWeights).readAll();
+        edit(tensors);
+        writeSafetensors(folder / unetWeights, tensors);
+    }
+};
+
+} // namespace
+
+void TestLoading::namesUnsupportedConfigValues_data() {
+    QTest::addColumn<QString>("file");
+    QTest::addColumn<QString>("value");
+    const auto add = [](const char* file, const char* key, const char* value) { QTest::newRow(key) << file << value; };
+    add("model_index.json", "_class_name", "\"StableDiffusionXLPipeline\"");
+    add("unet/config.json", "addition_embed_type", "\"text_time\"");
+    add("unet/config.json", "down_block_types", "[\"AttnDownBlock2D\",\"DownBlock2D\",\"DownBlock2D\"]");
+    add("unet/config.json", "only_cross_attention", "[false,true,false]");
+    add("unet/config.json", "in_channels", "9");
+    add("unet/config.json", "cross_attention_dim", "768");
+    add("unet/config.json", "attention_head_dim", "[2,2]");
+    add("unet/config.json", "norm_num_groups", "0");
+    add("unet/config.json", "block_out_channels", "\"wide\"");
+    add("vae/config.json", "shift_factor", "0.1159");
+    add("text_encoder/config.json", "hidden_act", "\"relu\"");
+    add("scheduler/scheduler_config.json", "prediction_type", "\"sample\"");
+    add("scheduler/scheduler_config.json", "rescale_betas_zero_snr", "true");
+}
+
+void TestLoading::namesUnsupportedConfigValues() {
+    QFETCH(const QString, file);
+    QFETCH(const QString, value);
+    const std::string key = QTest::currentDataTag();
+    const StarterCopy copy;
+    const fs::path path = copy.folder / file.toStdString();
+    nlohmann::json config = readJsonObject(path);
+    config[key] = nlohmann::json::parse(value.toStdString());
+    writeDurably(path, config.dump());
+    VERIFY_CONTAINS(copy.complaint(), concat(path, ": `", key, "` is ", value.toStdString()));
+}
+
+void TestLoading::namesFaultyTensors() {
+    const StarterCopy copy;
+    copy.editUnet([](NamedTensors& tensors) { tensors.erase("conv_out.bias"); });
+    VERIFY_CONTAINS(copy.complaint(), concat(unetWeights, " has no tensor `conv_out.bias`"));
+    copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.weight"] = at::zeros({32, 9, 3, 3}); });
+    VERIFY_CONTAINS(copy.complaint(),
+                    "`conv_in.weight` has the shape [32, 9, 3, 3], but the config calls for [32, 4, 3, 3]");
+    copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.bias"][3] = NAN; });
+    VERIFY_CONTAINS(copy.complaint(), "`conv_in.bias` holds values that are not finite");
+}
+
+void TestLoading::namesMissingFiles() {
+    const StarterCopy copy;
+    fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.bin");
+    VERIFY_CONTAINS(copy.complaint(), "diffusion_pytorch_model.bin is a PyTorch pickle");
+    copy.scratch.write("model/unet/diffusion_pytorch_model.safetensors.index.json",
+                       "{\"weight_map\": {\"a\": \"../vae/x\"}}");
+    VERIFY_CONTAINS(copy.complaint(), "files in its own folder");
+    fs::remove_all(copy.folder / "tokenizer");
+    VERIFY_CONTAINS(copy.complaint(), "neither tokenizer.json nor vocab.json");
+    fs::remove_all(copy.folder);
+    VERIFY_CONTAINS(copy.complaint(), "There is no model at");
+}
+
+void TestLoading::fingerprintFollowsValuesAndNotStorage() {
+    const StarterCopy copy;
+    const Fingerprints original = loaded({})->fingerprints();
+    copy.editUnet([](NamedTensors& tensors) {
+        for (auto& [name, tensor] : tensors)
+            tensor = tensor.to(at::kFloat);
+    });
+    fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.fp16.safetensors");
+    QCOMPARE(loaded({.base = copy.folder})->fingerprints(), original);
+
+    copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.bias"][0] += 1; });
+    const Fingerprints changed = loaded({.unet = copy.folder})->fingerprints();
+    QVERIFY(changed.at("unet") != original.at("unet"));
+    QCOMPARE(changed.at("vae"), original.at("vae"));
+}
+
+void TestLoading::newAdaptersChangeNothingYet() {
+    const auto model = loaded({});
+    const auto predict = [&] {
+        return model->predict(at::ones({1, 4, 8, 8}), at::full({1}, 500.0), model->encodeText({"water"}));
+    };
+    const at::Tensor before = predict();
+    const NamedTensors tensors =
+        tensorsOf(attachGroups({{.name = "all", .match = {"*"}, .rank = 3}}, model->trainableLayers(), 1));
+    QVERIFY(predict().allclose(before, 1e-4, 1e-5));
+
+    const at::Tensor& down = tensors.at("unet.conv_in.lora_A.weight");
+    QCOMPARE(formatShape(down.sizes()), "[3, 4, 3, 3]");
+    QCOMPARE(formatShape(tensors.at("unet.conv_in.lora_B.weight").sizes()), "[32, 3, 1, 1]");
+    const auto largest = down.abs().max().item<double>(); // PEFT's bound is 1 / sqrt(4 * 3 * 3).
+    QVERIFY(largest > 0.15 && largest <= 1.0 / 6);
+    QVERIFY(!model->trainableLayers().at("unet.conv_in")->weight.requires_grad());
+}
+
+void TestLoading::refusesGroupsThatCannotWork() {
+    const auto complaint = [](const std::vector<Group>& groups) {
+        return complaintOf([&] { attachGroups(groups, loaded({})->trainableLayers(), 1); });
+    };
+    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
+                    "matches no layer. Did you mean `unet.mid_block.*`?");
+    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer");
+    VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"*.norm1"}}}), "only norms and embeddings");
+    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.*"}}, {"b", Method::Lora, {"*.conv_in"}}}),
+                    "`a` and `b` both claim `unet.conv_in`");
+}
+
+QTEST_GUILESS_MAIN(TestLoading)
+#include "test_loading.moc"

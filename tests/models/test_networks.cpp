@@ -1,0 +1,90 @@
+#include "formats/config_file.h"
+#include "models/tokenizer/clip_tokenizer.h"
+#include "support/golden.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestNetworks : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void tokenizerMatchesTransformers_data();
+    void tokenizerMatchesTransformers();
+    void textEncoderMatchesTransformers_data();
+    void textEncoderMatchesTransformers();
+    void unetMatchesDiffusers_data();
+    void unetMatchesDiffusers();
+    void vaeMatchesDiffusers_data();
+    void vaeMatchesDiffusers();
+};
+
+namespace {
+
+constexpr const char* recording = "networks.safetensors";
+constexpr double tolerance = 1e-4;
+
+} // namespace
+
+void TestNetworks::tokenizerMatchesTransformers_data() {
+    Golden::addRows(recording);
+}
+
+void TestNetworks::tokenizerMatchesTransformers() {
+    const Golden golden(recording);
+    const ConfigFile config(golden.modelFolder() / "text_encoder/config.json");
+    const ClipTokenizer tokenizer(golden.modelFolder() / "tokenizer", config.count("vocab_size", 0),
+                                  config.count("max_position_embeddings", 0));
+    int64_t row = 0;
+    for (const std::string text : golden.input("texts"))
+        QVERIFY2(at::tensor(tokenizer.encode(text)).equal(golden["ids"][row++]), text.c_str());
+    QCOMPARE(row, golden["ids"].size(0));
+}
+
+void TestNetworks::textEncoderMatchesTransformers_data() {
+    Golden::addRows(recording);
+}
+
+void TestNetworks::textEncoderMatchesTransformers() {
+    const Golden golden(recording);
+    const auto encode = [&](int64_t clipSkip) {
+        return golden.load(std::array{Role::TextEncoder}, clipSkip)->encodeText(golden.input("captions")).at("text");
+    };
+    QVERIFY(isWithin(relativeError(encode(1), golden["text"]), tolerance, "last layer"));
+    QVERIFY(isWithin(relativeError(encode(2), golden["text_skip_2"]), tolerance, "clip_skip 2"));
+}
+
+void TestNetworks::unetMatchesDiffusers_data() {
+    Golden::addRows(recording);
+}
+
+void TestNetworks::unetMatchesDiffusers() {
+    const Golden golden(recording);
+    const auto model = golden.load(std::array{Role::Denoiser});
+    const at::Tensor prediction =
+        model->predict(golden.onDevice("latents"), golden.onDevice("times"), {{"text", golden.onDevice("text")}});
+    QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), tolerance, "prediction"));
+}
+
+void TestNetworks::vaeMatchesDiffusers_data() {
+    Golden::addRows(recording);
+}
+
+void TestNetworks::vaeMatchesDiffusers() {
+    const Golden golden(recording);
+    const auto model = golden.load(std::array{Role::Autoencoder});
+    const at::Tensor encoding = model->encodePictures(golden.onDevice("pixels"));
+    QVERIFY(isWithin(relativeError(encoding, golden["encoding"]), tolerance, "encoding"));
+    const at::Tensor decoded = model->decodeLatents(golden.onDevice("latents").slice(0, 0, 1));
+    QVERIFY(isWithin(relativeError(decoded, golden["decoded"]), tolerance, "decoding"));
+
+    const auto halves = golden["encoding"].chunk(2, 1);
+    const at::Tensor noise = at::randn(halves[0].sizes(), at::make_generator<at::CPUGeneratorImpl>(5));
+    QVERIFY(
+        isWithin(relativeError(model->drawLatents(encoding, 5), halves[0] + halves[1] * noise), tolerance, "a draw"));
+}
+
+QTEST_GUILESS_MAIN(TestNetworks)
+#include "test_networks.moc"

@@ -1,0 +1,120 @@
+#include "recipe/draft.h"
+#include "recipe/writing.h"
+#include "support/support.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestRecipe : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void laterLayersWin();
+    void readsBackWhatItWrites();
+    void explainsMistakes_data();
+    void explainsMistakes();
+    void explainsMistakenAssignments();
+    void manualListsEveryKey();
+};
+
+namespace {
+
+Recipe resolve(const Scratch& scratch, const std::string& yaml, const std::vector<std::string>& assignments = {}) {
+    RecipeDraft draft;
+    draft.addFile(scratch.write("recipe.yaml", yaml));
+    for (const std::string& assignment : assignments)
+        draft.addAssignment(assignment);
+    return draft.resolve("sd");
+}
+
+} // namespace
+
+void TestRecipe::laterLayersWin() {
+    const Scratch scratch;
+    const Recipe recipe =
+        resolve(scratch, "model: {base: sd, prediction: v}\ndata: pictures\nseed: 5\nepochs: 3\nschedule: constant\n",
+                {"seed=6", "groups.attention.lr=2e-4", "data.0.caption=007", "preview={steps: 9}"});
+    QCOMPARE(recipe.model.base, (scratch / "sd").string());
+    QCOMPARE(recipe.model.prediction, Prediction::Velocity);
+    QCOMPARE(recipe.data.at(0).path, scratch / "pictures");
+    QCOMPARE(recipe.data.at(0).caption, "007");
+    QCOMPARE(recipe.seed, 6);
+    QCOMPARE(recipe.epochs, 3);
+    QCOMPARE(recipe.steps, 0);
+    QCOMPARE(recipe.schedule.kind, ScheduleKind::Constant);
+    QCOMPARE(recipe.groups.at(0).learningRate, 2e-4);
+    QCOMPARE(recipe.preview.steps, 9);
+    QCOMPARE(recipe.preview.everySteps, 250); // The preset's.
+}
+
+void TestRecipe::readsBackWhatItWrites() {
+    const Scratch scratch;
+    const Recipe recipe =
+        resolve(scratch, "data: [{path: 'a: b #1', trigger: 'null'}]\npreview: {prompts: ['水', '~', 'x, \"y\"']}\n"
+                         "groups: [{name: 1, match: '*.to_q', lr: 1e-5, alpha: 0.5}]");
+    const Recipe again = resolve(scratch, toYaml(recipe));
+    QCOMPARE(toYaml(again), toYaml(recipe));
+    QCOMPARE(again.data, recipe.data);
+    QCOMPARE(again.preview.prompts, (std::vector<std::string>{"水", "~", "x, \"y\""}));
+    VERIFY_CONTAINS(toYaml(recipe), "lr: 1.0e-05");
+}
+
+void TestRecipe::explainsMistakes_data() {
+    QTest::addColumn<QString>("yaml");
+    const auto add = [](const QString& yaml, const char* complaint) { QTest::newRow(complaint) << yaml; };
+    add("seed: 1\nstpes: 5", "recipe.yaml, line 2: there is no key `stpes`. Did you mean `steps`?");
+    add("optimizer: {clp: 1}", "Did you mean `optimizer.clip`?");
+    add("groups: [{rnak: 4}]", "no key `groups.0.rnak`. Did you mean `rank`?");
+    add("batch_size: 0", "`batch_size` cannot be `0`. Make it a whole number from 1 to");
+    add("steps: 2.5", "`steps` cannot be `2.5`");
+    add("steps:", "`steps` cannot be empty");
+    add("captions:\n  dropout: 0,1", "with a point for decimals");
+    add("captions: {dropout: nan}", "cannot be `nan`");
+    add("schedule: {name: linear}", "`constant` or `cosine`");
+    add("ema: 0.99", "this version has no other choice");
+    add("steps: 1\nsteps: 2", "`steps` is given twice");
+    add("steps: 1\nepochs: 2", "both `steps` and `epochs`");
+    add("steps: [1", "not valid YAML");
+    add("- steps", "a recipe cannot be a list");
+    add("steps: 1\n---\nsteps: 2", "several YAML documents");
+    add("seed: 1", "no pictures to train on");
+    add("data: x\ngroups: []", "nothing would be trained");
+    add("data: x\ngroups: [{name: a}]", "has no `match`");
+    add("data: x\ngroups: [{name: a, match: b}, {name: a, match: c}]", "Two groups are named `a`");
+    add("a: " + QString(70, '[') + QString(70, ']'), "limit of 64 levels");
+    add("a: " + QString(5000, '['), "deeper than the limit");
+    add("a: &a [*a]", "no alias refers to itself");
+    add(QString(1024 * 1024 + 1, '#'), "over the limit of 1 MiB");
+    QString laughs = "a0: &a0 x\n";
+    for (int level = 1; level < 30; ++level)
+        laughs += QString("a%1: &a%1 [*a%2, *a%2]\n").arg(level).arg(level - 1);
+    add(laughs, "limit of 100,000 nodes");
+}
+
+void TestRecipe::explainsMistakes() {
+    QFETCH(const QString, yaml);
+    VERIFY_CONTAINS(complaintOf([&] { requireTrainable(resolve(Scratch(), yaml.toStdString())); }),
+                    QTest::currentDataTag());
+}
+
+void TestRecipe::explainsMistakenAssignments() {
+    const auto complaint = [](const char* assignment) {
+        return complaintOf([&] { resolve(Scratch(), "", {assignment}); });
+    };
+    VERIFY_CONTAINS(complaint("steps"), "KEY=VALUE");
+    VERIFY_CONTAINS(complaint("preview.stesp=4"),
+                    "--set preview.stesp=4: there is no key `preview.stesp`. Did you mean `preview.steps`?");
+    VERIFY_CONTAINS(complaint("groups.text.lr=1"), "no item `text`. Name one of these: attention");
+}
+
+void TestRecipe::manualListsEveryKey() {
+    const fs::path page = testsFolder() / "../docs/recipe.md";
+    const std::string text = contentOf(page);
+    const std::string current = text.substr(0, text.find("### The recipe")) + recipeReference();
+    if (qEnvironmentVariableIsSet("BURNISH_WRITE_DOCS"))
+        writeDurably(page, current);
+    QVERIFY2(contentOf(page) == current, "docs/recipe.md is out of date. Run this test with BURNISH_WRITE_DOCS=1.");
+}
+
+QTEST_GUILESS_MAIN(TestRecipe)
+#include "test_recipe.moc"

@@ -1,0 +1,83 @@
+"""What the reference scripts share: running Burnish, and running diffusers on the same job."""
+
+import math
+import subprocess
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import diffusers
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+STARTER = ROOT / "resources/starter"
+SAMPLERS = {"ddim": diffusers.DDIMScheduler, "euler": diffusers.EulerDiscreteScheduler}
+
+for library in (diffusers.utils.logging, transformers.utils.logging):
+    library.set_verbosity_error()
+    library.disable_progress_bar()
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The fields are named as the options of `burnish sample`."""
+
+    prompt: str
+    sampler: str = "ddim"
+    steps: int = 20
+    guidance: float = 2.0
+    seed: int = 1
+    width: int = 64
+    height: int = 64
+    negative: str = ""
+
+
+def load_pipeline(folder: Path) -> diffusers.StableDiffusionPipeline:
+    pipeline = diffusers.StableDiffusionPipeline.from_pretrained(folder, dtype=torch.float32, safety_checker=None)
+    pipeline.set_progress_bar_config(disable=True)
+    return pipeline
+
+
+def draw_with_diffusers(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> np.ndarray:
+    own_scheduler = pipeline.scheduler
+    pipeline.scheduler = SAMPLERS[sample.sampler].from_config(own_scheduler.config)
+    result = pipeline(
+        sample.prompt,
+        negative_prompt=sample.negative,
+        num_inference_steps=sample.steps,
+        guidance_scale=sample.guidance,
+        width=sample.width,
+        height=sample.height,
+        generator=torch.Generator().manual_seed(sample.seed),
+    )
+    pipeline.scheduler = own_scheduler
+    return np.array(result.images[0])
+
+
+def burnish(*arguments: object) -> None:
+    result = subprocess.run([ROOT / "build/bin/burnish", *map(str, arguments)], capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+
+
+def draw_with_burnish(sample: Sample, scratch: Path, *source: object) -> np.ndarray:
+    options = [word for name, value in asdict(sample).items() for word in (f"--{name}", value)]
+    burnish("sample", *source, *options, "--out", scratch / "sample.png")
+    return read_picture(scratch / "sample.png")
+
+
+def read_picture(path: Path) -> np.ndarray:
+    return np.array(Image.open(path).convert("RGB"))
+
+
+def psnr(a: np.ndarray, b: np.ndarray) -> float:
+    error = np.mean((a.astype(float) - b.astype(float)) ** 2)
+    return 10 * math.log10(255**2 / error) if error else math.inf
+
+
+def require_agreement(scores: list[float]) -> None:
+    print(f"Burnish against diffusers: {min(scores):.1f} dB at worst, over {len(scores)} pictures", flush=True)
+    if min(scores) < 40:
+        raise SystemExit("That is below 40 dB.")

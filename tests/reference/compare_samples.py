@@ -1,0 +1,31 @@
+"""Compares `burnish sample` with diffusers on the starter, over awkward prompts and both samplers.
+
+    compare_samples.py [VAE]
+
+VAE is a folder or a hub id, such as stabilityai/sd-vae-ft-mse, that takes the place of the starter's.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from common import SAMPLERS, STARTER, Sample, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
+from golden import TEXTS
+from huggingface_hub import hf_hub_download
+
+with tempfile.TemporaryDirectory() as temporary:
+    scratch = Path(temporary)
+    model = shutil.copytree(STARTER, scratch / "model")
+    for vae in sys.argv[1:]:
+        for name in ("config.json", "diffusion_pytorch_model.safetensors"):
+            shutil.copyfile(Path(vae, name) if Path(vae).is_dir() else hf_hub_download(vae, name), model / "vae" / name)
+
+    pipeline = load_pipeline(model)
+    side = pipeline.unet.config.sample_size * pipeline.vae_scale_factor
+    scores = []
+    for seed, prompt in enumerate(["water", "mountain", *TEXTS]):
+        for sampler in SAMPLERS:
+            sample = Sample(prompt, sampler, guidance=(1.0, 2.0, 7.5)[seed % 3], seed=seed, width=side, height=side)
+            scores.append(psnr(draw_with_burnish(sample, scratch, "--model", model), draw_with_diffusers(pipeline, sample)))
+    require_agreement(scores)

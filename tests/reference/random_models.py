@@ -1,0 +1,70 @@
+"""Stable Diffusion pipelines with random weights, stored in each of the ways that published ones are."""
+
+import json
+import shutil
+from pathlib import Path
+
+import torch
+from common import STARTER
+from diffusers import AutoencoderKL, UNet2DConditionModel
+from safetensors.torch import load_file, save_file
+from transformers import CLIPTextConfig, CLIPTextModel
+
+SD_BETAS = {"beta_start": 0.00085, "beta_end": 0.012, "beta_schedule": "scaled_linear", "steps_offset": 1}
+SD1_SCHEDULER = {"_class_name": "PNDMScheduler", "set_alpha_to_one": False, "clip_sample": False, **SD_BETAS}
+SD2_SCHEDULER = {"_class_name": "DDIMScheduler", "prediction_type": "v_prediction", "clip_sample": False, **SD_BETAS}
+
+
+def vae_shape(channels: tuple[int, ...], **more: object) -> dict:
+    levels = len(channels)
+    blocks = {"down_block_types": ["DownEncoderBlock2D"] * levels, "up_block_types": ["UpDecoderBlock2D"] * levels}
+    return {"block_out_channels": channels, **blocks, **more}
+
+
+def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **options: object) -> None:
+    with torch.no_grad():
+        for parameter in network.parameters():
+            if parameter.dim() == 1:  # Norms start at exactly 1 and 0, which would hide two that were swapped.
+                parameter.add_(0.1 * torch.randn_like(parameter))
+    print(f"  {folder.name}: {sum(each.numel() for each in network.parameters()):,} parameters", flush=True)
+    network.to(dtype).save_pretrained(folder, **options)
+
+
+def use_older_names(folder: Path) -> None:
+    """Spells the tensors as SD 1.x's published files, sd-vae-ft-mse among them, do."""
+    vae = folder / "vae/diffusion_pytorch_model.safetensors"
+    tensors = load_file(vae)
+    for now, then in {"to_q": "query", "to_k": "key", "to_v": "value", "to_out.0": "proj_attn"}.items():
+        tensors = {name.replace(now, then): tensor.clone() for name, tensor in tensors.items()}
+    save_file(tensors, vae, {"format": "pt"})
+
+    text = folder / "text_encoder/model.safetensors"
+    tensors = {f"text_model.{name}": tensor.clone() for name, tensor in load_file(text).items()}
+    positions = len(tensors["text_model.embeddings.position_embedding.weight"])
+    save_file({**tensors, "text_model.embeddings.position_ids": torch.arange(positions)[None]}, text, {"format": "pt"})
+
+
+def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: dict, sd2: bool, shard_size: str = "5GB") -> None:
+    """SD 1 is stored in fp16 under older names. SD 2 is in bf16 and fp32, sharded, and pads with "!"."""
+    torch.manual_seed(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    storage = {"dtype": torch.bfloat16, "max_shard_size": shard_size} if sd2 else {"dtype": torch.float16}
+    save_network(UNet2DConditionModel(**unet), folder / "unet", **storage)
+    save_network(AutoencoderKL(**vae), folder / "vae", torch.float32 if sd2 else torch.float16)
+    text_config = CLIPTextConfig(**text, bos_token_id=3512, eos_token_id=3513)
+    save_network(CLIPTextModel(text_config), folder / "text_encoder", **storage)
+    if not sd2:
+        use_older_names(folder)
+
+    index = json.loads((STARTER / "model_index.json").read_text())
+    files = {
+        "model_index.json": {**index, "scheduler": ["diffusers", scheduler["_class_name"]]},
+        "scheduler/scheduler_config.json": scheduler,
+        "tokenizer/tokenizer_config.json": {"model_max_length": text_config.max_position_embeddings},
+        "tokenizer/special_tokens_map.json": {"pad_token": "!" if sd2 else {"content": "<|endoftext|>"}},
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content, indent=2) + "\n")
+    for name in ("vocab.json", "merges.txt"):
+        shutil.copyfile(STARTER / "tokenizer" / name, folder / "tokenizer" / name)

@@ -1,0 +1,147 @@
+#include "recipe/draft.h"
+#include "support/golden.h"
+#include "train/rate_schedule.h"
+#include "train/step.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestStep : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void gradientsMatchAtAnyMicroBatch_data();
+    void gradientsMatchAtAnyMicroBatch();
+    void tenStepsMatch_data();
+    void tenStepsMatch();
+    void nonFiniteGradientChangesNothing();
+    void drawsDependOnlyOnSeedStepAndPlace();
+};
+
+namespace {
+
+constexpr const char* recording = "training.safetensors";
+
+// The recorded run, ready for its first step.
+struct Replay {
+    Replay() {
+        RecipeDraft draft;
+        draft.addText(golden.input("recipe").dump(), "the recording");
+        recipe = draft.resolve("sd");
+        groups = attachGroups(recipe.groups, model->trainableLayers(), 1);
+        tensors = tensorsOf(groups);
+        for (const auto& [name, start] : golden.withPrefix("start/"))
+            tensors.at(name).detach().copy_(start);
+    }
+
+    std::vector<Example> batchAt(int64_t index) const {
+        std::vector<Example> batch;
+        for (const std::string caption : golden.input("captions")) {
+            const int64_t place = std::ssize(batch);
+            batch.push_back({golden["latents"][index][place].unsqueeze(0), golden["noise"][index][place].unsqueeze(0),
+                             golden["times"][index][place].item<double>(), caption});
+        }
+        return batch;
+    }
+
+    Golden golden{recording};
+    std::unique_ptr<Family> model = golden.load(std::array{Role::TextEncoder, Role::Denoiser});
+    Recipe recipe;
+    std::vector<TrainedGroup> groups;
+    NamedTensors tensors;
+};
+
+// Tensor by tensor. Some gradients are zero but for rounding, so each is measured against at least a hundredth of the
+// average tensor's size.
+bool allWithin(const NamedTensors& ours, const NamedTensors& theirs, double tolerance) {
+    double meanNorm = 0;
+    for (const auto& [name, tensor] : theirs)
+        meanNorm += tensor.norm().item<double>() / static_cast<double>(theirs.size());
+    std::pair<double, std::string> worst;
+    for (const auto& [name, tensor] : theirs)
+        worst = std::max(worst, {relativeError(ours.at(name), tensor, meanNorm / 100), name});
+    return ours.size() == theirs.size() &&
+           isWithin(worst.first, tolerance, concat("the worst of ", theirs.size(), ", ", worst.second));
+}
+
+} // namespace
+
+void TestStep::gradientsMatchAtAnyMicroBatch_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::gradientsMatchAtAnyMicroBatch() {
+    const Replay replay;
+    for (const int64_t microBatch : {3, 2, 1}) {
+        const double loss = accumulateGradients(*replay.model, replay.batchAt(0), microBatch);
+        QVERIFY(std::abs(loss / replay.golden["losses"][0].item<double>() - 1) < 1e-5);
+        NamedTensors gradients;
+        for (const auto& [name, tensor] : replay.tensors)
+            gradients[name] = std::exchange(tensor.mutable_grad(), {});
+        QVERIFY(allWithin(gradients, replay.golden.withPrefix("gradient/"), 1e-3));
+    }
+}
+
+void TestStep::tenStepsMatch_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::tenStepsMatch() {
+    const Replay replay;
+    NamedTensors start;
+    for (const auto& [name, tensor] : replay.tensors)
+        start[name] = tensor.detach().cpu().clone();
+
+    AdamW optimizer(replay.recipe.optimizer);
+    const RateSchedule schedule{replay.recipe.schedule.kind, settled(replay.recipe.schedule.warmup), 10};
+    std::vector<float> losses;
+    for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
+        losses.push_back(static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), 3)));
+        applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step));
+    }
+    QVERIFY(isWithin(relativeError(at::tensor(losses), replay.golden["losses"]), 1e-5, "losses"));
+
+    // The changes are compared, because the weights themselves would agree even with no training.
+    NamedTensors ours;
+    NamedTensors theirs;
+    for (const auto& [name, tensor] : replay.tensors) {
+        ours[name] = tensor.detach().cpu() - start.at(name);
+        theirs[name] = replay.golden["end/" + name] - start.at(name);
+    }
+    QVERIFY(allWithin(ours, theirs, 3e-3));
+}
+
+void TestStep::nonFiniteGradientChangesNothing() {
+    const at::Tensor weight = at::ones({2}).requires_grad_();
+    weight.mutable_grad() = at::tensor({1.0F, NAN});
+    AdamW optimizer({});
+    QVERIFY_THROWS_EXCEPTION(Error, applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1));
+    QVERIFY(weight.equal(at::ones({2})));
+    QVERIFY(optimizer.state().empty());
+}
+
+void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
+    const auto model = openModel({}, at::kCPU);
+    const auto draw = [&](Draw where) {
+        return drawExample(*model, at::ones({1, 8, 4, 4}), "cat", {.dropout = 0.25}, where);
+    };
+    const Example first = draw({1, 7, 2});
+    QVERIFY(draw({1, 7, 2}).noise.equal(first.noise));
+    QVERIFY(!(first.latents - 1).allclose(first.noise, 1e-3, 1e-3));
+    for (const Draw other : {Draw{2, 7, 2}, Draw{1, 8, 2}, Draw{1, 7, 3}, Draw{1, 2, 7}})
+        QVERIFY(!draw(other).noise.equal(first.noise));
+
+    std::set<double> times;
+    int dropped = 0;
+    for (int64_t step = 1; step <= 20'000; ++step) {
+        const Example example = draw({1, step, 0});
+        times.insert(example.time);
+        dropped += example.caption.empty() ? 1 : 0;
+    }
+    QCOMPARE(times.size(), 1000);
+    QCOMPARE(*times.rbegin(), 999.0);
+    QVERIFY(std::abs(dropped - 5000) < 250);
+}
+
+QTEST_GUILESS_MAIN(TestStep)
+#include "test_step.moc"

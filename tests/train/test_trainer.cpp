@@ -1,0 +1,267 @@
+#include "data/picture_file.h"
+#include "runs/checkpoint.h"
+#include "runs/run_folder.h"
+#include "session/sampling.h"
+#include "session/training_session.h"
+#include "support/golden.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestTrainer : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void checkpointHoldsOnlyWhatWasTrained();
+    void checkpointDrawsItsPreview_data();
+    void checkpointDrawsItsPreview();
+    void onlyTheRecipeDecidesTheBytes();
+    void savesOnEachTrigger();
+    void learnsNewKanji();
+    void pausesContinuesAndSavesOnStop();
+    void refusalLeavesTheFolderAsItWas();
+    void stopsWhenAGroupCannotLearn();
+    void warnsOfCaptionsThatAreMissingOrCut();
+    void damagedCheckpointIsPassedOver();
+    void samplingNoticesAChangedBase();
+};
+
+namespace {
+
+constexpr const char* loraGroups =
+    "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.01},"
+    " {name: b, method: full, match: text_encoder.final_layer_norm, lr: 0.01}]";
+
+// The real trainer on the starter, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
+class TinyRun {
+public:
+    explicit TinyRun(const std::vector<std::string>& settings = {}) {
+        request.draft.addData({examplePictures()});
+        for (const char* setting : {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}"})
+            request.draft.addAssignment(setting);
+        for (const std::string& setting : settings)
+            request.draft.addAssignment(setting);
+    }
+
+    // The error, or empty.
+    std::string train() {
+        Channel channel;
+        burnish::train(request, channel);
+        events = channel.takeEvents();
+        const auto* failed = std::get_if<RunFailed>(&events.back());
+        return failed != nullptr ? failed->error.problem() : "";
+    }
+
+    std::string notices() const {
+        std::string text;
+        for (const Event& event : events)
+            if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                text += notice->message + "\n";
+        return text;
+    }
+
+    std::string stateAt(int64_t step) const {
+        return contentOf(folder.checkpoint(step) / weightsName) + contentOf(folder.checkpoint(step) / optimizerName);
+    }
+
+    std::vector<int64_t> savedSteps() const {
+        std::vector<int64_t> steps;
+        for (const auto& [step, path] : folder.checkpoints())
+            steps.push_back(step);
+        return steps;
+    }
+
+    Scratch scratch;
+    RunFolder folder{scratch / "run"};
+    TrainRequest request{.folder = folder.root};
+    std::vector<Event> events;
+};
+
+template <class Wanted>
+bool waitFor(TrainingSession& session) {
+    bool seen = false;
+    return QTest::qWaitFor(
+        [&] {
+            for (const Event& event : session.takeEvents())
+                seen |= std::holds_alternative<Wanted>(event);
+            return seen;
+        },
+        120'000);
+}
+
+} // namespace
+
+void TestTrainer::checkpointHoldsOnlyWhatWasTrained() {
+    TinyRun run({loraGroups});
+    QCOMPARE(run.train(), "");
+    const NamedTensors weights = SafetensorsFile(run.folder.checkpoint(4) / weightsName).readAll();
+    const NamedTensors moments = SafetensorsFile(run.folder.checkpoint(4) / optimizerName).readAll();
+    const Manifest manifest = readManifest(run.folder.checkpoint(4));
+
+    QCOMPARE(manifest.adapters.size(), 7 * 8 + 1); // Seven transformers, and conv_in.
+    QCOMPARE(weights.size(), 2 * manifest.adapters.size() + 2);
+    QCOMPARE(moments.size(), 3 * weights.size());
+    for (const auto& [name, tensor] : weights) {
+        QVERIFY2(tensor.scalar_type() == at::kFloat && tensor.any().item<bool>(), name.c_str());
+        QCOMPARE(moments.at(name + ".step").item<double>(), 4.0);
+    }
+    QCOMPARE(manifest.adapters.at("unet.conv_in").alpha, 5.0);
+    QCOMPARE(manifest.position, (Position{1, 6}));
+    QCOMPARE(manifest.baseFingerprints.size(), 3);
+    QCOMPARE(readMetrics(run.folder.metrics()).size(), 4);
+    QVERIFY(contentOf(run.folder.recipe()).find("micro_batch: 6") != std::string::npos);
+}
+
+void TestTrainer::checkpointDrawsItsPreview_data() {
+    QTest::addColumn<QString>("groups");
+    QTest::newRow("adapters") << loraGroups;
+    QTest::newRow("full") << "groups.unet.lr=1e-3";
+}
+
+void TestTrainer::checkpointDrawsItsPreview() {
+    QFETCH(const QString, groups);
+    TinyRun run({groups.toStdString(), "preview.prompts=[rain]"});
+    QCOMPARE(run.train(), "");
+    const PictureFile preview = readPicture(run.folder.sample(4, 2));
+    QCOMPARE(preview.text.at("prompt"), "rain");
+    QCOMPARE(preview.text.at("seed"), readPicture(run.folder.sample(0, 2)).text.at("seed"));
+    QVERIFY(preview.picture != readPicture(run.folder.sample(0, 2)).picture);
+
+    const fs::path out = run.scratch / "sample.png";
+    sampleToFile(
+        {.checkpoint = run.folder.root, .out = out, .prompt = "rain", .seed = std::stoul(preview.text.at("seed"))},
+        [](const Event&) {});
+    const Picture drawn = readPicture(out).picture;
+    QVERIFY(psnr(at::tensor(drawn.rgb, at::kByte), at::tensor(preview.picture.rgb, at::kByte)) > 60);
+}
+
+void TestTrainer::onlyTheRecipeDecidesTheBytes() {
+    const std::string first = "{name: a, match: '*.to_q', lr: 0.01}";
+    const std::string second = "{name: b, method: full, match: 'text_encoder.*'}";
+    const std::string groups = concat("groups=[", first, ",", second, "]");
+    TinyRun plain({groups, "preview.every_steps=0"});
+    TinyRun watched({concat("groups=[", second, ",", first, "]"), "preview.every_steps=1", "save.every_steps=1"});
+    TinyRun stopped({groups});
+    TinyRun reseeded({groups, "seed=2"});
+    stopped.request.stopAt = 2;
+    for (TinyRun* run : {&plain, &watched, &stopped, &reseeded})
+        QCOMPARE(run->train(), "");
+    QVERIFY(watched.stateAt(4) == plain.stateAt(4));
+    QVERIFY(stopped.stateAt(2) == watched.stateAt(2));
+    QVERIFY(reseeded.stateAt(4) != plain.stateAt(4));
+    QCOMPARE(stopped.savedSteps(), std::vector<int64_t>{2});
+    QVERIFY(plain.folder.sampleFolders().empty());
+}
+
+void TestTrainer::savesOnEachTrigger() {
+    TinyRun run({loraGroups, "epochs=3", "save={every_steps: 4, every_epochs: 2}"});
+    QCOMPARE(run.train(), "");
+    QCOMPARE(run.savedSteps(), (std::vector<int64_t>{4, 6, 8, 9}));
+    TinyRun timed({loraGroups, "save.every_minutes=1e-9"});
+    QCOMPARE(timed.train(), "");
+    QCOMPARE(timed.savedSteps(), (std::vector<int64_t>{1, 2, 3, 4}));
+}
+
+void TestTrainer::learnsNewKanji() {
+    const Scratch data;
+    for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(examplePictures()), {}))
+        if (std::distance(fs::directory_iterator(data.path()), {}) < 4) // Two pictures and their captions.
+            data.copy(path, path.filename());
+    TinyRun run({"steps=150", "batch_size=2", "resolution=64", "preview.steps=10"});
+    run.request.draft.addData({data.path()});
+    QCOMPARE(run.train(), "");
+
+    for (const size_t slot : {0, 1}) {
+        const auto likeness = [&](int64_t step) {
+            return psnr(at::tensor(readPicture(run.folder.sample(step, slot)).picture.rgb, at::kByte),
+                        at::tensor(readPicture(run.folder.target(slot)).picture.rgb, at::kByte));
+        };
+        qInfo("%.1f dB before, %.1f dB after", likeness(0), likeness(150));
+        QVERIFY(likeness(150) > likeness(0) + 6);
+    }
+}
+
+void TestTrainer::pausesContinuesAndSavesOnStop() {
+    TinyRun run({loraGroups, "steps=100000"});
+    TrainingSession session(run.request);
+    QVERIFY(waitFor<StepFinished>(session));
+    session.setPaused(true);
+    QVERIFY(waitFor<RunPaused>(session));
+    QTest::qWait(300);
+    QVERIFY(session.takeEvents().empty());
+    VERIFY_CONTAINS(run.train(), "already holds a run");
+
+    session.setPaused(false);
+    QVERIFY(waitFor<StepFinished>(session));
+    session.setPaused(true);
+    session.stop();
+    QVERIFY(waitFor<RunEnded>(session));
+    QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
+}
+
+void TestTrainer::refusalLeavesTheFolderAsItWas() {
+    TinyRun unmatched({"groups.unet.match=nothing"});
+    VERIFY_CONTAINS(unmatched.train(), "matches no layer");
+    QVERIFY(!fs::exists(unmatched.folder.root));
+
+    TinyRun occupied;
+    occupied.scratch.write("run/thesis.txt", "precious");
+    VERIFY_CONTAINS(occupied.train(), "already holds other files");
+    QCOMPARE(std::distance(fs::directory_iterator(occupied.folder.root), {}), 1);
+
+    TinyRun second;
+    const NewRun first(second.folder.root);
+    VERIFY_CONTAINS(second.train(), "Another Burnish is training");
+}
+
+void TestTrainer::stopsWhenAGroupCannotLearn() {
+    TinyRun run({"model.clip_skip=2", "groups=[{name: unused, match: 'text_encoder.encoder.layers.1.*'}]"});
+    VERIFY_CONTAINS(run.train(), "does not depend on any tensor of group `unused`");
+    QVERIFY(run.savedSteps().empty());
+}
+
+void TestTrainer::warnsOfCaptionsThatAreMissingOrCut() {
+    const Scratch data;
+    const fs::path picture = *std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin();
+    data.copy(picture, "bare.png");
+    data.copy(picture, "wordy.png");
+    data.write("wordy.txt", "1 2 3 4 5 6 7 8 9 0 1 2 3 4 5");
+    TinyRun run({"steps=1"});
+    run.request.draft.addData({data.path()});
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.notices(), "1 picture will be trained with no caption");
+    VERIFY_CONTAINS(run.notices(), concat("14 tokens, such as that of ", data / "wordy.png"));
+}
+
+void TestTrainer::damagedCheckpointIsPassedOver() {
+    TinyRun run({loraGroups, "save.every_steps=2"});
+    QCOMPARE(run.train(), "");
+    std::string bytes = contentOf(run.folder.checkpoint(4) / weightsName);
+    bytes.back() ^= 1;
+    writeDurably(run.folder.checkpoint(4) / weightsName, bytes);
+
+    std::string skipped;
+    QCOMPARE(openCheckpoint(run.folder.root, [&](const std::string& message) { skipped = message; }).manifest.step, 2);
+    VERIFY_CONTAINS(skipped, "weights.safetensors is damaged");
+    VERIFY_CONTAINS(complaintOf([&] { openCheckpoint(run.folder.checkpoint(4), {}); }), "checksum");
+}
+
+void TestTrainer::samplingNoticesAChangedBase() {
+    TinyRun run({loraGroups});
+    const fs::path model = run.scratch.copy(resourcesFolder() / "starter", "model");
+    run.request.draft.addLiteral("model", model, "the test");
+    QCOMPARE(run.train(), "");
+    NamedTensors tensors = SafetensorsFile(model / "text_encoder/model.safetensors").readAll();
+    tensors["final_layer_norm.bias"] += 1;
+    writeSafetensors(model / "text_encoder/model.safetensors", tensors);
+
+    const auto complaint = [&](const std::string& named) {
+        return complaintOf([&] { sampleToFile({named, run.folder.root, run.scratch / "a.png"}, [](const Event&) {}); });
+    };
+    VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
+    QCOMPARE(complaint("starter"), "no error");
+    VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
+}
+
+QTEST_GUILESS_MAIN(TestTrainer)
+#include "test_trainer.moc"

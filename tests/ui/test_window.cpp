@@ -1,0 +1,190 @@
+#include "runs/metrics.h"
+#include "runs/run_folder.h"
+#include "support/support.h"
+#include "ui/main_window.h"
+#include "ui/picture_model.h"
+#include "ui/smoother.h"
+#include "ui/theme.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QAbstractItemModelTester>
+#include <qcustomplot.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestWindow : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void trainsADroppedFolder();
+    void showsErrorsAndStaysUsable();
+    void closingSavesFirst();
+    void supersededWorkIsDropped();
+    void pictureModelKeepsTheContract();
+    void smoothingStartsAtTheFirstValue();
+};
+
+namespace {
+
+constexpr int patience = 120'000;
+
+// The real window, driven as a user drives it.
+class Studio {
+public:
+    Studio() { window.show(); }
+
+    template <class Widget>
+    Widget& find(const char* name = nullptr) {
+        return *window.findChild<Widget*>(name);
+    }
+
+    void drop(const fs::path& path) {
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(toQString(path))});
+        const QPoint middle = window.rect().center();
+        QDragEnterEvent enter(middle, Qt::CopyAction, &data, Qt::LeftButton, Qt::NoModifier);
+        QApplication::sendEvent(window.windowHandle(), &enter);
+        QDropEvent drop(middle, Qt::CopyAction, &data, Qt::LeftButton, Qt::NoModifier);
+        QApplication::sendEvent(window.windowHandle(), &drop);
+    }
+
+    // Waits until the button can be pressed.
+    bool press(const char* name) {
+        auto& button = find<QAbstractButton>(name);
+        if (!QTest::qWaitFor([&] { return button.isVisible() && button.isEnabled(); }, patience))
+            return false;
+        QTest::mouseClick(&button, Qt::LeftButton);
+        return true;
+    }
+
+    QString text(const char* name) { return find<QLabel>(name).isVisible() ? find<QLabel>(name).text() : QString(); }
+    int points(int graph = 0) { return find<QCustomPlot>().graph(graph)->dataCount(); }
+    QImage tile(const char* view, int role) {
+        return find<TileView>(view).model()->index(0, 0).data(role).value<QImage>();
+    }
+    RunFolder onlyRun() const { return {fs::directory_iterator(scratch / "runs")->path()}; }
+
+    Scratch scratch;
+    MainWindow window{scratch / "runs"};
+};
+
+} // namespace
+
+void TestWindow::initTestCase() {
+    applyTheme(*qApp);
+}
+
+void TestWindow::trainsADroppedFolder() {
+    Studio studio;
+    QVERIFY(!studio.find<QPushButton>("start").isEnabled());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("device").contains("because"), patience);
+
+    studio.drop(examplePictures());
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
+    QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 16);
+    QVERIFY(studio.press("start"));
+    QVERIFY(!studio.find<QComboBox>("model").isEnabled());
+
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() >= 5, patience);
+    QCOMPARE(studio.points(1), studio.points(0));
+    QCOMPARE(studio.tile("samples", Qt::DecorationRole).size(), QSize(64, 64));
+    QCOMPARE(studio.tile("samples", TileView::targetRole).size(), QSize(64, 64));
+    VERIFY_CONTAINS(studio.text("step"), "/ 800");
+    VERIFY_CONTAINS(studio.text("speed"), "step");
+    QVERIFY(studio.text("timeLeft").front().isDigit());
+
+    QVERIFY(studio.press("pause"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Paused", patience);
+    const int pointsAtPause = studio.points();
+    QTest::qWait(500);
+    QCOMPARE(studio.points(), pointsAtPause);
+    QVERIFY(studio.press("pause"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > pointsAtPause, patience);
+
+    QVERIFY(studio.press("stop"));
+    QCOMPARE(studio.text("status"), "Stopping");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
+    const int steps = studio.points();
+    QCOMPARE(studio.text("status"), QString("Stopped at step %1").arg(steps));
+    QVERIFY(studio.onlyRun().checkpoints().contains(steps));
+
+    QVERIFY(studio.press("checkpoints"));
+    const auto& tree = studio.find<QTreeWidget>();
+    QTRY_VERIFY_WITH_TIMEOUT(tree.topLevelItemCount() == 1 && tree.topLevelItem(0)->childCount() == 1, patience);
+    QCOMPARE(tree.topLevelItem(0)->child(0)->text(0), QString("Step %1").arg(steps));
+
+    Studio later;
+    later.drop(studio.onlyRun().root);
+    QTRY_COMPARE_WITH_TIMEOUT(later.points(), steps, patience);
+    QCOMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
+}
+
+void TestWindow::showsErrorsAndStaysUsable() {
+    Studio studio;
+    studio.drop(studio.scratch.write("empty/notes.txt", "").parent_path());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("no usable picture"), patience);
+    VERIFY_CONTAINS(studio.text("remedy"), "Choose a folder of JPEG");
+
+    const fs::path model = studio.scratch.copy(resourcesFolder() / "starter", "model");
+    fs::resize_file(model / "vae/diffusion_pytorch_model.safetensors", 100'000);
+    QVERIFY(studio.press("example"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
+    QCOMPARE(studio.text("problem"), "");
+    studio.drop(model);
+    auto& chooser = studio.find<QComboBox>("model");
+    QTRY_COMPARE_WITH_TIMEOUT(chooser.currentText(), "model", patience);
+    QVERIFY(studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("cut short"), patience);
+    QCOMPARE(studio.text("status"), "Failed");
+
+    QTest::keyClick(&chooser, Qt::Key_Up);
+    auto& steps = studio.find<QSpinBox>("steps");
+    steps.selectAll();
+    QTest::keyClicks(&steps, "2");
+    QVERIFY(studio.press("start"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 2 steps", patience);
+    QCOMPARE(studio.text("problem"), "");
+}
+
+void TestWindow::closingSavesFirst() {
+    Studio studio;
+    studio.drop(
+        studio.scratch.write("recipe.yaml", concat("data: ", examplePictures(), "\npreview: {every_steps: 0}")));
+    QVERIFY(studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+    QVERIFY(!studio.window.close());
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
+    QVERIFY(studio.onlyRun().checkpoints().contains(readMetrics(studio.onlyRun().metrics()).back().step));
+}
+
+void TestWindow::supersededWorkIsDropped() {
+    BackgroundJob job;
+    QSemaphore release;
+    std::vector<int> results;
+    const auto keep = [&](int result) { results.push_back(result); };
+    job.start([&](const auto&) { return release.tryAcquire(1, patience) ? 1 : 0; }, keep);
+    job.start([](const auto&) { return 2; }, keep);
+    release.release();
+    QThreadPool::globalInstance()->waitForDone();
+    QTRY_VERIFY(!job.isRunning());
+    QCOMPARE(results, std::vector{2});
+}
+
+void TestWindow::pictureModelKeepsTheContract() {
+    PictureModel model;
+    const QAbstractItemModelTester tester(&model);
+    model.setPictures(scanDataset({{examplePictures()}}).pictures);
+    QTRY_VERIFY_WITH_TIMEOUT(model.index(15).data(Qt::DecorationRole).isValid(), patience);
+    QCOMPARE(model.index(0).data().toString(), "capital");
+}
+
+void TestWindow::smoothingStartsAtTheFirstValue() {
+    Smoother smoother(0.5);
+    QCOMPARE(smoother.add(4), 4.0);
+    QCOMPARE(smoother.add(1), 2.0); // (0.5 * 4 + 1) / 1.5
+}
+
+QTEST_MAIN(TestWindow)
+#include "test_window.moc"
