@@ -16,7 +16,7 @@ std::string describe(const StageReached& stage) {
 }
 
 std::string describe(const CheckpointSaved& checkpoint) {
-    return concat("Saved ", checkpoint.folder, " (", formatBytes(checkpoint.bytes), ").");
+    return concat("Saved ", formatBytes(checkpoint.bytes), " in ", checkpoint.folder);
 }
 
 std::string describe(const RunEnded& ending) {

@@ -4,4 +4,4 @@ batch_size: 8
 groups:
   - {name: unet, method: full, match: "unet.*", lr: 1.0e-3}
   - {name: text, method: full, match: "text_encoder.*", lr: 1.0e-3}
-preview: {every_steps: 100, pictures: 6, guidance: 1}
+preview: {every_steps: 100, pictures: 8, guidance: 1}

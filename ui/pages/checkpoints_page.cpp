@@ -51,8 +51,8 @@ CheckpointsPage::CheckpointsPage(fs::path runsFolder)
     m_tree->setHeaderLabels({tr("Run"), tr("Trained values"), tr("Size on disk"), tr("Time")});
     m_tree->setUniformRowHeights(true);
     m_tree->setExpandsOnDoubleClick(false);
-    m_tree->header()->setDefaultSectionSize(170);
     m_tree->header()->setStretchLastSection(false);
+    m_tree->header()->setMinimumSectionSize(170);
     m_tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
 
     QPushButton* view = button(tr("View run"), "view");

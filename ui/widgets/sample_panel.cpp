@@ -7,7 +7,7 @@
 namespace burnish {
 
 SamplePanel::SamplePanel() : m_legend(label({}, "quiet")) {
-    auto* view = new TileView(TileView::Tiles::Pairs, 96);
+    auto* view = new TileView(TileView::Tiles::Pairs, 92);
     view->setObjectName("samples");
     view->setAccessibleName(tr("Samples"));
     view->setModel(&m_samples);

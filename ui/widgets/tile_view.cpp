@@ -8,8 +8,8 @@
 namespace burnish {
 namespace {
 
-constexpr int tileGap = 14;
-constexpr int pairGap = 4;
+constexpr int tileGap = 20;
+constexpr int pairGap = 2;
 constexpr int captionHeight = 24;
 constexpr int scrollBarRoom = 10;
 
@@ -72,7 +72,7 @@ void TileView::resizeEvent(QResizeEvent* event) {
     const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
     const int columns = std::max(1, room / (m_picturesPerTile * m_leastSide + tileGap));
     const int cellWidth = room / columns;
-    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + captionHeight + tileGap / 2});
+    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + captionHeight + 6});
     QListView::resizeEvent(event);
 }
 
