@@ -32,7 +32,7 @@ int runTrain(const TrainArguments& arguments) {
         if (!stopping && deferredSignal() != 0) {
             stopping = true;
             session.stop();
-            terminal.print("Stopping after this step, with a checkpoint. Ctrl-C again ends at once, without one.");
+            terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
         }
         for (const Event& event : session.takeEvents()) {
             terminal.show(event);

@@ -22,7 +22,7 @@ public:
 
     // `work` takes a Progress, and must own everything that it uses. `onDone` takes its result.
     template <class Work, class OnDone>
-    void start(Work work, OnDone onDone) {
+    void start(const Work& work, const OnDone& onDone) {
         launch([=](const Progress& progress) -> Delivery {
             return [onDone, result = work(progress)] { onDone(result); };
         });

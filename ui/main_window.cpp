@@ -68,7 +68,7 @@ void MainWindow::layOut() {
 void MainWindow::connectParts() {
     connect(m_rail, &NavigationRail::chosen, m_pages, &QStackedWidget::setCurrentIndex);
     connect(m_runBar, &RunBar::startRequested, this, &MainWindow::start);
-    connect(m_runBar, &RunBar::modelChosen, m_banner, &QWidget::hide);
+    connect(m_runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
     connect(m_dataPage, &DataPage::openRequested, this, &MainWindow::open);
     connect(m_checkpointsPage, &CheckpointsPage::openRequested, this, &MainWindow::open);
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);

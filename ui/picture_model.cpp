@@ -68,6 +68,7 @@ void PictureModel::requestThumbnail(int row) {
         return;
     m_pending.insert(row);
     const auto decode = [this, row, generation = m_generation, path = m_pictures.at(row).path] {
+        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
         QMetaObject::invokeMethod(
             this, [this, generation, row, image = thumbnailOf(path)] { receiveThumbnail(generation, row, image); });
     };

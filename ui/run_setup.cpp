@@ -9,9 +9,10 @@ RunSetup::RunSetup() {
     connect(&m_scan, &BackgroundJob::progressed, this, &RunSetup::scanProgressed);
     connect(&m_resolution, &BackgroundJob::failed, this, &RunSetup::failed);
     connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
-        m_folders.clear();
-        m_scanned.clear();
-        setDataset({});
+        const bool wereDropped = !std::exchange(m_folders, {}).empty();
+        abandonScan();
+        if (wereDropped)
+            check(); // Back to the recipe's own pictures, if it has any.
         emit failed(error);
     });
     check();
@@ -22,12 +23,13 @@ void RunSetup::setRecipeFile(const fs::path& file) {
     m_model.clear();
     m_steps = 0;
     m_folders.clear();
+    abandonScan();
     check();
 }
 
 void RunSetup::setData(const std::vector<fs::path>& folders) {
     m_folders = folders;
-    m_scanned.clear(); // The same folder again means that its files have changed.
+    abandonScan();
     check();
 }
 
@@ -41,6 +43,13 @@ void RunSetup::setSteps(int64_t steps) {
 }
 
 RecipeDraft RunSetup::draft() const {
+    RecipeDraft draft = draftWithoutSteps();
+    if (m_steps > 0)
+        draft.addLiteral("steps", std::to_string(m_steps), "The steps");
+    return draft;
+}
+
+RecipeDraft RunSetup::draftWithoutSteps() const {
     RecipeDraft draft;
     if (!m_recipeFile.empty())
         draft.addFile(m_recipeFile);
@@ -48,8 +57,6 @@ RecipeDraft RunSetup::draft() const {
         draft.addLiteral("model.base", m_model, "The model");
     if (!m_folders.empty())
         draft.addData(m_folders);
-    if (m_steps > 0)
-        draft.addLiteral("steps", std::to_string(m_steps), "The steps");
     return draft;
 }
 
@@ -60,9 +67,16 @@ QString RunSetup::dataName() const {
     return names.join(", ");
 }
 
+// The next check then scans afresh, even the same folders, whose files may have changed.
+void RunSetup::abandonScan() {
+    m_scan.cancel();
+    m_scanned.clear();
+    setDataset({});
+}
+
 void RunSetup::check() {
     m_resolved = false;
-    m_resolution.start([draft = draft()](const auto&) { return resolveRecipe(draft); },
+    m_resolution.start([draft = draftWithoutSteps()](const auto&) { return resolveRecipe(draft); },
                        [this](const Recipe& recipe) {
                            m_recipe = recipe;
                            m_resolved = true;

@@ -13,13 +13,14 @@ class RunSetup : public QObject {
 public:
     RunSetup();
 
-    // Starts afresh from the file: earlier choices no longer override it.
+    // Starts afresh from the file: earlier choices no longer override it. An empty path is no recipe.
     void setRecipeFile(const fs::path& file);
     void setData(const std::vector<fs::path>& folders);
     void setModel(const std::string& model);
     void setSteps(int64_t steps);
 
     RecipeDraft draft() const;
+    const fs::path& recipeFile() const { return m_recipeFile; }
     const std::string& model() const { return m_model.empty() ? m_recipe.model.base : m_model; }
     int64_t steps() const { return m_steps > 0 ? m_steps : m_recipe.steps; } // 0 when the recipe counts epochs.
     const Recipe& recipe() const { return m_recipe; }                        // The last that resolved.
@@ -35,6 +36,8 @@ signals:
     void failed(const Error& error);
 
 private:
+    RecipeDraft draftWithoutSteps() const;
+    void abandonScan();
     void check();
     void scan(const std::vector<DataSource>& sources);
     void setDataset(Dataset dataset);

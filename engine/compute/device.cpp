@@ -14,6 +14,9 @@
 namespace burnish {
 namespace {
 
+// Without this, cuBLAS may sum in another order each time. It is set before main(), while there is only one thread.
+[[maybe_unused]] const int cublasSetting = setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
+
 CudaReport loadCuda() {
     if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr)
         return {.problem = "no NVIDIA driver is installed"};
@@ -21,7 +24,6 @@ CudaReport loadCuda() {
     if (!isFile(path))
         return {.problem = "this build's LibTorch has no CUDA"};
 
-    setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0); // Without it, cuBLAS may sum in another order each time.
     void* plugin = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
     if (plugin == nullptr)
         return {.problem = concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them")};
@@ -52,14 +54,25 @@ DeviceChoice cpu(std::string reason) {
     return {at::kCPU, concat("CPU, ", counted(at::get_num_threads(), "thread")), std::move(reason)};
 }
 
-DeviceChoice gpu(size_t index, std::string reason) {
+at::Device cudaDevice(size_t index) {
+    return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
+}
+
+// Why this GPU cannot be used, as a clause; empty if it can. CUDA also lists cards that are busy or too old for it.
+std::string obstacleTo(size_t index) {
     const std::vector<std::string>& names = cuda().gpuNames;
     if (index >= names.size())
-        throw badInput(concat("There is no cuda:", index, ": ",
-                              names.empty() ? cuda().problem : concat("the last GPU is cuda:", names.size() - 1), "."),
-                       "Leave out --devices to use the best device at hand.");
-    const at::Device device(at::kCUDA, static_cast<at::DeviceIndex>(index));
-    return {device, concat(names[index], " (", device.str(), ")"), std::move(reason)};
+        return names.empty() ? cuda().problem : concat("the last GPU is cuda:", names.size() - 1);
+    try {
+        at::ones({1}, cudaDevice(index)).add(1).item<float>();
+        return "";
+    } catch (const c10::Error& error) {
+        return concat(names[index], " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")");
+    }
+}
+
+DeviceChoice gpu(size_t index, std::string reason) {
+    return {cudaDevice(index), concat(cuda().gpuNames.at(index), " (cuda:", index, ")"), std::move(reason)};
 }
 
 size_t gpuIndex(const std::string& request) {
@@ -80,10 +93,17 @@ size_t gpuIndex(const std::string& request) {
 
 DeviceChoice chooseDevice(const std::string& request) {
     makeRepeatable();
+    const std::string asked = "--devices asks for it";
+    if (request == "cpu")
+        return cpu(asked);
+    const size_t index = request.empty() ? 0 : gpuIndex(request);
+    const std::string obstacle = obstacleTo(index);
+    if (obstacle.empty())
+        return gpu(index, request.empty() ? "it is the first GPU" : asked);
     if (request.empty())
-        return cuda().gpuNames.empty() ? cpu(cuda().problem) : gpu(0, "it is the first GPU");
-    const std::string reason = "--devices asks for it";
-    return request == "cpu" ? cpu(reason) : gpu(gpuIndex(request), reason);
+        return cpu(obstacle);
+    throw badInput(concat("Cannot use cuda:", index, ": ", obstacle, "."),
+                   "Leave out --devices to use the best device at hand.");
 }
 
 Arithmetic arithmeticOf(at::Device device) {

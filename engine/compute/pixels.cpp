@@ -12,7 +12,7 @@ at::Tensor toPixels(const Picture& picture) {
 Picture toPicture(const at::Tensor& pixels) {
     const at::Tensor levels = pixels.div(2).add(0.5).clamp(0, 1).mul(255).round();
     const at::Tensor bytes = levels.to(at::kByte).permute({1, 2, 0}).contiguous().cpu();
-    const uint8_t* first = bytes.const_data_ptr<uint8_t>();
+    const auto* first = bytes.const_data_ptr<uint8_t>();
     return {{pixels.size(2), pixels.size(1)}, {first, first + bytes.numel()}};
 }
 

@@ -15,4 +15,9 @@ Error failure(std::string problem, std::string remedy) {
     return {ErrorKind::Failure, std::move(problem), std::move(remedy)};
 }
 
+Error divergence(const std::string& what) {
+    return {ErrorKind::Divergence, "The run has diverged: " + what + " is not finite.",
+            "Train again with a lower `lr`."};
+}
+
 } // namespace burnish

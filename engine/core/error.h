@@ -7,8 +7,9 @@
 namespace burnish {
 
 enum class ErrorKind : std::uint8_t {
-    BadInput, // A file, a recipe or an argument is wrong.
-    Failure,  // The input was fine, but the work could not be done.
+    BadInput,   // A file, a recipe or an argument is wrong.
+    Failure,    // The input was fine, but the work could not be done.
+    Divergence, // Training gave values that are not finite, so its state is worthless.
 };
 
 // What happened and to what, and what to do next. Both are whole sentences meant for the user.
@@ -29,5 +30,7 @@ private:
 
 Error badInput(std::string problem, std::string remedy);
 Error failure(std::string problem, std::string remedy);
+// `what` is a phrase, such as "the loss at step 7".
+Error divergence(const std::string& what);
 
 } // namespace burnish

@@ -145,7 +145,14 @@ bool isFolder(const fs::path& path) {
 fs::path resolvePath(const fs::path& path, const fs::path& base) {
     const char* home = std::getenv("HOME");
     const bool inHome = home != nullptr && path.string().starts_with("~/");
-    const fs::path full = (inHome ? fs::path(home) / path.string().substr(2) : base / path).lexically_normal();
+    fs::path full;
+    for (const fs::path& part : inHome ? fs::path(home) / path.string().substr(2) : base / path) {
+        std::error_code ignored;
+        if (part == ".." && isFolder(full)) // The parent of a link is that of its target.
+            full = fs::canonical(full, ignored);
+        full /= part;
+    }
+    full = full.lexically_normal();
     return full.has_filename() ? full : full.parent_path();
 }
 

@@ -16,6 +16,10 @@ bool hasPictureExtension(const std::string& extension) {
     return extensions.contains(extension);
 }
 
+bool isRun(const fs::path& folder) {
+    return isFile(folder / "run.yaml") && isFile(folder / "data.json"); // A user's own recipe may be a run.yaml too.
+}
+
 std::set<fs::path> visibleEntries(const fs::path& folder, FolderListing& listing) {
     std::set<fs::path> entries;
     std::error_code error;
@@ -42,7 +46,7 @@ void addFolder(const fs::path& folder, FolderListing& listing, std::set<fs::path
 
     for (const fs::path& entry : entries) {
         if (isFolder(entry)) {
-            if (!isFile(entry / "run.yaml"))
+            if (!isRun(entry))
                 addFolder(entry, listing, visited);
         } else if (hasPictureExtension(asciiLower(entry.extension()))) {
             const fs::path& sameStem = captionFiles[entry.stem()];
@@ -63,6 +67,9 @@ FolderListing listFolder(const fs::path& folder) {
                        "Choose the folder that holds the pictures, and unpack any archive first.");
     if (!isFolder(folder))
         throw badInput(concat("There is no folder ", folder, "."), "Check the path of the pictures.");
+    if (isRun(folder))
+        throw badInput(concat(folder, " is a run, not a folder of pictures."),
+                       "Choose the folder that it was trained on.");
     FolderListing listing;
     std::set<fs::path> visited;
     addFolder(folder, listing, visited);

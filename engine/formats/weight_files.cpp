@@ -57,4 +57,12 @@ const SafetensorsFile* WeightFiles::holderOf(const std::string& name) const {
     return nullptr;
 }
 
+std::vector<std::string> WeightFiles::names() const {
+    std::vector<std::string> names;
+    for (const auto& file : m_files)
+        for (const auto& [name, entry] : file->entries())
+            names.push_back(name);
+    return names;
+}
+
 } // namespace burnish

@@ -14,6 +14,7 @@ public:
     const fs::path& path() const { return m_path; } // The file, or the index of the shards.
     // The file that holds this tensor, or null.
     const SafetensorsFile* holderOf(const std::string& name) const;
+    std::vector<std::string> names() const;
 
 private:
     fs::path m_path;

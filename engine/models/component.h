@@ -11,16 +11,15 @@ class Component {
 public:
     // `replacement`, unless empty, is another component's folder or another pipeline to take it from.
     Component(std::string name, const fs::path& pipeline, const fs::path& replacement)
-        : m_name(std::move(name)), m_folder(replacement.empty()              ? pipeline / m_name
-                                            : isFolder(replacement / m_name) ? replacement / m_name
-                                                                             : replacement),
-          m_file(m_folder / "config.json") {}
+        : m_name(std::move(name)), m_folder(folderOf(m_name, pipeline, replacement)), m_file(m_folder / "config.json") {
+    }
     virtual ~Component() = default;
 
     const std::string& name() const { return m_name; }
     const ConfigFile& file() const { return m_file; }
     const LayerTable& layers() const { return m_layers; }
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
+    const std::string& warning() const { return m_warning; }
 
     virtual void load(at::Device device) = 0;
     virtual void unload() = 0;
@@ -31,6 +30,14 @@ protected:
     ConfigFile m_file;
     LayerTable m_layers;
     std::string m_fingerprint;
+    std::string m_warning;
+
+private:
+    static fs::path folderOf(const std::string& name, const fs::path& pipeline, const fs::path& replacement) {
+        if (replacement.empty())
+            return pipeline / name;
+        return isFolder(replacement / name) ? replacement / name : replacement;
+    }
 };
 
 template <class Network, class Config>
@@ -47,13 +54,11 @@ public:
     }
 
     void load(at::Device device) override {
-        WeightReader::OlderName olderName;
-        if constexpr (requires { Network::olderName; })
-            olderName = Network::olderName;
-        WeightReader reader(m_name, m_folder, device, olderName);
+        WeightReader reader(m_name, m_folder, device, Network::olderName);
         m_network.emplace(Weights(reader), m_config);
         m_layers = reader.layers();
         m_fingerprint = reader.fingerprint();
+        m_warning = reader.warning();
     }
 
     void unload() override {

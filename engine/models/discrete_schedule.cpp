@@ -43,6 +43,10 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, Prediction prediction
       m_spacing(file.choice("timestep_spacing", "", {"leading", "linspace", "trailing"})),
       m_ddimEndsClean(file.flag("set_alpha_to_one", true)) {
     file.requireDefaults(R"({"rescale_betas_zero_snr": false, "thresholding": false, "trained_betas": null})");
+    const std::string stated = file.text("prediction_type", "epsilon");
+    if (stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
+        m_warning = concat("The recipe's `model.prediction` overrules ", file.path(), ", which says ", stated,
+                           ". If the recipe was made for another model, set it to `auto`.");
 }
 
 double DiscreteSchedule::drawTime(double uniform) const {

@@ -12,6 +12,8 @@ public:
     DiscreteSchedule(const ConfigFile& file, Prediction prediction);
 
     Prediction prediction() const { return m_prediction; }
+    // Empty unless the recipe overrules the config.
+    const std::string& warning() const { return m_warning; }
 
     double drawTime(double uniform) const override;
     NoiseLevel levelAt(double time) const override;
@@ -29,6 +31,7 @@ private:
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.
     bool m_ddimEndsClean;
+    std::string m_warning;
 };
 
 } // namespace burnish

@@ -17,6 +17,10 @@ Shape ModelFacts::latentShape(Size size) const {
     return {1, latentChannels, size.height / pixelsPerLatent, size.width / pixelsPerLatent};
 }
 
+std::string ModelFacts::cutWarning(const std::string& prompt) const {
+    return concat("\"", prompt, "\" is cut to this model's ", counted(captionTokens, "token"), ".");
+}
+
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {
     const fs::path folder = settings.base == starterModel ? resourcesFolder() / starterModel : fs::path(settings.base);
     const std::string remedy =

@@ -30,6 +30,7 @@ struct ModelFacts {
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
     Shape latentShape(Size size) const;
+    std::string cutWarning(const std::string& prompt) const;
 };
 
 // One kind of model. The trainer, the sampler and the window know a model only through this.
@@ -46,6 +47,8 @@ public:
     virtual void unload(Role role) = 0;
     virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
     virtual LayerTable trainableLayers() const = 0;
+    // What looks wrong about the model as loaded, but may be meant.
+    virtual std::vector<std::string> warnings() const = 0;
 
     virtual bool fitsText(const std::string& text) const = 0;
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;

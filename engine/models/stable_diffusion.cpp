@@ -54,6 +54,12 @@ public:
         return layers;
     }
 
+    std::vector<std::string> warnings() const override {
+        std::vector all{m_schedule.warning(), m_text.warning(), m_vae.warning(), m_unet.warning()};
+        std::erase(all, "");
+        return all;
+    }
+
     bool fitsText(const std::string& text) const override { return m_tokenizer.fits(text); }
 
     Conditioning encodeText(const std::vector<std::string>& texts) const override {

@@ -22,7 +22,7 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, La
 
 at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape) {
     const std::string remedy = "Check that config.json and the weights come from the same model.";
-    const std::string stored = m_files.holderOf(name) == nullptr && m_olderName ? m_olderName(name) : name;
+    const std::string stored = m_files.holderOf(name) == nullptr ? m_olderName(name) : name;
     const SafetensorsFile* file = m_files.holderOf(stored);
     if (file == nullptr)
         throw badInput(concat(m_files.path(), " has no tensor `", name, "`."), remedy);
@@ -40,6 +40,7 @@ at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape)
     if (!std::isfinite(tensor.sum().item<double>()))
         throw badInput(concat(file->path(), ": `", stored, "` holds values that are not finite."),
                        "Download the model again, or choose another.");
+    m_readNames.insert(stored);
     m_hashes[name] = Hasher().add(bytesOf(tensor)).hex();
     return tensor.to(m_device);
 }
@@ -49,6 +50,17 @@ std::string WeightReader::fingerprint() const {
     for (const auto& [name, hash] : m_hashes)
         hasher.add(name).add(hash);
     return hasher.hex();
+}
+
+std::string WeightReader::warning() const {
+    std::vector<std::string> unread = m_files.names();
+    std::erase_if(
+        unread, [&](const std::string& name) { return m_readNames.contains(name) || name.ends_with("position_ids"); });
+    if (unread.empty())
+        return "";
+    return concat(m_files.path(), " holds ", counted(std::ssize(unread), "tensor"),
+                  " that its config has no use for, such as `", unread.front(),
+                  "`. Check that config.json belongs to it.");
 }
 
 Weights Weights::operator/(std::string_view child) const {

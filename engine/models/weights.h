@@ -4,6 +4,7 @@
 #include "models/layer_handle.h"
 
 #include <functional>
+#include <set>
 
 namespace burnish {
 
@@ -15,13 +16,15 @@ public:
     // Gives the name that a tensor has in files from older libraries.
     using OlderName = std::function<std::string(const std::string&)>;
 
-    WeightReader(std::string component, const fs::path& folder, at::Device device, OlderName olderName = {});
+    WeightReader(std::string component, const fs::path& folder, at::Device device, OlderName olderName);
 
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
 
     const LayerTable& layers() const { return m_layers; }
     // A hash of the names and values read, whatever the files' precision, sharding or spelling.
     std::string fingerprint() const;
+    // Empty unless the files hold tensors that the network did not ask for.
+    std::string warning() const;
 
 private:
     at::Tensor readTensor(const std::string& name, const Shape& shape);
@@ -32,6 +35,7 @@ private:
     OlderName m_olderName;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
+    std::set<std::string> m_readNames; // As the files spell them.
 };
 
 // A place in the tree of a component's weights. A block's children are `weights / "child"`.

@@ -77,9 +77,7 @@ Recipe RecipeDraft::resolve(const std::string& preset) const {
 }
 
 void requireTrainable(const Recipe& recipe) {
-    if (recipe.data.empty())
-        throw badInput("There are no pictures to train on.",
-                       "Give a folder with --data, or under `data` in the recipe.");
+
     if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
         throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
     if (recipe.steps == 0 && recipe.epochs == 0)

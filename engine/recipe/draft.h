@@ -38,7 +38,7 @@ private:
     std::vector<Layer> m_layers;
 };
 
-// Checks what no single key can: that there is data, a length, and groups with distinct names.
+// Checks what no single key can: that the run has a length, and groups with distinct names.
 void requireTrainable(const Recipe& recipe);
 
 } // namespace burnish

@@ -86,7 +86,7 @@ const KeyTable<Recipe>& recipeKeys() {
             "Pictures taken at once; their gradients add up to the batch. `auto` takes as many as make up 512 × 512 pixels."),
         key("seed", &Recipe::seed, integer(0, std::numeric_limits<uint32_t>::max()),
             "Decides the data order, the noise, the adapters' start and the previews' seeds."),
-        fixedKey<Recipe>("precision", "fp32", "The precision of the arithmetic."),
+        fixedKey<Recipe>("precision", "fp32", "The precision of the arithmetic.", Auto::Accepted),
         fixedKey<Recipe>("memory", "auto", "How memory is saved."),
         listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
 
@@ -116,7 +116,7 @@ const KeyTable<Recipe>& recipeKeys() {
             "Epochs between checkpoints; 0 turns this trigger off."),
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
             "Minutes between checkpoints; 0 turns this trigger off."),
-        fixedKey<Recipe>("save.keep", 0, "How many checkpoints are kept; 0 is all."),
+        fixedKey<Recipe>("save.keep", 0, "How many checkpoints are kept; 0 is all.", Auto::Accepted),
 
         key("preview.every_steps", &Recipe::preview, &PreviewSettings::everySteps, integer(0, maxSteps),
             "Steps between previews, which are also drawn at step 0 and at the end; 0 turns them off."),

@@ -46,7 +46,7 @@ std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::p
             summary.checkpoints.push_back(summarise(step, checkpoint));
         std::ranges::reverse(summary.checkpoints);
     }
-    std::ranges::stable_sort(runs, std::greater(), &RunSummary::startedAt);
+    std::ranges::sort(runs, std::greater(), &RunSummary::startedAt);
     return runs;
 }
 

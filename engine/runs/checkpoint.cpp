@@ -6,6 +6,7 @@
 #include "runs/run_folder.h"
 
 #include <ATen/core/grad_mode.h>
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -27,8 +28,7 @@ Checkpoint writeCheckpoint(const fs::path& folder, Manifest manifest, const Name
                            const NamedTensors& optimizer) {
     for (const auto& [name, tensor] : weights)
         if (!tensor.isfinite().all().item<bool>())
-            throw failure(concat("`", name, "` is not finite at step ", manifest.step, ", so it is not saved."),
-                          "Train again with a lower `lr`.");
+            throw divergence(concat("`", name, "` at step ", manifest.step));
 
     const fs::path partial = folder.parent_path() / concat(".", folder.filename(), ".partial");
     try {
@@ -56,11 +56,11 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const std::function<v
                        "Give a folder that holds run.yaml or manifest.json.");
 
     const auto folders = run.checkpoints();
-    for (auto newest = folders.rbegin(); newest != folders.rend(); ++newest) {
+    for (const auto& [step, folder] : folders | std::views::reverse) {
         try {
-            return verified(newest->second);
+            return verified(folder);
         } catch (const Error& error) {
-            onSkipped(concat("Passing over step ", newest->first, ": ", error.problem()));
+            onSkipped(concat("Passing over step ", step, ": ", error.problem()));
         }
     }
     throw badInput(concat(path, " has no whole checkpoint."), "Wait for the run to save one, or choose another run.");

@@ -72,7 +72,7 @@ int64_t RunFolder::plannedSteps() const {
     return static_cast<int64_t>(ConfigFile(data()).number("steps", 0));
 }
 
-NewRun::NewRun(const fs::path& root) : m_folder{resolvePath(root)}, m_madeFolder(!isFolder(root)) {
+NewRun::NewRun(const fs::path& root) : m_folder{resolvePath(root)}, m_madeFolder(!isFolder(m_folder.root)) {
     requireVacant(m_folder);
     createFolder(m_folder.root);
     if (!m_lock.emplace(m_folder.lock(), File::Mode::Append).tryLock())
@@ -86,11 +86,12 @@ NewRun::NewRun(const fs::path& root) : m_folder{resolvePath(root)}, m_madeFolder
 }
 
 NewRun::~NewRun() {
-    if (m_folder.exists())
-        return;
     std::error_code ignored;
-    fs::remove(m_folder.data(), ignored);
-    fs::remove(m_folder.lock(), ignored);
+    if (isFile(m_folder.metrics()) && !fs::is_empty(m_folder.metrics(), ignored))
+        return;
+    for (const fs::path& ours : {m_folder.recipe(), m_folder.data(), m_folder.metrics(), m_folder.root / "samples",
+                                 m_folder.root / "targets", m_folder.lock()})
+        fs::remove_all(ours, ignored);
     if (m_madeFolder)
         fs::remove(m_folder.root, ignored);
 }

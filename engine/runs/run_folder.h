@@ -27,7 +27,7 @@ struct RunFolder {
     int64_t plannedSteps() const;
 };
 
-// Holds the lock of a run that is being made. Unless the run begins, the folder is left as it was found.
+// Holds the lock of a run that is being made. Unless the run makes a step, the folder is left as it was found.
 class NewRun {
 public:
     // Refuses a folder that holds anything, and tries lock, sync and rename there.

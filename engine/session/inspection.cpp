@@ -5,6 +5,9 @@
 #include "data/picture_file.h"
 #include "models/family.h"
 #include "runs/run_folder.h"
+#include "train/preparation.h"
+
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -15,14 +18,14 @@ std::vector<Event> replayRun(const fs::path& folder) {
 
     std::vector<Event> newestSamples;
     const auto sampleFolders = run.sampleFolders();
-    for (auto newest = sampleFolders.rbegin(); newest != sampleFolders.rend(); ++newest) {
+    for (const int64_t step : sampleFolders | std::views::keys | std::views::reverse) {
         // A stop can leave the newest round short, so earlier rounds fill its later slots.
-        for (size_t slot = start.previews.size(); isFile(run.sample(newest->first, slot)); ++slot) {
-            PictureFile sample = readPicture(run.sample(newest->first, slot));
+        for (size_t slot = start.previews.size(); isFile(run.sample(step, slot)); ++slot) {
+            PictureFile sample = readPicture(run.sample(step, slot));
             start.previews.push_back({sample.text["prompt"], std::nullopt});
             if (isFile(run.target(slot)))
                 start.previews.back().target = readPicture(run.target(slot)).picture;
-            newestSamples.emplace_back(SampleReady{newest->first, slot, std::move(sample.picture)});
+            newestSamples.emplace_back(SampleReady{step, slot, std::move(sample.picture)});
         }
     }
 
@@ -33,7 +36,7 @@ std::vector<Event> replayRun(const fs::path& folder) {
         lastStep = metrics.step;
     }
     events.insert(events.end(), newestSamples.begin(), newestSamples.end());
-    events.emplace_back(RunEnded{lastStep, lastStep == start.totalSteps});
+    events.emplace_back(RunEnded{lastStep, lastStep == start.totalSteps ? Ending::Finished : Ending::Unknown});
     return events;
 }
 
@@ -45,10 +48,7 @@ DeviceChosen describeBestDevice() {
 }
 
 Recipe resolveRecipe(const RecipeDraft& draft) {
-    const auto model = openModel(draft.model(), at::kCPU);
-    Recipe recipe = draft.resolve(model->facts().preset);
-    recipe.resolution = recipe.resolution.value_or(model->facts().resolution);
-    return recipe;
+    return settleRecipe(draft, *openModel(draft.model(), at::kCPU));
 }
 
 OpenedPaths openPaths(const std::vector<fs::path>& paths) {

@@ -15,7 +15,7 @@ using Report = std::function<void(const Event&)>;
 void prepareOutput(const fs::path& out) {
     if (isFolder(out) || asciiLower(out.extension()) != ".png")
         throw badInput(concat("--out ", out, " is not the name of a PNG file."), "Give a name that ends in .png.");
-    createFolder(resolvePath(out).parent_path());
+    createFolder(out.parent_path());
 }
 
 SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
@@ -52,7 +52,8 @@ void compareBases(const Checkpoint& checkpoint, const Family& model, bool askedF
 } // namespace
 
 void sampleToFile(const SampleRequest& request, const Report& report) {
-    prepareOutput(request.out);
+    const fs::path out = resolvePath(request.out);
+    prepareOutput(out);
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;
     if (!request.checkpoint.empty()) {
@@ -69,19 +70,20 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model);
     for (const std::string& text : {settings.prompt, settings.negative})
         if (!model->fitsText(text))
-            report(NoticeGiven{
-                concat("\"", text, "\" is cut to this model's ", counted(model->facts().captionTokens, "token"), ".")});
+            report(NoticeGiven{model->facts().cutWarning(text)});
 
     report(StageReached{"Loading the model"});
     for (const Role role : allRoles)
         model->load(role);
+    for (const std::string& warning : model->warnings())
+        report(NoticeGiven{warning});
     if (checkpoint) {
         applyCheckpoint(*checkpoint, model->trainableLayers());
         compareBases(*checkpoint, *model, !request.model.empty(), report);
     }
     const Picture picture =
         drawPicture(*model, settings, [&](int64_t done) { report(StageReached{"Sampling", done, settings.steps}); });
-    writePng(request.out, picture, settings.asText());
+    writePng(out, picture, settings.asText());
 }
 
 } // namespace burnish

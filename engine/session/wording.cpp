@@ -20,10 +20,11 @@ std::string describe(const CheckpointSaved& checkpoint) {
 }
 
 std::string describe(const RunEnded& ending) {
-    if (ending.step == 0)
-        return "Stopped before step 1";
-    return ending.complete ? concat("Finished ", counted(ending.step, "step"))
-                           : concat("Stopped at step ", ending.step);
+    if (ending.ending == Ending::Finished)
+        return concat("Finished ", counted(ending.step, "step"));
+    if (ending.ending == Ending::Unknown)
+        return concat("Has reached step ", ending.step);
+    return ending.step == 0 ? "Stopped before step 1" : concat("Stopped at step ", ending.step);
 }
 
 std::string describeSpeed(const Forecast& forecast) {

@@ -63,10 +63,16 @@ struct CheckpointSaved {
 
 struct RunPaused {};
 
+enum class Ending : std::uint8_t {
+    Finished,
+    Stopped,
+    Unknown, // Of a run read from disk, which may have stopped or failed, or still be training.
+};
+
 // The last event is this or RunFailed.
 struct RunEnded {
     int64_t step = 0;
-    bool complete = false;
+    Ending ending = Ending::Stopped;
 };
 
 struct RunFailed {

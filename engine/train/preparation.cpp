@@ -39,6 +39,8 @@ RateSchedule settleLength(Recipe& recipe, const Dataset& dataset) {
 
 void giveNotices(const PreparedRun& run, Channel& channel) {
     const auto notice = [&](const auto&... parts) { channel.post(NoticeGiven{concat(parts...)}); };
+    for (const std::string& warning : run.model->warnings())
+        notice(warning);
     for (const std::string& problem : run.dataset.problems)
         notice(problem);
     if (const int64_t count = run.dataset.uncaptionedCount(); count > 0)
@@ -53,6 +55,12 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(counted(std::ssize(tooLong), "caption"), " will be cut to this model's ",
                counted(run.model->facts().captionTokens, "token"), ", such as that of ", tooLong.front(),
                ". Put what matters first.");
+
+    std::vector<std::string> prompts = run.recipe.preview.prompts;
+    prompts.push_back(run.recipe.preview.negative);
+    for (const std::string& prompt : prompts)
+        if (!run.model->fitsText(prompt))
+            notice(run.model->facts().cutWarning(prompt));
 
     if (const auto items = std::ssize(run.dataset.epochItems()); items < run.recipe.batchSize)
         notice("An epoch has only ", counted(items, "picture"), ", so each batch has that many and not ",
@@ -79,25 +87,33 @@ std::vector<at::Tensor> encodePictures(const Family& model, const Dataset& datas
 
 } // namespace
 
+Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
+    Recipe recipe = draft.resolve(model.facts().preset);
+    requireTrainable(recipe);
+    settleSizes(recipe, model.facts());
+    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps); // Refuses what a preview could not draw.
+    return recipe;
+}
+
 PreparedRun prepareRun(const RecipeDraft& draft, at::Device device, Channel& channel) {
     channel.reach("Opening the model");
     PreparedRun run{.model = openModel(draft.model(), device)};
     Family& model = *run.model;
-    Recipe& recipe = run.recipe = draft.resolve(model.facts().preset);
-    requireTrainable(recipe);
-    settleSizes(recipe, model.facts());
-    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps); // Refuses what a preview could not draw.
+    Recipe& recipe = run.recipe = settleRecipe(draft, model);
+    if (recipe.data.empty())
+        throw badInput("There are no pictures to train on.",
+                       "Give a folder with --data, or under `data` in the recipe.");
 
     run.dataset =
         scanDataset(recipe.data, [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); });
     run.schedule = settleLength(recipe, run.dataset);
-    giveNotices(run, channel);
 
     int64_t loaded = 0;
     for (const Role role : allRoles) {
         channel.reach("Loading the model", loaded++, std::ssize(allRoles));
         model.load(role);
     }
+    giveNotices(run, channel);
     run.groups = attachGroups(recipe.groups, model.trainableLayers(), recipe.seed);
     run.encodings = encodePictures(model, run.dataset, settled(recipe.resolution), channel);
     if (recipe.preview.everySteps == 0)

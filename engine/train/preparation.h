@@ -19,6 +19,9 @@ struct PreparedRun {
     std::vector<at::Tensor> encodings; // One for each picture, on the host.
 };
 
+// The draft over the model's preset, checked and settled as far as it can be without the data or the weights.
+Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
+
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
 PreparedRun prepareRun(const RecipeDraft& draft, at::Device device, Channel& channel);
 

@@ -74,7 +74,7 @@ void applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, d
     const std::vector<at::Tensor> gradients = gradientsOf(tensors);
     const auto norm = at::stack(at::_foreach_norm(gradients)).norm().item<double>();
     if (!std::isfinite(norm))
-        throw failure("The gradients are no longer finite: the run has diverged.", "Train again with a lower `lr`.");
+        throw divergence("the gradient");
     if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
         at::_foreach_mul_(gradients, scale);
 

@@ -35,10 +35,11 @@ public:
         } catch (const StopRequested&) {
             save();
         } catch (...) {
-            saveWhatRemains();
+            if (currentError().kind() != ErrorKind::Divergence)
+                saveWhatRemains();
             throw;
         }
-        return {m_step, m_step == m_run.schedule.totalSteps};
+        return {m_step, m_step == m_run.schedule.totalSteps ? Ending::Finished : Ending::Stopped};
     }
 
 private:
@@ -62,8 +63,7 @@ private:
 
         const double loss = accumulateGradients(*m_run.model, batch, settled(m_recipe.microBatch));
         if (!std::isfinite(loss))
-            throw failure(concat("The loss is not finite at step ", number, ": the run has diverged."),
-                          "Train again with a lower `lr`.");
+            throw divergence(concat("the loss at step ", number));
         const double rateFactor = m_run.schedule.factorAt(number);
         applyGradients(m_run.groups, m_optimizer, m_recipe.optimizer.clip, rateFactor);
         m_step = number;

@@ -84,12 +84,13 @@ void TestCommands::badInputExitsWith2_data() {
     add("", "no display");
     add("trian --out run", "`trian` is neither a command nor a path");
     add("train --data pictures", "--out is required");
+    add("train --out run", "no pictures to train on");
     add("train --data none --out run", "There is no folder");
     add("train none.yaml --out run", "none.yaml: No such file");
     add("train --data pictures --out run --model pictures", "has no model_index.json");
     add("train --data pictures --out run --set resolution=66", "multiple of 4");
     add("train --data pictures --out run --set preview.sampler=heun", "no sampler `heun`");
-    add("train --data pictures --out run --devices cuda:99", "There is no cuda:99");
+    add("train --data pictures --out run --devices cuda:99", "Cannot use cuda:99");
     add("train --data pictures --out run --devices cpu,cpu", "Name one device");
     add("sample --out a.jpg", "ends in .png");
     add("sample --out a.png --seed -1", "--seed");
@@ -108,10 +109,12 @@ void TestCommands::signalSavesACheckpoint_data() {
     QTest::addColumn<int>("number");
     QTest::newRow("SIGINT") << SIGINT;
     QTest::newRow("SIGTERM") << SIGTERM;
+    QTest::newRow("SIGHUP") << SIGHUP;
 }
 
 void TestCommands::signalSavesACheckpoint() {
     QFETCH(const int, number);
+    std::signal(number, SIG_DFL); // In case the tests run under nohup.
     Burnish burnish;
     const RunFolder run{burnish.scratch / "run"};
     burnish.start("train --data pictures --out run --set steps=100000 --set preview.every_steps=0");

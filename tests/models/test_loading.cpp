@@ -10,6 +10,8 @@ class TestLoading : public QObject {
 private Q_SLOTS:
     void namesUnsupportedConfigValues_data();
     void namesUnsupportedConfigValues();
+    void warnsOfWhatMayBeMeant();
+    void earlyConfigsMean512Pixels();
     void namesFaultyTensors();
     void namesMissingFiles();
     void fingerprintFollowsValuesAndNotStorage();
@@ -36,6 +38,12 @@ struct StarterCopy {
         return complaintOf([&] { loaded({.base = folder}); });
     }
 
+    void setConfig(const fs::path& file, const std::string& key, const nlohmann::json& value) const {
+        nlohmann::json config = readJsonObject(folder / file);
+        config[key] = value;
+        writeDurably(folder / file, config.dump());
+    }
+
     template <class Edit>
     void editUnet(Edit edit) const {
         NamedTensors tensors = SafetensorsFile(resourcesFolder() / "starter" / unetWeights).readAll();
@@ -52,7 +60,7 @@ void TestLoading::namesUnsupportedConfigValues_data() {
     const auto add = [](const char* file, const char* key, const char* value) { QTest::newRow(key) << file << value; };
     add("model_index.json", "_class_name", "\"StableDiffusionXLPipeline\"");
     add("unet/config.json", "addition_embed_type", "\"text_time\"");
-    add("unet/config.json", "down_block_types", "[\"AttnDownBlock2D\",\"DownBlock2D\",\"DownBlock2D\"]");
+    add("unet/config.json", "down_block_types", R"(["AttnDownBlock2D","DownBlock2D","DownBlock2D"])");
     add("unet/config.json", "only_cross_attention", "[false,true,false]");
     add("unet/config.json", "in_channels", "9");
     add("unet/config.json", "cross_attention_dim", "768");
@@ -71,10 +79,25 @@ void TestLoading::namesUnsupportedConfigValues() {
     const std::string key = QTest::currentDataTag();
     const StarterCopy copy;
     const fs::path path = copy.folder / file.toStdString();
-    nlohmann::json config = readJsonObject(path);
-    config[key] = nlohmann::json::parse(value.toStdString());
-    writeDurably(path, config.dump());
+    copy.setConfig(path, key, nlohmann::json::parse(value.toStdString()));
     VERIFY_CONTAINS(copy.complaint(), concat(path, ": `", key, "` is ", value.toStdString()));
+}
+
+void TestLoading::warnsOfWhatMayBeMeant() {
+    for (const char* model : {"golden/tiny-sd1/model", "golden/tiny-sd2/model"})
+        QVERIFY(loaded({.base = testsFolder() / model})->warnings().empty());
+    VERIFY_CONTAINS(loaded({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
+    const StarterCopy copy;
+    copy.setConfig("text_encoder/config.json", "num_hidden_layers", 1);
+    VERIFY_CONTAINS(loaded({.base = copy.folder})->warnings().at(0), "16 tensors that its config has no use for");
+}
+
+void TestLoading::earlyConfigsMean512Pixels() {
+    const StarterCopy copy;
+    for (const auto& [version, latentSide] : {std::pair{"0.6.0", 64}, {"0.9.0.dev0", 16}, {"0.10.2", 16}}) {
+        copy.setConfig("unet/config.json", "_diffusers_version", version);
+        QCOMPARE(openModel({.base = copy.folder}, at::kCPU)->facts().resolution, 4 * latentSide);
+    }
 }
 
 void TestLoading::namesFaultyTensors() {
@@ -93,7 +116,7 @@ void TestLoading::namesMissingFiles() {
     fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.bin");
     VERIFY_CONTAINS(copy.complaint(), "diffusion_pytorch_model.bin is a PyTorch pickle");
     copy.scratch.write("model/unet/diffusion_pytorch_model.safetensors.index.json",
-                       "{\"weight_map\": {\"a\": \"../vae/x\"}}");
+                       R"({"weight_map": {"a": "../vae/x"}})");
     VERIFY_CONTAINS(copy.complaint(), "files in its own folder");
     fs::remove_all(copy.folder / "tokenizer");
     VERIFY_CONTAINS(copy.complaint(), "neither tokenizer.json nor vocab.json");

@@ -10,6 +10,7 @@ class TestRecipe : public QObject {
 
 private Q_SLOTS:
     void laterLayersWin();
+    void pathsFollowLinks();
     void readsBackWhatItWrites();
     void explainsMistakes_data();
     void explainsMistakes();
@@ -47,6 +48,15 @@ void TestRecipe::laterLayersWin() {
     QCOMPARE(recipe.preview.everySteps, 250); // The preset's.
 }
 
+void TestRecipe::pathsFollowLinks() {
+    const Scratch scratch;
+    fs::create_directory_symlink(scratch.write("real/recipes/a.yaml", "data: ../pictures").parent_path(),
+                                 scratch / "link");
+    RecipeDraft draft;
+    draft.addFile(scratch / "link/a.yaml");
+    QCOMPARE(draft.resolve("sd").data.at(0).path, fs::canonical(scratch.path()) / "real/pictures");
+}
+
 void TestRecipe::readsBackWhatItWrites() {
     const Scratch scratch;
     const Recipe recipe =
@@ -77,7 +87,7 @@ void TestRecipe::explainsMistakes_data() {
     add("steps: [1", "not valid YAML");
     add("- steps", "a recipe cannot be a list");
     add("steps: 1\n---\nsteps: 2", "several YAML documents");
-    add("seed: 1", "no pictures to train on");
+    add("ema: auto", "`ema` cannot be `auto`");
     add("data: x\ngroups: []", "nothing would be trained");
     add("data: x\ngroups: [{name: a}]", "has no `match`");
     add("data: x\ngroups: [{name: a, match: b}, {name: a, match: c}]", "Two groups are named `a`");

@@ -31,13 +31,19 @@ MODELS = {
     "sd2": (SD2, VAE, CLIP_H, SD2_SCHEDULER, True, "1GB"),
     "bk-sdm-tiny": (BK_SDM_TINY, VAE, CLIP_L, SD1_SCHEDULER, False),
 }
+PUBLISHED_COUNTS = {
+    "sd1": [859_520_964, 83_653_863, 123_060_480],
+    "sd2": [865_910_724, 83_653_863, 340_387_840],
+    "bk-sdm-tiny": [323_384_964, 83_653_863, 123_060_480],
+}
 SAMPLES = [Sample("a photo of a cat", "ddim", 2, 7.5, 1, 512, 512), Sample("Café!", "euler", 4, 7.5, 2, 192, 128)]
 
 for name in sys.argv[1:] or MODELS:
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as golden:
         folder = Path(golden) / name
-        save_pipeline(folder / "model", *MODELS[name])
+        counts = save_pipeline(folder / "model", *MODELS[name])
+        assert counts == PUBLISHED_COUNTS[name], counts
         record_model(folder / "model", folder, SAMPLES, LORA)
         environment = {**os.environ, "BURNISH_GOLDEN": golden, "QTEST_FUNCTION_TIMEOUT": "3600000"}
         for test in ("test_networks", "test_sampler", "test_step"):

@@ -28,8 +28,9 @@ def samples(side: int) -> list[Sample]:
 
 record_model(STARTER, GOLDEN / "starter", samples(64), None)
 
+linspace = {**SD1_SCHEDULER, "timestep_spacing": "linspace"}
 bk_sdm = {**UNET, "attention_head_dim": 2, "layers_per_block": 1, "mid_block_type": None}
-save_pipeline(GOLDEN / "tiny-sd1/model", bk_sdm, VAE, TEXT, SD1_SCHEDULER, sd2=False)
+save_pipeline(GOLDEN / "tiny-sd1/model", bk_sdm, VAE, TEXT, linspace, sd2=False)
 record_model(GOLDEN / "tiny-sd1/model", GOLDEN / "tiny-sd1", samples(16), FULL)
 
 sd2 = {**UNET, "attention_head_dim": (2, 4), "use_linear_projection": True, "upcast_attention": True}

@@ -21,13 +21,13 @@ def vae_shape(channels: tuple[int, ...], **more: object) -> dict:
     return {"block_out_channels": channels, **blocks, **more}
 
 
-def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **options: object) -> None:
+def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **options: object) -> int:
     with torch.no_grad():
         for parameter in network.parameters():
             if parameter.dim() == 1:  # Norms start at exactly 1 and 0, which would hide two that were swapped.
                 parameter.add_(0.1 * torch.randn_like(parameter))
-    print(f"  {folder.name}: {sum(each.numel() for each in network.parameters()):,} parameters", flush=True)
     network.to(dtype).save_pretrained(folder, **options)
+    return sum(each.numel() for each in network.parameters())
 
 
 def use_older_names(folder: Path) -> None:
@@ -44,15 +44,20 @@ def use_older_names(folder: Path) -> None:
     save_file({**tensors, "text_model.embeddings.position_ids": torch.arange(positions)[None]}, text, {"format": "pt"})
 
 
-def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: dict, sd2: bool, shard_size: str = "5GB") -> None:
-    """SD 1 is stored in fp16 under older names. SD 2 is in bf16 and fp32, sharded, and pads with "!"."""
+def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: dict, sd2: bool, shard_size: str = "5GB") -> list[int]:
+    """SD 1 is stored in fp16 under older names. SD 2 is in bf16 and fp32, sharded, and pads with "!".
+
+    Returns the parameter counts of the UNet, the VAE and the text encoder.
+    """
     torch.manual_seed(0)
     shutil.rmtree(folder, ignore_errors=True)
     storage = {"dtype": torch.bfloat16, "max_shard_size": shard_size} if sd2 else {"dtype": torch.float16}
-    save_network(UNet2DConditionModel(**unet), folder / "unet", **storage)
-    save_network(AutoencoderKL(**vae), folder / "vae", torch.float32 if sd2 else torch.float16)
     text_config = CLIPTextConfig(**text, bos_token_id=3512, eos_token_id=3513)
-    save_network(CLIPTextModel(text_config), folder / "text_encoder", **storage)
+    counts = [
+        save_network(UNet2DConditionModel(**unet), folder / "unet", **storage),
+        save_network(AutoencoderKL(**vae), folder / "vae", torch.float32 if sd2 else torch.float16),
+        save_network(CLIPTextModel(text_config), folder / "text_encoder", **storage),
+    ]
     if not sd2:
         use_older_names(folder)
 
@@ -68,3 +73,4 @@ def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: di
         (folder / name).write_text(json.dumps(content, indent=2) + "\n")
     for name in ("vocab.json", "merges.txt"):
         shutil.copyfile(STARTER / "tokenizer" / name, folder / "tokenizer" / name)
+    return counts

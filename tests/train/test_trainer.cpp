@@ -21,6 +21,7 @@ private Q_SLOTS:
     void pausesContinuesAndSavesOnStop();
     void refusalLeavesTheFolderAsItWas();
     void stopsWhenAGroupCannotLearn();
+    void divergedStateIsNotSaved();
     void warnsOfCaptionsThatAreMissingOrCut();
     void damagedCheckpointIsPassedOver();
     void samplingNoticesAChangedBase();
@@ -217,6 +218,13 @@ void TestTrainer::refusalLeavesTheFolderAsItWas() {
 void TestTrainer::stopsWhenAGroupCannotLearn() {
     TinyRun run({"model.clip_skip=2", "groups=[{name: unused, match: 'text_encoder.encoder.layers.1.*'}]"});
     VERIFY_CONTAINS(run.train(), "does not depend on any tensor of group `unused`");
+    QVERIFY(!fs::exists(run.folder.root)); // So that the corrected command can use it.
+}
+
+void TestTrainer::divergedStateIsNotSaved() {
+    TinyRun run({"steps=30", "groups.unet.lr=1", "optimizer={weight_decay: 10, clip: 0}", "schedule=constant"});
+    VERIFY_CONTAINS(run.train(), "The run has diverged");
+    QVERIFY(!readMetrics(run.folder.metrics()).empty());
     QVERIFY(run.savedSteps().empty());
 }
 
@@ -226,9 +234,10 @@ void TestTrainer::warnsOfCaptionsThatAreMissingOrCut() {
     data.copy(picture, "bare.png");
     data.copy(picture, "wordy.png");
     data.write("wordy.txt", "1 2 3 4 5 6 7 8 9 0 1 2 3 4 5");
-    TinyRun run({"steps=1"});
+    TinyRun run({"steps=1", "preview.negative=a b c d e f g h i j k l m n o"});
     run.request.draft.addData({data.path()});
     QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.notices(), "m n o\" is cut");
     VERIFY_CONTAINS(run.notices(), "1 picture will be trained with no caption");
     VERIFY_CONTAINS(run.notices(), concat("14 tokens, such as that of ", data / "wordy.png"));
 }

@@ -20,6 +20,7 @@ private Q_SLOTS:
     void initTestCase();
     void trainsADroppedFolder();
     void showsErrorsAndStaysUsable();
+    void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
     void supersededWorkIsDropped();
     void pictureModelKeepsTheContract();
@@ -146,6 +147,25 @@ void TestWindow::showsErrorsAndStaysUsable() {
     QVERIFY(studio.press("start"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 2 steps", patience);
     QCOMPARE(studio.text("problem"), "");
+}
+
+void TestWindow::startWaitsForARecipeThatCanRun() {
+    Studio studio;
+    const auto& start = studio.find<QPushButton>("start");
+    studio.drop(studio.scratch.write("odd.yaml", concat("data: ", examplePictures(), "\nresolution: 66")));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("multiple of 4"), patience);
+    QVERIFY(!start.isEnabled());
+
+    studio.drop(studio.scratch.write("good.yaml", concat("data: ", examplePictures(), "\nsteps: 7")));
+    QTRY_VERIFY_WITH_TIMEOUT(start.isEnabled(), patience);
+    studio.drop(studio.scratch / "none");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("There is no folder"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(start.isEnabled(), patience); // With the recipe's pictures again.
+    QCOMPARE(studio.find<QSpinBox>("steps").value(), 7);
+
+    QVERIFY(studio.press("recipe"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QSpinBox>("steps").value(), 800, patience);
+    QVERIFY(!start.isEnabled());
 }
 
 void TestWindow::closingSavesFirst() {

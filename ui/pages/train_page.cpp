@@ -74,9 +74,10 @@ void TrainPage::setState(RunState state) {
 
 void TrainPage::setActivity(const QString& activity) {
     m_activity = activity;
-    m_status->setText(m_state == RunState::Paused     ? tr("Paused")
-                      : m_state == RunState::Stopping ? tr("Stopping")
-                                                      : activity);
+    if (m_state == RunState::Paused)
+        m_status->setText(tr("Paused"));
+    else
+        m_status->setText(m_state == RunState::Stopping ? tr("Stopping") : activity);
 }
 
 void TrainPage::log(const std::string& line) {

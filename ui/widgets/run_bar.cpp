@@ -9,11 +9,12 @@
 namespace burnish {
 
 RunBar::RunBar(RunSetup& setup, RunController& controller)
-    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_model(new QComboBox),
-      m_steps(new QSpinBox), m_start(button(tr("Start"), "start", "primary")), m_pause(button({}, "pause")),
-      m_stop(button({}, "stop")) {
+    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_recipe(button({}, "recipe")),
+      m_model(new QComboBox), m_steps(new QSpinBox), m_start(button(tr("Start"), "start", "primary")),
+      m_pause(button({}, "pause")), m_stop(button({}, "stop")) {
     setLook(this, "bar");
     m_dataName->setMinimumWidth(1);
+    m_recipe->setToolTip(tr("Stop using this recipe"));
 
     m_model->setObjectName("model");
     m_model->setAccessibleName(tr("Model"));
@@ -30,11 +31,15 @@ RunBar::RunBar(RunSetup& setup, RunController& controller)
 
     for (QPushButton* each : {m_start, m_pause, m_stop})
         each->setMinimumWidth(100);
-    setLayout(padded(row({Grow{m_dataName}, row({label(tr("Model"), "quiet"), m_model}, 8),
+    setLayout(padded(row({Grow{m_dataName}, m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8),
                           row({label(tr("Steps"), "quiet"), m_steps}, 8), row({m_start, m_pause, m_stop}, 8)},
-                         20)));
-    layout()->setContentsMargins(pageMargin, 12, pageMargin, 12);
+                         20),
+                     pageMargin, 12));
 
+    connect(m_recipe, &QPushButton::clicked, this, [this] {
+        emit choiceChanged();
+        m_setup->setRecipeFile({});
+    });
     connect(m_model, &QComboBox::activated, this, &RunBar::chooseModel);
     connect(m_steps, &QSpinBox::valueChanged, &setup, &RunSetup::setSteps);
     connect(m_start, &QPushButton::clicked, this, &RunBar::startRequested);
@@ -51,6 +56,10 @@ void RunBar::refresh() {
     const bool steerable = !idle && state != RunState::Stopping;
 
     m_dataName->setText(m_setup->dataName().isEmpty() ? "Burnish" : m_setup->dataName());
+    const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 160);
+    m_recipe->setText(QString(recipe).replace("&", "&&") + "  ×");
+    m_recipe->setVisible(!recipe.isEmpty());
+    m_recipe->setEnabled(idle);
     showModel(m_setup->model());
     m_model->setEnabled(idle);
     const QSignalBlocker notTheUser(m_steps);
@@ -59,9 +68,10 @@ void RunBar::refresh() {
 
     m_start->setEnabled(idle && m_setup->isReady());
     m_pause->setEnabled(steerable);
-    m_pause->setText(state == RunState::Paused    ? tr("Continue")
-                     : state == RunState::Pausing ? tr("Pausing…")
-                                                  : tr("Pause"));
+    if (state == RunState::Paused)
+        m_pause->setText(tr("Continue"));
+    else
+        m_pause->setText(state == RunState::Pausing ? tr("Pausing…") : tr("Pause"));
     m_stop->setEnabled(steerable);
     m_stop->setText(state == RunState::Stopping ? tr("Stopping…") : tr("Stop"));
 }
@@ -75,7 +85,7 @@ void RunBar::showModel(const std::string& model) {
 
 void RunBar::chooseModel(int index) {
     const auto choose = [this](const fs::path& model) {
-        emit modelChosen();
+        emit choiceChanged();
         m_setup->setModel(model);
     };
     if (const QVariant model = m_model->itemData(index); model.isValid()) {

@@ -21,7 +21,7 @@ public:
 
 signals:
     void startRequested();
-    void modelChosen();
+    void choiceChanged();
 
 private:
     void refresh();
@@ -31,6 +31,7 @@ private:
     RunSetup* m_setup;
     RunController* m_controller;
     QLabel* m_dataName;
+    QPushButton* m_recipe;
     QComboBox* m_model;
     QSpinBox* m_steps;
     QPushButton* m_start;

@@ -10,6 +10,8 @@ class Unet {
 public:
     Unet(const Weights& weights, const UnetConfig& config);
 
+    static std::string olderName(const std::string& name) { return name; }
+
     // [batch, in, height, width], [batch], [batch, length, textWidth] -> [batch, out, height, width]
     at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const at::Tensor& text) const;
 

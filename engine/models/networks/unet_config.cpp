@@ -17,6 +17,13 @@ constexpr std::string_view absentFeatures = R"({
     "time_embedding_dim": null, "time_embedding_type": "positional", "timestep_post_act": null
 })";
 
+// Before version 0.9, diffusers wrote 32 into the configs of 512 px models. It reads those as 64, and so do we.
+int64_t readSampleSize(const ConfigFile& file) {
+    const auto version = split(file.text("_diffusers_version", ""), '.');
+    const bool isEarly = version.size() > 1 && version[0] == "0" && version[1].size() == 1 && version[1] < "9";
+    return std::max<int64_t>(file.count("sample_size", 64), isEarly ? 64 : 1);
+}
+
 std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int64_t normGroups) {
     const auto channels = file.counts("block_out_channels");
     const size_t count = channels.size();
@@ -50,7 +57,7 @@ std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int
 
 UnetConfig::UnetConfig(const ConfigFile& file)
     : inChannels(file.count("in_channels", 4)), outChannels(file.count("out_channels", 4)),
-      textWidth(file.count("cross_attention_dim", 1280)), sampleSize(file.count("sample_size", 64)),
+      textWidth(file.count("cross_attention_dim", 1280)), sampleSize(readSampleSize(file)),
       grouping{file.count("norm_num_groups", 32), file.number("norm_eps", 1e-5)},
       cosinesFirst(file.flag("flip_sin_to_cos", true)), frequencyShift(file.number("freq_shift", 0)),
       hasMiddle(!file.isNull("mid_block_type")) {

@@ -33,8 +33,10 @@ std::string toUtf8(std::u32string_view points) {
 
 std::u32string normalised(std::string_view text) {
     uint8_t* composed = nullptr;
-    const auto length = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &composed,
-                                     static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags.
+    const auto options = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    const auto length =
+        utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &composed, options);
     const std::unique_ptr<uint8_t, decltype(&std::free)> owner(composed, &std::free);
     if (length == UTF8PROC_ERROR_INVALIDUTF8) // An argument typed in another encoding.
         return normalised(decodeText(text));

@@ -3,6 +3,7 @@
 #include "core/files.h"
 
 #include <unordered_map>
+#include <vector>
 
 namespace burnish {
 
