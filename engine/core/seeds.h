@@ -7,11 +7,10 @@ namespace burnish {
 // These numbers enter the hash: changing one changes every run.
 enum class Purpose : std::uint8_t {
     Order = 1,
-    Latent = 2,
-    Time = 3,
-    Noise = 4,
-    CaptionDropout = 5,
-    AdapterStart = 6,
+    Time = 2,
+    Noise = 3,
+    CaptionDropout = 4,
+    AdapterStart = 5,
 };
 
 // One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.

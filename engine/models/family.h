@@ -53,10 +53,8 @@ public:
     virtual bool fitsText(const std::string& text) const = 0;
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
 
-    // Pixels are [batch, 3, height, width] in [-1, 1]. An encoding is what is kept of a picture; each step draws its
-    // latents from it.
+    // Pixels are [batch, 3, height, width] in [-1, 1].
     virtual at::Tensor encodePictures(const at::Tensor& pixels) const = 0;
-    virtual at::Tensor drawLatents(const at::Tensor& encoding, uint64_t seed) const = 0;
     virtual at::Tensor decodeLatents(const at::Tensor& latents) const = 0;
 
     // `times` is [batch], in floats.

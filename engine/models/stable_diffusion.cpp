@@ -1,6 +1,5 @@
 #include "models/stable_diffusion.h"
 
-#include "compute/random.h"
 #include "core/text.h"
 #include "models/component.h"
 #include "models/discrete_schedule.h"
@@ -71,11 +70,6 @@ public:
     }
 
     at::Tensor encodePictures(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
-
-    at::Tensor drawLatents(const at::Tensor& encoding, uint64_t seed) const override {
-        const auto halves = encoding.chunk(2, 1); // Means and standard deviations.
-        return halves[0] + halves[1] * drawNormal(halves[0].sizes(), seed).to(encoding.device());
-    }
 
     at::Tensor decodeLatents(const at::Tensor& latents) const override { return m_vae.network().decode(latents); }
 

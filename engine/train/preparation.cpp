@@ -73,16 +73,16 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
 // Each picture is encoded alone, because a convolution's result depends slightly on the rest of its batch.
 std::vector<at::Tensor> encodePictures(const Family& model, const Dataset& dataset, int64_t side, Channel& channel) {
     const at::NoGradGuard noGradients;
-    std::vector<at::Tensor> encodings;
+    std::vector<at::Tensor> latents;
     for (const DatasetPicture& picture : dataset.pictures) {
-        channel.reach("Encoding pictures", std::ssize(encodings), std::ssize(dataset.pictures));
+        channel.reach("Encoding pictures", std::ssize(latents), std::ssize(dataset.pictures));
         const PictureFile file = readPicture(picture.path);
         if (file.hash != picture.hash)
             throw badInput(concat(picture.path, " changed while the run was being prepared."), "Start again.");
         const at::Tensor pixels = toPixels(cropToFit(file.picture, {side, side})).unsqueeze(0);
-        encodings.push_back(model.encodePictures(pixels.to(model.device())).cpu());
+        latents.push_back(model.encodePictures(pixels.to(model.device())).cpu());
     }
-    return encodings;
+    return latents;
 }
 
 } // namespace
@@ -115,7 +115,7 @@ PreparedRun prepareRun(const RecipeDraft& draft, at::Device device, Channel& cha
     }
     giveNotices(run, channel);
     run.groups = attachGroups(recipe.groups, model.trainableLayers(), recipe.seed);
-    run.encodings = encodePictures(model, run.dataset, settled(recipe.resolution), channel);
+    run.latents = encodePictures(model, run.dataset, settled(recipe.resolution), channel);
     if (recipe.preview.everySteps == 0)
         model.unload(Role::Autoencoder);
     return run;

@@ -16,7 +16,7 @@ struct PreparedRun {
     std::unique_ptr<Family> model;
     std::vector<TrainedGroup> groups;
     Dataset dataset;
-    std::vector<at::Tensor> encodings; // One for each picture, on the host.
+    std::vector<at::Tensor> latents; // One for each picture, on the host.
 };
 
 // The draft over the model's preset, checked and settled as far as it can be without the data or the weights.

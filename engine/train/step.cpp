@@ -38,9 +38,8 @@ std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
 
 } // namespace
 
-Example drawExample(const Family& model, const at::Tensor& encoding, const std::string& caption,
+Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
                     const CaptionSettings& captions, Draw draw) {
-    const at::Tensor latents = model.drawLatents(encoding, draw.bits(Purpose::Latent));
     return {
         .latents = latents,
         .noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise)),

@@ -18,7 +18,7 @@ struct Example {
     std::string caption;
 };
 
-Example drawExample(const Family& model, const at::Tensor& encoding, const std::string& caption,
+Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
                     const CaptionSettings& captions, Draw draw);
 
 // Adds the gradient of the batch's mean loss to the trained tensors, `microBatch` pictures at a time. Returns that

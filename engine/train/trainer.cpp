@@ -58,7 +58,7 @@ private:
         std::vector<Example> batch;
         batch.reserve(slice.items.size());
         for (const size_t item : slice.items)
-            batch.push_back(drawExample(*m_run.model, m_run.encodings[item], m_run.dataset.pictures[item].caption,
+            batch.push_back(drawExample(*m_run.model, m_run.latents[item], m_run.dataset.pictures[item].caption,
                                         m_recipe.captions, {m_recipe.seed, number, std::ssize(batch)}));
 
         const double loss = accumulateGradients(*m_run.model, batch, settled(m_recipe.microBatch));

@@ -2,8 +2,6 @@
 #include "models/tokenizer/clip_tokenizer.h"
 #include "support/golden.h"
 
-#include <ATen/CPUGeneratorImpl.h>
-
 using namespace burnish;
 using namespace burnish::testing;
 
@@ -79,11 +77,6 @@ void TestNetworks::vaeMatchesDiffusers() {
     QVERIFY(isWithin(relativeError(encoding, golden["encoding"]), tolerance, "encoding"));
     const at::Tensor decoded = model->decodeLatents(golden.onDevice("latents").slice(0, 0, 1));
     QVERIFY(isWithin(relativeError(decoded, golden["decoded"]), tolerance, "decoding"));
-
-    const auto halves = golden["encoding"].chunk(2, 1);
-    const at::Tensor noise = at::randn(halves[0].sizes(), at::make_generator<at::CPUGeneratorImpl>(5));
-    QVERIFY(
-        isWithin(relativeError(model->drawLatents(encoding, 5), halves[0] + halves[1] * noise), tolerance, "a draw"));
 }
 
 QTEST_GUILESS_MAIN(TestNetworks)

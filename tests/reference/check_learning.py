@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from common import ROOT, STARTER, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, read_picture, require_agreement
 from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import load_file
@@ -46,6 +47,12 @@ def draw_all(run: Path, data: Path) -> tuple[list[np.ndarray], list[np.ndarray],
     return [draw_with_diffusers(base, sample) for sample in samples], ours, [read_picture(file) for file in files]
 
 
+@torch.no_grad()
+def through_vae(picture: np.ndarray) -> np.ndarray:
+    pixels = load_pipeline(STARTER).vae(torch.from_numpy(picture).permute(2, 0, 1)[None] / 127.5 - 1).sample
+    return ((pixels[0].permute(1, 2, 0) / 2 + 0.5).clamp(0, 1) * 255).round().numpy()
+
+
 def ink(pictures: list[np.ndarray]) -> float:
     return 1 - np.mean(pictures) / 255
 
@@ -57,7 +64,9 @@ with tempfile.TemporaryDirectory() as temporary:
     scores = [psnr(picture, target) for picture, target in zip(after, targets)]
     print(f"Against the targets: {min(scores):.1f} dB at worst, {np.mean(scores):.1f} on average;", end=" ")
     print(f"{max(map(psnr, before, targets)):.1f} at best before training")
-    assert min(scores) > 20
+    ceiling = min(psnr(through_vae(target), target) for target in targets)
+    print(f"The VAE alone gives them back at {ceiling:.1f} dB at worst")
+    assert min(scores) > ceiling - 1
 
     run, data = Path(temporary, "lora"), ROOT / "tests/fixtures/bold"
     train(run, data, "steps=400", 'groups=[{name: strokes, match: "unet.*", rank: 8, lr: 1e-3}]')

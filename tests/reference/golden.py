@@ -75,7 +75,7 @@ def record_networks(pipeline) -> Tensors:
         "times": times,
         "prediction": pipeline.unet(latents, times, text).sample,
         "pixels": pixels,
-        "encoding": torch.cat([encoding.mean, encoding.std], 1) * scale,
+        "encoding": encoding.mean * scale,
         "decoded": pipeline.vae.decode(latents[:1] / scale).sample,
     }
 

@@ -123,11 +123,10 @@ void TestStep::nonFiniteGradientChangesNothing() {
 void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
     const auto model = openModel({}, at::kCPU);
     const auto draw = [&](Draw where) {
-        return drawExample(*model, at::ones({1, 8, 4, 4}), "cat", {.dropout = 0.25}, where);
+        return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", {.dropout = 0.25}, where);
     };
     const Example first = draw({1, 7, 2});
     QVERIFY(draw({1, 7, 2}).noise.equal(first.noise));
-    QVERIFY(!(first.latents - 1).allclose(first.noise, 1e-3, 1e-3));
     for (const Draw other : {Draw{2, 7, 2}, Draw{1, 8, 2}, Draw{1, 7, 3}, Draw{1, 2, 7}})
         QVERIFY(!draw(other).noise.equal(first.noise));
 

@@ -83,8 +83,7 @@ at::Tensor Vae::encode(const at::Tensor& pixels) const {
             hidden = (*level.resampler)(at::pad(hidden, {0, 1, 0, 1})); // Right and bottom only.
     }
     hidden = m_encoder.convOut(at::silu(m_encoder.normOut(m_encoder.middle(hidden))));
-    const auto halves = m_quantConv(hidden).chunk(2, 1); // Means and log-variances.
-    return at::cat({halves[0], at::exp(halves[1].clamp(-30, 20) / 2)}, 1) * m_scalingFactor;
+    return m_quantConv(hidden).chunk(2, 1)[0] * m_scalingFactor; // The other half is log-variances.
 }
 
 at::Tensor Vae::decode(const at::Tensor& latents) const {

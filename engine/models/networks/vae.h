@@ -25,7 +25,8 @@ public:
 
     static std::string olderName(const std::string& name);
 
-    // [batch, 3, height, width] -> [batch, 2 * latentChannels, ...]: the means, then the standard deviations
+    // [batch, 3, height, width] -> [batch, latentChannels, ...]: the means of the distribution. A draw from it
+    // would only add noise that no denoiser can learn.
     at::Tensor encode(const at::Tensor& pixels) const;
     at::Tensor decode(const at::Tensor& latents) const;
 
