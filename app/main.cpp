@@ -73,7 +73,9 @@ int run(int argc, char** argv) {
         if (error.get_exit_code() == 0) // --help or --version
             return app.exit(error);
         requirePaths(paths);
-        throw badInput(concat(error.what(), "."), "See --help.");
+        throw badInput(concat(error.what(), "."),
+                       trainCommand->parsed() ? "See `burnish train --help`. Settings are given as in --set steps=500."
+                                              : "See --help. Decimals are written with a point.");
     }
     if (trainCommand->parsed())
         return runTrain(trainArguments);

@@ -6,6 +6,7 @@
 #include "ui/theme.h"
 
 #include <QApplication>
+#include <QLocale>
 #include <QStandardPaths>
 #include <QTimer>
 #include <array>
@@ -28,6 +29,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
     int argumentCount = 1;
     QApplication application(argumentCount, &programName);
     std::setlocale(LC_NUMERIC, "C"); // Qt has adopted the user's locale, whose decimal comma would reach C parsers.
+    QLocale::setDefault(QLocale::English); // The words are English, so the numbers among them are too.
     QApplication::setApplicationName("burnish");
     QApplication::setApplicationVersion(version());
     applyTheme(application);

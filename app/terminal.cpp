@@ -54,7 +54,7 @@ void Terminal::apply(const NoticeGiven& notice) {
 
 void Terminal::apply(const RunStarted& start) {
     m_totalSteps = start.totalSteps;
-    print(concat("Training ", start.summary, "."));
+    print(start.summary);
 }
 
 void Terminal::apply(const StepFinished& step) {

@@ -9,6 +9,8 @@ namespace {
 TrainRequest requestFrom(const TrainArguments& arguments) {
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
+    if (isFolder(arguments.recipe))
+        throw badInput(arguments.recipe + " is a folder, not a recipe.", "Give a folder of pictures with --data.");
     TrainRequest request{.folder = arguments.out, .device = arguments.device, .stopAt = arguments.stopAt};
     if (!arguments.recipe.empty())
         request.draft.addFile(arguments.recipe);

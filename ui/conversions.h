@@ -5,6 +5,7 @@
 
 #include <QFile>
 #include <QImage>
+#include <QRegularExpression>
 #include <QString>
 
 // Between the engine's plain values and Qt's.
@@ -12,6 +13,12 @@ namespace burnish {
 
 inline QString toQt(const std::string& text) {
     return QString::fromStdString(text);
+}
+
+// A message, with quotation marks where a terminal shows backticks.
+inline QString toSentence(const std::string& message) {
+    static const QRegularExpression quoted("`([^`]*)`");
+    return toQt(message).replace(quoted, "“\\1”");
 }
 
 inline QImage toQt(const Picture& picture) {

@@ -43,6 +43,7 @@ MainWindow::MainWindow(fs::path runsFolder)
       m_trainPage(new TrainPage), m_checkpointsPage(new CheckpointsPage(m_runsFolder)) {
     setWindowTitle("Burnish");
     setAcceptDrops(true);
+    setMinimumSize(1080, 640);
     resize(1280, 800);
     layOut();
     connectParts();

@@ -7,12 +7,16 @@ namespace burnish {
 
 RunSetup::RunSetup() {
     connect(&m_scan, &BackgroundJob::progressed, this, &RunSetup::scanProgressed);
-    connect(&m_resolution, &BackgroundJob::failed, this, &RunSetup::failed);
+    connect(&m_resolution, &BackgroundJob::failed, this, [this](const Error& error) {
+        if (m_model != m_goodModel)
+            setModel(m_goodModel);
+        emit failed(error);
+    });
     connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
-        const bool wereDropped = !std::exchange(m_folders, {}).empty();
-        abandonScan();
-        if (wereDropped)
-            check(); // Back to the recipe's own pictures, if it has any.
+        if (m_folders != m_goodFolders)
+            setData(m_goodFolders);
+        else
+            abandonScan();
         emit failed(error);
     });
     check();
@@ -20,9 +24,9 @@ RunSetup::RunSetup() {
 
 void RunSetup::setRecipeFile(const fs::path& file) {
     m_recipeFile = file;
-    m_model.clear();
+    m_model = m_goodModel = "";
+    m_folders = m_goodFolders = {};
     m_steps = 0;
-    m_folders.clear();
     abandonScan();
     check();
 }
@@ -80,6 +84,7 @@ void RunSetup::check() {
                        [this](const Recipe& recipe) {
                            m_recipe = recipe;
                            m_resolved = true;
+                           m_goodModel = m_model;
                            if (recipe.data != m_scanned)
                                scan(recipe.data);
                            emit changed();
@@ -90,7 +95,10 @@ void RunSetup::check() {
 void RunSetup::scan(const std::vector<DataSource>& sources) {
     m_scanned = sources;
     m_scan.start([sources](const BackgroundJob::Progress& progress) { return scanDataset(sources, progress); },
-                 [this](const Dataset& dataset) { setDataset(dataset); });
+                 [this](const Dataset& dataset) {
+                     m_goodFolders = m_folders;
+                     setDataset(dataset);
+                 });
     setDataset({});
 }
 

@@ -21,7 +21,7 @@ public:
 
     RecipeDraft draft() const;
     const fs::path& recipeFile() const { return m_recipeFile; }
-    const std::string& model() const { return m_model.empty() ? m_recipe.model.base : m_model; }
+    const std::string& model() const { return m_recipe.model.base; }
     int64_t steps() const { return m_steps > 0 ? m_steps : m_recipe.steps; } // 0 when the recipe counts epochs.
     const Recipe& recipe() const { return m_recipe; }                        // The last that resolved.
     const Dataset& dataset() const { return m_dataset; }
@@ -46,6 +46,8 @@ private:
     std::vector<fs::path> m_folders;
     std::string m_model;
     int64_t m_steps = 0;
+    std::vector<fs::path> m_goodFolders; // A choice that fails gives way to the last that worked.
+    std::string m_goodModel;
 
     Recipe m_recipe;
     bool m_resolved = false;

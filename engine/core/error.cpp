@@ -17,7 +17,7 @@ Error failure(std::string problem, std::string remedy) {
 
 Error divergence(const std::string& what) {
     return {ErrorKind::Divergence, "The run has diverged: " + what + " is not finite.",
-            "Train again with a lower `lr`."};
+            "Train again with a lower `lr` in the recipe's groups."};
 }
 
 } // namespace burnish

@@ -97,7 +97,8 @@ std::string asciiLower(std::string text) {
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     const auto best =
         std::ranges::min_element(candidates, {}, [&](const std::string& each) { return editDistance(word, each); });
-    return best == candidates.end() ? "" : *best;
+    const size_t mostEdits = std::max<size_t>(word.size() > 3 ? 2 : 1, word.size() / 3);
+    return best == candidates.end() || editDistance(word, *best) > mostEdits ? "" : *best;
 }
 
 } // namespace burnish

@@ -54,7 +54,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 std::string asciiLower(std::string text);
 
-// The candidate that takes the fewest edits to reach; empty when there is none.
+// The candidate that takes the fewest edits to reach; empty when none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 } // namespace burnish

@@ -70,8 +70,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& 
                 dataset.pictures.push_back(
                     {listed.path, captionOf(listed, source), file.picture.size, source.repeats, file.hash});
             } catch (const Error& error) {
-                listing.problems.push_back(
-                    concat("Left out ", listed.path.filename(), ": ", error.problem(), " ", error.remedy()));
+                listing.problems.push_back(concat(error.problem(), " The picture is left out. ", error.remedy()));
             }
         }
         if (dataset.pictures.size() == countBefore)

@@ -7,6 +7,7 @@
 #include <QBuffer>
 #include <QColorSpace>
 #include <QImageReader>
+#include <QLoggingCategory>
 #include <QPainter>
 #include <mutex>
 #include <opencv2/imgproc.hpp>
@@ -20,8 +21,9 @@ constexpr uint64_t maxFileBytes = 1024UL * 1024 * 1024;
 void configureLibraries() {
     static std::once_flag once;
     std::call_once(once, [] {
-        QImageReader::setAllocationLimit(0); // Ours is maxPixels.
-        cv::setNumThreads(0);                // Its pool would compete with LibTorch's.
+        QImageReader::setAllocationLimit(0);                       // Ours is maxPixels.
+        QLoggingCategory::setFilterRules("qt.gui.imageio*=false"); // Our own messages name the file.
+        cv::setNumThreads(0);                                      // Its pool would compete with LibTorch's.
     });
 }
 

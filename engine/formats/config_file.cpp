@@ -12,6 +12,13 @@ using nlohmann::json;
 
 constexpr int64_t maxCount = 10'000'000;
 
+json readConfig(const fs::path& path) {
+    std::error_code error;
+    if (!fs::exists(path, error) && !error)
+        throw badInput(concat(path, " is missing."), "Download or copy the whole folder again.");
+    return readJsonObject(path);
+}
+
 bool isCount(const json& value) {
     return value.is_number_integer() && value >= 1 && value <= maxCount;
 }
@@ -28,7 +35,7 @@ bool isListOf(const json* value, Test test) {
 } // namespace
 
 ConfigFile::ConfigFile(fs::path path)
-    : m_path(std::move(path)), m_values(std::make_shared<const json>(readJsonObject(m_path))) {}
+    : m_path(std::move(path)), m_values(std::make_shared<const json>(readConfig(m_path))) {}
 
 const json* ConfigFile::find(const std::string& key) const {
     const auto found = m_values->find(key);
@@ -41,14 +48,14 @@ bool ConfigFile::isNull(const std::string& key) const {
 
 int64_t ConfigFile::count(const std::string& key, int64_t fallback) const {
     const json* value = find(key);
-    if (value != nullptr && !isCount(*value))
+    if (isNull(key) || (value != nullptr && !isCount(*value)))
         throw unsupported(key, concat("a whole number from 1 to ", maxCount));
     return value != nullptr ? value->get<int64_t>() : fallback;
 }
 
 double ConfigFile::number(const std::string& key, double fallback) const {
     const json* value = find(key);
-    if (value != nullptr && !value->is_number())
+    if (isNull(key) || (value != nullptr && !value->is_number()))
         throw unsupported(key, "a number");
     return value != nullptr ? value->get<double>() : fallback;
 }

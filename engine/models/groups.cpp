@@ -18,14 +18,24 @@ LayerTable matching(const LayerTable& layers, const std::string& pattern) {
     return found;
 }
 
+// Replaces each dotted part that fits no layer with the nearest that does.
+std::string respelt(const LayerTable& layers, const std::string& pattern) {
+    std::vector<std::string> known;
+    for (const auto& [name, layer] : layers)
+        std::ranges::copy(split(name, '.'), std::back_inserter(known));
+    std::vector<std::string> parts = split(pattern, '.');
+    for (std::string& part : parts)
+        if (matching(layers, concat("*", part, "*")).empty())
+            part = nearest(part, known);
+    return join(parts, ".");
+}
+
 std::string suggestion(const LayerTable& layers, const std::string& pattern) {
-    for (const std::string& wider : {pattern + ".*", "*." + pattern, concat("*.", pattern, ".*")})
+    const std::string guess = respelt(layers, pattern);
+    for (const std::string& wider : {guess, guess + ".*", "*." + guess, concat("*.", guess, ".*")})
         if (!matching(layers, wider).empty())
             return concat("Did you mean `", wider, "`?");
-    std::vector<std::string> names;
-    for (const auto& [name, layer] : layers)
-        names.push_back(name);
-    return concat("The layers that can be trained have names such as `", nearest(pattern, names), "`.");
+    return concat("The layers that can be trained have names such as `", layers.rbegin()->first, "`.");
 }
 
 LayerTable layersOf(const Group& group, const LayerTable& layers) {

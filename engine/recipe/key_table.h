@@ -14,6 +14,7 @@ struct Key {
     Codec<Owner> codec;
     // For a list: changes part of one item, given the rest of the dotted key, as in "0.lr".
     std::function<void(Owner&, const std::string& rest, const Value&)> readItem;
+    std::vector<std::string> itemKeys;
 };
 
 template <class Owner>
@@ -60,11 +61,12 @@ void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name
         if (each.readItem && name.starts_with(each.name + "."))
             return each.readItem(owner, name.substr(each.name.size() + 1), value);
         known.push_back(each.name);
+        for (const std::string& itemKey : each.itemKeys)
+            known.push_back(concat(each.name, ".0.", itemKey));
         known.push_back(each.name.substr(0, each.name.find('.')));
     }
     if (!name.empty() && std::ranges::find(known, name) == known.end())
-        throw value.error(concat("there is no key `", value.key(), "`."),
-                          concat("Did you mean `", nearest(name, known), "`? docs/recipe.md lists every key."));
+        throw value.unknownKey(name, known);
 
     const std::string prefix = name.empty() ? "" : name + ".";
     if (value.node().IsMap()) {
@@ -117,7 +119,10 @@ Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, c
                           labels.empty() ? "Give the whole list."
                                          : concat("Name one of these: ", join(labels, ", "), "."));
     };
-    return {name, std::move(help), {"a list", read, write}, readItem};
+    std::vector<std::string> itemKeys;
+    for (const Key<Item>& each : table)
+        itemKeys.push_back(each.name);
+    return {name, std::move(help), {"a list", read, write}, readItem, itemKeys};
 }
 
 } // namespace burnish

@@ -64,7 +64,7 @@ YAML::Node parseYaml(const std::string& text, const Origin& origin) {
         if (error.msg == YAML::ErrorMsg::BAD_FILE) // What yaml-cpp says at its own limit of depth.
             throw tooDeep(origin);
         throw badInput(concat(placeOf(origin, error.mark), ": this is not valid YAML (", error.msg, ")."),
-                       "Indent with spaces, and put quotes around text that starts with * or holds a colon.");
+                       "Indent with plain spaces, and put quotes around text that starts with * or holds a colon.");
     }
 }
 
@@ -92,7 +92,10 @@ fs::path Value::path() const {
 int64_t Value::integer(int64_t least, int64_t most) const {
     auto value = parseNumber<int64_t>(m_node);
     const auto real = parseNumber<double>(m_node);
-    if (!value && real && *real == std::floor(*real) && std::abs(*real) < 1e15) // As in 1e4.
+    // 1e4 and 800.0 are whole numbers, but 1.000 may be a thousand.
+    const bool plainlyWhole =
+        m_node.Scalar().find_first_of("eE") != std::string::npos || m_node.Scalar().ends_with(".0");
+    if (!value && real && plainlyWhole && *real == std::floor(*real) && std::abs(*real) < 1e15)
         value = static_cast<int64_t>(*real);
     if (!value || *value < least || *value > most)
         throw mustBe(concat("a whole number from ", least, " to ", most));
@@ -119,6 +122,18 @@ std::vector<Value> Value::items() const {
 
 Error Value::error(const std::string& problem, const std::string& remedy) const {
     return badInput(concat(placeOf(m_origin, m_node.Mark()), ": ", problem), remedy);
+}
+
+// The key may be misspelt, or right but in the wrong section.
+Error Value::unknownKey(const std::string& name, const std::vector<std::string>& known) const {
+    const std::string word = split(name, '.').back();
+    const std::string ending = concat(".", word == "learning_rate" ? "lr" : word);
+    const auto elsewhere =
+        std::ranges::find_if(known, [&](const std::string& key) { return ("." + key).ends_with(ending); });
+    const std::string guess = elsewhere != known.end() ? *elsewhere : nearest(name, known);
+    return error(
+        concat("there is no key `", m_key, "`."),
+        concat(guess.empty() ? "" : concat("Did you mean `", guess, "`? "), "docs/recipe.md lists every key."));
 }
 
 Error Value::mustBe(const std::string& expected) const {

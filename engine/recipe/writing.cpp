@@ -60,6 +60,15 @@ std::string toYaml(const Recipe& recipe) {
     return concat(out.c_str(), "\n");
 }
 
+std::string describeWhatIsTrained(const Recipe& recipe) {
+    std::vector<std::string> groups;
+    groups.reserve(recipe.groups.size());
+    for (const Group& group : recipe.groups)
+        groups.push_back(
+            concat(group.name, group.method == Method::Full ? " (full)" : concat(" (LoRA of rank ", group.rank, ")")));
+    return concat(fs::path(recipe.model.base).filename(), ": ", join(groups, ", "));
+}
+
 std::string recipeReference() {
     const RecipeDraft empty;
     return concat(referenceTable("The recipe", recipeKeys(), {empty.resolve("sd"), empty.resolve("miniature")}), "\n",

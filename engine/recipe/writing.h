@@ -10,6 +10,9 @@ namespace burnish {
 nlohmann::ordered_json toJson(const Recipe& recipe);
 std::string toYaml(const Recipe& recipe);
 
+// "starter: unet (full), text (LoRA of rank 8)"
+std::string describeWhatIsTrained(const Recipe& recipe);
+
 // The Markdown tables of docs/recipe.md.
 std::string recipeReference();
 

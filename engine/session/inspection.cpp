@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "models/family.h"
+#include "recipe/writing.h"
 #include "runs/run_folder.h"
 #include "train/preparation.h"
 
@@ -14,7 +15,11 @@ namespace {
 
 std::vector<Event> replayRun(const fs::path& folder) {
     const RunFolder run{folder};
-    RunStarted start{.folder = folder, .totalSteps = run.plannedSteps()};
+    RecipeDraft draft;
+    draft.addFile(run.recipe());
+    const std::string trained =
+        describeWhatIsTrained(draft.resolve("sd")); // A run's recipe leaves nothing to a preset.
+    RunStarted start{folder, run.plannedSteps(), concat("Opened ", folder, ", a run of ", trained, ".")};
 
     std::vector<Event> newestSamples;
     const auto sampleFolders = run.sampleFolders();

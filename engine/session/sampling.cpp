@@ -63,6 +63,9 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
+    else if (const std::string base = draft.model().base; base != starterModel && !isFolder(base))
+        throw badInput(concat("The checkpoint's base model is no longer at ", base, "."),
+                       "Give its new place with --model.");
 
     const DeviceChoice choice = chooseDevice(request.device);
     report(DeviceChosen{choice.name, choice.reason});

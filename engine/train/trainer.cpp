@@ -45,9 +45,11 @@ public:
 private:
     std::string summary() const {
         const NamedTensors tensors = tensorsOf(m_run.groups);
-        return concat(counted(countValues(tensors), "value"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
+        return concat("Training ", describeWhatIsTrained(m_recipe), ". That is ",
+                      counted(countValues(tensors), "value"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
                       counted(std::ssize(m_run.dataset.pictures), "picture"), " at ", settled(m_recipe.resolution),
-                      " px, for ", counted(m_run.schedule.totalSteps, "step"), " of ", m_recipe.batchSize);
+                      " px, for ", counted(m_run.schedule.totalSteps, "step"), " in batches of up to ",
+                      m_recipe.batchSize, ".");
     }
 
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.

@@ -65,7 +65,7 @@ void TestCommands::trainsThenSamples() {
     burnish.scratch.write("recipes/small.yaml", "data: ../pictures\nsteps: 50\npreview: {steps: 2, pictures: 1}\n");
     QCOMPARE(burnish.run("train --set batch_size=2 recipes/small.yaml --out run --stop-at 3 --devices cpu"), 0);
     VERIFY_CONTAINS(burnish.messages, "Using CPU");
-    VERIFY_CONTAINS(burnish.messages, "for 50 steps of 2");
+    VERIFY_CONTAINS(burnish.messages, "for 50 steps in batches of up to 2");
     VERIFY_CONTAINS(burnish.messages, "Stopped at step 3");
     QVERIFY(burnish.process.readAllStandardOutput().isEmpty());
 
@@ -76,6 +76,8 @@ void TestCommands::trainsThenSamples() {
     QCOMPARE(file.picture.size, (Size{48, 32}));
     QCOMPARE(file.text.at("seed"), "7");
     QCOMPARE(file.text.at("sampler"), "euler");
+    QCOMPARE(burnish.run("sample --model run --out a.png"), 2);
+    VERIFY_CONTAINS(burnish.messages, "sample --checkpoint");
 }
 
 void TestCommands::badInputExitsWith2_data() {
@@ -85,6 +87,7 @@ void TestCommands::badInputExitsWith2_data() {
     add("trian --out run", "`trian` is neither a command nor a path");
     add("train --data pictures", "--out is required");
     add("train --out run", "no pictures to train on");
+    add("train pictures --out run", "Give a folder of pictures with --data");
     add("train --data none --out run", "There is no folder");
     add("train none.yaml --out run", "none.yaml: No such file");
     add("train --data pictures --out run --model pictures", "has no model_index.json");

@@ -67,6 +67,7 @@ void TestLoading::namesUnsupportedConfigValues_data() {
     add("unet/config.json", "attention_head_dim", "[2,2]");
     add("unet/config.json", "norm_num_groups", "0");
     add("unet/config.json", "block_out_channels", "\"wide\"");
+    add("vae/config.json", "scaling_factor", "null");
     add("vae/config.json", "shift_factor", "0.1159");
     add("text_encoder/config.json", "hidden_act", "\"relu\"");
     add("scheduler/scheduler_config.json", "prediction_type", "\"sample\"");
@@ -120,6 +121,8 @@ void TestLoading::namesMissingFiles() {
     VERIFY_CONTAINS(copy.complaint(), "files in its own folder");
     fs::remove_all(copy.folder / "tokenizer");
     VERIFY_CONTAINS(copy.complaint(), "neither tokenizer.json nor vocab.json");
+    fs::remove_all(copy.folder / "vae");
+    VERIFY_CONTAINS(copy.complaint(), "vae/config.json is missing. Download");
     fs::remove_all(copy.folder);
     VERIFY_CONTAINS(copy.complaint(), "There is no model at");
 }
@@ -164,6 +167,7 @@ void TestLoading::refusesGroupsThatCannotWork() {
     };
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");
+    VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer");
     VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"*.norm1"}}}), "only norms and embeddings");
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.*"}}, {"b", Method::Lora, {"*.conv_in"}}}),

@@ -76,6 +76,10 @@ void TestRecipe::explainsMistakes_data() {
     add("optimizer: {clp: 1}", "Did you mean `optimizer.clip`?");
     add("groups: [{rnak: 4}]", "no key `groups.0.rnak`. Did you mean `rank`?");
     add("batch_size: 0", "`batch_size` cannot be `0`. Make it a whole number from 1 to");
+    add("steps: 1.000", "`steps` cannot be `1.000`");
+    add("learning_rate: 1", "Did you mean `groups.0.lr`?");
+    add("warmup: 1", "Did you mean `schedule.warmup`?");
+    add("xformers: true", "no key `xformers`. docs/recipe.md");
     add("steps: 2.5", "`steps` cannot be `2.5`");
     add("steps:", "`steps` cannot be empty");
     add("captions:\n  dropout: 0,1", "with a point for decimals");

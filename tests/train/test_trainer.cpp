@@ -268,6 +268,8 @@ void TestTrainer::samplingNoticesAChangedBase() {
         return complaintOf([&] { sampleToFile({named, run.folder.root, run.scratch / "a.png"}, [](const Event&) {}); });
     };
     VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
+    fs::remove_all(model);
+    VERIFY_CONTAINS(complaint(""), "Give its new place with --model");
     QCOMPARE(complaint("starter"), "no error");
     VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
 }

@@ -29,7 +29,7 @@ private Q_SLOTS:
 
 namespace {
 
-constexpr int patience = 120'000;
+constexpr int patience = 60'000;
 
 // The real window, driven as a user drives it.
 class Studio {
@@ -133,6 +133,13 @@ void TestWindow::showsErrorsAndStaysUsable() {
     QVERIFY(studio.press("example"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
     QCOMPARE(studio.text("problem"), "");
+
+    for (const char* wrong : {"empty", "model.ckpt"}) { // A wrong folder or model leaves the good ones in place.
+        studio.drop(studio.scratch / wrong);
+        QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains(wrong), patience);
+        QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
+        QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 16);
+    }
     studio.drop(model);
     auto& chooser = studio.find<QComboBox>("model");
     QTRY_COMPARE_WITH_TIMEOUT(chooser.currentText(), "model", patience);

@@ -10,11 +10,21 @@
 #include <QPlainTextEdit>
 
 namespace burnish {
+namespace {
+
+fs::path exampleFolder() {
+    return resourcesFolder() / "example";
+}
+
+} // namespace
 
 DataPage::DataPage(const RunSetup& setup)
     : m_setup(&setup), m_welcome(new WelcomePage), m_content(new QWidget), m_summary(label({}, "heading")),
-      m_detail(paragraph({}, "quiet")), m_problems(new QPlainTextEdit),
-      m_problemsCard(card(column({label(tr("Left out"), "heading"), m_problems}, 4))) {
+      m_detail(paragraph({}, "quiet")),
+      m_starterHint(paragraph(tr("The starter model draws only small grey kanji. For photos or art, choose a Stable "
+                                 "Diffusion folder under Model."),
+                              "warning")),
+      m_problems(new QPlainTextEdit), m_problemsCard(card(column({label(tr("Left out"), "heading"), m_problems}, 4))) {
     auto* grid = new TileView(TileView::Tiles::Single, 120);
     grid->setObjectName("pictures");
     grid->setAccessibleName(tr("Pictures"));
@@ -24,15 +34,14 @@ DataPage::DataPage(const RunSetup& setup)
     m_problemsCard->setFixedHeight(130);
     QPushButton* another = button(tr("Choose another folder…"), "another");
 
-    QBoxLayout* header = row({Grow{column({m_summary, m_detail}, 2)}, another});
+    QBoxLayout* header = row({Grow{column({m_summary, m_detail, m_starterHint}, 2)}, another});
     m_content->setLayout(padded(column({Grow{card(column({header, Grow{grid}}, 14))}, m_problemsCard})));
     addWidget(m_welcome);
     addWidget(m_content);
 
     connect(another, &QPushButton::clicked, this, &DataPage::browse);
     connect(m_welcome, &WelcomePage::browseRequested, this, &DataPage::browse);
-    connect(m_welcome, &WelcomePage::exampleRequested, this,
-            [this] { emit openRequested({resourcesFolder() / "example"}); });
+    connect(m_welcome, &WelcomePage::exampleRequested, this, [this] { emit openRequested({exampleFolder()}); });
     connect(&setup, &RunSetup::datasetChanged, this, &DataPage::showDataset);
     connect(&setup, &RunSetup::changed, this, &DataPage::showSummary);
     connect(&setup, &RunSetup::scanProgressed, this,
@@ -63,14 +72,20 @@ void DataPage::showSummary() {
         return;
     }
     const Dataset& dataset = m_setup->dataset();
-    const QString pictures = toQt(counted(std::ssize(dataset.pictures), "picture"));
     const int64_t uncaptioned = dataset.uncaptionedCount();
-    m_summary->setText(uncaptioned == 0 ? tr("%1, all with captions").arg(pictures)
-                                        : tr("%1, %L2 with no caption").arg(pictures).arg(uncaptioned));
+    QStringList facts{toQt(counted(std::ssize(dataset.pictures), "picture")),
+                      uncaptioned == 0 ? tr("all with captions") : tr("%L1 with no caption").arg(uncaptioned)};
+    if (!dataset.problems.empty())
+        facts << tr("%L1 more left out").arg(dataset.problems.size());
+    m_summary->setText(facts.join(", "));
+
     m_detail->setText(m_setup->isReady()
                           ? tr("Each is cropped as shown and trained at %1 × %1 px. Press Start when you are ready.")
                                 .arg(settled(m_setup->recipe().resolution))
-                          : tr("Start needs a model and a recipe that can be read."));
+                          : tr("Start is waiting for a model and settings that can be used."));
+    const bool ownPictures =
+        !dataset.pictures.empty() && dataset.pictures.front().path.parent_path() != exampleFolder();
+    m_starterHint->setVisible(ownPictures && m_setup->model() == starterModel);
 }
 
 } // namespace burnish

@@ -36,6 +36,7 @@ private:
     QWidget* m_content;
     QLabel* m_summary;
     QLabel* m_detail;
+    QLabel* m_starterHint;
     QPlainTextEdit* m_problems;
     QFrame* m_problemsCard;
 };

@@ -34,6 +34,7 @@ TrainPage::TrainPage()
     m_log->setObjectName("log");
     m_log->setAccessibleName(tr("Log"));
     m_log->setReadOnly(true);
+    m_log->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_log->document()->setDocumentMargin(0);
 
     QFrame* overview =
@@ -80,8 +81,9 @@ void TrainPage::setActivity(const QString& activity) {
         m_status->setText(m_state == RunState::Stopping ? tr("Stopping") : activity);
 }
 
-void TrainPage::log(const std::string& line) {
-    m_log->appendPlainText(toQt(line));
+void TrainPage::log(const std::string& line, const QColor& tint) {
+    m_log->appendHtml(QString("<span style='white-space: pre-wrap; color: %1'>%2</span>")
+                          .arg(tint.name(), toSentence(line).toHtmlEscaped()));
 }
 
 void TrainPage::apply(const DeviceChosen& device) {
@@ -93,7 +95,7 @@ void TrainPage::apply(const StageReached& stage) {
 }
 
 void TrainPage::apply(const NoticeGiven& notice) {
-    log("Warning: " + notice.message);
+    log("Warning: " + notice.message, colour::accent);
 }
 
 void TrainPage::apply(const RunStarted& start) {
@@ -103,7 +105,7 @@ void TrainPage::apply(const RunStarted& start) {
     m_timeLeft->setText(tr("Estimating"));
     m_chart->setTotalSteps(start.totalSteps);
     m_samples->setPreviews(start.previews);
-    log(start.summary.empty() ? concat("Opened ", start.folder, ".") : concat("Training ", start.summary, "."));
+    log(start.summary);
     setActivity(tr("Training"));
 }
 
@@ -136,7 +138,7 @@ void TrainPage::apply(const RunEnded& ending) {
 
 void TrainPage::apply(const RunFailed& failed) {
     m_timeLeft->setText(noFigure);
-    log(concat("Error: ", failed.error.problem(), " ", failed.error.remedy()));
+    log(concat("Error: ", failed.error.problem(), " ", failed.error.remedy()), colour::danger);
     setActivity(tr("Failed"));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/run_controller.h"
+#include "ui/theme.h"
 
 #include <QStackedWidget>
 
@@ -38,7 +39,7 @@ private:
     void apply(const RunFailed& failed);
 
     void setActivity(const QString& activity);
-    void log(const std::string& line);
+    void log(const std::string& line, const QColor& tint = colour::quiet);
 
     QLabel* m_status;
     QLabel* m_runName;

@@ -16,8 +16,8 @@ ErrorBanner::ErrorBanner() : m_problem(paragraph({}, "heading")), m_remedy(parag
 }
 
 void ErrorBanner::showError(const Error& error) {
-    m_problem->setText(toQt(error.problem()));
-    m_remedy->setText(toQt(error.remedy()));
+    m_problem->setText(toSentence(error.problem()));
+    m_remedy->setText(toSentence(error.remedy()));
     show();
 }
 

@@ -5,6 +5,7 @@
 
 #include <QComboBox>
 #include <QSpinBox>
+#include <QStyledItemDelegate>
 
 namespace burnish {
 
@@ -19,13 +20,14 @@ RunBar::RunBar(RunSetup& setup, RunController& controller)
     m_model->setObjectName("model");
     m_model->setAccessibleName(tr("Model"));
     m_model->setFixedWidth(210);
+    m_model->setItemDelegate(new QStyledItemDelegate(m_model)); // The default one ignores the style sheet.
     m_model->addItem(tr("Starter (built in)"), toQt(std::string(starterModel)));
     m_model->addItem(tr("Choose a folder…"));
 
     m_steps->setObjectName("steps");
     m_steps->setAccessibleName(tr("Steps"));
     m_steps->setRange(0, 99'999'999);
-    m_steps->setSpecialValueText(tr("As recipe"));
+    m_steps->setSpecialValueText(tr("Default"));
     m_steps->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_steps->setFixedWidth(96);
 

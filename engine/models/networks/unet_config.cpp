@@ -21,7 +21,7 @@ constexpr std::string_view absentFeatures = R"({
 int64_t readSampleSize(const ConfigFile& file) {
     const auto version = split(file.text("_diffusers_version", ""), '.');
     const bool isEarly = version.size() > 1 && version[0] == "0" && version[1].size() == 1 && version[1] < "9";
-    return std::max<int64_t>(file.count("sample_size", 64), isEarly ? 64 : 1);
+    return file.isNull("sample_size") ? 64 : std::max<int64_t>(file.count("sample_size", 64), isEarly ? 64 : 1);
 }
 
 std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int64_t normGroups) {
