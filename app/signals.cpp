@@ -1,5 +1,7 @@
 #include "app/signals.h"
 
+#include "app/commands.h"
+
 #include <atomic>
 #include <csignal>
 #include <ctime>
@@ -18,7 +20,7 @@ void note(int number) {
     if (int none = 0; firstSignal.compare_exchange_strong(none, number))
         firstSignalMilliseconds = milliseconds;
     else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // Wrappers pass one Ctrl-C on twice.
-        _exit(128 + SIGINT);
+        _exit(exitSignalBase + SIGINT);
 }
 
 } // namespace

@@ -25,7 +25,6 @@ public:
     Value(const YAML::Node& node, std::string key, Origin origin);
 
     const YAML::Node& node() const { return m_node; }
-    const std::string& key() const { return m_key; }
     Value child(const YAML::Node& node, const std::string& name) const;
 
     bool is(std::string_view word) const;

@@ -71,7 +71,7 @@ private:
         m_step = number;
         m_position = slice.next;
 
-        const double peakRate = std::ranges::max(m_run.groups, {}, &TrainedGroup::learningRate).learningRate;
+        const double peakRate = std::ranges::max_element(m_run.groups, {}, &TrainedGroup::learningRate)->learningRate;
         const StepMetrics metrics{m_step, loss, peakRate * rateFactor, stopwatch.seconds()};
         m_metrics.append(metrics);
         m_pace.recordStep(metrics.seconds);
