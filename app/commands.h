@@ -12,18 +12,44 @@ inline constexpr int exitFailure = 1;
 inline constexpr int exitBadInput = 2;
 inline constexpr int exitSignalBase = 128;
 
+// Of `train` and of `resume`.
 struct TrainArguments {
-    std::string recipe;
+    std::string source; // A recipe, or what is resumed.
     std::string model;
     std::vector<std::string> data;
     std::string out;
     std::vector<std::string> assignments;
     int64_t stopAt = 0;
     std::string device;
+    bool weightsOnly = false;
+};
+
+struct CheckpointsArguments {
+    std::string run;
+    std::vector<int64_t> pins;
+    std::vector<int64_t> unpins;
+    bool json = false;
+};
+
+struct InspectArguments {
+    std::string path;
+    std::string tensor;
+    bool json = false;
+};
+
+struct DiffArguments {
+    std::string a;
+    std::string b;
+    std::string model;
+    bool json = false;
 };
 
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
+int runResume(const TrainArguments& arguments);
 int runSample(const SampleRequest& request);
+int runCheckpoints(const CheckpointsArguments& arguments);
+int runInspect(const InspectArguments& arguments);
+int runDiff(const DiffArguments& arguments);
 
 } // namespace burnish

@@ -11,19 +11,63 @@ namespace {
 
 constexpr const char* modelHelp = "`starter` or a diffusers folder";
 constexpr const char* devicesHelp = "cpu, cuda or cuda:N (default: the first GPU, else the CPU)";
+constexpr const char* jsonHelp = "Print one JSON value";
+
+void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
+    command
+        .add_option("--set", arguments.assignments, "KEY=VALUE, with a dotted key and a YAML value; may be repeated")
+        ->allow_extra_args(false);
+    command.add_option("--stop-at", arguments.stopAt, "Save and stop at this step")
+        ->check(CLI::Range(int64_t{1}, maxSteps));
+    command.add_option("--devices", arguments.device, devicesHelp);
+}
 
 CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
     CLI::App* command = app.add_subcommand("train", "Fine-tune a model without the window");
-    command->add_option("RECIPE", arguments.recipe, "A YAML recipe; the options below override it");
+    command->add_option("RECIPE", arguments.source, "A YAML recipe; the options below override it");
     command->add_option("--model", arguments.model, modelHelp);
     command->add_option("--data", arguments.data, "A folder of pictures and captions; may be repeated")
         ->allow_extra_args(false);
     command->add_option("--out", arguments.out, "A new or empty folder for the run")->required();
-    command
-        ->add_option("--set", arguments.assignments, "KEY=VALUE, with a dotted key and a YAML value; may be repeated")
+    addTrainingOptions(*command, arguments);
+    return command;
+}
+
+CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
+    CLI::App* command = app.add_subcommand("resume", "Go on with a run, or fork it from an older checkpoint");
+    command->add_option("RUN", arguments.source, "A run for its newest whole checkpoint, or a checkpoint")->required();
+    command->add_option("--out", arguments.out, "A new or empty folder for a fork (default: beside the run)");
+    command->add_option("--model", arguments.model, "The base model's new place, if it has moved");
+    command->add_option("--data", arguments.data, "The pictures' new place; once for each item of `data`")
         ->allow_extra_args(false);
-    command->add_option("--stop-at", arguments.stopAt, "Save and stop at this step")->check(CLI::Range(1, 99'999'999));
-    command->add_option("--devices", arguments.device, devicesHelp);
+    command->add_flag("--weights-only", arguments.weightsOnly, "Start a new run, at step 0, from these weights");
+    addTrainingOptions(*command, arguments);
+    return command;
+}
+
+CLI::App* describeCheckpoints(CLI::App& app, CheckpointsArguments& arguments) {
+    CLI::App* command = app.add_subcommand("checkpoints", "List and verify a run's checkpoints");
+    command->add_option("RUN", arguments.run, "A run's folder")->required();
+    command->add_option("--pin", arguments.pins, "Keep this step from being pruned")->allow_extra_args(false);
+    command->add_option("--unpin", arguments.unpins, "Let this step be pruned again")->allow_extra_args(false);
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
+CLI::App* describeInspect(CLI::App& app, InspectArguments& arguments) {
+    CLI::App* command = app.add_subcommand("inspect", "Show what a checkpoint holds");
+    command->add_option("PATH", arguments.path, "A run, a checkpoint or a safetensors file")->required();
+    command->add_option("--tensor", arguments.tensor, "Show only this tensor, with its histogram");
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
+CLI::App* describeDiff(CLI::App& app, DiffArguments& arguments) {
+    CLI::App* command = app.add_subcommand("diff", "Compare two checkpoints, or one with its base model");
+    command->add_option("A", arguments.a, "A run, a checkpoint or a model")->required();
+    command->add_option("B", arguments.b, "Another; without it, A is compared with its base");
+    command->add_option("--model", arguments.model, "The base model's new place, if it has moved");
+    command->add_flag("--json", arguments.json, jsonHelp);
     return command;
 }
 
@@ -41,7 +85,14 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--sampler", request.sampler, "ddim or euler");
     command->add_option("--width", request.width, "In pixels")->check(CLI::Range(8, 4096));
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
-    command->add_option("--precision", "Of the arithmetic")->type_name("TEXT")->check(CLI::IsMember({"auto", "fp32"}));
+    const std::map<std::string, Precision> precisions{
+        {"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}};
+    command
+        ->add_option_function<std::string>(
+            "--precision", [&request, precisions](const std::string& name) { request.precision = precisions.at(name); },
+            "Of the arithmetic; auto is fp32")
+        ->check(CLI::IsMember(precisions));
+    command->add_flag("--ema", request.averaged, "Draw with the checkpoint's moving average");
     command->add_option("--devices", request.device, devicesHelp);
     command->footer("What is left out comes from the checkpoint's preview settings, or else from the model's preset.");
     return command;
@@ -53,7 +104,7 @@ void requirePaths(const std::vector<std::string>& paths) {
     for (const std::string& path : paths)
         if (!fs::exists(path, ignored))
             throw badInput(concat("`", path, "` is neither a command nor a path that exists."),
-                           "The commands are train and sample; see --help.");
+                           "See --help for the commands.");
 }
 
 int run(int argc, char** argv) {
@@ -62,10 +113,18 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
     std::vector<std::string> paths;
     CLI::Option* pathsOption = app.add_option("PATH", paths, "Folders of pictures, a model, a recipe or a run to open");
-    TrainArguments trainArguments;
-    SampleRequest sampleRequest;
-    const CLI::App* trainCommand = describeTrain(app, trainArguments)->excludes(pathsOption);
-    const CLI::App* sampleCommand = describeSample(app, sampleRequest)->excludes(pathsOption);
+    std::map<const CLI::App*, std::function<int()>> commands;
+    const auto add = [&]<class Arguments>(CLI::App* (*describe)(CLI::App&, Arguments&),
+                                          int (*perform)(const Arguments&)) {
+        const auto arguments = std::make_shared<Arguments>();
+        commands[describe(app, *arguments)->excludes(pathsOption)] = [=] { return perform(*arguments); };
+    };
+    add(describeTrain, runTrain);
+    add(describeResume, runResume);
+    add(describeSample, runSample);
+    add(describeCheckpoints, runCheckpoints);
+    add(describeInspect, runInspect);
+    add(describeDiff, runDiff);
 
     try {
         app.parse(argc, argv);
@@ -73,14 +132,14 @@ int run(int argc, char** argv) {
         if (error.get_exit_code() == 0) // --help or --version
             return app.exit(error);
         requirePaths(paths);
+        const auto chosen = app.get_subcommands();
+        const bool trains = !chosen.empty() && chosen.front()->get_option_no_throw("--set") != nullptr;
         throw badInput(concat(error.what(), "."),
-                       trainCommand->parsed() ? "See `burnish train --help`. Settings are given as in --set steps=500."
-                                              : "See --help. Decimals are written with a point.");
+                       concat("See `burnish ", chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help`.",
+                              trains ? " Settings are given as in --set steps=500." : ""));
     }
-    if (trainCommand->parsed())
-        return runTrain(trainArguments);
-    if (sampleCommand->parsed())
-        return runSample(sampleRequest);
+    if (const auto chosen = app.get_subcommands(); !chosen.empty())
+        return commands.at(chosen.front())();
     requirePaths(paths);
     return runStudio(paths, argv[0]);
 }
@@ -95,6 +154,6 @@ int main(int argc, char** argv) {
     } catch (...) {
         const Error error = currentError();
         printError(error);
-        return error.kind() == ErrorKind::BadInput ? exitBadInput : exitFailure;
+        return error.isBadInput() ? exitBadInput : exitFailure;
     }
 }

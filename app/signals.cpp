@@ -11,6 +11,7 @@ namespace burnish {
 namespace {
 
 std::atomic<int> firstSignal = 0;
+std::atomic<int> signalCount = 0;
 std::atomic<int64_t> firstSignalMilliseconds = 0;
 
 void note(int number) {
@@ -21,6 +22,7 @@ void note(int number) {
         firstSignalMilliseconds = milliseconds;
     else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // Wrappers pass one Ctrl-C on twice.
         _exit(exitSignalBase + SIGINT);
+    ++signalCount;
 }
 
 } // namespace
@@ -36,6 +38,10 @@ void deferSignals() {
 
 int deferredSignal() {
     return firstSignal;
+}
+
+int deferredSignalCount() {
+    return signalCount;
 }
 
 } // namespace burnish

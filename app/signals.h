@@ -8,5 +8,6 @@ void deferSignals();
 
 // The first of those signals to arrive, or 0.
 int deferredSignal();
+int deferredSignalCount();
 
 } // namespace burnish

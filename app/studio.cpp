@@ -34,7 +34,8 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
     QApplication::setApplicationVersion(version());
     applyTheme(application);
 
-    MainWindow window(toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs");
+    MainWindow window(toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs",
+                      toPath(QApplication::applicationFilePath()));
     window.show();
     window.open({paths.begin(), paths.end()});
 
@@ -42,7 +43,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
     QTimer signalCheck;
     QObject::connect(&signalCheck, &QTimer::timeout, &window, [&] {
         if (deferredSignal() != 0)
-            window.close();
+            window.stopAndClose();
     });
     signalCheck.start(200);
 

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utility>
 
 namespace burnish {
 namespace {
@@ -23,6 +24,10 @@ int64_t terminalColumns() {
 
 void printError(const Error& error) {
     std::cerr << "error: " << error.problem() << '\n' << error.remedy() << '\n';
+}
+
+void printWarning(const std::string& message) {
+    std::cerr << "warning: " << message << '\n';
 }
 
 Terminal::Terminal() : m_interactive(isatty(STDERR_FILENO) == 1) {}
@@ -49,7 +54,13 @@ void Terminal::apply(const StageReached& stage) {
 }
 
 void Terminal::apply(const NoticeGiven& notice) {
-    print("warning: " + notice.message);
+    clearProgress();
+    printWarning(notice.message);
+}
+
+void Terminal::apply(const ChangesFound& changes) {
+    print(concat("From step ", changes.step, " on, the run differs from its checkpoint:\n  ",
+                 join(describe(changes), "\n  ")));
 }
 
 void Terminal::apply(const RunStarted& start) {
@@ -67,7 +78,19 @@ void Terminal::apply(const StepFinished& step) {
 }
 
 void Terminal::apply(const CheckpointSaved& checkpoint) {
+    m_saveProblem.clear();
     print(describe(checkpoint));
+}
+
+void Terminal::apply(const SaveFailed& failed) {
+    if (std::exchange(m_saveProblem, failed.error.problem()) != failed.error.problem())
+        print(concat("warning: Step ", failed.step, " could not be saved. ", failed.error.problem(), " ",
+                     failed.error.remedy(),
+                     "\nThe state is kept, and training waits while the save is tried again. Ctrl-C gives up."));
+}
+
+void Terminal::apply(const RunMoved& move) {
+    print(describe(move));
 }
 
 void Terminal::apply(const RunEnded& ending) {

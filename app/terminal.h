@@ -7,6 +7,7 @@
 namespace burnish {
 
 void printError(const Error& error);
+void printWarning(const std::string& message);
 
 // Shows events on standard error: with a progress bar on a terminal, and as occasional lines in a log.
 class Terminal {
@@ -23,12 +24,16 @@ private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
     void apply(const NoticeGiven& notice);
+    void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);
     void apply(const CheckpointSaved& checkpoint);
+    void apply(const SaveFailed& failed);
+    void apply(const RunMoved& move);
     void apply(const RunEnded& ending);
     void apply(const SampleReady&) {}
-    void apply(const RunPaused&) {}
+    void apply(const RunPaused&) { print("Paused from a window."); }
+    void apply(const RunContinued&) { print("Continuing."); }
     void apply(const RunFailed&) {} // Reported once, by main().
 
     void showProgress(int64_t done, int64_t total, const std::string& text);
@@ -36,6 +41,7 @@ private:
 
     bool m_interactive;
     int64_t m_totalSteps = 0;
+    std::string m_saveProblem; // Said once, however often the save is tried.
     std::chrono::steady_clock::time_point m_lastLogged = std::chrono::steady_clock::now();
 };
 

@@ -1,39 +1,28 @@
 #include "app/commands.h"
 #include "app/signals.h"
 #include "app/terminal.h"
-#include "session/training_session.h"
+#include "core/text.h"
+#include "session/session.h"
+
+#include <utility>
 
 namespace burnish {
 namespace {
 
-TrainRequest requestFrom(const TrainArguments& arguments) {
-    if (arguments.out.empty())
-        throw badInput("--out is empty.", "Name a new or empty folder for the run.");
-    if (isFolder(arguments.recipe))
-        throw badInput(arguments.recipe + " is a folder, not a recipe.", "Give a folder of pictures with --data.");
-    TrainRequest request{.folder = arguments.out, .device = arguments.device, .stopAt = arguments.stopAt};
-    if (!arguments.recipe.empty())
-        request.draft.addFile(arguments.recipe);
-    if (!arguments.model.empty())
-        request.draft.addLiteral("model.base", arguments.model, "--model");
-    if (!arguments.data.empty())
-        request.draft.addData({arguments.data.begin(), arguments.data.end()});
-    for (const std::string& assignment : arguments.assignments)
-        request.draft.addAssignment(assignment);
-    return request;
-}
-
-} // namespace
-
-int runTrain(const TrainArguments& arguments) {
+// A first signal stops the run, which saves. One that comes while a save is failing allows it one more try.
+int watch(TrainRequest request) {
     deferSignals();
     Terminal terminal;
-    TrainingSession session(requestFrom(arguments));
-    bool stopping = false;
+    Session session(std::move(request));
+    int signalsSeen = 0;
+    bool failing = false;
+    bool lastTry = false;
     while (true) {
-        if (!stopping && deferredSignal() != 0) {
-            stopping = true;
-            session.stop();
+        if (const int count = deferredSignalCount(); std::exchange(signalsSeen, count) != count) {
+            session.request(Request::Stop);
+            lastTry = failing;
+            if (lastTry)
+                session.answer({});
             terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
         }
         for (const Event& event : session.takeEvents()) {
@@ -41,9 +30,58 @@ int runTrain(const TrainArguments& arguments) {
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
             if (std::holds_alternative<RunEnded>(event))
-                return stopping ? exitSignalBase + deferredSignal() : 0;
+                return signalsSeen > 0 ? exitSignalBase + deferredSignal() : 0;
+            if (std::holds_alternative<CheckpointSaved>(event))
+                failing = false;
+            if (std::holds_alternative<SaveFailed>(event)) {
+                failing = true;
+                if (lastTry)
+                    session.answer({.goOn = false});
+            }
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(40));
+    }
+}
+
+TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
+    if (!arguments.model.empty())
+        draft.addLiteral("model.base", arguments.model, "--model");
+    for (const std::string& assignment : arguments.assignments)
+        draft.addAssignment(assignment);
+    return {.draft = std::move(draft), .folder = arguments.out, .device = arguments.device, .stopAt = arguments.stopAt};
+}
+
+} // namespace
+
+int runTrain(const TrainArguments& arguments) {
+    if (arguments.out.empty())
+        throw badInput("--out is empty.", "Name a new or empty folder for the run.");
+    if (isFolder(arguments.source))
+        throw badInput(arguments.source + " is a folder, not a recipe.",
+                       isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
+                                               : "Give a folder of pictures with --data.");
+    RecipeDraft draft;
+    if (!arguments.source.empty())
+        draft.addFile(arguments.source);
+    if (!arguments.data.empty())
+        draft.addData({arguments.data.begin(), arguments.data.end()});
+    return watch(requestFrom(arguments, draft));
+}
+
+int runResume(const TrainArguments& arguments) {
+    RecipeDraft draft;
+    for (size_t index = 0; index < arguments.data.size(); ++index) // Each keeps its trigger and repeats.
+        draft.addLiteral(concat("data.", index, ".path"), arguments.data[index], "--data");
+    TrainRequest request = requestFrom(arguments, draft);
+    request.from = resolvePath(arguments.source);
+    request.weightsOnly = arguments.weightsOnly;
+    try {
+        return watch(request);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Misfit)
+            throw;
+        throw badInput(error.problem(),
+                       error.remedy() + " For that, add --weights-only and --out NEW to this command.");
     }
 }
 

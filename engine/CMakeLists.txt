@@ -33,7 +33,7 @@ engine_library(models TENSORS USES formats compute LINKS PkgConfig::utf8proc nlo
 engine_library(data USES recipe LINKS Qt6::Gui OpenCV::imgproc)
 engine_library(sample TENSORS USES models)
 engine_library(runs TENSORS USES data models LINKS nlohmann_json::nlohmann_json)
-engine_library(train TENSORS USES runs sample LINKS nlohmann_json::nlohmann_json)
+engine_library(train TENSORS USES runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
 engine_library(session TENSORS USES train LINKS Threads::Threads)
 
 set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")

@@ -29,3 +29,7 @@ foreach(source ${sources})
 endforeach()
 
 add_dependencies(test_commands burnish)
+add_dependencies(test_checkpoints_page burnish)
+
+add_executable(bench_page benchmarks/bench_page.cpp)
+target_link_libraries(bench_page PRIVATE test_options burnish_ui QCustomPlotQt6::QCustomPlotQt6)

@@ -9,6 +9,8 @@
 namespace burnish {
 
 BackgroundJob::BackgroundJob() {
+    // Most jobs wait for a disk, so on few cores a long one must not keep the others from starting.
+    QThreadPool::globalInstance()->setMaxThreadCount(std::max(8, QThread::idealThreadCount()));
     connect(&m_watcher, &QFutureWatcherBase::progressValueChanged, this, [this](int done) {
         if (m_running)
             emit progressed(done, m_watcher.progressMaximum());

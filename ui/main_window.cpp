@@ -6,6 +6,7 @@
 #include "ui/pages/checkpoints_page.h"
 #include "ui/pages/data_page.h"
 #include "ui/pages/train_page.h"
+#include "ui/pages/welcome_page.h"
 #include "ui/widgets/error_banner.h"
 #include "ui/widgets/navigation_rail.h"
 #include "ui/widgets/parts.h"
@@ -37,17 +38,20 @@ fs::path runName(QString dataName) {
 
 } // namespace
 
-MainWindow::MainWindow(fs::path runsFolder)
-    : m_runsFolder(std::move(runsFolder)), m_rail(new NavigationRail), m_runBar(new RunBar(m_setup, m_controller)),
-      m_banner(new ErrorBanner), m_pages(new QStackedWidget), m_dataPage(new DataPage(m_setup)),
-      m_trainPage(new TrainPage), m_checkpointsPage(new CheckpointsPage(m_runsFolder)) {
+MainWindow::MainWindow(fs::path runsFolder, fs::path program)
+    : m_library(std::move(runsFolder)), m_rail(new NavigationRail), m_runBar(new RunBar(m_setup, m_controller)),
+      m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")), m_pages(new QStackedWidget),
+      m_dataPage(new DataPage(m_setup)), m_trainPage(new TrainPage), m_checkpointsPage(new CheckpointsPage(m_library)),
+      m_attendant(*this, m_controller, *m_banner, *m_questions, std::move(program)) {
     setWindowTitle("Burnish");
     setAcceptDrops(true);
     setMinimumSize(1080, 640);
     resize(1280, 800);
     layOut();
-    connectParts();
+    connectPages();
+    connectRun();
     showDevice();
+    m_library.refresh();
 }
 
 void MainWindow::layOut() {
@@ -60,32 +64,36 @@ void MainWindow::layOut() {
     addPage(m_checkpointsPage, tr("Checkpoints"), "checkpoints");
 
     setCentralWidget(new QWidget);
-    centralWidget()->setLayout(row({m_rail, Grow{column({m_runBar, m_banner, Grow{m_pages}}, 0)}}, 0));
+    centralWidget()->setLayout(row({m_rail, Grow{column({m_runBar, m_questions, m_banner, Grow{m_pages}}, 0)}}, 0));
     statusBar()->setSizeGripEnabled(false);
     showPage(m_dataPage);
     m_pages->setFocus();
 }
 
-void MainWindow::connectParts() {
+void MainWindow::connectPages() {
+    const WelcomePage* welcome = &m_dataPage->welcome();
     connect(m_rail, &NavigationRail::chosen, m_pages, &QStackedWidget::setCurrentIndex);
     connect(m_runBar, &RunBar::startRequested, this, &MainWindow::start);
     connect(m_runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
     connect(m_dataPage, &DataPage::openRequested, this, &MainWindow::open);
-    connect(m_checkpointsPage, &CheckpointsPage::openRequested, this, &MainWindow::open);
+    connect(&m_library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
+    connect(welcome, &WelcomePage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
+    connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(m_checkpointsPage, &CheckpointsPage::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
+    connect(m_checkpointsPage, &CheckpointsPage::viewRequested, this, &MainWindow::view);
+
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);
+    connect(&m_library, &RunLibrary::failed, m_banner, &ErrorBanner::showError);
     connect(&m_setup, &RunSetup::failed, m_banner, &ErrorBanner::showError);
     connect(&m_opening, &BackgroundJob::failed, m_banner, &ErrorBanner::showError);
     connect(&m_deviceCheck, &BackgroundJob::failed, m_banner, &ErrorBanner::showError);
-    connect(&m_controller, &RunController::stateChanged, this, &MainWindow::followState);
-    connect(&m_controller, &RunController::happened, this, [this](const Event& event) {
-        m_trainPage->follow(event);
-        if (const auto* failed = std::get_if<RunFailed>(&event)) {
-            m_banner->showError(failed->error);
-            m_closeWhenIdle = false; // A save that failed on closing must be seen.
-        }
-        if (std::holds_alternative<CheckpointSaved>(event))
-            m_checkpointsPage->refresh();
-    });
+}
+
+void MainWindow::connectRun() {
+    connect(&m_controller, &RunController::began, this, &MainWindow::showRun);
+    connect(&m_controller, &RunController::stateChanged, m_trainPage, &TrainPage::setState);
+    connect(&m_controller, &RunController::happened, this, &MainWindow::follow);
 }
 
 void MainWindow::showDevice() {
@@ -104,7 +112,7 @@ void MainWindow::showPage(QWidget* page) {
 void MainWindow::open(const std::vector<fs::path>& paths) {
     if (paths.empty())
         return;
-    if (m_controller.state() != RunState::Idle) {
+    if (m_controller.isTraining()) {
         m_banner->showError(badInput(concat(paths.front(), " cannot be opened while a run is training."),
                                      "Stop the run, or wait for it to finish."));
         return;
@@ -123,27 +131,36 @@ void MainWindow::openSorted(const OpenedPaths& paths) {
         m_setup.setData(paths.data);
     if (!paths.recipe.empty() || !paths.data.empty())
         showPage(m_dataPage);
-    if (!paths.run.empty()) {
-        m_checkpointsPage->include(paths.run);
-        m_trainPage->clear();
-        for (const Event& event : paths.runEvents)
-            m_trainPage->follow(event);
-        showPage(m_trainPage);
-    }
+    if (!paths.run.empty())
+        view(paths.run);
 }
 
 void MainWindow::start() {
+    m_controller.start({.draft = m_setup.draft(), .folder = m_library.folder() / runName(m_setup.dataName())});
+}
+
+void MainWindow::view(const fs::path& run) {
+    if (m_controller.isTraining() && run == m_controller.resumableRun())
+        showPage(m_trainPage);
+    else if (m_attendant.requireIdle())
+        m_controller.follow(run);
+}
+
+void MainWindow::showRun() {
     m_opening.cancel();
     m_banner->hide();
     m_trainPage->clear();
     showPage(m_trainPage);
-    m_controller.start({.draft = m_setup.draft(), .folder = m_runsFolder / runName(m_setup.dataName())});
 }
 
-void MainWindow::followState(RunState state) {
-    m_trainPage->setState(state);
-    if (state == RunState::Idle && m_closeWhenIdle)
-        close();
+void MainWindow::follow(const Event& event) {
+    m_trainPage->follow(event);
+    if (const auto* start = std::get_if<RunStarted>(&event))
+        m_library.include(start->folder);
+    else if (const auto* move = std::get_if<RunMoved>(&event))
+        m_library.include(move->folder);
+    else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event))
+        m_library.refresh();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -151,25 +168,22 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
         return;
     event->setDropAction(Qt::CopyAction); // After a move, a file manager would delete the folder.
     event->accept();
-    m_dataPage->setDragOver(true);
+    m_dataPage->welcome().setDragOver(true);
 }
 
 void MainWindow::dragLeaveEvent(QDragLeaveEvent*) {
-    m_dataPage->setDragOver(false);
+    m_dataPage->welcome().setDragOver(false);
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
     event->setDropAction(Qt::CopyAction);
     event->accept();
-    m_dataPage->setDragOver(false);
+    m_dataPage->welcome().setDragOver(false);
     open(localPaths(*event->mimeData()));
 }
 
-// A run saves before the window goes, and the window stays alive meanwhile.
 void MainWindow::closeEvent(QCloseEvent* event) {
-    m_closeWhenIdle = m_controller.state() != RunState::Idle;
-    m_controller.stop();
-    event->setAccepted(!m_closeWhenIdle);
+    event->setAccepted(m_attendant.mayClose());
 }
 
 } // namespace burnish

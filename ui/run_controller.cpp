@@ -10,38 +10,85 @@ RunController::RunController() {
 }
 
 void RunController::start(TrainRequest request) {
-    Q_ASSERT(m_state == RunState::Idle);
-    m_session = std::make_unique<TrainingSession>(std::move(request));
+    Q_ASSERT(!isTraining());
+    request.attended = true;
+    m_request = request;
+    begin(std::make_unique<Session>(std::move(request)), RunState::Running);
+}
+
+void RunController::follow(const fs::path& run) {
+    Q_ASSERT(!isTraining());
+    m_request.reset();
+    begin(std::make_unique<Session>(RunFolder{run}), RunState::Idle); // Until it proves to be training.
+}
+
+void RunController::begin(std::unique_ptr<Session> session, RunState state) {
+    m_session = std::move(session);
+    m_stopAsked = m_pauseAsked = m_hasSteps = false;
     m_delivery.start();
-    setState(RunState::Running);
+    emit began();
+    setState(state);
 }
 
 void RunController::togglePause() {
-    if (m_state == RunState::Idle || m_state == RunState::Stopping)
+    if (m_state != RunState::Running && m_state != RunState::Pausing && m_state != RunState::Paused)
         return;
-    const bool pause = m_state == RunState::Running;
-    m_session->setPaused(pause);
-    setState(pause ? RunState::Pausing : RunState::Running);
+    m_pauseAsked = m_state == RunState::Running;
+    m_session->request(m_pauseAsked ? Request::Pause : Request::Train);
+    setState(m_pauseAsked ? RunState::Pausing : RunState::Running);
 }
 
 void RunController::stop() {
     if (m_state == RunState::Idle)
         return;
-    m_session->stop();
-    setState(RunState::Stopping);
+    m_session->request(Request::Stop);
+    m_stopAsked = true;
+    if (m_state != RunState::Waiting)
+        setState(RunState::Stopping);
+}
+
+void RunController::answer(const Answer& answer) {
+    if (m_state != RunState::Waiting)
+        return;
+    m_session->answer(answer);
+    if (m_stopAsked || !answer.goOn)
+        setState(RunState::Stopping);
+    else
+        setState(m_pauseAsked ? RunState::Pausing : RunState::Running);
 }
 
 void RunController::deliverEvents() {
     Q_ASSERT(QThread::currentThread() == thread());
-    for (const Event& event : m_session->takeEvents()) {
+    const std::vector<Event> events = m_session->takeEvents();
+    for (const Event& event : events) {
+        track(event);
         emit happened(event);
-        if (std::holds_alternative<RunPaused>(event) && m_state == RunState::Pausing)
-            setState(RunState::Paused);
-        if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event)) {
-            m_delivery.stop();
-            m_session.reset(); // The thread has nothing left to do, so this does not wait.
-            setState(RunState::Idle);
-        }
+    }
+    if (events.empty())
+        return;
+    if (std::holds_alternative<RunEnded>(events.back()) || std::holds_alternative<RunFailed>(events.back())) {
+        m_delivery.stop();
+        m_session.reset(); // The thread has nothing left to do, so this does not wait.
+        setState(RunState::Idle);
+    } else if (m_state == RunState::Idle) {
+        setState(RunState::Running);
+    }
+}
+
+void RunController::track(const Event& event) {
+    if (const auto* start = std::get_if<RunStarted>(&event)) {
+        m_folder = start->folder;
+        m_hasSteps = !start->history.empty() && m_request && m_request->from == m_folder;
+    } else if (const auto* move = std::get_if<RunMoved>(&event)) {
+        m_folder = move->folder;
+    } else if (std::holds_alternative<StepFinished>(event)) {
+        m_hasSteps = true;
+    } else if (std::holds_alternative<ChangesFound>(event) || std::holds_alternative<SaveFailed>(event)) {
+        setState(RunState::Waiting);
+    } else if (std::holds_alternative<RunPaused>(event) && !m_stopAsked) {
+        setState(RunState::Paused);
+    } else if (std::holds_alternative<RunContinued>(event) && m_state == RunState::Paused) {
+        setState(RunState::Running);
     }
 }
 

@@ -10,6 +10,7 @@ struct Arithmetic {
     std::string processorFeatures;
     std::string libTorch;
     int threads = 0;
+    std::string build;
 };
 
 } // namespace burnish

@@ -10,6 +10,7 @@
 #include <charconv>
 #include <dlfcn.h>
 #include <mutex>
+#include <thread>
 
 namespace burnish {
 namespace {
@@ -47,7 +48,15 @@ void makeRepeatable() {
         context.setBenchmarkCuDNN(false);
         context.setAllowTF32CuDNN(false);
     });
-    at::init_num_threads(); // OpenMP keeps its settings for each thread.
+}
+
+// OpenMP keeps this for each calling thread.
+void chooseThreads(int earlier) {
+    static const int usual = at::get_num_threads();
+    const bool asked = std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
+    const bool fits = earlier > 0 && std::cmp_less_equal(earlier, std::thread::hardware_concurrency());
+    at::get_num_threads(); // A thread's first call adopts another thread's setting, so that must not come later.
+    at::set_num_threads(fits && !asked ? earlier : usual);
 }
 
 DeviceChoice cpu(std::string reason) {
@@ -91,13 +100,16 @@ size_t gpuIndex(const std::string& request) {
 
 } // namespace
 
-DeviceChoice chooseDevice(const std::string& request) {
+DeviceChoice chooseDevice(const std::string& request, const Arithmetic& earlier) {
     makeRepeatable();
+    chooseThreads(earlier.threads);
     const std::string asked = "--devices asks for it";
     if (request == "cpu")
         return cpu(asked);
     const size_t index = request.empty() ? 0 : gpuIndex(request);
     const std::string obstacle = obstacleTo(index);
+    if (obstacle.empty() && request.empty() && earlier.device == "cpu")
+        return cpu("the run began there; --devices moves it");
     if (obstacle.empty())
         return gpu(index, request.empty() ? "it is the first GPU" : asked);
     if (request.empty())
@@ -108,7 +120,7 @@ DeviceChoice chooseDevice(const std::string& request) {
 
 Arithmetic arithmeticOf(at::Device device) {
     return {device.is_cuda() ? cuda().gpuNames.at(device.index()) : "cpu", at::get_cpu_capability(),
-            BURNISH_LIBTORCH_VERSION, at::get_num_threads()};
+            BURNISH_LIBTORCH_VERSION, at::get_num_threads(), buildName()};
 }
 
 } // namespace burnish

@@ -14,8 +14,9 @@ struct DeviceChoice {
 };
 
 // `request` is "cpu", "cuda", "cuda:N", or empty for the best at hand. Also readies LibTorch for repeatable arithmetic
-// on the calling thread, so call it there before any work on tensors.
-DeviceChoice chooseDevice(const std::string& request);
+// on the calling thread, so call it there before any work on tensors. The device and threads of an `earlier` part of
+// the run are taken again, unless others are asked for or this machine lacks them.
+DeviceChoice chooseDevice(const std::string& request, const Arithmetic& earlier = {});
 
 Arithmetic arithmeticOf(at::Device device);
 

@@ -11,6 +11,10 @@ Error badInput(std::string problem, std::string remedy) {
     return {ErrorKind::BadInput, std::move(problem), std::move(remedy)};
 }
 
+Error misfit(std::string problem) {
+    return {ErrorKind::Misfit, std::move(problem), "Undo that change, or start a new run from these weights."};
+}
+
 Error failure(std::string problem, std::string remedy) {
     return {ErrorKind::Failure, std::move(problem), std::move(remedy)};
 }

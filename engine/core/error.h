@@ -8,6 +8,8 @@ namespace burnish {
 
 enum class ErrorKind : std::uint8_t {
     BadInput,   // A file, a recipe or an argument is wrong.
+    Damage,     // Bad input: a checkpoint is not as it was saved.
+    Misfit,     // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
     Failure,    // The input was fine, but the work could not be done.
     Divergence, // Training gave values that are not finite, so its state is worthless.
 };
@@ -18,6 +20,7 @@ public:
     Error(ErrorKind kind, std::string problem, std::string remedy);
 
     ErrorKind kind() const { return m_kind; }
+    bool isBadInput() const { return m_kind != ErrorKind::Failure && m_kind != ErrorKind::Divergence; }
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
     const char* what() const noexcept override { return m_problem.c_str(); }
@@ -29,6 +32,7 @@ private:
 };
 
 Error badInput(std::string problem, std::string remedy);
+Error misfit(std::string problem);
 Error failure(std::string problem, std::string remedy);
 // `what` is a phrase, such as "the loss at step 7".
 Error divergence(const std::string& what);

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,7 +26,7 @@ Error writeError(const fs::path& path, int code = errno) {
 int openFile(const fs::path& path, File::Mode mode) {
     // O_NONBLOCK keeps a named pipe from hanging the reader. It changes nothing for a plain file.
     const int flags = mode == File::Mode::Read ? O_RDONLY | O_NONBLOCK
-                                               : O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
+                                               : O_RDWR | O_CREAT | (mode == File::Mode::Replace ? O_TRUNC : 0);
     const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
     if (descriptor < 0)
         throw mode == File::Mode::Read ? readError(path) : writeError(path);
@@ -36,7 +35,7 @@ int openFile(const fs::path& path, File::Mode mode) {
 
 } // namespace
 
-File::File(fs::path path, Mode mode) : m_path(std::move(path)), m_descriptor(openFile(m_path, mode)) {}
+File::File(fs::path path, Mode mode) : m_path(std::move(path)), m_mode(mode), m_descriptor(openFile(m_path, mode)) {}
 
 File::~File() {
     ::close(m_descriptor);
@@ -65,15 +64,21 @@ void File::read(uint64_t offset, std::span<char> into) const {
     }
 }
 
-void File::write(std::string_view bytes) {
+void File::write(uint64_t offset, std::string_view bytes) {
     while (!bytes.empty()) {
-        const ssize_t count = ::write(m_descriptor, bytes.data(), bytes.size());
+        const ssize_t count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
         if (count < 0 && errno == EINTR)
             continue;
         if (count < 0)
             throw writeError(m_path);
+        offset += count;
         bytes.remove_prefix(count);
     }
+}
+
+void File::truncate(uint64_t size) {
+    if (::ftruncate(m_descriptor, static_cast<off_t>(size)) != 0)
+        throw writeError(m_path);
 }
 
 void File::sync() {
@@ -82,12 +87,24 @@ void File::sync() {
         throw writeError(m_path);
 }
 
+void File::dropCache() {
+    ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+// Unlike those of flock(), these locks can be asked about without being taken, so a watcher never shuts out a trainer.
 bool File::tryLock() {
-    if (::flock(m_descriptor, LOCK_EX | LOCK_NB) == 0)
+    struct flock lock{.l_type = m_mode == Mode::Read ? short{F_RDLCK} : short{F_WRLCK}, .l_whence = SEEK_SET};
+    if (::fcntl(m_descriptor, F_OFD_SETLK, &lock) == 0)
         return true;
-    if (errno != EWOULDBLOCK)
-        throw writeError(m_path);
+    if (errno != EAGAIN && errno != EACCES)
+        throw failure(concat("Cannot lock ", m_path, ": ", std::generic_category().message(errno), "."),
+                      "Choose a drive that supports locks.");
     return false;
+}
+
+bool File::isLockedByAnother() const {
+    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return ::fcntl(m_descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 std::string readFile(const fs::path& path, uint64_t limitBytes) {
@@ -102,17 +119,24 @@ std::string readFile(const fs::path& path, uint64_t limitBytes) {
 }
 
 void writeDurably(const fs::path& path, std::string_view bytes) {
-    const fs::path partial = path.parent_path() / concat(".", path.filename(), ".partial");
+    const fs::path partial = partialOf(path);
     try {
         File file(partial, File::Mode::Replace);
-        file.write(bytes);
+        file.write(0, bytes);
         file.sync();
         renameDurably(partial, path);
     } catch (const Error&) {
-        std::error_code ignored;
-        fs::remove(partial, ignored);
+        removeQuietly(partial);
         throw;
     }
+}
+
+fs::path partialOf(const fs::path& path) {
+    return path.parent_path() / concat(".", path.filename(), ".partial");
+}
+
+bool isPartial(const fs::path& path) {
+    return path.filename().string().starts_with('.') && path.extension() == ".partial";
 }
 
 void renameDurably(const fs::path& from, const fs::path& to) {
@@ -132,6 +156,19 @@ void createFolder(const fs::path& folder) {
         throw writeError(folder, error.value());
 }
 
+void removeQuietly(const fs::path& path) {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+}
+
+fs::path unusedName(const fs::path& path) {
+    std::error_code ignored;
+    fs::path name = path;
+    for (int number = 2; fs::exists(name, ignored); ++number)
+        name = concat(path, "-", number);
+    return name;
+}
+
 bool isFile(const fs::path& path) {
     std::error_code ignored;
     return fs::is_regular_file(path, ignored);
@@ -140,6 +177,26 @@ bool isFile(const fs::path& path) {
 bool isFolder(const fs::path& path) {
     std::error_code ignored;
     return fs::is_directory(path, ignored);
+}
+
+bool isRun(const fs::path& folder) {
+    return isFile(folder / "run.yaml") && isFile(folder / "run.json");
+}
+
+std::vector<fs::path> entriesOf(const fs::path& folder) {
+    std::vector<fs::path> entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error))
+        entries.push_back(entry->path());
+    return entries;
+}
+
+FileStamp stampOf(const fs::path& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0)
+        return {};
+    return {static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 fs::path resolvePath(const fs::path& path, const fs::path& base) {

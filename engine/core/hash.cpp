@@ -1,5 +1,6 @@
 #include "core/hash.h"
 
+#include <random>
 #include <xxhash.h>
 
 namespace burnish {
@@ -25,6 +26,27 @@ std::string Hasher::hex() const {
 
 uint64_t hash64(std::string_view bytes) {
     return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+std::string hashOfFile(const fs::path& path, const std::function<void()>& onChunk) {
+    constexpr uint64_t chunkBytes = 1024UL * 1024;
+    const File file(path, File::Mode::Read);
+    const uint64_t size = file.size();
+    Hasher hasher;
+    std::string chunk;
+    for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
+        chunk.resize(std::min(chunkBytes, size - offset));
+        file.read(offset, chunk);
+        hasher.add(chunk);
+        if (onChunk)
+            onChunk();
+    }
+    return hasher.hex();
+}
+
+std::string randomId() {
+    std::random_device source;
+    return Hasher().add(std::to_string(source())).add(std::to_string(source())).hex().substr(0, 16);
 }
 
 } // namespace burnish

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "core/files.h"
+
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,5 +24,9 @@ private:
 };
 
 uint64_t hash64(std::string_view bytes);
+// `onChunk` is called after each megabyte, and may throw to abandon the work.
+std::string hashOfFile(const fs::path& path, const std::function<void()>& onChunk = {});
+// Differs at every call, in every process.
+std::string randomId();
 
 } // namespace burnish

@@ -1,5 +1,7 @@
 #include "core/installation.h"
 
+#include "core/hash.h"
+
 namespace burnish {
 namespace {
 
@@ -20,6 +22,11 @@ fs::path resourcesFolder() {
 
 fs::path pluginsFolder() {
     return prefix() / "lib/burnish";
+}
+
+std::string buildName() {
+    static const std::string name = version() + ("+" + hashOfFile("/proc/self/exe").substr(0, 8));
+    return name;
 }
 
 } // namespace burnish

@@ -6,6 +6,8 @@
 namespace burnish {
 
 const char* version();
+// The version, and a hash of the running program.
+std::string buildName();
 fs::path resourcesFolder();
 fs::path pluginsFolder();
 

@@ -101,4 +101,18 @@ std::string nearest(std::string_view word, const std::vector<std::string>& candi
     return best == candidates.end() || editDistance(word, *best) > mostEdits ? "" : *best;
 }
 
+std::string formatShort(double value) {
+    std::array<char, 32> text{};
+    return {text.data(),
+            std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::general, 3).ptr};
+}
+
+bool naturallyBefore(std::string_view a, std::string_view b) {
+    const auto [inA, inB] = std::ranges::mismatch(a, b);
+    const auto isDigit = [](char each) { return each >= '0' && each <= '9'; };
+    const auto digitsA = std::find_if_not(inA, a.end(), isDigit) - inA;
+    const auto digitsB = std::find_if_not(inB, b.end(), isDigit) - inB;
+    return digitsA == digitsB ? a < b : digitsA < digitsB;
+}
+
 } // namespace burnish

@@ -13,6 +13,8 @@ namespace burnish {
 // The shortest text that reads back as the same number.
 std::string formatNumber(double value);
 std::string formatFixed(double value, int decimals);
+// Three significant digits, with an exponent only for what is very small or large.
+std::string formatShort(double value);
 std::string formatBytes(std::uintmax_t bytes);
 // "45 s", "3 min 20 s", "2 h 5 min".
 std::string formatDuration(double seconds);
@@ -53,6 +55,9 @@ std::string join(const Range& parts, std::string_view separator) {
 std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 std::string asciiLower(std::string text);
+
+// Orders "blocks.2" before "blocks.10".
+bool naturallyBefore(std::string_view a, std::string_view b);
 
 // The candidate that takes the fewest edits to reach; empty when none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);

@@ -8,6 +8,7 @@
 #include "data/picture_file.h"
 
 #include <algorithm>
+#include <map>
 
 namespace burnish {
 namespace {
@@ -27,6 +28,14 @@ std::string captionOf(const ListedPicture& listed, const DataSource& source) {
     if (caption.empty())
         caption = source.caption;
     return concat(source.trigger, source.trigger.empty() || caption.empty() ? "" : ", ", caption);
+}
+
+DatasetPicture examine(const fs::path& path, const DatasetPicture* known) {
+    const FileStamp stamp = stampOf(path);
+    if (known != nullptr && known->stamp == stamp)
+        return *known;
+    const PictureFile file = readPicture(path);
+    return {.path = path, .size = file.picture.size, .hash = file.hash, .stamp = stamp};
 }
 
 Error noPictures(const DataSource& source, const std::vector<std::string>& problems) {
@@ -56,7 +65,10 @@ std::string Dataset::fingerprint() const {
     return hasher.hex();
 }
 
-Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& observer) {
+Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& observer, const Dataset& known) {
+    std::map<fs::path, const DatasetPicture*> knownByPath;
+    for (const DatasetPicture& picture : known.pictures)
+        knownByPath[picture.path] = &picture;
     Dataset dataset;
     for (const DataSource& source : sources) {
         FolderListing listing = listFolder(source.path);
@@ -66,9 +78,10 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& 
             if (observer)
                 observer(done++, std::ssize(listing.pictures));
             try {
-                const PictureFile file = readPicture(listed.path);
-                dataset.pictures.push_back(
-                    {listed.path, captionOf(listed, source), file.picture.size, source.repeats, file.hash});
+                DatasetPicture picture = examine(listed.path, knownByPath[listed.path]);
+                picture.caption = captionOf(listed, source);
+                picture.repeats = source.repeats;
+                dataset.pictures.push_back(std::move(picture));
             } catch (const Error& error) {
                 listing.problems.push_back(concat(error.problem(), " The picture is left out. ", error.remedy()));
             }
@@ -78,6 +91,42 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& 
         dataset.problems.insert(dataset.problems.end(), listing.problems.begin(), listing.problems.end());
     }
     return dataset;
+}
+
+std::string describeEdits(const Dataset& before, const Dataset& after) {
+    std::multimap<std::string, const DatasetPicture*> unmatched;
+    for (const DatasetPicture& picture : before.pictures)
+        unmatched.emplace(picture.hash, &picture);
+    std::vector<fs::path> added;
+    std::vector<fs::path> captioned;
+    std::vector<fs::path> repeated;
+    for (const DatasetPicture& picture : after.pictures) {
+        const auto old = unmatched.lower_bound(picture.hash);
+        if (old == unmatched.end() || old->first != picture.hash) {
+            added.push_back(picture.path);
+            continue;
+        }
+        if (old->second->caption != picture.caption)
+            captioned.push_back(picture.path);
+        if (old->second->repeats != picture.repeats)
+            repeated.push_back(picture.path);
+        unmatched.erase(old);
+    }
+    std::vector<fs::path> removed;
+    for (const auto& [hash, picture] : unmatched)
+        removed.push_back(picture->path);
+
+    std::vector<std::string> edits;
+    const auto mention = [&](const std::vector<fs::path>& paths, const char* noun, const char* verb) {
+        if (!paths.empty())
+            edits.push_back(concat(counted(std::ssize(paths), noun), " ", verb, " (", paths.front().filename(),
+                                   paths.size() > 1 ? ", ...)" : ")"));
+    };
+    mention(added, "picture", "added");
+    mention(removed, "picture", "removed");
+    mention(captioned, "caption", "edited");
+    mention(repeated, "picture", "with other repeats");
+    return edits.empty() ? "the same pictures in another order" : join(edits, ", ");
 }
 
 } // namespace burnish

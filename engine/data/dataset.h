@@ -13,6 +13,7 @@ struct DatasetPicture {
     Size size;
     int64_t repeats = 1;
     std::string hash;
+    FileStamp stamp; // When it was hashed.
 };
 
 struct Dataset {
@@ -28,7 +29,12 @@ struct Dataset {
 // Called before each file is checked. It may throw to abandon the scan.
 using ScanObserver = std::function<void(int64_t done, int64_t total)>;
 
-// Decodes every picture, so that none can fail later. A source with no usable picture is an error.
-Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& observer = {});
+// Decodes every picture, so that none can fail later. A source with no usable picture is an error. A picture that
+// is `known` is read again only if its size or time has changed.
+Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& observer = {},
+                    const Dataset& known = {});
+
+// "2 pictures added, 1 caption edited". Pictures are told apart by their content, wherever they are kept.
+std::string describeEdits(const Dataset& before, const Dataset& after);
 
 } // namespace burnish

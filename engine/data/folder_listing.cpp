@@ -16,10 +16,6 @@ bool hasPictureExtension(const std::string& extension) {
     return extensions.contains(extension);
 }
 
-bool isRun(const fs::path& folder) {
-    return isFile(folder / "run.yaml") && isFile(folder / "data.json"); // A user's own recipe may be a run.yaml too.
-}
-
 std::set<fs::path> visibleEntries(const fs::path& folder, FolderListing& listing) {
     std::set<fs::path> entries;
     std::error_code error;

@@ -118,6 +118,10 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(path, File::Mode
         if (name != "__metadata__")
             m_entries[name] = parseEntry(path, name, entry, dataStart);
     requireTiling(m_file, m_entries, dataStart);
+    const json metadata = header.value("__metadata__", json::object());
+    for (const auto& [key, value] : metadata.items())
+        if (value.is_string())
+            m_metadata[key] = value;
 }
 
 at::Tensor SafetensorsFile::read(const std::string& name) const {
@@ -134,13 +138,12 @@ NamedTensors SafetensorsFile::readAll() const {
     return tensors;
 }
 
-std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors) {
-    json entries = {{"__metadata__", {{"format", "pt"}}}};
+std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, Metadata metadata) {
+    metadata["format"] = "pt";
+    json entries = {{"__metadata__", metadata}};
     uint64_t offset = 0;
     for (const auto& [name, tensor] : tensors) {
-        const auto* type = std::ranges::find(typeNames, tensor.scalar_type(), &TypeName::type);
-        assert(type != typeNames.end());
-        entries[name] = {{"dtype", type->name},
+        entries[name] = {{"dtype", nameOfType(tensor.scalar_type())},
                          {"shape", tensor.sizes().vec()},
                          {"data_offsets", {offset, offset + tensor.nbytes()}}};
         offset += tensor.nbytes();
@@ -150,8 +153,10 @@ std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors) 
 
     File file(path, File::Mode::Replace);
     Hasher checksum;
+    uint64_t written = 0;
     const auto put = [&](std::string_view bytes) {
-        file.write(bytes);
+        file.write(written, bytes);
+        written += bytes.size();
         checksum.add(bytes);
     };
     const auto length = std::bit_cast<LengthBytes>(static_cast<uint64_t>(header.size()));
@@ -160,7 +165,14 @@ std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors) 
     for (const auto& [name, tensor] : tensors)
         put(bytesOf(tensor.detach().cpu().contiguous()));
     file.sync();
+    file.dropCache();
     return checksum.hex();
+}
+
+std::string_view nameOfType(at::ScalarType type) {
+    const auto* found = std::ranges::find(typeNames, type, &TypeName::type);
+    assert(found != typeNames.end());
+    return found->name;
 }
 
 } // namespace burnish

@@ -5,6 +5,8 @@
 
 namespace burnish {
 
+using Metadata = std::map<std::string, std::string>;
+
 // An open safetensors file whose header has been checked against its size.
 class SafetensorsFile {
 public:
@@ -19,6 +21,7 @@ public:
 
     const fs::path& path() const { return m_file.path(); }
     const std::map<std::string, Entry>& entries() const { return m_entries; }
+    const Metadata& metadata() const { return m_metadata; }
     // Copies into memory of its own, so the tensor is unharmed by whatever happens to the file.
     at::Tensor read(const std::string& name) const;
     NamedTensors readAll() const;
@@ -26,9 +29,13 @@ public:
 private:
     File m_file;
     std::map<std::string, Entry> m_entries;
+    Metadata m_metadata;
 };
 
 // Writes and syncs the file, and returns its checksum. Equal tensors give equal bytes, from any device.
-std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors);
+std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, Metadata metadata = {});
+
+// As a header spells it, such as "F32".
+std::string_view nameOfType(at::ScalarType type);
 
 } // namespace burnish

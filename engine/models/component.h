@@ -17,7 +17,8 @@ public:
 
     const std::string& name() const { return m_name; }
     const ConfigFile& file() const { return m_file; }
-    const LayerTable& layers() const { return m_layers; }
+    LayerTable layers() const { return m_reader ? m_reader->layers() : LayerTable(); }
+    at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
     const std::string& warning() const { return m_warning; }
 
@@ -28,7 +29,7 @@ protected:
     std::string m_name;
     fs::path m_folder;
     ConfigFile m_file;
-    LayerTable m_layers;
+    std::optional<WeightReader> m_reader;
     std::string m_fingerprint;
     std::string m_warning;
 
@@ -54,16 +55,16 @@ public:
     }
 
     void load(at::Device device) override {
-        WeightReader reader(m_name, m_folder, device, Network::olderName);
+        WeightReader& reader = m_reader.emplace(m_name, m_folder, device, Network::olderName);
         m_network.emplace(Weights(reader), m_config);
-        m_layers = reader.layers();
+
         m_fingerprint = reader.fingerprint();
         m_warning = reader.warning();
     }
 
     void unload() override {
         m_network.reset();
-        m_layers.clear();
+        m_reader.reset();
     }
 
 private:

@@ -29,10 +29,11 @@ std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device devi
         throw badInput(concat("The model ", folder, " is a single file, which this version cannot read."), remedy);
     if (!isFolder(folder))
         throw badInput(concat("There is no model at ", folder, "."), remedy);
-    if (isFile(folder / "run.yaml") || isFile(folder / "manifest.json"))
+    const bool hasIndex = isFile(folder / "model_index.json");
+    if (!hasIndex && (isRun(folder) || isRun(folder.parent_path().parent_path())))
         throw badInput(concat(folder, " is a run or a checkpoint, not a model."),
                        "To draw from it, use `burnish sample --checkpoint`.");
-    if (!isFile(folder / "model_index.json"))
+    if (!hasIndex)
         throw badInput(concat(folder, " has no model_index.json."), remedy);
     ConfigFile(folder / "model_index.json").requireDefaults(R"({"_class_name": "StableDiffusionPipeline"})");
     return openStableDiffusion(folder, settings, device);

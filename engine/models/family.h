@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/picture.h"
+#include "models/fingerprints.h"
 #include "models/layer_handle.h"
 #include "models/noise_schedule.h"
 #include "recipe/recipe.h"
@@ -10,9 +11,6 @@ namespace burnish {
 // Whatever a denoiser is told besides the latents and the time. Opaque outside its family; each tensor's first
 // dimension is the batch.
 using Conditioning = NamedTensors;
-
-// A hash of each component's weights as they were loaded.
-using Fingerprints = std::map<std::string, std::string>;
 
 enum class Role : std::uint8_t { TextEncoder, Autoencoder, Denoiser };
 
@@ -47,6 +45,8 @@ public:
     virtual void unload(Role role) = 0;
     virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
     virtual LayerTable trainableLayers() const = 0;
+    // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.
+    virtual at::Tensor storedTensor(const std::string& name) const = 0;
     // What looks wrong about the model as loaded, but may be meant.
     virtual std::vector<std::string> warnings() const = 0;
 
@@ -64,7 +64,8 @@ public:
                              const Conditioning& negative, double guidance) const = 0;
 };
 
-// Reads and checks the model's configs and tokenizer, but none of its weights.
+// Reads and checks the model's configs and tokenizer, but none of its weights. On the device at::kMeta, loading gives
+// the layers and the fingerprints without keeping any weight in memory.
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device);
 
 } // namespace burnish

@@ -55,35 +55,102 @@ LayerTable layersOf(const Group& group, const LayerTable& layers) {
     return all;
 }
 
-} // namespace
-
-std::vector<TrainedGroup> attachGroups(const std::vector<Group>& groups, const LayerTable& layers, int64_t seed) {
-    std::map<std::string, std::string> claims;
-    std::vector<TrainedGroup> attached;
-    for (const Group& group : groups) {
-        TrainedGroup& trained = attached.emplace_back(TrainedGroup{group.name, group.learningRate, {}});
-        for (const auto& [name, layer] : layersOf(group, layers)) {
-            if (const auto [claim, isNew] = claims.emplace(name, group.name); !isNew)
-                throw badInput(concat("Groups `", claim->second, "` and `", group.name, "` both claim `", name, "`."),
-                               "Narrow the `match` of one of them.");
-            if (group.method == Method::Lora) {
-                const Draw draw{.seed = seed, .place = static_cast<int64_t>(hash64(name))};
-                layer->adapt(group.rank, group.alpha.value_or(static_cast<double>(group.rank)),
-                             draw.bits(Purpose::AdapterStart));
-            }
-            trained.tensors.merge(group.method == Method::Lora ? layer->adapterTensors() : layer->ownTensors());
-        }
-        for (const auto& [name, tensor] : trained.tensors)
-            tensor.set_requires_grad(true);
-    }
-    return attached;
+bool continues(const Group& group, int64_t rank, double alpha) {
+    return group.method == Method::Lora && group.rank == rank && group.settledAlpha() == alpha;
 }
 
-NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
-    NamedTensors all;
-    for (const TrainedGroup& group : groups)
-        all.insert(group.tensors.begin(), group.tensors.end());
-    return all;
+std::string describeAdapter(int64_t rank, double alpha) {
+    return concat("rank ", rank, " and alpha ", alpha);
+}
+
+std::string describeMethod(const Group& group) {
+    return group.method == Method::Full ? "method full" : describeAdapter(group.rank, group.settledAlpha());
+}
+
+void requireHandover(const Group& earlier, const Group& later, const std::string& layer) {
+    if (later.fromStep < earlier.lastStep())
+        throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", layer, "` in step ",
+                              later.fromStep + 1, "."),
+                       "Narrow the `match` of one of them, or part them with `until_step` and `from_step`.");
+    if (earlier.method == Method::Lora && !continues(later, earlier.rank, earlier.settledAlpha()))
+        throw badInput(concat("Group `", later.name, "` has ", describeMethod(later), ", but group `", earlier.name,
+                              "` leaves an adapter of ", describeMethod(earlier), " on `", layer, "`."),
+                       "Give both the same method, rank and alpha, so that the later one continues that adapter.");
+}
+
+void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
+    const Draw draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
+    layer.adapt(group.rank, group.settledAlpha(), draw.bits(Purpose::AdapterStart));
+}
+
+} // namespace
+
+NamedTensors MatchedGroup::attach(int64_t seed) const {
+    NamedTensors tensors;
+    for (const auto& [name, layer] : layers) {
+        if (settings.method == Method::Lora && !layer->adapter)
+            attachAdapter(*layer, settings, seed);
+        tensors.merge(settings.method == Method::Lora ? layer->adapterTensors() : layer->ownTensors());
+    }
+    return tensors;
+}
+
+std::map<std::string, int64_t> MatchedGroup::valuesByTensor() const {
+    std::map<std::string, int64_t> values;
+    for (const auto& [name, layer] : layers) {
+        if (settings.method == Method::Lora) {
+            values[name + downSuffix] = settings.rank * layer->weight[0].numel();
+            values[name + upSuffix] = settings.rank * layer->weight.size(0);
+        } else {
+            for (const auto& [tensorName, tensor] : layer->ownTensors())
+                values[tensorName] = tensor.numel();
+        }
+    }
+    return values;
+}
+
+std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTable& layers) {
+    std::ranges::stable_sort(groups, {}, &Group::fromStep);
+    std::map<std::string, const Group*> lastClaims;
+    std::vector<MatchedGroup> matched;
+    for (const Group& group : groups) {
+        matched.push_back({group, layersOf(group, layers)});
+        for (const auto& [name, layer] : matched.back().layers)
+            if (const Group* earlier = std::exchange(lastClaims[name], &group))
+                requireHandover(*earlier, group, name);
+    }
+    return matched;
+}
+
+void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t stepsDone) {
+    for (const auto& [group, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (const auto& adapter = layer->adapter;
+                adapter && group.lastStep() > stepsDone && !continues(group, adapter->rank(), adapter->alpha))
+                throw misfit(concat("Group `", group.name, "` has ", describeMethod(group),
+                                    ", but the checkpoint holds an adapter of ",
+                                    describeAdapter(adapter->rank(), adapter->alpha), " on `", name, "`."));
+}
+
+double refitAdapters(const std::vector<MatchedGroup>& groups, NamedTensors& trained, int64_t seed) {
+    double leastKept = 1;
+    for (const auto& [group, layers] : groups) {
+        for (const auto& [name, layer] : layers) {
+            if (!layer->adapter || continues(group, layer->adapter->rank(), layer->adapter->alpha))
+                continue;
+            const LoraAdapter old = *std::exchange(layer->adapter, std::nullopt);
+            trained.erase(name + downSuffix);
+            trained.erase(name + upSuffix);
+            if (group.method == Method::Full) {
+                trained[name + ".weight"] = layer->weight.add_(old.effect());
+            } else {
+                attachAdapter(*layer, group, seed);
+                leastKept = std::min(leastKept, layer->adapter->imitate(old));
+                trained.merge(layer->adapterTensors());
+            }
+        }
+    }
+    return leastKept;
 }
 
 } // namespace burnish

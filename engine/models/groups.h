@@ -5,16 +5,25 @@
 
 namespace burnish {
 
-struct TrainedGroup {
-    std::string name;
-    double learningRate = 0;
-    NamedTensors tensors; // The live ones, which the network reads.
+struct MatchedGroup {
+    Group settings;
+    LayerTable layers;
+
+    // The live tensors that the group trains. Attaches those of its adapters that are not there yet.
+    NamedTensors attach(int64_t seed) const;
+    // Their sizes, without attaching anything.
+    std::map<std::string, int64_t> valuesByTensor() const;
 };
 
-// Finds each group's layers, attaches adapters, and marks what is trained as needing gradients. A pattern that selects
-// nothing, or a layer that two groups claim, is an error.
-std::vector<TrainedGroup> attachGroups(const std::vector<Group>& groups, const LayerTable& layers, int64_t seed);
+// Finds each group's layers, and orders the groups as they join. A pattern that selects nothing, a layer that two
+// groups claim in one step, or an adapter that a later group would not continue, is an error.
+std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTable& layers);
 
-NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);
+// These two are for layers that already carry a checkpoint's adapters.
+// Refuses a group that is still to train, and would not continue the adapter that it finds.
+void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t stepsDone);
+// Gives such an adapter the group's rank and alpha, or merges it into the weight, and updates `trained` to match.
+// Returns the least share of an effect that was kept.
+double refitAdapters(const std::vector<MatchedGroup>& groups, NamedTensors& trained, int64_t seed);
 
 } // namespace burnish

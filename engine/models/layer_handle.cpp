@@ -7,6 +7,31 @@
 
 namespace burnish {
 
+at::Tensor LoraAdapter::effect() const {
+    Shape shape = down.sizes().vec();
+    shape[0] = up.size(0);
+    return up.flatten(1).mm(down.flatten(1)).mul_(scale()).view(shape);
+}
+
+// The singular values of up * down come from a matrix of rank * rank, once both are factored into Q * R.
+double LoraAdapter::imitate(const LoraAdapter& other) const {
+    const double gain = other.scale() / scale();
+    if (other.rank() <= rank()) {
+        down.narrow(0, 0, other.rank()).copy_(other.down);
+        up.zero_().narrow(1, 0, other.rank()).copy_(other.up * gain);
+        return 1;
+    }
+    const auto [upBasis, upCore] = at::linalg_qr(other.up.flatten(1).cpu());
+    const auto [downBasis, downCore] = at::linalg_qr(other.down.flatten(1).t().cpu());
+    const auto [left, values, right] = at::linalg_svd(upCore.mm(downCore.t()) * gain, false);
+    const int64_t kept = std::min(rank(), values.size(0));
+    const at::Tensor keptValues = values.narrow(0, 0, kept);
+    down.flatten(1).narrow(0, 0, kept).copy_(right.narrow(0, 0, kept).mm(downBasis.t()));
+    up.zero_().flatten(1).narrow(1, 0, kept).copy_(upBasis.mm(left.narrow(1, 0, kept)) * keptValues);
+    const auto whole = values.norm().item<double>();
+    return whole > 0 ? keptValues.norm().item<double>() / whole : 1;
+}
+
 at::Tensor LayerHandle::linear(const at::Tensor& input) const {
     at::Tensor output = at::linear(input, weight, bias);
     if (!adapter)
@@ -41,7 +66,7 @@ NamedTensors LayerHandle::ownTensors() const {
 NamedTensors LayerHandle::adapterTensors() const {
     if (!adapter)
         return {};
-    return {{name + ".lora_A.weight", adapter->down}, {name + ".lora_B.weight", adapter->up}};
+    return {{name + downSuffix, adapter->down}, {name + upSuffix, adapter->up}};
 }
 
 } // namespace burnish

@@ -17,6 +17,10 @@ struct LoraAdapter {
 
     int64_t rank() const { return down.size(0); }
     double scale() const { return alpha / static_cast<double>(rank()); }
+    // What it adds to the layer's weight, in that weight's shape.
+    at::Tensor effect() const;
+    // Takes on as much of another adapter's effect as this one's rank can hold, and returns that share of its norm.
+    double imitate(const LoraAdapter& other) const;
 };
 
 // The one way from a layer to its tensors. The network and the table of layers share it, so a change made by name,
@@ -38,6 +42,13 @@ struct LayerHandle {
     NamedTensors ownTensors() const;
     NamedTensors adapterTensors() const;
 };
+
+inline constexpr const char* downSuffix = ".lora_A.weight";
+inline constexpr const char* upSuffix = ".lora_B.weight";
+
+inline bool isAdapterTensor(const std::string& name) {
+    return name.ends_with(downSuffix) || name.ends_with(upSuffix);
+}
 
 using LayerTable = std::map<std::string, std::shared_ptr<LayerHandle>>;
 

@@ -49,8 +49,12 @@ public:
 
     LayerTable trainableLayers() const override {
         LayerTable layers = m_unet.layers();
-        layers.insert(m_text.layers().begin(), m_text.layers().end());
+        layers.merge(m_text.layers());
         return layers;
+    }
+
+    at::Tensor storedTensor(const std::string& name) const override {
+        return name.starts_with(m_unet.name()) ? m_unet.storedTensor(name) : m_text.storedTensor(name);
     }
 
     std::vector<std::string> warnings() const override {

@@ -20,9 +20,18 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, La
     return m_layers[layer->name] = layer;
 }
 
+at::Tensor WeightReader::readAgain(const std::string& name) const {
+    const std::string stored = storedName(name.substr(m_component.size() + 1));
+    return m_files.holderOf(stored)->read(stored).to(at::kFloat);
+}
+
+std::string WeightReader::storedName(const std::string& name) const {
+    return m_files.holderOf(name) == nullptr ? m_olderName(name) : name;
+}
+
 at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape) {
     const std::string remedy = "Check that config.json and the weights come from the same model.";
-    const std::string stored = m_files.holderOf(name) == nullptr ? m_olderName(name) : name;
+    const std::string stored = storedName(name);
     const SafetensorsFile* file = m_files.holderOf(stored);
     if (file == nullptr)
         throw badInput(concat(m_files.path(), " has no tensor `", name, "`."), remedy);

@@ -20,6 +20,9 @@ public:
 
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
 
+    // A tensor of a layer that has been read, by its whole name. It stays on the host.
+    at::Tensor readAgain(const std::string& name) const;
+
     const LayerTable& layers() const { return m_layers; }
     // A hash of the names and values read, whatever the files' precision, sharding or spelling.
     std::string fingerprint() const;
@@ -27,6 +30,7 @@ public:
     std::string warning() const;
 
 private:
+    std::string storedName(const std::string& name) const;
     at::Tensor readTensor(const std::string& name, const Shape& shape);
 
     std::string m_component;

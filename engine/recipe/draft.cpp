@@ -29,14 +29,14 @@ void RecipeDraft::addText(std::string yaml, std::string origin) {
     m_layers.push_back({.text = std::move(yaml), .origin = std::move(origin)});
 }
 
-void RecipeDraft::addAssignment(const std::string& assignment) {
+void RecipeDraft::addAssignment(const std::string& assignment, const std::string& origin) {
     const size_t equals = assignment.find('=');
-    if (equals == std::string::npos || equals == 0)
-        throw badInput(concat("--set ", assignment, " is not of the form KEY=VALUE."),
-                       "Write it as in --set steps=500.");
-    m_layers.push_back({.key = std::string(trimmed(assignment.substr(0, equals))),
-                        .text = assignment.substr(equals + 1),
-                        .origin = "--set " + assignment});
+    const std::string key(trimmed(assignment.substr(0, equals)));
+    if (equals == std::string::npos || key.empty())
+        m_layers.push_back({.kind = Kind::Malformed, .origin = concat(origin, " ", assignment)});
+    else
+        m_layers.push_back(
+            {.key = key, .text = assignment.substr(equals + 1), .origin = concat(origin, " ", assignment)});
 }
 
 void RecipeDraft::addLiteral(std::string key, std::string value, std::string origin) {
@@ -50,7 +50,13 @@ void RecipeDraft::addData(const std::vector<fs::path>& folders) {
         addLiteral(concat("data.", index, ".path"), folders[index], "--data");
 }
 
+void RecipeDraft::addLayersOf(const RecipeDraft& other) {
+    m_layers.insert(m_layers.end(), other.m_layers.begin(), other.m_layers.end());
+}
+
 void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
+    if (layer.kind == Kind::Malformed)
+        throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
     const bool inFile = layer.kind == Kind::File;
     const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(), inFile};
     const std::string text = inFile ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
@@ -77,7 +83,6 @@ Recipe RecipeDraft::resolve(const std::string& preset) const {
 }
 
 void requireTrainable(const Recipe& recipe) {
-
     if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
         throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
     if (recipe.steps == 0 && recipe.epochs == 0)
@@ -91,6 +96,9 @@ void requireTrainable(const Recipe& recipe) {
             throw badInput("A group has no `name`.", "Name it, as in `name: attention`.");
         if (!names.insert(group.name).second)
             throw badInput(concat("Two groups are named `", group.name, "`."), "Give each its own name.");
+        if (group.lastStep() <= group.fromStep)
+            throw badInput(concat("Group `", group.name, "` would leave before it trains a step."),
+                           "Make its `until_step` greater than its `from_step`.");
         if (group.match.empty())
             throw badInput(concat("Group `", group.name, "` has no `match`."),
                            "Say which layers it trains, as in `match: \"unet.*\"`.");

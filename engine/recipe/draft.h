@@ -15,17 +15,21 @@ public:
     // A whole recipe whose paths are absolute, such as the one in a checkpoint.
     void addText(std::string yaml, std::string origin);
     // KEY=VALUE, with a dotted key and a YAML value.
-    void addAssignment(const std::string& assignment);
+    void addAssignment(const std::string& assignment, const std::string& origin = "--set");
     // A value that is never parsed as YAML, such as a path. `origin` names the option that gave it.
     void addLiteral(std::string key, std::string value, std::string origin);
     // Replaces `data` with these folders.
     void addData(const std::vector<fs::path>& folders);
 
+    void addLayersOf(const RecipeDraft& other);
+
     ModelSettings model() const;
     Recipe resolve(const std::string& preset) const;
+    // For a draft that starts from a stored recipe, which leaves nothing to a preset.
+    Recipe resolveStored() const { return resolve("sd"); }
 
 private:
-    enum class Kind : std::uint8_t { File, Yaml, Literal };
+    enum class Kind : std::uint8_t { File, Yaml, Literal, Malformed };
     struct Layer {
         Kind kind = Kind::Yaml;
         std::string key;

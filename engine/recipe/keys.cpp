@@ -5,8 +5,6 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
-
 Codec<std::string> modelName() {
     return simple<std::string>("`starter` or a path", [](const Value& value) {
         if (value.text().empty())
@@ -50,8 +48,8 @@ const KeyTable<Group>& groupKeys() {
         key("alpha", &Group::alpha, autoOr(number(0.001, 4096)),
             "The adapter's effect is scaled by alpha / rank. `auto` is the rank."),
         key("lr", &Group::learningRate, number(1e-12, 1), "The learning rate at its peak."),
-        fixedKey<Group>("from_step", 0, "The step at which the group joins."),
-        fixedKey<Group>("until_step", 0, "The step at which the group leaves; 0 is never."),
+        key("from_step", &Group::fromStep, integer(0, maxSteps), "The group joins once this many steps are done."),
+        key("until_step", &Group::untilStep, integer(0, maxSteps), "The group leaves after this step; 0 is never."),
     };
     return table;
 }
@@ -86,7 +84,9 @@ const KeyTable<Recipe>& recipeKeys() {
             "Pictures taken at once; their gradients add up to the batch. `auto` takes as many as make up 512 × 512 pixels."),
         key("seed", &Recipe::seed, integer(0, std::numeric_limits<uint32_t>::max()),
             "Decides the data order, the noise, the adapters' start and the previews' seeds."),
-        fixedKey<Recipe>("precision", "fp32", "The precision of the arithmetic.", Auto::Accepted),
+        key("precision", &Recipe::precision,
+            oneOf<Precision>({{"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}}),
+            "Of the forward and backward passes; fp16 adds a loss scaler. Trained tensors stay in fp32. `auto` is fp32."),
         fixedKey<Recipe>("memory", "auto", "How memory is saved."),
         listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
 
@@ -106,7 +106,7 @@ const KeyTable<Recipe>& recipeKeys() {
             "What the learning rate does after the warm-up."),
         key("schedule.warmup", &Recipe::schedule, &ScheduleSettings::warmup, autoOr(integer(0, maxSteps)),
             "Steps over which the rate rises from 0. `auto` is a fortieth of the run, and at most 100."),
-        fixedKey<Recipe>("ema", 0, "The decay of a moving average of the weights; 0 is none."),
+        key("ema", &Recipe::ema, number(0, 0.999999), "The decay of a moving average of the weights, after its warm-up; 0 is none."),
         fixedKey<Recipe>("loss.kind", "mse", "How the prediction is compared with its target."),
         fixedKey<Recipe>("loss.perceptual", 0, "The weight of a perceptual term."),
 
@@ -116,7 +116,8 @@ const KeyTable<Recipe>& recipeKeys() {
             "Epochs between checkpoints; 0 turns this trigger off."),
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
             "Minutes between checkpoints; 0 turns this trigger off."),
-        fixedKey<Recipe>("save.keep", 0, "How many checkpoints are kept; 0 is all.", Auto::Accepted),
+        key("save.keep", &Recipe::save, &SaveSettings::keep, autoOr(integer(0, maxSteps)),
+            "How many of the newest checkpoints are kept; 0 is all. `auto` is 3, or for adapters 100 spread over the run."),
 
         key("preview.every_steps", &Recipe::preview, &PreviewSettings::everySteps, integer(0, maxSteps),
             "Steps between previews, which are also drawn at step 0 and at the end; 0 turns them off."),

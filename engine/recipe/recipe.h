@@ -13,6 +13,8 @@ namespace burnish {
 
 inline constexpr std::string_view starterModel = "starter";
 
+inline constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
+
 // A number that a recipe may leave as `auto`, to be settled before step 1.
 using AutoNumber = std::optional<int64_t>;
 
@@ -21,6 +23,7 @@ inline int64_t settled(const AutoNumber& number) {
 }
 
 enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
+enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Method : std::uint8_t { Full, Lora };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine };
 
@@ -53,6 +56,12 @@ struct Group {
     int64_t rank = 16;
     std::optional<double> alpha;
     double learningRate = 1e-4;
+    int64_t fromStep = 0;  // Joins once this many steps are done.
+    int64_t untilStep = 0; // The last step that trains it; 0 for the run's.
+
+    double settledAlpha() const { return alpha.value_or(static_cast<double>(rank)); }
+    int64_t lastStep() const { return untilStep > 0 ? untilStep : INT64_MAX; }
+    bool trainsIn(int64_t step) const { return fromStep < step && step <= lastStep(); }
 };
 
 struct OptimizerSettings {
@@ -72,6 +81,7 @@ struct SaveSettings {
     int64_t everySteps = 0;
     int64_t everyEpochs = 0;
     double everyMinutes = 30;
+    AutoNumber keep; // Stays `auto`, which is a rule and not a number.
 };
 
 struct PreviewSettings {
@@ -95,9 +105,11 @@ struct Recipe {
     int64_t batchSize = 1;
     AutoNumber microBatch;
     int64_t seed = 1;
+    Precision precision = Precision::Auto;
     std::vector<Group> groups;
     OptimizerSettings optimizer;
     ScheduleSettings schedule;
+    double ema = 0;
     SaveSettings save;
     PreviewSettings preview;
 };

@@ -1,52 +1,121 @@
 #include "runs/catalogue.h"
 
 #include "core/error.h"
-#include "runs/manifest.h"
-#include "runs/run_folder.h"
+#include "core/text.h"
+#include "runs/run_lock.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace burnish {
 namespace {
 
-std::chrono::system_clock::time_point writtenAt(const fs::path& path) {
-    std::error_code error;
-    const fs::file_time_type time = fs::last_write_time(path, error);
-    return error ? std::chrono::system_clock::time_point() : std::chrono::file_clock::to_sys(time);
-}
-
-CheckpointSummary summarise(int64_t step, const fs::path& folder) {
-    CheckpointSummary summary{.folder = folder, .step = step, .savedAt = writtenAt(folder)};
+CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* verifier) {
+    CheckpointSummary summary{.folder = folder, .step = step, .notes = readNotes(folder)};
     try {
         const Manifest manifest = readManifest(folder);
-        summary.trainedValues = manifest.trainedValues;
+        summary.totalSteps = manifest.totalSteps;
+        summary.epochs = manifest.epochs();
+        summary.loss = manifest.loss;
         summary.bytes = manifest.totalBytes();
+        summary.savedAt = manifest.savedAt;
+        summary.adaptersOnly = manifest.adaptersOnly;
+        if (verifier != nullptr)
+            verifier->verify(folder, manifest);
     } catch (const Error& error) {
         summary.problem = error.problem();
+        summary.bytes = 0;
+        for (const fs::path& file : entriesOf(folder))
+            summary.bytes += stampOf(file).bytes;
     }
     return summary;
 }
 
+// A damaged run.json must not hide the checkpoints.
+RunRecord recordOf(const RunFolder& run) {
+    try {
+        return run.readRecord();
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+RunStatus statusOf(const RunSummary& summary) {
+    if (holderOf({summary.folder}))
+        return RunStatus::Training;
+    if (const CheckpointSummary* newest = summary.newestWhole();
+        newest != nullptr && newest->step == summary.record.totalSteps)
+        return RunStatus::Finished;
+    return wasInterrupted({summary.folder}) ? RunStatus::Interrupted : RunStatus::Stopped;
+}
+
+// A path on each line. Those that lead nowhere stay, since a drive may only be unplugged.
+std::set<fs::path> remember(const fs::path& parent, const std::vector<fs::path>& others) {
+    const fs::path list = parent / "elsewhere.txt";
+    std::set<fs::path> known;
+    if (isFile(list))
+        std::ranges::copy(split(readFile(list, UINT32_MAX), '\n'), std::inserter(known, known.end()));
+    known.erase("");
+    const size_t before = known.size();
+    known.insert(others.begin(), others.end());
+    try {
+        if (known.size() > before) {
+            createFolder(parent);
+            writeDurably(list, join(known, "\n") + "\n");
+        }
+    } catch (const Error&) {
+        return known; // A full disk must not hide the runs.
+    }
+    return known;
+}
+
+void addForksBeside(const fs::path& run, std::set<fs::path>& folders) {
+    const std::string id = recordOf({run}).id;
+    for (const fs::path& other : entriesOf(run.parent_path()))
+        if (isRun(other))
+            if (const auto parent = recordOf({other}).parent;
+                parent && parent->runId == id && folders.insert(other).second)
+                addForksBeside(other, folders);
+}
+
 } // namespace
 
+const CheckpointSummary* RunSummary::newestWhole() const {
+    const auto newest =
+        std::find_if(checkpoints.rbegin(), checkpoints.rend(), std::mem_fn(&CheckpointSummary::isWhole));
+    return newest == checkpoints.rend() ? nullptr : &*newest;
+}
+
+RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
+    RunSummary summary{run.root, recordOf(run)};
+    const auto samples = run.sampleFolders();
+    for (const auto& [step, folder] : run.checkpoints()) {
+        CheckpointSummary checkpoint = summarise(step, folder, verifier);
+        if (const auto later = samples.upper_bound(step); later != samples.begin())
+            checkpoint.sampleStep = std::prev(later)->first;
+        if (checkpoint.isWhole() || isFolder(folder)) // It may have been pruned while it was read.
+            summary.checkpoints.push_back(std::move(checkpoint));
+    }
+    auto whole = summary.checkpoints | std::views::filter(&CheckpointSummary::isWhole);
+    if (!whole.empty())
+        std::ranges::min_element(whole, {}, &CheckpointSummary::loss)->best = true;
+    summary.status = statusOf(summary);
+    return summary;
+}
+
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others) {
-    std::set<fs::path> folders(others.begin(), others.end());
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored))
-        folders.insert(entry.path());
+    const std::set<fs::path> elsewhere = remember(parent, others);
+    std::set<fs::path> folders = elsewhere;
+    std::ranges::copy(entriesOf(parent), std::inserter(folders, folders.end()));
+    for (const fs::path& run : elsewhere)
+        addForksBeside(run, folders);
 
     std::vector<RunSummary> runs;
-    for (const fs::path& folder : folders) {
-        const RunFolder run{folder};
-        if (!run.exists())
-            continue;
-        RunSummary& summary = runs.emplace_back(RunSummary{folder, writtenAt(run.recipe()), {}});
-        for (const auto& [step, checkpoint] : run.checkpoints())
-            summary.checkpoints.push_back(summarise(step, checkpoint));
-        std::ranges::reverse(summary.checkpoints);
-    }
-    std::ranges::sort(runs, std::greater(), &RunSummary::startedAt);
+    for (const fs::path& folder : folders)
+        if (isRun(folder))
+            runs.push_back(summariseRun({folder}));
+    std::ranges::stable_sort(runs, std::greater(), [](const RunSummary& run) { return run.record.startedAt; });
     return runs;
 }
 

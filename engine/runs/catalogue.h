@@ -1,9 +1,7 @@
 #pragma once
 
-#include "core/files.h"
-
-#include <chrono>
-#include <vector>
+#include "runs/manifest.h"
+#include "runs/notes.h"
 
 // What there is to browse. Reads manifests, but no tensors.
 namespace burnish {
@@ -11,19 +9,35 @@ namespace burnish {
 struct CheckpointSummary {
     fs::path folder;
     int64_t step = 0;
-    int64_t trainedValues = 0;
+    int64_t totalSteps = 0;
+    double epochs = 0;
+    double loss = 0;
     uint64_t bytes = 0;
-    std::chrono::system_clock::time_point savedAt;
-    std::string problem; // Empty unless a file is missing or of the wrong size.
+    int64_t savedAt = 0;
+    bool adaptersOnly = false;
+    bool best = false; // Of the run's whole checkpoints, it has the lowest loss.
+    Notes notes;
+    std::string problem;     // Empty for a whole one.
+    int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.
+
+    bool isWhole() const { return problem.empty(); }
 };
+
+enum class RunStatus : std::uint8_t { Stopped, Finished, Training, Interrupted };
 
 struct RunSummary {
     fs::path folder;
-    std::chrono::system_clock::time_point startedAt;
-    std::vector<CheckpointSummary> checkpoints; // The newest first.
+    RunRecord record;
+    RunStatus status = RunStatus::Stopped;
+    std::vector<CheckpointSummary> checkpoints; // The oldest first.
+
+    const CheckpointSummary* newestWhole() const;
 };
 
-// The runs directly inside `parent`, and `others`; the newest first.
+// Without a verifier, damage is found only in manifests and in the sizes of files.
+RunSummary summariseRun(const RunFolder& run, Verifier* verifier = nullptr);
+// The runs directly inside `parent`, `others`, and the forks that lie beside those; the newest first. The others are
+// remembered in `parent`, for later listings.
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others);
 
 } // namespace burnish

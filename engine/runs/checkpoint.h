@@ -1,26 +1,30 @@
 #pragma once
 
-#include "models/layer_handle.h"
 #include "runs/manifest.h"
 
 #include <functional>
+#include <memory>
 
+// Finding a whole checkpoint. Its tensors are the business of saved_state.h.
 namespace burnish {
 
 struct Checkpoint {
     fs::path folder;
     Manifest manifest;
+    std::shared_ptr<File> readLock; // While it is held, pruning spares the checkpoint.
 };
 
-// Builds the checkpoint beside `folder` and renames it into place, so that it exists whole or not at all. The
-// manifest's list of files is filled in here.
-Checkpoint writeCheckpoint(const fs::path& folder, Manifest manifest, const NamedTensors& weights,
-                           const NamedTensors& optimizer);
+// Told a whole sentence.
+using Notify = std::function<void(const std::string&)>;
 
-// Opens a checkpoint, or a run's newest whole one, and verifies it. `onSkipped` is told of each damaged one on the way.
-Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const std::function<void(const std::string&)>& onSkipped);
+// Whether this is meant as a checkpoint, however damaged.
+bool isCheckpoint(const fs::path& folder);
 
-// Puts the saved tensors and adapters into the layers of the same names.
-void applyCheckpoint(const Checkpoint& checkpoint, const LayerTable& layers);
+// Null where there can be no lock, as on some network drives.
+std::shared_ptr<File> lockForReading(const fs::path& checkpoint);
+
+// Opens a checkpoint, or a run's newest whole one, and verifies it. `onDamaged` is told of each that is passed over.
+Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamaged);
+std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged);
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 #include "core/installation.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "runs/parent_json.h"
 
 namespace burnish {
 namespace {
@@ -14,22 +15,45 @@ using Json = nlohmann::ordered_json;
 constexpr int formatVersion = 1;
 
 Error damaged(const fs::path& file, const std::string& cause) {
-    return badInput(concat(file, " is damaged: ", cause, "."),
-                    "Use an earlier checkpoint, or restore this one from a copy.");
+    return {ErrorKind::Damage, concat(file, " is damaged: ", cause, "."),
+            "Use an earlier checkpoint, or restore this one from a copy."};
+}
+
+std::string compact(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Of the values, so that spacing and the order of keys do not count.
+std::string checksumOf(nlohmann::json manifest) {
+    manifest.erase("checksum");
+    return Hasher().add(manifest.dump()).hex();
 }
 
 Manifest parse(const nlohmann::json& json) {
+    const nlohmann::json& position = json.at("position");
     const nlohmann::json& arithmetic = json.at("arithmetic");
     Manifest manifest{
+        .runId = json.at("run"),
+        .savedAt = json.at("saved_at"),
         .step = json.at("step"),
-        .position = {json.at("position").at("epoch"), json.at("position").at("place")},
+        .totalSteps = json.at("steps"),
+        .position = {position.at("epoch"), position.at("place")},
+        .epochItems = position.at("of"),
+        .loss = json.at("loss"),
+        .parent = parentFromJson(json.at("parent")),
         .trainedValues = json.at("trained_values"),
+        .adaptersOnly = json.at("adapters_only"),
         .recipe = json.at("recipe").dump(),
         .baseFingerprints = json.at("fingerprints").at("base"),
         .dataFingerprint = json.at("fingerprints").at("data"),
         .arithmetic = {arithmetic.at("device"), arithmetic.at("processor_features"), arithmetic.at("libtorch"),
-                       arithmetic.at("threads")},
+                       arithmetic.at("threads"), arithmetic.at("build")},
     };
+    if (const nlohmann::json& scaler = json.at("loss_scaler"); !scaler.is_null())
+        manifest.scaler = {scaler.at("scale"), scaler.at("good_steps")};
+    for (const nlohmann::json& change : json.at("changes"))
+        manifest.changes.push_back(
+            {change.at("step"), {change.at("key"), change.at("a").dump(), change.at("b").dump()}});
     for (const auto& [layer, adapter] : json.at("adapters").items())
         manifest.adapters[layer] = {adapter.at("rank"), adapter.at("alpha")};
     for (const auto& [name, file] : json.at("files").items())
@@ -37,18 +61,74 @@ Manifest parse(const nlohmann::json& json) {
     return manifest;
 }
 
-std::string checksumOf(const fs::path& path) {
-    constexpr uint64_t chunkBytes = 1024UL * 1024;
-    const File file(path, File::Mode::Read);
-    const uint64_t size = file.size();
-    Hasher hasher;
-    std::string chunk;
-    for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
-        chunk.resize(std::min(chunkBytes, size - offset));
-        file.read(offset, chunk);
-        hasher.add(chunk);
+Json toJson(const Manifest& manifest) {
+    const Arithmetic& arithmetic = manifest.arithmetic;
+    Json json{
+        {"format", formatVersion},
+        {"burnish", version()},
+        {"run", manifest.runId},
+        {"saved_at", manifest.savedAt},
+        {"step", manifest.step},
+        {"steps", manifest.totalSteps},
+        {"position",
+         {{"epoch", manifest.position.epoch}, {"place", manifest.position.place}, {"of", manifest.epochItems}}},
+        {"loss", manifest.loss},
+        {"parent", parentToJson(manifest.parent)},
+        {"trained_values", manifest.trainedValues},
+        {"adapters_only", manifest.adaptersOnly},
+        {"fingerprints", {{"base", manifest.baseFingerprints}, {"data", manifest.dataFingerprint}}},
+        {"arithmetic",
+         {{"device", arithmetic.device},
+          {"processor_features", arithmetic.processorFeatures},
+          {"libtorch", arithmetic.libTorch},
+          {"threads", arithmetic.threads},
+          {"build", arithmetic.build}}},
+        {"loss_scaler", nullptr},
+        {"changes", Json::array()},
+        {"files", Json::object()},
+        {"recipe", Json::parse(manifest.recipe)},
+        {"adapters", Json::object()},
+    };
+    if (manifest.scaler)
+        json["loss_scaler"] = {{"scale", manifest.scaler->scale}, {"good_steps", manifest.scaler->goodSteps}};
+    for (const auto& [step, setting] : manifest.changes)
+        json["changes"].push_back({{"step", step},
+                                   {"key", setting.key},
+                                   {"a", Json::parse(setting.before)},
+                                   {"b", Json::parse(setting.after)}});
+    for (const auto& [name, file] : manifest.files)
+        json["files"][name] = {{"bytes", file.bytes}, {"xxh128", file.checksum}};
+    for (const auto& [layer, adapter] : manifest.adapters)
+        json["adapters"][layer] = {{"method", "lora"}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
+    return json;
+}
+
+// A file that is there but may not be read is no damage, and is reported as what it is.
+uint64_t sizeOfPart(const fs::path& path) {
+    std::error_code ignored;
+    if (fs::status(path, ignored).type() == fs::file_type::not_found)
+        throw damaged(path, "it is missing");
+    return File(path, File::Mode::Read).size();
+}
+
+Manifest readChecked(const fs::path& path) {
+    sizeOfPart(path);
+    nlohmann::json json;
+    try {
+        json = readJsonObject(path);
+    } catch (const Error&) {
+        throw damaged(path, "it is not valid JSON");
     }
-    return hasher.hex();
+    try {
+        if (json.at("format").get<int>() > formatVersion)
+            throw badInput(concat(path, " has format ", json.at("format").dump(), ", which a newer Burnish wrote."),
+                           "Update Burnish to open it.");
+        if (json.at("checksum") != checksumOf(json))
+            throw damaged(path, "its checksum has changed");
+        return parse(json);
+    } catch (const nlohmann::json::exception&) {
+        throw damaged(path, "a field is missing or of the wrong type");
+    }
 }
 
 } // namespace
@@ -60,63 +140,56 @@ uint64_t Manifest::totalBytes() const {
     return bytes;
 }
 
-void writeManifest(const fs::path& checkpoint, const Manifest& manifest) {
-    Json adapters = Json::object();
-    for (const auto& [layer, adapter] : manifest.adapters)
-        adapters[layer] = {{"method", "lora"}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
-    Json files = Json::object();
-    for (const auto& [name, file] : manifest.files)
-        files[name] = {{"bytes", file.bytes}, {"xxh128", file.checksum}};
-    const Arithmetic& arithmetic = manifest.arithmetic;
+double Manifest::epochs() const {
+    return static_cast<double>(position.epoch) + static_cast<double>(position.place) / static_cast<double>(epochItems);
+}
 
-    writeJson(checkpoint / manifestName,
-              {
-                  {"format", formatVersion},
-                  {"burnish", version()},
-                  {"step", manifest.step},
-                  {"position", {{"epoch", manifest.position.epoch}, {"place", manifest.position.place}}},
-                  {"parent", nullptr},
-                  {"trained_values", manifest.trainedValues},
-                  {"fingerprints", {{"base", manifest.baseFingerprints}, {"data", manifest.dataFingerprint}}},
-                  {"arithmetic",
-                   {{"device", arithmetic.device},
-                    {"processor_features", arithmetic.processorFeatures},
-                    {"libtorch", arithmetic.libTorch},
-                    {"threads", arithmetic.threads}}},
-                  {"files", files},
-                  {"recipe", Json::parse(manifest.recipe)},
-                  {"adapters", adapters},
-              });
+RecipeDraft Manifest::draft() const {
+    RecipeDraft draft;
+    draft.addText(recipe, "The checkpoint's recipe");
+    return draft;
+}
+
+void writeManifest(const fs::path& checkpoint, const Manifest& manifest) {
+    Json json = toJson(manifest);
+    json["checksum"] = checksumOf(nlohmann::json::parse(compact(json)));
+    writeJson(checkpoint / manifestName, json);
 }
 
 Manifest readManifest(const fs::path& checkpoint) {
     const fs::path path = checkpoint / manifestName;
-    const nlohmann::json json = readJsonObject(path);
-    Manifest manifest;
-    try {
-        if (json.at("format").get<int>() > formatVersion)
-            throw badInput(concat(path, " has format ", json.at("format").dump(), ", which a newer Burnish wrote."),
-                           "Update Burnish to open it.");
-        manifest = parse(json);
-    } catch (const nlohmann::json::exception&) {
-        throw damaged(path, "a field is missing or of the wrong type");
-    }
-
+    Manifest manifest = readChecked(path);
+    if (const auto run = RunFolder::around(checkpoint); run && run->checkpoint(manifest.step) != checkpoint)
+        throw damaged(path, concat("it is of step ", manifest.step, ", not of the step in its folder's name"));
     if (!manifest.files.contains(weightsName))
         throw damaged(path, "it lists no weights");
     for (const auto& [name, file] : manifest.files) {
         if (fs::path(name).has_parent_path())
             throw damaged(path, "it lists a file outside its folder");
-        if (const uint64_t bytes = File(checkpoint / name, File::Mode::Read).size(); bytes != file.bytes)
+        if (const uint64_t bytes = sizeOfPart(checkpoint / name); bytes != file.bytes)
             throw damaged(checkpoint / name, concat("it holds ", bytes, " bytes in place of ", file.bytes));
     }
     return manifest;
 }
 
-void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest) {
+void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk) {
     for (const auto& [name, file] : manifest.files)
-        if (checksumOf(checkpoint / name) != file.checksum)
+        if (hashOfFile(checkpoint / name, onChunk) != file.checksum)
             throw damaged(checkpoint / name, "its checksum has changed");
+}
+
+void Verifier::verify(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk) {
+    const auto isUnchanged = [&](const auto& file) {
+        return m_wholeFiles[checkpoint / file.first] == stampOf(checkpoint / file.first);
+    };
+    if (!std::ranges::all_of(manifest.files, isUnchanged))
+        verifyChecksums(checkpoint, manifest, onChunk);
+    trust(checkpoint, manifest);
+}
+
+void Verifier::trust(const fs::path& checkpoint, const Manifest& manifest) {
+    for (const auto& [name, file] : manifest.files)
+        m_wholeFiles[checkpoint / name] = stampOf(checkpoint / name);
 }
 
 } // namespace burnish

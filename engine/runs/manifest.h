@@ -1,10 +1,12 @@
 #pragma once
 
 #include "compute/arithmetic.h"
-#include "core/files.h"
+#include "compute/loss_scaler.h"
 #include "data/order.h"
-
-#include <map>
+#include "models/fingerprints.h"
+#include "recipe/changes.h"
+#include "recipe/draft.h"
+#include "runs/run_folder.h"
 
 namespace burnish {
 
@@ -20,27 +22,55 @@ struct Manifest {
         std::string checksum;
     };
 
+    // Made by a resume at `step`.
+    struct Change {
+        int64_t step = 0;
+        SettingChange setting;
+    };
+
+    std::string runId;
+    int64_t savedAt = 0; // Seconds since 1970.
     int64_t step = 0;
+    int64_t totalSteps = 0;
     Position position;
+    int64_t epochItems = 0;
+    double loss = 0;
+    std::optional<Parent> parent;
     int64_t trainedValues = 0;
+    bool adaptersOnly = false;
     std::string recipe; // As JSON.
-    std::map<std::string, std::string> baseFingerprints;
+    std::vector<Change> changes;
+    Fingerprints baseFingerprints;
     std::string dataFingerprint;
     Arithmetic arithmetic;
+    std::optional<LossScaler> scaler;
     std::map<std::string, Adapter> adapters; // By layer.
     std::map<std::string, StoredFile> files;
 
     uint64_t totalBytes() const;
+    double epochs() const;
+    RecipeDraft draft() const;
 };
 
 inline constexpr const char* manifestName = "manifest.json";
 inline constexpr const char* weightsName = "weights.safetensors";
 inline constexpr const char* optimizerName = "optimizer.safetensors";
+inline constexpr const char* averagesName = "ema.safetensors";
 
 void writeManifest(const fs::path& checkpoint, const Manifest& manifest);
-// Also checks that each listed file is there and of the listed size.
+// Also checks the manifest's own checksum, and that each listed file is there and of the listed size.
 Manifest readManifest(const fs::path& checkpoint);
 // Reads every byte of the checkpoint.
-void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest);
+void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk = {});
+
+// Remembers which checkpoints were whole, and reads one again only when a file of it has changed.
+class Verifier {
+public:
+    void verify(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk = {});
+    void trust(const fs::path& checkpoint, const Manifest& manifest);
+
+private:
+    std::map<fs::path, FileStamp> m_wholeFiles;
+};
 
 } // namespace burnish

@@ -1,26 +1,94 @@
 #include "runs/metrics.h"
 
+#include "core/error.h"
+
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 namespace burnish {
+namespace {
+
+std::optional<StepMetrics> parseLine(const std::string& text) {
+    const auto line = nlohmann::json::parse(text, nullptr, false);
+    const auto has = [&](const char* key) { return line.contains(key) && line[key].is_number(); };
+    if (!has("step") || !has("loss") || !has("lr") || !has("seconds"))
+        return std::nullopt;
+    return StepMetrics{line["step"], line["loss"], line["lr"], line["seconds"], line.contains("skipped")};
+}
+
+} // namespace
+
+void MetricsLog::load(const fs::path& path, int64_t lastStep) {
+    if (!isFile(path))
+        return;
+    const File readable(path, File::Mode::Read); // A log that cannot be read must not be taken for an empty one.
+    std::ifstream file(path);
+    for (std::string text; std::getline(file, text);) {
+        const auto metrics = parseLine(text);
+        if (metrics && metrics->step <= lastStep && (m_steps.empty() || metrics->step > m_steps.back().step)) {
+            m_steps.push_back(*metrics);
+            m_text += text + "\n";
+        }
+    }
+}
+
+void MetricsLog::startFile(const fs::path& path) {
+    const std::scoped_lock lock(m_mutex);
+    writeDurably(path, m_text);
+    m_path = path;
+    m_writtenBytes = m_text.size();
+}
 
 void MetricsLog::append(const StepMetrics& metrics) {
-    const nlohmann::ordered_json line{
+    nlohmann::ordered_json line{
         {"step", metrics.step}, {"loss", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
-    m_file.write(line.dump() + "\n");
+    if (metrics.skipped)
+        line["skipped"] = true;
+    m_steps.push_back(metrics);
+    const std::scoped_lock lock(m_mutex);
+    m_text += line.dump() + "\n";
+    try {
+        flush();
+    } catch (const Error&) {
+        return; // The next save reports it.
+    }
+}
+
+void MetricsLog::sync() {
+    {
+        const std::scoped_lock lock(m_mutex);
+        flush();
+    }
+    File(m_path, File::Mode::Update).sync();
+}
+
+void MetricsLog::flush() {
+    File(m_path, File::Mode::Update).write(m_writtenBytes, std::string_view(m_text).substr(m_writtenBytes));
+    m_writtenBytes = m_text.size();
+}
+
+double MetricsLog::recentLoss() const {
+    const auto recent = m_steps | std::views::reverse | std::views::take(50);
+    double mean = 0;
+    for (const StepMetrics& metrics : recent)
+        mean += metrics.loss / static_cast<double>(recent.size());
+    return mean;
+}
+
+std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset) {
+    std::vector<StepMetrics> steps;
+    std::ifstream file(path);
+    file.seekg(static_cast<std::streamoff>(offset));
+    for (std::string text; std::getline(file, text) && !file.eof(); offset += text.size() + 1)
+        if (const auto metrics = parseLine(text))
+            steps.push_back(*metrics);
+    return steps;
 }
 
 std::vector<StepMetrics> readMetrics(const fs::path& path) {
-    std::vector<StepMetrics> steps;
-    std::ifstream file(path);
-    for (std::string text; std::getline(file, text);) {
-        const auto line = nlohmann::json::parse(text, nullptr, false);
-        const auto has = [&](const char* key) { return line.contains(key) && line[key].is_number(); };
-        if (has("step") && has("loss") && has("lr") && has("seconds"))
-            steps.push_back({line["step"], line["loss"], line["lr"], line["seconds"]});
-    }
-    return steps;
+    uint64_t offset = 0;
+    return readMetrics(path, offset);
 }
 
 } // namespace burnish

@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 
+#include <mutex>
 #include <vector>
 
 namespace burnish {
@@ -11,21 +12,39 @@ struct StepMetrics {
     double loss = 0;
     double learningRate = 0; // The largest of any group.
     double seconds = 0;
+    bool skipped = false; // The gradients overflowed fp16, so nothing was updated.
 };
 
-// metrics.jsonl: a line for each step.
+// metrics.jsonl: a line for each step. The whole text stays in memory, so that a failing disk loses none of it.
 class MetricsLog {
 public:
-    explicit MetricsLog(const fs::path& path) : m_file(path, File::Mode::Append) {}
+    // Takes the lines up to `lastStep` from a log, which may be missing.
+    void load(const fs::path& path, int64_t lastStep);
+    // Replaces that file with the lines so far, and appends to it from now on.
+    void startFile(const fs::path& path);
 
+    // A line that cannot be written waits for the next one, or for sync().
     void append(const StepMetrics& metrics);
-    void sync() { m_file.sync(); }
+    // May be called from another thread.
+    void sync();
+
+    const std::vector<StepMetrics>& steps() const { return m_steps; }
+    // The mean of the last fifty steps.
+    double recentLoss() const;
 
 private:
-    File m_file;
+    void flush();
+
+    std::mutex m_mutex;
+    fs::path m_path;
+    std::string m_text;
+    size_t m_writtenBytes = 0;
+    std::vector<StepMetrics> m_steps;
 };
 
-// Passes over lines without a loss, and over a last line that a crash cut short.
+// The steps after byte `offset`, which is advanced. Passes over lines without a loss, and stops before a last line
+// that is not whole.
+std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset);
 std::vector<StepMetrics> readMetrics(const fs::path& path);
 
 } // namespace burnish

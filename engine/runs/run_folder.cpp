@@ -2,11 +2,11 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "formats/config_file.h"
 #include "formats/json_file.h"
-#include "recipe/writing.h"
+#include "runs/parent_json.h"
 
 #include <charconv>
+#include <chrono>
 
 namespace burnish {
 namespace {
@@ -17,95 +17,104 @@ std::string stepName(int64_t step) {
     return concat(stepPrefix, zeroPadded(step, 8));
 }
 
+std::optional<int64_t> stepOf(const fs::path& folder) {
+    const std::string name = folder.filename();
+    int64_t step = 0;
+    if (name.starts_with(stepPrefix))
+        std::from_chars(name.data() + stepPrefix.size(), name.data() + name.size(), step);
+    return name == stepName(step) ? std::optional(step) : std::nullopt;
+}
+
 std::string slotName(size_t slot) {
     return zeroPadded(static_cast<int64_t>(slot), 2) + ".png";
 }
 
 std::map<int64_t, fs::path> stepFolders(const fs::path& parent) {
     std::map<int64_t, fs::path> folders;
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
-        const std::string name = entry.path().filename();
-        int64_t step = 0;
-        if (name.starts_with(stepPrefix))
-            std::from_chars(name.data() + stepPrefix.size(), name.data() + name.size(), step);
-        if (name == stepName(step))
-            folders[step] = entry.path();
-    }
+    for (const fs::path& entry : entriesOf(parent))
+        if (const auto step = stepOf(entry))
+            folders[*step] = entry;
     return folders;
-}
-
-void requireVacant(const RunFolder& folder) {
-    const std::string remedy = "Choose a new or empty folder for the run.";
-    if (isFile(folder.root))
-        throw badInput(concat(folder.root, " is a file."), remedy);
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder.root, ignored))
-        if (entry.path() != folder.lock())
-            throw badInput(concat(folder.root, " already holds ", folder.exists() ? "a run" : "other files", "."),
-                           remedy);
 }
 
 } // namespace
 
+std::optional<RunFolder> RunFolder::around(const fs::path& checkpoint) {
+    const RunFolder run{checkpoint.parent_path().parent_path()};
+    const auto step = stepOf(checkpoint);
+    return step && run.exists() && run.checkpoint(*step) == checkpoint ? std::optional(run) : std::nullopt;
+}
+
 fs::path RunFolder::checkpoint(int64_t step) const {
-    return root / "checkpoints" / stepName(step);
+    return checkpointsFolder() / stepName(step);
 }
 
 fs::path RunFolder::sample(int64_t step, size_t slot) const {
-    return root / "samples" / stepName(step) / slotName(slot);
+    return samplesFolder() / stepName(step) / slotName(slot);
 }
 
 fs::path RunFolder::target(size_t slot) const {
-    return root / "targets" / slotName(slot);
+    return targetsFolder() / slotName(slot);
 }
 
 std::map<int64_t, fs::path> RunFolder::checkpoints() const {
-    return stepFolders(root / "checkpoints");
+    return stepFolders(checkpointsFolder());
 }
 
 std::map<int64_t, fs::path> RunFolder::sampleFolders() const {
-    return stepFolders(root / "samples");
+    return stepFolders(samplesFolder());
 }
 
-int64_t RunFolder::plannedSteps() const {
-    return static_cast<int64_t>(ConfigFile(data()).number("steps", 0));
+RunRecord RunFolder::readRecord() const {
+    const nlohmann::json json = readJsonObject(record());
+    try {
+        return {json.at("id"), json.at("started_at"), json.at("steps"), parentFromJson(json.at("parent"))};
+    } catch (const nlohmann::json::exception&) {
+        throw badInput(concat(record(), " is damaged: a field is missing or of the wrong type."),
+                       "Restore it from a copy, or resume one of the checkpoints into a new folder.");
+    }
 }
 
-NewRun::NewRun(const fs::path& root) : m_folder{resolvePath(root)}, m_madeFolder(!isFolder(m_folder.root)) {
-    requireVacant(m_folder);
-    createFolder(m_folder.root);
-    if (!m_lock.emplace(m_folder.lock(), File::Mode::Append).tryLock())
-        throw badInput(concat("Another Burnish is training in ", m_folder.root, "."),
-                       "Choose another folder for this run.");
-    requireVacant(m_folder); // Another trainer may have come and gone before we took the lock.
-
-    const fs::path trial = m_folder.root / ".trial";
-    writeDurably(trial, "trial");
-    fs::remove(trial);
+void RunFolder::writeRecord(const RunRecord& record) const {
+    writeJson(this->record(), {{"id", record.id},
+                               {"started_at", record.startedAt},
+                               {"steps", record.totalSteps},
+                               {"parent", parentToJson(record.parent)}});
 }
 
-NewRun::~NewRun() {
-    std::error_code ignored;
-    if (isFile(m_folder.metrics()) && !fs::is_empty(m_folder.metrics(), ignored))
-        return;
-    for (const fs::path& ours : {m_folder.recipe(), m_folder.data(), m_folder.metrics(), m_folder.root / "samples",
-                                 m_folder.root / "targets", m_folder.lock()})
-        fs::remove_all(ours, ignored);
-    if (m_madeFolder)
-        fs::remove(m_folder.root, ignored);
+Dataset RunFolder::readData() const {
+    try {
+        Dataset dataset;
+        const nlohmann::json json = readJsonObject(data());
+        for (const nlohmann::json& picture : json.at("pictures"))
+            dataset.pictures.push_back({.path = picture.at("path").get<std::string>(),
+                                        .caption = picture.at("caption"),
+                                        .size = {picture.at("width"), picture.at("height")},
+                                        .repeats = picture.at("repeats"),
+                                        .hash = picture.at("hash"),
+                                        .stamp = {picture.at("bytes"), picture.at("modified")}});
+        return dataset;
+    } catch (const std::exception&) {
+        return {};
+    }
 }
 
-void NewRun::begin(const Recipe& recipe, const Dataset& dataset, int64_t totalSteps) {
+void RunFolder::writeData(const Dataset& dataset) const {
     auto pictures = nlohmann::ordered_json::array();
     for (const DatasetPicture& picture : dataset.pictures)
         pictures.push_back({{"path", picture.path.string()},
                             {"hash", picture.hash},
                             {"caption", picture.caption},
-                            {"repeats", picture.repeats}});
-    writeJson(m_folder.data(), {{"steps", totalSteps}, {"pictures", std::move(pictures)}});
-    writeDurably(m_folder.recipe(), toYaml(recipe)); // Last, because it is what makes the folder a run.
-    syncFolder(m_folder.root.parent_path());
+                            {"repeats", picture.repeats},
+                            {"width", picture.size.width},
+                            {"height", picture.size.height},
+                            {"bytes", picture.stamp.bytes},
+                            {"modified", picture.stamp.modified}});
+    writeJson(data(), {{"pictures", std::move(pictures)}});
+}
+
+int64_t secondsSince1970() {
+    return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
 }
 
 } // namespace burnish

@@ -7,42 +7,56 @@
 
 namespace burnish {
 
+// The checkpoint that a run started from.
+struct Parent {
+    std::string runId;
+    int64_t step = 0;
+    fs::path checkpoint;      // Where it was then.
+    bool weightsOnly = false; // The run took its weights, and began at step 0.
+};
+
+// run.json
+struct RunRecord {
+    std::string id;        // Stays with the run wherever it is moved.
+    int64_t startedAt = 0; // Seconds since 1970.
+    int64_t totalSteps = 0;
+    std::optional<Parent> parent;
+};
+
 // Where everything in a run lives.
 struct RunFolder {
     fs::path root;
 
+    // The run that holds this checkpoint, unless it has been copied out of it.
+    static std::optional<RunFolder> around(const fs::path& checkpoint);
+
     fs::path recipe() const { return root / "run.yaml"; }
+    fs::path record() const { return root / "run.json"; }
     fs::path data() const { return root / "data.json"; }
     fs::path metrics() const { return root / "metrics.jsonl"; }
+    fs::path log() const { return root / "train.log"; }
     fs::path lock() const { return root / ".lock"; }
+    fs::path request() const { return root / ".request"; }
+    fs::path checkpointsFolder() const { return root / "checkpoints"; }
+    fs::path samplesFolder() const { return root / "samples"; }
+    fs::path targetsFolder() const { return root / "targets"; }
+    fs::path damagedFolder() const { return root / "damaged"; }
     fs::path checkpoint(int64_t step) const;
     fs::path sample(int64_t step, size_t slot) const;
     fs::path target(size_t slot) const;
 
-    bool exists() const { return isFile(recipe()); }
+    bool exists() const { return isRun(root); }
     // By step.
     std::map<int64_t, fs::path> checkpoints() const;
     std::map<int64_t, fs::path> sampleFolders() const;
-    // The length that the run was started with.
-    int64_t plannedSteps() const;
+
+    RunRecord readRecord() const;
+    void writeRecord(const RunRecord& record) const;
+    // The pictures that the run was last started or resumed with; none if data.json cannot be read.
+    Dataset readData() const;
+    void writeData(const Dataset& dataset) const;
 };
 
-// Holds the lock of a run that is being made. Unless the run makes a step, the folder is left as it was found.
-class NewRun {
-public:
-    // Refuses a folder that holds anything, and tries lock, sync and rename there.
-    explicit NewRun(const fs::path& root);
-    ~NewRun();
-    NewRun(const NewRun&) = delete;
-    NewRun& operator=(const NewRun&) = delete;
-
-    const RunFolder& folder() const { return m_folder; }
-    void begin(const Recipe& recipe, const Dataset& dataset, int64_t totalSteps);
-
-private:
-    RunFolder m_folder;
-    bool m_madeFolder;
-    std::optional<File> m_lock;
-};
+int64_t secondsSince1970();
 
 } // namespace burnish

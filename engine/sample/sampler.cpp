@@ -1,6 +1,7 @@
 #include "sample/sampler.h"
 
 #include "compute/pixels.h"
+#include "compute/precision.h"
 #include "compute/random.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -18,8 +19,12 @@ std::map<std::string, std::string> SampleSettings::asText() const {
 Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer) {
     const at::NoGradGuard noGradients;
     const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps);
-    const Conditioning prompt = model.encodeText({settings.prompt});
-    const Conditioning negative = model.encodeText({settings.negative});
+    const auto encode = [&](const std::string& text) {
+        const Autocast autocast(model.device(), settings.precision);
+        return model.encodeText({text});
+    };
+    const Conditioning prompt = encode(settings.prompt);
+    const Conditioning negative = encode(settings.negative);
 
     at::Tensor latents =
         drawNormal(model.facts().latentShape(settings.size), settings.seed).to(model.device()) * plan.firstScale;
@@ -28,7 +33,8 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
         if (observer)
             observer(stepsDone++);
         const at::Tensor times = at::full({1}, step.time, latents.options());
-        const at::Tensor prediction = model.guide(latents, times, prompt, negative, settings.guidance);
+        const Autocast autocast(model.device(), settings.precision);
+        const at::Tensor prediction = model.guide(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
         const Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
         latents = step.to.mix(estimate.clean, estimate.noise);
     }

@@ -14,6 +14,7 @@ struct SampleSettings {
     double guidance = 1;
     uint64_t seed = 0;
     Size size;
+    Precision precision = Precision::Fp32; // The autoencoder always runs in fp32.
 
     // For a picture's metadata.
     std::map<std::string, std::string> asText() const;

@@ -11,6 +11,9 @@ DeviceChosen describeBestDevice();
 // The recipe that a run would start from. Checks the model's configs, but loads no weights.
 Recipe resolveRecipe(const RecipeDraft& draft);
 
+// The recipe that a resume from this run or checkpoint starts out with.
+Recipe storedRecipe(const fs::path& runOrCheckpoint);
+
 // Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose
 // scan then says what is wrong.
 struct OpenedPaths {
@@ -18,7 +21,6 @@ struct OpenedPaths {
     fs::path model;
     fs::path recipe;
     fs::path run;
-    std::vector<Event> runEvents; // What would have shown that run: its steps and its newest previews.
 };
 
 OpenedPaths openPaths(const std::vector<fs::path>& paths);

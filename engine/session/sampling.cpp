@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "recipe/draft.h"
-#include "runs/checkpoint.h"
+#include "runs/saved_state.h"
 #include "sample/sampler.h"
 
 namespace burnish {
@@ -28,6 +28,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .guidance = request.guidance.value_or(recipe.preview.guidance),
         .seed = request.seed,
         .size = {request.width.value_or(side), request.height.value_or(side)},
+        .precision = request.precision,
     };
     model.facts().requireSide(settings.size.width, "--width");
     model.facts().requireSide(settings.size.height, "--height");
@@ -37,16 +38,14 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
 
 // Another base is allowed when it was asked for, since adapters are often tried on related models.
 void compareBases(const Checkpoint& checkpoint, const Family& model, bool askedFor, const Report& report) {
-    const Fingerprints present = model.fingerprints();
-    for (const auto& [component, fingerprint] : checkpoint.manifest.baseFingerprints) {
-        if (present.contains(component) && present.at(component) == fingerprint)
-            continue;
-        const std::string problem =
-            concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
-        if (!askedFor)
-            throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
-        report(NoticeGiven{problem});
-    }
+    const std::string component = differingComponent(checkpoint.manifest.baseFingerprints, model.fingerprints());
+    if (component.empty())
+        return;
+    const std::string problem =
+        concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
+    if (!askedFor)
+        throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
+    report(NoticeGiven{problem});
 }
 
 } // namespace
@@ -59,7 +58,9 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     if (!request.checkpoint.empty()) {
         checkpoint =
             openCheckpoint(request.checkpoint, [&](const std::string& message) { report(NoticeGiven{message}); });
-        draft.addText(checkpoint->manifest.recipe, checkpoint->folder / manifestName);
+        draft = checkpoint->manifest.draft();
+    } else if (request.averaged) {
+        throw badInput("--ema needs a checkpoint.", "Give one with --checkpoint.");
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
@@ -81,7 +82,8 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     for (const std::string& warning : model->warnings())
         report(NoticeGiven{warning});
     if (checkpoint) {
-        applyCheckpoint(*checkpoint, model->trainableLayers());
+        applyCheckpoint(*checkpoint, model->trainableLayers(),
+                        request.averaged ? WeightsKind::Averaged : WeightsKind::Live);
         compareBases(*checkpoint, *model, !request.model.empty(), report);
     }
     const Picture picture =

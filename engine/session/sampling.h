@@ -20,6 +20,8 @@ struct SampleRequest {
     std::optional<double> guidance;
     std::optional<int64_t> width;
     std::optional<int64_t> height;
+    Precision precision = Precision::Auto;
+    bool averaged = false; // Draws with the checkpoint's EMA.
 };
 
 // Draws one picture on the calling thread and writes it as a PNG.

@@ -1,9 +1,12 @@
 #include "session/wording.h"
 
 #include "core/text.h"
+#include "recipe/writing.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ctime>
 
 namespace burnish {
 
@@ -22,9 +25,124 @@ std::string describe(const CheckpointSaved& checkpoint) {
 std::string describe(const RunEnded& ending) {
     if (ending.ending == Ending::Finished)
         return concat("Finished ", counted(ending.step, "step"));
-    if (ending.ending == Ending::Unknown)
-        return concat("Has reached step ", ending.step);
+    if (ending.ending == Ending::Interrupted)
+        return concat("Was interrupted at step ", ending.step);
     return ending.step == 0 ? "Stopped before step 1" : concat("Stopped at step ", ending.step);
+}
+
+std::string describe(const RunMoved& move) {
+    return concat("The run goes on in ", move.folder);
+}
+
+std::string describe(const SettingChange& change) {
+    if (change.before == "null" || change.after == "null")
+        return concat(change.key, change.before == "null" ? ": added, as " + describeValue(change.after) : ": removed");
+    return concat(change.key, ": ", describeValue(change.before), " → ", describeValue(change.after));
+}
+
+std::string describeValue(const std::string& json) {
+    std::string text;
+    bool quoted = false;
+    for (size_t index = 0; index < json.size(); ++index) {
+        if (json[index] == '"') {
+            quoted = !quoted;
+            continue;
+        }
+        text += json[index] == '\\' ? json[++index] : json[index];
+        if (!quoted && (json[index] == ',' || json[index] == ':'))
+            text += ' ';
+    }
+    return text.empty() || json == "null" ? "none" : text;
+}
+
+std::vector<std::string> describe(const ChangesFound& changes) {
+    std::vector<std::string> lines;
+    lines.reserve(changes.settings.size());
+    for (const SettingChange& change : changes.settings)
+        lines.push_back(describe(change));
+    if (!changes.dataEdits.empty())
+        lines.push_back("The data: " + changes.dataEdits);
+    if (changes.newRates.empty())
+        return lines;
+
+    const auto course = [&](const std::vector<RatePoint>& rates) -> std::string {
+        const auto next = std::ranges::upper_bound(rates, changes.step, {}, &RatePoint::step);
+        const auto at = [](const RatePoint& point) { return concat(formatShort(point.rate), " at step ", point.step); };
+        if (next == rates.end())
+            return "had ended with " + at(rates.back());
+        return concat("from ", at(*next), " to ", at(rates.back()));
+    };
+    const std::string planned = course(changes.plannedRates);
+    lines.push_back(concat("The learning rate now goes ", course(changes.newRates), ". It ",
+                           planned.starts_with("from") ? "was to go " : "", planned, "."));
+    return lines;
+}
+
+std::string describe(const RunSummary& run) {
+    const CheckpointSummary* newest = run.newestWhole();
+    const std::string saved =
+        newest != nullptr ? concat("step ", newest->step, " of ", run.record.totalSteps, " saved") : "no checkpoint";
+    switch (run.status) {
+    case RunStatus::Finished:
+        return "Finished " + counted(run.record.totalSteps, "step");
+    case RunStatus::Training:
+        return "Training, " + saved;
+    case RunStatus::Interrupted:
+        return "Interrupted, " + saved;
+    default:
+        return "Stopped, " + saved;
+    }
+}
+
+std::string describe(const Diff& diff) {
+    const std::string all = counted(std::ssize(diff.tensors), "trained tensor");
+    if (diff.identical())
+        return concat("The weights are identical, in all ", all, ".");
+    const auto moved =
+        std::ranges::count_if(diff.tensors, [](const TensorChange& change) { return change.distance > 0; });
+    const bool ofAdapters = std::ranges::any_of(diff.tensors, &TensorChange::ofAdapters);
+    return concat(moved, " of ", all, moved == 1 ? " differs." : " differ.",
+                  " A change is the size of B − A over that of A",
+                  ofAdapters ? "; two adapters are compared by their effects." : ".");
+}
+
+std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& manifest) {
+    const Arithmetic& arithmetic = manifest.arithmetic;
+    std::vector<std::pair<std::string, std::string>> rows{
+        {"Step", concat(manifest.step, " of ", manifest.totalSteps, ", epoch ", formatFixed(manifest.epochs(), 1))},
+        {"Loss", describeLoss(manifest.loss)},
+        {"Saved", concat(describeTime(manifest.savedAt), ", ", formatBytes(manifest.totalBytes()))},
+        {"Trains", describeWhatIsTrained(manifest.draft().resolveStored())},
+        {"Holds", concat(counted(manifest.trainedValues, "value"), ", with their moments",
+                         manifest.files.contains(averagesName) ? " and EMA" : "")},
+        {"Arithmetic",
+         concat(arithmetic.device, ", ", counted(arithmetic.threads, "thread"), ", build ", arithmetic.build)},
+    };
+    if (manifest.scaler)
+        rows.emplace_back("Loss scale", toText(manifest.scaler->scale));
+    if (manifest.parent)
+        rows.emplace_back(manifest.parent->weightsOnly ? "Weights from" : "Forked from", manifest.parent->checkpoint);
+    for (const auto& [step, setting] : manifest.changes)
+        rows.emplace_back(concat("At step ", step), describe(setting));
+    return rows;
+}
+
+std::string describeShape(const std::vector<int64_t>& shape) {
+    return shape.empty() ? "scalar" : join(shape, " x ");
+}
+
+std::string describeTime(int64_t secondsSince1970) {
+    std::tm local{};
+    std::array<char, 32> text{};
+    if (localtime_r(&secondsSince1970, &local) == nullptr)
+        return "";
+    return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &local)};
+}
+
+std::string describeChange(double relativeChange) {
+    if (!std::isfinite(relativeChange))
+        return "from zero";
+    return (relativeChange < 1 ? formatShort(100 * relativeChange) : formatFixed(100 * relativeChange, 0)) + " %";
 }
 
 std::string describeSpeed(const Forecast& forecast) {

@@ -16,6 +16,7 @@ void AdamW::update(const NamedTensors& tensors, double learningRate) {
         at::Tensor& state = m_state[name];
         if (!state.defined())
             state = at::zeros(shape, weight.options());
+        TORCH_INTERNAL_ASSERT(state.sizes() == shape && state.scalar_type() == at::kFloat, name);
         return state;
     };
 

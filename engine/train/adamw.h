@@ -8,7 +8,8 @@ namespace burnish {
 // Loshchilov and Hutter 2019. The state belongs to each tensor's name, and a name seen for the first time starts fresh.
 class AdamW {
 public:
-    explicit AdamW(const OptimizerSettings& settings) : m_settings(settings) {}
+    explicit AdamW(const OptimizerSettings& settings, NamedTensors state = {})
+        : m_settings(settings), m_state(std::move(state)) {}
 
     // Updates those of the tensors that have a gradient.
     void update(const NamedTensors& tensors, double learningRate);

@@ -3,16 +3,29 @@
 #include <utility>
 
 namespace burnish {
+namespace {
 
-void Channel::setPaused(bool paused) {
+constexpr std::chrono::milliseconds pollInterval(200);
+
+} // namespace
+
+void Channel::request(Request request) {
     const std::scoped_lock lock(m_mutex);
-    m_paused = paused;
+    if (m_wish != Request::Stop)
+        m_wish = request;
+    m_wishIsNew = true;
     m_commandGiven.notify_all();
 }
 
-void Channel::requestStop() {
+void Channel::answer(Answer answer) {
     const std::scoped_lock lock(m_mutex);
-    m_stopping = true;
+    m_answer = std::move(answer);
+    m_commandGiven.notify_all();
+}
+
+void Channel::leave() {
+    const std::scoped_lock lock(m_mutex);
+    m_left = true;
     m_commandGiven.notify_all();
 }
 
@@ -27,18 +40,48 @@ void Channel::post(Event event) {
 }
 
 void Channel::checkIn() {
-    std::unique_lock lock(m_mutex);
-    while (m_paused && !m_stopping) {
-        m_events.emplace_back(RunPaused());
-        m_commandGiven.wait(lock);
+    for (bool paused = false;; paused = true) {
+        if (const auto relayed = m_relay ? m_relay(paused) : std::nullopt)
+            request(*relayed);
+        std::unique_lock lock(m_mutex);
+        const bool asked = std::exchange(m_wishIsNew, false);
+        if (m_wish == Request::Stop || m_left)
+            throw StopRequested();
+        if (m_wish == Request::Train) {
+            if (paused)
+                m_events.emplace_back(RunContinued());
+            return;
+        }
+        if (asked || !paused)
+            m_events.emplace_back(RunPaused());
+        m_commandGiven.wait_for(lock, pollInterval);
     }
-    if (m_stopping)
-        throw StopRequested();
 }
 
 void Channel::reach(std::string activity, int64_t done, int64_t total) {
     checkIn();
     post(StageReached{std::move(activity), done, total});
+}
+
+Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience) {
+    std::unique_lock lock(m_mutex);
+    m_events.push_back(std::move(question));
+    const auto isAnswered = [&] { return m_answer || m_left; };
+    if (patience)
+        m_commandGiven.wait_for(lock, *patience, isAnswered);
+    else
+        m_commandGiven.wait(lock, isAnswered);
+    return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = !m_left});
+}
+
+std::optional<Request> Channel::awaitRequest() {
+    std::unique_lock lock(m_mutex);
+    m_commandGiven.wait_for(lock, pollInterval, [&] { return m_wishIsNew || m_left; });
+    if (std::exchange(m_wishIsNew, false))
+        return m_wish;
+    if (m_left)
+        throw StopRequested();
+    return std::nullopt;
 }
 
 } // namespace burnish

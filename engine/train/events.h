@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/picture.h"
+#include "recipe/changes.h"
 #include "runs/metrics.h"
 
 #include <optional>
@@ -27,6 +28,20 @@ struct NoticeGiven {
     std::string message;
 };
 
+struct RatePoint {
+    int64_t step = 0;
+    double rate = 0;
+};
+
+// A resume differs from its checkpoint. An attended trainer has touched nothing, and waits for an answer.
+struct ChangesFound {
+    int64_t step = 0;
+    std::vector<SettingChange> settings;
+    std::string dataEdits;               // Empty when the pictures and captions are the same.
+    std::vector<RatePoint> plannedRates; // Both are empty unless the curve changes after `step`.
+    std::vector<RatePoint> newRates;
+};
+
 struct PreviewSlot {
     std::string prompt;
     std::optional<Picture> target;
@@ -37,6 +52,7 @@ struct RunStarted {
     int64_t totalSteps = 0;
     std::string summary;
     std::vector<PreviewSlot> previews;
+    std::vector<StepMetrics> history; // The steps that the run has already made.
 };
 
 struct Forecast {
@@ -61,12 +77,23 @@ struct CheckpointSaved {
     uint64_t bytes = 0;
 };
 
+// The state is kept, and training waits: for an answer if the trainer is attended, and otherwise for the next try.
+struct SaveFailed {
+    int64_t step = 0;
+    Error error;
+};
+
+struct RunMoved {
+    fs::path folder;
+};
+
 struct RunPaused {};
+struct RunContinued {};
 
 enum class Ending : std::uint8_t {
     Finished,
     Stopped,
-    Unknown, // Of a run read from disk, which may have stopped or failed, or still be training.
+    Interrupted, // Of a run read from disk, whose trainer died.
 };
 
 // The last event is this or RunFailed.
@@ -79,7 +106,7 @@ struct RunFailed {
     Error error;
 };
 
-using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, RunStarted, StepFinished, SampleReady,
-                           CheckpointSaved, RunPaused, RunEnded, RunFailed>;
+using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, ChangesFound, RunStarted, StepFinished, SampleReady,
+                           CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
 
 } // namespace burnish

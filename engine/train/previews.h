@@ -6,23 +6,27 @@
 
 namespace burnish {
 
+// Those whose captions are drawn, from across the dataset.
+std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings);
+SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, size_t slot);
+
 // The same prompts with the same seeds, drawn again and again, so that only training changes the pictures.
 class Previews {
 public:
-    // Picks captions from across the dataset, and writes their targets into the run.
-    Previews(const PreparedRun& run, RunFolder folder);
+    // Writes the targets into the run.
+    Previews(const PreparedRun& run, const RunFolder& folder);
 
     const std::vector<PreviewSlot>& list() const { return m_slots; }
     bool areDueAt(int64_t step) const;
+    // Posts the newest that the run already has, and says whether those of `step` are among them.
+    bool postSaved(int64_t step, Channel& channel) const;
     int64_t roundsBetween(int64_t step, int64_t lastStep) const; // After the first, and up to the second.
     // A preview that fails is reported, and the run goes on. Returns the seconds spent, less any pause.
     double draw(int64_t step, Channel& channel) const;
 
 private:
-    SampleSettings settingsOf(size_t slot) const;
-
     const PreparedRun* m_run;
-    RunFolder m_folder;
+    const RunFolder* m_folder; // It changes if the run is moved.
     std::vector<PreviewSlot> m_slots;
 };
 

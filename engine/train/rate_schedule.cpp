@@ -15,4 +15,12 @@ double RateSchedule::factorAt(int64_t step) const {
     return (1 + std::cos(std::numbers::pi * progress)) / 2;
 }
 
+double RateSchedule::rateAt(int64_t step, const std::vector<Group>& groups) const {
+    double peak = 0;
+    for (const Group& group : groups)
+        if (group.trainsIn(step))
+            peak = std::max(peak, group.learningRate);
+    return peak * factorAt(step);
+}
+
 } // namespace burnish

@@ -1,5 +1,6 @@
 #include "train/step.h"
 
+#include "compute/precision.h"
 #include "compute/random.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -9,7 +10,7 @@
 namespace burnish {
 namespace {
 
-at::Tensor meanLoss(const Family& model, std::span<const Example> examples) {
+at::Tensor meanLoss(const Family& model, std::span<const Example> examples, Precision precision) {
     std::vector<at::Tensor> noisy;
     std::vector<at::Tensor> targets;
     std::vector<float> times;
@@ -22,9 +23,10 @@ at::Tensor meanLoss(const Family& model, std::span<const Example> examples) {
         captions.push_back(example.caption);
     }
     const at::Device device = model.device();
+    const Autocast autocast(device, precision);
     const at::Tensor prediction =
         model.predict(at::cat(noisy).to(device), at::tensor(times).to(device), model.encodeText(captions));
-    return at::mse_loss(prediction, at::cat(targets).to(device));
+    return at::mse_loss(prediction.to(at::kFloat), at::cat(targets).to(device));
 }
 
 // In the order of their names, so that the order of the groups cannot change a sum.
@@ -38,6 +40,13 @@ std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
 
 } // namespace
 
+NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
+    NamedTensors all;
+    for (const TrainedGroup& group : groups)
+        all.insert(group.tensors.begin(), group.tensors.end());
+    return all;
+}
+
 Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
                     const CaptionSettings& captions, Draw draw) {
     return {
@@ -48,39 +57,45 @@ Example drawExample(const Family& model, const at::Tensor& latents, const std::s
     };
 }
 
-double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch) {
+double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch, Precision precision,
+                           double lossScale) {
     at::Tensor total = at::zeros({}, model.device());
     for (auto rest = batch; !rest.empty();) {
         const auto part = rest.first(std::min<size_t>(microBatch, rest.size()));
         rest = rest.subspan(part.size());
         const at::Tensor loss =
-            meanLoss(model, part) * (static_cast<double>(part.size()) / static_cast<double>(batch.size()));
+            meanLoss(model, part, precision) * (static_cast<double>(part.size()) / static_cast<double>(batch.size()));
         if (loss.requires_grad())
-            loss.backward();
+            (loss * lossScale).backward();
         total += loss.detach();
     }
     return total.item<double>();
 }
 
-void applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip, double rateFactor) {
+void requireGradients(const std::vector<TrainedGroup>& groups) {
     for (const TrainedGroup& group : groups)
         if (gradientsOf(group.tensors).empty())
             throw badInput(concat("The loss does not depend on any tensor of group `", group.name,
                                   "`, so it would learn nothing."),
                            "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused.");
+}
 
+bool applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip, double rateFactor,
+                    double lossScale) {
     const NamedTensors tensors = tensorsOf(groups);
     const std::vector<at::Tensor> gradients = gradientsOf(tensors);
+    if (lossScale != 1)
+        at::_foreach_div_(gradients, lossScale);
     const auto norm = at::stack(at::_foreach_norm(gradients)).norm().item<double>();
-    if (!std::isfinite(norm))
-        throw divergence("the gradient");
-    if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
-        at::_foreach_mul_(gradients, scale);
-
-    for (const TrainedGroup& group : groups)
-        optimizer.update(group.tensors, group.learningRate * rateFactor);
+    if (std::isfinite(norm)) {
+        if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
+            at::_foreach_mul_(gradients, scale);
+        for (const TrainedGroup& group : groups)
+            optimizer.update(group.tensors, group.learningRate * rateFactor);
+    }
     for (const auto& [name, tensor] : tensors)
         tensor.mutable_grad().reset();
+    return std::isfinite(norm);
 }
 
 } // namespace burnish

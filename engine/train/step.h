@@ -2,13 +2,21 @@
 
 #include "core/seeds.h"
 #include "models/family.h"
-#include "models/groups.h"
+
 #include "train/adamw.h"
 
 #include <span>
 
 // One optimiser step, with no knowledge of files, threads or runs.
 namespace burnish {
+
+struct TrainedGroup {
+    std::string name;
+    double learningRate = 0;
+    NamedTensors tensors; // The live ones, which the network reads.
+};
+
+NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);
 
 // One picture's part in a step, with everything random about it already drawn.
 struct Example {
@@ -21,12 +29,17 @@ struct Example {
 Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
                     const CaptionSettings& captions, Draw draw);
 
-// Adds the gradient of the batch's mean loss to the trained tensors, `microBatch` pictures at a time. Returns that
-// loss.
-double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch);
+// Adds the gradient of the batch's mean loss, times `lossScale`, to the trained tensors, `microBatch` pictures at a
+// time. Returns that loss, unscaled.
+double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch,
+                           Precision precision = Precision::Fp32, double lossScale = 1);
 
-// Clips the gradients, updates each group at its rate times `rateFactor`, and drops the gradients. Throws, with the
-// weights and the optimiser untouched, if a group has no gradient or one that is not finite.
-void applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip, double rateFactor);
+// Refuses a group that the loss did not reach.
+void requireGradients(const std::vector<TrainedGroup>& groups);
+
+// Unscales and clips the gradients, updates each group at its rate times `rateFactor`, and drops the gradients. If one
+// is not finite, returns false with the weights and the optimiser untouched.
+[[nodiscard]] bool applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip,
+                                  double rateFactor, double lossScale = 1);
 
 } // namespace burnish

@@ -3,55 +3,67 @@
 #include "compute/device.h"
 #include "core/text.h"
 #include "recipe/writing.h"
-#include "runs/checkpoint.h"
+#include "train/disk_forecast.h"
 #include "train/errors.h"
+#include "train/inheritance.h"
+#include "train/learner.h"
 #include "train/pace.h"
 #include "train/previews.h"
-#include "train/step.h"
+#include "train/saver.h"
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 namespace burnish {
 namespace {
 
 class Trainer {
 public:
-    Trainer(const PreparedRun& run, const RunFolder& folder, Channel& channel)
-        : m_run(run), m_recipe(run.recipe), m_folder(folder), m_channel(channel),
-          m_order(run.dataset.epochItems(), m_recipe.seed), m_optimizer(m_recipe.optimizer),
-          m_metrics(folder.metrics()), m_previews(run, folder) {}
+    Trainer(const PreparedRun& run, HeldRun& held, Inheritance inheritance, bool attended, Channel& channel)
+        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel),
+          m_order(run.dataset.epochItems(), m_recipe.seed),
+          m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler),
+          m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
+          m_saver(held, m_recipe.save.keep, attended, channel), m_step(run.stepsDone), m_position(run.position),
+          m_savedStep(m_step) {
+        channel.setRelay([&held](bool paused) {
+            held.lock().publish(paused ? Holder::Phase::Paused : Holder::Phase::Training);
+            return held.lock().takeRequest();
+        });
+    }
 
-    RunEnded trainTo(int64_t lastStep) {
-        m_channel.post(RunStarted{m_folder.root, m_run.schedule.totalSteps, summary(), m_previews.list()});
+    ~Trainer() { m_channel.setRelay({}); }
+    Trainer(const Trainer&) = delete;
+    Trainer& operator=(const Trainer&) = delete;
+
+    RunEnded trainTo(int64_t lastStep, const std::string& summary) {
+        m_channel.post(RunStarted{m_held.folder().root, m_run.schedule.totalSteps, summary, m_previews.list(),
+                                  m_held.metrics().steps()});
         try {
-            preview();
+            if (!m_previews.postSaved(m_step, m_channel))
+                preview();
             while (m_step < lastStep) {
                 m_channel.checkIn();
+                m_saver.check();
                 step(lastStep);
-                if (m_step == lastStep || isSaveDue())
-                    save();
+                if (m_step == lastStep)
+                    saveNow();
+                else if (isSaveDue())
+                    m_saver.saveInBackground(beginSave(), m_learner.state());
                 preview();
             }
         } catch (const StopRequested&) {
-            save();
+            saveNow();
+        } catch (const SaveAbandoned&) {
+            throw;
         } catch (...) {
-            if (currentError().kind() != ErrorKind::Divergence)
-                saveWhatRemains();
+            saveWhatRemains(currentError());
             throw;
         }
         return {m_step, m_step == m_run.schedule.totalSteps ? Ending::Finished : Ending::Stopped};
     }
 
 private:
-    std::string summary() const {
-        const NamedTensors tensors = tensorsOf(m_run.groups);
-        return concat("Training ", describeWhatIsTrained(m_recipe), ". That is ",
-                      counted(countValues(tensors), "value"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                      counted(std::ssize(m_run.dataset.pictures), "picture"), " at ", settled(m_recipe.resolution),
-                      " px, for ", counted(m_run.schedule.totalSteps, "step"), " in batches of up to ",
-                      m_recipe.batchSize, ".");
-    }
-
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
@@ -63,17 +75,13 @@ private:
             batch.push_back(drawExample(*m_run.model, m_run.latents[item], m_run.dataset.pictures[item].caption,
                                         m_recipe.captions, {m_recipe.seed, number, std::ssize(batch)}));
 
-        const double loss = accumulateGradients(*m_run.model, batch, settled(m_recipe.microBatch));
-        if (!std::isfinite(loss))
-            throw divergence(concat("the loss at step ", number));
-        const double rateFactor = m_run.schedule.factorAt(number);
-        applyGradients(m_run.groups, m_optimizer, m_recipe.optimizer.clip, rateFactor);
+        const Learner::Outcome outcome = m_learner.learn(number, batch, m_run.schedule.factorAt(number));
         m_step = number;
         m_position = slice.next;
 
-        const double peakRate = std::ranges::max_element(m_run.groups, {}, &TrainedGroup::learningRate)->learningRate;
-        const StepMetrics metrics{m_step, loss, peakRate * rateFactor, stopwatch.seconds()};
-        m_metrics.append(metrics);
+        const StepMetrics metrics{m_step, outcome.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
+                                  stopwatch.seconds(), outcome.skipped};
+        m_held.metrics().append(metrics);
         m_pace.recordStep(metrics.seconds);
         m_channel.post(
             StepFinished{metrics, m_pace.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
@@ -91,78 +99,130 @@ private:
                (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
     }
 
-    void save() {
-        if (m_step == m_savedStep)
-            return;
-        m_channel.post(StageReached{"Saving a checkpoint"});
-        m_metrics.sync();
-        const NamedTensors weights = tensorsOf(m_run.groups);
+    Manifest beginSave() {
+        m_savedStep = m_step;
+        m_sinceSave = {};
+        const NamedTensors weights = m_learner.state().weights;
         Manifest manifest{
             .step = m_step,
+            .totalSteps = m_run.schedule.totalSteps,
             .position = m_position,
+            .epochItems = std::ssize(m_run.dataset.epochItems()),
+            .loss = m_held.metrics().recentLoss(),
             .trainedValues = countValues(weights),
+            .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
             .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+            .changes = m_changes,
             .baseFingerprints = m_run.model->fingerprints(),
             .dataFingerprint = m_run.dataset.fingerprint(),
             .arithmetic = arithmeticOf(m_run.model->device()),
+            .scaler = m_learner.scaler(),
         };
         for (const auto& [name, layer] : m_run.model->trainableLayers())
             if (const auto& adapter = layer->adapter)
                 manifest.adapters[name] = {adapter->rank(), adapter->alpha};
+        return manifest;
+    }
 
-        const Checkpoint saved =
-            writeCheckpoint(m_folder.checkpoint(m_step), std::move(manifest), weights, m_optimizer.state());
-        m_savedStep = m_step;
-        m_sinceSave = {};
-        m_channel.post(CheckpointSaved{m_step, saved.folder, saved.manifest.totalBytes()});
+    void saveNow() {
+        if (m_step > m_savedStep)
+            m_saver.saveNow(beginSave(), m_learner.state());
+        m_saver.wait();
     }
 
     // After a failure, whose error is the one to report.
-    void saveWhatRemains() {
+    void saveWhatRemains(const Error& error) {
         try {
-            save();
+            if (error.kind() != ErrorKind::Divergence && m_learner.isWhole())
+                saveNow();
+            m_saver.wait();
         } catch (...) {
-            m_channel.post(NoticeGiven{concat("Step ", m_step, " could not be saved. ", currentError().problem())});
+            m_channel.post(NoticeGiven{currentError().problem()});
         }
     }
 
     const PreparedRun& m_run;
     const Recipe& m_recipe;
-    const RunFolder& m_folder;
+    HeldRun& m_held;
     Channel& m_channel;
     DataOrder m_order;
-    AdamW m_optimizer;
-    MetricsLog m_metrics;
+    Learner m_learner;
+    std::vector<Manifest::Change> m_changes;
     Previews m_previews;
+    Saver m_saver;
     Pace m_pace;
-    int64_t m_step = 0;
+    int64_t m_step;
     Position m_position;
-    int64_t m_savedStep = 0;
+    int64_t m_savedStep;
     Stopwatch m_sinceSave;
 };
 
-RunEnded makeAndTrain(const TrainRequest& request, Channel& channel) {
-    const DeviceChoice choice = chooseDevice(request.device);
-    channel.post(DeviceChosen{choice.name, choice.reason});
+std::string describeStart(const Outset& outset) {
+    if (!outset.checkpoint)
+        return "";
+    const fs::path& root = outset.run->folder().root;
+    if (outset.weightsOnly)
+        return concat("Starting ", root, " from the weights of ", outset.checkpoint->folder, ".\n");
+    const int64_t step = outset.checkpoint->manifest.step;
+    return outset.isNew ? concat("Forking at step ", step, " into ", root, ".\n")
+                        : concat("Resuming from step ", step, ".\n");
+}
 
-    NewRun place(request.folder);
-    const PreparedRun run = prepareRun(request.draft, choice.device, channel);
-    const int64_t totalSteps = run.schedule.totalSteps;
-    place.begin(run.recipe, run.dataset, totalSteps);
-    return Trainer(run, place.folder(), channel)
-        .trainTo(request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps);
+std::string describeTraining(const PreparedRun& run) {
+    std::map<std::string, int64_t> tensors;
+    for (const MatchedGroup& group : run.groups)
+        tensors.merge(group.valuesByTensor());
+    int64_t values = 0;
+    for (const auto& [name, count] : tensors)
+        values += count;
+    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
+                  counted(std::ssize(tensors), "tensor"), ", on ", counted(std::ssize(run.dataset.pictures), "picture"),
+                  " at ", settled(run.recipe.resolution), " px, for ", counted(run.schedule.totalSteps, "step"),
+                  " in batches of up to ", run.recipe.batchSize, ".");
+}
+
+RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& channel) {
+    const DeviceChoice choice =
+        chooseDevice(request.device, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
+    channel.post(DeviceChosen{choice.name, choice.reason});
+    PreparedRun run = prepareRun(outset, choice.device, channel);
+    Inheritance inheritance = inherit(outset, run, request, channel);
+
+    HeldRun& held = *outset.run;
+    const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
+    std::string summary = "The run is already at its last step. Raise `steps` or `epochs` to train it further.";
+    if (run.stepsDone < totalSteps) {
+        const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
+        summary = concat(describeStart(outset), describeTraining(run), "\n",
+                         reviewForecast(forecast, run.recipe, held.folder().root, channel));
+        encodePictures(run, channel);
+    }
+
+    for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
+        channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
+    outset.checkpoint.reset(); // It may be pruned from here on.
+    return Trainer(run, held, std::move(inheritance), request.attended, channel)
+        .trainTo(request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps, summary);
+}
+
+Event lastEventOf(const TrainRequest& request, Channel& channel) {
+    RunEnded beforeTraining;
+    try {
+        Outset outset = findOutset(request, channel);
+        if (const Manifest* resumed = outset.resumed())
+            beforeTraining.step = resumed->step;
+        return prepareAndTrain(outset, request, channel);
+    } catch (const StopRequested&) {
+        return beforeTraining;
+    } catch (...) {
+        return RunFailed{currentError()};
+    }
 }
 
 } // namespace
 
 void train(const TrainRequest& request, Channel& channel) {
-    try {
-        channel.post(makeAndTrain(request, channel));
-    } catch (const StopRequested&) {
-        channel.post(RunEnded());
-    } catch (...) {
-        channel.post(RunFailed{currentError()});
-    }
+    channel.post(lastEventOf(request, channel));
 }
 
 } // namespace burnish

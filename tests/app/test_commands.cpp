@@ -1,10 +1,9 @@
 #include "data/picture_file.h"
-#include "runs/metrics.h"
-#include "runs/run_folder.h"
-#include "support/support.h"
+#include "support/program.h"
+#include "support/tiny_run.h"
 
-#include <QProcess>
 #include <csignal>
+#include <nlohmann/json.hpp>
 #include <sys/resource.h>
 
 using namespace burnish;
@@ -19,46 +18,12 @@ private Q_SLOTS:
     void badInputExitsWith2();
     void signalSavesACheckpoint_data();
     void signalSavesACheckpoint();
-    void failedSaveLeavesNoHalfCheckpoint();
+    void failedSaveIsHeldAndTriedAgain_data();
+    void failedSaveIsHeldAndTriedAgain();
+    void killDuringSavesLosesNothing();
+    void resumeReusesItsThreadsOrSaysSo();
+    void listsInspectsAndDiffs();
 };
-
-namespace {
-
-constexpr int patience = 120'000;
-
-// The built program, with no display, in a folder that holds the example as `pictures`.
-class Burnish {
-public:
-    Burnish() {
-        scratch.copy(examplePictures(), "pictures");
-        QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-        for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
-            environment.remove(name);
-        process.setProcessEnvironment(environment);
-        process.setWorkingDirectory(toQString(scratch.path()));
-    }
-
-    void start(const QString& arguments) {
-        process.start(QCoreApplication::applicationDirPath() + "/../bin/burnish", QProcess::splitCommand(arguments));
-    }
-
-    int finish() {
-        const bool exited = process.waitForFinished(patience) && process.exitStatus() == QProcess::NormalExit;
-        messages = process.readAllStandardError();
-        return exited ? process.exitCode() : -1;
-    }
-
-    int run(const QString& arguments) {
-        start(arguments);
-        return finish();
-    }
-
-    Scratch scratch;
-    QProcess process;
-    QString messages;
-};
-
-} // namespace
 
 void TestCommands::trainsThenSamples() {
     Burnish burnish;
@@ -95,6 +60,10 @@ void TestCommands::badInputExitsWith2_data() {
     add("train --data pictures --out run --set preview.sampler=heun", "no sampler `heun`");
     add("train --data pictures --out run --devices cuda:99", "Cannot use cuda:99");
     add("train --data pictures --out run --devices cpu,cpu", "Name one device");
+    add("resume run", "does not exist, so it is neither a run nor a checkpoint");
+    add("checkpoints pictures", "is not a run");
+    add("diff starter starter", "Neither side is a checkpoint");
+    add("sample --out a.png --ema", "--ema needs a checkpoint");
     add("sample --out a.jpg", "ends in .png");
     add("sample --out a.png --seed -1", "--seed");
     add("sample --out a.png --checkpoint pictures", "neither a run nor a checkpoint");
@@ -127,15 +96,118 @@ void TestCommands::signalSavesACheckpoint() {
     QVERIFY(run.checkpoints().contains(readMetrics(run.metrics()).back().step));
 }
 
-void TestCommands::failedSaveLeavesNoHalfCheckpoint() {
+void TestCommands::failedSaveIsHeldAndTriedAgain_data() {
+    QTest::addColumn<bool>("mended");
+    QTest::newRow("until there is room") << true;
+    QTest::newRow("until a signal gives up") << false;
+}
+
+void TestCommands::failedSaveIsHeldAndTriedAgain() {
+    QFETCH(const bool, mended);
     Burnish burnish;
     burnish.process.setChildProcessModifier([] {
-        const rlimit oneMegabyte{1'000'000, 1'000'000};
+        const rlimit oneMegabyte{1'000'000, RLIM_INFINITY};
         setrlimit(RLIMIT_FSIZE, &oneMegabyte);
     });
-    QCOMPARE(burnish.run("train --data pictures --out run --set steps=1 --set preview.every_steps=0"), 1);
-    VERIFY_CONTAINS(burnish.messages, "weights.safetensors: File too large");
-    QVERIFY(fs::is_empty(burnish.scratch / "run/checkpoints"));
+    burnish.start("train --data pictures --out run --set steps=1 --set preview.every_steps=0");
+    QString messages;
+    QTRY_VERIFY_WITH_TIMEOUT((messages += burnish.process.readAllStandardError()).contains("File too large"), patience);
+    const auto process = static_cast<pid_t>(burnish.process.processId());
+    const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+    QCOMPARE(mended ? prlimit(process, RLIMIT_FSIZE, &unlimited, nullptr) : kill(process, SIGTERM), 0);
+    QCOMPARE(burnish.finish(), mended ? 0 : 1);
+    VERIFY_CONTAINS(burnish.messages, mended ? "Finished 1 step" : "Step 1 was not saved");
+    QCOMPARE(entriesOf(burnish.scratch / "run/checkpoints").size(), mended ? 1 : 0);
+}
+
+// Each kill comes as soon as a save is seen to be at one of its stages. The first comes before any checkpoint exists.
+void TestCommands::killDuringSavesLosesNothing() {
+    Burnish burnish;
+    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 30, batch_size: 3, resolution: 32, ema: 0.9,"
+                                         " save: {every_steps: 1, keep: 2}, preview: {every_steps: 7, steps: 2}}");
+    QCOMPARE(burnish.run("train recipe.yaml --out unbroken"), 0);
+    const RunFolder run{burnish.scratch / "run"};
+
+    int cutShort = 0;
+    for (const char* stage : {weightsName, optimizerName, averagesName, manifestName, weightsName, optimizerName,
+                              averagesName, manifestName}) {
+        const int64_t step = run.exists() ? (run.checkpoints().empty() ? 0 : run.checkpoints().rbegin()->first) + 2 : 1;
+        burnish.start(run.exists() ? "resume run" : "train recipe.yaml --out run");
+        const QDeadlineTimer deadline(patience);
+        while (!isFile(partialOf(run.checkpoint(step)) / stage) &&
+               (run.checkpoints().empty() || run.checkpoints().rbegin()->first < step))
+            QVERIFY(!deadline.hasExpired());
+        burnish.process.kill();
+        QCOMPARE(burnish.finish(), -1);
+        QVERIFY(wasInterrupted(run));
+        cutShort += std::ranges::any_of(entriesOf(run.checkpointsFolder()), isPartial) ? 1 : 0;
+        for (const auto& [saved, folder] : run.checkpoints())
+            QCOMPARE(complaintOf([&] { openCheckpoint(folder, {}); }), "no error");
+    }
+    qInfo("%d of the kills cut a save short", cutShort);
+    QVERIFY(cutShort > 0);
+
+    QCOMPARE(burnish.run("resume run"), 0);
+    QVERIFY(!burnish.messages.contains("warning"));
+    const RunFolder unbroken{burnish.scratch / "unbroken"};
+    QVERIFY(stateOf(run.checkpoint(30)) == stateOf(unbroken.checkpoint(30)));
+    QCOMPARE(lossesOf(run), lossesOf(unbroken));
+    QVERIFY(std::ranges::none_of(entriesOf(run.checkpointsFolder()), isPartial));
+}
+
+void TestCommands::resumeReusesItsThreadsOrSaysSo() {
+    Burnish burnish;
+    const auto runWith = [&](const QString& threads, const QString& arguments) {
+        QProcessEnvironment environment = burnish.process.processEnvironment();
+        environment.remove("OMP_NUM_THREADS");
+        if (!threads.isEmpty())
+            environment.insert("OMP_NUM_THREADS", threads);
+        burnish.process.setProcessEnvironment(environment);
+        return burnish.run(arguments);
+    };
+    QCOMPARE(runWith("1", "train --data pictures --out run --set preview.every_steps=0 --stop-at 1"), 0);
+    QCOMPARE(runWith("", "resume run --stop-at 2"), 0);
+    QVERIFY(!burnish.messages.contains("exact"));
+    QCOMPARE(readManifest(RunFolder{burnish.scratch / "run"}.checkpoint(2)).arithmetic.threads, 1);
+    if (std::thread::hardware_concurrency() < 2)
+        QSKIP("One core allows no other number of threads.");
+    QCOMPARE(runWith("2", "resume run --stop-at 3"), 0);
+    VERIFY_CONTAINS(burnish.messages, "no longer exact to the last bit: `threads` was 1 and is now 2");
+}
+
+void TestCommands::listsInspectsAndDiffs() {
+    Burnish burnish;
+    const auto json = [&](const QString& arguments) {
+        return burnish.run(arguments + " --json") == 0
+                   ? nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString())
+                   : nlohmann::json();
+    };
+    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
+                                         " groups: {name: a, match: unet.conv_in, rank: 2, lr: 0.01}}");
+    QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
+    VERIFY_CONTAINS(burnish.messages, "A checkpoint takes about");
+    QCOMPARE(burnish.run("resume run --set steps=3"), 0);
+    VERIFY_CONTAINS(burnish.messages, "steps: 2 → 3");
+    VERIFY_CONTAINS(burnish.messages, "The learning rate now goes");
+    QCOMPARE(burnish.run("resume run --set steps=4 --set groups.a.rank=4"), 2);
+    VERIFY_CONTAINS(burnish.messages, "add --weights-only");
+
+    const nlohmann::json diff = json("diff run/checkpoints/step-00000002 run");
+    QCOMPARE(diff.at("identical").dump(), "false");
+    QCOMPARE(diff.at("settings").dump(), R"([{"a":2,"b":3,"key":"steps"}])");
+    QCOMPARE(diff.at("tensors").at(0).at("name").get<std::string>(), "unet.conv_in.weight");
+    QVERIFY(diff.at("tensors").at(0).at("relative_change") > 0);
+    QCOMPARE(json("diff run run").at("identical").dump(), "true");
+    QCOMPARE(json("diff starter run").dump(), json("diff run").dump());
+    QCOMPARE(json("inspect run").at("tensors").at(1).at("shape").dump(), "[32,2,1,1]");
+    QCOMPARE(burnish.run("inspect run --tensor unet.conv_in.lora_A.wieght"), 2);
+    VERIFY_CONTAINS(burnish.messages, "Did you mean `unet.conv_in.lora_A.weight`?");
+
+    damage(RunFolder{burnish.scratch / "run"}.checkpoint(2) / optimizerName);
+    std::string listed;
+    for (const nlohmann::json& each : json("checkpoints run --pin 1"))
+        listed += concat(each.at("step").dump(), " ", each.at("whole").dump(), " ", each.at("pinned").dump(), "; ");
+    QCOMPARE(listed, "1 true true; 2 false false; 3 true false; ");
 }
 
 QTEST_GUILESS_MAIN(TestCommands)

@@ -73,7 +73,7 @@ void TestDataset::passesOverLoopsAndOwnRuns() {
     addPicture(scratch, "inner/a.png");
     addPicture(scratch, "run/samples/step-00000000/00.png");
     scratch.write("run/run.yaml", "");
-    scratch.write("run/data.json", "");
+    scratch.write("run/run.json", "");
     VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of pictures");
     fs::create_directory_symlink(scratch.path(), scratch / "inner/loop");
     QCOMPARE(scanDataset({{scratch.path()}}).pictures.size(), 1);

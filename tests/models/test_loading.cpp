@@ -150,7 +150,7 @@ void TestLoading::newAdaptersChangeNothingYet() {
     };
     const at::Tensor before = predict();
     const NamedTensors tensors =
-        tensorsOf(attachGroups({{.name = "all", .match = {"*"}, .rank = 3}}, model->trainableLayers(), 1));
+        matchGroups({{.name = "all", .match = {"*"}, .rank = 3}}, model->trainableLayers()).front().attach(1);
     QVERIFY(predict().allclose(before, 1e-4, 1e-5));
 
     const at::Tensor& down = tensors.at("unet.conv_in.lora_A.weight");
@@ -163,7 +163,7 @@ void TestLoading::newAdaptersChangeNothingYet() {
 
 void TestLoading::refusesGroupsThatCannotWork() {
     const auto complaint = [](const std::vector<Group>& groups) {
-        return complaintOf([&] { attachGroups(groups, loaded({})->trainableLayers(), 1); });
+        return complaintOf([&] { matchGroups(groups, loaded({})->trainableLayers()); });
     };
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");
@@ -171,7 +171,12 @@ void TestLoading::refusesGroupsThatCannotWork() {
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer");
     VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"*.norm1"}}}), "only norms and embeddings");
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.*"}}, {"b", Method::Lora, {"*.conv_in"}}}),
-                    "`a` and `b` both claim `unet.conv_in`");
+                    "`a` and `b` both claim `unet.conv_in` in step 1");
+    const Group first{.name = "a", .match = {"*.conv_in"}, .rank = 2, .untilStep = 5};
+    VERIFY_CONTAINS(complaint({{.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 4}, first}), "in step 5");
+    VERIFY_CONTAINS(complaint({first, {.name = "b", .match = {"*.conv_in"}, .rank = 3, .fromStep = 5}}),
+                    "leaves an adapter of rank 2");
+    QCOMPARE(complaint({first, {.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 5}}), "no error");
 }
 
 QTEST_GUILESS_MAIN(TestLoading)

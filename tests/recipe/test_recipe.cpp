@@ -85,7 +85,9 @@ void TestRecipe::explainsMistakes_data() {
     add("captions:\n  dropout: 0,1", "with a point for decimals");
     add("captions: {dropout: nan}", "cannot be `nan`");
     add("schedule: {name: linear}", "`constant` or `cosine`");
-    add("ema: 0.99", "this version has no other choice");
+    add("data: x\ngroups: [{name: a, match: b, from_step: 5, until_step: 5}]", "would leave before it trains");
+    add("loss: huber", "a set of keys");
+    add("memory: 6GiB", "this version has no other choice");
     add("steps: 1\nsteps: 2", "`steps` is given twice");
     add("steps: 1\nepochs: 2", "both `steps` and `epochs`");
     add("steps: [1", "not valid YAML");

@@ -8,10 +8,18 @@
 #include <QTemporaryDir>
 #include <QTest>
 #include <fstream>
+#include <map>
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
-    QVERIFY2(burnish::testing::toQString(text).contains(burnish::testing::toQString(part)),                            \
-             qPrintable(burnish::testing::toQString(text)))
+    do {                                                                                                               \
+        const QString whole = burnish::testing::toQString(text);                                                       \
+        QVERIFY2(whole.contains(burnish::testing::toQString(part)), qPrintable(whole));                                \
+    } while (false)
+
+template <>
+inline char* QTest::toString(const std::string& t) {
+    return qstrdup(t.c_str());
+}
 
 namespace burnish::testing {
 
@@ -24,6 +32,8 @@ QString toQString(const Text& text) {
     return QString::fromStdString(toText(text));
 }
 
+inline constexpr int patience = 60'000; // Milliseconds that a test waits for what should come at once.
+
 inline fs::path testsFolder() {
     return TESTS_FOLDER;
 }
@@ -35,6 +45,25 @@ inline fs::path examplePictures() {
 
 inline std::string contentOf(const fs::path& path) {
     return readFile(path, UINT32_MAX);
+}
+
+// Flips a bit, as a failing drive would.
+inline void damage(const fs::path& file) {
+    std::string bytes = contentOf(file);
+    bytes.back() ^= 1;
+    writeDurably(file, bytes);
+}
+
+// Every file's name and content.
+inline std::map<fs::path, std::string> snapshotOf(const fs::path& folder) {
+    std::map<fs::path, std::string> files;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder))
+        files[entry.path()] = entry.is_regular_file() ? contentOf(entry.path()) : "";
+    return files;
+}
+
+inline fs::path programPath() {
+    return QCoreApplication::applicationDirPath().toStdString() + "/../bin/burnish";
 }
 
 class Scratch {
@@ -64,7 +93,7 @@ std::string complaintOf(Action action) {
     try {
         action();
     } catch (const Error& error) {
-        const bool proper = error.kind() == ErrorKind::BadInput && !error.remedy().empty();
+        const bool proper = error.isBadInput() && !error.remedy().empty();
         return proper ? concat(error.problem(), " ", error.remedy()) : "not reported as bad input with a remedy";
     }
     return "no error";

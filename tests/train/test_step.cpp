@@ -1,7 +1,7 @@
 #include "recipe/draft.h"
 #include "support/golden.h"
+#include "train/learner.h"
 #include "train/rate_schedule.h"
-#include "train/step.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -14,6 +14,12 @@ private Q_SLOTS:
     void gradientsMatchAtAnyMicroBatch();
     void tenStepsMatch_data();
     void tenStepsMatch();
+    void halfPrecisionGradientsStayClose_data();
+    void halfPrecisionGradientsStayClose();
+    void overflowSkipsTheUpdate_data();
+    void overflowSkipsTheUpdate();
+    void averageMatchesDiffusers();
+    void lossScaleMatchesPyTorch();
     void nonFiniteGradientChangesNothing();
     void drawsDependOnlyOnSeedStepAndPlace();
 };
@@ -28,8 +34,11 @@ struct Replay {
         RecipeDraft draft;
         draft.addText(golden.input("recipe").dump(), "the recording");
         recipe = draft.resolve("sd");
-        groups = attachGroups(recipe.groups, model->trainableLayers(), 1);
+        for (const MatchedGroup& group : matchGroups(recipe.groups, model->trainableLayers()))
+            groups.push_back({group.settings.name, group.settings.learningRate, group.attach(1)});
         tensors = tensorsOf(groups);
+        for (const auto& [name, tensor] : tensors)
+            tensor.set_requires_grad(true);
         for (const auto& [name, start] : golden.withPrefix("start/"))
             tensors.at(name).detach().copy_(start);
     }
@@ -97,7 +106,7 @@ void TestStep::tenStepsMatch() {
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         losses.push_back(static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), 3)));
-        applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step));
+        QVERIFY(applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)));
     }
     QVERIFY(isWithin(relativeError(at::tensor(losses), replay.golden["losses"]), 1e-5, "losses"));
 
@@ -111,11 +120,87 @@ void TestStep::tenStepsMatch() {
     QVERIFY(allWithin(ours, theirs, 3e-3));
 }
 
+void TestStep::halfPrecisionGradientsStayClose_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::halfPrecisionGradientsStayClose() {
+    const Replay replay;
+    for (const auto& [precision, scale, tolerance] :
+         {std::tuple(Precision::Bf16, 1.0, 0.1), {Precision::Fp16, 1024.0, 0.01}}) {
+        accumulateGradients(*replay.model, replay.batchAt(0), 3, precision, scale);
+        std::vector<at::Tensor> ours;
+        std::vector<at::Tensor> theirs;
+        for (const auto& [name, tensor] : replay.tensors) {
+            QCOMPARE(tensor.grad().scalar_type(), at::kFloat);
+            ours.push_back(std::exchange(tensor.mutable_grad(), {}).flatten() / scale);
+            theirs.push_back(replay.golden["gradient/" + name].flatten());
+        }
+        const double error = relativeError(at::cat(ours), at::cat(theirs));
+        QVERIFY(isWithin(error, tolerance, "all gradients"));
+        QVERIFY(error > tolerance / 100); // Or it was computed in fp32 after all.
+    }
+}
+
+void TestStep::overflowSkipsTheUpdate_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::overflowSkipsTheUpdate() {
+    Replay replay;
+    replay.recipe.precision = Precision::Fp16;
+    replay.recipe.microBatch = 3;
+    replay.recipe.ema = 0.9;
+    Learner learner(*replay.model, replay.recipe, matchGroups(replay.recipe.groups, replay.model->trainableLayers()),
+                    {}, LossScaler{0x1p26, 7});
+    const auto& [name, weight] = *replay.tensors.begin();
+    const at::Tensor before = weight.detach().clone();
+
+    int64_t step = 1;
+    for (; learner.learn(step, replay.batchAt(0), 1).skipped; ++step) {
+        QCOMPARE(learner.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
+        QVERIFY(weight.equal(before) && learner.state().optimizer.empty());
+    }
+    QVERIFY(step > 1 && !weight.equal(before));
+    const SavedState state = learner.state();
+    QCOMPARE(state.optimizer.at(name + ".step").item<double>(), 1.0);
+    QCOMPARE(state.averageUpdates.at(name), 1);
+    // The moment is of the true gradient, clipped to a norm of 1 at most, and not of the scaled one.
+    QVERIFY(state.optimizer.at(name + ".exp_avg").norm().item<double>() <
+            1.1 * 0.1 * replay.golden["gradient/" + name].norm().item<double>());
+}
+
+void TestStep::averageMatchesDiffusers() {
+    const nlohmann::json golden = readJsonObject(testsFolder() / "golden/rules.json").at("ema");
+    MovingAverage average(golden.at("decay"));
+    for (size_t step = 0; step < golden.at("weights").size(); ++step) {
+        const NamedTensors live{{"w", at::tensor(golden["weights"][step].get<float>())}};
+        average.update(live);
+        QVERIFY(std::abs(average.averagesOf(live).at("w").item<double>() - golden["averages"][step].get<double>()) <
+                1e-6);
+        QCOMPARE(live.at("w").item<float>(), golden["weights"][step].get<float>());
+    }
+}
+
+void TestStep::lossScaleMatchesPyTorch() {
+    const nlohmann::json golden = readJsonObject(testsFolder() / "golden/rules.json").at("scaler");
+    const std::set<int64_t> overflows = golden.at("overflows");
+    LossScaler scaler;
+    nlohmann::json changes;
+    for (int64_t step = 1; step <= golden.at("steps"); ++step) {
+        const double before = scaler.scale;
+        scaler.record(overflows.contains(step));
+        if (scaler.scale != before)
+            changes.push_back({step, scaler.scale});
+    }
+    QCOMPARE(changes.dump(), golden.at("changes").dump());
+}
+
 void TestStep::nonFiniteGradientChangesNothing() {
     const at::Tensor weight = at::ones({2}).requires_grad_();
     weight.mutable_grad() = at::tensor({1.0F, NAN});
     AdamW optimizer({});
-    QVERIFY_THROWS_EXCEPTION(Error, applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1));
+    QVERIFY(!applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1));
     QVERIFY(weight.equal(at::ones({2})));
     QVERIFY(optimizer.state().empty());
 }

@@ -1,9 +1,9 @@
 #include "data/picture_file.h"
-#include "runs/checkpoint.h"
-#include "runs/run_folder.h"
+#include "runs/held_run.h"
 #include "session/sampling.h"
-#include "session/training_session.h"
+
 #include "support/golden.h"
+#include "support/tiny_run.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -25,61 +25,14 @@ private Q_SLOTS:
     void warnsOfCaptionsThatAreMissingOrCut();
     void damagedCheckpointIsPassedOver();
     void samplingNoticesAChangedBase();
+    void samplesTheAverageOnlyWhenAsked();
+    void takesRequestsThroughItsFolder();
 };
 
 namespace {
 
-constexpr const char* loraGroups =
-    "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.01},"
-    " {name: b, method: full, match: text_encoder.final_layer_norm, lr: 0.01}]";
-
-// The real trainer on the starter, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
-class TinyRun {
-public:
-    explicit TinyRun(const std::vector<std::string>& settings = {}) {
-        request.draft.addData({examplePictures()});
-        for (const char* setting : {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}"})
-            request.draft.addAssignment(setting);
-        for (const std::string& setting : settings)
-            request.draft.addAssignment(setting);
-    }
-
-    // The error, or empty.
-    std::string train() {
-        Channel channel;
-        burnish::train(request, channel);
-        events = channel.takeEvents();
-        const auto* failed = std::get_if<RunFailed>(&events.back());
-        return failed != nullptr ? failed->error.problem() : "";
-    }
-
-    std::string notices() const {
-        std::string text;
-        for (const Event& event : events)
-            if (const auto* notice = std::get_if<NoticeGiven>(&event))
-                text += notice->message + "\n";
-        return text;
-    }
-
-    std::string stateAt(int64_t step) const {
-        return contentOf(folder.checkpoint(step) / weightsName) + contentOf(folder.checkpoint(step) / optimizerName);
-    }
-
-    std::vector<int64_t> savedSteps() const {
-        std::vector<int64_t> steps;
-        for (const auto& [step, path] : folder.checkpoints())
-            steps.push_back(step);
-        return steps;
-    }
-
-    Scratch scratch;
-    RunFolder folder{scratch / "run"};
-    TrainRequest request{.folder = folder.root};
-    std::vector<Event> events;
-};
-
 template <class Wanted>
-bool waitFor(TrainingSession& session) {
+bool waitFor(Session& session) {
     bool seen = false;
     return QTest::qWaitFor(
         [&] {
@@ -87,7 +40,7 @@ bool waitFor(TrainingSession& session) {
                 seen |= std::holds_alternative<Wanted>(event);
             return seen;
         },
-        120'000);
+        patience);
 }
 
 } // namespace
@@ -141,12 +94,12 @@ void TestTrainer::onlyTheRecipeDecidesTheBytes() {
     const std::string second = "{name: b, method: full, match: 'text_encoder.*'}";
     const std::string groups = concat("groups=[", first, ",", second, "]");
     TinyRun plain({groups, "preview.every_steps=0"});
-    TinyRun watched({concat("groups=[", second, ",", first, "]"), "preview.every_steps=1", "save.every_steps=1"});
+    TinyRun watched(
+        {concat("groups=[", second, ",", first, "]"), "preview.every_steps=1", "save={every_steps: 1, keep: 0}"});
     TinyRun stopped({groups});
     TinyRun reseeded({groups, "seed=2"});
-    stopped.request.stopAt = 2;
     for (TinyRun* run : {&plain, &watched, &stopped, &reseeded})
-        QCOMPARE(run->train(), "");
+        QCOMPARE(run->train(run == &stopped ? 2 : 0), "");
     QVERIFY(watched.stateAt(4) == plain.stateAt(4));
     QVERIFY(stopped.stateAt(2) == watched.stateAt(2));
     QVERIFY(reseeded.stateAt(4) != plain.stateAt(4));
@@ -155,10 +108,10 @@ void TestTrainer::onlyTheRecipeDecidesTheBytes() {
 }
 
 void TestTrainer::savesOnEachTrigger() {
-    TinyRun run({loraGroups, "epochs=3", "save={every_steps: 4, every_epochs: 2}"});
+    TinyRun run({loraGroups, "epochs=3", "save={every_steps: 4, every_epochs: 2, keep: 0}"});
     QCOMPARE(run.train(), "");
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{4, 6, 8, 9}));
-    TinyRun timed({loraGroups, "save.every_minutes=1e-9"});
+    TinyRun timed({loraGroups, "save={every_minutes: 1e-9, keep: 0}"});
     QCOMPARE(timed.train(), "");
     QCOMPARE(timed.savedSteps(), (std::vector<int64_t>{1, 2, 3, 4}));
 }
@@ -184,18 +137,19 @@ void TestTrainer::learnsNewKanji() {
 
 void TestTrainer::pausesContinuesAndSavesOnStop() {
     TinyRun run({loraGroups, "steps=100000"});
-    TrainingSession session(run.request);
+    Session session(run.request);
     QVERIFY(waitFor<StepFinished>(session));
-    session.setPaused(true);
+    session.request(Request::Pause);
     QVERIFY(waitFor<RunPaused>(session));
     QTest::qWait(300);
     QVERIFY(session.takeEvents().empty());
     VERIFY_CONTAINS(run.train(), "already holds a run");
+    VERIFY_CONTAINS(run.resume(), "Another Burnish is training");
 
-    session.setPaused(false);
+    session.request(Request::Train);
     QVERIFY(waitFor<StepFinished>(session));
-    session.setPaused(true);
-    session.stop();
+    session.request(Request::Pause);
+    session.request(Request::Stop);
     QVERIFY(waitFor<RunEnded>(session));
     QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
 }
@@ -211,7 +165,7 @@ void TestTrainer::refusalLeavesTheFolderAsItWas() {
     QCOMPARE(std::distance(fs::directory_iterator(occupied.folder.root), {}), 1);
 
     TinyRun second;
-    const NewRun first(second.folder.root);
+    const HeldRun first(second.folder.root, HeldRun::Kind::New);
     VERIFY_CONTAINS(second.train(), "Another Burnish is training");
 }
 
@@ -245,9 +199,7 @@ void TestTrainer::warnsOfCaptionsThatAreMissingOrCut() {
 void TestTrainer::damagedCheckpointIsPassedOver() {
     TinyRun run({loraGroups, "save.every_steps=2"});
     QCOMPARE(run.train(), "");
-    std::string bytes = contentOf(run.folder.checkpoint(4) / weightsName);
-    bytes.back() ^= 1;
-    writeDurably(run.folder.checkpoint(4) / weightsName, bytes);
+    damage(run.folder.checkpoint(4) / weightsName);
 
     std::string skipped;
     QCOMPARE(openCheckpoint(run.folder.root, [&](const std::string& message) { skipped = message; }).manifest.step, 2);
@@ -272,6 +224,44 @@ void TestTrainer::samplingNoticesAChangedBase() {
     VERIFY_CONTAINS(complaint(""), "Give its new place with --model");
     QCOMPARE(complaint("starter"), "no error");
     VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
+}
+
+void TestTrainer::samplesTheAverageOnlyWhenAsked() {
+    TinyRun averaged({loraGroups, "ema=0.9"});
+    TinyRun plain({loraGroups});
+    QCOMPARE(averaged.train(), "");
+    QCOMPARE(plain.train(), "");
+    QVERIFY(contentOf(averaged.folder.checkpoint(4) / weightsName) ==
+            contentOf(plain.folder.checkpoint(4) / weightsName));
+    const auto draw = [&](const TinyRun& run, bool ema, Precision precision = Precision::Auto) {
+        sampleToFile(
+            {.checkpoint = run.folder.root, .out = run.scratch / "a.png", .precision = precision, .averaged = ema},
+            [](const Event&) {});
+        return at::tensor(readPicture(run.scratch / "a.png").picture.rgb, at::kByte);
+    };
+    const at::Tensor live = draw(plain, false);
+    QVERIFY(draw(averaged, false).equal(live));
+    QVERIFY(!draw(averaged, true).equal(live));
+    VERIFY_CONTAINS(complaintOf([&] { draw(plain, true); }), "holds no moving average");
+    const double likeness = psnr(draw(plain, false, Precision::Bf16), live);
+    QVERIFY(likeness > 25 && std::isfinite(likeness));
+}
+
+void TestTrainer::takesRequestsThroughItsFolder() {
+    const TinyRun run({loraGroups, "steps=100000"});
+    Session trainer(run.request);
+    QVERIFY(waitFor<StepFinished>(trainer));
+    sendRequest(run.folder, {.id = "an earlier holder"}, Request::Stop);
+    QTRY_VERIFY_WITH_TIMEOUT(!fs::exists(run.folder.request()), patience);
+
+    Session follower(run.folder);
+    QVERIFY(waitFor<StepFinished>(follower));
+    follower.request(Request::Pause);
+    QVERIFY(waitFor<RunPaused>(follower));
+    follower.request(Request::Stop);
+    QVERIFY(waitFor<RunEnded>(follower));
+    QVERIFY(!holderOf(run.folder) && !wasInterrupted(run.folder));
+    QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
 }
 
 QTEST_GUILESS_MAIN(TestTrainer)

@@ -1,14 +1,11 @@
 #include "runs/metrics.h"
 #include "runs/run_folder.h"
-#include "support/support.h"
-#include "ui/main_window.h"
+#include "support/studio.h"
 #include "ui/picture_model.h"
 #include "ui/smoother.h"
 #include "ui/theme.h"
-#include "ui/widgets/tile_view.h"
 
 #include <QAbstractItemModelTester>
-#include <qcustomplot.h>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -26,52 +23,6 @@ private Q_SLOTS:
     void pictureModelKeepsTheContract();
     void smoothingStartsAtTheFirstValue();
 };
-
-namespace {
-
-constexpr int patience = 60'000;
-
-// The real window, driven as a user drives it.
-class Studio {
-public:
-    Studio() { window.show(); }
-
-    template <class Widget>
-    Widget& find(const char* name = nullptr) {
-        return *window.findChild<Widget*>(name);
-    }
-
-    void drop(const fs::path& path) {
-        QMimeData data;
-        data.setUrls({QUrl::fromLocalFile(toQString(path))});
-        const QPoint middle = window.rect().center();
-        QDragEnterEvent enter(middle, Qt::CopyAction, &data, Qt::LeftButton, Qt::NoModifier);
-        QApplication::sendEvent(window.windowHandle(), &enter);
-        QDropEvent drop(middle, Qt::CopyAction, &data, Qt::LeftButton, Qt::NoModifier);
-        QApplication::sendEvent(window.windowHandle(), &drop);
-    }
-
-    // Waits until the button can be pressed.
-    bool press(const char* name) {
-        auto& button = find<QAbstractButton>(name);
-        if (!QTest::qWaitFor([&] { return button.isVisible() && button.isEnabled(); }, patience))
-            return false;
-        QTest::mouseClick(&button, Qt::LeftButton);
-        return true;
-    }
-
-    QString text(const char* name) { return find<QLabel>(name).isVisible() ? find<QLabel>(name).text() : QString(); }
-    int points(int graph = 0) { return find<QCustomPlot>().graph(graph)->dataCount(); }
-    QImage tile(const char* view, int role) {
-        return find<TileView>(view).model()->index(0, 0).data(role).value<QImage>();
-    }
-    RunFolder onlyRun() const { return {fs::directory_iterator(scratch / "runs")->path()}; }
-
-    Scratch scratch;
-    MainWindow window{scratch / "runs"};
-};
-
-} // namespace
 
 void TestWindow::initTestCase() {
     applyTheme(*qApp);
@@ -112,14 +63,14 @@ void TestWindow::trainsADroppedFolder() {
     QVERIFY(studio.onlyRun().checkpoints().contains(steps));
 
     QVERIFY(studio.press("checkpoints"));
-    const auto& tree = studio.find<QTreeWidget>();
-    QTRY_VERIFY_WITH_TIMEOUT(tree.topLevelItemCount() == 1 && tree.topLevelItem(0)->childCount() == 1, patience);
-    QCOMPARE(tree.topLevelItem(0)->child(0)->text(0), QString("Step %1").arg(steps));
+    const QAbstractItemModel& runs = *studio.find<QTreeView>("runs").model();
+    QTRY_COMPARE_WITH_TIMEOUT(runs.index(0, 0, runs.index(0, 0)).data().toString(), QString("Step %1").arg(steps),
+                              patience);
 
     Studio later;
     later.drop(studio.onlyRun().root);
     QTRY_COMPARE_WITH_TIMEOUT(later.points(), steps, patience);
-    QCOMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
+    QTRY_COMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
 }
 
 void TestWindow::showsErrorsAndStaysUsable() {
@@ -182,6 +133,11 @@ void TestWindow::closingSavesFirst() {
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
     QVERIFY(!studio.window.close());
+    QVERIFY(studio.press("cancel"));
+    QCOMPARE(studio.text("status"), "Training");
+    QTRY_VERIFY(studio.window.findChild<QDialog*>() == nullptr);
+    QVERIFY(!studio.window.close());
+    QVERIFY(studio.press("saveAndStop"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
     QVERIFY(studio.onlyRun().checkpoints().contains(readMetrics(studio.onlyRun().metrics()).back().step));
 }

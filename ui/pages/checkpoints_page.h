@@ -1,41 +1,37 @@
 #pragma once
 
-#include "runs/catalogue.h"
-#include "ui/background_job.h"
+#include "ui/checkpoints/run_library.h"
 
 #include <QStackedWidget>
-
-class QTreeWidget;
+#include <QTimer>
 
 namespace burnish {
 
-// The studio's runs, and any others that have been opened, each with its checkpoints.
+class BrowseView;
+
+// Browses the library, and from there inspects a checkpoint or compares two.
 class CheckpointsPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    explicit CheckpointsPage(fs::path runsFolder);
-
-    void include(const fs::path& run);
-    void refresh();
+    explicit CheckpointsPage(RunLibrary& library);
 
 signals:
-    void openRequested(const std::vector<fs::path>& paths);
+    void resumeRequested(const fs::path& from);
+    void changesRequested(const fs::path& from);
+    void viewRequested(const fs::path& run);
     void failed(const Error& error);
 
 protected:
-    void showEvent(QShowEvent*) override { refresh(); }
+    void showEvent(QShowEvent*) override { m_library->refresh(); }
 
 private:
-    void showRuns(const std::vector<RunSummary>& runs);
-    void openCurrentRun();
+    void showList();
 
-    fs::path m_runsFolder;
-    std::vector<fs::path> m_otherRuns;
-    BackgroundJob m_listing;
-    QTreeWidget* m_tree;
+    RunLibrary* m_library;
     QWidget* m_empty;
-    QWidget* m_content;
+    BrowseView* m_browse;
+    QTimer m_poll;
 };
 
 } // namespace burnish

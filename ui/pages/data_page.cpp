@@ -48,10 +48,6 @@ DataPage::DataPage(const RunSetup& setup)
             [this](int done, int total) { m_detail->setText(tr("%L1 of %L2").arg(done).arg(total)); });
 }
 
-void DataPage::setDragOver(bool over) {
-    m_welcome->setDragOver(over);
-}
-
 void DataPage::browse() {
     askForFolder(this, tr("Choose a folder of pictures"),
                  [this](const fs::path& folder) { emit openRequested({folder}); });

@@ -20,7 +20,7 @@ class DataPage : public QStackedWidget {
 public:
     explicit DataPage(const RunSetup& setup);
 
-    void setDragOver(bool over);
+    WelcomePage& welcome() { return *m_welcome; }
 
 signals:
     void openRequested(const std::vector<fs::path>& paths);

@@ -54,7 +54,7 @@ TrainPage::TrainPage()
 
 void TrainPage::clear() {
     setCurrentIndex(1);
-    m_runName->setText(tr("New run"));
+    m_runName->clear();
     setActivity(tr("Starting"));
     for (QLabel* value : {m_step, m_loss, m_speed, m_timeLeft})
         value->setText(noFigure);
@@ -75,10 +75,16 @@ void TrainPage::setState(RunState state) {
 
 void TrainPage::setActivity(const QString& activity) {
     m_activity = activity;
-    if (m_state == RunState::Paused)
+    if (m_state == RunState::Paused || m_state == RunState::Waiting)
         m_status->setText(tr("Paused"));
     else
         m_status->setText(m_state == RunState::Stopping ? tr("Stopping") : activity);
+}
+
+void TrainPage::showStep(int64_t step) {
+    m_progress->setValue(static_cast<int>(step));
+    m_step->setText(tr("%L1 / %L2").arg(step).arg(m_progress->maximum()));
+    m_loss->setText(toQt(describeLoss(m_chart->smoothedLoss())));
 }
 
 void TrainPage::log(const std::string& line, const QColor& tint) {
@@ -98,12 +104,22 @@ void TrainPage::apply(const NoticeGiven& notice) {
     log("Warning: " + notice.message, colour::accent);
 }
 
+void TrainPage::apply(const ChangesFound& changes) {
+    for (const std::string& line : describe(changes))
+        log(line);
+}
+
 void TrainPage::apply(const RunStarted& start) {
     m_runName->setText(toQt(start.folder.filename()));
     m_progress->setRange(0, static_cast<int>(start.totalSteps));
     m_step->setText(tr("0 / %L1").arg(start.totalSteps));
     m_timeLeft->setText(tr("Estimating"));
+    m_chart->clear();
     m_chart->setTotalSteps(start.totalSteps);
+    for (const StepMetrics& metrics : start.history)
+        m_chart->addPoint(metrics.step, metrics.loss);
+    if (!start.history.empty())
+        showStep(start.history.back().step);
     m_samples->setPreviews(start.previews);
     log(start.summary);
     setActivity(tr("Training"));
@@ -111,9 +127,7 @@ void TrainPage::apply(const RunStarted& start) {
 
 void TrainPage::apply(const StepFinished& step) {
     m_chart->addPoint(step.metrics.step, step.metrics.loss);
-    m_progress->setValue(static_cast<int>(step.metrics.step));
-    m_step->setText(tr("%L1 / %L2").arg(step.metrics.step).arg(m_progress->maximum()));
-    m_loss->setText(toQt(describeLoss(m_chart->smoothedLoss())));
+    showStep(step.metrics.step);
     if (step.forecast) {
         m_speed->setText(toQt(describeSpeed(*step.forecast)));
         m_timeLeft->setText(toQt(formatDuration(step.forecast->secondsLeft)));
@@ -129,6 +143,15 @@ void TrainPage::apply(const SampleReady& sample) {
 void TrainPage::apply(const CheckpointSaved& checkpoint) {
     log(describe(checkpoint));
     setActivity(tr("Training"));
+}
+
+void TrainPage::apply(const SaveFailed& failed) {
+    log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), colour::danger);
+}
+
+void TrainPage::apply(const RunMoved& move) {
+    m_runName->setText(toQt(move.folder.filename()));
+    log(describe(move));
 }
 
 void TrainPage::apply(const RunEnded& ending) {

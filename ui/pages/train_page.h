@@ -30,15 +30,20 @@ private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
     void apply(const NoticeGiven& notice);
+    void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);
     void apply(const SampleReady& sample);
     void apply(const CheckpointSaved& checkpoint);
-    void apply(const RunPaused&) {} // Arrives as a state.
+    void apply(const SaveFailed& failed);
+    void apply(const RunMoved& move);
+    void apply(const RunPaused&) {} // These two arrive as states.
+    void apply(const RunContinued&) {}
     void apply(const RunEnded& ending);
     void apply(const RunFailed& failed);
 
     void setActivity(const QString& activity);
+    void showStep(int64_t step);
     void log(const std::string& line, const QColor& tint = colour::quiet);
 
     QLabel* m_status;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "runs/catalogue.h"
+
 #include <QWidget>
 
+class QBoxLayout;
 class QFrame;
 
 namespace burnish {
@@ -13,13 +16,18 @@ public:
     WelcomePage();
 
     void setDragOver(bool over);
+    // Offers those that were interrupted or are still training, before anything else.
+    void showRuns(const std::vector<RunSummary>& runs);
 
 signals:
     void browseRequested();
     void exampleRequested();
+    void resumeRequested(const fs::path& run);
+    void viewRequested(const fs::path& run);
 
 private:
     QFrame* m_dropArea;
+    QBoxLayout* m_offers;
 };
 
 } // namespace burnish

@@ -1,23 +1,29 @@
 #include "ui/widgets/error_banner.h"
 
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
 
 namespace burnish {
 
-ErrorBanner::ErrorBanner() : m_problem(paragraph({}, "heading")), m_remedy(paragraph()) {
+ErrorBanner::ErrorBanner(const QString& prefix)
+    : m_problem(paragraph({}, "heading")), m_remedy(paragraph()), m_buttons(row({}, 8)) {
     setLook(this, "error");
-    m_problem->setObjectName("problem");
-    m_remedy->setObjectName("remedy");
-    QPushButton* dismiss = button(tr("Dismiss"), "dismiss");
-    connect(dismiss, &QPushButton::clicked, this, &QWidget::hide);
-    setLayout(padded(row({Grow{column({m_problem, m_remedy}, 2)}, dismiss}), pageMargin, 10));
+    m_problem->setObjectName(prefix + "problem");
+    m_remedy->setObjectName(prefix + "remedy");
+    setLayout(padded(row({Grow{column({m_problem, m_remedy}, 2)}, m_buttons}), pageMargin, 10));
     hide();
 }
 
-void ErrorBanner::showError(const Error& error) {
+void ErrorBanner::offer(const Error& error, std::vector<Choice> choices) {
+    choices.push_back({tr("Dismiss"), "dismiss", [this] { hide(); }});
+    ask(error, choices);
+}
+
+void ErrorBanner::ask(const Error& error, const std::vector<Choice>& choices) {
     m_problem->setText(toSentence(error.problem()));
     m_remedy->setText(toSentence(error.remedy()));
+    discardWidgets(*m_buttons);
+    for (const Choice& choice : choices)
+        m_buttons->addWidget(choiceButton(choice));
     show();
 }
 

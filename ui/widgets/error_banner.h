@@ -1,10 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-
-#include <QFrame>
-
-class QLabel;
+#include "ui/widgets/parts.h"
 
 namespace burnish {
 
@@ -13,13 +10,19 @@ class ErrorBanner : public QFrame {
     Q_OBJECT
 
 public:
-    ErrorBanner();
+    // Its labels are named <prefix>problem and <prefix>remedy.
+    explicit ErrorBanner(const QString& prefix = {});
 
-    void showError(const Error& error);
+    void showError(const Error& error) { offer(error, {}); }
+    // With these buttons before Dismiss.
+    void offer(const Error& error, std::vector<Choice> choices);
+    // With these buttons alone.
+    void ask(const Error& error, const std::vector<Choice>& choices);
 
 private:
     QLabel* m_problem;
     QLabel* m_remedy;
+    QBoxLayout* m_buttons;
 };
 
 } // namespace burnish

@@ -2,44 +2,17 @@
 
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
+#include "ui/widgets/plot.h"
 
 #include <QCheckBox>
 #include <QSlider>
-#include <qcustomplot.h>
 
 namespace burnish {
-namespace {
-
-void quieten(QCPAxis& axis, const QFont& font) {
-    axis.setBasePen(QPen(colour::edge));
-    axis.setTickPen(Qt::NoPen);
-    axis.setSubTickPen(Qt::NoPen);
-    axis.setTickLabelColor(colour::quiet);
-    axis.setLabelColor(colour::quiet);
-    axis.setTickLabelFont(font);
-    axis.setLabelFont(font);
-    axis.grid()->setPen(QPen(colour::line));
-    axis.grid()->setZeroLinePen(Qt::NoPen);
-}
-
-} // namespace
 
 LossChart::LossChart()
-    : m_plot(new QCustomPlot), m_raw(m_plot->addGraph()), m_smoothed(m_plot->addGraph()),
+    : m_plot(stepPlot()), m_raw(m_plot->addGraph()), m_smoothed(m_plot->addGraph()),
       m_smoothing(new QSlider(Qt::Horizontal)) {
-    QFont small = font();
-    small.setPointSize(9);
-    quieten(*m_plot->xAxis, small);
-    quieten(*m_plot->yAxis, small);
-    m_plot->xAxis->setLabel(tr("Step"));
-    m_plot->xAxis->grid()->setVisible(false);
-    m_plot->xAxis->setNumberFormat("f");
-    m_plot->xAxis->setNumberPrecision(0);
-    auto wholeSteps = QSharedPointer<QCPAxisTickerFixed>::create();
-    wholeSteps->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
-    m_plot->xAxis->setTicker(wholeSteps);
-    m_plot->yAxis->setBasePen(Qt::NoPen);
-    m_plot->yAxis->setNumberFormat("g");
+    m_plot->setObjectName("lossPlot");
     m_plot->setAccessibleName(tr("Loss by step"));
     m_plot->setMinimumHeight(160);
 

@@ -65,6 +65,19 @@ QPushButton* button(const QString& text, const QString& name, const char* look) 
     return button;
 }
 
+QPushButton* choiceButton(const Choice& choice, const char* look) {
+    QPushButton* made = button(choice.text, choice.name, look);
+    QObject::connect(made, &QPushButton::clicked, made, choice.action);
+    return made;
+}
+
+void discardWidgets(QLayout& layout) {
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)}) {
+        item->widget()->setParent(nullptr);
+        item->widget()->deleteLater();
+    }
+}
+
 QBoxLayout* row(LayoutItems items, int spacing) {
     return box(QBoxLayout::LeftToRight, items, spacing);
 }

@@ -4,6 +4,7 @@
 #include <QFrame>
 #include <QLabel>
 #include <QPushButton>
+#include <functional>
 #include <variant>
 
 // The small pieces that pages are laid out from. A `look` is one of those in resources/theme.qss.
@@ -19,6 +20,17 @@ QLabel* label(const QString& text = {}, const char* look = "");
 QLabel* paragraph(const QString& text = {}, const char* look = "");
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* look = "");
+
+// Something that the user may answer with.
+struct Choice {
+    QString text;
+    QString name;
+    std::function<void()> action;
+};
+
+QPushButton* choiceButton(const Choice& choice, const char* look = "");
+// Safe in a click on one of them.
+void discardWidgets(QLayout& layout);
 
 using Part = std::variant<QWidget*, QLayout*>;
 

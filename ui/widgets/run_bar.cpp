@@ -10,9 +10,9 @@
 namespace burnish {
 
 RunBar::RunBar(RunSetup& setup, RunController& controller)
-    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_recipe(button({}, "recipe")),
-      m_model(new QComboBox), m_steps(new QSpinBox), m_start(button(tr("Start"), "start", "primary")),
-      m_pause(button({}, "pause")), m_stop(button({}, "stop")) {
+    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_nextRun(new QWidget),
+      m_recipe(button({}, "recipe")), m_model(new QComboBox), m_steps(new QSpinBox),
+      m_start(button(tr("Start"), "start", "primary")), m_pause(button({}, "pause")), m_stop(button({}, "stop")) {
     setLook(this, "bar");
     m_dataName->setMinimumWidth(1);
     m_recipe->setToolTip(tr("Stop using this recipe"));
@@ -26,17 +26,17 @@ RunBar::RunBar(RunSetup& setup, RunController& controller)
 
     m_steps->setObjectName("steps");
     m_steps->setAccessibleName(tr("Steps"));
-    m_steps->setRange(0, 99'999'999);
+    m_steps->setRange(0, static_cast<int>(maxSteps));
     m_steps->setSpecialValueText(tr("Default"));
     m_steps->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_steps->setFixedWidth(96);
 
     for (QPushButton* each : {m_start, m_pause, m_stop})
         each->setMinimumWidth(100);
-    setLayout(padded(row({Grow{m_dataName}, m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8),
-                          row({label(tr("Steps"), "quiet"), m_steps}, 8), row({m_start, m_pause, m_stop}, 8)},
-                         20),
-                     pageMargin, 12));
+    m_nextRun->setLayout(
+        row({m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8), row({label(tr("Steps"), "quiet"), m_steps}, 8)},
+            20));
+    setLayout(padded(row({Grow{m_dataName}, m_nextRun, row({m_start, m_pause, m_stop}, 8)}, 20), pageMargin, 12));
 
     connect(m_recipe, &QPushButton::clicked, this, [this] {
         emit choiceChanged();
@@ -54,10 +54,13 @@ RunBar::RunBar(RunSetup& setup, RunController& controller)
 
 void RunBar::refresh() {
     const RunState state = m_controller->state();
-    const bool idle = state == RunState::Idle;
-    const bool steerable = !idle && state != RunState::Stopping;
+    const bool idle = !m_controller->isTraining();
+    const bool steerable = state == RunState::Running || state == RunState::Pausing || state == RunState::Paused;
 
-    m_dataName->setText(m_setup->dataName().isEmpty() ? "Burnish" : m_setup->dataName());
+    // A resumed run has settings of its own, which those of the next new run must not be taken for.
+    const bool resuming = !idle && !m_controller->request()->from.empty();
+    m_nextRun->setVisible(!resuming);
+    m_dataName->setText(m_setup->dataName().isEmpty() || resuming ? "Burnish" : m_setup->dataName());
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 160);
     m_recipe->setText(QString(recipe).replace("&", "&&") + "  ×");
     m_recipe->setVisible(!recipe.isEmpty());

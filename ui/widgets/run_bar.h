@@ -31,6 +31,7 @@ private:
     RunSetup* m_setup;
     RunController* m_controller;
     QLabel* m_dataName;
+    QWidget* m_nextRun;
     QPushButton* m_recipe;
     QComboBox* m_model;
     QSpinBox* m_steps;

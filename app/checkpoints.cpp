@@ -1,0 +1,68 @@
+#include "app/commands.h"
+#include "app/output.h"
+#include "core/text.h"
+#include "runs/catalogue.h"
+#include "session/wording.h"
+
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+void setPinned(const RunFolder& run, const std::vector<int64_t>& steps, bool pinned) {
+    for (const int64_t step : steps) {
+        if (!isFolder(run.checkpoint(step)))
+            throw badInput(concat(run.root, " has no checkpoint of step ", step, "."),
+                           "Give one of the steps that are listed.");
+        writeNotes(run.checkpoint(step), {pinned, readNotes(run.checkpoint(step)).text});
+    }
+}
+
+nlohmann::ordered_json toJson(const CheckpointSummary& checkpoint) {
+    nlohmann::ordered_json json{{"step", checkpoint.step},      {"path", checkpoint.folder.string()},
+                                {"bytes", checkpoint.bytes},    {"whole", checkpoint.isWhole()},
+                                {"best", checkpoint.best},      {"pinned", checkpoint.notes.pinned},
+                                {"note", checkpoint.notes.text}};
+    if (checkpoint.isWhole())
+        json.update({{"epoch", checkpoint.epochs}, {"loss", checkpoint.loss}, {"saved_at", checkpoint.savedAt}});
+    else
+        json["problem"] = checkpoint.problem;
+    return json;
+}
+
+std::vector<std::string> toRow(const CheckpointSummary& checkpoint) {
+    if (!checkpoint.isWhole())
+        return {toText(checkpoint.step), "", "", formatBytes(checkpoint.bytes), "", checkpoint.problem};
+    std::vector<std::string> remarks{checkpoint.best ? "best" : "", checkpoint.notes.pinned ? "pinned" : "",
+                                     checkpoint.notes.text};
+    std::erase(remarks, "");
+    return {toText(checkpoint.step),       formatFixed(checkpoint.epochs, 1), describeLoss(checkpoint.loss),
+            formatBytes(checkpoint.bytes), describeTime(checkpoint.savedAt),  join(remarks, ", ")};
+}
+
+} // namespace
+
+int runCheckpoints(const CheckpointsArguments& arguments) {
+    const RunFolder run{resolvePath(arguments.run)};
+    if (!run.exists())
+        throw badInput(concat(run.root, " is not a run."), "Give a folder that holds run.yaml and run.json.");
+    setPinned(run, arguments.pins, true);
+    setPinned(run, arguments.unpins, false);
+
+    Verifier verifier;
+    const RunSummary summary = summariseRun(run, &verifier);
+    if (arguments.json) {
+        auto list = nlohmann::ordered_json::array();
+        std::ranges::transform(summary.checkpoints, std::back_inserter(list), toJson);
+        printJson(list);
+        return 0;
+    }
+    std::cout << run.root.string() << ": " << describe(summary) << "\n";
+    Table table{{"Step", "Epoch", "Loss", "Size", "Saved", ""}};
+    std::ranges::transform(summary.checkpoints, std::back_inserter(table), toRow);
+    if (!summary.checkpoints.empty())
+        printTable(table);
+    return 0;
+}
+
+} // namespace burnish

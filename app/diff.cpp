@@ -1,0 +1,91 @@
+#include "runs/diff.h"
+#include "app/commands.h"
+#include "app/output.h"
+#include "app/terminal.h"
+#include "core/text.h"
+#include "session/wording.h"
+
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+constexpr size_t listedAtMost = 15;
+
+nlohmann::ordered_json toJson(const Diff& diff) {
+    using Json = nlohmann::ordered_json;
+    Json json{{"identical", diff.identical()},
+              {"tensors", Json::array()},
+              {"settings", Json::array()},
+              {"unmoved", diff.unmovedLayers()}};
+    for (const TensorChange& change : diff.tensors)
+        json["tensors"].push_back({{"name", change.name},
+                                   {"relative_change", change.relative()},
+                                   {"distance", change.distance},
+                                   {"of", change.ofAdapters ? "effect" : "weight"}});
+    for (const SettingChange& change : diff.settings)
+        json["settings"].push_back(
+            {{"key", change.key}, {"a", Json::parse(change.before)}, {"b", Json::parse(change.after)}});
+    return json;
+}
+
+void printSection(Table table, size_t rowLimit = SIZE_MAX) {
+    if (table.size() == 1)
+        return;
+    if (const size_t rows = table.size() - 1; rows > rowLimit) {
+        table.resize(rowLimit + 1);
+        table.push_back({concat("and ", rows - rowLimit, " more, which --json lists")});
+    }
+    std::cout << '\n';
+    printTable(table);
+}
+
+void printReport(const DiffSides& sides, Diff diff) {
+    const auto placeOf = [](const DiffSide& side) {
+        return side.checkpoint ? side.checkpoint->folder.string() : "the base, " + side.base.base;
+    };
+    printTable({{"A", placeOf(sides.a)}, {"B", placeOf(sides.b)}});
+    std::cout << describe(diff) << '\n';
+
+    Table settings{{"Setting", "A", "B"}};
+    for (const SettingChange& change : diff.settings)
+        settings.push_back({change.key, describeValue(change.before), describeValue(change.after)});
+    printSection(settings);
+    if (diff.identical())
+        return;
+
+    Table blocks{{"Block", "Change"}};
+    for (const BlockChange& block : byBlock(diff.tensors))
+        blocks.push_back({block.name, describeChange(block.relative)});
+    printSection(blocks);
+
+    Table unmoved{{"Layers that did not move"}};
+    for (const std::string& layer : diff.unmovedLayers())
+        unmoved.push_back({layer});
+
+    std::ranges::stable_sort(diff.tensors, std::greater(), &TensorChange::relative);
+    Table tensors{{"Tensors that changed most", "Change"}};
+    for (const TensorChange& change : diff.tensors)
+        if (change.distance > 0)
+            tensors.push_back({change.name, describeChange(change.relative())});
+    printSection(tensors, listedAtMost);
+    printSection(unmoved, listedAtMost);
+}
+
+} // namespace
+
+int runDiff(const DiffArguments& arguments) {
+    DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printWarning)
+                                          : openSides(arguments.a, arguments.b, printWarning);
+    if (!arguments.model.empty())
+        sides.a.base.base = sides.b.base.base =
+            arguments.model == starterModel ? arguments.model : resolvePath(arguments.model).string();
+    const Diff diff = compare(sides, printWarning, [](int64_t, int64_t) {});
+    if (arguments.json)
+        printJson(toJson(diff));
+    else
+        printReport(sides, diff);
+    return 0;
+}
+
+} // namespace burnish

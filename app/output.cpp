@@ -1,0 +1,27 @@
+#include "app/output.h"
+
+#include <iostream>
+
+namespace burnish {
+
+void printTable(const Table& rows) {
+    std::vector<size_t> widths;
+    for (const auto& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (size_t column = 0; column + 1 < row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
+    }
+    for (const auto& row : rows) {
+        std::string line;
+        for (size_t column = 0; column < row.size(); ++column)
+            line +=
+                row[column] + std::string(column + 1 < row.size() ? widths[column] + 2 - row[column].size() : 0, ' ');
+        std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    }
+}
+
+void printJson(const nlohmann::ordered_json& value) {
+    std::cout << value.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) << '\n';
+}
+
+} // namespace burnish

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
+
+namespace burnish {
+
+// While it lives, this thread's products and convolutions run in `precision`. Put it around one forward pass and no
+// more: LibTorch remembers the weights that it has cast, and would not notice an update.
+class Autocast {
+public:
+    Autocast(at::Device device, Precision precision);
+    ~Autocast();
+    Autocast(const Autocast&) = delete;
+    Autocast& operator=(const Autocast&) = delete;
+
+private:
+    at::DeviceType m_device;
+};
+
+} // namespace burnish

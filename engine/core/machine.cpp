@@ -1,0 +1,47 @@
+#include "core/machine.h"
+
+#include <algorithm>
+#include <fstream>
+
+namespace burnish {
+namespace {
+
+// The number that follows `label` in one of the kernel's files, or that the file starts with.
+uint64_t numberIn(const fs::path& path, std::string_view label, uint64_t fallback) {
+    std::ifstream file(path);
+    for (std::string word; !label.empty() && file >> word && word != label;) {
+    }
+    uint64_t number = 0;
+    return file >> number ? number : fallback;
+}
+
+fs::path ownControlGroup() {
+    std::ifstream file("/proc/self/cgroup");
+    for (std::string line; std::getline(file, line);)
+        if (line.starts_with("0::/"))
+            return line.substr(4);
+    return {};
+}
+
+} // namespace
+
+uint64_t freeMemoryBytes() {
+    uint64_t free = numberIn("/proc/meminfo", "MemAvailable:", 0) * 1024;
+    const auto keepWithin = [&](const fs::path& group) {
+        const uint64_t limit = numberIn(group / "memory.max", "", UINT64_MAX);
+        free = std::min(free, limit - std::min(limit, numberIn(group / "memory.stat", "anon", 0)));
+    };
+    fs::path group = "/sys/fs/cgroup";
+    keepWithin(group);
+    for (const fs::path& part : ownControlGroup())
+        keepWithin(group /= part);
+    return free;
+}
+
+uint64_t freeDiskBytes(const fs::path& folder) {
+    std::error_code error;
+    const fs::space_info space = fs::space(folder, error);
+    return error || space.capacity == 0 ? UINT64_MAX : space.available;
+}
+
+} // namespace burnish

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "recipe/changes.h"
+#include "runs/checkpoint.h"
+
+namespace burnish {
+
+// Where the tensors of one side come from. At least one side is a checkpoint.
+struct DiffSide {
+    std::optional<Checkpoint> checkpoint; // Absent for a base model.
+    ModelSettings base;
+};
+
+struct DiffSides {
+    DiffSide a;
+    DiffSide b;
+};
+
+// Each is a run, a checkpoint, a model, or empty for the other's base.
+DiffSides openSides(const std::string& a, const std::string& b, const Notify& notify);
+
+struct TensorChange {
+    std::string name;        // An adapter goes by the name of the weight that it adapts.
+    double distance = 0;     // ‖b − a‖
+    double size = 0;         // ‖a‖
+    bool ofAdapters = false; // a and b are two adapters' effects, and not whole weights.
+
+    // Infinite when a is zero and b is not.
+    double relative() const { return distance == 0 ? 0 : distance / size; }
+};
+
+struct Diff {
+    bool sameBase = true;
+    std::vector<TensorChange> tensors; // Every one that either side has trained, in natural order.
+    std::vector<SettingChange> settings;
+
+    bool identical() const;
+    // Those of which no tensor differs.
+    std::vector<std::string> unmovedLayers() const;
+};
+
+// Holds one tensor of each side at a time. `onProgress` may throw to abandon the work.
+Diff compare(const DiffSides& sides, const Notify& notify, const std::function<void(int64_t, int64_t)>& onProgress);
+
+struct BlockChange {
+    std::string name; // Such as unet.down_blocks.0
+    double relative = 0;
+    std::vector<TensorChange> tensors;
+};
+
+std::vector<BlockChange> byBlock(const std::vector<TensorChange>& tensors);
+
+} // namespace burnish

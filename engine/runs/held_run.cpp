@@ -1,0 +1,115 @@
+#include "runs/held_run.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "recipe/writing.h"
+
+#include <set>
+
+namespace burnish {
+namespace {
+
+// A trainer that was killed before it had written run.yaml leaves these, and nothing of worth.
+bool isLeftover(const RunFolder& run, const fs::path& entry) {
+    const std::set<fs::path> early{run.record(), run.data(), run.metrics()};
+    return entry == run.lock() || (isFile(run.lock()) && isPartial(entry)) ||
+           (stampOf(run.lock()).bytes > 0 && early.contains(entry));
+}
+
+void requireVacant(const RunFolder& run) {
+    const std::string remedy = "Choose a new or empty folder for the run.";
+    if (isFile(run.root))
+        throw badInput(concat(run.root, " is a file."), remedy);
+    if (run.exists())
+        throw badInput(concat(run.root, " already holds a run."), "Resume it, or choose a new or empty folder.");
+    for (const fs::path& entry : entriesOf(run.root))
+        if (!isLeftover(run, entry))
+            throw badInput(concat(run.root, " already holds other files."), remedy);
+}
+
+std::unique_ptr<RunLock> take(const RunFolder& run, HeldRun::Kind kind) {
+    if (kind == HeldRun::Kind::Existing)
+        return std::make_unique<RunLock>(run);
+    requireVacant(run);
+    createFolder(run.root);
+    auto lock = std::make_unique<RunLock>(run);
+    requireVacant(run); // Another trainer may have come and gone before we took the lock.
+    const fs::path trial = partialOf(run.root / "trial");
+    writeDurably(trial, "trial");
+    removeQuietly(trial);
+    return lock;
+}
+
+} // namespace
+
+HeldRun::HeldRun(const fs::path& root, Kind kind)
+    : m_folder{resolvePath(root)}, m_kind(kind), m_madeFolder(!isFolder(m_folder.root)), m_lock(take(m_folder, kind)) {}
+
+HeldRun::~HeldRun() {
+    if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
+        return;
+    for (const fs::path& ours : {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(),
+                                 m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
+        removeQuietly(ours);
+    std::error_code ignored;
+    if (m_madeFolder)
+        fs::remove(m_folder.root, ignored);
+}
+
+std::vector<fs::path> HeldRun::begin(Description description, int64_t stepsDone) {
+    m_description = std::move(description);
+    m_firstStep = stepsDone;
+    std::vector<fs::path> movedAside = rewindTo(stepsDone);
+    describe();
+    return movedAside;
+}
+
+std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {
+    for (const fs::path& folder : {m_folder.root, m_folder.checkpointsFolder()})
+        for (const fs::path& entry : entriesOf(folder))
+            if (isPartial(entry))
+                removeQuietly(entry);
+    for (const auto& [sampled, folder] : m_folder.sampleFolders())
+        if (sampled > step)
+            removeQuietly(folder);
+
+    std::vector<fs::path> movedAside;
+    for (const auto& [saved, folder] : m_folder.checkpoints()) {
+        if (saved > step) {
+            createFolder(m_folder.damagedFolder());
+            renameDurably(folder, movedAside.emplace_back(unusedName(m_folder.damagedFolder() / folder.filename())));
+        }
+    }
+    return movedAside;
+}
+
+void HeldRun::describe() {
+    m_folder.writeData(m_description.dataset);
+    m_folder.writeRecord(m_description.record);
+    m_metrics.startFile(m_folder.metrics());
+    writeDurably(m_folder.recipe(), toYaml(m_description.recipe)); // Last, because it makes the folder a run.
+    if (m_kind == Kind::New)
+        syncFolder(m_folder.root.parent_path());
+    m_lock->publish(Holder::Phase::Training);
+}
+
+void HeldRun::moveInto(const fs::path& place) {
+    RunRecord record = m_description.record;
+    if (const auto saved = m_folder.checkpoints(); !saved.empty())
+        record.parent = Parent{record.id, saved.rbegin()->first, saved.rbegin()->second};
+    record.id = randomId();
+
+    HeldRun fork(unusedName(place / m_folder.root.filename()), Kind::New);
+    fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
+    m_metrics.startFile(fork.m_folder.metrics());
+    std::error_code ignored;
+    fs::copy(m_folder.targetsFolder(), fork.m_folder.targetsFolder(), ignored);
+
+    m_description.record = record;
+    std::swap(m_folder, fork.m_folder);
+    std::swap(m_lock, fork.m_lock);
+    m_kind = fork.m_kind = Kind::Existing;
+}
+
+} // namespace burnish

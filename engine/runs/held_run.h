@@ -1,0 +1,56 @@
+#pragma once
+
+#include "runs/metrics.h"
+#include "runs/run_lock.h"
+
+#include <memory>
+
+namespace burnish {
+
+// A run that this process may write to. Until begin(), nothing but the lock is touched; and a new run that makes no
+// step leaves its folder as it was found.
+class HeldRun {
+public:
+    enum class Kind : std::uint8_t {
+        New, // Refuses a folder that holds anything.
+        Existing,
+    };
+
+    // What the run's own files say.
+    struct Description {
+        RunRecord record;
+        Recipe recipe;
+        Dataset dataset;
+    };
+
+    // Tries lock, sync and rename in the folder.
+    HeldRun(const fs::path& root, Kind kind);
+    ~HeldRun();
+    HeldRun(const HeldRun&) = delete;
+    HeldRun& operator=(const HeldRun&) = delete;
+
+    const RunFolder& folder() const { return m_folder; }
+    const RunRecord& record() const { return m_description.record; }
+    RunLock& lock() { return *m_lock; }
+    MetricsLog& metrics() { return m_metrics; }
+
+    // Readies the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped, and later
+    // checkpoints, which can only be damaged ones, are moved aside. Returns their new places.
+    std::vector<fs::path> begin(Description description, int64_t stepsDone);
+    // Goes on as a fork, in a new folder inside `place`, and lets the old folder go.
+    void moveInto(const fs::path& place);
+
+private:
+    std::vector<fs::path> rewindTo(int64_t step) const;
+    void describe();
+
+    RunFolder m_folder;
+    Kind m_kind;
+    bool m_madeFolder;
+    std::unique_ptr<RunLock> m_lock;
+    Description m_description;
+    MetricsLog m_metrics;
+    int64_t m_firstStep = maxSteps;
+};
+
+} // namespace burnish

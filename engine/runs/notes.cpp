@@ -1,0 +1,29 @@
+#include "runs/notes.h"
+
+#include "formats/json_file.h"
+#include "runs/checkpoint.h"
+
+namespace burnish {
+namespace {
+
+constexpr const char* notesName = "notes.json";
+
+} // namespace
+
+Notes readNotes(const fs::path& checkpoint) {
+    if (!isFile(checkpoint / notesName))
+        return {};
+    try {
+        const nlohmann::json json = readJsonObject(checkpoint / notesName);
+        return {json.at("pinned"), json.value("note", "")};
+    } catch (const std::exception&) {
+        return {.pinned = true};
+    }
+}
+
+void writeNotes(const fs::path& checkpoint, const Notes& notes) {
+    const auto spared = lockForReading(checkpoint);
+    writeJson(checkpoint / notesName, {{"pinned", notes.pinned}, {"note", notes.text}});
+}
+
+} // namespace burnish

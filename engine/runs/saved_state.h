@@ -1,0 +1,33 @@
+#pragma once
+
+#include "models/layer_handle.h"
+#include "runs/checkpoint.h"
+
+// A checkpoint's tensors, on their way to the disk and back.
+namespace burnish {
+
+struct SavedState {
+    NamedTensors weights;
+    NamedTensors optimizer;
+    NamedTensors averages; // Empty without EMA, and otherwise named as the weights are.
+    std::map<std::string, int64_t> averageUpdates;
+
+    uint64_t bytes() const;
+    // One that further training cannot change.
+    SavedState copyToHost() const;
+};
+
+// Builds the checkpoint beside `folder`, reads it back, and renames it into place, so that it exists whole or not at
+// all. After a failure it may be called again. Returns the manifest with its list of files. For a state on the host it
+// runs no operator, so it takes no core from training.
+Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
+
+enum class WeightsKind : std::uint8_t { Live, Averaged };
+
+// Puts the saved tensors and adapters into the layers of the same names, and returns those live tensors.
+NamedTensors applyCheckpoint(const Checkpoint& checkpoint, const LayerTable& layers,
+                             WeightsKind kind = WeightsKind::Live);
+// All but the weights.
+SavedState readCompanions(const Checkpoint& checkpoint, at::Device device);
+
+} // namespace burnish

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <vector>
+
+// What tensors hold, as plain values.
+namespace burnish {
+
+struct StoredTensor {
+    fs::path file;
+    std::string name;
+    std::string type;
+    std::vector<int64_t> shape;
+};
+
+// All but `nonFinite` describe the finite values.
+struct TensorFacts {
+    int64_t values = 0;
+    int64_t zeros = 0;
+    int64_t nonFinite = 0;
+    double least = 0;
+    double most = 0;
+    double mean = 0;
+    double deviation = 0;
+    double norm = 0;
+    std::vector<int64_t> histogram; // Equal bins from `least` to `most`.
+};
+
+// Those of a checkpoint or of one safetensors file. Reads only headers.
+std::vector<StoredTensor> listTensors(const fs::path& checkpointOrFile);
+// Reads one tensor at a time.
+std::vector<TensorFacts> examine(const std::vector<StoredTensor>& tensors, size_t bins);
+
+} // namespace burnish

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/picture.h"
+#include "runs/diff.h"
+
+// The same prompts and seeds, from both sides of a diff.
+namespace burnish {
+
+struct SamplePair {
+    std::string prompt;
+    std::string seed;
+    Picture a;
+    Picture b;
+};
+
+// From the runs' previews, where both sides have one that was drawn from just these weights with the same settings.
+std::vector<SamplePair> savedPairs(const DiffSides& sides);
+
+// Whether drawing takes only moments, even on a CPU.
+bool arePairsQuick(const DiffSides& sides);
+// Loads one side at a time, and draws the previews of the later one. `onProgress` may throw to abandon the work.
+std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress);
+
+} // namespace burnish

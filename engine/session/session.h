@@ -1,0 +1,31 @@
+#pragma once
+
+#include "session/following.h"
+#include "train/trainer.h"
+
+#include <thread>
+
+namespace burnish {
+
+// A run on a thread of its own. Only the destructor waits.
+class Session {
+public:
+    // Trains. The destructor stops the run, which saves first.
+    explicit Session(TrainRequest request)
+        : m_worker([this, request = std::move(request)] { train(request, m_channel); }) {}
+    // Follows a run through its folder. The destructor leaves that run as it is.
+    explicit Session(RunFolder run) : m_worker([this, run = std::move(run)] { follow(run, m_channel); }) {}
+    ~Session() { m_channel.leave(); }
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
+
+    void request(Request request) { m_channel.request(request); }
+    void answer(Answer answer) { m_channel.answer(std::move(answer)); }
+    std::vector<Event> takeEvents() { return m_channel.takeEvents(); }
+
+private:
+    Channel m_channel;
+    std::jthread m_worker;
+};
+
+} // namespace burnish

@@ -1,0 +1,85 @@
+#include "train/disk_forecast.h"
+
+#include "core/machine.h"
+#include "core/text.h"
+#include "runs/pruning.h"
+
+namespace burnish {
+namespace {
+
+int64_t multiplesBetween(int64_t first, int64_t last, int64_t every) {
+    return every > 0 ? last / every - first / every : 0;
+}
+
+// At most, since two triggers may fall on one step.
+int64_t plannedSaves(const PreparedRun& run) {
+    const SaveSettings& save = run.recipe.save;
+    const int64_t last = run.schedule.totalSteps;
+    const int64_t stepsPerEpoch =
+        (std::ssize(run.dataset.epochItems()) + run.recipe.batchSize - 1) / run.recipe.batchSize;
+    return std::min(last - run.stepsDone,
+                    1 + multiplesBetween(run.stepsDone, last - 1, save.everySteps) +
+                        multiplesBetween(run.stepsDone, last - 1, save.everyEpochs * stepsPerEpoch));
+}
+
+uint64_t previewBytes(const PreparedRun& run) {
+    constexpr int64_t bytesPerPixel = 2; // As PNG compresses a photograph.
+    const PreviewSettings& preview = run.recipe.preview;
+    if (preview.everySteps == 0)
+        return 0;
+    const int64_t pictures = std::min(preview.pictures, std::ssize(run.dataset.pictures)) + std::ssize(preview.prompts);
+    const int64_t rounds = 3 + multiplesBetween(run.stepsDone, run.schedule.totalSteps - 1, preview.everySteps);
+    return rounds * pictures * settled(preview.size) * settled(preview.size) * bytesPerPixel;
+}
+
+} // namespace
+
+DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder) {
+    std::map<std::string, int64_t> values;
+    for (const auto& [name, tensor] : inherited)
+        values[name] = tensor.numel();
+    for (const MatchedGroup& group : run.groups)
+        values.merge(group.valuesByTensor());
+
+    constexpr uint64_t headerBytesPerTensor = 170;
+    const uint64_t copies = run.recipe.ema > 0 ? 4 : 3; // The weight, two moments and an average.
+    DiskForecast forecast{.freeBytes = freeDiskBytes(folder)};
+    bool adaptersOnly = true;
+    for (const auto& [name, count] : values) {
+        forecast.checkpointBytes += copies * sizeof(float) * count + (copies + 1) * headerBytesPerTensor;
+        adaptersOnly &= isAdapterTensor(name);
+    }
+
+    const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
+    const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.
+    const int64_t planned = kept > 0 ? std::min(plannedSaves(run), most) : plannedSaves(run);
+    forecast.plannedBytes = planned * forecast.checkpointBytes + previewBytes(run);
+    if (kept > 0 && run.recipe.save.everyMinutes > 0)
+        forecast.timedBytes = (most - planned) * forecast.checkpointBytes;
+    return forecast;
+}
+
+std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
+                           Channel& channel) {
+    const std::string each = formatBytes(forecast.checkpointBytes);
+    const std::string free = formatBytes(forecast.freeBytes);
+    if (forecast.freeBytes < forecast.checkpointBytes)
+        throw failure(concat("A checkpoint needs about ", each, ", but ", folder, " has only ", free, " free."),
+                      "Free some space or choose another drive.");
+    if (forecast.freeBytes < forecast.plannedBytes + forecast.timedBytes)
+        channel.post(
+            NoticeGiven{concat("The run may need ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
+                               " of disk, but only ", free, " is free. Free some space, or lower `save.keep`.")});
+
+    std::string timed;
+    if (forecast.timedBytes > 0)
+        timed = concat(", or up to ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
+                       " if it outlasts many saves by the clock");
+    else if (recipe.save.everyMinutes > 0 && recipe.save.keep == 0)
+        timed = concat(", and a checkpoint more every ", formatDuration(60 * recipe.save.everyMinutes));
+    return concat("A checkpoint takes about ", each, ". On disk the run needs about ",
+                  formatBytes(forecast.plannedBytes), timed,
+                  forecast.freeBytes == UINT64_MAX ? "" : concat("; ", free, " is free"), ".");
+}
+
+} // namespace burnish

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "train/preparation.h"
+
+namespace burnish {
+
+struct DiskForecast {
+    uint64_t checkpointBytes = 0; // Once every group has joined.
+    uint64_t plannedBytes = 0;    // At the fullest, from the saves that can be counted ahead and the previews.
+    uint64_t timedBytes = 0;      // The most that saves by the clock can add; 0 also when there is no limit.
+    uint64_t freeBytes = 0;
+};
+
+// `inherited` are the weights that earlier training has changed.
+DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder);
+
+// Refuses a drive without room for one checkpoint, and warns of one without room for the run. Returns a sentence.
+std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
+                           Channel& channel);
+
+} // namespace burnish

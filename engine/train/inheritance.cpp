@@ -1,0 +1,136 @@
+#include "train/inheritance.h"
+
+#include "compute/device.h"
+#include "core/text.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace burnish {
+namespace {
+
+std::string asJson(const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::vector<RatePoint> sampleRates(const RateSchedule& schedule, const Recipe& recipe, int64_t first, int64_t next) {
+    constexpr int64_t points = 200;
+    std::set<int64_t> steps{std::min(next, schedule.totalSteps)};
+    for (int64_t index = 0; index <= points; ++index)
+        steps.insert(first + (schedule.totalSteps - first) * index / points);
+    std::vector<RatePoint> rates;
+    rates.reserve(steps.size());
+    for (const int64_t step : steps)
+        rates.push_back({step, schedule.rateAt(step, recipe.groups)});
+    return rates;
+}
+
+void addRates(ChangesFound& found, const Manifest& manifest, const Recipe& planned, const PreparedRun& run) {
+    const RateSchedule schedule{planned.schedule.kind, settled(planned.schedule.warmup), manifest.totalSteps};
+    const int64_t next = manifest.step + 1;
+    std::vector<RatePoint> rates = sampleRates(run.schedule, run.recipe, next, next);
+    const auto isAsPlanned = [&](const RatePoint& point) {
+        return point.rate == schedule.rateAt(point.step, planned.groups);
+    };
+    if (schedule.totalSteps == run.schedule.totalSteps && std::ranges::all_of(rates, isAsPlanned))
+        return;
+    found.plannedRates = sampleRates(schedule, planned, 1, next);
+    found.newRates = std::move(rates);
+}
+
+std::string editsToData(const Outset& outset, const Dataset& dataset) {
+    const Manifest& manifest = outset.checkpoint->manifest;
+    if (dataset.fingerprint() == manifest.dataFingerprint)
+        return "";
+    const bool known = outset.knownData.fingerprint() == manifest.dataFingerprint;
+    const bool restarts = std::ssize(dataset.epochItems()) != manifest.epochItems && manifest.position.place > 0;
+    return concat(known ? describeEdits(outset.knownData, dataset) : "other pictures or captions than the checkpoint's",
+                  restarts ? "; the epoch starts again" : "");
+}
+
+std::vector<SettingChange> changesInArithmetic(const Arithmetic& before, const Arithmetic& after) {
+    std::vector<SettingChange> changes{
+        {"device", asJson(before.device), asJson(after.device)},
+        {"processor_features", asJson(before.processorFeatures), asJson(after.processorFeatures)},
+        {"libtorch", asJson(before.libTorch), asJson(after.libTorch)},
+        {"threads", toText(before.threads), toText(after.threads)},
+        {"build", asJson(before.build), asJson(after.build)},
+    };
+    std::erase_if(changes, [](const SettingChange& change) { return change.before == change.after; });
+    return changes;
+}
+
+void requireStepsLeft(const PreparedRun& run, const TrainRequest& request, bool mayBeFinished) {
+    if (run.schedule.totalSteps < run.stepsDone + (mayBeFinished ? 0 : 1))
+        throw badInput(
+            concat("The checkpoint is at step ", run.stepsDone, ", which leaves no step to train."),
+            concat("Raise `", run.recipe.epochs > 0 ? "epochs" : "steps", "`, or resume an earlier checkpoint."));
+    if (request.stopAt > 0 && request.stopAt < run.stepsDone)
+        throw badInput(concat("--stop-at is ", request.stopAt, ", but the checkpoint is at step ", run.stepsDone, "."),
+                       "Give a later step, or resume an earlier checkpoint.");
+}
+
+Inheritance takeWeights(const Checkpoint& checkpoint, const PreparedRun& run, Channel& channel) {
+    const std::string component = differingComponent(checkpoint.manifest.baseFingerprints, run.model->fingerprints());
+    if (!component.empty())
+        channel.post(
+            NoticeGiven{concat("The model's ", component, " is not the one that these weights were trained on.")});
+    NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
+    if (const double kept = refitAdapters(run.groups, weights, run.recipe.seed); kept < 1)
+        channel.post(NoticeGiven{concat("At the lower rank, each adapter keeps at least ",
+                                        formatFixed(std::floor(100 * kept), 0), " % of its effect.")});
+    return {.state = {.weights = std::move(weights)}};
+}
+
+void requireSameModel(const Manifest& manifest, const Recipe& planned, const PreparedRun& run) {
+    const std::string component = differingComponent(manifest.baseFingerprints, run.model->fingerprints());
+    if (!component.empty())
+        throw misfit(concat("The base model differs: the ", component, " of `model` ", run.recipe.model.base,
+                            " is not the one that the checkpoint was trained on."));
+    if (run.recipe.model.prediction != planned.model.prediction)
+        throw misfit("`model.prediction` is not the one that the checkpoint was trained with.");
+}
+
+} // namespace
+
+Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel) {
+    if (!outset.checkpoint)
+        return {};
+    const Checkpoint& checkpoint = *outset.checkpoint;
+    const Manifest& manifest = checkpoint.manifest;
+    channel.reach("Loading the checkpoint");
+    if (outset.weightsOnly)
+        return takeWeights(checkpoint, run, channel);
+
+    const Recipe planned = manifest.draft().resolveStored();
+    requireSameModel(manifest, planned, run);
+    NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
+    requireAdaptersContinue(run.groups, manifest.step);
+
+    ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run.dataset)};
+    const bool changed = !found.settings.empty() || !found.dataEdits.empty();
+    requireStepsLeft(run, request, !changed && !outset.isNew);
+    if (changed) {
+        addRates(found, manifest, planned, run);
+        if (!request.attended)
+            channel.post(found);
+        else if (!channel.ask(found).goOn)
+            throw StopRequested();
+    }
+
+    Inheritance inheritance{readCompanions(checkpoint, run.model->device()), manifest.scaler, manifest.changes};
+    inheritance.state.weights = std::move(weights);
+    for (const SettingChange& change : found.settings)
+        inheritance.changes.push_back({manifest.step, change});
+    if (!found.dataEdits.empty())
+        inheritance.changes.push_back({manifest.step, {"pictures", "null", asJson(found.dataEdits)}});
+    for (SettingChange& change : changesInArithmetic(manifest.arithmetic, arithmeticOf(run.model->device()))) {
+        channel.post(NoticeGiven{concat("The resume is no longer exact to the last bit: `", change.key, "` was ",
+                                        change.before, " and is now ", change.after, ".")});
+        change.key = "arithmetic." + change.key;
+        inheritance.changes.push_back({manifest.step, change});
+    }
+    return inheritance;
+}
+
+} // namespace burnish

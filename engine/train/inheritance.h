@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runs/saved_state.h"
+#include "train/preparation.h"
+
+namespace burnish {
+
+// What a run takes over from its checkpoint.
+struct Inheritance {
+    SavedState state;
+    std::optional<LossScaler> scaler;
+    std::vector<Manifest::Change> changes; // Those of earlier resumes, and of this one.
+};
+
+// Puts the checkpoint into the model. Refuses what cannot apply, lists what can, and asks if the run is attended.
+Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel);
+
+} // namespace burnish

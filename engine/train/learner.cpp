@@ -1,0 +1,62 @@
+#include "train/learner.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace burnish {
+
+Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
+                 const std::optional<LossScaler>& scaler)
+    : m_model(&model), m_recipe(&recipe), m_groups(std::move(groups)), m_weights(std::move(start.weights)),
+      m_optimizer(recipe.optimizer, std::move(start.optimizer)) {
+    if (recipe.ema > 0)
+        m_average.emplace(recipe.ema, std::move(start.averages), std::move(start.averageUpdates));
+    if (recipe.precision == Precision::Fp16)
+        m_scaler = scaler.value_or(LossScaler());
+}
+
+// Only the groups of this step have gradients. The others' tensors, moments and averages stay as they are.
+void Learner::enter(int64_t step) {
+    const auto turns = [&](const MatchedGroup& group) {
+        return group.settings.trainsIn(step) != group.settings.trainsIn(step - 1);
+    };
+    if (!m_active.empty() && std::ranges::none_of(m_groups, turns))
+        return;
+    m_active.clear();
+    for (const MatchedGroup& group : m_groups)
+        if (group.settings.trainsIn(step))
+            m_active.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed)});
+    const NamedTensors active = tensorsOf(m_active);
+    m_weights.insert(active.begin(), active.end());
+    for (const auto& [name, tensor] : m_weights)
+        tensor.set_requires_grad(active.contains(name));
+}
+
+Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
+    enter(step);
+    const double lossScale = m_scaler ? m_scaler->scale : 1;
+    const double loss =
+        accumulateGradients(*m_model, batch, settled(m_recipe->microBatch), m_recipe->precision, lossScale);
+    if (!std::isfinite(loss))
+        throw divergence(concat("the loss at step ", step));
+    requireGradients(m_active);
+
+    m_whole = false;
+    const bool updated = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
+    if (!updated && !(m_scaler && m_scaler->canShrink()))
+        throw divergence(concat("the gradient at step ", step));
+    if (m_scaler)
+        m_scaler->record(!updated);
+    if (updated && m_average)
+        m_average->update(tensorsOf(m_active));
+    m_whole = true;
+    return {loss, !updated};
+}
+
+SavedState Learner::state() const {
+    if (!m_average)
+        return {m_weights, m_optimizer.state()};
+    return {m_weights, m_optimizer.state(), m_average->averagesOf(m_weights), m_average->updatesOf(m_weights)};
+}
+
+} // namespace burnish

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "models/groups.h"
+#include "runs/saved_state.h"
+#include "train/moving_average.h"
+#include "train/step.h"
+
+namespace burnish {
+
+// Everything that a step changes: the trained tensors, their moments and averages, and the loss scale.
+class Learner {
+public:
+    struct Outcome {
+        double loss = 0;
+        bool skipped = false;
+    };
+
+    // `start.weights` are live tensors of the model that earlier training has changed.
+    Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start = {},
+            const std::optional<LossScaler>& scaler = {});
+
+    Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
+
+    // The live tensors of every group that has ever trained.
+    SavedState state() const;
+    const std::optional<LossScaler>& scaler() const { return m_scaler; }
+    // False if an update failed half way, as when memory runs out.
+    bool isWhole() const { return m_whole; }
+
+private:
+    void enter(int64_t step);
+
+    const Family* m_model;
+    const Recipe* m_recipe;
+    std::vector<MatchedGroup> m_groups;
+    std::vector<TrainedGroup> m_active;
+    NamedTensors m_weights;
+    AdamW m_optimizer;
+    std::optional<MovingAverage> m_average;
+    std::optional<LossScaler> m_scaler;
+    bool m_whole = true;
+};
+
+} // namespace burnish

@@ -1,0 +1,39 @@
+#include "train/moving_average.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+
+void MovingAverage::update(const NamedTensors& live) {
+    std::vector<at::Tensor> averages;
+    std::vector<at::Tensor> weights;
+    std::vector<at::Scalar> shares;
+    for (const auto& [name, weight] : live) {
+        const auto updates = static_cast<double>(m_updates[name]++);
+        if (updates == 0) {
+            m_averages[name] = weight.detach().clone();
+            continue;
+        }
+        averages.push_back(m_averages.at(name));
+        weights.push_back(weight.detach());
+        shares.emplace_back(1 - std::min(m_decay, (1 + updates) / (10 + updates)));
+    }
+    if (!averages.empty())
+        at::_foreach_lerp_(averages, weights, shares);
+}
+
+NamedTensors MovingAverage::averagesOf(NamedTensors live) const {
+    for (auto& [name, tensor] : live)
+        if (m_averages.contains(name))
+            tensor = m_averages.at(name);
+    return live;
+}
+
+MovingAverage::Updates MovingAverage::updatesOf(const NamedTensors& live) const {
+    Updates updates;
+    for (const auto& [name, tensor] : live)
+        updates[name] = m_updates.contains(name) ? m_updates.at(name) : 0;
+    return updates;
+}
+
+} // namespace burnish

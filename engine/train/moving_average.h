@@ -1,0 +1,27 @@
+#pragma once
+
+#include "formats/named_tensors.h"
+
+namespace burnish {
+
+// An exponential moving average of the weights, in tensors of its own. Each warms up from its first update, with the
+// decay min(decay, (1 + n) / (10 + n)) after n updates, as in diffusers' EMAModel.
+class MovingAverage {
+public:
+    using Updates = std::map<std::string, int64_t>;
+
+    explicit MovingAverage(double decay, NamedTensors averages = {}, Updates updates = {})
+        : m_decay(decay), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
+
+    void update(const NamedTensors& live);
+    // For each of these names. One that has had no update stands for its own average.
+    NamedTensors averagesOf(NamedTensors live) const;
+    Updates updatesOf(const NamedTensors& live) const;
+
+private:
+    double m_decay;
+    NamedTensors m_averages;
+    Updates m_updates;
+};
+
+} // namespace burnish

@@ -1,0 +1,108 @@
+#include "train/outset.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+
+namespace burnish {
+namespace {
+
+Outset newRun(const fs::path& folder) {
+    return {.run = std::make_unique<HeldRun>(folder, HeldRun::Kind::New), .record = {randomId(), secondsSince1970()}};
+}
+
+Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
+    const auto source = RunFolder::around(checkpoint.folder);
+    const int64_t step = checkpoint.manifest.step;
+    const fs::path beside = concat(source ? source->root : checkpoint.folder, "-from-", step);
+    Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
+    outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
+    outset.draft = checkpoint.manifest.draft();
+    outset.checkpoint = std::move(checkpoint);
+    outset.weightsOnly = request.weightsOnly;
+    if (source)
+        outset.knownData = source->readData();
+    if (source && !request.weightsOnly)
+        outset.run->metrics().load(source->metrics(), step);
+    return outset;
+}
+
+Checkpoint openParent(const RunFolder& run, const Parent& parent) {
+    if (isCheckpoint(parent.checkpoint))
+        if (Checkpoint checkpoint = openCheckpoint(parent.checkpoint, {}); checkpoint.manifest.runId == parent.runId)
+            return checkpoint;
+    throw badInput(concat(run.root, " has no checkpoint yet, and the one that it started from is no longer at ",
+                          parent.checkpoint, "."),
+                   "Resume that checkpoint from where it is now.");
+}
+
+void startWithoutCheckpoint(Outset& outset, const Notify& notify) {
+    const RunFolder& run = outset.run->folder();
+    if (!run.checkpoints().empty())
+        throw badInput(concat("Every checkpoint of ", run.root, " is damaged."),
+                       "Restore one from a copy. Or remove them, and the run starts again from its beginning.");
+    notify("The run has no checkpoint yet, so it starts again from its beginning.");
+    if (const auto& parent = outset.record.parent) {
+        outset.checkpoint = openParent(run, *parent);
+        outset.weightsOnly = parent->weightsOnly;
+    }
+}
+
+// The recipe is that of run.yaml, which keeps both the user's edits and changes that no checkpoint has seen yet.
+Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, const Notify& notify) {
+    Outset outset{.run = std::make_unique<HeldRun>(run.root, HeldRun::Kind::Existing),
+                  .record = run.readRecord(),
+                  .isNew = false};
+    if (newest && newestWhole(run, newest->manifest.step, [](const std::string&) {}))
+        throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
+    outset.checkpoint = newest ? std::move(newest) : newestWhole(run, 0, notify);
+    if (!outset.checkpoint)
+        startWithoutCheckpoint(outset, notify);
+    outset.draft.addFile(run.recipe());
+    outset.knownData = run.readData();
+    if (const Manifest* resumed = outset.resumed())
+        outset.run->metrics().load(run.metrics(), resumed->step);
+    return outset;
+}
+
+Outset goOn(const TrainRequest& request, const Notify& notify) {
+    const fs::path from = resolvePath(request.from);
+    const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::around(from);
+    const bool mayStay =
+        run && !request.weightsOnly && (request.folder.empty() || resolvePath(request.folder) == run->root);
+    if (mayStay && from == run->root)
+        return sameRun(*run, std::nullopt, notify);
+    Checkpoint checkpoint = openCheckpoint(from, notify);
+    if (mayStay && !newestWhole(*run, checkpoint.manifest.step, notify))
+        return sameRun(*run, std::move(checkpoint), notify);
+    return fork(std::move(checkpoint), request);
+}
+
+void requireInputsInPlace(const Recipe& recipe) {
+    const auto missing = [](const char* what, const fs::path& path, const char* option) {
+        return badInput(concat(what, " not at ", path, "."),
+                        concat("Point to the new place (", option,
+                               " on the command line). Burnish recognises it by its fingerprint."));
+    };
+    if (recipe.model.base != starterModel && !fs::exists(recipe.model.base))
+        throw missing("The base model is", recipe.model.base, "--model");
+    for (const DataSource& source : recipe.data)
+        if (!source.path.empty() && !fs::exists(source.path))
+            throw missing("The pictures are", source.path, "--data");
+}
+
+} // namespace
+
+Outset findOutset(const TrainRequest& request, Channel& channel) {
+    if (request.from.empty()) {
+        Outset outset = newRun(request.folder);
+        outset.draft = request.draft;
+        return outset;
+    }
+    channel.reach("Checking the checkpoint");
+    Outset outset = goOn(request, [&](const std::string& message) { channel.post(NoticeGiven{message}); });
+    outset.draft.addLayersOf(request.draft);
+    requireInputsInPlace(outset.draft.resolveStored());
+    return outset;
+}
+
+} // namespace burnish

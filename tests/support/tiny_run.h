@@ -1,0 +1,96 @@
+#pragma once
+
+#include "runs/checkpoint.h"
+#include "session/session.h"
+#include "support/support.h"
+
+namespace burnish::testing {
+
+inline constexpr const char* loraGroups =
+    "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.01},"
+    " {name: b, method: full, match: text_encoder.final_layer_norm, lr: 0.01}]";
+
+// Every byte of a checkpoint's tensors, and the rest of what decides the next step.
+inline std::string stateOf(const fs::path& checkpoint) {
+    const Manifest manifest = readManifest(checkpoint);
+    const LossScaler scaler = manifest.scaler.value_or(LossScaler());
+    std::string state =
+        concat(manifest.position.epoch, " ", manifest.position.place, " ", scaler.scale, " ", scaler.goodSteps);
+    for (const auto& [name, file] : manifest.files)
+        state += contentOf(checkpoint / name);
+    return state;
+}
+
+// To the last digit.
+inline std::string lossesOf(const RunFolder& run) {
+    std::string losses;
+    for (const StepMetrics& metrics : readMetrics(run.metrics()))
+        losses += concat(metrics.step, ": ", metrics.loss, " at ", metrics.learningRate, "\n");
+    return losses;
+}
+
+// The real trainer on the starter, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
+class TinyRun {
+public:
+    using Settings = std::vector<std::string>;
+
+    explicit TinyRun(const Settings& settings = {}) {
+        request.draft.addData({examplePictures()});
+        for (const char* setting : {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}"})
+            request.draft.addAssignment(setting);
+        for (const std::string& setting : settings)
+            request.draft.addAssignment(setting);
+    }
+
+    // These give the error, or nothing.
+    std::string train(int64_t stopAt = 0) {
+        request.stopAt = stopAt;
+        return perform(request);
+    }
+
+    std::string resume(const Settings& changes = {}, int64_t stopAt = 0) {
+        return perform({.stopAt = stopAt, .from = folder.root}, changes);
+    }
+
+    std::string perform(TrainRequest asked, const Settings& changes = {}) {
+        for (const std::string& change : changes)
+            asked.draft.addAssignment(change);
+        Channel channel;
+        burnish::train(asked, channel);
+        events = channel.takeEvents();
+        const auto* failed = std::get_if<RunFailed>(&events.back());
+        return failed != nullptr ? failed->error.problem() : "";
+    }
+
+    template <class Wanted>
+    std::vector<Wanted> all() const {
+        std::vector<Wanted> found;
+        for (const Event& event : events)
+            if (const auto* wanted = std::get_if<Wanted>(&event))
+                found.push_back(*wanted);
+        return found;
+    }
+
+    std::string notices() const {
+        std::string text;
+        for (const NoticeGiven& notice : all<NoticeGiven>())
+            text += notice.message + "\n";
+        return text;
+    }
+
+    std::string stateAt(int64_t step) const { return stateOf(folder.checkpoint(step)); }
+
+    std::vector<int64_t> savedSteps() const {
+        std::vector<int64_t> steps;
+        for (const auto& [step, path] : folder.checkpoints())
+            steps.push_back(step);
+        return steps;
+    }
+
+    Scratch scratch;
+    RunFolder folder{scratch / "run"};
+    TrainRequest request{.folder = folder.root};
+    std::vector<Event> events;
+};
+
+} // namespace burnish::testing

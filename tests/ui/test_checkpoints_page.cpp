@@ -1,0 +1,215 @@
+#include "support/program.h"
+#include "support/studio.h"
+#include "support/tiny_run.h"
+#include "ui/checkpoints/heat_map.h"
+#include "ui/checkpoints/run_tree.h"
+#include "ui/theme.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestCheckpointsPage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void resumesByOneClickAndOpensADiff();
+    void asksBeforeItAppliesChanges();
+    void pinsNotesInspectsAndTrashes();
+    void failedSavePausesAndOffersWaysOn_data();
+    void failedSavePausesAndOffersWaysOn();
+    void recoversFromACrashAndTrainsOnWithoutTheWindow();
+};
+
+namespace {
+
+// Clicks a cell on the Checkpoints page, once it is listed.
+bool click(Studio& studio, const fs::path& folder, int column, Qt::KeyboardModifiers keys = {}) {
+    auto& tree = studio.find<RunTree>();
+    if (!studio.press("checkpoints") ||
+        !QTest::qWaitFor([&] { return tree.isVisible() && tree.runs().indexOf(folder).isValid(); }, patience))
+        return false;
+    const QModelIndex cell = tree.runs().indexOf(folder).siblingAtColumn(column);
+    tree.scrollTo(cell);
+    QTest::mouseClick(tree.viewport(), Qt::LeftButton, keys, tree.visualRect(cell).center());
+    return true;
+}
+
+QVariant cellOf(Studio& studio, const fs::path& folder, int column, int role = Qt::DisplayRole) {
+    return studio.find<RunTree>().runs().indexOf(folder).siblingAtColumn(column).data(role);
+}
+
+bool resumeWith(Studio& studio, const fs::path& from, const char* settings) {
+    if (!click(studio, from, RunTreeModel::Name) || !studio.press("change") ||
+        !QTest::qWaitFor([&] { return studio.shown<QPlainTextEdit>("more") != nullptr; }, patience))
+        return false;
+    studio.shown<QPlainTextEdit>("more")->setPlainText(settings);
+    return studio.press("continue");
+}
+
+} // namespace
+
+void TestCheckpointsPage::initTestCase() {
+    applyTheme(*qApp);
+}
+
+void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {
+    TinyRun unbroken({loraGroups});
+    TinyRun run({loraGroups, "save={every_steps: 1, keep: 0}"});
+    QCOMPARE(unbroken.train(), "");
+    QCOMPARE(run.train(2), "");
+    Studio studio(run.scratch.path());
+    const QAbstractItemModelTester tester(studio.find<RunTree>().model());
+
+    QVERIFY(click(studio, run.folder.checkpoint(2), RunTreeModel::Action));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 4 steps", patience);
+    QVERIFY(run.stateAt(4) == unbroken.stateAt(4));
+    QCOMPARE(studio.points(), 4);
+
+    QVERIFY(click(studio, run.folder.checkpoint(1), RunTreeModel::Action));
+    const RunFolder fork{run.scratch / "run-from-1"};
+    QTRY_COMPARE_WITH_TIMEOUT(cellOf(studio, fork.root, RunTreeModel::Remarks).toString(), "Finished 4 steps",
+                              patience);
+    const RunTreeModel& runs = studio.find<RunTree>().runs();
+    QCOMPARE(runs.indexOf(fork.root).parent(), runs.indexOf(run.folder.root));
+    QTRY_COMPARE(cellOf(studio, fork.checkpoint(4), RunTreeModel::Samples, RunTreeModel::thumbnailsRole)
+                     .value<QList<QImage>>()
+                     .size(),
+                 2);
+
+    QVERIFY(click(studio, run.folder.checkpoint(1), RunTreeModel::Name));
+    QVERIFY(click(studio, fork.checkpoint(4), RunTreeModel::Name, Qt::ControlModifier));
+    QVERIFY(studio.press("compare"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QWidget>("wipe") != nullptr, patience);
+    VERIFY_CONTAINS(studio.text("diffSummary"), "59 of 59 trained tensors differ");
+    QCOMPARE(studio.find<HeatMap>().blocks().size(), 7);
+    const QAbstractItemModel& table = *studio.find<QTreeView>("changedTensors").model();
+    QVERIFY(table.index(0, 2).data(Qt::UserRole).toDouble() > table.index(58, 2).data(Qt::UserRole).toDouble());
+    const auto wiped = [&](int position) {
+        studio.find<QSlider>("wipeSlider").setValue(position);
+        return studio.find<QWidget>("wipe").grab().toImage();
+    };
+    QVERIFY(wiped(0) != wiped(200));
+}
+
+void TestCheckpointsPage::asksBeforeItAppliesChanges() {
+    TinyRun run({loraGroups});
+    QCOMPARE(run.train(), "");
+    const auto before = snapshotOf(run.folder.root);
+    Studio studio(run.scratch.path());
+
+    QVERIFY(resumeWith(studio, run.folder.root, "steps=6"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("changes").contains("steps: 4 → 6"), patience);
+    QCOMPARE(studio.shown<QCustomPlot>("rates")->graphCount(), 2);
+    QVERIFY(studio.press("cancel"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Stopped at step 4", patience);
+    QVERIFY(snapshotOf(run.folder.root) == before);
+
+    QVERIFY(resumeWith(studio, run.folder.root, "steps=6") && studio.press("confirm"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 6 steps", patience);
+
+    QVERIFY(resumeWith(studio, run.folder.root, "steps=3\ngroups.a.rank=4"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("has rank 4"), patience);
+    QVERIFY(studio.press("fromWeights"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 3 steps", patience);
+    QCOMPARE(readManifest(RunFolder{run.scratch / "run-from-6"}.checkpoint(3)).adapters.at("unet.conv_in").rank, 4);
+}
+
+void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
+    TinyRun run({loraGroups, "save={every_steps: 1, keep: 0}"});
+    QCOMPARE(run.train(), "");
+    damage(run.folder.checkpoint(3) / optimizerName);
+    qputenv("XDG_DATA_HOME", (run.scratch / "home").c_str());
+    createFolder(run.scratch / "home");
+    Studio studio(run.scratch.path());
+    const auto remarks = [&](int64_t step) {
+        return cellOf(studio, run.folder.checkpoint(step), RunTreeModel::Remarks).toString();
+    };
+
+    QVERIFY(click(studio, run.folder.checkpoint(2), RunTreeModel::Name) && studio.press("pin"));
+    QTRY_VERIFY(remarks(2).startsWith("Pinned"));
+    QVERIFY(studio.press("note"));
+    QTest::keyClicks(studio.shown<QLineEdit>("noteText"), "sharp");
+    QVERIFY(studio.press("confirm"));
+    QTRY_VERIFY(remarks(2).endsWith("sharp"));
+    QCOMPARE(readNotes(run.folder.checkpoint(2)), (Notes{true, "sharp"}));
+
+    QVERIFY(studio.press("inspect"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("facts").contains("Deviation"), patience);
+    QCOMPARE(studio.find<QTreeView>("storedTensors").model()->rowCount(), 4 * (2 * 57 + 2));
+    QVERIFY(studio.press("leaveInspection"));
+
+    QTRY_COMPARE(remarks(3), "Damaged");
+    QCOMPARE(cellOf(studio, run.folder.checkpoint(3), RunTreeModel::Action).toString(), "");
+    QVERIFY(click(studio, run.folder.checkpoint(3), RunTreeModel::Name) && studio.press("trash") &&
+            studio.press("confirm"));
+    QTRY_COMPARE(run.savedSteps(), (std::vector<int64_t>{1, 2, 4}));
+    QVERIFY(isFile(run.scratch / "home/Trash/files/step-00000003" / weightsName));
+}
+
+void TestCheckpointsPage::failedSavePausesAndOffersWaysOn_data() {
+    QTest::addColumn<bool>("elsewhere");
+    QTest::newRow("a retry") << false;
+    QTest::newRow("another folder") << true;
+}
+
+void TestCheckpointsPage::failedSavePausesAndOffersWaysOn() {
+    QFETCH(const bool, elsewhere);
+    TinyRun unbroken({loraGroups});
+    TinyRun run({loraGroups});
+    QCOMPARE(unbroken.train(), "");
+    QCOMPARE(run.train(2), "");
+    fs::remove_all(run.folder.checkpointsFolder());
+    writeDurably(run.folder.checkpointsFolder(), "in the way");
+    Studio studio(run.scratch.path());
+    QVERIFY(click(studio, run.folder.root, RunTreeModel::Action));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("Not a directory"), patience);
+    QCOMPARE(studio.text("status"), "Paused");
+
+    if (elsewhere) {
+        QVERIFY(studio.press("elsewhere"));
+        auto& dialog = studio.find<QFileDialog>();
+        dialog.setDirectory(toQString(studio.scratch.path()));
+        static_cast<QDialog&>(dialog).accept();
+    } else {
+        fs::remove(run.folder.checkpointsFolder());
+        QVERIFY(studio.press("retry"));
+    }
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 4 steps", patience);
+    QCOMPARE(studio.text("question-problem"), "");
+    QVERIFY(stateOf(RunFolder{elsewhere ? studio.scratch / "run" : run.folder.root}.checkpoint(4)) ==
+            unbroken.stateAt(4));
+}
+
+void TestCheckpointsPage::recoversFromACrashAndTrainsOnWithoutTheWindow() {
+    Burnish burnish;
+    const RunFolder run{burnish.scratch / "runs/run"};
+    burnish.start(
+        "train --data pictures --out runs/run --set steps=3000 --set save.every_steps=2 --set preview.every_steps=0");
+    QTRY_VERIFY_WITH_TIMEOUT(!run.checkpoints().empty(), patience);
+    burnish.process.kill();
+    burnish.finish();
+
+    Studio first(burnish.scratch / "runs");
+    QVERIFY(first.press("recover"));
+    QTRY_VERIFY_WITH_TIMEOUT(first.text("speed").contains("step"), patience);
+    QVERIFY(!first.window.close());
+    QVERIFY(first.press("keepTraining"));
+    QTRY_VERIFY_WITH_TIMEOUT(!first.window.isVisible() && holderOf(run), patience);
+
+    Studio second(burnish.scratch / "runs");
+    QVERIFY(second.press("watch"));
+    QTRY_VERIFY_WITH_TIMEOUT(second.points() > first.points(), patience);
+    QVERIFY(second.press("pause"));
+    QTRY_COMPARE_WITH_TIMEOUT(second.text("status"), "Paused", patience);
+    QVERIFY(second.press("stop"));
+    QTRY_VERIFY_WITH_TIMEOUT(second.text("status").startsWith("Stopped at step"), patience);
+    QCOMPARE(run.checkpoints().rbegin()->first, second.points());
+    QCOMPARE(std::ssize(readMetrics(run.metrics())), second.points());
+    QVERIFY(!holderOf(run) && !wasInterrupted(run));
+}
+
+QTEST_MAIN(TestCheckpointsPage)
+#include "test_checkpoints_page.moc"

@@ -1,0 +1,176 @@
+#include "ui/checkpoints/browse_view.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/dialogs/dialog.h"
+
+#include <QAction>
+#include <QDesktopServices>
+#include <QLineEdit>
+
+namespace burnish {
+namespace {
+
+QPushButton* buttonFor(QAction* command) {
+    QPushButton* each = button(command->text(), command->objectName());
+    QObject::connect(each, &QPushButton::clicked, command, &QAction::trigger);
+    QObject::connect(command, &QAction::changed, each, [=] {
+        each->setText(command->text());
+        each->setEnabled(command->isEnabled());
+    });
+    return each;
+}
+
+} // namespace
+
+BrowseView::BrowseView(RunLibrary& library)
+    : m_library(&library), m_tree(new RunTree), m_resume(addCommand(tr("Resume"), "resume", &BrowseView::resume)),
+      m_compare(addCommand({}, "compare", &BrowseView::compare)),
+      m_inspect(addCommand(tr("Inspect"), "inspect", &BrowseView::inspect)),
+      m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
+      m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
+      m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
+      m_note(addCommand(tr("Note…"), "note", &BrowseView::editNote)),
+      m_reveal(addCommand(tr("Open folder"), "reveal", &BrowseView::reveal)),
+      m_trash(addCommand(tr("Move to trash"), "trash", &BrowseView::moveToTrash)) {
+    m_resume->setShortcut(Qt::CTRL | Qt::Key_R);
+    m_trash->setShortcut(QKeySequence::Delete);
+    m_tree->setContextMenuPolicy(Qt::ActionsContextMenu);
+
+    QBoxLayout* words =
+        column({label(tr("Runs and their checkpoints"), "heading"),
+                paragraph(tr("Select a checkpoint, or two with Ctrl to compare them. New runs are kept in %1")
+                              .arg(toQt(library.folder())),
+                          "quiet")},
+               2);
+    QBoxLayout* commands = row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view),
+                                Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
+                               6);
+    setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
+
+    connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
+        m_tree->showRuns(runs);
+        enableCommands();
+    });
+    connect(m_tree->selectionModel(), &QItemSelectionModel::selectionChanged, this, &BrowseView::enableCommands);
+    connect(m_tree->model(), &QAbstractItemModel::dataChanged, this, &BrowseView::enableCommands);
+    connect(m_tree, &QTreeView::clicked, this, [this](const QModelIndex& index) {
+        if (index.column() == RunTreeModel::Action)
+            takeOffer(m_tree->runs().rowAt(index));
+    });
+    connect(m_tree, &QTreeView::activated, this, [this](const QModelIndex& index) {
+        if (index.column() != RunTreeModel::Action)
+            (m_tree->runs().rowAt(index).checkpoint != nullptr ? m_inspect : m_view)->trigger();
+    });
+    enableCommands();
+}
+
+QAction* BrowseView::addCommand(const QString& text, const QString& name, void (BrowseView::*perform)()) {
+    auto* command = new QAction(text, this);
+    command->setObjectName(name);
+    connect(command, &QAction::triggered, this, perform);
+    m_tree->addAction(command);
+    return command;
+}
+
+std::vector<const CheckpointSummary*> BrowseView::selectedCheckpoints() const {
+    const std::vector<Row> rows = m_tree->selection();
+    if (rows.size() > 2)
+        return {};
+    std::vector<const CheckpointSummary*> checkpoints;
+    for (const Row& row : rows) {
+        checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : row.run->newestWhole());
+        if (checkpoints.back() == nullptr || m_tree->runs().isDamaged({row.run, checkpoints.back()}))
+            return {};
+    }
+    std::ranges::sort(checkpoints, {},
+                      [](const CheckpointSummary* each) { return std::pair(each->savedAt, each->step); });
+    return checkpoints;
+}
+
+void BrowseView::enableCommands() {
+    using enum RunTreeModel::Offer;
+    const std::vector<Row> rows = m_tree->selection();
+    const size_t whole = selectedCheckpoints().size();
+    const bool one = rows.size() == 1;
+    const RunTreeModel::Offer offer = one ? m_tree->runs().offerOf(rows.front()) : None;
+    const CheckpointSummary* checkpoint = one ? rows.front().checkpoint : nullptr;
+
+    for (QAction* command : {m_resume, m_change})
+        command->setEnabled(offer == Resume || offer == Extend);
+    m_compare->setText(whole == 2 ? tr("Compare the two") : tr("Compare with base"));
+    m_compare->setEnabled(whole > 0);
+    m_inspect->setEnabled(whole == 1);
+    m_view->setEnabled(one);
+    m_pin->setText(checkpoint != nullptr && checkpoint->notes.pinned ? tr("Unpin") : tr("Pin"));
+    m_pin->setEnabled(checkpoint != nullptr);
+    m_note->setEnabled(checkpoint != nullptr);
+    m_reveal->setEnabled(one);
+    m_trash->setEnabled(!rows.empty() && std::ranges::none_of(rows, [](const Row& row) {
+        return row.run->status == RunStatus::Training;
+    }));
+}
+
+void BrowseView::takeOffer(const Row& row) {
+    using enum RunTreeModel::Offer;
+    const RunTreeModel::Offer offer = m_tree->runs().offerOf(row);
+    if (offer == Resume)
+        emit resumeRequested(row.folder());
+    else if (offer == Extend)
+        emit changesRequested(row.folder());
+    else if (offer == Watch)
+        emit viewRequested(row.run->folder);
+}
+
+void BrowseView::compare() {
+    const auto checkpoints = selectedCheckpoints();
+    emit diffRequested(checkpoints.size() == 2 ? checkpoints.front()->folder : fs::path(), checkpoints.back()->folder);
+}
+
+void BrowseView::togglePin() {
+    const CheckpointSummary& checkpoint = *m_tree->selection().front().checkpoint;
+    m_library->setNotes(checkpoint.folder, {!checkpoint.notes.pinned, checkpoint.notes.text});
+}
+
+void BrowseView::editNote() {
+    const CheckpointSummary checkpoint = *m_tree->selection().front().checkpoint;
+    auto* edit = new QLineEdit(toQt(checkpoint.notes.text));
+    edit->setObjectName("noteText");
+    const auto save = [=, this] {
+        m_library->setNotes(checkpoint.folder, {checkpoint.notes.pinned, edit->text().trimmed().toStdString()});
+    };
+    choiceDialog(this, tr("A note on step %L1").arg(checkpoint.step),
+                 column({edit, label(tr("A checkpoint with a note is never pruned."), "quiet")}, 6),
+                 {{tr("Save"), "confirm", save}})
+        ->open();
+    edit->setFocus();
+}
+
+void BrowseView::reveal() {
+    const fs::path folder = m_tree->selection().front().folder();
+    if (!QDesktopServices::openUrl(QUrl::fromLocalFile(toQt(folder))))
+        emit failed(failure("No file manager could be started.", concat("The folder is ", folder)));
+}
+
+void BrowseView::moveToTrash() {
+    const std::vector<Row> rows = m_tree->selection();
+    std::vector<fs::path> folders;
+    std::ranges::transform(rows, std::back_inserter(folders), &Row::folder);
+    const auto runCount = std::ranges::count(rows, nullptr, &Row::checkpoint);
+    const auto pins = std::ranges::count_if(
+        rows, [](const Row& row) { return row.checkpoint != nullptr && row.checkpoint->notes.pinned; });
+    QStringList what;
+    if (runCount > 0)
+        what << toQt(counted(runCount, "whole run"));
+    if (runCount < std::ssize(rows))
+        what << toQt(counted(std::ssize(rows) - runCount, "checkpoint") +
+                     (pins > 0 ? concat(" (", pins, " pinned)") : ""));
+
+    QDialog* dialog = confirmation(
+        this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))),
+        tr("Your file manager can put it back. The space is freed once the trash is emptied."), tr("Move to trash"));
+    connect(dialog, &QDialog::accepted, this, [this, folders] { m_library->moveToTrash(folders); });
+    dialog->open();
+}
+
+} // namespace burnish

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ui/checkpoints/run_library.h"
+#include "ui/checkpoints/run_tree.h"
+
+namespace burnish {
+
+// The tree of runs, and what can be done with its selection.
+class BrowseView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit BrowseView(RunLibrary& library);
+
+    const std::vector<RunSummary>& runs() const { return m_tree->runs().runs(); }
+
+signals:
+    void resumeRequested(const fs::path& from);
+    void changesRequested(const fs::path& from);
+    void viewRequested(const fs::path& run);
+    void inspectionRequested(const fs::path& checkpoint);
+    void diffRequested(const fs::path& a, const fs::path& b); // `a` is empty for the base of `b`.
+    void failed(const Error& error);
+
+private:
+    using Row = RunTreeModel::Row;
+
+    QAction* addCommand(const QString& text, const QString& name, void (BrowseView::*perform)());
+    void enableCommands();
+    // The whole checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
+    std::vector<const CheckpointSummary*> selectedCheckpoints() const;
+
+    void takeOffer(const Row& row);
+    void resume() { takeOffer(m_tree->selection().front()); }
+    void changeSettings() { emit changesRequested(m_tree->selection().front().folder()); }
+    void view() { emit viewRequested(m_tree->selection().front().run->folder); }
+    void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
+    void compare();
+    void togglePin();
+    void editNote();
+    void reveal();
+    void moveToTrash();
+
+    RunLibrary* m_library;
+    RunTree* m_tree;
+    QAction* m_resume;
+    QAction* m_compare;
+    QAction* m_inspect;
+    QAction* m_change;
+    QAction* m_view;
+    QAction* m_pin;
+    QAction* m_note;
+    QAction* m_reveal;
+    QAction* m_trash;
+};
+
+} // namespace burnish

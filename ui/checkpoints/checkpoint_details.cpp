@@ -1,0 +1,80 @@
+#include "ui/checkpoints/checkpoint_details.h"
+
+#include "runs/samples.h"
+#include "ui/conversions.h"
+
+namespace burnish {
+namespace {
+
+QList<QImage> readThumbnails(const RunFolder& run, int64_t step) {
+    constexpr int64_t side = 2L * CheckpointDetails::thumbnailSide; // For dense screens.
+    QList<QImage> images;
+    for (const SavedSample& sample : readSamples(run, step, 0, CheckpointDetails::thumbnailCount))
+        images << toQt(cropToFit(sample.file.picture, {side, side}));
+    return images;
+}
+
+std::string findDamage(const fs::path& checkpoint, Verifier& verifier, const BackgroundJob::Progress& progress) {
+    try {
+        verifier.verify(checkpoint, readManifest(checkpoint), [&] { progress(0, 0); });
+        return "";
+    } catch (const Error& error) {
+        return isFolder(checkpoint) ? error.problem() : ""; // It may have been pruned meanwhile.
+    }
+}
+
+} // namespace
+
+QList<QImage> CheckpointDetails::thumbnails(const RunFolder& run, const CheckpointSummary& checkpoint) {
+    if (checkpoint.sampleStep >= 0 && m_loadAsked.insert(checkpoint.folder).second) {
+        m_toLoad.push_back({checkpoint.folder, run, checkpoint.sampleStep});
+        loadNext();
+    }
+    return m_thumbnails[checkpoint.folder];
+}
+
+std::string CheckpointDetails::damage(const CheckpointSummary& checkpoint) {
+    if (!checkpoint.isWhole())
+        return checkpoint.problem;
+    if (m_verifyAsked.insert(checkpoint.folder).second) {
+        m_toVerify.push_back(checkpoint.folder);
+        verifyNext();
+    }
+    return m_damage[checkpoint.folder];
+}
+
+void CheckpointDetails::expire() {
+    m_loadAsked.clear();
+    m_verifyAsked.clear();
+    m_toLoad.clear();
+    m_toVerify.clear();
+}
+
+void CheckpointDetails::loadNext() {
+    if (m_loading.isRunning() || m_toLoad.empty())
+        return;
+    const Wanted wanted = m_toLoad.back();
+    m_toLoad.pop_back();
+    m_loading.start([wanted](const auto&) { return readThumbnails(wanted.run, wanted.step); },
+                    [this, wanted](const QList<QImage>& images) {
+                        m_thumbnails[wanted.checkpoint] = images;
+                        emit arrived(wanted.checkpoint);
+                        loadNext();
+                    });
+}
+
+void CheckpointDetails::verifyNext() {
+    if (m_verifying.isRunning() || m_toVerify.empty())
+        return;
+    const fs::path checkpoint = m_toVerify.back();
+    m_toVerify.pop_back();
+    m_verifying.start([checkpoint, verifier = m_verifier](
+                          const auto& progress) { return findDamage(checkpoint, *verifier, progress); },
+                      [this, checkpoint](const std::string& damage) {
+                          if (std::exchange(m_damage[checkpoint], damage) != damage)
+                              emit arrived(checkpoint);
+                          verifyNext();
+                      });
+}
+
+} // namespace burnish

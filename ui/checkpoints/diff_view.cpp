@@ -1,0 +1,154 @@
+#include "ui/checkpoints/diff_view.h"
+
+#include "session/wording.h"
+#include "ui/checkpoints/heat_map.h"
+#include "ui/checkpoints/wipe_panel.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tables.h"
+
+#include <QComboBox>
+#include <QHeaderView>
+#include <QScrollArea>
+#include <QStyledItemDelegate>
+#include <QTabWidget>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+struct Comparison {
+    DiffSides sides;
+    Diff diff;
+    std::vector<SamplePair> pairs;
+    std::string notices;
+};
+
+Comparison compareFolders(const fs::path& a, const fs::path& b, const BackgroundJob::Progress& progress) {
+    Comparison result;
+    const Notify notify = [&](const std::string& notice) { result.notices += " " + notice; };
+    result.sides = openSides(a, b, notify);
+    result.diff = compare(result.sides, notify, progress);
+    result.pairs = savedPairs(result.sides);
+    return result;
+}
+
+QComboBox* sideChooser(const QString& name) {
+    auto* chooser = new QComboBox;
+    chooser->setObjectName(name);
+    chooser->setAccessibleName(name);
+    chooser->setItemDelegate(new QStyledItemDelegate(chooser)); // The default one ignores the style sheet.
+    chooser->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    return chooser;
+}
+
+void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::path& chosen) {
+    for (const RunSummary& run : runs)
+        for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
+            if (checkpoint.isWhole())
+                chooser.addItem(DiffView::tr("Step %L1 of %2").arg(checkpoint.step).arg(toQt(run.folder.filename())),
+                                toQt(checkpoint.folder));
+    chooser.setCurrentIndex(std::max(0, chooser.findData(toQt(chosen))));
+}
+
+} // namespace
+
+DiffView::DiffView()
+    : m_a(sideChooser("A")), m_b(sideChooser("B")), m_summary(paragraph()), m_results(new QWidget),
+      m_heatMap(new HeatMap), m_tabs(new QTabWidget),
+      m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),
+      m_samples(new WipePanel) {
+    m_summary->setObjectName("diffSummary");
+    m_tensors->setColumnWidth(1, 110);
+    m_tensors->sortByColumn(2, Qt::DescendingOrder);
+    QTreeView* settings = sortableTable(m_settingRows, {tr("Setting"), "A", "B"}, "changedSettings");
+    settings->header()->setSectionResizeMode(QHeaderView::Stretch);
+    m_tabs->addTab(m_tensors, {});
+    m_tabs->addTab(sortableTable(m_unmovedRows, {tr("Layer")}, "unmovedLayers"), {});
+    m_tabs->addTab(settings, {});
+    auto* scrolled = new QScrollArea;
+    scrolled->setFrameShape(QFrame::NoFrame);
+    scrolled->setWidgetResizable(true);
+    scrolled->setWidget(m_heatMap);
+
+    QBoxLayout* weights = column({Grow{card(column({label(tr("Change by block"), "heading"), Grow{scrolled}}, 4)), 6},
+                                  Grow{card(column({m_tabs})), 5}});
+    m_results->setLayout(row({Grow{weights, 2}, Grow{card(column({m_samples})), 1}}));
+    QPushButton* back = button(tr("‹ Checkpoints"), "leaveDiff");
+    setLayout(padded(column({row({back, label("A", "heading"), Grow{m_a}, label("B", "heading"), Grow{m_b}}), m_summary,
+                             Grow{m_results, 1000}, Grow()},
+                            10),
+                     pageMargin, 12));
+
+    connect(back, &QPushButton::clicked, this, [this] {
+        m_comparing.cancel();
+        m_samples->clear();
+        emit left();
+    });
+    for (const QComboBox* chooser : {m_a, m_b})
+        connect(chooser, &QComboBox::activated, this, &DiffView::compareChosen);
+    connect(m_heatMap, &HeatMap::tensorClicked, this, &DiffView::selectTensor);
+    connect(&m_comparing, &BackgroundJob::progressed, this, [this](int done, int total) {
+        m_summary->setText(tr("Comparing tensor %L1 of %L2…").arg(done + 1).arg(total));
+    });
+    connect(&m_comparing, &BackgroundJob::failed, this, [this](const Error& error) {
+        setLook(m_summary, "warning");
+        m_summary->setText(toSentence(error.problem() + " " + error.remedy()));
+    });
+}
+
+void DiffView::open(const std::vector<RunSummary>& runs, const fs::path& a, const fs::path& b) {
+    m_a->clear();
+    m_b->clear();
+    m_a->addItem(tr("The base model"), QString());
+    fill(*m_a, runs, a);
+    fill(*m_b, runs, b);
+    compareChosen();
+}
+
+void DiffView::compareChosen() {
+    m_results->hide();
+    m_samples->clear();
+    setLook(m_summary, "quiet");
+    m_summary->setText(tr("Checking both sides…"));
+    m_comparing.start([a = toPath(m_a->currentData().toString()), b = toPath(m_b->currentData().toString())](
+                          const auto& progress) { return compareFolders(a, b, progress); },
+                      [this](const Comparison& comparison) {
+                          setLook(m_summary, comparison.notices.empty() ? "quiet" : "warning");
+                          m_summary->setText(toSentence(describe(comparison.diff) + comparison.notices));
+                          showDiff(comparison.diff);
+                          m_samples->showPairs(comparison.sides, comparison.pairs);
+                      });
+}
+
+void DiffView::showDiff(const Diff& diff) {
+    m_heatMap->setBlocks(byBlock(diff.tensors));
+    for (QStandardItemModel* rows : {&m_tensorRows, &m_unmovedRows, &m_settingRows})
+        rows->setRowCount(0);
+    for (const TensorChange& change : diff.tensors)
+        m_tensorRows.appendRow({cell(toQt(change.name), m_tensorRows.rowCount()),
+                                cell(change.ofAdapters ? tr("Adapter effect") : tr("Weight")),
+                                cell(toQt(describeChange(change.relative())), change.relative())});
+    for (const std::string& layer : diff.unmovedLayers())
+        m_unmovedRows.appendRow(cell(toQt(layer), m_unmovedRows.rowCount()));
+    for (const SettingChange& change : diff.settings) {
+        const QList<QStandardItem*> cells{cell(toQt(change.key)), cell(toQt(describeValue(change.before))),
+                                          cell(toQt(describeValue(change.after)))};
+        for (QStandardItem* each : cells)
+            each->setToolTip(plainTooltip(each->text()));
+        m_settingRows.appendRow(cells);
+    }
+    m_tabs->setTabText(0, tr("Tensors (%L1)").arg(m_tensorRows.rowCount()));
+    m_tabs->setTabText(1, tr("Never moved (%L1)").arg(m_unmovedRows.rowCount()));
+    m_tabs->setTabText(2, tr("Settings that differ (%L1)").arg(m_settingRows.rowCount()));
+    m_tensors->scrollToTop();
+    m_results->show();
+}
+
+void DiffView::selectTensor(const QString& name) {
+    const QAbstractItemModel& sorted = *m_tensors->model();
+    m_tabs->setCurrentWidget(m_tensors);
+    m_tensors->setCurrentIndex(sorted.match(sorted.index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly).value(0));
+}
+
+} // namespace burnish

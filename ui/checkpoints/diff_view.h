@@ -1,0 +1,51 @@
+#pragma once
+
+#include "runs/catalogue.h"
+#include "runs/diff.h"
+#include "ui/background_job.h"
+
+#include <QStandardItemModel>
+#include <QWidget>
+
+class QComboBox;
+class QLabel;
+class QTabWidget;
+class QTreeView;
+namespace burnish {
+
+class HeatMap;
+class WipePanel;
+
+// Two checkpoints, or one and its base: where the weights differ, in which settings, and what that does to pictures.
+class DiffView : public QWidget {
+    Q_OBJECT
+
+public:
+    DiffView();
+
+    // `a` is empty for the base of `b`. Either can then be changed for another checkpoint of `runs`.
+    void open(const std::vector<RunSummary>& runs, const fs::path& a, const fs::path& b);
+
+signals:
+    void left();
+
+private:
+    void compareChosen();
+    void showDiff(const Diff& diff);
+    void selectTensor(const QString& name);
+
+    QStandardItemModel m_tensorRows;
+    QStandardItemModel m_unmovedRows;
+    QStandardItemModel m_settingRows;
+    BackgroundJob m_comparing;
+    QComboBox* m_a;
+    QComboBox* m_b;
+    QLabel* m_summary;
+    QWidget* m_results;
+    HeatMap* m_heatMap;
+    QTabWidget* m_tabs;
+    QTreeView* m_tensors;
+    WipePanel* m_samples;
+};
+
+} // namespace burnish

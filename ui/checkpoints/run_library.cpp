@@ -1,0 +1,73 @@
+#include "ui/checkpoints/run_library.h"
+
+#include "core/text.h"
+#include "runs/run_lock.h"
+#include "ui/conversions.h"
+
+namespace burnish {
+namespace {
+
+void trash(const fs::path& folder) {
+    const RunFolder run = RunFolder::around(folder).value_or(RunFolder{folder});
+    if (holderOf(run))
+        throw badInput(concat(run.root, " is training."), "Stop it before you remove anything of it.");
+    if (!QFile::moveToTrash(toQt(folder)))
+        throw failure(concat(folder, " could not be moved to the trash."),
+                      "Its drive may have no trash. Open its folder, and remove it there.");
+}
+
+} // namespace
+
+RunLibrary::RunLibrary(fs::path folder) : m_folder(std::move(folder)) {
+    connect(&m_listing, &BackgroundJob::failed, this, &RunLibrary::failed);
+}
+
+void RunLibrary::include(const fs::path& run) {
+    if (run.parent_path() != m_folder)
+        m_others.push_back(run);
+    refresh();
+}
+
+// A listing is never superseded, or a run that saves often would keep the page from ever showing one.
+void RunLibrary::refresh() {
+    m_stale = m_listing.isRunning();
+    if (m_stale)
+        return;
+    m_listing.start([folder = m_folder, others = m_others](const auto&) { return listRuns(folder, others); },
+                    [this](const std::vector<RunSummary>& runs) {
+                        emit listed(runs);
+                        if (m_stale)
+                            refresh();
+                    });
+}
+
+void RunLibrary::setNotes(const fs::path& checkpoint, const Notes& notes) {
+    change([=] { writeNotes(checkpoint, notes); });
+}
+
+void RunLibrary::moveToTrash(const std::vector<fs::path>& folders) {
+    change([=] {
+        for (const fs::path& folder : folders)
+            if (isFolder(folder)) // It may have gone with its run.
+                trash(folder);
+    });
+}
+
+void RunLibrary::change(const std::function<void()>& action) {
+    auto* job = new BackgroundJob;
+    job->setParent(this);
+    const auto finish = [this, job] {
+        job->deleteLater();
+        refresh();
+    };
+    connect(job, &BackgroundJob::failed, this, &RunLibrary::failed);
+    connect(job, &BackgroundJob::failed, this, finish);
+    job->start(
+        [action](const auto&) {
+            action();
+            return true;
+        },
+        [finish](bool) { finish(); });
+}
+
+} // namespace burnish

@@ -1,0 +1,140 @@
+#include "ui/checkpoints/wipe_panel.h"
+
+#include "ui/conversions.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QSlider>
+
+namespace burnish {
+
+// A to the left of a line and B to its right. The slider and dragging both move the line.
+class Wipe final : public QWidget {
+public:
+    explicit Wipe(QSlider& slider) : m_slider(&slider) {
+        setObjectName("wipe");
+        setMinimumHeight(140);
+        setCursor(Qt::SplitHCursor);
+        connect(&slider, &QSlider::valueChanged, this, qOverload<>(&QWidget::update));
+    }
+
+    void setPictures(QImage a, QImage b) {
+        m_a = std::move(a);
+        m_b = std::move(b);
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::SmoothPixmapTransform);
+        const QRect area = frame();
+        const int split = area.width() * m_slider->value() / m_slider->maximum();
+        painter.drawImage(area, m_b);
+        painter.setClipRect(QRect(area.topLeft(), QSize(split, area.height())));
+        painter.drawImage(area, m_a);
+        painter.setClipping(false);
+        painter.setPen(colour::line);
+        painter.drawRect(area.adjusted(0, 0, -1, -1));
+        painter.fillRect(area.left() + split - 1, area.top(), 2, area.height(), colour::accent);
+    }
+
+    void mousePressEvent(QMouseEvent* event) override { mouseMoveEvent(event); }
+
+    void mouseMoveEvent(QMouseEvent* event) override {
+        m_slider->setValue((event->pos().x() - frame().left()) * m_slider->maximum() / std::max(1, frame().width()));
+    }
+
+private:
+    QRect frame() const {
+        QRect area(QPoint(), m_a.size().scaled(size(), Qt::KeepAspectRatio));
+        area.moveCenter(rect().center());
+        return area;
+    }
+
+    QSlider* m_slider;
+    QImage m_a;
+    QImage m_b;
+};
+
+WipePanel::WipePanel()
+    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_pictures(new QWidget) {
+    auto* slider = new QSlider(Qt::Horizontal);
+    slider->setObjectName("wipeSlider");
+    slider->setAccessibleName(tr("Wipe between A and B"));
+    slider->setRange(0, 200);
+    slider->setValue(100);
+    m_wipe = new Wipe(*slider);
+    auto* tiles = new TileView(TileView::Tiles::Pairs, 64);
+    tiles->setObjectName("pairs");
+    tiles->setAccessibleName(tr("A and B, side by side"));
+    tiles->setModel(&m_tiles);
+    m_pictures->setLayout(column(
+        {Grow{m_wipe, 3}, row({label("A", "heading"), Grow{slider}, label("B", "heading")}, 8), Grow{tiles, 2}}, 8));
+    setLayout(column(
+        {column({label(tr("Samples"), "heading"), m_status}, 2), row({m_draw, Grow()}), Grow{m_pictures, 1000}, Grow()},
+        6));
+
+    connect(m_draw, &QPushButton::clicked, this, &WipePanel::draw);
+    connect(tiles->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
+        if (index.isValid())
+            choose(index.row());
+    });
+    connect(&m_drawing, &BackgroundJob::progressed, this,
+            [this](int done, int total) { m_status->setText(tr("Drawing %1 of %2…").arg(done + 1).arg(total)); });
+    connect(&m_drawing, &BackgroundJob::failed, this,
+            [this](const Error& error) { m_status->setText(toSentence(error.problem() + " " + error.remedy())); });
+}
+
+void WipePanel::clear() {
+    m_drawing.cancel();
+    m_sides = {};
+    m_draw->hide();
+    m_status->clear();
+    setPairs({});
+}
+
+void WipePanel::showPairs(const DiffSides& sides, const std::vector<SamplePair>& saved) {
+    m_sides = sides;
+    if (!saved.empty()) {
+        setPairs(saved);
+    } else if (arePairsQuick(sides)) {
+        draw();
+    } else {
+        m_status->setText(tr("No previews were drawn at just these steps. Drawing some loads the model."));
+        m_draw->show();
+    }
+}
+
+void WipePanel::draw() {
+    m_draw->hide();
+    m_status->setText(tr("Loading the model…"));
+    m_drawing.start([sides = m_sides](const auto& progress) { return drawPairs(sides, progress); },
+                    [this](const std::vector<SamplePair>& pairs) { setPairs(pairs); });
+}
+
+void WipePanel::setPairs(const std::vector<SamplePair>& pairs) {
+    m_tiles.clear();
+    m_pairs = pairs;
+    for (const SamplePair& pair : pairs) {
+        auto* item = new QStandardItem(toQt(pair.prompt));
+        item->setData(toQt(pair.a), Qt::DecorationRole);
+        item->setData(toQt(pair.b), TileView::targetRole);
+        m_tiles.appendRow(item);
+    }
+    m_pictures->setVisible(!pairs.empty());
+    if (!pairs.empty())
+        choose(0);
+}
+
+void WipePanel::choose(int row) {
+    const SamplePair& pair = m_pairs.at(row);
+    m_wipe->setPictures(toQt(pair.a), toQt(pair.b));
+    m_status->setText(
+        tr("“%1”, seed %2").arg(fontMetrics().elidedText(toQt(pair.prompt), Qt::ElideRight, 480), toQt(pair.seed)));
+}
+
+} // namespace burnish

@@ -1,0 +1,38 @@
+#include "ui/dialogs/dialog.h"
+
+namespace burnish {
+
+void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const std::vector<Choice>& choices) {
+    dialog.setAttribute(Qt::WA_DeleteOnClose);
+    dialog.setWindowTitle("Burnish");
+    dialog.setMinimumWidth(560);
+    QPushButton* cancel = button(QDialog::tr("Cancel"), "cancel");
+    cancel->setAutoDefault(false);
+    QObject::connect(cancel, &QPushButton::clicked, &dialog, &QDialog::reject);
+    QBoxLayout* buttons = row({Grow(), cancel}, 8);
+    for (const Choice& choice : choices) {
+        const bool isDefault = &choice == &choices.back();
+        QPushButton* each = button(choice.text, choice.name, isDefault ? "primary" : "");
+        each->setAutoDefault(false);
+        each->setDefault(isDefault);
+        QObject::connect(each, &QPushButton::clicked, &dialog, [&dialog, action = choice.action] {
+            dialog.accept();
+            if (action)
+                action();
+        });
+        buttons->addWidget(each);
+    }
+    dialog.setLayout(padded(column({paragraph(title, "title"), Grow{content}, buttons}, 16), 24, 20));
+}
+
+QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, const std::vector<Choice>& choices) {
+    auto* dialog = new QDialog(parent);
+    layOutDialog(*dialog, title, content, choices);
+    return dialog;
+}
+
+QDialog* confirmation(QWidget* parent, const QString& title, const QString& consequence, const QString& verb) {
+    return choiceDialog(parent, title, column({paragraph(consequence)}), {{verb, "confirm"}});
+}
+
+} // namespace burnish

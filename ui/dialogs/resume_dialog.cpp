@@ -1,0 +1,74 @@
+#include "ui/dialogs/resume_dialog.h"
+
+#include "core/text.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/widgets/folder_dialog.h"
+
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+
+namespace burnish {
+
+ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
+    : QDialog(parent), m_from(std::move(from)), m_form(new QFormLayout), m_more(new QPlainTextEdit) {
+    m_form->setHorizontalSpacing(16);
+    m_form->setVerticalSpacing(8);
+    if (recipe.epochs > 0)
+        m_form->addRow(tr("Epochs in all"), addField("epochs", toText(recipe.epochs)));
+    else
+        m_form->addRow(tr("Steps in all"), addField("steps", toText(recipe.steps)));
+    m_form->addRow(tr("Batch size"), addField("batch_size", toText(recipe.batchSize)));
+    for (size_t index = 0; index < recipe.groups.size(); ++index) {
+        const Group& group = recipe.groups[index];
+        m_form->addRow(label(tr("Rate of “%1”").arg(toQt(group.name))),
+                       addField(concat("groups.", index, ".lr"), toText(group.learningRate)));
+    }
+    addFolderField(tr("Model"), "model.base", recipe.model.base);
+    for (size_t index = 0; index < recipe.data.size(); ++index)
+        addFolderField(tr("Pictures"), concat("data.", index, ".path"), recipe.data[index].path);
+
+    m_more->setObjectName("more");
+    setLook(m_more, "field");
+    m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
+    m_more->setTabChangesFocus(true);
+    m_more->setFixedHeight(72);
+    m_form->addRow(tr("Other settings"), m_more);
+
+    const auto run = m_from.parent_path().filename() == "checkpoints" ? m_from.parent_path().parent_path() : m_from;
+    layOutDialog(*this, tr("Resume %1").arg(toQt(run.filename())),
+                 column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form}),
+                 {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
+    m_fields.front().edit->setFocus();
+    m_fields.front().edit->selectAll();
+}
+
+QLineEdit* ResumeDialog::addField(const std::string& key, const std::string& value) {
+    auto* edit = new QLineEdit(toQt(value));
+    edit->setObjectName(toQt(key));
+    return m_fields.emplace_back(Field{key, edit->text(), edit}).edit;
+}
+
+void ResumeDialog::addFolderField(const QString& title, const std::string& key, const fs::path& folder) {
+    QLineEdit* edit = addField(key, folder);
+    edit->setAccessibleName(title);
+    QPushButton* browse = button(tr("Choose…"), "choose");
+    browse->setAutoDefault(false);
+    connect(browse, &QPushButton::clicked, this,
+            [=, this] { askForFolder(this, title, [edit](const fs::path& place) { edit->setText(toQt(place)); }); });
+    m_form->addRow(title, row({Grow{edit}, browse}, 8));
+}
+
+TrainRequest ResumeDialog::request() const {
+    TrainRequest request{.from = m_from};
+    for (const Field& field : m_fields)
+        if (field.edit->text() != field.stored)
+            request.draft.addLiteral(field.key, field.edit->text().trimmed().toStdString(),
+                                     "The settings of the resume");
+    for (const QString& line : m_more->toPlainText().split('\n'))
+        if (!line.trimmed().isEmpty())
+            request.draft.addAssignment(line.toStdString(), "The setting");
+    return request;
+}
+
+} // namespace burnish

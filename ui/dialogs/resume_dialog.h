@@ -1,0 +1,39 @@
+#pragma once
+
+#include "train/request.h"
+
+#include <QDialog>
+
+class QFormLayout;
+class QLineEdit;
+class QPlainTextEdit;
+namespace burnish {
+
+// The settings of a resume. Only those that the user edits become changes.
+class ResumeDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe);
+
+signals:
+    void chosen(const TrainRequest& request);
+
+private:
+    struct Field {
+        std::string key;
+        QString stored;
+        QLineEdit* edit = nullptr;
+    };
+
+    QLineEdit* addField(const std::string& key, const std::string& value);
+    void addFolderField(const QString& title, const std::string& key, const fs::path& folder);
+    TrainRequest request() const;
+
+    fs::path m_from;
+    QFormLayout* m_form;
+    QPlainTextEdit* m_more;
+    std::vector<Field> m_fields;
+};
+
+} // namespace burnish

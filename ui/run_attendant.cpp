@@ -1,0 +1,167 @@
+#include "ui/run_attendant.h"
+
+#include "core/text.h"
+#include "session/inspection.h"
+#include "ui/dialogs/changes_dialog.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/dialogs/resume_dialog.h"
+#include "ui/widgets/error_banner.h"
+#include "ui/widgets/folder_dialog.h"
+
+#include <QProcess>
+
+namespace burnish {
+
+RunAttendant::RunAttendant(QWidget& window, RunController& controller, ErrorBanner& errors, ErrorBanner& questions,
+                           fs::path program)
+    : m_window(&window), m_controller(&controller), m_errors(&errors), m_questions(&questions),
+      m_program(std::move(program)) {
+    connect(&controller, &RunController::happened, this, &RunAttendant::attend);
+    connect(&controller, &RunController::stateChanged, this, &RunAttendant::closeIfAsked);
+    connect(&m_reading, &BackgroundJob::failed, &errors, &ErrorBanner::showError);
+}
+
+bool RunAttendant::requireIdle() {
+    if (m_controller->isTraining())
+        m_errors->showError(badInput("This window is training a run.", "Stop it first, or wait for it to finish."));
+    return !m_controller->isTraining();
+}
+
+void RunAttendant::start(const TrainRequest& request) {
+    if (requireIdle())
+        m_controller->start(request);
+}
+
+void RunAttendant::resume(const fs::path& from) {
+    start({.from = from});
+}
+
+void RunAttendant::resumeWithChanges(const fs::path& from) {
+    if (!requireIdle())
+        return;
+    m_reading.start([from](const auto&) { return storedRecipe(from); },
+                    [this, from](const Recipe& recipe) {
+                        auto* dialog = new ResumeDialog(m_window, from, recipe);
+                        connect(dialog, &ResumeDialog::chosen, this, &RunAttendant::start);
+                        dialog->open();
+                    });
+}
+
+void RunAttendant::attend(const Event& event) {
+    if (const auto* changes = std::get_if<ChangesFound>(&event))
+        review(*changes);
+    else if (const auto* unsaved = std::get_if<SaveFailed>(&event))
+        rescue(*unsaved);
+    else if (const auto* failed = std::get_if<RunFailed>(&event))
+        report(failed->error);
+    else if (const auto* ended = std::get_if<RunEnded>(&event))
+        m_finished = ended->ending == Ending::Finished;
+}
+
+void RunAttendant::review(const ChangesFound& changes) {
+    m_review = changesDialog(m_window, changes);
+    connect(m_review, &QDialog::finished, this,
+            [this](int result) { m_controller->answer({result == QDialog::Accepted}); });
+    m_review->open();
+    if (m_closing != Closing::No)
+        m_review->reject();
+}
+
+void RunAttendant::rescue(const SaveFailed& failed) {
+    const auto answer = [this](const Answer& given) {
+        m_questions->hide();
+        m_controller->answer(given);
+    };
+    const auto chooseFolder = [this, answer] {
+        askForFolder(m_window, tr("Choose where the run goes on"),
+                     [answer](const fs::path& folder) { answer({true, folder}); });
+    };
+    const auto giveUp = [this, answer] {
+        QDialog* dialog =
+            confirmation(m_window, tr("Give up this checkpoint?"),
+                         tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"));
+        connect(dialog, &QDialog::accepted, this, [answer] { answer({.goOn = false}); });
+        dialog->open();
+    };
+    m_questions->ask(failure(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()),
+                             "Nothing is lost: training is paused, with its state in memory. " + failed.error.remedy()),
+                     {{tr("Try again"), "retry", [answer] { answer({}); }},
+                      {tr("Save in another folder…"), "elsewhere", chooseFolder},
+                      {tr("Give up…"), "giveUp", giveUp}});
+}
+
+void RunAttendant::report(const Error& error) {
+    m_closing = Closing::No; // A failure on closing must be seen.
+    std::vector<Choice> offers;
+    if (auto request = m_controller->request(); request && !request->from.empty() && error.isBadInput()) {
+        if (error.kind() != ErrorKind::Damage)
+            offers.push_back(
+                {tr("Change settings…"), "amend", [this, from = request->from] { resumeWithChanges(from); }});
+        request->weightsOnly = true;
+        if (error.kind() == ErrorKind::Misfit)
+            offers.push_back({tr("New run from these weights"), "fromWeights", [this, request] { start(*request); }});
+    }
+    m_errors->offer(error, offers);
+}
+
+bool RunAttendant::mayClose() {
+    if (!m_controller->isTraining())
+        return true;
+    const RunState state = m_controller->state();
+    if (m_controller->resumableRun().empty() || state == RunState::Stopping || state == RunState::Waiting) {
+        if (m_closing == Closing::No)
+            stopAndClose();
+    } else if (m_closeQuestion.isNull()) {
+        const auto keepTraining = [this] {
+            m_closing = Closing::AfterHandOver;
+            m_controller->stop();
+            closeIfAsked(m_controller->state());
+        };
+        m_closeQuestion = choiceDialog(
+            m_window, tr("A run is training"),
+            column({paragraph(tr("Burnish saves a checkpoint either way. If the run goes on without the window, open "
+                                 "Burnish again at any time to watch or stop it."))}),
+            {{tr("Keep training"), "keepTraining", keepTraining},
+             {tr("Save and stop"), "saveAndStop", [this] { stopAndClose(); }}});
+        m_closeQuestion->open();
+    }
+    return false;
+}
+
+void RunAttendant::stopAndClose() {
+    if (!m_controller->isTraining()) {
+        m_window->close();
+        return;
+    }
+    m_closing = Closing::AfterStop;
+    m_controller->stop();
+    if (!m_review.isNull())
+        m_review->reject();
+}
+
+void RunAttendant::closeIfAsked(RunState state) {
+    if (state != RunState::Idle || m_closing == Closing::No)
+        return;
+    if (std::exchange(m_closing, Closing::No) == Closing::AfterHandOver && !m_finished)
+        handOver(m_controller->resumableRun());
+    else
+        m_window->close();
+}
+
+// Because a resume is exact, the new process is as good as the thread that it replaces.
+void RunAttendant::handOver(const fs::path& run) {
+    QProcess trainer;
+    trainer.setProgram(toQt(m_program));
+    trainer.setArguments({"resume", toQt(run)});
+    trainer.setStandardInputFile(QProcess::nullDevice());
+    trainer.setStandardOutputFile(QProcess::nullDevice());
+    trainer.setStandardErrorFile(toQt(RunFolder{run}.log()), QIODevice::Append);
+    if (trainer.startDetached())
+        m_window->close();
+    else
+        m_errors->showError(
+            failure(concat("The run is saved, but ", m_program, " could not be started to go on with it."),
+                    "Resume it from the Checkpoints page."));
+}
+
+} // namespace burnish

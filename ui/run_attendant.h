@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ui/background_job.h"
+#include "ui/run_controller.h"
+
+#include <QPointer>
+
+class QDialog;
+namespace burnish {
+
+class ErrorBanner;
+
+// Asks the user whatever a run needs to know, and sees the run off when the window closes.
+class RunAttendant : public QObject {
+    Q_OBJECT
+
+public:
+    // `program` is the one that trains on without the window. Questions get a banner of their own, which no other
+    // message can replace.
+    RunAttendant(QWidget& window, RunController& controller, ErrorBanner& errors, ErrorBanner& questions,
+                 fs::path program);
+
+    // Tells the user if the window is busy with a run of its own.
+    bool requireIdle();
+    void resume(const fs::path& from);
+    void resumeWithChanges(const fs::path& from);
+
+    // False if the window has to stay for now. It is then closed once the run is safe, unless the user thinks again.
+    bool mayClose();
+    void stopAndClose();
+
+private:
+    void attend(const Event& event);
+    void review(const ChangesFound& changes);
+    void rescue(const SaveFailed& failed);
+    void report(const Error& error);
+    void start(const TrainRequest& request);
+    void closeIfAsked(RunState state);
+    void handOver(const fs::path& run);
+
+    enum class Closing : std::uint8_t { No, AfterStop, AfterHandOver };
+
+    QWidget* m_window;
+    RunController* m_controller;
+    ErrorBanner* m_errors;
+    ErrorBanner* m_questions;
+    fs::path m_program;
+    BackgroundJob m_reading;
+    QPointer<QDialog> m_review;
+    QPointer<QDialog> m_closeQuestion;
+    Closing m_closing = Closing::No;
+    bool m_finished = false;
+};
+
+} // namespace burnish

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QStandardItemModel>
+#include <QTreeView>
+
+namespace burnish {
+
+inline constexpr int orderRole = Qt::UserRole;
+
+// A flat table that sorts by any column, and is in its model's order until then. The first column takes the spare room.
+QTreeView* sortableTable(QStandardItemModel& rows, const QStringList& headers, const QString& name);
+
+// `order` is what it sorts by, and the text itself when there is none.
+QStandardItem* cell(const QString& text, const QVariant& order = {});
+
+} // namespace burnish
