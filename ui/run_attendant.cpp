@@ -33,7 +33,15 @@ void RunAttendant::start(const TrainRequest& request) {
 }
 
 void RunAttendant::resume(const fs::path& from) {
+    delete m_settings;
     start({.from = from});
+}
+
+void RunAttendant::amend(const fs::path& from) {
+    if (m_settings.isNull())
+        resumeWithChanges(from);
+    else
+        m_settings->open();
 }
 
 void RunAttendant::resumeWithChanges(const fs::path& from) {
@@ -41,7 +49,9 @@ void RunAttendant::resumeWithChanges(const fs::path& from) {
         return;
     m_reading.start([from](const auto&) { return storedRecipe(from); },
                     [this, from](const Recipe& recipe) {
+                        delete m_settings;
                         auto* dialog = new ResumeDialog(m_window, from, recipe);
+                        m_settings = dialog;
                         connect(dialog, &ResumeDialog::chosen, this, &RunAttendant::start);
                         dialog->open();
                     });
@@ -95,8 +105,7 @@ void RunAttendant::report(const Error& error) {
     std::vector<Choice> offers;
     if (auto request = m_controller->request(); request && !request->from.empty() && error.isBadInput()) {
         if (error.kind() != ErrorKind::Damage)
-            offers.push_back(
-                {tr("Change settings…"), "amend", [this, from = request->from] { resumeWithChanges(from); }});
+            offers.push_back({tr("Change settings…"), "amend", [this, from = request->from] { amend(from); }});
         request->weightsOnly = true;
         if (error.kind() == ErrorKind::Misfit)
             offers.push_back({tr("New run from these weights"), "fromWeights", [this, request] { start(*request); }});

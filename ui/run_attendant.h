@@ -34,6 +34,7 @@ private:
     void review(const ChangesFound& changes);
     void rescue(const SaveFailed& failed);
     void report(const Error& error);
+    void amend(const fs::path& from);
     void start(const TrainRequest& request);
     void closeIfAsked(RunState state);
     void handOver(const fs::path& run);
@@ -46,6 +47,7 @@ private:
     ErrorBanner* m_questions;
     fs::path m_program;
     BackgroundJob m_reading;
+    QPointer<QDialog> m_settings; // Of the last resume, if it had any.
     QPointer<QDialog> m_review;
     QPointer<QDialog> m_closeQuestion;
     Closing m_closing = Closing::No;

@@ -76,7 +76,7 @@ std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, c
         timed = concat(", or up to ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
                        " if it outlasts many saves by the clock");
     else if (recipe.save.everyMinutes > 0 && recipe.save.keep == 0)
-        timed = concat(", and a checkpoint more every ", formatDuration(60 * recipe.save.everyMinutes));
+        timed = concat(", and a checkpoint more every ", recipe.save.everyMinutes, " min");
     return concat("A checkpoint takes about ", each, ". On disk the run needs about ",
                   formatBytes(forecast.plannedBytes), timed,
                   forecast.freeBytes == UINT64_MAX ? "" : concat("; ", free, " is free"), ".");

@@ -21,6 +21,26 @@ def vae_shape(channels: tuple[int, ...], **more: object) -> dict:
     return {"block_out_channels": channels, **blocks, **more}
 
 
+VAE = vae_shape((128, 256, 512, 512), layers_per_block=2)
+SD1 = {"sample_size": 64, "cross_attention_dim": 768}
+SD2 = {"sample_size": 96, "cross_attention_dim": 1024, "attention_head_dim": (5, 10, 20, 20), "use_linear_projection": True}
+BK_SDM_TINY = {
+    **SD1,
+    "block_out_channels": (320, 640, 1280),
+    "down_block_types": ["CrossAttnDownBlock2D"] * 3,
+    "up_block_types": ["CrossAttnUpBlock2D"] * 3,
+    "layers_per_block": 1,
+    "mid_block_type": None,
+}
+CLIP_L = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
+CLIP_H = {"hidden_size": 1024, "intermediate_size": 4096, "num_hidden_layers": 23, "num_attention_heads": 16, "hidden_act": "gelu"}
+FULL_SIZE = {
+    "sd1": (SD1, VAE, CLIP_L, SD1_SCHEDULER, False),
+    "sd2": (SD2, VAE, CLIP_H, SD2_SCHEDULER, True, "1GB"),
+    "bk-sdm-tiny": (BK_SDM_TINY, VAE, CLIP_L, SD1_SCHEDULER, False),
+}
+
+
 def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **options: object) -> int:
     with torch.no_grad():
         for parameter in network.parameters():

@@ -71,7 +71,7 @@ DiffView::DiffView()
     scrolled->setWidgetResizable(true);
     scrolled->setWidget(m_heatMap);
 
-    QBoxLayout* weights = column({Grow{card(column({label(tr("Change by block"), "heading"), Grow{scrolled}}, 4)), 6},
+    QBoxLayout* weights = column({Grow{card(column({label(tr("Change by block"), "heading"), Grow{scrolled}}, 4)), 7},
                                   Grow{card(column({m_tabs})), 5}});
     m_results->setLayout(row({Grow{weights, 2}, Grow{card(column({m_samples})), 1}}));
     QPushButton* back = button(tr("‹ Checkpoints"), "leaveDiff");
@@ -103,6 +103,7 @@ void DiffView::open(const std::vector<RunSummary>& runs, const fs::path& a, cons
     m_a->addItem(tr("The base model"), QString());
     fill(*m_a, runs, a);
     fill(*m_b, runs, b);
+    setFocus();
     compareChosen();
 }
 

@@ -80,6 +80,7 @@ InspectView::InspectView()
 
 void InspectView::inspect(const fs::path& checkpoint) {
     m_title->setText(tr("Reading…"));
+    m_table->setFocus();
     m_overview->clear();
     m_rows.setRowCount(0);
     examineCurrent();
@@ -118,12 +119,12 @@ void InspectView::examineCurrent() {
 }
 
 void InspectView::showFacts(const TensorFacts& facts) {
-    m_facts->setText(twoColumns({{"Values", concat(counted(facts.values, "value"), ", ", facts.zeros, " zero, ",
-                                                   facts.nonFinite, " not finite")},
-                                 {"Range", concat(formatShort(facts.least), " to ", formatShort(facts.most))},
-                                 {"Mean", formatShort(facts.mean)},
-                                 {"Deviation", formatShort(facts.deviation)},
-                                 {"Norm", formatShort(facts.norm)}}));
+    m_facts->setText(twoColumns(
+        {{"Values", concat(facts.values, ", of which ", facts.zeros, " zero and ", facts.nonFinite, " not finite")},
+         {"Range", concat(formatShort(facts.least), " to ", formatShort(facts.most))},
+         {"Mean", formatShort(facts.mean)},
+         {"Deviation", formatShort(facts.deviation)},
+         {"Norm", formatShort(facts.norm)}}));
     const double span = facts.most > facts.least ? facts.most - facts.least : 1;
     const double width = span / bins;
     m_bars->data()->clear();

@@ -12,11 +12,12 @@ namespace {
 
 constexpr int side = CheckpointDetails::thumbnailSide;
 
-void paintThumbnails(QPainter& painter, const QRect& cell, const QList<QImage>& images) {
+void paintThumbnails(QPainter& painter, const QRect& cell, const QModelIndex& index) {
     QRect frame(cell.left() + 4, cell.center().y() - side / 2 + 1, side, side);
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
     painter.setPen(colour::line);
-    for (const QImage& image : images) {
+    painter.setOpacity(index.data(RunTreeModel::earlierSamplesRole).toBool() ? 0.35 : 1);
+    for (const QImage& image : index.data(RunTreeModel::thumbnailsRole).value<QList<QImage>>()) {
         painter.drawImage(frame, image);
         painter.drawRect(frame.adjusted(0, 0, -1, -1));
         frame.translate(side + 3, 0);
@@ -42,7 +43,7 @@ public:
         QStyledItemDelegate::paint(painter, option, index);
         painter->save();
         if (index.column() == RunTreeModel::Samples)
-            paintThumbnails(*painter, option.rect, index.data(RunTreeModel::thumbnailsRole).value<QList<QImage>>());
+            paintThumbnails(*painter, option.rect, index);
         if (index.column() == RunTreeModel::Action && !index.data().toString().isEmpty())
             paintButton(*painter, option, index.data().toString());
         painter->restore();
@@ -69,7 +70,7 @@ RunTree::RunTree() {
          {std::pair(RunTreeModel::Samples, CheckpointDetails::thumbnailCount * (side + 3) + 14),
           {RunTreeModel::Epoch, 64},
           {RunTreeModel::Loss, 76},
-          {RunTreeModel::Bytes, 80},
+          {RunTreeModel::Bytes, 88},
           {RunTreeModel::Saved, 136},
           {RunTreeModel::Action, 116}})
         setColumnWidth(column, width);

@@ -87,6 +87,9 @@ void RunTreeModel::setRuns(std::vector<RunSummary> runs) {
     std::map<std::string, Node*> byId;
     for (const RunSummary& run : m_runs)
         byId[run.record.id] = &m_nodes.emplace_back(Node{{&run}});
+    for (size_t index = 0; index < m_runs.size(); ++index)
+        for (const CheckpointSummary& checkpoint : m_runs[index].checkpoints | std::views::reverse)
+            adopt(m_nodes[index], m_nodes.emplace_back(Node{{&m_runs[index], &checkpoint}}));
     for (size_t index = 0; index < m_runs.size(); ++index) {
         const auto& origin = m_runs[index].record.parent;
         Node* parent = origin ? byId[origin->runId] : nullptr;
@@ -95,9 +98,6 @@ void RunTreeModel::setRuns(std::vector<RunSummary> runs) {
             above = above->parent;
         adopt(parent != nullptr && above == nullptr ? *parent : m_root, m_nodes[index]);
     }
-    for (size_t index = 0; index < m_runs.size(); ++index)
-        for (const CheckpointSummary& checkpoint : m_runs[index].checkpoints | std::views::reverse)
-            adopt(m_nodes[index], m_nodes.emplace_back(Node{{&m_runs[index], &checkpoint}}));
     endResetModel();
 }
 
@@ -182,6 +182,8 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const {
         return plainTooltip(tooltip(row, column));
     if (role == thumbnailsRole && row.checkpoint != nullptr)
         return QVariant::fromValue(m_details.thumbnails({row.run->folder}, *row.checkpoint));
+    if (role == earlierSamplesRole)
+        return row.checkpoint != nullptr && row.checkpoint->sampleStep < row.checkpoint->step;
     if (role == Qt::ForegroundRole && (column == Name || column == Remarks) && isDamaged(row))
         return colour::danger;
     if (role == Qt::ForegroundRole && row.checkpoint == nullptr && column != Name)

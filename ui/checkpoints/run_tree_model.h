@@ -7,13 +7,14 @@
 
 namespace burnish {
 
-// Runs, each with its forks and then its checkpoints, the newest first.
+// Runs, each with its checkpoints and then its forks, the newest first.
 class RunTreeModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
     enum Column : std::uint8_t { Name, Samples, Epoch, Loss, Bytes, Saved, Remarks, Action, ColumnCount };
     static constexpr int thumbnailsRole = Qt::UserRole;
+    static constexpr int earlierSamplesRole = Qt::UserRole + 1; // Whether they are of an earlier step than the row.
 
     // What one click on a row's button does.
     enum class Offer : std::uint8_t { None, Resume, Extend, Watch };

@@ -23,6 +23,7 @@ void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const
         buttons->addWidget(each);
     }
     dialog.setLayout(padded(column({paragraph(title, "title"), Grow{content}, buttons}, 16), 24, 20));
+    dialog.setFocus(); // Return then takes the default, and no other button looks chosen.
 }
 
 QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, const std::vector<Choice>& choices) {

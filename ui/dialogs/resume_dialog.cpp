@@ -39,6 +39,9 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     layOutDialog(*this, tr("Resume %1").arg(toQt(run.filename())),
                  column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form}),
                  {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
+    setAttribute(Qt::WA_DeleteOnClose, false); // It comes back, as it was left, if the resume is refused.
+    for (int row = 0; row < m_form->rowCount(); ++row)
+        m_form->itemAt(row, QFormLayout::LabelRole)->widget()->setMinimumHeight(32); // Level with its field.
     m_fields.front().edit->setFocus();
     m_fields.front().edit->selectAll();
 }
