@@ -78,8 +78,7 @@ int runDiff(const DiffArguments& arguments) {
     DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printWarning)
                                           : openSides(arguments.a, arguments.b, printWarning);
     if (!arguments.model.empty())
-        sides.a.base.base = sides.b.base.base =
-            arguments.model == starterModel ? arguments.model : resolvePath(arguments.model).string();
+        sides.useBase(arguments.model == starterModel ? arguments.model : resolvePath(arguments.model).string());
     const Diff diff = compare(sides, printWarning, [](int64_t, int64_t) {});
     if (arguments.json)
         printJson(toJson(diff));

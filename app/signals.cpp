@@ -22,7 +22,7 @@ void note(int number) {
         firstSignalMilliseconds = milliseconds;
     else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // Wrappers pass one Ctrl-C on twice.
         _exit(exitSignalBase + SIGINT);
-    ++signalCount;
+    signalCount += number == SIGHUP ? 0 : 1;
 }
 
 } // namespace
@@ -40,7 +40,7 @@ int deferredSignal() {
     return firstSignal;
 }
 
-int deferredSignalCount() {
+int deliberateSignalCount() {
     return signalCount;
 }
 

@@ -8,6 +8,7 @@ void deferSignals();
 
 // The first of those signals to arrive, or 0.
 int deferredSignal();
-int deferredSignalCount();
+// How many were SIGINT or SIGTERM, which someone means; a SIGHUP may be only a dropped connection.
+int deliberateSignalCount();
 
 } // namespace burnish

@@ -15,24 +15,26 @@ int watch(TrainRequest request) {
     Terminal terminal;
     Session session(std::move(request));
     int signalsSeen = 0;
+    bool stopping = false;
     bool failing = false;
     bool lastTry = false;
     while (true) {
-        if (const int count = deferredSignalCount(); std::exchange(signalsSeen, count) != count) {
+        if (deferredSignal() != 0 && !std::exchange(stopping, true)) {
             session.request(Request::Stop);
-            lastTry = failing;
-            if (lastTry)
-                session.answer({});
             terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
+        }
+        if (const int count = deliberateSignalCount(); std::exchange(signalsSeen, count) != count && failing) {
+            lastTry = true;
+            session.answer({});
         }
         for (const Event& event : session.takeEvents()) {
             terminal.show(event);
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
             if (std::holds_alternative<RunEnded>(event))
-                return signalsSeen > 0 ? exitSignalBase + deferredSignal() : 0;
+                return stopping ? exitSignalBase + deferredSignal() : 0;
             if (std::holds_alternative<CheckpointSaved>(event))
-                failing = false;
+                failing = lastTry = false;
             if (std::holds_alternative<SaveFailed>(event)) {
                 failing = true;
                 if (lastTry)

@@ -18,7 +18,7 @@ BackgroundJob::BackgroundJob() {
     connect(&m_watcher, &QFutureWatcherBase::finished, this, [this] {
         Q_ASSERT(QThread::currentThread() == thread());
         if (std::exchange(m_running, false))
-            m_watcher.result()();
+            std::exchange(*m_watcher.result(), {})();
     });
 }
 
@@ -31,16 +31,16 @@ void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work)
     cancel();
     m_running = true;
     // `this` may be gone while the work runs. Only a delivery uses it, and only a living job runs one.
-    m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<Delivery>& promise) {
+    m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<std::shared_ptr<Delivery>>& promise) {
         try {
-            promise.addResult(work([&](int64_t done, int64_t total) {
+            promise.addResult(std::make_shared<Delivery>(work([&](int64_t done, int64_t total) {
                 if (promise.isCanceled())
                     throw StopRequested();
                 promise.setProgressRange(0, static_cast<int>(total));
                 promise.setProgressValue(static_cast<int>(done));
-            }));
+            })));
         } catch (...) {
-            promise.addResult(Delivery([this, error = currentError()] { emit failed(error); }));
+            promise.addResult(std::make_shared<Delivery>([this, error = currentError()] { emit failed(error); }));
         }
     }));
 }

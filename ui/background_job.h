@@ -5,6 +5,7 @@
 #include <QFutureWatcher>
 #include <QObject>
 #include <functional>
+#include <memory>
 
 namespace burnish {
 
@@ -40,7 +41,8 @@ private:
 
     void launch(const std::function<Delivery(const Progress&)>& work);
 
-    QFutureWatcher<Delivery> m_watcher;
+    QFutureWatcher<std::shared_ptr<Delivery>>
+        m_watcher; // It keeps its last result, so that is emptied once it is used.
     bool m_running = false;
 };
 

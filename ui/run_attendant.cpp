@@ -5,10 +5,9 @@
 #include "ui/dialogs/changes_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/resume_dialog.h"
+#include "ui/hand_over.h"
 #include "ui/widgets/error_banner.h"
 #include "ui/widgets/folder_dialog.h"
-
-#include <QProcess>
 
 namespace burnish {
 
@@ -18,6 +17,10 @@ RunAttendant::RunAttendant(QWidget& window, RunController& controller, ErrorBann
       m_program(std::move(program)) {
     connect(&controller, &RunController::happened, this, &RunAttendant::attend);
     connect(&controller, &RunController::stateChanged, this, &RunAttendant::closeIfAsked);
+    connect(&controller, &RunController::stateChanged, &questions, [&questions](RunState state) {
+        if (state != RunState::Waiting)
+            questions.hide();
+    });
     connect(&m_reading, &BackgroundJob::failed, &errors, &ErrorBanner::showError);
 }
 
@@ -78,10 +81,7 @@ void RunAttendant::review(const ChangesFound& changes) {
 }
 
 void RunAttendant::rescue(const SaveFailed& failed) {
-    const auto answer = [this](const Answer& given) {
-        m_questions->hide();
-        m_controller->answer(given);
-    };
+    const auto answer = [this](const Answer& given) { m_controller->answer(given); };
     const auto chooseFolder = [this, answer] {
         askForFolder(m_window, tr("Choose where the run goes on"),
                      [answer](const fs::path& folder) { answer({true, folder}); });
@@ -157,20 +157,28 @@ void RunAttendant::closeIfAsked(RunState state) {
         m_window->close();
 }
 
-// Because a resume is exact, the new process is as good as the thread that it replaces.
+// The window waits for the new trainer, whose refusal would otherwise be seen by nobody.
 void RunAttendant::handOver(const fs::path& run) {
-    QProcess trainer;
-    trainer.setProgram(toQt(m_program));
-    trainer.setArguments({"resume", toQt(run)});
-    trainer.setStandardInputFile(QProcess::nullDevice());
-    trainer.setStandardOutputFile(QProcess::nullDevice());
-    trainer.setStandardErrorFile(toQt(RunFolder{run}.log()), QIODevice::Append);
-    if (trainer.startDetached())
-        m_window->close();
-    else
-        m_errors->showError(
-            failure(concat("The run is saved, but ", m_program, " could not be started to go on with it."),
-                    "Resume it from the Checkpoints page."));
+    const auto close = [this] { m_window->close(); };
+    QDialog* waiting =
+        choiceDialog(m_window, tr("Handing the run over"),
+                     column({paragraph(tr("The run is saved. This window closes once it is training again."))}),
+                     {{tr("Close now"), "closeNow", close}});
+    auto* job = new BackgroundJob;
+    job->setParent(waiting);
+    connect(job, &BackgroundJob::failed, m_errors, &ErrorBanner::showError);
+    connect(job, &BackgroundJob::failed, waiting, &QDialog::reject);
+    try {
+        job->start([trainer = startTrainer(m_program, run),
+                    run](const auto& progress) { return awaitTrainer(trainer, run, progress); },
+                   [waiting, close](bool) {
+                       waiting->accept();
+                       close();
+                   });
+        waiting->open();
+    } catch (const Error& error) {
+        emit job->failed(error);
+    }
 }
 
 } // namespace burnish

@@ -24,7 +24,7 @@ void RunController::follow(const fs::path& run) {
 
 void RunController::begin(std::unique_ptr<Session> session, RunState state) {
     m_session = std::move(session);
-    m_stopAsked = m_pauseAsked = m_hasSteps = false;
+    m_stopAsked = m_hasSteps = false;
     m_delivery.start();
     emit began();
     setState(state);
@@ -33,9 +33,9 @@ void RunController::begin(std::unique_ptr<Session> session, RunState state) {
 void RunController::togglePause() {
     if (m_state != RunState::Running && m_state != RunState::Pausing && m_state != RunState::Paused)
         return;
-    m_pauseAsked = m_state == RunState::Running;
-    m_session->request(m_pauseAsked ? Request::Pause : Request::Train);
-    setState(m_pauseAsked ? RunState::Pausing : RunState::Running);
+    const bool pause = m_state == RunState::Running;
+    m_session->request(pause ? Request::Pause : Request::Train);
+    setState(pause ? RunState::Pausing : RunState::Running);
 }
 
 void RunController::stop() {
@@ -51,10 +51,12 @@ void RunController::answer(const Answer& answer) {
     if (m_state != RunState::Waiting)
         return;
     m_session->answer(answer);
-    if (m_stopAsked || !answer.goOn)
-        setState(RunState::Stopping);
-    else
-        setState(m_pauseAsked ? RunState::Pausing : RunState::Running);
+    m_stopAsked |= !answer.goOn;
+    stopWaiting();
+}
+
+void RunController::stopWaiting() {
+    setState(m_stopAsked ? RunState::Stopping : m_beforeQuestion);
 }
 
 void RunController::deliverEvents() {
@@ -84,7 +86,10 @@ void RunController::track(const Event& event) {
     } else if (std::holds_alternative<StepFinished>(event)) {
         m_hasSteps = true;
     } else if (std::holds_alternative<ChangesFound>(event) || std::holds_alternative<SaveFailed>(event)) {
+        m_beforeQuestion = m_state == RunState::Idle ? RunState::Running : m_state;
         setState(RunState::Waiting);
+    } else if (std::holds_alternative<CheckpointSaved>(event) && m_state == RunState::Waiting) {
+        stopWaiting(); // A trainer in another process tries again by itself.
     } else if (std::holds_alternative<RunPaused>(event) && !m_stopAsked) {
         setState(RunState::Paused);
     } else if (std::holds_alternative<RunContinued>(event) && m_state == RunState::Paused) {

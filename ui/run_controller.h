@@ -47,6 +47,7 @@ private:
     void begin(std::unique_ptr<Session> session, RunState state);
     void deliverEvents();
     void track(const Event& event);
+    void stopWaiting();
     void setState(RunState state);
 
     std::unique_ptr<Session> m_session;
@@ -54,7 +55,7 @@ private:
     QTimer m_delivery;
     RunState m_state = RunState::Idle;
     bool m_stopAsked = false;
-    bool m_pauseAsked = false;
+    RunState m_beforeQuestion = RunState::Running;
     fs::path m_folder;
     bool m_hasSteps = false;
 };

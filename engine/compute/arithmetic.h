@@ -11,6 +11,7 @@ struct Arithmetic {
     std::string libTorch;
     int threads = 0;
     std::string build;
+    std::string devicesAsked; // The --devices that chose `device`, if any did.
 };
 
 } // namespace burnish

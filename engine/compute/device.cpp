@@ -98,29 +98,40 @@ size_t gpuIndex(const std::string& request) {
     throw badInput(concat("--devices cannot be `", request, "`."), "Name one device: cpu, cuda or cuda:N.");
 }
 
+DeviceChoice honour(const std::string& request, const std::string& reason) {
+    DeviceChoice choice = cpu(reason);
+    if (request != "cpu") {
+        const size_t index = gpuIndex(request);
+        if (const std::string obstacle = obstacleTo(index); !obstacle.empty())
+            throw badInput(concat("Cannot use cuda:", index, ": ", obstacle, "."),
+                           "Leave out --devices to use the best device at hand.");
+        choice = gpu(index, reason);
+    }
+    choice.request = request;
+    return choice;
+}
+
 } // namespace
 
 DeviceChoice chooseDevice(const std::string& request, const Arithmetic& earlier) {
     makeRepeatable();
     chooseThreads(earlier.threads);
-    const std::string asked = "--devices asks for it";
-    if (request == "cpu")
-        return cpu(asked);
-    const size_t index = request.empty() ? 0 : gpuIndex(request);
-    const std::string obstacle = obstacleTo(index);
-    if (obstacle.empty() && request.empty() && earlier.device == "cpu")
-        return cpu("the run began there; --devices moves it");
-    if (obstacle.empty())
-        return gpu(index, request.empty() ? "it is the first GPU" : asked);
-    if (request.empty())
-        return cpu(obstacle);
-    throw badInput(concat("Cannot use cuda:", index, ": ", obstacle, "."),
-                   "Leave out --devices to use the best device at hand.");
+    if (!request.empty())
+        return honour(request, "--devices asks for it");
+    if (const std::string& asked = earlier.devicesAsked;
+        asked == "cpu" || (!asked.empty() && obstacleTo(gpuIndex(asked)).empty()))
+        return honour(asked, "--devices chose it for this run");
+    const std::string obstacle = obstacleTo(0);
+    return obstacle.empty() ? gpu(0, "it is the first GPU") : cpu(obstacle);
 }
 
-Arithmetic arithmeticOf(at::Device device) {
-    return {device.is_cuda() ? cuda().gpuNames.at(device.index()) : "cpu", at::get_cpu_capability(),
-            BURNISH_LIBTORCH_VERSION, at::get_num_threads(), buildName()};
+Arithmetic arithmeticOf(const DeviceChoice& choice) {
+    return {choice.device.is_cuda() ? cuda().gpuNames.at(choice.device.index()) : "cpu",
+            at::get_cpu_capability(),
+            BURNISH_LIBTORCH_VERSION,
+            at::get_num_threads(),
+            buildName(),
+            choice.request};
 }
 
 } // namespace burnish

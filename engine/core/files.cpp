@@ -139,9 +139,13 @@ bool isPartial(const fs::path& path) {
     return path.filename().string().starts_with('.') && path.extension() == ".partial";
 }
 
-void renameDurably(const fs::path& from, const fs::path& to) {
+void renamePath(const fs::path& from, const fs::path& to) {
     if (::rename(from.c_str(), to.c_str()) != 0)
         throw writeError(to);
+}
+
+void renameDurably(const fs::path& from, const fs::path& to) {
+    renamePath(from, to);
     syncFolder(resolvePath(to).parent_path());
 }
 
@@ -192,11 +196,28 @@ std::vector<fs::path> entriesOf(const fs::path& folder) {
     return entries;
 }
 
+void requireListable(const fs::path& folder) {
+    std::error_code error;
+    if (fs::symlink_status(folder, error).type() == fs::file_type::not_found)
+        return;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();)
+        entry.increment(error);
+    if (error)
+        throw readError(folder, error.value());
+}
+
 FileStamp stampOf(const fs::path& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0)
         return {};
     return {static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+uint64_t bytesInFolder(const fs::path& folder) {
+    uint64_t bytes = 0;
+    for (const fs::path& file : entriesOf(folder))
+        bytes += stampOf(file).bytes;
+    return bytes;
 }
 
 fs::path resolvePath(const fs::path& path, const fs::path& base) {

@@ -51,6 +51,7 @@ void writeDurably(const fs::path& path, std::string_view bytes);
 // The hidden name beside `path` under which it is built, or taken apart.
 fs::path partialOf(const fs::path& path);
 bool isPartial(const fs::path& path);
+void renamePath(const fs::path& from, const fs::path& to);
 // Renames, then syncs the new parent.
 void renameDurably(const fs::path& from, const fs::path& to);
 void syncFolder(const fs::path& folder);
@@ -67,6 +68,8 @@ bool isFolder(const fs::path& path);
 bool isRun(const fs::path& folder);
 // Empty if the folder cannot be read.
 std::vector<fs::path> entriesOf(const fs::path& folder);
+// For where an empty listing would do harm: the folder must be readable, or truly absent.
+void requireListable(const fs::path& folder);
 
 // Equal for as long as a file is left alone.
 struct FileStamp {
@@ -76,7 +79,8 @@ struct FileStamp {
     bool operator==(const FileStamp&) const = default;
 };
 
-FileStamp stampOf(const fs::path& path); // Zeros for a file that is missing.
+FileStamp stampOf(const fs::path& path);        // Zeros for a file that is missing.
+uint64_t bytesInFolder(const fs::path& folder); // Of the files directly inside.
 
 // Absolute against `base`, with "~/" expanded and with no dots or closing slash.
 fs::path resolvePath(const fs::path& path, const fs::path& base = fs::current_path());

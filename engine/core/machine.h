@@ -2,12 +2,19 @@
 
 #include "core/files.h"
 
-// What the machine has to spare.
+// What only the operating system knows.
 namespace burnish {
 
 // What can be taken without swapping, and within the limit of a container.
 uint64_t freeMemoryBytes();
 // The largest number when the drive does not say.
 uint64_t freeDiskBytes(const fs::path& folder);
+
+bool isAlive(int64_t process);
+
+// Hints, which change no result.
+void preferLargePages(std::span<char> memory);
+// The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.
+void releaseFreedMemory();
 
 } // namespace burnish

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/machine.h"
 #include "core/text.h"
 
 namespace burnish {
@@ -51,6 +52,8 @@ at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape)
                        "Download the model again, or choose another.");
     m_readNames.insert(stored);
     m_hashes[name] = Hasher().add(bytesOf(tensor)).hex();
+    if (!m_device.is_cpu())
+        releaseFreedMemory();
     return tensor.to(m_device);
 }
 

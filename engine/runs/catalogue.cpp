@@ -25,9 +25,7 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
             verifier->verify(folder, manifest);
     } catch (const Error& error) {
         summary.problem = error.problem();
-        summary.bytes = 0;
-        for (const fs::path& file : entriesOf(folder))
-            summary.bytes += stampOf(file).bytes;
+        summary.bytes = bytesInFolder(folder);
     }
     return summary;
 }

@@ -45,6 +45,7 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
 }
 
 std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged) {
+    requireListable(run.checkpointsFolder());
     const auto folders = run.checkpoints();
     for (const auto& [step, folder] : folders | std::views::reverse) {
         if (step <= afterStep)

@@ -1,6 +1,7 @@
 #include "runs/diff.h"
 
 #include "core/error.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "formats/safetensors.h"
 #include "models/family.h"
@@ -185,6 +186,7 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
     for (const std::string& name : names) {
         onProgress(std::ssize(diff.tensors), std::ssize(names));
         diff.tensors.push_back(changeOf(name, a, b));
+        releaseFreedMemory();
     }
     std::ranges::sort(diff.tensors, naturallyBefore, &TensorChange::name);
 

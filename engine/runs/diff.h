@@ -14,6 +14,9 @@ struct DiffSide {
 struct DiffSides {
     DiffSide a;
     DiffSide b;
+
+    // For a base that has moved: `starter` or an absolute path.
+    void useBase(const std::string& model) { a.base.base = b.base.base = model; }
 };
 
 // Each is a run, a checkpoint, a model, or empty for the other's base.

@@ -76,12 +76,17 @@ std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {
 
     std::vector<fs::path> movedAside;
     for (const auto& [saved, folder] : m_folder.checkpoints()) {
-        if (saved > step) {
-            createFolder(m_folder.damagedFolder());
-            renameDurably(folder, movedAside.emplace_back(unusedName(m_folder.damagedFolder() / folder.filename())));
-        }
+        if (saved > step)
+            movedAside.push_back(moveAside(folder));
     }
     return movedAside;
+}
+
+fs::path HeldRun::moveAside(const fs::path& checkpoint) const {
+    createFolder(m_folder.asideFolder());
+    fs::path place = unusedName(m_folder.asideFolder() / checkpoint.filename());
+    renameDurably(checkpoint, place);
+    return place;
 }
 
 void HeldRun::describe() {
@@ -91,7 +96,7 @@ void HeldRun::describe() {
     writeDurably(m_folder.recipe(), toYaml(m_description.recipe)); // Last, because it makes the folder a run.
     if (m_kind == Kind::New)
         syncFolder(m_folder.root.parent_path());
-    m_lock->publish(Holder::Phase::Training);
+    m_lock->publishPhase(Holder::Phase::Training);
 }
 
 void HeldRun::moveInto(const fs::path& place) {
@@ -100,7 +105,7 @@ void HeldRun::moveInto(const fs::path& place) {
         record.parent = Parent{record.id, saved.rbegin()->first, saved.rbegin()->second};
     record.id = randomId();
 
-    HeldRun fork(unusedName(place / m_folder.root.filename()), Kind::New);
+    HeldRun fork(m_folder.placeInside(place).root, Kind::New);
     fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;

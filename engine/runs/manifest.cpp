@@ -13,10 +13,15 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int formatVersion = 1;
+constexpr const char* damageRemedy = "Use an earlier checkpoint, or restore this one from a copy.";
 
 Error damaged(const fs::path& file, const std::string& cause) {
-    return {ErrorKind::Damage, concat(file, " is damaged: ", cause, "."),
-            "Use an earlier checkpoint, or restore this one from a copy."};
+    return {ErrorKind::Damage, concat(file, " is damaged: ", cause, "."), damageRemedy};
+}
+
+// A file that opens but cannot be read through is as useless as one whose bytes have changed.
+Error asDamage(const Error& error) {
+    return {ErrorKind::Damage, "The checkpoint is damaged. " + error.problem(), damageRemedy};
 }
 
 std::string compact(const Json& json) {
@@ -47,7 +52,7 @@ Manifest parse(const nlohmann::json& json) {
         .baseFingerprints = json.at("fingerprints").at("base"),
         .dataFingerprint = json.at("fingerprints").at("data"),
         .arithmetic = {arithmetic.at("device"), arithmetic.at("processor_features"), arithmetic.at("libtorch"),
-                       arithmetic.at("threads"), arithmetic.at("build")},
+                       arithmetic.at("threads"), arithmetic.at("build"), arithmetic.at("devices_asked")},
     };
     if (const nlohmann::json& scaler = json.at("loss_scaler"); !scaler.is_null())
         manifest.scaler = {scaler.at("scale"), scaler.at("good_steps")};
@@ -82,7 +87,8 @@ Json toJson(const Manifest& manifest) {
           {"processor_features", arithmetic.processorFeatures},
           {"libtorch", arithmetic.libTorch},
           {"threads", arithmetic.threads},
-          {"build", arithmetic.build}}},
+          {"build", arithmetic.build},
+          {"devices_asked", arithmetic.devicesAsked}}},
         {"loss_scaler", nullptr},
         {"changes", Json::array()},
         {"files", Json::object()},
@@ -116,8 +122,8 @@ Manifest readChecked(const fs::path& path) {
     nlohmann::json json;
     try {
         json = readJsonObject(path);
-    } catch (const Error&) {
-        throw damaged(path, "it is not valid JSON");
+    } catch (const Error& error) {
+        throw asDamage(error);
     }
     try {
         if (json.at("format").get<int>() > formatVersion)
@@ -173,9 +179,16 @@ Manifest readManifest(const fs::path& checkpoint) {
 }
 
 void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk) {
-    for (const auto& [name, file] : manifest.files)
-        if (hashOfFile(checkpoint / name, onChunk) != file.checksum)
+    for (const auto& [name, file] : manifest.files) {
+        std::string checksum;
+        try {
+            checksum = hashOfFile(checkpoint / name, onChunk);
+        } catch (const Error& error) {
+            throw asDamage(error);
+        }
+        if (checksum != file.checksum)
             throw damaged(checkpoint / name, "its checksum has changed");
+    }
 }
 
 void Verifier::verify(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk) {

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -12,9 +13,11 @@ namespace {
 std::optional<StepMetrics> parseLine(const std::string& text) {
     const auto line = nlohmann::json::parse(text, nullptr, false);
     const auto has = [&](const char* key) { return line.contains(key) && line[key].is_number(); };
-    if (!has("step") || !has("loss") || !has("lr") || !has("seconds"))
+    const bool skipped = line.contains("skipped");
+    if (!has("step") || !(has("loss") || skipped) || !has("lr") || !has("seconds"))
         return std::nullopt;
-    return StepMetrics{line["step"], line["loss"], line["lr"], line["seconds"], line.contains("skipped")};
+    return StepMetrics{line["step"], has("loss") ? line["loss"].get<double>() : NAN, line["lr"], line["seconds"],
+                       skipped};
 }
 
 } // namespace
@@ -69,11 +72,15 @@ void MetricsLog::flush() {
 }
 
 double MetricsLog::recentLoss() const {
-    const auto recent = m_steps | std::views::reverse | std::views::take(50);
-    double mean = 0;
-    for (const StepMetrics& metrics : recent)
-        mean += metrics.loss / static_cast<double>(recent.size());
-    return mean;
+    double sum = 0;
+    double count = 0;
+    for (const StepMetrics& metrics : m_steps | std::views::reverse | std::views::take(50)) {
+        if (std::isfinite(metrics.loss)) {
+            sum += metrics.loss;
+            ++count;
+        }
+    }
+    return count > 0 ? sum / count : 0;
 }
 
 std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset) {

@@ -9,7 +9,7 @@ namespace burnish {
 
 struct StepMetrics {
     int64_t step = 0;
-    double loss = 0;
+    double loss = 0;         // It need not be finite in a step that is skipped.
     double learningRate = 0; // The largest of any group.
     double seconds = 0;
     bool skipped = false; // The gradients overflowed fp16, so nothing was updated.

@@ -66,10 +66,15 @@ std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoi
     return surplus;
 }
 
-void prune(const RunFolder& run, const AutoNumber& keep, Verifier& verifier) {
-    if (keep == 0 || surplusSteps(summariseRun(run).checkpoints, keep).empty())
+void prune(const RunFolder& run, int64_t newestStep, const AutoNumber& keep, Verifier& verifier) {
+    const auto surplus = [&](Verifier* checking) {
+        std::vector<CheckpointSummary> checkpoints = summariseRun(run, checking).checkpoints;
+        std::erase_if(checkpoints, [&](const CheckpointSummary& each) { return each.step > newestStep; });
+        return surplusSteps(checkpoints, keep);
+    };
+    if (keep == 0 || surplus(nullptr).empty())
         return; // Spares a resumed run the reading of every older checkpoint, until one has to go.
-    for (const int64_t step : surplusSteps(summariseRun(run, &verifier).checkpoints, keep))
+    for (const int64_t step : surplus(&verifier))
         removeUnlessWanted(run.checkpoint(step));
 }
 

@@ -11,7 +11,7 @@ int64_t keptAtMost(const AutoNumber& keep, bool adaptersOnly);
 // the best, and those with a pin or a note.
 std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const AutoNumber& keep);
 
-// Removes those, except any that is being read.
-void prune(const RunFolder& run, const AutoNumber& keep, Verifier& verifier);
+// Removes those, except any that is being read. Any after `newestStep` are not this trainer's, and do not count.
+void prune(const RunFolder& run, int64_t newestStep, const AutoNumber& keep, Verifier& verifier);
 
 } // namespace burnish

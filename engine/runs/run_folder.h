@@ -36,14 +36,17 @@ struct RunFolder {
     fs::path metrics() const { return root / "metrics.jsonl"; }
     fs::path log() const { return root / "train.log"; }
     fs::path lock() const { return root / ".lock"; }
-    fs::path request() const { return root / ".request"; }
+
     fs::path checkpointsFolder() const { return root / "checkpoints"; }
     fs::path samplesFolder() const { return root / "samples"; }
     fs::path targetsFolder() const { return root / "targets"; }
-    fs::path damagedFolder() const { return root / "damaged"; }
+    fs::path asideFolder() const { return root / "aside"; }
     fs::path checkpoint(int64_t step) const;
     fs::path sample(int64_t step, size_t slot) const;
     fs::path target(size_t slot) const;
+
+    // Where the run goes on if it is sent to another folder.
+    RunFolder placeInside(const fs::path& folder) const { return {unusedName(folder / root.filename())}; }
 
     bool exists() const { return isRun(root); }
     // By step.

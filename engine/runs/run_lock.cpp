@@ -6,31 +6,39 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
+#include <utility>
 
 namespace burnish {
 namespace {
 
-constexpr size_t statusBytes = 1024; // Always this long, so that it can be rewritten on a full disk.
-constexpr std::array<std::string_view, 3> phaseNames{"preparing", "training", "paused"};
-constexpr std::array<std::string_view, 3> requestNames{"train", "pause", "stop"};
+using nlohmann::json;
 
-std::string statusText(const Holder& holder) {
-    std::string text = concat(holder.id, "\n", phaseNames.at(static_cast<size_t>(holder.phase)), "\n", holder.trouble);
-    text.resize(statusBytes, ' ');
+// The holder claims room for both at the start, so that they can be rewritten on a full disk. Each holds a JSON object.
+struct Slot {
+    size_t offset = 0;
+    size_t bytes = 0;
+};
+
+constexpr Slot statusSlot{0, 2048};
+constexpr Slot commandSlot{2048, 2048};
+constexpr size_t fileBytes = statusSlot.bytes + commandSlot.bytes;
+
+std::string read(const File& file, Slot slot) {
+    std::string text(slot.bytes, ' ');
+    file.read(slot.offset, text);
     return text;
 }
 
-std::string startOf(const File& file) {
-    std::string text(std::min<uint64_t>(file.size(), statusBytes), ' ');
-    file.read(0, text);
-    return text;
+void write(File& file, Slot slot, const json& value) {
+    std::string text = value.dump(-1, ' ', false, json::error_handler_t::replace);
+    if (text.size() > slot.bytes)
+        throw badInput("That folder's path is too long to pass to the trainer.", "Choose one with a shorter path.");
+    text.resize(slot.bytes, ' ');
+    file.write(slot.offset, text);
 }
 
-std::string requestText(const Holder& holder, Request request) {
-    return concat(holder.id, " ", requestNames.at(static_cast<size_t>(request)), "\n");
-}
-
-// What is said through the folder is a courtesy, which is never worth a run.
+// What is said through the file is a courtesy, which is never worth a run.
 template <class Action>
 bool attempt(const Action& action) {
     try {
@@ -41,15 +49,24 @@ bool attempt(const Action& action) {
     }
 }
 
+std::optional<Holder> readStatus(const File& file) {
+    std::optional<Holder> holder;
+    attempt([&] {
+        const json status = json::parse(read(file, statusSlot));
+        holder = Holder{status.at("id"), status.at("phase"), status.at("failed_saves"), status.at("trouble")};
+    });
+    return holder;
+}
+
 } // namespace
 
-RunLock::RunLock(RunFolder run)
-    : m_run(std::move(run)), m_file(m_run.lock(), File::Mode::Update), m_holder{.id = randomId()} {
+RunLock::RunLock(const RunFolder& run) : m_file(run.lock(), File::Mode::Update), m_holder{.id = randomId()} {
     if (!m_file.tryLock())
-        throw badInput(concat("Another Burnish is training in ", m_run.root, "."),
+        throw badInput(concat("Another Burnish is training in ", run.root, "."),
                        "Stop that one first, or choose another folder for this run.");
-    m_found = startOf(m_file);
-    m_file.write(0, statusText(m_holder));
+    m_found = read(m_file, {0, std::min<size_t>(m_file.size(), fileBytes)});
+    m_file.write(0, std::string(fileBytes, ' '));
+    publish();
 }
 
 // An empty file says that the trainer ended properly. One that never began leaves the file as it was.
@@ -61,45 +78,68 @@ RunLock::~RunLock() {
     });
 }
 
-void RunLock::publish(Holder::Phase phase, const std::string& trouble) {
-    const Holder holder{m_holder.id, phase, trouble};
-    if (std::exchange(m_holder, holder) != holder)
-        attempt([&] { m_file.write(0, statusText(holder)); });
+void RunLock::publishPhase(Holder::Phase phase) {
+    if (std::exchange(m_holder.phase, phase) != phase)
+        publish();
 }
 
-std::optional<Request> RunLock::takeRequest() const {
-    std::string text;
-    if (!isFile(m_run.request()) || !attempt([&] { text = readFile(m_run.request(), statusBytes); }))
-        return std::nullopt;
-    removeQuietly(m_run.request());
-    for (const Request request : {Request::Train, Request::Pause, Request::Stop})
-        if (text == requestText(m_holder, request))
-            return request;
-    return std::nullopt;
+void RunLock::publishTrouble(const std::string& trouble) {
+    m_holder.failedSaves += trouble.empty() ? 0 : 1;
+    if (!std::exchange(m_holder.trouble, trouble).empty() || !trouble.empty())
+        publish();
+}
+
+void RunLock::publish() {
+    attempt([&] {
+        write(m_file, statusSlot,
+              {{"id", m_holder.id},
+               {"phase", m_holder.phase},
+               {"failed_saves", m_holder.failedSaves},
+               {"trouble", m_holder.trouble.substr(0, statusSlot.bytes / 2)}});
+    });
+}
+
+std::optional<Command> RunLock::takeCommand() {
+    std::optional<Command> command;
+    attempt([&] {
+        const json given = json::parse(read(m_file, commandSlot), nullptr, false);
+        if (!given.is_object() || given.at("for") != m_holder.id ||
+            std::exchange(m_lastCommand, given.at("id")) == given.at("id"))
+            return;
+        if (given.contains("request"))
+            command = given.at("request").get<Request>();
+        else
+            command = Answer{given.at("go_on"), given.at("folder").get<std::string>()};
+    });
+    return command;
 }
 
 std::optional<Holder> holderOf(const RunFolder& run) {
     std::optional<Holder> holder;
     attempt([&] {
-        const File file(run.lock(), File::Mode::Read);
-        if (!file.isLockedByAnother())
-            return;
-        holder.emplace();
-        const std::vector<std::string> lines = split(startOf(file), '\n');
-        const auto* phase = std::ranges::find(phaseNames, lines.at(1));
-        if (phase != phaseNames.end())
-            holder = {lines[0], static_cast<Holder::Phase>(phase - phaseNames.begin()),
-                      std::string(trimmed(lines.at(2)))};
+        if (const File file(run.lock(), File::Mode::Read); file.isLockedByAnother())
+            holder = readStatus(file).value_or(Holder());
     });
     return holder;
 }
 
 bool wasInterrupted(const RunFolder& run) {
-    return !holderOf(run) && stampOf(run.lock()).bytes > 0;
+    bool interrupted = false;
+    attempt([&] {
+        const File file(run.lock(), File::Mode::Read);
+        interrupted = !file.isLockedByAnother() && readStatus(file);
+    });
+    return interrupted;
 }
 
-void sendRequest(const RunFolder& run, const Holder& holder, Request request) {
-    writeDurably(run.request(), requestText(holder, request));
+void sendCommand(const RunFolder& run, const Holder& holder, const Command& command) {
+    json given{{"for", holder.id}, {"id", randomId()}};
+    if (const auto* answer = std::get_if<Answer>(&command))
+        given.update({{"go_on", answer->goOn}, {"folder", answer->otherFolder.string()}});
+    else
+        given["request"] = std::get<Request>(command);
+    File file(run.lock(), File::Mode::Update);
+    write(file, commandSlot, given);
 }
 
 } // namespace burnish

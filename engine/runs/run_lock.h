@@ -2,43 +2,55 @@
 
 #include "runs/run_folder.h"
 
-// One process holds a run. Others see what it is doing in the lock's file, and ask it for things through the folder.
+#include <variant>
+
+// One process holds a run. Through the lock's file, others see what it is doing and give it commands.
 namespace burnish {
 
 enum class Request : std::uint8_t { Train, Pause, Stop };
+
+// To a question of the trainer's.
+struct Answer {
+    bool goOn = true;
+    fs::path otherFolder; // For a save: where to go on, if not where the run is.
+};
+
+using Command = std::variant<Request, Answer>;
 
 struct Holder {
     enum class Phase : std::uint8_t { Preparing, Training, Paused };
 
     std::string id;
     Phase phase = Phase::Preparing;
+    int64_t failedSaves = 0;
     std::string trouble; // Why it cannot save; empty if it can.
-
-    bool operator==(const Holder&) const = default;
 };
 
 class RunLock {
 public:
     // Refuses a run that another holds.
-    explicit RunLock(RunFolder run);
+    explicit RunLock(const RunFolder& run);
     ~RunLock();
     RunLock(const RunLock&) = delete;
     RunLock& operator=(const RunLock&) = delete;
 
-    void publish(Holder::Phase phase, const std::string& trouble = "");
-    // A request is taken once. One that was meant for an earlier holder does nothing.
-    std::optional<Request> takeRequest() const;
+    void publishPhase(Holder::Phase phase);
+    void publishTrouble(const std::string& trouble);
+    // A command is taken once. One that was meant for an earlier holder does nothing.
+    std::optional<Command> takeCommand();
 
 private:
-    RunFolder m_run;
+    void publish();
+
     File m_file;
     Holder m_holder;
     std::string m_found; // What the file held before.
+    std::string m_lastCommand;
 };
 
 std::optional<Holder> holderOf(const RunFolder& run);
 // Whether the run's last trainer died without letting go.
 bool wasInterrupted(const RunFolder& run);
-void sendRequest(const RunFolder& run, const Holder& holder, Request request);
+void sendCommand(const RunFolder& run, const Holder& holder, const Command& command);
 
 } // namespace burnish

@@ -1,19 +1,31 @@
 #include "runs/saved_state.h"
 
 #include "core/error.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "formats/safetensors.h"
 
 #include <ATen/core/grad_mode.h>
+#include <ATen/ops/empty.h>
 
 namespace burnish {
 namespace {
 
+// In lanes with no early exit, which the compiler turns into vector instructions. Times zero, only a value that is
+// not finite gives anything but zero.
+bool areFinite(std::span<const float> values) {
+    std::array<float, 16> lanes{};
+    for (; values.size() >= lanes.size(); values = values.subspan(lanes.size()))
+        for (size_t lane = 0; lane < lanes.size(); ++lane)
+            lanes[lane] += values[lane] * 0;
+    const auto isFinite = [](float value) { return std::isfinite(value); };
+    return std::ranges::all_of(lanes, isFinite) && std::ranges::all_of(values, isFinite);
+}
+
 void requireFinite(const NamedTensors& tensors, int64_t step) {
     for (const auto& [name, tensor] : tensors) {
         const at::Tensor onHost = tensor.detach().cpu().contiguous();
-        const std::span values(onHost.const_data_ptr<float>(), onHost.numel());
-        if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+        if (!areFinite({onHost.const_data_ptr<float>(), static_cast<size_t>(onHost.numel())}))
             throw divergence(concat("`", name, "` at step ", step));
     }
 }
@@ -53,11 +65,18 @@ uint64_t SavedState::bytes() const {
     return sizeof(float) * (countValues(weights) + countValues(optimizer) + countValues(averages));
 }
 
+// Most of a copy's time goes to the first touch of each page, so all tensors share one block of large pages.
 SavedState SavedState::copyToHost() const {
+    const at::Tensor block = at::empty({static_cast<int64_t>(bytes() / sizeof(float))}, at::kFloat);
+    preferLargePages({static_cast<char*>(block.data_ptr()), block.nbytes()});
     SavedState copy = *this;
-    for (NamedTensors* tensors : {&copy.weights, &copy.optimizer, &copy.averages})
-        for (auto& [name, tensor] : *tensors)
-            tensor = tensor.detach().to(at::kCPU, at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+    int64_t used = 0;
+    for (NamedTensors* tensors : {&copy.weights, &copy.optimizer, &copy.averages}) {
+        for (auto& [name, tensor] : *tensors) {
+            tensor = block.narrow(0, used, tensor.numel()).view(tensor.sizes()).copy_(tensor.detach());
+            used += tensor.numel();
+        }
+    }
     return copy;
 }
 
@@ -67,19 +86,13 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedS
     for (const NamedTensors* tensors : {&state.weights, &state.optimizer})
         requireFinite(*tensors, manifest.step);
 
-    if (isFolder(folder)) { // An earlier try got as far as the rename.
-        manifest = readManifest(folder);
-        syncFolder(folder.parent_path());
-    } else {
-        try {
-            build(partialOf(folder), manifest, state);
-            renameDurably(partialOf(folder), folder);
-        } catch (...) {
-            removeQuietly(partialOf(folder));
-            throw;
-        }
+    try {
+        build(partialOf(folder), manifest, state);
+        renamePath(partialOf(folder), folder);
+    } catch (...) {
+        removeQuietly(partialOf(folder));
+        throw;
     }
-    syncFolder(folder.parent_path().parent_path()); // The first save also makes checkpoints/.
     return manifest;
 }
 

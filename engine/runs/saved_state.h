@@ -18,7 +18,7 @@ struct SavedState {
 };
 
 // Builds the checkpoint beside `folder`, reads it back, and renames it into place, so that it exists whole or not at
-// all. After a failure it may be called again. Returns the manifest with its list of files. For a state on the host it
+// all. The caller syncs the parent. Returns the manifest with its list of files. For a state on the host it
 // runs no operator, so it takes no core from training.
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
 

@@ -15,8 +15,8 @@ public:
     Follower(RunFolder run, Channel& channel) : m_run(std::move(run)), m_channel(&channel) {}
 
     RunEnded follow() {
-        std::vector<Request> requests; // They wait while the trainer gets ready.
-        while (const auto holder = holderOf(m_run)) {
+        std::vector<Command> commands; // They wait while the trainer gets ready.
+        while (const auto holder = findHolder()) {
             if (holder->phase == Holder::Phase::Preparing || holder->id != m_holder.id) {
                 m_channel->post(StageReached{"Getting ready"});
                 m_started = false; // A resume cuts the log back.
@@ -24,11 +24,11 @@ public:
             if (holder->phase != Holder::Phase::Preparing) {
                 catchUp();
                 tell(*holder);
-                for (const Request request : std::exchange(requests, {}))
-                    pass(request);
+                for (const Command& command : std::exchange(commands, {}))
+                    pass(command);
             }
-            if (const auto request = m_channel->awaitRequest())
-                requests.push_back(*request);
+            if (const auto command = m_channel->awaitCommand())
+                commands.push_back(*command);
         }
         catchUp();
         if (m_step == m_totalSteps && m_savedStep == m_step)
@@ -37,6 +37,16 @@ public:
     }
 
 private:
+    // A trainer that is sent to another folder takes the lock there before it lets go of this one.
+    std::optional<Holder> findHolder() {
+        if (auto holder = holderOf(m_run); holder || m_next.root.empty() || !m_next.exists())
+            return holder;
+        m_run = std::exchange(m_next, {});
+        m_started = false;
+        m_channel->post(RunMoved{m_run.root});
+        return holderOf(m_run);
+    }
+
     void start() {
         m_started = true;
         m_totalSteps = m_run.readRecord().totalSteps;
@@ -75,10 +85,7 @@ private:
         post(readSamples(m_run, m_sampleStep, m_nextSlot));
 
         if (const int64_t newest = lastKey(m_run.checkpoints()); std::exchange(m_savedStep, newest) < newest) {
-            CheckpointSaved saved{newest, m_run.checkpoint(newest)};
-            for (const fs::path& file : entriesOf(saved.folder))
-                saved.bytes += stampOf(file).bytes;
-            m_channel->post(saved);
+            m_channel->post(CheckpointSaved{newest, m_run.checkpoint(newest), bytesInFolder(m_run.checkpoint(newest))});
         }
     }
 
@@ -97,14 +104,21 @@ private:
             m_channel->post(RunPaused());
         if (before.phase == Holder::Phase::Paused && before.phase != holder.phase)
             m_channel->post(RunContinued());
-        if (!holder.trouble.empty() && holder.trouble != before.trouble)
-            m_channel->post(NoticeGiven{concat("The trainer cannot save, and keeps trying. ", holder.trouble)});
+        if (holder.trouble.empty())
+            m_asking = false;
+        else if (holder.failedSaves != before.failedSaves && !std::exchange(m_asking, true))
+            m_channel->post(SaveFailed{m_step, failure(holder.trouble, "The trainer keeps trying by itself.")});
     }
 
-    void pass(Request request) {
-        sendRequest(m_run, m_holder, request);
-        if (request == Request::Pause && m_holder.phase == Holder::Phase::Paused)
+    void pass(const Command& command) {
+        if (const auto* answer = std::get_if<Answer>(&command)) {
+            m_asking = false;
+            if (!answer->otherFolder.empty())
+                m_next = m_run.placeInside(answer->otherFolder);
+        } else if (std::get<Request>(command) == Request::Pause && m_holder.phase == Holder::Phase::Paused) {
             m_channel->post(RunPaused());
+        }
+        sendCommand(m_run, m_holder, command);
     }
 
     static int64_t lastKey(const std::map<int64_t, fs::path>& folders) {
@@ -113,7 +127,9 @@ private:
 
     RunFolder m_run;
     Channel* m_channel;
+    RunFolder m_next; // Where it has been told to go on.
     Holder m_holder;
+    bool m_asking = false;
     Pace m_pace;
     bool m_started = false;
     int64_t m_totalSteps = 0;

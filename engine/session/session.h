@@ -19,8 +19,8 @@ public:
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
 
-    void request(Request request) { m_channel.request(request); }
-    void answer(Answer answer) { m_channel.answer(std::move(answer)); }
+    void request(Request request) { m_channel.give(request); }
+    void answer(const Answer& answer) { m_channel.give(answer); }
     std::vector<Event> takeEvents() { return m_channel.takeEvents(); }
 
 private:

@@ -151,6 +151,8 @@ std::string describeSpeed(const Forecast& forecast) {
 }
 
 std::string describeLoss(double loss) {
+    if (!std::isfinite(loss))
+        return "not finite";
     return formatFixed(loss, static_cast<int>(std::clamp(2 - std::floor(std::log10(loss)), 0.0, 8.0)));
 }
 

@@ -5,6 +5,19 @@
 
 namespace burnish {
 
+void AdamW::reserve(const NamedTensors& tensors) {
+    const auto make = [&](const std::string& name, at::IntArrayRef shape, at::Device device) {
+        if (!m_state.contains(name))
+            m_state.emplace(name, at::zeros(shape, device));
+        TORCH_INTERNAL_ASSERT(m_state.at(name).sizes() == shape && m_state.at(name).scalar_type() == at::kFloat, name);
+    };
+    for (const auto& [name, weight] : tensors) {
+        make(name + ".exp_avg", weight.sizes(), weight.device());
+        make(name + ".exp_avg_sq", weight.sizes(), weight.device());
+        make(name + ".step", {}, weight.device());
+    }
+}
+
 void AdamW::update(const NamedTensors& tensors, double learningRate) {
     const at::NoGradGuard noGradients;
     std::vector<at::Tensor> weights;
@@ -12,13 +25,7 @@ void AdamW::update(const NamedTensors& tensors, double learningRate) {
     std::vector<at::Tensor> means;
     std::vector<at::Tensor> squares;
     std::vector<at::Tensor> steps;
-    const auto stateOf = [&](const std::string& name, at::IntArrayRef shape, const at::Tensor& weight) {
-        at::Tensor& state = m_state[name];
-        if (!state.defined())
-            state = at::zeros(shape, weight.options());
-        TORCH_INTERNAL_ASSERT(state.sizes() == shape && state.scalar_type() == at::kFloat, name);
-        return state;
-    };
+    reserve(tensors);
 
     for (const auto& [name, weight] : tensors) {
         if (!weight.grad().defined())
@@ -27,9 +34,9 @@ void AdamW::update(const NamedTensors& tensors, double learningRate) {
         TORCH_INTERNAL_ASSERT(weight.is_contiguous());
         weights.push_back(weight);
         gradients.push_back(weight.grad().contiguous());
-        means.push_back(stateOf(name + ".exp_avg", weight.sizes(), weight));
-        squares.push_back(stateOf(name + ".exp_avg_sq", weight.sizes(), weight));
-        steps.push_back(stateOf(name + ".step", {}, weight));
+        means.push_back(m_state.at(name + ".exp_avg"));
+        squares.push_back(m_state.at(name + ".exp_avg_sq"));
+        steps.push_back(m_state.at(name + ".step"));
     }
     if (weights.empty())
         return;

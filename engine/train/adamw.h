@@ -11,6 +11,8 @@ public:
     explicit AdamW(const OptimizerSettings& settings, NamedTensors state = {})
         : m_settings(settings), m_state(std::move(state)) {}
 
+    // Makes the state of those that have none, which update() would otherwise do as it goes.
+    void reserve(const NamedTensors& tensors);
     // Updates those of the tensors that have a gradient.
     void update(const NamedTensors& tensors, double learningRate);
     // The live state, as <name>.exp_avg, <name>.exp_avg_sq and <name>.step.

@@ -9,17 +9,14 @@ constexpr std::chrono::milliseconds pollInterval(200);
 
 } // namespace
 
-void Channel::request(Request request) {
+void Channel::give(const Command& command) {
     const std::scoped_lock lock(m_mutex);
-    if (m_wish != Request::Stop)
-        m_wish = request;
-    m_wishIsNew = true;
-    m_commandGiven.notify_all();
-}
-
-void Channel::answer(Answer answer) {
-    const std::scoped_lock lock(m_mutex);
-    m_answer = std::move(answer);
+    if (const auto* answer = std::get_if<Answer>(&command)) {
+        m_answer = *answer;
+    } else {
+        m_wish = m_wish == Request::Stop ? m_wish : std::get<Request>(command);
+        m_wishIsNew = true;
+    }
     m_commandGiven.notify_all();
 }
 
@@ -41,8 +38,7 @@ void Channel::post(Event event) {
 
 void Channel::checkIn() {
     for (bool paused = false;; paused = true) {
-        if (const auto relayed = m_relay ? m_relay(paused) : std::nullopt)
-            request(*relayed);
+        pollRelay(paused);
         std::unique_lock lock(m_mutex);
         const bool asked = std::exchange(m_wishIsNew, false);
         if (m_wish == Request::Stop || m_left)
@@ -64,24 +60,32 @@ void Channel::reach(std::string activity, int64_t done, int64_t total) {
 }
 
 Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience) {
-    std::unique_lock lock(m_mutex);
-    m_events.push_back(std::move(question));
-    const auto isAnswered = [&] { return m_answer || m_left; };
-    if (patience)
-        m_commandGiven.wait_for(lock, *patience, isAnswered);
-    else
-        m_commandGiven.wait(lock, isAnswered);
-    return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = !m_left});
+    post(std::move(question));
+    const auto asked = std::chrono::steady_clock::now();
+    while (!patience || std::chrono::steady_clock::now() - asked < *patience) {
+        pollRelay(false);
+        std::unique_lock lock(m_mutex);
+        if (m_commandGiven.wait_for(lock, pollInterval, [&] { return m_answer || m_left; }))
+            return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = false});
+    }
+    return {};
 }
 
-std::optional<Request> Channel::awaitRequest() {
+std::optional<Command> Channel::awaitCommand() {
     std::unique_lock lock(m_mutex);
-    m_commandGiven.wait_for(lock, pollInterval, [&] { return m_wishIsNew || m_left; });
+    m_commandGiven.wait_for(lock, pollInterval, [&] { return m_wishIsNew || m_answer || m_left; });
     if (std::exchange(m_wishIsNew, false))
         return m_wish;
+    if (m_answer)
+        return *std::exchange(m_answer, std::nullopt);
     if (m_left)
         throw StopRequested();
     return std::nullopt;
+}
+
+void Channel::pollRelay(bool paused) {
+    if (const auto command = m_relay ? m_relay(paused) : std::nullopt)
+        give(*command);
 }
 
 } // namespace burnish

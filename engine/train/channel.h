@@ -12,18 +12,11 @@ namespace burnish {
 // Thrown through the trainer when it is asked to stop.
 struct StopRequested : std::exception {};
 
-// To ChangesFound or SaveFailed.
-struct Answer {
-    bool goOn = true;
-    fs::path otherFolder; // For a save: where to go on, if not where the run is.
-};
-
 // All that a trainer and its watcher share: commands go in, events come out. Safe from any thread.
 class Channel {
 public:
     // For the watcher. A stop is final.
-    void request(Request request);
-    void answer(Answer answer);
+    void give(const Command& command);
     // Nobody watches any more, so every question is answered with no.
     void leave();
     std::vector<Event> takeEvents();
@@ -36,15 +29,17 @@ public:
     // Posts the question and waits. Out of patience, the answer is to go on.
     Answer ask(Event question, std::optional<std::chrono::seconds> patience = std::nullopt);
 
-    // Brings requests from other processes. checkIn() calls it, and tells it whether the run is paused.
-    using Relay = std::function<std::optional<Request>(bool paused)>;
+    // Brings commands from other processes. It is called at each check-in, and again and again while the trainer waits.
+    using Relay = std::function<std::optional<Command>(bool paused)>;
     void setRelay(Relay relay) { m_relay = std::move(relay); }
 
-    // For one who stands in for a trainer in another process: waits a moment, and gives any request made meanwhile.
+    // For one who stands in for a trainer in another process: waits a moment, and gives any command given meanwhile.
     // Throws StopRequested once the watcher has left.
-    std::optional<Request> awaitRequest();
+    std::optional<Command> awaitCommand();
 
 private:
+    void pollRelay(bool paused);
+
     std::mutex m_mutex;
     std::condition_variable m_commandGiven;
     Request m_wish = Request::Train;

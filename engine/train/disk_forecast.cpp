@@ -44,6 +44,9 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
     constexpr uint64_t headerBytesPerTensor = 170;
     const uint64_t copies = run.recipe.ema > 0 ? 4 : 3; // The weight, two moments and an average.
     DiskForecast forecast{.freeBytes = freeDiskBytes(folder)};
+    for (const fs::path& entry : entriesOf(RunFolder{folder}.checkpointsFolder()))
+        if (isPartial(entry) && forecast.freeBytes != UINT64_MAX) // A crash left it, and the resume removes it.
+            forecast.freeBytes += bytesInFolder(entry);
     bool adaptersOnly = true;
     for (const auto& [name, count] : values) {
         forecast.checkpointBytes += copies * sizeof(float) * count + (copies + 1) * headerBytesPerTensor;

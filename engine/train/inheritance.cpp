@@ -1,6 +1,5 @@
 #include "train/inheritance.h"
 
-#include "compute/device.h"
 #include "core/text.h"
 
 #include <nlohmann/json.hpp>
@@ -79,7 +78,7 @@ Inheritance takeWeights(const Checkpoint& checkpoint, const PreparedRun& run, Ch
     if (const double kept = refitAdapters(run.groups, weights, run.recipe.seed); kept < 1)
         channel.post(NoticeGiven{concat("At the lower rank, each adapter keeps at least ",
                                         formatFixed(std::floor(100 * kept), 0), " % of its effect.")});
-    return {.state = {.weights = std::move(weights)}};
+    return {.state = {.weights = std::move(weights)}, .readLock = checkpoint.readLock};
 }
 
 void requireSameModel(const Manifest& manifest, const Recipe& planned, const PreparedRun& run) {
@@ -110,21 +109,25 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run.dataset)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
-    if (changed) {
-        addRates(found, manifest, planned, run);
+    if (changed || manifest.arithmetic.device != run.arithmetic.device) {
+        ChangesFound shown = found;
+        if (manifest.arithmetic.device != run.arithmetic.device) // It may be a hundred times slower.
+            shown.settings.push_back({"device", asJson(manifest.arithmetic.device), asJson(run.arithmetic.device)});
+        addRates(shown, manifest, planned, run);
         if (!request.attended)
-            channel.post(found);
-        else if (!channel.ask(found).goOn)
+            channel.post(shown);
+        else if (!channel.ask(shown).goOn)
             throw StopRequested();
     }
 
-    Inheritance inheritance{readCompanions(checkpoint, run.model->device()), manifest.scaler, manifest.changes};
+    Inheritance inheritance{readCompanions(checkpoint, run.model->device()), manifest.scaler, manifest.changes,
+                            checkpoint.readLock};
     inheritance.state.weights = std::move(weights);
     for (const SettingChange& change : found.settings)
         inheritance.changes.push_back({manifest.step, change});
     if (!found.dataEdits.empty())
         inheritance.changes.push_back({manifest.step, {"pictures", "null", asJson(found.dataEdits)}});
-    for (SettingChange& change : changesInArithmetic(manifest.arithmetic, arithmeticOf(run.model->device()))) {
+    for (SettingChange& change : changesInArithmetic(manifest.arithmetic, run.arithmetic)) {
         channel.post(NoticeGiven{concat("The resume is no longer exact to the last bit: `", change.key, "` was ",
                                         change.before, " and is now ", change.after, ".")});
         change.key = "arithmetic." + change.key;

@@ -30,6 +30,9 @@ void Learner::enter(int64_t step) {
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
+    m_optimizer.reserve(active); // If memory runs out, it does so here, where the state can still be saved.
+    if (m_average)
+        m_average->reserve(active);
 }
 
 Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
@@ -37,13 +40,14 @@ Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, do
     const double lossScale = m_scaler ? m_scaler->scale : 1;
     const double loss =
         accumulateGradients(*m_model, batch, settled(m_recipe->microBatch), m_recipe->precision, lossScale);
-    if (!std::isfinite(loss))
+    const bool mayOverflow = m_scaler && m_scaler->canShrink();
+    if (!std::isfinite(loss) && !mayOverflow)
         throw divergence(concat("the loss at step ", step));
     requireGradients(m_active);
 
     m_whole = false;
     const bool updated = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
-    if (!updated && !(m_scaler && m_scaler->canShrink()))
+    if (!updated && !mayOverflow)
         throw divergence(concat("the gradient at step ", step));
     if (m_scaler)
         m_scaler->record(!updated);

@@ -24,7 +24,7 @@ public:
     // The live tensors of every group that has ever trained.
     SavedState state() const;
     const std::optional<LossScaler>& scaler() const { return m_scaler; }
-    // False if an update failed half way, as when memory runs out.
+    // False if an update failed half way.
     bool isWhole() const { return m_whole; }
 
 private:

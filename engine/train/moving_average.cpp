@@ -4,22 +4,26 @@
 
 namespace burnish {
 
+void MovingAverage::reserve(const NamedTensors& live) {
+    for (const auto& [name, weight] : live)
+        if (!m_averages.contains(name))
+            m_averages.emplace(name, weight.detach().clone());
+}
+
 void MovingAverage::update(const NamedTensors& live) {
+    reserve(live);
     std::vector<at::Tensor> averages;
     std::vector<at::Tensor> weights;
     std::vector<at::Scalar> shares;
     for (const auto& [name, weight] : live) {
         const auto updates = static_cast<double>(m_updates[name]++);
-        if (updates == 0) {
-            m_averages[name] = weight.detach().clone();
-            continue;
-        }
+
         averages.push_back(m_averages.at(name));
         weights.push_back(weight.detach());
-        shares.emplace_back(1 - std::min(m_decay, (1 + updates) / (10 + updates)));
+        shares.emplace_back(updates == 0 ? 1 : 1 - std::min(m_decay, (1 + updates) / (10 + updates)));
     }
-    if (!averages.empty())
-        at::_foreach_lerp_(averages, weights, shares);
+
+    at::_foreach_lerp_(averages, weights, shares);
 }
 
 NamedTensors MovingAverage::averagesOf(NamedTensors live) const {

@@ -64,6 +64,15 @@ Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, const Not
     return outset;
 }
 
+// One that cannot be judged counts as whole, so that it is left alone.
+bool hasLater(const RunFolder& run, int64_t step, const Notify& notify) {
+    try {
+        return newestWhole(run, step, notify).has_value();
+    } catch (const Error&) {
+        return true;
+    }
+}
+
 Outset goOn(const TrainRequest& request, const Notify& notify) {
     const fs::path from = resolvePath(request.from);
     const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::around(from);
@@ -72,7 +81,7 @@ Outset goOn(const TrainRequest& request, const Notify& notify) {
     if (mayStay && from == run->root)
         return sameRun(*run, std::nullopt, notify);
     Checkpoint checkpoint = openCheckpoint(from, notify);
-    if (mayStay && !newestWhole(*run, checkpoint.manifest.step, notify))
+    if (mayStay && !hasLater(*run, checkpoint.manifest.step, notify))
         return sameRun(*run, std::move(checkpoint), notify);
     return fork(std::move(checkpoint), request);
 }

@@ -114,9 +114,9 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     return recipe;
 }
 
-PreparedRun prepareRun(const Outset& outset, at::Device device, Channel& channel) {
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel) {
     channel.reach("Opening the model");
-    PreparedRun run{.model = openModel(outset.draft.model(), device)};
+    PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
     if (recipe.data.empty())
         throw badInput("There are no pictures to train on.",

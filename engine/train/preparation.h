@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/device.h"
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
@@ -11,6 +12,7 @@ namespace burnish {
 // Everything that the next step needs, loaded and checked.
 struct PreparedRun {
     Recipe recipe; // With every `auto` settled.
+    Arithmetic arithmetic;
     RateSchedule schedule;
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
@@ -24,7 +26,7 @@ struct PreparedRun {
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
-PreparedRun prepareRun(const Outset& outset, at::Device device, Channel& channel);
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel);
 void encodePictures(PreparedRun& run, Channel& channel);
 
 } // namespace burnish

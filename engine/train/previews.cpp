@@ -5,6 +5,7 @@
 #include "runs/samples.h"
 #include "train/errors.h"
 #include "train/pace.h"
+#include "train/saver.h"
 
 namespace burnish {
 
@@ -85,6 +86,8 @@ double Previews::draw(int64_t step, Channel& channel) const {
             writePng(path, picture, settings.asText());
             channel.post(SampleReady{step, slot, std::move(picture)});
         } catch (const StopRequested&) {
+            throw;
+        } catch (const SaveAbandoned&) {
             throw;
         } catch (...) {
             const Error error = currentError();

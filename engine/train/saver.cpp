@@ -10,27 +10,37 @@ namespace {
 
 constexpr std::chrono::seconds longestWait(30);
 
-// With room left for the steps that go on meanwhile, whose gradients are as large as the weights.
-bool fitsInMemory(const SavedState& state) {
+// Nothing unless it leaves room for the steps that go on meanwhile, whose gradients are as large as the weights.
+std::optional<SavedState> copyIfItFits(const SavedState& state) {
     constexpr uint64_t spareBytes = 512UL * 1024 * 1024;
-    return freeMemoryBytes() > state.bytes() + state.bytes() / 2 + spareBytes;
+    if (freeMemoryBytes() < state.bytes() + state.bytes() / 2 + spareBytes)
+        return std::nullopt;
+    try {
+        return state.copyToHost();
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
 }
 
 } // namespace
 
 void Saver::saveInBackground(Manifest manifest, const SavedState& live) {
     wait();
-    if (!fitsInMemory(live)) {
+    std::optional<SavedState> copy = copyIfItFits(live);
+    if (!copy) {
         saveNow(std::move(manifest), live);
         return;
     }
-    m_job = {std::move(manifest), live.copyToHost()};
+    m_job = {std::move(manifest), *std::move(copy)};
+    const int64_t step = m_job.manifest.step;
     m_writing = std::async(std::launch::async, &Saver::write, this);
+    m_lastStep = step;
 }
 
 void Saver::saveNow(Manifest manifest, const SavedState& live) {
     m_channel->post(StageReached{"Saving a checkpoint"});
     wait();
+    m_lastStep = manifest.step;
     m_job = {std::move(manifest), live};
     complete([this] { write(); });
 }
@@ -46,17 +56,25 @@ void Saver::wait() {
 }
 
 void Saver::write() {
-    Manifest manifest = m_job.manifest;
-    manifest.runId = m_run->record().id;
-    manifest.parent = m_run->record().parent;
-    manifest.savedAt = secondsSince1970();
-    const fs::path folder = m_run->folder().checkpoint(manifest.step);
+    const fs::path folder = m_run->folder().checkpoint(m_job.manifest.step);
     m_run->metrics().sync();
-    manifest = writeCheckpoint(folder, std::move(manifest), m_job.state);
-    m_job = {};
+    if (m_job.placedAt != folder) {
+        if (isFolder(folder)) // As when one is put back from the trash.
+            m_channel->post(NoticeGiven{
+                concat("Another checkpoint of this step has been moved to ", m_run->moveAside(folder), ".")});
+        m_job.manifest.runId = m_run->record().id;
+        m_job.manifest.parent = m_run->record().parent;
+        m_job.manifest.savedAt = secondsSince1970();
+        m_job.manifest = writeCheckpoint(folder, m_job.manifest, m_job.state);
+        m_job.placedAt = folder;
+    }
+    syncFolder(m_run->folder().checkpointsFolder());
+    syncFolder(m_run->folder().root); // The first save also makes checkpoints/.
+    const Manifest manifest = std::exchange(m_job, {}).manifest;
+    m_origin.reset();
     m_verifier.trust(folder, manifest);
     try {
-        prune(m_run->folder(), m_keep, m_verifier);
+        prune(m_run->folder(), manifest.step, m_keep, m_verifier);
     } catch (...) {
         m_channel->post(NoticeGiven{"An old checkpoint could not be removed. " + currentError().problem()});
     }
@@ -68,13 +86,12 @@ void Saver::complete(const std::function<void()>& firstTry) {
     for (std::chrono::seconds patience(1);; patience = std::min(2 * patience, longestWait)) {
         try {
             attempt();
-            m_run->lock().publish(Holder::Phase::Training);
+            m_run->lock().publishTrouble("");
             return;
-        } catch (...) {
-            const Error error = currentError();
+        } catch (const Error& error) { // Others, such as a dead GPU's, do not pass with time.
             if (error.kind() == ErrorKind::Divergence)
                 throw;
-            m_run->lock().publish(Holder::Phase::Training, error.problem());
+            m_run->lock().publishTrouble(error.problem());
             const Answer answer = m_channel->ask(SaveFailed{m_job.manifest.step, error},
                                                  m_attended ? std::nullopt : std::optional(patience));
             if (!answer.goOn)

@@ -12,12 +12,14 @@ struct SaveAbandoned : Error {
     explicit SaveAbandoned(Error error) : Error(std::move(error)) {}
 };
 
-// Writes a run's checkpoints, one at a time, and prunes after each. A save that fails is kept and tried again, with
-// training held, until it succeeds or the watcher gives up: only then does a function here throw SaveAbandoned.
+// Writes a run's checkpoints, one at a time, and prunes after each. A save that the drive fails is kept and tried
+// again, with training held, until it succeeds or the watcher gives up: only then does a function here throw
+// SaveAbandoned.
 class Saver {
 public:
-    Saver(HeldRun& run, AutoNumber keep, bool attended, Channel& channel)
-        : m_run(&run), m_keep(keep), m_attended(attended), m_channel(&channel) {}
+    // `origin` is the read lock of the checkpoint that the run starts from, which is held until the first save.
+    Saver(HeldRun& run, AutoNumber keep, bool attended, std::shared_ptr<File> origin, Channel& channel)
+        : m_run(&run), m_keep(keep), m_attended(attended), m_channel(&channel), m_origin(std::move(origin)) {}
 
     // Returns once the state is copied. If the copy would not fit in memory, it saves in the foreground.
     void saveInBackground(Manifest manifest, const SavedState& live);
@@ -25,11 +27,14 @@ public:
     // Deals with a background save that has ended.
     void check();
     void wait();
+    // Of the last save that has been taken on; 0 before any.
+    int64_t lastStep() const { return m_lastStep; }
 
 private:
     struct Job {
         Manifest manifest;
         SavedState state;
+        fs::path placedAt; // Empty until it has been renamed into place.
     };
 
     void write();
@@ -38,8 +43,10 @@ private:
     HeldRun* m_run;
     AutoNumber m_keep;
     bool m_attended;
+    int64_t m_lastStep = 0;
     Channel* m_channel;
-    // While m_writing is valid, its thread alone uses these two.
+    // While m_writing is valid, its thread alone uses these three.
+    std::shared_ptr<File> m_origin;
     Job m_job;
     Verifier m_verifier;
     std::future<void> m_writing;

@@ -24,11 +24,13 @@ public:
           m_order(run.dataset.epochItems(), m_recipe.seed),
           m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler),
           m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
-          m_saver(held, m_recipe.save.keep, attended, channel), m_step(run.stepsDone), m_position(run.position),
-          m_savedStep(m_step) {
-        channel.setRelay([&held](bool paused) {
-            held.lock().publish(paused ? Holder::Phase::Paused : Holder::Phase::Training);
-            return held.lock().takeRequest();
+          m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
+          m_position(run.position) {
+        channel.setRelay([this](bool paused) {
+            if (paused)
+                m_saver.check();
+            m_held.lock().publishPhase(paused ? Holder::Phase::Paused : Holder::Phase::Training);
+            return m_held.lock().takeCommand();
         });
     }
 
@@ -100,7 +102,6 @@ private:
     }
 
     Manifest beginSave() {
-        m_savedStep = m_step;
         m_sinceSave = {};
         const NamedTensors weights = m_learner.state().weights;
         Manifest manifest{
@@ -115,7 +116,7 @@ private:
             .changes = m_changes,
             .baseFingerprints = m_run.model->fingerprints(),
             .dataFingerprint = m_run.dataset.fingerprint(),
-            .arithmetic = arithmeticOf(m_run.model->device()),
+            .arithmetic = m_run.arithmetic,
             .scaler = m_learner.scaler(),
         };
         for (const auto& [name, layer] : m_run.model->trainableLayers())
@@ -124,8 +125,10 @@ private:
         return manifest;
     }
 
+    bool hasUnsavedSteps() const { return m_step > std::max(m_run.stepsDone, m_saver.lastStep()); }
+
     void saveNow() {
-        if (m_step > m_savedStep)
+        if (hasUnsavedSteps())
             m_saver.saveNow(beginSave(), m_learner.state());
         m_saver.wait();
     }
@@ -133,8 +136,11 @@ private:
     // After a failure, whose error is the one to report.
     void saveWhatRemains(const Error& error) {
         try {
-            if (error.kind() != ErrorKind::Divergence && m_learner.isWhole())
+            if (error.kind() != ErrorKind::Divergence && m_learner.isWhole() && hasUnsavedSteps()) {
+                m_channel.post(NoticeGiven{
+                    concat("Saving step ", m_step, " before the run ends, because of this: ", error.problem())});
                 saveNow();
+            }
             m_saver.wait();
         } catch (...) {
             m_channel.post(NoticeGiven{currentError().problem()});
@@ -153,7 +159,7 @@ private:
     Pace m_pace;
     int64_t m_step;
     Position m_position;
-    int64_t m_savedStep;
+
     Stopwatch m_sinceSave;
 };
 
@@ -185,7 +191,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     const DeviceChoice choice =
         chooseDevice(request.device, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
     channel.post(DeviceChosen{choice.name, choice.reason});
-    PreparedRun run = prepareRun(outset, choice.device, channel);
+    PreparedRun run = prepareRun(outset, choice, channel);
     Inheritance inheritance = inherit(outset, run, request, channel);
 
     HeldRun& held = *outset.run;
@@ -200,7 +206,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
 
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
         channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
-    outset.checkpoint.reset(); // It may be pruned from here on.
+    outset.checkpoint.reset(); // Its read lock is now the trainer's alone.
     return Trainer(run, held, std::move(inheritance), request.attended, channel)
         .trainTo(request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps, summary);
 }

@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
-#include <sys/resource.h>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -105,16 +104,14 @@ void TestCommands::failedSaveIsHeldAndTriedAgain_data() {
 void TestCommands::failedSaveIsHeldAndTriedAgain() {
     QFETCH(const bool, mended);
     Burnish burnish;
-    burnish.process.setChildProcessModifier([] {
-        const rlimit oneMegabyte{1'000'000, RLIM_INFINITY};
-        setrlimit(RLIMIT_FSIZE, &oneMegabyte);
-    });
+    burnish.limitFilesToOneMegabyte();
     burnish.start("train --data pictures --out run --set steps=1 --set preview.every_steps=0");
     QString messages;
     QTRY_VERIFY_WITH_TIMEOUT((messages += burnish.process.readAllStandardError()).contains("File too large"), patience);
-    const auto process = static_cast<pid_t>(burnish.process.processId());
-    const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
-    QCOMPARE(mended ? prlimit(process, RLIMIT_FSIZE, &unlimited, nullptr) : kill(process, SIGTERM), 0);
+    if (mended)
+        burnish.liftFileLimit();
+    else
+        burnish.process.terminate();
     QCOMPARE(burnish.finish(), mended ? 0 : 1);
     VERIFY_CONTAINS(burnish.messages, mended ? "Finished 1 step" : "Step 1 was not saved");
     QCOMPARE(entriesOf(burnish.scratch / "run/checkpoints").size(), mended ? 1 : 0);
@@ -129,8 +126,8 @@ void TestCommands::killDuringSavesLosesNothing() {
     const RunFolder run{burnish.scratch / "run"};
 
     int cutShort = 0;
-    for (const char* stage : {weightsName, optimizerName, averagesName, manifestName, weightsName, optimizerName,
-                              averagesName, manifestName}) {
+    for (const char* stage : {weightsName, optimizerName, averagesName, manifestName, "after the rename", weightsName,
+                              optimizerName, manifestName, "after the rename"}) {
         const int64_t step = run.exists() ? (run.checkpoints().empty() ? 0 : run.checkpoints().rbegin()->first) + 2 : 1;
         burnish.start(run.exists() ? "resume run" : "train recipe.yaml --out run");
         const QDeadlineTimer deadline(patience);

@@ -27,6 +27,10 @@ def apart(function, *arguments):
         return pool.apply(function, arguments)
 
 
+def verdict(met: bool) -> str:
+    return "Target met." if met else "TARGET MISSED."
+
+
 def make_model(folder: Path) -> None:
     from random_models import FULL_SIZE, save_pipeline
 
@@ -78,7 +82,7 @@ def measure_saves(scratch: Path, model: Path) -> None:
         slowing = (sum(seconds[every:]) - 3 * every * median(seconds[2:every])) / 3
         copy, write = apart(time_peer, checkpoint)
         print(f"{group}: {size / 2**20:.0f} MiB. Training waits {median(waits[every::every]):.3f} s, and later steps lose {slowing:.2f} s.")
-        print(f"  PyTorch copies the state in {copy:.3f} s, and writes it in {write:.3f} s.", flush=True)
+        print(f"  PyTorch copies the state in {copy:.3f} s, and writes it in {write:.3f} s. {verdict(median(waits[every::every]) <= copy)}", flush=True)
         shutil.rmtree(run)
 
 
@@ -92,7 +96,7 @@ def measure_diff(scratch: Path, model: Path) -> None:
         process = subprocess.Popen([BURNISH, "diff", *sides, "--json"], stdout=subprocess.PIPE)
         tensors = json.load(process.stdout)["tensors"]
         peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-        print(f"Diff of {name}: {len(tensors)} tensors in {time.monotonic() - start:.0f} s, with {peak:.0f} MiB at most.", flush=True)
+        print(f"Diff of {name}: {len(tensors)} tensors in {time.monotonic() - start:.0f} s, with {peak:.0f} MiB at most. {verdict(peak < 1024)}", flush=True)
     shutil.rmtree(run)
 
 

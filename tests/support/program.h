@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <QProcess>
+#include <sys/resource.h>
 
 namespace burnish::testing {
 
@@ -19,6 +20,19 @@ public:
     }
 
     void start(const QString& arguments) { process.start(toQString(programPath()), QProcess::splitCommand(arguments)); }
+
+    // Before start(). A checkpoint of the whole starter then fails, as on a full disk.
+    void limitFilesToOneMegabyte() {
+        process.setChildProcessModifier([] {
+            const rlimit limit{1'000'000, RLIM_INFINITY};
+            setrlimit(RLIMIT_FSIZE, &limit);
+        });
+    }
+
+    void liftFileLimit() const {
+        const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+        prlimit(static_cast<pid_t>(process.processId()), RLIMIT_FSIZE, &none, nullptr);
+    }
 
     int finish() {
         const bool exited = process.waitForFinished(patience) && process.exitStatus() == QProcess::NormalExit;

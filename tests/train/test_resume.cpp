@@ -25,6 +25,8 @@ private Q_SLOTS:
     void goesOnFromBeforeTheDamage_data();
     void goesOnFromBeforeTheDamage();
     void newerFormatIsNotTakenForDamage();
+    void unreadableCheckpointsAreNotTakenForNone();
+    void stopInsideAPreviewChangesNothing();
 };
 
 namespace {
@@ -284,7 +286,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
     VERIFY_CONTAINS(run.perform({.from = run.folder.checkpoint(4)}), "is damaged");
     QCOMPARE(run.resume({}, 3), "");
     VERIFY_CONTAINS(run.notices(), "Passing over step 4");
-    QVERIFY(isFile(run.folder.damagedFolder() / "step-00000004" / weightsName));
+    QVERIFY(isFile(run.folder.asideFolder() / "step-00000004" / weightsName));
     QCOMPARE(run.folder.sampleFolders().rbegin()->first, 3);
     QCOMPARE(run.resume(), "");
     QVERIFY(run.stateAt(4) == state);
@@ -296,7 +298,33 @@ void TestResume::newerFormatIsNotTakenForDamage() {
     QCOMPARE(run.train(2), "");
     writeDurably(run.folder.checkpoint(2) / manifestName, R"({"format": 2})");
     VERIFY_CONTAINS(run.resume(), "a newer Burnish wrote");
+    QCOMPARE(run.perform({.from = run.folder.checkpoint(1)}), ""); // It forks.
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{1, 2}));
+}
+
+void TestResume::unreadableCheckpointsAreNotTakenForNone() {
+    TinyRun run({groups({adapter})});
+    QCOMPARE(run.train(2), "");
+    fs::remove_all(run.folder.checkpointsFolder());
+    fs::create_directory_symlink(run.scratch / "an unplugged drive", run.folder.checkpointsFolder());
+    VERIFY_CONTAINS(run.resume(), "checkpoints: No such file");
+    QCOMPARE(readMetrics(run.folder.metrics()).size(), 2);
+}
+
+void TestResume::stopInsideAPreviewChangesNothing() {
+    const TinyRun::Settings settings{loraGroups, "ema=0.9", "preview={every_steps: 2, steps: 40}"};
+    TinyRun unbroken(settings);
+    TinyRun stopped(settings);
+    QCOMPARE(unbroken.train(), "");
+    {
+        const Session session(stopped.request);
+        const QDeadlineTimer deadline(patience);
+        while (readMetrics(stopped.folder.metrics()).size() < 2)
+            QVERIFY(!deadline.hasExpired());
+    }
+    QCOMPARE(stopped.resume(), "");
+    QVERIFY(stopped.stateAt(4) == unbroken.stateAt(4));
+    QVERIFY(contentOf(stopped.folder.sample(2, 1)) == contentOf(unbroken.folder.sample(2, 1)));
 }
 
 QTEST_GUILESS_MAIN(TestResume)

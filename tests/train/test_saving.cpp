@@ -2,6 +2,7 @@
 #include "support/tiny_run.h"
 #include "train/disk_forecast.h"
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ private Q_SLOTS:
     void survivesEachFailure_data();
     void survivesEachFailure();
     void goesOnInAnotherFolder();
+    void movesAsideWhatTakesItsPlace();
     void keepsThreeOfAFullRun();
     void spreadsAHundredAdaptersOverTheRun();
     void pruningSparesWhatIsPinnedReadOrNeeded();
@@ -23,8 +25,8 @@ private Q_SLOTS:
 
 namespace {
 
-// Fails one of the program's writes, syncs and renames. The trainer's and the background saves' are counted apart,
-// since the order between the two threads varies.
+// Fails one of the program's writes, syncs, renames and new folders. The trainer's and the background saves' are
+// counted apart, since the order between the two threads varies.
 struct Faults {
     bool inBackground = false;
     bool forGood = false;
@@ -75,7 +77,7 @@ std::vector<Event> attend(TrainRequest request, Faults& plan, const std::functio
            !(std::holds_alternative<RunEnded>(events.back()) || std::holds_alternative<RunFailed>(events.back()))) {
         for (const Event& event : channel.takeEvents())
             if (std::holds_alternative<SaveFailed>(events.emplace_back(event)))
-                channel.answer(answer());
+                channel.give(answer());
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     trainer.join();
@@ -99,6 +101,10 @@ extern "C" int fsync(int descriptor) {
 
 extern "C" int rename(const char* from, const char* to) noexcept {
     return strikes() ? -1 : static_cast<int>(syscall(SYS_rename, from, to));
+}
+
+extern "C" int mkdir(const char* path, mode_t mode) noexcept {
+    return strikes() ? -1 : static_cast<int>(syscall(SYS_mkdir, path, mode));
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
@@ -170,6 +176,22 @@ void TestSaving::goesOnInAnotherFolder() {
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
 }
 
+void TestSaving::movesAsideWhatTakesItsPlace() {
+    TinyRun unbroken(settings());
+    TinyRun other(settings());
+    TinyRun run(settings());
+    other.request.draft.addAssignment("seed=2");
+    QCOMPARE(unbroken.train(), "");
+    QCOMPARE(other.train(), "");
+    Faults plan{.inBackground = true, .failing = 0};
+    run.events = attend(run.request, plan, [&] {
+        run.scratch.copy(other.folder.checkpoint(3), run.folder.checkpoint(3));
+        return Answer();
+    });
+    QVERIFY(run.stateAt(3) == unbroken.stateAt(3));
+    QVERIFY(stateOf(run.folder.asideFolder() / "step-00000003") == other.stateAt(3));
+}
+
 void TestSaving::keepsThreeOfAFullRun() {
     std::vector<CheckpointSummary> checkpoints;
     for (int64_t step = 1; step <= 9; ++step)
@@ -219,7 +241,7 @@ void TestSaving::pruningSparesWhatIsPinnedReadOrNeeded() {
 void TestSaving::forecastsTheDisk() {
     TinyRun run({"ema=0.9", "save.every_steps=2", "preview.every_steps=0"});
     Channel channel;
-    const PreparedRun prepared = prepareRun({.draft = run.request.draft}, at::kCPU, channel);
+    const PreparedRun prepared = prepareRun({.draft = run.request.draft}, chooseDevice("cpu"), channel);
     DiskForecast forecast = forecastDisk(prepared, {}, run.scratch.path());
     QCOMPARE(run.train(), "");
     uint64_t bytes = 0;

@@ -159,7 +159,7 @@ void TestStep::overflowSkipsTheUpdate() {
     int64_t step = 1;
     for (; learner.learn(step, replay.batchAt(0), 1).skipped; ++step) {
         QCOMPARE(learner.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
-        QVERIFY(weight.equal(before) && learner.state().optimizer.empty());
+        QVERIFY(weight.equal(before) && !learner.state().optimizer.at(name + ".step").item<bool>());
     }
     QVERIFY(step > 1 && !weight.equal(before));
     const SavedState state = learner.state();
@@ -168,6 +168,12 @@ void TestStep::overflowSkipsTheUpdate() {
     // The moment is of the true gradient, clipped to a norm of 1 at most, and not of the scaled one.
     QVERIFY(state.optimizer.at(name + ".exp_avg").norm().item<double>() <
             1.1 * 0.1 * replay.golden["gradient/" + name].norm().item<double>());
+
+    std::vector<Example> huge = replay.batchAt(0); // The forward pass overflows too, at any scale.
+    huge[0].latents = huge[0].latents * 1e9;
+    while (learner.scaler()->canShrink())
+        QVERIFY(learner.learn(++step, huge, 1).skipped);
+    QVERIFY_THROWS_EXCEPTION(Error, learner.learn(++step, huge, 1));
 }
 
 void TestStep::averageMatchesDiffusers() {

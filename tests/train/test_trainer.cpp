@@ -251,8 +251,9 @@ void TestTrainer::takesRequestsThroughItsFolder() {
     const TinyRun run({loraGroups, "steps=100000"});
     Session trainer(run.request);
     QVERIFY(waitFor<StepFinished>(trainer));
-    sendRequest(run.folder, {.id = "an earlier holder"}, Request::Stop);
-    QTRY_VERIFY_WITH_TIMEOUT(!fs::exists(run.folder.request()), patience);
+    sendCommand(run.folder, {.id = "an earlier holder"}, Request::Stop);
+    trainer.takeEvents();
+    QVERIFY(waitFor<StepFinished>(trainer) && waitFor<StepFinished>(trainer));
 
     Session follower(run.folder);
     QVERIFY(waitFor<StepFinished>(follower));

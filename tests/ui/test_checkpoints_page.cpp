@@ -6,6 +6,7 @@
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
+#include <csignal>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -20,6 +21,8 @@ private Q_SLOTS:
     void pinsNotesInspectsAndTrashes();
     void failedSavePausesAndOffersWaysOn_data();
     void failedSavePausesAndOffersWaysOn();
+    void rescuesATrainerInAnotherProcess();
+    void staysIfTheRunCannotGoOnWithoutIt();
     void recoversFromACrashAndTrainsOnWithoutTheWindow();
 };
 
@@ -47,6 +50,16 @@ bool resumeWith(Studio& studio, const fs::path& from, const char* settings) {
         return false;
     studio.shown<QPlainTextEdit>("more")->setPlainText(settings);
     return studio.press("continue");
+}
+
+// To the studio's own scratch folder.
+bool sendElsewhere(Studio& studio) {
+    if (!studio.press("elsewhere"))
+        return false;
+    auto& dialog = studio.find<QFileDialog>();
+    dialog.setDirectory(toQString(studio.scratch.path()));
+    static_cast<QDialog&>(dialog).accept();
+    return true;
 }
 
 } // namespace
@@ -161,26 +174,54 @@ void TestCheckpointsPage::failedSavePausesAndOffersWaysOn() {
     TinyRun run({loraGroups});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");
-    fs::remove_all(run.folder.checkpointsFolder());
-    writeDurably(run.folder.checkpointsFolder(), "in the way");
     Studio studio(run.scratch.path());
+    std::signal(SIGXFSZ, SIG_IGN);
+    const auto limitFiles = [](rlim_t bytes) {
+        const rlimit limit{bytes, RLIM_INFINITY};
+        setrlimit(RLIMIT_FSIZE, &limit);
+    };
+    const auto lift = qScopeGuard([&] { limitFiles(RLIM_INFINITY); });
+    limitFiles(100'000);
     QVERIFY(click(studio, run.folder.root, RunTreeModel::Action));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("Not a directory"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("File too large"), patience);
     QCOMPARE(studio.text("status"), "Paused");
 
-    if (elsewhere) {
-        QVERIFY(studio.press("elsewhere"));
-        auto& dialog = studio.find<QFileDialog>();
-        dialog.setDirectory(toQString(studio.scratch.path()));
-        static_cast<QDialog&>(dialog).accept();
-    } else {
-        fs::remove(run.folder.checkpointsFolder());
-        QVERIFY(studio.press("retry"));
-    }
+    limitFiles(RLIM_INFINITY);
+    QVERIFY(elsewhere ? sendElsewhere(studio) : studio.press("retry"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 4 steps", patience);
     QCOMPARE(studio.text("question-problem"), "");
     QVERIFY(stateOf(RunFolder{elsewhere ? studio.scratch / "run" : run.folder.root}.checkpoint(4)) ==
             unbroken.stateAt(4));
+}
+
+void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
+    Burnish burnish;
+    burnish.limitFilesToOneMegabyte();
+    burnish.start("train --data pictures --out runs/run --set steps=1 --set preview.every_steps=0");
+    QTRY_VERIFY_WITH_TIMEOUT(holderOf({burnish.scratch / "runs/run"}).value_or(Holder()).failedSaves >= 3, patience);
+    Studio studio(burnish.scratch / "runs");
+    QVERIFY(studio.press("watch"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("File too large"), patience);
+    QVERIFY(sendElsewhere(studio));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains(toQString(studio.scratch / "run")), patience);
+
+    burnish.liftFileLimit(); // It then succeeds by itself, which ends the question.
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 1 step", patience);
+    QCOMPARE(studio.text("question-problem"), "");
+    QCOMPARE(burnish.finish(), 0);
+    QVERIFY(RunFolder{studio.scratch / "run"}.checkpoints().contains(1));
+}
+
+void TestCheckpointsPage::staysIfTheRunCannotGoOnWithoutIt() {
+    Studio studio;
+    const fs::path pictures = studio.scratch.copy(examplePictures(), "pictures");
+    studio.drop(studio.scratch.write("recipe.yaml", "{data: pictures, preview: {every_steps: 0}}"));
+    QVERIFY(studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+    fs::remove_all(pictures);
+    QVERIFY(!studio.window.close() && studio.press("keepTraining"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("The pictures are not at"), patience);
+    QVERIFY(studio.window.isVisible());
 }
 
 void TestCheckpointsPage::recoversFromACrashAndTrainsOnWithoutTheWindow() {

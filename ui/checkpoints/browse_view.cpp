@@ -79,7 +79,7 @@ std::vector<const CheckpointSummary*> BrowseView::selectedCheckpoints() const {
         return {};
     std::vector<const CheckpointSummary*> checkpoints;
     for (const Row& row : rows) {
-        checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : row.run->newestWhole());
+        checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : m_tree->runs().newestWhole(*row.run));
         if (checkpoints.back() == nullptr || m_tree->runs().isDamaged({row.run, checkpoints.back()}))
             return {};
     }

@@ -4,6 +4,7 @@
 #include "ui/checkpoints/heat_map.h"
 #include "ui/checkpoints/wipe_panel.h"
 #include "ui/conversions.h"
+#include "ui/widgets/folder_dialog.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/tables.h"
 
@@ -24,10 +25,13 @@ struct Comparison {
     std::string notices;
 };
 
-Comparison compareFolders(const fs::path& a, const fs::path& b, const BackgroundJob::Progress& progress) {
+Comparison compareFolders(const fs::path& a, const fs::path& b, const fs::path& movedBase,
+                          const BackgroundJob::Progress& progress) {
     Comparison result;
     const Notify notify = [&](const std::string& notice) { result.notices += " " + notice; };
     result.sides = openSides(a, b, notify);
+    if (!movedBase.empty())
+        result.sides.useBase(movedBase);
     result.diff = compare(result.sides, notify, progress);
     result.pairs = savedPairs(result.sides);
     return result;
@@ -54,8 +58,9 @@ void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::pat
 } // namespace
 
 DiffView::DiffView()
-    : m_a(sideChooser("A")), m_b(sideChooser("B")), m_summary(paragraph()), m_results(new QWidget),
-      m_heatMap(new HeatMap), m_tabs(new QTabWidget),
+    : m_a(sideChooser("A")), m_b(sideChooser("B")), m_summary(paragraph()),
+      m_locate(button(tr("Choose the base model…"), "locateBase")), m_results(new QWidget), m_heatMap(new HeatMap),
+      m_tabs(new QTabWidget),
       m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),
       m_samples(new WipePanel) {
     m_summary->setObjectName("diffSummary");
@@ -76,7 +81,7 @@ DiffView::DiffView()
     m_results->setLayout(row({Grow{weights, 2}, Grow{card(column({m_samples})), 1}}));
     QPushButton* back = button(tr("‹ Checkpoints"), "leaveDiff");
     setLayout(padded(column({row({back, label("A", "heading"), Grow{m_a}, label("B", "heading"), Grow{m_b}}), m_summary,
-                             Grow{m_results, 1000}, Grow()},
+                             row({m_locate, Grow()}), Grow{m_results, 1000}, Grow()},
                             10),
                      pageMargin, 12));
 
@@ -86,13 +91,18 @@ DiffView::DiffView()
         emit left();
     });
     for (const QComboBox* chooser : {m_a, m_b})
-        connect(chooser, &QComboBox::activated, this, &DiffView::compareChosen);
+        connect(chooser, &QComboBox::activated, this, [this] { compareChosen(); });
+    connect(m_locate, &QPushButton::clicked, this, [this] {
+        askForFolder(this, tr("Choose the base model: a diffusers folder"),
+                     [this](const fs::path& model) { compareChosen(model); });
+    });
     connect(m_heatMap, &HeatMap::tensorClicked, this, &DiffView::selectTensor);
     connect(&m_comparing, &BackgroundJob::progressed, this, [this](int done, int total) {
         m_summary->setText(tr("Comparing tensor %L1 of %L2…").arg(done + 1).arg(total));
     });
     connect(&m_comparing, &BackgroundJob::failed, this, [this](const Error& error) {
         setLook(m_summary, "warning");
+        m_locate->setVisible(error.kind() == ErrorKind::BadInput);
         m_summary->setText(toSentence(error.problem() + " " + error.remedy()));
     });
 }
@@ -107,13 +117,14 @@ void DiffView::open(const std::vector<RunSummary>& runs, const fs::path& a, cons
     compareChosen();
 }
 
-void DiffView::compareChosen() {
+void DiffView::compareChosen(const fs::path& movedBase) {
+    m_locate->hide();
     m_results->hide();
     m_samples->clear();
     setLook(m_summary, "quiet");
     m_summary->setText(tr("Checking both sides…"));
-    m_comparing.start([a = toPath(m_a->currentData().toString()), b = toPath(m_b->currentData().toString())](
-                          const auto& progress) { return compareFolders(a, b, progress); },
+    m_comparing.start([movedBase, a = toPath(m_a->currentData().toString()), b = toPath(m_b->currentData().toString())](
+                          const auto& progress) { return compareFolders(a, b, movedBase, progress); },
                       [this](const Comparison& comparison) {
                           setLook(m_summary, comparison.notices.empty() ? "quiet" : "warning");
                           m_summary->setText(toSentence(describe(comparison.diff) + comparison.notices));

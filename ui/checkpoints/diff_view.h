@@ -9,6 +9,7 @@
 
 class QComboBox;
 class QLabel;
+class QPushButton;
 class QTabWidget;
 class QTreeView;
 namespace burnish {
@@ -30,7 +31,7 @@ signals:
     void left();
 
 private:
-    void compareChosen();
+    void compareChosen(const fs::path& movedBase = {});
     void showDiff(const Diff& diff);
     void selectTensor(const QString& name);
 
@@ -41,6 +42,7 @@ private:
     QComboBox* m_a;
     QComboBox* m_b;
     QLabel* m_summary;
+    QPushButton* m_locate;
     QWidget* m_results;
     HeatMap* m_heatMap;
     QTabWidget* m_tabs;

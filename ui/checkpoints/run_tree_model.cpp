@@ -125,15 +125,22 @@ bool RunTreeModel::isDamaged(const Row& row) const {
     return row.checkpoint != nullptr && !m_details.damage(*row.checkpoint).empty();
 }
 
+const CheckpointSummary* RunTreeModel::newestWhole(const RunSummary& run) const {
+    for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
+        if (!isDamaged({&run, &checkpoint}))
+            return &checkpoint;
+    return nullptr;
+}
+
 RunTreeModel::Offer RunTreeModel::offerOf(const Row& row) const {
     if (isDamaged(row))
         return Offer::None;
-    const CheckpointSummary* newest = row.run->newestWhole();
+    const CheckpointSummary* newest = newestWhole(*row.run);
     if (row.checkpoint != nullptr && row.checkpoint != newest)
         return row.checkpoint->step < row.checkpoint->totalSteps ? Offer::Resume : Offer::Extend;
     if (row.run->status == RunStatus::Training)
         return Offer::Watch;
-    return row.run->status == RunStatus::Finished && !isDamaged({row.run, newest}) ? Offer::Extend : Offer::Resume;
+    return newest != nullptr && newest->step == row.run->record.totalSteps ? Offer::Extend : Offer::Resume;
 }
 
 QModelIndex RunTreeModel::index(int row, int column, const QModelIndex& parent) const {
@@ -166,7 +173,7 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
         return tr("The previews of step %L1").arg(row.checkpoint->sampleStep);
     if (column == Loss)
         return tr("The mean of the fifty steps up to this one");
-    if (column == Action && row.checkpoint != row.run->newestWhole())
+    if (column == Action && row.checkpoint != newestWhole(*row.run))
         return tr("Starts a fork. Nothing of this run is overwritten.");
     return column == Remarks ? text(row, column) : QString();
 }

@@ -34,6 +34,8 @@ public:
     Row rowAt(const QModelIndex& index) const;
     QModelIndex indexOf(const fs::path& folder) const;
     bool isDamaged(const Row& row) const;
+    // Unlike the run's own answer, this knows of the checksums that have been verified. May be null.
+    const CheckpointSummary* newestWhole(const RunSummary& run) const;
     Offer offerOf(const Row& row) const;
 
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;

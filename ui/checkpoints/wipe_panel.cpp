@@ -104,7 +104,8 @@ void WipePanel::showPairs(const DiffSides& sides, const std::vector<SamplePair>&
     } else if (arePairsQuick(sides)) {
         draw();
     } else {
-        m_status->setText(tr("No previews were drawn at just these steps. Drawing some loads the model."));
+        m_status->setText(tr("No previews were drawn at just these steps. Drawing some loads the whole model, so wait "
+                             "if a run is training and memory is tight."));
         m_draw->show();
     }
 }

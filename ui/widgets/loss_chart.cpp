@@ -50,6 +50,8 @@ void LossChart::setTotalSteps(int64_t steps) {
 }
 
 void LossChart::addPoint(int64_t step, double loss) {
+    if (!std::isfinite(loss))
+        return;
     m_raw->addData(static_cast<double>(step), loss);
     m_smoothed->addData(static_cast<double>(step), m_smoother.add(loss));
     if (loss > 0)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runs/run_folder.h"
+#include "ui/background_job.h"
+
+// Passes a saved run to a `burnish resume` process that outlives the window.
+namespace burnish {
+
+struct StartedTrainer {
+    int64_t process = 0;
+    uint64_t logOffset = 0; // Where its messages start in the run's log.
+};
+
+StartedTrainer startTrainer(const fs::path& program, const fs::path& run);
+// Returns true once it is training or has finished. If it ends in an error first, throws that error.
+bool awaitTrainer(const StartedTrainer& trainer, const fs::path& run, const BackgroundJob::Progress& progress);
+
+} // namespace burnish
