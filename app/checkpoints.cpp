@@ -57,7 +57,9 @@ int runCheckpoints(const CheckpointsArguments& arguments) {
         printJson(list);
         return 0;
     }
-    std::cout << run.root.string() << ": " << describe(summary) << "\n";
+    std::cout << run.root.string() << ": " << describe(summary, summary.newestWhole()) << "\n";
+    if (const auto& parent = summary.record.parent)
+        std::cout << "Started from " << parent->checkpoint.string() << "\n";
     Table table{{"Step", "Epoch", "Loss", "Size", "Saved", ""}};
     std::ranges::transform(summary.checkpoints, std::back_inserter(table), toRow);
     if (!summary.checkpoints.empty())

@@ -16,11 +16,14 @@
 #include <QDropEvent>
 #include <QMimeData>
 #include <QRegularExpression>
+#include <QScreen>
 #include <QStackedWidget>
 #include <QStatusBar>
 
 namespace burnish {
 namespace {
+
+constexpr int frameAllowance = 40; // For the title bar, whose height is not known before the window is shown.
 
 std::vector<fs::path> localPaths(const QMimeData& data) {
     std::vector<fs::path> paths;
@@ -46,7 +49,7 @@ MainWindow::MainWindow(fs::path runsFolder, fs::path program)
     setWindowTitle("Burnish");
     setAcceptDrops(true);
     setMinimumSize(1080, 640);
-    resize(1280, 800);
+    resize(QSize(1280, 800).boundedTo(screen()->availableSize() - QSize(0, frameAllowance)));
     layOut();
     connectPages();
     connectRun();

@@ -67,6 +67,8 @@ void RunAttendant::attend(const Event& event) {
         rescue(*unsaved);
     else if (const auto* failed = std::get_if<RunFailed>(&event))
         report(failed->error);
+    else if (const auto* damage = std::get_if<DamageFound>(&event))
+        m_errors->showError(badInput(damage->message, "Burnish uses the newest checkpoint that is whole."));
     else if (const auto* ended = std::get_if<RunEnded>(&event))
         m_finished = ended->ending == Ending::Finished;
 }
@@ -86,22 +88,27 @@ void RunAttendant::rescue(const SaveFailed& failed) {
         askForFolder(m_window, tr("Choose where the run goes on"),
                      [answer](const fs::path& folder) { answer({true, folder}); });
     };
-    const auto giveUp = [this, answer] {
-        QDialog* dialog =
-            confirmation(m_window, tr("Give up this checkpoint?"),
-                         tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"));
-        connect(dialog, &QDialog::accepted, this, [answer] { answer({.goOn = false}); });
-        dialog->open();
-    };
     m_questions->ask(failure(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()),
                              "Nothing is lost: training is paused, with its state in memory. " + failed.error.remedy()),
                      {{tr("Try again"), "retry", [answer] { answer({}); }},
                       {tr("Save in another folder…"), "elsewhere", chooseFolder},
-                      {tr("Give up…"), "giveUp", giveUp}});
+                      {tr("Give up…"), "giveUp", [this] { askToGiveUp(m_closing); }}});
+}
+
+void RunAttendant::askToGiveUp(Closing closing) {
+    m_closeQuestion =
+        confirmation(m_window, tr("Give up the checkpoint that cannot be saved?"),
+                     tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"));
+    connect(m_closeQuestion, &QDialog::accepted, this, [this, closing] {
+        m_closing = closing == Closing::No ? Closing::No : Closing::WhateverHappens;
+        m_controller->answer({.goOn = false});
+    });
+    m_closeQuestion->open();
 }
 
 void RunAttendant::report(const Error& error) {
-    m_closing = Closing::No; // A failure on closing must be seen.
+    if (m_closing != Closing::WhateverHappens)
+        m_closing = Closing::No; // A failure on closing must be seen.
     std::vector<Choice> offers;
     if (auto request = m_controller->request(); request && !request->from.empty() && error.isBadInput()) {
         if (error.kind() != ErrorKind::Damage)
@@ -117,7 +124,10 @@ bool RunAttendant::mayClose() {
     if (!m_controller->isTraining())
         return true;
     const RunState state = m_controller->state();
-    if (m_controller->resumableRun().empty() || state == RunState::Stopping || state == RunState::Waiting) {
+    if (m_questions->isVisible()) {
+        if (m_closeQuestion.isNull())
+            askToGiveUp(Closing::AfterStop);
+    } else if (m_controller->resumableRun().empty() || state == RunState::Stopping || state == RunState::Waiting) {
         if (m_closing == Closing::No)
             stopAndClose();
     } else if (m_closeQuestion.isNull()) {

@@ -30,16 +30,17 @@ public:
     void stopAndClose();
 
 private:
+    enum class Closing : std::uint8_t { No, AfterStop, AfterHandOver, WhateverHappens };
+
     void attend(const Event& event);
     void review(const ChangesFound& changes);
     void rescue(const SaveFailed& failed);
+    void askToGiveUp(Closing closing);
     void report(const Error& error);
     void amend(const fs::path& from);
     void start(const TrainRequest& request);
     void closeIfAsked(RunState state);
     void handOver(const fs::path& run);
-
-    enum class Closing : std::uint8_t { No, AfterStop, AfterHandOver };
 
     QWidget* m_window;
     RunController* m_controller;

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
@@ -18,6 +19,9 @@ Error readError(const fs::path& path, int code = errno) {
 }
 
 Error writeError(const fs::path& path, int code = errno) {
+    if (code == EFBIG)
+        return failure(concat("Cannot write ", path, ": File too large."),
+                       "Raise the limit on file sizes, or choose a drive that is not FAT32.");
     const bool full = code == ENOSPC || code == EDQUOT;
     return failure(concat("Cannot write ", path, ": ", std::generic_category().message(code), "."),
                    full ? "Free some space or choose another drive." : "Choose a place that you may write to.");
@@ -184,7 +188,11 @@ bool isFolder(const fs::path& path) {
 }
 
 bool isRun(const fs::path& folder) {
-    return isFile(folder / "run.yaml") && isFile(folder / "run.json");
+    const bool hasRecipe = isFile(folder / "run.yaml");
+    if (hasRecipe == isFile(folder / "run.json"))
+        return hasRecipe;
+    return std::ranges::any_of(entriesOf(folder / "checkpoints"),
+                               [](const fs::path& each) { return isFile(each / "manifest.json"); });
 }
 
 std::vector<fs::path> entriesOf(const fs::path& folder) {

@@ -77,6 +77,10 @@ ModelSettings RecipeDraft::model() const {
 Recipe RecipeDraft::resolve(const std::string& preset) const {
     Recipe recipe;
     apply({.kind = Kind::File, .origin = resourcesFolder() / "presets" / (preset + ".yaml")}, recipe);
+    return layOver(std::move(recipe));
+}
+
+Recipe RecipeDraft::layOver(Recipe recipe) const {
     for (const Layer& layer : m_layers)
         apply(layer, recipe);
     return recipe;

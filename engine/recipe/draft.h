@@ -25,6 +25,7 @@ public:
 
     ModelSettings model() const;
     Recipe resolve(const std::string& preset) const;
+    Recipe layOver(Recipe recipe) const;
     // For a draft that starts from a stored recipe, which leaves nothing to a preset.
     Recipe resolveStored() const { return resolve("sd"); }
 

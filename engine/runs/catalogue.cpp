@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "runs/metrics.h"
 #include "runs/run_lock.h"
 
 #include <algorithm>
@@ -95,10 +96,13 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
         if (checkpoint.isWhole() || isFolder(folder)) // It may have been pruned while it was read.
             summary.checkpoints.push_back(std::move(checkpoint));
     }
-    auto whole = summary.checkpoints | std::views::filter(&CheckpointSummary::isWhole);
+    auto whole = summary.checkpoints | std::views::filter([](const CheckpointSummary& each) {
+                     return each.isWhole() && each.step >= recentSteps;
+                 });
     if (!whole.empty())
         std::ranges::min_element(whole, {}, &CheckpointSummary::loss)->best = true;
     summary.status = statusOf(summary);
+    summary.cannotSave = !holderOf(run).value_or(Holder()).trouble.empty();
     return summary;
 }
 

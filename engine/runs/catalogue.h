@@ -15,7 +15,7 @@ struct CheckpointSummary {
     uint64_t bytes = 0;
     int64_t savedAt = 0;
     bool adaptersOnly = false;
-    bool best = false; // Of the run's whole checkpoints, it has the lowest loss.
+    bool best = false; // Of the run's whole checkpoints whose loss is a mean of equally many steps, it has the lowest.
     Notes notes;
     std::string problem;     // Empty for a whole one.
     int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.
@@ -30,6 +30,7 @@ struct RunSummary {
     RunRecord record;
     RunStatus status = RunStatus::Stopped;
     std::vector<CheckpointSummary> checkpoints; // The oldest first.
+    bool cannotSave = false;                    // While it is training.
 
     const CheckpointSummary* newestWhole() const;
 };

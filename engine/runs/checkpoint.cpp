@@ -17,6 +17,28 @@ Checkpoint verified(const fs::path& folder) {
 
 } // namespace
 
+RecipeDraft Checkpoint::draft() const {
+    RecipeDraft draft = manifest.draft();
+    const auto run = RunFolder::around(folder);
+    if (!run)
+        return draft;
+    const Recipe then = draft.resolveStored();
+    Recipe now;
+    try {
+        RecipeDraft edited = draft;
+        edited.addFile(run->recipe());
+        now = edited.resolveStored();
+    } catch (const Error&) {
+        return draft; // A checkpoint does not depend on its run's recipe.
+    }
+    if (then.model.base != starterModel && !isFolder(then.model.base))
+        draft.addLiteral("model.base", now.model.base, run->recipe());
+    for (size_t index = 0; index < std::min(then.data.size(), now.data.size()); ++index)
+        if (!isFolder(then.data[index].path))
+            draft.addLiteral(concat("data.", index, ".path"), now.data[index].path, run->recipe());
+    return draft;
+}
+
 bool isCheckpoint(const fs::path& folder) {
     return isFolder(folder) &&
            (RunFolder::around(folder) || (isFile(folder / manifestName) && isFile(folder / weightsName)));

@@ -12,6 +12,9 @@ struct Checkpoint {
     fs::path folder;
     Manifest manifest;
     std::shared_ptr<File> readLock; // While it is held, pruning spares the checkpoint.
+
+    // Its recipe. Where the model or the pictures have moved since, the place is the one that its run now uses.
+    RecipeDraft draft() const;
 };
 
 // Told a whole sentence.

@@ -131,7 +131,7 @@ DiffSide openSide(const std::string& given, const Notify& notify) {
     if (isFile(path / "model_index.json"))
         return {.base = {.base = path}};
     Checkpoint checkpoint = openCheckpoint(path, notify);
-    const ModelSettings base = checkpoint.manifest.draft().model();
+    const ModelSettings base = checkpoint.draft().model();
     return {std::move(checkpoint), base};
 }
 
@@ -206,17 +206,20 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
 }
 
 std::vector<BlockChange> byBlock(const std::vector<TensorChange>& tensors) {
+    const bool mixed = !std::ranges::all_of(tensors, &TensorChange::ofAdapters);
     std::vector<BlockChange> blocks;
-    TensorChange total;
     for (const TensorChange& change : tensors) {
-        if (blocks.empty() || blocks.back().name != blockOf(change.name)) {
-            blocks.push_back({blockOf(change.name)});
-            total = {};
+        const std::string name = blockOf(change.name) + (mixed && change.ofAdapters ? " (adapters)" : "");
+        const auto block = std::ranges::find(blocks, name, &BlockChange::name);
+        (block != blocks.end() ? *block : blocks.emplace_back(BlockChange{name})).tensors.push_back(change);
+    }
+    for (BlockChange& block : blocks) {
+        TensorChange total;
+        for (const TensorChange& change : block.tensors) {
+            total.distance = std::hypot(total.distance, change.distance);
+            total.size = std::hypot(total.size, change.size);
         }
-        total.distance = std::hypot(total.distance, change.distance);
-        total.size = std::hypot(total.size, change.size);
-        blocks.back().relative = total.relative();
-        blocks.back().tensors.push_back(change);
+        block.relative = total.relative();
     }
     return blocks;
 }

@@ -51,6 +51,7 @@ struct BlockChange {
     std::vector<TensorChange> tensors;
 };
 
+// Adapters' effects are far smaller than weights, so the two are never summed.
 std::vector<BlockChange> byBlock(const std::vector<TensorChange>& tensors);
 
 } // namespace burnish

@@ -23,6 +23,9 @@ void requireVacant(const RunFolder& run) {
         throw badInput(concat(run.root, " is a file."), remedy);
     if (run.exists())
         throw badInput(concat(run.root, " already holds a run."), "Resume it, or choose a new or empty folder.");
+    for (fs::path above = run.root.parent_path(); above.has_relative_path(); above = above.parent_path())
+        if (isRun(above))
+            throw badInput(concat(run.root, " lies inside the run ", above, "."), "Choose a folder outside it.");
     for (const fs::path& entry : entriesOf(run.root))
         if (!isLeftover(run, entry))
             throw badInput(concat(run.root, " already holds other files."), remedy);
@@ -104,12 +107,17 @@ void HeldRun::moveInto(const fs::path& place) {
     if (const auto saved = m_folder.checkpoints(); !saved.empty())
         record.parent = Parent{record.id, saved.rbegin()->first, saved.rbegin()->second};
     record.id = randomId();
+    record.startedAt = secondsSince1970();
 
     HeldRun fork(m_folder.placeInside(place).root, Kind::New);
     fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;
     fs::copy(m_folder.targetsFolder(), fork.m_folder.targetsFolder(), ignored);
+    if (const auto samples = m_folder.sampleFolders();
+        !samples.empty() && fs::create_directory(fork.m_folder.samplesFolder(), ignored))
+        fs::copy(samples.rbegin()->second, fork.m_folder.samplesFolder() / samples.rbegin()->second.filename(),
+                 ignored);
 
     m_description.record = record;
     std::swap(m_folder, fork.m_folder);

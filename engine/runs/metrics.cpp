@@ -74,7 +74,7 @@ void MetricsLog::flush() {
 double MetricsLog::recentLoss() const {
     double sum = 0;
     double count = 0;
-    for (const StepMetrics& metrics : m_steps | std::views::reverse | std::views::take(50)) {
+    for (const StepMetrics& metrics : m_steps | std::views::reverse | std::views::take(recentSteps)) {
         if (std::isfinite(metrics.loss)) {
             sum += metrics.loss;
             ++count;

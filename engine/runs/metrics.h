@@ -15,6 +15,8 @@ struct StepMetrics {
     bool skipped = false; // The gradients overflowed fp16, so nothing was updated.
 };
 
+inline constexpr int64_t recentSteps = 50;
+
 // metrics.jsonl: a line for each step. The whole text stays in memory, so that a failing disk loses none of it.
 class MetricsLog {
 public:
@@ -29,7 +31,7 @@ public:
     void sync();
 
     const std::vector<StepMetrics>& steps() const { return m_steps; }
-    // The mean of the last fifty steps.
+    // The mean of the last `recentSteps`.
     double recentLoss() const;
 
 private:

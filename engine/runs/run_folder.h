@@ -46,7 +46,9 @@ struct RunFolder {
     fs::path target(size_t slot) const;
 
     // Where the run goes on if it is sent to another folder.
-    RunFolder placeInside(const fs::path& folder) const { return {unusedName(folder / root.filename())}; }
+    RunFolder placeInside(const fs::path& folder) const {
+        return {unusedName(folder / (root.filename() += "-continued"))};
+    }
 
     bool exists() const { return isRun(root); }
     // By step.

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include "models/family.h"
+#include "runs/catalogue.h"
 #include "runs/checkpoint.h"
 #include "train/preparation.h"
 
@@ -20,9 +21,13 @@ Recipe resolveRecipe(const RecipeDraft& draft) {
 
 Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     if (!isRun(runOrCheckpoint))
-        return readManifest(runOrCheckpoint).draft().resolveStored();
-    RecipeDraft draft;
-    draft.addFile(RunFolder{runOrCheckpoint}.recipe());
+        return Checkpoint{runOrCheckpoint, readManifest(runOrCheckpoint)}.draft().resolveStored();
+    const RunFolder run{runOrCheckpoint};
+    const RunSummary summary = summariseRun(run);
+    RecipeDraft draft =
+        summary.newestWhole() != nullptr ? readManifest(summary.newestWhole()->folder).draft() : RecipeDraft();
+    if (isFile(run.recipe()))
+        draft.addFile(run.recipe());
     return draft.resolveStored();
 }
 

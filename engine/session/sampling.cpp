@@ -58,7 +58,7 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     if (!request.checkpoint.empty()) {
         checkpoint =
             openCheckpoint(request.checkpoint, [&](const std::string& message) { report(NoticeGiven{message}); });
-        draft = checkpoint->manifest.draft();
+        draft = checkpoint->draft();
     } else if (request.averaged) {
         throw badInput("--ema needs a checkpoint.", "Give one with --checkpoint.");
     }

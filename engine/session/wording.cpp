@@ -70,23 +70,24 @@ std::vector<std::string> describe(const ChangesFound& changes) {
         const auto at = [](const RatePoint& point) { return concat(formatShort(point.rate), " at step ", point.step); };
         if (next == rates.end())
             return "had ended with " + at(rates.back());
-        return concat("from ", at(*next), " to ", at(rates.back()));
+        return next + 1 == rates.end() ? "is " + at(*next) : concat("goes from ", at(*next), " to ", at(rates.back()));
     };
-    const std::string planned = course(changes.plannedRates);
-    lines.push_back(concat("The learning rate now goes ", course(changes.newRates), ". It ",
-                           planned.starts_with("from") ? "was to go " : "", planned, "."));
+
+    lines.push_back(concat("The largest learning rate of any group now ", course(changes.newRates), ". As planned, it ",
+                           course(changes.plannedRates), "."));
     return lines;
 }
 
-std::string describe(const RunSummary& run) {
-    const CheckpointSummary* newest = run.newestWhole();
+std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
     const std::string saved =
         newest != nullptr ? concat("step ", newest->step, " of ", run.record.totalSteps, " saved") : "no checkpoint";
     switch (run.status) {
     case RunStatus::Finished:
-        return "Finished " + counted(run.record.totalSteps, "step");
+        if (newest != nullptr && newest->step == run.record.totalSteps)
+            return "Finished " + counted(run.record.totalSteps, "step");
+        return "Damaged, " + saved;
     case RunStatus::Training:
-        return "Training, " + saved;
+        return (run.cannotSave ? "Waiting to save, " : "Training, ") + saved;
     case RunStatus::Interrupted:
         return "Interrupted, " + saved;
     default:

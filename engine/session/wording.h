@@ -18,8 +18,8 @@ std::string describe(const SettingChange& change);
 std::string describeValue(const std::string& json);
 // A line for each change, and one for what becomes of the learning rate.
 std::vector<std::string> describe(const ChangesFound& changes);
-// "Stopped at step 300 of 800"
-std::string describe(const RunSummary& run);
+// "Stopped, step 300 of 800 saved". `newest` is its newest whole checkpoint, or null.
+std::string describe(const RunSummary& run, const CheckpointSummary* newest);
 // A sentence or two on how much differs, and what the figures mean.
 std::string describe(const Diff& diff);
 // Names and values.

@@ -28,6 +28,11 @@ struct NoticeGiven {
     std::string message;
 };
 
+// A resume has passed over a checkpoint.
+struct DamageFound {
+    std::string message;
+};
+
 struct RatePoint {
     int64_t step = 0;
     double rate = 0;
@@ -106,7 +111,8 @@ struct RunFailed {
     Error error;
 };
 
-using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, ChangesFound, RunStarted, StepFinished, SampleReady,
-                           CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
+using Event =
+    std::variant<DeviceChosen, StageReached, NoticeGiven, DamageFound, ChangesFound, RunStarted, StepFinished,
+                 SampleReady, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
 
 } // namespace burnish

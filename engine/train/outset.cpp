@@ -16,7 +16,7 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     const fs::path beside = concat(source ? source->root : checkpoint.folder, "-from-", step);
     Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
-    outset.draft = checkpoint.manifest.draft();
+    outset.draft = checkpoint.draft();
     outset.checkpoint = std::move(checkpoint);
     outset.weightsOnly = request.weightsOnly;
     if (source)
@@ -35,32 +35,51 @@ Checkpoint openParent(const RunFolder& run, const Parent& parent) {
                    "Resume that checkpoint from where it is now.");
 }
 
-void startWithoutCheckpoint(Outset& outset, const Notify& notify) {
+Notify reportDamage(Channel& channel) {
+    return [&channel](const std::string& message) { channel.post(DamageFound{message}); };
+}
+
+void startWithoutCheckpoint(Outset& outset, Channel& channel) {
     const RunFolder& run = outset.run->folder();
     if (!run.checkpoints().empty())
         throw badInput(concat("Every checkpoint of ", run.root, " is damaged."),
                        "Restore one from a copy. Or remove them, and the run starts again from its beginning.");
-    notify("The run has no checkpoint yet, so it starts again from its beginning.");
+    channel.post(NoticeGiven{"The run has no checkpoint yet, so it starts again from its beginning."});
+    outset.record = run.readRecord();
     if (const auto& parent = outset.record.parent) {
         outset.checkpoint = openParent(run, *parent);
         outset.weightsOnly = parent->weightsOnly;
     }
 }
 
-// The recipe is that of run.yaml, which keeps both the user's edits and changes that no checkpoint has seen yet.
-Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, const Notify& notify) {
-    Outset outset{.run = std::make_unique<HeldRun>(run.root, HeldRun::Kind::Existing),
-                  .record = run.readRecord(),
-                  .isNew = false};
+RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
+    try {
+        return run.readRecord();
+    } catch (const Error&) {
+        return {manifest.runId, manifest.savedAt, manifest.totalSteps, manifest.parent};
+    }
+}
+
+// run.yaml lies over the checkpoint's recipe: it holds the user's edits, and changes that no checkpoint has seen yet.
+Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, Channel& channel) {
+    Outset outset{.run = std::make_unique<HeldRun>(run.root, HeldRun::Kind::Existing), .isNew = false};
     if (newest && newestWhole(run, newest->manifest.step, [](const std::string&) {}))
         throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
-    outset.checkpoint = newest ? std::move(newest) : newestWhole(run, 0, notify);
-    if (!outset.checkpoint)
-        startWithoutCheckpoint(outset, notify);
-    outset.draft.addFile(run.recipe());
+    outset.checkpoint = newest ? std::move(newest) : newestWhole(run, 0, reportDamage(channel));
+    if (outset.checkpoint) {
+        outset.record = recordOf(run, outset.checkpoint->manifest);
+        outset.draft = outset.checkpoint->manifest.draft();
+    } else {
+        startWithoutCheckpoint(outset, channel);
+    }
+    if (isFile(run.recipe()))
+        outset.draft.addFile(run.recipe());
     outset.knownData = run.readData();
-    if (const Manifest* resumed = outset.resumed())
+    if (const Manifest* resumed = outset.resumed()) {
         outset.run->metrics().load(run.metrics(), resumed->step);
+        if (!isFile(run.metrics()))
+            channel.post(NoticeGiven{concat(run.metrics(), " is missing, so the loss curve starts at this step.")});
+    }
     return outset;
 }
 
@@ -73,30 +92,30 @@ bool hasLater(const RunFolder& run, int64_t step, const Notify& notify) {
     }
 }
 
-Outset goOn(const TrainRequest& request, const Notify& notify) {
+Outset goOn(const TrainRequest& request, Channel& channel) {
+    const Notify notify = reportDamage(channel);
     const fs::path from = resolvePath(request.from);
     const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::around(from);
     const bool mayStay =
         run && !request.weightsOnly && (request.folder.empty() || resolvePath(request.folder) == run->root);
     if (mayStay && from == run->root)
-        return sameRun(*run, std::nullopt, notify);
+        return sameRun(*run, std::nullopt, channel);
     Checkpoint checkpoint = openCheckpoint(from, notify);
     if (mayStay && !hasLater(*run, checkpoint.manifest.step, notify))
-        return sameRun(*run, std::move(checkpoint), notify);
+        return sameRun(*run, std::move(checkpoint), channel);
     return fork(std::move(checkpoint), request);
 }
 
 void requireInputsInPlace(const Recipe& recipe) {
-    const auto missing = [](const char* what, const fs::path& path, const char* option) {
-        return badInput(concat(what, " not at ", path, "."),
-                        concat("Point to the new place (", option,
-                               " on the command line). Burnish recognises it by its fingerprint."));
-    };
+    std::vector<std::string> missing;
     if (recipe.model.base != starterModel && !fs::exists(recipe.model.base))
-        throw missing("The base model is", recipe.model.base, "--model");
+        missing.push_back(concat("The base model is not at ", recipe.model.base, "."));
     for (const DataSource& source : recipe.data)
         if (!source.path.empty() && !fs::exists(source.path))
-            throw missing("The pictures are", source.path, "--data");
+            missing.push_back(concat("The pictures are not at ", source.path, "."));
+    if (!missing.empty())
+        throw badInput(join(missing, " "), "Point to the new place (--model or --data on the command line). Burnish "
+                                           "recognises what has moved by its fingerprint.");
 }
 
 } // namespace
@@ -108,7 +127,7 @@ Outset findOutset(const TrainRequest& request, Channel& channel) {
         return outset;
     }
     channel.reach("Checking the checkpoint");
-    Outset outset = goOn(request, [&](const std::string& message) { channel.post(NoticeGiven{message}); });
+    Outset outset = goOn(request, channel);
     outset.draft.addLayersOf(request.draft);
     requireInputsInPlace(outset.draft.resolveStored());
     return outset;

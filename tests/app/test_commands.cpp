@@ -185,7 +185,7 @@ void TestCommands::listsInspectsAndDiffs() {
     VERIFY_CONTAINS(burnish.messages, "A checkpoint takes about");
     QCOMPARE(burnish.run("resume run --set steps=3"), 0);
     VERIFY_CONTAINS(burnish.messages, "steps: 2 → 3");
-    VERIFY_CONTAINS(burnish.messages, "The learning rate now goes");
+    VERIFY_CONTAINS(burnish.messages, "learning rate of any group now is");
     QCOMPARE(burnish.run("resume run --set steps=4 --set groups.a.rank=4"), 2);
     VERIFY_CONTAINS(burnish.messages, "add --weights-only");
 

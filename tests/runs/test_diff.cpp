@@ -70,6 +70,10 @@ void TestDiff::comparesAdaptersByTheirEffect() {
                     stored(full.folder.checkpoint(4), name)));
     QVERIFY(diffOf(wide.folder.root, wide.folder.checkpoint(4)).identical());
     QVERIFY(!acrossRanks.identical());
+    const std::vector<BlockChange> blocks =
+        byBlock({{"unet.mid_block.a.weight", 1, 2, true}, {"unet.mid_block.b.weight", 3, 400}});
+    QCOMPARE(concat(blocks.at(0).name, " ", blocks.at(0).relative, " ", blocks.at(1).relative),
+             "unet.mid_block (adapters) 0.5 0.0075");
 }
 
 void TestDiff::findsLayersThatNeverMoved() {

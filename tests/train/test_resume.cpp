@@ -21,6 +21,7 @@ private Q_SLOTS:
     void newRunKeepsTheEffectOfTheWeights_data();
     void newRunKeepsTheEffectOfTheWeights();
     void findsWhatHasMovedByItsFingerprint();
+    void needsOnlyItsCheckpoint();
     void olderCheckpointForks();
     void goesOnFromBeforeTheDamage_data();
     void goesOnFromBeforeTheDamage();
@@ -239,6 +240,24 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
     QCOMPARE(run.resume({model, concat("data.0.path=", run.scratch / "pictures 2")}), "");
     QCOMPARE(run.all<ChangesFound>().at(0).dataEdits, "");
     QVERIFY(run.stateAt(4) == unbroken.stateAt(4));
+    QCOMPARE(run.perform({.from = run.folder.checkpoint(2)}), ""); // The run now knows the places, for older ones too.
+}
+
+void TestResume::needsOnlyItsCheckpoint() {
+    TinyRun unbroken({groups({adapter})});
+    QCOMPARE(unbroken.train(), "");
+    for (const char* lost : {"run.yaml", "run.json", "data.json", "metrics.jsonl"}) {
+        for (const bool emptied : {false, true}) {
+            TinyRun run({groups({adapter})});
+            QCOMPARE(run.train(2), "");
+            fs::remove(run.folder.root / lost);
+            if (emptied)
+                writeDurably(run.folder.root / lost, "");
+            QCOMPARE(run.resume(), "");
+            QVERIFY2(run.stateAt(4) == unbroken.stateAt(4), lost);
+            QCOMPARE(run.folder.readRecord().id, readManifest(run.folder.checkpoint(2)).runId);
+        }
+    }
 }
 
 void TestResume::olderCheckpointForks() {
@@ -253,6 +272,8 @@ void TestResume::olderCheckpointForks() {
         QCOMPARE(readManifest(fork.checkpoint(4)).parent->runId, run.folder.readRecord().id);
     }
     VERIFY_CONTAINS(run.perform({.folder = run.folder.root, .from = run.folder.checkpoint(2)}), "already holds a run");
+    VERIFY_CONTAINS(run.perform({.folder = run.folder.checkpointsFolder() / "fork", .from = run.folder.root}),
+                    "lies inside the run");
     QVERIFY(snapshotOf(run.folder.root) == before);
 
     const RunFolder unsaved{run.scratch / "run-from-2"}; // As if it had died before its first save.
@@ -285,7 +306,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
 
     VERIFY_CONTAINS(run.perform({.from = run.folder.checkpoint(4)}), "is damaged");
     QCOMPARE(run.resume({}, 3), "");
-    VERIFY_CONTAINS(run.notices(), "Passing over step 4");
+    VERIFY_CONTAINS(run.all<DamageFound>().at(0).message, "Passing over step 4");
     QVERIFY(isFile(run.folder.asideFolder() / "step-00000004" / weightsName));
     QCOMPARE(run.folder.sampleFolders().rbegin()->first, 3);
     QCOMPARE(run.resume(), "");

@@ -20,6 +20,7 @@ private Q_SLOTS:
     void keepsThreeOfAFullRun();
     void spreadsAHundredAdaptersOverTheRun();
     void pruningSparesWhatIsPinnedReadOrNeeded();
+    void pruningSparesTheBest();
     void forecastsTheDisk();
 };
 
@@ -168,7 +169,7 @@ void TestSaving::goesOnInAnotherFolder() {
         faults = nullptr;
         return Answer{true, run.scratch / "other drive"};
     });
-    const RunFolder moved{run.scratch / "other drive/run"};
+    const RunFolder moved{run.scratch / "other drive/run-continued"};
     QCOMPARE(run.all<RunMoved>().at(0).folder, moved.root);
     QVERIFY(stateOf(moved.checkpoint(3)) == unbroken.stateAt(3));
     QCOMPARE(lossesOf(moved), lossesOf(unbroken.folder));
@@ -231,11 +232,18 @@ void TestSaving::pruningSparesWhatIsPinnedReadOrNeeded() {
     damage(run.folder.checkpoint(7) / weightsName); // So it is not one of the three.
     QCOMPARE(run.resume({"save.keep=3"}, 9), "");
 
-    Verifier verifier;
-    const RunSummary summary = summariseRun(run.folder, &verifier);
-    const std::set<int64_t> wanted{
-        1, 2, 6, 7, 8, 9, std::ranges::find_if(summary.checkpoints, &CheckpointSummary::best)->step};
-    QCOMPARE(run.savedSteps(), std::vector(wanted.begin(), wanted.end()));
+    QCOMPARE(run.savedSteps(), (std::vector<int64_t>{1, 2, 6, 7, 8, 9}));
+}
+
+void TestSaving::pruningSparesTheBest() {
+    TinyRun run(settings());
+    run.request.draft.addAssignment("steps=100");
+    run.request.draft.addAssignment("groups.a.lr=1e-4");
+    run.request.draft.addAssignment("save.every_steps=25");
+    QCOMPARE(run.train(50), "");
+    QCOMPARE(run.resume({"groups.a.lr=1", "schedule=constant"}), ""); // Which ruins it.
+    QCOMPARE(run.savedSteps(), (std::vector<int64_t>{50, 100}));
+    QVERIFY(summariseRun(run.folder).checkpoints.front().best);
 }
 
 void TestSaving::forecastsTheDisk() {

@@ -113,6 +113,12 @@ void TestCheckpointsPage::asksBeforeItAppliesChanges() {
     const auto before = snapshotOf(run.folder.root);
     Studio studio(run.scratch.path());
 
+    QVERIFY(click(studio, run.folder.root, RunTreeModel::Action)); // It is finished, so it asks how to go on.
+    QTRY_VERIFY(studio.shown<QPlainTextEdit>("more") != nullptr);
+    studio.shown<QPlainTextEdit>("more")->setPlainText("stpes=6");
+    VERIFY_CONTAINS(studio.text("complaint"), "Did you mean “steps”?");
+    QVERIFY(studio.shown<QPushButton>("continue") == nullptr && studio.press("cancel"));
+
     QVERIFY(resumeWith(studio, run.folder.root, "steps=6"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("changes").contains("steps: 4 → 6"), patience);
     QCOMPARE(studio.shown<QCustomPlot>("rates")->graphCount(), 2);
@@ -186,11 +192,13 @@ void TestCheckpointsPage::failedSavePausesAndOffersWaysOn() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("File too large"), patience);
     QCOMPARE(studio.text("status"), "Paused");
 
+    QVERIFY(!studio.window.close() && studio.press("cancel")); // Which must not stop the run later.
     limitFiles(RLIM_INFINITY);
     QVERIFY(elsewhere ? sendElsewhere(studio) : studio.press("retry"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 4 steps", patience);
     QCOMPARE(studio.text("question-problem"), "");
-    QVERIFY(stateOf(RunFolder{elsewhere ? studio.scratch / "run" : run.folder.root}.checkpoint(4)) ==
+    QVERIFY(studio.window.isVisible());
+    QVERIFY(stateOf(RunFolder{elsewhere ? studio.scratch / "run-continued" : run.folder.root}.checkpoint(4)) ==
             unbroken.stateAt(4));
 }
 
@@ -203,13 +211,14 @@ void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
     QVERIFY(studio.press("watch"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains("File too large"), patience);
     QVERIFY(sendElsewhere(studio));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains(toQString(studio.scratch / "run")), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("question-problem").contains(toQString(studio.scratch / "run-continued")),
+                             patience);
 
     burnish.liftFileLimit(); // It then succeeds by itself, which ends the question.
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 1 step", patience);
     QCOMPARE(studio.text("question-problem"), "");
     QCOMPARE(burnish.finish(), 0);
-    QVERIFY(RunFolder{studio.scratch / "run"}.checkpoints().contains(1));
+    QVERIFY(RunFolder{studio.scratch / "run-continued"}.checkpoints().contains(1));
 }
 
 void TestCheckpointsPage::staysIfTheRunCannotGoOnWithoutIt() {

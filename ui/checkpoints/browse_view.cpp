@@ -97,7 +97,7 @@ void BrowseView::enableCommands() {
     const CheckpointSummary* checkpoint = one ? rows.front().checkpoint : nullptr;
 
     for (QAction* command : {m_resume, m_change})
-        command->setEnabled(offer == Resume || offer == Extend);
+        command->setEnabled(offer != None && offer != Watch);
     m_compare->setText(whole == 2 ? tr("Compare the two") : tr("Compare with base"));
     m_compare->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
@@ -114,10 +114,10 @@ void BrowseView::enableCommands() {
 void BrowseView::takeOffer(const Row& row) {
     using enum RunTreeModel::Offer;
     const RunTreeModel::Offer offer = m_tree->runs().offerOf(row);
-    if (offer == Resume)
-        emit resumeRequested(row.folder());
+    if (offer == Resume || offer == Fork)
+        emit resumeRequested(sourceOf(row));
     else if (offer == Extend)
-        emit changesRequested(row.folder());
+        emit changesRequested(sourceOf(row));
     else if (offer == Watch)
         emit viewRequested(row.run->folder);
 }
@@ -165,6 +165,15 @@ void BrowseView::moveToTrash() {
     if (runCount < std::ssize(rows))
         what << toQt(counted(std::ssize(rows) - runCount, "checkpoint") +
                      (pins > 0 ? concat(" (", pins, " pinned)") : ""));
+
+    if (rows.size() == 1) {
+        const QString run = toQt(rows.front().run->folder.filename());
+        what = {runCount == 1 ? tr("all of %1").arg(run)
+                              : tr("%1step %L2 of %3")
+                                    .arg(pins > 0 ? tr("the pinned ") : "")
+                                    .arg(rows.front().checkpoint->step)
+                                    .arg(run)};
+    }
 
     QDialog* dialog = confirmation(
         this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))),

@@ -30,9 +30,11 @@ private:
     // The whole checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
     std::vector<const CheckpointSummary*> selectedCheckpoints() const;
 
+    // The run itself stands for its newest checkpoint, because it may hold later changes to the recipe.
+    fs::path sourceOf(const Row& row) const { return m_tree->runs().forks(row) ? row.folder() : row.run->folder; }
     void takeOffer(const Row& row);
     void resume() { takeOffer(m_tree->selection().front()); }
-    void changeSettings() { emit changesRequested(m_tree->selection().front().folder()); }
+    void changeSettings() { emit changesRequested(sourceOf(m_tree->selection().front())); }
     void view() { emit viewRequested(m_tree->selection().front().run->folder); }
     void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
     void compare();

@@ -47,9 +47,9 @@ InspectView::InspectView()
     m_facts->setObjectName("facts");
     for (QLabel* each : {m_overview, m_facts})
         each->setTextFormat(Qt::RichText);
-    m_table->setColumnWidth(1, 84);
-    m_table->setColumnWidth(2, 140);
-    m_table->setColumnWidth(3, 56);
+    m_table->setColumnWidth(1, 72);
+    m_table->setColumnWidth(2, 124);
+    m_table->setColumnWidth(3, 44);
     m_plot->setObjectName("histogram");
     m_plot->setAccessibleName(tr("Histogram"));
     m_plot->setMinimumHeight(110);
@@ -63,7 +63,7 @@ InspectView::InspectView()
     QBoxLayout* right = column({Grow{card(column({m_name, m_facts, Grow{m_plot}}, 8))},
                                 card(column({label(tr("This checkpoint"), "heading"), m_overview}, 6))});
     setLayout(padded(column(
-        {row({back, Grow{m_title}}), Grow{row({Grow{card(column({filter, Grow{m_table}}, 6)), 3}, Grow{right, 2}})}})));
+        {row({back, Grow{m_title}}), Grow{row({Grow{card(column({filter, Grow{m_table}}, 6)), 2}, Grow{right, 1}})}})));
 
     connect(back, &QPushButton::clicked, this, [this] {
         m_listing.cancel();

@@ -48,6 +48,14 @@ public:
             paintButton(*painter, option, index.data().toString());
         painter->restore();
     }
+
+protected:
+    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+        QStyledItemDelegate::initStyleOption(option, index);
+        option->textElideMode = index.column() == RunTreeModel::Name ? Qt::ElideMiddle : Qt::ElideRight;
+        if (index.column() == RunTreeModel::Action)
+            option->text.clear();
+    }
 };
 
 } // namespace
@@ -61,7 +69,7 @@ RunTree::RunTree() {
     setSelectionMode(ExtendedSelection);
     setExpandsOnDoubleClick(false);
     setMouseTracking(true);
-    setTextElideMode(Qt::ElideMiddle);
+
     header()->setStretchLastSection(false);
     header()->setSectionsMovable(false);
     for (const int column : {RunTreeModel::Name, RunTreeModel::Remarks})
@@ -72,13 +80,18 @@ RunTree::RunTree() {
           {RunTreeModel::Loss, 76},
           {RunTreeModel::Bytes, 88},
           {RunTreeModel::Saved, 136},
-          {RunTreeModel::Action, 116}})
+          {RunTreeModel::Action, 132}})
         setColumnWidth(column, width);
 
     connect(this, &QTreeView::collapsed, this,
             [this](const QModelIndex& index) { m_collapsed.insert(m_model.rowAt(index).folder()); });
     connect(this, &QTreeView::expanded, this,
             [this](const QModelIndex& index) { m_collapsed.erase(m_model.rowAt(index).folder()); });
+}
+
+void RunTree::resizeEvent(QResizeEvent* event) {
+    setColumnHidden(RunTreeModel::Epoch, width() < 1050);
+    QTreeView::resizeEvent(event);
 }
 
 void RunTree::showRuns(std::vector<RunSummary> runs) {

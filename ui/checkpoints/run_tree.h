@@ -18,6 +18,9 @@ public:
     void showRuns(std::vector<RunSummary> runs);
     std::vector<RunTreeModel::Row> selection() const;
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     RunTreeModel m_model;
     std::set<fs::path> m_collapsed;

@@ -39,8 +39,7 @@ QString runText(const RunSummary& run, int column) {
         return bytes > 0 ? toQt(formatBytes(bytes)) : QString();
     case RunTreeModel::Saved:
         return toQt(describeTime(run.record.startedAt));
-    case RunTreeModel::Remarks:
-        return toQt(describe(run));
+
     default:
         return {};
     }
@@ -72,7 +71,8 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
 RunTreeModel::RunTreeModel() {
     connect(&m_details, &CheckpointDetails::arrived, this, [this](const fs::path& checkpoint) {
         if (const QModelIndex first = indexOf(checkpoint); first.isValid())
-            emit dataChanged(first, first.siblingAtColumn(Action));
+            for (const QModelIndex& each : {first, first.parent()})
+                emit dataChanged(each, each.siblingAtColumn(Action));
     });
 }
 
@@ -132,12 +132,16 @@ const CheckpointSummary* RunTreeModel::newestWhole(const RunSummary& run) const 
     return nullptr;
 }
 
+bool RunTreeModel::forks(const Row& row) const {
+    return row.checkpoint != nullptr && row.checkpoint != newestWhole(*row.run);
+}
+
 RunTreeModel::Offer RunTreeModel::offerOf(const Row& row) const {
     if (isDamaged(row))
         return Offer::None;
     const CheckpointSummary* newest = newestWhole(*row.run);
-    if (row.checkpoint != nullptr && row.checkpoint != newest)
-        return row.checkpoint->step < row.checkpoint->totalSteps ? Offer::Resume : Offer::Extend;
+    if (forks(row))
+        return row.checkpoint->step < row.checkpoint->totalSteps ? Offer::Fork : Offer::Extend;
     if (row.run->status == RunStatus::Training)
         return Offer::Watch;
     return newest != nullptr && newest->step == row.run->record.totalSteps ? Offer::Extend : Offer::Resume;
@@ -158,7 +162,10 @@ int RunTreeModel::rowCount(const QModelIndex& parent) const {
 
 QString RunTreeModel::text(const Row& row, int column) const {
     if (column == Action)
-        return QStringList{{}, tr("Resume"), tr("Train more…"), tr("Watch")}.at(static_cast<int>(offerOf(row)));
+        return QStringList{{}, tr("Resume"), tr("Resume as fork"), tr("Train more…"), tr("Watch")}.at(
+            static_cast<int>(offerOf(row)));
+    if (column == Remarks && row.checkpoint == nullptr)
+        return toQt(describe(*row.run, newestWhole(*row.run)));
     if (column == Remarks && isDamaged(row))
         return tr("Damaged");
     return row.checkpoint != nullptr ? checkpointText(*row.checkpoint, column) : runText(*row.run, column);
@@ -173,7 +180,7 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
         return tr("The previews of step %L1").arg(row.checkpoint->sampleStep);
     if (column == Loss)
         return tr("The mean of the fifty steps up to this one");
-    if (column == Action && row.checkpoint != newestWhole(*row.run))
+    if (column == Action && forks(row))
         return tr("Starts a fork. Nothing of this run is overwritten.");
     return column == Remarks ? text(row, column) : QString();
 }

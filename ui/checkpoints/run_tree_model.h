@@ -17,7 +17,7 @@ public:
     static constexpr int earlierSamplesRole = Qt::UserRole + 1; // Whether they are of an earlier step than the row.
 
     // What one click on a row's button does.
-    enum class Offer : std::uint8_t { None, Resume, Extend, Watch };
+    enum class Offer : std::uint8_t { None, Resume, Fork, Extend, Watch };
 
     struct Row {
         const RunSummary* run = nullptr;
@@ -36,6 +36,7 @@ public:
     bool isDamaged(const Row& row) const;
     // Unlike the run's own answer, this knows of the checksums that have been verified. May be null.
     const CheckpointSummary* newestWhole(const RunSummary& run) const;
+    bool forks(const Row& row) const;
     Offer offerOf(const Row& row) const;
 
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;

@@ -33,7 +33,9 @@ QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, c
 }
 
 QDialog* confirmation(QWidget* parent, const QString& title, const QString& consequence, const QString& verb) {
-    return choiceDialog(parent, title, column({paragraph(consequence)}), {{verb, "confirm"}});
+    QDialog* dialog = choiceDialog(parent, title, column({paragraph(consequence)}), {{verb, "confirm"}});
+    dialog->findChild<QPushButton*>("confirm")->setDefault(false);
+    return dialog;
 }
 
 } // namespace burnish

@@ -11,6 +11,7 @@ namespace burnish {
 void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const std::vector<Choice>& choices);
 
 QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, const std::vector<Choice>& choices);
+// For what does harm, so Return does not confirm it.
 QDialog* confirmation(QWidget* parent, const QString& title, const QString& consequence, const QString& verb);
 
 } // namespace burnish

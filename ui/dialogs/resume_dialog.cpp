@@ -1,5 +1,6 @@
 #include "ui/dialogs/resume_dialog.h"
 
+#include "core/error.h"
 #include "core/text.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/widgets/folder_dialog.h"
@@ -11,7 +12,8 @@
 namespace burnish {
 
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
-    : QDialog(parent), m_from(std::move(from)), m_form(new QFormLayout), m_more(new QPlainTextEdit) {
+    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_complaint(paragraph({}, "warning")),
+      m_form(new QFormLayout), m_more(new QPlainTextEdit) {
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
     if (recipe.epochs > 0)
@@ -28,6 +30,9 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     for (size_t index = 0; index < recipe.data.size(); ++index)
         addFolderField(tr("Pictures"), concat("data.", index, ".path"), recipe.data[index].path);
 
+    m_complaint->setObjectName("complaint");
+    m_complaint->setMinimumHeight(2 * fontMetrics().lineSpacing());
+    connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);
     m_more->setObjectName("more");
     setLook(m_more, "field");
     m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
@@ -36,9 +41,10 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     m_form->addRow(tr("Other settings"), m_more);
 
     const auto run = m_from.parent_path().filename() == "checkpoints" ? m_from.parent_path().parent_path() : m_from;
-    layOutDialog(*this, tr("Resume %1").arg(toQt(run.filename())),
-                 column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form}),
-                 {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
+    layOutDialog(
+        *this, tr("Resume %1").arg(toQt(run.filename())),
+        column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_complaint}),
+        {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
     setAttribute(Qt::WA_DeleteOnClose, false); // It comes back, as it was left, if the resume is refused.
     for (int row = 0; row < m_form->rowCount(); ++row)
         m_form->itemAt(row, QFormLayout::LabelRole)->widget()->setMinimumHeight(32); // Level with its field.
@@ -49,6 +55,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
 QLineEdit* ResumeDialog::addField(const std::string& key, const std::string& value) {
     auto* edit = new QLineEdit(toQt(value));
     edit->setObjectName(toQt(key));
+    connect(edit, &QLineEdit::textChanged, this, &ResumeDialog::check);
     return m_fields.emplace_back(Field{key, edit->text(), edit}).edit;
 }
 
@@ -66,12 +73,21 @@ TrainRequest ResumeDialog::request() const {
     TrainRequest request{.from = m_from};
     for (const Field& field : m_fields)
         if (field.edit->text() != field.stored)
-            request.draft.addLiteral(field.key, field.edit->text().trimmed().toStdString(),
-                                     "The settings of the resume");
+            request.draft.addLiteral(field.key, field.edit->text().trimmed().toStdString(), "In the form");
     for (const QString& line : m_more->toPlainText().split('\n'))
         if (!line.trimmed().isEmpty())
             request.draft.addAssignment(line.toStdString(), "The setting");
     return request;
+}
+
+void ResumeDialog::check() {
+    try {
+        requireTrainable(request().draft.layOver(m_recipe));
+        m_complaint->clear();
+    } catch (const Error& error) {
+        m_complaint->setText(toSentence(error.problem() + " " + error.remedy()));
+    }
+    findChild<QPushButton*>("continue")->setEnabled(m_complaint->text().isEmpty());
 }
 
 } // namespace burnish

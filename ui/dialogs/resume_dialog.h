@@ -5,6 +5,7 @@
 #include <QDialog>
 
 class QFormLayout;
+class QLabel;
 class QLineEdit;
 class QPlainTextEdit;
 namespace burnish {
@@ -29,8 +30,11 @@ private:
     QLineEdit* addField(const std::string& key, const std::string& value);
     void addFolderField(const QString& title, const std::string& key, const fs::path& folder);
     TrainRequest request() const;
+    void check();
 
     fs::path m_from;
+    Recipe m_recipe;
+    QLabel* m_complaint;
     QFormLayout* m_form;
     QPlainTextEdit* m_more;
     std::vector<Field> m_fields;

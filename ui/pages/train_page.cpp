@@ -75,7 +75,7 @@ void TrainPage::setState(RunState state) {
 
 void TrainPage::setActivity(const QString& activity) {
     m_activity = activity;
-    if (m_state == RunState::Paused || m_state == RunState::Waiting)
+    if (m_state == RunState::Paused || (m_state == RunState::Waiting && !m_runName->text().isEmpty()))
         m_status->setText(tr("Paused"));
     else
         m_status->setText(m_state == RunState::Stopping ? tr("Stopping") : activity);
@@ -107,6 +107,7 @@ void TrainPage::apply(const NoticeGiven& notice) {
 void TrainPage::apply(const ChangesFound& changes) {
     for (const std::string& line : describe(changes))
         log(line);
+    setActivity(tr("Waiting for your answer"));
 }
 
 void TrainPage::apply(const RunStarted& start) {

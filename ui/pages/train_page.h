@@ -30,6 +30,7 @@ private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
     void apply(const NoticeGiven& notice);
+    void apply(const DamageFound& damage) { apply(NoticeGiven{damage.message}); }
     void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);

@@ -40,8 +40,9 @@ void WelcomePage::showRuns(const std::vector<RunSummary>& runs) {
                 continue;
             const Choice resume{tr("Resume"), "recover", [this, folder = run.folder] { emit resumeRequested(folder); }};
             const Choice watch{tr("Watch"), "watch", [this, folder = run.folder] { emit viewRequested(folder); }};
-            QBoxLayout* words =
-                column({paragraph(toQt(run.folder.filename()), "heading"), label(toQt(describe(run)), "quiet")}, 2);
+            QBoxLayout* words = column({paragraph(toQt(run.folder.filename()), "heading"),
+                                        label(toQt(describe(run, run.newestWhole())), "quiet")},
+                                       2);
             m_offers->addWidget(
                 card(row({Grow{words}, choiceButton(status == RunStatus::Interrupted ? resume : watch, "primary")})));
         }

@@ -57,8 +57,9 @@ void RunBar::refresh() {
     const bool idle = !m_controller->isTraining();
     const bool steerable = state == RunState::Running || state == RunState::Pausing || state == RunState::Paused;
 
-    // A resumed run has settings of its own, which those of the next new run must not be taken for.
-    const bool resuming = !idle && !m_controller->request()->from.empty();
+    // A resumed or followed run has settings of its own, which those of the next new run must not be taken for.
+    const bool resuming =
+        idle ? state != RunState::Idle && !m_setup->isReady() : !m_controller->request()->from.empty();
     m_nextRun->setVisible(!resuming);
     m_dataName->setText(m_setup->dataName().isEmpty() || resuming ? "Burnish" : m_setup->dataName());
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 160);

@@ -16,7 +16,7 @@ SamplePanel::SamplePanel() : m_legend(label({}, "quiet")) {
 
 void SamplePanel::setPreviews(const std::vector<PreviewSlot>& previews) {
     m_samples.clear();
-    m_legend->setText(previews.empty() ? tr("None yet") : tr("Drawing…"));
+    m_legend->setText(tr("None yet"));
     for (const PreviewSlot& preview : previews) {
         auto* item = new QStandardItem(toQt(preview.prompt));
         item->setToolTip(plainTooltip(item->text()));
