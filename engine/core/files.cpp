@@ -71,7 +71,7 @@ void File::read(uint64_t offset, std::span<char> into) const {
 void File::write(uint64_t offset, std::string_view bytes) {
     while (!bytes.empty()) {
         const ssize_t count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (count < 0 && errno == EINTR)
+        if (count < 0 && (errno == EINTR || (errno == EINVAL && bypassCache(false))))
             continue;
         if (count < 0)
             throw writeError(m_path);
@@ -89,6 +89,12 @@ void File::sync() {
     // Some network drives cannot sync a folder, and say so with EINVAL.
     if (::fsync(m_descriptor) != 0 && errno != EINVAL)
         throw writeError(m_path);
+}
+
+bool File::bypassCache(bool bypass) {
+    const int flags = ::fcntl(m_descriptor, F_GETFL);
+    const int wanted = bypass ? flags | O_DIRECT : flags & ~O_DIRECT;
+    return wanted != flags && ::fcntl(m_descriptor, F_SETFL, wanted) == 0;
 }
 
 void File::dropCache() {

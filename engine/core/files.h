@@ -31,6 +31,8 @@ public:
     void write(uint64_t offset, std::string_view bytes);
     void truncate(uint64_t size);
     void sync();
+    // For writes of whole, aligned pages. It ends by itself if the drive refuses one. False if nothing changes.
+    bool bypassCache(bool bypass);
     // Makes the next read come from the drive, and not from memory.
     void dropCache();
 

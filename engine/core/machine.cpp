@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <fstream>
 #include <malloc.h>
-#include <memory>
-#include <sys/mman.h>
 
 namespace burnish {
 namespace {
@@ -50,14 +48,6 @@ uint64_t freeDiskBytes(const fs::path& folder) {
 // One that has ended but has not been reaped maps no memory.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
-}
-
-void preferLargePages(std::span<char> memory) {
-    constexpr size_t pageBytes = 2UL * 1024 * 1024;
-    void* start = memory.data();
-    size_t bytes = memory.size();
-    if (std::align(pageBytes, pageBytes, start, bytes) != nullptr)
-        madvise(start, bytes / pageBytes * pageBytes, MADV_HUGEPAGE);
 }
 
 void releaseFreedMemory() {

@@ -12,8 +12,6 @@ uint64_t freeDiskBytes(const fs::path& folder);
 
 bool isAlive(int64_t process);
 
-// Hints, which change no result.
-void preferLargePages(std::span<char> memory);
 // The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.
 void releaseFreedMemory();
 

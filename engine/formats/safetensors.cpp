@@ -1,7 +1,7 @@
 #include "formats/safetensors.h"
 
+#include "core/bulk_writer.h"
 #include "core/error.h"
-#include "core/hash.h"
 #include "core/text.h"
 #include "formats/json_file.h"
 
@@ -151,22 +151,13 @@ std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, 
     std::string header = entries.dump();
     header.resize((header.size() + 7) / 8 * 8, ' '); // Aligns the data, for readers that map the file.
 
-    File file(path, File::Mode::Replace);
-    Hasher checksum;
-    uint64_t written = 0;
-    const auto put = [&](std::string_view bytes) {
-        file.write(written, bytes);
-        written += bytes.size();
-        checksum.add(bytes);
-    };
+    BulkWriter file(path);
     const auto length = std::bit_cast<LengthBytes>(static_cast<uint64_t>(header.size()));
-    put({length.data(), length.size()});
-    put(header);
+    file.add({length.data(), length.size()});
+    file.add(header);
     for (const auto& [name, tensor] : tensors)
-        put(bytesOf(tensor.detach().cpu().contiguous()));
-    file.sync();
-    file.dropCache();
-    return checksum.hex();
+        file.add(bytesOf(tensor.detach().cpu().contiguous()));
+    return file.finish();
 }
 
 std::string_view nameOfType(at::ScalarType type) {

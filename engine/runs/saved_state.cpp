@@ -1,7 +1,7 @@
 #include "runs/saved_state.h"
 
 #include "core/error.h"
-#include "core/machine.h"
+
 #include "core/text.h"
 #include "formats/safetensors.h"
 
@@ -65,15 +65,15 @@ uint64_t SavedState::bytes() const {
     return sizeof(float) * (countValues(weights) + countValues(optimizer) + countValues(averages));
 }
 
-// Most of a copy's time goes to the first touch of each page, so all tensors share one block of large pages.
-SavedState SavedState::copyToHost() const {
-    const at::Tensor block = at::empty({static_cast<int64_t>(bytes() / sizeof(float))}, at::kFloat);
-    preferLargePages({static_cast<char*>(block.data_ptr()), block.nbytes()});
+SavedState SavedState::copyToHost(at::Tensor& block) const {
+    if (!block.defined() || block.nbytes() != bytes())
+        block = at::empty({static_cast<int64_t>(bytes() / sizeof(float))}, at::kFloat);
+    const at::NoGradGuard noGradients;
     SavedState copy = *this;
     int64_t used = 0;
     for (NamedTensors* tensors : {&copy.weights, &copy.optimizer, &copy.averages}) {
         for (auto& [name, tensor] : *tensors) {
-            tensor = block.narrow(0, used, tensor.numel()).view(tensor.sizes()).copy_(tensor.detach());
+            tensor = block.as_strided(tensor.sizes(), tensor.strides(), used).copy_(tensor); // All are contiguous.
             used += tensor.numel();
         }
     }

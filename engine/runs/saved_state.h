@@ -13,8 +13,8 @@ struct SavedState {
     std::map<std::string, int64_t> averageUpdates;
 
     uint64_t bytes() const;
-    // One that further training cannot change.
-    SavedState copyToHost() const;
+    // One that further training cannot change. It lives in `block`, which is made unless it is of the right size.
+    SavedState copyToHost(at::Tensor& block) const;
 };
 
 // Builds the checkpoint beside `folder`, reads it back, and renames it into place, so that it exists whole or not at

@@ -11,12 +11,14 @@ namespace {
 constexpr std::chrono::seconds longestWait(30);
 
 // Nothing unless it leaves room for the steps that go on meanwhile, whose gradients are as large as the weights.
-std::optional<SavedState> copyIfItFits(const SavedState& state) {
+std::optional<SavedState> copyIfItFits(const SavedState& state, at::Tensor& block) {
     constexpr uint64_t spareBytes = 512UL * 1024 * 1024;
-    if (freeMemoryBytes() < state.bytes() + state.bytes() / 2 + spareBytes)
+    if (block.defined() && block.nbytes() != state.bytes())
+        block.reset();
+    if (!block.defined() && freeMemoryBytes() < state.bytes() + state.bytes() / 2 + spareBytes)
         return std::nullopt;
     try {
-        return state.copyToHost();
+        return state.copyToHost(block);
     } catch (const std::exception&) {
         return std::nullopt;
     }
@@ -26,7 +28,7 @@ std::optional<SavedState> copyIfItFits(const SavedState& state) {
 
 void Saver::saveInBackground(Manifest manifest, const SavedState& live) {
     wait();
-    std::optional<SavedState> copy = copyIfItFits(live);
+    std::optional<SavedState> copy = copyIfItFits(live, m_block);
     if (!copy) {
         saveNow(std::move(manifest), live);
         return;
@@ -72,6 +74,8 @@ void Saver::write() {
     syncFolder(m_run->folder().root); // The first save also makes checkpoints/.
     const Manifest manifest = std::exchange(m_job, {}).manifest;
     m_origin.reset();
+    if (m_block.defined() && freeMemoryBytes() < 2 * m_block.nbytes())
+        m_block.reset();
     m_verifier.trust(folder, manifest);
     try {
         prune(m_run->folder(), manifest.step, m_keep, m_verifier);

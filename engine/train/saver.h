@@ -45,9 +45,10 @@ private:
     bool m_attended;
     int64_t m_lastStep = 0;
     Channel* m_channel;
-    // While m_writing is valid, its thread alone uses these three.
+    // While m_writing is valid, its thread alone uses these four.
     std::shared_ptr<File> m_origin;
     Job m_job;
+    at::Tensor m_block; // Kept for the next copy while memory is plentiful: new pages take longer than the copying.
     Verifier m_verifier;
     std::future<void> m_writing;
 };

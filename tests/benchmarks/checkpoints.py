@@ -37,14 +37,15 @@ def make_model(folder: Path) -> None:
     save_pipeline(folder, *FULL_SIZE["sd1"])
 
 
-def time_peer(checkpoint: Path) -> tuple[float, float]:
+def time_peer(checkpoint: Path) -> tuple[list[float], float]:
     """Seconds for PyTorch to copy the state, and to write it as accelerate's save_state does, which does not sync."""
     import torch
     from safetensors.torch import load_file, save_file
 
     weights, moments = ({name: each.clone() for name, each in load_file(checkpoint / f"{file}.safetensors").items()} for file in ("weights", "optimizer"))
     copies, writes = [], []
-    for _ in range(3):
+    for _ in range(5):
+        time.sleep(10)  # As between saves. A virtual machine may take freed pages back meanwhile.
         start = time.monotonic()
         copy = [each.clone() for each in (*weights.values(), *moments.values())]
         copies.append(time.monotonic() - start)
@@ -54,7 +55,7 @@ def time_peer(checkpoint: Path) -> tuple[float, float]:
             save_file(weights, f"{folder}/model.safetensors")
             torch.save(moments, f"{folder}/optimizer.bin")
             writes.append(time.monotonic() - start)
-    return median(copies), median(writes)
+    return copies, median(writes)
 
 
 def train(run: Path, *settings: str) -> tuple[list[float], list[float]]:
@@ -73,16 +74,17 @@ def train(run: Path, *settings: str) -> tuple[list[float], list[float]]:
 
 
 def measure_saves(scratch: Path, model: Path) -> None:
-    every = 15
+    every, saves = 15, 5
     for group in ("{name: lora, match: 'unet.*.attn?.to_*', rank: 64}", "{name: transformers, method: full, match: 'unet.*.attentions.*'}"):
         run = scratch / "saves"
-        seconds, waits = train(run, f"model={model}", f"groups={group}", f"steps={4 * every}", f"save={{every_steps: {every}, keep: 1}}")
+        seconds, waits = train(run, f"model={model}", f"groups={group}", f"steps={(saves + 1) * every}", f"save={{every_steps: {every}, keep: 1}}")
         checkpoint = max((run / "checkpoints").iterdir())
-        size = sum(file.stat().st_size for file in checkpoint.iterdir())
-        slowing = (sum(seconds[every:]) - 3 * every * median(seconds[2:every])) / 3
-        copy, write = apart(time_peer, checkpoint)
-        print(f"{group}: {size / 2**20:.0f} MiB. Training waits {median(waits[every::every]):.3f} s, and later steps lose {slowing:.2f} s.")
-        print(f"  PyTorch copies the state in {copy:.3f} s, and writes it in {write:.3f} s. {verdict(median(waits[every::every]) <= copy)}", flush=True)
+        print(f"{group}: {sum(file.stat().st_size for file in checkpoint.iterdir()) / 2**20:.0f} MiB")
+        copies, write = apart(time_peer, checkpoint)
+        print("  Training waits, s:", *(f"{each:.3f}" for each in waits[every::every]))
+        print("  PyTorch copies, s:", *(f"{each:.3f}" for each in copies), verdict(median(waits[every::every]) <= median(copies)))
+        print(f"  PyTorch writes it in {write:.2f} s.")
+        print("  Each step after a save, s:", *(f"{median(seconds[every + place::every]):.2f}" for place in range(every)), flush=True)
         shutil.rmtree(run)
 
 

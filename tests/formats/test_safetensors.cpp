@@ -11,6 +11,7 @@ class TestSafetensors : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void writesAcrossItsBuffer();
     void readsWhatItWrites();
     void explainsBrokenFiles_data();
     void explainsBrokenFiles();
@@ -65,6 +66,15 @@ void TestSafetensors::explainsBrokenFiles() {
     const std::string complaint = complaintOf([&] { const SafetensorsFile file(path); });
     VERIFY_CONTAINS(complaint, path);
     VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+}
+
+void TestSafetensors::writesAcrossItsBuffer() {
+    const Scratch scratch;
+    const NamedTensors tensors{{"a", at::arange(1'000'003, at::kFloat)}, {"b", at::arange(2'500'001, at::kFloat)}};
+    const std::string checksum = writeSafetensors(scratch / "large.safetensors", tensors);
+    QCOMPARE(checksum, hashOfFile(scratch / "large.safetensors"));
+    for (const auto& [name, tensor] : tensors)
+        QVERIFY(SafetensorsFile(scratch / "large.safetensors").read(name).equal(tensor));
 }
 
 QTEST_GUILESS_MAIN(TestSafetensors)

@@ -157,14 +157,14 @@ void TestSaving::survivesEachFailure() {
         QCOMPARE(lossesOf(run.folder), lossesOf(unbroken.folder));
     }
     qInfo("%d calls failed in turn", failing);
-    QVERIFY(failing > 30);
+    QVERIFY(failing > 20);
 }
 
 void TestSaving::goesOnInAnotherFolder() {
     TinyRun unbroken(settings());
     TinyRun run(settings());
     QCOMPARE(unbroken.train(), "");
-    Faults plan{.inBackground = true, .forGood = true, .failing = 40}; // In the second save.
+    Faults plan{.inBackground = true, .forGood = true, .failing = 24}; // In the second save.
     run.events = attend(run.request, plan, [&] {
         faults = nullptr;
         return Answer{true, run.scratch / "other drive"};
