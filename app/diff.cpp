@@ -63,7 +63,7 @@ void printReport(const DiffSides& sides, Diff diff) {
     for (const std::string& layer : diff.unmovedLayers())
         unmoved.push_back({layer});
 
-    std::ranges::stable_sort(diff.tensors, std::greater(), &TensorChange::relative);
+    std::ranges::sort(diff.tensors, std::greater(), &TensorChange::relative);
     Table tensors{{"Tensors that changed most", "Change"}};
     for (const TensorChange& change : diff.tensors)
         if (change.distance > 0)

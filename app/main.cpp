@@ -85,11 +85,11 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--sampler", request.sampler, "ddim or euler");
     command->add_option("--width", request.width, "In pixels")->check(CLI::Range(8, 4096));
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
-    const std::map<std::string, Precision> precisions{
+    static const std::map<std::string, Precision> precisions{
         {"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}};
     command
         ->add_option_function<std::string>(
-            "--precision", [&request, precisions](const std::string& name) { request.precision = precisions.at(name); },
+            "--precision", [&request](const std::string& name) { request.precision = precisions.at(name); },
             "Of the arithmetic; auto is fp32")
         ->check(CLI::IsMember(precisions));
     command->add_flag("--ema", request.averaged, "Draw with the checkpoint's moving average");

@@ -10,36 +10,52 @@ namespace burnish {
 namespace {
 
 // A first signal stops the run, which saves. One that comes while a save is failing allows it one more try.
+class SignalRelay {
+public:
+    bool isStopping() const { return m_stopping; }
+
+    void poll(Session& session, Terminal& terminal) {
+        if (deferredSignal() != 0 && !std::exchange(m_stopping, true)) {
+            session.request(Request::Stop);
+            terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
+        }
+        if (const int count = deliberateSignalCount(); std::exchange(m_signalsSeen, count) != count && m_failing) {
+            m_lastTry = true;
+            session.answer({});
+        }
+    }
+
+    void follow(const Event& event, Session& session) {
+        if (std::holds_alternative<CheckpointSaved>(event))
+            m_failing = m_lastTry = false;
+        if (std::holds_alternative<SaveFailed>(event)) {
+            m_failing = true;
+            if (m_lastTry)
+                session.answer({.goOn = false});
+        }
+    }
+
+private:
+    int m_signalsSeen = 0;
+    bool m_stopping = false;
+    bool m_failing = false;
+    bool m_lastTry = false;
+};
+
 int watch(TrainRequest request) {
     deferSignals();
     Terminal terminal;
     Session session(std::move(request));
-    int signalsSeen = 0;
-    bool stopping = false;
-    bool failing = false;
-    bool lastTry = false;
+    SignalRelay relay;
     while (true) {
-        if (deferredSignal() != 0 && !std::exchange(stopping, true)) {
-            session.request(Request::Stop);
-            terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
-        }
-        if (const int count = deliberateSignalCount(); std::exchange(signalsSeen, count) != count && failing) {
-            lastTry = true;
-            session.answer({});
-        }
+        relay.poll(session, terminal);
         for (const Event& event : session.takeEvents()) {
             terminal.show(event);
+            relay.follow(event, session);
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
             if (std::holds_alternative<RunEnded>(event))
-                return stopping ? exitSignalBase + deferredSignal() : 0;
-            if (std::holds_alternative<CheckpointSaved>(event))
-                failing = lastTry = false;
-            if (std::holds_alternative<SaveFailed>(event)) {
-                failing = true;
-                if (lastTry)
-                    session.answer({.goOn = false});
-            }
+                return relay.isStopping() ? exitSignalBase + deferredSignal() : 0;
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(40));
     }

@@ -91,12 +91,14 @@ void File::sync() {
         throw writeError(m_path);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the open file.
 bool File::bypassCache(bool bypass) {
     const int flags = ::fcntl(m_descriptor, F_GETFL);
     const int wanted = bypass ? flags | O_DIRECT : flags & ~O_DIRECT;
     return wanted != flags && ::fcntl(m_descriptor, F_SETFL, wanted) == 0;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): likewise.
 void File::dropCache() {
     ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }

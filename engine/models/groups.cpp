@@ -110,7 +110,7 @@ std::map<std::string, int64_t> MatchedGroup::valuesByTensor() const {
 }
 
 std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTable& layers) {
-    std::ranges::stable_sort(groups, {}, &Group::fromStep);
+    std::ranges::sort(groups, {}, [](const Group& group) { return std::tie(group.fromStep, group.name); });
     std::map<std::string, const Group*> lastClaims;
     std::vector<MatchedGroup> matched;
     for (const Group& group : groups) {

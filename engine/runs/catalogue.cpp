@@ -81,9 +81,10 @@ void addForksBeside(const fs::path& run, std::set<fs::path>& folders) {
 } // namespace
 
 const CheckpointSummary* RunSummary::newestWhole() const {
-    const auto newest =
-        std::find_if(checkpoints.rbegin(), checkpoints.rend(), std::mem_fn(&CheckpointSummary::isWhole));
-    return newest == checkpoints.rend() ? nullptr : &*newest;
+    for (const CheckpointSummary& checkpoint : checkpoints | std::views::reverse)
+        if (checkpoint.isWhole())
+            return &checkpoint;
+    return nullptr;
 }
 
 RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
@@ -117,7 +118,8 @@ std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::p
     for (const fs::path& folder : folders)
         if (isRun(folder))
             runs.push_back(summariseRun({folder}));
-    std::ranges::stable_sort(runs, std::greater(), [](const RunSummary& run) { return run.record.startedAt; });
+    std::ranges::sort(runs, std::greater(),
+                      [](const RunSummary& run) { return std::tie(run.record.startedAt, run.folder); });
     return runs;
 }
 

@@ -103,9 +103,9 @@ std::optional<Command> RunLock::takeCommand() {
     std::optional<Command> command;
     attempt([&] {
         const json given = json::parse(read(m_file, commandSlot), nullptr, false);
-        if (!given.is_object() || given.at("for") != m_holder.id ||
-            std::exchange(m_lastCommand, given.at("id")) == given.at("id"))
+        if (!given.is_object() || given.value("for", "") != m_holder.id || given.value("id", "") == m_lastCommand)
             return;
+        m_lastCommand = given.value("id", "");
         if (given.contains("request"))
             command = given.at("request").get<Request>();
         else

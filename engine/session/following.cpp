@@ -7,6 +7,8 @@
 #include "train/errors.h"
 #include "train/pace.h"
 
+#include <utility>
+
 namespace burnish {
 namespace {
 

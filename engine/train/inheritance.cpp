@@ -106,7 +106,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
     requireAdaptersContinue(run.groups, manifest.step);
 
-    ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run.dataset)};
+    const ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run.dataset)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
     if (changed || manifest.arithmetic.device != run.arithmetic.device) {

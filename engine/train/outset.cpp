@@ -77,8 +77,9 @@ Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, Channel& 
     outset.knownData = run.readData();
     if (const Manifest* resumed = outset.resumed()) {
         outset.run->metrics().load(run.metrics(), resumed->step);
-        if (!isFile(run.metrics()))
-            channel.post(NoticeGiven{concat(run.metrics(), " is missing, so the loss curve starts at this step.")});
+        if (const int64_t lost = resumed->step - std::ssize(outset.run->metrics().steps()); lost > 0)
+            channel.post(NoticeGiven{concat(run.metrics(), " has no readable line for ", counted(lost, "step"),
+                                            ", which the loss curve will lack.")});
     }
     return outset;
 }

@@ -1,4 +1,5 @@
 #include "data/picture_file.h"
+#include "runs/catalogue.h"
 #include "support/program.h"
 #include "support/tiny_run.h"
 
@@ -107,7 +108,8 @@ void TestCommands::failedSaveIsHeldAndTriedAgain() {
     burnish.limitFilesToOneMegabyte();
     burnish.start("train --data pictures --out run --set steps=1 --set preview.every_steps=0");
     QString messages;
-    QTRY_VERIFY_WITH_TIMEOUT((messages += burnish.process.readAllStandardError()).contains("File too large"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(messages.append(burnish.process.readAllStandardError()).contains("File too large"),
+                             patience);
     if (mended)
         burnish.liftFileLimit();
     else
@@ -138,8 +140,8 @@ void TestCommands::killDuringSavesLosesNothing() {
         QCOMPARE(burnish.finish(), -1);
         QVERIFY(wasInterrupted(run));
         cutShort += std::ranges::any_of(entriesOf(run.checkpointsFolder()), isPartial) ? 1 : 0;
-        for (const auto& [saved, folder] : run.checkpoints())
-            QCOMPARE(complaintOf([&] { openCheckpoint(folder, {}); }), "no error");
+        Verifier verifier;
+        QVERIFY(std::ranges::all_of(summariseRun(run, &verifier).checkpoints, &CheckpointSummary::isWhole));
     }
     qInfo("%d of the kills cut a save short", cutShort);
     QVERIFY(cutShort > 0);

@@ -4,6 +4,8 @@
 #include "session/sample_pairs.h"
 #include "support/tiny_run.h"
 
+#include <ATen/ATen.h>
+
 using namespace burnish;
 using namespace burnish::testing;
 

@@ -192,7 +192,7 @@ void TestResume::refusesByNameAndTouchesNothing() {
     QFETCH(const QString, change);
     TinyRun run({groups({adapter})});
     QCOMPARE(run.train(2), "");
-    std::ofstream(run.folder.metrics(), std::ios::app) << "{\"step\": 3, \"lo";
+    std::ofstream(run.folder.metrics(), std::ios::app) << R"({"step": 3, "lo)";
     const auto before = snapshotOf(run.scratch.path());
     VERIFY_CONTAINS(run.resume({change.toStdString()}), QTest::currentDataTag());
     VERIFY_CONTAINS(run.perform({.folder = run.scratch / "fork", .from = run.folder.root}, {change.toStdString()}),
@@ -255,6 +255,8 @@ void TestResume::needsOnlyItsCheckpoint() {
                 writeDurably(run.folder.root / lost, "");
             QCOMPARE(run.resume(), "");
             QVERIFY2(run.stateAt(4) == unbroken.stateAt(4), lost);
+            QCOMPARE(run.notices().find("no readable line for 2 steps") != std::string::npos,
+                     lost == run.folder.metrics().filename());
             QCOMPARE(run.folder.readRecord().id, readManifest(run.folder.checkpoint(2)).runId);
         }
     }

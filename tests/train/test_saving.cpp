@@ -217,7 +217,7 @@ void TestSaving::spreadsAHundredAdaptersOverTheRun() {
     }
     int64_t previous = 0;
     for (const CheckpointSummary& each : kept)
-        QVERIFY(each.step - std::exchange(previous, each.step) <= 2 * 300); // Twice an even spacing.
+        QVERIFY(each.step - std::exchange(previous, each.step) <= 600); // Twice an even spacing.
     QCOMPARE(std::ranges::count_if(kept, [](const CheckpointSummary& each) { return each.best || each.notes.pinned; }),
              2);
 }
