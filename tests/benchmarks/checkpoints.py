@@ -1,6 +1,6 @@
 """Saving, comparing and listing checkpoints, on a full-size SD 1.x with random weights.
 
-Needs a finished `./run test`, the packages of tests/reference, 20 GiB of memory and 40 GB of disk.
+Needs a finished `./run test`, the packages of tests/reference, 20 GiB of memory, 40 GB of disk and 20 minutes.
 
     checkpoints.py [saves] [diff] [page]
 """
