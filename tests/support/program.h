@@ -35,7 +35,9 @@ public:
     }
 
     int finish() {
-        const bool exited = process.waitForFinished(patience) && process.exitStatus() == QProcess::NormalExit;
+        process.waitForFinished(patience); // It answers false if the event loop has already seen the end.
+        const bool exited = process.state() == QProcess::NotRunning && process.error() != QProcess::FailedToStart &&
+                            process.exitStatus() == QProcess::NormalExit;
         messages = process.readAllStandardError();
         return exited ? process.exitCode() : -1;
     }

@@ -217,6 +217,7 @@ void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
     burnish.liftFileLimit(); // It then succeeds by itself, which ends the question.
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 1 step", patience);
     QCOMPARE(studio.text("question-problem"), "");
+    QTRY_COMPARE_WITH_TIMEOUT(burnish.process.state(), QProcess::NotRunning, patience);
     QCOMPARE(burnish.finish(), 0);
     QVERIFY(RunFolder{studio.scratch / "run-continued"}.checkpoints().contains(1));
 }
