@@ -7,8 +7,8 @@
 
 namespace burnish {
 
-// Writes a large file from start to end, past the page cache where the drive allows it. That takes a tenth of the
-// processor time, which training would otherwise lose, and pushes nothing else out of memory.
+// Writes a large file from start to end, past the page cache where the drive allows it. That takes less processor
+// time, and pushes nothing else out of memory.
 class BulkWriter {
 public:
     explicit BulkWriter(const fs::path& path);

@@ -40,9 +40,7 @@ RunRecord recordOf(const RunFolder& run) {
     }
 }
 
-RunStatus statusOf(const RunSummary& summary) {
-    if (holderOf({summary.folder}))
-        return RunStatus::Training;
+RunStatus statusAtRest(const RunSummary& summary) {
     if (const CheckpointSummary* newest = summary.newestWhole();
         newest != nullptr && newest->step == summary.record.totalSteps)
         return RunStatus::Finished;
@@ -102,8 +100,9 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
                  });
     if (!whole.empty())
         std::ranges::min_element(whole, {}, &CheckpointSummary::loss)->best = true;
-    summary.status = statusOf(summary);
-    summary.cannotSave = !holderOf(run).value_or(Holder()).trouble.empty();
+    const auto holder = holderOf(run);
+    summary.status = holder ? RunStatus::Training : statusAtRest(summary);
+    summary.cannotSave = holder && !holder->trouble.empty();
     return summary;
 }
 

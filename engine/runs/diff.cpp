@@ -50,23 +50,25 @@ public:
         m_model = openModel(m_settings, at::kMeta);
         for (const Role role : {Role::TextEncoder, Role::Denoiser})
             m_model->load(role);
+        m_layers = m_model->trainableLayers();
         return *m_model;
     }
 
     bool isOpen() const { return m_model != nullptr; }
 
     at::Tensor read(const std::string& name) {
-        const LayerTable layers = model().trainableLayers();
-        const auto layer = layers.find(layerOf(name));
-        if (layer == layers.end() || !layer->second->ownTensors().contains(name))
+        const Family& opened = model();
+        const auto layer = m_layers.find(layerOf(name));
+        if (layer == m_layers.end() || !layer->second->ownTensors().contains(name))
             throw badInput(concat("The model ", m_settings.base, " has no tensor `", name, "`."),
                            "Compare checkpoints of one model, or a checkpoint with its own base.");
-        return m_model->storedTensor(name);
+        return opened.storedTensor(name);
     }
 
 private:
     ModelSettings m_settings;
     std::unique_ptr<Family> m_model;
+    LayerTable m_layers;
 };
 
 class Reader {

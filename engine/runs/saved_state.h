@@ -18,8 +18,8 @@ struct SavedState {
 };
 
 // Builds the checkpoint beside `folder`, reads it back, and renames it into place, so that it exists whole or not at
-// all. The caller syncs the parent. Returns the manifest with its list of files. For a state on the host it
-// runs no operator, so it takes no core from training.
+// all. The caller syncs the parent. Returns the manifest with its list of files. For a state on the host it starts
+// none of LibTorch's threads, so it may run beside training.
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
 
 enum class WeightsKind : std::uint8_t { Live, Averaged };

@@ -25,7 +25,6 @@ void AdamW::update(const NamedTensors& tensors, double learningRate) {
     std::vector<at::Tensor> means;
     std::vector<at::Tensor> squares;
     std::vector<at::Tensor> steps;
-    reserve(tensors);
 
     for (const auto& [name, weight] : tensors) {
         if (!weight.grad().defined())

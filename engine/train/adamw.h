@@ -11,7 +11,7 @@ public:
     explicit AdamW(const OptimizerSettings& settings, NamedTensors state = {})
         : m_settings(settings), m_state(std::move(state)) {}
 
-    // Makes the state of those that have none, which update() would otherwise do as it goes.
+    // Makes the state of those that have none. A tensor needs this before its first update.
     void reserve(const NamedTensors& tensors);
     // Updates those of the tensors that have a gradient.
     void update(const NamedTensors& tensors, double learningRate);

@@ -11,7 +11,6 @@ void MovingAverage::reserve(const NamedTensors& live) {
 }
 
 void MovingAverage::update(const NamedTensors& live) {
-    reserve(live);
     std::vector<at::Tensor> averages;
     std::vector<at::Tensor> weights;
     std::vector<at::Scalar> shares;

@@ -13,7 +13,7 @@ public:
     explicit MovingAverage(double decay, NamedTensors averages = {}, Updates updates = {})
         : m_decay(decay), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
 
-    // Starts the average of those that have none, which update() would otherwise do as it goes.
+    // Starts the average of those that have none. A tensor needs this before its first update.
     void reserve(const NamedTensors& live);
     void update(const NamedTensors& live);
     // For each of these names. One that has had no update stands for its own average.

@@ -51,7 +51,7 @@ public:
                 if (m_step == lastStep)
                     saveNow();
                 else if (isSaveDue())
-                    m_saver.saveInBackground(beginSave(), m_learner.state());
+                    save(&Saver::saveInBackground);
                 preview();
             }
         } catch (const StopRequested&) {
@@ -101,9 +101,13 @@ private:
                (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
     }
 
-    Manifest beginSave() {
+    void save(void (Saver::*how)(Manifest, const SavedState&)) {
         m_sinceSave = {};
-        const NamedTensors weights = m_learner.state().weights;
+        const SavedState state = m_learner.state();
+        (m_saver.*how)(manifestOf(state.weights), state);
+    }
+
+    Manifest manifestOf(const NamedTensors& weights) const {
         Manifest manifest{
             .step = m_step,
             .totalSteps = m_run.schedule.totalSteps,
@@ -129,7 +133,7 @@ private:
 
     void saveNow() {
         if (hasUnsavedSteps())
-            m_saver.saveNow(beginSave(), m_learner.state());
+            save(&Saver::saveNow);
         m_saver.wait();
     }
 

@@ -102,6 +102,7 @@ void TestStep::tenStepsMatch() {
         start[name] = tensor.detach().cpu().clone();
 
     AdamW optimizer(replay.recipe.optimizer);
+    optimizer.reserve(replay.tensors);
     const RateSchedule schedule{replay.recipe.schedule.kind, settled(replay.recipe.schedule.warmup), 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
@@ -179,6 +180,7 @@ void TestStep::overflowSkipsTheUpdate() {
 void TestStep::averageMatchesDiffusers() {
     const nlohmann::json golden = readJsonObject(testsFolder() / "golden/rules.json").at("ema");
     MovingAverage average(golden.at("decay"));
+    average.reserve({{"w", at::zeros({1})}});
     for (size_t step = 0; step < golden.at("weights").size(); ++step) {
         const NamedTensors live{{"w", at::tensor(golden["weights"][step].get<float>())}};
         average.update(live);

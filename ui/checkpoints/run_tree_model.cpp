@@ -22,10 +22,14 @@ QString remarksOf(const CheckpointSummary& checkpoint) {
     return remarks.join(" · ");
 }
 
-QString runText(const RunSummary& run, int column) {
+QString sizeText(const RunSummary& run) {
     uint64_t bytes = 0;
     for (const CheckpointSummary& checkpoint : run.checkpoints)
         bytes += checkpoint.bytes;
+    return bytes > 0 ? toQt(formatBytes(bytes)) : QString();
+}
+
+QString runText(const RunSummary& run, int column) {
     switch (column) {
     case RunTreeModel::Name:
         return toQt(run.folder.filename());
@@ -36,7 +40,7 @@ QString runText(const RunSummary& run, int column) {
                 .arg(parent->step);
         return {};
     case RunTreeModel::Bytes:
-        return bytes > 0 ? toQt(formatBytes(bytes)) : QString();
+        return sizeText(run);
     case RunTreeModel::Saved:
         return toQt(describeTime(run.record.startedAt));
 
