@@ -24,6 +24,15 @@ struct TrainArguments {
     bool weightsOnly = false;
 };
 
+struct DataArguments {
+    std::string path;
+    std::string model;
+    std::string resolution;
+    std::vector<std::string> assignments;
+    std::string dump;
+    bool json = false;
+};
+
 struct CheckpointsArguments {
     std::string run;
     std::vector<int64_t> pins;
@@ -48,6 +57,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
 int runResume(const TrainArguments& arguments);
 int runSample(const SampleRequest& request);
+int runData(const DataArguments& arguments);
 int runCheckpoints(const CheckpointsArguments& arguments);
 int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);

@@ -13,10 +13,13 @@ constexpr const char* modelHelp = "`starter` or a diffusers folder";
 constexpr const char* devicesHelp = "cpu, cuda or cuda:N (default: the first GPU, else the CPU)";
 constexpr const char* jsonHelp = "Print one JSON value";
 
-void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
-    command
-        .add_option("--set", arguments.assignments, "KEY=VALUE, with a dotted key and a YAML value; may be repeated")
+void addSetOption(CLI::App& command, std::vector<std::string>& assignments) {
+    command.add_option("--set", assignments, "KEY=VALUE, with a dotted key and a YAML value; may be repeated")
         ->allow_extra_args(false);
+}
+
+void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
+    addSetOption(command, arguments.assignments);
     command.add_option("--stop-at", arguments.stopAt, "Save and stop at this step")
         ->check(CLI::Range(int64_t{1}, maxSteps));
     command.add_option("--devices", arguments.device, devicesHelp);
@@ -26,7 +29,7 @@ CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
     CLI::App* command = app.add_subcommand("train", "Fine-tune a model without the window");
     command->add_option("RECIPE", arguments.source, "A YAML recipe; the options below override it");
     command->add_option("--model", arguments.model, modelHelp);
-    command->add_option("--data", arguments.data, "A folder of pictures and captions; may be repeated")
+    command->add_option("--data", arguments.data, "A folder, picture, archive, table or kohya config; may be repeated")
         ->allow_extra_args(false);
     command->add_option("--out", arguments.out, "A new or empty folder for the run")->required();
     addTrainingOptions(*command, arguments);
@@ -42,6 +45,18 @@ CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
         ->allow_extra_args(false);
     command->add_flag("--weights-only", arguments.weightsOnly, "Start a new run, at step 0, from these weights");
     addTrainingOptions(*command, arguments);
+    return command;
+}
+
+CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
+    CLI::App* command = app.add_subcommand("data", "Check a dataset, and show what the model would be given");
+    command->add_option("PATH", arguments.path, "A folder, picture, archive, table, kohya config or recipe")
+        ->required();
+    command->add_option("--model", arguments.model, concat(modelHelp, ", for its resolution and its tokens"));
+    command->add_option("--resolution", arguments.resolution, "In pixels (default: the model's)")->type_name("N");
+    addSetOption(*command, arguments.assignments);
+    command->add_option("--dump", arguments.dump, "Write each picture into this folder, as the model gets it");
+    command->add_flag("--json", arguments.json, jsonHelp);
     return command;
 }
 
@@ -112,7 +127,7 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", concat("Burnish ", version()));
     app.require_subcommand(0, 1);
     std::vector<std::string> paths;
-    CLI::Option* pathsOption = app.add_option("PATH", paths, "Folders of pictures, a model, a recipe or a run to open");
+    CLI::Option* pathsOption = app.add_option("PATH", paths, "Pictures, a model, a recipe or a run to open");
     std::map<const CLI::App*, std::function<int()>> commands;
     const auto add = [&]<class Arguments>(CLI::App* (*describe)(CLI::App&, Arguments&),
                                           int (*perform)(const Arguments&)) {
@@ -122,6 +137,7 @@ int run(int argc, char** argv) {
     add(describeTrain, runTrain);
     add(describeResume, runResume);
     add(describeSample, runSample);
+    add(describeData, runData);
     add(describeCheckpoints, runCheckpoints);
     add(describeInspect, runInspect);
     add(describeDiff, runDiff);

@@ -1,21 +1,30 @@
 #include "app/output.h"
 
+#include <algorithm>
 #include <iostream>
 
 namespace burnish {
+namespace {
+
+// In letters, not bytes.
+size_t widthOf(const std::string& text) {
+    return std::ranges::count_if(text, [](char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) != 0x80; });
+}
+
+} // namespace
 
 void printTable(const Table& rows) {
     std::vector<size_t> widths;
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (size_t column = 0; column + 1 < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
+            widths[column] = std::max(widths[column], widthOf(row[column]));
     }
     for (const auto& row : rows) {
         std::string line;
         for (size_t column = 0; column < row.size(); ++column)
             line +=
-                row[column] + std::string(column + 1 < row.size() ? widths[column] + 2 - row[column].size() : 0, ' ');
+                row[column] + std::string(column + 1 < row.size() ? widths[column] + 2 - widthOf(row[column]) : 0, ' ');
         std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
     }
 }

@@ -6,7 +6,9 @@ cache="${XDG_CACHE_HOME:-$HOME/.cache}/burnish"
 system_packages=(
     ca-certificates ccache cmake g++ mold ninja-build pkgconf python3-pip unzip
     libcli11-dev libopencv-imgproc-dev libqcustomplot-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
-    nlohmann-json3-dev libgl-dev qt6-base-dev qt6-image-formats-plugins qt6-qpa-plugins qt6-svg-dev fonts-inter
+    nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev fonts-inter
+    libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
+    libtomlplusplus-dev libwebp-dev
 )
 
 say() { echo "burnish: $*" >&2; }
@@ -16,25 +18,41 @@ fail() {
     exit 1
 }
 
+release_name() (source /etc/os-release && echo "${VERSION_CODENAME:-}")
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+apt_install() { as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2; }
+
+# Debian 12's own libheif refuses photos from iOS 18. apt takes nothing from backports that is not asked for by name.
+install_newer_libheif() {
+    [[ $(release_name) == bookworm ]] || return 0
+    say "Installing libheif from Debian's backports"
+    grep -rqs '^[^#]*bookworm-backports' /etc/apt/sources.list /etc/apt/sources.list.d ||
+        echo "deb http://deb.debian.org/debian bookworm-backports main" |
+        as_root tee /etc/apt/sources.list.d/bookworm-backports.list >/dev/null
+    as_root apt-get update -qq >&2 || true
+    apt_install -t bookworm-backports libheif-dev || say "That failed, so HEIC photos from iOS 18 on may be refused."
+}
+
 install_system_packages() {
     if ! command -v apt-get >/dev/null; then
         say "This system has no apt, so I take it that the packages in docs/building.md are installed."
         return
     fi
-    local package missing=() as_root=()
+    local package missing=()
+    # On Ubuntu 24.04, libheif may come without its decoders.
+    [[ $(release_name) != noble ]] || system_packages+=(libheif-plugin-aomdec libheif-plugin-libde265)
     for package in "${system_packages[@]}"; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
 
     say "Installing system packages: ${missing[*]}"
-    if ((EUID != 0)); then
-        command -v sudo >/dev/null || fail "There is no sudo here. As root, run: apt-get install ${missing[*]}"
-        as_root=(sudo)
-    fi
-    "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated; trying those at hand."
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
-        fail "The packages could not be installed. Mend what apt reports above, then run this again."
+    ((EUID == 0)) || command -v sudo >/dev/null || fail "There is no sudo here. As root, run: apt-get install ${missing[*]}"
+    as_root apt-get update -qq >&2 || say "Some package lists could not be updated; trying those at hand."
+    apt_install "${missing[@]}" || fail "The packages could not be installed. Mend what apt reports above, then run this again."
+    [[ " ${missing[*]} " != *" libheif-dev "* ]] || install_newer_libheif
 }
 
 # unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries and headers of packaging/wheels/SET.txt into FOLDER.

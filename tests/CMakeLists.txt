@@ -3,7 +3,7 @@
 add_library(test_options INTERFACE)
 target_include_directories(test_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_options INTERFACE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_options INTERFACE burnish_session Qt6::Test nlohmann_json::nlohmann_json)
+target_link_libraries(test_options INTERFACE burnish_session Qt6::Test nlohmann_json::nlohmann_json PkgConfig::archive)
 
 add_library(engine_test_options INTERFACE)
 target_link_libraries(engine_test_options INTERFACE test_options engine_options LibTorch::cpu Qt6::Gui)
@@ -31,5 +31,7 @@ endforeach()
 add_dependencies(test_commands burnish)
 add_dependencies(test_checkpoints_page burnish)
 
-add_executable(bench_page benchmarks/bench_page.cpp)
-target_link_libraries(bench_page PRIVATE test_options burnish_ui QCustomPlotQt6::QCustomPlotQt6)
+foreach(name bench_grid bench_page)
+    add_executable(${name} benchmarks/${name}.cpp)
+    target_link_libraries(${name} PRIVATE test_options burnish_ui QCustomPlotQt6::QCustomPlotQt6)
+endforeach()

@@ -32,11 +32,13 @@ void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work)
     m_running = true;
     // `this` may be gone while the work runs. Only a delivery uses it, and only a living job runs one.
     m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<std::shared_ptr<Delivery>>& promise) {
+        int64_t knownTotal = 0;
         try {
             promise.addResult(std::make_shared<Delivery>(work([&](int64_t done, int64_t total) {
                 if (promise.isCanceled())
                     throw StopRequested();
-                promise.setProgressRange(0, static_cast<int>(total));
+                if (std::exchange(knownTotal, total) != total) // Unlike a value, each range is posted.
+                    promise.setProgressRange(0, static_cast<int>(total));
                 promise.setProgressValue(static_cast<int>(done));
             })));
         } catch (...) {

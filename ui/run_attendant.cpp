@@ -7,7 +7,7 @@
 #include "ui/dialogs/resume_dialog.h"
 #include "ui/hand_over.h"
 #include "ui/widgets/error_banner.h"
-#include "ui/widgets/folder_dialog.h"
+#include "ui/widgets/file_dialogs.h"
 
 namespace burnish {
 

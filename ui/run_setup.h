@@ -1,8 +1,7 @@
 #pragma once
 
-#include "data/dataset.h"
-#include "recipe/draft.h"
-#include "ui/background_job.h"
+#include "session/data_report.h"
+#include "ui/data/dataset_editor.h"
 
 namespace burnish {
 
@@ -15,7 +14,9 @@ public:
 
     // Starts afresh from the file: earlier choices no longer override it. An empty path is no recipe.
     void setRecipeFile(const fs::path& file);
-    void setData(const std::vector<fs::path>& folders);
+    void setData(const std::vector<fs::path>& paths);
+    // Gives up the pictures being scanned, for the last that worked.
+    void dropData();
     void setModel(const std::string& model);
     void setSteps(int64_t steps);
 
@@ -23,38 +24,38 @@ public:
     const fs::path& recipeFile() const { return m_recipeFile; }
     const std::string& model() const { return m_recipe.model.base; }
     int64_t steps() const { return m_steps > 0 ? m_steps : m_recipe.steps; } // 0 when the recipe counts epochs.
-    const Recipe& recipe() const { return m_recipe; }                        // The last that resolved.
-    const Dataset& dataset() const { return m_dataset; }
+    Recipe recipe() const;                                                   // The last that resolved.
+    OpenDataset& data() { return m_data; }
+    DatasetEditor& editor() { return m_editor; }
     QString dataName() const;
-    bool isScanning() const { return m_scan.isRunning(); }
-    bool isReady() const { return m_resolved && !isScanning() && !m_dataset.pictures.empty(); }
+    bool isResolved() const { return m_resolved; }
+    bool isReady() const;
 
 signals:
     void changed();
-    void datasetChanged();
-    void scanProgressed(int done, int total);
+    void stepsChanged();
+    void resolved(const ResolvedRecipe& resolved);
     void failed(const Error& error);
 
 private:
-    RecipeDraft draftWithoutSteps() const;
-    void abandonScan();
+    RecipeDraft draftOfChoices() const;
     void check();
-    void scan(const std::vector<DataSource>& sources);
-    void setDataset(Dataset dataset);
+    void adopt(const ResolvedRecipe& resolved);
 
     fs::path m_recipeFile;
-    std::vector<fs::path> m_folders;
+    std::vector<fs::path> m_paths;
     std::string m_model;
     int64_t m_steps = 0;
-    std::vector<fs::path> m_goodFolders; // A choice that fails gives way to the last that worked.
+    std::vector<fs::path> m_goodPaths; // A choice that fails gives way to the last that worked.
     std::string m_goodModel;
+    std::vector<DataSource> m_setAside; // The sources of m_goodPaths, with what was left out of them.
 
     Recipe m_recipe;
     bool m_resolved = false;
-    std::vector<DataSource> m_scanned;
-    Dataset m_dataset;
+    std::vector<DataSource> m_scanned; // As the recipe has them.
+    OpenDataset m_data;
+    DatasetEditor m_editor{m_data};
     BackgroundJob m_resolution;
-    BackgroundJob m_scan;
 };
 
 } // namespace burnish

@@ -23,6 +23,7 @@ public:
     bool isBadInput() const { return m_kind != ErrorKind::Failure && m_kind != ErrorKind::Divergence; }
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
+    std::string withRemedy() const { return m_problem + " " + m_remedy; }
     const char* what() const noexcept override { return m_problem.c_str(); }
 
 private:

@@ -119,12 +119,17 @@ bool File::isLockedByAnother() const {
     return ::fcntl(m_descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+void requireSizeWithin(const fs::path& path, uint64_t bytes, uint64_t limitBytes) {
+    if (bytes > limitBytes)
+        throw badInput(
+            concat(path, " holds ", formatBytes(bytes), ", over the limit of ", formatBytes(limitBytes), "."),
+            "Check that it is the right file.");
+}
+
 std::string readFile(const fs::path& path, uint64_t limitBytes) {
     const File file(path, File::Mode::Read);
     const uint64_t size = file.size();
-    if (size > limitBytes)
-        throw badInput(concat(path, " holds ", formatBytes(size), ", over the limit of ", formatBytes(limitBytes), "."),
-                       "Check that it is the right file.");
+    requireSizeWithin(path, size, limitBytes);
     std::string bytes(size, '\0');
     file.read(0, bytes);
     return bytes;

@@ -47,6 +47,7 @@ private:
     int m_descriptor;
 };
 
+void requireSizeWithin(const fs::path& path, uint64_t bytes, uint64_t limitBytes);
 std::string readFile(const fs::path& path, uint64_t limitBytes);
 // Writes beside the target, syncs and renames, so the file holds the old bytes or the new ones.
 void writeDurably(const fs::path& path, std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <malloc.h>
+#include <sched.h>
 
 namespace burnish {
 namespace {
@@ -46,6 +47,13 @@ uint64_t freeDiskBytes(const fs::path& folder) {
 }
 
 // One that has ended but has not been reaped maps no memory.
+size_t workerCount() {
+    constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of a picture at the size limit.
+    cpu_set_t allowed;
+    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, cores);
+}
+
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
 }

@@ -10,6 +10,9 @@ uint64_t freeMemoryBytes();
 // The largest number when the drive does not say.
 uint64_t freeDiskBytes(const fs::path& folder);
 
+// How many pictures to decode at once: one for each core, unless memory is short.
+size_t workerCount();
+
 bool isAlive(int64_t process);
 
 // The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.

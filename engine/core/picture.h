@@ -9,7 +9,7 @@ struct Size {
     int64_t width = 0;
     int64_t height = 0;
 
-    bool operator==(const Size&) const = default;
+    auto operator<=>(const Size&) const = default;
 };
 
 // 8-bit sRGB, row by row with no padding.

@@ -11,6 +11,10 @@ enum class Purpose : std::uint8_t {
     Noise = 3,
     CaptionDropout = 4,
     AdapterStart = 5,
+    CaptionVariant = 6,
+    CropVariant = 7,
+    TagOrder = 8,
+    OrderStart = 9,
 };
 
 // One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.

@@ -4,25 +4,9 @@
 #include "core/text.h"
 
 #include <iconv.h>
-#include <optional>
 
 namespace burnish {
 namespace {
-
-std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<intptr_t>(converter) == -1)
-        return std::nullopt;
-    std::string text(3 * bytes.size(), '\0'); // The most that one byte can become.
-    char* in = bytes.data();
-    char* out = text.data();
-    size_t inLeft = bytes.size();
-    size_t outLeft = text.size();
-    iconv(converter, &in, &inLeft, &out, &outLeft);
-    iconv_close(converter);
-    text.resize(text.size() - outLeft);
-    return inLeft == 0 ? std::optional(text) : std::nullopt;
-}
 
 const char* likelyEncoding(std::string_view bytes) {
     if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
@@ -46,6 +30,21 @@ std::string withUnixLineEndings(std::string_view text) {
 
 } // namespace
 
+std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<intptr_t>(converter) == -1)
+        return std::nullopt;
+    std::string text(3 * bytes.size(), '\0'); // The most that one byte can become.
+    char* in = bytes.data();
+    char* out = text.data();
+    size_t inLeft = bytes.size();
+    size_t outLeft = text.size();
+    iconv(converter, &in, &inLeft, &out, &outLeft);
+    iconv_close(converter);
+    text.resize(text.size() - outLeft);
+    return inLeft == 0 ? std::optional(text) : std::nullopt;
+}
+
 std::string decodeText(std::string_view bytes) {
     // Latin-1 comes last because it accepts every byte.
     for (const char* encoding : {likelyEncoding(bytes), "WINDOWS-1252", "ISO-8859-1"}) {
@@ -57,11 +56,15 @@ std::string decodeText(std::string_view bytes) {
     throw failure("This system's C library cannot convert text.", "Install its character sets (gconv modules).");
 }
 
-std::string readTextFile(const fs::path& path, uint64_t limitBytes) {
-    std::string text = decodeText(readFile(path, limitBytes));
+std::string decodeTextFile(std::string_view bytes, const fs::path& path) {
+    std::string text = decodeText(bytes);
     if (text.find('\0') != std::string::npos)
         throw badInput(concat(path, " is not a text file."), "Check that it is the right file, and save it as UTF-8.");
     return text;
+}
+
+std::string readTextFile(const fs::path& path, uint64_t limitBytes) {
+    return decodeTextFile(readFile(path, limitBytes), path);
 }
 
 } // namespace burnish

@@ -1,38 +1,59 @@
 #pragma once
 
-#include "core/picture.h"
-#include "recipe/recipe.h"
+#include "data/data_file.h"
+#include "data/look.h"
 
-#include <functional>
+#include <memory>
 
 namespace burnish {
 
-struct DatasetPicture {
-    fs::path path;
-    std::string caption; // As it will be trained, with any trigger.
-    Size size;
+class Cache;
+
+// How a picture is fed, as its folder, a kohya config and the recipe say.
+struct Treatment {
     int64_t repeats = 1;
-    std::string hash;
-    FileStamp stamp; // When it was hashed.
+    std::string fallback; // The caption, if it has none.
+    std::string prefix;   // These two are joined to the caption as they are.
+    std::string suffix;
+    bool flip = false;
+    bool randomCrop = false;
+};
+
+struct PictureFacts {
+    std::string hash; // Of the file's bytes.
+    Size size;        // Upright.
+    Look look;
+};
+
+struct DatasetPicture {
+    DataFile file;
+    PictureFacts facts;
+    std::string text;        // Its own caption: a line for each alternative, none of them blank.
+    std::string captionFile; // Where an edit goes, whether or not it exists. Empty in an archive.
+    Treatment treatment;
+    size_t source = 0; // Its place in the recipe's `data`.
+    bool leftOut = false;
+
+    // As they are trained, unless tags are shuffled. There is at least one.
+    std::vector<std::string> captions() const;
+    std::string caption() const { return captions().front(); }
+    bool hasCaption() const { return !text.empty() || !treatment.fallback.empty(); }
 };
 
 struct Dataset {
-    std::vector<DatasetPicture> pictures; // Each source's in turn, ordered by path.
-    std::vector<std::string> problems;    // Whole sentences about what was left out.
+    std::vector<DatasetPicture> pictures; // Each source's in turn, ordered by name.
+    Findings findings;
+    std::shared_ptr<Cache> cache; // Holds what has been unpacked from archives.
 
-    // The index of each picture, as many times as it comes up in an epoch.
-    std::vector<size_t> epochItems() const;
+    // Refuses to leave none.
+    void dropLeftOut();
+
+    // Pictures that are left out count in neither.
+    int64_t itemsPerEpoch() const;
     int64_t uncaptionedCount() const;
+
     std::string fingerprint() const;
 };
-
-// Called before each file is checked. It may throw to abandon the scan.
-using ScanObserver = std::function<void(int64_t done, int64_t total)>;
-
-// Decodes every picture, so that none can fail later. A source with no usable picture is an error. A picture that
-// is `known` is read again only if its size or time has changed.
-Dataset scanDataset(const std::vector<DataSource>& sources, const ScanObserver& observer = {},
-                    const Dataset& known = {});
 
 // "2 pictures added, 1 caption edited". Pictures are told apart by their content, wherever they are kept.
 std::string describeEdits(const Dataset& before, const Dataset& after);

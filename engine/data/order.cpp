@@ -1,12 +1,34 @@
 #include "data/order.h"
 
+#include "core/error.h"
 #include "core/seeds.h"
+#include "core/text.h"
 
 #include <algorithm>
+#include <map>
 
 namespace burnish {
 
-DataOrder::DataOrder(std::vector<size_t> epochItems, int64_t seed) : m_items(std::move(epochItems)), m_seed(seed) {}
+int64_t stepsFor(int64_t items, int64_t batchSize) {
+    return (items + batchSize - 1) / batchSize;
+}
+
+int64_t stepsLeftInEpochs(const Recipe& recipe, int64_t itemsPerEpoch, Position position) {
+    return stepsFor(itemsPerEpoch - position.place, recipe.batchSize) +
+           (recipe.epochs - position.epoch - 1) * stepsFor(itemsPerEpoch, recipe.batchSize);
+}
+
+DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed) : m_seed(seed) {
+    constexpr int64_t maxItems = 100'000'000;
+    if (dataset.itemsPerEpoch() > maxItems)
+        throw badInput(
+            concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "picture"), "."),
+            "Lower `repeats`.");
+    for (const DatasetPicture& picture : dataset.pictures) {
+        m_items.insert(m_items.end(), picture.treatment.repeats, m_buckets.size());
+        m_buckets.push_back(buckets.of(picture.facts.size));
+    }
+}
 
 DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     if (position.epoch != m_shuffledEpoch)
@@ -22,6 +44,28 @@ void DataOrder::shuffleFor(int64_t epoch) {
     m_shuffledEpoch = epoch;
     for (int64_t place = 1; place < std::ssize(m_shuffled); ++place)
         std::swap(m_shuffled[place], m_shuffled[Draw{m_seed, epoch, place}.bits(Purpose::Order) % (place + 1)]);
+    if (std::ranges::adjacent_find(m_buckets, std::not_equal_to()) != m_buckets.end())
+        gatherByBucket();
+}
+
+// Pictures of one bucket pass through the model together, so they are lined up in short runs, which hold no picture
+// twice. A random turn then gives each picture the same chance of the short batch, in which it weighs more.
+void DataOrder::gatherByBucket() {
+    constexpr size_t longestRun = 8;
+    std::vector<std::vector<size_t>> runs;
+    std::map<Size, size_t> openRuns;
+    for (const size_t item : m_shuffled) {
+        size_t& open = openRuns.try_emplace(m_buckets[item], runs.size()).first->second;
+        if (open == runs.size() || runs[open].size() == longestRun || std::ranges::count(runs[open], item) > 0) {
+            open = runs.size();
+            runs.emplace_back();
+        }
+        runs[open].push_back(item);
+    }
+    size_t place = Draw{m_seed, m_shuffledEpoch}.bits(Purpose::OrderStart) % m_shuffled.size();
+    for (const std::vector<size_t>& run : runs)
+        for (const size_t item : run)
+            m_shuffled[place++ % m_shuffled.size()] = item;
 }
 
 } // namespace burnish

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <vector>
+#include "data/buckets.h"
+#include "data/dataset.h"
 
 namespace burnish {
 
@@ -14,23 +13,30 @@ struct Position {
     bool operator==(const Position&) const = default;
 };
 
+// A batch may mix buckets, so only an epoch's last is short.
+int64_t stepsFor(int64_t items, int64_t batchSize);
+// From `position` to the end of the recipe's `epochs`.
+int64_t stepsLeftInEpochs(const Recipe& recipe, int64_t itemsPerEpoch, Position position = {});
+
 // Each epoch's order is a pure function of the seed and the epoch.
 class DataOrder {
 public:
     struct Slice {
-        std::vector<size_t> items;
+        std::vector<size_t> items; // Indexes of pictures.
         Position next;
     };
 
-    DataOrder(std::vector<size_t> epochItems, int64_t seed);
+    DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed);
 
     // Up to `count` items; fewer at the end of an epoch.
     Slice take(Position position, int64_t count);
 
 private:
     void shuffleFor(int64_t epoch);
+    void gatherByBucket();
 
     std::vector<size_t> m_items;
+    std::vector<Size> m_buckets; // Of each picture.
     int64_t m_seed;
     std::vector<size_t> m_shuffled;
     int64_t m_shuffledEpoch = -1;

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "core/files.h"
-#include "core/picture.h"
+#include "data/crop.h"
+#include "data/data_file.h"
 
+#include <functional>
 #include <map>
 
-// The one decoder, shared by thumbnails and training.
+// The one decoder, shared by checks, thumbnails and training. It recognises the format by content.
 namespace burnish {
 
 using PngText = std::map<std::string, std::string>;
@@ -14,13 +15,14 @@ struct PictureFile {
     Picture picture;  // Upright, in sRGB, with transparency put on white.
     std::string hash; // Of the file's bytes.
     PngText text;
+    Size size; // Upright and in full, whatever has been cut from `picture`.
 };
 
-// Recognises the format by content, whatever the extension.
 PictureFile readPicture(const fs::path& path);
-void writePng(const fs::path& path, const Picture& picture, const PngText& text);
+// Every byte is checked, but only as much detail is decoded as the crop needs.
+PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop);
 
-// Scales the picture to cover `size`, and keeps the middle.
-Picture cropToFit(const Picture& picture, Size size);
+std::string encodePng(const Picture& picture, const PngText& text = {});
+void writePng(const fs::path& path, const Picture& picture, const PngText& text);
 
 } // namespace burnish

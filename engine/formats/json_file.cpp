@@ -4,28 +4,44 @@
 #include "core/text.h"
 #include "core/text_file.h"
 
-namespace burnish {
+#include <algorithm>
 
-nlohmann::json parseJsonObject(std::string_view text, const fs::path& source) {
-    constexpr int maxLevels = 64;
-    const auto invalid = [&](std::string_view cause) {
-        return badInput(concat(source, " does not hold a valid JSON object: ", cause, "."),
-                        "Correct the file, or download or copy it again.");
-    };
-    const auto limitDepth = [&](int level, nlohmann::json::parse_event_t, const nlohmann::json&) {
-        return level <= maxLevels ? true
-                                  : throw invalid(concat("it is deeper than the limit of ", maxLevels, " levels"));
-    };
+namespace burnish {
+namespace {
+
+constexpr int maxLevels = 64;
+
+// Checked after parsing, which does not recurse. A parser with a callback takes quadratic time over a long list.
+bool isDeeperThan(const nlohmann::json& value, int levels) {
+    const auto isTooDeep = [&](const nlohmann::json& item) { return levels == 0 || isDeeperThan(item, levels - 1); };
+    return value.is_structured() && std::ranges::any_of(value, isTooDeep);
+}
+
+Error invalid(const fs::path& source, std::string_view cause) {
+    return badInput(concat(source, " does not hold a valid JSON object: ", cause, "."),
+                    "Correct the file, or download or copy it again.");
+}
+
+} // namespace
+
+nlohmann::json parseJson(std::string_view text, const fs::path& source) {
     try {
-        nlohmann::json value = nlohmann::json::parse(text, limitDepth);
-        if (!value.is_object())
-            throw invalid(concat("it holds a lone ", value.type_name()));
+        nlohmann::json value = nlohmann::json::parse(text);
+        if (isDeeperThan(value, maxLevels))
+            throw invalid(source, concat("it is deeper than the limit of ", maxLevels, " levels"));
         return value;
     } catch (const nlohmann::json::exception& error) {
         const std::string_view message = error.what(); // "[json.exception...] cause; last read: ..."
         const std::string_view cause = message.substr(message.find(' ') + 1);
-        throw invalid(cause.substr(0, cause.find(';')));
+        throw invalid(source, cause.substr(0, cause.find(';')));
     }
+}
+
+nlohmann::json parseJsonObject(std::string_view text, const fs::path& source) {
+    nlohmann::json value = parseJson(text, source);
+    if (!value.is_object())
+        throw invalid(source, concat("it holds a lone ", value.type_name()));
+    return value;
 }
 
 nlohmann::json readJsonObject(const fs::path& path) {

@@ -7,6 +7,7 @@
 namespace burnish {
 
 // `source` is the file that messages name.
+nlohmann::json parseJson(std::string_view text, const fs::path& source);
 nlohmann::json parseJsonObject(std::string_view text, const fs::path& source);
 nlohmann::json readJsonObject(const fs::path& path);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/hash.h"
 #include "formats/config_file.h"
 #include "models/family.h"
 #include "models/weights.h"
@@ -22,6 +23,8 @@ public:
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
     const std::string& warning() const { return m_warning; }
 
+    std::string presentState() const;
+
     virtual void load(at::Device device) = 0;
     virtual void unload() = 0;
 
@@ -29,6 +32,7 @@ protected:
     std::string m_name;
     fs::path m_folder;
     ConfigFile m_file;
+    std::string m_configHash = hashOfFile(m_file.path());
     std::optional<WeightReader> m_reader;
     std::string m_fingerprint;
     std::string m_warning;

@@ -17,8 +17,8 @@ Shape ModelFacts::latentShape(Size size) const {
     return {1, latentChannels, size.height / pixelsPerLatent, size.width / pixelsPerLatent};
 }
 
-std::string ModelFacts::cutWarning(const std::string& prompt) const {
-    return concat("\"", prompt, "\" is cut to this model's ", counted(captionTokens, "token"), ".");
+int64_t ModelFacts::chunksFor(int64_t tokens) const {
+    return std::max<int64_t>(1, (tokens + tokensPerChunk - 1) / tokensPerChunk);
 }
 
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {

@@ -23,12 +23,12 @@ struct ModelFacts {
     int64_t resolution = 0;
     int64_t pixelsPerLatent = 1; // A picture's sides must be multiples of this.
     int64_t latentChannels = 0;
-    int64_t captionTokens = 0;
+    int64_t tokensPerChunk = 1; // A longer text is encoded in several chunks.
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
     Shape latentShape(Size size) const;
-    std::string cutWarning(const std::string& prompt) const;
+    int64_t chunksFor(int64_t tokens) const;
 };
 
 // One kind of model. The trainer, the sampler and the window know a model only through this.
@@ -44,13 +44,17 @@ public:
     virtual void load(Role role) = 0;
     virtual void unload(Role role) = 0;
     virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
+    // A hash of all that decides what a loaded component computes: its settings, and its weights as they are now.
+    virtual std::string presentState(Role role) const = 0;
+    virtual LayerTable layersOf(Role role) const = 0;
     virtual LayerTable trainableLayers() const = 0;
     // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.
     virtual at::Tensor storedTensor(const std::string& name) const = 0;
     // What looks wrong about the model as loaded, but may be meant.
     virtual std::vector<std::string> warnings() const = 0;
 
-    virtual bool fitsText(const std::string& text) const = 0;
+    virtual int64_t countTokens(const std::string& text) const = 0;
+    // Each text gets as many chunks as the longest needs.
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
 
     // Pixels are [batch, 3, height, width] in [-1, 1].

@@ -28,7 +28,7 @@ public:
             .resolution = resolution,
             .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
             .latentChannels = m_vae.config().latentChannels,
-            .captionTokens = static_cast<int64_t>(m_tokenizer.capacity()),
+            .tokensPerChunk = static_cast<int64_t>(m_tokenizer.capacity()),
         };
     }
 
@@ -47,6 +47,13 @@ public:
         return all;
     }
 
+    std::string presentState(Role role) const override {
+        const std::string state = component(role).presentState();
+        return role == Role::TextEncoder ? concat(state, m_tokenizer.fingerprint(), m_clipSkip) : state;
+    }
+
+    LayerTable layersOf(Role role) const override { return component(role).layers(); }
+
     LayerTable trainableLayers() const override {
         LayerTable layers = m_unet.layers();
         layers.merge(m_text.layers());
@@ -63,14 +70,26 @@ public:
         return all;
     }
 
-    bool fitsText(const std::string& text) const override { return m_tokenizer.fits(text); }
+    int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
 
+    // Chunks are joined as kohya joins them: the first start token, the inside of each, and the very last state.
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
-        std::vector<at::Tensor> ids;
-        ids.reserve(texts.size());
+        std::vector<std::vector<int64_t>> tokens;
+        int64_t chunks = 1;
         for (const std::string& text : texts)
-            ids.push_back(at::tensor(m_tokenizer.encode(text)));
-        return {{"text", m_text.network()(at::stack(ids).to(m_device), m_clipSkip)}};
+            chunks = std::max(chunks, m_facts.chunksFor(std::ssize(tokens.emplace_back(m_tokenizer.tokenize(text)))));
+        std::vector<at::Tensor> ids;
+        for (const std::vector<int64_t>& each : tokens)
+            for (int64_t index = 0; index < chunks; ++index)
+                ids.push_back(at::tensor(m_tokenizer.chunk(each, index)));
+
+        const at::Tensor states = m_text.network()(at::stack(ids).to(m_device), m_clipSkip);
+        if (chunks == 1)
+            return {{"text", states}};
+        const at::Tensor byText = states.unflatten(0, {-1, chunks}); // [text, chunk, token, width]
+        return {{"text", at::cat({byText.select(1, 0).slice(1, 0, 1), byText.slice(2, 1, -1).flatten(1, 2),
+                                  byText.select(1, -1).slice(1, -1)},
+                                 1)}};
     }
 
     at::Tensor encodePictures(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
@@ -87,17 +106,15 @@ public:
                      const Conditioning& negative, double guidance) const override {
         if (guidance <= 1)
             return predict(noisy, times, prompt);
+        if (!prompt.at("text").is_same_size(negative.at("text"))) // One has more chunks, so they cannot share a batch.
+            return at::lerp(predict(noisy, times, negative), predict(noisy, times, prompt), guidance);
         const Conditioning both{{"text", at::cat({negative.at("text"), prompt.at("text")})}};
         const auto predictions = predict(at::cat({noisy, noisy}), at::cat({times, times}), both).chunk(2);
         return predictions[0] + guidance * (predictions[1] - predictions[0]);
     }
 
 private:
-    Component& component(Role role) {
-        if (role == Role::TextEncoder)
-            return m_text;
-        return role == Role::Autoencoder ? static_cast<Component&>(m_vae) : m_unet;
-    }
+    Component& component(Role role) const { return *m_components.at(role); }
 
     void requireMatchingParts() const {
         const int64_t latentChannels = m_vae.config().latentChannels;
@@ -120,6 +137,8 @@ private:
     NetworkComponent<Unet, UnetConfig> m_unet;
     NetworkComponent<Vae, VaeConfig> m_vae;
     NetworkComponent<ClipTextEncoder, ClipConfig> m_text;
+    std::map<Role, Component*> m_components{
+        {Role::TextEncoder, &m_text}, {Role::Autoencoder, &m_vae}, {Role::Denoiser, &m_unet}};
     ClipTokenizer m_tokenizer;
     DiscreteSchedule m_schedule;
     ModelFacts m_facts;

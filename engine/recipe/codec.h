@@ -34,6 +34,15 @@ inline Codec<double> number(double least, double most) {
     return simple<double>(concat(least, " to ", most), [=](const Value& value) { return value.number(least, most); });
 }
 
+inline Codec<bool> flag() {
+    return simple<bool>("`true` or `false`", [](const Value& value) {
+        const bool on = value.is("true") || value.is("yes") || value.is("on");
+        if (!on && !value.is("false") && !value.is("no") && !value.is("off"))
+            throw value.mustBe("`true` or `false`");
+        return on;
+    });
+}
+
 inline Codec<std::string> text() {
     return simple<std::string>("text", [](const Value& value) { return value.text(); });
 }

@@ -3,6 +3,7 @@
 #include "core/installation.h"
 #include "core/text_file.h"
 #include "recipe/keys.h"
+#include "recipe/writing.h"
 
 #include <set>
 
@@ -43,11 +44,18 @@ void RecipeDraft::addLiteral(std::string key, std::string value, std::string ori
     m_layers.push_back({Kind::Literal, std::move(key), std::move(value), std::move(origin)});
 }
 
-void RecipeDraft::addData(const std::vector<fs::path>& folders) {
+void RecipeDraft::addData(const std::vector<fs::path>& paths) {
     m_layers.push_back(
-        {.key = "data", .text = concat("[", join(std::vector<std::string>(folders.size(), "{}"), ","), "]")});
-    for (size_t index = 0; index < folders.size(); ++index)
-        addLiteral(concat("data.", index, ".path"), folders[index], "--data");
+        {.key = "data", .text = concat("[", join(std::vector<std::string>(paths.size(), "{}"), ","), "]")});
+    for (size_t index = 0; index < paths.size(); ++index)
+        addLiteral(concat("data.", index, ".path"), paths[index], "--data");
+}
+
+void RecipeDraft::addList(std::string key, const std::vector<std::string>& texts, std::string origin) {
+    YAML::Emitter list;
+    list.SetStringFormat(YAML::DoubleQuoted);
+    list << texts;
+    m_layers.push_back({Kind::Yaml, std::move(key), list.c_str(), std::move(origin)});
 }
 
 void RecipeDraft::addLayersOf(const RecipeDraft& other) {
@@ -89,6 +97,11 @@ Recipe RecipeDraft::layOver(Recipe recipe) const {
 void requireTrainable(const Recipe& recipe) {
     if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
         throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
+    const std::string stored = toYaml(recipe);
+    if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for what is settled later.
+        throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),
+                       "Give a folder in place of so many loose pictures, or leave fewer of them out.");
+    parseYaml(stored, {"The run's recipe"}); // Its other limits.
     if (recipe.steps == 0 && recipe.epochs == 0)
         throw badInput("The run would have no steps.", "Set `steps` or `epochs` to 1 or more.");
     if (recipe.groups.empty())

@@ -18,8 +18,10 @@ public:
     void addAssignment(const std::string& assignment, const std::string& origin = "--set");
     // A value that is never parsed as YAML, such as a path. `origin` names the option that gave it.
     void addLiteral(std::string key, std::string value, std::string origin);
-    // Replaces `data` with these folders.
-    void addData(const std::vector<fs::path>& folders);
+    // Replaces `data` with these sources.
+    void addData(const std::vector<fs::path>& paths);
+    // Sets a key to a list of texts.
+    void addList(std::string key, const std::vector<std::string>& texts, std::string origin);
 
     void addLayersOf(const RecipeDraft& other);
 
@@ -43,7 +45,7 @@ private:
     std::vector<Layer> m_layers;
 };
 
-// Checks what no single key can: that the run has a length, and groups with distinct names.
+// Checks what no single key can: that the run has a length and groups with distinct names, and can be stored.
 void requireTrainable(const Recipe& recipe);
 
 } // namespace burnish

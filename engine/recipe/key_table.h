@@ -104,10 +104,11 @@ Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, c
     };
     const auto readItem = [=](Owner& owner, const std::string& rest, const Value& value) {
         const std::string label = rest.substr(0, rest.find('.'));
+        const bool named = table.front().name == "name";
         std::vector<std::string> labels;
         for (Item& item : owner.*member) {
             const std::string index = std::to_string(labels.size());
-            labels.push_back(writeKeys(table, item).value("name", index));
+            labels.push_back(named ? writeKeys(table, item).value("name", index) : index);
             if (label == index || label == labels.back())
                 return readKey(table, item, rest.substr(std::min(rest.size(), label.size() + 1)), value);
         }

@@ -29,10 +29,16 @@ Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe
 // clang-format off
 const KeyTable<DataSource>& dataKeys() {
     static const KeyTable<DataSource> table{
-        key("path", &DataSource::path, path(), "A folder of pictures, searched at any depth."),
-        key("repeats", &DataSource::repeats, integer(1, 10'000), "How often each picture comes up in an epoch."),
+        key("path", &DataSource::path, path(), "A folder, a picture, an archive, a table of captions or a kohya dataset TOML."),
+        key("repeats", &DataSource::repeats, integer(1, 10'000),
+            "How often each picture comes up in an epoch, times any repeats that its folder's name gives."),
         key("trigger", &DataSource::trigger, text(), "Words put before every caption."),
         key("caption", &DataSource::caption, text(), "The caption of pictures that have none."),
+        key("caption_column", &DataSource::captionColumn, text(),
+            "The column of a table that holds the captions, where its name does not show it."),
+        key("flip", &DataSource::flip, flag(), "Whether a picture is mirrored half of the time."),
+        key("random_crop", &DataSource::randomCrop, flag(), "Whether the crop is at one of five places, or always in the middle."),
+        key("leave_out", &DataSource::leaveOut, texts(), "Pictures not to train on, named as `burnish data` names them."),
         fixedKey<DataSource>("prior", false, "Whether these are class pictures for prior preservation."),
     };
     return table;
@@ -71,10 +77,20 @@ const KeyTable<Recipe>& recipeKeys() {
         listKey("data", &Recipe::data, dataKeys(), "The pictures to train on."),
         key("captions.dropout", &Recipe::captions, &CaptionSettings::dropout, number(0, 1),
             "The share of captions replaced by an empty one, which keeps guidance working."),
-        fixedKey<Recipe>("captions.shuffle", false, "Whether tags are shuffled."),
-        fixedKey<Recipe>("captions.keep_tags", 0, "How many leading tags a shuffle leaves in place."),
+        key("captions.shuffle", &Recipe::captions, &CaptionSettings::shuffle, flag(),
+            "Whether the tags between a caption's commas come in one of eight orders."),
+        key("captions.keep_tags", &Recipe::captions, &CaptionSettings::keepTags, integer(0, 1000),
+            "How many leading tags a shuffle leaves in place, after the trigger."),
         key("resolution", &Recipe::resolution, autoOr(integer(8, 4096)),
-            "The side of the square that pictures are scaled and cropped to. `auto` is the model's own."),
+            "The side of the square bucket, whose area no other exceeds. `auto` is the model's own."),
+        key("buckets.enabled", &Recipe::buckets, &BucketSettings::enabled, flag(),
+            "Whether each picture gets the bucket nearest to its shape, or all are cropped to the square."),
+        key("buckets.step", &Recipe::buckets, &BucketSettings::step, autoOr(integer(1, 1024)),
+            "Buckets' sides are multiples of this. `auto` is 64, or less for a resolution under 512."),
+        key("buckets.min_side", &Recipe::buckets, &BucketSettings::minSide, autoOr(integer(1, 4096)),
+            "The shortest side of a bucket. `auto` is half of the resolution."),
+        key("buckets.max_side", &Recipe::buckets, &BucketSettings::maxSide, autoOr(integer(8, 8192)),
+            "The longest side of a bucket. `auto` is twice the resolution."),
 
         lengthKey("steps", &Recipe::steps, &Recipe::epochs, "The run's length in optimiser steps."),
         lengthKey("epochs", &Recipe::epochs, &Recipe::steps, "The run's length in passes over the data, in place of `steps`."),

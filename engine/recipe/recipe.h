@@ -41,12 +41,25 @@ struct DataSource {
     int64_t repeats = 1;
     std::string trigger;
     std::string caption;
+    std::string captionColumn; // Empty to tell it by its name.
+    bool flip = false;
+    bool randomCrop = false;
+    std::vector<std::string> leaveOut;
 
     bool operator==(const DataSource&) const = default;
 };
 
 struct CaptionSettings {
     double dropout = 0;
+    bool shuffle = false;
+    int64_t keepTags = 0;
+};
+
+struct BucketSettings {
+    bool enabled = true;
+    AutoNumber step;
+    AutoNumber minSide;
+    AutoNumber maxSide;
 };
 
 struct Group {
@@ -100,6 +113,7 @@ struct Recipe {
     std::vector<DataSource> data;
     CaptionSettings captions;
     AutoNumber resolution;
+    BucketSettings buckets;
     int64_t steps = 1000;
     int64_t epochs = 0;
     int64_t batchSize = 1;

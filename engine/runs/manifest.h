@@ -8,6 +8,8 @@
 #include "recipe/draft.h"
 #include "runs/run_folder.h"
 
+#include <functional>
+
 namespace burnish {
 
 // manifest.json: what a checkpoint is. docs/run-folder.md describes each field.

@@ -87,12 +87,14 @@ Dataset RunFolder::readData() const {
         Dataset dataset;
         const nlohmann::json json = readJsonObject(data());
         for (const nlohmann::json& picture : json.at("pictures"))
-            dataset.pictures.push_back({.path = picture.at("path").get<std::string>(),
-                                        .caption = picture.at("caption"),
-                                        .size = {picture.at("width"), picture.at("height")},
-                                        .repeats = picture.at("repeats"),
-                                        .hash = picture.at("hash"),
-                                        .stamp = {picture.at("bytes"), picture.at("modified")}});
+            dataset.pictures.push_back({
+                .file = {.path = picture.at("path"), .stamp = {picture.at("bytes"), picture.at("modified")}},
+                .facts = {picture.at("hash"), {picture.at("width"), picture.at("height")}},
+                .text = picture.at("caption"),
+                .treatment = {.repeats = picture.at("repeats"),
+                              .flip = picture.value("flip", false),
+                              .randomCrop = picture.value("random_crop", false)},
+            });
         return dataset;
     } catch (const std::exception&) {
         return {};
@@ -102,14 +104,16 @@ Dataset RunFolder::readData() const {
 void RunFolder::writeData(const Dataset& dataset) const {
     auto pictures = nlohmann::ordered_json::array();
     for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back({{"path", picture.path.string()},
-                            {"hash", picture.hash},
-                            {"caption", picture.caption},
-                            {"repeats", picture.repeats},
-                            {"width", picture.size.width},
-                            {"height", picture.size.height},
-                            {"bytes", picture.stamp.bytes},
-                            {"modified", picture.stamp.modified}});
+        pictures.push_back({{"path", picture.file.path},
+                            {"hash", picture.facts.hash},
+                            {"caption", join(picture.captions(), "\n")},
+                            {"repeats", picture.treatment.repeats},
+                            {"flip", picture.treatment.flip},
+                            {"random_crop", picture.treatment.randomCrop},
+                            {"width", picture.facts.size.width},
+                            {"height", picture.facts.size.height},
+                            {"bytes", picture.file.stamp.bytes},
+                            {"modified", picture.file.stamp.modified}});
     writeJson(data(), {{"pictures", std::move(pictures)}});
 }
 

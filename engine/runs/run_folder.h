@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/dataset.h"
+#include "recipe/recipe.h"
 
 #include <map>
 #include <optional>

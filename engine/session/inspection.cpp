@@ -3,20 +3,14 @@
 #include "compute/device.h"
 #include "core/text.h"
 
-#include "models/family.h"
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
-#include "train/preparation.h"
 
 namespace burnish {
 
 DeviceChosen describeBestDevice() {
     const DeviceChoice choice = chooseDevice("");
     return {choice.name, choice.reason};
-}
-
-Recipe resolveRecipe(const RecipeDraft& draft) {
-    return settleRecipe(draft, *openModel(draft.model(), at::kCPU));
 }
 
 Recipe storedRecipe(const fs::path& runOrCheckpoint) {
@@ -31,12 +25,17 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     return draft.resolveStored();
 }
 
+bool isRecipeFile(const fs::path& path) {
+    const std::string extension = asciiLower(path.extension());
+    return isFile(path) && (extension == ".yaml" || extension == ".yml");
+}
+
 OpenedPaths openPaths(const std::vector<fs::path>& paths) {
     OpenedPaths opened;
     for (const fs::path& given : paths) {
         const fs::path path = resolvePath(given);
         const std::string extension = asciiLower(path.extension());
-        if (isFile(path) && (extension == ".yaml" || extension == ".yml"))
+        if (isRecipeFile(path))
             opened.recipe = path;
         else if (isFile(path / "model_index.json") || extension == ".safetensors" || extension == ".ckpt")
             opened.model = path;

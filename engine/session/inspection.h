@@ -8,11 +8,10 @@ namespace burnish {
 
 DeviceChosen describeBestDevice();
 
-// The recipe that a run would start from. Checks the model's configs, but loads no weights.
-Recipe resolveRecipe(const RecipeDraft& draft);
-
 // The recipe that a resume from this run or checkpoint starts out with.
 Recipe storedRecipe(const fs::path& runOrCheckpoint);
+
+bool isRecipeFile(const fs::path& path);
 
 // Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose
 // scan then says what is wrong.

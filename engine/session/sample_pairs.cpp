@@ -26,7 +26,7 @@ std::vector<std::string> promptsOf(const Checkpoint& checkpoint, Recipe recipe) 
     recipe.preview.pictures = std::max<int64_t>(recipe.preview.pictures, recipe.preview.prompts.empty() ? 1 : 0);
     if (const auto run = RunFolder::around(checkpoint.folder))
         for (const DatasetPicture& picture : previewedPictures(run->readData(), recipe.preview))
-            prompts.push_back(picture.caption);
+            prompts.push_back(picture.caption());
     prompts.insert(prompts.end(), recipe.preview.prompts.begin(), recipe.preview.prompts.end());
     return prompts.empty() ? std::vector<std::string>{""} : prompts;
 }

@@ -72,9 +72,6 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     report(DeviceChosen{choice.name, choice.reason});
     const auto model = openModel(draft.model(), choice.device);
     const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model);
-    for (const std::string& text : {settings.prompt, settings.negative})
-        if (!model->fitsText(text))
-            report(NoticeGiven{model->facts().cutWarning(text)});
 
     report(StageReached{"Loading the model"});
     for (const Role role : allRoles)

@@ -56,6 +56,12 @@ void Channel::checkIn() {
 
 void Channel::reach(std::string activity, int64_t done, int64_t total) {
     checkIn();
+    // Nobody can read a hundred thousand of them.
+    const auto now = std::chrono::steady_clock::now();
+    if (activity == m_activity && now < m_reportedAt + std::chrono::milliseconds(20))
+        return;
+    m_activity = activity;
+    m_reportedAt = now;
     post(StageReached{std::move(activity), done, total});
 }
 

@@ -47,7 +47,11 @@ private:
     bool m_left = false;
     std::optional<Answer> m_answer;
     std::vector<Event> m_events;
-    Relay m_relay; // The trainer's thread alone uses it.
+
+    // The trainer's thread alone uses these.
+    Relay m_relay;
+    std::string m_activity;
+    std::chrono::steady_clock::time_point m_reportedAt;
 };
 
 } // namespace burnish

@@ -15,8 +15,7 @@ int64_t multiplesBetween(int64_t first, int64_t last, int64_t every) {
 int64_t plannedSaves(const PreparedRun& run) {
     const SaveSettings& save = run.recipe.save;
     const int64_t last = run.schedule.totalSteps;
-    const int64_t stepsPerEpoch =
-        (std::ssize(run.dataset.epochItems()) + run.recipe.batchSize - 1) / run.recipe.batchSize;
+    const int64_t stepsPerEpoch = stepsFor(run.dataset.itemsPerEpoch(), run.recipe.batchSize);
     return std::min(last - run.stepsDone,
                     1 + multiplesBetween(run.stepsDone, last - 1, save.everySteps) +
                         multiplesBetween(run.stepsDone, last - 1, save.everyEpochs * stepsPerEpoch));

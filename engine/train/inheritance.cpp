@@ -42,7 +42,7 @@ std::string editsToData(const Outset& outset, const Dataset& dataset) {
     if (dataset.fingerprint() == manifest.dataFingerprint)
         return "";
     const bool known = outset.knownData.fingerprint() == manifest.dataFingerprint;
-    const bool restarts = std::ssize(dataset.epochItems()) != manifest.epochItems && manifest.position.place > 0;
+    const bool restarts = dataset.itemsPerEpoch() != manifest.epochItems && manifest.position.place > 0;
     return concat(known ? describeEdits(outset.knownData, dataset) : "other pictures or captions than the checkpoint's",
                   restarts ? "; the epoch starts again" : "");
 }

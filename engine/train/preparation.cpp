@@ -1,10 +1,9 @@
 #include "train/preparation.h"
 
-#include "compute/pixels.h"
 #include "core/text.h"
-#include "data/picture_file.h"
+#include "data/scan.h"
+#include "data/survey.h"
 
-#include <ATen/core/grad_mode.h>
 #include <set>
 
 namespace burnish {
@@ -19,6 +18,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     facts.requireSide(previewSize, "`preview.size`");
 
     recipe.resolution = resolution;
+    settleBuckets(recipe.buckets, resolution, facts.pixelsPerLatent);
     recipe.preview.size = previewSize;
     recipe.model.prediction = facts.prediction;
     const int64_t microBatch = recipe.microBatch.value_or(microBatchPixels / (resolution * resolution));
@@ -31,7 +31,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
 
 // An epoch of another length has another order, so the place in the old one means nothing.
 Position positionIn(const Dataset& dataset, const Manifest& resumed) {
-    const bool sameLength = std::ssize(dataset.epochItems()) == resumed.epochItems;
+    const bool sameLength = dataset.itemsPerEpoch() == resumed.epochItems;
     return {resumed.position.epoch, sameLength ? resumed.position.place : 0};
 }
 
@@ -39,10 +39,7 @@ int64_t countSteps(const PreparedRun& run) {
     const Recipe& recipe = run.recipe;
     if (recipe.epochs == 0)
         return recipe.steps;
-    const auto stepsFor = [&](int64_t items) { return (items + recipe.batchSize - 1) / recipe.batchSize; };
-    const int64_t items = std::ssize(run.dataset.epochItems());
-    return run.stepsDone + stepsFor(items - run.position.place) +
-           (recipe.epochs - run.position.epoch - 1) * stepsFor(items);
+    return run.stepsDone + stepsLeftInEpochs(recipe, run.dataset.itemsPerEpoch(), run.position);
 }
 
 RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
@@ -72,28 +69,21 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     const auto notice = [&](const auto&... parts) { channel.post(NoticeGiven{concat(parts...)}); };
     for (const std::string& warning : run.model->warnings())
         notice(warning);
-    for (const std::string& problem : run.dataset.problems)
-        notice(problem);
+    for (const Problem& problem : run.dataset.findings.problems)
+        notice(problem.message);
+    for (const std::string& note : run.dataset.findings.notes)
+        notice(note);
     if (const int64_t count = run.dataset.uncaptionedCount(); count > 0)
         notice(counted(count, "picture"),
                " will be trained with no caption. Put each caption in a .txt file of the picture's name.");
 
-    std::vector<fs::path> tooLong;
-    for (const DatasetPicture& picture : run.dataset.pictures)
-        if (!run.model->fitsText(picture.caption))
-            tooLong.push_back(picture.path);
-    if (!tooLong.empty())
-        notice(counted(std::ssize(tooLong), "caption"), " will be cut to this model's ",
-               counted(run.model->facts().captionTokens, "token"), ", such as that of ", tooLong.front(),
-               ". Put what matters first.");
+    const Buckets buckets(run.recipe);
+    const auto isSmall = [&](const DatasetPicture& picture) { return isTooSmall(picture.facts.size, buckets); };
+    if (const int64_t count = std::ranges::count_if(run.dataset.pictures, isSmall); count > 0)
+        notice(counted(count, "picture"),
+               " will be enlarged, which teaches blur. Use larger ones, or a lower `resolution`.");
 
-    std::vector<std::string> prompts = run.recipe.preview.prompts;
-    prompts.push_back(run.recipe.preview.negative);
-    for (const std::string& prompt : prompts)
-        if (!run.model->fitsText(prompt))
-            notice(run.model->facts().cutWarning(prompt));
-
-    if (const auto items = std::ssize(run.dataset.epochItems()); items < run.recipe.batchSize)
+    if (const int64_t items = run.dataset.itemsPerEpoch(); items < run.recipe.batchSize)
         notice("An epoch has only ", counted(items, "picture"), ", so each batch has that many and not ",
                run.recipe.batchSize, ".");
     for (const Group& group : run.recipe.groups)
@@ -122,9 +112,9 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
         throw badInput("There are no pictures to train on.",
                        "Give a folder with --data, or under `data` in the recipe.");
 
-    run.dataset = scanDataset(
-        recipe.data, [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); },
-        outset.knownData);
+    const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
+    run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
+    run.dataset.dropLeftOut();
     if (const Manifest* resumed = outset.resumed()) {
         run.stepsDone = resumed->step;
         run.position = positionIn(run.dataset, *resumed);
@@ -140,23 +130,6 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
     return run;
-}
-
-// Each picture is encoded alone, because a convolution's result depends slightly on the rest of its batch.
-void encodePictures(PreparedRun& run, Channel& channel) {
-    const at::NoGradGuard noGradients;
-    const int64_t side = settled(run.recipe.resolution);
-    for (const DatasetPicture& picture : run.dataset.pictures) {
-        channel.reach("Encoding pictures", std::ssize(run.latents), std::ssize(run.dataset.pictures));
-        const PictureFile file = readPicture(picture.path);
-        if (file.hash != picture.hash)
-            throw badInput(concat(picture.path, " has changed since it was checked."),
-                           "Start again. If this comes back, save the picture again, so that it has a new time.");
-        const at::Tensor pixels = toPixels(cropToFit(file.picture, {side, side})).unsqueeze(0);
-        run.latents.push_back(run.model->encodePictures(pixels.to(run.model->device())).cpu());
-    }
-    if (run.recipe.preview.everySteps == 0)
-        run.model->unload(Role::Autoencoder);
 }
 
 } // namespace burnish

@@ -17,7 +17,7 @@ struct PreparedRun {
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
     Dataset dataset;
-    std::vector<at::Tensor> latents; // One for each picture, on the host.
+
     int64_t stepsDone = 0;
     Position position;
 };
@@ -27,6 +27,5 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
 PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel);
-void encodePictures(PreparedRun& run, Channel& channel);
 
 } // namespace burnish

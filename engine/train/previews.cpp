@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "data/picture_file.h"
+#include "data/variants.h"
 #include "runs/samples.h"
 #include "train/errors.h"
 #include "train/pace.h"
@@ -35,10 +36,11 @@ Previews::Previews(const PreparedRun& run, const RunFolder& folder) : m_run(&run
         return;
     for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
         const size_t slot = m_slots.size();
-        Picture target = cropToFit(readPicture(picture.path).picture, {settled(settings.size), settled(settings.size)});
+        Picture target =
+            preparePicture(picture, cropToCover(picture.facts.size, {settled(settings.size), settled(settings.size)}));
         createFolder(m_folder->target(slot).parent_path());
-        writePng(m_folder->target(slot), target, {{"prompt", picture.caption}});
-        m_slots.push_back({picture.caption, std::move(target)});
+        writePng(m_folder->target(slot), target, {{"prompt", picture.caption()}});
+        m_slots.push_back({picture.caption(), std::move(target)});
     }
     for (size_t stale = m_slots.size(); isFile(m_folder->target(stale)); ++stale)
         removeQuietly(m_folder->target(stale));

@@ -10,22 +10,53 @@
 namespace burnish {
 namespace {
 
+Conditioning conditioningOf(const Family& model, std::span<const Example> examples) {
+    std::vector<std::string> captions;
+    std::map<std::string, std::vector<at::Tensor>> parts;
+    for (const Example& example : examples) {
+        captions.push_back(example.caption);
+        for (const auto& [name, tensor] : example.text.value_or(Conditioning()))
+            parts[name].push_back(tensor);
+    }
+    if (!examples.front().text)
+        return model.encodeText(captions);
+    Conditioning joined;
+    for (const auto& [name, tensors] : parts)
+        joined[name] = at::cat(tensors).to(model.device());
+    return joined;
+}
+
+// Only examples of one size and with as many chunks of text can pass together. Padding a caption to another's length
+// would make its loss depend on its company.
+std::vector<std::vector<Example>> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most) {
+    std::vector<std::vector<Example>> parts;
+    std::map<std::pair<Shape, int64_t>, size_t> filling;
+    for (const Example& example : batch) {
+        const int64_t chunks = model.facts().chunksFor(model.countTokens(example.caption));
+        size_t& part = filling.try_emplace({example.latents.sizes().vec(), chunks}, parts.size()).first->second;
+        if (part == parts.size() || parts[part].size() == most) {
+            part = parts.size();
+            parts.emplace_back();
+        }
+        parts[part].push_back(example);
+    }
+    return parts;
+}
+
 at::Tensor meanLoss(const Family& model, std::span<const Example> examples, Precision precision) {
     std::vector<at::Tensor> noisy;
     std::vector<at::Tensor> targets;
     std::vector<float> times;
-    std::vector<std::string> captions;
     for (const Example& example : examples) {
         const NoiseLevel level = model.schedule().levelAt(example.time);
         noisy.push_back(level.mix(example.latents, example.noise));
         targets.push_back(model.schedule().target(example.latents, example.noise, level));
         times.push_back(static_cast<float>(example.time));
-        captions.push_back(example.caption);
     }
     const at::Device device = model.device();
     const Autocast autocast(device, precision);
     const at::Tensor prediction =
-        model.predict(at::cat(noisy).to(device), at::tensor(times).to(device), model.encodeText(captions));
+        model.predict(at::cat(noisy).to(device), at::tensor(times).to(device), conditioningOf(model, examples));
     return at::mse_loss(prediction.to(at::kFloat), at::cat(targets).to(device));
 }
 
@@ -47,22 +78,19 @@ NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
     return all;
 }
 
-Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
-                    const CaptionSettings& captions, Draw draw) {
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw) {
     return {
         .latents = latents,
         .noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise)),
         .time = model.schedule().drawTime(draw.uniform(Purpose::Time)),
-        .caption = draw.uniform(Purpose::CaptionDropout) < captions.dropout ? "" : caption,
+        .caption = std::move(caption),
     };
 }
 
 double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch, Precision precision,
                            double lossScale) {
     at::Tensor total = at::zeros({}, model.device());
-    for (auto rest = batch; !rest.empty();) {
-        const auto part = rest.first(std::min<size_t>(microBatch, rest.size()));
-        rest = rest.subspan(part.size());
+    for (const std::vector<Example>& part : microBatchesOf(model, batch, microBatch)) {
         const at::Tensor loss =
             meanLoss(model, part, precision) * (static_cast<double>(part.size()) / static_cast<double>(batch.size()));
         if (loss.requires_grad())

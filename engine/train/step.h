@@ -24,13 +24,13 @@ struct Example {
     at::Tensor noise;
     double time = 0;
     std::string caption;
+    std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
 };
 
-Example drawExample(const Family& model, const at::Tensor& latents, const std::string& caption,
-                    const CaptionSettings& captions, Draw draw);
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw);
 
-// Adds the gradient of the batch's mean loss, times `lossScale`, to the trained tensors, `microBatch` pictures at a
-// time. Returns that loss, unscaled.
+// Adds the gradient of the batch's mean loss, times `lossScale`, to the trained tensors, up to `microBatch` pictures of
+// one shape at a time. Each picture weighs the same, whatever its size. Returns that loss, unscaled.
 double accumulateGradients(const Family& model, std::span<const Example> batch, int64_t microBatch,
                            Precision precision = Precision::Fp32, double lossScale = 1);
 

@@ -5,6 +5,7 @@
 #include "recipe/writing.h"
 #include "train/disk_forecast.h"
 #include "train/errors.h"
+#include "train/feed.h"
 #include "train/inheritance.h"
 #include "train/learner.h"
 #include "train/pace.h"
@@ -19,9 +20,8 @@ namespace {
 
 class Trainer {
 public:
-    Trainer(const PreparedRun& run, HeldRun& held, Inheritance inheritance, bool attended, Channel& channel)
-        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel),
-          m_order(run.dataset.epochItems(), m_recipe.seed),
+    Trainer(const PreparedRun& run, Feed& feed, HeldRun& held, Inheritance inheritance, bool attended, Channel& channel)
+        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_feed(feed),
           m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler),
           m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
           m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
@@ -70,16 +70,10 @@ private:
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
         const int64_t number = m_step + 1;
-        const DataOrder::Slice slice = m_order.take(m_position, m_recipe.batchSize);
-        std::vector<Example> batch;
-        batch.reserve(slice.items.size());
-        for (const size_t item : slice.items)
-            batch.push_back(drawExample(*m_run.model, m_run.latents[item], m_run.dataset.pictures[item].caption,
-                                        m_recipe.captions, {m_recipe.seed, number, std::ssize(batch)}));
-
-        const Learner::Outcome outcome = m_learner.learn(number, batch, m_run.schedule.factorAt(number));
+        const Feed::Batch batch = m_feed.take(number, m_position);
+        const Learner::Outcome outcome = m_learner.learn(number, batch.examples, m_run.schedule.factorAt(number));
         m_step = number;
-        m_position = slice.next;
+        m_position = batch.next;
 
         const StepMetrics metrics{m_step, outcome.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
                                   stopwatch.seconds(), outcome.skipped};
@@ -112,14 +106,14 @@ private:
             .step = m_step,
             .totalSteps = m_run.schedule.totalSteps,
             .position = m_position,
-            .epochItems = std::ssize(m_run.dataset.epochItems()),
+            .epochItems = m_run.dataset.itemsPerEpoch(),
             .loss = m_held.metrics().recentLoss(),
             .trainedValues = countValues(weights),
             .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
             .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
             .changes = m_changes,
-            .baseFingerprints = m_run.model->fingerprints(),
-            .dataFingerprint = m_run.dataset.fingerprint(),
+            .baseFingerprints = m_baseFingerprints,
+            .dataFingerprint = m_dataFingerprint,
             .arithmetic = m_run.arithmetic,
             .scaler = m_learner.scaler(),
         };
@@ -155,7 +149,7 @@ private:
     const Recipe& m_recipe;
     HeldRun& m_held;
     Channel& m_channel;
-    DataOrder m_order;
+    Feed& m_feed;
     Learner m_learner;
     std::vector<Manifest::Change> m_changes;
     Previews m_previews;
@@ -164,6 +158,8 @@ private:
     int64_t m_step;
     Position m_position;
 
+    Fingerprints m_baseFingerprints = m_run.model->fingerprints();
+    std::string m_dataFingerprint = m_run.dataset.fingerprint();
     Stopwatch m_sinceSave;
 };
 
@@ -195,29 +191,37 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     const DeviceChoice choice =
         chooseDevice(request.device, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
     channel.post(DeviceChosen{choice.name, choice.reason});
-    PreparedRun run = prepareRun(outset, choice, channel);
+    const PreparedRun run = prepareRun(outset, choice, channel);
     Inheritance inheritance = inherit(outset, run, request, channel);
 
     HeldRun& held = *outset.run;
     const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
+    const int64_t lastStep = request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps;
+    const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
+    Feed feed(run, forecast.checkpointBytes, channel);
     std::string summary = "The run is already at its last step. Raise `steps` or `epochs` to train it further.";
     if (run.stepsDone < totalSteps) {
-        const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
         summary = concat(describeStart(outset), describeTraining(run), "\n",
                          reviewForecast(forecast, run.recipe, held.folder().root, channel));
-        encodePictures(run, channel);
+        summary += "\n" + feed.prepare(lastStep);
     }
 
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
         channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
     outset.checkpoint.reset(); // Its read lock is now the trainer's alone.
-    return Trainer(run, held, std::move(inheritance), request.attended, channel)
-        .trainTo(request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps, summary);
+    return Trainer(run, feed, held, std::move(inheritance), request.attended, channel).trainTo(lastStep, summary);
 }
+
+// What the run held in the cache may now go.
+struct TrimAtEnd {
+    Cache cache;
+    ~TrimAtEnd() { cache.trim(); }
+};
 
 Event lastEventOf(const TrainRequest& request, Channel& channel) {
     RunEnded beforeTraining;
     try {
+        const TrimAtEnd trimming;
         Outset outset = findOutset(request, channel);
         if (const Manifest* resumed = outset.resumed())
             beforeTraining.step = resumed->step;

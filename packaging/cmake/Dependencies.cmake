@@ -6,9 +6,15 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(Threads REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET lcms2 libexif libheif libjpeg libpng libtiff-4 libwebp libwebpdemux)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+find_library(CSV_LIBRARY csv REQUIRED)
+find_library(TIFF_STREAMS_LIBRARY tiffxx REQUIRED)
 
 # Debian ships OpenCV's CMake files only with the package that installs every module, so find the two that we use.
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)

@@ -13,6 +13,7 @@ class TestCommands : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void reportsAndDumpsADataset();
     void trainsThenSamples();
     void badInputExitsWith2_data();
     void badInputExitsWith2();
@@ -207,6 +208,26 @@ void TestCommands::listsInspectsAndDiffs() {
     for (const nlohmann::json& each : json("checkpoints run --pin 1"))
         listed += concat(each.at("step").dump(), " ", each.at("whole").dump(), " ", each.at("pinned").dump(), "; ");
     QCOMPARE(listed, "1 true true; 2 false false; 3 true false; ");
+}
+
+void TestCommands::reportsAndDumpsADataset() {
+    Burnish burnish;
+    burnish.scratch.copy(testsFolder() / "fixtures/messy/jsonl", "set");
+    QCOMPARE(burnish.run("data set --resolution 512 --json --dump out --set epochs=3"), 0);
+    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    QCOMPARE(report["pictures"][1],
+             nlohmann::json::parse(R"({"path": "images/b.png", "caption": "007", "width": 96, "height": 64,
+        "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"]})"));
+    QCOMPARE(report["problems"][0]["path"].get<std::string>(), "images/gone.png");
+    QCOMPARE(report["steps"].get<int>(), 3);
+    const Picture source = readPicture(burnish.scratch / "set/images/b.png").picture;
+    QCOMPARE(readPicture(burnish.scratch / "out/images/b.png.png").picture, cropToFit(source, {640, 384}));
+
+    QCOMPARE(burnish.run("data set"), 0);
+    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "2 pictures at 64 px");
+    QCOMPARE(burnish.run("data set --dump set/images/out"), 2);
+    VERIFY_CONTAINS(burnish.messages, "inside the dataset");
+    QCOMPARE(burnish.run("data set --resolution big"), 2);
 }
 
 QTEST_GUILESS_MAIN(TestCommands)

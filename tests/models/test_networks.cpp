@@ -37,7 +37,7 @@ void TestNetworks::tokenizerMatchesTransformers() {
                                   config.count("max_position_embeddings", 0));
     int64_t row = 0;
     for (const std::string text : golden.input("texts"))
-        QVERIFY2(at::tensor(tokenizer.encode(text)).equal(golden["ids"][row++]), text.c_str());
+        QVERIFY2(at::tensor(tokenizer.chunk(tokenizer.tokenize(text), 0)).equal(golden["ids"][row++]), text.c_str());
     QCOMPARE(row, golden["ids"].size(0));
 }
 
@@ -52,6 +52,9 @@ void TestNetworks::textEncoderMatchesTransformers() {
     };
     QVERIFY(isWithin(relativeError(encode(1), golden["text"]), tolerance, "last layer"));
     QVERIFY(isWithin(relativeError(encode(2), golden["text_skip_2"]), tolerance, "clip_skip 2"));
+    const std::string longText = golden.input("texts").back();
+    const at::Tensor chunked = golden.load(std::array{Role::TextEncoder})->encodeText({longText}).at("text");
+    QVERIFY(isWithin(relativeError(chunked, golden["text_long"]), tolerance, "a long text"));
 }
 
 void TestNetworks::unetMatchesDiffusers_data() {

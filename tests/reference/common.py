@@ -2,6 +2,8 @@
 
 import math
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -40,18 +42,44 @@ def load_pipeline(folder: Path) -> diffusers.StableDiffusionPipeline:
     return pipeline
 
 
+@torch.no_grad()
+def chunked_states(pipeline, text: str) -> torch.Tensor:
+    """A text's states, joined as kohya joins them."""
+    tokenizer = pipeline.tokenizer
+    ids, room = tokenizer(text, add_special_tokens=False).input_ids, tokenizer.model_max_length - 2
+    pieces = [[tokenizer.bos_token_id, *ids[start : start + room], tokenizer.eos_token_id] for start in range(0, len(ids) or 1, room)]
+    padded = [piece + [tokenizer.pad_token_id] * (room + 2 - len(piece)) for piece in pieces]
+    states = [pipeline.text_encoder(torch.tensor([piece])).last_hidden_state for piece in padded]
+    return torch.cat([states[0][:, :1], *(each[:, 1:-1] for each in states), states[-1][:, -1:]], 1)
+
+
+@contextmanager
+def reading(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iterator[dict]:
+    """The pipeline's arguments for the prompts. It would cut a long one, so its UNet is handed the chunks instead."""
+    texts = [chunked_states(pipeline, each) for each in (sample.negative, sample.prompt)]
+    if any(each.shape[1] > pipeline.tokenizer.model_max_length for each in texts):
+        predict = pipeline.unet.forward
+
+        def one_by_one(latents: torch.Tensor, time: torch.Tensor, **_: object) -> tuple[torch.Tensor]:
+            return (torch.cat([predict(each[None], time, text).sample for each, text in zip(latents, texts[-len(latents) :])]),)
+
+        pipeline.unet.forward = one_by_one
+    yield {"prompt": sample.prompt, "negative_prompt": sample.negative}
+    vars(pipeline.unet).pop("forward", None)
+
+
 def draw_with_diffusers(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> np.ndarray:
     own_scheduler = pipeline.scheduler
     pipeline.scheduler = SAMPLERS[sample.sampler].from_config(own_scheduler.config)
-    result = pipeline(
-        sample.prompt,
-        negative_prompt=sample.negative,
-        num_inference_steps=sample.steps,
-        guidance_scale=sample.guidance,
-        width=sample.width,
-        height=sample.height,
-        generator=torch.Generator().manual_seed(sample.seed),
-    )
+    with reading(pipeline, sample) as prompts:
+        result = pipeline(
+            **prompts,
+            num_inference_steps=sample.steps,
+            guidance_scale=sample.guidance,
+            width=sample.width,
+            height=sample.height,
+            generator=torch.Generator().manual_seed(sample.seed),
+        )
     pipeline.scheduler = own_scheduler
     return np.array(result.images[0])
 

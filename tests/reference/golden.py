@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from common import Sample, draw_with_diffusers, load_pipeline
+from common import Sample, chunked_states, draw_with_diffusers, load_pipeline
 from diffusers import DDPMScheduler
 from diffusers.optimization import get_scheduler
 from peft import LoraConfig, inject_adapter_in_model
@@ -71,6 +71,7 @@ def record_networks(pipeline) -> Tensors:
         "ids": token_ids(pipeline, TEXTS),
         "text": text,
         "text_skip_2": pipeline.text_encoder.final_layer_norm(states.hidden_states[-2]),
+        "text_long": chunked_states(pipeline, TEXTS[-1]),
         "latents": latents,
         "times": times,
         "prediction": pipeline.unet(latents, times, text).sample,

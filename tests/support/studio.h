@@ -30,9 +30,14 @@ public:
         return nullptr;
     }
 
-    void drop(const fs::path& path) {
+    void drop(const fs::path& path) { dropAll({path}); }
+
+    void dropAll(const std::vector<fs::path>& paths) {
+        QList<QUrl> urls;
+        for (const fs::path& path : paths)
+            urls << QUrl::fromLocalFile(toQString(path));
         QMimeData data;
-        data.setUrls({QUrl::fromLocalFile(toQString(path))});
+        data.setUrls(urls);
         const QPoint middle = window.rect().center();
         QDragEnterEvent enter(middle, Qt::CopyAction, &data, Qt::LeftButton, Qt::NoModifier);
         QApplication::sendEvent(window.windowHandle(), &enter);

@@ -68,6 +68,8 @@ inline fs::path programPath() {
 
 class Scratch {
 public:
+    ~Scratch() { removeQuietly(path()); } // Qt cannot remove a name that is not UTF-8.
+
     fs::path path() const { return m_folder.path().toStdString(); }
     fs::path operator/(const fs::path& name) const { return path() / name; }
 
@@ -87,6 +89,30 @@ private:
     QTemporaryDir m_folder;
 };
 
+// Gives the program, and those that it starts, an empty cache for as long as it lives.
+class OwnCache {
+public:
+    OwnCache() { qputenv("BURNISH_CACHE", m_scratch.path().c_str()); }
+    ~OwnCache() { qputenv("BURNISH_CACHE", m_before); }
+    OwnCache(const OwnCache&) = delete;
+    OwnCache& operator=(const OwnCache&) = delete;
+
+    std::vector<fs::path> entries() const {
+        std::vector<fs::path> files;
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(m_scratch.path()))
+            if (entry.is_regular_file() && entry.path().parent_path().filename() != "leases")
+                files.push_back(entry.path());
+        return files;
+    }
+
+private:
+    Scratch m_scratch;
+    QByteArray m_before = qgetenv("BURNISH_CACHE");
+};
+
+inline const OwnCache
+    testsCache; // NOLINT(cert-err58-cpp,bugprone-throwing-static-initialization): no test may touch the user's.
+
 // The problem and the remedy of the bad input that `action` reports.
 template <class Action>
 std::string complaintOf(Action action) {
@@ -94,7 +120,7 @@ std::string complaintOf(Action action) {
         action();
     } catch (const Error& error) {
         const bool proper = error.isBadInput() && !error.remedy().empty();
-        return proper ? concat(error.problem(), " ", error.remedy()) : "not reported as bad input with a remedy";
+        return proper ? error.withRemedy() : "not reported as bad input with a remedy";
     }
     return "no error";
 }

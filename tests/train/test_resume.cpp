@@ -161,8 +161,8 @@ void TestResume::listsEditsToTheData() {
     QCOMPARE(run.train(2), "");
     const Dataset before = run.folder.readData();
     for (size_t index = 5; index < before.pictures.size(); ++index) // Fewer are left than the epoch has used.
-        fs::remove(before.pictures[index].path);
-    writeDurably(fs::path(before.pictures[0].path).replace_extension(".txt"), "another");
+        fs::remove(before.pictures[index].file.path);
+    writeDurably(fs::path(before.pictures[0].file.path).replace_extension(".txt"), "another");
     fs::copy(testsFolder() / "fixtures/bold/04e00.png", pictures / "new.png");
 
     QCOMPARE(run.resume(), "");

@@ -61,7 +61,7 @@ TinyRun::Settings settings() {
             "save={every_steps: 1, keep: 1}",
             "preview.every_steps=0",
             "groups={name: a, match: unet.conv_out, rank: 1, lr: 0.1}",
-            concat("data=", testsFolder() / "fixtures/messy/phone")};
+            concat("data=", testsFolder() / "fixtures/messy/loose/phone")};
 }
 
 // Trains as the window does, and gives each failed save the answer. Returns the events.

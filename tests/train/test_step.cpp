@@ -215,24 +215,18 @@ void TestStep::nonFiniteGradientChangesNothing() {
 
 void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
     const auto model = openModel({}, at::kCPU);
-    const auto draw = [&](Draw where) {
-        return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", {.dropout = 0.25}, where);
-    };
+    const auto draw = [&](Draw where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
     const Example first = draw({1, 7, 2});
     QVERIFY(draw({1, 7, 2}).noise.equal(first.noise));
     for (const Draw other : {Draw{2, 7, 2}, Draw{1, 8, 2}, Draw{1, 7, 3}, Draw{1, 2, 7}})
         QVERIFY(!draw(other).noise.equal(first.noise));
 
     std::set<double> times;
-    int dropped = 0;
-    for (int64_t step = 1; step <= 20'000; ++step) {
-        const Example example = draw({1, step, 0});
-        times.insert(example.time);
-        dropped += example.caption.empty() ? 1 : 0;
-    }
+
+    for (int64_t step = 1; step <= 20'000; ++step)
+        times.insert(draw({1, step, 0}).time);
     QCOMPARE(times.size(), 1000);
     QCOMPARE(*times.rbegin(), 999.0);
-    QVERIFY(std::abs(dropped - 5000) < 250);
 }
 
 QTEST_GUILESS_MAIN(TestStep)

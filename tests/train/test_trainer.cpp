@@ -22,7 +22,7 @@ private Q_SLOTS:
     void refusalLeavesTheFolderAsItWas();
     void stopsWhenAGroupCannotLearn();
     void divergedStateIsNotSaved();
-    void warnsOfCaptionsThatAreMissingOrCut();
+    void warnsOfWhatTheScanFinds();
     void damagedCheckpointIsPassedOver();
     void samplingNoticesAChangedBase();
     void samplesTheAverageOnlyWhenAsked();
@@ -182,18 +182,19 @@ void TestTrainer::divergedStateIsNotSaved() {
     QVERIFY(run.savedSteps().empty());
 }
 
-void TestTrainer::warnsOfCaptionsThatAreMissingOrCut() {
+void TestTrainer::warnsOfWhatTheScanFinds() {
     const Scratch data;
     const fs::path picture = *std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin();
     data.copy(picture, "bare.png");
-    data.copy(picture, "wordy.png");
-    data.write("wordy.txt", "1 2 3 4 5 6 7 8 9 0 1 2 3 4 5");
-    TinyRun run({"steps=1", "preview.negative=a b c d e f g h i j k l m n o"});
+    data.write("empty.png", "");
+    data.write("orphan.txt", "a cat");
+    TinyRun run({"steps=1", "resolution=72"});
     run.request.draft.addData({data.path()});
     QCOMPARE(run.train(), "");
-    VERIFY_CONTAINS(run.notices(), "m n o\" is cut");
     VERIFY_CONTAINS(run.notices(), "1 picture will be trained with no caption");
-    VERIFY_CONTAINS(run.notices(), concat("14 tokens, such as that of ", data / "wordy.png"));
+    VERIFY_CONTAINS(run.notices(), "1 picture will be enlarged");
+    VERIFY_CONTAINS(run.notices(), concat(data / "empty.png", " is empty"));
+    VERIFY_CONTAINS(run.notices(), "No picture goes with 1 caption file");
 }
 
 void TestTrainer::damagedCheckpointIsPassedOver() {

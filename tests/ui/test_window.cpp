@@ -1,11 +1,8 @@
 #include "runs/metrics.h"
 #include "runs/run_folder.h"
 #include "support/studio.h"
-#include "ui/picture_model.h"
 #include "ui/smoother.h"
 #include "ui/theme.h"
-
-#include <QAbstractItemModelTester>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -20,7 +17,6 @@ private Q_SLOTS:
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
     void supersededWorkIsDropped();
-    void pictureModelKeepsTheContract();
     void smoothingStartsAtTheFirstValue();
 };
 
@@ -77,7 +73,7 @@ void TestWindow::showsErrorsAndStaysUsable() {
     Studio studio;
     studio.drop(studio.scratch.write("empty/notes.txt", "").parent_path());
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("no usable picture"), patience);
-    VERIFY_CONTAINS(studio.text("remedy"), "Choose a folder of JPEG");
+    VERIFY_CONTAINS(studio.text("remedy"), "looked for JPEG");
 
     const fs::path model = studio.scratch.copy(resourcesFolder() / "starter", "model");
     fs::resize_file(model / "vae/diffusion_pytorch_model.safetensors", 100'000);
@@ -153,14 +149,6 @@ void TestWindow::supersededWorkIsDropped() {
     QThreadPool::globalInstance()->waitForDone();
     QTRY_VERIFY(!job.isRunning());
     QCOMPARE(results, std::vector{2});
-}
-
-void TestWindow::pictureModelKeepsTheContract() {
-    PictureModel model;
-    const QAbstractItemModelTester tester(&model);
-    model.setPictures(scanDataset({{examplePictures()}}).pictures);
-    QTRY_VERIFY_WITH_TIMEOUT(model.index(15).data(Qt::DecorationRole).isValid(), patience);
-    QCOMPARE(model.index(0).data().toString(), "capital");
 }
 
 void TestWindow::smoothingStartsAtTheFirstValue() {

@@ -4,7 +4,7 @@
 #include "ui/checkpoints/heat_map.h"
 #include "ui/checkpoints/wipe_panel.h"
 #include "ui/conversions.h"
-#include "ui/widgets/folder_dialog.h"
+#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/tables.h"
 

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "ui/dialogs/dialog.h"
-#include "ui/widgets/folder_dialog.h"
+#include "ui/widgets/file_dialogs.h"
 
 #include <QFormLayout>
 #include <QLineEdit>

@@ -1,13 +1,8 @@
 #pragma once
 
-#include "ui/picture_model.h"
 #include "ui/run_setup.h"
 
 #include <QStackedWidget>
-
-class QFrame;
-class QLabel;
-class QPlainTextEdit;
 
 namespace burnish {
 
@@ -18,7 +13,7 @@ class DataPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    explicit DataPage(const RunSetup& setup);
+    explicit DataPage(RunSetup& setup);
 
     WelcomePage& welcome() { return *m_welcome; }
 
@@ -26,19 +21,10 @@ signals:
     void openRequested(const std::vector<fs::path>& paths);
 
 private:
-    void browse();
-    void showDataset();
-    void showSummary();
+    void browseFolders();
+    void browseFiles();
 
-    const RunSetup* m_setup;
-    PictureModel m_pictures;
     WelcomePage* m_welcome;
-    QWidget* m_content;
-    QLabel* m_summary;
-    QLabel* m_detail;
-    QLabel* m_starterHint;
-    QPlainTextEdit* m_problems;
-    QFrame* m_problemsCard;
 };
 
 } // namespace burnish

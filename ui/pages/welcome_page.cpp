@@ -11,15 +11,19 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     QLabel* icon = centred(label());
     icon->setPixmap(iconPixmap("folder", 56, colour::accent));
     QPushButton* browse = button(tr("Choose a folder…"), "browse");
+    QPushButton* files = button(tr("Choose files…"), "browseFiles");
     QPushButton* example = button(tr("Try the example"), "example", "primary");
-    connect(browse, &QPushButton::clicked, this, &WelcomePage::browseRequested);
+    connect(browse, &QPushButton::clicked, this, &WelcomePage::folderRequested);
+    connect(files, &QPushButton::clicked, this, &WelcomePage::filesRequested);
     connect(example, &QPushButton::clicked, this, &WelcomePage::exampleRequested);
 
     QBoxLayout* words = column(
-        {icon, centred(label(tr("Drop a folder of pictures here"), "headline")),
-         centred(label(tr("Give each its caption in a text file of the same name: cat.jpg and cat.txt."), "quiet"))},
+        {icon, centred(label(tr("Drop your pictures here"), "headline")),
+         centred(label(
+             tr("Folders, loose files, a zip or a tar, with captions in text files (cat.jpg, cat.txt) or in a table."),
+             "quiet"))},
         8);
-    m_dropArea->setLayout(padded(column({words, row({Grow(), browse, example, Grow()})}, 28), 90, 48));
+    m_dropArea->setLayout(padded(column({words, row({Grow(), browse, files, example, Grow()})}, 28), 90, 48));
     setDragOver(false);
 
     QLabel* note = centred(

@@ -20,7 +20,8 @@ public:
     void showRuns(const std::vector<RunSummary>& runs);
 
 signals:
-    void browseRequested();
+    void folderRequested();
+    void filesRequested();
     void exampleRequested();
     void resumeRequested(const fs::path& run);
     void viewRequested(const fs::path& run);

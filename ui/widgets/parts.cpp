@@ -65,6 +65,14 @@ QPushButton* button(const QString& text, const QString& name, const char* look) 
     return button;
 }
 
+QLineEdit* lineField(const QString& hint, const QString& name) {
+    auto* field = new QLineEdit;
+    field->setObjectName(name);
+    field->setPlaceholderText(hint);
+    field->setAccessibleName(hint);
+    return field;
+}
+
 QPushButton* choiceButton(const Choice& choice, const char* look) {
     QPushButton* made = button(choice.text, choice.name, look);
     QObject::connect(made, &QPushButton::clicked, made, choice.action);

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QFrame>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPushButton>
 #include <functional>
 #include <variant>
@@ -20,6 +21,9 @@ QLabel* label(const QString& text = {}, const char* look = "");
 QLabel* paragraph(const QString& text = {}, const char* look = "");
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* look = "");
+
+// `hint` shows while it is empty.
+QLineEdit* lineField(const QString& hint, const QString& name);
 
 // Something that the user may answer with.
 struct Choice {

@@ -1,6 +1,6 @@
 #include "ui/widgets/run_bar.h"
 
-#include "ui/widgets/folder_dialog.h"
+#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
 
 #include <QComboBox>

@@ -17,16 +17,6 @@ int pictureSide(int cellWidth, int pictures) {
     return (cellWidth - tileGap - (pictures - 1) * pairGap) / pictures;
 }
 
-void drawPicture(QPainter& painter, const QRect& frame, const QImage& image) {
-    painter.fillRect(frame, colour::canvas);
-    if (!image.isNull()) {
-        const QSize pixels = frame.size() * painter.device()->devicePixelRatio();
-        painter.drawImage(frame, image.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation));
-    }
-    painter.setPen(colour::line);
-    painter.drawRect(frame.adjusted(0, 0, -1, -1));
-}
-
 class TileDelegate final : public QStyledItemDelegate {
 public:
     TileDelegate(int pictures, QListView* view) : QStyledItemDelegate(view), m_pictures(pictures), m_view(view) {}
@@ -36,9 +26,9 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const int side = pictureSide(option.rect.width(), m_pictures);
         const QRect frame(option.rect.topLeft(), QSize(side, side));
-        drawPicture(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
         if (const QVariant target = index.data(TileView::targetRole); target.isValid())
-            drawPicture(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
+            drawFitted(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
 
         const QString caption = index.data().toString();
         const QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
@@ -55,8 +45,23 @@ private:
 
 } // namespace
 
-TileView::TileView(Tiles tiles, int leastSide)
-    : m_picturesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide) {
+QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
+    QRect place({}, image.isNull() ? frame.size() : image.size().scaled(frame.size(), Qt::KeepAspectRatio));
+    place.moveCenter(frame.center());
+    painter.fillRect(place, colour::canvas);
+    if (!image.isNull()) {
+        const QSize pixels = place.size() * painter.device()->devicePixelRatio();
+        painter.drawImage(place, image.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation));
+    }
+    painter.setRenderHint(QPainter::Antialiasing, false);
+    painter.setPen(colour::line);
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(place.adjusted(0, 0, -1, -1));
+    return place;
+}
+
+TileView::TileView(Tiles tiles, int leastSide, int textHeight)
+    : m_picturesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide), m_textHeight(textHeight) {
     setItemDelegate(new TileDelegate(m_picturesPerTile, this));
     setFlow(LeftToRight);
     setWrapping(true);
@@ -72,7 +77,7 @@ void TileView::resizeEvent(QResizeEvent* event) {
     const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
     const int columns = std::max(1, room / (m_picturesPerTile * m_leastSide + tileGap));
     const int cellWidth = room / columns;
-    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + captionHeight + 6});
+    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + m_textHeight});
     QListView::resizeEvent(event);
 }
 

@@ -13,7 +13,8 @@ public:
     enum class Tiles : std::uint8_t { Single, Pairs };
     static constexpr int targetRole = Qt::UserRole;
 
-    TileView(Tiles tiles, int leastSide);
+    // A tile is as much taller than its pictures as `textHeight`.
+    TileView(Tiles tiles, int leastSide, int textHeight = 30);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -21,6 +22,10 @@ protected:
 private:
     int m_picturesPerTile;
     int m_leastSide;
+    int m_textHeight;
 };
+
+// As large as fits in the middle of `frame`, with an outline. Returns where it is.
+QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image);
 
 } // namespace burnish

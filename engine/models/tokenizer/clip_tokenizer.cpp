@@ -1,15 +1,17 @@
 #include "models/tokenizer/clip_tokenizer.h"
 
+#include "core/hash.h"
 #include "core/text.h"
 #include "formats/config_file.h"
 #include "models/tokenizer/clip_words.h"
 
 #include <algorithm>
+#include <array>
 
 namespace burnish {
 
 ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int64_t positions)
-    : m_vocabulary(readVocabulary(folder)), m_length(std::max<int64_t>(positions, 2)) {
+    : m_vocabulary(readVocabulary(folder)), m_length(std::max<int64_t>(positions, 3)) {
     const std::string remedy = "Check that the tokenizer and the text encoder come from the same model.";
     for (const auto& [token, id] : m_vocabulary.ids)
         if (id < 0 || id >= vocabularySize)
@@ -23,7 +25,7 @@ ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int
             configs.emplace_back(folder / name);
     for (const ConfigFile& config : configs) {
         const double length = config.number("model_max_length", static_cast<double>(m_length)); // 1e30 when unset.
-        m_length = static_cast<size_t>(std::clamp(length, 2.0, static_cast<double>(m_length)));
+        m_length = static_cast<size_t>(std::clamp(length, 3.0, static_cast<double>(m_length)));
     }
 
     const auto special = [&](const char* key, std::string token) {
@@ -42,19 +44,28 @@ ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int
     std::ranges::sort(m_vocabulary.addedTokens, std::greater(), &std::string::size); // The longest match wins.
 }
 
-std::vector<int64_t> ClipTokenizer::encode(std::string_view text) const {
-    std::vector<int64_t> ids = tokenize(text);
-    ids.resize(std::min(ids.size(), capacity()));
-    ids.insert(ids.begin(), m_start);
+std::vector<int64_t> ClipTokenizer::chunk(const std::vector<int64_t>& tokens, size_t index) const {
+    std::vector<int64_t> ids{m_start};
+    for (size_t place = index * capacity(); place < std::min(tokens.size(), (index + 1) * capacity()); ++place)
+        ids.push_back(tokens[place]);
     ids.push_back(m_end);
     ids.resize(m_length, m_padding);
     return ids;
 }
 
-// Stops soon after the encoder is full.
+std::string ClipTokenizer::fingerprint() const {
+    uint64_t entries = 0; // A sum, since the tables have no order.
+    for (const auto& [token, id] : m_vocabulary.ids)
+        entries += hash64(concat(token, "=", id));
+    for (const auto& [pair, rank] : m_vocabulary.mergeRanks)
+        entries += hash64(concat(pair, "#", rank));
+    return concat(entries, " ", join(m_vocabulary.addedTokens, " "), " ",
+                  join(std::array{m_start, m_end, m_padding, m_unknown}, " "), " ", m_length, " ");
+}
+
 std::vector<int64_t> ClipTokenizer::tokenize(std::string_view text) const {
     std::vector<int64_t> ids;
-    while (!text.empty() && ids.size() <= capacity()) {
+    while (!text.empty()) {
         size_t plainLength = text.size();
         const std::string* added = nullptr;
         for (const std::string& token : m_vocabulary.addedTokens) {
@@ -64,8 +75,7 @@ std::vector<int64_t> ClipTokenizer::tokenize(std::string_view text) const {
             }
         }
         for (const std::string& word : clipWords(text.substr(0, plainLength)))
-            if (ids.size() <= capacity())
-                appendWord(word, ids);
+            appendWord(word, ids);
         if (added == nullptr)
             break;
         ids.push_back(m_vocabulary.ids.at(*added));

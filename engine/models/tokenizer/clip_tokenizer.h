@@ -9,13 +9,13 @@ class ClipTokenizer {
 public:
     ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int64_t positions);
 
-    // The start token, as much of the text as fits, the end token, and padding up to the encoder's length.
-    std::vector<int64_t> encode(std::string_view text) const;
-    bool fits(std::string_view text) const { return tokenize(text).size() <= capacity(); }
-    size_t capacity() const { return m_length - 2; }
+    std::vector<int64_t> tokenize(std::string_view text) const;
+    // The start token, that chunk's share of the tokens, the end token, and padding up to the encoder's length.
+    std::vector<int64_t> chunk(const std::vector<int64_t>& tokens, size_t index) const;
+    size_t capacity() const { return m_length - 2; } // Of a chunk.
+    std::string fingerprint() const;
 
 private:
-    std::vector<int64_t> tokenize(std::string_view text) const;
     void appendWord(const std::string& word, std::vector<int64_t>& ids) const;
 
     Vocabulary m_vocabulary;

@@ -1,0 +1,133 @@
+#include "app/commands.h"
+#include "app/output.h"
+#include "app/terminal.h"
+#include "core/text.h"
+#include "data/survey.h"
+#include "data/variants.h"
+#include "session/data_report.h"
+#include "session/inspection.h"
+
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+RecipeDraft draftFrom(const DataArguments& arguments) {
+    if (arguments.path.empty())
+        throw badInput("PATH is empty.", "Name a folder, a picture, an archive, a table or a recipe.");
+    RecipeDraft draft;
+    if (isRecipeFile(arguments.path))
+        draft.addFile(arguments.path);
+    else
+        draft.addData({arguments.path});
+    if (!arguments.model.empty())
+        draft.addLiteral("model.base", arguments.model, "--model");
+    if (!arguments.resolution.empty())
+        draft.addLiteral("resolution", arguments.resolution, "--resolution");
+    for (const std::string& assignment : arguments.assignments)
+        draft.addAssignment(assignment);
+    return draft;
+}
+
+Json toJson(const DatasetPicture& picture, const ResolvedRecipe& setup, const Buckets& buckets) {
+    const Crop crop = cropOf(picture, buckets);
+    const std::vector<std::string> captions = picture.captions();
+    return {{"path", reportedName(picture, setup.recipe)},
+            {"caption", captions.front()},
+            {"width", picture.facts.size.width},
+            {"height", picture.facts.size.height},
+            {"bucket", {crop.scaled.width, crop.scaled.height}},
+            {"repeats", picture.treatment.repeats},
+            {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
+            {"tokens", setup.tokens.count(captions.front())},
+            {"captions", captions}};
+}
+
+Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
+    const Buckets buckets(setup.recipe);
+    Json pictures = Json::array();
+    for (const DatasetPicture& picture : dataset.pictures)
+        pictures.push_back(toJson(picture, setup, buckets));
+    Json problems = Json::array();
+    for (const Problem& problem : dataset.findings.problems)
+        problems.push_back({{"path", problem.name}, {"message", problem.message}});
+    Json report{{"pictures", nullptr},
+                {"problems", std::move(problems)},
+                {"notes", dataset.findings.notes},
+                {"skipped", {{"litter", dataset.findings.litter}, {"other", dataset.findings.otherFiles}}},
+                {"resolution", settled(setup.recipe.resolution)},
+                {"steps", plannedSteps(setup.recipe, dataset.itemsPerEpoch())}};
+    report["pictures"] = std::move(pictures); // Last, since an ordered object copies its members as it grows.
+    return report;
+}
+
+void printPictures(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
+    const auto sides = [](Size size) { return concat(size.width, "x", size.height); };
+    Table pictures{{"Picture", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
+    for (const DatasetPicture& picture : dataset.pictures)
+        pictures.push_back({reportedName(picture, setup.recipe), sides(picture.facts.size),
+                            sides(buckets.of(picture.facts.size)), toText(picture.treatment.repeats),
+                            toText(setup.tokens.count(picture.caption())), join(picture.captions(), " | ")});
+    printTable(pictures);
+    Table counts{{}, {"Bucket", "Pictures"}};
+    for (const auto& [bucket, count] : countByBucket(dataset, buckets))
+        counts.push_back({sides(bucket), toText(count)});
+    printTable(counts);
+}
+
+void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& buckets) {
+    std::cout << '\n';
+    const auto mention = [&](const char* trait, const auto& hasIt) {
+        const auto first = std::ranges::find_if(dataset.pictures, hasIt);
+        if (first != dataset.pictures.end())
+            std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.pictures, hasIt), "picture"),
+                                ", such as ", reportedName(*first, recipe), ".\n");
+    };
+    mention("No caption", [](const DatasetPicture& each) { return !each.hasCaption(); });
+    mention("Too small", [&](const DatasetPicture& each) { return isTooSmall(each.facts.size, buckets); });
+    mention("Heavily cropped", [&](const DatasetPicture& each) { return isHeavilyCropped(each.facts.size, buckets); });
+    if (const auto groups = nearDuplicates(looksOf(dataset)); !groups.empty())
+        std::cout << concat("Near-duplicates: ", counted(std::ssize(groups), "group"), ", such as ",
+                            reportedName(dataset.pictures[groups[0][0]], recipe), " and ",
+                            reportedName(dataset.pictures[groups[0][1]], recipe), ".\n");
+    if (const std::string skipped = describeSkipped(dataset.findings); !skipped.empty())
+        std::cout << skipped << '\n';
+    for (const std::string& note : dataset.findings.notes)
+        std::cout << "Note: " << note << '\n';
+    for (const Problem& problem : dataset.findings.problems)
+        std::cout << "Problem: " << problem.message << '\n';
+    std::cout << concat(counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution),
+                        " px for the model ", recipe.model.base, ", and ",
+                        counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
+                        describePlan(recipe, dataset.itemsPerEpoch(), std::ssize(dataset.pictures)), "\n");
+}
+
+Dataset scan(const Recipe& recipe, const fs::path& dump) {
+    if (recipe.data.empty())
+        throw badInput("The recipe has no pictures.", "Give a folder under `data`.");
+    Terminal terminal;
+    Dataset dataset = scanAndDump(recipe, dump, [&](int64_t done, int64_t total) {
+        terminal.show(StageReached{"Checking pictures", done, total});
+    });
+    dataset.dropLeftOut();
+    return dataset;
+}
+
+} // namespace
+
+int runData(const DataArguments& arguments) {
+    const ResolvedRecipe setup = resolveRecipe(draftFrom(arguments));
+    const Dataset dataset = scan(setup.recipe, arguments.dump);
+    if (arguments.json) {
+        printJson(toJson(dataset, setup));
+    } else {
+        const Buckets buckets(setup.recipe);
+        printPictures(dataset, setup, buckets);
+        printSummary(dataset, setup.recipe, buckets);
+    }
+    return 0;
+}
+
+} // namespace burnish

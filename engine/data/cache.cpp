@@ -1,0 +1,202 @@
+#include "data/cache.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/installation.h"
+#include "core/machine.h"
+#include "core/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cstdlib>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace burnish {
+namespace {
+
+constexpr size_t hashDigits = 32;
+constexpr uint64_t chunkBytes = 1UL << 20U;
+constexpr uint64_t blockBytes = 4096;
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+fs::path chosenFolder() {
+    if (const std::string folder = variable("BURNISH_CACHE"); !folder.empty())
+        return resolvePath(folder);
+    const std::string caches = variable("XDG_CACHE_HOME");
+    return resolvePath(caches.empty() ? "~/.cache" : caches) / "burnish/data";
+}
+
+uint64_t chosenLimit() {
+    const std::string text = variable("BURNISH_CACHE_GIB");
+    double gibibytes = 20;
+    const char* end = text.data() + text.size();
+    if (!text.empty() && (std::from_chars(text.data(), end, gibibytes).ptr != end || !(gibibytes >= 0)))
+        throw badInput(concat("BURNISH_CACHE_GIB cannot be `", text, "`."), "Make it a number, such as 50 or 0.5.");
+    return static_cast<uint64_t>(std::min(gibibytes, 1e9) * (1U << 30U));
+}
+
+// The folder is the user's choice, so nothing is removed from it that is not named as we name things.
+bool isHex(const std::string& name, size_t digits) {
+    return name.size() == digits && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+struct Entry {
+    int64_t used = 0;
+    uint64_t bytes = 0;
+    std::string key;
+};
+
+std::vector<Entry> entriesIn(const fs::path& cache) {
+    std::vector<Entry> entries;
+    for (const fs::path& folder : entriesOf(cache)) {
+        for (const fs::path& file : isHex(folder.filename(), 2) ? entriesOf(folder) : std::vector<fs::path>()) {
+            const FileStamp stamp = stampOf(file);
+            if (isHex(file.filename(), hashDigits) && isFile(file))
+                entries.push_back({stamp.modified, (stamp.bytes / blockBytes + 1) * blockBytes, file.filename()});
+        }
+    }
+    return entries;
+}
+
+} // namespace
+
+std::string Cache::keyOf(std::string_view description) {
+    return Hasher().add(buildName()).add(description).hex();
+}
+
+Cache::Cache() : m_folder(chosenFolder()), m_limitBytes(chosenLimit()) {}
+
+Cache::~Cache() {
+    if (m_lease)
+        removeQuietly(m_lease->path());
+}
+
+bool Cache::verify(const std::string& key, const Sink& onChunk) const {
+    const fs::path path = pathOf(key);
+    try {
+        const File file(path, File::Mode::Read);
+        const uint64_t size = std::max(file.size(), hashDigits) - hashDigits;
+        Hasher hasher;
+        std::string chunk;
+        for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
+            chunk.resize(std::min(chunkBytes, size - offset));
+            file.read(offset, chunk);
+            hasher.add(chunk);
+            onChunk(chunk);
+        }
+        chunk.resize(hashDigits);
+        file.read(size, chunk);
+        ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); // Its time is that of its last use.
+        return chunk == hasher.add(key).hex();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+std::optional<std::string> Cache::read(const std::string& key) const {
+    std::string bytes;
+    return verify(key, [&](std::string_view chunk) { bytes += chunk; }) ? std::optional(std::move(bytes))
+                                                                        : std::nullopt;
+}
+
+bool Cache::isWhole(const std::string& key, const std::function<void()>& onChunk) const {
+    return verify(key, [&](std::string_view) {
+        if (onChunk)
+            onChunk();
+    });
+}
+
+void Cache::write(const std::string& key, std::string_view bytes) {
+    write(key, [&](const Sink& sink) { sink(bytes); });
+}
+
+// Nothing is synced: what a power cut spoils fails its checksum.
+void Cache::write(const std::string& key, const std::function<void(const Sink&)>& fill) {
+    const fs::path partial = partialOf(lease().path());
+    try {
+        File file(partial, File::Mode::Replace);
+        const uint64_t room = std::max(freeDiskBytes(m_folder), m_reserveBytes) - m_reserveBytes;
+        Hasher hasher;
+        uint64_t size = 0;
+        fill([&](std::string_view bytes) {
+            if (size + bytes.size() > room)
+                throw failure(concat("The drive of the cache, ", m_folder, ", is nearly full."),
+                              "Free some space, or set BURNISH_CACHE to a folder on another drive.");
+            file.write(size, bytes);
+            hasher.add(bytes);
+            size += bytes.size();
+        });
+        file.write(size, hasher.add(key).hex());
+        createFolder(pathOf(key).parent_path());
+        renamePath(partial, pathOf(key));
+        m_bytesSinceTrim += size;
+    } catch (...) {
+        removeQuietly(partial);
+        throw;
+    }
+    if (m_bytesSinceTrim > std::max(m_limitBytes / 20, 64 * chunkBytes))
+        trim();
+}
+
+File& Cache::lease() {
+    if (!m_lease) {
+        createFolder(leasesFolder());
+        m_lease = std::make_unique<File>(leasesFolder() / randomId(), File::Mode::Replace);
+        m_lease->tryLock();
+    }
+    return *m_lease;
+}
+
+void Cache::hold(const std::string& key) {
+    try {
+        if (m_held.insert(key).second)
+            lease().write(lease().size(), key);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): at worst it is evicted, and has to be made again.
+    }
+}
+
+// Also clears away what dead processes have left.
+std::set<std::string> Cache::heldByAnyone() const {
+    std::set<std::string> held = m_held;
+    for (const fs::path& path : entriesOf(leasesFolder())) {
+        if (!isHex(path.filename(), randomId().size()))
+            continue;
+        try {
+            if (File(path, File::Mode::Read).isLockedByAnother()) {
+                const std::string keys = readFile(path, UINT64_MAX);
+                for (size_t place = 0; place < keys.size(); place += hashDigits)
+                    held.insert(keys.substr(place, hashDigits));
+            } else if (stampOf(path).bytes > 0 || isFile(partialOf(path))) { // Otherwise it may be about to be locked.
+                removeQuietly(partialOf(path));
+                removeQuietly(path);
+            }
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): its holder has just ended.
+        }
+    }
+    return held;
+}
+
+uint64_t Cache::trim() {
+    m_bytesSinceTrim = 0;
+    std::vector<Entry> entries = entriesIn(m_folder);
+    const std::set<std::string> held = heldByAnyone();
+    uint64_t total = 0;
+    for (const Entry& entry : entries)
+        total += entry.bytes;
+    std::ranges::sort(entries, {}, &Entry::used);
+    for (const Entry& entry : entries) {
+        if (total > m_limitBytes && !held.contains(entry.key)) {
+            removeQuietly(pathOf(entry.key));
+            total -= entry.bytes;
+        }
+    }
+    return total;
+}
+
+} // namespace burnish

@@ -1,0 +1,80 @@
+#include "data/caption_edit.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "core/text_file.h"
+#include "data/sources/caption_table.h"
+
+#include <set>
+#include <unistd.h>
+
+namespace burnish {
+namespace {
+
+std::optional<std::string> contentOf(const fs::path& file) {
+    return isFile(file) ? std::optional(readFile(file, maxCaptionBytes)) : std::nullopt;
+}
+
+Error changedElsewhere(const std::string& file) {
+    return badInput(file + " has been changed by something else, so it is left as it is.",
+                    "Press Reload to see what it holds now, then edit it again.");
+}
+
+// A link is replaced, and not written through: its target may be another dataset's, or a download cache's.
+void put(const fs::path& file, const std::optional<std::string>& bytes) {
+    std::error_code error;
+    const fs::file_status old = fs::status(file, error);
+    if (fs::exists(old) && ::access(file.c_str(), W_OK) != 0)
+        throw failure(concat(file, " is read-only."), "Change its permissions, then edit it again.");
+    if (!bytes) {
+        if (fs::remove(file, error); error)
+            throw failure(concat("Cannot remove ", file, ": ", error.message(), "."),
+                          "Check its folder's permissions.");
+        return;
+    }
+    writeDurably(file, *bytes);
+    if (fs::exists(old))
+        fs::permissions(file, old.permissions(), error);
+}
+
+} // namespace
+
+std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
+    std::vector<FileChange> changes;
+    std::set<std::string_view> files; // Two pictures may share one.
+    for (const CaptionEdit& edit : edits) {
+        if (!files.insert(edit.file).second)
+            continue;
+        if (edit.after.size() >= maxCaptionBytes)
+            throw badInput(
+                concat("The caption for ", edit.file, " is over the limit of ", formatBytes(maxCaptionBytes), "."),
+                "Shorten it.");
+        const FileChange& change = changes.emplace_back(FileChange{edit.file, contentOf(edit.file), edit.after + "\n"});
+        if (change.before && tidyCaption(decodeText(*change.before)) != edit.before)
+            throw changedElsewhere(edit.file);
+    }
+    return changes;
+}
+
+void applyChanges(const std::vector<FileChange>& changes) {
+    for (const FileChange& change : changes)
+        if (contentOf(change.file) != change.before)
+            throw changedElsewhere(change.file);
+    size_t done = 0;
+    try {
+        for (; done < changes.size(); ++done)
+            put(changes[done].file, changes[done].after);
+    } catch (const Error&) {
+        while (done-- > 0)
+            put(changes[done].file, changes[done].before);
+        throw;
+    }
+}
+
+std::vector<FileChange> reversed(std::vector<FileChange> changes) {
+    for (FileChange& change : changes)
+        std::swap(change.before, change.after);
+    return changes;
+}
+
+} // namespace burnish

@@ -1,0 +1,48 @@
+#include "data/checked_pictures.h"
+
+#include "core/error.h"
+#include "core/packing.h"
+
+namespace burnish {
+
+CheckedPictures::CheckedPictures(Cache& cache, const std::string& subject, const Dataset* known)
+    : m_cache(cache), m_key(Cache::keyOf("checks of " + subject)) {
+    const std::string bytes = cache.read(m_key).value_or("");
+    for (Unpacker packed(bytes); !packed.isDone();) {
+        const auto version = packed.take<uint64_t>();
+        m_earlier[version] = {std::string(packed.takeText()), packed.take<Size>(), packed.take<Look>()};
+    }
+    if (known != nullptr)
+        for (const DatasetPicture& picture : known->pictures)
+            m_known[picture.file.path] = &picture;
+}
+
+const PictureFacts* CheckedPictures::find(const DataFile& file) const {
+    if (const auto earlier = m_earlier.find(file.version()); earlier != m_earlier.end())
+        return &earlier->second;
+    const auto known = m_known.find(file.path);
+    return known != m_known.end() && known->second->file.stamp == file.stamp ? &known->second->facts : nullptr;
+}
+
+void CheckedPictures::add(const DataFile& file, const PictureFacts& facts) {
+    const bool isEarlier = m_earlier.contains(file.version());
+    if (isEarlier || find(file) == nullptr) // A run's word is taken for that run alone.
+        m_added[file.version()] = facts;
+    m_hasNews |= !isEarlier && m_added.contains(file.version());
+}
+
+void CheckedPictures::save(bool isWhole) const {
+    if (!m_hasNews)
+        return;
+    Packer packer;
+    for (const auto* table : {&m_added, &m_earlier})
+        for (const auto& [version, facts] : *table)
+            if (table == &m_added || (!isWhole && !m_added.contains(version)))
+                packer.add(version).add(facts.hash).add(facts.size).add(facts.look);
+    try {
+        m_cache.write(m_key, packer.bytes());
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the pictures will just be checked again.
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/cache.h"
+#include "data/dataset.h"
+
+#include <unordered_map>
+
+namespace burnish {
+
+// What earlier checks found, so that a picture is decoded again only when its file has changed.
+class CheckedPictures {
+public:
+    // `subject` names the set of pictures. `known` must outlive this.
+    CheckedPictures(Cache& cache, const std::string& subject, const Dataset* known);
+
+    // Safe from any thread, even during `add`.
+    const PictureFacts* find(const DataFile& file) const;
+    void add(const DataFile& file, const PictureFacts& facts);
+    // After a whole scan, what was not added is forgotten. A cache that cannot be written costs only time.
+    void save(bool isWhole) const;
+
+private:
+    Cache& m_cache;
+    std::string m_key;
+    std::unordered_map<uint64_t, PictureFacts> m_earlier; // By the file's version.
+    std::unordered_map<uint64_t, PictureFacts> m_added;
+    std::unordered_map<std::string_view, const DatasetPicture*> m_known;
+    bool m_hasNews = false;
+};
+
+} // namespace burnish

@@ -1,0 +1,46 @@
+#include "data/crop.h"
+
+#include <algorithm>
+#include <opencv2/imgproc.hpp>
+
+namespace burnish {
+namespace {
+
+// Rounded to the nearest.
+int64_t scaledBy(int64_t length, int64_t numerator, int64_t denominator) {
+    return (2 * length * numerator + denominator) / (2 * denominator);
+}
+
+cv::Range rangeIn(int64_t reduced, int64_t full, int64_t start, int64_t length) {
+    const int64_t first = std::min(scaledBy(start, reduced, full), reduced - 1);
+    const int64_t end = std::clamp(scaledBy(start + length, reduced, full), first + 1, reduced);
+    return {static_cast<int>(first), static_cast<int>(end)};
+}
+
+} // namespace
+
+Crop cropToCover(Size picture, Size scaled, double place) {
+    const Size kept{std::clamp<int64_t>(scaledBy(picture.height, scaled.width, scaled.height), 1, picture.width),
+                    std::clamp<int64_t>(scaledBy(picture.width, scaled.height, scaled.width), 1, picture.height)};
+    const auto share = [&](int64_t overhang) { return static_cast<int64_t>(place * static_cast<double>(overhang)); };
+    return {share(picture.width - kept.width), share(picture.height - kept.height), kept, scaled};
+}
+
+Picture applyCrop(const Picture& reduced, Size full, const Crop& crop) {
+    const cv::Mat whole = cv::Mat(reduced.rgb).reshape(3, static_cast<int>(reduced.size.height));
+    const cv::Mat kept = whole(rangeIn(reduced.size.height, full.height, crop.top, crop.kept.height),
+                               rangeIn(reduced.size.width, full.width, crop.left, crop.kept.width));
+    Picture result{crop.scaled, std::vector<uint8_t>(3 * crop.scaled.width * crop.scaled.height)};
+    cv::Mat scaled(static_cast<int>(crop.scaled.height), static_cast<int>(crop.scaled.width), CV_8UC3,
+                   result.rgb.data());
+    cv::resize(kept, scaled, scaled.size(), 0, 0, scaled.total() < kept.total() ? cv::INTER_AREA : cv::INTER_CUBIC);
+    if (crop.mirrored)
+        cv::flip(scaled, scaled, 1);
+    return result;
+}
+
+Picture cropToFit(const Picture& picture, Size size) {
+    return applyCrop(picture, picture.size, cropToCover(picture.size, size));
+}
+
+} // namespace burnish

@@ -1,0 +1,50 @@
+#include "data/data_file.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+#include "core/text_file.h"
+
+#include <algorithm>
+#include <sys/stat.h>
+
+namespace burnish {
+
+DataFile DataFile::onDisk(const fs::path& path, std::string_view name) {
+    struct stat status{};
+    ::stat(path.c_str(), &status); // A file that is missing says so when it is read.
+    const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+    return {path,
+            std::string(name),
+            {static_cast<uint64_t>(status.st_size), nanoseconds(status.st_mtim)},
+            nanoseconds(status.st_ctim)};
+}
+
+uint64_t DataFile::version() const {
+    return hash64(concat(stamp.bytes, " ", stamp.modified, " ", touched, " ", offset, " ", path));
+}
+
+std::string DataFile::read(uint64_t limitBytes) const {
+    if (!isMember())
+        return readFile(path, limitBytes);
+    requireSizeWithin(path, stamp.bytes, limitBytes);
+    return readStart(stamp.bytes);
+}
+
+std::string DataFile::readText(uint64_t limitBytes) const {
+    return decodeTextFile(read(limitBytes), path);
+}
+
+std::string DataFile::readStart(uint64_t count) const {
+    std::string bytes(std::min(count, stamp.bytes), '\0');
+    File(isMember() ? holder : path, File::Mode::Read).read(offset, bytes);
+    return bytes;
+}
+
+void Findings::add(const Findings& more) {
+    problems.insert(problems.end(), more.problems.begin(), more.problems.end());
+    notes.insert(notes.end(), more.notes.begin(), more.notes.end());
+    litter += more.litter;
+    otherFiles += more.otherFiles;
+}
+
+} // namespace burnish

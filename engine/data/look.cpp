@@ -1,0 +1,64 @@
+#include "data/look.h"
+
+#include <algorithm>
+#include <bit>
+#include <opencv2/imgproc.hpp>
+
+namespace burnish {
+namespace {
+
+// Patterns that differ in at most seven bits differ in at most one bit of some quarter, so an index by quarter finds
+// them without comparing every pair.
+constexpr int differingBitsAtMost = 7;
+constexpr unsigned quarterBits = 16;
+constexpr int meanColourGapAtMost = 8;
+
+bool resemble(const Look& a, const Look& b) {
+    if (std::popcount(a.pattern ^ b.pattern) > differingBitsAtMost)
+        return false;
+    return cv::norm(a.colours, b.colours, cv::NORM_L1) <= meanColourGapAtMost * static_cast<double>(a.colours.size());
+}
+
+size_t slotOf(uint64_t pattern, unsigned quarter) {
+    return (quarter << quarterBits) + static_cast<uint16_t>(pattern >> (quarter * quarterBits));
+}
+
+size_t findTwin(const std::vector<Look>& looks, size_t index, const std::vector<std::vector<size_t>>& slots) {
+    for (unsigned quarter = 0; quarter < 4; ++quarter)
+        for (unsigned bit = 0; bit <= quarterBits; ++bit) // The last turn changes no bit.
+            for (const size_t other : slots[slotOf(looks[index].pattern, quarter) ^ static_cast<uint16_t>(1U << bit)])
+                if (resemble(looks[index], looks[other]))
+                    return other;
+    return index;
+}
+
+} // namespace
+
+Look lookOf(const Picture& squeezed) {
+    const cv::Mat pixels = cv::Mat(squeezed.rgb).reshape(3, static_cast<int>(lookSize.height));
+    Look look;
+    cv::resize(pixels, cv::Mat(4, 4, CV_8UC3, look.colours.data()), {4, 4}, 0, 0, cv::INTER_AREA);
+
+    cv::Mat waves;
+    cv::cvtColor(pixels, waves, cv::COLOR_RGB2GRAY);
+    waves.convertTo(waves, CV_32F);
+    cv::dct(waves, waves);
+    constexpr float noise = 8; // A wave that is absent must not get a sign from rounding.
+    for (int wave = 1; wave < 64; ++wave)
+        if (waves.at<float>(wave / 8, wave % 8) > noise)
+            look.pattern |= 1UL << static_cast<unsigned>(wave);
+    return look;
+}
+
+std::vector<size_t> groupNearDuplicates(const std::vector<Look>& looks) {
+    std::vector<std::vector<size_t>> slots(4U << quarterBits);
+    std::vector<size_t> groups;
+    groups.reserve(looks.size());
+    for (size_t index = 0; index < looks.size(); ++index)
+        if (groups.emplace_back(findTwin(looks, index, slots)) == index)
+            for (unsigned quarter = 0; quarter < 4; ++quarter)
+                slots[slotOf(looks[index].pattern, quarter)].push_back(index);
+    return groups;
+}
+
+} // namespace burnish

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/picture.h"
+
+#include <array>
+#include <cstddef>
+
+namespace burnish {
+
+// What survives when a picture is resized or saved again.
+struct Look {
+    uint64_t pattern = 0;              // The signs of its coarsest waves: a perceptual hash.
+    std::array<uint8_t, 48> colours{}; // Of 4 × 4 patches.
+};
+
+inline constexpr Size lookSize{32, 32};
+
+// Of a picture that has been squeezed to `lookSize`.
+Look lookOf(const Picture& squeezed);
+
+// For each look, the index of an earlier one that it resembles, or else its own.
+std::vector<size_t> groupNearDuplicates(const std::vector<Look>& looks);
+
+} // namespace burnish

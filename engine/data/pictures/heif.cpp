@@ -1,0 +1,72 @@
+#include "core/text.h"
+#include "data/pictures/colour.h"
+
+#include <libheif/heif.h>
+#include <memory>
+#include <mutex>
+#include <opencv2/imgproc.hpp>
+
+namespace burnish {
+namespace {
+
+void check(const heif_error& error) {
+    if (error.code == heif_error_Ok)
+        return;
+    if (error.subcode == heif_suberror_End_of_data)
+        throw Undecodable(cutShort);
+    throw Undecodable(concat("is damaged, or beyond libheif ", heif_get_version(), " (", trimmed(error.message), ")"));
+}
+
+// A file has an ICC profile, or else names its primaries and its curve by number.
+std::string profileOf(const heif_image_handle* handle) {
+    std::string profile(heif_image_handle_get_raw_color_profile_size(handle), '\0');
+    if (!profile.empty()) {
+        check(heif_image_handle_get_raw_color_profile(handle, profile.data()));
+        return profile;
+    }
+    heif_color_profile_nclx* found = nullptr;
+    if (heif_image_handle_get_nclx_color_profile(handle, &found).code != heif_error_Ok)
+        return "";
+    const heif_color_profile_nclx named = *found;
+    heif_nclx_color_profile_free(found);
+    if (named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
+        named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG)
+        throw Undecodable("holds only HDR, which has no one look in sRGB");
+    if (named.color_primaries <= heif_color_primaries_unspecified) // sRGB's, or none.
+        return "";
+    return profileWith({named.color_primary_white_x, named.color_primary_white_y, named.color_primary_red_x,
+                        named.color_primary_red_y, named.color_primary_green_x, named.color_primary_green_y,
+                        named.color_primary_blue_x, named.color_primary_blue_y});
+}
+
+} // namespace
+
+// libheif makes the turns that the container asks for. The Exif block only repeats them, so it is not read.
+Raster decodeHeif(std::string_view bytes) {
+    static std::once_flag once;
+    std::call_once(once, [] { heif_init(nullptr); });
+    const std::unique_ptr<heif_context, decltype(&heif_context_free)> file(heif_context_alloc(), heif_context_free);
+    check(heif_context_read_from_memory_without_copy(file.get(), bytes.data(), bytes.size(), nullptr));
+    heif_image_handle* handle = nullptr;
+    check(heif_context_get_primary_image_handle(file.get(), &handle));
+    const std::unique_ptr<heif_image_handle, decltype(&heif_image_handle_release)> handleOwner(
+        handle, heif_image_handle_release);
+
+    Raster raster{.profile = profileOf(handle)};
+    raster.setSize(heif_image_handle_get_width(handle), heif_image_handle_get_height(handle));
+    heif_image* image = nullptr;
+    check(heif_decode_image(handle, &image, heif_colorspace_RGB, heif_chroma_interleaved_RGBA, nullptr));
+    const std::unique_ptr<heif_image, decltype(&heif_image_release)> imageOwner(image, heif_image_release);
+
+    int stride = 0;
+    uint8_t* plane = heif_image_get_plane(image, heif_channel_interleaved, &stride);
+    raster.setSize(heif_image_get_width(image, heif_channel_interleaved),
+                   heif_image_get_height(image, heif_channel_interleaved));
+    raster.allocate(Raster::Channels::Rgba);
+    cv::Mat(raster.pixels.size(), CV_8UC4, plane, stride).copyTo(raster.pixels);
+    if (heif_image_handle_is_premultiplied_alpha(handle) != 0)
+        cv::cvtColor(raster.pixels, raster.pixels, cv::COLOR_mRGBA2RGBA);
+    return raster;
+}
+
+} // namespace burnish

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "data/buckets.h"
+#include "data/dataset.h"
+
+#include <functional>
+
+namespace burnish {
+
+struct ScanOptions {
+    // Called on the scanning thread, with a `total` of 0 while files are listed. It may throw to abandon the scan.
+    std::function<void(int64_t done, int64_t total)> onProgress;
+    // Also on that thread, for each good picture in order.
+    std::function<void(const DatasetPicture&)> onPicture;
+    // Its pictures are read again only if their size or time has changed.
+    const Dataset* known = nullptr;
+
+    // Together, these have the check hand each picture over as the model gets it, on any thread.
+    const Buckets* buckets = nullptr;
+    std::function<void(const DatasetPicture&, const Picture&)> onPrepared;
+};
+
+// Decodes every picture that the cache does not vouch for, so that none can fail later. What cannot be used is a
+// problem, and is left out; having no usable picture at all is an error.
+Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& options = {});
+
+} // namespace burnish

@@ -1,0 +1,87 @@
+#include "data/sources/caption_table.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "data/sources/columns.h"
+#include "data/sources/names.h"
+
+#include <algorithm>
+
+namespace burnish {
+namespace {
+
+// "File Name" and "file_name" are one name.
+std::string plain(std::string_view name) {
+    std::string letters = folded(trimmed(name));
+    std::erase_if(letters, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
+    return letters;
+}
+
+std::optional<size_t> findFirstOf(const std::vector<std::string>& names, const std::vector<std::string>& choices) {
+    for (const std::string& choice : choices)
+        if (const auto found = std::ranges::find(names, choice, plain); found != names.end())
+            return found - names.begin();
+    return std::nullopt;
+}
+
+bool isBookkeeping(std::string_view name) {
+    static const std::vector<std::string> known =
+        split(",height,id,imagesize,index,key,split,trainresolution,unnamed:0,url,width", ',');
+    return std::ranges::count(known, plain(name)) > 0 || plain(name).ends_with("filename");
+}
+
+} // namespace
+
+std::optional<size_t> findFileColumn(const std::vector<std::string>& names) {
+    static const std::vector<std::string> usual =
+        split("filename imagefilename imagepath filepath imgpath imagefile imagename file image path img", ' ');
+    if (const auto column = findFirstOf(names, usual))
+        return column;
+    const auto found =
+        std::ranges::find_if(names, [](const std::string& name) { return name.ends_with("_file_name"); });
+    return found != names.end() ? std::optional<size_t>(found - names.begin()) : std::nullopt;
+}
+
+std::optional<size_t> findCaptionColumn(const std::vector<std::string>& names, const std::string& wanted) {
+    static const std::vector<std::string> usual = split("text caption captions prompt txt description tags", ' ');
+    return findFirstOf(names, wanted.empty() ? usual : std::vector{plain(wanted)});
+}
+
+std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names, size_t fileColumn,
+                                          const std::string& wanted, const DataFile& table) {
+    if (const auto column = findCaptionColumn(names, wanted))
+        return column;
+    std::vector<std::string> candidates;
+    for (const std::string& name : names)
+        if (name != names[fileColumn] && !isBookkeeping(name))
+            candidates.push_back(name);
+    if (wanted.empty() && candidates.size() <= 1)
+        return candidates.empty() ? std::nullopt : findCaptionColumn(names, candidates.front());
+    throw Error(ErrorKind::Misfit,
+                concat(table.path,
+                       wanted.empty() ? " does not show which column holds the captions"
+                                      : concat(" has no column `", wanted, "`"),
+                       ": it has `", join(names, "`, `"), "`."),
+                "Call that column `text`, or name it as `caption_column` in the recipe's `data`.");
+}
+
+std::string onOneLine(std::string_view cell) {
+    return join(split(tidyCaption(cell), '\n'), " ");
+}
+
+CaptionTable readCaptionTable(const DataFile& file, const std::string& column) {
+    constexpr uint64_t maxTableBytes = 1UL << 30U;
+    const std::string text = file.readText(maxTableBytes);
+    return extensionOf(file.name).ends_with("sv") ? readCsvTable(file, text, column)
+                                                  : readJsonTable(file, text, column);
+}
+
+std::string tidyCaption(std::string_view text) {
+    std::vector<std::string> lines;
+    for (const std::string& line : split(text, '\n'))
+        if (!trimmed(line).empty())
+            lines.emplace_back(trimmed(line));
+    return join(lines, "\n");
+}
+
+} // namespace burnish

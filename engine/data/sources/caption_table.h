@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/data_file.h"
+
+#include <optional>
+
+// Files that hold many pictures' captions: Hugging Face's metadata, kohya's, and spreadsheets.
+namespace burnish {
+
+inline constexpr uint64_t maxCaptionBytes = 64UL * 1024;
+
+struct CaptionRow {
+    std::string file;  // As the table spells it.
+    std::string text;  // A line for each alternative.
+    std::string place; // "line 7"
+};
+
+struct CaptionTable {
+    std::vector<CaptionRow> rows;
+    std::vector<std::string> faults; // Whole sentences about rows that cannot be read.
+};
+
+// Has no rows if the file is some other kind of table. `column` holds the captions; if it is empty and their names do
+// not show which does, that is an error of the kind Misfit.
+CaptionTable readCaptionTable(const DataFile& file, const std::string& column);
+
+// The caption in one picture's own JSON file, as WebDataset has them; empty if there is none.
+std::string readJsonCaption(const DataFile& file, const std::string& column);
+
+// Its lines trimmed, and the blank ones dropped.
+std::string tidyCaption(std::string_view text);
+
+} // namespace burnish

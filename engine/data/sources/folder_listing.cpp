@@ -1,0 +1,70 @@
+#include "core/text.h"
+#include "data/sources/listing.h"
+#include "data/sources/names.h"
+
+#include <deque>
+
+namespace burnish {
+namespace {
+
+class Walk {
+public:
+    Walk(Depth depth, const CheckIn& checkIn) : m_depth(depth), m_checkIn(checkIn) {}
+
+    Listing from(const fs::path& root) {
+        m_pending.emplace_back(root, "");
+        while (!m_pending.empty()) {
+            const auto [folder, prefix] = std::move(m_pending.front());
+            m_pending.pop_front();
+            std::error_code ignored;
+            if (m_visited.insert(fs::canonical(folder, ignored)).second)
+                enter(folder, prefix);
+        }
+        return std::move(m_listing);
+    }
+
+private:
+    void enter(const fs::path& folder, const std::string& prefix) {
+        std::set<std::string> parts; // In order, so that it is always the same of two links that is followed.
+        std::error_code error;
+        for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+             entry.increment(error))
+            parts.insert(entry->path().filename());
+        if (error)
+            m_listing.findings.problems.push_back(
+                {prefix, concat("Cannot read ", folder, ": ", error.message(), ". Check its permissions.")});
+        for (const std::string& part : parts) {
+            m_checkIn();
+            if (isLitter(part))
+                ++m_listing.findings.litter;
+            else
+                add(folder / part, prefix + nameAsUtf8(part));
+        }
+    }
+
+    void add(const fs::path& path, const std::string& name) {
+        std::error_code ignored;
+        if (!isFolder(path))
+            m_listing.files.push_back(DataFile::onDisk(path, name));
+        else if (m_depth == Depth::Top || isRun(path))
+            ++m_listing.findings.otherFiles;
+        else if (fs::is_symlink(path, ignored)) // Last, so that a folder goes by its own name if it has one here.
+            m_pending.emplace_back(path, name + "/");
+        else
+            m_pending.emplace_front(path, name + "/");
+    }
+
+    Depth m_depth;
+    const CheckIn& m_checkIn;
+    std::deque<std::pair<fs::path, std::string>> m_pending;
+    std::set<std::string> m_visited;
+    Listing m_listing;
+};
+
+} // namespace
+
+Listing listFolder(const fs::path& folder, Depth depth, const CheckIn& checkIn) {
+    return Walk(depth, checkIn).from(folder);
+}
+
+} // namespace burnish

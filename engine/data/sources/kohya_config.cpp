@@ -1,0 +1,166 @@
+#include "core/error.h"
+#include "core/text.h"
+#include "data/sources/kohya.h"
+#include "data/sources/names.h"
+
+#include <QString>
+#include <array>
+#include <map>
+#include <toml++/toml.h>
+
+namespace burnish {
+namespace {
+
+// A subset's keys over its dataset's, over the general ones.
+class Settings {
+public:
+    Settings(const DataFile& file, std::array<const toml::table*, 3> levels) : m_file(file), m_levels(levels) {}
+
+    std::string text(const char* key, const char* fallback = "") {
+        return get<std::string>(key, "text in quotes").value_or(fallback);
+    }
+    bool flag(const char* key) { return get<bool>(key, "true or false").value_or(false); }
+
+    int64_t count(const char* key) {
+        constexpr const char* expected = "a whole number from 0 to 10000";
+        const int64_t value = get<int64_t>(key, expected).value_or(1);
+        return value >= 0 && value <= 10'000 ? value : throw mustBe(key, expected);
+    }
+
+    void addUnreadKeysTo(std::set<std::string>& keys) const {
+        for (const toml::table* level : m_levels)
+            for (const auto& [key, value] : *level)
+                if (!m_read.contains(std::string(key)) && key != "subsets")
+                    keys.emplace(key);
+    }
+
+private:
+    const toml::node* find(const char* key) const {
+        for (const toml::table* level : m_levels)
+            if (level->contains(key))
+                return level->get(key);
+        return nullptr;
+    }
+
+    Error mustBe(const char* key, const char* expected) const {
+        return badInput(
+            concat(m_file.path, ", line ", find(key)->source().begin.line, ": `", key, "` has a wrong value."),
+            concat("Make it ", expected, "."));
+    }
+
+    template <class Type>
+    std::optional<Type> get(const char* key, const char* expected) {
+        m_read.insert(key);
+        const toml::node* node = find(key);
+        if (node != nullptr && !node->value<Type>())
+            throw mustBe(key, expected);
+        return node != nullptr ? node->value<Type>() : std::nullopt;
+    }
+
+    const DataFile& m_file;
+    std::array<const toml::table*, 3> m_levels;
+    std::set<std::string> m_read;
+};
+
+toml::table parse(const DataFile& file) {
+    constexpr uint64_t maxBytes = 1024UL * 1024;
+    try {
+        return toml::parse(file.readText(maxBytes));
+    } catch (const toml::parse_error& error) {
+        throw badInput(concat(file.path, ", line ", error.source().begin.line, ": this is not valid TOML (",
+                              error.description(), ")."),
+                       "Correct it. A path with backslashes needs single quotes.");
+    }
+}
+
+std::vector<const toml::table*> tablesIn(const toml::table& parent, const char* key) {
+    std::vector<const toml::table*> tables;
+    if (const toml::array* items = parent[key].as_array())
+        for (const toml::node& item : *items)
+            if (item.is_table())
+                tables.push_back(item.as_table());
+    return tables;
+}
+
+// kohya starts from wherever it was run, perhaps on another machine. So a path that is not there is tried again by its
+// endings, beside the config.
+fs::path locate(const std::string& spelling, const fs::path& beside) {
+    std::error_code ignored;
+    const fs::path asWritten = resolvePath(tidyPath(spelling), beside);
+    for (std::string rest = tidyPath(spelling); !rest.empty();
+         rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1))
+        for (const QString::NormalizationForm form : {QString::NormalizationForm_C, QString::NormalizationForm_D})
+            for (const std::string& name : {rest, QString::fromStdString(rest).normalized(form).toStdString()})
+                if (fs::exists(resolvePath(name, beside), ignored))
+                    return resolvePath(name, beside);
+    return asWritten;
+}
+
+void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings) {
+    const fs::path beside = fs::path(file.path).parent_path();
+    const std::string folder = settings.text("image_dir");
+    const std::string table = settings.text("metadata_file");
+    const std::string prefix = settings.text("caption_prefix");
+    const std::string suffix = settings.text("caption_suffix");
+    const std::string extension = asciiLower(settings.text("caption_extension", ".txt"));
+    KohyaSubset subset{
+        .folder = folder.empty() ? fs::path() : locate(folder, beside),
+        .table = table.empty() ? fs::path() : locate(table, beside),
+        .captionExtension = extension.starts_with('.') ? extension : "." + extension,
+        .treatment = {settings.count("num_repeats"), settings.text("class_tokens"), prefix.empty() ? "" : prefix + " ",
+                      suffix.empty() ? "" : " " + suffix, settings.flag("flip_aug"), settings.flag("random_crop")},
+    };
+    if (folder.empty())
+        subset.folder = subset.table.parent_path();
+
+    const bool holdsClassPictures = settings.flag("is_reg");
+    if (holdsClassPictures || subset.treatment.repeats == 0)
+        config.findings.notes.push_back(concat(
+            subset.folder, " is not used, since ",
+            holdsClassPictures ? "this version has no prior preservation for class pictures." : "it has 0 repeats."));
+    else if (!isFolder(subset.folder))
+        config.findings.problems.push_back({folder, concat(file.path, " has a subset whose folder `", folder,
+                                                           "` is missing. Correct its `image_dir`.")});
+    else
+        config.subsets.push_back(std::move(subset));
+}
+
+std::string describeUnread(const DataFile& file, const std::set<std::string>& keys) {
+    static const std::map<std::string, std::string> ours{{"batch_size", "batch_size"},
+                                                         {"bucket_reso_steps", "buckets.step"},
+                                                         {"caption_dropout_rate", "captions.dropout"},
+                                                         {"enable_bucket", "buckets.enabled"},
+                                                         {"keep_tokens", "captions.keep_tags"},
+                                                         {"max_bucket_reso", "buckets.max_side"},
+                                                         {"min_bucket_reso", "buckets.min_side"},
+                                                         {"resolution", "resolution"},
+                                                         {"shuffle_caption", "captions.shuffle"}};
+    std::vector<std::string> parts;
+    parts.reserve(keys.size());
+    for (const std::string& key : keys)
+        parts.push_back(
+            concat("`", key, "`", ours.contains(key) ? concat(" (the recipe has `", ours.at(key), "`)") : ""));
+    return concat("These settings of ", file.path, " are not taken over: ", join(parts, ", "), ".");
+}
+
+} // namespace
+
+KohyaConfig readKohyaConfig(const DataFile& file) {
+    const toml::table root = parse(file);
+    const toml::table none;
+    const toml::table* general = root["general"].is_table() ? root["general"].as_table() : &none;
+    KohyaConfig config;
+    std::set<std::string> unread;
+    for (const toml::table* dataset : tablesIn(root, "datasets")) {
+        for (const toml::table* subset : tablesIn(*dataset, "subsets")) {
+            Settings settings(file, {subset, dataset, general});
+            addSubset(config, file, settings);
+            settings.addUnreadKeysTo(unread);
+        }
+    }
+    if (!unread.empty())
+        config.findings.notes.push_back(describeUnread(file, unread));
+    return config;
+}
+
+} // namespace burnish

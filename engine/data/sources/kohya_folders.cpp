@@ -1,0 +1,80 @@
+#include "core/text.h"
+#include "data/sources/kohya.h"
+#include "data/sources/names.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+namespace burnish {
+namespace {
+
+struct NamedFolder {
+    std::string name;
+    int64_t repeats = 1;
+    std::string words;
+    bool holdsClassPictures = false;
+    int64_t pictures = 0;
+};
+
+// 01_intro is a chapter, and 2024_summer a year.
+std::optional<int64_t> repeatsIn(std::string_view part) {
+    constexpr int64_t mostRepeats = 1000;
+    const std::string_view digits = part.substr(0, part.find('_'));
+    int64_t repeats = -1;
+    const bool isNumber = std::from_chars(digits.begin(), digits.end(), repeats).ptr == digits.end() && digits != part;
+    return isNumber && toText(repeats) == digits && repeats >= 0 && repeats <= mostRepeats ? std::optional(repeats)
+                                                                                           : std::nullopt;
+}
+
+std::optional<NamedFolder> nearestNamed(const std::string& folder) {
+    const std::vector<std::string> parts = split(folder, '/');
+    for (size_t index = parts.size(); index-- > 0;) {
+        if (const auto repeats = repeatsIn(parts[index])) {
+            const std::string parent = index > 1 ? asciiLower(parts[index - 1]) : ""; // Not if it was chosen itself.
+            return NamedFolder{parts[index], *repeats,
+                               std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))),
+                               parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari")};
+        }
+    }
+    return std::nullopt;
+}
+
+void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Findings& findings) {
+    constexpr size_t namedAtMost = 5;
+    std::set<std::string> repeated;
+    for (const auto& [path, folder] : folders) {
+        if (folder && (folder->holdsClassPictures || folder->repeats == 0))
+            findings.notes.push_back(
+                concat(path, ", with ", counted(folder->pictures, "picture"), ", is not used, since ",
+                       folder->repeats == 0 ? "its name gives 0 repeats."
+                                            : "this version has no prior preservation for class pictures."));
+        else if (folder && repeated.size() <= namedAtMost)
+            repeated.insert(repeated.size() < namedAtMost ? folder->name : "~");
+    }
+    const bool more = repeated.erase("~") > 0;
+    if (!repeated.empty())
+        findings.notes.push_back(concat(
+            "As in kohya, these folders' names give repeats, and a caption where there is none: ", join(repeated, ", "),
+            more ? " and others." : "."));
+}
+
+} // namespace
+
+void applyKohyaFolders(Candidates& found, const std::string& top) {
+    std::map<std::string, std::optional<NamedFolder>> folders;
+    for (auto& [picture, sidecar] : found.pictures) {
+        const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(picture.file.name)));
+        std::optional<NamedFolder>& folder = entry->second;
+        if (isNew)
+            folder = nearestNamed(entry->first);
+        if (folder) {
+            ++folder->pictures;
+            picture.treatment = {folder->holdsClassPictures ? 0 : folder->repeats, folder->words};
+        }
+    }
+    std::erase_if(found.pictures, [](const Candidate& each) { return each.picture.treatment.repeats == 0; });
+    note(folders, found.findings);
+}
+
+} // namespace burnish

@@ -1,0 +1,91 @@
+#include "data/sources/names.h"
+
+#include "core/text.h"
+#include "core/text_file.h"
+
+#include <QString>
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace burnish {
+namespace {
+
+bool isAscii(std::string_view text) {
+    return std::ranges::all_of(text, [](char letter) { return static_cast<uint8_t>(letter) < 0x80; });
+}
+
+std::map<std::string, FileKind> kindsByExtension() {
+    std::map<std::string, FileKind> kinds;
+    const auto add = [&](FileKind kind, std::string_view extensions) {
+        for (const std::string& extension : split(extensions, ' '))
+            kinds["." + extension] = kind;
+    };
+    add(FileKind::Picture, "avif bmp exr gif heic heif hif jfif jp2 jpe jpeg jpg jxl png psd svg tga tif tiff webp");
+    add(FileKind::RawPhoto, "arw cr2 cr3 dng nef nrw orf pef raf rw2 srw");
+    add(FileKind::Caption, "caption txt");
+    add(FileKind::Table, "csv json jsonl ndjson tsv");
+    add(FileKind::Parquet, "arrow parquet");
+    add(FileKind::Config, "toml");
+    add(FileKind::Archive, "7z bz2 cbz gz rar tar tgz xz zip zst");
+    return kinds;
+}
+
+} // namespace
+
+std::string extensionOf(std::string_view name) {
+    return asciiLower(std::string(name.substr(withoutExtension(name).size())));
+}
+
+std::string_view withoutExtension(std::string_view name) {
+    const size_t dot = name.rfind('.');
+    return dot != std::string_view::npos && dot > folderOf(name).size() ? name.substr(0, dot) : name;
+}
+
+std::string_view lastPartOf(std::string_view name) {
+    return name.substr(folderOf(name).size());
+}
+
+std::string_view folderOf(std::string_view name) {
+    return name.substr(0, name.rfind('/') + 1);
+}
+
+std::string folded(std::string_view name) {
+    if (isAscii(name))
+        return asciiLower(std::string(name));
+    return QString::fromUtf8(name).normalized(QString::NormalizationForm_C).toCaseFolded().toStdString();
+}
+
+std::string nameAsUtf8(const std::string& bytes, const char* olderEncoding) {
+    return isAscii(bytes) || toUtf8(bytes, "UTF-8") ? bytes : toUtf8(bytes, olderEncoding).value_or(decodeText(bytes));
+}
+
+std::string tidyPath(std::string path) {
+    std::ranges::replace(path, '\\', '/');
+    return fs::path(path).lexically_normal();
+}
+
+bool isAbsolute(std::string_view path) {
+    return path.starts_with('/') || path.find(":/") == 1;
+}
+
+bool isLitter(std::string_view part) {
+    static const std::set<std::string> names{"$recycle.bin", "@eadir",      "__macosx",
+                                             "__pycache__",  "desktop.ini", "ehthumbs.db",
+                                             "icon\r",       "lost+found",  "system volume information",
+                                             "thumbs.db"};
+    return part.starts_with('.') || part.starts_with("~$") || part.ends_with("Zone.Identifier") ||
+           names.contains(asciiLower(std::string(part)));
+}
+
+FileKind kindByName(std::string_view name) {
+    static const std::map<std::string, FileKind> kinds = kindsByExtension();
+    const auto found = kinds.find(extensionOf(name));
+    if (found == kinds.end())
+        return FileKind::Unknown;
+    const std::string_view stem = withoutExtension(name);
+    const bool isMask = stem.ends_with("-masklabel") || stem.ends_with("-condlabel"); // OneTrainer's.
+    return found->second == FileKind::Picture && isMask ? FileKind::Mask : found->second;
+}
+
+} // namespace burnish

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// What can be told of a file from its name, which has slashes between its folders.
+namespace burnish {
+
+// In lower case, with its dot; empty if there is none.
+std::string extensionOf(std::string_view name);
+std::string_view withoutExtension(std::string_view name);
+std::string_view lastPartOf(std::string_view name);
+std::string_view folderOf(std::string_view name); // With its closing slash; empty at the top.
+
+// Equal for names that differ only in case or in their Unicode normal form.
+std::string folded(std::string_view name);
+// Names that are not UTF-8 are read in `olderEncoding`.
+std::string nameAsUtf8(const std::string& bytes, const char* olderEncoding = "ISO-8859-1");
+// Without backslashes, "./" or doubled slashes.
+std::string tidyPath(std::string path);
+// Of a tidy path, on Windows or elsewhere.
+bool isAbsolute(std::string_view path);
+
+// Of one file or folder, without the folders above it.
+bool isLitter(std::string_view part);
+
+enum class FileKind : std::uint8_t { Picture, RawPhoto, Mask, Caption, Table, Parquet, Config, Archive, Unknown };
+
+// `Picture` includes formats that cannot be decoded, so that they are reported and not passed over in silence.
+FileKind kindByName(std::string_view name);
+
+} // namespace burnish

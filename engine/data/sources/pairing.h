@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/dataset.h"
+#include "data/sources/listing.h"
+
+namespace burnish {
+
+// A picture with all that names and tables say of it. Neither it nor its caption file has been read.
+struct Candidate {
+    DatasetPicture picture;
+    std::shared_ptr<const DataFile> sidecar; // Its own caption file, which goes before any table.
+};
+
+struct Candidates {
+    std::vector<Candidate> pictures;
+    Findings findings;
+    std::vector<DataFile> archives;
+    std::vector<DataFile> configs;
+};
+
+struct PairingRules {
+    std::string captionColumn;
+    std::string captionExtension = ".txt"; // Goes before the other usual ones.
+    std::optional<DataFile> table;         // Then the only table, and what it does not list is no picture.
+    bool byFirstDot = false;               // WebDataset's: 01.photo.jpg goes with 01.txt.
+};
+
+// Sorts the files by what they are, and gives each picture its caption file and its rows.
+Candidates pairFiles(Listing listing, const PairingRules& rules);
+
+} // namespace burnish

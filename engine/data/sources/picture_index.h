@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/dataset.h"
+
+#include <optional>
+#include <unordered_map>
+
+namespace burnish {
+
+// Finds the picture that a table means, however it spells the path. It can only ever find one that was listed.
+class PictureIndex {
+public:
+    explicit PictureIndex(const std::vector<std::string_view>& names);
+
+    // `folder` is the table's own, as names spell it.
+    std::optional<size_t> find(const std::string& folder, const std::string& spelling) const;
+
+private:
+    using Places = std::unordered_map<std::string, size_t>;
+
+    static std::optional<size_t> findIn(const Places& places, const std::string& key);
+    std::optional<size_t> findLoosely(const std::string& name) const;
+
+    std::vector<std::string_view> m_names;
+    Places m_byName;
+    Places m_byFoldedName;
+    Places m_byFoldedStem;
+    Places m_byLastPart;
+};
+
+} // namespace burnish

@@ -1,0 +1,84 @@
+#include "data/sources/sidecars.h"
+
+#include "core/text.h"
+#include "data/sources/names.h"
+
+#include <unordered_map>
+
+namespace burnish {
+namespace {
+
+using KeyOf = std::string (*)(std::string_view stem);
+
+std::string exactly(std::string_view stem) {
+    return std::string(stem);
+}
+
+std::string upToFirstDot(std::string_view stem) {
+    return std::string(stem.substr(0, stem.find('.', folderOf(stem).size())));
+}
+
+bool isJson(const DataFile& file) {
+    return extensionOf(file.name) == ".json";
+}
+
+int rankOf(const DataFile& file, const PairingRules& rules) {
+    const std::string extension = extensionOf(file.name);
+    if (extension == rules.captionExtension)
+        return 3;
+    return extension == ".txt" ? 2 : static_cast<int>(!isJson(file));
+}
+
+// For cat.jpg, cat.jpg.txt goes before cat.txt, and any text file before a JSON file.
+void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFile>& files, const PairingRules& rules) {
+    std::unordered_map<std::string, std::shared_ptr<const DataFile>> best;
+    for (const DataFile& file : files)
+        if (auto& holder = best[keyOf(withoutExtension(file.name))];
+            !holder || rankOf(file, rules) > rankOf(*holder, rules))
+            holder = std::make_shared<DataFile>(file);
+
+    std::set<std::string> taken;
+    for (Candidate& candidate : pictures) {
+        if (best.empty() || (candidate.sidecar && !isJson(*candidate.sidecar)))
+            continue;
+        const std::string_view name = candidate.picture.file.name;
+        for (const std::string_view stem : {withoutExtension(name), name}) {
+            if (const auto found = best.find(keyOf(stem)); found != best.end()) {
+                if (!candidate.sidecar || !isJson(*found->second))
+                    candidate.sidecar = found->second;
+                taken.insert(found->first);
+            }
+        }
+    }
+    std::erase_if(files, [&](const DataFile& file) { return taken.contains(keyOf(withoutExtension(file.name))); });
+}
+
+} // namespace
+
+// A looser rule sees only the files that the stricter ones have left, so none takes another picture's caption.
+std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vector<DataFile> files,
+                                     const PairingRules& rules) {
+    assignBy(exactly, pictures, files, rules);
+    assignBy(folded, pictures, files, rules);
+    if (rules.byFirstDot)
+        assignBy(upToFirstDot, pictures, files, rules);
+    return files;
+}
+
+void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rules) {
+    std::unordered_map<std::string, int> namesakes;
+    for (const Candidate& candidate : pictures)
+        ++namesakes[folded(withoutExtension(candidate.picture.file.name))];
+    for (auto& [picture, sidecar] : pictures) {
+        const std::string_view path = picture.file.path;
+        const bool sharesItsStem = namesakes[folded(withoutExtension(picture.file.name))] > 1;
+        if (picture.file.isMember())
+            continue;
+        if (sidecar && !isJson(*sidecar))
+            picture.captionFile = sidecar->path;
+        else
+            picture.captionFile = concat(sharesItsStem ? path : withoutExtension(path), rules.captionExtension);
+    }
+}
+
+} // namespace burnish

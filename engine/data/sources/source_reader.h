@@ -1,0 +1,30 @@
+#pragma once
+
+#include "data/sources/pairing.h"
+#include "recipe/recipe.h"
+
+#include <map>
+
+namespace burnish {
+
+// Finds the pictures that a path stands for, whatever it leads to, without reading them.
+class SourceReader {
+public:
+    SourceReader(Cache& cache, CheckIn checkIn) : m_cache(cache), m_checkIn(std::move(checkIn)) {}
+
+    Candidates read(const DataSource& source);
+
+private:
+    Candidates readFolder(const fs::path& folder, const PairingRules& rules);
+    Candidates readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules);
+    Candidates readTable(const DataFile& table, PairingRules rules);
+    Candidates readConfig(const DataFile& file, const PairingRules& rules);
+    Candidates readLoose(const DataFile& file, const PairingRules& rules);
+    std::optional<Candidates> followConfigIn(const fs::path& folder, Candidates& found, const PairingRules& rules);
+
+    Cache& m_cache;
+    CheckIn m_checkIn;
+    std::map<std::string, Candidates> m_neighbours; // Of loose files, by folder.
+};
+
+} // namespace burnish

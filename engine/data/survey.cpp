@@ -1,0 +1,99 @@
+#include "data/survey.h"
+
+#include "core/text.h"
+#include "data/order.h"
+#include "data/variants.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace burnish {
+
+bool isTooSmall(Size picture, const Buckets& buckets) {
+    const Size bucket = buckets.of(picture);
+    return picture.width < bucket.width || picture.height < bucket.height;
+}
+
+double shareCroppedAway(Size picture, const Buckets& buckets) {
+    const Size kept = cropToCover(picture, buckets.of(picture)).kept;
+    return 1 - static_cast<double>(kept.width * kept.height) / static_cast<double>(picture.width * picture.height);
+}
+
+bool isHeavilyCropped(Size picture, const Buckets& buckets) {
+    return shareCroppedAway(picture, buckets) > 0.2; // The usual buckets cut at most 15 % from a shape in their range.
+}
+
+std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets) {
+    std::map<Size, int64_t> counts;
+    for (const DatasetPicture& picture : dataset.pictures)
+        if (!picture.leftOut)
+            ++counts[buckets.of(picture.facts.size)];
+    std::vector<std::pair<Size, int64_t>> ordered(counts.begin(), counts.end());
+    std::ranges::sort(ordered, [](const auto& a, const auto& b) {
+        return a.first.width * b.first.height < b.first.width * a.first.height;
+    });
+    return ordered;
+}
+
+std::vector<std::vector<size_t>> nearDuplicates(const std::vector<Look>& looks) {
+    const std::vector<size_t> firsts = groupNearDuplicates(looks);
+    std::vector<std::vector<size_t>> groups(looks.size());
+    for (size_t index = 0; index < looks.size(); ++index)
+        groups[firsts[index]].push_back(index);
+    std::erase_if(groups, [](const std::vector<size_t>& group) { return group.size() < 2; });
+    return groups;
+}
+
+std::vector<Look> looksOf(const Dataset& dataset) {
+    std::vector<Look> looks;
+    looks.reserve(dataset.pictures.size());
+    for (const DatasetPicture& picture : dataset.pictures)
+        looks.push_back(picture.facts.look);
+    return looks;
+}
+
+std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::string>& texts) {
+    std::unordered_map<std::string, int64_t> counts;
+    for (std::string text : texts) {
+        std::ranges::replace(text, '\n', ',');
+        const std::vector<std::string> tags = tagsOf(text);
+        for (const std::string& tag : std::set(tags.begin(), tags.end()))
+            ++counts[tag];
+    }
+    std::vector<std::pair<std::string, int64_t>> ordered(counts.begin(), counts.end());
+    std::ranges::sort(ordered, [](const auto& a, const auto& b) {
+        return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+    });
+    return ordered;
+}
+
+int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch) {
+    return recipe.epochs > 0 ? stepsLeftInEpochs(recipe, itemsPerEpoch) : recipe.steps;
+}
+
+std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pictures) {
+    if (itemsPerEpoch == 0)
+        return "Every picture is left out.";
+    const int64_t perEpoch = stepsFor(itemsPerEpoch, recipe.batchSize);
+    const int64_t steps = plannedSteps(recipe, itemsPerEpoch);
+    const double epochs = static_cast<double>(steps) / static_cast<double>(perEpoch);
+    std::string length =
+        steps % perEpoch == 0 ? counted(steps / perEpoch, "epoch") : formatFixed(epochs, 1) + " epochs";
+    if (steps < perEpoch)
+        length = "less than an epoch, so some pictures are never seen";
+    return concat("An epoch is ", counted(itemsPerEpoch, "picture"), itemsPerEpoch > pictures ? " with repeats" : "",
+                  ", in ", counted(perEpoch, "step"), " of up to ", recipe.batchSize, ". The run takes ",
+                  counted(steps, "step"), ": ", length, ".");
+}
+
+std::string describeSkipped(const Findings& findings) {
+    std::vector<std::string> parts;
+    if (findings.litter > 0)
+        parts.push_back(counted(findings.litter, "hidden or system item"));
+    if (findings.otherFiles > 0)
+        parts.push_back(counted(findings.otherFiles, "other item") + " with no picture or caption to use");
+    return parts.empty() ? "" : concat("Skipped: ", join(parts, ", and "), ".");
+}
+
+} // namespace burnish

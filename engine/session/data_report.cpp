@@ -1,0 +1,62 @@
+#include "session/data_report.h"
+
+#include "core/text.h"
+#include "data/cache.h"
+#include "data/picture_file.h"
+#include "data/sources/names.h"
+#include "train/preparation.h"
+
+namespace burnish {
+namespace {
+
+// Where it would become data itself, or overwrite some.
+void requireOutside(const fs::path& dump, const DataSource& source) {
+    std::error_code ignored;
+    const bool searchesItsFolder = kindByName(source.path.filename().string()) == FileKind::Table;
+    const fs::path data =
+        fs::weakly_canonical(searchesItsFolder ? source.path.parent_path() : source.path, ignored) / "";
+    if ((fs::weakly_canonical(dump, ignored) / "").string().starts_with(data.string()))
+        throw badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
+}
+
+// A kohya config may name folders above its own.
+fs::path placeIn(const fs::path& dump, const std::string& name) {
+    fs::path place = dump;
+    for (const fs::path& part : fs::path(name + ".png").relative_path())
+        place /= part == ".." ? "up" : part;
+    return place;
+}
+
+} // namespace
+
+ResolvedRecipe resolveRecipe(const RecipeDraft& draft) {
+    const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
+    return {settleRecipe(draft, *model),
+            {[model](const std::string& text) { return model->countTokens(text); }, model->facts().tokensPerChunk}};
+}
+
+Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
+                    const std::function<void(int64_t, int64_t)>& onProgress) {
+    const Buckets buckets(recipe);
+    ScanOptions options{.onProgress = onProgress};
+    if (!dump.empty()) {
+        for (const DataSource& source : recipe.data)
+            requireOutside(resolvePath(dump), source);
+        options.buckets = &buckets;
+        options.onPrepared = [&](const DatasetPicture& picture, const Picture& prepared) {
+            const fs::path path = placeIn(dump, reportedName(picture, recipe));
+            createFolder(path.parent_path());
+            File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", picture.caption()}}));
+        };
+    }
+    Dataset dataset = scanDataset(recipe.data, options);
+    dataset.cache.reset();
+    Cache().trim();
+    return dataset;
+}
+
+std::string reportedName(const DatasetPicture& picture, const Recipe& recipe) {
+    return recipe.data.size() > 1 ? concat(picture.source, "/", picture.file.name) : picture.file.name;
+}
+
+} // namespace burnish

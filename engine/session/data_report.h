@@ -1,0 +1,32 @@
+#pragma once
+
+#include "data/scan.h"
+#include "recipe/draft.h"
+
+#include <filesystem>
+
+namespace burnish {
+
+// Counts a text's tokens as a model does. Safe from any thread.
+struct TokenCounter {
+    std::function<int64_t(const std::string&)> count;
+    int64_t perChunk = 1;
+};
+
+// What a run would start from.
+struct ResolvedRecipe {
+    Recipe recipe;
+    TokenCounter tokens;
+};
+
+// Checks the model's configs, but loads no weights.
+ResolvedRecipe resolveRecipe(const RecipeDraft& draft);
+
+// Scans the recipe's data. With a `dump` folder, writes each picture there as the model gets it.
+Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
+                    const std::function<void(int64_t, int64_t)>& onProgress);
+
+// From the top of its source; where there are several, after that source's number.
+std::string reportedName(const DatasetPicture& picture, const Recipe& recipe);
+
+} // namespace burnish

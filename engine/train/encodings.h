@@ -1,0 +1,50 @@
+#pragma once
+
+#include "data/cache.h"
+#include "data/crop.h"
+#include "train/preparation.h"
+
+namespace burnish {
+
+// Latents and text states: from memory, else from the cache on disk, else from the model. Each is encoded alone,
+// because a result depends slightly on the rest of its batch, so all three ways give the same bits.
+class Encodings {
+public:
+    using View = std::pair<const DatasetPicture*, Crop>;
+
+    // The autoencoder and the text encoder must be loaded. The cache leaves `reserveBytes` of its drive free.
+    Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& channel);
+
+    at::Tensor latents(const View& view);
+    // Not for a text encoder that is being trained.
+    Conditioning text(const std::string& caption);
+    void textEncoderChanges() { m_textState.clear(); }
+
+    // Encodes those that the cache lacks, and says what that took. Later ones reload the autoencoder if they must.
+    std::string prepare(const std::vector<View>& views, const std::vector<std::string>& captions);
+    void unloadAutoencoder();
+
+private:
+    std::string keyOf(const View& view) const;
+    std::string keyOf(const std::string& caption);
+    NamedTensors encode(const Picture& picture);
+    NamedTensors encode(const std::string& caption) const;
+    std::optional<NamedTensors> recall(const std::string& key);
+    NamedTensors keep(const std::string& key, const NamedTensors& tensors);
+    NamedTensors remember(const std::string& key, std::string_view bytes);
+    template <class Item>
+    std::vector<Item> missingOf(const std::vector<Item>& items, int64_t& found);
+
+    const PreparedRun& m_run;
+    Channel& m_channel;
+    Cache m_cache;
+    bool m_cacheWorks = true;
+    std::map<std::string, NamedTensors> m_memory;
+    uint64_t m_memoryBytes = 0;
+    std::string m_arithmetic;
+    std::string m_autoencoderState;
+    bool m_autoencoderLoaded = true;
+    std::string m_textState; // Empty until it is needed.
+};
+
+} // namespace burnish

@@ -1,0 +1,87 @@
+#include "train/feed.h"
+
+#include <algorithm>
+
+namespace burnish {
+namespace {
+
+// Which variants of one picture come up.
+struct Demand {
+    std::vector<bool> crops;
+    std::vector<bool> captions;
+};
+
+} // namespace
+
+Feed::Feed(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
+    : m_run(run), m_channel(channel), m_buckets(run.recipe), m_order(run.dataset, m_buckets, run.recipe.seed),
+      m_encodings(run, reserveBytes, channel) {
+    const LayerTable textLayers = run.model->layersOf(Role::TextEncoder);
+    for (const MatchedGroup& group : run.groups)
+        if (std::ranges::any_of(group.layers, [&](const auto& layer) { return textLayers.contains(layer.first); }))
+            m_textGroups.push_back(group.settings);
+}
+
+bool Feed::trainsText(int64_t step) const {
+    return std::ranges::any_of(m_textGroups, [&](const Group& group) { return group.trainsIn(step); });
+}
+
+std::string Feed::prepare(int64_t lastStep) {
+    constexpr int64_t epochsForeseen = 64; // By then hardly a variant is new, and one that is can wait for its step.
+    const std::vector<DatasetPicture>& pictures = m_run.dataset.pictures;
+    const CaptionSettings& settings = m_run.recipe.captions;
+    std::vector<Demand> demands;
+    demands.reserve(pictures.size());
+    for (const DatasetPicture& picture : pictures)
+        demands.push_back(
+            {std::vector<bool>(countCrops(picture)), std::vector<bool>(countCaptions(picture, settings))});
+
+    std::vector<Encodings::View> views;
+    std::vector<std::string> captions;
+    bool textIsAsNow = true;
+    Position position = m_run.position;
+    for (int64_t step = m_run.stepsDone + 1; step <= lastStep && position.epoch < m_run.position.epoch + epochsForeseen;
+         ++step) {
+        m_channel.checkIn();
+        textIsAsNow = textIsAsNow && !trainsText(step);
+        const DataOrder::Slice slice = m_order.take(position, m_run.recipe.batchSize);
+        position = slice.next;
+        for (size_t place = 0; place < slice.items.size(); ++place) {
+            const DatasetPicture& picture = pictures[slice.items[place]];
+            Demand& demand = demands[slice.items[place]];
+            const Variant variant = drawVariant(picture, settings, drawAt(step, place));
+            if (!demand.crops[variant.crop])
+                views.emplace_back(&picture, cropOf(picture, m_buckets, variant.crop));
+            if (!demand.captions[variant.caption] && textIsAsNow)
+                captions.push_back(captionOf(picture, settings, variant.caption));
+            demand.crops[variant.crop] = true;
+            demand.captions[variant.caption] = true;
+        }
+    }
+    std::string report = m_encodings.prepare(views, captions);
+    if (m_run.recipe.preview.everySteps == 0)
+        m_encodings.unloadAutoencoder();
+    return report;
+}
+
+Feed::Batch Feed::take(int64_t step, Position position) {
+    const bool textIsLive = trainsText(step);
+    if (textIsLive)
+        m_encodings.textEncoderChanges();
+    const DataOrder::Slice slice = m_order.take(position, m_run.recipe.batchSize);
+    Batch batch{.next = slice.next};
+    for (const size_t item : slice.items) {
+        const DatasetPicture& picture = m_run.dataset.pictures[item];
+        const Draw draw = drawAt(step, batch.examples.size());
+        const Variant variant = drawVariant(picture, m_run.recipe.captions, draw);
+        Example example =
+            drawExample(*m_run.model, m_encodings.latents({&picture, cropOf(picture, m_buckets, variant.crop)}),
+                        captionOf(picture, m_run.recipe.captions, variant.caption), draw);
+        if (!textIsLive)
+            example.text = m_encodings.text(example.caption);
+        batch.examples.push_back(std::move(example));
+    }
+    return batch;
+}
+
+} // namespace burnish

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "data/variants.h"
+#include "train/encodings.h"
+#include "train/step.h"
+
+namespace burnish {
+
+// Each step's examples, as a pure function of the run, the step and the position.
+class Feed {
+public:
+    struct Batch {
+        std::vector<Example> examples;
+        Position next;
+    };
+
+    Feed(const PreparedRun& run, uint64_t reserveBytes, Channel& channel);
+
+    // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
+    std::string prepare(int64_t lastStep);
+    Batch take(int64_t step, Position position);
+
+private:
+    bool trainsText(int64_t step) const;
+    Draw drawAt(int64_t step, size_t place) const { return {m_run.recipe.seed, step, static_cast<int64_t>(place)}; }
+
+    const PreparedRun& m_run;
+    Channel& m_channel;
+    Buckets m_buckets;
+    DataOrder m_order;
+    Encodings m_encodings;
+    std::vector<Group> m_textGroups;
+};
+
+} // namespace burnish

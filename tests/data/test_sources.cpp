@@ -1,0 +1,395 @@
+#include "core/text_file.h"
+#include "data/variants.h"
+#include "formats/json_file.h"
+#include "support/datasets.h"
+
+#include <QStringEncoder>
+#include <sys/stat.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestSources : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void readsTheMessyFixtures_data();
+    void readsTheMessyFixtures();
+    void readsEverySpellingOfEveryFormat_data();
+    void readsEverySpellingOfEveryFormat();
+    void namesEachBadRowAndGoesOn();
+    void doesNotGuessTheCaptionColumn();
+    void aTableThatIsGivenChoosesThePictures();
+    void pairsCaptionFiles();
+    void sortsFilesByWhatTheyAre();
+    void readsKohyasFolders();
+    void readsKohyasConfig();
+    void readsLooseFilesAndSeveralFolders();
+    void readsArchives_data();
+    void readsArchives();
+    void readsWebDatasetShards();
+    void savesWhatItCanOfABadArchive();
+    void saysWhatItLookedFor();
+    void noticesAFileReplacedInDisguise();
+};
+
+namespace {
+
+std::string outline(const Files& files, const char* given = "") {
+    const Scratch scratch;
+    return outlineOf(scanDataset({{resolvePath(writeFiles(scratch, files) / given)}}));
+}
+
+// The same text as each editor and spreadsheet saves it.
+std::vector<std::string> spellingsOf(const std::string& text) {
+    std::vector<std::string> spellings;
+    for (const char* ending : {"\n", "\r\n", "\r"}) {
+        const QString lines = toQString(text).replace("\n", ending);
+        for (const auto encoding : {QStringEncoder::Utf8, QStringEncoder::Utf16LE, QStringEncoder::Utf16BE})
+            for (const auto flag : {QStringEncoder::Flag::Default, QStringEncoder::Flag::WriteBom})
+                spellings.push_back(QByteArray(QStringEncoder(encoding, flag)(lines)).toStdString());
+        spellings.push_back(lines.toLatin1().toStdString()); // Windows-1252 agrees on these letters.
+    }
+    return spellings;
+}
+
+} // namespace
+
+void TestSources::readsTheMessyFixtures_data() {
+    QTest::addColumn<bool>("zipped");
+    for (const char* name : {"loose", "kohya", "csv", "jsonl"})
+        for (const bool zipped : {false, true})
+            QTest::addRow("%s%s", name, zipped ? ".zip" : "") << zipped;
+}
+
+void TestSources::readsTheMessyFixtures() {
+    QFETCH(const bool, zipped);
+    const std::string name = fs::path(QTest::currentDataTag()).stem();
+    const nlohmann::json expected = readJsonObject(messy() / "expected.json").at(name);
+    const Scratch scratch;
+    Files files;
+    for (const auto& [path, bytes] : snapshotOf(messy() / name))
+        if (isFile(path))
+            files.emplace_back(path.lexically_relative(messy() / name), bytes);
+    const Dataset dataset = scanDataset({{zipped ? writeArchive(scratch / "a.zip", files) : messy() / name}});
+
+    QCOMPARE(dataset.pictures.size(), expected["pictures"].size());
+    for (const DatasetPicture& picture : dataset.pictures) {
+        const nlohmann::json& facts = expected["pictures"].at(picture.file.name);
+        QCOMPARE(picture.captions(), std::vector{facts["caption"].get<std::string>()});
+        QCOMPARE(picture.facts.size, (Size{facts["width"], facts["height"]}));
+        QCOMPARE(picture.treatment.repeats, facts["repeats"].get<int64_t>());
+        const Picture quarters = preparePicture(picture, cropToCover(picture.facts.size, {2, 2}));
+        for (size_t index = 0; index < quarters.rgb.size(); ++index)
+            QVERIFY2(std::abs(quarters.rgb[index] - facts["quarters"][index / 3][index % 3].get<int>()) <= 8,
+                     picture.file.name.c_str());
+    }
+    std::multiset<std::string> problems;
+    for (const Problem& problem : dataset.findings.problems)
+        problems.insert(problem.name);
+    QCOMPARE(problems, expected["problems"].get<std::multiset<std::string>>());
+    QCOMPARE(dataset.findings.litter, name == "loose" ? 5 : 0);
+}
+
+void TestSources::readsEverySpellingOfEveryFormat_data() {
+    QTest::addColumn<QString>("name");
+    QTest::addColumn<QString>("text");
+    const auto add = [](const char* row, const char* name, const char* text) { QTest::newRow(row) << name << text; };
+    add("commas", "metadata.csv", "file_name,text\nin/é.png,\"café, au lait\"\nin/b.png,007\n");
+    add("semicolons", "Metadata.CSV", "File Name;Caption\nin\\é.png;café, au lait\nin\\b.png;007");
+    add("tabs", "metadata.tsv", "TEXT\tFILE_NAME\ncafé, au lait\t./in/é.png\n007\tIN/B.PNG\n");
+    add("a title and empty rows", "metadata.csv",
+        "My pictures, 2026,\n,,\n\nid,file_name,meaning\n1,in/é.png,\"café, au lait\"\n,,\n\n2,in/b.png,007\n");
+    add("Excel's hint", "metadata.csv",
+        "sep=;\n\"image\";\"prompt\";\"rating\"\n\"in/é.png\";\"café,\nau lait\";5\n\"in/b.png\";\"007\";4\n");
+    add("typed without quotes", "captions.csv", "file_name, text\nin/é.png, café, au lait\nin/b.png, 007\n");
+    add("no header", "metadata.csv", "in/é.png|café, au lait\nin/b.png|007\n");
+    add("a header in German", "metadata.csv", "Bild;Beschreibung\né.png;café, au lait\nb.png;007\n");
+    add("lines of JSON", "metadata.jsonl",
+        "\n{\"File_Name\": \"in\\\\e\\u0301.png\", \"Text\": \"café, au lait\"}\n\n{\"text\": \"007\", \"file_name\": "
+        "\"in/b.png\"}");
+    add("a list in JSON", "metadata.json",
+        "[{\"image\": \"in/é.png\", \"caption\": \"café, au lait\"},\n{\"image\": \"in/b.png\", \"caption\": "
+        "\"007\"}]");
+    add("kohya's JSON", "meta_lat.json",
+        "{\"C:\\\\me\\\\in\\\\é.png\": {\"caption\": \"café\", \"tags\": \"au lait\"},\n\"in/b\": {\"tags\": \"007\", "
+        "\"image_size\": [1, 1]}}");
+    add("kohya's lines", "metadata.jsonl",
+        "{\"image_path\": \"/gone/in/é.png\", \"caption\": \"café\", \"tags\": \"au lait\"}\n{\"image_path\": "
+        "\"in/b.png\", \"caption\": \"007\"}\n");
+    add("a caption file", "in/É.TXT", "\n  café, au lait \n\n");
+    add("kohya's TOML", "dataset.toml",
+        "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'D:\\me\\in'\nclass_tokens = 'café, au lait'\n");
+}
+
+void TestSources::readsEverySpellingOfEveryFormat() {
+    QFETCH(const QString, name);
+    QFETCH(const QString, text);
+    for (const std::string picture : {"in/é.png", "in/e\xCC\x81.png"}) {
+        for (const std::string& bytes : spellingsOf(text.toStdString())) {
+            Files files{{picture, png()}, {"in/b.png", png()}, {name.toStdString(), bytes}};
+            if (!text.contains("007"))
+                files.emplace_back("in/b.txt", "007");
+            QCOMPARE(outline(files), concat("in/b.png=007; ", picture, "=café, au lait"));
+        }
+    }
+}
+
+void TestSources::namesEachBadRowAndGoesOn() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"outside.png", png()},
+                         {"set/a.png", png()},
+                         {"set/b.png", png()},
+                         {"set/long.png", png()},
+                         {"set/other/gone.png", png()}});
+    scratch.write("set/metadata.jsonl", concat(R"({"file_name": "a.png", "text": ["one", "other"]}
+{"file_name": "b.png", "text": "cut
+{"text": "nameless"}
+{"file_name": "in/gone.png", "text": "x"}
+{"file_name": "../outside.png", "text": "x"}
+{"file_name": "long.png", "text": ")",
+                                               std::string(65537, 'x'), "\"}"));
+    const Dataset dataset = scanDataset({{scratch / "set"}});
+    QCOMPARE(outlineOf(dataset), "a.png=one|other; b.png=; other/gone.png=; !metadata.jsonl; !metadata.jsonl; "
+                                 "!in/gone.png; !../outside.png; !long.png");
+    for (const char* part :
+         {"line 2, does not hold", "line 3, names no picture", "which is missing", "leads outside", "limit of 64 KiB"})
+        VERIFY_CONTAINS(messagesOf(dataset), part);
+
+    QCOMPARE(outline({{"a.png", png()},
+                      {"b.png", png()},
+                      {"metadata.csv", "file_name,text\na.png,one\nb.png,\"open\na.png,two\n"}}),
+             "a.png=one; b.png=; !metadata.csv");
+    QCOMPARE(outline({{"a.png", png()}, {"metadata.csv", "text,file_name\none,two,a.png\n"}}), "a.png=; !metadata.csv");
+}
+
+void TestSources::doesNotGuessTheCaptionColumn() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,english,french\na.png,cat,chat\n"}});
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch.path()}}); }), "`english`, `french`");
+    QCOMPARE(outlineOf(scanDataset({{.path = scratch.path(), .captionColumn = "French"}})), "a.png=chat");
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{.path = scratch.path(), .captionColumn = "dutch"}}); }),
+                    "has no column `dutch`");
+}
+
+void TestSources::aTableThatIsGivenChoosesThePictures() {
+    QCOMPARE(outline({{"a.png", png()},
+                      {"b.png", png()},
+                      {"c.png", png()},
+                      {"mine.csv", "file,text\na.png,one\na.png,two\nc.png,\n"}},
+                     "mine.csv"),
+             "a.png=one|two; c.png=");
+}
+
+void TestSources::pairsCaptionFiles() {
+    QCOMPARE(
+        outline(
+            {{"a.png", png()}, {"a.jpg", png()}, {"a.txt", "both"}, {"a.caption", "older"}, {"a.jpg.txt", "its own"}}),
+        "a.jpg=its own; a.png=both");
+    QCOMPARE(outline({{"A.png", png()}, {"a.png", png()}, {"a.txt", "one\r\n\r\nother"}}), "A.png=; a.png=one|other");
+    QCOMPARE(outline({{"a.png", png()}, {"a.txt", "edited"}, {"metadata.csv", "file_name,text\na.png,old"}}),
+             "a.png=edited");
+    QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"b.txt", std::string(65537, 'x')}}), "a.png=; !b.png");
+
+    const Scratch scratch;
+    writeFiles(scratch, {{"a.png", png()}, {"a.txt", "a cat"}, {"b.png", png()}});
+    QCOMPARE(outlineOf(scanDataset({{scratch.path(), 2, "sks", "an animal"}})),
+             "a.png*2=sks, a cat; b.png*2=sks, an animal");
+    QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).pictures.at(1).caption(), "sks");
+}
+
+void TestSources::sortsFilesByWhatTheyAre() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"download", png()},
+                         {"download.txt", "bare"},
+                         {"odd\n\\*?\xE9.dat", png()},
+                         {"a-masklabel.png", png()},
+                         {"film.mp4", "BM"},
+                         {"__MACOSX/a.png", png()},
+                         {"@eaDir/a.png", png()},
+                         {"THUMBS.DB", ""},
+                         {"photo.NEF", contentOf(testsFolder() / "fixtures/formats/plain.tif")},
+                         {"backup.zip", ""},
+                         {"run/run.yaml", ""},
+                         {"run/run.json", ""},
+                         {"run/targets/00.png", png()},
+                         {"z/inner/b.png", png()}});
+    fs::create_directory_symlink(scratch.path(), scratch / "z/inner/loop");
+    fs::create_directory_symlink(scratch / "z", scratch / "alias");
+    fs::create_symlink("itself.png", scratch / "itself.png");
+    mkfifo((scratch / "pipe.png").c_str(), 0600);
+    const Dataset dataset = scanDataset({{scratch.path()}});
+    QCOMPARE(outlineOf(dataset), "download=bare; odd\n\\*?é.dat=; z/inner/b.png=; !photo.NEF; !itself.png; !pipe.png");
+    QCOMPARE(dataset.findings.litter, 3);
+    QCOMPARE(dataset.findings.otherFiles, 3);
+    VERIFY_CONTAINS(messagesOf(dataset), "backup.zip, will not be read");
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of pictures");
+}
+
+void TestSources::readsKohyasFolders() {
+    const Files files{{"img/3_a cat/deep/a.png", png()},
+                      {"img/0_off/a.png", png()},
+                      {"reg/1_cat/a.png", png()},
+                      {"2024_summer/a.png", png()},
+                      {"01_intro/a.png", png()}};
+    QCOMPARE(outline(files), "01_intro/a.png=; 2024_summer/a.png=; img/3_a cat/deep/a.png*3=a cat");
+    QCOMPARE(outline(files, "img/3_a cat"), "deep/a.png*3=a cat");
+    QCOMPARE(outline(files, "reg"), "1_cat/a.png=cat");
+}
+
+void TestSources::readsKohyasConfig() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"5_a/a.png", png()},
+                         {"5_a/a.tags", "tagged"},
+                         {"5_a/a.txt", "not this"},
+                         {"5_a/deep/no.png", png()},
+                         {"b/b.png", png()},
+                         {"b/unlisted.png", png()},
+                         {"reg/r.png", png()},
+                         {"list.json", R"({"b": {"caption": "listed"}})"}});
+    const fs::path config = scratch.write("config/set.toml", R"([general]
+num_repeats = 2
+shuffle_caption = true
+[[datasets]]
+caption_prefix = "art,"
+  [[datasets.subsets]]
+  image_dir = "../5_a"
+  caption_extension = "tags"
+  flip_aug = true
+  [[datasets.subsets]]
+  image_dir = "../b"
+  metadata_file = "../list.json"
+  num_repeats = 7
+  caption_suffix = "by me"
+  [[datasets.subsets]]
+  image_dir = "../reg"
+  is_reg = true
+  [[datasets.subsets]]
+  image_dir = "gone"
+)");
+    const Dataset dataset = scanDataset({{config}});
+    QCOMPARE(outlineOf(dataset), "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; !gone");
+    QVERIFY(dataset.pictures[0].treatment.flip && !dataset.pictures[1].treatment.flip);
+    for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "no prior preservation",
+                             "does not list 1 other picture"})
+        VERIFY_CONTAINS(messagesOf(dataset), part);
+
+    scratch.write("config/own.png", png()); // A config that is only found leads nowhere outside its folder.
+    QCOMPARE(outlineOf(scanDataset({{scratch / "config"}})), "own.png=");
+    scratch.write("config/set.toml", "[[datasets]]\n[[datasets.subsets]]\nnum_repeats = 'ten'");
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{config}}); }), "line 3: `num_repeats`");
+}
+
+void TestSources::readsLooseFilesAndSeveralFolders() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"one/a.png", png()},
+                         {"one/a.txt", "cat"},
+                         {"one/b.png", png()},
+                         {"one/bad.png", ""},
+                         {"one/unchosen.png", png()},
+                         {"one/metadata.csv", "file_name,text\nb.png,dog"},
+                         {"two/a.png", png()},
+                         {"none/notes.md", ""}});
+    std::vector<DataSource> sources;
+    for (const char* name : {"one/a.png", "one/a.txt", "one/b.png", "one/bad.png", "two", "two/a.png", "none"})
+        sources.push_back({scratch / name});
+    sources.push_back({scratch / "two", 2, "again"});
+    QCOMPARE(outlineOf(scanDataset(sources)), "a.png=cat; b.png=dog; a.png=; a.png*2=again; !none; !bad.png");
+}
+
+void TestSources::readsArchives_data() {
+    QTest::addColumn<bool>("isUnpacked");
+    for (const char* name : {"a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2"})
+        QTest::newRow(name) << (name != std::string("a.tar"));
+}
+
+void TestSources::readsArchives() {
+    QFETCH(const bool, isUnpacked);
+    const OwnCache cache;
+    const Scratch scratch;
+    const std::string deep = concat("2_水/", std::string(150, 'n'));
+    const fs::path archive = writeArchive(scratch / QTest::currentDataTag(), {{"./" + deep + ".png", png(1)},
+                                                                              {deep + ".txt", "water"},
+                                                                              {"../escape.png", png()},
+                                                                              {"/root.png", png()},
+                                                                              {"__MACOSX/._b.png", ""},
+                                                                              {"b.png", png(5)},
+                                                                              {"b.png", png(2)},
+                                                                              {"cut.png", png().substr(0, 60)}});
+    const auto check = [&] {
+        const Dataset dataset = scanDataset({{archive}});
+        QCOMPARE(outlineOf(dataset), concat(deep, ".png*2=water; b.png=; !../escape.png; !/root.png; !cut.png"));
+        QCOMPARE(dataset.pictures[1].file.read(UINT32_MAX), png(2));
+        QVERIFY(dataset.pictures[0].captionFile.empty());
+    };
+    check();
+    QCOMPARE(cache.entries().size(), isUnpacked ? 3 : 1);
+    for (const fs::path& entry : cache.entries()) {
+        writeDurably(entry, std::string(stampOf(entry).bytes, 'x'));
+        check();
+    }
+    QCOMPARE(entriesOf(scratch.path()).size(), 1);
+}
+
+void TestSources::readsWebDatasetShards() {
+    const Scratch scratch;
+    writeArchive(scratch / "0.tar", {{"01.jpg", png()},
+                                     {"01.txt", "text"},
+                                     {"01.json", R"({"caption": "not this"})"},
+                                     {"02.jpg", png()},
+                                     {"02.json", R"({"url": "x", "caption": "json"})"}});
+    writeArchive(scratch / "1.tar", {{"01.photo.jpg", png()},
+                                     {"01.txt", "by its key"},
+                                     {"02.v1.png", png()},
+                                     {"02.v2.png", png()},
+                                     {"02.v2.txt", "own"}});
+    scratch.write("2.tar", "not an archive");
+    QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "0.tar/01.jpg=text; 0.tar/02.jpg=json; 1.tar/01.photo.jpg=by "
+                                                         "its key; 1.tar/02.v1.png=; 1.tar/02.v2.png=own; !2.tar");
+}
+
+void TestSources::savesWhatItCanOfABadArchive() {
+    const Scratch scratch;
+    const Files files{{"a.png", png()}, {"b.png", png(1, {400, 400})}};
+    for (const char* name : {"cut.tar", "cut.zip"}) {
+        fs::resize_file(writeArchive(scratch / name, files), 20'000);
+        const Dataset dataset = scanDataset({{scratch / name}});
+        QVERIFY2(outlineOf(dataset).starts_with("a.png=; !b.png"), name);
+        VERIFY_CONTAINS(messagesOf(dataset), "b.png is cut short");
+    }
+    VERIFY_CONTAINS(complaintOf([&] {
+                        scanDataset({{writeArchive(scratch / "locked.zip", files, "zip:encryption=traditional")}});
+                    }),
+                    "a.png is encrypted");
+
+    std::string zip = contentOf(writeArchive(scratch / "bomb.zip", files, "zip:compression=store"));
+    for (const size_t sizeUnpacked : {zip.rfind("PK\x01\x02") + 24, zip.rfind("PK\x03\x04") + 22})
+        zip.replace(sizeUnpacked, 4, "\x01\x01\x01\x50");
+    VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.write("bomb.zip", zip)}})),
+                    "b.png unpacks to more than the limit of 1 GiB");
+}
+
+void TestSources::saysWhatItLookedFor() {
+    const Scratch scratch;
+    const auto complaint = [](const fs::path& path) { return complaintOf([&] { scanDataset({{path}}); }); };
+    VERIFY_CONTAINS(complaint(scratch.path()), "looked for JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF");
+    VERIFY_CONTAINS(complaint(scratch / "none"), "There is no folder or file");
+    VERIFY_CONTAINS(complaint(scratch.write("data/train-00000-of-00001.parquet", "PAR1")), "Convert it");
+    VERIFY_CONTAINS(complaint(scratch.path()), "Convert it");
+    VERIFY_CONTAINS(complaint(scratch.write("a.rar", "Rar!\x1A\x07 and so on")), "not a zip or tar archive");
+}
+
+void TestSources::noticesAFileReplacedInDisguise() {
+    const Scratch scratch;
+    const std::string bytes = contentOf(testsFolder() / "fixtures/formats/plain.bmp");
+    const fs::path file = scratch.write("a.bmp", bytes);
+    const auto time = fs::last_write_time(file);
+    const std::string before = scanDataset({{file}}).pictures.at(0).facts.hash;
+    QTest::qWait(20); // The system's clock for files is coarse.
+    damage(file);
+    fs::last_write_time(file, time);
+    QVERIFY(scanDataset({{file}}).pictures.at(0).facts.hash != before);
+}
+
+QTEST_GUILESS_MAIN(TestSources)
+#include "test_sources.moc"

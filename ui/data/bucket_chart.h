@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/picture.h"
+
+#include <QWidget>
+
+class QCPBars;
+class QCustomPlot;
+
+namespace burnish {
+
+// A bar for each bucket, from the tallest to the widest.
+class BucketChart : public QWidget {
+public:
+    BucketChart();
+
+    void showCounts(const std::vector<std::pair<Size, int64_t>>& counts);
+
+private:
+    QCustomPlot* m_plot;
+    QCPBars* m_bars;
+};
+
+} // namespace burnish

@@ -1,0 +1,79 @@
+#include "ui/data/data_header.h"
+
+#include "core/installation.h"
+#include "core/text.h"
+#include "data/survey.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QProgressBar>
+
+namespace burnish {
+
+fs::path exampleFolder() {
+    return resourcesFolder() / "example";
+}
+
+DataHeader::DataHeader(RunSetup& setup)
+    : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
+      m_starterHint(paragraph(tr("The starter draws only small grey kanji. For photos or art, choose a Stable "
+                                 "Diffusion folder under Model."),
+                              "warning")),
+      m_progress(new QProgressBar), m_cancel(button(tr("Cancel"), "cancelScan")),
+      m_reload(button(tr("Reload"), "reload")) {
+    m_summary->setObjectName("dataSummary");
+    m_plan->setObjectName("plan");
+    m_progress->setTextVisible(false);
+    m_reload->setShortcut(QKeySequence::Refresh);
+    m_reload->setToolTip(tr("Read the files again (F5)"));
+    QPushButton* folder = button(tr("Folder…"), "another");
+    QPushButton* files = button(tr("Files…"), "otherFiles");
+    folder->setToolTip(tr("Choose another folder"));
+    files->setToolTip(tr("Choose pictures, an archive, a table of captions or a kohya config"));
+    setLayout(
+        column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)}, row({m_cancel, m_reload, folder, files}, 8)}),
+                m_progress},
+               8));
+
+    connect(folder, &QPushButton::clicked, this, &DataHeader::folderRequested);
+    connect(files, &QPushButton::clicked, this, &DataHeader::filesRequested);
+    connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::dropData);
+    connect(m_reload, &QPushButton::clicked, &setup.data(), &OpenDataset::reload);
+    connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
+    connect(&setup, &RunSetup::stepsChanged, this, &DataHeader::showSummary);
+    connect(&setup.data(), &OpenDataset::progressed, this, &DataHeader::showProgress);
+    connect(&setup.data(), &OpenDataset::closed, this, [this] { showProgress(0, 0); });
+}
+
+void DataHeader::showProgress(int done, int total) {
+    m_progress->setRange(0, total);
+    m_progress->setValue(done);
+    m_plan->setText(total > 0 ? tr("%L1 of %L2").arg(done).arg(total) : tr("Listing the files"));
+}
+
+void DataHeader::showSummary() {
+    const bool scanning = m_setup.data().isScanning();
+    m_progress->setVisible(scanning);
+    m_cancel->setVisible(scanning);
+    m_reload->setVisible(!scanning);
+    m_reload->setEnabled(!m_setup.editor().isSaving());
+    const Dataset& dataset = m_setup.data().dataset();
+    const bool ownPictures =
+        !dataset.pictures.empty() && !dataset.pictures.front().file.path.starts_with(exampleFolder().string());
+    m_starterHint->setVisible(ownPictures && m_setup.model() == starterModel);
+    if (scanning) {
+        m_summary->setText(tr("Checking pictures…"));
+        return;
+    }
+    const int64_t used = std::ranges::count(dataset.pictures, false, &DatasetPicture::leftOut);
+    const int64_t uncaptioned = dataset.uncaptionedCount();
+    QStringList facts{toQt(counted(used, "picture")),
+                      uncaptioned == 0 ? tr("all with captions") : tr("%L1 with no caption").arg(uncaptioned)};
+    if (!dataset.findings.problems.empty())
+        facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
+    m_summary->setText(facts.join(", "));
+    m_plan->setText(m_setup.isResolved() ? toQt(describePlan(m_setup.recipe(), dataset.itemsPerEpoch(), used))
+                                         : tr("Start is waiting for a model and settings that can be used."));
+}
+
+} // namespace burnish

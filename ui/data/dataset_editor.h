@@ -1,0 +1,49 @@
+#pragma once
+
+#include "ui/data/open_dataset.h"
+
+#include <QThreadPool>
+#include <QUndoStack>
+#include <map>
+#include <set>
+
+namespace burnish {
+
+// Changes captions and leaves pictures out, with undo. A change shows at once, and is written in the background.
+class DatasetEditor : public QObject {
+    Q_OBJECT
+
+public:
+    explicit DatasetEditor(OpenDataset& data);
+    ~DatasetEditor() override { m_writer.waitForDone(); }
+
+    QUndoStack& history() { return m_history; }
+    bool canEdit(size_t picture) const;
+    bool isSaving() const { return m_writesPending > 0; }
+    bool isUnsaved(size_t picture) const { return m_unsaved.contains(picture); }
+
+    // New texts, by picture: one step to undo.
+    void setCaptions(const std::map<size_t, std::string>& texts);
+    void setLeftOut(const std::vector<size_t>& pictures, bool leftOut);
+
+signals:
+    void failed(const Error& error);
+
+private:
+    struct Rewrite;
+    class Command;
+
+    void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
+    void finish(Rewrite& rewrite, bool forwards, const std::optional<Error>& error);
+    void showTexts(const Rewrite& rewrite, bool after);
+    void forget(const QUndoCommand* command);
+
+    OpenDataset& m_data;
+    QUndoStack m_history;
+    QThreadPool m_writer; // Of one thread, so that writes keep their order.
+    int m_writesPending = 0;
+    int m_generation = 0; // Of the dataset.
+    std::multiset<size_t> m_unsaved;
+};
+
+} // namespace burnish

@@ -1,0 +1,125 @@
+#include "ui/data/dataset_view.h"
+
+#include "core/text.h"
+#include "data/survey.h"
+#include "ui/conversions.h"
+#include "ui/data/bucket_chart.h"
+#include "ui/data/filter_bar.h"
+#include "ui/data/picture_details.h"
+#include "ui/data/picture_grid.h"
+#include "ui/data/replace_bar.h"
+#include "ui/data/tag_list.h"
+#include "ui/widgets/parts.h"
+
+#include <QPlainTextEdit>
+#include <QStackedWidget>
+#include <QTabWidget>
+#include <ranges>
+
+namespace burnish {
+
+DatasetView::DatasetView(RunSetup& setup, QWidget* header)
+    : m_setup(setup), m_model(setup.data(), setup.editor()), m_filters(new FilterBar(setup.data(), m_model)),
+      m_grid(new PictureGrid), m_problems(new QPlainTextEdit), m_middle(new QStackedWidget),
+      m_details(new PictureDetails(setup.data(), m_model)), m_chart(new BucketChart) {
+    m_grid->setModel(&m_model);
+    m_problems->setObjectName("problems");
+    m_problems->setReadOnly(true);
+    setLook(m_problems, "text");
+    m_middle->addWidget(m_grid);
+    m_middle->addWidget(m_problems);
+    auto* replaceBar = new ReplaceBar(setup.data(), m_model, setup.editor());
+    replaceBar->hide();
+    auto* tags = new TagList(setup.data());
+    auto* tabs = new QTabWidget;
+    tabs->addTab(m_details, tr("Picture"));
+    tabs->addTab(tags, tr("Tags"));
+    m_chart->setFixedHeight(112);
+    auto* side = new QWidget;
+    side->setFixedWidth(300);
+    side->setLayout(column({Grow{card(column({tabs}))}, card(column({label(tr("Buckets"), "heading"), m_chart}, 2))}));
+    QFrame* middle = card(column({Grow{m_middle}, replaceBar, editingTools(replaceBar)}, 8));
+    setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({Grow{middle}, side})}})));
+
+    const auto showSelection = [this] { m_details->showPictures(selection()); };
+    connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
+    connect(&m_model, &PictureModel::modelReset, this, showSelection);
+    connect(m_grid, &PictureGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
+    connect(m_details, &PictureDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
+    connect(m_details, &PictureDetails::editRequested, this, [this] {
+        m_grid->scrollTo(m_grid->currentIndex());
+        m_grid->edit(m_grid->currentIndex());
+    });
+    connect(tags, &TagList::chosen, m_filters, &FilterBar::searchForTag);
+    connect(m_filters, &FilterBar::changed, this,
+            [this] { m_middle->setCurrentIndex(m_filters->showsProblems() ? 1 : 0); });
+    connect(&setup, &RunSetup::resolved, this, [this](const ResolvedRecipe& resolved) { m_model.setRecipe(resolved); });
+    connect(&setup, &RunSetup::changed, this, &DatasetView::showSurvey);
+    connect(&setup, &RunSetup::changed, this, showSelection);
+    for (const auto signal : {&OpenDataset::closed, &OpenDataset::scanned})
+        connect(&setup.data(), signal, this, &DatasetView::showFindings);
+}
+
+QLayout* DatasetView::editingTools(QWidget* replaceBar) {
+    const QUndoStack& history = m_setup.editor().history();
+    QPushButton* replace = button(tr("Find and replace"), "replace", "chip");
+    replace->setCheckable(true);
+    replace->setShortcut(Qt::CTRL | Qt::Key_H);
+    connect(replace, &QPushButton::toggled, replaceBar, &QWidget::setVisible);
+
+    QPushButton* undo = button(tr("Undo"), "undo", "chip");
+    QPushButton* redo = button(tr("Redo"), "redo", "chip");
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
+    connect(undo, &QPushButton::clicked, &history, &QUndoStack::undo);
+    connect(redo, &QPushButton::clicked, &history, &QUndoStack::redo);
+    const auto showHistory = [undo, redo, &history] {
+        undo->setText(tr("Undo %1").arg(history.undoText()).trimmed());
+        undo->setEnabled(history.canUndo());
+        redo->setEnabled(history.canRedo());
+    };
+    connect(&history, &QUndoStack::indexChanged, undo, showHistory);
+    showHistory();
+    return row({replace, Grow(), undo, redo}, 2);
+}
+
+// The current picture comes first.
+std::vector<size_t> DatasetView::selection() const {
+    std::vector<size_t> pictures;
+    for (const QItemSelectionRange& range : m_grid->selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom(); ++row) {
+            pictures.push_back(m_model.shown().at(row));
+            if (row == m_grid->currentIndex().row())
+                std::swap(pictures.front(), pictures.back());
+        }
+    }
+    return pictures;
+}
+
+void DatasetView::toggleLeftOut() {
+    if (const std::vector<size_t> pictures = selection(); !pictures.empty())
+        m_setup.editor().setLeftOut(pictures, !m_setup.data().pictures()[pictures.front()].leftOut);
+}
+
+void DatasetView::showSurvey() {
+    m_filters->showCounts();
+    m_chart->showCounts(countByBucket(m_setup.data().dataset(), m_model.buckets()));
+}
+
+void DatasetView::showFindings() {
+    constexpr int listedAtMost = 2000;
+    const Findings& findings = m_setup.data().dataset().findings;
+    QStringList paragraphs;
+    for (const std::string& note : findings.notes | std::views::take(listedAtMost))
+        paragraphs << tr("Note: %1").arg(toSentence(note));
+    for (const Problem& problem : findings.problems | std::views::take(listedAtMost))
+        paragraphs << toSentence(problem.message);
+    if (findings.problems.size() > listedAtMost)
+        paragraphs << tr("And %L1 more, which “burnish data” lists.").arg(findings.problems.size() - listedAtMost);
+    if (findings.problems.empty())
+        paragraphs << tr("Every picture can be used.");
+    paragraphs << toQt(describeSkipped(findings));
+    m_problems->setPlainText(paragraphs.join("\n\n"));
+}
+
+} // namespace burnish

@@ -1,0 +1,92 @@
+#include "ui/data/filter_bar.h"
+
+#include "ui/widgets/parts.h"
+
+#include <QLineEdit>
+#include <QShortcut>
+#include <array>
+
+namespace burnish {
+namespace {
+
+struct Chip {
+    const char* name;
+    const char* title;
+    const char* help;
+};
+
+// In the order of PictureFilter, and then the problems.
+constexpr std::array chips{
+    Chip{"all", "All", "Every picture that can be used"},
+    Chip{"noCaption", "No caption", "Trained with no caption of their own"},
+    Chip{"tooSmall", "Too small", "Enlarged to fill their bucket, which teaches blur"},
+    Chip{"cropped", "Heavily cropped", "More than a fifth is cut away"},
+    Chip{"duplicates", "Near-duplicates", "Pictures that look alike, side by side"},
+    Chip{"leftOut", "Left out", "Kept out of the run, but not deleted"},
+    Chip{"problemsFilter", "Problems", "Files that cannot be used, and notes on how the rest were read"},
+};
+constexpr int problemsChip = chips.size() - 1;
+
+} // namespace
+
+FilterBar::FilterBar(const OpenDataset& dataset, PictureModel& model)
+    : m_data(dataset), m_model(model), m_search(lineField(tr("Search"), "search")) {
+    QBoxLayout* line = row({}, 2);
+    for (const Chip& chip : chips) {
+        QPushButton* each = button({}, chip.name, "chip");
+        each->setCheckable(true);
+        each->setToolTip(tr(chip.help));
+        m_chips.addButton(each, line->count());
+        line->addWidget(each);
+    }
+    m_chips.button(0)->setChecked(true);
+    m_search->setClearButtonEnabled(true);
+    m_search->setMaximumWidth(260);
+    m_search->setToolTip(tr("In captions and file names. Double quotes find a whole tag."));
+    setLayout(row({line, Grow(), Grow{m_search, 10}}, 6));
+
+    m_typing.setSingleShot(true);
+    m_typing.setInterval(150);
+    connect(m_search, &QLineEdit::textChanged, &m_typing, qOverload<>(&QTimer::start));
+    connect(&m_typing, &QTimer::timeout, this, &FilterBar::apply);
+    connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::apply);
+    connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, qOverload<>(&QWidget::setFocus));
+    connect(&dataset, &OpenDataset::closed, this, [this] { // A filter left on would hide the next pictures.
+        const QSignalBlocker notTheUser(m_search);
+        m_chips.button(0)->setChecked(true);
+        m_search->clear();
+        apply();
+    });
+}
+
+void FilterBar::searchForTag(const QString& tag) {
+    m_chips.button(0)->setChecked(true);
+    m_search->setText('"' + tag + '"');
+}
+
+bool FilterBar::showsProblems() const {
+    return m_chips.checkedId() == problemsChip;
+}
+
+void FilterBar::apply() {
+    m_model.setFilter(showsProblems() ? PictureFilter::All : static_cast<PictureFilter>(m_chips.checkedId()),
+                      m_search->text());
+    emit changed();
+}
+
+void FilterBar::showCounts() {
+    const Findings& findings = m_data.dataset().findings;
+    for (int id = 0; id <= problemsChip; ++id) {
+        const int64_t count =
+            id == problemsChip ? std::ssize(findings.problems) : m_model.count(static_cast<PictureFilter>(id));
+        QAbstractButton* chip = m_chips.button(id);
+        const QString title = tr(chips.at(id).title);
+        chip->setText(m_data.isScanning() ? title : QString("%1  %L2").arg(title).arg(count));
+        if (id == problemsChip && count == 0 && !findings.notes.empty())
+            chip->setText(tr("Notes  %L1").arg(findings.notes.size()));
+        if (id == problemsChip)
+            setLook(chip, count > 0 || !findings.notes.empty() ? "chip-alert" : "chip");
+    }
+}
+
+} // namespace burnish

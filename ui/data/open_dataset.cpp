@@ -1,0 +1,93 @@
+#include "ui/data/open_dataset.h"
+
+#include "data/cache.h"
+#include "data/scan.h"
+#include "data/survey.h"
+
+#include <mutex>
+#include <utility>
+
+namespace burnish {
+
+struct OpenDataset::Inbox {
+    std::mutex mutex;
+    std::vector<DatasetPicture> pictures;
+};
+
+OpenDataset::OpenDataset() {
+    m_arrivals.setInterval(100);
+    connect(&m_arrivals, &QTimer::timeout, this, &OpenDataset::takeArrivals);
+    connect(&m_scan, &BackgroundJob::progressed, this, &OpenDataset::progressed);
+    connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
+        close();
+        emit failed(error);
+    });
+}
+
+void OpenDataset::scan(std::vector<DataSource> sources) {
+    close();
+    m_sources = std::move(sources);
+    m_inbox = std::make_shared<Inbox>();
+    const auto work = [sources = m_sources, inbox = m_inbox](const BackgroundJob::Progress& progress) {
+        Dataset dataset = scanDataset(sources, {progress, [&](const DatasetPicture& picture) {
+                                                    const std::scoped_lock lock(inbox->mutex);
+                                                    inbox->pictures.push_back(picture);
+                                                }});
+        dataset.cache->trim();
+        auto groups = burnish::nearDuplicates(looksOf(dataset));
+        return std::pair(Dataset{{}, dataset.findings, dataset.cache},
+                         std::move(groups)); // The pictures have gone ahead.
+    };
+    m_scan.start(work, [this](const auto& result) {
+        m_arrivals.stop();
+        m_dataset.findings = result.first.findings;
+        m_dataset.cache = result.first.cache;
+        m_nearDuplicates = result.second;
+        takeArrivals();
+        emit scanned();
+    });
+    m_arrivals.start();
+    emit started();
+}
+
+void OpenDataset::reload() {
+    scan(sources());
+}
+
+void OpenDataset::close() {
+    m_scan.cancel();
+    m_arrivals.stop();
+    emit aboutToClose();
+    m_sources.clear();
+    m_dataset = {};
+    m_nearDuplicates.clear();
+    emit closed();
+}
+
+std::vector<DataSource> OpenDataset::sources() const {
+    std::vector<DataSource> sources = m_sources;
+    if (isScanning())
+        return sources;
+    for (DataSource& source : sources)
+        source.leaveOut.clear();
+    for (const DatasetPicture& picture : pictures())
+        if (picture.leftOut)
+            sources[picture.source].leaveOut.push_back(picture.file.name);
+    return sources;
+}
+
+void OpenDataset::edit(const std::function<void(std::vector<DatasetPicture>&)>& change) {
+    change(m_dataset.pictures);
+    emit edited();
+}
+
+void OpenDataset::takeArrivals() {
+    std::unique_lock lock(m_inbox->mutex);
+    std::vector<DatasetPicture> arrivals = std::exchange(m_inbox->pictures, {});
+    lock.unlock();
+    std::ranges::move(arrivals, std::back_inserter(m_dataset.pictures));
+    if (!arrivals.empty())
+        emit grown();
+}
+
+} // namespace burnish

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "data/dataset.h"
+#include "recipe/recipe.h"
+#include "ui/background_job.h"
+
+#include <QTimer>
+
+namespace burnish {
+
+// The dataset that the window shows. It grows while it is scanned, and can be edited once it is whole.
+class OpenDataset : public QObject {
+    Q_OBJECT
+
+public:
+    OpenDataset();
+
+    void scan(std::vector<DataSource> sources);
+    // Scans the same sources again. What is left out stays so.
+    void reload();
+    void close();
+
+    const Dataset& dataset() const { return m_dataset; }
+    const std::vector<DatasetPicture>& pictures() const { return m_dataset.pictures; }
+    const std::vector<std::vector<size_t>>& nearDuplicates() const { return m_nearDuplicates; }
+    // As they were scanned, but for what is left out now.
+    std::vector<DataSource> sources() const;
+    bool isScanning() const { return m_scan.isRunning(); }
+
+    // For changes that keep each picture in its place.
+    void edit(const std::function<void(std::vector<DatasetPicture>&)>& change);
+
+signals:
+    void aboutToClose();
+    void closed();
+    void started();
+    void grown();
+    void scanned();
+    void edited();
+    void progressed(int done, int total);
+    void failed(const Error& error);
+
+private:
+    struct Inbox;
+
+    void takeArrivals();
+
+    std::vector<DataSource> m_sources;
+    Dataset m_dataset;
+    std::vector<std::vector<size_t>> m_nearDuplicates;
+    std::shared_ptr<Inbox> m_inbox;
+    QTimer m_arrivals;
+    BackgroundJob m_scan;
+};
+
+} // namespace burnish

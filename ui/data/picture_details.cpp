@@ -1,0 +1,116 @@
+#include "ui/data/picture_details.h"
+
+#include "core/text.h"
+#include "data/survey.h"
+#include "data/variants.h"
+#include "ui/conversions.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QPainter>
+#include <QPlainTextEdit>
+
+namespace burnish {
+
+constexpr int64_t viewSide = 560; // Enough for a screen of double density.
+
+class PictureDetails::CropView final : public QWidget {
+public:
+    void setImage(QImage image) {
+        m_image = std::move(image);
+        update();
+    }
+
+    void setCrop(Size size, const Crop& crop) {
+        const auto share = [](int64_t part, int64_t whole) {
+            return static_cast<double>(part) / static_cast<double>(whole);
+        };
+        m_kept = {share(crop.left, size.width), share(crop.top, size.height), share(crop.kept.width, size.width),
+                  share(crop.kept.height, size.height)};
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        const QRect whole = drawFitted(painter, rect(), m_image);
+        const QRect kept =
+            QTransform(whole.width(), 0, 0, whole.height(), whole.x(), whole.y()).mapRect(m_kept).toRect();
+        if (m_image.isNull() || kept == whole)
+            return;
+        for (const QRect& cut : QRegion(whole) - kept)
+            painter.fillRect(cut, QColor(255, 255, 255, 170));
+        painter.setPen(colour::accent);
+        painter.drawRect(kept.adjusted(0, 0, -1, -1));
+    }
+
+private:
+    QImage m_image;
+    QRectF m_kept; // In shares of the picture.
+};
+
+PictureDetails::PictureDetails(const OpenDataset& dataset, const PictureModel& model)
+    : m_data(dataset), m_model(model), m_view(new CropView), m_name(label({}, "heading")),
+      m_facts(paragraph({}, "quiet")), m_captions(new QPlainTextEdit),
+      m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
+      m_hint(centred(label(tr("Select a picture to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
+    m_name->setMinimumWidth(1);
+    m_facts->setObjectName("pictureFacts");
+    m_captions->setReadOnly(true);
+    m_captions->setMinimumHeight(20);
+    m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_captions->document()->setDocumentMargin(0);
+    setLook(m_captions, "text");
+    m_content->setLayout(
+        column({Grow{m_view, 3}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
+    setLayout(padded(column({m_content, m_hint}), 0, 0));
+    layout()->setContentsMargins(0, 10, 0, 0);
+    connect(m_edit, &QPushButton::clicked, this, &PictureDetails::editRequested);
+    connect(m_leaveOut, &QPushButton::clicked, this, &PictureDetails::leaveOutRequested);
+    showPictures({});
+}
+
+QString PictureDetails::describe(const DatasetPicture& picture) const {
+    const Size size = picture.facts.size;
+    const Size bucket = m_model.buckets().of(size);
+    const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
+    const int64_t tokens = m_model.tokens().count(picture.caption());
+    const int64_t chunks = (tokens + m_model.tokens().perChunk - 1) / m_model.tokens().perChunk;
+    const Treatment& treatment = picture.treatment;
+    return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
+                       isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
+                       cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
+                       chunks > 1 ? concat(" in ", chunks, " chunks") : "",
+                       treatment.repeats > 1 ? concat(", ", counted(treatment.repeats, "repeat")) : "",
+                       treatment.flip ? ", flips" : "", treatment.randomCrop ? ", random crops" : "",
+                       picture.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
+}
+
+void PictureDetails::showPictures(const std::vector<size_t>& pictures) {
+    m_content->setVisible(!pictures.empty());
+    m_hint->setVisible(pictures.empty());
+    if (pictures.empty()) {
+        m_shownPath.clear();
+        return;
+    }
+    const DatasetPicture& picture = m_data.pictures().at(pictures.front());
+    m_name->setText(m_name->fontMetrics().elidedText(toQt(picture.file.name), Qt::ElideLeft, width()));
+    m_name->setToolTip(plainTooltip(toQt(picture.file.path)));
+    m_facts->setText(describe(picture));
+    m_captions->setPlainText(toQt(join(picture.captions(), "\n")));
+    m_edit->setEnabled(!m_data.isScanning() && !picture.captionFile.empty());
+    m_edit->setToolTip(plainTooltip(tr("Saves to %1").arg(toQt(picture.captionFile))));
+    m_leaveOut->setEnabled(!m_data.isScanning());
+    m_leaveOut->setText((picture.leftOut ? tr("Put back") : tr("Leave out")) +
+                        (pictures.size() > 1 ? tr(" %L1").arg(pictures.size()) : ""));
+    m_view->setCrop(picture.facts.size, cropOf(picture, m_model.buckets()));
+    if (std::exchange(m_shownPath, picture.file.path) == picture.file.path)
+        return;
+    m_view->setImage({});
+    m_loading.start([file = picture.file, size = picture.facts.size](
+                        const auto&) { return renderCrop(file, {.kept = size, .scaled = size}, viewSide); },
+                    [this](const QImage& image) { m_view->setImage(image); });
+}
+
+} // namespace burnish

@@ -1,0 +1,68 @@
+#include "ui/data/replace_bar.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QCheckBox>
+#include <QLineEdit>
+
+namespace burnish {
+
+ReplaceBar::ReplaceBar(const OpenDataset& dataset, const PictureModel& model, DatasetEditor& editor)
+    : m_data(dataset), m_model(model), m_editor(editor), m_find(lineField(tr("Find"), "find")),
+      m_replacement(lineField(tr("Replace with"), "replacement")), m_matchCase(new QCheckBox(tr("Match case"))),
+      m_wholeWords(new QCheckBox(tr("Whole words"))), m_replace(button({}, "replaceAll", "primary")) {
+    m_wholeWords->setChecked(true);
+    m_replace->setToolTip(tr("Only in the pictures that are shown"));
+    setLayout(row({Grow{m_find}, Grow{m_replacement}, m_matchCase, m_wholeWords, m_replace}, 10));
+
+    m_typing.setSingleShot(true);
+    m_typing.setInterval(150);
+    const auto recountSoon = [this] { m_typing.start(); };
+    connect(&m_typing, &QTimer::timeout, this, &ReplaceBar::showCount);
+    for (const QLineEdit* field : {m_find, m_replacement})
+        connect(field, &QLineEdit::textChanged, this, recountSoon);
+    for (const QCheckBox* box : {m_matchCase, m_wholeWords})
+        connect(box, &QCheckBox::toggled, this, recountSoon);
+    connect(&model, &PictureModel::modelReset, this, recountSoon);
+    connect(&dataset, &OpenDataset::scanned, this, recountSoon);
+    connect(&dataset, &OpenDataset::edited, this, recountSoon);
+    connect(m_replace, &QPushButton::clicked, this, [this] { m_editor.setCaptions(replacements()); });
+}
+
+void ReplaceBar::showEvent(QShowEvent* event) {
+    QWidget::showEvent(event);
+    showCount();
+    m_find->setFocus();
+}
+
+std::map<size_t, std::string> ReplaceBar::replacements() const {
+    const QString find = m_find->text();
+    if (find.isEmpty())
+        return {};
+    // A word's edge is asked for only where the search ends in a word, so that ", blurry" is found too.
+    const auto edge = [&](QChar letter, const char* guard) {
+        return m_wholeWords->isChecked() && letter.isLetterOrNumber() ? guard : "";
+    };
+    const QRegularExpression pattern(
+        edge(find.front(), "(?<!\\w)") + QRegularExpression::escape(find) + edge(find.back(), "(?!\\w)"),
+        QRegularExpression::PatternOptions(QRegularExpression::UseUnicodePropertiesOption)
+            .setFlag(QRegularExpression::CaseInsensitiveOption, !m_matchCase->isChecked()));
+    std::map<size_t, std::string> texts;
+    for (const size_t picture : m_model.shown()) {
+        const QString before = toQt(m_data.pictures()[picture].text);
+        const QString after = before.split(pattern).join(m_replacement->text()); // replace() would expand \1.
+        if (after != before && m_editor.canEdit(picture))
+            texts[picture] = after.toStdString();
+    }
+    return texts;
+}
+
+void ReplaceBar::showCount() {
+    const int64_t count = isVisible() ? std::ssize(replacements()) : 0;
+    m_replace->setText(tr("Replace in %1").arg(toQt(counted(count, "caption"))));
+    m_replace->setEnabled(count > 0);
+}
+
+} // namespace burnish

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ui/data/picture_model.h"
+
+#include <QWidget>
+
+class QCheckBox;
+class QLineEdit;
+class QPushButton;
+
+namespace burnish {
+
+// Finds and replaces in the captions of the pictures that are shown.
+class ReplaceBar : public QWidget {
+    Q_OBJECT
+
+public:
+    ReplaceBar(const OpenDataset& dataset, const PictureModel& model, DatasetEditor& editor);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    std::map<size_t, std::string> replacements() const;
+    void showCount();
+
+    const OpenDataset& m_data;
+    const PictureModel& m_model;
+    DatasetEditor& m_editor;
+    QLineEdit* m_find;
+    QLineEdit* m_replacement;
+    QCheckBox* m_matchCase;
+    QCheckBox* m_wholeWords;
+    QPushButton* m_replace;
+    QTimer m_typing;
+};
+
+} // namespace burnish

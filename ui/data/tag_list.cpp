@@ -1,0 +1,43 @@
+#include "ui/data/tag_list.h"
+
+#include "core/text.h"
+#include "data/survey.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tables.h"
+
+#include <ranges>
+
+namespace burnish {
+
+TagList::TagList(const OpenDataset& dataset) : m_data(dataset) {
+    QTreeView* table = sortableTable(m_rows, {tr("Tag"), tr("Pictures")}, "tags");
+    setLayout(column({table}));
+    connect(table, &QTreeView::clicked, this,
+            [this](const QModelIndex& index) { emit chosen(index.siblingAtColumn(0).data().toString()); });
+    for (const auto signal : {&OpenDataset::closed, &OpenDataset::scanned, &OpenDataset::edited})
+        connect(&dataset, signal, this, &TagList::recount);
+}
+
+void TagList::showEvent(QShowEvent* event) {
+    QWidget::showEvent(event);
+    recount();
+}
+
+void TagList::recount() {
+    static constexpr int shownAtMost = 2000;
+    if (!isVisible())
+        return;
+    const auto texts = std::make_shared<std::vector<std::string>>();
+    for (const DatasetPicture& picture : m_data.pictures())
+        if (!picture.leftOut)
+            texts->push_back(join(picture.captions(), "\n"));
+    m_counting.start([texts](const auto&) { return countTags(*texts); },
+                     [this](const std::vector<std::pair<std::string, int64_t>>& tags) {
+                         m_rows.setRowCount(0);
+                         for (const auto& [tag, count] : tags | std::views::take(shownAtMost))
+                             m_rows.appendRow({cell(toQt(tag)), cell(QString("%L1").arg(count), qlonglong{count})});
+                     });
+}
+
+} // namespace burnish

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ui/data/open_dataset.h"
+
+#include <QStandardItemModel>
+#include <QWidget>
+
+namespace burnish {
+
+// The commonest tags, with how many pictures have each.
+class TagList : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit TagList(const OpenDataset& dataset);
+
+signals:
+    void chosen(const QString& tag);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void recount();
+
+    const OpenDataset& m_data;
+    QStandardItemModel m_rows;
+    BackgroundJob m_counting;
+};
+
+} // namespace burnish
