@@ -6,7 +6,6 @@
 #include "data/pictures/format.h"
 #include "data/pictures/raster.h"
 
-#include <QBuffer>
 #include <QImageReader>
 #include <QLoggingCategory>
 #include <mutex>
@@ -81,20 +80,6 @@ PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upri
     });
     result.picture = applyCrop(result.picture, result.size, chooseCrop(result.size));
     return result;
-}
-
-std::string encodePng(const Picture& picture, const PngText& text) {
-    constexpr int quickly = 80; // Qt's quality for zlib's level 1.
-    const auto width = static_cast<int>(picture.size.width);
-    QImage image =
-        QImage(picture.rgb.data(), width, static_cast<int>(picture.size.height), 3L * width, QImage::Format_RGB888)
-            .copy();
-    for (const auto& [key, value] : text)
-        image.setText(QString::fromStdString(key), QString::fromStdString(value));
-    QBuffer buffer;
-    if (!image.save(&buffer, "PNG", quickly))
-        throw failure("Cannot encode a PNG.", "Check that Qt's image formats are installed.");
-    return buffer.data().toStdString();
 }
 
 void writePng(const fs::path& path, const Picture& picture, const PngText& text) {

@@ -1,8 +1,12 @@
+#include "core/error.h"
+#include "core/text.h"
+#include "data/picture_file.h"
 #include "data/pictures/raster.h"
 
 #include <cstring>
 #include <png.h>
 #include <span>
+#include <zlib.h>
 
 namespace burnish {
 namespace {
@@ -65,7 +69,51 @@ private:
     png_infop m_info = png_create_info_struct(m_png);
 };
 
+class PngWriter {
+public:
+    PngWriter() = default;
+    ~PngWriter() { png_destroy_write_struct(&m_png, &m_info); }
+    PngWriter(const PngWriter&) = delete;
+    PngWriter& operator=(const PngWriter&) = delete;
+
+    std::string write(const Picture& picture, PngText text) {
+        std::string bytes;
+        const auto append = [](png_structp png, png_bytep data, size_t count) {
+            static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(data), count);
+        };
+        png_set_write_fn(m_png, &bytes, append, [](png_structp) {});
+        png_set_IHDR(m_png, m_info, static_cast<uint32_t>(picture.size.width),
+                     static_cast<uint32_t>(picture.size.height), 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                     PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+        png_set_filter(m_png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_SUB); // These two are for speed.
+        png_set_compression_strategy(m_png, Z_RLE);
+        for (auto& [name, value] : text) {
+            std::string key = name;
+            const png_text chunk{.compression = PNG_ITXT_COMPRESSION_NONE, .key = key.data(), .text = value.data()};
+            png_set_text(m_png, m_info, &chunk, 1);
+        }
+        png_write_info(m_png, m_info);
+        for (int64_t row = 0; row < picture.size.height; ++row)
+            png_write_row(m_png, &picture.rgb[3 * row * picture.size.width]);
+        png_write_end(m_png, nullptr);
+        return bytes;
+    }
+
+private:
+    png_structp m_png = png_create_write_struct(
+        PNG_LIBPNG_VER_STRING, nullptr,
+        [](png_structp, png_const_charp message) {
+            throw failure(concat("Cannot encode a PNG: ", message, "."), "Free some memory.");
+        },
+        [](png_structp, png_const_charp) {});
+    png_infop m_info = png_create_info_struct(m_png);
+};
+
 } // namespace
+
+std::string encodePng(const Picture& picture, const PngText& text) {
+    return PngWriter().write(picture, text);
+}
 
 Raster decodePng(std::string_view bytes) {
     return PngReader(bytes).read();
