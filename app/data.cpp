@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "data/survey.h"
 #include "data/variants.h"
-#include "session/data_report.h"
+#include "session/dry_run.h"
 #include "session/inspection.h"
 
 #include <iostream>

@@ -17,7 +17,14 @@ RunSetup::RunSetup() {
         dropData();
         emit failed(error);
     });
-    connect(&m_data, &OpenDataset::scanned, this, [this] { m_goodPaths = m_paths; });
+    connect(&m_data, &OpenDataset::scanned, this, [this] {
+        m_goodPaths = m_paths;
+        m_setAside = m_data.sources();
+    });
+    connect(&m_data, &OpenDataset::edited, this, [this] {
+        if (!m_data.isScanning() && !m_data.pictures().empty())
+            m_setAside = m_data.sources();
+    });
     for (const auto signal : {&OpenDataset::closed, &OpenDataset::started, &OpenDataset::scanned, &OpenDataset::edited})
         connect(&m_data, signal, this, &RunSetup::changed);
     connect(&m_editor, &DatasetEditor::failed, this, &RunSetup::failed);
@@ -35,8 +42,6 @@ void RunSetup::setRecipeFile(const fs::path& file) {
 
 // The check then scans afresh, even the same paths, whose files may have changed.
 void RunSetup::setData(const std::vector<fs::path>& paths) {
-    if (!m_data.pictures().empty() && !m_data.isScanning())
-        m_setAside = m_data.sources();
     m_paths = paths;
     m_scanned.clear();
     m_data.close();

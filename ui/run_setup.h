@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/data_report.h"
+#include "session/dry_run.h"
 #include "ui/data/dataset_editor.h"
 
 namespace burnish {

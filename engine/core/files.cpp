@@ -200,6 +200,10 @@ bool isFolder(const fs::path& path) {
     return fs::is_directory(path, ignored);
 }
 
+bool isInside(const fs::path& path, const fs::path& folder) {
+    return (path / "").string().starts_with((folder / "").string());
+}
+
 bool isRun(const fs::path& folder) {
     const bool hasRecipe = isFile(folder / "run.yaml");
     if (hasRecipe == isFile(folder / "run.json"))

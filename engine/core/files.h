@@ -67,6 +67,8 @@ fs::path unusedName(const fs::path& path);
 // These answer false where the standard's versions would throw.
 bool isFile(const fs::path& path);
 bool isFolder(const fs::path& path);
+// Or the folder itself. Both are as resolvePath gives them.
+bool isInside(const fs::path& path, const fs::path& folder);
 // One of Burnish's runs: two of run.yaml, run.json and a checkpoint. A run.yaml alone may be a user's own recipe.
 bool isRun(const fs::path& folder);
 // Empty if the folder cannot be read.

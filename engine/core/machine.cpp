@@ -46,7 +46,6 @@ uint64_t freeDiskBytes(const fs::path& folder) {
     return error || space.capacity == 0 ? UINT64_MAX : space.available;
 }
 
-// One that has ended but has not been reaped maps no memory.
 size_t workerCount() {
     constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of a picture at the size limit.
     cpu_set_t allowed;
@@ -54,6 +53,7 @@ size_t workerCount() {
     return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, cores);
 }
 
+// One that has ended but has not been reaped maps no memory.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
 }

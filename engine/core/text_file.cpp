@@ -28,6 +28,13 @@ std::string withUnixLineEndings(std::string_view text) {
     return result;
 }
 
+std::string decodeLine(const std::string& bytes) {
+    for (const char* encoding : {"UTF-8", "WINDOWS-1252", "ISO-8859-1"}) // Latin-1 accepts every byte.
+        if (const auto text = toUtf8(bytes, encoding))
+            return *text;
+    throw failure("This system's C library cannot convert text.", "Install its character sets (gconv modules).");
+}
+
 } // namespace
 
 std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
@@ -46,14 +53,15 @@ std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
 }
 
 std::string decodeText(std::string_view bytes) {
-    // Latin-1 comes last because it accepts every byte.
-    for (const char* encoding : {likelyEncoding(bytes), "WINDOWS-1252", "ISO-8859-1"}) {
-        if (const auto text = toUtf8(std::string(bytes), encoding)) {
-            constexpr std::string_view mark = "\xEF\xBB\xBF";
-            return withUnixLineEndings(std::string_view(*text).substr(text->starts_with(mark) ? mark.size() : 0));
-        }
+    std::optional<std::string> text = toUtf8(std::string(bytes), likelyEncoding(bytes));
+    if (!text) { // Line by line, since an older editor may have added to a file in UTF-8.
+        std::vector<std::string> lines = split(withUnixLineEndings(bytes), '\n');
+        for (std::string& line : lines)
+            line = decodeLine(line);
+        text = join(lines, "\n");
     }
-    throw failure("This system's C library cannot convert text.", "Install its character sets (gconv modules).");
+    constexpr std::string_view mark = "\xEF\xBB\xBF";
+    return withUnixLineEndings(std::string_view(*text).substr(text->starts_with(mark) ? mark.size() : 0));
 }
 
 std::string decodeTextFile(std::string_view bytes, const fs::path& path) {

@@ -182,7 +182,7 @@ std::set<std::string> Cache::heldByAnyone() const {
     return held;
 }
 
-uint64_t Cache::trim() {
+void Cache::trim() {
     m_bytesSinceTrim = 0;
     std::vector<Entry> entries = entriesIn(m_folder);
     const std::set<std::string> held = heldByAnyone();
@@ -196,7 +196,6 @@ uint64_t Cache::trim() {
             total -= entry.bytes;
         }
     }
-    return total;
 }
 
 } // namespace burnish

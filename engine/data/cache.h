@@ -38,8 +38,9 @@ public:
 
     // Keeps the entry from being evicted by any process, for as long as this object lives.
     void hold(const std::string& key);
-    // Evicts what was used longest ago, down to the limit. Returns the size that is left.
-    uint64_t trim();
+    bool holds(const std::string& key) const { return m_held.contains(key); }
+    // Evicts what was used longest ago, down to the limit.
+    void trim();
 
 private:
     fs::path leasesFolder() const { return m_folder / "leases"; }

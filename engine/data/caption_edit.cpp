@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/text_file.h"
-#include "data/sources/caption_table.h"
+#include "data/caption.h"
 
 #include <set>
 #include <unistd.h>
@@ -71,10 +71,23 @@ void applyChanges(const std::vector<FileChange>& changes) {
     }
 }
 
-std::vector<FileChange> reversed(std::vector<FileChange> changes) {
-    for (FileChange& change : changes)
-        std::swap(change.before, change.after);
-    return changes;
+std::optional<Error> undoChanges(const std::vector<FileChange>& changes) {
+    std::vector<FileChange> reversed;
+    std::vector<std::string> spared;
+    for (const FileChange& change : changes) {
+        if (contentOf(change.file) == change.after)
+            reversed.push_back({change.file, change.after, change.before});
+        else
+            spared.push_back(change.file);
+    }
+    if (reversed.empty())
+        throw changedElsewhere(spared.at(0));
+    applyChanges(reversed);
+    if (spared.empty())
+        return std::nullopt;
+    return badInput(concat("Something else has changed ", counted(std::ssize(spared), "caption file"), ", such as ",
+                           spared.front(), ". Only the others have been put back."),
+                    "Press Reload to see what they hold now.");
 }
 
 } // namespace burnish

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.h"
 #include "core/files.h"
 
 #include <optional>
@@ -25,6 +26,7 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits);
 
 // Makes all of the changes or none. Refuses a file that does not hold what it should.
 void applyChanges(const std::vector<FileChange>& changes);
-std::vector<FileChange> reversed(std::vector<FileChange> changes);
+// Puts back the files that nothing else has changed since. Returns a complaint about the others.
+std::optional<Error> undoChanges(const std::vector<FileChange>& changes);
 
 } // namespace burnish

@@ -2,11 +2,13 @@
 
 #include "core/error.h"
 #include "core/packing.h"
+#include "core/text.h"
+#include "data/picture_file.h"
 
 namespace burnish {
 
 CheckedPictures::CheckedPictures(Cache& cache, const std::string& subject, const Dataset* known)
-    : m_cache(cache), m_key(Cache::keyOf("checks of " + subject)) {
+    : m_cache(cache), m_key(Cache::keyOf(concat("checks by ", decoderVersions(), " of ", subject))) {
     const std::string bytes = cache.read(m_key).value_or("");
     for (Unpacker packed(bytes); !packed.isDone();) {
         const auto version = packed.take<uint64_t>();
@@ -31,13 +33,13 @@ void CheckedPictures::add(const DataFile& file, const PictureFacts& facts) {
     m_hasNews |= !isEarlier && m_added.contains(file.version());
 }
 
-void CheckedPictures::save(bool isWhole) const {
+void CheckedPictures::save(bool scanIsDone) const {
     if (!m_hasNews)
         return;
     Packer packer;
     for (const auto* table : {&m_added, &m_earlier})
         for (const auto& [version, facts] : *table)
-            if (table == &m_added || (!isWhole && !m_added.contains(version)))
+            if (table == &m_added || (!scanIsDone && !m_added.contains(version)))
                 packer.add(version).add(facts.hash).add(facts.size).add(facts.look);
     try {
         m_cache.write(m_key, packer.bytes());

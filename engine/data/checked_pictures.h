@@ -17,7 +17,7 @@ public:
     const PictureFacts* find(const DataFile& file) const;
     void add(const DataFile& file, const PictureFacts& facts);
     // After a whole scan, what was not added is forgotten. A cache that cannot be written costs only time.
-    void save(bool isWhole) const;
+    void save(bool scanIsDone) const;
 
 private:
     Cache& m_cache;

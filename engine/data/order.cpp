@@ -1,6 +1,7 @@
 #include "data/order.h"
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/seeds.h"
 #include "core/text.h"
 
@@ -28,6 +29,15 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
         m_items.insert(m_items.end(), picture.treatment.repeats, m_buckets.size());
         m_buckets.push_back(buckets.of(picture.facts.size));
     }
+}
+
+std::string DataOrder::fingerprint() const {
+    std::map<Size, size_t> numbers; // Only which pictures share a bucket matters.
+    Hasher hasher;
+    hasher.add(toText(m_seed));
+    for (const size_t item : m_items)
+        hasher.add(concat(" ", item, ":", numbers.try_emplace(m_buckets[item], numbers.size()).first->second));
+    return hasher.hex();
 }
 
 DataOrder::Slice DataOrder::take(Position position, int64_t count) {

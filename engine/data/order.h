@@ -28,6 +28,9 @@ public:
 
     DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed);
 
+    // Equal for as long as every epoch has the same order.
+    std::string fingerprint() const;
+
     // Up to `count` items; fewer at the end of an epoch.
     Slice take(Position position, int64_t count);
 

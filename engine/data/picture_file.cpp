@@ -8,7 +8,9 @@
 
 #include <QImageReader>
 #include <QLoggingCategory>
+#include <link.h>
 #include <mutex>
+#include <set>
 
 namespace burnish {
 namespace {
@@ -80,6 +82,24 @@ PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upri
     });
     result.picture = applyCrop(result.picture, result.size, chooseCrop(result.size));
     return result;
+}
+
+const std::string& decoderVersions() {
+    static const std::string versions = [] {
+        std::set<std::string> stamps;
+        const auto add = [](dl_phdr_info* library, size_t, void* into) {
+            const fs::path path = library->dlpi_name;
+            for (const char* name :
+                 {"libheif.", "libjpeg.", "liblcms2.", "libopencv_imgproc.", "libpng", "libtiff.", "libwebp."})
+                if (path.filename().string().starts_with(name))
+                    static_cast<std::set<std::string>*>(into)->insert(
+                        concat(name, stampOf(path).bytes, " ", stampOf(path).modified));
+            return 0;
+        };
+        dl_iterate_phdr(add, &stamps);
+        return join(stamps, " ");
+    }();
+    return versions;
 }
 
 void writePng(const fs::path& path, const Picture& picture, const PngText& text) {

@@ -22,6 +22,9 @@ PictureFile readPicture(const fs::path& path);
 // Every byte is checked, but only as much detail is decoded as the crop needs.
 PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop);
 
+// Changes when a library that the pixels pass through is upgraded.
+const std::string& decoderVersions();
+
 std::string encodePng(const Picture& picture, const PngText& text = {});
 void writePng(const fs::path& path, const Picture& picture, const PngText& text);
 

@@ -6,77 +6,17 @@
 #include "data/checked_pictures.h"
 #include "data/picture_file.h"
 #include "data/pictures/format.h"
+#include "data/sources/candidates.h"
 #include "data/sources/caption_table.h"
 #include "data/sources/names.h"
-#include "data/sources/source_reader.h"
 
 #include <chrono>
-#include <unordered_set>
 #include <utility>
 
 namespace burnish {
 namespace {
 
 constexpr std::chrono::seconds saveInterval(20);
-
-void markLeftOut(const DataSource& source, Candidates& found) {
-    std::map<std::string, bool> matched;
-    for (const std::string& name : source.leaveOut)
-        matched[name] = false;
-    for (auto& [picture, sidecar] : found.pictures)
-        if (const auto entry = matched.find(picture.file.name); entry != matched.end())
-            entry->second = picture.leftOut = true;
-    for (const auto& [name, isMatched] : matched)
-        if (!isMatched)
-            found.findings.notes.push_back(
-                concat("`leave_out` names ", name, ", but ", source.path, " has no such picture."));
-}
-
-// A folder and a file in it may be dropped together. Given twice with other settings, a picture is meant twice.
-void dropRepeated(const DataSource& source, Candidates& found, std::unordered_set<std::string>& earlier) {
-    const std::string settings =
-        concat(source.repeats, source.flip, source.randomCrop, "\n", source.trigger, "\n", source.caption, "\n");
-    std::erase_if(found.pictures,
-                  [&](const Candidate& each) { return earlier.contains(settings + each.picture.file.path); });
-    for (const Candidate& each : found.pictures)
-        earlier.insert(settings + each.picture.file.path);
-}
-
-// Whoever selects all of a folder's files drops its captions and litter too, which the pictures find for themselves.
-bool isCompanion(const DataSource& source, const std::set<fs::path>& foldersOfLoosePictures) {
-    const std::string name = source.path.filename();
-    const FileKind kind = kindByName(name);
-    return foldersOfLoosePictures.contains(source.path.parent_path()) && isFile(source.path) &&
-           (kind == FileKind::Caption || extensionOf(name) == ".json" || isLitter(name));
-}
-
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn) {
-    std::set<fs::path> foldersOfLoosePictures;
-    for (const DataSource& source : sources)
-        if (kindByName(source.path.filename().string()) == FileKind::Picture)
-            foldersOfLoosePictures.insert(source.path.parent_path());
-
-    SourceReader reader(cache, checkIn);
-    std::unordered_set<std::string> earlier;
-    Candidates all;
-    for (size_t index = 0; index < sources.size(); ++index) {
-        const DataSource& source = sources[index];
-        if (isCompanion(source, foldersOfLoosePictures))
-            continue;
-        Candidates found = reader.read(source);
-        if (sources.size() > 1 && found.pictures.empty() && found.findings.problems.empty())
-            found.findings.problems.push_back({nameAsUtf8(source.path.filename()),
-                                               concat("There is no picture in ", source.path, ". Check the path.")});
-        markLeftOut(source, found);
-        if (sources.size() > 1)
-            dropRepeated(source, found, earlier);
-        for (Candidate& candidate : found.pictures)
-            candidate.picture.source = index;
-        std::ranges::move(found.pictures, std::back_inserter(all.pictures));
-        all.findings.add(found.findings);
-    }
-    return all;
-}
 
 struct Verdict {
     std::string problem; // Empty if the picture is good.

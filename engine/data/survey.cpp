@@ -1,8 +1,9 @@
 #include "data/survey.h"
 
 #include "core/text.h"
+#include "data/caption.h"
+#include "data/crop.h"
 #include "data/order.h"
-#include "data/variants.h"
 
 #include <algorithm>
 #include <set>

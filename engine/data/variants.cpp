@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "data/caption.h"
 #include "data/picture_file.h"
 
 #include <algorithm>
@@ -64,14 +65,6 @@ Variant drawVariant(const DatasetPicture& picture, const CaptionSettings& settin
     const bool dropped = draw.uniform(Purpose::CaptionDropout) < settings.dropout;
     return {draw.bits(Purpose::CropVariant) % countCrops(picture),
             dropped ? worded : draw.bits(Purpose::CaptionVariant) % worded};
-}
-
-std::vector<std::string> tagsOf(std::string_view caption) {
-    std::vector<std::string> tags;
-    for (const std::string& tag : split(caption, ','))
-        if (!trimmed(tag).empty())
-            tags.emplace_back(trimmed(tag));
-    return tags;
 }
 
 Picture preparePicture(const DatasetPicture& picture, const Crop& crop) {

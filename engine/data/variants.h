@@ -21,9 +21,6 @@ struct Variant {
 
 Variant drawVariant(const DatasetPicture& picture, const CaptionSettings& settings, Draw draw);
 
-// What stands between a caption's commas.
-std::vector<std::string> tagsOf(std::string_view caption);
-
 // The pixels that the model gets. Refuses a file that is no longer the one that was checked.
 Picture preparePicture(const DatasetPicture& picture, const Crop& crop);
 

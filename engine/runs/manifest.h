@@ -36,6 +36,7 @@ struct Manifest {
     int64_t totalSteps = 0;
     Position position;
     int64_t epochItems = 0;
+    std::string orderFingerprint;
     double loss = 0;
     std::optional<Parent> parent;
     int64_t trainedValues = 0;

@@ -5,9 +5,11 @@
 #include "core/packing.h"
 #include "core/parallel.h"
 #include "core/text.h"
+#include "data/picture_file.h"
 #include "data/variants.h"
 
 #include <ATen/core/grad_mode.h>
+#include <atomic>
 
 namespace burnish {
 namespace {
@@ -58,8 +60,8 @@ std::string Encodings::keyOf(const View& view) const {
     const auto& [picture, crop] = view;
     const std::array numbers{crop.left,        crop.top,          crop.kept.width,
                              crop.kept.height, crop.scaled.width, crop.scaled.height};
-    return Cache::keyOf(concat("latents ", m_arithmetic, m_autoencoderState, picture->facts.hash, join(numbers, " "),
-                               crop.mirrored ? " mirrored" : ""));
+    return Cache::keyOf(concat("latents ", decoderVersions(), m_arithmetic, m_autoencoderState, picture->facts.hash,
+                               join(numbers, " "), crop.mirrored ? " mirrored" : ""));
 }
 
 std::string Encodings::keyOf(const std::string& caption) {
@@ -97,20 +99,31 @@ NamedTensors Encodings::remember(const std::string& key, std::string_view bytes)
 std::optional<NamedTensors> Encodings::recall(const std::string& key) {
     if (const auto found = m_memory.find(key); found != m_memory.end())
         return found->second;
+    const bool wasHeld = m_cache.holds(key);
     m_cache.hold(key);
     const std::optional<std::string> bytes = m_cache.read(key);
+    m_heldBytes += bytes && !wasHeld ? bytes->size() : 0;
     return bytes ? std::optional(remember(key, *bytes)) : std::nullopt;
 }
 
+void Encodings::stopCaching(const std::string& notice) {
+    m_cacheWorks = false;
+    m_channel.post(NoticeGiven{"The run goes on without caching more, and may be slower. " + notice});
+}
+
+// A live run's entries cannot be evicted, so it stays within the cap by making no more.
 NamedTensors Encodings::keep(const std::string& key, const NamedTensors& tensors) {
     const std::string bytes = pack(tensors);
+    if (m_cacheWorks && m_heldBytes + bytes.size() > m_cache.limitBytes())
+        stopCaching(concat("It has filled the cache's cap of ", formatBytes(m_cache.limitBytes()),
+                           ", which BURNISH_CACHE_GIB can raise."));
     try {
-        if (m_cacheWorks && areFinite(tensors))
+        if (m_cacheWorks && areFinite(tensors)) {
             m_cache.write(key, bytes);
+            m_heldBytes += bytes.size();
+        }
     } catch (const Error& error) {
-        m_cacheWorks = false;
-        m_channel.post(NoticeGiven{concat("The run goes on without the cache, and may be slower. ", error.problem(),
-                                          " BURNISH_CACHE can name another folder for it.")});
+        stopCaching(error.problem() + " BURNISH_CACHE can name another folder for it.");
     }
     return remember(key, bytes);
 }
@@ -145,25 +158,30 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
     int64_t found = 0;
     const std::vector<View> newViews = missingOf(views, found);
     const std::vector<std::string> newCaptions = missingOf(captions, found);
-    const auto isWorthKeeping = [&] { return m_cacheWorks || m_memoryBytes < maxMemoryBytes / 2; };
+    std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that draw it.
+    const auto store = [&](const std::string& key, const NamedTensors& tensors) {
+        keep(key, tensors);
+        hasRoom = m_cacheWorks || m_memoryBytes < maxMemoryBytes / 2;
+    };
+    int64_t crops = 0;
     mapInOrder(
-        newViews.size(), [&](size_t index) { return preparePicture(*newViews[index].first, newViews[index].second); },
+        newViews.size(),
+        [&](size_t index) {
+            return hasRoom ? preparePicture(*newViews[index].first, newViews[index].second) : Picture();
+        },
         [&](size_t index, const Picture& picture) {
             m_channel.reach("Encoding pictures", static_cast<int64_t>(index), std::ssize(newViews));
-            if (isWorthKeeping())
-                keep(keyOf(newViews[index]), encode(picture));
+            if (hasRoom)
+                store(keyOf(newViews[crops++]), encode(picture));
         });
-    for (size_t index = 0; index < newCaptions.size() && isWorthKeeping(); ++index) {
-        m_channel.reach("Encoding captions", static_cast<int64_t>(index), std::ssize(newCaptions));
-        keep(keyOf(newCaptions[index]), encode(newCaptions[index]));
+    int64_t texts = 0;
+    for (; texts < std::ssize(newCaptions) && hasRoom; ++texts) {
+        m_channel.reach("Encoding captions", texts, std::ssize(newCaptions));
+        store(keyOf(newCaptions[texts]), encode(newCaptions[texts]));
     }
-    if (const uint64_t bytes = m_cache.trim(); bytes > m_cache.limitBytes())
-        m_channel.post(
-            NoticeGiven{concat("The cache holds ", formatBytes(bytes), " that is in use, more than its cap of ",
-                               formatBytes(m_cache.limitBytes()),
-                               ". It shrinks when the run ends; raise BURNISH_CACHE_GIB to keep it for the next.")});
-    return concat("Encoded ", counted(std::ssize(newViews), "crop"), " and ",
-                  counted(std::ssize(newCaptions), "caption"), "; ", found, " came from the cache.");
+    m_cache.trim();
+    return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"), "; ", found,
+                  " came from the cache.");
 }
 
 void Encodings::unloadAutoencoder() {

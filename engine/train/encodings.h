@@ -31,6 +31,7 @@ private:
     NamedTensors encode(const std::string& caption) const;
     std::optional<NamedTensors> recall(const std::string& key);
     NamedTensors keep(const std::string& key, const NamedTensors& tensors);
+    void stopCaching(const std::string& notice);
     NamedTensors remember(const std::string& key, std::string_view bytes);
     template <class Item>
     std::vector<Item> missingOf(const std::vector<Item>& items, int64_t& found);
@@ -39,6 +40,7 @@ private:
     Channel& m_channel;
     Cache m_cache;
     bool m_cacheWorks = true;
+    uint64_t m_heldBytes = 0; // Of the cache.
     std::map<std::string, NamedTensors> m_memory;
     uint64_t m_memoryBytes = 0;
     std::string m_arithmetic;

@@ -37,12 +37,13 @@ void addRates(ChangesFound& found, const Manifest& manifest, const Recipe& plann
     found.newRates = std::move(rates);
 }
 
-std::string editsToData(const Outset& outset, const Dataset& dataset) {
+std::string editsToData(const Outset& outset, const PreparedRun& run) {
+    const Dataset& dataset = run.dataset;
     const Manifest& manifest = outset.checkpoint->manifest;
     if (dataset.fingerprint() == manifest.dataFingerprint)
         return "";
     const bool known = outset.knownData.fingerprint() == manifest.dataFingerprint;
-    const bool restarts = dataset.itemsPerEpoch() != manifest.epochItems && manifest.position.place > 0;
+    const bool restarts = run.position != manifest.position;
     return concat(known ? describeEdits(outset.knownData, dataset) : "other pictures or captions than the checkpoint's",
                   restarts ? "; the epoch starts again" : "");
 }
@@ -106,7 +107,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
     requireAdaptersContinue(run.groups, manifest.step);
 
-    const ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run.dataset)};
+    const ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
     if (changed || manifest.arithmetic.device != run.arithmetic.device) {

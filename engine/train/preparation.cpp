@@ -29,10 +29,12 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
         recipe.precision = Precision::Fp32;
 }
 
-// An epoch of another length has another order, so the place in the old one means nothing.
-Position positionIn(const Dataset& dataset, const Manifest& resumed) {
-    const bool sameLength = dataset.itemsPerEpoch() == resumed.epochItems;
-    return {resumed.position.epoch, sameLength ? resumed.position.place : 0};
+// In another order, the place in the old one means nothing.
+Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& channel) {
+    if (resumed.position.place == 0 || run.orderFingerprint == resumed.orderFingerprint)
+        return resumed.position;
+    channel.post(NoticeGiven{"The pictures come in another order now, so the epoch in hand starts again."});
+    return {resumed.position.epoch, 0};
 }
 
 int64_t countSteps(const PreparedRun& run) {
@@ -115,9 +117,10 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
     run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
     run.dataset.dropLeftOut();
+    run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
     if (const Manifest* resumed = outset.resumed()) {
         run.stepsDone = resumed->step;
-        run.position = positionIn(run.dataset, *resumed);
+        run.position = positionIn(run, *resumed, channel);
     }
     run.schedule = settleLength(recipe, countSteps(run));
     requireAGroupInEveryStep(run);

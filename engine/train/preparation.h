@@ -17,6 +17,7 @@ struct PreparedRun {
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
     Dataset dataset;
+    std::string orderFingerprint;
 
     int64_t stepsDone = 0;
     Position position;

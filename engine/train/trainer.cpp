@@ -107,6 +107,7 @@ private:
             .totalSteps = m_run.schedule.totalSteps,
             .position = m_position,
             .epochItems = m_run.dataset.itemsPerEpoch(),
+            .orderFingerprint = m_run.orderFingerprint,
             .loss = m_held.metrics().recentLoss(),
             .trainedValues = countValues(weights),
             .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
@@ -198,7 +199,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
     const int64_t lastStep = request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps;
     const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
-    Feed feed(run, forecast.checkpointBytes, channel);
+    Feed feed(run, std::max(forecast.checkpointBytes, forecast.plannedBytes + forecast.timedBytes), channel);
     std::string summary = "The run is already at its last step. Raise `steps` or `epochs` to train it further.";
     if (run.stepsDone < totalSteps) {
         summary = concat(describeStart(outset), describeTraining(run), "\n",

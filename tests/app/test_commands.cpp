@@ -225,8 +225,12 @@ void TestCommands::reportsAndDumpsADataset() {
 
     QCOMPARE(burnish.run("data set"), 0);
     VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "2 pictures at 64 px");
-    QCOMPARE(burnish.run("data set --dump set/images/out"), 2);
-    VERIFY_CONTAINS(burnish.messages, "inside the dataset");
+    burnish.scratch.write("set/a.toml", "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'images'");
+    for (const char* command :
+         {"data set --dump set/images/out", "data set/a.toml --dump set", "data set/images/b.png --dump set/images"}) {
+        QCOMPARE(burnish.run(command), 2);
+        VERIFY_CONTAINS(burnish.messages, "inside the dataset");
+    }
     QCOMPARE(burnish.run("data set --resolution big"), 2);
 }
 

@@ -18,13 +18,17 @@ private Q_SLOTS:
     void readsEverySpellingOfEveryFormat_data();
     void readsEverySpellingOfEveryFormat();
     void namesEachBadRowAndGoesOn();
+    void typedQuotesSwallowNoRows();
     void doesNotGuessTheCaptionColumn();
+    void saysWhenItTakesTheOnlyColumn();
+    void pathsOfAnotherMachineFindTheirOwnPictures();
     void aTableThatIsGivenChoosesThePictures();
     void pairsCaptionFiles();
     void sortsFilesByWhatTheyAre();
     void readsKohyasFolders();
     void readsKohyasConfig();
     void readsLooseFilesAndSeveralFolders();
+    void aTableDroppedWithItsPicturesCaptionsThem();
     void readsArchives_data();
     void readsArchives();
     void readsWebDatasetShards();
@@ -159,8 +163,46 @@ void TestSources::namesEachBadRowAndGoesOn() {
     QCOMPARE(outline({{"a.png", png()},
                       {"b.png", png()},
                       {"metadata.csv", "file_name,text\na.png,one\nb.png,\"open\na.png,two\n"}}),
-             "a.png=one; b.png=; !metadata.csv");
+             "a.png=one|two; b.png=; !metadata.csv");
     QCOMPARE(outline({{"a.png", png()}, {"metadata.csv", "text,file_name\none,two,a.png\n"}}), "a.png=; !metadata.csv");
+}
+
+void TestSources::typedQuotesSwallowNoRows() {
+    for (const char* separator : {",", "\t"})
+        QCOMPARE(outline({{"a.png", png()},
+                          {"b.png", png()},
+                          {"c.png", png()},
+                          {"d.png", png()},
+                          {"metadata.csv", toQString("file_name#text\na.png#\"Sunset\" by Monet\nb.png#a 5\" disk\n"
+                                                     "c.png#\"red, \"\"big\"\"\"\nd.png#\"says \"hi\" twice\"")
+                                               .replace("#", separator)
+                                               .toStdString()}}),
+                 "a.png=\"Sunset\" by Monet; b.png=a 5\" disk; c.png=red, \"big\"; d.png=says \"hi\" twice");
+    QCOMPARE(decodeText("café\r\nna\xEFve"), "café\nnaïve");
+}
+
+void TestSources::saysWhenItTakesTheOnlyColumn() {
+    QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"metadata.jsonl", R"({"file_name": "a.png", "source": "web"}
+{"file_name": "b.png", "source": "web", "text": "a dog"})"}}),
+             "a.png=; b.png=a dog");
+    QCOMPARE(
+        outline({{"a.png", png()}, {"metadata.jsonl", R"({"file_name": "a.png", "label": 0, "objects": {"box": 1}})"}}),
+        "a.png=");
+    QCOMPARE(outline({{"a.png", png()}, {"meta.json", R"({"a.png": {"text": "a cat", "tags": ["x"]}})"}}),
+             "a.png=a cat");
+    const Scratch scratch;
+    writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,label\na.png,0"}});
+    VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.path()}})), "`label` is taken for the captions");
+}
+
+void TestSources::pathsOfAnotherMachineFindTheirOwnPictures() {
+    QCOMPARE(outline({{"dogs/1.png", png()},
+                      {"dogs/meta.json", R"({"/data/cats/1.png": "cat", "/data/dogs/1.png": "dog"})"}}),
+             "dogs/1.png=dog; !/data/cats/1.png");
+    QCOMPARE(outline({{"images/1.png", png()},
+                      {"set.toml", "[[datasets]]\n[[datasets.subsets]]\nimage_dir = '/a/images'\n"
+                                   "[[datasets.subsets]]\nimage_dir = '/b/images'"}}),
+             "images/1.png=; !/b/images");
 }
 
 void TestSources::doesNotGuessTheCaptionColumn() {
@@ -170,6 +212,11 @@ void TestSources::doesNotGuessTheCaptionColumn() {
     QCOMPARE(outlineOf(scanDataset({{.path = scratch.path(), .captionColumn = "French"}})), "a.png=chat");
     VERIFY_CONTAINS(complaintOf([&] { scanDataset({{.path = scratch.path(), .captionColumn = "dutch"}}); }),
                     "has no column `dutch`");
+    std::vector<DataSource> both{{.path = scratch.path(), .captionColumn = "english"},
+                                 {.path = scratch.path(), .captionColumn = "french"}};
+    QCOMPARE(outlineOf(scanDataset(both)), "a.png=cat; a.png=chat");
+    scratch.write("a.txt", "own");
+    QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "a.png=own; !metadata.csv");
 }
 
 void TestSources::aTableThatIsGivenChoosesThePictures() {
@@ -235,6 +282,13 @@ void TestSources::readsKohyasFolders() {
     QCOMPARE(outline(files), "01_intro/a.png=; 2024_summer/a.png=; img/3_a cat/deep/a.png*3=a cat");
     QCOMPARE(outline(files, "img/3_a cat"), "deep/a.png*3=a cat");
     QCOMPARE(outline(files, "reg"), "1_cat/a.png=cat");
+    QCOMPARE(outline(files, "img/0_off"), "a.png=");
+    QCOMPARE(outline({{"0_raw/a.png", png()}, {"0_raw/a.txt", "own"}}, "0_raw/a.png"), "a.png=own");
+    QCOMPARE(outline({{"100_FUJI/a.png", png()},
+                      {"100_OHWX/a.png", png()},
+                      {"101_0405/a.png", png()},
+                      {"DCIM/100_ABCD/a.png", png()}}),
+             "100_FUJI/a.png=; 100_OHWX/a.png*100=OHWX; 101_0405/a.png=; DCIM/100_ABCD/a.png=");
 }
 
 void TestSources::readsKohyasConfig() {
@@ -297,6 +351,23 @@ void TestSources::readsLooseFilesAndSeveralFolders() {
     QCOMPARE(outlineOf(scanDataset(sources)), "a.png=cat; b.png=dog; a.png=; a.png*2=again; !none; !bad.png");
 }
 
+void TestSources::aTableDroppedWithItsPicturesCaptionsThem() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"a.png", png()},
+                         {"in/b.png", png()},
+                         {"labels.csv", "file,text\na.png,cat\nin/b.png,dog"},
+                         {"labels.json", R"({"a.png": "cat", "in/b.png": "dog"})"}});
+    for (const char* table : {"labels.csv", "labels.json"}) {
+        const Dataset dataset =
+            scanDataset({{scratch / "a.png"}, {.path = scratch / "in", .leaveOut = {"b.png"}}, {scratch / table}});
+        QCOMPARE(outlineOf(dataset), "a.png=cat; in/b.png=dog");
+        QCOMPARE(dataset.itemsPerEpoch(), 1);
+    }
+    fs::rename(scratch / "labels.csv", scratch / "metadata.csv");
+    for (const char* below : {"in", "in/b.png"})
+        VERIFY_CONTAINS(messagesOf(scanDataset({{scratch / below}})), "metadata.csv lies above the pictures");
+}
+
 void TestSources::readsArchives_data() {
     QTest::addColumn<bool>("isUnpacked");
     for (const char* name : {"a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2"})
@@ -313,6 +384,9 @@ void TestSources::readsArchives() {
                                                                               {"../escape.png", png()},
                                                                               {"/root.png", png()},
                                                                               {"__MACOSX/._b.png", ""},
+                                                                              {"run/run.yaml", ""},
+                                                                              {"run/run.json", ""},
+                                                                              {"run/targets/00.png", png()},
                                                                               {"b.png", png(5)},
                                                                               {"b.png", png(2)},
                                                                               {"cut.png", png().substr(0, 60)}});

@@ -17,6 +17,7 @@ private Q_SLOTS:
     void theStepsShownAreTheStepsTaken();
     void warmColdAndResumedRunsAreEqual_data();
     void warmColdAndResumedRunsAreEqual();
+    void anEpochInAnotherOrderStartsAgain();
     void rebuildsJustWhatAnEditAffects();
     void rebuildsADamagedEntry();
     void interruptedCachingKeepsItsWork();
@@ -202,8 +203,19 @@ void TestFeeding::warmColdAndResumedRunsAreEqual() {
     run.request.stopAt = 0;
     qputenv("BURNISH_CACHE", run.scratch.write("not a folder", "").c_str());
     run.trainAfresh();
-    VERIFY_CONTAINS(run.notices(), "goes on without the cache");
+    VERIFY_CONTAINS(run.notices(), "goes on without caching");
     QVERIFY(run.stateAt(6) == cold);
+}
+
+void TestFeeding::anEpochInAnotherOrderStartsAgain() {
+    for (const auto& [change, steps] :
+         std::map<std::string, int64_t>{{"data.0.flip=true", 6}, {"buckets.enabled=false", 7}}) {
+        MixedRun run;
+        QCOMPARE(run.train(1), "");
+        QCOMPARE(run.resume({change}), "");
+        QCOMPARE(run.all<RunEnded>().back().step, steps);
+        QCOMPARE(run.notices().find("starts again") != std::string::npos, steps == 7);
+    }
 }
 
 void TestFeeding::rebuildsJustWhatAnEditAffects() {
@@ -310,7 +322,7 @@ void TestFeeding::evictsTheOldestThatNobodyHolds() {
     qputenv("BURNISH_CACHE_GIB", "0");
     MixedRun run;
     run.trainAfresh();
-    VERIFY_CONTAINS(run.notices(), "more than its cap");
+    VERIFY_CONTAINS(run.notices(), "has filled the cache's cap");
     QCOMPARE(own.entries(), std::vector{usersOwn});
 }
 

@@ -194,6 +194,15 @@ void TestDataPage::replacesInWhatIsShown() {
     QVERIFY(studio.press("undo"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QVERIFY(snapshotOf(data.path()) == before);
+
+    QVERIFY(studio.press("problemsFilter"));
+    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 0 captions");
+    QVERIFY(studio.press("redo"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
+    data.write("b.txt", "theirs");
+    QVERIFY(studio.press("undo"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("Only the others have been put back"), patience);
+    QCOMPARE(outlineOf(scanDataset({{data.path()}})), "a.png=Cat, category; b.png=theirs; c.png=cat, outdoors");
 }
 
 void TestDataPage::filtersAndCountsTags() {
@@ -219,7 +228,7 @@ void TestDataPage::filtersAndCountsTags() {
     }
 
     auto& tags = studio.find<QTreeView>("tags");
-    tags.parentWidget()->parentWidget()->parentWidget()->findChild<QTabBar*>()->setCurrentIndex(1);
+    tags.parentWidget()->parentWidget()->parentWidget()->findChild<QTabBar*>()->setCurrentIndex(2);
     QTRY_COMPARE_WITH_TIMEOUT(tags.model()->index(0, 0).data().toString(), "cat", patience);
     QCOMPARE(tags.model()->index(0, 1).data().toString(), "3");
     QTest::mouseClick(tags.viewport(), Qt::LeftButton, {}, tags.visualRect(tags.model()->index(0, 0)).center());

@@ -1,8 +1,8 @@
 #include "ui/data/dataset_editor.h"
 
 #include "core/text.h"
+#include "data/caption.h"
 #include "data/caption_edit.h"
-#include "data/sources/caption_table.h"
 #include "train/errors.h"
 #include "ui/conversions.h"
 
@@ -14,6 +14,11 @@ struct DatasetEditor::Rewrite {
     std::vector<FileChange> changes; // The writer's alone.
     int generation = 0;
     const QUndoCommand* command = nullptr;
+};
+
+struct DatasetEditor::Outcome {
+    bool wasWritten = false; // If only in part, there is also an error.
+    std::optional<Error> error;
 };
 
 class DatasetEditor::Command final : public QUndoCommand {
@@ -98,31 +103,33 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
     m_unsaved.insert(rewrite->pictures.begin(), rewrite->pictures.end());
     showTexts(*rewrite, forwards);
     m_writer.start([this, rewrite, forwards] {
-        std::optional<Error> error;
+        Outcome outcome;
         try {
             if (forwards)
-                rewrite->changes = planEdits(rewrite->edits);
-            applyChanges(forwards ? rewrite->changes : reversed(rewrite->changes));
+                applyChanges(rewrite->changes = planEdits(rewrite->edits));
+            else
+                outcome.error = undoChanges(rewrite->changes);
+            outcome.wasWritten = true;
         } catch (...) {
-            error = currentError();
+            outcome.error = currentError();
         }
         // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
-        QMetaObject::invokeMethod(this, [this, rewrite, forwards, error] { finish(*rewrite, forwards, error); });
+        QMetaObject::invokeMethod(this, [this, rewrite, forwards, outcome] { finish(*rewrite, forwards, outcome); });
     });
 }
 
-void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const std::optional<Error>& error) {
+void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outcome) {
     --m_writesPending;
     if (rewrite.generation == m_generation) {
         for (const size_t picture : rewrite.pictures)
             m_unsaved.erase(m_unsaved.find(picture));
-        if (error) {
+        if (!outcome.wasWritten) {
             forget(std::exchange(rewrite.command, nullptr));
             showTexts(rewrite, !forwards);
         }
     }
-    m_data.edit([](const auto&) {}); // What was unsaved is so no longer.
-    if (error) {
+    emit m_data.edited(); // What was unsaved is so no longer.
+    if (const std::optional<Error>& error = outcome.error) {
         const bool wasTyped = forwards && rewrite.edits.size() == 1;
         emit failed({error->kind(), error->problem(),
                      concat(error->remedy(),

@@ -31,10 +31,11 @@ signals:
 
 private:
     struct Rewrite;
+    struct Outcome;
     class Command;
 
     void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
-    void finish(Rewrite& rewrite, bool forwards, const std::optional<Error>& error);
+    void finish(Rewrite& rewrite, bool forwards, const Outcome& outcome);
     void showTexts(const Rewrite& rewrite, bool after);
     void forget(const QUndoCommand* command);
 

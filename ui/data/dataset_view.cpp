@@ -32,18 +32,22 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     replaceBar->hide();
     auto* tags = new TagList(setup.data());
     auto* tabs = new QTabWidget;
+    tabs->addTab(m_chart, tr("Buckets"));
     tabs->addTab(m_details, tr("Picture"));
     tabs->addTab(tags, tr("Tags"));
-    m_chart->setFixedHeight(112);
-    auto* side = new QWidget;
+    QFrame* side = card(column({tabs}));
     side->setFixedWidth(300);
-    side->setLayout(column({Grow{card(column({tabs}))}, card(column({label(tr("Buckets"), "heading"), m_chart}, 2))}));
     QFrame* middle = card(column({Grow{m_middle}, replaceBar, editingTools(replaceBar)}, 8));
     setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({Grow{middle}, side})}})));
 
     const auto showSelection = [this] { m_details->showPictures(selection()); };
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
+    connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, tabs, [this, tabs] {
+        if (m_grid->selectionModel()->hasSelection() && tabs->currentWidget() == m_chart)
+            tabs->setCurrentWidget(m_details);
+    });
     connect(&m_model, &PictureModel::modelReset, this, showSelection);
+    connect(&setup.data(), &OpenDataset::closed, tabs, [this, tabs] { tabs->setCurrentWidget(m_chart); });
     connect(m_grid, &PictureGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
     connect(m_details, &PictureDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
     connect(m_details, &PictureDetails::editRequested, this, [this] {

@@ -15,7 +15,7 @@ struct Chip {
     const char* help;
 };
 
-// In the order of PictureFilter, and then the problems.
+// In the order of PictureFilter.
 constexpr std::array chips{
     Chip{"all", "All", "Every picture that can be used"},
     Chip{"noCaption", "No caption", "Trained with no caption of their own"},
@@ -25,7 +25,7 @@ constexpr std::array chips{
     Chip{"leftOut", "Left out", "Kept out of the run, but not deleted"},
     Chip{"problemsFilter", "Problems", "Files that cannot be used, and notes on how the rest were read"},
 };
-constexpr int problemsChip = chips.size() - 1;
+constexpr int problemsChip = static_cast<int>(PictureFilter::Problems);
 
 } // namespace
 
@@ -69,8 +69,7 @@ bool FilterBar::showsProblems() const {
 }
 
 void FilterBar::apply() {
-    m_model.setFilter(showsProblems() ? PictureFilter::All : static_cast<PictureFilter>(m_chips.checkedId()),
-                      m_search->text());
+    m_model.setFilter(static_cast<PictureFilter>(m_chips.checkedId()), m_search->text());
     emit changed();
 }
 

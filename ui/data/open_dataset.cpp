@@ -4,6 +4,7 @@
 #include "data/scan.h"
 #include "data/survey.h"
 
+#include <QThreadPool>
 #include <mutex>
 #include <utility>
 
@@ -58,6 +59,7 @@ void OpenDataset::close() {
     m_scan.cancel();
     m_arrivals.stop();
     emit aboutToClose();
+    QThreadPool::globalInstance()->start([cache = std::move(m_dataset.cache)] {}); // Letting go of it touches the disk.
     m_sources.clear();
     m_dataset = {};
     m_nearDuplicates.clear();

@@ -51,11 +51,10 @@ private:
 };
 
 PictureDetails::PictureDetails(const OpenDataset& dataset, const PictureModel& model)
-    : m_data(dataset), m_model(model), m_view(new CropView), m_name(label({}, "heading")),
+    : m_data(dataset), m_model(model), m_view(new CropView), m_name(yieldingLabel("heading", Qt::ElideLeft)),
       m_facts(paragraph({}, "quiet")), m_captions(new QPlainTextEdit),
       m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
       m_hint(centred(label(tr("Select a picture to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
-    m_name->setMinimumWidth(1);
     m_facts->setObjectName("pictureFacts");
     m_captions->setReadOnly(true);
     m_captions->setMinimumHeight(20);
@@ -63,7 +62,7 @@ PictureDetails::PictureDetails(const OpenDataset& dataset, const PictureModel& m
     m_captions->document()->setDocumentMargin(0);
     setLook(m_captions, "text");
     m_content->setLayout(
-        column({Grow{m_view, 3}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
+        column({Grow{m_view, 2}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
     setLayout(padded(column({m_content, m_hint}), 0, 0));
     layout()->setContentsMargins(0, 10, 0, 0);
     connect(m_edit, &QPushButton::clicked, this, &PictureDetails::editRequested);
@@ -76,7 +75,7 @@ QString PictureDetails::describe(const DatasetPicture& picture) const {
     const Size bucket = m_model.buckets().of(size);
     const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
     const int64_t tokens = m_model.tokens().count(picture.caption());
-    const int64_t chunks = (tokens + m_model.tokens().perChunk - 1) / m_model.tokens().perChunk;
+    const int64_t chunks = m_model.tokens().chunksFor(tokens);
     const Treatment& treatment = picture.treatment;
     return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
@@ -95,7 +94,7 @@ void PictureDetails::showPictures(const std::vector<size_t>& pictures) {
         return;
     }
     const DatasetPicture& picture = m_data.pictures().at(pictures.front());
-    m_name->setText(m_name->fontMetrics().elidedText(toQt(picture.file.name), Qt::ElideLeft, width()));
+    m_name->setText(toQt(picture.file.name));
     m_name->setToolTip(plainTooltip(toQt(picture.file.path)));
     m_facts->setText(describe(picture));
     m_captions->setPlainText(toQt(join(picture.captions(), "\n")));

@@ -50,6 +50,8 @@ bool PictureModel::passes(const DatasetPicture& picture, PictureFilter filter) c
         return isHeavilyCropped(picture.facts.size, m_buckets);
     case PictureFilter::LeftOut:
         return picture.leftOut;
+    case PictureFilter::Problems: // Those are no pictures.
+        return false;
     default:
         return true;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/buckets.h"
-#include "session/data_report.h"
+#include "session/dry_run.h"
 #include "ui/data/dataset_editor.h"
 #include "ui/data/thumbnails.h"
 
@@ -9,7 +9,7 @@
 
 namespace burnish {
 
-enum class PictureFilter : std::uint8_t { All, NoCaption, TooSmall, HeavilyCropped, NearDuplicates, LeftOut };
+enum class PictureFilter : std::uint8_t { All, NoCaption, TooSmall, HeavilyCropped, NearDuplicates, LeftOut, Problems };
 
 // The pictures that pass a filter and a search, cropped as the model gets them. One that an edit takes out of the
 // filter stays in its row until the filter is next set, so that nothing moves under the user's hands.

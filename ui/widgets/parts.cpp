@@ -1,9 +1,23 @@
 #include "ui/widgets/parts.h"
 
+#include <QPainter>
 #include <QStyle>
 
 namespace burnish {
 namespace {
+
+class YieldingLabel final : public QLabel {
+public:
+    explicit YieldingLabel(Qt::TextElideMode where) : m_where(where) {}
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        QPainter(this).drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), m_where, width()));
+    }
+
+private:
+    Qt::TextElideMode m_where;
+};
 
 void add(QBoxLayout& layout, QWidget* widget, int share = 0) {
     if (widget == nullptr)
@@ -50,6 +64,14 @@ QLabel* paragraph(const QString& text, const char* look) {
     wrapped->setMinimumWidth(1); // A long path must not widen the window.
     wrapped->setTextInteractionFlags(Qt::TextSelectableByMouse);
     return wrapped;
+}
+
+QLabel* yieldingLabel(const char* look, Qt::TextElideMode where) {
+    auto* label = new YieldingLabel(where);
+    label->setTextFormat(Qt::PlainText);
+    label->setMinimumWidth(1);
+    setLook(label, look);
+    return label;
 }
 
 QLabel* centred(QLabel* label) {

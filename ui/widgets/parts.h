@@ -19,6 +19,8 @@ void setLook(QWidget* widget, const char* look);
 QLabel* label(const QString& text = {}, const char* look = "");
 // One that wraps its lines, and can be copied from.
 QLabel* paragraph(const QString& text = {}, const char* look = "");
+// One that gives way where there is no room, with an ellipsis.
+QLabel* yieldingLabel(const char* look, Qt::TextElideMode where);
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* look = "");
 

@@ -10,11 +10,10 @@
 namespace burnish {
 
 RunBar::RunBar(RunSetup& setup, RunController& controller)
-    : m_setup(&setup), m_controller(&controller), m_dataName(label({}, "title")), m_nextRun(new QWidget),
-      m_recipe(button({}, "recipe")), m_model(new QComboBox), m_steps(new QSpinBox),
+    : m_setup(&setup), m_controller(&controller), m_dataName(yieldingLabel("title", Qt::ElideRight)),
+      m_nextRun(new QWidget), m_recipe(button({}, "recipe")), m_model(new QComboBox), m_steps(new QSpinBox),
       m_start(button(tr("Start"), "start", "primary")), m_pause(button({}, "pause")), m_stop(button({}, "stop")) {
     setLook(this, "bar");
-    m_dataName->setMinimumWidth(1);
     m_recipe->setToolTip(tr("Stop using this recipe"));
 
     m_model->setObjectName("model");

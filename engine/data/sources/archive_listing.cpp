@@ -41,6 +41,17 @@ std::vector<Member> unpackOnce(const DataFile& archive, const std::string& key, 
     return members;
 }
 
+// Their previews must never become data.
+std::vector<std::string> runsAmong(const std::vector<Member>& members) {
+    std::map<std::string_view, int> marks;
+    std::vector<std::string> runs;
+    for (const Member& member : members)
+        if (const std::string_view part = lastPartOf(member.name);
+            (part == "run.yaml" || part == "run.json") && ++marks[folderOf(member.name)] == 2)
+            runs.emplace_back(folderOf(member.name));
+    return runs;
+}
+
 } // namespace
 
 Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const CheckIn& checkIn) {
@@ -53,9 +64,12 @@ Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& c
         members = unpackOnce(archive, key, cache, checkIn);
     }
 
-    Listing listing;
+    const std::vector<std::string> runs = runsAmong(*members);
+    Listing listing{.findings = {.otherFiles = std::ssize(runs)}};
     std::map<std::string, size_t> places; // Of two members with one name, unpacking would leave the later.
     for (const Member& member : *members) {
+        if (std::ranges::any_of(runs, [&](const std::string& run) { return member.name.starts_with(run); }))
+            continue;
         const std::string path = member.name.empty() ? archive.path : concat(archive.path, "/", member.name);
         if (!member.name.starts_with("../") && std::ranges::any_of(split(member.name, '/'), isLitter)) {
             ++listing.findings.litter;

@@ -62,7 +62,14 @@ std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names,
                        wanted.empty() ? " does not show which column holds the captions"
                                       : concat(" has no column `", wanted, "`"),
                        ": it has `", join(names, "`, `"), "`."),
-                "Call that column `text`, or name it as `caption_column` in the recipe's `data`.");
+                "Call that column `text`, or name it as `caption_column` in the recipe's `data`. If the table holds no "
+                "captions, take `meta` and `caption` out of its name.");
+}
+
+std::string_view takeLine(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
 }
 
 std::string onOneLine(std::string_view cell) {
@@ -74,14 +81,6 @@ CaptionTable readCaptionTable(const DataFile& file, const std::string& column) {
     const std::string text = file.readText(maxTableBytes);
     return extensionOf(file.name).ends_with("sv") ? readCsvTable(file, text, column)
                                                   : readJsonTable(file, text, column);
-}
-
-std::string tidyCaption(std::string_view text) {
-    std::vector<std::string> lines;
-    for (const std::string& line : split(text, '\n'))
-        if (!trimmed(line).empty())
-            lines.emplace_back(trimmed(line));
-    return join(lines, "\n");
 }
 
 } // namespace burnish

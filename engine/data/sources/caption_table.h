@@ -1,13 +1,12 @@
 #pragma once
 
+#include "data/caption.h"
 #include "data/data_file.h"
 
 #include <optional>
 
 // Files that hold many pictures' captions: Hugging Face's metadata, kohya's, and spreadsheets.
 namespace burnish {
-
-inline constexpr uint64_t maxCaptionBytes = 64UL * 1024;
 
 struct CaptionRow {
     std::string file;  // As the table spells it.
@@ -18,6 +17,7 @@ struct CaptionRow {
 struct CaptionTable {
     std::vector<CaptionRow> rows;
     std::vector<std::string> faults; // Whole sentences about rows that cannot be read.
+    std::string guessedColumn;       // If it was taken for the captions only because there is no other.
 };
 
 // Has no rows if the file is some other kind of table. `column` holds the captions; if it is empty and their names do
@@ -26,8 +26,5 @@ CaptionTable readCaptionTable(const DataFile& file, const std::string& column);
 
 // The caption in one picture's own JSON file, as WebDataset has them; empty if there is none.
 std::string readJsonCaption(const DataFile& file, const std::string& column);
-
-// Its lines trimmed, and the blank ones dropped.
-std::string tidyCaption(std::string_view text);
 
 } // namespace burnish

@@ -13,6 +13,8 @@ std::optional<size_t> findCaptionColumn(const std::vector<std::string>& names, c
 std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names, size_t fileColumn,
                                           const std::string& wanted, const DataFile& table);
 
+// Takes the first line off `text`, and returns it without its end.
+std::string_view takeLine(std::string_view& text);
 // A line break in a cell is part of one caption, and starts no alternative.
 std::string onOneLine(std::string_view cell);
 

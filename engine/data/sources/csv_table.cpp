@@ -11,27 +11,54 @@ namespace {
 using Row = std::vector<std::string>;
 
 struct Sheet {
-    std::vector<Row> rows{1}; // Numbered as a spreadsheet numbers them, less one.
-    bool endsInQuotes = false;
+    std::vector<Row> rows;        // Numbered as a spreadsheet numbers them, less one.
+    std::vector<size_t> unclosed; // Rows that are empty because a quotation mark in them is never closed.
 };
 
-Sheet parse(std::string_view text, char separator) {
-    const auto addCell = [](void* cell, size_t size, void* rows) {
-        static_cast<std::vector<Row>*>(rows)->back().emplace_back(static_cast<const char*>(cell), size);
+enum class Quotes : std::uint8_t { ByTheRules, Loosely, AsLetters };
+
+// Takes the first row off `text`, if its quotation marks can be read that way. Only by the rules can it span lines.
+std::optional<Row> takeRow(std::string_view& text, char separator, Quotes quotes) {
+    const auto addCell = [](void* cell, size_t size, void* row) {
+        static_cast<Row*>(row)->emplace_back(static_cast<const char*>(cell), size);
     };
-    const auto addRow = [](int, void* rows) { static_cast<std::vector<Row>*>(rows)->emplace_back(); };
     csv_parser parser{};
-    csv_init(&parser, CSV_REPALL_NL | CSV_APPEND_NULL);
+    csv_init(&parser, CSV_APPEND_NULL | (quotes == Quotes::ByTheRules ? CSV_STRICT : 0));
     csv_set_delim(&parser, separator);
+    csv_set_quote(&parser, quotes == Quotes::AsLetters ? '\0' : '"');
     csv_set_blk_size(&parser, maxCaptionBytes);
-    Sheet sheet;
-    for (const std::string_view part : {text, std::string_view("\n")})
-        csv_parse(&parser, part.data(), part.size(), addCell, addRow, &sheet.rows);
-    sheet.endsInQuotes = parser.quoted != 0;
+    Row row;
+    std::string_view rest = text;
+    for (bool goesOn = true; goesOn;) {
+        const std::string line = concat(takeLine(rest), "\n");
+        csv_parse(&parser, line.data(), line.size(), addCell, nullptr, &row);
+        goesOn = quotes == Quotes::ByTheRules && parser.quoted != 0 && csv_error(&parser) == 0 && !rest.empty();
+    }
+    const bool fits = parser.quoted == 0 && csv_error(&parser) == 0;
     csv_free(&parser);
-    for (Row& row : sheet.rows)
-        while (!row.empty() && trimmed(row.back()).empty())
-            row.pop_back();
+    if (!fits)
+        return std::nullopt;
+    text = rest;
+    while (!row.empty() && trimmed(row.back()).empty())
+        row.pop_back();
+    return row;
+}
+
+// Quotation marks that were typed, as in `"Sunset" by Monet` or `a 5" disk`, never swallow the rows after theirs.
+Sheet parse(std::string_view text, char separator) {
+    Sheet sheet;
+    while (!text.empty()) {
+        std::optional<Row> row = takeRow(text, separator, Quotes::ByTheRules);
+        if (!row)
+            row = takeRow(text, separator, Quotes::Loosely);
+        if (!row && std::ranges::count(text.substr(0, text.find('\n')), '"') % 2 == 0)
+            row = takeRow(text, separator, Quotes::AsLetters);
+        if (!row) {
+            sheet.unclosed.push_back(sheet.rows.size());
+            takeLine(text);
+        }
+        sheet.rows.push_back(row.value_or(Row()));
+    }
     return sheet;
 }
 
@@ -40,6 +67,7 @@ struct Layout {
     size_t firstRow = 0;
     size_t fileColumn = 0;
     Row names;
+    bool hasHeader = true;
 };
 
 // The first row that names a picture, under the row that heads it, or else under none.
@@ -50,10 +78,11 @@ std::optional<Layout> layoutByContent(const std::vector<Row>& rows, char separat
         const auto file = std::ranges::find(row, FileKind::Picture, kindByName);
         if (file != row.end() && row.size() > 1) {
             const auto column = static_cast<size_t>(file - row.begin());
-            if (above.size() <= std::max<size_t>(column, 1))
+            const bool hasHeader = above.size() > std::max<size_t>(column, 1);
+            if (!hasHeader)
                 for (above.clear(); above.size() < row.size();)
                     above.push_back(concat("column ", above.size() + 1));
-            return Layout{separator, index, column, above};
+            return Layout{separator, index, column, above, hasHeader};
         }
         above = row.empty() ? above : row;
     }
@@ -86,14 +115,14 @@ CaptionTable readCsvTable(const DataFile& file, const std::string& text, const s
     if (!captions)
         return {};
     CaptionTable table;
+    if (layout->hasHeader && !findCaptionColumn(layout->names, column))
+        table.guessedColumn = layout->names[*captions];
     const auto fault = [&](size_t index, const char* what) {
         table.faults.push_back(concat(file.path, ", row ", index + 1, ": ", what));
     };
     Sheet sheet = parse(text, layout->separator);
-    if (sheet.endsInQuotes) {
-        sheet.rows.pop_back();
-        fault(sheet.rows.size(), "a quotation mark is never closed, so the rest of the table is not read. Close it.");
-    }
+    for (const size_t index : sheet.unclosed)
+        fault(index, "a quotation mark is never closed. Close it, or remove it.");
     const size_t width = layout->names.size();
     for (size_t index = layout->firstRow; index < sheet.rows.size(); ++index) {
         Row row = std::move(sheet.rows[index]);

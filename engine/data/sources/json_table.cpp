@@ -5,6 +5,8 @@
 #include "formats/json_file.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 namespace burnish {
 namespace {
@@ -13,8 +15,9 @@ using nlohmann::json;
 
 std::vector<std::string> keysOf(const json& object) {
     std::vector<std::string> keys;
-    for (const auto& [key, value] : object.items())
-        keys.push_back(key);
+    if (object.is_object())
+        for (const auto& [key, value] : object.items())
+            keys.push_back(key);
     return keys;
 }
 
@@ -48,85 +51,82 @@ std::string captionWithTags(const json& object) {
 }
 
 bool isKohyas(const json& object, const std::string& column) {
-    return column.empty() && (object.contains("caption") || object.contains("tags"));
+    const std::vector<std::string> keys = keysOf(object);
+    const auto found = column.empty() ? findCaptionColumn(keys, "") : std::nullopt;
+    return found && (keys[*found] == "caption" || keys[*found] == "tags");
 }
 
-class Reader {
-public:
-    Reader(const DataFile& file, const std::string& column) : m_file(file), m_column(column) {}
+using Visit = std::function<void(const json& record, const std::string& place)>;
 
-    CaptionTable take() { return std::move(m_table); }
-
-    void addLines(std::string_view text) {
-        for (size_t start = 0, number = 1; start < text.size(); ++number) {
-            const size_t end = std::min(text.find('\n', start), text.size());
-            const std::string_view line = trimmed(text.substr(start, end - start));
-            const std::string place = concat("line ", number);
-            start = end + 1;
-            try {
-                if (!line.empty())
-                    addRecord(parseJsonObject(line, concat(m_file.path, ", ", place, ",")), place);
-            } catch (const Error& error) {
-                if (error.kind() == ErrorKind::Misfit)
-                    throw;
-                m_table.faults.push_back(error.withRemedy());
-            }
+// Returns what is wrong with the lines that are no records.
+std::vector<std::string> forEachLine(const DataFile& file, std::string_view text, const Visit& visit) {
+    std::vector<std::string> faults;
+    for (size_t number = 1; !text.empty(); ++number) {
+        const std::string_view line = trimmed(takeLine(text));
+        const std::string place = concat("line ", number);
+        try {
+            if (!line.empty())
+                visit(parseJsonObject(line, concat(file.path, ", ", place, ",")), place);
+        } catch (const Error& error) {
+            faults.push_back(error.withRemedy());
         }
     }
+    return faults;
+}
 
-    // A list of records, or an object with an entry for each picture.
-    void addDocument(const json& document) {
-        for (const auto& [key, value] : document.items()) {
-            if (document.is_array() && value.is_object())
-                addRecord(value, concat("item ", std::stoul(key) + 1));
-            else if (document.is_object())
-                addEntry(key, value);
-        }
-    }
+// `forEach` is called twice, because a record may lack the column that a later one has.
+CaptionTable readRecords(const DataFile& file, const std::string& wanted,
+                         const std::function<void(const Visit&)>& forEach) {
+    std::set<std::string> seen;
+    forEach([&](const json& record, const std::string&) {
+        for (const auto& [key, value] : record.items())
+            if (value.is_string() || value.is_array() || findCaptionColumn({key}, wanted))
+                seen.insert(key);
+    });
+    const std::vector<std::string> names(seen.begin(), seen.end());
+    const auto fileColumn = findFileColumn(names);
+    const auto chosen = fileColumn ? chooseCaptionColumn(names, *fileColumn, wanted, file) : std::nullopt;
+    const std::string column = chosen ? names[*chosen] : wanted;
 
-private:
-    void addRecord(const json& record, const std::string& place) {
+    CaptionTable table{.guessedColumn = findCaptionColumn(names, wanted) ? "" : column};
+    forEach([&](const json& record, const std::string& place) {
         const std::vector<std::string> keys = keysOf(record);
-        const auto fileColumn = findFileColumn(keys);
-        if (!fileColumn) {
-            if (!m_table.rows.empty() || findCaptionColumn(keys, m_column))
-                m_table.faults.push_back(
-                    concat(m_file.path, ", ", place, ", names no picture. Give it a `file_name`."));
+        const auto picture = findFileColumn(keys);
+        const auto caption = findCaptionColumn(keys, table.guessedColumn.empty() ? wanted : column);
+        if (!picture) {
+            if (fileColumn || caption)
+                table.faults.push_back(concat(file.path, ", ", place, ", names no picture. Give it a `file_name`."));
             return;
         }
-        CaptionRow row{.file = textOf(record.at(keys[*fileColumn])), .place = place};
-        if (record.contains("image_path") && isKohyas(record, m_column)) {
+        CaptionRow& row =
+            table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*picture])), .place = place});
+        if (record.contains("image_path") && isKohyas(record, wanted))
             row.text = captionWithTags(record);
-        } else {
-            // The first record that has a caption settles the column. A later one that lacks it has no caption.
-            const auto column = m_settled.empty() ? chooseCaptionColumn(keys, *fileColumn, m_column, m_file)
-                                                  : findCaptionColumn(keys, m_settled);
-            if (const auto found = column || !m_column.empty() ? column : findCaptionColumn(keys, ""))
-                row.text = textIn(record, m_settled = keys[*found]);
-        }
-        m_table.rows.push_back(std::move(row));
-    }
+        else if (caption)
+            row.text = textIn(record, keys[*caption]);
+    });
+    return table;
+}
 
-    void addEntry(const std::string& name, const json& value) {
-        const std::vector<std::string> keys = value.is_object() ? keysOf(value) : std::vector<std::string>();
-        if (isKohyas(value, m_column))
-            m_table.rows.push_back({name, captionWithTags(value)});
-        else if (const auto column = findCaptionColumn(keys, m_column))
-            m_table.rows.push_back({name, textIn(value, keys[*column])});
+// An object with an entry for each picture.
+CaptionTable readEntries(const json& document, const std::string& wanted) {
+    CaptionTable table;
+    for (const auto& [name, value] : document.items()) {
+        const std::vector<std::string> keys = keysOf(value);
+        if (isKohyas(value, wanted))
+            table.rows.push_back({name, captionWithTags(value)});
+        else if (const auto column = findCaptionColumn(keys, wanted))
+            table.rows.push_back({name, textIn(value, keys[*column])});
         else if (kindByName(name) == FileKind::Picture)
-            m_table.rows.push_back({name, value.is_object() ? "" : textOf(value)});
+            table.rows.push_back({name, value.is_object() ? "" : textOf(value)});
     }
-
-    const DataFile& m_file;
-    const std::string& m_column;
-    std::string m_settled;
-    CaptionTable m_table;
-};
+    return table;
+}
 
 // Whatever the extension, the content tells: a first line that is a record on its own, or one whole document.
 bool holdsLines(const DataFile& file, std::string_view text) {
     const json first = json::parse(text.substr(0, text.find('\n')), nullptr, false);
-    if (first.is_object() && findFileColumn(keysOf(first)))
+    if (findFileColumn(keysOf(first)))
         return true;
     return extensionOf(file.name) != ".json" && !json::accept(text);
 }
@@ -134,17 +134,26 @@ bool holdsLines(const DataFile& file, std::string_view text) {
 } // namespace
 
 CaptionTable readJsonTable(const DataFile& file, const std::string& text, const std::string& column) {
-    Reader reader(file, column);
-    if (holdsLines(file, trimmed(text)))
-        reader.addLines(text);
-    else if (!trimmed(text).empty())
-        reader.addDocument(parseJson(text, file.path));
-    return reader.take();
+    if (holdsLines(file, trimmed(text))) {
+        std::vector<std::string> faults;
+        CaptionTable table =
+            readRecords(file, column, [&](const Visit& visit) { faults = forEachLine(file, text, visit); });
+        table.faults.insert(table.faults.begin(), faults.begin(), faults.end());
+        return table;
+    }
+    const json document = trimmed(text).empty() ? json() : parseJson(text, file.path);
+    if (document.is_object())
+        return readEntries(document, column);
+    return readRecords(file, column, [&](const Visit& visit) {
+        for (size_t index = 0; document.is_array() && index < document.size(); ++index)
+            if (document[index].is_object())
+                visit(document[index], concat("item ", index + 1));
+    });
 }
 
 std::string readJsonCaption(const DataFile& file, const std::string& column) {
     const json record = parseJson(file.readText(256 * maxCaptionBytes), file.path);
-    const std::vector<std::string> keys = record.is_object() ? keysOf(record) : std::vector<std::string>();
+    const std::vector<std::string> keys = keysOf(record);
     const auto found = findCaptionColumn(keys, column);
     return found ? textIn(record, keys[*found]) : "";
 }

@@ -96,7 +96,10 @@ fs::path locate(const std::string& spelling, const fs::path& beside) {
     return asWritten;
 }
 
-void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings) {
+// By where each is here, the folders as the config names them. /a/images and /b/images cannot both be `images`.
+using Origins = std::map<fs::path, fs::path>;
+
+void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings, Origins& origins) {
     const fs::path beside = fs::path(file.path).parent_path();
     const std::string folder = settings.text("image_dir");
     const std::string table = settings.text("metadata_file");
@@ -113,12 +116,15 @@ void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings) {
     if (folder.empty())
         subset.folder = subset.table.parent_path();
 
+    const fs::path origin = folder.empty() ? subset.folder : resolvePath(tidyPath(folder), beside);
+    const bool isAnothers =
+        origins.try_emplace(subset.folder, origin).first->second != origin && origin != subset.folder;
     const bool holdsClassPictures = settings.flag("is_reg");
     if (holdsClassPictures || subset.treatment.repeats == 0)
         config.findings.notes.push_back(concat(
             subset.folder, " is not used, since ",
             holdsClassPictures ? "this version has no prior preservation for class pictures." : "it has 0 repeats."));
-    else if (!isFolder(subset.folder))
+    else if (!isFolder(subset.folder) || isAnothers)
         config.findings.problems.push_back({folder, concat(file.path, " has a subset whose folder `", folder,
                                                            "` is missing. Correct its `image_dir`.")});
     else
@@ -150,11 +156,12 @@ KohyaConfig readKohyaConfig(const DataFile& file) {
     const toml::table none;
     const toml::table* general = root["general"].is_table() ? root["general"].as_table() : &none;
     KohyaConfig config;
+    Origins origins;
     std::set<std::string> unread;
     for (const toml::table* dataset : tablesIn(root, "datasets")) {
         for (const toml::table* subset : tablesIn(*dataset, "subsets")) {
             Settings settings(file, {subset, dataset, general});
-            addSubset(config, file, settings);
+            addSubset(config, file, settings, origins);
             settings.addUnreadKeysTo(unread);
         }
     }

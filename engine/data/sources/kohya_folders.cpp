@@ -27,14 +27,24 @@ std::optional<int64_t> repeatsIn(std::string_view part) {
                                                                                            : std::nullopt;
 }
 
+// DCIM/100_FUJI, 101_PANA, and Canon's 102_0405.
+bool isCameras(const std::string& part, const std::string& parent) {
+    const std::string_view rest = std::string_view(part).substr(part.find('_') + 1);
+    const bool isDate = rest.size() == 4 && rest.find_first_not_of("0123456789") == std::string_view::npos;
+    return parent == "dcim" || rest == "FUJI" || rest == "PANA" || (isDate && part.size() == 8);
+}
+
+// The folder that was chosen itself, which is the first part, is never set aside.
 std::optional<NamedFolder> nearestNamed(const std::string& folder) {
     const std::vector<std::string> parts = split(folder, '/');
     for (size_t index = parts.size(); index-- > 0;) {
-        if (const auto repeats = repeatsIn(parts[index])) {
-            const std::string parent = index > 1 ? asciiLower(parts[index - 1]) : ""; // Not if it was chosen itself.
+        const std::optional<int64_t> repeats = repeatsIn(parts[index]);
+        const std::string parent = index > 0 ? asciiLower(parts[index - 1]) : "";
+        if (repeats && !isCameras(parts[index], parent) && (index > 0 || *repeats > 0)) {
+            const bool isClass =
+                index > 1 && (parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari"));
             return NamedFolder{parts[index], *repeats,
-                               std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))),
-                               parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari")};
+                               std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))), isClass};
         }
     }
     return std::nullopt;
@@ -56,7 +66,7 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
     if (!repeated.empty())
         findings.notes.push_back(concat(
             "As in kohya, these folders' names give repeats, and a caption where there is none: ", join(repeated, ", "),
-            more ? " and others." : "."));
+            more ? " and others." : ".", " Rename one that is not meant so."));
 }
 
 } // namespace

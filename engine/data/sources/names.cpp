@@ -78,6 +78,11 @@ bool isLitter(std::string_view part) {
            names.contains(asciiLower(std::string(part)));
 }
 
+bool isNamedAsMetadata(std::string_view name) {
+    const std::string part = folded(lastPartOf(name));
+    return part.find("meta") != std::string::npos || part.find("caption") != std::string::npos;
+}
+
 FileKind kindByName(std::string_view name) {
     static const std::map<std::string, FileKind> kinds = kindsByExtension();
     const auto found = kinds.find(extensionOf(name));

@@ -24,6 +24,9 @@ bool isAbsolute(std::string_view path);
 // Of one file or folder, without the folders above it.
 bool isLitter(std::string_view part);
 
+// Of a table: whether it is read when it is only found.
+bool isNamedAsMetadata(std::string_view name);
+
 enum class FileKind : std::uint8_t { Picture, RawPhoto, Mask, Caption, Table, Parquet, Config, Archive, Unknown };
 
 // `Picture` includes formats that cannot be decoded, so that they are reported and not passed over in silence.

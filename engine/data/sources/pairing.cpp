@@ -26,11 +26,6 @@ bool startsLikeAPicture(const DataFile& file) {
     }
 }
 
-bool isNamedAsMetadata(const DataFile& table) {
-    const std::string name = folded(lastPartOf(table.name));
-    return name.find("meta") != std::string::npos || name.find("caption") != std::string::npos;
-}
-
 class Pairing {
 public:
     explicit Pairing(const PairingRules& rules) : m_rules(rules) {}
@@ -39,7 +34,7 @@ public:
         m_found.findings = std::move(listing.findings);
         std::ranges::sort(listing.files, {}, &DataFile::name);
         for (DataFile& file : listing.files)
-            sort(std::move(file));
+            classify(std::move(file));
         listing.files = {};
 
         std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules),
@@ -58,7 +53,7 @@ private:
 
     void note(std::string message) { m_found.findings.notes.push_back(std::move(message)); }
 
-    void sort(DataFile file) {
+    void classify(DataFile file) {
         const FileKind kind =
             extensionOf(file.name) == m_rules.captionExtension ? FileKind::Caption : kindByName(file.name);
         if (kind == FileKind::Picture || (kind == FileKind::Unknown && startsLikeAPicture(file)))
@@ -86,7 +81,7 @@ private:
         for (DataFile& file : untaken) {
             if (kindByName(file.name) != FileKind::Table)
                 orphans.push_back(std::move(file));
-            else if (isNamedAsMetadata(file))
+            else if (isNamedAsMetadata(file.name))
                 tables.push_back(std::move(file));
             else if (!m_rules.table && extensionOf(file.name) != ".json")
                 note(file.path +
@@ -101,17 +96,16 @@ private:
     }
 
     void applyTables(const std::vector<DataFile>& tables) {
-        std::vector<std::string_view> names;
-        names.reserve(m_found.pictures.size());
-        for (const Candidate& candidate : m_found.pictures)
-            names.emplace_back(candidate.picture.file.name);
-        const PictureIndex index(names);
-        m_tableOf.resize(names.size());
+        const PictureIndex index(m_found.pictures);
+        m_tableOf.resize(m_found.pictures.size());
+        const bool hasCaptionFiles =
+            std::ranges::any_of(m_found.pictures, [](const Candidate& each) { return each.sidecar != nullptr; });
+        const bool needsTables = !hasCaptionFiles || !m_rules.captionColumn.empty();
         for (const DataFile& table : tables) {
             try {
                 apply(table, readCaptionTable(table, m_rules.captionColumn), index);
             } catch (const Error& error) {
-                if (error.kind() == ErrorKind::Misfit || m_rules.table)
+                if ((error.kind() == ErrorKind::Misfit && needsTables) || m_rules.table)
                     throw badInput(error.problem(), error.remedy());
                 report(table.name, error.withRemedy());
             }
@@ -125,10 +119,15 @@ private:
             report(table.name, fault);
         if (content.rows.empty() && content.faults.empty())
             note(table.path + " gives no captions. A table needs a column `file_name` and a column `text`.");
+        if (!content.guessedColumn.empty())
+            note(concat(table.path, " has no column `text`, so `", content.guessedColumn,
+                        "` is taken for the captions."));
         const std::string folder(m_rules.table ? "" : folderOf(table.name));
         const DataFile* rival = nullptr;
-        for (const CaptionRow& row : content.rows) {
-            const std::optional<size_t> found = index.find(folder, row.file);
+        const std::vector<std::optional<size_t>> pictures = index.findAll(folder, content.rows);
+        for (size_t place = 0; place < pictures.size(); ++place) {
+            const CaptionRow& row = content.rows[place];
+            const std::optional<size_t> found = pictures[place];
             if (!found) {
                 reportMissing(table, folder, row);
                 continue;
@@ -177,6 +176,11 @@ private:
 };
 
 } // namespace
+
+void Candidates::append(Candidates more) {
+    std::ranges::move(more.pictures, std::back_inserter(pictures));
+    findings.add(more.findings);
+}
 
 Candidates pairFiles(Listing listing, const PairingRules& rules) {
     return Pairing(rules).of(std::move(listing));

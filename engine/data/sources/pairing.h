@@ -16,6 +16,9 @@ struct Candidates {
     Findings findings;
     std::vector<DataFile> archives;
     std::vector<DataFile> configs;
+
+    // Its pictures and findings.
+    void append(Candidates more);
 };
 
 struct PairingRules {

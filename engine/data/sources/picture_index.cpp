@@ -2,21 +2,27 @@
 
 #include "data/sources/names.h"
 
+#include <algorithm>
+
 namespace burnish {
 namespace {
 
 constexpr size_t ambiguous = SIZE_MAX;
 
+int64_t sharedEnding(std::string_view one, std::string_view other) {
+    return std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
+}
+
 } // namespace
 
-PictureIndex::PictureIndex(const std::vector<std::string_view>& names) : m_names(names) {
-    for (size_t index = 0; index < names.size(); ++index) {
+PictureIndex::PictureIndex(const std::vector<Candidate>& pictures) : m_pictures(pictures) {
+    for (size_t index = 0; index < pictures.size(); ++index) {
         const auto add = [&](Places& places, std::string_view key) {
             if (const auto [place, isNew] = places.emplace(key, index); !isNew)
                 place->second = ambiguous;
         };
-        const std::string name = folded(names[index]);
-        add(m_byName, names[index]);
+        const std::string name = folded(pictures[index].picture.file.name);
+        add(m_byName, pictures[index].picture.file.name);
         add(m_byFoldedName, name);
         add(m_byFoldedStem, withoutExtension(name));
         add(m_byLastPart, lastPartOf(name));
@@ -47,7 +53,29 @@ std::optional<size_t> PictureIndex::find(const std::string& folder, const std::s
         return found;
     // A bare name may stand for a file in a folder below.
     const auto below = isAbsolute(tidyPath(spelling)) ? std::nullopt : findIn(m_byLastPart, folded(path));
-    return below && m_names[*below].starts_with(folder) ? below : std::nullopt;
+    return below && m_pictures[*below].picture.file.name.starts_with(folder) ? below : std::nullopt;
+}
+
+// By their endings, /cats/1.png and /dogs/1.png both find dogs/1.png. It goes to the folder that is most like its own.
+std::vector<std::optional<size_t>> PictureIndex::findAll(const std::string& folder,
+                                                         const std::vector<CaptionRow>& rows) const {
+    std::vector<std::optional<size_t>> pictures;
+    std::unordered_map<size_t, std::string> likeliest;
+    for (const CaptionRow& row : rows) {
+        const std::optional<size_t> found = pictures.emplace_back(find(folder, row.file));
+        if (const std::string claim(folderOf(tidyPath(row.file))); found && isAbsolute(claim)) {
+            const std::string_view own = folderOf(m_pictures[*found].picture.file.path);
+            if (std::string& best = likeliest[*found]; sharedEnding(claim, own) > sharedEnding(best, own))
+                best = claim;
+        }
+    }
+    for (size_t index = 0; index < rows.size(); ++index) {
+        std::optional<size_t>& found = pictures[index];
+        if (const std::string claim(folderOf(tidyPath(rows[index].file)));
+            found && isAbsolute(claim) && claim != likeliest[*found])
+            found.reset();
+    }
+    return pictures;
 }
 
 } // namespace burnish

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "data/dataset.h"
+#include "data/sources/caption_table.h"
+#include "data/sources/pairing.h"
 
 #include <optional>
 #include <unordered_map>
@@ -10,18 +11,19 @@ namespace burnish {
 // Finds the picture that a table means, however it spells the path. It can only ever find one that was listed.
 class PictureIndex {
 public:
-    explicit PictureIndex(const std::vector<std::string_view>& names);
+    explicit PictureIndex(const std::vector<Candidate>& pictures);
 
-    // `folder` is the table's own, as names spell it.
-    std::optional<size_t> find(const std::string& folder, const std::string& spelling) const;
+    // Each row's picture. `folder` is the table's own, as names spell it.
+    std::vector<std::optional<size_t>> findAll(const std::string& folder, const std::vector<CaptionRow>& rows) const;
 
 private:
     using Places = std::unordered_map<std::string, size_t>;
 
     static std::optional<size_t> findIn(const Places& places, const std::string& key);
     std::optional<size_t> findLoosely(const std::string& name) const;
+    std::optional<size_t> find(const std::string& folder, const std::string& spelling) const;
 
-    std::vector<std::string_view> m_names;
+    const std::vector<Candidate>& m_pictures;
     Places m_byName;
     Places m_byFoldedName;
     Places m_byFoldedStem;

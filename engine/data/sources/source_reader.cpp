@@ -11,15 +11,6 @@
 namespace burnish {
 namespace {
 
-void append(Candidates& all, Candidates more) {
-    std::ranges::move(more.pictures, std::back_inserter(all.pictures));
-    all.findings.add(more.findings);
-}
-
-bool isInside(const fs::path& path, const fs::path& folder) {
-    return path == folder || path.string().starts_with((folder / "").string());
-}
-
 void noteUnread(Candidates& found) {
     if (!found.archives.empty())
         found.findings.notes.push_back(concat(counted(std::ssize(found.archives), "archive"),
@@ -39,6 +30,16 @@ void noteSplits(Candidates& found) {
     if (has("train") && (has("test") || has("val") || has("valid") || has("validation")))
         found.findings.notes.emplace_back(
             "The test and validation folders are trained on too. To keep them out, give only the folder `train`.");
+}
+
+void noteTableAbove(const fs::path& folder, Candidates& found) {
+    if (std::ranges::any_of(found.pictures,
+                            [](const Candidate& each) { return each.sidecar || !each.picture.text.empty(); }))
+        return;
+    for (const fs::path& file : entriesOf(folder.parent_path()))
+        if (kindByName(file.string()) == FileKind::Table && isNamedAsMetadata(file.string()))
+            found.findings.notes.push_back(
+                concat(file, " lies above the pictures, and is not read. If it holds their captions, give that file."));
 }
 
 void applySource(const DataSource& source, Treatment& treatment) {
@@ -88,7 +89,7 @@ Candidates SourceReader::readFolder(const fs::path& folder, const PairingRules& 
     applyKohyaFolders(found, nameAsUtf8(folder.filename()));
     for (const DataFile& archive : holdsShards ? std::exchange(found.archives, {}) : std::vector<DataFile>()) {
         try {
-            append(found, readArchive(archive, archive.name + "/", rules));
+            found.append(readArchive(archive, archive.name + "/", rules));
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;
@@ -96,6 +97,7 @@ Candidates SourceReader::readFolder(const fs::path& folder, const PairingRules& 
         }
     }
     noteUnread(found);
+    noteTableAbove(folder, found);
     return found;
 }
 
@@ -176,7 +178,7 @@ Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& ru
             found.findings.problems.push_back(
                 {prefix, concat(subset.folder, " holds no picture, and as in kohya, a subset's inner folders are not "
                                                "searched. Correct its `image_dir`.")});
-        append(all, std::move(found));
+        all.append(std::move(found));
     }
     return all;
 }
@@ -194,9 +196,11 @@ Candidates SourceReader::readLoose(const DataFile& file, const PairingRules& rul
     const auto same = std::ranges::equal_range(neighbours.pictures, file.name, {}, nameOf);
     Candidates found = same.empty() ? pairFiles({{file}}, rules) : Candidates{{same.begin(), same.end()}};
     found.findings.notes.clear();
-    for (const Problem& problem : isNew ? neighbours.findings.problems : std::vector<Problem>())
-        if (kindByName(problem.name) == FileKind::Table)
-            found.findings.problems.push_back(problem);
+    if (isNew) {
+        std::ranges::copy_if(neighbours.findings.problems, std::back_inserter(found.findings.problems),
+                             [](const Problem& each) { return kindByName(each.name) == FileKind::Table; });
+        noteTableAbove(folder, found);
+    }
     return found;
 }
 

@@ -5,12 +5,13 @@
 
 #include <filesystem>
 
+// What a run would be given, found without starting one.
 namespace burnish {
 
 // Counts a text's tokens as a model does. Safe from any thread.
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
-    int64_t perChunk = 1;
+    std::function<int64_t(int64_t tokens)> chunksFor;
 };
 
 // What a run would start from.

@@ -1,4 +1,4 @@
-#include "session/data_report.h"
+#include "session/dry_run.h"
 
 #include "core/text.h"
 #include "data/cache.h"
@@ -9,14 +9,21 @@
 namespace burnish {
 namespace {
 
-// Where it would become data itself, or overwrite some.
-void requireOutside(const fs::path& dump, const DataSource& source) {
+Error dumpInsideDataset(const fs::path& dump) {
+    return badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
+}
+
+fs::path withoutLinks(const fs::path& path) {
     std::error_code ignored;
-    const bool searchesItsFolder = kindByName(source.path.filename().string()) == FileKind::Table;
-    const fs::path data =
-        fs::weakly_canonical(searchesItsFolder ? source.path.parent_path() : source.path, ignored) / "";
-    if ((fs::weakly_canonical(dump, ignored) / "").string().starts_with(data.string()))
-        throw badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
+    return fs::weakly_canonical(resolvePath(path), ignored);
+}
+
+// There it would become data itself, or overwrite some.
+void requireOutside(const fs::path& dump, const DataSource& source) {
+    const FileKind kind = kindByName(source.path.string());
+    const bool searchesItsFolder = isFile(source.path) && (kind == FileKind::Table || kind == FileKind::Config);
+    if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
+        throw dumpInsideDataset(dump);
 }
 
 // A kohya config may name folders above its own.
@@ -32,7 +39,8 @@ fs::path placeIn(const fs::path& dump, const std::string& name) {
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
     return {settleRecipe(draft, *model),
-            {[model](const std::string& text) { return model->countTokens(text); }, model->facts().tokensPerChunk}};
+            {[model](const std::string& text) { return model->countTokens(text); },
+             [model](int64_t tokens) { return model->facts().chunksFor(tokens); }}};
 }
 
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
@@ -41,10 +49,13 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
     ScanOptions options{.onProgress = onProgress};
     if (!dump.empty()) {
         for (const DataSource& source : recipe.data)
-            requireOutside(resolvePath(dump), source);
+            requireOutside(dump, source);
         options.buckets = &buckets;
         options.onPrepared = [&](const DatasetPicture& picture, const Picture& prepared) {
             const fs::path path = placeIn(dump, reportedName(picture, recipe));
+            const fs::path home = withoutLinks(fs::path(picture.file.path).parent_path());
+            if (home == withoutLinks(dump) || home == withoutLinks(path.parent_path()))
+                throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
             File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", picture.caption()}}));
         };

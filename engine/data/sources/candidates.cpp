@@ -1,0 +1,105 @@
+#include "data/sources/candidates.h"
+
+#include "core/text.h"
+#include "data/sources/names.h"
+#include "data/sources/source_reader.h"
+
+#include <unordered_map>
+
+namespace burnish {
+namespace {
+
+void markLeftOut(const DataSource& source, Candidates& found) {
+    std::map<std::string, bool> matched;
+    for (const std::string& name : source.leaveOut)
+        matched[name] = false;
+    for (auto& [picture, sidecar] : found.pictures)
+        if (const auto entry = matched.find(picture.file.name); entry != matched.end())
+            entry->second = picture.leftOut = true;
+    for (const auto& [name, isMatched] : matched)
+        if (!isMatched)
+            found.findings.notes.push_back(
+                concat("`leave_out` names ", name, ", but ", source.path, " has no such picture."));
+}
+
+// Whoever selects all of a folder's files drops its captions and litter too, which the pictures find for themselves.
+class Companions {
+public:
+    explicit Companions(const std::vector<DataSource>& sources) {
+        for (const DataSource& source : sources) {
+            if (kindByName(source.path.string()) == FileKind::Picture) {
+                m_folders.insert(source.path.parent_path());
+                m_stems.insert({source.path.string(), std::string(withoutExtension(source.path.string()))});
+            }
+        }
+    }
+
+    bool include(const fs::path& path) const {
+        const std::string name = path.filename();
+        const bool isOnesJson =
+            extensionOf(name) == ".json" && m_stems.contains(std::string(withoutExtension(path.string())));
+        return m_folders.contains(path.parent_path()) && isFile(path) &&
+               (kindByName(name) == FileKind::Caption || isOnesJson || isLitter(name));
+    }
+
+private:
+    std::set<fs::path> m_folders;
+    std::set<std::string> m_stems;
+};
+
+bool describesPictures(const DataSource& source) {
+    const FileKind kind = kindByName(source.path.string());
+    return kind == FileKind::Table || kind == FileKind::Config;
+}
+
+// A folder and a file in it may be dropped together. A table or a config knows most about a picture, so it goes first.
+void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates>& found) {
+    std::unordered_map<std::string, DatasetPicture*> earlier;
+    for (const bool describing : {true, false}) {
+        for (size_t index = 0; index < sources.size(); ++index) {
+            const DataSource& source = sources[index];
+            if (describesPictures(source) != describing)
+                continue;
+            const std::string settings = concat(source.repeats, source.flip, source.randomCrop, "\n", source.trigger,
+                                                "\n", source.caption, "\n", source.captionColumn, "\n");
+            std::erase_if(found[index].pictures, [&](const Candidate& each) {
+                const auto same = earlier.find(settings + each.picture.file.path);
+                if (same != earlier.end())
+                    same->second->leftOut |= each.picture.leftOut;
+                return same != earlier.end();
+            });
+            for (Candidate& each : found[index].pictures)
+                earlier.emplace(settings + each.picture.file.path, &each.picture);
+        }
+    }
+}
+
+} // namespace
+
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn) {
+    const Companions companions(sources);
+    SourceReader reader(cache, checkIn);
+    std::vector<Candidates> bySource(sources.size());
+    for (size_t index = 0; index < sources.size(); ++index) {
+        const DataSource& source = sources[index];
+        if (companions.include(source.path))
+            continue;
+        Candidates& found = bySource[index] = reader.read(source);
+        if (sources.size() > 1 && found.pictures.empty() && found.findings.problems.empty())
+            found.findings.problems.push_back({nameAsUtf8(source.path.filename()),
+                                               concat("There is no picture in ", source.path, ". Check the path.")});
+        markLeftOut(source, found);
+        for (Candidate& candidate : found.pictures)
+            candidate.picture.source = index;
+    }
+    if (sources.size() == 1)
+        return std::move(bySource.front());
+
+    dropRepeated(sources, bySource);
+    Candidates all;
+    for (Candidates& found : bySource)
+        all.append(std::move(found));
+    return all;
+}
+
+} // namespace burnish

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/sources/pairing.h"
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+// The pictures of all sources in turn. One that several reach is there once, unless their settings differ.
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn);
+
+} // namespace burnish
