@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#include <algorithm>
 #include <iconv.h>
 
 namespace burnish {
@@ -11,9 +12,9 @@ namespace {
 const char* likelyEncoding(std::string_view bytes) {
     if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
         return "UTF-16";
-    const size_t zero = bytes.find('\0'); // Without a mark, UTF-16 shows in the empty half of its Latin letters.
-    if (zero != std::string_view::npos)
-        return zero % 2 == 1 ? "UTF-16LE" : "UTF-16BE";
+    // Without a mark, UTF-16 shows in the empty halves of its Latin letters.
+    if (5 * std::ranges::count(bytes, '\0') > std::ssize(bytes))
+        return bytes.find('\0') % 2 == 1 ? "UTF-16LE" : "UTF-16BE";
     return "UTF-8";
 }
 

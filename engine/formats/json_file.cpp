@@ -4,17 +4,27 @@
 #include "core/text.h"
 #include "core/text_file.h"
 
-#include <algorithm>
-
 namespace burnish {
 namespace {
 
 constexpr int maxLevels = 64;
 
-// Checked after parsing, which does not recurse. A parser with a callback takes quadratic time over a long list.
-bool isDeeperThan(const nlohmann::json& value, int levels) {
-    const auto isTooDeep = [&](const nlohmann::json& item) { return levels == 0 || isDeeperThan(item, levels - 1); };
-    return value.is_structured() && std::ranges::any_of(value, isTooDeep);
+// The parser's own way to limit depth, a callback, takes quadratic time over a long list.
+bool isTooDeep(std::string_view text) {
+    int level = 0;
+    bool inString = false;
+    for (size_t place = 0; place < text.size() && level <= maxLevels; ++place) {
+        const char letter = text[place];
+        if (letter == '"')
+            inString = !inString;
+        else if (letter == '\\')
+            ++place;
+        else if (!inString && (letter == '[' || letter == '{'))
+            ++level;
+        else if (!inString && (letter == ']' || letter == '}'))
+            --level;
+    }
+    return level > maxLevels;
 }
 
 Error invalid(const fs::path& source, std::string_view cause) {
@@ -25,11 +35,10 @@ Error invalid(const fs::path& source, std::string_view cause) {
 } // namespace
 
 nlohmann::json parseJson(std::string_view text, const fs::path& source) {
+    if (isTooDeep(text))
+        throw invalid(source, concat("it is deeper than the limit of ", maxLevels, " levels"));
     try {
-        nlohmann::json value = nlohmann::json::parse(text);
-        if (isDeeperThan(value, maxLevels))
-            throw invalid(source, concat("it is deeper than the limit of ", maxLevels, " levels"));
-        return value;
+        return nlohmann::json::parse(text);
     } catch (const nlohmann::json::exception& error) {
         const std::string_view message = error.what(); // "[json.exception...] cause; last read: ..."
         const std::string_view cause = message.substr(message.find(' ') + 1);

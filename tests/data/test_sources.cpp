@@ -237,6 +237,8 @@ void TestSources::pairsCaptionFiles() {
     QCOMPARE(outline({{"a.png", png()}, {"a.txt", "edited"}, {"metadata.csv", "file_name,text\na.png,old"}}),
              "a.png=edited");
     QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"b.txt", std::string(65537, 'x')}}), "a.png=; !b.png");
+    QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"b.txt", std::string("not UTF-16!\0", 12)}}),
+             "a.png=; !b.png");
 
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"a.txt", "a cat"}, {"b.png", png()}});
