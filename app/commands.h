@@ -25,7 +25,7 @@ struct TrainArguments {
 };
 
 struct DataArguments {
-    std::string path;
+    std::vector<std::string> paths;
     std::string model;
     std::string resolution;
     std::vector<std::string> assignments;

@@ -15,13 +15,13 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 RecipeDraft draftFrom(const DataArguments& arguments) {
-    if (arguments.path.empty())
+    if (std::ranges::count(arguments.paths, "") > 0)
         throw badInput("PATH is empty.", "Name a folder, a picture, an archive, a table or a recipe.");
     RecipeDraft draft;
-    if (isRecipeFile(arguments.path))
-        draft.addFile(arguments.path);
+    if (arguments.paths.size() == 1 && isRecipeFile(arguments.paths.front()))
+        draft.addFile(arguments.paths.front());
     else
-        draft.addData({arguments.path});
+        draft.addData({arguments.paths.begin(), arguments.paths.end()});
     if (!arguments.model.empty())
         draft.addLiteral("model.base", arguments.model, "--model");
     if (!arguments.resolution.empty())

@@ -50,7 +50,7 @@ CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
 
 CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
     CLI::App* command = app.add_subcommand("data", "Check a dataset, and show what the model would be given");
-    command->add_option("PATH", arguments.path, "A folder, picture, archive, table, kohya config or recipe")
+    command->add_option("PATH", arguments.paths, "Folders, pictures, archives, tables or kohya configs, or one recipe")
         ->required();
     command->add_option("--model", arguments.model, concat(modelHelp, ", for its resolution and its tokens"));
     command->add_option("--resolution", arguments.resolution, "In pixels (default: the model's)")->type_name("N");

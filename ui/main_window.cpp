@@ -158,12 +158,17 @@ void MainWindow::showRun() {
 
 void MainWindow::follow(const Event& event) {
     m_trainPage->follow(event);
-    if (const auto* start = std::get_if<RunStarted>(&event))
+    if (const auto* start = std::get_if<RunStarted>(&event)) {
         m_library.include(start->folder);
-    else if (const auto* move = std::get_if<RunMoved>(&event))
+        if (const auto& request = m_controller.request();
+            request && request->from.empty() && m_setup.isReady() &&
+            start->dataFingerprint != m_setup.data().dataset().fingerprint())
+            m_setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
+    } else if (const auto* move = std::get_if<RunMoved>(&event)) {
         m_library.include(move->folder);
-    else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event))
+    } else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event)) {
         m_library.refresh();
+    }
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

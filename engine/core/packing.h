@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -40,7 +39,7 @@ public:
     template <Packable Value>
     Value take() {
         Value value{};
-        std::memcpy(&value, takeBytes(sizeof value).data(), sizeof value);
+        takeBytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
         return value;
     }
 

@@ -29,6 +29,14 @@ std::string withUnixLineEndings(std::string_view text) {
     return result;
 }
 
+// Cyrillic or Japanese in an older encoding has bytes that Windows-1252 lacks, or reads as a run of accents.
+bool isOfAnotherScript(const std::string& line) {
+    constexpr int unlikelyRun = 4;
+    const auto isHigh = [](char letter) { return static_cast<uint8_t>(letter) >= 0x80; };
+    return !toUtf8(line, "UTF-8") &&
+           (!toUtf8(line, "WINDOWS-1252") || !std::ranges::search_n(line, unlikelyRun, true, {}, isHigh).empty());
+}
+
 std::string decodeLine(const std::string& bytes) {
     for (const char* encoding : {"UTF-8", "WINDOWS-1252", "ISO-8859-1"}) // Latin-1 accepts every byte.
         if (const auto text = toUtf8(bytes, encoding))
@@ -69,6 +77,13 @@ std::string decodeTextFile(std::string_view bytes, const fs::path& path) {
     std::string text = decodeText(bytes);
     if (text.find('\0') != std::string::npos)
         throw badInput(concat(path, " is not a text file."), "Check that it is the right file, and save it as UTF-8.");
+    if (text != bytes && !toUtf8(std::string(bytes), likelyEncoding(bytes))) {
+        const std::vector<std::string> lines = split(withUnixLineEndings(bytes), '\n');
+        if (const auto line = std::ranges::find_if(lines, isOfAnotherScript); line != lines.end())
+            throw badInput(
+                concat(path, ", line ", line - lines.begin() + 1, ", is not in UTF-8, UTF-16 or Windows-1252."),
+                "Save it as UTF-8.");
+    }
     return text;
 }
 

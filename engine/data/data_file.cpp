@@ -47,4 +47,10 @@ void Findings::add(const Findings& more) {
     otherFiles += more.otherFiles;
 }
 
+void Findings::noteSome(std::string_view what, const std::vector<std::string>& paths) {
+    if (!paths.empty())
+        notes.push_back(concat(what, ": ", paths.front(),
+                               paths.size() > 1 ? " and " + counted(std::ssize(paths) - 1, "other") : "", "."));
+}
+
 } // namespace burnish

@@ -37,6 +37,8 @@ struct Findings {
     int64_t otherFiles = 0;         // Neither pictures nor captions.
 
     void add(const Findings& more);
+    // "`what`: a.png and 2 others." Nothing if there are no `paths`.
+    void noteSome(std::string_view what, const std::vector<std::string>& paths);
 };
 
 } // namespace burnish

@@ -48,6 +48,8 @@ int64_t Dataset::uncaptionedCount() const {
 std::string Dataset::fingerprint() const {
     Hasher hasher;
     for (const DatasetPicture& picture : pictures) {
+        if (picture.leftOut)
+            continue;
         const std::string captions = join(picture.captions(), "\n");
         hasher.add(concat(picture.facts.hash, describeFeeding(picture.treatment), " ", captions.size(), " ", captions));
     }

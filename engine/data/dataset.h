@@ -48,10 +48,9 @@ struct Dataset {
     // Refuses to leave none.
     void dropLeftOut();
 
-    // Pictures that are left out count in neither.
+    // Pictures that are left out count in none of these.
     int64_t itemsPerEpoch() const;
     int64_t uncaptionedCount() const;
-
     std::string fingerprint() const;
 };
 

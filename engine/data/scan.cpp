@@ -70,6 +70,15 @@ Verdict check(Candidate& candidate, const DataSource& source, const CheckedPictu
     return verdict;
 }
 
+// Their owner may think of the lines as one caption, or expect only the first to count, as in kohya.
+void noteAlternatives(Dataset& dataset) {
+    std::vector<std::string> paths;
+    for (const DatasetPicture& picture : dataset.pictures)
+        if (picture.text.find('\n') != std::string::npos)
+            paths.push_back(picture.file.path);
+    dataset.findings.noteSome("Of a caption's several lines, each step draws just one", paths);
+}
+
 Error noPictures(const std::vector<DataSource>& sources, const Findings& findings) {
     std::string cause = findings.notes.empty() ? "" : " " + findings.notes.front();
     if (!findings.problems.empty())
@@ -135,10 +144,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     }
     checked.save(true);
 
-    if (!overriding.empty())
-        dataset.findings.notes.push_back(concat("A caption file goes before a table. The two differ for ",
-                                                counted(std::ssize(overriding), "picture"), ", as in ",
-                                                overriding.front(), "."));
+    dataset.findings.noteSome("A caption file goes before a table that says otherwise", overriding);
+    noteAlternatives(dataset);
     if (dataset.pictures.empty() && !sources.empty())
         throw noPictures(sources, dataset.findings);
     return dataset;

@@ -58,6 +58,7 @@ struct RunStarted {
     std::string summary;
     std::vector<PreviewSlot> previews;
     std::vector<StepMetrics> history; // The steps that the run has already made.
+    std::string dataFingerprint;      // Empty for a run that is only followed.
 };
 
 struct Forecast {

@@ -40,7 +40,7 @@ public:
 
     RunEnded trainTo(int64_t lastStep, const std::string& summary) {
         m_channel.post(RunStarted{m_held.folder().root, m_run.schedule.totalSteps, summary, m_previews.list(),
-                                  m_held.metrics().steps()});
+                                  m_held.metrics().steps(), m_dataFingerprint});
         try {
             if (!m_previews.postSaved(m_step, m_channel))
                 preview();

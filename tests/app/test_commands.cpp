@@ -225,6 +225,8 @@ void TestCommands::reportsAndDumpsADataset() {
 
     QCOMPARE(burnish.run("data set"), 0);
     VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "2 pictures at 64 px");
+    QCOMPARE(burnish.run("data set out"), 0);
+    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "4 pictures at 64 px");
     burnish.scratch.write("set/a.toml", "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'images'");
     for (const char* command :
          {"data set --dump set/images/out", "data set/a.toml --dump set", "data set/images/b.png --dump set/images"}) {

@@ -24,6 +24,8 @@ private Q_SLOTS:
     void pathsOfAnotherMachineFindTheirOwnPictures();
     void aTableThatIsGivenChoosesThePictures();
     void pairsCaptionFiles();
+    void refusesCaptionsInOtherEncodings();
+    void notesWhatMayBeUnexpected();
     void sortsFilesByWhatTheyAre();
     void readsKohyasFolders();
     void readsKohyasConfig();
@@ -190,6 +192,8 @@ void TestSources::saysWhenItTakesTheOnlyColumn() {
         "a.png=");
     QCOMPARE(outline({{"a.png", png()}, {"meta.json", R"({"a.png": {"text": "a cat", "tags": ["x"]}})"}}),
              "a.png=a cat");
+    QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"meta.json", R"({"a.png": "cat", "b": "dog"})"}}),
+             "a.png=cat; b.png=dog");
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,label\na.png,0"}});
     VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.path()}})), "`label` is taken for the captions");
@@ -247,6 +251,26 @@ void TestSources::pairsCaptionFiles() {
     QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).pictures.at(1).caption(), "sks");
 }
 
+void TestSources::refusesCaptionsInOtherEncodings() {
+    for (const char* bytes : {"\xEA\xEE\xF8\xEA\xE0", "1girl, \x8F\x97"}) // Windows-1251 and Shift JIS.
+        QCOMPARE(outline({{"a.png", png()}, {"a.txt", "\x93na\xE7\xE3o\x94"}, {"b.png", png()}, {"b.txt", bytes}}),
+                 "a.png=“nação”; !b.png");
+}
+
+void TestSources::notesWhatMayBeUnexpected() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"2_a/a.png", png()},
+                         {"2_a/a.jpg", png()},
+                         {"2_a/a.txt", "one\nother"},
+                         {"2_a/a.caption", "older"},
+                         {"sample/b.png", png()}});
+    const std::string notes = messagesOf(scanDataset({{scratch.path()}}));
+    VERIFY_CONTAINS(notes, toQString(concat("has another caption file: ", scratch / "2_a/a.caption.")));
+    VERIFY_CONTAINS(notes, toQString(concat("of one name: ", scratch / "2_a/a.txt.")));
+    VERIFY_CONTAINS(notes, toQString(concat("draws just one: ", scratch / "2_a/a.jpg and 1 other.")));
+    VERIFY_CONTAINS(notes, toQString(concat("like `10_name`: ", scratch / "sample/b.png.")));
+}
+
 void TestSources::sortsFilesByWhatTheyAre() {
     const Scratch scratch;
     writeFiles(scratch, {{"download", png()},
@@ -284,6 +308,10 @@ void TestSources::readsKohyasFolders() {
     QCOMPARE(outline(files), "01_intro/a.png=; 2024_summer/a.png=; img/3_a cat/deep/a.png*3=a cat");
     QCOMPARE(outline(files, "img/3_a cat"), "deep/a.png*3=a cat");
     QCOMPARE(outline(files, "reg"), "1_cat/a.png=cat");
+    const Scratch scratch;
+    QCOMPARE(outlineOf(scanDataset({{writeArchive(scratch / "2_cat.zip", {{"a.png", png()}})}})), "a.png*2=cat");
+    writeArchive(scratch / "0_shard.tar", {{"a.png", png()}});
+    QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "0_shard.tar/a.png=; 2_cat.zip/a.png=");
     QCOMPARE(outline(files, "img/0_off"), "a.png=");
     QCOMPARE(outline({{"0_raw/a.png", png()}, {"0_raw/a.txt", "own"}}, "0_raw/a.png"), "a.png=own");
     QCOMPARE(outline({{"100_FUJI/a.png", png()},

@@ -20,6 +20,8 @@ private Q_SLOTS:
     void editsACaptionAndUndoesToTheByte();
     void neverOverwritesAnEditMadeElsewhere();
     void replacesInWhatIsShown();
+    void removesATagWithItsComma();
+    void showsWhatTheRunHasFound();
     void filtersAndCountsTags();
     void fillsAsItScansAndCanBeCancelled();
 };
@@ -203,6 +205,28 @@ void TestDataPage::replacesInWhatIsShown() {
     QVERIFY(studio.press("undo"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("Only the others have been put back"), patience);
     QCOMPARE(outlineOf(scanDataset({{data.path()}})), "a.png=Cat, category; b.png=theirs; c.png=cat, outdoors");
+}
+
+void TestDataPage::removesATagWithItsComma() {
+    DataStudio studio;
+    const Scratch data;
+    writeFiles(data, {{"1_red cat/a.png", png()}, {"a.png", png()}, {"a.txt", "one, red, 1,000\nred, a red cat, red"}});
+    QVERIFY(studio.open({data.path()}, 2) && studio.press("replace"));
+    studio.find<QLineEdit>("find").setText("red");
+    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 2 captions");
+    QVERIFY(studio.press("replaceAll"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
+    QCOMPARE(outlineOf(scanDataset({{data.path()}})), "1_red cat/a.png=cat; a.png=one, 1,000|a cat");
+}
+
+void TestDataPage::showsWhatTheRunHasFound() {
+    DataStudio studio;
+    const Scratch data;
+    QVERIFY(studio.open({writeFiles(data, {{"a.png", png()}, {"a.txt", "old"}})}, 1));
+    data.write("a.txt", "theirs");
+    studio.find<QSpinBox>("steps").setValue(1);
+    QVERIFY(studio.press("start"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.captions(), "theirs", patience);
 }
 
 void TestDataPage::filtersAndCountsTags() {

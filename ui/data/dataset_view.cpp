@@ -17,6 +17,23 @@
 #include <ranges>
 
 namespace burnish {
+namespace {
+
+void appendSection(QPlainTextEdit& view, const QString& title, const std::vector<std::string>& sentences) {
+    constexpr size_t listedAtMost = 2000;
+    if (sentences.empty())
+        return;
+    QStringList paragraphs;
+    for (const std::string& sentence : sentences | std::views::take(listedAtMost))
+        paragraphs << toSentence(sentence);
+    if (sentences.size() > listedAtMost)
+        paragraphs << DatasetView::tr("And %L1 more, which “burnish data” lists.").arg(sentences.size() - listedAtMost);
+    view.appendHtml("<b>" + title + "</b>");
+    view.setCurrentCharFormat({});
+    view.appendPlainText(paragraphs.join("\n\n") + "\n");
+}
+
+} // namespace
 
 DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     : m_setup(setup), m_model(setup.data(), setup.editor()), m_filters(new FilterBar(setup.data(), m_model)),
@@ -25,6 +42,7 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     m_grid->setModel(&m_model);
     m_problems->setObjectName("problems");
     m_problems->setReadOnly(true);
+    m_problems->setPlaceholderText(tr("Every picture can be used."));
     setLook(m_problems, "text");
     m_middle->addWidget(m_grid);
     m_middle->addWidget(m_problems);
@@ -111,19 +129,17 @@ void DatasetView::showSurvey() {
 }
 
 void DatasetView::showFindings() {
-    constexpr int listedAtMost = 2000;
     const Findings& findings = m_setup.data().dataset().findings;
-    QStringList paragraphs;
-    for (const std::string& note : findings.notes | std::views::take(listedAtMost))
-        paragraphs << tr("Note: %1").arg(toSentence(note));
-    for (const Problem& problem : findings.problems | std::views::take(listedAtMost))
-        paragraphs << toSentence(problem.message);
-    if (findings.problems.size() > listedAtMost)
-        paragraphs << tr("And %L1 more, which “burnish data” lists.").arg(findings.problems.size() - listedAtMost);
-    if (findings.problems.empty())
-        paragraphs << tr("Every picture can be used.");
-    paragraphs << toQt(describeSkipped(findings));
-    m_problems->setPlainText(paragraphs.join("\n\n"));
+    std::vector<std::string> problems;
+    problems.reserve(findings.problems.size());
+    for (const Problem& problem : findings.problems)
+        problems.push_back(problem.message);
+    const std::string skipped = describeSkipped(findings);
+    m_problems->clear();
+    appendSection(*m_problems, tr("Not used"), problems);
+    appendSection(*m_problems, tr("Notes"), findings.notes);
+    appendSection(*m_problems, tr("Skipped"), skipped.empty() ? std::vector<std::string>() : std::vector{skipped});
+    m_problems->moveCursor(QTextCursor::Start);
 }
 
 } // namespace burnish

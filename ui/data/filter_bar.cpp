@@ -84,7 +84,7 @@ void FilterBar::showCounts() {
         if (id == problemsChip && count == 0 && !findings.notes.empty())
             chip->setText(tr("Notes  %L1").arg(findings.notes.size()));
         if (id == problemsChip)
-            setLook(chip, count > 0 || !findings.notes.empty() ? "chip-alert" : "chip");
+            setLook(chip, count > 0 ? "chip-alert" : "chip");
     }
 }
 

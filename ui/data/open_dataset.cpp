@@ -75,6 +75,10 @@ std::vector<DataSource> OpenDataset::sources() const {
     for (const DatasetPicture& picture : pictures())
         if (picture.leftOut)
             sources[picture.source].leaveOut.push_back(picture.file.name);
+    for (DataSource& source : sources) { // Two subsets of a config may share a folder.
+        std::ranges::sort(source.leaveOut);
+        source.leaveOut.erase(std::ranges::unique(source.leaveOut).begin(), source.leaveOut.end());
+    }
     return sources;
 }
 

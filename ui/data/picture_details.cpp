@@ -57,6 +57,7 @@ PictureDetails::PictureDetails(const OpenDataset& dataset, const PictureModel& m
       m_hint(centred(label(tr("Select a picture to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
     m_facts->setObjectName("pictureFacts");
     m_captions->setReadOnly(true);
+    m_captions->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_captions->setMinimumHeight(20);
     m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     m_captions->document()->setDocumentMargin(0);
@@ -97,7 +98,7 @@ void PictureDetails::showPictures(const std::vector<size_t>& pictures) {
     m_name->setText(toQt(picture.file.name));
     m_name->setToolTip(plainTooltip(toQt(picture.file.path)));
     m_facts->setText(describe(picture));
-    m_captions->setPlainText(toQt(join(picture.captions(), "\n")));
+    m_captions->setPlainText(toQt(join(picture.captions(), "\nor\n")));
     m_edit->setEnabled(!m_data.isScanning() && !picture.captionFile.empty());
     m_edit->setToolTip(plainTooltip(tr("Saves to %1").arg(toQt(picture.captionFile))));
     m_leaveOut->setEnabled(!m_data.isScanning());

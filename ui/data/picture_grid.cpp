@@ -22,6 +22,7 @@ public:
         setObjectName("captionField");
         setLook(this, "field");
         setTabChangesFocus(true);
+        setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
         setViewportMargins(0, 0, 0, lineHeight);
         QLabel* hint = label(PictureGrid::tr("Shift+Return starts an alternative"), "quiet");
         setLayout(padded(column({Grow(), hint}), 8, 4));
@@ -93,7 +94,7 @@ public:
     }
 
     void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option, const QModelIndex&) const override {
-        QRect place(option.rect.left(), option.rect.top() + option.rect.width() - inset, 300, 110);
+        QRect place(option.rect.left(), option.rect.top() + option.rect.width() - inset, 340, 150);
         const QRect room = m_view->viewport()->rect();
         place.translate(std::min(0, room.right() - place.right()), std::min(0, room.bottom() - place.bottom()));
         editor->setGeometry(place);

@@ -1,6 +1,7 @@
 #include "ui/data/picture_model.h"
 
 #include "core/text.h"
+#include "data/sources/names.h"
 #include "data/survey.h"
 #include "data/variants.h"
 #include "ui/conversions.h"
@@ -129,6 +130,9 @@ Qt::ItemFlags PictureModel::flags(const QModelIndex& index) const {
 }
 
 QString PictureModel::factsOf(const DatasetPicture& picture) const {
+    if (m_filter == PictureFilter::NearDuplicates || m_filter == PictureFilter::TooSmall) // Its own size matters there.
+        return toQt(
+            concat(picture.facts.size.width, "×", picture.facts.size.height, " · ", lastPartOf(picture.file.name)));
     const Size bucket = m_buckets.of(picture.facts.size);
     const int64_t repeats = picture.treatment.repeats;
     return toQt(concat(counted(m_tokens.count(picture.caption()), "token"), repeats > 1 ? concat(" · ×", repeats) : "",
@@ -144,7 +148,7 @@ QVariant PictureModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
         return toQt(picture.caption());
     case Qt::EditRole:
-        return toQt(picture.text);
+        return toQt(picture.text.empty() ? picture.treatment.fallback : picture.text);
     case Qt::ToolTipRole:
         return plainTooltip(toQt(concat(picture.file.name, "\n", join(picture.captions(), "\n").substr(0, 1000))));
     case Qt::DecorationRole:

@@ -8,6 +8,16 @@
 #include <QLineEdit>
 
 namespace burnish {
+namespace {
+
+// Of the commas and spaces that stood around something that has been removed.
+QString closeGaps(QString text) {
+    static const QRegularExpression commas(R"( *,( *,)+)");
+    static const QRegularExpression spaces(R"(^[ ,]+|[ ,]+$| +(?=[ ,]))", QRegularExpression::MultilineOption);
+    return text.replace(commas, ",").remove(spaces);
+}
+
+} // namespace
 
 ReplaceBar::ReplaceBar(const OpenDataset& dataset, const PictureModel& model, DatasetEditor& editor)
     : m_data(dataset), m_model(model), m_editor(editor), m_find(lineField(tr("Find"), "find")),
@@ -51,10 +61,11 @@ std::map<size_t, std::string> ReplaceBar::replacements() const {
             .setFlag(QRegularExpression::CaseInsensitiveOption, !m_matchCase->isChecked()));
     std::map<size_t, std::string> texts;
     for (const size_t picture : m_model.shown()) {
-        const QString before = toQt(m_data.pictures()[picture].text);
+        const DatasetPicture& each = m_data.pictures()[picture];
+        const QString before = toQt(each.text.empty() ? each.treatment.fallback : each.text);
         const QString after = before.split(pattern).join(m_replacement->text()); // replace() would expand \1.
         if (after != before && m_editor.canEdit(picture))
-            texts[picture] = after.toStdString();
+            texts[picture] = (m_replacement->text().isEmpty() ? closeGaps(after) : after).toStdString();
     }
     return texts;
 }

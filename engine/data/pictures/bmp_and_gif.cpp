@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 Raster decodeWithQt(std::string_view bytes, const char* format) {
-    QByteArray view = QByteArray::fromRawData(bytes.data(), std::ssize(bytes));
+    QByteArray view = QByteArray::fromRawData(bytes.data(), static_cast<qsizetype>(bytes.size()));
     QBuffer buffer(&view);
     QImageReader reader(&buffer, format);
     Raster raster;

@@ -39,6 +39,8 @@ Raster decodeTiff(std::string_view bytes) {
     if (std::array<char, 1024> reason{}; TIFFRGBAImageBegin(&image, file.get(), 1, reason.data()) == 0)
         throw Undecodable(concat("is a kind of TIFF that cannot be read (", reason.data(), ")"));
     const std::unique_ptr<TIFFRGBAImage, decltype(&TIFFRGBAImageEnd)> owner(&image, TIFFRGBAImageEnd);
+    if (image.photometric == PHOTOMETRIC_CIELAB) // libtiff gives it a yellow cast.
+        throw Undecodable("is in Lab colours, which cannot be read");
 
     Raster raster;
     raster.setSize(image.width, image.height);

@@ -110,6 +110,7 @@ CaptionTable readRecords(const DataFile& file, const std::string& wanted,
 
 // An object with an entry for each picture.
 CaptionTable readEntries(const json& document, const std::string& wanted) {
+    const bool namesPictures = std::ranges::count(keysOf(document), FileKind::Picture, kindByName) > 0;
     CaptionTable table;
     for (const auto& [name, value] : document.items()) {
         const std::vector<std::string> keys = keysOf(value);
@@ -117,7 +118,7 @@ CaptionTable readEntries(const json& document, const std::string& wanted) {
             table.rows.push_back({name, captionWithTags(value)});
         else if (const auto column = findCaptionColumn(keys, wanted))
             table.rows.push_back({name, textIn(value, keys[*column])});
-        else if (kindByName(name) == FileKind::Picture)
+        else if (kindByName(name) == FileKind::Picture || (namesPictures && value.is_string()))
             table.rows.push_back({name, value.is_object() ? "" : textOf(value)});
     }
     return table;

@@ -40,7 +40,8 @@ std::optional<NamedFolder> nearestNamed(const std::string& folder) {
     for (size_t index = parts.size(); index-- > 0;) {
         const std::optional<int64_t> repeats = repeatsIn(parts[index]);
         const std::string parent = index > 0 ? asciiLower(parts[index - 1]) : "";
-        if (repeats && !isCameras(parts[index], parent) && (index > 0 || *repeats > 0)) {
+        if (repeats && !isCameras(parts[index], parent) && kindByName(parts[index]) != FileKind::Archive &&
+            (index > 0 || *repeats > 0)) {
             const bool isClass =
                 index > 1 && (parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari"));
             return NamedFolder{parts[index], *repeats,
@@ -73,6 +74,7 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
 
 void applyKohyaFolders(Candidates& found, const std::string& top) {
     std::map<std::string, std::optional<NamedFolder>> folders;
+    std::vector<std::string> outsiders;
     for (auto& [picture, sidecar] : found.pictures) {
         const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(picture.file.name)));
         std::optional<NamedFolder>& folder = entry->second;
@@ -81,10 +83,15 @@ void applyKohyaFolders(Candidates& found, const std::string& top) {
         if (folder) {
             ++folder->pictures;
             picture.treatment = {folder->holdsClassPictures ? 0 : folder->repeats, folder->words};
+        } else {
+            outsiders.push_back(picture.file.path);
         }
     }
+    const bool isMixed = outsiders.size() < found.pictures.size();
     std::erase_if(found.pictures, [](const Candidate& each) { return each.picture.treatment.repeats == 0; });
     note(folders, found.findings);
+    if (isMixed)
+        found.findings.noteSome("Used once, though kohya would skip what is in no folder like `10_name`", outsiders);
 }
 
 } // namespace burnish

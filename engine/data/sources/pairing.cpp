@@ -37,7 +37,7 @@ public:
             classify(std::move(file));
         listing.files = {};
 
-        std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules),
+        std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules, m_found.findings),
                           std::back_inserter(m_others));
         const std::vector<DataFile> tables = sortOutTables(std::move(m_others));
         placeCaptionFiles(m_found.pictures, m_rules);
@@ -77,10 +77,10 @@ private:
     // Of the files that no picture has taken for its own, the tables to read.
     std::vector<DataFile> sortOutTables(std::vector<DataFile> untaken) {
         std::vector<DataFile> tables;
-        std::vector<DataFile> orphans;
+        std::vector<std::string> orphans;
         for (DataFile& file : untaken) {
             if (kindByName(file.name) != FileKind::Table)
-                orphans.push_back(std::move(file));
+                orphans.push_back(file.path);
             else if (isNamedAsMetadata(file.name))
                 tables.push_back(std::move(file));
             else if (!m_rules.table && extensionOf(file.name) != ".json")
@@ -89,9 +89,7 @@ private:
             else
                 ++m_found.findings.otherFiles;
         }
-        if (!orphans.empty())
-            note(concat("No picture goes with ", counted(std::ssize(orphans), "caption file"),
-                        orphans.size() > 1 ? ", such as " : ": ", orphans.front().path, "."));
+        m_found.findings.noteSome("Caption files that go with no picture", orphans);
         return m_rules.table ? std::vector{*m_rules.table} : tables;
     }
 
@@ -164,7 +162,7 @@ private:
                 listed.push_back(std::move(m_found.pictures[index]));
         if (const auto others = std::ssize(m_tableOf) - std::ssize(listed); others > 0)
             note(concat(m_rules.table->path, " does not list ", counted(others, "other picture"),
-                        " there, so they are not used."));
+                        " there. Only what it lists is used."));
         m_found.pictures = std::move(listed);
     }
 

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "data/sources/names.h"
 
+#include <map>
 #include <unordered_map>
 
 namespace burnish {
@@ -53,15 +54,36 @@ void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFil
     std::erase_if(files, [&](const DataFile& file) { return taken.contains(keyOf(withoutExtension(file.name))); });
 }
 
+// `readers` has every caption file that goes with some picture.
+void noteRivals(const std::vector<Candidate>& pictures, std::map<std::string, int> readers, Findings& findings) {
+    for (const Candidate& candidate : pictures)
+        if (candidate.sidecar && !isJson(*candidate.sidecar))
+            ++readers[candidate.sidecar->path];
+    std::vector<std::string> unread;
+    std::vector<std::string> shared;
+    for (const auto& [path, count] : readers)
+        if (count != 1)
+            (count == 0 ? unread : shared).push_back(path);
+    findings.noteSome("Not read, since the picture has another caption file", unread);
+    findings.noteSome("Shared by several pictures of one name", shared);
+}
+
 } // namespace
 
 // A looser rule sees only the files that the stricter ones have left, so none takes another picture's caption.
 std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vector<DataFile> files,
-                                     const PairingRules& rules) {
+                                     const PairingRules& rules, Findings& findings) {
+    std::map<std::string, int> readers;
+    for (const DataFile& file : files)
+        if (!isJson(file))
+            readers[file.path] = 0;
     assignBy(exactly, pictures, files, rules);
     assignBy(folded, pictures, files, rules);
     if (rules.byFirstDot)
         assignBy(upToFirstDot, pictures, files, rules);
+    for (const DataFile& file : files)
+        readers.erase(file.path);
+    noteRivals(pictures, std::move(readers), findings);
     return files;
 }
 

@@ -6,7 +6,7 @@ namespace burnish {
 
 // Gives each picture the file of its own name. Returns the files that no picture has taken.
 std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vector<DataFile> files,
-                                     const PairingRules& rules);
+                                     const PairingRules& rules, Findings& findings);
 
 // Settles where each picture's caption would be written, if it were edited.
 void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rules);

@@ -135,7 +135,7 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
 Candidates SourceReader::readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules) {
     rules.byFirstDot = folded(archive.name).find(".tar") != std::string::npos || extensionOf(archive.name) == ".tgz";
     Candidates found = pairFiles(listArchive(archive, prefix, m_cache, m_checkIn), rules);
-    applyKohyaFolders(found, "");
+    applyKohyaFolders(found, prefix.empty() && !rules.byFirstDot ? std::string(withoutExtension(archive.name)) : ".");
     for (const DataFile& file : std::exchange(found.configs, {}))
         found.findings.notes.push_back(
             file.path + " is not followed, since it is in an archive. Unpack it to use its subsets and repeats.");
