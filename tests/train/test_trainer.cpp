@@ -194,7 +194,7 @@ void TestTrainer::warnsOfWhatTheScanFinds() {
     VERIFY_CONTAINS(run.notices(), "1 picture will be trained with no caption");
     VERIFY_CONTAINS(run.notices(), "1 picture will be enlarged");
     VERIFY_CONTAINS(run.notices(), concat(data / "empty.png", " is empty"));
-    VERIFY_CONTAINS(run.notices(), "No picture goes with 1 caption file");
+    VERIFY_CONTAINS(run.notices(), "Caption files that go with no picture");
 }
 
 void TestTrainer::damagedCheckpointIsPassedOver() {

@@ -3,6 +3,7 @@
 #include "ui/theme.h"
 
 #include <QPainter>
+#include <QPixmapCache>
 #include <QStyledItemDelegate>
 
 namespace burnish {
@@ -15,6 +16,17 @@ constexpr int scrollBarRoom = 10;
 
 int pictureSide(int cellWidth, int pictures) {
     return (cellWidth - tileGap - (pictures - 1) * pairGap) / pictures;
+}
+
+// Scaling takes longer than all the rest of a frame.
+QPixmap scaledOnce(const QImage& image, QSize pixels) {
+    const QString key = QString("tile %1 %2 %3").arg(image.cacheKey()).arg(pixels.width()).arg(pixels.height());
+    QPixmap scaled;
+    if (!QPixmapCache::find(key, &scaled)) {
+        scaled = QPixmap::fromImage(image.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation));
+        QPixmapCache::insert(key, scaled);
+    }
+    return scaled;
 }
 
 class TileDelegate final : public QStyledItemDelegate {
@@ -49,10 +61,8 @@ QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
     QRect place({}, image.isNull() ? frame.size() : image.size().scaled(frame.size(), Qt::KeepAspectRatio));
     place.moveCenter(frame.center());
     painter.fillRect(place, colour::canvas);
-    if (!image.isNull()) {
-        const QSize pixels = place.size() * painter.device()->devicePixelRatio();
-        painter.drawImage(place, image.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation));
-    }
+    if (!image.isNull())
+        painter.drawPixmap(place, scaledOnce(image, place.size() * painter.device()->devicePixelRatio()));
     painter.setRenderHint(QPainter::Antialiasing, false);
     painter.setPen(colour::line);
     painter.setBrush(Qt::NoBrush);
@@ -63,6 +73,7 @@ QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
 TileView::TileView(Tiles tiles, int leastSide, int textHeight)
     : m_picturesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide), m_textHeight(textHeight) {
     setItemDelegate(new TileDelegate(m_picturesPerTile, this));
+    QPixmapCache::setCacheLimit(64 * 1024); // In KiB: the tiles of a 4K screen.
     setFlow(LeftToRight);
     setWrapping(true);
     setResizeMode(Adjust);
