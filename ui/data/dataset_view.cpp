@@ -134,11 +134,12 @@ void DatasetView::showFindings() {
     problems.reserve(findings.problems.size());
     for (const Problem& problem : findings.problems)
         problems.push_back(problem.message);
-    const std::string skipped = describeSkipped(findings);
+    std::vector<std::string> notes = findings.notes;
+    if (const std::string skipped = describeSkipped(findings); !skipped.empty())
+        notes.push_back(skipped);
     m_problems->clear();
     appendSection(*m_problems, tr("Not used"), problems);
-    appendSection(*m_problems, tr("Notes"), findings.notes);
-    appendSection(*m_problems, tr("Skipped"), skipped.empty() ? std::vector<std::string>() : std::vector{skipped});
+    appendSection(*m_problems, tr("Notes"), notes);
     m_problems->moveCursor(QTextCursor::Start);
 }
 
