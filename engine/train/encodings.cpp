@@ -8,6 +8,7 @@
 #include "data/picture_file.h"
 #include "data/variants.h"
 
+#include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 #include <atomic>
 

@@ -215,9 +215,10 @@ void TestCommands::reportsAndDumpsADataset() {
     burnish.scratch.copy(testsFolder() / "fixtures/messy/jsonl", "set");
     QCOMPARE(burnish.run("data set --resolution 512 --json --dump out --set epochs=3"), 0);
     const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
-    QCOMPARE(report["pictures"][1],
+    QCOMPARE(report["pictures"][1].dump(),
              nlohmann::json::parse(R"({"path": "images/b.png", "caption": "007", "width": 96, "height": 64,
-        "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"]})"));
+        "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"]})")
+                 .dump());
     QCOMPARE(report["problems"][0]["path"].get<std::string>(), "images/gone.png");
     QCOMPARE(report["steps"].get<int>(), 3);
     const Picture source = readPicture(burnish.scratch / "set/images/b.png").picture;

@@ -86,7 +86,7 @@ void TestPictures::neverMakesUpWhatIsCutOff() {
 
 void TestPictures::namesTheCause() {
     std::string huge = contentOf(formats() / "plain.jpg");
-    huge.replace(huge.find("\xFF\xC0") + 5, 4, "\x4E\x20\x4E\x20");
+    huge.replace(huge.find("\xFF\xC0") + 5, 4, "N N "); // 20,000 is 0x4E20.
     std::string holed = asJpeg(blotches({256, 256}, 1), 90);
     holed.erase(holed.size() / 2, holed.size() / 4);
     const Scratch scratch;
@@ -96,8 +96,10 @@ void TestPictures::namesTheCause() {
                                             {"is not a JPEG, PNG", "BMW"},
                                             {"is cut short", png().substr(0, 100)},
                                             {"is damaged", holed},
-                                            {"20000 × 20000, over the limit of 256 megapixels", huge}})
-        VERIFY_CONTAINS(complaintOf([&] { readPicture(scratch.write("a.jpg", bytes)); }), cause);
+                                            {"20000 × 20000, over the limit of 256 megapixels", huge}}) {
+        const fs::path file = scratch.write("a.jpg", bytes);
+        VERIFY_CONTAINS(complaintOf([&] { readPicture(file); }), cause);
+    }
 }
 
 void TestPictures::cropKeepsTheMiddle() {

@@ -4,6 +4,7 @@
 #include "support/datasets.h"
 
 #include <QStringEncoder>
+#include <set>
 #include <sys/stat.h>
 
 using namespace burnish;
@@ -216,8 +217,8 @@ void TestSources::doesNotGuessTheCaptionColumn() {
     QCOMPARE(outlineOf(scanDataset({{.path = scratch.path(), .captionColumn = "French"}})), "a.png=chat");
     VERIFY_CONTAINS(complaintOf([&] { scanDataset({{.path = scratch.path(), .captionColumn = "dutch"}}); }),
                     "has no column `dutch`");
-    std::vector<DataSource> both{{.path = scratch.path(), .captionColumn = "english"},
-                                 {.path = scratch.path(), .captionColumn = "french"}};
+    const std::vector<DataSource> both{{.path = scratch.path(), .captionColumn = "english"},
+                                       {.path = scratch.path(), .captionColumn = "french"}};
     QCOMPARE(outlineOf(scanDataset(both)), "a.png=cat; a.png=chat");
     scratch.write("a.txt", "own");
     QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "a.png=own; !metadata.csv");

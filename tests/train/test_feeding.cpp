@@ -3,6 +3,8 @@
 #include "support/tiny_run.h"
 #include "train/feed.h"
 
+#include <ATen/ATen.h>
+
 using namespace burnish;
 using namespace burnish::testing;
 

@@ -102,6 +102,7 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
     ++m_writesPending;
     m_unsaved.insert(rewrite->pictures.begin(), rewrite->pictures.end());
     showTexts(*rewrite, forwards);
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
     m_writer.start([this, rewrite, forwards] {
         Outcome outcome;
         try {
@@ -113,9 +114,9 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
         } catch (...) {
             outcome.error = currentError();
         }
-        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
         QMetaObject::invokeMethod(this, [this, rewrite, forwards, outcome] { finish(*rewrite, forwards, outcome); });
     });
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outcome) {

@@ -30,10 +30,10 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
     m_sources = std::move(sources);
     m_inbox = std::make_shared<Inbox>();
     const auto work = [sources = m_sources, inbox = m_inbox](const BackgroundJob::Progress& progress) {
-        Dataset dataset = scanDataset(sources, {progress, [&](const DatasetPicture& picture) {
-                                                    const std::scoped_lock lock(inbox->mutex);
-                                                    inbox->pictures.push_back(picture);
-                                                }});
+        const Dataset dataset = scanDataset(sources, {progress, [&](const DatasetPicture& picture) {
+                                                          const std::scoped_lock lock(inbox->mutex);
+                                                          inbox->pictures.push_back(picture);
+                                                      }});
         dataset.cache->trim();
         auto groups = burnish::nearDuplicates(looksOf(dataset));
         return std::pair(Dataset{{}, dataset.findings, dataset.cache},

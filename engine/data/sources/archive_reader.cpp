@@ -66,9 +66,10 @@ public:
             const la_ssize_t count = archive_read_data(m_archive, m_buffer.data(), m_buffer.size());
             if (count == 0)
                 return;
+            member.bytes += std::max<la_ssize_t>(count, 0);
             if (count < 0)
                 member.fault = "is cut short or damaged" + reason();
-            else if ((member.bytes += count) > maxMemberBytes) // Its header may have lied.
+            else if (member.bytes > maxMemberBytes) // Its header may have lied.
                 member.fault = overTheLimit;
             else
                 sink({m_buffer.data(), static_cast<size_t>(count)});

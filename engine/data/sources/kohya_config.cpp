@@ -86,14 +86,13 @@ std::vector<const toml::table*> tablesIn(const toml::table& parent, const char* 
 // endings, beside the config.
 fs::path locate(const std::string& spelling, const fs::path& beside) {
     std::error_code ignored;
-    const fs::path asWritten = resolvePath(tidyPath(spelling), beside);
     for (std::string rest = tidyPath(spelling); !rest.empty();
          rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1))
         for (const QString::NormalizationForm form : {QString::NormalizationForm_C, QString::NormalizationForm_D})
             for (const std::string& name : {rest, QString::fromStdString(rest).normalized(form).toStdString()})
                 if (fs::exists(resolvePath(name, beside), ignored))
                     return resolvePath(name, beside);
-    return asWritten;
+    return resolvePath(tidyPath(spelling), beside);
 }
 
 // By where each is here, the folders as the config names them. /a/images and /b/images cannot both be `images`.

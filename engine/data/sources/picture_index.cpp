@@ -10,7 +10,7 @@ namespace {
 constexpr size_t ambiguous = SIZE_MAX;
 
 int64_t sharedEnding(std::string_view one, std::string_view other) {
-    return std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
+    return std::ranges::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).in1 - one.rbegin();
 }
 
 } // namespace
