@@ -2,6 +2,7 @@
 #include "app/output.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "data/order.h"
 #include "data/survey.h"
 #include "data/variants.h"
 #include "session/dry_run.h"
@@ -88,7 +89,7 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
     mention("No caption", [](const DatasetPicture& each) { return !each.hasCaption(); });
     mention("Too small", [&](const DatasetPicture& each) { return isTooSmall(each.facts.size, buckets); });
     mention("Heavily cropped", [&](const DatasetPicture& each) { return isHeavilyCropped(each.facts.size, buckets); });
-    if (const auto groups = nearDuplicates(looksOf(dataset)); !groups.empty())
+    if (const auto groups = nearDuplicates(dataset); !groups.empty())
         std::cout << concat("Near-duplicates: ", counted(std::ssize(groups), "group"), ", such as ",
                             reportedName(dataset.pictures[groups[0][0]], recipe), " and ",
                             reportedName(dataset.pictures[groups[0][1]], recipe), ".\n");

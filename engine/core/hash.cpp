@@ -14,6 +14,18 @@ Hasher& Hasher::add(std::string_view bytes) {
     return *this;
 }
 
+Hasher& Hasher::add(const File& file, uint64_t bytes, const std::function<void(std::string_view)>& onChunk) {
+    constexpr uint64_t chunkBytes = 1024UL * 1024;
+    std::string chunk;
+    for (uint64_t offset = 0; offset < bytes; offset += chunk.size()) {
+        chunk.resize(std::min(chunkBytes, bytes - offset));
+        file.read(offset, chunk);
+        add(chunk);
+        onChunk(chunk);
+    }
+    return *this;
+}
+
 std::string Hasher::hex() const {
     XXH128_canonical_t digest;
     XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(m_state.get()));
@@ -29,19 +41,12 @@ uint64_t hash64(std::string_view bytes) {
 }
 
 std::string hashOfFile(const fs::path& path, const std::function<void()>& onChunk) {
-    constexpr uint64_t chunkBytes = 1024UL * 1024;
     const File file(path, File::Mode::Read);
-    const uint64_t size = file.size();
-    Hasher hasher;
-    std::string chunk;
-    for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
-        chunk.resize(std::min(chunkBytes, size - offset));
-        file.read(offset, chunk);
-        hasher.add(chunk);
+    const auto checkIn = [&](std::string_view) {
         if (onChunk)
             onChunk();
-    }
-    return hasher.hex();
+    };
+    return Hasher().add(file, file.size(), checkIn).hex();
 }
 
 std::string randomId() {

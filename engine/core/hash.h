@@ -17,6 +17,8 @@ class Hasher {
 public:
     Hasher();
     Hasher& add(std::string_view bytes);
+    // The file's first `bytes`, a megabyte at a time. `onChunk` sees each, and may throw to abandon the work.
+    Hasher& add(const File& file, uint64_t bytes, const std::function<void(std::string_view)>& onChunk);
     std::string hex() const;
 
 private:

@@ -44,6 +44,27 @@ std::string decodeLine(const std::string& bytes) {
     throw failure("This system's C library cannot convert text.", "Install its character sets (gconv modules).");
 }
 
+struct Decoded {
+    std::string text;
+    size_t lineOfAnotherScript = 0; // The first, counted from 1.
+};
+
+Decoded decode(std::string_view bytes) {
+    Decoded decoded;
+    std::optional<std::string> text = toUtf8(std::string(bytes), likelyEncoding(bytes));
+    if (!text) { // Line by line, since an older editor may have added to a file in UTF-8.
+        std::vector<std::string> lines = split(withUnixLineEndings(bytes), '\n');
+        if (const auto line = std::ranges::find_if(lines, isOfAnotherScript); line != lines.end())
+            decoded.lineOfAnotherScript = line - lines.begin() + 1;
+        for (std::string& line : lines)
+            line = decodeLine(line);
+        text = join(lines, "\n");
+    }
+    constexpr std::string_view mark = "\xEF\xBB\xBF";
+    decoded.text = withUnixLineEndings(std::string_view(*text).substr(text->starts_with(mark) ? mark.size() : 0));
+    return decoded;
+}
+
 } // namespace
 
 std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
@@ -62,29 +83,18 @@ std::optional<std::string> toUtf8(std::string bytes, const char* encoding) {
 }
 
 std::string decodeText(std::string_view bytes) {
-    std::optional<std::string> text = toUtf8(std::string(bytes), likelyEncoding(bytes));
-    if (!text) { // Line by line, since an older editor may have added to a file in UTF-8.
-        std::vector<std::string> lines = split(withUnixLineEndings(bytes), '\n');
-        for (std::string& line : lines)
-            line = decodeLine(line);
-        text = join(lines, "\n");
-    }
-    constexpr std::string_view mark = "\xEF\xBB\xBF";
-    return withUnixLineEndings(std::string_view(*text).substr(text->starts_with(mark) ? mark.size() : 0));
+    return decode(bytes).text;
 }
 
 std::string decodeTextFile(std::string_view bytes, const fs::path& path) {
-    std::string text = decodeText(bytes);
-    if (text.find('\0') != std::string::npos)
+    Decoded decoded = decode(bytes);
+    if (decoded.text.find('\0') != std::string::npos)
         throw badInput(concat(path, " is not a text file."), "Check that it is the right file, and save it as UTF-8.");
-    if (text != bytes && !toUtf8(std::string(bytes), likelyEncoding(bytes))) {
-        const std::vector<std::string> lines = split(withUnixLineEndings(bytes), '\n');
-        if (const auto line = std::ranges::find_if(lines, isOfAnotherScript); line != lines.end())
-            throw badInput(
-                concat(path, ", line ", line - lines.begin() + 1, ", is not in UTF-8, UTF-16 or Windows-1252."),
-                "Save it as UTF-8.");
-    }
-    return text;
+    if (decoded.lineOfAnotherScript > 0)
+        throw badInput(
+            concat(path, ", line ", decoded.lineOfAnotherScript, ", is not in UTF-8, UTF-16 or Windows-1252."),
+            "Save it as UTF-8.");
+    return std::move(decoded.text);
 }
 
 std::string readTextFile(const fs::path& path, uint64_t limitBytes) {

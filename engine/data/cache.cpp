@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <cstdlib>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,7 +16,7 @@ namespace burnish {
 namespace {
 
 constexpr size_t hashDigits = 32;
-constexpr uint64_t chunkBytes = 1UL << 20U;
+constexpr uint64_t leastBytesBetweenTrims = 64UL << 20U;
 constexpr uint64_t blockBytes = 4096;
 
 std::string variable(const char* name) {
@@ -82,18 +81,11 @@ bool Cache::verify(const std::string& key, const Sink& onChunk) const {
     try {
         const File file(path, File::Mode::Read);
         const uint64_t size = std::max(file.size(), hashDigits) - hashDigits;
-        Hasher hasher;
-        std::string chunk;
-        for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
-            chunk.resize(std::min(chunkBytes, size - offset));
-            file.read(offset, chunk);
-            hasher.add(chunk);
-            onChunk(chunk);
-        }
-        chunk.resize(hashDigits);
-        file.read(size, chunk);
+        const std::string checksum = Hasher().add(file, size, onChunk).add(key).hex();
+        std::string stored(hashDigits, '\0');
+        file.read(size, stored);
         ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); // Its time is that of its last use.
-        return chunk == hasher.add(key).hex();
+        return stored == checksum;
     } catch (const Error&) {
         return false;
     }
@@ -106,10 +98,7 @@ std::optional<std::string> Cache::read(const std::string& key) const {
 }
 
 bool Cache::isWhole(const std::string& key, const std::function<void()>& onChunk) const {
-    return verify(key, [&](std::string_view) {
-        if (onChunk)
-            onChunk();
-    });
+    return verify(key, [&](std::string_view) { onChunk(); });
 }
 
 void Cache::write(const std::string& key, std::string_view bytes) {
@@ -140,7 +129,7 @@ void Cache::write(const std::string& key, const std::function<void(const Sink&)>
         removeQuietly(partial);
         throw;
     }
-    if (m_bytesSinceTrim > std::max(m_limitBytes / 20, 64 * chunkBytes))
+    if (m_bytesSinceTrim > std::max(m_limitBytes / 20, leastBytesBetweenTrims))
         trim();
 }
 

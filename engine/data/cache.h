@@ -29,7 +29,7 @@ public:
 
     // An entry that is damaged counts as missing.
     std::optional<std::string> read(const std::string& key) const;
-    bool isWhole(const std::string& key, const std::function<void()>& onChunk = {}) const;
+    bool isWhole(const std::string& key, const std::function<void()>& onChunk) const;
 
     // These throw if the drive refuses, or would have less left than it must.
     void write(const std::string& key, std::string_view bytes);

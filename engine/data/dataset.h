@@ -37,7 +37,8 @@ struct DatasetPicture {
     // As they are trained, unless tags are shuffled. There is at least one.
     std::vector<std::string> captions() const;
     std::string caption() const { return captions().front(); }
-    bool hasCaption() const { return !text.empty() || !treatment.fallback.empty(); }
+    const std::string& textOrFallback() const { return text.empty() ? treatment.fallback : text; }
+    bool hasCaption() const { return !textOrFallback().empty(); }
 };
 
 struct Dataset {

@@ -50,14 +50,17 @@ Look lookOf(const Picture& squeezed) {
     return look;
 }
 
-std::vector<size_t> groupNearDuplicates(const std::vector<Look>& looks) {
+std::vector<std::vector<size_t>> groupNearDuplicates(const std::vector<Look>& looks) {
     std::vector<std::vector<size_t>> slots(4U << quarterBits);
-    std::vector<size_t> groups;
-    groups.reserve(looks.size());
-    for (size_t index = 0; index < looks.size(); ++index)
-        if (groups.emplace_back(findTwin(looks, index, slots)) == index)
+    std::vector<std::vector<size_t>> groups(looks.size());
+    for (size_t index = 0; index < looks.size(); ++index) {
+        const size_t first = findTwin(looks, index, slots);
+        groups[first].push_back(index);
+        if (first == index)
             for (unsigned quarter = 0; quarter < 4; ++quarter)
                 slots[slotOf(looks[index].pattern, quarter)].push_back(index);
+    }
+    std::erase_if(groups, [](const std::vector<size_t>& group) { return group.size() < 2; });
     return groups;
 }
 

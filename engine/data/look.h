@@ -18,7 +18,7 @@ inline constexpr Size lookSize{32, 32};
 // Of a picture that has been squeezed to `lookSize`.
 Look lookOf(const Picture& squeezed);
 
-// For each look, the index of an earlier one that it resembles, or else its own.
-std::vector<size_t> groupNearDuplicates(const std::vector<Look>& looks);
+// The indexes of looks that resemble one another, in groups of two or more.
+std::vector<std::vector<size_t>> groupNearDuplicates(const std::vector<Look>& looks);
 
 } // namespace burnish

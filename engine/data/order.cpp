@@ -14,8 +14,10 @@ int64_t stepsFor(int64_t items, int64_t batchSize) {
     return (items + batchSize - 1) / batchSize;
 }
 
-int64_t stepsLeftInEpochs(const Recipe& recipe, int64_t itemsPerEpoch, Position position) {
-    return stepsFor(itemsPerEpoch - position.place, recipe.batchSize) +
+int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, Position position) {
+    if (recipe.epochs == 0)
+        return recipe.steps;
+    return stepsDone + stepsFor(itemsPerEpoch - position.place, recipe.batchSize) +
            (recipe.epochs - position.epoch - 1) * stepsFor(itemsPerEpoch, recipe.batchSize);
 }
 

@@ -15,8 +15,8 @@ struct Position {
 
 // A batch may mix buckets, so only an epoch's last is short.
 int64_t stepsFor(int64_t items, int64_t batchSize);
-// From `position` to the end of the recipe's `epochs`.
-int64_t stepsLeftInEpochs(const Recipe& recipe, int64_t itemsPerEpoch, Position position = {});
+// The length of a run that has come to `position` in `stepsDone`.
+int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone = 0, Position position = {});
 
 // Each epoch's order is a pure function of the seed and the epoch.
 class DataOrder {

@@ -2,21 +2,20 @@
 
 #include "core/error.h"
 #include "core/parallel.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/checked_pictures.h"
 #include "data/picture_file.h"
 #include "data/pictures/format.h"
 #include "data/sources/candidates.h"
 #include "data/sources/caption_table.h"
-#include "data/sources/names.h"
 
-#include <chrono>
 #include <utility>
 
 namespace burnish {
 namespace {
 
-constexpr std::chrono::seconds saveInterval(20);
+constexpr double secondsBetweenSaves = 20;
 
 struct Verdict {
     std::string problem; // Empty if the picture is good.
@@ -26,12 +25,11 @@ struct Verdict {
 // Returns whether a caption file has replaced what a table says.
 bool readCaption(Candidate& candidate, const DataSource& source) {
     std::string& text = candidate.picture.text;
-    const bool isJson = candidate.sidecar && extensionOf(candidate.sidecar->name) == ".json";
-    if (candidate.sidecar && !isJson) {
+    if (candidate.hasTextSidecar()) {
         const std::string listed = std::exchange(text, tidyCaption(candidate.sidecar->readText(maxCaptionBytes)));
         return !listed.empty() && listed != text;
     }
-    if (isJson && text.empty())
+    if (candidate.sidecar && text.empty())
         text = readJsonCaption(*candidate.sidecar, source.captionColumn);
     if (text.size() > maxCaptionBytes)
         throw badInput(concat("The caption of ", candidate.picture.file.path, " is over the limit of ",
@@ -109,7 +107,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     for (const DataSource& source : sources)
         subject += concat(source.path, "\n");
     CheckedPictures checked(*dataset.cache, subject, options.known);
-    auto savedAt = std::chrono::steady_clock::now();
+    Stopwatch sinceSave;
     std::vector<std::string> overriding;
     const auto take = [&](size_t index, const Verdict& verdict) {
         report(index, found.pictures.size());
@@ -125,9 +123,9 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
         dataset.pictures.push_back(std::move(candidate.picture));
         if (options.onPicture)
             options.onPicture(dataset.pictures.back());
-        if (std::chrono::steady_clock::now() > savedAt + saveInterval) {
+        if (sinceSave.seconds() > secondsBetweenSaves) {
             checked.save(false);
-            savedAt = std::chrono::steady_clock::now();
+            sinceSave = {};
         }
     };
     try {

@@ -37,21 +37,12 @@ std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, cons
     return ordered;
 }
 
-std::vector<std::vector<size_t>> nearDuplicates(const std::vector<Look>& looks) {
-    const std::vector<size_t> firsts = groupNearDuplicates(looks);
-    std::vector<std::vector<size_t>> groups(looks.size());
-    for (size_t index = 0; index < looks.size(); ++index)
-        groups[firsts[index]].push_back(index);
-    std::erase_if(groups, [](const std::vector<size_t>& group) { return group.size() < 2; });
-    return groups;
-}
-
-std::vector<Look> looksOf(const Dataset& dataset) {
+std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset) {
     std::vector<Look> looks;
     looks.reserve(dataset.pictures.size());
     for (const DatasetPicture& picture : dataset.pictures)
         looks.push_back(picture.facts.look);
-    return looks;
+    return groupNearDuplicates(looks);
 }
 
 std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::string>& texts) {
@@ -67,10 +58,6 @@ std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::st
         return std::tie(b.second, a.first) < std::tie(a.second, b.first);
     });
     return ordered;
-}
-
-int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch) {
-    return recipe.epochs > 0 ? stepsLeftInEpochs(recipe, itemsPerEpoch) : recipe.steps;
 }
 
 std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pictures) {

@@ -18,16 +18,14 @@ bool isHeavilyCropped(Size picture, const Buckets& buckets);
 std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets);
 
 // The pictures that resemble another, with each group's together.
-std::vector<std::vector<size_t>> nearDuplicates(const std::vector<Look>& looks);
-std::vector<Look> looksOf(const Dataset& dataset);
+std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset);
 
 // How many of the texts hold each tag, commonest first.
 std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::string>& texts);
 
 // "An epoch is 22 pictures with repeats, in 3 steps of up to 8. The run takes 800 steps: 266.7 epochs."
 std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pictures);
-int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch);
-// "Skipped: 5 hidden or system files, 1 other file."; empty if nothing was.
+// "Skipped: 5 hidden or system items."; empty if nothing was.
 std::string describeSkipped(const Findings& findings);
 
 } // namespace burnish

@@ -20,8 +20,7 @@ fs::path withoutLinks(const fs::path& path) {
 
 // There it would become data itself, or overwrite some.
 void requireOutside(const fs::path& dump, const DataSource& source) {
-    const FileKind kind = kindByName(source.path.string());
-    const bool searchesItsFolder = isFile(source.path) && (kind == FileKind::Table || kind == FileKind::Config);
+    const bool searchesItsFolder = isFile(source.path) && describesPictures(source.path.string());
     if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
         throw dumpInsideDataset(dump);
 }
@@ -51,10 +50,11 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
         for (const DataSource& source : recipe.data)
             requireOutside(dump, source);
         options.buckets = &buckets;
-        options.onPrepared = [&](const DatasetPicture& picture, const Picture& prepared) {
+        options.onPrepared = [&, realDump = withoutLinks(dump)](const DatasetPicture& picture,
+                                                                const Picture& prepared) {
             const fs::path path = placeIn(dump, reportedName(picture, recipe));
             const fs::path home = withoutLinks(fs::path(picture.file.path).parent_path());
-            if (home == withoutLinks(dump) || home == withoutLinks(path.parent_path()))
+            if (home == realDump || home == withoutLinks(path.parent_path()))
                 throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
             File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", picture.caption()}}));

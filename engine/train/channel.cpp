@@ -57,11 +57,10 @@ void Channel::checkIn() {
 void Channel::reach(std::string activity, int64_t done, int64_t total) {
     checkIn();
     // Nobody can read a hundred thousand of them.
-    const auto now = std::chrono::steady_clock::now();
-    if (activity == m_activity && now < m_reportedAt + std::chrono::milliseconds(20))
+    if (activity == m_activity && m_sinceReport.seconds() < 0.02)
         return;
     m_activity = activity;
-    m_reportedAt = now;
+    m_sinceReport = {};
     post(StageReached{std::move(activity), done, total});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stopwatch.h"
 #include "runs/run_lock.h"
 #include "train/events.h"
 
@@ -51,7 +52,7 @@ private:
     // The trainer's thread alone uses these.
     Relay m_relay;
     std::string m_activity;
-    std::chrono::steady_clock::time_point m_reportedAt;
+    Stopwatch m_sinceReport;
 };
 
 } // namespace burnish

@@ -2,18 +2,9 @@
 
 #include "train/events.h"
 
-#include <chrono>
 #include <deque>
 
 namespace burnish {
-
-class Stopwatch {
-public:
-    double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - m_start).count(); }
-
-private:
-    std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
-};
 
 // Forecasts from the recent steps and the last round of previews.
 class Pace {

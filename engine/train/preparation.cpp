@@ -37,13 +37,6 @@ Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& ch
     return {resumed.position.epoch, 0};
 }
 
-int64_t countSteps(const PreparedRun& run) {
-    const Recipe& recipe = run.recipe;
-    if (recipe.epochs == 0)
-        return recipe.steps;
-    return run.stepsDone + stepsLeftInEpochs(recipe, run.dataset.itemsPerEpoch(), run.position);
-}
-
 RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
     if (totalSteps > maxSteps)
         throw badInput(concat("The run would have more than the limit of ", counted(maxSteps, "step"), "."),
@@ -122,7 +115,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
         run.stepsDone = resumed->step;
         run.position = positionIn(run, *resumed, channel);
     }
-    run.schedule = settleLength(recipe, countSteps(run));
+    run.schedule = settleLength(recipe, plannedSteps(recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.position));
     requireAGroupInEveryStep(run);
 
     int64_t loaded = 0;

@@ -1,11 +1,11 @@
 #include "train/previews.h"
 
+#include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "data/variants.h"
 #include "runs/samples.h"
 #include "train/errors.h"
-#include "train/pace.h"
 #include "train/saver.h"
 
 namespace burnish {
@@ -93,8 +93,7 @@ double Previews::draw(int64_t step, Channel& channel) const {
             throw;
         } catch (...) {
             const Error error = currentError();
-            channel.post(
-                NoticeGiven{concat("The previews of step ", step, " failed. ", error.problem(), " ", error.remedy())});
+            channel.post(NoticeGiven{concat("The previews of step ", step, " failed. ", error.withRemedy())});
             break;
         }
     }

@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "compute/device.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "train/disk_forecast.h"

@@ -149,7 +149,7 @@ void TestPictures::findsNearDuplicates() {
         files.emplace_back(concat("other-", zeroPadded(seed, 3), ".png"), png(seed, {120, 80}));
     const Scratch scratch;
     const Dataset dataset = scanDataset({{writeFiles(scratch, files)}});
-    QCOMPARE(nearDuplicates(looksOf(dataset)), (std::vector<std::vector<size_t>>{{0, 1, 4 + 7}}));
+    QCOMPARE(nearDuplicates(dataset), (std::vector<std::vector<size_t>>{{0, 1, 4 + 7}}));
 }
 
 QTEST_GUILESS_MAIN(TestPictures)

@@ -103,7 +103,7 @@ DiffView::DiffView()
     connect(&m_comparing, &BackgroundJob::failed, this, [this](const Error& error) {
         setLook(m_summary, "warning");
         m_locate->setVisible(error.kind() == ErrorKind::BadInput);
-        m_summary->setText(toSentence(error.problem() + " " + error.remedy()));
+        m_summary->setText(toSentence(error.withRemedy()));
     });
 }
 

@@ -86,7 +86,7 @@ WipePanel::WipePanel()
     connect(&m_drawing, &BackgroundJob::progressed, this,
             [this](int done, int total) { m_status->setText(tr("Drawing %1 of %2…").arg(done + 1).arg(total)); });
     connect(&m_drawing, &BackgroundJob::failed, this,
-            [this](const Error& error) { m_status->setText(toSentence(error.problem() + " " + error.remedy())); });
+            [this](const Error& error) { m_status->setText(toSentence(error.withRemedy())); });
 }
 
 void WipePanel::clear() {

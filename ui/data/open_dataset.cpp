@@ -35,7 +35,7 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
                                                           inbox->pictures.push_back(picture);
                                                       }});
         dataset.cache->trim();
-        auto groups = burnish::nearDuplicates(looksOf(dataset));
+        auto groups = burnish::nearDuplicates(dataset);
         return std::pair(Dataset{{}, dataset.findings, dataset.cache},
                          std::move(groups)); // The pictures have gone ahead.
     };

@@ -64,7 +64,7 @@ PictureDetails::PictureDetails(const OpenDataset& dataset, const PictureModel& m
     setLook(m_captions, "text");
     m_content->setLayout(
         column({Grow{m_view, 2}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
-    setLayout(padded(column({m_content, m_hint}), 0, 0));
+    setLayout(column({m_content, m_hint}));
     layout()->setContentsMargins(0, 10, 0, 0);
     connect(m_edit, &QPushButton::clicked, this, &PictureDetails::editRequested);
     connect(m_leaveOut, &QPushButton::clicked, this, &PictureDetails::leaveOutRequested);

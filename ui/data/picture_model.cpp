@@ -148,7 +148,7 @@ QVariant PictureModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
         return toQt(picture.caption());
     case Qt::EditRole:
-        return toQt(picture.text.empty() ? picture.treatment.fallback : picture.text);
+        return toQt(picture.textOrFallback());
     case Qt::ToolTipRole:
         return plainTooltip(toQt(concat(picture.file.name, "\n", join(picture.captions(), "\n").substr(0, 1000))));
     case Qt::DecorationRole:

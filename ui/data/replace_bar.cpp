@@ -61,8 +61,7 @@ std::map<size_t, std::string> ReplaceBar::replacements() const {
             .setFlag(QRegularExpression::CaseInsensitiveOption, !m_matchCase->isChecked()));
     std::map<size_t, std::string> texts;
     for (const size_t picture : m_model.shown()) {
-        const DatasetPicture& each = m_data.pictures()[picture];
-        const QString before = toQt(each.text.empty() ? each.treatment.fallback : each.text);
+        const QString before = toQt(m_data.pictures()[picture].textOrFallback());
         const QString after = before.split(pattern).join(m_replacement->text()); // replace() would expand \1.
         if (after != before && m_editor.canEdit(picture))
             texts[picture] = (m_replacement->text().isEmpty() ? closeGaps(after) : after).toStdString();

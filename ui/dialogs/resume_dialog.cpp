@@ -85,7 +85,7 @@ void ResumeDialog::check() {
         requireTrainable(request().draft.layOver(m_recipe));
         m_complaint->clear();
     } catch (const Error& error) {
-        m_complaint->setText(toSentence(error.problem() + " " + error.remedy()));
+        m_complaint->setText(toSentence(error.withRemedy()));
     }
     findChild<QPushButton*>("continue")->setEnabled(m_complaint->text().isEmpty());
 }

@@ -162,7 +162,7 @@ void TrainPage::apply(const RunEnded& ending) {
 
 void TrainPage::apply(const RunFailed& failed) {
     m_timeLeft->setText(noFigure);
-    log(concat("Error: ", failed.error.problem(), " ", failed.error.remedy()), colour::danger);
+    log(concat("Error: ", failed.error.withRemedy()), colour::danger);
     setActivity(tr("Failed"));
 }
 

@@ -47,18 +47,13 @@ private:
     std::set<std::string> m_stems;
 };
 
-bool describesPictures(const DataSource& source) {
-    const FileKind kind = kindByName(source.path.string());
-    return kind == FileKind::Table || kind == FileKind::Config;
-}
-
 // A folder and a file in it may be dropped together. A table or a config knows most about a picture, so it goes first.
 void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates>& found) {
     std::unordered_map<std::string, DatasetPicture*> earlier;
     for (const bool describing : {true, false}) {
         for (size_t index = 0; index < sources.size(); ++index) {
             const DataSource& source = sources[index];
-            if (describesPictures(source) != describing)
+            if (describesPictures(source.path.string()) != describing)
                 continue;
             const std::string settings = concat(source.repeats, source.flip, source.randomCrop, "\n", source.trigger,
                                                 "\n", source.caption, "\n", source.captionColumn, "\n");

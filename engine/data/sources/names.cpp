@@ -93,4 +93,9 @@ FileKind kindByName(std::string_view name) {
     return found->second == FileKind::Picture && isMask ? FileKind::Mask : found->second;
 }
 
+bool describesPictures(std::string_view name) {
+    const FileKind kind = kindByName(name);
+    return kind == FileKind::Table || kind == FileKind::Config;
+}
+
 } // namespace burnish

@@ -31,5 +31,7 @@ enum class FileKind : std::uint8_t { Picture, RawPhoto, Mask, Caption, Table, Pa
 
 // `Picture` includes formats that cannot be decoded, so that they are reported and not passed over in silence.
 FileKind kindByName(std::string_view name);
+// A table or a config, which stands for pictures that lie elsewhere.
+bool describesPictures(std::string_view name);
 
 } // namespace burnish

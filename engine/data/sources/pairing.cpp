@@ -175,6 +175,10 @@ private:
 
 } // namespace
 
+bool Candidate::hasTextSidecar() const {
+    return sidecar && extensionOf(sidecar->name) != ".json";
+}
+
 void Candidates::append(Candidates more) {
     std::ranges::move(more.pictures, std::back_inserter(pictures));
     findings.add(more.findings);

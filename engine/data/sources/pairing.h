@@ -9,6 +9,9 @@ namespace burnish {
 struct Candidate {
     DatasetPicture picture;
     std::shared_ptr<const DataFile> sidecar; // Its own caption file, which goes before any table.
+
+    // A sidecar in JSON only stands in where no table has a caption.
+    bool hasTextSidecar() const;
 };
 
 struct Candidates {

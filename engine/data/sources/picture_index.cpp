@@ -60,10 +60,11 @@ std::optional<size_t> PictureIndex::find(const std::string& folder, const std::s
 std::vector<std::optional<size_t>> PictureIndex::findAll(const std::string& folder,
                                                          const std::vector<CaptionRow>& rows) const {
     std::vector<std::optional<size_t>> pictures;
+    std::vector<std::string> claims;
     std::unordered_map<size_t, std::string> likeliest;
     for (const CaptionRow& row : rows) {
         const std::optional<size_t> found = pictures.emplace_back(find(folder, row.file));
-        if (const std::string claim(folderOf(tidyPath(row.file))); found && isAbsolute(claim)) {
+        if (const std::string& claim = claims.emplace_back(folderOf(tidyPath(row.file))); found && isAbsolute(claim)) {
             const std::string_view own = folderOf(m_pictures[*found].picture.file.path);
             if (std::string& best = likeliest[*found]; sharedEnding(claim, own) > sharedEnding(best, own))
                 best = claim;
@@ -71,8 +72,7 @@ std::vector<std::optional<size_t>> PictureIndex::findAll(const std::string& fold
     }
     for (size_t index = 0; index < rows.size(); ++index) {
         std::optional<size_t>& found = pictures[index];
-        if (const std::string claim(folderOf(tidyPath(rows[index].file)));
-            found && isAbsolute(claim) && claim != likeliest[*found])
+        if (found && isAbsolute(claims[index]) && claims[index] != likeliest[*found])
             found.reset();
     }
     return pictures;

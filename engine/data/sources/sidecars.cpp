@@ -40,7 +40,7 @@ void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFil
 
     std::set<std::string> taken;
     for (Candidate& candidate : pictures) {
-        if (best.empty() || (candidate.sidecar && !isJson(*candidate.sidecar)))
+        if (best.empty() || candidate.hasTextSidecar())
             continue;
         const std::string_view name = candidate.picture.file.name;
         for (const std::string_view stem : {withoutExtension(name), name}) {
@@ -57,7 +57,7 @@ void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFil
 // `readers` has every caption file that goes with some picture.
 void noteRivals(const std::vector<Candidate>& pictures, std::map<std::string, int> readers, Findings& findings) {
     for (const Candidate& candidate : pictures)
-        if (candidate.sidecar && !isJson(*candidate.sidecar))
+        if (candidate.hasTextSidecar())
             ++readers[candidate.sidecar->path];
     std::vector<std::string> unread;
     std::vector<std::string> shared;
@@ -91,13 +91,14 @@ void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rul
     std::unordered_map<std::string, int> namesakes;
     for (const Candidate& candidate : pictures)
         ++namesakes[folded(withoutExtension(candidate.picture.file.name))];
-    for (auto& [picture, sidecar] : pictures) {
+    for (Candidate& candidate : pictures) {
+        DatasetPicture& picture = candidate.picture;
         const std::string_view path = picture.file.path;
         const bool sharesItsStem = namesakes[folded(withoutExtension(picture.file.name))] > 1;
         if (picture.file.isMember())
             continue;
-        if (sidecar && !isJson(*sidecar))
-            picture.captionFile = sidecar->path;
+        if (candidate.hasTextSidecar())
+            picture.captionFile = candidate.sidecar->path;
         else
             picture.captionFile = concat(sharesItsStem ? path : withoutExtension(path), rules.captionExtension);
     }
