@@ -24,7 +24,11 @@ nlohmann::ordered_json toJson(const CheckpointSummary& checkpoint) {
                                 {"best", checkpoint.best},      {"pinned", checkpoint.notes.pinned},
                                 {"note", checkpoint.notes.text}};
     if (checkpoint.isWhole())
-        json.update({{"epoch", checkpoint.epochs}, {"loss", checkpoint.loss}, {"saved_at", checkpoint.savedAt}});
+        json.update({{"epoch", checkpoint.epochs},
+                     {"loss", checkpoint.loss},
+                     {"val_loss", checkpoint.validation ? checkpoint.validation->loss : NAN},
+                     {"changed", checkpoint.changed},
+                     {"saved_at", checkpoint.savedAt}});
     else
         json["problem"] = checkpoint.problem;
     return json;
@@ -32,20 +36,23 @@ nlohmann::ordered_json toJson(const CheckpointSummary& checkpoint) {
 
 std::vector<std::string> toRow(const CheckpointSummary& checkpoint) {
     if (!checkpoint.isWhole())
-        return {toText(checkpoint.step), "", "", formatBytes(checkpoint.bytes), "", checkpoint.problem};
-    std::vector<std::string> remarks{checkpoint.best ? "best" : "", checkpoint.notes.pinned ? "pinned" : "",
-                                     checkpoint.notes.text};
+        return {toText(checkpoint.step), "", "", "", formatBytes(checkpoint.bytes), "", checkpoint.problem};
+    std::vector<std::string> remarks{checkpoint.changed ? "" : "nothing changed", checkpoint.best ? "best" : "",
+                                     checkpoint.notes.pinned ? "pinned" : "", checkpoint.notes.text};
     std::erase(remarks, "");
-    return {toText(checkpoint.step),       formatFixed(checkpoint.epochs, 1), describeLoss(checkpoint.loss),
-            formatBytes(checkpoint.bytes), describeTime(checkpoint.savedAt),  join(remarks, ", ")};
+    return {toText(checkpoint.step),
+            formatFixed(checkpoint.epochs, 1),
+            describeLoss(checkpoint.loss),
+            checkpoint.validation ? describeLoss(checkpoint.validation->loss) : "",
+            formatBytes(checkpoint.bytes),
+            describeTime(checkpoint.savedAt),
+            join(remarks, ", ")};
 }
 
 } // namespace
 
 int runCheckpoints(const CheckpointsArguments& arguments) {
-    const RunFolder run{resolvePath(arguments.run)};
-    if (!run.exists())
-        throw badInput(concat(run.root, " is not a run."), "Give a folder that holds run.yaml and run.json.");
+    const RunFolder run = requireRun(arguments.run);
     setPinned(run, arguments.pins, true);
     setPinned(run, arguments.unpins, false);
 
@@ -60,7 +67,7 @@ int runCheckpoints(const CheckpointsArguments& arguments) {
     std::cout << run.root.string() << ": " << describe(summary, summary.newestWhole()) << "\n";
     if (const auto& parent = summary.record.parent)
         std::cout << "Started from " << parent->checkpoint.string() << "\n";
-    Table table{{"Step", "Epoch", "Loss", "Size", "Saved", ""}};
+    Table table{{"Step", "Epoch", "Loss", "val_loss", "Size", "Saved", ""}};
     std::ranges::transform(summary.checkpoints, std::back_inserter(table), toRow);
     if (!summary.checkpoints.empty())
         printTable(table);

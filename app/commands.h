@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/kanji.h"
 #include "session/sampling.h"
 
 #include <string>
@@ -40,6 +41,11 @@ struct CheckpointsArguments {
     bool json = false;
 };
 
+struct HealthArguments {
+    std::string run;
+    bool json = false;
+};
+
 struct InspectArguments {
     std::string path;
     std::string tensor;
@@ -59,6 +65,8 @@ int runResume(const TrainArguments& arguments);
 int runSample(const SampleRequest& request);
 int runData(const DataArguments& arguments);
 int runCheckpoints(const CheckpointsArguments& arguments);
+int runHealth(const HealthArguments& arguments);
+int runExample(const KanjiRequest& request);
 int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);
 

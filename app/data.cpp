@@ -2,6 +2,7 @@
 #include "app/output.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "data/hold_out.h"
 #include "data/order.h"
 #include "data/survey.h"
 #include "data/variants.h"
@@ -49,12 +50,14 @@ Json toJson(const DatasetPicture& picture, const ResolvedRecipe& setup, const Bu
 Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
     const Buckets buckets(setup.recipe);
     Json pictures = Json::array();
+    Json heldOut = Json::array();
     for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back(toJson(picture, setup, buckets));
+        (picture.heldOut ? heldOut : pictures).push_back(toJson(picture, setup, buckets));
     Json problems = Json::array();
     for (const Problem& problem : dataset.findings.problems)
         problems.push_back({{"path", problem.name}, {"message", problem.message}});
     Json report{{"pictures", nullptr},
+                {"held_out", std::move(heldOut)},
                 {"problems", std::move(problems)},
                 {"notes", dataset.findings.notes},
                 {"skipped", {{"litter", dataset.findings.litter}, {"other", dataset.findings.otherFiles}}},
@@ -69,7 +72,8 @@ void printPictures(const Dataset& dataset, const ResolvedRecipe& setup, const Bu
     Table pictures{{"Picture", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
     for (const DatasetPicture& picture : dataset.pictures)
         pictures.push_back({reportedName(picture, setup.recipe), sides(picture.facts.size),
-                            sides(buckets.of(picture.facts.size)), toText(picture.treatment.repeats),
+                            sides(buckets.of(picture.facts.size)),
+                            picture.heldOut ? "held out" : toText(picture.treatment.repeats),
                             toText(setup.tokens.count(picture.caption())), join(picture.captions(), " | ")});
     printTable(pictures);
     Table counts{{}, {"Bucket", "Pictures"}};
@@ -99,10 +103,10 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
         std::cout << "Note: " << note << '\n';
     for (const Problem& problem : dataset.findings.problems)
         std::cout << "Problem: " << problem.message << '\n';
-    std::cout << concat(counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution),
-                        " px for the model ", recipe.model.base, ", and ",
-                        counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
-                        describePlan(recipe, dataset.itemsPerEpoch(), std::ssize(dataset.pictures)), "\n");
+    std::cout << concat(
+        counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution), " px for the model ",
+        recipe.model.base, ", and ", counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
+        describePlan(recipe, dataset.itemsPerEpoch(), std::ssize(dataset.pictures) - dataset.heldOutCount()), "\n");
 }
 
 Dataset scan(const Recipe& recipe, const fs::path& dump) {
@@ -113,6 +117,7 @@ Dataset scan(const Recipe& recipe, const fs::path& dump) {
         terminal.show(StageReached{"Checking pictures", done, total});
     });
     dataset.dropLeftOut();
+    holdOut(dataset, recipe.validate.holdOut);
     return dataset;
 }
 

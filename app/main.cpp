@@ -27,7 +27,8 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
 
 CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
     CLI::App* command = app.add_subcommand("train", "Fine-tune a model without the window");
-    command->add_option("RECIPE", arguments.source, "A YAML recipe; the options below override it");
+    command->add_option("RECIPE", arguments.source,
+                        "A YAML recipe, or the preset `kanji-sd14`; the options below override it");
     command->add_option("--model", arguments.model, modelHelp);
     command->add_option("--data", arguments.data, "A folder, picture, archive, table or kohya config; may be repeated")
         ->allow_extra_args(false);
@@ -66,6 +67,22 @@ CLI::App* describeCheckpoints(CLI::App& app, CheckpointsArguments& arguments) {
     command->add_option("--pin", arguments.pins, "Keep this step from being pruned")->allow_extra_args(false);
     command->add_option("--unpin", arguments.unpins, "Let this step be pruned again")->allow_extra_args(false);
     command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
+CLI::App* describeHealth(CLI::App& app, HealthArguments& arguments) {
+    CLI::App* command = app.add_subcommand("health", "Say how a run is going, and which pictures it finds hardest");
+    command->add_option("RUN", arguments.run, "A run's folder")->required();
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
+CLI::App* describeExample(CLI::App& app, KanjiRequest& request) {
+    CLI::App* command = app.add_subcommand("example", "Draw a captioned dataset to try Burnish on");
+    command->add_option("NAME", "Which example")->required()->check(CLI::IsMember({"kanji"}));
+    command->add_option("DIR", request.folder, "A new or empty folder")->required();
+    command->add_flag("--all", request.all, "Every kanji with strokes and an English meaning, in place of a dozen");
+    command->add_option("--resolution", request.resolution, "In pixels (default: 64)")->check(CLI::Range(8, 4096));
     return command;
 }
 
@@ -139,8 +156,10 @@ int run(int argc, char** argv) {
     add(describeSample, runSample);
     add(describeData, runData);
     add(describeCheckpoints, runCheckpoints);
+    add(describeHealth, runHealth);
     add(describeInspect, runInspect);
     add(describeDiff, runDiff);
+    add(describeExample, runExample);
 
     try {
         app.parse(argc, argv);

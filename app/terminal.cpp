@@ -65,16 +65,31 @@ void Terminal::apply(const ChangesFound& changes) {
 
 void Terminal::apply(const RunStarted& start) {
     m_totalSteps = start.totalSteps;
+    m_review = RunReview(start);
+    for (const StepMetrics& metrics : start.history)
+        m_review.add(metrics);
+    m_scores = start.scores;
     print(start.summary);
 }
 
 void Terminal::apply(const StepFinished& step) {
+    m_hasTrained = true;
+    m_review.add(step.metrics);
+    if (const auto warning = m_review.takeWarning();
+        warning && step.metrics.step < m_totalSteps) // The end has its own.
+        apply(NoticeGiven{describe(*warning)});
+    const std::optional<double> valLoss = m_review.valLoss();
     const std::string pace =
         step.forecast ? concat(describeSpeed(*step.forecast), "  ", formatDuration(step.forecast->secondsLeft), " left")
                       : "estimating";
-    showProgress(
-        step.metrics.step, m_totalSteps,
-        concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss), "  ", pace));
+    showProgress(step.metrics.step, m_totalSteps,
+                 concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss),
+                        valLoss ? "  val " + describeLoss(*valLoss) : "", "  ", pace));
+}
+
+void Terminal::apply(const SampleReady& sample) {
+    if (sample.scores)
+        m_scores[sample.step][sample.slot] = *sample.scores;
 }
 
 void Terminal::apply(const CheckpointSaved& checkpoint) {
@@ -94,6 +109,12 @@ void Terminal::apply(const RunMoved& move) {
 }
 
 void Terminal::apply(const RunEnded& ending) {
+    if (m_hasTrained && (m_review.valLoss() || !m_review.verdict().advice.empty()))
+        print((m_review.verdict().advice.empty() ? "" : "warning: ") + describe(m_review.verdict()));
+    if (m_hasTrained && m_scores.size() > 1)
+        print(concat("Samples against their targets: ", describe(meanOf(m_scores.rbegin()->second)), " at step ",
+                     m_scores.rbegin()->first, "; ", describe(meanOf(m_scores.begin()->second)), " at step ",
+                     m_scores.begin()->first, "."));
     print(describe(ending) + ".");
 }
 
@@ -105,7 +126,7 @@ void Terminal::showProgress(int64_t done, int64_t total, const std::string& text
         }
         return;
     }
-    constexpr int64_t usualText = 60;
+    constexpr int64_t usualText = 72;
     const int64_t columns = terminalColumns() - 1; // A line that wraps cannot be redrawn.
     const int64_t width = std::clamp<int64_t>(columns - usualText - 3, 0, widestBar);
     const int64_t filled = total > 0 ? width * done / total : 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/events.h"
+#include "session/review.h"
 
 #include <chrono>
 
@@ -32,7 +32,7 @@ private:
     void apply(const SaveFailed& failed);
     void apply(const RunMoved& move);
     void apply(const RunEnded& ending);
-    void apply(const SampleReady&) {}
+    void apply(const SampleReady& sample);
     void apply(const RunPaused&) { print("Paused from a window."); }
     void apply(const RunContinued&) { print("Continuing."); }
     void apply(const RunFailed&) {} // Reported once, by main().
@@ -42,6 +42,9 @@ private:
 
     bool m_interactive;
     int64_t m_totalSteps = 0;
+    RunReview m_review;
+    ScoreHistory m_scores;
+    bool m_hasTrained = false;
     std::string m_saveProblem; // Said once, however often the save is tried.
     std::chrono::steady_clock::time_point m_lastLogged = std::chrono::steady_clock::now();
 };

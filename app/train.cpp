@@ -80,7 +80,8 @@ int runTrain(const TrainArguments& arguments) {
                                                : "Give a folder of pictures with --data.");
     RecipeDraft draft;
     if (!arguments.source.empty())
-        draft.addFile(arguments.source);
+        draft.addFile(!isFile(arguments.source) && isFile(presetFile(arguments.source)) ? presetFile(arguments.source)
+                                                                                        : fs::path(arguments.source));
     if (!arguments.data.empty())
         draft.addData({arguments.data.begin(), arguments.data.end()});
     return watch(requestFrom(arguments, draft));

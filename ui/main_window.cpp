@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "core/text.h"
+#include "data/kanji.h"
 #include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/pages/checkpoints_page.h"
@@ -81,6 +82,7 @@ void MainWindow::connectPages() {
     connect(m_dataPage, &DataPage::openRequested, this, &MainWindow::open);
     connect(&m_library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
     connect(welcome, &WelcomePage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(welcome, &WelcomePage::exampleRequested, this, &MainWindow::openExample);
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, &m_attendant, &RunAttendant::resume);
     connect(m_checkpointsPage, &CheckpointsPage::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
@@ -123,6 +125,16 @@ void MainWindow::open(const std::vector<fs::path>& paths) {
     m_banner->hide();
     m_opening.start([paths](const auto&) { return openPaths(paths); },
                     [this](const OpenedPaths& opened) { openSorted(opened); });
+}
+
+// It is drawn once, beside the runs, since their resumes need it and its captions may be edited.
+void MainWindow::openExample() {
+    const fs::path folder = m_library.folder().parent_path() / "kanji";
+    m_opening.start(
+        [folder](const BackgroundJob::Progress& progress) {
+            return holdsKanji(folder) ? 0 : drawKanji({folder}, progress);
+        },
+        [this, folder](int64_t) { open({folder}); });
 }
 
 void MainWindow::openSorted(const OpenedPaths& paths) {

@@ -42,6 +42,7 @@ private:
     void connectRun();
     void showDevice();
     void showPage(QWidget* page);
+    void openExample();
     void openSorted(const OpenedPaths& paths);
     void start();
     void view(const fs::path& run);

@@ -2,6 +2,7 @@
 
 #include <QColor>
 #include <QPixmap>
+#include <array>
 
 class QApplication;
 
@@ -22,6 +23,14 @@ inline constexpr QColor accentWash(0xfb, 0xee, 0xe4);
 inline constexpr QColor danger(0xa8, 0x22, 0x22);
 inline constexpr QColor dangerWash(0xfd, 0xee, 0xee);
 inline constexpr QColor series(0x00, 0x72, 0xb2);
+inline constexpr QColor secondSeries(0xe6, 0x9f, 0x00);
+
+// Okabe and Ito's colours, which the colour-blind can tell apart.
+inline QColor ofSeries(int index) {
+    constexpr std::array all{
+        series, secondSeries, QColor(0x00, 0x9e, 0x73), QColor(0xcc, 0x79, 0xa7), QColor(0x56, 0xb4, 0xe9), ink};
+    return all.at(index % all.size());
+}
 } // namespace colour
 
 void applyTheme(QApplication& application);

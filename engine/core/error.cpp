@@ -19,9 +19,11 @@ Error failure(std::string problem, std::string remedy) {
     return {ErrorKind::Failure, std::move(problem), std::move(remedy)};
 }
 
-Error divergence(const std::string& what) {
-    return {ErrorKind::Divergence, "The run has diverged: " + what + " is not finite.",
-            "Train again with a lower `lr` in the recipe's groups."};
+Error divergence(const std::string& cause) {
+    return {
+        ErrorKind::Divergence, "The run has diverged: " + cause + ".",
+        "Train again, or resume an earlier checkpoint, with a lower `lr`. If it failed from its first step, check the "
+        "model, or try `precision: fp32`."};
 }
 
 } // namespace burnish

@@ -35,7 +35,7 @@ private:
 Error badInput(std::string problem, std::string remedy);
 Error misfit(std::string problem);
 Error failure(std::string problem, std::string remedy);
-// `what` is a phrase, such as "the loss at step 7".
-Error divergence(const std::string& what);
+// `cause` is a clause, such as "the loss at step 7 is not finite".
+Error divergence(const std::string& cause);
 
 } // namespace burnish

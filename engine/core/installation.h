@@ -10,5 +10,10 @@ const char* version();
 std::string buildName();
 fs::path resourcesFolder();
 fs::path pluginsFolder();
+fs::path kanjiSourcesFolder();
+
+// These two are the user's own. BURNISH_CACHE and BURNISH_MODELS name others.
+fs::path cacheFolder();
+fs::path modelsFolder(); // Downloaded weights.
 
 } // namespace burnish

@@ -53,6 +53,11 @@ size_t workerCount() {
     return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, cores);
 }
 
+std::string environmentVariable(const char* name, const std::string& fallback) {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != '\0' ? value : fallback;
+}
+
 // One that has ended but has not been reaped maps no memory.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;

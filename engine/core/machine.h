@@ -13,6 +13,9 @@ uint64_t freeDiskBytes(const fs::path& folder);
 // How many pictures to decode at once: one for each core, unless memory is short.
 size_t workerCount();
 
+// `fallback` stands for one that is unset or empty.
+std::string environmentVariable(const char* name, const std::string& fallback = {});
+
 bool isAlive(int64_t process);
 
 // The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.

@@ -15,6 +15,8 @@ enum class Purpose : std::uint8_t {
     CropVariant = 7,
     TagOrder = 8,
     OrderStart = 9,
+    NoiseOffset = 10,
+    WeightStart = 11,
 };
 
 // One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -19,20 +18,8 @@ constexpr size_t hashDigits = 32;
 constexpr uint64_t leastBytesBetweenTrims = 64UL << 20U;
 constexpr uint64_t blockBytes = 4096;
 
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
-fs::path chosenFolder() {
-    if (const std::string folder = variable("BURNISH_CACHE"); !folder.empty())
-        return resolvePath(folder);
-    const std::string caches = variable("XDG_CACHE_HOME");
-    return resolvePath(caches.empty() ? "~/.cache" : caches) / "burnish/data";
-}
-
 uint64_t chosenLimit() {
-    const std::string text = variable("BURNISH_CACHE_GIB");
+    const std::string text = environmentVariable("BURNISH_CACHE_GIB");
     double gibibytes = 20;
     const char* end = text.data() + text.size();
     if (!text.empty() && (std::from_chars(text.data(), end, gibibytes).ptr != end || !(gibibytes >= 0)))
@@ -69,7 +56,7 @@ std::string Cache::keyOf(std::string_view description) {
     return Hasher().add(buildName()).add(description).hex();
 }
 
-Cache::Cache() : m_folder(chosenFolder()), m_limitBytes(chosenLimit()) {}
+Cache::Cache() : m_folder(cacheFolder()), m_limitBytes(chosenLimit()) {}
 
 Cache::~Cache() {
     if (m_lease)

@@ -16,6 +16,10 @@ std::string describeFeeding(const Treatment& treatment) {
 
 } // namespace
 
+uint32_t DatasetPicture::id() const {
+    return static_cast<uint32_t>(std::strtoul(facts.hash.substr(0, 8).c_str(), nullptr, 16));
+}
+
 std::vector<std::string> DatasetPicture::captions() const {
     std::vector<std::string> lines = text.empty() ? std::vector{treatment.fallback} : split(text, '\n');
     for (std::string& line : lines) {
@@ -36,8 +40,12 @@ void Dataset::dropLeftOut() {
 int64_t Dataset::itemsPerEpoch() const {
     int64_t items = 0;
     for (const DatasetPicture& picture : pictures)
-        items += picture.leftOut ? 0 : picture.treatment.repeats;
+        items += picture.timesPerEpoch();
     return items;
+}
+
+int64_t Dataset::heldOutCount() const {
+    return std::ranges::count(pictures, true, &DatasetPicture::heldOut);
 }
 
 int64_t Dataset::uncaptionedCount() const {

@@ -33,6 +33,10 @@ struct DatasetPicture {
     Treatment treatment;
     size_t source = 0; // Its place in the recipe's `data`.
     bool leftOut = false;
+    bool heldOut = false; // Only validated on.
+
+    uint32_t id() const; // The start of its hash.
+    int64_t timesPerEpoch() const { return leftOut || heldOut ? 0 : treatment.repeats; }
 
     // As they are trained, unless tags are shuffled. There is at least one.
     std::vector<std::string> captions() const;
@@ -51,6 +55,7 @@ struct Dataset {
 
     // Pictures that are left out count in none of these.
     int64_t itemsPerEpoch() const;
+    int64_t heldOutCount() const;
     int64_t uncaptionedCount() const;
     std::string fingerprint() const;
 };

@@ -28,7 +28,7 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
             concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "picture"), "."),
             "Lower `repeats`.");
     for (const DatasetPicture& picture : dataset.pictures) {
-        m_items.insert(m_items.end(), picture.treatment.repeats, m_buckets.size());
+        m_items.insert(m_items.end(), picture.timesPerEpoch(), m_buckets.size());
         m_buckets.push_back(buckets.of(picture.facts.size));
     }
 }

@@ -84,10 +84,12 @@ std::string ConfigFile::choice(const std::string& key, const std::string& fallba
     return text(key, fallback);
 }
 
-std::vector<int64_t> ConfigFile::counts(const std::string& key) const {
+std::vector<int64_t> ConfigFile::counts(const std::string& key, Zero zero) const {
     constexpr size_t maxLength = 16;
-    if (!isListOf(find(key), isCount) || find(key)->size() > maxLength)
-        throw unsupported(key, concat("a list of up to ", maxLength, " positive whole numbers"));
+    const auto fits = [&](const json& value) { return isCount(value) || (zero == Zero::Allowed && value == 0); };
+    if (!isListOf(find(key), fits) || find(key)->size() > maxLength)
+        throw unsupported(
+            key, concat("a list of up to ", maxLength, zero == Zero::Allowed ? "" : " positive", " whole numbers"));
     return find(key)->get<std::vector<int64_t>>();
 }
 

@@ -13,6 +13,8 @@ namespace burnish {
 // and the value when it cannot accept what it finds.
 class ConfigFile {
 public:
+    enum class Zero : std::uint8_t { Refused, Allowed };
+
     explicit ConfigFile(fs::path path);
 
     const fs::path& path() const { return m_path; }
@@ -25,7 +27,7 @@ public:
     std::string choice(const std::string& key, const std::string& fallback,
                        const std::vector<std::string>& allowed) const;
 
-    std::vector<int64_t> counts(const std::string& key) const;
+    std::vector<int64_t> counts(const std::string& key, Zero zero = Zero::Refused) const;
     // One value for each level of a network, from a list or from one value for all.
     std::vector<int64_t> countPerLevel(const std::string& key, int64_t fallback, size_t levels) const;
     std::vector<std::string> choicePerLevel(const std::string& key, const std::vector<std::string>& allowed,

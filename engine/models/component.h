@@ -24,6 +24,7 @@ public:
     const std::string& warning() const { return m_warning; }
 
     std::string presentState() const;
+    void useRandomWeights() { m_isRandom = true; }
 
     virtual void load(at::Device device) = 0;
     virtual void unload() = 0;
@@ -36,6 +37,7 @@ protected:
     std::optional<WeightReader> m_reader;
     std::string m_fingerprint;
     std::string m_warning;
+    bool m_isRandom = false;
 
 private:
     static fs::path folderOf(const std::string& name, const fs::path& pipeline, const fs::path& replacement) {
@@ -59,7 +61,8 @@ public:
     }
 
     void load(at::Device device) override {
-        WeightReader& reader = m_reader.emplace(m_name, m_folder, device, Network::olderName);
+        WeightReader& reader = m_reader.emplace(
+            m_name, m_isRandom ? std::nullopt : std::optional(WeightFiles(m_folder)), device, Network::olderName);
         m_network.emplace(Weights(reader), m_config);
 
         m_fingerprint = reader.fingerprint();

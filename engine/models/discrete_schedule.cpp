@@ -50,7 +50,7 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, Prediction prediction
 }
 
 double DiscreteSchedule::drawTime(double uniform) const {
-    return std::floor(uniform * static_cast<double>(length()));
+    return std::floor(uniform * timeSpan());
 }
 
 NoiseLevel DiscreteSchedule::levelAt(double time) const {
@@ -69,6 +69,10 @@ Estimate DiscreteSchedule::estimate(const at::Tensor& prediction, const at::Tens
     if (m_prediction == Prediction::Epsilon)
         return {noisy.sub(prediction, level.noise).div(level.signal), prediction};
     return {noisy.mul(level.signal).sub(prediction, level.noise), prediction.mul(level.signal).add(noisy, level.noise)};
+}
+
+double DiscreteSchedule::errorGain(NoiseLevel level) const {
+    return level.signalToNoise() + (m_prediction == Prediction::Epsilon ? 0 : 1);
 }
 
 SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps) const {

@@ -16,9 +16,11 @@ public:
     const std::string& warning() const { return m_warning; }
 
     double drawTime(double uniform) const override;
+    double timeSpan() const override { return static_cast<double>(length()); }
     NoiseLevel levelAt(double time) const override;
     at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const override;
     Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const override;
+    double errorGain(NoiseLevel level) const override;
     SamplingPlan plan(const std::string& sampler, int64_t steps) const override;
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/layer_trace.h"
 #include "models/weights.h"
 
 #include <ATen/ATen.h>
@@ -11,7 +12,9 @@ public:
     Linear(const Weights& weights, int64_t in, int64_t out, Bias bias = Bias::Present)
         : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
 
-    at::Tensor operator()(const at::Tensor& input) const { return m_layer->linear(input); } // [..., in] -> [..., out]
+    at::Tensor operator()(const at::Tensor& input) const { // [..., in] -> [..., out]
+        return LayerTrace::pass(m_layer->name, m_layer->linear(input));
+    }
 
 private:
     std::shared_ptr<LayerHandle> m_layer;
@@ -27,11 +30,11 @@ inline constexpr Kernel pointwise{.size = 1, .padding = 0};
 
 class Conv {
 public:
-    Conv(const Weights& weights, int64_t in, int64_t out, Kernel kernel = {})
-        : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size})), m_kernel(kernel) {}
+    Conv(const Weights& weights, int64_t in, int64_t out, Kernel kernel = {}, Bias bias = Bias::Present)
+        : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size}, bias)), m_kernel(kernel) {}
 
     at::Tensor operator()(const at::Tensor& image) const { // [batch, in, height, width] -> [batch, out, ...]
-        return m_layer->convolve(image, m_kernel.stride, m_kernel.padding);
+        return LayerTrace::pass(m_layer->name, m_layer->convolve(image, m_kernel.stride, m_kernel.padding));
     }
 
 private:
@@ -50,7 +53,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
 
     at::Tensor operator()(const at::Tensor& image) const {
-        return at::group_norm(image, m_grouping.groups, m_layer->weight, m_layer->bias, m_grouping.epsilon);
+        return LayerTrace::pass(m_layer->name, at::group_norm(image, m_grouping.groups, m_layer->weight, m_layer->bias,
+                                                              m_grouping.epsilon));
     }
 
 private:
@@ -64,7 +68,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return at::layer_norm(tokens, m_layer->weight.sizes(), m_layer->weight, m_layer->bias, m_epsilon);
+        return LayerTrace::pass(
+            m_layer->name, at::layer_norm(tokens, m_layer->weight.sizes(), m_layer->weight, m_layer->bias, m_epsilon));
     }
 
 private:
@@ -77,7 +82,9 @@ public:
     Embedding(const Weights& weights, int64_t count, int64_t width)
         : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {}
 
-    at::Tensor operator()(const at::Tensor& ids) const { return at::embedding(m_layer->weight, ids); }
+    at::Tensor operator()(const at::Tensor& ids) const {
+        return LayerTrace::pass(m_layer->name, at::embedding(m_layer->weight, ids));
+    }
 
 private:
     std::shared_ptr<LayerHandle> m_layer;

@@ -11,6 +11,8 @@ struct NoiseLevel {
     double signal = 1;
     double noise = 0;
 
+    double signalToNoise() const { return signal * signal / (noise * noise); }
+
     at::Tensor mix(const at::Tensor& clean, const at::Tensor& normal) const {
         return clean.mul(signal).add(normal, noise);
     }
@@ -40,9 +42,12 @@ public:
 
     // A training time, from a uniform number in [0, 1).
     virtual double drawTime(double uniform) const = 0;
+    virtual double timeSpan() const = 0; // Every training time is less.
     virtual NoiseLevel levelAt(double time) const = 0;
     virtual at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const = 0;
     virtual Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const = 0;
+    // A prediction's squared error, over that of the clean latents that it implies.
+    virtual double errorGain(NoiseLevel level) const = 0;
     // Refuses a sampler that does not suit the family, and names those that do.
     virtual SamplingPlan plan(const std::string& sampler, int64_t steps) const = 0;
 };

@@ -3,15 +3,20 @@
 #include "core/text.h"
 #include "models/component.h"
 #include "models/discrete_schedule.h"
+#include "models/networks/autoencoder.h"
 #include "models/networks/clip.h"
 #include "models/networks/unet.h"
-#include "models/networks/vae.h"
 #include "models/tokenizer/clip_tokenizer.h"
 
 namespace burnish {
 namespace {
 
-constexpr int64_t largestMiniature = 128;
+std::string presetFor(const ModelSettings& settings, int64_t resolution) {
+    constexpr int64_t largestMiniature = 128;
+    if (settings.base == starterModel)
+        return settings.base;
+    return resolution <= largestMiniature ? "miniature" : "sd";
+}
 
 class StableDiffusion final : public Family {
 public:
@@ -21,13 +26,15 @@ public:
           m_tokenizer(folder / "tokenizer", m_text.config().vocabularySize, m_text.config().positions),
           m_schedule(ConfigFile(folder / "scheduler/scheduler_config.json"), settings.prediction) {
         requireMatchingParts();
+        for (const std::string& name : settings.random)
+            trainableNamed(name).useRandomWeights();
         const int64_t resolution = m_unet.config().sampleSize * m_vae.config().pixelsPerLatent();
         m_facts = {
-            .preset = resolution <= largestMiniature ? "miniature" : "sd",
+            .preset = presetFor(settings, resolution),
             .prediction = m_schedule.prediction(),
             .resolution = resolution,
             .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
-            .latentChannels = m_vae.config().latentChannels,
+            .latentChannels = m_vae.config().latentChannels(),
             .tokensPerChunk = static_cast<int64_t>(m_tokenizer.capacity()),
         };
     }
@@ -116,8 +123,16 @@ public:
 private:
     Component& component(Role role) const { return *m_components.at(role); }
 
+    Component& trainableNamed(const std::string& name) const {
+        for (const Role role : {Role::Denoiser, Role::TextEncoder})
+            if (component(role).name() == name)
+                return component(role);
+        throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
+                       "Name `unet`, `text_encoder` or both.");
+    }
+
     void requireMatchingParts() const {
-        const int64_t latentChannels = m_vae.config().latentChannels;
+        const int64_t latentChannels = m_vae.config().latentChannels();
         const std::string channels = concat("the ", latentChannels, " latent channels of ", m_vae.file().path());
         if (m_unet.config().inChannels != latentChannels)
             throw m_unet.file().unsupported("in_channels", channels);
@@ -135,7 +150,7 @@ private:
     at::Device m_device;
     int64_t m_clipSkip;
     NetworkComponent<Unet, UnetConfig> m_unet;
-    NetworkComponent<Vae, VaeConfig> m_vae;
+    NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
     NetworkComponent<ClipTextEncoder, ClipConfig> m_text;
     std::map<Role, Component*> m_components{
         {Role::TextEncoder, &m_text}, {Role::Autoencoder, &m_vae}, {Role::Denoiser, &m_unet}};

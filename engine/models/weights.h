@@ -16,7 +16,9 @@ public:
     // Gives the name that a tensor has in files from older libraries.
     using OlderName = std::function<std::string(const std::string&)>;
 
-    WeightReader(std::string component, const fs::path& folder, at::Device device, OlderName olderName);
+    // Without files, the weights are drawn at random. Their names alone decide them, so they are a base like any other.
+    WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device,
+                 OlderName olderName = std::identity());
 
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
 
@@ -30,11 +32,12 @@ public:
     std::string warning() const;
 
 private:
-    std::string storedName(const std::string& name) const;
-    at::Tensor readTensor(const std::string& name, const Shape& shape);
+    std::string storedName(const WeightFiles& files, const std::string& name) const;
+    at::Tensor readTensor(const WeightFiles& files, const std::string& name, const Shape& shape);
+    at::Tensor takeTensor(const std::string& name, LayerKind kind, const Shape& shape);
 
     std::string m_component;
-    WeightFiles m_files;
+    std::optional<WeightFiles> m_files;
     at::Device m_device;
     OlderName m_olderName;
     LayerTable m_layers;

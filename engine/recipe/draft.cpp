@@ -84,7 +84,7 @@ ModelSettings RecipeDraft::model() const {
 
 Recipe RecipeDraft::resolve(const std::string& preset) const {
     Recipe recipe;
-    apply({.kind = Kind::File, .origin = resourcesFolder() / "presets" / (preset + ".yaml")}, recipe);
+    apply({.kind = Kind::File, .origin = presetFile(preset)}, recipe);
     return layOver(std::move(recipe));
 }
 
@@ -92,6 +92,10 @@ Recipe RecipeDraft::layOver(Recipe recipe) const {
     for (const Layer& layer : m_layers)
         apply(layer, recipe);
     return recipe;
+}
+
+fs::path presetFile(const std::string& name) {
+    return resourcesFolder() / "presets" / (name + ".yaml");
 }
 
 void requireTrainable(const Recipe& recipe) {

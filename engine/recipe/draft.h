@@ -45,6 +45,9 @@ private:
     std::vector<Layer> m_layers;
 };
 
+// Where a preset of this name would be.
+fs::path presetFile(const std::string& name);
+
 // Checks what no single key can: that the run has a length and groups with distinct names, and can be stored.
 void requireTrainable(const Recipe& recipe);
 

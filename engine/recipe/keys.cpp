@@ -53,7 +53,7 @@ const KeyTable<Group>& groupKeys() {
         key("rank", &Group::rank, integer(1, 1024), "The adapter's rank."),
         key("alpha", &Group::alpha, autoOr(number(0.001, 4096)),
             "The adapter's effect is scaled by alpha / rank. `auto` is the rank."),
-        key("lr", &Group::learningRate, number(1e-12, 1), "The learning rate at its peak."),
+        key("lr", &Group::learningRate, number(0, 1), "The learning rate at its peak."),
         key("from_step", &Group::fromStep, integer(0, maxSteps), "The group joins once this many steps are done."),
         key("until_step", &Group::untilStep, integer(0, maxSteps), "The group leaves after this step; 0 is never."),
     };
@@ -73,6 +73,8 @@ const KeyTable<Recipe>& recipeKeys() {
             "What the model predicts. `auto` reads its scheduler's config."),
         key("model.clip_skip", &Recipe::model, &ModelSettings::clipSkip, integer(1, 32),
             "1 reads the text encoder's last layer, 2 the one before."),
+        key("model.random", &Recipe::model, &ModelSettings::random, texts(),
+            "Which of `unet` and `text_encoder` start from random weights. They need only their configs."),
 
         listKey("data", &Recipe::data, dataKeys(), "The pictures to train on."),
         key("captions.dropout", &Recipe::captions, &CaptionSettings::dropout, number(0, 1),
@@ -123,8 +125,16 @@ const KeyTable<Recipe>& recipeKeys() {
         key("schedule.warmup", &Recipe::schedule, &ScheduleSettings::warmup, autoOr(integer(0, maxSteps)),
             "Steps over which the rate rises from 0. `auto` is a fortieth of the run, and at most 100."),
         key("ema", &Recipe::ema, number(0, 0.999999), "The decay of a moving average of the weights, after its warm-up; 0 is none."),
-        fixedKey<Recipe>("loss.kind", "mse", "How the prediction is compared with its target."),
-        fixedKey<Recipe>("loss.perceptual", 0, "The weight of a perceptual term."),
+        key("loss.kind", &Recipe::loss, &LossSettings::kind, oneOf<LossKind>({{"mse", LossKind::Mse}, {"huber", LossKind::Huber}}),
+            "How the prediction is compared with its target."),
+        key("loss.huber_c", &Recipe::loss, &LossSettings::huberC, number(1e-4, 100),
+            "The error at which Huber's loss turns from a square into a line."),
+        key("loss.min_snr", &Recipe::loss, &LossSettings::minSnr, number(0, 1000),
+            "The gamma of Min-SNR weighting, usually 5; 0 is none."),
+        key("loss.noise_offset", &Recipe::loss, &LossSettings::noiseOffset, number(0, 1),
+            "How much noise moves each channel as a whole, such as 0.1."),
+        key("loss.perceptual", &Recipe::loss, &LossSettings::perceptual, number(0, 100),
+            "The weight of LPIPS on the decoded prediction, such as 0.05."),
 
         key("save.every_steps", &Recipe::save, &SaveSettings::everySteps, integer(0, maxSteps),
             "Steps between checkpoints; 0 turns this trigger off."),
@@ -146,10 +156,16 @@ const KeyTable<Recipe>& recipeKeys() {
             "Classifier-free guidance; 1 or less turns it off."),
         key("preview.negative", &Recipe::preview, &PreviewSettings::negative, text(), "What guidance steers away from."),
         key("preview.size", &Recipe::preview, &PreviewSettings::size, autoOr(integer(8, 4096)),
-            "The side of a preview. `auto` is the resolution."),
+            "The side of a preview. `auto` is the resolution, at which one with a target has that picture's bucket."),
+        key("preview.lpips", &Recipe::preview, &PreviewSettings::lpips, autoOr(flag()),
+            "Whether samples are also scored with LPIPS. `true` fetches its weights, and `auto` uses them if they are here."),
 
-        fixedKey<Recipe>("validate.every_steps", 0, "Steps between measurements of a validation loss; 0 is never."),
-        fixedKey<Recipe>("validate.hold_out", 0, "The share of pictures that is never trained on."),
+        key("validate.every_steps", &Recipe::validate, &ValidateSettings::everySteps, integer(0, maxSteps),
+            "Steps between measurements of `val_loss`, which is also measured at step 0 and at the end; 0 turns it off."),
+        key("validate.hold_out", &Recipe::validate, &ValidateSettings::holdOut, number(0, 0.9),
+            "The share of pictures that is never trained on, and that `val_loss` is measured on."),
+        key("validate.draws", &Recipe::validate, &ValidateSettings::draws, integer(1, 4096),
+            "How many pairs of a picture and a timestep `val_loss` is the mean of."),
     };
     return table;
 }

@@ -26,6 +26,7 @@ enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Method : std::uint8_t { Full, Lora };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine };
+enum class LossKind : std::uint8_t { Mse, Huber };
 
 struct ModelSettings {
     std::string base{starterModel}; // The starter, or an absolute path.
@@ -34,6 +35,7 @@ struct ModelSettings {
     fs::path textEncoder;
     Prediction prediction = Prediction::Auto;
     int64_t clipSkip = 1;
+    std::vector<std::string> random; // The components whose weights are drawn, and not read.
 };
 
 struct DataSource {
@@ -90,6 +92,14 @@ struct ScheduleSettings {
     AutoNumber warmup;
 };
 
+struct LossSettings {
+    LossKind kind = LossKind::Mse;
+    double huberC = 0.1;
+    double minSnr = 0;
+    double noiseOffset = 0;
+    double perceptual = 0;
+};
+
 struct SaveSettings {
     int64_t everySteps = 0;
     int64_t everyEpochs = 0;
@@ -106,6 +116,13 @@ struct PreviewSettings {
     double guidance = 7.5;
     std::string negative;
     AutoNumber size;
+    std::optional<bool> lpips; // Stays `auto`, since it changes nothing that is trained.
+};
+
+struct ValidateSettings {
+    int64_t everySteps = 100;
+    double holdOut = 0;
+    int64_t draws = 16;
 };
 
 struct Recipe {
@@ -124,8 +141,10 @@ struct Recipe {
     OptimizerSettings optimizer;
     ScheduleSettings schedule;
     double ema = 0;
+    LossSettings loss;
     SaveSettings save;
     PreviewSettings preview;
+    ValidateSettings validate;
 };
 
 } // namespace burnish

@@ -39,9 +39,11 @@ std::string referenceTable(const std::string& title, const KeyTable<Owner>& tabl
     std::string text = concat("### ", title, "\n\n| Key | Values | Default | Meaning |\n|---|---|---|---|\n");
     for (const Key<Owner>& each : table) {
         std::vector<std::string> cells;
+        cells.reserve(defaults.size());
         for (const Owner& owner : defaults)
-            if (const std::string cell = defaultCell(each.codec.write(owner)); cells.empty() || cells.back() != cell)
-                cells.push_back(cell);
+            cells.push_back(defaultCell(each.codec.write(owner)));
+        if (std::ranges::count(cells, cells.front()) == std::ssize(cells))
+            cells.resize(1);
         text += concat("| `", each.name, "` | ", each.codec.description, " | ", join(cells, " / "), " | ", each.help,
                        " |\n");
     }
@@ -71,8 +73,9 @@ std::string describeWhatIsTrained(const Recipe& recipe) {
 
 std::string recipeReference() {
     const RecipeDraft empty;
-    return concat(referenceTable("The recipe", recipeKeys(), {empty.resolve("sd"), empty.resolve("miniature")}), "\n",
-                  referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
+    return concat(referenceTable("The recipe", recipeKeys(),
+                                 {empty.resolve("sd"), empty.resolve("miniature"), empty.resolve("starter")}),
+                  "\n", referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
                   referenceTable("An item of `groups`", groupKeys(), {Group()}));
 }
 

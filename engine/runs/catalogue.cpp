@@ -6,6 +6,7 @@
 #include "runs/run_lock.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <set>
 
@@ -19,6 +20,8 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
         summary.totalSteps = manifest.totalSteps;
         summary.epochs = manifest.epochs();
         summary.loss = manifest.loss;
+        summary.validation = manifest.validation;
+        summary.changed = manifest.changed;
         summary.bytes = manifest.totalBytes();
         summary.savedAt = manifest.savedAt;
         summary.adaptersOnly = manifest.adaptersOnly;
@@ -29,6 +32,23 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
         summary.bytes = bytesInFolder(folder);
     }
     return summary;
+}
+
+// Losses are compared only with their like: val_loss on the newest set, or means of equally many steps.
+void markBest(std::vector<CheckpointSummary>& checkpoints) {
+    std::optional<uint32_t> set;
+    for (const CheckpointSummary& each : checkpoints)
+        if (each.isWhole() && each.validation)
+            set = each.validation->set;
+    const auto scoreOf = [&](const CheckpointSummary& each) -> double {
+        if (!each.isWhole() || !each.changed)
+            return INFINITY;
+        if (set)
+            return each.validation && each.validation->set == set ? each.validation->loss : INFINITY;
+        return each.step >= recentSteps ? each.loss : INFINITY;
+    };
+    if (const auto best = std::ranges::min_element(checkpoints, {}, scoreOf); best != checkpoints.end())
+        best->best = std::isfinite(scoreOf(*best));
 }
 
 // A damaged run.json must not hide the checkpoints.
@@ -95,11 +115,7 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
         if (checkpoint.isWhole() || isFolder(folder)) // It may have been pruned while it was read.
             summary.checkpoints.push_back(std::move(checkpoint));
     }
-    auto whole = summary.checkpoints | std::views::filter([](const CheckpointSummary& each) {
-                     return each.isWhole() && each.step >= recentSteps;
-                 });
-    if (!whole.empty())
-        std::ranges::min_element(whole, {}, &CheckpointSummary::loss)->best = true;
+    markBest(summary.checkpoints);
     const auto holder = holderOf(run);
     summary.status = holder ? RunStatus::Training : statusAtRest(summary);
     summary.cannotSave = holder && !holder->trouble.empty();

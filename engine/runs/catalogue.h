@@ -12,10 +12,12 @@ struct CheckpointSummary {
     int64_t totalSteps = 0;
     double epochs = 0;
     double loss = 0;
+    std::optional<Validation> validation;
+    bool changed = true;
     uint64_t bytes = 0;
     int64_t savedAt = 0;
     bool adaptersOnly = false;
-    bool best = false; // Of the run's whole checkpoints whose loss is a mean of equally many steps, it has the lowest.
+    bool best = false; // By val_loss, or by the training loss in a run that measures none.
     Notes notes;
     std::string problem;     // Empty for a whole one.
     int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.

@@ -46,6 +46,7 @@ Manifest parse(const nlohmann::json& json) {
         .epochItems = position.at("of"),
         .orderFingerprint = position.at("order"),
         .loss = json.at("loss"),
+        .changed = json.value("changed", true),
         .parent = parentFromJson(json.at("parent")),
         .trainedValues = json.at("trained_values"),
         .adaptersOnly = json.at("adapters_only"),
@@ -55,6 +56,8 @@ Manifest parse(const nlohmann::json& json) {
         .arithmetic = {arithmetic.at("device"), arithmetic.at("processor_features"), arithmetic.at("libtorch"),
                        arithmetic.at("threads"), arithmetic.at("build"), arithmetic.at("devices_asked")},
     };
+    if (json.contains("val_loss") && !json["val_loss"].is_null())
+        manifest.validation = {json["val_loss"], json.at("val_set")};
     if (const nlohmann::json& scaler = json.at("loss_scaler"); !scaler.is_null())
         manifest.scaler = {scaler.at("scale"), scaler.at("good_steps")};
     for (const nlohmann::json& change : json.at("changes"))
@@ -82,6 +85,9 @@ Json toJson(const Manifest& manifest) {
           {"of", manifest.epochItems},
           {"order", manifest.orderFingerprint}}},
         {"loss", manifest.loss},
+        {"val_loss", nullptr},
+        {"val_set", nullptr},
+        {"changed", manifest.changed},
         {"parent", parentToJson(manifest.parent)},
         {"trained_values", manifest.trainedValues},
         {"adapters_only", manifest.adaptersOnly},
@@ -99,6 +105,8 @@ Json toJson(const Manifest& manifest) {
         {"recipe", Json::parse(manifest.recipe)},
         {"adapters", Json::object()},
     };
+    if (manifest.validation)
+        json.update({{"val_loss", manifest.validation->loss}, {"val_set", manifest.validation->set}});
     if (manifest.scaler)
         json["loss_scaler"] = {{"scale", manifest.scaler->scale}, {"good_steps", manifest.scaler->goodSteps}};
     for (const auto& [step, setting] : manifest.changes)

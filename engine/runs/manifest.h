@@ -7,6 +7,7 @@
 #include "recipe/changes.h"
 #include "recipe/draft.h"
 #include "runs/run_folder.h"
+#include "runs/step_metrics.h"
 
 #include <functional>
 
@@ -38,6 +39,8 @@ struct Manifest {
     int64_t epochItems = 0;
     std::string orderFingerprint;
     double loss = 0;
+    std::optional<Validation> validation;
+    bool changed = true; // Whether any update of the run has changed a weight.
     std::optional<Parent> parent;
     int64_t trainedValues = 0;
     bool adaptersOnly = false;

@@ -1,31 +1,20 @@
 #include "runs/metrics.h"
 
 #include "core/error.h"
+#include "runs/metrics_line.h"
 
 #include <cmath>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 namespace burnish {
-namespace {
-
-std::optional<StepMetrics> parseLine(const std::string& text) {
-    const auto line = nlohmann::json::parse(text, nullptr, false);
-    const auto has = [&](const char* key) { return line.contains(key) && line[key].is_number(); };
-    const bool skipped = line.contains("skipped");
-    if (!has("step") || !(has("loss") || skipped) || !has("lr") || !has("seconds"))
-        return std::nullopt;
-    return StepMetrics{line["step"], has("loss") ? line["loss"].get<double>() : NAN, line["lr"], line["seconds"],
-                       skipped};
-}
-
-} // namespace
 
 void MetricsLog::load(const fs::path& path, int64_t lastStep) {
     if (!isFile(path))
         return;
     const File readable(path, File::Mode::Read); // A log that cannot be read must not be taken for an empty one.
+    if (const auto first = readFirstValLoss(path))
+        begin(*first);
     std::ifstream file(path);
     for (std::string text; std::getline(file, text);) {
         const auto metrics = parseLine(text);
@@ -36,6 +25,11 @@ void MetricsLog::load(const fs::path& path, int64_t lastStep) {
     }
 }
 
+void MetricsLog::begin(double valLoss) {
+    m_firstValLoss = valLoss;
+    m_text = formatFirstLine(valLoss) + "\n";
+}
+
 void MetricsLog::startFile(const fs::path& path) {
     const std::scoped_lock lock(m_mutex);
     writeDurably(path, m_text);
@@ -44,13 +38,9 @@ void MetricsLog::startFile(const fs::path& path) {
 }
 
 void MetricsLog::append(const StepMetrics& metrics) {
-    nlohmann::ordered_json line{
-        {"step", metrics.step}, {"loss", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
-    if (metrics.skipped)
-        line["skipped"] = true;
     m_steps.push_back(metrics);
     const std::scoped_lock lock(m_mutex);
-    m_text += line.dump() + "\n";
+    m_text += formatLine(metrics) + "\n";
     try {
         flush();
     } catch (const Error&) {
@@ -96,6 +86,13 @@ std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset) {
 std::vector<StepMetrics> readMetrics(const fs::path& path) {
     uint64_t offset = 0;
     return readMetrics(path, offset);
+}
+
+std::optional<double> readFirstValLoss(const fs::path& path) {
+    std::ifstream file(path);
+    std::string text;
+    std::getline(file, text);
+    return parseFirstLine(text);
 }
 
 } // namespace burnish

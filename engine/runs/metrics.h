@@ -1,19 +1,12 @@
 #pragma once
 
 #include "core/files.h"
+#include "runs/step_metrics.h"
 
 #include <mutex>
 #include <vector>
 
 namespace burnish {
-
-struct StepMetrics {
-    int64_t step = 0;
-    double loss = 0;         // It need not be finite in a step that is skipped.
-    double learningRate = 0; // The largest of any group.
-    double seconds = 0;
-    bool skipped = false; // The gradients overflowed fp16, so nothing was updated.
-};
 
 inline constexpr int64_t recentSteps = 50;
 
@@ -22,6 +15,8 @@ class MetricsLog {
 public:
     // Takes the lines up to `lastStep` from a log, which may be missing.
     void load(const fs::path& path, int64_t lastStep);
+    // The line of step 0. It comes before startFile().
+    void begin(double valLoss);
     // Replaces that file with the lines so far, and appends to it from now on.
     void startFile(const fs::path& path);
 
@@ -31,6 +26,7 @@ public:
     void sync();
 
     const std::vector<StepMetrics>& steps() const { return m_steps; }
+    std::optional<double> firstValLoss() const { return m_firstValLoss; }
     // The mean of the last `recentSteps`.
     double recentLoss() const;
 
@@ -41,6 +37,7 @@ private:
     fs::path m_path;
     std::string m_text;
     size_t m_writtenBytes = 0;
+    std::optional<double> m_firstValLoss;
     std::vector<StepMetrics> m_steps;
 };
 
@@ -48,5 +45,6 @@ private:
 // that is not whole.
 std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset);
 std::vector<StepMetrics> readMetrics(const fs::path& path);
+std::optional<double> readFirstValLoss(const fs::path& path);
 
 } // namespace burnish

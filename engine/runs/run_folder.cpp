@@ -53,6 +53,10 @@ fs::path RunFolder::sample(int64_t step, size_t slot) const {
     return samplesFolder() / stepName(step) / slotName(slot);
 }
 
+fs::path RunFolder::scores(int64_t step) const {
+    return samplesFolder() / stepName(step) / "scores.json";
+}
+
 fs::path RunFolder::target(size_t slot) const {
     return targetsFolder() / slotName(slot);
 }
@@ -94,6 +98,7 @@ Dataset RunFolder::readData() const {
                 .treatment = {.repeats = picture.at("repeats"),
                               .flip = picture.value("flip", false),
                               .randomCrop = picture.value("random_crop", false)},
+                .heldOut = picture.value("held_out", false),
             });
         return dataset;
     } catch (const std::exception&) {
@@ -110,11 +115,19 @@ void RunFolder::writeData(const Dataset& dataset) const {
                             {"repeats", picture.treatment.repeats},
                             {"flip", picture.treatment.flip},
                             {"random_crop", picture.treatment.randomCrop},
+                            {"held_out", picture.heldOut},
                             {"width", picture.facts.size.width},
                             {"height", picture.facts.size.height},
                             {"bytes", picture.file.stamp.bytes},
                             {"modified", picture.file.stamp.modified}});
     writeJson(data(), {{"pictures", std::move(pictures)}});
+}
+
+RunFolder requireRun(const fs::path& path) {
+    RunFolder run{resolvePath(path)};
+    if (!run.exists())
+        throw badInput(concat(run.root, " is not a run."), "Give a folder that holds run.yaml and run.json.");
+    return run;
 }
 
 int64_t secondsSince1970() {

@@ -44,6 +44,7 @@ struct RunFolder {
     fs::path asideFolder() const { return root / "aside"; }
     fs::path checkpoint(int64_t step) const;
     fs::path sample(int64_t step, size_t slot) const;
+    fs::path scores(int64_t step) const;
     fs::path target(size_t slot) const;
 
     // Where the run goes on if it is sent to another folder.
@@ -62,6 +63,9 @@ struct RunFolder {
     Dataset readData() const;
     void writeData(const Dataset& dataset) const;
 };
+
+// Refuses a path that is not a run's.
+RunFolder requireRun(const fs::path& path);
 
 int64_t secondsSince1970();
 

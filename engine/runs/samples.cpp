@@ -1,11 +1,56 @@
 #include "runs/samples.h"
 
 #include "core/error.h"
+#include "formats/json_file.h"
 
 #include <algorithm>
 #include <ranges>
 
 namespace burnish {
+namespace {
+
+RoundScores readScores(const RunFolder& run, int64_t step) {
+    try {
+        RoundScores round;
+        const nlohmann::json json = readJsonObject(run.scores(step));
+        for (const nlohmann::json& each : json.at("scores"))
+            round[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
+                                        each.contains("lpips") ? std::optional(each["lpips"].get<double>())
+                                                               : std::nullopt};
+        return round;
+    } catch (const std::exception&) {
+        return {};
+    }
+}
+
+} // namespace
+
+void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores) {
+    auto list = nlohmann::ordered_json::array();
+    for (const auto& [slot, each] : scores) {
+        list.push_back({{"sample", slot}, {"psnr", each.psnr}, {"ssim", each.ssim}});
+        if (each.lpips)
+            list.back()["lpips"] = *each.lpips;
+    }
+    writeJson(run.scores(step), {{"scores", list}});
+}
+
+ScoreHistory readScoreHistory(const RunFolder& run) {
+    ScoreHistory history;
+    for (const auto& [step, folder] : run.sampleFolders())
+        if (RoundScores round = readScores(run, step); !round.empty())
+            history[step] = std::move(round);
+    return history;
+}
+
+Scores meanOf(const RoundScores& round) {
+    const auto count = static_cast<double>(round.size());
+    Scores mean{.lpips = 0};
+    for (const auto& [slot, each] : round)
+        mean = {mean.psnr + each.psnr / count, mean.ssim + each.ssim / count,
+                mean.lpips && each.lpips ? std::optional(*mean.lpips + *each.lpips / count) : std::nullopt};
+    return mean;
+}
 
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot, size_t slotLimit) {
     std::vector<SavedSample> samples;
@@ -16,6 +61,10 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
             break;
         }
     }
+    const RoundScores scores = samples.empty() ? RoundScores() : readScores(run, step); // Written before the pictures.
+    for (SavedSample& sample : samples)
+        if (scores.contains(sample.slot))
+            sample.scores = scores.at(sample.slot);
     return samples;
 }
 

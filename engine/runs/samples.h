@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/scores.h"
 #include "data/picture_file.h"
 #include "runs/run_folder.h"
 
@@ -9,7 +10,17 @@ struct SavedSample {
     int64_t step = 0;
     size_t slot = 0;
     PictureFile file;
+    std::optional<Scores> scores;
 };
+
+using RoundScores = std::map<size_t, Scores>;        // By slot.
+using ScoreHistory = std::map<int64_t, RoundScores>; // By step.
+
+void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores);
+// A round whose scores are missing or damaged is left out.
+ScoreHistory readScoreHistory(const RunFolder& run);
+// With LPIPS only if every slot has it. The round is not empty.
+Scores meanOf(const RoundScores& round);
 
 // The previews of one step, up to the first that is missing or damaged.
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot = 0,

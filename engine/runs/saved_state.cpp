@@ -26,7 +26,7 @@ void requireFinite(const NamedTensors& tensors, int64_t step) {
     for (const auto& [name, tensor] : tensors) {
         const at::Tensor onHost = tensor.detach().cpu().contiguous();
         if (!areFinite({onHost.const_data_ptr<float>(), static_cast<size_t>(onHost.numel())}))
-            throw divergence(concat("`", name, "` at step ", step));
+            throw divergence(concat("`", name, "` is not finite at step ", step));
     }
 }
 
@@ -83,7 +83,7 @@ SavedState SavedState::copyToHost(at::Tensor& block) const {
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state) {
     if (state.weights.empty())
         throw std::logic_error("a checkpoint would be empty");
-    for (const NamedTensors* tensors : {&state.weights, &state.optimizer})
+    for (const NamedTensors* tensors : {&state.weights, &state.optimizer, &state.averages})
         requireFinite(*tensors, manifest.step);
 
     try {

@@ -10,6 +10,12 @@
 #include <ATen/core/grad_mode.h>
 
 namespace burnish {
+namespace {
+
+constexpr const char* divergenceRemedy =
+    "The weights have probably diverged: use an earlier checkpoint, or train with a lower `lr`.";
+
+} // namespace
 
 std::map<std::string, std::string> SampleSettings::asText() const {
     return {{"prompt", prompt},       {"negative", negative},         {"sampler", sampler},
@@ -19,30 +25,45 @@ std::map<std::string, std::string> SampleSettings::asText() const {
 Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer) {
     const at::NoGradGuard noGradients;
     const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps);
+    std::string_view stage;
+    int64_t stepsDone = 0;
+    const auto enter = [&](std::string_view next) {
+        stage = next;
+        if (observer)
+            observer(stage, stepsDone);
+    };
+    const auto requireFinite = [&](const at::Tensor& result, const char* remedy) {
+        if (!result.isfinite().all().item<bool>())
+            throw failure(concat("The values for \"", settings.prompt, "\" are not finite after ", stage, "."), remedy);
+    };
+
+    enter("encoding the prompt");
     const auto encode = [&](const std::string& text) {
         const Autocast autocast(model.device(), settings.precision);
-        return model.encodeText({text});
+        Conditioning conditioning = model.encodeText({text});
+        for (const auto& [name, tensor] : conditioning)
+            requireFinite(tensor, divergenceRemedy);
+        return conditioning;
     };
     const Conditioning prompt = encode(settings.prompt);
     const Conditioning negative = encode(settings.negative);
 
     at::Tensor latents =
         drawNormal(model.facts().latentShape(settings.size), settings.seed).to(model.device()) * plan.firstScale;
-    int64_t stepsDone = 0;
     for (const SamplingStep& step : plan.steps) {
-        if (observer)
-            observer(stepsDone++);
+        enter("denoising");
         const at::Tensor times = at::full({1}, step.time, latents.options());
         const Autocast autocast(model.device(), settings.precision);
         const at::Tensor prediction = model.guide(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
         const Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
         latents = step.to.mix(estimate.clean, estimate.noise);
+        ++stepsDone;
     }
+    requireFinite(latents, divergenceRemedy);
 
+    enter("decoding");
     const at::Tensor pixels = model.decodeLatents(latents)[0];
-    if (!pixels.isfinite().all().item<bool>())
-        throw failure(concat("Drawing \"", settings.prompt, "\" gave values that are not finite."),
-                      "The weights have probably diverged: use an earlier checkpoint, or train with a lower `lr`.");
+    requireFinite(pixels, "Try another VAE with `model.vae`, or lower the guidance.");
     return toPicture(pixels);
 }
 

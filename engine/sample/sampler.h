@@ -20,8 +20,8 @@ struct SampleSettings {
     std::map<std::string, std::string> asText() const;
 };
 
-// Called before each sampling step with the number already done. It may throw to abandon the picture.
-using SamplingObserver = std::function<void(int64_t stepsDone)>;
+// Called before each stage, and each step of the stage "denoising". It may throw to abandon the picture.
+using SamplingObserver = std::function<void(std::string_view stage, int64_t stepsDone)>;
 
 // With the same settings, diffusers and a CPU generator give the same picture.
 Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {});

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/writing.h"
+#include "runs/metrics.h"
 #include "runs/samples.h"
 #include "session/inspection.h"
 #include "train/errors.h"
@@ -51,13 +52,12 @@ private:
 
     void start() {
         m_started = true;
-        m_totalSteps = m_run.readRecord().totalSteps;
         m_readBytes = 0;
         m_savedStep = lastKey(m_run.checkpoints());
         const Recipe recipe = storedRecipe(m_run.root);
-        RunStarted start{m_run.root, m_totalSteps,
-                         concat("Opened ", m_run.root, ", a run of ", describeWhatIsTrained(recipe), ".")};
-        start.history = readMetrics(m_run.metrics(), m_readBytes);
+        RunStarted start = readRunSoFar(m_run, m_readBytes);
+        start.summary = concat("Opened ", m_run.root, ", a run of ", describeWhatIsTrained(recipe), ".");
+        m_totalSteps = start.totalSteps;
         m_step = start.history.empty() ? 0 : start.history.back().step;
 
         std::vector<SavedSample> samples = newestSamples(m_run);
@@ -96,7 +96,7 @@ private:
             if (sample.step == m_sampleStep)
                 m_nextSlot = sample.slot + 1;
             if (sample.slot < m_slots)
-                m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture)});
+                m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
         }
     }
 
@@ -144,6 +144,15 @@ private:
 };
 
 } // namespace
+
+RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes) {
+    return {.folder = run.root,
+            .totalSteps = run.readRecord().totalSteps,
+            .history = readMetrics(run.metrics(), readBytes),
+            .firstValLoss = readFirstValLoss(run.metrics()),
+            .scores = readScoreHistory(run),
+            .dataset = std::make_shared<Dataset>(run.readData())};
+}
 
 void follow(const RunFolder& run, Channel& channel) {
     try {

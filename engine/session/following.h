@@ -8,4 +8,7 @@ namespace burnish {
 // telling, and passes the channel's requests on. Never throws.
 void follow(const RunFolder& run, Channel& channel);
 
+// All but the summary and the previews. `readBytes` is advanced past the metrics that it holds.
+RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes);
+
 } // namespace burnish

@@ -63,8 +63,8 @@ std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<vo
             const SampleSettings settings = previewSettings(recipe, prompts[slot], slot);
             pairs[slot].prompt = settings.prompt;
             pairs[slot].seed = toText(settings.seed);
-            pairs[slot].*picture =
-                drawPicture(*model, settings, [&](int64_t) { onProgress(drawn, 2 * std::ssize(prompts)); });
+            pairs[slot].*picture = drawPicture(
+                *model, settings, [&](std::string_view, int64_t) { onProgress(drawn, 2 * std::ssize(prompts)); });
         }
     }
     return pairs;

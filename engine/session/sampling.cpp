@@ -83,8 +83,9 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
                         request.averaged ? WeightsKind::Averaged : WeightsKind::Live);
         compareBases(*checkpoint, *model, !request.model.empty(), report);
     }
-    const Picture picture =
-        drawPicture(*model, settings, [&](int64_t done) { report(StageReached{"Sampling", done, settings.steps}); });
+    const Picture picture = drawPicture(*model, settings, [&](std::string_view, int64_t done) {
+        report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
+    });
     writePng(out, picture, settings.asText());
 }
 

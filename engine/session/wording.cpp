@@ -19,7 +19,8 @@ std::string describe(const StageReached& stage) {
 }
 
 std::string describe(const CheckpointSaved& checkpoint) {
-    return concat("Saved ", formatBytes(checkpoint.bytes), " in ", checkpoint.folder);
+    return concat("Saved ", formatBytes(checkpoint.bytes), " in ", checkpoint.folder,
+                  checkpoint.changed ? "" : ". No weight has changed yet, so it is only a place to resume from.");
 }
 
 std::string describe(const RunEnded& ending) {
@@ -32,6 +33,19 @@ std::string describe(const RunEnded& ending) {
 
 std::string describe(const RunMoved& move) {
     return concat("The run goes on in ", move.folder);
+}
+
+std::string describe(const Verdict& verdict) {
+    return concat(verdict.finding, verdict.advice.empty() ? "" : " ", verdict.advice);
+}
+
+std::string describe(const Scores& scores) {
+    return concat("PSNR ", formatFixed(scores.psnr, 1), " dB, SSIM ", formatFixed(scores.ssim, 3),
+                  scores.lpips ? ", LPIPS " + formatFixed(*scores.lpips, 3) : "");
+}
+
+std::string describeHardness(double ratio) {
+    return concat("+", formatFixed(100 * (ratio - 1), 0), " %");
 }
 
 std::string describe(const SettingChange& change) {
@@ -119,6 +133,10 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Arithmetic",
          concat(arithmetic.device, ", ", counted(arithmetic.threads, "thread"), ", build ", arithmetic.build)},
     };
+    if (manifest.validation)
+        rows[1].second += ", and val_loss " + describeLoss(manifest.validation->loss);
+    if (!manifest.changed)
+        rows.emplace_back("Warning", "No weight had changed yet");
     if (manifest.scaler)
         rows.emplace_back("Loss scale", toText(manifest.scaler->scale));
     if (manifest.parent)

@@ -2,6 +2,7 @@
 
 #include "runs/catalogue.h"
 #include "runs/diff.h"
+#include "runs/judge.h"
 #include "train/events.h"
 
 // How the terminal and the window both put things into words.
@@ -12,6 +13,12 @@ std::string describe(const StageReached& stage);
 std::string describe(const CheckpointSaved& checkpoint);
 std::string describe(const RunMoved& move);
 std::string describe(const RunEnded& ending);
+// Its finding, and its advice if it has any.
+std::string describe(const Verdict& verdict);
+// "PSNR 31.2 dB, SSIM 0.981, LPIPS 0.012"
+std::string describe(const Scores& scores);
+// "+35 %", for a loss of 1.35 times the average.
+std::string describeHardness(double ratio);
 // "steps: 600 → 900"
 std::string describe(const SettingChange& change);
 // A value of a SettingChange, without JSON's quotes.

@@ -13,12 +13,16 @@ public:
 
     // Makes the state of those that have none. A tensor needs this before its first update.
     void reserve(const NamedTensors& tensors);
-    // Updates those of the tensors that have a gradient.
-    void update(const NamedTensors& tensors, double learningRate);
+    // Updates those of the tensors that have a gradient. Returns the norm of the change, as it was rounded, over
+    // theirs.
+    double update(const NamedTensors& tensors, double learningRate);
     // The live state, as <name>.exp_avg, <name>.exp_avg_sq and <name>.step.
     const NamedTensors& state() const { return m_state; }
 
 private:
+    // Returns the squares of those two norms.
+    at::Tensor updateTogether(const NamedTensors& tensors, double learningRate);
+
     OptimizerSettings m_settings;
     NamedTensors m_state;
 };

@@ -72,7 +72,7 @@ std::string Encodings::keyOf(const std::string& caption) {
     return Cache::keyOf(concat("text ", m_arithmetic, m_textState, caption));
 }
 
-NamedTensors Encodings::encode(const Picture& picture) {
+NamedTensors Encodings::encode(const Picture& picture, const DataFile& file) {
     if (!m_autoencoderLoaded) {
         m_run.model->load(Role::Autoencoder);
         if (m_run.model->presentState(Role::Autoencoder) != m_autoencoderState)
@@ -81,7 +81,12 @@ NamedTensors Encodings::encode(const Picture& picture) {
         m_autoencoderLoaded = true;
     }
     const at::NoGradGuard noGradients;
-    return {{"latents", m_run.model->encodePictures(toPixels(picture).unsqueeze(0).to(m_run.model->device()))}};
+    NamedTensors encoded{
+        {"latents", m_run.model->encodePictures(toPixels(picture).unsqueeze(0).to(m_run.model->device()))}};
+    if (!areFinite(encoded))
+        throw badInput(concat("The VAE turns ", file.path, " into values that are not finite."),
+                       "Give a sound VAE with `model.vae`, or leave that picture out.");
+    return encoded;
 }
 
 NamedTensors Encodings::encode(const std::string& caption) const {
@@ -132,7 +137,8 @@ NamedTensors Encodings::keep(const std::string& key, const NamedTensors& tensors
 at::Tensor Encodings::latents(const View& view) {
     const std::string key = keyOf(view);
     const std::optional<NamedTensors> found = recall(key);
-    return (found ? *found : keep(key, encode(preparePicture(*view.first, view.second)))).at("latents");
+    return (found ? *found : keep(key, encode(preparePicture(*view.first, view.second), view.first->file)))
+        .at("latents");
 }
 
 Conditioning Encodings::text(const std::string& caption) {
@@ -173,7 +179,7 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
         [&](size_t index, const Picture& picture) {
             m_channel.reach("Encoding pictures", static_cast<int64_t>(index), std::ssize(newViews));
             if (hasRoom)
-                store(keyOf(newViews[crops++]), encode(picture));
+                store(keyOf(newViews[crops++]), encode(picture, newViews[index].first->file));
         });
     int64_t texts = 0;
     for (; texts < std::ssize(newCaptions) && hasRoom; ++texts) {

@@ -27,7 +27,7 @@ public:
 private:
     std::string keyOf(const View& view) const;
     std::string keyOf(const std::string& caption);
-    NamedTensors encode(const Picture& picture);
+    NamedTensors encode(const Picture& picture, const DataFile& file);
     NamedTensors encode(const std::string& caption) const;
     std::optional<NamedTensors> recall(const std::string& key);
     NamedTensors keep(const std::string& key, const NamedTensors& tensors);

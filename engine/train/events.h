@@ -3,7 +3,8 @@
 #include "core/error.h"
 #include "core/picture.h"
 #include "recipe/changes.h"
-#include "runs/metrics.h"
+#include "runs/samples.h"
+#include "runs/step_metrics.h"
 
 #include <optional>
 #include <variant>
@@ -59,6 +60,9 @@ struct RunStarted {
     std::vector<PreviewSlot> previews;
     std::vector<StepMetrics> history; // The steps that the run has already made.
     std::string dataFingerprint;      // Empty for a run that is only followed.
+    std::optional<double> firstValLoss;
+    ScoreHistory scores;
+    std::shared_ptr<const Dataset> dataset = std::make_shared<Dataset>();
 };
 
 struct Forecast {
@@ -75,12 +79,14 @@ struct SampleReady {
     int64_t step = 0;
     size_t slot = 0;
     Picture picture;
+    std::optional<Scores> scores; // Absent without a target.
 };
 
 struct CheckpointSaved {
     int64_t step = 0;
     fs::path folder;
     uint64_t bytes = 0;
+    bool changed = true; // False while no update has changed a weight.
 };
 
 // The state is kept, and training waits: for an answer if the trainer is attended, and otherwise for the next try.

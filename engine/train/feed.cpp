@@ -58,8 +58,10 @@ std::string Feed::prepare(int64_t lastStep) {
             demand.captions[variant.caption] = true;
         }
     }
+    for (const DatasetPicture* picture : probedPictures())
+        views.emplace_back(picture, cropOf(*picture, m_buckets));
     std::string report = m_encodings.prepare(views, captions);
-    if (m_run.recipe.preview.everySteps == 0)
+    if (m_run.recipe.preview.everySteps == 0 && m_run.recipe.loss.perceptual == 0)
         m_encodings.unloadAutoencoder();
     return report;
 }
@@ -74,14 +76,45 @@ Feed::Batch Feed::take(int64_t step, Position position) {
         const DatasetPicture& picture = m_run.dataset.pictures[item];
         const Draw draw = drawAt(step, batch.examples.size());
         const Variant variant = drawVariant(picture, m_run.recipe.captions, draw);
-        Example example =
-            drawExample(*m_run.model, m_encodings.latents({&picture, cropOf(picture, m_buckets, variant.crop)}),
-                        captionOf(picture, m_run.recipe.captions, variant.caption), draw);
+        Example example = drawExample(
+            *m_run.model, m_encodings.latents({&picture, cropOf(picture, m_buckets, variant.crop)}),
+            captionOf(picture, m_run.recipe.captions, variant.caption), draw, m_run.recipe.loss.noiseOffset);
+        example.picture = picture.id();
         if (!textIsLive)
             example.text = m_encodings.text(example.caption);
         batch.examples.push_back(std::move(example));
     }
     return batch;
+}
+
+std::vector<const DatasetPicture*> Feed::probedPictures() const {
+    const bool anyHeldOut = m_run.dataset.heldOutCount() > 0;
+    std::vector<const DatasetPicture*> pool;
+    for (const DatasetPicture& picture : m_run.dataset.pictures)
+        if (picture.heldOut == anyHeldOut)
+            pool.push_back(&picture);
+    std::ranges::sort(pool, {},
+                      [](const DatasetPicture* picture) { return std::tie(picture->facts.hash, picture->text); });
+    const ValidateSettings& settings = m_run.recipe.validate;
+    std::vector<const DatasetPicture*> probed(settings.everySteps > 0 ? settings.draws : 0);
+    for (size_t index = 0; index < probed.size(); ++index)
+        probed[index] = pool[index % pool.size()];
+    return probed;
+}
+
+std::vector<Example> Feed::probes() {
+    const std::vector<const DatasetPicture*> pictures = probedPictures();
+    std::vector<Example> probes;
+    for (const DatasetPicture* picture : pictures) {
+        const int64_t place = std::ssize(probes);
+        Example& probe =
+            probes.emplace_back(drawExample(*m_run.model, m_encodings.latents({picture, cropOf(*picture, m_buckets)}),
+                                            picture->caption(), {.place = place}));
+        probe.time =
+            m_run.model->schedule().drawTime((static_cast<double>(place) + 0.5) / static_cast<double>(pictures.size()));
+        probe.picture = picture->id();
+    }
+    return probes;
 }
 
 } // namespace burnish

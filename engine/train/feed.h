@@ -2,7 +2,7 @@
 
 #include "data/variants.h"
 #include "train/encodings.h"
-#include "train/step.h"
+#include "train/example.h"
 
 namespace burnish {
 
@@ -19,8 +19,12 @@ public:
     // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
     std::string prepare(int64_t lastStep);
     Batch take(int64_t step, Position position);
+    // What val_loss is measured on: the held-out pictures, or else the others, at evenly spread timesteps. They do not
+    // depend on the seed, so that runs can be compared.
+    std::vector<Example> probes();
 
 private:
+    std::vector<const DatasetPicture*> probedPictures() const; // One for each probe.
     bool trainsText(int64_t step) const;
     Draw drawAt(int64_t step, size_t place) const { return {m_run.recipe.seed, step, static_cast<int64_t>(place)}; }
 

@@ -124,6 +124,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     Inheritance inheritance{readCompanions(checkpoint, run.model->device()), manifest.scaler, manifest.changes,
                             checkpoint.readLock};
     inheritance.state.weights = std::move(weights);
+    inheritance.changed = manifest.changed;
     for (const SettingChange& change : found.settings)
         inheritance.changes.push_back({manifest.step, change});
     if (!found.dataEdits.empty())

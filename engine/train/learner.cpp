@@ -1,13 +1,13 @@
 #include "train/learner.h"
 
-#include "core/error.h"
-#include "core/text.h"
+#include "train/faults.h"
 
 namespace burnish {
 
 Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
-                 const std::optional<LossScaler>& scaler)
-    : m_model(&model), m_recipe(&recipe), m_groups(std::move(groups)), m_weights(std::move(start.weights)),
+                 const std::optional<LossScaler>& scaler, const Lpips* lpips)
+    : m_model(&model), m_recipe(&recipe), m_objective{recipe.loss, lpips, recipe.precision, settled(recipe.microBatch)},
+      m_groups(std::move(groups)), m_weights(std::move(start.weights)),
       m_optimizer(recipe.optimizer, std::move(start.optimizer)) {
     if (recipe.ema > 0)
         m_average.emplace(recipe.ema, std::move(start.averages), std::move(start.averageUpdates));
@@ -38,23 +38,21 @@ void Learner::enter(int64_t step) {
 Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
     enter(step);
     const double lossScale = m_scaler ? m_scaler->scale : 1;
-    const double loss =
-        accumulateGradients(*m_model, batch, settled(m_recipe->microBatch), m_recipe->precision, lossScale);
-    const bool mayOverflow = m_scaler && m_scaler->canShrink();
-    if (!std::isfinite(loss) && !mayOverflow)
-        throw divergence(concat("the loss at step ", step));
-    requireGradients(m_active);
-
-    m_whole = false;
-    const bool updated = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
-    if (!updated && !mayOverflow)
-        throw divergence(concat("the gradient at step ", step));
-    if (m_scaler)
-        m_scaler->record(!updated);
-    if (updated && m_average)
-        m_average->update(tensorsOf(m_active));
-    m_whole = true;
-    return {loss, !updated};
+    const NamedTensors trained = tensorsOf(m_active);
+    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale)};
+    if (std::isfinite(outcome.loss.loss)) {
+        m_whole = false;
+        outcome.groups = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
+        if (!outcome.skipped() && m_average)
+            m_average->update(trained);
+        m_whole = true;
+    }
+    if (outcome.skipped() && !(m_scaler && m_scaler->canShrink()))
+        outcome.fault = traceFault(*m_model, batch, m_objective, trained);
+    else if (m_scaler)
+        m_scaler->record(outcome.skipped());
+    dropGradients(trained);
+    return outcome;
 }
 
 SavedState Learner::state() const {

@@ -11,13 +11,16 @@ namespace burnish {
 class Learner {
 public:
     struct Outcome {
-        double loss = 0;
-        bool skipped = false;
+        BatchLoss loss;
+        std::vector<GroupMetrics> groups; // None if the update was skipped.
+        std::string fault;                // Why it was, unless the loss scale was only too large.
+
+        bool skipped() const { return groups.empty(); }
     };
 
     // `start.weights` are live tensors of the model that earlier training has changed.
     Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start = {},
-            const std::optional<LossScaler>& scaler = {});
+            const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr);
 
     Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
 
@@ -32,6 +35,7 @@ private:
 
     const Family* m_model;
     const Recipe* m_recipe;
+    Objective m_objective;
     std::vector<MatchedGroup> m_groups;
     std::vector<TrainedGroup> m_active;
     NamedTensors m_weights;

@@ -17,8 +17,8 @@ std::optional<Forecast> Pace::forecast(int64_t stepsLeft, int64_t previewRoundsL
     // The oldest is left out, because a run's first step also pays for choosing kernels.
     const double mean = std::accumulate(m_stepSeconds.begin() + 1, m_stepSeconds.end(), 0.0) /
                         static_cast<double>(m_stepSeconds.size() - 1);
-    return Forecast{mean,
-                    mean * static_cast<double>(stepsLeft) + m_previewSeconds * static_cast<double>(previewRoundsLeft)};
+    return Forecast{mean, (mean + m_validationShare) * static_cast<double>(stepsLeft) +
+                              m_previewSeconds * static_cast<double>(previewRoundsLeft)};
 }
 
 } // namespace burnish

@@ -1,8 +1,10 @@
 #include "train/preparation.h"
 
 #include "core/text.h"
+#include "data/hold_out.h"
 #include "data/scan.h"
 #include "data/survey.h"
+#include "models/lpips_weights.h"
 
 #include <set>
 
@@ -60,6 +62,33 @@ void requireAGroupInEveryStep(const PreparedRun& run) {
                            "Change a group's `from_step` or `until_step`, or the run's length.");
 }
 
+std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel& channel) {
+    const bool isNeeded = recipe.loss.perceptual > 0 || recipe.preview.lpips.value_or(false);
+    if (!isNeeded && (recipe.preview.lpips || recipe.preview.everySteps == 0 || !hasLpipsWeights()))
+        return nullptr;
+    if (!hasLpipsWeights())
+        fetchLpipsWeights([&](uint64_t bytes) {
+            channel.reach("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
+                          lpipsDownloadBytes / 1'000'000 + 1);
+        });
+    try {
+        return std::make_unique<Lpips>(loadLpips(device));
+    } catch (const Error& error) {
+        if (isNeeded)
+            throw;
+        channel.post(NoticeGiven{"Samples are scored without LPIPS. " + error.withRemedy()});
+        return nullptr;
+    }
+}
+
+void requireRoomForLpips(const PreparedRun& run) {
+    for (const auto& [bucket, count] : countByBucket(run.dataset, Buckets(run.recipe)))
+        if (std::min(bucket.width, bucket.height) < Lpips::leastSide)
+            throw badInput(concat("`loss.perceptual` needs pictures of at least ", Lpips::leastSide,
+                                  " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
+                           "Raise `resolution` or `buckets.min_side`.");
+}
+
 void giveNotices(const PreparedRun& run, Channel& channel) {
     const auto notice = [&](const auto&... parts) { channel.post(NoticeGiven{concat(parts...)}); };
     for (const std::string& warning : run.model->warnings())
@@ -84,6 +113,8 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");
+    if (run.recipe.validate.holdOut > 0 && run.recipe.validate.everySteps == 0)
+        notice("Pictures are held out for nothing, because `validate.every_steps` is 0.");
     if (run.schedule.warmupSteps >= run.schedule.totalSteps)
         notice("The warm-up of ", counted(run.schedule.warmupSteps, "step"),
                " lasts the whole run, so the rate never reaches `lr`.");
@@ -110,6 +141,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
     run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
     run.dataset.dropLeftOut();
+    holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
     run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
     if (const Manifest* resumed = outset.resumed()) {
         run.stepsDone = resumed->step;
@@ -117,6 +149,8 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     }
     run.schedule = settleLength(recipe, plannedSteps(recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.position));
     requireAGroupInEveryStep(run);
+    if (recipe.loss.perceptual > 0)
+        requireRoomForLpips(run);
 
     int64_t loaded = 0;
     for (const Role role : allRoles) {
@@ -125,6 +159,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     }
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
+    run.lpips = lpipsFor(recipe, device.device, channel);
     return run;
 }
 

@@ -4,6 +4,7 @@
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
+#include "models/networks/lpips.h"
 #include "train/outset.h"
 #include "train/rate_schedule.h"
 
@@ -15,6 +16,7 @@ struct PreparedRun {
     Arithmetic arithmetic;
     RateSchedule schedule;
     std::unique_ptr<Family> model;
+    std::unique_ptr<Lpips> lpips; // Null unless the loss or the previews' scores use it.
     std::vector<MatchedGroup> groups;
     Dataset dataset;
     std::string orderFingerprint;

@@ -5,15 +5,20 @@
 #include "data/picture_file.h"
 #include "data/variants.h"
 #include "runs/samples.h"
+#include "sample/scoring.h"
 #include "train/errors.h"
 #include "train/saver.h"
 
 namespace burnish {
 
 std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings) {
-    std::vector<DatasetPicture> chosen(std::min<size_t>(settings.pictures, dataset.pictures.size()));
+    std::vector<const DatasetPicture*> trained;
+    for (const DatasetPicture& picture : dataset.pictures)
+        if (!picture.heldOut)
+            trained.push_back(&picture);
+    std::vector<DatasetPicture> chosen(std::min<size_t>(settings.pictures, trained.size()));
     for (size_t slot = 0; slot < chosen.size(); ++slot)
-        chosen[slot] = dataset.pictures[slot * dataset.pictures.size() / chosen.size()];
+        chosen[slot] = *trained[slot * trained.size() / chosen.size()];
     return chosen;
 }
 
@@ -34,10 +39,12 @@ Previews::Previews(const PreparedRun& run, const RunFolder& folder) : m_run(&run
     const PreviewSettings& settings = run.recipe.preview;
     if (settings.everySteps == 0)
         return;
+    const Buckets buckets(run.recipe);
     for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
         const size_t slot = m_slots.size();
-        Picture target =
-            preparePicture(picture, cropToCover(picture.facts.size, {settled(settings.size), settled(settings.size)}));
+        const Size size = settings.size == run.recipe.resolution ? buckets.of(picture.facts.size)
+                                                                 : Size{settled(settings.size), settled(settings.size)};
+        Picture target = preparePicture(picture, cropToCover(picture.facts.size, size));
         createFolder(m_folder->target(slot).parent_path());
         writePng(m_folder->target(slot), target, {{"prompt", picture.caption()}});
         m_slots.push_back({picture.caption(), std::move(target)});
@@ -57,7 +64,7 @@ bool Previews::postSaved(int64_t step, Channel& channel) const {
     for (SavedSample& sample : newestSamples(*m_folder)) {
         if (sample.slot < m_slots.size() && sample.file.text["prompt"] == m_slots[sample.slot].prompt) {
             current += sample.step == step ? 1 : 0;
-            channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture)});
+            channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
         }
     }
     return current == m_slots.size();
@@ -73,27 +80,43 @@ int64_t Previews::roundsBetween(int64_t step, int64_t lastStep) const {
 double Previews::draw(int64_t step, Channel& channel) const {
     double seconds = 0;
     Stopwatch sinceCheckIn;
-    const auto checkIn = [&](int64_t) {
+    std::string_view stage;
+    const auto checkIn = [&](std::string_view next, int64_t) {
+        stage = next;
         seconds += sinceCheckIn.seconds();
         channel.checkIn();
         sinceCheckIn = {};
     };
+    RoundScores round;
     for (size_t slot = 0; slot < m_slots.size(); ++slot) {
         channel.post(StageReached{"Drawing previews", static_cast<int64_t>(slot), std::ssize(m_slots)});
         try {
-            const SampleSettings settings = previewSettings(m_run->recipe, m_slots[slot].prompt, slot);
+            const auto& [prompt, target] = m_slots[slot];
+            SampleSettings settings = previewSettings(m_run->recipe, prompt, slot);
+            if (target)
+                settings.size = target->size;
             Picture picture = drawPicture(*m_run->model, settings, checkIn);
+            stage = "scoring";
+            std::optional<Scores> scores;
+            if (target)
+                scores = round[slot] =
+                    score(picture, *target, m_run->recipe.preview.lpips.value_or(true) ? m_run->lpips.get() : nullptr,
+                          m_run->model->device());
+            stage = "saving";
             const fs::path path = m_folder->sample(step, slot);
             createFolder(path.parent_path());
+            if (scores)
+                writeScores(*m_folder, step, round);
             writePng(path, picture, settings.asText());
-            channel.post(SampleReady{step, slot, std::move(picture)});
+            channel.post(SampleReady{step, slot, std::move(picture), scores});
         } catch (const StopRequested&) {
             throw;
         } catch (const SaveAbandoned&) {
             throw;
         } catch (...) {
             const Error error = currentError();
-            channel.post(NoticeGiven{concat("The previews of step ", step, " failed. ", error.withRemedy())});
+            channel.post(NoticeGiven{concat("The previews of step ", step, " failed while ", stage,
+                                            ", and the run goes on. ", error.withRemedy())});
             break;
         }
     }

@@ -82,7 +82,7 @@ void Saver::write() {
     } catch (...) {
         m_channel->post(NoticeGiven{"An old checkpoint could not be removed. " + currentError().problem()});
     }
-    m_channel->post(CheckpointSaved{manifest.step, folder, manifest.totalBytes()});
+    m_channel->post(CheckpointSaved{manifest.step, folder, manifest.totalBytes(), manifest.changed});
 }
 
 void Saver::complete(const std::function<void()>& firstTry) {

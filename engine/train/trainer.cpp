@@ -6,12 +6,14 @@
 #include "recipe/writing.h"
 #include "train/disk_forecast.h"
 #include "train/errors.h"
-#include "train/feed.h"
+#include "train/faults.h"
 #include "train/inheritance.h"
 #include "train/learner.h"
 #include "train/pace.h"
+#include "train/preflight.h"
 #include "train/previews.h"
 #include "train/saver.h"
+#include "train/validator.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -19,14 +21,25 @@
 namespace burnish {
 namespace {
 
+std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& examples, const std::vector<float>& errors,
+                                             const NoiseSchedule& schedule) {
+    std::vector<ExampleMetrics> metrics(examples.size());
+    for (size_t place = 0; place < examples.size(); ++place)
+        metrics[place] = {examples[place].picture,
+                          static_cast<float>(examples[place].time * timestepSpan / schedule.timeSpan()), errors[place]};
+    return metrics;
+}
+
 class Trainer {
 public:
-    Trainer(const PreparedRun& run, Feed& feed, HeldRun& held, Inheritance inheritance, bool attended, Channel& channel)
-        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_feed(feed),
-          m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler),
+    Trainer(const PreparedRun& run, Feed& feed, const Validator& validator, HeldRun& held, Inheritance inheritance,
+            bool attended, Channel& channel)
+        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_feed(feed), m_validator(validator),
+          m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler,
+                    run.lpips.get()),
           m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
           m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
-          m_position(run.position) {
+          m_position(run.position), m_changed(inheritance.changed) {
         channel.setRelay([this](bool paused) {
             if (paused)
                 m_saver.check();
@@ -41,7 +54,8 @@ public:
 
     RunEnded trainTo(int64_t lastStep, const std::string& summary) {
         m_channel.post(RunStarted{m_held.folder().root, m_run.schedule.totalSteps, summary, m_previews.list(),
-                                  m_held.metrics().steps(), m_dataFingerprint});
+                                  m_held.metrics().steps(), m_dataFingerprint, m_held.metrics().firstValLoss(),
+                                  readScoreHistory(m_held.folder()), std::make_shared<Dataset>(m_run.dataset)});
         try {
             if (!m_previews.postSaved(m_step, m_channel))
                 preview();
@@ -49,10 +63,12 @@ public:
                 m_channel.checkIn();
                 m_saver.check();
                 step(lastStep);
-                if (m_step == lastStep)
-                    saveNow();
-                else if (isSaveDue())
-                    save(&Saver::saveInBackground);
+                if (m_step == m_run.schedule.totalSteps)
+                    requireAChange();
+                if (m_step == lastStep || isSaveDue()) {
+                    validate(); // So that the checkpoints can be compared.
+                    save(m_step == lastStep ? &Saver::saveNow : &Saver::saveInBackground);
+                }
                 preview();
             }
         } catch (const StopRequested&) {
@@ -63,6 +79,8 @@ public:
             saveWhatRemains(currentError());
             throw;
         }
+        if (m_validation && !std::isfinite(m_validation->loss))
+            throw divergence(concat("val_loss is not finite at step ", m_step));
         return {m_step, m_step == m_run.schedule.totalSteps ? Ending::Finished : Ending::Stopped};
     }
 
@@ -75,13 +93,54 @@ private:
         const Learner::Outcome outcome = m_learner.learn(number, batch.examples, m_run.schedule.factorAt(number));
         m_step = number;
         m_position = batch.next;
+        m_validation.reset();
+        m_changed |=
+            std::ranges::any_of(outcome.groups, [](const GroupMetrics& group) { return group.updateRatio > 0; });
 
-        const StepMetrics metrics{m_step, outcome.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
-                                  stopwatch.seconds(), outcome.skipped};
+        StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
+                            stopwatch.seconds(), outcome.skipped()};
+        metrics.groups = outcome.groups;
+        if (!outcome.skipped())
+            metrics.examples = describeExamples(batch.examples, outcome.loss.errors, m_run.model->schedule());
+        try {
+            if (m_validator.isDueAt(m_step))
+                metrics.validation = validate();
+        } catch (...) {
+            record(metrics, lastStep); // The step is made, and will be saved.
+            throw;
+        }
+        record(metrics, lastStep);
+        if (!outcome.fault.empty()) {
+            m_lastFault = outcome.fault;
+            m_channel.post(NoticeGiven{m_faults.record(m_step, outcome.fault)});
+        }
+    }
+
+    void record(const StepMetrics& metrics, int64_t lastStep) {
         m_held.metrics().append(metrics);
         m_pace.recordStep(metrics.seconds);
         m_channel.post(
             StepFinished{metrics, m_pace.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
+    }
+
+    const std::optional<Validation>& validate() {
+        if (m_validator.isOn() && !m_validation) {
+            const Stopwatch stopwatch;
+            m_validation = m_validator.measure();
+            m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
+        }
+        return m_validation;
+    }
+
+    void requireAChange() const {
+        if (m_changed)
+            return;
+        throw Error(ErrorKind::Divergence,
+                    concat("No weight has changed in ", counted(m_step, "step"), ", so there is nothing to save",
+                           m_lastFault.empty() ? "" : ": ", m_lastFault, "."),
+                    m_lastFault.empty() && !m_learner.scaler()
+                        ? "Raise `lr` or `optimizer.clip`, or lower `optimizer.epsilon`."
+                        : "Check the model, or try `precision: fp32`. In fp16, the first steps are often skipped.");
     }
 
     void preview() {
@@ -110,6 +169,8 @@ private:
             .epochItems = m_run.dataset.itemsPerEpoch(),
             .orderFingerprint = m_run.orderFingerprint,
             .loss = m_held.metrics().recentLoss(),
+            .validation = m_validation,
+            .changed = m_changed,
             .trainedValues = countValues(weights),
             .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
             .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
@@ -152,6 +213,7 @@ private:
     HeldRun& m_held;
     Channel& m_channel;
     Feed& m_feed;
+    const Validator& m_validator;
     Learner m_learner;
     std::vector<Manifest::Change> m_changes;
     Previews m_previews;
@@ -159,6 +221,10 @@ private:
     Pace m_pace;
     int64_t m_step;
     Position m_position;
+    bool m_changed;
+    std::optional<Validation> m_validation; // Of this step, once it is measured.
+    FaultTally m_faults;
+    std::string m_lastFault;
 
     Fingerprints m_baseFingerprints = m_run.model->fingerprints();
     std::string m_dataFingerprint = m_run.dataset.fingerprint();
@@ -183,10 +249,12 @@ std::string describeTraining(const PreparedRun& run) {
     int64_t values = 0;
     for (const auto& [name, count] : tensors)
         values += count;
-    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
-                  counted(std::ssize(tensors), "tensor"), ", on ", counted(std::ssize(run.dataset.pictures), "picture"),
-                  " at ", settled(run.recipe.resolution), " px, for ", counted(run.schedule.totalSteps, "step"),
-                  " in batches of up to ", run.recipe.batchSize, ".");
+    const int64_t heldOut = run.dataset.heldOutCount();
+    return concat(
+        "Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
+        counted(std::ssize(tensors), "tensor"), ", on ", counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
+        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
+        counted(run.schedule.totalSteps, "step"), " in batches of up to ", run.recipe.batchSize, ".");
 }
 
 RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& channel) {
@@ -205,13 +273,22 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     if (run.stepsDone < totalSteps) {
         summary = concat(describeStart(outset), describeTraining(run), "\n",
                          reviewForecast(forecast, run.recipe, held.folder().root, channel));
-        summary += "\n" + feed.prepare(lastStep);
+        const std::string encoding = feed.prepare(lastStep);
+        summary += concat(
+            "\n", requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel),
+            encoding);
+    }
+    const Validator validator(run, run.stepsDone < totalSteps ? feed.probes() : std::vector<Example>());
+    if (run.stepsDone == 0 && validator.isOn()) {
+        channel.reach("Measuring val_loss");
+        held.metrics().begin(validator.measure().loss);
     }
 
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
         channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
     outset.checkpoint.reset(); // Its read lock is now the trainer's alone.
-    return Trainer(run, feed, held, std::move(inheritance), request.attended, channel).trainTo(lastStep, summary);
+    return Trainer(run, feed, validator, held, std::move(inheritance), request.attended, channel)
+        .trainTo(lastStep, summary);
 }
 
 // What the run held in the cache may now go.

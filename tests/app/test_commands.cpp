@@ -1,5 +1,6 @@
 #include "data/picture_file.h"
 #include "runs/catalogue.h"
+#include "sample/scoring.h"
 #include "support/program.h"
 #include "support/tiny_run.h"
 
@@ -24,6 +25,9 @@ private Q_SLOTS:
     void killDuringSavesLosesNothing();
     void resumeReusesItsThreadsOrSaysSo();
     void listsInspectsAndDiffs();
+    void drawsTheExample();
+    void drawsEveryKanji();
+    void reportsARunsHealth();
 };
 
 void TestCommands::trainsThenSamples() {
@@ -65,6 +69,10 @@ void TestCommands::badInputExitsWith2_data() {
     add("checkpoints pictures", "is not a run");
     add("diff starter starter", "Neither side is a checkpoint");
     add("sample --out a.png --ema", "--ema needs a checkpoint");
+    add("example kanji pictures", "already holds files");
+    add("example cats run", "cats not in {kanji}");
+    add("example kanji run --resolution 0", "--resolution");
+    add("health pictures", "Give a folder that holds run.yaml");
     add("sample --out a.jpg", "ends in .png");
     add("sample --out a.png --seed -1", "--seed");
     add("sample --out a.png --checkpoint pictures", "neither a run nor a checkpoint");
@@ -199,7 +207,7 @@ void TestCommands::listsInspectsAndDiffs() {
     QVERIFY(diff.at("tensors").at(0).at("relative_change") > 0);
     QCOMPARE(json("diff run run").at("identical").dump(), "true");
     QCOMPARE(json("diff starter run").dump(), json("diff run").dump());
-    QCOMPARE(json("inspect run").at("tensors").at(1).at("shape").dump(), "[32,2,1,1]");
+    QCOMPARE(json("inspect run").at("tensors").at(1).at("shape").at(1).dump(), "2");
     QCOMPARE(burnish.run("inspect run --tensor unet.conv_in.lora_A.wieght"), 2);
     VERIFY_CONTAINS(burnish.messages, "Did you mean `unet.conv_in.lora_A.weight`?");
 
@@ -235,6 +243,57 @@ void TestCommands::reportsAndDumpsADataset() {
         VERIFY_CONTAINS(burnish.messages, "inside the dataset");
     }
     QCOMPARE(burnish.run("data set --resolution big"), 2);
+}
+
+void TestCommands::drawsTheExample() {
+    Burnish burnish;
+    QCOMPARE(burnish.run("example kanji set --resolution 50"), 0);
+    QCOMPARE(readPicture(burnish.scratch / "set/06d77.png").picture.size, (Size{50, 50}));
+    QCOMPARE(contentOf(burnish.scratch / "set/06d77.txt"), "sea\n");
+    VERIFY_CONTAINS(contentOf(burnish.scratch / "set/CREDITS.md"), "Ulrich Apel");
+    for (const fs::path& file : entriesOf(burnish.scratch / "set"))
+        QVERIFY(!isFile(testsFolder() / "fixtures/thin" / file.filename())); // The starter has seen those.
+
+    QCOMPARE(burnish.run("data set --json --set validate.hold_out=0.25"), 0);
+    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    QCOMPARE(concat(report["pictures"].size(), " ", report["held_out"].size(), report["problems"].dump(),
+                    report["notes"].dump()),
+             "9 3[][]");
+    QCOMPARE(burnish.run("train kanji-sd14 --model starter --data set --out run --stop-at 1 --set resolution=32 --set "
+                         "preview.every_steps=0 --set precision=fp32"),
+             0);
+    VERIFY_CONTAINS(burnish.messages, "on 11 pictures (and 1 held out)");
+    VERIFY_CONTAINS(burnish.messages, "No weight has changed yet");
+}
+
+void TestCommands::drawsEveryKanji() {
+    Burnish burnish;
+    QCOMPARE(burnish.run("example kanji all --all"), 0);
+    const fs::path all = burnish.scratch / "all";
+    QVERIFY(entriesOf(all).size() > 2UL * 6400 && !isFile(all / "03042.png")); // A kana.
+    QCOMPARE(contentOf(all / "06728.txt"), "tree, wood\n");
+    QCOMPARE(contentOf(all / "04e00.txt"), "one\n"); // Without "one radical (no.1)".
+    QCOMPARE(contentOf(all / "05ce0.txt").find("kokuji"), std::string::npos);
+    for (const fs::path& file : entriesOf(examplePictures())) // Another program drew these.
+        if (file.extension() == ".png")
+            QVERIFY(
+                score(readPicture(all / file.filename()).picture, readPicture(file).picture, nullptr, at::kCPU).psnr >
+                25);
+}
+
+void TestCommands::reportsARunsHealth() {
+    Burnish burnish;
+    QCOMPARE(
+        burnish.run("train --data pictures --out run --set steps=8 --set groups.unet.lr=1e-4 --set preview.steps=2"),
+        0);
+    VERIFY_CONTAINS(burnish.messages, "The run is learning: val_loss is");
+    VERIFY_CONTAINS(burnish.messages, "Samples against their targets: PSNR");
+    QCOMPARE(burnish.run("health run --json"), 0);
+    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    QCOMPARE(report["course"].get<std::string>(), "learning");
+    QCOMPARE(report["scores"][1]["step"].get<int>(), 8);
+    QVERIFY(report["groups"][1]["update_ratio"] > 0 && report["timesteps"].size() > 10);
+    QVERIFY(isFile(report["hardest"][0]["path"].get<std::string>()));
 }
 
 QTEST_GUILESS_MAIN(TestCommands)

@@ -30,9 +30,9 @@ std::unique_ptr<Family> loaded(const ModelSettings& settings) {
     return model;
 }
 
-struct StarterCopy {
+struct ModelCopy {
     Scratch scratch;
-    fs::path folder = scratch.copy(resourcesFolder() / "starter", "model");
+    fs::path folder = scratch.copy(miniSd(), "model");
 
     std::string complaint() const {
         return complaintOf([&] { loaded({.base = folder}); });
@@ -46,7 +46,7 @@ struct StarterCopy {
 
     template <class Edit>
     void editUnet(Edit edit) const {
-        NamedTensors tensors = SafetensorsFile(resourcesFolder() / "starter" / unetWeights).readAll();
+        NamedTensors tensors = SafetensorsFile(miniSd() / unetWeights).readAll();
         edit(tensors);
         writeSafetensors(folder / unetWeights, tensors);
     }
@@ -78,7 +78,7 @@ void TestLoading::namesUnsupportedConfigValues() {
     QFETCH(const QString, file);
     QFETCH(const QString, value);
     const std::string key = QTest::currentDataTag();
-    const StarterCopy copy;
+    const ModelCopy copy;
     const fs::path path = copy.folder / file.toStdString();
     copy.setConfig(path, key, nlohmann::json::parse(value.toStdString()));
     VERIFY_CONTAINS(copy.complaint(), concat(path, ": `", key, "` is ", value.toStdString()));
@@ -88,13 +88,13 @@ void TestLoading::warnsOfWhatMayBeMeant() {
     for (const char* model : {"golden/tiny-sd1/model", "golden/tiny-sd2/model"})
         QVERIFY(loaded({.base = testsFolder() / model})->warnings().empty());
     VERIFY_CONTAINS(loaded({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
-    const StarterCopy copy;
+    const ModelCopy copy;
     copy.setConfig("text_encoder/config.json", "num_hidden_layers", 1);
     VERIFY_CONTAINS(loaded({.base = copy.folder})->warnings().at(0), "16 tensors that its config has no use for");
 }
 
 void TestLoading::earlyConfigsMean512Pixels() {
-    const StarterCopy copy;
+    const ModelCopy copy;
     for (const auto& [version, latentSide] : {std::pair{"0.6.0", 64}, {"0.9.0.dev0", 16}, {"0.10.2", 16}}) {
         copy.setConfig("unet/config.json", "_diffusers_version", version);
         QCOMPARE(openModel({.base = copy.folder}, at::kCPU)->facts().resolution, 4 * latentSide);
@@ -102,7 +102,7 @@ void TestLoading::earlyConfigsMean512Pixels() {
 }
 
 void TestLoading::namesFaultyTensors() {
-    const StarterCopy copy;
+    const ModelCopy copy;
     copy.editUnet([](NamedTensors& tensors) { tensors.erase("conv_out.bias"); });
     VERIFY_CONTAINS(copy.complaint(), concat(unetWeights, " has no tensor `conv_out.bias`"));
     copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.weight"] = at::zeros({32, 9, 3, 3}); });
@@ -113,7 +113,7 @@ void TestLoading::namesFaultyTensors() {
 }
 
 void TestLoading::namesMissingFiles() {
-    const StarterCopy copy;
+    const ModelCopy copy;
     fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.bin");
     VERIFY_CONTAINS(copy.complaint(), "diffusion_pytorch_model.bin is a PyTorch pickle");
     copy.scratch.write("model/unet/diffusion_pytorch_model.safetensors.index.json",
@@ -128,8 +128,8 @@ void TestLoading::namesMissingFiles() {
 }
 
 void TestLoading::fingerprintFollowsValuesAndNotStorage() {
-    const StarterCopy copy;
-    const Fingerprints original = loaded({})->fingerprints();
+    const ModelCopy copy;
+    const Fingerprints original = loaded({.base = miniSd()})->fingerprints();
     copy.editUnet([](NamedTensors& tensors) {
         for (auto& [name, tensor] : tensors)
             tensor = tensor.to(at::kFloat);
@@ -138,13 +138,13 @@ void TestLoading::fingerprintFollowsValuesAndNotStorage() {
     QCOMPARE(loaded({.base = copy.folder})->fingerprints(), original);
 
     copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.bias"][0] += 1; });
-    const Fingerprints changed = loaded({.unet = copy.folder})->fingerprints();
+    const Fingerprints changed = loaded({.base = miniSd(), .unet = copy.folder})->fingerprints();
     QVERIFY(changed.at("unet") != original.at("unet"));
     QCOMPARE(changed.at("vae"), original.at("vae"));
 }
 
 void TestLoading::newAdaptersChangeNothingYet() {
-    const auto model = loaded({});
+    const auto model = loaded({.base = miniSd()});
     const auto predict = [&] {
         return model->predict(at::ones({1, 4, 8, 8}), at::full({1}, 500.0), model->encodeText({"water"}));
     };
@@ -163,7 +163,7 @@ void TestLoading::newAdaptersChangeNothingYet() {
 
 void TestLoading::refusesGroupsThatCannotWork() {
     const auto complaint = [](const std::vector<Group>& groups) {
-        return complaintOf([&] { matchGroups(groups, loaded({})->trainableLayers()); });
+        return complaintOf([&] { matchGroups(groups, loaded({.base = miniSd()})->trainableLayers()); });
     };
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");

@@ -15,6 +15,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 STARTER = ROOT / "resources/starter"
+MINI_SD = ROOT / "tests/fixtures/mini-sd"
 SAMPLERS = {"ddim": diffusers.DDIMScheduler, "euler": diffusers.EulerDiscreteScheduler}
 
 for library in (diffusers.utils.logging, transformers.utils.logging):

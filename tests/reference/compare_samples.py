@@ -2,7 +2,7 @@
 
     compare_samples.py [VAE]
 
-VAE is a folder or a hub id, such as stabilityai/sd-vae-ft-mse, that takes the place of the starter's.
+VAE is a folder or a hub id, such as stabilityai/sd-vae-ft-mse, that is tried with mini-sd, whose latents have its four channels.
 """
 
 import shutil
@@ -10,13 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import SAMPLERS, STARTER, Sample, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
+from common import MINI_SD, SAMPLERS, STARTER, Sample, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
 from golden import TEXTS
 from huggingface_hub import hf_hub_download
 
 with tempfile.TemporaryDirectory() as temporary:
     scratch = Path(temporary)
-    model = shutil.copytree(STARTER, scratch / "model")
+    model = shutil.copytree(MINI_SD if sys.argv[1:] else STARTER, scratch / "model")
     for vae in sys.argv[1:]:
         for name in ("config.json", "diffusion_pytorch_model.safetensors"):
             shutil.copyfile(Path(vae, name) if Path(vae).is_dir() else hf_hub_download(vae, name), model / "vae" / name)

@@ -62,10 +62,10 @@ def token_ids(pipeline, texts: list[str]) -> torch.Tensor:
 def record_networks(pipeline) -> Tensors:
     states = pipeline.text_encoder(token_ids(pipeline, CAPTIONS), output_hidden_states=True)
     text = states.last_hidden_state
-    latents = torch.randn(len(CAPTIONS), 4, 10, 7)  # Sides that do not halve evenly.
+    latents = torch.randn(len(CAPTIONS), pipeline.unet.config.in_channels, 10, 7)  # Sides that do not halve evenly.
     times = torch.tensor([999.0, 420.5, 0.0])
     pixels = torch.rand(1, 3, 32, 24) * 2 - 1
-    encoding = pipeline.vae.encode(pixels).latent_dist
+    encoding = pipeline.vae.encode(pixels)
     scale = pipeline.vae.config.scaling_factor
     return {
         "ids": token_ids(pipeline, TEXTS),
@@ -76,7 +76,7 @@ def record_networks(pipeline) -> Tensors:
         "times": times,
         "prediction": pipeline.unet(latents, times, text).sample,
         "pixels": pixels,
-        "encoding": encoding.mean * scale,
+        "encoding": (encoding.latents if "latents" in encoding else encoding.latent_dist.mean) * scale,
         "decoded": pipeline.vae.decode(latents[:1] / scale).sample,
     }
 

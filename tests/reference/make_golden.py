@@ -1,6 +1,6 @@
-"""Writes tests/golden: the starter, and two tiny random models that between them have every shape we support."""
+"""Writes tests/golden: mini-sd, the starter, and two tiny random models that between them have every shape we support."""
 
-from common import ROOT, STARTER, Sample
+from common import MINI_SD, ROOT, STARTER, Sample
 from golden import FULL, LORA, record_model
 from random_models import SD1_SCHEDULER, SD2_SCHEDULER, save_pipeline, vae_shape
 
@@ -26,6 +26,7 @@ def samples(side: int) -> list[Sample]:
     ]
 
 
+record_model(MINI_SD, GOLDEN / "mini-sd", samples(64), None)
 record_model(STARTER, GOLDEN / "starter", samples(64), None)
 
 linspace = {**SD1_SCHEDULER, "timestep_spacing": "linspace"}

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import torch
-from common import STARTER
+from common import MINI_SD
 from diffusers import AutoencoderKL, UNet2DConditionModel
 from safetensors.torch import load_file, save_file
 from transformers import CLIPTextConfig, CLIPTextModel
@@ -81,7 +81,7 @@ def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: di
     if not sd2:
         use_older_names(folder)
 
-    index = json.loads((STARTER / "model_index.json").read_text())
+    index = json.loads((MINI_SD / "model_index.json").read_text())
     files = {
         "model_index.json": {**index, "scheduler": ["diffusers", scheduler["_class_name"]]},
         "scheduler/scheduler_config.json": scheduler,
@@ -92,5 +92,5 @@ def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: di
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(json.dumps(content, indent=2) + "\n")
     for name in ("vocab.json", "merges.txt"):
-        shutil.copyfile(STARTER / "tokenizer" / name, folder / "tokenizer" / name)
+        shutil.copyfile(MINI_SD / "tokenizer" / name, folder / "tokenizer" / name)
     return counts

@@ -41,7 +41,7 @@ at::Tensor stored(const fs::path& checkpoint, const std::string& name) {
 }
 
 at::Tensor baseWeight() {
-    return SafetensorsFile(resourcesFolder() / "starter/unet/diffusion_pytorch_model.safetensors")
+    return SafetensorsFile(miniSd() / "unet/diffusion_pytorch_model.safetensors")
         .read("conv_in.weight")
         .to(at::kDouble);
 }
@@ -81,7 +81,7 @@ void TestDiff::comparesAdaptersByTheirEffect() {
 void TestDiff::findsLayersThatNeverMoved() {
     TinyRun run({"model.clip_skip=2"}); // Which leaves the second of the two text layers unused.
     QCOMPARE(run.train(), "");
-    const Diff diff = diffOf("starter", run.folder.root);
+    const Diff diff = diffOf(miniSd(), run.folder.root);
     QCOMPARE(diff.unmovedLayers().size(), 8);
     for (const std::string& layer : diff.unmovedLayers())
         QVERIFY(layer.starts_with("text_encoder.encoder.layers.1."));
@@ -96,7 +96,7 @@ void TestDiff::findsLayersThatNeverMoved() {
 void TestDiff::noticesAnotherBase() {
     TinyRun run({loraGroups});
     QCOMPARE(run.train(), "");
-    const fs::path file = run.scratch.copy(resourcesFolder() / "starter", "model") / "text_encoder/model.safetensors";
+    const fs::path file = run.scratch.copy(miniSd(), "model") / "text_encoder/model.safetensors";
     NamedTensors tensors = SafetensorsFile(file).readAll();
     tensors["final_layer_norm.bias"] += 1;
     writeSafetensors(file, tensors);

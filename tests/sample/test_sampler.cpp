@@ -39,7 +39,7 @@ void TestSampler::drawsDiffusersPictures() {
 }
 
 void TestSampler::refusesWhatItCannotDraw() {
-    const auto model = openModel({}, at::kCPU);
+    const auto model = openModel({.base = miniSd()}, at::kCPU);
     VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("heun", 20); }),
                     "no sampler `heun` for this model. Choose ddim or euler");
     VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("ddim", 1000); }), "from 1 to 999");

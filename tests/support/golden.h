@@ -35,7 +35,9 @@ public:
     at::Tensor operator[](const std::string& name) const { return m_tensors.at(name); }
     at::Tensor onDevice(const std::string& name) const { return m_tensors.at(name).to(m_device); }
     fs::path modelFolder() const {
-        return isFolder(m_folder / "model") ? m_folder / "model" : resourcesFolder() / "starter";
+        if (isFolder(m_folder / "model"))
+            return m_folder / "model";
+        return m_folder.filename() == starterModel ? resourcesFolder() / starterModel : miniSd();
     }
 
     NamedTensors withPrefix(const std::string& prefix) const {

@@ -38,9 +38,14 @@ inline fs::path testsFolder() {
     return TESTS_FOLDER;
 }
 
-// 16 captioned kanji that the starter has not seen.
+// A Stable Diffusion pipeline of 64 px that knows 80 kanji.
+inline fs::path miniSd() {
+    return testsFolder() / "fixtures/mini-sd";
+}
+
+// 16 captioned kanji that neither it nor the starter has seen.
 inline fs::path examplePictures() {
-    return resourcesFolder() / "example";
+    return testsFolder() / "fixtures/second-grade";
 }
 
 inline std::string contentOf(const fs::path& path) {
@@ -92,8 +97,14 @@ private:
 // Gives the program, and those that it starts, an empty cache for as long as it lives.
 class OwnCache {
 public:
-    OwnCache() { qputenv("BURNISH_CACHE", m_scratch.path().c_str()); }
-    ~OwnCache() { qputenv("BURNISH_CACHE", m_before); }
+    OwnCache() {
+        qputenv("BURNISH_CACHE", m_scratch.path().c_str());
+        qputenv("BURNISH_MODELS", (m_scratch / "models").c_str());
+    }
+    ~OwnCache() {
+        qputenv("BURNISH_CACHE", m_before);
+        qputenv("BURNISH_MODELS", m_modelsBefore);
+    }
     OwnCache(const OwnCache&) = delete;
     OwnCache& operator=(const OwnCache&) = delete;
 
@@ -108,6 +119,7 @@ public:
 private:
     Scratch m_scratch;
     QByteArray m_before = qgetenv("BURNISH_CACHE");
+    QByteArray m_modelsBefore = qgetenv("BURNISH_MODELS");
 };
 
 inline const OwnCache

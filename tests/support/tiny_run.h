@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runs/checkpoint.h"
+#include "runs/metrics.h"
 #include "session/session.h"
 #include "support/support.h"
 
@@ -25,18 +26,21 @@ inline std::string stateOf(const fs::path& checkpoint) {
 inline std::string lossesOf(const RunFolder& run) {
     std::string losses;
     for (const StepMetrics& metrics : readMetrics(run.metrics()))
-        losses += concat(metrics.step, ": ", metrics.loss, " at ", metrics.learningRate, "\n");
+        losses += concat(metrics.step, ": ", metrics.loss, " at ", metrics.learningRate,
+                         metrics.validation ? concat(", ", metrics.validation->loss) : "", "\n");
     return losses;
 }
 
-// The real trainer on the starter, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
+// The real trainer on mini-sd, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
 class TinyRun {
 public:
     using Settings = std::vector<std::string>;
 
     explicit TinyRun(const Settings& settings = {}) {
         request.draft.addData({examplePictures()});
-        for (const char* setting : {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}"})
+        request.draft.addLiteral("model", miniSd(), "the test");
+        for (const char* setting :
+             {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}", "validate.draws=4"})
             request.draft.addAssignment(setting);
         for (const std::string& setting : settings)
             request.draft.addAssignment(setting);

@@ -2,6 +2,7 @@
 #include "support/datasets.h"
 #include "support/tiny_run.h"
 #include "train/feed.h"
+#include "train/step.h"
 
 #include <ATen/ATen.h>
 
@@ -148,7 +149,7 @@ void TestFeeding::drawsEachVariant() {
 }
 
 void TestFeeding::eachPictureWeighsTheSameWhateverItsCompany() {
-    const auto model = openModel({}, at::kCPU);
+    const auto model = openModel({.base = miniSd()}, at::kCPU);
     for (const Role role : allRoles)
         model->load(role);
     const std::string wordy = "1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7 ";
@@ -157,13 +158,14 @@ void TestFeeding::eachPictureWeighsTheSameWhateverItsCompany() {
     for (const auto& [width, caption] : std::vector<std::pair<int64_t, std::string>>{
              {4, "one"}, {12, "two"}, {4, wordy + "fire"}, {4, "tree"}, {4, ""}}) {
         batch.push_back(drawExample(*model, at::ones({1, 4, 4, width}), caption, {1, 1, std::ssize(batch)}));
-        sum += accumulateGradients(*model, {&batch.back(), 1}, 1);
+        sum += accumulateGradients(*model, {&batch.back(), 1}, {.microBatch = 1}).loss;
     }
-    QCOMPARE_LT(std::abs(accumulateGradients(*model, batch, 8) / (sum / 5) - 1), 1e-5);
+    QCOMPARE_LT(std::abs(accumulateGradients(*model, batch, {.microBatch = 8}).loss / (sum / 5) - 1), 1e-5);
 
-    const double withFire = accumulateGradients(*model, {&batch[2], 1}, 1); // The last word counts.
+    const double withFire =
+        accumulateGradients(*model, {&batch[2], 1}, {.microBatch = 1}).loss; // The last word counts.
     batch[2].caption = wordy + "water";
-    QVERIFY(accumulateGradients(*model, {&batch[2], 1}, 1) != withFire);
+    QVERIFY(accumulateGradients(*model, {&batch[2], 1}, {.microBatch = 1}).loss != withFire);
 }
 
 void TestFeeding::theStepsShownAreTheStepsTaken() {
@@ -232,7 +234,7 @@ void TestFeeding::rebuildsJustWhatAnEditAffects() {
     QCOMPARE(run.trainAfresh({"resolution=40"}), encoded(9, 0, 9));
     QCOMPARE(run.trainAfresh({"model.clip_skip=2"}), encoded(0, 9, 9));
 
-    const fs::path vae = run.scratch.copy(resourcesFolder() / "starter/vae", "vae");
+    const fs::path vae = run.scratch.copy(miniSd() / "vae", "vae");
     QCOMPARE(run.trainAfresh({concat("model.vae=", vae)}), encoded(0, 0, 18));
     damage(vae / "diffusion_pytorch_model.safetensors");
     QCOMPARE(run.trainAfresh({concat("model.vae=", vae)}), encoded(9, 0, 9));

@@ -226,7 +226,7 @@ void TestResume::newRunKeepsTheEffectOfTheWeights() {
 void TestResume::findsWhatHasMovedByItsFingerprint() {
     TinyRun unbroken({groups({adapter})});
     TinyRun run({groups({adapter})});
-    run.request.draft.addLiteral("model", run.scratch.copy(resourcesFolder() / "starter", "model"), "the test");
+    run.request.draft.addLiteral("model", run.scratch.copy(miniSd(), "model"), "the test");
     run.request.draft.addData({run.scratch.copy(examplePictures(), "pictures")});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");

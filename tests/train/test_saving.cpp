@@ -225,6 +225,7 @@ void TestSaving::spreadsAHundredAdaptersOverTheRun() {
 void TestSaving::pruningSparesWhatIsPinnedReadOrNeeded() {
     TinyRun run(settings());
     run.request.draft.addAssignment("steps=30");
+    run.request.draft.addAssignment("validate.every_steps=0"); // So that none is the best.
     run.request.draft.addAssignment("save.keep=0");
     QCOMPARE(run.train(8), "");
     writeNotes(run.folder.checkpoint(1), {.pinned = true});

@@ -21,6 +21,10 @@ private Q_SLOTS:
     void averageMatchesDiffusers();
     void lossScaleMatchesPyTorch();
     void nonFiniteGradientChangesNothing();
+    void groupsAreMeasured_data();
+    void groupsAreMeasured();
+    void faultChangesNothingAndIsTraced_data();
+    void faultChangesNothingAndIsTraced();
     void drawsDependOnlyOnSeedStepAndPlace();
 };
 
@@ -82,7 +86,7 @@ void TestStep::gradientsMatchAtAnyMicroBatch_data() {
 void TestStep::gradientsMatchAtAnyMicroBatch() {
     const Replay replay;
     for (const int64_t microBatch : {3, 2, 1}) {
-        const double loss = accumulateGradients(*replay.model, replay.batchAt(0), microBatch);
+        const double loss = accumulateGradients(*replay.model, replay.batchAt(0), {.microBatch = microBatch}).loss;
         QVERIFY(std::abs(loss / replay.golden["losses"][0].item<double>() - 1) < 1e-5);
         NamedTensors gradients;
         for (const auto& [name, tensor] : replay.tensors)
@@ -106,8 +110,11 @@ void TestStep::tenStepsMatch() {
     const RateSchedule schedule{replay.recipe.schedule.kind, settled(replay.recipe.schedule.warmup), 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
-        losses.push_back(static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), 3)));
-        QVERIFY(applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)));
+        losses.push_back(
+            static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), {.microBatch = 3}).loss));
+        QVERIFY(
+            !applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)).empty());
+        dropGradients(replay.tensors);
     }
     QVERIFY(isWithin(relativeError(at::tensor(losses), replay.golden["losses"]), 1e-5, "losses"));
 
@@ -129,7 +136,7 @@ void TestStep::halfPrecisionGradientsStayClose() {
     const Replay replay;
     for (const auto& [precision, scale, tolerance] :
          {std::tuple(Precision::Bf16, 1.0, 0.1), {Precision::Fp16, 1024.0, 0.01}}) {
-        accumulateGradients(*replay.model, replay.batchAt(0), 3, precision, scale);
+        accumulateGradients(*replay.model, replay.batchAt(0), {.precision = precision, .microBatch = 3}, scale);
         std::vector<at::Tensor> ours;
         std::vector<at::Tensor> theirs;
         for (const auto& [name, tensor] : replay.tensors) {
@@ -158,7 +165,7 @@ void TestStep::overflowSkipsTheUpdate() {
     const at::Tensor before = weight.detach().clone();
 
     int64_t step = 1;
-    for (; learner.learn(step, replay.batchAt(0), 1).skipped; ++step) {
+    for (; learner.learn(step, replay.batchAt(0), 1).skipped(); ++step) {
         QCOMPARE(learner.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
         QVERIFY(weight.equal(before) && !learner.state().optimizer.at(name + ".step").item<bool>());
     }
@@ -173,8 +180,9 @@ void TestStep::overflowSkipsTheUpdate() {
     std::vector<Example> huge = replay.batchAt(0); // The forward pass overflows too, at any scale.
     huge[0].latents = huge[0].latents * 1e9;
     while (learner.scaler()->canShrink())
-        QVERIFY(learner.learn(++step, huge, 1).skipped);
-    QVERIFY_THROWS_EXCEPTION(Error, learner.learn(++step, huge, 1));
+        QVERIFY(learner.learn(++step, huge, 1).skipped());
+    VERIFY_CONTAINS(learner.learn(++step, huge, 1).fault, "the first layer affected is `unet.conv_in`");
+    QCOMPARE(learner.scaler()->scale, 1.0);
 }
 
 void TestStep::averageMatchesDiffusers() {
@@ -208,9 +216,78 @@ void TestStep::nonFiniteGradientChangesNothing() {
     const at::Tensor weight = at::ones({2}).requires_grad_();
     weight.mutable_grad() = at::tensor({1.0F, NAN});
     AdamW optimizer({});
-    QVERIFY(!applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1));
+    QVERIFY(applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1).empty());
     QVERIFY(weight.equal(at::ones({2})));
     QVERIFY(optimizer.state().empty());
+}
+
+void TestStep::groupsAreMeasured_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::groupsAreMeasured() {
+    const Replay replay;
+    NamedTensors before;
+    for (const auto& [name, tensor] : replay.tensors)
+        before[name] = tensor.detach().cpu().clone();
+    AdamW optimizer(replay.recipe.optimizer);
+    optimizer.reserve(replay.tensors);
+    accumulateGradients(*replay.model, replay.batchAt(0), {.microBatch = 3});
+    const std::vector<GroupMetrics> measured =
+        applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, 1);
+
+    QCOMPARE(measured.size(), replay.groups.size());
+    for (size_t index = 0; index < measured.size(); ++index) {
+        const auto normOf = [&](const auto& valuesOf) {
+            std::vector<at::Tensor> parts;
+            for (const auto& [name, tensor] : replay.groups[index].tensors)
+                parts.push_back(valuesOf(name).flatten());
+            return at::cat(parts).to(at::kDouble).norm().item<double>();
+        };
+        const double gradient = normOf([&](const std::string& name) { return replay.golden["gradient/" + name]; });
+        const double change =
+            normOf([&](const std::string& name) { return replay.tensors.at(name).detach().cpu() - before.at(name); });
+        const double size = normOf([&](const std::string& name) { return before.at(name); });
+        QVERIFY(isWithin(std::abs(measured[index].gradientNorm / gradient - 1), 1e-4, "the gradient's norm"));
+        QVERIFY(isWithin(std::abs(measured[index].updateRatio * size / change - 1), 1e-4, "the update's ratio"));
+    }
+}
+
+void TestStep::faultChangesNothingAndIsTraced_data() {
+    Golden::addRows(recording);
+}
+
+void TestStep::faultChangesNothingAndIsTraced() {
+    Replay replay;
+    replay.recipe.microBatch = 3;
+    replay.recipe.ema = 0.9;
+    Learner learner(*replay.model, replay.recipe, matchGroups(replay.recipe.groups, replay.model->trainableLayers()));
+    const auto digest = [&] {
+        const SavedState state = learner.state();
+        std::string bytes = toText(state.averageUpdates.begin()->second);
+        for (const NamedTensors* tensors : {&state.weights, &state.optimizer, &state.averages})
+            for (const auto& [name, tensor] : *tensors)
+                bytes += bytesOf(tensor.detach().cpu().contiguous());
+        return bytes;
+    };
+    QVERIFY(!learner.learn(1, replay.batchAt(0), 1).skipped());
+    const std::string before = digest();
+
+    std::vector<Example> poisoned = replay.batchAt(1);
+    poisoned[1].noise = poisoned[1].noise * NAN;
+    QCOMPARE(learner.learn(2, poisoned, 1).fault,
+             "the loss is not finite, and the first layer affected is `unet.conv_in`");
+    QVERIFY(digest() == before);
+
+    const std::string early = "unet.down_blocks.0.resnets.0.conv1";
+    const std::string late = "unet.up_blocks.1.resnets.0.conv1";
+    for (const auto& [name, tensor] : replay.tensors) // What is already there, the backward pass adds to.
+        if (name.starts_with(early) || name.starts_with(late))
+            tensor.mutable_grad() = at::full_like(tensor, INFINITY);
+    QCOMPARE(learner.learn(3, replay.batchAt(1), 1).fault,
+             concat("the gradient is not finite, and the first layer affected is `", late, "`"));
+    QVERIFY(digest() == before);
+    QVERIFY(!learner.learn(4, replay.batchAt(1), 1).skipped() && digest() != before);
 }
 
 void TestStep::drawsDependOnlyOnSeedStepAndPlace() {

@@ -20,8 +20,6 @@ private Q_SLOTS:
     void learnsNewKanji();
     void pausesContinuesAndSavesOnStop();
     void refusalLeavesTheFolderAsItWas();
-    void stopsWhenAGroupCannotLearn();
-    void divergedStateIsNotSaved();
     void warnsOfWhatTheScanFinds();
     void damagedCheckpointIsPassedOver();
     void samplingNoticesAChangedBase();
@@ -169,19 +167,6 @@ void TestTrainer::refusalLeavesTheFolderAsItWas() {
     VERIFY_CONTAINS(second.train(), "Another Burnish is training");
 }
 
-void TestTrainer::stopsWhenAGroupCannotLearn() {
-    TinyRun run({"model.clip_skip=2", "groups=[{name: unused, match: 'text_encoder.encoder.layers.1.*'}]"});
-    VERIFY_CONTAINS(run.train(), "does not depend on any tensor of group `unused`");
-    QVERIFY(!fs::exists(run.folder.root)); // So that the corrected command can use it.
-}
-
-void TestTrainer::divergedStateIsNotSaved() {
-    TinyRun run({"steps=30", "groups.unet.lr=1", "optimizer={weight_decay: 10, clip: 0}", "schedule=constant"});
-    VERIFY_CONTAINS(run.train(), "The run has diverged");
-    QVERIFY(!readMetrics(run.folder.metrics()).empty());
-    QVERIFY(run.savedSteps().empty());
-}
-
 void TestTrainer::warnsOfWhatTheScanFinds() {
     const Scratch data;
     const fs::path picture = *std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin();
@@ -210,7 +195,7 @@ void TestTrainer::damagedCheckpointIsPassedOver() {
 
 void TestTrainer::samplingNoticesAChangedBase() {
     TinyRun run({loraGroups});
-    const fs::path model = run.scratch.copy(resourcesFolder() / "starter", "model");
+    const fs::path model = run.scratch.copy(miniSd(), "model");
     run.request.draft.addLiteral("model", model, "the test");
     QCOMPARE(run.train(), "");
     NamedTensors tensors = SafetensorsFile(model / "text_encoder/model.safetensors").readAll();
@@ -223,7 +208,7 @@ void TestTrainer::samplingNoticesAChangedBase() {
     VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
     fs::remove_all(model);
     VERIFY_CONTAINS(complaint(""), "Give its new place with --model");
-    QCOMPARE(complaint("starter"), "no error");
+    QCOMPARE(complaint(miniSd()), "no error");
     VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
 }
 

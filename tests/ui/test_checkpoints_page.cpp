@@ -70,7 +70,7 @@ void TestCheckpointsPage::initTestCase() {
 
 void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {
     TinyRun unbroken({loraGroups});
-    TinyRun run({loraGroups, "save={every_steps: 1, keep: 0}"});
+    TinyRun run({loraGroups, "model=starter", "save={every_steps: 1, keep: 0}"});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");
     Studio studio(run.scratch.path());

@@ -73,7 +73,7 @@ void TestDataPage::opensADroppedFolder() {
     const QAbstractItemModelTester tester(&studio.model());
     QVERIFY(studio.open({messy() / "loose"}, 23));
     QCOMPARE(studio.text("dataSummary"), "23 pictures, all with captions, 4 problems");
-    VERIFY_CONTAINS(studio.text("plan"), "in 3 steps of up to 8. The run takes 800 steps");
+    VERIFY_CONTAINS(studio.text("plan"), "in 2 steps of up to 16. The run takes 600 steps");
     QTRY_COMPARE_WITH_TIMEOUT(studio.tile("pictures", Qt::DecorationRole).size(), QSize(80, 48), patience);
     QCOMPARE(studio.model().index(0, 0).data(PictureModel::factsRole).toString(), "3 tokens · 80×48");
     QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 23.0);

@@ -13,6 +13,7 @@ class TestWindow : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void trainsADroppedFolder();
+    void showsHowARunIsGoing();
     void showsErrorsAndStaysUsable();
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
@@ -39,7 +40,7 @@ void TestWindow::trainsADroppedFolder() {
     QCOMPARE(studio.points(1), studio.points(0));
     QCOMPARE(studio.tile("samples", Qt::DecorationRole).size(), QSize(64, 64));
     QCOMPARE(studio.tile("samples", TileView::targetRole).size(), QSize(64, 64));
-    VERIFY_CONTAINS(studio.text("step"), "/ 800");
+    VERIFY_CONTAINS(studio.text("step"), "/ 600");
     VERIFY_CONTAINS(studio.text("speed"), "step");
     QVERIFY(studio.text("timeLeft").front().isDigit());
 
@@ -69,13 +70,45 @@ void TestWindow::trainsADroppedFolder() {
     QTRY_COMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
 }
 
+void TestWindow::showsHowARunIsGoing() {
+    Studio live;
+    live.drop(live.scratch.write(
+        "recipe.yaml", concat("{model: ", miniSd(), ", data: ", testsFolder() / "fixtures/thin",
+                              ", steps: 20, groups: {name: all, method: full, match: unet.*, lr: 0.03},"
+                              " preview: {every_steps: 10, steps: 2}, validate: {every_steps: 5, draws: 4}}")));
+    QVERIFY(live.press("start"));
+    QTRY_COMPARE_WITH_TIMEOUT(live.text("status"), "Finished 20 steps", patience);
+    Studio later;
+    later.drop(live.onlyRun().root);
+    QTRY_COMPARE_WITH_TIMEOUT(later.text("status"), "Finished 20 steps", patience);
+    QCOMPARE(later.text("valLoss"), live.text("valLoss"));
+
+    for (Studio* studio : {&live, &later}) {
+        VERIFY_CONTAINS(studio->text("verdict"), "The run is diverging");
+        const auto series = [&](const char* plot, int index) { return studio->find<QCustomPlot>(plot).graph(index); };
+        QCOMPARE(series("lossPlot", 2)->dataCount(), 5);
+        QCOMPARE(series("lossPlot", 3)->dataMainKey(0), 0.0); // The lowest.
+        QCOMPARE(series("ssimPlot", 0)->dataCount(), 3);
+        QCOMPARE(series("gradientPlot", 0)->name(), "all");
+        QCOMPARE(series("updatePlot", 0)->dataCount(), 20);
+        QCOMPARE(series("timestepPlot", 1)->dataCount(), 21);
+
+        const double loss = readMetrics(live.onlyRun().metrics()).back().loss;
+        QVERIFY(series("lossPlot", 0)->dataMainValue(19) != loss);
+        studio->find<QCheckBox>("evened").click();
+        QCOMPARE(series("lossPlot", 0)->dataMainValue(19), loss);
+        studio->find<QTabWidget>("pictureTabs").setCurrentIndex(1);
+        QTRY_VERIFY_WITH_TIMEOUT(!studio->tile("hardest", Qt::DecorationRole).isNull(), patience);
+    }
+}
+
 void TestWindow::showsErrorsAndStaysUsable() {
     Studio studio;
     studio.drop(studio.scratch.write("empty/notes.txt", "").parent_path());
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("no usable picture"), patience);
     VERIFY_CONTAINS(studio.text("remedy"), "looked for JPEG");
 
-    const fs::path model = studio.scratch.copy(resourcesFolder() / "starter", "model");
+    const fs::path model = studio.scratch.copy(miniSd(), "model");
     fs::resize_file(model / "vae/diffusion_pytorch_model.safetensors", 100'000);
     QVERIFY(studio.press("example"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
@@ -85,7 +118,7 @@ void TestWindow::showsErrorsAndStaysUsable() {
         studio.drop(studio.scratch / wrong);
         QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains(wrong), patience);
         QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
-        QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 16);
+        QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 12);
     }
     studio.drop(model);
     auto& chooser = studio.find<QComboBox>("model");
@@ -118,7 +151,7 @@ void TestWindow::startWaitsForARecipeThatCanRun() {
     QCOMPARE(studio.find<QSpinBox>("steps").value(), 7);
 
     QVERIFY(studio.press("recipe"));
-    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QSpinBox>("steps").value(), 800, patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QSpinBox>("steps").value(), 600, patience);
     QVERIFY(!start.isEnabled());
 }
 

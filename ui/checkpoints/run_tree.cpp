@@ -77,7 +77,8 @@ RunTree::RunTree() {
     for (const auto& [column, width] :
          {std::pair(RunTreeModel::Samples, CheckpointDetails::thumbnailCount * (side + 3) + 14),
           {RunTreeModel::Epoch, 64},
-          {RunTreeModel::Loss, 76},
+          {RunTreeModel::Loss, 70},
+          {RunTreeModel::ValLoss, 76},
           {RunTreeModel::Bytes, 88},
           {RunTreeModel::Saved, 136},
           {RunTreeModel::Action, 132}})

@@ -13,6 +13,8 @@ namespace {
 
 QString remarksOf(const CheckpointSummary& checkpoint) {
     QStringList remarks;
+    if (!checkpoint.changed)
+        remarks << RunTreeModel::tr("Nothing changed");
     if (checkpoint.notes.pinned)
         remarks << RunTreeModel::tr("Pinned");
     if (checkpoint.best)
@@ -61,6 +63,8 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
         return toQt(formatFixed(checkpoint.epochs, 1));
     case RunTreeModel::Loss:
         return toQt(describeLoss(checkpoint.loss));
+    case RunTreeModel::ValLoss:
+        return checkpoint.validation ? toQt(describeLoss(checkpoint.validation->loss)) : QString();
     case RunTreeModel::Saved:
         return toQt(describeTime(checkpoint.savedAt));
     case RunTreeModel::Remarks:
@@ -182,6 +186,8 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
         return column == Remarks ? text(row, column) : toQt(row.folder());
     if (column == Samples && row.checkpoint->sampleStep >= 0)
         return tr("The previews of step %L1").arg(row.checkpoint->sampleStep);
+    if (column == ValLoss)
+        return tr("On the same pictures, noise and timesteps each time. The lowest is the best.");
     if (column == Loss)
         return tr("The mean of the fifty steps up to this one");
     if (column == Action && forks(row))
@@ -215,7 +221,7 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant RunTreeModel::headerData(int section, Qt::Orientation, int role) const {
-    const QStringList titles{tr("Run"),  tr("Samples"), tr("Epoch"), tr("Loss"),
+    const QStringList titles{tr("Run"),  tr("Samples"), tr("Epoch"), tr("Loss"), tr("Val. loss"),
                              tr("Size"), tr("Time"),    tr("Notes"), {}};
     return role == Qt::DisplayRole ? titles.value(section) : QVariant();
 }

@@ -1,6 +1,5 @@
 #include "ui/data/data_header.h"
 
-#include "core/installation.h"
 #include "core/text.h"
 #include "data/survey.h"
 #include "ui/conversions.h"
@@ -10,14 +9,10 @@
 
 namespace burnish {
 
-fs::path exampleFolder() {
-    return resourcesFolder() / "example";
-}
-
 DataHeader::DataHeader(RunSetup& setup)
     : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
-      m_starterHint(paragraph(tr("The starter draws only small grey kanji. For photos or art, choose a Stable "
-                                 "Diffusion folder under Model."),
+      m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your pictures. For full-size work, choose "
+                                 "a Stable Diffusion folder under Model."),
                               "warning")),
       m_progress(new QProgressBar), m_cancel(button(tr("Cancel"), "cancelScan")),
       m_reload(button(tr("Reload"), "reload")) {
@@ -58,9 +53,8 @@ void DataHeader::showSummary() {
     m_reload->setVisible(!scanning);
     m_reload->setEnabled(!m_setup.editor().isSaving());
     const Dataset& dataset = m_setup.data().dataset();
-    const bool ownPictures =
-        !dataset.pictures.empty() && !dataset.pictures.front().file.path.starts_with(exampleFolder().string());
-    m_starterHint->setVisible(ownPictures && m_setup.model() == starterModel);
+    const auto isLarge = [](const DatasetPicture& picture) { return picture.facts.size.width > 128; };
+    m_starterHint->setVisible(m_setup.model() == starterModel && std::ranges::any_of(dataset.pictures, isLarge));
     if (scanning) {
         m_summary->setText(tr("Checking pictures…"));
         return;

@@ -34,6 +34,4 @@ private:
     QPushButton* m_reload;
 };
 
-fs::path exampleFolder();
-
 } // namespace burnish

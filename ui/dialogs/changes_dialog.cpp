@@ -19,7 +19,8 @@ void addCurve(QCustomPlot& plot, const std::vector<RatePoint>& rates, const QStr
 }
 
 QCustomPlot* ratePlot(const ChangesFound& changes) {
-    QCustomPlot* plot = stepPlot();
+    QCustomPlot* plot = quietPlot();
+    countAlongX(*plot, QCustomPlot::tr("Step"));
     plot->setObjectName("rates");
     plot->setAccessibleName(QDialog::tr("Learning rate by step"));
     plot->setMinimumHeight(230);

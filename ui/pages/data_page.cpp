@@ -16,7 +16,6 @@ DataPage::DataPage(RunSetup& setup) : m_welcome(new WelcomePage) {
     connect(header, &DataHeader::filesRequested, this, &DataPage::browseFiles);
     connect(m_welcome, &WelcomePage::folderRequested, this, &DataPage::browseFolders);
     connect(m_welcome, &WelcomePage::filesRequested, this, &DataPage::browseFiles);
-    connect(m_welcome, &WelcomePage::exampleRequested, this, [this] { emit openRequested({exampleFolder()}); });
     connect(&setup, &RunSetup::changed, this,
             [this, &setup] { setCurrentIndex(setup.data().pictures().empty() && !setup.data().isScanning() ? 0 : 1); });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "session/review.h"
 #include "ui/run_controller.h"
 #include "ui/theme.h"
 
@@ -11,7 +12,7 @@ class QProgressBar;
 
 namespace burnish {
 
-class LossChart;
+class RunCharts;
 class SamplePanel;
 
 // One run, shown from its events alone: live ones, or those replayed from its folder.
@@ -44,17 +45,23 @@ private:
     void apply(const RunFailed& failed);
 
     void setActivity(const QString& activity);
+    void restart(const RunStarted& start);
+    void addStep(const StepMetrics& metrics);
     void showStep(int64_t step);
+    void showVerdict();
     void log(const std::string& line, const QColor& tint = colour::quiet);
 
+    RunReview m_review;
     QLabel* m_status;
     QLabel* m_runName;
     QLabel* m_step;
     QLabel* m_loss;
+    QLabel* m_valLoss;
     QLabel* m_speed;
     QLabel* m_timeLeft;
     QProgressBar* m_progress;
-    LossChart* m_chart;
+    QLabel* m_verdict;
+    RunCharts* m_charts;
     SamplePanel* m_samples;
     QPlainTextEdit* m_log;
     RunState m_state = RunState::Idle;

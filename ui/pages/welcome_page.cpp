@@ -26,8 +26,8 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     m_dropArea->setLayout(padded(column({words, row({Grow(), browse, files, example, Grow()})}, 28), 90, 48));
     setDragOver(false);
 
-    QLabel* note = centred(
-        label(tr("The example teaches the built-in model 16 new kanji. It needs no GPU and no download."), "quiet"));
+    QLabel* note = centred(label(
+        tr("The example teaches the built-in model a dozen new kanji. It needs no GPU and no download."), "quiet"));
     setLayout(padded(column({Grow(), row({Grow(), column({m_offers, m_dropArea}), Grow()}), note, Grow()}, 18)));
 }
 

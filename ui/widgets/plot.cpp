@@ -20,26 +20,28 @@ void quieten(QCPAxis& axis, const QFont& font) {
 
 } // namespace
 
+void quieten(QCustomPlot& plot) {
+    QFont small = plot.font();
+    small.setPointSize(9);
+    quieten(*plot.xAxis, small);
+    quieten(*plot.yAxis, small);
+    plot.xAxis->grid()->setVisible(false);
+    plot.yAxis->setBasePen(Qt::NoPen);
+}
+
 QCustomPlot* quietPlot() {
     auto* plot = new QCustomPlot;
-    QFont small = plot->font();
-    small.setPointSize(9);
-    quieten(*plot->xAxis, small);
-    quieten(*plot->yAxis, small);
-    plot->xAxis->grid()->setVisible(false);
-    plot->yAxis->setBasePen(Qt::NoPen);
+    quieten(*plot);
     return plot;
 }
 
-QCustomPlot* stepPlot() {
-    QCustomPlot* plot = quietPlot();
-    plot->xAxis->setLabel(QCustomPlot::tr("Step"));
-    plot->xAxis->setNumberFormat("f");
-    plot->xAxis->setNumberPrecision(0);
-    auto wholeSteps = QSharedPointer<QCPAxisTickerFixed>::create();
-    wholeSteps->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
-    plot->xAxis->setTicker(wholeSteps);
-    return plot;
+void countAlongX(QCustomPlot& plot, const QString& title) {
+    plot.xAxis->setLabel(title);
+    plot.xAxis->setNumberFormat("f");
+    plot.xAxis->setNumberPrecision(0);
+    auto wholeNumbers = QSharedPointer<QCPAxisTickerFixed>::create();
+    wholeNumbers->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
+    plot.xAxis->setTicker(wholeNumbers);
 }
 
 } // namespace burnish

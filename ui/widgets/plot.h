@@ -4,9 +4,10 @@
 
 namespace burnish {
 
-// Plots in the studio's look.
+// Gives a plot the studio's look.
+void quieten(QCustomPlot& plot);
 QCustomPlot* quietPlot();
-// One with whole steps along x.
-QCustomPlot* stepPlot();
+// For steps, and other whole numbers.
+void countAlongX(QCustomPlot& plot, const QString& title);
 
 } // namespace burnish

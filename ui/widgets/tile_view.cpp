@@ -43,7 +43,12 @@ public:
             drawFitted(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
 
         const QString caption = index.data().toString();
-        const QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
+        QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
+        if (const QString figure = index.data(TileView::figureRole).toString(); !figure.isEmpty()) {
+            painter->setPen(colour::quiet);
+            painter->drawText(line, Qt::AlignVCenter | Qt::AlignRight, figure);
+            line.setRight(line.right() - option.fontMetrics.horizontalAdvance(figure + " "));
+        }
         painter->setPen(caption.isEmpty() ? colour::disabled : colour::ink);
         painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
                           option.fontMetrics.elidedText(caption.isEmpty() ? TileView::tr("No caption") : caption,

@@ -12,6 +12,7 @@ class TileView : public QListView {
 public:
     enum class Tiles : std::uint8_t { Single, Pairs };
     static constexpr int targetRole = Qt::UserRole;
+    static constexpr int figureRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
 
     // A tile is as much taller than its pictures as `textHeight`.
     TileView(Tiles tiles, int leastSide, int textHeight = 30);

@@ -9,7 +9,7 @@ VaeConfig::VaeConfig(const ConfigFile& file)
       latentChannels(file.count("latent_channels", 4)), grouping{file.count("norm_num_groups", 32), 1e-6},
       scalingFactor(file.number("scaling_factor", 0.18215)) {
     file.requireDefaults(R"({
-        "_class_name": "AutoencoderKL", "act_fn": "silu", "down_block_types": "DownEncoderBlock2D", "in_channels": 3,
+        "act_fn": "silu", "down_block_types": "DownEncoderBlock2D", "in_channels": 3,
         "latents_mean": null, "latents_std": null, "mid_block_add_attention": true, "out_channels": 3,
         "shift_factor": null, "up_block_types": "UpDecoderBlock2D", "use_post_quant_conv": true, "use_quant_conv": true
     })");

@@ -1,0 +1,94 @@
+#include "app/commands.h"
+#include "app/output.h"
+#include "core/text.h"
+#include "session/following.h"
+#include "session/review.h"
+#include "session/wording.h"
+
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t hardestListed = 10;
+
+std::vector<GroupMetrics> latestGroups(const RunStarted& run) {
+    const auto updated =
+        std::find_if(run.history.rbegin(), run.history.rend(), [](const StepMetrics& each) { return !each.skipped; });
+    return updated == run.history.rend() ? std::vector<GroupMetrics>() : updated->groups;
+}
+
+Json toJson(const RunStarted& run, const RunReview& review) {
+    constexpr std::array courses{"unknown", "learning", "stalled", "overfitting", "diverging"};
+    const Verdict& verdict = review.verdict();
+    Json json{{"course", courses.at(static_cast<size_t>(verdict.course))},
+              {"finding", verdict.finding},
+              {"advice", verdict.advice}};
+    for (const char* list : {"groups", "timesteps", "scores", "hardest"})
+        json[list] = Json::array();
+    for (const GroupMetrics& group : latestGroups(run))
+        json["groups"].push_back(
+            {{"name", group.name}, {"grad_norm", group.gradientNorm}, {"update_ratio", group.updateRatio}});
+    for (const LossProfile::Point& point : review.profile().byTimestep())
+        json["timesteps"].push_back(
+            {{"timestep", point.timestep}, {"early", point.earlyError}, {"recent", point.recentError}});
+    for (const auto& [step, round] : run.scores) {
+        const Scores mean = meanOf(round);
+        json["scores"].push_back(
+            {{"step", step}, {"psnr", mean.psnr}, {"ssim", mean.ssim}, {"lpips", mean.lpips.value_or(NAN)}});
+    }
+    for (const auto& [picture, ratio] : review.hardest(hardestListed))
+        json["hardest"].push_back({{"path", picture->file.path}, {"caption", picture->caption()}, {"ratio", ratio}});
+    return json;
+}
+
+void printSection(const Table& table) {
+    if (table.size() > 1) {
+        std::cout << '\n';
+        printTable(table);
+    }
+}
+
+void printReport(const RunStarted& run, const RunReview& review) {
+    std::cout << describe(review.verdict()) << '\n';
+    Table groups{{"Group", "Gradient norm", "Update over weights"}};
+    for (const GroupMetrics& group : latestGroups(run))
+        groups.push_back({group.name, formatShort(group.gradientNorm), formatShort(group.updateRatio)});
+    printSection(groups);
+
+    Table timesteps{{"Timestep", "Early loss", "Recent loss"}};
+    for (const LossProfile::Point& point : review.profile().byTimestep())
+        if (std::lround(point.timestep) % 100 == 0)
+            timesteps.push_back(
+                {formatFixed(point.timestep, 0), describeLoss(point.earlyError), describeLoss(point.recentError)});
+    printSection(timesteps);
+
+    Table scores{{"Step", "Samples against their targets"}};
+    for (const auto& [step, round] : run.scores)
+        scores.push_back({toText(step), describe(meanOf(round))});
+    printSection(scores);
+
+    Table hardest{{"Hardest pictures", "Loss", "Caption"}};
+    for (const auto& [picture, ratio] : review.hardest(hardestListed))
+        hardest.push_back({picture->file.path, describeHardness(ratio), picture->caption()});
+    printSection(hardest);
+}
+
+} // namespace
+
+int runHealth(const HealthArguments& arguments) {
+    uint64_t readBytes = 0;
+    const RunStarted run = readRunSoFar(requireRun(arguments.run), readBytes);
+    RunReview review(run);
+    for (const StepMetrics& metrics : run.history)
+        review.add(metrics);
+    if (arguments.json)
+        printJson(toJson(run, review));
+    else
+        printReport(run, review);
+    return 0;
+}
+
+} // namespace burnish

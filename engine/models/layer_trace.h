@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+// While it lives, notes each layer that runs on this thread. That waits for the device, so it is only for finding
+// faults.
+class LayerTrace {
+public:
+    struct Visit {
+        std::string layer;
+        bool isSound = true; // Its output is finite, and so is the sum of its squares.
+    };
+
+    LayerTrace();
+    ~LayerTrace();
+    LayerTrace(const LayerTrace&) = delete;
+    LayerTrace& operator=(const LayerTrace&) = delete;
+
+    const std::vector<Visit>& visits() const { return m_visits; }
+
+    // Every layer's output passes through here.
+    static at::Tensor pass(const std::string& layer, at::Tensor output);
+
+private:
+    std::vector<Visit> m_visits;
+};
+
+} // namespace burnish

@@ -1,0 +1,142 @@
+#include "runs/judge.h"
+
+#include "core/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+constexpr int64_t blockSteps = 10;
+constexpr size_t blockExamples = 48;
+constexpr double overfitMargin = 1.02;
+constexpr double leastProgress = 0.998;
+constexpr int64_t leastStallSteps = 50;
+
+// A model that knows nothing scores about 1, and a sound one under 0.2. Small losses jump about in healthy runs.
+bool hasBlownUp(double lowest, double now) {
+    return !std::isfinite(now) || now > std::max(2 * lowest, 0.3) || now > std::max(5 * lowest, 0.1);
+}
+
+std::string percentBetween(double from, double to) {
+    const double percent = 100 * std::abs(to / from - 1);
+    return formatFixed(percent, percent < 10 ? 1 : 0) + " %";
+}
+
+} // namespace
+
+Judge::Judge(std::optional<double> firstValLoss, bool heldOut) : m_heldOut(heldOut) {
+    if (firstValLoss && std::isfinite(*firstValLoss)) {
+        m_readings.push_back({0, *firstValLoss, NAN});
+        m_lowestLevel = firstValLoss;
+    }
+}
+
+bool Judge::add(const StepMetrics& metrics, double evenedLoss) {
+    if (metrics.learningRate > m_peakRate)
+        std::tie(m_peakRate, m_peakStep) = std::pair(metrics.learningRate, metrics.step);
+    if (std::isfinite(evenedLoss))
+        for (Block* block : {&m_block, &m_sinceReading})
+            *block = {block->sum + evenedLoss, block->steps + 1, block->examples + metrics.examples.size()};
+
+    const bool blockIsWhole = m_block.steps >= blockSteps && m_block.examples >= blockExamples;
+    if (blockIsWhole) {
+        const double level = std::exchange(m_block, {}).mean();
+        m_level = level;
+        m_lowestLevel = std::min(level, m_lowestLevel.value_or(level));
+    }
+    if (const auto& validation = metrics.validation) {
+        if (std::exchange(m_set, validation->set).value_or(validation->set) != validation->set) {
+            m_readings.clear(); // A resume has changed the pictures.
+            m_lowestLevel = m_level;
+        }
+        const double loss = std::isnan(validation->loss) ? INFINITY : validation->loss;
+        m_readings.push_back({metrics.step, loss, std::exchange(m_sinceReading, {}).mean()});
+    }
+    return blockIsWhole || metrics.validation;
+}
+
+std::optional<Judge::Reading> Judge::best() const {
+    if (m_readings.empty())
+        return std::nullopt;
+    return std::ranges::min(m_readings, {}, &Reading::loss);
+}
+
+std::optional<Verdict> Judge::findDivergence() const {
+    const auto verdictOn = [](const char* measure, double lowest, double now) -> std::optional<Verdict> {
+        if (!hasBlownUp(lowest, now))
+            return std::nullopt;
+        return Verdict{
+            Course::Diverging,
+            concat("The run is diverging: ", measure,
+                   std::isfinite(now) ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
+                                      : " is not finite."),
+            "Start again, or resume an earlier checkpoint, with a tenth of the `lr` or a longer `schedule.warmup`."};
+    };
+    if (const auto lowest = best(); lowest && (!m_heldOut || std::isinf(m_readings.back().loss)))
+        if (auto verdict = verdictOn("val_loss", lowest->loss, m_readings.back().loss))
+            return verdict;
+    return m_level && m_lowestLevel ? verdictOn("the loss", *m_lowestLevel, *m_level) : std::nullopt;
+}
+
+std::optional<Verdict> Judge::findOverfitting() const {
+    if (!m_heldOut || m_readings.size() < 3)
+        return std::nullopt;
+    const auto lowest = std::ranges::min_element(m_readings, {}, &Reading::loss);
+    const Reading& last = m_readings.back();
+    const double trainingThen = (lowest->step == 0 ? lowest[1] : *lowest).trainingLoss;
+    if (std::min(last.loss, m_readings.end()[-2].loss) < overfitMargin * lowest->loss ||
+        !(last.trainingLoss < trainingThen))
+        return std::nullopt;
+    return Verdict{Course::Overfitting,
+                   concat("The run is overfitting: since step ", lowest->step,
+                          " the training loss has fallen, but val_loss on the held-out pictures has risen by ",
+                          percentBetween(lowest->loss, last.loss), "."),
+                   "Use the best checkpoint. Next time, train for fewer steps, add pictures, or lower `lr` or `rank`."};
+}
+
+// The later half of the run has brought nothing, and a warm-up is not to blame.
+std::optional<Verdict> Judge::findStall() const {
+    if (m_readings.empty())
+        return std::nullopt;
+    const int64_t half = (m_readings.front().step + m_readings.back().step) / 2;
+    const auto later = std::ranges::upper_bound(m_readings, half, {}, &Reading::step);
+    if (m_readings.end() - later < 2 || half < m_peakStep || m_readings.back().step - half < leastStallSteps)
+        return std::nullopt;
+    const Reading& before = *std::ranges::min_element(m_readings.begin(), later, {}, &Reading::loss);
+    if (std::ranges::min_element(later, m_readings.end(), {}, &Reading::loss)->loss < leastProgress * before.loss)
+        return std::nullopt;
+    const double first = m_readings.front().loss;
+    std::string advice = "It may have learnt all that it can: use the best checkpoint, or resume it with a lower `lr`.";
+    if (m_readings.back().loss > first / leastProgress)
+        advice = "The model was better before: try a tenth of the `lr`.";
+    else if (before.loss > 0.99 * first)
+        advice = "It has hardly learnt anything: try ten times the `lr`, or match more layers.";
+    return Verdict{Course::Stalled,
+                   concat("The run has stalled: val_loss has not improved since step ", later[-1].step, "."), advice};
+}
+
+Verdict Judge::describeProgress() const {
+    if (m_readings.size() < 2)
+        return {.finding = m_readings.empty()
+                               ? "Without val_loss, only a divergence can be told. `validate.every_steps` turns it on."
+                               : "It is too early to tell how the run is going."};
+    const Reading& first = m_readings.front();
+    const double now = m_readings.back().loss;
+    const std::string change =
+        concat("val_loss", m_heldOut ? " on the held-out pictures" : "", " is ", percentBetween(first.loss, now),
+               now < first.loss ? " lower" : " higher", " than at step ", first.step, ".");
+    if (now < leastProgress * first.loss)
+        return {Course::Learning, "The run is learning: " + change};
+    return {.finding = "There is no progress yet: " + change};
+}
+
+Verdict Judge::verdict() const {
+    for (const auto find : {&Judge::findDivergence, &Judge::findOverfitting, &Judge::findStall})
+        if (const std::optional<Verdict> trouble = (this->*find)())
+            return *trouble;
+    return describeProgress();
+}
+
+} // namespace burnish

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "runs/step_metrics.h"
+
+namespace burnish {
+
+enum class Course : std::uint8_t { Unknown, Learning, Stalled, Overfitting, Diverging };
+
+struct Verdict {
+    Course course = Course::Unknown;
+    std::string finding; // A sentence.
+    std::string advice;  // What to try. Empty when nothing is wrong.
+};
+
+// Tells from a run's metrics how it is going. docs/health.md states the rules.
+class Judge {
+public:
+    // `firstValLoss` is that of step 0, and `heldOut` says whether the validation pictures are never trained on.
+    explicit Judge(std::optional<double> firstValLoss = {}, bool heldOut = false);
+
+    // `evenedLoss` is LossProfile's. Returns whether the verdict may have changed.
+    bool add(const StepMetrics& metrics, double evenedLoss);
+    Verdict verdict() const;
+
+    struct Reading {
+        int64_t step = 0;
+        double loss = 0;
+        double trainingLoss = 0; // The mean since the reading before.
+    };
+
+    // The lowest val_loss of those that can be compared with the latest.
+    std::optional<Reading> best() const;
+
+private:
+    struct Block {
+        double sum = 0;
+        int64_t steps = 0;
+        size_t examples = 0;
+
+        double mean() const { return sum / static_cast<double>(steps); }
+    };
+
+    std::optional<Verdict> findDivergence() const;
+    std::optional<Verdict> findOverfitting() const;
+    std::optional<Verdict> findStall() const;
+    Verdict describeProgress() const;
+
+    bool m_heldOut;
+    std::vector<Reading> m_readings;
+    std::optional<uint32_t> m_set;
+    Block m_block;
+    Block m_sinceReading;
+    std::optional<double> m_level; // The mean of the last whole block.
+    std::optional<double> m_lowestLevel;
+    double m_peakRate = 0;
+    int64_t m_peakStep = 0; // Where the warm-up ended.
+};
+
+} // namespace burnish

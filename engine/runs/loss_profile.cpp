@@ -1,0 +1,86 @@
+#include "runs/loss_profile.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+// In examples.
+constexpr double knotMemory = 16;
+constexpr double earlyWeight = 4;
+constexpr double pictureMemory = 24;
+
+} // namespace
+
+void LossProfile::Mean::add(double value, double share, double memory) {
+    const double kept = 1 - share / memory;
+    sum = kept * sum + share * value;
+    weight = kept * weight + share;
+}
+
+std::array<std::pair<size_t, double>, 2> LossProfile::neighboursOf(double timestep) {
+    const double place = std::clamp(timestep / timestepSpan, 1e-6, 1 - 1e-6) * intervals;
+    const auto below = static_cast<size_t>(place);
+    const double above = std::max(1e-6, place - std::floor(place));
+    return {{{below, 1 - above}, {below + 1, above}}};
+}
+
+double LossProfile::usualAt(double timestep) const {
+    double usual = 0;
+    for (const auto& [knot, share] : neighboursOf(timestep))
+        usual += share * m_knots.at(knot).recent.value();
+    return usual;
+}
+
+double LossProfile::usualOverall() const {
+    Mean overall;
+    for (size_t knot = 0; knot <= intervals; ++knot)
+        if (const Mean& recent = m_knots.at(knot).recent; recent.weight > 0)
+            overall.add(recent.value(), knot % intervals == 0 ? 0.5 : 1, INFINITY); // The ends stand for half as much.
+    return overall.value();
+}
+
+double LossProfile::add(const StepMetrics& metrics) {
+    if (metrics.examples.empty())
+        return NAN;
+    for (const ExampleMetrics& example : metrics.examples) {
+        for (const auto& [index, share] : neighboursOf(example.timestep)) {
+            Knot& knot = m_knots.at(index);
+            knot.recent.add(example.error, share, knotMemory);
+            if (knot.early.weight < earlyWeight)
+                knot.early.add(example.error, share, INFINITY);
+        }
+    }
+    double ratios = 0;
+    for (const ExampleMetrics& example : metrics.examples) {
+        const double usual = usualAt(example.timestep);
+        const double ratio = usual > 0 ? example.error / usual : 1;
+        // A picture starts out as average, so that one unlucky draw does not make it the hardest.
+        m_pictures.try_emplace(example.picture, Mean{1, 1}).first->second.add(ratio, 1, pictureMemory);
+        ratios += ratio;
+    }
+    return usualOverall() * ratios / static_cast<double>(metrics.examples.size());
+}
+
+std::vector<LossProfile::Point> LossProfile::byTimestep() const {
+    std::vector<Point> points;
+    for (size_t index = 0; index <= intervals; ++index)
+        if (const Knot& knot = m_knots.at(index); knot.recent.weight > 0)
+            points.push_back(
+                {timestepSpan * static_cast<double>(index) / intervals, knot.early.value(), knot.recent.value()});
+    return points;
+}
+
+std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
+    std::vector<Hardness> all;
+    all.reserve(m_pictures.size());
+    for (const auto& [picture, ratio] : m_pictures)
+        all.push_back({picture, ratio.value()});
+    const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()));
+    std::ranges::partial_sort(all, end, std::greater(),
+                              [](Hardness each) { return std::pair(each.ratio, each.picture); });
+    return {all.begin(), end};
+}
+
+} // namespace burnish

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What is measured in a step.
+namespace burnish {
+
+inline constexpr double timestepSpan = 1000; // Whatever a model's own scale of time, it is recorded on this one.
+
+struct ExampleMetrics {
+    uint32_t picture = 0; // DatasetPicture::id()
+    float timestep = 0;
+    float error = 0; // The plain mean squared error, whatever the objective.
+};
+
+struct GroupMetrics {
+    std::string name;
+    double gradientNorm = 0; // Before clipping.
+    double updateRatio = 0;  // The norm of the update over that of the group's tensors.
+};
+
+struct Validation {
+    double loss = 0;
+    uint32_t set = 0; // A hash of what it was measured on. Only losses of one set can be compared.
+};
+
+struct StepMetrics {
+    int64_t step = 0;
+    double loss = 0;         // It need not be finite in a step that is skipped.
+    double learningRate = 0; // The largest of any group.
+    double seconds = 0;
+    bool skipped = false; // The loss or a gradient was not finite, so nothing was updated.
+    std::optional<Validation> validation;
+    std::vector<GroupMetrics> groups;
+    std::vector<ExampleMetrics> examples;
+};
+
+} // namespace burnish

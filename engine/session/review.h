@@ -1,0 +1,46 @@
+#pragma once
+
+#include "runs/judge.h"
+#include "runs/loss_profile.h"
+#include "train/events.h"
+
+#include <set>
+
+namespace burnish {
+
+// What a watcher makes of a run's steps. The terminal and the window each keep one, so they say the same, whether the
+// run is live or read from its folder.
+class RunReview {
+public:
+    struct HardPicture {
+        const DatasetPicture* picture = nullptr;
+        double ratio = 1;
+    };
+
+    RunReview() = default;
+    // Its history is still to be added.
+    explicit RunReview(const RunStarted& start);
+
+    // Returns the step's loss with the timesteps' effect removed.
+    double add(const StepMetrics& metrics);
+
+    const Verdict& verdict() const { return m_verdict; }
+    // The verdict, the first time that it names each kind of trouble.
+    std::optional<Verdict> takeWarning();
+    std::optional<double> valLoss() const { return m_valLoss; } // The latest.
+    const Judge& judge() const { return m_judge; }
+    const LossProfile& profile() const { return m_profile; }
+    // Those that are harder than the average, the hardest first.
+    std::vector<HardPicture> hardest(size_t most) const;
+
+private:
+    std::shared_ptr<const Dataset> m_dataset;
+    std::unordered_map<uint32_t, const DatasetPicture*> m_pictures;
+    LossProfile m_profile;
+    Judge m_judge;
+    Verdict m_verdict;
+    std::set<Course> m_warnedOf;
+    std::optional<double> m_valLoss;
+};
+
+} // namespace burnish

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/seeds.h"
+#include "models/family.h"
+
+#include <span>
+
+namespace burnish {
+
+// One picture's part in a step, with everything random about it already drawn.
+struct Example {
+    at::Tensor latents; // [1, channels, height, width], on the host
+    at::Tensor noise;
+    double time = 0;
+    std::string caption;
+    std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
+    uint32_t picture = 0;             // Its id in the metrics.
+};
+
+// `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw,
+                    double noiseOffset = 0);
+
+// Examples that pass through the model together, and their places in the batch.
+struct MicroBatch {
+    std::vector<Example> examples;
+    std::vector<size_t> places;
+};
+
+// Only examples of one size and with as many chunks of text can pass together. Padding a caption to another's length
+// would make its loss depend on its company.
+std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most);
+
+} // namespace burnish

@@ -1,0 +1,63 @@
+#include "train/faults.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "models/layer_trace.h"
+
+#include <ATen/core/grad_mode.h>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+constexpr int64_t mostInARow = 3;
+constexpr int64_t mostInWindow = 10;
+constexpr int64_t window = 100;
+
+bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
+    const std::string prefix = layer + ".";
+    for (auto each = trained.lower_bound(prefix); each != trained.end() && each->first.starts_with(prefix); ++each)
+        if (const at::Tensor& gradient = each->second.grad();
+            gradient.defined() && !gradient.norm().isfinite().item<bool>())
+            return true;
+    return false;
+}
+
+} // namespace
+
+std::string traceFault(const Family& model, std::span<const Example> batch, const Objective& objective,
+                       const NamedTensors& trained) {
+    std::vector<Example> examples(batch.begin(), batch.end());
+    for (Example& example : examples)
+        example.text.reset(); // A stored text may be what is wrong.
+    const at::NoGradGuard noGradients;
+    const LayerTrace trace;
+    const bool lossIsFinite = std::isfinite(accumulateGradients(model, examples, objective).loss);
+
+    if (const auto first = std::ranges::find(trace.visits(), false, &LayerTrace::Visit::isSound);
+        first != trace.visits().end())
+        return concat("the ", lossIsFinite ? "gradient" : "loss", " is not finite, and the first layer affected is `",
+                      first->layer, "`");
+    if (!lossIsFinite)
+        return concat("the loss is not finite, though every layer up to `", trace.visits().back().layer, "` is sound");
+    for (const LayerTrace::Visit& visit : trace.visits() | std::views::reverse) // The way that gradients flow.
+        if (hasBadGradient(visit.layer, trained))
+            return concat("the gradient is not finite, and the first layer affected is `", visit.layer, "`");
+    return "the gradient is not finite";
+}
+
+std::string FaultTally::record(int64_t step, const std::string& fault) {
+    m_recentSteps.push_back(step);
+    while (m_recentSteps.front() <= step - window)
+        m_recentSteps.pop_front();
+    const int64_t count = std::ssize(m_recentSteps);
+    if (count >= mostInARow && m_recentSteps[count - mostInARow] == step - mostInARow + 1)
+        throw divergence(concat(mostInARow, " steps in a row could not be used. At step ", step, " ", fault));
+    if (count >= mostInWindow) // Between them the run still learns, so its state is worth saving.
+        throw failure(concat(count, " of the last ", std::min(step, window), " steps could not be used. At step ", step,
+                             " ", fault, "."),
+                      "Resume with a lower `lr`, or with `precision: fp32`.");
+    return concat("Step ", step, " was skipped, and changed nothing: ", fault, ".");
+}
+
+} // namespace burnish

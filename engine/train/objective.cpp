@@ -1,0 +1,89 @@
+#include "train/objective.h"
+
+#include "compute/precision.h"
+
+namespace burnish {
+namespace {
+
+template <class Part>
+at::Tensor gather(std::span<const Example> examples, at::Device device, const Part& partOf) {
+    std::vector<at::Tensor> parts;
+    std::ranges::transform(examples, std::back_inserter(parts), partOf);
+    return at::cat(parts).to(device);
+}
+
+Conditioning conditioningOf(const Family& model, std::span<const Example> examples) {
+    std::vector<std::string> captions;
+    std::map<std::string, std::vector<at::Tensor>> parts;
+    for (const Example& example : examples) {
+        captions.push_back(example.caption);
+        for (const auto& [name, tensor] : example.text.value_or(Conditioning()))
+            parts[name].push_back(tensor);
+    }
+    if (!examples.front().text)
+        return model.encodeText(captions);
+    Conditioning joined;
+    for (const auto& [name, tensors] : parts)
+        joined[name] = at::cat(tensors).to(model.device());
+    return joined;
+}
+
+at::Tensor predict(const Family& model, std::span<const Example> examples, const at::Tensor& noisy,
+                   Precision precision) {
+    std::vector<float> times;
+    for (const Example& example : examples)
+        times.push_back(static_cast<float>(example.time));
+    const Autocast autocast(model.device(), precision);
+    return model.predict(noisy, at::tensor(times).to(model.device()), conditioningOf(model, examples)).to(at::kFloat);
+}
+
+// Hang et al. 2023: an error in the clean latents weighs as much as the signal-to-noise ratio, up to `cap`.
+at::Tensor minSnrWeights(const NoiseSchedule& schedule, std::span<const Example> examples, double cap) {
+    std::vector<float> weights;
+    for (const Example& example : examples) {
+        const NoiseLevel level = schedule.levelAt(example.time);
+        weights.push_back(static_cast<float>(std::min(level.signalToNoise(), cap) / schedule.errorGain(level)));
+    }
+    return at::tensor(weights);
+}
+
+// Both sides are decoded, so that a perfect prediction scores 0 whatever the autoencoder loses.
+at::Tensor perceptualDistances(const Family& model, std::span<const Example> examples, const at::Tensor& noisy,
+                               const at::Tensor& prediction, const Lpips& lpips) {
+    const NoiseSchedule& schedule = model.schedule();
+    std::vector<at::Tensor> estimates;
+    for (int64_t index = 0; index < std::ssize(examples); ++index)
+        estimates.push_back(
+            schedule.estimate(prediction[index], noisy[index], schedule.levelAt(examples[index].time)).clean);
+    return lpips(model.decodeLatents(at::stack(estimates)),
+                 model.decodeLatents(gather(examples, model.device(), &Example::latents)));
+}
+
+} // namespace
+
+Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective) {
+    const NoiseSchedule& schedule = model.schedule();
+    const LossSettings& settings = objective.settings;
+    const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {
+        return schedule.levelAt(each.time).mix(each.latents, each.noise);
+    });
+    const at::Tensor targets = gather(examples, model.device(), [&](const Example& each) {
+        return schedule.target(each.latents, each.noise, schedule.levelAt(each.time));
+    });
+    const at::Tensor prediction = predict(model, examples, noisy, objective.precision);
+
+    const at::Tensor squares = (prediction - targets).square().flatten(1);
+    const at::Tensor errors = squares.mean(1);
+    at::Tensor losses = errors;
+    if (const double c = settings.huberC;
+        settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancelling.
+        losses = (2 * c * squares / ((squares + c * c).sqrt() + c)).mean(1);
+    if (settings.minSnr > 0)
+        losses = losses * minSnrWeights(schedule, examples, settings.minSnr).to(model.device());
+    if (settings.perceptual > 0)
+        losses =
+            losses.add(perceptualDistances(model, examples, noisy, prediction, *objective.lpips), settings.perceptual);
+    return {losses, errors.detach()};
+}
+
+} // namespace burnish

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "models/networks/lpips.h"
+#include "train/example.h"
+
+namespace burnish {
+
+// How a batch's loss is computed.
+struct Objective {
+    LossSettings settings;
+    const Lpips* lpips = nullptr; // Needed, with the autoencoder, for a perceptual term.
+    Precision precision = Precision::Fp32;
+    int64_t microBatch = 1;
+};
+
+// Each is [batch].
+struct Losses {
+    at::Tensor losses;
+    at::Tensor errors; // The plain mean squared errors, whatever the objective.
+};
+
+// The forward pass of one micro-batch.
+Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective);
+
+} // namespace burnish

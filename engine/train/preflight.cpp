@@ -1,0 +1,135 @@
+#include "train/preflight.h"
+
+#include "compute/loss_scaler.h"
+#include "core/text.h"
+#include "train/step.h"
+
+#include <ranges>
+#include <set>
+
+namespace burnish {
+namespace {
+
+// The median size of the group's weights, from an even sample of them.
+double typicalWeight(const MatchedGroup& group) {
+    constexpr int64_t sampleSize = 100'000;
+    int64_t values = 0;
+    for (const auto& [name, layer] : group.layers)
+        values += layer->weight.numel();
+    std::vector<at::Tensor> samples;
+    for (const auto& [name, layer] : group.layers)
+        samples.push_back(layer->weight.flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize));
+    return at::cat(samples).cpu().abs().median().item<double>();
+}
+
+// AdamW moves a weight by about the rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would move
+// from zero, but not what it adds to.
+void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule) {
+    const Group& settings = group.settings;
+    const int64_t peakStep =
+        std::clamp(schedule.warmupSteps + 1, settings.fromStep + 1, std::min(settings.lastStep(), schedule.totalSteps));
+    const double peak = settings.learningRate * schedule.factorAt(peakStep);
+    const double weight = typicalWeight(group);
+    const double least = std::ldexp(weight, -24);
+    if (peak > least)
+        return;
+    throw badInput(
+        concat("The learning rate of group `", settings.name, "` never passes ", formatShort(peak),
+               ", which is too small to change weights of about ", formatShort(weight), ", so it would learn nothing."),
+        settings.learningRate > least
+            ? "The schedule holds it down: shorten `schedule.warmup`, or give the group more steps."
+            : "Raise its `lr`. Adapters usually take 1e-4, and whole models from 1e-6 (large) to 1e-3 (small).");
+}
+
+// While it lives, every tensor of the groups takes a gradient.
+class Trial {
+public:
+    Trial(const std::vector<MatchedGroup>& groups, int64_t seed) {
+        for (const MatchedGroup& group : groups) {
+            for (const auto& [name, layer] : group.layers)
+                if (!layer->adapter)
+                    m_bareLayers.push_back(layer);
+            m_tensors.merge(group.attach(seed));
+        }
+        for (const auto& [name, tensor] : m_tensors)
+            tensor.set_requires_grad(true);
+    }
+
+    ~Trial() {
+        dropGradients(m_tensors);
+        for (const auto& [name, tensor] : m_tensors)
+            tensor.set_requires_grad(false);
+        for (const auto& layer : m_bareLayers)
+            layer->adapter.reset();
+    }
+
+    Trial(const Trial&) = delete;
+    Trial& operator=(const Trial&) = delete;
+
+private:
+    NamedTensors m_tensors;
+    std::vector<std::shared_ptr<LayerHandle>> m_bareLayers;
+};
+
+// One tensor is enough: an adapter's `down` has no gradient for as long as its `up` is zero.
+bool isReached(const LayerHandle& layer, Method method, bool zeroWillDo) {
+    return std::ranges::any_of(method == Method::Lora ? layer.adapterTensors() : layer.ownTensors(),
+                               [&](const NamedTensors::value_type& each) {
+                                   const at::Tensor& gradient = each.second.grad();
+                                   return gradient.defined() && (zeroWillDo || gradient.any().item<bool>());
+                               });
+}
+
+// A layer of zeros lets no gradient through at first, but it will once it has been trained itself.
+bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
+    for (const auto& [settings, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (!layer->weight.any().item<bool>() && isReached(*layer, settings.method, false))
+                return true;
+    return false;
+}
+
+} // namespace
+
+std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Channel& channel) {
+    channel.reach("Checking that every group can learn");
+    std::vector<MatchedGroup> groups = run.groups;
+    std::erase_if(groups, [&](const MatchedGroup& group) {
+        return group.settings.lastStep() <= run.stepsDone || group.settings.fromStep >= run.schedule.totalSteps;
+    });
+    for (const MatchedGroup& group : groups)
+        requireUsefulRate(group, run.schedule);
+
+    const Trial trial(groups, run.recipe.seed);
+    example.text.reset();
+    const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
+    if (!std::isfinite(
+            accumulateGradients(*run.model, {&example, 1}, {.precision = run.recipe.precision}, lossScale).loss))
+        return ""; // That tells nothing of the groups, and the first steps will trace it.
+
+    const bool zeroWillDo = trainsALayerOfZeros(groups);
+    std::vector<std::string> findings;
+    for (const auto& [settings, layers] : groups) {
+        std::vector<std::string> missed;
+        for (const auto& [name, layer] : layers)
+            if (!isReached(*layer, settings.method, zeroWillDo))
+                missed.push_back(name);
+        const std::string remedy =
+            run.recipe.model.clipSkip > 1
+                ? "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused."
+                : "Match other layers, or check the model: a later layer of zeros would block the gradient.";
+        if (missed.size() == layers.size())
+            throw badInput(concat("The loss does not depend on any tensor of group `", settings.name,
+                                  "`, so it would learn nothing."),
+                           remedy);
+        if (!missed.empty())
+            channel.post(NoticeGiven{concat("The loss does not reach ", counted(std::ssize(missed), "layer"),
+                                            " of group `", settings.name, "`, such as `", missed.front(),
+                                            "`. Those will learn nothing. ", remedy)});
+        findings.push_back(concat(missed.empty() ? "all " : concat(layers.size() - missed.size(), " of "),
+                                  counted(std::ssize(layers), "layer"), " of `", settings.name, "`"));
+    }
+    return concat("Gradients reach ", join(findings, " and "), ". ");
+}
+
+} // namespace burnish

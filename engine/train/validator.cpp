@@ -1,0 +1,28 @@
+#include "train/validator.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+#include "train/step.h"
+
+#include <ATen/core/grad_mode.h>
+
+namespace burnish {
+
+Validator::Validator(const PreparedRun& run, std::vector<Example> probes) : m_run(&run), m_probes(std::move(probes)) {
+    std::string description;
+    for (const Example& probe : m_probes)
+        description += concat(probe.picture, formatShape(probe.latents.sizes()), probe.caption, "\n");
+    m_set = static_cast<uint32_t>(hash64(description));
+}
+
+bool Validator::isDueAt(int64_t step) const {
+    return isOn() && (step % m_run->recipe.validate.everySteps == 0 || step == m_run->schedule.totalSteps);
+}
+
+Validation Validator::measure() const {
+    const at::NoGradGuard noGradients;
+    const Objective plain{.precision = m_run->recipe.precision, .microBatch = settled(m_run->recipe.microBatch)};
+    return {accumulateGradients(*m_run->model, m_probes, plain).loss, m_set};
+}
+
+} // namespace burnish

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runs/step_metrics.h"
+#include "train/feed.h"
+
+namespace burnish {
+
+// Measures the plain squared error on the same pictures, noise and timesteps each time.
+class Validator {
+public:
+    // `probes` are the feed's. With none, nothing is ever due.
+    Validator(const PreparedRun& run, std::vector<Example> probes);
+
+    bool isOn() const { return !m_probes.empty(); }
+    bool isDueAt(int64_t step) const;
+    Validation measure() const;
+
+private:
+    const PreparedRun* m_run;
+    std::vector<Example> m_probes;
+    uint32_t m_set = 0;
+};
+
+} // namespace burnish

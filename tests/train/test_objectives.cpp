@@ -1,0 +1,156 @@
+#include "compute/pixels.h"
+#include "models/lpips_weights.h"
+#include "sample/scoring.h"
+#include "support/golden.h"
+#include "support/tiny_run.h"
+#include "train/step.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// Against what tests/reference/objectives.py recorded. The rows that need LPIPS download its trunk into the build
+// folder, and are skipped without a network.
+class TestObjectives : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void objectiveAndGradientMatch_data();
+    void objectiveAndGradientMatch();
+    void noiseOffsetMovesEachChannelAsAWhole();
+    void psnrAndSsimMatchScikitImage();
+    void lpipsAndItsGradientMatch();
+    void perceptualRunResumesExactlyAndIsScored();
+    void unusableTrunkIsExplained();
+
+private:
+    at::Device m_device = chooseDevice("").device;
+    NamedTensors m_golden = SafetensorsFile(testsFolder() / "golden/objectives.safetensors").readAll();
+    std::unique_ptr<Lpips> m_lpips;
+};
+
+#define NEED_LPIPS()                                                                                                   \
+    if (!m_lpips)                                                                                                      \
+    QSKIP("The trunk of LPIPS could not be downloaded.")
+
+void TestObjectives::initTestCase() {
+    qputenv("BURNISH_MODELS", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
+    try {
+        if (!hasLpipsWeights())
+            fetchLpipsWeights([](uint64_t) {});
+    } catch (const Error& error) {
+        VERIFY_CONTAINS(error.problem(), "Cannot download");
+        return;
+    }
+    m_lpips = std::make_unique<Lpips>(loadLpips(m_device));
+}
+
+void TestObjectives::objectiveAndGradientMatch_data() {
+    QTest::addColumn<QString>("prediction");
+    QTest::addColumn<QString>("objective");
+    for (const char* prediction : {"epsilon", "v_prediction"})
+        for (const char* objective : {"mse", "huber", "min_snr", "perceptual"})
+            QTest::addRow("%s, %s", prediction, objective) << prediction << objective;
+}
+
+void TestObjectives::objectiveAndGradientMatch() {
+    QFETCH(const QString, prediction);
+    QFETCH(const QString, objective);
+    if (objective == "perceptual") {
+        NEED_LPIPS();
+    }
+    const std::map<QString, LossSettings> settings{{"mse", {}},
+                                                   {"huber", {.kind = LossKind::Huber}},
+                                                   {"min_snr", {.minSnr = 5}},
+                                                   {"perceptual", {.perceptual = 2}}};
+    const auto model = openModel(
+        {.base = miniSd(), .prediction = prediction == "epsilon" ? Prediction::Epsilon : Prediction::Velocity},
+        m_device);
+    for (const Role role : allRoles)
+        model->load(role);
+    const at::Tensor watched = model->trainableLayers().at("unet.conv_in")->weight.requires_grad_();
+    std::vector<Example> batch;
+    for (const char* caption : {"one", "tree", "rain"}) {
+        const int64_t place = std::ssize(batch);
+        batch.push_back({m_golden["latents"][place].unsqueeze(0), m_golden["noise"][place].unsqueeze(0),
+                         m_golden["times"][place].item<double>(), caption});
+    }
+
+    const BatchLoss loss =
+        accumulateGradients(*model, batch, {settings.at(objective), m_lpips.get(), Precision::Fp32, 2});
+    const std::string name = (prediction + "/" + objective).toStdString();
+    QVERIFY(isWithin(std::abs(loss.loss / m_golden.at(name).item<double>() - 1), 1e-5, "loss"));
+    QVERIFY(isWithin(relativeError(watched.grad(), m_golden.at(name + "/gradient")), 2e-3, "gradient"));
+    QVERIFY(relativeError(at::tensor(loss.errors), m_golden.at(prediction.toStdString() + "/errors")) < 1e-5);
+}
+
+// diffusers adds noise_offset * randn(batch, channels, 1, 1) to the noise.
+void TestObjectives::noiseOffsetMovesEachChannelAsAWhole() {
+    const auto model = openModel({}, at::kCPU);
+    const at::Tensor latents = at::zeros({1, 4000, 3, 2});
+    const at::Tensor plain = drawExample(*model, latents, "", {1, 2, 3}).noise;
+    const at::Tensor offsets = (drawExample(*model, latents, "", {1, 2, 3}, 0.25).noise - plain).flatten(2)[0];
+    QVERIFY(offsets.std(1).max().item<double>() < 1e-6);
+    QVERIFY(std::abs(offsets.std().item<double>() - 0.25) < 0.01 && std::abs(offsets.mean().item<double>()) < 0.015);
+    QVERIFY(std::abs((offsets * plain.flatten(2)[0]).mean().item<double>()) < 0.005); // It is a draw of its own.
+}
+
+void TestObjectives::psnrAndSsimMatchScikitImage() {
+    const Picture a = toPicture(m_golden["a"][0]);
+    const Scores scores = score(a, toPicture(m_golden["b"][0]), nullptr, m_device);
+    QVERIFY(isWithin(std::abs(scores.psnr - m_golden["psnr"].item<double>()), 1e-5, "PSNR"));
+    QVERIFY(isWithin(std::abs(scores.ssim - m_golden["ssim"].item<double>()), 1e-6, "SSIM"));
+    QVERIFY(!scores.lpips);
+
+    const Picture smallest = cropToFit(a, {8, 8});
+    const Scores perfect = score(smallest, smallest, m_lpips.get(), m_device);
+    QCOMPARE(perfect.psnr, 100.0);
+    QCOMPARE(perfect.ssim, 1.0);
+}
+
+void TestObjectives::lpipsAndItsGradientMatch() {
+    NEED_LPIPS();
+    const at::Tensor a = m_golden["a"].to(m_device).clone().requires_grad_();
+    const at::Tensor distance = (*m_lpips)(a, m_golden["b"].to(m_device)).sum();
+    distance.backward();
+    QVERIFY(isWithin(relativeError(distance.detach(), m_golden["lpips"]), 1e-5, "LPIPS"));
+    QVERIFY(isWithin(relativeError(a.grad(), m_golden["lpips_gradient"]), 1e-3, "its gradient"));
+}
+
+void TestObjectives::perceptualRunResumesExactlyAndIsScored() {
+    NEED_LPIPS();
+    TinyRun plain({loraGroups});
+    TinyRun straight({loraGroups, "loss.perceptual=0.05", "preview.every_steps=0"});
+    TinyRun resumed({loraGroups, "loss.perceptual=0.05", "preview.lpips=false"});
+    for (TinyRun* run : {&plain, &straight, &resumed})
+        QCOMPARE(run->train(run == &resumed ? 2 : 0), "");
+    QCOMPARE(resumed.resume(), "");
+    QVERIFY(resumed.stateAt(4) == straight.stateAt(4) && straight.stateAt(4) != plain.stateAt(4));
+    QVERIFY(readScoreHistory(plain.folder).at(4).at(1) == plain.all<SampleReady>().back().scores);
+    QVERIFY(meanOf(readScoreHistory(plain.folder).at(4)).lpips &&
+            !meanOf(readScoreHistory(resumed.folder).at(4)).lpips);
+}
+
+void TestObjectives::unusableTrunkIsExplained() {
+    const OwnCache cache;
+    const Scratch hub;
+    qputenv("HF_ENDPOINT", concat("file://", hub.path()).c_str());
+    const auto complaint = [](const char* setting) {
+        TinyRun run({loraGroups, setting});
+        return run.train().empty() ? run.notices() : run.all<RunFailed>().front().error.withRemedy();
+    };
+    VERIFY_CONTAINS(complaint("loss.perceptual=1"), concat("put a copy at ", modelsFolder()));
+    const fs::path served = hub.write("timm/vgg16.tv_in1k/resolve/main/model.safetensors", "<html>");
+    VERIFY_CONTAINS(complaint("preview.lpips=true"), "Cannot download");
+    fs::resize_file(served, lpipsDownloadBytes);
+    VERIFY_CONTAINS(complaint("loss.perceptual=1"), "did not give the published weights");
+    QVERIFY(!hasLpipsWeights());
+    QCOMPARE(complaint("preview.lpips=auto"), "");
+
+    writeDurably(modelsFolder() / "vgg16/model.safetensors", "cut short");
+    VERIFY_CONTAINS(complaint("loss.perceptual=1"), "it is downloaded again");
+    VERIFY_CONTAINS(complaint("preview.lpips=auto"), "Samples are scored without LPIPS");
+}
+
+QTEST_GUILESS_MAIN(TestObjectives)
+#include "test_objectives.moc"

@@ -1,0 +1,88 @@
+#include "ui/train/sample_panel.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QTimer>
+
+namespace burnish {
+namespace {
+
+constexpr size_t hardestShown = 12;
+
+QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
+    view->setObjectName(name);
+    view->setModel(&model);
+    auto* page = new QWidget;
+    page->setLayout(column({Grow{view}, legend}, 6));
+    page->layout()->setContentsMargins(0, 10, 0, 0);
+    return page;
+}
+
+} // namespace
+
+SamplePanel::SamplePanel(const RunReview& review)
+    : m_review(review), m_legend(yieldingLabel("quiet", Qt::ElideRight)),
+      m_hardestLegend(yieldingLabel("quiet", Qt::ElideRight)) {
+    setObjectName("pictureTabs");
+    auto* samples = new TileView(TileView::Tiles::Pairs, 64);
+    auto* hardest = new TileView(TileView::Tiles::Single, 112);
+    samples->setAccessibleName(tr("Samples"));
+    hardest->setAccessibleName(tr("Hardest pictures"));
+    addTab(tilesOver(m_legend, samples, m_samples, "samples"), samples->accessibleName());
+    addTab(tilesOver(m_hardestLegend, hardest, m_hardest, "hardest"), hardest->accessibleName());
+
+    auto* ranking = new QTimer(this); // A list that changed at every step could not be read.
+    connect(ranking, &QTimer::timeout, this, &SamplePanel::showHardest);
+    connect(this, &QTabWidget::currentChanged, this, &SamplePanel::showHardest);
+    connect(&m_thumbnails, &Thumbnails::ready, this, &SamplePanel::showHardest);
+    ranking->start(2000);
+}
+
+void SamplePanel::restart(const std::vector<PreviewSlot>& previews) {
+    m_samples.clear();
+    m_thumbnails.clear();
+    m_legend->setText(tr("None yet"));
+    for (const PreviewSlot& preview : previews) {
+        auto* item = new QStandardItem(toQt(preview.prompt));
+        item->setToolTip(plainTooltip(item->text()));
+        if (preview.target)
+            item->setData(toQt(*preview.target), TileView::targetRole);
+        m_samples.appendRow(item);
+    }
+    showHardest();
+}
+
+void SamplePanel::showSample(const SampleReady& sample) {
+    QStandardItem& item = *m_samples.item(static_cast<int>(sample.slot));
+    item.setData(toQt(sample.picture), Qt::DecorationRole);
+    if (sample.scores) {
+        item.setData(toQt(formatFixed(sample.scores->psnr, 1) + " dB"), TileView::figureRole);
+        item.setToolTip(plainTooltip(item.text() + "\n" + toQt(describe(*sample.scores))));
+    }
+    if (sample.slot == 0)
+        m_legend->setText(tr("Step %L1 on the left, its target on the right").arg(sample.step));
+}
+
+void SamplePanel::showHardest() {
+    if (!m_hardestLegend->isVisible())
+        return;
+    const std::vector<RunReview::HardPicture> hardest = m_review.hardest(hardestShown);
+    m_hardest.setRowCount(static_cast<int>(hardest.size()));
+    for (int row = 0; row < m_hardest.rowCount(); ++row) {
+        const auto& [picture, ratio] = hardest[row];
+        const Size size = picture->facts.size;
+        auto* item = new QStandardItem(toQt(picture->caption()));
+        item->setData(m_thumbnails.of(picture->id(), *picture, cropToCover(size, size)), Qt::DecorationRole);
+        item->setData(toQt(describeHardness(ratio)), TileView::figureRole);
+        item->setToolTip(plainTooltip(toQt(concat(picture->file.path, "\n", picture->caption()))));
+        m_hardest.setItem(row, item);
+    }
+    m_hardestLegend->setText(hardest.empty() ? tr("None stands out yet")
+                                             : tr("Loss over the average. Look for wrong captions and odd ones out."));
+}
+
+} // namespace burnish

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "session/review.h"
+#include "ui/data/thumbnails.h"
+
+#include <QStandardItemModel>
+#include <QTabWidget>
+
+class QLabel;
+
+namespace burnish {
+
+// The newest sample of each preview beside its target, and on a second tab the pictures that the model finds hardest.
+class SamplePanel : public QTabWidget {
+    Q_OBJECT
+
+public:
+    explicit SamplePanel(const RunReview& review);
+
+    // Whenever the review has been replaced.
+    void restart(const std::vector<PreviewSlot>& previews);
+    void showSample(const SampleReady& sample);
+
+private:
+    void showHardest();
+
+    const RunReview& m_review;
+    QStandardItemModel m_samples;
+    QStandardItemModel m_hardest;
+    Thumbnails m_thumbnails;
+    QLabel* m_legend;
+    QLabel* m_hardestLegend;
+};
+
+} // namespace burnish
