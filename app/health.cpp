@@ -6,6 +6,7 @@
 #include "session/wording.h"
 
 #include <iostream>
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -15,9 +16,10 @@ using Json = nlohmann::ordered_json;
 constexpr size_t hardestListed = 10;
 
 std::vector<GroupMetrics> latestGroups(const RunStarted& run) {
-    const auto updated =
-        std::find_if(run.history.rbegin(), run.history.rend(), [](const StepMetrics& each) { return !each.skipped; });
-    return updated == run.history.rend() ? std::vector<GroupMetrics>() : updated->groups;
+    for (const StepMetrics& metrics : run.history | std::views::reverse)
+        if (!metrics.skipped)
+            return metrics.groups;
+    return {};
 }
 
 Json toJson(const RunStarted& run, const RunReview& review) {

@@ -9,9 +9,9 @@
 
 namespace burnish {
 
-void holdOut(Dataset& dataset, double share, const Dataset& known) {
+int64_t holdOut(Dataset& dataset, double share, const Dataset& known) {
     if (share == 0)
-        return;
+        return 0;
     enum class Past : std::uint8_t { HeldOut, Unseen, Trained };
     std::map<std::string_view, Past> pasts;
     for (const DatasetPicture& picture : known.pictures)
@@ -28,6 +28,8 @@ void holdOut(Dataset& dataset, double share, const Dataset& known) {
     for (DatasetPicture& picture : dataset.pictures)
         picture.heldOut =
             std::pair<Past, std::string_view>(pasts.at(picture.facts.hash), picture.facts.hash) < firstTrained;
+    return std::count_if(queue.begin(), queue.find(firstTrained),
+                         [](const auto& each) { return each.first == Past::Trained; });
 }
 
 } // namespace burnish

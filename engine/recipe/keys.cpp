@@ -142,6 +142,8 @@ const KeyTable<Recipe>& recipeKeys() {
             "Epochs between checkpoints; 0 turns this trigger off."),
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
             "Minutes between checkpoints; 0 turns this trigger off."),
+        key("save.best", &Recipe::save, &SaveSettings::best, flag(),
+            "Whether a checkpoint is also saved when `val_loss` on held-out pictures reaches a new low."),
         key("save.keep", &Recipe::save, &SaveSettings::keep, autoOr(integer(0, maxSteps)),
             "How many of the newest checkpoints are kept; 0 is all. `auto` is 3, or for adapters 100 spread over the run."),
 
@@ -165,7 +167,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("validate.hold_out", &Recipe::validate, &ValidateSettings::holdOut, number(0, 0.9),
             "The share of pictures that is never trained on, and that `val_loss` is measured on."),
         key("validate.draws", &Recipe::validate, &ValidateSettings::draws, integer(1, 4096),
-            "How many pairs of a picture and a timestep `val_loss` is the mean of."),
+            "How many pairs of a picture and a timestep `val_loss` is the mean of; at least one for each held-out picture."),
     };
     return table;
 }

@@ -104,6 +104,7 @@ struct SaveSettings {
     int64_t everySteps = 0;
     int64_t everyEpochs = 0;
     double everyMinutes = 30;
+    bool best = true;
     AutoNumber keep; // Stays `auto`, which is a rule and not a number.
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace burnish {
 namespace {
@@ -27,13 +28,13 @@ std::string percentBetween(double from, double to) {
 } // namespace
 
 Judge::Judge(std::optional<double> firstValLoss, bool heldOut) : m_heldOut(heldOut) {
-    if (firstValLoss && std::isfinite(*firstValLoss)) {
+    if (firstValLoss && std::isfinite(*firstValLoss))
         m_readings.push_back({0, *firstValLoss, NAN});
-        m_lowestLevel = firstValLoss;
-    }
 }
 
 bool Judge::add(const StepMetrics& metrics, double evenedLoss) {
+    if (metrics.newData)
+        *this = Judge(std::nullopt, m_heldOut);
     if (metrics.learningRate > m_peakRate)
         std::tie(m_peakRate, m_peakStep) = std::pair(metrics.learningRate, metrics.step);
     if (std::isfinite(evenedLoss))
@@ -47,14 +48,10 @@ bool Judge::add(const StepMetrics& metrics, double evenedLoss) {
         m_lowestLevel = std::min(level, m_lowestLevel.value_or(level));
     }
     if (const auto& validation = metrics.validation) {
-        if (std::exchange(m_set, validation->set).value_or(validation->set) != validation->set) {
-            m_readings.clear(); // A resume has changed the pictures.
-            m_lowestLevel = m_level;
-        }
         const double loss = std::isnan(validation->loss) ? INFINITY : validation->loss;
         m_readings.push_back({metrics.step, loss, std::exchange(m_sinceReading, {}).mean()});
     }
-    return blockIsWhole || metrics.validation;
+    return blockIsWhole || metrics.validation || metrics.newData;
 }
 
 std::optional<Judge::Reading> Judge::best() const {
@@ -67,14 +64,17 @@ std::optional<Verdict> Judge::findDivergence() const {
     const auto verdictOn = [](const char* measure, double lowest, double now) -> std::optional<Verdict> {
         if (!hasBlownUp(lowest, now))
             return std::nullopt;
-        return Verdict{
-            Course::Diverging,
-            concat("The run is diverging: ", measure,
-                   std::isfinite(now) ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
-                                      : " is not finite."),
-            "Start again, or resume an earlier checkpoint, with a tenth of the `lr` or a longer `schedule.warmup`."};
+        return Verdict{Course::Diverging,
+                       concat("The run is diverging: ", measure,
+                              std::isfinite(now)
+                                  ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
+                                  : " is not finite."),
+                       "Start again, or resume an earlier checkpoint if there is one, with a tenth of the `lr` or a "
+                       "longer `schedule.warmup`."};
     };
-    if (const auto lowest = best(); lowest && (!m_heldOut || std::isinf(m_readings.back().loss)))
+    // A rise on held-out pictures alone is overfitting.
+    if (const auto lowest = best();
+        lowest && (!m_heldOut || std::isinf(m_readings.back().loss) || hasBlownUp(lowest->loss, m_level.value_or(0))))
         if (auto verdict = verdictOn("val_loss", lowest->loss, m_readings.back().loss))
             return verdict;
     return m_level && m_lowestLevel ? verdictOn("the loss", *m_lowestLevel, *m_level) : std::nullopt;
@@ -108,20 +108,19 @@ std::optional<Verdict> Judge::findStall() const {
     if (std::ranges::min_element(later, m_readings.end(), {}, &Reading::loss)->loss < leastProgress * before.loss)
         return std::nullopt;
     const double first = m_readings.front().loss;
-    std::string advice = "It may have learnt all that it can: use the best checkpoint, or resume it with a lower `lr`.";
+    std::string advice = "It may have learnt all that it can: stop it, or resume it with a lower `lr`.";
     if (m_readings.back().loss > first / leastProgress)
         advice = "The model was better before: try a tenth of the `lr`.";
     else if (before.loss > 0.99 * first)
         advice = "It has hardly learnt anything: try ten times the `lr`, or match more layers.";
     return Verdict{Course::Stalled,
-                   concat("The run has stalled: val_loss has not improved since step ", later[-1].step, "."), advice};
+                   concat("The run has stalled: val_loss has not improved since step ", before.step, "."), advice};
 }
 
 Verdict Judge::describeProgress() const {
     if (m_readings.size() < 2)
-        return {.finding = m_readings.empty()
-                               ? "Without val_loss, only a divergence can be told. `validate.every_steps` turns it on."
-                               : "It is too early to tell how the run is going."};
+        return {.finding = m_readings.empty() ? "Until val_loss is measured, only a divergence can be told."
+                                              : "It is too early to tell how the run is going."};
     const Reading& first = m_readings.front();
     const double now = m_readings.back().loss;
     const std::string change =

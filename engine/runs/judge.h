@@ -47,7 +47,6 @@ private:
 
     bool m_heldOut;
     std::vector<Reading> m_readings;
-    std::optional<uint32_t> m_set;
     Block m_block;
     Block m_sinceReading;
     std::optional<double> m_level; // The mean of the last whole block.

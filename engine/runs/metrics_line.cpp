@@ -21,6 +21,7 @@ double numberOrNan(const Json& value) {
 StepMetrics fromJson(const Json& line) {
     StepMetrics metrics{line.at("step"), numberOrNan(line.at("loss")), line.at("lr"), line.at("seconds"),
                         line.contains("skipped")};
+    metrics.newData = line.contains("new_data");
     if (line.contains("val_loss"))
         metrics.validation = {numberOrNan(line["val_loss"]), line.value("val_set", 0U)};
     const Json groups = line.value("groups", Json::object());
@@ -38,6 +39,8 @@ std::string formatLine(const StepMetrics& metrics) {
         {"step", metrics.step}, {"loss", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
     if (metrics.skipped)
         line["skipped"] = true;
+    if (metrics.newData)
+        line["new_data"] = true;
     if (metrics.validation)
         line.update({{"val_loss", metrics.validation->loss}, {"val_set", metrics.validation->set}});
     for (const GroupMetrics& group : metrics.groups)

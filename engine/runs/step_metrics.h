@@ -36,6 +36,7 @@ struct StepMetrics {
     std::optional<Validation> validation;
     std::vector<GroupMetrics> groups;
     std::vector<ExampleMetrics> examples;
+    bool newData = false; // A resume has changed the pictures, so earlier losses are no yardstick for later ones.
 };
 
 } // namespace burnish

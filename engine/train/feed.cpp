@@ -96,7 +96,8 @@ std::vector<const DatasetPicture*> Feed::probedPictures() const {
     std::ranges::sort(pool, {},
                       [](const DatasetPicture* picture) { return std::tie(picture->facts.hash, picture->text); });
     const ValidateSettings& settings = m_run.recipe.validate;
-    std::vector<const DatasetPicture*> probed(settings.everySteps > 0 ? settings.draws : 0);
+    std::vector<const DatasetPicture*> probed(
+        settings.everySteps > 0 ? std::max(settings.draws, m_run.dataset.heldOutCount()) : 0);
     for (size_t index = 0; index < probed.size(); ++index)
         probed[index] = pool[index % pool.size()];
     return probed;

@@ -60,6 +60,11 @@ std::vector<SettingChange> changesInArithmetic(const Arithmetic& before, const A
     return changes;
 }
 
+bool changesWhatIsMeasured(const SettingChange& change) {
+    return change.key == "resolution" || change.key.starts_with("buckets.") || change.key == "validate.hold_out" ||
+           change.key == "validate.draws";
+}
+
 void requireStepsLeft(const PreparedRun& run, const TrainRequest& request, bool mayBeFinished) {
     if (run.schedule.totalSteps < run.stepsDone + (mayBeFinished ? 0 : 1))
         throw badInput(
@@ -125,6 +130,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
                             checkpoint.readLock};
     inheritance.state.weights = std::move(weights);
     inheritance.changed = manifest.changed;
+    inheritance.newData = !found.dataEdits.empty() || std::ranges::any_of(found.settings, changesWhatIsMeasured);
     for (const SettingChange& change : found.settings)
         inheritance.changes.push_back({manifest.step, change});
     if (!found.dataEdits.empty())

@@ -12,6 +12,7 @@ struct Inheritance {
     std::vector<Manifest::Change> changes; // Those of earlier resumes, and of this one.
     std::shared_ptr<File> readLock;        // Keeps the checkpoint from being pruned until the run has one of its own.
     bool changed = false;                  // As in the manifest.
+    bool newData = false;                  // As in the metrics.
 };
 
 // Puts the checkpoint into the model. Refuses what cannot apply, lists what can, and asks if the run is attended.

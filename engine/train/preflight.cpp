@@ -18,27 +18,46 @@ double typicalWeight(const MatchedGroup& group) {
         values += layer->weight.numel();
     std::vector<at::Tensor> samples;
     for (const auto& [name, layer] : group.layers)
-        samples.push_back(layer->weight.flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize));
+        samples.push_back(layer->weight.detach().flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize));
     return at::cat(samples).cpu().abs().median().item<double>();
 }
 
 // AdamW moves a weight by about the rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would move
 // from zero, but not what it adds to.
-void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule) {
+void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule, double damping = 1) {
     const Group& settings = group.settings;
     const int64_t peakStep =
         std::clamp(schedule.warmupSteps + 1, settings.fromStep + 1, std::min(settings.lastStep(), schedule.totalSteps));
     const double peak = settings.learningRate * schedule.factorAt(peakStep);
     const double weight = typicalWeight(group);
     const double least = std::ldexp(weight, -24);
-    if (peak > least)
+    if (peak * damping > least)
         return;
+    if (peak > least)
+        throw badInput(concat("The gradients of group `", settings.name,
+                              "` are so far below `optimizer.epsilon` that its updates would not change a weight."),
+                       "Lower `optimizer.epsilon`, or raise `optimizer.clip` or the group's `lr`.");
     throw badInput(
         concat("The learning rate of group `", settings.name, "` never passes ", formatShort(peak),
                ", which is too small to change weights of about ", formatShort(weight), ", so it would learn nothing."),
         settings.learningRate > least
             ? "The schedule holds it down: shorten `schedule.warmup`, or give the group more steps."
             : "Raise its `lr`. Adapters usually take 1e-4, and whole models from 1e-6 (large) to 1e-3 (small).");
+}
+
+// An adapter on frozen noise has nothing to adapt.
+void requireRandomWeightsTrained(const PreparedRun& run) {
+    for (const std::string& component : run.recipe.model.random) {
+        const auto trainsIt = [&](const MatchedGroup& group) {
+            return group.settings.method == Method::Full && std::ranges::any_of(group.layers, [&](const auto& layer) {
+                       return layer.first.starts_with(component + ".");
+                   });
+        };
+        if (std::ranges::none_of(run.groups, trainsIt))
+            throw badInput(
+                concat("`model.random` starts the ", component, " from random weights, but no group trains them."),
+                concat("Add a group with `method: full` and `match: \"", component, ".*\"`."));
+    }
 }
 
 // While it lives, every tensor of the groups takes a gradient.
@@ -80,6 +99,17 @@ bool isReached(const LayerHandle& layer, Method method, bool zeroWillDo) {
                                });
 }
 
+// What AdamW would leave of the rate for the group's steepest weight, once its gradient is clipped.
+double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer, double lossScale) {
+    std::vector<at::Tensor> largest;
+    for (const auto& [name, tensor] : tensors)
+        if (tensor.grad().defined())
+            largest.push_back(tensor.grad().abs().max());
+    const double steepest = at::stack(largest).max().item<double>() / lossScale;
+    const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
+    return std::isnormal(clipped) ? clipped / (clipped + optimizer.epsilon) : 1;
+}
+
 // A layer of zeros lets no gradient through at first, but it will once it has been trained itself.
 bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
     for (const auto& [settings, layers] : groups)
@@ -93,6 +123,7 @@ bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
 
 std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Channel& channel) {
     channel.reach("Checking that every group can learn");
+    requireRandomWeightsTrained(run);
     std::vector<MatchedGroup> groups = run.groups;
     std::erase_if(groups, [&](const MatchedGroup& group) {
         return group.settings.lastStep() <= run.stepsDone || group.settings.fromStep >= run.schedule.totalSteps;
@@ -109,7 +140,8 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
 
     const bool zeroWillDo = trainsALayerOfZeros(groups);
     std::vector<std::string> findings;
-    for (const auto& [settings, layers] : groups) {
+    for (const MatchedGroup& group : groups) {
+        const auto& [settings, layers] = group;
         std::vector<std::string> missed;
         for (const auto& [name, layer] : layers)
             if (!isReached(*layer, settings.method, zeroWillDo))
@@ -122,6 +154,8 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
             throw badInput(concat("The loss does not depend on any tensor of group `", settings.name,
                                   "`, so it would learn nothing."),
                            remedy);
+        requireUsefulRate(group, run.schedule,
+                          dampingOf(group.attach(run.recipe.seed), run.recipe.optimizer, lossScale));
         if (!missed.empty())
             channel.post(NoticeGiven{concat("The loss does not reach ", counted(std::ssize(missed), "layer"),
                                             " of group `", settings.name, "`, such as `", missed.front(),
@@ -129,7 +163,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
         findings.push_back(concat(missed.empty() ? "all " : concat(layers.size() - missed.size(), " of "),
                                   counted(std::ssize(layers), "layer"), " of `", settings.name, "`"));
     }
-    return concat("Gradients reach ", join(findings, " and "), ". ");
+    return concat("Gradients reach ", join(findings, " and "), ".\n");
 }
 
 } // namespace burnish

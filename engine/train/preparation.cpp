@@ -141,7 +141,10 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
     run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
     run.dataset.dropLeftOut();
-    holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
+    if (const int64_t seen = holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
+        seen > 0 && outset.checkpoint)
+        channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "picture"),
+                                        " of those now held out, so val_loss will flatter the model.")});
     run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
     if (const Manifest* resumed = outset.resumed()) {
         run.stepsDone = resumed->step;

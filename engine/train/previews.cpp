@@ -115,6 +115,8 @@ double Previews::draw(int64_t step, Channel& channel) const {
             throw;
         } catch (...) {
             const Error error = currentError();
+            if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found at a check-in.
+                throw;
             channel.post(NoticeGiven{concat("The previews of step ", step, " failed while ", stage,
                                             ", and the run goes on. ", error.withRemedy())});
             break;

@@ -13,10 +13,12 @@
 #include "train/preflight.h"
 #include "train/previews.h"
 #include "train/saver.h"
+#include "train/summary.h"
 #include "train/validator.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <utility>
 
 namespace burnish {
 namespace {
@@ -39,7 +41,7 @@ public:
                     run.lpips.get()),
           m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
           m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
-          m_position(run.position), m_changed(inheritance.changed) {
+          m_position(run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
         channel.setRelay([this](bool paused) {
             if (paused)
                 m_saver.check();
@@ -65,7 +67,7 @@ public:
                 step(lastStep);
                 if (m_step == m_run.schedule.totalSteps)
                     requireAChange();
-                if (m_step == lastStep || isSaveDue()) {
+                if (m_step == lastStep || isSaveDue() || isBestYet()) {
                     validate(); // So that the checkpoints can be compared.
                     save(m_step == lastStep ? &Saver::saveNow : &Saver::saveInBackground);
                 }
@@ -100,6 +102,7 @@ private:
         StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
                             stopwatch.seconds(), outcome.skipped()};
         metrics.groups = outcome.groups;
+        metrics.newData = std::exchange(m_newData, false);
         if (!outcome.skipped())
             metrics.examples = describeExamples(batch.examples, outcome.loss.errors, m_run.model->schedule());
         try {
@@ -125,6 +128,7 @@ private:
 
     const std::optional<Validation>& validate() {
         if (m_validator.isOn() && !m_validation) {
+            m_channel.post(StageReached{"Measuring val_loss"});
             const Stopwatch stopwatch;
             m_validation = m_validator.measure();
             m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
@@ -153,6 +157,17 @@ private:
         return (save.everySteps > 0 && m_step % save.everySteps == 0) ||
                (save.everyEpochs > 0 && m_position.place == 0 && m_position.epoch % save.everyEpochs == 0) ||
                (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
+    }
+
+    bool isBestYet() const {
+        return m_recipe.save.best && m_recipe.validate.holdOut > 0 && m_changed && m_validation &&
+               m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
+    }
+
+    // Skipped steps change nothing, so the weights are lost only if they are the cause.
+    bool areWeightsSound() {
+        const std::optional<Validation>& now = validate();
+        return m_changed && now && now->loss < 2 * m_held.metrics().firstValLoss().value_or(0);
     }
 
     void save(void (Saver::*how)(Manifest, const SavedState&)) {
@@ -197,7 +212,8 @@ private:
     // After a failure, whose error is the one to report.
     void saveWhatRemains(const Error& error) {
         try {
-            if (error.kind() != ErrorKind::Divergence && m_learner.isWhole() && hasUnsavedSteps()) {
+            if (m_learner.isWhole() && hasUnsavedSteps() &&
+                (error.kind() != ErrorKind::Divergence || areWeightsSound())) {
                 m_channel.post(NoticeGiven{
                     concat("Saving step ", m_step, " before the run ends, because of this: ", error.problem())});
                 saveNow();
@@ -222,6 +238,7 @@ private:
     int64_t m_step;
     Position m_position;
     bool m_changed;
+    bool m_newData;
     std::optional<Validation> m_validation; // Of this step, once it is measured.
     FaultTally m_faults;
     std::string m_lastFault;
@@ -230,32 +247,6 @@ private:
     std::string m_dataFingerprint = m_run.dataset.fingerprint();
     Stopwatch m_sinceSave;
 };
-
-std::string describeStart(const Outset& outset) {
-    if (!outset.checkpoint)
-        return "";
-    const fs::path& root = outset.run->folder().root;
-    if (outset.weightsOnly)
-        return concat("Starting ", root, " from the weights of ", outset.checkpoint->folder, ".\n");
-    const int64_t step = outset.checkpoint->manifest.step;
-    return outset.isNew ? concat("Forking at step ", step, " into ", root, ".\n")
-                        : concat("Resuming from step ", step, ".\n");
-}
-
-std::string describeTraining(const PreparedRun& run) {
-    std::map<std::string, int64_t> tensors;
-    for (const MatchedGroup& group : run.groups)
-        tensors.merge(group.valuesByTensor());
-    int64_t values = 0;
-    for (const auto& [name, count] : tensors)
-        values += count;
-    const int64_t heldOut = run.dataset.heldOutCount();
-    return concat(
-        "Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
-        counted(std::ssize(tensors), "tensor"), ", on ", counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
-        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
-        counted(run.schedule.totalSteps, "step"), " in batches of up to ", run.recipe.batchSize, ".");
-}
 
 RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& channel) {
     const DeviceChoice choice =

@@ -25,4 +25,12 @@ Validation Validator::measure() const {
     return {accumulateGradients(*m_run->model, m_probes, plain).loss, m_set};
 }
 
+double Validator::lowestIn(const std::vector<StepMetrics>& steps) const {
+    double lowest = INFINITY;
+    for (const StepMetrics& metrics : steps)
+        if (metrics.validation && metrics.validation->set == m_set)
+            lowest = std::min(lowest, metrics.validation->loss);
+    return lowest;
+}
+
 } // namespace burnish

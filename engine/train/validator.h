@@ -14,6 +14,8 @@ public:
     bool isOn() const { return !m_probes.empty(); }
     bool isDueAt(int64_t step) const;
     Validation measure() const;
+    // The lowest of these steps' measurements that can be compared with this one's; infinity if there is none.
+    double lowestIn(const std::vector<StepMetrics>& steps) const;
 
 private:
     const PreparedRun* m_run;

@@ -1,5 +1,11 @@
-"""Trains the starter with Burnish, then draws from the saved tensors with Burnish and with diffusers."""
+"""Trains the starter with Burnish, then draws from the saved tensors with Burnish and with diffusers.
 
+    check_learning.py [--sheet FILE.png] [PHOTOS]
+
+PHOTOS is a folder of captioned JPEGs to learn after the kanji. The sheet shows step 0, the end and the targets.
+"""
+
+import argparse
 import json
 import tempfile
 import time
@@ -7,19 +13,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
-from common import ROOT, STARTER, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, read_picture, require_agreement
+from common import STARTER, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
 from peft import LoraConfig, inject_adapter_in_model
+from PIL import Image, ImageDraw, ImageFont
 from safetensors.torch import load_file
 
-UNSEEN = Sample("", guidance=1.0, seed=1234)  # No preview has this seed.
+UNSEEN = Sample("", steps=10, guidance=1.0, seed=1234)  # No preview has this seed.
+
+Row = list[np.ndarray]
 
 
-def train(run: Path, data: Path, *settings: str) -> None:
+def train(run: Path, data: Path) -> None:
     start = time.monotonic()
-    burnish("train", "--data", data, "--out", run, *(word for each in settings for word in ("--set", each)))
-    losses = [json.loads(line)["loss"] for line in (run / "metrics.jsonl").read_text().splitlines()]
-    print(f"{len(losses)} steps in {time.monotonic() - start:.0f} s; loss {np.mean(losses[:20]):.3f} to {np.mean(losses[-20:]):.3f}")
+    burnish("train", "--model", "starter", "--data", data, "--out", run)
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    first, last = lines[0]["val_loss"], lines[-1]["val_loss"]
+    print(f"{lines[-1]['step']} steps in {time.monotonic() - start:.0f} s; val_loss {first:.3f} to {last:.4f}")
+    assert last < first / 2
 
 
 def pipeline_from(run: Path):
@@ -37,39 +47,45 @@ def pipeline_from(run: Path):
     return pipeline
 
 
-def draw_all(run: Path, data: Path) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
-    """Up to 16 of the dataset's captions: drawn before training, drawn after it, and their targets."""
-    files = sorted(data.glob("*.png"))[:16]
-    samples = [replace(UNSEEN, prompt=file.with_suffix(".txt").read_text().strip()) for file in files]
-    ours = [draw_with_burnish(sample, run.parent, "--checkpoint", run) for sample in samples]
-    trained, base = pipeline_from(run), load_pipeline(STARTER)
-    require_agreement([psnr(picture, draw_with_diffusers(trained, sample)) for picture, sample in zip(ours, samples)])
-    return [draw_with_diffusers(base, sample) for sample in samples], ours, [read_picture(file) for file in files]
-
-
-@torch.no_grad()
-def through_vae(picture: np.ndarray) -> np.ndarray:
-    pixels = load_pipeline(STARTER).vae(torch.from_numpy(picture).permute(2, 0, 1)[None] / 127.5 - 1).sample
-    return ((pixels[0].permute(1, 2, 0) / 2 + 0.5).clamp(0, 1) * 255).round().numpy()
-
-
-def ink(pictures: list[np.ndarray]) -> float:
-    return 1 - np.mean(pictures) / 255
-
-
-with tempfile.TemporaryDirectory() as temporary:
-    run, data = Path(temporary, "full"), ROOT / "resources/example"
+def learn(run: Path, data: Path) -> dict[str, Row]:
+    """Each preview's caption, drawn at its target's size before training and after it."""
     train(run, data)
-    before, after, targets = draw_all(run, data)
-    scores = [psnr(picture, target) for picture, target in zip(after, targets)]
-    print(f"Against the targets: {min(scores):.1f} dB at worst, {np.mean(scores):.1f} on average;", end=" ")
-    print(f"{max(map(psnr, before, targets)):.1f} at best before training")
-    ceiling = min(psnr(through_vae(target), target) for target in targets)
-    print(f"The VAE alone gives them back at {ceiling:.1f} dB at worst")
-    assert min(scores) > ceiling - 1
+    files = [Image.open(file) for file in sorted((run / "targets").iterdir())]
+    samples = [replace(UNSEEN, prompt=file.text["prompt"], width=file.width, height=file.height) for file in files]
+    targets = [np.array(file) for file in files]
+    trained, base = pipeline_from(run), load_pipeline(STARTER)
+    before = [draw_with_diffusers(base, sample) for sample in samples]
+    after = [draw_with_burnish(sample, run.parent, "--checkpoint", run) for sample in samples]
+    require_agreement([psnr(picture, draw_with_diffusers(trained, sample)) for picture, sample in zip(after, samples)])
 
-    run, data = Path(temporary, "lora"), ROOT / "tests/fixtures/bold"
-    train(run, data, "steps=400", 'groups=[{name: strokes, match: "unet.*", rank: 8, lr: 1e-3}]')
-    before, after, targets = draw_all(run, data)
-    print(f"Ink: {ink(before):.1%} before the LoRA, {ink(after):.1%} after, {ink(targets):.1%} in the targets")
-    assert ink(after) > (ink(before) + ink(targets)) / 2
+    scores = list(map(psnr, after, targets))
+    print(f"Against the targets: {np.mean(scores):.1f} dB on average and {min(scores):.1f} at worst;", end=" ")
+    print(f"{max(map(psnr, before, targets)):.1f} at best before training", flush=True)
+    for picture, score in zip(after, scores):
+        assert score == max(psnr(picture, target) for target in targets if target.shape == picture.shape)
+    return {"Step 0": before, "The end": after, "Targets": targets}
+
+
+def write_sheet(results: list[dict[str, Row]], path: Path, cell: int = 68, margin: int = 72) -> None:
+    sheet = Image.new("RGB", (margin + 12 * cell, len(results) * (3 * cell + 12) - 12), "white")
+    for block, rows in enumerate(results):
+        for row, (title, pictures) in enumerate(rows.items()):
+            top = block * (3 * cell + 12) + row * cell
+            ImageDraw.Draw(sheet).text((6, top + cell // 2), title, "black", ImageFont.load_default(14), "lm")
+            for column, pixels in enumerate(pictures):
+                picture = Image.fromarray(pixels)
+                picture.thumbnail((64, 64))
+                sheet.paste(picture, (margin + column * cell + (cell - picture.width) // 2, top + (cell - picture.height) // 2))
+    sheet.save(path, optimize=True)
+
+
+parser = argparse.ArgumentParser()
+parser.add_argument("photos", type=Path, nargs="?")
+parser.add_argument("--sheet", type=Path)
+arguments = parser.parse_args()
+with tempfile.TemporaryDirectory() as temporary:
+    kanji = Path(temporary, "kanji")
+    burnish("example", "kanji", kanji)
+    results = [learn(Path(temporary, f"run-{index}"), data) for index, data in enumerate([kanji, arguments.photos]) if data]
+    if arguments.sheet:
+        write_sheet(results, arguments.sheet)

@@ -20,6 +20,7 @@ private Q_SLOTS:
     void unchangedRunIsNoSuccess();
     void repeatedFaultsStopTheRunAndNameTheLayer();
     void divergedStateIsNotSaved();
+    void soundWeightsAreSavedDespiteFaults();
     void rareFaultsArePassedOver();
     void unsoundLatentsAreNotCached();
     void failedPreviewNamesItsStage();
@@ -75,6 +76,8 @@ void TestHealth::hopelessRunIsRefusedBeforeStepOne_data() {
         << "groups=[{name: b, match: 'unet.*', lr: 1e-12}]" << "too small to change";
     QTest::newRow("no rate") << "groups=[{name: a, match: '*.to_q'}, {name: b, match: '*.to_k', lr: 0}]"
                              << "never passes 0";
+    QTest::newRow("a smothering epsilon")
+        << "groups=[{name: b, match: 'unet.*'}];optimizer={epsilon: 1, clip: 1e-9}" << "Lower `optimizer.epsilon`";
     QTest::newRow("an endless warm-up") << "groups=[{name: b, match: 'unet.*'}];schedule.warmup=9999999"
                                         << "shorten `schedule.warmup`";
     QTest::newRow("gone before the warm-up starts")
@@ -136,11 +139,6 @@ void TestHealth::layerOfZerosBlocksOnlyIfItIsFrozen() {
 }
 
 void TestHealth::unchangedRunIsNoSuccess() {
-    TinyRun stuck(
-        {"optimizer={epsilon: 1, clip: 1e-30, weight_decay: 0}", "groups=[{name: a, method: full, match: '*.to_q'}]"});
-    VERIFY_CONTAINS(stuck.train(), "No weight has changed in 4 steps");
-    QVERIFY(stuck.savedSteps().empty());
-
     TinyRun early({loraGroups, "schedule.warmup=2"});
     QCOMPARE(early.train(1), "");
     QVERIFY(!early.all<CheckpointSaved>().front().changed);
@@ -169,6 +167,19 @@ void TestHealth::divergedStateIsNotSaved() {
     VERIFY_CONTAINS(run.train(), "The run has diverged");
     QVERIFY(!readMetrics(run.folder.metrics()).front().skipped);
     QVERIFY(run.savedSteps().empty());
+}
+
+// The gradient overflows only below the spoilt layer, where the second group joins.
+void TestHealth::soundWeightsAreSavedDespiteFaults() {
+    TinyRun run({"steps=9", "optimizer.weight_decay=0",
+                 "groups=[{name: a, method: full, match: unet.conv_out}, {name: b, method: full, match: "
+                 "unet.time_embedding.linear_1, from_step: 2}]"});
+    for (const char* tensor : {"time_embedding.linear_1.weight", "time_embedding.linear_1.bias"})
+        spoil(run, "unet", tensor, 1e-30);
+    spoil(run, "unet", "time_embedding.linear_2.weight", 1e30);
+    VERIFY_CONTAINS(run.train(),
+                    "the gradient is not finite, and the first layer affected is `unet.time_embedding.linear_1`");
+    QCOMPARE(run.savedSteps(), std::vector<int64_t>{5});
 }
 
 void TestHealth::rareFaultsArePassedOver() {
@@ -226,11 +237,11 @@ void TestHealth::tooLowARateIsCalledAStall() {
 
 void TestHealth::memorisingIsCalledOverfitting() {
     TinyRun run({"steps=120", "batch_size=2", "validate={every_steps: 10, hold_out: 0.85, draws: 14}",
-                 "schedule=constant", "save={every_steps: 30, keep: 1}"});
+                 "schedule=constant", "save.keep=1"});
     QCOMPARE(run.train(), "");
     QCOMPARE(coursesOf(run).back(), Course::Overfitting);
     const std::vector<CheckpointSummary> kept = summariseRun(run.folder).checkpoints;
-    QCOMPARE(kept.size(), 2); // Pruning has spared the best, though the newest has the lower training loss.
+    QCOMPARE(kept.size(), 2); // The best was saved unasked, and spared, though the last has the lower training loss.
     QVERIFY(kept.front().best && kept.back().loss < kept.front().loss);
 }
 

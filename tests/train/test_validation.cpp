@@ -136,7 +136,8 @@ void TestValidation::heldOutPicturesKeepTheirSide() {
     QCOMPARE(first.heldOutCount(), 2); // With its copy.
 
     Dataset grown = datasetOf("abcdef");
-    holdOut(grown, 0.5, first);
+    QCOMPARE(holdOut(grown, 0.8, first), 1); // One that was trained on has to change sides.
+    QCOMPARE(holdOut(grown, 0.5, first), 0);
     QCOMPARE(heldOutOf(grown), (std::set<std::string>{"a", "b", "e"}));
     Dataset single = datasetOf("aa");
     VERIFY_CONTAINS(complaintOf([&] { holdOut(single, 0.5); }), "no picture to train on");
@@ -149,6 +150,8 @@ void TestValidation::bestIsChosenAmongLikeMeasurements() {
     const std::vector<CheckpointSummary> saved = summariseRun(run.folder).checkpoints;
     const auto lossOf = [](const CheckpointSummary& each) { return each.validation.value_or(Validation()).loss; };
     QVERIFY(std::ranges::min(saved, {}, lossOf).step <= 3);
+    const std::vector<StepMetrics> steps = readMetrics(run.folder.metrics());
+    QVERIFY(steps[3].newData && std::ranges::count(steps, true, &StepMetrics::newData) == 1);
     QCOMPARE(std::ranges::count(saved, true, &CheckpointSummary::best), 1);
     QVERIFY(std::ranges::min_element(saved.begin() + 3, saved.end(), {}, lossOf)->best);
 }
@@ -191,7 +194,8 @@ void TestValidation::noiseRaisesNoAlarm() {
         QCOMPARE(review.verdict().course, Course::Learning);
 
         StepMetrics onOtherPictures = imaginedStep(3001);
-        onOtherPictures.validation = {.loss = 0.9, .set = 1};
+        onOtherPictures.validation = {.loss = 0.9};
+        onOtherPictures.newData = true;
         review.add(onOtherPictures);
         QCOMPARE(review.verdict().course, Course::Unknown);
     }
@@ -210,6 +214,7 @@ void TestValidation::randomWeightsAreABaseLikeAnyOther() {
     QVERIFY(firstValLossOf(straight) > 0.7);
     QVERIFY(summariseRun(straight.folder).checkpoints.back().validation.value_or(Validation{9}).loss <
             0.8 * firstValLossOf(straight));
+    VERIFY_CONTAINS(TinyRun({"model.random=unet", loraGroups}).train(), "no group trains them");
     VERIFY_CONTAINS(TinyRun({"model.random=vae"}).train(), "no component that can be trained");
 }
 

@@ -69,7 +69,7 @@ void TestCheckpointsPage::initTestCase() {
 }
 
 void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {
-    TinyRun unbroken({loraGroups});
+    TinyRun unbroken({loraGroups, "model=starter"});
     TinyRun run({loraGroups, "model=starter", "save={every_steps: 1, keep: 0}"});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");

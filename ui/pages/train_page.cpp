@@ -40,7 +40,7 @@ TrainPage::TrainPage()
     m_log->document()->setDocumentMargin(0);
 
     QFrame* overview = card(
-        column({row({Grow{column({m_runName, m_status}, 0)}, figure(tr("Step"), m_step, "step", 140),
+        column({row({Grow{column({m_runName, m_status}, 0)}, figure(tr("Step"), m_step, "step", 150),
                      figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Validation loss"), m_valLoss, "valLoss"),
                      figure(tr("Speed"), m_speed, "speed", 124), figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
                 m_progress, m_verdict},
@@ -73,7 +73,7 @@ void TrainPage::restart(const RunStarted& start) {
     for (const StepMetrics& metrics : start.history)
         addStep(metrics);
     m_samples->restart(start.previews);
-    showVerdict();
+    showReview();
 }
 
 void TrainPage::addStep(const StepMetrics& metrics) {
@@ -81,12 +81,13 @@ void TrainPage::addStep(const StepMetrics& metrics) {
     m_charts->addStep(metrics, evenedLoss, m_review);
 }
 
-void TrainPage::showVerdict() {
+void TrainPage::showReview() {
+    m_charts->drawTimesteps(m_review.profile());
     const Verdict& verdict = m_review.verdict();
     const char* look = verdict.advice.empty() ? "quiet" : "warning";
-    if (m_verdict->property("look") != look)
+    if (m_verdict->property("look").toString() != look)
         setLook(m_verdict, look);
-    m_verdict->setText(toSentence(describe(verdict)));
+    m_verdict->setText(toSentence(describe(verdict)).replace("val_loss", tr("the validation loss")));
     if (const std::optional<double> valLoss = m_review.valLoss())
         m_valLoss->setText(toQt(describeLoss(*valLoss)));
 }
@@ -124,7 +125,7 @@ void TrainPage::apply(const DeviceChosen& device) {
 }
 
 void TrainPage::apply(const StageReached& stage) {
-    setActivity(toQt(describe(stage)));
+    setActivity(toQt(describe(stage)).replace("val_loss", tr("the validation loss")));
 }
 
 void TrainPage::apply(const NoticeGiven& notice) {
@@ -151,7 +152,7 @@ void TrainPage::apply(const RunStarted& start) {
 
 void TrainPage::apply(const StepFinished& step) {
     addStep(step.metrics);
-    showVerdict();
+    showReview();
     if (const auto warning = m_review.takeWarning())
         apply(NoticeGiven{concat("At step ", step.metrics.step, ". ", describe(*warning))});
     showStep(step.metrics.step);

@@ -48,7 +48,7 @@ private:
     void restart(const RunStarted& start);
     void addStep(const StepMetrics& metrics);
     void showStep(int64_t step);
-    void showVerdict();
+    void showReview();
     void log(const std::string& line, const QColor& tint = colour::quiet);
 
     RunReview m_review;

@@ -40,7 +40,7 @@ void LossChart::restart(int64_t totalSteps) {
     m_points.clear();
     m_validation->data()->clear();
     m_best->data()->clear();
-    m_plot->xAxis->setRange(0, static_cast<double>(totalSteps));
+    m_plot->setSpan(static_cast<double>(totalSteps));
     drawAll();
 }
 

@@ -56,7 +56,7 @@ RunCharts::RunCharts()
     setObjectName("charts");
     m_timesteps->addSeries(tr("First steps"), colour::disabled, SeriesPlot::Line::Plain);
     m_timesteps->addSeries(tr("Recent steps"), colour::series, SeriesPlot::Line::Dotted);
-    m_timesteps->xAxis->setRange(0, timestepSpan);
+    m_timesteps->setSpan(timestepSpan);
     for (SeriesPlot* plot : m_gradients)
         plot->setLogarithmic(true);
 
@@ -82,20 +82,18 @@ void RunCharts::restart(const RunStarted& start, const RunReview& review) {
         m_loss->addValLoss(0, *start.firstValLoss, review.judge().best());
     for (SeriesPlot* plot : {m_scores[0], m_scores[1], m_scores[2], m_gradients[0], m_gradients[1]}) {
         plot->clearGraphs();
-        plot->xAxis->setRange(0, static_cast<double>(start.totalSteps));
+        plot->setSpan(static_cast<double>(start.totalSteps));
         plot->refresh();
     }
     m_groupSeries.clear();
     m_scoreHistory = start.scores;
     drawScores();
-    drawTimesteps(review.profile());
 }
 
 void RunCharts::addStep(const StepMetrics& metrics, double evenedLoss, const RunReview& review) {
     m_loss->addStep(metrics, evenedLoss);
     if (metrics.validation)
         m_loss->addValLoss(metrics.step, metrics.validation->loss, review.judge().best());
-    drawTimesteps(review.profile());
     for (const GroupMetrics& group : metrics.groups) {
         const auto [series, isNew] = m_groupSeries.try_emplace(group.name, m_gradients[0]->graphCount());
         for (const auto& [plot, value] :

@@ -20,11 +20,11 @@ public:
     void restart(const RunStarted& start, const RunReview& review);
     // Once the review has had the step.
     void addStep(const StepMetrics& metrics, double evenedLoss, const RunReview& review);
+    void drawTimesteps(const LossProfile& profile);
     void addScores(const SampleReady& sample);
     double smoothedLoss() const;
 
 private:
-    void drawTimesteps(const LossProfile& profile);
     void drawScores();
 
     LossChart* m_loss;

@@ -46,7 +46,7 @@ QBoxLayout* box(QBoxLayout::Direction direction, LayoutItems items, int spacing)
 
 void setLook(QWidget* widget, const char* look) {
     widget->setProperty("look", look);
-    if (widget->isVisible())
+    if (widget->testAttribute(Qt::WA_WState_Polished))
         widget->style()->polish(widget);
 }
 

@@ -24,7 +24,7 @@ SeriesPlot::SeriesPlot(const QString& name, const QString& xTitle) {
     legend->setFillOrder(QCPLegend::foColumnsFirst);
     legend->setWrap(4);
     legend->setBorderPen(Qt::NoPen);
-    legend->setMargins({0, 2, 0, 0});
+    legend->setMargins({0, 10, 0, 0});
     legend->setIconSize(18, 12);
     legend->setColumnSpacing(16);
     legend->setFont(xAxis->labelFont());
@@ -42,6 +42,10 @@ QCPGraph* SeriesPlot::addSeries(const QString& title, QColor tint, Line line) {
     if (!title.isEmpty())
         series->addToLegend();
     return series;
+}
+
+void SeriesPlot::setSpan(double lastX) {
+    xAxis->setRange(-0.012 * lastX, 1.016 * lastX);
 }
 
 void SeriesPlot::setLogarithmic(bool logarithmic) {

@@ -16,6 +16,7 @@ public:
 
     // One without a title stays out of the legend.
     QCPGraph* addSeries(const QString& title, QColor tint, Line line);
+    void setSpan(double lastX); // From 0, with room for a marker at each end.
     void setLogarithmic(bool logarithmic);
     // Call it after changing a series.
     void refresh();

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "train/preparation.h"
+
+// What a run says of itself before its first step.
+namespace burnish {
+
+// A line on the checkpoint that it starts from; empty if there is none.
+std::string describeStart(const Outset& outset);
+std::string describeTraining(const PreparedRun& run);
+
+} // namespace burnish
