@@ -1,6 +1,7 @@
 #include "app/commands.h"
 #include "app/output.h"
 #include "core/text.h"
+#include "runs/run_folder.h"
 #include "session/following.h"
 #include "session/review.h"
 #include "session/wording.h"
@@ -20,6 +21,13 @@ std::vector<GroupMetrics> latestGroups(const RunStarted& run) {
         if (!metrics.skipped)
             return metrics.groups;
     return {};
+}
+
+void warnOfGaps(const RunStarted& run) {
+    const int64_t lost = run.history.empty() ? 0 : run.history.back().step - std::ssize(run.history);
+    if (lost > 0)
+        std::cerr << "warning: " << RunFolder{run.folder}.metrics().string() << " has no readable line for "
+                  << counted(lost, "step") << ", so this report goes by the others. Restore it if it was edited.\n";
 }
 
 Json toJson(const RunStarted& run, const RunReview& review) {
@@ -83,6 +91,7 @@ void printReport(const RunStarted& run, const RunReview& review) {
 int runHealth(const HealthArguments& arguments) {
     uint64_t readBytes = 0;
     const RunStarted run = readRunSoFar(requireRun(arguments.run), readBytes);
+    warnOfGaps(run);
     RunReview review(run);
     for (const StepMetrics& metrics : run.history)
         review.add(metrics);

@@ -294,6 +294,12 @@ void TestCommands::reportsARunsHealth() {
     QCOMPARE(report["scores"][1]["step"].get<int>(), 8);
     QVERIFY(report["groups"][1]["update_ratio"] > 0 && report["timesteps"].size() > 10);
     QVERIFY(isFile(report["hardest"][0]["path"].get<std::string>()));
+    QVERIFY(!burnish.messages.contains("warning"));
+
+    std::string lines = contentOf(burnish.scratch / "run/metrics.jsonl");
+    burnish.scratch.write("run/metrics.jsonl", lines.insert(lines.find("{\"step\":3"), "damaged"));
+    QCOMPARE(burnish.run("health run"), 0);
+    VERIFY_CONTAINS(burnish.messages, "metrics.jsonl has no readable line for 1 step");
 }
 
 QTEST_GUILESS_MAIN(TestCommands)
