@@ -52,6 +52,7 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
                                const at::Tensor& prediction, const Lpips& lpips) {
     const NoiseSchedule& schedule = model.schedule();
     std::vector<at::Tensor> estimates;
+    estimates.reserve(examples.size());
     for (int64_t index = 0; index < std::ssize(examples); ++index)
         estimates.push_back(
             schedule.estimate(prediction[index], noisy[index], schedule.levelAt(examples[index].time)).clean);

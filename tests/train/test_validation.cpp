@@ -130,14 +130,14 @@ void TestValidation::heldOutPicturesKeepTheirSide() {
             dataset.pictures.push_back({.facts = {std::string(1, hash)}});
         return dataset;
     };
-    Dataset first = datasetOf("dbcb");
-    holdOut(first, 0.01);
-    QCOMPARE(heldOutOf(first), std::set<std::string>{"b"});
-    QCOMPARE(first.heldOutCount(), 2); // With its copy.
+    Dataset known = datasetOf("dbcb");
+    holdOut(known, 0.01);
+    QCOMPARE(heldOutOf(known), std::set<std::string>{"b"});
+    QCOMPARE(known.heldOutCount(), 2); // With its copy.
 
     Dataset grown = datasetOf("abcdef");
-    QCOMPARE(holdOut(grown, 0.8, first), 1); // One that was trained on has to change sides.
-    QCOMPARE(holdOut(grown, 0.5, first), 0);
+    QCOMPARE(holdOut(grown, 0.8, known), 1); // One that was trained on has to change sides.
+    QCOMPARE(holdOut(grown, 0.5, known), 0);
     QCOMPARE(heldOutOf(grown), (std::set<std::string>{"a", "b", "e"}));
     Dataset single = datasetOf("aa");
     VERIFY_CONTAINS(complaintOf([&] { holdOut(single, 0.5); }), "no picture to train on");
