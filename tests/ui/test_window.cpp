@@ -3,6 +3,7 @@
 #include "support/studio.h"
 #include "ui/smoother.h"
 #include "ui/theme.h"
+#include "ui/train/loss_chart.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -14,6 +15,7 @@ private Q_SLOTS:
     void initTestCase();
     void trainsADroppedFolder();
     void showsHowARunIsGoing();
+    void lossScaleFollowsTheLossUntilChosen();
     void showsErrorsAndStaysUsable();
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
@@ -100,6 +102,19 @@ void TestWindow::showsHowARunIsGoing() {
         studio->find<QTabWidget>("pictureTabs").setCurrentIndex(1);
         QTRY_VERIFY_WITH_TIMEOUT(!studio->tile("hardest", Qt::DecorationRole).isNull(), patience);
     }
+}
+
+void TestWindow::lossScaleFollowsTheLossUntilChosen() {
+    LossChart chart;
+    const QCPAxis& axis = *chart.findChild<QCustomPlot*>()->yAxis;
+    chart.addValLoss(0, 1, {});
+    chart.addValLoss(1, 0.2, {});
+    QCOMPARE(axis.scaleType(), QCPAxis::stLinear);
+    chart.addValLoss(2, 0.05, {});
+    QCOMPARE(axis.scaleType(), QCPAxis::stLogarithmic);
+    chart.findChild<QCheckBox*>("logarithmic")->click();
+    chart.addValLoss(3, 0.01, {});
+    QCOMPARE(axis.scaleType(), QCPAxis::stLinear);
 }
 
 void TestWindow::showsErrorsAndStaysUsable() {

@@ -15,7 +15,8 @@ LossChart::LossChart()
       m_smoothed(m_plot->addSeries(tr("Training"), colour::series, SeriesPlot::Line::Plain)),
       m_validation(m_plot->addSeries(tr("Validation"), colour::secondSeries, SeriesPlot::Line::Dotted)),
       m_best(m_plot->addSeries(tr("Lowest"), colour::ink, SeriesPlot::Line::Plain)),
-      m_evened(new QCheckBox(tr("Even out timesteps"))), m_smoothing(new QSlider(Qt::Horizontal)) {
+      m_evened(new QCheckBox(tr("Even out timesteps"))), m_logarithmic(new QCheckBox(tr("Log scale"))),
+      m_smoothing(new QSlider(Qt::Horizontal)) {
     m_plot->setAccessibleName(tr("Loss by step"));
     m_best->setLineStyle(QCPGraph::lsNone);
     m_best->setScatterStyle({QCPScatterStyle::ssCircle, QPen(colour::ink, 1.5), Qt::NoBrush, 10});
@@ -23,17 +24,18 @@ LossChart::LossChart()
     m_evened->setObjectName("evened");
     m_evened->setChecked(true);
     m_evened->setToolTip(tr("Shows each step's squared error as if it had drawn all timesteps evenly"));
+    m_logarithmic->setObjectName("logarithmic");
     m_smoothing->setAccessibleName(tr("Smoothing"));
     m_smoothing->setRange(0, 99);
     m_smoothing->setValue(90);
     m_smoothing->setFixedWidth(90);
-    auto* logarithmic = new QCheckBox(tr("Log scale"));
     connect(m_evened, &QCheckBox::toggled, this, &LossChart::drawAll);
     connect(m_smoothing, &QSlider::valueChanged, this, &LossChart::drawAll);
-    connect(logarithmic, &QCheckBox::toggled, m_plot, &SeriesPlot::setLogarithmic);
+    connect(m_logarithmic, &QCheckBox::toggled, m_plot, &SeriesPlot::setLogarithmic);
+    connect(m_logarithmic, &QCheckBox::clicked, this, [this] { m_userChoseScale = true; });
 
-    setLayout(
-        column({Grow{m_plot}, row({m_evened, logarithmic, Grow(), label(tr("Smoothing"), "quiet"), m_smoothing})}, 0));
+    setLayout(column(
+        {Grow{m_plot}, row({m_evened, m_logarithmic, Grow(), label(tr("Smoothing"), "quiet"), m_smoothing})}, 0));
 }
 
 void LossChart::restart(int64_t totalSteps) {
@@ -58,6 +60,11 @@ void LossChart::addValLoss(int64_t step, double loss, const std::optional<Judge:
     m_validation->addData(static_cast<double>(step), loss);
     if (best)
         m_best->setData({static_cast<double>(best->step)}, {best->loss});
+    if (!m_userChoseScale) { // Over more than a decade, a linear scale would show the low part as flat.
+        bool found = false;
+        const QCPRange range = m_validation->getValueRange(found);
+        m_logarithmic->setChecked(range.upper > 10 * range.lower);
+    }
     m_plot->refresh();
 }
 

@@ -41,7 +41,9 @@ private:
     QCPGraph* m_validation;
     QCPGraph* m_best;
     QCheckBox* m_evened;
+    QCheckBox* m_logarithmic;
     QSlider* m_smoothing;
+    bool m_userChoseScale = false;
     Smoother m_smoother;
     std::vector<Point> m_points;
 };

@@ -57,6 +57,7 @@ RunCharts::RunCharts()
     m_timesteps->addSeries(tr("First steps"), colour::disabled, SeriesPlot::Line::Plain);
     m_timesteps->addSeries(tr("Recent steps"), colour::series, SeriesPlot::Line::Dotted);
     m_timesteps->setSpan(timestepSpan);
+    m_timesteps->setLogarithmic(true);
     for (SeriesPlot* plot : m_gradients)
         plot->setLogarithmic(true);
 
