@@ -14,6 +14,9 @@ constexpr size_t blockExamples = 48;
 constexpr double overfitMargin = 1.02;
 constexpr double leastProgress = 0.998;
 constexpr int64_t leastStallSteps = 50;
+constexpr double wreckedLoss = 0.5;
+constexpr const char* divergenceAdvice = "Start again, or resume an earlier checkpoint if there is one, with a tenth "
+                                         "of the `lr` or a longer `schedule.warmup`.";
 
 // A model that knows nothing scores about 1, and a sound one under 0.2. Small losses jump about in healthy runs.
 bool hasBlownUp(double lowest, double now) {
@@ -69,8 +72,7 @@ std::optional<Verdict> Judge::findDivergence() const {
                               std::isfinite(now)
                                   ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
                                   : " is not finite."),
-                       "Start again, or resume an earlier checkpoint if there is one, with a tenth of the `lr` or a "
-                       "longer `schedule.warmup`."};
+                       divergenceAdvice};
     };
     // A rise on held-out pictures alone is overfitting.
     if (const auto lowest = best();
@@ -78,6 +80,23 @@ std::optional<Verdict> Judge::findDivergence() const {
         if (auto verdict = verdictOn("val_loss", lowest->loss, m_readings.back().loss))
             return verdict;
     return m_level && m_lowestLevel ? verdictOn("the loss", *m_lowestLevel, *m_level) : std::nullopt;
+}
+
+// A model that has blown up falls back to knowing nothing, which can score better than a wrong guess at step 0 did.
+std::optional<Verdict> Judge::findWreck() const {
+    if (m_readings.empty() || m_readings.back().loss < wreckedLoss || m_level.value_or(INFINITY) < wreckedLoss)
+        return std::nullopt;
+    double lowest = m_readings.front().loss;
+    for (const Reading& reading : m_readings) {
+        if (hasBlownUp(lowest, reading.loss))
+            return Verdict{Course::Diverging,
+                           concat("The run diverged by step ", reading.step,
+                                  " and has not recovered: val_loss is still ", formatShort(m_readings.back().loss),
+                                  "."),
+                           divergenceAdvice};
+        lowest = std::min(lowest, reading.loss);
+    }
+    return std::nullopt;
 }
 
 std::optional<Verdict> Judge::findOverfitting() const {
@@ -132,7 +151,7 @@ Verdict Judge::describeProgress() const {
 }
 
 Verdict Judge::verdict() const {
-    for (const auto find : {&Judge::findDivergence, &Judge::findOverfitting, &Judge::findStall})
+    for (const auto find : {&Judge::findDivergence, &Judge::findWreck, &Judge::findOverfitting, &Judge::findStall})
         if (const std::optional<Verdict> trouble = (this->*find)())
             return *trouble;
     return describeProgress();

@@ -41,6 +41,7 @@ private:
     };
 
     std::optional<Verdict> findDivergence() const;
+    std::optional<Verdict> findWreck() const;
     std::optional<Verdict> findOverfitting() const;
     std::optional<Verdict> findStall() const;
     Verdict describeProgress() const;

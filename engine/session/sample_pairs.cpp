@@ -21,14 +21,20 @@ std::vector<SavedSample> previewsOf(const DiffSide& side, const Checkpoint& late
     return readSamples(*run, side.checkpoint ? side.checkpoint->manifest.step : 0);
 }
 
-std::vector<std::string> promptsOf(const Checkpoint& checkpoint, Recipe recipe) {
-    std::vector<std::string> prompts;
+std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
+    Recipe recipe = checkpoint.manifest.draft().resolveStored();
+    std::vector<SampleSettings> slots;
+    const auto add = [&](const std::string& prompt) -> SampleSettings& {
+        return slots.emplace_back(previewSettings(recipe, prompt, slots.size()));
+    };
     recipe.preview.pictures = std::max<int64_t>(recipe.preview.pictures, recipe.preview.prompts.empty() ? 1 : 0);
     if (const auto run = RunFolder::around(checkpoint.folder))
         for (const DatasetPicture& picture : previewedPictures(run->readData(), recipe.preview))
-            prompts.push_back(picture.caption());
-    prompts.insert(prompts.end(), recipe.preview.prompts.begin(), recipe.preview.prompts.end());
-    return prompts.empty() ? std::vector<std::string>{""} : prompts;
+            add(picture.caption()).size = previewSize(recipe, picture);
+    std::ranges::for_each(recipe.preview.prompts, add);
+    if (slots.empty())
+        add("");
+    return slots;
 }
 
 } // namespace
@@ -48,10 +54,9 @@ bool arePairsQuick(const DiffSides& sides) {
 }
 
 std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress) {
-    const Recipe recipe = laterOf(sides).manifest.draft().resolveStored();
-    const std::vector<std::string> prompts = promptsOf(laterOf(sides), recipe);
+    const std::vector<SampleSettings> slots = slotsOf(laterOf(sides));
     const at::Device device = chooseDevice("").device;
-    std::vector<SamplePair> pairs(prompts.size());
+    std::vector<SamplePair> pairs(slots.size());
     int64_t drawn = 0;
     for (const auto& [side, picture] : {std::pair(&sides.a, &SamplePair::a), std::pair(&sides.b, &SamplePair::b)}) {
         const auto model = openModel(side->base, device);
@@ -59,12 +64,12 @@ std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<vo
             model->load(role);
         if (side->checkpoint)
             applyCheckpoint(*side->checkpoint, model->trainableLayers());
-        for (size_t slot = 0; slot < prompts.size(); ++slot, ++drawn) {
-            const SampleSettings settings = previewSettings(recipe, prompts[slot], slot);
+        for (size_t slot = 0; slot < slots.size(); ++slot, ++drawn) {
+            const SampleSettings& settings = slots[slot];
             pairs[slot].prompt = settings.prompt;
             pairs[slot].seed = toText(settings.seed);
             pairs[slot].*picture = drawPicture(
-                *model, settings, [&](std::string_view, int64_t) { onProgress(drawn, 2 * std::ssize(prompts)); });
+                *model, settings, [&](std::string_view, int64_t) { onProgress(drawn, 2 * std::ssize(slots)); });
         }
     }
     return pairs;

@@ -6,6 +6,7 @@
 #include "recipe/draft.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
+#include "train/previews.h"
 
 namespace burnish {
 namespace {
@@ -18,7 +19,15 @@ void prepareOutput(const fs::path& out) {
     createFolder(out.parent_path());
 }
 
-SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
+std::optional<Size> learntSize(const SampleRequest& request, const Checkpoint& checkpoint) {
+    const auto run = RunFolder::around(checkpoint.folder);
+    if (!run || request.width || request.height)
+        return std::nullopt;
+    return previewSize(checkpoint.manifest.draft().resolveStored(), run->readData(), request.prompt);
+}
+
+SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
+                           std::optional<Size> learnt) {
     const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
     SampleSettings settings{
         .prompt = request.prompt,
@@ -27,7 +36,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .steps = request.steps.value_or(recipe.preview.steps),
         .guidance = request.guidance.value_or(recipe.preview.guidance),
         .seed = request.seed,
-        .size = {request.width.value_or(side), request.height.value_or(side)},
+        .size = learnt.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
         .precision = request.precision,
     };
     model.facts().requireSide(settings.size.width, "--width");
@@ -71,7 +80,8 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
     const DeviceChoice choice = chooseDevice(request.device);
     report(DeviceChosen{choice.name, choice.reason});
     const auto model = openModel(draft.model(), choice.device);
-    const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model);
+    const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model,
+                                                checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
 
     report(StageReached{"Loading the model"});
     for (const Role role : allRoles)

@@ -22,6 +22,18 @@ std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const Prev
     return chosen;
 }
 
+Size previewSize(const Recipe& recipe, const DatasetPicture& picture) {
+    const int64_t side = settled(recipe.preview.size);
+    return side == recipe.resolution ? Buckets(recipe).of(picture.facts.size) : Size{side, side};
+}
+
+std::optional<Size> previewSize(const Recipe& recipe, const Dataset& dataset, const std::string& caption) {
+    for (const DatasetPicture& picture : dataset.pictures)
+        if (picture.caption() == caption)
+            return previewSize(recipe, picture);
+    return std::nullopt;
+}
+
 SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, size_t slot) {
     const PreviewSettings& preview = recipe.preview;
     return {
@@ -39,12 +51,9 @@ Previews::Previews(const PreparedRun& run, const RunFolder& folder) : m_run(&run
     const PreviewSettings& settings = run.recipe.preview;
     if (settings.everySteps == 0)
         return;
-    const Buckets buckets(run.recipe);
     for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
         const size_t slot = m_slots.size();
-        const Size size = settings.size == run.recipe.resolution ? buckets.of(picture.facts.size)
-                                                                 : Size{settled(settings.size), settled(settings.size)};
-        Picture target = preparePicture(picture, cropToCover(picture.facts.size, size));
+        Picture target = preparePicture(picture, cropToCover(picture.facts.size, previewSize(run.recipe, picture)));
         createFolder(m_folder->target(slot).parent_path());
         writePng(m_folder->target(slot), target, {{"prompt", picture.caption()}});
         m_slots.push_back({picture.caption(), std::move(target)});

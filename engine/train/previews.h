@@ -8,6 +8,10 @@ namespace burnish {
 
 // Those whose captions are drawn, from across the dataset.
 std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings);
+// A picture is drawn in the shape that it was learnt in, unless `preview.size` says otherwise.
+Size previewSize(const Recipe& recipe, const DatasetPicture& picture);
+// That of the first picture with this caption.
+std::optional<Size> previewSize(const Recipe& recipe, const Dataset& dataset, const std::string& caption);
 SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, size_t slot);
 
 // The same prompts with the same seeds, drawn again and again, so that only training changes the pictures.

@@ -16,6 +16,7 @@ class TestCommands : public QObject {
 private Q_SLOTS:
     void reportsAndDumpsADataset();
     void trainsThenSamples();
+    void samplesACaptionInItsPicturesShape();
     void badInputExitsWith2_data();
     void badInputExitsWith2();
     void signalSavesACheckpoint_data();
@@ -48,6 +49,21 @@ void TestCommands::trainsThenSamples() {
     QCOMPARE(file.text.at("sampler"), "euler");
     QCOMPARE(burnish.run("sample --model run --out a.png"), 2);
     VERIFY_CONTAINS(burnish.messages, "sample --checkpoint");
+}
+
+void TestCommands::samplesACaptionInItsPicturesShape() {
+    Burnish burnish;
+    QCOMPARE(burnish.run("sample --width 128 --height 32 --steps 1 --out wide/a.png"), 0);
+    burnish.scratch.write("wide/a.txt", "a banner\n");
+    QCOMPARE(burnish.run("train --data wide --out run --set steps=2 --set preview.steps=1"), 0);
+    const Size learnt = readPicture(burnish.scratch / "run/targets/00.png").picture.size;
+    QVERIFY(learnt.width > learnt.height);
+    for (const auto& [options, size] : {std::pair("--prompt \"a banner\"", learnt),
+                                        {"--prompt \"a banner\" --width 32", {32, 64}},
+                                        {"--prompt tree", {64, 64}}}) {
+        QCOMPARE(burnish.run(QString("sample --checkpoint run --out a.png ") + options), 0);
+        QCOMPARE(readPicture(burnish.scratch / "a.png").picture.size, size);
+    }
 }
 
 void TestCommands::badInputExitsWith2_data() {

@@ -25,6 +25,7 @@ private Q_SLOTS:
     void unsoundLatentsAreNotCached();
     void failedPreviewNamesItsStage();
     void tooHighARateIsCalledDivergence();
+    void wreckedModelIsNotCalledLearning();
     void tooLowARateIsCalledAStall();
     void memorisingIsCalledOverfitting();
 };
@@ -224,6 +225,22 @@ void TestHealth::tooHighARateIsCalledDivergence() {
                  "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
     QCOMPARE(coursesOf(run).back(), Course::Diverging);
+}
+
+void TestHealth::wreckedModelIsNotCalledLearning() {
+    const auto courseAfter = [](std::initializer_list<double> valLosses) {
+        Judge judge(1.4);
+        StepMetrics metrics;
+        for (const double loss : valLosses) {
+            ++metrics.step;
+            metrics.validation = {.loss = loss};
+            judge.add(metrics, loss);
+        }
+        return judge.verdict().course;
+    };
+    QCOMPARE(courseAfter({40, 0.9}), Course::Diverging);
+    QCOMPARE(courseAfter({40, 0.9, 0.2}), Course::Learning);
+    QCOMPARE(courseAfter({1.2, 0.9}), Course::Learning);
 }
 
 void TestHealth::tooLowARateIsCalledAStall() {
