@@ -7,6 +7,7 @@
 #include "session/wording.h"
 
 #include <iostream>
+#include <map>
 #include <ranges>
 
 namespace burnish {
@@ -16,11 +17,22 @@ using Json = nlohmann::ordered_json;
 
 constexpr size_t hardestListed = 10;
 
-std::vector<GroupMetrics> latestGroups(const RunStarted& run) {
-    for (const StepMetrics& metrics : run.history | std::views::reverse)
-        if (!metrics.skipped)
-            return metrics.groups;
-    return {};
+// The means over the later half of the run. Its last step alone would say little, as a schedule ends near zero.
+std::vector<GroupMetrics> recentGroups(const RunStarted& run) {
+    std::map<std::string, std::pair<GroupMetrics, double>> totals;
+    for (const StepMetrics& metrics : run.history | std::views::drop(run.history.size() / 2)) {
+        for (const GroupMetrics& group : metrics.groups) {
+            auto& [sum, count] = totals[group.name];
+            sum.gradientNorm += group.gradientNorm;
+            sum.updateRatio += group.updateRatio;
+            ++count;
+        }
+    }
+    std::vector<GroupMetrics> means;
+    means.reserve(totals.size());
+    for (const auto& [name, total] : totals)
+        means.push_back({name, total.first.gradientNorm / total.second, total.first.updateRatio / total.second});
+    return means;
 }
 
 void warnOfGaps(const RunStarted& run) {
@@ -38,7 +50,7 @@ Json toJson(const RunStarted& run, const RunReview& review) {
               {"advice", verdict.advice}};
     for (const char* list : {"groups", "timesteps", "scores", "hardest"})
         json[list] = Json::array();
-    for (const GroupMetrics& group : latestGroups(run))
+    for (const GroupMetrics& group : recentGroups(run))
         json["groups"].push_back(
             {{"name", group.name}, {"grad_norm", group.gradientNorm}, {"update_ratio", group.updateRatio}});
     for (const LossProfile::Point& point : review.profile().byTimestep())
@@ -64,7 +76,7 @@ void printSection(const Table& table) {
 void printReport(const RunStarted& run, const RunReview& review) {
     std::cout << describe(review.verdict()) << '\n';
     Table groups{{"Group", "Gradient norm", "Update over weights"}};
-    for (const GroupMetrics& group : latestGroups(run))
+    for (const GroupMetrics& group : recentGroups(run))
         groups.push_back({group.name, formatShort(group.gradientNorm), formatShort(group.updateRatio)});
     printSection(groups);
 

@@ -71,8 +71,8 @@ std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pi
     if (steps < perEpoch)
         length = "less than an epoch, so some pictures are never seen";
     return concat("An epoch is ", counted(itemsPerEpoch, "picture"), itemsPerEpoch > pictures ? " with repeats" : "",
-                  ", in ", counted(perEpoch, "step"), " of up to ", recipe.batchSize, ". The run takes ",
-                  counted(steps, "step"), ": ", length, ".");
+                  ", in ", counted(perEpoch, "step"), " of up to ", std::min(recipe.batchSize, itemsPerEpoch),
+                  ". The run takes ", counted(steps, "step"), ": ", length, ".");
 }
 
 std::string describeSkipped(const Findings& findings) {

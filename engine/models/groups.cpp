@@ -31,6 +31,8 @@ std::string respelt(const LayerTable& layers, const std::string& pattern) {
 }
 
 std::string suggestion(const LayerTable& layers, const std::string& pattern) {
+    if (pattern.starts_with("vae"))
+        return "The VAE cannot be trained. Match layers of the other networks.";
     const std::string guess = respelt(layers, pattern);
     for (const std::string& wider : {guess, guess + ".*", "*." + guess, concat("*.", guess, ".*")})
         if (!matching(layers, wider).empty())

@@ -54,13 +54,26 @@ bool Judge::add(const StepMetrics& metrics, double evenedLoss) {
         const double loss = std::isnan(validation->loss) ? INFINITY : validation->loss;
         m_readings.push_back({metrics.step, loss, std::exchange(m_sinceReading, {}).mean()});
     }
-    return blockIsWhole || metrics.validation || metrics.newData;
+    const int64_t faultsBefore = std::exchange(m_faultsInARow, metrics.fault.empty() ? 0 : m_faultsInARow + 1);
+    m_lastFault = metrics.fault;
+    const bool measured = blockIsWhole || metrics.validation;
+    if (measured && !m_divergedStep && findDivergence())
+        m_divergedStep = metrics.step;
+    return measured || metrics.newData || m_faultsInARow != faultsBefore;
 }
 
 std::optional<Judge::Reading> Judge::best() const {
     if (m_readings.empty())
         return std::nullopt;
     return std::ranges::min(m_readings, {}, &Reading::loss);
+}
+
+std::optional<Verdict> Judge::findFaults() const {
+    if (m_faultsInARow < fatalFaultsInARow)
+        return std::nullopt;
+    return Verdict{Course::Diverging,
+                   concat("The run has diverged, and skipped its last ", m_faultsInARow, " steps: ", m_lastFault, "."),
+                   divergenceAdvice};
 }
 
 std::optional<Verdict> Judge::findDivergence() const {
@@ -79,24 +92,23 @@ std::optional<Verdict> Judge::findDivergence() const {
         lowest && (!m_heldOut || std::isinf(m_readings.back().loss) || hasBlownUp(lowest->loss, m_level.value_or(0))))
         if (auto verdict = verdictOn("val_loss", lowest->loss, m_readings.back().loss))
             return verdict;
-    return m_level && m_lowestLevel ? verdictOn("the loss", *m_lowestLevel, *m_level) : std::nullopt;
+    if (!m_level || !m_lowestLevel)
+        return std::nullopt;
+    // One that blows up within its first block has only val_loss to be compared with.
+    const bool worseThanNothing = *m_level > 1 && !m_readings.empty();
+    return verdictOn("the loss", worseThanNothing ? std::min(*m_lowestLevel, m_readings.front().loss) : *m_lowestLevel,
+                     *m_level);
 }
 
 // A model that has blown up falls back to knowing nothing, which can score better than a wrong guess at step 0 did.
 std::optional<Verdict> Judge::findWreck() const {
-    if (m_readings.empty() || m_readings.back().loss < wreckedLoss || m_level.value_or(INFINITY) < wreckedLoss)
+    const double loss = std::min(m_level.value_or(INFINITY), m_readings.empty() ? INFINITY : m_readings.back().loss);
+    if (!m_divergedStep || loss < wreckedLoss)
         return std::nullopt;
-    double lowest = m_readings.front().loss;
-    for (const Reading& reading : m_readings) {
-        if (hasBlownUp(lowest, reading.loss))
-            return Verdict{Course::Diverging,
-                           concat("The run diverged by step ", reading.step,
-                                  " and has not recovered: val_loss is still ", formatShort(m_readings.back().loss),
-                                  "."),
-                           divergenceAdvice};
-        lowest = std::min(lowest, reading.loss);
-    }
-    return std::nullopt;
+    return Verdict{Course::Diverging,
+                   concat("The run diverged by step ", *m_divergedStep, " and has not recovered: its loss is still ",
+                          formatShort(loss), "."),
+                   divergenceAdvice};
 }
 
 std::optional<Verdict> Judge::findOverfitting() const {
@@ -112,7 +124,8 @@ std::optional<Verdict> Judge::findOverfitting() const {
                    concat("The run is overfitting: since step ", lowest->step,
                           " the training loss has fallen, but val_loss on the held-out pictures has risen by ",
                           percentBetween(lowest->loss, last.loss), "."),
-                   "Use the best checkpoint. Next time, train for fewer steps, add pictures, or lower `lr` or `rank`."};
+                   concat(lowest->step > 0 ? "Use the checkpoint that is marked best. " : "",
+                          "Next time, train for fewer steps, add pictures, or lower `lr`.")};
 }
 
 // The later half of the run has brought nothing, and a warm-up is not to blame.
@@ -131,14 +144,14 @@ std::optional<Verdict> Judge::findStall() const {
     if (m_readings.back().loss > first / leastProgress)
         advice = "The model was better before: try a tenth of the `lr`.";
     else if (before.loss > 0.99 * first)
-        advice = "It has hardly learnt anything: try ten times the `lr`, or match more layers.";
+        advice = "It has hardly learnt anything: try at least ten times the `lr`, or match more layers.";
     return Verdict{Course::Stalled,
                    concat("The run has stalled: val_loss has not improved since step ", before.step, "."), advice};
 }
 
 Verdict Judge::describeProgress() const {
     if (m_readings.size() < 2)
-        return {.finding = m_readings.empty() ? "Until val_loss is measured, only a divergence can be told."
+        return {.finding = m_readings.empty() ? "Without val_loss, only a divergence can be told."
                                               : "It is too early to tell how the run is going."};
     const Reading& first = m_readings.front();
     const double now = m_readings.back().loss;
@@ -147,11 +160,14 @@ Verdict Judge::describeProgress() const {
                now < first.loss ? " lower" : " higher", " than at step ", first.step, ".");
     if (now < leastProgress * first.loss)
         return {Course::Learning, "The run is learning: " + change};
-    return {.finding = "There is no progress yet: " + change};
+    if (now > first.loss / leastProgress)
+        return {.finding = "There is no progress yet: " + change};
+    return {.finding = concat("There is no progress yet: val_loss is as it was at step ", first.step, ".")};
 }
 
 Verdict Judge::verdict() const {
-    for (const auto find : {&Judge::findDivergence, &Judge::findWreck, &Judge::findOverfitting, &Judge::findStall})
+    for (const auto find :
+         {&Judge::findFaults, &Judge::findDivergence, &Judge::findWreck, &Judge::findOverfitting, &Judge::findStall})
         if (const std::optional<Verdict> trouble = (this->*find)())
             return *trouble;
     return describeProgress();

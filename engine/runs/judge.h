@@ -4,6 +4,8 @@
 
 namespace burnish {
 
+inline constexpr int64_t fatalFaultsInARow = 3;
+
 enum class Course : std::uint8_t { Unknown, Learning, Stalled, Overfitting, Diverging };
 
 struct Verdict {
@@ -40,6 +42,7 @@ private:
         double mean() const { return sum / static_cast<double>(steps); }
     };
 
+    std::optional<Verdict> findFaults() const;
     std::optional<Verdict> findDivergence() const;
     std::optional<Verdict> findWreck() const;
     std::optional<Verdict> findOverfitting() const;
@@ -52,6 +55,9 @@ private:
     Block m_sinceReading;
     std::optional<double> m_level; // The mean of the last whole block.
     std::optional<double> m_lowestLevel;
+    std::optional<int64_t> m_divergedStep; // The first at which it was diverging.
+    int64_t m_faultsInARow = 0;
+    std::string m_lastFault;
     double m_peakRate = 0;
     int64_t m_peakStep = 0; // Where the warm-up ended.
 };

@@ -75,8 +75,11 @@ std::vector<LossProfile::Point> LossProfile::byTimestep() const {
 std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
     std::vector<Hardness> all;
     all.reserve(m_pictures.size());
+    Mean average; // Not 1 while the loss falls, since the usual errors lag behind it.
     for (const auto& [picture, ratio] : m_pictures)
-        all.push_back({picture, ratio.value()});
+        average.add(ratio.value(), 1, INFINITY);
+    for (const auto& [picture, ratio] : m_pictures)
+        all.push_back({picture, average.sum > 0 ? ratio.value() / average.value() : 1});
     const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()));
     std::ranges::partial_sort(all, end, std::greater(),
                               [](Hardness each) { return std::pair(each.ratio, each.picture); });

@@ -22,6 +22,7 @@ StepMetrics fromJson(const Json& line) {
     StepMetrics metrics{line.at("step"), numberOrNan(line.at("loss")), line.at("lr"), line.at("seconds"),
                         line.contains("skipped")};
     metrics.newData = line.contains("new_data");
+    metrics.fault = line.value("fault", "");
     if (line.contains("val_loss"))
         metrics.validation = {numberOrNan(line["val_loss"]), line.value("val_set", 0U)};
     const Json groups = line.value("groups", Json::object());
@@ -39,6 +40,8 @@ std::string formatLine(const StepMetrics& metrics) {
         {"step", metrics.step}, {"loss", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
     if (metrics.skipped)
         line["skipped"] = true;
+    if (!metrics.fault.empty())
+        line["fault"] = metrics.fault;
     if (metrics.newData)
         line["new_data"] = true;
     if (metrics.validation)

@@ -37,6 +37,7 @@ struct StepMetrics {
     std::vector<GroupMetrics> groups;
     std::vector<ExampleMetrics> examples;
     bool newData = false; // A resume has changed the pictures, so earlier losses are no yardstick for later ones.
+    std::string fault;    // A clause on why the step was skipped. Empty if that only lowered fp16's loss scale.
 };
 
 } // namespace burnish

@@ -41,6 +41,7 @@ private:
     Verdict m_verdict;
     std::set<Course> m_warnedOf;
     std::optional<double> m_valLoss;
+    bool m_lastStepHadFault = false; // The trainer reports those itself.
 };
 
 } // namespace burnish

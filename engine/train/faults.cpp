@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "models/layer_trace.h"
+#include "runs/judge.h"
 
 #include <ATen/core/grad_mode.h>
 #include <ranges>
@@ -10,7 +11,6 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t mostInARow = 3;
 constexpr int64_t mostInWindow = 10;
 constexpr int64_t window = 100;
 
@@ -51,8 +51,8 @@ std::string FaultTally::record(int64_t step, const std::string& fault) {
     while (m_recentSteps.front() <= step - window)
         m_recentSteps.pop_front();
     const int64_t count = std::ssize(m_recentSteps);
-    if (count >= mostInARow && m_recentSteps[count - mostInARow] == step - mostInARow + 1)
-        throw divergence(concat(mostInARow, " steps in a row could not be used. At step ", step, " ", fault));
+    if (count >= fatalFaultsInARow && m_recentSteps[count - fatalFaultsInARow] == step - fatalFaultsInARow + 1)
+        throw divergence(concat(fatalFaultsInARow, " steps in a row could not be used. At step ", step, " ", fault));
     if (count >= mostInWindow) // Between them the run still learns, so its state is worth saving.
         throw failure(concat(count, " of the last ", std::min(step, window), " steps could not be used. At step ", step,
                              " ", fault, "."),

@@ -38,7 +38,7 @@ void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule, 
                               "` are so far below `optimizer.epsilon` that its updates would not change a weight."),
                        "Lower `optimizer.epsilon`, or raise `optimizer.clip` or the group's `lr`.");
     throw badInput(
-        concat("The learning rate of group `", settings.name, "` never passes ", formatShort(peak),
+        concat("The learning rate of group `", settings.name, "` is at most ", formatShort(peak),
                ", which is too small to change weights of about ", formatShort(weight), ", so it would learn nothing."),
         settings.learningRate > least
             ? "The schedule holds it down: shorten `schedule.warmup`, or give the group more steps."
@@ -160,7 +160,8 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
             channel.post(NoticeGiven{concat("The loss does not reach ", counted(std::ssize(missed), "layer"),
                                             " of group `", settings.name, "`, such as `", missed.front(),
                                             "`. Those will learn nothing. ", remedy)});
-        findings.push_back(concat(missed.empty() ? "all " : concat(layers.size() - missed.size(), " of "),
+        const char* all = layers.size() > 1 ? "all " : "the ";
+        findings.push_back(concat(missed.empty() ? all : concat(layers.size() - missed.size(), " of "),
                                   counted(std::ssize(layers), "layer"), " of `", settings.name, "`"));
     }
     return concat("Gradients reach ", join(findings, " and "), ".\n");

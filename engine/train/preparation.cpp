@@ -107,9 +107,6 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(counted(count, "picture"),
                " will be enlarged, which teaches blur. Use larger ones, or a lower `resolution`.");
 
-    if (const int64_t items = run.dataset.itemsPerEpoch(); items < run.recipe.batchSize)
-        notice("An epoch has only ", counted(items, "picture"), ", so each batch has that many and not ",
-               run.recipe.batchSize, ".");
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");

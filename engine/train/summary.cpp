@@ -24,11 +24,12 @@ std::string describeTraining(const PreparedRun& run) {
     for (const auto& [name, count] : tensors)
         values += count;
     const int64_t heldOut = run.dataset.heldOutCount();
-    return concat(
-        "Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
-        counted(std::ssize(tensors), "tensor"), ", on ", counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
-        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
-        counted(run.schedule.totalSteps, "step"), " in batches of up to ", run.recipe.batchSize, ".");
+    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
+                  counted(std::ssize(tensors), "tensor"), ", on ",
+                  counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
+                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
+                  " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
+                  std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".");
 }
 
 } // namespace burnish

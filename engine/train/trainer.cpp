@@ -102,6 +102,7 @@ private:
         StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
                             stopwatch.seconds(), outcome.skipped()};
         metrics.groups = outcome.groups;
+        metrics.fault = outcome.fault;
         metrics.newData = std::exchange(m_newData, false);
         if (!outcome.skipped())
             metrics.examples = describeExamples(batch.examples, outcome.loss.errors, m_run.model->schedule());
@@ -217,6 +218,8 @@ private:
                 m_channel.post(NoticeGiven{
                     concat("Saving step ", m_step, " before the run ends, because of this: ", error.problem())});
                 saveNow();
+            } else if (m_changed && error.kind() == ErrorKind::Divergence && hasUnsavedSteps()) {
+                m_channel.post(NoticeGiven{concat("Step ", m_step, " is not saved, as its weights may be ruined.")});
             }
             m_saver.wait();
         } catch (...) {

@@ -168,7 +168,7 @@ void TestLoading::refusesGroupsThatCannotWork() {
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");
     VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
-    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer");
+    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer. The VAE cannot be trained");
     VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"*.norm1"}}}), "only norms and embeddings");
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.*"}}, {"b", Method::Lora, {"*.conv_in"}}}),
                     "`a` and `b` both claim `unet.conv_in` in step 1");

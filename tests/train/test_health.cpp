@@ -76,7 +76,7 @@ void TestHealth::hopelessRunIsRefusedBeforeStepOne_data() {
     QTest::newRow("a tiny rate for adapters")
         << "groups=[{name: b, match: 'unet.*', lr: 1e-12}]" << "too small to change";
     QTest::newRow("no rate") << "groups=[{name: a, match: '*.to_q'}, {name: b, match: '*.to_k', lr: 0}]"
-                             << "never passes 0";
+                             << "is at most 0";
     QTest::newRow("a smothering epsilon")
         << "groups=[{name: b, match: 'unet.*'}];optimizer={epsilon: 1, clip: 1e-9}" << "Lower `optimizer.epsilon`";
     QTest::newRow("an endless warm-up") << "groups=[{name: b, match: 'unet.*'}];schedule.warmup=9999999"
@@ -168,6 +168,13 @@ void TestHealth::divergedStateIsNotSaved() {
     VERIFY_CONTAINS(run.train(), "The run has diverged");
     QVERIFY(!readMetrics(run.folder.metrics()).front().skipped);
     QVERIFY(run.savedSteps().empty());
+    VERIFY_CONTAINS(run.notices(), "is not saved");
+
+    Judge later;
+    for (const StepMetrics& metrics : readMetrics(run.folder.metrics()))
+        later.add(metrics, NAN);
+    QCOMPARE(later.verdict().course, Course::Diverging);
+    VERIFY_CONTAINS(later.verdict().finding, "the first layer affected is `");
 }
 
 // The gradient overflows only below the spoilt layer, where the second group joins.
@@ -241,6 +248,12 @@ void TestHealth::wreckedModelIsNotCalledLearning() {
     QCOMPARE(courseAfter({40, 0.9}), Course::Diverging);
     QCOMPARE(courseAfter({40, 0.9, 0.2}), Course::Learning);
     QCOMPARE(courseAfter({1.2, 0.9}), Course::Learning);
+
+    Judge unseen(1.4); // It blows up and falls back between two measurements of val_loss.
+    for (int64_t step = 1; step < 50; ++step)
+        unseen.add({.step = step, .examples = std::vector<ExampleMetrics>(12)}, step < 10 ? 5 : 0.9);
+    unseen.add({.step = 50, .validation = Validation{0.9}}, 0.9);
+    VERIFY_CONTAINS(unseen.verdict().finding, "diverged by step 10 and has not recovered");
 }
 
 void TestHealth::tooLowARateIsCalledAStall() {

@@ -27,7 +27,7 @@ LossChart::LossChart()
     m_logarithmic->setObjectName("logarithmic");
     m_smoothing->setAccessibleName(tr("Smoothing"));
     m_smoothing->setRange(0, 99);
-    m_smoothing->setValue(90);
+    m_smoothing->setValue(80);
     m_smoothing->setFixedWidth(90);
     connect(m_evened, &QCheckBox::toggled, this, &LossChart::drawAll);
     connect(m_smoothing, &QSlider::valueChanged, this, &LossChart::drawAll);

@@ -82,7 +82,7 @@ void SamplePanel::showHardest() {
         m_hardest.setItem(row, item);
     }
     m_hardestLegend->setText(hardest.empty() ? tr("None stands out yet")
-                                             : tr("Loss over the average. Look for wrong captions and odd ones out."));
+                                             : tr("Loss over the average. Check their captions."));
 }
 
 } // namespace burnish
