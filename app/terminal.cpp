@@ -92,6 +92,10 @@ void Terminal::apply(const SampleReady& sample) {
         m_scores[sample.step][sample.slot] = *sample.scores;
 }
 
+void Terminal::apply(const PromptAdded& added) {
+    print(describe(added));
+}
+
 void Terminal::apply(const CheckpointSaved& checkpoint) {
     m_saveProblem.clear();
     print(describe(checkpoint));

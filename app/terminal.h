@@ -28,6 +28,7 @@ private:
     void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);
+    void apply(const PromptAdded& added);
     void apply(const CheckpointSaved& checkpoint);
     void apply(const SaveFailed& failed);
     void apply(const RunMoved& move);

@@ -25,7 +25,7 @@ function(engine_library folder)
     endif()
 endfunction()
 
-engine_library(core LINKS PkgConfig::curl PkgConfig::xxhash)
+engine_library(core LINKS PkgConfig::curl PkgConfig::xxhash ${CMAKE_DL_LIBS})
 engine_library(recipe USES core LINKS PkgConfig::yaml nlohmann_json::nlohmann_json)
 engine_library(formats TENSORS USES core LINKS nlohmann_json::nlohmann_json)
 engine_library(compute TENSORS USES core LINKS ${CMAKE_DL_LIBS})
@@ -36,8 +36,9 @@ engine_library(data USES recipe formats LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc 
 engine_library(sample TENSORS USES models)
 engine_library(runs TENSORS USES data models LINKS nlohmann_json::nlohmann_json)
 engine_library(train TENSORS USES runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
-engine_library(session TENSORS USES train LINKS Threads::Threads)
+engine_library(session TENSORS USES train LINKS Threads::Threads nlohmann_json::nlohmann_json)
 
+target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE compute/device.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 

@@ -60,6 +60,12 @@ public:
         return *m_network;
     }
 
+    LayerTable outline() const {
+        WeightReader reader = WeightReader::ofShapes(m_name);
+        const Network network{Weights(reader), m_config};
+        return reader.layers();
+    }
+
     void load(at::Device device) override {
         WeightReader& reader = m_reader.emplace(
             m_name, m_isRandom ? std::nullopt : std::optional(WeightFiles(m_folder)), device, Network::olderName);

@@ -48,6 +48,8 @@ public:
     virtual std::string presentState(Role role) const = 0;
     virtual LayerTable layersOf(Role role) const = 0;
     virtual LayerTable trainableLayers() const = 0;
+    // The same layers with shapes but no values, from the configs alone.
+    virtual LayerTable outline() const = 0;
     // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.
     virtual at::Tensor storedTensor(const std::string& name) const = 0;
     // What looks wrong about the model as loaded, but may be meant.

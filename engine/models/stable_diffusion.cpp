@@ -67,6 +67,12 @@ public:
         return layers;
     }
 
+    LayerTable outline() const override {
+        LayerTable layers = m_unet.outline();
+        layers.merge(m_text.outline());
+        return layers;
+    }
+
     at::Tensor storedTensor(const std::string& name) const override {
         return name.starts_with(m_unet.name()) ? m_unet.storedTensor(name) : m_text.storedTensor(name);
     }

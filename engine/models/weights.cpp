@@ -32,6 +32,12 @@ WeightReader::WeightReader(std::string component, std::optional<WeightFiles> fil
     : m_component(std::move(component)), m_files(std::move(files)), m_device(device),
       m_olderName(std::move(olderName)) {}
 
+WeightReader WeightReader::ofShapes(std::string component) {
+    WeightReader reader(std::move(component), std::nullopt, at::kMeta);
+    reader.m_shapesOnly = true;
+    return reader;
+}
+
 std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, LayerKind kind, const Shape& shape,
                                                      Bias bias) {
     auto layer = std::make_shared<LayerHandle>();
@@ -81,6 +87,8 @@ at::Tensor WeightReader::readTensor(const WeightFiles& files, const std::string&
 }
 
 at::Tensor WeightReader::takeTensor(const std::string& name, LayerKind kind, const Shape& shape) {
+    if (m_shapesOnly)
+        return at::empty(shape, m_device);
     const at::Tensor tensor =
         m_files ? readTensor(*m_files, name, shape) : drawTensor(concat(m_component, ".", name), kind, shape);
     m_hashes[name] = Hasher().add(bytesOf(tensor)).hex();

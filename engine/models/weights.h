@@ -20,6 +20,9 @@ public:
     WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device,
                  OlderName olderName = std::identity());
 
+    // Gives the layers their shapes, and neither reads nor draws a value.
+    static WeightReader ofShapes(std::string component);
+
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
 
     // A tensor of a layer that has been read, by its whole name. It stays on the host.
@@ -40,6 +43,7 @@ private:
     std::optional<WeightFiles> m_files;
     at::Device m_device;
     OlderName m_olderName;
+    bool m_shapesOnly = false;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
     std::set<std::string> m_readNames; // As the files spell them.

@@ -18,6 +18,7 @@ struct Codec {
     std::string description;
     std::function<void(T&, const Value&)> read;
     std::function<Json(const T&)> write;
+    std::vector<std::string> words; // All that it can be, if there are only a few.
 };
 
 template <class T, class Parse>
@@ -35,12 +36,14 @@ inline Codec<double> number(double least, double most) {
 }
 
 inline Codec<bool> flag() {
-    return simple<bool>("`true` or `false`", [](const Value& value) {
+    Codec<bool> codec = simple<bool>("`true` or `false`", [](const Value& value) {
         const bool on = value.is("true") || value.is("yes") || value.is("on");
         if (!on && !value.is("false") && !value.is("no") && !value.is("off"))
             throw value.mustBe("`true` or `false`");
         return on;
     });
+    codec.words = {"true", "false"};
+    return codec;
 }
 
 inline Codec<std::string> text() {
@@ -62,11 +65,11 @@ inline Codec<std::vector<std::string>> texts() {
 
 template <class T>
 Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
-    std::vector<std::string> names;
-    names.reserve(choices.size());
+    std::vector<std::string> words;
+    words.reserve(choices.size());
     for (const auto& choice : choices)
-        names.push_back(concat("`", choice.first, "`"));
-    const std::string description = join(names, " or ");
+        words.push_back(choice.first);
+    const std::string description = concat("`", join(words, "` or `"), "`");
     return {description,
             [=](T& into, const Value& value) {
                 const auto found =
@@ -77,18 +80,22 @@ Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
             },
             [=](const T& value) {
                 return Json(std::ranges::find(choices, value, &std::pair<std::string, T>::second)->first);
-            }};
+            },
+            words};
 }
 
 template <class T>
 Codec<std::optional<T>> autoOr(const Codec<T>& codec) {
+    std::vector<std::string> words = codec.words;
+    if (!words.empty())
+        words.insert(words.begin(), "auto");
     return {"`auto` or " + codec.description,
             [=](std::optional<T>& into, const Value& value) {
                 into.reset();
                 if (!value.is("auto"))
                     codec.read(into.emplace(), value);
             },
-            [=](const std::optional<T>& value) { return value ? codec.write(*value) : Json("auto"); }};
+            [=](const std::optional<T>& value) { return value ? codec.write(*value) : Json("auto"); }, words};
 }
 
 } // namespace burnish

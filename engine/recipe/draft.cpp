@@ -30,6 +30,10 @@ void RecipeDraft::addText(std::string yaml, std::string origin) {
     m_layers.push_back({.text = std::move(yaml), .origin = std::move(origin)});
 }
 
+void RecipeDraft::addTyped(std::string yaml, std::string origin) {
+    m_layers.push_back({.kind = Kind::Typed, .text = std::move(yaml), .origin = std::move(origin)});
+}
+
 void RecipeDraft::addAssignment(const std::string& assignment, const std::string& origin) {
     const size_t equals = assignment.find('=');
     const std::string key(trimmed(assignment.substr(0, equals)));
@@ -62,30 +66,59 @@ void RecipeDraft::addLayersOf(const RecipeDraft& other) {
     m_layers.insert(m_layers.end(), other.m_layers.begin(), other.m_layers.end());
 }
 
-void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
+Value RecipeDraft::valueOf(const Layer& layer) {
     if (layer.kind == Kind::Malformed)
         throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
     const bool inFile = layer.kind == Kind::File;
-    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(), inFile};
+    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(),
+                        inFile || layer.kind == Kind::Typed};
     const std::string text = inFile ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
-    const Value value(layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin);
+    return {layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin};
+}
+
+void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
+    const Value value = valueOf(layer);
     readKey(recipeKeys(), recipe, layer.key, value);
     if (layer.key.empty())
         requireOneLength(value);
 }
 
-ModelSettings RecipeDraft::model() const {
+Recipe RecipeDraft::glanceAt(std::string_view section) const {
     Recipe recipe;
     for (const Layer& layer : m_layers)
-        if (layer.key.empty() || layer.key.starts_with("model")) // Other keys may refer to the preset's groups.
+        if (layer.key.empty() || layer.key.starts_with(section))
             apply(layer, recipe);
-    return recipe.model;
+    return recipe;
 }
 
-Recipe RecipeDraft::resolve(const std::string& preset) const {
+ModelSettings RecipeDraft::model() const {
+    return glanceAt("model").model;
+}
+
+std::set<std::string> RecipeDraft::keys() const {
+    std::set<std::string> found;
+    KeyTable<Recipe> listeners = recipeKeys();
+    for (Key<Recipe>& key : listeners) {
+        const auto note = [&found, name = key.name](auto&&...) { found.insert(name); };
+        key.codec.read = note;
+        if (key.readItem)
+            key.readItem = note;
+    }
+    Recipe unused;
+    for (const Layer& layer : m_layers)
+        readKey(listeners, unused, layer.key, valueOf(layer));
+    return found;
+}
+
+Recipe RecipeDraft::defaults(const std::string& preset) const {
     Recipe recipe;
     apply({.kind = Kind::File, .origin = presetFile(preset)}, recipe);
-    return layOver(std::move(recipe));
+    if (const Recipe asked = glanceAt("goal"); asked.goal != Goal::Auto) {
+        const std::string goal = toJson(asked).at("goal");
+        const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
+        readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));
+    }
+    return recipe;
 }
 
 Recipe RecipeDraft::layOver(Recipe recipe) const {

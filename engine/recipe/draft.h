@@ -2,10 +2,13 @@
 
 #include "recipe/recipe.h"
 
+#include <set>
 #include <string>
 #include <vector>
 
 namespace burnish {
+
+class Value;
 
 // What the user asked for, in layers of which later ones win. It becomes a Recipe once the model, and so the preset
 // that lies under it, is known. A plain value: nothing is read from disk or checked until it is resolved.
@@ -14,6 +17,8 @@ public:
     void addFile(const fs::path& file);
     // A whole recipe whose paths are absolute, such as the one in a checkpoint.
     void addText(std::string yaml, std::string origin);
+    // One that the user has typed, so that a complaint gives its line.
+    void addTyped(std::string yaml, std::string origin);
     // KEY=VALUE, with a dotted key and a YAML value.
     void addAssignment(const std::string& assignment, const std::string& origin = "--set");
     // A value that is never parsed as YAML, such as a path. `origin` names the option that gave it.
@@ -26,13 +31,17 @@ public:
     void addLayersOf(const RecipeDraft& other);
 
     ModelSettings model() const;
-    Recipe resolve(const std::string& preset) const;
+    // The keys of the recipe's table that any layer sets.
+    std::set<std::string> keys() const;
+    // What lies under the layers: the preset, and over it what their goal means for that preset.
+    Recipe defaults(const std::string& preset) const;
+    Recipe resolve(const std::string& preset) const { return layOver(defaults(preset)); }
     Recipe layOver(Recipe recipe) const;
     // For a draft that starts from a stored recipe, which leaves nothing to a preset.
     Recipe resolveStored() const { return resolve("sd"); }
 
 private:
-    enum class Kind : std::uint8_t { File, Yaml, Literal, Malformed };
+    enum class Kind : std::uint8_t { File, Typed, Yaml, Literal, Malformed };
     struct Layer {
         Kind kind = Kind::Yaml;
         std::string key;
@@ -40,7 +49,11 @@ private:
         std::string origin;
     };
 
+    static Value valueOf(const Layer& layer);
     static void apply(const Layer& layer, Recipe& recipe);
+    // Only the layers that may set this section, since others may refer to the groups of a preset that is not yet
+    // known.
+    Recipe glanceAt(std::string_view section) const;
 
     std::vector<Layer> m_layers;
 };

@@ -25,7 +25,7 @@ Key<Owner> key(std::string name, T Owner::* member, const Codec<T>& codec, std::
     return {std::move(name),
             std::move(help),
             {codec.description, [=](Owner& owner, const Value& value) { codec.read(owner.*member, value); },
-             [=](const Owner& owner) { return codec.write(owner.*member); }}};
+             [=](const Owner& owner) { return codec.write(owner.*member); }, codec.words}};
 }
 
 // A key inside one of the owner's parts.
@@ -43,7 +43,9 @@ Key<Owner> fixedKey(std::string name, const Json& only, std::string help) {
         if (!value.is(word) && !(only == 0 && value.is("0.0")))
             throw value.mustBe(concat("`", word, "`, or leave it out: this version has no other choice"));
     };
-    return {std::move(name), std::move(help), {concat("only `", word, "`"), read, [=](const Owner&) { return only; }}};
+    return {std::move(name),
+            std::move(help),
+            {concat("only `", word, "`"), read, [=](const Owner&) { return only; }, {word}}};
 }
 
 // Reads `value` as the key `name`; an empty name is the whole table. A bare value in place of a section sets

@@ -76,6 +76,9 @@ const KeyTable<Recipe>& recipeKeys() {
         key("model.random", &Recipe::model, &ModelSettings::random, texts(),
             "Which of `unet` and `text_encoder` start from random weights. They need only their configs."),
 
+        key("goal", &Recipe::goal,
+            oneOf<Goal>({{"auto", Goal::Auto}, {"subject", Goal::Subject}, {"style", Goal::Style}, {"full", Goal::Full}}),
+            "What the run is for, which chooses the defaults of other keys. `auto` keeps those of the model."),
         listKey("data", &Recipe::data, dataKeys(), "The pictures to train on."),
         key("captions.dropout", &Recipe::captions, &CaptionSettings::dropout, number(0, 1),
             "The share of captions replaced by an empty one, which keeps guidance working."),

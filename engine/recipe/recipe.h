@@ -24,6 +24,7 @@ inline int64_t settled(const AutoNumber& number) {
 
 enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
+enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class Method : std::uint8_t { Full, Lora };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine };
 enum class LossKind : std::uint8_t { Mse, Huber };
@@ -36,6 +37,8 @@ struct ModelSettings {
     Prediction prediction = Prediction::Auto;
     int64_t clipSkip = 1;
     std::vector<std::string> random; // The components whose weights are drawn, and not read.
+
+    bool operator==(const ModelSettings&) const = default;
 };
 
 struct DataSource {
@@ -77,6 +80,7 @@ struct Group {
     double settledAlpha() const { return alpha.value_or(static_cast<double>(rank)); }
     int64_t lastStep() const { return untilStep > 0 ? untilStep : INT64_MAX; }
     bool trainsIn(int64_t step) const { return fromStep < step && step <= lastStep(); }
+    bool operator==(const Group&) const = default;
 };
 
 struct OptimizerSettings {
@@ -128,6 +132,7 @@ struct ValidateSettings {
 
 struct Recipe {
     ModelSettings model;
+    Goal goal = Goal::Auto;
     std::vector<DataSource> data;
     CaptionSettings captions;
     AutoNumber resolution;

@@ -121,7 +121,7 @@ std::vector<Value> Value::items() const {
 }
 
 Error Value::error(const std::string& problem, const std::string& remedy) const {
-    return badInput(concat(placeOf(m_origin, m_node.Mark()), ": ", problem), remedy);
+    return badInput(m_origin.name.empty() ? problem : concat(placeOf(m_origin, m_node.Mark()), ": ", problem), remedy);
 }
 
 // The key may be misspelt, or right but in the wrong section.

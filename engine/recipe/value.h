@@ -11,7 +11,7 @@ namespace burnish {
 
 // Where a recipe's text came from.
 struct Origin {
-    std::string name; // A file or an argument, as messages should call it.
+    std::string name; // A file or an argument, as messages should call it. Empty where it goes without saying.
     fs::path folder;  // What relative paths start from.
     bool hasLines = false;
 };

@@ -27,6 +27,19 @@ void write(YAML::Emitter& out, const Json& value) {
     }
 }
 
+std::string toYaml(const Json& value) {
+    YAML::Emitter out;
+    write(out, value);
+    return concat(out.c_str(), "\n");
+}
+
+void dropDefaults(Json& items, const Json& defaults) {
+    for (Json& item : items)
+        for (const auto& [name, value] : defaults.items())
+            if (item[name] == value)
+                item.erase(name);
+}
+
 std::string defaultCell(const Json& value) {
     if (value.is_array() || (value.is_string() && value.get<std::string>().empty()))
         return value.is_array() && !value.empty() ? "see below" : "none";
@@ -57,9 +70,22 @@ Json toJson(const Recipe& recipe) {
 }
 
 std::string toYaml(const Recipe& recipe) {
-    YAML::Emitter out;
-    write(out, toJson(recipe));
-    return concat(out.c_str(), "\n");
+    return toYaml(toJson(recipe));
+}
+
+std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
+    KeyTable<Recipe> table = recipeKeys();
+    std::erase_if(table, [&](const Key<Recipe>& key) { return !keys.contains(key.name); });
+    Json json = writeKeys(table, recipe);
+    if (json.contains("data"))
+        dropDefaults(json["data"], writeKeys(dataKeys(), DataSource()));
+    if (json.contains("groups")) {
+        Json defaults = writeKeys(groupKeys(), Group());
+        for (const char* telling : {"method", "lr"})
+            defaults.erase(telling);
+        dropDefaults(json["groups"], defaults);
+    }
+    return json.empty() ? "" : toYaml(json);
 }
 
 std::string describeWhatIsTrained(const Recipe& recipe) {

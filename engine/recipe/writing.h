@@ -3,12 +3,15 @@
 #include "recipe/recipe.h"
 
 #include <nlohmann/json_fwd.hpp>
+#include <set>
 
 namespace burnish {
 
 // Every key with its value. Either form reads back as the same recipe.
 nlohmann::ordered_json toJson(const Recipe& recipe);
 std::string toYaml(const Recipe& recipe);
+// Only these keys, and little of a list's items that goes without saying.
+std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys);
 
 // "starter: unet (full), text (LoRA of rank 8)"
 std::string describeWhatIsTrained(const Recipe& recipe);

@@ -52,8 +52,9 @@ HeldRun::HeldRun(const fs::path& root, Kind kind)
 HeldRun::~HeldRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
         return;
-    for (const fs::path& ours : {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(),
-                                 m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
+    for (const fs::path& ours :
+         {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.boardFolder(),
+          m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
         removeQuietly(ours);
     std::error_code ignored;
     if (m_madeFolder)
@@ -66,6 +67,11 @@ std::vector<fs::path> HeldRun::begin(Description description, int64_t stepsDone)
     std::vector<fs::path> movedAside = rewindTo(stepsDone);
     describe();
     return movedAside;
+}
+
+void HeldRun::rewriteRecipe(const Recipe& recipe) {
+    writeDurably(m_folder.recipe(), toYaml(recipe));
+    m_description.recipe = recipe;
 }
 
 std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {
@@ -99,6 +105,8 @@ void HeldRun::describe() {
     writeDurably(m_folder.recipe(), toYaml(m_description.recipe)); // Last, because it makes the folder a run.
     if (m_kind == Kind::New)
         syncFolder(m_folder.root.parent_path());
+    if (m_firstStep < m_description.record.totalSteps) // A finished run stays as it is.
+        m_board.start(m_folder, m_metrics);
     m_lock->publishPhase(Holder::Phase::Training);
 }
 
@@ -123,6 +131,7 @@ void HeldRun::moveInto(const fs::path& place) {
     std::swap(m_folder, fork.m_folder);
     std::swap(m_lock, fork.m_lock);
     m_kind = fork.m_kind = Kind::Existing;
+    m_board.start(m_folder, m_metrics);
 }
 
 } // namespace burnish

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runs/board_log.h"
 #include "runs/metrics.h"
 #include "runs/run_lock.h"
 
@@ -33,10 +34,12 @@ public:
     const RunRecord& record() const { return m_description.record; }
     RunLock& lock() { return *m_lock; }
     MetricsLog& metrics() { return m_metrics; }
+    BoardLog& board() { return m_board; }
 
     // Readies the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped, and later
     // checkpoints, which can only be damaged ones, are moved aside. Returns their new places.
     std::vector<fs::path> begin(Description description, int64_t stepsDone);
+    void rewriteRecipe(const Recipe& recipe);
     // Gets a checkpoint out of the way without losing it, and returns its new place.
     fs::path moveAside(const fs::path& checkpoint) const;
     // Goes on as a fork, in a new folder inside `place`, and lets the old folder go.
@@ -52,6 +55,7 @@ private:
     std::unique_ptr<RunLock> m_lock;
     Description m_description;
     MetricsLog m_metrics;
+    BoardLog m_board;
     int64_t m_firstStep = maxSteps;
 };
 

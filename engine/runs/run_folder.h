@@ -41,6 +41,7 @@ struct RunFolder {
     fs::path checkpointsFolder() const { return root / "checkpoints"; }
     fs::path samplesFolder() const { return root / "samples"; }
     fs::path targetsFolder() const { return root / "targets"; }
+    fs::path boardFolder() const { return root / "tensorboard"; }
     fs::path asideFolder() const { return root / "aside"; }
     fs::path checkpoint(int64_t step) const;
     fs::path sample(int64_t step, size_t slot) const;

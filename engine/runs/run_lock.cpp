@@ -15,6 +15,7 @@ namespace {
 using nlohmann::json;
 
 // The holder claims room for both at the start, so that they can be rewritten on a full disk. Each holds a JSON object.
+// Errands follow them, a line each, so that none overwrites another.
 struct Slot {
     size_t offset = 0;
     size_t bytes = 0;
@@ -60,12 +61,14 @@ std::optional<Holder> readStatus(const File& file) {
 
 } // namespace
 
-RunLock::RunLock(const RunFolder& run) : m_file(run.lock(), File::Mode::Update), m_holder{.id = randomId()} {
+RunLock::RunLock(const RunFolder& run)
+    : m_file(run.lock(), File::Mode::Update), m_holder{.id = randomId()}, m_errandOffset(fileBytes) {
     if (!m_file.tryLock())
         throw badInput(concat("Another Burnish is training in ", run.root, "."),
                        "Stop that one first, or open the run in the window to watch it.");
     m_found = read(m_file, {0, std::min<size_t>(m_file.size(), fileBytes)});
     m_file.write(0, std::string(fileBytes, ' '));
+    m_file.truncate(fileBytes);
     publish();
 }
 
@@ -99,7 +102,24 @@ void RunLock::publish() {
     });
 }
 
+std::optional<Errand> RunLock::takeErrand() {
+    std::optional<Errand> errand;
+    attempt([&] {
+        const std::string lines =
+            read(m_file, {m_errandOffset, std::max(m_file.size(), m_errandOffset) - m_errandOffset});
+        const size_t end = lines.find('\n');
+        if (end == std::string::npos)
+            return;
+        m_errandOffset += end + 1;
+        if (const json given = json::parse(lines.substr(0, end)); given.at("for") == m_holder.id)
+            errand = Errand{given.at("errand"), given.at("prompt")};
+    });
+    return errand;
+}
+
 std::optional<Command> RunLock::takeCommand() {
+    if (const std::optional<Errand> errand = takeErrand())
+        return *errand;
     std::optional<Command> command;
     attempt([&] {
         const json given = json::parse(read(m_file, commandSlot), nullptr, false);
@@ -134,11 +154,17 @@ bool wasInterrupted(const RunFolder& run) {
 
 void sendCommand(const RunFolder& run, const Holder& holder, const Command& command) {
     json given{{"for", holder.id}, {"id", randomId()}};
+    File file(run.lock(), File::Mode::Update);
+    if (const auto* errand = std::get_if<Errand>(&command)) {
+        given.update({{"errand", errand->kind}, {"prompt", errand->prompt}});
+        if (file.size() >= fileBytes) // Otherwise the trainer has just ended.
+            file.write(file.size(), given.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
+        return;
+    }
     if (const auto* answer = std::get_if<Answer>(&command))
         given.update({{"go_on", answer->goOn}, {"folder", answer->otherFolder.string()}});
     else
         given["request"] = std::get<Request>(command);
-    File file(run.lock(), File::Mode::Update);
     write(file, commandSlot, given);
 }
 

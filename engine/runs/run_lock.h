@@ -15,7 +15,15 @@ struct Answer {
     fs::path otherFolder; // For a save: where to go on, if not where the run is.
 };
 
-using Command = std::variant<Request, Answer>;
+// Something for the trainer to do between two steps, even while it is paused.
+struct Errand {
+    enum class Kind : std::uint8_t { Save, Sample, AddPrompt };
+
+    Kind kind = Kind::Save;
+    std::string prompt;
+};
+
+using Command = std::variant<Request, Answer, Errand>;
 
 struct Holder {
     enum class Phase : std::uint8_t { Preparing, Training, Paused };
@@ -41,11 +49,13 @@ public:
 
 private:
     void publish();
+    std::optional<Errand> takeErrand();
 
     File m_file;
     Holder m_holder;
     std::string m_found; // What the file held before.
     std::string m_lastCommand;
+    uint64_t m_errandOffset;
 };
 
 std::optional<Holder> holderOf(const RunFolder& run);

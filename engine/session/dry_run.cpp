@@ -36,7 +36,10 @@ fs::path placeIn(const fs::path& dump, const std::string& name) {
 } // namespace
 
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft) {
-    const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
+    return resolveRecipe(draft, openModel(draft.model(), at::kCPU));
+}
+
+ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
              [model](int64_t tokens) { return model->facts().chunksFor(tokens); }}};

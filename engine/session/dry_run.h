@@ -8,6 +8,8 @@
 // What a run would be given, found without starting one.
 namespace burnish {
 
+class Family;
+
 // Counts a text's tokens as a model does. Safe from any thread.
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
@@ -22,6 +24,7 @@ struct ResolvedRecipe {
 
 // Checks the model's configs, but loads no weights.
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft);
+ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model);
 
 // Scans the recipe's data. With a `dump` folder, writes each picture there as the model gets it.
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,

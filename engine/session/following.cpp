@@ -25,7 +25,10 @@ public:
                 m_started = false; // A resume cuts the log back.
             }
             if (holder->phase != Holder::Phase::Preparing) {
+                const bool isNew = !m_started;
                 catchUp();
+                if (isNew)
+                    m_channel->post(StageReached{"Training"});
                 tell(*holder);
                 for (const Command& command : std::exchange(commands, {}))
                     pass(command);
@@ -54,6 +57,7 @@ private:
         m_started = true;
         m_readBytes = 0;
         m_savedStep = lastKey(m_run.checkpoints());
+        m_recipeStamp = stampOf(m_run.recipe());
         const Recipe recipe = storedRecipe(m_run.root);
         RunStarted start = readRunSoFar(m_run, m_readBytes);
         start.summary = concat("Opened ", m_run.root, ", a run of ", describeWhatIsTrained(recipe), ".");
@@ -68,6 +72,7 @@ private:
         for (const std::string& prompt : recipe.preview.prompts)
             start.previews.push_back({prompt, std::nullopt});
         m_slots = start.previews.size();
+        m_prompts = recipe.preview.prompts.size();
         m_channel->post(std::move(start));
         m_sampleStep = samples.empty() ? 0 : samples.front().step;
         m_nextSlot = 0;
@@ -82,21 +87,40 @@ private:
             m_pace.recordStep(metrics.seconds);
             m_channel->post(StepFinished{metrics, m_pace.forecast(m_totalSteps - m_step, 0)});
         }
-        if (const int64_t newest = lastKey(m_run.sampleFolders()); std::exchange(m_sampleStep, newest) != newest)
-            m_nextSlot = 0;
-        post(readSamples(m_run, m_sampleStep, m_nextSlot));
-
+        catchUpOnPreviews();
         if (const int64_t newest = lastKey(m_run.checkpoints()); std::exchange(m_savedStep, newest) < newest) {
             m_channel->post(CheckpointSaved{newest, m_run.checkpoint(newest), bytesInFolder(m_run.checkpoint(newest))});
         }
     }
 
+    void catchUpOnPreviews() {
+        if (const FileStamp stamp = stampOf(m_run.recipe()); std::exchange(m_recipeStamp, stamp) != stamp)
+            for (const auto prompts = storedPrompts(); m_prompts < prompts.size(); ++m_prompts, ++m_slots)
+                m_channel->post(PromptAdded{prompts[m_prompts]});
+        const auto rounds = m_run.sampleFolders();
+        for (auto round = rounds.lower_bound(m_sampleStep); round != rounds.end(); ++round) {
+            if (std::exchange(m_sampleStep, round->first) != round->first)
+                m_nextSlot = 0;
+            post(readSamples(m_run, m_sampleStep, m_nextSlot));
+        }
+    }
+
+    // The user may be editing run.yaml, which must not end the watch.
+    std::vector<std::string> storedPrompts() const {
+        try {
+            return storedRecipe(m_run.root).preview.prompts;
+        } catch (const Error&) {
+            return {};
+        }
+    }
+
     void post(std::vector<SavedSample> samples) {
         for (SavedSample& sample : samples) {
+            if (sample.slot >= m_slots) // Its prompt has yet to be read.
+                continue;
             if (sample.step == m_sampleStep)
                 m_nextSlot = sample.slot + 1;
-            if (sample.slot < m_slots)
-                m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
+            m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
         }
     }
 
@@ -117,7 +141,8 @@ private:
             m_asking = false;
             if (!answer->otherFolder.empty())
                 m_next = m_run.placeInside(answer->otherFolder);
-        } else if (std::get<Request>(command) == Request::Pause && m_holder.phase == Holder::Phase::Paused) {
+        } else if (const auto* request = std::get_if<Request>(&command);
+                   request != nullptr && *request == Request::Pause && m_holder.phase == Holder::Phase::Paused) {
             m_channel->post(RunPaused());
         }
         sendCommand(m_run, m_holder, command);
@@ -138,6 +163,8 @@ private:
     int64_t m_step = 0;
     int64_t m_savedStep = 0;
     uint64_t m_readBytes = 0;
+    FileStamp m_recipeStamp;
+    size_t m_prompts = 0;
     size_t m_slots = 0;
     int64_t m_sampleStep = 0;
     size_t m_nextSlot = 0;

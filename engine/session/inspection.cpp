@@ -25,6 +25,13 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     return draft.resolveStored();
 }
 
+std::string firstPrompt(const RunFolder& run) {
+    if (isFile(run.target(0))) // Quicker than the list of a large dataset.
+        return readPicture(run.target(0)).text["prompt"];
+    const Dataset dataset = run.readData();
+    return dataset.pictures.empty() ? "" : dataset.pictures.front().caption();
+}
+
 bool isRecipeFile(const fs::path& path) {
     const std::string extension = asciiLower(path.extension());
     return isFile(path) && (extension == ".yaml" || extension == ".yml");

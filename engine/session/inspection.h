@@ -11,6 +11,9 @@ DeviceChosen describeBestDevice();
 // The recipe that a resume from this run or checkpoint starts out with.
 Recipe storedRecipe(const fs::path& runOrCheckpoint);
 
+// One that the run has been trained on; empty if it has no captions.
+std::string firstPrompt(const RunFolder& run);
+
 bool isRecipeFile(const fs::path& path);
 
 // Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose

@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-using Report = std::function<void(const Event&)>;
+using Report = Sketcher::Report;
 
 void prepareOutput(const fs::path& out) {
     if (isFolder(out) || asciiLower(out.extension()) != ".png")
@@ -59,17 +59,50 @@ void compareBases(const Checkpoint& checkpoint, const Family& model, bool askedF
 
 } // namespace
 
-void sampleToFile(const SampleRequest& request, const Report& report) {
-    const fs::path out = resolvePath(request.out);
-    prepareOutput(out);
+void Sketcher::load(const Report& report) {
+    if (m_loaded)
+        return;
+    report(StageReached{"Loading the model"});
+    for (const Role role : allRoles)
+        m_model->load(role);
+    m_loaded = true;
+    for (const std::string& warning : m_model->warnings())
+        report(NoticeGiven{warning});
+}
+
+void Sketcher::undoCheckpoint() {
+    NamedTensors own;
+    for (const auto& [name, layer] : m_model->trainableLayers()) {
+        layer->adapter.reset();
+        own.merge(layer->ownTensors());
+    }
+    for (const std::string& name : std::exchange(m_changed, {}))
+        own.at(name).copy_(m_model->storedTensor(name));
+}
+
+void Sketcher::applyCheckpoint(const Checkpoint& checkpoint, const SampleRequest& request) {
+    for (const auto& [name, tensor] : burnish::applyCheckpoint(
+             checkpoint, m_model->trainableLayers(), request.averaged ? WeightsKind::Averaged : WeightsKind::Live)) {
+        if (name.ends_with(upSuffix))
+            tensor.mul_(request.strength);
+        if (isAdapterTensor(name))
+            continue;
+        m_changed.push_back(name);
+        if (request.strength != 1)
+            tensor.lerp_(m_model->storedTensor(name).to(tensor.device()), 1 - request.strength);
+    }
+}
+
+PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;
     if (!request.checkpoint.empty()) {
         checkpoint =
             openCheckpoint(request.checkpoint, [&](const std::string& message) { report(NoticeGiven{message}); });
         draft = checkpoint->draft();
-    } else if (request.averaged) {
-        throw badInput("--ema needs a checkpoint.", "Give one with --checkpoint.");
+    } else if (request.averaged || request.strength != 1) {
+        throw badInput(concat(request.averaged ? "--ema" : "--strength", " needs a checkpoint."),
+                       "Give one with --checkpoint.");
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
@@ -79,24 +112,39 @@ void sampleToFile(const SampleRequest& request, const Report& report) {
 
     const DeviceChoice choice = chooseDevice(request.device);
     report(DeviceChosen{choice.name, choice.reason});
-    const auto model = openModel(draft.model(), choice.device);
-    const SampleSettings settings = settingsFor(request, draft.resolve(model->facts().preset), *model,
-                                                checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
-
-    report(StageReached{"Loading the model"});
-    for (const Role role : allRoles)
-        model->load(role);
-    for (const std::string& warning : model->warnings())
-        report(NoticeGiven{warning});
-    if (checkpoint) {
-        applyCheckpoint(*checkpoint, model->trainableLayers(),
-                        request.averaged ? WeightsKind::Averaged : WeightsKind::Live);
-        compareBases(*checkpoint, *model, !request.model.empty(), report);
+    if (!m_model || m_settings != draft.model() || m_model->device() != choice.device) {
+        *this = {}; // Two models might not fit.
+        m_settings = draft.model();
+        m_model = openModel(m_settings, choice.device);
     }
-    const Picture picture = drawPicture(*model, settings, [&](std::string_view, int64_t done) {
+    const SampleSettings settings = settingsFor(request, draft.resolve(m_model->facts().preset), *m_model,
+                                                checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
+    load(report);
+    try {
+        undoCheckpoint();
+        if (checkpoint)
+            applyCheckpoint(*checkpoint, request);
+    } catch (...) {
+        *this = {}; // Nothing says which tensors were changed.
+        throw;
+    }
+    if (checkpoint)
+        compareBases(*checkpoint, *m_model, !request.model.empty(), report);
+
+    PictureFile drawn{.text = settings.asText(), .size = settings.size};
+    drawn.picture = drawPicture(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
-    writePng(out, picture, settings.asText());
+    if (request.strength != 1)
+        drawn.text["strength"] = toText(request.strength);
+    return drawn;
+}
+
+void sampleToFile(const SampleRequest& request, const Report& report) {
+    const fs::path out = resolvePath(request.out);
+    prepareOutput(out);
+    const PictureFile drawn = Sketcher().draw(request, report);
+    writePng(out, drawn.picture, drawn.text);
 }
 
 } // namespace burnish

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runs/checkpoint.h"
 #include "train/events.h"
 
 #include <functional>
@@ -22,6 +23,28 @@ struct SampleRequest {
     std::optional<int64_t> height;
     Precision precision = Precision::Auto;
     bool averaged = false; // Draws with the checkpoint's EMA.
+    double strength = 1;   // Scales all that the checkpoint changes; 0 is the base model.
+};
+
+class Family;
+
+// Draws one picture after another, and loads a model only when it is not the last one. For one thread at a time.
+class Sketcher {
+public:
+    using Report = std::function<void(const Event&)>; // It may throw to abandon the picture.
+
+    // Its text holds the settings. The request's `out` is not used.
+    PictureFile draw(const SampleRequest& request, const Report& report);
+
+private:
+    void load(const Report& report);
+    void undoCheckpoint();
+    void applyCheckpoint(const Checkpoint& checkpoint, const SampleRequest& request);
+
+    std::shared_ptr<Family> m_model;
+    ModelSettings m_settings;
+    bool m_loaded = false;
+    std::vector<std::string> m_changed; // The model's own tensors that a checkpoint has overwritten.
 };
 
 // Draws one picture on the calling thread and writes it as a PNG.

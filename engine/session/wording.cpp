@@ -18,6 +18,10 @@ std::string describe(const StageReached& stage) {
     return stage.total > 0 ? concat(stage.activity, ": ", stage.done + 1, " of ", stage.total) : stage.activity;
 }
 
+std::string describe(const PromptAdded& added) {
+    return concat("The previews now also draw `", added.prompt, "`.");
+}
+
 std::string describe(const CheckpointSaved& checkpoint) {
     return concat("Saved ", formatBytes(checkpoint.bytes), " in ", checkpoint.folder,
                   checkpoint.changed ? "" : ". No weight has changed yet, so it is only a place to resume from.");

@@ -10,6 +10,7 @@ namespace burnish {
 
 std::string describe(const DeviceChosen& device);
 std::string describe(const StageReached& stage);
+std::string describe(const PromptAdded& added);
 std::string describe(const CheckpointSaved& checkpoint);
 std::string describe(const RunMoved& move);
 std::string describe(const RunEnded& ending);

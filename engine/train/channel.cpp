@@ -13,6 +13,8 @@ void Channel::give(const Command& command) {
     const std::scoped_lock lock(m_mutex);
     if (const auto* answer = std::get_if<Answer>(&command)) {
         m_answer = *answer;
+    } else if (const auto* errand = std::get_if<Errand>(&command)) {
+        m_errands.push_back(*errand);
     } else {
         m_wish = m_wish == Request::Stop ? m_wish : std::get<Request>(command);
         m_wishIsNew = true;
@@ -36,21 +38,30 @@ void Channel::post(Event event) {
     m_events.push_back(std::move(event));
 }
 
-void Channel::checkIn() {
-    for (bool paused = false;; paused = true) {
-        pollRelay(paused);
+void Channel::checkIn(const std::function<void(const Errand&)>& runErrand) {
+    while (true) {
+        pollRelay();
         std::unique_lock lock(m_mutex);
         const bool asked = std::exchange(m_wishIsNew, false);
         if (m_wish == Request::Stop || m_left)
             throw StopRequested();
-        if (m_wish == Request::Train) {
-            if (paused)
-                m_events.emplace_back(RunContinued());
+        const bool wasPaused = std::exchange(m_paused, m_wish == Request::Pause);
+        if (m_paused && (asked || !wasPaused))
+            m_events.emplace_back(RunPaused());
+        if (wasPaused && !m_paused)
+            m_events.emplace_back(RunContinued());
+
+        if (!m_errands.empty() && runErrand) {
+            const Errand errand = m_errands.front();
+            lock.unlock();
+            runErrand(errand);
+            lock.lock();
+            m_errands.pop_front();
+        } else if (m_paused && m_errands.empty()) {
+            m_commandGiven.wait_for(lock, pollInterval);
+        } else {
             return;
         }
-        if (asked || !paused)
-            m_events.emplace_back(RunPaused());
-        m_commandGiven.wait_for(lock, pollInterval);
     }
 }
 
@@ -68,7 +79,7 @@ Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience
     post(std::move(question));
     const auto asked = std::chrono::steady_clock::now();
     while (!patience || std::chrono::steady_clock::now() - asked < *patience) {
-        pollRelay(false);
+        pollRelay();
         std::unique_lock lock(m_mutex);
         if (m_commandGiven.wait_for(lock, pollInterval, [&] { return m_answer || m_left; }))
             return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = false});
@@ -78,7 +89,13 @@ Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience
 
 std::optional<Command> Channel::awaitCommand() {
     std::unique_lock lock(m_mutex);
-    m_commandGiven.wait_for(lock, pollInterval, [&] { return m_wishIsNew || m_answer || m_left; });
+    m_commandGiven.wait_for(lock, pollInterval,
+                            [&] { return m_wishIsNew || m_answer || !m_errands.empty() || m_left; });
+    if (!m_errands.empty()) {
+        const Errand errand = m_errands.front();
+        m_errands.pop_front();
+        return errand;
+    }
     if (std::exchange(m_wishIsNew, false))
         return m_wish;
     if (m_answer)
@@ -88,9 +105,12 @@ std::optional<Command> Channel::awaitCommand() {
     return std::nullopt;
 }
 
-void Channel::pollRelay(bool paused) {
-    if (const auto command = m_relay ? m_relay(paused) : std::nullopt)
+void Channel::pollRelay() {
+    while (const auto command = m_relay ? m_relay(m_paused) : std::nullopt) {
         give(*command);
+        if (!std::holds_alternative<Errand>(*command)) // Only those can be several.
+            return;
+    }
 }
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 #include "train/events.h"
 
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <mutex>
 
@@ -25,7 +26,8 @@ public:
     // For the trainer.
     void post(Event event);
     // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is whole.
-    void checkIn();
+    // Errands go to `runErrand`. Without one, they lift a pause until a check-in that has one.
+    void checkIn(const std::function<void(const Errand&)>& runErrand = {});
     void reach(std::string activity, int64_t done = 0, int64_t total = 0); // Checks in, and posts the stage.
     // Posts the question and waits. Out of patience, the answer is to go on.
     Answer ask(Event question, std::optional<std::chrono::seconds> patience = std::nullopt);
@@ -39,7 +41,7 @@ public:
     std::optional<Command> awaitCommand();
 
 private:
-    void pollRelay(bool paused);
+    void pollRelay();
 
     std::mutex m_mutex;
     std::condition_variable m_commandGiven;
@@ -47,10 +49,12 @@ private:
     bool m_wishIsNew = false;
     bool m_left = false;
     std::optional<Answer> m_answer;
+    std::deque<Errand> m_errands; // One stays here while it is run.
     std::vector<Event> m_events;
 
     // The trainer's thread alone uses these.
     Relay m_relay;
+    bool m_paused = false;
     std::string m_activity;
     Stopwatch m_sinceReport;
 };

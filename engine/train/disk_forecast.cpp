@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "runs/pruning.h"
 
+#include <ranges>
+
 namespace burnish {
 namespace {
 
@@ -22,7 +24,7 @@ int64_t plannedSaves(const PreparedRun& run) {
 }
 
 uint64_t previewBytes(const PreparedRun& run) {
-    constexpr int64_t bytesPerPixel = 2; // As PNG compresses a photograph.
+    constexpr int64_t bytesPerPixel = 4; // As PNG compresses a photograph, and again in TensorBoard's file.
     const PreviewSettings& preview = run.recipe.preview;
     if (preview.everySteps == 0)
         return 0;
@@ -33,6 +35,15 @@ uint64_t previewBytes(const PreparedRun& run) {
 
 } // namespace
 
+uint64_t checkpointBytes(const std::map<std::string, int64_t>& valuesByTensor, const Recipe& recipe) {
+    constexpr uint64_t headerBytesPerTensor = 170;
+    const uint64_t copies = recipe.ema > 0 ? 4 : 3; // The weight, two moments and an average.
+    uint64_t bytes = 0;
+    for (const auto& [name, count] : valuesByTensor)
+        bytes += copies * sizeof(float) * count + (copies + 1) * headerBytesPerTensor;
+    return bytes;
+}
+
 DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder) {
     std::map<std::string, int64_t> values;
     for (const auto& [name, tensor] : inherited)
@@ -40,17 +51,11 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
     for (const MatchedGroup& group : run.groups)
         values.merge(group.valuesByTensor());
 
-    constexpr uint64_t headerBytesPerTensor = 170;
-    const uint64_t copies = run.recipe.ema > 0 ? 4 : 3; // The weight, two moments and an average.
-    DiskForecast forecast{.freeBytes = freeDiskBytes(folder)};
+    DiskForecast forecast{.checkpointBytes = checkpointBytes(values, run.recipe), .freeBytes = freeDiskBytes(folder)};
     for (const fs::path& entry : entriesOf(RunFolder{folder}.checkpointsFolder()))
         if (isPartial(entry) && forecast.freeBytes != UINT64_MAX) // A crash left it, and the resume removes it.
             forecast.freeBytes += bytesInFolder(entry);
-    bool adaptersOnly = true;
-    for (const auto& [name, count] : values) {
-        forecast.checkpointBytes += copies * sizeof(float) * count + (copies + 1) * headerBytesPerTensor;
-        adaptersOnly &= isAdapterTensor(name);
-    }
+    const bool adaptersOnly = std::ranges::all_of(values | std::views::keys, isAdapterTensor);
 
     const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
     const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.

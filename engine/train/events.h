@@ -82,6 +82,11 @@ struct SampleReady {
     std::optional<Scores> scores; // Absent without a target.
 };
 
+// It takes the next slot.
+struct PromptAdded {
+    std::string prompt;
+};
+
 struct CheckpointSaved {
     int64_t step = 0;
     fs::path folder;
@@ -118,8 +123,8 @@ struct RunFailed {
     Error error;
 };
 
-using Event =
-    std::variant<DeviceChosen, StageReached, NoticeGiven, DamageFound, ChangesFound, RunStarted, StepFinished,
-                 SampleReady, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
+using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, DamageFound, ChangesFound, RunStarted, StepFinished,
+                           SampleReady, PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued,
+                           RunEnded, RunFailed>;
 
 } // namespace burnish

@@ -6,8 +6,6 @@
 #include "data/survey.h"
 #include "models/lpips_weights.h"
 
-#include <set>
-
 namespace burnish {
 namespace {
 
@@ -37,29 +35,6 @@ Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& ch
         return resumed.position;
     channel.post(NoticeGiven{"The pictures come in another order now, so the epoch in hand starts again."});
     return {resumed.position.epoch, 0};
-}
-
-RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
-    if (totalSteps > maxSteps)
-        throw badInput(concat("The run would have more than the limit of ", counted(maxSteps, "step"), "."),
-                       "Lower `epochs`.");
-    const int64_t warmupSteps = recipe.schedule.warmup.value_or(std::min<int64_t>(totalSteps / 40, 100));
-    if (totalSteps == 1 && warmupSteps > 0)
-        throw badInput("The run's only step is the first of a warm-up, whose rate is 0.",
-                       "Set `schedule.warmup` to 0, or train for more steps.");
-    recipe.schedule.warmup = warmupSteps;
-    return {recipe.schedule.kind, warmupSteps, totalSteps};
-}
-
-void requireAGroupInEveryStep(const PreparedRun& run) {
-    std::set<int64_t> ends{run.stepsDone};
-    for (const Group& group : run.recipe.groups)
-        ends.insert(group.lastStep());
-    for (const int64_t end : ends)
-        if (end >= run.stepsDone && end < run.schedule.totalSteps &&
-            std::ranges::none_of(run.recipe.groups, [&](const Group& group) { return group.trainsIn(end + 1); }))
-            throw badInput(concat("No group trains in step ", end + 1, ", so the run would learn nothing there."),
-                           "Change a group's `from_step` or `until_step`, or the run's length.");
 }
 
 std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel& channel) {
@@ -148,7 +123,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
         run.position = positionIn(run, *resumed, channel);
     }
     run.schedule = settleLength(recipe, plannedSteps(recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.position));
-    requireAGroupInEveryStep(run);
+    requireAGroupInEveryStep(recipe.groups, run.stepsDone, run.schedule.totalSteps);
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 

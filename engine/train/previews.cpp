@@ -47,30 +47,33 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
     };
 }
 
-Previews::Previews(const PreparedRun& run, const RunFolder& folder) : m_run(&run), m_folder(&folder) {
-    const PreviewSettings& settings = run.recipe.preview;
+Previews::Previews(const PreparedRun& run, HeldRun& held) : m_run(&run), m_held(&held) {
+    const RunFolder& folder = held.folder();
+    PreviewSettings settings = run.recipe.preview;
     if (settings.everySteps == 0)
-        return;
+        settings.pictures = 0;
     for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
         const size_t slot = m_slots.size();
         Picture target = preparePicture(picture, cropToCover(picture.facts.size, previewSize(run.recipe, picture)));
-        createFolder(m_folder->target(slot).parent_path());
-        writePng(m_folder->target(slot), target, {{"prompt", picture.caption()}});
+        createFolder(folder.targetsFolder());
+        writePng(folder.target(slot), target, {{"prompt", picture.caption()}});
+        held.board().addTarget(slot);
         m_slots.push_back({picture.caption(), std::move(target)});
     }
-    for (size_t stale = m_slots.size(); isFile(m_folder->target(stale)); ++stale)
-        removeQuietly(m_folder->target(stale));
+    for (size_t stale = m_slots.size(); isFile(folder.target(stale)); ++stale)
+        removeQuietly(folder.target(stale));
     for (const std::string& prompt : settings.prompts)
-        m_slots.push_back({prompt, std::nullopt});
+        add(prompt);
 }
 
 bool Previews::areDueAt(int64_t step) const {
-    return !m_slots.empty() && (step % m_run->recipe.preview.everySteps == 0 || step == m_run->schedule.totalSteps);
+    const int64_t every = m_run->recipe.preview.everySteps;
+    return !m_slots.empty() && every > 0 && (step % every == 0 || step == m_run->schedule.totalSteps);
 }
 
 bool Previews::postSaved(int64_t step, Channel& channel) const {
     size_t current = 0;
-    for (SavedSample& sample : newestSamples(*m_folder)) {
+    for (SavedSample& sample : newestSamples(m_held->folder())) {
         if (sample.slot < m_slots.size() && sample.file.text["prompt"] == m_slots[sample.slot].prompt) {
             current += sample.step == step ? 1 : 0;
             channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
@@ -80,13 +83,24 @@ bool Previews::postSaved(int64_t step, Channel& channel) const {
 }
 
 int64_t Previews::roundsBetween(int64_t step, int64_t lastStep) const {
-    if (m_slots.empty() || step >= lastStep)
-        return 0;
     const int64_t every = m_run->recipe.preview.everySteps;
+    if (m_slots.empty() || every == 0 || step >= lastStep)
+        return 0;
     return (lastStep - 1) / every - step / every + (areDueAt(lastStep) ? 1 : 0);
 }
 
-double Previews::draw(int64_t step, Channel& channel) const {
+void Previews::keep(const Picture& picture, const SampleSettings& settings) {
+    const fs::path path = m_held->folder().sample(m_step, m_drawn);
+    createFolder(path.parent_path());
+    if (m_scores.contains(m_drawn))
+        writeScores(m_held->folder(), m_step, m_scores);
+    writePng(path, picture, settings.asText());
+    m_held->board().addSample(m_step, m_drawn);
+    if (m_scores.contains(m_drawn) && (m_drawn + 1 == m_slots.size() || !m_slots[m_drawn + 1].target))
+        m_held->board().addScores(m_step, m_scores);
+}
+
+double Previews::draw(int64_t step, Channel& channel) {
     double seconds = 0;
     Stopwatch sinceCheckIn;
     std::string_view stage;
@@ -96,8 +110,12 @@ double Previews::draw(int64_t step, Channel& channel) const {
         channel.checkIn();
         sinceCheckIn = {};
     };
-    RoundScores round;
-    for (size_t slot = 0; slot < m_slots.size(); ++slot) {
+    if (std::exchange(m_step, step) != step) {
+        m_drawn = 0;
+        m_scores.clear();
+    }
+    for (; m_drawn < m_slots.size(); ++m_drawn) {
+        const size_t slot = m_drawn;
         channel.post(StageReached{"Drawing previews", static_cast<int64_t>(slot), std::ssize(m_slots)});
         try {
             const auto& [prompt, target] = m_slots[slot];
@@ -108,15 +126,11 @@ double Previews::draw(int64_t step, Channel& channel) const {
             stage = "scoring";
             std::optional<Scores> scores;
             if (target)
-                scores = round[slot] =
+                scores = m_scores[slot] =
                     score(picture, *target, m_run->recipe.preview.lpips.value_or(true) ? m_run->lpips.get() : nullptr,
                           m_run->model->device());
             stage = "saving";
-            const fs::path path = m_folder->sample(step, slot);
-            createFolder(path.parent_path());
-            if (scores)
-                writeScores(*m_folder, step, round);
-            writePng(path, picture, settings.asText());
+            keep(picture, settings);
             channel.post(SampleReady{step, slot, std::move(picture), scores});
         } catch (const StopRequested&) {
             throw;

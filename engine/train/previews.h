@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/run_folder.h"
+#include "runs/held_run.h"
 #include "sample/sampler.h"
 #include "train/preparation.h"
 
@@ -18,20 +18,30 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
 class Previews {
 public:
     // Writes the targets into the run.
-    Previews(const PreparedRun& run, const RunFolder& folder);
+    Previews(const PreparedRun& run, HeldRun& held);
 
     const std::vector<PreviewSlot>& list() const { return m_slots; }
+    void add(const std::string& prompt) { m_slots.push_back({prompt, std::nullopt}); }
+    bool areDrawnAt(int64_t step) const { return step == m_step && m_drawn == m_slots.size(); }
     bool areDueAt(int64_t step) const;
     // Posts the newest that the run already has, and says whether those of `step` are among them.
     bool postSaved(int64_t step, Channel& channel) const;
     int64_t roundsBetween(int64_t step, int64_t lastStep) const; // After the first, and up to the second.
-    // A preview that fails is reported, and the run goes on. Returns the seconds spent, less any pause.
-    double draw(int64_t step, Channel& channel) const;
+    // Those that the step still lacks. A preview that fails is reported, and the run goes on. Returns the seconds
+    // spent, less any pause.
+    double draw(int64_t step, Channel& channel);
 
 private:
+    void keep(const Picture& picture, const SampleSettings& settings);
+
     const PreparedRun* m_run;
-    const RunFolder* m_folder; // It changes if the run is moved.
+    HeldRun* m_held;
     std::vector<PreviewSlot> m_slots;
+
+    // The latest round.
+    int64_t m_step = -1;
+    size_t m_drawn = 0;
+    RoundScores m_scores;
 };
 
 } // namespace burnish

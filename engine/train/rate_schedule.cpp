@@ -1,7 +1,12 @@
 #include "train/rate_schedule.h"
 
+#include "core/error.h"
+#include "core/text.h"
+
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 namespace burnish {
 
@@ -21,6 +26,29 @@ double RateSchedule::rateAt(int64_t step, const std::vector<Group>& groups) cons
         if (group.trainsIn(step))
             peak = std::max(peak, group.learningRate);
     return peak * factorAt(step);
+}
+
+RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
+    if (totalSteps > maxSteps)
+        throw badInput(concat("The run would have more than the limit of ", counted(maxSteps, "step"), "."),
+                       "Lower `epochs`.");
+    const int64_t warmupSteps = recipe.schedule.warmup.value_or(std::min<int64_t>(totalSteps / 40, 100));
+    if (totalSteps == 1 && warmupSteps > 0)
+        throw badInput("The run's only step is the first of a warm-up, whose rate is 0.",
+                       "Set `schedule.warmup` to 0, or train for more steps.");
+    recipe.schedule.warmup = warmupSteps;
+    return {recipe.schedule.kind, warmupSteps, totalSteps};
+}
+
+void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps) {
+    std::set<int64_t> ends{stepsDone};
+    for (const Group& group : groups)
+        ends.insert(group.lastStep());
+    for (const int64_t end : ends)
+        if (end >= stepsDone && end < totalSteps &&
+            std::ranges::none_of(groups, [&](const Group& group) { return group.trainsIn(end + 1); }))
+            throw badInput(concat("No group trains in step ", end + 1, ", so the run would learn nothing there."),
+                           "Change a group's `from_step` or `until_step`, or the run's length.");
 }
 
 } // namespace burnish

@@ -16,4 +16,8 @@ struct RateSchedule {
     double rateAt(int64_t step, const std::vector<Group>& groups) const;
 };
 
+// Settles the warm-up, and refuses a length that cannot be trained.
+RateSchedule settleLength(Recipe& recipe, int64_t totalSteps);
+void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps);
+
 } // namespace burnish

@@ -39,7 +39,7 @@ public:
         : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_feed(feed), m_validator(validator),
           m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler,
                     run.lpips.get()),
-          m_changes(std::move(inheritance.changes)), m_previews(run, held.folder()),
+          m_changes(std::move(inheritance.changes)), m_previews(run, held),
           m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
           m_position(run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
         channel.setRelay([this](bool paused) {
@@ -62,7 +62,7 @@ public:
             if (!m_previews.postSaved(m_step, m_channel))
                 preview();
             while (m_step < lastStep) {
-                m_channel.checkIn();
+                m_channel.checkIn([this](const Errand& errand) { runErrand(errand); });
                 m_saver.check();
                 step(lastStep);
                 if (m_step == m_run.schedule.totalSteps)
@@ -122,6 +122,7 @@ private:
 
     void record(const StepMetrics& metrics, int64_t lastStep) {
         m_held.metrics().append(metrics);
+        m_held.board().addStep(metrics);
         m_pace.recordStep(metrics.seconds);
         m_channel.post(
             StepFinished{metrics, m_pace.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
@@ -151,6 +152,45 @@ private:
     void preview() {
         if (m_previews.areDueAt(m_step))
             m_pace.recordPreviews(m_previews.draw(m_step, m_channel));
+    }
+
+    void runErrand(const Errand& errand) {
+        if (errand.kind == Errand::Kind::Save)
+            saveAsAsked();
+        else if (errand.kind == Errand::Kind::AddPrompt)
+            addPrompt(errand.prompt);
+        else if (m_previews.list().empty())
+            m_channel.post(NoticeGiven{"The run has no previews to draw. Add a prompt."});
+        else if (m_previews.areDrawnAt(m_step))
+            m_channel.post(NoticeGiven{concat("The previews of step ", m_step, " are drawn already.")});
+        else
+            m_previews.draw(m_step, m_channel);
+    }
+
+    void saveAsAsked() {
+        if (!hasUnsavedSteps()) {
+            m_channel.post(
+                NoticeGiven{"No step has been made since the last checkpoint, so there is nothing to save."});
+            return;
+        }
+        validate();
+        save(&Saver::saveInBackground);
+    }
+
+    void addPrompt(const std::string& prompt) {
+        Recipe recipe = m_recipe;
+        recipe.preview.prompts.push_back(prompt);
+        try {
+            requireTrainable(recipe);
+            m_held.rewriteRecipe(recipe);
+        } catch (const Error& error) {
+            m_channel.post(NoticeGiven{"The prompt was not added. " + error.withRemedy()});
+            return;
+        }
+        m_recipe.preview = recipe.preview;
+        m_previews.add(prompt);
+        m_channel.post(PromptAdded{prompt});
+        m_previews.draw(m_step, m_channel);
     }
 
     bool isSaveDue() const {
@@ -228,7 +268,7 @@ private:
     }
 
     const PreparedRun& m_run;
-    const Recipe& m_recipe;
+    Recipe m_recipe; // With the prompts that are added on the way.
     HeldRun& m_held;
     Channel& m_channel;
     Feed& m_feed;

@@ -1,5 +1,5 @@
 find_package(LibTorch 2.11 REQUIRED)
-find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent Gui PrintSupport Svg Test Widgets)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent DBus Gui PrintSupport Svg Test Widgets)
 find_package(QCustomPlotQt6 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
@@ -14,6 +14,7 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(TIFF_STREAMS_LIBRARY tiffxx REQUIRED)
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/picture.h"
+
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+// The records of a TensorBoard event file. A file is these, one after another. Times are in seconds since 1970.
+using Scalars = std::vector<std::pair<std::string, double>>;
+
+std::string firstEventRecord(double time);
+std::string scalarsRecord(double time, int64_t step, const Scalars& scalars);
+std::string pictureRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png);
+
+// The CRC-32C, masked as these files hold it.
+uint32_t maskedCrc(std::string_view bytes);
+
+} // namespace burnish

@@ -1,0 +1,142 @@
+#include "recipe/choices.h"
+
+#include "recipe/keys.h"
+#include "recipe/writing.h"
+
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+constexpr size_t sourcesListed = 6;
+
+std::string textOf(const Json& value) {
+    if (value.is_array())
+        return join(value.get<std::vector<std::string>>(), "\n");
+    if (value.is_number_float())
+        return formatNumber(value.get<double>());
+    return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+template <class Owner>
+Setting describe(const Key<Owner>& key, const std::string& prefix, const Owner& owner, const Owner& defaults) {
+    const Json value = key.codec.write(owner);
+    Setting setting{prefix + key.name,
+                    key.help,
+                    key.codec.description,
+                    key.codec.words,
+                    value.is_array(),
+                    textOf(value),
+                    textOf(key.codec.write(defaults))};
+    setting.isChosen = setting.text != setting.defaultText;
+    return setting;
+}
+
+// A group that the preset lacks goes back to a new one's values, but cannot do without its name and layers.
+Group defaultsOf(const Group& group, const Recipe& defaults) {
+    const auto namesake = std::ranges::find(defaults.groups, group.name, &Group::name);
+    return namesake != defaults.groups.end() ? *namesake : Group{.name = group.name, .match = group.match};
+}
+
+// The key of the recipe's own table, as "groups" is for "groups.0.lr".
+std::string tableKeyOf(const std::string& key) {
+    const std::string section = key.substr(0, key.find('.'));
+    return section == "data" || section == "groups" ? section : key;
+}
+
+} // namespace
+
+RecipeChoices::RecipeChoices(const RecipeDraft& draft, Recipe defaults)
+    : m_defaults(std::move(defaults)), m_recipe(draft.layOver(m_defaults)), m_keys(draft.keys()) {}
+
+void RecipeChoices::setDefaults(Recipe defaults) {
+    std::vector<DataSource> data = std::exchange(m_recipe.data, {}); // There may be thousands, and none has a default.
+    m_defaults = std::move(defaults);
+    m_recipe = draft().layOver(m_defaults);
+    m_recipe.data = std::move(data);
+}
+
+std::vector<Setting> RecipeChoices::settings() const {
+    std::vector<Setting> all;
+    for (const Key<Recipe>& key : recipeKeys()) {
+        if (key.name == "data") {
+            for (size_t index = 0; index < std::min(m_recipe.data.size(), sourcesListed); ++index)
+                for (const Key<DataSource>& each : dataKeys())
+                    all.push_back(describe(each, concat("data.", index, "."), m_recipe.data[index], DataSource()));
+        } else if (key.name == "groups") {
+            for (size_t index = 0; index < m_recipe.groups.size(); ++index)
+                for (const Key<Group>& each : groupKeys())
+                    all.push_back(describe(each, concat("groups.", index, "."), m_recipe.groups[index],
+                                           defaultsOf(m_recipe.groups[index], m_defaults)));
+        } else {
+            all.push_back(describe(key, "", m_recipe, m_defaults));
+            all.back().isChosen = isChosen(key.name);
+        }
+    }
+    return all;
+}
+
+Setting RecipeChoices::setting(const std::string& key) const {
+    const std::vector<Setting> all = settings();
+    const auto found = std::ranges::find(all, key, &Setting::key);
+    if (found == all.end())
+        throw badInput(concat("There is no setting `", key, "`."), "Choose another.");
+    return *found;
+}
+
+void RecipeChoices::set(const std::string& key, const std::string& text) {
+    RecipeDraft change;
+    if (const Setting before = setting(key); before.isList) {
+        std::vector<std::string> lines = split(text, '\n');
+        std::erase_if(lines, [](const std::string& line) { return trimmed(line).empty(); });
+        change.addList(key, lines, "");
+    } else {
+        change.addLiteral(key, std::string(trimmed(text)), "");
+    }
+    m_recipe = change.layOver(m_recipe);
+    m_keys.insert(tableKeyOf(key));
+    if (const bool inSteps = key == "steps";
+        (inSteps || key == "epochs") && (inSteps ? m_recipe.steps : m_recipe.epochs) > 0)
+        m_keys.erase(inSteps ? "epochs" : "steps");
+    if (key.starts_with("groups."))
+        setGroups(m_recipe.groups);
+}
+
+void RecipeChoices::reset(const std::string& key) {
+    if (tableKeyOf(key) != key) {
+        set(key, setting(key).defaultText);
+        return;
+    }
+    m_keys.erase(key);
+    if (key == "epochs" && m_recipe.steps == 0)
+        m_keys.erase("steps");
+    setDefaults(m_defaults);
+}
+
+void RecipeChoices::setData(std::vector<DataSource> data) {
+    m_recipe.data = std::move(data);
+    if (m_recipe.data.empty())
+        m_keys.erase("data");
+    else
+        m_keys.insert("data");
+}
+
+void RecipeChoices::setGroups(std::vector<Group> groups) {
+    m_recipe.groups = std::move(groups);
+    if (m_recipe.groups == m_defaults.groups)
+        m_keys.erase("groups");
+    else
+        m_keys.insert("groups");
+}
+
+std::string RecipeChoices::yaml() const {
+    return toYaml(m_recipe, m_keys);
+}
+
+RecipeDraft RecipeChoices::draft() const {
+    RecipeDraft draft;
+    draft.addText(yaml(), "");
+    return draft;
+}
+
+} // namespace burnish

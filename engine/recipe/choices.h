@@ -1,0 +1,51 @@
+#pragma once
+
+#include "recipe/draft.h"
+
+namespace burnish {
+
+// A key as a form shows it. A list's text has an item on each line.
+struct Setting {
+    std::string key; // Such as "optimizer.clip" or "groups.0.lr".
+    std::string help;
+    std::string accepts;
+    std::vector<std::string> words; // All that it can be, if there are only a few.
+    bool isList = false;
+    std::string text;
+    std::string defaultText;
+    bool isChosen = false;
+};
+
+// A recipe that is being edited: the keys that the user has chosen, over defaults that follow the model and the goal.
+class RecipeChoices {
+public:
+    RecipeChoices() = default;
+    // Chooses every key that the draft sets.
+    RecipeChoices(const RecipeDraft& draft, Recipe defaults);
+
+    const Recipe& recipe() const { return m_recipe; }
+    const Recipe& defaults() const { return m_defaults; }
+    void setDefaults(Recipe defaults);
+
+    // In the table's order. Of `data`, only the first few items are listed.
+    std::vector<Setting> settings() const;
+    // Refuses a text that the key cannot take, and then changes nothing.
+    void set(const std::string& key, const std::string& text);
+    void reset(const std::string& key);
+    void setData(std::vector<DataSource> data);
+    void setGroups(std::vector<Group> groups);
+    bool isChosen(const std::string& key) const { return m_keys.contains(key); }
+
+    // Both hold the chosen keys alone.
+    std::string yaml() const;
+    RecipeDraft draft() const;
+
+private:
+    Setting setting(const std::string& key) const;
+
+    Recipe m_defaults;
+    Recipe m_recipe;
+    std::set<std::string> m_keys;
+};
+
+} // namespace burnish

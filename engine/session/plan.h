@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/error.h"
+#include "session/dry_run.h"
+#include "train/rate_schedule.h"
+
+namespace burnish {
+
+struct LayerFacts {
+    std::string name;
+    int64_t values = 0;
+    int64_t valuesPerRank = 0; // Of an adapter on it; 0 if it cannot take one.
+
+    bool operator==(const LayerFacts&) const = default;
+};
+
+// What a draft would train, as far as the model's configs tell.
+struct ModelPlan {
+    Recipe defaults;
+    std::vector<LayerFacts> layers;
+    std::optional<Error> problem; // Why the run would be refused. What follows is then empty.
+    ResolvedRecipe resolved;
+    int64_t trainedValues = 0;
+    uint64_t checkpointBytes = 0;
+};
+
+// Throws only if the model cannot be opened. Reads no weights.
+ModelPlan planModel(const RecipeDraft& draft);
+
+// How long a run would be on these pictures.
+struct LengthPlan {
+    int64_t itemsPerEpoch = 0; // Without those that are held out.
+    double epochs = 0;
+    RateSchedule schedule;
+};
+
+// Refuses what the trainer would.
+LengthPlan planLength(Recipe recipe, const Dataset& dataset);
+
+} // namespace burnish
