@@ -2,13 +2,16 @@
 #include "app/signals.h"
 #include "core/installation.h"
 #include "ui/conversions.h"
+#include "ui/desktop.h"
 #include "ui/main_window.h"
 #include "ui/theme.h"
 
 #include <QApplication>
+#include <QLibraryInfo>
 #include <QLocale>
 #include <QStandardPaths>
 #include <QTimer>
+#include <QTranslator>
 #include <array>
 #include <clocale>
 
@@ -22,22 +25,42 @@ void requireDisplay() {
                        "Start it from a desktop, or use `burnish train`, which needs none.");
 }
 
+// Numbers are written as the language of the words around them writes them.
+void chooseLanguage(QApplication& application) {
+    std::setlocale(LC_NUMERIC, "C"); // Qt has adopted the user's locale, whose decimal comma would reach C parsers.
+    const auto install = [&](const QString& name, const QString& folder) {
+        auto* translator = new QTranslator(&application);
+        return translator->load(QLocale::system(), name, "_", folder) && QApplication::installTranslator(translator);
+    };
+    if (install("burnish", toQt(resourcesFolder() / "translations")))
+        install("qtbase", QLibraryInfo::path(QLibraryInfo::TranslationsPath));
+    else
+        QLocale::setDefault(QLocale::English);
+}
+
+Places usualPlaces() {
+    const fs::path home = toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
+    return {home, home / "runs",
+            toPath(QStandardPaths::writableLocation(QStandardPaths::AppConfigLocation)) / "studio.ini",
+            toPath(QApplication::applicationFilePath())};
+}
+
 } // namespace
 
 int runStudio(const std::vector<std::string>& paths, char* programName) {
     requireDisplay();
     int argumentCount = 1;
     QApplication application(argumentCount, &programName);
-    std::setlocale(LC_NUMERIC, "C"); // Qt has adopted the user's locale, whose decimal comma would reach C parsers.
-    QLocale::setDefault(QLocale::English); // The words are English, so the numbers among them are too.
+    chooseLanguage(application);
     QApplication::setApplicationName("burnish");
     QApplication::setApplicationVersion(version());
-    applyTheme(application);
+    applyTheme();
 
-    MainWindow window(toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs",
-                      toPath(QApplication::applicationFilePath()));
+    MainWindow window(usualPlaces());
     window.show();
-    window.open({paths.begin(), paths.end()});
+    window.workspace().open({paths.begin(), paths.end()});
+    Desktop desktop(QDBusConnection::sessionBus(), QDBusConnection::systemBus());
+    window.workspace().join(desktop);
 
     deferSignals();
     QTimer signalCheck;

@@ -22,6 +22,13 @@ BackgroundJob::BackgroundJob() {
     });
 }
 
+void BackgroundJob::perform(const std::function<void()>& work, const std::function<void()>& onDone) {
+    launch([=](const Progress&) {
+        work();
+        return onDone;
+    });
+}
+
 void BackgroundJob::cancel() {
     m_running = false;
     m_watcher.cancel();

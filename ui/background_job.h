@@ -29,6 +29,9 @@ public:
         });
     }
 
+    // For work that gives no result.
+    void perform(const std::function<void()>& work, const std::function<void()>& onDone = [] {});
+
     void cancel();
     bool isRunning() const { return m_running; }
 

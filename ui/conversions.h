@@ -15,10 +15,15 @@ inline QString toQt(const std::string& text) {
     return QString::fromStdString(text);
 }
 
-// A message, with quotation marks where a terminal shows backticks.
+// A message, with quotation marks where a terminal shows backticks, and words where it shows a field's name.
 inline QString toSentence(const std::string& message) {
     static const QRegularExpression quoted("`([^`]*)`");
-    return toQt(message).replace(quoted, "“\\1”");
+    static const QRegularExpression opening(R"((^|\. )val_loss\b)");
+    static const QRegularExpression within(R"((?<= )val_loss(?=[ .,:]|$))");
+    return toQt(message)
+        .replace(quoted, "“\\1”")
+        .replace(opening, "\\1The validation loss")
+        .replace(within, "the validation loss");
 }
 
 inline QImage toQt(const Picture& picture) {
@@ -26,6 +31,17 @@ inline QImage toQt(const Picture& picture) {
     const QImage view(picture.rgb.data(), width, static_cast<int>(picture.size.height), 3L * width,
                       QImage::Format_RGB888);
     return view.convertToFormat(QImage::Format_RGB32);
+}
+
+// For a button or a menu, where an ampersand would underline the next letter.
+inline QString withoutMnemonic(QString text) {
+    return text.replace('&', "&&");
+}
+
+// With no colon or other sign that exFAT and NTFS refuse.
+inline QString toFileName(QString text) {
+    static const QRegularExpression awkward(R"([^\p{L}\p{N}_.]+|^\.)");
+    return text.replace(awkward, "-").left(56);
 }
 
 inline fs::path toPath(const QString& text) {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "session/inspection.h"
-#include "ui/checkpoints/run_library.h"
 #include "ui/run_attendant.h"
-#include "ui/run_setup.h"
+#include "ui/workspace.h"
 
 #include <QMainWindow>
 
@@ -14,19 +12,22 @@ namespace burnish {
 class CheckpointsPage;
 class DataPage;
 class ErrorBanner;
-class NavigationRail;
-class RunBar;
+class PlaygroundPage;
+class QueuePage;
+class SetupPage;
 class TrainPage;
 
+// Lays the pages out over a workspace, and turns to the one that each event calls for.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    // New runs are made inside `runsFolder`. `program` is Burnish itself, for a run that goes on without the window.
-    MainWindow(fs::path runsFolder, fs::path program);
+    explicit MainWindow(Places places);
+    ~MainWindow() override;
+    MainWindow(const MainWindow&) = delete;
+    MainWindow& operator=(const MainWindow&) = delete;
 
-    // Folders of pictures, a model, a recipe or a run: whatever may be dropped on the window.
-    void open(const std::vector<fs::path>& paths);
+    Workspace& workspace() { return m_workspace; }
     // Asks nothing: a run that is training is saved and stopped.
     void stopAndClose() { m_attendant.stopAndClose(); }
 
@@ -39,30 +40,24 @@ protected:
 private:
     void layOut();
     void connectPages();
-    void connectRun();
-    void showDevice();
+    void connectWorkspace();
     void showPage(QWidget* page);
-    void openExample();
-    void openSorted(const OpenedPaths& paths);
-    void start();
-    void view(const fs::path& run);
+    void showOpened(const OpenedPaths& paths);
     void showRun();
-    void follow(const Event& event);
+    void showTitle();
+    void view(const fs::path& run);
 
-    RunLibrary m_library;
-    RunSetup m_setup;
-    RunController m_controller;
-    BackgroundJob m_opening;
-    BackgroundJob m_deviceCheck;
-
-    NavigationRail* m_rail;
-    RunBar* m_runBar;
+    Workspace m_workspace;
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
     QStackedWidget* m_pages;
+    QList<QAction*> m_pageActions;
     DataPage* m_dataPage;
+    SetupPage* m_setupPage;
     TrainPage* m_trainPage;
+    QueuePage* m_queuePage;
     CheckpointsPage* m_checkpointsPage;
+    PlaygroundPage* m_playgroundPage;
     RunAttendant m_attendant;
 };
 

@@ -1,11 +1,19 @@
 #include "ui/run_controller.h"
 
+#include <QDeadlineTimer>
 #include <QThread>
+#include <QThreadPool>
 
 namespace burnish {
+namespace {
+
+constexpr int deliveryInterval = 40; // A burst of steps costs one repaint.
+constexpr int deliveryBudget = 10;
+constexpr size_t stepsPerPiece = 500;
+
+} // namespace
 
 RunController::RunController() {
-    m_delivery.setInterval(40); // A burst of steps costs one repaint.
     connect(&m_delivery, &QTimer::timeout, this, &RunController::deliverEvents);
 }
 
@@ -24,14 +32,16 @@ void RunController::follow(const fs::path& run) {
 
 void RunController::begin(std::unique_ptr<Session> session, RunState state) {
     m_session = std::move(session);
-    m_stopAsked = m_hasSteps = false;
-    m_delivery.start();
+    m_backlog.clear();
+    m_history.clear();
+    m_stopAsked = m_hasStarted = m_hasSteps = m_wasTraining = false;
+    m_delivery.start(deliveryInterval);
     emit began();
     setState(state);
 }
 
 void RunController::togglePause() {
-    if (m_state != RunState::Running && m_state != RunState::Pausing && m_state != RunState::Paused)
+    if (!isSteerable())
         return;
     const bool pause = m_state == RunState::Running;
     m_session->request(pause ? Request::Pause : Request::Train);
@@ -45,6 +55,11 @@ void RunController::stop() {
     m_stopAsked = true;
     if (m_state != RunState::Waiting)
         setState(RunState::Stopping);
+}
+
+void RunController::ask(const Errand& errand) {
+    if (takesErrands())
+        m_session->ask(errand);
 }
 
 void RunController::answer(const Answer& answer) {
@@ -61,26 +76,46 @@ void RunController::stopWaiting() {
 
 void RunController::deliverEvents() {
     Q_ASSERT(QThread::currentThread() == thread());
-    const std::vector<Event> events = m_session->takeEvents();
-    for (const Event& event : events) {
-        track(event);
-        emit happened(event);
-    }
-    if (events.empty())
+    std::ranges::move(m_session->takeEvents(), std::back_inserter(m_backlog));
+    const auto isDue = [this] { return !m_backlog.empty() || !m_history.empty(); };
+    for (const QDeadlineTimer budget(deliveryBudget); isDue() && !budget.hasExpired();)
+        deliverNext();
+    m_delivery.setInterval(isDue() ? 0 : deliveryInterval);
+}
+
+void RunController::deliverNext() {
+    if (!m_history.empty()) {
+        const size_t count = std::min(stepsPerPiece, m_history.size() - m_replayed);
+        emit replayed(std::span(m_history).subspan(m_replayed, count));
+        m_replayed += count;
+        if (m_replayed == m_history.size()) // Even freeing so many takes a while.
+            QThreadPool::globalInstance()->start(
+                [steps = std::make_shared<std::vector<StepMetrics>>(std::exchange(m_history, {}))] {});
         return;
-    if (std::holds_alternative<RunEnded>(events.back()) || std::holds_alternative<RunFailed>(events.back())) {
+    }
+
+    Event event = std::move(m_backlog.front());
+    m_backlog.pop_front();
+    track(event);
+    emit happened(event);
+    if (auto* start = std::get_if<RunStarted>(&event)) {
+        m_history = std::move(start->history);
+        m_replayed = 0;
+    } else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event)) {
         m_delivery.stop();
         m_session.reset(); // The thread has nothing left to do, so this does not wait.
         setState(RunState::Idle);
-    } else if (m_state == RunState::Idle) {
-        setState(RunState::Running);
+    } else if (m_state == RunState::Idle && std::holds_alternative<StageReached>(event)) {
+        setState(RunState::Running); // Only a trainer reaches stages.
     }
 }
 
 void RunController::track(const Event& event) {
     if (const auto* start = std::get_if<RunStarted>(&event)) {
         m_folder = start->folder;
+        m_hasStarted = true;
         m_hasSteps = !start->history.empty() && m_request && m_request->from == m_folder;
+        setState(m_state);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {
         m_folder = move->folder;
     } else if (std::holds_alternative<StepFinished>(event)) {
@@ -99,6 +134,7 @@ void RunController::track(const Event& event) {
 
 void RunController::setState(RunState state) {
     m_state = state;
+    m_wasTraining |= state != RunState::Idle;
     emit stateChanged(state);
 }
 

@@ -4,7 +4,9 @@
 
 #include <QObject>
 #include <QTimer>
+#include <deque>
 #include <memory>
+#include <span>
 
 namespace burnish {
 
@@ -32,20 +34,31 @@ public:
     // The run's folder, once there is a step to go on from.
     fs::path resumableRun() const { return m_hasSteps ? m_folder : fs::path(); }
 
+    // Whether it has been seen to train, and is not just read from its folder.
+    bool isLive() const { return m_request || m_wasTraining; }
+    bool isSteerable() const {
+        return m_state == RunState::Running || m_state == RunState::Pausing || m_state == RunState::Paused;
+    }
+    bool takesErrands() const { return isSteerable() && m_hasStarted; }
+
     void start(TrainRequest request);
     void follow(const fs::path& run);
     void togglePause();
     void stop();
+    void ask(const Errand& errand);
     void answer(const Answer& answer);
 
 signals:
     void began();
     void stateChanged(RunState state);
     void happened(const Event& event);
+    // The history of a RunStarted, which may be a million steps, follows it in pieces.
+    void replayed(std::span<const StepMetrics> steps);
 
 private:
     void begin(std::unique_ptr<Session> session, RunState state);
     void deliverEvents();
+    void deliverNext();
     void track(const Event& event);
     void stopWaiting();
     void setState(RunState state);
@@ -53,11 +66,16 @@ private:
     std::unique_ptr<Session> m_session;
     std::optional<TrainRequest> m_request;
     QTimer m_delivery;
+    std::deque<Event> m_backlog;
+    std::vector<StepMetrics> m_history;
+    size_t m_replayed = 0;
     RunState m_state = RunState::Idle;
     bool m_stopAsked = false;
     RunState m_beforeQuestion = RunState::Running;
     fs::path m_folder;
+    bool m_hasStarted = false;
     bool m_hasSteps = false;
+    bool m_wasTraining = false;
 };
 
 } // namespace burnish

@@ -6,97 +6,150 @@
 namespace burnish {
 
 RunSetup::RunSetup() {
-    connect(&m_resolution, &BackgroundJob::failed, this, [this](const Error& error) {
-        if (m_model != m_goodModel)
-            setModel(m_goodModel);
-        else if (m_paths != m_goodPaths)
-            dropData();
-        emit failed(error);
-    });
-    connect(&m_data, &OpenDataset::failed, this, [this](const Error& error) {
-        dropData();
-        emit failed(error);
-    });
-    connect(&m_data, &OpenDataset::scanned, this, [this] {
-        m_goodPaths = m_paths;
-        m_setAside = m_data.sources();
-    });
-    connect(&m_data, &OpenDataset::edited, this, [this] {
-        if (!m_data.isScanning() && !m_data.pictures().empty())
-            m_setAside = m_data.sources();
-    });
+    connect(&m_check, &BackgroundJob::failed, this, &RunSetup::refuseModel);
+    connect(&m_opening, &BackgroundJob::failed, this, &RunSetup::changed);
+    connect(&m_data, &OpenDataset::failed, this, &RunSetup::refuseData);
+    connect(&m_data, &OpenDataset::scanned, this, &RunSetup::takeData);
+    connect(&m_data, &OpenDataset::edited, this, &RunSetup::takeData);
+    connect(&m_data, &OpenDataset::closed, this, [this] { m_length.reset(); });
     for (const auto signal : {&OpenDataset::closed, &OpenDataset::started, &OpenDataset::scanned, &OpenDataset::edited})
         connect(&m_data, signal, this, &RunSetup::changed);
     connect(&m_editor, &DatasetEditor::failed, this, &RunSetup::failed);
-    check();
+    for (const BackgroundJob* job : {&m_opening, &m_saving})
+        connect(job, &BackgroundJob::failed, this, &RunSetup::failed);
+    check(Cause::Opening);
 }
 
-void RunSetup::setRecipeFile(const fs::path& file) {
-    m_recipeFile = file;
-    m_model = m_goodModel = "";
-    m_goodPaths.clear();
-    m_steps = 0;
-    setData({});
-    m_setAside.clear();
-}
-
-// The check then scans afresh, even the same paths, whose files may have changed.
-void RunSetup::setData(const std::vector<fs::path>& paths) {
-    m_paths = paths;
-    m_scanned.clear();
-    m_data.close();
-    check();
-}
-
-void RunSetup::dropData() {
-    if (m_paths != m_goodPaths) {
-        setData(m_goodPaths);
+void RunSetup::open(const OpenedPaths& paths) {
+    m_locked = false;
+    if (paths.recipe.empty()) {
+        openModelAndData(paths);
         return;
     }
-    m_paths = m_goodPaths = {};
-    m_scanned.clear();
-    m_data.close();
+    m_opening.start(
+        [file = paths.recipe, defaults = m_choices.defaults()](const auto&) {
+            RecipeDraft draft;
+            draft.addFile(file);
+            return RecipeChoices(draft, defaults);
+        },
+        [this, paths](const RecipeChoices& choices) {
+            replaceChoices(choices, paths.recipe);
+            openModelAndData(paths);
+        });
+    emit changed();
+}
+
+void RunSetup::openModelAndData(const OpenedPaths& paths) {
+    if (!paths.model.empty())
+        setModel(paths.model);
+    if (paths.data.empty())
+        return;
+    std::map<fs::path, DataSource> earlier; // Pictures that are chosen again keep their settings.
+    for (const DataSource& source : m_goodData)
+        earlier[source.path] = source;
+    std::vector<DataSource> sources;
+    sources.reserve(paths.data.size());
+    for (const fs::path& path : paths.data)
+        sources.push_back(earlier.contains(path) ? earlier[path] : DataSource{path});
+    setSources(std::move(sources));
+}
+
+void RunSetup::clear() {
+    m_locked = false;
+    m_opening.cancel();
+    replaceChoices({{}, m_choices.defaults()}, {});
+}
+
+void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
+    m_choices = std::move(choices);
+    m_recipeFile = file;
+    m_wroteRecipeFile = m_awaitsYaml = false;
+    m_complaints.clear();
+    m_goodModel.reset();
+    m_goodData.clear();
+    setSources(m_choices.recipe().data);
+}
+
+void RunSetup::save(const fs::path& file) {
+    m_saving.perform([file, yaml = m_choices.yaml()] { writeDurably(file, yaml); },
+                     [this, file] {
+                         m_recipeFile = file;
+                         m_wroteRecipeFile = true;
+                         emit saved(file);
+                         emit changed();
+                     });
 }
 
 void RunSetup::setModel(const std::string& model) {
-    m_model = model;
-    check();
+    m_goodModel = m_goodModel.value_or(this->model());
+    m_choices.set("model.base", model);
+    check(Cause::Opening);
 }
 
-void RunSetup::setSteps(int64_t steps) {
-    m_steps = steps; // The box's range keeps it valid, so Start need not wait for a check.
-    emit stepsChanged();
+// The check then scans afresh, even the same paths, whose files may have changed.
+void RunSetup::setSources(std::vector<DataSource> sources) {
+    m_choices.setData(std::move(sources));
+    std::erase_if(m_complaints, [](const auto& entry) { return entry.first.starts_with("data."); });
+    m_scanned.clear();
+    m_dataProblem.reset();
+    m_data.close();
+    check(Cause::Opening);
 }
 
-RecipeDraft RunSetup::draft() const {
-    RecipeDraft draft = draftOfChoices();
-    if (m_steps > 0)
-        draft.addLiteral("steps", std::to_string(m_steps), "The steps");
-    const std::vector<DataSource> sources = m_data.sources();
-    for (size_t index = 0; index < sources.size(); ++index)
-        if (sources[index].leaveOut != m_scanned.at(index).leaveOut)
-            draft.addList(concat("data.", index, ".leave_out"), sources[index].leaveOut, "The pictures left out");
-    return draft;
+void RunSetup::dropData() {
+    if (m_choices.recipe().data == m_goodData)
+        m_goodData.clear();
+    setSources(m_goodData);
 }
 
-RecipeDraft RunSetup::draftOfChoices() const {
-    RecipeDraft draft;
-    if (!m_recipeFile.empty())
-        draft.addFile(m_recipeFile);
-    if (!m_model.empty())
-        draft.addLiteral("model.base", m_model, "The model");
-    if (!m_paths.empty())
-        draft.addData(m_paths);
-    return draft;
-}
-
-Recipe RunSetup::recipe() const {
-    Recipe recipe = m_recipe;
-    if (m_steps > 0) {
-        recipe.steps = m_steps;
-        recipe.epochs = 0;
+void RunSetup::set(const std::string& key, const std::string& text) {
+    m_complaints.erase(key);
+    m_complaints.erase(wholeRecipe);
+    try {
+        m_choices.set(key, text);
+        check(Cause::Edit);
+    } catch (const Error& error) {
+        m_complaints.emplace(key, Complaint{text, error});
+        emit changed();
     }
-    return recipe;
+}
+
+void RunSetup::reset(const std::string& key) {
+    m_complaints.erase(key);
+    m_complaints.erase(wholeRecipe);
+    m_choices.reset(key);
+    check(Cause::Edit);
+}
+
+void RunSetup::setGroups(std::vector<Group> groups) {
+    std::erase_if(m_complaints,
+                  [](const auto& entry) { return entry.first.starts_with("groups.") || entry.first == wholeRecipe; });
+    m_choices.setGroups(std::move(groups));
+    check(Cause::Edit);
+}
+
+void RunSetup::awaitYaml() {
+    m_awaitsYaml = true;
+    emit changed();
+}
+
+void RunSetup::setYaml(const std::string& yaml) {
+    m_awaitsYaml = false;
+    m_complaints.clear();
+    try {
+        RecipeDraft draft;
+        draft.addTyped(yaml, "The recipe");
+        m_choices = RecipeChoices(draft, m_choices.defaults());
+        check(Cause::Edit);
+    } catch (const Error& error) {
+        m_complaints.emplace(wholeRecipe, Complaint{yaml, error});
+        emit changed();
+    }
+}
+
+void RunSetup::setLocked(bool locked) {
+    if (std::exchange(m_locked, locked) != locked)
+        emit changed();
 }
 
 QString RunSetup::dataName() const {
@@ -110,31 +163,92 @@ QString RunSetup::dataName() const {
     return names.join(", ");
 }
 
+std::optional<Error> RunSetup::problem() const {
+    if (!m_complaints.empty())
+        return m_complaints.begin()->second.error;
+    return m_plan.problem ? m_plan.problem : m_dataProblem;
+}
+
 bool RunSetup::isReady() const {
-    return m_resolved && !m_data.isScanning() && !m_editor.isSaving() && m_data.dataset().itemsPerEpoch() > 0;
+    return !isChecking() && !problem() && m_length && !m_data.isScanning() && !m_editor.isSaving();
 }
 
-void RunSetup::check() {
-    m_resolved = false;
-    m_resolution.start([draft = draftOfChoices()](const auto&) { return resolveRecipe(draft); },
-                       [this](const ResolvedRecipe& result) { adopt(result); });
+void RunSetup::check(Cause cause) {
+    if (cause == Cause::Opening || !m_check.isRunning())
+        m_cause = cause;
+    m_check.start([choices = m_choices](const auto&) { return planModel(choices.draft()); },
+                  [this](const ModelPlan& plan) { adopt(plan); });
     emit changed();
 }
 
-void RunSetup::adopt(const ResolvedRecipe& resolved) {
-    m_recipe = resolved.recipe;
-    m_resolved = true;
-    m_goodModel = m_model;
-    emit this->resolved(resolved);
-    if (m_recipe.data != m_scanned) {
-        std::vector<DataSource> sources = m_scanned = m_recipe.data;
-        for (DataSource& source : sources)
-            if (const auto earlier = std::ranges::find(m_setAside, source.path, &DataSource::path);
-                earlier != m_setAside.end())
-                source.leaveOut = earlier->leaveOut;
-        m_data.scan(std::move(sources));
+void RunSetup::adopt(const ModelPlan& plan) {
+    m_plan = plan;
+    m_goodModel.reset();
+    m_choices.setDefaults(plan.defaults);
+    if (!plan.problem) {
+        emit resolved(plan.resolved);
+        if (m_choices.recipe().data != m_scanned) {
+            m_scanned = m_choices.recipe().data;
+            m_scanCause = m_cause;
+            m_dataProblem.reset();
+            if (m_scanned.empty())
+                m_data.close();
+            else
+                m_data.scan(m_scanned);
+        }
+    } else if (m_cause == Cause::Opening) {
+        emit failed(*plan.problem);
     }
+    measure();
     emit changed();
+}
+
+void RunSetup::refuseModel(const Error& error) {
+    const bool reports = m_cause == Cause::Opening;
+    if (const std::optional<std::string> good = std::exchange(m_goodModel, std::nullopt)) {
+        m_choices.set("model.base", *good);
+        check(Cause::Edit);
+    } else {
+        m_plan = {.defaults = m_choices.defaults(), .problem = error};
+        m_length.reset();
+        emit changed();
+    }
+    if (reports)
+        emit failed(error);
+}
+
+void RunSetup::refuseData(const Error& error) {
+    if (m_scanCause == Cause::Edit) {
+        m_dataProblem = error;
+        emit changed();
+        return;
+    }
+    dropData();
+    emit failed(error);
+}
+
+// What the Data page leaves out becomes part of the recipe.
+void RunSetup::takeData() {
+    if (m_data.isScanning() || m_data.pictures().empty())
+        return;
+    const bool isCurrent = m_choices.recipe().data == m_scanned;
+    m_goodData = m_scanned = m_data.sources();
+    if (isCurrent)
+        m_choices.setData(m_scanned);
+    measure();
+}
+
+void RunSetup::measure() {
+    m_length.reset();
+    if (m_data.isScanning() || m_data.pictures().empty())
+        return;
+    m_dataProblem.reset();
+    try {
+        if (!m_plan.problem && m_data.dataset().itemsPerEpoch() > 0)
+            m_length = planLength(m_plan.resolved.recipe, m_data.dataset());
+    } catch (const Error& error) {
+        m_dataProblem = error;
+    }
 }
 
 } // namespace burnish

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "session/dry_run.h"
+#include "recipe/choices.h"
+#include "session/inspection.h"
+#include "session/plan.h"
 #include "ui/data/dataset_editor.h"
 
 namespace burnish {
@@ -10,52 +12,90 @@ class RunSetup : public QObject {
     Q_OBJECT
 
 public:
+    // Text that the user has typed and that cannot be taken. The recipe stays as it was, and Start waits.
+    struct Complaint {
+        std::string text;
+        Error error;
+    };
+    static constexpr const char* wholeRecipe = ""; // The key of a complaint about the YAML.
+
     RunSetup();
 
-    // Starts afresh from the file: earlier choices no longer override it. An empty path is no recipe.
-    void setRecipeFile(const fs::path& file);
-    void setData(const std::vector<fs::path>& paths);
+    // A recipe replaces all earlier choices. A model or pictures that fail give way to the last that worked.
+    void open(const OpenedPaths& paths);
+    void clear();
+    void save(const fs::path& file);
+    void setModel(const std::string& model);
     // Gives up the pictures being scanned, for the last that worked.
     void dropData();
-    void setModel(const std::string& model);
-    void setSteps(int64_t steps);
 
-    RecipeDraft draft() const;
+    void set(const std::string& key, const std::string& text);
+    void reset(const std::string& key);
+    void setGroups(std::vector<Group> groups);
+    void setYaml(const std::string& yaml);
+    // While YAML is being typed, and has not been handed over yet.
+    void awaitYaml();
+    // While the run that was started from these settings trains.
+    void setLocked(bool locked);
+
+    const RecipeChoices& choices() const { return m_choices; }
+    const std::map<std::string, Complaint>& complaints() const { return m_complaints; }
     const fs::path& recipeFile() const { return m_recipeFile; }
-    const std::string& model() const { return m_recipe.model.base; }
-    int64_t steps() const { return m_steps > 0 ? m_steps : m_recipe.steps; } // 0 when the recipe counts epochs.
-    Recipe recipe() const;                                                   // The last that resolved.
+    bool wroteRecipeFile() const { return m_wroteRecipeFile; }
+    const std::string& model() const { return m_choices.recipe().model.base; }
     OpenDataset& data() { return m_data; }
     DatasetEditor& editor() { return m_editor; }
     QString dataName() const;
-    bool isResolved() const { return m_resolved; }
+
+    // These are as of the last check that has ended.
+    const ModelPlan& plan() const { return m_plan; }
+    const std::optional<LengthPlan>& length() const { return m_length; }
+    std::optional<Error> problem() const;
+
+    bool isLocked() const { return m_locked; }
+    bool isChecking() const { return m_check.isRunning() || m_opening.isRunning() || m_awaitsYaml; }
     bool isReady() const;
 
 signals:
     void changed();
-    void stepsChanged();
     void resolved(const ResolvedRecipe& resolved);
+    void saved(const fs::path& file);
     void failed(const Error& error);
 
 private:
-    RecipeDraft draftOfChoices() const;
-    void check();
-    void adopt(const ResolvedRecipe& resolved);
+    // What comes of an edit shows beside the form. What comes of a drop or a dialog is also reported.
+    enum class Cause : std::uint8_t { Edit, Opening };
 
+    void openModelAndData(const OpenedPaths& paths);
+    void replaceChoices(RecipeChoices choices, const fs::path& file);
+    void setSources(std::vector<DataSource> sources);
+    void check(Cause cause);
+    void adopt(const ModelPlan& plan);
+    void refuseModel(const Error& error);
+    void refuseData(const Error& error);
+    void takeData();
+    void measure();
+
+    RecipeChoices m_choices;
+    std::map<std::string, Complaint> m_complaints;
     fs::path m_recipeFile;
-    std::vector<fs::path> m_paths;
-    std::string m_model;
-    int64_t m_steps = 0;
-    std::vector<fs::path> m_goodPaths; // A choice that fails gives way to the last that worked.
-    std::string m_goodModel;
-    std::vector<DataSource> m_setAside; // The sources of m_goodPaths, with what was left out of them.
+    bool m_wroteRecipeFile = false;
+    bool m_locked = false;
+    bool m_awaitsYaml = false;
+    Cause m_cause = Cause::Opening;
+    Cause m_scanCause = Cause::Opening;
+    std::optional<std::string> m_goodModel; // While another is on trial.
+    std::vector<DataSource> m_goodData;
 
-    Recipe m_recipe;
-    bool m_resolved = false;
-    std::vector<DataSource> m_scanned; // As the recipe has them.
+    ModelPlan m_plan;
+    std::optional<LengthPlan> m_length;
+    std::optional<Error> m_dataProblem;
+    std::vector<DataSource> m_scanned;
     OpenDataset m_data;
     DatasetEditor m_editor{m_data};
-    BackgroundJob m_resolution;
+    BackgroundJob m_opening;
+    BackgroundJob m_check;
+    BackgroundJob m_saving;
 };
 
 } // namespace burnish

@@ -2,60 +2,139 @@
 
 #include <QApplication>
 #include <QFile>
-#include <QIcon>
+#include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
+#include <QPointer>
 #include <QSvgRenderer>
+#include <array>
 
 namespace burnish {
 namespace {
+
+struct Shade {
+    const char* name; // In the style sheet.
+    QColor* colour;
+    QRgb light;
+    QRgb dark;
+};
+
+// A name comes before any that it starts with.
+constexpr std::array<Shade, 14> shades{{
+    {"@canvas", &colour::canvas, 0xf6f4f1, 0x1a1816},
+    {"@surface", &colour::surface, 0xffffff, 0x242220},
+    {"@line", &colour::line, 0xe6e2dc, 0x37332f},
+    {"@edge", &colour::edge, 0xcfc9c0, 0x524d47},
+    {"@disabled", &colour::disabled, 0xa59e95, 0x7a746c},
+    {"@quiet", &colour::quiet, 0x6b645c, 0xb0a99f},
+    {"@ink", &colour::ink, 0x24201c, 0xeeeae4},
+    {"@accentFill", &colour::accentFill, 0xb4511a, 0xb8561e},
+    {"@accentDeep", &colour::accentDeep, 0x964112, 0x9d4616},
+    {"@accentWash", &colour::accentWash, 0xfbeee4, 0x41291b},
+    {"@accent", &colour::accent, 0xb4511a, 0xf0985f},
+    {"@dangerWash", &colour::dangerWash, 0xfdeeee, 0x3d1f1f},
+    {"@danger", &colour::danger, 0xa82222, 0xff9088},
+    {"@series", &colour::series, 0x0072b2, 0x56b4e9},
+}};
+
+struct Follower {
+    QPointer<QObject> owner;
+    std::function<void()> refresh;
+};
+
+std::vector<Follower>& followers() {
+    static std::vector<Follower> all;
+    std::erase_if(all, [](const Follower& follower) { return follower.owner.isNull(); });
+    return all;
+}
 
 QString builtInText(const QString& path) {
     QFile file(path);
     return file.open(QIODevice::ReadOnly) ? QString::fromUtf8(file.readAll()) : QString();
 }
 
-QString styleSheet() {
-    using namespace colour;
-    // A name comes before any that it starts with.
-    const std::initializer_list<std::pair<const char*, QColor>> colours{
-        {"@canvas", canvas}, {"@surface", surface},       {"@line", line},
-        {"@edge", edge},     {"@disabled", disabled},     {"@quiet", quiet},
-        {"@ink", ink},       {"@accentDeep", accentDeep}, {"@accentWash", accentWash},
-        {"@accent", accent}, {"@dangerWash", dangerWash}, {"@danger", danger}};
-    QString sheet = builtInText(":/theme.qss");
-    for (const auto& [name, value] : colours)
-        sheet.replace(name, value.name());
-    return sheet;
+QPalette palette() {
+    QPalette made(colour::surface, colour::canvas);
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
+        made.setColor(role, colour::ink);
+        made.setColor(QPalette::Disabled, role, colour::disabled);
+    }
+    made.setColor(QPalette::Base, colour::surface);
+    made.setColor(QPalette::Highlight, colour::accentFill);
+    made.setColor(QPalette::HighlightedText, Qt::white);
+    made.setColor(QPalette::PlaceholderText, colour::disabled);
+    return made;
 }
+
+void useShades(bool dark) {
+    QString sheet = builtInText(":/theme.qss");
+    for (const Shade& shade : shades) {
+        *shade.colour = dark ? shade.dark : shade.light;
+        sheet.replace(shade.name, shade.colour->name());
+    }
+    qApp->setStyleSheet({}); // While there is one, widgets keep the palette that they were first styled with.
+    QApplication::setPalette(palette());
+    qApp->setStyleSheet(sheet);
+    for (const Follower& follower : std::vector(followers()))
+        if (!follower.owner.isNull())
+            follower.refresh();
+}
+
+class SvgEngine final : public QIconEngine {
+public:
+    explicit SvgEngine(QString svg) : m_svg(std::move(svg)) {}
+
+    QIconEngine* clone() const override { return new SvgEngine(m_svg); }
+    QList<QSize> availableSizes(QIcon::Mode, QIcon::State) override { return {{32, 32}, {64, 64}, {128, 128}}; }
+
+    void paint(QPainter* painter, const QRect& rect, QIcon::Mode, QIcon::State state) override {
+        const QColor tint = state == QIcon::On ? colour::accent : colour::quiet;
+        QSvgRenderer(QString(m_svg).replace("currentColor", tint.name()).toUtf8()).render(painter, rect);
+    }
+
+    QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
+        QPixmap made(size);
+        made.fill(Qt::transparent);
+        QPainter painter(&made);
+        paint(&painter, made.rect(), mode, state);
+        return made;
+    }
+
+private:
+    QString m_svg;
+};
 
 } // namespace
 
-void applyTheme(QApplication& application) {
-    QApplication::setStyle("Fusion");
-    QPalette palette(colour::surface, colour::canvas);
-    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
-        palette.setColor(role, colour::ink);
-    palette.setColor(QPalette::Highlight, colour::accent);
-    palette.setColor(QPalette::HighlightedText, colour::surface);
-    palette.setColor(QPalette::PlaceholderText, colour::disabled);
-    QApplication::setPalette(palette);
-    QApplication::setFont(QFont({"Inter", QApplication::font().family()}, 10));
-    QApplication::setWindowIcon(iconPixmap("burnish", 128));
-    application.setStyleSheet(styleSheet());
+QColor colour::ofSeries(int index) {
+    const std::array<QColor, 7> all{
+        series, 0xe69f00, 0x009e73, 0xcc79a7, ink, 0xd55e00, isDarkTheme() ? 0xf0e442 : 0x56b4e9};
+    return all.at(index % all.size());
 }
 
-QPixmap iconPixmap(const QString& name, int side, const QColor& tint) {
-    const qreal ratio = qGuiApp->devicePixelRatio();
-    QPixmap pixmap(QSize(side, side) * ratio);
-    pixmap.fill(Qt::transparent);
-    {
-        QPainter painter(&pixmap);
-        QSvgRenderer(builtInText(":/icons/" + name + ".svg").replace("currentColor", tint.name()).toUtf8())
-            .render(&painter);
-    }
-    pixmap.setDevicePixelRatio(ratio);
-    return pixmap;
+void applyTheme() {
+    QApplication::setStyle("Fusion");
+    QApplication::setFont(QFont({"Inter", QApplication::font().family()}, 10));
+    QApplication::setWindowIcon(themedIcon("burnish"));
+    useShades(false);
+}
+
+void setDarkTheme(bool dark) {
+    if (dark != isDarkTheme())
+        useShades(dark);
+}
+
+bool isDarkTheme() {
+    return colour::canvas.rgb() == QColor(shades.front().dark).rgb();
+}
+
+void followTheme(QObject* owner, const std::function<void()>& refresh) {
+    followers().push_back({owner, refresh});
+    refresh();
+}
+
+QIcon themedIcon(const QString& name) {
+    return QIcon(new SvgEngine(builtInText(":/icons/" + name + ".svg")));
 }
 
 } // namespace burnish

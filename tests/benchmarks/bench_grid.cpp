@@ -50,7 +50,7 @@ std::string scroll(const QAbstractScrollArea& grid, int pixelsPerFrame) {
 
 int main(int argc, char** argv) {
     QApplication application(argc, argv);
-    applyTheme(application);
+    applyTheme();
     Studio studio;
     const auto& grid = studio.find<TileView>("pictures");
     QTest::qWait(2000); // The window's own start is not what is measured.

@@ -13,7 +13,7 @@ using namespace burnish::testing;
 
 int main(int argc, char** argv) {
     QApplication application(argc, argv);
-    applyTheme(application);
+    applyTheme();
     Studio studio(QApplication::arguments().value(1).toStdString());
     const auto& tree = studio.find<RunTree>();
     QTest::qWait(2000); // The window's own start is not what is measured.

@@ -65,7 +65,7 @@ bool sendElsewhere(Studio& studio) {
 } // namespace
 
 void TestCheckpointsPage::initTestCase() {
-    applyTheme(*qApp);
+    applyTheme();
 }
 
 void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {

@@ -64,7 +64,7 @@ public:
 } // namespace
 
 void TestDataPage::initTestCase() {
-    applyTheme(*qApp);
+    applyTheme();
 }
 
 void TestDataPage::opensADroppedFolder() {

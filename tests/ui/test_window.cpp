@@ -24,7 +24,7 @@ private Q_SLOTS:
 };
 
 void TestWindow::initTestCase() {
-    applyTheme(*qApp);
+    applyTheme();
 }
 
 void TestWindow::trainsADroppedFolder() {

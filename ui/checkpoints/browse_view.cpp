@@ -9,19 +9,6 @@
 #include <QLineEdit>
 
 namespace burnish {
-namespace {
-
-QPushButton* buttonFor(QAction* command) {
-    QPushButton* each = button(command->text(), command->objectName());
-    QObject::connect(each, &QPushButton::clicked, command, &QAction::trigger);
-    QObject::connect(command, &QAction::changed, each, [=] {
-        each->setText(command->text());
-        each->setEnabled(command->isEnabled());
-    });
-    return each;
-}
-
-} // namespace
 
 BrowseView::BrowseView(RunLibrary& library)
     : m_library(&library), m_tree(new RunTree), m_resume(addCommand(tr("Resume"), "resume", &BrowseView::resume)),
@@ -29,7 +16,7 @@ BrowseView::BrowseView(RunLibrary& library)
       m_inspect(addCommand(tr("Inspect"), "inspect", &BrowseView::inspect)),
       m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
-      m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
+      m_play(addCommand(tr("Try it"), "play", &BrowseView::play)), m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
       m_note(addCommand(tr("Note…"), "note", &BrowseView::editNote)),
       m_reveal(addCommand(tr("Open folder"), "reveal", &BrowseView::reveal)),
       m_trash(addCommand(tr("Move to trash"), "trash", &BrowseView::moveToTrash)) {
@@ -43,13 +30,16 @@ BrowseView::BrowseView(RunLibrary& library)
                               .arg(toQt(library.folder())),
                           "quiet")},
                2);
-    QBoxLayout* commands = row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view),
-                                Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
-                               6);
+    QBoxLayout* commands =
+        row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view), buttonFor(m_play),
+             Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
+            6);
     setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
         m_tree->showRuns(runs);
+        if (!m_wanted.empty())
+            select(m_wanted);
         enableCommands();
     });
     connect(m_tree->selectionModel(), &QItemSelectionModel::selectionChanged, this, &BrowseView::enableCommands);
@@ -63,6 +53,13 @@ BrowseView::BrowseView(RunLibrary& library)
             (m_tree->runs().rowAt(index).checkpoint != nullptr ? m_inspect : m_view)->trigger();
     });
     enableCommands();
+}
+
+void BrowseView::select(const fs::path& checkpoint) {
+    const QModelIndex index = m_tree->runs().indexOf(checkpoint);
+    m_wanted = index.isValid() ? fs::path() : checkpoint;
+    m_tree->setCurrentIndex(index);
+    m_tree->setFocus();
 }
 
 QAction* BrowseView::addCommand(const QString& text, const QString& name, void (BrowseView::*perform)()) {
@@ -101,6 +98,7 @@ void BrowseView::enableCommands() {
     m_compare->setText(whole == 2 ? tr("Compare the two") : tr("Compare with base"));
     m_compare->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
+    m_play->setEnabled(whole == 1);
     m_view->setEnabled(one);
     m_pin->setText(checkpoint != nullptr && checkpoint->notes.pinned ? tr("Unpin") : tr("Pin"));
     m_pin->setEnabled(checkpoint != nullptr);
@@ -136,6 +134,7 @@ void BrowseView::editNote() {
     const CheckpointSummary checkpoint = *m_tree->selection().front().checkpoint;
     auto* edit = new QLineEdit(toQt(checkpoint.notes.text));
     edit->setObjectName("noteText");
+    edit->setAccessibleName(tr("Note"));
     const auto save = [=, this] {
         m_library->setNotes(checkpoint.folder, {checkpoint.notes.pinned, edit->text().trimmed().toStdString()});
     };

@@ -14,10 +14,14 @@ public:
 
     const std::vector<RunSummary>& runs() const { return m_tree->runs().runs(); }
 
+    // Once it is listed.
+    void select(const fs::path& checkpoint);
+
 signals:
     void resumeRequested(const fs::path& from);
     void changesRequested(const fs::path& from);
     void viewRequested(const fs::path& run);
+    void playRequested(const fs::path& checkpoint);
     void inspectionRequested(const fs::path& checkpoint);
     void diffRequested(const fs::path& a, const fs::path& b); // `a` is empty for the base of `b`.
     void failed(const Error& error);
@@ -37,6 +41,7 @@ private:
     void changeSettings() { emit changesRequested(sourceOf(m_tree->selection().front())); }
     void view() { emit viewRequested(m_tree->selection().front().run->folder); }
     void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
+    void play() { emit playRequested(selectedCheckpoints().front()->folder); }
     void compare();
     void togglePin();
     void editNote();
@@ -50,10 +55,12 @@ private:
     QAction* m_inspect;
     QAction* m_change;
     QAction* m_view;
+    QAction* m_play;
     QAction* m_pin;
     QAction* m_note;
     QAction* m_reveal;
     QAction* m_trash;
+    fs::path m_wanted;
 };
 
 } // namespace burnish

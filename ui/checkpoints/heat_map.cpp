@@ -14,10 +14,11 @@ namespace {
 constexpr int rowHeight = 18;
 constexpr int legendHeight = 26;
 constexpr int figureWidth = 72;
-constexpr QColor palest(0xd4, 0xe8, 0xf5);
-constexpr QColor deepest(0x00, 0x3c, 0x66);
 
+// The most change stands out most from the card.
 QColor blend(double share) {
+    const QColor palest(isDarkTheme() ? 0x1d3f57 : 0xd4e8f5);
+    const QColor deepest(isDarkTheme() ? 0xbfe5ff : 0x003c66);
     const auto mix = [&](int from, int to) { return static_cast<int>(std::lerp(from, to, share)); };
     return {mix(palest.red(), deepest.red()), mix(palest.green(), deepest.green()), mix(palest.blue(), deepest.blue())};
 }

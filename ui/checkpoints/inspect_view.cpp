@@ -30,9 +30,9 @@ Contents contentsOf(const fs::path& folder) {
 QString twoColumns(const std::vector<std::pair<std::string, std::string>>& rows) {
     QString html;
     for (const auto& [name, value] : rows)
-        html += QString("<tr><td style='color: %1; padding: 1px 14px 1px 0; white-space: pre'>%2</td><td "
-                        "style='padding: 1px 0'>%3</td></tr>")
-                    .arg(colour::quiet.name(), toQt(name).toHtmlEscaped(), toQt(value).toHtmlEscaped());
+        html += QString("<tr><td style='font-weight: 600; padding: 1px 14px 1px 0; white-space: pre'>%1</td><td "
+                        "style='padding: 1px 0'>%2</td></tr>")
+                    .arg(toQt(name).toHtmlEscaped(), toQt(value).toHtmlEscaped());
     return "<table cellspacing='0'>" + html + "</table>";
 }
 
@@ -54,7 +54,7 @@ InspectView::InspectView()
     m_plot->setAccessibleName(tr("Histogram"));
     m_plot->setMinimumHeight(110);
     m_bars->setPen(Qt::NoPen);
-    m_bars->setBrush(colour::series);
+    followTheme(this, [this] { m_bars->setBrush(colour::series); });
 
     auto* filter = new QLineEdit;
     filter->setPlaceholderText(tr("Find a tensor"));

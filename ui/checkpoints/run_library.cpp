@@ -62,12 +62,7 @@ void RunLibrary::change(const std::function<void()>& action) {
     };
     connect(job, &BackgroundJob::failed, this, &RunLibrary::failed);
     connect(job, &BackgroundJob::failed, this, finish);
-    job->start(
-        [action](const auto&) {
-            action();
-            return true;
-        },
-        [finish](bool) { finish(); });
+    job->perform(action, finish);
 }
 
 } // namespace burnish

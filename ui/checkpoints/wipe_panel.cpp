@@ -1,73 +1,27 @@
 #include "ui/checkpoints/wipe_panel.h"
 
 #include "ui/conversions.h"
-#include "ui/theme.h"
 #include "ui/widgets/parts.h"
+#include "ui/widgets/picture_viewer.h"
 #include "ui/widgets/tile_view.h"
 
-#include <QMouseEvent>
-#include <QPainter>
 #include <QSlider>
 
 namespace burnish {
 
-// A to the left of a line and B to its right. The slider and dragging both move the line.
-class Wipe final : public QWidget {
-public:
-    explicit Wipe(QSlider& slider) : m_slider(&slider) {
-        setObjectName("wipe");
-        setMinimumHeight(140);
-        setCursor(Qt::SplitHCursor);
-        connect(&slider, &QSlider::valueChanged, this, qOverload<>(&QWidget::update));
-    }
-
-    void setPictures(QImage a, QImage b) {
-        m_a = std::move(a);
-        m_b = std::move(b);
-        update();
-    }
-
-protected:
-    void paintEvent(QPaintEvent*) override {
-        QPainter painter(this);
-        painter.setRenderHint(QPainter::SmoothPixmapTransform);
-        const QRect area = frame();
-        const int split = area.width() * m_slider->value() / m_slider->maximum();
-        painter.drawImage(area, m_b);
-        painter.setClipRect(QRect(area.topLeft(), QSize(split, area.height())));
-        painter.drawImage(area, m_a);
-        painter.setClipping(false);
-        painter.setPen(colour::line);
-        painter.drawRect(area.adjusted(0, 0, -1, -1));
-        painter.fillRect(area.left() + split - 1, area.top(), 2, area.height(), colour::accent);
-    }
-
-    void mousePressEvent(QMouseEvent* event) override { mouseMoveEvent(event); }
-
-    void mouseMoveEvent(QMouseEvent* event) override {
-        m_slider->setValue((event->pos().x() - frame().left()) * m_slider->maximum() / std::max(1, frame().width()));
-    }
-
-private:
-    QRect frame() const {
-        QRect area(QPoint(), m_a.size().scaled(size(), Qt::KeepAspectRatio));
-        area.moveCenter(rect().center());
-        return area;
-    }
-
-    QSlider* m_slider;
-    QImage m_a;
-    QImage m_b;
-};
-
 WipePanel::WipePanel()
-    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_pictures(new QWidget) {
+    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_wipe(new PictureViewer),
+      m_pictures(new QWidget) {
     auto* slider = new QSlider(Qt::Horizontal);
     slider->setObjectName("wipeSlider");
     slider->setAccessibleName(tr("Wipe between A and B"));
-    slider->setRange(0, 200);
-    slider->setValue(100);
-    m_wipe = new Wipe(*slider);
+    slider->setRange(0, PictureViewer::wipeSpan);
+    slider->setValue(PictureViewer::wipeSpan / 2);
+    m_wipe->setObjectName("wipe");
+    m_wipe->setAccessibleName(tr("A to the left of the wipe, and B to its right"));
+    m_wipe->setMode(PictureViewer::Mode::Wipe);
+    connect(slider, &QSlider::valueChanged, m_wipe, &PictureViewer::setWipe);
+    connect(m_wipe, &PictureViewer::wiped, slider, &QSlider::setValue);
     auto* tiles = new TileView(TileView::Tiles::Pairs, 64);
     tiles->setObjectName("pairs");
     tiles->setAccessibleName(tr("A and B, side by side"));

@@ -10,7 +10,7 @@ class QLabel;
 class QPushButton;
 namespace burnish {
 
-class Wipe;
+class PictureViewer;
 
 // The samples of a diff: every pair side by side, and the chosen one under a wipe.
 class WipePanel : public QWidget {
@@ -34,7 +34,7 @@ private:
     BackgroundJob m_drawing;
     QLabel* m_status;
     QPushButton* m_draw;
-    Wipe* m_wipe;
+    PictureViewer* m_wipe;
     QWidget* m_pictures;
 };
 

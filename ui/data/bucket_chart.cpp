@@ -14,7 +14,11 @@ BucketChart::BucketChart() : m_plot(quietPlot()), m_bars(new QCPBars(m_plot->yAx
     m_plot->yAxis->grid()->setVisible(false);
     m_plot->axisRect()->setMinimumMargins({0, 8, 0, 0});
     m_bars->setPen(Qt::NoPen);
-    m_bars->setBrush(colour::series);
+    followTheme(this, [this] {
+        m_bars->setBrush(colour::series);
+        for (int index = 0; index < m_plot->itemCount(); ++index)
+            qobject_cast<QCPItemText*>(m_plot->item(index))->setColor(colour::quiet);
+    });
     setLayout(column({m_plot}));
 }
 

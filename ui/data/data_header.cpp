@@ -19,6 +19,7 @@ DataHeader::DataHeader(RunSetup& setup)
     m_summary->setObjectName("dataSummary");
     m_plan->setObjectName("plan");
     m_progress->setTextVisible(false);
+    m_progress->setAccessibleName(tr("Progress"));
     m_reload->setShortcut(QKeySequence::Refresh);
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Folder…"), "another");
@@ -35,7 +36,6 @@ DataHeader::DataHeader(RunSetup& setup)
     connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::dropData);
     connect(m_reload, &QPushButton::clicked, &setup.data(), &OpenDataset::reload);
     connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
-    connect(&setup, &RunSetup::stepsChanged, this, &DataHeader::showSummary);
     connect(&setup.data(), &OpenDataset::progressed, this, &DataHeader::showProgress);
     connect(&setup.data(), &OpenDataset::closed, this, [this] { showProgress(0, 0); });
 }
@@ -66,8 +66,11 @@ void DataHeader::showSummary() {
     if (!dataset.findings.problems.empty())
         facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(facts.join(", "));
-    m_plan->setText(m_setup.isResolved() ? toQt(describePlan(m_setup.recipe(), dataset.itemsPerEpoch(), used))
-                                         : tr("Start is waiting for a model and settings that can be used."));
+    if (const std::optional<Error> problem = m_setup.problem())
+        m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
+    else
+        m_plan->setText(toQt(describePlan(m_setup.plan().resolved.recipe,
+                                          m_setup.length() ? m_setup.length()->itemsPerEpoch : 0, used)));
 }
 
 } // namespace burnish

@@ -41,6 +41,7 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
       m_details(new PictureDetails(setup.data(), m_model)), m_chart(new BucketChart) {
     m_grid->setModel(&m_model);
     m_problems->setObjectName("problems");
+    m_problems->setAccessibleName(tr("Problems"));
     m_problems->setReadOnly(true);
     m_problems->setPlaceholderText(tr("Every picture can be used."));
     setLook(m_problems, "text");
@@ -50,6 +51,7 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     replaceBar->hide();
     auto* tags = new TagList(setup.data());
     auto* tabs = new QTabWidget;
+    tabs->setAccessibleName(tr("About the dataset"));
     tabs->addTab(m_chart, tr("Buckets"));
     tabs->addTab(m_details, tr("Picture"));
     tabs->addTab(tags, tr("Tags"));

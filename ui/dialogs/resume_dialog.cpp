@@ -34,6 +34,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     m_complaint->setMinimumHeight(2 * fontMetrics().lineSpacing());
     connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);
     m_more->setObjectName("more");
+    m_more->setAccessibleName(tr("Other settings"));
     setLook(m_more, "field");
     m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
     m_more->setTabChangesFocus(true);

@@ -33,6 +33,7 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
     connect(m_browse, &BrowseView::resumeRequested, this, &CheckpointsPage::resumeRequested);
     connect(m_browse, &BrowseView::changesRequested, this, &CheckpointsPage::changesRequested);
     connect(m_browse, &BrowseView::viewRequested, this, &CheckpointsPage::viewRequested);
+    connect(m_browse, &BrowseView::playRequested, this, &CheckpointsPage::playRequested);
     connect(m_browse, &BrowseView::failed, this, &CheckpointsPage::failed);
     connect(inspection, &InspectView::failed, this, &CheckpointsPage::failed);
     connect(m_browse, &BrowseView::inspectionRequested, this, [=, this](const fs::path& checkpoint) {
@@ -49,6 +50,11 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
     };
     connect(inspection, &InspectView::left, this, goBack);
     connect(diff, &DiffView::left, this, goBack);
+}
+
+void CheckpointsPage::select(const fs::path& checkpoint) {
+    showList();
+    m_browse->select(checkpoint);
 }
 
 void CheckpointsPage::showList() {

@@ -16,10 +16,13 @@ class CheckpointsPage : public QStackedWidget {
 public:
     explicit CheckpointsPage(RunLibrary& library);
 
+    void select(const fs::path& checkpoint);
+
 signals:
     void resumeRequested(const fs::path& from);
     void changesRequested(const fs::path& from);
     void viewRequested(const fs::path& run);
+    void playRequested(const fs::path& checkpoint);
     void failed(const Error& error);
 
 protected:

@@ -1,198 +1,81 @@
 #include "ui/pages/train_page.h"
 
-#include "core/text.h"
-#include "session/wording.h"
-#include "ui/conversions.h"
-#include "ui/train/run_charts.h"
+#include "ui/charts/chart_card.h"
+#include "ui/charts/charts_view.h"
+#include "ui/train/log_view.h"
+#include "ui/train/run_figures.h"
 #include "ui/train/sample_panel.h"
+#include "ui/train/samples_view.h"
 #include "ui/widgets/parts.h"
 
-#include <QPlainTextEdit>
-#include <QProgressBar>
+#include <QShortcut>
+#include <QTabBar>
 
 namespace burnish {
-namespace {
 
-constexpr const char* noFigure = "–";
-
-QLayout* figure(const QString& title, QLabel* value, const QString& name, int width = 112) {
-    value->setObjectName(name);
-    value->setMinimumWidth(width); // Wide enough that changing digits move nothing.
-    return column({label(title, "quiet"), value}, 0);
-}
-
-} // namespace
-
-TrainPage::TrainPage()
-    : m_status(label({}, "figure")), m_runName(label({}, "quiet")), m_step(label({}, "figure")),
-      m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
-      m_timeLeft(label({}, "figure")), m_progress(new QProgressBar), m_verdict(paragraph()), m_charts(new RunCharts),
-      m_samples(new SamplePanel(m_review)), m_log(new QPlainTextEdit) {
-    m_status->setObjectName("status");
-    m_status->setMinimumWidth(1);
-    m_runName->setMinimumWidth(1);
-    m_progress->setTextVisible(false);
-    m_verdict->setObjectName("verdict");
-    m_log->setObjectName("log");
-    m_log->setAccessibleName(tr("Log"));
-    m_log->setReadOnly(true);
-    m_log->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    m_log->document()->setDocumentMargin(0);
-
-    QFrame* overview = card(
-        column({row({Grow{column({m_runName, m_status}, 0)}, figure(tr("Step"), m_step, "step", 150),
-                     figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Validation loss"), m_valLoss, "valLoss"),
-                     figure(tr("Speed"), m_speed, "speed", 124), figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
-                m_progress, m_verdict},
-               10));
-    QFrame* logCard = card(column({label(tr("Log"), "heading"), m_log}, 6));
-    logCard->setFixedHeight(124);
-    QBoxLayout* curve = column({Grow{card(column({m_charts}))}, logCard});
-
-    auto* content = new QWidget;
-    content->setLayout(padded(column({overview, Grow{row({Grow{curve, 4}, Grow{card(column({m_samples})), 3}})}})));
-    addWidget(emptyView(tr("No run yet"), tr("Choose pictures on the Data page, then press Start.")));
-    addWidget(content);
-}
-
-void TrainPage::clear() {
-    setCurrentIndex(1);
-    m_runName->clear();
-    setActivity(tr("Starting"));
-    for (QLabel* value : {m_step, m_loss, m_valLoss, m_speed, m_timeLeft})
-        value->setText(noFigure);
-    m_progress->reset();
-    restart({.totalSteps = 100});
-    m_verdict->setText(tr("Getting ready."));
-    m_log->clear();
-}
-
-void TrainPage::restart(const RunStarted& start) {
-    m_review = RunReview(start);
-    m_charts->restart(start, m_review);
-    for (const StepMetrics& metrics : start.history)
-        addStep(metrics);
-    m_samples->restart(start.previews);
-    showReview();
-}
-
-void TrainPage::addStep(const StepMetrics& metrics) {
-    const double evenedLoss = m_review.add(metrics);
-    m_charts->addStep(metrics, evenedLoss, m_review);
-}
-
-void TrainPage::showReview() {
-    m_charts->drawTimesteps(m_review.profile());
-    const Verdict& verdict = m_review.verdict();
-    const char* look = verdict.advice.empty() ? "quiet" : "warning";
-    if (m_verdict->property("look").toString() != look)
-        setLook(m_verdict, look);
-    m_verdict->setText(toSentence(describe(verdict)).replace("val_loss", tr("the validation loss")));
-    if (const std::optional<double> valLoss = m_review.valLoss())
-        m_valLoss->setText(toQt(describeLoss(*valLoss)));
-}
-
-void TrainPage::follow(const Event& event) {
-    std::visit([this](const auto& each) { apply(each); }, event);
-}
-
-void TrainPage::setState(RunState state) {
-    m_state = state;
-    setActivity(m_activity);
-}
-
-void TrainPage::setActivity(const QString& activity) {
-    m_activity = activity;
-    if (m_state == RunState::Paused || (m_state == RunState::Waiting && !m_runName->text().isEmpty()))
-        m_status->setText(tr("Paused"));
-    else
-        m_status->setText(m_state == RunState::Stopping ? tr("Stopping") : activity);
-}
-
-void TrainPage::showStep(int64_t step) {
-    m_progress->setValue(static_cast<int>(step));
-    m_step->setText(tr("%L1 / %L2").arg(step).arg(m_progress->maximum()));
-    m_loss->setText(toQt(describeLoss(m_charts->smoothedLoss())));
-}
-
-void TrainPage::log(const std::string& line, const QColor& tint) {
-    m_log->appendHtml(QString("<span style='white-space: pre-wrap; color: %1'>%2</span>")
-                          .arg(tint.name(), toSentence(line).toHtmlEscaped()));
-}
-
-void TrainPage::apply(const DeviceChosen& device) {
-    log(describe(device));
-}
-
-void TrainPage::apply(const StageReached& stage) {
-    setActivity(toQt(describe(stage)).replace("val_loss", tr("the validation loss")));
-}
-
-void TrainPage::apply(const NoticeGiven& notice) {
-    log("Warning: " + notice.message, colour::accent);
-}
-
-void TrainPage::apply(const ChangesFound& changes) {
-    for (const std::string& line : describe(changes))
-        log(line);
-    setActivity(tr("Waiting for your answer"));
-}
-
-void TrainPage::apply(const RunStarted& start) {
-    m_runName->setText(toQt(start.folder.filename()));
-    m_progress->setRange(0, static_cast<int>(start.totalSteps));
-    m_step->setText(tr("0 / %L1").arg(start.totalSteps));
-    m_timeLeft->setText(tr("Estimating"));
-    restart(start);
-    if (!start.history.empty())
-        showStep(start.history.back().step);
-    log(start.summary);
-    setActivity(tr("Training"));
-}
-
-void TrainPage::apply(const StepFinished& step) {
-    addStep(step.metrics);
-    showReview();
-    if (const auto warning = m_review.takeWarning())
-        apply(NoticeGiven{concat("At step ", step.metrics.step, ". ", describe(*warning))});
-    showStep(step.metrics.step);
-    if (step.forecast) {
-        m_speed->setText(toQt(describeSpeed(*step.forecast)));
-        m_timeLeft->setText(toQt(formatDuration(step.forecast->secondsLeft)));
+TrainPage::TrainPage(Workspace& workspace)
+    : m_workspace(&workspace), m_tabs(new QTabBar),
+      m_samples(new SamplesView(workspace.run.samples(), workspace.controller)) {
+    auto* charts = new ChartsView(workspace.run.board(), workspace.overlays);
+    auto* views = new QStackedWidget;
+    for (const auto& [title, view] :
+         {std::pair(tr("Overview"), overview()), {tr("Charts"), charts}, {tr("Samples"), m_samples}}) {
+        m_tabs->addTab(title);
+        views->addWidget(view);
     }
-    setActivity(tr("Training"));
+    m_tabs->setObjectName("runViews");
+    m_tabs->setAccessibleName(tr("Views of the run"));
+    m_tabs->setDrawBase(false);
+    m_tabs->setExpanding(false);
+    QBoxLayout* tools =
+        row({m_tabs, Grow(), buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)}, 8);
+    tools->setContentsMargins(17, 0, 0, 0); // In line with the words on the cards.
+
+    addWidget(
+        emptyView(tr("No run yet"),
+                  tr("Choose pictures on the Data page and press Start, or view a run from the Checkpoints page.")));
+    addWidget(holding(padded(column({new RunFigures(workspace.run), tools, Grow{views}}, 8))));
+
+    connect(m_tabs, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);
+    connect(new QShortcut(QKeySequence::NextChild, this), &QShortcut::activated, this,
+            [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
+    connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);
+    connect(&workspace.run, &WatchedRun::cleared, this, [this] { setCurrentIndex(1); });
+    connect(&workspace.run.board(), &ChartBoard::markChosen, this, &TrainPage::showMarked);
+    connect(&workspace.run, &WatchedRun::statusChanged, this, [this] {
+        if (m_workspace->run.failure())
+            m_tabs->setCurrentIndex(0); // Where the log is.
+    });
 }
 
-void TrainPage::apply(const SampleReady& sample) {
-    m_samples->showSample(sample);
-    m_charts->addScores(sample);
-    setActivity(tr("Training"));
+QWidget* TrainPage::overview() {
+    WatchedRun& run = m_workspace->run;
+    auto* loss = new ChartCard(run.board(), Measure::Loss, "lossPlot");
+    auto* pictures = new SamplePanel(run.history().review());
+    QFrame* log = card(column({label(tr("Log"), "heading"), new LogView(run)}, 6));
+    log->setMinimumHeight(100);
+    log->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+
+    connect(loss, &ChartCard::failed, m_workspace, &Workspace::failed);
+    connect(&run, &WatchedRun::cleared, pictures, [pictures] { pictures->restart({}); });
+    connect(&run, &WatchedRun::started, pictures, &SamplePanel::restart);
+    connect(&run, &WatchedRun::promptAdded, pictures, &SamplePanel::addPreview);
+    connect(&run, &WatchedRun::sampled, pictures, &SamplePanel::showSample);
+    connect(pictures, &SamplePanel::sampleChosen, this,
+            [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });
+    return splitter("overviewSplit", holding(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({pictures})), 3);
 }
 
-void TrainPage::apply(const CheckpointSaved& checkpoint) {
-    log(describe(checkpoint));
-    setActivity(tr("Training"));
+void TrainPage::showMarked(const Mark& mark) {
+    if (mark.kind == Mark::Kind::Samples)
+        showSample(-1, m_workspace->run.samples().columnOf(mark.step));
+    else if (mark.kind == Mark::Kind::Checkpoint)
+        emit checkpointChosen(RunFolder{m_workspace->run.history().folder}.checkpoint(mark.step));
 }
 
-void TrainPage::apply(const SaveFailed& failed) {
-    log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), colour::danger);
-}
-
-void TrainPage::apply(const RunMoved& move) {
-    m_runName->setText(toQt(move.folder.filename()));
-    log(describe(move));
-}
-
-void TrainPage::apply(const RunEnded& ending) {
-    m_timeLeft->setText(noFigure);
-    setActivity(toQt(describe(ending)));
-}
-
-void TrainPage::apply(const RunFailed& failed) {
-    m_timeLeft->setText(noFigure);
-    log(concat("Error: ", failed.error.withRemedy()), colour::danger);
-    m_verdict->setText(tr("The run has failed."));
-    setActivity(tr("Failed"));
+void TrainPage::showSample(int row, int column) {
+    m_tabs->setCurrentIndex(2);
+    m_samples->choose(row, column);
 }
 
 } // namespace burnish

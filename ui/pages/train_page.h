@@ -1,71 +1,33 @@
 #pragma once
 
-#include "session/review.h"
-#include "ui/run_controller.h"
-#include "ui/theme.h"
+#include "ui/workspace.h"
 
 #include <QStackedWidget>
 
-class QLabel;
-class QPlainTextEdit;
-class QProgressBar;
+class QTabBar;
 
 namespace burnish {
 
-class RunCharts;
-class SamplePanel;
+class SamplesView;
 
-// One run, shown from its events alone: live ones, or those replayed from its folder.
+// One run: its figures over an overview, all of its charts, or all of its samples.
 class TrainPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    TrainPage();
+    explicit TrainPage(Workspace& workspace);
 
-    // Readies the page for another run.
-    void clear();
-    void follow(const Event& event);
-    void setState(RunState state);
+signals:
+    void checkpointChosen(const fs::path& checkpoint);
 
 private:
-    void apply(const DeviceChosen& device);
-    void apply(const StageReached& stage);
-    void apply(const NoticeGiven& notice);
-    void apply(const DamageFound& damage) { apply(NoticeGiven{damage.message}); }
-    void apply(const ChangesFound& changes);
-    void apply(const RunStarted& start);
-    void apply(const StepFinished& step);
-    void apply(const SampleReady& sample);
-    void apply(const CheckpointSaved& checkpoint);
-    void apply(const SaveFailed& failed);
-    void apply(const RunMoved& move);
-    void apply(const RunPaused&) {} // These two arrive as states.
-    void apply(const RunContinued&) {}
-    void apply(const RunEnded& ending);
-    void apply(const RunFailed& failed);
+    QWidget* overview();
+    void showMarked(const Mark& mark);
+    void showSample(int row, int column);
 
-    void setActivity(const QString& activity);
-    void restart(const RunStarted& start);
-    void addStep(const StepMetrics& metrics);
-    void showStep(int64_t step);
-    void showReview();
-    void log(const std::string& line, const QColor& tint = colour::quiet);
-
-    RunReview m_review;
-    QLabel* m_status;
-    QLabel* m_runName;
-    QLabel* m_step;
-    QLabel* m_loss;
-    QLabel* m_valLoss;
-    QLabel* m_speed;
-    QLabel* m_timeLeft;
-    QProgressBar* m_progress;
-    QLabel* m_verdict;
-    RunCharts* m_charts;
-    SamplePanel* m_samples;
-    QPlainTextEdit* m_log;
-    RunState m_state = RunState::Idle;
-    QString m_activity;
+    Workspace* m_workspace;
+    QTabBar* m_tabs;
+    SamplesView* m_samples;
 };
 
 } // namespace burnish

@@ -2,14 +2,11 @@
 
 #include "session/wording.h"
 #include "ui/conversions.h"
-#include "ui/theme.h"
 #include "ui/widgets/parts.h"
 
 namespace burnish {
 
 WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
-    QLabel* icon = centred(label());
-    icon->setPixmap(iconPixmap("folder", 56, colour::accent));
     QPushButton* browse = button(tr("Choose a folder…"), "browse");
     QPushButton* files = button(tr("Choose files…"), "browseFiles");
     QPushButton* example = button(tr("Try the example"), "example", "primary");
@@ -18,7 +15,7 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     connect(example, &QPushButton::clicked, this, &WelcomePage::exampleRequested);
 
     QBoxLayout* words = column(
-        {icon, centred(label(tr("Drop your pictures here"), "headline")),
+        {iconView("folder", 56), centred(label(tr("Drop your pictures here"), "headline")),
          centred(label(
              tr("Folders, loose files, a zip or a tar, with captions in text files (cat.jpg, cat.txt) or in a table."),
              "quiet"))},

@@ -28,12 +28,16 @@ SamplePanel::SamplePanel(const RunReview& review)
     : m_review(review), m_legend(yieldingLabel("quiet", Qt::ElideRight)),
       m_hardestLegend(yieldingLabel("quiet", Qt::ElideRight)) {
     setObjectName("pictureTabs");
+    setAccessibleName(tr("Pictures"));
     auto* samples = new TileView(TileView::Tiles::Pairs, 64);
     auto* hardest = new TileView(TileView::Tiles::Single, 112);
-    samples->setAccessibleName(tr("Samples"));
+    samples->setAccessibleName(tr("Newest samples"));
     hardest->setAccessibleName(tr("Hardest pictures"));
     addTab(tilesOver(m_legend, samples, m_samples, "samples"), samples->accessibleName());
     addTab(tilesOver(m_hardestLegend, hardest, m_hardest, "hardest"), hardest->accessibleName());
+
+    for (const auto signal : {&TileView::clicked, &TileView::activated})
+        connect(samples, signal, this, [this](const QModelIndex& index) { emit sampleChosen(index.row()); });
 
     auto* ranking = new QTimer(this); // A list that changed at every step could not be read.
     connect(ranking, &QTimer::timeout, this, &SamplePanel::showHardest);
@@ -46,14 +50,17 @@ void SamplePanel::restart(const std::vector<PreviewSlot>& previews) {
     m_samples.clear();
     m_thumbnails.clear();
     m_legend->setText(tr("None yet"));
-    for (const PreviewSlot& preview : previews) {
-        auto* item = new QStandardItem(toQt(preview.prompt));
-        item->setToolTip(plainTooltip(item->text()));
-        if (preview.target)
-            item->setData(toQt(*preview.target), TileView::targetRole);
-        m_samples.appendRow(item);
-    }
+    for (const PreviewSlot& preview : previews)
+        addPreview(preview);
     showHardest();
+}
+
+void SamplePanel::addPreview(const PreviewSlot& preview) {
+    auto* item = new QStandardItem(toQt(preview.prompt));
+    item->setToolTip(plainTooltip(item->text()));
+    if (preview.target)
+        item->setData(toQt(*preview.target), TileView::targetRole);
+    m_samples.appendRow(item);
 }
 
 void SamplePanel::showSample(const SampleReady& sample) {

@@ -19,7 +19,11 @@ public:
 
     // Whenever the review has been replaced.
     void restart(const std::vector<PreviewSlot>& previews);
+    void addPreview(const PreviewSlot& preview);
     void showSample(const SampleReady& sample);
+
+signals:
+    void sampleChosen(int slot);
 
 private:
     void showHardest();

@@ -17,7 +17,24 @@ void askForFolder(QWidget* parent, const QString& title, OnChosen onChosen) {
     dialog->open();
 }
 
-// Likewise, with the files.
+// Likewise, with a file of the `kind`, such as "Recipes (*.yaml)". To save one, give the name to suggest.
+template <class OnChosen>
+void askForFile(QWidget* parent, const QString& title, const QString& kind, const QString& suggested,
+                OnChosen onChosen) {
+    auto* dialog = new QFileDialog(parent, title, {}, kind);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    if (suggested.isEmpty()) {
+        dialog->setFileMode(QFileDialog::ExistingFile);
+    } else {
+        dialog->setAcceptMode(QFileDialog::AcceptSave);
+        dialog->setDefaultSuffix(QFileInfo(suggested).suffix());
+        dialog->selectFile(suggested);
+    }
+    QObject::connect(dialog, &QFileDialog::fileSelected, parent, [=](const QString& file) { onChosen(toPath(file)); });
+    dialog->open();
+}
+
+// Likewise, with any number of files.
 template <class OnChosen>
 void askForFiles(QWidget* parent, const QString& title, OnChosen onChosen) {
     auto* dialog = new QFileDialog(parent, title);

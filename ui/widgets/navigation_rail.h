@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QButtonGroup>
 #include <QFrame>
 
 class QBoxLayout;
@@ -13,14 +12,10 @@ class NavigationRail : public QFrame {
 public:
     NavigationRail();
 
-    void addEntry(const QString& title, const QString& icon);
-    void setCurrent(int index);
-
-signals:
-    void chosen(int index);
+    // A checkable action with an icon.
+    void addEntry(QAction* page);
 
 private:
-    QButtonGroup m_buttons;
     QBoxLayout* m_entries;
 };
 

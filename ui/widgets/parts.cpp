@@ -1,7 +1,12 @@
 #include "ui/widgets/parts.h"
 
+#include "ui/theme.h"
+
+#include <QAction>
 #include <QPainter>
 #include <QStyle>
+#include <QStyledItemDelegate>
+#include <QWheelEvent>
 
 namespace burnish {
 namespace {
@@ -17,6 +22,27 @@ protected:
 
 private:
     Qt::TextElideMode m_where;
+};
+
+class IconView final : public QWidget {
+public:
+    IconView(const QString& name, int side) : m_icon(themedIcon(name)), m_side(side) { setFixedHeight(side); }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        m_icon.paint(&painter, (width() - m_side) / 2, 0, m_side, m_side, Qt::AlignCenter, QIcon::Normal, QIcon::On);
+    }
+
+private:
+    QIcon m_icon;
+    int m_side;
+};
+
+// Scrolling through a form must not change what passes under the pointer.
+class SteadyChooser final : public QComboBox {
+protected:
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
 void add(QBoxLayout& layout, QWidget* widget, int share = 0) {
@@ -45,6 +71,8 @@ QBoxLayout* box(QBoxLayout::Direction direction, LayoutItems items, int spacing)
 } // namespace
 
 void setLook(QWidget* widget, const char* look) {
+    if (widget->property("look").toString() == look)
+        return;
     widget->setProperty("look", look);
     if (widget->testAttribute(Qt::WA_WState_Polished))
         widget->style()->polish(widget);
@@ -87,6 +115,41 @@ QPushButton* button(const QString& text, const QString& name, const char* look) 
     return button;
 }
 
+QPushButton* buttonFor(QAction* action, const char* look) {
+    QPushButton* made = button({}, action->objectName(), look);
+    const auto mirror = [=] {
+        made->setText(action->text().remove('&')); // Only a menu has use for the mnemonic.
+        made->setEnabled(action->isEnabled());
+        made->setToolTip(action->shortcut().toString(QKeySequence::NativeText));
+    };
+    QObject::connect(made, &QPushButton::clicked, action, &QAction::trigger);
+    QObject::connect(action, &QAction::changed, made, mirror);
+    mirror();
+    return made;
+}
+
+QComboBox* chooser(const QString& title, const QString& name, const QStringList& items) {
+    QComboBox* made = new SteadyChooser;
+    made->setObjectName(name);
+    made->setAccessibleName(title);
+    made->setFocusPolicy(Qt::StrongFocus);
+    made->setItemDelegate(new QStyledItemDelegate(made)); // The default one ignores the style sheet.
+    made->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    made->setMinimumContentsLength(6);
+    made->addItems(items);
+    return made;
+}
+
+QWidget* iconView(const QString& name, int side) {
+    return new IconView(name, side);
+}
+
+QLayout* figure(const QString& title, QLabel* value, const QString& name, int width) {
+    value->setObjectName(name);
+    value->setMinimumWidth(width);
+    return column({label(title, "quiet"), value}, 0);
+}
+
 QLineEdit* lineField(const QString& hint, const QString& name) {
     auto* field = new QLineEdit;
     field->setObjectName(name);
@@ -101,11 +164,14 @@ QPushButton* choiceButton(const Choice& choice, const char* look) {
     return made;
 }
 
+void discard(QWidget* widget) {
+    widget->setParent(nullptr);
+    widget->deleteLater();
+}
+
 void discardWidgets(QLayout& layout) {
-    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)}) {
-        item->widget()->setParent(nullptr);
-        item->widget()->deleteLater();
-    }
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)})
+        discard(item->widget());
 }
 
 QBoxLayout* row(LayoutItems items, int spacing) {
@@ -126,6 +192,34 @@ QFrame* card(QBoxLayout* content) {
     setLook(frame, "card");
     frame->setLayout(padded(content, 16, 12));
     return frame;
+}
+
+QWidget* holding(QLayout* content) {
+    auto* widget = new QWidget;
+    widget->setLayout(content);
+    return widget;
+}
+
+QScrollArea* scrolling(QLayout* content) {
+    auto* area = new QScrollArea;
+    area->setWidget(holding(content));
+    area->widget()->setObjectName("scrolled");
+    area->setWidgetResizable(true);
+    area->setFocusPolicy(Qt::NoFocus);
+    area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    return area;
+}
+
+QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare) {
+    constexpr int pixelsPerShare = 1000; // More than any side's least width, so that only the shares count.
+    auto* made = new QSplitter;
+    made->setObjectName(name);
+    made->setHandleWidth(12);
+    made->setChildrenCollapsible(false);
+    made->addWidget(left);
+    made->addWidget(right);
+    made->setSizes({pixelsPerShare * leftShare, pixelsPerShare * rightShare});
+    return made;
 }
 
 QWidget* emptyView(const QString& title, const QString& hint) {

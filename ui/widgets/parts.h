@@ -1,17 +1,20 @@
 #pragma once
 
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QFrame>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QScrollArea>
+#include <QSplitter>
 #include <functional>
 #include <variant>
 
 // The small pieces that pages are laid out from. A `look` is one of those in resources/theme.qss.
 namespace burnish {
 
-inline constexpr int pageMargin = 16;
+inline constexpr int pageMargin = 12;
 
 void setLook(QWidget* widget, const char* look);
 
@@ -24,6 +27,13 @@ QLabel* yieldingLabel(const char* look, Qt::TextElideMode where);
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* look = "");
 
+// One that does and says what the action does.
+QPushButton* buttonFor(QAction* action, const char* look = "");
+// `title` is what a screen reader calls it.
+QComboBox* chooser(const QString& title, const QString& name, const QStringList& items = {});
+QWidget* iconView(const QString& name, int side);
+// A large value under its title, wide enough that changing digits move nothing.
+QLayout* figure(const QString& title, QLabel* value, const QString& name, int width = 112);
 // `hint` shows while it is empty.
 QLineEdit* lineField(const QString& hint, const QString& name);
 
@@ -35,7 +45,8 @@ struct Choice {
 };
 
 QPushButton* choiceButton(const Choice& choice, const char* look = "");
-// Safe in a click on one of them.
+// Both are safe in a click on what goes.
+void discard(QWidget* widget);
 void discardWidgets(QLayout& layout);
 
 using Part = std::variant<QWidget*, QLayout*>;
@@ -52,6 +63,11 @@ QBoxLayout* row(LayoutItems items, int spacing = 12);
 QBoxLayout* column(LayoutItems items, int spacing = 12);
 QBoxLayout* padded(QBoxLayout* layout, int horizontal = pageMargin, int vertical = pageMargin);
 QFrame* card(QBoxLayout* content);
+QWidget* holding(QLayout* content);
+// Up and down only.
+QScrollArea* scrolling(QLayout* content);
+// Side by side, in these shares to begin with. The window remembers where each splitter was left, by its name.
+QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare);
 // What an empty view says, in its middle.
 QWidget* emptyView(const QString& title, const QString& hint);
 

@@ -5,15 +5,31 @@
 namespace burnish {
 namespace {
 
-void quieten(QCPAxis& axis, const QFont& font) {
+// QCustomPlot reads the screen's density only once, and windows move between screens.
+class DensityKeeper final : public QObject {
+public:
+    using QObject::QObject;
+
+    bool eventFilter(QObject* watched, QEvent* event) override {
+        auto* plot = qobject_cast<QCustomPlot*>(watched);
+        if (plot == nullptr)
+            return false;
+        if (event->type() == QEvent::Paint && plot->bufferDevicePixelRatio() != plot->devicePixelRatioF()) {
+            plot->setBufferDevicePixelRatio(plot->devicePixelRatioF());
+            plot->replot(QCustomPlot::rpQueuedReplot);
+        }
+        if (event->type() == QEvent::Show) // The theme may have changed meanwhile.
+            plot->replot(QCustomPlot::rpQueuedReplot);
+        return false;
+    }
+};
+
+void tint(QCPAxis& axis) {
     axis.setBasePen(QPen(colour::edge));
     axis.setTickPen(Qt::NoPen);
     axis.setSubTickPen(Qt::NoPen);
     axis.setTickLabelColor(colour::quiet);
     axis.setLabelColor(colour::quiet);
-    axis.setTickLabelFont(font);
-    axis.setLabelFont(font);
-    axis.setNumberFormat("g");
     axis.grid()->setPen(QPen(colour::line));
     axis.grid()->setZeroLinePen(Qt::NoPen);
 }
@@ -23,10 +39,25 @@ void quieten(QCPAxis& axis, const QFont& font) {
 void quieten(QCustomPlot& plot) {
     QFont small = plot.font();
     small.setPointSize(9);
-    quieten(*plot.xAxis, small);
-    quieten(*plot.yAxis, small);
+    plot.setLocale(QLocale());
+    plot.setFocusPolicy(Qt::NoFocus);
     plot.xAxis->grid()->setVisible(false);
-    plot.yAxis->setBasePen(Qt::NoPen);
+    for (QCPAxis* axis : {plot.xAxis, plot.yAxis}) {
+        axis->setTickLabelFont(small);
+        axis->setLabelFont(small);
+        axis->setNumberFormat("g");
+    }
+    plot.legend->setBrush(Qt::NoBrush);
+    plot.installEventFilter(new DensityKeeper(&plot));
+    followTheme(&plot, [&plot] {
+        plot.setBackground(colour::surface);
+        plot.legend->setTextColor(colour::quiet);
+        tint(*plot.xAxis);
+        tint(*plot.yAxis);
+        plot.yAxis->setBasePen(Qt::NoPen);
+        if (plot.isVisible())
+            plot.replot(QCustomPlot::rpQueuedReplot);
+    });
 }
 
 QCustomPlot* quietPlot() {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ui/run_controller.h"
-#include "ui/run_setup.h"
+#include "ui/workspace.h"
 
 #include <QFrame>
 
@@ -17,10 +16,9 @@ class RunBar : public QFrame {
     Q_OBJECT
 
 public:
-    RunBar(RunSetup& setup, RunController& controller);
+    explicit RunBar(Workspace& workspace);
 
 signals:
-    void startRequested();
     void choiceChanged();
 
 private:
@@ -31,13 +29,12 @@ private:
     RunSetup* m_setup;
     RunController* m_controller;
     QLabel* m_dataName;
-    QWidget* m_nextRun;
+    QWidget* m_nextRun = nullptr;
     QPushButton* m_recipe;
     QComboBox* m_model;
     QSpinBox* m_steps;
     QPushButton* m_start;
-    QPushButton* m_pause;
-    QPushButton* m_stop;
+    QPushButton* m_enqueue; // In Start's place, while another run trains.
 };
 
 } // namespace burnish

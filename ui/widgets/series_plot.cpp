@@ -1,16 +1,13 @@
 #include "ui/widgets/series_plot.h"
 
-#include "ui/theme.h"
 #include "ui/widgets/plot.h"
 
 namespace burnish {
 
 SeriesPlot::SeriesPlot(const QString& name, const QString& xTitle) {
     setObjectName(name);
-    setMinimumHeight(150);
     quieten(*this);
     countAlongX(*this, xTitle);
-    setAutoAddPlottableToLegend(false);
 
     auto* top = new QCPLayoutGrid; // The legend keeps to the left of a row of its own, where it hides no data.
     plotLayout()->insertRow(0);
@@ -24,23 +21,17 @@ SeriesPlot::SeriesPlot(const QString& name, const QString& xTitle) {
     legend->setFillOrder(QCPLegend::foColumnsFirst);
     legend->setWrap(4);
     legend->setBorderPen(Qt::NoPen);
-    legend->setMargins({0, 10, 0, 0});
+    legend->setMargins({0, 0, 0, 0});
     legend->setIconSize(18, 12);
     legend->setColumnSpacing(16);
     legend->setFont(xAxis->labelFont());
-    legend->setTextColor(colour::quiet);
     connect(this, &QCustomPlot::beforeReplot, this, &SeriesPlot::fit);
 }
 
-QCPGraph* SeriesPlot::addSeries(const QString& title, QColor tint, Line line) {
+QCPGraph* SeriesPlot::addSeries(const QString& title, const QColor& tint) {
     QCPGraph* series = addGraph();
-    tint.setAlpha(line == Line::Faint ? 60 : 255);
-    series->setPen(QPen(tint, line <= Line::Thin ? 1 : 2));
-    if (line == Line::Dotted)
-        series->setScatterStyle({QCPScatterStyle::ssDisc, 5});
+    series->setPen(QPen(tint, 2));
     series->setName(title);
-    if (!title.isEmpty())
-        series->addToLegend();
     return series;
 }
 
@@ -58,11 +49,6 @@ void SeriesPlot::setLogarithmic(bool logarithmic) {
 void SeriesPlot::refresh() {
     if (isVisible())
         replot(rpQueuedReplot);
-}
-
-void SeriesPlot::showEvent(QShowEvent* event) {
-    QCustomPlot::showEvent(event);
-    refresh();
 }
 
 void SeriesPlot::fit() {

@@ -1,9 +1,45 @@
 #include "ui/widgets/tables.h"
 
+#include "ui/widgets/parts.h"
+
+#include <QEvent>
 #include <QHeaderView>
 #include <QSortFilterProxyModel>
+#include <QStyledItemDelegate>
 
 namespace burnish {
+namespace {
+
+class TickDelegate final : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+protected:
+    bool editorEvent(QEvent* event, QAbstractItemModel* model, const QStyleOptionViewItem& option,
+                     const QModelIndex& index) override {
+        if (event->type() != QEvent::MouseButtonRelease)
+            return QStyledItemDelegate::editorEvent(event, model, option, index);
+        const bool ticked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
+        return model->setData(index, ticked ? Qt::Unchecked : Qt::Checked, Qt::CheckStateRole);
+    }
+};
+
+} // namespace
+
+QListView* tickList(QAbstractItemModel& rows, const QString& title, const QString& name) {
+    auto* list = new QListView;
+    list->setModel(&rows);
+    list->setItemDelegate(new TickDelegate(list));
+    list->setObjectName(name);
+    list->setAccessibleName(title);
+    list->setEditTriggers(QListView::NoEditTriggers);
+    list->setTextElideMode(Qt::ElideMiddle);
+    list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    list->setIconSize({10, 10});
+    list->setMinimumHeight(52);
+    setLook(list, "ticks");
+    return list;
+}
 
 QTreeView* sortableTable(QStandardItemModel& rows, const QStringList& headers, const QString& name) {
     rows.setHorizontalHeaderLabels(headers);

@@ -42,6 +42,9 @@ public:
         if (const QVariant target = index.data(TileView::targetRole); target.isValid())
             drawFitted(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
 
+        if (option.state.testFlag(QStyle::State_HasFocus))
+            drawFocus(*painter, frame.adjusted(0, 0, (m_pictures - 1) * (side + pairGap), 0));
+
         const QString caption = index.data().toString();
         QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
         if (const QString figure = index.data(TileView::figureRole).toString(); !figure.isEmpty()) {
@@ -73,6 +76,12 @@ QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
     painter.setBrush(Qt::NoBrush);
     painter.drawRect(place.adjusted(0, 0, -1, -1));
     return place;
+}
+
+void drawFocus(QPainter& painter, const QRect& frame) {
+    painter.setPen(QPen(colour::accent, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(frame.adjusted(1, 1, -1, -1));
 }
 
 TileView::TileView(Tiles tiles, int leastSide, int textHeight)

@@ -28,5 +28,6 @@ private:
 
 // As large as fits in the middle of `frame`, with an outline. Returns where it is.
 QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image);
+void drawFocus(QPainter& painter, const QRect& frame);
 
 } // namespace burnish

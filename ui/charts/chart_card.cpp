@@ -1,0 +1,86 @@
+#include "ui/charts/chart_card.h"
+
+#include "ui/charts/chart_legend.h"
+#include "ui/charts/chart_words.h"
+#include "ui/charts/step_chart.h"
+#include "ui/theme.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/png.h"
+
+namespace burnish {
+
+ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
+    : m_board(&board), m_measure(measure), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
+      m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend) {
+    auto* chart = new StepChart(board, measure);
+    chart->setObjectName(name);
+    m_legend->setObjectName(name + "Legend");
+    QLabel* title = yieldingLabel("heading", Qt::ElideRight);
+    title->setText(titleOf(measure));
+    title->setToolTip(hintOf(measure));
+    m_logarithmic->setCheckable(true);
+    m_logarithmic->setToolTip(tr("Logarithmic scale"));
+    m_logarithmic->setAccessibleName(tr("Logarithmic scale of %1").arg(titleOf(measure)));
+    QPushButton* save = button(tr("Export"), name + "Export", "chip");
+    save->setAccessibleName(tr("Export %1").arg(titleOf(measure)));
+    save->setMenu(exportMenu());
+    m_tools = holding(row({m_reset, m_logarithmic, save}, 0));
+    setLook(this, "card");
+    setLayout(column({row({Grow{title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
+    layout()->setContentsMargins(16, 8, 8, 4);
+
+    connect(m_reset, &QPushButton::clicked, &board, &ChartBoard::resetZoom);
+    connect(m_logarithmic, &QPushButton::clicked, this, [this](bool logarithmic) {
+        ChartSettings settings = m_board->settings();
+        settings.logarithmic[m_measure] = logarithmic;
+        m_board->setSettings(settings);
+    });
+    connect(chart, &QCustomPlot::afterReplot, this, &ChartCard::showBoard);
+    connect(&board, &ChartBoard::cursorMoved, this, &ChartCard::showBoard);
+    connect(&m_export, &BackgroundJob::failed, this, &ChartCard::failed);
+    m_reset->hide();
+}
+
+QMenu* ChartCard::exportMenu() {
+    const auto suggested = [this](const char* ending) {
+        return toFileName(toQt(m_board->run().folder.filename())) + "-" + toFileName(titleOf(m_measure).toLower()) +
+               ending;
+    };
+    auto* menu = new QMenu(this);
+    menu->addAction(tr("As a &picture (PNG)…"), this, [=, this] {
+        askForFile(this, tr("Export the chart"), tr("Pictures (*.png)"), suggested(".png"),
+                   [this](const fs::path& file) { exportPicture(file); });
+    });
+    menu->addAction(tr("As a &table (CSV)…"), this, [=, this] {
+        askForFile(this, tr("Export the chart's values"), tr("Tables (*.csv)"), suggested(".csv"),
+                   [this](const fs::path& file) {
+                       m_export.perform([file, csv = csvOf(*m_board, m_measure)] { writeDurably(file, csv()); });
+                   });
+    });
+    return menu;
+}
+
+void ChartCard::exportPicture(const fs::path& file) {
+    constexpr double density = 2;
+    auto* chart = findChild<StepChart*>();
+    m_board->setCursor(std::nullopt);
+    chart->clearFocus();
+    chart->setBufferDevicePixelRatio(density);
+    chart->replot(QCustomPlot::rpQueuedRefresh);
+    QImage image(size() * density, QImage::Format_RGB32);
+    image.setDevicePixelRatio(density);
+    image.fill(colour::surface);
+    render(&image, {}, QRegion(rect()) - m_tools->geometry(), DrawChildren);
+    m_export.perform([file, image] { savePng(file, image); });
+}
+
+void ChartCard::showBoard() {
+    if (!isVisible())
+        return;
+    m_reset->setVisible(m_board->isZoomed());
+    m_logarithmic->setChecked(m_board->isLogarithmic(m_measure));
+    m_legend->showReadings(m_board->readings(m_measure));
+}
+
+} // namespace burnish

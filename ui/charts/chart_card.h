@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ui/background_job.h"
+#include "ui/charts/chart_board.h"
+
+#include <QFrame>
+
+class QMenu;
+class QPushButton;
+
+namespace burnish {
+
+class ChartLegend;
+
+// One chart under its title, with what each line reads at the cursor, its scale, and its export.
+class ChartCard : public QFrame {
+    Q_OBJECT
+
+public:
+    // Its plot is named `name`, and its other parts after that.
+    ChartCard(ChartBoard& board, Measure measure, const QString& name);
+
+signals:
+    void failed(const Error& error);
+
+private:
+    QMenu* exportMenu();
+    void exportPicture(const fs::path& file);
+    void showBoard();
+
+    ChartBoard* m_board;
+    Measure m_measure;
+    QWidget* m_tools;
+    QPushButton* m_reset;
+    QPushButton* m_logarithmic;
+    ChartLegend* m_legend;
+    BackgroundJob m_export;
+};
+
+} // namespace burnish

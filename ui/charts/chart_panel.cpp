@@ -1,0 +1,76 @@
+#include "ui/charts/chart_panel.h"
+
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tables.h"
+
+#include <QCheckBox>
+#include <QDoubleSpinBox>
+#include <QSlider>
+
+namespace burnish {
+
+ChartPanel::ChartPanel(ChartBoard& board, OverlayModel& overlays)
+    : m_board(&board), m_slider(new QSlider(Qt::Horizontal)), m_smoothing(new QDoubleSpinBox),
+      m_axis(chooser(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
+      m_outliers(new QCheckBox(tr("Ignore outliers"))), m_evened(new QCheckBox(tr("Even out timesteps"))) {
+    m_slider->setObjectName("smoothingSlider");
+    m_slider->setRange(0, 99);
+    m_smoothing->setObjectName("smoothing");
+    m_smoothing->setRange(0, 0.999);
+    m_smoothing->setDecimals(3);
+    m_smoothing->setSingleStep(0.01);
+    m_smoothing->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    m_smoothing->setKeyboardTracking(false);
+    for (QWidget* each : std::initializer_list<QWidget*>{m_slider, m_smoothing})
+        each->setAccessibleName(tr("Smoothing"));
+    m_outliers->setObjectName("outliers");
+    m_outliers->setToolTip(tr("Fits each chart to its values from the 5th to the 95th percentile"));
+    m_evened->setObjectName("evened");
+    m_evened->setToolTip(tr("Shows each step's squared error as if it had drawn all timesteps evenly"));
+
+    QLabel* alone = paragraph(tr("Other runs appear here."), "quiet");
+    connect(&overlays, &OverlayModel::modelReset, alone,
+            [alone, &overlays] { alone->setVisible(overlays.rowCount() == 0); });
+    setLook(this, "card");
+    setLayout(padded(column({column({label(tr("Smoothing"), "heading"), row({Grow{m_slider}, m_smoothing}, 8)}, 4),
+                             m_axis, m_outliers, m_evened,
+                             Grow{column({label(tr("Compare with"), "heading"), alone,
+                                          Grow{tickList(overlays, tr("Runs to compare with"), "overlays")}},
+                                         4)},
+                             paragraph(tr("Drag to zoom, Shift-drag to pan. Click to measure from a step, or on a "
+                                          "mark: ◆ checkpoint, ● samples, ▲ finding."),
+                                       "help")},
+                            10),
+                     16, 12));
+
+    connect(m_slider, &QSlider::valueChanged, this,
+            [this](int percent) { change([=](ChartSettings& settings) { settings.smoothing = percent / 100.0; }); });
+    connect(m_smoothing, &QDoubleSpinBox::valueChanged, this,
+            [this](double value) { change([=](ChartSettings& settings) { settings.smoothing = value; }); });
+    connect(m_axis, &QComboBox::activated, this,
+            [this](int index) { change([=](ChartSettings& settings) { settings.byTime = index == 1; }); });
+    connect(m_outliers, &QCheckBox::clicked, this,
+            [this](bool on) { change([=](ChartSettings& settings) { settings.ignoresOutliers = on; }); });
+    connect(m_evened, &QCheckBox::clicked, this,
+            [this](bool on) { change([=](ChartSettings& settings) { settings.evensTimesteps = on; }); });
+    connect(&board, &ChartBoard::settingsChanged, this, &ChartPanel::showSettings);
+    showSettings();
+}
+
+void ChartPanel::change(const std::function<void(ChartSettings&)>& edit) {
+    ChartSettings settings = m_board->settings();
+    edit(settings);
+    m_board->setSettings(settings);
+}
+
+void ChartPanel::showSettings() {
+    const ChartSettings& settings = m_board->settings();
+    const std::array notTheUser{QSignalBlocker(m_slider), QSignalBlocker(m_smoothing)};
+    m_slider->setValue(qRound(100 * settings.smoothing));
+    m_smoothing->setValue(settings.smoothing);
+    m_axis->setCurrentIndex(settings.byTime ? 1 : 0);
+    m_outliers->setChecked(settings.ignoresOutliers);
+    m_evened->setChecked(settings.evensTimesteps);
+}
+
+} // namespace burnish

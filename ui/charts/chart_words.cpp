@@ -1,0 +1,126 @@
+#include "ui/charts/chart_words.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+struct Words {
+    Q_DECLARE_TR_FUNCTIONS(burnish::Words)
+
+public:
+    QString title;
+    QString hint;
+    QString absence;
+
+    static Words of(Measure measure) {
+        const QString noSteps = tr("No steps yet");
+        const QString noTargets = tr("No sample has been scored yet");
+        switch (measure) {
+        case Measure::ValLoss:
+            return {tr("Validation loss"), tr("The same pictures and noise each time. The ring is its lowest."),
+                    tr("Not measured")};
+        case Measure::Rate:
+            return {tr("Learning rate"), tr("The largest of any group."), noSteps};
+        case Measure::GradientNorm:
+            return {tr("Gradient norm"), tr("Before clipping. A lasting rise means trouble."), noSteps};
+        case Measure::UpdateRatio:
+            return {tr("Update ratio"), tr("How far a step moves a group, for its size."), noSteps};
+        case Measure::Psnr:
+            return {tr("Samples: PSNR"), tr("Samples against their targets, in dB. Higher is closer."), noTargets};
+        case Measure::Ssim:
+            return {tr("Samples: SSIM"), tr("Likeness of structure. 1 is the same picture."), noTargets};
+        case Measure::Lpips:
+            return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only with preview.lpips set to true")};
+        default:
+            return {tr("Loss"), tr("A smoothed line over each step's own. The ring is the lowest validation loss."),
+                    noSteps};
+        }
+    }
+};
+
+} // namespace
+
+QString titleOf(Measure measure) {
+    return Words::of(measure).title;
+}
+
+QString hintOf(Measure measure) {
+    return Words::of(measure).hint;
+}
+
+QString absenceOf(Measure measure) {
+    return Words::of(measure).absence;
+}
+
+QString describeCursor(const ChartBoard& board) {
+    const bool byTime = board.settings().byTime;
+    const auto place = [&](double x) { return byTime ? toQt(formatDuration(x)) : QString("%L1").arg(std::llround(x)); };
+    QString words = place(*board.cursor());
+    if (board.reference())
+        words = Words::tr("%1 to %2").arg(place(*board.reference()), words);
+    return byTime ? words : Words::tr("Step %1").arg(words);
+}
+
+QString describe(const ChartReading& reading) {
+    if (!reading.place)
+        return "–";
+    QString words = toQt(formatShort(reading.line.values()[*reading.place]));
+    if (reading.change)
+        words += QString(" (%1%2)").arg(*reading.change < 0 ? "−" : "+", toQt(formatShort(std::abs(*reading.change))));
+    return words;
+}
+
+QString describe(const Mark& mark) {
+    if (mark.kind == Mark::Kind::Finding)
+        return Words::tr("At step %L1. %2").arg(mark.step).arg(mark.finding);
+    return (mark.kind == Mark::Kind::Samples ? Words::tr("Samples of step %L1") : Words::tr("Checkpoint of step %L1"))
+        .arg(mark.step);
+}
+
+std::string csvText(const QString& text) {
+    static const QRegularExpression risky(
+        R"(^(\P{L}|true$|false$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\p{L}*\W*\d+$))",
+        QRegularExpression::CaseInsensitiveOption);
+    return concat("\"", text.contains(risky) ? "'" : "", QString(text).replace('"', "\"\"").toStdString(), "\"");
+}
+
+std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
+    struct Series {
+        std::string names;
+        Curve curve;
+        Curve clock;
+    };
+    std::vector<Series> all;
+    for (const ChartLine& line : board.lines(measure)) {
+        QString name = titleOf(measure == Measure::Loss && line.isSparse ? Measure::ValLoss : measure);
+        if (measure == Measure::Loss && !line.isSparse && board.settings().evensTimesteps)
+            name = Words::tr("Loss, timesteps evened out");
+        all.push_back(
+            {concat(csvText(toQt(line.run->folder.filename())), ",", csvText(name), ",", csvText(line.curve->name())),
+             *line.curve, line.run->clock()});
+    }
+    return [all = std::make_shared<std::vector<Series>>(std::move(all))] {
+        std::string csv = "run,measure,group,step,seconds,value\n";
+        for (const auto& [names, curve, clock] : *all) {
+            const auto write = [&](double step, double value) {
+                csv += concat(names, ",", std::llround(step), ",", formatFixed(clock.values()[clock.nearest(step)], 3),
+                              ",", value, "\n");
+            };
+            auto fault = curve.faults().begin();
+            for (size_t place = 0; place < curve.steps().size(); ++place) {
+                for (; fault != curve.faults().end() && *fault < curve.steps()[place]; ++fault)
+                    write(*fault, NAN);
+                write(curve.steps()[place], curve.values()[place]);
+            }
+            for (; fault != curve.faults().end(); ++fault)
+                write(*fault, NAN);
+        }
+        return csv;
+    };
+}
+
+} // namespace burnish

@@ -1,0 +1,112 @@
+#include "ui/charts/charts_view.h"
+
+#include "ui/charts/chart_card.h"
+#include "ui/charts/chart_panel.h"
+#include "ui/conversions.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/series_plot.h"
+#include "ui/widgets/tables.h"
+
+namespace burnish {
+namespace {
+
+constexpr int panelWidth = 244;
+constexpr int leastCardWidth = 420;
+
+} // namespace
+
+ChartsView::ChartsView(ChartBoard& board, OverlayModel& overlays)
+    : m_board(&board), m_grid(new QGridLayout), m_timesteps(new SeriesPlot("timestepPlot", {})),
+      m_table(sortableTable(m_differences, {tr("Setting")}, "differences")), m_differenceTitle(label({}, "heading")),
+      m_differenceCard(card(column({m_differenceTitle, m_table}, 2))) {
+    using enum Measure;
+    for (const auto& [measure, name] : {std::pair(Loss, "lossChart"),
+                                        {ValLoss, "valChart"},
+                                        {Rate, "rateChart"},
+                                        {GradientNorm, "gradientChart"},
+                                        {Psnr, "psnrChart"},
+                                        {Ssim, "ssimChart"},
+                                        {Lpips, "lpipsChart"},
+                                        {UpdateRatio, "updateChart"}}) {
+        auto* chart = new ChartCard(board, measure, name);
+        connect(chart, &ChartCard::failed, this, &ChartsView::failed);
+        m_cards.push_back(chart);
+    }
+    QLabel* title = label(tr("Loss by timestep"), "heading");
+    title->setToolTip(tr("Low timesteps teach fine detail, and high ones the layout."));
+    m_timesteps->setAccessibleName(title->text());
+    m_timesteps->setSpan(timestepSpan);
+    m_timesteps->setLogarithmic(true);
+    m_cards.push_back(card(column({title, Grow{m_timesteps}}, 6)));
+    for (QWidget* each : m_cards)
+        each->setMinimumHeight(214);
+    m_grid->setSpacing(12);
+    arrange();
+    m_differenceCard->hide();
+
+    auto* panel = new ChartPanel(board, overlays);
+    panel->setFixedWidth(panelWidth);
+    QBoxLayout* charts = column({m_differenceCard, Grow{m_grid}});
+    charts->setContentsMargins(0, 0, 4, 0);
+    setLayout(row({Grow{scrolling(charts)}, panel}, 8));
+
+    auto* slowly = new QTimer(this);
+    connect(slowly, &QTimer::timeout, this, &ChartsView::drawTimesteps);
+    slowly->start(3000);
+    connect(&board, &ChartBoard::overlaysChanged, this, &ChartsView::showDifferences);
+    followTheme(this, [this] { drawTimesteps(); });
+}
+
+void ChartsView::arrange() {
+    const int columns = std::clamp((width() - panelWidth) / leastCardWidth, 2, 3);
+    if (std::exchange(m_columns, columns) == columns)
+        return;
+    for (int index = 0; QWidget* each : m_cards) {
+        m_grid->removeWidget(each);
+        m_grid->addWidget(each, index / columns, index % columns);
+        ++index;
+    }
+    for (int column = 0; column < m_grid->columnCount(); ++column)
+        m_grid->setColumnStretch(column, column < columns ? 1 : 0);
+}
+
+void ChartsView::drawTimesteps() {
+    if (!isVisible())
+        return;
+    m_timesteps->clearGraphs();
+    QCPGraph* early = m_timesteps->addSeries(tr("First steps"), colour::disabled);
+    QCPGraph* recent = m_timesteps->addSeries(tr("Recent steps"), colour::series);
+    for (const LossProfile::Point& point : m_board->run().review().profile().byTimestep()) {
+        early->addData(point.timestep, point.earlyError);
+        recent->addData(point.timestep, point.recentError);
+    }
+    m_timesteps->refresh();
+}
+
+void ChartsView::showDifferences() {
+    constexpr int rowsInView = 5;
+    QStringList headers{tr("Setting"), tr("This run")};
+    for (const ChartBoard::Overlay& overlay : m_board->overlays())
+        headers << toQt(overlay.run->folder.filename());
+    m_differences.clear();
+    m_differences.setHorizontalHeaderLabels(headers);
+    for (const QStringList& texts : differencesOn(*m_board)) {
+        QList<QStandardItem*> cells;
+        for (const QString& text : texts) {
+            cells << cell(text);
+            cells.back()->setToolTip(plainTooltip(text));
+        }
+        m_differences.appendRow(cells);
+    }
+    const int rows = m_differences.rowCount();
+    m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
+    m_table->header()->setTextElideMode(Qt::ElideMiddle);
+    m_table->setFixedHeight(m_table->header()->sizeHint().height() +
+                            std::min(rows, rowsInView) * m_table->sizeHintForRow(0) + 2);
+    m_table->setVisible(rows > 0);
+    m_differenceTitle->setText(rows > 0 ? tr("How their settings differ") : tr("These runs have the same settings"));
+    m_differenceCard->setVisible(!m_board->overlays().empty());
+}
+
+} // namespace burnish

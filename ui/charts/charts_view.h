@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ui/charts/overlay_model.h"
+
+#include <QStandardItemModel>
+#include <QWidget>
+
+class QGridLayout;
+class QLabel;
+class QTreeView;
+
+namespace burnish {
+
+class SeriesPlot;
+
+// Every chart of a run, and how the runs laid over it differ.
+class ChartsView : public QWidget {
+    Q_OBJECT
+
+public:
+    ChartsView(ChartBoard& board, OverlayModel& overlays);
+
+signals:
+    void failed(const Error& error);
+
+protected:
+    void resizeEvent(QResizeEvent*) override { arrange(); }
+    void showEvent(QShowEvent*) override { drawTimesteps(); }
+
+private:
+    void arrange();
+    void drawTimesteps();
+    void showDifferences();
+
+    ChartBoard* m_board;
+    QGridLayout* m_grid;
+    std::vector<QWidget*> m_cards;
+    int m_columns = 0;
+    SeriesPlot* m_timesteps;
+    QStandardItemModel m_differences;
+    QTreeView* m_table;
+    QLabel* m_differenceTitle;
+    QWidget* m_differenceCard;
+};
+
+} // namespace burnish

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runs/catalogue.h"
+#include "ui/background_job.h"
+#include "ui/charts/chart_board.h"
+
+#include <QAbstractListModel>
+
+namespace burnish {
+
+// The other runs. One that is ticked is read, and laid over the board's own.
+class OverlayModel : public QAbstractListModel {
+    Q_OBJECT
+
+public:
+    explicit OverlayModel(ChartBoard& board) : m_board(&board) {}
+
+    // Those that are ticked and have gone on training are read again.
+    void setRuns(const std::vector<RunSummary>& runs);
+    // Once the board has another run.
+    void relist() { setRuns(std::vector(m_runs)); }
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    bool setData(const QModelIndex& index, const QVariant& value, int role) override;
+    Qt::ItemFlags flags(const QModelIndex& index) const override;
+
+signals:
+    void failed(const Error& error);
+
+private:
+    struct Ticked {
+        ChartBoard::Overlay overlay; // With no run while it is being read.
+        BackgroundJob reading;
+        bool mayGrow = false;
+    };
+
+    void read(const fs::path& run);
+    void publish();
+
+    ChartBoard* m_board;
+    std::vector<RunSummary> m_runs;
+    std::vector<fs::path> m_rows;
+    std::map<fs::path, Ticked> m_ticked;
+};
+
+// A row for each setting in which an overlay differs: the key, the board's own value, and each overlay's.
+std::vector<QStringList> differencesOn(const ChartBoard& board);
+
+} // namespace burnish

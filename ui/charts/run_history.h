@@ -1,0 +1,68 @@
+#pragma once
+
+#include "session/review.h"
+#include "ui/charts/curve.h"
+
+#include <QCoreApplication>
+#include <deque>
+
+namespace burnish {
+
+enum class Measure : std::uint8_t { Loss, ValLoss, Rate, GradientNorm, UpdateRatio, Psnr, Ssim, Lpips, EvenedLoss };
+
+// Something that happened at a step.
+struct Mark {
+    enum class Kind : std::uint8_t { Samples, Checkpoint, Finding };
+
+    int64_t step = 0;
+    Kind kind = Kind::Samples;
+    QString finding;
+
+    bool operator<(const Mark& other) const { return std::pair(step, kind) < std::pair(other.step, other.kind); }
+};
+
+// All that is charted of one run.
+class RunHistory {
+    Q_DECLARE_TR_FUNCTIONS(burnish::RunHistory)
+
+public:
+    RunHistory() = default;
+    // Its steps are still to be added.
+    explicit RunHistory(const RunStarted& start);
+    // Reads the disk.
+    static RunHistory read(const fs::path& run);
+
+    // Returns any trouble that this step is the first to show.
+    std::optional<Verdict> add(const StepMetrics& metrics);
+    void add(const SampleReady& sample);
+    // Replaces all of that kind.
+    void setMarks(Mark::Kind kind, const std::vector<int64_t>& steps);
+
+    // One for each group where the measure is a group's, and none until there is a value.
+    const std::deque<Curve>& curves(Measure measure) const { return m_curves.at(static_cast<size_t>(measure)); }
+    const std::set<Mark>& marks() const { return m_marks; }
+    const RunReview& review() const { return m_review; }
+    int64_t lastStep() const { return m_lastStep; }
+    int64_t totalSteps() const { return m_totalSteps; }
+    // Time is that of the steps alone, so pauses leave no gap.
+    const Curve& clock() const { return m_seconds; }
+    double secondsAt(double step) const;
+    double stepAt(double seconds) const;
+
+    fs::path folder;
+    std::optional<Recipe> recipe;
+
+private:
+    Curve& curve(Measure measure, const QString& name = {});
+    void addScores(int64_t step);
+
+    RunReview m_review;
+    std::array<std::deque<Curve>, static_cast<size_t>(Measure::EvenedLoss) + 1> m_curves;
+    Curve m_seconds;
+    ScoreHistory m_scores;
+    std::set<Mark> m_marks;
+    int64_t m_lastStep = 0;
+    int64_t m_totalSteps = 100;
+};
+
+} // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/charts/step_plot.h"
+
+namespace burnish {
+
+// A plot that the pointer and the keys steer: the cursor, the reference point, the zoom and the marks.
+class StepChart : public StepPlot {
+    Q_OBJECT
+
+public:
+    StepChart(ChartBoard& board, Measure measure);
+
+protected:
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void leaveEvent(QEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    struct Drag {
+        double startPixel = 0;
+        Span startView;
+        bool pans = false;
+        bool hasMoved = false;
+    };
+
+    Span selectionTo(double pixel) const;
+    void zoomBy(double factor, double around);
+    void moveCursor(double x);
+    void jumpToMark(bool forwards);
+    void choose(const Mark& mark);
+
+    ChartBoard* m_board;
+    std::optional<Drag> m_drag;
+    std::optional<Mark> m_mark; // The one that the keys have reached.
+};
+
+} // namespace burnish

@@ -1,0 +1,290 @@
+#include "ui/charts/step_plot.h"
+
+#include "ui/charts/chart_words.h"
+#include "ui/theme.h"
+#include "ui/widgets/plot.h"
+
+namespace burnish {
+namespace {
+
+constexpr int markSide = 9;
+constexpr int markRoom = 14;
+
+// The 5th and 95th percentile of what is in view, from an even sample of it.
+std::optional<QCPRange> usualRange(const ChartLine& line, Span steps, double floor) {
+    constexpr size_t sampledAtMost = 2000;
+    if (line.curve->steps().empty())
+        return std::nullopt;
+    const size_t first = line.curve->nearest(steps.from);
+    const size_t last = line.curve->nearest(steps.to);
+    const std::span<const double> values = line.curve->values();
+    std::vector<double> sample;
+    for (size_t place = first; place <= last; place += 1 + (last - first) / sampledAtMost)
+        if (values[place] > floor)
+            sample.push_back(values[place]);
+    if (sample.empty())
+        return std::nullopt;
+    std::ranges::sort(sample);
+    const size_t tail = sample.size() / 20;
+    return QCPRange(sample[tail], sample[sample.size() - 1 - tail]);
+}
+
+QSharedPointer<QCPAxisTicker> tickerAlongX(bool byTime, Span view) {
+    if (!byTime) {
+        auto wholeNumbers = QSharedPointer<QCPAxisTickerFixed>::create();
+        wholeNumbers->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
+        wholeNumbers->setTickCount(4);
+        return wholeNumbers;
+    }
+    auto times = QSharedPointer<QCPAxisTickerTime>::create();
+    times->setTimeFormat(QString(view.to >= 3600 ? "%h:%m:%s" : "%m:%s") + (view.size() < 5 ? ".%z" : ""));
+    times->setTickCount(4);
+    return times;
+}
+
+void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
+    const QPointF middle = place.center();
+    painter.setPen(Qt::NoPen);
+    if (kind == Mark::Kind::Samples) {
+        painter.setBrush(colour::disabled);
+        painter.drawEllipse(middle, 2.5, 2.5);
+    } else if (kind == Mark::Kind::Checkpoint) {
+        painter.setBrush(colour::ink);
+        painter.drawPolygon(QPolygonF{{middle.x(), place.top()},
+                                      {place.right(), middle.y()},
+                                      {middle.x(), place.bottom()},
+                                      {place.left(), middle.y()}});
+    } else {
+        painter.setBrush(colour::danger);
+        painter.drawPolygon(QPolygonF{{middle.x(), place.top()}, place.bottomRight(), place.bottomLeft()});
+    }
+}
+
+} // namespace
+
+StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
+    : m_board(&board), m_measure(measure), m_emptyText(std::move(emptyText)) {
+    quieten(*this);
+    countAlongX(*this, {});
+    setMinimumHeight(110);
+    setPlottingHint(QCP::phFastPolylines);
+    xAxis->setTickLabelPadding(markRoom + 2);
+    axisRect()->setMinimumMargins({52, 20, 14, 0}); // The charts of a column then line up.
+    yAxis->setNumberPrecision(4);
+
+    // Drawing takes a core from training. The charts also take turns, so that they never hold the window together.
+    m_catchUp.setSingleShot(true);
+    m_catchUp.setTimerType(Qt::PreciseTimer);
+    m_catchUp.setInterval(measure == Measure::Loss ? 500 : 1000 + 70 * static_cast<int>(measure));
+    const auto refresh = [this] {
+        if (isVisible())
+            replot(rpQueuedReplot);
+    };
+    connect(&m_catchUp, &QTimer::timeout, this, refresh);
+    connect(&board, &ChartBoard::changed, this, refresh);
+    connect(&board, &ChartBoard::grown, this, [this] {
+        if (!m_catchUp.isActive())
+            m_catchUp.start();
+    });
+    connect(&board, &ChartBoard::cursorMoved, this, qOverload<>(&QWidget::update));
+    connect(this, &QCustomPlot::beforeReplot, this, &StepPlot::rebuild);
+}
+
+void StepPlot::rebuild() {
+    const Span view = m_board->view();
+    xAxis->setRange(view.from - 0.012 * view.size(), view.to + 0.012 * view.size());
+    xAxis->setTicker(tickerAlongX(m_board->settings().byTime, view));
+    yAxis->setScaleType(m_board->isLogarithmic(m_measure) ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+
+    clearGraphs();
+    const std::vector<ChartLine> lines = m_board->lines(m_measure);
+    const int buckets = std::max(1, width() / 2); // Each gives two points.
+    for (const ChartLine& line : lines) {
+        std::vector<double> edges;
+        for (int edge = 0; edge <= buckets; ++edge)
+            edges.push_back(m_board->stepOf(*line.run, xAxis->range().lower + xAxis->range().size() * edge / buckets));
+        if (line.smoothing > 0)
+            addGraphOf(line, line.curve->values(), edges, true);
+        addGraphOf(line, line.values(), edges, false);
+    }
+    fitY(lines);
+}
+
+void StepPlot::addGraphOf(const ChartLine& line, std::span<const double> values, const std::vector<double>& edges,
+                          bool faint) {
+    const std::span<const double> steps = line.curve->steps();
+    QVector<QCPGraphData> points;
+    for (const size_t place : bucketed(steps, values, edges))
+        if (values[place] > 0 || yAxis->scaleType() == QCPAxis::stLinear)
+            points.push_back({m_board->xOf(*line.run, steps[place]), values[place]});
+
+    QCPGraph* graph = addGraph();
+    graph->setAdaptiveSampling(false);
+    graph->data()->set(points, true);
+    const bool isDense = points.size() > width() / 2; // A wide pen would be slow, and add nothing.
+    QPen pen = line.pen;
+    if (faint || isDense)
+        pen.setWidth(1);
+    if (faint) {
+        QColor tint = pen.color();
+        tint.setAlpha(56);
+        pen = QPen(tint);
+        graph->setLayer("grid");
+        graph->setAntialiased(!isDense);
+    }
+    graph->setPen(pen);
+    if (line.isSparse && points.size() < width() / 8)
+        graph->setScatterStyle({QCPScatterStyle::ssDisc, 5});
+}
+
+void StepPlot::fitY(const std::vector<ChartLine>& lines) {
+    const bool logarithmic = yAxis->scaleType() == QCPAxis::stLogarithmic;
+    std::optional<QCPRange> all;
+    const auto include = [&](const QCPRange& range) { all = range.expanded(all.value_or(range)); };
+    if (m_board->settings().ignoresOutliers) {
+        for (const ChartLine& line : lines) {
+            const Span steps{m_board->stepOf(*line.run, m_board->view().from),
+                             m_board->stepOf(*line.run, m_board->view().to)};
+            if (const auto usual = usualRange(line, steps, logarithmic ? 0 : -INFINITY))
+                include(*usual);
+        }
+    } else {
+        for (int index = 0; index < graphCount(); ++index) {
+            bool found = false;
+            if (const QCPRange range = graph(index)->getValueRange(found); found)
+                include(range);
+        }
+    }
+
+    const QCPRange range = all.value_or(QCPRange(0.1, 1));
+    if (logarithmic) {
+        const double margin = std::max(1.02, std::pow(range.upper / range.lower, 0.05));
+        yAxis->setRange(range.lower / margin, range.upper * margin);
+    } else {
+        const double margin = range.size() > 0 ? range.size() / 20 : std::max(std::abs(range.upper) / 10, 1e-12);
+        yAxis->setRange(std::max(range.lower - margin, std::min(0.0, range.lower)), range.upper + margin);
+    }
+    const bool spansDecades = logarithmic && range.upper > 20 * range.lower; // Fewer might have no power of ten.
+    yAxis->setTicker(spansDecades ? QSharedPointer<QCPAxisTickerLog>::create()
+                                  : QSharedPointer<QCPAxisTicker>::create());
+    yAxis->ticker()->setTickCount(std::clamp(height() / 50, 3, 6));
+    yAxis->setTickLabels(all.has_value());
+    yAxis->grid()->setVisible(all.has_value());
+}
+
+QRectF StepPlot::placeOf(const Mark& mark) const {
+    const double x = xAxis->coordToPixel(m_board->xOf(m_board->run(), static_cast<double>(mark.step)));
+    // Each kind has a height of its own, since they often share a step.
+    const double y = axisRect()->bottom() + std::array{1.0, 11.0, -8.0}.at(static_cast<size_t>(mark.kind));
+    return {x - markSide / 2.0, y - markSide / 2.0, markSide, markSide};
+}
+
+const Mark* StepPlot::markAt(QPointF point) const {
+    const Mark* nearest = nullptr;
+    double least = markSide;
+    for (const Mark& mark : m_board->run().marks()) {
+        if (const double distance = QLineF(point, placeOf(mark).center()).length(); distance < least) {
+            least = distance;
+            nearest = &mark;
+        }
+    }
+    return nearest;
+}
+
+void StepPlot::setSelection(std::optional<Span> selection) {
+    m_selection = selection;
+    update();
+}
+
+// What follows the pointer is painted over the plot's buffers, and so costs no replot.
+void StepPlot::paintEvent(QPaintEvent* event) {
+    QCustomPlot::paintEvent(event);
+    QPainter painter(this);
+    painter.setFont(xAxis->tickLabelFont());
+    painter.setPen(colour::quiet);
+    const QRect area = axisRect()->rect();
+    if (graphCount() == 0)
+        painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
+    if (hasFocus()) {
+        painter.setPen(colour::accent);
+        painter.drawLine(area.bottomLeft(), area.bottomRight());
+    }
+    painter.setClipRect(area.left(), 0, area.width(), height());
+    if (m_selection) {
+        QColor shade = colour::accent;
+        shade.setAlpha(40);
+        painter.fillRect(QRectF(QPointF(xAxis->coordToPixel(m_selection->from), area.top()),
+                                QPointF(xAxis->coordToPixel(m_selection->to), area.bottom())),
+                         shade);
+    }
+    painter.setRenderHint(QPainter::Antialiasing);
+    paintMarks(painter);
+    paintFaults(painter);
+    paintCursor(painter);
+}
+
+void StepPlot::paintFaults(QPainter& painter) const {
+    painter.setPen(QPen(colour::danger, 1.5));
+    for (const ChartLine& line : m_board->lines(m_measure)) {
+        double last = -INFINITY;
+        for (const double step : line.curve->faults()) {
+            const QPointF middle(xAxis->coordToPixel(m_board->xOf(*line.run, step)), axisRect()->top() + 4);
+            if (middle.x() < last + 3)
+                continue;
+            last = middle.x();
+            painter.drawLine(middle + QPointF(-3, -3), middle + QPointF(3, 3));
+            painter.drawLine(middle + QPointF(-3, 3), middle + QPointF(3, -3));
+        }
+    }
+}
+
+void StepPlot::paintMarks(QPainter& painter) const {
+    std::map<Mark::Kind, double> rightOfLast;
+    for (const Mark& mark : m_board->run().marks()) {
+        const QRectF place = placeOf(mark);
+        if (double& right = rightOfLast[mark.kind]; place.left() > right - 2 && place.left() < width()) {
+            paintMark(painter, mark.kind, place);
+            right = place.right();
+        }
+    }
+    const std::optional<Judge::Reading> best = m_board->run().review().judge().best();
+    if (best && (m_measure == Measure::Loss || m_measure == Measure::ValLoss)) {
+        painter.setPen(QPen(colour::ink, 1.5));
+        painter.setBrush(Qt::NoBrush);
+        const double x = m_board->xOf(m_board->run(), static_cast<double>(best->step));
+        painter.drawEllipse(QPointF(xAxis->coordToPixel(x), yAxis->coordToPixel(best->loss)), 5, 5);
+    }
+}
+
+void StepPlot::paintCursor(QPainter& painter) const {
+    const QRect area = axisRect()->rect();
+    const auto rule = [&](double x, const QPen& pen) {
+        const double pixel = std::floor(xAxis->coordToPixel(x)) + 0.5;
+        painter.setPen(pen);
+        painter.drawLine(QPointF(pixel, area.top()), QPointF(pixel, area.bottom()));
+        return pixel;
+    };
+    if (const std::optional<double> reference = m_board->reference())
+        rule(*reference, QPen(colour::accent, 1, Qt::DashLine));
+    const std::optional<double> cursor = m_board->cursor();
+    if (!cursor || graphCount() == 0)
+        return;
+
+    const double pixel = rule(*cursor, QPen(colour::quiet));
+    const QString words = describeCursor(*m_board);
+    const double room = painter.fontMetrics().horizontalAdvance(words);
+    painter.drawText(
+        QPointF(std::max<double>(area.left(), std::min(pixel - room / 2, area.right() - room)), area.top() - 5), words);
+    painter.setClipRect(area.adjusted(0, -4, 0, 4));
+    painter.setPen(QPen(colour::surface, 1.5));
+    for (const auto& [line, place, change] : m_board->readings(m_measure)) {
+        if (!place)
+            continue;
+        painter.setBrush(line.pen.color());
+        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_board->xOf(*line.run, line.curve->steps()[*place])),
+                                    yAxis->coordToPixel(line.values()[*place])),
+                            4, 4);
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ui/queue/run_queue.h"
+#include "ui/run_setup.h"
+
+#include <QAction>
+
+namespace burnish {
+
+// What the menus and the buttons both offer. Whether each is enabled, and what it says, follows from the state alone.
+class Commands : public QObject {
+    Q_OBJECT
+
+public:
+    Commands(const RunSetup& setup, const RunController& controller, const RunQueue& queue);
+
+    QAction* const newRecipe = add(tr("&New recipe"), "newRecipe", QKeySequence::New);
+    QAction* const openRecipe = add(tr("&Open recipe…"), "openRecipe", QKeySequence::Open);
+    QAction* const saveRecipe = add(tr("&Save recipe"), "saveRecipe", QKeySequence::Save);
+    QAction* const saveRecipeAs = add(tr("Save recipe &as…"), "saveRecipeAs", Qt::CTRL | Qt::SHIFT | Qt::Key_S);
+    QAction* const start = add(tr("&Start"), "start", Qt::CTRL | Qt::Key_Return);
+    QAction* const pause = add({}, "pause", Qt::CTRL | Qt::Key_P);
+    QAction* const stop = add({}, "stop", Qt::CTRL | Qt::Key_Period);
+    QAction* const sampleNow = add(tr("Sa&mple now"), "sampleNow", Qt::CTRL | Qt::Key_M);
+    QAction* const saveNow = add(tr("Save &now"), "saveNow", Qt::CTRL | Qt::Key_K);
+    QAction* const enqueue = add(tr("&Add to queue"), "enqueue", Qt::CTRL | Qt::Key_E);
+    QAction* const vary = add(tr("&Vary a setting…"), "vary", Qt::CTRL | Qt::SHIFT | Qt::Key_E);
+    QAction* const toggleQueue = add({}, "toggleQueue", {});
+
+private:
+    QAction* add(const QString& text, const QString& name, const QKeySequence& shortcut);
+    void refresh();
+
+    const RunSetup* m_setup;
+    const RunController* m_controller;
+    const RunQueue* m_queue;
+};
+
+} // namespace burnish

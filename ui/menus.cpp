@@ -1,0 +1,132 @@
+#include "ui/menus.h"
+
+#include "core/installation.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/widgets/file_dialogs.h"
+
+#include <QActionGroup>
+#include <QFormLayout>
+
+namespace burnish {
+namespace {
+
+void inform(QWidget* parent, const QString& title, QLayout* content) {
+    QDialog* dialog = choiceDialog(parent, title, content, {{Menus::tr("Close"), "close"}});
+    dialog->findChild<QPushButton*>("cancel")->hide();
+    dialog->open();
+}
+
+} // namespace
+
+Menus::Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages)
+    : m_window(&window), m_workspace(&workspace) {
+    const Commands& commands = workspace.commands;
+    setAccessibleName(tr("Menus"));
+    addFileMenu();
+    QMenu* run = addMenu(tr("&Run"));
+    for (const QList<QAction*>& part :
+         {QList{commands.start, commands.pause, commands.stop}, QList{commands.sampleNow, commands.saveNow},
+          QList{commands.enqueue, commands.vary, commands.toggleQueue}}) {
+        run->addActions(part);
+        run->addSeparator();
+    }
+    addViewMenu(pages);
+    QMenu* help = addMenu(tr("&Help"));
+    help->addAction(tr("&Keys"), Qt::Key_F1, this, &Menus::showKeys);
+    help->addAction(tr("&About Burnish"), this, &Menus::showAbout);
+}
+
+void Menus::addFileMenu() {
+    const Commands& commands = m_workspace->commands;
+    const auto open = [this](const fs::path& path) { m_workspace->open({path}); };
+    QMenu* file = addMenu(tr("&File"));
+    file->addActions({commands.newRecipe, commands.openRecipe});
+    file->addAction(tr("Open &pictures…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
+                    [=, this] { askForFolder(m_window, tr("Choose a folder of pictures"), open); });
+    file->addAction(tr("Open r&un…"), this,
+                    [=, this] { askForFolder(m_window, tr("Choose the folder of a run"), open); });
+    QMenu* recent = file->addMenu(tr("Open &recent"));
+    recent->setObjectName("recent");
+    file->addSeparator();
+    file->addActions({commands.saveRecipe, commands.saveRecipeAs});
+    file->addSeparator();
+    file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, m_window, &QWidget::close);
+
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
+    connect(commands.openRecipe, &QAction::triggered, this,
+            [=, this] { askForFile(m_window, tr("Open a recipe"), tr("Recipes (*.yaml *.yml)"), {}, open); });
+    connect(commands.saveRecipeAs, &QAction::triggered, this, &Menus::saveRecipeAs);
+    connect(commands.saveRecipe, &QAction::triggered, this, [this] {
+        if (m_workspace->setup.wroteRecipeFile())
+            m_workspace->setup.save(m_workspace->setup.recipeFile());
+        else
+            saveRecipeAs(); // A file that the user wrote would lose its comments, so that is asked.
+    });
+}
+
+void Menus::addViewMenu(const QList<QAction*>& pages) {
+    QMenu* view = addMenu(tr("&View"));
+    view->addActions(pages);
+    view->addSeparator();
+    QMenu* themes = view->addMenu(tr("&Theme"));
+    auto* group = new QActionGroup(themes);
+    for (const auto& [choice, title] : {std::pair(ThemeChoice::System, tr("As the &system")),
+                                        {ThemeChoice::Light, tr("&Light")},
+                                        {ThemeChoice::Dark, tr("&Dark")}}) {
+        QAction* theme =
+            themes->addAction(title, this, [this, chosen = choice] { m_workspace->preferences.setTheme(chosen); });
+        theme->setActionGroup(group);
+        theme->setCheckable(true);
+        theme->setChecked(choice == m_workspace->preferences.theme());
+    }
+    view->addAction(tr("&Full screen"), Qt::Key_F11, this,
+                    [this] { m_window->setWindowState(m_window->windowState() ^ Qt::WindowFullScreen); });
+}
+
+void Menus::listRecent(QMenu& menu) {
+    menu.clear();
+    for (const QString& path : m_workspace->preferences.recent())
+        menu.addAction(withoutMnemonic(fontMetrics().elidedText(path, Qt::ElideLeft, 520)), this,
+                       [this, path] { m_workspace->open({toPath(path)}); });
+    const bool isEmpty = menu.isEmpty();
+    menu.addSeparator();
+    menu.addAction(tr("&Clear the list"), this, [this] { m_workspace->preferences.clearRecent(); })
+        ->setDisabled(isEmpty);
+}
+
+void Menus::saveRecipeAs() {
+    RunSetup& setup = m_workspace->setup;
+    const QString name = setup.dataName().isEmpty() ? tr("recipe") : toFileName(setup.dataName());
+    askForFile(m_window, tr("Save the recipe"), tr("Recipes (*.yaml *.yml)"),
+               setup.recipeFile().empty() ? name + ".yaml" : toQt(setup.recipeFile()),
+               [&setup](const fs::path& file) { setup.save(file); });
+}
+
+void Menus::showKeys() {
+    const std::vector<std::pair<QString, QString>> keys{
+        {tr("Tab, Shift+Tab"), tr("The next or the last control")},
+        {tr("Ctrl+Tab"), tr("The next view of the Train page")},
+        {tr("Ctrl+F"), tr("Search the settings, on the Set up page")},
+        {tr("Left, Right"), tr("Move a chart's cursor; with Shift, pan")},
+        {tr("+, −, 0"), tr("Zoom a chart or a picture in, out, and back")},
+        {tr("Space"), tr("Measure from the cursor, or stop measuring")},
+        {tr("Page Up, Page Down"), tr("The last or the next mark; Return opens it")},
+        {tr("Arrows"), tr("Through a grid of pictures")},
+        {tr("F2, Return"), tr("Edit a caption, and save it")},
+    };
+    auto* form = new QFormLayout;
+    form->setHorizontalSpacing(24);
+    for (const auto& [key, meaning] : keys)
+        form->addRow(label(key, "heading"), label(meaning));
+    inform(m_window, tr("Keys"), column({form, paragraph(tr("The menus show the rest."), "quiet")}));
+}
+
+void Menus::showAbout() {
+    inform(m_window, tr("Burnish %1").arg(version()),
+           column({paragraph(tr("A studio for fine-tuning diffusion models.")),
+                   paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->places.runs)), "quiet"),
+                   paragraph(tr("The kanji come from KanjiVG (Ulrich Apel) and KANJIDIC2 (EDRDG), both CC BY-SA."),
+                             "quiet")}));
+}
+
+} // namespace burnish

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ui/workspace.h"
+
+#include <QMenuBar>
+
+namespace burnish {
+
+// The menu bar, with the dialogs that its commands open.
+class Menus : public QMenuBar {
+    Q_OBJECT
+
+public:
+    // `pages` are the actions that turn to each.
+    Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages);
+
+private:
+    void addFileMenu();
+    void addViewMenu(const QList<QAction*>& pages);
+    void listRecent(QMenu& menu);
+    void saveRecipeAs();
+    void showKeys();
+    void showAbout();
+
+    QWidget* m_window;
+    Workspace* m_workspace;
+};
+
+} // namespace burnish

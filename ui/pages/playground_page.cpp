@@ -1,0 +1,97 @@
+#include "ui/pages/playground_page.h"
+
+#include "ui/playground/sheet_form.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/picture_table.h"
+#include "ui/widgets/picture_viewer.h"
+#include "ui/widgets/png.h"
+
+namespace burnish {
+
+PlaygroundPage::PlaygroundPage(RunLibrary& library)
+    : m_library(&library), m_form(new SheetForm(library, m_sheet)), m_table(new PictureTable),
+      m_viewer(new PictureViewer), m_status(paragraph()), m_title(yieldingLabel("heading", Qt::ElideRight)),
+      m_stop(button(tr("Stop drawing"), "stopDrawing")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
+      m_save(button(tr("Save picture…"), "savePicture")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
+    m_form->setFixedWidth(276);
+    addWidget(emptyView(tr("Nothing to draw with yet"),
+                        tr("Once a run has saved a checkpoint, try it here with any prompt.")));
+    addWidget(holding(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 4, viewerCard(), 3)}}))));
+
+    connect(&library, &RunLibrary::listed, this, [this] { setCurrentIndex(m_form->hasRuns() ? 1 : 0); });
+    connect(&m_sheet, &ContactSheet::changed, this, &PlaygroundPage::showSheet);
+    connect(&m_sheet, &ContactSheet::modelReset, this, [this] { m_table->setCurrentIndex(m_sheet.index(0, 0)); });
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &PlaygroundPage::showSheet);
+    connect(&m_saving, &BackgroundJob::failed, this, &PlaygroundPage::failed);
+    showSheet();
+}
+
+QWidget* PlaygroundPage::sheetCard() {
+    m_table->setObjectName("sheet");
+    m_table->setAccessibleName(tr("Pictures by checkpoint and strength"));
+    m_table->setModel(&m_sheet);
+    m_table->setSide(80);
+    m_status->setObjectName("sheetStatus");
+    connect(m_stop, &QPushButton::clicked, &m_sheet, &ContactSheet::stop);
+    connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asPicture(), tr("sheet")); });
+    return card(column(
+        {label(tr("Checkpoints by strength"), "heading"), Grow{m_table}, row({Grow{m_status}, m_stop, m_saveSheet}, 8)},
+        8));
+}
+
+QWidget* PlaygroundPage::viewerCard() {
+    m_viewer->setObjectName("playViewer");
+    m_viewer->setAccessibleName(tr("The chosen picture"));
+    m_title->setObjectName("chosenPicture");
+    m_pin->setToolTip(tr("Pins the checkpoint, so that it is never pruned, and notes the strength on it"));
+    connect(m_save, &QPushButton::clicked, this, [this] { save(m_viewer->picture(), m_title->text()); });
+    connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
+    return card(column({m_title, Grow{m_viewer}, row({Grow(), m_save, m_pin}, 8)}, 8));
+}
+
+void PlaygroundPage::choose(const fs::path& checkpoint) {
+    m_form->choose(checkpoint);
+}
+
+void PlaygroundPage::showSheet() {
+    const int all = m_sheet.rowCount() * m_sheet.columnCount();
+    setLook(m_status, m_sheet.failure() ? "complaint" : "quiet");
+    if (m_sheet.failure())
+        m_status->setText(toSentence(m_sheet.failure()->withRemedy()));
+    else if (m_sheet.isDrawing())
+        m_status->setText(tr("Drawing %L1 of %L2…").arg(m_sheet.drawnCount() + 1).arg(all));
+    else
+        m_status->setText(all == 0 ? tr("Press Draw, or Contact sheet.")
+                                   : tr("Drew %L1 of %L2.").arg(m_sheet.drawnCount()).arg(all));
+    m_stop->setVisible(m_sheet.isDrawing());
+    m_saveSheet->setVisible(!m_sheet.isDrawing());
+    m_saveSheet->setEnabled(m_sheet.drawnCount() > 0);
+
+    const QModelIndex current = m_table->currentIndex();
+    m_viewer->setPictures(m_sheet.pictureAt(current));
+    m_title->setText(current.isValid() ? m_sheet.titleOf(current) : tr("No picture yet"));
+    for (QPushButton* each : {m_save, m_pin})
+        each->setEnabled(!m_viewer->picture().isNull());
+}
+
+void PlaygroundPage::save(const QImage& image, const QString& name) {
+    askForFile(this, tr("Save the picture"), tr("Pictures (*.png)"), toFileName(name.toLower()) + ".png",
+               [this, image](const fs::path& file) { m_saving.perform([=] { savePng(file, image); }); });
+}
+
+void PlaygroundPage::pinWinner() {
+    const fs::path checkpoint = m_sheet.checkpointOf(m_table->currentIndex().row()).folder;
+    const QString title = m_title->text();
+    m_saving.perform(
+        [checkpoint, note = tr("Winner: %1").arg(title).toStdString()] {
+            const std::string own = readNotes(checkpoint).text; // The user's own words stay.
+            writeNotes(checkpoint, {true, own.empty() || own.starts_with(note.substr(0, note.find(' '))) ? note : own});
+        },
+        [this, title] {
+            m_status->setText(tr("Pinned: %1.").arg(title));
+            m_library->refresh();
+        });
+}
+
+} // namespace burnish

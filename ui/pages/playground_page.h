@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ui/checkpoints/run_library.h"
+#include "ui/playground/contact_sheet.h"
+
+#include <QStackedWidget>
+
+class QLabel;
+class QPushButton;
+
+namespace burnish {
+
+class PictureTable;
+class PictureViewer;
+class SheetForm;
+
+// Draws with any checkpoint, and lays several side by side to pick the winner.
+class PlaygroundPage : public QStackedWidget {
+    Q_OBJECT
+
+public:
+    explicit PlaygroundPage(RunLibrary& library);
+
+    void choose(const fs::path& checkpoint);
+    // For a run that needs the memory.
+    void releaseModel() { m_sheet.releaseModel(); }
+
+signals:
+    void failed(const Error& error);
+
+protected:
+    void showEvent(QShowEvent*) override { m_library->refresh(); }
+
+private:
+    QWidget* sheetCard();
+    QWidget* viewerCard();
+    void showSheet();
+    void save(const QImage& image, const QString& name);
+    void pinWinner();
+
+    RunLibrary* m_library;
+    ContactSheet m_sheet;
+    BackgroundJob m_saving;
+    SheetForm* m_form;
+    PictureTable* m_table;
+    PictureViewer* m_viewer;
+    QLabel* m_status;
+    QLabel* m_title;
+    QPushButton* m_stop;
+    QPushButton* m_saveSheet;
+    QPushButton* m_save;
+    QPushButton* m_pin;
+};
+
+} // namespace burnish

@@ -1,0 +1,110 @@
+#include "ui/pages/queue_page.h"
+
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QAction>
+#include <QFontDatabase>
+#include <QHeaderView>
+#include <QPlainTextEdit>
+#include <QTreeView>
+
+namespace burnish {
+
+QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
+    : m_queue(&queue), m_table(new QTreeView), m_summary(paragraph({}, "quiet")),
+      m_problem(centred(paragraph({}, "quiet"))), m_outcome(paragraph({}, "complaint")), m_recipe(new QPlainTextEdit) {
+    m_table->setObjectName("queued");
+    m_table->setAccessibleName(tr("Queued runs"));
+    m_table->setModel(&queue);
+    m_table->setRootIsDecorated(false);
+    m_table->setColumnWidth(RunQueue::Name, 260);
+    m_table->setColumnWidth(RunQueue::State, 120);
+    m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
+    m_summary->setObjectName("queueSummary");
+    m_problem->setObjectName("queueProblem");
+    m_recipe->setAccessibleName(tr("The recipe of the chosen run"));
+    m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
+    m_recipe->setReadOnly(true);
+    m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    setLook(m_recipe, "text");
+
+    QFrame* list = card(column({row({Grow{column({label(tr("Queue"), "heading"), m_summary}, 2)}, buttonFor(toggle)}),
+                                commands(), Grow{m_table}}));
+    QFrame* details = card(column({label(tr("Recipe"), "heading"), m_outcome, Grow{m_recipe}}, 6));
+    addWidget(emptyView(tr("The queue is empty"),
+                        tr("On the Set up page, add a run to it, or vary a setting to queue a run for each value.")));
+    addWidget(holding(padded(column({splitter("queueSplit", list, 2, details, 1)}))));
+    addWidget(holding(padded(
+        column({Grow(), centred(label(tr("The queue cannot be used here"), "title")), m_problem, Grow()}, 6), 120)));
+
+    connect(&queue, &RunQueue::changed, this, &QueuePage::showQueue);
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &QueuePage::showQueue);
+}
+
+QPushButton* QueuePage::addCommand(const QString& text, const QString& name, const std::function<bool(int)>& applies,
+                                   const std::function<void(int)>& perform, const QKeySequence& shortcut) {
+    auto* command = new QAction(text, this);
+    command->setObjectName(name);
+    command->setShortcut(shortcut);
+    connect(command, &QAction::triggered, this, [this, perform] { perform(m_table->currentIndex().row()); });
+    m_table->addAction(command);
+    m_commands.emplace_back(command, applies);
+    return buttonFor(command);
+}
+
+QLayout* QueuePage::commands() {
+    RunQueue& queue = *m_queue;
+    const auto isIn = [&queue](int row, QueuedRun::State state) {
+        return row >= 0 && queue.runs().at(row).state == state;
+    };
+    return row(
+        {addCommand(
+             tr("Move up"), "moveUp", [](int row) { return row > 0; }, [&queue](int row) { queue.moveDown(row - 1); },
+             Qt::CTRL | Qt::Key_Up),
+         addCommand(
+             tr("Move down"), "moveDown", [&queue](int row) { return row >= 0 && row + 1 < queue.rowCount(); },
+             [&queue](int row) { queue.moveDown(row); }, Qt::CTRL | Qt::Key_Down),
+         addCommand(
+             tr("View run"), "viewQueued",
+             [&queue](int row) { return row >= 0 && !queue.runs().at(row).folder.empty(); },
+             [this](int row) { emit viewRequested(m_queue->runs().at(row).folder); }),
+         addCommand(
+             tr("Try again"), "retryQueued", [isIn](int row) { return isIn(row, QueuedRun::State::Failed); },
+             [&queue](int row) { queue.retry(row); }),
+         Grow(),
+         addCommand(
+             tr("Remove"), "removeQueued", [&queue](int row) { return row >= 0 && !queue.isTraining(row); },
+             [&queue](int row) { queue.remove(row); }, QKeySequence::Delete),
+         addCommand(
+             tr("Clear ended"), "clearEnded", [&queue](int) { return queue.unfinishedCount() < queue.rowCount(); },
+             [&queue](int) { queue.clearEnded(); })},
+        6);
+}
+
+void QueuePage::showQueue() {
+    if (const std::optional<Error>& problem = m_queue->problem()) {
+        m_problem->setText(toSentence(problem->withRemedy()));
+        setCurrentIndex(2);
+        return;
+    }
+    setCurrentIndex(m_queue->rowCount() > 0 ? 1 : 0);
+    const int left = m_queue->unfinishedCount();
+    if (left == 0)
+        m_summary->setText(tr("Nothing is left to train."));
+    else if (m_queue->isRunning())
+        m_summary->setText(tr("Running, with %L1 to go. A failure passes on to the next.").arg(left));
+    else
+        m_summary->setText(tr("Paused, with %L1 to go.").arg(left));
+
+    const int row = m_table->currentIndex().row();
+    for (const auto& [command, applies] : m_commands)
+        command->setEnabled(applies(row));
+    const QueuedRun run = row >= 0 ? m_queue->runs().at(row) : QueuedRun();
+    m_outcome->setText(toSentence(run.outcome));
+    m_outcome->setVisible(run.state == QueuedRun::State::Failed);
+    if (m_recipe->toPlainText() != toQt(run.recipe))
+        m_recipe->setPlainText(toQt(run.recipe));
+}
+
+} // namespace burnish

@@ -1,0 +1,106 @@
+#include "ui/pages/setup_page.h"
+
+#include "ui/setup/network_view.h"
+#include "ui/setup/plan_card.h"
+#include "ui/setup/settings_form.h"
+#include "ui/setup/vary_dialog.h"
+#include "ui/setup/yaml_view.h"
+#include "ui/widgets/parts.h"
+
+#include <QButtonGroup>
+#include <QTabWidget>
+
+namespace burnish {
+namespace {
+
+struct GoalWords {
+    const char* value;
+    QString title;
+    QString meaning;
+};
+
+// In the order of Goal.
+std::array<GoalWords, 4> goals() {
+    return {{{"auto", SetupPage::tr("Default"), SetupPage::tr("What suits the model for most work.")},
+             {"subject", SetupPage::tr("Subject"),
+              SetupPage::tr("One person, animal or thing, as a small adapter. Give it trigger words.")},
+             {"style", SetupPage::tr("Style"),
+              SetupPage::tr("A look that many pictures share, as an adapter on the whole UNet.")},
+             {"full", SetupPage::tr("Full fine-tune"),
+              SetupPage::tr("The weights themselves. It learns most, and its checkpoints are large.")}}};
+}
+
+} // namespace
+
+SetupPage::SetupPage(Workspace& workspace)
+    : m_workspace(&workspace), m_goals(new QButtonGroup(this)), m_goalWords(paragraph({}, "help")), m_lock(new QFrame) {
+    RunSetup& setup = workspace.setup;
+    const Commands& commands = workspace.commands;
+    setLook(m_lock, "notice");
+    m_lock->setLayout(
+        padded(row({Grow{paragraph(tr("These settings are locked while their run trains."))},
+                    choiceButton({tr("Set up another run"), "unlock", [&setup] { setup.setLocked(false); }})}),
+               16, 6));
+
+    auto* plan =
+        new PlanCard(setup, row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
+                                 buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
+                                8));
+    QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));
+    auto* tabs = new QTabWidget;
+    tabs->setObjectName("setupViews");
+    tabs->setAccessibleName(tr("Views of the recipe"));
+    tabs->addTab(new NetworkView(setup), tr("What is trained"));
+    tabs->addTab(
+        holding(column({new YamlView(setup),
+                        paragraph(tr("Only what you have chosen. The model and the goal give the rest."), "help")},
+                       6)),
+        tr("YAML"));
+    tabs->widget(1)->layout()->setContentsMargins(0, 10, 0, 0);
+    setLayout(padded(column({m_lock, plan, Grow{splitter("setupSplit", form, 1, card(column({tabs})), 1)}})));
+
+    connect(&setup, &RunSetup::changed, this, &SetupPage::showSetup);
+    connect(commands.vary, &QAction::triggered, this, &SetupPage::vary);
+    showSetup();
+}
+
+QLayout* SetupPage::goalChooser() {
+    QLabel* title = label(tr("Goal"), "heading");
+    title->setFixedWidth(60);
+    QBoxLayout* buttons = row({title}, 2);
+    for (int index = 0; const GoalWords& goal : goals()) {
+        QPushButton* each = button(goal.title, QString("goal ") + goal.value, "chip");
+        each->setCheckable(true);
+        each->setAccessibleDescription(goal.meaning);
+        m_goals->addButton(each, index++);
+        buttons->addWidget(each);
+    }
+    buttons->addStretch();
+    connect(m_goals, &QButtonGroup::idClicked, this,
+            [this](int index) { m_workspace->setup.set("goal", goals().at(index).value); });
+    return column({buttons, m_goalWords}, 4);
+}
+
+void SetupPage::showSetup() {
+    const RunSetup& setup = m_workspace->setup;
+    const auto goal = static_cast<int>(setup.choices().recipe().goal);
+    m_lock->setVisible(setup.isLocked());
+    m_goals->button(goal)->setChecked(true);
+    for (QAbstractButton* each : m_goals->buttons())
+        each->setEnabled(!setup.isLocked());
+    const bool keepsGroups = setup.choices().isChosen("groups");
+    m_goalWords->setText(goals().at(goal).meaning +
+                         (keepsGroups ? " " + tr("Your own groups stay until you reset them.") : QString()));
+}
+
+void SetupPage::vary() {
+    const RunSetup& setup = m_workspace->setup;
+    const QString focused = focusWidget() != nullptr ? focusWidget()->objectName() : QString();
+    auto* dialog =
+        new VaryDialog(this, setup.choices(), setup.dataName(),
+                       focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
+    connect(dialog, &VaryDialog::chosen, m_workspace, &Workspace::enqueue);
+    dialog->open();
+}
+
+} // namespace burnish

@@ -1,0 +1,146 @@
+#include "ui/playground/contact_sheet.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+
+#include <QPainter>
+#include <QThreadPool>
+#include <mutex>
+
+namespace burnish {
+
+// A picture that has been given up may still be at it when the next begins.
+struct ContactSheet::Easel {
+    std::mutex mutex;
+    Sketcher sketcher;
+};
+
+std::vector<double> parseStrengths(const QString& text) {
+    constexpr qsizetype most = 12;
+    const QStringList words = text.split(QRegularExpression(R"([,;]?\s+|[,;]$)"), Qt::SkipEmptyParts);
+    QLocale plain = QLocale::c();
+    plain.setNumberOptions(QLocale::RejectGroupSeparator);
+    std::vector<double> strengths;
+    for (const QString& word : words) {
+        bool isNumber = false;
+        strengths.push_back(plain.toDouble(word, &isNumber));
+        if (!isNumber || std::isnan(strengths.back()) || std::abs(strengths.back()) > 4 || words.size() > most)
+            return {};
+    }
+    return strengths;
+}
+
+ContactSheet::ContactSheet() : m_easel(std::make_shared<Easel>()) {
+    connect(&m_drawing, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_failure = error;
+        emit changed();
+    });
+}
+
+void ContactSheet::draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints,
+                        std::vector<double> strengths) {
+    beginResetModel();
+    m_request = std::move(request);
+    m_checkpoints = std::move(checkpoints);
+    m_strengths = std::move(strengths);
+    m_pictures.clear();
+    m_failure.reset();
+    endResetModel();
+    drawNext();
+}
+
+void ContactSheet::stop() {
+    m_drawing.cancel();
+    emit changed();
+}
+
+void ContactSheet::releaseModel() {
+    QThreadPool::globalInstance()->start([easel = std::exchange(m_easel, std::make_shared<Easel>())] {});
+}
+
+void ContactSheet::drawNext() {
+    if (drawnCount() < rowCount() * columnCount()) {
+        const QModelIndex cell = index(drawnCount() / columnCount(), drawnCount() % columnCount());
+        SampleRequest request = m_request;
+        request.checkpoint = checkpointOf(cell.row()).folder;
+        request.strength = m_strengths.at(cell.column());
+        m_drawing.start(
+            [request, easel = m_easel](const BackgroundJob::Progress& progress) {
+                const std::scoped_lock lock(easel->mutex);
+                const PictureFile drawn = easel->sketcher.draw(request, [&](const Event&) { progress(0, 0); });
+                QImage image = toQt(drawn.picture);
+                for (const auto& [key, text] : drawn.text)
+                    image.setText(toQt(key), toQt(text));
+                return image;
+            },
+            [this, cell](const QImage& image) {
+                m_pictures.push_back(image);
+                emit dataChanged(cell, cell);
+                drawNext();
+            });
+    }
+    emit changed();
+}
+
+QImage ContactSheet::pictureAt(const QModelIndex& index) const {
+    const int place = index.row() * columnCount() + index.column();
+    return index.isValid() && place < drawnCount() ? m_pictures[place] : QImage();
+}
+
+QString ContactSheet::titleOf(const QModelIndex& index) const {
+    return tr("Step %L1 at strength %2")
+        .arg(checkpointOf(index.row()).step)
+        .arg(toQt(toText(m_strengths.at(index.column()))));
+}
+
+QImage ContactSheet::asPicture() const {
+    constexpr int gap = 8;
+    constexpr QPoint origin(110, 56);
+    const QSize size = m_pictures.at(0).size();
+    const QSize cell = size + QSize(gap, gap);
+    QImage sheet(origin.x() + columnCount() * cell.width(), origin.y() + rowCount() * cell.height(),
+                 QImage::Format_RGB32);
+    sheet.fill(Qt::white);
+    QPainter painter(&sheet);
+    const QString title = tr("“%1”, seed %2").arg(toQt(m_request.prompt), QString::number(m_request.seed));
+    painter.drawText(gap, 20, painter.fontMetrics().elidedText(title, Qt::ElideMiddle, sheet.width() - 2 * gap));
+    for (int row = 0; row < rowCount(); ++row) {
+        for (int column = 0; column < columnCount(); ++column) {
+            const QPoint corner = origin + QPoint(column * cell.width(), row * cell.height());
+            painter.drawImage(corner, pictureAt(index(row, column)));
+            if (row == 0)
+                painter.drawText(corner - QPoint(0, gap),
+                                 headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+            if (column == 0)
+                painter.drawText(gap, corner.y() + size.height() / 2,
+                                 headerData(row, Qt::Vertical, Qt::DisplayRole).toString());
+        }
+    }
+    painter.end();
+    return sheet;
+}
+
+int ContactSheet::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_checkpoints.size());
+}
+
+int ContactSheet::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_strengths.size());
+}
+
+QVariant ContactSheet::data(const QModelIndex& index, int role) const {
+    if (role == Qt::DecorationRole)
+        return pictureAt(index);
+    return role == Qt::AccessibleTextRole || role == Qt::ToolTipRole ? titleOf(index) : QVariant();
+}
+
+QVariant ContactSheet::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (role != Qt::DisplayRole || section < 0 ||
+        section >= (orientation == Qt::Horizontal ? columnCount() : rowCount()))
+        return {};
+    if (orientation == Qt::Horizontal)
+        return "× " + toQt(toText(m_strengths.at(section)));
+    return tr("Step %L1").arg(checkpointOf(section).step);
+}
+
+} // namespace burnish

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "runs/catalogue.h"
+#include "session/sampling.h"
+#include "ui/background_job.h"
+
+#include <QAbstractTableModel>
+#include <QImage>
+
+namespace burnish {
+
+// One prompt and seed, drawn for each checkpoint (a row) at each strength (a column).
+class ContactSheet : public QAbstractTableModel {
+    Q_OBJECT
+
+public:
+    ContactSheet();
+
+    // The request's own checkpoint and strength are not used.
+    void draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
+    void stop();
+    // The model stays loaded between sheets, until this.
+    void releaseModel();
+
+    bool isDrawing() const { return m_drawing.isRunning(); }
+    int drawnCount() const { return static_cast<int>(m_pictures.size()); }
+    const std::optional<Error>& failure() const { return m_failure; }
+    const CheckpointSummary& checkpointOf(int row) const { return m_checkpoints.at(row); }
+    QImage pictureAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
+    QString titleOf(const QModelIndex& index) const;
+    // All of it, with its headings, on white.
+    QImage asPicture() const;
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+signals:
+    void changed();
+
+private:
+    struct Easel;
+
+    void drawNext();
+
+    SampleRequest m_request;
+    std::vector<CheckpointSummary> m_checkpoints;
+    std::vector<double> m_strengths;
+    std::vector<QImage> m_pictures; // Row by row.
+    std::optional<Error> m_failure;
+    std::shared_ptr<Easel> m_easel;
+    BackgroundJob m_drawing;
+};
+
+// "0.5 0.75 1", with spaces or with commas and spaces between. Empty if that is not a few numbers from -4 to 4.
+std::vector<double> parseStrengths(const QString& text);
+
+} // namespace burnish

@@ -1,0 +1,139 @@
+#include "ui/playground/sheet_form.h"
+
+#include "session/inspection.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tables.h"
+
+#include <QSpinBox>
+#include <ranges>
+
+namespace burnish {
+
+SheetForm::SheetForm(RunLibrary& library, ContactSheet& sheet)
+    : m_sheet(&sheet), m_run(chooser(tr("Run"), "playRun")), m_prompt(lineField(tr("Prompt"), "playPrompt")),
+      m_seed(new QSpinBox), m_strengths(lineField(tr("Strengths"), "strengths")), m_help(paragraph()),
+      m_draw(button(tr("Draw"), "draw", "primary")), m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
+    m_prompt->setMaxLength(4000);
+    m_seed->setObjectName("playSeed");
+    m_seed->setAccessibleName(tr("Seed"));
+    m_seed->setRange(0, INT_MAX);
+    m_seed->setValue(1);
+    m_seed->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    m_seed->setFixedWidth(84);
+    m_strengths->setText("1");
+    m_help->setObjectName("strengthHelp");
+    m_contactSheet->setToolTip(tr("Draws checkpoints from across the run, at several strengths"));
+    const auto titled = [](QWidget* field) {
+        return column({label(field->accessibleName(), "quiet"), Grow{field}}, 3);
+    };
+    setLook(this, "card");
+    setLayout(padded(column({titled(m_run), Grow{titled(tickList(m_checkpoints, tr("Checkpoints"), "playCheckpoints"))},
+                             titled(m_prompt), column({row({titled(m_seed), Grow{titled(m_strengths)}}, 8), m_help}, 3),
+                             row({Grow{m_contactSheet}, Grow{m_draw}}, 8)},
+                            10),
+                     16, 12));
+
+    connect(&library, &RunLibrary::listed, this, &SheetForm::showRuns);
+    connect(m_run, &QComboBox::activated, this, [this] { showCheckpoints({}); });
+    connect(&m_checkpoints, &QStandardItemModel::itemChanged, this, &SheetForm::enable);
+    connect(m_strengths, &QLineEdit::textChanged, this, &SheetForm::enable);
+    connect(m_draw, &QPushButton::clicked, this, &SheetForm::draw);
+    connect(m_contactSheet, &QPushButton::clicked, this, &SheetForm::drawContactSheet);
+    for (QLineEdit* field : {m_prompt, m_strengths, m_seed->findChild<QLineEdit*>()})
+        connect(field, &QLineEdit::returnPressed, m_draw, &QPushButton::click);
+    enable();
+}
+
+void SheetForm::showRuns(std::vector<RunSummary> runs) {
+    for (RunSummary& run : runs)
+        std::erase_if(run.checkpoints, [](const CheckpointSummary& each) { return !each.isWhole(); });
+    std::erase_if(runs, [](const RunSummary& run) { return run.checkpoints.empty(); });
+    m_runs = std::move(runs);
+
+    const QVariant chosen = m_run->currentData();
+    m_run->clear();
+    for (const RunSummary& run : m_runs)
+        m_run->addItem(toQt(run.folder.filename()), toQt(run.folder));
+    m_run->setCurrentIndex(hasRuns() ? std::max(0, m_run->findData(chosen)) : -1);
+    std::set<fs::path> kept;
+    for (const CheckpointSummary& checkpoint : ticked())
+        kept.insert(checkpoint.folder);
+    showCheckpoints(kept);
+}
+
+void SheetForm::choose(const fs::path& checkpoint) {
+    m_run->setCurrentIndex(m_run->findData(toQt(checkpoint.parent_path().parent_path())));
+    showCheckpoints({checkpoint});
+}
+
+// The newest is ticked if none of them is there.
+void SheetForm::showCheckpoints(const std::set<fs::path>& ticked) {
+    m_listed =
+        m_run->currentIndex() >= 0 ? m_runs.at(m_run->currentIndex()).checkpoints : std::vector<CheckpointSummary>();
+    m_checkpoints.clear();
+    const bool anyIsThere =
+        std::ranges::any_of(m_listed, [&](const CheckpointSummary& each) { return ticked.contains(each.folder); });
+    for (const CheckpointSummary& checkpoint : m_listed) {
+        QStringList words{tr("Step %L1").arg(checkpoint.step), checkpoint.best ? tr("best") : QString(),
+                          checkpoint.notes.pinned ? tr("pinned") : QString()};
+        words.removeAll({});
+        auto* item = new QStandardItem(words.join(", "));
+        item->setCheckable(true);
+        const bool isTicked = anyIsThere ? ticked.contains(checkpoint.folder) : &checkpoint == &m_listed.back();
+        item->setCheckState(isTicked ? Qt::Checked : Qt::Unchecked);
+        m_checkpoints.appendRow(item);
+    }
+    suggestPrompt();
+    enable();
+}
+
+void SheetForm::suggestPrompt() {
+    if (m_run->currentIndex() < 0 || m_prompt->isModified())
+        return;
+    m_suggesting.start(
+        [run = RunFolder{m_runs.at(m_run->currentIndex()).folder}](const auto&) { return firstPrompt(run); },
+        [this](const std::string& prompt) {
+            if (!m_prompt->isModified())
+                m_prompt->setText(toQt(prompt));
+        });
+}
+
+std::vector<CheckpointSummary> SheetForm::ticked() const {
+    std::vector<CheckpointSummary> all;
+    for (int row = 0; row < m_checkpoints.rowCount(); ++row)
+        if (m_checkpoints.item(row)->checkState() == Qt::Checked)
+            all.push_back(m_listed.at(row));
+    return all;
+}
+
+// What the user has widened already stays.
+void SheetForm::drawContactSheet() {
+    constexpr size_t spread = 5;
+    if (ticked().size() < 2) {
+        std::set<fs::path> chosen;
+        for (size_t share = 1; share <= spread; ++share)
+            chosen.insert(m_listed.at((m_listed.size() * share - 1) / spread).folder);
+        showCheckpoints(chosen);
+    }
+    if (parseStrengths(m_strengths->text()).size() < 2)
+        m_strengths->setText("0.5 0.75 1 1.25");
+    draw();
+}
+
+void SheetForm::draw() {
+    m_sheet->draw({.prompt = m_prompt->text().toStdString(), .seed = static_cast<uint64_t>(m_seed->value())}, ticked(),
+                  parseStrengths(m_strengths->text()));
+}
+
+void SheetForm::enable() {
+    const bool isWrong = parseStrengths(m_strengths->text()).empty();
+    setLook(m_strengths, isWrong ? "wrong" : "");
+    setLook(m_help, isWrong ? "complaint" : "help");
+    m_help->setText(isWrong ? tr("Give up to 12 numbers from −4 to 4, with spaces between and a point for decimals.")
+                            : tr("0 is the base model and 1 the checkpoint. Give several to compare them."));
+    m_draw->setEnabled(!isWrong && !ticked().empty());
+    m_contactSheet->setEnabled(!m_listed.empty());
+}
+
+} // namespace burnish

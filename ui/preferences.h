@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ui/charts/chart_board.h"
+
+#include <QSettings>
+
+namespace burnish {
+
+enum class ThemeChoice : std::uint8_t { System, Light, Dark };
+
+// What the window remembers between one start and the next. Nothing here changes a run.
+class Preferences {
+public:
+    explicit Preferences(const fs::path& file);
+
+    ThemeChoice theme() const;
+    void setTheme(ThemeChoice theme);
+    // It is remembered, so that the next window is right before the desktop has answered.
+    void setSystemDark(bool dark);
+
+    QStringList recent() const; // The latest first.
+    void addRecent(const fs::path& path);
+    void clearRecent();
+
+    ChartSettings chartsOf(const fs::path& run) const;
+    void setChartsOf(const fs::path& run, const ChartSettings& settings);
+
+    // Its size and place, and those of its splitters.
+    void saveLayout(const QWidget& window);
+    bool restoreLayout(QWidget& window) const;
+
+private:
+    void showTheme() const;
+
+    QSettings m_settings;
+};
+
+} // namespace burnish

@@ -1,0 +1,86 @@
+#include "ui/setup/network_view.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QHeaderView>
+#include <QTreeView>
+
+namespace burnish {
+
+NetworkView::NetworkView(RunSetup& setup)
+    : m_setup(&setup), m_group(chooser(tr("The group that the ticks are for"), "group")),
+      m_method(chooser(tr("How the group is trained"), "method", {tr("Full weights"), tr("LoRA adapter")})),
+      m_remove(button(tr("Remove"), "removeGroup", "chip")), m_reset(button(tr("Reset"), "resetGroups", "chip")) {
+    auto* tree = new QTreeView;
+    tree->setObjectName("network");
+    tree->setAccessibleName(tr("The layers of the network"));
+    tree->setModel(&m_model);
+    tree->setUniformRowHeights(true);
+    tree->header()->setStretchLastSection(false);
+    tree->header()->setSectionResizeMode(LayerTreeModel::Name, QHeaderView::Stretch);
+    for (const int column : {LayerTreeModel::Values, LayerTreeModel::Trained, LayerTreeModel::Groups})
+        tree->setColumnWidth(column, 92);
+    m_group->setMinimumWidth(120);
+    m_method->setMinimumWidth(136);
+    m_reset->setToolTip(tr("Back to the groups of the goal"));
+    QPushButton* add = button(tr("Add group"), "addGroup", "chip");
+    setLayout(
+        column({row({label(tr("Group"), "quiet"), m_group, m_method, Grow(), row({m_reset, add, m_remove}, 0)}, 8),
+                Grow{tree}},
+               4));
+    layout()->setContentsMargins(0, 10, 0, 0);
+
+    connect(&m_model, &LayerTreeModel::modelReset, tree, [tree] { tree->expandToDepth(0); });
+    connect(&m_model, &LayerTreeModel::groupsEdited, &setup, &RunSetup::setGroups);
+    connect(m_group, &QComboBox::activated, this, &NetworkView::showGroups);
+    connect(m_method, &QComboBox::activated, this, [this](int index) { setMethod(static_cast<Method>(index)); });
+    connect(add, &QPushButton::clicked, this, &NetworkView::addGroup);
+    connect(m_remove, &QPushButton::clicked, this, &NetworkView::removeGroup);
+    connect(m_reset, &QPushButton::clicked, this, [this] { m_setup->setGroups(m_setup->choices().defaults().groups); });
+    connect(&setup, &RunSetup::changed, this, &NetworkView::showGroups);
+}
+
+void NetworkView::showGroups() {
+    if (!isVisible())
+        return;
+    const std::vector<Group>& groups = m_setup->choices().recipe().groups;
+    const int current = std::min(std::max(m_group->currentIndex(), 0), static_cast<int>(groups.size()) - 1);
+    m_group->clear();
+    for (const Group& group : groups)
+        m_group->addItem(toQt(group.name));
+    m_group->setCurrentIndex(current);
+    m_method->setCurrentIndex(current >= 0 ? static_cast<int>(groups[current].method) : -1);
+    m_method->setEnabled(current >= 0);
+    m_remove->setEnabled(groups.size() > 1);
+    m_reset->setVisible(m_setup->choices().isChosen("groups"));
+    m_model.setLayers(m_setup->plan().layers);
+    m_model.setGroups(groups, current);
+    setEnabled(!m_setup->isLocked());
+}
+
+void NetworkView::addGroup() {
+    std::vector<Group> groups = m_setup->choices().recipe().groups;
+    size_t number = groups.size() + 1;
+    while (std::ranges::count(groups, concat("group", number), &Group::name) > 0)
+        ++number;
+    groups.push_back({.name = concat("group", number)});
+    m_setup->setGroups(groups);
+    m_group->setCurrentIndex(m_group->count() - 1);
+    showGroups();
+}
+
+void NetworkView::removeGroup() {
+    std::vector<Group> groups = m_setup->choices().recipe().groups;
+    groups.erase(groups.begin() + m_group->currentIndex());
+    m_setup->setGroups(groups);
+}
+
+void NetworkView::setMethod(Method method) {
+    std::vector<Group> groups = m_setup->choices().recipe().groups;
+    groups.at(m_group->currentIndex()).method = method;
+    m_setup->setGroups(groups);
+}
+
+} // namespace burnish

@@ -1,0 +1,98 @@
+#include "ui/setup/plan_card.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/setup/setting_words.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/series_plot.h"
+
+namespace burnish {
+
+PlanCard::PlanCard(RunSetup& setup, QLayout* tools)
+    : m_setup(&setup), m_steps(label({}, "figure")), m_epochs(label({}, "figure")), m_trained(label({}, "figure")),
+      m_size(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
+    m_words->setObjectName("planWords");
+    m_words->setAlignment(Qt::AlignTop);
+    m_rates->setAccessibleName(tr("The learning rate by step"));
+    m_rates->setMinimumSize(300, 112);
+    QSizePolicy policy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    policy.setRetainSizeWhenHidden(true);
+    m_rates->setSizePolicy(policy);
+    m_rates->yAxis->ticker()->setTickCount(2);
+    m_rates->yAxis->setNumberPrecision(3);
+    setLook(this, "card");
+    setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 96),
+                                            figure(tr("Epochs"), m_epochs, "plannedEpochs", 96),
+                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 150),
+                                            figure(tr("Checkpoint size"), m_size, "plannedSize"), Grow()}),
+                                       Grow{m_words}, tools},
+                                      6),
+                               3},
+                          Grow{m_rates, 2}},
+                         24),
+                     16, 10));
+    connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
+    followTheme(this, [this] { drawRates(); });
+}
+
+void PlanCard::showPlan() {
+    if (!isVisible())
+        return;
+    showWords();
+    if (m_setup->isChecking())
+        return;
+    const QString none = "–";
+    const ModelPlan& plan = m_setup->plan();
+    const std::optional<LengthPlan>& length = m_setup->length();
+    const int64_t steps = length ? length->schedule.totalSteps : plan.resolved.recipe.steps;
+    m_steps->setText(steps > 0 && !plan.problem ? QString("%L1").arg(steps) : none);
+    m_epochs->setText(
+        length ? QString("%L1").arg(length->epochs, 0, 'f', length->epochs == std::floor(length->epochs) ? 0 : 1)
+               : none);
+    m_trained->setText(plan.problem ? none : describeCount(plan.trainedValues));
+    m_trained->setToolTip(QString("%L1").arg(plan.trainedValues));
+    m_size->setText(plan.problem ? none : toQt(formatBytes(plan.checkpointBytes)));
+    drawRates();
+}
+
+void PlanCard::showWords() {
+    const std::optional<Error> problem = m_setup->problem();
+    const int64_t pictures = std::ranges::count(m_setup->data().pictures(), false, &DatasetPicture::leftOut);
+    setLook(m_words, problem ? "complaint" : "quiet");
+    if (problem)
+        m_words->setText(toSentence(problem->withRemedy()));
+    else if (m_setup->data().isScanning())
+        m_words->setText(tr("Checking pictures…"));
+    else if (pictures == 0)
+        m_words->setText(tr("There are no pictures to train on yet. Drop a folder on the window."));
+    else
+        m_words->setText(tr("Trains %1 on %2 from %3.")
+                             .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(pictures, "picture")),
+                                  m_setup->dataName()));
+}
+
+void PlanCard::drawRates() {
+    constexpr int64_t points = 300;
+    m_rates->clearGraphs();
+    if (const std::optional<LengthPlan>& length = m_setup->length()) {
+        const RateSchedule& schedule = length->schedule;
+        std::set<int64_t> steps{std::min(schedule.warmupSteps + 1, schedule.totalSteps)};
+        for (int64_t point = 0; point <= points; ++point)
+            steps.insert(1 + (schedule.totalSteps - 1) * point / points);
+        for (int index = 0; const Group& group : m_setup->plan().resolved.recipe.groups) {
+            const QString name = fontMetrics().elidedText(toQt(group.name), Qt::ElideRight, 80);
+            QCPGraph* curve =
+                m_rates->addSeries(index == 0 ? tr("Learning rate of %1").arg(name) : name, colour::ofSeries(index));
+            if (index++ % 2 == 1) // Groups often share a rate.
+                curve->setPen(QPen(curve->pen().color(), 2, Qt::DashLine));
+            for (const int64_t step : steps)
+                curve->addData(static_cast<double>(step), schedule.rateAt(step, {group}));
+        }
+        m_rates->setSpan(static_cast<double>(schedule.totalSteps));
+    }
+    m_rates->setVisible(m_rates->graphCount() > 0);
+    m_rates->refresh();
+}
+
+} // namespace burnish

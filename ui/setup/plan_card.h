@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ui/run_setup.h"
+
+#include <QFrame>
+
+class QLabel;
+
+namespace burnish {
+
+class SeriesPlot;
+
+// What Start would do, or why it cannot.
+class PlanCard : public QFrame {
+    Q_OBJECT
+
+public:
+    // `tools` go under the figures.
+    PlanCard(RunSetup& setup, QLayout* tools);
+
+protected:
+    void showEvent(QShowEvent*) override { showPlan(); }
+
+private:
+    void showPlan();
+    void showWords();
+    void drawRates();
+
+    RunSetup* m_setup;
+    QLabel* m_steps;
+    QLabel* m_epochs;
+    QLabel* m_trained;
+    QLabel* m_size;
+    QLabel* m_words;
+    SeriesPlot* m_rates;
+};
+
+} // namespace burnish

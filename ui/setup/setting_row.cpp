@@ -1,0 +1,96 @@
+#include "ui/setup/setting_row.h"
+
+#include "ui/conversions.h"
+#include "ui/setup/setting_words.h"
+#include "ui/widgets/parts.h"
+
+#include <QCheckBox>
+#include <QPlainTextEdit>
+
+namespace burnish {
+
+SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
+    : m_setup(&setup), m_key(setting.key), m_field(makeField(setting)),
+      m_reset(button(tr("Reset"), toQt(m_key + " reset"), "chip")), m_help(paragraph({}, "help")) {
+    QLabel* title = yieldingLabel("", Qt::ElideRight);
+    title->setText(titleOf(setting));
+    title->setToolTip(plainTooltip(toSentence(setting.key + ": " + setting.accepts)));
+    title->setFixedSize(116, 32);
+    m_field->setObjectName(toQt(m_key + " field"));
+    m_field->setAccessibleDescription(toSentence(setting.help));
+    m_help->setObjectName(toQt(m_key + " help"));
+    QSizePolicy policy = m_reset->sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    m_reset->setSizePolicy(policy);
+    setLayout(row({column({title, Grow()}), Grow{column({row({Grow{m_field}, m_reset}, 4), m_help}, 2)}}, 8));
+
+    connect(m_reset, &QPushButton::clicked, this, [this] {
+        m_meant.reset();
+        m_field->setFocus();
+        m_setup->reset(m_key);
+    });
+}
+
+QWidget* SettingRow::makeField(const Setting& setting) {
+    if (setting.words == std::vector<std::string>{"true", "false"}) {
+        auto* box = new QCheckBox;
+        box->setMinimumHeight(32);
+        connect(box, &QCheckBox::clicked, this, [this](bool on) { take(on ? "true" : "false"); });
+        return box;
+    }
+    if (!setting.words.empty()) {
+        QComboBox* words = chooser({}, {});
+        for (const std::string& word : setting.words)
+            words->addItem(toQt(word));
+        connect(words, &QComboBox::textActivated, this, &SettingRow::take);
+        return words;
+    }
+    if (setting.isList) {
+        auto* lines = new QPlainTextEdit;
+        setLook(lines, "field");
+        lines->setTabChangesFocus(true);
+        lines->setPlaceholderText(tr("One on each line"));
+        lines->setFixedHeight(64);
+        connect(lines, &QPlainTextEdit::textChanged, this, [this, lines] { take(lines->toPlainText()); });
+        return lines;
+    }
+    auto* line = new QLineEdit;
+    connect(line, &QLineEdit::textEdited, this, &SettingRow::take);
+    return line;
+}
+
+void SettingRow::take(const QString& text) {
+    const QScopedValueRollback taking(m_isTaking, true);
+    m_setup->set(m_key, text.toStdString());
+}
+
+void SettingRow::showSetting(const Setting& setting, const QString& section) {
+    const auto complaint = m_setup->complaints().find(m_key);
+    const bool isWrong = complaint != m_setup->complaints().end();
+    const std::string& text = isWrong ? complaint->second.text : setting.text;
+    if (std::exchange(m_meant, text) != text && !m_isTaking)
+        showText(toQt(text));
+    if (qobject_cast<QLineEdit*>(m_field) != nullptr)
+        setLook(m_field, isWrong ? "wrong" : "");
+    setLook(m_help, isWrong ? "complaint" : "help");
+    m_help->setText(toSentence(isWrong ? complaint->second.error.withRemedy() : setting.help));
+    m_field->setAccessibleName(tr("%1, %2").arg(titleOf(setting), section));
+    m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
+    m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")
+                                                                 : tr("Back to %1").arg(toQt(setting.defaultText))));
+    m_reset->setVisible(setting.isChosen || isWrong);
+}
+
+void SettingRow::showText(const QString& text) {
+    const QSignalBlocker notTheUser(m_field);
+    if (auto* box = qobject_cast<QCheckBox*>(m_field))
+        box->setChecked(text == "true");
+    else if (auto* words = qobject_cast<QComboBox*>(m_field))
+        words->setCurrentText(text);
+    else if (auto* lines = qobject_cast<QPlainTextEdit*>(m_field))
+        lines->setPlainText(text);
+    else
+        qobject_cast<QLineEdit*>(m_field)->setText(text);
+}
+
+} // namespace burnish

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ui/run_setup.h"
+
+#include <QWidget>
+
+class QLabel;
+class QPushButton;
+
+namespace burnish {
+
+// One key of the form: its title, a field that suits it, a reset, and its help or what is wrong with it.
+class SettingRow : public QWidget {
+    Q_OBJECT
+
+public:
+    SettingRow(RunSetup& setup, const Setting& setting);
+
+    void showSetting(const Setting& setting, const QString& section);
+
+private:
+    QWidget* makeField(const Setting& setting);
+    void take(const QString& text);
+    void showText(const QString& text);
+
+    RunSetup* m_setup;
+    std::string m_key;
+    QWidget* m_field;
+    QPushButton* m_reset;
+    QLabel* m_help;
+    std::optional<std::string> m_meant; // What the recipe made of the text that was typed, which stays as it is.
+    bool m_isTaking = false;
+};
+
+} // namespace burnish

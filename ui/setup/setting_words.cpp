@@ -1,0 +1,103 @@
+#include "ui/setup/setting_words.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+
+#include <QCoreApplication>
+
+namespace burnish {
+namespace {
+
+struct SettingWords {
+    Q_DECLARE_TR_FUNCTIONS(burnish::SettingWords)
+
+public:
+    // Other parts of a key read well enough as they are.
+    static QString of(const std::string& part) {
+        const std::map<std::string, QString> special{{"lr", tr("Learning rate")},
+                                                     {"ema", tr("EMA")},
+                                                     {"vae", tr("VAE")},
+                                                     {"unet", tr("UNet")},
+                                                     {"lpips", tr("LPIPS")},
+                                                     {"min_snr", tr("Min-SNR")},
+                                                     {"clip_skip", tr("CLIP skip")},
+                                                     {"warmup", tr("Warm-up")},
+                                                     {"match", tr("Layers")},
+                                                     {"optimizer", tr("Optimiser")},
+                                                     {"preview", tr("Previews")},
+                                                     {"validate", tr("Validation")},
+                                                     {"save", tr("Checkpoints")},
+                                                     {"trigger", tr("Trigger words")},
+                                                     {"caption", tr("Fallback caption")}};
+        if (special.contains(part))
+            return special.at(part);
+        const QString words = toQt(part).replace('_', ' ');
+        return words.left(1).toUpper() + words.mid(1);
+    }
+};
+
+// The key with a star for an item's number.
+std::string patternOf(const Setting& setting) {
+    const std::vector<std::string> parts = split(setting.key, '.');
+    return parts.size() == 3 ? concat(parts[0], ".*.", parts[2]) : setting.key;
+}
+
+size_t itemOf(const Setting& setting) {
+    return std::stoul(split(setting.key, '.').at(1));
+}
+
+} // namespace
+
+QString titleOf(const Setting& setting) {
+    return SettingWords::of(split(setting.key, '.').back());
+}
+
+QString sectionOf(const Setting& setting, const Recipe& recipe) {
+    const std::vector<std::string> parts = split(setting.key, '.');
+    if (parts.front() == "groups")
+        return SettingWords::tr("Group “%1”").arg(toQt(recipe.groups.at(itemOf(setting)).name));
+    if (parts.front() == "data")
+        return SettingWords::tr("Pictures “%1”").arg(toQt(recipe.data.at(itemOf(setting)).path.filename()));
+    return parts.size() == 1 ? SettingWords::tr("Training") : SettingWords::of(parts.front());
+}
+
+bool belongsInForm(const Setting& setting) {
+    static const std::set<std::string> elsewhere{"model.base", "goal", "data.*.path", "data.*.leave_out"};
+    return setting.words.size() != 1 && !elsewhere.contains(patternOf(setting));
+}
+
+bool isEssential(const Setting& setting, const Recipe& recipe) {
+    static const std::set<std::string> essential{"steps",          "batch_size",  "resolution",
+                                                 "data.*.trigger", "groups.*.lr", "preview.prompts"};
+    if (patternOf(setting) == "groups.*.rank")
+        return recipe.groups.at(itemOf(setting)).method == Method::Lora;
+    return essential.contains(patternOf(setting));
+}
+
+bool matches(const Setting& setting, const Recipe& recipe, const QString& search) {
+    const QString all = QStringList{titleOf(setting), sectionOf(setting, recipe), toQt(setting.key), toQt(setting.help),
+                                    toQt(setting.accepts)}
+                            .join(' ');
+    return std::ranges::all_of(search.split(' ', Qt::SkipEmptyParts), [&](const QString& word) {
+        return all.contains(QRegularExpression(R"((?<!\p{L}))" + QRegularExpression::escape(word),
+                                               QRegularExpression::CaseInsensitiveOption));
+    });
+}
+
+std::vector<Setting> formOf(const RecipeChoices& choices) {
+    std::vector<Setting> settings = choices.settings();
+    std::erase_if(settings, std::not_fn(belongsInForm));
+    std::ranges::stable_partition(settings,
+                                  [](const Setting& each) { return each.key.find('.') == std::string::npos; });
+    return settings;
+}
+
+QString describeCount(int64_t count) {
+    const auto value = static_cast<double>(count);
+    if (count < 1'000'000)
+        return QString("%L1").arg(count);
+    return count < 1'000'000'000 ? SettingWords::tr("%L1 M").arg(value / 1e6, 0, 'f', count < 10'000'000 ? 2 : 1)
+                                 : SettingWords::tr("%L1 B").arg(value / 1e9, 0, 'f', 2);
+}
+
+} // namespace burnish

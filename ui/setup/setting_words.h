@@ -1,0 +1,26 @@
+#pragma once
+
+#include "recipe/choices.h"
+
+#include <QString>
+
+namespace burnish {
+
+// How the form names, orders and finds the recipe's keys.
+QString titleOf(const Setting& setting);
+// "Optimizer", or "Group “unet”".
+QString sectionOf(const Setting& setting, const Recipe& recipe);
+
+// False for what has no choice, or has a control of its own.
+bool belongsInForm(const Setting& setting);
+// One of the few that are shown before any search.
+bool isEssential(const Setting& setting, const Recipe& recipe);
+// Every word of the search is in its title, section, key or help.
+bool matches(const Setting& setting, const Recipe& recipe, const QString& search);
+// Those that belong in the form, with the keys of no section first.
+std::vector<Setting> formOf(const RecipeChoices& choices);
+
+// "5.7 M"
+QString describeCount(int64_t count);
+
+} // namespace burnish

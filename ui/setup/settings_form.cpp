@@ -1,0 +1,76 @@
+#include "ui/setup/settings_form.h"
+
+#include "ui/setup/setting_row.h"
+#include "ui/setup/setting_words.h"
+#include "ui/widgets/parts.h"
+
+#include <QShortcut>
+
+namespace burnish {
+
+SettingsForm::SettingsForm(RunSetup& setup)
+    : m_setup(&setup), m_search(lineField(tr("Search all settings"), "settingSearch")),
+      m_all(button(tr("Show all"), "allSettings", "chip")),
+      m_none(centred(label(tr("No setting has these words."), "quiet"))), m_rows(column({}, 6)) {
+    m_all->setCheckable(true);
+    QBoxLayout* rows = column({m_rows, m_none, Grow()}, 0);
+    rows->setContentsMargins(0, 0, 4, 0);
+    setLayout(column({row({Grow{m_search}, m_all}, 4), Grow{scrolling(rows)}}, 8));
+
+    connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, [this] {
+        m_search->setFocus();
+        m_search->selectAll();
+    });
+    connect(m_search, &QLineEdit::textChanged, this, &SettingsForm::search);
+    connect(m_all, &QPushButton::toggled, this, &SettingsForm::search);
+    connect(&setup, &RunSetup::changed, this, &SettingsForm::showSettings);
+}
+
+void SettingsForm::search() {
+    discardWidgets(*m_rows);
+    m_lines.clear();
+    showSettings();
+}
+
+bool SettingsForm::isWanted(const Setting& setting) const {
+    const Recipe& recipe = m_setup->choices().recipe();
+    if (m_lines.contains(setting.key) || m_setup->complaints().contains(setting.key))
+        return true;
+    if (!m_search->text().trimmed().isEmpty())
+        return matches(setting, recipe, m_search->text());
+    return m_all->isChecked() || setting.isChosen || isEssential(setting, recipe);
+}
+
+SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
+    const Line line{yieldingLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
+    line.heading->setFixedHeight(26);
+    m_rows->insertWidget(place, holding(column({line.heading, line.row}, 2)));
+    return m_lines[setting.key] = line;
+}
+
+void SettingsForm::showSettings() {
+    if (!isVisible())
+        return;
+    std::vector<Setting> settings = formOf(m_setup->choices());
+    std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
+    std::erase_if(m_lines, [&](const auto& entry) {
+        if (std::ranges::count(settings, entry.first, &Setting::key) > 0)
+            return false;
+        discard(entry.second.row->parentWidget());
+        return true;
+    });
+
+    QString above;
+    for (int place = 0; const Setting& setting : settings) {
+        const Line line = m_lines.contains(setting.key) ? m_lines.at(setting.key) : addLine(setting, place);
+        const QString section = sectionOf(setting, m_setup->choices().recipe());
+        line.heading->setText(section);
+        line.heading->setVisible(std::exchange(above, section) != section);
+        line.row->showSetting(setting, section);
+        line.row->setEnabled(!m_setup->isLocked());
+        ++place;
+    }
+    m_none->setVisible(settings.empty());
+}
+
+} // namespace burnish

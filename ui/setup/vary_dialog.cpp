@@ -1,0 +1,76 @@
+#include "ui/setup/vary_dialog.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/setup/setting_words.h"
+
+#include <QPlainTextEdit>
+
+namespace burnish {
+
+VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, QString name, const std::string& key)
+    : QDialog(parent), m_choices(std::move(choices)), m_name(std::move(name)), m_settings(formOf(m_choices)),
+      m_key(chooser(tr("The setting to vary"), "varyKey")), m_help(paragraph({}, "help")), m_values(new QPlainTextEdit),
+      m_complaint(paragraph({}, "complaint")) {
+    for (const Setting& setting : m_settings)
+        m_key->addItem(tr("%1, %2").arg(titleOf(setting), sectionOf(setting, m_choices.recipe())), toQt(setting.key));
+    m_key->setMaxVisibleItems(14);
+    m_key->setCurrentIndex(std::max(0, m_key->findData(toQt(key))));
+    m_values->setObjectName("varyValues");
+    m_values->setAccessibleName(tr("Its values, one on each line"));
+    m_values->setTabChangesFocus(true);
+    m_values->setFixedHeight(110);
+    setLook(m_values, "field");
+    m_complaint->setObjectName("complaint");
+    for (QLabel* each : {m_help, m_complaint}) {
+        each->setMinimumHeight(2 * fontMetrics().lineSpacing());
+        each->setAlignment(Qt::AlignTop);
+    }
+    layOutDialog(*this, tr("Vary a setting"),
+                 column({m_key, m_help, label(m_values->accessibleName(), "quiet"), m_values, m_complaint}, 6),
+                 {{{}, "confirm", [this] { emit chosen(m_runs); }}});
+
+    connect(m_key, &QComboBox::currentIndexChanged, this, &VaryDialog::suggest);
+    connect(m_values, &QPlainTextEdit::textChanged, this, &VaryDialog::check);
+    suggest();
+    m_values->setFocus();
+}
+
+void VaryDialog::suggest() {
+    const Setting& setting = m_settings.at(m_key->currentIndex());
+    m_help->setText(toSentence(setting.help));
+    m_values->setPlainText(toQt(setting.words.empty() ? setting.text : join(setting.words, "\n")) + "\n");
+    m_values->moveCursor(QTextCursor::End);
+}
+
+void VaryDialog::check() {
+    const Setting& setting = m_settings.at(m_key->currentIndex());
+    QStringList values;
+    for (const QString& line : m_values->toPlainText().split('\n'))
+        values << line.trimmed();
+    values.removeAll({});
+    values.removeDuplicates();
+
+    m_runs.clear();
+    m_complaint->clear();
+    try {
+        for (const QString& value : values) {
+            RecipeChoices varied = m_choices;
+            varied.set(setting.key, value.toStdString());
+            requireTrainable(varied.recipe());
+            m_runs.push_back(
+                {concat(m_name.toStdString(), ", ", split(setting.key, '.').back(), " ", value.toStdString()),
+                 varied.yaml()});
+        }
+    } catch (const Error& error) {
+        m_runs.clear();
+        m_complaint->setText(toSentence(error.withRemedy()));
+    }
+    auto* confirm = findChild<QPushButton*>("confirm");
+    confirm->setText(m_runs.size() > 1 ? tr("Queue %L1 runs").arg(m_runs.size()) : tr("Queue"));
+    confirm->setEnabled(!m_runs.empty());
+}
+
+} // namespace burnish

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "recipe/choices.h"
+#include "session/queue_file.h"
+
+#include <QDialog>
+
+class QComboBox;
+class QLabel;
+class QPlainTextEdit;
+
+namespace burnish {
+
+// Asks for a setting and its values, and makes a run of each.
+class VaryDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    // `name` starts each run's. `key` is the setting to begin with.
+    VaryDialog(QWidget* parent, RecipeChoices choices, QString name, const std::string& key);
+
+signals:
+    void chosen(const std::vector<QueuedRun>& runs);
+
+private:
+    void suggest();
+    void check();
+
+    RecipeChoices m_choices;
+    QString m_name;
+    std::vector<Setting> m_settings;
+    std::vector<QueuedRun> m_runs;
+    QComboBox* m_key;
+    QLabel* m_help;
+    QPlainTextEdit* m_values;
+    QLabel* m_complaint;
+};
+
+} // namespace burnish

@@ -1,0 +1,53 @@
+#include "ui/setup/yaml_view.h"
+
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QFontDatabase>
+
+namespace burnish {
+
+YamlView::YamlView(RunSetup& setup) : m_setup(&setup) {
+    setObjectName("yaml");
+    setAccessibleName(tr("The recipe as YAML"));
+    setLook(this, "field");
+    setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    setTabChangesFocus(true);
+    setPlaceholderText(tr("Nothing is chosen yet. Type keys here, such as  steps: 800"));
+
+    m_pause.setSingleShot(true);
+    m_pause.setInterval(500);
+    connect(&m_pause, &QTimer::timeout, this, &YamlView::handOver);
+    connect(this, &QPlainTextEdit::textChanged, this, [this] {
+        m_pause.start();
+        m_setup->awaitYaml();
+    });
+    connect(&setup, &RunSetup::changed, this, &YamlView::showRecipe);
+}
+
+void YamlView::focusOutEvent(QFocusEvent* event) {
+    if (m_pause.isActive())
+        handOver();
+    QPlainTextEdit::focusOutEvent(event);
+}
+
+void YamlView::handOver() {
+    m_pause.stop();
+    const QScopedValueRollback handing(m_isHandingOver, true);
+    m_setup->setYaml(toPlainText().toStdString());
+}
+
+void YamlView::showRecipe() {
+    setReadOnly(m_setup->isLocked());
+    if (m_pause.isActive() || (!isVisible() && !m_isHandingOver))
+        return;
+    const auto complaint = m_setup->complaints().find(RunSetup::wholeRecipe);
+    const std::string yaml =
+        complaint != m_setup->complaints().end() ? complaint->second.text : m_setup->choices().yaml();
+    if (std::exchange(m_meant, yaml) != yaml && !m_isHandingOver) {
+        const QSignalBlocker notTheUser(this);
+        setPlainText(toQt(yaml));
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,55 @@
+#include "ui/train/log_view.h"
+
+#include "ui/theme.h"
+
+#include <QScrollBar>
+
+namespace burnish {
+namespace {
+
+constexpr int linesKept = 2000;
+
+} // namespace
+
+LogView::LogView(WatchedRun& run) {
+    setObjectName("log");
+    setAccessibleName(tr("Log"));
+    setReadOnly(true);
+    setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    setMaximumBlockCount(linesKept);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    document()->setDocumentMargin(0);
+
+    connect(&run, &WatchedRun::cleared, this, [this] {
+        m_lines.clear();
+        clear();
+    });
+    connect(&run, &WatchedRun::logged, this, [this](const QString& line, WatchedRun::Tone tone) {
+        m_lines.emplace_back(line, tone);
+        if (m_lines.size() > linesKept)
+            m_lines.pop_front();
+        write(line, tone);
+    });
+    followTheme(this, [this] {
+        clear();
+        for (const auto& [line, tone] : m_lines)
+            write(line, tone);
+    });
+}
+
+void LogView::write(const QString& line, WatchedRun::Tone tone) {
+    const std::array looks{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
+                           std::pair(colour::danger, tr("Error: %1"))};
+    const auto& [tint, wording] = looks.at(static_cast<size_t>(tone));
+    QScrollBar& bar = *verticalScrollBar();
+    const bool wasAtEnd = bar.value() == bar.maximum();
+    QTextCursor end(document());
+    end.movePosition(QTextCursor::End);
+    QTextCharFormat format;
+    format.setForeground(tint);
+    end.insertText((document()->isEmpty() ? "" : "\n") + wording.arg(line), format);
+    if (wasAtEnd)
+        bar.setValue(bar.maximum());
+}
+
+} // namespace burnish

@@ -1,0 +1,78 @@
+#include "ui/train/run_figures.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QProgressBar>
+
+namespace burnish {
+
+RunFigures::RunFigures(WatchedRun& run)
+    : m_run(&run), m_name(yieldingLabel("quiet", Qt::ElideMiddle)), m_status(yieldingLabel("figure", Qt::ElideRight)),
+      m_step(label({}, "figure")), m_loss(label({}, "figure")), m_valLoss(label({}, "figure")),
+      m_speed(label({}, "figure")), m_timeLeft(label({}, "figure")), m_progress(new QProgressBar),
+      m_verdict(paragraph()) {
+    m_name->setObjectName("runName");
+    m_status->setObjectName("status");
+    m_verdict->setObjectName("verdict");
+    m_progress->setTextVisible(false);
+    m_progress->setAccessibleName(tr("Progress"));
+    setLook(this, "card");
+    setLayout(padded(
+        column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 150),
+                     figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Validation loss"), m_valLoss, "valLoss"),
+                     figure(tr("Speed"), m_speed, "speed", 124), figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
+                m_progress, m_verdict},
+               8),
+        16, 10));
+
+    m_catchUp.setSingleShot(true);
+    m_catchUp.setInterval(300); // Digits that change faster cannot be read.
+    connect(&m_catchUp, &QTimer::timeout, this, &RunFigures::showFigures);
+    connect(&run, &WatchedRun::stepped, this, [this] {
+        if (!m_catchUp.isActive())
+            m_catchUp.start();
+    });
+    connect(&run, &WatchedRun::statusChanged, this, &RunFigures::showFigures);
+    connect(&run.board(), &ChartBoard::settingsChanged, this, &RunFigures::showFigures);
+}
+
+void RunFigures::showFigures() {
+    const QString none = "–";
+    const RunHistory& history = m_run->history();
+    m_name->setText(toQt(history.folder.filename()));
+    m_status->setText(m_run->status());
+    m_progress->setRange(0, static_cast<int>(history.totalSteps()));
+    m_progress->setValue(static_cast<int>(history.lastStep()));
+    m_step->setText(m_run->hasStarted() ? tr("%L1 / %L2").arg(history.lastStep()).arg(history.totalSteps()) : none);
+
+    const std::vector<ChartLine> lines = m_run->board().lines(Measure::Loss);
+    const bool hasLoss = history.lastStep() > 0 && !lines.front().values().empty();
+    m_loss->setText(hasLoss ? toQt(describeLoss(lines.front().values().back())) : none);
+    const std::optional<double> valLoss = history.review().valLoss();
+    m_valLoss->setText(valLoss ? toQt(describeLoss(*valLoss)) : none);
+
+    const std::optional<Forecast>& forecast = m_run->forecast();
+    m_speed->setText(forecast ? toQt(describeSpeed(*forecast)) : none);
+    if (m_run->hasEnded() || !m_run->hasStarted())
+        m_timeLeft->setText(none);
+    else
+        m_timeLeft->setText(forecast ? toQt(formatDuration(forecast->secondsLeft)) : tr("Estimating"));
+    showVerdict();
+}
+
+void RunFigures::showVerdict() {
+    const Verdict& verdict = m_run->history().review().verdict();
+    setLook(m_verdict, verdict.advice.empty() && !m_run->failure() ? "quiet" : "warning");
+    if (m_run->failure())
+        m_verdict->setText(m_run->history().lastStep() == 0 ? tr("Nothing was trained. The log says why.")
+                                                            : tr("It ended early. The log says why."));
+    else if (m_run->hasStarted())
+        m_verdict->setText(toSentence(describe(verdict)));
+    else
+        m_verdict->setText(m_run->hasEnded() ? tr("Nothing was trained.") : tr("Getting ready."));
+}
+
+} // namespace burnish

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ui/train/watched_run.h"
+
+#include <QFrame>
+
+class QLabel;
+class QProgressBar;
+
+namespace burnish {
+
+// Above a run's charts: what it is doing, its figures, and the verdict.
+class RunFigures : public QFrame {
+    Q_OBJECT
+
+public:
+    explicit RunFigures(WatchedRun& run);
+
+private:
+    void showFigures();
+    void showVerdict();
+
+    WatchedRun* m_run;
+    QLabel* m_name;
+    QLabel* m_status;
+    QLabel* m_step;
+    QLabel* m_loss;
+    QLabel* m_valLoss;
+    QLabel* m_speed;
+    QLabel* m_timeLeft;
+    QProgressBar* m_progress;
+    QLabel* m_verdict;
+    QTimer m_catchUp;
+};
+
+} // namespace burnish

@@ -1,0 +1,145 @@
+#include "ui/train/sample_model.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/widgets/picture_table.h"
+
+namespace burnish {
+namespace {
+
+constexpr qsizetype cacheBytes = 512L * 1024 * 1024;
+constexpr size_t wantedAtMost = 24; // Earlier wishes have scrolled out of view.
+
+} // namespace
+
+SampleModel::SampleModel() : m_rounds(cacheBytes) {
+    m_wish.setSingleShot(true);
+    connect(&m_wish, &QTimer::timeout, this, &SampleModel::readNext);
+}
+
+void SampleModel::restart(const RunStarted& start) {
+    beginResetModel();
+    m_reading.cancel();
+    m_run = {start.folder};
+    m_slots.clear();
+    m_steps.clear();
+    m_rounds.clear();
+    m_wanted.clear();
+    for (const PreviewSlot& preview : start.previews)
+        m_slots.push_back({toQt(preview.prompt), preview.target ? toQt(*preview.target) : QImage()});
+    endResetModel();
+}
+
+void SampleModel::addPrompt(const std::string& prompt) {
+    beginInsertRows({}, rowCount(), rowCount());
+    m_slots.push_back({toQt(prompt)});
+    endInsertRows();
+}
+
+int SampleModel::columnOf(int64_t step) const {
+    return static_cast<int>(std::ranges::lower_bound(m_steps, step) - m_steps.begin());
+}
+
+void SampleModel::addStep(int64_t step) {
+    if (std::ranges::binary_search(m_steps, step))
+        return;
+    const int column = columnOf(step);
+    beginInsertColumns({}, column, column);
+    m_steps.insert(m_steps.begin() + column, step);
+    endInsertColumns();
+}
+
+void SampleModel::add(const SampleReady& sample) {
+    const Round* known = m_rounds.object(sample.step);
+    if (known == nullptr && sample.slot > 0) { // The disk has the rest of its round, and has it too.
+        m_reading.cancel();
+        m_wish.start();
+        addStep(sample.step);
+        return;
+    }
+    Round round = known != nullptr ? *known : Round();
+    round[sample.slot] = {toQt(sample.picture), sample.scores};
+    keep(sample.step, std::move(round));
+    addStep(sample.step);
+}
+
+void SampleModel::keep(int64_t step, Round round) {
+    if (Round* known = m_rounds.object(step))
+        round.merge(*known);
+    qsizetype bytes = 1;
+    for (const auto& [slot, sample] : round)
+        bytes += sample.picture.sizeInBytes();
+    // However large they are, all the rounds in view must fit, or they would be read again and again.
+    m_rounds.insert(step, new Round(std::move(round)), std::min<qsizetype>(bytes, cacheBytes / (2 * wantedAtMost)));
+    if (std::ranges::binary_search(m_steps, step) && rowCount() > 0) {
+        emit dataChanged(index(0, columnOf(step)), index(rowCount() - 1, columnOf(step)));
+        if (step == 0)
+            emit headerDataChanged(Qt::Vertical, 0, rowCount() - 1);
+    }
+}
+
+SampleModel::Sample SampleModel::sampleAt(int row, int column) const {
+    if (const Round* round = m_rounds.object(stepOf(column)))
+        return round->contains(row) ? round->at(row) : Sample();
+    std::erase(m_wanted, stepOf(column));
+    m_wanted.push_back(stepOf(column));
+    if (m_wanted.size() > wantedAtMost)
+        m_wanted.erase(m_wanted.begin());
+    m_wish.start();
+    return {};
+}
+
+void SampleModel::readNext() {
+    if (m_reading.isRunning() || m_wanted.empty())
+        return;
+    const int64_t step = m_wanted.back();
+    m_reading.start(
+        [run = m_run, step, previews = m_slots](const auto&) {
+            Round round;
+            for (SavedSample& sample : readSamples(run, step, 0, previews.size()))
+                if (toQt(sample.file.text["prompt"]) == previews[sample.slot].prompt) // A resume may have changed it.
+                    round[sample.slot] = {toQt(sample.file.picture), sample.scores};
+            return round;
+        },
+        [this, step](const Round& round) {
+            std::erase(m_wanted, step);
+            keep(step, round);
+            readNext();
+        });
+}
+
+int SampleModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_slots.size());
+}
+
+int SampleModel::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_steps.size());
+}
+
+QVariant SampleModel::data(const QModelIndex& index, int role) const {
+    if (role == Qt::AccessibleTextRole)
+        return tr("%1, at step %2").arg(promptOf(index.row()), QString::number(stepOf(index.column())));
+    if (role != Qt::DecorationRole && role != Qt::DisplayRole && role != Qt::ToolTipRole)
+        return {};
+    const auto [picture, scores] = sampleAt(index.row(), index.column());
+    if (role == Qt::DecorationRole)
+        return picture;
+    if (!scores)
+        return {};
+    return toQt(role == Qt::DisplayRole ? formatFixed(scores->psnr, 1) + " dB" : describe(*scores));
+}
+
+QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (section < 0 || section >= (orientation == Qt::Horizontal ? columnCount() : rowCount()))
+        return {};
+    if (orientation == Qt::Horizontal)
+        return role == Qt::DisplayRole ? QString("%L1").arg(stepOf(section)) : QVariant();
+    if (role == PictureTable::pinnedRole)
+        return QVariant::fromValue(QList{targetOf(section), startOf(section)});
+    if (role == Qt::ToolTipRole)
+        return plainTooltip(promptOf(section));
+    return role == Qt::DisplayRole ? promptOf(section) : QVariant();
+}
+
+} // namespace burnish

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "train/events.h"
+#include "ui/background_job.h"
+
+#include <QAbstractTableModel>
+#include <QCache>
+#include <QImage>
+#include <QTimer>
+
+namespace burnish {
+
+// A run's previews: a row for each prompt, and a column for each step. Pictures are read as they are looked at.
+class SampleModel : public QAbstractTableModel {
+    Q_OBJECT
+
+public:
+    struct Sample {
+        QImage picture; // Null until it is read, and where the round lacks it.
+        std::optional<Scores> scores;
+    };
+
+    SampleModel();
+
+    void restart(const RunStarted& start);
+    void setFolder(const fs::path& run) { m_run = {run}; }
+    void addPrompt(const std::string& prompt);
+    void addStep(int64_t step);
+    void add(const SampleReady& sample);
+
+    int64_t stepOf(int column) const { return m_steps.at(column); }
+    int columnOf(int64_t step) const; // Of the first step that is no earlier.
+    QString promptOf(int row) const { return m_slots.at(row).prompt; }
+    QImage targetOf(int row) const { return m_slots.at(row).target; }
+    QImage startOf(int row) const {
+        return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).picture;
+    }
+    Sample sampleAt(int row, int column) const;
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    struct Slot {
+        QString prompt;
+        QImage target;
+    };
+    using Round = std::map<size_t, Sample>; // By slot.
+
+    void readNext();
+    void keep(int64_t step, Round round);
+
+    RunFolder m_run;
+    std::vector<Slot> m_slots;
+    std::vector<int64_t> m_steps;
+    QCache<int64_t, Round> m_rounds;
+    mutable std::vector<int64_t> m_wanted; // The latest is read first.
+    mutable QTimer m_wish;
+    BackgroundJob m_reading;
+};
+
+} // namespace burnish

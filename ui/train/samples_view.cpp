@@ -1,0 +1,137 @@
+#include "ui/train/samples_view.h"
+
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/run_controller.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/picture_table.h"
+#include "ui/widgets/picture_viewer.h"
+
+#include <QSlider>
+
+namespace burnish {
+
+SamplesView::SamplesView(SampleModel& model, RunController& controller)
+    : m_model(&model), m_table(new PictureTable({tr("Target"), tr("Step 0")})),
+      m_empty(
+          centred(paragraph(tr("No samples yet. While a run trains, add a prompt below to have it drawn."), "quiet"))),
+      m_prompt(yieldingLabel("heading", Qt::ElideRight)), m_scores(yieldingLabel("quiet", Qt::ElideRight)),
+      m_viewer(new PictureViewer),
+      m_mode(chooser(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
+      m_against(chooser(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
+      m_wipe(new QSlider(Qt::Horizontal)), m_time(new QSlider(Qt::Horizontal)) {
+    m_table->setModel(&model);
+    setLayout(column({splitter("sampleSplit", gridCard(controller), 6, viewerCard(), 5)}));
+
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &SamplesView::showChosen);
+    connect(&model, &SampleModel::dataChanged, this, &SamplesView::showChosen);
+    connect(&model, &SampleModel::modelReset, this, &SamplesView::showChosen);
+    connect(&model, &SampleModel::columnsInserted, this,
+            [this](const QModelIndex&, int first, int last) { followNewest(first, last); });
+    connect(&model, &SampleModel::rowsInserted, this,
+            [this](const QModelIndex&, int row) { choose(row, m_model->columnCount() - 1); });
+    showChosen();
+}
+
+QWidget* SamplesView::gridCard(RunController& controller) {
+    m_table->setObjectName("sampleGrid");
+    m_table->setAccessibleName(tr("Samples by prompt and step"));
+    QLineEdit* prompt = lineField(tr("Another prompt, drawn from now on"), "newPrompt");
+    prompt->setMaxLength(4000);
+    QPushButton* add = button(tr("Add prompt"), "addPrompt");
+    const auto enable = [=, &controller] {
+        prompt->setEnabled(controller.takesErrands());
+        add->setEnabled(controller.takesErrands() && !prompt->text().trimmed().isEmpty());
+    };
+    connect(&controller, &RunController::stateChanged, this, enable);
+    connect(prompt, &QLineEdit::textChanged, this, enable);
+    connect(prompt, &QLineEdit::returnPressed, add, &QPushButton::click);
+    connect(add, &QPushButton::clicked, this, [=, &controller] {
+        controller.ask({Errand::Kind::AddPrompt, prompt->text().trimmed().toStdString()});
+        prompt->clear();
+    });
+    enable();
+    return card(column({Grow{m_table}, Grow{m_empty}, row({Grow{prompt}, add}, 8)}, 8));
+}
+
+QWidget* SamplesView::viewerCard() {
+    m_viewer->setObjectName("viewer");
+    m_viewer->setAccessibleName(tr("The chosen sample"));
+    m_prompt->setObjectName("chosenPrompt");
+    m_time->setObjectName("time");
+    m_time->setAccessibleName(tr("Step"));
+    m_time->setPageStep(5);
+    m_wipe->setObjectName("sampleWipe");
+    m_wipe->setAccessibleName(tr("Wipe"));
+    m_wipe->setRange(0, PictureViewer::wipeSpan);
+    m_wipe->setValue(PictureViewer::wipeSpan / 2);
+    m_wipe->hide();
+    m_mode->setMinimumWidth(130);
+    m_against->setMinimumWidth(100);
+    QPushButton* out = button("−", "zoomOut", "chip");
+    QPushButton* in = button("+", "zoomIn", "chip");
+    QLabel* zoom = centred(label("1×", "quiet"));
+    zoom->setMinimumWidth(36);
+    out->setAccessibleName(tr("Zoom out"));
+    in->setAccessibleName(tr("Zoom in"));
+
+    connect(out, &QPushButton::clicked, this, [this] { m_viewer->zoomBy(0.5); });
+    connect(in, &QPushButton::clicked, this, [this] { m_viewer->zoomBy(2); });
+    connect(m_viewer, &PictureViewer::zoomed, zoom,
+            [zoom](double times) { zoom->setText(QString("%L1×").arg(times, 0, 'g', 2)); });
+    connect(m_mode, &QComboBox::currentIndexChanged, this, [this](int index) {
+        const auto mode = static_cast<PictureViewer::Mode>(index);
+        m_viewer->setMode(mode);
+        m_wipe->setVisible(mode == PictureViewer::Mode::Wipe);
+    });
+    connect(m_against, &QComboBox::currentIndexChanged, this, &SamplesView::showChosen);
+    connect(m_wipe, &QSlider::valueChanged, m_viewer, &PictureViewer::setWipe);
+    connect(m_viewer, &PictureViewer::wiped, m_wipe, &QSlider::setValue);
+    connect(m_time, &QSlider::valueChanged, this, [this](int column) { choose(-1, column); });
+    return card(column({column({m_prompt, m_scores}, 0),
+                        row({m_mode, m_against, Grow{m_wipe, 100}, Grow(), row({out, zoom, in}, 0)}, 8), Grow{m_viewer},
+                        row({label(tr("Through time"), "quiet"), Grow{m_time}})},
+                       8));
+}
+
+void SamplesView::choose(int row, int column) {
+    const QModelIndex current = m_table->currentIndex();
+    m_table->setCurrentIndex(m_model->index(row >= 0 ? row : std::max(0, current.row()),
+                                            column >= 0 ? column : std::max(0, current.column())));
+}
+
+// Unless the user has gone back to an earlier step.
+void SamplesView::followNewest(int first, int last) {
+    const QModelIndex current = m_table->currentIndex();
+    if (!current.isValid() || (last + 1 == m_model->columnCount() && current.column() + 1 == first))
+        choose(-1, m_model->columnCount() - 1);
+    showChosen();
+}
+
+void SamplesView::showChosen() {
+    const QModelIndex current = m_table->currentIndex();
+    const bool hasSamples = m_model->rowCount() > 0 && m_model->columnCount() > 0;
+    m_table->setVisible(hasSamples);
+    m_empty->setVisible(!hasSamples);
+    m_viewer->parentWidget()->setVisible(hasSamples);
+    if (!current.isValid())
+        return;
+
+    const QSignalBlocker notTheUser(m_time);
+    m_time->setRange(0, m_model->columnCount() - 1);
+    m_time->setValue(current.column());
+    const auto [picture, scores] = m_model->sampleAt(current.row(), current.column());
+    const QImage target = m_model->targetOf(current.row());
+    const bool againstTarget = m_against->currentIndex() == 0 && !target.isNull();
+    m_viewer->setPictures(picture, againstTarget ? target : m_model->startOf(current.row()));
+    m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(current.column())),
+                        m_against->itemText(againstTarget ? 0 : 1));
+    m_prompt->setText(m_model->promptOf(current.row()).isEmpty() ? tr("No caption") : m_model->promptOf(current.row()));
+    m_prompt->setToolTip(plainTooltip(m_prompt->text()));
+    if (scores)
+        m_scores->setText(toQt(describe(*scores)));
+    else
+        m_scores->setText(target.isNull() ? tr("This prompt has no target") : QString());
+}
+
+} // namespace burnish

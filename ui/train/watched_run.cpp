@@ -1,0 +1,179 @@
+#include "ui/train/watched_run.h"
+
+#include "core/text.h"
+#include "session/inspection.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+struct Listing {
+    std::vector<int64_t> checkpoints;
+    std::vector<int64_t> samples;
+    Recipe recipe;
+};
+
+Listing list(const RunFolder& run) {
+    Listing listing{.recipe = storedRecipe(run.root)};
+    for (const auto& [step, folder] : run.checkpoints())
+        listing.checkpoints.push_back(step);
+    for (const auto& [step, folder] : run.sampleFolders())
+        if (isFile(run.sample(step, 0)))
+            listing.samples.push_back(step);
+    return listing;
+}
+
+} // namespace
+
+WatchedRun::WatchedRun(RunController& controller) : m_controller(&controller) {
+    connect(&controller, &RunController::began, this, &WatchedRun::clear);
+    connect(&controller, &RunController::stateChanged, this, &WatchedRun::statusChanged);
+    connect(&controller, &RunController::replayed, this, &WatchedRun::replay);
+    connect(&controller, &RunController::happened, this,
+            [this](const Event& event) { std::visit([this](const auto& each) { apply(each); }, event); });
+}
+
+QString WatchedRun::status() const {
+    const RunState state = m_controller->state();
+    if (m_hasEnded)
+        return m_activity;
+    if (state == RunState::Paused || (state == RunState::Waiting && hasStarted()))
+        return tr("Paused");
+    if (state == RunState::Idle)
+        return tr("Opening");
+    return state == RunState::Stopping ? tr("Stopping") : m_activity;
+}
+
+void WatchedRun::listFolder() {
+    if (!hasStarted())
+        return;
+    m_listing.start([run = RunFolder{m_history.folder}](const auto&) { return list(run); },
+                    [this](const Listing& listing) {
+                        m_history.setMarks(Mark::Kind::Checkpoint, listing.checkpoints);
+                        for (const int64_t step : listing.samples) {
+                            m_history.add(SampleReady{.step = step});
+                            m_samples.addStep(step);
+                        }
+                        m_history.recipe = listing.recipe;
+                        emit m_board.overlaysChanged();
+                        emit m_board.changed();
+                    });
+}
+
+void WatchedRun::clear() {
+    emit aboutToClear();
+    m_listing.cancel();
+    m_history = {};
+    m_board.restart();
+    m_samples.restart({});
+    m_forecast.reset();
+    m_failure.reset();
+    m_hasEnded = false;
+    emit cleared();
+    setActivity(tr("Starting"));
+    emit stepped();
+}
+
+void WatchedRun::replay(std::span<const StepMetrics> steps) {
+    for (const StepMetrics& metrics : steps)
+        m_history.add(metrics);
+    emit m_board.grown();
+    emit stepped();
+}
+
+void WatchedRun::setActivity(const QString& activity) {
+    if (std::exchange(m_activity, activity) != activity)
+        emit statusChanged();
+}
+
+void WatchedRun::log(const std::string& line, Tone tone) {
+    emit logged(toSentence(line), tone);
+}
+
+void WatchedRun::apply(const DeviceChosen& device) {
+    log(describe(device));
+}
+
+void WatchedRun::apply(const StageReached& stage) {
+    setActivity(toSentence(describe(stage)));
+}
+
+void WatchedRun::apply(const NoticeGiven& notice) {
+    log(notice.message, Tone::Warning);
+}
+
+void WatchedRun::apply(const ChangesFound& changes) {
+    for (const std::string& line : describe(changes))
+        log(line);
+    setActivity(tr("Waiting for your answer"));
+}
+
+void WatchedRun::apply(const RunStarted& start) {
+    m_history = RunHistory(start);
+    m_forecast.reset(); // Only the steps since a resume tell how fast it goes now.
+    m_board.restart();
+    m_samples.restart(start);
+    listFolder();
+    emit started(start.previews);
+    log(start.summary);
+    setActivity(tr("Training"));
+    emit stepped();
+}
+
+void WatchedRun::apply(const StepFinished& step) {
+    if (const auto warning = m_history.add(step.metrics))
+        log(concat("At step ", step.metrics.step, ". ", describe(*warning)), Tone::Warning);
+    m_forecast = step.forecast;
+    setActivity(tr("Training"));
+    emit m_board.grown();
+    emit stepped();
+}
+
+void WatchedRun::apply(const SampleReady& sample) {
+    m_history.add(sample);
+    m_samples.add(sample);
+    emit m_board.grown();
+    emit sampled(sample);
+}
+
+void WatchedRun::apply(const PromptAdded& added) {
+    m_samples.addPrompt(added.prompt);
+    emit promptAdded({added.prompt});
+    log(describe(added));
+}
+
+void WatchedRun::apply(const CheckpointSaved& checkpoint) {
+    log(describe(checkpoint));
+    listFolder();
+}
+
+void WatchedRun::apply(const SaveFailed& failed) {
+    log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), Tone::Error);
+}
+
+void WatchedRun::apply(const RunMoved& move) {
+    m_history.folder = move.folder;
+    m_samples.setFolder(move.folder);
+    log(describe(move));
+    emit moved();
+    emit statusChanged();
+}
+
+void WatchedRun::apply(const RunEnded& ending) {
+    m_hasEnded = true;
+    setActivity(toQt(describe(ending)));
+    emit m_board.changed();
+}
+
+void WatchedRun::apply(const RunFailed& failed) {
+    m_hasEnded = true;
+    m_failure = failed.error;
+    log(failed.error.withRemedy(), Tone::Error);
+    setActivity(tr("Failed"));
+    emit m_board.changed();
+}
+
+} // namespace burnish

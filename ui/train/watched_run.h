@@ -1,0 +1,75 @@
+#pragma once
+
+#include "ui/charts/chart_board.h"
+#include "ui/run_controller.h"
+#include "ui/train/sample_model.h"
+
+namespace burnish {
+
+// All that the Train page shows of one run, made from its events alone: live ones, or those replayed from its folder.
+class WatchedRun : public QObject {
+    Q_OBJECT
+
+public:
+    enum class Tone : std::uint8_t { Plain, Warning, Error };
+
+    explicit WatchedRun(RunController& controller);
+
+    const RunHistory& history() const { return m_history; }
+    ChartBoard& board() { return m_board; }
+    SampleModel& samples() { return m_samples; }
+
+    bool hasStarted() const { return !m_history.folder.empty(); }
+    bool hasEnded() const { return m_hasEnded; }
+    QString status() const; // "Training", "Stopped at step 40"
+    const std::optional<Forecast>& forecast() const { return m_forecast; }
+    const std::optional<Error>& failure() const { return m_failure; }
+
+    // Asks the disk which checkpoints and previews there are, since they come and go.
+    void listFolder();
+
+signals:
+    void aboutToClear();
+    void cleared();
+    void started(const std::vector<PreviewSlot>& previews);
+    void moved();
+    void statusChanged();
+    void stepped();
+    void logged(const QString& line, Tone tone);
+    void promptAdded(const PreviewSlot& preview);
+    void sampled(const SampleReady& sample);
+
+private:
+    void clear();
+    void replay(std::span<const StepMetrics> steps);
+    void apply(const DeviceChosen& device);
+    void apply(const StageReached& stage);
+    void apply(const NoticeGiven& notice);
+    void apply(const DamageFound& damage) { apply(NoticeGiven{damage.message}); }
+    void apply(const ChangesFound& changes);
+    void apply(const RunStarted& start);
+    void apply(const StepFinished& step);
+    void apply(const SampleReady& sample);
+    void apply(const PromptAdded& added);
+    void apply(const CheckpointSaved& checkpoint);
+    void apply(const SaveFailed& failed);
+    void apply(const RunMoved& move);
+    void apply(const RunPaused&) {} // These two arrive as states.
+    void apply(const RunContinued&) {}
+    void apply(const RunEnded& ending);
+    void apply(const RunFailed& failed);
+    void setActivity(const QString& activity);
+    void log(const std::string& line, Tone tone = Tone::Plain);
+
+    RunController* m_controller;
+    RunHistory m_history;
+    ChartBoard m_board{m_history};
+    SampleModel m_samples;
+    BackgroundJob m_listing;
+    QString m_activity;
+    std::optional<Forecast> m_forecast;
+    std::optional<Error> m_failure;
+    bool m_hasEnded = false;
+};
+
+} // namespace burnish

@@ -1,0 +1,103 @@
+#include "ui/widgets/picture_table.h"
+
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QHeaderView>
+#include <QPainter>
+#include <QStyledItemDelegate>
+
+namespace burnish {
+namespace {
+
+constexpr int gap = 6;
+constexpr int textHeight = 22;
+constexpr int plainHeaderWidth = 104;
+
+QRect pictureIn(const QRect& cell) {
+    const int side = cell.height() - textHeight - gap;
+    return {cell.left(), cell.top() + gap, side, side};
+}
+
+void writeUnder(QPainter& painter, const QRect& cell, const QString& text) {
+    const QRect line(cell.left(), cell.bottom() - textHeight + 1, cell.width() - gap, textHeight);
+    painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                     painter.fontMetrics().elidedText(text, Qt::ElideRight, line.width()));
+}
+
+class CellDelegate final : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        const QRect place =
+            drawFitted(*painter, pictureIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
+        if (option.state.testFlag(QStyle::State_Selected))
+            drawFocus(*painter, place);
+        painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? colour::accent : colour::quiet);
+        writeUnder(*painter, option.rect, index.data().toString());
+    }
+};
+
+class PinnedHeader final : public QHeaderView {
+public:
+    explicit PinnedHeader(QWidget* parent) : QHeaderView(Qt::Vertical, parent) {}
+
+protected:
+    void paintSection(QPainter* painter, const QRect& rect, int row) const override {
+        const auto pictures = model()->headerData(row, Qt::Vertical, PictureTable::pinnedRole).value<QList<QImage>>();
+        const QString text = model()->headerData(row, Qt::Vertical).toString();
+        QRect frame = pictureIn(rect);
+        for (const QImage& picture : pictures) {
+            if (!picture.isNull())
+                drawFitted(*painter, frame, picture);
+            frame.translate(frame.width() + gap, 0);
+        }
+        painter->setPen(colour::ink);
+        if (pictures.empty()) {
+            painter->drawText(rect.adjusted(0, gap, -gap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap, text);
+        } else {
+            writeUnder(*painter, rect, text);
+            painter->fillRect(rect.right() - gap - 1, rect.top(), 1, rect.height(), colour::edge);
+        }
+    }
+};
+
+} // namespace
+
+PictureTable::PictureTable(const QStringList& pinnedTitles) {
+    setVerticalHeader(new PinnedHeader(this));
+    setItemDelegate(new CellDelegate(this));
+    setShowGrid(false);
+    setCornerButtonEnabled(false);
+    setTabKeyNavigation(false);
+    setSelectionMode(SingleSelection);
+    setEditTriggers(NoEditTriggers);
+    setHorizontalScrollMode(ScrollPerPixel);
+    setVerticalScrollMode(ScrollPerPixel);
+    horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+    horizontalHeader()->setFixedHeight(textHeight);
+    horizontalHeader()->setStyleSheet("QHeaderView::section { padding: 0; border: none; }");
+    for (QHeaderView* header : {horizontalHeader(), verticalHeader()}) {
+        header->setSectionResizeMode(QHeaderView::Fixed);
+        header->setSectionsClickable(false);
+        header->setHighlightSections(false);
+    }
+    for (const QString& title : pinnedTitles) {
+        m_pinnedTitles << label(title, "quiet");
+        m_pinnedTitles.back()->setParent(this);
+    }
+    setSide(72);
+}
+
+void PictureTable::setSide(int side) {
+    const auto pinned = static_cast<int>(m_pinnedTitles.size());
+    horizontalHeader()->setDefaultSectionSize(side + gap);
+    verticalHeader()->setDefaultSectionSize(side + gap + textHeight);
+    verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + gap) + gap + 2 : plainHeaderWidth);
+    for (int index = 0; index < pinned; ++index)
+        m_pinnedTitles[index]->setGeometry(index * (side + gap), 0, side, textHeight);
+}
+
+} // namespace burnish

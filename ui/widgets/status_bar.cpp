@@ -1,0 +1,65 @@
+#include "ui/widgets/status_bar.h"
+
+#include "core/text.h"
+#include "session/inspection.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+namespace burnish {
+
+StatusBar::StatusBar() : m_readings(label({}, "quiet")) {
+    QLabel* device = label(tr("Looking for a GPU…"), "quiet");
+    device->setObjectName("device");
+    device->setMinimumWidth(1);
+    m_readings->setObjectName("gauges");
+    setSizeGripEnabled(false);
+    addWidget(device, 1);
+    addPermanentWidget(m_readings);
+
+    connect(&m_deviceCheck, &BackgroundJob::failed, this, &StatusBar::failed);
+    m_deviceCheck.start([](const auto&) { return describeBestDevice(); },
+                        [device](const DeviceChosen& chosen) { device->setText(toQt(burnish::describe(chosen))); });
+    connect(&m_tick, &QTimer::timeout, this, &StatusBar::readGauges);
+    m_tick.start(2000);
+    readGauges();
+}
+
+void StatusBar::readGauges() {
+    if (m_reading.isRunning())
+        return;
+    m_reading.start(
+        [known = m_gauges](const auto&) {
+            const std::shared_ptr<Gauges> gauges =
+                known ? known : std::make_shared<Gauges>(); // A driver takes a while to wake.
+            return std::pair(gauges, gauges->read());
+        },
+        [this](const auto& result) {
+            m_gauges = result.first;
+            m_readings->setText(describe(result.second));
+        });
+}
+
+QString StatusBar::describe(const MachineReading& reading) {
+    constexpr size_t gpusShown = 2;
+    QStringList parts;
+    for (size_t index = 0; index < std::min(reading.gpus.size(), gpusShown); ++index) {
+        const GpuReading& gpu = reading.gpus[index];
+        QStringList facts;
+        if (gpu.loadPercent)
+            facts << tr("%L1 %").arg(*gpu.loadPercent);
+        if (gpu.usedBytes && gpu.totalBytes)
+            facts << tr("%1 of %2").arg(toQt(formatBytes(*gpu.usedBytes)), toQt(formatBytes(*gpu.totalBytes)));
+        if (gpu.celsius)
+            facts << tr("%L1 °C").arg(*gpu.celsius);
+        if (gpu.watts)
+            facts << tr("%L1 W").arg(qRound(*gpu.watts));
+        parts << (reading.gpus.size() > 1 ? tr("GPU %1: %2").arg(index) : tr("GPU %1")).arg(facts.join(", "));
+    }
+    if (reading.processorPercent)
+        parts << tr("CPU %L1 %").arg(*reading.processorPercent);
+    parts << tr("%1 of memory free").arg(toQt(formatBytes(reading.freeMemoryBytes)));
+    return parts.join("  ·  ");
+}
+
+} // namespace burnish

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/gauges.h"
+#include "ui/background_job.h"
+
+#include <QStatusBar>
+#include <QTimer>
+
+class QLabel;
+
+namespace burnish {
+
+// Which device trains, and how hard the machine is working.
+class StatusBar : public QStatusBar {
+    Q_OBJECT
+
+public:
+    StatusBar();
+
+    // "GPU 87 %, 9.5 GiB of 24.0 GiB, 71 °C, 310 W", and then the processor and its memory.
+    static QString describe(const MachineReading& reading);
+
+signals:
+    void failed(const Error& error);
+
+private:
+    void readGauges();
+
+    QLabel* m_readings;
+    std::shared_ptr<Gauges> m_gauges; // One job at a time uses them.
+    BackgroundJob m_deviceCheck;
+    BackgroundJob m_reading;
+    QTimer m_tick;
+};
+
+} // namespace burnish

@@ -1,0 +1,129 @@
+#include "ui/workspace.h"
+
+#include "data/kanji.h"
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/desktop.h"
+
+namespace burnish {
+
+Workspace::Workspace(Places where) : places(std::move(where)) {
+    connect(&library, &RunLibrary::failed, this, &Workspace::failed);
+    connect(&setup, &RunSetup::failed, this, &Workspace::failed);
+    connect(&overlays, &OverlayModel::failed, this, &Workspace::failed);
+    connect(&queue, &RunQueue::failed, this, &Workspace::failed);
+    connect(&m_opening, &BackgroundJob::failed, this, &Workspace::failed);
+
+    connect(&library, &RunLibrary::listed, &overlays, &OverlayModel::setRuns);
+    connect(&library, &RunLibrary::listed, &run, &WatchedRun::listFolder);
+    connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
+    connect(&controller, &RunController::happened, this, &Workspace::attend);
+    connect(&controller, &RunController::stateChanged, this, &Workspace::tellBusy);
+    connect(&queue, &RunQueue::changed, this, &Workspace::tellBusy);
+
+    m_chartsSettled.setSingleShot(true);
+    m_chartsSettled.setInterval(1000);
+    connect(&run.board(), &ChartBoard::settingsChanged, &m_chartsSettled, qOverload<>(&QTimer::start));
+    connect(&m_chartsSettled, &QTimer::timeout, this, &Workspace::keepChartSettings);
+    connect(&run, &WatchedRun::aboutToClear, this, &Workspace::keepChartSettings);
+    connect(&run, &WatchedRun::moved, this, &Workspace::keepChartSettings);
+    connectCommands();
+    library.refresh();
+}
+
+Workspace::~Workspace() {
+    keepChartSettings();
+}
+
+void Workspace::connectCommands() {
+    const auto on = [this](const QAction* action, const auto& perform) {
+        connect(action, &QAction::triggered, this, perform);
+    };
+    on(commands.newRecipe, [this] { setup.clear(); });
+    on(commands.start, [this] { start(); });
+    on(commands.pause, [this] { controller.togglePause(); });
+    on(commands.stop, [this] { controller.stop(); });
+    on(commands.sampleNow, [this] { controller.ask({Errand::Kind::Sample}); });
+    on(commands.saveNow, [this] { controller.ask({Errand::Kind::Save}); });
+    on(commands.enqueue, [this] { enqueue({{setup.dataName().toStdString(), setup.choices().yaml()}}); });
+    on(commands.toggleQueue, [this] { queue.setRunning(!queue.isRunning()); });
+}
+
+void Workspace::join(Desktop& desktop) {
+    connect(&desktop, &Desktop::darkChanged, this, [this](bool dark) { preferences.setSystemDark(dark); });
+    connect(this, &Workspace::runEnded, &desktop, &Desktop::notify);
+    connect(this, &Workspace::busyChanged, &desktop, &Desktop::keepAwake);
+}
+
+void Workspace::open(const std::vector<fs::path>& paths) {
+    if (paths.empty())
+        return;
+    m_opening.start([paths](const auto&) { return openPaths(paths); },
+                    [this](const OpenedPaths& sorted) {
+                        emit opened(sorted);
+                        if (!sorted.recipe.empty() || !sorted.model.empty() || !sorted.data.empty())
+                            setup.open(sorted);
+                        for (const fs::path& path : {sorted.data.size() == 1 ? sorted.data.front() : fs::path(),
+                                                     sorted.model, sorted.recipe, sorted.run})
+                            if (!path.empty())
+                                preferences.addRecent(path);
+                    });
+}
+
+// It is drawn once, beside the runs, since their resumes need it and its captions may be edited.
+void Workspace::openExample() {
+    const fs::path folder = places.home / "kanji";
+    m_opening.start(
+        [folder](const BackgroundJob::Progress& progress) {
+            return holdsKanji(folder) ? 0 : drawKanji({folder}, progress);
+        },
+        [this, folder](int64_t) { open({folder}); });
+}
+
+void Workspace::start() {
+    m_opening.cancel();
+    controller.start({.draft = setup.choices().draft(), .folder = newRunFolder(places.runs, setup.dataName())});
+    setup.setLocked(true);
+}
+
+void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
+    if (!queue.add(runs))
+        return;
+    if (controller.state() != RunState::Idle && !queue.isTraining())
+        queue.setRunning(true);
+    emit queued(static_cast<int>(runs.size()));
+}
+
+void Workspace::attend(const Event& event) {
+    if (const auto* start = std::get_if<RunStarted>(&event)) {
+        run.board().setSettings(preferences.chartsOf(start->folder));
+        overlays.relist();
+        library.include(start->folder);
+        if (setup.isLocked() && setup.isReady() && start->dataFingerprint != setup.data().dataset().fingerprint())
+            setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
+    } else if (const auto* move = std::get_if<RunMoved>(&event)) {
+        library.include(move->folder);
+    } else if (run.hasEnded()) {
+        setup.setLocked(false);
+        library.refresh();
+        if (controller.isLive())
+            emit runEnded(
+                run.hasStarted() ? tr("%1: %2").arg(toQt(run.history().folder.filename()), run.status()) : run.status(),
+                toSentence(run.failure() ? run.failure()->problem() : run.history().review().verdict().finding));
+    }
+}
+
+void Workspace::keepChartSettings() {
+    if (run.hasStarted())
+        preferences.setChartsOf(run.history().folder, run.board().settings());
+}
+
+// A paused run may as well let the machine sleep, and a queue is busy between its runs too.
+void Workspace::tellBusy() {
+    const RunState state = controller.state();
+    const bool busy = state != RunState::Paused && (state != RunState::Idle || queue.isRunning());
+    if (std::exchange(m_busy, busy) != busy)
+        emit busyChanged(busy);
+}
+
+} // namespace burnish

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "ui/charts/overlay_model.h"
+#include "ui/checkpoints/run_library.h"
+#include "ui/commands.h"
+#include "ui/preferences.h"
+#include "ui/train/watched_run.h"
+
+namespace burnish {
+
+class Desktop;
+
+struct Places {
+    fs::path home; // Holds the queue and the example.
+    fs::path runs; // New runs are made here.
+    fs::path preferences;
+    fs::path program; // Burnish itself, for a run that goes on without the window.
+};
+
+// The studio without its widgets: the models and controllers that the pages show, and how they bear on each other.
+class Workspace : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Workspace(Places where);
+    ~Workspace() override;
+    Workspace(const Workspace&) = delete;
+    Workspace& operator=(const Workspace&) = delete;
+
+    // Follows its theme, tells it when a run ends, and keeps it awake meanwhile.
+    void join(Desktop& desktop);
+
+    // Folders of pictures, a model, a recipe or a run: whatever may be dropped on the window.
+    void open(const std::vector<fs::path>& paths);
+    void openExample();
+    // While a run trains, the queue then starts after it.
+    void enqueue(const std::vector<QueuedRun>& runs);
+
+    const Places places;
+    Preferences preferences{places.preferences};
+    RunLibrary library{places.runs};
+    RunSetup setup;
+    RunController controller;
+    WatchedRun run{controller};
+    OverlayModel overlays{run.board()};
+    RunQueue queue{places.home / "queue.json", places.runs, controller};
+    Commands commands{setup, controller, queue};
+
+signals:
+    void opened(const OpenedPaths& paths);
+    void queued(int count);
+    void busyChanged(bool busy);
+    // Of a run that was seen to train.
+    void runEnded(const QString& title, const QString& details);
+    void failed(const Error& error);
+
+private:
+    void connectCommands();
+    void start();
+    void attend(const Event& event);
+    void keepChartSettings();
+    void tellBusy();
+
+    BackgroundJob m_opening;
+    QTimer m_chartsSettled; // A slider that is dragged must not write a file at every step.
+    bool m_busy = false;
+};
+
+} // namespace burnish
