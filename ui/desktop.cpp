@@ -25,6 +25,7 @@ QDBusMessage method(const QString& service, const QString& path, const QString& 
 
 Desktop::Desktop(QDBusConnection session, QDBusConnection system)
     : m_session(std::move(session)), m_system(std::move(system)) {
+    qRegisterMetaType<QDBusVariant>();
     m_session.connect({}, portalPath, settingsInterface, "SettingChanged", this,
                       SLOT(takeSetting(QString, QString, QDBusVariant)));
     call(m_session, method(portal, portalPath, settingsInterface, "Read", {appearance, colourScheme}),

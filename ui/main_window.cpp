@@ -90,7 +90,6 @@ void MainWindow::layOut() {
     setStatusBar(status);
     setCentralWidget(holding(row({rail, Grow{column({runBar, m_questions, m_banner, Grow{m_pages}}, 0)}}, 0)));
     showPage(m_dataPage);
-    m_pages->setFocus();
 }
 
 void MainWindow::connectPages() {
@@ -138,6 +137,7 @@ void MainWindow::connectWorkspace() {
 }
 
 void MainWindow::showPage(QWidget* page) {
+    m_pages->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
     m_pages->setCurrentWidget(page);
     m_pageActions.at(m_pages->currentIndex())->setChecked(true);
 }

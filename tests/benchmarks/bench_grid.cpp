@@ -1,6 +1,7 @@
 // How the window bears a dataset: while it is scanned, while its grid is scrolled, and while it is searched.
 //   bench_grid FOLDER
 
+#include "support/pause_meter.h"
 #include "support/studio.h"
 #include "ui/theme.h"
 
@@ -11,23 +12,6 @@ using namespace burnish;
 using namespace burnish::testing;
 
 namespace {
-
-// The longest that the window's thread has been held since it was last asked.
-class PauseMeter {
-public:
-    PauseMeter() {
-        QObject::connect(&m_tick, &QTimer::timeout, [this] { m_longest = std::max(m_longest, m_sinceTick.restart()); });
-        m_tick.start(1);
-        m_sinceTick.start();
-    }
-
-    qint64 take() { return std::exchange(m_longest, 0); }
-
-private:
-    QTimer m_tick;
-    QElapsedTimer m_sinceTick;
-    qint64 m_longest = 0;
-};
 
 // At 60 frames a second. A frame's time is that of scrolling and of painting the whole grid.
 std::string scroll(const QAbstractScrollArea& grid, int pixelsPerFrame) {

@@ -1,6 +1,7 @@
 // How long the window's thread is held while the Checkpoints page lists a folder of runs, and is paged through.
 //   bench_page RUNS
 
+#include "support/pause_meter.h"
 #include "support/studio.h"
 #include "ui/checkpoints/run_tree.h"
 #include "ui/theme.h"
@@ -18,12 +19,7 @@ int main(int argc, char** argv) {
     const auto& tree = studio.find<RunTree>();
     QTest::qWait(2000); // The window's own start is not what is measured.
 
-    qint64 longest = 0;
-    QElapsedTimer sinceTick;
-    QTimer tick;
-    QObject::connect(&tick, &QTimer::timeout, [&] { longest = std::max(longest, sinceTick.restart()); });
-    tick.start(1);
-    sinceTick.start();
+    PauseMeter pauses;
 
     const QSignalSpy listed(tree.model(), &QAbstractItemModel::modelReset);
     QElapsedTimer listing;
@@ -41,6 +37,6 @@ int main(int argc, char** argv) {
     for (const RunSummary& run : tree.runs().runs())
         checkpoints += run.checkpoints.size();
     std::cout << checkpoints << " checkpoints listed in " << listedAfter
-              << " ms, in the background. The window's longest pause: " << longest << " ms\n";
+              << " ms, in the background. The window's longest pause: " << pauses.take() << " ms\n";
     return 0;
 }

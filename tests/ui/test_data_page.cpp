@@ -96,7 +96,7 @@ void TestDataPage::trainsOnADroppedZip() {
     QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
     QVERIFY(!studio.model().setData(studio.model().index(0, 0), "other"));
     studio.find<QSpinBox>("steps").setValue(2);
-    VERIFY_CONTAINS(studio.text("plan"), "takes 2 steps: 2 epochs");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plan").contains("takes 2 steps: 2 epochs"), patience);
     QVERIFY(studio.press("start"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 2 steps", patience);
 }

@@ -1,9 +1,7 @@
 #include "runs/metrics.h"
 #include "runs/run_folder.h"
 #include "support/studio.h"
-#include "ui/smoother.h"
 #include "ui/theme.h"
-#include "ui/train/loss_chart.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -15,12 +13,9 @@ private Q_SLOTS:
     void initTestCase();
     void trainsADroppedFolder();
     void showsHowARunIsGoing();
-    void lossScaleFollowsTheLossUntilChosen();
     void showsErrorsAndStaysUsable();
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
-    void supersededWorkIsDropped();
-    void smoothingStartsAtTheFirstValue();
 };
 
 void TestWindow::initTestCase() {
@@ -39,12 +34,11 @@ void TestWindow::trainsADroppedFolder() {
     QVERIFY(!studio.find<QComboBox>("model").isEnabled());
 
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() >= 5, patience);
-    QCOMPARE(studio.points(1), studio.points(0));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("timeLeft").front().isDigit(), patience);
     QCOMPARE(studio.tile("samples", Qt::DecorationRole).size(), QSize(64, 64));
     QCOMPARE(studio.tile("samples", TileView::targetRole).size(), QSize(64, 64));
     VERIFY_CONTAINS(studio.text("step"), "/ 600");
     VERIFY_CONTAINS(studio.text("speed"), "step");
-    QVERIFY(studio.text("timeLeft").front().isDigit());
 
     QVERIFY(studio.press("pause"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Paused", patience);
@@ -68,7 +62,8 @@ void TestWindow::trainsADroppedFolder() {
 
     Studio later;
     later.drop(studio.onlyRun().root);
-    QTRY_COMPARE_WITH_TIMEOUT(later.points(), steps, patience);
+    QVERIFY(later.awaitStatus("Stopped"));
+    QCOMPARE(later.points(), steps);
     QTRY_COMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
 }
 
@@ -87,34 +82,26 @@ void TestWindow::showsHowARunIsGoing() {
 
     for (Studio* studio : {&live, &later}) {
         VERIFY_CONTAINS(studio->text("verdict"), "The run is diverging");
-        const auto series = [&](const char* plot, int index) { return studio->find<QCustomPlot>(plot).graph(index); };
-        QCOMPARE(series("lossPlot", 2)->dataCount(), 5);
-        QCOMPARE(series("lossPlot", 3)->dataMainKey(0), 0.0); // The lowest.
-        QCOMPARE(series("ssimPlot", 0)->dataCount(), 3);
-        QCOMPARE(series("gradientPlot", 0)->name(), "all");
-        QCOMPARE(series("updatePlot", 0)->dataCount(), 20);
-        QCOMPARE(series("timestepPlot", 1)->dataCount(), 21);
+        const ChartBoard& board = studio->workspace().run.board();
+        const auto line = [&](Measure measure) { return board.lines(measure).front(); };
+        QCOMPARE(line(Measure::ValLoss).values().size(), 5);
+        QCOMPARE(board.run().review().judge().best()->step, 0);
+        QCOMPARE(line(Measure::Ssim).values().size(), 3);
+        QCOMPARE(line(Measure::GradientNorm).name, "all");
+        QCOMPARE(line(Measure::UpdateRatio).values().size(), 20);
+        QCOMPARE(std::ranges::count(board.run().marks(), Mark::Kind::Finding, &Mark::kind), 1);
 
         const double loss = readMetrics(live.onlyRun().metrics()).back().loss;
-        QVERIFY(series("lossPlot", 0)->dataMainValue(19) != loss);
+        QVERIFY(line(Measure::Loss).curve->values().back() != loss);
+        studio->turnTo("runViews", 1);
+        QCOMPARE(studio->find<QCustomPlot>("timestepPlot").graph(1)->dataCount(), 21);
         studio->find<QCheckBox>("evened").click();
-        QCOMPARE(series("lossPlot", 0)->dataMainValue(19), loss);
+        QCOMPARE(line(Measure::Loss).curve->values().back(), loss);
+
+        studio->turnTo("runViews", 0);
         studio->find<QTabWidget>("pictureTabs").setCurrentIndex(1);
         QTRY_VERIFY_WITH_TIMEOUT(!studio->tile("hardest", Qt::DecorationRole).isNull(), patience);
     }
-}
-
-void TestWindow::lossScaleFollowsTheLossUntilChosen() {
-    LossChart chart;
-    const QCPAxis& axis = *chart.findChild<QCustomPlot*>()->yAxis;
-    chart.addValLoss(0, 1, {});
-    chart.addValLoss(1, 0.2, {});
-    QCOMPARE(axis.scaleType(), QCPAxis::stLinear);
-    chart.addValLoss(2, 0.05, {});
-    QCOMPARE(axis.scaleType(), QCPAxis::stLogarithmic);
-    chart.findChild<QCheckBox*>("logarithmic")->click();
-    chart.addValLoss(3, 0.01, {});
-    QCOMPARE(axis.scaleType(), QCPAxis::stLinear);
 }
 
 void TestWindow::showsErrorsAndStaysUsable() {
@@ -184,25 +171,6 @@ void TestWindow::closingSavesFirst() {
     QVERIFY(studio.press("saveAndStop"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
     QVERIFY(studio.onlyRun().checkpoints().contains(readMetrics(studio.onlyRun().metrics()).back().step));
-}
-
-void TestWindow::supersededWorkIsDropped() {
-    BackgroundJob job;
-    QSemaphore release;
-    std::vector<int> results;
-    const auto keep = [&](int result) { results.push_back(result); };
-    job.start([&](const auto&) { return release.tryAcquire(1, patience) ? 1 : 0; }, keep);
-    job.start([](const auto&) { return 2; }, keep);
-    release.release();
-    QThreadPool::globalInstance()->waitForDone();
-    QTRY_VERIFY(!job.isRunning());
-    QCOMPARE(results, std::vector{2});
-}
-
-void TestWindow::smoothingStartsAtTheFirstValue() {
-    Smoother smoother(0.5);
-    QCOMPARE(smoother.add(4), 4.0);
-    QCOMPARE(smoother.add(1), 2.0); // (0.5 * 4 + 1) / 1.5
 }
 
 QTEST_MAIN(TestWindow)

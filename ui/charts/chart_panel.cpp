@@ -37,8 +37,8 @@ ChartPanel::ChartPanel(ChartBoard& board, OverlayModel& overlays)
                              Grow{column({label(tr("Compare with"), "heading"), alone,
                                           Grow{tickList(overlays, tr("Runs to compare with"), "overlays")}},
                                          4)},
-                             paragraph(tr("Drag to zoom, Shift-drag to pan. Click to measure from a step, or on a "
-                                          "mark: ◆ checkpoint, ● samples, ▲ finding."),
+                             paragraph(tr("Drag to zoom, and Shift-drag to pan. Click to measure from a step.\n◆ saved "
+                                          "  ● sampled   ▲ finding"),
                                        "help")},
                             10),
                      16, 12));

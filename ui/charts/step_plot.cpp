@@ -42,6 +42,22 @@ QSharedPointer<QCPAxisTicker> tickerAlongX(bool byTime, Span view) {
     return times;
 }
 
+QSharedPointer<QCPAxisTicker> tickerAlongY(const QCPAxis& axis, int count) {
+    const QCPRange range = axis.range();
+    const double decades = axis.scaleType() == QCPAxis::stLogarithmic ? std::log10(range.upper / range.lower) : 0;
+    if (decades < 0.7 || 2 * decades > count) {
+        auto ticker =
+            decades < 0.7 ? QSharedPointer<QCPAxisTicker>::create() : QSharedPointer<QCPAxisTickerLog>::create();
+        ticker->setTickCount(count);
+        return ticker;
+    }
+    auto ticker = QSharedPointer<QCPAxisTickerText>::create(); // Powers of ten alone would be too few.
+    for (auto power = static_cast<int>(std::floor(std::log10(range.lower))); std::pow(10, power) < range.upper; ++power)
+        for (const double digit : 3 * decades > count ? std::vector{1.0, 3.0} : std::vector{1.0, 2.0, 5.0})
+            ticker->addTick(digit * std::pow(10, power), QString("%L1").arg(digit * std::pow(10, power)));
+    return ticker;
+}
+
 void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
     const QPointF middle = place.center();
     painter.setPen(Qt::NoPen);
@@ -69,7 +85,7 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     setMinimumHeight(110);
     setPlottingHint(QCP::phFastPolylines);
     xAxis->setTickLabelPadding(markRoom + 2);
-    axisRect()->setMinimumMargins({52, 20, 14, 0}); // The charts of a column then line up.
+    axisRect()->setMinimumMargins({62, 18, 14, 0}); // The charts of a column then line up.
     yAxis->setNumberPrecision(4);
 
     // Drawing takes a core from training. The charts also take turns, so that they never hold the window together.
@@ -164,10 +180,7 @@ void StepPlot::fitY(const std::vector<ChartLine>& lines) {
         const double margin = range.size() > 0 ? range.size() / 20 : std::max(std::abs(range.upper) / 10, 1e-12);
         yAxis->setRange(std::max(range.lower - margin, std::min(0.0, range.lower)), range.upper + margin);
     }
-    const bool spansDecades = logarithmic && range.upper > 20 * range.lower; // Fewer might have no power of ten.
-    yAxis->setTicker(spansDecades ? QSharedPointer<QCPAxisTickerLog>::create()
-                                  : QSharedPointer<QCPAxisTicker>::create());
-    yAxis->ticker()->setTickCount(std::clamp(height() / 50, 3, 6));
+    yAxis->setTicker(tickerAlongY(*yAxis, std::clamp(height() / 45, 3, 7)));
     yAxis->setTickLabels(all.has_value());
     yAxis->grid()->setVisible(all.has_value());
 }

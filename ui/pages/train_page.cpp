@@ -36,7 +36,11 @@ TrainPage::TrainPage(Workspace& workspace)
                   tr("Choose pictures on the Data page and press Start, or view a run from the Checkpoints page.")));
     addWidget(holding(padded(column({new RunFigures(workspace.run), tools, Grow{views}}, 8))));
 
-    connect(m_tabs, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);
+    connect(m_tabs, &QTabBar::currentChanged, views, [this, views](int index) {
+        if (views->isAncestorOf(focusWidget()))
+            m_tabs->setFocus();
+        views->setCurrentIndex(index);
+    });
     connect(new QShortcut(QKeySequence::NextChild, this), &QShortcut::activated, this,
             [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
     connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);

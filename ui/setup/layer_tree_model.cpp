@@ -210,8 +210,9 @@ QVariant LayerTreeModel::headerData(int section, Qt::Orientation orientation, in
 }
 
 Qt::ItemFlags LayerTreeModel::flags(const QModelIndex& index) const {
-    return QAbstractItemModel::flags(index).setFlag(
-        Qt::ItemIsUserCheckable, index.isValid() && index.column() == Name && nodeAt(index).tally.free > 0);
+    return QAbstractItemModel::flags(index).setFlag(Qt::ItemIsUserCheckable, !m_locked && index.isValid() &&
+                                                                                 index.column() == Name &&
+                                                                                 nodeAt(index).tally.free > 0);
 }
 
 } // namespace burnish

@@ -17,6 +17,7 @@ public:
     void setLayers(const std::vector<LayerFacts>& layers);
     // `current` is the place of the group that is edited.
     void setGroups(const std::vector<Group>& groups, int current);
+    void setLocked(bool locked) { m_locked = locked; }
     // By its whole name, such as "unet.mid_block".
     QModelIndex indexOf(const std::string& name) const;
 
@@ -63,6 +64,7 @@ private:
     std::vector<LayerFacts> m_layers;
     std::vector<Group> m_groups;
     int m_current = -1;
+    bool m_locked = false;
     Node m_root;
     std::map<std::string, Node> m_nodes;
 };

@@ -26,10 +26,9 @@ NetworkView::NetworkView(RunSetup& setup)
     m_method->setMinimumWidth(136);
     m_reset->setToolTip(tr("Back to the groups of the goal"));
     QPushButton* add = button(tr("Add group"), "addGroup", "chip");
-    setLayout(
-        column({row({label(tr("Group"), "quiet"), m_group, m_method, Grow(), row({m_reset, add, m_remove}, 0)}, 8),
-                Grow{tree}},
-               4));
+    m_tools =
+        holding(row({label(tr("Group"), "quiet"), m_group, m_method, Grow(), row({m_reset, add, m_remove}, 0)}, 8));
+    setLayout(column({m_tools, Grow{tree}}, 4));
     layout()->setContentsMargins(0, 10, 0, 0);
 
     connect(&m_model, &LayerTreeModel::modelReset, tree, [tree] { tree->expandToDepth(0); });
@@ -57,7 +56,8 @@ void NetworkView::showGroups() {
     m_reset->setVisible(m_setup->choices().isChosen("groups"));
     m_model.setLayers(m_setup->plan().layers);
     m_model.setGroups(groups, current);
-    setEnabled(!m_setup->isLocked());
+    m_model.setLocked(m_setup->isLocked());
+    m_tools->setEnabled(!m_setup->isLocked());
 }
 
 void NetworkView::addGroup() {

@@ -28,6 +28,7 @@ private:
 
     RunSetup* m_setup;
     LayerTreeModel m_model;
+    QWidget* m_tools = nullptr;
     QComboBox* m_group;
     QComboBox* m_method;
     QPushButton* m_remove;

@@ -45,6 +45,7 @@ SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
     const Line line{yieldingLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
     line.heading->setFixedHeight(26);
     m_rows->insertWidget(place, holding(column({line.heading, line.row}, 2)));
+    line.row->parentWidget()->show();
     return m_lines[setting.key] = line;
 }
 

@@ -116,6 +116,7 @@ void SamplesView::showChosen() {
     m_viewer->parentWidget()->setVisible(hasSamples);
     if (!current.isValid())
         return;
+    m_table->setColumnHidden(0, m_model->stepOf(0) == 0 && m_model->columnCount() > 1); // It is pinned.
 
     const QSignalBlocker notTheUser(m_time);
     m_time->setRange(0, m_model->columnCount() - 1);

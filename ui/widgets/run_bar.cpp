@@ -59,7 +59,8 @@ void RunBar::refresh() {
     m_recipe->setText(withoutMnemonic(recipe) + "  ×");
     m_recipe->setAccessibleName(tr("Put %1 away").arg(recipe));
     m_recipe->setVisible(!recipe.isEmpty());
-    showModel(m_setup->model());
+    if (!m_setup->isChecking()) // A model that is refused must not stay on the list.
+        showModel(m_setup->model());
     const QSignalBlocker notTheUser(m_steps);
     if (const auto steps = static_cast<int>(m_setup->choices().recipe().steps); steps != m_steps->value())
         m_steps->setValue(steps);

@@ -17,7 +17,7 @@ class StatusBar : public QStatusBar {
 public:
     StatusBar();
 
-    // "GPU 87 %, 9.5 GiB of 24.0 GiB, 71 °C, 310 W", and then the processor and its memory.
+    // "GPU 87 %, 9.5 GiB of 24 GiB, 71 °C, 310 W", and then the processor and its memory.
     static QString describe(const MachineReading& reading);
 
 signals:

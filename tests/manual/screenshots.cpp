@@ -1,0 +1,167 @@
+// Trains the example in the real window, and photographs each page: empty, busy, done and failed, in both themes.
+//   screenshots FOLDER
+// docs/screenshots runs this, and takes the manual's pictures from among them.
+
+#include "support/studio.h"
+#include "ui/checkpoints/run_tree.h"
+#include "ui/theme.h"
+
+#include <iostream>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+namespace {
+
+void require(bool done) {
+    if (!done)
+        throw std::runtime_error("the window did not do as it was asked");
+}
+
+void await(const std::function<bool()>& condition) {
+    QEventLoop loop;
+    QTimer look;
+    const QDeadlineTimer deadline(20L * patience);
+    QObject::connect(&look, &QTimer::timeout, [&] {
+        if (condition() || deadline.hasExpired())
+            loop.quit();
+    });
+    look.start(200);
+    loop.exec();
+    require(condition());
+}
+
+class Photographer : public Studio {
+public:
+    explicit Photographer(QString folder) : m_folder(std::move(folder)) { window.resize(1280, 720); }
+
+    void take(const QString& name) {
+        for (const bool dark : {true, false}) {
+            setDarkTheme(dark);
+            QTest::qWait(600);
+            require(window.grab().save(QString("%1/%2%3.png").arg(m_folder, name, dark ? "-dark" : "")));
+        }
+    }
+
+    void takePage(const char* page, const QString& state) {
+        require(press(page));
+        take(page + ("-" + state));
+    }
+
+    void emptyPages() {
+        for (const char* page : {"setup", "train", "queue", "checkpoints", "playground", "data"})
+            takePage(page, "empty");
+    }
+
+    void setUp() {
+        require(press("example") && awaitReady());
+        click("pictures", find<TileView>("pictures").model()->index(1, 0));
+        take("data-ready");
+        require(press("setup") && type("groups.0.lr field", "0,1"));
+        take("setup-failed");
+        require(press("groups.0.lr reset") && press("goal subject") && awaitReady());
+        takePage("setup", "ready");
+        require(press("goal auto") && type("settingSearch", "checkpoints between") &&
+                type("save.every_steps field", "100") && awaitReady());
+        workspace().setup.set("save.keep", "0");
+        turnTo("setupViews", 1);
+        take("setup-search");
+    }
+
+    void train() {
+        require(press("start"));
+        take("train-starting");
+        require(press("setup"));
+        take("setup-locked");
+        require(press("unlock") && type("settingSearch", ""));
+        for (const auto& [name, more] : {std::pair("kanji, goal subject", "goal: subject\nsteps: 200"),
+                                         {"kanji, resolution 30", "resolution: 30"}})
+            workspace().enqueue(
+                {{name, concat("data: ", workspace().setup.choices().recipe().data.front().path, "\n", more)}});
+        require(press("train"));
+        await([&] { return points() >= 420; });
+        take("train-busy");
+        turnTo("runViews", 2);
+        take("samples-busy");
+        takePage("checkpoints", "busy");
+        m_run = {workspace().run.history().folder};
+
+        await([&] { return workspace().queue.isTraining(); });
+        require(press("queue"));
+        click("queued", workspace().queue.index(0, 0));
+        take("queue-busy");
+        await([&] { return !workspace().queue.isRunning(); });
+        click("queued", workspace().queue.index(1, 0));
+        take("queue-failed");
+        takePage("train", "failed");
+    }
+
+    void compare() {
+        drop(m_run.root);
+        require(awaitStatus("Finished"));
+        turnTo("runViews", 1);
+        await([&] { return workspace().overlays.rowCount() == 1; });
+        workspace().run.board().setCursor(150);
+        take("charts-alone");
+        click("overlays", workspace().overlays.index(0));
+        take("charts-done");
+
+        require(press("playground"));
+        QTest::qWait(600);
+        QTest::keyClick(&find<QComboBox>("playRun"), Qt::Key_End);
+        require(press("contactSheet"));
+        take("playground-busy");
+        await([&] { return text("sheetStatus").startsWith("Drew"); });
+        click("sheet", find<QTableView>("sheet").model()->index(3, 2));
+        take("playground-done");
+
+        takePage("checkpoints", "done");
+        auto& tree = find<RunTree>();
+        click("runs", tree.runs().indexOf(m_run.checkpoint(600)));
+        require(press("inspect"));
+        take("inspect-done");
+        require(press("leaveInspection"));
+        QTest::qWait(600);
+        tree.selectionModel()->select(tree.runs().indexOf(m_run.checkpoint(100)),
+                                      QItemSelectionModel::Select | QItemSelectionModel::Rows);
+        require(press("compare"));
+        await([&] { return shown<QWidget>("wipe") != nullptr; });
+        take("diff-done");
+    }
+
+    void failures() {
+        damage(m_run.checkpoint(200) / weightsName);
+        require(press("leaveDiff"));
+        take("checkpoints-failed");
+        require(press("playground") && press("draw"));
+        await([&] { return text("sheetStatus").contains("step-"); });
+        take("playground-failed");
+        drop(scratch.write("empty/notes.txt", "").parent_path());
+        await([&] { return !text("problem").isEmpty(); });
+        take("data-failed");
+    }
+
+private:
+    QString m_folder;
+    RunFolder m_run;
+};
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const QApplication application(argc, argv);
+    QLocale::setDefault(QLocale::English);
+    applyTheme();
+    try {
+        Photographer studio(QApplication::arguments().value(1));
+        studio.emptyPages();
+        studio.setUp();
+        studio.train();
+        studio.compare();
+        studio.failures();
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+}

@@ -1,0 +1,103 @@
+#include "formats/event_file.h"
+#include "support/tiny_run.h"
+
+#include <cstring>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestErrands : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void changeNothingThatIsTrained();
+    void fromAnotherProcessComeInOrderAndOnce();
+    void tensorBoardGetsOneLineThroughAResume();
+};
+
+namespace {
+
+// The messages of the run's only event file, or none if a checksum is wrong.
+std::vector<std::string> boardMessages(const RunFolder& run) {
+    const std::vector<fs::path> files = entriesOf(run.boardFolder());
+    const std::string bytes = files.size() == 1 ? contentOf(files.front()) : "";
+    const auto numberAt = [&](size_t offset) {
+        uint32_t number = 0;
+        std::memcpy(&number, bytes.substr(offset, 4).data(), 4);
+        return number;
+    };
+    std::vector<std::string> messages;
+    for (size_t offset = 0; offset < bytes.size(); offset += 16 + messages.back().size()) {
+        messages.push_back(bytes.substr(offset + 12, numberAt(offset)));
+        if (numberAt(offset + 8) != maskedCrc(bytes.substr(offset, 8)) ||
+            numberAt(offset + 12 + messages.back().size()) != maskedCrc(messages.back()))
+            return {};
+    }
+    return messages;
+}
+
+int64_t countWith(const std::vector<std::string>& messages, const std::string& part) {
+    return std::ranges::count_if(messages,
+                                 [&](const std::string& message) { return message.find(part) != std::string::npos; });
+}
+
+} // namespace
+
+void TestErrands::changeNothingThatIsTrained() {
+    TinyRun plain({loraGroups, "ema=0.9", "steps=12"});
+    TinyRun busy({loraGroups, "ema=0.9", "steps=12", "save.keep=0"});
+    QCOMPARE(plain.train(), "");
+    {
+        Session session(busy.request);
+        for (bool ended = false; !ended; QTest::qSleep(1)) {
+            for (const Event& event : session.takeEvents()) {
+                ended = std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event);
+                if (const auto* step = std::get_if<StepFinished>(&event); step != nullptr && step->metrics.step == 1)
+                    for (const Errand::Kind kind : {Errand::Kind::Save, Errand::Kind::Sample, Errand::Kind::AddPrompt})
+                        session.ask({kind, "sun"});
+            }
+        }
+    }
+    QCOMPARE(busy.savedSteps().size(), 2);
+    QVERIFY(isFile(busy.folder.sample(12, 2)));
+    QVERIFY(busy.stateAt(12) == plain.stateAt(12));
+    QCOMPARE(lossesOf(busy.folder), lossesOf(plain.folder));
+}
+
+void TestErrands::fromAnotherProcessComeInOrderAndOnce() {
+    const Scratch scratch;
+    const RunFolder run{scratch.path()};
+    RunLock lock(run);
+    sendCommand(run, {.id = "an earlier holder"}, Errand{Errand::Kind::Sample});
+    QVERIFY(!lock.takeCommand());
+
+    const std::string prompt(5000, '\n');
+    for (const Command& command :
+         std::vector<Command>{Errand{Errand::Kind::AddPrompt, prompt}, Request::Pause, Errand{Errand::Kind::Save}})
+        sendCommand(run, *holderOf(run), command);
+    QCOMPARE(std::get<Errand>(*lock.takeCommand()).prompt, prompt);
+    QCOMPARE(std::get<Errand>(*lock.takeCommand()).kind, Errand::Kind::Save);
+    QCOMPARE(std::get<Request>(*lock.takeCommand()), Request::Pause);
+    QVERIFY(!lock.takeCommand());
+}
+
+void TestErrands::tensorBoardGetsOneLineThroughAResume() {
+    QCOMPARE(maskedCrc("\x1A\x11"
+                       "CRC test, one two"),
+             0x5794D08AU); // From TensorBoard's own tests.
+    TinyRun run({loraGroups, "save={every_steps: 1, keep: 0}", "preview.every_steps=2"});
+    QCOMPARE(run.train(3), "");
+    fs::remove_all(run.folder.checkpoint(3)); // As after a crash.
+    QCOMPARE(run.resume(), "");
+
+    const std::vector<std::string> messages = boardMessages(run.folder);
+    QCOMPARE(countWith(messages, "brain.Event:2"), 1);
+    QCOMPARE(countWith(messages, "loss/training"), 4);
+    QCOMPARE(countWith(messages, "scores/psnr"), 3);
+    QCOMPARE(countWith(messages, "samples/01"), 3);
+    QCOMPARE(countWith(messages, contentOf(run.folder.sample(2, 1))), 1);
+    QCOMPARE(countWith(messages, "targets/"), 2);
+}
+
+QTEST_GUILESS_MAIN(TestErrands)
+#include "test_errands.moc"

@@ -1,0 +1,64 @@
+#include "runs/notes.h"
+#include "session/sampling.h"
+#include "support/studio.h"
+#include "support/tiny_run.h"
+#include "ui/playground/contact_sheet.h"
+#include "ui/theme.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestPlaygroundPage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void drawsASheetAndPinsTheWinner();
+};
+
+void TestPlaygroundPage::initTestCase() {
+    applyTheme();
+}
+
+void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
+    TinyRun run({loraGroups, "save={every_steps: 2, keep: 0}"});
+    QCOMPARE(run.train(), "");
+    Studio studio(run.scratch.path());
+    auto& sheet = *qobject_cast<ContactSheet*>(studio.find<QTableView>("sheet").model());
+    const QAbstractItemModelTester tester(&sheet);
+    QVERIFY(studio.press("playground"));
+    QTRY_VERIFY(!studio.find<QLineEdit>("playPrompt").text().isEmpty());
+    QVERIFY(studio.type("strengths", "0,5"));
+    VERIFY_CONTAINS(studio.text("strengthHelp"), "a point for decimals");
+    QVERIFY(studio.shown<QPushButton>("draw") == nullptr);
+
+    QVERIFY(studio.type("playPrompt", "rain") && studio.type("playSeed", "7") && studio.type("strengths", "1, 0.5, 0"));
+    QVERIFY(studio.press("contactSheet"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("sheetStatus"), "Drew 6 of 6.", patience);
+    const auto drawn = [&](int row, int column) { return sheet.pictureAt(sheet.index(row, column)); };
+    QCOMPARE(drawn(0, 2), drawn(1, 2)); // Both are the base model.
+    QVERIFY(drawn(1, 0) != drawn(1, 1) && drawn(1, 1) != drawn(1, 2));
+    const fs::path alone = studio.scratch / "alone.png";
+    sampleToFile({.checkpoint = run.folder.checkpoint(4), .out = alone, .prompt = "rain", .seed = 7, .strength = 0.5},
+                 [](const Event&) {});
+    QCOMPARE(drawn(1, 1), QImage(toQString(alone)).convertToFormat(QImage::Format_RGB32));
+
+    studio.click("sheet", sheet.index(0, 1));
+    QVERIFY(studio.press("pinWinner"));
+    QTRY_VERIFY(readNotes(run.folder.checkpoint(2)).pinned);
+    QCOMPARE(readNotes(run.folder.checkpoint(2)).text, "Winner: Step 2 at strength 0.5");
+    QVERIFY(studio.press("savePicture") && studio.chooseFile(studio.scratch / "one.png"));
+    QTRY_COMPARE(QImage(toQString(studio.scratch / "one.png")).text("strength"), "0.5");
+    QVERIFY(studio.press("saveSheet") && studio.chooseFile(studio.scratch / "all.png"));
+    QTRY_VERIFY(QImage(toQString(studio.scratch / "all.png")).width() > 3 * 32);
+
+    damage(run.folder.checkpoint(4) / weightsName);
+    QVERIFY(studio.press("draw"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("sheetStatus").contains("step-00000004"), patience);
+    QCOMPARE(sheet.drawnCount(), 3);
+}
+
+QTEST_MAIN(TestPlaygroundPage)
+#include "test_playground_page.moc"

@@ -1,0 +1,118 @@
+#include "runs/checkpoint.h"
+#include "runs/metrics.h"
+#include "support/studio.h"
+#include "ui/theme.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestQueuePage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void variesASettingAndGoesOnAfterAFailure();
+    void survivesARestartAndResumes();
+    void aDamagedQueueIsExplainedAndKept_data();
+    void aDamagedQueueIsExplainedAndKept();
+};
+
+namespace {
+
+QString statesOf(Studio& studio) {
+    QStringList states;
+    for (int row = 0; row < studio.workspace().queue.rowCount(); ++row)
+        states << studio.workspace().queue.index(row, RunQueue::State).data().toString();
+    return states.join(", ");
+}
+
+bool vary(Studio& studio, const char* field, const QString& values) {
+    if (!studio.awaitReady())
+        return false;
+    studio.find<QWidget>(field).setFocus();
+    return studio.press("vary") && studio.type("varyValues", values);
+}
+
+} // namespace
+
+void TestQueuePage::initTestCase() {
+    applyTheme();
+}
+
+void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
+    Studio studio;
+    const QAbstractItemModelTester tester(&studio.workspace().queue);
+    studio.drop(studio.tinyRecipe("steps: 2"));
+    QVERIFY(vary(studio, "resolution field", "16\nwide"));
+    VERIFY_CONTAINS(studio.text("complaint"), "cannot be “wide”");
+    QVERIFY(studio.shown<QPushButton>("confirm") == nullptr);
+    QVERIFY(studio.type("varyValues", "16\n24\n30\n40") && studio.press("confirm"));
+    QCOMPARE(statesOf(studio), "Waiting, Waiting, Waiting, Waiting");
+
+    const RunQueue& queue = studio.workspace().queue;
+    studio.click("queued", queue.index(2, 0));
+    QVERIFY(studio.press("moveUp"));
+    studio.click("queued", queue.index(3, 0));
+    QTest::keyClick(&studio.find<QTreeView>("queued"), Qt::Key_Delete);
+    QVERIFY(studio.press("toggleQueue"));
+    QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Done, Failed, Done", 2 * patience);
+    VERIFY_CONTAINS(queue.runs().at(1).outcome, "multiple of 4");
+    QCOMPARE(storedRecipe(queue.runs().at(2).folder).resolution, 24);
+    VERIFY_CONTAINS(queue.runs().at(2).folder, "second-grade-resolution-24-");
+    QTRY_VERIFY(!queue.isRunning());
+    QVERIFY(studio.press("clearEnded"));
+    QCOMPARE(queue.rowCount(), 0);
+}
+
+void TestQueuePage::survivesARestartAndResumes() {
+    const Scratch home;
+    RunFolder first;
+    {
+        Studio studio(home / "runs", home.path());
+        studio.drop(studio.tinyRecipe("steps: 40\nsave.keep: 0"));
+        QVERIFY(vary(studio, "steps field", "40\n2") && studio.press("confirm") && studio.press("toggleQueue"));
+        QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+        first = {studio.workspace().queue.runs().front().folder};
+
+        Studio second(home / "runs", home.path());
+        QVERIFY(second.press("queue"));
+        QTRY_VERIFY(second.text("queueProblem").contains("Another Burnish window"));
+        QVERIFY(!studio.window.close() && studio.press("saveAndStop"));
+        QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
+    }
+    QVERIFY(!first.checkpoints().contains(40));
+
+    Studio studio(home / "runs", home.path());
+    QTRY_COMPARE(statesOf(studio), "To be resumed, Waiting");
+    QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
+    QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Done, Done", 2 * patience);
+    QCOMPARE(first.checkpoints().size(), 2);
+    QCOMPARE(readMetrics(first.metrics()).size(), 40);
+}
+
+void TestQueuePage::aDamagedQueueIsExplainedAndKept_data() {
+    QTest::addColumn<QString>("content");
+    QTest::newRow("cut short") << R"({"format": 1, "ru)";
+    QTest::newRow("empty") << "";
+    QTest::newRow("newer") << R"({"format": 2, "runs": []})";
+    QTest::newRow("no list") << R"({"format": 1, "runs": 3})";
+    QTest::newRow("a field missing") << R"({"format": 1, "runs": [{"state": "waiting"}]})";
+    QTest::newRow("unknown state") << R"({"format": 1, "runs": [{"state": "late"}]})";
+}
+
+void TestQueuePage::aDamagedQueueIsExplainedAndKept() {
+    QFETCH(const QString, content);
+    const Scratch home;
+    const fs::path file = home.write("queue.json", content.toStdString());
+    Studio studio({}, home.path());
+    QVERIFY(studio.press("queue"));
+    QTRY_VERIFY(studio.text("queueProblem").contains("queue.json"));
+    studio.workspace().enqueue({{"a", ""}});
+    VERIFY_CONTAINS(studio.text("remedy"), "move it away");
+    QCOMPARE(contentOf(file), content.toStdString());
+}
+
+QTEST_MAIN(TestQueuePage)
+#include "test_queue_page.moc"

@@ -1,0 +1,185 @@
+#include "recipe/writing.h"
+#include "runs/manifest.h"
+#include "support/studio.h"
+#include "ui/setup/layer_tree_model.h"
+#include "ui/theme.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestSetupPage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void aGoalFillsInWhatIsNotChosen();
+    void fieldsAreCheckedAsTheyAreTyped();
+    void theYamlKeepsInStep();
+    void theTreeEditsTheGroupsAndThePlanComesTrue();
+    void aSavedRecipeOpensAsItWas();
+    void settingsLockWhileTheirRunTrains();
+};
+
+namespace {
+
+class SetupStudio : public Studio {
+public:
+    bool open() {
+        drop(examplePictures());
+        return QTest::qWaitFor([&] { return shown<QPushButton>("start") != nullptr; }, patience) && press("setup");
+    }
+
+    const Recipe& recipe() { return workspace().setup.choices().recipe(); }
+    QString field(const char* name) {
+        return shown<QLineEdit>(name) != nullptr ? shown<QLineEdit>(name)->text() : "not shown";
+    }
+    LayerTreeModel& layers() { return *qobject_cast<LayerTreeModel*>(find<QTreeView>("network").model()); }
+
+    bool tick(const std::string& name) {
+        click("network", layers().indexOf(name), true);
+        return QTest::qWaitFor([&] { return !workspace().setup.isChecking(); }, patience);
+    }
+};
+
+} // namespace
+
+void TestSetupPage::initTestCase() {
+    applyTheme();
+}
+
+void TestSetupPage::aGoalFillsInWhatIsNotChosen() {
+    SetupStudio studio;
+    QVERIFY(studio.open());
+    QCOMPARE(studio.field("groups.0.rank field"), "not shown");
+    QVERIFY(studio.type("batch_size field", "5"));
+    QVERIFY(studio.press("goal subject") && studio.awaitReady());
+    QCOMPARE(studio.recipe().groups.front().name, "attention");
+    QCOMPARE(studio.field("groups.0.rank field"), "16");
+    QCOMPARE(studio.field("batch_size field"), "5");
+    QCOMPARE(studio.text("plannedEpochs"), "150"); // 16 pictures take four steps.
+
+    for (const char* goal : {"goal style", "goal full", "goal auto"})
+        QVERIFY2(studio.press(goal) && studio.awaitReady(), goal);
+    QCOMPARE(studio.recipe().groups.front().method, Method::Full);
+}
+
+void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
+    SetupStudio studio;
+    QVERIFY(studio.open());
+    QVERIFY(studio.type("groups.0.lr field", "0,002"));
+    VERIFY_CONTAINS(studio.text("groups.0.lr help"), "with a point for decimals");
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.workspace().setup.isChecking(), patience);
+    QVERIFY(studio.shown<QPushButton>("start") == nullptr);
+    QVERIFY(studio.type("groups.0.lr field", "2e-3") && studio.awaitReady());
+    QCOMPARE(studio.field("groups.0.lr field"), "2e-3");
+    QCOMPARE(studio.recipe().groups.front().learningRate, 0.002);
+    QVERIFY(studio.press("groups.0.lr reset") && studio.awaitReady());
+    QCOMPARE(studio.field("groups.0.lr field"), "0.001");
+    QVERIFY(!studio.workspace().setup.choices().isChosen("groups"));
+
+    QVERIFY(studio.type("resolution field", "66")); // Only the model knows that this is wrong.
+    QTRY_VERIFY_WITH_TIMEOUT(
+        studio.text("planWords").contains("“resolution”") && studio.text("planWords").contains("66"), patience);
+    QCOMPARE(studio.text("problem"), "");
+    QVERIFY(studio.press("resolution reset") && studio.awaitReady());
+
+    QCOMPARE(studio.field("validate.hold_out field"), "not shown");
+    QVERIFY(studio.type("settingSearch", "never trained"));
+    QCOMPARE(studio.field("steps field"), "not shown");
+    QVERIFY(studio.type("validate.hold_out field", "0.25") && studio.awaitReady());
+    QCOMPARE(studio.workspace().setup.length()->itemsPerEpoch, 12);
+    QVERIFY(studio.type("settingSearch", ""));
+    QTRY_COMPARE(studio.field("validate.hold_out field"), "0.25"); // What is chosen stays in sight.
+}
+
+void TestSetupPage::theYamlKeepsInStep() {
+    SetupStudio studio;
+    QVERIFY(studio.open());
+    QVERIFY(studio.type("data.0.trigger field", "007: x") && studio.awaitReady());
+    QCOMPARE(studio.workspace().setup.data().pictures().front().caption().substr(0, 7), "007: x,");
+    studio.turnTo("setupViews", 1);
+    const auto& yaml = studio.find<QPlainTextEdit>("yaml");
+    VERIFY_CONTAINS(yaml.toPlainText(), "trigger: \"007: x\"");
+
+    const QString data = toQString(concat("data: ", examplePictures(), " # mine\n"));
+    QVERIFY(studio.type("yaml", data + "stpes: 7"));
+    QVERIFY(studio.shown<QPushButton>("start") == nullptr);
+    QTRY_VERIFY(studio.text("planWords").contains("line 2: there is no key “stpes”"));
+    QVERIFY(studio.type("yaml", data + "epochs: 7") && studio.awaitReady());
+    QCOMPARE(yaml.toPlainText(), data + "epochs: 7");
+    QCOMPARE(studio.field("epochs field"), "7");
+    QCOMPARE(studio.field("data.0.trigger field"), "");
+
+    QVERIFY(studio.type("steps field", "9") && studio.awaitReady());
+    QVERIFY(yaml.toPlainText().contains("steps: 9") && !yaml.toPlainText().contains("epochs"));
+}
+
+void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("steps: 2\ngroups: {name: a, match: 'unet.*.attn?.to_q', rank: 2}"));
+    QVERIFY(studio.awaitReady());
+    const QAbstractItemModelTester tester(&studio.layers());
+    const auto patterns = [&](size_t group) { return join(studio.recipe().groups.at(group).match, " "); };
+    QCOMPARE(studio.layers().indexOf("unet").data(Qt::CheckStateRole), Qt::PartiallyChecked);
+
+    QVERIFY(studio.tick("unet.conv_in") && studio.tick("unet.mid_block"));
+    QCOMPARE(patterns(0), "unet.*.attn?.to_q unet.conv_in unet.mid_block.*");
+    QVERIFY(studio.tick("unet.mid_block"));
+    QCOMPARE(studio.layers().indexOf("unet.mid_block").data(Qt::CheckStateRole), Qt::Unchecked);
+    QCOMPARE(studio.layers().indexOf("unet.up_blocks").data(Qt::CheckStateRole), Qt::PartiallyChecked);
+
+    QVERIFY(studio.press("addGroup"));
+    QTest::keyClick(&studio.find<QComboBox>("method"), Qt::Key_Up);
+    QVERIFY(studio.tick("unet.conv_in")); // The first group's, so nothing happens.
+    VERIFY_CONTAINS(studio.text("planWords"), "has no “match”");
+    QVERIFY(studio.tick("text_encoder") && studio.awaitReady());
+    QCOMPARE(patterns(1), "text_encoder.*");
+
+    const ModelPlan plan = studio.workspace().setup.plan();
+    QCOMPARE(studio.find<QCustomPlot>("plannedRates").graphCount(), 2);
+    QVERIFY(studio.press("start") && studio.awaitStatus("Finished"));
+    const Manifest manifest = readManifest(studio.onlyRun().checkpoint(2));
+    QCOMPARE(manifest.trainedValues, plan.trainedValues);
+    QVERIFY(std::abs(static_cast<double>(manifest.totalBytes()) / static_cast<double>(plan.checkpointBytes) - 1) <
+            0.02);
+}
+
+void TestSetupPage::aSavedRecipeOpensAsItWas() {
+    SetupStudio studio;
+    QVERIFY(studio.open() && studio.press("goal style") && studio.awaitReady());
+    QVERIFY(studio.type("preview.prompts field", "a: b\n[c]") && studio.awaitReady());
+    studio.workspace().setup.editor().setLeftOut({3}, true);
+    studio.keys("Ctrl+S");
+    QVERIFY(studio.chooseFile(studio.scratch / "mine"));
+    QTRY_VERIFY(isFile(studio.scratch / "mine.yaml"));
+
+    SetupStudio later;
+    later.keys("Ctrl+O");
+    QVERIFY(later.chooseFile(studio.scratch / "mine.yaml") && later.awaitReady());
+    QCOMPARE(toYaml(later.recipe()), toYaml(studio.recipe()));
+    QCOMPARE(later.recipe().preview.prompts, (std::vector<std::string>{"a: b", "[c]"}));
+    QCOMPARE(later.workspace().setup.length()->itemsPerEpoch, 15);
+
+    later.drop(later.scratch.write("bad.yaml", "steps: many"));
+    QTRY_VERIFY_WITH_TIMEOUT(later.text("problem").contains("bad.yaml, line 1"), patience);
+    QCOMPARE(toYaml(later.recipe()), toYaml(studio.recipe()));
+}
+
+void TestSetupPage::settingsLockWhileTheirRunTrains() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("steps: 100000"));
+    QVERIFY(studio.press("start") && studio.press("setup"));
+    QCOMPARE(studio.field("steps field"), "not shown");
+    QVERIFY(studio.shown<QPushButton>("enqueue") == nullptr);
+
+    QVERIFY(studio.press("unlock") && studio.type("steps field", "3") && studio.press("enqueue"));
+    QVERIFY(studio.workspace().queue.isRunning());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 3, patience);
+    QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped"));
+    QVERIFY(!studio.workspace().queue.isRunning());
+}
+
+QTEST_MAIN(TestSetupPage)
+#include "test_setup_page.moc"

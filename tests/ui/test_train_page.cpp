@@ -1,0 +1,228 @@
+#include "support/program.h"
+#include "support/studio.h"
+#include "support/tiny_run.h"
+#include "ui/charts/step_chart.h"
+#include "ui/checkpoints/run_tree.h"
+#include "ui/theme.h"
+#include "ui/widgets/picture_viewer.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestTrainPage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase();
+    void oneCursorReadsEveryChartAndMarksLeadOn();
+    void overlaysRunsExportsAndRemembers();
+    void browsesSamplesAgainstTheirTargets();
+    void runsErrands_data();
+    void runsErrands();
+    void theLogFollowsOnlyAtItsEnd();
+};
+
+namespace {
+
+bool view(Studio& studio, const RunFolder& run) {
+    studio.drop(run.root);
+    return studio.awaitStatus("Finished") &&
+           QTest::qWaitFor([&] { return studio.workspace().run.history().recipe.has_value(); }, patience);
+}
+
+QString legendOf(Studio& studio, const QString& chart) {
+    return studio.find<QWidget>(qPrintable(chart + "Legend")).accessibleDescription();
+}
+
+QString shortly(double value) {
+    return toQString(formatShort(value));
+}
+
+} // namespace
+
+void TestTrainPage::initTestCase() {
+    applyTheme();
+}
+
+void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
+    TinyRun run({loraGroups, "steps=6", "save.every_steps=2", "preview.every_steps=3"});
+    QCOMPARE(run.train(), "");
+    const std::vector<StepMetrics> steps = readMetrics(run.folder.metrics());
+    Studio studio;
+    QVERIFY(view(studio, run.folder));
+    studio.turnTo("runViews", 1);
+    QVERIFY(studio.type("smoothing", "0\n"));
+    QCOMPARE(studio.find<QSlider>("smoothingSlider").value(), 0);
+    auto& loss = studio.find<StepChart>("lossChart");
+    loss.replot();
+    const auto at = [&](double step) { return QPoint(qRound(loss.xAxis->coordToPixel(step)), 40); };
+
+    QTest::mouseClick(&loss, Qt::LeftButton, {}, at(2));
+    QTest::keyClick(&loss, Qt::Key_Right);
+    QCOMPARE(legendOf(studio, "rateChart"),
+             QString("%1 (−%2)")
+                 .arg(shortly(steps[2].learningRate), shortly(steps[1].learningRate - steps[2].learningRate)));
+    VERIFY_CONTAINS(legendOf(studio, "gradientChart"), "a " + shortly(steps[2].groups.front().gradientNorm));
+
+    QVERIFY(studio.shown<QPushButton>("rateChartReset") == nullptr);
+    QTest::keyClick(&loss, Qt::Key_Plus);
+    QVERIFY(studio.press("rateChartReset"));
+    QTRY_VERIFY(studio.shown<QPushButton>("lossChartReset") == nullptr);
+
+    loss.replot();
+    QTest::mouseClick(&loss, Qt::LeftButton, {}, loss.placeOf({3, Mark::Kind::Samples}).center().toPoint());
+    QVERIFY(studio.shown<QTableView>("sampleGrid") != nullptr);
+    QCOMPARE(studio.find<QSlider>("time").value(), 1);
+
+    studio.turnTo("runViews", 1);
+    for (const Qt::Key key : {Qt::Key_PageDown, Qt::Key_PageDown, Qt::Key_Return})
+        QTest::keyClick(&loss, key);
+    const auto& tree = studio.find<RunTree>();
+    QTRY_VERIFY(tree.isVisible() && tree.selection().size() == 1);
+    QCOMPARE(tree.selection().front().folder(), run.folder.checkpoint(2));
+}
+
+void TestTrainPage::overlaysRunsExportsAndRemembers() {
+    TinyRun run({loraGroups});
+    QCOMPARE(run.train(), "");
+    TrainRequest other = run.request;
+    other.folder = run.scratch / "other";
+    QCOMPARE(run.perform(other, {"seed=2", "groups.a.lr=0.02"}), "");
+    const Scratch home;
+    {
+        Studio studio(run.scratch.path(), home.path());
+        const OverlayModel& overlays = studio.workspace().overlays;
+        const QAbstractItemModelTester tester(&studio.workspace().overlays);
+        QVERIFY(view(studio, run.folder));
+        studio.turnTo("runViews", 1);
+        QTRY_COMPARE(overlays.rowCount(), 1);
+        studio.click("overlays", overlays.index(0));
+        QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "lossChart").contains("other"), patience);
+        QCOMPARE(differencesOn(studio.workspace().run.board()),
+                 (std::vector<QStringList>{{"seed", "1", "2"}, {"groups.a.lr", "0.01", "0.02"}}));
+        QCOMPARE(studio.shown<QTreeView>("differences")->model()->rowCount(), 2);
+
+        const QList<QAction*> exports = studio.find<QPushButton>("rateChartExport").menu()->actions();
+        exports.back()->trigger();
+        QVERIFY(studio.chooseFile(home / "rates"));
+        QTRY_VERIFY(isFile(home / "rates.csv"));
+        QCOMPARE(std::ranges::count(contentOf(home / "rates.csv"), '\n'), 1 + 4 + 4);
+        exports.front()->trigger();
+        QVERIFY(studio.chooseFile(home / "rates"));
+        QTRY_VERIFY(isFile(home / "rates.png"));
+        QCOMPARE(QImage(toQString(home / "rates.png")).size(),
+                 2 * studio.find<StepChart>("rateChart").parentWidget()->size());
+
+        QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
+        QVERIFY(studio.press("rateChartLog"));
+    }
+    Studio later(run.scratch.path(), home.path());
+    const ChartBoard& board = later.workspace().run.board();
+    QVERIFY(view(later, run.folder));
+    QVERIFY(board.settings().byTime && board.isLogarithmic(Measure::Rate));
+    later.drop(other.folder);
+    QTRY_COMPARE_WITH_TIMEOUT(later.text("runName"), "other", patience);
+    QVERIFY(!board.settings().byTime);
+}
+
+void TestTrainPage::browsesSamplesAgainstTheirTargets() {
+    TinyRun run({loraGroups, "preview.every_steps=1"});
+    QCOMPARE(run.train(), "");
+    Studio studio;
+    const QAbstractItemModelTester tester(&studio.workspace().run.samples());
+    QVERIFY(view(studio, run.folder));
+    studio.turnTo("runViews", 2);
+    auto& grid = studio.find<QTableView>("sampleGrid");
+    auto& viewer = studio.find<PictureViewer>("viewer");
+    const auto read = [](const fs::path& file) {
+        return QImage(toQString(file)).convertToFormat(QImage::Format_RGB32);
+    };
+    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(4, 0)));
+
+    QTest::keyClick(&grid, Qt::Key_Down);
+    QTest::keyClick(&grid, Qt::Key_Left);
+    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(3, 1)));
+    QCOMPARE(viewer.other(), read(run.folder.target(1)));
+    QTest::keyClick(&studio.find<QSlider>("time"), Qt::Key_Home);
+    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(0, 1)));
+
+    const auto middle = [&] {
+        return viewer.grab().toImage().copy(QRect(viewer.rect().center() - QPoint(40, 40), QSize(80, 80)));
+    };
+    auto& mode = studio.find<QComboBox>("viewerMode");
+    QTest::keyClick(&mode, Qt::Key_Down);
+    const QImage halfWiped = middle();
+    QTest::mouseClick(&viewer, Qt::LeftButton, {}, {viewer.width() - 1, 100});
+    QCOMPARE(studio.find<QSlider>("sampleWipe").value(), PictureViewer::wipeSpan);
+    QVERIFY(middle() != halfWiped);
+    QVERIFY(studio.press("zoomIn"));
+    QCOMPARE(viewer.zoom(), 2.0);
+
+    QTest::keyClick(&mode, Qt::Key_Down);
+    QTest::keyClick(&studio.find<QComboBox>("against"), Qt::Key_Down); // Step 0, against itself.
+    QImage black = middle();
+    black.fill(Qt::black);
+    QCOMPARE(middle(), black);
+}
+
+void TestTrainPage::runsErrands_data() {
+    QTest::addColumn<bool>("elsewhere");
+    QTest::newRow("its own run") << false;
+    QTest::newRow("the command line's") << true;
+}
+
+void TestTrainPage::runsErrands() {
+    QFETCH(const bool, elsewhere);
+    Burnish burnish;
+    Studio studio;
+    const fs::path recipe = studio.tinyRecipe("steps: 100000\npreview.every_steps: 100000");
+    if (elsewhere) {
+        burnish.start(toQString(concat("train ", recipe, " --out run")));
+        QTRY_VERIFY_WITH_TIMEOUT(isRun(burnish.scratch / "run"), patience);
+        studio.drop(burnish.scratch / "run");
+    } else {
+        studio.drop(recipe);
+        QVERIFY(studio.press("start"));
+    }
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+    QVERIFY(studio.press("pause") && studio.awaitStatus("Paused"));
+    QTest::qWait(500);
+    const RunFolder run{studio.workspace().run.history().folder};
+    const int step = studio.points();
+
+    QVERIFY(studio.press("saveNow") && studio.press("sampleNow"));
+    studio.turnTo("runViews", 2);
+    QVERIFY(studio.type("newPrompt", "<b>sun</b>\n"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("chosenPrompt"), "<b>sun</b>", patience);
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.find<PictureViewer>("viewer").picture().isNull(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().run.history().marks().contains({step, Mark::Kind::Checkpoint}),
+                             patience);
+    QVERIFY(isFile(run.sample(step, 2)));
+    QCOMPARE(studio.text("status"), "Paused");
+    QCOMPARE(studio.points(), step);
+
+    QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped"));
+    QCOMPARE(storedRecipe(run.root).preview.prompts, std::vector<std::string>{"<b>sun</b>"});
+    QVERIFY(studio.shown<QPushButton>("saveNow") == nullptr);
+    QVERIFY(!elsewhere || burnish.finish() == 0);
+}
+
+void TestTrainPage::theLogFollowsOnlyAtItsEnd() {
+    Studio studio;
+    WatchedRun& run = studio.workspace().run;
+    emit run.cleared();
+    QVERIFY(studio.press("train"));
+    QScrollBar& bar = *studio.find<QPlainTextEdit>("log").verticalScrollBar();
+    for (int line = 0; line < 50; ++line)
+        emit run.logged("<i>line</i>", WatchedRun::Tone::Plain);
+    QVERIFY(bar.maximum() > 0 && bar.value() == bar.maximum());
+    bar.setValue(3);
+    emit run.logged("more", WatchedRun::Tone::Warning);
+    QCOMPARE(bar.value(), 3);
+    VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "<i>line</i>\nWarning: more");
+}
+
+QTEST_MAIN(TestTrainPage)
+#include "test_train_page.moc"
