@@ -160,13 +160,14 @@ void MainWindow::view(const fs::path& run) {
         m_workspace.controller.follow(run);
 }
 
-// The queue starts runs while the user is at something else.
+// The queue starts runs while the user is at something else, or has yet to see why the last one failed.
 void MainWindow::showRun() {
-    m_banner->hide();
     if (m_workspace.controller.isTraining())
         m_playgroundPage->releaseModel();
-    if (!m_workspace.queue.isTraining())
-        showPage(m_trainPage);
+    if (m_workspace.queue.isTraining())
+        return;
+    m_banner->hide();
+    showPage(m_trainPage);
 }
 
 // A task bar then tells how far the run is.

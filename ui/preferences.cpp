@@ -4,6 +4,7 @@
 #include "ui/conversions.h"
 #include "ui/theme.h"
 
+#include <QSettings>
 #include <QSplitter>
 
 namespace burnish {
@@ -21,62 +22,70 @@ QString chartsKey(const fs::path& run) {
 
 } // namespace
 
-Preferences::Preferences(const fs::path& file) : m_settings(toQt(file), QSettings::IniFormat) {
+Preferences::Preferences(const fs::path& file) : m_file(toQt(file)) {
+    m_writer.setMaxThreadCount(1);
+    const QSettings stored(m_file, QSettings::IniFormat);
+    for (const QString& key : stored.allKeys())
+        m_values[key] = stored.value(key);
     showTheme();
 }
 
+void Preferences::set(const QString& key, const QVariant& value) {
+    if (std::exchange(m_values[key], value) != value)
+        m_writer.start([file = m_file, key, value] { QSettings(file, QSettings::IniFormat).setValue(key, value); });
+}
+
 ThemeChoice Preferences::theme() const {
-    return static_cast<ThemeChoice>(std::max<qsizetype>(0, themeNames().indexOf(m_settings.value("theme").toString())));
+    return static_cast<ThemeChoice>(std::max<qsizetype>(0, themeNames().indexOf(m_values.value("theme").toString())));
 }
 
 void Preferences::setTheme(ThemeChoice theme) {
-    m_settings.setValue("theme", themeNames().at(static_cast<int>(theme)));
+    set("theme", themeNames().at(static_cast<int>(theme)));
     showTheme();
 }
 
 void Preferences::setSystemDark(bool dark) {
-    m_settings.setValue("systemDark", dark);
+    set("systemDark", dark);
     showTheme();
 }
 
 void Preferences::showTheme() const {
-    setDarkTheme(theme() == ThemeChoice::System ? m_settings.value("systemDark").toBool()
-                                                : theme() == ThemeChoice::Dark);
+    setDarkTheme(theme() == ThemeChoice::System ? m_values.value("systemDark").toBool() : theme() == ThemeChoice::Dark);
 }
 
 QStringList Preferences::recent() const {
-    return m_settings.value("recent").toStringList();
+    return m_values.value("recent").toStringList();
 }
 
 void Preferences::addRecent(const fs::path& path) {
     QStringList paths = QStringList(toQt(path)) + recent();
     paths.removeDuplicates();
-    m_settings.setValue("recent", paths.mid(0, recentAtMost));
+    set("recent", paths.mid(0, recentAtMost));
 }
 
 void Preferences::clearRecent() {
-    m_settings.remove("recent");
+    set("recent", QStringList());
 }
 
 ChartSettings Preferences::chartsOf(const fs::path& run) const {
-    return ChartSettings::fromMap(m_settings.value(chartsKey(run)).toMap());
+    return ChartSettings::fromMap(m_values.value(chartsKey(run)).toMap());
 }
 
 void Preferences::setChartsOf(const fs::path& run, const ChartSettings& settings) {
     if (settings.toMap() != chartsOf(run).toMap())
-        m_settings.setValue(chartsKey(run), settings.toMap());
+        set(chartsKey(run), settings.toMap());
 }
 
 void Preferences::saveLayout(const QWidget& window) {
-    m_settings.setValue("layout/window", window.saveGeometry());
+    set("layout/window", window.saveGeometry());
     for (const QSplitter* splitter : window.findChildren<QSplitter*>())
-        m_settings.setValue("layout/" + splitter->objectName(), splitter->saveState());
+        set("layout/" + splitter->objectName(), splitter->saveState());
 }
 
 bool Preferences::restoreLayout(QWidget& window) const {
     for (QSplitter* splitter : window.findChildren<QSplitter*>())
-        splitter->restoreState(m_settings.value("layout/" + splitter->objectName()).toByteArray());
-    return window.restoreGeometry(m_settings.value("layout/window").toByteArray());
+        splitter->restoreState(m_values.value("layout/" + splitter->objectName()).toByteArray());
+    return window.restoreGeometry(m_values.value("layout/window").toByteArray());
 }
 
 } // namespace burnish

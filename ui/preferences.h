@@ -2,7 +2,7 @@
 
 #include "ui/charts/chart_board.h"
 
-#include <QSettings>
+#include <QThreadPool>
 
 namespace burnish {
 
@@ -30,9 +30,12 @@ public:
     bool restoreLayout(QWidget& window) const;
 
 private:
+    void set(const QString& key, const QVariant& value);
     void showTheme() const;
 
-    QSettings m_settings;
+    QString m_file;
+    QVariantMap m_values;
+    QThreadPool m_writer; // One thread, so that writes keep their order. It is waited for at the end.
 };
 
 } // namespace burnish

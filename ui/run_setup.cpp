@@ -71,6 +71,12 @@ void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
 }
 
 void RunSetup::save(const fs::path& file) {
+    if (m_awaitsYaml)
+        emit yamlWanted();
+    if (!m_complaints.empty()) {
+        emit failed(badInput(concat(file, " was not saved. ", problem()->problem()), problem()->remedy()));
+        return;
+    }
     m_saving.perform([file, yaml = m_choices.yaml()] { writeDurably(file, yaml); },
                      [this, file] {
                          m_recipeFile = file;
@@ -185,6 +191,9 @@ void RunSetup::adopt(const ModelPlan& plan) {
     m_plan = plan;
     m_goodModel.reset();
     m_choices.setDefaults(plan.defaults);
+    std::erase_if(m_complaints, [settings = m_choices.settings()](const auto& entry) { // A goal may have fewer groups.
+        return entry.first != wholeRecipe && std::ranges::count(settings, entry.first, &Setting::key) == 0;
+    });
     if (!plan.problem) {
         emit resolved(plan.resolved);
         if (m_choices.recipe().data != m_scanned) {

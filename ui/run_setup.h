@@ -59,6 +59,7 @@ public:
 signals:
     void changed();
     void resolved(const ResolvedRecipe& resolved);
+    void yamlWanted(); // At once.
     void saved(const fs::path& file);
     void failed(const Error& error);
 

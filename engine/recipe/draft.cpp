@@ -70,7 +70,8 @@ Value RecipeDraft::valueOf(const Layer& layer) {
     if (layer.kind == Kind::Malformed)
         throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
     const bool inFile = layer.kind == Kind::File;
-    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(),
+    std::error_code gone; // The working folder may have been removed, and only a relative path needs it.
+    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(gone),
                         inFile || layer.kind == Kind::Typed};
     const std::string text = inFile ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
     return {layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin};

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "recipe/draft.h"
 #include "recipe/writing.h"
 
 #include <set>
@@ -69,9 +70,14 @@ std::vector<fs::path> HeldRun::begin(Description description, int64_t stepsDone)
     return movedAside;
 }
 
-void HeldRun::rewriteRecipe(const Recipe& recipe) {
-    writeDurably(m_folder.recipe(), toYaml(recipe));
-    m_description.recipe = recipe;
+void HeldRun::addPrompt(const std::string& prompt) {
+    RecipeDraft draft;
+    draft.addFile(m_folder.recipe());
+    Recipe stored = draft.layOver(m_description.recipe);
+    stored.preview.prompts.push_back(prompt);
+    requireTrainable(stored);
+    writeDurably(m_folder.recipe(), toYaml(stored));
+    m_description.recipe.preview.prompts.push_back(prompt);
 }
 
 std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {

@@ -39,7 +39,8 @@ public:
     // Readies the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped, and later
     // checkpoints, which can only be damaged ones, are moved aside. Returns their new places.
     std::vector<fs::path> begin(Description description, int64_t stepsDone);
-    void rewriteRecipe(const Recipe& recipe);
+    // To run.yaml, in which the user's edits stay.
+    void addPrompt(const std::string& prompt);
     // Gets a checkpoint out of the way without losing it, and returns its new place.
     fs::path moveAside(const fs::path& checkpoint) const;
     // Goes on as a fork, in a new folder inside `place`, and lets the old folder go.

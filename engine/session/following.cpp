@@ -56,6 +56,7 @@ private:
     void start() {
         m_started = true;
         m_readBytes = 0;
+        m_pace = {};
         m_savedStep = lastKey(m_run.checkpoints());
         m_recipeStamp = stampOf(m_run.recipe());
         const Recipe recipe = storedRecipe(m_run.root);

@@ -62,7 +62,7 @@ public:
             if (!m_previews.postSaved(m_step, m_channel))
                 preview();
             while (m_step < lastStep) {
-                m_channel.checkIn([this](const Errand& errand) { runErrand(errand); });
+                checkIn();
                 m_saver.check();
                 step(lastStep);
                 if (m_step == m_run.schedule.totalSteps)
@@ -73,6 +73,7 @@ public:
                 }
                 preview();
             }
+            checkIn();
         } catch (const StopRequested&) {
             saveNow();
         } catch (const SaveAbandoned&) {
@@ -154,6 +155,10 @@ private:
             m_pace.recordPreviews(m_previews.draw(m_step, m_channel));
     }
 
+    void checkIn() {
+        m_channel.checkIn([this](const Errand& errand) { runErrand(errand); });
+    }
+
     void runErrand(const Errand& errand) {
         if (errand.kind == Errand::Kind::Save)
             saveAsAsked();
@@ -178,16 +183,13 @@ private:
     }
 
     void addPrompt(const std::string& prompt) {
-        Recipe recipe = m_recipe;
-        recipe.preview.prompts.push_back(prompt);
         try {
-            requireTrainable(recipe);
-            m_held.rewriteRecipe(recipe);
+            m_held.addPrompt(prompt);
         } catch (const Error& error) {
             m_channel.post(NoticeGiven{"The prompt was not added. " + error.withRemedy()});
             return;
         }
-        m_recipe.preview = recipe.preview;
+        m_recipe.preview.prompts.push_back(prompt);
         m_previews.add(prompt);
         m_channel.post(PromptAdded{prompt});
         m_previews.draw(m_step, m_channel);

@@ -1,4 +1,6 @@
 #include "formats/event_file.h"
+#include "runs/held_run.h"
+#include "session/inspection.h"
 #include "support/tiny_run.h"
 
 #include <cstring>
@@ -11,6 +13,7 @@ class TestErrands : public QObject {
 
 private Q_SLOTS:
     void changeNothingThatIsTrained();
+    void aPromptLeavesTheUsersEdits();
     void fromAnotherProcessComeInOrderAndOnce();
     void tensorBoardGetsOneLineThroughAResume();
 };
@@ -47,21 +50,30 @@ void TestErrands::changeNothingThatIsTrained() {
     TinyRun plain({loraGroups, "ema=0.9", "steps=12"});
     TinyRun busy({loraGroups, "ema=0.9", "steps=12", "save.keep=0"});
     QCOMPARE(plain.train(), "");
-    {
-        Session session(busy.request);
-        for (bool ended = false; !ended; QTest::qSleep(1)) {
-            for (const Event& event : session.takeEvents()) {
-                ended = std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event);
-                if (const auto* step = std::get_if<StepFinished>(&event); step != nullptr && step->metrics.step == 1)
-                    for (const Errand::Kind kind : {Errand::Kind::Save, Errand::Kind::Sample, Errand::Kind::AddPrompt})
-                        session.ask({kind, "sun"});
-            }
-        }
-    }
-    QCOMPARE(busy.savedSteps().size(), 2);
+    QCOMPARE(busy.train(5), "");
+    Channel channel;
+    channel.give(Errand{Errand::Kind::Save});
+    channel.give(Errand{Errand::Kind::AddPrompt, "sun"});
+    channel.give(Errand{Errand::Kind::Sample});
+    train({.from = busy.folder.root}, channel);
+    QVERIFY(isFile(busy.folder.sample(5, 2)));
     QVERIFY(isFile(busy.folder.sample(12, 2)));
     QVERIFY(busy.stateAt(12) == plain.stateAt(12));
     QCOMPARE(lossesOf(busy.folder), lossesOf(plain.folder));
+}
+
+void TestErrands::aPromptLeavesTheUsersEdits() {
+    const Scratch scratch;
+    HeldRun held(scratch / "run", HeldRun::Kind::New);
+    held.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
+    writeDurably(held.folder().recipe(), "steps: 77");
+    held.addPrompt("sun");
+    QCOMPARE(storedRecipe(held.folder().root).steps, 77);
+    QCOMPARE(storedRecipe(held.folder().root).preview.prompts.back(), "sun");
+
+    writeDurably(held.folder().recipe(), "steps: [");
+    VERIFY_CONTAINS(complaintOf([&] { held.addPrompt("moon"); }), "not valid YAML");
+    QCOMPARE(contentOf(held.folder().recipe()), "steps: [");
 }
 
 void TestErrands::fromAnotherProcessComeInOrderAndOnce() {

@@ -22,15 +22,18 @@ void TestHandOff::initTestCase() {
 
 void TestHandOff::supersededWorkIsDropped() {
     BackgroundJob job;
+    std::latch started(1);
     std::latch release(1);
     std::vector<int> results;
     const auto keep = [&](int result) { results.push_back(result); };
     job.start(
         [&](const auto&) {
+            started.count_down();
             release.wait();
             return 1;
         },
         keep);
+    started.wait();
     job.start([](const auto&) { return 2; }, keep);
     release.count_down();
     QThreadPool::globalInstance()->waitForDone();

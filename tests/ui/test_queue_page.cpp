@@ -4,6 +4,7 @@
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
+#include <QSignalSpy>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -14,6 +15,7 @@ class TestQueuePage : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void variesASettingAndGoesOnAfterAFailure();
+    void runsOfOneNameAreToldApart();
     void survivesARestartAndResumes();
     void aDamagedQueueIsExplainedAndKept_data();
     void aDamagedQueueIsExplainedAndKept();
@@ -66,14 +68,29 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     QCOMPARE(queue.rowCount(), 0);
 }
 
+void TestQueuePage::runsOfOneNameAreToldApart() {
+    Studio studio;
+    QVERIFY(QSignalSpy(&studio.workspace().queue, &RunQueue::changed).wait());
+    studio.workspace().enqueue(
+        {{"a", "steps: no"}, {"a", "steps: no"}, {"a", contentOf(studio.tinyRecipe("steps: 1"))}});
+    QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
+    QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Failed, Failed, Done", patience);
+    QVERIFY(!studio.text("problem").isEmpty()); // The next run does not take it away.
+}
+
 void TestQueuePage::survivesARestartAndResumes() {
     const Scratch home;
     RunFolder first;
     {
         Studio studio(home / "runs", home.path());
         studio.drop(studio.tinyRecipe("steps: 40\nsave.keep: 0"));
-        QVERIFY(vary(studio, "steps field", "40\n2") && studio.press("confirm") && studio.press("toggleQueue"));
-        QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+        QVERIFY(vary(studio, "steps field", "40\n2") && studio.press("confirm"));
+        connect(&studio.workspace().run, &WatchedRun::stepped, &studio.window, [&] {
+            if (studio.points() == 1)
+                studio.workspace().controller.togglePause();
+        });
+        QVERIFY(studio.press("toggleQueue"));
+        QVERIFY(studio.awaitStatus("Paused"));
         first = {studio.workspace().queue.runs().front().folder};
 
         Studio second(home / "runs", home.path());

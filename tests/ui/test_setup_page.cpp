@@ -60,6 +60,7 @@ void TestSetupPage::aGoalFillsInWhatIsNotChosen() {
     QCOMPARE(studio.field("batch_size field"), "5");
     QCOMPARE(studio.text("plannedEpochs"), "150"); // 16 pictures take four steps.
 
+    QVERIFY(studio.type("groups.1.lr field", "")); // The next goal has no such group.
     for (const char* goal : {"goal style", "goal full", "goal auto"})
         QVERIFY2(studio.press(goal) && studio.awaitReady(), goal);
     QCOMPARE(studio.recipe().groups.front().method, Method::Full);
@@ -162,9 +163,15 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     QCOMPARE(later.recipe().preview.prompts, (std::vector<std::string>{"a: b", "[c]"}));
     QCOMPARE(later.workspace().setup.length()->itemsPerEpoch, 15);
 
+    studio.turnTo("setupViews", 1);
+    QVERIFY(studio.type("yaml", "steps: 7"));
+    const std::string before = toYaml(later.recipe());
+    studio.keys("Ctrl+S"); // Before the pause in the typing.
+    QTRY_COMPARE(contentOf(studio.scratch / "mine.yaml"), "steps: 7\n");
+
     later.drop(later.scratch.write("bad.yaml", "steps: many"));
     QTRY_VERIFY_WITH_TIMEOUT(later.text("problem").contains("bad.yaml, line 1"), patience);
-    QCOMPARE(toYaml(later.recipe()), toYaml(studio.recipe()));
+    QCOMPARE(toYaml(later.recipe()), before);
 }
 
 void TestSetupPage::settingsLockWhileTheirRunTrains() {

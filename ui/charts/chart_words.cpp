@@ -96,12 +96,18 @@ std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
     };
     std::vector<Series> all;
     for (const ChartLine& line : board.lines(measure)) {
-        QString name = titleOf(measure == Measure::Loss && line.isSparse ? Measure::ValLoss : measure);
-        if (measure == Measure::Loss && !line.isSparse && board.settings().evensTimesteps)
-            name = Words::tr("Loss, timesteps evened out");
-        all.push_back(
-            {concat(csvText(toQt(line.run->folder.filename())), ",", csvText(name), ",", csvText(line.curve->name())),
-             *line.curve, line.run->clock()});
+        const auto add = [&](const QString& name, const Curve& curve) {
+            all.push_back(
+                {concat(csvText(toQt(line.run->folder.filename())), ",", csvText(name), ",", csvText(curve.name())),
+                 curve, line.run->clock()});
+        };
+        if (measure != Measure::Loss || line.isSparse) {
+            add(titleOf(measure == Measure::Loss ? Measure::ValLoss : measure), *line.curve);
+            continue;
+        }
+        add(titleOf(measure), line.run->curves(measure).front());
+        if (board.settings().evensTimesteps)
+            add(Words::tr("Loss, timesteps evened out"), *line.curve);
     }
     return [all = std::make_shared<std::vector<Series>>(std::move(all))] {
         std::string csv = "run,measure,group,step,seconds,value\n";

@@ -4,6 +4,25 @@
 #include <cmath>
 
 namespace burnish {
+namespace {
+
+// Unlike std::minmax_element, it takes no branch that noise would make unpredictable.
+std::pair<size_t, size_t> extremesOf(std::span<const double> values) {
+    std::pair<size_t, size_t> places;
+    double lowest = values.front();
+    double highest = lowest;
+    for (size_t place = 1; place < values.size(); ++place) {
+        const double value = values[place];
+        if (value < lowest || value > highest) [[unlikely]] {
+            (value < lowest ? places.first : places.second) = place;
+            lowest = std::min(lowest, value);
+            highest = std::max(highest, value);
+        }
+    }
+    return places;
+}
+
+} // namespace
 
 void Curve::add(double step, double value) {
     if (!m_steps.empty() && step < m_steps.back())
@@ -49,15 +68,10 @@ std::vector<size_t> bucketed(std::span<const double> steps, std::span<const doub
     keep(first);
     for (const double edge : edges.subspan(1)) {
         const size_t end = placeOf(edge);
-        size_t lowest = first;
-        size_t highest = first;
-        for (size_t place = first; place < end; ++place) {
-            lowest = values[place] < values[lowest] ? place : lowest;
-            highest = values[place] > values[highest] ? place : highest;
-        }
         if (end > first) {
-            keep(std::min(lowest, highest));
-            keep(std::max(lowest, highest));
+            const auto [lowest, highest] = extremesOf(values.subspan(first, end - first));
+            keep(first + std::min(lowest, highest));
+            keep(first + std::max(lowest, highest));
         }
         first = end;
     }

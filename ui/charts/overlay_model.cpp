@@ -1,23 +1,29 @@
 #include "ui/charts/overlay_model.h"
 
+#include "runs/run_lock.h"
 #include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 
 namespace burnish {
 
+OverlayModel::OverlayModel(ChartBoard& board) : m_board(&board) {
+    connect(&m_again, &QTimer::timeout, this, [this] {
+        for (const auto& [run, ticked] : m_ticked)
+            if (ticked.mayGrow && !ticked.reading.isRunning())
+                read(run);
+    });
+    m_again.start(15'000);
+}
+
 void OverlayModel::setRuns(const std::vector<RunSummary>& runs) {
     m_runs = runs;
     std::vector<fs::path> rows;
     for (const RunSummary& run : runs) {
-        if (run.folder == m_board->run().folder)
-            continue;
-        rows.push_back(run.folder);
-        if (const auto ticked = m_ticked.find(run.folder); ticked != m_ticked.end()) {
-            const bool isTraining = run.status == RunStatus::Training;
-            if (std::exchange(ticked->second.mayGrow, isTraining) || isTraining)
-                read(run.folder);
-        }
+        if (run.folder != m_board->run().folder)
+            rows.push_back(run.folder);
+        if (run.status == RunStatus::Training && m_ticked.contains(run.folder))
+            m_ticked.at(run.folder).mayGrow = true;
     }
     if (rows == m_rows)
         return;
@@ -62,7 +68,6 @@ bool OverlayModel::setData(const QModelIndex& index, const QVariant& value, int 
             ++colour;
         Ticked& ticked = m_ticked[run];
         ticked.overlay.colour = colour;
-        ticked.mayGrow = std::ranges::find(m_runs, run, &RunSummary::folder)->status == RunStatus::Training;
         connect(&ticked.reading, &BackgroundJob::failed, this, &OverlayModel::failed);
         read(run);
     }
@@ -75,10 +80,15 @@ Qt::ItemFlags OverlayModel::flags(const QModelIndex& index) const {
 }
 
 void OverlayModel::read(const fs::path& run) {
+    m_ticked.at(run).mayGrow = false;
     m_ticked.at(run).reading.start(
-        [run](const auto&) { return std::make_shared<const RunHistory>(RunHistory::read(run)); },
-        [this, run](const std::shared_ptr<const RunHistory>& history) {
-            m_ticked.at(run).overlay.run = history;
+        [run](const auto&) {
+            const bool isTraining = holderOf({run}).has_value();
+            return std::pair(std::make_shared<const RunHistory>(RunHistory::read(run)), isTraining);
+        },
+        [this, run](const auto& result) {
+            Ticked& ticked = m_ticked.at(run);
+            std::tie(ticked.overlay.run, ticked.mayGrow) = result;
             publish();
         });
 }

@@ -5,17 +5,17 @@
 #include "ui/charts/chart_board.h"
 
 #include <QAbstractListModel>
+#include <QTimer>
 
 namespace burnish {
 
-// The other runs. One that is ticked is read, and laid over the board's own.
+// The other runs. One that is ticked is laid over the board's own, and read again now and then while it trains.
 class OverlayModel : public QAbstractListModel {
     Q_OBJECT
 
 public:
-    explicit OverlayModel(ChartBoard& board) : m_board(&board) {}
+    explicit OverlayModel(ChartBoard& board);
 
-    // Those that are ticked and have gone on training are read again.
     void setRuns(const std::vector<RunSummary>& runs);
     // Once the board has another run.
     void relist() { setRuns(std::vector(m_runs)); }
@@ -42,6 +42,7 @@ private:
     std::vector<RunSummary> m_runs;
     std::vector<fs::path> m_rows;
     std::map<fs::path, Ticked> m_ticked;
+    QTimer m_again;
 };
 
 // A row for each setting in which an overlay differs: the key, the board's own value, and each overlay's.

@@ -11,6 +11,8 @@ namespace burnish {
 
 // A bar for each bucket, from the tallest to the widest.
 class BucketChart : public QWidget {
+    Q_OBJECT
+
 public:
     BucketChart();
 

@@ -67,7 +67,9 @@ QLayout* QueuePage::commands() {
              [&queue](int row) { queue.moveDown(row); }, Qt::CTRL | Qt::Key_Down),
          addCommand(
              tr("View run"), "viewQueued",
-             [&queue](int row) { return row >= 0 && !queue.runs().at(row).folder.empty(); },
+             [&queue](int row) {
+                 return row >= 0 && !queue.runs().at(row).folder.empty() && queue.isTraining(row) == queue.isTraining();
+             },
              [this](int row) { emit viewRequested(m_queue->runs().at(row).folder); }),
          addCommand(
              tr("Try again"), "retryQueued", [isIn](int row) { return isIn(row, QueuedRun::State::Failed); },

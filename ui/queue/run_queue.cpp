@@ -1,17 +1,26 @@
 #include "ui/queue/run_queue.h"
 
+#include "core/text.h"
 #include "session/wording.h"
 #include "train/errors.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 
 #include <QDateTime>
+#include <set>
 
 namespace burnish {
 namespace {
 
 bool isUnfinished(const QueuedRun& run) {
     return run.state == QueuedRun::State::Waiting || run.state == QueuedRun::State::Begun;
+}
+
+fs::path untakenName(const fs::path& wanted, const std::set<fs::path>& taken) {
+    fs::path name = wanted;
+    for (int number = 2; taken.contains(name) || isFolder(name); ++number)
+        name = concat(wanted, "-", number);
+    return name;
 }
 
 } // namespace
@@ -32,7 +41,11 @@ RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller
         emit failed(error);
     });
     connect(&controller, &RunController::happened, this, &RunQueue::attend);
-    connect(&controller, &RunController::stateChanged, this, &RunQueue::advance);
+    connect(&controller, &RunController::stateChanged, this, [this](RunState state) {
+        if (state == RunState::Stopping) // However the run then ends.
+            setRunning(false);
+        advance();
+    });
     connect(&controller, &RunController::began, this, [this] {
         if (!m_isBeginning && isTraining()) { // It was only followed, and the user has turned to another.
             m_current.clear();
@@ -135,11 +148,14 @@ void RunQueue::advance() {
         setRunning(false);
         return;
     }
+    std::set<fs::path> taken; // Rows are known by their folders, and a run that fails at once leaves none on disk.
+    for (const QueuedRun& run : m_runs)
+        taken.insert(run.folder);
     m_looking.start(
-        [begun = next->folder, fresh = newRunFolder(m_runsFolder, toQt(next->name))](const auto&) {
+        [begun = next->folder, fresh = newRunFolder(m_runsFolder, toQt(next->name)), taken](const auto&) {
             using Found = std::pair<fs::path, std::optional<RunStatus>>;
             return !begun.empty() && isRun(begun) ? Found(begun, summariseRun({begun}).status)
-                                                  : Found(unusedName(fresh), std::nullopt);
+                                                  : Found(untakenName(fresh, taken), std::nullopt);
         },
         [this, row = next - m_runs.begin()](const auto& found) { begin(row, found.first, found.second); });
 }

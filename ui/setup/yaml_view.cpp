@@ -22,6 +22,7 @@ YamlView::YamlView(RunSetup& setup) : m_setup(&setup) {
         m_pause.start();
         m_setup->awaitYaml();
     });
+    connect(&setup, &RunSetup::yamlWanted, this, &YamlView::handOver);
     connect(&setup, &RunSetup::changed, this, &YamlView::showRecipe);
 }
 
