@@ -21,9 +21,9 @@ public:
     QAction* const start = add(tr("&Start"), "start", Qt::CTRL | Qt::Key_Return);
     QAction* const pause = add({}, "pause", Qt::CTRL | Qt::Key_P);
     QAction* const stop = add({}, "stop", Qt::CTRL | Qt::Key_Period);
-    QAction* const sampleNow = add(tr("Sa&mple now"), "sampleNow", Qt::CTRL | Qt::Key_M);
-    QAction* const saveNow = add(tr("Save &now"), "saveNow", Qt::CTRL | Qt::Key_K);
-    QAction* const enqueue = add(tr("&Add to queue"), "enqueue", Qt::CTRL | Qt::Key_E);
+    QAction* const sampleNow = add(tr("Sa&mple now"), "sampleNow", Qt::CTRL | Qt::SHIFT | Qt::Key_M);
+    QAction* const saveNow = add(tr("Save &now"), "saveNow", Qt::CTRL | Qt::SHIFT | Qt::Key_K);
+    QAction* const enqueue = add(tr("&Add to queue"), "enqueue", Qt::CTRL | Qt::SHIFT | Qt::Key_Return);
     QAction* const vary = add(tr("&Vary a setting…"), "vary", Qt::CTRL | Qt::SHIFT | Qt::Key_E);
     QAction* const toggleQueue = add({}, "toggleQueue", {});
 

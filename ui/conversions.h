@@ -44,6 +44,12 @@ inline QString toFileName(QString text) {
     return text.replace(awkward, "-").left(56);
 }
 
+// A run's name with the hour for its time stamp, so that there is room for what tells it from its neighbours.
+inline QString shortName(const fs::path& run) {
+    static const QRegularExpression stamp(R"(-\d{8}-(\d\d)(\d\d)\d\d)");
+    return toQt(run.filename()).replace(stamp, " \\1:\\2");
+}
+
 inline fs::path toPath(const QString& text) {
     return QFile::encodeName(text).toStdString();
 }

@@ -99,6 +99,7 @@ void MainWindow::connectPages() {
     connect(welcome, &WelcomePage::resumeRequested, &m_attendant, &RunAttendant::resume);
     connect(welcome, &WelcomePage::exampleRequested, &m_workspace, &Workspace::openExample);
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
+    connect(m_trainPage, &TrainPage::resumeRequested, &m_attendant, &RunAttendant::resume);
     connect(m_queuePage, &QueuePage::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, &m_attendant, &RunAttendant::resume);
     connect(m_checkpointsPage, &CheckpointsPage::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);

@@ -55,6 +55,7 @@ void Menus::addFileMenu() {
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
     connect(commands.openRecipe, &QAction::triggered, this,
             [=, this] { askForFile(m_window, tr("Open a recipe"), tr("Recipes (*.yaml *.yml)"), {}, open); });
+    connect(commands.newRecipe, &QAction::triggered, this, &Menus::newRecipe);
     connect(commands.saveRecipeAs, &QAction::triggered, this, &Menus::saveRecipeAs);
     connect(commands.saveRecipe, &QAction::triggered, this, [this] {
         if (m_workspace->setup.wroteRecipeFile())
@@ -94,6 +95,18 @@ void Menus::listRecent(QMenu& menu) {
         ->setDisabled(isEmpty);
 }
 
+void Menus::newRecipe() {
+    RunSetup& setup = m_workspace->setup;
+    if (!setup.hasEdits()) {
+        setup.clear();
+        return;
+    }
+    QDialog* question = confirmation(m_window, tr("Start again from the defaults?"),
+                                     tr("Your changes to the settings have not been saved."), tr("Discard them"));
+    connect(question, &QDialog::accepted, &setup, &RunSetup::clear);
+    question->open();
+}
+
 void Menus::saveRecipeAs() {
     RunSetup& setup = m_workspace->setup;
     const QString name = setup.dataName().isEmpty() ? tr("recipe") : toFileName(setup.dataName());
@@ -104,13 +117,13 @@ void Menus::saveRecipeAs() {
 
 void Menus::showKeys() {
     const std::vector<std::pair<QString, QString>> keys{
-        {tr("Tab, Shift+Tab"), tr("The next or the last control")},
+        {tr("Tab, Shift+Tab"), tr("The next or the previous control")},
         {tr("Ctrl+Tab"), tr("The next view of the Train page")},
         {tr("Ctrl+F"), tr("Search the settings, on the Set up page")},
         {tr("Left, Right"), tr("Move a chart's cursor; with Shift, pan")},
         {tr("+, −, 0"), tr("Zoom a chart or a picture in, out, and back")},
         {tr("Space"), tr("Measure from the cursor, or stop measuring")},
-        {tr("Page Up, Page Down"), tr("The last or the next mark; Return opens it")},
+        {tr("Page Up, Page Down"), tr("The previous or the next mark; Return opens it")},
         {tr("Arrows"), tr("Through a grid of pictures")},
         {tr("F2, Return"), tr("Edit a caption, and save it")},
     };

@@ -18,6 +18,7 @@ private:
     void addFileMenu();
     void addViewMenu(const QList<QAction*>& pages);
     void listRecent(QMenu& menu);
+    void newRecipe();
     void saveRecipeAs();
     void showKeys();
     void showAbout();

@@ -20,7 +20,14 @@ RunSetup::RunSetup() {
     check(Cause::Opening);
 }
 
+// Otherwise it would come a moment later, and undo the next change.
+void RunSetup::takeYaml() {
+    if (m_awaitsYaml)
+        emit yamlWanted();
+}
+
 void RunSetup::open(const OpenedPaths& paths) {
+    takeYaml();
     m_locked = false;
     if (paths.recipe.empty()) {
         openModelAndData(paths);
@@ -55,6 +62,7 @@ void RunSetup::openModelAndData(const OpenedPaths& paths) {
 }
 
 void RunSetup::clear() {
+    takeYaml();
     m_locked = false;
     m_opening.cancel();
     replaceChoices({{}, m_choices.defaults()}, {});
@@ -63,7 +71,7 @@ void RunSetup::clear() {
 void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
     m_choices = std::move(choices);
     m_recipeFile = file;
-    m_wroteRecipeFile = m_awaitsYaml = false;
+    m_wroteRecipeFile = m_hasEdits = false;
     m_complaints.clear();
     m_goodModel.reset();
     m_goodData.clear();
@@ -71,8 +79,7 @@ void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
 }
 
 void RunSetup::save(const fs::path& file) {
-    if (m_awaitsYaml)
-        emit yamlWanted();
+    takeYaml();
     if (!m_complaints.empty()) {
         emit failed(badInput(concat(file, " was not saved. ", problem()->problem()), problem()->remedy()));
         return;
@@ -81,12 +88,14 @@ void RunSetup::save(const fs::path& file) {
                      [this, file] {
                          m_recipeFile = file;
                          m_wroteRecipeFile = true;
+                         m_hasEdits = false;
                          emit saved(file);
                          emit changed();
                      });
 }
 
 void RunSetup::setModel(const std::string& model) {
+    takeYaml();
     m_goodModel = m_goodModel.value_or(this->model());
     m_choices.set("model.base", model);
     check(Cause::Opening);
@@ -108,30 +117,34 @@ void RunSetup::dropData() {
     setSources(m_goodData);
 }
 
-void RunSetup::set(const std::string& key, const std::string& text) {
+void RunSetup::set(const std::string& key, const std::string& text, const std::optional<Setting>& before) {
+    takeYaml();
     m_complaints.erase(key);
     m_complaints.erase(wholeRecipe);
     try {
         m_choices.set(key, text);
-        check(Cause::Edit);
     } catch (const Error& error) {
         m_complaints.emplace(key, Complaint{text, error});
-        emit changed();
+        if (before && before->isChosen)
+            m_choices.set(key, before->text);
+        else if (before)
+            m_choices.reset(key);
     }
+    edited();
 }
 
 void RunSetup::reset(const std::string& key) {
     m_complaints.erase(key);
     m_complaints.erase(wholeRecipe);
     m_choices.reset(key);
-    check(Cause::Edit);
+    edited();
 }
 
 void RunSetup::setGroups(std::vector<Group> groups) {
     std::erase_if(m_complaints,
                   [](const auto& entry) { return entry.first.starts_with("groups.") || entry.first == wholeRecipe; });
     m_choices.setGroups(std::move(groups));
-    check(Cause::Edit);
+    edited();
 }
 
 void RunSetup::awaitYaml() {
@@ -146,11 +159,21 @@ void RunSetup::setYaml(const std::string& yaml) {
         RecipeDraft draft;
         draft.addTyped(yaml, "The recipe");
         m_choices = RecipeChoices(draft, m_choices.defaults());
-        check(Cause::Edit);
+        edited();
     } catch (const Error& error) {
         m_complaints.emplace(wholeRecipe, Complaint{yaml, error});
         emit changed();
     }
+}
+
+void RunSetup::edited() {
+    m_hasEdits = true;
+    check(Cause::Edit);
+}
+
+void RunSetup::markKept() {
+    m_hasEdits = m_hasEdits && !m_recipeFile.empty(); // A file is behind until it is saved.
+    emit changed();
 }
 
 void RunSetup::setLocked(bool locked) {

@@ -29,12 +29,14 @@ public:
     // Gives up the pictures being scanned, for the last that worked.
     void dropData();
 
-    void set(const std::string& key, const std::string& text);
+    // Text that is refused puts the key back to `before`, since what was valid while it was typed was never meant.
+    void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
     void setGroups(std::vector<Group> groups);
     void setYaml(const std::string& yaml);
     // While YAML is being typed, and has not been handed over yet.
     void awaitYaml();
+    void markKept();
     // While the run that was started from these settings trains.
     void setLocked(bool locked);
 
@@ -52,6 +54,8 @@ public:
     const std::optional<LengthPlan>& length() const { return m_length; }
     std::optional<Error> problem() const;
 
+    // That no file, queue or run holds.
+    bool hasEdits() const { return m_hasEdits; }
     bool isLocked() const { return m_locked; }
     bool isChecking() const { return m_check.isRunning() || m_opening.isRunning() || m_awaitsYaml; }
     bool isReady() const;
@@ -67,9 +71,11 @@ private:
     // What comes of an edit shows beside the form. What comes of a drop or a dialog is also reported.
     enum class Cause : std::uint8_t { Edit, Opening };
 
+    void takeYaml();
     void openModelAndData(const OpenedPaths& paths);
     void replaceChoices(RecipeChoices choices, const fs::path& file);
     void setSources(std::vector<DataSource> sources);
+    void edited();
     void check(Cause cause);
     void adopt(const ModelPlan& plan);
     void refuseModel(const Error& error);
@@ -81,6 +87,7 @@ private:
     std::map<std::string, Complaint> m_complaints;
     fs::path m_recipeFile;
     bool m_wroteRecipeFile = false;
+    bool m_hasEdits = false;
     bool m_locked = false;
     bool m_awaitsYaml = false;
     Cause m_cause = Cause::Opening;

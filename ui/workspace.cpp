@@ -16,6 +16,8 @@ Workspace::Workspace(Places where) : places(std::move(where)) {
 
     connect(&library, &RunLibrary::listed, &overlays, &OverlayModel::setRuns);
     connect(&library, &RunLibrary::listed, &run, &WatchedRun::listFolder);
+    connect(&library, &RunLibrary::listed, this, &Workspace::watchOthers);
+    connect(&m_lookAgain, &QTimer::timeout, &library, &RunLibrary::refresh);
     connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
     connect(&controller, &RunController::happened, this, &Workspace::attend);
     connect(&controller, &RunController::stateChanged, this, &Workspace::tellBusy);
@@ -39,7 +41,6 @@ void Workspace::connectCommands() {
     const auto on = [this](const QAction* action, const auto& perform) {
         connect(action, &QAction::triggered, this, perform);
     };
-    on(commands.newRecipe, [this] { setup.clear(); });
     on(commands.start, [this] { start(); });
     on(commands.pause, [this] { controller.togglePause(); });
     on(commands.stop, [this] { controller.stop(); });
@@ -84,6 +85,7 @@ void Workspace::start() {
     m_opening.cancel();
     controller.start({.draft = setup.choices().draft(), .folder = newRunFolder(places.runs, setup.dataName())});
     setup.setLocked(true);
+    setup.markKept();
 }
 
 void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
@@ -91,6 +93,7 @@ void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
         return;
     if (controller.state() != RunState::Idle && !queue.isTraining())
         queue.setRunning(true);
+    setup.markKept();
     emit queued(static_cast<int>(runs.size()));
 }
 
@@ -105,11 +108,24 @@ void Workspace::attend(const Event& event) {
         library.include(move->folder);
     } else if (run.hasEnded()) {
         setup.setLocked(false);
+        if (run.history().lastStep() > 0 && !run.failure())
+            queue.addVerdict(run.history().folder, run.history().review().verdict().finding);
         library.refresh();
         if (controller.isLive())
             emit runEnded(
                 run.hasStarted() ? tr("%1: %2").arg(toQt(run.history().folder.filename()), run.status()) : run.status(),
                 toSentence(run.failure() ? run.failure()->problem() : run.history().review().verdict().finding));
+    }
+}
+
+// A run that another process trains ends without a word.
+void Workspace::watchOthers(const std::vector<RunSummary>& runs) {
+    m_lookAgain.stop();
+    for (const RunSummary& each : runs) {
+        if (each.status == RunStatus::Finished)
+            queue.markFinished(each.folder);
+        if (each.status == RunStatus::Training && (each.folder != run.history().folder || run.hasEnded()))
+            m_lookAgain.start(10'000);
     }
 }
 

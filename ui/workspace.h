@@ -58,10 +58,12 @@ private:
     void connectCommands();
     void start();
     void attend(const Event& event);
+    void watchOthers(const std::vector<RunSummary>& runs);
     void keepChartSettings();
     void tellBusy();
 
     BackgroundJob m_opening;
+    QTimer m_lookAgain;
     QTimer m_chartsSettled; // A slider that is dragged must not write a file at every step.
     bool m_busy = false;
 };

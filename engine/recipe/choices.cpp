@@ -38,6 +38,12 @@ Group defaultsOf(const Group& group, const Recipe& defaults) {
     return namesake != defaults.groups.end() ? *namesake : Group{.name = group.name, .match = group.match};
 }
 
+void describeGroup(const Group& group, const std::string& prefix, const Recipe& defaults, std::vector<Setting>& all) {
+    for (const Key<Group>& key : groupKeys())
+        if (group.method == Method::Lora || (key.name != "rank" && key.name != "alpha"))
+            all.push_back(describe(key, prefix, group, defaultsOf(group, defaults)));
+}
+
 // The key of the recipe's own table, as "groups" is for "groups.0.lr".
 std::string tableKeyOf(const std::string& key) {
     const std::string section = key.substr(0, key.find('.'));
@@ -65,9 +71,7 @@ std::vector<Setting> RecipeChoices::settings() const {
                     all.push_back(describe(each, concat("data.", index, "."), m_recipe.data[index], DataSource()));
         } else if (key.name == "groups") {
             for (size_t index = 0; index < m_recipe.groups.size(); ++index)
-                for (const Key<Group>& each : groupKeys())
-                    all.push_back(describe(each, concat("groups.", index, "."), m_recipe.groups[index],
-                                           defaultsOf(m_recipe.groups[index], m_defaults)));
+                describeGroup(m_recipe.groups[index], concat("groups.", index, "."), m_defaults, all);
         } else {
             all.push_back(describe(key, "", m_recipe, m_defaults));
             all.back().isChosen = isChosen(key.name);

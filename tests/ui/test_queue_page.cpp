@@ -61,6 +61,8 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     QVERIFY(studio.press("toggleQueue"));
     QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Done, Failed, Done", 2 * patience);
     VERIFY_CONTAINS(queue.runs().at(1).outcome, "multiple of 4");
+    QVERIFY(queue.runs().at(1).folder.empty());
+    VERIFY_CONTAINS(queue.runs().at(0).outcome, "Finished 2 steps. ");
     QCOMPARE(storedRecipe(queue.runs().at(2).folder).resolution, 24);
     VERIFY_CONTAINS(queue.runs().at(2).folder, "second-grade-resolution-24-");
     QTRY_VERIFY(!queue.isRunning());

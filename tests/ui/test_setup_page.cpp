@@ -73,6 +73,7 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     VERIFY_CONTAINS(studio.text("groups.0.lr help"), "with a point for decimals");
     QTRY_VERIFY_WITH_TIMEOUT(!studio.workspace().setup.isChecking(), patience);
     QVERIFY(studio.shown<QPushButton>("start") == nullptr);
+    QCOMPARE(studio.recipe().groups.front().learningRate, 0.001); // And not the 0 that it began with.
     QVERIFY(studio.type("groups.0.lr field", "2e-3") && studio.awaitReady());
     QCOMPARE(studio.field("groups.0.lr field"), "2e-3");
     QCOMPARE(studio.recipe().groups.front().learningRate, 0.002);
@@ -83,12 +84,15 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     QVERIFY(studio.type("resolution field", "66")); // Only the model knows that this is wrong.
     QTRY_VERIFY_WITH_TIMEOUT(
         studio.text("planWords").contains("“resolution”") && studio.text("planWords").contains("66"), patience);
+    VERIFY_CONTAINS(studio.text("resolution help"), "66");
     QCOMPARE(studio.text("problem"), "");
     QVERIFY(studio.press("resolution reset") && studio.awaitReady());
 
     QCOMPARE(studio.field("validate.hold_out field"), "not shown");
     QVERIFY(studio.type("settingSearch", "never trained"));
     QCOMPARE(studio.field("steps field"), "not shown");
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::MetaCall);
+    QCOMPARE(std::ranges::count_if(QApplication::topLevelWidgets(), &QWidget::isVisible), 1);
     QVERIFY(studio.type("validate.hold_out field", "0.25") && studio.awaitReady());
     QCOMPARE(studio.workspace().setup.length()->itemsPerEpoch, 12);
     QVERIFY(studio.type("settingSearch", ""));
@@ -115,6 +119,14 @@ void TestSetupPage::theYamlKeepsInStep() {
 
     QVERIFY(studio.type("steps field", "9") && studio.awaitReady());
     QVERIFY(yaml.toPlainText().contains("steps: 9") && !yaml.toPlainText().contains("epochs"));
+    studio.find<QPlainTextEdit>("yaml").undo();
+    QVERIFY(studio.press("goal style") && studio.awaitReady()); // Before the pause in the typing.
+    QVERIFY(studio.recipe().epochs == 7 && studio.recipe().goal == Goal::Style);
+
+    studio.keys("Ctrl+N");
+    QCOMPARE(studio.recipe().epochs, 7);
+    QVERIFY(studio.press("confirm"));
+    QCOMPARE(yaml.toPlainText(), "");
 }
 
 void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
@@ -134,7 +146,7 @@ void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
     QVERIFY(studio.press("addGroup"));
     QTest::keyClick(&studio.find<QComboBox>("method"), Qt::Key_Up);
     QVERIFY(studio.tick("unet.conv_in")); // The first group's, so nothing happens.
-    VERIFY_CONTAINS(studio.text("planWords"), "has no “match”");
+    VERIFY_CONTAINS(studio.text("planWords"), "Tick the layers");
     QVERIFY(studio.tick("text_encoder") && studio.awaitReady());
     QCOMPARE(patterns(1), "text_encoder.*");
 

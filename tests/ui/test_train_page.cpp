@@ -77,7 +77,8 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     QCOMPARE(studio.find<QSlider>("time").value(), 1);
 
     studio.turnTo("runViews", 1);
-    for (const Qt::Key key : {Qt::Key_PageDown, Qt::Key_PageDown, Qt::Key_Return})
+    studio.workspace().run.board().setCursor(3);
+    for (const Qt::Key key : {Qt::Key_PageUp, Qt::Key_Return})
         QTest::keyClick(&loss, key);
     const auto& tree = studio.find<RunTree>();
     QTRY_VERIFY(tree.isVisible() && tree.selection().size() == 1);
@@ -114,6 +115,12 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QTRY_VERIFY(isFile(home / "rates.png"));
         QCOMPARE(QImage(toQString(home / "rates.png")).size(),
                  2 * studio.find<StepChart>("rateChart").parentWidget()->size());
+        std::map<QRgb, int> pixels;
+        const QImage picture(toQString(home / "rates.png"));
+        for (int place = 0; place < picture.width() * picture.height(); ++place)
+            ++pixels[picture.pixel(place % picture.width(), place / picture.width())];
+        QVERIFY(pixels[colour::surface.rgb()] > 0.85 * picture.width() * picture.height());
+        QVERIFY(pixels[colour::ofSeries(0).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
 
         QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
         QVERIFY(studio.press("rateChartLog"));
@@ -207,6 +214,8 @@ void TestTrainPage::runsErrands() {
     QCOMPARE(storedRecipe(run.root).preview.prompts, std::vector<std::string>{"<b>sun</b>"});
     QVERIFY(studio.shown<QPushButton>("saveNow") == nullptr);
     QVERIFY(!elsewhere || burnish.finish() == 0);
+    QVERIFY(studio.press("resumeRun"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step || studio.shown<QPushButton>("confirm") != nullptr, patience);
 }
 
 void TestTrainPage::theLogFollowsOnlyAtItsEnd() {

@@ -89,7 +89,7 @@ void ChartBoard::addLines(Measure measure, const Overlay* overlay, std::vector<C
         const int ownColour = measure == Measure::ValLoss ? 1 : static_cast<int>(index % 2);
         QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
                  dashes(overlay != nullptr ? index : index / 2));
-        QStringList name{curve.name(), overlay != nullptr ? toQt(run.folder.filename()) : QString()};
+        QStringList name{curve.name(), overlay != nullptr ? shortName(run.folder) : QString()};
         name.removeAll({});
         if (name.empty() && !m_overlays.empty())
             name << tr("This run");
@@ -132,7 +132,8 @@ std::vector<ChartReading> ChartBoard::readings(Measure measure) const {
 }
 
 Span ChartBoard::whole() const {
-    double end = std::max(1.0, xOf(*m_run, static_cast<double>(m_run->totalSteps())));
+    double end =
+        std::max(1.0, xOf(*m_run, static_cast<double>(m_run->isOver ? m_run->lastStep() : m_run->totalSteps())));
     for (const Overlay& overlay : m_overlays)
         end = std::max(end, xOf(*overlay.run, static_cast<double>(overlay.run->lastStep())));
     return {0, end};

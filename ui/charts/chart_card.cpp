@@ -64,14 +64,11 @@ QMenu* ChartCard::exportMenu() {
 void ChartCard::exportPicture(const fs::path& file) {
     constexpr double density = 2;
     auto* chart = findChild<StepChart*>();
-    m_board->setCursor(std::nullopt);
-    chart->clearFocus();
-    chart->setBufferDevicePixelRatio(density);
-    chart->replot(QCustomPlot::rpQueuedRefresh);
     QImage image(size() * density, QImage::Format_RGB32);
     image.setDevicePixelRatio(density);
     image.fill(colour::surface);
-    render(&image, {}, QRegion(rect()) - m_tools->geometry(), DrawChildren);
+    render(&image, {}, QRegion(rect()) - m_tools->geometry() - chart->geometry(), DrawChildren);
+    chart->drawOn(image, chart->pos());
     m_export.perform([file, image] { savePng(file, image); });
 }
 

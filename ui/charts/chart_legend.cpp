@@ -58,7 +58,7 @@ void ChartLegend::paintEvent(QPaintEvent*) {
         painter.setPen(pen);
         painter.drawLine(cell.left() + 1, cell.center().y() + 1, cell.left() + swatchRoom - gap, cell.center().y() + 1);
         cell.setLeft(cell.left() + swatchRoom);
-        const QString shown = fontMetrics().elidedText(name, Qt::ElideMiddle,
+        const QString shown = fontMetrics().elidedText(name, Qt::ElideRight,
                                                        cell.width() - fontMetrics().horizontalAdvance(value) - 2 * gap);
         painter.setPen(colour::quiet);
         painter.drawText(cell, Qt::AlignVCenter | Qt::TextSingleLine, shown);

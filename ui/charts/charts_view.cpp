@@ -39,8 +39,7 @@ ChartsView::ChartsView(ChartBoard& board, OverlayModel& overlays)
     m_timesteps->setSpan(timestepSpan);
     m_timesteps->setLogarithmic(true);
     m_cards.push_back(card(column({title, Grow{m_timesteps}}, 6)));
-    for (QWidget* each : m_cards)
-        each->setMinimumHeight(214);
+    m_timesteps->setMinimumHeight(160);
     m_grid->setSpacing(12);
     arrange();
     m_differenceCard->hide();
@@ -88,7 +87,7 @@ void ChartsView::showDifferences() {
     constexpr int rowsInView = 5;
     QStringList headers{tr("Setting"), tr("This run")};
     for (const ChartBoard::Overlay& overlay : m_board->overlays())
-        headers << toQt(overlay.run->folder.filename());
+        headers << shortName(overlay.run->folder);
     m_differences.clear();
     m_differences.setHorizontalHeaderLabels(headers);
     for (const QStringList& texts : differencesOn(*m_board)) {
@@ -101,7 +100,7 @@ void ChartsView::showDifferences() {
     }
     const int rows = m_differences.rowCount();
     m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
-    m_table->header()->setTextElideMode(Qt::ElideMiddle);
+    m_table->header()->setTextElideMode(Qt::ElideRight);
     m_table->setFixedHeight(m_table->header()->sizeHint().height() +
                             std::min(rows, rowsInView) * m_table->sizeHintForRow(0) + 2);
     m_table->setVisible(rows > 0);

@@ -43,7 +43,7 @@ QVariant OverlayModel::data(const QModelIndex& index, int role) const {
     const auto ticked = m_ticked.find(run);
     switch (role) {
     case Qt::DisplayRole:
-        return toQt(run.filename());
+        return shortName(run);
     case Qt::ToolTipRole:
         return plainTooltip(toQt(run));
     case Qt::CheckStateRole:

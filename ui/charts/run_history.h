@@ -51,6 +51,7 @@ public:
 
     fs::path folder;
     std::optional<Recipe> recipe;
+    bool isOver = false;
 
 private:
     Curve& curve(Measure measure, const QString& name = {});

@@ -135,8 +135,12 @@ void StepChart::jumpToMark(bool forwards) {
     if (marks.empty())
         return;
     auto next = forwards ? marks.begin() : marks.end();
-    if (m_mark)
-        next = forwards ? marks.upper_bound(*m_mark) : marks.lower_bound(*m_mark);
+    if (const std::optional<double> cursor = m_board->cursor()) {
+        const int64_t step = std::llround(m_board->stepOf(m_board->run(), *cursor));
+        const Mark here =
+            m_mark && m_mark->step == step ? *m_mark : Mark{step, forwards ? Mark::Kind::Finding : Mark::Kind::Samples};
+        next = forwards ? marks.upper_bound(here) : marks.lower_bound(here);
+    }
     if (next == (forwards ? marks.end() : marks.begin()))
         return;
     const Mark mark = *(forwards ? next : std::prev(next));

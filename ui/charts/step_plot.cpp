@@ -82,7 +82,7 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     : m_board(&board), m_measure(measure), m_emptyText(std::move(emptyText)) {
     quieten(*this);
     countAlongX(*this, {});
-    setMinimumHeight(110);
+    setMinimumHeight(156);
     setPlottingHint(QCP::phFastPolylines);
     xAxis->setTickLabelPadding(markRoom + 2);
     axisRect()->setMinimumMargins({62, 18, 14, 0}); // The charts of a column then line up.
@@ -143,7 +143,7 @@ void StepPlot::addGraphOf(const ChartLine& line, std::span<const double> values,
         pen.setWidth(1);
     if (faint) {
         QColor tint = pen.color();
-        tint.setAlpha(56);
+        tint.setAlpha(isDarkTheme() ? 90 : 60);
         pen = QPen(tint);
         graph->setLayer("grid");
         graph->setAntialiased(!isDense);
@@ -209,31 +209,42 @@ void StepPlot::setSelection(std::optional<Span> selection) {
     update();
 }
 
+void StepPlot::drawOn(QImage& image, QPoint corner) {
+    QCPPainter painter(&image);
+    painter.translate(corner);
+    toPainter(&painter);
+    paintAnnotations(painter);
+}
+
 // What follows the pointer is painted over the plot's buffers, and so costs no replot.
 void StepPlot::paintEvent(QPaintEvent* event) {
     QCustomPlot::paintEvent(event);
     QPainter painter(this);
-    painter.setFont(xAxis->tickLabelFont());
-    painter.setPen(colour::quiet);
-    const QRect area = axisRect()->rect();
-    if (graphCount() == 0)
-        painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
-    if (hasFocus()) {
+    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
         painter.setPen(colour::accent);
-        painter.drawLine(area.bottomLeft(), area.bottomRight());
+        painter.drawRect(rect().adjusted(0, 0, -1, -1));
     }
-    painter.setClipRect(area.left(), 0, area.width(), height());
+    paintAnnotations(painter);
     if (m_selection) {
         QColor shade = colour::accent;
         shade.setAlpha(40);
-        painter.fillRect(QRectF(QPointF(xAxis->coordToPixel(m_selection->from), area.top()),
-                                QPointF(xAxis->coordToPixel(m_selection->to), area.bottom())),
+        painter.fillRect(QRectF(QPointF(xAxis->coordToPixel(m_selection->from), axisRect()->top()),
+                                QPointF(xAxis->coordToPixel(m_selection->to), axisRect()->bottom())),
                          shade);
     }
+    paintCursor(painter);
+}
+
+void StepPlot::paintAnnotations(QPainter& painter) const {
+    const QRect area = axisRect()->rect();
+    painter.setFont(xAxis->tickLabelFont());
+    painter.setPen(colour::quiet);
+    if (graphCount() == 0)
+        painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
+    painter.setClipRect(area.left() - 4, 0, area.width() + 8, height());
     painter.setRenderHint(QPainter::Antialiasing);
     paintMarks(painter);
     paintFaults(painter);
-    paintCursor(painter);
 }
 
 void StepPlot::paintFaults(QPainter& painter) const {

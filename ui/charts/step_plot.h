@@ -21,6 +21,9 @@ public:
     // A stretch of x that is being chosen, to be shaded.
     void setSelection(std::optional<Span> selection);
 
+    // At the image's density, without the cursor.
+    void drawOn(QImage& image, QPoint corner);
+
 protected:
     void paintEvent(QPaintEvent* event) override;
 
@@ -29,6 +32,7 @@ private:
     void addGraphOf(const ChartLine& line, std::span<const double> values, const std::vector<double>& edges,
                     bool faint);
     void fitY(const std::vector<ChartLine>& lines);
+    void paintAnnotations(QPainter& painter) const;
     void paintFaults(QPainter& painter) const;
     void paintMarks(QPainter& painter) const;
     void paintCursor(QPainter& painter) const;

@@ -52,7 +52,6 @@ public:
 protected:
     void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
         QStyledItemDelegate::initStyleOption(option, index);
-        option->textElideMode = index.column() == RunTreeModel::Name ? Qt::ElideMiddle : Qt::ElideRight;
         if (index.column() == RunTreeModel::Action)
             option->text.clear();
     }

@@ -31,7 +31,7 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
 
     QFrame* list = card(column({row({Grow{column({label(tr("Queue"), "heading"), m_summary}, 2)}, buttonFor(toggle)}),
                                 commands(), Grow{m_table}}));
-    QFrame* details = card(column({label(tr("Recipe"), "heading"), m_outcome, Grow{m_recipe}}, 6));
+    QFrame* details = card(column({m_outcome, label(tr("Recipe"), "heading"), Grow{m_recipe}}, 6));
     addWidget(emptyView(tr("The queue is empty"),
                         tr("On the Set up page, add a run to it, or vary a setting to queue a run for each value.")));
     addWidget(holding(padded(column({splitter("queueSplit", list, 2, details, 1)}))));
@@ -104,7 +104,8 @@ void QueuePage::showQueue() {
         command->setEnabled(applies(row));
     const QueuedRun run = row >= 0 ? m_queue->runs().at(row) : QueuedRun();
     m_outcome->setText(toSentence(run.outcome));
-    m_outcome->setVisible(run.state == QueuedRun::State::Failed);
+    m_outcome->setVisible(!run.outcome.empty());
+    setLook(m_outcome, run.state == QueuedRun::State::Failed ? "complaint" : "quiet");
     if (m_recipe->toPlainText() != toQt(run.recipe))
         m_recipe->setPlainText(toQt(run.recipe));
 }

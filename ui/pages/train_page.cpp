@@ -27,8 +27,13 @@ TrainPage::TrainPage(Workspace& workspace)
     m_tabs->setAccessibleName(tr("Views of the run"));
     m_tabs->setDrawBase(false);
     m_tabs->setExpanding(false);
-    QBoxLayout* tools =
-        row({m_tabs, Grow(), buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)}, 8);
+    QPushButton* resume = choiceButton(
+        {tr("Resume this run"), "resumeRun", [this] { emit resumeRequested(m_workspace->run.history().folder); }});
+    for (const auto signal : {&WatchedRun::statusChanged, &WatchedRun::listed})
+        connect(&workspace.run, signal, resume,
+                [resume, &workspace] { resume->setVisible(workspace.run.isResumable()); });
+    QBoxLayout* tools = row(
+        {m_tabs, Grow(), resume, buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)}, 8);
     tools->setContentsMargins(17, 0, 0, 0); // In line with the words on the cards.
 
     addWidget(

@@ -18,6 +18,7 @@ public:
     explicit TrainPage(Workspace& workspace);
 
 signals:
+    void resumeRequested(const fs::path& run);
     void checkpointChosen(const fs::path& checkpoint);
 
 private:

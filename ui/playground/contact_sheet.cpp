@@ -97,12 +97,14 @@ QImage ContactSheet::asPicture() const {
     constexpr int gap = 8;
     constexpr QPoint origin(110, 56);
     const QSize size = m_pictures.at(0).size();
-    const QSize cell = size + QSize(gap, gap);
+    const QSize cell = (size + QSize(gap, gap)).expandedTo({56, 0}); // Room for a heading.
     QImage sheet(origin.x() + columnCount() * cell.width(), origin.y() + rowCount() * cell.height(),
                  QImage::Format_RGB32);
     sheet.fill(Qt::white);
     QPainter painter(&sheet);
-    const QString title = tr("“%1”, seed %2").arg(toQt(m_request.prompt), QString::number(m_request.seed));
+    const QString title = tr("“%1”, seed %2, %3")
+                              .arg(toQt(m_request.prompt), QString::number(m_request.seed),
+                                   shortName(checkpointOf(0).folder.parent_path().parent_path()));
     painter.drawText(gap, 20, painter.fontMetrics().elidedText(title, Qt::ElideMiddle, sheet.width() - 2 * gap));
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < columnCount(); ++column) {

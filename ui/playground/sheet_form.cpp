@@ -35,7 +35,10 @@ SheetForm::SheetForm(RunLibrary& library, ContactSheet& sheet)
                      16, 12));
 
     connect(&library, &RunLibrary::listed, this, &SheetForm::showRuns);
-    connect(m_run, &QComboBox::activated, this, [this] { showCheckpoints({}); });
+    connect(m_run, &QComboBox::activated, this, [this] {
+        m_usedRun = m_run->currentData();
+        showCheckpoints({});
+    });
     connect(&m_checkpoints, &QStandardItemModel::itemChanged, this, &SheetForm::enable);
     connect(m_strengths, &QLineEdit::textChanged, this, &SheetForm::enable);
     connect(m_draw, &QPushButton::clicked, this, &SheetForm::draw);
@@ -51,11 +54,10 @@ void SheetForm::showRuns(std::vector<RunSummary> runs) {
     std::erase_if(runs, [](const RunSummary& run) { return run.checkpoints.empty(); });
     m_runs = std::move(runs);
 
-    const QVariant chosen = m_run->currentData();
     m_run->clear();
     for (const RunSummary& run : m_runs)
         m_run->addItem(toQt(run.folder.filename()), toQt(run.folder));
-    m_run->setCurrentIndex(hasRuns() ? std::max(0, m_run->findData(chosen)) : -1);
+    m_run->setCurrentIndex(hasRuns() ? std::max(0, m_run->findData(m_usedRun)) : -1);
     std::set<fs::path> kept;
     for (const CheckpointSummary& checkpoint : ticked())
         kept.insert(checkpoint.folder);
@@ -64,6 +66,7 @@ void SheetForm::showRuns(std::vector<RunSummary> runs) {
 
 void SheetForm::choose(const fs::path& checkpoint) {
     m_run->setCurrentIndex(m_run->findData(toQt(checkpoint.parent_path().parent_path())));
+    m_usedRun = m_run->currentData();
     showCheckpoints({checkpoint});
 }
 
@@ -122,6 +125,7 @@ void SheetForm::drawContactSheet() {
 }
 
 void SheetForm::draw() {
+    m_usedRun = m_run->currentData();
     m_sheet->draw({.prompt = m_prompt->text().toStdString(), .seed = static_cast<uint64_t>(m_seed->value())}, ticked(),
                   parseStrengths(m_strengths->text()));
 }

@@ -38,6 +38,7 @@ private:
     ContactSheet* m_sheet;
     std::vector<RunSummary> m_runs; // With their whole checkpoints alone, and only those that have any.
     std::vector<CheckpointSummary> m_listed;
+    QVariant m_usedRun; // Until the user has turned to one, the newest is offered.
     QStandardItemModel m_checkpoints;
     BackgroundJob m_suggesting;
     QComboBox* m_run;

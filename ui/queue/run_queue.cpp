@@ -83,7 +83,12 @@ bool RunQueue::add(const std::vector<QueuedRun>& runs) {
         return false;
     }
     beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(runs.size()) - 1);
-    m_runs.insert(m_runs.end(), runs.begin(), runs.end());
+    for (QueuedRun run : runs) {
+        const std::string name = run.name;
+        for (int number = 2; std::ranges::count(m_runs, run.name, &QueuedRun::name) > 0; ++number)
+            run.name = concat(name, " ", number);
+        m_runs.push_back(run);
+    }
     endInsertRows();
     store();
     return true;
@@ -117,6 +122,23 @@ void RunQueue::clearEnded() {
     beginResetModel();
     std::erase_if(m_runs, std::not_fn(isUnfinished));
     endResetModel();
+    store();
+}
+
+void RunQueue::addVerdict(const fs::path& run, const std::string& verdict) {
+    const auto row = std::ranges::find(m_runs, run, &QueuedRun::folder);
+    if (row == m_runs.end() || row->state != QueuedRun::State::Finished || row->outcome.ends_with(verdict))
+        return;
+    row->outcome += ". " + verdict;
+    store();
+}
+
+void RunQueue::markFinished(const fs::path& run) {
+    const auto row = std::ranges::find(m_runs, run, &QueuedRun::folder);
+    if (row == m_runs.end() || row->state != QueuedRun::State::Begun || run == m_current)
+        return;
+    row->state = QueuedRun::State::Finished;
+    row->outcome = "Finished";
     store();
 }
 
@@ -206,6 +228,9 @@ void RunQueue::end(QueuedRun::State state, const std::string& outcome) {
     QueuedRun& run = *std::ranges::find(m_runs, std::exchange(m_current, {}), &QueuedRun::folder);
     run.state = state;
     run.outcome = outcome;
+    if (const auto& request = m_controller->request();
+        request && request->folder == run.folder && m_controller->resumableRun().empty())
+        run.folder.clear(); // A new run that makes no step leaves none.
     store();
 }
 

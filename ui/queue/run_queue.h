@@ -35,6 +35,9 @@ public:
     void moveDown(int row);
     void retry(int row);
     void clearEnded();
+    // Both pass over a run that is not the queue's.
+    void addVerdict(const fs::path& run, const std::string& verdict);
+    void markFinished(const fs::path& run);
     // A pause lets the run in hand finish.
     void setRunning(bool running);
 

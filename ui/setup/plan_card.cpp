@@ -60,7 +60,11 @@ void PlanCard::showWords() {
     const std::optional<Error> problem = m_setup->problem();
     const int64_t pictures = std::ranges::count(m_setup->data().pictures(), false, &DatasetPicture::leftOut);
     setLook(m_words, problem ? "complaint" : "quiet");
-    if (problem)
+    const std::vector<Group>& groups = m_setup->choices().recipe().groups;
+    if (const auto bare = std::ranges::find_if(groups, [](const Group& group) { return group.match.empty(); });
+        problem && bare != groups.end())
+        m_words->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
+    else if (problem)
         m_words->setText(toSentence(problem->withRemedy()));
     else if (m_setup->data().isScanning())
         m_words->setText(tr("Checking pictures…"));

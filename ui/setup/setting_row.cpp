@@ -56,24 +56,33 @@ QWidget* SettingRow::makeField(const Setting& setting) {
     }
     auto* line = new QLineEdit;
     connect(line, &QLineEdit::textEdited, this, &SettingRow::take);
+    connect(line, &QLineEdit::editingFinished, this, [this] { m_before = m_latest; });
     return line;
 }
 
 void SettingRow::take(const QString& text) {
     const QScopedValueRollback taking(m_isTaking, true);
-    m_setup->set(m_key, text.toStdString());
+    m_setup->set(m_key, text.toStdString(), m_before);
 }
 
 void SettingRow::showSetting(const Setting& setting, const QString& section) {
     const auto complaint = m_setup->complaints().find(m_key);
-    const bool isWrong = complaint != m_setup->complaints().end();
-    const std::string& text = isWrong ? complaint->second.text : setting.text;
-    if (std::exchange(m_meant, text) != text && !m_isTaking)
+    const bool isRefused = complaint != m_setup->complaints().end();
+    const std::string& text = isRefused ? complaint->second.text : setting.text;
+    m_latest = setting;
+    if (std::exchange(m_meant, text) != text && !m_isTaking) {
+        m_before = setting;
         showText(toQt(text));
+    }
+
+    const QString key = toQt("`" + m_key + "`");
+    const std::optional<Error> error = isRefused ? complaint->second.error : m_setup->plan().problem;
+    const bool isWrong = isRefused || (error && toQt(error->problem()).contains(key));
     if (qobject_cast<QLineEdit*>(m_field) != nullptr)
         setLook(m_field, isWrong ? "wrong" : "");
     setLook(m_help, isWrong ? "complaint" : "help");
-    m_help->setText(toSentence(isWrong ? complaint->second.error.withRemedy() : setting.help));
+    m_help->setText(
+        toSentence(isWrong ? toQt(error->withRemedy()).replace(key, titleOf(setting)).toStdString() : setting.help));
     m_field->setAccessibleName(tr("%1, %2").arg(titleOf(setting), section));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
     m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")

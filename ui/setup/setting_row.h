@@ -29,6 +29,8 @@ private:
     QPushButton* m_reset;
     QLabel* m_help;
     std::optional<std::string> m_meant; // What the recipe made of the text that was typed, which stays as it is.
+    Setting m_latest;
+    Setting m_before; // As it was when the typing began.
     bool m_isTaking = false;
 };
 

@@ -66,11 +66,9 @@ bool belongsInForm(const Setting& setting) {
     return setting.words.size() != 1 && !elsewhere.contains(patternOf(setting));
 }
 
-bool isEssential(const Setting& setting, const Recipe& recipe) {
-    static const std::set<std::string> essential{"steps",          "batch_size",  "resolution",
-                                                 "data.*.trigger", "groups.*.lr", "preview.prompts"};
-    if (patternOf(setting) == "groups.*.rank")
-        return recipe.groups.at(itemOf(setting)).method == Method::Lora;
+bool isEssential(const Setting& setting) {
+    static const std::set<std::string> essential{"steps",         "batch_size",  "resolution",     "data.*.trigger",
+                                                 "groups.*.rank", "groups.*.lr", "preview.prompts"};
     return essential.contains(patternOf(setting));
 }
 

@@ -14,7 +14,7 @@ QString sectionOf(const Setting& setting, const Recipe& recipe);
 // False for what has no choice, or has a control of its own.
 bool belongsInForm(const Setting& setting);
 // One of the few that are shown before any search.
-bool isEssential(const Setting& setting, const Recipe& recipe);
+bool isEssential(const Setting& setting);
 // Every word of the search is in its title, section, key or help.
 bool matches(const Setting& setting, const Recipe& recipe, const QString& search);
 // Those that belong in the form, with the keys of no section first.

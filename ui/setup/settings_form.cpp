@@ -38,7 +38,7 @@ bool SettingsForm::isWanted(const Setting& setting) const {
         return true;
     if (!m_search->text().trimmed().isEmpty())
         return matches(setting, recipe, m_search->text());
-    return m_all->isChecked() || setting.isChosen || isEssential(setting, recipe);
+    return m_all->isChecked() || setting.isChosen || isEssential(setting);
 }
 
 SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {

@@ -51,7 +51,6 @@ void VaryDialog::check() {
     for (const QString& line : m_values->toPlainText().split('\n'))
         values << line.trimmed();
     values.removeAll({});
-    values.removeDuplicates();
 
     m_runs.clear();
     m_complaint->clear();
@@ -60,9 +59,10 @@ void VaryDialog::check() {
             RecipeChoices varied = m_choices;
             varied.set(setting.key, value.toStdString());
             requireTrainable(varied.recipe());
-            m_runs.push_back(
-                {concat(m_name.toStdString(), ", ", split(setting.key, '.').back(), " ", value.toStdString()),
-                 varied.yaml()});
+            if (std::ranges::count(m_runs, varied.yaml(), &QueuedRun::recipe) == 0)
+                m_runs.push_back(
+                    {concat(m_name.toStdString(), ", ", split(setting.key, '.').back(), " ", value.toStdString()),
+                     varied.yaml()});
         }
     } catch (const Error& error) {
         m_runs.clear();

@@ -47,7 +47,9 @@ void YamlView::showRecipe() {
         complaint != m_setup->complaints().end() ? complaint->second.text : m_setup->choices().yaml();
     if (std::exchange(m_meant, yaml) != yaml && !m_isHandingOver) {
         const QSignalBlocker notTheUser(this);
-        setPlainText(toQt(yaml));
+        QTextCursor all(document()); // So that Undo brings back what was typed.
+        all.select(QTextCursor::Document);
+        all.insertText(toQt(yaml));
     }
 }
 

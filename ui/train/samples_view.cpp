@@ -125,6 +125,8 @@ void SamplesView::showChosen() {
     const QImage target = m_model->targetOf(current.row());
     const bool againstTarget = m_against->currentIndex() == 0 && !target.isNull();
     m_viewer->setPictures(picture, againstTarget ? target : m_model->startOf(current.row()));
+    m_mode->setEnabled(!target.isNull() || !m_viewer->other().isNull());
+    m_against->setEnabled(!target.isNull());
     m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(current.column())),
                         m_against->itemText(againstTarget ? 0 : 1));
     m_prompt->setText(m_model->promptOf(current.row()).isEmpty() ? tr("No caption") : m_model->promptOf(current.row()));

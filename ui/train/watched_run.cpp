@@ -36,9 +36,14 @@ WatchedRun::WatchedRun(RunController& controller) : m_controller(&controller) {
             [this](const Event& event) { std::visit([this](const auto& each) { apply(each); }, event); });
 }
 
+bool WatchedRun::isResumable() const {
+    return hasEnded() && m_history.lastStep() < m_history.totalSteps() &&
+           std::ranges::count(m_history.marks(), Mark::Kind::Checkpoint, &Mark::kind) > 0;
+}
+
 QString WatchedRun::status() const {
     const RunState state = m_controller->state();
-    if (m_hasEnded)
+    if (hasEnded())
         return m_activity;
     if (state == RunState::Paused || (state == RunState::Waiting && hasStarted()))
         return tr("Paused");
@@ -58,6 +63,7 @@ void WatchedRun::listFolder() {
                             m_samples.addStep(step);
                         }
                         m_history.recipe = listing.recipe;
+                        emit listed();
                         emit m_board.overlaysChanged();
                         emit m_board.changed();
                     });
@@ -71,7 +77,6 @@ void WatchedRun::clear() {
     m_samples.restart({});
     m_forecast.reset();
     m_failure.reset();
-    m_hasEnded = false;
     emit cleared();
     setActivity(tr("Starting"));
     emit stepped();
@@ -163,13 +168,13 @@ void WatchedRun::apply(const RunMoved& move) {
 }
 
 void WatchedRun::apply(const RunEnded& ending) {
-    m_hasEnded = true;
+    m_history.isOver = true;
     setActivity(toQt(describe(ending)));
     emit m_board.changed();
 }
 
 void WatchedRun::apply(const RunFailed& failed) {
-    m_hasEnded = true;
+    m_history.isOver = true;
     m_failure = failed.error;
     log(failed.error.withRemedy(), Tone::Error);
     setActivity(tr("Failed"));

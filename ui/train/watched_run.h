@@ -20,7 +20,8 @@ public:
     SampleModel& samples() { return m_samples; }
 
     bool hasStarted() const { return !m_history.folder.empty(); }
-    bool hasEnded() const { return m_hasEnded; }
+    bool hasEnded() const { return m_history.isOver; }
+    bool isResumable() const;
     QString status() const; // "Training", "Stopped at step 40"
     const std::optional<Forecast>& forecast() const { return m_forecast; }
     const std::optional<Error>& failure() const { return m_failure; }
@@ -33,6 +34,7 @@ signals:
     void cleared();
     void started(const std::vector<PreviewSlot>& previews);
     void moved();
+    void listed();
     void statusChanged();
     void stepped();
     void logged(const QString& line, Tone tone);
@@ -69,7 +71,6 @@ private:
     QString m_activity;
     std::optional<Forecast> m_forecast;
     std::optional<Error> m_failure;
-    bool m_hasEnded = false;
 };
 
 } // namespace burnish

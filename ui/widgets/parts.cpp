@@ -165,6 +165,7 @@ QPushButton* choiceButton(const Choice& choice, const char* look) {
 }
 
 void discard(QWidget* widget) {
+    widget->hide(); // Or a layout that had just taken it on would still show it, as a window.
     widget->setParent(nullptr);
     widget->deleteLater();
 }

@@ -16,7 +16,7 @@ public:
             return false;
         if (event->type() == QEvent::Paint && plot->bufferDevicePixelRatio() != plot->devicePixelRatioF()) {
             plot->setBufferDevicePixelRatio(plot->devicePixelRatioF());
-            plot->replot(QCustomPlot::rpQueuedReplot);
+            plot->replot(QCustomPlot::rpQueuedRefresh); // The new buffers hold nothing yet.
         }
         if (event->type() == QEvent::Show) // The theme may have changed meanwhile.
             plot->replot(QCustomPlot::rpQueuedReplot);

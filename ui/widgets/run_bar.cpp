@@ -33,9 +33,9 @@ RunBar::RunBar(Workspace& workspace)
             20));
     setLayout(padded(row({Grow{m_dataName}, m_nextRun, row({m_start, m_enqueue, pause, stop}, 8)}, 20), pageMargin, 8));
 
-    connect(m_recipe, &QPushButton::clicked, this, [this] {
+    connect(m_recipe, &QPushButton::clicked, this, [this, &workspace] {
         emit choiceChanged();
-        m_setup->clear();
+        workspace.commands.newRecipe->trigger();
     });
     connect(m_model, &QComboBox::activated, this, &RunBar::chooseModel);
     connect(m_steps, &QSpinBox::valueChanged, this,
@@ -56,7 +56,7 @@ void RunBar::refresh() {
     else
         m_dataName->setText(areForLater ? tr("Next run: %1").arg(name) : name);
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 130);
-    m_recipe->setText(withoutMnemonic(recipe) + "  ×");
+    m_recipe->setText((m_setup->hasEdits() ? tr("%1, edited") : "%1").arg(withoutMnemonic(recipe)) + "  ×");
     m_recipe->setAccessibleName(tr("Put %1 away").arg(recipe));
     m_recipe->setVisible(!recipe.isEmpty());
     if (!m_setup->isChecking()) // A model that is refused must not stay on the list.

@@ -33,7 +33,6 @@ QListView* tickList(QAbstractItemModel& rows, const QString& title, const QStrin
     list->setObjectName(name);
     list->setAccessibleName(title);
     list->setEditTriggers(QListView::NoEditTriggers);
-    list->setTextElideMode(Qt::ElideMiddle);
     list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list->setIconSize({10, 10});
     list->setMinimumHeight(52);
