@@ -53,6 +53,7 @@ MainWindow::MainWindow(Places places)
     connectPages();
     connectWorkspace();
     showTitle();
+    rehearsePages(1);
     if (!m_workspace.preferences.restoreLayout(*this))
         resize(QSize(1280, 800).boundedTo(screen()->availableSize() - QSize(0, frameAllowance)));
 }
@@ -134,6 +135,17 @@ void MainWindow::connectWorkspace() {
     connect(&m_workspace.queue, &RunQueue::changed, this, [this] {
         const int left = m_workspace.queue.unfinishedCount();
         m_pageActions.at(m_pages->indexOf(m_queuePage))->setText(left > 0 ? tr("Queue (%L1)").arg(left) : tr("Queue"));
+    });
+}
+
+// The first showing of a page is slow, and so is done unseen, soon after the start and one page at a time.
+void MainWindow::rehearsePages(int first) {
+    QTimer::singleShot(200, this, [this, first] {
+        if (QWidget* page = m_pages->widget(first)) {
+            page->resize(m_pages->size());
+            page->grab();
+            rehearsePages(first + 1);
+        }
     });
 }
 

@@ -41,6 +41,7 @@ private:
     void layOut();
     void connectPages();
     void connectWorkspace();
+    void rehearsePages(int first);
     void showPage(QWidget* page);
     void showOpened(const OpenedPaths& paths);
     void showRun();

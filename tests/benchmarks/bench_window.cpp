@@ -86,6 +86,7 @@ int pan() {
 
 int train() {
     Studio studio;
+    QTest::qWait(2000); // The window's own start is not what is measured.
     if (!studio.press("example") || !studio.awaitReady())
         return 1;
     studio.workspace().setup.set("save.every_steps", "25");

@@ -60,8 +60,8 @@ def train_in_window(recipe, home):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=60)
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -79,8 +79,9 @@ def main():
         for index in range(arguments.rounds):
             pairs.append((train_in_terminal(recipe, folder / f"run{index}"), train_in_window(recipe, folder / f"home{index}")))
             print("Training: {:.1f} s in the terminal, {:.1f} s in the window".format(*pairs[-1]), flush=True)
-        terminal, window = map(statistics.median, zip(*pairs))
-        print(f"By the medians, the window takes {100 * (window / terminal - 1):+.1f} %")
+        for summary in (statistics.median, min):
+            terminal, window = map(summary, zip(*pairs))
+            print(f"By the {summary.__name__}, the window takes {100 * (window / terminal - 1):+.1f} %")
 
 
 if __name__ == "__main__":

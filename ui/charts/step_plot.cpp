@@ -91,7 +91,7 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     // Drawing takes a core from training. The charts also take turns, so that they never hold the window together.
     m_catchUp.setSingleShot(true);
     m_catchUp.setTimerType(Qt::PreciseTimer);
-    m_catchUp.setInterval(measure == Measure::Loss ? 500 : 1000 + 70 * static_cast<int>(measure));
+    m_catchUp.setInterval(1000 + 130 * static_cast<int>(measure));
     const auto refresh = [this] {
         if (isVisible())
             replot(rpQueuedReplot);

@@ -42,8 +42,6 @@ NetworkView::NetworkView(RunSetup& setup)
 }
 
 void NetworkView::showGroups() {
-    if (!isVisible())
-        return;
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     const int current = std::min(std::max(m_group->currentIndex(), 0), static_cast<int>(groups.size()) - 1);
     m_group->clear();

@@ -17,9 +17,6 @@ class NetworkView : public QWidget {
 public:
     explicit NetworkView(RunSetup& setup);
 
-protected:
-    void showEvent(QShowEvent*) override { showGroups(); }
-
 private:
     void showGroups();
     void addGroup();

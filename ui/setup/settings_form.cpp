@@ -45,13 +45,12 @@ SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
     const Line line{yieldingLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
     line.heading->setFixedHeight(26);
     m_rows->insertWidget(place, holding(column({line.heading, line.row}, 2)));
+    line.row->parentWidget()->ensurePolished(); // Now, and not all at once when the page is first shown.
     line.row->parentWidget()->show();
     return m_lines[setting.key] = line;
 }
 
 void SettingsForm::showSettings() {
-    if (!isVisible())
-        return;
     std::vector<Setting> settings = formOf(m_setup->choices());
     std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
     std::erase_if(m_lines, [&](const auto& entry) {

@@ -20,9 +20,6 @@ class SettingsForm : public QWidget {
 public:
     explicit SettingsForm(RunSetup& setup);
 
-protected:
-    void showEvent(QShowEvent*) override { showSettings(); }
-
 private:
     struct Line {
         QLabel* heading = nullptr; // It shows where a section begins.

@@ -21,7 +21,7 @@ RunFigures::RunFigures(WatchedRun& run)
     m_progress->setAccessibleName(tr("Progress"));
     setLook(this, "card");
     setLayout(padded(
-        column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 150),
+        column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 170),
                      figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Validation loss"), m_valLoss, "valLoss"),
                      figure(tr("Speed"), m_speed, "speed", 124), figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
                 m_progress, m_verdict},
@@ -29,7 +29,7 @@ RunFigures::RunFigures(WatchedRun& run)
         16, 10));
 
     m_catchUp.setSingleShot(true);
-    m_catchUp.setInterval(300); // Digits that change faster cannot be read.
+    m_catchUp.setInterval(500); // Digits that change faster cannot be read.
     connect(&m_catchUp, &QTimer::timeout, this, &RunFigures::showFigures);
     connect(&run, &WatchedRun::stepped, this, [this] {
         if (!m_catchUp.isActive())

@@ -146,7 +146,7 @@ QWidget* iconView(const QString& name, int side) {
 
 QLayout* figure(const QString& title, QLabel* value, const QString& name, int width) {
     value->setObjectName(name);
-    value->setMinimumWidth(width);
+    value->setFixedSize(width, 26); // Or each new value would lay the whole window out again.
     return column({label(title, "quiet"), value}, 0);
 }
 

@@ -21,7 +21,7 @@ StatusBar::StatusBar() : m_readings(label({}, "quiet")) {
     m_deviceCheck.start([](const auto&) { return describeBestDevice(); },
                         [device](const DeviceChosen& chosen) { device->setText(toQt(burnish::describe(chosen))); });
     connect(&m_tick, &QTimer::timeout, this, &StatusBar::readGauges);
-    m_tick.start(2000);
+    m_tick.start(3000);
     readGauges();
 }
 
