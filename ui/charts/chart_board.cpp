@@ -87,8 +87,8 @@ void ChartBoard::addLines(Measure measure, const Overlay* overlay, std::vector<C
     size_t index = 0;
     for (const Curve& curve : run.curves(evened ? Measure::EvenedLoss : measure)) {
         const int ownColour = measure == Measure::ValLoss ? 1 : static_cast<int>(index % 2);
-        QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
-                 dashes(overlay != nullptr ? index : index / 2));
+        const QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
+                       dashes(overlay != nullptr ? index : index / 2));
         QStringList name{curve.name(), overlay != nullptr ? shortName(run.folder) : QString()};
         name.removeAll({});
         if (name.empty() && !m_overlays.empty())

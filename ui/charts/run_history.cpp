@@ -49,7 +49,7 @@ Curve& RunHistory::curve(Measure measure, const QString& name) {
 std::optional<Verdict> RunHistory::add(const StepMetrics& metrics) {
     const auto step = static_cast<double>(m_lastStep = metrics.step);
     const double evened = m_review.add(metrics);
-    m_seconds.add(step, secondsAt(INFINITY) + std::max(0.0, metrics.seconds));
+    m_seconds.add(step, secondsAt(HUGE_VAL) + std::max(0.0, metrics.seconds));
     curve(Measure::Loss).add(step, metrics.loss);
     curve(Measure::EvenedLoss).add(step, std::isfinite(evened) ? evened : metrics.loss);
     curve(Measure::Rate).add(step, metrics.learningRate);

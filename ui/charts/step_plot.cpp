@@ -161,7 +161,7 @@ void StepPlot::fitY(const std::vector<ChartLine>& lines) {
         for (const ChartLine& line : lines) {
             const Span steps{m_board->stepOf(*line.run, m_board->view().from),
                              m_board->stepOf(*line.run, m_board->view().to)};
-            if (const auto usual = usualRange(line, steps, logarithmic ? 0 : -INFINITY))
+            if (const auto usual = usualRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
                 include(*usual);
         }
     } else {
@@ -250,7 +250,7 @@ void StepPlot::paintAnnotations(QPainter& painter) const {
 void StepPlot::paintFaults(QPainter& painter) const {
     painter.setPen(QPen(colour::danger, 1.5));
     for (const ChartLine& line : m_board->lines(m_measure)) {
-        double last = -INFINITY;
+        double last = -HUGE_VAL;
         for (const double step : line.curve->faults()) {
             const QPointF middle(xAxis->coordToPixel(m_board->xOf(*line.run, step)), axisRect()->top() + 4);
             if (middle.x() < last + 3)
