@@ -76,7 +76,7 @@ void Menus::addViewMenu(const QList<QAction*>& pages) {
                                         {ThemeChoice::Dark, tr("&Dark")}}) {
         QAction* theme =
             themes->addAction(title, this, [this, chosen = choice] { m_workspace->preferences.setTheme(chosen); });
-        theme->setActionGroup(group);
+        group->addAction(theme);
         theme->setCheckable(true);
         theme->setChecked(choice == m_workspace->preferences.theme());
     }

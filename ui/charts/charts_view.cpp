@@ -84,7 +84,7 @@ void ChartsView::drawTimesteps() {
 }
 
 void ChartsView::showDifferences() {
-    constexpr int rowsInView = 5;
+    constexpr int rowsInView = 3;
     QStringList headers{tr("Setting"), tr("This run")};
     for (const ChartBoard::Overlay& overlay : m_board->overlays())
         headers << shortName(overlay.run->folder);

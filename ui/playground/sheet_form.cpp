@@ -120,7 +120,7 @@ void SheetForm::drawContactSheet() {
         showCheckpoints(chosen);
     }
     if (parseStrengths(m_strengths->text()).size() < 2)
-        m_strengths->setText("0.5 0.75 1 1.25");
+        m_strengths->setText("0.5, 0.75, 1, 1.25");
     draw();
 }
 

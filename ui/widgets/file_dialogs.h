@@ -8,7 +8,7 @@ namespace burnish {
 
 // Returns at once, and calls `onChosen` with the folder unless the user cancels.
 template <class OnChosen>
-void askForFolder(QWidget* parent, const QString& title, OnChosen onChosen) {
+void askForFolder(QWidget* parent, const QString& title, const OnChosen& onChosen) {
     auto* dialog = new QFileDialog(parent, title);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::Directory);
@@ -20,7 +20,7 @@ void askForFolder(QWidget* parent, const QString& title, OnChosen onChosen) {
 // Likewise, with a file of the `kind`, such as "Recipes (*.yaml)". To save one, give the name to suggest.
 template <class OnChosen>
 void askForFile(QWidget* parent, const QString& title, const QString& kind, const QString& suggested,
-                OnChosen onChosen) {
+                const OnChosen& onChosen) {
     auto* dialog = new QFileDialog(parent, title, {}, kind);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     if (suggested.isEmpty()) {
@@ -36,7 +36,7 @@ void askForFile(QWidget* parent, const QString& title, const QString& kind, cons
 
 // Likewise, with any number of files.
 template <class OnChosen>
-void askForFiles(QWidget* parent, const QString& title, OnChosen onChosen) {
+void askForFiles(QWidget* parent, const QString& title, const OnChosen& onChosen) {
     auto* dialog = new QFileDialog(parent, title);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFiles);
