@@ -59,8 +59,8 @@ void ContactSheet::releaseModel() {
 }
 
 void ContactSheet::drawNext() {
-    if (drawnCount() < rowCount() * columnCount()) {
-        const QModelIndex cell = index(drawnCount() / columnCount(), drawnCount() % columnCount());
+    if (const int columns = columnCount(); columns > 0 && drawnCount() < rowCount() * columns) {
+        const QModelIndex cell = index(drawnCount() / columns, drawnCount() % columns);
         SampleRequest request = m_request;
         request.checkpoint = checkpointOf(cell.row()).folder;
         request.strength = m_strengths.at(cell.column());

@@ -43,7 +43,7 @@ SheetForm::SheetForm(RunLibrary& library, ContactSheet& sheet)
     connect(m_strengths, &QLineEdit::textChanged, this, &SheetForm::enable);
     connect(m_draw, &QPushButton::clicked, this, &SheetForm::draw);
     connect(m_contactSheet, &QPushButton::clicked, this, &SheetForm::drawContactSheet);
-    for (QLineEdit* field : {m_prompt, m_strengths, m_seed->findChild<QLineEdit*>()})
+    for (const QLineEdit* field : {m_prompt, m_strengths, m_seed->findChild<QLineEdit*>()})
         connect(field, &QLineEdit::returnPressed, m_draw, &QPushButton::click);
     enable();
 }

@@ -83,11 +83,13 @@ bool matches(const Setting& setting, const Recipe& recipe, const QString& search
 }
 
 std::vector<Setting> formOf(const RecipeChoices& choices) {
-    std::vector<Setting> settings = choices.settings();
-    std::erase_if(settings, std::not_fn(belongsInForm));
-    std::ranges::stable_partition(settings,
-                                  [](const Setting& each) { return each.key.find('.') == std::string::npos; });
-    return settings;
+    const std::vector<Setting> all = choices.settings();
+    std::vector<Setting> form;
+    for (const bool inSection : {false, true})
+        std::ranges::copy_if(all, std::back_inserter(form), [&](const Setting& each) {
+            return belongsInForm(each) && (each.key.find('.') != std::string::npos) == inSection;
+        });
+    return form;
 }
 
 QString describeCount(int64_t count) {
