@@ -61,14 +61,14 @@ std::optional<Holder> readStatus(const File& file) {
 
 } // namespace
 
-RunLock::RunLock(const RunFolder& run)
-    : m_file(run.lock(), File::Mode::Update), m_holder{.id = randomId()}, m_errandOffset(fileBytes) {
+RunLock::RunLock(const RunFolder& run) : m_file(run.lock(), File::Mode::Update), m_holder{.id = randomId()} {
     if (!m_file.tryLock())
         throw badInput(concat("Another Burnish is training in ", run.root, "."),
                        "Stop that one first, or open the run in the window to watch it.");
     m_found = read(m_file, {0, std::min<size_t>(m_file.size(), fileBytes)});
     m_file.write(0, std::string(fileBytes, ' '));
-    m_file.truncate(fileBytes);
+    m_errandOffset = fileBytes;
+    m_file.truncate(m_errandOffset);
     publish();
 }
 

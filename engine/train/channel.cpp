@@ -92,7 +92,7 @@ std::optional<Command> Channel::awaitCommand() {
     m_commandGiven.wait_for(lock, pollInterval,
                             [&] { return m_wishIsNew || m_answer || !m_errands.empty() || m_left; });
     if (!m_errands.empty()) {
-        const Errand errand = m_errands.front();
+        Errand errand = std::move(m_errands.front());
         m_errands.pop_front();
         return errand;
     }

@@ -33,7 +33,7 @@ std::string scroll(const QAbstractScrollArea& grid, int pixelsPerFrame) {
 } // namespace
 
 int main(int argc, char** argv) {
-    QApplication application(argc, argv);
+    const QApplication application(argc, argv);
     applyTheme();
     Studio studio;
     const auto& grid = studio.find<TileView>("pictures");

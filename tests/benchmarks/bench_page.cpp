@@ -13,7 +13,7 @@ using namespace burnish;
 using namespace burnish::testing;
 
 int main(int argc, char** argv) {
-    QApplication application(argc, argv);
+    const QApplication application(argc, argv);
     applyTheme();
     Studio studio(QApplication::arguments().value(1).toStdString());
     const auto& tree = studio.find<RunTree>();

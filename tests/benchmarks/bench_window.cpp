@@ -20,8 +20,8 @@ namespace {
 constexpr int64_t million = 1'000'000;
 
 void lengthen(const RunFolder& run) {
-    std::mt19937 generator(
-        1); // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): the same curve each time.
+    // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): the same curve each time.
+    std::mt19937 generator(1);
     std::lognormal_distribution noise(0.0, 0.4);
     std::ofstream file(run.metrics());
     for (int64_t step = 1; step <= million; ++step) {

@@ -101,6 +101,7 @@ void TestDesktop::followsTheSystemsThemeUnlessOneIsChosen() {
     Desktop desktop(fake.client, fake.client);
     studio.workspace().join(desktop);
     QTRY_VERIFY(isDarkTheme());
+    QCOMPARE(fake.calls["Settings.Read"].arguments().last(), "color-scheme");
     studio.workspace().preferences.setTheme(ThemeChoice::Light);
     QVERIFY(!isDarkTheme());
     studio.workspace().preferences.setTheme(ThemeChoice::System);
