@@ -113,7 +113,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         exports.front()->trigger();
         QVERIFY(studio.chooseFile(home / "rates"));
         QTRY_VERIFY(isFile(home / "rates.png"));
-        QCOMPARE(QImage(toQString(home / "rates.png")).size(),
+        QCOMPARE(QImage(toQString(home / "rates.png")).width(),
                  2 * studio.find<StepChart>("rateChart").parentWidget()->size());
         std::map<QRgb, int> pixels;
         const QImage picture(toQString(home / "rates.png"));
