@@ -4,7 +4,6 @@
 #include "ui/dialogs/dialog.h"
 #include "ui/widgets/file_dialogs.h"
 
-#include <QActionGroup>
 #include <QFormLayout>
 
 namespace burnish {
@@ -70,13 +69,12 @@ void Menus::addViewMenu(const QList<QAction*>& pages) {
     view->addActions(pages);
     view->addSeparator();
     QMenu* themes = view->addMenu(tr("&Theme"));
-    auto* group = new QActionGroup(themes);
     for (const auto& [choice, title] : {std::pair(ThemeChoice::System, tr("As the &system")),
                                         {ThemeChoice::Light, tr("&Light")},
                                         {ThemeChoice::Dark, tr("&Dark")}}) {
         QAction* theme =
             themes->addAction(title, this, [this, chosen = choice] { m_workspace->preferences.setTheme(chosen); });
-        group->addAction(theme);
+        m_themes.addAction(theme);
         theme->setCheckable(true);
         theme->setChecked(choice == m_workspace->preferences.theme());
     }

@@ -2,6 +2,7 @@
 
 #include "ui/workspace.h"
 
+#include <QActionGroup>
 #include <QMenuBar>
 
 namespace burnish {
@@ -25,6 +26,7 @@ private:
 
     QWidget* m_window;
     Workspace* m_workspace;
+    QActionGroup m_themes{this};
 };
 
 } // namespace burnish

@@ -114,7 +114,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QVERIFY(studio.chooseFile(home / "rates"));
         QTRY_VERIFY(isFile(home / "rates.png"));
         QCOMPARE(QImage(toQString(home / "rates.png")).width(),
-                 2 * studio.find<StepChart>("rateChart").parentWidget()->size());
+                 2 * studio.find<StepChart>("rateChart").parentWidget()->width());
         std::map<QRgb, int> pixels;
         const QImage picture(toQString(home / "rates.png"));
         for (int place = 0; place < picture.width() * picture.height(); ++place)
