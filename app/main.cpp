@@ -115,7 +115,7 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--steps", request.steps, "Sampling steps");
     command->add_option("--guidance", request.guidance, "1 or less turns it off")->check(CLI::Range(0.0, 100.0));
     command->add_option("--strength", request.strength, "Scales what the checkpoint changes (default: 1)")
-        ->check(CLI::Range(-4.0, 4.0));
+        ->check(CLI::Range(-maxStrength, maxStrength));
     command->add_option("--sampler", request.sampler, "ddim or euler");
     command->add_option("--width", request.width, "In pixels")->check(CLI::Range(8, 4096));
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));

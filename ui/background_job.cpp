@@ -5,6 +5,7 @@
 
 #include <QThread>
 #include <QtConcurrentRun>
+#include <cassert>
 
 namespace burnish {
 
@@ -16,7 +17,7 @@ BackgroundJob::BackgroundJob() {
             emit progressed(done, m_watcher.progressMaximum());
     });
     connect(&m_watcher, &QFutureWatcherBase::finished, this, [this] {
-        Q_ASSERT(QThread::currentThread() == thread());
+        assert(QThread::currentThread() == thread());
         if (std::exchange(m_running, false))
             std::exchange(*m_watcher.result(), {})();
     });

@@ -3,6 +3,7 @@
 #include <QDeadlineTimer>
 #include <QThread>
 #include <QThreadPool>
+#include <cassert>
 
 namespace burnish {
 namespace {
@@ -18,14 +19,14 @@ RunController::RunController() {
 }
 
 void RunController::start(TrainRequest request) {
-    Q_ASSERT(!isTraining());
+    assert(!isTraining());
     request.attended = true;
     m_request = request;
     begin(std::make_unique<Session>(std::move(request)), RunState::Running);
 }
 
 void RunController::follow(const fs::path& run) {
-    Q_ASSERT(!isTraining());
+    assert(!isTraining());
     m_request.reset();
     begin(std::make_unique<Session>(RunFolder{run}), RunState::Idle); // Until it proves to be training.
 }
@@ -75,7 +76,7 @@ void RunController::stopWaiting() {
 }
 
 void RunController::deliverEvents() {
-    Q_ASSERT(QThread::currentThread() == thread());
+    assert(QThread::currentThread() == thread());
     std::ranges::move(m_session->takeEvents(), std::back_inserter(m_backlog));
     const auto isDue = [this] { return !m_backlog.empty() || !m_history.empty(); };
     for (const QDeadlineTimer budget(deliveryBudget); isDue() && !budget.hasExpired();)

@@ -134,6 +134,7 @@ void RunSetup::set(const std::string& key, const std::string& text, const std::o
 }
 
 void RunSetup::reset(const std::string& key) {
+    takeYaml();
     m_complaints.erase(key);
     m_complaints.erase(wholeRecipe);
     m_choices.reset(key);
@@ -141,6 +142,7 @@ void RunSetup::reset(const std::string& key) {
 }
 
 void RunSetup::setGroups(std::vector<Group> groups) {
+    takeYaml();
     std::erase_if(m_complaints,
                   [](const auto& entry) { return entry.first.starts_with("groups.") || entry.first == wholeRecipe; });
     m_choices.setGroups(std::move(groups));

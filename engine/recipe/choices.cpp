@@ -108,7 +108,8 @@ void RecipeChoices::set(const std::string& key, const std::string& text) {
 
 void RecipeChoices::reset(const std::string& key) {
     if (tableKeyOf(key) != key) {
-        set(key, setting(key).defaultText);
+        if (std::ranges::count(settings(), key, &Setting::key) > 0) // Its group or source may be gone.
+            set(key, setting(key).defaultText);
         return;
     }
     m_keys.erase(key);

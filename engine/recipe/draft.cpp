@@ -17,7 +17,8 @@ void requireOneLength(const Value& recipe) {
         return recipe.node()[key] && recipe.child(recipe.node()[key], key).integer(0, INT64_MAX) > 0;
     };
     if (recipe.node().IsMap() && isSet("steps") && isSet("epochs"))
-        throw recipe.error("both `steps` and `epochs` are set.", "Keep one of the two.");
+        throw recipe.child(recipe.node()["epochs"], "epochs")
+            .error("both `steps` and `epochs` are set.", "Keep one of the two.");
 }
 
 } // namespace

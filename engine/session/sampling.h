@@ -7,6 +7,8 @@
 
 namespace burnish {
 
+inline constexpr double maxStrength = 4; // Either way.
+
 // What is left out comes from the checkpoint's preview settings, or else from the model's preset.
 struct SampleRequest {
     std::string model;

@@ -47,6 +47,9 @@ void TestCommands::trainsThenSamples() {
     QCOMPARE(file.picture.size, (Size{48, 32}));
     QCOMPARE(file.text.at("seed"), "7");
     QCOMPARE(file.text.at("sampler"), "euler");
+    QCOMPARE(burnish.run("sample --checkpoint run --strength 0 --guidance 1 --out none.png"), 0);
+    QCOMPARE(burnish.run("sample --steps 2 --guidance 1 --out base.png"), 0);
+    QCOMPARE(readPicture(burnish.scratch / "none.png").picture, readPicture(burnish.scratch / "base.png").picture);
     QCOMPARE(burnish.run("sample --model run --out a.png"), 2);
     VERIFY_CONTAINS(burnish.messages, "sample --checkpoint");
 }
@@ -157,10 +160,10 @@ void TestCommands::killDuringSavesLosesNothing() {
                               optimizerName, manifestName, "after the rename"}) {
         const int64_t step = run.exists() ? (run.checkpoints().empty() ? 0 : run.checkpoints().rbegin()->first) + 2 : 1;
         burnish.start(run.exists() ? "resume run" : "train recipe.yaml --out run");
-        const QDeadlineTimer deadline(patience);
-        while (!isFile(partialOf(run.checkpoint(step)) / stage) &&
-               (run.checkpoints().empty() || run.checkpoints().rbegin()->first < step))
-            QVERIFY(!deadline.hasExpired());
+        QVERIFY(catchMoment([&] {
+            return isFile(partialOf(run.checkpoint(step)) / stage) ||
+                   (!run.checkpoints().empty() && run.checkpoints().rbegin()->first >= step);
+        }));
         burnish.process.kill();
         QCOMPARE(burnish.finish(), -1);
         QVERIFY(wasInterrupted(run));

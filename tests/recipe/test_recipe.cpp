@@ -89,7 +89,7 @@ void TestRecipe::explainsMistakes_data() {
     add("loss: huber", "a set of keys");
     add("memory: 6GiB", "this version has no other choice");
     add("steps: 1\nsteps: 2", "`steps` is given twice");
-    add("steps: 1\nepochs: 2", "both `steps` and `epochs`");
+    add("steps: 1\nepochs: 2", "line 2: both `steps` and `epochs`");
     add("steps: [1", "not valid YAML");
     add("- steps", "a recipe cannot be a list");
     add("steps: 1\n---\nsteps: 2", "several YAML documents");

@@ -31,6 +31,14 @@ inline std::string lossesOf(const RunFolder& run) {
     return losses;
 }
 
+// Looks more often than QTRY_VERIFY. It sleeps in between, since training crawls beside a busy core.
+inline bool catchMoment(const std::function<bool()>& hasCome) {
+    for (const QDeadlineTimer deadline(patience); !deadline.hasExpired(); QTest::qSleep(1))
+        if (hasCome())
+            return true;
+    return false;
+}
+
 // The real trainer on mini-sd, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
 class TinyRun {
 public:

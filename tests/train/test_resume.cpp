@@ -341,9 +341,7 @@ void TestResume::stopInsideAPreviewChangesNothing() {
     QCOMPARE(unbroken.train(), "");
     {
         const Session session(stopped.request);
-        const QDeadlineTimer deadline(patience);
-        while (readMetrics(stopped.folder.metrics()).size() < 2)
-            QVERIFY(!deadline.hasExpired());
+        QVERIFY(catchMoment([&] { return readMetrics(stopped.folder.metrics()).size() >= 2; }));
     }
     QCOMPARE(stopped.resume(), "");
     QVERIFY(stopped.stateAt(4) == unbroken.stateAt(4));

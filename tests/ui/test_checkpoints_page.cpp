@@ -87,10 +87,10 @@ void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {
                               patience);
     const RunTreeModel& runs = studio.find<RunTree>().runs();
     QCOMPARE(runs.indexOf(fork.root).parent(), runs.indexOf(run.folder.root));
-    QTRY_COMPARE(cellOf(studio, fork.checkpoint(4), RunTreeModel::Samples, RunTreeModel::thumbnailsRole)
-                     .value<QList<QImage>>()
-                     .size(),
-                 2);
+    QTRY_COMPARE_WITH_TIMEOUT(cellOf(studio, fork.checkpoint(4), RunTreeModel::Samples, RunTreeModel::thumbnailsRole)
+                                  .value<QList<QImage>>()
+                                  .size(),
+                              2, patience);
 
     QVERIFY(click(studio, run.folder.checkpoint(1), RunTreeModel::Name));
     QVERIFY(click(studio, fork.checkpoint(4), RunTreeModel::Name, Qt::ControlModifier));
@@ -114,7 +114,7 @@ void TestCheckpointsPage::asksBeforeItAppliesChanges() {
     Studio studio(run.scratch.path());
 
     QVERIFY(click(studio, run.folder.root, RunTreeModel::Action)); // It is finished, so it asks how to go on.
-    QTRY_VERIFY(studio.shown<QPlainTextEdit>("more") != nullptr);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("more") != nullptr, patience);
     studio.shown<QPlainTextEdit>("more")->setPlainText("stpes=6");
     VERIFY_CONTAINS(studio.text("complaint"), "Did you mean “steps”?");
     QVERIFY(studio.shown<QPushButton>("continue") == nullptr && studio.press("cancel"));
@@ -148,11 +148,11 @@ void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
     };
 
     QVERIFY(click(studio, run.folder.checkpoint(2), RunTreeModel::Name) && studio.press("pin"));
-    QTRY_VERIFY(remarks(2).startsWith("Pinned"));
+    QTRY_VERIFY_WITH_TIMEOUT(remarks(2).startsWith("Pinned"), patience);
     QVERIFY(studio.press("note"));
     QTest::keyClicks(studio.shown<QLineEdit>("noteText"), "sharp");
     QVERIFY(studio.press("confirm"));
-    QTRY_VERIFY(remarks(2).endsWith("sharp"));
+    QTRY_VERIFY_WITH_TIMEOUT(remarks(2).endsWith("sharp"), patience);
     QCOMPARE(readNotes(run.folder.checkpoint(2)), (Notes{true, "sharp"}));
 
     QVERIFY(studio.press("inspect"));
@@ -160,11 +160,11 @@ void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
     QCOMPARE(studio.find<QTreeView>("storedTensors").model()->rowCount(), 4 * (2 * 57 + 2));
     QVERIFY(studio.press("leaveInspection"));
 
-    QTRY_COMPARE(remarks(3), "Damaged");
+    QTRY_COMPARE_WITH_TIMEOUT(remarks(3), "Damaged", patience);
     QCOMPARE(cellOf(studio, run.folder.checkpoint(3), RunTreeModel::Action).toString(), "");
     QVERIFY(click(studio, run.folder.checkpoint(3), RunTreeModel::Name) && studio.press("trash") &&
             studio.press("confirm"));
-    QTRY_COMPARE(run.savedSteps(), (std::vector<int64_t>{1, 2, 4}));
+    QTRY_COMPARE_WITH_TIMEOUT(run.savedSteps(), (std::vector<int64_t>{1, 2, 4}), patience);
     QVERIFY(isFile(run.scratch / "home/Trash/files/step-00000003" / weightsName));
 }
 

@@ -15,6 +15,8 @@ private Q_SLOTS:
     void aSpikeSurvivesAndZoomingShowsEveryPoint();
     void newPointsNeverUndoAZoom();
     void theScaleFollowsTheLossUntilChosen();
+    void theSmoothedLineLiesOverAFaintRawOne();
+    void theWheelZoomsOnlyWithCtrl();
     void textStaysTextInASpreadsheet_data();
     void textStaysTextInASpreadsheet();
     void aTableHasEveryStep();
@@ -99,11 +101,45 @@ void TestCurves::theScaleFollowsTheLossUntilChosen() {
     RunHistory history(RunStarted{.firstValLoss = 1});
     ChartBoard board(history);
     history.add(StepMetrics{.step = 1, .validation = Validation{0.2}});
-    QVERIFY(!board.isLogarithmic(Measure::Loss));
+    StepChart chart(board, Measure::Loss);
+    const auto scale = [&] {
+        chart.replot();
+        return chart.yAxis->scaleType();
+    };
+    QCOMPARE(scale(), QCPAxis::stLinear);
     history.add(StepMetrics{.step = 2, .validation = Validation{0.05}});
-    QVERIFY(board.isLogarithmic(Measure::Loss));
+    QCOMPARE(scale(), QCPAxis::stLogarithmic);
     board.setSettings({.logarithmic = {{Measure::Loss, false}}});
-    QVERIFY(!board.isLogarithmic(Measure::Loss));
+    QCOMPARE(scale(), QCPAxis::stLinear);
+}
+
+void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
+    const RunHistory history = historyOf(4, [](int64_t step) { return step == 4 ? 3.0 : 1.0; });
+    ChartBoard board(history);
+    board.setSettings({.evensTimesteps = false});
+    StepChart chart(board, Measure::Loss);
+    chart.replot();
+    const QCPGraph& raw = *chart.graph(0);
+    const QCPGraph& smoothed = *chart.graph(1);
+    QCOMPARE(raw.dataMainValue(3), 3.0);
+    QVERIFY(smoothed.dataMainValue(3) > 1 && smoothed.dataMainValue(3) < 2);
+    QVERIFY(raw.pen().color().alpha() < smoothed.pen().color().alpha());
+    QVERIFY(raw.layer()->index() < smoothed.layer()->index());
+}
+
+void TestCurves::theWheelZoomsOnlyWithCtrl() {
+    const RunHistory history = historyOf(100, [](int64_t) { return 1.0; });
+    ChartBoard board(history);
+    StepChart chart(board, Measure::Loss);
+    chart.replot();
+    const auto viewAfterTurning = [&](Qt::KeyboardModifiers modifiers) {
+        QWheelEvent turn(chart.rect().center(), {}, {}, {0, 120}, Qt::NoButton, modifiers, Qt::NoScrollPhase, false);
+        QApplication::sendEvent(&chart, &turn);
+        return board.view().size();
+    };
+    const double whole = board.view().size();
+    QCOMPARE(viewAfterTurning(Qt::NoModifier), whole);
+    QCOMPARE(viewAfterTurning(Qt::ControlModifier), 0.8 * whole);
 }
 
 void TestCurves::textStaysTextInASpreadsheet_data() {

@@ -50,10 +50,10 @@ public:
         QTest::mouseClick(grid().viewport(), Qt::LeftButton, {}, grid().visualRect(model().index(row, 0)).center());
     }
 
-    QPlainTextEdit& type(int row, const QString& text) {
+    QPlainTextEdit& type(int row, const QString& text, Qt::Key opener = Qt::Key_Return) {
         QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
         click(row);
-        QTest::keyClick(&grid(), Qt::Key_Return);
+        QTest::keyClick(&grid(), opener);
         auto& field = find<QPlainTextEdit>("captionField");
         field.selectAll();
         QTest::keyClicks(&field, text);
@@ -142,7 +142,7 @@ void TestDataPage::editsACaptionAndUndoesToTheByte() {
     QTest::keyClicks(&field, "other");
     QTest::keyClick(&field, Qt::Key_Return);
     QVERIFY(!studio.isReady());
-    studio.type(1, "saved on leaving");
+    studio.type(1, "saved on leaving", Qt::Key_F2);
     studio.click(0);
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QCOMPARE(studio.captions(), "new|saved on leaving");
@@ -182,13 +182,13 @@ void TestDataPage::replacesInWhatIsShown() {
     const auto before = snapshotOf(data.path());
     QVERIFY(studio.open({data.path()}, 3));
     studio.find<QLineEdit>("search").setText("a.png");
-    QTRY_COMPARE(studio.model().rowCount(), 1);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.model().rowCount(), 1, patience);
     QVERIFY(studio.press("replace"));
     studio.find<QLineEdit>("find").setText("cat");
     studio.find<QLineEdit>("replacement").setText("\\1 dog");
-    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 1 caption");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 1 caption", patience);
     studio.find<QLineEdit>("search").clear();
-    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 3 captions");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 3 captions", patience);
     QVERIFY(studio.press("replaceAll"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QCOMPARE(outlineOf(scanDataset({{data.path()}})),
@@ -198,7 +198,7 @@ void TestDataPage::replacesInWhatIsShown() {
     QVERIFY(snapshotOf(data.path()) == before);
 
     QVERIFY(studio.press("problemsFilter"));
-    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 0 captions");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 0 captions", patience);
     QVERIFY(studio.press("redo"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     data.write("b.txt", "theirs");
@@ -213,7 +213,7 @@ void TestDataPage::removesATagWithItsComma() {
     writeFiles(data, {{"1_red cat/a.png", png()}, {"a.png", png()}, {"a.txt", "one, red, 1,000\nred, a red cat, red"}});
     QVERIFY(studio.open({data.path()}, 2) && studio.press("replace"));
     studio.find<QLineEdit>("find").setText("red");
-    QTRY_COMPARE(studio.find<QPushButton>("replaceAll").text(), "Replace in 2 captions");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 2 captions", patience);
     QVERIFY(studio.press("replaceAll"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QCOMPARE(outlineOf(scanDataset({{data.path()}})), "1_red cat/a.png=cat; a.png=one, 1,000|a cat");
@@ -256,7 +256,7 @@ void TestDataPage::filtersAndCountsTags() {
     QTRY_COMPARE_WITH_TIMEOUT(tags.model()->index(0, 0).data().toString(), "cat", patience);
     QCOMPARE(tags.model()->index(0, 1).data().toString(), "3");
     QTest::mouseClick(tags.viewport(), Qt::LeftButton, {}, tags.visualRect(tags.model()->index(0, 0)).center());
-    QTRY_COMPARE(studio.captions(), "twin, cat|small, cat|twin too, cat");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.captions(), "twin, cat|small, cat|twin too, cat", patience);
 }
 
 void TestDataPage::fillsAsItScansAndCanBeCancelled() {

@@ -6,6 +6,7 @@
 #include <QDBusMessage>
 #include <QDBusVirtualObject>
 #include <QProcess>
+#include <QSignalSpy>
 #include <poll.h>
 #include <unistd.h>
 
@@ -100,7 +101,7 @@ void TestDesktop::followsTheSystemsThemeUnlessOneIsChosen() {
     Studio studio;
     Desktop desktop(fake.client, fake.client);
     studio.workspace().join(desktop);
-    QTRY_VERIFY(isDarkTheme());
+    QTRY_VERIFY_WITH_TIMEOUT(isDarkTheme(), patience);
     QCOMPARE(fake.calls["Settings.Read"].arguments().last(), "color-scheme");
     studio.workspace().preferences.setTheme(ThemeChoice::Light);
     QVERIFY(!isDarkTheme());
@@ -110,7 +111,7 @@ void TestDesktop::followsTheSystemsThemeUnlessOneIsChosen() {
     fake.services.send(QDBusMessage::createSignal("/org/freedesktop/portal/desktop", "org.freedesktop.portal.Settings",
                                                   "SettingChanged")
                        << "org.freedesktop.appearance" << "color-scheme" << QVariant::fromValue(QDBusVariant(2U)));
-    QTRY_VERIFY(!isDarkTheme());
+    QTRY_VERIFY_WITH_TIMEOUT(!isDarkTheme(), patience);
 }
 
 void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
@@ -133,8 +134,10 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
     VERIFY_CONTAINS(notification.arguments().at(3).toString(), ": Stopped at step");
 
     fake.calls.clear();
+    QSignalSpy opened(&studio.workspace().controller, &RunController::began);
     studio.drop(studio.onlyRun().root); // Looking at it again is no news.
-    QTest::qWait(1000);
+    QTRY_VERIFY_WITH_TIMEOUT(!opened.empty() && studio.workspace().run.hasEnded(), patience);
+    QTest::qWait(500);
     QVERIFY(fake.calls.empty());
 }
 

@@ -37,7 +37,7 @@ void TestHandOff::supersededWorkIsDropped() {
     job.start([](const auto&) { return 2; }, keep);
     release.count_down();
     QThreadPool::globalInstance()->waitForDone();
-    QTRY_VERIFY(!job.isRunning());
+    QTRY_VERIFY_WITH_TIMEOUT(!job.isRunning(), patience);
     QCOMPARE(results, std::vector{2});
 }
 

@@ -28,8 +28,11 @@ namespace {
 // Every view of the window, in turn.
 void visit(Studio& studio, const std::function<void(const QString& view)>& look) {
     const std::map<QString, std::pair<const char*, int>> tabs{{"setup", {"setupViews", 2}}, {"train", {"runViews", 3}}};
+    const std::map<QString, const char*> loadedLater{{"checkpoints", "runs"}, {"playground", "playPrompt"}};
     for (const char* page : {"data", "setup", "train", "queue", "checkpoints", "playground"}) {
-        studio.press(page);
+        QVERIFY(studio.press(page));
+        if (loadedLater.contains(page))
+            QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QWidget>(loadedLater.at(page)) != nullptr, patience);
         for (int tab = 0; tab < (tabs.contains(page) ? tabs.at(page).second : 1); ++tab) {
             if (tabs.contains(page))
                 studio.turnTo(tabs.at(page).first, tab);
@@ -90,7 +93,7 @@ QStringList filesOfASession() {
         return {};
     studio.find<QPushButton>("lossPlotExport").menu()->actions().back()->trigger();
     if (!studio.chooseFile(studio.scratch / "loss.csv") ||
-        !QTest::qWaitFor([&] { return isFile(studio.scratch / "loss.csv"); }))
+        !QTest::qWaitFor([&] { return isFile(studio.scratch / "loss.csv"); }, patience))
         return {};
 
     const RunFolder run = studio.onlyRun();
@@ -151,7 +154,7 @@ void TestManners::aRunNeedsNoPointer() {
     studio.keys("Ctrl+.");
     QVERIFY(studio.awaitStatus("Stopped"));
     studio.keys("Ctrl+5");
-    QTRY_VERIFY(studio.shown<QTreeView>("runs") != nullptr);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QTreeView>("runs") != nullptr, patience);
     studio.keys("Ctrl+Q");
     QVERIFY(!studio.window.isVisible());
 }
@@ -162,8 +165,15 @@ void TestManners::wordsOfTheUserAreNeverMarkup() {
     studio.drop(studio.tinyRecipe("steps: 2\npreview.prompts: '" + markup + "'\ngroups: {name: '" + markup +
                                   "', match: unet.conv_in}"));
     QVERIFY(studio.awaitReady());
-    studio.drop(studio.scratch.copy(examplePictures(), markup));
+    const fs::path pictures = studio.scratch.copy(examplePictures(), markup);
+    for (const fs::path& file : entriesOf(pictures))
+        if (file.extension() == ".txt")
+            writeDurably(file, markup + contentOf(file));
+    studio.drop(pictures);
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.dataName(), toQString(markup), patience);
+    QVERIFY(studio.press("data") && studio.awaitReady());
+    studio.click("pictures", studio.find<TileView>("pictures").model()->index(0, 0));
+    QVERIFY(studio.press("setup"));
     QVERIFY(studio.press("enqueue") && studio.press("start") && studio.awaitStatus("Finished"));
 
     QStringList faults;
@@ -231,7 +241,7 @@ void TestManners::remembersItsThemeLayoutAndRecentItems() {
         studio.keys("Alt+V");
         for (const Qt::Key key : {Qt::Key_T, Qt::Key_D})
             QTest::keyClick(QApplication::activePopupWidget(), key);
-        QTRY_VERIFY(darkShare(studio) > 0.98); // The chart too.
+        QTRY_VERIFY_WITH_TIMEOUT(darkShare(studio) > 0.98, patience); // The chart too.
         studio.find<QSplitter>("setupSplit").setSizes({5000, 7000});
         sizes = studio.find<QSplitter>("setupSplit").sizes();
         QVERIFY(studio.window.close());
@@ -240,7 +250,7 @@ void TestManners::remembersItsThemeLayoutAndRecentItems() {
 
     Studio later({}, home.path());
     QVERIFY(isDarkTheme() && later.press("setup"));
-    QTRY_COMPARE(later.find<QSplitter>("setupSplit").sizes(), sizes);
+    QTRY_COMPARE_WITH_TIMEOUT(later.find<QSplitter>("setupSplit").sizes(), sizes, patience);
     auto& recent = later.find<QMenu>("recent");
     emit recent.aboutToShow();
     VERIFY_CONTAINS(recent.actions().front()->text(), "cats && dogs");

@@ -29,7 +29,7 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     auto& sheet = *qobject_cast<ContactSheet*>(studio.find<QTableView>("sheet").model());
     const QAbstractItemModelTester tester(&sheet);
     QVERIFY(studio.press("playground"));
-    QTRY_VERIFY(!studio.find<QLineEdit>("playPrompt").text().isEmpty());
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.find<QLineEdit>("playPrompt").text().isEmpty(), patience);
     QVERIFY(studio.type("strengths", "0,5"));
     VERIFY_CONTAINS(studio.text("strengthHelp"), "a point for decimals");
     QVERIFY(studio.shown<QPushButton>("draw") == nullptr);
@@ -47,12 +47,15 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
 
     studio.click("sheet", sheet.index(0, 1));
     QVERIFY(studio.press("pinWinner"));
-    QTRY_VERIFY(readNotes(run.folder.checkpoint(2)).pinned);
+    QTRY_VERIFY_WITH_TIMEOUT(readNotes(run.folder.checkpoint(2)).pinned, patience);
     QCOMPARE(readNotes(run.folder.checkpoint(2)).text, "Winner: Step 2 at strength 0.5");
     QVERIFY(studio.press("savePicture") && studio.chooseFile(studio.scratch / "one.png"));
-    QTRY_COMPARE(QImage(toQString(studio.scratch / "one.png")).text("strength"), "0.5");
+    QTRY_COMPARE_WITH_TIMEOUT(QImage(toQString(studio.scratch / "one.png")).text("strength"), "0.5", patience);
     QVERIFY(studio.press("saveSheet") && studio.chooseFile(studio.scratch / "all.png"));
-    QTRY_VERIFY(QImage(toQString(studio.scratch / "all.png")).width() > 3 * 32);
+    QTRY_VERIFY_WITH_TIMEOUT(QImage(toQString(studio.scratch / "all.png")).width() > 3 * 32, patience);
+
+    QVERIFY(studio.press("draw") && studio.press("stopDrawing"));
+    QVERIFY(!sheet.isDrawing() && sheet.drawnCount() < 6);
 
     damage(run.folder.checkpoint(4) / weightsName);
     QVERIFY(studio.press("draw"));

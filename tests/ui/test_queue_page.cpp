@@ -65,14 +65,22 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     VERIFY_CONTAINS(queue.runs().at(0).outcome, "Finished 2 steps. ");
     QCOMPARE(storedRecipe(queue.runs().at(2).folder).resolution, 24);
     VERIFY_CONTAINS(queue.runs().at(2).folder, "second-grade-resolution-24-");
-    QTRY_VERIFY(!queue.isRunning());
+    QTRY_VERIFY_WITH_TIMEOUT(!queue.isRunning(), patience);
+
+    studio.click("queued", queue.index(0, 0));
+    QVERIFY(studio.press("viewQueued"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("runName"), toQString(queue.runs().at(0).folder.filename()), patience);
+    QVERIFY(studio.press("queue"));
+    studio.click("queued", queue.index(1, 0));
+    QVERIFY(studio.press("retryQueued"));
+    QCOMPARE(statesOf(studio), "Done, Waiting, Done");
     QVERIFY(studio.press("clearEnded"));
-    QCOMPARE(queue.rowCount(), 0);
+    QCOMPARE(statesOf(studio), "Waiting");
 }
 
 void TestQueuePage::runsOfOneNameAreToldApart() {
     Studio studio;
-    QVERIFY(QSignalSpy(&studio.workspace().queue, &RunQueue::changed).wait());
+    QVERIFY(QSignalSpy(&studio.workspace().queue, &RunQueue::changed).wait(patience));
     studio.workspace().enqueue(
         {{"a", "steps: no"}, {"a", "steps: no"}, {"a", contentOf(studio.tinyRecipe("steps: 1"))}});
     QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
@@ -85,8 +93,8 @@ void TestQueuePage::survivesARestartAndResumes() {
     RunFolder first;
     {
         Studio studio(home / "runs", home.path());
-        studio.drop(studio.tinyRecipe("steps: 40\nsave.keep: 0"));
-        QVERIFY(vary(studio, "steps field", "40\n2") && studio.press("confirm"));
+        studio.drop(studio.tinyRecipe("steps: 120\nsave.keep: 0"));
+        QVERIFY(vary(studio, "steps field", "120\n2") && studio.press("confirm"));
         connect(&studio.workspace().run, &WatchedRun::stepped, &studio.window, [&] {
             if (studio.points() == 1)
                 studio.workspace().controller.togglePause();
@@ -97,18 +105,18 @@ void TestQueuePage::survivesARestartAndResumes() {
 
         Studio second(home / "runs", home.path());
         QVERIFY(second.press("queue"));
-        QTRY_VERIFY(second.text("queueProblem").contains("Another Burnish window"));
+        QTRY_VERIFY_WITH_TIMEOUT(second.text("queueProblem").contains("Another Burnish window"), patience);
         QVERIFY(!studio.window.close() && studio.press("saveAndStop"));
         QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
     }
-    QVERIFY(!first.checkpoints().contains(40));
+    QVERIFY(!first.checkpoints().contains(120));
 
     Studio studio(home / "runs", home.path());
-    QTRY_COMPARE(statesOf(studio), "To be resumed, Waiting");
+    QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "To be resumed, Waiting", patience);
     QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
     QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Done, Done", 2 * patience);
     QCOMPARE(first.checkpoints().size(), 2);
-    QCOMPARE(readMetrics(first.metrics()).size(), 40);
+    QCOMPARE(readMetrics(first.metrics()).size(), 120);
 }
 
 void TestQueuePage::aDamagedQueueIsExplainedAndKept_data() {
@@ -127,7 +135,7 @@ void TestQueuePage::aDamagedQueueIsExplainedAndKept() {
     const fs::path file = home.write("queue.json", content.toStdString());
     Studio studio({}, home.path());
     QVERIFY(studio.press("queue"));
-    QTRY_VERIFY(studio.text("queueProblem").contains("queue.json"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("queueProblem").contains("queue.json"), patience);
     studio.workspace().enqueue({{"a", ""}});
     VERIFY_CONTAINS(studio.text("remedy"), "move it away");
     QCOMPARE(contentOf(file), content.toStdString());

@@ -96,7 +96,8 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     QVERIFY(studio.type("validate.hold_out field", "0.25") && studio.awaitReady());
     QCOMPARE(studio.workspace().setup.length()->itemsPerEpoch, 12);
     QVERIFY(studio.type("settingSearch", ""));
-    QTRY_COMPARE(studio.field("validate.hold_out field"), "0.25"); // What is chosen stays in sight.
+    QTRY_COMPARE_WITH_TIMEOUT(studio.field("validate.hold_out field"), "0.25",
+                              patience); // What is chosen stays in sight.
 }
 
 void TestSetupPage::theYamlKeepsInStep() {
@@ -111,7 +112,7 @@ void TestSetupPage::theYamlKeepsInStep() {
     const QString data = toQString(concat("data: ", examplePictures(), " # mine\n"));
     QVERIFY(studio.type("yaml", data + "stpes: 7"));
     QVERIFY(studio.shown<QPushButton>("start") == nullptr);
-    QTRY_VERIFY(studio.text("planWords").contains("line 2: there is no key “stpes”"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("line 2: there is no key “stpes”"), patience);
     QVERIFY(studio.type("yaml", data + "epochs: 7") && studio.awaitReady());
     QCOMPARE(yaml.toPlainText(), data + "epochs: 7");
     QCOMPARE(studio.field("epochs field"), "7");
@@ -122,6 +123,14 @@ void TestSetupPage::theYamlKeepsInStep() {
     studio.find<QPlainTextEdit>("yaml").undo();
     QVERIFY(studio.press("goal style") && studio.awaitReady()); // Before the pause in the typing.
     QVERIFY(studio.recipe().epochs == 7 && studio.recipe().goal == Goal::Style);
+
+    studio.workspace().setup.reset("groups.7.lr"); // As when the typing has just removed that group.
+    QVERIFY(studio.type("yaml", data + "epochs: 9\nbatch_size: 3"));
+    studio.workspace().setup.reset("epochs");
+    QVERIFY(studio.awaitReady() && studio.recipe().epochs == 0 && studio.recipe().batchSize == 3);
+    QVERIFY(studio.type("yaml", data + "epochs: 7"));
+    studio.workspace().setup.setGroups({{.name = "b", .match = {"unet.conv_out"}}});
+    QVERIFY(studio.awaitReady() && studio.recipe().groups.front().name == "b");
 
     studio.keys("Ctrl+N");
     QCOMPARE(studio.recipe().epochs, 7);
@@ -166,7 +175,7 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     studio.workspace().setup.editor().setLeftOut({3}, true);
     studio.keys("Ctrl+S");
     QVERIFY(studio.chooseFile(studio.scratch / "mine"));
-    QTRY_VERIFY(isFile(studio.scratch / "mine.yaml"));
+    QTRY_VERIFY_WITH_TIMEOUT(isFile(studio.scratch / "mine.yaml"), patience);
 
     SetupStudio later;
     later.keys("Ctrl+O");
@@ -179,7 +188,7 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     QVERIFY(studio.type("yaml", "steps: 7"));
     const std::string before = toYaml(later.recipe());
     studio.keys("Ctrl+S"); // Before the pause in the typing.
-    QTRY_COMPARE(contentOf(studio.scratch / "mine.yaml"), "steps: 7\n");
+    QTRY_COMPARE_WITH_TIMEOUT(contentOf(studio.scratch / "mine.yaml"), "steps: 7\n", patience);
 
     later.drop(later.scratch.write("bad.yaml", "steps: many"));
     QTRY_VERIFY_WITH_TIMEOUT(later.text("problem").contains("bad.yaml, line 1"), patience);

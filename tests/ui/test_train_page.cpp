@@ -69,7 +69,7 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     QVERIFY(studio.shown<QPushButton>("rateChartReset") == nullptr);
     QTest::keyClick(&loss, Qt::Key_Plus);
     QVERIFY(studio.press("rateChartReset"));
-    QTRY_VERIFY(studio.shown<QPushButton>("lossChartReset") == nullptr);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("lossChartReset") == nullptr, patience);
 
     loss.replot();
     QTest::mouseClick(&loss, Qt::LeftButton, {}, loss.placeOf({3, Mark::Kind::Samples}).center().toPoint());
@@ -81,7 +81,7 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     for (const Qt::Key key : {Qt::Key_PageUp, Qt::Key_Return})
         QTest::keyClick(&loss, key);
     const auto& tree = studio.find<RunTree>();
-    QTRY_VERIFY(tree.isVisible() && tree.selection().size() == 1);
+    QTRY_VERIFY_WITH_TIMEOUT(tree.isVisible() && tree.selection().size() == 1, patience);
     QCOMPARE(tree.selection().front().folder(), run.folder.checkpoint(2));
 }
 
@@ -98,7 +98,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         const QAbstractItemModelTester tester(&studio.workspace().overlays);
         QVERIFY(view(studio, run.folder));
         studio.turnTo("runViews", 1);
-        QTRY_COMPARE(overlays.rowCount(), 1);
+        QTRY_COMPARE_WITH_TIMEOUT(overlays.rowCount(), 1, patience);
         studio.click("overlays", overlays.index(0));
         QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "lossChart").contains("other"), patience);
         QCOMPARE(differencesOn(studio.workspace().run.board()),
@@ -108,11 +108,11 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         const QList<QAction*> exports = studio.find<QPushButton>("rateChartExport").menu()->actions();
         exports.back()->trigger();
         QVERIFY(studio.chooseFile(home / "rates"));
-        QTRY_VERIFY(isFile(home / "rates.csv"));
+        QTRY_VERIFY_WITH_TIMEOUT(isFile(home / "rates.csv"), patience);
         QCOMPARE(std::ranges::count(contentOf(home / "rates.csv"), '\n'), 1 + 4 + 4);
         exports.front()->trigger();
         QVERIFY(studio.chooseFile(home / "rates"));
-        QTRY_VERIFY(isFile(home / "rates.png"));
+        QTRY_VERIFY_WITH_TIMEOUT(isFile(home / "rates.png"), patience);
         QCOMPARE(QImage(toQString(home / "rates.png")).width(),
                  2 * studio.find<StepChart>("rateChart").parentWidget()->width());
         std::map<QRgb, int> pixels;
@@ -146,14 +146,14 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     const auto read = [](const fs::path& file) {
         return QImage(toQString(file)).convertToFormat(QImage::Format_RGB32);
     };
-    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(4, 0)));
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(4, 0)), patience);
 
     QTest::keyClick(&grid, Qt::Key_Down);
     QTest::keyClick(&grid, Qt::Key_Left);
-    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(3, 1)));
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(3, 1)), patience);
     QCOMPARE(viewer.other(), read(run.folder.target(1)));
     QTest::keyClick(&studio.find<QSlider>("time"), Qt::Key_Home);
-    QTRY_COMPARE(viewer.picture(), read(run.folder.sample(0, 1)));
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(0, 1)), patience);
 
     const auto middle = [&] {
         return viewer.grab().toImage().copy(QRect(viewer.rect().center() - QPoint(40, 40), QSize(80, 80)));
@@ -214,8 +214,26 @@ void TestTrainPage::runsErrands() {
     QCOMPARE(storedRecipe(run.root).preview.prompts, std::vector<std::string>{"<b>sun</b>"});
     QVERIFY(studio.shown<QPushButton>("saveNow") == nullptr);
     QVERIFY(!elsewhere || burnish.finish() == 0);
-    QVERIFY(studio.press("resumeRun"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step || studio.shown<QPushButton>("confirm") != nullptr, patience);
+
+    QStringList timesLeft;
+    const QObject listener;
+    connect(&studio.workspace().run, &WatchedRun::statusChanged, &listener,
+            [&] { timesLeft << studio.find<QLabel>("timeLeft").text(); });
+    QVERIFY(studio.press("resumeRun") && studio.press("confirm")); // The checkpoint is older than the prompt.
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step + 3, patience);
+    QVERIFY(timesLeft.contains("Estimating"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("timeLeft").front().isDigit(), patience);
+    const auto drawn = studio.workspace().run.board().lines(Measure::Loss).front().curve->steps();
+    QCOMPARE(std::ssize(drawn), studio.points());
+
+    QVERIFY(studio.press("checkpoints"));
+    auto& tree = studio.find<RunTree>();
+    QTRY_VERIFY_WITH_TIMEOUT(tree.isVisible() && tree.runs().indexOf(run.checkpoint(step)).isValid(), patience);
+    studio.click("runs", tree.runs().indexOf(run.checkpoint(step)));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("trash") == nullptr,
+                             patience); // Nothing of a live run is removed.
+    QVERIFY(studio.press("play"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QLineEdit>("playPrompt") != nullptr, patience);
 }
 
 void TestTrainPage::theLogFollowsOnlyAtItsEnd() {

@@ -64,7 +64,8 @@ void TestWindow::trainsADroppedFolder() {
     later.drop(studio.onlyRun().root);
     QVERIFY(later.awaitStatus("Stopped"));
     QCOMPARE(later.points(), steps);
-    QTRY_COMPARE(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole));
+    QTRY_COMPARE_WITH_TIMEOUT(later.tile("samples", Qt::DecorationRole), studio.tile("samples", Qt::DecorationRole),
+                              patience);
 }
 
 void TestWindow::showsHowARunIsGoing() {
@@ -166,7 +167,7 @@ void TestWindow::closingSavesFirst() {
     QVERIFY(!studio.window.close());
     QVERIFY(studio.press("cancel"));
     QCOMPARE(studio.text("status"), "Training");
-    QTRY_VERIFY(studio.window.findChild<QDialog*>() == nullptr);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QDialog*>() == nullptr, patience);
     QVERIFY(!studio.window.close());
     QVERIFY(studio.press("saveAndStop"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);

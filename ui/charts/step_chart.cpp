@@ -5,8 +5,7 @@
 
 namespace burnish {
 
-StepChart::StepChart(ChartBoard& board, Measure measure)
-    : StepPlot(board, measure, absenceOf(measure)), m_board(&board) {
+StepChart::StepChart(ChartBoard& board, Measure measure) : StepPlot(board, measure, absenceOf(measure)) {
     setAccessibleName(titleOf(measure));
     setAccessibleDescription(hintOf(measure));
     setFocusPolicy(Qt::StrongFocus);
@@ -14,7 +13,7 @@ StepChart::StepChart(ChartBoard& board, Measure measure)
 
 void StepChart::mousePressEvent(QMouseEvent* event) {
     if (event->button() == Qt::LeftButton || event->button() == Qt::MiddleButton)
-        m_drag = Drag{event->position().x(), m_board->view(),
+        m_drag = Drag{event->position().x(), board().view(),
                       event->button() == Qt::MiddleButton || event->modifiers().testFlag(Qt::ShiftModifier)};
 }
 
@@ -29,7 +28,7 @@ void StepChart::mouseMoveEvent(QMouseEvent* event) {
         m_drag->hasMoved |= std::abs(pixel - m_drag->startPixel) > 4;
     if (m_drag && m_drag->hasMoved && m_drag->pans) {
         const double shift = (m_drag->startPixel - pixel) * xAxis->range().size() / axisRect()->width();
-        m_board->zoomTo({m_drag->startView.from + shift, m_drag->startView.to + shift});
+        board().zoomTo({m_drag->startView.from + shift, m_drag->startView.to + shift});
         return;
     }
     if (m_drag && m_drag->hasMoved)
@@ -38,8 +37,8 @@ void StepChart::mouseMoveEvent(QMouseEvent* event) {
     const Mark* mark = markAt(event->position());
     setCursor(mark != nullptr ? Qt::PointingHandCursor : Qt::ArrowCursor);
     setToolTip(mark != nullptr ? plainTooltip(describe(*mark)) : QString());
-    m_board->setCursor(mark != nullptr ? m_board->xOf(m_board->run(), static_cast<double>(mark->step))
-                                       : xAxis->pixelToCoord(pixel));
+    board().setCursor(mark != nullptr ? board().xOf(board().run(), static_cast<double>(mark->step))
+                                      : xAxis->pixelToCoord(pixel));
 }
 
 void StepChart::mouseReleaseEvent(QMouseEvent* event) {
@@ -48,19 +47,19 @@ void StepChart::mouseReleaseEvent(QMouseEvent* event) {
     setSelection(std::nullopt);
     if (m_drag->hasMoved) {
         if (!m_drag->pans)
-            m_board->zoomTo(selectionTo(event->position().x()));
+            board().zoomTo(selectionTo(event->position().x()));
     } else if (const Mark* mark = markAt(event->position())) {
         choose(*mark);
     } else if (event->button() == Qt::LeftButton) {
-        m_board->setCursor(xAxis->pixelToCoord(event->position().x()));
-        m_board->setReference(m_board->reference() ? std::nullopt : m_board->cursor());
+        board().setCursor(xAxis->pixelToCoord(event->position().x()));
+        board().setReference(board().reference() ? std::nullopt : board().cursor());
     }
     m_drag.reset();
 }
 
 void StepChart::mouseDoubleClickEvent(QMouseEvent*) {
-    m_board->setReference(std::nullopt);
-    m_board->resetZoom();
+    board().setReference(std::nullopt);
+    board().resetZoom();
 }
 
 // Without Ctrl the wheel belongs to the page, which may scroll.
@@ -71,21 +70,21 @@ void StepChart::wheelEvent(QWheelEvent* event) {
 }
 
 void StepChart::leaveEvent(QEvent*) {
-    m_board->setCursor(std::nullopt);
+    board().setCursor(std::nullopt);
 }
 
 void StepChart::keyPressEvent(QKeyEvent* event) {
-    const Span view = m_board->view();
-    const double x = m_board->cursor().value_or(
-        std::clamp(m_board->xOf(m_board->run(), static_cast<double>(m_board->run().lastStep())), view.from, view.to));
+    const Span view = board().view();
+    const double x = board().cursor().value_or(
+        std::clamp(board().xOf(board().run(), static_cast<double>(board().run().lastStep())), view.from, view.to));
     const double sign = event->key() == Qt::Key_Left ? -1 : 1;
     switch (event->key()) {
     case Qt::Key_Left:
     case Qt::Key_Right:
         if (event->modifiers().testFlag(Qt::ShiftModifier))
-            m_board->zoomTo({view.from + sign * view.size() / 10, view.to + sign * view.size() / 10});
+            board().zoomTo({view.from + sign * view.size() / 10, view.to + sign * view.size() / 10});
         else
-            moveCursor(x + sign * std::max(view.size() / 100, m_board->settings().byTime ? 0.0 : 1.0));
+            moveCursor(x + sign * std::max(view.size() / 100, board().settings().byTime ? 0.0 : 1.0));
         break;
     case Qt::Key_Plus:
     case Qt::Key_Equal:
@@ -93,14 +92,14 @@ void StepChart::keyPressEvent(QKeyEvent* event) {
         zoomBy(event->key() == Qt::Key_Minus ? 2 : 0.5, x);
         break;
     case Qt::Key_0:
-        m_board->resetZoom();
+        board().resetZoom();
         break;
     case Qt::Key_Space:
-        m_board->setReference(m_board->reference() ? std::nullopt : std::optional(x));
+        board().setReference(board().reference() ? std::nullopt : std::optional(x));
         break;
     case Qt::Key_Escape:
-        m_board->setReference(std::nullopt);
-        m_board->setCursor(std::nullopt);
+        board().setReference(std::nullopt);
+        board().setCursor(std::nullopt);
         break;
     case Qt::Key_PageUp:
     case Qt::Key_PageDown:
@@ -117,26 +116,26 @@ void StepChart::keyPressEvent(QKeyEvent* event) {
 }
 
 void StepChart::zoomBy(double factor, double around) {
-    const Span view = m_board->view();
-    m_board->zoomTo({std::lerp(around, view.from, factor), std::lerp(around, view.to, factor)});
+    const Span view = board().view();
+    board().zoomTo({std::lerp(around, view.from, factor), std::lerp(around, view.to, factor)});
 }
 
 // The view follows it.
 void StepChart::moveCursor(double x) {
     m_mark.reset();
-    m_board->setCursor(x);
-    const Span view = m_board->view();
+    board().setCursor(x);
+    const Span view = board().view();
     if (const double beyond = x - std::clamp(x, view.from, view.to); beyond != 0)
-        m_board->zoomTo({view.from + beyond, view.to + beyond});
+        board().zoomTo({view.from + beyond, view.to + beyond});
 }
 
 void StepChart::jumpToMark(bool forwards) {
-    const std::set<Mark>& marks = m_board->run().marks();
+    const std::set<Mark>& marks = board().run().marks();
     if (marks.empty())
         return;
     auto next = forwards ? marks.begin() : marks.end();
-    if (const std::optional<double> cursor = m_board->cursor()) {
-        const int64_t step = std::llround(m_board->stepOf(m_board->run(), *cursor));
+    if (const std::optional<double> cursor = board().cursor()) {
+        const int64_t step = std::llround(board().stepOf(board().run(), *cursor));
         const Mark here =
             m_mark && m_mark->step == step ? *m_mark : Mark{step, forwards ? Mark::Kind::Finding : Mark::Kind::Samples};
         next = forwards ? marks.upper_bound(here) : marks.lower_bound(here);
@@ -144,7 +143,7 @@ void StepChart::jumpToMark(bool forwards) {
     if (next == (forwards ? marks.end() : marks.begin()))
         return;
     const Mark mark = *(forwards ? next : std::prev(next));
-    moveCursor(m_board->xOf(m_board->run(), static_cast<double>(mark.step)));
+    moveCursor(board().xOf(board().run(), static_cast<double>(mark.step)));
     m_mark = mark;
     QToolTip::showText(mapToGlobal(placeOf(mark).center().toPoint()), plainTooltip(describe(mark)), this);
 }
@@ -152,7 +151,7 @@ void StepChart::jumpToMark(bool forwards) {
 void StepChart::choose(const Mark& mark) {
     if (mark.kind == Mark::Kind::Finding)
         QToolTip::showText(mapToGlobal(placeOf(mark).center().toPoint()), plainTooltip(describe(mark)), this);
-    emit m_board->markChosen(Mark(mark));
+    emit board().markChosen(Mark(mark));
 }
 
 } // namespace burnish

@@ -34,7 +34,6 @@ private:
     void jumpToMark(bool forwards);
     void choose(const Mark& mark);
 
-    ChartBoard* m_board;
     std::optional<Drag> m_drag;
     std::optional<Mark> m_mark; // The one that the keys have reached.
 };

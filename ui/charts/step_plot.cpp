@@ -29,16 +29,9 @@ std::optional<QCPRange> usualRange(const ChartLine& line, Span steps, double flo
     return QCPRange(sample[tail], sample[sample.size() - 1 - tail]);
 }
 
-QSharedPointer<QCPAxisTicker> tickerAlongX(bool byTime, Span view) {
-    if (!byTime) {
-        auto wholeNumbers = QSharedPointer<QCPAxisTickerFixed>::create();
-        wholeNumbers->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
-        wholeNumbers->setTickCount(4);
-        return wholeNumbers;
-    }
+QSharedPointer<QCPAxisTicker> clockTicker(Span view) {
     auto times = QSharedPointer<QCPAxisTickerTime>::create();
     times->setTimeFormat(QString(view.to >= 3600 ? "%h:%m:%s" : "%m:%s") + (view.size() < 5 ? ".%z" : ""));
-    times->setTickCount(4);
     return times;
 }
 
@@ -81,7 +74,6 @@ void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
 StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     : m_board(&board), m_measure(measure), m_emptyText(std::move(emptyText)) {
     quieten(*this);
-    countAlongX(*this, {});
     setMinimumHeight(156);
     setPlottingHint(QCP::phFastPolylines);
     xAxis->setTickLabelPadding(markRoom + 2);
@@ -109,7 +101,11 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
 void StepPlot::rebuild() {
     const Span view = m_board->view();
     xAxis->setRange(view.from - 0.012 * view.size(), view.to + 0.012 * view.size());
-    xAxis->setTicker(tickerAlongX(m_board->settings().byTime, view));
+    if (m_board->settings().byTime)
+        xAxis->setTicker(clockTicker(view));
+    else
+        countAlongX(*this, {});
+    xAxis->ticker()->setTickCount(4);
     yAxis->setScaleType(m_board->isLogarithmic(m_measure) ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
 
     clearGraphs();

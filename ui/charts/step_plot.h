@@ -25,6 +25,7 @@ public:
     void drawOn(QImage& image, QPoint corner);
 
 protected:
+    ChartBoard& board() const { return *m_board; }
     void paintEvent(QPaintEvent* event) override;
 
 private:

@@ -24,7 +24,8 @@ std::vector<double> parseStrengths(const QString& text) {
     for (const QString& word : words) {
         bool isNumber = false;
         strengths.push_back(plain.toDouble(word, &isNumber));
-        if (!isNumber || std::isnan(strengths.back()) || std::abs(strengths.back()) > 4 || words.size() > most)
+        if (!isNumber || std::isnan(strengths.back()) || std::abs(strengths.back()) > maxStrength ||
+            words.size() > most)
             return {};
     }
     return strengths;

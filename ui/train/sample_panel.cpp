@@ -16,8 +16,7 @@ constexpr size_t hardestShown = 12;
 QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
     view->setObjectName(name);
     view->setModel(&model);
-    auto* page = new QWidget;
-    page->setLayout(column({Grow{view}, legend}, 6));
+    QWidget* page = holding(column({Grow{view}, legend}, 6));
     page->layout()->setContentsMargins(0, 10, 0, 0);
     return page;
 }

@@ -224,9 +224,7 @@ QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* 
 }
 
 QWidget* emptyView(const QString& title, const QString& hint) {
-    auto* view = new QWidget;
-    view->setLayout(column({Grow(), centred(label(title, "title")), centred(label(hint, "quiet")), Grow()}, 6));
-    return view;
+    return holding(column({Grow(), centred(label(title, "title")), centred(label(hint, "quiet")), Grow()}, 6));
 }
 
 } // namespace burnish
