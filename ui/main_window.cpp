@@ -21,7 +21,6 @@
 #include <QDropEvent>
 #include <QMimeData>
 #include <QScreen>
-#include <QStackedWidget>
 
 namespace burnish {
 namespace {
@@ -41,15 +40,15 @@ std::vector<fs::path> localPaths(const QMimeData& data) {
 
 MainWindow::MainWindow(Places places)
     : m_workspace(std::move(places)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_pages(new QStackedWidget), m_dataPage(new DataPage(m_workspace.setup)), m_setupPage(new SetupPage(m_workspace)),
-      m_trainPage(new TrainPage(m_workspace)),
-      m_queuePage(new QueuePage(m_workspace.queue, m_workspace.commands.toggleQueue)),
-      m_checkpointsPage(new CheckpointsPage(m_workspace.library)),
-      m_playgroundPage(new PlaygroundPage(m_workspace.library)),
+      m_stage(holding(column({}, 0))),
       m_attendant(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
+    const QString styleSheet = qApp->styleSheet();
+    qApp->setStyleSheet({}); // Under one, a widget is styled anew whenever it or an ancestor gets a parent.
+    makePages();
     layOut();
+    qApp->setStyleSheet(styleSheet);
     connectPages();
     connectWorkspace();
     showTitle();
@@ -63,15 +62,26 @@ MainWindow::~MainWindow() {
     delete takeCentralWidget();
 }
 
+void MainWindow::makePages() {
+    m_dataPage = new DataPage(m_workspace.setup);
+    m_setupPage = new SetupPage(m_workspace);
+    m_trainPage = new TrainPage(m_workspace);
+    m_queuePage = new QueuePage(m_workspace.queue, m_workspace.commands.toggleQueue);
+    m_checkpointsPage = new CheckpointsPage(m_workspace.library);
+    m_playgroundPage = new PlaygroundPage(m_workspace.library);
+}
+
 void MainWindow::layOut() {
     auto* rail = new NavigationRail;
     auto* group = new QActionGroup(this);
     const auto addPage = [&](QWidget* page, const QString& title, const QString& icon) {
+        m_stage->layout()->addWidget(page);
+        m_pages << page;
         auto* action = new QAction(themedIcon(icon), title, group);
         action->setObjectName(icon);
         action->setCheckable(true);
         action->setIconVisibleInMenu(false);
-        action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_pages->addWidget(page) + 1)));
+        action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_pages.size())));
         connect(action, &QAction::triggered, this, [this, page] { showPage(page); });
         m_pageActions << action;
         rail->addEntry(action);
@@ -89,7 +99,7 @@ void MainWindow::layOut() {
     connect(status, &StatusBar::failed, m_banner, &ErrorBanner::showError);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
-    setCentralWidget(holding(row({rail, Grow{column({runBar, m_questions, m_banner, Grow{m_pages}}, 0)}}, 0)));
+    setCentralWidget(holding(row({rail, Grow{column({runBar, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));
     showPage(m_dataPage);
 }
 
@@ -134,15 +144,15 @@ void MainWindow::connectWorkspace() {
     });
     connect(&m_workspace.queue, &RunQueue::changed, this, [this] {
         const int left = m_workspace.queue.unfinishedCount();
-        m_pageActions.at(m_pages->indexOf(m_queuePage))->setText(left > 0 ? tr("Queue (%L1)").arg(left) : tr("Queue"));
+        m_pageActions.at(m_pages.indexOf(m_queuePage))->setText(left > 0 ? tr("Queue (%L1)").arg(left) : tr("Queue"));
     });
 }
 
 // The first showing of a page is slow, and so is done unseen, soon after the start and one page at a time.
 void MainWindow::rehearsePages(int first) {
     QTimer::singleShot(200, this, [this, first] {
-        if (QWidget* page = m_pages->widget(first)) {
-            page->resize(m_pages->size());
+        if (QWidget* page = m_pages.value(first)) {
+            page->resize(m_stage->size());
             page->grab();
             rehearsePages(first + 1);
         }
@@ -150,9 +160,12 @@ void MainWindow::rehearsePages(int first) {
 }
 
 void MainWindow::showPage(QWidget* page) {
-    m_pages->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
-    m_pages->setCurrentWidget(page);
-    m_pageActions.at(m_pages->currentIndex())->setChecked(true);
+    m_stage->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
+    for (QWidget* other : m_pages)
+        if (other != page)
+            other->hide();
+    page->show();
+    m_pageActions.at(m_pages.indexOf(page))->setChecked(true);
 }
 
 void MainWindow::showOpened(const OpenedPaths& paths) {
@@ -161,7 +174,7 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
         view(paths.run);
     else if (!paths.recipe.empty())
         showPage(m_setupPage);
-    else if (!paths.data.empty() && m_pages->currentWidget() != m_setupPage)
+    else if (!paths.data.empty() && m_setupPage->isHidden())
         showPage(m_dataPage);
 }
 

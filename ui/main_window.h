@@ -5,8 +5,6 @@
 
 #include <QMainWindow>
 
-class QStackedWidget;
-
 namespace burnish {
 
 class CheckpointsPage;
@@ -38,6 +36,7 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    void makePages();
     void layOut();
     void connectPages();
     void connectWorkspace();
@@ -51,14 +50,15 @@ private:
     Workspace m_workspace;
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
-    QStackedWidget* m_pages;
+    QWidget* m_stage; // No QStackedWidget, which would lay out the text of every page at each turn.
+    QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;
-    DataPage* m_dataPage;
-    SetupPage* m_setupPage;
-    TrainPage* m_trainPage;
-    QueuePage* m_queuePage;
-    CheckpointsPage* m_checkpointsPage;
-    PlaygroundPage* m_playgroundPage;
+    DataPage* m_dataPage = nullptr;
+    SetupPage* m_setupPage = nullptr;
+    TrainPage* m_trainPage = nullptr;
+    QueuePage* m_queuePage = nullptr;
+    CheckpointsPage* m_checkpointsPage = nullptr;
+    PlaygroundPage* m_playgroundPage = nullptr;
     RunAttendant m_attendant;
 };
 

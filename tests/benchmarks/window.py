@@ -1,6 +1,8 @@
 """Measures the window: its launch, its pauses, its charts, and what it costs training. It needs xvfb and xdotool.
 
-    xvfb-run -s "-screen 0 1280x800x24" python3 tests/benchmarks/window.py [--rounds N] [--steps N]
+    xvfb-run -s "-screen 0 1280x800x24 -noreset" python3 tests/benchmarks/window.py [--rounds N] [--steps N]
+
+Without -noreset, the X server starts afresh whenever its last client leaves, and the next launch waits for it.
 """
 
 import argparse
@@ -15,15 +17,17 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 BURNISH = BUILD / "bin/burnish"
 
 
-def await_value(find):
+def await_value(studio, find, pause):
     while not (value := find()):
-        time.sleep(0.01)
+        if studio.poll() is not None:
+            raise SystemExit(f"The studio ended with code {studio.returncode}.")
+        time.sleep(pause)
     return value
 
 
 def window_of(process):
     search = ["xdotool", "search", "--onlyvisible", "--pid", str(process.pid)]
-    return await_value(lambda: subprocess.run(search, capture_output=True, text=True).stdout.split())[0]
+    return await_value(process, lambda: subprocess.run(search, capture_output=True, text=True).stdout.split(), 0.02)[0]
 
 
 def launch_seconds():
@@ -52,8 +56,7 @@ def train_in_window(recipe, home):
         window = window_of(studio)
         time.sleep(4)
         subprocess.run(["xdotool", "windowfocus", "--sync", window, "key", "ctrl+Return"], check=True)
-        while not (saved := list(home.glob("burnish/runs/*/checkpoints/step-*"))):
-            time.sleep(1)
+        saved = await_value(studio, lambda: list(home.glob("burnish/runs/*/checkpoints/step-*")), 1)
         studio.terminate()
     return training_seconds(saved[0].parents[1])
 

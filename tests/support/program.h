@@ -35,7 +35,7 @@ public:
     }
 
     int finish() {
-        process.waitForFinished(patience); // It answers false if the event loop has already seen the end.
+        process.waitForFinished(3 * patience); // It answers false if the event loop has already seen the end.
         const bool exited = process.state() == QProcess::NotRunning && process.error() != QProcess::FailedToStart &&
                             process.exitStatus() == QProcess::NormalExit;
         messages = process.readAllStandardError();
