@@ -6,7 +6,6 @@
 #include <QDBusMessage>
 #include <QDBusVirtualObject>
 #include <QProcess>
-#include <QSignalSpy>
 #include <poll.h>
 #include <unistd.h>
 
@@ -134,9 +133,10 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
     VERIFY_CONTAINS(notification.arguments().at(3).toString(), ": Stopped at step");
 
     fake.calls.clear();
-    QSignalSpy opened(&studio.workspace().controller, &RunController::began);
+    bool opened = false;
+    connect(&studio.workspace().controller, &RunController::began, &desktop, [&] { opened = true; });
     studio.drop(studio.onlyRun().root); // Looking at it again is no news.
-    QTRY_VERIFY_WITH_TIMEOUT(!opened.empty() && studio.workspace().run.hasEnded(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(opened && studio.workspace().run.hasEnded(), patience);
     QTest::qWait(500);
     QVERIFY(fake.calls.empty());
 }
