@@ -44,11 +44,10 @@ MainWindow::MainWindow(Places places)
       m_attendant(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
-    const QString styleSheet = qApp->styleSheet();
-    qApp->setStyleSheet({}); // Under one, a widget is styled anew whenever it or an ancestor gets a parent.
-    makePages();
-    layOut();
-    qApp->setStyleSheet(styleSheet);
+    withoutStyleSheet([this] {
+        makePages();
+        layOut();
+    });
     connectPages();
     connectWorkspace();
     showTitle();
@@ -160,6 +159,7 @@ void MainWindow::rehearsePages(int first) {
 }
 
 void MainWindow::showPage(QWidget* page) {
+    paintOnceSettled(this);
     m_stage->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
     for (QWidget* other : m_pages)
         if (other != page)

@@ -66,15 +66,17 @@ QPalette palette() {
     return made;
 }
 
-void useShades(bool dark) {
+QString styleSheet() {
     QString sheet = builtInText(":/theme.qss");
-    for (const Shade& shade : shades) {
-        *shade.colour = dark ? shade.dark : shade.light;
+    for (const Shade& shade : shades)
         sheet.replace(shade.name, shade.colour->name());
-    }
-    qApp->setStyleSheet({}); // While there is one, widgets keep the palette that they were first styled with.
-    QApplication::setPalette(palette());
-    qApp->setStyleSheet(sheet);
+    return sheet;
+}
+
+void useShades(bool dark) {
+    for (const Shade& shade : shades)
+        *shade.colour = dark ? shade.dark : shade.light;
+    withoutStyleSheet([] { QApplication::setPalette(palette()); });
     for (const Follower& follower : std::vector(followers()))
         if (!follower.owner.isNull())
             follower.refresh();
@@ -126,6 +128,12 @@ void setDarkTheme(bool dark) {
 
 bool isDarkTheme() {
     return colour::canvas.rgb() == QColor(shades.front().dark).rgb();
+}
+
+void withoutStyleSheet(const std::function<void()>& work) {
+    qApp->setStyleSheet({});
+    work();
+    qApp->setStyleSheet(styleSheet());
 }
 
 void followTheme(QObject* owner, const std::function<void()>& refresh) {

@@ -33,6 +33,9 @@ void applyTheme();
 void setDarkTheme(bool dark);
 bool isDarkTheme();
 
+// Under a style sheet a widget keeps its first palette, and is styled anew whenever it or an ancestor gets a parent.
+void withoutStyleSheet(const std::function<void()>& work);
+
 // For what keeps a colour, and does not ask for it as it paints: calls `refresh` now, and after every change of theme.
 void followTheme(QObject* owner, const std::function<void()>& refresh);
 

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <malloc.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 namespace burnish {
 namespace {
@@ -51,6 +52,11 @@ size_t workerCount() {
     cpu_set_t allowed;
     const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, cores);
+}
+
+// On Linux each thread has a niceness of its own. Ten more leaves it a tenth of a core that another thread wants.
+void lowerThreadPriority() {
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
 }
 
 std::string environmentVariable(const char* name, const std::string& fallback) {

@@ -13,6 +13,9 @@ uint64_t freeDiskBytes(const fs::path& folder);
 // How many pictures to decode at once: one for each core, unless memory is short.
 size_t workerCount();
 
+// From now on this thread, and those that it starts, give way to the others. It cannot be undone.
+void lowerThreadPriority();
+
 // `fallback` stands for one that is unset or empty.
 std::string environmentVariable(const char* name, const std::string& fallback = {});
 

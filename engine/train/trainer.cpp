@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "compute/device.h"
+#include "core/machine.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "recipe/writing.h"
@@ -351,6 +352,8 @@ Event lastEventOf(const TrainRequest& request, Channel& channel) {
 } // namespace
 
 void train(const TrainRequest& request, Channel& channel) {
+    if (request.attended) // Training fills every core, and the window must not wait for one.
+        lowerThreadPriority();
     channel.post(lastEventOf(request, channel));
 }
 

@@ -5,6 +5,8 @@
 #include "support/golden.h"
 #include "support/tiny_run.h"
 
+#include <sys/resource.h>
+
 using namespace burnish;
 using namespace burnish::testing;
 
@@ -19,6 +21,8 @@ private Q_SLOTS:
     void savesOnEachTrigger();
     void learnsNewKanji();
     void pausesContinuesAndSavesOnStop();
+    void givesWayOnlyToAWindow_data();
+    void givesWayOnlyToAWindow();
     void refusalLeavesTheFolderAsItWas();
     void warnsOfWhatTheScanFinds();
     void damagedCheckpointIsPassedOver();
@@ -150,6 +154,28 @@ void TestTrainer::pausesContinuesAndSavesOnStop() {
     session.request(Request::Stop);
     QVERIFY(waitFor<RunEnded>(session));
     QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
+}
+
+void TestTrainer::givesWayOnlyToAWindow_data() {
+    QTest::addColumn<bool>("attended");
+    QTest::newRow("in a terminal") << false;
+    QTest::newRow("in the window") << true;
+}
+
+void TestTrainer::givesWayOnlyToAWindow() {
+    QFETCH(const bool, attended);
+    const int own = getpriority(PRIO_PROCESS, 0);
+    if (own > 9)
+        QSKIP("The tests already run at a low priority.");
+    TinyRun run({loraGroups, "steps=100000"});
+    run.request.attended = attended;
+    Session session(run.request);
+    QVERIFY(waitFor<StepFinished>(session));
+    const auto givesWay = [&](const fs::path& thread) {
+        return getpriority(PRIO_PROCESS, std::stoi(thread.filename())) == own + 10;
+    };
+    QCOMPARE(std::ranges::any_of(entriesOf("/proc/self/task"), givesWay), attended);
+    QCOMPARE(getpriority(PRIO_PROCESS, 0), own);
 }
 
 void TestTrainer::refusalLeavesTheFolderAsItWas() {

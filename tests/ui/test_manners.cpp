@@ -16,6 +16,7 @@ class TestManners : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void everyControlHasANameAndIsReachedByTab();
+    void aPageThatIsTurnedToIsPainted();
     void aRunNeedsNoPointer();
     void wordsOfTheUserAreNeverMarkup();
     void everyFixedWordIsTranslated();
@@ -139,6 +140,22 @@ void TestManners::everyControlHasANameAndIsReachedByTab() {
             faults << QString("%1 needs %2 x %3").arg(view).arg(least.width()).arg(least.height());
     });
     QVERIFY2(faults.empty(), qPrintable(faults.join("\n")));
+}
+
+// The screen is looked at, since QWidget::grab would paint the page itself.
+void TestManners::aPageThatIsTurnedToIsPainted() {
+    Studio studio;
+    QVERIFY(QTest::qWaitForWindowExposed(&studio.window));
+    const QRect middle(300, 150, 700, 400);
+    const auto isOnScreen = [&] {
+        const QImage shown = studio.window.screen()->grabWindow(studio.window.winId()).copy(middle).toImage();
+        const QImage meant = studio.window.grab(middle).toImage();
+        return shown.convertToFormat(QImage::Format_RGB32) == meant.convertToFormat(QImage::Format_RGB32);
+    };
+    for (const char* page : {"queue", "data", "train"}) {
+        QVERIFY(studio.press(page));
+        QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled() && isOnScreen(), patience);
+    }
 }
 
 void TestManners::aRunNeedsNoPointer() {

@@ -222,7 +222,7 @@ void TestTrainPage::runsErrands() {
     QVERIFY(studio.press("resumeRun") && studio.press("confirm")); // The checkpoint is older than the prompt.
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step + 3, patience);
     QVERIFY(timesLeft.contains("Estimating"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("timeLeft").front().isDigit(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("timeLeft").contains(QRegularExpression("^\\d")), patience);
     const auto drawn = studio.workspace().run.board().lines(Measure::Loss).front().curve->steps();
     QCOMPARE(std::ssize(drawn), studio.points());
 

@@ -134,8 +134,10 @@ void SheetForm::enable() {
     const bool isWrong = parseStrengths(m_strengths->text()).empty();
     setLook(m_strengths, isWrong ? "wrong" : "");
     setLook(m_help, isWrong ? "complaint" : "help");
-    m_help->setText(isWrong ? tr("Give up to 12 numbers from −4 to 4, with spaces between and a point for decimals.")
-                            : tr("0 is the base model and 1 the checkpoint. Give several to compare them."));
+    m_help->setText(
+        isWrong
+            ? tr("Give up to 12 numbers from −%1 to %1, with spaces between and a point for decimals.").arg(maxStrength)
+            : tr("0 is the base model and 1 the checkpoint. Give several to compare them."));
     m_draw->setEnabled(!isWrong && !ticked().empty());
     m_contactSheet->setEnabled(!m_listed.empty());
 }

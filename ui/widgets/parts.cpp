@@ -6,6 +6,7 @@
 #include <QPainter>
 #include <QStyle>
 #include <QStyledItemDelegate>
+#include <QTimer>
 #include <QWheelEvent>
 
 namespace burnish {
@@ -39,6 +40,22 @@ private:
     int m_side;
 };
 
+// Layouts ask for the same height again and again, and QLabel shapes its text anew each time.
+class Paragraph final : public QLabel {
+public:
+    int heightForWidth(int width) const override {
+        if (const std::pair now(text(), font()); std::exchange(m_measured, now) != now)
+            m_heights.clear();
+        if (!m_heights.contains(width))
+            m_heights[width] = QLabel::heightForWidth(width);
+        return m_heights[width];
+    }
+
+private:
+    mutable std::pair<QString, QFont> m_measured;
+    mutable std::map<int, int> m_heights; // By width.
+};
+
 // Scrolling through a form must not change what passes under the pointer.
 class SteadyChooser final : public QComboBox {
 protected:
@@ -68,6 +85,13 @@ QBoxLayout* box(QBoxLayout::Direction direction, LayoutItems items, int spacing)
     return padded(layout, 0, 0);
 }
 
+QLabel* dressed(QLabel* label, const QString& text, const char* look) {
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    setLook(label, look);
+    return label;
+}
+
 } // namespace
 
 void setLook(QWidget* widget, const char* look) {
@@ -79,15 +103,11 @@ void setLook(QWidget* widget, const char* look) {
 }
 
 QLabel* label(const QString& text, const char* look) {
-    auto* label = new QLabel;
-    label->setTextFormat(Qt::PlainText);
-    label->setText(text);
-    setLook(label, look);
-    return label;
+    return dressed(new QLabel, text, look);
 }
 
 QLabel* paragraph(const QString& text, const char* look) {
-    QLabel* wrapped = label(text, look);
+    QLabel* wrapped = dressed(new Paragraph, text, look);
     wrapped->setWordWrap(true);
     wrapped->setMinimumWidth(1); // A long path must not widen the window.
     wrapped->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -95,10 +115,8 @@ QLabel* paragraph(const QString& text, const char* look) {
 }
 
 QLabel* yieldingLabel(const char* look, Qt::TextElideMode where) {
-    auto* label = new YieldingLabel(where);
-    label->setTextFormat(Qt::PlainText);
+    QLabel* label = dressed(new YieldingLabel(where), {}, look);
     label->setMinimumWidth(1);
-    setLook(label, look);
     return label;
 }
 
@@ -173,6 +191,16 @@ void discard(QWidget* widget) {
 void discardWidgets(QLayout& layout) {
     while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)})
         discard(item->widget());
+}
+
+void paintOnceSettled(QWidget* window) {
+    if (!window->isVisible())
+        return;
+    window->setUpdatesEnabled(false);
+    QTimer::singleShot(1, window, [window] { // With 0, input would not come first.
+        window->setUpdatesEnabled(true);
+        window->repaint(); // An update would be dropped, since Qt takes one to be under way.
+    });
 }
 
 QBoxLayout* row(LayoutItems items, int spacing) {

@@ -49,6 +49,10 @@ QPushButton* choiceButton(const Choice& choice, const char* look = "");
 void discard(QWidget* widget);
 void discardWidgets(QLayout& layout);
 
+// For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
+// them in one long pause. This paints once, when they are done and waiting input has been answered.
+void paintOnceSettled(QWidget* window);
+
 using Part = std::variant<QWidget*, QLayout*>;
 
 // Takes a share of a layout's spare room. With no part, it is empty space.
