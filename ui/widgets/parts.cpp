@@ -194,13 +194,15 @@ void discardWidgets(QLayout& layout) {
 }
 
 void paintOnceSettled(QWidget* window) {
+    constexpr int breathTime = 5; // Counted from the end of the event in hand, which may itself take longer.
     if (!window->isVisible())
         return;
-    window->setUpdatesEnabled(false);
-    QTimer::singleShot(1, window, [window] { // With 0, input would not come first.
+    const auto paint = [window] {
         window->setUpdatesEnabled(true);
         window->repaint(); // An update would be dropped, since Qt takes one to be under way.
-    });
+    };
+    window->setUpdatesEnabled(false);
+    QTimer::singleShot(0, window, [=] { QTimer::singleShot(breathTime, window, paint); });
 }
 
 QBoxLayout* row(LayoutItems items, int spacing) {
