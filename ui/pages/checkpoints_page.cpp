@@ -17,6 +17,7 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
          std::initializer_list<QWidget*>{emptyView(tr("Looking for runs…"), {}), m_empty, m_browse, inspection, diff})
         addWidget(view);
 
+    connect(this, &QStackedWidget::currentChanged, this, [this] { paintOnceSettled(this); });
     m_poll.setSingleShot(true);
     m_poll.setInterval(3000);
     connect(&m_poll, &QTimer::timeout, this, [this] {

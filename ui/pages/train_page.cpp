@@ -42,7 +42,7 @@ TrainPage::TrainPage(Workspace& workspace)
     addWidget(holding(padded(column({new RunFigures(workspace.run), tools, Grow{views}}, 8))));
 
     connect(m_tabs, &QTabBar::currentChanged, views, [this, views](int index) {
-        paintOnceSettled(window());
+        paintOnceSettled(this);
         if (views->isAncestorOf(focusWidget()))
             m_tabs->setFocus();
         views->setCurrentIndex(index);

@@ -3,6 +3,7 @@
 #include "ui/theme.h"
 
 #include <QAction>
+#include <QCoreApplication>
 #include <QPainter>
 #include <QStyle>
 #include <QStyledItemDelegate>
@@ -193,13 +194,15 @@ void discardWidgets(QLayout& layout) {
         discard(item->widget());
 }
 
-void paintOnceSettled(QWidget* window) {
+void paintOnceSettled(const QWidget* changing) {
     constexpr int breathTime = 5; // Counted from the end of the event in hand, which may itself take longer.
-    if (!window->isVisible())
+    if (!changing->isVisible())
         return;
+    QWidget* window = changing->window();
     const auto paint = [window] {
         window->setUpdatesEnabled(true);
-        window->repaint(); // An update would be dropped, since Qt takes one to be under way.
+        // Qt would drop an update(), since it takes one to be under way.
+        QCoreApplication::postEvent(window, new QEvent(QEvent::UpdateRequest), Qt::LowEventPriority);
     };
     window->setUpdatesEnabled(false);
     QTimer::singleShot(0, window, [=] { QTimer::singleShot(breathTime, window, paint); });

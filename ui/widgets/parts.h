@@ -51,7 +51,7 @@ void discardWidgets(QLayout& layout);
 
 // For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
 // them in one long pause. This paints once, when they are done and waiting input has been answered.
-void paintOnceSettled(QWidget* window);
+void paintOnceSettled(const QWidget* changing);
 
 using Part = std::variant<QWidget*, QLayout*>;
 
