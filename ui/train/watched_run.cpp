@@ -151,7 +151,9 @@ void WatchedRun::apply(const PromptAdded& added) {
 }
 
 void WatchedRun::apply(const CheckpointSaved& checkpoint) {
-    log(describe(checkpoint));
+    CheckpointSaved brief = checkpoint; // The page names the run, and a whole path would fill the log.
+    brief.folder = checkpoint.folder.lexically_relative(m_history.folder);
+    log(describe(brief));
     listFolder();
 }
 
