@@ -153,7 +153,7 @@ void MainWindow::rehearsePages(int first) {
         if (QWidget* page = m_pages.value(first)) {
             page->resize(m_stage->size());
             page->grab();
-            rehearsePages(first + 1);
+            rehearsePages(updatesEnabled() ? first + 1 : first);
         }
     });
 }

@@ -298,6 +298,8 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     const DeviceChoice choice =
         chooseDevice(request.device, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
     channel.post(DeviceChosen{choice.name, choice.reason});
+    if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
+        lowerThreadPriority();
     const PreparedRun run = prepareRun(outset, choice, channel);
     Inheritance inheritance = inherit(outset, run, request, channel);
 
@@ -352,8 +354,6 @@ Event lastEventOf(const TrainRequest& request, Channel& channel) {
 } // namespace
 
 void train(const TrainRequest& request, Channel& channel) {
-    if (request.attended) // Training fills every core, and the window must not wait for one.
-        lowerThreadPriority();
     channel.post(lastEventOf(request, channel));
 }
 

@@ -156,6 +156,14 @@ void TestManners::aPageThatIsTurnedToIsPainted() {
         QVERIFY(studio.press(page));
         QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled() && isOnScreen(), patience);
     }
+
+    TinyRun run;
+    QCOMPARE(run.train(), "");
+    studio.drop(run.folder.root);
+    QVERIFY(studio.awaitStatus("Finished"));
+    for (const int view : {1, 2})
+        studio.turnTo("runViews", view);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled() && isOnScreen(), patience);
 }
 
 void TestManners::aRunNeedsNoPointer() {
@@ -254,6 +262,7 @@ void TestManners::remembersItsThemeLayoutAndRecentItems() {
         Studio studio({}, home.path());
         studio.drop(home.copy(examplePictures(), "cats & dogs"));
         QVERIFY(studio.awaitReady() && studio.press("setup"));
+        QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled(), patience);
         QVERIFY(darkShare(studio) < 0.02);
         studio.keys("Alt+V");
         for (const Qt::Key key : {Qt::Key_T, Qt::Key_D})

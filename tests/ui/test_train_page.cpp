@@ -207,6 +207,7 @@ void TestTrainPage::runsErrands() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().run.history().marks().contains({step, Mark::Kind::Checkpoint}),
                              patience);
     QVERIFY(isFile(run.sample(step, 2)));
+    VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), " in checkpoints/step-");
     QCOMPARE(studio.text("status"), "Paused");
     QCOMPARE(studio.points(), step);
 

@@ -9,6 +9,8 @@
 #include <QStyledItemDelegate>
 #include <QTimer>
 #include <QWheelEvent>
+#include <map>
+#include <utility>
 
 namespace burnish {
 namespace {

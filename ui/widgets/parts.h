@@ -50,7 +50,8 @@ void discard(QWidget* widget);
 void discardWidgets(QLayout& layout);
 
 // For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
-// them in one long pause. This paints once, when they are done and waiting input has been answered.
+// them in one long pause. This paints once, when they are done and waiting input has been answered. Until then the
+// window's updates are off, and a grab of it is blank.
 void paintOnceSettled(const QWidget* changing);
 
 using Part = std::variant<QWidget*, QLayout*>;
