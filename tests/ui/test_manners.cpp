@@ -144,26 +144,27 @@ void TestManners::everyControlHasANameAndIsReachedByTab() {
 
 // The screen is looked at, since QWidget::grab would paint the page itself.
 void TestManners::aPageThatIsTurnedToIsPainted() {
-    Studio studio;
-    QVERIFY(QTest::qWaitForWindowExposed(&studio.window));
-    const QRect middle(300, 150, 700, 400);
-    const auto isOnScreen = [&] {
-        const QImage shown = studio.window.screen()->grabWindow(studio.window.winId()).copy(middle).toImage();
-        const QImage meant = studio.window.grab(middle).toImage();
-        return shown.convertToFormat(QImage::Format_RGB32) == meant.convertToFormat(QImage::Format_RGB32);
-    };
-    for (const char* page : {"queue", "data", "train"}) {
-        QVERIFY(studio.press(page));
-        QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled() && isOnScreen(), patience);
-    }
-
     TinyRun run;
     QCOMPARE(run.train(), "");
+    Studio studio;
     studio.drop(run.folder.root);
     QVERIFY(studio.awaitStatus("Finished"));
-    for (const int view : {1, 2})
-        studio.turnTo("runViews", view);
-    QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled() && isOnScreen(), patience);
+    const auto middleOf = [](const QPixmap& whole) {
+        return whole.copy(300, 150, 700, 400).toImage().convertToFormat(QImage::Format_RGB32);
+    };
+    const auto onScreen = [&] { return middleOf(studio.window.screen()->grabWindow(studio.window.winId())); };
+    const auto isPaintedAfter = [&](const std::function<void()>& turn) {
+        const QImage before = onScreen();
+        turn();
+        return QTest::qWaitFor([&] { return onScreen() != before; }, patience) &&
+               QTest::qWaitFor([&] { return onScreen() == middleOf(studio.window.grab()); }, patience);
+    };
+    for (const char* page : {"queue", "setup", "checkpoints", "train"})
+        QVERIFY2(isPaintedAfter([&] { studio.press(page); }), page);
+    QVERIFY(isPaintedAfter([&] {
+        studio.turnTo("runViews", 1);
+        studio.turnTo("runViews", 2);
+    }));
 }
 
 void TestManners::aRunNeedsNoPointer() {
