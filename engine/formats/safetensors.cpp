@@ -108,16 +108,22 @@ void requireTiling(const File& file, const std::map<std::string, SafetensorsFile
         throw damaged(file.path(), "bytes follow its last tensor");
 }
 
+at::Tensor readEntry(const File& file, const SafetensorsFile::Entry& entry) {
+    at::Tensor tensor = at::empty(entry.shape, entry.type);
+    file.read(entry.offset, {static_cast<char*>(tensor.data_ptr()), entry.bytes});
+    return tensor;
+}
+
 } // namespace
 
-SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(path, File::Mode::Read) {
-    const std::string text = readHeader(m_file);
+SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(std::make_shared<File>(path, File::Mode::Read)) {
+    const std::string text = readHeader(*m_file);
     const uint64_t dataStart = sizeof(LengthBytes) + text.size();
     const json header = parseJsonObject(text, path);
     for (const auto& [name, entry] : header.items())
         if (name != "__metadata__")
             m_entries[name] = parseEntry(path, name, entry, dataStart);
-    requireTiling(m_file, m_entries, dataStart);
+    requireTiling(*m_file, m_entries, dataStart);
     const json metadata = header.value("__metadata__", json::object());
     for (const auto& [key, value] : metadata.items())
         if (value.is_string())
@@ -125,10 +131,7 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(path, File::Mode
 }
 
 at::Tensor SafetensorsFile::read(const std::string& name) const {
-    const Entry& entry = m_entries.at(name);
-    at::Tensor tensor = at::empty(entry.shape, entry.type);
-    m_file.read(entry.offset, {static_cast<char*>(tensor.data_ptr()), entry.bytes});
-    return tensor;
+    return readEntry(*m_file, m_entries.at(name));
 }
 
 NamedTensors SafetensorsFile::readAll() const {
@@ -138,17 +141,33 @@ NamedTensors SafetensorsFile::readAll() const {
     return tensors;
 }
 
+LazyTensors SafetensorsFile::lazy() const {
+    LazyTensors tensors;
+    for (const auto& [name, entry] : m_entries)
+        tensors[name] = {entry.type, entry.shape, path(),
+                         [file = m_file, entry = entry] { return readEntry(*file, entry); }};
+    return tensors;
+}
+
 std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, Metadata metadata) {
+    LazyTensors uncopied;
+    for (const auto& [name, tensor] : tensors)
+        uncopied[name] = {tensor.scalar_type(), tensor.sizes().vec(), path,
+                          [&live = tensor] { return live.detach().cpu().contiguous(); }};
+    return streamSafetensors(path, uncopied, std::move(metadata));
+}
+
+std::string streamSafetensors(const fs::path& path, const LazyTensors& tensors, Metadata metadata) {
     metadata["format"] = "pt";
     json entries = {{"__metadata__", metadata}};
     uint64_t offset = 0;
     for (const auto& [name, tensor] : tensors) {
-        entries[name] = {{"dtype", nameOfType(tensor.scalar_type())},
-                         {"shape", tensor.sizes().vec()},
-                         {"data_offsets", {offset, offset + tensor.nbytes()}}};
-        offset += tensor.nbytes();
+        entries[name] = {{"dtype", nameOfType(tensor.type)},
+                         {"shape", tensor.shape},
+                         {"data_offsets", {offset, offset + tensor.bytes()}}};
+        offset += tensor.bytes();
     }
-    std::string header = entries.dump();
+    std::string header = entries.dump(-1, ' ', false, json::error_handler_t::replace);
     header.resize((header.size() + 7) / 8 * 8, ' '); // Aligns the data, for readers that map the file.
 
     BulkWriter file(path);
@@ -156,7 +175,7 @@ std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, 
     file.add({length.data(), length.size()});
     file.add(header);
     for (const auto& [name, tensor] : tensors)
-        file.add(bytesOf(tensor.detach().cpu().contiguous()));
+        file.add(bytesOf(tensor.read()));
     return file.finish();
 }
 

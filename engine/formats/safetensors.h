@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/files.h"
-#include "formats/named_tensors.h"
+#include "formats/lazy_tensor.h"
 
 namespace burnish {
 
@@ -19,21 +18,23 @@ public:
 
     explicit SafetensorsFile(const fs::path& path);
 
-    const fs::path& path() const { return m_file.path(); }
+    const fs::path& path() const { return m_file->path(); }
     const std::map<std::string, Entry>& entries() const { return m_entries; }
     const Metadata& metadata() const { return m_metadata; }
     // Copies into memory of its own, so the tensor is unharmed by whatever happens to the file.
     at::Tensor read(const std::string& name) const;
     NamedTensors readAll() const;
+    LazyTensors lazy() const;
 
 private:
-    File m_file;
+    std::shared_ptr<const File> m_file;
     std::map<std::string, Entry> m_entries;
     Metadata m_metadata;
 };
 
 // Writes and syncs the file, and returns its checksum. Equal tensors give equal bytes, from any device.
 std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, Metadata metadata = {});
+std::string streamSafetensors(const fs::path& path, const LazyTensors& tensors, Metadata metadata = {});
 
 // As a header spells it, such as "F32".
 std::string_view nameOfType(at::ScalarType type);

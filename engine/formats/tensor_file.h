@@ -1,0 +1,60 @@
+#pragma once
+
+#include "formats/safetensors.h"
+
+#include <optional>
+
+namespace burnish {
+
+// The state of torch.optim.Adam or AdamW.
+struct SavedOptimizer {
+    struct Moments {
+        LazyTensor mean;       // exp_avg
+        LazyTensor meanSquare; // exp_avg_sq
+        int64_t steps = 0;
+    };
+
+    struct Group {
+        double rate = 0; // At its peak: initial_lr, or else lr.
+        double presentRate = 0;
+        double beta1 = 0.9;
+        double beta2 = 0.999;
+        double epsilon = 1e-8;
+        double weightDecay = 0;
+        std::vector<std::string> tensors; // Those that have moments.
+    };
+
+    int64_t states = 0;                     // How many parameters the file has any state for.
+    std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all can be tied.
+    std::vector<Group> groups;
+    std::string doubt;   // Why they cannot be, as a clause.
+    int64_t misfits = 0; // How many states have the shape of no weight in the file.
+};
+
+// Of a torch.optim.lr_scheduler.
+struct SavedSchedule {
+    int64_t stepsDone = 0;
+    std::optional<int64_t> cosineSteps; // T_max, if it is a CosineAnnealingLR that ends at 0.
+};
+
+// Of a torch.amp.GradScaler that was enabled.
+struct SavedScaler {
+    double scale = 1;
+    int64_t goodSteps = 0;
+};
+
+// A safetensors or torch.save file, whichever its bytes say that it is. Nothing in it is executed.
+struct TensorFile {
+    explicit TensorFile(const fs::path& file);
+
+    fs::path path;
+    LazyTensors weights;  // The state dict, wherever it lies, without `module.` and `_orig_mod.`. It may be empty.
+    LazyTensors averages; // EMA weights, under the names of the weights that they follow.
+    Metadata metadata;    // Of a torch.save file, the texts and numbers at its top, such as `global_step`.
+    std::optional<SavedOptimizer> optimizer;
+    std::optional<SavedSchedule> schedule;
+    std::optional<SavedScaler> scaler;
+    std::vector<std::string> notes; // Whole sentences on what was passed over.
+};
+
+} // namespace burnish
