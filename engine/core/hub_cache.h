@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <optional>
+
+// The ids of models on the Hugging Face hub, and where its cache keeps them. Nothing here uses the network.
+namespace burnish {
+
+// org/name, org/name@revision, or one file of weights: org/name[@revision]/path/file.safetensors.
+struct HubId {
+    std::string repository;
+    std::string revision = "main";
+    std::string file; // Empty for a whole model.
+};
+
+// These go by the spelling alone, so a relative path may look like an id.
+std::optional<HubId> parseHubId(std::string_view text);
+bool isHubId(std::string_view text);
+bool isWeightsFileName(std::string_view name); // .safetensors or .ckpt
+bool isCommit(std::string_view revision);
+// Whether the name, put after a folder's, stays inside that folder.
+bool isPlainRelativePath(std::string_view name);
+
+fs::path hubHome();
+fs::path hubCache();
+fs::path repositoryFolder(const std::string& repository);
+
+// The snapshot's folder, or the file in it. A folder may lack files: see isFetched.
+std::optional<fs::path> cachedModel(const std::string& id);
+
+} // namespace burnish
