@@ -25,9 +25,10 @@ function(engine_library folder)
     endif()
 endfunction()
 
-engine_library(core LINKS PkgConfig::curl PkgConfig::xxhash ${CMAKE_DL_LIBS})
+engine_library(core LINKS PkgConfig::xxhash ${CMAKE_DL_LIBS})
 engine_library(recipe USES core LINKS PkgConfig::yaml nlohmann_json::nlohmann_json)
 engine_library(formats TENSORS USES core LINKS nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::zip)
+engine_library(hub USES formats LINKS Qt6::Network nlohmann_json::nlohmann_json)
 engine_library(compute TENSORS USES core LINKS ${CMAKE_DL_LIBS})
 engine_library(models TENSORS USES formats compute LINKS PkgConfig::utf8proc nlohmann_json::nlohmann_json)
 engine_library(data USES recipe formats LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc Threads::Threads
@@ -35,7 +36,7 @@ engine_library(data USES recipe formats LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc 
                "${TIFF_STREAMS_LIBRARY}")
 engine_library(sample TENSORS USES models)
 engine_library(runs TENSORS USES data models LINKS nlohmann_json::nlohmann_json)
-engine_library(train TENSORS USES runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
+engine_library(train TENSORS USES hub runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
 engine_library(session TENSORS USES train LINKS Threads::Threads nlohmann_json::nlohmann_json)
 
 target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")

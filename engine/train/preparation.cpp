@@ -4,6 +4,7 @@
 #include "data/hold_out.h"
 #include "data/scan.h"
 #include "data/survey.h"
+#include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
 
 namespace burnish {
@@ -42,7 +43,7 @@ std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel
     if (!isNeeded && (recipe.preview.lpips || recipe.preview.everySteps == 0 || !hasLpipsWeights()))
         return nullptr;
     if (!hasLpipsWeights())
-        fetchLpipsWeights([&](uint64_t bytes) {
+        fetchLpipsWeights(lpipsTrunkFile(), [&](uint64_t bytes) {
             channel.reach("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
                           lpipsDownloadBytes / 1'000'000 + 1);
         });

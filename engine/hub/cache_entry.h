@@ -1,0 +1,35 @@
+#pragma once
+
+#include "hub/listing.h"
+
+namespace burnish {
+
+// One file's place in the cache: blobs/<checksum>, and a link to that from snapshots/<commit>/<name>.
+class CacheEntry {
+public:
+    using Progress = std::function<void(uint64_t bytesDone)>;
+
+    CacheEntry(const HubListing& listing, HubFile file);
+
+    uint64_t bytesPresent() const;
+    // Downloads what is missing, and verifies it. What has arrived is kept for the next time. Throws DownloadFailure.
+    void fill(const Progress& onProgress) const;
+
+private:
+    bool hasBlob() const;
+    void downloadBlob(const Progress& onProgress) const;
+    bool completesSoundly(File& partial, const Progress& onProgress) const;
+    void link(bool isNewBlob) const;
+
+    HubFile m_file;
+    std::string m_repository;
+    std::string m_url;
+    fs::path m_blob;
+    fs::path m_partial;
+    fs::path m_link;
+};
+
+// Makes the revision stand for the commit.
+void writeRef(const HubId& id, const std::string& commit, const Heartbeat& heartbeat);
+
+} // namespace burnish

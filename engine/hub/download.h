@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+// Downloads that block, on any thread of a program that has a QCoreApplication. Its event loop need not be running.
+// They go on after a cut connection, and wait for a busy server.
+namespace burnish {
+
+// Called several times a second, even while nothing arrives. It may throw to abandon the work.
+using Heartbeat = std::function<void()>;
+inline constexpr std::chrono::milliseconds heartbeatInterval{100};
+
+// For the caller to put into words. what() is a clause, such as "the connection was cut".
+struct DownloadFailure : std::runtime_error {
+    explicit DownloadFailure(const std::string& cause, int hubStatus = 0, std::string hubCode = {})
+        : std::runtime_error(cause), status(hubStatus), code(std::move(hubCode)) {}
+
+    int status;       // Of a refusal by the hub itself, and otherwise 0.
+    std::string code; // Its X-Error-Code.
+};
+
+// The offset goes back to 0 when a server ignores the range.
+using Receiver = std::function<void(uint64_t offset, std::string_view bytes)>;
+
+// The bytes from `begin` up to `end`, which the file must reach.
+void downloadRange(const std::string& url, uint64_t begin, uint64_t end, const Receiver& receive,
+                   const Heartbeat& heartbeat);
+
+struct TextPage {
+    std::string text;
+    std::string nextUrl; // Empty on the last page.
+};
+
+TextPage downloadText(const std::string& url, const Heartbeat& heartbeat);
+
+// Without any password.
+std::string shownUrl(const std::string& url);
+
+} // namespace burnish

@@ -1,0 +1,70 @@
+#include "hub/fetch_plan.h"
+
+#include "core/text.h"
+#include "hub/needed_files.h"
+#include "hub/refusals.h"
+
+#include <algorithm>
+
+namespace burnish {
+namespace {
+
+std::set<std::string> namesNeeded(const HubId& id, const HubListing& listing, const Heartbeat& heartbeat) {
+    if (!id.file.empty()) {
+        if (!listing.files.contains(id.file))
+            throw badInput(concat(id.repository, " has no file ", id.file, "."),
+                           "Check the spelling against the model's list of files.");
+        return {id.file};
+    }
+    RepositoryView view{.name = id.repository};
+    for (const auto& [name, file] : listing.files)
+        view.files.insert(name);
+    view.read = [&](const std::string& name) { return downloadText(listing.urlOf(name), heartbeat).text; };
+    return neededFiles(view);
+}
+
+FetchPlan planAt(const HubId& id, const std::string& revision, const Heartbeat& heartbeat) {
+    try {
+        FetchPlan plan{id, downloadListing(id.repository, revision, heartbeat)};
+        for (const std::string& name : namesNeeded(id, plan.listing, heartbeat)) {
+            plan.files.push_back(plan.listing.files.at(name));
+            if (plan.files.back().checksum.empty() && plan.listing.isGated)
+                throw gatedModel(id);
+            if (plan.files.back().checksum.empty())
+                throw DownloadFailure(concat("it gives no checksum for ", name));
+        }
+        std::ranges::stable_sort(plan.files, {}, &HubFile::bytes);
+        return plan;
+    } catch (const DownloadFailure& cause) {
+        throw explainFailure(id, cause);
+    }
+}
+
+} // namespace
+
+uint64_t FetchPlan::bytes() const {
+    uint64_t sum = 0;
+    for (const HubFile& file : files)
+        sum += file.bytes;
+    return sum;
+}
+
+FetchPlan planFetch(const std::string& id, const Heartbeat& heartbeat) {
+    const std::optional<HubId> parts = parseHubId(id);
+    if (!parts)
+        throw badInput(concat("`", id, "` is not the id of a model on Hugging Face."),
+                       "Give it as org/name, org/name@revision or org/name/file.safetensors.");
+
+    // A run may rest on another file of the commit in the cache, so that commit is kept if it has what is wanted.
+    if (const std::optional<fs::path> snapshot = cachedModel(concat(parts->repository, "@", parts->revision))) {
+        try {
+            return planAt(*parts, snapshot->filename(), heartbeat);
+        } catch (const Error& error) {
+            if (!error.isBadInput())
+                throw;
+        }
+    }
+    return planAt(*parts, parts->revision, heartbeat);
+}
+
+} // namespace burnish

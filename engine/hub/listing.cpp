@@ -1,0 +1,79 @@
+#include "hub/listing.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "formats/json_file.h"
+#include "hub/settings.h"
+
+#include <QByteArray>
+
+namespace burnish {
+namespace {
+
+using nlohmann::json;
+
+constexpr int mostPages = 100;
+constexpr const char* strangeAnswer = "its answer is not that of a model hub";
+
+std::string escaped(const std::string& text, const char* spared = "") {
+    return QByteArray::fromStdString(text).toPercentEncoding(spared).toStdString();
+}
+
+json parseAnswer(const TextPage& page) {
+    try {
+        return parseJson(page.text, {});
+    } catch (const Error&) {
+        throw DownloadFailure(strangeAnswer);
+    }
+}
+
+std::string licenceIn(const json& model) {
+    constexpr std::string_view prefix = "license:";
+    for (const std::string& tag : model.value("tags", std::vector<std::string>()))
+        if (tag.starts_with(prefix))
+            return tag.substr(prefix.size());
+    return {};
+}
+
+HubFile fileIn(const json& entry) {
+    const bool isLarge = entry.contains("lfs") && entry.at("lfs").is_object();
+    const std::string checksum = (isLarge ? entry.at("lfs") : entry).at("oid");
+    const bool isSound =
+        checksum.size() == (isLarge ? 64 : 40) && checksum.find_first_not_of("0123456789abcdef") == std::string::npos;
+    return {entry.at("path"), entry.at("size"), isSound ? checksum : ""};
+}
+
+void addFiles(HubListing& listing, const json& entries) {
+    for (const json& entry : entries)
+        if (entry.at("type") == "file" && isPlainRelativePath(entry.at("path").get<std::string>()))
+            listing.files[entry.at("path")] = fileIn(entry);
+}
+
+} // namespace
+
+std::string HubListing::urlOf(const std::string& name) const {
+    return concat(hubEndpoint(), "/", repository, "/resolve/", commit, "/", escaped(name, "/"));
+}
+
+HubListing downloadListing(const std::string& repository, const std::string& revision, const Heartbeat& heartbeat) {
+    const std::string api = concat(hubEndpoint(), "/api/models/", repository);
+    try {
+        const json model = parseAnswer(downloadText(concat(api, "/revision/", escaped(revision)), heartbeat));
+        HubListing listing{repository, model.at("sha"), licenceIn(model), model.value("gated", json(false)) != false};
+        if (!isCommit(listing.commit))
+            throw DownloadFailure(strangeAnswer);
+
+        TextPage page{.nextUrl = concat(api, "/tree/", listing.commit, "?recursive=true")};
+        for (int count = 0; !page.nextUrl.empty(); ++count) {
+            if (count == mostPages)
+                throw DownloadFailure(concat("its list of files is over the limit of ", mostPages, " pages"));
+            page = downloadText(page.nextUrl, heartbeat);
+            addFiles(listing, parseAnswer(page));
+        }
+        return listing;
+    } catch (const json::exception&) {
+        throw DownloadFailure(strangeAnswer);
+    }
+}
+
+} // namespace burnish

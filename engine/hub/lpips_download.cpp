@@ -1,0 +1,54 @@
+#include "hub/lpips_download.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "hub/download.h"
+#include "hub/settings.h"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace burnish {
+namespace {
+
+constexpr std::string_view downloadChecksum = "f9bcce45cd7dd22cefdb495b4c6f1b06";
+
+// The published file goes on for 500 MB with a classifier. Its header is rewritten, at the same length, to end here.
+void forgetClassifier(std::string& start) {
+    uint64_t length = 0;
+    std::memcpy(&length, start.data(), sizeof length);
+    const nlohmann::json all = nlohmann::json::parse(start.substr(sizeof length, length));
+    nlohmann::json kept;
+    for (const auto& [name, entry] : all.items())
+        if (name.starts_with("features."))
+            kept[name] = entry;
+    std::string header = kept.dump();
+    header.resize(length, ' ');
+    start.replace(sizeof length, length, header);
+}
+
+} // namespace
+
+void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint64_t)>& onProgress) {
+    const std::string url = hubEndpoint() + "/timm/vgg16.tv_in1k/resolve/main/model.safetensors";
+    const std::string remedy = concat("LPIPS needs that file. Check the network, or put a copy at ", trunkFile,
+                                      ", or do without `loss.perceptual` and `preview.lpips`.");
+    createFolder(trunkFile.parent_path());
+    std::string start;
+    start.reserve(lpipsDownloadBytes);
+    const auto receive = [&](uint64_t offset, std::string_view bytes) {
+        start.replace(offset, std::string::npos, bytes);
+    };
+    try {
+        downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size()); });
+    } catch (const DownloadFailure& cause) {
+        throw failure(concat("Cannot download ", shownUrl(url), ": ", cause.what(), "."), remedy);
+    }
+    if (Hasher().add(start).hex() != downloadChecksum)
+        throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);
+    forgetClassifier(start);
+    writeDurably(trunkFile, start);
+}
+
+} // namespace burnish

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <functional>
+
+namespace burnish {
+
+inline constexpr uint64_t lpipsDownloadBytes = 58'861'562;
+
+// Writes the convolutions of VGG-16 to `trunkFile`. `onProgress` may throw to abandon the download.
+void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint64_t bytesDone)>& onProgress);
+
+} // namespace burnish

@@ -1,0 +1,147 @@
+#include "hub/needed_files.h"
+
+#include "core/error.h"
+#include "core/hub_cache.h"
+#include "core/text.h"
+#include "formats/json_file.h"
+
+#include <algorithm>
+
+namespace burnish {
+namespace {
+
+using nlohmann::json;
+
+// In the order in which WeightFiles looks for them.
+std::vector<std::string> weightsNames() {
+    constexpr std::array variants{"", ".fp32", ".fp16", ".bf16"};
+    std::vector<std::string> names;
+    for (const char* variant : variants)
+        for (const char* stem : {"diffusion_pytorch_model", "model"})
+            names.insert(names.end(),
+                         {concat(stem, variant, ".safetensors"), concat(stem, ".safetensors.index", variant, ".json"),
+                          concat(stem, variant, ".safetensors.index.json")});
+    for (const char* variant : variants)
+        for (const char* stem : {"diffusion_pytorch_model", "pytorch_model"})
+            names.push_back(concat(stem, variant, ".bin"));
+    return names;
+}
+
+// diffusers and transformers each have their own key.
+std::string classIn(const json& config) {
+    for (const char* key : {"/_class_name", "/architectures/0"})
+        if (const json::json_pointer place(key); config.contains(place) && config.at(place).is_string())
+            return config.at(place);
+    return "model of no stated class";
+}
+
+// Each `folder` is empty, or ends in a slash.
+class Selection {
+public:
+    explicit Selection(const RepositoryView& repository) : m_repository(&repository) {}
+
+    const std::set<std::string>& files() const { return m_files; }
+
+    void addPipeline() {
+        const std::string kind = classIn(read("model_index.json"));
+        if (kind == "DDPMPipeline" || kind == "DDIMPipeline") {
+            addNetwork(has("unet/config.json") ? "unet/" : "");
+            add(has("scheduler/scheduler_config.json") ? "scheduler/scheduler_config.json" : "scheduler_config.json");
+            return;
+        }
+        const bool isXl = kind == "StableDiffusionXLPipeline";
+        if (!isXl && kind != "StableDiffusionPipeline")
+            throw unsupported(kind);
+        add("scheduler/scheduler_config.json");
+        addTokenizer("tokenizer/");
+        for (const char* folder : {"unet/", "vae/", "text_encoder/"})
+            addNetwork(folder);
+        if (isXl) {
+            addTokenizer("tokenizer_2/");
+            addNetwork("text_encoder_2/");
+        }
+    }
+
+    // Not UNet2DModel: in a cache, that is a flat pipeline with its other files missing.
+    void addLoneComponent() {
+        const std::set<std::string> components{"AutoencoderKL", "AutoencoderTiny", "CLIPTextModel",
+                                               "CLIPTextModelWithProjection", "UNet2DConditionModel"};
+        if (const std::string kind = classIn(read("config.json")); !components.contains(kind))
+            throw unsupported(kind);
+        addNetwork("");
+    }
+
+    Error lacking(const std::string& what) const {
+        const auto single = std::ranges::find_if(m_repository->files, [](const std::string& file) {
+            return isWeightsFileName(file) && file.find('/') == std::string::npos && !file.starts_with("diffusion_");
+        });
+        return badInput(concat(m_repository->name, " has no ", what, "."),
+                        single == m_repository->files.end()
+                            ? "Choose a model that is published whole, in the layout of diffusers."
+                            : concat("Name one of its files, as in ", m_repository->name, "/", *single, "."));
+    }
+
+private:
+    bool has(const std::string& name) const { return m_repository->files.contains(name); }
+
+    void add(const std::string& name) {
+        if (!has(name))
+            throw lacking(name);
+        m_files.insert(name);
+    }
+
+    json read(const std::string& name) {
+        add(name);
+        return parseJsonObject(m_repository->read(name), concat(m_repository->name, "/", name));
+    }
+
+    void addTokenizer(const std::string& folder) {
+        if (!has(folder + "tokenizer.json")) {
+            add(folder + "vocab.json");
+            add(folder + "merges.txt");
+        }
+        for (const char* name : {"tokenizer.json", "vocab.json", "merges.txt", "tokenizer_config.json",
+                                 "special_tokens_map.json", "added_tokens.json"})
+            if (has(folder + name))
+                add(folder + name);
+    }
+
+    void addNetwork(const std::string& folder) {
+        add(folder + "config.json");
+        const std::vector<std::string> names = weightsNames();
+        const auto found = std::ranges::find_if(names, [&](const std::string& name) { return has(folder + name); });
+        if (found == names.end())
+            throw lacking(concat(".safetensors or .bin weights beside ", folder, "config.json"));
+        add(folder + *found);
+        if (!found->ends_with(".json"))
+            return;
+        const json shards = read(folder + *found)["weight_map"];
+        if (shards.empty() || !std::ranges::all_of(shards, &json::is_string))
+            throw lacking(concat("sound `weight_map` in ", folder, *found));
+        for (const json& shard : shards)
+            add(folder + shard.get<std::string>());
+    }
+
+    Error unsupported(const std::string& kind) const {
+        return badInput(concat(m_repository->name, " holds a ", kind, ", which Burnish cannot open."),
+                        "Choose a Stable Diffusion 1, 2 or XL model, or a DDPM.");
+    }
+
+    const RepositoryView* m_repository;
+    std::set<std::string> m_files;
+};
+
+} // namespace
+
+std::set<std::string> neededFiles(const RepositoryView& repository) {
+    Selection selection(repository);
+    if (repository.files.contains("model_index.json"))
+        selection.addPipeline();
+    else if (repository.files.contains("config.json"))
+        selection.addLoneComponent();
+    else
+        throw selection.lacking("model_index.json");
+    return selection.files();
+}
+
+} // namespace burnish

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+namespace burnish {
+
+// A repository's files, whether on the hub or in the cache.
+struct RepositoryView {
+    std::string name;
+    std::set<std::string> files;
+    std::function<std::string(const std::string& file)> read;
+};
+
+// The few of them that Burnish reads: the configs, and one set of weights for each network. Bad input if the
+// repository lacks one, or holds another kind of model.
+std::set<std::string> neededFiles(const RepositoryView& repository);
+
+} // namespace burnish

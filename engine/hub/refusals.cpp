@@ -1,0 +1,64 @@
+#include "hub/refusals.h"
+
+#include "core/text.h"
+#include "hub/settings.h"
+
+namespace burnish {
+namespace {
+
+constexpr const char* giveToken = "put an access token in HF_TOKEN, or log in with `hf auth login`.";
+
+std::string pageOf(const HubId& id) {
+    return shownUrl(concat(hubEndpoint(), "/", id.repository));
+}
+
+// What is spelled like an id may be a mistyped path.
+std::string notLocal(const HubId& id) {
+    if (id.file.empty())
+        return concat("There is no folder ", id.repository, " here");
+    return concat("There is no file ", id.repository, "/", id.file, " here");
+}
+
+// The hub does not tell a stranger whether a private model exists.
+Error missingModel(const HubId& id, int status) {
+    const std::string problem = concat(notLocal(id), ", and Hugging Face shows no model ", id.repository, ".");
+    if (hubToken().empty())
+        return badInput(problem, concat("Check the spelling. If the model is private, ", giveToken));
+    return badInput(problem, status == 401 ? "Check the spelling, and that your access token is still valid."
+                                           : "Check the spelling, and that your access token may read the model.");
+}
+
+} // namespace
+
+Error gatedModel(const HubId& id) {
+    return badInput(concat(id.repository, " is gated: its makers give it only to those who accept their terms."),
+                    concat("Accept them at ", pageOf(id),
+                           hubToken().empty() ? concat(", then ", giveToken)
+                                              : " with the account that your access token belongs to, and check "
+                                                "that the token may read gated models."));
+}
+
+Error explainFailure(const HubId& id, const DownloadFailure& cause) {
+    if (isHubOffline())
+        return badInput(concat(notLocal(id), ", ", hubCache(), " lacks that model or a part of it, and HF_HUB_OFFLINE ",
+                               "forbids a download."),
+                        "Check the spelling, or unset HF_HUB_OFFLINE.");
+    if (cause.code == "GatedRepo")
+        return gatedModel(id);
+    if (cause.code == "RevisionNotFound")
+        return badInput(concat(id.repository, " has no branch, tag or commit `", id.revision, "`."),
+                        concat("See ", pageOf(id), " for those that it has, or leave out `@", id.revision, "`."));
+    if (cause.code != "EntryNotFound" && (cause.status == 401 || cause.status == 404))
+        return missingModel(id, cause.status);
+
+    const std::string problem =
+        concat("Cannot download ", id.repository, " from ", shownUrl(hubEndpoint()), ": ", cause.what(), ".");
+    if (cause.status == 403)
+        return badInput(problem, concat("Check the spelling, and that you may read ", pageOf(id), "."));
+    if (cause.status == 429 || cause.status / 100 == 5)
+        return failure(problem, "Try again in a few minutes: what has arrived is kept.");
+    return failure(problem, "Check the network and try again: what has arrived is kept. If you meant a path on this "
+                            "machine, there is nothing by that name.");
+}
+
+} // namespace burnish
