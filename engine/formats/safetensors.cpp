@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "formats/stored_tensor.h"
 
 #include <ATen/ops/empty.h>
 #include <algorithm>
@@ -81,13 +82,10 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
 
     const auto shape = entry["shape"].get<Shape>();
     const auto [begin, end] = entry["data_offsets"].get<std::array<uint64_t, 2>>();
-    uint64_t bytes = at::elementSize(type->type);
-    bool overflowed = false;
-    for (const int64_t side : shape)
-        overflowed |= __builtin_mul_overflow(bytes, side, &bytes);
-    if (overflowed || end < begin || end - begin != bytes)
+    const std::optional<uint64_t> bytes = bytesOfShape(shape, type->type);
+    if (end < begin || end - begin != bytes)
         throw damaged(path, concat("the bytes of `", name, "` do not fit its shape ", formatShape(shape)));
-    return {type->type, shape, dataStart + begin, bytes};
+    return {type->type, shape, dataStart + begin, *bytes};
 }
 
 void requireTiling(const File& file, const std::map<std::string, SafetensorsFile::Entry>& entries, uint64_t position) {
@@ -124,10 +122,10 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(std::make_shared
         if (name != "__metadata__")
             m_entries[name] = parseEntry(path, name, entry, dataStart);
     requireTiling(*m_file, m_entries, dataStart);
-    const json metadata = header.value("__metadata__", json::object());
-    for (const auto& [key, value] : metadata.items())
-        if (value.is_string())
-            m_metadata[key] = value;
+    if (const auto metadata = header.find("__metadata__"); metadata != header.end() && metadata->is_object())
+        for (const auto& [key, value] : metadata->items())
+            if (value.is_string())
+                m_metadata[key] = value;
 }
 
 at::Tensor SafetensorsFile::read(const std::string& name) const {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "formats/lazy_tensor.h"
+
+#include <optional>
+
+namespace burnish {
+
+// A run of bytes in a file.
+struct StoredBytes {
+    uint64_t size = 0;
+    std::function<void(uint64_t offset, std::span<char> into)> read;
+    bool isCompressed = false; // Then a read takes as long as one from the start.
+
+    static StoredBytes of(std::shared_ptr<const File> file, uint64_t start, uint64_t size);
+};
+
+// The size of a tensor whose shape comes from a file. Nothing if no tensor could have that shape.
+std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type);
+
+// Where the values of a tensor lie. The offset and the strides count values.
+struct TensorLayout {
+    at::ScalarType type = at::kFloat;
+    Shape shape;
+    Shape strides;
+    int64_t offset = 0;
+
+    // From the first value to the last, in bytes. Nothing if they do not all lie within `storedBytes`.
+    std::optional<uint64_t> extentWithin(uint64_t storedBytes) const;
+    at::Tensor read(const StoredBytes& stored) const; // Which must hold it.
+};
+
+Shape rowMajorStrides(const Shape& shape);
+
+} // namespace burnish
