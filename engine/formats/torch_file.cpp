@@ -1,0 +1,115 @@
+#include "formats/torch_file.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "formats/torch_objects.h"
+#include "formats/torch_types.h"
+#include "formats/zip_file.h"
+
+namespace burnish {
+namespace {
+
+constexpr std::string_view zipMagic = "PK\x03\x04";
+constexpr std::string_view legacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+
+Error bigEndian(const fs::path& path) {
+    return badInput(concat(path, " was saved on a big-endian machine."),
+                    "Load it in PyTorch on this one, and save it again.");
+}
+
+// The members lie in one folder of any name: data.pkl, and data/<key> for each storage.
+TorchFile readZip(const fs::path& path) {
+    const std::map<std::string, StoredBytes> members = zipMembers(path);
+    const auto pickle = std::ranges::find_if(members, [](const auto& member) {
+        return member.first.ends_with("/data.pkl") && std::ranges::count(member.first, '/') == 1;
+    });
+    if (pickle == members.end())
+        throw badInput(concat(path, " is a zip file, but not one that torch.save wrote: it has no data.pkl."),
+                       "Unpack it, and choose the checkpoint inside.");
+    const std::string folder = pickle->first.substr(0, pickle->first.find('/') + 1);
+    if (members.contains(folder + "constants.pkl"))
+        throw badInput(concat(path, " is a TorchScript program, not a checkpoint."),
+                       "Load it with torch.jit.load if you trust it, and save its `state_dict()`.");
+    if (const auto order = members.find(folder + "byteorder"); order != members.end()) {
+        std::string name(std::min<uint64_t>(order->second.size, 8), '\0');
+        order->second.read(0, name);
+        if (name == "big")
+            throw bigEndian(path);
+    }
+    Storages storages;
+    for (const auto& [name, bytes] : members)
+        if (name.starts_with(folder + "data/"))
+            storages[name.substr(folder.size() + 5)] = bytes;
+    return rebuildObjects(Pickle(pickle->second, path).root(), storages, path);
+}
+
+// Five pickles, and then each storage as a count of values and the values.
+class LegacyReader {
+public:
+    explicit LegacyReader(std::shared_ptr<const File> file) : m_file(std::move(file)), m_size(m_file->size()) {}
+
+    TorchFile read() {
+        takePickle(); // The magic number.
+        takePickle(); // The version.
+        const auto machine = takePickle();
+        for (const auto& [key, value] : machine->root().entries)
+            if (key->text == "little_endian" && value->integer == 0)
+                throw bigEndian(m_file->path());
+        const auto object = takePickle();
+        const std::map<std::string_view, size_t> widths = valueWidths(*object);
+        const auto keys = takePickle();
+        Storages storages;
+        for (const Pickled* key : keys->root().items) {
+            const auto width = widths.find(key->text);
+            if (width == widths.end() || !storages.emplace(key->text, takeStorage(width->second)).second)
+                throw damagedTorchFile(m_file->path(), "its list of storages does not fit its tensors");
+        }
+        return rebuildObjects(object->root(), storages, m_file->path());
+    }
+
+private:
+    static std::map<std::string_view, size_t> valueWidths(const Pickle& pickle) {
+        std::map<std::string_view, size_t> widths;
+        for (const Pickled& value : pickle.values()) {
+            const auto* type = std::ranges::find(torchTypes, value.argument(1).name(), &TorchType::storage);
+            if (value.kind == Pickled::Kind::External && type != torchTypes.end())
+                widths.emplace(storageKey(value), c10::elementSize(type->type));
+        }
+        return widths;
+    }
+
+    std::unique_ptr<Pickle> takePickle() {
+        auto pickle = std::make_unique<Pickle>(StoredBytes::of(m_file, m_place, m_size - m_place), m_file->path());
+        m_place += pickle->size();
+        return pickle;
+    }
+
+    StoredBytes takeStorage(size_t width) {
+        uint64_t count = 0;
+        m_file->read(m_place, {reinterpret_cast<char*>(&count), sizeof count});
+        const uint64_t start = m_place + sizeof count;
+        if (start > m_size || count > (m_size - start) / width)
+            throw damagedTorchFile(m_file->path(), concat("it is cut short at ", formatBytes(m_size)));
+        m_place = start + count * width;
+        return StoredBytes::of(m_file, start, count * width);
+    }
+
+    std::shared_ptr<const File> m_file;
+    uint64_t m_size;
+    uint64_t m_place = 0;
+};
+
+} // namespace
+
+bool beginsAsTorchFile(std::string_view start) {
+    return start.starts_with(zipMagic) || (start.starts_with('\x80') && start.find(legacyMagic) != std::string::npos);
+}
+
+TorchFile readTorchFile(const fs::path& path) {
+    const auto file = std::make_shared<const File>(path, File::Mode::Read);
+    std::string start(zipMagic.size(), '\0');
+    file->read(0, start);
+    return start == zipMagic ? readZip(path) : LegacyReader(file).read();
+}
+
+} // namespace burnish
