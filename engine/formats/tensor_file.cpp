@@ -1,11 +1,105 @@
 #include "formats/tensor_file.h"
 
+#include "core/error.h"
+#include "core/text.h"
+#include "formats/saved_averages.h"
+#include "formats/saved_training.h"
+#include "formats/torch_file.h"
+
 namespace burnish {
+namespace {
+
+std::string startOf(const fs::path& path) {
+    const File file(path, File::Mode::Read);
+    std::string start(std::min<uint64_t>(file.size(), 32), '\0');
+    file.read(0, start);
+    return start;
+}
+
+// Its first eight bytes are the length of its header, which is JSON.
+bool beginsAsSafetensors(std::string_view start) {
+    return start.size() > 8 && start.substr(4, 4) == std::string(4, '\0') && trimmed(start.substr(8)).starts_with('{');
+}
+
+Error unrecognised(const fs::path& path, std::string_view start) {
+    const std::string again = "Download or copy the file again.";
+    const std::string choose = "Choose a .safetensors file, or one that torch.save wrote.";
+    if (start.empty())
+        return badInput(concat(path, " is empty."), again);
+    if (start.starts_with("version "))
+        return badInput(concat(path, " is a Git LFS pointer, not the weights."), "Run `git lfs pull` in that folder.");
+    if (trimmed(start.substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0)).starts_with('<'))
+        return badInput(concat(path, " is a web page, not the weights."),
+                        "Download it again from the link to the file itself. The site may want you to sign in.");
+    if (start.size() < 32)
+        return badInput(concat(path, " is cut short: it holds only ", counted(std::ssize(start), "byte"), "."), again);
+    if (start.starts_with("GGUF"))
+        return badInput(concat(path, " is a GGUF file, which is not supported."), choose);
+    if (start.starts_with('\x80'))
+        return badInput(concat(path, " is a plain Python pickle, not a file that torch.save wrote."), choose);
+    return badInput(concat(path, " is neither a safetensors file nor one that torch.save wrote."), choose);
+}
+
+// Of tensors that have one name once they are unwrapped, the first stays.
+void dropRepeats(StateDict& dict, std::vector<std::string>& notes) {
+    std::set<std::string> seen;
+    std::set<std::string> repeated;
+    decltype(dict.tensors) kept;
+    for (auto& [name, tensor] : dict.tensors) {
+        if (seen.insert(name).second)
+            kept.emplace_back(name, std::move(tensor));
+        else
+            repeated.insert(name);
+    }
+    dict.tensors = std::move(kept);
+    if (!repeated.empty())
+        notes.push_back(concat("Several tensors are named ", firstFew(repeated), ", and the first of each was taken."));
+}
+
+// Leaves the live weights in `dict`.
+void takeWeights(StateDict& dict, std::vector<SavedAverages> averages, TensorFile& file) {
+    std::ranges::move(takeAverages(dict), std::back_inserter(averages));
+    dropRepeats(dict, file.notes);
+    file.weights.insert(dict.tensors.begin(), dict.tensors.end());
+    file.averages = nameAverages(averages, dict, file.notes);
+}
+
+void openSafetensors(TensorFile& file) {
+    const SafetensorsFile stored(file.path);
+    StateDict dict;
+    for (auto& [name, tensor] : stored.lazy())
+        dict.tensors.emplace_back(unwrapped(name), std::move(tensor));
+    takeWeights(dict, {}, file);
+    file.metadata = stored.metadata();
+}
+
+void openTorchFile(TensorFile& file) {
+    auto [saved, notes] = readTorchFile(file.path);
+    file.notes = std::move(notes);
+    if (saved.tensor() != nullptr)
+        file.notes.emplace_back("The file holds a lone tensor, which has no name.");
+    StateDict dict = findStateDict(saved);
+    if (!dict.passedOver.empty())
+        file.notes.push_back(concat("The tensors in ", firstFew(dict.passedOver), " were passed over."));
+    takeWeights(dict, findAverages(saved), file);
+    for (const SavedValue& child : saved.children)
+        if (const std::optional<std::string> text = child.text(); text && !child.key.empty())
+            file.metadata[child.key] = *text;
+    file.optimizer = findOptimizer(saved, dict);
+    file.schedule = findSchedule(saved);
+    file.scaler = findScaler(saved);
+}
+
+} // namespace
 
 TensorFile::TensorFile(const fs::path& file) : path(file) {
-    const SafetensorsFile stored(file);
-    weights = stored.lazy();
-    metadata = stored.metadata();
+    const std::string start = startOf(file);
+    if (beginsAsTorchFile(start))
+        openTorchFile(*this);
+    else if (beginsAsSafetensors(start))
+        openSafetensors(*this);
+    else
+        throw unrecognised(file, start);
 }
 
 } // namespace burnish

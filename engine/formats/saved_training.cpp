@@ -1,0 +1,187 @@
+#include "formats/saved_training.h"
+
+#include "core/text.h"
+#include "formats/parameter_order.h"
+
+namespace burnish {
+namespace {
+
+using Found = std::vector<const SavedValue*>;
+
+void search(const SavedValue& saved, bool (*isWanted)(const SavedValue&), Found& found) {
+    if (isWanted(saved))
+        found.push_back(&saved);
+    else
+        for (const SavedValue& child : saved.children)
+            search(child, isWanted, found);
+}
+
+Found findAll(const SavedValue& saved, bool (*isWanted)(const SavedValue&)) {
+    Found found;
+    search(saved, isWanted, found);
+    return found;
+}
+
+SavedOptimizer::Group settingsOf(const SavedValue& group) {
+    const SavedOptimizer::Group usual;
+    const double rate = group["lr"].number().value_or(0);
+    return {.rate = group["initial_lr"].number().value_or(rate),
+            .presentRate = rate,
+            .beta1 = group["betas"]["0"].number().value_or(usual.beta1),
+            .beta2 = group["betas"]["1"].number().value_or(usual.beta2),
+            .epsilon = group["eps"].number().value_or(usual.epsilon),
+            .weightDecay = group["weight_decay"].number().value_or(usual.weightDecay)};
+}
+
+// RAdam, Lamb and others keep the same moments, but lack these settings of PyTorch's and Transformers' Adam.
+bool isAdamGroup(const SavedValue& group) {
+    return (!group["amsgrad"].isNone() || !group["correct_bias"].isNone()) && group["lr"].number() &&
+           group["betas"].children.size() == 2 && group["maximize"].number().value_or(0) == 0;
+}
+
+std::optional<SavedOptimizer::Moments> momentsOf(const SavedValue& state) {
+    const LazyTensor* mean = state["exp_avg"].tensor();
+    const LazyTensor* meanSquare = state["exp_avg_sq"].tensor();
+    const std::optional<int64_t> steps = state["step"].count();
+    if (state.children.size() != 3 || mean == nullptr || meanSquare == nullptr || !steps ||
+        mean->shape != meanSquare->shape || !at::isFloatingType(mean->type) || !at::isFloatingType(meanSquare->type))
+        return {};
+    return SavedOptimizer::Moments{*mean, *meanSquare, *steps};
+}
+
+void countStates(const SavedValue& saved, const std::set<Shape>& shapes, SavedOptimizer& optimizer) {
+    for (const SavedValue& state : saved["state"].children) {
+        optimizer.states += state.children.empty() ? 0 : 1;
+        const LazyTensor* mean = state[state["exp_avg"].isNone() ? "momentum_buffer" : "exp_avg"].tensor();
+        optimizer.misfits += mean != nullptr && !shapes.contains(mean->shape) ? 1 : 0;
+    }
+}
+
+// A parameter that has moments.
+struct Trained {
+    size_t group = 0;
+    std::string name; // Empty if the file has none.
+    SavedOptimizer::Moments moments;
+};
+
+struct Parameters {
+    std::vector<Trained> trained;
+    std::vector<ParameterOrder::Shapes> shapes; // For each group.
+    std::string doubt;
+};
+
+Parameters parametersOf(const SavedValue& saved) {
+    const std::string otherKind = "it is not plain Adam or AdamW";
+    std::map<std::string, const SavedValue*> unclaimed;
+    for (const SavedValue& state : saved["state"].children)
+        if (!state.children.empty())
+            unclaimed[state.key] = &state;
+    Parameters found;
+    for (const SavedValue& group : saved["param_groups"].children) {
+        if (!isAdamGroup(group))
+            return {.doubt = otherKind};
+        const std::vector<SavedValue>& ids = group["params"].children;
+        const std::vector<SavedValue>& names = group["param_names"].children;
+        ParameterOrder::Shapes& shapes = found.shapes.emplace_back(ids.size());
+        for (size_t place = 0; place < ids.size(); ++place) {
+            const auto state = unclaimed.extract(ids[place].text().value_or("none"));
+            if (state.empty())
+                continue;
+            const std::optional<SavedOptimizer::Moments> moments = momentsOf(*state.mapped());
+            if (!moments)
+                return {.doubt = otherKind};
+            const auto* name = std::get_if<std::string>(&(names.size() == ids.size() ? names : ids)[place].content);
+            shapes[place] = moments->mean.shape;
+            found.trained.push_back({found.shapes.size() - 1, name != nullptr ? unwrapped(*name) : "", *moments});
+        }
+    }
+    if (!unclaimed.empty())
+        found.doubt = "it has state for parameters that are in none of its groups";
+    return found;
+}
+
+// PEFT leaves the name of the adapter out of what it saves.
+std::string withoutAdapterName(std::string name) {
+    constexpr std::string_view adapter = ".default.";
+    const size_t place = name.rfind(adapter);
+    return place != std::string::npos ? name.erase(place, adapter.size() - 1) : name;
+}
+
+ParameterOrder tieByName(const std::vector<Trained>& trained, const StateDict& dict, std::string_view component) {
+    const LazyTensors weights(dict.tensors.begin(), dict.tensors.end());
+    const WeightIndex index(weights);
+    ParameterOrder order;
+    std::set<std::string> taken;
+    for (const auto& [group, name, moments] : trained) {
+        std::optional<std::string> weight = index.find(name, moments.mean.shape, component);
+        if (!weight)
+            weight = index.find(withoutAdapterName(name), moments.mean.shape, component);
+        if (!weight || !taken.insert(*weight).second)
+            return {{}, concat("no one weight has the name and shape of its parameter ", firstFew({name}))};
+        order.names.push_back(*weight);
+    }
+    return order;
+}
+
+// Gives the doubt, if there is one.
+std::string tieMoments(const SavedValue& saved, const StateDict& weights, SavedOptimizer& optimizer) {
+    const Parameters parameters = parametersOf(saved);
+    if (!parameters.doubt.empty())
+        return parameters.doubt;
+    if (parameters.trained.empty())
+        return "it has not taken a step";
+    if (weights.tensors.empty())
+        return "the file holds no weights to tie it to";
+    if (optimizer.misfits > 0)
+        return concat("no weight in the file has the shape of ", optimizer.misfits, " of its ",
+                      counted(optimizer.states, "state"));
+    const bool isNamed =
+        std::ranges::none_of(parameters.trained, [](const Trained& each) { return each.name.empty(); });
+    const ParameterOrder order = isNamed ? tieByName(parameters.trained, weights, componentIn(saved.key))
+                                         : tieByOrder(parameters.shapes, weights);
+    for (size_t place = 0; place < order.names.size(); ++place) {
+        optimizer.moments.emplace(order.names[place], parameters.trained[place].moments);
+        optimizer.groups[parameters.trained[place].group].tensors.push_back(order.names[place]);
+    }
+    return order.doubt;
+}
+
+} // namespace
+
+std::optional<SavedOptimizer> findOptimizer(const SavedValue& saved, const StateDict& weights) {
+    const Found found = findAll(saved, isOptimizer);
+    if (found.empty())
+        return {};
+    std::set<Shape> shapes;
+    for (const auto& [name, tensor] : weights.tensors)
+        shapes.insert(tensor.shape);
+    SavedOptimizer optimizer;
+    for (const SavedValue* each : found) {
+        countStates(*each, shapes, optimizer);
+        for (const SavedValue& group : (*each)["param_groups"].children)
+            optimizer.groups.push_back(settingsOf(group));
+    }
+    optimizer.doubt = found.size() > 1 ? concat("the file holds ", counted(std::ssize(found), "optimiser"))
+                                       : tieMoments(*found.front(), weights, optimizer);
+    return optimizer;
+}
+
+std::optional<SavedSchedule> findSchedule(const SavedValue& saved) {
+    const Found found =
+        findAll(saved, [](const SavedValue& each) { return each["last_epoch"].count() && !each["_last_lr"].isNone(); });
+    if (found.empty())
+        return {};
+    const SavedValue& schedule = *found.front();
+    return SavedSchedule{*schedule["last_epoch"].count(),
+                         schedule["eta_min"].number() == 0.0 ? schedule["T_max"].count() : std::nullopt};
+}
+
+std::optional<SavedScaler> findScaler(const SavedValue& saved) {
+    const Found found = findAll(
+        saved, [](const SavedValue& each) { return each["_growth_tracker"].count() && each["scale"].number() > 0.0; });
+    if (found.empty())
+        return {};
+    return SavedScaler{*(*found.front())["scale"].number(), *(*found.front())["_growth_tracker"].count()};
+}
+
+} // namespace burnish
