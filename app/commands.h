@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/kanji.h"
+#include "runs/export.h"
 #include "session/sampling.h"
 
 #include <string>
@@ -59,6 +60,15 @@ struct DiffArguments {
     bool json = false;
 };
 
+struct ImportArguments {
+    std::string source;
+    std::string averages;
+    std::string model;
+    std::vector<std::string> data;
+    std::vector<std::string> assignments;
+    std::string out;
+};
+
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
 int runResume(const TrainArguments& arguments);
@@ -69,5 +79,7 @@ int runHealth(const HealthArguments& arguments);
 int runExample(const KanjiRequest& request);
 int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);
+int runExport(const ExportRequest& request);
+int runImport(const ImportArguments& arguments);
 
 } // namespace burnish

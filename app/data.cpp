@@ -121,10 +121,18 @@ Dataset scan(const Recipe& recipe, const fs::path& dump) {
     return dataset;
 }
 
+ResolvedRecipe fetchAndResolve(const RecipeDraft& draft) {
+    Terminal terminal;
+    fetchMissing(draft.model(), [&](const std::string& stage, int64_t done, int64_t total) {
+        terminal.show(StageReached{stage, done, total});
+    });
+    return resolveRecipe(draft);
+}
+
 } // namespace
 
 int runData(const DataArguments& arguments) {
-    const ResolvedRecipe setup = resolveRecipe(draftFrom(arguments));
+    const ResolvedRecipe setup = fetchAndResolve(draftFrom(arguments));
     const Dataset dataset = scan(setup.recipe, arguments.dump);
     if (arguments.json) {
         printJson(toJson(dataset, setup));

@@ -1,4 +1,5 @@
 #include "runs/diff.h"
+
 #include "app/commands.h"
 #include "app/output.h"
 #include "app/terminal.h"
@@ -42,6 +43,8 @@ void printSection(Table table, size_t rowLimit = SIZE_MAX) {
 
 void printReport(const DiffSides& sides, Diff diff) {
     const auto placeOf = [](const DiffSide& side) {
+        if (!side.file.empty())
+            return side.file.string();
         return side.checkpoint ? side.checkpoint->folder.string() : "the base, " + side.base.base;
     };
     printTable({{"A", placeOf(sides.a)}, {"B", placeOf(sides.b)}});
@@ -78,7 +81,7 @@ int runDiff(const DiffArguments& arguments) {
     DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printWarning)
                                           : openSides(arguments.a, arguments.b, printWarning);
     if (!arguments.model.empty())
-        sides.useBase(arguments.model == starterModel ? arguments.model : resolvePath(arguments.model).string());
+        sides.useBase(arguments.model);
     const Diff diff = compare(sides, printWarning, [](int64_t, int64_t) {});
     if (arguments.json)
         printJson(toJson(diff));

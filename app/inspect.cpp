@@ -3,9 +3,8 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-
 #include "runs/checkpoint.h"
-#include "runs/tensor_facts.h"
+#include "runs/file_report.h"
 #include "session/wording.h"
 
 #include <iostream>
@@ -30,9 +29,9 @@ nlohmann::ordered_json toJson(const StoredTensor& tensor, const TensorFacts& fac
             {"histogram", facts.histogram}};
 }
 
-void printOverview(const Checkpoint& checkpoint) {
-    Table table{{"Checkpoint", checkpoint.folder}};
-    for (const auto& [name, value] : overviewOf(checkpoint.manifest))
+void printOverview(const char* kind, const fs::path& path, const FileReport& report) {
+    Table table{{kind, path}};
+    for (const auto& [name, value] : report.overview)
         table.push_back({name, value});
     printTable(table);
     std::cout << '\n';
@@ -58,15 +57,36 @@ void printHistogram(const TensorFacts& facts) {
     printTable(table);
 }
 
-void keepNamed(std::vector<StoredTensor>& tensors, const std::string& name, const fs::path& path) {
+void requireNamed(const std::vector<StoredTensor>& tensors, const std::string& name, const fs::path& path) {
     std::vector<std::string> names;
     std::ranges::transform(tensors, std::back_inserter(names), &StoredTensor::name);
-    std::erase_if(tensors, [&](const StoredTensor& tensor) { return tensor.name != name; });
-    if (!tensors.empty())
+    if (std::ranges::count(names, name) > 0)
         return;
     const std::string guess = nearest(name, names);
     throw badInput(concat(path, " has no tensor `", name, "`."),
                    guess.empty() ? "Leave out --tensor to list them." : concat("Did you mean `", guess, "`?"));
+}
+
+// Of its weights, or of each tensor that is called `only`.
+FileReport reportOn(const Checkpoint& checkpoint, const std::string& only) {
+    FileReport report{overviewOf(checkpoint.manifest), listTensors(checkpoint.folder)};
+    if (!only.empty())
+        requireNamed(report.tensors, only, checkpoint.folder);
+    std::erase_if(report.tensors, [&](const StoredTensor& tensor) {
+        return only.empty() ? tensor.file.filename() != weightsName : tensor.name != only;
+    });
+    report.facts = examine(report.tensors, bins);
+    report.problems = problemsOf(report.tensors, report.facts);
+    return report;
+}
+
+FileReport reportOnFile(const fs::path& path, const std::string& only) {
+    FileReport report = burnish::reportOn(path, bins, [](int64_t, int64_t) {});
+    if (only.empty())
+        return report;
+    requireNamed(report.tensors, only, path);
+    const auto index = std::ranges::find(report.tensors, only, &StoredTensor::name) - report.tensors.begin();
+    return {report.overview, {report.tensors[index]}, {report.facts[index]}, report.problems};
 }
 
 } // namespace
@@ -74,31 +94,30 @@ void keepNamed(std::vector<StoredTensor>& tensors, const std::string& name, cons
 int runInspect(const InspectArguments& arguments) {
     fs::path path = resolvePath(arguments.path);
     std::optional<Checkpoint> checkpoint;
-    if (!isFile(path))
+    if (!isWeights(path))
         path = checkpoint.emplace(openCheckpoint(path, printWarning)).folder;
-    std::vector<StoredTensor> tensors = listTensors(path);
-    if (!arguments.tensor.empty())
-        keepNamed(tensors, arguments.tensor, path);
-    else if (checkpoint)
-        std::erase_if(tensors, [](const StoredTensor& tensor) { return tensor.file.filename() != weightsName; });
-    const std::vector<TensorFacts> facts = examine(tensors, bins);
+    const FileReport report =
+        checkpoint ? reportOn(*checkpoint, arguments.tensor) : reportOnFile(path, arguments.tensor);
 
     if (arguments.json) {
         nlohmann::ordered_json json{{"path", path.string()}};
         if (checkpoint)
             json.update({{"step", checkpoint->manifest.step}, {"manifest", readJsonObject(path / manifestName)}});
+        json["problems"] = report.problems;
         json["tensors"] = nlohmann::ordered_json::array();
-        std::ranges::transform(tensors, facts, std::back_inserter(json["tensors"]), toJson);
+        std::ranges::transform(report.tensors, report.facts, std::back_inserter(json["tensors"]), toJson);
         printJson(json);
     } else if (arguments.tensor.empty()) {
-        if (checkpoint)
-            printOverview(*checkpoint);
-        printTensors(tensors, facts);
+        printOverview(checkpoint ? "Checkpoint" : "File", path, report);
+        if (!report.tensors.empty())
+            printTensors(report.tensors, report.facts);
+        for (const std::string& problem : report.problems) // Last, where a terminal shows them.
+            std::cout << '\n' << problem << '\n';
     } else {
-        for (size_t index = 0; index < tensors.size(); ++index) {
-            std::cout << (index > 0 ? "\n" : "") << tensors[index].file.string() << '\n';
-            printTensors({tensors[index]}, {facts[index]});
-            printHistogram(facts[index]);
+        for (size_t index = 0; index < report.tensors.size(); ++index) {
+            std::cout << (index > 0 ? "\n" : "") << report.tensors[index].file.string() << '\n';
+            printTensors({report.tensors[index]}, {report.facts[index]});
+            printHistogram(report.facts[index]);
         }
     }
     return 0;

@@ -5,17 +5,35 @@
 #include "train/errors.h"
 
 #include <CLI/CLI.hpp>
+#include <QCoreApplication>
+#include <clocale>
 
 namespace burnish {
 namespace {
 
-constexpr const char* modelHelp = "`starter` or a diffusers folder";
+constexpr const char* modelHelp = "`starter`, a folder, a single file or a hub id";
 constexpr const char* devicesHelp = "cpu, cuda or cuda:N (default: the first GPU, else the CPU)";
 constexpr const char* jsonHelp = "Print one JSON value";
 
 void addSetOption(CLI::App& command, std::vector<std::string>& assignments) {
     command.add_option("--set", assignments, "KEY=VALUE, with a dotted key and a YAML value; may be repeated")
         ->allow_extra_args(false);
+}
+
+template <class Value>
+CLI::Option* addChoice(CLI::App& command, const std::string& name, Value& chosen,
+                       const std::map<std::string, Value>& choices, const std::string& help) {
+    return command
+        .add_option_function<std::string>(
+            name, [&chosen, choices](const std::string& word) { chosen = choices.at(word); }, help)
+        ->check(CLI::IsMember(choices));
+}
+
+void addPrecisionOption(CLI::App& command, Precision& precision, const std::string& help) {
+    addChoice<Precision>(
+        command, "--precision", precision,
+        {{"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}},
+        help);
 }
 
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
@@ -87,8 +105,11 @@ CLI::App* describeExample(CLI::App& app, KanjiRequest& request) {
 }
 
 CLI::App* describeInspect(CLI::App& app, InspectArguments& arguments) {
-    CLI::App* command = app.add_subcommand("inspect", "Show what a checkpoint holds");
-    command->add_option("PATH", arguments.path, "A run, a checkpoint or a safetensors file")->required();
+    CLI::App* command = app.add_subcommand("inspect", "Show what a checkpoint holds, and what is wrong with it");
+    command
+        ->add_option("PATH", arguments.path,
+                     "A run, a checkpoint, a safetensors or torch.save file, or an adapter's folder")
+        ->required();
     command->add_option("--tensor", arguments.tensor, "Show only this tensor, with its histogram");
     command->add_flag("--json", arguments.json, jsonHelp);
     return command;
@@ -96,9 +117,10 @@ CLI::App* describeInspect(CLI::App& app, InspectArguments& arguments) {
 
 CLI::App* describeDiff(CLI::App& app, DiffArguments& arguments) {
     CLI::App* command = app.add_subcommand("diff", "Compare two checkpoints, or one with its base model");
-    command->add_option("A", arguments.a, "A run, a checkpoint or a model")->required();
+    command->add_option("A", arguments.a, "A run, a checkpoint, a model, a LoRA or other fine-tuned weights")
+        ->required();
     command->add_option("B", arguments.b, "Another; without it, A is compared with its base");
-    command->add_option("--model", arguments.model, "The base model's new place, if it has moved");
+    command->add_option("--model", arguments.model, "The base model, if it has moved or neither side names it");
     command->add_flag("--json", arguments.json, jsonHelp);
     return command;
 }
@@ -107,6 +129,7 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     CLI::App* command = app.add_subcommand("sample", "Draw a picture from a model or a checkpoint");
     command->add_option("--model", request.model, concat(modelHelp, " (default: the checkpoint's, else the starter)"));
     command->add_option("--checkpoint", request.checkpoint, "A checkpoint, or a run for its newest one");
+    command->add_option("--lora", request.lora, "A LoRA of kohya, PEFT or diffusers, or other fine-tuned weights");
     command->add_option("--prompt", request.prompt, "What to draw");
     command->add_option("--negative", request.negative, "What guidance steers away from");
     command->add_option("--out", request.out, "The PNG file to write")->required();
@@ -114,21 +137,45 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
         ->check(CLI::Range(int64_t{0}, INT64_MAX));
     command->add_option("--steps", request.steps, "Sampling steps");
     command->add_option("--guidance", request.guidance, "1 or less turns it off")->check(CLI::Range(0.0, 100.0));
-    command->add_option("--strength", request.strength, "Scales what the checkpoint changes (default: 1)")
+    command->add_option("--strength", request.strength, "Scales what the checkpoint and the LoRA change (default: 1)")
         ->check(CLI::Range(-maxStrength, maxStrength));
-    command->add_option("--sampler", request.sampler, "ddim or euler");
+    command->add_option("--sampler", request.sampler, "ddim, ddpm or euler");
     command->add_option("--width", request.width, "In pixels")->check(CLI::Range(8, 4096));
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
-    static const std::map<std::string, Precision> precisions{
-        {"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}};
-    command
-        ->add_option_function<std::string>(
-            "--precision", [&request](const std::string& name) { request.precision = precisions.at(name); },
-            "Of the arithmetic; auto is fp32")
-        ->check(CLI::IsMember(precisions));
+    addPrecisionOption(*command, request.precision, "Of the arithmetic; auto is fp32");
+    addSetOption(*command, request.assignments);
     command->add_flag("--ema", request.averaged, "Draw with the checkpoint's moving average");
     command->add_option("--devices", request.device, devicesHelp);
     command->footer("What is left out comes from the checkpoint's preview settings, or else from the model's preset.");
+    return command;
+}
+
+CLI::App* describeExport(CLI::App& app, ExportRequest& request) {
+    CLI::App* command = app.add_subcommand("export", "Write a checkpoint or a model as other tools read it");
+    command->add_option("SOURCE", request.source, "A run, a checkpoint or a model; or a LoRA, with --model")
+        ->required();
+    addChoice(*command, "--format", request.format, exportFormats(), "comfy is for ComfyUI and A1111")->required();
+    command->add_option("--out", request.out, "A file; a folder for peft, diffusers and burn")->required();
+    command->add_flag("--ema", request.averaged, "Take the moving average, and not the live weights");
+    command->add_flag("--merge", request.merge, "Write the whole model, with the adapters merged in");
+    addPrecisionOption(*command, request.precision, "auto is fp16 for comfy, and for the others loses nothing");
+    command->add_flag("--overwrite", request.overwrite, "Replace an earlier export");
+    command->add_option("--model", request.model, "A LoRA's base model, or the new place of a checkpoint's");
+    addSetOption(*command, request.assignments);
+    return command;
+}
+
+CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
+    CLI::App* command = app.add_subcommand("import", "Make a run from another tool's checkpoint or LoRA");
+    command
+        ->add_option("PATH", arguments.source, "A torch.save or safetensors file, or an adapter's or a model's folder")
+        ->required();
+    command->add_option("--model", arguments.model, concat("The model that it was trained from: ", modelHelp));
+    command->add_option("--out", arguments.out, "A new or empty folder for the run")->required();
+    command->add_option("--ema", arguments.averages, "A second file, with the EMA weights")->type_name("FILE");
+    command->add_option("--data", arguments.data, "The pictures to train on later; may be repeated")
+        ->allow_extra_args(false);
+    addSetOption(*command, arguments.assignments);
     return command;
 }
 
@@ -161,6 +208,8 @@ int run(int argc, char** argv) {
     add(describeHealth, runHealth);
     add(describeInspect, runInspect);
     add(describeDiff, runDiff);
+    add(describeExport, runExport);
+    add(describeImport, runImport);
     add(describeExample, runExample);
 
     try {
@@ -175,8 +224,11 @@ int run(int argc, char** argv) {
                        concat("See `burnish ", chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help`.",
                               trains ? " Settings are given as in --set steps=500." : ""));
     }
-    if (const auto chosen = app.get_subcommands(); !chosen.empty())
+    if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
+        const QCoreApplication forDownloads(argc, argv);
+        std::setlocale(LC_ALL, "C"); // Qt has adopted the user's locale, whose decimal comma would reach C parsers.
         return commands.at(chosen.front())();
+    }
     requirePaths(paths);
     return runStudio(paths, argv[0]);
 }

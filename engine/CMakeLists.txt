@@ -35,8 +35,8 @@ engine_library(data USES recipe formats LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc 
                nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::codecs PkgConfig::toml "${CSV_LIBRARY}"
                "${TIFF_STREAMS_LIBRARY}")
 engine_library(sample TENSORS USES models)
-engine_library(runs TENSORS USES data models LINKS nlohmann_json::nlohmann_json)
-engine_library(train TENSORS USES hub runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
+engine_library(runs TENSORS USES data hub models LINKS nlohmann_json::nlohmann_json)
+engine_library(train TENSORS USES runs sample LINKS Threads::Threads nlohmann_json::nlohmann_json)
 engine_library(session TENSORS USES train LINKS Threads::Threads nlohmann_json::nlohmann_json)
 
 target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")

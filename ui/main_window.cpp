@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "ui/conversions.h"
+#include "ui/dialogs/import_dialog.h"
 #include "ui/menus.h"
 #include "ui/pages/checkpoints_page.h"
 #include "ui/pages/data_page.h"
@@ -170,12 +171,24 @@ void MainWindow::showPage(QWidget* page) {
 
 void MainWindow::showOpened(const OpenedPaths& paths) {
     m_banner->hide();
-    if (!paths.run.empty())
+    if (!paths.fineTune.empty())
+        offerImport(paths.fineTune, paths.model.empty() ? m_workspace.setup.model() : paths.model.string());
+    else if (!paths.run.empty())
         view(paths.run);
     else if (!paths.recipe.empty())
         showPage(m_setupPage);
     else if (!paths.data.empty() && m_setupPage->isHidden())
         showPage(m_dataPage);
+}
+
+void MainWindow::offerImport(const fs::path& file, const std::string& model) {
+    auto* dialog = new ImportDialog(this, file, model, newRunFolder(m_workspace.places.runs, toQt(file.stem())));
+    connect(dialog, &ImportDialog::imported, this, [this](const fs::path& run) {
+        showPage(m_checkpointsPage);
+        m_workspace.library.refresh();
+        m_checkpointsPage->select(run);
+    });
+    dialog->open();
 }
 
 void MainWindow::view(const fs::path& run) {

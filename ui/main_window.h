@@ -45,6 +45,7 @@ private:
     void showOpened(const OpenedPaths& paths);
     void showRun();
     void showTitle();
+    void offerImport(const fs::path& file, const std::string& model);
     void view(const fs::path& run);
 
     Workspace m_workspace;

@@ -6,7 +6,13 @@
 namespace burnish {
 
 at::Tensor drawNormal(at::IntArrayRef shape, uint64_t seed) {
-    return at::empty(shape, at::kFloat).normal_(0, 1, at::make_generator<at::CPUGeneratorImpl>(seed));
+    return normalSource(shape, seed)();
+}
+
+std::function<at::Tensor()> normalSource(at::IntArrayRef shape, uint64_t seed) {
+    return [shape = shape.vec(), generator = at::make_generator<at::CPUGeneratorImpl>(seed)] {
+        return at::empty(shape, at::kFloat).normal_(0, 1, generator);
+    };
 }
 
 at::Tensor drawUniform(at::IntArrayRef shape, double bound, uint64_t seed) {

@@ -34,8 +34,16 @@ bool isListOf(const json* value, Test test) {
 
 } // namespace
 
-ConfigFile::ConfigFile(fs::path path)
-    : m_path(std::move(path)), m_values(std::make_shared<const json>(readConfig(m_path))) {}
+ConfigFile::ConfigFile(const fs::path& path) : ConfigFile(path, readConfig(path)) {}
+
+ConfigFile::ConfigFile(fs::path source, json values)
+    : m_path(std::move(source)), m_values(std::make_shared<const json>(std::move(values))) {}
+
+ConfigFile ConfigFile::with(const json& changes) const {
+    json changed = *m_values;
+    changed.update(changes);
+    return {m_path, std::move(changed)};
+}
 
 const json* ConfigFile::find(const std::string& key) const {
     const auto found = m_values->find(key);
@@ -123,7 +131,7 @@ void ConfigFile::requireDefaults(std::string_view defaults) const {
 Error ConfigFile::unsupported(const std::string& key, const std::string& supported) const {
     const std::string found = m_values->contains(key) ? m_values->at(key).dump().substr(0, 200) : "missing";
     return badInput(concat(m_path, ": `", key, "` is ", found, ", and Burnish supports only ", supported, "."),
-                    "Choose a Stable Diffusion 1.x or 2.x model, or restore this file if it was edited.");
+                    "Choose a Stable Diffusion 1.x, 2.x or XL model or a DDPM, or restore this file if it was edited.");
 }
 
 } // namespace burnish

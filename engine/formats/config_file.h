@@ -15,9 +15,12 @@ class ConfigFile {
 public:
     enum class Zero : std::uint8_t { Refused, Allowed };
 
-    explicit ConfigFile(fs::path path);
+    explicit ConfigFile(const fs::path& path);
+    ConfigFile(fs::path source, nlohmann::json values); // For a model whose format stores no such file.
 
     const fs::path& path() const { return m_path; }
+    const nlohmann::json& values() const { return *m_values; }
+    ConfigFile with(const nlohmann::json& changes) const;
     bool isNull(const std::string& key) const;
 
     int64_t count(const std::string& key, int64_t fallback) const; // At least 1.

@@ -9,9 +9,22 @@ namespace burnish {
 namespace {
 
 Error misshapen(const LazyTensor& tensor, const std::string& wanted) {
-    return badInput(concat(tensor.file, " has a tensor of shape ", formatShape(tensor.shape), " where ", wanted,
-                           " belongs."),
-                    "Download the file again, or choose another.");
+    return badInput(
+        concat(tensor.file, " has a tensor of shape ", formatShape(tensor.shape), " where ", wanted, " belongs."),
+        "Download the file again, or choose another.");
+}
+
+// In pieces too small for LibTorch to start its threads, so that it may run beside training.
+at::Tensor cast(const at::Tensor& stored, at::ScalarType type, const fs::path& file) {
+    constexpr int64_t piece = 30'000;
+    at::Tensor result = at::empty(stored.sizes(), type);
+    for (int64_t start = 0; start < stored.numel(); start += piece) {
+        const at::Tensor from = stored.view(-1).slice(0, start, start + piece);
+        result.view(-1).slice(0, start, start + piece).copy_(from);
+        if (type == at::kHalf && from.abs().max().item<double>() > std::numeric_limits<at::Half>::max())
+            throw badInput(concat(file, " holds values that are too large for fp16."), "Choose bf16 or fp32.");
+    }
+    return result;
 }
 
 } // namespace
@@ -45,13 +58,7 @@ LazyTensor LazyTensor::part(int64_t index, int64_t parts) const {
 LazyTensor LazyTensor::as(at::ScalarType newType) const {
     if (newType == type || !at::isFloatingType(type))
         return *this;
-    return {newType, shape, file, [newType, file = file, read = read] {
-                const at::Tensor stored = read();
-                at::Tensor cast = stored.to(newType);
-                if (newType == at::kHalf && cast.isinf().any().item<bool>() && !stored.isinf().any().item<bool>())
-                    throw badInput(concat(file, " holds values that are too large for fp16."), "Choose bf16 or fp32.");
-                return cast;
-            }};
+    return {newType, shape, file, [newType, file = file, read = read] { return cast(read(), newType, file); }};
 }
 
 LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
@@ -68,6 +75,15 @@ LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
         return at::cat(tensors);
     };
     return joined;
+}
+
+LazyTensors uncopied(const NamedTensors& tensors) {
+    LazyTensors lazy;
+    for (const auto& [name, tensor] : tensors)
+        lazy[name] = {tensor.scalar_type(), tensor.sizes().vec(), {}, [live = tensor] {
+                          return live.detach().cpu().contiguous();
+                      }};
+    return lazy;
 }
 
 LazyTensors under(const std::string& prefix, const LazyTensors& tensors) {

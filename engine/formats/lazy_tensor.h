@@ -33,6 +33,9 @@ using LazyTensors = std::map<std::string, LazyTensor>;
 // The reverse of LazyTensor::part.
 LazyTensor joinRows(const std::vector<LazyTensor>& parts);
 
+// For writing tensors that are in memory, without a copy of those on the host. What is read must not be changed.
+LazyTensors uncopied(const NamedTensors& tensors);
+
 // Those whose names begin with `prefix`, without it.
 LazyTensors under(const std::string& prefix, const LazyTensors& tensors);
 LazyTensors prefixed(const std::string& prefix, const LazyTensors& tensors);

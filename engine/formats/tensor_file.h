@@ -45,6 +45,7 @@ struct SavedScaler {
 
 // A safetensors or torch.save file, whichever its bytes say that it is. Nothing in it is executed.
 struct TensorFile {
+    TensorFile() = default;
     explicit TensorFile(const fs::path& file);
 
     fs::path path;

@@ -1,24 +1,17 @@
 #pragma once
 
-#include "formats/safetensors.h"
-
-#include <memory>
+#include "formats/lazy_tensor.h"
 
 namespace burnish {
 
-// The weights in one component's folder of a diffusers model: one file or several shards, of any variant.
-class WeightFiles {
-public:
+// The weights of one component of a model.
+struct WeightFiles {
+    // From its folder in a diffusers model: one file or several shards, of any variant.
     explicit WeightFiles(const fs::path& folder);
+    WeightFiles(fs::path source, LazyTensors stored) : path(std::move(source)), tensors(std::move(stored)) {}
 
-    const fs::path& path() const { return m_path; } // The file, or the index of the shards.
-    // The file that holds this tensor, or null.
-    const SafetensorsFile* holderOf(const std::string& name) const;
-    std::vector<std::string> names() const;
-
-private:
-    fs::path m_path;
-    std::vector<std::unique_ptr<SafetensorsFile>> m_files;
+    fs::path path; // The file, or the index of the shards.
+    LazyTensors tensors;
 };
 
 } // namespace burnish

@@ -41,7 +41,12 @@ Prediction readPrediction(const ConfigFile& file) {
 DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, Prediction prediction)
     : m_sigmas(readSigmas(file)), m_prediction(prediction == Prediction::Auto ? readPrediction(file) : prediction),
       m_spacing(file.choice("timestep_spacing", "", {"leading", "linspace", "trailing"})),
-      m_ddimEndsClean(file.flag("set_alpha_to_one", true)) {
+      m_offset(file.number("steps_offset", 0)),
+      m_clip(file.flag("clip_sample", true) ? file.number("clip_sample_range", 1) : 0),
+      m_ddimEndsClean(file.flag("set_alpha_to_one", true)),
+      m_largeVariance(file.text("variance_type", "") == "fixed_large") {
+    if (m_offset != 0 && m_offset != 1)
+        throw file.unsupported("steps_offset", "0 or 1");
     file.requireDefaults(R"({"rescale_betas_zero_snr": false, "thresholding": false, "trained_betas": null})");
     const std::string stated = file.text("prediction_type", "epsilon");
     if (stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
@@ -76,14 +81,16 @@ double DiscreteSchedule::errorGain(NoiseLevel level) const {
 }
 
 SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps) const {
-    if (steps < 1 || steps >= length())
+    if (const int64_t most = length() - static_cast<int64_t>(m_offset); steps < 1 || steps > most)
         throw badInput(concat("This model cannot be sampled in ", steps, " steps."),
-                       concat("Choose from 1 to ", length() - 1, "."));
+                       concat("Choose from 1 to ", most, "."));
+    if (sampler == "ddpm")
+        return planDdpm(steps);
     if (sampler == "ddim")
         return planDdim(steps);
     if (sampler == "euler")
         return planEuler(steps);
-    throw badInput(concat("There is no sampler `", sampler, "` for this model."), "Choose ddim or euler.");
+    throw badInput(concat("There is no sampler `", sampler, "` for this model."), "Choose ddim, ddpm or euler.");
 }
 
 // From noisy to clean, rounded as diffusers rounds (Lin et al. 2023, table 2).
@@ -94,8 +101,8 @@ std::vector<double> DiscreteSchedule::spacedTimes(const std::string& spacing, in
     for (int64_t step = 0; step < steps; ++step) {
         const auto done = static_cast<double>(step);
         const double left = count - 1 - done;
-        if (spacing == "leading") // The pipeline forces an offset of 1, whatever the config says.
-            times.push_back(left * std::floor(total / count) + 1);
+        if (spacing == "leading")
+            times.push_back(left * std::floor(total / count) + m_offset);
         else if (spacing == "trailing")
             times.push_back(std::nearbyint(total + done * ((total - total / count) - total)) - 1);
         else
@@ -108,11 +115,28 @@ std::vector<double> DiscreteSchedule::spacedTimes(const std::string& spacing, in
 SamplingPlan DiscreteSchedule::planDdim(int64_t steps) const {
     const int64_t stride = length() / steps;
     const NoiseLevel end = m_ddimEndsClean ? NoiseLevel() : levelAt(0);
-    SamplingPlan plan;
+    SamplingPlan plan{.clip = m_clip};
     for (const double spaced : spacedTimes(m_spacing.empty() ? "leading" : m_spacing, steps)) {
         const double time = std::nearbyint(spaced);
         const double next = time - static_cast<double>(stride);
         plan.steps.push_back({time, levelAt(time), next < 0 ? end : levelAt(next)});
+    }
+    return plan;
+}
+
+// Ho et al. 2020, algorithm 2, over any spacing: the mean of the posterior, and new noise.
+SamplingPlan DiscreteSchedule::planDdpm(int64_t steps) const {
+    const std::vector<double> times = spacedTimes(m_spacing.empty() ? "leading" : m_spacing, steps);
+    SamplingPlan plan{.clip = m_clip, .keepsNoise = false};
+    for (size_t step = 0; step < times.size(); ++step) {
+        const double time = std::nearbyint(times[step]);
+        const NoiseLevel from = levelAt(time);
+        const NoiseLevel to = step + 1 < times.size() ? levelAt(std::nearbyint(times[step + 1])) : NoiseLevel();
+        const double beta = 1 - std::pow(from.signal / to.signal, 2);
+        const double variance = beta * std::pow(to.noise / from.noise, 2);
+        const double fresh = time > 0 ? std::sqrt(m_largeVariance ? beta : variance) : 0;
+        plan.steps.push_back(
+            {time, from, {to.signal, std::sqrt(std::max(0.0, to.noise * to.noise - variance))}, fresh});
     }
     return plan;
 }

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// The variance-preserving schedule of DDPM (Ho et al. 2020), as a Stable Diffusion pipeline's scheduler describes it.
+// The variance-preserving schedule of DDPM (Ho et al. 2020), as a pipeline's scheduler describes it.
 class DiscreteSchedule final : public NoiseSchedule {
 public:
     DiscreteSchedule(const ConfigFile& file, Prediction prediction);
@@ -27,12 +27,16 @@ private:
     int64_t length() const { return std::ssize(m_sigmas); }
     std::vector<double> spacedTimes(const std::string& spacing, int64_t steps) const;
     SamplingPlan planDdim(int64_t steps) const;
+    SamplingPlan planDdpm(int64_t steps) const;
     SamplingPlan planEuler(int64_t steps) const;
 
     std::vector<double> m_sigmas; // noise / signal at each whole time.
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.
+    double m_offset;
+    double m_clip;
     bool m_ddimEndsClean;
+    bool m_largeVariance;
     std::string m_warning;
 };
 

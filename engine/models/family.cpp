@@ -1,16 +1,15 @@
 #include "models/family.h"
 
-#include "core/installation.h"
 #include "core/text.h"
-#include "formats/config_file.h"
+#include "models/ddpm.h"
 #include "models/stable_diffusion.h"
 
 namespace burnish {
 
 void ModelFacts::requireSide(int64_t pixels, const std::string& setting) const {
-    if (pixels % pixelsPerLatent != 0)
-        throw badInput(concat(setting, " is ", pixels, ", but this model needs a multiple of ", pixelsPerLatent, "."),
-                       concat("Try ", (pixels / pixelsPerLatent + 1) * pixelsPerLatent, "."));
+    if (pixels % sideStep != 0)
+        throw badInput(concat(setting, " is ", pixels, ", but this model needs a multiple of ", sideStep, "."),
+                       concat("Try ", (pixels / sideStep + 1) * sideStep, "."));
 }
 
 Shape ModelFacts::latentShape(Size size) const {
@@ -22,21 +21,9 @@ int64_t ModelFacts::chunksFor(int64_t tokens) const {
 }
 
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {
-    const fs::path folder = settings.base == starterModel ? resourcesFolder() / starterModel : fs::path(settings.base);
-    const std::string remedy =
-        "Choose `starter`, or a diffusers folder on this machine: one that holds model_index.json.";
-    if (isFile(folder))
-        throw badInput(concat("The model ", folder, " is a single file, which this version cannot read."), remedy);
-    if (!isFolder(folder))
-        throw badInput(concat("There is no model at ", folder, "."), remedy);
-    const bool hasIndex = isFile(folder / "model_index.json");
-    if (!hasIndex && (isRun(folder) || isRun(folder.parent_path().parent_path())))
-        throw badInput(concat(folder, " is a run or a checkpoint, not a model."),
-                       "To draw from it, use `burnish sample --checkpoint`.");
-    if (!hasIndex)
-        throw badInput(concat(folder, " has no model_index.json."), remedy);
-    ConfigFile(folder / "model_index.json").requireDefaults(R"({"_class_name": "StableDiffusionPipeline"})");
-    return openStableDiffusion(folder, settings, device);
+    Pipeline pipeline = openPipeline(settings);
+    const auto open = pipeline.architecture == Architecture::Ddpm ? openDdpm : openStableDiffusion;
+    return open(std::move(pipeline), settings, device);
 }
 
 } // namespace burnish

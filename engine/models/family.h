@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/picture.h"
+#include "models/files/pipeline.h"
 #include "models/fingerprints.h"
 #include "models/layer_handle.h"
 #include "models/noise_schedule.h"
@@ -21,14 +22,24 @@ struct ModelFacts {
     std::string preset;
     Prediction prediction = Prediction::Auto;
     int64_t resolution = 0;
-    int64_t pixelsPerLatent = 1; // A picture's sides must be multiples of this.
+    int64_t sideStep = 1; // A picture's sides must be multiples of this.
+    int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
     int64_t tokensPerChunk = 1; // A longer text is encoded in several chunks.
+    bool readsText = true;
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
     Shape latentShape(Size size) const;
     int64_t chunksFor(int64_t tokens) const;
+};
+
+// How a picture was cut from its original, after scaling.
+struct Frame {
+    Size original;
+    int64_t left = 0;
+    int64_t top = 0;
+    Size size;
 };
 
 // One kind of model. The trainer, the sampler and the window know a model only through this.
@@ -37,6 +48,7 @@ public:
     virtual ~Family() = default;
 
     virtual const ModelFacts& facts() const = 0;
+    virtual const Pipeline& pipeline() const = 0;
     virtual const NoiseSchedule& schedule() const = 0;
     virtual at::Device device() const = 0;
 
@@ -58,6 +70,10 @@ public:
     virtual int64_t countTokens(const std::string& text) const = 0;
     // Each text gets as many chunks as the longest needs.
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
+    // What guidance steers away from.
+    virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
+    // For one picture, on the host. It joins the text's.
+    virtual Conditioning encodeFrame(const Frame& /*frame*/) const { return {}; }
 
     // Pixels are [batch, 3, height, width] in [-1, 1].
     virtual at::Tensor encodePictures(const at::Tensor& pixels) const = 0;

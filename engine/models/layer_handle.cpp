@@ -46,12 +46,17 @@ at::Tensor LayerHandle::convolve(const at::Tensor& input, int64_t stride, int64_
     return output.add(at::conv2d(at::conv2d(input, adapter->down, {}, stride, padding), adapter->up), adapter->scale());
 }
 
+std::pair<Shape, Shape> LayerHandle::adapterShapes(int64_t rank) const {
+    Shape down = weight.sizes().vec();
+    down[0] = rank;
+    Shape up{weight.size(0), rank};
+    up.resize(weight.dim(), 1);
+    return {down, up};
+}
+
 void LayerHandle::adapt(int64_t rank, double alpha, uint64_t seed) {
     assert(isAdaptable());
-    Shape downShape = weight.sizes().vec();
-    downShape[0] = rank;
-    Shape upShape{weight.size(0), rank};
-    upShape.resize(weight.dim(), 1);
+    const auto [downShape, upShape] = adapterShapes(rank);
     const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
     adapter = {drawUniform(downShape, bound, seed).to(weight.device()), at::zeros(upShape, weight.device()), alpha};
 }

@@ -36,6 +36,7 @@ struct LayerHandle {
     at::Tensor convolve(const at::Tensor& input, int64_t stride, int64_t padding) const;
 
     bool isAdaptable() const { return kind == LayerKind::Linear || kind == LayerKind::Convolution; }
+    std::pair<Shape, Shape> adapterShapes(int64_t rank) const; // Of `down` and `up`.
     // Attaches an adapter that changes nothing yet: `down` is drawn as PEFT draws it, and `up` is zero.
     void adapt(int64_t rank, double alpha, uint64_t seed);
 
@@ -48,6 +49,19 @@ inline constexpr const char* upSuffix = ".lora_B.weight";
 
 inline bool isAdapterTensor(const std::string& name) {
     return name.ends_with(downSuffix) || name.ends_with(upSuffix);
+}
+
+// Of a tensor or a layer.
+inline std::string componentOf(const std::string& name) {
+    return name.substr(0, name.find('.'));
+}
+
+inline std::string pathOf(const std::string& name) {
+    return name.substr(name.find('.') + 1);
+}
+
+inline std::string layerOf(const std::string& tensor) {
+    return tensor.substr(0, tensor.rfind('.', tensor.size() - (isAdapterTensor(tensor) ? sizeof ".weight" : 1)));
 }
 
 using LayerTable = std::map<std::string, std::shared_ptr<LayerHandle>>;

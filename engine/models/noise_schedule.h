@@ -28,10 +28,13 @@ struct SamplingStep {
     double time = 0; // What the denoiser is told.
     NoiseLevel from;
     NoiseLevel to;
+    double freshNoise = 0; // Added to that.
 };
 
 struct SamplingPlan {
-    double firstScale = 1; // Applied to the first noise.
+    double firstScale = 1;  // Applied to the first noise.
+    double clip = 0;        // Bounds each estimate of the clean picture, unless it is 0.
+    bool keepsNoise = true; // Otherwise the noise is what the clipped estimate leaves over.
     std::vector<SamplingStep> steps;
 };
 

@@ -1,108 +1,72 @@
 #include "models/stable_diffusion.h"
 
 #include "core/text.h"
-#include "models/component.h"
+#include "models/assembly.h"
 #include "models/discrete_schedule.h"
 #include "models/networks/autoencoder.h"
-#include "models/networks/clip.h"
 #include "models/networks/unet.h"
-#include "models/tokenizer/clip_tokenizer.h"
+#include "models/text_reader.h"
+
+#include <deque>
+#include <nlohmann/json.hpp>
 
 namespace burnish {
 namespace {
 
-std::string presetFor(const ModelSettings& settings, int64_t resolution) {
-    constexpr int64_t largestMiniature = 128;
-    if (settings.base == starterModel)
-        return settings.base;
-    return resolution <= largestMiniature ? "miniature" : "sd";
-}
+constexpr int64_t largestMiniature = 128;
 
-class StableDiffusion final : public Family {
+class StableDiffusion : public Assembly {
 public:
-    StableDiffusion(const fs::path& folder, const ModelSettings& settings, at::Device device)
-        : m_device(device), m_clipSkip(settings.clipSkip), m_unet("unet", folder, settings.unet),
-          m_vae("vae", folder, settings.vae), m_text("text_encoder", folder, settings.textEncoder),
-          m_tokenizer(folder / "tokenizer", m_text.config().vocabularySize, m_text.config().positions),
-          m_schedule(ConfigFile(folder / "scheduler/scheduler_config.json"), settings.prediction) {
+    // `scheduling` overrules the scheduler's config, as diffusers' pipeline does.
+    StableDiffusion(Pipeline files, const ModelSettings& settings, at::Device device, const nlohmann::json& scheduling)
+        : Assembly(std::move(files), device), m_clipSkip(settings.clipSkip), m_unet(unetName, pipeline()),
+          m_vae(vaeName, pipeline()), m_schedule(pipeline().scheduler.with(scheduling), settings.prediction) {
+        add(Role::Denoiser, m_unet);
+        add(Role::Autoencoder, m_vae);
+        for (const auto& [name, tokenizer] : pipeline().tokenizers)
+            add(Role::TextEncoder, m_texts.emplace_back(name, pipeline()).encoder);
         requireMatchingParts();
-        for (const std::string& name : settings.random)
-            trainableNamed(name).useRandomWeights();
+        useRandomWeights(settings.random);
+        follow(m_schedule);
+
         const int64_t resolution = m_unet.config().sampleSize * m_vae.config().pixelsPerLatent();
+        const char* fullSize = m_texts.size() > 1 ? "sdxl" : "sd";
         m_facts = {
-            .preset = presetFor(settings, resolution),
+            .preset = resolution <= largestMiniature ? "miniature" : fullSize,
             .prediction = m_schedule.prediction(),
             .resolution = resolution,
+            .sideStep = m_vae.config().pixelsPerLatent(),
             .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
             .latentChannels = m_vae.config().latentChannels(),
-            .tokensPerChunk = static_cast<int64_t>(m_tokenizer.capacity()),
+            .tokensPerChunk = static_cast<int64_t>(m_texts.front().tokenizer.capacity()),
         };
+        if (settings.base == starterModel)
+            m_facts.preset = settings.base;
     }
 
     const ModelFacts& facts() const override { return m_facts; }
     const NoiseSchedule& schedule() const override { return m_schedule; }
-    at::Device device() const override { return m_device; }
-
-    void load(Role role) override { component(role).load(m_device); }
-    void unload(Role role) override { component(role).unload(); }
-
-    Fingerprints fingerprints() const override {
-        Fingerprints all{{m_text.name(), m_text.fingerprint()},
-                         {m_vae.name(), m_vae.fingerprint()},
-                         {m_unet.name(), m_unet.fingerprint()}};
-        std::erase_if(all, [](const auto& entry) { return entry.second.empty(); });
-        return all;
-    }
 
     std::string presentState(Role role) const override {
-        const std::string state = component(role).presentState();
-        return role == Role::TextEncoder ? concat(state, m_tokenizer.fingerprint(), m_clipSkip) : state;
+        std::string state = Assembly::presentState(role);
+        if (role == Role::TextEncoder)
+            for (const TextReader& text : m_texts)
+                state += concat(text.tokenizer.fingerprint(), m_clipSkip);
+        return state;
     }
 
-    LayerTable layersOf(Role role) const override { return component(role).layers(); }
-
-    LayerTable trainableLayers() const override {
-        LayerTable layers = m_unet.layers();
-        layers.merge(m_text.layers());
-        return layers;
+    int64_t countTokens(const std::string& text) const override {
+        int64_t most = 0;
+        for (const TextReader& reader : m_texts)
+            most = std::max<int64_t>(most, std::ssize(reader.tokenizer.tokenize(text)));
+        return most;
     }
 
-    LayerTable outline() const override {
-        LayerTable layers = m_unet.outline();
-        layers.merge(m_text.outline());
-        return layers;
-    }
-
-    at::Tensor storedTensor(const std::string& name) const override {
-        return name.starts_with(m_unet.name()) ? m_unet.storedTensor(name) : m_text.storedTensor(name);
-    }
-
-    std::vector<std::string> warnings() const override {
-        std::vector all{m_schedule.warning(), m_text.warning(), m_vae.warning(), m_unet.warning()};
-        std::erase(all, "");
-        return all;
-    }
-
-    int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
-
-    // Chunks are joined as kohya joins them: the first start token, the inside of each, and the very last state.
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
-        std::vector<std::vector<int64_t>> tokens;
-        int64_t chunks = 1;
-        for (const std::string& text : texts)
-            chunks = std::max(chunks, m_facts.chunksFor(std::ssize(tokens.emplace_back(m_tokenizer.tokenize(text)))));
-        std::vector<at::Tensor> ids;
-        for (const std::vector<int64_t>& each : tokens)
-            for (int64_t index = 0; index < chunks; ++index)
-                ids.push_back(at::tensor(m_tokenizer.chunk(each, index)));
-
-        const at::Tensor states = m_text.network()(at::stack(ids).to(m_device), m_clipSkip);
-        if (chunks == 1)
-            return {{"text", states}};
-        const at::Tensor byText = states.unflatten(0, {-1, chunks}); // [text, chunk, token, width]
-        return {{"text", at::cat({byText.select(1, 0).slice(1, 0, 1), byText.slice(2, 1, -1).flatten(1, 2),
-                                  byText.select(1, -1).slice(1, -1)},
-                                 1)}};
+        const int64_t chunks = chunksFor(texts);
+        const ClipTextEncoder& clip = m_texts.front().encoder.network();
+        const at::Tensor ids = m_texts.front().idsOf(texts, chunks).to(device());
+        return {{"text", joinChunks(clip.normed(clip(ids, m_clipSkip)), chunks)}};
     }
 
     at::Tensor encodePictures(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
@@ -111,7 +75,7 @@ public:
 
     at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times,
                        const Conditioning& conditioning) const override {
-        return m_unet.network()(noisy, times, conditioning.at("text"));
+        return m_unet.network()(noisy, times, conditioning);
     }
 
     // Classifier-free guidance (Ho and Salimans 2022). As in diffusers, 1 or less turns it off.
@@ -121,54 +85,108 @@ public:
             return predict(noisy, times, prompt);
         if (!prompt.at("text").is_same_size(negative.at("text"))) // One has more chunks, so they cannot share a batch.
             return at::lerp(predict(noisy, times, negative), predict(noisy, times, prompt), guidance);
-        const Conditioning both{{"text", at::cat({negative.at("text"), prompt.at("text")})}};
+        Conditioning both;
+        for (const auto& [name, tensor] : prompt)
+            both[name] = at::cat({negative.at(name), tensor});
         const auto predictions = predict(at::cat({noisy, noisy}), at::cat({times, times}), both).chunk(2);
         return predictions[0] + guidance * (predictions[1] - predictions[0]);
     }
 
-private:
-    Component& component(Role role) const { return *m_components.at(role); }
-
-    Component& trainableNamed(const std::string& name) const {
-        for (const Role role : {Role::Denoiser, Role::TextEncoder})
-            if (component(role).name() == name)
-                return component(role);
-        throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
-                       "Name `unet`, `text_encoder` or both.");
+protected:
+    int64_t chunksFor(const std::vector<std::string>& texts) const {
+        int64_t chunks = 1;
+        for (const std::string& text : texts)
+            chunks = std::max(chunks, m_facts.chunksFor(countTokens(text)));
+        return chunks;
     }
 
+    const std::deque<TextReader>& readers() const { return m_texts; }
+    int64_t clipSkip() const { return m_clipSkip; }
+
+private:
     void requireMatchingParts() const {
+        const UnetConfig& unet = m_unet.config();
         const int64_t latentChannels = m_vae.config().latentChannels();
         const std::string channels = concat("the ", latentChannels, " latent channels of ", m_vae.file().path());
-        if (m_unet.config().inChannels != latentChannels)
+        if (unet.inChannels != latentChannels)
             throw m_unet.file().unsupported("in_channels", channels);
-        if (m_unet.config().outChannels != latentChannels)
+        if (unet.outChannels != latentChannels)
             throw m_unet.file().unsupported("out_channels", channels);
-        if (m_unet.config().textWidth != m_text.config().width)
-            throw m_unet.file().unsupported("cross_attention_dim",
-                                            concat("the width ", m_text.config().width, " of ", m_text.file().path()));
-        if (m_clipSkip > m_text.config().layers)
-            throw badInput(concat("`model.clip_skip` is ", m_clipSkip, ", but the text encoder has ",
-                                  counted(m_text.config().layers, "layer"), "."),
-                           "Lower it.");
+
+        int64_t width = 0;
+        for (const TextReader& text : m_texts) {
+            const ClipConfig& clip = text.encoder.config();
+            width += clip.width;
+            if (m_clipSkip > clip.layers)
+                throw badInput(concat("`model.clip_skip` is ", m_clipSkip, ", but the text encoder has ",
+                                      counted(clip.layers, "layer"), "."),
+                               "Lower it.");
+            if (text.tokenizer.capacity() != m_texts.front().tokenizer.capacity())
+                throw text.encoder.file().unsupported("max_position_embeddings", "that of the first encoder");
+        }
+        const auto& last = m_texts.back().encoder;
+        if (unet.textWidth != width)
+            throw m_unet.file().unsupported(
+                "cross_attention_dim",
+                concat("the width ", width, " of ", last.file().path(), m_texts.size() > 1 ? " and the first" : ""));
+        if ((unet.pooledWidth > 0) != (m_texts.size() > 1))
+            throw m_unet.file().unsupported("addition_embed_type", "text_time in SDXL, and null in the others");
+        if (unet.pooledWidth != last.config().pooledWidth)
+            throw last.file().unsupported("projection_dim", concat("the ", unet.pooledWidth, " that the UNet takes"));
     }
 
-    at::Device m_device;
     int64_t m_clipSkip;
     NetworkComponent<Unet, UnetConfig> m_unet;
     NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
-    NetworkComponent<ClipTextEncoder, ClipConfig> m_text;
-    std::map<Role, Component*> m_components{
-        {Role::TextEncoder, &m_text}, {Role::Autoencoder, &m_vae}, {Role::Denoiser, &m_unet}};
-    ClipTokenizer m_tokenizer;
+    std::deque<TextReader> m_texts;
     DiscreteSchedule m_schedule;
     ModelFacts m_facts;
 };
 
+// Podell et al. 2023: a second text encoder, which also sums a text up, and a UNet that is told how a picture was cut.
+class StableDiffusionXl final : public StableDiffusion {
+public:
+    using StableDiffusion::StableDiffusion;
+
+    // The states are never those of the last layer, and are not normed. The first chunk stands for the whole text.
+    Conditioning encodeText(const std::vector<std::string>& texts) const override {
+        const int64_t chunks = chunksFor(texts);
+        const int64_t skip = std::max<int64_t>(2, clipSkip());
+        const TextReader& first = readers().front();
+        const TextReader& second = readers().back();
+        const at::Tensor ids = second.idsOf(texts, chunks).to(device());
+        const at::Tensor states = second.encoder.network()(ids, skip);
+        const at::Tensor ends = ids.eq(second.tokenizer.endToken()).to(at::kInt).argmax(1);
+        const at::Tensor both =
+            at::cat({first.encoder.network()(first.idsOf(texts, chunks).to(device()), skip), states}, 2);
+        return {{"text", joinChunks(both, chunks)},
+                {"pooled",
+                 second.encoder.network().pooled(states, skip, ends).slice(0, 0, std::nullopt, chunks).contiguous()}};
+    }
+
+    Conditioning encodeNegative(const std::string& text) const override {
+        Conditioning conditioning = encodeText({text});
+        if (text.empty() && pipeline().index.flag("force_zeros_for_empty_prompt", true))
+            for (const auto& [name, tensor] : conditioning)
+                tensor.zero_();
+        return conditioning;
+    }
+
+    Conditioning encodeFrame(const Frame& frame) const override {
+        const Shape numbers{frame.original.height, frame.original.width, frame.top, frame.left,
+                            frame.size.height,     frame.size.width};
+        return {{"frame", at::tensor(numbers).to(at::kFloat).unsqueeze(0)}};
+    }
+};
+
 } // namespace
 
-std::unique_ptr<Family> openStableDiffusion(const fs::path& folder, const ModelSettings& settings, at::Device device) {
-    return std::make_unique<StableDiffusion>(folder, settings, device);
+std::unique_ptr<Family> openStableDiffusion(Pipeline pipeline, const ModelSettings& settings, at::Device device) {
+    if (pipeline.architecture == Architecture::Sdxl)
+        return std::make_unique<StableDiffusionXl>(std::move(pipeline), settings, device,
+                                                   nlohmann::json{{"clip_sample", false}});
+    return std::make_unique<StableDiffusion>(std::move(pipeline), settings, device,
+                                             nlohmann::json{{"clip_sample", false}, {"steps_offset", 1}});
 }
 
 } // namespace burnish

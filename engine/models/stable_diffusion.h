@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// Stable Diffusion 1.x and 2.x, from a diffusers folder.
-std::unique_ptr<Family> openStableDiffusion(const fs::path& folder, const ModelSettings& settings, at::Device device);
+// Stable Diffusion 1.x, 2.x and XL.
+std::unique_ptr<Family> openStableDiffusion(Pipeline pipeline, const ModelSettings& settings, at::Device device);
 
 } // namespace burnish

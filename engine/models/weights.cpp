@@ -25,17 +25,44 @@ at::Tensor drawTensor(const std::string& name, LayerKind kind, const Shape& shap
     return drawUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
 }
 
+at::Tensor readChecked(const WeightFiles& files, const std::string& name, const Shape& shape) {
+    const std::string remedy = "Check that the config and the weights come from the same model.";
+    const auto found = files.tensors.find(name);
+    if (found == files.tensors.end())
+        throw badInput(concat(files.path, " has no tensor `", name, "`."), remedy);
+    const LazyTensor& stored = found->second;
+    const std::string subject = concat(stored.file, ": `", name, "`");
+    if (stored.shape != shape)
+        throw badInput(concat(subject, " has the shape ", formatShape(stored.shape), ", but the config calls for ",
+                              formatShape(shape), "."),
+                       remedy);
+    if (!at::isFloatingType(stored.type))
+        throw badInput(subject + " holds integers.", "Use weights stored in fp32, fp16 or bf16.");
+
+    at::Tensor tensor = stored.read().to(at::kFloat);
+    if (!std::isfinite(tensor.sum().item<double>()))
+        throw badInput(subject + " holds values that are not finite.", "Download the model again, or choose another.");
+    return tensor;
+}
+
 } // namespace
 
-WeightReader::WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device,
-                           OlderName olderName)
-    : m_component(std::move(component)), m_files(std::move(files)), m_device(device),
-      m_olderName(std::move(olderName)) {}
+LazyTensors drawWeights(const LayerTable& layers) {
+    LazyTensors tensors;
+    for (const auto& [layerName, layer] : layers)
+        for (const auto& [name, tensor] : layer->ownTensors())
+            tensors[name] = {
+                at::kFloat, tensor.sizes().vec(), {}, [name = name, kind = layer->kind, shape = tensor.sizes().vec()] {
+                    return drawTensor(name, kind, shape);
+                }};
+    return tensors;
+}
+
+WeightReader::WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device)
+    : m_component(std::move(component)), m_files(std::move(files)), m_device(device) {}
 
 WeightReader WeightReader::ofShapes(std::string component) {
-    WeightReader reader(std::move(component), std::nullopt, at::kMeta);
-    reader.m_shapesOnly = true;
-    return reader;
+    return {std::move(component), std::nullopt, at::kMeta};
 }
 
 std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, LayerKind kind, const Shape& shape,
@@ -43,54 +70,20 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, La
     auto layer = std::make_shared<LayerHandle>();
     layer->name = concat(m_component, ".", path);
     layer->kind = kind;
-    layer->weight = takeTensor(path + ".weight", kind, shape);
+    layer->weight = takeTensor(path + ".weight", shape);
     if (bias == Bias::Present)
-        layer->bias = takeTensor(path + ".bias", kind, {shape.front()});
+        layer->bias = takeTensor(path + ".bias", {shape.front()});
     return m_layers[layer->name] = layer;
 }
 
 at::Tensor WeightReader::readAgain(const std::string& name) const {
-    if (!m_files) {
-        const LayerHandle& layer = *m_layers.at(name.substr(0, name.rfind('.')));
-        return drawTensor(name, layer.kind, layer.ownTensors().at(name).sizes().vec());
-    }
-    const std::string stored = storedName(*m_files, name.substr(m_component.size() + 1));
-    return m_files->holderOf(stored)->read(stored).to(at::kFloat);
+    return m_files.value().tensors.at(name.substr(m_component.size() + 1)).read().to(at::kFloat);
 }
 
-std::string WeightReader::storedName(const WeightFiles& files, const std::string& name) const {
-    return files.holderOf(name) == nullptr ? m_olderName(name) : name;
-}
-
-at::Tensor WeightReader::readTensor(const WeightFiles& files, const std::string& name, const Shape& shape) {
-    const std::string remedy = "Check that config.json and the weights come from the same model.";
-    const std::string stored = storedName(files, name);
-    const SafetensorsFile* file = files.holderOf(stored);
-    if (file == nullptr)
-        throw badInput(concat(files.path(), " has no tensor `", name, "`."), remedy);
-
-    const SafetensorsFile::Entry& entry = file->entries().at(stored);
-    if (entry.shape != shape)
-        throw badInput(concat(file->path(), ": `", stored, "` has the shape ", formatShape(entry.shape),
-                              ", but the config calls for ", formatShape(shape), "."),
-                       remedy);
-    if (!at::isFloatingType(entry.type))
-        throw badInput(concat(file->path(), ": `", stored, "` holds integers."),
-                       "Use weights stored in fp32, fp16 or bf16.");
-
-    at::Tensor tensor = file->read(stored).to(at::kFloat);
-    if (!std::isfinite(tensor.sum().item<double>()))
-        throw badInput(concat(file->path(), ": `", stored, "` holds values that are not finite."),
-                       "Download the model again, or choose another.");
-    m_readNames.insert(stored);
-    return tensor;
-}
-
-at::Tensor WeightReader::takeTensor(const std::string& name, LayerKind kind, const Shape& shape) {
-    if (m_shapesOnly)
+at::Tensor WeightReader::takeTensor(const std::string& name, const Shape& shape) {
+    if (!m_files)
         return at::empty(shape, m_device);
-    const at::Tensor tensor =
-        m_files ? readTensor(*m_files, name, shape) : drawTensor(concat(m_component, ".", name), kind, shape);
+    const at::Tensor tensor = readChecked(*m_files, name, shape);
     m_hashes[name] = Hasher().add(bytesOf(tensor)).hex();
     if (!m_device.is_cpu())
         releaseFreedMemory();
@@ -107,14 +100,15 @@ std::string WeightReader::fingerprint() const {
 std::string WeightReader::warning() const {
     if (!m_files)
         return "";
-    std::vector<std::string> unread = m_files->names();
-    std::erase_if(
-        unread, [&](const std::string& name) { return m_readNames.contains(name) || name.ends_with("position_ids"); });
+    std::vector<std::string> unread;
+    for (const auto& [name, tensor] : m_files->tensors)
+        if (!m_hashes.contains(name))
+            unread.push_back(name);
     if (unread.empty())
         return "";
-    return concat(m_files->path(), " holds ", counted(std::ssize(unread), "tensor"),
+    return concat(m_files->path, " holds ", counted(std::ssize(unread), "tensor"),
                   " that its config has no use for, such as `", unread.front(),
-                  "`. Check that config.json belongs to it.");
+                  "`. Check that the config belongs to it.");
 }
 
 Weights Weights::operator/(std::string_view child) const {

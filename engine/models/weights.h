@@ -3,9 +3,6 @@
 #include "formats/weight_files.h"
 #include "models/layer_handle.h"
 
-#include <functional>
-#include <set>
-
 namespace burnish {
 
 enum class Bias : std::uint8_t { Present, Absent };
@@ -13,12 +10,7 @@ enum class Bias : std::uint8_t { Present, Absent };
 // Reads one component's tensors while its network is built, and keeps the table of its layers.
 class WeightReader {
 public:
-    // Gives the name that a tensor has in files from older libraries.
-    using OlderName = std::function<std::string(const std::string&)>;
-
-    // Without files, the weights are drawn at random. Their names alone decide them, so they are a base like any other.
-    WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device,
-                 OlderName olderName = std::identity());
+    WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device);
 
     // Gives the layers their shapes, and neither reads nor draws a value.
     static WeightReader ofShapes(std::string component);
@@ -35,19 +27,17 @@ public:
     std::string warning() const;
 
 private:
-    std::string storedName(const WeightFiles& files, const std::string& name) const;
-    at::Tensor readTensor(const WeightFiles& files, const std::string& name, const Shape& shape);
-    at::Tensor takeTensor(const std::string& name, LayerKind kind, const Shape& shape);
+    at::Tensor takeTensor(const std::string& name, const Shape& shape);
 
     std::string m_component;
     std::optional<WeightFiles> m_files;
     at::Device m_device;
-    OlderName m_olderName;
-    bool m_shapesOnly = false;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
-    std::set<std::string> m_readNames; // As the files spell them.
 };
+
+// Random weights for these layers. Their names alone decide them, so they are a base like any other.
+LazyTensors drawWeights(const LayerTable& layers);
 
 // A place in the tree of a component's weights. A block's children are `weights / "child"`.
 class Weights {

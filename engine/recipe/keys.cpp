@@ -1,16 +1,29 @@
 #include "recipe/keys.h"
 
+#include "core/hub_cache.h"
+
 #include <limits>
 
 namespace burnish {
 namespace {
 
+// What is spelt as a hub id is one, unless there is such a path.
+std::string placeOf(const Value& value) {
+    const fs::path path = value.path();
+    return value.text() == starterModel || (isHubId(value.text()) && !isFolder(path) && !isFile(path)) ? value.text()
+                                                                                                       : path.string();
+}
+
 Codec<std::string> modelName() {
-    return simple<std::string>("`starter` or a path", [](const Value& value) {
+    return simple<std::string>("`starter`, a path or a hub id", [](const Value& value) {
         if (value.text().empty())
-            throw value.mustBe("`starter` or the path of a diffusers folder");
-        return value.text() == starterModel ? value.text() : value.path().string();
+            throw value.mustBe("`starter`, a path or a hub id");
+        return placeOf(value);
     });
+}
+
+Codec<std::string> componentName() {
+    return simple<std::string>("a path or a hub id", placeOf);
 }
 
 // A run's length is in steps or in epochs, so setting one clears the other.
@@ -64,17 +77,22 @@ const KeyTable<Recipe>& recipeKeys() {
     static const KeyTable<Recipe> table{
         key("model.base", &Recipe::model, &ModelSettings::base, modelName(),
             "The model to start from. `model: M` is short for this."),
-        key("model.unet", &Recipe::model, &ModelSettings::unet, path(), "A folder with another UNet."),
-        key("model.vae", &Recipe::model, &ModelSettings::vae, path(), "A folder with another VAE."),
-        key("model.text_encoder", &Recipe::model, &ModelSettings::textEncoder, path(),
-            "A folder with another text encoder."),
+        key("model.unet", &Recipe::model, &ModelSettings::unet, componentName(), "A folder or file with another UNet."),
+        key("model.vae", &Recipe::model, &ModelSettings::vae, componentName(), "A folder or file with another VAE."),
+        key("model.text_encoder", &Recipe::model, &ModelSettings::textEncoder, componentName(),
+            "A folder or file with another text encoder."),
+        key("model.text_encoder_2", &Recipe::model, &ModelSettings::secondTextEncoder, componentName(),
+            "A folder or file with another second text encoder, for SDXL."),
+        key("model.family", &Recipe::model, &ModelSettings::family,
+            oneOf<Architecture>({{"auto", Architecture::Auto}, {"sd1", Architecture::Sd1}, {"sd2", Architecture::Sd2}, {"sdxl", Architecture::Sdxl}}),
+            "What a single file holds. `auto` tells it from the shapes."),
         key("model.prediction", &Recipe::model, &ModelSettings::prediction,
             oneOf<Prediction>({{"auto", Prediction::Auto}, {"epsilon", Prediction::Epsilon}, {"v", Prediction::Velocity}}),
-            "What the model predicts. `auto` reads its scheduler's config."),
+            "What the model predicts. `auto` reads its scheduler's config, or tells it from a single file."),
         key("model.clip_skip", &Recipe::model, &ModelSettings::clipSkip, integer(1, 32),
-            "1 reads the text encoder's last layer, 2 the one before."),
+            "1 reads the text encoder's last layer, 2 the one before. SDXL takes 1 as 2."),
         key("model.random", &Recipe::model, &ModelSettings::random, texts(),
-            "Which of `unet` and `text_encoder` start from random weights. They need only their configs."),
+            "Which of `unet` and the text encoders start from random weights. They need only their configs."),
 
         key("goal", &Recipe::goal,
             oneOf<Goal>({{"auto", Goal::Auto}, {"subject", Goal::Subject}, {"style", Goal::Style}, {"full", Goal::Full}}),
@@ -155,7 +173,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("preview.pictures", &Recipe::preview, &PreviewSettings::pictures, integer(0, 64),
             "How many of the dataset's captions are drawn beside their targets."),
         key("preview.prompts", &Recipe::preview, &PreviewSettings::prompts, texts(), "Further prompts to draw."),
-        key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(), "`ddim` or `euler`."),
+        key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(), "`ddim`, `ddpm` or `euler`."),
         key("preview.steps", &Recipe::preview, &PreviewSettings::steps, integer(1, 999), "Sampling steps."),
         key("preview.guidance", &Recipe::preview, &PreviewSettings::guidance, number(0, 100),
             "Classifier-free guidance; 1 or less turns it off."),

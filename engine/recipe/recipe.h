@@ -3,6 +3,7 @@
 #include "core/files.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,7 @@ inline int64_t settled(const AutoNumber& number) {
 }
 
 enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
+enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class Method : std::uint8_t { Full, Lora };
@@ -30,13 +32,23 @@ enum class ScheduleKind : std::uint8_t { Constant, Cosine };
 enum class LossKind : std::uint8_t { Mse, Huber };
 
 struct ModelSettings {
-    std::string base{starterModel}; // The starter, or an absolute path.
-    fs::path unet;                  // These three are empty unless they replace a component of the base.
-    fs::path vae;
-    fs::path textEncoder;
+    std::string base{starterModel}; // The starter, an absolute path or a hub id.
+    std::string unet;               // These four are empty unless they replace a component of the base.
+    std::string vae;
+    std::string textEncoder;
+    std::string secondTextEncoder;
+    Architecture family = Architecture::Auto;
     Prediction prediction = Prediction::Auto;
     int64_t clipSkip = 1;
     std::vector<std::string> random; // The components whose weights are drawn, and not read.
+
+    // By component.
+    std::map<std::string, std::string> replacements() const {
+        std::map<std::string, std::string> all{
+            {"unet", unet}, {"vae", vae}, {"text_encoder", textEncoder}, {"text_encoder_2", secondTextEncoder}};
+        std::erase_if(all, [](const auto& each) { return each.second.empty(); });
+        return all;
+    }
 
     bool operator==(const ModelSettings&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "models/location.h"
 
 #include <ranges>
 
@@ -31,7 +32,7 @@ RecipeDraft Checkpoint::draft() const {
     } catch (const Error&) {
         return draft; // A checkpoint does not depend on its run's recipe.
     }
-    if (then.model.base != starterModel && !isFolder(then.model.base))
+    if (isGone(then.model.base))
         draft.addLiteral("model.base", now.model.base, run->recipe());
     for (size_t index = 0; index < std::min(then.data.size(), now.data.size()); ++index)
         if (!isFolder(then.data[index].path))
@@ -61,7 +62,7 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
         throw badInput(concat(path, isFolder(path) || isFile(path) ? " is" : " does not exist, so it is",
                               " neither a run nor a checkpoint."),
                        "Give a run's folder, or one of those in its checkpoints/.");
-    if (auto newest = newestWhole({path}, 0, onDamaged))
+    if (auto newest = newestWhole({path}, -1, onDamaged))
         return *std::move(newest);
     throw badInput(concat(path, " has no whole checkpoint."), "Wait for the run to save one, or choose another run.");
 }

@@ -1,20 +1,21 @@
 #include "runs/diff.h"
 
 #include "core/error.h"
+#include "core/hub_cache.h"
 #include "core/machine.h"
 #include "core/text.h"
-#include "formats/safetensors.h"
 #include "models/family.h"
+#include "models/files/tuning_reader.h"
+#include "models/location.h"
+#include "runs/base_model.h"
+#include "runs/file_report.h"
+#include "runs/saved_state.h"
 
 #include <ATen/ATen.h>
 #include <set>
 
 namespace burnish {
 namespace {
-
-std::string layerOf(const std::string& tensor) {
-    return tensor.substr(0, tensor.rfind('.'));
-}
 
 // Up to the first number, or else the first two parts.
 std::string blockOf(const std::string& tensor) {
@@ -44,9 +45,10 @@ public:
     const Family& model() {
         if (m_model)
             return *m_model;
-        if (m_settings.base != starterModel && !isFolder(m_settings.base))
-            throw badInput(concat("The base model is no longer at ", m_settings.base, "."),
-                           "Point to its new place (--model on the command line).");
+        if (m_settings.base.empty())
+            throw badInput("These cannot be compared without the model that they were trained on.",
+                           "Give it with --model.");
+        requireBaseInPlace(m_settings.base);
         m_model = openModel(m_settings, at::kMeta);
         for (const Role role : {Role::TextEncoder, Role::Denoiser})
             m_model->load(role);
@@ -54,6 +56,7 @@ public:
         return *m_model;
     }
 
+    bool isNamed() const { return !m_settings.base.empty(); }
     bool isOpen() const { return m_model != nullptr; }
 
     at::Tensor read(const std::string& name) {
@@ -73,35 +76,37 @@ private:
 
 class Reader {
 public:
-    Reader(const DiffSide& side, Base& base) : m_base(&base) {
-        if (side.checkpoint) {
-            m_file.emplace(side.checkpoint->folder / weightsName);
-            m_adapters = side.checkpoint->manifest.adapters;
-        }
+    Reader(const DiffSide& side, Base& base, const Notify& notify) : m_base(&base) {
+        std::vector<std::string> warnings;
+        if (side.checkpoint)
+            m_tuning = tuningOf(*side.checkpoint);
+        else if (!side.file.empty())
+            m_tuning = readTuning(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr,
+                                  warnings);
+        std::ranges::for_each(warnings, notify);
     }
 
     void addNames(std::set<std::string>& names) const {
-        if (m_file)
-            for (const auto& [name, entry] : m_file->entries())
-                names.insert(isAdapterTensor(name) ? layerOf(layerOf(name)) + ".weight" : name);
+        for (const auto& [name, tensor] : m_tuning.tensors)
+            names.insert(isAdapterTensor(name) ? layerOf(name) + ".weight" : name);
     }
 
-    bool stores(const std::string& name) const { return m_file && m_file->entries().contains(name); }
-    at::Tensor weight(const std::string& name) const { return stores(name) ? m_file->read(name) : m_base->read(name); }
+    bool stores(const std::string& name) const { return m_tuning.tensors.contains(name); }
+
+    at::Tensor weight(const std::string& name) const {
+        return stores(name) ? m_tuning.tensors.at(name).read().to(at::kFloat) : m_base->read(name);
+    }
 
     // Undefined where there is no adapter.
     at::Tensor effect(const std::string& name) const {
         const std::string layer = layerOf(name);
-        if (!name.ends_with(".weight") || !m_adapters.contains(layer))
-            return {};
-        return LoraAdapter{m_file->read(layer + downSuffix), m_file->read(layer + upSuffix), m_adapters.at(layer).alpha}
-            .effect();
+        return name.ends_with(".weight") && m_tuning.alphas.contains(layer) ? m_tuning.readAdapter(layer).effect()
+                                                                            : at::Tensor();
     }
 
 private:
     Base* m_base;
-    std::optional<SafetensorsFile> m_file;
-    std::map<std::string, Manifest::Adapter> m_adapters;
+    Tuning m_tuning;
 };
 
 TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b) {
@@ -126,30 +131,59 @@ TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b)
     return {name, normOf(difference), normOf(add(weightA, effectA, 1))};
 }
 
+std::string modelNamed(const std::string& given) {
+    RecipeDraft draft;
+    draft.addLiteral("model.base", given, "The model");
+    return draft.model().base;
+}
+
 DiffSide openSide(const std::string& given, const Notify& notify) {
+    if (given.empty())
+        return {.base = {.base = ""}};
     const fs::path path = resolvePath(given);
-    if (given.empty() || (given == starterModel && !isFolder(path)))
-        return {.base = {.base = given}};
-    if (isFile(path / "model_index.json"))
-        return {.base = {.base = path}};
+    const bool isOurs = isRun(path) || isCheckpoint(path);
+    if (const std::string name = modelNamed(given);
+        !isOurs && (name == starterModel || (isHubId(name) && cachedModel(name)) || isModel(path)))
+        return {.base = {.base = name}};
+    if (!isOurs && isWeights(path))
+        return {.file = path, .base = {.base = ""}};
     Checkpoint checkpoint = openCheckpoint(path, notify);
     const ModelSettings base = checkpoint.draft().model();
-    return {std::move(checkpoint), base};
+    return {.checkpoint = std::move(checkpoint), .base = base};
+}
+
+void compareRecords(Diff& diff, const Manifest& first, const Manifest& last) {
+    diff.sameBase = first.baseFingerprints == last.baseFingerprints;
+    diff.settings = changesBetween(first.draft().resolveStored(), last.draft().resolveStored());
+    if (first.dataFingerprint != last.dataFingerprint)
+        diff.settings.push_back(
+            {"pictures", concat("\"", first.dataFingerprint, "\""), concat("\"", last.dataFingerprint, "\"")});
 }
 
 } // namespace
 
+void DiffSides::useBase(const std::string& model) {
+    a.base.base = b.base.base = modelNamed(model);
+}
+
 DiffSides openSides(const std::string& a, const std::string& b, const Notify& notify) {
     DiffSides sides{openSide(a, notify), openSide(b, notify)};
-    if (!sides.a.checkpoint && !sides.b.checkpoint)
-        throw badInput("Neither side is a checkpoint.", "Give two runs or checkpoints, or one and its base model.");
-    for (auto [model, trained] : {std::pair(&sides.a, &sides.b), std::pair(&sides.b, &sides.a)}) {
-        if (model->checkpoint)
+    for (auto [side, other] : {std::pair(&sides.b, &sides.a), std::pair(&sides.a, &sides.b)}) {
+        if (side->checkpoint)
             continue;
-        if (!model->base.base.empty())
-            trained->base.base = model->base.base;
-        model->base = trained->base;
+        // A model is the other side's base, unless that has one of its own still.
+        if (!side->isTuned() && !side->base.base.empty()) {
+            const std::string& theirs = other->base.base;
+            if (!theirs.empty() && theirs != side->base.base && !isGone(theirs))
+                side->file = requireModel(side->base.base);
+            else
+                other->base.base = side->base.base;
+        }
+        side->base = other->base;
     }
+    if (!sides.a.isTuned() && !sides.b.isTuned())
+        throw badInput("Neither side is a checkpoint.",
+                       "Give two runs, checkpoints or models, or one and its base model.");
     return sides;
 }
 
@@ -170,18 +204,14 @@ std::vector<std::string> Diff::unmovedLayers() const {
 }
 
 Diff compare(const DiffSides& sides, const Notify& notify, const std::function<void(int64_t, int64_t)>& onProgress) {
-    const Manifest& first = (sides.a.checkpoint ? sides.a : sides.b).checkpoint->manifest;
-    const Manifest& last = (sides.b.checkpoint ? sides.b : sides.a).checkpoint->manifest;
-    Diff diff{.sameBase = first.baseFingerprints == last.baseFingerprints,
-              .settings = changesBetween(first.draft().resolveStored(), last.draft().resolveStored())};
-    if (first.dataFingerprint != last.dataFingerprint)
-        diff.settings.push_back(
-            {"pictures", concat("\"", first.dataFingerprint, "\""), concat("\"", last.dataFingerprint, "\"")});
+    Diff diff;
+    if (sides.a.checkpoint && sides.b.checkpoint)
+        compareRecords(diff, sides.a.checkpoint->manifest, sides.b.checkpoint->manifest);
 
     Base baseA(sides.a.base);
     Base baseB(sides.b.base);
-    const Reader a(sides.a, baseA);
-    const Reader b(sides.b, diff.sameBase ? baseA : baseB);
+    const Reader a(sides.a, baseA, notify);
+    const Reader b(sides.b, diff.sameBase ? baseA : baseB, notify);
     std::set<std::string> names;
     a.addNames(names);
     b.addNames(names);
@@ -194,10 +224,12 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
 
     if (!diff.sameBase)
         notify("The two were trained on different base models. Only the tensors that they trained are compared.");
-    for (const auto& [base, manifest] : {std::pair(&baseA, &first), std::pair(&baseB, &last)}) {
-        if (!base->isOpen())
+    for (const auto& [base, side] :
+         {std::pair(&baseA, sides.a.checkpoint ? &sides.a : &sides.b), std::pair(&baseB, &sides.b)}) {
+        if (!base->isOpen() || !side->checkpoint)
             continue;
-        if (const std::string part = differingComponent(manifest->baseFingerprints, base->model().fingerprints());
+        if (const std::string part =
+                differingComponent(side->checkpoint->manifest.baseFingerprints, base->model().fingerprints());
             !part.empty()) {
             diff.sameBase = false;
             notify(concat("The base model's ", part,

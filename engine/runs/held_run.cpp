@@ -58,6 +58,7 @@ HeldRun::~HeldRun() {
           m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
         removeQuietly(ours);
     std::error_code ignored;
+    fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
     if (m_madeFolder)
         fs::remove(m_folder.root, ignored);
 }
@@ -68,6 +69,14 @@ std::vector<fs::path> HeldRun::begin(Description description, int64_t stepsDone)
     std::vector<fs::path> movedAside = rewindTo(stepsDone);
     describe();
     return movedAside;
+}
+
+void HeldRun::adopt(Description description) {
+    m_description = std::move(description);
+    m_kind = Kind::Existing;
+    syncFolder(m_folder.checkpointsFolder());
+    describe();
+    syncFolder(m_folder.root.parent_path());
 }
 
 void HeldRun::addPrompt(const std::string& prompt) {

@@ -39,6 +39,9 @@ public:
     // Readies the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped, and later
     // checkpoints, which can only be damaged ones, are moved aside. Returns their new places.
     std::vector<fs::path> begin(Description description, int64_t stepsDone);
+    // In place of begin(), for a new run whose checkpoint has been imported.
+    void adopt(Description description);
+
     // To run.yaml, in which the user's edits stay.
     void addPrompt(const std::string& prompt);
     // Gets a checkpoint out of the way without losing it, and returns its new place.

@@ -53,6 +53,7 @@ struct Manifest {
     std::map<std::string, Adapter> adapters; // By layer.
     std::map<std::string, StoredFile> files;
 
+    bool isImported() const { return arithmetic.device.empty(); } // No step of it was made here.
     uint64_t totalBytes() const;
     double epochs() const;
     RecipeDraft draft() const;

@@ -36,7 +36,8 @@ void thinOut(Line line, int64_t kept, std::vector<int64_t>& surplus) {
     }
 }
 
-void removeUnlessWanted(const fs::path& checkpoint) {
+void removeUnlessWanted(const RunFolder& run, int64_t step) {
+    const fs::path checkpoint = run.checkpoint(step);
     {
         File manifest(checkpoint / manifestName, File::Mode::Update);
         if (!manifest.tryLock() || readNotes(checkpoint) != Notes())
@@ -44,6 +45,7 @@ void removeUnlessWanted(const fs::path& checkpoint) {
         renameDurably(checkpoint, partialOf(checkpoint)); // So that half a checkpoint is never seen.
     }
     removeQuietly(partialOf(checkpoint));
+    removeQuietly(run.exportOf(step));
 }
 
 } // namespace
@@ -75,7 +77,7 @@ void prune(const RunFolder& run, int64_t newestStep, const AutoNumber& keep, Ver
     if (keep == 0 || surplus(nullptr).empty())
         return; // Spares a resumed run the reading of every older checkpoint, until one has to go.
     for (const int64_t step : surplus(&verifier))
-        removeUnlessWanted(run.checkpoint(step));
+        removeUnlessWanted(run, step);
 }
 
 } // namespace burnish

@@ -49,6 +49,10 @@ fs::path RunFolder::checkpoint(int64_t step) const {
     return checkpointsFolder() / stepName(step);
 }
 
+fs::path RunFolder::exportOf(int64_t step) const {
+    return exportsFolder() / concat(root.filename(), "-", stepName(step), ".safetensors");
+}
+
 fs::path RunFolder::sample(int64_t step, size_t slot) const {
     return samplesFolder() / stepName(step) / slotName(slot);
 }
@@ -72,7 +76,8 @@ std::map<int64_t, fs::path> RunFolder::sampleFolders() const {
 RunRecord RunFolder::readRecord() const {
     const nlohmann::json json = readJsonObject(record());
     try {
-        return {json.at("id"), json.at("started_at"), json.at("steps"), parentFromJson(json.at("parent"))};
+        return {json.at("id"), json.at("started_at"), json.at("steps"), parentFromJson(json.at("parent")),
+                json.value("first_step", int64_t{0})};
     } catch (const nlohmann::json::exception&) {
         throw badInput(concat(record(), " is damaged: a field is missing or of the wrong type."),
                        "Restore it from a copy, or resume one of the checkpoints into a new folder.");
@@ -83,7 +88,8 @@ void RunFolder::writeRecord(const RunRecord& record) const {
     writeJson(this->record(), {{"id", record.id},
                                {"started_at", record.startedAt},
                                {"steps", record.totalSteps},
-                               {"parent", parentToJson(record.parent)}});
+                               {"parent", parentToJson(record.parent)},
+                               {"first_step", record.firstStep}});
 }
 
 Dataset RunFolder::readData() const {

@@ -22,6 +22,7 @@ struct RunRecord {
     int64_t startedAt = 0; // Seconds since 1970.
     int64_t totalSteps = 0;
     std::optional<Parent> parent;
+    int64_t firstStep = 0; // The steps up to it were made elsewhere, and imported.
 };
 
 // Where everything in a run lives.
@@ -43,7 +44,9 @@ struct RunFolder {
     fs::path targetsFolder() const { return root / "targets"; }
     fs::path boardFolder() const { return root / "tensorboard"; }
     fs::path asideFolder() const { return root / "aside"; }
+    fs::path exportsFolder() const { return root / "exports"; }
     fs::path checkpoint(int64_t step) const;
+    fs::path exportOf(int64_t step) const; // Named after the run, since other tools list files by name.
     fs::path sample(int64_t step, size_t slot) const;
     fs::path scores(int64_t step) const;
     fs::path target(size_t slot) const;

@@ -1,7 +1,6 @@
 #include "runs/saved_state.h"
 
 #include "core/error.h"
-
 #include "core/text.h"
 #include "formats/safetensors.h"
 
@@ -30,9 +29,9 @@ void requireFinite(const NamedTensors& tensors, int64_t step) {
     }
 }
 
-void build(const fs::path& folder, Manifest& manifest, const SavedState& state) {
-    const auto store = [&](const char* name, const NamedTensors& tensors, const Metadata& metadata) {
-        std::string checksum = writeSafetensors(folder / name, tensors, metadata);
+void build(const fs::path& folder, Manifest& manifest, const StoredState& state) {
+    const auto store = [&](const char* name, const LazyTensors& tensors, const Metadata& metadata) {
+        std::string checksum = streamSafetensors(folder / name, tensors, metadata);
         manifest.files[name] = {stampOf(folder / name).bytes, std::move(checksum)};
     };
     createFolder(folder);
@@ -85,6 +84,12 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedS
         throw std::logic_error("a checkpoint would be empty");
     for (const NamedTensors* tensors : {&state.weights, &state.optimizer, &state.averages})
         requireFinite(*tensors, manifest.step);
+    return writeCheckpoint(folder, std::move(manifest),
+                           StoredState{uncopied(state.weights), uncopied(state.optimizer), uncopied(state.averages),
+                                       state.averageUpdates});
+}
+
+Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state) {
 
     try {
         build(partialOf(folder), manifest, state);
@@ -96,41 +101,21 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedS
     return manifest;
 }
 
-NamedTensors applyCheckpoint(const Checkpoint& checkpoint, const LayerTable& layers, WeightsKind kind) {
+Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     if (kind == WeightsKind::Averaged && !checkpoint.manifest.files.contains(averagesName))
         throw badInput(concat(checkpoint.folder, " holds no moving average."),
                        "Use its live weights, or train with `ema` above 0.");
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
-    const auto foreign = [&](const std::string& cause) {
-        return badInput(concat(file.path(), " does not fit this model: ", cause, "."),
-                        "Use the model that the run was trained on.");
-    };
-
-    for (const auto& [name, adapter] : checkpoint.manifest.adapters) {
-        if (!layers.contains(name) || !layers.at(name)->isAdaptable())
-            throw foreign(concat("there is no layer `", name, "` to adapt"));
-        const auto down = file.entries().find(name + downSuffix);
-        if (down == file.entries().end() || down->second.shape.empty() || down->second.shape.front() != adapter.rank)
-            throw foreign(concat("it lacks the rank-", adapter.rank, " adapter of `", name, "`"));
-        layers.at(name)->adapt(adapter.rank, adapter.alpha, 0);
+    Tuning tuning{file.path(), file.lazy()};
+    for (const auto& [layer, adapter] : checkpoint.manifest.adapters) {
+        const auto down = file.entries().find(layer + downSuffix);
+        if (down == file.entries().end() || down->second.shape.empty() || down->second.shape.front() != adapter.rank ||
+            !file.entries().contains(layer + upSuffix))
+            throw badInput(concat(file.path(), " lacks the rank-", adapter.rank, " adapter of `", layer, "`."),
+                           "Use an earlier checkpoint, or restore this one from a copy.");
+        tuning.alphas[layer] = adapter.alpha;
     }
-
-    NamedTensors live;
-    for (const auto& [name, layer] : layers) {
-        live.merge(layer->ownTensors());
-        live.merge(layer->adapterTensors());
-    }
-    const at::NoGradGuard noGradients;
-    NamedTensors applied;
-    for (const auto& [name, entry] : file.entries()) {
-        if (!live.contains(name))
-            throw foreign(concat("there is no tensor `", name, "`"));
-        if (live[name].sizes() != entry.shape)
-            throw foreign(concat("`", name, "` is ", formatShape(entry.shape), " here and ",
-                                 formatShape(live[name].sizes()), " there"));
-        applied[name] = live[name].copy_(file.read(name));
-    }
-    return applied;
+    return tuning;
 }
 
 SavedState readCompanions(const Checkpoint& checkpoint, at::Device device) {

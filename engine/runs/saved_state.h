@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/layer_handle.h"
+#include "models/tuning.h"
 #include "runs/checkpoint.h"
 
 // A checkpoint's tensors, on their way to the disk and back.
@@ -17,16 +17,22 @@ struct SavedState {
     SavedState copyToHost(at::Tensor& block) const;
 };
 
+// The same, of finite tensors in fp32 that need not be in memory.
+struct StoredState {
+    LazyTensors weights;
+    LazyTensors optimizer;
+    LazyTensors averages;
+    std::map<std::string, int64_t> averageUpdates;
+};
+
 // Builds the checkpoint beside `folder`, reads it back, and renames it into place, so that it exists whole or not at
 // all. The caller syncs the parent. Returns the manifest with its list of files. For a state on the host it starts
 // none of LibTorch's threads, so it may run beside training.
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
+Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state);
 
-enum class WeightsKind : std::uint8_t { Live, Averaged };
+Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
 
-// Puts the saved tensors and adapters into the layers of the same names, and returns those live tensors.
-NamedTensors applyCheckpoint(const Checkpoint& checkpoint, const LayerTable& layers,
-                             WeightsKind kind = WeightsKind::Live);
 // All but the weights.
 SavedState readCompanions(const Checkpoint& checkpoint, at::Device device);
 

@@ -27,8 +27,8 @@ struct TensorFacts {
     std::vector<int64_t> histogram; // Equal bins from `least` to `most`.
 };
 
-// Those of a checkpoint or of one safetensors file. Reads only headers.
-std::vector<StoredTensor> listTensors(const fs::path& checkpointOrFile);
+// Reads only headers.
+std::vector<StoredTensor> listTensors(const fs::path& checkpoint);
 // Reads one tensor at a time.
 std::vector<TensorFacts> examine(const std::vector<StoredTensor>& tensors, size_t bins);
 

@@ -38,25 +38,33 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     };
 
     enter("encoding the prompt");
-    const auto encode = [&](const std::string& text) {
+    const auto encode = [&](const std::function<Conditioning()>& encodeText) {
         const Autocast autocast(model.device(), settings.precision);
-        Conditioning conditioning = model.encodeText({text});
+        Conditioning conditioning = encodeText();
         for (const auto& [name, tensor] : conditioning)
             requireFinite(tensor, divergenceRemedy);
+        for (const auto& [name, tensor] : model.encodeFrame({.original = settings.size, .size = settings.size}))
+            conditioning[name] = tensor.to(model.device());
         return conditioning;
     };
-    const Conditioning prompt = encode(settings.prompt);
-    const Conditioning negative = encode(settings.negative);
+    const Conditioning prompt = encode([&] { return model.encodeText({settings.prompt}); });
+    const Conditioning negative = encode([&] { return model.encodeNegative(settings.negative); });
 
-    at::Tensor latents =
-        drawNormal(model.facts().latentShape(settings.size), settings.seed).to(model.device()) * plan.firstScale;
+    const auto drawNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
+    at::Tensor latents = drawNoise().to(model.device()) * plan.firstScale;
     for (const SamplingStep& step : plan.steps) {
         enter("denoising");
         const at::Tensor times = at::full({1}, step.time, latents.options());
         const Autocast autocast(model.device(), settings.precision);
         const at::Tensor prediction = model.guide(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
-        const Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
+        Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
+        if (plan.clip > 0)
+            estimate.clean = estimate.clean.clamp(-plan.clip, plan.clip);
+        if (!plan.keepsNoise)
+            estimate.noise = latents.sub(estimate.clean, step.from.signal) / step.from.noise;
         latents = step.to.mix(estimate.clean, estimate.noise);
+        if (step.freshNoise > 0)
+            latents.add_(drawNoise().to(model.device()), step.freshNoise);
         ++stepsDone;
     }
     requireFinite(latents, divergenceRemedy);

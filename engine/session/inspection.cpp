@@ -2,9 +2,10 @@
 
 #include "compute/device.h"
 #include "core/text.h"
-
+#include "models/location.h"
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
+#include "runs/file_report.h"
 
 namespace burnish {
 
@@ -41,11 +42,14 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths) {
     OpenedPaths opened;
     for (const fs::path& given : paths) {
         const fs::path path = resolvePath(given);
-        const std::string extension = asciiLower(path.extension());
+        static const std::set<std::string> extensions{".safetensors", ".ckpt", ".pt", ".pth", ".bin"};
+        const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
         if (isRecipeFile(path))
             opened.recipe = path;
-        else if (isFile(path / "model_index.json") || extension == ".safetensors" || extension == ".ckpt")
+        else if ((isFolder(path) || holdsTensors) && isModel(path))
             opened.model = path;
+        else if (isFolder(path) ? isWeights(path) : holdsTensors)
+            opened.fineTune = path;
         else if (RunFolder{path}.exists())
             opened.run = path;
         else if (const auto run = RunFolder::around(path))

@@ -21,6 +21,7 @@ bool isRecipeFile(const fs::path& path);
 struct OpenedPaths {
     std::vector<fs::path> data;
     fs::path model;
+    fs::path fineTune; // From elsewhere, to be imported.
     fs::path recipe;
     fs::path run;
 };

@@ -63,7 +63,7 @@ std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<vo
         for (const Role role : allRoles)
             model->load(role);
         if (side->checkpoint)
-            applyCheckpoint(*side->checkpoint, model->trainableLayers());
+            tuningOf(*side->checkpoint).applyTo(model->trainableLayers());
         for (size_t slot = 0; slot < slots.size(); ++slot, ++drawn) {
             const SampleSettings& settings = slots[slot];
             pairs[slot].prompt = settings.prompt;

@@ -3,7 +3,9 @@
 #include "compute/device.h"
 #include "core/text.h"
 #include "data/picture_file.h"
+#include "models/files/tuning_reader.h"
 #include "recipe/draft.h"
+#include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
 #include "train/previews.h"
@@ -45,16 +47,18 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
     return settings;
 }
 
-// Another base is allowed when it was asked for, since adapters are often tried on related models.
-void compareBases(const Checkpoint& checkpoint, const Family& model, bool askedFor, const Report& report) {
-    const std::string component = differingComponent(checkpoint.manifest.baseFingerprints, model.fingerprints());
-    if (component.empty())
-        return;
-    const std::string problem =
-        concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
-    if (!askedFor)
-        throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
-    report(NoticeGiven{problem});
+std::vector<Tuning> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
+                               const Family& model, const Notify& notify) {
+    const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
+    std::vector<Tuning> tunings;
+    std::vector<std::string> warnings;
+    if (checkpoint)
+        tunings.push_back(tuningOf(*checkpoint, kind));
+    if (!request.lora.empty())
+        tunings.push_back(readTuning(openWeights(resolvePath(request.lora)), checkpoint ? WeightsKind::Live : kind,
+                                     &model, warnings));
+    std::ranges::for_each(warnings, notify);
+    return tunings;
 }
 
 } // namespace
@@ -70,7 +74,7 @@ void Sketcher::load(const Report& report) {
         report(NoticeGiven{warning});
 }
 
-void Sketcher::undoCheckpoint() {
+void Sketcher::undoTunings() {
     NamedTensors own;
     for (const auto& [name, layer] : m_model->trainableLayers()) {
         layer->adapter.reset();
@@ -80,35 +84,45 @@ void Sketcher::undoCheckpoint() {
         own.at(name).copy_(m_model->storedTensor(name));
 }
 
-void Sketcher::applyCheckpoint(const Checkpoint& checkpoint, const SampleRequest& request) {
-    for (const auto& [name, tensor] : burnish::applyCheckpoint(
-             checkpoint, m_model->trainableLayers(), request.averaged ? WeightsKind::Averaged : WeightsKind::Live)) {
+void Sketcher::apply(const Tuning& tuning, double strength) {
+    const LayerTable layers = m_model->trainableLayers();
+    for (const auto& [name, layer] : layers) {
+        if (layer->adapter && tuning.alphas.contains(name)) { // A layer takes one adapter.
+            layer->weight.add_(layer->adapter->effect());
+            m_changed.push_back(name + ".weight");
+        }
+    }
+    for (const auto& [name, tensor] : tuning.applyTo(layers)) {
         if (name.ends_with(upSuffix))
-            tensor.mul_(request.strength);
+            tensor.mul_(strength);
         if (isAdapterTensor(name))
             continue;
         m_changed.push_back(name);
-        if (request.strength != 1)
-            tensor.lerp_(m_model->storedTensor(name).to(tensor.device()), 1 - request.strength);
+        if (strength != 1)
+            tensor.lerp_(m_model->storedTensor(name).to(tensor.device()), 1 - strength);
     }
 }
 
 PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
+    const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;
     if (!request.checkpoint.empty()) {
-        checkpoint =
-            openCheckpoint(request.checkpoint, [&](const std::string& message) { report(NoticeGiven{message}); });
+        checkpoint = openCheckpoint(request.checkpoint, notify);
         draft = checkpoint->draft();
-    } else if (request.averaged || request.strength != 1) {
+    } else if (request.lora.empty() && (request.averaged || request.strength != 1)) {
         throw badInput(concat(request.averaged ? "--ema" : "--strength", " needs a checkpoint."),
-                       "Give one with --checkpoint.");
+                       "Give one with --checkpoint, or a file with --lora.");
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
-    else if (const std::string base = draft.model().base; base != starterModel && !isFolder(base))
-        throw badInput(concat("The checkpoint's base model is no longer at ", base, "."),
-                       "Give its new place with --model.");
+    else
+        requireBaseInPlace(draft.model().base);
+    for (const std::string& assignment : request.assignments)
+        draft.addAssignment(assignment);
+    fetchMissing(draft.model(), [&](const std::string& stage, int64_t done, int64_t total) {
+        report(StageReached{stage, done, total});
+    });
 
     const DeviceChoice choice = chooseDevice(request.device);
     report(DeviceChosen{choice.name, choice.reason});
@@ -119,17 +133,19 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     }
     const SampleSettings settings = settingsFor(request, draft.resolve(m_model->facts().preset), *m_model,
                                                 checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
+    const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, *m_model, notify);
     load(report);
     try {
-        undoCheckpoint();
-        if (checkpoint)
-            applyCheckpoint(*checkpoint, request);
+        undoTunings();
+        for (const Tuning& tuning : tunings)
+            apply(tuning, request.strength);
     } catch (...) {
         *this = {}; // Nothing says which tensors were changed.
         throw;
     }
     if (checkpoint)
-        compareBases(*checkpoint, *m_model, !request.model.empty(), report);
+        compareBases(*checkpoint, m_model->fingerprints(), !request.model.empty() || !request.assignments.empty(),
+                     notify);
 
     PictureFile drawn{.text = settings.asText(), .size = settings.size};
     drawn.picture = drawPicture(*m_model, settings, [&](std::string_view, int64_t done) {

@@ -12,7 +12,9 @@ inline constexpr double maxStrength = 4; // Either way.
 // What is left out comes from the checkpoint's preview settings, or else from the model's preset.
 struct SampleRequest {
     std::string model;
+    std::vector<std::string> assignments; // To the recipe, for its `model` keys.
     fs::path checkpoint;
+    fs::path lora; // A fine-tune from elsewhere, which goes over the checkpoint.
     fs::path out;
     std::string device;
     std::string prompt;
@@ -25,10 +27,11 @@ struct SampleRequest {
     std::optional<int64_t> height;
     Precision precision = Precision::Auto;
     bool averaged = false; // Draws with the checkpoint's EMA.
-    double strength = 1;   // Scales all that the checkpoint changes; 0 is the base model.
+    double strength = 1;   // Scales all that those two change; 0 is the base model.
 };
 
 class Family;
+struct Tuning;
 
 // Draws one picture after another, and loads a model only when it is not the last one. For one thread at a time.
 class Sketcher {
@@ -40,13 +43,13 @@ public:
 
 private:
     void load(const Report& report);
-    void undoCheckpoint();
-    void applyCheckpoint(const Checkpoint& checkpoint, const SampleRequest& request);
+    void undoTunings();
+    void apply(const Tuning& tuning, double strength);
 
     std::shared_ptr<Family> m_model;
     ModelSettings m_settings;
     bool m_loaded = false;
-    std::vector<std::string> m_changed; // The model's own tensors that a checkpoint has overwritten.
+    std::vector<std::string> m_changed; // The model's own tensors that a tuning has overwritten.
 };
 
 // Draws one picture on the calling thread and writes it as a PNG.

@@ -60,9 +60,12 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
     const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
     const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.
     const int64_t planned = kept > 0 ? std::min(plannedSaves(run), most) : plannedSaves(run);
-    forecast.plannedBytes = planned * forecast.checkpointBytes + previewBytes(run);
+    uint64_t bytesPerSave = forecast.checkpointBytes;
+    for (const int64_t count : values | std::views::values)
+        bytesPerSave += adaptersOnly ? 2 * count : 0; // Its export.
+    forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);
     if (kept > 0 && run.recipe.save.everyMinutes > 0)
-        forecast.timedBytes = (most - planned) * forecast.checkpointBytes;
+        forecast.timedBytes = (most - planned) * bytesPerSave;
     return forecast;
 }
 

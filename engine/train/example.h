@@ -15,6 +15,7 @@ struct Example {
     std::string caption;
     std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
     uint32_t picture = 0;             // Its id in the metrics.
+    Frame frame;
 };
 
 // `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).

@@ -11,6 +11,14 @@ struct Demand {
     std::vector<bool> captions;
 };
 
+// The corner is measured in the picture as it is once scaled and mirrored.
+Frame frameOf(const DatasetPicture& picture, const Crop& crop) {
+    const Size original = picture.facts.size;
+    const int64_t left = crop.mirrored ? original.width - crop.left - crop.kept.width : crop.left;
+    return {original, left * crop.scaled.width / crop.kept.width, crop.top * crop.scaled.height / crop.kept.height,
+            crop.scaled};
+}
+
 } // namespace
 
 Feed::Feed(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
@@ -76,10 +84,12 @@ Feed::Batch Feed::take(int64_t step, Position position) {
         const DatasetPicture& picture = m_run.dataset.pictures[item];
         const Draw draw = drawAt(step, batch.examples.size());
         const Variant variant = drawVariant(picture, m_run.recipe.captions, draw);
-        Example example = drawExample(
-            *m_run.model, m_encodings.latents({&picture, cropOf(picture, m_buckets, variant.crop)}),
-            captionOf(picture, m_run.recipe.captions, variant.caption), draw, m_run.recipe.loss.noiseOffset);
+        const Crop crop = cropOf(picture, m_buckets, variant.crop);
+        Example example = drawExample(*m_run.model, m_encodings.latents({&picture, crop}),
+                                      captionOf(picture, m_run.recipe.captions, variant.caption), draw,
+                                      m_run.recipe.loss.noiseOffset);
         example.picture = picture.id();
+        example.frame = frameOf(picture, crop);
         if (!textIsLive)
             example.text = m_encodings.text(example.caption);
         batch.examples.push_back(std::move(example));
@@ -114,6 +124,7 @@ std::vector<Example> Feed::probes() {
         probe.time =
             m_run.model->schedule().drawTime((static_cast<double>(place) + 0.5) / static_cast<double>(pictures.size()));
         probe.picture = picture->id();
+        probe.frame = frameOf(*picture, cropOf(*picture, m_buckets));
     }
     return probes;
 }

@@ -40,7 +40,7 @@ void addRates(ChangesFound& found, const Manifest& manifest, const Recipe& plann
 std::string editsToData(const Outset& outset, const PreparedRun& run) {
     const Dataset& dataset = run.dataset;
     const Manifest& manifest = outset.checkpoint->manifest;
-    if (dataset.fingerprint() == manifest.dataFingerprint)
+    if (dataset.fingerprint() == manifest.dataFingerprint || manifest.isImported())
         return "";
     const bool known = outset.knownData.fingerprint() == manifest.dataFingerprint;
     const bool restarts = run.position != manifest.position;
@@ -80,7 +80,7 @@ Inheritance takeWeights(const Checkpoint& checkpoint, const PreparedRun& run, Ch
     if (!component.empty())
         channel.post(
             NoticeGiven{concat("The model's ", component, " is not the one that these weights were trained on.")});
-    NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
+    NamedTensors weights = tuningOf(checkpoint).applyTo(run.model->trainableLayers());
     if (const double kept = refitAdapters(run.groups, weights, run.recipe.seed); kept < 1)
         channel.post(NoticeGiven{concat("At the lower rank, each adapter keeps at least ",
                                         formatFixed(std::floor(100 * kept), 0), " % of its effect.")});
@@ -109,16 +109,17 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
 
     const Recipe planned = manifest.draft().resolveStored();
     requireSameModel(manifest, planned, run);
-    NamedTensors weights = applyCheckpoint(checkpoint, run.model->trainableLayers());
+    NamedTensors weights = tuningOf(checkpoint).applyTo(run.model->trainableLayers());
     requireAdaptersContinue(run.groups, manifest.step);
 
     const ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
-    if (changed || manifest.arithmetic.device != run.arithmetic.device) {
+    const Arithmetic& before = manifest.isImported() ? run.arithmetic : manifest.arithmetic;
+    if (changed || before.device != run.arithmetic.device) {
         ChangesFound shown = found;
-        if (manifest.arithmetic.device != run.arithmetic.device) // It may be a hundred times slower.
-            shown.settings.push_back({"device", asJson(manifest.arithmetic.device), asJson(run.arithmetic.device)});
+        if (before.device != run.arithmetic.device) // It may be a hundred times slower.
+            shown.settings.push_back({"device", asJson(before.device), asJson(run.arithmetic.device)});
         addRates(shown, manifest, planned, run);
         if (!request.attended)
             channel.post(shown);
@@ -135,7 +136,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
         inheritance.changes.push_back({manifest.step, change});
     if (!found.dataEdits.empty())
         inheritance.changes.push_back({manifest.step, {"pictures", "null", asJson(found.dataEdits)}});
-    for (SettingChange& change : changesInArithmetic(manifest.arithmetic, run.arithmetic)) {
+    for (SettingChange& change : changesInArithmetic(before, run.arithmetic)) {
         channel.post(NoticeGiven{concat("The resume is no longer exact to the last bit: `", change.key, "` was ",
                                         change.before, " and is now ", change.after, ".")});
         change.key = "arithmetic." + change.key;

@@ -17,12 +17,12 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     std::map<std::string, std::vector<at::Tensor>> parts;
     for (const Example& example : examples) {
         captions.push_back(example.caption);
-        for (const auto& [name, tensor] : example.text.value_or(Conditioning()))
+        Conditioning own = model.encodeFrame(example.frame);
+        own.merge(example.text.value_or(Conditioning()));
+        for (const auto& [name, tensor] : own)
             parts[name].push_back(tensor);
     }
-    if (!examples.front().text)
-        return model.encodeText(captions);
-    Conditioning joined;
+    Conditioning joined = examples.front().text ? Conditioning() : model.encodeText(captions);
     for (const auto& [name, tensors] : parts)
         joined[name] = at::cat(tensors).to(model.device());
     return joined;

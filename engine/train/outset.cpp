@@ -2,12 +2,21 @@
 
 #include "core/hash.h"
 #include "core/text.h"
+#include "models/location.h"
 
 namespace burnish {
 namespace {
 
 Outset newRun(const fs::path& folder) {
     return {.run = std::make_unique<HeldRun>(folder, HeldRun::Kind::New), .record = {randomId(), secondsSince1970()}};
+}
+
+RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
+    try {
+        return run.readRecord();
+    } catch (const Error&) {
+        return {manifest.runId, manifest.savedAt, manifest.totalSteps, manifest.parent};
+    }
 }
 
 Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
@@ -17,6 +26,8 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     outset.draft = checkpoint.draft();
+    if (source && !request.weightsOnly)
+        outset.record.firstStep = recordOf(*source, checkpoint.manifest).firstStep;
     outset.checkpoint = std::move(checkpoint);
     outset.weightsOnly = request.weightsOnly;
     if (source)
@@ -52,20 +63,12 @@ void startWithoutCheckpoint(Outset& outset, Channel& channel) {
     }
 }
 
-RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
-    try {
-        return run.readRecord();
-    } catch (const Error&) {
-        return {manifest.runId, manifest.savedAt, manifest.totalSteps, manifest.parent};
-    }
-}
-
 // run.yaml lies over the checkpoint's recipe: it holds the user's edits, and changes that no checkpoint has seen yet.
 Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, Channel& channel) {
     Outset outset{.run = std::make_unique<HeldRun>(run.root, HeldRun::Kind::Existing), .isNew = false};
     if (newest && newestWhole(run, newest->manifest.step, [](const std::string&) {}))
         throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
-    outset.checkpoint = newest ? std::move(newest) : newestWhole(run, 0, reportDamage(channel));
+    outset.checkpoint = newest ? std::move(newest) : newestWhole(run, -1, reportDamage(channel));
     if (outset.checkpoint) {
         outset.record = recordOf(run, outset.checkpoint->manifest);
         outset.draft = outset.checkpoint->manifest.draft();
@@ -77,7 +80,8 @@ Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, Channel& 
     outset.knownData = run.readData();
     if (const Manifest* resumed = outset.resumed()) {
         outset.run->metrics().load(run.metrics(), resumed->step);
-        if (const int64_t lost = resumed->step - std::ssize(outset.run->metrics().steps()); lost > 0)
+        if (const int64_t lost = resumed->step - outset.record.firstStep - std::ssize(outset.run->metrics().steps());
+            lost > 0)
             channel.post(NoticeGiven{concat(run.metrics(), " has no readable line for ", counted(lost, "step"),
                                             ", which the loss curve will lack.")});
     }
@@ -109,7 +113,7 @@ Outset goOn(const TrainRequest& request, Channel& channel) {
 
 void requireInputsInPlace(const Recipe& recipe) {
     std::vector<std::string> missing;
-    if (recipe.model.base != starterModel && !fs::exists(recipe.model.base))
+    if (isGone(recipe.model.base))
         missing.push_back(concat("The base model is not at ", recipe.model.base, "."));
     for (const DataSource& source : recipe.data)
         if (!source.path.empty() && !fs::exists(source.path))

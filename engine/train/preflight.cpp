@@ -149,7 +149,8 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
         const std::string remedy =
             run.recipe.model.clipSkip > 1
                 ? "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused."
-                : "Match other layers, or check the model: a later layer of zeros would block the gradient.";
+                : "Match other layers, or check the model: it may not use them, or a later layer of zeros may block "
+                  "the gradient.";
         if (missed.size() == layers.size())
             throw badInput(concat("The loss does not depend on any tensor of group `", settings.name,
                                   "`, so it would learn nothing."),

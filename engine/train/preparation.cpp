@@ -6,6 +6,7 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
+#include "runs/base_model.h"
 
 namespace burnish {
 namespace {
@@ -19,7 +20,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     facts.requireSide(previewSize, "`preview.size`");
 
     recipe.resolution = resolution;
-    settleBuckets(recipe.buckets, resolution, facts.pixelsPerLatent);
+    settleBuckets(recipe.buckets, resolution, facts.sideStep);
     recipe.preview.size = previewSize;
     recipe.model.prediction = facts.prediction;
     const int64_t microBatch = recipe.microBatch.value_or(microBatchPixels / (resolution * resolution));
@@ -73,7 +74,7 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(problem.message);
     for (const std::string& note : run.dataset.findings.notes)
         notice(note);
-    if (const int64_t count = run.dataset.uncaptionedCount(); count > 0)
+    if (const int64_t count = run.dataset.uncaptionedCount(); count > 0 && run.model->facts().readsText)
         notice(counted(count, "picture"),
                " will be trained with no caption. Put each caption in a .txt file of the picture's name.");
 
@@ -104,6 +105,7 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
 }
 
 PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel) {
+    fetchMissing(outset.draft.model(), std::bind_front(&Channel::reach, &channel));
     channel.reach("Opening the model");
     PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);

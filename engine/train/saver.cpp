@@ -77,6 +77,9 @@ void Saver::write() {
     if (m_block.defined() && freeMemoryBytes() < 2 * m_block.nbytes())
         m_block.reset();
     m_verifier.trust(folder, manifest);
+    if (manifest.adaptersOnly)
+        leaveExport(m_run->folder(), {folder, manifest}, *m_model,
+                    [this](const std::string& message) { m_channel->post(NoticeGiven{message}); });
     try {
         prune(m_run->folder(), manifest.step, m_keep, m_verifier);
     } catch (...) {

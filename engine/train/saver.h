@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runs/export.h"
 #include "runs/held_run.h"
 #include "runs/saved_state.h"
 #include "train/channel.h"
@@ -18,8 +19,10 @@ struct SaveAbandoned : Error {
 class Saver {
 public:
     // `origin` is the read lock of the checkpoint that the run starts from, which is held until the first save.
-    Saver(HeldRun& run, AutoNumber keep, bool attended, std::shared_ptr<File> origin, Channel& channel)
-        : m_run(&run), m_keep(keep), m_attended(attended), m_channel(&channel), m_origin(std::move(origin)) {}
+    Saver(HeldRun& run, const Family& model, AutoNumber keep, bool attended, std::shared_ptr<File> origin,
+          Channel& channel)
+        : m_run(&run), m_model(&model), m_keep(keep), m_attended(attended), m_channel(&channel),
+          m_origin(std::move(origin)) {}
 
     // Returns once the state is copied. If the copy would not fit in memory, it saves in the foreground.
     void saveInBackground(Manifest manifest, const SavedState& live);
@@ -41,6 +44,7 @@ private:
     void complete(const std::function<void()>& firstTry);
 
     HeldRun* m_run;
+    const Family* m_model; // Only its configs are read.
     AutoNumber m_keep;
     bool m_attended;
     int64_t m_lastStep = 0;

@@ -41,8 +41,9 @@ public:
           m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler,
                     run.lpips.get()),
           m_changes(std::move(inheritance.changes)), m_previews(run, held),
-          m_saver(held, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel), m_step(run.stepsDone),
-          m_position(run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
+          m_saver(held, *run.model, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel),
+          m_step(run.stepsDone), m_position(run.position), m_changed(inheritance.changed),
+          m_newData(inheritance.newData) {
         channel.setRelay([this](bool paused) {
             if (paused)
                 m_saver.check();

@@ -58,7 +58,7 @@ void TestLoading::namesUnsupportedConfigValues_data() {
     QTest::addColumn<QString>("file");
     QTest::addColumn<QString>("value");
     const auto add = [](const char* file, const char* key, const char* value) { QTest::newRow(key) << file << value; };
-    add("model_index.json", "_class_name", "\"StableDiffusionXLPipeline\"");
+    add("model_index.json", "_class_name", "\"FluxPipeline\"");
     add("unet/config.json", "addition_embed_type", "\"text_time\"");
     add("unet/config.json", "down_block_types", R"(["AttnDownBlock2D","DownBlock2D","DownBlock2D"])");
     add("unet/config.json", "only_cross_attention", "[false,true,false]");
@@ -115,7 +115,7 @@ void TestLoading::namesFaultyTensors() {
 void TestLoading::namesMissingFiles() {
     const ModelCopy copy;
     fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.bin");
-    VERIFY_CONTAINS(copy.complaint(), "diffusion_pytorch_model.bin is a PyTorch pickle");
+    VERIFY_CONTAINS(copy.complaint(), "no error");
     copy.scratch.write("model/unet/diffusion_pytorch_model.safetensors.index.json",
                        R"({"weight_map": {"a": "../vae/x"}})");
     VERIFY_CONTAINS(copy.complaint(), "files in its own folder");

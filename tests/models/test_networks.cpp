@@ -17,6 +17,8 @@ private Q_SLOTS:
     void unetMatchesDiffusers();
     void vaeMatchesDiffusers_data();
     void vaeMatchesDiffusers();
+    void sdxlMatchesDiffusers_data();
+    void sdxlMatchesDiffusers();
 };
 
 namespace {
@@ -33,7 +35,7 @@ void TestNetworks::tokenizerMatchesTransformers_data() {
 void TestNetworks::tokenizerMatchesTransformers() {
     const Golden golden(recording);
     const ConfigFile config(golden.modelFolder() / "text_encoder/config.json");
-    const ClipTokenizer tokenizer(golden.modelFolder() / "tokenizer", config.count("vocab_size", 0),
+    const ClipTokenizer tokenizer({golden.modelFolder() / "tokenizer"}, config.count("vocab_size", 0),
                                   config.count("max_position_embeddings", 0));
     int64_t row = 0;
     for (const std::string text : golden.input("texts"))
@@ -80,6 +82,22 @@ void TestNetworks::vaeMatchesDiffusers() {
     QVERIFY(isWithin(relativeError(encoding, golden["encoding"]), tolerance, "encoding"));
     const at::Tensor decoded = model->decodeLatents(golden.onDevice("latents").slice(0, 0, 1));
     QVERIFY(isWithin(relativeError(decoded, golden["decoded"]), tolerance, "decoding"));
+}
+
+void TestNetworks::sdxlMatchesDiffusers_data() {
+    Golden::addRows("sdxl.safetensors");
+}
+
+void TestNetworks::sdxlMatchesDiffusers() {
+    const Golden golden("sdxl.safetensors");
+    const auto model = golden.load(allRoles);
+    Conditioning told = model->encodeText(golden.input("captions"));
+    for (const auto& [name, tensor] : told)
+        QVERIFY(isWithin(relativeError(tensor, golden[name]), tolerance, name));
+    const Frame frame{.original = {400, 600}, .left = 2, .top = 30, .size = {14, 20}};
+    told["frame"] = model->encodeFrame(frame).at("frame").repeat({3, 1}).to(model->device());
+    const at::Tensor prediction = model->predict(golden.onDevice("latents"), golden.onDevice("times"), told);
+    QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), tolerance, "prediction"));
 }
 
 QTEST_GUILESS_MAIN(TestNetworks)

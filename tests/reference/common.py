@@ -16,7 +16,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 STARTER = ROOT / "resources/starter"
 MINI_SD = ROOT / "tests/fixtures/mini-sd"
-SAMPLERS = {"ddim": diffusers.DDIMScheduler, "euler": diffusers.EulerDiscreteScheduler}
+SAMPLERS = {"ddim": diffusers.DDIMScheduler, "ddpm": diffusers.DDPMScheduler, "euler": diffusers.EulerDiscreteScheduler}
 
 for library in (diffusers.utils.logging, transformers.utils.logging):
     library.set_verbosity_error()
@@ -37,8 +37,8 @@ class Sample:
     negative: str = ""
 
 
-def load_pipeline(folder: Path) -> diffusers.StableDiffusionPipeline:
-    pipeline = diffusers.StableDiffusionPipeline.from_pretrained(folder, dtype=torch.float32, safety_checker=None)
+def load_pipeline(folder: Path | str) -> diffusers.DiffusionPipeline:
+    pipeline = diffusers.DiffusionPipeline.from_pretrained(folder, dtype=torch.float32)
     pipeline.set_progress_bar_config(disable=True)
     return pipeline
 
@@ -57,6 +57,9 @@ def chunked_states(pipeline, text: str) -> torch.Tensor:
 @contextmanager
 def reading(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iterator[dict]:
     """The pipeline's arguments for the prompts. It would cut a long one, so its UNet is handed the chunks instead."""
+    if isinstance(pipeline, diffusers.StableDiffusionXLPipeline):
+        yield {"prompt": sample.prompt, "negative_prompt": sample.negative or None}
+        return
     texts = [chunked_states(pipeline, each) for each in (sample.negative, sample.prompt)]
     if any(each.shape[1] > pipeline.tokenizer.model_max_length for each in texts):
         predict = pipeline.unet.forward
@@ -69,7 +72,16 @@ def reading(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iter
     vars(pipeline.unet).pop("forward", None)
 
 
-def draw_with_diffusers(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> np.ndarray:
+def draw_unconditionally(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
+    kind = diffusers.DDIMPipeline if sample.sampler == "ddim" else diffusers.DDPMPipeline
+    drawing = kind(pipeline.unet, SAMPLERS[sample.sampler].from_config(pipeline.scheduler.config))
+    drawing.set_progress_bar_config(disable=True)
+    return np.array(drawing(num_inference_steps=sample.steps, generator=torch.Generator().manual_seed(sample.seed)).images[0])
+
+
+def draw_with_diffusers(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
+    if isinstance(pipeline.unet, diffusers.UNet2DModel):
+        return draw_unconditionally(pipeline, sample)
     own_scheduler = pipeline.scheduler
     pipeline.scheduler = SAMPLERS[sample.sampler].from_config(own_scheduler.config)
     with reading(pipeline, sample) as prompts:

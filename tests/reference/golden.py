@@ -133,11 +133,23 @@ def save(tensors: Tensors, path: Path) -> None:
     save_file({name: tensor.clone().contiguous() for name, tensor in tensors.items()}, path)
 
 
+@torch.no_grad()
+def record_sdxl(pipeline) -> Tensors:
+    text, _, pooled, _ = pipeline.encode_prompt(CAPTIONS, do_classifier_free_guidance=False)
+    latents, times = torch.randn(len(CAPTIONS), 4, 10, 7), torch.tensor([999.0, 420.5, 0.0])
+    frame = pipeline._get_add_time_ids((600, 400), (30, 2), (20, 14), torch.float32, pooled.shape[1]).repeat(len(CAPTIONS), 1)
+    prediction = pipeline.unet(latents, times, text, added_cond_kwargs={"text_embeds": pooled, "time_ids": frame}).sample
+    return {"text": text, "pooled": pooled, "latents": latents, "times": times, "prediction": prediction}
+
+
 def record_model(model: Path, folder: Path, samples: list[Sample], recipe: dict | None) -> None:
     torch.manual_seed(1)
     folder.mkdir(parents=True, exist_ok=True)
     pipeline = load_pipeline(model)
-    save(record_networks(pipeline), folder / "networks.safetensors")
+    if hasattr(pipeline, "text_encoder_2"):
+        save(record_sdxl(pipeline), folder / "sdxl.safetensors")
+    elif hasattr(pipeline, "text_encoder"):
+        save(record_networks(pipeline), folder / "networks.safetensors")
     pictures = {str(index): torch.from_numpy(draw_with_diffusers(pipeline, each)) for index, each in enumerate(samples)}
     save(pictures, folder / "samples.safetensors")
     if recipe:

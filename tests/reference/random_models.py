@@ -1,4 +1,4 @@
-"""Stable Diffusion pipelines with random weights, stored in each of the ways that published ones are."""
+"""Pipelines with random weights, stored in each of the ways that published ones are."""
 
 import json
 import shutil
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import torch
 from common import MINI_SD
-from diffusers import AutoencoderKL, UNet2DConditionModel
+from diffusers import AutoencoderKL, UNet2DConditionModel, UNet2DModel
 from safetensors.torch import load_file, save_file
-from transformers import CLIPTextConfig, CLIPTextModel
+from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection
 
 SD_BETAS = {"beta_start": 0.00085, "beta_end": 0.012, "beta_schedule": "scaled_linear", "steps_offset": 1}
 SD1_SCHEDULER = {"_class_name": "PNDMScheduler", "set_alpha_to_one": False, "clip_sample": False, **SD_BETAS}
@@ -34,6 +34,20 @@ BK_SDM_TINY = {
 }
 CLIP_L = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
 CLIP_H = {"hidden_size": 1024, "intermediate_size": 4096, "num_hidden_layers": 23, "num_attention_heads": 16, "hidden_act": "gelu"}
+CLIP_G = {**CLIP_H, "hidden_size": 1280, "intermediate_size": 5120, "num_hidden_layers": 32, "num_attention_heads": 20, "projection_dim": 1280}
+SDXL = {
+    "sample_size": 128,
+    "block_out_channels": (320, 640, 1280),
+    "down_block_types": ["DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"],
+    "up_block_types": ["CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"],
+    "transformer_layers_per_block": (1, 2, 10),
+    "attention_head_dim": (5, 10, 20),
+    "cross_attention_dim": 2048,
+    "use_linear_projection": True,
+    "addition_embed_type": "text_time",
+    "addition_time_embed_dim": 256,
+    "projection_class_embeddings_input_dim": 2816,
+}
 FULL_SIZE = {
     "sd1": (SD1, VAE, CLIP_L, SD1_SCHEDULER, False),
     "sd2": (SD2, VAE, CLIP_H, SD2_SCHEDULER, True, "1GB"),
@@ -94,3 +108,31 @@ def save_pipeline(folder: Path, unet: dict, vae: dict, text: dict, scheduler: di
     for name in ("vocab.json", "merges.txt"):
         shutil.copyfile(MINI_SD / "tokenizer" / name, folder / "tokenizer" / name)
     return counts
+
+
+def save_sdxl(folder: Path, unet: dict, vae: dict, text: dict, second_text: dict) -> None:
+    """SD 1's folder, with a second encoder, whose tokenizer pads with "!"."""
+    scheduler = {**SD1_SCHEDULER, "_class_name": "EulerDiscreteScheduler", "timestep_spacing": "leading"}
+    save_pipeline(folder, unet, {**vae, "scaling_factor": 0.13025}, text, scheduler, sd2=False)
+    config = CLIPTextConfig(**second_text, bos_token_id=3512, eos_token_id=3513)
+    save_network(CLIPTextModelWithProjection(config), folder / "text_encoder_2", torch.float16)
+    shutil.copytree(folder / "tokenizer", folder / "tokenizer_2")
+    (folder / "tokenizer_2/special_tokens_map.json").write_text('{"pad_token": "!"}\n')
+    index = json.loads((folder / "model_index.json").read_text())
+    index = {name: value for name, value in index.items() if "safety" not in name} | {
+        "_class_name": "StableDiffusionXLPipeline",
+        "text_encoder_2": ["transformers", "CLIPTextModelWithProjection"],
+        "tokenizer_2": index["tokenizer"],
+    }
+    (folder / "model_index.json").write_text(json.dumps(index, indent=2) + "\n")
+
+
+def save_ddpm(folder: Path, unet: dict) -> None:
+    """With no subfolders, as google/ddpm-cifar10-32 is."""
+    torch.manual_seed(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    save_network(UNet2DModel(**unet), folder, torch.float16)
+    index = {"_class_name": "DDPMPipeline", "scheduler": ["diffusers", "DDPMScheduler"], "unet": ["diffusers", "UNet2DModel"]}
+    scheduler = {"_class_name": "DDPMScheduler", "clip_sample": True, "variance_type": "fixed_large"}
+    for name, content in {"model_index.json": index, "scheduler_config.json": scheduler}.items():
+        (folder / name).write_text(json.dumps(content, indent=2) + "\n")

@@ -137,9 +137,9 @@ void TestDiff::lowerRankKeepsTheLargestPartOfAnEffect() {
 
 void TestDiff::describesATensor() {
     const Scratch scratch;
-    writeSafetensors(scratch / "a.safetensors",
+    writeSafetensors(scratch / weightsName,
                      {{"b.10", at::tensor({-1.0F, 0.0F, 0.0F, 5.0F, NAN}).to(at::kHalf)}, {"b.9", at::ones({0})}});
-    const std::vector<StoredTensor> tensors = listTensors(scratch / "a.safetensors");
+    const std::vector<StoredTensor> tensors = listTensors(scratch.path());
     QCOMPARE(tensors.at(1).name + tensors.at(1).type, "b.10F16");
     const TensorFacts facts = examine(tensors, 3).at(1);
     QCOMPARE(concat(facts.values, " ", facts.zeros, " ", facts.nonFinite, " ", facts.least, " ", facts.most, " ",

@@ -52,6 +52,11 @@ void TestResume::matchesAnUnbrokenRun_data() {
     QTest::newRow("full") << QStringList{"precision=fp32"};
     QTest::newRow("adapters in bf16") << QStringList{loraGroups, "precision=bf16"};
     QTest::newRow("fp16") << QStringList{loraGroups, "precision=fp16"};
+    const auto tiny = [](const char* name) {
+        return toQString(concat("model=", testsFolder() / "golden" / name / "model"));
+    };
+    QTest::newRow("SDXL") << QStringList{tiny("tiny-sdxl"), loraGroups};
+    QTest::newRow("DDPM") << QStringList{tiny("tiny-ddpm")};
     QTest::newRow("by epochs") << QStringList{loraGroups, "epochs=2", "batch_size=5"};
     QTest::newRow("groups join and leave")
         << QStringList{toQString(groups({concat(adapter, ", from_step: 2"), concat(norm, ", until_step: 5")}))};

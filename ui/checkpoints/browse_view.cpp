@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/dialogs/export_dialog.h"
 
 #include <QAction>
 #include <QDesktopServices>
@@ -16,7 +17,9 @@ BrowseView::BrowseView(RunLibrary& library)
       m_inspect(addCommand(tr("Inspect"), "inspect", &BrowseView::inspect)),
       m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
-      m_play(addCommand(tr("Try it"), "play", &BrowseView::play)), m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
+      m_play(addCommand(tr("Try it"), "play", &BrowseView::play)),
+      m_export(addCommand(tr("Export…"), "exportCheckpoint", &BrowseView::exportSelected)),
+      m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
       m_note(addCommand(tr("Note…"), "note", &BrowseView::editNote)),
       m_reveal(addCommand(tr("Open folder"), "reveal", &BrowseView::reveal)),
       m_trash(addCommand(tr("Move to trash"), "trash", &BrowseView::moveToTrash)) {
@@ -32,7 +35,7 @@ BrowseView::BrowseView(RunLibrary& library)
                2);
     QBoxLayout* commands =
         row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view), buttonFor(m_play),
-             Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
+             buttonFor(m_export), Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
             6);
     setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
 
@@ -99,6 +102,7 @@ void BrowseView::enableCommands() {
     m_compare->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
     m_play->setEnabled(whole == 1);
+    m_export->setEnabled(whole == 1);
     m_view->setEnabled(one);
     m_pin->setText(checkpoint != nullptr && checkpoint->notes.pinned ? tr("Unpin") : tr("Pin"));
     m_pin->setEnabled(checkpoint != nullptr);
@@ -123,6 +127,10 @@ void BrowseView::takeOffer(const Row& row) {
 void BrowseView::compare() {
     const auto checkpoints = selectedCheckpoints();
     emit diffRequested(checkpoints.size() == 2 ? checkpoints.front()->folder : fs::path(), checkpoints.back()->folder);
+}
+
+void BrowseView::exportSelected() {
+    (new ExportDialog(this, selectedCheckpoints().front()->folder))->open();
 }
 
 void BrowseView::togglePin() {

@@ -43,6 +43,7 @@ private:
     void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
     void play() { emit playRequested(selectedCheckpoints().front()->folder); }
     void compare();
+    void exportSelected();
     void togglePin();
     void editNote();
     void reveal();
@@ -56,6 +57,7 @@ private:
     QAction* m_change;
     QAction* m_view;
     QAction* m_play;
+    QAction* m_export;
     QAction* m_pin;
     QAction* m_note;
     QAction* m_reveal;

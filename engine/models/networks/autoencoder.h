@@ -31,8 +31,6 @@ class Autoencoder {
 public:
     Autoencoder(const Weights& weights, const AutoencoderConfig& config) : m_network(read(weights, config)) {}
 
-    static std::string olderName(const std::string& name) { return Vae::olderName(name); }
-
     at::Tensor encode(const at::Tensor& pixels) const {
         return std::visit([&](const auto& each) { return each.encode(pixels); }, m_network);
     }

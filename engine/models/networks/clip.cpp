@@ -5,12 +5,13 @@
 
 namespace burnish {
 
-ClipConfig::ClipConfig(const ConfigFile& file)
+ClipConfig::ClipConfig(const ConfigFile& file, bool pools)
     : vocabularySize(file.count("vocab_size", 49408)), positions(file.count("max_position_embeddings", 77)),
       width(file.count("hidden_size", 512)), hiddenWidth(file.count("intermediate_size", 2048)),
       layers(file.count("num_hidden_layers", 12)), heads(file.count("num_attention_heads", 8)),
       normEpsilon(file.number("layer_norm_eps", 1e-5)),
-      quickGelu(file.choice("hidden_act", "quick_gelu", {"quick_gelu", "gelu"}) == "quick_gelu") {
+      quickGelu(file.choice("hidden_act", "quick_gelu", {"quick_gelu", "gelu"}) == "quick_gelu"),
+      pooledWidth(pools ? file.count("projection_dim", 512) : 0) {
     file.requireDefaults(R"({"model_type": "clip_text_model", "attention_dropout": 0, "use_attention_mask": false})");
     if (width % heads != 0)
         throw file.unsupported("num_attention_heads", concat("a divisor of the width, ", width));
@@ -41,13 +42,21 @@ ClipTextEncoder::ClipTextEncoder(const Weights& weights, const ClipConfig& confi
       m_finalNorm(weights / "final_layer_norm", config.width, config.normEpsilon) {
     for (int64_t index = 0; index < config.layers; ++index)
         m_blocks.emplace_back(weights / "encoder.layers" / index, config);
+    if (config.pooledWidth > 0)
+        m_projection.emplace(weights / "text_projection", config.width, config.pooledWidth, Bias::Absent);
 }
 
 at::Tensor ClipTextEncoder::operator()(const at::Tensor& ids, int64_t clipSkip) const {
     at::Tensor tokens = m_tokens(ids) + m_positions(at::arange(ids.size(1), ids.options()));
     for (size_t index = 0; index + clipSkip <= m_blocks.size(); ++index)
         tokens = runBlock(m_blocks[index], tokens);
-    return m_finalNorm(tokens);
+    return tokens;
+}
+
+at::Tensor ClipTextEncoder::pooled(at::Tensor states, int64_t clipSkip, const at::Tensor& ends) const {
+    for (size_t index = m_blocks.size() + 1 - clipSkip; index < m_blocks.size(); ++index)
+        states = runBlock(m_blocks[index], states);
+    return m_projection.value()(m_finalNorm(states.take_along_dim(ends.view({-1, 1, 1}), 1).squeeze(1)));
 }
 
 } // namespace burnish

@@ -6,7 +6,7 @@
 namespace burnish {
 
 struct ClipConfig {
-    explicit ClipConfig(const ConfigFile& file);
+    explicit ClipConfig(const ConfigFile& file, bool pools = false);
 
     int64_t vocabularySize;
     int64_t positions;
@@ -16,17 +16,19 @@ struct ClipConfig {
     int64_t heads;
     double normEpsilon;
     bool quickGelu;
+    int64_t pooledWidth; // 0 for an encoder without a projection.
 };
 
-// CLIP's text transformer: transformers' CLIPTextModel.
+// CLIP's text transformer: transformers' CLIPTextModel, or CLIPTextModelWithProjection.
 class ClipTextEncoder {
 public:
     ClipTextEncoder(const Weights& weights, const ClipConfig& config);
 
-    static std::string olderName(const std::string& name) { return "text_model." + name; }
-
-    // [batch, length] -> [batch, length, width]: the output of the `clipSkip`-th layer from the end, normed
+    // [batch, length] -> [batch, length, width]: the output of the `clipSkip`-th layer from the end
     at::Tensor operator()(const at::Tensor& ids, int64_t clipSkip) const;
+    at::Tensor normed(const at::Tensor& states) const { return m_finalNorm(states); }
+    // Runs the layers that were skipped, and projects the state at each text's end: [batch, pooledWidth]
+    at::Tensor pooled(at::Tensor states, int64_t clipSkip, const at::Tensor& ends) const;
 
 private:
     class Block {
@@ -51,6 +53,7 @@ private:
     Embedding m_positions;
     std::vector<Block> m_blocks;
     LayerNorm m_finalNorm;
+    std::optional<Linear> m_projection;
 };
 
 } // namespace burnish

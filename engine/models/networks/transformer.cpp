@@ -13,6 +13,15 @@ at::Tensor Attention::operator()(const at::Tensor& tokens, const at::Tensor& con
     return m_out(attend(m_query(tokens), m_key(context), m_value(context), m_heads));
 }
 
+PixelAttention::PixelAttention(const Weights& weights, int64_t channels, int64_t heads, Grouping grouping)
+    : m_norm(weights / "group_norm", channels, grouping),
+      m_attention(weights, channels, channels, heads, Bias::Present) {}
+
+at::Tensor PixelAttention::operator()(const at::Tensor& image) const {
+    const at::Tensor tokens = toTokens(m_norm(image));
+    return image + toImage(m_attention(tokens, tokens), image);
+}
+
 TransformerBlock::TransformerBlock(const Weights& weights, const TransformerConfig& config)
     : m_norm1(weights / "norm1", config.width),
       m_selfAttention(weights / "attn1", config.width, config.width, config.heads, Bias::Absent),

@@ -21,6 +21,18 @@ private:
     int64_t m_heads;
 };
 
+// Lets an image's pixels attend to each other, and adds the result to it.
+class PixelAttention {
+public:
+    PixelAttention(const Weights& weights, int64_t channels, int64_t heads, Grouping grouping);
+
+    at::Tensor operator()(const at::Tensor& image) const;
+
+private:
+    GroupNorm m_norm;
+    Attention m_attention;
+};
+
 struct TransformerConfig {
     int64_t width = 0;
     int64_t textWidth = 0;

@@ -13,12 +13,13 @@ T pop(std::vector<T>& stack) {
 } // namespace
 
 Unet::Unet(const Weights& weights, const UnetConfig& config)
-    : m_config(config),
-      m_time1(weights / "time_embedding.linear_1", config.levels.front().channels, config.timeWidth()),
-      m_time2(weights / "time_embedding.linear_2", config.timeWidth(), config.timeWidth()),
+    : m_config(config), m_time(weights / "time_embedding", config.levels.front().channels, config.timeWidth()),
       m_convIn(weights / "conv_in", config.inChannels, config.levels.front().channels),
       m_normOut(weights / "conv_norm_out", config.levels.front().channels, config.grouping),
       m_convOut(weights / "conv_out", config.levels.front().channels, config.outChannels) {
+    if (config.pooledWidth > 0)
+        m_addition.emplace(weights / "add_embedding", config.pooledWidth + UnetConfig::frameNumbers * config.frameWidth,
+                           config.timeWidth());
     int64_t channels = config.levels.front().channels;
     std::vector<int64_t> skipChannels{channels};
 
@@ -30,13 +31,14 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
             skipChannels.push_back(channels = level.channels);
         }
         if (m_down.size() < config.levels.size()) {
-            block.resampler.emplace(place / "downsamplers.0.conv", channels, channels, Kernel{.stride = 2});
+            block.resampler.emplace(place / "downsamplers.0.conv", channels, channels,
+                                    Kernel{.stride = 2, .padding = config.padsEvenly ? 1 : 0});
             skipChannels.push_back(channels);
         }
     }
 
     if (config.hasMiddle) {
-        addStage(m_middle, weights / "mid_block", channels, config.levels.back(), true);
+        addStage(m_middle, weights / "mid_block", channels, config.levels.back(), config.attendsInMiddle);
         addStage(m_middle, weights / "mid_block", channels, config.levels.back(), false);
     }
 
@@ -56,27 +58,40 @@ void Unet::addStage(Block& block, const Weights& weights, int64_t in, const Unet
     const size_t index = block.stages.size();
     block.stages.push_back(
         {Resnet(weights / "resnets" / index, in, level.channels, m_config.grouping, m_config.timeWidth())});
-    if (attends)
-        block.stages.back().attention.emplace(weights / "attentions" / index, level.transformer);
+    const Weights place = weights / "attentions" / index;
+    if (attends && m_config.textWidth > 0)
+        block.stages.back().transformer.emplace(place, level.transformer);
+    else if (attends)
+        block.stages.back().attention.emplace(place, level.channels, level.transformer.heads, m_config.grouping);
 }
 
 at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const {
     const at::Tensor hidden = runBlock(resnet, image, time);
-    return attention ? (*attention)(hidden, text) : hidden;
+    if (transformer)
+        return (*transformer)(hidden, text);
+    return attention ? runBlock(*attention, hidden) : hidden;
 }
 
-at::Tensor Unet::embedTimes(const at::Tensor& times) const {
-    const int64_t half = m_config.levels.front().channels / 2;
-    const at::Tensor exponents = -std::log(10000.0) * at::arange(half, times.options());
+at::Tensor Unet::wavesOf(const at::Tensor& numbers, int64_t width) const {
+    const int64_t half = width / 2;
+    const at::Tensor exponents = -std::log(10000.0) * at::arange(half, numbers.options());
     const at::Tensor angles =
-        times.unsqueeze(1) * at::exp(exponents / (static_cast<double>(half) - m_config.frequencyShift));
-    const at::Tensor waves =
-        m_config.cosinesFirst ? at::cat({angles.cos(), angles.sin()}, 1) : at::cat({angles.sin(), angles.cos()}, 1);
-    return m_time2(at::silu(m_time1(waves)));
+        numbers.unsqueeze(-1) * at::exp(exponents / (static_cast<double>(half) - m_config.frequencyShift));
+    return m_config.cosinesFirst ? at::cat({angles.cos(), angles.sin()}, -1)
+                                 : at::cat({angles.sin(), angles.cos()}, -1);
 }
 
-at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, const at::Tensor& text) const {
-    const at::Tensor time = embedTimes(times);
+at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& told) const {
+    at::Tensor time = m_time(wavesOf(times, m_config.levels.front().channels));
+    if (!m_addition)
+        return time;
+    return time +
+           (*m_addition)(at::cat({told.at("pooled"), wavesOf(told.at("frame"), m_config.frameWidth).flatten(1)}, 1));
+}
+
+at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const {
+    const at::Tensor time = embed(times, told);
+    const at::Tensor text = m_config.textWidth > 0 ? told.at("text") : at::Tensor();
     at::Tensor hidden = m_convIn(latents);
     std::vector<at::Tensor> skips{hidden};
 
@@ -84,7 +99,7 @@ at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, 
         for (const Stage& stage : block.stages)
             skips.push_back(hidden = stage(hidden, time, text));
         if (block.resampler)
-            skips.push_back(hidden = (*block.resampler)(hidden));
+            skips.push_back(hidden = (*block.resampler)(m_config.padsEvenly ? hidden : at::pad(hidden, {0, 1, 0, 1})));
     }
     for (const Stage& stage : m_middle.stages)
         hidden = stage(hidden, time, text);

@@ -5,22 +5,32 @@
 
 namespace burnish {
 
-// The denoiser of Stable Diffusion: diffusers' UNet2DConditionModel.
+// diffusers' UNet2DConditionModel, which is Stable Diffusion's denoiser, and UNet2DModel, which reads no text.
 class Unet {
 public:
     Unet(const Weights& weights, const UnetConfig& config);
 
-    static std::string olderName(const std::string& name) { return name; }
-
-    // [batch, in, height, width], [batch], [batch, length, textWidth] -> [batch, out, height, width]
-    at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const at::Tensor& text) const;
+    // [batch, in, height, width], [batch] -> [batch, out, height, width]. As the config calls for them, `told` holds
+    // "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, frameNumbers].
+    at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const;
 
 private:
     struct Stage {
         Resnet resnet;
-        std::optional<SpatialTransformer> attention;
+        std::optional<SpatialTransformer> transformer; // At most one of these two.
+        std::optional<PixelAttention> attention;
 
         at::Tensor operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const;
+    };
+
+    struct Embedder {
+        Embedder(const Weights& weights, int64_t in, int64_t out)
+            : first(weights / "linear_1", in, out), second(weights / "linear_2", out, out) {}
+
+        at::Tensor operator()(const at::Tensor& input) const { return second(at::silu(first(input))); }
+
+        Linear first;
+        Linear second;
     };
 
     struct Block {
@@ -29,11 +39,12 @@ private:
     };
 
     void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const;
-    at::Tensor embedTimes(const at::Tensor& times) const;
+    at::Tensor wavesOf(const at::Tensor& numbers, int64_t width) const; // [...] -> [..., width]
+    at::Tensor embed(const at::Tensor& times, const NamedTensors& told) const;
 
     UnetConfig m_config;
-    Linear m_time1;
-    Linear m_time2;
+    Embedder m_time;
+    std::optional<Embedder> m_addition;
     Conv m_convIn;
     std::vector<Block> m_down;
     Block m_middle;

@@ -22,14 +22,11 @@ VaeConfig::VaeConfig(const ConfigFile& file)
 
 Vae::Middle::Middle(const Weights& weights, int64_t channels, Grouping grouping)
     : m_before(weights / "resnets.0", channels, channels, grouping),
-      m_norm(weights / "attentions.0.group_norm", channels, grouping),
-      m_attention(weights / "attentions.0", channels, channels, 1, Bias::Present),
+      m_attention(weights / "attentions.0", channels, 1, grouping),
       m_after(weights / "resnets.1", channels, channels, grouping) {}
 
 at::Tensor Vae::Middle::operator()(const at::Tensor& image) const {
-    const at::Tensor hidden = runBlock(m_before, image);
-    const at::Tensor tokens = toTokens(m_norm(hidden));
-    return runBlock(m_after, hidden + toImage(runBlock(m_attention, tokens, tokens), hidden));
+    return runBlock(m_after, runBlock(m_attention, runBlock(m_before, image)));
 }
 
 Vae::Vae(const Weights& weights, const VaeConfig& config)
@@ -63,15 +60,6 @@ Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Directi
         .normOut = {weights / "conv_norm_out", channels, config.grouping},
         .convOut = {weights / "conv_out", channels, down ? 2 * config.latentChannels : 3},
     };
-}
-
-std::string Vae::olderName(const std::string& name) {
-    static const std::map<std::string, std::string> older{
-        {".to_q.", ".query."}, {".to_k.", ".key."}, {".to_v.", ".value."}, {".to_out.0.", ".proj_attn."}};
-    for (const auto& [now, then] : older)
-        if (const size_t place = name.find(now); place != std::string::npos)
-            return std::string(name).replace(place, now.size(), then);
-    return name;
 }
 
 at::Tensor Vae::encode(const at::Tensor& pixels) const {

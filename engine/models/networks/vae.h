@@ -23,8 +23,6 @@ class Vae {
 public:
     Vae(const Weights& weights, const VaeConfig& config);
 
-    static std::string olderName(const std::string& name);
-
     // [batch, 3, height, width] -> [batch, latentChannels, ...]: the means of the distribution. A draw from it
     // would only add noise that no denoiser can learn.
     at::Tensor encode(const at::Tensor& pixels) const;
@@ -38,8 +36,7 @@ private:
 
     private:
         Resnet m_before;
-        GroupNorm m_norm;
-        Attention m_attention;
+        PixelAttention m_attention;
         Resnet m_after;
     };
 

@@ -10,8 +10,8 @@
 
 namespace burnish {
 
-ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int64_t positions)
-    : m_vocabulary(readVocabulary(folder)), m_length(std::max<int64_t>(positions, 3)) {
+ClipTokenizer::ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions)
+    : m_vocabulary(readVocabulary(files, vocabularySize)), m_length(std::max<int64_t>(positions, 3)) {
     const std::string remedy = "Check that the tokenizer and the text encoder come from the same model.";
     for (const auto& [token, id] : m_vocabulary.ids)
         if (id < 0 || id >= vocabularySize)
@@ -21,8 +21,8 @@ ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int
 
     std::vector<ConfigFile> configs; // The later one wins: SD 2 names its padding, "!", only there.
     for (const char* name : {"tokenizer_config.json", "special_tokens_map.json"})
-        if (isFile(folder / name))
-            configs.emplace_back(folder / name);
+        if (!files.folder.empty() && isFile(files.folder / name))
+            configs.emplace_back(files.folder / name);
     for (const ConfigFile& config : configs) {
         const double length = config.number("model_max_length", static_cast<double>(m_length)); // 1e30 when unset.
         m_length = static_cast<size_t>(std::clamp(length, 3.0, static_cast<double>(m_length)));
@@ -38,7 +38,7 @@ ClipTokenizer::ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int
     };
     m_start = special("bos_token", "<|startoftext|>");
     m_end = special("eos_token", "<|endoftext|>");
-    m_padding = special("pad_token", "<|endoftext|>");
+    m_padding = special("pad_token", files.padsWithZero ? "!" : "<|endoftext|>");
     m_unknown = special("unk_token", "<|endoftext|>");
     std::erase(m_vocabulary.addedTokens, "");
     std::ranges::sort(m_vocabulary.addedTokens, std::greater(), &std::string::size); // The longest match wins.

@@ -7,12 +7,13 @@ namespace burnish {
 // CLIP's byte-pair tokenizer, for an encoder with this many embeddings and positions.
 class ClipTokenizer {
 public:
-    ClipTokenizer(const fs::path& folder, int64_t vocabularySize, int64_t positions);
+    ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions);
 
     std::vector<int64_t> tokenize(std::string_view text) const;
     // The start token, that chunk's share of the tokens, the end token, and padding up to the encoder's length.
     std::vector<int64_t> chunk(const std::vector<int64_t>& tokens, size_t index) const;
     size_t capacity() const { return m_length - 2; } // Of a chunk.
+    int64_t endToken() const { return m_end; }
     std::string fingerprint() const;
 
 private:

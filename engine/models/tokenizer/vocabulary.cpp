@@ -1,9 +1,14 @@
 #include "models/tokenizer/vocabulary.h"
 
 #include "core/error.h"
+#include "core/installation.h"
 #include "core/text.h"
 #include "core/text_file.h"
 #include "formats/json_file.h"
+#include "models/tokenizer/clip_words.h"
+
+#include <algorithm>
+#include <numeric>
 
 namespace burnish {
 namespace {
@@ -55,9 +60,66 @@ void readSeparateFiles(Vocabulary& vocabulary, const fs::path& folder) {
     }
 }
 
+// The ids go to the bytes, the bytes that end a word, the merges, and the two special tokens.
+Vocabulary readPublished(int64_t tokens) {
+    Vocabulary vocabulary{.source = resourcesFolder() / "clip/merges.txt"};
+    const auto add = [&](const std::string& token) { vocabulary.ids.emplace(token, vocabulary.ids.size()); };
+    std::string bytes(256, 0);
+    std::iota(bytes.begin(), bytes.end(), 0);
+    std::vector<std::string> symbols = byteSymbols(bytes);
+    std::ranges::sort(symbols);
+    for (const char* ending : {"", "</w>"})
+        for (const std::string& symbol : symbols)
+            add(symbol + ending);
+    for (std::string line : split(readFile(vocabulary.source, maxMergesBytes), '\n')) {
+        if (line.empty() || line.starts_with("#version") || std::ssize(vocabulary.ids) + 2 >= tokens)
+            continue;
+        vocabulary.mergeRanks.emplace(line, vocabulary.mergeRanks.size());
+        std::erase(line, ' ');
+        add(line);
+    }
+    add("<|startoftext|>");
+    add("<|endoftext|>");
+    return vocabulary;
+}
+
+void copyTokenizer(const fs::path& from, const fs::path& to) {
+    for (const char* name :
+         {"tokenizer.json", "vocab.json", "merges.txt", "added_tokens.json", "special_tokens_map.json"})
+        if (isFile(from / name))
+            writeDurably(to / name, readFile(from / name, maxMergesBytes));
+    if (isFile(from / "tokenizer_config.json")) {
+        json config = readJsonObject(from / "tokenizer_config.json");
+        for (const char* localPath :
+             {"name_or_path", "special_tokens_map_file", "tokenizer_file", "vocab_file", "merges_file"})
+            config.erase(localPath);
+        writeJson(to / "tokenizer_config.json", config);
+    }
+}
+
 } // namespace
 
-Vocabulary readVocabulary(const fs::path& folder) {
+void writeTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions) {
+    createFolder(folder);
+    if (!files.folder.empty()) {
+        copyTokenizer(files.folder, folder);
+        return;
+    }
+    const Vocabulary vocabulary = readPublished(tokens);
+    std::vector<std::string> merges(vocabulary.mergeRanks.size());
+    for (const auto& [pair, rank] : vocabulary.mergeRanks)
+        merges[rank] = pair;
+    writeDurably(folder / "merges.txt", concat("#version: 0.2\n", join(merges, "\n"), "\n"));
+    writeDurably(folder / "vocab.json", json(vocabulary.ids).dump());
+    writeJson(folder / "tokenizer_config.json", {{"tokenizer_class", "CLIPTokenizer"},
+                                                 {"model_max_length", positions},
+                                                 {"pad_token", files.padsWithZero ? "!" : "<|endoftext|>"}});
+}
+
+Vocabulary readVocabulary(const TokenizerFiles& files, int64_t tokens) {
+    const fs::path& folder = files.folder;
+    if (folder.empty())
+        return readPublished(tokens);
     const bool inOneFile = isFile(folder / "tokenizer.json");
     Vocabulary vocabulary{.source = folder / (inOneFile ? "tokenizer.json" : "vocab.json")};
     if (!isFile(vocabulary.source))

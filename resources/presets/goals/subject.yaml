@@ -6,6 +6,10 @@ sd:
     - {name: attention, method: lora, match: "unet.*.attn?.to_*", rank: 16, lr: 1.0e-4}
     - {name: text, method: lora, match: "text_encoder.*.self_attn.*", rank: 8, lr: 5.0e-5}
   loss: {min_snr: 5}
+sdxl:
+  steps: 1200
+  loss: {min_snr: 5}
+ddpm: {}
 miniature: &small
   groups:
     - {name: attention, method: lora, match: "unet.*.attn?.to_*", rank: 16, lr: 3.0e-3}

@@ -1,0 +1,27 @@
+#include "app/progress.h"
+
+#include "app/commands.h"
+#include "app/signals.h"
+#include "app/terminal.h"
+#include "train/channel.h"
+
+namespace burnish {
+
+int runWithProgress(const std::function<std::string(const Notify&, const StageProgress&)>& work) {
+    deferSignals();
+    Terminal terminal;
+    try {
+        terminal.print(work([&](const std::string& message) { terminal.show(NoticeGiven{message}); },
+                            [&](const std::string& stage, int64_t done, int64_t total) {
+                                if (deferredSignal() != 0)
+                                    throw StopRequested();
+                                terminal.show(StageReached{stage, done, total});
+                            }));
+        return 0;
+    } catch (const StopRequested&) {
+        terminal.print("Stopped. Nothing was written.");
+        return exitSignalBase + deferredSignal();
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runs/base_model.h"
+
+namespace burnish {
+
+// Shows the work's notices and progress, then the text that it returns. A signal abandons it in good order, so that it
+// leaves nothing half written. Returns the exit code.
+int runWithProgress(const std::function<std::string(const Notify&, const StageProgress&)>& work);
+
+} // namespace burnish

@@ -1,0 +1,102 @@
+#include "models/assembly.h"
+
+#include "core/text.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+namespace burnish {
+
+std::vector<Component*> Assembly::componentsOf(Role role) const {
+    std::vector<Component*> found;
+    for (const auto& [its, component] : m_components)
+        if (its == role)
+            found.push_back(component);
+    return found;
+}
+
+std::map<std::string, Component*> Assembly::trainable() const {
+    std::map<std::string, Component*> found;
+    for (const auto& [role, component] : m_components)
+        if (role != Role::Autoencoder)
+            found[component->name()] = component;
+    return found;
+}
+
+void Assembly::useRandomWeights(const std::vector<std::string>& names) {
+    const auto components = trainable();
+    for (const std::string& name : names) {
+        if (!components.contains(name))
+            throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
+                           concat("Name any of these: ", join(components | std::views::keys, ", "), "."));
+        m_pipeline.parts.at(name).open = [component = components.at(name)] {
+            return WeightFiles(component->file().path(),
+                               under(component->name() + ".", drawWeights(component->outline())));
+        };
+    }
+}
+
+void Assembly::follow(const DiscreteSchedule& schedule) {
+    m_pipeline.warnings.push_back(schedule.warning());
+    m_pipeline.scheduler = m_pipeline.scheduler.with(
+        {{"prediction_type", schedule.prediction() == Prediction::Velocity ? "v_prediction" : "epsilon"}});
+}
+
+void Assembly::load(Role role) {
+    for (Component* component : componentsOf(role))
+        component->load(m_device);
+}
+
+void Assembly::unload(Role role) {
+    for (Component* component : componentsOf(role))
+        component->unload();
+}
+
+Fingerprints Assembly::fingerprints() const {
+    Fingerprints all;
+    for (const auto& [role, component] : m_components)
+        if (!component->fingerprint().empty())
+            all[component->name()] = component->fingerprint();
+    return all;
+}
+
+std::string Assembly::presentState(Role role) const {
+    std::string state;
+    for (const Component* component : componentsOf(role))
+        state += component->presentState();
+    return state;
+}
+
+LayerTable Assembly::layersOf(Role role) const {
+    LayerTable layers;
+    for (const Component* component : componentsOf(role))
+        layers.merge(component->layers());
+    return layers;
+}
+
+LayerTable Assembly::trainableLayers() const {
+    LayerTable layers = layersOf(Role::Denoiser);
+    layers.merge(layersOf(Role::TextEncoder));
+    return layers;
+}
+
+LayerTable Assembly::outline() const {
+    LayerTable layers;
+    for (const auto& [name, component] : trainable())
+        layers.merge(component->outline());
+    return layers;
+}
+
+at::Tensor Assembly::storedTensor(const std::string& name) const {
+    return trainable().at(componentOf(name))->storedTensor(name);
+}
+
+std::vector<std::string> Assembly::warnings() const {
+    std::vector<std::string> all = m_pipeline.warnings;
+    for (const auto& [role, component] : m_components)
+        all.push_back(component->warning());
+    std::erase(all, "");
+    return all;
+}
+
+} // namespace burnish

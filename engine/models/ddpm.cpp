@@ -1,0 +1,60 @@
+#include "models/ddpm.h"
+
+#include "models/assembly.h"
+#include "models/discrete_schedule.h"
+#include "models/networks/unet.h"
+
+namespace burnish {
+namespace {
+
+class Ddpm final : public Assembly {
+public:
+    Ddpm(Pipeline files, const ModelSettings& settings, at::Device device)
+        : Assembly(std::move(files), device), m_unet(unetName, pipeline()),
+          m_schedule(pipeline().scheduler, settings.prediction) {
+        const UnetConfig& config = m_unet.config();
+        if (config.textWidth > 0)
+            throw m_unet.file().unsupported("_class_name", "UNet2DModel in a pipeline without text");
+        if (config.inChannels != 3 || config.outChannels != 3)
+            throw m_unet.file().unsupported(config.inChannels != 3 ? "in_channels" : "out_channels", "3");
+        add(Role::Denoiser, m_unet);
+        useRandomWeights(settings.random);
+        follow(m_schedule);
+        m_facts = {.preset = "ddpm",
+                   .prediction = m_schedule.prediction(),
+                   .resolution = config.sampleSize,
+                   .sideStep = int64_t{1} << (config.levels.size() - 1),
+                   .latentChannels = 3,
+                   .readsText = false};
+    }
+
+    const ModelFacts& facts() const override { return m_facts; }
+    const NoiseSchedule& schedule() const override { return m_schedule; }
+
+    int64_t countTokens(const std::string&) const override { return 0; }
+    Conditioning encodeText(const std::vector<std::string>&) const override { return {}; }
+    at::Tensor encodePictures(const at::Tensor& pixels) const override { return pixels; }
+    at::Tensor decodeLatents(const at::Tensor& latents) const override { return latents; }
+
+    at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times, const Conditioning&) const override {
+        return m_unet.network()(noisy, times, {});
+    }
+
+    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning&, const Conditioning&,
+                     double) const override {
+        return predict(noisy, times, {});
+    }
+
+private:
+    NetworkComponent<Unet, UnetConfig> m_unet;
+    DiscreteSchedule m_schedule;
+    ModelFacts m_facts;
+};
+
+} // namespace
+
+std::unique_ptr<Family> openDdpm(Pipeline pipeline, const ModelSettings& settings, at::Device device) {
+    return std::make_unique<Ddpm>(std::move(pipeline), settings, device);
+}
+
+} // namespace burnish

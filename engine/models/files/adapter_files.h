@@ -1,0 +1,23 @@
+#pragma once
+
+#include "formats/safetensors.h"
+#include "models/files/pipeline.h"
+#include "models/tuning.h"
+
+// Writes a tuning that is all adapters, as other tools load them.
+namespace burnish {
+
+inline constexpr const char* peftStem = "adapter_model";
+inline constexpr const char* peftConfigName = "adapter_config.json";
+inline constexpr const char* diffusersLoraStem = "pytorch_lora_weights";
+inline constexpr const char* adapterConfigKey = "lora_adapter_metadata"; // Where diffusers keeps PEFT's configs.
+
+// With a tensor <layer>.alpha beside each adapter.
+LazyTensors withAlphas(const Tuning& tuning);
+
+void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata);
+void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, Metadata metadata);
+// PEFT adapts one network at a time: the UNet's adapter lies in the folder, and a text encoder's in one inside it.
+void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Metadata& metadata);
+
+} // namespace burnish

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "models/files/pipeline.h"
+
+// Configs for formats that store none. Shapes give most of each, and the rest is as in the published models.
+namespace burnish {
+
+ConfigFile inferConfig(const std::string& part, const WeightFiles& weights, Architecture architecture);
+
+// With these parts, and the tokenizers and the schedule of the published model.
+Pipeline inferPipeline(const fs::path& source, const std::map<std::string, LazyTensors>& parts,
+                       Architecture architecture, Prediction prediction);
+
+// Without what tells of this machine, or of the precision that the weights once had.
+nlohmann::json portable(const ConfigFile& config);
+
+} // namespace burnish

@@ -1,0 +1,71 @@
+#include "models/files/name_table.h"
+
+#include "core/text.h"
+
+namespace burnish {
+
+void NameTable::add(const std::string& ours, const std::string& theirs) {
+    m_theirs[ours] = theirs;
+    m_ours[theirs] = ours;
+}
+
+void NameTable::add(const std::string& ours, const std::string& theirs, Pairs inner) {
+    add(ours, theirs);
+    for (const auto& [ourChild, theirChild] : inner)
+        add(concat(ours, ".", ourChild), concat(theirs, ".", theirChild));
+}
+
+std::string NameTable::translate(const Names& names, const std::string& name) {
+    for (size_t end = name.size(); end != std::string::npos && end > 0; end = name.rfind('.', end - 1))
+        if (const auto found = names.find(name.substr(0, end)); found != names.end())
+            return found->second + name.substr(end);
+    return name;
+}
+
+LazyTensors NameTable::toTheirs(const LazyTensors& tensors) const {
+    LazyTensors renamed;
+    for (const auto& [name, tensor] : tensors)
+        renamed[toTheirs(name)] = tensor;
+    return renamed;
+}
+
+LazyTensors NameTable::toOurs(const LazyTensors& tensors) const {
+    LazyTensors renamed;
+    for (const auto& [name, tensor] : tensors)
+        renamed[toOurs(name)] = tensor;
+    return renamed;
+}
+
+bool hasModule(const LazyTensors& tensors, const std::string& module) {
+    const auto first = tensors.lower_bound(module + ".");
+    return first != tensors.end() && first->first.starts_with(module + ".");
+}
+
+int64_t countModules(const LazyTensors& tensors, const std::string& list) {
+    int64_t count = 0;
+    while (hasModule(tensors, concat(list, ".", count)))
+        ++count;
+    return count;
+}
+
+std::string presentName(std::string name) {
+    static const std::map<std::string, std::string> present{{"text_model.", ""},
+                                                            {".query.", ".to_q."},
+                                                            {".key.", ".to_k."},
+                                                            {".value.", ".to_v."},
+                                                            {".proj_attn.", ".to_out.0."}};
+    for (const auto& [then, now] : present)
+        if (const size_t place = name.find(then); place != std::string::npos)
+            name.replace(place, then.size(), now);
+    return name;
+}
+
+LazyTensors withPresentNames(const LazyTensors& tensors) {
+    LazyTensors renamed;
+    for (const auto& [name, tensor] : tensors)
+        if (!name.ends_with("position_ids"))
+            renamed[presentName(name)] = tensor;
+    return renamed;
+}
+
+} // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "formats/config_file.h"
+#include "formats/weight_files.h"
+#include "models/tokenizer/vocabulary.h"
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+inline constexpr const char* unetName = "unet";
+inline constexpr const char* vaeName = "vae";
+inline constexpr const char* textName = "text_encoder";
+inline constexpr const char* secondTextName = "text_encoder_2";
+
+// A model's files in diffusers' terms, whatever format they are in. Every format is read into this, and written from
+// it.
+struct Pipeline {
+    struct Part {
+        ConfigFile config;
+        std::function<WeightFiles()> open; // Under today's names, and without the component's own.
+    };
+
+    fs::path source;
+    Architecture architecture = Architecture::Sd1;
+    ConfigFile index;
+    ConfigFile scheduler;
+    std::map<std::string, Part> parts;
+    std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
+    std::vector<std::string> warnings;
+
+    LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
+};
+
+std::vector<std::string> partNamesOf(Architecture architecture);
+bool isTextEncoder(const std::string& part);
+// As transformers stores a text encoder's: all but the projection lie in `text_model`.
+std::string storedTextName(const std::string& name);
+
+// Reads configs and headers, but no weights. Every part that its architecture needs is there.
+Pipeline openPipeline(const ModelSettings& settings);
+
+} // namespace burnish

@@ -1,0 +1,227 @@
+#include "models/files/single_file.h"
+
+#include "core/text.h"
+#include "formats/json_file.h"
+#include "models/files/inferred_configs.h"
+#include "models/files/ldm_names.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+constexpr const char* configsKey = "burnish.configs"; // What shapes cannot tell, in the files that we write.
+
+struct Place {
+    const char* prefix;
+    const char* part;
+    Architecture architecture; // Auto for all.
+    bool isOpenClip = false;
+};
+
+constexpr auto places = std::to_array<Place>({
+    {"model.diffusion_model.", unetName, Architecture::Auto},
+    {"first_stage_model.", vaeName, Architecture::Auto},
+    {"cond_stage_model.transformer.", textName, Architecture::Sd1},
+    {"cond_stage_model.model.", textName, Architecture::Sd2, true},
+    {"conditioner.embedders.0.transformer.", textName, Architecture::Sdxl},
+    {"conditioner.embedders.1.model.", secondTextName, Architecture::Sdxl, true},
+});
+
+// SD 2 stores one layer more than it runs.
+void dropLastLayer(LazyTensors& text, int64_t layersRun) {
+    const std::string unused = concat("encoder.layers.", layersRun, ".");
+    std::erase_if(text, [&](const auto& each) { return each.first.starts_with(unused); });
+}
+
+LazyTensors toOurs(const std::string& part, const LazyTensors& stored) {
+    if (!isTextEncoder(part))
+        return withPresentNames(part == unetName ? unetFromLdm(stored) : vaeFromLdm(stored));
+    constexpr int64_t sd2Layers = 23;
+    LazyTensors text = withPresentNames(textFromOpenClip(stored));
+    if (part == textName) {
+        text.erase("text_projection.weight");
+        if (const int64_t layers = countModules(stored, "transformer.resblocks"); layers > 1 && layers != sd2Layers)
+            dropLastLayer(text, layers - 1);
+    }
+    return text;
+}
+
+// Empty if the file does not hold it.
+LazyTensors findPart(const std::string& part, const LazyTensors& all, std::vector<std::string> prefixes = {}) {
+    prefixes.insert(prefixes.begin(), part + ".");
+    for (const Place& place : places)
+        if (place.part == part)
+            prefixes.insert(prefixes.begin(), place.prefix);
+    const char* sign = isTextEncoder(part) ? "embeddings" : (part == unetName ? "up_blocks" : "decoder");
+    for (const std::string& prefix : prefixes)
+        if (LazyTensors tensors = toOurs(part, under(prefix, all));
+            hasModule(tensors, sign) && (part != unetName || tensors.contains("conv_in.weight")))
+            return tensors;
+    return {};
+}
+
+Architecture detectArchitecture(const TensorFile& file, const LazyTensors& unet) {
+    const ConfigFile config = inferConfig(unetName, {file.path, unet}, Architecture::Sd1);
+    const int64_t textWidth = config.count("cross_attention_dim", 1);
+    const bool isXl = hasModule(unet, "add_embedding");
+    if (config.count("in_channels", 4) == 9 || (isXl && textWidth == 1280))
+        throw badInput(concat(file.path, isXl && textWidth == 1280 ? " is SDXL's refiner" : " is an inpainting model",
+                              ", which Burnish cannot train."),
+                       "Choose the text-to-image model that it goes with.");
+    if (isXl)
+        return Architecture::Sdxl;
+    return textWidth == 1024 || hasModule(file.weights, "cond_stage_model.model") ? Architecture::Sd2
+                                                                                  : Architecture::Sd1;
+}
+
+Prediction statedPrediction(const TensorFile& file) {
+    const auto stated = file.metadata.find("modelspec.prediction_type");
+    if (stated == file.metadata.end())
+        return file.weights.contains("v_pred") ? Prediction::Velocity : Prediction::Auto;
+    return stated->second.starts_with('v') ? Prediction::Velocity : Prediction::Epsilon;
+}
+
+// The published SD 2 models of the two kinds differ in how widely this bias is spread.
+Prediction guessSd2Prediction(const LazyTensors& unet) {
+    const auto bias = unet.find("up_blocks.3.attentions.2.transformer_blocks.0.norm1.bias");
+    return bias != unet.end() && bias->second.read().to(at::kFloat).std().item<double>() > 0.09 ? Prediction::Velocity
+                                                                                                : Prediction::Epsilon;
+}
+
+std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name) {
+    if (!file.metadata.contains(configsKey))
+        return std::nullopt;
+    const nlohmann::json configs = parseJsonObject(file.metadata.at(configsKey), file.path);
+    if (!configs.contains(name) || !configs[name].is_object())
+        return std::nullopt;
+    return ConfigFile(file.path, configs[name]);
+}
+
+// Other tools expect SD 2's unused layer and projection.
+LazyTensors withUnusedTensors(LazyTensors text) {
+    const int64_t layers = countModules(text, "encoder.layers");
+    text.merge(
+        prefixed(concat("encoder.layers.", layers, "."), under(concat("encoder.layers.", layers - 1, "."), text)));
+    const LazyTensor& norm = text.at("final_layer_norm.weight");
+    text["text_projection.weight"] = LazyTensor::of(at::eye(norm.values(), norm.type));
+    return text;
+}
+
+LazyTensors toTheirs(const Place& place, const Pipeline& pipeline) {
+    const std::string part = place.part;
+    const LazyTensors ours = pipeline.tensorsOf(part);
+    if (!isTextEncoder(part))
+        return part == unetName ? ldmUnetNames(pipeline.parts.at(part).config).toTheirs(ours) : vaeToLdm(ours);
+    if (!place.isOpenClip)
+        return prefixed("text_model.", ours);
+    LazyTensors theirs = textToOpenClip(part == textName ? withUnusedTensors(ours) : ours);
+    theirs["logit_scale"] = LazyTensor::of(at::full({}, std::log(100.0), theirs.begin()->second.type));
+    return theirs;
+}
+
+} // namespace
+
+bool isSingleFile(const TensorFile& file) {
+    return file.weights.contains("model.diffusion_model.input_blocks.0.0.weight");
+}
+
+Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
+    std::map<std::string, LazyTensors> parts;
+    for (const std::string& name : partNamesOf(Architecture::Sdxl))
+        if (LazyTensors tensors = findPart(
+                name, file.weights, name == unetName ? std::vector<std::string>{""} : std::vector<std::string>{});
+            !tensors.empty())
+            parts[name] = std::move(tensors);
+    if (!parts.contains(unetName))
+        throw badInput(concat(file.path, " holds no UNet of Stable Diffusion 1.x, 2.x or XL."),
+                       "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what "
+                       "it holds.");
+    const Architecture detected = detectArchitecture(file, parts[unetName]);
+    const Architecture architecture = settings.family == Architecture::Auto ? detected : settings.family;
+    const Prediction stated = statedPrediction(file);
+    Prediction prediction = stated == Prediction::Auto ? settings.prediction : stated;
+    const bool guesses = prediction == Prediction::Auto && architecture == Architecture::Sd2;
+    if (guesses)
+        prediction = guessSd2Prediction(parts[unetName]);
+
+    Pipeline pipeline = inferPipeline(file.path, parts, architecture, prediction);
+    if (architecture == detected) {
+        for (auto& [name, part] : pipeline.parts)
+            part.config = storedConfig(file, name).value_or(part.config);
+        pipeline.index = storedConfig(file, "index").value_or(pipeline.index);
+        pipeline.scheduler = storedConfig(file, "scheduler").value_or(pipeline.scheduler);
+    }
+    if (guesses)
+        pipeline.warnings.push_back(concat(file.path, " does not say what it predicts. Its weights suggest `",
+                                           prediction == Prediction::Velocity ? "v" : "epsilon",
+                                           "`; if it draws noise or fog, set `model.prediction` to the other."));
+    if (file.weights.contains("ztsnr"))
+        pipeline.warnings.push_back(
+            concat(file.path, " was trained with zero terminal SNR, and Burnish uses the usual schedule."));
+    return pipeline;
+}
+
+Pipeline::Part readPartOfFile(const std::string& name, const TensorFile& file, const Pipeline& base) {
+    const WeightFiles weights(file.path, findPart(name, file.weights, {""}));
+    if (weights.tensors.empty())
+        throw badInput(concat(file.path, " holds no ", name, "."), concat("Give `model.", name, "` a file that does."));
+    const auto config = [&] {
+        if (const auto stored = storedConfig(file, name))
+            return *stored;
+        const std::string stem = split(file.path.filename().string(), '.').front();
+        if (const fs::path beside = file.path.parent_path() / "config.json";
+            isFile(beside) && stem.ends_with("model")) // As diffusers and transformers name their files.
+            return ConfigFile(beside);
+        return base.parts.contains(name) ? base.parts.at(name).config : inferConfig(name, weights, base.architecture);
+    };
+    return {config(), [weights] { return weights; }};
+}
+
+LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base) {
+    for (const Place& place : places) {
+        const std::string part = place.part;
+        LazyTensors found = under(place.prefix, tensors);
+        if (found.empty() || !base.parts.contains(part))
+            continue;
+        std::erase_if(tensors, [&](const auto& each) { return each.first.starts_with(place.prefix); });
+        const ConfigFile& config = base.parts.at(part).config;
+        if (!isTextEncoder(part))
+            found = part == unetName ? ldmUnetNames(config).toOurs(found) : vaeFromLdm(found);
+        else
+            found = withPresentNames(textFromOpenClip(found));
+        if (part == textName) {
+            found.erase("text_projection.weight");
+            dropLastLayer(found, config.count("num_hidden_layers", 12));
+        }
+        tensors.merge(prefixed(part + ".", found));
+    }
+    return tensors;
+}
+
+void requireFitsSingleFile(const Pipeline& pipeline) {
+    if (pipeline.architecture == Architecture::Ddpm ||
+        pipeline.parts.at(vaeName).config.text("_class_name", "") == "AutoencoderTiny")
+        throw badInput(
+            concat("A single file has no names for ",
+                   pipeline.architecture == Architecture::Ddpm ? "an unconditional model" : "a tiny autoencoder",
+                   " such as this one's, so ComfyUI and A1111 could not load it."),
+            "Export it as `diffusers` or `torch`.");
+}
+
+void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata metadata) {
+    LazyTensors tensors;
+    nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
+    for (const Place& place : places) {
+        if (place.architecture == Architecture::Auto || place.architecture == pipeline.architecture) {
+            tensors.merge(prefixed(place.prefix, toTheirs(place, pipeline)));
+            configs[place.part] = portable(pipeline.parts.at(place.part).config);
+        }
+    }
+    if (pipeline.architecture == Architecture::Sdxl && pipeline.scheduler.text("prediction_type", "") == "v_prediction")
+        tensors["v_pred"] = LazyTensor::of(at::empty({0}));
+    metadata[configsKey] = configs.dump();
+    streamSafetensors(path, tensors, std::move(metadata));
+}
+
+} // namespace burnish

@@ -1,0 +1,33 @@
+#include "models/location.h"
+
+#include "core/hub_cache.h"
+#include "core/installation.h"
+#include "core/text.h"
+#include "models/files/burn_tree.h"
+#include "models/files/diffusers_folder.h"
+#include "models/files/single_file.h"
+
+namespace burnish {
+
+fs::path requireModel(const std::string& name) {
+    if (name == starterModel)
+        return resourcesFolder() / starterModel;
+    if (isGone(name))
+        throw badInput(concat("There is no model at ", name, "."), modelRemedy);
+    if (!isHubId(name))
+        return name;
+    if (const std::optional<fs::path> cached = cachedModel(name))
+        return *cached;
+    throw badInput(concat("The model ", name, " has not been downloaded."),
+                   "Download it in the model chooser. The command line does so by itself.");
+}
+
+bool isGone(const std::string& name) {
+    return name != starterModel && !isHubId(name) && !isFolder(name) && !isFile(name);
+}
+
+bool isModel(const fs::path& path) {
+    return isFile(path) ? isSingleFile(TensorFile(path)) : isFile(path / indexName) || isBurnTree(path);
+}
+
+} // namespace burnish

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "models/component.h"
+#include "models/networks/clip.h"
+#include "models/tokenizer/clip_tokenizer.h"
+
+namespace burnish {
+
+// A CLIP encoder with its tokenizer, for texts of any length.
+struct TextReader {
+    TextReader(const std::string& name, const Pipeline& pipeline);
+
+    // [text * chunk, token]
+    at::Tensor idsOf(const std::vector<std::string>& texts, int64_t chunks) const;
+
+    NetworkComponent<ClipTextEncoder, ClipConfig> encoder;
+    ClipTokenizer tokenizer;
+};
+
+// [text * chunk, token, width] -> [text, length, width], as kohya joins them: the first start token, the inside of
+// each chunk, and the very last state.
+at::Tensor joinChunks(const at::Tensor& states, int64_t chunks);
+
+} // namespace burnish

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "formats/lazy_tensor.h"
+#include "models/layer_handle.h"
+
+namespace burnish {
+
+enum class WeightsKind : std::uint8_t { Live, Averaged };
+
+// What a checkpoint, or a file from elsewhere, changes in a base model.
+struct Tuning {
+    fs::path source;
+    LazyTensors tensors;                  // Named as in a checkpoint.
+    std::map<std::string, double> alphas; // For each layer that has an adapter.
+
+    bool isAdaptersOnly() const;
+    int64_t rankOf(const std::string& layer) const { return tensors.at(layer + downSuffix).shape.front(); }
+    LoraAdapter readAdapter(const std::string& layer) const; // In fp32.
+
+    void requireFits(const LayerTable& layers) const;
+    // Puts its tensors and adapters into the layers of the same names, and returns those live tensors.
+    NamedTensors applyTo(const LayerTable& layers) const;
+    // A base model's tensor as it is once tuned, with any adapter merged in.
+    LazyTensor tuned(const std::string& name, const LazyTensor& base) const;
+};
+
+} // namespace burnish

@@ -1,0 +1,41 @@
+#include "runs/base_model.h"
+
+#include "core/error.h"
+#include "core/hub_cache.h"
+#include "core/text.h"
+#include "hub/fetch.h"
+#include "models/location.h"
+
+namespace burnish {
+
+void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress) {
+    constexpr uint64_t megabyte = 1'000'000;
+    std::map<std::string, std::string> names = settings.replacements();
+    names["base"] = settings.base;
+    for (const auto& [component, name] : names)
+        if (isHubId(name))
+            fetchModel(name,
+                       [&, stage = concat("Downloading ", name, ", in megabytes")](uint64_t done, uint64_t total) {
+                           onProgress(stage, static_cast<int64_t>(done / megabyte),
+                                      static_cast<int64_t>((total + megabyte - 1) / megabyte));
+                       });
+}
+
+void requireBaseInPlace(const std::string& base) {
+    if (isGone(base))
+        throw badInput(concat("The checkpoint's base model is no longer at ", base, "."),
+                       "Point to its new place (--model on the command line).");
+}
+
+void compareBases(const Checkpoint& checkpoint, const Fingerprints& base, bool askedFor, const Notify& notify) {
+    const std::string component = differingComponent(checkpoint.manifest.baseFingerprints, base);
+    if (component.empty())
+        return;
+    const std::string problem =
+        concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
+    if (!askedFor)
+        throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
+    notify(problem);
+}
+
+} // namespace burnish

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runs/checkpoint.h"
+
+// Having at hand the model that a checkpoint or a request names.
+namespace burnish {
+
+// It may throw to abandon the work.
+using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
+
+// Downloads whatever is named by a hub id and is not on this machine yet.
+void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress);
+
+// Refuses a checkpoint's base that has moved.
+void requireBaseInPlace(const std::string& base);
+
+// Another base is allowed when it was asked for, since adapters are often tried on related models.
+void compareBases(const Checkpoint& checkpoint, const Fingerprints& base, bool askedFor, const Notify& notify);
+
+} // namespace burnish

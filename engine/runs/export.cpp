@@ -1,0 +1,246 @@
+#include "runs/export.h"
+
+#include "core/text.h"
+#include "formats/torch_file.h"
+#include "models/files/adapter_files.h"
+#include "models/files/burn_tree.h"
+#include "models/files/diffusers_folder.h"
+#include "models/files/single_file.h"
+#include "models/files/tuning_reader.h"
+#include "models/location.h"
+#include "runs/export_metadata.h"
+#include "runs/export_place.h"
+#include "runs/saved_state.h"
+
+namespace burnish {
+namespace {
+
+using enum ExportFormat;
+
+// What is exported, before any weight is read.
+struct Source {
+    std::optional<Checkpoint> checkpoint;
+    fs::path file; // Of a fine-tune from elsewhere.
+    Provenance provenance;
+};
+
+std::string titleOf(const fs::path& checkpoint) {
+    const auto run = RunFolder::around(checkpoint);
+    return (run ? run->root : checkpoint).filename();
+}
+
+Source openSource(const ExportRequest& request, const Notify& notify) {
+    const fs::path path = resolvePath(request.source);
+    Source source{.provenance = {.title = path.stem()}};
+    RecipeDraft draft;
+    if (isRun(path) || isCheckpoint(path)) {
+        const Checkpoint& checkpoint = source.checkpoint.emplace(openCheckpoint(path, notify));
+        draft = checkpoint.draft();
+        source.provenance = {.title = titleOf(checkpoint.folder), .step = checkpoint.manifest.step};
+    } else if (!request.model.empty() || isAdapterFolder(path) || (isFile(path) && !isModel(path))) {
+        if (request.model.empty())
+            throw badInput(concat(path, " is not a whole model."),
+                           "Give the model that it was trained on with --model.");
+        source.file = path;
+    } else {
+        draft.addLiteral("model.base", request.source, "The model");
+        source.file = request.averaged ? path : fs::path();
+    }
+    if (!request.model.empty())
+        draft.addLiteral("model.base", request.model, "--model");
+    for (const std::string& assignment : request.assignments)
+        draft.addAssignment(assignment);
+    source.provenance.recipe = draft.resolveStored();
+    if (source.checkpoint && request.model.empty())
+        requireBaseInPlace(source.provenance.recipe.model.base);
+    return source;
+}
+
+Tuning tuningOf(const Source& source, const Family& model, bool averaged, const Notify& notify) {
+    const WeightsKind kind = averaged ? WeightsKind::Averaged : WeightsKind::Live;
+    std::vector<std::string> warnings;
+    Tuning tuning;
+    if (source.checkpoint)
+        tuning = tuningOf(*source.checkpoint, kind);
+    else if (!source.file.empty())
+        tuning = readTuning(openWeights(source.file), kind, &model, warnings);
+    std::ranges::for_each(warnings, notify);
+    tuning.requireFits(model.outline());
+    return tuning;
+}
+
+// Whether the base goes into the export too.
+bool isWhole(const ExportRequest& request, const Tuning& tuning) {
+    const ExportFormat format = request.format;
+    if (format == Kohya || format == Peft) {
+        if (request.merge || !tuning.isAdaptersOnly())
+            throw badInput(concat("This format holds only adapters, ", request.merge
+                                                                           ? "so nothing can be merged in it."
+                                                                           : "and these are a model's own weights."),
+                           "Export it as `comfy`, `single-file` or `diffusers`.");
+        return false;
+    }
+    return request.merge || format == SingleFile || format == Burn ||
+           (format == Torch ? tuning.tensors.empty() : !tuning.isAdaptersOnly());
+}
+
+// Each of `tensors` then comes in the precision that was asked for, and reports when it is read.
+class Conversion {
+public:
+    Conversion(const ExportRequest& request, StageProgress onProgress)
+        : m_precision(request.precision == Precision::Auto && request.format == Comfy ? Precision::Fp16
+                                                                                      : request.precision),
+          m_onProgress(std::move(onProgress)) {
+        if (request.format == Burn && m_precision != Precision::Auto && m_precision != Precision::Fp32)
+            throw badInput("The `burn` format is always in fp32.", "Leave out the precision.");
+    }
+
+    void convert(LazyTensors& tensors, bool avoidsFp16 = false) {
+        static const std::map<Precision, at::ScalarType> types{
+            {Precision::Fp32, at::kFloat}, {Precision::Fp16, at::kHalf}, {Precision::Bf16, at::kBFloat16}};
+        for (auto& [name, tensor] : tensors) {
+            if (types.contains(m_precision) && !(avoidsFp16 && m_precision == Precision::Fp16))
+                tensor = tensor.as(types.at(m_precision));
+            ++m_total;
+            tensor.read = [this, read = tensor.read] {
+                m_onProgress("Writing tensors", std::min(m_done++, m_total), m_total);
+                return read();
+            };
+        }
+    }
+
+private:
+    Precision m_precision;
+    StageProgress m_onProgress;
+    int64_t m_done = 0;
+    int64_t m_total = 0;
+};
+
+// Reads every weight, and keeps none.
+void checkBase(Family& model, const Source& source, bool askedFor, const Notify& notify,
+               const StageProgress& onProgress) {
+    int64_t checked = 0;
+    for (const Role role : allRoles) {
+        onProgress("Checking the base model", checked++, std::ssize(allRoles));
+        model.load(role);
+    }
+    std::ranges::for_each(model.warnings(), notify);
+    if (source.checkpoint)
+        compareBases(*source.checkpoint, model.fingerprints(), askedFor, notify);
+}
+
+Pipeline tunedPipeline(const Family& model, const Tuning& tuning, Conversion& conversion) {
+    Pipeline pipeline = model.pipeline();
+    for (auto& [component, part] : pipeline.parts) {
+        WeightFiles files = part.open();
+        for (auto& [path, tensor] : files.tensors)
+            tensor = tuning.tuned(concat(component, ".", path), tensor);
+        conversion.convert(files.tensors, component == vaeName && pipeline.architecture == Architecture::Sdxl);
+        part.open = [files] { return files; };
+    }
+    return pipeline;
+}
+
+void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipeline, const Metadata& metadata) {
+    if (format == Diffusers) {
+        writeDiffusersFolder(path, pipeline, metadata);
+    } else if (format == Burn) {
+        writeBurnTree(path, pipeline);
+    } else if (format == Torch) {
+        LazyTensors tensors;
+        for (const auto& [name, part] : pipeline.parts)
+            tensors.merge(prefixed(name + ".", part.open().tensors));
+        writeTorchFile(path, tensors);
+    } else {
+        writeSingleFile(path, pipeline, metadata);
+    }
+}
+
+void writeTuning(const fs::path& path, ExportFormat format, const Tuning& tuning, const Family& model,
+                 const Provenance& provenance) {
+    if (format == Torch) {
+        writeTorchFile(path, withAlphas(tuning));
+        return;
+    }
+    const Metadata metadata = describeExport(provenance, model, &tuning);
+    if (format == Diffusers)
+        writeDiffusersLora(path, tuning, metadata);
+    else if (format == Peft)
+        writePeftAdapters(path, tuning, metadata);
+    else
+        writeKohyaLora(path, tuning, model.pipeline(), metadata);
+}
+
+std::vector<fs::path> inputsOf(const Source& source) {
+    const ModelSettings& model = source.provenance.recipe.model;
+    std::vector inputs{requireModel(model.base)};
+    for (const auto& [component, replacement] : model.replacements())
+        inputs.push_back(requireModel(replacement));
+    if (source.checkpoint || !source.file.empty())
+        inputs.push_back(source.checkpoint ? source.checkpoint->folder : source.file);
+    return inputs;
+}
+
+} // namespace
+
+const std::map<std::string, ExportFormat>& exportFormats() {
+    static const std::map<std::string, ExportFormat> formats{
+        {"comfy", Comfy}, {"kohya", Kohya}, {"peft", Peft}, {"diffusers", Diffusers}, {"single-file", SingleFile},
+        {"burn", Burn},   {"torch", Torch}};
+    return formats;
+}
+
+bool isFolderFormat(ExportFormat format) {
+    return format == Peft || format == Diffusers || format == Burn;
+}
+
+std::string exportTo(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    if (request.out.empty())
+        throw badInput("The export has no name.", "Name the file or folder to write.");
+    const ExportFormat format = request.format;
+    const ExportPlace place{resolvePath(request.out), isFolderFormat(format), request.overwrite};
+    Conversion conversion(request, onProgress);
+    const Source source = openSource(request, notify);
+    fetchMissing(source.provenance.recipe.model, onProgress);
+    const std::unique_ptr<Family> model = openModel(source.provenance.recipe.model, at::kMeta);
+    place.requireUsable(inputsOf(source));
+    if (!place.asFolder && format != Torch && place.path.extension() != ".safetensors")
+        notify("Other tools will know this file only by a name that ends in .safetensors.");
+    Tuning tuning = tuningOf(source, *model, request.averaged, notify);
+
+    if (!isWhole(request, tuning)) {
+        conversion.convert(tuning.tensors);
+        place.fill([&](const fs::path& path) { writeTuning(path, format, tuning, *model, source.provenance); });
+        return concat("Wrote ",
+                      tuning.isAdaptersOnly() ? counted(std::ssize(tuning.alphas), "adapter")
+                                              : counted(std::ssize(tuning.tensors), "trained tensor"),
+                      " to ", place.path, ".");
+    }
+    if (format == Burn)
+        requireFitsBurnTree(model->pipeline());
+    else if (format == Comfy || format == SingleFile)
+        requireFitsSingleFile(model->pipeline());
+    checkBase(*model, source, !request.model.empty() || !request.assignments.empty(), notify, onProgress);
+    const Pipeline pipeline = tunedPipeline(*model, tuning, conversion);
+    place.fill([&](const fs::path& path) {
+        writeWhole(path, format, pipeline, describeExport(source.provenance, *model, nullptr));
+    });
+    return concat("Wrote the whole model", tuning.alphas.empty() ? "" : ", with its adapters merged in,", " to ",
+                  place.path, ".");
+}
+
+void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure) {
+    const Manifest& manifest = checkpoint.manifest;
+    try {
+        const Provenance provenance{run.root.filename(), manifest.draft().resolveStored(), manifest.step};
+        Tuning tuning = tuningOf(checkpoint);
+        for (auto& [name, tensor] : tuning.tensors)
+            tensor = tensor.as(at::kHalf);
+        ExportPlace{.path = run.exportOf(manifest.step), .overwrites = true}.fill(
+            [&](const fs::path& path) { writeTuning(path, Comfy, tuning, model, provenance); });
+    } catch (const Error& error) {
+        onFailure(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.problem()));
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,78 @@
+#include "runs/export_metadata.h"
+
+#include "core/hub_cache.h"
+#include "core/installation.h"
+#include "core/text.h"
+
+#include <nlohmann/json.hpp>
+
+namespace burnish {
+namespace {
+
+struct FamilyNames {
+    std::string modelSpec;
+    std::string kohya;
+};
+
+FamilyNames namesOf(Architecture architecture, bool predictsVelocity) {
+    if (architecture == Architecture::Ddpm)
+        return {"ddpm", "ddpm"};
+    if (architecture == Architecture::Sdxl)
+        return {"stable-diffusion-xl-v1-base", "sdxl_base_v1-0"};
+    if (architecture == Architecture::Sd1)
+        return {"stable-diffusion-v1", predictsVelocity ? "sd_v1_v" : "sd_v1"};
+    return predictsVelocity ? FamilyNames{"stable-diffusion-v2-768-v", "sd_v2_v"}
+                            : FamilyNames{"stable-diffusion-v2-512", "sd_v2"};
+}
+
+void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
+    std::vector<std::string> triggers;
+    nlohmann::json counts;
+    for (const DataSource& source : data) {
+        if (!source.trigger.empty() && !counts.contains(source.trigger))
+            triggers.push_back(source.trigger);
+        counts[source.trigger] = 1;
+    }
+    if (triggers.empty())
+        return;
+    counts.erase("");
+    metadata["modelspec.trigger_phrase"] = join(triggers, ", ");
+    metadata["ss_tag_frequency"] =
+        nlohmann::json{{"triggers", counts}}.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+} // namespace
+
+Metadata describeExport(const Provenance& provenance, const Family& model, const Tuning* adapters) {
+    const Recipe& recipe = provenance.recipe;
+    const Architecture architecture = model.pipeline().architecture;
+    const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
+    const FamilyNames names = namesOf(architecture, predictsVelocity);
+    const int64_t side = recipe.resolution.value_or(model.facts().resolution);
+    const std::string& base = recipe.model.base;
+    Metadata metadata{
+        {"modelspec.sai_model_spec", "1.0.1"},
+        {"modelspec.architecture", names.modelSpec + (adapters != nullptr ? "/lora" : "")},
+        {"modelspec.implementation", concat("Burnish ", version())},
+        {"modelspec.title", provenance.title},
+        {"modelspec.resolution", concat(side, "x", side)},
+        {"modelspec.prediction_type", predictsVelocity ? "v" : "epsilon"},
+        {"ss_output_name", provenance.title},
+        {"ss_sd_model_name", isHubId(base) ? base : fs::path(base).filename().string()},
+        {"ss_base_model_version", names.kohya},
+        {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
+        {"ss_clip_skip", toText(recipe.model.clipSkip)},
+    };
+    if (provenance.step > 0)
+        metadata["ss_steps"] = toText(provenance.step);
+    addTriggers(metadata, recipe.data);
+    if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
+        const auto& [layer, alpha] = *adapters->alphas.rbegin();
+        metadata.insert({{"ss_network_module", "networks.lora"},
+                         {"ss_network_dim", toText(adapters->rankOf(layer))},
+                         {"ss_network_alpha", toText(alpha)}});
+    }
+    return metadata;
+}
+
+} // namespace burnish

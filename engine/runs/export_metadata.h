@@ -1,0 +1,18 @@
+#pragma once
+
+#include "formats/safetensors.h"
+#include "models/family.h"
+#include "models/tuning.h"
+
+namespace burnish {
+
+struct Provenance {
+    std::string title;
+    Recipe recipe;
+    int64_t step = 0;
+};
+
+// In the keys that kohya writes and that other tools show. It names no path. `adapters` is null for a whole model.
+Metadata describeExport(const Provenance& provenance, const Family& model, const Tuning* adapters);
+
+} // namespace burnish

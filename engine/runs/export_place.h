@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <functional>
+
+namespace burnish {
+
+// Where an export goes. It is built beside that place and renamed into it, so it is there whole or not at all.
+struct ExportPlace {
+    fs::path path;
+    bool asFolder = false;
+    bool overwrites = false;
+
+    // Refuses a place that is taken, or that holds or lies in any of `inputs`.
+    void requireUsable(const std::vector<fs::path>& inputs) const;
+    void fill(const std::function<void(const fs::path&)>& write) const;
+};
+
+} // namespace burnish

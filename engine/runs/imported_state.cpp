@@ -1,0 +1,105 @@
+#include "runs/imported_state.h"
+
+#include "core/text.h"
+#include "models/files/foreign_names.h"
+#include "models/files/tuning_reader.h"
+
+#include <ATen/ATen.h>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+bool isFinite(const at::Tensor& tensor) {
+    return tensor.isfinite().all().item<bool>();
+}
+
+// At the file's precision, so that rounding alone is no change.
+bool differs(const std::string& name, const LazyTensor& stored, const Family& model) {
+    const at::Tensor tensor = stored.read();
+    if (!tensor.is_floating_point() || !isFinite(tensor))
+        throw badInput(concat(stored.file, ": `", name, "` holds ",
+                              tensor.is_floating_point() ? "values that are not finite." : "integers."),
+                       "Import an earlier checkpoint. `burnish inspect` says more about this one.");
+    return isAdapterTensor(name) || !tensor.equal(model.storedTensor(name).to(stored.type));
+}
+
+// Only a file that tells the step of its optimiser or its schedule can go on from there.
+int64_t stepOf(const TensorFile& file) {
+    int64_t step = file.schedule ? file.schedule->stepsDone : 0;
+    if (file.optimizer) // A schedule may count epochs.
+        for (const auto& [name, moments] : file.optimizer->moments)
+            step = std::max(step, moments.steps);
+    return std::clamp<int64_t>(step, 0, maxSteps / 2);
+}
+
+// Returns why it cannot, as a clause. Several of our tensors may come from one of theirs.
+std::string carryOptimizer(const SavedOptimizer& optimizer, const Tuning& tuning, const Family& model,
+                           ImportedState& imported) {
+    if (optimizer.moments.empty())
+        return optimizer.doubt.empty() ? "it holds no moments" : optimizer.doubt;
+    const ForeignNames names(&model);
+    LazyTensors carried;
+    std::map<std::string, double> rates;
+    for (const SavedOptimizer::Group& group : optimizer.groups) {
+        for (const std::string& theirs : group.tensors) {
+            const SavedOptimizer::Moments& moments = optimizer.moments.at(theirs);
+            if (!isFinite(moments.mean.read()) || !isFinite(moments.meanSquare.read()))
+                return concat("that of `", theirs, "` is not finite");
+            const LazyTensors squares = names({{theirs, moments.meanSquare}}).ours;
+            for (const auto& [name, mean] : names({{theirs, moments.mean}}).ours) {
+                if (!tuning.tensors.contains(name))
+                    continue;
+                carried[name + ".exp_avg"] = mean.as(at::kFloat);
+                carried[name + ".exp_avg_sq"] = squares.at(name).as(at::kFloat);
+                carried[name + ".step"] = LazyTensor::of(at::full({}, static_cast<double>(moments.steps)));
+                rates.emplace(layerOf(name), group.rate);
+            }
+        }
+    }
+    imported.state.optimizer = std::move(carried);
+    imported.rates = std::move(rates);
+    return "";
+}
+
+} // namespace
+
+ImportedState importState(const TensorFile& file, const Family& model, const Notify& notify,
+                          const StageProgress& onProgress) {
+    std::vector<std::string> warnings = file.notes;
+    const Tuning live = readTuning(file, WeightsKind::Live, &model, warnings);
+    std::ranges::for_each(warnings, notify);
+    const Tuning averaged =
+        file.averages.empty() ? Tuning() : readTuning(file, WeightsKind::Averaged, &model, warnings);
+
+    ImportedState imported{.step = stepOf(file)};
+    if (const std::string doubt = file.optimizer ? carryOptimizer(*file.optimizer, live, model, imported) : "";
+        !doubt.empty())
+        notify(concat("The optimiser's state is left out, because ", doubt, ". Its moments start again from zero."));
+
+    StoredState& state = imported.state;
+    int64_t compared = 0;
+    bool changed = false;
+    for (const auto& [name, tensor] : live.tensors) {
+        onProgress("Comparing with the base", compared++, std::ssize(live.tensors));
+        const bool hasAverage = averaged.tensors.contains(name);
+        const bool averageDiffers = hasAverage && differs(name, averaged.tensors.at(name), model);
+        if (differs(name, tensor, model) || averageDiffers)
+            changed = true;
+        else if (!state.optimizer.contains(name + ".step"))
+            continue;
+        state.weights[name] = tensor.as(at::kFloat);
+        if (hasAverage) {
+            state.averages[name] = averaged.tensors.at(name).as(at::kFloat);
+            state.averageUpdates[name] = imported.step > 0 ? imported.step : maxSteps; // Past its warm-up.
+        }
+    }
+    if (!changed)
+        throw badInput(concat("No weight in ", file.path, " differs from the base, so there is nothing to import."),
+                       "Its training changed nothing, or it is the base itself. Check --model.");
+    for (const auto& [layer, alpha] : live.alphas)
+        imported.adapters[layer] = {live.rankOf(layer), alpha};
+    return imported;
+}
+
+} // namespace burnish

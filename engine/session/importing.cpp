@@ -1,0 +1,153 @@
+#include "session/importing.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+#include "models/files/tuning_reader.h"
+#include "models/groups.h"
+#include "recipe/writing.h"
+#include "runs/export.h"
+#include "runs/held_run.h"
+#include "runs/imported_groups.h"
+#include "train/preparation.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+constexpr double usualEma = 0.999; // No file stores its decay in a way that all share.
+
+TensorFile openSource(const ImportRequest& request) {
+    const fs::path path = resolvePath(request.source);
+    if (isRun(path) || isCheckpoint(path))
+        throw badInput(concat(path, " is Burnish's own."),
+                       "To start a new run from it, use `burnish resume --weights-only`.");
+    TensorFile file = openWeights(path);
+    if (!request.averages.empty()) {
+        const TensorFile second = openWeights(resolvePath(request.averages));
+        file.averages = second.averages.empty() ? second.weights : second.averages;
+        if (file.averages.empty())
+            throw badInput(concat(second.path, " holds no weights. ", join(second.notes, " ")), "Import without it.");
+    }
+    return file;
+}
+
+// A schedule's curve is code, which no file holds. Only PyTorch's cosine can be told from its numbers.
+void takeRates(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
+    const std::optional<int64_t> cosineSteps = file.schedule ? file.schedule->cosineSteps : std::nullopt;
+    if (cosineSteps && *cosineSteps > step && *cosineSteps <= maxSteps && file.schedule->stepsDone == step) {
+        recipe.schedule = {ScheduleKind::Cosine, 0};
+        recipe.steps = *cosineSteps;
+        return;
+    }
+    recipe.schedule = {ScheduleKind::Constant, 0};
+    recipe.steps += step;
+    if (!file.optimizer || file.optimizer->groups.empty())
+        return;
+    const SavedOptimizer::Group& first = file.optimizer->groups.front();
+    if (first.presentRate == first.rate)
+        return;
+    notify("The file does not say how its learning rate was to go on, so the run keeps it constant.");
+    if (first.presentRate > 0 && first.rate > 0 && !file.optimizer->moments.empty())
+        for (Group& group : recipe.groups)
+            group.learningRate *= first.presentRate / first.rate;
+}
+
+void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedOptimizer::Group>& groups,
+                           const Notify& notify) {
+    const auto settingsOf = [](const SavedOptimizer::Group& group) {
+        return std::tie(group.weightDecay, group.beta1, group.beta2, group.epsilon);
+    };
+    std::tie(settings.weightDecay, settings.beta1, settings.beta2, settings.epsilon) = settingsOf(groups.front());
+    if (std::ranges::any_of(groups, [&](const auto& group) { return settingsOf(group) != settingsOf(groups.front()); }))
+        notify(
+            "The optimiser's groups differ in weight decay, betas or epsilon. The run has the first group's for all.");
+}
+
+Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const ImportedState& imported,
+                 const Family& model, const Notify& notify) {
+    Recipe recipe = request.draft.defaults(model.facts().preset);
+    recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
+    if (imported.step > 0)
+        takeRates(recipe, file, imported.step, notify);
+    if (!imported.state.optimizer.empty())
+        takeOptimizerSettings(recipe.optimizer, file.optimizer.value().groups, notify);
+    if (file.scaler)
+        recipe.precision = Precision::Fp16;
+    if (!imported.state.averages.empty())
+        recipe.ema = usualEma;
+
+    RecipeDraft draft;
+    draft.addText(toYaml(recipe), concat("The settings of ", file.path));
+    draft.addLayersOf(request.draft);
+    recipe = settleRecipe(draft, model);
+    matchGroups(recipe.groups, model.outline());
+    recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
+    return recipe;
+}
+
+Manifest manifestFor(const Recipe& recipe, const TensorFile& file, const ImportedState& imported, const Family& model) {
+    Manifest manifest{
+        .runId = randomId(),
+        .savedAt = secondsSince1970(),
+        .step = imported.step,
+        .totalSteps = std::max(recipe.steps, imported.step + 1),
+        .epochItems = 1,
+        .adaptersOnly = std::ranges::all_of(imported.state.weights | std::views::keys, isAdapterTensor),
+        .recipe = toJson(recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+        .baseFingerprints = model.fingerprints(),
+        .adapters = imported.adapters,
+    };
+    for (const auto& [name, tensor] : imported.state.weights)
+        manifest.trainedValues += tensor.values();
+    if (file.scaler)
+        manifest.scaler = {file.scaler->scale,
+                           std::clamp<int64_t>(file.scaler->goodSteps, 0, LossScaler::growthInterval - 1)};
+    return manifest;
+}
+
+std::string describe(const ImportedState& imported, const TensorFile& file, const Recipe& recipe) {
+    std::vector<std::string> carried;
+    const int64_t own = std::ssize(imported.state.weights) - 2 * std::ssize(imported.adapters);
+    if (own > 0)
+        carried.push_back(counted(own, "changed tensor"));
+    if (!imported.adapters.empty())
+        carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
+    if (!imported.state.averages.empty())
+        carried.push_back(concat("the moving average (to go on with `ema` ", recipe.ema, ")"));
+    if (!imported.state.optimizer.empty())
+        carried.emplace_back("the optimiser's moments");
+    if (recipe.schedule.kind == ScheduleKind::Cosine && imported.step > 0)
+        carried.emplace_back("the cosine schedule");
+    if (file.scaler)
+        carried.emplace_back("the loss scale");
+    return concat("Imported at step ", imported.step, ": ", join(carried, ", "), ".");
+}
+
+} // namespace
+
+std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    const TensorFile file = openSource(request);
+    fetchMissing(request.draft.model(), onProgress);
+    const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
+    HeldRun held(request.out, HeldRun::Kind::New);
+    int64_t loaded = 0;
+    for (const Role role : allRoles) {
+        onProgress("Reading the base model", loaded++, std::ssize(allRoles));
+        model->load(role);
+    }
+    const ImportedState imported = importState(file, *model, notify, onProgress);
+    const Recipe recipe = recipeFor(request, file, imported, *model, notify);
+    const Manifest manifest = manifestFor(recipe, file, imported, *model);
+
+    onProgress("Writing the checkpoint", 0, 0);
+    const fs::path folder = held.folder().checkpoint(manifest.step);
+    const Checkpoint checkpoint{folder, writeCheckpoint(folder, manifest, imported.state)};
+    held.adopt({{manifest.runId, manifest.savedAt, manifest.totalSteps, {}, manifest.step}, recipe});
+    if (manifest.adaptersOnly)
+        leaveExport(held.folder(), checkpoint, *model, notify);
+    return describe(imported, file, recipe);
+}
+
+} // namespace burnish

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runs/base_model.h"
+
+namespace burnish {
+
+struct ImportRequest {
+    fs::path source;   // A torch.save file, a LoRA, or a whole fine-tuned model.
+    fs::path averages; // A second file, with its EMA weights. It may be empty.
+    RecipeDraft draft; // The base model, and whatever else the run is to have.
+    fs::path out;
+};
+
+// Makes a run whose one checkpoint holds what differs from the base. Returns sentences on what it carried over.
+std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress);
+
+} // namespace burnish

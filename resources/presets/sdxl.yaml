@@ -1,0 +1,6 @@
+# SDXL: an adapter on the UNet's attention.
+steps: 1000
+batch_size: 1
+groups:
+  - {name: attention, method: lora, match: "unet.*.attn?.to_*", rank: 16, lr: 1.0e-4}
+preview: {every_steps: 250, pictures: 4, guidance: 5}

@@ -1,0 +1,151 @@
+#include "formats/tensor_file.h"
+#include "support/exchange.h"
+#include "support/tiny_run.h"
+#include "train/channel.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+using enum ExportFormat;
+
+class TestExport : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void everyFormatDrawsTheCheckpointsPicture_data();
+    void everyFormatDrawsTheCheckpointsPicture();
+    void everyAdapterCheckpointLeavesAFileForComfy();
+    void takesThePrecisionAndWeightsAskedFor();
+    void neverOverwritesUnaskedNorLeavesHalf();
+    void refusesWhatAFormatCannotHold();
+};
+
+namespace {
+
+constexpr const char* adapters = "groups=[{name: a, match: 'unet.*', rank: 3, alpha: 2, lr: 0.01},"
+                                 " {name: b, match: 'text_encoder*', rank: 2, alpha: 0.3, lr: 0.02}]";
+
+TinyRun::Settings on(const std::string& model, const std::string& more = "seed=1") {
+    return {concat("model=", tinyModel(model)), adapters, "resolution=16", "steps=3", "preview.every_steps=0", more};
+}
+
+} // namespace
+
+void TestExport::everyFormatDrawsTheCheckpointsPicture_data() {
+    QTest::addColumn<QString>("model");
+    QTest::newRow("SD 1") << "tiny-sd1";
+    QTest::newRow("SDXL") << "tiny-sdxl";
+}
+
+void TestExport::everyFormatDrawsTheCheckpointsPicture() {
+    QFETCH(const QString, model);
+    const fs::path base = tinyModel(model.toStdString());
+    TinyRun run(on(model.toStdString(), "data.0.trigger=sks"));
+    QCOMPARE(run.train(), "");
+    const at::Tensor wanted = water({.checkpoint = run.folder.root});
+    QVERIFY(psnr(water({.model = base}), wanted) < 30);
+    for (const auto& [name, format] : exportFormats()) {
+        if (format == Burn)
+            continue;
+        const fs::path out = exported({.source = run.folder.root, .format = format, .out = run.scratch / name});
+        QVERIFY2(psnr(format == SingleFile ? water({.model = out}) : water({.model = base, .lora = out}), wanted) > 45,
+                 name.c_str());
+    }
+    const fs::path merged =
+        exported({.source = run.folder.root, .format = Diffusers, .out = run.scratch / "merged", .merge = true});
+    QVERIFY(psnr(water({.model = merged}), wanted) > 45);
+
+    fs::remove_all(run.folder.root);
+    for (const auto& [path, content] : snapshotOf(run.scratch.path()))
+        for (const fs::path& local : {run.scratch.path(), testsFolder()})
+            QVERIFY2(content.find(local.string()) == std::string::npos, path.c_str());
+}
+
+void TestExport::everyAdapterCheckpointLeavesAFileForComfy() {
+    TinyRun run(on("tiny-sdxl", "data.0.trigger=sks"));
+    run.request.draft.addAssignment("save={every_steps: 1, keep: 2}");
+    run.request.draft.addAssignment("validate.every_steps=0");
+    QCOMPARE(run.train(), "");
+    QCOMPARE(entriesOf(run.folder.exportsFolder()).size(), run.savedSteps().size());
+    const fs::path left = run.folder.root / "exports/run-step-00000003.safetensors";
+    QVERIFY(contentOf(left) ==
+            contentOf(exported({.source = run.folder.root, .out = run.scratch / "again.safetensors"})));
+
+    const SafetensorsFile file(left);
+    const std::string layer = "lora_unet_input_blocks_4_1_transformer_blocks_0_attn2_to_k";
+    QVERIFY(file.entries().at(layer + ".lora_down.weight").type == at::kHalf);
+    QCOMPARE(file.read(layer + ".alpha").item<float>(), 2.0F);
+    QCOMPARE(file.read("lora_te2_text_model_encoder_layers_0_mlp_fc1.alpha").item<float>(), 0.3F);
+    QCOMPARE(file.metadata().at("modelspec.trigger_phrase"), "sks");
+    QCOMPARE(file.metadata().at("modelspec.architecture"), "stable-diffusion-xl-v1-base/lora");
+    QCOMPARE(file.metadata().at("ss_network_alpha") + file.metadata().at("ss_sd_model_name"), "2model");
+}
+
+void TestExport::takesThePrecisionAndWeightsAskedFor() {
+    TinyRun run({loraGroups, "ema=0.9", "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    QVERIFY(!isFolder(run.folder.exportsFolder())); // It is not all adapters.
+    const std::string name = "text_encoder.final_layer_norm.bias";
+    const TensorFile averaged(exported({.source = run.folder.root,
+                                        .format = Torch,
+                                        .out = run.scratch / "ema.pt",
+                                        .precision = Precision::Bf16,
+                                        .averaged = true}));
+    QVERIFY(averaged.weights.at(name).read().equal(
+        SafetensorsFile(run.folder.checkpoint(4) / averagesName).read(name).to(at::kBFloat16)));
+
+    const fs::path whole = exported({.source = run.folder.root, .out = run.scratch / "whole.safetensors"});
+    QVERIFY(psnr(water({.model = whole}), water({.checkpoint = run.folder.root})) > 45);
+    const SafetensorsFile sd2(exported({.source = tinyModel("tiny-sd2"), .out = run.scratch / "sd2.safetensors"}));
+    QVERIFY(sd2.entries().at("first_stage_model.quant_conv.bias").type == at::kHalf);
+    VERIFY_CONTAINS(complaintOf([] { LazyTensor::of(at::full({2}, 1e5)).as(at::kHalf).read(); }), "too large for fp16");
+}
+
+void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
+    const Scratch scratch;
+    const fs::path model = scratch.copy(tinyModel("tiny-sd1"), "model");
+    for (const ExportFormat format : {SingleFile, Diffusers, Torch}) {
+        ExportRequest request{
+            .source = model, .format = format, .out = scratch / concat("out", static_cast<int>(format))};
+        exported(request);
+        const auto before = snapshotOf(scratch.path());
+        VERIFY_CONTAINS(complaintOf([&] { exported(request); }), "already exists");
+        request.overwrite = true;
+        request.precision = Precision::Fp32;
+        const auto stopLate = [](const std::string&, int64_t done, int64_t) {
+            if (done > 100)
+                throw StopRequested();
+        };
+        QVERIFY_THROWS_EXCEPTION(StopRequested, exportTo(request, [](const std::string&) {}, stopLate));
+        QVERIFY(snapshotOf(scratch.path()) == before);
+        exported(request);
+        QCOMPARE(snapshotOf(scratch.path()).size(), before.size());
+        QVERIFY(snapshotOf(scratch.path()) != before);
+    }
+    scratch.write("mine/notes.txt", "mine");
+    const auto before = snapshotOf(scratch.path());
+    const auto overwrite = [&](const fs::path& out) {
+        return complaintOf([&] { exported({.source = model, .format = Diffusers, .out = out, .overwrite = true}); });
+    };
+    VERIFY_CONTAINS(overwrite(scratch / "mine"), "notes.txt is no part of this export");
+    VERIFY_CONTAINS(overwrite(model), "which the export is made from");
+    QVERIFY(snapshotOf(scratch.path()) == before);
+}
+
+void TestExport::refusesWhatAFormatCannotHold() {
+    const Scratch scratch;
+    const auto complaint = [&](ExportRequest request) {
+        request.out = scratch / "out";
+        return complaintOf([&] { exported(request); });
+    };
+    VERIFY_CONTAINS(complaint({.source = miniSd(), .format = Kohya}), "holds only adapters");
+    VERIFY_CONTAINS(complaint({.source = "starter", .format = SingleFile}), "no names for a tiny autoencoder");
+    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-ddpm")}), "no names for an unconditional model");
+    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-sdxl"), .format = Burn}),
+                    "only the layers of Stable Diffusion 1.x");
+    VERIFY_CONTAINS(complaint({.source = miniSd(), .averaged = true}), "holds no moving average");
+    VERIFY_CONTAINS(complaint({.source = fineTune("peft")}), "Give the model that it was trained on");
+    QVERIFY(entriesOf(scratch.path()).empty());
+}
+
+QTEST_GUILESS_MAIN(TestExport)
+#include "test_export.moc"

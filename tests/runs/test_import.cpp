@@ -1,0 +1,177 @@
+#include "formats/torch_file.h"
+#include "runs/diff.h"
+#include "runs/file_report.h"
+#include "runs/saved_state.h"
+#include "session/importing.h"
+#include "support/exchange.h"
+#include "support/tiny_run.h"
+#include "train/adamw.h"
+#include "train/rate_schedule.h"
+
+#include <ranges>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestImport : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void drawsDiffsAndTrainsOnFromALora_data();
+    void drawsDiffsAndTrainsOnFromALora();
+    void carriesOverWhatTrainingNeeds();
+    void keepsOnlyWhatDiffersInAWholeModel();
+    void explainsBrokenFiles();
+    void refusesWhatDoesNotFit();
+};
+
+namespace {
+
+fs::path base() {
+    return tinyModel("tiny-sd1");
+}
+
+// Returns all that it said.
+std::string importInto(const TinyRun& run, const fs::path& file, const fs::path& averages = {},
+                       const fs::path& model = base()) {
+    ImportRequest request{.source = file, .averages = averages, .out = run.folder.root};
+    request.draft.addLiteral("model", model, "the test");
+    std::string notices;
+    const std::string outcome =
+        importRun(request, [&](const std::string& notice) { notices += notice; }, ignoreProgress);
+    return notices + outcome;
+}
+
+std::string trainOn(TinyRun& run, int64_t stopAt) {
+    return run.resume(
+        {concat("data.0.path=", examplePictures()), "batch_size=2", "preview.every_steps=0", "validate.draws=2"},
+        stopAt);
+}
+
+Diff diffOf(const fs::path& a, const fs::path& b) {
+    const Notify ignore = [](const std::string&) {};
+    return compare(openSides(a, b, ignore), ignore, [](int64_t, int64_t) {});
+}
+
+std::string problemsIn(const fs::path& file) {
+    return join(reportOn(file, 1, [](int64_t, int64_t) {}).problems, " ");
+}
+
+} // namespace
+
+void TestImport::drawsDiffsAndTrainsOnFromALora_data() {
+    QTest::addColumn<QString>("name");
+    for (const char* name : {"peft", "diffusers", "kohya.safetensors"})
+        QTest::newRow(name) << name;
+}
+
+void TestImport::drawsDiffsAndTrainsOnFromALora() {
+    const fs::path lora = fineTune(QTest::currentDataTag());
+    const at::Tensor theirs = SafetensorsFile(fineTune("expected.safetensors")).read(QTest::currentDataTag()).flatten();
+    QVERIFY(psnr(water({.model = base()}), theirs) < 30);
+    QVERIFY(psnr(water({.model = base(), .lora = lora}), theirs) > 50);
+    QVERIFY(!diffOf(base(), lora).identical());
+    QVERIFY(diffOf(lora, lora).identical());
+
+    TinyRun run;
+    VERIFY_CONTAINS(importInto(run, lora), "Imported at step 0");
+    QVERIFY(psnr(water({.checkpoint = run.folder.root}), theirs) > 50);
+    QVERIFY(diffOf(lora, run.folder.root).identical());
+    QVERIFY(isFile(run.folder.exportOf(0)));
+
+    QCOMPARE(trainOn(run, 3), "");
+    const Diff trained = diffOf(run.folder.checkpoint(0), run.folder.checkpoint(3));
+    QCOMPARE(trained.tensors.size(), readManifest(run.folder.checkpoint(0)).adapters.size());
+    QCOMPARE(join(trained.unmovedLayers(), " "), "");
+    QVERIFY(std::ranges::all_of(trained.tensors, [](const TensorChange& change) { return change.relative() < 0.1; }));
+}
+
+void TestImport::carriesOverWhatTrainingNeeds() {
+    TinyRun run;
+    VERIFY_CONTAINS(importInto(run, fineTune("training.pt"), fineTune("training-ema.pt")),
+                    "Imported at step 3: 6 changed tensors");
+    const Checkpoint checkpoint = openCheckpoint(run.folder.root, {});
+    const Recipe recipe = checkpoint.draft().resolveStored();
+    QCOMPARE(checkpoint.manifest.scaler.value_or(LossScaler()).scale, 1024);
+    SavedState state = readCompanions(checkpoint, at::kCPU);
+    const NamedTensors weights = SafetensorsFile(checkpoint.folder / weightsName).readAll();
+    QVERIFY(state.averages.at("unet.conv_in.bias").equal(weights.at("unet.conv_in.bias") + 0.25));
+
+    for (const auto& [name, tensor] : weights)
+        tensor.mutable_grad() = at::full_like(tensor, 0.5);
+    const RateSchedule schedule{recipe.schedule.kind, settled(recipe.schedule.warmup), recipe.steps};
+    AdamW(recipe.optimizer, state.optimizer).update(weights, schedule.rateAt(4, recipe.groups));
+    const SafetensorsFile expected(fineTune("expected.safetensors"));
+    for (const auto& [name, tensor] : weights)
+        QVERIFY(isWithin(relativeError(tensor, expected.read("next/" + name)), 1e-6, name));
+
+    QCOMPARE(
+        run.resume(
+            {concat("data.0.path=", examplePictures()), "batch_size=2", "precision=fp32", "preview.every_steps=0"}, 5),
+        "");
+    QCOMPARE(readCompanions(openCheckpoint(run.folder.root, {}), at::kCPU)
+                 .optimizer.at("unet.conv_in.bias.step")
+                 .item<int>(),
+             5);
+    QVERIFY2(run.notices().find("no readable line") == std::string::npos &&
+                 run.notices().find("exact") == std::string::npos,
+             run.notices().c_str());
+}
+
+void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
+    const TinyRun run;
+    const fs::path xl = tinyModel("tiny-sdxl");
+    const fs::path same = exported({.source = xl,
+                                    .format = ExportFormat::SingleFile,
+                                    .out = run.scratch / "same.safetensors",
+                                    .precision = Precision::Bf16});
+    VERIFY_CONTAINS(complaintOf([&] { importInto(run, same, {}, xl); }),
+                    "differs from the base, so there is nothing to import");
+    QVERIFY(!isFolder(run.folder.root));
+
+    NamedTensors tensors = SafetensorsFile(same).readAll();
+    tensors.at("conditioner.embedders.1.model.transformer.resblocks.1.attn.in_proj_bias")[13] += 1;
+    tensors.at("model.diffusion_model.out.2.bias") += 1;
+    writeTorchFile(run.scratch / "tuned.ckpt", uncopied(tensors));
+    importInto(run, run.scratch / "tuned.ckpt", {}, xl);
+    QCOMPARE(join(SafetensorsFile(run.folder.checkpoint(0) / weightsName).lazy() | std::views::keys, " "),
+             "text_encoder_2.encoder.layers.1.self_attn.k_proj.bias unet.conv_out.bias");
+}
+
+void TestImport::explainsBrokenFiles() {
+    QCOMPARE(problemsIn(fineTune("training.pt")) + problemsIn(fineTune("peft")), "");
+    VERIFY_CONTAINS(problemsIn(fineTune("empty.pt")), "The state dict is empty");
+    VERIFY_CONTAINS(problemsIn(fineTune("empty.pt")), "of which 6 fit no weight");
+
+    const Scratch scratch;
+    NamedTensors tensors = SafetensorsFile(fineTune("kohya.safetensors")).readAll();
+    for (const auto& [name, tensor] : tensors)
+        if (name.ends_with("lora_up.weight"))
+            tensor.zero_();
+    writeSafetensors(scratch / "idle.safetensors", tensors);
+    VERIFY_CONTAINS(problemsIn(scratch / "idle.safetensors"), "The adapter is all zeros, as it was before training");
+    tensors.rbegin()->second.fill_(NAN);
+    writeSafetensors(scratch / "nan.safetensors", tensors);
+    VERIFY_CONTAINS(problemsIn(scratch / "nan.safetensors"), "not finite in 1 tensor");
+    VERIFY_CONTAINS(complaintOf([&] { importInto(TinyRun(), scratch / "nan.safetensors"); }), "not finite");
+}
+
+void TestImport::refusesWhatDoesNotFit() {
+    const TinyRun run;
+    const auto complaint = [&](const NamedTensors& tensors) {
+        writeSafetensors(run.scratch / "lora.safetensors", tensors);
+        return complaintOf([&] { importInto(run, run.scratch / "lora.safetensors"); });
+    };
+    const at::Tensor down = at::ones({2, 4, 3, 3});
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a half");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.dora_scale", down}}), "trained with DoRA");
+    VERIFY_CONTAINS(complaint({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
+    VERIFY_CONTAINS(complaint({{"conv_in.weight", down}}),
+                    "`unet.conv_in.weight` is [2, 4, 3, 3] here and [8, 4, 3, 3] there");
+    VERIFY_CONTAINS(complaint({{"conv_in.bias", at::ones({8})}, {"unet.conv_in.bias", at::ones({8})}}), "twice");
+    VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
+    QVERIFY(!isFolder(run.folder.root));
+}
+
+QTEST_GUILESS_MAIN(TestImport)
+#include "test_import.moc"

@@ -1,0 +1,65 @@
+#include "runs/checkpoint.h"
+#include "support/studio.h"
+#include "ui/conversions.h"
+#include "ui/theme.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestMovingFiles : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { applyTheme(); }
+    void importsADroppedLoraAndExportsIt();
+    void explainsADroppedFileThatIsBroken();
+};
+
+namespace {
+
+bool awaitOutcome(Studio& studio, const char* words) {
+    return QTest::qWaitFor([&] { return studio.text("outcome").contains(words); }, patience);
+}
+
+} // namespace
+
+void TestMovingFiles::importsADroppedLoraAndExportsIt() {
+    Studio studio;
+    studio.drop(testsFolder() / "fixtures/fine-tunes/kohya.safetensors");
+    QVERIFY(studio.press("perform"));
+    QVERIFY(awaitOutcome(studio, "does not fit this model"));
+    QVERIFY(studio.type("base", toQString(testsFolder() / "golden/tiny-sd1/model")));
+    QVERIFY(studio.press("perform"));
+    QVERIFY(awaitOutcome(studio, "Imported at step 0"));
+    QVERIFY(studio.press("cancel"));
+
+    QVERIFY(studio.press("exportCheckpoint"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("perform") != nullptr, patience);
+    QVERIFY(studio.shown<QCheckBox>("averaged") == nullptr);
+    QTest::keyClicks(studio.shown<QComboBox>("format"), "PEFT");
+    const fs::path out = toPath(studio.shown<QLineEdit>("out")->text());
+    QCOMPARE(out.parent_path(), studio.onlyRun().exportsFolder());
+    QVERIFY(studio.press("perform"));
+    QVERIFY(awaitOutcome(studio, "Wrote"));
+    QVERIFY(isFile(out / "adapter_config.json"));
+    QVERIFY(studio.press("perform"));
+    QVERIFY(awaitOutcome(studio, "already exists"));
+    QVERIFY(studio.press("cancel"));
+
+    QVERIFY(studio.press("change"));
+    QVERIFY(studio.type("data.0.path", toQString(examplePictures())));
+    QVERIFY(studio.type("steps", "2"));
+    QVERIFY(studio.press("continue"));
+    QVERIFY(studio.press("confirm"));
+    QVERIFY(studio.awaitStatus("Finished 2 steps"));
+}
+
+void TestMovingFiles::explainsADroppedFileThatIsBroken() {
+    Studio studio;
+    studio.drop(testsFolder() / "fixtures/fine-tunes/empty.pt");
+    QVERIFY(awaitOutcome(studio, "The state dict is empty"));
+    QVERIFY(studio.shown<QPushButton>("perform") == nullptr);
+}
+
+QTEST_MAIN(TestMovingFiles)
+#include "test_moving_files.moc"

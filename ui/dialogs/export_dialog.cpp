@@ -1,0 +1,118 @@
+#include "ui/dialogs/export_dialog.h"
+
+#include "core/text.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/parts.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+
+namespace burnish {
+namespace {
+
+using enum ExportFormat;
+
+constexpr std::array precisions{Precision::Auto, Precision::Fp16, Precision::Bf16, Precision::Fp32};
+
+QCheckBox* tickBox(const QString& text, const char* name) {
+    auto* box = new QCheckBox(text);
+    box->setObjectName(name);
+    return box;
+}
+
+fs::path runOf(const fs::path& checkpoint) {
+    return checkpoint.parent_path().parent_path();
+}
+
+} // namespace
+
+ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
+    : WorkDialog(parent), m_checkpoint(std::move(checkpoint)), m_about(paragraph(tr("Reading…"), "quiet")),
+      m_format(chooser(tr("Format"), "format")),
+      m_precision(chooser(tr("Precision"), "precision", {tr("The format's usual"), "fp16", "bf16", "fp32"})),
+      m_averaged(tickBox(tr("Take the moving average (EMA), and not the live weights"), "averaged")),
+      m_merge(tickBox(tr("Merge the adapters into the base model"), "merge")),
+      m_overwrite(tickBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")) {
+    addField(tr("For"), m_format);
+    addField(tr("Precision"), m_precision);
+    addField({}, m_averaged);
+    addField({}, m_merge);
+    addPathField(tr("Save as"), m_out, [this](const auto& onChosen) { browse(onChosen); });
+    addField({}, m_overwrite);
+    layOut(tr("Export from %1").arg(toQt(runOf(m_checkpoint).filename())), m_about, tr("Export"), [this] { start(); });
+    mainButton().setEnabled(false);
+
+    connect(&m_reading, &BackgroundJob::failed, this,
+            [this](const Error& error) { showOutcome(toSentence(error.withRemedy()), "warning"); });
+    m_reading.start([folder = m_checkpoint](const auto&) { return readManifest(folder); },
+                    [this](const Manifest& manifest) { offerFor(manifest); });
+}
+
+void ExportDialog::offerFor(const Manifest& manifest) {
+    m_isAdapter = manifest.adaptersOnly;
+    m_about->setText(
+        m_isAdapter
+            ? tr("Step %L1 holds adapters, which make a small file to use with the base model.").arg(manifest.step)
+            : tr("Step %L1 holds some of the model's own weights.").arg(manifest.step));
+    const auto offer = [this](const QString& text, const char* name) { m_format->addItem(text, name); };
+    offer(tr("ComfyUI and A1111"), "comfy");
+    if (m_isAdapter) {
+        offer(tr("kohya's scripts"), "kohya");
+        offer(tr("PEFT"), "peft");
+    }
+    offer(tr("diffusers"), "diffusers");
+    offer(tr("Any tool: the whole model in a single file"), "single-file");
+    offer(tr("stable-diffusion-burn"), "burn");
+    offer(tr("PyTorch: a plain state dict"), "torch");
+    if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single file can hold its autoencoder.
+        m_format->setCurrentIndex(m_format->findData("diffusers"));
+    m_averaged->setEnabled(manifest.files.contains(averagesName));
+    connect(m_format, &QComboBox::currentIndexChanged, this, &ExportDialog::followFormat);
+    for (const QCheckBox* box : {m_averaged, m_merge})
+        connect(box, &QCheckBox::toggled, this, &ExportDialog::followFormat);
+    followFormat();
+    mainButton().setEnabled(true);
+}
+
+ExportFormat ExportDialog::format() const {
+    return exportFormats().at(m_format->currentData().toString().toStdString());
+}
+
+void ExportDialog::followFormat() {
+    m_merge->setEnabled(format() == Torch || (m_isAdapter && (format() == Comfy || format() == Diffusers)));
+    m_merge->setText(m_isAdapter ? tr("Merge the adapters into the base model")
+                                 : tr("Include the rest of the base model"));
+    m_precision->setEnabled(format() != Burn);
+    if (m_out->isModified())
+        return;
+    const char* extension = format() == Torch ? ".pt" : ".safetensors";
+    const fs::path folder =
+        m_out->text().isEmpty() ? RunFolder{runOf(m_checkpoint)}.exportsFolder() : toPath(m_out->text()).parent_path();
+    m_out->setText(
+        toQt(folder / concat(runOf(m_checkpoint).filename(), "-", m_checkpoint.filename(), "-",
+                             m_format->currentData().toString().toStdString(), m_averaged->isChecked() ? "-ema" : "",
+                             m_merge->isEnabled() && m_merge->isChecked() ? "-merged" : "",
+                             isFolderFormat(format()) ? "" : extension)));
+}
+
+void ExportDialog::browse(const std::function<void(const fs::path&)>& onChosen) {
+    askForFolder(this, tr("Choose where the export goes"),
+                 [=, this](const fs::path& folder) { onChosen(folder / toPath(m_out->text()).filename()); });
+}
+
+void ExportDialog::start() {
+    const ExportRequest request{.source = m_checkpoint,
+                                .format = format(),
+                                .out = toPath(m_out->text().trimmed()),
+                                .precision =
+                                    format() == Burn ? Precision::Auto : precisions.at(m_precision->currentIndex()),
+                                .averaged = m_averaged->isChecked(),
+                                .merge = m_merge->isEnabled() && m_merge->isChecked(),
+                                .overwrite = m_overwrite->isChecked()};
+    perform(std::bind_front(exportTo, request), [] {});
+}
+
+} // namespace burnish

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runs/export.h"
+#include "ui/dialogs/work_dialog.h"
+
+class QCheckBox;
+class QComboBox;
+
+namespace burnish {
+
+class ExportDialog : public WorkDialog {
+    Q_OBJECT
+
+public:
+    ExportDialog(QWidget* parent, fs::path checkpoint);
+
+private:
+    void offerFor(const Manifest& manifest);
+    ExportFormat format() const;
+    void followFormat();
+    void browse(const std::function<void(const fs::path&)>& onChosen);
+    void start();
+
+    fs::path m_checkpoint;
+    bool m_isAdapter = false;
+    QLabel* m_about;
+    QComboBox* m_format;
+    QComboBox* m_precision;
+    QCheckBox* m_averaged;
+    QCheckBox* m_merge;
+    QCheckBox* m_overwrite;
+    QLineEdit* m_out;
+    BackgroundJob m_reading;
+};
+
+} // namespace burnish

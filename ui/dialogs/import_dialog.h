@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runs/file_report.h"
+#include "ui/dialogs/work_dialog.h"
+
+namespace burnish {
+
+// Says what a file from another tool holds and what is wrong with it, and makes a run from it.
+class ImportDialog : public WorkDialog {
+    Q_OBJECT
+
+public:
+    // `model` is suggested as its base unless the file names one. The run is made at `run`.
+    ImportDialog(QWidget* parent, fs::path file, const std::string& model, fs::path run);
+
+signals:
+    void imported(const fs::path& run);
+
+private:
+    void showReport(const FileReport& report);
+    void start();
+
+    fs::path m_file;
+    fs::path m_run;
+    QLabel* m_contents;
+    QLineEdit* m_model;
+    QLineEdit* m_averages;
+    QLineEdit* m_pictures;
+    BackgroundJob m_reading;
+};
+
+} // namespace burnish
