@@ -5,32 +5,36 @@
 #include "core/text.h"
 #include "hub/cache_lock.h"
 
-#include <QCryptographicHash>
+#include <QByteArray>
+#include <openssl/evp.h>
 
 namespace burnish {
 namespace {
 
+// Through OpenSSL, since Qt's own SHA-256 is slower than a good connection.
 class Checksum {
 public:
-    explicit Checksum(const HubFile& file)
-        : m_hash(isGits(file) ? QCryptographicHash::Sha1 : QCryptographicHash::Sha256),
-          m_preamble(isGits(file) ? concat("blob ", file.bytes) + '\0' : "") {
-        restart();
-    }
+    explicit Checksum(const HubFile& file) : m_isGits(file.checksum.size() == 40), m_bytes(file.bytes) { restart(); }
 
     void restart() {
-        m_hash.reset();
-        add(m_preamble);
+        if (EVP_DigestInit_ex(m_state.get(), m_isGits ? EVP_sha1() : EVP_sha256(), nullptr) != 1)
+            throw failure("OpenSSL cannot compute the checksum of a download.", "Check OpenSSL's configuration.");
+        if (m_isGits)
+            add(concat("blob ", m_bytes) + '\0');
     }
 
-    void add(std::string_view bytes) { m_hash.addData(QByteArrayView(bytes)); }
-    std::string hex() const { return m_hash.result().toHex().toStdString(); }
+    void add(std::string_view bytes) { EVP_DigestUpdate(m_state.get(), bytes.data(), bytes.size()); }
+
+    std::string finish() {
+        QByteArray digest(EVP_MD_CTX_size(m_state.get()), '\0');
+        EVP_DigestFinal_ex(m_state.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+        return digest.toHex().toStdString();
+    }
 
 private:
-    static bool isGits(const HubFile& file) { return file.checksum.size() == 40; }
-
-    QCryptographicHash m_hash;
-    std::string m_preamble;
+    bool m_isGits;
+    uint64_t m_bytes;
+    std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> m_state{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
 void copyDurably(const fs::path& from, const fs::path& to) {
@@ -99,7 +103,7 @@ bool CacheEntry::completesSoundly(File& partial, const Progress& onProgress) con
         done = offset + bytes.size();
     };
     downloadRange(m_url, done, m_file.bytes, receive, [&] { onProgress(done); });
-    return checksum.hex() == m_file.checksum;
+    return checksum.finish() == m_file.checksum;
 }
 
 void CacheEntry::link(bool isNewBlob) const {

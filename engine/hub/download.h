@@ -37,6 +37,8 @@ struct TextPage {
 };
 
 TextPage downloadText(const std::string& url, const Heartbeat& heartbeat);
+// Empty if the server does not send it.
+std::string downloadHeader(const std::string& url, const std::string& name, const Heartbeat& heartbeat);
 
 // Without any password.
 std::string shownUrl(const std::string& url);

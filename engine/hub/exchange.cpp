@@ -4,9 +4,6 @@
 #include "core/text.h"
 #include "hub/settings.h"
 
-#include <QEventLoop>
-#include <QTimer>
-
 namespace burnish {
 namespace {
 
@@ -22,17 +19,19 @@ bool isHub(const QUrl& url) {
 
 } // namespace
 
-Exchange::Exchange(const QUrl& url, const std::string& range, Heartbeat heartbeat) : m_heartbeat(std::move(heartbeat)) {
-    if (url.scheme() != "https" && url.scheme() != "http")
+Exchange::Exchange(HttpRequest request, Heartbeat heartbeat)
+    : m_request(std::move(request)), m_heartbeat(std::move(heartbeat)) {
+    if (m_request.url.scheme() != "https" && m_request.url.scheme() != "http")
         throw DownloadFailure("its address starts with neither https:// nor http://");
-    ask(url, range);
-    for (int redirects = 0; status() / 100 == 3 && m_reply->hasRawHeader("Location"); ++redirects) {
+    m_pulse.start(heartbeatInterval);
+    ask(m_request.url);
+    for (int redirects = 0; isSentOn(); ++redirects) {
         const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
         if (redirects == mostRedirects)
             throw DownloadFailure("it redirects without end");
         if (next.scheme() != "https" && next.scheme() != m_reply->url().scheme())
             throw DownloadFailure("it redirects to an address that is not secure");
-        ask(next, range);
+        ask(next);
     }
 }
 
@@ -48,7 +47,14 @@ QByteArray Exchange::nextBytes() {
     m_heartbeat();
     while (m_reply->bytesAvailable() == 0 && !m_reply->isFinished())
         waitForNews();
-    return m_reply->isOpen() ? m_reply->readAll() : QByteArray();
+    QByteArray bytes = m_reply->isOpen() ? m_reply->readAll() : QByteArray();
+    m_bytesRead += bytes.size();
+    return bytes;
+}
+
+// Qt does not always take a body that is short of its length for an error.
+bool Exchange::wasCut() const {
+    return error() != QNetworkReply::NoError || m_bytesRead < m_reply->rawHeader("Content-Length").toLongLong();
 }
 
 std::string Exchange::errorClause() const {
@@ -59,33 +65,34 @@ std::string Exchange::errorClause() const {
     return concat("there is no connection (", m_reply->errorString().toStdString(), ")");
 }
 
-void Exchange::ask(const QUrl& url, const std::string& range) {
+void Exchange::ask(const QUrl& url) {
     QNetworkRequest request(url);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
     request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // It would not hold back a fast sender.
     request.setTransferTimeout(patienceSeconds * 1000);
     request.setRawHeader("User-Agent", concat("burnish/", version()).c_str());
     request.setRawHeader("Accept-Encoding", "identity");
-    if (!range.empty())
-        request.setRawHeader("Range", range.c_str());
+    if (!m_request.range.empty())
+        request.setRawHeader("Range", m_request.range.c_str());
     if (const std::string token = isHub(url) ? hubToken() : ""; !token.empty())
         request.setRawHeader("Authorization", concat("Bearer ", token).c_str());
 
-    m_reply.reset(m_network.get(request));
+    m_reply.reset(m_request.wantedHeader.empty() ? m_network.get(request) : m_network.head(request));
     m_reply->setReadBufferSize(bufferBytes);
+    for (const auto signal : {&QNetworkReply::metaDataChanged, &QNetworkReply::finished})
+        QObject::connect(m_reply.get(), signal, &m_events, &QEventLoop::wakeUp);
+    QObject::connect(m_reply.get(), &QNetworkReply::readyRead, &m_events, &QEventLoop::wakeUp);
     while (status() == 0 && !m_reply->isFinished())
         waitForNews();
 }
 
-// The heartbeat comes after the loop, because nothing may be thrown through Qt.
+bool Exchange::isSentOn() const {
+    return status() / 100 == 3 && !header("Location").empty() && header(m_request.wantedHeader).empty();
+}
+
+// Not exec(): while the program closes, Qt delivers no events, and so nothing could end it.
 void Exchange::waitForNews() {
-    QEventLoop loop;
-    QTimer timer;
-    QObject::connect(&timer, &QTimer::timeout, &loop, &QEventLoop::quit);
-    QObject::connect(m_reply.get(), &QNetworkReply::readyRead, &loop, &QEventLoop::quit);
-    QObject::connect(m_reply.get(), &QNetworkReply::finished, &loop, &QEventLoop::quit);
-    timer.start(heartbeatInterval);
-    loop.exec(QEventLoop::ExcludeUserInputEvents);
+    m_events.processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
     m_heartbeat();
 }
 

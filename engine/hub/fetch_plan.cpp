@@ -28,8 +28,6 @@ FetchPlan planAt(const HubId& id, const std::string& revision, const Heartbeat& 
         FetchPlan plan{id, downloadListing(id.repository, revision, heartbeat)};
         for (const std::string& name : namesNeeded(id, plan.listing, heartbeat)) {
             plan.files.push_back(plan.listing.files.at(name));
-            if (plan.files.back().checksum.empty() && plan.listing.isGated)
-                throw gatedModel(id);
             if (plan.files.back().checksum.empty())
                 throw DownloadFailure(concat("it gives no checksum for ", name));
         }

@@ -6,6 +6,7 @@
 #include "hub/settings.h"
 
 #include <QByteArray>
+#include <algorithm>
 
 namespace burnish {
 namespace {
@@ -49,27 +50,43 @@ void addFiles(HubListing& listing, const json& entries) {
             listing.files[entry.at("path")] = fileIn(entry);
 }
 
+std::string fileUrl(const std::string& repository, const std::string& revision, const std::string& name) {
+    return concat(hubEndpoint(), "/", repository, "/resolve/", escaped(revision), "/", escaped(name, "/"));
+}
+
+// Asked of a file, because a mirror's description of a model may be older than its files. Of the largest, because a
+// gated model shows its README to all.
+std::string commitOf(const HubListing& listing, const std::string& revision, const Heartbeat& heartbeat) {
+    const auto largest =
+        std::ranges::max_element(listing.files, {}, [](const auto& each) { return each.second.bytes; });
+    if (largest == listing.files.end())
+        throw DownloadFailure("it has no files");
+    std::string commit =
+        downloadHeader(fileUrl(listing.repository, revision, largest->first), "X-Repo-Commit", heartbeat);
+    if (!isCommit(commit))
+        throw DownloadFailure(strangeAnswer);
+    return commit;
+}
+
 } // namespace
 
 std::string HubListing::urlOf(const std::string& name) const {
-    return concat(hubEndpoint(), "/", repository, "/resolve/", commit, "/", escaped(name, "/"));
+    return fileUrl(repository, commit, name);
 }
 
 HubListing downloadListing(const std::string& repository, const std::string& revision, const Heartbeat& heartbeat) {
     const std::string api = concat(hubEndpoint(), "/api/models/", repository);
     try {
         const json model = parseAnswer(downloadText(concat(api, "/revision/", escaped(revision)), heartbeat));
-        HubListing listing{repository, model.at("sha"), licenceIn(model), model.value("gated", json(false)) != false};
-        if (!isCommit(listing.commit))
-            throw DownloadFailure(strangeAnswer);
-
-        TextPage page{.nextUrl = concat(api, "/tree/", listing.commit, "?recursive=true")};
+        HubListing listing{.repository = repository, .licence = licenceIn(model)};
+        TextPage page{.nextUrl = concat(api, "/tree/", escaped(revision), "?recursive=true")};
         for (int count = 0; !page.nextUrl.empty(); ++count) {
             if (count == mostPages)
                 throw DownloadFailure(concat("its list of files is over the limit of ", mostPages, " pages"));
             page = downloadText(page.nextUrl, heartbeat);
             addFiles(listing, parseAnswer(page));
         }
+        listing.commit = commitOf(listing, revision, heartbeat);
         return listing;
     } catch (const json::exception&) {
         throw DownloadFailure(strangeAnswer);

@@ -28,8 +28,6 @@ Error missingModel(const HubId& id, int status) {
                                            : "Check the spelling, and that your access token may read the model.");
 }
 
-} // namespace
-
 Error gatedModel(const HubId& id) {
     return badInput(concat(id.repository, " is gated: its makers give it only to those who accept their terms."),
                     concat("Accept them at ", pageOf(id),
@@ -37,6 +35,8 @@ Error gatedModel(const HubId& id) {
                                               : " with the account that your access token belongs to, and check "
                                                 "that the token may read gated models."));
 }
+
+} // namespace
 
 Error explainFailure(const HubId& id, const DownloadFailure& cause) {
     if (isHubOffline())

@@ -4,10 +4,9 @@
 #include "core/hub_cache.h"
 #include "hub/download.h"
 
-// Why a model cannot be had from the hub, in the user's words.
 namespace burnish {
 
-Error gatedModel(const HubId& id);
+// Why a model cannot be had from the hub, in the user's words.
 Error explainFailure(const HubId& id, const DownloadFailure& cause);
 
 } // namespace burnish
