@@ -1,7 +1,9 @@
 #include "compute/pixels.h"
+#include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
 #include "sample/scoring.h"
 #include "support/golden.h"
+#include "support/local_hub.h"
 #include "support/tiny_run.h"
 #include "train/step.h"
 
@@ -37,7 +39,7 @@ void TestObjectives::initTestCase() {
     qputenv("BURNISH_MODELS", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
     try {
         if (!hasLpipsWeights())
-            fetchLpipsWeights([](uint64_t) {});
+            fetchLpipsWeights(lpipsTrunkFile(), [](uint64_t) {});
     } catch (const Error& error) {
         VERIFY_CONTAINS(error.problem(), "Cannot download");
         return;
@@ -133,16 +135,15 @@ void TestObjectives::perceptualRunResumesExactlyAndIsScored() {
 
 void TestObjectives::unusableTrunkIsExplained() {
     const OwnCache cache;
-    const Scratch hub;
-    qputenv("HF_ENDPOINT", concat("file://", hub.path()).c_str());
+    LocalHub hub;
     const auto complaint = [](const char* setting) {
         TinyRun run({loraGroups, setting});
         return run.train().empty() ? run.notices() : run.all<RunFailed>().front().error.withRemedy();
     };
     VERIFY_CONTAINS(complaint("loss.perceptual=1"), concat("put a copy at ", modelsFolder()));
-    const fs::path served = hub.write("timm/vgg16.tv_in1k/resolve/main/model.safetensors", "<html>");
+    hub.publish("timm/vgg16.tv_in1k", {{"model.safetensors", "<html>"}});
     VERIFY_CONTAINS(complaint("preview.lpips=true"), "Cannot download");
-    fs::resize_file(served, lpipsDownloadBytes);
+    hub.publish("timm/vgg16.tv_in1k", {{"model.safetensors", std::string(lpipsDownloadBytes, ' ')}});
     VERIFY_CONTAINS(complaint("loss.perceptual=1"), "did not give the published weights");
     QVERIFY(!hasLpipsWeights());
     QCOMPARE(complaint("preview.lpips=auto"), "");
