@@ -1,6 +1,7 @@
 #include "ui/widgets/run_bar.h"
 
-#include "ui/widgets/file_dialogs.h"
+#include "ui/conversions.h"
+#include "ui/dialogs/model_dialog.h"
 #include "ui/widgets/parts.h"
 
 #include <QSpinBox>
@@ -17,7 +18,7 @@ RunBar::RunBar(Workspace& workspace)
     m_recipe->setToolTip(tr("Put this recipe away, and start again from the defaults"));
     m_model->setFixedWidth(190);
     m_model->addItem(tr("Starter (built in)"), toQt(std::string(starterModel)));
-    m_model->addItem(tr("Choose a folder…"));
+    m_model->addItem(tr("More models…"));
     m_steps->setObjectName("steps");
     m_steps->setAccessibleName(tr("Steps"));
     m_steps->setRange(0, static_cast<int>(maxSteps));
@@ -78,7 +79,7 @@ void RunBar::showModel(const std::string& model) {
 }
 
 void RunBar::chooseModel(int index) {
-    const auto choose = [this](const fs::path& model) {
+    const auto choose = [this](const std::string& model) {
         emit choiceChanged();
         m_setup->setModel(model);
     };
@@ -86,7 +87,9 @@ void RunBar::chooseModel(int index) {
         choose(toPath(model.toString()));
     } else {
         showModel(m_setup->model()); // Stays so if the dialog is cancelled.
-        askForFolder(this, tr("Choose a model: a diffusers folder"), choose);
+        auto* dialog = new ModelDialog(this, m_setup->model());
+        connect(dialog, &ModelDialog::chosen, this, choose);
+        dialog->open();
     }
 }
 

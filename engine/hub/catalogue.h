@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// The models that a user may choose from. Nothing here uses the network.
+namespace burnish {
+
+struct CatalogueModel {
+    std::string base; // As `model.base` takes it: a hub id, or a path.
+    std::string name;
+    std::string note;           // A sentence or two.
+    std::string licence;        // Empty if it is not known.
+    uint64_t bytes = 0;         // On the disk, or to download.
+    uint64_t trainingBytes = 0; // A rough figure for the memory that an adapter's training takes. 0 if it is not known.
+    bool suitsCpu = false;
+};
+
+// What training would run on.
+struct Hardware {
+    bool hasGpu = false;
+    uint64_t memoryBytes = 0; // All of the GPU's, or else what the machine has free.
+};
+
+enum class Fit : std::uint8_t { Unknown, Fits, SlowOnCpu, TooLarge };
+
+struct ModelCatalogue {
+    std::vector<CatalogueModel> present;   // The starter, Hugging Face's cache, and the folders of ComfyUI and A1111.
+    std::vector<CatalogueModel> suggested; // Well-known ones that are not present, the smallest first.
+    Hardware hardware;
+};
+
+ModelCatalogue readModelCatalogue();
+Fit fitOf(const CatalogueModel& model, const Hardware& hardware);
+// "Apache 2.0" for the hub's "apache-2.0". One that is not known stays as it is.
+std::string licenceName(const std::string& hubName);
+
+} // namespace burnish

@@ -1,0 +1,106 @@
+#include "hub/present_models.h"
+
+#include "core/error.h"
+#include "core/hub_cache.h"
+#include "core/text.h"
+#include "hub/fetch.h"
+
+#include <algorithm>
+#include <set>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t leastSingleFileBytes = 1'000'000'000; // Less is an adapter or a component.
+constexpr int mostFolderLevels = 3;
+
+std::vector<fs::path> sortedEntries(const fs::path& folder) {
+    std::vector<fs::path> entries = entriesOf(folder);
+    std::ranges::sort(entries, naturallyBefore, [](const fs::path& each) { return asciiLower(each); });
+    return entries;
+}
+
+// How an id names the snapshot: by the main branch, by another, or else by its commit.
+std::string idOf(const std::string& repository, const fs::path& snapshot) {
+    if (cachedModel(repository) == snapshot)
+        return repository;
+    for (const fs::path& ref : sortedEntries(repositoryFolder(repository) / "refs"))
+        if (std::string id = concat(repository, "@", ref.filename()); cachedModel(id) == snapshot)
+            return id;
+    return concat(repository, "@", snapshot.filename());
+}
+
+void addSnapshot(std::vector<CatalogueModel>& models, const std::string& id, const fs::path& snapshot) {
+    constexpr const char* note = "In Hugging Face's cache.";
+    if (isFile(snapshot / "model_index.json") && isFetched(id))
+        models.push_back({.base = id, .name = id, .note = note, .bytes = bytesInModel(snapshot)});
+    if (isFile(snapshot / "config.json")) // Then the weights beside it are those of one network.
+        return;
+    for (const fs::path& file : sortedEntries(snapshot))
+        if (const uint64_t bytes = stampOf(file).bytes;
+            isWeightsFileName(file.native()) && bytes >= leastSingleFileBytes)
+            models.push_back(
+                {.base = concat(id, "/", file.filename()), .name = file.stem(), .note = note, .bytes = bytes});
+}
+
+void addCached(std::vector<CatalogueModel>& models) {
+    for (const fs::path& folder : sortedEntries(hubCache())) {
+        std::string repository = folder.filename();
+        const std::string_view prefix = "models--";
+        const size_t joint = repository.find("--", prefix.size());
+        if (!repository.starts_with(prefix) || joint == std::string::npos)
+            continue;
+        repository = repository.replace(joint, 2, "/").substr(prefix.size());
+        try {
+            for (const fs::path& snapshot : sortedEntries(folder / "snapshots"))
+                addSnapshot(models, idOf(repository, snapshot), snapshot);
+        } catch (const Error&) {
+            continue; // One that cannot be read must not hide the others.
+        }
+    }
+}
+
+std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
+    std::vector<fs::path> files;
+    for (const fs::path& entry : sortedEntries(folder)) {
+        if (isFile(entry) && isWeightsFileName(entry.native()))
+            files.push_back(entry);
+        else if (levels > 1 && !isFile(entry / "model_index.json"))
+            std::ranges::move(weightsUnder(entry, levels - 1), std::back_inserter(files));
+    }
+    return files;
+}
+
+// Such a program is known by its folder of models, whatever its own folder is called.
+void addOtherPrograms(std::vector<CatalogueModel>& models) {
+    std::set<fs::path> seen; // People link one collection into several programs.
+    const auto addProgram = [&](const fs::path& program) {
+        for (const char* folder : {"models/checkpoints", "models/Stable-diffusion"})
+            for (const fs::path& file : weightsUnder(program / folder, mostFolderLevels))
+                if (std::error_code ignored; seen.insert(fs::canonical(file, ignored)).second)
+                    models.push_back({.base = file,
+                                      .name = file.stem(),
+                                      .note = concat("Among the models of ", program.filename(), "."),
+                                      .bytes = stampOf(file).bytes});
+    };
+    for (const char* parent : {"~/", "~/Documents", "~/comfy"})
+        std::ranges::for_each(sortedEntries(resolvePath(parent)), addProgram);
+}
+
+} // namespace
+
+std::vector<CatalogueModel> presentModels() {
+    std::vector<CatalogueModel> models;
+    addCached(models);
+    addOtherPrograms(models);
+    return models;
+}
+
+uint64_t bytesInModel(const fs::path& folder) {
+    uint64_t bytes = 0;
+    for (const fs::path& entry : entriesOf(folder))
+        bytes += isFolder(entry) ? bytesInFolder(entry) : stampOf(entry).bytes;
+    return bytes;
+}
+
+} // namespace burnish

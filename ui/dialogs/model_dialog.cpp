@@ -1,0 +1,192 @@
+#include "ui/dialogs/model_dialog.h"
+
+#include "core/text.h"
+#include "hub/fetch.h"
+#include "hub/fetch_plan.h"
+#include "recipe/recipe.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/dialogs/model_list.h"
+#include "ui/widgets/file_dialogs.h"
+
+#include <QProgressBar>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t kibibyte = 1024; // Progress is counted in ints.
+
+QString sizeText(uint64_t bytes) {
+    return toQt(formatBytes(bytes));
+}
+
+// The address of a model's page, or of a file's, stands for its id.
+std::string idIn(QString typed) {
+    static const QRegularExpression site(R"(^https://(huggingface|hf)\.co/([^?#]*?)/?([?#].*)?$)");
+    static const QRegularExpression revision(R"(^([^/]+/[^/]+)/(blob|resolve|tree)/)");
+    static const QRegularExpression mainBranch("@main(?=/|$)");
+    typed = typed.trimmed();
+    if (const QRegularExpressionMatch page = site.match(typed); page.hasMatch())
+        typed = QUrl::fromPercentEncoding(page.captured(2).toUtf8()).replace(revision, "\\1@").remove(mainBranch);
+    return toPath(typed);
+}
+
+} // namespace
+
+ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
+    : QDialog(parent), m_list(new ModelList), m_typed(lineField(tr("Or a Hugging Face id, such as org/name"), "hubId")),
+      m_subject(yieldingLabel("heading", Qt::ElideMiddle)), m_details(paragraph({}, "quiet")),
+      m_progress(new QProgressBar) {
+    m_subject->setObjectName("subject");
+    m_details->setObjectName("details");
+    m_details->setAlignment(Qt::AlignTop);
+    m_details->setMinimumHeight(3 * fontMetrics().lineSpacing());
+    m_progress->setAccessibleName(tr("Download"));
+    m_progress->setTextVisible(false);
+    QSizePolicy keepsItsRoom = m_progress->sizePolicy();
+    keepsItsRoom.setRetainSizeWhenHidden(true);
+    m_progress->setSizePolicy(keepsItsRoom);
+    m_choices = holding(column({Grow{card(column({m_list}))}, otherWays()}));
+    layOutDialog(*this, tr("Choose a model"),
+                 column({Grow{m_choices}, column({m_subject, m_progress, m_details}, 4)}, 16), {{{}, "proceed"}});
+    resize(780, 640);
+
+    connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::takeSelection);
+    connect(m_list, &ModelList::doubleClicked, this, [this] {
+        if (m_candidate && m_candidate->isPresent)
+            accept();
+    });
+    connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
+    connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
+    for (BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
+        connect(job, &BackgroundJob::failed, this, &ModelDialog::showError);
+        connect(this, &QDialog::finished, job, &BackgroundJob::cancel);
+    }
+    m_listing.start([](const auto&) { return readModelCatalogue(); },
+                    [this, current](const ModelCatalogue& catalogue) {
+                        m_list->showCatalogue(catalogue);
+                        if (m_typed->text().isEmpty())
+                            m_list->select(current);
+                    });
+    m_list->setFocus();
+    refresh();
+}
+
+void ModelDialog::accept() {
+    if (!m_candidate)
+        lookUp();
+    else if (m_candidate->isPresent)
+        choose(m_candidate->model.base);
+    else
+        download();
+}
+
+ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const BackgroundJob::Progress& progress) {
+    if (const fs::path place = resolvePath(typed); isFile(place) || isFolder(place))
+        return {{.base = place}, true};
+    if (typed == starterModel || isFetched(typed))
+        return {{.base = typed}, true};
+    const FetchPlan plan = planFetch(typed, [&] { progress(0, 0); });
+    return {{.base = typed, .licence = licenceName(plan.listing.licence), .bytes = plan.bytes()}};
+}
+
+QLayout* ModelDialog::otherWays() {
+    const auto onChosen = [this](const fs::path& place) { choose(place); };
+    const auto askFolder = [=, this] { askForFolder(this, tr("Choose a diffusers folder"), onChosen); };
+    const auto askFile = [=, this] {
+        askForFile(this, tr("Choose a model's file"), tr("Models (*.safetensors *.ckpt)"), {}, onChosen);
+    };
+    QPushButton* folder = choiceButton({tr("Folder…"), "modelFolder", askFolder});
+    QPushButton* file = choiceButton({tr("File…"), "modelFile", askFile});
+    for (QPushButton* each : {folder, file})
+        each->setAutoDefault(false);
+    return row({Grow{m_typed}, folder, file}, 8);
+}
+
+void ModelDialog::takeSelection() {
+    const std::optional<CatalogueModel> model = m_list->selected();
+    if (!model)
+        return;
+    m_lookUp.cancel();
+    m_typed->clear();
+    m_candidate = {*model, m_list->isPresent(*model)};
+    refresh();
+}
+
+void ModelDialog::takeTyping() {
+    m_lookUp.cancel();
+    m_list->clearSelection();
+    m_candidate.reset();
+    refresh();
+}
+
+void ModelDialog::lookUp() {
+    m_lookUp.start([typed = idIn(m_typed->text())](const auto& progress) { return candidateFor(typed, progress); },
+                   [this](const Candidate& candidate) {
+                       m_candidate = candidate;
+                       if (candidate.isPresent)
+                           choose(candidate.model.base);
+                       else
+                           refresh();
+                   });
+    refresh();
+}
+
+void ModelDialog::download() {
+    m_download.start(
+        [id = m_candidate->model.base](const BackgroundJob::Progress& progress) {
+            fetchModel(id, [&](uint64_t done, uint64_t total) {
+                progress(static_cast<int64_t>(done / kibibyte), static_cast<int64_t>(total / kibibyte));
+            });
+            return id;
+        },
+        [this](const std::string& id) { choose(id); });
+    m_progress->setRange(0, 1);
+    m_progress->setValue(0);
+    refresh();
+    setFocus(); // Or it would pass to Cancel, which a second Return would press.
+}
+
+void ModelDialog::choose(const std::string& base) {
+    emit chosen(base);
+    QDialog::accept();
+}
+
+void ModelDialog::showProgress(int doneKibibytes, int totalKibibytes) {
+    if (totalKibibytes == 0)
+        return;
+    m_progress->setRange(0, totalKibibytes);
+    m_progress->setValue(doneKibibytes);
+    m_details->setText(tr("Downloaded %1 of %2. If you cancel, it goes on from there next time.")
+                           .arg(sizeText(doneKibibytes * kibibyte), sizeText(totalKibibytes * kibibyte)));
+}
+
+void ModelDialog::showError(const Error& error) {
+    refresh();
+    setLook(m_details, "warning");
+    m_details->setText(toSentence(error.withRemedy()));
+}
+
+void ModelDialog::refresh() {
+    const bool isBusy = m_lookUp.isRunning() || m_download.isRunning();
+    QString action = m_typed->text().isEmpty() ? tr("Use") : tr("Look up");
+    QStringList details;
+    if (m_candidate) {
+        const CatalogueModel& model = m_candidate->model;
+        details = {toQt(model.note), m_list->fitSentence(model)};
+        action = m_candidate->isPresent ? tr("Use") : tr("Download %1").arg(sizeText(model.bytes));
+        if (!m_candidate->isPresent)
+            details << (model.licence.empty() ? tr("It states no licence.")
+                                              : tr("Licence: %1.").arg(toQt(model.licence)));
+        details.removeAll("");
+    }
+    m_subject->setText(toQt(m_candidate ? m_candidate->model.base : idIn(m_typed->text())));
+    setLook(m_details, "quiet");
+    m_details->setText(isBusy ? tr("Asking Hugging Face…") : details.join('\n'));
+    m_progress->setVisible(m_download.isRunning());
+    m_choices->setEnabled(!m_download.isRunning());
+    auto* proceed = findChild<QPushButton*>("proceed");
+    proceed->setText(action);
+    proceed->setEnabled(!isBusy && !m_subject->text().isEmpty());
+}
+
+} // namespace burnish

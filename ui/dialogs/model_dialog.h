@@ -1,0 +1,62 @@
+#pragma once
+
+#include "hub/catalogue.h"
+#include "ui/background_job.h"
+
+#include <QDialog>
+#include <optional>
+
+class QLabel;
+class QLineEdit;
+class QProgressBar;
+
+namespace burnish {
+
+class ModelList;
+
+// Chooses a model from the list, by its hub id or by its place, and downloads it if it must. Nothing is downloaded
+// before its licence and size have been shown.
+class ModelDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    ModelDialog(QWidget* parent, const std::string& current);
+
+    // Takes the next step: looks the id up, downloads the model, or chooses it.
+    void accept() override;
+
+signals:
+    // As `model.base` takes it. The model is on this machine.
+    void chosen(const std::string& base);
+
+private:
+    struct Candidate {
+        CatalogueModel model;
+        bool isPresent = false;
+    };
+
+    static Candidate candidateFor(const std::string& typed, const BackgroundJob::Progress& progress);
+
+    QLayout* otherWays();
+    void takeSelection();
+    void takeTyping();
+    void lookUp();
+    void download();
+    void choose(const std::string& base);
+    void showProgress(int doneKibibytes, int totalKibibytes);
+    void showError(const Error& error);
+    void refresh();
+
+    ModelList* m_list;
+    QLineEdit* m_typed;
+    QWidget* m_choices = nullptr;
+    QLabel* m_subject;
+    QLabel* m_details;
+    QProgressBar* m_progress;
+    std::optional<Candidate> m_candidate;
+    BackgroundJob m_listing;
+    BackgroundJob m_lookUp;
+    BackgroundJob m_download;
+};
+
+} // namespace burnish
