@@ -120,7 +120,7 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
     const auto receive = [&](uint64_t offset, std::string_view bytes) {
         if (offset + bytes.size() > mostTextBytes)
             throw DownloadFailure(concat("its answer is over the limit of ", formatBytes(mostTextBytes)));
-        page.text.replace(offset, std::string::npos, bytes);
+        page.text.erase(offset).append(bytes);
     };
     Transfer transfer({toUrl(url)});
     const auto read = [&](Exchange& exchange) {

@@ -31,7 +31,7 @@ FetchPlan planAt(const HubId& id, const std::string& revision, const Heartbeat& 
             if (plan.files.back().checksum.empty())
                 throw DownloadFailure(concat("it gives no checksum for ", name));
         }
-        std::ranges::stable_sort(plan.files, {}, &HubFile::bytes);
+        std::ranges::sort(plan.files, {}, &HubFile::bytes);
         return plan;
     } catch (const DownloadFailure& cause) {
         throw explainFailure(id, cause);

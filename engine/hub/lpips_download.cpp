@@ -37,9 +37,7 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     createFolder(trunkFile.parent_path());
     std::string start;
     start.reserve(lpipsDownloadBytes);
-    const auto receive = [&](uint64_t offset, std::string_view bytes) {
-        start.replace(offset, std::string::npos, bytes);
-    };
+    const auto receive = [&](uint64_t offset, std::string_view bytes) { start.erase(offset).append(bytes); };
     try {
         downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size()); });
     } catch (const DownloadFailure& cause) {

@@ -200,9 +200,9 @@ void TestFetch::fetchesOnlyWhatIsNeeded_data() {
 }
 
 void TestFetch::fetchesOnlyWhatIsNeeded() {
-    QFETCH(QString, kind);
-    QFETCH(QString, needed);
-    QFETCH(QString, spare);
+    QFETCH(const QString, kind);
+    QFETCH(const QString, needed);
+    QFETCH(const QString, spare);
     RepositoryFiles wanted = filesNamed(needed);
     if (!kind.isEmpty())
         wanted["model_index.json"] = pipelineIndex(kind.toStdString());

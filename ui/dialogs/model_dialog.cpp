@@ -57,7 +57,7 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
     });
     connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
     connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
-    for (BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
+    for (const BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
         connect(job, &BackgroundJob::failed, this, &ModelDialog::showError);
         connect(this, &QDialog::finished, job, &BackgroundJob::cancel);
     }
