@@ -14,16 +14,12 @@ using nlohmann::json;
 
 // In the order in which WeightFiles looks for them.
 std::vector<std::string> weightsNames() {
-    constexpr std::array variants{"", ".fp32", ".fp16", ".bf16"};
     std::vector<std::string> names;
-    for (const char* variant : variants)
-        for (const char* stem : {"diffusion_pytorch_model", "model"})
-            names.insert(names.end(),
-                         {concat(stem, variant, ".safetensors"), concat(stem, ".safetensors.index", variant, ".json"),
-                          concat(stem, variant, ".safetensors.index.json")});
-    for (const char* variant : variants)
-        for (const char* stem : {"diffusion_pytorch_model", "pytorch_model"})
-            names.push_back(concat(stem, variant, ".bin"));
+    for (const char* kind : {".safetensors", ".bin"})
+        for (const char* variant : {"", ".fp32", ".fp16", ".bf16"})
+            for (const char* stem : {"diffusion_pytorch_model", "model", "pytorch_model"})
+                names.insert(names.end(), {concat(stem, variant, kind), concat(stem, kind, ".index", variant, ".json"),
+                                           concat(stem, variant, kind, ".index.json")});
     return names;
 }
 
