@@ -14,6 +14,18 @@ std::string afterFirstPart(std::string_view name) {
     return unwrapped(name.substr(firstPart(name).size() + 1));
 }
 
+// ema-pytorch keeps the live model beside the average, with a few counters.
+void unwrapOnlineModel(StateDict& dict) {
+    decltype(dict.tensors) online;
+    for (const auto& [name, tensor] : dict.tensors) {
+        if (name.starts_with("online_model."))
+            online.emplace_back(afterFirstPart(name), tensor);
+        else if (tensor.values() > 1)
+            return;
+    }
+    dict = {.tensors = std::move(online)};
+}
+
 // The state of the object that keeps an average may have the average under a prefix of its own.
 StateDict withoutKeeper(const StateDict& dict) {
     StateDict rest = dict;
@@ -70,17 +82,15 @@ LazyTensors byOwnNames(const StateDict& dict) {
 std::vector<SavedAverages> takeAverages(StateDict& dict) {
     std::map<std::string, StateDict> byPrefix;
     decltype(dict.tensors) live;
-    decltype(dict.tensors) online; // ema-pytorch keeps the live model beside the average.
     for (auto& [name, tensor] : dict.tensors) {
         if (hasAveragePrefix(name))
             byPrefix[std::string(firstPart(name))].tensors.emplace_back(afterFirstPart(name), std::move(tensor));
-        else if (name.starts_with("online_model."))
-            online.emplace_back(afterFirstPart(name), std::move(tensor));
         else
             live.emplace_back(name, std::move(tensor));
     }
-    dict.tensors = std::move(online.empty() ? live : online);
-    dict.isJoined &= online.empty();
+    dict.tensors = std::move(live);
+    if (!byPrefix.empty())
+        unwrapOnlineModel(dict);
     std::vector<SavedAverages> taken;
     taken.reserve(byPrefix.size());
     for (auto& [prefix, averages] : byPrefix)

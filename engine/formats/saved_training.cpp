@@ -30,7 +30,8 @@ SavedOptimizer::Group settingsOf(const SavedValue& group) {
             .beta1 = group["betas"]["0"].number().value_or(usual.beta1),
             .beta2 = group["betas"]["1"].number().value_or(usual.beta2),
             .epsilon = group["eps"].number().value_or(usual.epsilon),
-            .weightDecay = group["weight_decay"].number().value_or(usual.weightDecay)};
+            .weightDecay = group["weight_decay"].number().value_or(usual.weightDecay),
+            .isDecayDecoupled = group["decoupled_weight_decay"].number() != 0.0};
 }
 
 // RAdam, Lamb and others keep the same moments, but lack these settings of PyTorch's and Transformers' Adam.
@@ -80,6 +81,8 @@ Parameters parametersOf(const SavedValue& saved) {
     for (const SavedValue& group : saved["param_groups"].children) {
         if (!isAdamGroup(group))
             return {.doubt = otherKind};
+        if (group["params"]["0"].tensor() != nullptr)
+            return {.doubt = "it was saved as an object, and not as its `state_dict()`"};
         const std::vector<SavedValue>& ids = group["params"].children;
         const std::vector<SavedValue>& names = group["param_names"].children;
         ParameterOrder::Shapes& shapes = found.shapes.emplace_back(ids.size());

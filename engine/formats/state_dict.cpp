@@ -29,22 +29,25 @@ std::optional<std::string> stemOf(const SavedValue& saved) {
     return std::string(stem.substr(stem.empty() ? 0 : 1));
 }
 
+bool isOtherState(const SavedValue& saved) {
+    return hasWord(saved.key, "rng") || (saved.isDict() && (isOptimizer(saved) || namesAverages(saved.key)));
+}
+
 // Single values, such as a loss, do not count.
-int64_t countWeights(const SavedValue& saved) {
+int64_t countWeights(const SavedValue& saved, int levels = 8) {
     if (const LazyTensor* tensor = saved.tensor(); tensor != nullptr)
         return tensor->shape.empty() ? 0 : 1;
+    if (levels == 0)
+        return 0;
     int64_t count = 0;
-    for (const SavedValue& child : saved.children) {
-        const bool isOther = child.isDict() && (isOptimizer(child) || namesAverages(child.key));
-        if (!isOther && !hasWord(child.key, "rng"))
-            count += countWeights(child);
-    }
+    for (const SavedValue& child : saved.children)
+        if (const int64_t inChild = countWeights(child, levels - 1); inChild > 0 && !isOtherState(child))
+            count += inChild;
     return count;
 }
 
 bool holdsWeights(const SavedValue& saved) {
-    return saved.isDict() && !isOptimizer(saved) && !namesAverages(saved.key) && !hasWord(saved.key, "rng") &&
-           countWeights(saved) > 0;
+    return saved.isDict() && countWeights(saved) > 0 && !isOtherState(saved);
 }
 
 const SavedValue* childWithStem(const SavedValue& saved, std::string_view stem, bool isEmpty = false) {
@@ -74,7 +77,7 @@ Dicts holdersIn(const SavedValue& saved) {
             return known;
     int64_t most = 0;
     for (const SavedValue& child : saved.children)
-        most += child.tensor() != nullptr && !hasWord(child.key, "rng") ? countWeights(child) : 0;
+        most += child.tensor() != nullptr && !isOtherState(child) ? countWeights(child) : 0;
     Dicts largest;
     for (const SavedValue& child : saved.children) {
         if (holdsWeights(child) && countWeights(child) > most) {
@@ -87,9 +90,11 @@ Dicts holdersIn(const SavedValue& saved) {
 
 void collect(const SavedValue& saved, const std::string& prefix, StateDict& found) {
     const Dicts holders = holdersIn(saved);
-    const bool isStateDict = holders.empty() && countWeights(saved) > 0;
+    const auto isTensor = [](const SavedValue& child) { return child.tensor() != nullptr; };
+    const bool isStateDict =
+        holders.empty() && (countWeights(saved) > 0 || std::ranges::all_of(saved.children, isTensor));
     for (const SavedValue& child : saved.children) {
-        if (isStateDict && child.tensor() != nullptr && !child.key.empty())
+        if (isStateDict && isTensor(child) && !child.key.empty())
             found.tensors.emplace_back(prefix + unwrapped(child.key), *child.tensor());
         else if (holdsWeights(child) && std::ranges::find(holders, &child) == holders.end())
             found.passedOver.insert(child.key);

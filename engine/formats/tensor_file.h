@@ -21,6 +21,7 @@ struct SavedOptimizer {
         double beta2 = 0.999;
         double epsilon = 1e-8;
         double weightDecay = 0;
+        bool isDecayDecoupled = true;     // False where the file says that it is Adam's, which adds to the gradient.
         std::vector<std::string> tensors; // Those that have moments.
     };
 

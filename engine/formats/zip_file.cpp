@@ -16,6 +16,11 @@ Error damaged(const fs::path& path, const std::string& cause) {
     return badInput(concat(path, " is not a whole zip file: ", cause, "."), "Download or copy the file again.");
 }
 
+Error repacked(const fs::path& path, const std::string& cause) {
+    return badInput(concat(path, " has a member that ", cause, "."),
+                    "If the checkpoint is inside, unpack it. Otherwise use the file as torch.save wrote it.");
+}
+
 struct Archive {
     fs::path path;
     std::unique_ptr<zip_t, decltype(&zip_discard)> zip{nullptr, zip_discard};
@@ -70,9 +75,10 @@ std::map<std::string, StoredBytes> zipMembers(const fs::path& path) {
             (facts.comp_method == ZIP_CM_STORE && facts.size > fileBytes))
             throw damaged(path, "its directory is damaged");
         const bool isCompressed = facts.comp_method != ZIP_CM_STORE;
+        if (isCompressed && facts.comp_method != ZIP_CM_DEFLATE)
+            throw repacked(path, "is compressed by a method other than Deflate");
         if (isCompressed && facts.size > maxUnpackedBytes)
-            throw badInput(concat(path, " has a member that unpacks past the limit of 1 GiB."),
-                           "Unpack the file, or use it as torch.save wrote it.");
+            throw repacked(path, "unpacks past the limit of 1 GiB");
         const auto read = [archive, facts](uint64_t offset, std::span<char> into) {
             readMember(*archive, facts, offset, into);
         };
