@@ -48,3 +48,17 @@ foreach(source benchmarks/bench_grid.cpp benchmarks/bench_page.cpp benchmarks/be
     target_link_libraries(${name} PRIVATE ui_test_options)
     target_precompile_headers(${name} REUSE_FROM ui_test_headers)
 endforeach()
+
+# fuzz/run makes programs of these. Any other build only compiles them, so that they stay whole and are linted.
+option(BURNISH_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+foreach(name fuzz_npy fuzz_pickle fuzz_safetensors)
+    if(BURNISH_FUZZ)
+        add_executable(${name} fuzz/${name}.cpp)
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(${name} OBJECT fuzz/${name}.cpp)
+    endif()
+    target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_link_libraries(${name} PRIVATE burnish_formats engine_options LibTorch::cpu)
+    target_precompile_headers(${name} REUSE_FROM tensor_headers)
+endforeach()
