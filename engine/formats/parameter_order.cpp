@@ -107,7 +107,7 @@ private:
         return true;
     }
 
-    Places firstFit(const Kinds& list, auto kind, auto place, auto end) const {
+    Places firstFit(const Kinds& list, auto kind, auto place, const auto& end) const {
         Places places;
         for (; place != end && places.size() < list.size(); ++place) {
             const bool isFree = m_owners[*place] == nullptr || m_owners[*place] == &list;
