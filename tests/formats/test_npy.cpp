@@ -61,7 +61,7 @@ void TestNpy::keepsNoFileOpen() {
     const fs::path path = scratch.copy(fixture("flat"), "array");
     const LazyTensor array = readNpy(path);
     fs::remove(path);
-    VERIFY_CONTAINS(complaintOf(array.read), "Cannot read");
+    VERIFY_CONTAINS(complaintOf([&] { array.read(); }), "Cannot read");
 }
 
 void TestNpy::explainsBrokenFiles_data() {

@@ -111,7 +111,7 @@ void TestTorchFile::readsATensorOnlyWhenAsked() {
     bytes[bytes.find(bytesOf(letters))] = '?';
     const TensorFile file(scratch.write("file", bytes));
     QVERIFY(file.weights.at("whole").read().equal(letters + 1));
-    VERIFY_CONTAINS(complaintOf(file.weights.at("hurt").read), "does not match its checksum");
+    VERIFY_CONTAINS(complaintOf([&] { file.weights.at("hurt").read(); }), "does not match its checksum");
 }
 
 void TestTorchFile::survivesTangledPickles_data() {
