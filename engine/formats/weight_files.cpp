@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "formats/tensor_file.h"
+#include "formats/weight_names.h"
 
 #include <set>
 
@@ -11,14 +12,9 @@ namespace burnish {
 namespace {
 
 fs::path findWeights(const fs::path& folder) {
-    for (const char* kind : {".safetensors", ".bin"})
-        for (const char* variant : {"", ".fp32", ".fp16", ".bf16"})
-            for (const char* stem : {"diffusion_pytorch_model", "model", "pytorch_model"})
-                for (const std::string& name :
-                     {concat(stem, variant, kind), concat(stem, kind, ".index", variant, ".json"),
-                      concat(stem, variant, kind, ".index.json")})
-                    if (isFile(folder / name))
-                        return folder / name;
+    for (const std::string& name : weightsNames())
+        if (isFile(folder / name))
+            return folder / name;
     throw badInput(concat(folder, " has no diffusion_pytorch_model.safetensors or model.safetensors."),
                    "Download this component's weights into that folder.");
 }

@@ -4,6 +4,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "formats/weight_names.h"
 
 #include <algorithm>
 
@@ -11,17 +12,6 @@ namespace burnish {
 namespace {
 
 using nlohmann::json;
-
-// In the order in which WeightFiles looks for them.
-std::vector<std::string> weightsNames() {
-    std::vector<std::string> names;
-    for (const char* kind : {".safetensors", ".bin"})
-        for (const char* variant : {"", ".fp32", ".fp16", ".bf16"})
-            for (const char* stem : {"diffusion_pytorch_model", "model", "pytorch_model"})
-                names.insert(names.end(), {concat(stem, variant, kind), concat(stem, kind, ".index", variant, ".json"),
-                                           concat(stem, variant, kind, ".index.json")});
-    return names;
-}
 
 // diffusers and transformers each have their own key.
 std::string classIn(const json& config) {

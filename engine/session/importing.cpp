@@ -63,6 +63,8 @@ void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedO
     if (std::ranges::any_of(groups, [&](const auto& group) { return settingsOf(group) != settingsOf(groups.front()); }))
         notify(
             "The optimiser's groups differ in weight decay, betas or epsilon. The run has the first group's for all.");
+    if (!groups.front().isDecayDecoupled && settings.weightDecay > 0)
+        notify("The file's Adam added its weight decay to the gradient. The run goes on with AdamW, which does not.");
 }
 
 Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const ImportedState& imported,

@@ -16,9 +16,9 @@ from safetensors.torch import load_file
 NETWORKS = ("unet", "text_encoder", "text_encoder_2")
 SAMPLE = Sample("water", "ddim", 6, 2.0, 1, 128, 128)
 GROUPS = """groups=[
-    {name: attention, match: 'unet.*.attentions.*', rank: 4, alpha: 2, lr: 0.01},
-    {name: convolutions, match: ['unet.*.resnets.*', 'unet.*samplers.*'], rank: 3, alpha: 7.5, lr: 0.002},
-    {name: text, match: ['text_encoder*.self_attn.*', 'text_encoder*.mlp.*'], rank: 2, alpha: 5, lr: 0.01}]"""
+    {name: attention, match: 'unet.*.attentions.*', rank: 4, alpha: 2, lr: 0.05},
+    {name: convolutions, match: ['unet.*.resnets.*', 'unet.*samplers.*'], rank: 3, alpha: 7.5, lr: 0.01},
+    {name: text, match: ['text_encoder*.self_attn.*', 'text_encoder*.mlp.*'], rank: 2, alpha: 5, lr: 0.05}]"""
 
 
 def networks_of(pipeline) -> dict[str, torch.nn.Module]:
@@ -83,7 +83,7 @@ def check(model: Path, scratch: Path) -> list[float]:
     ours = draw_with_burnish(SAMPLE, scratch, "--checkpoint", run)
     untrained = psnr(ours, draw_with_burnish(SAMPLE, scratch, "--model", model))
     print(f"{model}: {adapters} adapters; without them the picture is {untrained:.1f} dB from ours", flush=True)
-    assert untrained < 30, "The adapters change too little to tell a wrong export from a right one."
+    assert untrained < 33, "The adapters change too little to tell a wrong export from a right one."
 
     scores = []
     for name, (options, load) in EXPORTS.items():

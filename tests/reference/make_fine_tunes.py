@@ -40,7 +40,7 @@ def save_diffusers() -> torch.Tensor:
     for name, config in (("unet", LoraConfig(**UNET)), ("text_encoder", LoraConfig(**TEXT))):
         getattr(pipeline, name).add_adapter(config)
         layers[f"{name}_lora_layers"] = get_peft_model_state_dict(getattr(pipeline, name))
-        layers[f"{name}_lora_adapter_metadata"] = config.to_dict()
+        layers[f"{name}_lora_adapter_metadata"] = config.to_dict() | {"base_model_name_or_path": None}
     pipeline.save_lora_weights(OUT / "diffusers", **layers)
     return picture(pipeline)
 
