@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/output.h"
+#include "app/progress.h"
 #include "app/terminal.h"
 #include "core/text.h"
 #include "data/hold_out.h"
@@ -121,18 +122,12 @@ Dataset scan(const Recipe& recipe, const fs::path& dump) {
     return dataset;
 }
 
-ResolvedRecipe fetchAndResolve(const RecipeDraft& draft) {
-    Terminal terminal;
-    fetchMissing(draft.model(), [&](const std::string& stage, int64_t done, int64_t total) {
-        terminal.show(StageReached{stage, done, total});
-    });
-    return resolveRecipe(draft);
-}
-
 } // namespace
 
 int runData(const DataArguments& arguments) {
-    const ResolvedRecipe setup = fetchAndResolve(draftFrom(arguments));
+    const RecipeDraft draft = draftFrom(arguments);
+    fetchWithProgress(draft.model());
+    const ResolvedRecipe setup = resolveRecipe(draft);
     const Dataset dataset = scan(setup.recipe, arguments.dump);
     if (arguments.json) {
         printJson(toJson(dataset, setup));

@@ -2,6 +2,7 @@
 
 #include "app/commands.h"
 #include "app/output.h"
+#include "app/progress.h"
 #include "app/terminal.h"
 #include "core/text.h"
 #include "session/wording.h"
@@ -80,8 +81,10 @@ void printReport(const DiffSides& sides, Diff diff) {
 int runDiff(const DiffArguments& arguments) {
     DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printWarning)
                                           : openSides(arguments.a, arguments.b, printWarning);
-    if (!arguments.model.empty())
+    if (!arguments.model.empty()) {
         sides.useBase(arguments.model);
+        fetchWithProgress(sides.a.base);
+    }
     const Diff diff = compare(sides, printWarning, [](int64_t, int64_t) {});
     if (arguments.json)
         printJson(toJson(diff));

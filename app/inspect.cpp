@@ -34,7 +34,7 @@ void printOverview(const char* kind, const fs::path& path, const FileReport& rep
     for (const auto& [name, value] : report.overview)
         table.push_back({name, value});
     printTable(table);
-    std::cout << '\n';
+    std::cout << (report.tensors.empty() ? "" : "\n");
 }
 
 void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts) {

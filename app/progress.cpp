@@ -24,4 +24,11 @@ int runWithProgress(const std::function<std::string(const Notify&, const StagePr
     }
 }
 
+void fetchWithProgress(const ModelSettings& model) {
+    Terminal terminal;
+    fetchMissing(model, [&](const std::string& stage, int64_t done, int64_t total) {
+        terminal.show(StageReached{stage, done, total});
+    });
+}
+
 } // namespace burnish

@@ -8,4 +8,7 @@ namespace burnish {
 // leaves nothing half written. Returns the exit code.
 int runWithProgress(const std::function<std::string(const Notify&, const StageProgress&)>& work);
 
+// Downloads, with progress, what is not on this machine yet.
+void fetchWithProgress(const ModelSettings& model);
+
 } // namespace burnish

@@ -19,7 +19,7 @@ fs::path requireModel(const std::string& name) {
     if (const std::optional<fs::path> cached = cachedModel(name))
         return *cached;
     throw badInput(concat("The model ", name, " has not been downloaded."),
-                   "Download it in the model chooser. The command line does so by itself.");
+                   "Download it under More models in the studio, or give it with --model.");
 }
 
 bool isGone(const std::string& name) {

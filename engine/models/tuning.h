@@ -12,6 +12,7 @@ struct Tuning {
     fs::path source;
     LazyTensors tensors;                  // Named as in a checkpoint.
     std::map<std::string, double> alphas; // For each layer that has an adapter.
+    bool hadOtherVae = false;             // Which no tuning holds.
 
     bool isAdaptersOnly() const;
     int64_t rankOf(const std::string& layer) const { return tensors.at(layer + downSuffix).shape.front(); }

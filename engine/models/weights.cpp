@@ -41,7 +41,9 @@ at::Tensor readChecked(const WeightFiles& files, const std::string& name, const 
 
     at::Tensor tensor = stored.read().to(at::kFloat);
     if (!std::isfinite(tensor.sum().item<double>()))
-        throw badInput(subject + " holds values that are not finite.", "Download the model again, or choose another.");
+        throw badInput(
+            subject + " holds values that are not finite.",
+            "Download the model again, or replace that component with a sound one, as with `model.text_encoder`.");
     return tensor;
 }
 

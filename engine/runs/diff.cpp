@@ -91,6 +91,7 @@ public:
             names.insert(isAdapterTensor(name) ? layerOf(name) + ".weight" : name);
     }
 
+    bool hadOtherVae() const { return m_tuning.hadOtherVae; }
     bool stores(const std::string& name) const { return m_tuning.tensors.contains(name); }
 
     at::Tensor weight(const std::string& name) const {
@@ -174,7 +175,7 @@ DiffSides openSides(const std::string& a, const std::string& b, const Notify& no
         // A model is the other side's base, unless that has one of its own still.
         if (!side->isTuned() && !side->base.base.empty()) {
             const std::string& theirs = other->base.base;
-            if (!theirs.empty() && theirs != side->base.base && !isGone(theirs))
+            if (!theirs.empty() && (theirs != side->base.base || !other->isTuned()) && !isGone(theirs))
                 side->file = requireModel(side->base.base);
             else
                 other->base.base = side->base.base;
@@ -224,6 +225,8 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
 
     if (!diff.sameBase)
         notify("The two were trained on different base models. Only the tensors that they trained are compared.");
+    if (a.hadOtherVae() != b.hadOtherVae())
+        diff.sameBase = false;
     for (const auto& [base, side] :
          {std::pair(&baseA, sides.a.checkpoint ? &sides.a : &sides.b), std::pair(&baseB, &sides.b)}) {
         if (!base->isOpen() || !side->checkpoint)

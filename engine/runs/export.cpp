@@ -21,6 +21,7 @@ using enum ExportFormat;
 struct Source {
     std::optional<Checkpoint> checkpoint;
     fs::path file; // Of a fine-tune from elsewhere.
+    bool isModel = false;
     Provenance provenance;
 };
 
@@ -42,9 +43,11 @@ Source openSource(const ExportRequest& request, const Notify& notify) {
             throw badInput(concat(path, " is not a whole model."),
                            "Give the model that it was trained on with --model.");
         source.file = path;
+        draft.addLiteral("model.clip_skip", toText(statedClipSkip(openWeights(path))), path);
     } else {
         draft.addLiteral("model.base", request.source, "The model");
-        source.file = request.averaged ? path : fs::path();
+        source.isModel = true;
+        source.file = request.averaged ? requireModel(draft.model().base) : fs::path();
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
@@ -70,7 +73,7 @@ Tuning tuningOf(const Source& source, const Family& model, bool averaged, const 
 }
 
 // Whether the base goes into the export too.
-bool isWhole(const ExportRequest& request, const Tuning& tuning) {
+bool isWhole(const ExportRequest& request, const Source& source, const Tuning& tuning) {
     const ExportFormat format = request.format;
     if (format == Kohya || format == Peft) {
         if (request.merge || !tuning.isAdaptersOnly())
@@ -80,8 +83,8 @@ bool isWhole(const ExportRequest& request, const Tuning& tuning) {
                            "Export it as `comfy`, `single-file` or `diffusers`.");
         return false;
     }
-    return request.merge || format == SingleFile || format == Burn ||
-           (format == Torch ? tuning.tensors.empty() : !tuning.isAdaptersOnly());
+    return request.merge || source.isModel || format == SingleFile || format == Burn ||
+           (format != Torch && !tuning.isAdaptersOnly());
 }
 
 // Each of `tensors` then comes in the precision that was asked for, and reports when it is read.
@@ -139,6 +142,17 @@ Pipeline tunedPipeline(const Family& model, const Tuning& tuning, Conversion& co
         part.open = [files] { return files; };
     }
     return pipeline;
+}
+
+void requireFitsWhole(ExportFormat format, const Family& model, const Notify& notify) {
+    if (format == Burn)
+        requireFitsBurnTree(model.pipeline());
+    if (format != Comfy && format != SingleFile)
+        return;
+    requireFitsSingleFile(model.pipeline());
+    if (model.pipeline().architecture == Architecture::Sd1 && model.facts().prediction == Prediction::Velocity)
+        notify(
+            "This model predicts v, which other tools do not expect of SD 1.x. Tell them so, or it will draw noise.");
 }
 
 void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipeline, const Metadata& metadata) {
@@ -208,7 +222,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         notify("Other tools will know this file only by a name that ends in .safetensors.");
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
-    if (!isWhole(request, tuning)) {
+    if (!isWhole(request, source, tuning)) {
         conversion.convert(tuning.tensors);
         place.fill([&](const fs::path& path) { writeTuning(path, format, tuning, *model, source.provenance); });
         return concat("Wrote ",
@@ -216,10 +230,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
                                               : counted(std::ssize(tuning.tensors), "trained tensor"),
                       " to ", place.path, ".");
     }
-    if (format == Burn)
-        requireFitsBurnTree(model->pipeline());
-    else if (format == Comfy || format == SingleFile)
-        requireFitsSingleFile(model->pipeline());
+    requireFitsWhole(format, *model, notify);
     checkBase(*model, source, !request.model.empty() || !request.assignments.empty(), notify, onProgress);
     const Pipeline pipeline = tunedPipeline(*model, tuning, conversion);
     place.fill([&](const fs::path& path) {
@@ -238,8 +249,8 @@ void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Famil
             tensor = tensor.as(at::kHalf);
         ExportPlace{.path = run.exportOf(manifest.step), .overwrites = true}.fill(
             [&](const fs::path& path) { writeTuning(path, Comfy, tuning, model, provenance); });
-    } catch (const Error& error) {
-        onFailure(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.problem()));
+    } catch (const std::exception& error) {
+        onFailure(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.what()));
     }
 }
 

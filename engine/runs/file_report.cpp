@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "models/files/foreign_names.h"
-#include "models/files/tuning_reader.h"
+#include "models/files/weights_source.h"
 #include "runs/tensor_reading.h"
 
 namespace burnish {

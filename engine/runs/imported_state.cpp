@@ -5,7 +5,7 @@
 #include "models/files/tuning_reader.h"
 
 #include <ATen/ATen.h>
-#include <ranges>
+#include <set>
 
 namespace burnish {
 namespace {
@@ -68,9 +68,9 @@ ImportedState importState(const TensorFile& file, const Family& model, const Not
                           const StageProgress& onProgress) {
     std::vector<std::string> warnings = file.notes;
     const Tuning live = readTuning(file, WeightsKind::Live, &model, warnings);
-    std::ranges::for_each(warnings, notify);
     const Tuning averaged =
         file.averages.empty() ? Tuning() : readTuning(file, WeightsKind::Averaged, &model, warnings);
+    std::ranges::for_each(std::set(warnings.begin(), warnings.end()), notify);
 
     ImportedState imported{.step = stepOf(file)};
     if (const std::string doubt = file.optimizer ? carryOptimizer(*file.optimizer, live, model, imported) : "";

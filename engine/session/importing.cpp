@@ -70,6 +70,7 @@ void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedO
 Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const ImportedState& imported,
                  const Family& model, const Notify& notify) {
     Recipe recipe = request.draft.defaults(model.facts().preset);
+    recipe.model.clipSkip = statedClipSkip(file);
     recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
     if (imported.step > 0)
         takeRates(recipe, file, imported.step, notify);
@@ -133,6 +134,8 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), onProgress);
     const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
+    if (const fs::path beside = file.path.parent_path() / "optimizer.bin"; !file.optimizer && isFile(beside))
+        notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     HeldRun held(request.out, HeldRun::Kind::New);
     int64_t loaded = 0;
     for (const Role role : allRoles) {

@@ -48,15 +48,14 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
 }
 
 std::vector<Tuning> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
-                               const Family& model, const Notify& notify) {
+                               const TensorFile& lora, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
     std::vector<Tuning> tunings;
     std::vector<std::string> warnings;
     if (checkpoint)
         tunings.push_back(tuningOf(*checkpoint, kind));
     if (!request.lora.empty())
-        tunings.push_back(readTuning(openWeights(resolvePath(request.lora)), checkpoint ? WeightsKind::Live : kind,
-                                     &model, warnings));
+        tunings.push_back(readTuning(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
     std::ranges::for_each(warnings, notify);
     return tunings;
 }
@@ -114,6 +113,9 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
         throw badInput(concat(request.averaged ? "--ema" : "--strength", " needs a checkpoint."),
                        "Give one with --checkpoint, or a file with --lora.");
     }
+    const TensorFile lora = request.lora.empty() ? TensorFile() : openWeights(resolvePath(request.lora));
+    if (!checkpoint)
+        draft.addLiteral("model.clip_skip", toText(statedClipSkip(lora)), lora.path);
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
     else
@@ -133,7 +135,7 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     }
     const SampleSettings settings = settingsFor(request, draft.resolve(m_model->facts().preset), *m_model,
                                                 checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
-    const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, *m_model, notify);
+    const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);
     load(report);
     try {
         undoTunings();

@@ -134,8 +134,8 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
 void TestModelFiles::takesAComponentFromAFile() {
     const Scratch scratch;
     const fs::path folder = tinyModel("tiny-sdxl");
-    const fs::path whole = singleFileOf("tiny-sdxl", scratch);
-    const SafetensorsFile file(whole);
+    const fs::path single = singleFileOf("tiny-sdxl", scratch);
+    const SafetensorsFile file(single);
     LazyTensors vae = under("first_stage_model.", file.lazy());
     vae["quant_conv.bias"] = LazyTensor::of(at::ones({8}));
     streamSafetensors(scratch / "vae.safetensors", vae);
@@ -148,7 +148,7 @@ void TestModelFiles::takesAComponentFromAFile() {
     ModelSettings parts{.base = scratch / "unet.safetensors"};
     VERIFY_CONTAINS(complaintOf([&] { loadedModel(parts); }),
                     "holds no vae. Give a file or a folder that does with `model.vae`");
-    parts.vae = whole;
+    parts.vae = single;
     parts.textEncoder = folder / "text_encoder/model.safetensors";
     parts.secondTextEncoder = folder;
     QCOMPARE(loadedModel(parts)->fingerprints(), original);
@@ -175,7 +175,7 @@ void TestModelFiles::burnTreeHoldsSidesThenValues() {
         if (entry.is_regular_file())
             names.insert(entry.path().lexically_relative(tree));
     QCOMPARE(QCryptographicHash::hash(QByteArray::fromStdString(join(names, "\n")), QCryptographicHash::Md5).toHex(),
-             "HASH"); // As check_burn.py prints it for the scripts' own dump.
+             "06f590acaa6da5be5cece28a2f4cc49a"); // As check_burn.py prints it for the scripts' own dump.
 
     const at::Tensor weight =
         loadedModel({.base = tinyModel("tiny-sd14")})->storedTensor("unet.time_embedding.linear_1.weight");

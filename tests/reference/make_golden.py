@@ -42,7 +42,7 @@ record_model(GOLDEN / "tiny-sd2/model", GOLDEN / "tiny-sd2", samples(16), LORA)
 sd14 = {"block_out_channels": (4, 8, 12, 12), "attention_head_dim": 2, "cross_attention_dim": 8, "norm_num_groups": 2, "sample_size": 16}
 sd14_vae = vae_shape((2, 4, 6, 6), layers_per_block=2, norm_num_groups=2)
 save_pipeline(GOLDEN / "tiny-sd14/model", sd14, sd14_vae, {**TEXT, "num_hidden_layers": 12}, SD1_SCHEDULER, sd2=False)
-record_model(GOLDEN / "tiny-sd14/model", GOLDEN / "tiny-sd14", [Sample("water", "ddpm", 6, 2.0, 1, 72, 72)], None)
+record_model(GOLDEN / "tiny-sd14/model", GOLDEN / "tiny-sd14", [Sample("water", each, 6, 2.0, 1, 72, 72) for each in ("ddpm", "ddim")], None)
 
 sdxl = {**SDXL, "block_out_channels": (4, 8, 12), "attention_head_dim": (1, 2, 3), "transformer_layers_per_block": (1, 1, 2)}
 sdxl |= {"cross_attention_dim": 20, "addition_time_embed_dim": 4, "projection_class_embeddings_input_dim": 36}

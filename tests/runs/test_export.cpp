@@ -21,8 +21,8 @@ private Q_SLOTS:
 
 namespace {
 
-constexpr const char* adapters = "groups=[{name: a, match: 'unet.*', rank: 3, alpha: 2, lr: 0.01},"
-                                 " {name: b, match: 'text_encoder*', rank: 2, alpha: 0.3, lr: 0.02}]";
+constexpr const char* adapters = "groups=[{name: a, match: 'unet.*', rank: 3, alpha: 2, lr: 0.1},"
+                                 " {name: b, match: 'text_encoder*', rank: 2, alpha: 0.3, lr: 0.2}]";
 
 TinyRun::Settings on(const std::string& model, const std::string& more = "seed=1") {
     return {concat("model=", tinyModel(model)), adapters, "resolution=16", "steps=3", "preview.every_steps=0", more};
@@ -42,17 +42,29 @@ void TestExport::everyFormatDrawsTheCheckpointsPicture() {
     TinyRun run(on(model.toStdString(), "data.0.trigger=sks"));
     QCOMPARE(run.train(), "");
     const at::Tensor wanted = water({.checkpoint = run.folder.root});
-    QVERIFY(psnr(water({.model = base}), wanted) < 30);
+    QVERIFY(psnr(water({.model = base}), wanted) < 45);
     for (const auto& [name, format] : exportFormats()) {
         if (format == Burn)
             continue;
         const fs::path out = exported({.source = run.folder.root, .format = format, .out = run.scratch / name});
-        QVERIFY2(psnr(format == SingleFile ? water({.model = out}) : water({.model = base, .lora = out}), wanted) > 45,
+        QVERIFY2(psnr(format == SingleFile ? water({.model = out}) : water({.model = base, .lora = out}), wanted) > 55,
                  name.c_str());
     }
+    const bool isXl = model == "tiny-sdxl";
+    for (const auto& [file, name] : std::vector<std::pair<std::string, std::string>>{
+             // As check_exports.py has loaded them.
+             {"kohya", isXl ? "lora_unet_time_embed_0.alpha" : "lora_unet_time_embedding_linear_1.alpha"},
+             {"kohya", concat("lora_te", isXl ? "1" : "", "_text_model_encoder_layers_0_mlp_fc1.lora_up.weight")},
+             {"diffusers/pytorch_lora_weights.safetensors", "unet.conv_in.lora_A.weight"},
+             {"diffusers/pytorch_lora_weights.safetensors",
+              "text_encoder.text_model.encoder.layers.0.mlp.fc1.lora_B.weight"},
+             {"peft/adapter_model.safetensors", "base_model.model.conv_in.lora_A.weight"},
+             {"peft/text_encoder/adapter_model.safetensors",
+              "base_model.model.encoder.layers.0.mlp.fc1.lora_B.weight"}})
+        QVERIFY2(SafetensorsFile(run.scratch / file).entries().contains(name), name.c_str());
     const fs::path merged =
         exported({.source = run.folder.root, .format = Diffusers, .out = run.scratch / "merged", .merge = true});
-    QVERIFY(psnr(water({.model = merged}), wanted) > 45);
+    QVERIFY(psnr(water({.model = merged}), wanted) > 55);
 
     fs::remove_all(run.folder.root);
     for (const auto& [path, content] : snapshotOf(run.scratch.path()))
@@ -93,8 +105,8 @@ void TestExport::takesThePrecisionAndWeightsAskedFor() {
     QVERIFY(averaged.weights.at(name).read().equal(
         SafetensorsFile(run.folder.checkpoint(4) / averagesName).read(name).to(at::kBFloat16)));
 
-    const fs::path whole = exported({.source = run.folder.root, .out = run.scratch / "whole.safetensors"});
-    QVERIFY(psnr(water({.model = whole}), water({.checkpoint = run.folder.root})) > 45);
+    const fs::path single = exported({.source = run.folder.root, .out = run.scratch / "whole.safetensors"});
+    QVERIFY(psnr(water({.model = single}), water({.checkpoint = run.folder.root})) > 55);
     const SafetensorsFile sd2(exported({.source = tinyModel("tiny-sd2"), .out = run.scratch / "sd2.safetensors"}));
     QVERIFY(sd2.entries().at("first_stage_model.quant_conv.bias").type == at::kHalf);
     VERIFY_CONTAINS(complaintOf([] { LazyTensor::of(at::full({2}, 1e5)).as(at::kHalf).read(); }), "too large for fp16");

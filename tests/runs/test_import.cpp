@@ -19,6 +19,7 @@ class TestImport : public QObject {
 private Q_SLOTS:
     void drawsDiffsAndTrainsOnFromALora_data();
     void drawsDiffsAndTrainsOnFromALora();
+    void knowsOlderSpellingsAndWhatAFileStates();
     void carriesOverWhatTrainingNeeds();
     void keepsOnlyWhatDiffersInAWholeModel();
     void explainsBrokenFiles();
@@ -68,14 +69,14 @@ void TestImport::drawsDiffsAndTrainsOnFromALora_data() {
 void TestImport::drawsDiffsAndTrainsOnFromALora() {
     const fs::path lora = fineTune(QTest::currentDataTag());
     const at::Tensor theirs = SafetensorsFile(fineTune("expected.safetensors")).read(QTest::currentDataTag()).flatten();
-    QVERIFY(psnr(water({.model = base()}), theirs) < 30);
-    QVERIFY(psnr(water({.model = base(), .lora = lora}), theirs) > 50);
+    QVERIFY(psnr(water({.model = base()}), theirs) < 45);
+    QVERIFY(psnr(water({.model = base(), .lora = lora}), theirs) > 60);
     QVERIFY(!diffOf(base(), lora).identical());
     QVERIFY(diffOf(lora, lora).identical());
 
     TinyRun run;
     VERIFY_CONTAINS(importInto(run, lora), "Imported at step 0");
-    QVERIFY(psnr(water({.checkpoint = run.folder.root}), theirs) > 50);
+    QVERIFY(psnr(water({.checkpoint = run.folder.root}), theirs) > 60);
     QVERIFY(diffOf(lora, run.folder.root).identical());
     QVERIFY(isFile(run.folder.exportOf(0)));
 
@@ -84,6 +85,27 @@ void TestImport::drawsDiffsAndTrainsOnFromALora() {
     QCOMPARE(trained.tensors.size(), readManifest(run.folder.checkpoint(0)).adapters.size());
     QCOMPARE(join(trained.unmovedLayers(), " "), "");
     QVERIFY(std::ranges::all_of(trained.tensors, [](const TensorChange& change) { return change.relative() < 0.1; }));
+}
+
+void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
+    NamedTensors tensors{{"bundle_emb.word.string_to_param.*", at::ones({1, 8})},
+                         {"unet.down_blocks.0.attentions.0.transformer_blocks.0.attn1.to_k.alpha", at::zeros({})}};
+    for (const std::string stem : {"unet.down_blocks.0.attentions.0.transformer_blocks.0.attn1.to_k.lora",
+                                   "down_blocks.0.attentions.0.transformer_blocks.0.attn1.processor.to_out_lora",
+                                   "text_encoder.text_model.encoder.layers.0.self_attn.q_proj.lora_linear_layer",
+                                   "text_encoder.text_model.encoder.layers.0.self_attn.to_out_lora"})
+        tensors.insert({{stem + ".down.weight", at::ones({2, 8})}, {stem + ".up.weight", at::ones({8, 2})}});
+    const TinyRun run;
+    writeSafetensors(run.scratch / "old.safetensors", tensors, {{"ss_clip_skip", "2"}});
+    VERIFY_CONTAINS(importInto(run, run.scratch / "old.safetensors"), "no layer for, such as `bundle_emb");
+    const Manifest manifest = readManifest(run.folder.checkpoint(0));
+    QCOMPARE(manifest.draft().model().clipSkip, 2);
+    QVERIFY(manifest.adapters.size() == 4 &&
+            manifest.adapters.contains("text_encoder.encoder.layers.0.self_attn.out_proj"));
+    for (const auto& [layer, adapter] : manifest.adapters)
+        QCOMPARE(adapter.alpha, 2);
+    QVERIFY(water({.checkpoint = run.folder.root})
+                .equal(water({.model = base(), .lora = run.scratch / "old.safetensors"})));
 }
 
 void TestImport::carriesOverWhatTrainingNeeds() {
@@ -136,6 +158,12 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
     importInto(run, run.scratch / "tuned.ckpt", {}, xl);
     QCOMPARE(join(SafetensorsFile(run.folder.checkpoint(0) / weightsName).lazy() | std::views::keys, " "),
              "text_encoder_2.encoder.layers.1.self_attn.k_proj.bias unet.conv_out.bias");
+
+    QVERIFY(diffOf(same, same).identical());
+    tensors = SafetensorsFile(same).readAll();
+    tensors.at("first_stage_model.quant_conv.bias") += 1;
+    writeSafetensors(run.scratch / "other-vae.safetensors", tensors);
+    QVERIFY(!diffOf(same, run.scratch / "other-vae.safetensors").identical());
 }
 
 void TestImport::explainsBrokenFiles() {
@@ -170,6 +198,8 @@ void TestImport::refusesWhatDoesNotFit() {
                     "`unet.conv_in.weight` is [2, 4, 3, 3] here and [8, 4, 3, 3] there");
     VERIFY_CONTAINS(complaint({{"conv_in.bias", at::ones({8})}, {"unet.conv_in.bias", at::ones({8})}}), "twice");
     VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
+    VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),
+                    "follows no weight of");
     QVERIFY(!isFolder(run.folder.root));
 }
 

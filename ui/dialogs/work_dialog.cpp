@@ -84,10 +84,14 @@ void WorkDialog::perform(const Work& work, const std::function<void()>& onDone) 
     m_job.start(
         [work](const BackgroundJob::Progress& progress) {
             std::string notices;
-            const std::string outcome =
-                work([&](const std::string& notice) { notices += "\n\n" + notice; },
-                     [&](const std::string&, int64_t done, int64_t total) { progress(done, total); });
-            return outcome + notices;
+            try {
+                const std::string outcome =
+                    work([&](const std::string& notice) { notices += "\n\n" + notice; },
+                         [&](const std::string&, int64_t done, int64_t total) { progress(done, total); });
+                return outcome + notices;
+            } catch (const Error& error) {
+                throw Error(error.kind(), error.problem(), error.remedy() + notices);
+            }
         },
         [this, onDone](const std::string& outcome) {
             setBusy(false);

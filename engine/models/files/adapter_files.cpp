@@ -19,7 +19,7 @@ std::set<std::string> componentsOf(const Tuning& tuning) {
     return components;
 }
 
-// transformers 5 has `text_model` only in an encoder with a projection.
+// PEFT needs the exact path, and transformers 5 has `text_model` only in an encoder with a projection.
 std::string modulePath(const std::string& name) {
     return componentOf(name) == secondTextName ? storedTextName(pathOf(name)) : pathOf(name);
 }
@@ -80,7 +80,8 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, Metadata m
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
     for (const auto& [name, tensor] : tuning.tensors)
-        tensors[concat(componentOf(name), ".", modulePath(name))] = tensor;
+        tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)))
+                                                 : name] = tensor;
     createFolder(folder);
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
 }

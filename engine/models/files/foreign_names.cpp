@@ -49,6 +49,9 @@ std::string spellingOf(const std::string& module) {
          {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
         if (const size_t place = spelling.find(wrapper); place != std::string::npos)
             spelling.erase(place, wrapper.size() - 1);
+    for (const std::string role : {"q", "k", "v", "out"}) // diffusers once named CLIP's projections as a UNet's.
+        if (const std::string older = concat("_self_attn_to_", role, "_"); spelling.ends_with(older))
+            return concat(spelling.substr(0, spelling.size() - older.size()), "_self_attn_", role, "_proj_");
     return spelling.ends_with("_to_out_") ? spelling + "0_" : spelling;
 }
 

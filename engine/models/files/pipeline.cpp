@@ -62,6 +62,9 @@ std::string storedTextName(const std::string& name) {
 
 Pipeline openPipeline(const ModelSettings& settings) {
     Pipeline pipeline = openBase(settings);
+    if (settings.family != Architecture::Auto && settings.family != pipeline.architecture)
+        throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
+                       "Set it to `auto`. It is meant for single files.");
     const std::vector<std::string> needed = partNamesOf(pipeline.architecture);
     for (const auto& [name, replacement] : settings.replacements()) {
         if (std::ranges::count(needed, name) == 0)

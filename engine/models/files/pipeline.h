@@ -27,6 +27,7 @@ struct Pipeline {
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
     std::vector<std::string> warnings;
+    bool hasZeroTerminalSnr = false; // As a single file marks it. It is only passed on.
 
     LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
 };

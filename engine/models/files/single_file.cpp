@@ -19,6 +19,7 @@ struct Place {
     bool isOpenClip = false;
 };
 
+// A part is read from any of its places, and written to the first that its architecture has.
 constexpr auto places = std::to_array<Place>({
     {"model.diffusion_model.", unetName, Architecture::Auto},
     {"first_stage_model.", vaeName, Architecture::Auto},
@@ -26,6 +27,7 @@ constexpr auto places = std::to_array<Place>({
     {"cond_stage_model.model.", textName, Architecture::Sd2, true},
     {"conditioner.embedders.0.transformer.", textName, Architecture::Sdxl},
     {"conditioner.embedders.1.model.", secondTextName, Architecture::Sdxl, true},
+    {"conditioner.embedders.0.model.", textName, Architecture::Sd2, true}, // SD-Turbo's.
 });
 
 // SD 2 stores one layer more than it runs.
@@ -156,7 +158,8 @@ Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
         pipeline.warnings.push_back(concat(file.path, " does not say what it predicts. Its weights suggest `",
                                            prediction == Prediction::Velocity ? "v" : "epsilon",
                                            "`; if it draws noise or fog, set `model.prediction` to the other."));
-    if (file.weights.contains("ztsnr"))
+    pipeline.hasZeroTerminalSnr = file.weights.contains("ztsnr");
+    if (pipeline.hasZeroTerminalSnr)
         pipeline.warnings.push_back(
             concat(file.path, " was trained with zero terminal SNR, and Burnish uses the usual schedule."));
     return pipeline;
@@ -213,13 +216,16 @@ void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata me
     LazyTensors tensors;
     nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
     for (const Place& place : places) {
-        if (place.architecture == Architecture::Auto || place.architecture == pipeline.architecture) {
+        if ((place.architecture == Architecture::Auto || place.architecture == pipeline.architecture) &&
+            !configs.contains(place.part)) {
             tensors.merge(prefixed(place.prefix, toTheirs(place, pipeline)));
             configs[place.part] = portable(pipeline.parts.at(place.part).config);
         }
     }
     if (pipeline.architecture == Architecture::Sdxl && pipeline.scheduler.text("prediction_type", "") == "v_prediction")
         tensors["v_pred"] = LazyTensor::of(at::empty({0}));
+    if (pipeline.hasZeroTerminalSnr)
+        tensors["ztsnr"] = LazyTensor::of(at::empty({0}));
     metadata[configsKey] = configs.dump();
     streamSafetensors(path, tensors, std::move(metadata));
 }

@@ -4,7 +4,7 @@
 #include "formats/json_file.h"
 #include "models/files/adapter_files.h"
 #include "models/files/foreign_names.h"
-#include "models/location.h"
+#include "models/files/single_file.h"
 
 #include <ATen/ATen.h>
 
@@ -13,62 +13,27 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array peftFolders{"", unetName, textName, secondTextName};
-
-// Empty if there is none.
-fs::path fileIn(const fs::path& folder, const std::string& stem) {
-    for (const char* extension : {".safetensors", ".bin"})
-        if (isFile(folder / (stem + extension)))
-            return folder / (stem + extension);
-    return {};
-}
-
-// PEFT's configs go into the metadata, as diffusers keeps them.
-TensorFile openPeft(const fs::path& root) {
-    TensorFile joined;
-    joined.path = root;
-    json configs = json::object();
-    for (const std::string component : peftFolders) {
-        const fs::path file = fileIn(root / component, peftStem);
-        if (file.empty())
-            continue;
-        const std::string prefix = component.empty() ? "" : component + ".";
-        joined.weights.merge(prefixed(prefix, TensorFile(file).weights));
-        const ConfigFile config(root / component / peftConfigName); // Nothing else holds the alpha.
-        for (const auto& [key, value] : config.values().items())
-            configs[prefix + key] = value;
-    }
-    joined.metadata[adapterConfigKey] = configs.dump();
-    return joined;
-}
-
-TensorFile openModelFolder(const fs::path& folder) {
-    TensorFile joined;
-    joined.path = folder;
-    const Pipeline pipeline = openPipeline({.base = folder});
-    for (const auto& [name, part] : pipeline.parts)
-        joined.weights.merge(prefixed(name + ".", part.open().tensors));
-    return joined;
-}
-
 // PEFT's settings, each perhaps after a component's name.
 class AdapterConfigs {
 public:
     explicit AdapterConfigs(const TensorFile& file)
-        : m_configs(file.metadata.contains(adapterConfigKey)
-                        ? parseJsonObject(file.metadata.at(adapterConfigKey), file.path)
-                        : json::object()) {}
+        : m_path(file.path), m_configs(file.metadata.contains(adapterConfigKey)
+                                           ? parseJsonObject(file.metadata.at(adapterConfigKey), file.path)
+                                           : json::object()) {}
 
     std::optional<double> alphaOf(const std::string& layer, int64_t rank) const {
         json alpha = find(layer, "lora_alpha");
         const json patterns = find(layer, "alpha_pattern");
-        size_t longest = 0;
         for (const auto& [key, value] : patterns.items()) {
+            if (key.find_first_of("*+?[(|") != std::string::npos)
+                throw badInput(
+                    concat(m_path, " gives alphas by the expression `", key, "`, which Burnish cannot follow."),
+                    "Name the modules themselves in its `alpha_pattern`.");
             std::string ending = presentName(key);
             std::erase_if(ending, [](char letter) { return letter == '\\' || letter == '^' || letter == '$'; });
-            if (presentName(layer).ends_with("." + ending) && ending.size() > longest) {
-                longest = ending.size();
+            if (presentName(layer).ends_with("." + ending)) {
                 alpha = value;
+                break;
             }
         }
         if (!alpha.is_number())
@@ -81,8 +46,14 @@ private:
         return m_configs.value(concat(componentOf(layer), ".", key), m_configs.value(key, json()));
     }
 
+    fs::path m_path;
     json m_configs;
 };
+
+// A1111 can pack embeddings into a LoRA's file.
+bool isBundled(const std::string& name) {
+    return name.starts_with("bundle_emb.");
+}
 
 void requirePlainLora(const TensorFile& file) {
     static const std::map<std::string, std::string> methods{{"dora_scale", "DoRA"},
@@ -91,10 +62,11 @@ void requirePlainLora(const TensorFile& file) {
                                                             {".lokr_", "LoKr"},
                                                             {".lora_mid.", "Tucker LoCon"},
                                                             {"string_to_param", "textual inversion"},
+                                                            {".diff_b", "whole differences"},
                                                             {"emb_params", "textual inversion"}};
     for (const auto& [name, tensor] : file.weights)
         for (const auto& [sign, method] : methods)
-            if (name.find(sign) != std::string::npos)
+            if (!isBundled(name) && name.find(sign) != std::string::npos)
                 throw badInput(concat(file.path, " was trained with ", method, ", and Burnish reads only plain LoRA."),
                                "Merge it into its base with the tool that made it, and use that model.");
 }
@@ -123,67 +95,91 @@ bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& liv
                                                 ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
                                                 : configs.alphaOf(layer, tuning.rankOf(layer));
         stored &= alpha.has_value();
-        if (!std::isfinite(tuning.alphas[layer] = alpha.value_or(tuning.rankOf(layer))))
+        if (!std::isfinite(tuning.alphas[layer] = alpha.value_or(0)))
             throw badInput(concat(file.path, ": the alpha of `", layer, "` is not finite."),
                            "Save or download it again.");
+        if (tuning.alphas[layer] == 0) // As kohya reads it.
+            tuning.alphas[layer] = static_cast<double>(tuning.rankOf(layer));
     }
     return stored;
 }
 
 void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
-    const auto adapter = std::ranges::find_if(
-        sorted.strangers, [](const std::string& name) { return name.find("lora") != std::string::npos; });
+    const auto adapter = std::ranges::find_if(sorted.strangers, [](const std::string& name) {
+        return !isBundled(name) && name.find("lora") != std::string::npos;
+    });
     if (adapter != sorted.strangers.end() || sorted.ours.empty())
         throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
                               adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
                        "Use the model that it was trained on (--model on the command line).");
-    if (std::erase_if(sorted.strangers, [](const std::string& name) { return name.starts_with("vae."); }) > 0)
-        warnings.push_back(concat("The VAE in ", file.path, " is left out. To use it, set `model.vae` to that path."));
-    std::erase_if(sorted.strangers,
-                  [](const std::string& name) { return name.find('.') == std::string::npos; }); // LDM's schedule.
+    std::erase_if(sorted.strangers, [](const std::string& name) { // Those without a dot are LDM's schedule.
+        return name.starts_with("vae.") || name.find('.') == std::string::npos;
+    });
     if (!sorted.strangers.empty())
         warnings.push_back(concat(file.path, " holds ", counted(std::ssize(sorted.strangers), "tensor"),
                                   " that the model has no layer for, such as `", sorted.strangers.front(), "`."));
 }
 
-} // namespace
-
-bool isAdapterFolder(const fs::path& path) {
-    return !isFile(path / "model_index.json") &&
-           (!fileIn(path, diffusersLoraStem).empty() ||
-            std::ranges::any_of(peftFolders, [&](const char* name) { return !fileIn(path / name, peftStem).empty(); }));
+// At the file's precision.
+bool holdsOtherVae(const TensorFile& file, const Pipeline& base) {
+    const LazyTensors theirs = under("vae.", fromSingleFileNames(file.weights, base));
+    if (theirs.empty() || !base.parts.contains(vaeName))
+        return false;
+    const LazyTensors ours = base.tensorsOf(vaeName);
+    return !std::ranges::all_of(theirs, [&](const LazyTensors::value_type& each) {
+        return ours.contains(each.first) && each.second.read().equal(ours.at(each.first).read().to(each.second.type));
+    });
 }
 
-TensorFile openWeights(const fs::path& path) {
-    if (!isFolder(path))
-        return path.stem() == peftStem && isFile(path.parent_path() / peftConfigName) ? openPeft(path.parent_path())
-                                                                                      : TensorFile(path);
-    if (isModel(path))
-        return openModelFolder(path);
-    if (!isAdapterFolder(path))
-        throw badInput(concat(path, " holds neither a model nor an adapter of PEFT or diffusers."),
-                       "Give the file of weights itself.");
-    const fs::path file = fileIn(path, diffusersLoraStem);
-    return file.empty() ? openPeft(path) : TensorFile(file);
+// A weight that has none stands for itself.
+LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const LazyTensors& live,
+                       std::vector<std::string>& warnings) {
+    if (file.averages.empty())
+        throw badInput(concat(file.path, " holds no moving average."), "Use its live weights.");
+    const fs::path& source = file.averages.begin()->second.file;
+    LazyTensors averages = names(file.averages).ours;
+    std::erase_if(averages, [&](const auto& each) { return !live.contains(each.first); });
+    if (averages.empty())
+        throw badInput(concat("The moving average in ", source, " follows no weight of ", file.path,
+                              ": it has names such as `", file.averages.begin()->first, "`."),
+                       "Give the average that was saved with these weights, or do without.");
+    if (averages.size() < live.size())
+        warnings.push_back(concat("The moving average in ", source, " covers ", averages.size(), " of the ",
+                                  counted(std::ssize(live), "tensor"), ". The others stand for their own."));
+    averages.insert(live.begin(), live.end());
+    return averages;
+}
+
+} // namespace
+
+int64_t statedClipSkip(const TensorFile& file) {
+    const auto stated = file.metadata.find("ss_clip_skip");
+    const bool isDigit =
+        stated != file.metadata.end() && stated->second.size() == 1 && stated->second > "1" && stated->second <= "9";
+    return isDigit ? stated->second.front() - '0' : 1;
 }
 
 Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model, std::vector<std::string>& warnings) {
     if (file.weights.empty())
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
-    if (kind == WeightsKind::Averaged && file.averages.empty())
-        throw badInput(concat(file.path, " holds no moving average."), "Use its live weights.");
     requirePlainLora(file);
     const ForeignNames names(model);
     ForeignNames::Sorted live = names(file.weights);
     accountForStrangers(file, live, warnings);
 
-    Tuning tuning{file.path, kind == WeightsKind::Live ? LazyTensors() : names(file.averages).ours};
-    tuning.tensors.insert(live.ours.begin(), live.ours.end());
+    Tuning tuning{file.path, live.ours};
     std::erase_if(tuning.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
+    if (kind == WeightsKind::Averaged)
+        tuning.tensors = averagesOf(file, names, tuning.tensors, warnings);
     if (!settleAlphas(tuning, file, live.ours))
         warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank."));
-    if (model != nullptr)
-        tuning.requireFits(model->outline());
+    if (model == nullptr)
+        return tuning;
+    tuning.requireFits(model->outline());
+    tuning.hadOtherVae = holdsOtherVae(file, model->pipeline());
+    if (tuning.hadOtherVae)
+        warnings.push_back(
+            concat(file.path, " has another VAE than the base, which is left out. `model.vae` can name it."));
     return tuning;
 }
 

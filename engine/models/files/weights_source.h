@@ -1,0 +1,13 @@
+#pragma once
+
+#include "formats/tensor_file.h"
+
+namespace burnish {
+
+// Whether this is a folder that PEFT or diffusers has saved an adapter in.
+bool isAdapterFolder(const fs::path& path);
+
+// A file, such a folder, or a whole model's folder, as if it were one file.
+TensorFile openWeights(const fs::path& path);
+
+} // namespace burnish
