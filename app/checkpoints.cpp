@@ -42,7 +42,7 @@ std::vector<std::string> toRow(const CheckpointSummary& checkpoint) {
     std::erase(remarks, "");
     return {toText(checkpoint.step),
             formatFixed(checkpoint.epochs, 1),
-            describeLoss(checkpoint.loss),
+            checkpoint.loss == 0 ? "" : describeLoss(checkpoint.loss),
             checkpoint.validation ? describeLoss(checkpoint.validation->loss) : "",
             formatBytes(checkpoint.bytes),
             describeTime(checkpoint.savedAt),

@@ -82,9 +82,13 @@ void openTorchFile(TensorFile& file) {
     if (!dict.passedOver.empty())
         file.notes.push_back(concat("The tensors in ", firstFew(dict.passedOver), " were passed over."));
     takeWeights(dict, findAverages(saved), file);
-    for (const SavedValue& child : saved.children)
+    for (const SavedValue& child : saved.children) {
         if (const std::optional<std::string> text = child.text(); text && !child.key.empty())
             file.metadata[child.key] = *text;
+        const bool hasOneAlpha = child["alpha_pattern"].children.empty() && child["use_rslora"].text() != "true";
+        if (const std::optional<std::string> alpha = child["lora_alpha"].text(); alpha && hasOneAlpha) // PEFT's config.
+            file.metadata.emplace("lora_alpha", *alpha);
+    }
     file.optimizer = findOptimizer(saved, dict);
     file.schedule = findSchedule(saved);
     file.scaler = findScaler(saved);

@@ -20,8 +20,9 @@ LoraAdapter Tuning::readAdapter(const std::string& layer) const {
 
 void Tuning::requireFits(const LayerTable& layers) const {
     const auto foreign = [&](const std::string& cause) {
-        return badInput(concat(source, " does not fit this model: ", cause, "."),
-                        "Use the model that it was trained on (--model on the command line).");
+        return badInput(
+            concat(source, " does not fit this model: ", cause, "."),
+            "Use the model that it was trained on (--model on the command line). Without one, it is the starter.");
     };
     std::map<std::string, Shape> shapes;
     for (const auto& [name, layer] : layers)
@@ -36,8 +37,8 @@ void Tuning::requireFits(const LayerTable& layers) const {
         if (!shapes.contains(name))
             throw foreign(concat("there is no tensor `", name, "`"));
         if (shapes[name] != tensor.shape)
-            throw foreign(concat("`", name, "` is ", formatShape(tensor.shape), " here and ", formatShape(shapes[name]),
-                                 " there"));
+            throw foreign(concat("`", name, "` is ", formatShape(tensor.shape), " in the file, and ",
+                                 formatShape(shapes[name]), " in the model"));
     }
 }
 

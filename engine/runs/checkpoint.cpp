@@ -61,7 +61,8 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
     if (!isRun(path))
         throw badInput(concat(path, isFolder(path) || isFile(path) ? " is" : " does not exist, so it is",
                               " neither a run nor a checkpoint."),
-                       "Give a run's folder, or one of those in its checkpoints/.");
+                       isFile(path) ? "Another tool's file goes to `burnish import`, or to `burnish sample --lora`."
+                                    : "Give a run's folder, or one of those in its checkpoints/.");
     if (auto newest = newestWhole({path}, -1, onDamaged))
         return *std::move(newest);
     throw badInput(concat(path, " has no whole checkpoint."), "Wait for the run to save one, or choose another run.");

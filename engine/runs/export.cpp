@@ -38,12 +38,17 @@ Source openSource(const ExportRequest& request, const Notify& notify) {
         const Checkpoint& checkpoint = source.checkpoint.emplace(openCheckpoint(path, notify));
         draft = checkpoint.draft();
         source.provenance = {.title = titleOf(checkpoint.folder), .step = checkpoint.manifest.step};
-    } else if (!request.model.empty() || isAdapterFolder(path) || (isFile(path) && !isModel(path))) {
+    } else if (!request.model.empty() || isWeightsFolder(path) || (isFile(path) && !isModel(path))) {
         if (request.model.empty())
             throw badInput(concat(path, " is not a whole model."),
                            "Give the model that it was trained on with --model.");
         source.file = path;
-        draft.addLiteral("model.clip_skip", toText(statedClipSkip(openWeights(path))), path);
+        const TensorFile file = openWeights(path);
+        draft.addLiteral("model.clip_skip", toText(statedClipSkip(file)), path);
+        if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end()) {
+            draft.addData({path});
+            draft.addLiteral("data.0.trigger", trigger->second, path);
+        }
     } else {
         draft.addLiteral("model.base", request.source, "The model");
         source.isModel = true;

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "models/files/foreign_names.h"
 #include "models/files/weights_source.h"
+#include "models/location.h"
 #include "runs/tensor_reading.h"
 
 namespace burnish {
@@ -71,7 +72,7 @@ void addCompanionProblems(const TensorFile& file, std::vector<std::string>& prob
 } // namespace
 
 bool isWeights(const fs::path& path) {
-    return isFile(path) || isAdapterFolder(path);
+    return isFile(path) || isWeightsFolder(path) || isModel(path);
 }
 
 std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts) {
@@ -113,6 +114,9 @@ FileReport reportOn(const fs::path& path, size_t bins, const std::function<void(
         report.facts.push_back(factsOf(file.weights.at(tensor.name), bins));
     }
     report.problems = problemsOf(report.tensors, report.facts);
+    if (file.weights.empty() && (file.optimizer || !file.averages.empty() || !file.notes.empty()))
+        report.problems.front() +=
+            " But nothing is wrong if this file is meant to hold only an optimiser or an average, beside the weights.";
     addCompanionProblems(file, report.problems, [&] { onProgress(0, 0); });
     report.problems.insert(report.problems.end(), file.notes.begin(), file.notes.end());
     if (file.metadata.contains("ss_sd_model_name"))

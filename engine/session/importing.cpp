@@ -85,9 +85,21 @@ Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const Imp
     draft.addText(toYaml(recipe), concat("The settings of ", file.path));
     draft.addLayersOf(request.draft);
     recipe = settleRecipe(draft, model);
-    matchGroups(recipe.groups, model.outline());
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
     return recipe;
+}
+
+// A group's alpha overrules the file's, which may be unknown.
+void takeAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups) {
+    for (const auto& [group, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (const auto adapter = imported.adapters.find(name); adapter != imported.adapters.end()) {
+                if (group.method != Method::Lora || group.rank != adapter->second.rank)
+                    throw badInput(concat("Group `", group.name, "` does not continue the rank-", adapter->second.rank,
+                                          " adapter of `", name, "`."),
+                                   "Import it as it is, and then change it with `burnish resume --weights-only`.");
+                adapter->second.alpha = group.settledAlpha();
+            }
 }
 
 Manifest manifestFor(const Recipe& recipe, const TensorFile& file, const ImportedState& imported, const Family& model) {
@@ -125,7 +137,9 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
         carried.emplace_back("the cosine schedule");
     if (file.scaler)
         carried.emplace_back("the loss scale");
-    return concat("Imported at step ", imported.step, ": ", join(carried, ", "), ".");
+    return concat("Imported at step ", imported.step, ": ", join(carried, ", "), ".",
+                  imported.step == 0 ? " Steps are counted afresh, as there is no optimiser or schedule to go on with."
+                                     : "");
 }
 
 } // namespace
@@ -134,7 +148,8 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), onProgress);
     const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
-    if (const fs::path beside = file.path.parent_path() / "optimizer.bin"; !file.optimizer && isFile(beside))
+    if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
+        !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     HeldRun held(request.out, HeldRun::Kind::New);
     int64_t loaded = 0;
@@ -142,8 +157,12 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
         onProgress("Reading the base model", loaded++, std::ssize(allRoles));
         model->load(role);
     }
-    const ImportedState imported = importState(file, *model, notify, onProgress);
+    ImportedState imported = importState(file, *model, notify, onProgress);
     const Recipe recipe = recipeFor(request, file, imported, *model, notify);
+    takeAlphas(imported, matchGroups(recipe.groups, model->outline()));
+    if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
+        notify(concat("It was trained with the trigger `", trigger->second,
+                      "`. To keep that, make it the `trigger` of the pictures."));
     const Manifest manifest = manifestFor(recipe, file, imported, *model);
 
     onProgress("Writing the checkpoint", 0, 0);

@@ -136,6 +136,8 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     const SampleSettings settings = settingsFor(request, draft.resolve(m_model->facts().preset), *m_model,
                                                 checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
     const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);
+    if (!m_model->facts().readsText && !request.prompt.empty())
+        notify("This model reads no text, so the prompt does nothing.");
     load(report);
     try {
         undoTunings();

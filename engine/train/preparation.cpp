@@ -111,7 +111,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
     if (recipe.data.empty())
         throw badInput("There are no pictures to train on.",
-                       "Give a folder with --data, or under `data` in the recipe.");
+                       "Choose a folder of them in the settings (--data on the command line).");
 
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
     run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});

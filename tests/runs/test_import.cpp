@@ -22,6 +22,7 @@ private Q_SLOTS:
     void knowsOlderSpellingsAndWhatAFileStates();
     void carriesOverWhatTrainingNeeds();
     void keepsOnlyWhatDiffersInAWholeModel();
+    void takesAScriptsFolderAndAStatedAlpha();
     void explainsBrokenFiles();
     void refusesWhatDoesNotFit();
 };
@@ -166,6 +167,30 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
     QVERIFY(!diffOf(same, run.scratch / "other-vae.safetensors").identical());
 }
 
+void TestImport::takesAScriptsFolderAndAStatedAlpha() {
+    TinyRun run;
+    for (const auto& [folder, value] : {std::pair("unet", 1), {"unet_ema", 2}}) {
+        createFolder(run.scratch / "checkpoint-3" / folder);
+        writeSafetensors(run.scratch / "checkpoint-3" / folder / "diffusion_pytorch_model.safetensors",
+                         {{"conv_in.bias", value * at::ones({8})}});
+    }
+    run.scratch.write("checkpoint-3/optimizer.bin", "");
+    VERIFY_CONTAINS(importInto(run, run.scratch / "checkpoint-3"), "optimizer.bin is left out");
+    QCOMPARE(readCompanions(openCheckpoint(run.folder.root, {}), at::kCPU)
+                 .averages.at("unet.conv_in.bias")
+                 .sum()
+                 .item<int>(),
+             16);
+
+    fs::remove_all(run.folder.root);
+    ImportRequest request{.source = fineTune("kohya.safetensors"), .out = run.folder.root};
+    request.draft.addLiteral("model", base(), "the test");
+    request.draft.addAssignment("groups.0.alpha=8");
+    importRun(request, [](const std::string&) {}, ignoreProgress);
+    QCOMPARE(readManifest(run.folder.checkpoint(0)).adapters.begin()->second.alpha, 8);
+    QCOMPARE(trainOn(run, 1), "");
+}
+
 void TestImport::explainsBrokenFiles() {
     QCOMPARE(problemsIn(fineTune("training.pt")) + problemsIn(fineTune("peft")), "");
     VERIFY_CONTAINS(problemsIn(fineTune("empty.pt")), "The state dict is empty");
@@ -195,7 +220,7 @@ void TestImport::refusesWhatDoesNotFit() {
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.dora_scale", down}}), "trained with DoRA");
     VERIFY_CONTAINS(complaint({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
     VERIFY_CONTAINS(complaint({{"conv_in.weight", down}}),
-                    "`unet.conv_in.weight` is [2, 4, 3, 3] here and [8, 4, 3, 3] there");
+                    "`unet.conv_in.weight` is [2, 4, 3, 3] in the file, and [8, 4, 3, 3] in the model");
     VERIFY_CONTAINS(complaint({{"conv_in.bias", at::ones({8})}, {"unet.conv_in.bias", at::ones({8})}}), "twice");
     VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
     VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),

@@ -62,7 +62,7 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
     case RunTreeModel::Epoch:
         return toQt(formatFixed(checkpoint.epochs, 1));
     case RunTreeModel::Loss:
-        return toQt(describeLoss(checkpoint.loss));
+        return checkpoint.loss == 0 ? QString() : toQt(describeLoss(checkpoint.loss)); // An imported one has none.
     case RunTreeModel::ValLoss:
         return checkpoint.validation ? toQt(describeLoss(checkpoint.validation->loss)) : QString();
     case RunTreeModel::Saved:

@@ -32,7 +32,8 @@ fs::path runOf(const fs::path& checkpoint) {
 ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
     : WorkDialog(parent), m_checkpoint(std::move(checkpoint)), m_about(paragraph(tr("Reading…"), "quiet")),
       m_format(chooser(tr("Format"), "format")),
-      m_precision(chooser(tr("Precision"), "precision", {tr("The format's usual"), "fp16", "bf16", "fp32"})),
+      m_precision(chooser(tr("Precision"), "precision",
+                          {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
       m_averaged(tickBox(tr("Take the moving average (EMA), and not the live weights"), "averaged")),
       m_merge(tickBox(tr("Merge the adapters into the base model"), "merge")),
       m_overwrite(tickBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")) {

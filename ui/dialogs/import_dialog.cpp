@@ -17,7 +17,7 @@ ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& mo
       m_contents(paragraph(tr("Reading…"), "quiet")),
       m_model(lineField(tr("A folder, a single file or a hub id"), "base")),
       m_averages(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
-      m_pictures(lineField(tr("Optional: a folder to train on later"), "pictures")) {
+      m_pictures(lineField(tr("A folder, if you mean to train on"), "pictures")) {
     m_contents->setObjectName("contents");
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {

@@ -38,8 +38,10 @@ Error lacking(const Pipeline& pipeline, const std::string& name) {
     if (isFile(pipeline.source / indexName))
         return badInput(concat(pipeline.source / name / "config.json", " is missing."),
                         "Download or copy the whole folder again.");
-    return badInput(concat(pipeline.source, " holds no ", name, "."),
-                    concat("Give a file or a folder that does with `model.", name, "`."));
+    return badInput(
+        concat(pipeline.source, " holds no ", name, "."),
+        concat("Give a file or a folder that does with `model.", name,
+               "`. If it is a fine-tuned UNet, give its base as the model, and `import` it or `sample --lora`."));
 }
 
 } // namespace

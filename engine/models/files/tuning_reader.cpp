@@ -19,7 +19,10 @@ public:
     explicit AdapterConfigs(const TensorFile& file)
         : m_path(file.path), m_configs(file.metadata.contains(adapterConfigKey)
                                            ? parseJsonObject(file.metadata.at(adapterConfigKey), file.path)
-                                           : json::object()) {}
+                                           : json::object()) {
+        if (file.metadata.contains("lora_alpha"))
+            m_configs.emplace("lora_alpha", std::strtod(file.metadata.at("lora_alpha").c_str(), nullptr));
+    }
 
     std::optional<double> alphaOf(const std::string& layer, int64_t rank) const {
         json alpha = find(layer, "lora_alpha");
@@ -109,9 +112,10 @@ void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, s
         return !isBundled(name) && name.find("lora") != std::string::npos;
     });
     if (adapter != sorted.strangers.end() || sorted.ours.empty())
-        throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
-                              adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
-                       "Use the model that it was trained on (--model on the command line).");
+        throw badInput(
+            concat(file.path, " does not fit this model, which has no layer for `",
+                   adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
+            "Use the model that it was trained on (--model on the command line). Without one, it is the starter.");
     std::erase_if(sorted.strangers, [](const std::string& name) { // Those without a dot are LDM's schedule.
         return name.starts_with("vae.") || name.find('.') == std::string::npos;
     });
@@ -172,7 +176,13 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
     if (kind == WeightsKind::Averaged)
         tuning.tensors = averagesOf(file, names, tuning.tensors, warnings);
     if (!settleAlphas(tuning, file, live.ours))
-        warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank."));
+        warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
+                                             "another, import it with `--set groups.0.alpha=N`."));
+    const auto hasEffect = [&](const auto& each) {
+        return tuning.tensors.at(each.first + upSuffix).read().any().template item<bool>();
+    };
+    if (!tuning.alphas.empty() && std::ranges::none_of(tuning.alphas, hasEffect))
+        warnings.push_back(concat("The adapter in ", file.path, " is all zeros, so it changes nothing."));
     if (model == nullptr)
         return tuning;
     tuning.requireFits(model->outline());

@@ -2,13 +2,14 @@
 
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "formats/weight_names.h"
 #include "models/files/adapter_files.h"
 #include "models/location.h"
 
 namespace burnish {
 namespace {
 
-constexpr std::array peftFolders{"", unetName, textName, secondTextName};
+constexpr std::array componentFolders{"", unetName, textName, secondTextName};
 
 // Empty if there is none.
 fs::path fileIn(const fs::path& folder, const std::string& stem) {
@@ -23,7 +24,7 @@ TensorFile openPeft(const fs::path& root) {
     TensorFile joined;
     joined.path = root;
     auto configs = nlohmann::json::object();
-    for (const std::string component : peftFolders) {
+    for (const std::string component : componentFolders) {
         const fs::path file = fileIn(root / component, peftStem);
         if (file.empty())
             continue;
@@ -37,6 +38,28 @@ TensorFile openPeft(const fs::path& root) {
     return joined;
 }
 
+bool holdsNetwork(const fs::path& folder) {
+    return std::ranges::any_of(weightsNames(), [&](const std::string& name) { return isFile(folder / name); });
+}
+
+// As `save_pretrained` leaves one network, or a training script several.
+TensorFile openNetworks(const fs::path& root) {
+    TensorFile joined;
+    joined.path = root;
+    for (const std::string component : componentFolders)
+        if (holdsNetwork(root / component))
+            joined.weights.merge(
+                prefixed(component.empty() ? "" : component + ".", WeightFiles(root / component).tensors));
+    if (holdsNetwork(root / "unet_ema"))
+        joined.averages = prefixed("unet.", WeightFiles(root / "unet_ema").tensors);
+    return joined;
+}
+
+bool holdsPeft(const fs::path& root) {
+    return std::ranges::any_of(componentFolders,
+                               [&](const char* name) { return !fileIn(root / name, peftStem).empty(); });
+}
+
 TensorFile openModelFolder(const fs::path& folder) {
     TensorFile joined;
     joined.path = folder;
@@ -48,10 +71,10 @@ TensorFile openModelFolder(const fs::path& folder) {
 
 } // namespace
 
-bool isAdapterFolder(const fs::path& path) {
+bool isWeightsFolder(const fs::path& path) {
     return !isFile(path / "model_index.json") &&
-           (!fileIn(path, diffusersLoraStem).empty() ||
-            std::ranges::any_of(peftFolders, [&](const char* name) { return !fileIn(path / name, peftStem).empty(); }));
+           (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) ||
+            std::ranges::any_of(componentFolders, [&](const char* name) { return holdsNetwork(path / name); }));
 }
 
 TensorFile openWeights(const fs::path& path) {
@@ -60,11 +83,12 @@ TensorFile openWeights(const fs::path& path) {
                                                                                       : TensorFile(path);
     if (isModel(path))
         return openModelFolder(path);
-    if (!isAdapterFolder(path))
-        throw badInput(concat(path, " holds neither a model nor an adapter of PEFT or diffusers."),
+    if (!isWeightsFolder(path))
+        throw badInput(concat(path, " holds no weights under the names that PEFT and diffusers give them."),
                        "Give the file of weights itself.");
-    const fs::path file = fileIn(path, diffusersLoraStem);
-    return file.empty() ? openPeft(path) : TensorFile(file);
+    if (const fs::path file = fileIn(path, diffusersLoraStem); !file.empty())
+        return TensorFile(file);
+    return holdsPeft(path) ? openPeft(path) : openNetworks(path);
 }
 
 } // namespace burnish
