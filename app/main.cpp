@@ -20,20 +20,20 @@ void addSetOption(CLI::App& command, std::vector<std::string>& assignments) {
         ->allow_extra_args(false);
 }
 
+// `choices` must outlive the command.
 template <class Value>
 CLI::Option* addChoice(CLI::App& command, const std::string& name, Value& chosen,
                        const std::map<std::string, Value>& choices, const std::string& help) {
     return command
         .add_option_function<std::string>(
-            name, [&chosen, choices](const std::string& word) { chosen = choices.at(word); }, help)
+            name, [&chosen, &choices](const std::string& word) { chosen = choices.at(word); }, help)
         ->check(CLI::IsMember(choices));
 }
 
 void addPrecisionOption(CLI::App& command, Precision& precision, const std::string& help) {
-    addChoice<Precision>(
-        command, "--precision", precision,
-        {{"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}},
-        help);
+    static const std::map<std::string, Precision> precisions{
+        {"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}};
+    addChoice(command, "--precision", precision, precisions, help);
 }
 
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {

@@ -37,7 +37,9 @@ LazyTensor LazyTensor::of(const at::Tensor& tensor, fs::path file) {
 LazyTensor LazyTensor::reshaped(Shape newShape) const {
     if (c10::multiply_integers(newShape) != values())
         throw misshapen(*this, "one of " + formatShape(newShape));
-    return {type, newShape, file, [read = read, newShape] { return read().view(newShape); }};
+    LazyTensor result{type, std::move(newShape), file};
+    result.read = [read = read, sides = result.shape] { return read().view(sides); };
+    return result;
 }
 
 LazyTensor LazyTensor::transposed() const {

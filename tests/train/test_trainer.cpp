@@ -1,7 +1,6 @@
 #include "data/picture_file.h"
 #include "runs/held_run.h"
 #include "session/sampling.h"
-
 #include "support/golden.h"
 #include "support/tiny_run.h"
 
@@ -230,7 +229,10 @@ void TestTrainer::samplingNoticesAChangedBase() {
     writeSafetensors(model / "text_encoder/model.safetensors", tensors);
 
     const auto complaint = [&](const std::string& named) {
-        return complaintOf([&] { sampleToFile({named, run.folder.root, run.scratch / "a.png"}, [](const Event&) {}); });
+        return complaintOf([&] {
+            sampleToFile({.model = named, .checkpoint = run.folder.root, .out = run.scratch / "a.png"},
+                         [](const Event&) {});
+        });
     };
     VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
     fs::remove_all(model);

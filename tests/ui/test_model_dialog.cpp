@@ -72,6 +72,7 @@ private Q_SLOTS:
     void cancelledDownloadGoesOnNextTime();
     void explainsWhatCannotBeHad();
     void takesAFolderOrAFile();
+    void trainsAModelGivenByItsIdOnADroppedFolder();
 };
 
 void TestModelDialog::listsWhatIsOnTheMachine() {
@@ -139,6 +140,21 @@ void TestModelDialog::showsLicenceAndSizeOfATypedIdFirst() {
     qputenv("HF_HUB_OFFLINE", "1");
     QVERIFY(chooser.open() && chooser.studio.type("hubId", " org/mini\n"));
     QCOMPARE(chooser.awaitChoice(), "org/mini");
+}
+
+void TestModelDialog::trainsAModelGivenByItsIdOnADroppedFolder() {
+    Chooser chooser;
+    Studio& studio = chooser.studio;
+    chooser.hub.publish("org/ddpm", filesIn(testsFolder() / "golden/tiny-ddpm/model"));
+    QVERIFY(chooser.open() && studio.type("hubId", "org/ddpm\n") && chooser.awaitDetails("Licence"));
+    QVERIFY(studio.press("proceed"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.model(), "org/ddpm", patience);
+    studio.drop(examplePictures());
+    QVERIFY(studio.awaitReady());
+    studio.find<QSpinBox>("steps").setValue(3);
+    QVERIFY(studio.awaitReady() && studio.press("start"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 3 steps", patience);
+    QVERIFY(isFile(studio.onlyRun().sample(3, 3)));
 }
 
 void TestModelDialog::cancelledDownloadGoesOnNextTime() {

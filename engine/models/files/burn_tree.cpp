@@ -34,10 +34,11 @@ LazyTensor readTensor(const fs::path& path) {
     Shape shape;
     double values = 1;
     for (const float side : sides) {
-        if (!(side >= 1 && side <= static_cast<float>(flat.values())) || side != std::floor(side))
+        if (side != std::floor(side) || side < 1 || side > static_cast<float>(flat.values()))
             break;
         shape.push_back(static_cast<int64_t>(side));
-        if ((values *= side) == static_cast<double>(flat.values() - std::ssize(shape)))
+        values *= side;
+        if (values == static_cast<double>(flat.values() - std::ssize(shape)))
             return {at::kFloat, shape, path,
                     [flat, shape] { return flat.read().slice(0, std::ssize(shape)).view(shape); }};
     }

@@ -135,7 +135,7 @@ Pipeline inferPipeline(const fs::path& source, const std::map<std::string, LazyT
         ConfigFile config = inferConfig(name, weights, architecture);
         if (name == unetName && architecture == Architecture::Sd2 && prediction == Prediction::Velocity)
             config = config.with({{"sample_size", 96}, {"upcast_attention", true}});
-        pipeline.parts.emplace(name, Pipeline::Part{config, [weights] { return weights; }});
+        pipeline.parts.emplace(name, Pipeline::Part{config, [weights] { return WeightFiles(weights); }});
     }
     return pipeline;
 }

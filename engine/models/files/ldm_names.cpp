@@ -104,10 +104,10 @@ std::string replaced(std::string name, std::string_view part, std::string_view o
 NameTable ldmUnetNames(const ConfigFile& unet) {
     const UnetConfig config(unet);
     UnetLayout layout{config.levels.front().resnets};
-    for (auto level = config.levels.rbegin(); level != config.levels.rend(); ++level) {
-        if (level->resnets != layout.resnets)
+    for (const UnetLevel& level : config.levels) {
+        if (level.resnets != layout.resnets)
             throw unet.unsupported("layers_per_block", "one number for all levels in this format");
-        layout.attendsUp.push_back(level->attendsUp);
+        layout.attendsUp.insert(layout.attendsUp.begin(), level.attendsUp);
     }
     return unetNames(layout);
 }

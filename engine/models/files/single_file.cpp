@@ -55,7 +55,8 @@ LazyTensors findPart(const std::string& part, const LazyTensors& all, std::vecto
     for (const Place& place : places)
         if (place.part == part)
             prefixes.insert(prefixes.begin(), place.prefix);
-    const char* sign = isTextEncoder(part) ? "embeddings" : (part == unetName ? "up_blocks" : "decoder");
+    const char* pictureSign = part == unetName ? "up_blocks" : "decoder";
+    const char* sign = isTextEncoder(part) ? "embeddings" : pictureSign;
     for (const std::string& prefix : prefixes)
         if (LazyTensors tensors = toOurs(part, under(prefix, all));
             hasModule(tensors, sign) && (part != unetName || tensors.contains("conv_in.weight")))
@@ -178,7 +179,7 @@ Pipeline::Part readPartOfFile(const std::string& name, const TensorFile& file, c
             return ConfigFile(beside);
         return base.parts.contains(name) ? base.parts.at(name).config : inferConfig(name, weights, base.architecture);
     };
-    return {config(), [weights] { return weights; }};
+    return {config(), [weights] { return WeightFiles(weights); }};
 }
 
 LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base) {

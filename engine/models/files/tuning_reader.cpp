@@ -98,7 +98,8 @@ bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& liv
                                                 ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
                                                 : configs.alphaOf(layer, tuning.rankOf(layer));
         stored &= alpha.has_value();
-        if (!std::isfinite(tuning.alphas[layer] = alpha.value_or(0)))
+        tuning.alphas[layer] = alpha.value_or(0);
+        if (!std::isfinite(tuning.alphas[layer]))
             throw badInput(concat(file.path, ": the alpha of `", layer, "` is not finite."),
                            "Save or download it again.");
         if (tuning.alphas[layer] == 0) // As kohya reads it.
