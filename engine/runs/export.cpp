@@ -107,7 +107,7 @@ public:
         static const std::map<Precision, at::ScalarType> types{
             {Precision::Fp32, at::kFloat}, {Precision::Fp16, at::kHalf}, {Precision::Bf16, at::kBFloat16}};
         for (auto& [name, tensor] : tensors) {
-            if (types.contains(m_precision) && !(avoidsFp16 && m_precision == Precision::Fp16))
+            if (types.contains(m_precision) && (!avoidsFp16 || m_precision != Precision::Fp16))
                 tensor = tensor.as(types.at(m_precision));
             ++m_total;
             tensor.read = [this, read = tensor.read] {
