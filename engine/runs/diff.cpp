@@ -172,10 +172,12 @@ DiffSides openSides(const std::string& a, const std::string& b, const Notify& no
     for (auto [side, other] : {std::pair(&sides.b, &sides.a), std::pair(&sides.a, &sides.b)}) {
         if (side->checkpoint)
             continue;
-        // A model is the other side's base, unless that has one of its own still.
+        // A model is the other side's base. But beside another model, or as a single file beside a checkpoint whose own
+        // base is still there, it is a fine-tune.
         if (!side->isTuned() && !side->base.base.empty()) {
             const std::string& theirs = other->base.base;
-            if (!theirs.empty() && (theirs != side->base.base || !other->isTuned()) && !isGone(theirs))
+            const bool isAnotherFile = theirs != side->base.base && !isGone(theirs) && isFile(side->base.base);
+            if (!theirs.empty() && (!other->isTuned() || isAnotherFile))
                 side->file = requireModel(side->base.base);
             else
                 other->base.base = side->base.base;

@@ -86,7 +86,7 @@ void TestCommands::badInputExitsWith2_data() {
     add("train --data pictures --out run --devices cpu,cpu", "Name one device");
     add("resume run", "does not exist, so it is neither a run nor a checkpoint");
     add("checkpoints pictures", "is not a run");
-    add("diff starter starter", "Neither side is a checkpoint");
+    add("diff starter", "Neither side is a checkpoint");
     add("sample --out a.png --ema", "--ema needs a checkpoint");
     add("example kanji pictures", "already holds files");
     add("example cats run", "cats not in {kanji}");

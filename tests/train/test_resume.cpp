@@ -55,7 +55,8 @@ void TestResume::matchesAnUnbrokenRun_data() {
     const auto tiny = [](const char* name) {
         return toQString(concat("model=", testsFolder() / "golden" / name / "model"));
     };
-    QTest::newRow("SDXL") << QStringList{tiny("tiny-sdxl"), loraGroups};
+    QTest::newRow("SDXL") << QStringList{tiny("tiny-sdxl"),
+                                         "groups=[{name: a, match: [unet.*, text_encoder_2.*], rank: 2}]"};
     QTest::newRow("DDPM") << QStringList{tiny("tiny-ddpm")};
     QTest::newRow("by epochs") << QStringList{loraGroups, "epochs=2", "batch_size=5"};
     QTest::newRow("groups join and leave")

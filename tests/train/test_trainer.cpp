@@ -236,7 +236,7 @@ void TestTrainer::samplingNoticesAChangedBase() {
     };
     VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
     fs::remove_all(model);
-    VERIFY_CONTAINS(complaint(""), "Give its new place with --model");
+    VERIFY_CONTAINS(complaint(""), "Point to its new place (--model");
     QCOMPARE(complaint(miniSd()), "no error");
     VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
 }
