@@ -46,7 +46,7 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths) {
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
         if (isRecipeFile(path))
             opened.recipe = path;
-        else if ((isFolder(path) || holdsTensors) && isModel(path))
+        else if (isFolder(path) ? isModel(path) : holdsTensors && (!isFile(path) || isModel(path)))
             opened.model = path;
         else if (isFolder(path) ? isWeights(path) : holdsTensors)
             opened.fineTune = path;
