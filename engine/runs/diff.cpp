@@ -169,6 +169,9 @@ void DiffSides::useBase(const std::string& model) {
 
 DiffSides openSides(const std::string& a, const std::string& b, const Notify& notify) {
     DiffSides sides{openSide(a, notify), openSide(b, notify)};
+    if (!sides.a.isTuned() && !sides.b.isTuned() && (a.empty() || b.empty()))
+        throw badInput("Neither side is a checkpoint.",
+                       "Give two runs, checkpoints or models, or one and its base model.");
     for (auto [side, other] : {std::pair(&sides.b, &sides.a), std::pair(&sides.a, &sides.b)}) {
         if (side->checkpoint)
             continue;
@@ -184,9 +187,6 @@ DiffSides openSides(const std::string& a, const std::string& b, const Notify& no
         }
         side->base = other->base;
     }
-    if (!sides.a.isTuned() && !sides.b.isTuned())
-        throw badInput("Neither side is a checkpoint.",
-                       "Give two runs, checkpoints or models, or one and its base model.");
     return sides;
 }
 
