@@ -48,8 +48,7 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
 
     QVERIFY(studio.press("change"));
     QVERIFY(studio.type("data.0.path", toQString(examplePictures())));
-    QVERIFY(studio.type("steps", "2"));
-    QVERIFY(studio.type("more", "preview.every_steps=0"));
+    QVERIFY(studio.type("more", "steps=2\npreview.every_steps=0"));
     QVERIFY(studio.press("continue"));
     QVERIFY(studio.press("confirm"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("problem") + studio.text("status"), "Finished 2 steps", patience);
