@@ -66,7 +66,8 @@ TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
         draft.addLiteral("model.base", arguments.model, "--model");
     for (const std::string& assignment : arguments.assignments)
         draft.addAssignment(assignment);
-    return {.draft = std::move(draft), .folder = arguments.out, .device = arguments.device, .stopAt = arguments.stopAt};
+    return {
+        .draft = std::move(draft), .folder = arguments.out, .devices = arguments.device, .stopAt = arguments.stopAt};
 }
 
 } // namespace

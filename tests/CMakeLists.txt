@@ -3,6 +3,7 @@
 add_library(test_options INTERFACE)
 target_include_directories(test_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_options INTERFACE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(test_options INTERFACE -O0) # The time goes in the libraries, and this halves the build.
 target_link_libraries(test_options INTERFACE burnish_session Qt6::Test nlohmann_json::nlohmann_json PkgConfig::archive)
 
 add_library(engine_test_options INTERFACE)

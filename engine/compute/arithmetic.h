@@ -12,6 +12,7 @@ struct Arithmetic {
     int threads = 0;
     std::string build;
     std::string devicesAsked; // The --devices that chose `device`, if any did.
+    int workers = 1;
 };
 
 } // namespace burnish

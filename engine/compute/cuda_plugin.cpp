@@ -11,9 +11,10 @@ void burnishReportCuda(CudaReport& report) {
         cudaDeviceProp properties{};
         status = cudaGetDeviceProperties(&properties, index);
         if (status == cudaSuccess)
-            report.gpuNames.emplace_back(properties.name);
+            report.gpus.push_back(
+                {properties.name, properties.totalGlobalMem, 10 * properties.major + properties.minor});
     }
-    if (report.gpuNames.empty())
+    if (report.gpus.empty())
         report.problem =
             std::string("CUDA reports: ") + cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status);
 }

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 // The boundary with libburnish_cuda.so. Loading the plugin brings in libtorch_cuda.so, which registers the back end.
 namespace burnish {
 
+struct Gpu {
+    std::string name;
+    uint64_t bytes = 0;
+    int capability = 0; // 86 for 8.6
+
+    bool hasBf16() const { return capability >= 80; } // And TF32.
+};
+
 struct CudaReport {
-    std::vector<std::string> gpuNames;
+    std::vector<Gpu> gpus;
     std::string problem; // Why there are none, as a clause.
 };
 

@@ -1,6 +1,6 @@
 #include "compute/device.h"
 
-#include "compute/cuda_plugin.h"
+#include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
 #include "core/text.h"
@@ -8,130 +8,163 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <charconv>
-#include <dlfcn.h>
 #include <mutex>
 #include <thread>
 
 namespace burnish {
 namespace {
 
-// Without this, cuBLAS may sum in another order each time. It is set before main(), while there is only one thread.
-[[maybe_unused]] const int cublasSetting = setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
-
-CudaReport loadCuda() {
-    if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr)
-        return {.problem = "no NVIDIA driver is installed"};
-    const fs::path path = pluginsFolder() / "libburnish_cuda.so";
-    if (!isFile(path))
-        return {.problem = "this build's LibTorch has no CUDA"};
-
-    void* plugin = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
-    if (plugin == nullptr)
-        return {.problem = concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them")};
-    CudaReport report;
-    reinterpret_cast<decltype(&burnishReportCuda)>(dlsym(plugin, "burnishReportCuda"))(report);
-    return report;
-}
-
-const CudaReport& cuda() {
-    static const CudaReport report = loadCuda();
-    return report;
-}
-
-void makeRepeatable() {
-    static std::once_flag once;
-    std::call_once(once, [] {
-        at::Context& context = at::globalContext();
-        context.setDeterministicAlgorithms(true, false);
-        context.setDeterministicFillUninitializedMemory(false); // Costs time, and we read no such memory.
-        context.setDeterministicCuDNN(true);
-        context.setBenchmarkCuDNN(false);
-        context.setAllowTF32CuDNN(false);
-    });
-}
+constexpr size_t mostWorkers = 64;
 
 // OpenMP keeps this for each calling thread.
-void chooseThreads(int earlier) {
+void chooseThreads(int earlier, int workersHere) {
     static const int usual = at::get_num_threads();
     const bool asked = std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
     const bool fits = earlier > 0 && std::cmp_less_equal(earlier, std::thread::hardware_concurrency());
     at::get_num_threads(); // A thread's first call adopts another thread's setting, so that must not come later.
-    at::set_num_threads(fits && !asked ? earlier : usual);
+    if (asked)
+        at::set_num_threads(usual);
+    else
+        at::set_num_threads(fits ? earlier : std::max(1, usual / workersHere));
 }
 
-DeviceChoice cpu(std::string reason) {
-    return {at::kCPU, concat("CPU, ", counted(at::get_num_threads(), "thread")), std::move(reason)};
-}
-
-at::Device cudaDevice(size_t index) {
-    return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
-}
-
-// Why this GPU cannot be used, as a clause; empty if it can. CUDA also lists cards that are busy or too old for it.
-std::string obstacleTo(size_t index) {
-    const std::vector<std::string>& names = cuda().gpuNames;
-    if (index >= names.size())
-        return names.empty() ? cuda().problem : concat("the last GPU is cuda:", names.size() - 1);
-    try {
-        at::ones({1}, cudaDevice(index)).add(1).item<float>();
-        return "";
-    } catch (const c10::Error& error) {
-        return concat(names[index], " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")");
-    }
-}
-
-DeviceChoice gpu(size_t index, std::string reason) {
-    return {cudaDevice(index), concat(cuda().gpuNames.at(index), " (cuda:", index, ")"), std::move(reason)};
-}
-
-size_t gpuIndex(const std::string& request) {
+at::Device parseDevice(std::string_view word, const std::string& request) {
     constexpr std::string_view prefix = "cuda:";
-    size_t index = 0;
-    if (request.starts_with(prefix)) {
-        const char* end = request.data() + request.size();
-        const auto result = std::from_chars(request.data() + prefix.size(), end, index);
-        if (result.ec == std::errc() && result.ptr == end)
-            return index;
+    if (word == "cpu")
+        return at::kCPU;
+    if (word == "cuda")
+        return gpuDevice(0);
+    if (c10::is_privateuse1_backend_registered() && word == c10::get_privateuse1_backend())
+        return {at::kPrivateUse1, 0};
+    if (word.starts_with(prefix)) {
+        at::DeviceIndex index = 0;
+        const char* end = word.data() + word.size();
+        const auto result = std::from_chars(word.data() + prefix.size(), end, index);
+        if (result.ec == std::errc() && result.ptr == end && index >= 0)
+            return gpuDevice(index);
     }
-    if (request == "cuda")
-        return 0;
-    throw badInput(concat("--devices cannot be `", request, "`."), "Name one device: cpu, cuda or cuda:N.");
+    throw badInput(concat("--devices cannot be `", request, "`."),
+                   "Name one device, as in cpu, cuda or cuda:1, or several, as in cuda:0,cuda:1 or cpu,cpu.");
 }
 
-DeviceChoice honour(const std::string& request, const std::string& reason) {
-    DeviceChoice choice = cpu(reason);
-    if (request != "cpu") {
-        const size_t index = gpuIndex(request);
-        if (const std::string obstacle = obstacleTo(index); !obstacle.empty())
-            throw badInput(concat("Cannot use cuda:", index, ": ", obstacle, "."),
-                           "Leave out --devices to use the best device at hand.");
-        choice = gpu(index, reason);
+std::vector<at::Device> parseDevices(const std::string& request) {
+    std::vector<at::Device> devices;
+    for (const std::string& word : split(request, ',')) {
+        const at::Device device = parseDevice(trimmed(word), request);
+        if (!devices.empty() && device.type() != devices.front().type())
+            throw badInput(concat("--devices `", request, "` mixes the CPU with GPUs, which would only wait for it."),
+                           "Name only GPUs, or only the CPU.");
+        if (device.is_cuda() && std::ranges::count(devices, device) > 0)
+            throw badInput(concat("--devices names ", device.str(), " twice."), "Name each GPU once.");
+        devices.push_back(device);
     }
-    choice.request = request;
-    return choice;
+    if (devices.size() > mostWorkers)
+        throw badInput(concat("--devices names more than the limit of ", mostWorkers, " devices."), "Name fewer.");
+    return devices;
+}
+
+// Why the first that cannot be used cannot be, as a sentence. Only the first GPU is tried, since a trial takes memory
+// on it for good, and each other worker tries its own.
+std::string obstacleTo(const std::vector<at::Device>& devices) {
+    for (const at::Device device : devices) {
+        if (!device.is_cuda() || (device != devices.front() && device.index() < std::ssize(cudaReport().gpus)))
+            continue;
+        if (const std::string obstacle = obstacleToGpu(device.index()); !obstacle.empty())
+            return concat("Cannot use ", device.str(), ": ", obstacle, ".");
+    }
+    return "";
+}
+
+std::string kindOf(at::Device device) {
+    return device.is_cuda() ? cudaReport().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
+}
+
+struct Wish {
+    std::vector<at::Device> devices;
+    std::string reason;
+    std::string request;
+};
+
+Wish wishAlone(const std::string& request, const std::string& earlier) {
+    if (!request.empty())
+        return {parseDevices(request), "--devices asks for it", request};
+    if (!earlier.empty() && obstacleTo(parseDevices(earlier)).empty())
+        return {parseDevices(earlier), "--devices chose it for this run", earlier};
+    const std::string obstacle = obstacleToGpu(0);
+    return obstacle.empty() ? Wish{{gpuDevice(0)}, "it is the first GPU"} : Wish{{at::kCPU}, obstacle};
+}
+
+Wish wishInLaunch(const std::string& request, const Launch& launch) {
+    const size_t gpus = cudaReport().gpus.size();
+    const std::string reason = "the launcher has started them";
+    if (request == "cuda" || (request.empty() && gpus > 0)) // Slurm may show each process only its own.
+        return {{gpuDevice(gpus == 1 ? 0 : launch.localRank)}, reason};
+    const std::vector<at::Device> devices = parseDevices(request.empty() ? "cpu" : request);
+    if (devices.size() == 1 && (!devices.front().is_cuda() || launch.localSize == 1))
+        return {devices, reason};
+    if (std::ssize(devices) != launch.localSize)
+        throw badInput(concat("--devices names ", counted(std::ssize(devices), "device"),
+                              ", but the launcher has started ", counted(launch.localSize, "worker"), " here."),
+                       "Name one for each, or leave out --devices.");
+    return {{devices.at(launch.localRank)}, reason};
+}
+
+std::string nameOf(const std::vector<at::Device>& devices, int workers) {
+    std::vector<std::string> names;
+    for (const at::Device device : devices)
+        if (!device.is_cpu())
+            names.push_back(concat(kindOf(device), " (", device.str(), ")"));
+    const std::string threads = counted(at::get_num_threads(), "thread");
+    if (names.empty())
+        return workers == 1 ? "CPU, " + threads : concat("CPU, ", workers, " workers of ", threads, " each");
+    const int64_t others = workers - std::ssize(devices);
+    return join(names, ", ") + (others > 0 ? " and " + counted(others, "other GPU") : "");
 }
 
 } // namespace
 
-DeviceChoice chooseDevice(const std::string& request, const Arithmetic& earlier) {
-    makeRepeatable();
-    chooseThreads(earlier.threads);
-    if (!request.empty())
-        return honour(request, "--devices asks for it");
-    if (const std::string& asked = earlier.devicesAsked;
-        asked == "cpu" || (!asked.empty() && obstacleTo(gpuIndex(asked)).empty()))
-        return honour(asked, "--devices chose it for this run");
-    const std::string obstacle = obstacleTo(0);
-    return obstacle.empty() ? gpu(0, "it is the first GPU") : cpu(obstacle);
+DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier, const std::optional<Launch>& launch) {
+    static std::once_flag once;
+    std::call_once(once, chooseKernels, true, false);
+    const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
+    if (const std::string obstacle = obstacleTo(wish.devices); !obstacle.empty())
+        throw badInput(obstacle, "Leave out --devices to use the best device at hand.");
+
+    const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
+    chooseThreads(earlier.workers == workers ? earlier.threads : 0, launch ? launch->localSize : workers);
+    DeviceChoice choice{wish.devices.front(), nameOf(wish.devices, workers), wish.reason, wish.request, {}, workers};
+    for (size_t index = 1; index < wish.devices.size(); ++index)
+        choice.forOthers.push_back(wish.devices[index].str());
+    if (choice.device
+            .is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take some of the first.
+        c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(choice.device);
+    return choice;
+}
+
+DeviceChoice chooseDevice(const std::string& request) {
+    if (request.find(',') != std::string::npos)
+        throw badInput(concat("--devices cannot be `", request, "`: only training uses several."), "Name one device.");
+    return chooseDevices(request);
+}
+
+void chooseKernels(bool deterministic, bool tf32) {
+    at::Context& context = at::globalContext();
+    context.setDeterministicAlgorithms(deterministic, false);
+    context.setDeterministicFillUninitializedMemory(false); // Costs time, and we read no such memory.
+    context.setDeterministicCuDNN(deterministic);
+    context.setBenchmarkCuDNN(!deterministic);
+    context.setAllowTF32CuDNN(tf32);
+    context.setAllowTF32CuBLAS(tf32);
 }
 
 Arithmetic arithmeticOf(const DeviceChoice& choice) {
-    return {choice.device.is_cuda() ? cuda().gpuNames.at(choice.device.index()) : "cpu",
+    return {kindOf(choice.device),
             at::get_cpu_capability(),
             BURNISH_LIBTORCH_VERSION,
             at::get_num_threads(),
             buildName(),
-            choice.request};
+            choice.request,
+            choice.workers};
 }
 
 } // namespace burnish

@@ -1,23 +1,34 @@
 #pragma once
 
 #include "compute/arithmetic.h"
+#include "compute/launch.h"
 
 #include <c10/core/Device.h>
 #include <string>
+#include <vector>
 
 namespace burnish {
 
 struct DeviceChoice {
-    at::Device device = at::kCPU;
-    std::string name;    // "CPU, 8 threads"
-    std::string reason;  // A clause: "no NVIDIA driver is installed"
-    std::string request; // Empty for the best at hand.
+    at::Device device = at::kCPU;       // This process's.
+    std::string name;                   // "CPU, 8 threads"
+    std::string reason;                 // A clause: "no NVIDIA driver is installed"
+    std::string request;                // Empty for the best at hand.
+    std::vector<std::string> forOthers; // A device for each further worker that this process is to start.
+    int workers = 1;
 };
 
-// `request` is "cpu", "cuda", "cuda:N", or empty for the best at hand. Also readies LibTorch for repeatable arithmetic
-// on the calling thread, so call it there before any work on tensors. The request and threads of an `earlier` part of
-// the run are taken again, unless others are asked for or this machine lacks them.
-DeviceChoice chooseDevice(const std::string& request, const Arithmetic& earlier = {});
+// `request` is "cpu", "cuda", "cuda:N", several of them with commas between, or empty for the best at hand. Also
+// readies LibTorch for repeatable arithmetic on the calling thread, so call it there before any work on tensors. The
+// request and threads of an `earlier` part of the run are taken again, unless others are asked for or this machine
+// lacks them. In a `launch`, each process takes the device at its place on its machine.
+DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier = {},
+                           const std::optional<Launch>& launch = {});
+// The same, for work that cannot use several.
+DeviceChoice chooseDevice(const std::string& request);
+
+// For the whole process. Until it is called, kernels are deterministic and do not use TF32.
+void chooseKernels(bool deterministic, bool tf32);
 
 Arithmetic arithmeticOf(const DeviceChoice& choice);
 

@@ -1,9 +1,25 @@
 #include "compute/precision.h"
 
+#include "compute/gpus.h"
+#include "core/error.h"
+#include "core/text.h"
+
 #include <ATen/autocast_mode.h>
 #include <cassert>
 
 namespace burnish {
+
+Precision bestPrecision(at::Device device) {
+    if (!device.is_cuda())
+        return Precision::Fp32;
+    return cudaReport().gpus.at(device.index()).hasBf16() ? Precision::Bf16 : Precision::Fp16;
+}
+
+void requirePrecision(at::Device device, Precision precision) {
+    if (precision == Precision::Bf16 && bestPrecision(device) == Precision::Fp16)
+        throw badInput(concat("The ", cudaReport().gpus.at(device.index()).name, " cannot compute in bf16."),
+                       "Set `precision` to fp16 or fp32.");
+}
 
 Autocast::Autocast(at::Device device, Precision precision) : m_device(device.type()) {
     assert(!at::autocast::is_autocast_enabled(m_device));

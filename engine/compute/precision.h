@@ -7,6 +7,11 @@
 
 namespace burnish {
 
+// What `auto` means for training on this device.
+Precision bestPrecision(at::Device device);
+// Refuses one that the device lacks.
+void requirePrecision(at::Device device, Precision precision);
+
 // While it lives, this thread's products and convolutions run in `precision`. Put it around one forward pass and no
 // more: LibTorch remembers the weights that it has cast, and would not notice an update.
 class Autocast {

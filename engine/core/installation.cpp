@@ -22,6 +22,10 @@ const char* version() {
     return BURNISH_VERSION;
 }
 
+fs::path programFile() {
+    return prefix() / "bin/burnish";
+}
+
 fs::path resourcesFolder() {
     return prefix() / "share/burnish";
 }

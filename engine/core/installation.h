@@ -8,6 +8,7 @@ namespace burnish {
 const char* version();
 // The version, and a hash of the running program.
 std::string buildName();
+fs::path programFile();
 fs::path resourcesFolder();
 fs::path pluginsFolder();
 fs::path kanjiSourcesFolder();

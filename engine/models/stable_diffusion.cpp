@@ -1,5 +1,6 @@
 #include "models/stable_diffusion.h"
 
+#include "compute/transfer.h"
 #include "core/text.h"
 #include "models/assembly.h"
 #include "models/discrete_schedule.h"
@@ -65,7 +66,7 @@ public:
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
         const int64_t chunks = chunksFor(texts);
         const ClipTextEncoder& clip = m_texts.front().encoder.network();
-        const at::Tensor ids = m_texts.front().idsOf(texts, chunks).to(device());
+        const at::Tensor ids = upload(m_texts.front().idsOf(texts, chunks), device());
         return {{"text", joinChunks(clip.normed(clip(ids, m_clipSkip)), chunks)}};
     }
 
@@ -154,11 +155,11 @@ public:
         const int64_t skip = std::max<int64_t>(2, clipSkip());
         const TextReader& first = readers().front();
         const TextReader& second = readers().back();
-        const at::Tensor ids = second.idsOf(texts, chunks).to(device());
+        const at::Tensor ids = upload(second.idsOf(texts, chunks), device());
         const at::Tensor states = second.encoder.network()(ids, skip);
         const at::Tensor ends = ids.eq(second.tokenizer.endToken()).to(at::kInt).argmax(1);
         const at::Tensor both =
-            at::cat({first.encoder.network()(first.idsOf(texts, chunks).to(device()), skip), states}, 2);
+            at::cat({first.encoder.network()(upload(first.idsOf(texts, chunks), device()), skip), states}, 2);
         return {{"text", joinChunks(both, chunks)},
                 {"pooled",
                  second.encoder.network().pooled(states, skip, ends).slice(0, 0, std::nullopt, chunks).contiguous()}};

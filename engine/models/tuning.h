@@ -12,7 +12,7 @@ struct Tuning {
     fs::path source;
     LazyTensors tensors;                  // Named as in a checkpoint.
     std::map<std::string, double> alphas; // For each layer that has an adapter.
-    bool hadOtherVae = false;             // Which no tuning holds.
+    std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No tuning holds one.
 
     bool isAdaptersOnly() const;
     int64_t rankOf(const std::string& layer) const { return tensors.at(layer + downSuffix).shape.front(); }

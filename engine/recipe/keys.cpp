@@ -125,7 +125,11 @@ const KeyTable<Recipe>& recipeKeys() {
             "Decides the data order, the noise, the adapters' start and the previews' seeds."),
         key("precision", &Recipe::precision,
             oneOf<Precision>({{"auto", Precision::Auto}, {"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}}),
-            "Of the forward and backward passes; fp16 adds a loss scaler. Trained tensors stay in fp32. `auto` is fp32."),
+            "Of the forward and backward passes; fp16 adds a loss scaler. Trained tensors stay in fp32. `auto` is bf16 on a GPU that has it, fp16 on an older one, and fp32 on the CPU."),
+        key("tf32", &Recipe::tf32, flag(),
+            "Lets a GPU that has TF32 use it for products in fp32, which is faster and keeps three digits."),
+        key("deterministic", &Recipe::deterministic, flag(),
+            "Holds a GPU to kernels that give the same bits each time. Without it a step may be faster, but no resume is exact."),
         fixedKey<Recipe>("memory", "auto", "How memory is saved."),
         listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
 

@@ -155,6 +155,8 @@ struct Recipe {
     AutoNumber microBatch;
     int64_t seed = 1;
     Precision precision = Precision::Auto;
+    bool tf32 = true;
+    bool deterministic = true;
     std::vector<Group> groups;
     OptimizerSettings optimizer;
     ScheduleSettings schedule;

@@ -4,6 +4,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "hub/fetch.h"
+#include "models/family.h"
 #include "models/location.h"
 
 namespace burnish {
@@ -19,6 +20,14 @@ void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress
                            onProgress(stage, static_cast<int64_t>(done / megabyte),
                                       static_cast<int64_t>((total + megabyte - 1) / megabyte));
                        });
+}
+
+void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress) {
+    int64_t loaded = 0;
+    for (const Role role : allRoles) {
+        onProgress(stage, loaded++, std::ssize(allRoles));
+        model.load(role);
+    }
 }
 
 void requireBaseInPlace(const std::string& base) {

@@ -5,11 +5,15 @@
 // Having at hand the model that a checkpoint or a request names.
 namespace burnish {
 
+class Family;
+
 // It may throw to abandon the work.
 using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
 
 // Downloads whatever is named by a hub id and is not on this machine yet.
 void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress);
+
+void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress);
 
 // Refuses a checkpoint's base that has moved.
 void requireBaseInPlace(const std::string& base);

@@ -91,7 +91,7 @@ public:
             names.insert(isAdapterTensor(name) ? layerOf(name) + ".weight" : name);
     }
 
-    bool hadOtherVae() const { return m_tuning.hadOtherVae; }
+    const std::string& otherVae() const { return m_tuning.otherVae; }
     bool stores(const std::string& name) const { return m_tuning.tensors.contains(name); }
 
     at::Tensor weight(const std::string& name) const {
@@ -227,7 +227,7 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
 
     if (!diff.sameBase)
         notify("The two were trained on different base models. Only the tensors that they trained are compared.");
-    if (a.hadOtherVae() != b.hadOtherVae())
+    if (a.otherVae() != b.otherVae())
         diff.sameBase = false;
     for (const auto& [base, side] :
          {std::pair(&baseA, sides.a.checkpoint ? &sides.a : &sides.b), std::pair(&baseB, &sides.b)}) {

@@ -127,11 +127,7 @@ private:
 // Reads every weight, and keeps none.
 void checkBase(Family& model, const Source& source, bool askedFor, const Notify& notify,
                const StageProgress& onProgress) {
-    int64_t checked = 0;
-    for (const Role role : allRoles) {
-        onProgress("Checking the base model", checked++, std::ssize(allRoles));
-        model.load(role);
-    }
+    loadComponents(model, "Checking the base model", onProgress);
     std::ranges::for_each(model.warnings(), notify);
     if (source.checkpoint)
         compareBases(*source.checkpoint, model.fingerprints(), askedFor, notify);

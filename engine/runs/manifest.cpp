@@ -54,7 +54,8 @@ Manifest parse(const nlohmann::json& json) {
         .baseFingerprints = json.at("fingerprints").at("base"),
         .dataFingerprint = json.at("fingerprints").at("data"),
         .arithmetic = {arithmetic.at("device"), arithmetic.at("processor_features"), arithmetic.at("libtorch"),
-                       arithmetic.at("threads"), arithmetic.at("build"), arithmetic.at("devices_asked")},
+                       arithmetic.at("threads"), arithmetic.at("build"), arithmetic.at("devices_asked"),
+                       arithmetic.value("workers", 1)},
     };
     if (json.contains("val_loss") && !json["val_loss"].is_null())
         manifest.validation = {json["val_loss"], json.at("val_set")};
@@ -98,7 +99,8 @@ Json toJson(const Manifest& manifest) {
           {"libtorch", arithmetic.libTorch},
           {"threads", arithmetic.threads},
           {"build", arithmetic.build},
-          {"devices_asked", arithmetic.devicesAsked}}},
+          {"devices_asked", arithmetic.devicesAsked},
+          {"workers", arithmetic.workers}}},
         {"loss_scaler", nullptr},
         {"changes", Json::array()},
         {"files", Json::object()},

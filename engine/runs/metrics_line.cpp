@@ -23,6 +23,8 @@ StepMetrics fromJson(const Json& line) {
                         line.contains("skipped")};
     metrics.newData = line.contains("new_data");
     metrics.fault = line.value("fault", "");
+    if (line.contains("communication_seconds"))
+        metrics.communicationSeconds = line["communication_seconds"];
     if (line.contains("val_loss"))
         metrics.validation = {numberOrNan(line["val_loss"]), line.value("val_set", 0U)};
     const Json groups = line.value("groups", Json::object());
@@ -38,6 +40,8 @@ StepMetrics fromJson(const Json& line) {
 std::string formatLine(const StepMetrics& metrics) {
     Json line{
         {"step", metrics.step}, {"loss", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
+    if (metrics.communicationSeconds)
+        line["communication_seconds"] = rounded(*metrics.communicationSeconds);
     if (metrics.skipped)
         line["skipped"] = true;
     if (!metrics.fault.empty())

@@ -38,6 +38,7 @@ struct StepMetrics {
     std::vector<ExampleMetrics> examples;
     bool newData = false; // A resume has changed the pictures, so earlier losses are no yardstick for later ones.
     std::string fault;    // A clause on why the step was skipped. Empty if that only lowered fp16's loss scale.
+    std::optional<double> communicationSeconds; // Of `seconds`, with several workers.
 };
 
 } // namespace burnish

@@ -152,11 +152,7 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     HeldRun held(request.out, HeldRun::Kind::New);
-    int64_t loaded = 0;
-    for (const Role role : allRoles) {
-        onProgress("Reading the base model", loaded++, std::ssize(allRoles));
-        model->load(role);
-    }
+    loadComponents(*model, "Reading the base model", onProgress);
     ImportedState imported = importState(file, *model, notify, onProgress);
     const Recipe recipe = recipeFor(request, file, imported, *model, notify);
     takeAlphas(imported, matchGroups(recipe.groups, model->outline()));

@@ -33,6 +33,18 @@ std::vector<Event> Channel::takeEvents() {
     return std::exchange(m_events, {});
 }
 
+void Channel::interrupt(Error error) {
+    const std::scoped_lock lock(m_mutex);
+    m_interruption = std::move(error);
+    m_commandGiven.notify_all();
+}
+
+bool Channel::isStopping() {
+    pollRelay();
+    const std::scoped_lock lock(m_mutex);
+    return m_wish == Request::Stop || m_left;
+}
+
 void Channel::post(Event event) {
     const std::scoped_lock lock(m_mutex);
     m_events.push_back(std::move(event));
@@ -43,6 +55,8 @@ void Channel::checkIn(const std::function<void(const Errand&)>& runErrand) {
         pollRelay();
         std::unique_lock lock(m_mutex);
         const bool asked = std::exchange(m_wishIsNew, false);
+        if (m_interruption)
+            throw Interruption(*m_interruption);
         if (m_wish == Request::Stop || m_left)
             throw StopRequested();
         const bool wasPaused = std::exchange(m_paused, m_wish == Request::Pause);

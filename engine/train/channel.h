@@ -14,6 +14,11 @@ namespace burnish {
 // Thrown through the trainer when it is asked to stop.
 struct StopRequested : std::exception {};
 
+// Thrown through the trainer when something else that the run needs has failed.
+struct Interruption : Error {
+    explicit Interruption(Error error) : Error(std::move(error)) {}
+};
+
 // All that a trainer and its watcher share: commands go in, events come out. Safe from any thread.
 class Channel {
 public:
@@ -23,7 +28,11 @@ public:
     void leave();
     std::vector<Event> takeEvents();
 
+    // For whoever watches over the run's other workers. From now on, a check-in throws the error as an Interruption.
+    void interrupt(Error error);
+
     // For the trainer.
+    bool isStopping();
     void post(Event event);
     // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is whole.
     // Errands go to `runErrand`. Without one, they lift a pause until a check-in that has one.
@@ -48,6 +57,7 @@ private:
     Request m_wish = Request::Train;
     bool m_wishIsNew = false;
     bool m_left = false;
+    std::optional<Error> m_interruption;
     std::optional<Answer> m_answer;
     std::deque<Errand> m_errands; // One stays here while it is run.
     std::vector<Event> m_events;

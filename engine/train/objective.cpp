@@ -1,6 +1,7 @@
 #include "train/objective.h"
 
 #include "compute/precision.h"
+#include "compute/transfer.h"
 
 namespace burnish {
 namespace {
@@ -9,7 +10,7 @@ template <class Part>
 at::Tensor gather(std::span<const Example> examples, at::Device device, const Part& partOf) {
     std::vector<at::Tensor> parts;
     std::ranges::transform(examples, std::back_inserter(parts), partOf);
-    return at::cat(parts).to(device);
+    return upload(at::cat(parts), device);
 }
 
 Conditioning conditioningOf(const Family& model, std::span<const Example> examples) {
@@ -24,7 +25,7 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     }
     Conditioning joined = examples.front().text ? Conditioning() : model.encodeText(captions);
     for (const auto& [name, tensors] : parts)
-        joined[name] = at::cat(tensors).to(model.device());
+        joined[name] = upload(at::cat(tensors), model.device());
     return joined;
 }
 
@@ -34,7 +35,8 @@ at::Tensor predict(const Family& model, std::span<const Example> examples, const
     for (const Example& example : examples)
         times.push_back(static_cast<float>(example.time));
     const Autocast autocast(model.device(), precision);
-    return model.predict(noisy, at::tensor(times).to(model.device()), conditioningOf(model, examples)).to(at::kFloat);
+    return model.predict(noisy, upload(at::tensor(times), model.device()), conditioningOf(model, examples))
+        .to(at::kFloat);
 }
 
 // Hang et al. 2023: an error in the clean latents weighs as much as the signal-to-noise ratio, up to `cap`.
@@ -80,7 +82,7 @@ Losses lossesOf(const Family& model, std::span<const Example> examples, const Ob
         settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancelling.
         losses = (2 * c * squares / ((squares + c * c).sqrt() + c)).mean(1);
     if (settings.minSnr > 0)
-        losses = losses * minSnrWeights(schedule, examples, settings.minSnr).to(model.device());
+        losses = losses * upload(minSnrWeights(schedule, examples, settings.minSnr), model.device());
     if (settings.perceptual > 0)
         losses =
             losses.add(perceptualDistances(model, examples, noisy, prediction, *objective.lpips), settings.perceptual);

@@ -1,5 +1,6 @@
 #include "train/preparation.h"
 
+#include "compute/precision.h"
 #include "core/text.h"
 #include "data/hold_out.h"
 #include "data/scan.h"
@@ -27,8 +28,6 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     recipe.microBatch = std::clamp<int64_t>(microBatch, 1, recipe.batchSize);
     for (Group& group : recipe.groups)
         group.alpha = group.settledAlpha();
-    if (recipe.precision == Precision::Auto)
-        recipe.precision = Precision::Fp32;
 }
 
 // In another order, the place in the old one means nothing.
@@ -100,6 +99,9 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     Recipe recipe = draft.resolve(model.facts().preset);
     requireTrainable(recipe);
     settleSizes(recipe, model.facts());
+    if (recipe.precision == Precision::Auto)
+        recipe.precision = bestPrecision(model.device());
+    requirePrecision(model.device(), recipe.precision);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps); // Refuses what a preview could not draw.
     return recipe;
 }
@@ -130,11 +132,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
-    int64_t loaded = 0;
-    for (const Role role : allRoles) {
-        channel.reach("Loading the model", loaded++, std::ssize(allRoles));
-        run.model->load(role);
-    }
+    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel));
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
     run.lpips = lpipsFor(recipe, device.device, channel);

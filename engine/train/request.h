@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/launch.h"
 #include "recipe/draft.h"
 
 namespace burnish {
@@ -8,11 +9,12 @@ struct TrainRequest {
     RecipeDraft draft; // With `from`: only what is to differ from the stored recipe.
     // With `from` it may be empty: the run then goes on in its own folder, or a fork is made beside it.
     fs::path folder;
-    std::string device;       // Empty for the best at hand.
+    std::string devices;      // With commas between them. Empty for the best at hand.
     int64_t stopAt = 0;       // 0 for the run's end.
     fs::path from;            // A run or a checkpoint to go on from.
     bool weightsOnly = false; // Takes only its weights and its recipe, into a new run that starts at step 0.
     bool attended = false;    // Someone will answer questions.
+    std::optional<Launch> launch;
 };
 
 } // namespace burnish

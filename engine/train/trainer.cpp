@@ -297,7 +297,7 @@ private:
 
 RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& channel) {
     const DeviceChoice choice =
-        chooseDevice(request.device, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
+        chooseDevices(request.devices, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
     channel.post(DeviceChosen{choice.name, choice.reason});
     if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
         lowerThreadPriority();

@@ -168,7 +168,7 @@ void TestTrainer::givesWayOnlyToAWindow() {
         QSKIP("The tests already run at a low priority.");
     TinyRun run({loraGroups, "steps=100000"});
     run.request.attended = attended;
-    run.request.device = "cpu";
+    run.request.devices = "cpu";
     Session session(run.request);
     QVERIFY(waitFor<StepFinished>(session));
     const auto givesWay = [&](const fs::path& thread) {

@@ -1,5 +1,6 @@
 #include "models/files/tuning_reader.h"
 
+#include "core/hash.h"
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "models/files/adapter_files.h"
@@ -126,14 +127,19 @@ void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, s
 }
 
 // At the file's precision.
-bool holdsOtherVae(const TensorFile& file, const Pipeline& base) {
+std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
     const LazyTensors theirs = under("vae.", fromSingleFileNames(file.weights, base));
     if (theirs.empty() || !base.parts.contains(vaeName))
-        return false;
+        return "";
     const LazyTensors ours = base.tensorsOf(vaeName);
-    return !std::ranges::all_of(theirs, [&](const LazyTensors::value_type& each) {
-        return ours.contains(each.first) && each.second.read().equal(ours.at(each.first).read().to(each.second.type));
-    });
+    Hasher hasher;
+    bool isBases = true;
+    for (const auto& [name, stored] : theirs) {
+        const at::Tensor tensor = stored.read();
+        isBases = isBases && ours.contains(name) && tensor.equal(ours.at(name).read().to(stored.type));
+        hasher.add(name).add(bytesOf(tensor.to(at::kFloat)));
+    }
+    return isBases ? "" : hasher.hex();
 }
 
 // A weight that has none stands for itself.
@@ -187,8 +193,8 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
     if (model == nullptr)
         return tuning;
     tuning.requireFits(model->outline());
-    tuning.hadOtherVae = holdsOtherVae(file, model->pipeline());
-    if (tuning.hadOtherVae)
+    tuning.otherVae = hashOfOtherVae(file, model->pipeline());
+    if (!tuning.otherVae.empty())
         warnings.push_back(
             concat(file.path, " has another VAE than the base, which is left out. `model.vae` can name it."));
     return tuning;

@@ -1,5 +1,6 @@
 #include "models/networks/lpips.h"
 
+#include "compute/transfer.h"
 #include "core/text.h"
 
 namespace burnish {
@@ -18,7 +19,7 @@ Lpips::Lpips(const Weights& trunk, const Weights& heads) {
 
 std::vector<at::Tensor> Lpips::featuresOf(const at::Tensor& pixels) const {
     const auto byColour = [&](std::initializer_list<float> values) {
-        return at::tensor(values).view({1, 3, 1, 1}).to(pixels.device());
+        return upload(at::tensor(values).view({1, 3, 1, 1}), pixels.device());
     };
     at::Tensor hidden = (pixels - byColour({-0.030F, -0.088F, -0.188F})) / byColour({0.458F, 0.448F, 0.450F});
     std::vector<at::Tensor> features;
