@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/launch.h"
 #include "data/kanji.h"
 #include "runs/export.h"
 #include "session/sampling.h"
@@ -24,6 +25,13 @@ struct TrainArguments {
     int64_t stopAt = 0;
     std::string device;
     bool weightsOnly = false;
+};
+
+// Of the hidden command by which a run starts its other workers.
+struct WorkerArguments {
+    int rank = 0;
+    std::string devices;
+    std::string store;
 };
 
 struct DataArguments {
@@ -72,6 +80,8 @@ struct ImportArguments {
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
 int runResume(const TrainArguments& arguments);
+int runWorker(const WorkerArguments& arguments);
+[[noreturn]] void serveAsWorker(const Launch& launch, const std::string& devices);
 int runSample(const SampleRequest& request);
 int runData(const DataArguments& arguments);
 int runCheckpoints(const CheckpointsArguments& arguments);

@@ -40,7 +40,7 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
     addSetOption(command, arguments.assignments);
     command.add_option("--stop-at", arguments.stopAt, "Save and stop at this step")
         ->check(CLI::Range(int64_t{1}, maxSteps));
-    command.add_option("--devices", arguments.device, devicesHelp);
+    command.add_option("--devices", arguments.device, concat(devicesHelp, "; or several, as in cuda:0,cuda:1"));
 }
 
 CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
@@ -64,6 +64,14 @@ CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
         ->allow_extra_args(false);
     command->add_flag("--weights-only", arguments.weightsOnly, "Start a new run, at step 0, from these weights");
     addTrainingOptions(*command, arguments);
+    return command;
+}
+
+CLI::App* describeWorker(CLI::App& app, WorkerArguments& arguments) {
+    CLI::App* command = app.add_subcommand("worker")->group("");
+    command->add_option("RANK", arguments.rank)->required()->check(CLI::PositiveNumber);
+    command->add_option("DEVICES", arguments.devices)->required();
+    command->add_option("STORE", arguments.store)->required()->check(CLI::ExistingPath);
     return command;
 }
 
@@ -202,6 +210,7 @@ int run(int argc, char** argv) {
     };
     add(describeTrain, runTrain);
     add(describeResume, runResume);
+    add(describeWorker, runWorker);
     add(describeSample, runSample);
     add(describeData, runData);
     add(describeCheckpoints, runCheckpoints);

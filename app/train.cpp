@@ -43,6 +43,9 @@ private:
 };
 
 int watch(TrainRequest request) {
+    request.launch = launchFromEnvironment();
+    if (request.launch && request.launch->rank > 0)
+        serveAsWorker(*request.launch, request.devices);
     deferSignals();
     Terminal terminal;
     Session session(std::move(request));

@@ -11,6 +11,7 @@
 #include "ui/pages/train_page.h"
 #include "ui/pages/welcome_page.h"
 #include "ui/theme.h"
+#include "ui/widgets/device_picker.h"
 #include "ui/widgets/error_banner.h"
 #include "ui/widgets/navigation_rail.h"
 #include "ui/widgets/parts.h"
@@ -94,9 +95,10 @@ void MainWindow::layOut() {
     addPage(m_playgroundPage, tr("Playground"), "playground");
 
     auto* runBar = new RunBar(m_workspace);
-    auto* status = new StatusBar;
+    auto* devices = new DevicePicker(m_workspace.preferences, m_workspace.controller);
+    auto* status = new StatusBar(devices);
     connect(runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
-    connect(status, &StatusBar::failed, m_banner, &ErrorBanner::showError);
+    connect(devices, &DevicePicker::failed, m_banner, &ErrorBanner::showError);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(holding(row({rail, Grow{column({runBar, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));

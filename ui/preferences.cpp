@@ -53,6 +53,14 @@ void Preferences::showTheme() const {
     setDarkTheme(theme() == ThemeChoice::System ? m_values.value("systemDark").toBool() : theme() == ThemeChoice::Dark);
 }
 
+QString Preferences::devices() const {
+    return m_values.value("devices").toString();
+}
+
+void Preferences::setDevices(const QString& devices) {
+    set("devices", devices);
+}
+
 QStringList Preferences::recent() const {
     return m_values.value("recent").toStringList();
 }

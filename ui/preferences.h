@@ -8,7 +8,7 @@ namespace burnish {
 
 enum class ThemeChoice : std::uint8_t { System, Light, Dark };
 
-// What the window remembers between one start and the next. Nothing here changes a run.
+// What the window remembers between one start and the next. No recipe depends on it.
 class Preferences {
 public:
     explicit Preferences(const fs::path& file);
@@ -17,6 +17,9 @@ public:
     void setTheme(ThemeChoice theme);
     // It is remembered, so that the next window is right before the desktop has answered.
     void setSystemDark(bool dark);
+
+    QString devices() const; // As for --devices.
+    void setDevices(const QString& devices);
 
     QStringList recent() const; // The latest first.
     void addRecent(const fs::path& path);

@@ -21,6 +21,7 @@ RunController::RunController() {
 void RunController::start(TrainRequest request) {
     assert(!isTraining());
     request.attended = true;
+    request.devices = m_devices;
     m_request = request;
     begin(std::make_unique<Session>(std::move(request)), RunState::Running);
 }

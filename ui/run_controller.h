@@ -41,6 +41,8 @@ public:
     }
     bool takesErrands() const { return isSteerable() && m_hasStarted; }
 
+    // For the runs that are started from now on.
+    void setDevices(std::string devices) { m_devices = std::move(devices); }
     void start(TrainRequest request);
     void follow(const fs::path& run);
     void togglePause();
@@ -65,6 +67,7 @@ private:
 
     std::unique_ptr<Session> m_session;
     std::optional<TrainRequest> m_request;
+    std::string m_devices;
     QTimer m_delivery;
     std::deque<Event> m_backlog;
     std::vector<StepMetrics> m_history;

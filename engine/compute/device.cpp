@@ -87,9 +87,9 @@ struct Wish {
 
 Wish wishAlone(const std::string& request, const std::string& earlier) {
     if (!request.empty())
-        return {parseDevices(request), "--devices asks for it", request};
+        return {parseDevices(request), "that was asked for", request};
     if (!earlier.empty() && obstacleTo(parseDevices(earlier)).empty())
-        return {parseDevices(earlier), "--devices chose it for this run", earlier};
+        return {parseDevices(earlier), "that was asked for earlier in this run", earlier};
     const std::string obstacle = obstacleToGpu(0);
     return obstacle.empty() ? Wish{{gpuDevice(0)}, "it is the first GPU"} : Wish{{at::kCPU}, obstacle};
 }
@@ -132,13 +132,10 @@ DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier
 
     const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
     chooseThreads(earlier.workers == workers ? earlier.threads : 0, launch ? launch->localSize : workers);
-    DeviceChoice choice{wish.devices.front(), nameOf(wish.devices, workers), wish.reason, wish.request, {}, workers};
-    for (size_t index = 1; index < wish.devices.size(); ++index)
-        choice.forOthers.push_back(wish.devices[index].str());
-    if (choice.device
-            .is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take some of the first.
-        c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(choice.device);
-    return choice;
+    const at::Device own = wish.devices.front();
+    if (own.is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take room on the first.
+        c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
+    return {own, nameOf(wish.devices, workers), wish.reason, wish.request, workers};
 }
 
 DeviceChoice chooseDevice(const std::string& request) {

@@ -5,16 +5,14 @@
 
 #include <c10/core/Device.h>
 #include <string>
-#include <vector>
 
 namespace burnish {
 
 struct DeviceChoice {
-    at::Device device = at::kCPU;       // This process's.
-    std::string name;                   // "CPU, 8 threads"
-    std::string reason;                 // A clause: "no NVIDIA driver is installed"
-    std::string request;                // Empty for the best at hand.
-    std::vector<std::string> forOthers; // A device for each further worker that this process is to start.
+    at::Device device = at::kCPU; // This process's.
+    std::string name;             // "CPU, 8 threads"
+    std::string reason;           // A clause: "no NVIDIA driver is installed"
+    std::string request;          // Empty for the best at hand.
     int workers = 1;
 };
 

@@ -1,6 +1,7 @@
 #include "session/inspection.h"
 
 #include "compute/device.h"
+#include "compute/gpus.h"
 #include "core/text.h"
 #include "models/location.h"
 #include "runs/catalogue.h"
@@ -9,9 +10,12 @@
 
 namespace burnish {
 
-DeviceChosen describeBestDevice() {
+DevicesAtHand findDevices() {
     const DeviceChoice choice = chooseDevice("");
-    return {choice.name, choice.reason};
+    DevicesAtHand devices{{choice.name, choice.reason}};
+    for (const Gpu& gpu : cudaReport().gpus)
+        devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
+    return devices;
 }
 
 Recipe storedRecipe(const fs::path& runOrCheckpoint) {

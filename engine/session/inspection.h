@@ -6,7 +6,12 @@
 // Questions that the window asks before a run. Each reads the disk, so ask from a background thread.
 namespace burnish {
 
-DeviceChosen describeBestDevice();
+struct DevicesAtHand {
+    DeviceChosen best;
+    std::vector<std::string> gpus; // "NVIDIA GeForce RTX 4090, 24 GiB"
+};
+
+DevicesAtHand findDevices();
 
 // The recipe that a resume from this run or checkpoint starts out with.
 Recipe storedRecipe(const fs::path& runOrCheckpoint);

@@ -19,7 +19,7 @@ void AdamW::reserve(const NamedTensors& tensors) {
 }
 
 // Measuring the change takes a copy of the weights, so they are updated a part at a time.
-double AdamW::update(const NamedTensors& tensors, double learningRate) {
+at::Tensor AdamW::update(const NamedTensors& tensors, double learningRate) {
     const at::NoGradGuard noGradients;
     const int64_t valuesPerPart = tensors.begin()->second.is_cpu() ? 1L << 18U : 1L << 25U; // A core's cache; 128 MiB.
     std::vector<at::Tensor> squaredNorms;
@@ -36,10 +36,10 @@ double AdamW::update(const NamedTensors& tensors, double learningRate) {
         values += weight.numel();
     }
     if (part.empty())
-        return 0;
+        return at::zeros({}, tensors.begin()->second.options().dtype(at::kDouble));
     squaredNorms.push_back(updateTogether(part, learningRate));
-    const at::Tensor norms = at::stack(squaredNorms).sum(0).sqrt().cpu();
-    return norms[0].item<double>() / std::max(norms[1].item<double>(), 1e-30);
+    const at::Tensor norms = at::stack(squaredNorms).sum(0).sqrt();
+    return norms[0] / norms[1].clamp_min(1e-30);
 }
 
 at::Tensor AdamW::updateTogether(const NamedTensors& tensors, double learningRate) {

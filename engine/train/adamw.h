@@ -14,8 +14,8 @@ public:
     // Makes the state of those that have none. A tensor needs this before its first update.
     void reserve(const NamedTensors& tensors);
     // Updates those of the tensors that have a gradient. Returns the norm of the change, as it was rounded, over
-    // theirs.
-    double update(const NamedTensors& tensors, double learningRate);
+    // theirs: a double that is still on the device.
+    at::Tensor update(const NamedTensors& tensors, double learningRate);
     // The live state, as <name>.exp_avg, <name>.exp_avg_sq and <name>.step.
     const NamedTensors& state() const { return m_state; }
 

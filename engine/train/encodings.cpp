@@ -1,15 +1,11 @@
 #include "train/encodings.h"
 
-#include "compute/pixels.h"
-#include "compute/precision.h"
-#include "core/packing.h"
 #include "core/parallel.h"
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "data/variants.h"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 #include <atomic>
 
 namespace burnish {
@@ -17,42 +13,22 @@ namespace {
 
 constexpr uint64_t maxMemoryBytes = 256UL << 20U;
 
-std::string pack(const NamedTensors& tensors) {
-    Packer packer;
-    for (const auto& [name, tensor] : tensors) {
-        packer.add(name).add(tensor.scalar_type()).add(tensor.dim());
-        for (const int64_t size : tensor.sizes())
-            packer.add(size);
-        packer.add(bytesOf(tensor.cpu().contiguous()));
-    }
-    return packer.bytes();
-}
-
-NamedTensors unpack(std::string_view bytes) {
-    NamedTensors tensors;
-    for (Unpacker packed(bytes); !packed.isDone();) {
-        at::Tensor& tensor = tensors[std::string(packed.takeText())];
-        const auto type = packed.take<at::ScalarType>();
-        Shape shape(packed.take<int64_t>());
-        for (int64_t& size : shape)
-            size = packed.take<int64_t>();
-        tensor = at::empty(shape, type);
-        std::ranges::copy(packed.takeText(), static_cast<char*>(tensor.data_ptr()));
-    }
-    return tensors;
-}
-
 bool areFinite(const NamedTensors& tensors) {
     return std::ranges::all_of(
         tensors, [](const NamedTensors::value_type& each) { return each.second.isfinite().all().item<bool>(); });
+}
+
+void requireFinite(const NamedTensors& latents, const DatasetPicture& picture) {
+    if (!areFinite(latents))
+        throw badInput(concat("The VAE turns ", picture.file.path, " into values that are not finite."),
+                       "Give a sound VAE with `model.vae`, or leave that picture out.");
 }
 
 } // namespace
 
 Encodings::Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
     : m_run(run), m_channel(channel),
-      m_arithmetic(concat(run.arithmetic.device, " ", run.arithmetic.processorFeatures, " ", run.arithmetic.libTorch,
-                          " ", run.arithmetic.threads, " ")),
+      m_arithmetic(concat(describeForEncodings(run.arithmetic), " ", run.recipe.tf32, run.recipe.deterministic, " ")),
       m_autoencoderState(run.model->presentState(Role::Autoencoder)) {
     m_cache.leaveFree(reserveBytes);
 }
@@ -72,31 +48,18 @@ std::string Encodings::keyOf(const std::string& caption) {
     return Cache::keyOf(concat("text ", m_arithmetic, m_textState, caption));
 }
 
-NamedTensors Encodings::encode(const Picture& picture, const DataFile& file) {
-    if (!m_autoencoderLoaded) {
-        m_run.model->load(Role::Autoencoder);
-        if (m_run.model->presentState(Role::Autoencoder) != m_autoencoderState)
-            throw badInput(concat("The VAE of ", m_run.recipe.model.base, " has changed since the run began."),
-                           "Put it back, then resume.");
-        m_autoencoderLoaded = true;
-    }
-    const at::NoGradGuard noGradients;
-    NamedTensors encoded{
-        {"latents", m_run.model->encodePictures(toPixels(picture).unsqueeze(0).to(m_run.model->device()))}};
-    if (!areFinite(encoded))
-        throw badInput(concat("The VAE turns ", file.path, " into values that are not finite."),
-                       "Give a sound VAE with `model.vae`, or leave that picture out.");
-    return encoded;
-}
-
-NamedTensors Encodings::encode(const std::string& caption) const {
-    const at::NoGradGuard noGradients;
-    const Autocast autocast(m_run.model->device(), m_run.recipe.precision);
-    return m_run.model->encodeText({caption});
+void Encodings::loadAutoencoder() {
+    if (m_autoencoderLoaded)
+        return;
+    m_run.model->load(Role::Autoencoder);
+    if (m_run.model->presentState(Role::Autoencoder) != m_autoencoderState)
+        throw badInput(concat("The VAE of ", m_run.recipe.model.base, " has changed since the run began."),
+                       "Put it back, then resume.");
+    m_autoencoderLoaded = true;
 }
 
 NamedTensors Encodings::remember(const std::string& key, std::string_view bytes) {
-    NamedTensors tensors = unpack(bytes);
+    auto tensors = unpack<NamedTensors>(bytes);
     if (m_memoryBytes + bytes.size() <= maxMemoryBytes && m_memory.emplace(key, tensors).second)
         m_memoryBytes += bytes.size();
     return tensors;
@@ -134,17 +97,29 @@ NamedTensors Encodings::keep(const std::string& key, const NamedTensors& tensors
     return remember(key, bytes);
 }
 
+std::optional<at::Tensor> Encodings::storedLatents(const View& view) {
+    const std::optional<NamedTensors> found = recall(keyOf(view));
+    return found ? std::optional(found->at("latents")) : std::nullopt;
+}
+
+std::optional<Conditioning> Encodings::storedText(const std::string& caption) {
+    return m_textState.empty() ? std::nullopt : recall(keyOf(caption));
+}
+
 at::Tensor Encodings::latents(const View& view) {
-    const std::string key = keyOf(view);
-    const std::optional<NamedTensors> found = recall(key);
-    return (found ? *found : keep(key, encode(preparePicture(*view.first, view.second), view.first->file)))
-        .at("latents");
+    if (const std::optional<at::Tensor> stored = storedLatents(view))
+        return *stored;
+    const Picture picture = preparePicture(*view.first, view.second);
+    loadAutoencoder();
+    const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe.precision, picture);
+    requireFinite(encoded, *view.first);
+    return keep(keyOf(view), encoded).at("latents");
 }
 
 Conditioning Encodings::text(const std::string& caption) {
     const std::string key = keyOf(caption);
     const std::optional<NamedTensors> found = recall(key);
-    return found ? *found : keep(key, encode(caption));
+    return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe.precision, caption));
 }
 
 template <class Item>
@@ -161,7 +136,7 @@ std::vector<Item> Encodings::missingOf(const std::vector<Item>& items, int64_t& 
     return missing;
 }
 
-std::string Encodings::prepare(const std::vector<View>& views, const std::vector<std::string>& captions) {
+std::string Encodings::prepare(const std::vector<View>& views, const std::vector<std::string>& captions, Crew& crew) {
     int64_t found = 0;
     const std::vector<View> newViews = missingOf(views, found);
     const std::vector<std::string> newCaptions = missingOf(captions, found);
@@ -169,6 +144,13 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
     const auto store = [&](const std::string& key, const NamedTensors& tensors) {
         keep(key, tensors);
         hasRoom = m_cacheWorks || m_memoryBytes < maxMemoryBytes / 2;
+    };
+    std::vector<Subject> waiting; // Until there is one for each worker.
+    const auto encodeInTurn = [&](Subject subject, bool isLast) {
+        waiting.push_back(std::move(subject));
+        return isLast || waiting.size() == crew.encoders()
+                   ? crew.encode(*m_run.model, m_run.recipe.precision, std::exchange(waiting, {}))
+                   : std::vector<NamedTensors>();
     };
     int64_t crops = 0;
     mapInOrder(
@@ -178,17 +160,23 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
         },
         [&](size_t index, const Picture& picture) {
             m_channel.reach("Encoding pictures", static_cast<int64_t>(index), std::ssize(newViews));
-            if (hasRoom)
-                store(keyOf(newViews[crops++]), encode(picture, newViews[index].first->file));
+            if (!hasRoom)
+                return;
+            for (const NamedTensors& latents : encodeInTurn(picture, index + 1 == newViews.size())) {
+                requireFinite(latents, *newViews[crops].first);
+                store(keyOf(newViews[crops++]), latents);
+            }
         });
     int64_t texts = 0;
-    for (; texts < std::ssize(newCaptions) && hasRoom; ++texts) {
+    for (size_t index = 0; index < newCaptions.size() && hasRoom; ++index) {
         m_channel.reach("Encoding captions", texts, std::ssize(newCaptions));
-        store(keyOf(newCaptions[texts]), encode(newCaptions[texts]));
+        for (const NamedTensors& text : encodeInTurn(newCaptions[index], index + 1 == newCaptions.size()))
+            store(keyOf(newCaptions[texts++]), text);
     }
     m_cache.trim();
-    return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"), "; ", found,
-                  " came from the cache.");
+    return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"),
+                  crew.encoders() > 1 && crops + texts > 1 ? concat(" on ", crew.encoders(), " workers") : "", "; ",
+                  found, " came from the cache.");
 }
 
 void Encodings::unloadAutoencoder() {

@@ -2,6 +2,7 @@
 
 #include "data/cache.h"
 #include "data/crop.h"
+#include "train/crew.h"
 #include "train/preparation.h"
 
 namespace burnish {
@@ -18,17 +19,19 @@ public:
     at::Tensor latents(const View& view);
     // Not for a text encoder that is being trained.
     Conditioning text(const std::string& caption);
+    // These two never touch the model, so they may run on another thread while it trains.
+    std::optional<at::Tensor> storedLatents(const View& view);
+    std::optional<Conditioning> storedText(const std::string& caption);
     void textEncoderChanges() { m_textState.clear(); }
 
-    // Encodes those that the cache lacks, and says what that took. Later ones reload the autoencoder if they must.
-    std::string prepare(const std::vector<View>& views, const std::vector<std::string>& captions);
+    // The crew encodes those that the cache lacks. Says what that took. Later ones reload the autoencoder if they must.
+    std::string prepare(const std::vector<View>& views, const std::vector<std::string>& captions, Crew& crew);
     void unloadAutoencoder();
 
 private:
     std::string keyOf(const View& view) const;
     std::string keyOf(const std::string& caption);
-    NamedTensors encode(const Picture& picture, const DataFile& file);
-    NamedTensors encode(const std::string& caption) const;
+    void loadAutoencoder();
     std::optional<NamedTensors> recall(const std::string& key);
     NamedTensors keep(const std::string& key, const NamedTensors& tensors);
     void stopCaching(const std::string& notice);

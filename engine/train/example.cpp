@@ -1,8 +1,11 @@
 #include "train/example.h"
 
+#include "compute/pixels.h"
+#include "compute/precision.h"
 #include "compute/random.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 namespace burnish {
 
@@ -12,6 +15,14 @@ Example drawExample(const Family& model, const at::Tensor& latents, std::string 
     if (noiseOffset > 0)
         noise.add_(drawNormal({1, latents.size(1), 1, 1}, draw.bits(Purpose::NoiseOffset)), noiseOffset);
     return {latents, noise, model.schedule().drawTime(draw.uniform(Purpose::Time)), std::move(caption)};
+}
+
+NamedTensors encodeAlone(const Family& model, Precision precision, const Subject& subject) {
+    const at::NoGradGuard noGradients;
+    if (const auto* picture = std::get_if<Picture>(&subject))
+        return {{"latents", model.encodePictures(toPixels(*picture).unsqueeze(0).to(model.device()))}};
+    const Autocast autocast(model.device(), precision);
+    return model.encodeText({std::get<std::string>(subject)});
 }
 
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most) {

@@ -4,6 +4,7 @@
 #include "models/family.h"
 
 #include <span>
+#include <variant>
 
 namespace burnish {
 
@@ -21,6 +22,11 @@ struct Example {
 // `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).
 Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw,
                     double noiseOffset = 0);
+
+using Subject = std::variant<Picture, std::string>;
+
+// A picture's "latents", or a caption's conditioning. A result would depend slightly on the rest of a batch.
+NamedTensors encodeAlone(const Family& model, Precision precision, const Subject& subject);
 
 // Examples that pass through the model together, and their places in the batch.
 struct MicroBatch {

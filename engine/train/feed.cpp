@@ -34,7 +34,7 @@ bool Feed::trainsText(int64_t step) const {
     return std::ranges::any_of(m_textGroups, [&](const Group& group) { return group.trainsIn(step); });
 }
 
-std::string Feed::prepare(int64_t lastStep) {
+std::string Feed::prepare(int64_t lastStep, Crew& crew) {
     constexpr int64_t epochsForeseen = 64; // By then hardly a variant is new, and one that is can wait for its step.
     const std::vector<DatasetPicture>& pictures = m_run.dataset.pictures;
     const CaptionSettings& settings = m_run.recipe.captions;
@@ -68,13 +68,25 @@ std::string Feed::prepare(int64_t lastStep) {
     }
     for (const DatasetPicture* picture : probedPictures())
         views.emplace_back(picture, cropOf(*picture, m_buckets));
-    std::string report = m_encodings.prepare(views, captions);
+    std::string report = m_encodings.prepare(views, captions, crew);
     if (m_run.recipe.preview.everySteps == 0 && m_run.recipe.loss.perceptual == 0)
         m_encodings.unloadAutoencoder();
     return report;
 }
 
+void Feed::prefetch(int64_t step, Position position) {
+    m_prefetchedStep = step;
+    m_prefetched = std::async(std::launch::async, &Feed::assemble, this, step, position, Source::Cache);
+}
+
 Feed::Batch Feed::take(int64_t step, Position position) {
+    std::optional<Batch> batch = m_prefetched.valid() ? m_prefetched.get() : std::nullopt;
+    if (!batch || step != m_prefetchedStep)
+        batch = assemble(step, position, Source::CacheOrModel);
+    return std::move(batch).value();
+}
+
+std::optional<Feed::Batch> Feed::assemble(int64_t step, Position position, Source source) {
     const bool textIsLive = trainsText(step);
     if (textIsLive)
         m_encodings.textEncoderChanges();
@@ -85,13 +97,21 @@ Feed::Batch Feed::take(int64_t step, Position position) {
         const Draw draw = drawAt(step, batch.examples.size());
         const Variant variant = drawVariant(picture, m_run.recipe.captions, draw);
         const Crop crop = cropOf(picture, m_buckets, variant.crop);
-        Example example = drawExample(*m_run.model, m_encodings.latents({&picture, crop}),
-                                      captionOf(picture, m_run.recipe.captions, variant.caption), draw,
-                                      m_run.recipe.loss.noiseOffset);
+        const std::optional<at::Tensor> latents = source == Source::Cache ? m_encodings.storedLatents({&picture, crop})
+                                                                          : m_encodings.latents({&picture, crop});
+        if (!latents)
+            return std::nullopt;
+        Example example =
+            drawExample(*m_run.model, *latents, captionOf(picture, m_run.recipe.captions, variant.caption), draw,
+                        m_run.recipe.loss.noiseOffset);
         example.picture = picture.id();
         example.frame = frameOf(picture, crop);
-        if (!textIsLive)
-            example.text = m_encodings.text(example.caption);
+        if (!textIsLive) {
+            example.text =
+                source == Source::Cache ? m_encodings.storedText(example.caption) : m_encodings.text(example.caption);
+            if (!example.text)
+                return std::nullopt;
+        }
         batch.examples.push_back(std::move(example));
     }
     return batch;

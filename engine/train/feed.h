@@ -4,6 +4,8 @@
 #include "train/encodings.h"
 #include "train/example.h"
 
+#include <future>
+
 namespace burnish {
 
 // Each step's examples, as a pure function of the run, the step and the position.
@@ -17,13 +19,18 @@ public:
     Feed(const PreparedRun& run, uint64_t reserveBytes, Channel& channel);
 
     // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
-    std::string prepare(int64_t lastStep);
+    std::string prepare(int64_t lastStep, Crew& crew);
     Batch take(int64_t step, Position position);
+    // Puts that step's batch together on another thread, if the cache holds all of it. Only take() may follow.
+    void prefetch(int64_t step, Position position);
     // What val_loss is measured on: the held-out pictures, or else the others, at evenly spread timesteps. They do not
     // depend on the seed, so that runs can be compared.
     std::vector<Example> probes();
 
 private:
+    enum class Source : std::uint8_t { Cache, CacheOrModel };
+
+    std::optional<Batch> assemble(int64_t step, Position position, Source source);
     std::vector<const DatasetPicture*> probedPictures() const; // One for each probe.
     bool trainsText(int64_t step) const;
     Draw drawAt(int64_t step, size_t place) const { return {m_run.recipe.seed, step, static_cast<int64_t>(place)}; }
@@ -34,6 +41,8 @@ private:
     DataOrder m_order;
     Encodings m_encodings;
     std::vector<Group> m_textGroups;
+    int64_t m_prefetchedStep = 0;
+    std::future<std::optional<Batch>> m_prefetched;
 };
 
 } // namespace burnish

@@ -53,6 +53,7 @@ std::vector<SettingChange> changesInArithmetic(const Arithmetic& before, const A
         {"device", asJson(before.device), asJson(after.device)},
         {"processor_features", asJson(before.processorFeatures), asJson(after.processorFeatures)},
         {"libtorch", asJson(before.libTorch), asJson(after.libTorch)},
+        {"workers", toText(before.workers), toText(after.workers)},
         {"threads", toText(before.threads), toText(after.threads)},
         {"build", asJson(before.build), asJson(after.build)},
     };

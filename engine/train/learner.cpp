@@ -5,7 +5,7 @@
 namespace burnish {
 
 Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
-                 const std::optional<LossScaler>& scaler, const Lpips* lpips)
+                 const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* others)
     : m_model(&model), m_recipe(&recipe), m_objective{recipe.loss, lpips, recipe.precision, settled(recipe.microBatch)},
       m_groups(std::move(groups)), m_weights(std::move(start.weights)),
       m_optimizer(recipe.optimizer, std::move(start.optimizer)) {
@@ -13,6 +13,8 @@ Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedG
         m_average.emplace(recipe.ema, std::move(start.averages), std::move(start.averageUpdates));
     if (recipe.precision == Precision::Fp16)
         m_scaler = scaler.value_or(LossScaler());
+    if (others != nullptr)
+        m_sum = std::make_unique<GradientSum>(*others, model);
 }
 
 // Only the groups of this step have gradients. The others' tensors, moments and averages stay as they are.
@@ -33,13 +35,15 @@ void Learner::enter(int64_t step) {
     m_optimizer.reserve(active); // If memory runs out, it does so here, where the state can still be saved.
     if (m_average)
         m_average->reserve(active);
+    if (m_sum)
+        m_sum->layOut(active);
 }
 
 Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
     enter(step);
     const double lossScale = m_scaler ? m_scaler->scale : 1;
     const NamedTensors trained = tensorsOf(m_active);
-    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale)};
+    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_sum.get())};
     if (std::isfinite(outcome.loss.loss)) {
         m_whole = false;
         outcome.groups = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
@@ -47,9 +51,10 @@ Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, do
             m_average->update(trained);
         m_whole = true;
     }
-    if (outcome.skipped() && !(m_scaler && m_scaler->canShrink()))
+    const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());
+    if (isFaulty && (!m_sum || m_sum->leads())) // Only the leader has the whole batch.
         outcome.fault = traceFault(*m_model, batch, m_objective, trained);
-    else if (m_scaler)
+    if (!isFaulty && m_scaler)
         m_scaler->record(outcome.skipped());
     dropGradients(trained);
     return outcome;

@@ -2,6 +2,7 @@
 
 #include "models/groups.h"
 #include "runs/saved_state.h"
+#include "train/gradient_sum.h"
 #include "train/moving_average.h"
 #include "train/step.h"
 
@@ -18,9 +19,10 @@ public:
         bool skipped() const { return groups.empty(); }
     };
 
-    // `start.weights` are live tensors of the model that earlier training has changed.
+    // `start.weights` are live tensors of the model that earlier training has changed. With `others`, each
+    // of their Learners must start from the same state, and make the same steps.
     Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start = {},
-            const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr);
+            const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr, Collective* others = nullptr);
 
     Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
 
@@ -42,6 +44,7 @@ private:
     AdamW m_optimizer;
     std::optional<MovingAverage> m_average;
     std::optional<LossScaler> m_scaler;
+    std::unique_ptr<GradientSum> m_sum;
     bool m_whole = true;
 };
 

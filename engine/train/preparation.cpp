@@ -7,7 +7,6 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
-#include "runs/base_model.h"
 
 namespace burnish {
 namespace {
@@ -42,13 +41,8 @@ std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel
     const bool isNeeded = recipe.loss.perceptual > 0 || recipe.preview.lpips.value_or(false);
     if (!isNeeded && (recipe.preview.lpips || recipe.preview.everySteps == 0 || !hasLpipsWeights()))
         return nullptr;
-    if (!hasLpipsWeights())
-        fetchLpipsWeights(lpipsTrunkFile(), [&](uint64_t bytes) {
-            channel.reach("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
-                          lpipsDownloadBytes / 1'000'000 + 1);
-        });
     try {
-        return std::make_unique<Lpips>(loadLpips(device));
+        return obtainLpips(device, std::bind_front(&Channel::reach, &channel));
     } catch (const Error& error) {
         if (isNeeded)
             throw;
@@ -83,6 +77,11 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(counted(count, "picture"),
                " will be enlarged, which teaches blur. Use larger ones, or a lower `resolution`.");
 
+    if (run.arithmetic.workers > run.recipe.batchSize)
+        notice("`batch_size` is ", run.recipe.batchSize, " for all ", run.arithmetic.workers,
+               " workers together, so some of them will have nothing to do. Raise it, or use fewer devices.");
+    if (!run.recipe.deterministic && run.model->device().is_cuda())
+        notice("`deterministic` is off, so this run cannot be repeated or resumed to the last bit.");
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");
@@ -95,22 +94,38 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
 
 } // namespace
 
+void readyDevice(at::Device device, const Recipe& recipe) {
+    requirePrecision(device, recipe.precision);
+    if (device.is_cuda())
+        chooseKernels(recipe.deterministic, recipe.tf32);
+}
+
+std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress) {
+    if (!hasLpipsWeights())
+        fetchLpipsWeights(lpipsTrunkFile(), [&](uint64_t bytes) {
+            onProgress("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
+                       lpipsDownloadBytes / 1'000'000 + 1);
+        });
+    return std::make_unique<Lpips>(loadLpips(device));
+}
+
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     Recipe recipe = draft.resolve(model.facts().preset);
     requireTrainable(recipe);
     settleSizes(recipe, model.facts());
     if (recipe.precision == Precision::Auto)
         recipe.precision = bestPrecision(model.device());
-    requirePrecision(model.device(), recipe.precision);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps); // Refuses what a preview could not draw.
     return recipe;
 }
 
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel) {
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
+                       const std::function<void(const PreparedRun&)>& beforeLoading) {
     fetchMissing(outset.draft.model(), std::bind_front(&Channel::reach, &channel));
     channel.reach("Opening the model");
     PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
+    readyDevice(device.device, recipe);
     if (recipe.data.empty())
         throw badInput("There are no pictures to train on.",
                        "Choose a folder of them in the settings (--data on the command line).");
@@ -132,6 +147,8 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
+    if (beforeLoading)
+        beforeLoading(run);
     loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel));
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());

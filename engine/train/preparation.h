@@ -5,6 +5,7 @@
 #include "models/family.h"
 #include "models/groups.h"
 #include "models/networks/lpips.h"
+#include "runs/base_model.h"
 #include "train/outset.h"
 #include "train/rate_schedule.h"
 
@@ -29,6 +30,13 @@ struct PreparedRun {
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel);
+// `beforeLoading` is called once they have passed.
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
+                       const std::function<void(const PreparedRun&)>& beforeLoading = {});
+
+// Chooses the recipe's kernels, and refuses a precision that the device lacks.
+void readyDevice(at::Device device, const Recipe& recipe);
+// Downloads its weights if it must.
+std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress);
 
 } // namespace burnish

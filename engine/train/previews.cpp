@@ -134,6 +134,8 @@ double Previews::draw(int64_t step, Channel& channel) {
             channel.post(SampleReady{step, slot, std::move(picture), scores});
         } catch (const StopRequested&) {
             throw;
+        } catch (const Interruption&) {
+            throw;
         } catch (const SaveAbandoned&) {
             throw;
         } catch (...) {

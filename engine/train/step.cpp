@@ -1,5 +1,7 @@
 #include "train/step.h"
 
+#include "train/gradient_sum.h"
+
 namespace burnish {
 namespace {
 
@@ -39,24 +41,33 @@ NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
 }
 
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale) {
-    at::Tensor total = at::zeros({}, model.device());
-    std::vector<at::Tensor> errors;
-    std::vector<size_t> places;
-    for (const MicroBatch& part : microBatchesOf(model, batch, objective.microBatch)) {
+                              double lossScale, GradientSum* sum) {
+    const Share share = sum != nullptr ? sum->begin(batch.size()) : Share{0, batch.size()};
+    const auto parts = microBatchesOf(model, batch.subspan(share.first, share.count), objective.microBatch);
+    std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
+    std::vector<size_t> places{batch.size()};
+    for (const MicroBatch& part : parts) {
         const Losses each = lossesOf(model, part.examples, objective);
         const at::Tensor loss = each.losses.sum() / static_cast<double>(batch.size());
+        if (sum != nullptr && &part == &parts.back())
+            sum->overlap();
         if (loss.requires_grad())
             (loss * lossScale).backward();
-        total += loss.detach();
-        errors.push_back(each.errors);
-        places.insert(places.end(), part.places.begin(), part.places.end());
+        onDevice.front() += loss.detach();
+        onDevice.push_back(each.errors);
+        for (const size_t place : part.places)
+            places.push_back(share.first + place);
     }
-    BatchLoss result{total.item<double>(), std::vector<float>(batch.size())};
-    const at::Tensor onHost = at::cat(errors).cpu();
+    if (sum != nullptr)
+        sum->sendTheRest();
+
+    const at::Tensor onHost = at::cat(onDevice).cpu();
+    std::vector<float> figures(batch.size() + 1);
     for (size_t index = 0; index < places.size(); ++index)
-        result.errors[places[index]] = onHost.const_data_ptr<float>()[index];
-    return result;
+        figures[places[index]] = onHost.const_data_ptr<float>()[index];
+    if (sum != nullptr)
+        sum->finish(figures);
+    return {figures.back(), {figures.begin(), figures.end() - 1}};
 }
 
 std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip,
@@ -72,11 +83,16 @@ std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups
     if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
         at::_foreach_mul_(gradients, scale);
 
+    std::vector<at::Tensor> ratios;
+    ratios.reserve(groups.size());
+    for (const TrainedGroup& group : groups)
+        ratios.push_back(optimizer.update(group.tensors, group.learningRate * rateFactor));
+    const at::Tensor onHost = at::stack(ratios).cpu();
     std::vector<GroupMetrics> metrics;
     metrics.reserve(groups.size());
     for (const TrainedGroup& group : groups)
-        metrics.push_back({group.name, normOf(group.tensors, squares),
-                           optimizer.update(group.tensors, group.learningRate * rateFactor)});
+        metrics.push_back(
+            {group.name, normOf(group.tensors, squares), onHost.const_data_ptr<double>()[metrics.size()]});
     return metrics;
 }
 

@@ -7,6 +7,8 @@
 // One optimiser step, with no knowledge of files, threads or runs.
 namespace burnish {
 
+class GradientSum;
+
 struct TrainedGroup {
     std::string name;
     double learningRate = 0;
@@ -21,8 +23,9 @@ struct BatchLoss {
 };
 
 // Adds the gradient of the batch's loss, times `lossScale`, to the trained tensors, unless gradients are turned off.
+// With a `sum`, this worker runs only its share, and every worker gets the whole batch's gradient and loss.
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale = 1);
+                              double lossScale = 1, GradientSum* sum = nullptr);
 
 // Unscales and clips the gradients, and updates each group at its rate times `rateFactor`. If a gradient is not finite,
 // returns nothing, with the weights and the optimiser untouched.

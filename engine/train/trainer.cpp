@@ -36,10 +36,10 @@ std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& example
 class Trainer {
 public:
     Trainer(const PreparedRun& run, Feed& feed, const Validator& validator, HeldRun& held, Inheritance inheritance,
-            bool attended, Channel& channel)
-        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_feed(feed), m_validator(validator),
-          m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state), inheritance.scaler,
-                    run.lpips.get()),
+            bool attended, Crew& crew, Channel& channel)
+        : m_run(run), m_recipe(run.recipe), m_held(held), m_channel(channel), m_crew(crew), m_feed(feed),
+          m_validator(validator), m_learner(*run.model, m_recipe, run.groups, std::move(inheritance.state),
+                                            inheritance.scaler, run.lpips.get(), crew.collective()),
           m_changes(std::move(inheritance.changes)), m_previews(run, held),
           m_saver(held, *run.model, m_recipe.save.keep, attended, std::move(inheritance.readLock), channel),
           m_step(run.stepsDone), m_position(run.position), m_changed(inheritance.changed),
@@ -95,7 +95,11 @@ private:
         const Stopwatch stopwatch;
         const int64_t number = m_step + 1;
         const Feed::Batch batch = m_feed.take(number, m_position);
-        const Learner::Outcome outcome = m_learner.learn(number, batch.examples, m_run.schedule.factorAt(number));
+        if (number < lastStep && !m_run.model->device().is_cpu()) // A CPU has no core to spare for it.
+            m_feed.prefetch(number + 1, batch.next);
+        const double rateFactor = m_run.schedule.factorAt(number);
+        m_crew.deal(number, batch.examples, rateFactor);
+        const Learner::Outcome outcome = m_learner.learn(number, batch.examples, rateFactor);
         m_step = number;
         m_position = batch.next;
         m_validation.reset();
@@ -104,6 +108,7 @@ private:
 
         StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
                             stopwatch.seconds(), outcome.skipped()};
+        metrics.communicationSeconds = m_crew.takeSecondsWaited();
         metrics.groups = outcome.groups;
         metrics.fault = outcome.fault;
         metrics.newData = std::exchange(m_newData, false);
@@ -275,6 +280,7 @@ private:
     Recipe m_recipe; // With the prompts that are added on the way.
     HeldRun& m_held;
     Channel& m_channel;
+    Crew& m_crew;
     Feed& m_feed;
     const Validator& m_validator;
     Learner m_learner;
@@ -295,14 +301,18 @@ private:
     Stopwatch m_sinceSave;
 };
 
-RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& channel) {
-    const DeviceChoice choice =
-        chooseDevices(request.devices, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic());
+RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew, Channel& channel) {
+    const DeviceChoice choice = chooseDevices(
+        request.devices, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic(), request.launch);
     channel.post(DeviceChosen{choice.name, choice.reason});
     if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
         lowerThreadPriority();
-    const PreparedRun run = prepareRun(outset, choice, channel);
+    const PreparedRun run = prepareRun(outset, choice, channel, [&](const PreparedRun& settled) {
+        crew.start(choice);
+        crew.haveLoad(settled.recipe, settled.arithmetic);
+    });
     Inheritance inheritance = inherit(outset, run, request, channel);
+    crew.brief(*run.model, run.arithmetic, inheritance.state, inheritance.scaler);
 
     HeldRun& held = *outset.run;
     const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
@@ -313,7 +323,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     if (run.stepsDone < totalSteps) {
         summary = concat(describeStart(outset), describeTraining(run), "\n",
                          reviewForecast(forecast, run.recipe, held.folder().root, channel));
-        const std::string encoding = feed.prepare(lastStep);
+        const std::string encoding = feed.prepare(lastStep, crew);
         summary += concat(
             "\n", requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel),
             encoding);
@@ -327,24 +337,30 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Channel& c
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
         channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
     outset.checkpoint.reset(); // Its read lock is now the trainer's alone.
-    return Trainer(run, feed, validator, held, std::move(inheritance), request.attended, channel)
+    return Trainer(run, feed, validator, held, std::move(inheritance), request.attended, crew, channel)
         .trainTo(lastStep, summary);
 }
 
-// What the run held in the cache may now go.
-struct TrimAtEnd {
+// What the run held in the cache may now go, and later work in this process must not inherit its kernels.
+struct TidyAtEnd {
     Cache cache;
-    ~TrimAtEnd() { cache.trim(); }
+
+    ~TidyAtEnd() {
+        cache.trim();
+        chooseKernels(/*deterministic=*/true, /*tf32=*/false);
+    }
 };
 
-Event lastEventOf(const TrainRequest& request, Channel& channel) {
+Event lastEventOf(const TrainRequest& request, Crew& crew, Channel& channel) {
     RunEnded beforeTraining;
     try {
-        const TrimAtEnd trimming;
+        if (request.launch) // First, so that the others hear of any failure.
+            crew.meet(*request.launch);
+        const TidyAtEnd tidying;
         Outset outset = findOutset(request, channel);
         if (const Manifest* resumed = outset.resumed())
             beforeTraining.step = resumed->step;
-        return prepareAndTrain(outset, request, channel);
+        return prepareAndTrain(outset, request, crew, channel);
     } catch (const StopRequested&) {
         return beforeTraining;
     } catch (...) {
@@ -355,7 +371,11 @@ Event lastEventOf(const TrainRequest& request, Channel& channel) {
 } // namespace
 
 void train(const TrainRequest& request, Channel& channel) {
-    channel.post(lastEventOf(request, channel));
+    Crew crew(channel);
+    Event last = lastEventOf(request, crew, channel);
+    const auto* failed = std::get_if<RunFailed>(&last);
+    crew.dismiss(failed != nullptr ? std::optional(failed->error) : std::nullopt);
+    channel.post(std::move(last));
 }
 
 } // namespace burnish

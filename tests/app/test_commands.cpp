@@ -83,7 +83,10 @@ void TestCommands::badInputExitsWith2_data() {
     add("train --data pictures --out run --set resolution=66", "multiple of 4");
     add("train --data pictures --out run --set preview.sampler=heun", "no sampler `heun`");
     add("train --data pictures --out run --devices cuda:99", "Cannot use cuda:99");
-    add("train --data pictures --out run --devices cpu,cpu", "Name one device");
+    add("train --data pictures --out run --devices cpu,", "Name one device");
+    add("train --data pictures --out run --devices cpu,cuda:0", "mixes the CPU with GPUs");
+    add("train --data pictures --out run --devices cuda,cuda:0", "names cuda:0 twice");
+    add("sample --out a.png --devices cpu,cpu", "only training uses several");
     add("resume run", "does not exist, so it is neither a run nor a checkpoint");
     add("checkpoints pictures", "is not a run");
     add("diff starter", "Neither side is a checkpoint");

@@ -286,7 +286,8 @@ void TestFeeding::encodesLateWhatIsMissingOrNamesTheFile() {
     const Outset outset = findOutset({.from = run.folder.root}, channel);
     const PreparedRun prepared = prepareRun(outset, chooseDevice(""), channel);
     Feed feed(prepared, 0, channel);
-    feed.prepare(1); // Nothing, so each picture is encoded as its step comes.
+    Crew nobody(channel);
+    feed.prepare(1, nobody); // Nothing, so each picture is encoded as its step comes.
     QCOMPARE(feed.take(2, {1, 0}).examples.size(), 9);
     for (const fs::path& entry : cache.entries())
         fs::remove(entry);

@@ -22,6 +22,7 @@ private Q_SLOTS:
     void runsErrands_data();
     void runsErrands();
     void theLogFollowsOnlyAtItsEnd();
+    void trainsOnThePickedDevices();
 };
 
 namespace {
@@ -250,6 +251,24 @@ void TestTrainPage::theLogFollowsOnlyAtItsEnd() {
     emit run.logged("more", WatchedRun::Tone::Warning);
     QCOMPARE(bar.value(), 3);
     VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "<i>line</i>\nWarning: more");
+}
+
+void TestTrainPage::trainsOnThePickedDevices() {
+    const Scratch home;
+    const TinyRun run({"steps=2", "preview.every_steps=0"});
+    const auto choiceIn = [](Studio& studio) { return studio.window.findChild<QAction*>("cpu,cpu"); };
+    {
+        Studio studio({}, home.path());
+        QTRY_VERIFY_WITH_TIMEOUT(choiceIn(studio) != nullptr, patience);
+        choiceIn(studio)->trigger();
+        QCOMPARE(studio.find<QToolButton>("device").text(), "Runs will use: CPU, 2 workers");
+        studio.workspace().controller.start(run.request);
+        QVERIFY(studio.shown<QToolButton>("device") == nullptr);
+        QVERIFY(studio.awaitStatus("Finished"));
+        QCOMPARE(readManifest(run.folder.checkpoint(2)).arithmetic.workers, 2);
+    }
+    Studio later({}, home.path());
+    QTRY_VERIFY_WITH_TIMEOUT(choiceIn(later) != nullptr && choiceIn(later)->isChecked(), patience);
 }
 
 QTEST_MAIN(TestTrainPage)

@@ -25,7 +25,7 @@ void TestWindow::initTestCase() {
 void TestWindow::trainsADroppedFolder() {
     Studio studio;
     QVERIFY(!studio.find<QPushButton>("start").isEnabled());
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("device").contains("because"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.find<QToolButton>("device").text().contains("because"), patience);
 
     studio.drop(examplePictures());
     QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);

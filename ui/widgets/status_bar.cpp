@@ -1,25 +1,17 @@
 #include "ui/widgets/status_bar.h"
 
 #include "core/text.h"
-#include "session/inspection.h"
-#include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/widgets/parts.h"
 
 namespace burnish {
 
-StatusBar::StatusBar() : m_readings(label({}, "quiet")) {
-    QLabel* device = label(tr("Looking for a GPU…"), "quiet");
-    device->setObjectName("device");
-    device->setMinimumWidth(1);
+StatusBar::StatusBar(QWidget* devicePicker) : m_readings(label({}, "quiet")) {
     m_readings->setObjectName("gauges");
     setSizeGripEnabled(false);
-    addWidget(device, 1);
+    addWidget(devicePicker);
     addPermanentWidget(m_readings);
 
-    connect(&m_deviceCheck, &BackgroundJob::failed, this, &StatusBar::failed);
-    m_deviceCheck.start([](const auto&) { return describeBestDevice(); },
-                        [device](const DeviceChosen& chosen) { device->setText(toQt(burnish::describe(chosen))); });
     connect(&m_tick, &QTimer::timeout, this, &StatusBar::readGauges);
     m_tick.start(3000);
     readGauges();
@@ -37,11 +29,11 @@ void StatusBar::readGauges() {
         [this](const auto& result) {
             m_gauges = result.first;
             m_readings->setText(describe(result.second));
+            m_readings->setToolTip(describe(result.second, SIZE_MAX).replace("  ·  ", "\n"));
         });
 }
 
-QString StatusBar::describe(const MachineReading& reading) {
-    constexpr size_t gpusShown = 2;
+QString StatusBar::describe(const MachineReading& reading, size_t gpusShown) {
     QStringList parts;
     for (size_t index = 0; index < std::min(reading.gpus.size(), gpusShown); ++index) {
         const GpuReading& gpu = reading.gpus[index];

@@ -15,20 +15,16 @@ class StatusBar : public QStatusBar {
     Q_OBJECT
 
 public:
-    StatusBar();
+    explicit StatusBar(QWidget* devicePicker);
 
     // "GPU 87 %, 9.5 GiB of 24 GiB, 71 °C, 310 W", and then the processor and its memory.
-    static QString describe(const MachineReading& reading);
-
-signals:
-    void failed(const Error& error);
+    static QString describe(const MachineReading& reading, size_t gpusShown = 2);
 
 private:
     void readGauges();
 
     QLabel* m_readings;
     std::shared_ptr<Gauges> m_gauges; // One job at a time uses them.
-    BackgroundJob m_deviceCheck;
     BackgroundJob m_reading;
     QTimer m_tick;
 };

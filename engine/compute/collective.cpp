@@ -1,0 +1,198 @@
+#include "compute/collective.h"
+
+#include "compute/nccl.h"
+#include "core/hash.h"
+#include "core/machine.h"
+#include "core/stopwatch.h"
+#include "core/text.h"
+
+#define USE_C10D_GLOO
+#include <deque>
+#include <torch/csrc/distributed/c10d/FileStore.hpp>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+namespace burnish {
+namespace {
+
+using namespace std::chrono_literals;
+using StorePointer = c10::intrusive_ptr<c10d::Store>;
+
+constexpr std::chrono::milliseconds forever = std::chrono::years(1);
+constexpr std::chrono::milliseconds setUpLimit = 25s; // For what cannot be interrupted, and should take a moment.
+constexpr double meetingSeconds = 600;
+constexpr const char* doorKey = "door";
+
+// The longer it has waited, the less often it looks.
+void waitUntil(const std::function<bool()>& isDone, const WorkerEvents& events) {
+    for (const Stopwatch waited;;) {
+        events.onWait(waited.seconds());
+        if (isDone())
+            return;
+        std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited.seconds() / 16, 5e-5, 0.02)));
+    }
+}
+
+Socket::Reach reachOf(const Launch& launch) {
+    return launch.localSize == launch.size ? Socket::Reach::ThisMachine : Socket::Reach::Network;
+}
+
+StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
+    if (!launch.storeFile.empty())
+        return c10::make_intrusive<c10d::FileStore>(launch.storeFile, launch.size);
+    c10d::TCPStoreOptions options{.port = launch.port, .waitWorkers = false, .timeout = setUpLimit};
+    if (launch.rank == 0 && !launch.hasStore) {
+        options.isServer = true;
+        options.masterListenFd = Socket::listen(reachOf(launch), launch.port).release();
+    } else {
+        waitUntil([&] { return Socket::connect(launch.host, launch.port).has_value(); }, events);
+    }
+    return c10::make_intrusive<c10d::TCPStore>(options.isServer ? Launch().host : launch.host, options);
+}
+
+// Left to itself, Gloo would take the address of the machine's name, which on Debian only the machine itself can reach.
+c10::intrusive_ptr<c10d::Backend> openGloo(const StorePointer& store, const Launch& launch,
+                                           const std::string& address) {
+    using Gloo = c10d::ProcessGroupGloo;
+    const std::string interface = split(environmentVariable("GLOO_SOCKET_IFNAME"), ',').front();
+    const auto options = Gloo::Options::create(setUpLimit);
+    options->devices = {interface.empty() || reachOf(launch) == Socket::Reach::ThisMachine
+                            ? Gloo::createDeviceForHostname(address)
+                            : Gloo::createDeviceForInterface(interface)};
+    auto gloo = c10::make_intrusive<Gloo>(store, launch.rank, launch.size, options);
+    gloo->setTimeout(forever);
+    return gloo;
+}
+
+// A broken connection is most often a death, which the lifelines can put a name to.
+Error explain(const std::exception& breakage, const std::optional<Lifelines>& lifelines) {
+    for (const Stopwatch waited; lifelines && waited.seconds() < 3; std::this_thread::sleep_for(10ms))
+        if (const std::optional<Error> loss = lifelines->loss())
+            return *loss;
+    return failure(concat("The workers cannot reach each other: ", split(breakage.what(), '\n').front()),
+                   "Check the network between the machines. GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME can name the "
+                   "interface to use.");
+}
+
+// c10d and Gloo report a broken connection as one of these two.
+void explained(const std::optional<Lifelines>& lifelines, const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const c10::DistError& breakage) {
+        throw explain(breakage, lifelines);
+    } catch (const std::runtime_error& breakage) {
+        throw explain(breakage, lifelines);
+    }
+}
+
+} // namespace
+
+struct Collective::Groups {
+    StorePointer store;
+    c10::intrusive_ptr<c10d::Backend> gloo;
+    c10::intrusive_ptr<c10d::Backend> nccl;
+    std::deque<c10::intrusive_ptr<c10d::Work>> started;
+};
+
+Collective::Collective(const Launch& launch, const std::string& device, const WorkerEvents& events)
+    : m_launch(launch), m_events(events), m_groups(std::make_unique<Groups>()) {
+    m_events.onWait = [this, onWait = events.onWait](double seconds) {
+        if (const std::optional<Error> loss = m_lifelines ? m_lifelines->loss() : std::nullopt)
+            throw Error(*loss);
+        if (!m_lifelines && seconds > meetingSeconds)
+            throw failure(concat("The ", size(), " workers have not met at ", m_launch.host, " in ",
+                                 formatDuration(meetingSeconds), "."),
+                          "Check that all were started, with the same MASTER_ADDR and MASTER_PORT, and that no "
+                          "firewall stands between them.");
+        onWait(seconds);
+    };
+    explained(m_lifelines, [&] { meet(device); });
+}
+
+void Collective::meet(const std::string& device) {
+    const StorePointer store = openStore(m_launch, m_events);
+    store->setTimeout(setUpLimit);
+    m_groups->store = c10::make_intrusive<c10d::PrefixStore>("burnish" + m_launch.attempt, store);
+    c10d::Store& board = *m_groups->store;
+    if (rank() == 0) {
+        const Socket door = Socket::listen(reachOf(m_launch), 0);
+        const std::string password = randomId();
+        board.set(doorKey, concat(door.port(), " ", password));
+        m_lifelines.emplace(m_launch, door, password, m_events);
+    } else {
+        waitUntil([&] { return board.check({doorKey}); }, m_events);
+        const std::vector<std::string> notice = split(board.get_to_str(doorKey), ' ');
+        const std::string host = reachOf(m_launch) == Socket::Reach::Network ? m_launch.host : Launch().host;
+        std::optional<Socket> line = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
+        if (!line)
+            throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", notice.at(0), "."));
+        m_lifelines.emplace(m_launch, std::move(*line), notice.at(1), device, m_events);
+    }
+    m_groups->gloo = openGloo(m_groups->store, m_launch, m_lifelines->address());
+}
+
+Collective::~Collective() {
+    if (m_groups->nccl)
+        m_groups->nccl->abort();    // An orderly shutdown would need the others.
+    if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
+        m_groups->gloo.release();
+}
+
+void Collective::joinGpus(at::Device own) {
+    explained(m_lifelines, [&] { m_groups->nccl = openNccl({m_groups->store, rank(), size(), own, forever}); });
+    startSum(at::zeros({1}, own));
+    finish();
+}
+
+std::vector<std::string> Collective::exchange(std::vector<std::string> messages) {
+    const auto swap = [&](at::Tensor sent, std::vector<int64_t> sentSizes, std::vector<int64_t> sizes) {
+        at::Tensor received = at::empty({c10::sum_integers(sizes)}, sent.options());
+        m_groups->started.push_back(m_groups->gloo->all_to_all_single(received, sent, sizes, sentSizes));
+        finish();
+        return received;
+    };
+    messages.resize(size());
+    std::vector<int64_t> sentSizes(size());
+    std::ranges::transform(messages, sentSizes.begin(), [](const std::string& each) { return std::ssize(each); });
+    const std::vector<int64_t> ones(size(), 1);
+    const at::Tensor sizes = swap(at::tensor(sentSizes), ones, ones);
+    const std::span<const int64_t> sizeOf(sizes.const_data_ptr<int64_t>(), size());
+
+    const at::Tensor sent = at::empty({c10::sum_integers(sentSizes)}, at::kByte);
+    auto* end = static_cast<char*>(sent.data_ptr());
+    for (const std::string& message : messages)
+        end = std::ranges::copy(message, end).out;
+    const at::Tensor received = swap(sent, sentSizes, {sizeOf.begin(), sizeOf.end()});
+    const auto* next = static_cast<const char*>(received.const_data_ptr());
+    for (size_t from = 0; from < messages.size(); next += sizeOf[from++])
+        messages[from].assign(next, next + sizeOf[from]);
+    return messages;
+}
+
+void Collective::broadcast(const at::Tensor& tensor) {
+    std::vector tensors{tensor};
+    m_groups->started.push_back(m_groups->gloo->broadcast(tensors));
+    finish();
+}
+
+void Collective::startSum(const at::Tensor& tensor) {
+    std::vector tensors{tensor};
+    explained(m_lifelines, [&] {
+        m_groups->started.push_back((tensor.is_cuda() ? m_groups->nccl : m_groups->gloo)->allreduce(tensors));
+    });
+}
+
+// NCCL's own wait() holds up only the stream, and the next read from the device would then hang on a lost worker.
+void Collective::finish() {
+    const Stopwatch stopwatch;
+    explained(m_lifelines, [&] {
+        for (auto& started = m_groups->started; !started.empty(); started.pop_front()) {
+            waitUntil([&] { return started.front()->isCompleted(); }, m_events);
+            started.front()->wait();
+        }
+    });
+    m_secondsWaited += stopwatch.seconds();
+}
+
+} // namespace burnish

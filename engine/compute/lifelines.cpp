@@ -1,0 +1,148 @@
+#include "compute/lifelines.h"
+
+#include "core/installation.h"
+#include "core/packing.h"
+#include "core/stopwatch.h"
+#include "core/text.h"
+
+#include <unistd.h>
+
+namespace burnish {
+namespace {
+
+constexpr std::chrono::milliseconds pollInterval(20);
+
+enum class Word : std::uint8_t { Welcome, Stop, Failed, Farewell };
+
+std::string ownName(int rank, const std::string& device) {
+    return concat("Worker ", rank, " (", device, device.empty() ? "" : ", ", "process ", getpid(), " on ", hostName(),
+                  ")");
+}
+
+Error deathOf(const std::string& worker) {
+    return failure(worker + " has died, or its machine can no longer be reached.",
+                   "Resume the run, on these devices or on others. If the system killed that process for lack of "
+                   "memory, use fewer workers or a lower `micro_batch`.");
+}
+
+} // namespace
+
+Lifelines::Lifelines(const Launch& launch, const Socket& door, const std::string& password, WorkerEvents events)
+    : m_launch(launch), m_events(std::move(events)), m_names(launch.size) {
+    m_names.front() = ownName(0, "");
+    for (const Stopwatch waited; std::ssize(m_lines) < launch.size - 1; m_events.onWait(waited.seconds()))
+        if (!Socket::await({&door, 1}, pollInterval).empty())
+            admit(door, password);
+    for (const Socket& line : m_lines)
+        line.send(Packer().add(Word::Welcome).add(m_names.front()).add(m_address).bytes());
+    listen();
+}
+
+void Lifelines::admit(const Socket& door, const std::string& password) {
+    std::optional<Socket> line = door.accept();
+    const std::optional<std::string> greeting = line ? line->receive() : std::nullopt;
+    if (!greeting || !greeting->starts_with(password))
+        return;
+    Unpacker words(std::string_view(*greeting).substr(password.size()));
+    const std::string name(words.takeText());
+    if (const std::string_view theirs = words.takeText(); theirs != version())
+        throw badInput(concat(name, " is Burnish ", theirs, ", and this is ", version(), "."),
+                       "Install the same version on every machine.");
+    const auto rank = words.take<int>();
+    if (words.take<int>() != m_launch.size || !m_names.at(rank).empty())
+        throw badInput(name + " has another WORLD_SIZE, or a RANK that is taken.",
+                       "Give every process the same WORLD_SIZE, and each a RANK of its own.");
+    if (m_address.empty() || isLoopback(m_address))
+        m_address = line->address();
+    m_names[rank] = name;
+    m_ranks.push_back(rank);
+    m_lines.push_back(std::move(*line));
+}
+
+Lifelines::Lifelines(const Launch& launch, Socket toLeader, const std::string& password, const std::string& device,
+                     WorkerEvents events)
+    : m_launch(launch), m_events(std::move(events)), m_names(launch.size), m_ranks{0}, m_address(toLeader.address()) {
+    const std::string& name = m_names[launch.rank] = ownName(launch.rank, device);
+    toLeader.send(password + Packer().add(name).add(version()).add(launch.rank).add(launch.size).bytes());
+    m_lines.push_back(std::move(toLeader));
+    for (const Stopwatch waited; Socket::await(m_lines, pollInterval).empty();)
+        m_events.onWait(waited.seconds());
+    const std::optional<std::string> welcome = m_lines.front().receive();
+    if (!welcome)
+        throw failure("Worker 0 ended before all the workers had met.", "Its own messages say why.");
+    Unpacker words(*welcome);
+    words.take<Word>();
+    m_names.front() = words.takeText();
+    if (isLoopback(m_address)) // This is the leader's machine, and the leader knows by what address others reach it.
+        m_address = words.takeText();
+    listen();
+}
+
+void Lifelines::listen() {
+    m_listener = std::jthread([this](const std::stop_token& leaving) {
+        while (!leaving.stop_requested())
+            for (const size_t line : Socket::await(m_lines, pollInterval))
+                if (!hear(line, m_lines[line].receive()))
+                    return;
+    });
+}
+
+// Returns whether there is more to listen for.
+bool Lifelines::hear(size_t line, const std::optional<std::string>& message) {
+    const std::string& speaker = m_names[m_ranks[line]];
+    Error error = deathOf(speaker);
+    if (message) {
+        Unpacker words(*message);
+        const auto word = words.take<Word>();
+        if (word == Word::Stop) {
+            m_events.onStopAsked(speaker);
+            return true;
+        }
+        if (word == Word::Farewell) {
+            m_events.onDismissed();
+            return false;
+        }
+        const auto kind = words.take<ErrorKind>();
+        const std::string problem(words.takeText());
+        error = Error(kind, problem, std::string(words.takeText()));
+    }
+    if (m_launch.rank == 0)
+        tellAll(error);
+    m_events.onLoss(error);
+    const std::scoped_lock lock(m_mutex);
+    m_loss = error;
+    return false;
+}
+
+void Lifelines::tellAll(const std::optional<Error>& error) const {
+    const bool speaksForAll = m_launch.rank == 0 && !m_launch.storeFile.empty(); // They share its terminal.
+    Packer words;
+    if (error && !speaksForAll)
+        words.add(Word::Failed).add(error->kind()).add(error->problem()).add(error->remedy());
+    else
+        words.add(Word::Farewell);
+    for (const Socket& line : m_lines)
+        line.send(words.bytes());
+}
+
+std::optional<Error> Lifelines::loss() const {
+    const std::scoped_lock lock(m_mutex);
+    return m_loss;
+}
+
+void Lifelines::askToStop() const {
+    m_lines.front().send(Packer().add(Word::Stop).bytes());
+}
+
+void Lifelines::leave(const std::optional<Error>& error) {
+    m_listener = {};
+    if (loss())
+        return;
+    if (error)
+        tellAll(
+            Error(error->kind(), concat(m_names[m_launch.rank], " has failed. ", error->problem()), error->remedy()));
+    else
+        tellAll({});
+}
+
+} // namespace burnish

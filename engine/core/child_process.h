@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <vector>
+
+namespace burnish {
+
+// A program that is killed with this object. It has a process group of its own, so a Ctrl-C reaches only its parent.
+class ChildProcess {
+public:
+    ChildProcess(const fs::path& program, std::vector<std::string> arguments);
+    ~ChildProcess();
+    ChildProcess(const ChildProcess&) = delete;
+    ChildProcess& operator=(const ChildProcess&) = delete;
+
+    bool hasEnded();
+
+private:
+    int m_id = 0; // 0 once it has ended.
+};
+
+// A file in memory, which this user's other processes can open for as long as this object lives.
+class MemoryFile {
+public:
+    MemoryFile();
+    ~MemoryFile();
+    MemoryFile(const MemoryFile&) = delete;
+    MemoryFile& operator=(const MemoryFile&) = delete;
+
+    fs::path path() const;
+
+private:
+    int m_descriptor;
+};
+
+} // namespace burnish

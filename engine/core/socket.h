@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace burnish {
+
+// A TCP socket for short messages. The kernel probes a silent connection, so it breaks within 20 s of the other
+// machine's vanishing, but never because the other process is busy or suspended.
+class Socket {
+public:
+    enum class Reach : std::uint8_t { ThisMachine, Network };
+
+    // Port 0 is any free one.
+    static Socket listen(Reach reach, uint16_t port);
+    // Nothing if nobody answers. A host that has no address is bad input.
+    static std::optional<Socket> connect(const std::string& host, uint16_t port);
+    // The places in `sockets` of those that have something to accept or receive, or have broken.
+    static std::vector<size_t> await(std::span<const Socket> sockets, std::chrono::milliseconds patience);
+
+    Socket(Socket&& other) noexcept : m_descriptor(other.release()) {}
+    Socket& operator=(Socket&& other) noexcept;
+    ~Socket();
+
+    std::optional<Socket> accept() const;
+    // A failure shows at the next receive().
+    void send(std::string_view message) const;
+    // Nothing if the connection has broken, or no whole message comes within seconds.
+    std::optional<std::string> receive() const;
+
+    // These two are of this end.
+    std::string address() const;
+    uint16_t port() const;
+    int release() { return std::exchange(m_descriptor, -1); }
+
+private:
+    explicit Socket(int descriptor);
+
+    int m_descriptor;
+};
+
+// By its spelling alone.
+bool isLoopback(std::string_view host);
+std::string hostName();
+
+} // namespace burnish

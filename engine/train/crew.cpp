@@ -1,0 +1,136 @@
+#include "train/crew.h"
+
+#include "core/installation.h"
+#include "core/text.h"
+#include "recipe/writing.h"
+#include "train/gradient_sum.h"
+
+#include <nlohmann/json.hpp>
+
+namespace burnish {
+namespace {
+
+std::map<std::string, Shape> shapesOf(const NamedTensors& tensors) {
+    std::map<std::string, Shape> shapes;
+    for (const auto& [name, tensor] : tensors)
+        shapes[name] = tensor.sizes().vec();
+    return shapes;
+}
+
+} // namespace
+
+void Crew::meet(const Launch& launch) {
+    m_channel->reach("Waiting for the other workers");
+    const auto stop = [this](const std::string& worker) {
+        m_channel->post(NoticeGiven{worker + " was told to stop, so the run saves and stops."});
+        m_channel->give(Request::Stop);
+    };
+    m_collective.emplace(launch, "",
+                         WorkerEvents{.onWait = std::bind_front(&Crew::keepWatch, this),
+                                      .onLoss = std::bind_front(&Channel::interrupt, m_channel),
+                                      .onStopAsked = stop});
+}
+
+void Crew::start(const DeviceChoice& choice) {
+    if (choice.workers == 1 || m_collective)
+        return;
+    const Launch launch{.size = choice.workers, .localSize = choice.workers, .storeFile = m_store.emplace().path()};
+    for (int rank = 1; rank < launch.size; ++rank)
+        m_children.emplace_back(programFile(),
+                                std::vector<std::string>{"worker", toText(rank), choice.request, launch.storeFile});
+    meet(launch);
+}
+
+// No weight changes until a step's sums are in, so a stop need not wait for a worker that hangs.
+void Crew::keepWatch(double secondsWaited) {
+    if (secondsWaited > 2 && m_channel->isStopping())
+        throw StopRequested();
+    if (secondsWaited > 10 && m_sinceReport.seconds() > 10) {
+        m_sinceReport = {};
+        m_channel->post(StageReached{"Waiting for the other workers"});
+    }
+    if (m_collective)
+        return;
+    int rank = 1;
+    for (ChildProcess& child : m_children) {
+        if (child.hasEnded())
+            throw failure(concat("Worker ", rank, " has died before it could join the run."),
+                          "Check that the machine has the memory for another process, and run `burnish doctor`.");
+        ++rank;
+    }
+}
+
+void Crew::tell(const std::function<Order(size_t rank)>& orderFor) {
+    if (!m_collective)
+        return;
+    std::vector<std::string> orders(m_collective->size());
+    for (size_t rank = 1; rank < orders.size(); ++rank)
+        orders[rank] = pack(orderFor(rank));
+    m_collective->exchange(std::move(orders));
+}
+
+void Crew::haveLoad(const Recipe& recipe, const Arithmetic& arithmetic) {
+    tell([&](size_t) { return LoadOrder{toYaml(recipe), arithmetic.threads}; });
+}
+
+void Crew::brief(const Family& model, const Arithmetic& arithmetic, const SavedState& state,
+                 const std::optional<LossScaler>& scaler) {
+    if (!m_collective)
+        return;
+    const LoadReport own = LoadReport::of(model, arithmetic);
+    const std::vector<std::string> reports = m_collective->exchange({});
+    m_encoders = reports.size();
+    for (int rank = 1; rank < m_collective->size(); ++rank) {
+        const auto report = unpack<LoadReport>(reports[rank]);
+        if (report.model != own.model)
+            throw badInput(m_collective->lifelines().nameOf(rank) + " has another base model at that path.",
+                           "Give every machine the same copy.");
+        if (report.arithmetic != own.arithmetic) // The cache would hold bits that the leader cannot make again.
+            m_encoders = 1;
+    }
+    if (model.device().is_cuda())
+        m_collective->joinGpus(model.device());
+
+    AdoptOrder order{.weights = shapesOf(state.weights), .optimizer = shapesOf(state.optimizer), .scaler = scaler};
+    for (const auto& [name, layer] : model.trainableLayers())
+        if (const auto& adapter = layer->adapter)
+            order.alphas[name] = adapter->alpha;
+    tell([&](size_t) { return order; });
+    for (const NamedTensors* tensors : {&state.weights, &state.optimizer})
+        for (const auto& [name, tensor] : *tensors)
+            m_collective->broadcast(tensor.detach().cpu().contiguous());
+}
+
+std::vector<NamedTensors> Crew::encode(const Family& model, Precision precision, std::span<const Subject> subjects) {
+    if (subjects.size() == 1)
+        return {encodeAlone(model, precision, subjects.front())};
+    tell([&](size_t rank) { return rank < subjects.size() ? EncodeOrder{subjects[rank]} : EncodeOrder(); });
+    std::vector encodings{encodeAlone(model, precision, subjects.front())};
+    const std::vector<std::string> answers = collective()->exchange({});
+    for (size_t rank = 1; rank < subjects.size(); ++rank)
+        encodings.push_back(unpack<NamedTensors>(answers[rank]));
+    return encodings;
+}
+
+void Crew::deal(int64_t step, std::span<const Example> batch, double rateFactor) {
+    takeSecondsWaited(); // They belong to no step.
+    tell([&](size_t rank) {
+        const Share share = Share::of(batch.size(), rank, collective()->size());
+        LearnOrder order{step, rateFactor, std::vector<Example>(batch.size())};
+        std::ranges::copy(batch.subspan(share.first, share.count), order.batch.data() + share.first);
+        return order;
+    });
+}
+
+std::optional<double> Crew::takeSecondsWaited() {
+    return m_collective ? std::optional(m_collective->takeSecondsWaited()) : std::nullopt;
+}
+
+void Crew::dismiss(const std::optional<Error>& error) {
+    if (m_collective)
+        m_collective->lifelines().leave(error);
+    m_children.clear();
+    m_collective.reset();
+}
+
+} // namespace burnish

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "compute/collective.h"
+#include "compute/device.h"
+#include "core/child_process.h"
+#include "runs/saved_state.h"
+#include "train/channel.h"
+#include "train/orders.h"
+
+#include <list>
+
+namespace burnish {
+
+// A run's other workers, as their leader sees them. They need only the base model: the leader alone reads the pictures
+// and writes the run, and hands each its part of a step. With no others, all of this does nothing.
+class Crew {
+public:
+    explicit Crew(Channel& channel) : m_channel(&channel) {}
+
+    // Either of these, or neither, comes first.
+    void meet(const Launch& launch);
+    void start(const DeviceChoice& choice);
+
+    // They load the model while the leader does.
+    void haveLoad(const Recipe& recipe, const Arithmetic& arithmetic);
+    // Checks that their model is this one, and gives them the state that the run starts from.
+    void brief(const Family& model, const Arithmetic& arithmetic, const SavedState& state,
+               const std::optional<LossScaler>& scaler);
+
+    // How many subjects encode() takes at once.
+    size_t encoders() const { return m_encoders; }
+    std::vector<NamedTensors> encode(const Family& model, Precision precision, std::span<const Subject> subjects);
+
+    // Has them make this step. The leader's own Learner must then make it too.
+    void deal(int64_t step, std::span<const Example> batch, double rateFactor);
+    Collective* collective() { return m_collective ? &*m_collective : nullptr; }
+    // Since the last call. Nothing without others.
+    std::optional<double> takeSecondsWaited();
+
+    // Tells them how the run has ended, and waits until those that it started are gone.
+    void dismiss(const std::optional<Error>& error);
+
+private:
+    void keepWatch(double secondsWaited);
+    void tell(const std::function<Order(size_t rank)>& orderFor);
+
+    Channel* m_channel;
+    std::optional<MemoryFile> m_store;
+    std::optional<Collective> m_collective;
+    std::list<ChildProcess> m_children;
+    size_t m_encoders = 1;
+    Stopwatch m_sinceReport;
+};
+
+} // namespace burnish

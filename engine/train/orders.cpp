@@ -1,0 +1,141 @@
+#include "train/orders.h"
+
+#include "core/packing.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+#include <bit>
+
+namespace burnish {
+namespace {
+
+// Each type lists its fields once, and a Wire either writes or reads them.
+class Wire {
+public:
+    Wire() = default;
+    explicit Wire(std::string_view bytes) : m_source(bytes) {}
+
+    const std::string& bytes() const { return m_packer.bytes(); }
+
+    template <class... Values>
+    void carry(Values&... values) {
+        (field(values), ...);
+    }
+
+private:
+    void field(LoadOrder& order) { carry(order.recipe, order.threads); }
+    void field(LoadReport& report) { carry(report.model, report.arithmetic); }
+    void field(AdoptOrder& order) { carry(order.weights, order.optimizer, order.alphas, order.scaler); }
+    void field(EncodeOrder& order) { carry(order.subject); }
+    void field(LearnOrder& order) { carry(order.step, order.rateFactor, order.batch); }
+    void field(LossScaler& scaler) { carry(scaler.scale, scaler.goodSteps); }
+    void field(Picture& picture) { carry(picture.size, picture.rgb); }
+    void field(Example& each) { carry(each.latents, each.noise, each.time, each.caption, each.text, each.frame); }
+
+    // These two give back what they write, or else what they read.
+    template <Packable Value>
+    Value plain(const Value& value) {
+        if (m_source)
+            return m_source->take<Value>();
+        m_packer.add(value);
+        return value;
+    }
+
+    std::string_view block(std::string_view bytes) {
+        if (m_source)
+            return m_source->takeText();
+        m_packer.add(bytes);
+        return bytes;
+    }
+
+    template <class Value>
+        requires std::integral<Value> || std::is_aggregate_v<Value>
+    void field(Value& value) {
+        value = plain(value);
+    }
+
+    void field(double& value) { value = std::bit_cast<double>(plain(std::bit_cast<uint64_t>(value))); }
+    void field(std::string& text) { text = block(text); }
+
+    void field(at::Tensor& tensor) {
+        if (!plain(tensor.defined()))
+            return;
+        Shape shape = tensor.sizes().vec();
+        field(shape);
+        const at::ScalarType type = plain(tensor.scalar_type());
+        tensor = m_source ? at::empty(shape, type) : tensor.cpu().contiguous();
+        if (const std::string_view bytes = block(bytesOf(tensor)); m_source)
+            bytes.copy(static_cast<char*>(tensor.data_ptr()), tensor.nbytes());
+    }
+
+    template <class Item>
+    void field(std::optional<Item>& item) {
+        if (plain(item.has_value()))
+            field(item ? *item : item.emplace());
+    }
+
+    template <class Item>
+    void field(std::vector<Item>& items) {
+        items.resize(plain(items.size()));
+        for (Item& item : items)
+            field(item);
+    }
+
+    template <class Item>
+    void field(std::map<std::string, Item>& items) {
+        std::vector<std::string> names;
+        names.reserve(items.size());
+        for (const auto& [name, item] : items)
+            names.push_back(name);
+        field(names);
+        for (const std::string& name : names)
+            field(items[name]);
+    }
+
+    template <class... Kinds>
+    void field(std::variant<Kinds...>& value) {
+        if (const size_t kind = plain(value.index()); m_source)
+            value = std::array<std::variant<Kinds...>, sizeof...(Kinds)>{Kinds()...}.at(kind);
+        std::visit([this](auto& held) { field(held); }, value);
+    }
+
+    Packer m_packer;
+    std::optional<Unpacker> m_source;
+};
+
+} // namespace
+
+std::string describeForEncodings(const Arithmetic& arithmetic) {
+    return concat(arithmetic.device, " ", arithmetic.processorFeatures, " ", arithmetic.libTorch, " ",
+                  arithmetic.threads);
+}
+
+LoadReport LoadReport::of(const Family& model, const Arithmetic& arithmetic) {
+    LoadReport report{.arithmetic = describeForEncodings(arithmetic)};
+    for (const auto& [component, fingerprint] : model.fingerprints())
+        report.model += concat(component, " ", fingerprint, "\n");
+    return report;
+}
+
+template <class Message>
+std::string pack(Message message) {
+    Wire wire;
+    wire.carry(message);
+    return wire.bytes();
+}
+
+template <class Message>
+Message unpack(std::string_view bytes) {
+    Message message;
+    Wire(bytes).carry(message);
+    return message;
+}
+
+template std::string pack(Order);
+template std::string pack(LoadReport);
+template std::string pack(NamedTensors);
+template Order unpack(std::string_view);
+template LoadReport unpack(std::string_view);
+template NamedTensors unpack(std::string_view);
+
+} // namespace burnish

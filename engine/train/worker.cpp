@@ -1,0 +1,121 @@
+#include "train/worker.h"
+
+#include "core/text.h"
+#include "runs/base_model.h"
+#include "train/errors.h"
+#include "train/learner.h"
+#include "train/orders.h"
+#include "train/preparation.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+class Worker {
+public:
+    Worker(Collective& collective, const Launch& launch, std::string devices, Channel& channel)
+        : m_collective(&collective), m_launch(&launch), m_devices(std::move(devices)), m_channel(&channel) {}
+
+    [[noreturn]] void work() {
+        while (true)
+            std::visit([this](const auto& order) { obey(order); }, unpack<Order>(m_collective->exchange({}).front()));
+    }
+
+private:
+    void obey(const LoadOrder& order) {
+        const DeviceChoice choice =
+            chooseDevices(m_devices, {.threads = order.threads, .workers = m_launch->size}, *m_launch);
+        RecipeDraft draft;
+        draft.addText(order.recipe, "the leader's recipe");
+        m_recipe = draft.resolveStored();
+        m_recipe.ema = 0; // Only the leader saves one.
+
+        const StageProgress report = [this](const std::string& activity, int64_t done, int64_t total) {
+            m_channel->post(StageReached{activity, done, total});
+        };
+        fetchMissing(m_recipe.model, report);
+        m_model = openModel(m_recipe.model, choice.device);
+        readyDevice(choice.device, m_recipe);
+        loadComponents(*m_model, "Loading the model", report);
+        if (m_recipe.loss.perceptual > 0)
+            m_lpips = obtainLpips(choice.device, report);
+        m_collective->exchange({pack(LoadReport::of(*m_model, arithmeticOf(choice)))});
+        if (choice.device.is_cuda())
+            m_collective->joinGpus(choice.device);
+    }
+
+    void obey(const AdoptOrder& order) {
+        const LayerTable layers = m_model->trainableLayers();
+        SavedState state;
+        state.weights =
+            Tuning{.tensors = uncopied(receive(order.weights, at::kCPU)), .alphas = order.alphas}.applyTo(layers);
+        state.optimizer = receive(order.optimizer, m_model->device());
+        m_learner = std::make_unique<Learner>(*m_model, m_recipe, matchGroups(m_recipe.groups, layers),
+                                              std::move(state), order.scaler, m_lpips.get(), m_collective);
+    }
+
+    void obey(const EncodeOrder& order) {
+        const auto& subject = order.subject;
+        m_collective->exchange({pack(subject ? encodeAlone(*m_model, m_recipe.precision, *subject) : NamedTensors())});
+    }
+
+    void obey(const LearnOrder& order) {
+        if (!m_lpips) // The caching is over.
+            m_model->unload(Role::Autoencoder);
+        m_learner->learn(order.step, order.batch, order.rateFactor);
+    }
+
+    NamedTensors receive(const std::map<std::string, Shape>& shapes, at::Device device) {
+        NamedTensors tensors;
+        for (const auto& [name, shape] : shapes) {
+            const at::Tensor tensor = at::empty(shape, at::kFloat);
+            m_collective->broadcast(tensor);
+            tensors[name] = tensor.to(device);
+        }
+        return tensors;
+    }
+
+    Collective* m_collective;
+    const Launch* m_launch;
+    std::string m_devices;
+    Channel* m_channel;
+    Recipe m_recipe;
+    std::unique_ptr<Family> m_model;
+    std::unique_ptr<Lpips> m_lpips;
+    std::unique_ptr<Learner> m_learner;
+};
+
+} // namespace
+
+void workForLeader(const Launch& launch, const std::string& devices, Channel& channel) {
+    std::unique_ptr<Collective> collective;
+    bool hasAsked = false;
+    const auto passOnStop = [&](double) {
+        if (hasAsked || !channel.isStopping())
+            return;
+        if (!collective)
+            throw StopRequested();
+        collective->lifelines().askToStop();
+        hasAsked = true;
+    };
+    try {
+        const std::vector<std::string> named = split(devices, ',');
+        collective = std::make_unique<Collective>(
+            launch, std::string(trimmed(named[launch.localRank % named.size()])),
+            WorkerEvents{.onWait = passOnStop,
+                         .onLoss = [&](const Error& error) { channel.post(RunFailed{error}); },
+                         .onDismissed = [&] { channel.post(RunEnded()); }});
+        Worker(*collective, launch, devices, channel).work();
+    } catch (const StopRequested&) {
+        channel.post(RunEnded());
+    } catch (...) {
+        const Error error = currentError();
+        if (collective)
+            collective->lifelines().leave(error);
+        const bool leaderTellsIt = collective && !launch.storeFile.empty() && !collective->lifelines().loss();
+        channel.post(leaderTellsIt ? Event(RunEnded()) : RunFailed{error});
+    }
+}
+
+} // namespace burnish

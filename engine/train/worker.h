@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compute/launch.h"
+#include "train/channel.h"
+
+namespace burnish {
+
+// Works for the run's leader, on the calling thread. A stop given to the channel is passed on to the leader.
+// RunEnded or RunFailed may be posted while the thread is still busy. A worker holds nothing that is worth keeping, so
+// the process should then end without waiting for it.
+void workForLeader(const Launch& launch, const std::string& devices, Channel& channel);
+
+} // namespace burnish

@@ -1,0 +1,98 @@
+#include "ui/widgets/device_picker.h"
+
+#include "session/wording.h"
+#include "ui/conversions.h"
+#include "ui/preferences.h"
+#include "ui/run_controller.h"
+
+#include <QMenu>
+#include <QThread>
+
+namespace burnish {
+namespace {
+
+QStringList gpusIn(const QString& request) {
+    return request.split(',').filter("cuda:");
+}
+
+} // namespace
+
+DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
+    : m_preferences(&preferences), m_controller(&controller) {
+    setObjectName("device");
+    setAccessibleName(tr("Devices"));
+    setToolTip(tr("Choose the devices that train"));
+    setText(tr("Looking for a GPU…"));
+    setMinimumWidth(1);
+    setPopupMode(InstantPopup);
+    setMenu(new QMenu(this));
+
+    connect(&m_search, &BackgroundJob::failed, this, &DevicePicker::failed);
+    m_search.start([](const auto&) { return findDevices(); }, [this](const DevicesAtHand& found) { offer(found); });
+    connect(m_controller, &RunController::stateChanged, this, [this] {
+        setEnabled(!m_controller->isTraining());
+        showChoice();
+    });
+    connect(m_controller, &RunController::happened, this, [this](const Event& event) {
+        if (const auto* chosen = std::get_if<DeviceChosen>(&event))
+            setText(withoutMnemonic(toQt(describe(*chosen))));
+    });
+    m_controller->setDevices(preferences.devices().toStdString());
+}
+
+void DevicePicker::offer(const DevicesAtHand& devices) {
+    m_best = toQt(describe(devices.best));
+    addChoice(tr("Automatic"), "");
+    menu()->addSeparator();
+    for (size_t index = 0; index < devices.gpus.size(); ++index)
+        addChoice(tr("%1 (GPU %2)").arg(toQt(devices.gpus[index])).arg(index), QString("cuda:%1").arg(index));
+    if (devices.gpus.empty())
+        menu()->addAction(tr("No GPU was found"))->setEnabled(false);
+    menu()->addSeparator();
+    addChoice(tr("CPU"), "cpu");
+    for (int workers = 2; workers <= std::min(std::max(2, QThread::idealThreadCount() / 4), 8); workers *= 2)
+        addChoice(tr("CPU, %1 workers").arg(workers), QStringList(workers, "cpu").join(','));
+
+    const QString remembered = m_preferences->devices();
+    const auto isOffered = [this](const QString& gpu) { return menu()->findChild<QAction*>(gpu) != nullptr; };
+    m_request = std::ranges::all_of(gpusIn(remembered), isOffered) ? remembered : "";
+    showChoice();
+}
+
+void DevicePicker::addChoice(const QString& text, const QString& request) {
+    QAction* action = menu()->addAction(text);
+    action->setObjectName(request);
+    action->setCheckable(true);
+    connect(action, &QAction::triggered, this,
+            [this, request] { gpusIn(request).isEmpty() ? choose(request) : toggleGpu(request); });
+}
+
+void DevicePicker::toggleGpu(const QString& gpu) {
+    QStringList gpus = gpusIn(m_request);
+    if (!gpus.removeOne(gpu))
+        gpus << gpu;
+    gpus.sort();
+    choose(gpus.join(','));
+}
+
+void DevicePicker::choose(const QString& request) {
+    m_request = request;
+    m_preferences->setDevices(request);
+    showChoice();
+}
+
+void DevicePicker::showChoice() {
+    if (m_best.isEmpty())
+        return;
+    m_controller->setDevices(m_request.toStdString());
+    QStringList chosen;
+    for (QAction* action : menu()->actions()) {
+        action->setChecked(action->objectName() == m_request || gpusIn(m_request).contains(action->objectName()));
+        if (action->isChecked())
+            chosen << action->text();
+    }
+    if (!m_controller->isTraining())
+        setText(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
+}
+
+} // namespace burnish

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "session/inspection.h"
+#include "ui/background_job.h"
+
+#include <QToolButton>
+
+namespace burnish {
+
+class Preferences;
+class RunController;
+
+// Says which devices train, and opens a menu in which to choose those of the next runs.
+class DevicePicker : public QToolButton {
+    Q_OBJECT
+
+public:
+    DevicePicker(Preferences& preferences, RunController& controller);
+
+signals:
+    void failed(const Error& error);
+
+private:
+    void offer(const DevicesAtHand& devices);
+    void addChoice(const QString& text, const QString& request);
+    void choose(const QString& request);
+    void toggleGpu(const QString& gpu);
+    void showChoice();
+
+    Preferences* m_preferences;
+    RunController* m_controller;
+    QString m_best;    // A sentence on what is taken when nothing is chosen.
+    QString m_request; // As for --devices.
+    BackgroundJob m_search;
+};
+
+} // namespace burnish
