@@ -8,8 +8,8 @@ system_packages=(
     libcli11-dev libopencv-imgproc-dev libqcustomplot-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev fonts-inter
     libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
-    libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev kanjidic-xml
-    dbus-daemon locales
+    libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev kanjidic-xml
+    dbus-daemon iproute2 locales
 )
 
 say() { echo "burnish: $*" >&2; }
@@ -86,6 +86,24 @@ unpack_wheels() {
 
 has_nvidia_driver() { [[ $(/sbin/ldconfig -p) == *libcuda.so.1* && (-e /dev/nvidiactl || -e /dev/dxg) ]]; }
 
+# As in 580.65.06. Empty if the driver does not say.
+nvidia_driver_version() {
+    { cat /sys/module/nvidia/version || nvidia-smi --query-gpu=driver_version --format=csv,noheader; } 2>/dev/null |
+        grep -m1 -E '^[0-9]+\.' || true
+}
+
+# install_cuda_libraries FOLDER
+install_cuda_libraries() {
+    local version oldest=580
+    version=$(nvidia_driver_version)
+    if [[ -n $version ]] && ((${version%%.*} < oldest)); then
+        say "The NVIDIA driver is $version, but CUDA 13 needs $oldest or later, so Burnish will use the CPU."
+        say "Update the driver and run this again, or set LIBTORCH_ROOT to a LibTorch for CUDA 12 (docs/building.md)."
+    else
+        unpack_wheels cuda "$1" "the CUDA libraries (2.3 GB)"
+    fi
+}
+
 # Sets LIBTORCH_ROOT to the pinned LibTorch, unless it already names the user's own.
 install_libtorch() {
     [[ -n ${LIBTORCH_ROOT:-} ]] && return
@@ -95,9 +113,25 @@ install_libtorch() {
     {
         flock 9
         unpack_wheels libtorch "$folder" "LibTorch (0.6 GB)"
-        if has_nvidia_driver; then unpack_wheels cuda "$folder" "the CUDA libraries (2.3 GB)"; fi
+        if has_nvidia_driver; then install_cuda_libraries "$folder"; fi
     } 9>"$folder/.lock"
     LIBTORCH_ROOT="$folder/torch"
+}
+
+# Lets a machine without a driver compile the NCCL plugin. Call it after install_libtorch.
+install_nccl_header() {
+    local folder=${LIBTORCH_ROOT%/torch} header=nvidia/nccl/include/nccl.h
+    [[ $folder == "$cache"/* ]] || return 0
+    {
+        flock 9
+        [[ -e $folder/$header ]] && return
+        say "Downloading NCCL (0.3 GB) for its header, into $folder"
+        mkdir -p "$folder/.downloads"
+        grep '^nvidia-nccl' "$root/packaging/wheels/cuda.txt" >"$folder/.downloads/nccl.txt"
+        download_wheels "$folder/.downloads/nccl.txt" "$folder/.downloads"
+        unzip -qo "$folder"/.downloads/nvidia_nccl*.whl "$header" -d "$folder"
+        rm -r "$folder/.downloads"
+    } 9>"$folder/.lock"
 }
 
 # Sets KANJIVG_WHEEL to the strokes that the example is drawn from. They are read from the wheel as it is.

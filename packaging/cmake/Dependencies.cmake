@@ -15,6 +15,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
+find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED) # LibTorch holds Gloo, but its wheel lacks the headers.
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(TIFF_STREAMS_LIBRARY tiffxx REQUIRED)

@@ -3,6 +3,7 @@
 #
 #   LibTorch::cpu    headers and the CPU libraries
 #   LibTorch::cuda   the CUDA back end and runtime, when this LibTorch has them
+#   LibTorch::nccl   both of those, for c10d's NCCL back end, when NCCL's header is there too
 
 set(LIBTORCH_ROOT "$ENV{LIBTORCH_ROOT}" CACHE PATH "The folder that holds LibTorch's include/ and lib/")
 
@@ -44,5 +45,36 @@ if(torch_cuda_library)
         target_link_libraries(LibTorch::cuda INTERFACE "${torch_cuda_library}" "${c10_cuda_library}" "${cuda_runtime}")
     else()
         message(WARNING "This LibTorch has CUDA, but no CUDA toolkit was found: set CUDA_HOME to build with GPU support.")
+    endif()
+endif()
+
+if(TARGET LibTorch::cuda)
+    # The layout of LibTorch's classes depends on nccl.h, so a wheel takes only the one beside it. That may be fetched
+    # after the first build, which the glob notices.
+    if(EXISTS "${torch_include}/../../nvidia")
+        file(GLOB nccl_header CONFIGURE_DEPENDS "${torch_include}/../../nvidia/nccl/include/nccl.h")
+    else()
+        find_file(nccl_header nccl.h HINTS "$ENV{NCCL_ROOT}" ${cuda_roots} PATH_SUFFIXES include NO_CACHE)
+    endif()
+    if(nccl_header)
+        cmake_path(GET nccl_header PARENT_PATH nccl_headers)
+        add_library(LibTorch::nccl INTERFACE IMPORTED)
+        target_compile_definitions(LibTorch::nccl INTERFACE USE_C10D_NCCL)
+        target_include_directories(LibTorch::nccl INTERFACE "${nccl_headers}")
+        target_link_libraries(LibTorch::nccl INTERFACE LibTorch::cuda LibTorch::cpu)
+
+        # LibTorch's headers include these, but only to name a few types in declarations that the plugin never uses.
+        # Where they are missing, naming the types here saves CI from fetching three large wheels.
+        foreach(header cublas_v2 cublasLt cusolver_common cusolverDn cusparse)
+            file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/opaque-cuda/${header}.h" CONTENT [[
+using cublasHandle_t = struct cublasContext*;
+using cublasLtHandle_t = struct cublasLtContext*;
+using cusolverDnHandle_t = struct cusolverDnContext*;
+using cusparseHandle_t = struct cusparseContext*;
+using cublasStatus_t = int;
+using cusolverStatus_t = int;
+]])
+        endforeach()
+        target_compile_options(LibTorch::nccl INTERFACE "-idirafter${PROJECT_BINARY_DIR}/opaque-cuda")
     endif()
 endif()
