@@ -98,8 +98,7 @@ struct Collective::Groups {
 Collective::Collective(const Launch& launch, const std::string& device, const WorkerEvents& events)
     : m_launch(launch), m_events(events), m_groups(std::make_unique<Groups>()) {
     m_events.onWait = [this, onWait = events.onWait](double seconds) {
-        if (const std::optional<Error> loss = m_lifelines ? m_lifelines->loss() : std::nullopt)
-            throw Error(*loss);
+        requireAll();
         if (!m_lifelines && seconds > meetingSeconds)
             throw failure(concat("The ", size(), " workers have not met at ", m_launch.host, " in ",
                                  formatDuration(meetingSeconds), "."),
@@ -137,6 +136,11 @@ Collective::~Collective() {
         m_groups->nccl->abort();    // An orderly shutdown would need the others.
     if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
         m_groups->gloo.release();
+}
+
+void Collective::requireAll() const {
+    if (const std::optional<Error> loss = m_lifelines ? m_lifelines->loss() : std::nullopt)
+        throw Error(*loss);
 }
 
 void Collective::joinGpus(at::Device own) {

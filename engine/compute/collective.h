@@ -21,6 +21,9 @@ public:
     int size() const { return m_launch.size; }
     Lifelines& lifelines() { return *m_lifelines; }
 
+    // Throws if a worker has been lost. Safe from any thread.
+    void requireAll() const;
+
     // Before any sum on a GPU.
     void joinGpus(at::Device own);
 

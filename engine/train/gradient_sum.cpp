@@ -107,6 +107,7 @@ Share GradientSum::begin(size_t batchSize) {
 
 // Every worker must send its buckets in the same order, whichever fills first.
 void GradientSum::noteGradient(Slot& slot) {
+    m_collective->requireAll(); // The rest of a slow step would be for nothing.
     slot.reached = true;
     if (!m_overlaps)
         return;

@@ -165,6 +165,9 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
     tensors.at("first_stage_model.quant_conv.bias") += 1;
     writeSafetensors(run.scratch / "other-vae.safetensors", tensors);
     QVERIFY(!diffOf(same, run.scratch / "other-vae.safetensors").identical());
+    tensors.at("first_stage_model.quant_conv.bias") += 1;
+    writeSafetensors(run.scratch / "third-vae.safetensors", tensors);
+    QVERIFY(!diffOf(run.scratch / "other-vae.safetensors", run.scratch / "third-vae.safetensors").identical());
 }
 
 void TestImport::takesAScriptsFolderAndAStatedAlpha() {
