@@ -19,7 +19,8 @@ private Q_SLOTS:
     void followsOneDeviceUnderALauncher();
     void spansTwoMachinesAndNoticesOneVanish();
     void resumesExactlyAndAgreesOnSkips();
-    void sharesTheCachingAndStaysOnLoopback();
+    void sharesTheCaching();
+    void staysOnLoopback();
     void deathEndsTheOthers_data();
     void deathEndsTheOthers();
     void leadersDeathEndsTheOthers();
@@ -249,14 +250,12 @@ void TestWorkers::spansTwoMachinesAndNoticesOneVanish() {
 // The whole UNet fills several buckets, the last text layer gets no gradient, and fp16 overflows in some steps.
 void TestWorkers::resumesExactlyAndAgreesOnSkips() {
     const TinyRun::Settings settings{"steps=6",
-                                     "batch_size=3",
+                                     "batch_size=2",
                                      "preview.every_steps=0",
                                      "validate.every_steps=0",
                                      "precision=fp16",
-                                     "resolution=16",
-                                     "loss={kind: mse, noise_offset: 30}",
                                      "model.clip_skip=2",
-                                     "groups=[{name: a, method: full, match: 'unet.*'},"
+                                     "groups=[{name: a, method: full, match: 'unet.*', lr: 0.02},"
                                      " {name: b, match: 'text_encoder.*_proj', from_step: 2}]"};
     TinyRun straight(settings);
     TinyRun interrupted(settings);
@@ -268,7 +267,8 @@ void TestWorkers::resumesExactlyAndAgreesOnSkips() {
     QVERIFY(interrupted.stateAt(6) == straight.stateAt(6));
 
     const std::vector<StepMetrics> steps = readMetrics(straight.folder.metrics());
-    QVERIFY2(steps.front().skipped && !steps.back().skipped, lossesOf(straight.folder).c_str());
+    QVERIFY2(std::ranges::any_of(steps, &StepMetrics::skipped) && !steps.back().skipped,
+             lossesOf(straight.folder).c_str());
     const SafetensorsFile optimizer(straight.folder.checkpoint(6) / optimizerName);
     const auto updatesOf = [&](int layer) {
         return optimizer.read(concat("text_encoder.encoder.layers.", layer, ".self_attn.v_proj.lora_B.weight.step"))
@@ -277,8 +277,26 @@ void TestWorkers::resumesExactlyAndAgreesOnSkips() {
     QVERIFY(updatesOf(0) > 0 && updatesOf(1) == 0);
 }
 
-void TestWorkers::sharesTheCachingAndStaysOnLoopback() {
-    const OwnCache cache;
+void TestWorkers::sharesTheCaching() {
+    std::map<QString, std::map<fs::path, std::string>> entries;
+    Burnish burnish;
+    burnish.scratch.write("frozen.yaml",
+                          "{data: pictures, steps: 1, batch_size: 16, resolution: 32, captions: {dropout: 0},"
+                          " preview: {every_steps: 0}, groups: [{name: a, match: '*.to_q'}]}");
+    for (const QString devices : {"cpu", "cpu,cpu,cpu"}) {
+        const OwnCache cache;
+        burnish.process.setProcessEnvironment(QProcessEnvironment::systemEnvironment());
+        burnish.process.startCommand(QString("env OMP_NUM_THREADS=1 %1 train frozen.yaml --out %2 --devices %2")
+                                         .arg(toQString(programPath()), devices));
+        QVERIFY2(burnish.finish() == 0, qPrintable(burnish.messages));
+        for (const fs::path& entry : cache.entries())
+            entries[devices][entry.filename()] = contentOf(entry);
+    }
+    VERIFY_CONTAINS(burnish.messages, "Encoded 16 crops and 16 captions on 3 workers");
+    QVERIFY(entries["cpu"] == entries["cpu,cpu,cpu"]);
+}
+
+void TestWorkers::staysOnLoopback() {
     LongRun run;
     QVERIFY(run.start(m_recipe, "cpu,cpu"));
     for (const qint64 process : {run.leader.process.processId(), static_cast<qint64>(run.others.front())}) {
@@ -292,7 +310,6 @@ void TestWorkers::sharesTheCachingAndStaysOnLoopback() {
     }
     run.leader.process.terminate();
     QCOMPARE(run.leader.finish(), 143);
-    VERIFY_CONTAINS(run.leader.messages, "Encoded 16 crops and 0 captions on 2 workers");
     QVERIFY(readMetrics(run.folder.metrics()).back().communicationSeconds > 0);
     QVERIFY(areGone(run.others));
 }

@@ -1,0 +1,304 @@
+#include "train/loop.h"
+
+#include "core/stopwatch.h"
+#include "core/text.h"
+#include "recipe/writing.h"
+#include "train/errors.h"
+#include "train/faults.h"
+#include "train/learner.h"
+#include "train/pace.h"
+#include "train/previews.h"
+#include "train/saver.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <utility>
+
+namespace burnish {
+namespace {
+
+std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& examples, const std::vector<float>& errors,
+                                             const NoiseSchedule& schedule) {
+    std::vector<ExampleMetrics> metrics(examples.size());
+    for (size_t place = 0; place < examples.size(); ++place)
+        metrics[place] = {examples[place].picture,
+                          static_cast<float>(examples[place].time * timestepSpan / schedule.timeSpan()), errors[place]};
+    return metrics;
+}
+
+class Loop {
+public:
+    Loop(const LoopParts& parts, Inheritance inheritance, Channel& channel)
+        : m_run(parts.run), m_recipe(m_run.recipe), m_held(parts.held), m_channel(channel), m_crew(parts.crew),
+          m_feed(parts.feed), m_validator(parts.validator),
+          m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
+                    m_run.lpips.get(), m_crew.collective()),
+          m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held),
+          m_saver(m_held, *m_run.model, m_recipe.save.keep, parts.attended, std::move(inheritance.readLock), channel),
+          m_step(m_run.stepsDone), m_position(m_run.position), m_changed(inheritance.changed),
+          m_newData(inheritance.newData) {
+        channel.setRelay([this](bool paused) {
+            if (paused)
+                m_saver.check();
+            m_held.lock().publishPhase(paused ? Holder::Phase::Paused : Holder::Phase::Training);
+            return m_held.lock().takeCommand();
+        });
+    }
+
+    ~Loop() { m_channel.setRelay({}); }
+    Loop(const Loop&) = delete;
+    Loop& operator=(const Loop&) = delete;
+
+    RunEnded trainTo(int64_t lastStep, const std::string& summary) {
+        m_channel.post(RunStarted{m_held.folder().root, m_run.schedule.totalSteps, summary, m_previews.list(),
+                                  m_held.metrics().steps(), m_dataFingerprint, m_held.metrics().firstValLoss(),
+                                  readScoreHistory(m_held.folder()), std::make_shared<Dataset>(m_run.dataset)});
+        try {
+            if (!m_previews.postSaved(m_step, m_channel))
+                preview();
+            while (m_step < lastStep) {
+                checkIn();
+                m_saver.check();
+                step(lastStep);
+                if (m_step == m_run.schedule.totalSteps)
+                    requireAChange();
+                if (m_step == lastStep || isSaveDue() || isBestYet()) {
+                    validate(); // So that the checkpoints can be compared.
+                    save(m_step == lastStep ? &Saver::saveNow : &Saver::saveInBackground);
+                }
+                preview();
+            }
+            checkIn();
+        } catch (const StopRequested&) {
+            saveNow();
+        } catch (const SaveAbandoned&) {
+            throw;
+        } catch (...) {
+            saveWhatRemains(currentError());
+            throw;
+        }
+        if (m_validation && !std::isfinite(m_validation->loss))
+            throw divergence(concat("val_loss is not finite at step ", m_step));
+        return {m_step, m_step == m_run.schedule.totalSteps ? Ending::Finished : Ending::Stopped};
+    }
+
+private:
+    // The step and the position advance only once the update is made, so a failure leaves the last step's state.
+    void step(int64_t lastStep) {
+        const Stopwatch stopwatch;
+        const int64_t number = m_step + 1;
+        const Feed::Batch batch = m_feed.take(number, m_position);
+        if (number < lastStep && !m_run.model->device().is_cpu()) // A CPU has no core to spare for it.
+            m_feed.prefetch(number + 1, batch.next);
+        const double rateFactor = m_run.schedule.factorAt(number);
+        m_crew.deal(number, batch.examples, rateFactor);
+        const Learner::Outcome outcome = m_learner.learn(number, batch.examples, rateFactor);
+        m_step = number;
+        m_position = batch.next;
+        m_validation.reset();
+        m_changed |=
+            std::ranges::any_of(outcome.groups, [](const GroupMetrics& group) { return group.updateRatio > 0; });
+
+        StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
+                            stopwatch.seconds(), outcome.skipped()};
+        metrics.communicationSeconds = m_crew.takeSecondsWaited();
+        metrics.groups = outcome.groups;
+        metrics.fault = outcome.fault;
+        metrics.newData = std::exchange(m_newData, false);
+        if (!outcome.skipped())
+            metrics.examples = describeExamples(batch.examples, outcome.loss.errors, m_run.model->schedule());
+        try {
+            if (m_validator.isDueAt(m_step))
+                metrics.validation = validate();
+        } catch (...) {
+            record(metrics, lastStep); // The step is made, and will be saved.
+            throw;
+        }
+        record(metrics, lastStep);
+        if (!outcome.fault.empty()) {
+            m_lastFault = outcome.fault;
+            m_channel.post(NoticeGiven{m_faults.record(m_step, outcome.fault)});
+        }
+    }
+
+    void record(const StepMetrics& metrics, int64_t lastStep) {
+        m_held.metrics().append(metrics);
+        m_held.board().addStep(metrics);
+        m_pace.recordStep(metrics.seconds);
+        m_channel.post(
+            StepFinished{metrics, m_pace.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
+    }
+
+    const std::optional<Validation>& validate() {
+        if (m_validator.isOn() && !m_validation) {
+            m_channel.post(StageReached{"Measuring val_loss"});
+            const Stopwatch stopwatch;
+            m_validation = m_validator.measure();
+            m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
+        }
+        return m_validation;
+    }
+
+    void requireAChange() const {
+        if (m_changed)
+            return;
+        throw Error(ErrorKind::Divergence,
+                    concat("No weight has changed in ", counted(m_step, "step"), ", so there is nothing to save",
+                           m_lastFault.empty() ? "" : ": ", m_lastFault, "."),
+                    m_lastFault.empty() && !m_learner.scaler()
+                        ? "Raise `lr` or `optimizer.clip`, or lower `optimizer.epsilon`."
+                        : "Check the model, or try `precision: fp32`. In fp16, the first steps are often skipped.");
+    }
+
+    void preview() {
+        if (m_previews.areDueAt(m_step))
+            m_pace.recordPreviews(m_previews.draw(m_step, m_channel));
+    }
+
+    void checkIn() {
+        m_channel.checkIn([this](const Errand& errand) { runErrand(errand); });
+    }
+
+    void runErrand(const Errand& errand) {
+        if (errand.kind == Errand::Kind::Save)
+            saveAsAsked();
+        else if (errand.kind == Errand::Kind::AddPrompt)
+            addPrompt(errand.prompt);
+        else if (m_previews.list().empty())
+            m_channel.post(NoticeGiven{"The run has no previews to draw. Add a prompt."});
+        else if (m_previews.areDrawnAt(m_step))
+            m_channel.post(NoticeGiven{concat("The previews of step ", m_step, " are drawn already.")});
+        else
+            m_previews.draw(m_step, m_channel);
+    }
+
+    void saveAsAsked() {
+        if (!hasUnsavedSteps()) {
+            m_channel.post(
+                NoticeGiven{"No step has been made since the last checkpoint, so there is nothing to save."});
+            return;
+        }
+        validate();
+        save(&Saver::saveInBackground);
+    }
+
+    void addPrompt(const std::string& prompt) {
+        try {
+            m_held.addPrompt(prompt);
+        } catch (const Error& error) {
+            m_channel.post(NoticeGiven{"The prompt was not added. " + error.withRemedy()});
+            return;
+        }
+        m_recipe.preview.prompts.push_back(prompt);
+        m_previews.add(prompt);
+        m_channel.post(PromptAdded{prompt});
+        m_previews.draw(m_step, m_channel);
+    }
+
+    bool isSaveDue() const {
+        const SaveSettings& save = m_recipe.save;
+        return (save.everySteps > 0 && m_step % save.everySteps == 0) ||
+               (save.everyEpochs > 0 && m_position.place == 0 && m_position.epoch % save.everyEpochs == 0) ||
+               (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
+    }
+
+    bool isBestYet() const {
+        return m_recipe.save.best && m_recipe.validate.holdOut > 0 && m_changed && m_validation &&
+               m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
+    }
+
+    // Skipped steps change nothing, so the weights are lost only if they are the cause.
+    bool areWeightsSound() {
+        const std::optional<Validation>& now = validate();
+        return m_changed && now && now->loss < 2 * m_held.metrics().firstValLoss().value_or(0);
+    }
+
+    void save(void (Saver::*how)(Manifest, const SavedState&)) {
+        m_sinceSave = {};
+        const SavedState state = m_learner.state();
+        (m_saver.*how)(manifestOf(state.weights), state);
+    }
+
+    Manifest manifestOf(const NamedTensors& weights) const {
+        Manifest manifest{
+            .step = m_step,
+            .totalSteps = m_run.schedule.totalSteps,
+            .position = m_position,
+            .epochItems = m_run.dataset.itemsPerEpoch(),
+            .orderFingerprint = m_run.orderFingerprint,
+            .loss = m_held.metrics().recentLoss(),
+            .validation = m_validation,
+            .changed = m_changed,
+            .trainedValues = countValues(weights),
+            .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
+            .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+            .changes = m_changes,
+            .baseFingerprints = m_baseFingerprints,
+            .dataFingerprint = m_dataFingerprint,
+            .arithmetic = m_run.arithmetic,
+            .scaler = m_learner.scaler(),
+        };
+        for (const auto& [name, layer] : m_run.model->trainableLayers())
+            if (const auto& adapter = layer->adapter)
+                manifest.adapters[name] = {adapter->rank(), adapter->alpha};
+        return manifest;
+    }
+
+    bool hasUnsavedSteps() const { return m_step > std::max(m_run.stepsDone, m_saver.lastStep()); }
+
+    void saveNow() {
+        if (hasUnsavedSteps())
+            save(&Saver::saveNow);
+        m_saver.wait();
+    }
+
+    // After a failure, whose error is the one to report.
+    void saveWhatRemains(const Error& error) {
+        try {
+            if (m_learner.isWhole() && hasUnsavedSteps() &&
+                (error.kind() != ErrorKind::Divergence || areWeightsSound())) {
+                m_channel.post(NoticeGiven{
+                    concat("Saving step ", m_step, " before the run ends, because of this: ", error.problem())});
+                saveNow();
+            } else if (m_changed && error.kind() == ErrorKind::Divergence && hasUnsavedSteps()) {
+                m_channel.post(NoticeGiven{concat("Step ", m_step, " is not saved, as its weights may be ruined.")});
+            }
+            m_saver.wait();
+        } catch (...) {
+            m_channel.post(NoticeGiven{currentError().problem()});
+        }
+    }
+
+    const PreparedRun& m_run;
+    Recipe m_recipe; // With the prompts that are added on the way.
+    HeldRun& m_held;
+    Channel& m_channel;
+    Crew& m_crew;
+    Feed& m_feed;
+    const Validator& m_validator;
+    Learner m_learner;
+    std::vector<Manifest::Change> m_changes;
+    Previews m_previews;
+    Saver m_saver;
+    Pace m_pace;
+    int64_t m_step;
+    Position m_position;
+    bool m_changed;
+    bool m_newData;
+    std::optional<Validation> m_validation; // Of this step, once it is measured.
+    FaultTally m_faults;
+    std::string m_lastFault;
+
+    Fingerprints m_baseFingerprints = m_run.model->fingerprints();
+    std::string m_dataFingerprint = m_run.dataset.fingerprint();
+    Stopwatch m_sinceSave;
+};
+
+} // namespace
+
+RunEnded trainTo(int64_t lastStep, const LoopParts& parts, Inheritance inheritance, const std::string& summary,
+                 Channel& channel) {
+    return Loop(parts, std::move(inheritance), channel).trainTo(lastStep, summary);
+}
+
+} // namespace burnish
