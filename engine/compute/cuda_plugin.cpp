@@ -5,6 +5,7 @@
 namespace burnish {
 
 void burnishReportCuda(CudaReport& report) {
+    cudaRuntimeGetVersion(&report.runtimeVersion);
     int count = 0;
     cudaError_t status = cudaGetDeviceCount(&count);
     for (int index = 0; status == cudaSuccess && index < count; ++index) {

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <ATen/ATen.h>
+#include <caffe2/core/common.h>
 #include <dlfcn.h>
 
 namespace burnish {
@@ -12,22 +13,38 @@ namespace {
 // Without this, cuBLAS may sum in another order each time. It is set before main(), while there is only one thread.
 [[maybe_unused]] const int cublasSetting = setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
 
-CudaReport loadCuda() {
-    if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr)
-        return {.problem = "no NVIDIA driver is installed"};
+// Returns why there are no GPUs, if there are none.
+std::string askPlugin(CudaReport& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
-        return {.problem = "this build's LibTorch has no CUDA"};
-
+        return "this build's LibTorch has no CUDA";
     void* plugin = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
     if (plugin == nullptr)
-        return {.problem = concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them")};
-    CudaReport report;
+        return concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them");
     reinterpret_cast<decltype(&burnishReportCuda)>(dlsym(plugin, "burnishReportCuda"))(report);
+    return report.problem;
+}
+
+// The driver is asked first, since fetching the CUDA libraries would not help one that is too old.
+CudaReport loadCuda() {
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (driver == nullptr)
+        return {.problem = "no NVIDIA driver is installed"};
+    CudaReport report;
+    if (void* getVersion = dlsym(driver, "cuDriverGetVersion"))
+        reinterpret_cast<int (*)(int*)>(getVersion)(&report.driverVersion);
+    report.problem = obstacleOfDriver(report.driverVersion, cudaNeeds());
+    if (report.problem.empty())
+        report.problem = askPlugin(report);
     return report;
 }
 
 } // namespace
+
+CudaNeeds cudaNeeds() {
+    std::map<std::string, std::string> options = caffe2::GetBuildOptions();
+    return cudaNeedsOf(options["CUDA_VERSION"], options["CUDA_FLAGS"]);
+}
 
 const CudaReport& cudaReport() {
     static const CudaReport report = loadCuda();
@@ -42,6 +59,8 @@ std::string obstacleToGpu(size_t index) {
     const std::vector<Gpu>& gpus = cudaReport().gpus;
     if (index >= gpus.size())
         return gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1);
+    if (std::string obstacle = obstacleOfCard(gpus[index], cudaNeeds()); !obstacle.empty())
+        return obstacle;
     try {
         at::ones({1}, gpuDevice(index)).add(1).item<float>();
         return "";

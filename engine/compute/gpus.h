@@ -1,13 +1,16 @@
 #pragma once
 
-#include "compute/cuda_plugin.h"
+#include "compute/cuda_needs.h"
 
 #include <c10/core/Device.h>
 
 // This machine's NVIDIA GPUs.
 namespace burnish {
 
-// The first call loads CUDA, if there is a driver.
+// Of the LibTorch that is running.
+CudaNeeds cudaNeeds();
+
+// The first call loads CUDA, if there is a driver that is new enough.
 const CudaReport& cudaReport();
 
 at::Device gpuDevice(size_t index);
