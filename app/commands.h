@@ -69,6 +69,11 @@ struct ImportArguments {
     std::string out;
 };
 
+struct DoctorArguments {
+    std::string devices;
+    bool json = false;
+};
+
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
 int runResume(const TrainArguments& arguments);
@@ -81,5 +86,6 @@ int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);
 int runExport(const ExportRequest& request);
 int runImport(const ImportArguments& arguments);
+int runDoctor(const DoctorArguments& arguments);
 
 } // namespace burnish

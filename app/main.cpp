@@ -179,6 +179,13 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
     return command;
 }
 
+CLI::App* describeDoctor(CLI::App& app, DoctorArguments& arguments) {
+    CLI::App* command = app.add_subcommand("doctor", "List versions and devices, and test each device");
+    command->add_option("--devices", arguments.devices, "Test only these, as in cuda:1 or cpu,cuda:0 (default: all)");
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
 // A mistyped command would otherwise be taken for a path, and open the studio.
 void requirePaths(const std::vector<std::string>& paths) {
     std::error_code ignored;
@@ -211,6 +218,7 @@ int run(int argc, char** argv) {
     add(describeExport, runExport);
     add(describeImport, runImport);
     add(describeExample, runExample);
+    add(describeDoctor, runDoctor);
 
     try {
         app.parse(argc, argv);

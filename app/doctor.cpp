@@ -1,0 +1,51 @@
+#include "session/doctor.h"
+
+#include "app/commands.h"
+#include "app/output.h"
+
+#include <QtGlobal>
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json toJson(const Check& check) {
+    const auto orNull = [](const std::optional<double>& number) { return number ? Json(*number) : Json(); };
+    return {{"name", check.name},
+            {"result", nameOf(check.result)},
+            {"value", orNull(check.value)},
+            {"tolerance", orNull(check.tolerance)},
+            {"note", check.note}};
+}
+
+Json toJson(const DeviceReport& device) {
+    Json checks = Json::array();
+    for (const Check& check : device.checks)
+        checks.push_back(toJson(check));
+    return {{"device", device.device},
+            {"name", device.name},
+            {"usable", device.obstacle.empty()},
+            {"problem", device.obstacle},
+            {"checks", checks}};
+}
+
+} // namespace
+
+// Signals are not deferred: there is nothing to save, and a driver that hangs must not outlast Ctrl-C.
+int runDoctor(const DoctorArguments& arguments) {
+    const DoctorReport report = examineMachine(arguments.devices, qVersion(), arguments.json ? std::cerr : std::cout);
+    const bool passed = report.count(Check::Result::Failed) == 0;
+    if (arguments.json) {
+        Json json{{"passed", passed}, {"reference", report.reference}};
+        for (const Fact& fact : report.versions)
+            json["versions"][fact.key] = fact.value;
+        for (const DeviceReport& device : report.devices)
+            json["devices"].push_back(toJson(device));
+        printJson(json);
+    }
+    return passed ? 0 : exitFailure;
+}
+
+} // namespace burnish

@@ -1,0 +1,127 @@
+#include "session/doctor.h"
+
+#include "compute/device.h"
+#include "compute/gpus.h"
+#include "core/error.h"
+#include "core/installation.h"
+#include "core/machine.h"
+#include "core/text.h"
+#include "train/self_test.h"
+
+namespace burnish {
+namespace {
+
+at::Device parseDevice(const std::string& word) {
+    if (word == "cpu")
+        return at::kCPU;
+    for (size_t index = 0; index < std::numeric_limits<at::DeviceIndex>::max(); ++index)
+        if (word == "cuda" || word == gpuDevice(index).str())
+            return gpuDevice(index);
+    throw badInput(concat("--devices cannot name `", word, "`."), "Name devices as in cuda:1 or cpu,cuda:0.");
+}
+
+// With no GPU, the first is still listed, for the reason.
+std::vector<at::Device> devicesOf(const std::string& list) {
+    std::vector<at::Device> devices;
+    if (list.empty()) {
+        devices.emplace_back(at::kCPU);
+        for (size_t index = 0; index < std::max<size_t>(1, cudaReport().gpus.size()); ++index)
+            devices.push_back(gpuDevice(index));
+        return devices;
+    }
+    for (const std::string& word : split(list, ','))
+        if (const at::Device device = parseDevice(std::string(trimmed(word))); std::ranges::count(devices, device) == 0)
+            devices.push_back(device);
+    return devices;
+}
+
+// The messages of the loader and of failed checks name files.
+std::string withoutOwnFolders(std::string message) {
+    const std::array<std::pair<std::string, std::string>, 3> folders{
+        {{pluginsFolder(), "lib/burnish"}, {resourcesFolder(), "share/burnish"}, {environmentVariable("HOME"), "~"}}};
+    for (const auto& [folder, standIn] : folders)
+        for (size_t at = 0; folder.size() > 1 && (at = message.find(folder, at)) != std::string::npos;
+             at += standIn.size())
+            message.replace(at, folder.size(), standIn);
+    return message;
+}
+
+std::string padded(std::string text, size_t width) {
+    text.resize(std::max(width, text.size() + 1), ' ');
+    return text;
+}
+
+std::string describe(const Check& check) {
+    std::string finding = check.note;
+    if (check.value && check.tolerance)
+        finding = concat("off by ", formatShort(*check.value), ", tolerance ", formatShort(*check.tolerance),
+                         finding.empty() ? "" : ": ", finding);
+    else if (check.value)
+        finding = concat(*check.value < 1000 ? formatShort(*check.value) : formatFixed(*check.value, 0), " ", finding);
+    const std::string result = check.result == Check::Result::Failed ? "FAILED" : nameOf(check.result);
+    return concat("  ", trimmed(padded(check.name, 16) + padded(result, 9) + finding));
+}
+
+DeviceReport identify(at::Device device) {
+    if (device.is_cpu())
+        return {device.str(), chooseDevice("cpu").name};
+    DeviceReport report{device.str(), "", withoutOwnFolders(obstacleToGpu(device.index()))};
+    if (device.index() < std::ssize(cudaReport().gpus)) {
+        const Gpu& gpu = cudaReport().gpus.at(device.index());
+        report.name =
+            concat(gpu.name, ", ", formatBytes(gpu.bytes), ", compute capability ", formatCapability(gpu.capability));
+    }
+    return report;
+}
+
+DeviceReport examine(at::Device device, bool wasNamed, std::ostream& text) {
+    DeviceReport report = identify(device);
+    text << '\n' << report.device << (report.name.empty() ? "" : ": ") << report.name << '\n' << std::flush;
+    const auto record = [&](Check check) {
+        check.note = withoutOwnFolders(check.note);
+        text << describe(check) << '\n' << std::flush;
+        report.checks.push_back(std::move(check));
+    };
+    if (report.obstacle.empty())
+        selfTest(chooseDevice(report.device).device, record);
+    else if (wasNamed)
+        record({.name = "usable", .result = Check::Result::Failed, .note = report.obstacle});
+    else
+        text << "  Cannot be used: " << report.obstacle << ".\n";
+    return report;
+}
+
+std::string verdictOf(const DoctorReport& report) {
+    const int64_t failed = report.count(Check::Result::Failed);
+    const int64_t skipped = report.count(Check::Result::Skipped);
+    return concat(failed > 0 ? counted(failed, "check") + " failed."
+                             : concat("All ", counted(report.count(Check::Result::Passed), "check"), " passed."),
+                  skipped > 0 ? concat(" There was no time for ", skipped, " more.") : "");
+}
+
+} // namespace
+
+int64_t DoctorReport::count(Check::Result result) const {
+    int64_t found = 0;
+    for (const DeviceReport& device : devices)
+        found += std::ranges::count(device.checks, result, &Check::result);
+    return found;
+}
+
+DoctorReport examineMachine(const std::string& devices, const std::string& qtVersion, std::ostream& text) {
+    const std::vector<at::Device> chosen = devicesOf(devices);
+    DoctorReport report{listVersions(qtVersion), {}, selfTestReference};
+    for (const Fact& fact : report.versions)
+        text << padded(fact.title, 15) << fact.value << '\n';
+    text << "\nEach device is compared with " << report.reference << ".\n" << std::flush;
+    for (const at::Device device : chosen)
+        report.devices.push_back(examine(device, !devices.empty(), text));
+    text << '\n' << verdictOf(report) << '\n' << std::flush;
+    return report;
+}
+
+const char* nameOf(Check::Result result) {
+    return std::array{"passed", "failed", "lacking", "skipped"}.at(static_cast<size_t>(result));
+}
+
+} // namespace burnish

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "session/versions.h"
+#include "train/check.h"
+
+#include <ostream>
+
+namespace burnish {
+
+struct DeviceReport {
+    std::string device; // As --devices names it.
+    std::string name;
+    std::string obstacle; // Why it cannot be used, if it cannot.
+    std::vector<Check> checks;
+};
+
+// It names no user, and no folder of one.
+struct DoctorReport {
+    std::vector<Fact> versions;
+    std::vector<DeviceReport> devices;
+    std::string reference; // What the devices were compared with.
+
+    int64_t count(Check::Result result) const;
+};
+
+// Tests the devices of a list such as "cpu,cuda:1", or all of them if it is empty. A device that cannot be used is a
+// failure only if the list names it. Each line of the report goes to `text` as soon as it is known, so that a crash or
+// a hang shows where it came.
+DoctorReport examineMachine(const std::string& devices, const std::string& qtVersion, std::ostream& text);
+
+const char* nameOf(Check::Result result);
+
+} // namespace burnish

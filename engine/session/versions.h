@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+struct Fact {
+    std::string key; // For JSON.
+    std::string title;
+    std::string value;
+};
+
+// What a bug report needs to know of this build and this machine. The engine itself knows no Qt.
+std::vector<Fact> listVersions(const std::string& qtVersion);
+
+} // namespace burnish

@@ -1,0 +1,202 @@
+#include "train/self_test.h"
+
+#include "compute/device.h"
+#include "compute/precision.h"
+#include "compute/random.h"
+#include "core/stopwatch.h"
+#include "core/text.h"
+#include "train/errors.h"
+#include "train/trial.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+namespace burnish {
+namespace {
+
+constexpr double lastStartSeconds = 45; // A check cannot be interrupted, so the last leaves room for itself.
+
+constexpr Trial::Batch usualBatch{2, 32};
+constexpr Trial::Batch tinyBatch{1, 16}; // Half precision is hundreds of times slower on some CPUs.
+constexpr Trial::Batch timedBatch{4, 64};
+
+struct Format {
+    const char* name;
+    Precision precision;
+    at::ScalarType type;
+    bool tf32;
+    double outputTolerance;
+    double gradientTolerance;
+};
+
+constexpr Format fp32{"fp32", Precision::Fp32, at::kFloat, false, 2e-4, 1e-3};
+constexpr Format tf32{"TF32", Precision::Fp32, at::kFloat, true, 0.01, 0.05};
+constexpr Format bf16{"bf16", Precision::Bf16, at::kBFloat16, false, 0.08, 0.3};
+constexpr Format fp16{"fp16", Precision::Fp16, at::kHalf, false, 0.01, 0.05};
+
+// Puts back what the process computed with.
+class KernelsGuard {
+public:
+    KernelsGuard() = default;
+    ~KernelsGuard() {
+        chooseKernels(m_deterministic, m_tf32);
+        at::globalContext().setUserEnabledMkldnn(m_oneDnn);
+        at::set_num_threads(m_threads);
+    }
+    KernelsGuard(const KernelsGuard&) = delete;
+    KernelsGuard& operator=(const KernelsGuard&) = delete;
+
+private:
+    bool m_deterministic = at::globalContext().deterministicAlgorithms();
+    bool m_tf32 = at::globalContext().allowTF32CuBLAS();
+    bool m_oneDnn = at::globalContext().userEnabledMkldnn();
+    int m_threads = at::get_num_threads();
+};
+
+template <class Work>
+auto onReference(Trial::Batch batch, const Work& work) {
+    const KernelsGuard guard;
+    at::globalContext().setUserEnabledMkldnn(false);
+    at::set_num_threads(1);
+    Trial trial(at::kCPU, Precision::Fp32, batch);
+    return work(trial);
+}
+
+bool has(at::Device device, const Format& format) {
+    if (format.tf32) // It came with the same cards as bf16.
+        return bestPrecision(device) == Precision::Bf16;
+    return format.precision != Precision::Bf16 || bestPrecision(device) != Precision::Fp16;
+}
+
+Check judged(std::string name, double error, double tolerance, std::string noteOnFailure) {
+    if (error <= tolerance)
+        return {std::move(name), Check::Result::Passed, error, tolerance};
+    return {std::move(name), Check::Result::Failed, error, tolerance, std::move(noteOnFailure)};
+}
+
+// The matrices grow until a product takes long enough to time.
+Check timeProducts(at::Device device, const Format& format) {
+    constexpr int64_t largestSide = 4096;
+    const auto multiply = [](const at::Tensor& matrix, int times) {
+        const Stopwatch watch;
+        at::Tensor product;
+        for (int time = 0; time < times; ++time)
+            product = at::mm(matrix, matrix);
+        product[0][0].item<double>(); // Waits for the device.
+        return watch.seconds() / times;
+    };
+    for (int64_t side = 64;; side *= 2) {
+        const at::Tensor matrix = drawNormal({side, side}, 1).to(device, format.type);
+        double seconds = INFINITY;
+        for (int round = 0; round < 3; ++round) // The first chooses a kernel, and another program may disturb any.
+            seconds = std::min(seconds, multiply(matrix, device.is_cpu() ? 1 : 10));
+        if (seconds > 0.02 || side == largestSide)
+            return {.name = concat(format.name, " products"),
+                    .value = 2 * std::pow(side, 3) / seconds / 1e9,
+                    .note = concat("GFLOP/s, at a side of ", side)};
+    }
+}
+
+void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck) {
+    if (!has(device, format)) {
+        onCheck({format.name, Check::Result::Lacking});
+        return;
+    }
+    const Trial::Batch batch = format.type == at::kFloat || device.is_cuda() ? usualBatch : tinyBatch;
+    const auto [outputs, gradients] =
+        onReference(batch, [](const Trial& trial) { return std::pair(trial.outputs(), trial.gradients()); });
+    chooseKernels(true, format.tf32);
+    const Trial trial(device, format.precision, batch);
+    onCheck(compareValues(concat(format.name, " outputs"), trial.outputs(), outputs, format.outputTolerance));
+    onCheck(compareValues(concat(format.name, " gradients"), trial.gradients(), gradients, format.gradientTolerance));
+    onCheck(timeProducts(device, format));
+}
+
+// The later losses depend on the optimiser.
+Check checkLosses(at::Device device) {
+    const auto lossesOfSteps = [](Trial& trial) {
+        NamedTensors losses;
+        for (int step = 1; step <= 3; ++step)
+            losses[concat("step ", step)] = at::tensor(trial.step());
+        return losses;
+    };
+    chooseKernels(true, false);
+    Trial trial(device, Precision::Fp32, usualBatch);
+    return compareValues("losses", lossesOfSteps(trial), onReference(usualBatch, lossesOfSteps), 5e-4);
+}
+
+// This and the speed are of a run with the default settings.
+Check checkResume(at::Device device) {
+    chooseKernels(true, Recipe().tf32);
+    Trial straight(device, bestPrecision(device), usualBatch);
+    Trial resumed(device, bestPrecision(device), usualBatch);
+    straight.step();
+    resumed.resumeFrom(straight);
+    for (Trial* trial : {&straight, &resumed, &straight, &resumed})
+        trial->step();
+    return compareBits("exact resume", resumed.state(), straight.state());
+}
+
+Check timeSteps(at::Device device) {
+    chooseKernels(true, Recipe().tf32);
+    Trial trial(device, bestPrecision(device), timedBatch);
+    trial.step(); // The first chooses kernels and takes memory.
+    const Stopwatch watch;
+    int steps = 0;
+    for (; watch.seconds() < 1; ++steps)
+        trial.step();
+    return {.name = "speed",
+            .value = steps / watch.seconds(),
+            .note = concat("steps a second, with ", timedBatch.pictures, " pictures of ", timedBatch.side, " px")};
+}
+
+} // namespace
+
+void selfTest(at::Device device, const OnCheck& onCheck) {
+    const KernelsGuard guard;
+    const Stopwatch watch;
+    const auto attempt = [&](const char* name, const auto& work) {
+        try {
+            if (watch.seconds() < lastStartSeconds)
+                work();
+            else
+                onCheck({.name = name, .result = Check::Result::Skipped, .note = "the time was up"});
+        } catch (...) {
+            onCheck({.name = name, .result = Check::Result::Failed, .note = currentError().problem()});
+        }
+    };
+    attempt(fp32.name, [&] { checkFormat(device, fp32, onCheck); });
+    attempt("losses", [&] { onCheck(checkLosses(device)); });
+    attempt("exact resume", [&] { onCheck(checkResume(device)); });
+    attempt("speed", [&] { onCheck(timeSteps(device)); });
+    for (const Format& format : {tf32, bf16, fp16})
+        attempt(format.name, [&] { checkFormat(device, format, onCheck); });
+}
+
+Check compareValues(std::string name, const NamedTensors& found, const NamedTensors& expected, double tolerance) {
+    const auto normOf = [](const at::Tensor& tensor) { return tensor.norm().item<double>(); };
+    double meanNorm = 0;
+    for (const auto& [key, tensor] : expected)
+        meanNorm += normOf(tensor) / static_cast<double>(expected.size());
+    std::pair<double, std::string> worst;
+    for (const auto& [key, tensor] : expected) {
+        const double error = found.contains(key) ? normOf(found.at(key) - tensor) / (normOf(tensor) + meanNorm) : NAN;
+        if (!std::isfinite(error))
+            return {std::move(name), Check::Result::Failed, {}, tolerance, key + " is missing or not finite"};
+        worst = std::max(worst, {error, key});
+    }
+    return judged(std::move(name), worst.first, tolerance, "worst in " + worst.second);
+}
+
+Check compareBits(std::string name, const NamedTensors& found, const NamedTensors& expected) {
+    double differing = 0;
+    std::string first;
+    for (const auto& [key, tensor] : expected) {
+        differing += found.at(key).view(at::kInt).ne(tensor.view(at::kInt)).sum().item<double>();
+        if (differing > 0 && first.empty())
+            first = key;
+    }
+    return judged(std::move(name), differing, 0, "that many values differ, first in " + first);
+}
+
+} // namespace burnish
