@@ -2,6 +2,7 @@
 
 #include "core/installation.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/dialogs/doctor_dialog.h"
 #include "ui/widgets/file_dialogs.h"
 
 #include <QFormLayout>
@@ -30,9 +31,7 @@ Menus::Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages
         run->addSeparator();
     }
     addViewMenu(pages);
-    QMenu* help = addMenu(tr("&Help"));
-    help->addAction(tr("&Keys"), Qt::Key_F1, this, &Menus::showKeys);
-    help->addAction(tr("&About Burnish"), this, &Menus::showAbout);
+    addHelpMenu();
 }
 
 void Menus::addFileMenu() {
@@ -80,6 +79,19 @@ void Menus::addViewMenu(const QList<QAction*>& pages) {
     }
     view->addAction(tr("&Full screen"), Qt::Key_F11, this,
                     [this] { m_window->setWindowState(m_window->windowState() ^ Qt::WindowFullScreen); });
+}
+
+void Menus::addHelpMenu() {
+    QMenu* help = addMenu(tr("&Help"));
+    help->addAction(tr("&Keys"), Qt::Key_F1, this, &Menus::showKeys);
+    QAction* check = help->addAction(tr("&Check this machine…"), this,
+                                     [this] { (new DoctorDialog(m_window, m_workspace->places.program))->open(); });
+    check->setObjectName("checkMachine");
+    help->addAction(tr("&About Burnish"), this, &Menus::showAbout);
+
+    // It would take memory from the run, and measure the speed that the run leaves.
+    connect(&m_workspace->controller, &RunController::stateChanged, check,
+            [this, check] { check->setDisabled(m_workspace->controller.isTraining()); });
 }
 
 void Menus::listRecent(QMenu& menu) {

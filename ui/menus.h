@@ -18,6 +18,7 @@ public:
 private:
     void addFileMenu();
     void addViewMenu(const QList<QAction*>& pages);
+    void addHelpMenu();
     void listRecent(QMenu& menu);
     void newRecipe();
     void saveRecipeAs();

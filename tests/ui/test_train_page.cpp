@@ -3,6 +3,7 @@
 #include "support/tiny_run.h"
 #include "ui/charts/step_chart.h"
 #include "ui/checkpoints/run_tree.h"
+#include "ui/dialogs/doctor_dialog.h"
 #include "ui/theme.h"
 #include "ui/widgets/picture_viewer.h"
 
@@ -22,6 +23,7 @@ private Q_SLOTS:
     void runsErrands_data();
     void runsErrands();
     void theLogFollowsOnlyAtItsEnd();
+    void checksTheMachineUnlessItTrains();
 };
 
 namespace {
@@ -250,6 +252,29 @@ void TestTrainPage::theLogFollowsOnlyAtItsEnd() {
     emit run.logged("more", WatchedRun::Tone::Warning);
     QCOMPARE(bar.value(), 3);
     VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "<i>line</i>\nWarning: more");
+}
+
+void TestTrainPage::checksTheMachineUnlessItTrains() {
+    Studio studio;
+    auto& check = studio.find<QAction>("checkMachine");
+    check.trigger();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPlainTextEdit>("report").toPlainText().contains("cpu: CPU"), patience);
+    QVERIFY(studio.press("copy"));
+    VERIFY_CONTAINS(QApplication::clipboard()->text(), "LibTorch");
+    const QPointer process = qApp->findChild<QProcess*>();
+    QSignalSpy ended(process, &QProcess::finished);
+    QVERIFY(studio.press("cancel"));
+    QTRY_VERIFY_WITH_TIMEOUT(process.isNull(), patience);
+    QCOMPARE(ended.at(0).at(1).value<QProcess::ExitStatus>(), QProcess::CrashExit);
+
+    (new DoctorDialog(&studio.window, "false"))->open();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").startsWith("Something is wrong"), patience);
+    QVERIFY(studio.press("cancel"));
+
+    studio.drop(studio.tinyRecipe("steps: 1"));
+    QVERIFY(studio.press("start"));
+    QVERIFY(!check.isEnabled());
+    QTRY_VERIFY_WITH_TIMEOUT(check.isEnabled(), patience);
 }
 
 QTEST_MAIN(TestTrainPage)

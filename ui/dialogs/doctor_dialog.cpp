@@ -1,0 +1,79 @@
+#include "ui/dialogs/doctor_dialog.h"
+
+#include "ui/conversions.h"
+#include "ui/dialogs/dialog.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QFontDatabase>
+#include <QPlainTextEdit>
+#include <QProgressBar>
+#include <QTimer>
+
+namespace burnish {
+
+DoctorDialog::DoctorDialog(QWidget* parent, const fs::path& program)
+    : QDialog(parent), m_outcome(paragraph(tr("Testing each device, for up to a minute each…"), "quiet")),
+      m_progress(new QProgressBar), m_report(new QPlainTextEdit), m_process(new QProcess(qApp)) {
+    m_outcome->setObjectName("outcome");
+    m_progress->setRange(0, 0);
+    m_progress->setTextVisible(false);
+    m_progress->setAccessibleName(tr("Progress"));
+    m_report->setObjectName("report");
+    m_report->setAccessibleName(tr("Report"));
+    m_report->setReadOnly(true);
+    m_report->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    setLook(m_report, "field");
+    layOutDialog(*this, tr("Check this machine"), column({m_outcome, m_progress, Grow{m_report}}),
+                 {{tr("Copy"), "copy", [this] { copy(); }}});
+    resize(QSize(820, 720).boundedTo(parent->size()));
+
+    connect(m_process, &QProcess::readyRead, this, &DoctorDialog::showReport);
+    connect(m_process, &QProcess::finished, this, &DoctorDialog::showEnd);
+    connect(m_process, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
+        if (error == QProcess::FailedToStart)
+            showOutcome(tr("The test could not be started: %1").arg(m_process->errorString()), "warning");
+    });
+    m_process->setProcessChannelMode(QProcess::MergedChannels);
+    m_process->start(toQt(program), {"doctor"}, QIODevice::ReadOnly);
+}
+
+// Deleting a process waits for its end, which a driver that hangs may put off.
+DoctorDialog::~DoctorDialog() {
+    m_process->disconnect(this);
+    connect(m_process, &QProcess::finished, m_process, &QObject::deleteLater);
+    if (m_process->state() == QProcess::NotRunning)
+        m_process->deleteLater();
+    else
+        m_process->kill();
+}
+
+void DoctorDialog::showReport() {
+    while (m_process->canReadLine())
+        m_report->appendPlainText(QString::fromUtf8(m_process->readLine().chopped(1)));
+}
+
+void DoctorDialog::showEnd(int exitCode, QProcess::ExitStatus status) {
+    if (status == QProcess::CrashExit)
+        m_report->appendPlainText(tr("The test crashed here, with signal %1.").arg(exitCode));
+    if (status == QProcess::NormalExit && exitCode == 0)
+        showOutcome(tr("No check failed."), "");
+    else
+        showOutcome(tr("Something is wrong. The report says what; please copy it into any bug report."), "warning");
+}
+
+void DoctorDialog::showOutcome(const QString& text, const char* look) {
+    setLook(m_outcome, look);
+    m_outcome->setText(text);
+    m_progress->hide();
+    findChild<QPushButton*>("cancel")->setText(tr("Close"));
+}
+
+void DoctorDialog::copy() {
+    QApplication::clipboard()->setText(m_report->toPlainText() + '\n');
+    auto* pressed = findChild<QPushButton*>("copy");
+    pressed->setText(tr("Copied"));
+    QTimer::singleShot(1500, pressed, [pressed] { pressed->setText(tr("Copy")); });
+}
+
+} // namespace burnish
