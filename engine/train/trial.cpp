@@ -2,13 +2,11 @@
 
 #include "compute/precision.h"
 #include "compute/random.h"
-#include "core/text.h"
+#include "core/child_process.h"
 #include "formats/safetensors.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace burnish {
 namespace {
@@ -26,11 +24,9 @@ Recipe recipeFor(Precision precision, int64_t pictures) {
 
 // The file is in memory and has no name, so a test that is killed leaves nothing behind.
 SafetensorsFile throughFile(const NamedTensors& tensors) {
-    const int descriptor = memfd_create("trial", MFD_CLOEXEC);
-    const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* each) { close(*each); });
-    const fs::path path = concat("/proc/self/fd/", descriptor);
-    writeSafetensors(path, tensors);
-    return SafetensorsFile(path);
+    const MemoryFile file;
+    writeSafetensors(file.path(), tensors);
+    return SafetensorsFile(file.path());
 }
 
 NamedTensors movedTo(at::Device device, NamedTensors tensors) {
