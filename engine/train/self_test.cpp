@@ -99,7 +99,7 @@ Check timeProducts(at::Device device, const Format& format) {
 
 void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck) {
     if (!has(device, format)) {
-        onCheck({format.name, Check::Result::Lacking});
+        onCheck({.name = format.name, .result = Check::Result::Lacking, .note = "this device does not have it"});
         return;
     }
     const Trial::Batch batch = format.type == at::kFloat || device.is_cuda() ? usualBatch : tinyBatch;

@@ -60,6 +60,7 @@ void TestDoctor::failsForANamedDeviceThatIsNotThere() {
 
 void TestDoctor::stopsAtCtrlC() {
     Burnish burnish;
+    burnish.process.setChildProcessModifier([] { std::signal(SIGINT, SIG_DFL); }); // A background job ignores it.
     burnish.start("doctor");
     QVERIFY(burnish.process.waitForReadyRead(patience));
     kill(static_cast<pid_t>(burnish.process.processId()), SIGINT);

@@ -13,7 +13,7 @@
 namespace burnish {
 
 DoctorDialog::DoctorDialog(QWidget* parent, const fs::path& program)
-    : QDialog(parent), m_outcome(paragraph(tr("Testing each device, for up to a minute each…"), "quiet")),
+    : QDialog(parent), m_outcome(paragraph(tr("Testing… Each device takes up to a minute."), "quiet")),
       m_progress(new QProgressBar), m_report(new QPlainTextEdit), m_process(new QProcess(qApp)) {
     m_outcome->setObjectName("outcome");
     m_progress->setRange(0, 0);
@@ -26,7 +26,8 @@ DoctorDialog::DoctorDialog(QWidget* parent, const fs::path& program)
     setLook(m_report, "field");
     layOutDialog(*this, tr("Check this machine"), column({m_outcome, m_progress, Grow{m_report}}),
                  {{tr("Copy"), "copy", [this] { copy(); }}});
-    resize(QSize(820, 720).boundedTo(parent->size()));
+    findChild<QPushButton*>("copy")->setMinimumWidth(88); // Room for "Copied".
+    resize(QSize(720, 760).boundedTo(parent->size()));
 
     connect(m_process, &QProcess::readyRead, this, &DoctorDialog::showReport);
     connect(m_process, &QProcess::finished, this, &DoctorDialog::showEnd);
@@ -65,7 +66,8 @@ void DoctorDialog::showEnd(int exitCode, QProcess::ExitStatus status) {
 void DoctorDialog::showOutcome(const QString& text, const char* look) {
     setLook(m_outcome, look);
     m_outcome->setText(text);
-    m_progress->hide();
+    m_progress->setRange(0, 1); // Hiding it would move the report.
+    m_progress->setValue(1);
     findChild<QPushButton*>("cancel")->setText(tr("Close"));
 }
 
