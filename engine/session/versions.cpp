@@ -61,7 +61,7 @@ std::string describeLibTorch() {
 std::string describeDriver() {
     if (cudaReport().driverVersion == 0)
         return "none";
-    const std::string cuda = "for CUDA " + formatCudaVersion(cudaReport().driverVersion);
+    std::string cuda = "for CUDA " + formatCudaVersion(cudaReport().driverVersion);
     for (const std::string& word : split(valueIn("/proc/driver/nvidia/version", "NVRM version"), ' '))
         if (word.find('.') != std::string::npos)
             return concat(word, ", ", cuda);

@@ -58,8 +58,7 @@ auto onReference(Trial::Batch batch, const Work& work) {
     const KernelsGuard guard;
     at::globalContext().setUserEnabledMkldnn(false);
     at::set_num_threads(1);
-    Trial trial(at::kCPU, Precision::Fp32, batch);
-    return work(trial);
+    return work(Trial(at::kCPU, Precision::Fp32, batch));
 }
 
 bool has(at::Device device, const Format& format) {
@@ -114,15 +113,15 @@ void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck
 
 // The later losses depend on the optimiser.
 Check checkLosses(at::Device device) {
-    const auto lossesOfSteps = [](Trial& trial) {
+    const auto lossesOfSteps = [](Trial trial) {
         NamedTensors losses;
         for (int step = 1; step <= 3; ++step)
             losses[concat("step ", step)] = at::tensor(trial.step());
         return losses;
     };
     chooseKernels(true, false);
-    Trial trial(device, Precision::Fp32, usualBatch);
-    return compareValues("losses", lossesOfSteps(trial), onReference(usualBatch, lossesOfSteps), 5e-4);
+    const NamedTensors found = lossesOfSteps(Trial(device, Precision::Fp32, usualBatch));
+    return compareValues("losses", found, onReference(usualBatch, lossesOfSteps), 5e-4);
 }
 
 // This and the speed are of a run with the default settings.
