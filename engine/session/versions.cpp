@@ -6,6 +6,7 @@
 #include "core/machine.h"
 #include "core/text.h"
 
+#include <algorithm>
 #include <fstream>
 #include <sys/utsname.h>
 #include <thread>

@@ -8,6 +8,7 @@
 #include "ui/widgets/picture_viewer.h"
 
 #include <QAbstractItemModelTester>
+#include <QSignalSpy>
 
 using namespace burnish;
 using namespace burnish::testing;
