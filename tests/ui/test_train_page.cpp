@@ -285,7 +285,7 @@ void TestTrainPage::checksTheMachineUnlessItTrains() {
     QSignalSpy ended(process, &QProcess::finished);
     QVERIFY(studio.press("cancel"));
     QTRY_VERIFY_WITH_TIMEOUT(process.isNull(), patience);
-    QCOMPARE(ended.at(0).at(1).value<QProcess::ExitStatus>(), QProcess::CrashExit);
+    QCOMPARE(ended.takeFirst().at(1).value<QProcess::ExitStatus>(), QProcess::CrashExit);
 
     (new DoctorDialog(&studio.window, "false"))->open();
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").startsWith("Something is wrong"), patience);
