@@ -3,10 +3,12 @@
 #include "support/tiny_run.h"
 #include "ui/charts/step_chart.h"
 #include "ui/checkpoints/run_tree.h"
+#include "ui/dialogs/doctor_dialog.h"
 #include "ui/theme.h"
 #include "ui/widgets/picture_viewer.h"
 
 #include <QAbstractItemModelTester>
+#include <QSignalSpy>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -23,6 +25,7 @@ private Q_SLOTS:
     void runsErrands();
     void theLogFollowsOnlyAtItsEnd();
     void trainsOnThePickedDevices();
+    void checksTheMachineUnlessItTrains();
 };
 
 namespace {
@@ -269,6 +272,29 @@ void TestTrainPage::trainsOnThePickedDevices() {
     }
     Studio later({}, home.path());
     QTRY_VERIFY_WITH_TIMEOUT(choiceIn(later) != nullptr && choiceIn(later)->isChecked(), patience);
+}
+
+void TestTrainPage::checksTheMachineUnlessItTrains() {
+    Studio studio;
+    auto& check = studio.find<QAction>("checkMachine");
+    check.trigger();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPlainTextEdit>("report").toPlainText().contains("cpu: CPU"), patience);
+    QVERIFY(studio.press("copy"));
+    VERIFY_CONTAINS(QApplication::clipboard()->text(), "LibTorch");
+    const QPointer process = qApp->findChild<QProcess*>();
+    QSignalSpy ended(process, &QProcess::finished);
+    QVERIFY(studio.press("cancel"));
+    QTRY_VERIFY_WITH_TIMEOUT(process.isNull(), patience);
+    QCOMPARE(ended.takeFirst().at(1).value<QProcess::ExitStatus>(), QProcess::CrashExit);
+
+    (new DoctorDialog(&studio.window, "false"))->open();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").startsWith("Something is wrong"), patience);
+    QVERIFY(studio.press("cancel"));
+
+    studio.drop(studio.tinyRecipe("steps: 1"));
+    QVERIFY(studio.press("start"));
+    QVERIFY(!check.isEnabled());
+    QTRY_VERIFY_WITH_TIMEOUT(check.isEnabled(), patience);
 }
 
 QTEST_MAIN(TestTrainPage)
