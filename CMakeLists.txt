@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(Burnish VERSION 0.1.0 LANGUAGES CXX)
 
+option(BURNISH_WINDOW "Build the studio's window, and not only the commands" ON)
+
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 include(Toolchain)
 include(Dependencies)
@@ -21,7 +23,9 @@ else()
 endif()
 
 add_subdirectory(engine)
-add_subdirectory(ui)
+if(BURNISH_WINDOW)
+    add_subdirectory(ui)
+endif()
 add_subdirectory(app)
 if(BUILD_TESTING)
     add_subdirectory(tests)

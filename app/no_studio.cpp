@@ -1,0 +1,11 @@
+#include "app/commands.h"
+
+namespace burnish {
+
+// Takes the place of studio.cpp when BURNISH_WINDOW is off.
+int runStudio(const std::vector<std::string>& /*paths*/, char* /*programName*/) {
+    throw badInput("This build has no window.",
+                   "Give a command, which needs no display (see --help), or build with -DBURNISH_WINDOW=ON.");
+}
+
+} // namespace burnish
