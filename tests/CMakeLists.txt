@@ -42,6 +42,13 @@ endforeach()
 
 add_dependencies(test_commands burnish)
 
+# Unlike the tests it is optimised, since every operator passes through it.
+add_library(stand_in_device OBJECT support/stand_in_device.cpp)
+target_include_directories(stand_in_device PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(stand_in_device PRIVATE engine_options LibTorch::cpu)
+target_precompile_headers(stand_in_device REUSE_FROM tensor_headers)
+target_link_libraries(test_stand_in PRIVATE stand_in_device)
+
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
 
 if(BURNISH_WINDOW)

@@ -1,0 +1,240 @@
+#include "compute/precision.h"
+#include "data/picture_file.h"
+#include "session/sampling.h"
+#include "support/stand_in_device.h"
+#include "support/tiny_run.h"
+
+#include <ATen/ATen.h>
+#include <unistd.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// Trains, samples, saves and resumes on a device that is as strict about placement as a GPU.
+class TestStandIn : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { registerStandIn(); }
+    void refusesMixedDevices();
+    void takesFromTheCpuWhatCudaDoes();
+    void memoryCannotBeReadDirectly();
+    void countsReads();
+    void castsAsCudaDoes();
+    void followsTheCpuAndResumesExactly_data();
+    void followsTheCpuAndResumesExactly();
+    void checkpointsMoveBetweenDevices();
+    void samplesAsTheCpuDoes();
+    void microBatchesAddNoReads();
+};
+
+namespace {
+
+at::Tensor onStandIn(const at::Tensor& tensor) {
+    return tensor.to(at::kPrivateUse1);
+}
+
+bool isRefused(const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const c10::Error& error) {
+        return error.msg().find("mixes devices") != std::string::npos;
+    }
+    return false;
+}
+
+std::string tinyModel(const char* name) {
+    return concat("model=", testsFolder() / "golden" / name / "model");
+}
+
+struct RunOn : TinyRun {
+    RunOn(const char* device, const Settings& settings)
+        : TinyRun({tinyModel("tiny-sd1"), "steps=2", "resolution=16", "batch_size=3", "micro_batch=2", "ema=0.9",
+                   "validate.draws=1", "preview={pictures: 1, steps: 1}"}) {
+        request.devices = device;
+        for (const std::string& setting : settings)
+            request.draft.addAssignment(setting);
+    }
+
+    std::string resumeOn(const char* device, int64_t stopAt = 0) {
+        TrainRequest asked{.stopAt = stopAt, .from = folder.root};
+        asked.devices = device;
+        return perform(asked);
+    }
+
+    bool wasOnStandIn() const { return all<DeviceChosen>().at(0).name.starts_with(standInName); }
+};
+
+std::vector<double> allLossesOf(const TinyRun& run) {
+    std::vector<double> losses;
+    for (const StepMetrics& metrics : readMetrics(run.folder.metrics())) {
+        losses.push_back(metrics.loss);
+        if (metrics.validation)
+            losses.push_back(metrics.validation->loss);
+    }
+    return losses;
+}
+
+bool follows(const TinyRun& run, const TinyRun& reference, double tolerance) {
+    return std::ranges::equal(allLossesOf(run), allLossesOf(reference), [&](double loss, double wanted) {
+        return std::abs(loss - wanted) <= tolerance * wanted;
+    });
+}
+
+bool lookAlike(const Picture& a, const Picture& b) {
+    return std::ranges::equal(a.rgb, b.rgb, [](int one, int other) { return std::abs(one - other) <= 1; });
+}
+
+} // namespace
+
+void TestStandIn::refusesMixedDevices() {
+    const at::Tensor here = at::ones({2, 2});
+    const at::Tensor there = onStandIn(here);
+    const at::Tensor indices = at::zeros({1}, at::kLong);
+    QVERIFY(isRefused([&] { there.add(here); }));
+    QVERIFY(isRefused([&] { here.add(there); }));
+    QVERIFY(isRefused([&] { here.mul(there.sum()); }));
+    QVERIFY(isRefused([&] { here.sum().add_(there.sum()); }));
+    QVERIFY(isRefused([&] { at::linear(there, here); }));
+    QVERIFY(isRefused([&] { at::conv2d(there.view({1, 1, 2, 2}), here.view({1, 1, 2, 2})); }));
+    QVERIFY(isRefused([&] { at::cat({there, here}); }));
+    QVERIFY(isRefused([&] { at::embedding(there, indices); }));
+    QVERIFY(isRefused([&] { here.index({onStandIn(indices)}); }));
+    QVERIFY(isRefused([&] { at::_foreach_add_({there}, std::vector{here}); }));
+    QVERIFY(isRefused([&] { there.normal_(0, 1, at::globalContext().defaultGenerator(at::kCPU)); }));
+}
+
+void TestStandIn::takesFromTheCpuWhatCudaDoes() {
+    const at::Tensor here = at::arange(4.0);
+    const at::Tensor there = onStandIn(here);
+    QVERIFY(there.is_privateuseone());
+    QCOMPARE((there * here.sum()).sum().item<float>(), 36);
+    QCOMPARE(there.index({at::full({1}, 2, at::kLong)}).item<float>(), 2);
+    there.narrow(0, 2, 2).copy_(here.narrow(0, 0, 2));
+    QCOMPARE(there.cpu().sum().item<float>(), 2);
+}
+
+void TestStandIn::memoryCannotBeReadDirectly() {
+    // The kernel answers with an error where this process would crash.
+    QTemporaryFile file;
+    QVERIFY(file.open());
+    const auto isReadable = [&](const at::Tensor& tensor) {
+        return write(file.handle(), tensor.const_data_ptr(), 1) == 1;
+    };
+    const at::Tensor there = onStandIn(at::ones({4}));
+    QVERIFY(!isReadable(there));
+    QVERIFY(!isReadable(there[1]));
+    QVERIFY(!isReadable(there + 1));
+    QVERIFY(isReadable(there.cpu()));
+}
+
+void TestStandIn::countsReads() {
+    const int64_t before = standInReads();
+    const at::Tensor there = onStandIn(at::ones({4})).square();
+    QCOMPARE(standInReads(), before);
+    there.cpu();
+    there.sum().item();
+    there.nonzero();
+    QCOMPARE(standInReads(), before + 3);
+}
+
+void TestStandIn::castsAsCudaDoes() {
+    const at::Tensor there = onStandIn(at::ones({2, 2}));
+    const Autocast autocast(there.device(), Precision::Bf16);
+    const at::Tensor product = at::linear(there, there);
+    QCOMPARE(product.scalar_type(), at::kBFloat16);
+    QCOMPARE(at::layer_norm(product, {2}).scalar_type(), at::kFloat);
+}
+
+void TestStandIn::followsTheCpuAndResumesExactly_data() {
+    QTest::addColumn<TinyRun::Settings>("settings");
+    QTest::addColumn<QString>("precision");
+    const auto add = [](const char* name, const TinyRun::Settings& settings, const QString& precision = "fp32") {
+        QTest::newRow(name) << settings << precision;
+    };
+    add("full, with Min-SNR", {"loss.min_snr=5"});
+    add("adapters and the text encoder in bf16", {loraGroups, "captions.dropout=0.3"}, "bf16");
+    add("fp16", {loraGroups, "loss.kind=huber"}, "fp16");
+    add("v-prediction, and an adapter that follows a full group",
+        {tinyModel("tiny-sd2"), "loss.min_snr=5",
+         "groups=[{name: a, method: full, match: unet.conv_in, until_step: 1},"
+         " {name: b, match: unet.conv_in, rank: 2, from_step: 1}]"});
+    add("SDXL", {tinyModel("tiny-sdxl"), "groups=[{name: a, match: [unet.mid_block.*, text_encoder_2.*], rank: 2}]"});
+    add("DDPM", {tinyModel("tiny-ddpm")});
+}
+
+void TestStandIn::followsTheCpuAndResumesExactly() {
+    QFETCH(TinyRun::Settings, settings);
+    QFETCH(const QString, precision);
+    RunOn reference("cpu", settings);
+    settings.push_back("precision=" + precision.toStdString());
+    RunOn unbroken(standInName, settings);
+    RunOn broken(standInName, settings);
+    QCOMPARE(reference.train(), "");
+    QCOMPARE(unbroken.train(), "");
+    QVERIFY(unbroken.wasOnStandIn());
+    QVERIFY2(follows(unbroken, reference, precision == "fp32" ? 1e-4 : 0.05),
+             (lossesOf(unbroken.folder) + lossesOf(reference.folder)).c_str());
+    QVERIFY(unbroken.all<CheckpointSaved>().back().changed);
+    QCOMPARE(readManifest(unbroken.folder.checkpoint(2)).scaler.has_value(), precision == "fp16");
+
+    QCOMPARE(broken.train(1), "");
+    QCOMPARE(broken.resume(), "");
+    QVERIFY(broken.wasOnStandIn());
+    QVERIFY(broken.stateAt(2) == unbroken.stateAt(2));
+    QCOMPARE(lossesOf(broken.folder), lossesOf(unbroken.folder));
+    QVERIFY(contentOf(broken.folder.sample(2, 0)) == contentOf(unbroken.folder.sample(2, 0)));
+}
+
+void TestStandIn::checkpointsMoveBetweenDevices() {
+    const TinyRun::Settings settings{loraGroups, "steps=3", "preview.every_steps=0"};
+    RunOn reference("cpu", settings);
+    RunOn moved(standInName, settings);
+    QCOMPARE(reference.train(), "");
+    QCOMPARE(moved.train(1), "");
+    QCOMPARE(moved.resumeOn("cpu", 2), "");
+    QVERIFY(!moved.wasOnStandIn());
+    QCOMPARE(moved.resumeOn(standInName), "");
+    QVERIFY(moved.wasOnStandIn());
+    QVERIFY2(follows(moved, reference, 1e-4), (lossesOf(moved.folder) + lossesOf(reference.folder)).c_str());
+}
+
+void TestStandIn::samplesAsTheCpuDoes() {
+    RunOn run("cpu", {loraGroups, "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    // Each picture first undoes the last one's changes to the model that is already on the device.
+    const auto drawOn = [&](const char* device) {
+        SampleRequest request{
+            .checkpoint = run.folder.root, .device = device, .prompt = "tree", .steps = 2, .guidance = 3};
+        Sketcher sketcher;
+        std::vector<Picture> pictures;
+        for (const char* sampler : {"ddim", "ddpm", "euler"}) {
+            request.sampler = sampler;
+            pictures.push_back(sketcher.draw(request, [](const Event&) {}).picture);
+            request.averaged = true;
+            request.strength /= 2;
+        }
+        return pictures;
+    };
+    const int64_t before = standInReads();
+    QVERIFY(std::ranges::equal(drawOn(standInName), drawOn("cpu"), lookAlike));
+    QVERIFY(standInReads() > before);
+}
+
+void TestStandIn::microBatchesAddNoReads() {
+    const auto readsIn = [](int steps, int microBatch) {
+        RunOn run(standInName, {loraGroups, concat("steps=", steps), concat("micro_batch=", microBatch),
+                                "loss.min_snr=5", "validate.every_steps=0", "preview.every_steps=0"});
+        const int64_t before = standInReads();
+        return run.train().empty() ? standInReads() - before : 0;
+    };
+    QVERIFY(readsIn(2, 3) > 0); // Filling the cache takes reads of its own.
+    const int64_t inTwoSteps = readsIn(2, 3);
+    const int64_t inOneStep = inTwoSteps - readsIn(1, 3);
+    qInfo() << "Reads in a step:" << inOneStep;
+    QVERIFY(inOneStep > 0);
+    QCOMPARE(readsIn(2, 1), inTwoSteps);
+}
+
+QTEST_GUILESS_MAIN(TestStandIn)
+#include "test_stand_in.moc"

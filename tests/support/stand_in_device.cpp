@@ -1,0 +1,198 @@
+#include "support/stand_in_device.h"
+
+#include <ATen/ATen.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <atomic>
+#include <torch/library.h>
+
+namespace burnish::testing {
+namespace {
+
+std::atomic<int64_t> reads = 0;
+
+at::Device standIn() {
+    return {at::kPrivateUse1, 0};
+}
+
+// A storage's pointer leads outside the address space. Its context is the CPU storage that holds the bytes.
+at::DataPtr hidden(const at::Storage& onHost) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(onHost.data()) | uintptr_t{1} << 54U;
+    return {std::bit_cast<void*>(address), new at::Storage(onHost),
+            [](void* context) { delete static_cast<at::Storage*>(context); }, standIn()};
+}
+
+at::Tensor viewLike(const at::Tensor& tensor, at::Storage storage, at::DispatchKey backend) {
+    auto view =
+        at::detail::make_tensor<at::TensorImpl>(std::move(storage), at::DispatchKeySet(backend), tensor.dtype());
+    view.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+    return view;
+}
+
+// The same memory, as a CPU kernel takes it.
+at::Tensor hostView(const at::Tensor& tensor) {
+    if (tensor.is_cpu())
+        return tensor;
+    const auto* onHost = static_cast<at::Storage*>(tensor.storage().data_ptr().get_context());
+    return viewLike(tensor, *onHost, at::DispatchKey::CPU);
+}
+
+// The value, with each tensor in it changed.
+at::IValue mapTensors(const at::IValue& value, const std::function<at::Tensor(const at::Tensor&)>& change) {
+    if (value.isTensor() && value.toTensor().defined())
+        return change(value.toTensor());
+    if (!value.isList())
+        return value;
+    c10::impl::GenericList list(value.toList().elementType());
+    for (const at::IValue& item : value.toListRef())
+        list.push_back(mapTensors(item, change));
+    return list;
+}
+
+// Takes one operator's arguments to the CPU, and its results back.
+class Crossing {
+public:
+    explicit Crossing(const at::FunctionSchema& schema) : m_schema(schema) {}
+
+    at::IValue toHost(const at::IValue& value, const at::Argument& argument) {
+        TORCH_CHECK(!value.isGenerator(), m_schema.name(), " mixes devices: its generator is the CPU's");
+        if (value.isDevice())
+            return at::Device(at::kCPU);
+        // CUDA takes these from the CPU too: a list of indices, and a single number that is only read.
+        const bool isIndices = value.isOptionalTensorList();
+        const bool isOperand = value.isTensor() && argument.alias_info() == nullptr;
+        return mapTensors(value, [&](const at::Tensor& tensor) {
+            if (!tensor.is_cpu())
+                return m_arguments.emplace_back(tensor, hostView(tensor)).second;
+            TORCH_CHECK(isIndices || (isOperand && tensor.dim() == 0), m_schema.name(), " mixes devices: `",
+                        argument.name(), "` is on the CPU");
+            return tensor;
+        });
+    }
+
+    at::Tensor toDevice(const at::Tensor& result) const {
+        for (const auto& [onDevice, onHost] : m_arguments)
+            if (result.is_same(onHost))
+                return onDevice;
+        for (const auto& [onDevice, onHost] : m_arguments)
+            if (result.is_alias_of(onHost))
+                return viewLike(result, onDevice.storage(), at::DispatchKey::PrivateUse1);
+        return viewLike(result, {{}, result.storage().nbytes(), hidden(result.storage())},
+                        at::DispatchKey::PrivateUse1);
+    }
+
+    // A kernel may resize what it writes to.
+    void followResizes() const {
+        for (const auto& [onDevice, onHost] : m_arguments) {
+            if (onDevice.storage().nbytes() != onHost.storage().nbytes()) {
+                onDevice.storage().set_data_ptr_noswap(hidden(onHost.storage()));
+                onDevice.storage().set_nbytes(onHost.storage().nbytes());
+            }
+            if (onDevice.sizes() != onHost.sizes() || onDevice.strides() != onHost.strides())
+                onDevice.unsafeGetTensorImpl()->set_sizes_and_strides(onHost.sizes(), onHost.strides());
+        }
+    }
+
+private:
+    const at::FunctionSchema& m_schema;
+    std::vector<std::pair<at::Tensor, at::Tensor>> m_arguments; // On the device, and as the CPU sees it.
+};
+
+// As item() does, and nonzero() for the size of its result. Indexing has the second tag only for the sake of masks.
+bool readsValues(const c10::OperatorHandle& operation) {
+    return operation.hasTag(at::Tag::data_dependent_output) ||
+           (operation.hasTag(at::Tag::dynamic_output_shape) && operation.schema().name() != "aten::index");
+}
+
+void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
+    const at::FunctionSchema& schema = operation.schema();
+    const size_t first = stack->size() - schema.arguments().size();
+    Crossing crossing(schema);
+    for (size_t index = first; index < stack->size(); ++index)
+        stack->at(index) = crossing.toHost(stack->at(index), schema.arguments()[index - first]);
+    reads += readsValues(operation) ? 1 : 0;
+
+    const at::AutoDispatchBelowADInplaceOrView belowAutograd;
+    operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
+    crossing.followResizes();
+    for (at::IValue& result : std::span(*stack).subspan(first))
+        result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(tensor); });
+}
+
+at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
+    reads += target.is_cpu() ? 1 : 0;
+    const at::AutoDispatchBelowADInplaceOrView belowAutograd;
+    hostView(target).copy_(hostView(source));
+    return target;
+}
+
+void registerKernels() {
+    static torch::Library library(torch::Library::IMPL, "aten", at::DispatchKey::PrivateUse1, __FILE__, __LINE__);
+    library.impl("_copy_from", copyBetween);
+    // By name, since a fallback would come after LibTorch's own generic kernels, and those for convolutions only throw.
+    c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+    for (const at::OperatorName& name : dispatcher.getAllOpNames())
+        if (name.getNamespace() == "aten" && (dispatcher.findOp(name)->hasKernelForDispatchKey(at::DispatchKey::CPU) ||
+                                              name.name.starts_with("aten::convolution")))
+            library.impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunction<runOnHost>());
+}
+
+template <bool toFp32>
+void runCast(const c10::OperatorHandle& operation, at::Stack* stack) {
+    const c10::impl::ExcludeDispatchKeyGuard onlyOnce(at::DispatchKey::AutocastPrivateUse1);
+    const at::ScalarType type = toFp32 ? at::kFloat : at::autocast::get_autocast_dtype(at::kPrivateUse1);
+    for (at::IValue& value : std::span(*stack).last(operation.schema().arguments().size()))
+        value = mapTensors(
+            value, [&](const at::Tensor& tensor) { return at::autocast::cached_cast(type, tensor, at::kPrivateUse1); });
+    operation.callBoxed(stack);
+}
+
+// By CUDA's lists of operators, which differ from the CPU's.
+void registerAutocast() {
+    constexpr auto key = at::DispatchKey::AutocastPrivateUse1;
+    static torch::Library others(torch::Library::IMPL, "_", key, __FILE__, __LINE__);
+    static torch::Library library(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
+    others.fallback(torch::CppFunction::makeFallthrough());
+#define NAME_OF(operation, ...) #operation __VA_OPT__("." #__VA_ARGS__),
+    for (const char* name : {AT_FORALL_LOWER_PRECISION_FP(NAME_OF)})
+        library.impl(name, torch::CppFunction::makeFromBoxedFunction<runCast<false>>());
+    for (const char* name : {AT_FORALL_FP32(NAME_OF) AT_FORALL_FP32_SET_OPT_DTYPE(NAME_OF)})
+        library.impl(name, torch::CppFunction::makeFromBoxedFunction<runCast<true>>());
+#undef NAME_OF
+}
+
+// One device with one stream, whose work is done as soon as it is asked for.
+struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
+    static at::Stream stream() noexcept { return at::Stream(at::Stream::DEFAULT, standIn()); }
+
+    at::Device getDevice() const override { return standIn(); }
+    at::Device exchangeDevice(at::Device) const override { return standIn(); }
+    at::Stream getStream(at::Device) const noexcept override { return stream(); }
+    at::Stream exchangeStream(at::Stream) const noexcept override { return stream(); }
+    void record(void**, const at::Stream&, at::DeviceIndex, c10::EventFlag) const override {}
+    void block(void*, const at::Stream&) const override {}
+};
+
+struct Hooks final : at::PrivateUse1HooksInterface {
+    bool isBuilt() const override { return true; }
+    bool isAvailable() const override { return true; }
+    bool hasPrimaryContext(at::DeviceIndex) const override { return true; }
+};
+
+} // namespace
+
+void registerStandIn() {
+    static const Guard guard;
+    static Hooks hooks;
+    c10::register_privateuse1_backend(standInName);
+    const c10::impl::DeviceGuardImplRegistrar registrar(at::kPrivateUse1, &guard);
+    at::RegisterPrivateUse1HooksInterface(&hooks);
+    registerKernels();
+    registerAutocast();
+}
+
+int64_t standInReads() {
+    return reads;
+}
+
+} // namespace burnish::testing
