@@ -17,7 +17,7 @@ bool countsSeveral(const char* variable) {
 }
 
 // LibTorch and NCCL take these only from the environment. They are set before main(), while there is only one thread.
-[[maybe_unused]] const bool isConfigured = [] {
+bool configure() noexcept {
     // LibTorch's watchdogs would abort the process, and torchrun asks them to. Now they only mark the work as failed.
     for (const char* variable :
          {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING", "TORCH_NCCL_RETHROW_CUDA_ERRORS"})
@@ -28,7 +28,8 @@ bool countsSeveral(const char* variable) {
         setenv("NCCL_NET", "Socket", 1);
     }
     return true;
-}();
+}
+[[maybe_unused]] const bool isConfigured = configure();
 
 decltype(&burnishOpenNccl) loadPlugin() {
     const std::string remedy = "Run ./run build on this machine, which fetches NCCL, or train on one GPU.";

@@ -5,6 +5,7 @@
 #include "support/tiny_run.h"
 
 #include <ATen/ATen.h>
+#include <QTemporaryFile>
 #include <unistd.h>
 
 using namespace burnish;

@@ -43,7 +43,7 @@ at::IValue mapTensors(const at::IValue& value, const std::function<at::Tensor(co
         return change(value.toTensor());
     if (!value.isList())
         return value;
-    c10::impl::GenericList list(value.toList().elementType());
+    const c10::impl::GenericList list(value.toList().elementType());
     for (const at::IValue& item : value.toListRef())
         list.push_back(mapTensors(item, change));
     return list;
@@ -153,12 +153,14 @@ void registerAutocast() {
     static torch::Library others(torch::Library::IMPL, "_", key, __FILE__, __LINE__);
     static torch::Library library(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
     others.fallback(torch::CppFunction::makeFallthrough());
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): a name and its overload are joined on purpose.
 #define NAME_OF(operation, ...) #operation __VA_OPT__("." #__VA_ARGS__),
     for (const char* name : {AT_FORALL_LOWER_PRECISION_FP(NAME_OF)})
         library.impl(name, torch::CppFunction::makeFromBoxedFunction<runCast<false>>());
     for (const char* name : {AT_FORALL_FP32(NAME_OF) AT_FORALL_FP32_SET_OPT_DTYPE(NAME_OF)})
         library.impl(name, torch::CppFunction::makeFromBoxedFunction<runCast<true>>());
 #undef NAME_OF
+    // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 // One device with one stream, whose work is done as soon as it is asked for.
