@@ -40,7 +40,9 @@ foreach(source ${sources})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 900)
 endforeach()
 
-add_dependencies(test_commands burnish)
+foreach(name test_commands test_doctor test_workers)
+    add_dependencies(${name} burnish)
+endforeach()
 
 # Unlike the tests it is optimised, since every operator passes through it.
 add_library(stand_in_device OBJECT support/stand_in_device.cpp)

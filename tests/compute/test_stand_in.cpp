@@ -232,7 +232,7 @@ void TestStandIn::microBatchesAddNoReads() {
     QVERIFY(readsIn(2, 3) > 0); // Filling the cache takes reads of its own.
     const int64_t inTwoSteps = readsIn(2, 3);
     const int64_t inOneStep = inTwoSteps - readsIn(1, 3);
-    qInfo() << "Reads in a step:" << inOneStep;
+    QCOMPARE(inOneStep, 3);
     QVERIFY(inOneStep > 0);
     QCOMPARE(readsIn(2, 1), inTwoSteps);
 }

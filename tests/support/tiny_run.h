@@ -47,8 +47,8 @@ public:
     explicit TinyRun(const Settings& settings = {}) {
         request.draft.addData({examplePictures()});
         request.draft.addLiteral("model", miniSd(), "the test");
-        for (const char* setting :
-             {"steps=4", "batch_size=6", "resolution=32", "preview={pictures: 2, steps: 2}", "validate.draws=4"})
+        for (const char* setting : {"steps=4", "batch_size=6", "precision=fp32", "tf32=false", "resolution=32",
+                                    "preview={pictures: 2, steps: 2}", "validate.draws=4"})
             request.draft.addAssignment(setting);
         for (const std::string& setting : settings)
             request.draft.addAssignment(setting);

@@ -197,7 +197,6 @@ void TestWorkers::followsOneDevice() {
     TinyRun run;
     run.request = {.folder = run.folder.root, .devices = before.toStdString()};
     run.request.draft.addFile(m_recipe);
-    run.request.draft.addAssignment("tf32=false");
     QCOMPARE(run.train(after.isEmpty() ? 0 : 3), "");
     if (!after.isEmpty()) {
         QCOMPARE(run.perform({.devices = after.toStdString(), .from = run.folder.root}), "");

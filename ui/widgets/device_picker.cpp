@@ -21,8 +21,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
     : m_preferences(&preferences), m_controller(&controller) {
     setObjectName("device");
     setAccessibleName(tr("Devices"));
-    setToolTip(tr("Choose the devices that train"));
-    setText(tr("Looking for a GPU…"));
+    say(tr("Looking for a GPU…"));
     setMinimumWidth(1);
     setPopupMode(InstantPopup);
     setMenu(new QMenu(this));
@@ -35,7 +34,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
     });
     connect(m_controller, &RunController::happened, this, [this](const Event& event) {
         if (const auto* chosen = std::get_if<DeviceChosen>(&event))
-            setText(withoutMnemonic(toQt(describe(*chosen))));
+            say(toQt(describe(*chosen)));
     });
     m_controller->setDevices(preferences.devices().toStdString());
 }
@@ -92,7 +91,14 @@ void DevicePicker::showChoice() {
             chosen << action->text();
     }
     if (!m_controller->isTraining())
-        setText(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
+        say(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
+}
+
+// What is wrong with a driver takes several sentences.
+void DevicePicker::say(const QString& text) {
+    constexpr int widest = 560;
+    setText(withoutMnemonic(fontMetrics().elidedText(text, Qt::ElideRight, widest)));
+    setToolTip(tr("<p>%1</p><p>Click to choose the devices that train.</p>").arg(text.toHtmlEscaped()));
 }
 
 } // namespace burnish

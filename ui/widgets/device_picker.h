@@ -26,6 +26,7 @@ private:
     void choose(const QString& request);
     void toggleGpu(const QString& gpu);
     void showChoice();
+    void say(const QString& text);
 
     Preferences* m_preferences;
     RunController* m_controller;
