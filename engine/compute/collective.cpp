@@ -8,6 +8,7 @@
 
 #define USE_C10D_GLOO
 #include <deque>
+#include <future>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
@@ -135,7 +136,7 @@ Collective::~Collective() {
     if (m_groups->nccl)
         m_groups->nccl->abort();    // An orderly shutdown would need the others.
     if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
-        m_groups->gloo.release();
+        std::ignore = m_groups.release();
 }
 
 void Collective::requireAll() const {
@@ -143,10 +144,19 @@ void Collective::requireAll() const {
         throw Error(*loss);
 }
 
+// NCCL connects in calls that cannot be interrupted, so they get a thread that can be left behind.
 void Collective::joinGpus(at::Device own) {
-    explained(m_lifelines, [&] { m_groups->nccl = openNccl({m_groups->store, rank(), size(), own, forever}); });
-    startSum(at::zeros({1}, own));
-    finish();
+    std::packaged_task connect([store = m_groups->store, launch = m_launch, own] {
+        auto nccl = openNccl({store, launch.rank, launch.size, own, forever});
+        std::vector first{at::zeros({1}, own)};
+        nccl->allreduce(first)->wait();
+        first.front().cpu();
+        return nccl;
+    });
+    auto connected = connect.get_future();
+    std::thread(std::move(connect)).detach();
+    waitUntil([&] { return connected.wait_for(0s) == std::future_status::ready; }, m_events);
+    explained(m_lifelines, [&] { m_groups->nccl = connected.get(); });
 }
 
 std::vector<std::string> Collective::exchange(std::vector<std::string> messages) {

@@ -233,7 +233,6 @@ void TestStandIn::microBatchesAddNoReads() {
     const int64_t inTwoSteps = readsIn(2, 3);
     const int64_t inOneStep = inTwoSteps - readsIn(1, 3);
     QCOMPARE(inOneStep, 3);
-    QVERIFY(inOneStep > 0);
     QCOMPARE(readsIn(2, 1), inTwoSteps);
 }
 
