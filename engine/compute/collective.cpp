@@ -7,6 +7,8 @@
 #include "core/text.h"
 
 #define USE_C10D_GLOO
+#include "compute/gpus.h"
+#include "core/memory_file.h"
 #include <deque>
 #include <future>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
@@ -39,9 +41,14 @@ Socket::Reach reachOf(const Launch& launch) {
     return launch.localSize == launch.size ? Socket::Reach::ThisMachine : Socket::Reach::Network;
 }
 
+// NCCL's threads may use a store after the run has ended, when the leader's path could name another file.
+struct MemoryStore final : MemoryFile, c10d::FileStore {
+    explicit MemoryStore(const Launch& launch) : MemoryFile(launch.storeFile), FileStore(path(), launch.size) {}
+};
+
 StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
     if (!launch.storeFile.empty())
-        return c10::make_intrusive<c10d::FileStore>(launch.storeFile, launch.size);
+        return c10::make_intrusive<MemoryStore>(launch);
     c10d::TCPStoreOptions options{.port = launch.port, .waitWorkers = false, .timeout = setUpLimit};
     if (launch.rank == 0 && !launch.hasStore) {
         options.isServer = true;
@@ -76,13 +83,16 @@ Error explain(const std::exception& breakage, const std::optional<Lifelines>& li
                    "interface to use.");
 }
 
-// c10d and Gloo report a broken connection as one of these two.
+// Turns what c10d, Gloo or NCCL throws into an Error. They have no type of exception in common, so `action`
+// must not call onWait, whose own would be lost.
 void explained(const std::optional<Lifelines>& lifelines, const std::function<void()>& action) {
     try {
         action();
-    } catch (const c10::DistError& breakage) {
-        throw explain(breakage, lifelines);
-    } catch (const std::runtime_error& breakage) {
+    } catch (const Error&) {
+        throw;
+    } catch (const c10::OutOfMemoryError&) {
+        throw;
+    } catch (const std::exception& breakage) {
         throw explain(breakage, lifelines);
     }
 }
@@ -94,6 +104,18 @@ struct Collective::Groups {
     c10::intrusive_ptr<c10d::Backend> gloo;
     c10::intrusive_ptr<c10d::Backend> nccl;
     std::deque<c10::intrusive_ptr<c10d::Work>> started;
+    std::mutex aborting;
+    bool isAborted = false;
+
+    // NCCL's kernels would spin for ever for a worker that is lost, and hold up whatever waits for the whole device.
+    void abortNccl() {
+        const std::scoped_lock lock(aborting);
+        try {
+            if (nccl && !std::exchange(isAborted, true))
+                nccl->abort();
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the run ends anyway, for a better reason.
+        }
+    }
 };
 
 Collective::Collective(const Launch& launch, const std::string& device, const WorkerEvents& events)
@@ -107,7 +129,18 @@ Collective::Collective(const Launch& launch, const std::string& device, const Wo
                           "firewall stands between them.");
         onWait(seconds);
     };
-    explained(m_lifelines, [&] { meet(device); });
+    m_events.onLoss = [this, onLoss = events.onLoss](const Error& error) {
+        onLoss(error);
+        m_groups->abortNccl();
+    };
+    cudaReport(); // CUDA has to be loaded before any work on tensors.
+    try {
+        meet(device);
+    } catch (const c10::DistError& breakage) {
+        throw explain(breakage, m_lifelines);
+    } catch (const std::runtime_error& breakage) {
+        throw explain(breakage, m_lifelines);
+    }
 }
 
 void Collective::meet(const std::string& device) {
@@ -133,10 +166,10 @@ void Collective::meet(const std::string& device) {
 }
 
 Collective::~Collective() {
-    if (m_groups->nccl)
-        m_groups->nccl->abort();    // An orderly shutdown would need the others.
+    m_lifelines.reset();
+    m_groups->abortNccl();          // An orderly shutdown would need the others.
     if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
-        std::ignore = m_groups.release();
+        m_groups->gloo.release();
 }
 
 void Collective::requireAll() const {
@@ -156,7 +189,10 @@ void Collective::joinGpus(at::Device own) {
     auto connected = connect.get_future();
     std::thread(std::move(connect)).detach();
     waitUntil([&] { return connected.wait_for(0s) == std::future_status::ready; }, m_events);
-    explained(m_lifelines, [&] { m_groups->nccl = connected.get(); });
+    explained(m_lifelines, [&] {
+        const std::scoped_lock lock(m_groups->aborting);
+        m_groups->nccl = connected.get();
+    });
 }
 
 std::vector<std::string> Collective::exchange(std::vector<std::string> messages) {
@@ -200,12 +236,23 @@ void Collective::startSum(const at::Tensor& tensor) {
 // NCCL's own wait() holds up only the stream, and the next read from the device would then hang on a lost worker.
 void Collective::finish() {
     const Stopwatch stopwatch;
-    explained(m_lifelines, [&] {
-        for (auto& started = m_groups->started; !started.empty(); started.pop_front()) {
-            waitUntil([&] { return started.front()->isCompleted(); }, m_events);
-            started.front()->wait();
-        }
-    });
+    auto& started = m_groups->started;
+    const auto areAllDone = [&] {
+        explained(m_lifelines, [&] {
+            if (m_groups->nccl && m_groups->nccl->getError() != c10d::ErrorType::SUCCESS)
+                throw std::runtime_error("NCCL has failed, and NCCL_DEBUG=WARN would show why.");
+            for (; !started.empty() && started.front()->isCompleted(); started.pop_front())
+                started.front()->wait();
+        });
+        return started.empty();
+    };
+    try {
+        waitUntil(areAllDone, m_events);
+    } catch (...) {
+        m_groups->abortNccl();
+        throw;
+    }
+    requireAll(); // A sum that was aborted also counts as completed.
     m_secondsWaited += stopwatch.seconds();
 }
 

@@ -43,9 +43,9 @@ private:
     void meet(const std::string& device);
 
     Launch m_launch;
-    std::optional<Lifelines> m_lifelines;
     WorkerEvents m_events;
     std::unique_ptr<Groups> m_groups;
+    std::optional<Lifelines> m_lifelines; // Its thread uses the groups.
     double m_secondsWaited = 0;
 };
 

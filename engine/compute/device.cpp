@@ -3,6 +3,7 @@
 #include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
+#include "core/machine.h"
 #include "core/text.h"
 
 #include <ATen/ATen.h>
@@ -26,25 +27,6 @@ void chooseThreads(int earlier, int workersHere) {
         at::set_num_threads(usual);
     else
         at::set_num_threads(fits ? earlier : std::max(1, usual / workersHere));
-}
-
-at::Device parseDevice(std::string_view word, const std::string& request) {
-    constexpr std::string_view prefix = "cuda:";
-    if (word == "cpu")
-        return at::kCPU;
-    if (word == "cuda")
-        return gpuDevice(0);
-    if (c10::is_privateuse1_backend_registered() && word == c10::get_privateuse1_backend())
-        return {at::kPrivateUse1, 0};
-    if (word.starts_with(prefix)) {
-        at::DeviceIndex index = 0;
-        const char* end = word.data() + word.size();
-        const auto result = std::from_chars(word.data() + prefix.size(), end, index);
-        if (result.ec == std::errc() && result.ptr == end && index >= 0)
-            return gpuDevice(index);
-    }
-    throw badInput(concat("--devices cannot be `", request, "`."),
-                   "Name one device, as in cpu, cuda or cuda:1, or several, as in cuda:0,cuda:1 or cpu,cpu.");
 }
 
 std::vector<at::Device> parseDevices(const std::string& request) {
@@ -97,8 +79,9 @@ Wish wishAlone(const std::string& request, const std::string& earlier) {
 Wish wishInLaunch(const std::string& request, const Launch& launch) {
     const size_t gpus = cudaReport().gpus.size();
     const std::string reason = "the launcher has started them";
-    if (request == "cuda" || (request.empty() && gpus > 0)) // Slurm may show each process only its own.
-        return {{gpuDevice(gpus == 1 ? 0 : launch.localRank)}, reason};
+    const bool seesOnlyItsOwn = gpus == 1 && environmentVariable("LOCAL_RANK").empty(); // Slurm can arrange that.
+    if (request == "cuda" || (request.empty() && gpus > 0))
+        return {{gpuDevice(seesOnlyItsOwn ? 0 : launch.localRank)}, reason};
     const std::vector<at::Device> devices = parseDevices(request.empty() ? "cpu" : request);
     if (devices.size() == 1 && (!devices.front().is_cuda() || launch.localSize == 1))
         return {devices, reason};
@@ -123,12 +106,32 @@ std::string nameOf(const std::vector<at::Device>& devices, int workers) {
 
 } // namespace
 
+at::Device parseDevice(std::string_view word, const std::string& request) {
+    constexpr std::string_view prefix = "cuda:";
+    if (word == "cpu")
+        return at::kCPU;
+    if (word == "cuda")
+        return gpuDevice(0);
+    if (c10::is_privateuse1_backend_registered() && word == c10::get_privateuse1_backend())
+        return {at::kPrivateUse1, 0};
+    if (word.starts_with(prefix)) {
+        at::DeviceIndex index = 0;
+        const char* end = word.data() + word.size();
+        const auto result = std::from_chars(word.data() + prefix.size(), end, index);
+        if (result.ec == std::errc() && result.ptr == end && index >= 0)
+            return gpuDevice(index);
+    }
+    throw badInput(concat("--devices cannot be `", request, "`."),
+                   "Name one device, as in cpu, cuda or cuda:1, or several, as in cuda:0,cuda:1 or cpu,cpu.");
+}
+
 DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier, const std::optional<Launch>& launch) {
     static std::once_flag once;
     std::call_once(once, chooseKernels, true, false);
     const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
     if (const std::string obstacle = obstacleTo(wish.devices); !obstacle.empty())
-        throw badInput(obstacle, "Leave out --devices to use the best device at hand.");
+        throw badInput(obstacle, launch ? "Start one worker for each usable GPU, or give --devices cpu."
+                                        : "Leave out --devices to use the best device at hand.");
 
     const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
     chooseThreads(earlier.workers == workers ? earlier.threads : 0, launch ? launch->localSize : workers);

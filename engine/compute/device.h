@@ -16,6 +16,9 @@ struct DeviceChoice {
     int workers = 1;
 };
 
+// One word of `request`, whether or not this machine has that device.
+at::Device parseDevice(std::string_view word, const std::string& request);
+
 // `request` is "cpu", "cuda", "cuda:N", several of them with commas between, or empty for the best at hand. Also
 // readies LibTorch for repeatable arithmetic on the calling thread, so call it there before any work on tensors. The
 // request and threads of an `earlier` part of the run are taken again, unless others are asked for or this machine

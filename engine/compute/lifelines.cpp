@@ -108,9 +108,11 @@ bool Lifelines::hear(size_t line, const std::optional<std::string>& message) {
     }
     if (m_launch.rank == 0)
         tellAll(error);
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_loss = error;
+    }
     m_events.onLoss(error);
-    const std::scoped_lock lock(m_mutex);
-    m_loss = error;
     return false;
 }
 

@@ -5,7 +5,6 @@
 
 #include <csignal>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,19 +38,6 @@ bool ChildProcess::hasEnded() {
     if (m_id != 0 && waitpid(m_id, nullptr, WNOHANG) != 0)
         m_id = 0;
     return m_id == 0;
-}
-
-MemoryFile::MemoryFile() : m_descriptor(memfd_create("burnish", MFD_CLOEXEC)) {
-    if (m_descriptor < 0)
-        throw std::system_error(errno, std::generic_category(), "memfd_create");
-}
-
-MemoryFile::~MemoryFile() {
-    close(m_descriptor);
-}
-
-fs::path MemoryFile::path() const {
-    return fs::canonical("/proc/self") / "fd" / toText(m_descriptor);
 }
 
 } // namespace burnish

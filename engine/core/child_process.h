@@ -20,18 +20,4 @@ private:
     int m_id = 0; // 0 once it has ended.
 };
 
-// A file in memory, which this user's other processes can open for as long as this object lives.
-class MemoryFile {
-public:
-    MemoryFile();
-    ~MemoryFile();
-    MemoryFile(const MemoryFile&) = delete;
-    MemoryFile& operator=(const MemoryFile&) = delete;
-
-    fs::path path() const;
-
-private:
-    int m_descriptor;
-};
-
 } // namespace burnish

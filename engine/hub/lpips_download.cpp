@@ -46,7 +46,9 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     if (Hasher().add(start).hex() != downloadChecksum)
         throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);
     forgetClassifier(start);
-    writeDurably(trunkFile, start);
+    const fs::path own = concat(trunkFile, ".", randomId()); // Each of a run's workers may be fetching it.
+    writeDurably(own, start);
+    renameDurably(own, trunkFile);
 }
 
 } // namespace burnish

@@ -11,15 +11,6 @@
 namespace burnish {
 namespace {
 
-at::Device parseDevice(const std::string& word) {
-    if (word == "cpu")
-        return at::kCPU;
-    for (size_t index = 0; index < std::numeric_limits<at::DeviceIndex>::max(); ++index)
-        if (word == "cuda" || word == gpuDevice(index).str())
-            return gpuDevice(index);
-    throw badInput(concat("--devices cannot name `", word, "`."), "Name devices as in cuda:1 or cpu,cuda:0.");
-}
-
 // With no GPU, the first is still listed, for the reason.
 std::vector<at::Device> devicesOf(const std::string& list) {
     std::vector<at::Device> devices;
@@ -30,7 +21,7 @@ std::vector<at::Device> devicesOf(const std::string& list) {
         return devices;
     }
     for (const std::string& word : split(list, ','))
-        if (const at::Device device = parseDevice(std::string(trimmed(word))); std::ranges::count(devices, device) == 0)
+        if (const at::Device device = parseDevice(trimmed(word), list); std::ranges::count(devices, device) == 0)
             devices.push_back(device);
     return devices;
 }

@@ -82,11 +82,19 @@ void Crew::brief(const Family& model, const Arithmetic& arithmetic, const SavedS
     m_encoders = reports.size();
     for (int rank = 1; rank < m_collective->size(); ++rank) {
         const auto report = unpack<LoadReport>(reports[rank]);
+        const std::string& worker = m_collective->lifelines().nameOf(rank);
         if (report.model != own.model)
-            throw badInput(m_collective->lifelines().nameOf(rank) + " has another base model at that path.",
-                           "Give every machine the same copy.");
-        if (report.arithmetic != own.arithmetic) // The cache would hold bits that the leader cannot make again.
-            m_encoders = 1;
+            throw badInput(worker + " has another base model at that path.", "Give every machine the same copy.");
+        if (report.isOnGpu != own.isOnGpu)
+            throw badInput(concat(worker, report.isOnGpu ? " is on a GPU, but worker 0 is not."
+                                                         : " is not on a GPU, but worker 0 is."),
+                           "Run `burnish doctor` where there is none to see why, or give all of them --devices cpu.");
+        if (report.arithmetic != own.arithmetic && m_encoders > 1) {
+            m_encoders = 1; // The cache would hold bits that the leader cannot make again.
+            m_channel->post(
+                NoticeGiven{concat(worker, " has another kind of device, LibTorch or thread count than worker 0, so a "
+                                           "resume of this run will not be exact to the last bit.")});
+        }
     }
     if (model.device().is_cuda())
         m_collective->joinGpus(model.device());

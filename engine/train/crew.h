@@ -3,6 +3,7 @@
 #include "compute/collective.h"
 #include "compute/device.h"
 #include "core/child_process.h"
+#include "core/memory_file.h"
 #include "runs/saved_state.h"
 #include "train/channel.h"
 #include "train/orders.h"

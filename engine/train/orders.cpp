@@ -24,7 +24,7 @@ public:
 
 private:
     void field(LoadOrder& order) { carry(order.recipe, order.threads); }
-    void field(LoadReport& report) { carry(report.model, report.arithmetic); }
+    void field(LoadReport& report) { carry(report.model, report.arithmetic, report.isOnGpu); }
     void field(AdoptOrder& order) { carry(order.weights, order.optimizer, order.alphas, order.scaler); }
     void field(EncodeOrder& order) { carry(order.subject); }
     void field(LearnOrder& order) { carry(order.step, order.rateFactor, order.batch); }
@@ -56,6 +56,11 @@ private:
 
     void field(double& value) { value = std::bit_cast<double>(plain(std::bit_cast<uint64_t>(value))); }
     void field(std::string& text) { text = block(text); }
+
+    void field(std::vector<uint8_t>& bytes) {
+        if (const std::string_view read = block({reinterpret_cast<const char*>(bytes.data()), bytes.size()}); m_source)
+            bytes.assign(read.begin(), read.end());
+    }
 
     void field(at::Tensor& tensor) {
         if (!plain(tensor.defined()))
@@ -111,7 +116,7 @@ std::string describeForEncodings(const Arithmetic& arithmetic) {
 }
 
 LoadReport LoadReport::of(const Family& model, const Arithmetic& arithmetic) {
-    LoadReport report{.arithmetic = describeForEncodings(arithmetic)};
+    LoadReport report{.arithmetic = describeForEncodings(arithmetic), .isOnGpu = model.device().is_cuda()};
     for (const auto& [component, fingerprint] : model.fingerprints())
         report.model += concat(component, " ", fingerprint, "\n");
     return report;

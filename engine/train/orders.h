@@ -13,13 +13,14 @@ std::string describeForEncodings(const Arithmetic& arithmetic);
 
 // Answered with a LoadReport.
 struct LoadOrder {
-    std::string recipe; // As JSON.
+    std::string recipe; // As YAML.
     int threads = 0;
 };
 
 struct LoadReport {
     std::string model; // Its fingerprints.
     std::string arithmetic;
+    bool isOnGpu = false;
 
     static LoadReport of(const Family& model, const Arithmetic& arithmetic);
 };

@@ -61,9 +61,9 @@ void requireRandomWeightsTrained(const PreparedRun& run) {
 }
 
 // While it lives, every tensor of the groups takes a gradient.
-class Trial {
+class GradientsOn {
 public:
-    Trial(const std::vector<MatchedGroup>& groups, int64_t seed) {
+    GradientsOn(const std::vector<MatchedGroup>& groups, int64_t seed) {
         for (const MatchedGroup& group : groups) {
             for (const auto& [name, layer] : group.layers)
                 if (!layer->adapter)
@@ -74,7 +74,7 @@ public:
             tensor.set_requires_grad(true);
     }
 
-    ~Trial() {
+    ~GradientsOn() {
         dropGradients(m_tensors);
         for (const auto& [name, tensor] : m_tensors)
             tensor.set_requires_grad(false);
@@ -82,8 +82,8 @@ public:
             layer->adapter.reset();
     }
 
-    Trial(const Trial&) = delete;
-    Trial& operator=(const Trial&) = delete;
+    GradientsOn(const GradientsOn&) = delete;
+    GradientsOn& operator=(const GradientsOn&) = delete;
 
 private:
     NamedTensors m_tensors;
@@ -131,7 +131,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
     for (const MatchedGroup& group : groups)
         requireUsefulRate(group, run.schedule);
 
-    const Trial trial(groups, run.recipe.seed);
+    const GradientsOn gradientsOn(groups, run.recipe.seed);
     example.text.reset();
     const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
     if (!std::isfinite(

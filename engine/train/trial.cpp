@@ -2,7 +2,7 @@
 
 #include "compute/precision.h"
 #include "compute/random.h"
-#include "core/child_process.h"
+#include "core/memory_file.h"
 #include "formats/safetensors.h"
 
 #include <ATen/ATen.h>

@@ -28,6 +28,7 @@ private Q_SLOTS:
     void stopReachesAll_data();
     void stopReachesAll();
     void failureIsToldToAll();
+    void refusesWorkersThatDoNotMatch();
     void readsSlurmsVariables();
 
 private:
@@ -345,17 +346,17 @@ void TestWorkers::leadersDeathEndsTheOthers() {
 }
 
 void TestWorkers::waitsForADelayedWorker() {
-    Burnish leader;
-    const RunFolder run{leader.scratch / "run"};
-    leader.start(trainCommand(m_recipe, "--devices cpu,cpu"));
-    QVERIFY(awaitSteps(run, 1));
-    const pid_t other = childrenOf(leader.process.processId()).at(0);
-    kill(other, SIGSTOP);
-    QTest::qSleep(26'000); // Longer than the limits on setting up and on a silent machine.
-    kill(other, SIGCONT);
-    QCOMPARE(leader.finish(), 0);
-    VERIFY_CONTAINS(leader.messages, "Waiting for the other workers");
-    compareWithOneDevice(run);
+    LongRun run;
+    QVERIFY(run.start(m_recipe, "cpu,cpu"));
+    kill(run.others.front(), SIGSTOP);
+    QTest::qSleep(27'000); // Longer than the limits on setting up and on a silent machine.
+    const size_t stepsBefore = readMetrics(run.folder.metrics()).size();
+    kill(run.others.front(), SIGCONT);
+    QVERIFY(awaitSteps(run.folder, stepsBefore + 2));
+    const StepMetrics delayed = readMetrics(run.folder.metrics()).at(stepsBefore);
+    QVERIFY(!delayed.skipped && delayed.communicationSeconds > 10);
+    run.leader.process.terminate();
+    QCOMPARE(run.leader.finish(), 143);
 }
 
 void TestWorkers::stopReachesAll_data() {
@@ -393,6 +394,23 @@ void TestWorkers::failureIsToldToAll() {
     VERIFY_CONTAINS(otherFails.ranks[0].messages, "error: Worker 1 (cpu, process ");
     VERIFY_CONTAINS(otherFails.ranks[0].messages, "has failed. ");
     QCOMPARE(otherFails.ranks[1].finish(), 2);
+}
+
+void TestWorkers::refusesWorkersThatDoNotMatch() {
+    Pair otherModel;
+    otherModel.ranks[0].scratch.copy(miniSd(), "model");
+    damage(otherModel.ranks[1].scratch.copy(miniSd(), "model") / "unet/diffusion_pytorch_model.safetensors");
+    otherModel.start(trainCommand(m_recipe, "--devices cpu --model /proc/self/cwd/model"), torchVariables);
+    for (Burnish& rank : otherModel.ranks) {
+        QCOMPARE(rank.finish(), 2);
+        VERIFY_CONTAINS(rank.messages, "has another base model");
+    }
+
+    Pair otherSize;
+    otherSize.start(trainCommand(m_recipe, "--devices cpu"), QString(torchVariables) + " WORLD_SIZE=1%1");
+    QCOMPARE(otherSize.ranks[0].finish(), 2);
+    VERIFY_CONTAINS(otherSize.ranks[0].messages, "has another WORLD_SIZE");
+    QCOMPARE(otherSize.ranks[1].finish(), 1);
 }
 
 void TestWorkers::readsSlurmsVariables() {
