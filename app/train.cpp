@@ -3,7 +3,9 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "session/session.h"
+#include "train/worker.h"
 
+#include <csignal>
 #include <utility>
 
 namespace burnish {
@@ -12,7 +14,11 @@ namespace {
 // A first signal stops the run, which saves. One that comes while a save is failing allows it one more try.
 class SignalRelay {
 public:
-    bool isStopping() const { return m_stopping; }
+    int exitCode() const {
+        if (m_stopping)
+            return exitSignalBase + deferredSignal();
+        return m_workerStopped ? exitSignalBase + SIGTERM : 0;
+    }
 
     void poll(Session& session, Terminal& terminal) {
         if (deferredSignal() != 0 && !std::exchange(m_stopping, true)) {
@@ -26,6 +32,8 @@ public:
     }
 
     void follow(const Event& event, Session& session) {
+        if (const auto* notice = std::get_if<NoticeGiven>(&event))
+            m_workerStopped |= notice->message.ends_with(workerStopped);
         if (std::holds_alternative<CheckpointSaved>(event))
             m_failing = m_lastTry = false;
         if (std::holds_alternative<SaveFailed>(event)) {
@@ -38,6 +46,7 @@ public:
 private:
     int m_signalsSeen = 0;
     bool m_stopping = false;
+    bool m_workerStopped = false;
     bool m_failing = false;
     bool m_lastTry = false;
 };
@@ -58,7 +67,7 @@ int watch(TrainRequest request) {
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
             if (std::holds_alternative<RunEnded>(event))
-                return relay.isStopping() ? exitSignalBase + deferredSignal() : 0;
+                return relay.exitCode();
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(40));
     }

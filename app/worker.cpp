@@ -17,6 +17,8 @@ void serveAsWorker(const Launch& launch, const std::string& devices) {
         if (deferredSignal() != 0)
             channel.give(Request::Stop);
         for (const Event& event : channel.takeEvents()) {
+            if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                printWarning(notice->message);
             if (const auto* failed = std::get_if<RunFailed>(&event)) {
                 printError(failed->error);
                 std::_Exit(failed->error.isBadInput() ? exitBadInput : exitFailure);

@@ -24,13 +24,13 @@ using StorePointer = c10::intrusive_ptr<c10d::Store>;
 
 constexpr std::chrono::milliseconds forever = std::chrono::years(1);
 constexpr std::chrono::milliseconds setUpLimit = 25s; // For what cannot be interrupted, and should take a moment.
-constexpr double meetingSeconds = 600;
+constexpr int meetingMinutes = 10;
 constexpr const char* doorKey = "door";
 
 // The longer it has waited, the less often it looks.
-void waitUntil(const std::function<bool()>& isDone, const WorkerEvents& events) {
+void waitUntil(const std::function<bool()>& isDone, const WorkerEvents& events, const std::string& awaited) {
     for (const Stopwatch waited;;) {
-        events.onWait(waited.seconds());
+        events.onWait(waited.seconds(), awaited);
         if (isDone())
             return;
         std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited.seconds() / 16, 5e-5, 0.02)));
@@ -49,12 +49,14 @@ struct MemoryStore final : MemoryFile, c10d::FileStore {
 StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
     if (!launch.storeFile.empty())
         return c10::make_intrusive<MemoryStore>(launch);
+    FLAGS_caffe2_log_level =
+        std::max(FLAGS_caffe2_log_level, c10::GLOG_ERROR); // It warns of each address without a name.
     c10d::TCPStoreOptions options{.port = launch.port, .waitWorkers = false, .timeout = setUpLimit};
     if (launch.rank == 0 && !launch.hasStore) {
         options.isServer = true;
         options.masterListenFd = Socket::listen(reachOf(launch), launch.port).release();
     } else {
-        waitUntil([&] { return Socket::connect(launch.host, launch.port).has_value(); }, events);
+        waitUntil([&] { return Socket::connect(launch.host, launch.port).has_value(); }, events, "worker 0");
     }
     return c10::make_intrusive<c10d::TCPStore>(options.isServer ? Launch().host : launch.host, options);
 }
@@ -120,14 +122,18 @@ struct Collective::Groups {
 
 Collective::Collective(const Launch& launch, const std::string& device, const WorkerEvents& events)
     : m_launch(launch), m_events(events), m_groups(std::make_unique<Groups>()) {
-    m_events.onWait = [this, onWait = events.onWait](double seconds) {
+    m_events.onWait = [this, onWait = events.onWait](double seconds, const std::string& awaited) {
         requireAll();
-        if (!m_lifelines && seconds > meetingSeconds)
-            throw failure(concat("The ", size(), " workers have not met at ", m_launch.host, " in ",
-                                 formatDuration(meetingSeconds), "."),
+        if (m_lifelines || m_launch.port == 0) {
+            onWait(seconds, awaited);
+            return;
+        }
+        const std::string where = concat(awaited, " at ", m_launch.host, ", port ", m_launch.port);
+        if (seconds > 60 * meetingMinutes)
+            throw failure(concat("This worker has waited ", meetingMinutes, " minutes for ", where, "."),
                           "Check that all were started, with the same MASTER_ADDR and MASTER_PORT, and that no "
                           "firewall stands between them.");
-        onWait(seconds);
+        onWait(seconds, where);
     };
     m_events.onLoss = [this, onLoss = events.onLoss](const Error& error) {
         onLoss(error);
@@ -154,7 +160,7 @@ void Collective::meet(const std::string& device) {
         board.set(doorKey, concat(door.port(), " ", password));
         m_lifelines.emplace(m_launch, door, password, m_events);
     } else {
-        waitUntil([&] { return board.check({doorKey}); }, m_events);
+        waitUntil([&] { return board.check({doorKey}); }, m_events, "worker 0");
         const std::vector<std::string> notice = split(board.get_to_str(doorKey), ' ');
         const std::string host = reachOf(m_launch) == Socket::Reach::Network ? m_launch.host : Launch().host;
         std::optional<Socket> line = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
@@ -162,14 +168,14 @@ void Collective::meet(const std::string& device) {
             throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", notice.at(0), "."));
         m_lifelines.emplace(m_launch, std::move(*line), notice.at(1), device, m_events);
     }
-    m_groups->gloo = openGloo(m_groups->store, m_launch, m_lifelines->address());
+    explained(m_lifelines, [&] { m_groups->gloo = openGloo(m_groups->store, m_launch, m_lifelines->address()); });
 }
 
 Collective::~Collective() {
     m_lifelines.reset();
     m_groups->abortNccl();          // An orderly shutdown would need the others.
     if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
-        m_groups->gloo.release();
+        std::ignore = m_groups->gloo.release();
 }
 
 void Collective::requireAll() const {
@@ -188,7 +194,8 @@ void Collective::joinGpus(at::Device own) {
     });
     auto connected = connect.get_future();
     std::thread(std::move(connect)).detach();
-    waitUntil([&] { return connected.wait_for(0s) == std::future_status::ready; }, m_events);
+    waitUntil([&] { return connected.wait_for(0s) == std::future_status::ready; }, m_events,
+              "NCCL to connect the GPUs");
     explained(m_lifelines, [&] {
         const std::scoped_lock lock(m_groups->aborting);
         m_groups->nccl = connected.get();
@@ -247,7 +254,7 @@ void Collective::finish() {
         return started.empty();
     };
     try {
-        waitUntil(areAllDone, m_events);
+        waitUntil(areAllDone, m_events, size() == 2 ? m_lifelines->nameOf(1 - rank()) : "the other workers");
     } catch (...) {
         m_groups->abortNccl();
         throw;

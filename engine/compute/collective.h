@@ -19,7 +19,7 @@ public:
 
     int rank() const { return m_launch.rank; }
     int size() const { return m_launch.size; }
-    Lifelines& lifelines() { return *m_lifelines; }
+    Lifelines& lifelines() { return m_lifelines.value(); }
 
     // Throws if a worker has been lost. Safe from any thread.
     void requireAll() const;

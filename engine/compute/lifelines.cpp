@@ -21,8 +21,16 @@ std::string ownName(int rank, const std::string& device) {
 
 Error deathOf(const std::string& worker) {
     return failure(worker + " has died, or its machine can no longer be reached.",
-                   "Resume the run, on these devices or on others. If the system killed that process for lack of "
-                   "memory, use fewer workers or a lower `micro_batch`.");
+                   "Check the network if there is one, and the memory, for lack of which a system kills a process. "
+                   "Then resume on these devices or others, or start again if no step was made.");
+}
+
+std::string describeMissing(const std::vector<std::string>& names) {
+    std::vector<size_t> missing;
+    for (size_t rank = 0; rank < names.size(); ++rank)
+        if (names[rank].empty())
+            missing.push_back(rank);
+    return concat(missing.size() > 1 ? "workers " : "worker ", join(missing, ", "));
 }
 
 } // namespace
@@ -30,9 +38,11 @@ Error deathOf(const std::string& worker) {
 Lifelines::Lifelines(const Launch& launch, const Socket& door, const std::string& password, WorkerEvents events)
     : m_launch(launch), m_events(std::move(events)), m_names(launch.size) {
     m_names.front() = ownName(0, "");
-    for (const Stopwatch waited; std::ssize(m_lines) < launch.size - 1; m_events.onWait(waited.seconds()))
+    for (const Stopwatch waited; std::ssize(m_lines) < launch.size - 1;) {
+        m_events.onWait(waited.seconds(), describeMissing(m_names));
         if (!Socket::await({&door, 1}, pollInterval).empty())
             admit(door, password);
+    }
     for (const Socket& line : m_lines)
         line.send(Packer().add(Word::Welcome).add(m_names.front()).add(m_address).bytes());
     listen();
@@ -66,7 +76,7 @@ Lifelines::Lifelines(const Launch& launch, Socket toLeader, const std::string& p
     toLeader.send(password + Packer().add(name).add(version()).add(launch.rank).add(launch.size).bytes());
     m_lines.push_back(std::move(toLeader));
     for (const Stopwatch waited; Socket::await(m_lines, pollInterval).empty();)
-        m_events.onWait(waited.seconds());
+        m_events.onWait(waited.seconds(), "the workers that worker 0 still lacks");
     const std::optional<std::string> welcome = m_lines.front().receive();
     if (!welcome)
         throw failure("Worker 0 ended before all the workers had met.", "Its own messages say why.");

@@ -12,7 +12,8 @@ namespace burnish {
 
 // How a process hears from the other workers, and keeps in touch with its own user while it waits for them.
 struct WorkerEvents {
-    std::function<void(double seconds)> onWait; // Again and again. It may throw to give up.
+    // Again and again, with such as "worker 2". It may throw to give up.
+    std::function<void(double seconds, const std::string& awaited)> onWait;
 
     // These come on another thread, whatever this one is doing. After a loss or a dismissal, none does.
     std::function<void(const Error& error)> onLoss;

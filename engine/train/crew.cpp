@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "train/gradient_sum.h"
+#include "train/worker.h"
 
 #include <nlohmann/json.hpp>
 
@@ -20,9 +21,9 @@ std::map<std::string, Shape> shapesOf(const NamedTensors& tensors) {
 } // namespace
 
 void Crew::meet(const Launch& launch) {
-    m_channel->reach("Waiting for the other workers");
+    m_channel->reach("Meeting the other workers");
     const auto stop = [this](const std::string& worker) {
-        m_channel->post(NoticeGiven{worker + " was told to stop, so the run saves and stops."});
+        m_channel->post(NoticeGiven{worker + workerStopped});
         m_channel->give(Request::Stop);
     };
     m_collective.emplace(launch, "",
@@ -42,12 +43,12 @@ void Crew::start(const DeviceChoice& choice) {
 }
 
 // No weight changes until a step's sums are in, so a stop need not wait for a worker that hangs.
-void Crew::keepWatch(double secondsWaited) {
+void Crew::keepWatch(double secondsWaited, const std::string& awaited) {
     if (secondsWaited > 2 && m_channel->isStopping())
         throw StopRequested();
     if (secondsWaited > 10 && m_sinceReport.seconds() > 10) {
         m_sinceReport = {};
-        m_channel->post(StageReached{"Waiting for the other workers"});
+        m_channel->post(StageReached{"Waiting for " + awaited});
     }
     if (m_collective)
         return;

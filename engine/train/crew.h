@@ -42,7 +42,7 @@ public:
     void dismiss(const std::optional<Error>& error);
 
 private:
-    void keepWatch(double secondsWaited);
+    void keepWatch(double secondsWaited, const std::string& awaited);
     void tell(const std::function<Order(size_t rank)>& orderFor);
 
     Channel* m_channel;

@@ -91,7 +91,12 @@ private:
 void workForLeader(const Launch& launch, const std::string& devices, Channel& channel) {
     std::unique_ptr<Collective> collective;
     bool hasAsked = false;
-    const auto passOnStop = [&](double) {
+    Stopwatch sinceNotice;
+    const auto keepWatch = [&](double /*seconds*/, const std::string& awaited) {
+        if (!collective && sinceNotice.seconds() > 15) {
+            sinceNotice = {};
+            channel.post(NoticeGiven{concat("Worker ", launch.rank, " is waiting for ", awaited, ".")});
+        }
         if (hasAsked || !channel.isStopping())
             return;
         if (!collective)
@@ -103,7 +108,7 @@ void workForLeader(const Launch& launch, const std::string& devices, Channel& ch
         const std::vector<std::string> named = split(devices, ',');
         collective = std::make_unique<Collective>(
             launch, std::string(trimmed(named[launch.localRank % named.size()])),
-            WorkerEvents{.onWait = passOnStop,
+            WorkerEvents{.onWait = keepWatch,
                          .onLoss = [&](const Error& error) { channel.post(RunFailed{error}); },
                          .onDismissed = [&] { channel.post(RunEnded()); }});
         Worker(*collective, launch, devices, channel).work();

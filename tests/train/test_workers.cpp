@@ -357,6 +357,7 @@ void TestWorkers::waitsForADelayedWorker() {
     QVERIFY(!delayed.skipped && delayed.communicationSeconds > 10);
     run.leader.process.terminate();
     QCOMPARE(run.leader.finish(), 143);
+    VERIFY_CONTAINS(run.leader.messages, concat("Waiting for Worker 1 (cpu, process ", run.others.front()));
 }
 
 void TestWorkers::stopReachesAll_data() {
@@ -374,7 +375,7 @@ void TestWorkers::stopReachesAll() {
         QTest::qSleep(1000); // Until the leader waits for it.
         sendCommand(run.folder, holderOf(run.folder).value(), Request::Stop);
     }
-    QCOMPARE(run.leader.finish(), 0);
+    QCOMPARE(run.leader.finish(), signal == SIGTERM ? 143 : 0);
     QVERIFY(areGone(run.others));
     QCOMPARE(openCheckpoint(run.folder.root, {}).manifest.step, readMetrics(run.folder.metrics()).back().step);
 }
