@@ -55,7 +55,7 @@ void TestDoctor::failsForANamedDeviceThatIsNotThere() {
     VERIFY_CONTAINS(text, "NVIDIA driver");
     VERIFY_CONTAINS(text, "1 check failed.");
     QCOMPARE(burnish.run("doctor --devices cpu,tpu"), 2);
-    VERIFY_CONTAINS(burnish.messages, "`tpu`");
+    VERIFY_CONTAINS(burnish.messages, "--devices cannot be `cpu,tpu`");
 }
 
 void TestDoctor::stopsAtCtrlC() {

@@ -161,13 +161,16 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
              "text_encoder_2.encoder.layers.1.self_attn.k_proj.bias unet.conv_out.bias");
 
     QVERIFY(diffOf(same, same).identical());
-    tensors = SafetensorsFile(same).readAll();
-    tensors.at("first_stage_model.quant_conv.bias") += 1;
-    writeSafetensors(run.scratch / "other-vae.safetensors", tensors);
-    QVERIFY(!diffOf(same, run.scratch / "other-vae.safetensors").identical());
-    tensors.at("first_stage_model.quant_conv.bias") += 1;
-    writeSafetensors(run.scratch / "third-vae.safetensors", tensors);
-    QVERIFY(!diffOf(run.scratch / "other-vae.safetensors", run.scratch / "third-vae.safetensors").identical());
+    const SafetensorsFile original(same);
+    const auto withVaeShiftedBy = [&](int shift) {
+        NamedTensors shifted = original.readAll();
+        shifted.at("first_stage_model.quant_conv.bias") += shift;
+        fs::path file = run.scratch / concat("vae-", shift, ".safetensors");
+        writeSafetensors(file, shifted, original.metadata());
+        return file;
+    };
+    QVERIFY(!diffOf(same, withVaeShiftedBy(1)).identical());
+    QVERIFY(!diffOf(withVaeShiftedBy(1), withVaeShiftedBy(2)).identical());
 }
 
 void TestImport::takesAScriptsFolderAndAStatedAlpha() {
