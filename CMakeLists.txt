@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...3.27)
 project(Burnish VERSION 0.1.0 LANGUAGES CXX)
 
 option(BURNISH_WINDOW "Build the studio's window, and not only the commands" ON)

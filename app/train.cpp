@@ -3,7 +3,6 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "session/session.h"
-#include "train/worker.h"
 
 #include <csignal>
 #include <utility>
@@ -14,10 +13,10 @@ namespace {
 // A first signal stops the run, which saves. One that comes while a save is failing allows it one more try.
 class SignalRelay {
 public:
-    int exitCode() const {
+    int exitCode(const RunEnded& ended) const {
         if (m_stopping)
             return exitSignalBase + deferredSignal();
-        return m_workerStopped ? exitSignalBase + SIGTERM : 0;
+        return ended.byAnotherWorker ? exitSignalBase + SIGTERM : 0;
     }
 
     void poll(Session& session, Terminal& terminal) {
@@ -32,8 +31,6 @@ public:
     }
 
     void follow(const Event& event, Session& session) {
-        if (const auto* notice = std::get_if<NoticeGiven>(&event))
-            m_workerStopped |= notice->message.ends_with(workerStopped);
         if (std::holds_alternative<CheckpointSaved>(event))
             m_failing = m_lastTry = false;
         if (std::holds_alternative<SaveFailed>(event)) {
@@ -46,7 +43,6 @@ public:
 private:
     int m_signalsSeen = 0;
     bool m_stopping = false;
-    bool m_workerStopped = false;
     bool m_failing = false;
     bool m_lastTry = false;
 };
@@ -66,8 +62,8 @@ int watch(TrainRequest request) {
             relay.follow(event, session);
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
-            if (std::holds_alternative<RunEnded>(event))
-                return relay.exitCode();
+            if (const auto* ended = std::get_if<RunEnded>(&event))
+                return relay.exitCode(*ended);
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(40));
     }

@@ -44,13 +44,5 @@ target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_D
 set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE compute/device.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 
-# A plugin is left out where its libraries are missing.
-foreach(name cuda nccl)
-    if(TARGET LibTorch::${name})
-        add_library(burnish_${name} MODULE compute/${name}_plugin.cpp)
-        target_include_directories(burnish_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-        target_link_libraries(burnish_${name} PRIVATE LibTorch::${name})
-        set_target_properties(burnish_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/burnish")
-        add_dependencies(burnish_compute burnish_${name})
-    endif()
-endforeach()
+include(Plugins)
+add_gpu_plugins(burnish_compute)

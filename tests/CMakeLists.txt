@@ -53,6 +53,10 @@ target_link_libraries(test_stand_in PRIVATE stand_in_device)
 
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
 
+# gpu/bare makes a program of this. Here it is only compiled, so that it stays whole and is linted.
+add_library(bare_doctor OBJECT gpu/bare/bare_doctor.cpp)
+target_link_libraries(bare_doctor PRIVATE burnish_session)
+
 if(BURNISH_WINDOW)
     add_dependencies(test_checkpoints_page burnish)
     add_dependencies(test_train_page burnish)

@@ -42,6 +42,7 @@ Socket::Reach reachOf(const Launch& launch) {
 }
 
 // NCCL's threads may use a store after the run has ended, when the leader's path could name another file.
+// NOLINTNEXTLINE(misc-multiple-inheritance): as a base, the file is opened before the store and closed after it.
 struct MemoryStore final : MemoryFile, c10d::FileStore {
     explicit MemoryStore(const Launch& launch) : MemoryFile(launch.storeFile), FileStore(path(), launch.size) {}
 };
@@ -120,8 +121,8 @@ struct Collective::Groups {
     }
 };
 
-Collective::Collective(const Launch& launch, const std::string& device, const WorkerEvents& events)
-    : m_launch(launch), m_events(events), m_groups(std::make_unique<Groups>()) {
+Collective::Collective(Launch launch, const std::string& device, const WorkerEvents& events)
+    : m_launch(std::move(launch)), m_events(events), m_groups(std::make_unique<Groups>()) {
     m_events.onWait = [this, onWait = events.onWait](double seconds, const std::string& awaited) {
         requireAll();
         if (m_lifelines || m_launch.port == 0) {

@@ -12,7 +12,7 @@ namespace burnish {
 class Collective {
 public:
     // Waits until all have come. `device` is for messages, and may be empty.
-    Collective(const Launch& launch, const std::string& device, const WorkerEvents& events);
+    Collective(Launch launch, const std::string& device, const WorkerEvents& events);
     ~Collective();
     Collective(const Collective&) = delete;
     Collective& operator=(const Collective&) = delete;

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "train/gradient_sum.h"
-#include "train/worker.h"
 
 #include <nlohmann/json.hpp>
 
@@ -23,7 +22,8 @@ std::map<std::string, Shape> shapesOf(const NamedTensors& tensors) {
 void Crew::meet(const Launch& launch) {
     m_channel->reach("Meeting the other workers");
     const auto stop = [this](const std::string& worker) {
-        m_channel->post(NoticeGiven{worker + workerStopped});
+        m_askedToStop = true;
+        m_channel->post(NoticeGiven{worker + " was told to stop, so the run saves and stops."});
         m_channel->give(Request::Stop);
     };
     m_collective.emplace(launch, "",

@@ -8,6 +8,7 @@
 #include "train/channel.h"
 #include "train/orders.h"
 
+#include <atomic>
 #include <list>
 
 namespace burnish {
@@ -38,6 +39,7 @@ public:
     // Since the last call. Nothing without others.
     std::optional<double> takeSecondsWaited();
 
+    bool hasAskedToStop() const { return m_askedToStop; }
     // Tells them how the run has ended, and waits until those that it started are gone.
     void dismiss(const std::optional<Error>& error);
 
@@ -46,6 +48,7 @@ private:
     void tell(const std::function<Order(size_t rank)>& orderFor);
 
     Channel* m_channel;
+    std::atomic<bool> m_askedToStop = false; // The collective's thread sets it.
     std::optional<MemoryFile> m_store;
     std::optional<Collective> m_collective;
     std::list<ChildProcess> m_children;

@@ -117,6 +117,7 @@ enum class Ending : std::uint8_t {
 struct RunEnded {
     int64_t step = 0;
     Ending ending = Ending::Stopped;
+    bool byAnotherWorker = false; // That one was told to stop.
 };
 
 struct RunFailed {

@@ -86,6 +86,8 @@ Event lastEventOf(const TrainRequest& request, Crew& crew, Channel& channel) {
 void train(const TrainRequest& request, Channel& channel) {
     Crew crew(channel);
     Event last = lastEventOf(request, crew, channel);
+    if (auto* ended = std::get_if<RunEnded>(&last))
+        ended->byAnotherWorker = crew.hasAskedToStop();
     const auto* failed = std::get_if<RunFailed>(&last);
     crew.dismiss(failed != nullptr ? std::optional(failed->error) : std::nullopt);
     channel.post(std::move(last));

@@ -5,9 +5,6 @@
 
 namespace burnish {
 
-// Follows a worker's name in the leader's notice.
-inline constexpr const char* workerStopped = " was told to stop, so the run saves and stops.";
-
 // Works for the run's leader, on the calling thread. A stop given to the channel is passed on to the leader.
 // RunEnded or RunFailed may be posted while the thread is still busy. A worker holds nothing that is worth keeping, so
 // the process should then end without waiting for it.

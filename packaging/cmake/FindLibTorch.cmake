@@ -27,7 +27,7 @@ find_package_handle_standard_args(LibTorch
     REASON_FAILURE_MESSAGE "Set LIBTORCH_ROOT to the folder with LibTorch's include/ and lib/, or use ./run.")
 
 add_library(LibTorch::cpu INTERFACE IMPORTED)
-target_include_directories(LibTorch::cpu INTERFACE "${torch_include}")
+target_include_directories(LibTorch::cpu INTERFACE "${torch_include}" "${torch_include}/torch/csrc/api/include")
 target_link_libraries(LibTorch::cpu INTERFACE "${torch_cpu_library}" "${c10_library}")
 
 if(torch_cuda_library)

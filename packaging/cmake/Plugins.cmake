@@ -1,0 +1,13 @@
+# Builds the GPU plugins before `target`, which loads them at run time. One is left out where its libraries are missing.
+function(add_gpu_plugins target)
+    cmake_path(SET engine NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../engine")
+    foreach(name cuda nccl)
+        if(TARGET LibTorch::${name})
+            add_library(burnish_${name} MODULE "${engine}/compute/${name}_plugin.cpp")
+            target_include_directories(burnish_${name} PRIVATE "${engine}")
+            target_link_libraries(burnish_${name} PRIVATE LibTorch::${name})
+            set_target_properties(burnish_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/burnish")
+            add_dependencies(${target} burnish_${name})
+        endif()
+    endforeach()
+endfunction()
