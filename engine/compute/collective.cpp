@@ -206,7 +206,8 @@ void Collective::joinGpus(at::Device own) {
 std::vector<std::string> Collective::exchange(std::vector<std::string> messages) {
     const auto swap = [&](at::Tensor sent, std::vector<int64_t> sentSizes, std::vector<int64_t> sizes) {
         at::Tensor received = at::empty({c10::sum_integers(sizes)}, sent.options());
-        m_groups->started.push_back(m_groups->gloo->all_to_all_single(received, sent, sizes, sentSizes));
+        // Newer LibTorch prefers the name all_to_all_single, which 2.11 lacks.
+        m_groups->started.push_back(m_groups->gloo->alltoall_base(received, sent, sizes, sentSizes));
         finish();
         return received;
     };

@@ -101,7 +101,7 @@ private:
     void field(std::variant<Kinds...>& value) {
         if (const size_t kind = plain(value.index()); m_source)
             value = std::array<std::variant<Kinds...>, sizeof...(Kinds)>{Kinds()...}.at(kind);
-        std::visit([this](auto& held) { field(held); }, value);
+        std::visit([this](auto& held) { this->field(held); }, value);
     }
 
     Packer m_packer;
