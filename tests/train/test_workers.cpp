@@ -249,14 +249,11 @@ void TestWorkers::spansTwoMachinesAndNoticesOneVanish() {
 
 // The whole UNet fills several buckets, the last text layer gets no gradient, and fp16 overflows in some steps.
 void TestWorkers::resumesExactlyAndAgreesOnSkips() {
-    const TinyRun::Settings settings{"steps=6",
-                                     "batch_size=2",
-                                     "preview.every_steps=0",
-                                     "validate.every_steps=0",
-                                     "precision=fp16",
-                                     "model.clip_skip=2",
-                                     "groups=[{name: a, method: full, match: 'unet.*', lr: 0.02},"
-                                     " {name: b, match: 'text_encoder.*_proj', from_step: 2}]"};
+    const std::string groups = "groups=[{name: a, method: full, match: 'unet.*', lr: 0.02},"
+                               " {name: b, match: 'text_encoder.*_proj', from_step: 2}]";
+    const TinyRun::Settings settings{
+        "steps=6",           "batch_size=2", "preview.every_steps=0", "validate.every_steps=0", "precision=fp16",
+        "model.clip_skip=2", groups};
     TinyRun straight(settings);
     TinyRun interrupted(settings);
     straight.request.devices = interrupted.request.devices = "cpu,cpu,cpu";
