@@ -45,4 +45,4 @@ set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_V
 set_property(SOURCE compute/device.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 include(Plugins)
-add_gpu_plugins(burnish_compute)
+add_gpu_plugins(burnish_compute cuda nccl)

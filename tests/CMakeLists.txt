@@ -53,7 +53,7 @@ target_link_libraries(test_stand_in PRIVATE stand_in_device)
 
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
 
-# gpu/bare makes a program of this. Here it is only compiled, so that it stays whole and is linted.
+# gpu/bare makes a program of this. Here it is only compiled, so that it is linted.
 add_library(bare_doctor OBJECT gpu/bare/bare_doctor.cpp)
 target_link_libraries(bare_doctor PRIVATE burnish_session)
 

@@ -17,7 +17,9 @@ namespace {
 std::string askPlugin(CudaReport& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
-        return "this build's LibTorch has no CUDA";
+        return cudaNeeds().version == 0
+                   ? "this build's LibTorch has no CUDA"
+                   : "this build lacks its CUDA plugin; set CUDA_HOME to a CUDA toolkit and build again";
     void* plugin = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
     if (plugin == nullptr)
         return concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them");

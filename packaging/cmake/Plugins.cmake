@@ -1,7 +1,8 @@
-# Builds the GPU plugins before `target`, which loads them at run time. One is left out where its libraries are missing.
+# add_gpu_plugins(TARGET NAME...)
+# Builds each before the target, which loads it at run time. One is left out where its libraries are missing.
 function(add_gpu_plugins target)
     cmake_path(SET engine NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../engine")
-    foreach(name cuda nccl)
+    foreach(name ${ARGN})
         if(TARGET LibTorch::${name})
             add_library(burnish_${name} MODULE "${engine}/compute/${name}_plugin.cpp")
             target_include_directories(burnish_${name} PRIVATE "${engine}")

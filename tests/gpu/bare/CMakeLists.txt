@@ -19,7 +19,7 @@ target_include_directories(engine PUBLIC "${root}/engine")
 target_compile_definitions(engine PRIVATE BURNISH_VERSION="bare" BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 target_precompile_headers(engine PRIVATE <ATen/ATen.h> <filesystem> <nlohmann/json.hpp>)
 target_link_libraries(engine PRIVATE LibTorch::cpu Threads::Threads ${CMAKE_DL_LIBS})
-add_gpu_plugins(engine)
+add_gpu_plugins(engine cuda)
 
 set(missing "is missing. Run `tests/gpu/bare/run --pack` where Burnish is set up, and bring build-bare/kit here.")
 foreach(header gloo/context.h nlohmann/json.hpp utf8proc.h xxhash.h zip.h)
