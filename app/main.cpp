@@ -203,6 +203,16 @@ void requirePaths(const std::vector<std::string>& paths) {
                            "See --help for the commands.");
 }
 
+// Extra words most often mean a setting or a list, spelt as in another tool.
+const char* hintFor(const CLI::App& command, const CLI::ParseError& error) {
+    if (command.get_option_no_throw("--set") == nullptr)
+        return "";
+    const std::string_view message = error.what();
+    if (message.find("--device") != std::string_view::npos || message.find("cuda") != std::string_view::npos)
+        return " Devices are given as in --devices cuda:0,cuda:1.";
+    return " Settings are given as in --set steps=500.";
+}
+
 int run(int argc, char** argv) {
     CLI::App app("Burnish fine-tunes diffusion models. With no command, it opens the studio.", "burnish");
     app.set_version_flag("--version", concat("Burnish ", version()));
@@ -236,10 +246,9 @@ int run(int argc, char** argv) {
             return app.exit(error);
         requirePaths(paths);
         const auto chosen = app.get_subcommands();
-        const bool trains = !chosen.empty() && chosen.front()->get_option_no_throw("--set") != nullptr;
         throw badInput(concat(error.what(), "."),
                        concat("See `burnish ", chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help`.",
-                              trains ? " Settings are given as in --set steps=500." : ""));
+                              chosen.empty() ? "" : hintFor(*chosen.front(), error)));
     }
     if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
         const QCoreApplication forDownloads(argc, argv);

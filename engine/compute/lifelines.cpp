@@ -21,8 +21,8 @@ std::string ownName(int rank, const std::string& device) {
 
 Error deathOf(const std::string& worker) {
     return failure(worker + " has died, or its machine can no longer be reached.",
-                   "Check the network if there is one, and the memory, for lack of which a system kills a process. "
-                   "Then resume on these devices or others, or start again if no step was made.");
+                   "The system may have killed it for lack of memory, or the network may be down. Resume the run from "
+                   "its last checkpoint, on these devices or others.");
 }
 
 std::string describeMissing(const std::vector<std::string>& names) {

@@ -85,9 +85,14 @@ DeviceReport examine(at::Device device, bool wasNamed, std::ostream& text) {
 std::string verdictOf(const DoctorReport& report) {
     const int64_t failed = report.count(Check::Result::Failed);
     const int64_t skipped = report.count(Check::Result::Skipped);
+    std::vector<std::string> untested;
+    for (const DeviceReport& device : report.devices)
+        if (!device.obstacle.empty())
+            untested.push_back(device.device);
     return concat(failed > 0 ? counted(failed, "check") + " failed."
                              : concat("All ", counted(report.count(Check::Result::Passed), "check"), " passed."),
-                  skipped > 0 ? concat(" There was no time for ", skipped, " more.") : "");
+                  skipped > 0 ? concat(" There was no time for ", skipped, " more.") : "",
+                  untested.empty() ? "" : concat(" Not tested: ", join(untested, ", "), "."));
 }
 
 } // namespace
@@ -104,7 +109,7 @@ DoctorReport examineMachine(const std::string& devices, const std::string& qtVer
     DoctorReport report{listVersions(qtVersion), {}, selfTestReference};
     for (const Fact& fact : report.versions)
         text << padded(fact.title, 15) << fact.value << '\n';
-    text << "\nEach device is compared with " << report.reference << ".\n" << std::flush;
+    text << "\nEach device is tested alone, and compared with " << report.reference << ".\n" << std::flush;
     for (const at::Device device : chosen)
         report.devices.push_back(examine(device, !devices.empty(), text));
     text << '\n' << verdictOf(report) << '\n' << std::flush;

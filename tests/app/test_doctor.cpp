@@ -53,9 +53,11 @@ void TestDoctor::failsForANamedDeviceThatIsNotThere() {
     QCOMPARE(burnish.run("doctor --devices cuda:99"), 1);
     const QString text = burnish.process.readAllStandardOutput();
     VERIFY_CONTAINS(text, "NVIDIA driver");
-    VERIFY_CONTAINS(text, "1 check failed.");
+    VERIFY_CONTAINS(text, "1 check failed. Not tested: cuda:99.");
     QCOMPARE(burnish.run("doctor --devices cpu,tpu"), 2);
     VERIFY_CONTAINS(burnish.messages, "--devices cannot be `cpu,tpu`");
+    QCOMPARE(burnish.run("train --out run --devices cpu --devices cpu"), 2);
+    VERIFY_CONTAINS(burnish.messages, "as in --devices cuda:0,cuda:1");
 }
 
 void TestDoctor::stopsAtCtrlC() {

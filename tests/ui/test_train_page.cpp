@@ -266,7 +266,7 @@ void TestTrainPage::trainsOnThePickedDevices() {
         choiceIn(studio)->trigger();
         QCOMPARE(studio.find<QToolButton>("device").text(), "Runs will use: CPU, 2 workers");
         studio.workspace().controller.start(run.request);
-        QVERIFY(studio.shown<QToolButton>("device") == nullptr);
+        QVERIFY(studio.shown<QToolButton>("device") != nullptr); // For the runs that are queued meanwhile.
         QVERIFY(studio.awaitStatus("Finished"));
         QCOMPARE(readManifest(run.folder.checkpoint(2)).arithmetic.workers, 2);
     }

@@ -58,7 +58,7 @@ void DoctorDialog::showEnd(int exitCode, QProcess::ExitStatus status) {
     if (status == QProcess::CrashExit)
         m_report->appendPlainText(tr("The test crashed here, with signal %1.").arg(exitCode));
     if (status == QProcess::NormalExit && exitCode == 0)
-        showOutcome(tr("No check failed."), "");
+        showOutcome(tr("No check failed on the devices that can be used."), "");
     else
         showOutcome(tr("Something is wrong. The report says what; please copy it into any bug report."), "warning");
 }

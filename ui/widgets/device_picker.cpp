@@ -28,10 +28,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
 
     connect(&m_search, &BackgroundJob::failed, this, &DevicePicker::failed);
     m_search.start([](const auto&) { return findDevices(); }, [this](const DevicesAtHand& found) { offer(found); });
-    connect(m_controller, &RunController::stateChanged, this, [this] {
-        setEnabled(!m_controller->isTraining());
-        showChoice();
-    });
+    connect(m_controller, &RunController::stateChanged, this, &DevicePicker::showChoice);
     connect(m_controller, &RunController::happened, this, [this](const Event& event) {
         if (const auto* chosen = std::get_if<DeviceChosen>(&event))
             say(toQt(describe(*chosen)));
@@ -40,8 +37,8 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
 }
 
 void DevicePicker::offer(const DevicesAtHand& devices) {
-    m_best = toQt(describe(devices.best));
-    addChoice(tr("Automatic"), "");
+    m_best = tr("New runs will use: %1, because %2.").arg(toQt(devices.best.name), toQt(devices.best.reason));
+    addChoice(tr("Automatic, or those that a resumed run had"), "");
     menu()->addSeparator();
     for (size_t index = 0; index < devices.gpus.size(); ++index)
         addChoice(tr("%1 (GPU %2)").arg(toQt(devices.gpus[index])).arg(index), QString("cuda:%1").arg(index));
@@ -98,7 +95,8 @@ void DevicePicker::showChoice() {
 void DevicePicker::say(const QString& text) {
     constexpr int widest = 560;
     setText(withoutMnemonic(fontMetrics().elidedText(text, Qt::ElideRight, widest)));
-    setToolTip(tr("<p>%1</p><p>Click to choose the devices that train.</p>").arg(text.toHtmlEscaped()));
+    setToolTip(
+        tr("<p>%1</p><p>Click to choose the devices of the next runs and resumes.</p>").arg(text.toHtmlEscaped()));
 }
 
 } // namespace burnish
