@@ -57,6 +57,10 @@ add_library(fake_nvml MODULE support/fake_nvml.cpp)
 add_library(bare_doctor OBJECT gpu/bare/bare_doctor.cpp)
 target_link_libraries(bare_doctor PRIVATE burnish_session)
 
+add_executable(bench_step benchmarks/bench_step.cpp)
+target_link_libraries(bench_step PRIVATE burnish_train engine_options LibTorch::cpu)
+target_precompile_headers(bench_step REUSE_FROM tensor_headers)
+
 if(BURNISH_WINDOW)
     add_dependencies(test_checkpoints_page burnish)
     add_dependencies(test_train_page burnish)

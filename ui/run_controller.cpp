@@ -140,4 +140,9 @@ void RunController::setState(RunState state) {
     emit stateChanged(state);
 }
 
+void RunController::setDevices(const std::string& devices) {
+    if (std::exchange(m_devices, devices) != devices)
+        emit devicesChanged();
+}
+
 } // namespace burnish

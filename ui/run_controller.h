@@ -42,7 +42,8 @@ public:
     bool takesErrands() const { return isSteerable() && m_hasStarted; }
 
     // For the runs that are started from now on.
-    void setDevices(std::string devices) { m_devices = std::move(devices); }
+    void setDevices(const std::string& devices);
+    const std::string& devices() const { return m_devices; }
     void start(TrainRequest request);
     void follow(const fs::path& run);
     void togglePause();
@@ -51,6 +52,7 @@ public:
     void answer(const Answer& answer);
 
 signals:
+    void devicesChanged();
     void began();
     void stateChanged(RunState state);
     void happened(const Event& event);

@@ -1,10 +1,46 @@
 #include "compute/attention.h"
 
-#include <ATen/ops/scaled_dot_product_attention.h>
+#include "compute/cpu/kernels.h"
+#include "compute/rehearsal.h"
+
+#include <ATen/ATen.h>
 
 namespace burnish {
+namespace {
+
+// The backward pass has five products like the two of the forward one.
+at::Tensor rehearse(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
+    const double product = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
+    const at::Tensor output = at::empty(query.sizes(), at::kMeta);
+    return Rehearsal::play(output,
+                           {{query, key, value}, {query, key, value, output.detach()}, {2 * product}, {5 * product / 3}});
+}
+
+at::Tensor attendOnCpu(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {
+    const auto byHead = [heads](const at::Tensor& tokens) { return tokens.contiguous().unflatten(2, {heads, -1}); };
+    cpu::Heads kept;
+    cpu::Attended attended;
+    at::Tensor output;
+    {
+        const Unrecorded unrecorded;
+        kept = {byHead(query), byHead(key), byHead(value)};
+        attended = cpu::attend(kept);
+        output = attended.mixed.flatten(2);
+    }
+    return withBackward(output, {query, key, value}, [=](const at::Tensor& gradient) {
+        const Unrecorded unrecorded;
+        const cpu::Heads gradients = cpu::attendBack(kept, attended, byHead(gradient));
+        return Tensors{gradients.query.flatten(2), gradients.key.flatten(2), gradients.value.flatten(2)};
+    });
+}
+
+} // namespace
 
 at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads, Mask mask) {
+    if (query.is_meta())
+        return rehearse(query, key, value);
+    if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))
+        return attendOnCpu(query, key, value, heads);
     const auto byHead = [&](const at::Tensor& tokens) { return tokens.unflatten(2, {heads, -1}).transpose(1, 2); };
     const at::Tensor mixed =
         at::scaled_dot_product_attention(byHead(query), byHead(key), byHead(value), {}, 0, mask == Mask::Causal);

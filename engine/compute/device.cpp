@@ -5,6 +5,7 @@
 #include "core/installation.h"
 #include "core/machine.h"
 #include "core/text.h"
+#include "compute/arena.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -127,18 +128,22 @@ at::Device parseDevice(std::string_view word, const std::string& request) {
 
 DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier, const std::optional<Launch>& launch) {
     static std::once_flag once;
-    std::call_once(once, chooseKernels, true, false);
+    std::call_once(once, [] {
+        useArena();
+        chooseKernels(true, false);
+    });
     const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
     if (const std::string obstacle = obstacleTo(wish.devices); !obstacle.empty())
         throw badInput(obstacle, launch ? "Start one worker for each usable GPU, or give --devices cpu."
                                         : "Leave out --devices to use the best device at hand.");
 
     const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
-    chooseThreads(earlier.workers == workers ? earlier.threads : 0, launch ? launch->localSize : workers);
+    const int workersHere = launch ? launch->localSize : workers;
+    chooseThreads(earlier.workers == workers ? earlier.threads : 0, workersHere);
     const at::Device own = wish.devices.front();
     if (own.is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take room on the first.
         c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
-    return {own, nameOf(wish.devices, workers), wish.reason, wish.request, workers};
+    return {own, nameOf(wish.devices, workers), wish.reason, wish.request, workers, workersHere};
 }
 
 DeviceChoice chooseDevice(const std::string& request) {

@@ -14,6 +14,7 @@ struct DeviceChoice {
     std::string reason;           // A clause: "no NVIDIA driver is installed"
     std::string request;          // Empty for the best at hand.
     int workers = 1;
+    int workersHere = 1; // On this machine.
 };
 
 // One word of `request`, whether or not this machine has that device.

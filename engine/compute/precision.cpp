@@ -22,16 +22,31 @@ void requirePrecision(at::Device device, Precision precision) {
 }
 
 Autocast::Autocast(at::Device device, Precision precision) : m_device(device.type()) {
-    assert(!at::autocast::is_autocast_enabled(m_device));
-    if (precision != Precision::Bf16 && precision != Precision::Fp16)
+    assert(typeOn(device) == at::kFloat);
+    if (device.is_meta() || (precision != Precision::Bf16 && precision != Precision::Fp16))
         return;
     at::autocast::set_autocast_dtype(m_device, precision == Precision::Bf16 ? at::kBFloat16 : at::kHalf);
     at::autocast::set_autocast_enabled(m_device, true);
 }
 
 Autocast::~Autocast() {
+    if (typeOn(m_device) == at::kFloat)
+        return;
     at::autocast::set_autocast_enabled(m_device, false);
     at::autocast::clear_cache();
+}
+
+Precision Autocast::precisionOn(at::Device device) {
+    const at::ScalarType type = typeOn(device);
+    if (type == at::kFloat)
+        return Precision::Fp32;
+    return type == at::kHalf ? Precision::Fp16 : Precision::Bf16;
+}
+
+at::ScalarType Autocast::typeOn(at::Device device) {
+    return !device.is_meta() && at::autocast::is_autocast_enabled(device.type())
+               ? at::autocast::get_autocast_dtype(device.type())
+               : at::kFloat;
 }
 
 } // namespace burnish

@@ -21,6 +21,10 @@ public:
     Autocast(const Autocast&) = delete;
     Autocast& operator=(const Autocast&) = delete;
 
+    // Those of the one that lives on this thread, or else fp32.
+    static Precision precisionOn(at::Device device);
+    static at::ScalarType typeOn(at::Device device);
+
 private:
     at::DeviceType m_device;
 };

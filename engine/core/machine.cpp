@@ -41,6 +41,14 @@ uint64_t freeMemoryBytes() {
     return free;
 }
 
+uint64_t residentBytes() {
+    return numberIn("/proc/self/status", "VmRSS:", 0) * 1024;
+}
+
+uint64_t peakResidentBytes() {
+    return numberIn("/proc/self/status", "VmHWM:", 0) * 1024;
+}
+
 uint64_t freeDiskBytes(const fs::path& folder) {
     std::error_code error;
     const fs::space_info space = fs::space(folder, error);

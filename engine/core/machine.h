@@ -7,6 +7,9 @@ namespace burnish {
 
 // What can be taken without swapping, and within the limit of a container.
 uint64_t freeMemoryBytes();
+// What this process has in memory now, and the most that it has had.
+uint64_t residentBytes();
+uint64_t peakResidentBytes();
 // The largest number when the drive does not say.
 uint64_t freeDiskBytes(const fs::path& folder);
 

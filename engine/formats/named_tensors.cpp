@@ -10,6 +10,20 @@ std::string formatShape(at::IntArrayRef shape) {
     return concat("[", join(shape, ", "), "]");
 }
 
+Shapes shapesOf(const NamedTensors& tensors) {
+    Shapes shapes;
+    for (const auto& [name, tensor] : tensors)
+        shapes[name] = tensor.sizes().vec();
+    return shapes;
+}
+
+int64_t countValues(const Shapes& shapes) {
+    int64_t values = 0;
+    for (const auto& [name, shape] : shapes)
+        values += c10::multiply_integers(shape);
+    return values;
+}
+
 int64_t countValues(const NamedTensors& tensors) {
     int64_t count = 0;
     for (const auto& [name, tensor] : tensors)

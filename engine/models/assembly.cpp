@@ -42,14 +42,14 @@ void Assembly::follow(const DiscreteSchedule& schedule) {
         {{"prediction_type", schedule.prediction() == Prediction::Velocity ? "v_prediction" : "epsilon"}});
 }
 
-void Assembly::load(Role role) {
+void Assembly::load(Role role, const Keepings& keepings) {
     for (Component* component : componentsOf(role))
-        component->load(m_device);
+        component->load(m_device, keepings);
 }
 
-void Assembly::unload(Role role) {
-    for (Component* component : componentsOf(role))
-        component->unload();
+void Assembly::loadShapes() {
+    for (const auto& [role, component] : m_components)
+        component->loadShapes();
 }
 
 Fingerprints Assembly::fingerprints() const {

@@ -17,8 +17,9 @@ public:
     const Pipeline& pipeline() const final { return m_pipeline; }
     at::Device device() const final { return m_device; }
 
-    void load(Role role) final;
-    void unload(Role role) final;
+    using Family::load;
+    void load(Role role, const Keepings& keepings) final;
+    void loadShapes() final;
     Fingerprints fingerprints() const final;
     std::string presentState(Role role) const override;
     LayerTable layersOf(Role role) const final;

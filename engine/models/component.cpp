@@ -13,16 +13,15 @@ LayerTable Component::outline() const {
     return reader.layers();
 }
 
-void Component::load(at::Device device) {
-    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device);
+void Component::load(at::Device device, const Keepings& keepings) {
+    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, keepings);
     keepNetwork(Weights(reader));
     m_fingerprint = reader.fingerprint();
     m_warning = reader.warning();
 }
 
-void Component::unload() {
-    dropNetwork();
-    m_reader.reset();
+void Component::loadShapes() {
+    keepNetwork(Weights(m_reader.emplace(WeightReader::ofShapes(m_name, m_part->open()))));
 }
 
 std::string Component::presentState() const {
@@ -30,6 +29,10 @@ std::string Component::presentState() const {
     hasher.add(file().values().dump()).add(m_fingerprint);
     for (const auto& [name, layer] : layers()) {
         NamedTensors tensors = layer->ownTensors();
+        if (layer->stored) { // The fingerprint stands for it.
+            tensors.erase(name + ".weight");
+            hasher.add(toText(static_cast<int>(layer->keeping.format)));
+        }
         if (layer->adapter) {
             tensors.merge(layer->adapterTensors());
             hasher.add(concat(name, layer->adapter->alpha));

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// One part of a pipeline: a config, read at once, and a network that is loaded and unloaded on its own.
+// One part of a pipeline: a config, read at once, and a network that is loaded on its own.
 class Component {
 public:
     // `pipeline` must outlive it.
@@ -22,13 +22,12 @@ public:
     const std::string& warning() const { return m_warning; }
     std::string presentState() const;
 
-    void load(at::Device device);
-    void unload();
+    void load(at::Device device, const Keepings& keepings);
+    void loadShapes();
 
 private:
     virtual void visitLayers(const Weights& weights) const = 0;
     virtual void keepNetwork(const Weights& weights) = 0;
-    virtual void dropNetwork() = 0;
 
     std::string m_name;
     const Pipeline::Part* m_part;
@@ -55,7 +54,6 @@ public:
 private:
     void visitLayers(const Weights& weights) const override { const Network network(weights, m_config); }
     void keepNetwork(const Weights& weights) override { m_network.emplace(weights, m_config); }
-    void dropNetwork() override { m_network.reset(); }
 
     Config m_config{file()};
     std::optional<Network> m_network;

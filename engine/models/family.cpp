@@ -20,6 +20,13 @@ int64_t ModelFacts::chunksFor(int64_t tokens) const {
     return std::max<int64_t>(1, (tokens + tokensPerChunk - 1) / tokensPerChunk);
 }
 
+LayerTable Family::layers() const {
+    LayerTable all;
+    for (const Role role : allRoles)
+        all.merge(layersOf(role));
+    return all;
+}
+
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {
     Pipeline pipeline = openPipeline(settings);
     const auto open = pipeline.architecture == Architecture::Ddpm ? openDdpm : openStableDiffusion;

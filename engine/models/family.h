@@ -53,13 +53,16 @@ public:
     virtual at::Device device() const = 0;
 
     // A component must be loaded before any function that runs it.
-    virtual void load(Role role) = 0;
-    virtual void unload(Role role) = 0;
+    virtual void load(Role role, const Keepings& keepings) = 0;
+    void load(Role role) { load(role, {}); }
+    // On the device at::kMeta, for a Rehearsal: loads every component with no values, from the files' headers alone.
+    virtual void loadShapes() = 0;
     virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
     // A hash of all that decides what a loaded component computes: its settings, and its weights as they are now.
     virtual std::string presentState(Role role) const = 0;
     virtual LayerTable layersOf(Role role) const = 0;
     virtual LayerTable trainableLayers() const = 0;
+    LayerTable layers() const;
     // The same layers with shapes but no values, from the configs alone.
     virtual LayerTable outline() const = 0;
     // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.

@@ -92,23 +92,27 @@ NamedTensors MatchedGroup::attach(int64_t seed) const {
     for (const auto& [name, layer] : layers) {
         if (settings.method == Method::Lora && !layer->adapter)
             attachAdapter(*layer, settings, seed);
-        tensors.merge(settings.method == Method::Lora ? layer->adapterTensors() : layer->ownTensors());
+        tensors.merge(settings.method == Method::Lora ? layer->adapterTensors() : layer->thaw());
     }
     return tensors;
 }
 
-std::map<std::string, int64_t> MatchedGroup::valuesByTensor() const {
-    std::map<std::string, int64_t> values;
+Shapes MatchedGroup::shapes() const {
+    Shapes shapes;
     for (const auto& [name, layer] : layers) {
-        if (settings.method == Method::Lora) {
-            values[name + downSuffix] = settings.rank * layer->weight[0].numel();
-            values[name + upSuffix] = settings.rank * layer->weight.size(0);
-        } else {
-            for (const auto& [tensorName, tensor] : layer->ownTensors())
-                values[tensorName] = tensor.numel();
-        }
+        if (settings.method == Method::Lora)
+            std::tie(shapes[name + downSuffix], shapes[name + upSuffix]) = layer->adapterShapes(settings.rank);
+        else
+            shapes.merge(shapesOf(layer->ownTensors()));
     }
-    return values;
+    return shapes;
+}
+
+Shapes shapesOf(const std::vector<MatchedGroup>& groups) {
+    Shapes shapes;
+    for (const MatchedGroup& group : groups)
+        shapes.merge(group.shapes());
+    return shapes;
 }
 
 std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTable& layers) {
@@ -144,7 +148,7 @@ double refitAdapters(const std::vector<MatchedGroup>& groups, NamedTensors& trai
             trained.erase(name + downSuffix);
             trained.erase(name + upSuffix);
             if (group.method == Method::Full) {
-                trained[name + ".weight"] = layer->weight.add_(old.effect());
+                trained[name + ".weight"] = layer->thaw().at(name + ".weight").add_(old.effect());
             } else {
                 attachAdapter(*layer, group, seed);
                 leastKept = std::min(leastKept, layer->adapter->imitate(old));

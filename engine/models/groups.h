@@ -11,9 +11,11 @@ struct MatchedGroup {
 
     // The live tensors that the group trains. Attaches those of its adapters that are not there yet.
     NamedTensors attach(int64_t seed) const;
-    // Their sizes, without attaching anything.
-    std::map<std::string, int64_t> valuesByTensor() const;
+    // Their shapes, without attaching anything.
+    Shapes shapes() const;
 };
+
+Shapes shapesOf(const std::vector<MatchedGroup>& groups);
 
 // Finds each group's layers, and orders the groups as they join. A pattern that selects nothing, a layer that two
 // groups claim in one step, or an adapter that a later group would not continue, is an error.

@@ -1,6 +1,8 @@
 #include "models/layer_handle.h"
 
 #include "compute/random.h"
+#include "compute/quantised.h"
+#include "compute/transfer.h"
 
 #include <ATen/ATen.h>
 #include <cassert>
@@ -32,37 +34,72 @@ double LoraAdapter::imitate(const LoraAdapter& other) const {
     return whole > 0 ? keptValues.norm().item<double>() / whole : 1;
 }
 
+void LayerHandle::keep(Keeping how, at::Tensor values) {
+    if (!stored || (how == keeping && !values.defined()))
+        return;
+    keeping = how;
+    weight = {at::empty(stored->shape, at::device(at::kMeta).dtype(stored->type))};
+    if (device.is_meta())
+        return;
+    const auto onDevice = [to = device](const at::Tensor& tensor) { return tensor.is_cpu() ? upload(tensor, to) : tensor; };
+    const auto inPlace = [&](const at::Tensor& tensor) {
+        return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
+    };
+    if (how.place == Place::File) {
+        weight.fetch = [to = device, read = stored->read] { return read().to(to); };
+        return;
+    }
+    if (!values.defined())
+        values = stored->read();
+    if (how.format != BaseFormat::Stored)
+        weight.fetch = [=, codes = Quantised(values, how.format).moved(inPlace)] { return codes.moved(onDevice).values(); };
+    else if (how.place == Place::Host)
+        weight.fetch = std::bind_front(onDevice, inPlace(values));
+    else
+        weight.tensor = inPlace(values);
+}
+
+NamedTensors LayerHandle::thaw() {
+    if (stored) {
+        keep({});
+        weight.tensor = weight.tensor.to(at::kFloat);
+        stored.reset();
+    }
+    return ownTensors();
+}
+
 at::Tensor LayerHandle::linear(const at::Tensor& input) const {
-    at::Tensor output = at::linear(input, weight, bias);
+    at::Tensor output = burnish::linear(input, weight, bias);
     if (!adapter)
         return output;
-    return output.add(at::linear(at::linear(input, adapter->down), adapter->up), adapter->scale());
+    return output.add(burnish::linear(burnish::linear(input, {adapter->down}), {adapter->up}), adapter->scale());
 }
 
 at::Tensor LayerHandle::convolve(const at::Tensor& input, int64_t stride, int64_t padding) const {
-    at::Tensor output = at::conv2d(input, weight, bias, stride, padding);
+    at::Tensor output = burnish::convolve(input, weight, bias, stride, padding);
     if (!adapter)
         return output;
-    return output.add(at::conv2d(at::conv2d(input, adapter->down, {}, stride, padding), adapter->up), adapter->scale());
+    const at::Tensor narrow = burnish::convolve(input, {adapter->down}, {}, stride, padding);
+    return output.add(burnish::convolve(narrow, {adapter->up}, {}, 1, 0), adapter->scale());
 }
 
 std::pair<Shape, Shape> LayerHandle::adapterShapes(int64_t rank) const {
-    Shape down = weight.sizes().vec();
-    down[0] = rank;
-    Shape up{weight.size(0), rank};
-    up.resize(weight.dim(), 1);
+    Shape down = weight.tensor.sizes().vec();
+    Shape up{std::exchange(down[0], rank), rank};
+    up.resize(down.size(), 1);
     return {down, up};
 }
 
 void LayerHandle::adapt(int64_t rank, double alpha, uint64_t seed) {
     assert(isAdaptable());
     const auto [downShape, upShape] = adapterShapes(rank);
-    const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
-    adapter = {drawUniform(downShape, bound, seed).to(weight.device()), at::zeros(upShape, weight.device()), alpha};
+    const double bound = 1 / std::sqrt(static_cast<double>(weight.tensor[0].numel()));
+    adapter = {device.is_meta() ? at::empty(downShape, device) : drawUniform(downShape, bound, seed).to(device),
+               at::zeros(upShape, device), alpha};
 }
 
 NamedTensors LayerHandle::ownTensors() const {
-    NamedTensors tensors{{name + ".weight", weight}};
+    NamedTensors tensors{{name + ".weight", weight.tensor}};
     if (bias.defined())
         tensors[name + ".bias"] = bias;
     return tensors;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "formats/named_tensors.h"
+#include "compute/products.h"
+#include "formats/lazy_tensor.h"
+#include "models/keeping.h"
 
 #include <memory>
 #include <optional>
@@ -28,9 +30,18 @@ struct LoraAdapter {
 struct LayerHandle {
     std::string name; // <component>.<diffusers path>
     LayerKind kind = LayerKind::Linear;
-    at::Tensor weight;
+    std::string block; // The name of the block that it is part of, if any.
+    at::Device device = at::kCPU;
+    Weight weight;
     at::Tensor bias; // Undefined when the layer has none.
     std::optional<LoraAdapter> adapter;
+    std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
+    Keeping keeping;
+
+    // Does nothing to a weight that has been thawed. `values` are those of the file, if they are at hand.
+    void keep(Keeping how, at::Tensor values = {});
+    // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
+    NamedTensors thaw();
 
     at::Tensor linear(const at::Tensor& input) const;
     at::Tensor convolve(const at::Tensor& input, int64_t stride, int64_t padding) const;
@@ -40,7 +51,7 @@ struct LayerHandle {
     // Attaches an adapter that changes nothing yet: `down` is drawn as PEFT draws it, and `up` is zero.
     void adapt(int64_t rank, double alpha, uint64_t seed);
 
-    NamedTensors ownTensors() const;
+    NamedTensors ownTensors() const; // Until it is thawed, the weight may have only a shape.
     NamedTensors adapterTensors() const;
 };
 

@@ -2,6 +2,8 @@
 
 #include "models/layer_trace.h"
 #include "models/weights.h"
+#include "compute/norms.h"
+#include "compute/recomputation.h"
 
 #include <ATen/ATen.h>
 
@@ -42,19 +44,13 @@ private:
     Kernel m_kernel;
 };
 
-struct Grouping {
-    int64_t groups = 32;
-    double epsilon = 1e-5;
-};
-
 class GroupNorm {
 public:
     GroupNorm(const Weights& weights, int64_t channels, Grouping grouping)
         : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
 
-    at::Tensor operator()(const at::Tensor& image) const {
-        return LayerTrace::pass(m_layer->name, at::group_norm(image, m_grouping.groups, m_layer->weight, m_layer->bias,
-                                                              m_grouping.epsilon));
+    at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
+        return LayerTrace::pass(m_layer->name, groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_grouping, activation));
     }
 
 private:
@@ -69,7 +65,7 @@ public:
 
     at::Tensor operator()(const at::Tensor& tokens) const {
         return LayerTrace::pass(
-            m_layer->name, at::layer_norm(tokens, m_layer->weight.sizes(), m_layer->weight, m_layer->bias, m_epsilon));
+            m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
     }
 
 private:
@@ -83,7 +79,7 @@ public:
         : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {}
 
     at::Tensor operator()(const at::Tensor& ids) const {
-        return LayerTrace::pass(m_layer->name, at::embedding(m_layer->weight, ids));
+        return LayerTrace::pass(m_layer->name, lookUp(ids, m_layer->weight));
     }
 
 private:
@@ -93,7 +89,10 @@ private:
 // Every block runs through here: the one place for what applies to all of them, such as recomputation.
 template <class Block, class... Inputs>
 at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
-    return block(inputs...);
+    const auto run = [&block](const Tensors& given) {
+        return [&]<size_t... index>(std::index_sequence<index...>) { return block(given[index]...); }(std::index_sequence_for<Inputs...>());
+    };
+    return Recomputation::run(run, {inputs...});
 }
 
 // [batch, channels, height, width] -> [batch, height * width, channels]
@@ -101,9 +100,9 @@ inline at::Tensor toTokens(const at::Tensor& image) {
     return image.flatten(2).transpose(1, 2);
 }
 
-// The reverse of toTokens, to the height and width of `like`.
+// The reverse of toTokens, to the height, width and layout of `like`.
 inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
-    return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous();
+    return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous(like.suggest_memory_format());
 }
 
 } // namespace burnish

@@ -49,9 +49,9 @@ NamedTensors Tuning::applyTo(const LayerTable& layers) const {
     const at::NoGradGuard noGradients;
     NamedTensors applied;
     for (const auto& [name, tensor] : tensors) {
-        const LayerHandle& layer = *layers.at(layerOf(name));
+        LayerHandle& layer = *layers.at(layerOf(name));
         applied[name] =
-            (isAdapterTensor(name) ? layer.adapterTensors() : layer.ownTensors()).at(name).copy_(tensor.read());
+            (isAdapterTensor(name) ? layer.adapterTensors() : layer.thaw()).at(name).copy_(tensor.read());
     }
     return applied;
 }

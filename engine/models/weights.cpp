@@ -25,6 +25,10 @@ at::Tensor drawTensor(const std::string& name, LayerKind kind, const Shape& shap
     return drawUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
 }
 
+at::ScalarType typeToKeep(at::ScalarType stored) {
+    return stored == at::kHalf || stored == at::kBFloat16 ? stored : at::kFloat;
+}
+
 at::Tensor readChecked(const WeightFiles& files, const std::string& name, const Shape& shape) {
     const std::string remedy = "Check that the config and the weights come from the same model.";
     const auto found = files.tensors.find(name);
@@ -39,12 +43,25 @@ at::Tensor readChecked(const WeightFiles& files, const std::string& name, const 
     if (!at::isFloatingType(stored.type))
         throw badInput(subject + " holds integers.", "Use weights stored in fp32, fp16 or bf16.");
 
-    at::Tensor tensor = stored.read().to(at::kFloat);
+    return stored.read().to(typeToKeep(stored.type));
+}
+
+void requireFinite(const at::Tensor& tensor, const fs::path& file, const std::string& name) {
     if (!std::isfinite(tensor.sum().item<double>()))
         throw badInput(
-            subject + " holds values that are not finite.",
+            concat(file, ": `", name, "` holds values that are not finite."),
             "Download the model again, or replace that component with a sound one, as with `model.text_encoder`.");
-    return tensor;
+}
+
+// The file is held open, so only writing into it can change what is read.
+LazyTensor asFirstRead(const LazyTensor& stored, const at::Tensor& first) {
+    const auto read = [stored, type = first.scalar_type(), hash = hash64(bytesOf(first))] {
+        at::Tensor again = stored.read().to(type);
+        if (hash64(bytesOf(again)) != hash)
+            throw badInput(concat(stored.file, " has changed since it was loaded."), "Put it back, then resume.");
+        return again;
+    };
+    return {first.scalar_type(), stored.shape, stored.file, read};
 }
 
 } // namespace
@@ -60,21 +77,33 @@ LazyTensors drawWeights(const LayerTable& layers) {
     return tensors;
 }
 
-WeightReader::WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device)
-    : m_component(std::move(component)), m_files(std::move(files)), m_device(device) {}
+WeightReader::WeightReader(std::string component, WeightFiles files, at::Device device, Keepings keepings)
+    : m_component(std::move(component)), m_files(std::move(files)), m_readsValues(true), m_device(device),
+      m_keepings(std::move(keepings)) {}
 
-WeightReader WeightReader::ofShapes(std::string component) {
-    return {std::move(component), std::nullopt, at::kMeta};
+WeightReader WeightReader::ofShapes(std::string component, std::optional<WeightFiles> files) {
+    WeightReader reader(std::move(component));
+    reader.m_files = std::move(files);
+    return reader;
 }
 
-std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, LayerKind kind, const Shape& shape,
-                                                     Bias bias) {
+std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, const std::string& blockPath,
+                                                     LayerKind kind, const Shape& shape, Bias bias) {
     auto layer = std::make_shared<LayerHandle>();
     layer->name = concat(m_component, ".", path);
     layer->kind = kind;
-    layer->weight = takeTensor(path + ".weight", shape);
+    layer->block = blockPath.empty() ? "" : concat(m_component, ".", blockPath);
+    layer->device = m_device;
+    const std::string name = path + ".weight";
+    const at::Tensor weight = takeTensor(name, shape);
+    if (kind == LayerKind::Norm) {
+        layer->weight = {weight.to(m_device, at::kFloat)};
+    } else {
+        layer->stored = m_readsValues ? asFirstRead(m_files->tensors.at(name), weight) : LazyTensor{weight.scalar_type(), shape};
+        layer->keep(keepingOf(m_keepings, layer->name), weight);
+    }
     if (bias == Bias::Present)
-        layer->bias = takeTensor(path + ".bias", {shape.front()});
+        layer->bias = takeTensor(path + ".bias", {shape.front()}).to(m_device, at::kFloat);
     return m_layers[layer->name] = layer;
 }
 
@@ -83,13 +112,17 @@ at::Tensor WeightReader::readAgain(const std::string& name) const {
 }
 
 at::Tensor WeightReader::takeTensor(const std::string& name, const Shape& shape) {
-    if (!m_files)
-        return at::empty(shape, m_device);
-    const at::Tensor tensor = readChecked(*m_files, name, shape);
-    m_hashes[name] = Hasher().add(bytesOf(tensor)).hex();
+    if (!m_readsValues) {
+        const bool isStored = m_files && m_files->tensors.contains(name);
+        return at::empty(shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
+    }
+    at::Tensor tensor = readChecked(*m_files, name, shape);
+    const at::Tensor widened = tensor.to(at::kFloat);
+    requireFinite(widened, m_files->tensors.at(name).file, name);
+    m_hashes[name] = Hasher().add(bytesOf(widened)).hex();
     if (!m_device.is_cpu())
         releaseFreedMemory();
-    return tensor.to(m_device);
+    return tensor;
 }
 
 std::string WeightReader::fingerprint() const {
@@ -111,6 +144,12 @@ std::string WeightReader::warning() const {
     return concat(m_files->path, " holds ", counted(std::ssize(unread), "tensor"),
                   " that its config has no use for, such as `", unread.front(),
                   "`. Check that the config belongs to it.");
+}
+
+Weights Weights::asBlock() const {
+    Weights block = *this;
+    block.m_blockPath = m_path;
+    return block;
 }
 
 Weights Weights::operator/(std::string_view child) const {

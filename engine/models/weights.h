@@ -10,12 +10,13 @@ enum class Bias : std::uint8_t { Present, Absent };
 // Reads one component's tensors while its network is built, and keeps the table of its layers.
 class WeightReader {
 public:
-    WeightReader(std::string component, std::optional<WeightFiles> files, at::Device device);
+    WeightReader(std::string component, WeightFiles files, at::Device device, Keepings keepings = {});
 
-    // Gives the layers their shapes, and neither reads nor draws a value.
-    static WeightReader ofShapes(std::string component);
+    // Gives the layers their shapes, and neither reads nor draws a value. The files, if any, give their types.
+    static WeightReader ofShapes(std::string component, std::optional<WeightFiles> files = {});
 
-    std::shared_ptr<LayerHandle> readLayer(const std::string& path, LayerKind kind, const Shape& shape, Bias bias);
+    std::shared_ptr<LayerHandle> readLayer(const std::string& path, const std::string& blockPath, LayerKind kind,
+                                           const Shape& shape, Bias bias);
 
     // A tensor of a layer that has been read, by its whole name. It stays on the host.
     at::Tensor readAgain(const std::string& name) const;
@@ -27,11 +28,15 @@ public:
     std::string warning() const;
 
 private:
+    explicit WeightReader(std::string component) : m_component(std::move(component)) {}
+
     at::Tensor takeTensor(const std::string& name, const Shape& shape);
 
     std::string m_component;
     std::optional<WeightFiles> m_files;
-    at::Device m_device;
+    bool m_readsValues = false;
+    at::Device m_device = at::kMeta;
+    Keepings m_keepings;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
 };
@@ -46,14 +51,17 @@ public:
 
     Weights operator/(std::string_view child) const;
     Weights operator/(size_t index) const { return *this / std::to_string(index); }
+    // The layers under here make a block, which is offloaded as one.
+    Weights asBlock() const;
 
     std::shared_ptr<LayerHandle> layer(LayerKind kind, const Shape& shape, Bias bias = Bias::Present) const {
-        return m_reader->readLayer(m_path, kind, shape, bias);
+        return m_reader->readLayer(m_path, m_blockPath, kind, shape, bias);
     }
 
 private:
     WeightReader* m_reader;
     std::string m_path;
+    std::string m_blockPath;
 };
 
 } // namespace burnish

@@ -3,6 +3,8 @@
 #include "core/hub_cache.h"
 
 #include <limits>
+#include <charconv>
+#include <cmath>
 
 namespace burnish {
 namespace {
@@ -24,6 +26,28 @@ Codec<std::string> modelName() {
 
 Codec<std::string> componentName() {
     return simple<std::string>("a path or a hub id", placeOf);
+}
+
+// As in 6GiB, 7.5 GB or 800MiB. A card sold as 8 GB has 8 GiB, so both spellings mean that.
+Codec<uint64_t> byteSize() {
+    constexpr double mebibyte = 1 << 20;
+    const std::string description = "a size such as `6GiB` or `800MiB`";
+    const auto read = [=](uint64_t& into, const Value& value) {
+        const std::string text = asciiLower(value.text());
+        double number = 0;
+        const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+        const bool isLarge = unit == "gib" || unit == "gb" || unit == "g";
+        const double mebibytes = std::round(isLarge ? 1024 * number : number);
+        if ((!isLarge && unit != "mib" && unit != "mb" && unit != "m") || std::isnan(mebibytes) || mebibytes < 1 || mebibytes > 1e9)
+            throw value.mustBe(description);
+        into = static_cast<uint64_t>(mebibytes * mebibyte);
+    };
+    const auto write = [](const uint64_t& bytes) {
+        const double mebibytes = static_cast<double>(bytes) / mebibyte;
+        const double tenths = std::round(mebibytes / 102.4);
+        return Json(mebibytes >= 1024 && std::round(tenths * 102.4) == mebibytes ? concat(tenths / 10, "GiB") : concat(bytes >> 20U, "MiB"));
+    };
+    return {description, read, write};
 }
 
 // A run's length is in steps or in epochs, so setting one clears the other.
@@ -120,7 +144,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("batch_size", &Recipe::batchSize, integer(1, 65'536),
             "Pictures per optimiser step. An epoch's last batch may be short."),
         key("micro_batch", &Recipe::microBatch, autoOr(integer(1, 65'536)),
-            "Pictures taken at once; their gradients add up to the batch. `auto` takes as many as make up 512 × 512 pixels."),
+            "Pictures taken at once; their gradients add up to the batch. `auto` takes as many as fit and are any faster."),
         key("seed", &Recipe::seed, integer(0, std::numeric_limits<uint32_t>::max()),
             "Decides the data order, the noise, the adapters' start and the previews' seeds."),
         key("precision", &Recipe::precision,
@@ -130,10 +154,27 @@ const KeyTable<Recipe>& recipeKeys() {
             "Lets a GPU that has TF32 use it for products in fp32, which is faster and keeps three digits."),
         key("deterministic", &Recipe::deterministic, flag(),
             "Holds a GPU to kernels that give the same bits each time. Without it a step may be faster, but no resume is exact."),
-        fixedKey<Recipe>("memory", "auto", "How memory is saved."),
+        key("memory.budget", &Recipe::memory, &MemorySettings::budgetBytes, autoOr(byteSize()),
+            "The most memory that the run may take of each device. `auto` is what the device has."),
+        key("memory.recompute", &Recipe::memory, &MemorySettings::recompute, autoOr(flag()),
+            "Whether each block runs again in the backward pass, and keeps only its input. A step takes about 40 % longer."),
+        key("memory.unload_encoders", &Recipe::memory, &MemorySettings::unloadEncoders, autoOr(flag()),
+            "Whether the VAE and the text encoders leave memory once the cache is full, before the denoiser comes in."),
+        key("memory.ema_on_host", &Recipe::memory, &MemorySettings::emaOnHost, autoOr(flag()),
+            "Whether the moving average is kept off the GPU."),
+        key("memory.offload_blocks", &Recipe::memory, &MemorySettings::offloadBlocks, autoOr(integer(0, 10'000)),
+            "How many of the denoiser's blocks keep their frozen weights off the GPU, largest first."),
+        key("memory.tile_vae", &Recipe::memory, &MemorySettings::tileVae,
+            oneOf<Tiling>({{"auto", Tiling::Auto}, {"never", Tiling::Never}, {"previews", Tiling::Previews}, {"always", Tiling::Always}}),
+            "When the VAE takes a picture in tiles. `always` changes the numbers, since it encodes the training pictures so."),
+        key("memory.base", &Recipe::memory, &MemorySettings::base,
+            oneOf<BaseFormat>({{"auto", BaseFormat::Auto}, {"stored", BaseFormat::Stored}, {"int8", BaseFormat::Int8}, {"nf4", BaseFormat::Nf4}}),
+            "How the denoiser's frozen weights are kept. `int8` and `nf4` change the numbers."),
         listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
 
-        fixedKey<Recipe>("optimizer.name", "adamw", "The optimiser."),
+        key("optimizer.name", &Recipe::optimizer, &OptimizerSettings::kind,
+            oneOf<OptimizerKind>({{"auto", OptimizerKind::Auto}, {"adamw", OptimizerKind::AdamW}, {"adamw8bit", OptimizerKind::AdamW8Bit}, {"adafactor", OptimizerKind::Adafactor}}),
+            "`auto` is AdamW, with its moments in 8 bits if nothing else fits. Adafactor ignores the betas and `epsilon`."),
         key("optimizer.weight_decay", &Recipe::optimizer, &OptimizerSettings::weightDecay, number(0, 10),
             "Decoupled weight decay, on every trained tensor."),
         key("optimizer.beta1", &Recipe::optimizer, &OptimizerSettings::beta1, number(0, 0.999999),

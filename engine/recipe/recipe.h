@@ -30,6 +30,9 @@ enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class Method : std::uint8_t { Full, Lora };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine };
 enum class LossKind : std::uint8_t { Mse, Huber };
+enum class OptimizerKind : std::uint8_t { Auto, AdamW, AdamW8Bit, Adafactor };
+enum class BaseFormat : std::uint8_t { Auto, Stored, Int8, Nf4 };
+enum class Tiling : std::uint8_t { Auto, Never, Previews, Always };
 
 struct ModelSettings {
     std::string base{starterModel}; // The starter, an absolute path or a hub id.
@@ -95,7 +98,21 @@ struct Group {
     bool operator==(const Group&) const = default;
 };
 
+// Whatever is empty or `Auto` is left to the memory plan.
+struct MemorySettings {
+    std::optional<uint64_t> budgetBytes; // Stays `auto`, which is whatever the device has.
+    std::optional<bool> recompute;
+    std::optional<bool> unloadEncoders;
+    std::optional<bool> emaOnHost;
+    AutoNumber offloadBlocks;
+    Tiling tileVae = Tiling::Auto;
+    BaseFormat base = BaseFormat::Auto;
+
+    bool operator==(const MemorySettings&) const = default;
+};
+
 struct OptimizerSettings {
+    OptimizerKind kind = OptimizerKind::Auto;
     double weightDecay = 0.01;
     double beta1 = 0.9;
     double beta2 = 0.999;
@@ -157,6 +174,7 @@ struct Recipe {
     Precision precision = Precision::Auto;
     bool tf32 = true;
     bool deterministic = true;
+    MemorySettings memory;
     std::vector<Group> groups;
     OptimizerSettings optimizer;
     ScheduleSettings schedule;

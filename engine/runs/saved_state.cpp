@@ -23,6 +23,8 @@ bool areFinite(std::span<const float> values) {
 
 void requireFinite(const NamedTensors& tensors, int64_t step) {
     for (const auto& [name, tensor] : tensors) {
+        if (!tensor.is_floating_point())
+            continue;
         const at::Tensor onHost = tensor.detach().cpu().contiguous();
         if (!areFinite({onHost.const_data_ptr<float>(), static_cast<size_t>(onHost.numel())}))
             throw divergence(concat("`", name, "` is not finite at step ", step));
@@ -61,7 +63,11 @@ NamedTensors readTo(at::Device device, const SafetensorsFile& file) {
 } // namespace
 
 uint64_t SavedState::bytes() const {
-    return sizeof(float) * (countValues(weights) + countValues(optimizer) + countValues(averages));
+    uint64_t total = 0;
+    for (const NamedTensors* tensors : {&weights, &optimizer, &averages})
+        for (const auto& [name, tensor] : *tensors)
+            total += tensor.nbytes();
+    return total;
 }
 
 SavedState SavedState::copyToHost(at::Tensor& block) const {
@@ -72,8 +78,9 @@ SavedState SavedState::copyToHost(at::Tensor& block) const {
     int64_t used = 0;
     for (NamedTensors* tensors : {&copy.weights, &copy.optimizer, &copy.averages}) {
         for (auto& [name, tensor] : *tensors) {
-            tensor = block.as_strided(tensor.sizes(), tensor.strides(), used).copy_(tensor); // All are contiguous.
-            used += tensor.numel();
+            const auto floats = static_cast<int64_t>(tensor.nbytes() / sizeof(float)); // Codes come in fours.
+            tensor = block.narrow(0, used, floats).view(tensor.scalar_type()).view(tensor.sizes()).copy_(tensor);
+            used += floats;
         }
     }
     return copy;
@@ -122,7 +129,7 @@ SavedState readCompanions(const Checkpoint& checkpoint, at::Device device) {
     SavedState state{.optimizer = readTo(device, SafetensorsFile(checkpoint.folder / optimizerName))};
     if (checkpoint.manifest.files.contains(averagesName)) {
         const SafetensorsFile file(checkpoint.folder / averagesName);
-        state.averages = readTo(device, file);
+        state.averages = file.readAll();
         for (const auto& [name, tensor] : state.averages)
             state.averageUpdates[name] = std::stoll(file.metadata().at(name));
     }

@@ -17,7 +17,7 @@ struct SavedState {
     SavedState copyToHost(at::Tensor& block) const;
 };
 
-// The same, of finite tensors in fp32 that need not be in memory.
+// The same, of finite tensors that need not be in memory.
 struct StoredState {
     LazyTensors weights;
     LazyTensors optimizer;
@@ -33,7 +33,7 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
 
 Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
 
-// All but the weights.
+// All but the weights. The averages stay on the host.
 SavedState readCompanions(const Checkpoint& checkpoint, at::Device device);
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 #include "compute/random.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "models/tiles.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -70,7 +71,7 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     requireFinite(latents, divergenceRemedy);
 
     enter("decoding");
-    const at::Tensor pixels = model.decodeLatents(latents)[0];
+    const at::Tensor pixels = decodeInTiles(model, latents, settings.tileSide)[0];
     requireFinite(pixels, "Try another VAE with `model.vae`, or lower the guidance.");
     return toPicture(pixels);
 }

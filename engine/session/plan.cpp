@@ -3,8 +3,10 @@
 #include "data/hold_out.h"
 #include "data/order.h"
 #include "train/disk_forecast.h"
+#include "train/summary.h"
+#include "compute/product_rate.h"
+#include "compute/precision.h"
 
-#include <ranges>
 
 namespace burnish {
 
@@ -13,23 +15,33 @@ ModelPlan planModel(const RecipeDraft& draft) {
     const LayerTable layers = model->outline();
     ModelPlan plan{.defaults = draft.defaults(model->facts().preset)};
     for (const auto& [name, layer] : layers) {
-        const at::Tensor& weight = layer->weight;
+        const at::Tensor& weight = layer->weight.tensor;
         plan.layers.push_back({name, countValues(layer->ownTensors()),
                                layer->isAdaptable() ? weight.size(0) + weight.numel() / weight.size(0) : 0});
     }
     try {
         const ResolvedRecipe resolved = resolveRecipe(draft, model);
-        std::map<std::string, int64_t> values;
-        for (const MatchedGroup& group : matchGroups(resolved.recipe.groups, layers))
-            values.merge(group.valuesByTensor());
-        for (const int64_t count : values | std::views::values)
-            plan.trainedValues += count;
-        plan.checkpointBytes = checkpointBytes(values, resolved.recipe);
+        const Shapes trained = shapesOf(matchGroups(resolved.recipe.groups, layers));
+        plan.trainedValues = countValues(trained);
+        plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
         plan.resolved = resolved;
     } catch (const Error& error) {
         plan.problem = error;
     }
     return plan;
+}
+
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
+    const DeviceChoice choice = chooseDevices(devices);
+    Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
+    requirePrecision(choice.device, recipe.precision);
+    CostModel costs(recipe, choice.device.is_cpu(), choice.workers);
+    const Fit fit = planMemory(recipe, costs, Room::on(choice), /*resumes=*/false);
+    return {fit.peakBytes,
+            fit.roomBytes,
+            costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
+            describeSavings(recipe),
+            checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {

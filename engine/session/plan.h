@@ -27,6 +27,18 @@ struct ModelPlan {
 // Throws only if the model cannot be opened. Reads no weights.
 ModelPlan planModel(const RecipeDraft& draft);
 
+// What a run would take of the devices.
+struct RunForecast {
+    uint64_t peakBytes = 0;
+    uint64_t roomBytes = 0;
+    double stepSeconds = 0;
+    std::string savings; // What is done to fit, as sentences. Empty if nothing need be.
+    uint64_t checkpointBytes = 0; // With the optimiser that fits.
+};
+
+// Refuses a run that cannot fit, as the trainer would. `devices` is as for --devices.
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
+
 // How long a run would be on these pictures.
 struct LengthPlan {
     int64_t itemsPerEpoch = 0; // Without those that are held out.

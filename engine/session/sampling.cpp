@@ -9,6 +9,7 @@
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
 #include "train/previews.h"
+#include "models/tiles.h"
 
 namespace burnish {
 namespace {
@@ -40,6 +41,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .seed = request.seed,
         .size = learnt.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
         .precision = request.precision,
+        .tileSide = previewTileOf(recipe),
     };
     model.facts().requireSide(settings.size.width, "--width");
     model.facts().requireSide(settings.size.height, "--height");
@@ -87,7 +89,7 @@ void Sketcher::apply(const Tuning& tuning, double strength) {
     const LayerTable layers = m_model->trainableLayers();
     for (const auto& [name, layer] : layers) {
         if (layer->adapter && tuning.alphas.contains(name)) { // A layer takes one adapter.
-            layer->weight.add_(layer->adapter->effect());
+            layer->thaw().at(name + ".weight").add_(layer->adapter->effect());
             m_changed.push_back(name + ".weight");
         }
     }

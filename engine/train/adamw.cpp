@@ -1,73 +1,126 @@
 #include "train/adamw.h"
 
+#include "compute/adamw_step.h"
+
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 
 namespace burnish {
+namespace {
+
+constexpr int64_t block = 64;
+constexpr int64_t fewestCoded = 4096;
+constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
+
+// A moment as a byte for each value, and the largest size in each block. A byte stands for the square root of a mean's
+// share of that, or the fourth root of a square's, so that small values keep their digits too.
+struct Coded {
+    static Coded in(const NamedTensors& state, const std::string& moment) {
+        return {state.at(moment + ".codes"), state.at(moment + ".scales"), moment.ends_with("_sq")};
+    }
+
+    Coded rows(int64_t first, int64_t end) const {
+        return {codes.slice(0, first, end), scales.slice(0, first, end), isSquare};
+    }
+
+    at::Tensor values() const {
+        at::Tensor roots = codes.to(at::kFloat);
+        if (isSquare)
+            return roots.mul_(roots).mul_(roots).mul_(scales / std::pow(255, 4));
+        roots.sub_(128);
+        return roots.mul_(roots.abs()).mul_(scales / std::pow(127, 2));
+    }
+
+    // A square never becomes 0, or the next update would be divided by nothing.
+    void assign(const at::Tensor& values) const {
+        const at::Tensor sizes = values.abs();
+        scales.copy_(sizes.amax(1, true));
+        sizes.div_(scales.clamp_min(1e-37)).sqrt_();
+        codes.copy_(isSquare ? sizes.sqrt_().mul_(255).round_().clamp_min_(1)
+                             : sizes.mul_(127).round_().copysign_(values).add_(128));
+    }
+
+    at::Tensor codes;  // [blocks, block]
+    at::Tensor scales; // [blocks, 1]
+    bool isSquare;
+};
+
+} // namespace
+
+bool AdamW::isCoded(int64_t values) const {
+    return settings().kind == OptimizerKind::AdamW8Bit && values >= fewestCoded && values % block == 0;
+}
+
+Shapes AdamW::stateOf(const Shape& weight) const {
+    const int64_t values = c10::multiply_integers(weight);
+    Shapes state{{".step", {}}};
+    for (const std::string moment : moments) {
+        if (isCoded(values))
+            state.insert({{moment + ".codes", {values / block, block}}, {moment + ".scales", {values / block, 1}}});
+        else
+            state[moment] = weight;
+    }
+    return state;
+}
 
 void AdamW::reserve(const NamedTensors& tensors) {
-    const auto make = [&](const std::string& name, at::IntArrayRef shape, at::Device device) {
-        if (!m_state.contains(name))
-            m_state.emplace(name, at::zeros(shape, device));
-        TORCH_INTERNAL_ASSERT(m_state.at(name).sizes() == shape && m_state.at(name).scalar_type() == at::kFloat, name);
-    };
+    NamedTensors& state = liveState();
     for (const auto& [name, weight] : tensors) {
-        make(name + ".exp_avg", weight.sizes(), weight.device());
-        make(name + ".exp_avg_sq", weight.sizes(), weight.device());
-        make(name + ".step", {}, weight.device());
-    }
-}
-
-// Measuring the change takes a copy of the weights, so they are updated a part at a time.
-at::Tensor AdamW::update(const NamedTensors& tensors, double learningRate) {
-    const at::NoGradGuard noGradients;
-    const int64_t valuesPerPart = tensors.begin()->second.is_cpu() ? 1L << 18U : 1L << 25U; // A core's cache; 128 MiB.
-    std::vector<at::Tensor> squaredNorms;
-    NamedTensors part;
-    int64_t values = 0;
-    for (const auto& [name, weight] : tensors) {
-        if (!weight.grad().defined())
-            continue;
-        if (values >= valuesPerPart) {
-            squaredNorms.push_back(updateTogether(std::exchange(part, {}), learningRate));
-            values = 0;
+        Optimizer::reserve({{name, weight}});
+        for (const char* suffix : moments) {
+            const std::string moment = name + suffix;
+            if (!state.contains(moment) || !state.contains(moment + ".codes"))
+                continue;
+            const at::Tensor plain = state.at(moment).view({-1, block});
+            if (isCoded(weight.numel())) {
+                Coded::in(state, moment).assign(plain);
+                state.erase(moment);
+            } else {
+                plain.copy_(Coded::in(state, moment).values());
+                state.erase(moment + ".codes");
+                state.erase(moment + ".scales");
+            }
         }
-        part[name] = weight;
-        values += weight.numel();
     }
-    if (part.empty())
-        return at::zeros({}, tensors.begin()->second.options().dtype(at::kDouble));
-    squaredNorms.push_back(updateTogether(part, learningRate));
-    const at::Tensor norms = at::stack(squaredNorms).sum(0).sqrt();
-    return norms[0] / norms[1].clamp_min(1e-30);
 }
 
-at::Tensor AdamW::updateTogether(const NamedTensors& tensors, double learningRate) {
-    std::vector<at::Tensor> weights;
-    std::vector<at::Tensor> gradients;
-    std::vector<at::Tensor> means;
-    std::vector<at::Tensor> squares;
-    std::vector<at::Tensor> steps;
-
+at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
+    AdamWLists plain;
+    Tensors norms;
     for (const auto& [name, weight] : tensors) {
-        // The fused operator walks raw memory, and on a CPU it is silently wrong when the layouts differ.
-        TORCH_INTERNAL_ASSERT(weight.is_contiguous());
-        weights.push_back(weight);
-        gradients.push_back(weight.grad().contiguous());
-        means.push_back(m_state.at(name + ".exp_avg"));
-        squares.push_back(m_state.at(name + ".exp_avg_sq"));
-        steps.push_back(m_state.at(name + ".step"));
+        if (isCoded(weight.numel())) {
+            norms.push_back(stepInCodes(name, weight, learningRate));
+            continue;
+        }
+        plain.weights.push_back(weight);
+        plain.gradients.push_back(weight.grad().contiguous());
+        plain.means.push_back(state().at(name + moments[0]));
+        plain.squares.push_back(state().at(name + moments[1]));
+        plain.steps.push_back(state().at(name + ".step"));
     }
-    const auto squaredNorm = [](const std::vector<at::Tensor>& list) {
-        return at::stack(at::_foreach_norm(list)).to(at::kDouble).square().sum();
-    };
-    const std::vector<at::Tensor> changes = at::_foreach_neg(weights);
-    const at::Tensor size = squaredNorm(changes);
-    at::_foreach_add_(steps, 1); // The operator reads the counters, but does not advance them.
-    at::_fused_adamw_(weights, gradients, means, squares, {}, steps, learningRate, m_settings.beta1, m_settings.beta2,
-                      m_settings.weightDecay, m_settings.epsilon, /*amsgrad=*/false, /*maximize=*/false);
-    at::_foreach_add_(changes, weights);
-    return at::stack({squaredNorm(changes), size});
+    if (!plain.weights.empty())
+        norms.push_back(stepAdamW(plain, settings(), learningRate));
+    return at::stack(norms).sum(0);
+}
+
+at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight, double learningRate) {
+    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / block; // On a CPU, what the caches hold.
+    const at::Tensor weights = weight.view({-1, block});
+    const at::Tensor gradients = weight.grad().contiguous().view({-1, block});
+    Tensors norms;
+    for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {
+        const int64_t end = first + blocksAtOnce;
+        const Coded means = Coded::in(state(), name + moments[0]).rows(first, end);
+        const Coded squares = Coded::in(state(), name + moments[1]).rows(first, end);
+        const AdamWLists lists{{weights.slice(0, first, end)},
+                               {gradients.slice(0, first, end)},
+                               {means.values()},
+                               {squares.values()},
+                               {state().at(name + ".step")}};
+        norms.push_back(stepAdamW(lists, settings(), learningRate));
+        means.assign(lists.means.front());
+        squares.assign(lists.squares.front());
+    }
+    return at::stack(norms).sum(0);
 }
 
 } // namespace burnish

@@ -8,16 +8,6 @@
 #include <nlohmann/json.hpp>
 
 namespace burnish {
-namespace {
-
-std::map<std::string, Shape> shapesOf(const NamedTensors& tensors) {
-    std::map<std::string, Shape> shapes;
-    for (const auto& [name, tensor] : tensors)
-        shapes[name] = tensor.sizes().vec();
-    return shapes;
-}
-
-} // namespace
 
 void Crew::meet(const Launch& launch) {
     m_channel->reach("Meeting the other workers");
@@ -110,11 +100,11 @@ void Crew::brief(const Family& model, const Arithmetic& arithmetic, const SavedS
             m_collective->broadcast(tensor.detach().cpu().contiguous());
 }
 
-std::vector<NamedTensors> Crew::encode(const Family& model, Precision precision, std::span<const Subject> subjects) {
+std::vector<NamedTensors> Crew::encode(const Family& model, const Recipe& recipe, std::span<const Subject> subjects) {
     if (subjects.size() == 1)
-        return {encodeAlone(model, precision, subjects.front())};
+        return {encodeAlone(model, recipe, subjects.front())};
     tell([&](size_t rank) { return rank < subjects.size() ? EncodeOrder{subjects[rank]} : EncodeOrder(); });
-    std::vector encodings{encodeAlone(model, precision, subjects.front())};
+    std::vector encodings{encodeAlone(model, recipe, subjects.front())};
     const std::vector<std::string> answers = collective()->exchange({});
     for (size_t rank = 1; rank < subjects.size(); ++rank)
         encodings.push_back(unpack<NamedTensors>(answers[rank]));

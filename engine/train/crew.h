@@ -31,7 +31,7 @@ public:
 
     // How many subjects encode() takes at once.
     size_t encoders() const { return m_encoders; }
-    std::vector<NamedTensors> encode(const Family& model, Precision precision, std::span<const Subject> subjects);
+    std::vector<NamedTensors> encode(const Family& model, const Recipe& recipe, std::span<const Subject> subjects);
 
     // Has them make this step. The leader's own Learner must then make it too.
     void deal(int64_t step, std::span<const Example> batch, double rateFactor);

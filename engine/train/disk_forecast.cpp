@@ -3,6 +3,7 @@
 #include "core/machine.h"
 #include "core/text.h"
 #include "runs/pruning.h"
+#include "train/optimizer.h"
 
 #include <ranges>
 
@@ -35,34 +36,28 @@ uint64_t previewBytes(const PreparedRun& run) {
 
 } // namespace
 
-uint64_t checkpointBytes(const std::map<std::string, int64_t>& valuesByTensor, const Recipe& recipe) {
+uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe) {
     constexpr uint64_t headerBytesPerTensor = 170;
-    const uint64_t copies = recipe.ema > 0 ? 4 : 3; // The weight, two moments and an average.
-    uint64_t bytes = 0;
-    for (const auto& [name, count] : valuesByTensor)
-        bytes += copies * sizeof(float) * count + (copies + 1) * headerBytesPerTensor;
-    return bytes;
+    const uint64_t copies = recipe.ema > 0 ? 2 : 1;
+    return copies * sizeof(float) * countValues(trained) + optimizerBytes(recipe.optimizer, trained) +
+           (copies + 3) * headerBytesPerTensor * trained.size();
 }
 
 DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder) {
-    std::map<std::string, int64_t> values;
-    for (const auto& [name, tensor] : inherited)
-        values[name] = tensor.numel();
-    for (const MatchedGroup& group : run.groups)
-        values.merge(group.valuesByTensor());
+    Shapes trained = shapesOf(inherited);
+    trained.merge(shapesOf(run.groups));
 
-    DiskForecast forecast{.checkpointBytes = checkpointBytes(values, run.recipe), .freeBytes = freeDiskBytes(folder)};
+    DiskForecast forecast{.checkpointBytes = checkpointBytes(trained, run.recipe), .freeBytes = freeDiskBytes(folder)};
     for (const fs::path& entry : entriesOf(RunFolder{folder}.checkpointsFolder()))
         if (isPartial(entry) && forecast.freeBytes != UINT64_MAX) // A crash left it, and the resume removes it.
             forecast.freeBytes += bytesInFolder(entry);
-    const bool adaptersOnly = std::ranges::all_of(values | std::views::keys, isAdapterTensor);
+    const bool adaptersOnly = std::ranges::all_of(trained | std::views::keys, isAdapterTensor);
 
     const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
     const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.
     const int64_t planned = kept > 0 ? std::min(plannedSaves(run), most) : plannedSaves(run);
-    uint64_t bytesPerSave = forecast.checkpointBytes;
-    for (const int64_t count : values | std::views::values)
-        bytesPerSave += adaptersOnly ? 2 * count : 0; // Its export.
+    const uint64_t exportBytes = adaptersOnly ? 2 * countValues(trained) : 0;
+    const uint64_t bytesPerSave = forecast.checkpointBytes + exportBytes;
     forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);
     if (kept > 0 && run.recipe.save.everyMinutes > 0)
         forecast.timedBytes = (most - planned) * bytesPerSave;

@@ -11,7 +11,7 @@ struct DiskForecast {
     uint64_t freeBytes = 0;
 };
 
-uint64_t checkpointBytes(const std::map<std::string, int64_t>& valuesByTensor, const Recipe& recipe);
+uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe);
 
 // `inherited` are the weights that earlier training has changed.
 DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder);

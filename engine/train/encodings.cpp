@@ -4,14 +4,13 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "data/variants.h"
+#include "models/tiles.h"
 
 #include <ATen/ATen.h>
 #include <atomic>
 
 namespace burnish {
 namespace {
-
-constexpr uint64_t maxMemoryBytes = 256UL << 20U;
 
 bool areFinite(const NamedTensors& tensors) {
     return std::ranges::all_of(
@@ -29,7 +28,8 @@ void requireFinite(const NamedTensors& latents, const DatasetPicture& picture) {
 Encodings::Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
     : m_run(run), m_channel(channel),
       m_arithmetic(concat(describeForEncodings(run.arithmetic), " ", run.recipe.tf32, run.recipe.deterministic, " ")),
-      m_autoencoderState(run.model->presentState(Role::Autoencoder)) {
+      m_autoencoderState(concat(run.model->presentState(Role::Autoencoder), encodingTileOf(run.recipe), " ")),
+ m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
     m_cache.leaveFree(reserveBytes);
 }
 
@@ -48,19 +48,9 @@ std::string Encodings::keyOf(const std::string& caption) {
     return Cache::keyOf(concat("text ", m_arithmetic, m_textState, caption));
 }
 
-void Encodings::loadAutoencoder() {
-    if (m_autoencoderLoaded)
-        return;
-    m_run.model->load(Role::Autoencoder);
-    if (m_run.model->presentState(Role::Autoencoder) != m_autoencoderState)
-        throw badInput(concat("The VAE of ", m_run.recipe.model.base, " has changed since the run began."),
-                       "Put it back, then resume.");
-    m_autoencoderLoaded = true;
-}
-
 NamedTensors Encodings::remember(const std::string& key, std::string_view bytes) {
     auto tensors = unpack<NamedTensors>(bytes);
-    if (m_memoryBytes + bytes.size() <= maxMemoryBytes && m_memory.emplace(key, tensors).second)
+    if (m_memoryBytes + bytes.size() <= m_mostMemoryBytes && m_memory.emplace(key, tensors).second)
         m_memoryBytes += bytes.size();
     return tensors;
 }
@@ -110,8 +100,7 @@ at::Tensor Encodings::latents(const View& view) {
     if (const std::optional<at::Tensor> stored = storedLatents(view))
         return *stored;
     const Picture picture = preparePicture(*view.first, view.second);
-    loadAutoencoder();
-    const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe.precision, picture);
+    const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe, picture);
     requireFinite(encoded, *view.first);
     return keep(keyOf(view), encoded).at("latents");
 }
@@ -119,7 +108,7 @@ at::Tensor Encodings::latents(const View& view) {
 Conditioning Encodings::text(const std::string& caption) {
     const std::string key = keyOf(caption);
     const std::optional<NamedTensors> found = recall(key);
-    return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe.precision, caption));
+    return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe, caption));
 }
 
 template <class Item>
@@ -143,13 +132,13 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
     std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that draw it.
     const auto store = [&](const std::string& key, const NamedTensors& tensors) {
         keep(key, tensors);
-        hasRoom = m_cacheWorks || m_memoryBytes < maxMemoryBytes / 2;
+        hasRoom = m_cacheWorks || m_memoryBytes < m_mostMemoryBytes / 2;
     };
     std::vector<Subject> waiting; // Until there is one for each worker.
     const auto encodeInTurn = [&](Subject subject, bool isLast) {
         waiting.push_back(std::move(subject));
         return isLast || waiting.size() == crew.encoders()
-                   ? crew.encode(*m_run.model, m_run.recipe.precision, std::exchange(waiting, {}))
+                   ? crew.encode(*m_run.model, m_run.recipe, std::exchange(waiting, {}))
                    : std::vector<NamedTensors>();
     };
     int64_t crops = 0;
@@ -177,11 +166,6 @@ std::string Encodings::prepare(const std::vector<View>& views, const std::vector
     return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"),
                   crew.encoders() > 1 && crops + texts > 1 ? concat(" on ", crew.encoders(), " workers") : "", "; ",
                   found, " came from the cache.");
-}
-
-void Encodings::unloadAutoencoder() {
-    m_run.model->unload(Role::Autoencoder);
-    m_autoencoderLoaded = false;
 }
 
 } // namespace burnish

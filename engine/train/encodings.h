@@ -24,14 +24,12 @@ public:
     std::optional<Conditioning> storedText(const std::string& caption);
     void textEncoderChanges() { m_textState.clear(); }
 
-    // The crew encodes those that the cache lacks. Says what that took. Later ones reload the autoencoder if they must.
+    // The crew encodes those that the cache lacks. Says what that took.
     std::string prepare(const std::vector<View>& views, const std::vector<std::string>& captions, Crew& crew);
-    void unloadAutoencoder();
 
 private:
     std::string keyOf(const View& view) const;
     std::string keyOf(const std::string& caption);
-    void loadAutoencoder();
     std::optional<NamedTensors> recall(const std::string& key);
     NamedTensors keep(const std::string& key, const NamedTensors& tensors);
     void stopCaching(const std::string& notice);
@@ -48,7 +46,7 @@ private:
     uint64_t m_memoryBytes = 0;
     std::string m_arithmetic;
     std::string m_autoencoderState;
-    bool m_autoencoderLoaded = true;
+    uint64_t m_mostMemoryBytes;
     std::string m_textState; // Empty until it is needed.
 };
 

@@ -9,8 +9,8 @@ namespace {
 
 Error outOfMemory(const char* place) {
     return failure(concat("The ", place, " ran out of memory."),
-                   "Lower `micro_batch` or the size of the pictures, train an adapter and not the full model, or close "
-                   "other programs.");
+                   "Close other programs, and resume. Or resume with a `memory.budget` below the forecast in the log, and Burnish "
+ "will take a leaner plan. Outside training, choose a smaller size, or set `memory.tile_vae` to `previews`.");
 }
 
 Error unexpected(const char* message) {
@@ -25,11 +25,11 @@ Error currentError() {
         throw;
     } catch (const Error& error) {
         return error;
-    } catch (const c10::OutOfMemoryError&) {
-        return outOfMemory("device");
     } catch (const c10::Error& error) {
-        const bool allocating = error.msg().find("DefaultCPUAllocator") != std::string::npos;
-        return allocating ? outOfMemory("machine") : unexpected(error.what_without_backtrace());
+        if (error.msg().find("DefaultCPUAllocator") != std::string::npos)
+            return outOfMemory("machine");
+        const bool isFull = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
+        return isFull ? outOfMemory("device") : unexpected(error.what_without_backtrace());
     } catch (const std::bad_alloc&) {
         return outOfMemory("machine");
     } catch (const std::filesystem::filesystem_error& error) {

@@ -3,6 +3,7 @@
 #include "compute/pixels.h"
 #include "compute/precision.h"
 #include "compute/random.h"
+#include "models/tiles.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -17,11 +18,11 @@ Example drawExample(const Family& model, const at::Tensor& latents, std::string 
     return {latents, noise, model.schedule().drawTime(draw.uniform(Purpose::Time)), std::move(caption)};
 }
 
-NamedTensors encodeAlone(const Family& model, Precision precision, const Subject& subject) {
+NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject) {
     const at::NoGradGuard noGradients;
     if (const auto* picture = std::get_if<Picture>(&subject))
-        return {{"latents", model.encodePictures(toPixels(*picture).unsqueeze(0).to(model.device()))}};
-    const Autocast autocast(model.device(), precision);
+        return {{"latents", encodeInTiles(model, toPixels(*picture).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
+    const Autocast autocast(model.device(), recipe.precision);
     return model.encodeText({std::get<std::string>(subject)});
 }
 

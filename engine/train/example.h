@@ -26,7 +26,7 @@ Example drawExample(const Family& model, const at::Tensor& latents, std::string 
 using Subject = std::variant<Picture, std::string>;
 
 // A picture's "latents", or a caption's conditioning. A result would depend slightly on the rest of a batch.
-NamedTensors encodeAlone(const Family& model, Precision precision, const Subject& subject);
+NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject);
 
 // Examples that pass through the model together, and their places in the batch.
 struct MicroBatch {

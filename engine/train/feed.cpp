@@ -68,10 +68,7 @@ std::string Feed::prepare(int64_t lastStep, Crew& crew) {
     }
     for (const DatasetPicture* picture : probedPictures())
         views.emplace_back(picture, cropOf(*picture, m_buckets));
-    std::string report = m_encodings.prepare(views, captions, crew);
-    if (m_run.recipe.preview.everySteps == 0 && m_run.recipe.loss.perceptual == 0)
-        m_encodings.unloadAutoencoder();
-    return report;
+    return m_encodings.prepare(views, captions, crew);
 }
 
 void Feed::prefetch(int64_t step, Position position) {
@@ -145,6 +142,8 @@ std::vector<Example> Feed::probes() {
             m_run.model->schedule().drawTime((static_cast<double>(place) + 0.5) / static_cast<double>(pictures.size()));
         probe.picture = picture->id();
         probe.frame = frameOf(*picture, cropOf(*picture, m_buckets));
+        if (m_textGroups.empty())
+            probe.text = m_encodings.text(probe.caption);
     }
     return probes;
 }

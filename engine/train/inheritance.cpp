@@ -97,6 +97,17 @@ void requireSameModel(const Manifest& manifest, const Recipe& planned, const Pre
         throw misfit("`model.prediction` is not the one that the checkpoint was trained with.");
 }
 
+// Nothing was settled when a run was imported.
+std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recipe& planned, const Recipe& recipe) {
+    const auto isAdafactor = [](const Recipe& each) { return each.optimizer.kind == OptimizerKind::Adafactor; };
+    if (isAdafactor(planned) != isAdafactor(recipe))
+        throw misfit("`optimizer.name` has changed, and Adafactor and AdamW cannot go on from each other's state.");
+    std::vector<SettingChange> changes = changesBetween(planned, recipe);
+    if (manifest.isImported())
+        std::erase_if(changes, [](const SettingChange& change) { return change.before == asJson("auto"); });
+    return changes;
+}
+
 } // namespace
 
 Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel) {
@@ -113,7 +124,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     NamedTensors weights = tuningOf(checkpoint).applyTo(run.model->trainableLayers());
     requireAdaptersContinue(run.groups, manifest.step);
 
-    const ChangesFound found{manifest.step, changesBetween(planned, run.recipe), editsToData(outset, run)};
+    const ChangesFound found{manifest.step, changedSettings(manifest, planned, run.recipe), editsToData(outset, run)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
     const Arithmetic& before = manifest.isImported() ? run.arithmetic : manifest.arithmetic;

@@ -6,11 +6,12 @@ namespace burnish {
 
 Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
                  const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* others)
-    : m_model(&model), m_recipe(&recipe), m_objective{recipe.loss, lpips, recipe.precision, settled(recipe.microBatch)},
+    : m_model(&model), m_recipe(&recipe), m_objective(Objective::of(recipe, lpips)),
       m_groups(std::move(groups)), m_weights(std::move(start.weights)),
-      m_optimizer(recipe.optimizer, std::move(start.optimizer)) {
+      m_optimizer(makeOptimizer(recipe.optimizer, std::move(start.optimizer))) {
     if (recipe.ema > 0)
-        m_average.emplace(recipe.ema, std::move(start.averages), std::move(start.averageUpdates));
+        m_average.emplace(recipe.ema, recipe.memory.emaOnHost.value_or(false) ? at::kCPU : model.device(),
+ std::move(start.averages), std::move(start.averageUpdates));
     if (recipe.precision == Precision::Fp16)
         m_scaler = scaler.value_or(LossScaler());
     if (others != nullptr)
@@ -32,7 +33,7 @@ void Learner::enter(int64_t step) {
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
-    m_optimizer.reserve(active); // If memory runs out, it does so here, where the state can still be saved.
+    m_optimizer->reserve(active); // If memory runs out, it does so here, where the state can still be saved.
     if (m_average)
         m_average->reserve(active);
     if (m_sum)
@@ -46,7 +47,7 @@ Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, do
     Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_sum.get())};
     if (std::isfinite(outcome.loss.loss)) {
         m_whole = false;
-        outcome.groups = applyGradients(m_active, m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
+        outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
         if (!outcome.skipped() && m_average)
             m_average->update(trained);
         m_whole = true;
@@ -62,8 +63,8 @@ Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, do
 
 SavedState Learner::state() const {
     if (!m_average)
-        return {m_weights, m_optimizer.state()};
-    return {m_weights, m_optimizer.state(), m_average->averagesOf(m_weights), m_average->updatesOf(m_weights)};
+        return {m_weights, m_optimizer->state()};
+    return {m_weights, m_optimizer->state(), m_average->averagesOf(m_weights), m_average->updatesOf(m_weights)};
 }
 
 } // namespace burnish

@@ -41,7 +41,7 @@ private:
     std::vector<MatchedGroup> m_groups;
     std::vector<TrainedGroup> m_active;
     NamedTensors m_weights;
-    AdamW m_optimizer;
+    std::unique_ptr<Optimizer> m_optimizer;
     std::optional<MovingAverage> m_average;
     std::optional<LossScaler> m_scaler;
     std::unique_ptr<GradientSum> m_sum;

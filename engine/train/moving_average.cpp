@@ -5,9 +5,10 @@
 namespace burnish {
 
 void MovingAverage::reserve(const NamedTensors& live) {
-    for (const auto& [name, weight] : live)
-        if (!m_averages.contains(name))
-            m_averages.emplace(name, weight.detach().clone());
+    for (const auto& [name, weight] : live) {
+        const bool isNew = !m_averages.contains(name);
+        m_averages.insert_or_assign(name, (isNew ? weight.detach() : m_averages.at(name)).to(m_place, at::kFloat, false, isNew));
+    }
 }
 
 void MovingAverage::update(const NamedTensors& live) {
@@ -16,13 +17,17 @@ void MovingAverage::update(const NamedTensors& live) {
     std::vector<at::Scalar> shares;
     for (const auto& [name, weight] : live) {
         const auto updates = static_cast<double>(m_updates[name]++);
-
+        const double share = updates == 0 ? 1 : 1 - std::min(m_decay, (1 + updates) / (10 + updates));
+        if (weight.device() != m_place) { // One at a time, or the host would hold a second copy of them all.
+            m_averages.at(name).lerp_(weight.detach().to(m_place), share);
+            continue;
+        }
         averages.push_back(m_averages.at(name));
         weights.push_back(weight.detach());
-        shares.emplace_back(updates == 0 ? 1 : 1 - std::min(m_decay, (1 + updates) / (10 + updates)));
+        shares.emplace_back(share);
     }
-
-    at::_foreach_lerp_(averages, weights, shares);
+    if (!averages.empty())
+        at::_foreach_lerp_(averages, weights, shares);
 }
 
 NamedTensors MovingAverage::averagesOf(NamedTensors live) const {

@@ -10,10 +10,10 @@ class MovingAverage {
 public:
     using Updates = std::map<std::string, int64_t>;
 
-    explicit MovingAverage(double decay, NamedTensors averages = {}, Updates updates = {})
-        : m_decay(decay), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
+    explicit MovingAverage(double decay, at::Device place = at::kCPU, NamedTensors averages = {}, Updates updates = {})
+        : m_decay(decay), m_place(place), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
 
-    // Starts the average of those that have none. A tensor needs this before its first update.
+    // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first update.
     void reserve(const NamedTensors& live);
     void update(const NamedTensors& live);
     // For each of these names. One that has had no update stands for its own average.
@@ -22,6 +22,7 @@ public:
 
 private:
     double m_decay;
+    at::Device m_place;
     NamedTensors m_averages;
     Updates m_updates;
 };

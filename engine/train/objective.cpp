@@ -2,6 +2,7 @@
 
 #include "compute/precision.h"
 #include "compute/transfer.h"
+#include "compute/recomputation.h"
 
 namespace burnish {
 namespace {
@@ -65,6 +66,7 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
 } // namespace
 
 Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective) {
+    const Recomputation recomputation(objective.recomputes);
     const NoiseSchedule& schedule = model.schedule();
     const LossSettings& settings = objective.settings;
     const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {

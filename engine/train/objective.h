@@ -11,6 +11,11 @@ struct Objective {
     const Lpips* lpips = nullptr; // Needed, with the autoencoder, for a perceptual term.
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
+    bool recomputes = false;
+
+    static Objective of(const Recipe& recipe, const Lpips* lpips) {
+ return {recipe.loss, lpips, recipe.precision, settled(recipe.microBatch), recipe.memory.recompute.value_or(false)};
+}
 };
 
 // Each is [batch].

@@ -27,8 +27,8 @@ struct LoadReport {
 
 // The state that the run starts from. Each tensor is then broadcast in turn.
 struct AdoptOrder {
-    std::map<std::string, Shape> weights;
-    std::map<std::string, Shape> optimizer;
+    Shapes weights;
+    Shapes optimizer;
     std::map<std::string, double> alphas;
     std::optional<LossScaler> scaler;
 };

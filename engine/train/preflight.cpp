@@ -2,7 +2,7 @@
 
 #include "compute/loss_scaler.h"
 #include "core/text.h"
-#include "train/step.h"
+#include "train/gradients_on.h"
 
 #include <ranges>
 #include <set>
@@ -15,10 +15,10 @@ double typicalWeight(const MatchedGroup& group) {
     constexpr int64_t sampleSize = 100'000;
     int64_t values = 0;
     for (const auto& [name, layer] : group.layers)
-        values += layer->weight.numel();
+        values += layer->weight.tensor.numel();
     std::vector<at::Tensor> samples;
     for (const auto& [name, layer] : group.layers)
-        samples.push_back(layer->weight.detach().flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize));
+        samples.push_back(layer->weight.values().detach().flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize).to(at::kFloat, false, /*copy=*/true));
     return at::cat(samples).cpu().abs().median().item<double>();
 }
 
@@ -60,36 +60,6 @@ void requireRandomWeightsTrained(const PreparedRun& run) {
     }
 }
 
-// While it lives, every tensor of the groups takes a gradient.
-class GradientsOn {
-public:
-    GradientsOn(const std::vector<MatchedGroup>& groups, int64_t seed) {
-        for (const MatchedGroup& group : groups) {
-            for (const auto& [name, layer] : group.layers)
-                if (!layer->adapter)
-                    m_bareLayers.push_back(layer);
-            m_tensors.merge(group.attach(seed));
-        }
-        for (const auto& [name, tensor] : m_tensors)
-            tensor.set_requires_grad(true);
-    }
-
-    ~GradientsOn() {
-        dropGradients(m_tensors);
-        for (const auto& [name, tensor] : m_tensors)
-            tensor.set_requires_grad(false);
-        for (const auto& layer : m_bareLayers)
-            layer->adapter.reset();
-    }
-
-    GradientsOn(const GradientsOn&) = delete;
-    GradientsOn& operator=(const GradientsOn&) = delete;
-
-private:
-    NamedTensors m_tensors;
-    std::vector<std::shared_ptr<LayerHandle>> m_bareLayers;
-};
-
 // One tensor is enough: an adapter's `down` has no gradient for as long as its `up` is zero.
 bool isReached(const LayerHandle& layer, Method method, bool zeroWillDo) {
     return std::ranges::any_of(method == Method::Lora ? layer.adapterTensors() : layer.ownTensors(),
@@ -107,14 +77,14 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
             largest.push_back(tensor.grad().abs().max());
     const double steepest = at::stack(largest).max().item<double>() / lossScale;
     const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
-    return std::isnormal(clipped) ? clipped / (clipped + optimizer.epsilon) : 1;
+    return std::isnormal(clipped) && optimizer.kind != OptimizerKind::Adafactor ? clipped / (clipped + optimizer.epsilon) : 1;
 }
 
 // A layer of zeros lets no gradient through at first, but it will once it has been trained itself.
 bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
-            if (!layer->weight.any().item<bool>() && isReached(*layer, settings.method, false))
+            if (isReached(*layer, settings.method, false) && !layer->weight.values().any().item<bool>())
                 return true;
     return false;
 }
@@ -134,8 +104,8 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
     const GradientsOn gradientsOn(groups, run.recipe.seed);
     example.text.reset();
     const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
-    if (!std::isfinite(
-            accumulateGradients(*run.model, {&example, 1}, {.precision = run.recipe.precision}, lossScale).loss))
+    const Objective plain{.precision = run.recipe.precision, .recomputes = run.recipe.memory.recompute.value_or(false)};
+    if (!std::isfinite(accumulateGradients(*run.model, {&example, 1}, plain, lossScale).loss))
         return ""; // That tells nothing of the groups, and the first steps will trace it.
 
     const bool zeroWillDo = trainsALayerOfZeros(groups);

@@ -11,8 +11,6 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t microBatchPixels = 512L * 512;
-
 void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     const int64_t resolution = recipe.resolution.value_or(facts.resolution);
     const int64_t previewSize = recipe.preview.size.value_or(resolution);
@@ -23,8 +21,8 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     settleBuckets(recipe.buckets, resolution, facts.sideStep);
     recipe.preview.size = previewSize;
     recipe.model.prediction = facts.prediction;
-    const int64_t microBatch = recipe.microBatch.value_or(microBatchPixels / (resolution * resolution));
-    recipe.microBatch = std::clamp<int64_t>(microBatch, 1, recipe.batchSize);
+    if (recipe.microBatch)
+        recipe.microBatch = std::min(*recipe.microBatch, recipe.batchSize);
     for (Group& group : recipe.groups)
         group.alpha = group.settledAlpha();
 }
@@ -147,9 +145,15 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
+    channel.reach("Planning memory");
+    CostModel costs(recipe, device.device.is_cpu(), device.workers);
+    run.fit = planMemory(recipe, costs, Room::on(device), outset.resumed() != nullptr);
+    run.placement = placementFor(recipe, costs.sketch());
+    run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(recipe, device.device));
+
     if (beforeLoading)
         beforeLoading(run);
-    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel));
+    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel), run.placement.whileEncoding);
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
     run.lpips = lpipsFor(recipe, device.device, channel);

@@ -8,6 +8,8 @@
 #include "runs/base_model.h"
 #include "train/outset.h"
 #include "train/rate_schedule.h"
+#include "train/memory_plan.h"
+#include "compute/arena.h"
 
 namespace burnish {
 
@@ -16,6 +18,9 @@ struct PreparedRun {
     Recipe recipe; // With every `auto` settled.
     Arithmetic arithmetic;
     RateSchedule schedule;
+    Fit fit;
+    Placement placement; // The model is loaded as it is while encoding.
+    std::unique_ptr<ArenaBudget> budget;
     std::unique_ptr<Family> model;
     std::unique_ptr<Lpips> lpips; // Null unless the loss or the previews' scores use it.
     std::vector<MatchedGroup> groups;
@@ -26,7 +31,7 @@ struct PreparedRun {
     Position position;
 };
 
-// The draft over the model's preset, checked and settled as far as it can be without the data or the weights.
+// The draft over the model's preset, checked and settled as far as it can be without the data, the weights or a plan for memory.
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.

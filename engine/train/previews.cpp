@@ -8,6 +8,7 @@
 #include "sample/scoring.h"
 #include "train/errors.h"
 #include "train/saver.h"
+#include "models/tiles.h"
 
 namespace burnish {
 
@@ -44,6 +45,7 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
         .guidance = preview.guidance,
         .seed = recipe.seed + slot,
         .size = {settled(preview.size), settled(preview.size)},
+        .tileSide = previewTileOf(recipe),
     };
 }
 

@@ -1,6 +1,6 @@
 #include "train/saver.h"
 
-#include "core/machine.h"
+#include "compute/arena.h"
 #include "core/text.h"
 #include "runs/pruning.h"
 #include "train/errors.h"
@@ -15,7 +15,7 @@ std::optional<SavedState> copyIfItFits(const SavedState& state, at::Tensor& bloc
     constexpr uint64_t spareBytes = 512UL * 1024 * 1024;
     if (block.defined() && block.nbytes() != state.bytes())
         block.reset();
-    if (!block.defined() && freeMemoryBytes() < state.bytes() + state.bytes() / 2 + spareBytes)
+    if (!block.defined() && spareHostBytes() < state.bytes() + state.bytes() / 2 + spareBytes)
         return std::nullopt;
     try {
         return state.copyToHost(block);
@@ -74,7 +74,7 @@ void Saver::write() {
     syncFolder(m_run->folder().root); // The first save also makes checkpoints/.
     const Manifest manifest = std::exchange(m_job, {}).manifest;
     m_origin.reset();
-    if (m_block.defined() && freeMemoryBytes() < 2 * m_block.nbytes())
+    if (m_block.defined() && spareHostBytes() < 2 * m_block.nbytes())
         m_block.reset();
     m_verifier.trust(folder, manifest);
     if (manifest.adaptersOnly)

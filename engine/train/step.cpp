@@ -70,7 +70,7 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
     return {figures.back(), {figures.begin(), figures.end() - 1}};
 }
 
-std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer, double clip,
+std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer, double clip,
                                          double rateFactor, double lossScale) {
     const NamedTensors tensors = tensorsOf(groups);
     const std::vector<at::Tensor> gradients = gradientsOf(tensors);

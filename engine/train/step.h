@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runs/step_metrics.h"
-#include "train/adamw.h"
+#include "train/optimizer.h"
 #include "train/objective.h"
 
 // One optimiser step, with no knowledge of files, threads or runs.
@@ -29,7 +29,7 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
 
 // Unscales and clips the gradients, and updates each group at its rate times `rateFactor`. If a gradient is not finite,
 // returns nothing, with the weights and the optimiser untouched.
-[[nodiscard]] std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, AdamW& optimizer,
+[[nodiscard]] std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer,
                                                        double clip, double rateFactor, double lossScale = 1);
 
 void dropGradients(const NamedTensors& tensors);

@@ -4,6 +4,40 @@
 #include "recipe/writing.h"
 
 namespace burnish {
+namespace {
+
+using Phrases = std::vector<std::string>;
+
+Phrases chosen(std::initializer_list<std::pair<bool, std::string>> all) {
+    Phrases phrases;
+    for (const auto& [isChosen, phrase] : all)
+        if (isChosen)
+            phrases.push_back(phrase);
+    return phrases;
+}
+
+Phrases exactSavings(const Recipe& recipe) {
+    const MemorySettings& memory = recipe.memory;
+    return chosen({
+        {memory.recompute.value_or(false), "activations are recomputed"},
+        {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
+        {memory.offloadBlocks > 0, counted(memory.offloadBlocks.value_or(0), "block") + " offloaded to the host"},
+        {memory.emaOnHost.value_or(false) && recipe.ema > 0, "the EMA is on the host"},
+        {memory.tileVae == Tiling::Previews && recipe.preview.everySteps > 0, "previews are decoded in tiles"},
+    });
+}
+
+Phrases lossySavings(const Recipe& recipe) {
+    return chosen({
+        {recipe.memory.base == BaseFormat::Int8, "frozen weights are in int8"},
+        {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
+        {recipe.optimizer.kind == OptimizerKind::AdamW8Bit, "AdamW's moments are in 8 bits"},
+        {recipe.optimizer.kind == OptimizerKind::Adafactor, "the optimiser is Adafactor"},
+        {recipe.memory.tileVae == Tiling::Always, "pictures are encoded in tiles"},
+    });
+}
+
+} // namespace
 
 std::string describeStart(const Outset& outset) {
     if (!outset.checkpoint)
@@ -17,19 +51,30 @@ std::string describeStart(const Outset& outset) {
 }
 
 std::string describeTraining(const PreparedRun& run) {
-    std::map<std::string, int64_t> tensors;
-    for (const MatchedGroup& group : run.groups)
-        tensors.merge(group.valuesByTensor());
-    int64_t values = 0;
-    for (const auto& [name, count] : tensors)
-        values += count;
+    const Shapes tensors = shapesOf(run.groups);
     const int64_t heldOut = run.dataset.heldOutCount();
-    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(values, "value"), " in ",
+    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"), " in ",
                   counted(std::ssize(tensors), "tensor"), ", on ",
                   counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
                   heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
                   " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
                   std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".");
+}
+
+std::string describeSavings(const Recipe& recipe) {
+    Phrases sentences;
+    if (const Phrases exact = exactSavings(recipe); !exact.empty())
+        sentences.push_back(concat("To save memory, ", join(exact, ", "), "."));
+    if (const Phrases lossy = lossySavings(recipe); !lossy.empty())
+        sentences.push_back(concat("This changes the numbers: ", join(lossy, ", "), "."));
+    return join(sentences, " ");
+}
+
+std::string describeMemory(const PreparedRun& run) {
+    const std::string savings = describeSavings(run.recipe);
+    return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
+                  run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand", ", with ",
+                  counted(settled(run.recipe.microBatch), "picture"), " at a time.", savings.empty() ? "" : " ", savings);
 }
 
 } // namespace burnish

@@ -9,4 +9,8 @@ namespace burnish {
 std::string describeStart(const Outset& outset);
 std::string describeTraining(const PreparedRun& run);
 
+// What a settled recipe does to save memory, as sentences: first what leaves the numbers alone, then what does not.
+std::string describeSavings(const Recipe& recipe);
+std::string describeMemory(const PreparedRun& run);
+
 } // namespace burnish

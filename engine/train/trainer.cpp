@@ -8,6 +8,7 @@
 #include "train/loop.h"
 #include "train/preflight.h"
 #include "train/summary.h"
+#include "train/memory_trial.h"
 
 #include <utility>
 
@@ -33,13 +34,17 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
     const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
     Feed feed(run, std::max(forecast.checkpointBytes, forecast.plannedBytes + forecast.timedBytes), channel);
     std::string summary = "The run is already at its last step. Raise `steps` or `epochs` to train it further.";
+    std::string encoding;
     if (run.stepsDone < totalSteps) {
-        summary = concat(describeStart(outset), describeTraining(run), "\n",
-                         reviewForecast(forecast, run.recipe, held.folder().root, channel));
-        const std::string encoding = feed.prepare(lastStep, crew);
-        summary += concat(
-            "\n", requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel),
-            encoding);
+        summary = concat(describeStart(outset), describeTraining(run), "\n", describeMemory(run), "\n",
+                         reviewForecast(forecast, run.recipe, held.folder().root, channel), "\n");
+        encoding = feed.prepare(lastStep, crew);
+    }
+    run.placement.beginTraining(*run.model);
+    if (run.stepsDone < totalSteps) {
+        if (run.fit.isClose())
+            tryTheFit(run, inheritance.state, channel);
+        summary += requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
     }
     const Validator validator(run, run.stepsDone < totalSteps ? feed.probes() : std::vector<Example>());
     if (run.stepsDone == 0 && validator.isOn()) {
@@ -54,12 +59,13 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
                    channel);
 }
 
-// What the run held in the cache may now go, and later work in this process must not inherit its kernels.
+// What the run held in the cache and in memory may now go, and later work in this process must not inherit its kernels.
 struct TidyAtEnd {
     Cache cache;
 
     ~TidyAtEnd() {
         cache.trim();
+        trimArena();
         chooseKernels(/*deterministic=*/true, /*tf32=*/false);
     }
 };

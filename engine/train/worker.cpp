@@ -6,6 +6,7 @@
 #include "train/learner.h"
 #include "train/orders.h"
 #include "train/preparation.h"
+#include "compute/arena.h"
 
 #include <ATen/ATen.h>
 
@@ -29,7 +30,9 @@ private:
         RecipeDraft draft;
         draft.addText(order.recipe, "the leader's recipe");
         m_recipe = draft.resolveStored();
-        m_recipe.ema = 0; // Only the leader saves one.
+        m_recipe.ema = 0; // Only the leader saves one, or draws previews.
+        m_recipe.preview.everySteps = 0;
+        m_budget.emplace(hostBudgetOf(m_recipe, choice.device));
 
         const StageProgress report = [this](const std::string& activity, int64_t done, int64_t total) {
             m_channel->post(StageReached{activity, done, total});
@@ -37,7 +40,8 @@ private:
         fetchMissing(m_recipe.model, report);
         m_model = openModel(m_recipe.model, choice.device);
         readyDevice(choice.device, m_recipe);
-        loadComponents(*m_model, "Loading the model", report);
+        m_placement = placementFor(m_recipe, Sketch(m_recipe));
+        loadComponents(*m_model, "Loading the model", report, m_placement->whileEncoding);
         if (m_recipe.loss.perceptual > 0)
             m_lpips = obtainLpips(choice.device, report);
         m_collective->exchange({pack(LoadReport::of(*m_model, arithmeticOf(choice)))});
@@ -57,19 +61,19 @@ private:
 
     void obey(const EncodeOrder& order) {
         const auto& subject = order.subject;
-        m_collective->exchange({pack(subject ? encodeAlone(*m_model, m_recipe.precision, *subject) : NamedTensors())});
+        m_collective->exchange({pack(subject ? encodeAlone(*m_model, m_recipe, *subject) : NamedTensors())});
     }
 
     void obey(const LearnOrder& order) {
-        if (!m_lpips) // The caching is over.
-            m_model->unload(Role::Autoencoder);
+        if (m_placement) // The caching is over.
+            std::exchange(m_placement, {})->beginTraining(*m_model);
         m_learner->learn(order.step, order.batch, order.rateFactor);
     }
 
-    NamedTensors receive(const std::map<std::string, Shape>& shapes, at::Device device) {
+    NamedTensors receive(const Shapes& shapes, at::Device device) {
         NamedTensors tensors;
         for (const auto& [name, shape] : shapes) {
-            const at::Tensor tensor = at::empty(shape, at::kFloat);
+            const at::Tensor tensor = at::empty(shape, stateType(name));
             m_collective->broadcast(tensor);
             tensors[name] = tensor.to(device);
         }
@@ -81,6 +85,8 @@ private:
     std::string m_devices;
     Channel* m_channel;
     Recipe m_recipe;
+    std::optional<ArenaBudget> m_budget;
+    std::optional<Placement> m_placement; // Until training begins.
     std::unique_ptr<Family> m_model;
     std::unique_ptr<Lpips> m_lpips;
     std::unique_ptr<Learner> m_learner;

@@ -87,7 +87,10 @@ void TestRecipe::explainsMistakes_data() {
     add("schedule: {name: linear}", "`constant` or `cosine`");
     add("data: x\ngroups: [{name: a, match: b, from_step: 5, until_step: 5}]", "would leave before it trains");
     add("loss: huber", "a set of keys");
-    add("memory: 6GiB", "this version has no other choice");
+    add("memory: 6GiB", "keys such as `{budget: 6GiB}`");
+    add("memory: {budget: 6}", "a size such as `6GiB`");
+    add("memory: {budget: -1GiB}", "a size such as `6GiB`");
+    add("data: {path: a, prior: true}", "this version has no other choice");
     add("steps: 1\nsteps: 2", "`steps` is given twice");
     add("steps: 1\nepochs: 2", "line 2: both `steps` and `epochs`");
     add("steps: [1", "not valid YAML");

@@ -308,3 +308,4 @@ void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
 
 QTEST_GUILESS_MAIN(TestStep)
 #include "test_step.moc"
+#include "train/adamw.h"

@@ -18,6 +18,7 @@ private Q_SLOTS:
     void fieldsAreCheckedAsTheyAreTyped();
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
+    void theForecastFollowsTheBudget();
     void aSavedRecipeOpensAsItWas();
     void settingsLockWhileTheirRunTrains();
 };
@@ -166,6 +167,18 @@ void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
     QCOMPARE(manifest.trainedValues, plan.trainedValues);
     QVERIFY(std::abs(static_cast<double>(manifest.totalBytes()) / static_cast<double>(plan.checkpointBytes) - 1) <
             0.02);
+}
+
+void TestSetupPage::theForecastFollowsTheBudget() {
+    SetupStudio studio;
+    QVERIFY(studio.open());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").endsWith(" GiB"), patience);
+    QVERIFY(studio.text("plannedTime").startsWith('~'));
+    studio.workspace().setup.set("memory.base", "nf4");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("This changes the numbers"), patience);
+    studio.workspace().setup.set("memory.budget", "100MiB");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
+    QCOMPARE(studio.text("plannedMemory"), "–");
 }
 
 void TestSetupPage::aSavedRecipeOpensAsItWas() {

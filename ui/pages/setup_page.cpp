@@ -43,7 +43,7 @@ SetupPage::SetupPage(Workspace& workspace)
                16, 6));
 
     auto* plan =
-        new PlanCard(setup, row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
+        new PlanCard(setup, workspace.controller, row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
                                  buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
                                 8));
     QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));

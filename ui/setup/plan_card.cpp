@@ -9,23 +9,24 @@
 
 namespace burnish {
 
-PlanCard::PlanCard(RunSetup& setup, QLayout* tools)
-    : m_setup(&setup), m_steps(label({}, "figure")), m_epochs(label({}, "figure")), m_trained(label({}, "figure")),
-      m_size(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
+PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools)
+    : m_setup(&setup), m_forecaster(setup, controller), m_steps(label({}, "figure")), m_epochs(label({}, "figure")), m_trained(label({}, "figure")),
+      m_size(label({}, "figure")), m_memory(label({}, "figure")), m_time(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
     m_words->setObjectName("planWords");
     m_words->setAlignment(Qt::AlignTop);
     m_rates->setAccessibleName(tr("The learning rate by step"));
-    m_rates->setMinimumSize(300, 112);
+    m_rates->setMinimumSize(220, 112);
     QSizePolicy policy(QSizePolicy::Preferred, QSizePolicy::Preferred);
     policy.setRetainSizeWhenHidden(true);
     m_rates->setSizePolicy(policy);
     m_rates->yAxis->ticker()->setTickCount(2);
     m_rates->yAxis->setNumberPrecision(3);
     setLook(this, "card");
-    setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 96),
-                                            figure(tr("Epochs"), m_epochs, "plannedEpochs", 96),
-                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 150),
-                                            figure(tr("Checkpoint size"), m_size, "plannedSize"), Grow()}),
+    setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
+                                            figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
+                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 120),
+                                            figure(tr("Checkpoint size"), m_size, "plannedSize", 104),
+ figure(tr("Memory"), m_memory, "plannedMemory", 92), figure(tr("Time"), m_time, "plannedTime", 92), Grow()}),
                                        Grow{m_words}, tools},
                                       6),
                                3},
@@ -33,12 +34,17 @@ PlanCard::PlanCard(RunSetup& setup, QLayout* tools)
                          24),
                      16, 10));
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
+    connect(&m_forecaster, &RunForecaster::arrived, this, &PlanCard::showPlan);
+    connect(&controller, &RunController::devicesChanged, this, &PlanCard::showPlan);
+    connect(&controller, &RunController::stateChanged, this, &PlanCard::showPlan);
     followTheme(this, [this] { drawRates(); });
 }
 
 void PlanCard::showPlan() {
     if (!isVisible())
         return;
+    if (!m_setup->isChecking())
+        m_forecaster.refresh();
     showWords();
     if (m_setup->isChecking())
         return;
@@ -53,11 +59,31 @@ void PlanCard::showPlan() {
     m_trained->setText(plan.problem ? none : describeCount(plan.trainedValues));
     m_trained->setToolTip(QString("%L1").arg(plan.trainedValues));
     m_size->setText(plan.problem ? none : toQt(formatBytes(plan.checkpointBytes)));
+    showForecast(steps);
     drawRates();
 }
 
+void PlanCard::showForecast(int64_t steps) {
+    for (QLabel* each : {m_memory, m_time}) {
+        each->setText("–");
+        each->setToolTip({});
+    }
+    const std::optional<RunForecast>& forecast = m_forecaster.forecast();
+    if (!forecast)
+        return;
+    m_size->setText(toQt(formatBytes(forecast->checkpointBytes)));
+    m_memory->setText(describeRoughBytes(forecast->peakBytes));
+    m_memory->setToolTip(tr("The forecast of the peak on each device, of the %1 that the run may take")
+                             .arg(toQt(formatBytes(forecast->roomBytes))));
+    if (steps > 0)
+        m_time->setText(describeRoughTime(forecast->stepSeconds * static_cast<double>(steps)));
+    m_time->setToolTip(tr("About %1 s a step. Encoding, previews and validation come on top.")
+                           .arg(toQt(formatShort(forecast->stepSeconds))));
+}
+
 void PlanCard::showWords() {
-    const std::optional<Error> problem = m_setup->problem();
+    const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_forecaster.refusal();
+    const std::optional<RunForecast>& forecast = m_forecaster.forecast();
     const int64_t pictures = std::ranges::count(m_setup->data().pictures(), false, &DatasetPicture::leftOut);
     setLook(m_words, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
@@ -74,6 +100,8 @@ void PlanCard::showWords() {
         m_words->setText(tr("Trains %1 on %2 from %3.")
                              .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(pictures, "picture")),
                                   m_setup->dataName()));
+    if (!problem && forecast && !forecast->savings.empty())
+        m_words->setText(m_words->text() + ' ' + toQt(forecast->savings));
 }
 
 void PlanCard::drawRates() {

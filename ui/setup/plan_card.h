@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/run_setup.h"
+#include "ui/setup/run_forecaster.h"
 
 #include <QFrame>
 
@@ -16,21 +16,25 @@ class PlanCard : public QFrame {
 
 public:
     // `tools` go under the figures.
-    PlanCard(RunSetup& setup, QLayout* tools);
+    PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools);
 
 protected:
     void showEvent(QShowEvent*) override { showPlan(); }
 
 private:
     void showPlan();
+    void showForecast(int64_t steps);
     void showWords();
     void drawRates();
 
     RunSetup* m_setup;
+    RunForecaster m_forecaster;
     QLabel* m_steps;
     QLabel* m_epochs;
     QLabel* m_trained;
     QLabel* m_size;
+    QLabel* m_memory;
+    QLabel* m_time;
     QLabel* m_words;
     SeriesPlot* m_rates;
 };

@@ -4,6 +4,7 @@
 #include "ui/conversions.h"
 
 #include <QCoreApplication>
+#include <cmath>
 
 namespace burnish {
 namespace {
@@ -16,7 +17,7 @@ public:
     static QString of(const std::string& part) {
         const std::map<std::string, QString> special{{"lr", tr("Learning rate")},
                                                      {"ema", tr("EMA")},
-                                                     {"vae", tr("VAE")},
+                                                     {"vae", tr("VAE")},{"tile_vae", tr("Tiled VAE")},{"ema_on_host", tr("EMA on the host")},
                                                      {"unet", tr("UNet")},
                                                      {"lpips", tr("LPIPS")},
                                                      {"min_snr", tr("Min-SNR")},
@@ -98,6 +99,18 @@ QString describeCount(int64_t count) {
         return QString("%L1").arg(count);
     return count < 1'000'000'000 ? SettingWords::tr("%L1 M").arg(value / 1e6, 0, 'f', count < 10'000'000 ? 2 : 1)
                                  : SettingWords::tr("%L1 B").arg(value / 1e9, 0, 'f', 2);
+}
+
+QString describeRoughBytes(uint64_t bytes) {
+    return SettingWords::tr("%L1 GiB").arg(std::ldexp(static_cast<double>(bytes), -30), 0, 'f', 1);
+}
+
+QString describeRoughTime(double seconds) {
+    const double hours = seconds / 3600;
+    if (hours < 1.5)
+        return SettingWords::tr("~%L1 min").arg(std::max(1.0, 60 * hours), 0, 'f', 0);
+    return hours < 48 ? SettingWords::tr("~%L1 h").arg(hours, 0, 'f', hours < 10 ? 1 : 0)
+                      : SettingWords::tr("~%L1 days").arg(hours / 24, 0, 'f', 0);
 }
 
 } // namespace burnish

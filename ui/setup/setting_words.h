@@ -22,5 +22,8 @@ std::vector<Setting> formOf(const RecipeChoices& choices);
 
 // "5.7 M"
 QString describeCount(int64_t count);
+// For forecasts, which do not deserve more digits.
+QString describeRoughBytes(uint64_t bytes);
+QString describeRoughTime(double seconds);
 
 } // namespace burnish

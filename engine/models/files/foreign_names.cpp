@@ -96,7 +96,7 @@ LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tenso
         tensor.values() != tensor.shape[0] * tensor.shape[1])
         return tensor;
     Shape shape = tensor.shape;
-    shape.resize(std::max<int64_t>(2, m_layers.at(layerOf(name))->weight.dim()), 1);
+    shape.resize(std::max<int64_t>(2, m_layers.at(layerOf(name))->weight.tensor.dim()), 1);
     return tensor.reshaped(shape);
 }
 

@@ -12,10 +12,10 @@ Resnet::Resnet(const Weights& weights, int64_t in, int64_t out, Grouping groupin
 }
 
 at::Tensor Resnet::operator()(const at::Tensor& image, const at::Tensor& time) const {
-    at::Tensor hidden = m_conv1(at::silu(m_norm1(image)));
+    at::Tensor hidden = m_conv1(m_norm1(image, Activation::Silu));
     if (m_timeProjection)
         hidden = hidden + (*m_timeProjection)(at::silu(time)).unsqueeze(2).unsqueeze(3);
-    hidden = m_conv2(at::silu(m_norm2(hidden)));
+    hidden = m_conv2(m_norm2(hidden, Activation::Silu));
     return (m_shortcut ? (*m_shortcut)(image) : image) + hidden;
 }
 

@@ -34,15 +34,14 @@ at::Tensor TransformerBlock::operator()(const at::Tensor& input, const at::Tenso
     const at::Tensor normed = m_norm1(input);
     at::Tensor tokens = input + m_selfAttention(normed, normed);
     tokens = tokens + m_crossAttention(m_norm2(tokens), text);
-    const auto halves = m_widen(m_norm3(tokens)).chunk(2, -1); // GEGLU: the value first, the gate second.
-    return tokens + m_narrow(halves[0] * at::gelu(halves[1]));
+    return tokens + m_narrow(geglu(m_widen(m_norm3(tokens))));
 }
 
 SpatialTransformer::SpatialTransformer(const Weights& weights, const TransformerConfig& config)
     : m_norm(weights / "norm", config.width, {.groups = config.normGroups, .epsilon = 1e-6}),
       m_projections(readProjections(weights, config)) {
     for (int64_t index = 0; index < config.depth; ++index)
-        m_blocks.emplace_back(weights / "transformer_blocks" / index, config);
+        m_blocks.emplace_back((weights / "transformer_blocks" / index).asBlock(), config);
 }
 
 SpatialTransformer::AnyProjections SpatialTransformer::readProjections(const Weights& weights,

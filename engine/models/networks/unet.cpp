@@ -57,12 +57,12 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
 void Unet::addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const {
     const size_t index = block.stages.size();
     block.stages.push_back(
-        {Resnet(weights / "resnets" / index, in, level.channels, m_config.grouping, m_config.timeWidth())});
+        {Resnet((weights / "resnets" / index).asBlock(), in, level.channels, m_config.grouping, m_config.timeWidth())});
     const Weights place = weights / "attentions" / index;
     if (attends && m_config.textWidth > 0)
         block.stages.back().transformer.emplace(place, level.transformer);
     else if (attends)
-        block.stages.back().attention.emplace(place, level.channels, level.transformer.heads, m_config.grouping);
+        block.stages.back().attention.emplace(place.asBlock(), level.channels, level.transformer.heads, m_config.grouping);
 }
 
 at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const {
@@ -109,7 +109,7 @@ at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, 
         if (block.resampler) // The next skip gives the size, which is not simply double when a side was odd.
             hidden = (*block.resampler)(at::upsample_nearest2d(hidden, skips.back().sizes().slice(2)));
     }
-    return m_convOut(at::silu(m_normOut(hidden)));
+    return m_convOut(m_normOut(hidden, Activation::Silu));
 }
 
 } // namespace burnish

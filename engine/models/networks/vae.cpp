@@ -70,7 +70,7 @@ at::Tensor Vae::encode(const at::Tensor& pixels) const {
         if (level.resampler)
             hidden = (*level.resampler)(at::pad(hidden, {0, 1, 0, 1})); // Right and bottom only.
     }
-    hidden = m_encoder.convOut(at::silu(m_encoder.normOut(m_encoder.middle(hidden))));
+    hidden = m_encoder.convOut(m_encoder.normOut(m_encoder.middle(hidden), Activation::Silu));
     return m_quantConv(hidden).chunk(2, 1)[0] * m_scalingFactor; // The other half is log-variances.
 }
 
@@ -82,7 +82,7 @@ at::Tensor Vae::decode(const at::Tensor& latents) const {
         if (level.resampler)
             hidden = (*level.resampler)(at::upsample_nearest2d(hidden, {2 * hidden.size(2), 2 * hidden.size(3)}));
     }
-    return m_decoder.convOut(at::silu(m_decoder.normOut(hidden)));
+    return m_decoder.convOut(m_decoder.normOut(hidden, Activation::Silu));
 }
 
 } // namespace burnish

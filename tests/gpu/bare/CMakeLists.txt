@@ -1,4 +1,4 @@
-# `burnish doctor` alone, for a machine without Qt, OpenCV or the picture codecs. See `run` beside this file.
+# `burnish doctor` and the step benchmark alone, for a machine without Qt, OpenCV or the picture codecs. See `run` beside this file.
 cmake_minimum_required(VERSION 3.25...3.27)
 project(BareDoctor LANGUAGES CXX)
 
@@ -36,7 +36,9 @@ foreach(name utf8proc xxhash zip)
 endforeach()
 
 add_executable(bare_doctor bare_doctor.cpp)
+add_executable(bench_step "${root}/tests/benchmarks/bench_step.cpp")
 target_link_libraries(bare_doctor PRIVATE engine)
-set_target_properties(bare_doctor PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+target_link_libraries(bench_step PRIVATE engine LibTorch::cpu)
+set_target_properties(bare_doctor bench_step PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")
 file(CREATE_LINK "${root}/resources" "${PROJECT_BINARY_DIR}/share/burnish" SYMBOLIC)

@@ -1,0 +1,187 @@
+#include "compute/arena.h"
+
+#include "core/machine.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <map>
+#include <mutex>
+#include <set>
+#include <sys/mman.h>
+
+namespace burnish {
+namespace {
+
+constexpr size_t reservedBytes = 1UL << 40U;
+constexpr size_t pageBytes = 2UL << 20U; // A huge page.
+constexpr size_t smallestBlock = 16UL << 10U;
+constexpr size_t grain = 256;
+constexpr uint64_t bytesBetweenChecks = 32UL << 20U;
+constexpr uint64_t lastResort = 128UL << 20U; // Left to the machine, and to the saving of a checkpoint.
+
+class Arena {
+public:
+    // It is never destroyed, since a tensor may outlive main().
+    static Arena& instance() {
+        static auto* const arena = new Arena;
+        return *arena;
+    }
+
+    bool exists() const { return m_base != nullptr; }
+    bool holds(const void* block) const { return block >= m_base && block < m_base + reservedBytes; }
+
+    // From the smallest gap that will do.
+    void* take(size_t wanted) {
+        const size_t bytes = (wanted + grain - 1) / grain * grain;
+        const std::scoped_lock lock(m_mutex);
+        const auto best = m_bySize.lower_bound({bytes, 0});
+        TORCH_CHECK_WITH(OutOfMemoryError, wanted <= reservedBytes && best != m_bySize.end(), "DefaultCPUAllocator");
+        const auto [room, start] = *best;
+        touch(start, bytes);
+        close(start);
+        if (room > bytes)
+            open(start + bytes, room - bytes);
+        m_taken[start] = bytes;
+        m_takenBytes += bytes;
+        return m_base + start;
+    }
+
+    void give(void* block) {
+        const std::scoped_lock lock(m_mutex);
+        size_t start = static_cast<char*>(block) - m_base;
+        size_t bytes = m_taken.extract(start).mapped();
+        m_takenBytes -= bytes;
+        if (m_gaps.contains(start + bytes))
+            bytes += close(start + bytes);
+        if (auto before = m_gaps.lower_bound(start);
+            before != m_gaps.begin() && (--before)->first + before->second == start) {
+            start = before->first;
+            bytes += close(start);
+        }
+        open(start, bytes);
+    }
+
+    void trim() {
+        const std::scoped_lock lock(m_mutex);
+        releaseGaps();
+    }
+
+    void setBudget(uint64_t bytes) {
+        const std::scoped_lock lock(m_mutex);
+        m_budget = bytes;
+    }
+
+    uint64_t spareBytes() {
+        const std::scoped_lock lock(m_mutex);
+        const uint64_t idle = std::ranges::count(m_resident, true) * pageBytes - m_takenBytes;
+        return idle + std::min(freeMemoryBytes(), m_budget - std::min(m_budget, residentBytes()));
+    }
+
+private:
+    Arena() {
+        void* space = mmap(nullptr, reservedBytes + pageBytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (space == MAP_FAILED)
+            return;
+        size_t room = reservedBytes + pageBytes;
+        m_base = static_cast<char*>(std::align(pageBytes, reservedBytes, space, room));
+        madvise(m_base, reservedBytes, MADV_HUGEPAGE);
+        madvise(m_base, reservedBytes, MADV_DONTDUMP);
+        open(0, reservedBytes);
+    }
+
+    void open(size_t start, size_t bytes) {
+        m_gaps[start] = bytes;
+        m_bySize.emplace(bytes, start);
+    }
+
+    size_t close(size_t start) {
+        const size_t bytes = m_gaps.extract(start).mapped();
+        m_bySize.erase({bytes, start});
+        return bytes;
+    }
+
+    void touch(size_t start, size_t bytes) {
+        const auto end = static_cast<int64_t>((start + bytes + pageBytes - 1) / pageBytes);
+        const auto first = static_cast<int64_t>(start / pageBytes);
+        m_resident.resize(std::max<size_t>(m_resident.size(), end));
+        const uint64_t fresh = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * pageBytes;
+        if ((m_unchecked += fresh) >= bytesBetweenChecks) {
+            m_unchecked = 0;
+            if (residentBytes() + fresh + bytesBetweenChecks > m_budget || freeMemoryBytes() < fresh + lastResort) {
+                releaseGaps();
+                TORCH_CHECK_WITH(OutOfMemoryError, freeMemoryBytes() >= bytes + lastResort, "DefaultCPUAllocator");
+            }
+        }
+        std::fill(m_resident.begin() + first, m_resident.begin() + end, true);
+    }
+
+    void releaseGaps() {
+        for (const auto& [start, bytes] : m_gaps) {
+            const size_t first = (start + pageBytes - 1) / pageBytes;
+            const size_t end = std::min((start + bytes) / pageBytes, m_resident.size());
+            if (first >= end)
+                continue;
+            madvise(m_base + first * pageBytes, (end - first) * pageBytes, MADV_DONTNEED);
+            std::fill_n(m_resident.begin() + static_cast<int64_t>(first), end - first, false);
+        }
+        releaseFreedMemory();
+    }
+
+    std::mutex m_mutex;
+    char* m_base = nullptr;
+    std::map<size_t, size_t> m_gaps;              // Sizes by start.
+    std::set<std::pair<size_t, size_t>> m_bySize; // The same, as size and start.
+    std::unordered_map<size_t, size_t> m_taken;
+    uint64_t m_takenBytes = 0;
+    std::vector<bool> m_resident; // For each page.
+    uint64_t m_unchecked = 0;
+    uint64_t m_budget = UINT64_MAX;
+};
+
+// oneDNN asks for raw blocks, so one function must be able to free any of them.
+void release(void* block) {
+    if (Arena::instance().holds(block))
+        Arena::instance().give(block);
+    else
+        c10::GetDefaultCPUAllocator()->raw_deallocate(block);
+}
+
+class ArenaAllocator final : public c10::Allocator {
+public:
+    c10::DataPtr allocate(size_t bytes) override {
+        void* block =
+            bytes < smallestBlock ? c10::GetDefaultCPUAllocator()->raw_allocate(bytes) : Arena::instance().take(bytes);
+        return {block, block, release, at::kCPU};
+    }
+
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
+    void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+};
+
+} // namespace
+
+void useArena() {
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // They must see each block.
+    static auto* const allocator = new ArenaAllocator;
+    if (Arena::instance().exists())
+        c10::SetCPUAllocator(allocator, 1);
+#endif
+}
+
+void trimArena() {
+    Arena::instance().trim();
+}
+
+ArenaBudget::ArenaBudget(uint64_t bytes) {
+    Arena::instance().setBudget(bytes);
+}
+
+ArenaBudget::~ArenaBudget() {
+    Arena::instance().setBudget(UINT64_MAX);
+}
+
+uint64_t spareHostBytes() {
+    return Arena::instance().spareBytes();
+}
+
+} // namespace burnish

@@ -1,0 +1,95 @@
+#include "compute/cpu/vectors.h"
+
+namespace burnish::cpu {
+namespace {
+
+constexpr int64_t valuesPerTask = 1 << 14;
+
+// A run of values in each of a weight's tensors.
+struct Piece {
+    float* weights;
+    const float* gradients;
+    float* means;
+    float* squares;
+    int64_t count;
+    double step;
+};
+
+class Update {
+public:
+    Update(const OptimizerSettings& settings, double learningRate, double step)
+        : m_meanShare(static_cast<float>(1 - settings.beta1)), m_squareShare(static_cast<float>(1 - settings.beta2)),
+          m_beta2(static_cast<float>(settings.beta2)), m_epsilon(static_cast<float>(settings.epsilon)),
+          m_kept(static_cast<float>(1 - learningRate * settings.weightDecay)),
+          m_rate(static_cast<float>(learningRate / (1 - std::pow(settings.beta1, step)))),
+          m_correction(static_cast<float>(1 / std::sqrt(1 - std::pow(settings.beta2, step)))) {}
+
+    // Of one vector.
+    void operator()(float* weights, const float* gradients, float* means, float* squares) {
+        const Vector gradient = load(gradients);
+        const Vector mean = load(means) + m_meanShare * (gradient - load(means));
+        const Vector square = m_beta2 * load(squares) + m_squareShare * gradient * gradient;
+        const Vector before = load(weights);
+        const Vector after = before * m_kept - m_rate * mean / (squareRoot(square) * m_correction + m_epsilon);
+        store(means, mean);
+        store(squares, square);
+        store(weights, after);
+        m_change += (after - before) * (after - before);
+        m_size += before * before;
+    }
+
+    std::array<double, 2> squaredNorms() const { return {sumOf(m_change), sumOf(m_size)}; }
+
+private:
+    float m_meanShare;
+    float m_squareShare;
+    float m_beta2;
+    float m_epsilon;
+    float m_kept;
+    float m_rate;
+    float m_correction;
+    Vector m_change{};
+    Vector m_size{};
+};
+
+[[gnu::flatten]] std::array<double, 2> updatePiece(Piece piece, const OptimizerSettings& settings, double rate) {
+    Update update(settings, rate, piece.step);
+    const int64_t whole = piece.count / lanes * lanes;
+    for (int64_t index = 0; index < whole; index += lanes)
+        update(piece.weights + index, piece.gradients + index, piece.means + index, piece.squares + index);
+
+    const int64_t rest = piece.count - whole; // It is padded with zeros, which stay zeros.
+    std::array<std::array<float, lanes>, 4> padded{};
+    const std::array changed{piece.weights + whole, piece.means + whole, piece.squares + whole};
+    for (size_t kind = 0; kind < changed.size(); ++kind)
+        std::copy_n(changed[kind], rest, padded[kind].data());
+    std::copy_n(piece.gradients + whole, rest, padded[3].data());
+    update(padded[0].data(), padded[3].data(), padded[1].data(), padded[2].data());
+    for (size_t kind = 0; kind < changed.size(); ++kind)
+        std::copy_n(padded[kind].data(), rest, changed[kind]);
+    return update.squaredNorms();
+}
+
+} // namespace
+
+at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate) {
+    std::vector<Piece> pieces;
+    int64_t values = 0;
+    for (size_t index = 0; index < lists.weights.size(); ++index) {
+        const int64_t count = lists.weights[index].numel();
+        for (int64_t first = 0; first < count; first += valuesPerTask)
+            pieces.push_back({lists.weights[index].data_ptr<float>() + first,
+                              lists.gradients[index].const_data_ptr<float>() + first,
+                              lists.means[index].data_ptr<float>() + first,
+                              lists.squares[index].data_ptr<float>() + first, std::min(valuesPerTask, count - first),
+                              *lists.steps[index].const_data_ptr<float>()});
+        values += count;
+    }
+    const at::Tensor norms = at::empty({std::ssize(pieces), 2}, at::kDouble);
+    runTasks(std::ssize(pieces), 2 * values, [&, each = norms.data_ptr<double>()](int64_t task) {
+        std::ranges::copy(updatePiece(pieces[task], settings, learningRate), each + 2 * task);
+    });
+    return norms.sum(0);
+}
+
+} // namespace burnish::cpu

@@ -1,0 +1,60 @@
+#include "compute/cpu/vectors.h"
+
+namespace burnish::cpu {
+namespace {
+
+constexpr int64_t mostDepth = 256;
+constexpr int64_t mostColumns = 160; // With that depth, they fill a third of a core's second cache.
+constexpr int64_t mostRows = 1056;
+constexpr int64_t rowsAtOnce = 48;
+
+at::Tensor withOneStepOfOne(const at::Tensor& matrix) {
+    return matrix.stride(0) == 1 || matrix.stride(1) == 1 ? matrix : matrix.contiguous();
+}
+
+void unpack(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns, Rows<float> target) {
+    const int64_t offset = row * matrix.stride(0) + column * matrix.stride(1);
+    if (matrix.stride(1) == 1)
+        copyBlock({matrix, offset, matrix.stride(0)}, rows, columns, target);
+    else // NOLINTNEXTLINE(readability-suspicious-call-argument)
+        transposeBlock({matrix, offset, matrix.stride(1)}, columns, rows, target);
+}
+
+} // namespace
+
+at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+    const at::Tensor a = withOneStepOfOne(left);
+    const at::Tensor b = withOneStepOfOne(right);
+    const Extent whole{a.size(0), a.size(1), b.size(1)};
+    const at::Tensor result = at::empty({whole.rows, whole.columns}, at::kFloat);
+    const Factors factors{a.const_data_ptr<float>(), a.stride(0), a.stride(1)};
+    const Rows<float> sums{result.data_ptr<float>(), whole.columns};
+
+    const int64_t depth = evenPart(whole.depth, mostDepth, lanes);
+    const int64_t columns = evenPart(whole.columns, mostColumns, 4 * lanes);
+    const int64_t across = partsOf(whole.columns, columns);
+    const int64_t rows =
+        evenPart(whole.rows, std::clamp(whole.rows * across / (2 * threadCount()), rowsAtOnce, mostRows), 6);
+    const int64_t step = columns + 2 * lanes; // An odd number of cache lines, so that a strip uses the whole cache.
+
+    runTasks(across * partsOf(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
+        const int64_t top = task / across * rows;
+        const int64_t bottom = std::min(top + rows, whole.rows);
+        const int64_t column = task % across * columns;
+        const int64_t width = std::min(columns, whole.columns - column);
+        if (bias.defined())
+            copyBlock({bias, column, 0}, bottom - top, width, sums.from(top, column));
+        const Scratch block(depth * step);
+        for (int64_t done = 0; done < whole.depth; done += depth) {
+            const int64_t deep = std::min(depth, whole.depth - done);
+            unpack(b, done, column, deep, width, block.rows(step));
+            for (int64_t row = top; row < bottom; row += rowsAtOnce)
+                multiplyBlock(factors.from(row, done), block.rows(step), sums.from(row, column),
+                              {std::min(rowsAtOnce, bottom - row), deep, width},
+                              done > 0 || bias.defined() ? Write::Add : Write::Replace);
+        }
+    });
+    return result;
+}
+
+} // namespace burnish::cpu

@@ -1,0 +1,229 @@
+#include "compute/cpu/winograd_transforms.h"
+
+// An image is cut into tiles of 4 x 4. Once transformed, each of a tile's 36 points is a matrix product over the
+// channels. Kernels are transformed in the cache whenever they are used, which costs little beside those products, so
+// nothing is kept, and they may be trained.
+namespace burnish::cpu {
+namespace {
+
+using namespace winograd;
+
+constexpr int64_t side = 4;
+constexpr int64_t points = 36;
+constexpr int64_t taps = 9;
+constexpr int64_t band = 32; // Of channels.
+
+struct Image {
+    explicit Image(const at::Tensor& tensor)
+        : values(tensor.data_ptr<float>()), height(tensor.size(1)), width(tensor.size(2)), channels(tensor.size(3)),
+          across(partsOf(width, side)), each(across * partsOf(height, side)), tiles(tensor.size(0) * each) {}
+
+    // The square of pixels around a tile, with `outside` for those beyond the edge.
+    template <int size>
+    std::array<float*, size_t{size} * size> pixelsOf(int64_t tile, float* outside) const {
+        const int64_t top = tile % each / across * side - (size - side) / 2;
+        const int64_t left = tile % across * side - (size - side) / 2;
+        float* const picture = values + tile / each * height * width * channels;
+        std::array<float*, size_t{size} * size> pixels; // NOLINT(cppcoreguidelines-pro-type-member-init)
+        auto pixel = pixels.begin();
+        for (int64_t y = top; y < top + size; ++y)
+            for (int64_t x = left; x < left + size; ++x)
+                *pixel++ = y >= 0 && y < height && x >= 0 && x < width ? picture + (y * width + x) * channels : outside;
+        return pixels;
+    }
+
+    float* values;
+    int64_t height;
+    int64_t width;
+    int64_t channels;
+    int64_t across; // These three count tiles.
+    int64_t each;
+    int64_t tiles;
+};
+
+// For each of some blocks, a matrix at each point. They lie a cache line askew, or all 36 would share a set.
+class Spectra {
+public:
+    Spectra(int64_t blocks, int64_t rows, int64_t columns)
+        : m_columns(columns), m_pointStep(roundedUp(rows * columns, 32) + 16), m_room(blocks * points * m_pointStep) {}
+
+    Rows<float> at(int64_t block, int64_t point) const {
+        return {m_room.values() + (block * points + point) * m_pointStep, m_columns};
+    }
+
+    // One place in all of a block's matrices, as a row for each point.
+    Rows<float> through(int64_t block, int64_t row, int64_t column) const {
+        return {at(block, 0)[row] + column, m_pointStep};
+    }
+
+    int64_t columns() const { return m_columns; }
+
+private:
+    int64_t m_columns;
+    int64_t m_pointStep;
+    Scratch m_room;
+};
+
+// Into a row of `spectra`, whose blocks are runs of channels.
+template <class Transform>
+void transformTile(const Image& image, int64_t tile, float* zeros, const Spectra& spectra, int64_t row) {
+    const auto pixels = image.pixelsOf<Transform::from>(tile, zeros);
+    for (int64_t block = 0, channel = 0; channel < image.channels; ++block) {
+        for (int64_t column = 0; column < spectra.columns() && channel < image.channels;
+             column += lanes, channel += lanes) {
+            const Rows<float> target = spectra.through(block, row, column);
+            transformSquare<Transform>([&](int place) { return load(pixels[place] + channel); },
+                                       [=](int point, Vector value) { store(target[point], value); });
+        }
+    }
+}
+
+enum class Pass : bool { Forward, Backward };
+
+// The channels that are summed over, and those that are made.
+struct Channels {
+    int64_t firstRead = 0;
+    int64_t read = 0;
+    int64_t firstMade = 0;
+    int64_t made = 0;
+};
+
+// Going back, the weight's two kinds of channel change places, and each kernel is turned half way round.
+void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, const Spectra& kernels) {
+    alignas(64) std::array<float, lanes * taps * band> room; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const Rows<float> byTap{room.data(), band};
+    const int64_t step = weight.stride(0);
+    for (int64_t first = 0; first < channels.read; first += lanes) {
+        const int64_t read = channels.firstRead + first;
+        if (pass == Pass::Forward)
+            transposeBlock({weight, channels.firstMade * step + read * taps, step}, channels.made, lanes * taps, byTap);
+        else
+            for (int64_t row = 0; row < lanes; ++row)
+                transposeBlock({weight, (read + row) * step + channels.firstMade * taps, taps}, channels.made, taps,
+                               byTap.from(row * taps, 0));
+        for (int64_t row = 0; row < lanes; ++row) {
+            for (int64_t column = 0; column < channels.made; column += lanes) {
+                const Rows<float> source = pass == Pass::Forward
+                                               ? byTap.from(row * taps, column)
+                                               : Rows<float>{byTap[row * taps + taps - 1] + column, -band};
+                const Rows<float> target = kernels.through(0, first + row, column);
+                transformSquare<OfKernel>([=](int tap) { return load(source[tap]); },
+                                          [=](int point, Vector value) { store(target[point], value); });
+            }
+        }
+    }
+}
+
+void writeTile(const Spectra& sums, int64_t row, const float* bias, Channels channels, std::span<float* const> pixels) {
+    for (int64_t column = 0; column < channels.made; column += lanes) {
+        const int64_t channel = channels.firstMade + column;
+        const Vector offset = load(bias + channel);
+        const Rows<float> source = sums.through(0, row, column);
+        transformSquare<ToOutput>([=](int point) { return load(source[point]); },
+                                  [=](int place, Vector value) { store(pixels[place] + channel, value + offset); });
+    }
+}
+
+at::Tensor slide(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, Pass pass) {
+    const int64_t made = weight.size(pass == Pass::Forward ? 0 : 1);
+    const at::Tensor output = at::empty({input.size(0), input.size(1), input.size(2), made}, at::kFloat);
+    const Image from(input);
+    const Image to(output);
+    std::vector<float> zeros(std::max(from.channels, made));
+
+    // A task takes a run of tiles. Where those are too few for the threads, it takes only some of the bands.
+    const int64_t tiles = evenPart(from.tiles, 66, 2);
+    const int64_t runs = partsOf(from.tiles, tiles);
+    const int64_t bands = partsOf(made, band);
+    const int64_t slices = std::min(bands, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
+    const int64_t depth = evenPart(from.channels, tiles > 16 ? 128 : 32, lanes);
+
+    runTasks(runs * slices, from.tiles * from.channels * made * 2, [&](int64_t task) {
+        const int64_t first = task / slices * tiles;
+        const int64_t count = std::min(tiles, from.tiles - first);
+        const Spectra inputs(partsOf(from.channels, depth), count, depth);
+        const Spectra kernels(1, depth, band);
+        const Spectra sums(1, count, band);
+        const Scratch unwanted(made);
+        for (int64_t row = 0; row < count; ++row)
+            transformTile<OfInput>(from, first + row, zeros.data(), inputs, row);
+
+        for (int64_t index = task % slices * bands / slices; index < (task % slices + 1) * bands / slices; ++index) {
+            Channels channels{.firstMade = index * band, .made = std::min(band, made - index * band)};
+            for (int64_t block = 0; block * depth < from.channels; ++block) {
+                channels.firstRead = block * depth;
+                channels.read = std::min(depth, from.channels - channels.firstRead);
+                transformKernels(weight, pass, channels, kernels);
+                for (int64_t point = 0; point < points; ++point)
+                    multiplyBlock({inputs.at(block, point).first, depth}, kernels.at(0, point), sums.at(0, point),
+                                  {count, channels.read, channels.made}, block > 0 ? Write::Add : Write::Replace);
+            }
+            for (int64_t row = 0; row < count; ++row)
+                writeTile(sums, row, bias.defined() ? bias.const_data_ptr<float>() : zeros.data(), channels,
+                          to.pixelsOf<side>(first + row, unwanted.values()));
+        }
+    });
+    return output;
+}
+
+// A row of `sums` becomes the kernels of one output channel, for `count` input channels.
+void writeKernels(const Spectra& sums, int64_t row, int64_t count, float* target, Write write) {
+    alignas(64) std::array<float, taps * band> byTap;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<float, band * taps> byChannel; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (int64_t column = 0; column < count; column += lanes) {
+        const Rows<float> source = sums.through(0, row, column);
+        transformSquare<ToKernel>([=](int point) { return load(source[point]); },
+                                  [&](int tap, Vector value) { store(&byTap[tap * band + column], value); });
+    }
+    transposeBlock(Rows<const float>{byTap.data(), band}, taps, count, {byChannel.data(), taps});
+    for (int64_t index = 0; index < count * taps; index += lanes)
+        store(target + index, load(&byChannel[index]) + (write == Write::Add ? load(target + index) : Vector{}));
+}
+
+} // namespace
+
+at::Tensor convolve(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias) {
+    return slide(image, weight.contiguous(), bias, Pass::Forward);
+}
+
+at::Tensor convolveBack(const at::Tensor& gradient, const at::Tensor& weight) {
+    return slide(gradient, weight.contiguous(), {}, Pass::Backward);
+}
+
+at::Tensor kernelGradient(const at::Tensor& image, const at::Tensor& gradient) {
+    const Image in(image);
+    const Image out(gradient);
+    const at::Tensor result = at::empty({out.channels, in.channels, 3, 3}, at::kFloat);
+    const Rows<float> kernels{result.data_ptr<float>(), in.channels * taps};
+    std::vector<float> zeros(std::max(in.channels, out.channels));
+    const int64_t tiles = evenPart(in.tiles, 128, 1);
+    const int64_t across = partsOf(in.channels, band);
+    const int64_t down = partsOf(out.channels, band);
+    const Spectra inputs(across, tiles, band);
+    const Spectra gradients(down, tiles, band);
+
+    for (int64_t first = 0; first < in.tiles; first += tiles) {
+        const int64_t count = std::min(tiles, in.tiles - first);
+        runTasks(partsOf(count, 8), count * (in.channels + out.channels) * 16, [&](int64_t task) {
+            for (int64_t row = 8 * task; row < std::min(8 * task + 8, count); ++row) {
+                transformTile<OfInput>(in, first + row, zeros.data(), inputs, row);
+                transformTile<OfGradient>(out, first + row, zeros.data(), gradients, row);
+            }
+        });
+        runTasks(down * across, (count + 8) * in.channels * out.channels * 2, [&](int64_t task) {
+            const int64_t top = task / across * band;
+            const int64_t left = task % across * band;
+            const Extent extent{std::min(band, out.channels - top), count, std::min(band, in.channels - left)};
+            const Spectra sums(1, band, band);
+            for (int64_t point = 0; point < points; ++point)
+                multiplyBlock(transposed(gradients.at(task / across, point)), inputs.at(task % across, point),
+                              sums.at(0, point), extent, Write::Replace);
+            for (int64_t row = 0; row < extent.rows; ++row)
+                writeKernels(sums, row, extent.columns, kernels[top + row] + left * taps,
+                             first > 0 ? Write::Add : Write::Replace);
+        });
+    }
+    return result;
+}
+
+} // namespace burnish::cpu

@@ -1,0 +1,70 @@
+#include "compute/norms.h"
+
+#include "compute/cpu/kernels.h"
+#include "compute/rehearsal.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+at::Tensor rehearseNorm(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+    return Rehearsal::play(at::empty_like(input), {{input, weight, bias}, {input}});
+}
+
+at::Tensor byPixel(const at::Tensor& image) {
+    return image.permute({0, 2, 3, 1}).contiguous().flatten(1, 2);
+}
+
+at::Tensor byChannel(const at::Tensor& pixels, at::IntArrayRef shape) {
+    return pixels.unflatten(1, shape.slice(2)).permute({0, 3, 1, 2});
+}
+
+} // namespace
+
+at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
+                     Activation activation) {
+    const bool activates = activation == Activation::Silu;
+    if (image.is_meta())
+        return rehearseNorm(image, weight, bias);
+    if (!cpu::suits(image, {image.size(1)})) {
+        const at::Tensor normed = at::group_norm(image, grouping.groups, weight, bias, grouping.epsilon);
+        return activates ? at::silu(normed) : normed;
+    }
+    cpu::Norm norm{{}, weight, bias, grouping.groups, grouping.epsilon, activates};
+    cpu::Moments moments;
+    at::Tensor output;
+    {
+        const Unrecorded unrecorded;
+        norm.input = byPixel(image);
+        moments = cpu::momentsOf(norm);
+        output = byChannel(cpu::normalise(norm, moments), image.sizes());
+    }
+    return withBackward(output, {image, weight, bias}, [norm, moments](const at::Tensor& gradient) {
+        const Unrecorded unrecorded;
+        Tensors gradients = cpu::normaliseBack(norm, moments, byPixel(gradient));
+        gradients[0] = byChannel(gradients[0], gradient.sizes());
+        return gradients;
+    });
+}
+
+at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon) {
+    return tokens.is_meta() ? rehearseNorm(tokens, weight, bias)
+                            : at::layer_norm(tokens, weight.sizes(), weight, bias, epsilon);
+}
+
+at::Tensor geglu(const at::Tensor& input) {
+    const int64_t width = input.size(-1) / 2;
+    if (input.is_meta())
+        return Rehearsal::play(at::empty(input.narrow(-1, 0, width).sizes(), at::kMeta), {{input}, {input}});
+    if (!cpu::suits(input, {width})) {
+        const Tensors halves = input.chunk(2, -1);
+        return halves[0] * at::gelu(halves[1]);
+    }
+    const at::Tensor kept = input.contiguous();
+    return withBackward(cpu::geglu(kept), {kept}, [kept](const at::Tensor& gradient) {
+        return Tensors{cpu::gegluBack(kept, gradient.contiguous())};
+    });
+}
+
+} // namespace burnish

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+// Norms and activations. Where the CPU fuses them, they keep only their input for the backward pass.
+namespace burnish {
+
+struct Grouping {
+    int64_t groups = 32;
+    double epsilon = 1e-5;
+};
+
+enum class Activation : std::uint8_t { None, Silu };
+
+// Of [batch, channels, height, width].
+at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
+                     Activation activation);
+at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon);
+
+// The first half of the last dimension times the GELU of the second (Shazeer 2020).
+at::Tensor geglu(const at::Tensor& input);
+
+} // namespace burnish

@@ -1,0 +1,178 @@
+#include "train/cost_model.h"
+
+#include "compute/quantised.h"
+#include "models/tiles.h"
+#include "train/step.h"
+#include "compute/recomputation.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t mebibyte = 1UL << 20U;
+
+// What a rehearsal cannot see. Those of a CPU are fitted to the benchmark's runs, and those of a GPU are estimates.
+struct Habits {
+    uint64_t ownBytes;         // Libraries and workspaces.
+    double slack;              // Memory taken for each byte of the tensors that come and go.
+    double convolutionShare;   // Of the time that as many operations take in a product.
+    double operatorSeconds;    // For each call, with the small ones around it.
+    double secondsPerByte;     // Of memory that is passed over.
+    double secondsPerUploaded; // Byte.
+};
+
+constexpr Habits ofCpu{330 * mebibyte, 1.1, 0.45, 3e-5, 5e-11, 0};
+constexpr Habits ofGpu{900 * mebibyte, 1.2, 1.2, 3e-5, 2e-12, 1e-10};
+
+constexpr uint64_t lpipsBytes = 60 * mebibyte;
+constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
+
+enum PassKind : std::uint8_t { Learning, Encoding, Previewing };
+
+Conditioning withFrame(const Family& model, Conditioning told, Size size) {
+    for (const auto& [name, tensor] : model.encodeFrame({.size = size}))
+        told[name] = tensor.to(at::kMeta);
+    return told;
+}
+
+} // namespace
+
+CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
+    : m_sketch(recipe), m_isOnCpu(isOnCpu), m_workers(workers), m_pictures((recipe.batchSize + workers - 1) / workers) {
+    for (const MatchedGroup& group : m_sketch.groups)
+        m_trained.merge(group.attach(0));
+    for (const auto& [name, tensor] : m_trained)
+        tensor.set_requires_grad(true);
+}
+
+const CostModel::Pass& CostModel::pass(const Shape& decidedBy, const std::function<void()>& rehearse) {
+    if (!m_passes.contains(decidedBy)) {
+        const Rehearsal rehearsal;
+        rehearse();
+        m_passes[decidedBy] = {rehearsal.peakBytes(), rehearsal.work()};
+    }
+    return m_passes.at(decidedBy);
+}
+
+const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
+    const Objective objective{.microBatch = std::min(m_pictures, settled(recipe.microBatch)), .recomputes = recipe.memory.recompute.value()};
+    const int64_t side = settled(recipe.resolution);
+    return pass({Learning, side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
+        const Family& model = *m_sketch.model;
+        const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
+        Example example{blank, blank};
+        if (!m_sketch.trains(Role::TextEncoder))
+            example.text = model.encodeText({""});
+        if (m_workers > 1 || objective.microBatch < m_pictures) // The gradients are then there from the start.
+            for (const auto& [name, tensor] : m_trained)
+                tensor.mutable_grad() = at::empty_like(tensor);
+
+        const std::vector<Example> examples(objective.microBatch, example);
+        at::Tensor loss = lossesOf(model, examples, objective).losses.sum();
+        if (recipe.loss.perceptual > 0) {
+            const Recomputation recomputation(objective.recomputes);
+            loss = loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
+        }
+        if (loss.requires_grad())
+            loss.backward();
+        dropGradients(m_trained);
+    });
+}
+
+const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
+    const int64_t side = settled(recipe.resolution);
+    return pass({Encoding, side, encodingTileOf(recipe)}, [&] {
+        encodeInTiles(*m_sketch.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
+    });
+}
+
+const CostModel::Pass& CostModel::previewing(const Recipe& recipe) {
+    const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
+    return pass({Previewing, size.width, previewTileOf(recipe)}, [&] {
+        const at::NoGradGuard noGradients;
+        const Family& model = *m_sketch.model;
+        const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
+        const Conditioning told = withFrame(model, model.encodeText({""}), size);
+        model.guide(latents, at::empty({1}, at::kMeta), told, told, recipe.preview.guidance);
+        decodeInTiles(model, latents, previewTileOf(recipe));
+    });
+}
+
+uint64_t CostModel::bytesOnDevice(const LayerHandle& layer, Keeping keeping) const {
+    const at::Tensor& weight = layer.weight.tensor;
+    if (layer.kind != LayerKind::Norm && (keeping.place == Place::File || (keeping.place == Place::Host && !m_isOnCpu)))
+        return 0;
+    return keeping.format == BaseFormat::Stored ? weight.nbytes() : Quantised::bytesFor(weight.sizes(), keeping.format);
+}
+
+const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
+    const MemorySettings& memory = recipe.memory;
+    const auto [entry, isNew] = m_weights.try_emplace(
+        {memory.unloadEncoders.value() ? 1 : 0, static_cast<int64_t>(memory.base), settled(memory.offloadBlocks)});
+    Weights& weights = entry->second;
+    if (!isNew)
+        return weights;
+    const Placement placement = placementFor(recipe, m_sketch);
+    int64_t largestQuantised = 0;
+    for (const auto& [name, layer] : m_sketch.model->layers()) {
+        const Keeping keeping = keepingOf(placement.whileTraining, name);
+        weights.encodingBytes += bytesOnDevice(*layer, keepingOf(placement.whileEncoding, name));
+        weights.trainingBytes += bytesOnDevice(*layer, keeping);
+        if (keeping.place == Place::Host)
+            weights.offloadedBytes += bytesOnDevice(*layer, {.format = keeping.format});
+        if (keeping.format != BaseFormat::Stored) {
+            weights.quantisedValues += layer->weight.tensor.numel();
+            largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
+        }
+        weights.trainingBytes += sizeof(float) * countValues(layer->adapterTensors());
+    }
+    weights.trainingBytes += 6 * largestQuantised; // While it is in use.
+    return weights;
+}
+
+uint64_t CostModel::stateBytes(const Recipe& recipe) {
+    const auto [entry, isNew] = m_optimizerBytes.try_emplace(recipe.optimizer.kind);
+    if (isNew)
+        entry->second = optimizerBytes(recipe.optimizer, shapesOf(m_trained));
+    const bool averagesHere = recipe.ema > 0 && (m_isOnCpu || !recipe.memory.emaOnHost.value());
+    return entry->second + (averagesHere ? sizeof(float) * countValues(m_trained) : 0);
+}
+
+uint64_t CostModel::peakBytes(const Recipe& recipe) {
+    const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
+    const uint64_t gradients = sizeof(float) * countValues(m_trained);
+    const auto withSlack = [&](uint64_t bytes, uint64_t steady = 0) {
+        // A GPU fuses fewer operators than the rehearsal, which half precision makes up for.
+        const double unfused = !m_isOnCpu && recipe.precision == Precision::Fp32 ? 1.5 : 1;
+        steady = std::min(steady, bytes);
+        return steady + static_cast<uint64_t>(habits.slack * unfused * static_cast<double>(bytes - steady));
+    };
+    uint64_t passing = withSlack(learning(recipe).bytes, gradients);
+    if (recipe.loss.perceptual > 0)
+        passing += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) * settled(recipe.resolution);
+    if (recipe.preview.everySteps > 0)
+        passing = std::max(passing, withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0));
+    return habits.ownBytes + std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
+                                      weights(recipe).trainingBytes + stateBytes(recipe) + passing);
+}
+
+double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
+    const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
+    const Work& work = learning(recipe).work;
+    const double passes = std::max(1.0, static_cast<double>(m_pictures) / static_cast<double>(settled(recipe.microBatch)));
+    const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
+    const double arithmetic = passes * (work.products + habits.convolutionShare * work.convolutions) / productRate;
+    const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
+
+    const auto trained = static_cast<double>(countValues(m_trained));
+    const double updateBytes = trained * ((recipe.optimizer.kind == OptimizerKind::AdamW8Bit ? 120 : 40) + (recipe.ema > 0 ? 12 : 0));
+    const double passedOver = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
+    const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
+                            (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);
+    return (m_isOnCpu ? arithmetic + calls : std::max(arithmetic, calls)) + passedOver * habits.secondsPerByte +
+           uploaded * habits.secondsPerUploaded;
+}
+
+} // namespace burnish

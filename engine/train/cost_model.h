@@ -1,0 +1,56 @@
+#pragma once
+
+#include "compute/rehearsal.h"
+#include "train/placement.h"
+
+namespace burnish {
+
+// What a run would take of one device, from rehearsals of its model at the size of the largest bucket. It remembers
+// each, so asking about many plans is cheap. A recipe here has its memory settings settled, and differs from the first
+// only in those, its optimiser, its micro-batch and its sizes.
+class CostModel {
+public:
+    CostModel(const Recipe& recipe, bool isOnCpu, int workers);
+
+    const Sketch& sketch() const { return m_sketch; }
+    int64_t picturesPerStep() const { return m_pictures; } // On the busiest device.
+
+    // On a CPU, of the whole process.
+    uint64_t peakBytes(const Recipe& recipe);
+    // The optimiser's, and the moving average if that is on the device.
+    uint64_t stateBytes(const Recipe& recipe);
+    // `productRate` is in floating-point operations a second.
+    double stepSeconds(const Recipe& recipe, double productRate);
+
+private:
+    struct Pass {
+        uint64_t bytes = 0;
+        Work work;
+    };
+
+    struct Weights {
+        uint64_t encodingBytes = 0;
+        uint64_t trainingBytes = 0;
+        uint64_t offloadedBytes = 0;
+        int64_t quantisedValues = 0;
+    };
+
+    // Each is rehearsed at most once for the numbers that decide it.
+    const Pass& pass(const Shape& decidedBy, const std::function<void()>& rehearse);
+    const Pass& learning(const Recipe& recipe);
+    const Pass& encoding(const Recipe& recipe);
+    const Pass& previewing(const Recipe& recipe);
+    const Weights& weights(const Recipe& recipe);
+    uint64_t bytesOnDevice(const LayerHandle& layer, Keeping keeping) const;
+
+    Sketch m_sketch;
+    bool m_isOnCpu;
+    int m_workers;
+    int64_t m_pictures;
+    NamedTensors m_trained;
+    std::map<Shape, Pass> m_passes;
+    std::map<Shape, Weights> m_weights;
+    std::map<OptimizerKind, uint64_t> m_optimizerBytes;
+};
+
+} // namespace burnish

@@ -1,0 +1,214 @@
+#include "train/memory_plan.h"
+
+#include "compute/arena.h"
+#include "compute/gpus.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+// Past these, a larger micro-batch is no faster.
+constexpr int64_t pixelsToFillCpu = 512L * 512;
+constexpr int64_t pixelsToFillGpu = 2048L * 2048;
+
+using Plans = std::vector<Recipe>;
+
+// Each plan becomes one for each choice, in their order, unless the recipe has chosen.
+template <class Field, class Choice>
+void branch(Plans& plans, const Field& fieldOf, const std::vector<Choice>& choices) {
+    Plans branched;
+    for (Recipe& plan : plans) {
+        auto& field = fieldOf(plan);
+        const bool isOpen = field == std::remove_reference_t<decltype(field)>();
+        for (size_t index = 0; index < (isOpen ? choices.size() : 1); ++index) {
+            if (isOpen)
+                field = choices[index];
+            branched.push_back(plan);
+        }
+    }
+    plans = std::move(branched);
+}
+
+// In the order in which they are given up.
+auto harmOf(const Recipe& plan) {
+    return std::tuple(plan.memory.base, plan.optimizer.kind, plan.memory.tileVae == Tiling::Always);
+}
+
+class Planner {
+public:
+    Planner(CostModel& costs, const Room& room) : m_costs(&costs), m_room(room) {}
+
+    std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const {
+        std::optional<Recipe> best;
+        Plans plans = plansFor(recipe);
+        for (Recipe& plan : plans) {
+            if (best && harmOf(plan) != harmOf(*best))
+                break;
+            if (!offloadToFit(plan, bytes))
+                continue;
+            if (&plan == &plans.front() && plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
+                return plan; // It gives up nothing.
+            if (!best || secondsOf(plan) < secondsOf(*best))
+                best = plan;
+        }
+        return best;
+    }
+
+    uint64_t leastBytes(const Recipe& recipe) const {
+        uint64_t least = UINT64_MAX;
+        for (Recipe& plan : plansFor(recipe)) {
+            plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(mostOffloaded());
+            least = std::min(least, m_costs->peakBytes(plan));
+        }
+        return least;
+    }
+
+private:
+    // The least harmful first, and among equals those that give up less. Offloading is left open.
+    Plans plansFor(const Recipe& recipe) const {
+        const int64_t side = settled(recipe.resolution);
+        std::vector<int64_t> microBatches{std::clamp<int64_t>(
+            (m_room.isOnCpu ? pixelsToFillCpu : pixelsToFillGpu) / (side * side), 1, m_costs->picturesPerStep())};
+        while (microBatches.back() > 1)
+            microBatches.push_back((microBatches.back() + 1) / 2);
+        const std::vector offOrOn{false, true};
+
+        Plans plans{recipe};
+        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
+               std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
+        branch(plans, [](Recipe& plan) -> auto& { return plan.optimizer.kind; },
+               std::vector{OptimizerKind::AdamW, OptimizerKind::AdamW8Bit});
+        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.tileVae; },
+               std::vector{Tiling::Never, Tiling::Previews, Tiling::Always});
+        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.unloadEncoders; }, offOrOn);
+        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.emaOnHost; },
+               m_room.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
+        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.recompute; }, offOrOn);
+        branch(plans, [](Recipe& plan) -> auto& { return plan.microBatch; }, microBatches);
+        return plans;
+    }
+
+    int64_t mostOffloaded() const { return m_room.isOnCpu ? 0 : std::ssize(m_costs->sketch().blocks); }
+
+    // Offloads the fewest blocks that will do, and says whether the plan then fits.
+    bool offloadToFit(Recipe& plan, uint64_t bytes) const {
+        const auto isTooLarge = [&](int64_t blocks) {
+            plan.memory.offloadBlocks = blocks;
+            return m_costs->peakBytes(plan) > bytes;
+        };
+        if (plan.memory.offloadBlocks)
+            return !isTooLarge(*plan.memory.offloadBlocks);
+        if (!isTooLarge(0))
+            return true;
+        if (isTooLarge(mostOffloaded()))
+            return false;
+        return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, mostOffloaded() + 1), isTooLarge));
+    }
+
+    // At a usual rate, since a measured one would make the choice depend on a timing.
+    double secondsOf(const Recipe& plan) const { return m_costs->stepSeconds(plan, m_room.isOnCpu ? 3e11 : 4e13); }
+
+    CostModel* m_costs;
+    Room m_room;
+};
+
+Recipe withSameNumbers(Recipe recipe) {
+    const MemorySettings& memory = recipe.memory;
+    recipe.memory = {.budgetBytes = memory.budgetBytes,
+                     .tileVae = memory.tileVae == Tiling::Always ? Tiling::Always : Tiling::Previews,
+                     .base = memory.base};
+    recipe.microBatch.reset();
+    return recipe;
+}
+
+std::string roundedUp(uint64_t bytes) {
+    constexpr double gibibyte = 1 << 30;
+    return concat(std::ceil(10 * static_cast<double>(bytes) / gibibyte) / 10, " GiB");
+}
+
+Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, uint64_t bytes, int64_t sideStep) {
+    const uint64_t least = planner.leastBytes(recipe);
+    std::vector<std::string> ways;
+    if (least <= room.bytes)
+        ways.push_back(concat("raise `memory.budget` to ", roundedUp(least)));
+    const auto suggest = [&](const Recipe& other, const std::string& way) {
+        const bool fits = planner.leastBytes(other) <= bytes;
+        if (fits)
+            ways.push_back(way);
+        return fits;
+    };
+
+    Recipe open = recipe;
+    open.memory = {};
+    open.microBatch.reset();
+    open.optimizer.kind = OptimizerKind::Auto;
+    if (!suggest(open, "set `memory`, `micro_batch` and `optimizer.name` to `auto`")) {
+        Recipe other = recipe;
+        other.optimizer.kind = OptimizerKind::Adafactor;
+        suggest(other, "set `optimizer.name` to `adafactor`");
+    }
+    if (Recipe other = recipe; std::exchange(other.ema, 0) > 0)
+        suggest(other, "set `ema` to 0");
+    if (Recipe other = recipe; std::exchange(other.preview.everySteps, 0) > 0)
+        suggest(other, "set `preview.every_steps` to 0");
+    for (const int64_t quarters : {3, 2}) {
+        Recipe other = recipe;
+        const int64_t side = std::max(sideStep, settled(recipe.resolution) * quarters / 4 / sideStep * sideStep);
+        other.resolution = side;
+        other.preview.size = std::min(side, settled(recipe.preview.size));
+        if (suggest(other, concat("lower `resolution` to ", side)))
+            break;
+    }
+    if (least > room.bytes)
+        ways.push_back(concat(room.isOnCpu ? "have " : "use a GPU with ", roundedUp(least), room.isOnCpu ? " free" : ""));
+
+    const char* limit = room.isOnCpu ? "what is free is " : "the GPU has ";
+    const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
+    return badInput(concat("The run needs at least ", roundedUp(least), " of memory, but ",
+                           bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), "."),
+                    concat("To make it fit, ", join(ways, ", or "), ".",
+                           trainsWhole ? " An adapter needs much less than `method: full`." : ""));
+}
+
+} // namespace
+
+// On a CPU the forecast covers the libraries that this process already holds.
+Room Room::on(const DeviceChoice& choice) {
+    constexpr uint64_t libraryBytes = 256UL << 20U;
+    if (choice.device.is_cuda())
+        return {cudaReport().gpus.at(choice.device.index()).bytes, false, choice.workers};
+    return {(spareHostBytes() + libraryBytes) / choice.workersHere, choice.device.is_cpu(), choice.workers};
+}
+
+Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, bool resumes) {
+    const Planner planner(costs, room);
+    const uint64_t bytes = std::min(room.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
+    Recipe asked = recipe;
+    asked.data.clear(); // There may be thousands, and every plan is a copy.
+    asked.preview.prompts.clear();
+
+    std::optional<Recipe> plan = planner.fastestWithin(bytes, asked);
+    if (!plan && resumes) {
+        asked = withSameNumbers(asked);
+        plan = planner.fastestWithin(bytes, asked);
+    }
+    // A forecast may be too high, so a near miss of the device itself is left to the trial.
+    if (!plan && planner.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
+        plan = planner.fastestWithin(planner.leastBytes(asked), asked);
+    if (!plan)
+        throw refusal(planner, asked, room, bytes, costs.sketch().model->facts().sideStep);
+
+    recipe.memory = plan->memory;
+    recipe.microBatch = plan->microBatch;
+    recipe.optimizer.kind = plan->optimizer.kind;
+    return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe)};
+}
+
+uint64_t hostBudgetOf(const Recipe& recipe, at::Device device) {
+    return device.is_cpu() ? recipe.memory.budgetBytes.value_or(UINT64_MAX) : UINT64_MAX;
+}
+
+} // namespace burnish

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "train/cost_model.h"
+#include "compute/device.h"
+
+namespace burnish {
+
+// What one worker has to work with.
+struct Room {
+    uint64_t bytes = 0;
+    bool isOnCpu = true;
+    int workers = 1;
+
+    static Room on(const DeviceChoice& choice);
+};
+
+// How a settled recipe fits.
+struct Fit {
+    uint64_t peakBytes = 0;
+    uint64_t roomBytes = 0;
+    uint64_t stateBytes = 0; // Of the peak, the optimiser's and the moving average's.
+
+    // Then the forecast alone is not to be trusted.
+    bool isClose() const { return peakBytes > roomBytes / 100 * 85; }
+};
+
+// Settles whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit the room and the
+// budget, it takes the fastest among those that change the numbers least. No timing has a say in that. If none fits,
+// the error says what would. A resumed run keeps its plan while that fits, and otherwise keeps its numbers.
+Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, bool resumes);
+
+// The arena's budget, which is none unless the recipe states one for a CPU.
+uint64_t hostBudgetOf(const Recipe& recipe, at::Device device);
+
+} // namespace burnish

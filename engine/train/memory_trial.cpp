@@ -1,0 +1,55 @@
+#include "train/memory_trial.h"
+
+#include "core/text.h"
+#include "data/survey.h"
+#include "train/gradients_on.h"
+#include "train/previews.h"
+
+#include <ATen/ATen.h>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+std::vector<Example> largestBatch(const PreparedRun& run) {
+    const auto buckets = countByBucket(run.dataset, Buckets(run.recipe));
+    const Size size =
+        std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
+    const auto lengthOf = [&](const DatasetPicture& picture) { return picture.caption().size(); };
+    const Example example = drawExample(*run.model, at::zeros(run.model->facts().latentShape(size)),
+                                        std::ranges::max_element(run.dataset.pictures, {}, lengthOf)->caption(), {});
+    const int64_t share = (run.recipe.batchSize + run.arithmetic.workers - 1) / run.arithmetic.workers;
+    // A second micro-batch needs more than the first, whose gradients are then there.
+    return {static_cast<size_t>(std::min(share, 2 * settled(run.recipe.microBatch))), example};
+}
+
+} // namespace
+
+void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& channel) {
+    uint64_t taken = SavedState{.optimizer = inherited.optimizer}.bytes();
+    if (run.model->device().is_cpu())
+        taken += SavedState{.averages = inherited.averages}.bytes();
+    const uint64_t missing = run.fit.stateBytes - std::min(run.fit.stateBytes, taken);
+    try {
+        channel.reach("Trying the largest bucket, since memory is tight");
+        const at::Tensor ballast = at::zeros({static_cast<int64_t>(missing)}, at::device(run.model->device()).dtype(at::kByte));
+        {
+            const GradientsOn gradientsOn(run.groups, run.recipe.seed);
+            accumulateGradients(*run.model, largestBatch(run), Objective::of(run.recipe, run.lpips.get()));
+        }
+        if (run.recipe.preview.everySteps > 0) {
+            channel.reach("Trying a preview, since memory is tight");
+            SampleSettings settings = previewSettings(run.recipe, "", 0);
+            settings.steps = 1;
+            drawPicture(*run.model, settings, [&](std::string_view, int64_t) { channel.checkIn(); });
+        }
+    } catch (const c10::OutOfMemoryError&) {
+        throw failure(concat("A trial before step 1 ran out of memory, though the forecast was ",
+                             formatBytes(run.fit.peakBytes), " of ", formatBytes(run.fit.roomBytes), "."),
+                      concat("Close other programs that use the device, or set `memory.budget` to ",
+                             formatBytes(run.fit.peakBytes / 10 * 8), " for a leaner plan."));
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the checks that follow say more about any other fault.
+    }
+}
+
+} // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "formats/named_tensors.h"
+#include "recipe/recipe.h"
+
+#include <memory>
+
+namespace burnish {
+
+// Its state belongs to each tensor's name, and a name seen for the first time starts fresh.
+class Optimizer {
+public:
+    Optimizer(const OptimizerSettings& settings, NamedTensors state) : m_settings(settings), m_state(std::move(state)) {}
+    virtual ~Optimizer() = default;
+
+    // The state of a weight, by what follows the weight's name. Each starts at zero, and has the stateType of its name.
+    virtual Shapes stateOf(const Shape& weight) const = 0;
+    // Makes the state of those that have none. A tensor needs this before its first update.
+    virtual void reserve(const NamedTensors& tensors);
+    // Updates those of the tensors that have a gradient. Returns the norm of the change, as it was rounded, over
+    // theirs: a double that is still on the device.
+    at::Tensor update(const NamedTensors& tensors, double learningRate);
+    const NamedTensors& state() const { return m_state; }
+
+protected:
+    // Of tensors whose `.step` already counts this one. Returns the squares of those two norms.
+    virtual at::Tensor step(const NamedTensors& tensors, double learningRate) = 0;
+
+    const OptimizerSettings& settings() const { return m_settings; }
+    NamedTensors& liveState() { return m_state; }
+
+private:
+    OptimizerSettings m_settings;
+    NamedTensors m_state;
+};
+
+std::unique_ptr<Optimizer> makeOptimizer(const OptimizerSettings& settings, NamedTensors state = {});
+
+at::ScalarType stateType(const std::string& name);
+uint64_t optimizerBytes(const OptimizerSettings& settings, const Shapes& weights);
+
+} // namespace burnish

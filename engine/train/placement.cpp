@@ -1,0 +1,70 @@
+#include "train/placement.h"
+
+#include "compute/arena.h"
+#include "compute/quantised.h"
+
+namespace burnish {
+
+Sketch::Sketch(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta)) {
+    model->loadShapes();
+    groups = matchGroups(recipe.groups, model->trainableLayers());
+    for (const auto& [settings, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (settings.method == Method::Full)
+                trainedWhole.insert(name);
+
+    std::map<std::string, int64_t> sizes;
+    for (const auto& [name, layer] : model->layersOf(Role::Denoiser))
+        if (layer->stored && !layer->block.empty() && !trainedWhole.contains(name))
+            sizes[layer->block] += layer->stored->values();
+    for (const auto& [block, size] : sizes)
+        blocks.push_back(block);
+    std::ranges::stable_sort(blocks, std::greater(), [&](const std::string& block) { return sizes[block]; });
+}
+
+bool Sketch::trains(Role role) const {
+    const LayerTable layers = model->layersOf(role);
+    return std::ranges::any_of(groups, [&](const MatchedGroup& group) {
+        return std::ranges::any_of(group.layers, [&](const auto& layer) { return layers.contains(layer.first); });
+    });
+}
+
+void Placement::beginTraining(const Family& model) const {
+    for (const bool isLeaving : {true, false}) {
+        for (const auto& [name, layer] : model.layers())
+            if (const Keeping keeping = keepingOf(whileTraining, name); isLeaving == (keeping.place == Place::File))
+                layer->keep(keeping);
+        trimArena();
+    }
+}
+
+Placement placementFor(const Recipe& recipe, const Sketch& sketch) {
+    const MemorySettings& memory = recipe.memory;
+    const bool takeTurns = memory.unloadEncoders.value_or(false);
+    const std::set<std::string> offloaded(
+        sketch.blocks.begin(),
+        sketch.blocks.begin() + std::min(memory.offloadBlocks.value_or(0), std::ssize(sketch.blocks)));
+    Placement placement;
+    for (const auto& [name, layer] : sketch.model->layersOf(Role::Denoiser)) {
+        Keeping& keeping = placement.whileTraining[name];
+        if (layer->isAdaptable() && !sketch.trainedWhole.contains(name)) {
+            if (offloaded.contains(layer->block))
+                keeping.place = Place::Host;
+            if (memory.base != BaseFormat::Auto && Quantised::isWorthIt(layer->weight.tensor.sizes()))
+                keeping.format = memory.base;
+        }
+        placement.whileEncoding[name] = takeTurns ? Keeping{Place::File} : keeping;
+    }
+
+    const auto unload = [&](Role role) {
+        for (const auto& [name, layer] : sketch.model->layersOf(role))
+            placement.whileTraining[name] = {Place::File};
+    };
+    if (takeTurns && !sketch.trains(Role::TextEncoder))
+        unload(Role::TextEncoder);
+    if ((takeTurns || recipe.preview.everySteps == 0) && recipe.loss.perceptual == 0)
+        unload(Role::Autoencoder);
+    return placement;
+}
+
+} // namespace burnish

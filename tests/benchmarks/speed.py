@@ -1,0 +1,149 @@
+"""Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
+
+The jobs are lora, full, sample, mini and picture. Two more run only if they are named, and have no peer: fit-sdxl (a
+LoRA at 1024 px in 7 GiB) and fit-full (a full SD 1.5 fine-tune in 10 GiB). The peer's full step needs 20 GiB.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parents[2]
+BURNISH, STEP, PEER = ROOT / "build/bin/burnish", ROOT / "build/tests/bench_step", Path(__file__).with_name("peer_step.py")
+MINI_SD = ROOT / "tests/fixtures/mini-sd"
+TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0", "PYTORCH_ALLOC_CONF": "expandable_segments:True"}
+MAKERS = {"sd1": "save_pipeline(folder, *FULL_SIZE['sd1'])", "sdxl": "save_sdxl(folder, SDXL, VAE, CLIP_L, CLIP_G)"}
+GIB = 1 << 30
+
+
+@dataclass
+class Result:
+    seconds: list[float]
+    peak_bytes: int
+    output: str = ""
+    messages: str = ""
+
+
+def python(code: str, **options) -> str:
+    """In a process of its own, since a child's peak memory would start at this one's."""
+    return subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE, text=True, **options).stdout.strip()
+
+
+def random_model(name: str) -> Path:
+    """At full size, in fp16."""
+    folder = ROOT / "build/bench" / name
+    if not folder.exists():
+        print(f"Making {folder}", file=sys.stderr)
+        unfinished = folder.with_suffix(".partial")
+        python(f"from random_models import *; folder = Path({str(unfinished)!r}); {MAKERS[name]}", cwd=ROOT / "tests/reference")
+        unfinished.rename(folder)
+    return folder
+
+
+def gpu_bytes() -> int:
+    query = ["nvidia-smi", f"--id={options.device.partition(':')[2] or 0}", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query)) << 20
+
+
+def watch(command: list, environment: dict | None = None) -> Result:
+    """The seconds from launch to exit, and the most memory: resident on a CPU, and as the driver counts it on a GPU."""
+    on_gpu = options.device != "cpu"
+    idle = peak = gpu_bytes() if on_gpu else 0
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        start = time.monotonic()
+        process = subprocess.Popen(map(str, command), stdout=output, stderr=messages, env=os.environ | (environment or {}))
+        while not (ended := os.wait4(process.pid, os.WNOHANG if on_gpu else 0))[0]:
+            peak = max(peak, gpu_bytes())
+        seconds = time.monotonic() - start
+        output.seek(0), messages.seek(0)
+        if ended[1] != 0:
+            raise RuntimeError(f"{Path(command[0]).name} ended with {os.waitstatus_to_exitcode(ended[1])}. {messages.read()[-600:]}")
+        return Result([seconds], peak - idle if on_gpu else ended[2].ru_maxrss << 10, output.read(), messages.read())
+
+
+def steps(program: list, job: str, model: Path, batch: int, count: int, tuned: bool = False) -> Result:
+    """Without the first fifth of the steps, and at least the first."""
+    result = watch([*program, job, model, options.device, options.precision, batch, count, *["tuned"] * tuned], TUNED_ALLOCATOR if tuned else None)
+    return Result(json.loads(result.output)[max(1, count // 5) :], result.peak_bytes)
+
+
+def train(model: Path, *settings: str) -> Result:
+    """A whole run, from an empty cache to its checkpoint."""
+    with tempfile.TemporaryDirectory(dir=ROOT / "build/bench") as name:
+        folder = Path(name)
+        (folder / "pictures").mkdir()
+        shutil.copy(min((ROOT / "tests/fixtures/second-grade").glob("*.png")), folder / "pictures")
+        every = [f"precision={options.precision}", "batch_size=1", "validate.draws=1", "preview.pictures=1", "preview.steps=1", *settings]
+        result = watch([BURNISH, "train", "--model", model, "--data", folder / "pictures", "--out", folder / "run", "--devices", options.device,
+                        *(f"--set={each}" for each in every)], {"BURNISH_CACHE": str(folder / "cache")})
+        lines = [json.loads(line) for line in (folder / "run/metrics.jsonl").open()]
+    plan = re.search("It should take .*", result.messages).group()
+    return Result([line["seconds"] for line in lines if line["step"] > 1], result.peak_bytes, messages=plan)
+
+
+def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
+    count = 3 if options.device == "cpu" else 30
+    if job == "fit-sdxl":
+        return {"Burnish in 7 GiB": partial(train, random_model("sdxl"), "memory.budget=7GiB", "steps=2")}
+    if job == "fit-full":
+        return {"Burnish in 10 GiB": partial(train, random_model("sd1"), "memory.budget=10GiB", "steps=2", "goal=full")}
+    if job == "picture":
+        drawing = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
+        return {"peer, as shipped": partial(watch, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
+                "Burnish": partial(watch, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", *drawing])}
+    work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("sd1"), 1, count)
+    sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
+             "peer, tuned": partial(steps, [sys.executable, PEER], *work, tuned=True)}
+    if job == "lora":
+        sides["Burnish in 3 GiB"] = partial(train, random_model("sd1"), "memory.budget=3GiB", f"steps={count}")
+    return sides
+
+
+def race(job: str, sides: dict[str, Callable[[], Result]]) -> None:
+    results = {name: [] for name in sides}
+    for _ in range(1 if job.startswith("fit") else options.rounds):
+        for name, run in sides.items():
+            try:
+                results[name].append(run())
+            except RuntimeError as error:
+                print(f"{job}, {name}: {error}", flush=True)
+    times = {name: [seconds for each in rounds for seconds in each.seconds] for name, rounds in results.items() if rounds}
+    for name, seconds in times.items():
+        ratios = [f"{median(times[peer]) / median(seconds):.2f}x the {peer}" for peer in times if "peer" in peer and "peer" not in name]
+        peak = max(each.peak_bytes for each in results[name]) / GIB
+        print(f"{job:9}{name:19}{median(seconds):8.3f} s ({min(seconds):.3f} to {max(seconds):.3f}){peak:7.2f} GiB  {'; '.join(ratios)}", flush=True)
+        if " GiB" in name:
+            print(f"{'':9}{results[name][0].messages}", flush=True)
+
+
+JOBS = ["lora", "full", "sample", "mini", "picture"]
+parser = argparse.ArgumentParser(prog="./run bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser.add_argument("jobs", nargs="*", metavar="JOB")
+parser.add_argument("--rounds", type=int, default=2, help="how often each side takes its turn")
+parser.add_argument("--device", help="cpu or cuda:N; by default a GPU if there is one")
+parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], help="by default bf16 where the processor has it")
+options = parser.parse_args()
+if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full"}:
+    parser.error(f"there is no job {unknown.pop()}")
+
+version, gpu, gpu_has_bf16 = python("import torch; c = torch.cuda; print(torch.__version__, g := c.is_available(), g and c.is_bf16_supported(False))").split()
+options.device = options.device or ("cuda:0" if gpu == "True" else "cpu")
+has_bf16 = bool(re.search("avx512_bf16|amx_bf16", Path("/proc/cpuinfo").read_text())) if options.device == "cpu" else gpu_has_bf16 == "True"
+options.precision = options.precision or ("bf16" if has_bf16 else "fp32")
+rate = json.loads(watch([STEP, "rate", "-", options.device, options.precision, 1, 1]).output)[0]
+print(f"PyTorch {version} on {options.device} in {options.precision}, where matrix products run at {rate / 1e9:.0f} GFLOP/s", flush=True)
+(ROOT / "build/bench").mkdir(exist_ok=True)
+with tempfile.TemporaryDirectory() as pictures:
+    for each_job in options.jobs or JOBS:
+        race(each_job, contestants(each_job, Path(pictures)))

@@ -1,0 +1,232 @@
+#include "compute/adamw_step.h"
+#include "compute/arena.h"
+#include "compute/attention.h"
+#include "compute/norms.h"
+#include "compute/products.h"
+#include "compute/quantised.h"
+#include "compute/random.h"
+#include "core/machine.h"
+#include "support/golden.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// Each of our operators against LibTorch's plain one in double precision, forward and backward.
+class TestOperators : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { chooseDevice("cpu"); }
+    void linearMatches();
+    void convolutionMatches();
+    void attentionMatches();
+    void groupNormMatches();
+    void gegluMatches();
+    void adamWMatches();
+    void frozenLayerKeepsNothing();
+    void bitsDoNotDependOnThreads();
+    void notANumberComesThrough();
+    void quantisedWeightsStayClose();
+    void arenaReusesAndReturnsPages();
+};
+
+namespace {
+
+using Operator = std::function<at::Tensor(const Tensors&)>;
+
+Tensors drawAll(const std::vector<Shape>& shapes) {
+    Tensors tensors;
+    for (const Shape& shape : shapes)
+        tensors.push_back(drawNormal(shape, tensors.size()).to(at::kHalf).to(at::kFloat)); // Exact in fp16 too.
+    return tensors;
+}
+
+// The output, then each input's gradient.
+Tensors resultsOf(const Operator& run, Tensors inputs, at::ScalarType type) {
+    for (at::Tensor& input : inputs)
+        input = input.to(type, false, true).requires_grad_();
+    const at::Tensor output = run(inputs);
+    output.backward(drawNormal(output.sizes(), 99).to(type));
+    Tensors results{output.detach()};
+    for (const at::Tensor& input : inputs)
+        results.push_back(input.grad());
+    return results;
+}
+
+bool agree(const Operator& ours, const Operator& plain, const Tensors& inputs, double tolerance = 1e-5) {
+    const Tensors wanted = resultsOf(plain, inputs, at::kDouble);
+    double worst = 0;
+    for (size_t index = 0; const at::Tensor& result : resultsOf(ours, inputs, at::kFloat))
+        worst = std::max(worst, relativeError(result, wanted.at(index++), 1e-3));
+    return isWithin(worst, tolerance, formatShape(inputs[0].sizes()));
+}
+
+// A frozen weight in each type that one is stored in.
+bool agreeFrozen(const std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>& run, const Tensors& inputs) {
+    return std::ranges::all_of(std::array{at::kHalf, at::kBFloat16}, [&](at::ScalarType type) {
+        const at::Tensor stored = inputs[1].to(type);
+        const auto with = [&](const at::Tensor& weight) {
+            return resultsOf([&](const Tensors& each) { return run(each[0], weight); }, {inputs[0]}, at::kFloat);
+        };
+        return std::ranges::equal(with(stored), with(stored.to(at::kFloat)), &at::Tensor::equal);
+    });
+}
+
+} // namespace
+
+void TestOperators::linearMatches() {
+    for (const auto& [rows, in, out] : {std::tuple(1, 8, 8), {13, 7, 24}, {77, 530, 200}, {1100, 40, 48}, {9, 16, 5}}) {
+        const Tensors inputs = drawAll({{2, rows, in}, {out, in}, {out}});
+        QVERIFY(agree([](const Tensors& t) { return linear(t[0], Weight{t[1]}, t[2]); },
+                      [](const Tensors& t) { return at::linear(t[0], t[1], t[2]); }, inputs));
+        QVERIFY(agreeFrozen([](const at::Tensor& x, const at::Tensor& w) { return linear(x, Weight{w}); }, inputs));
+    }
+}
+
+void TestOperators::convolutionMatches() {
+    struct Case {
+        Shape image;
+        int64_t out, size, stride;
+    };
+    for (const Case& each : std::vector<Case>{{{1, 8, 1, 1}, 8, 3, 1},
+                                              {{2, 24, 7, 10}, 40, 3, 1},
+                                              {{1, 136, 8, 8}, 72, 3, 1},
+                                              {{3, 136, 30, 25}, 32, 3, 1},
+                                              {{2, 16, 5, 3}, 24, 1, 1},
+                                              {{2, 4, 9, 9}, 16, 3, 1},
+                                              {{2, 16, 9, 9}, 16, 3, 2}}) {
+        const int64_t padding = each.size / 2;
+        const Tensors inputs = drawAll({each.image, {each.out, each.image[1], each.size, each.size}, {each.out}});
+        QVERIFY(agree([&](const Tensors& t) { return convolve(t[0], {t[1]}, t[2], each.stride, padding); },
+                      [&](const Tensors& t) { return at::conv2d(t[0], t[1], t[2], each.stride, padding); }, inputs));
+        QVERIFY(agreeFrozen(
+            [&](const at::Tensor& x, const at::Tensor& w) { return convolve(x, {w}, {}, each.stride, padding); }, inputs));
+    }
+}
+
+void TestOperators::attentionMatches() {
+    for (const auto& [queries, keys, width] : {std::tuple(1, 2, 8), {67, 5, 16}, {130, 200, 40}, {20, 77, 12}}) {
+        const auto plain = [](const Tensors& t) {
+            const auto byHead = [](const at::Tensor& tokens) { return tokens.unflatten(2, {3, -1}).transpose(1, 2); };
+            const at::Tensor scores = byHead(t[0]).matmul(byHead(t[1]).transpose(2, 3)) / std::sqrt(t[0].size(2) / 3);
+            return scores.softmax(3).matmul(byHead(t[2])).transpose(1, 2).flatten(2);
+        };
+        const Tensors inputs = drawAll({{2, queries, 3 * width}, {2, keys, 3 * width}, {2, keys, 3 * width}});
+        const auto ours = [](const Tensors& t) { return attend(t[0], t[1], t[2], 3); };
+        QVERIFY(agree(ours, plain, inputs));
+        QVERIFY(keys < 200 || agree(ours, plain, {50 * inputs[0], inputs[1], inputs[2]}, 1e-4)); // Too sharp for exp().
+    }
+}
+
+void TestOperators::groupNormMatches() {
+    for (const Shape& shape : {Shape{1, 16, 1, 1}, {2, 40, 5, 3}, {3, 16, 19, 17}, {2, 12, 4, 4}}) {
+        Tensors inputs = drawAll({shape, {shape[1]}, {shape[1]}});
+        inputs[0] += 20; // A sum of squares would lose the variance.
+        QVERIFY(agree([](const Tensors& t) { return groupNorm(t[0], t[1], t[2], {4, 1e-5}, Activation::None); },
+                      [](const Tensors& t) { return at::group_norm(t[0], 4, t[1], t[2]); }, inputs, 3e-5));
+        QVERIFY(agree([](const Tensors& t) { return groupNorm(t[0], t[1], t[2], {4, 1e-5}, Activation::Silu); },
+                      [](const Tensors& t) { return at::silu(at::group_norm(t[0], 4, t[1], t[2])); }, inputs, 3e-5));
+    }
+}
+
+void TestOperators::gegluMatches() {
+    const auto plain = [](const Tensors& t) { return t[0].chunk(2, -1)[0] * at::gelu(t[0].chunk(2, -1)[1]); };
+    for (const auto& [width, spread] : {std::pair(48, 1), {16, 100}, {10, 1}})
+        QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * drawNormal({2, 37, width}, 0)}));
+}
+
+void TestOperators::adamWMatches() {
+    const OptimizerSettings settings{.weightDecay = 0.1};
+    const Tensors t = drawAll(std::vector<Shape>(4, {40'003}));
+    t[3].abs_();
+    const Tensors plain{t[0].to(at::kDouble), t[1].to(at::kDouble), t[2].to(at::kDouble), t[3].to(at::kDouble)};
+    const at::Tensor before = plain[0].clone();
+    const at::Tensor step = at::full({}, 3.0F);
+    const at::Tensor norms = stepAdamW({{t[0]}, {t[1]}, {t[2]}, {t[3]}, {step}}, settings, 0.01);
+    at::_fused_adamw_(plain[0], plain[1], plain[2], plain[3], {}, step, 0.01, 0.9, 0.999, 0.1, 1e-8, false, false);
+    for (size_t index = 0; index < t.size(); ++index)
+        QCOMPARE_LT(relativeError(t[index], plain[index]), 1e-6);
+    QCOMPARE_LT(relativeError(norms[0], (plain[0] - before).square().sum()), 1e-4);
+    QCOMPARE_LT(relativeError(norms[1], before.square().sum()), 1e-5);
+}
+
+void TestOperators::frozenLayerKeepsNothing() {
+    const at::Tensor weight = drawNormal({8, 8, 3, 3}, 0);
+    int fetches = 0;
+    const Weight frozen{weight.to(at::kMeta), [&] { return ++fetches * weight; }};
+    const at::Tensor leaf = drawNormal({1, 8, 4, 4}, 1).requires_grad_();
+    at::Tensor input = (2 * leaf).contiguous(at::MemoryFormat::ChannelsLast);
+    const c10::weak_intrusive_ptr<c10::StorageImpl> memory = input.storage().getWeakStorageImpl();
+    const at::Tensor output = convolve(std::exchange(input, {}), frozen, {}, 1, 1);
+    QVERIFY(memory.expired());
+    output.sum().backward();
+    QCOMPARE(fetches, 2);
+}
+
+void TestOperators::bitsDoNotDependOnThreads() {
+    const Tensors inputs = drawAll({{2, 64, 20, 20}, {64, 64, 3, 3}, {64}, {64, 64}});
+    const auto onThreads = [&](int threads) {
+        at::set_num_threads(threads);
+        return resultsOf(
+            [](const Tensors& t) {
+                const at::Tensor image = groupNorm(convolve(t[0], {t[1]}, {}, 1, 1), t[2], t[2], {}, Activation::Silu);
+                const at::Tensor tokens = linear(image.flatten(2).transpose(1, 2), Weight{t[3]});
+                return attend(tokens, tokens, tokens, 2);
+            },
+            inputs, at::kFloat);
+    };
+    const auto restore = qScopeGuard([threads = at::get_num_threads()] { at::set_num_threads(threads); });
+    if (!cpu::suits(inputs[0], {}))
+        QSKIP("This processor takes LibTorch's kernels.");
+    QVERIFY(std::ranges::equal(onThreads(1), onThreads(3), &at::Tensor::equal));
+}
+
+// A fault is found by looking at results, so no clamp may hide one.
+void TestOperators::notANumberComesThrough() {
+    for (const float fault : {NAN, INFINITY}) {
+        const at::Tensor sound = drawNormal({1, 16, 16}, 0);
+        const at::Tensor faulty = sound.clone();
+        faulty[0][3][12] = fault;
+        const at::Tensor ones = at::ones({16});
+        for (const at::Tensor& result : {geglu(faulty), attend(faulty, sound, sound, 2), attend(sound, faulty, sound, 2),
+                                         groupNorm(faulty.view({1, 16, 4, 4}), ones, ones, {4}, Activation::Silu)})
+            QVERIFY(!result.isfinite().all().item<bool>());
+    }
+}
+
+void TestOperators::quantisedWeightsStayClose() {
+    const NamedTensors recorded = SafetensorsFile(testsFolder() / "fixtures/savings.safetensors").readAll();
+    const at::Tensor& weight = recorded.at("weight");
+    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Nf4).values(), recorded.at("nf4")), 1e-6, "NF4"));
+    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Int8).values(), weight), 0.01, "int8"));
+    for (const BaseFormat format : {BaseFormat::Int8, BaseFormat::Nf4})
+        QVERIFY(!Quantised(at::zeros({32, 64}), format).values().any().item<bool>());
+}
+
+void TestOperators::arenaReusesAndReturnsPages() {
+    if (c10::GetCPUAllocator() == c10::GetDefaultCPUAllocator())
+        QSKIP("A sanitizer, or a limit on address space, keeps the arena out.");
+    constexpr int64_t bytes = 64 << 20;
+    trimArena();
+    const uint64_t atStart = residentBytes();
+    at::ones({bytes}, at::kByte);
+    QCOMPARE_GT(residentBytes(), atStart + bytes / 2);
+    for (const int64_t parts : {3, 1, 7, 2}) {
+        Tensors held;
+        for (int64_t part = 0; part < parts; ++part)
+            held.push_back(at::full({bytes / parts - 256}, part, at::kByte));
+        for (int64_t part = 0; part < parts; ++part)
+            QVERIFY(held[part].min().item<int>() == part && held[part].max().item<int>() == part);
+    }
+    QCOMPARE_LT(residentBytes(), atStart + bytes * 3 / 2);
+    trimArena();
+    QCOMPARE_LT(residentBytes(), atStart + bytes / 2);
+    QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, at::empty({static_cast<int64_t>(2 * freeMemoryBytes())}, at::kByte));
+}
+
+QTEST_GUILESS_MAIN(TestOperators)
+#include "test_operators.moc"
+#include "compute/cpu/kernels.h"

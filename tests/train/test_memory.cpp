@@ -1,0 +1,284 @@
+#include "compute/random.h"
+#include "support/golden.h"
+#include "support/tiny_run.h"
+#include "train/gradients_on.h"
+#include "train/preparation.h"
+#include "train/summary.h"
+
+#include <c10/core/CPUAllocator.h>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestMemory : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void savingLeavesTheGradientsAlone_data();
+    void savingLeavesTheGradientsAlone();
+    void exactSavingsLeaveTheRunAlone();
+    void lossyOptionLearnsAndResumesExactly_data();
+    void lossyOptionLearnsAndResumesExactly();
+    void adafactorMatchesTransformers();
+    void eightBitsFollowAdamW();
+    void planGivesUpLittleByLittle();
+    void refusalSaysWhatWouldFit();
+    void closeFitIsTriedFirst();
+    void resumeInLessMemoryKeepsItsNumbers();
+    void runningOutSavesACheckpoint();
+};
+
+namespace {
+
+constexpr uint64_t mebibyte = 1 << 20;
+
+struct Planned {
+    explicit Planned(const TinyRun::Settings& settings, bool isOnCpu = true)
+        : run(settings), asked(settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kCPU))),
+          room{.bytes = 1UL << 40U, .isOnCpu = isOnCpu}, costs(asked, isOnCpu, 1) {}
+
+    Fit within(std::optional<uint64_t> budget) {
+        recipe = asked;
+        recipe.memory.budgetBytes = budget;
+        return planMemory(recipe, costs, room, false);
+    }
+
+    TinyRun run;
+    Recipe asked;
+    Room room;
+    CostModel costs;
+    Recipe recipe;
+};
+
+std::vector<double> valLossesOf(const TinyRun& run) {
+    std::vector<double> losses{run.all<RunStarted>().at(0).firstValLoss.value()};
+    for (const StepMetrics& metrics : readMetrics(run.folder.metrics()))
+        if (metrics.validation)
+            losses.push_back(metrics.validation->loss);
+    return losses;
+}
+
+// Once it is told to, refuses the next block that is as large as an activation.
+struct FullAllocator final : c10::Allocator {
+    c10::DataPtr allocate(size_t bytes) override {
+        TORCH_CHECK_WITH(OutOfMemoryError, bytes < 20'000 || !isFull.exchange(false), "DefaultCPUAllocator");
+        return usual->allocate(bytes);
+    }
+    c10::DeleterFnPtr raw_deleter() const override { return usual->raw_deleter(); }
+    void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+
+    c10::Allocator* usual = c10::GetCPUAllocator();
+    std::atomic<bool> isFull = false;
+};
+
+} // namespace
+
+void TestMemory::savingLeavesTheGradientsAlone_data() {
+    QTest::addColumn<QString>("model");
+    QTest::addColumn<QString>("groups");
+    QTest::addColumn<QString>("precision");
+    QTest::newRow("adapters, with nothing trained before the first") << "tiny-sd1" << "[{name: a, match: 'unet.*.to_*'}]" << "fp32";
+    QTest::newRow("everything") << "tiny-sd2" << "[{name: a, method: full, match: '*'}]" << "fp32";
+    QTest::newRow("only the text, in bf16") << "tiny-sdxl" << "[{name: a, match: 'text_encoder*.fc1'}]" << "bf16";
+}
+
+void TestMemory::savingLeavesTheGradientsAlone() {
+    QFETCH(const QString, model);
+    QFETCH(const QString, groups);
+    QFETCH(const QString, precision);
+    const TinyRun run({concat("model=", testsFolder() / "golden" / model.toStdString() / "model"),
+                       "groups=" + groups.toStdString(), "precision=" + precision.toStdString(), "micro_batch=2"});
+    const auto gradientsWith = [&](const MemorySettings& memory) {
+        const std::unique_ptr<Family> family = openModel(run.request.draft.model(), chooseDevice("").device);
+        Recipe recipe = settleRecipe(run.request.draft, *family);
+        recipe.memory = memory;
+        const Placement placement = placementFor(recipe, Sketch(recipe));
+        loadComponents(*family, "", [](auto&&...) {}, placement.whileEncoding);
+        placement.beginTraining(*family);
+        const std::vector<MatchedGroup> matched = matchGroups(recipe.groups, family->trainableLayers());
+        const NamedTensors trained = matched.front().attach(1);
+        for (const auto& [name, tensor] : trained)
+            if (name.ends_with(upSuffix))
+                tensor.fill_(0.01);
+        const GradientsOn gradientsOn(matched, 1);
+        const Example example = drawExample(*family, drawNormal(family->facts().latentShape({16, 16}), 0), "water", {});
+        accumulateGradients(*family, std::vector(3, example), Objective::of(recipe, nullptr));
+        std::vector<at::Tensor> gradients;
+        for (const auto& [name, tensor] : trained)
+            gradients.push_back(tensor.grad().defined() ? tensor.grad().flatten().cpu() : at::zeros({0}));
+        return at::cat(gradients);
+    };
+    const at::Tensor plain = gradientsWith({});
+    QVERIFY(plain.count_nonzero().item<int64_t>() > plain.numel() / 2);
+    QVERIFY(gradientsWith({.recompute = true}).equal(plain));
+    QVERIFY(gradientsWith({.recompute = true, .unloadEncoders = true, .offloadBlocks = 3}).equal(plain));
+}
+
+void TestMemory::exactSavingsLeaveTheRunAlone() {
+    TinyRun plain({loraGroups, "steps=2", "ema=0.9"});
+    TinyRun lean({loraGroups, "steps=2", "ema=0.9", "memory={recompute: true, unload_encoders: true, offload_blocks: 4}"});
+    QCOMPARE(plain.train(), "");
+    const OwnCache empty;
+    QCOMPARE(lean.train(), "");
+    QCOMPARE(lossesOf(lean.folder), lossesOf(plain.folder));
+    QVERIFY(lean.stateAt(2) == plain.stateAt(2));
+    QVERIFY(lean.all<SampleReady>().back().picture.rgb == plain.all<SampleReady>().back().picture.rgb);
+    VERIFY_CONTAINS(lean.all<RunStarted>().at(0).summary, "activations are recomputed, the encoders are unloaded");
+}
+
+void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
+    QTest::addColumn<QString>("setting");
+    QTest::addColumn<QString>("words");
+    QTest::newRow("int8") << "memory.base=int8" << "frozen weights are in int8";
+    QTest::newRow("NF4") << "memory.base=nf4" << "frozen weights are in NF4";
+    QTest::newRow("8-bit AdamW") << "optimizer=adamw8bit" << "AdamW's moments are in 8 bits";
+    QTest::newRow("Adafactor") << "optimizer=adafactor" << "the optimiser is Adafactor";
+    QTest::newRow("tiles") << "memory.tile_vae=always" << "pictures are encoded in tiles";
+}
+
+void TestMemory::lossyOptionLearnsAndResumesExactly() {
+    QFETCH(const QString, setting);
+    QFETCH(const QString, words);
+    TinyRun run({"groups=[{name: a, method: full, match: 'unet.up_blocks.*', lr: 1.0e-3}]", "steps=16", "validate.draws=16",
+                 "preview.every_steps=0", "save={every_steps: 14, keep: 0}", setting.toStdString()});
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "This changes the numbers: " + words);
+    const std::vector<double> losses = valLossesOf(run);
+    QCOMPARE_LT(losses.back(), 0.7 * losses.front());
+
+    const std::string straight = run.stateAt(16);
+    fs::remove_all(run.folder.checkpoint(16));
+    QCOMPARE(run.resume(), "");
+    QVERIFY(run.stateAt(16) == straight);
+}
+
+void TestMemory::adafactorMatchesTransformers() {
+    const NamedTensors recorded = SafetensorsFile(testsFolder() / "fixtures/savings.safetensors").readAll();
+    for (const auto& [name, shape] : {std::pair<std::string, Shape>("matrix", {6, 2, 3, 3}), {"vector", {7}}}) {
+        const at::Tensor& start = recorded.at("start/" + name);
+        const at::Tensor weight = start.clone().view(shape);
+        const auto optimizer = makeOptimizer({.kind = OptimizerKind::Adafactor, .weightDecay = 0.1});
+        optimizer->reserve({{name, weight}});
+        for (const at::Tensor& gradient : recorded.at("gradients/" + name).unbind()) {
+            const at::Tensor before = weight.clone();
+            weight.mutable_grad() = gradient.view(shape);
+            const at::Tensor ratio = optimizer->update({{name, weight}}, 0.01);
+            QCOMPARE_LT(relativeError(ratio, (weight - before).norm() / before.norm()), 1e-5);
+        }
+        QVERIFY(isWithin(relativeError(weight.view_as(start) - start, recorded.at("end/" + name) - start), 1e-4, name));
+    }
+}
+
+void TestMemory::eightBitsFollowAdamW() {
+    const Shape shape{64, 128};
+    const auto changeAfter = [&](const std::vector<OptimizerKind>& kinds) {
+        const NamedTensors weights{{"w", at::zeros(shape)}};
+        NamedTensors state;
+        uint64_t step = 0;
+        for (const OptimizerKind kind : kinds) {
+            const auto optimizer = makeOptimizer({.kind = kind}, state);
+            optimizer->reserve(weights);
+            for (int index = 0; index < 30; ++index) {
+                weights.at("w").mutable_grad() = (drawNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128);
+                optimizer->update(weights, 0.01);
+            }
+            state = optimizer->state();
+        }
+        return std::pair(weights.at("w"), SavedState{.optimizer = state}.bytes());
+    };
+    using enum OptimizerKind;
+    const auto [plain, plainBytes] = changeAfter({AdamW, AdamW});
+    const auto [coded, codedBytes] = changeAfter({AdamW, AdamW8Bit});
+    QVERIFY(isWithin(relativeError(coded, plain), 0.05, "into 8 bits"));
+    QVERIFY(isWithin(relativeError(changeAfter({AdamW8Bit, AdamW}).first, plain), 0.05, "out of 8 bits"));
+    QCOMPARE(codedBytes, optimizerBytes({.kind = AdamW8Bit}, {{"w", shape}}));
+    QCOMPARE_LT(codedBytes, plainBytes * 27 / 100);
+}
+
+// Each budget is just below the last plan's peak.
+void TestMemory::planGivesUpLittleByLittle() {
+    for (const bool isOnCpu : {true, false}) {
+        Planned planned({"resolution=256", "batch_size=4", "ema=0.9", "preview.size=64",
+                         "groups=[{name: a, method: full, match: 'unet.up_blocks.*'}]"},
+                        isOnCpu);
+        uint64_t peak = planned.within({}).peakBytes;
+        QCOMPARE(describeSavings(planned.recipe), "");
+        QCOMPARE(settled(planned.recipe.microBatch), 4);
+        std::vector<std::string> plans;
+        while (complaintOf([&] { planned.within(peak - 1); }) == "no error") {
+            const uint64_t budget = peak - 1;
+            peak = planned.within(budget).peakBytes;
+            QCOMPARE_LE(peak, budget);
+            plans.push_back(describeSavings(planned.recipe));
+        }
+        const auto firstWith = [&](const char* words) {
+            return std::ranges::find_if(plans, [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
+        };
+        QVERIFY(firstWith("recomputed") < firstWith("This changes the numbers"));
+        QVERIFY(firstWith("This changes the numbers") != plans.end());
+        QCOMPARE(firstWith("offloaded") == plans.end(), isOnCpu);
+        QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
+        QCOMPARE(settled(planned.recipe.microBatch), 1);
+    }
+}
+
+void TestMemory::refusalSaysWhatWouldFit() {
+    Planned planned({"resolution=1024", "memory.recompute=false", "preview.every_steps=0"});
+    const std::string complaint = complaintOf([&] { planned.within(800 * mebibyte); });
+    VERIFY_CONTAINS(complaint, "but `memory.budget` is 800 MiB");
+    VERIFY_CONTAINS(complaint, "`optimizer.name` to `auto`");
+    VERIFY_CONTAINS(complaint, "lower `resolution` to ");
+    const double gibibytes = std::stod(complaint.substr(complaint.find("`memory.budget` to ") + 19));
+    planned.within(std::llround(gibibytes * 1024) * mebibyte);
+    QVERIFY(complaintOf([&] { planned.within(std::llround((gibibytes - 0.11) * 1024) * mebibyte); }) != "no error");
+}
+
+void TestMemory::closeFitIsTriedFirst() {
+    const uint64_t peak = Planned({"steps=1"}).within({}).peakBytes;
+    TinyRun roomy({"steps=1"});
+    TinyRun tight({"steps=1", concat("memory.budget=", peak / mebibyte + 1, "MiB")});
+    const auto trials = [](TinyRun& run) {
+        run.request.devices = "cpu";
+        const std::string error = run.train();
+        return error + toText(std::ranges::count_if(run.all<StageReached>(), [](const StageReached& each) {
+                   return each.activity.starts_with("Trying");
+               }));
+    };
+    QCOMPARE(trials(roomy), "0");
+    QCOMPARE(trials(tight), "2");
+    QVERIFY(tight.stateAt(1) == roomy.stateAt(1));
+}
+
+void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
+    Planned planned({"resolution=256", "batch_size=1", "preview.every_steps=0"});
+    const uint64_t peak = planned.within({}).peakBytes;
+    Recipe resumed = planned.recipe;
+    planMemory(resumed, planned.costs, planned.room, true);
+    QVERIFY(resumed.memory == planned.recipe.memory);
+    resumed.memory.budgetBytes = peak - mebibyte;
+    planMemory(resumed, planned.costs, planned.room, true);
+    QCOMPARE(describeSavings(resumed), "To save memory, activations are recomputed.");
+
+    TinyRun run({"preview.every_steps=0", "steps=2"});
+    QCOMPARE(run.train(1), "");
+    VERIFY_CONTAINS(run.resume({"optimizer=adafactor"}), "cannot go on from each other's state");
+}
+
+void TestMemory::runningOutSavesACheckpoint() {
+    chooseDevice("cpu");
+    static FullAllocator allocator;
+    c10::SetCPUAllocator(&allocator, 1);
+    const auto restore = qScopeGuard([] { c10::SetCPUAllocator(allocator.usual, 1); });
+    TinyRun run({loraGroups, "steps=100000", "preview.every_steps=0", "validate.every_steps=0"});
+    run.request.devices = "cpu";
+    const std::jthread filler([&] {
+        catchMoment([&] { return isFile(run.folder.metrics()) && fs::file_size(run.folder.metrics()) > 0; });
+        allocator.isFull = true;
+    });
+    QCOMPARE(run.train(), "The machine ran out of memory.");
+    VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "`memory.budget`");
+    QCOMPARE(run.savedSteps(), std::vector{run.all<StepFinished>().back().metrics.step});
+}
+
+QTEST_GUILESS_MAIN(TestMemory)
+#include "test_memory.moc"

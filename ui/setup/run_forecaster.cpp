@@ -1,0 +1,34 @@
+#include "ui/setup/run_forecaster.h"
+
+#include "core/text.h"
+
+namespace burnish {
+
+RunForecaster::RunForecaster(const RunSetup& setup, const RunController& controller)
+    : m_setup(&setup), m_controller(&controller) {
+    connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_refusal = error;
+        emit arrived();
+    });
+}
+
+void RunForecaster::refresh() {
+    RecipeChoices choices = m_setup->choices();
+    choices.setData({}); // There may be thousands, and none has a say.
+    const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
+    const std::string question = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
+    if (std::exchange(m_question, question) == question)
+        return;
+    m_job.cancel();
+    m_forecast.reset();
+    m_refusal.reset();
+    if (!isWanted)
+        return;
+    m_job.start([choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
+                [this](const RunForecast& forecast) {
+                    m_forecast = forecast;
+                    emit arrived();
+                });
+}
+
+} // namespace burnish

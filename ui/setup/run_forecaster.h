@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ui/run_controller.h"
+#include "ui/run_setup.h"
+
+namespace burnish {
+
+// Keeps a forecast of the memory and time that the settings would take on the chosen devices. Start does not wait for
+// it, since the trainer makes its own.
+class RunForecaster : public QObject {
+    Q_OBJECT
+
+public:
+    RunForecaster(const RunSetup& setup, const RunController& controller);
+
+    // Starts on a new one if anything that bears on it has changed.
+    void refresh();
+
+    // Both are empty while it is being made, and while a run trains, which takes the memory and would skew the time.
+    const std::optional<RunForecast>& forecast() const { return m_forecast; }
+    const std::optional<Error>& refusal() const { return m_refusal; }
+
+signals:
+    void arrived();
+
+private:
+    const RunSetup* m_setup;
+    const RunController* m_controller;
+    std::string m_question; // What the forecast answers.
+    std::optional<RunForecast> m_forecast;
+    std::optional<Error> m_refusal;
+    BackgroundJob m_job;
+};
+
+} // namespace burnish
