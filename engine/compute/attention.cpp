@@ -12,8 +12,8 @@ namespace {
 at::Tensor rehearse(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
     const double product = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
     const at::Tensor output = at::empty(query.sizes(), at::kMeta);
-    return Rehearsal::play(output,
-                           {{query, key, value}, {query, key, value, output.detach()}, {2 * product}, {5 * product / 3}});
+    return Rehearsal::play(
+        output, {{query, key, value}, {query, key, value, output.detach()}, {2 * product}, {5 * product / 3}});
 }
 
 at::Tensor attendOnCpu(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {

@@ -1,11 +1,11 @@
 #include "compute/device.h"
 
+#include "compute/arena.h"
 #include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
 #include "core/machine.h"
 #include "core/text.h"
-#include "compute/arena.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>

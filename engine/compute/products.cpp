@@ -16,8 +16,8 @@ at::Tensor like(const at::Tensor& tensor, const at::Tensor& model) {
 // What the backward pass needs to know of the forward one.
 struct Call {
     Call(const at::Tensor& given, Weight weightGiven, const at::Tensor& biasGiven)
-        : weight(std::move(weightGiven)), wants{wantsGradient(given), wantsGradient(weight.tensor),
-                                                wantsGradient(biasGiven)},
+        : weight(std::move(weightGiven)),
+          wants{wantsGradient(given), wantsGradient(weight.tensor), wantsGradient(biasGiven)},
           shape(given.sizes().vec()) {}
 
     bool wantsInput() const { return wants[0]; }
@@ -86,7 +86,8 @@ at::Tensor convolveByPixel(const at::Tensor& input, const Call& call, const at::
     return withBackward(output, {input, call.weight.tensor, bias},
                         [=, kept = call.wantsWeight() ? image : at::Tensor()](const at::Tensor& gradient) {
                             const Unrecorded unrecorded;
-                            Tensors gradients = (isPointwise ? projectBack : winogradBack)(byPixel(gradient), kept, call);
+                            Tensors gradients =
+                                (isPointwise ? projectBack : winogradBack)(byPixel(gradient), kept, call);
                             if (call.wantsInput())
                                 gradients[0] = byChannel(gradients[0]);
                             return gradients;

@@ -8,13 +8,34 @@
 namespace burnish {
 namespace {
 
+using Block = std::function<at::Tensor(const Tensors&)>;
+
 thread_local bool recomputes = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-Tensors asLeaves(Tensors tensors) {
-    for (at::Tensor& tensor : tensors)
-        if (tensor.defined())
-            tensor = tensor.detach().set_requires_grad(tensor.requires_grad());
-    return tensors;
+// Autograd goes back only towards a leaf, and a block's trained tensors are not among its inputs.
+at::Tensor anyLeaf() {
+    return at::empty({0}).set_requires_grad(true);
+}
+
+// Runs the block again and takes its gradient back. That of a leaf would be laid out anew, and so be summed in another
+// order later on, so each input's is caught as it comes.
+Tensors runAgain(const Block& block, Tensors inputs, Precision precision, const at::Tensor& gradient) {
+    const at::AutoGradMode recording(true);
+    Tensors gradients(inputs.size() + 1);
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        const auto catchGradient = [&caught = gradients[index]](const at::Tensor& each) {
+            caught = each;
+            return Tensors(1);
+        };
+        if (wantsGradient(inputs[index]))
+            inputs[index] = withBackward(inputs[index].detach(), {anyLeaf()}, catchGradient);
+    }
+    const auto forward = [&] {
+        const Autocast autocast(gradient.device(), precision);
+        return block(inputs);
+    };
+    forward().backward(gradient);
+    return gradients;
 }
 
 } // namespace
@@ -27,7 +48,7 @@ Recomputation::~Recomputation() {
     recomputes = false;
 }
 
-at::Tensor Recomputation::run(const std::function<at::Tensor(const Tensors&)>& block, Tensors inputs) {
+at::Tensor Recomputation::run(const Block& block, Tensors inputs) {
     if (!recomputes) {
         // A block's shares of an input's gradient are then summed before any other's, as they are when it is run again.
         for (at::Tensor& input : inputs)
@@ -37,27 +58,13 @@ at::Tensor Recomputation::run(const std::function<at::Tensor(const Tensors&)>& b
     }
 
     // Only running it shows whether anything inside is trained.
-    at::Tensor output = block(asLeaves(inputs));
+    at::Tensor output = block(inputs);
     if (!output.requires_grad())
         return output;
     Tensors causes = inputs;
-    causes.push_back(at::empty({0}).set_requires_grad(true)); // Stands for whatever that is.
-    const at::Device device = output.device();
+    causes.push_back(anyLeaf());
     return withBackward(output.detach(), causes,
-                        [=, precision = Autocast::precisionOn(device)](const at::Tensor& gradient) {
-                            const Tensors leaves = asLeaves(inputs);
-                            const auto runAgain = [&] {
-                                const at::AutoGradMode recording(true);
-                                const Autocast autocast(device, precision);
-                                return block(leaves);
-                            };
-                            runAgain().backward(gradient);
-                            Tensors gradients;
-                            for (const at::Tensor& leaf : leaves)
-                                gradients.push_back(leaf.defined() ? leaf.grad() : leaf);
-                            gradients.emplace_back();
-                            return gradients;
-                        });
+                        std::bind_front(runAgain, block, inputs, Autocast::precisionOn(output.device())));
 }
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #include "models/layer_handle.h"
 
-#include "compute/random.h"
 #include "compute/quantised.h"
+#include "compute/random.h"
 #include "compute/transfer.h"
 
 #include <ATen/ATen.h>
@@ -41,7 +41,9 @@ void LayerHandle::keep(Keeping how, at::Tensor values) {
     weight = {at::empty(stored->shape, at::device(at::kMeta).dtype(stored->type))};
     if (device.is_meta())
         return;
-    const auto onDevice = [to = device](const at::Tensor& tensor) { return tensor.is_cpu() ? upload(tensor, to) : tensor; };
+    const auto onDevice = [to = device](const at::Tensor& tensor) {
+        return tensor.is_cpu() ? upload(tensor, to) : tensor;
+    };
     const auto inPlace = [&](const at::Tensor& tensor) {
         return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
     };
@@ -52,7 +54,9 @@ void LayerHandle::keep(Keeping how, at::Tensor values) {
     if (!values.defined())
         values = stored->read();
     if (how.format != BaseFormat::Stored)
-        weight.fetch = [=, codes = Quantised(values, how.format).moved(inPlace)] { return codes.moved(onDevice).values(); };
+        weight.fetch = [=, codes = Quantised(values, how.format).moved(inPlace)] {
+            return codes.moved(onDevice).values();
+        };
     else if (how.place == Place::Host)
         weight.fetch = std::bind_front(onDevice, inPlace(values));
     else

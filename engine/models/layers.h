@@ -1,9 +1,9 @@
 #pragma once
 
-#include "models/layer_trace.h"
-#include "models/weights.h"
 #include "compute/norms.h"
 #include "compute/recomputation.h"
+#include "models/layer_trace.h"
+#include "models/weights.h"
 
 #include <ATen/ATen.h>
 
@@ -50,7 +50,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
 
     at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
-        return LayerTrace::pass(m_layer->name, groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_grouping, activation));
+        return LayerTrace::pass(m_layer->name,
+                                groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_grouping, activation));
     }
 
 private:
@@ -64,8 +65,7 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return LayerTrace::pass(
-            m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
+        return LayerTrace::pass(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
     }
 
 private:
@@ -90,7 +90,9 @@ private:
 template <class Block, class... Inputs>
 at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
     const auto run = [&block](const Tensors& given) {
-        return [&]<size_t... index>(std::index_sequence<index...>) { return block(given[index]...); }(std::index_sequence_for<Inputs...>());
+        return [&]<size_t... index>(std::index_sequence<index...>) {
+            return block(given[index]...);
+        }(std::index_sequence_for<Inputs...>());
     };
     return Recomputation::run(run, {inputs...});
 }

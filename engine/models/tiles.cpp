@@ -61,7 +61,8 @@ int64_t encodingTileOf(const Recipe& recipe) {
 
 int64_t previewTileOf(const Recipe& recipe) {
     const Tiling tiling = recipe.memory.tileVae;
-    return tiling == Tiling::Previews || tiling == Tiling::Always ? tileFor(recipe.preview.size.value_or(INT32_MAX)) : 0;
+    return tiling == Tiling::Previews || tiling == Tiling::Always ? tileFor(recipe.preview.size.value_or(INT32_MAX))
+                                                                  : 0;
 }
 
 at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t side) {

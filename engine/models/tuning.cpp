@@ -50,8 +50,7 @@ NamedTensors Tuning::applyTo(const LayerTable& layers) const {
     NamedTensors applied;
     for (const auto& [name, tensor] : tensors) {
         LayerHandle& layer = *layers.at(layerOf(name));
-        applied[name] =
-            (isAdapterTensor(name) ? layer.adapterTensors() : layer.thaw()).at(name).copy_(tensor.read());
+        applied[name] = (isAdapterTensor(name) ? layer.adapterTensors() : layer.thaw()).at(name).copy_(tensor.read());
     }
     return applied;
 }

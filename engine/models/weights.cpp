@@ -99,7 +99,8 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     if (kind == LayerKind::Norm) {
         layer->weight = {weight.to(m_device, at::kFloat)};
     } else {
-        layer->stored = m_readsValues ? asFirstRead(m_files->tensors.at(name), weight) : LazyTensor{weight.scalar_type(), shape};
+        layer->stored =
+            m_readsValues ? asFirstRead(m_files->tensors.at(name), weight) : LazyTensor{weight.scalar_type(), shape};
         layer->keep(keepingOf(m_keepings, layer->name), weight);
     }
     if (bias == Bias::Present)
@@ -114,7 +115,8 @@ at::Tensor WeightReader::readAgain(const std::string& name) const {
 at::Tensor WeightReader::takeTensor(const std::string& name, const Shape& shape) {
     if (!m_readsValues) {
         const bool isStored = m_files && m_files->tensors.contains(name);
-        return at::empty(shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
+        return at::empty(
+            shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
     }
     at::Tensor tensor = readChecked(*m_files, name, shape);
     const at::Tensor widened = tensor.to(at::kFloat);

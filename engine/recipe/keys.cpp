@@ -2,9 +2,9 @@
 
 #include "core/hub_cache.h"
 
-#include <limits>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 namespace burnish {
 namespace {
@@ -38,14 +38,16 @@ Codec<uint64_t> byteSize() {
         const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
         const bool isLarge = unit == "gib" || unit == "gb" || unit == "g";
         const double mebibytes = std::round(isLarge ? 1024 * number : number);
-        if ((!isLarge && unit != "mib" && unit != "mb" && unit != "m") || std::isnan(mebibytes) || mebibytes < 1 || mebibytes > 1e9)
+        if ((!isLarge && unit != "mib" && unit != "mb" && unit != "m") || std::isnan(mebibytes) || mebibytes < 1 ||
+            mebibytes > 1e9)
             throw value.mustBe(description);
         into = static_cast<uint64_t>(mebibytes * mebibyte);
     };
     const auto write = [](const uint64_t& bytes) {
         const double mebibytes = static_cast<double>(bytes) / mebibyte;
         const double tenths = std::round(mebibytes / 102.4);
-        return Json(mebibytes >= 1024 && std::round(tenths * 102.4) == mebibytes ? concat(tenths / 10, "GiB") : concat(bytes >> 20U, "MiB"));
+        return Json(mebibytes >= 1024 && std::round(tenths * 102.4) == mebibytes ? concat(tenths / 10, "GiB")
+                                                                                 : concat(bytes >> 20U, "MiB"));
     };
     return {description, read, write};
 }

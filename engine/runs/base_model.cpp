@@ -22,7 +22,8 @@ void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress
                        });
 }
 
-void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress, const Keepings& keepings) {
+void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
+                    const Keepings& keepings) {
     int64_t loaded = 0;
     for (const Role role : allRoles) {
         onProgress(stage, loaded++, std::ssize(allRoles));

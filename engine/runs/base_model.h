@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runs/checkpoint.h"
 #include "models/keeping.h"
+#include "runs/checkpoint.h"
 
 // Having at hand the model that a checkpoint or a request names.
 namespace burnish {
@@ -14,7 +14,8 @@ using StageProgress = std::function<void(const std::string& stage, int64_t done,
 // Downloads whatever is named by a hub id and is not on this machine yet.
 void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress);
 
-void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress, const Keepings& keepings = {});
+void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
+                    const Keepings& keepings = {});
 
 // Refuses a checkpoint's base that has moved.
 void requireBaseInPlace(const std::string& base);

@@ -1,12 +1,11 @@
 #include "session/plan.h"
 
+#include "compute/precision.h"
+#include "compute/product_rate.h"
 #include "data/hold_out.h"
 #include "data/order.h"
 #include "train/disk_forecast.h"
 #include "train/summary.h"
-#include "compute/product_rate.h"
-#include "compute/precision.h"
-
 
 namespace burnish {
 
@@ -37,11 +36,8 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     requirePrecision(choice.device, recipe.precision);
     CostModel costs(recipe, choice.device.is_cpu(), choice.workers);
     const Fit fit = planMemory(recipe, costs, Room::on(choice), /*resumes=*/false);
-    return {fit.peakBytes,
-            fit.roomBytes,
-            costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
-            describeSavings(recipe),
-            checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
+    return {fit.peakBytes, fit.roomBytes, costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
+            describeSavings(recipe), checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {

@@ -4,12 +4,12 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "models/files/tuning_reader.h"
+#include "models/tiles.h"
 #include "recipe/draft.h"
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
 #include "train/previews.h"
-#include "models/tiles.h"
 
 namespace burnish {
 namespace {

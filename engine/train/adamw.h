@@ -8,7 +8,8 @@ namespace burnish {
 // 2022) each moment of a large tensor is `.codes` and `.scales`.
 class AdamW final : public Optimizer {
 public:
-    explicit AdamW(const OptimizerSettings& settings, NamedTensors state = {}) : Optimizer(settings, std::move(state)) {}
+    explicit AdamW(const OptimizerSettings& settings, NamedTensors state = {})
+        : Optimizer(settings, std::move(state)) {}
 
     Shapes stateOf(const Shape& weight) const override;
     // Moments that were saved in the other number of bits are converted.

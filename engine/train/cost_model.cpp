@@ -1,9 +1,9 @@
 #include "train/cost_model.h"
 
 #include "compute/quantised.h"
+#include "compute/recomputation.h"
 #include "models/tiles.h"
 #include "train/step.h"
-#include "compute/recomputation.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -57,7 +57,8 @@ const CostModel::Pass& CostModel::pass(const Shape& decidedBy, const std::functi
 }
 
 const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
-    const Objective objective{.microBatch = std::min(m_pictures, settled(recipe.microBatch)), .recomputes = recipe.memory.recompute.value()};
+    const Objective objective{.microBatch = std::min(m_pictures, settled(recipe.microBatch)),
+                              .recomputes = recipe.memory.recompute.value()};
     const int64_t side = settled(recipe.resolution);
     return pass({Learning, side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
         const Family& model = *m_sketch.model;
@@ -73,7 +74,8 @@ const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
         at::Tensor loss = lossesOf(model, examples, objective).losses.sum();
         if (recipe.loss.perceptual > 0) {
             const Recomputation recomputation(objective.recomputes);
-            loss = loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
+            loss =
+                loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
         }
         if (loss.requires_grad())
             loss.backward();
@@ -151,7 +153,8 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
     };
     uint64_t passing = withSlack(learning(recipe).bytes, gradients);
     if (recipe.loss.perceptual > 0)
-        passing += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) * settled(recipe.resolution);
+        passing += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
+                                    settled(recipe.resolution);
     if (recipe.preview.everySteps > 0)
         passing = std::max(passing, withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0));
     return habits.ownBytes + std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
@@ -161,13 +164,15 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
 double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
     const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
     const Work& work = learning(recipe).work;
-    const double passes = std::max(1.0, static_cast<double>(m_pictures) / static_cast<double>(settled(recipe.microBatch)));
+    const double passes =
+        std::max(1.0, static_cast<double>(m_pictures) / static_cast<double>(settled(recipe.microBatch)));
     const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
     const double arithmetic = passes * (work.products + habits.convolutionShare * work.convolutions) / productRate;
     const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
 
     const auto trained = static_cast<double>(countValues(m_trained));
-    const double updateBytes = trained * ((recipe.optimizer.kind == OptimizerKind::AdamW8Bit ? 120 : 40) + (recipe.ema > 0 ? 12 : 0));
+    const double updateBytes =
+        trained * ((recipe.optimizer.kind == OptimizerKind::AdamW8Bit ? 120 : 40) + (recipe.ema > 0 ? 12 : 0));
     const double passedOver = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
     const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
                             (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);

@@ -29,7 +29,7 @@ Encodings::Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& cha
     : m_run(run), m_channel(channel),
       m_arithmetic(concat(describeForEncodings(run.arithmetic), " ", run.recipe.tf32, run.recipe.deterministic, " ")),
       m_autoencoderState(concat(run.model->presentState(Role::Autoencoder), encodingTileOf(run.recipe), " ")),
- m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
+      m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
     m_cache.leaveFree(reserveBytes);
 }
 

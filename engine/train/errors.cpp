@@ -8,9 +8,10 @@ namespace burnish {
 namespace {
 
 Error outOfMemory(const char* place) {
-    return failure(concat("The ", place, " ran out of memory."),
-                   "Close other programs, and resume. Or resume with a `memory.budget` below the forecast in the log, and Burnish "
- "will take a leaner plan. Outside training, choose a smaller size, or set `memory.tile_vae` to `previews`.");
+    return failure(
+        concat("The ", place, " ran out of memory."),
+        "Close other programs, and resume. Or resume with a `memory.budget` below the forecast in the log, and Burnish "
+        "will take a leaner plan. Outside training, choose a smaller size, or set `memory.tile_vae` to `previews`.");
 }
 
 Error unexpected(const char* message) {

@@ -21,7 +21,8 @@ Example drawExample(const Family& model, const at::Tensor& latents, std::string 
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject) {
     const at::NoGradGuard noGradients;
     if (const auto* picture = std::get_if<Picture>(&subject))
-        return {{"latents", encodeInTiles(model, toPixels(*picture).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
+        return {{"latents",
+                 encodeInTiles(model, toPixels(*picture).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
     const Autocast autocast(model.device(), recipe.precision);
     return model.encodeText({std::get<std::string>(subject)});
 }

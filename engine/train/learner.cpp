@@ -6,12 +6,11 @@ namespace burnish {
 
 Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
                  const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* others)
-    : m_model(&model), m_recipe(&recipe), m_objective(Objective::of(recipe, lpips)),
-      m_groups(std::move(groups)), m_weights(std::move(start.weights)),
-      m_optimizer(makeOptimizer(recipe.optimizer, std::move(start.optimizer))) {
+    : m_model(&model), m_recipe(&recipe), m_objective(Objective::of(recipe, lpips)), m_groups(std::move(groups)),
+      m_weights(std::move(start.weights)), m_optimizer(makeOptimizer(recipe.optimizer, std::move(start.optimizer))) {
     if (recipe.ema > 0)
         m_average.emplace(recipe.ema, recipe.memory.emaOnHost.value_or(false) ? at::kCPU : model.device(),
- std::move(start.averages), std::move(start.averageUpdates));
+                          std::move(start.averages), std::move(start.averageUpdates));
     if (recipe.precision == Precision::Fp16)
         m_scaler = scaler.value_or(LossScaler());
     if (others != nullptr)

@@ -77,15 +77,19 @@ private:
         const std::vector offOrOn{false, true};
 
         Plans plans{recipe};
-        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
-               std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
-        branch(plans, [](Recipe& plan) -> auto& { return plan.optimizer.kind; },
-               std::vector{OptimizerKind::AdamW, OptimizerKind::AdamW8Bit});
-        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.tileVae; },
-               std::vector{Tiling::Never, Tiling::Previews, Tiling::Always});
+        branch(
+            plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
+            std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
+        branch(
+            plans, [](Recipe& plan) -> auto& { return plan.optimizer.kind; },
+            std::vector{OptimizerKind::AdamW, OptimizerKind::AdamW8Bit});
+        branch(
+            plans, [](Recipe& plan) -> auto& { return plan.memory.tileVae; },
+            std::vector{Tiling::Never, Tiling::Previews, Tiling::Always});
         branch(plans, [](Recipe& plan) -> auto& { return plan.memory.unloadEncoders; }, offOrOn);
-        branch(plans, [](Recipe& plan) -> auto& { return plan.memory.emaOnHost; },
-               m_room.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
+        branch(
+            plans, [](Recipe& plan) -> auto& { return plan.memory.emaOnHost; },
+            m_room.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
         branch(plans, [](Recipe& plan) -> auto& { return plan.memory.recompute; }, offOrOn);
         branch(plans, [](Recipe& plan) -> auto& { return plan.microBatch; }, microBatches);
         return plans;
@@ -105,7 +109,8 @@ private:
             return true;
         if (isTooLarge(mostOffloaded()))
             return false;
-        return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, mostOffloaded() + 1), isTooLarge));
+        return !isTooLarge(
+            *std::ranges::partition_point(std::views::iota(int64_t{0}, mostOffloaded() + 1), isTooLarge));
     }
 
     // At a usual rate, since a measured one would make the choice depend on a timing.
@@ -163,7 +168,8 @@ Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, ui
             break;
     }
     if (least > room.bytes)
-        ways.push_back(concat(room.isOnCpu ? "have " : "use a GPU with ", roundedUp(least), room.isOnCpu ? " free" : ""));
+        ways.push_back(
+            concat(room.isOnCpu ? "have " : "use a GPU with ", roundedUp(least), room.isOnCpu ? " free" : ""));
 
     const char* limit = room.isOnCpu ? "what is free is " : "the GPU has ";
     const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
@@ -196,7 +202,8 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, bool resumes)
         plan = planner.fastestWithin(bytes, asked);
     }
     // A forecast may be too high, so a near miss of the device itself is left to the trial.
-    if (!plan && planner.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
+    if (!plan &&
+        planner.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
         plan = planner.fastestWithin(planner.leastBytes(asked), asked);
     if (!plan)
         throw refusal(planner, asked, room, bytes, costs.sketch().model->facts().sideStep);

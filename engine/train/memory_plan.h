@@ -1,7 +1,7 @@
 #pragma once
 
-#include "train/cost_model.h"
 #include "compute/device.h"
+#include "train/cost_model.h"
 
 namespace burnish {
 

@@ -32,7 +32,8 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& cha
     const uint64_t missing = run.fit.stateBytes - std::min(run.fit.stateBytes, taken);
     try {
         channel.reach("Trying the largest bucket, since memory is tight");
-        const at::Tensor ballast = at::zeros({static_cast<int64_t>(missing)}, at::device(run.model->device()).dtype(at::kByte));
+        const at::Tensor ballast =
+            at::zeros({static_cast<int64_t>(missing)}, at::device(run.model->device()).dtype(at::kByte));
         {
             const GradientsOn gradientsOn(run.groups, run.recipe.seed);
             accumulateGradients(*run.model, largestBatch(run), Objective::of(run.recipe, run.lpips.get()));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "train/preparation.h"
 #include "runs/saved_state.h"
+#include "train/preparation.h"
 
 namespace burnish {
 

@@ -7,7 +7,8 @@ namespace burnish {
 void MovingAverage::reserve(const NamedTensors& live) {
     for (const auto& [name, weight] : live) {
         const bool isNew = !m_averages.contains(name);
-        m_averages.insert_or_assign(name, (isNew ? weight.detach() : m_averages.at(name)).to(m_place, at::kFloat, false, isNew));
+        m_averages.insert_or_assign(
+            name, (isNew ? weight.detach() : m_averages.at(name)).to(m_place, at::kFloat, false, isNew));
     }
 }
 

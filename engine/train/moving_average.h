@@ -13,7 +13,8 @@ public:
     explicit MovingAverage(double decay, at::Device place = at::kCPU, NamedTensors averages = {}, Updates updates = {})
         : m_decay(decay), m_place(place), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
 
-    // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first update.
+    // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first
+    // update.
     void reserve(const NamedTensors& live);
     void update(const NamedTensors& live);
     // For each of these names. One that has had no update stands for its own average.

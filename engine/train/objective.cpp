@@ -1,8 +1,8 @@
 #include "train/objective.h"
 
 #include "compute/precision.h"
-#include "compute/transfer.h"
 #include "compute/recomputation.h"
+#include "compute/transfer.h"
 
 namespace burnish {
 namespace {

@@ -14,8 +14,9 @@ struct Objective {
     bool recomputes = false;
 
     static Objective of(const Recipe& recipe, const Lpips* lpips) {
- return {recipe.loss, lpips, recipe.precision, settled(recipe.microBatch), recipe.memory.recompute.value_or(false)};
-}
+        return {recipe.loss, lpips, recipe.precision, settled(recipe.microBatch),
+                recipe.memory.recompute.value_or(false)};
+    }
 };
 
 // Each is [batch].

@@ -10,7 +10,8 @@ namespace burnish {
 // Its state belongs to each tensor's name, and a name seen for the first time starts fresh.
 class Optimizer {
 public:
-    Optimizer(const OptimizerSettings& settings, NamedTensors state) : m_settings(settings), m_state(std::move(state)) {}
+    Optimizer(const OptimizerSettings& settings, NamedTensors state)
+        : m_settings(settings), m_state(std::move(state)) {}
     virtual ~Optimizer() = default;
 
     // The state of a weight, by what follows the weight's name. Each starts at zero, and has the stateType of its name.

@@ -41,9 +41,9 @@ void Placement::beginTraining(const Family& model) const {
 Placement placementFor(const Recipe& recipe, const Sketch& sketch) {
     const MemorySettings& memory = recipe.memory;
     const bool takeTurns = memory.unloadEncoders.value_or(false);
-    const std::set<std::string> offloaded(
-        sketch.blocks.begin(),
-        sketch.blocks.begin() + std::min(memory.offloadBlocks.value_or(0), std::ssize(sketch.blocks)));
+    const std::set<std::string> offloaded(sketch.blocks.begin(),
+                                          sketch.blocks.begin() +
+                                              std::min(memory.offloadBlocks.value_or(0), std::ssize(sketch.blocks)));
     Placement placement;
     for (const auto& [name, layer] : sketch.model->layersOf(Role::Denoiser)) {
         Keeping& keeping = placement.whileTraining[name];

@@ -18,7 +18,11 @@ double typicalWeight(const MatchedGroup& group) {
         values += layer->weight.tensor.numel();
     std::vector<at::Tensor> samples;
     for (const auto& [name, layer] : group.layers)
-        samples.push_back(layer->weight.values().detach().flatten().slice(0, 0, std::nullopt, 1 + values / sampleSize).to(at::kFloat, false, /*copy=*/true));
+        samples.push_back(layer->weight.values()
+                              .detach()
+                              .flatten()
+                              .slice(0, 0, std::nullopt, 1 + values / sampleSize)
+                              .to(at::kFloat, false, /*copy=*/true));
     return at::cat(samples).cpu().abs().median().item<double>();
 }
 
@@ -77,7 +81,9 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
             largest.push_back(tensor.grad().abs().max());
     const double steepest = at::stack(largest).max().item<double>() / lossScale;
     const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
-    return std::isnormal(clipped) && optimizer.kind != OptimizerKind::Adafactor ? clipped / (clipped + optimizer.epsilon) : 1;
+    return std::isnormal(clipped) && optimizer.kind != OptimizerKind::Adafactor
+               ? clipped / (clipped + optimizer.epsilon)
+               : 1;
 }
 
 // A layer of zeros lets no gradient through at first, but it will once it has been trained itself.

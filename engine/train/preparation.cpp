@@ -153,7 +153,8 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
 
     if (beforeLoading)
         beforeLoading(run);
-    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel), run.placement.whileEncoding);
+    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel),
+                   run.placement.whileEncoding);
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
     run.lpips = lpipsFor(recipe, device.device, channel);

@@ -1,15 +1,15 @@
 #pragma once
 
+#include "compute/arena.h"
 #include "compute/device.h"
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
 #include "models/networks/lpips.h"
 #include "runs/base_model.h"
+#include "train/memory_plan.h"
 #include "train/outset.h"
 #include "train/rate_schedule.h"
-#include "train/memory_plan.h"
-#include "compute/arena.h"
 
 namespace burnish {
 
@@ -31,7 +31,8 @@ struct PreparedRun {
     Position position;
 };
 
-// The draft over the model's preset, checked and settled as far as it can be without the data, the weights or a plan for memory.
+// The draft over the model's preset, checked and settled as far as it can be without the data, the weights or a plan
+// for memory.
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.

@@ -4,11 +4,11 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "data/variants.h"
+#include "models/tiles.h"
 #include "runs/samples.h"
 #include "sample/scoring.h"
 #include "train/errors.h"
 #include "train/saver.h"
-#include "models/tiles.h"
 
 namespace burnish {
 

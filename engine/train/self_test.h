@@ -7,7 +7,7 @@
 namespace burnish {
 
 // What every device is compared with. It shares neither convolutions nor the order of sums with the usual CPU.
-inline constexpr const char* selfTestReference = "the CPU on one thread, with oneDNN off";
+inline constexpr const char* selfTestReference = "the CPU on one thread, with the plain kernels";
 
 // Takes a minute at most, and never throws for a device's fault. Choose the device first. Meanwhile it changes the
 // kernels of the whole process, so nothing else may compute.

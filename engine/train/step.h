@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runs/step_metrics.h"
-#include "train/optimizer.h"
 #include "train/objective.h"
+#include "train/optimizer.h"
 
 // One optimiser step, with no knowledge of files, threads or runs.
 namespace burnish {

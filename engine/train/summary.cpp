@@ -53,8 +53,8 @@ std::string describeStart(const Outset& outset) {
 std::string describeTraining(const PreparedRun& run) {
     const Shapes tensors = shapesOf(run.groups);
     const int64_t heldOut = run.dataset.heldOutCount();
-    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"), " in ",
-                  counted(std::ssize(tensors), "tensor"), ", on ",
+    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"),
+                  " in ", counted(std::ssize(tensors), "tensor"), ", on ",
                   counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
                   heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
                   " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
@@ -73,8 +73,9 @@ std::string describeSavings(const Recipe& recipe) {
 std::string describeMemory(const PreparedRun& run) {
     const std::string savings = describeSavings(run.recipe);
     return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
-                  run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand", ", with ",
-                  counted(settled(run.recipe.microBatch), "picture"), " at a time.", savings.empty() ? "" : " ", savings);
+                  run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand",
+                  ", with ", counted(settled(run.recipe.microBatch), "picture"), " at a time.",
+                  savings.empty() ? "" : " ", savings);
 }
 
 } // namespace burnish

@@ -6,9 +6,9 @@
 #include "train/disk_forecast.h"
 #include "train/errors.h"
 #include "train/loop.h"
+#include "train/memory_trial.h"
 #include "train/preflight.h"
 #include "train/summary.h"
-#include "train/memory_trial.h"
 
 #include <utility>
 
@@ -44,7 +44,8 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
     if (run.stepsDone < totalSteps) {
         if (run.fit.isClose())
             tryTheFit(run, inheritance.state, channel);
-        summary += requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
+        summary +=
+            requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
     }
     const Validator validator(run, run.stepsDone < totalSteps ? feed.probes() : std::vector<Example>());
     if (run.stepsDone == 0 && validator.isOn()) {

@@ -1,12 +1,12 @@
 #include "train/worker.h"
 
+#include "compute/arena.h"
 #include "core/text.h"
 #include "runs/base_model.h"
 #include "train/errors.h"
 #include "train/learner.h"
 #include "train/orders.h"
 #include "train/preparation.h"
-#include "compute/arena.h"
 
 #include <ATen/ATen.h>
 

@@ -39,7 +39,11 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     const std::string& job = arguments.at(0);
     const at::Device device = chooseDevice(arguments.at(2)).device;
     Recipe recipe{.model = {.base = arguments.at(1)}, .microBatch = std::stoll(arguments.at(4))};
-    recipe.precision = std::map<std::string, Precision>{{"fp32", Precision::Fp32}, {"bf16", Precision::Bf16}, {"fp16", Precision::Fp16}}.at(arguments.at(3));
+    recipe.precision = std::map<std::string, Precision>{
+        {"fp32", Precision::Fp32},
+        {"bf16", Precision::Bf16},
+        {"fp16",
+         Precision::Fp16}}.at(arguments.at(3));
     const int64_t steps = std::stoll(arguments.at(5));
     chooseKernels(recipe.deterministic, recipe.tf32 && device.is_cuda());
     if (job == "rate")
@@ -48,7 +52,8 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     Conditioning text = encodeOnce(recipe, device);
     const std::unique_ptr<Family> model = openModel(recipe.model, device);
     model->load(Role::Denoiser);
-    const at::Tensor latents = drawNormal(model->facts().latentShape({model->facts().resolution, model->facts().resolution}), 0);
+    const at::Tensor latents =
+        drawNormal(model->facts().latentShape({model->facts().resolution, model->facts().resolution}), 0);
     if (job == "sample") {
         const at::NoGradGuard noGradients;
         return timeSteps(steps, [&](int64_t) {
@@ -59,8 +64,9 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
 
     for (auto& [name, tensor] : text)
         tensor = tensor.cpu();
-    recipe.groups = {job == "lora" ? Group{.name = job, .match = {"unet.*.attn?.to_*"}}
-                                   : Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}};
+    recipe.groups = {job == "lora"
+                         ? Group{.name = job, .match = {"unet.*.attn?.to_*"}}
+                         : Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}};
     Learner learner(*model, recipe, matchGroups(recipe.groups, model->trainableLayers()), {}, LossScaler{1024});
     return timeSteps(steps, [&](int64_t step) {
         std::vector<Example> batch;

@@ -1,6 +1,7 @@
 #include "compute/adamw_step.h"
 #include "compute/arena.h"
 #include "compute/attention.h"
+#include "compute/cpu/kernels.h"
 #include "compute/norms.h"
 #include "compute/products.h"
 #include "compute/quantised.h"
@@ -103,7 +104,8 @@ void TestOperators::convolutionMatches() {
         QVERIFY(agree([&](const Tensors& t) { return convolve(t[0], {t[1]}, t[2], each.stride, padding); },
                       [&](const Tensors& t) { return at::conv2d(t[0], t[1], t[2], each.stride, padding); }, inputs));
         QVERIFY(agreeFrozen(
-            [&](const at::Tensor& x, const at::Tensor& w) { return convolve(x, {w}, {}, each.stride, padding); }, inputs));
+            [&](const at::Tensor& x, const at::Tensor& w) { return convolve(x, {w}, {}, each.stride, padding); },
+            inputs));
     }
 }
 
@@ -191,8 +193,9 @@ void TestOperators::notANumberComesThrough() {
         const at::Tensor faulty = sound.clone();
         faulty[0][3][12] = fault;
         const at::Tensor ones = at::ones({16});
-        for (const at::Tensor& result : {geglu(faulty), attend(faulty, sound, sound, 2), attend(sound, faulty, sound, 2),
-                                         groupNorm(faulty.view({1, 16, 4, 4}), ones, ones, {4}, Activation::Silu)})
+        for (const at::Tensor& result :
+             {geglu(faulty), attend(faulty, sound, sound, 2), attend(sound, faulty, sound, 2),
+              groupNorm(faulty.view({1, 16, 4, 4}), ones, ones, {4}, Activation::Silu)})
             QVERIFY(!result.isfinite().all().item<bool>());
     }
 }
@@ -224,9 +227,9 @@ void TestOperators::arenaReusesAndReturnsPages() {
     QCOMPARE_LT(residentBytes(), atStart + bytes * 3 / 2);
     trimArena();
     QCOMPARE_LT(residentBytes(), atStart + bytes / 2);
-    QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, at::empty({static_cast<int64_t>(2 * freeMemoryBytes())}, at::kByte));
+    QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError,
+                             at::empty({static_cast<int64_t>(2 * freeMemoryBytes())}, at::kByte));
 }
 
 QTEST_GUILESS_MAIN(TestOperators)
 #include "test_operators.moc"
-#include "compute/cpu/kernels.h"

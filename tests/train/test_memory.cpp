@@ -1,4 +1,5 @@
 #include "compute/random.h"
+#include "runs/saved_state.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
 #include "train/gradients_on.h"
@@ -77,7 +78,8 @@ void TestMemory::savingLeavesTheGradientsAlone_data() {
     QTest::addColumn<QString>("model");
     QTest::addColumn<QString>("groups");
     QTest::addColumn<QString>("precision");
-    QTest::newRow("adapters, with nothing trained before the first") << "tiny-sd1" << "[{name: a, match: 'unet.*.to_*'}]" << "fp32";
+    QTest::newRow("adapters, with nothing trained before the first")
+        << "tiny-sd1" << "[{name: a, match: 'unet.*.to_*'}]" << "fp32";
     QTest::newRow("everything") << "tiny-sd2" << "[{name: a, method: full, match: '*'}]" << "fp32";
     QTest::newRow("only the text, in bf16") << "tiny-sdxl" << "[{name: a, match: 'text_encoder*.fc1'}]" << "bf16";
 }
@@ -116,7 +118,8 @@ void TestMemory::savingLeavesTheGradientsAlone() {
 
 void TestMemory::exactSavingsLeaveTheRunAlone() {
     TinyRun plain({loraGroups, "steps=2", "ema=0.9"});
-    TinyRun lean({loraGroups, "steps=2", "ema=0.9", "memory={recompute: true, unload_encoders: true, offload_blocks: 4}"});
+    TinyRun lean(
+        {loraGroups, "steps=2", "ema=0.9", "memory={recompute: true, unload_encoders: true, offload_blocks: 4}"});
     QCOMPARE(plain.train(), "");
     const OwnCache empty;
     QCOMPARE(lean.train(), "");
@@ -139,8 +142,9 @@ void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
 void TestMemory::lossyOptionLearnsAndResumesExactly() {
     QFETCH(const QString, setting);
     QFETCH(const QString, words);
-    TinyRun run({"groups=[{name: a, method: full, match: 'unet.up_blocks.*', lr: 1.0e-3}]", "steps=16", "validate.draws=16",
-                 "preview.every_steps=0", "save={every_steps: 14, keep: 0}", setting.toStdString()});
+    TinyRun run({"groups=[{name: a, method: full, match: 'unet.up_blocks.*', lr: 1.0e-3}]", "steps=16",
+                 "validate.draws=16", "preview.every_steps=0", "save={every_steps: 14, keep: 0}",
+                 setting.toStdString()});
     QCOMPARE(run.train(), "");
     VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "This changes the numbers: " + words);
     const std::vector<double> losses = valLossesOf(run);
@@ -212,12 +216,14 @@ void TestMemory::planGivesUpLittleByLittle() {
             plans.push_back(describeSavings(planned.recipe));
         }
         const auto firstWith = [&](const char* words) {
-            return std::ranges::find_if(plans, [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
+            return std::ranges::find_if(plans,
+                                        [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
         };
         QVERIFY(firstWith("recomputed") < firstWith("This changes the numbers"));
         QVERIFY(firstWith("This changes the numbers") != plans.end());
         QCOMPARE(firstWith("offloaded") == plans.end(), isOnCpu);
         QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
+        planned.within(peak);
         QCOMPARE(settled(planned.recipe.microBatch), 1);
     }
 }

@@ -1,5 +1,6 @@
 #include "recipe/draft.h"
 #include "support/golden.h"
+#include "train/adamw.h"
 #include "train/learner.h"
 #include "train/rate_schedule.h"
 
@@ -308,4 +309,3 @@ void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
 
 QTEST_GUILESS_MAIN(TestStep)
 #include "test_step.moc"
-#include "train/adamw.h"

@@ -251,9 +251,15 @@ void TestWorkers::spansTwoMachinesAndNoticesOneVanish() {
 void TestWorkers::resumesExactlyAndAgreesOnSkips() {
     const std::string groups = "groups=[{name: a, method: full, match: 'unet.*', lr: 0.02},"
                                " {name: b, match: 'text_encoder.*_proj', from_step: 2}]";
-    const TinyRun::Settings settings{
-        "steps=6",           "batch_size=2", "preview.every_steps=0", "validate.every_steps=0", "precision=fp16",
-        "model.clip_skip=2", groups, "optimizer=adamw8bit", "memory={recompute: true, unload_encoders: true}"};
+    const TinyRun::Settings settings{"steps=6",
+                                     "batch_size=2",
+                                     "preview.every_steps=0",
+                                     "validate.every_steps=0",
+                                     "precision=fp16",
+                                     "model.clip_skip=2",
+                                     groups,
+                                     "optimizer=adamw8bit",
+                                     "memory={recompute: true, unload_encoders: true}"};
     TinyRun straight(settings);
     TinyRun interrupted(settings);
     straight.request.devices = interrupted.request.devices = "cpu,cpu,cpu";

@@ -42,10 +42,10 @@ SetupPage::SetupPage(Workspace& workspace)
                     choiceButton({tr("Set up another run"), "unlock", [&setup] { setup.setLocked(false); }})}),
                16, 6));
 
-    auto* plan =
-        new PlanCard(setup, workspace.controller, row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
-                                 buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
-                                8));
+    auto* plan = new PlanCard(setup, workspace.controller,
+                              row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
+                                   buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
+                                  8));
     QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));
     auto* tabs = new QTabWidget;
     tabs->setObjectName("setupViews");

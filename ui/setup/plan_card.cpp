@@ -10,8 +10,9 @@
 namespace burnish {
 
 PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools)
-    : m_setup(&setup), m_forecaster(setup, controller), m_steps(label({}, "figure")), m_epochs(label({}, "figure")), m_trained(label({}, "figure")),
-      m_size(label({}, "figure")), m_memory(label({}, "figure")), m_time(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
+    : m_setup(&setup), m_forecaster(setup, controller), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
+      m_trained(label({}, "figure")), m_size(label({}, "figure")), m_memory(label({}, "figure")),
+      m_time(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
     m_words->setObjectName("planWords");
     m_words->setAlignment(Qt::AlignTop);
     m_rates->setAccessibleName(tr("The learning rate by step"));
@@ -26,7 +27,8 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
                                             figure(tr("Trained parameters"), m_trained, "plannedValues", 120),
                                             figure(tr("Checkpoint size"), m_size, "plannedSize", 104),
- figure(tr("Memory"), m_memory, "plannedMemory", 92), figure(tr("Time"), m_time, "plannedTime", 92), Grow()}),
+                                            figure(tr("Memory"), m_memory, "plannedMemory", 92),
+                                            figure(tr("Time"), m_time, "plannedTime", 92), Grow()}),
                                        Grow{m_words}, tools},
                                       6),
                                3},

@@ -24,11 +24,12 @@ void RunForecaster::refresh() {
     m_refusal.reset();
     if (!isWanted)
         return;
-    m_job.start([choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
-                [this](const RunForecast& forecast) {
-                    m_forecast = forecast;
-                    emit arrived();
-                });
+    m_job.start(
+        [choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
+        [this](const RunForecast& forecast) {
+            m_forecast = forecast;
+            emit arrived();
+        });
 }
 
 } // namespace burnish

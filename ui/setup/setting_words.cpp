@@ -17,7 +17,9 @@ public:
     static QString of(const std::string& part) {
         const std::map<std::string, QString> special{{"lr", tr("Learning rate")},
                                                      {"ema", tr("EMA")},
-                                                     {"vae", tr("VAE")},{"tile_vae", tr("Tiled VAE")},{"ema_on_host", tr("EMA on the host")},
+                                                     {"vae", tr("VAE")},
+                                                     {"tile_vae", tr("Tiled VAE")},
+                                                     {"ema_on_host", tr("EMA on the host")},
                                                      {"unet", tr("UNet")},
                                                      {"lpips", tr("LPIPS")},
                                                      {"min_snr", tr("Min-SNR")},

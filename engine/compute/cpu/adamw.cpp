@@ -78,11 +78,10 @@ at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings,
     for (size_t index = 0; index < lists.weights.size(); ++index) {
         const int64_t count = lists.weights[index].numel();
         for (int64_t first = 0; first < count; first += valuesPerTask)
-            pieces.push_back({lists.weights[index].data_ptr<float>() + first,
-                              lists.gradients[index].const_data_ptr<float>() + first,
-                              lists.means[index].data_ptr<float>() + first,
-                              lists.squares[index].data_ptr<float>() + first, std::min(valuesPerTask, count - first),
-                              *lists.steps[index].const_data_ptr<float>()});
+            pieces.push_back(
+                {lists.weights[index].data_ptr<float>() + first, lists.gradients[index].const_data_ptr<float>() + first,
+                 lists.means[index].data_ptr<float>() + first, lists.squares[index].data_ptr<float>() + first,
+                 std::min(valuesPerTask, count - first), *lists.steps[index].const_data_ptr<float>()});
         values += count;
     }
     const at::Tensor norms = at::empty({std::ssize(pieces), 2}, at::kDouble);

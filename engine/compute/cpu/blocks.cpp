@@ -75,8 +75,10 @@ template <class Value>
 void copyRows(Rows<const Value> source, int64_t rows, int64_t columns, Rows<float> target) {
     for (int64_t row = 0; row < rows; ++row) {
         int64_t column = 0;
-        for (; column + lanes <= columns; column += lanes)
+        for (; column + lanes <= columns; column += lanes) {
+            __builtin_prefetch(source[std::min(row + lanes, rows - 1)] + column);
             store(target[row] + column, widened(source[row] + column));
+        }
         for (; column < columns; ++column)
             target[row][column] = source[row][column];
     }
@@ -119,6 +121,8 @@ void transposeRows(Rows<const Value> source, int64_t rows, int64_t columns, Rows
         for (int64_t left = 0; left < columns; left += lanes) {
             const int64_t row = std::min(top, rows - lanes);
             const int64_t column = std::min(left, columns - lanes);
+            for (int64_t next = top + lanes; left % (4 * lanes) == 0 && next < std::min(top + 2 * lanes, rows); ++next)
+                __builtin_prefetch(source[next] + column);
             transposeSquare(source.from(row, column), target.from(column, row));
         }
     }
@@ -144,6 +148,15 @@ void multiplyBlock(Factors left, Rows<const float> right, Rows<float> result, Ex
         multiplyStrip<Vector, 2>(left, right.from(0, column), result.from(0, column), extent, write);
     if (column < extent.columns)
         multiplyStrip<Vector, 1>(left, right.from(0, column), result.from(0, column), extent, write);
+}
+
+// Flattened, or the compiler drops a call that does nothing but prefetch.
+[[gnu::flatten]] void prefetchBlock(StoredRows source, int64_t rows, int64_t columns) {
+    withType(source, [&](auto typed) {
+        for (int64_t row = 0; row < rows; ++row)
+            for (int64_t column = 0; column < columns; column += 64 / static_cast<int64_t>(sizeof *typed.first))
+                __builtin_prefetch(typed[row] + column);
+    });
 }
 
 void copyBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target) {

@@ -54,6 +54,7 @@ struct StoredRows {
 };
 
 // `rows` and `columns` are those of the source.
+void prefetchBlock(StoredRows source, int64_t rows, int64_t columns);
 void copyBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 void transposeBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 

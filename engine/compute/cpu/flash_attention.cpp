@@ -11,8 +11,8 @@ constexpr int64_t step = mostQueries + 2 * lanes; // An odd number of cache line
 
 struct Sizes {
     explicit Sizes(const Heads& heads)
-        : batch(heads.query.size(0)), queries(heads.query.size(1)), keys(heads.key.size(1)),
-          count(heads.query.size(2)), width(heads.query.size(3)), scale(1 / std::sqrt(static_cast<float>(width))) {}
+        : batch(heads.query.size(0)), queries(heads.query.size(1)), keys(heads.key.size(1)), count(heads.query.size(2)),
+          width(heads.query.size(3)), scale(1 / std::sqrt(static_cast<float>(width))) {}
 
     // `head` counts through the whole batch.
     Rows<float> rowsOf(const at::Tensor& tensor, int64_t head) const {

@@ -2,6 +2,7 @@
 
 #include "compute/cpu/kernels.h"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <atomic>
@@ -45,8 +46,10 @@ bool hasAvx512() {
     return has;
 }
 
+// They go off with oneDNN, as they must for the self-test's reference.
 bool suits(const at::Tensor& activations, std::initializer_list<int64_t> widths) {
     return activations.is_cpu() && activations.scalar_type() == at::kFloat && activations.numel() > 0 && hasAvx2() &&
+           at::globalContext().userEnabledMkldnn() &&
            std::ranges::all_of(widths, [](int64_t width) { return width % lanes == 0; });
 }
 

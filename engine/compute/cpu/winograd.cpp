@@ -101,6 +101,11 @@ void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, co
             for (int64_t row = 0; row < lanes; ++row)
                 transposeBlock({weight, (read + row) * step + channels.firstMade * taps, taps}, channels.made, taps,
                                byTap.from(row * taps, 0));
+        const int64_t next = std::min(read + lanes, weight.size(pass == Pass::Forward ? 1 : 0) - lanes);
+        if (pass == Pass::Forward)
+            prefetchBlock({weight, channels.firstMade * step + next * taps, step}, channels.made, lanes * taps);
+        else
+            prefetchBlock({weight, next * step + channels.firstMade * taps, step}, lanes, channels.made * taps);
         for (int64_t row = 0; row < lanes; ++row) {
             for (int64_t column = 0; column < channels.made; column += lanes) {
                 const Rows<float> source = pass == Pass::Forward
@@ -135,7 +140,8 @@ at::Tensor slide(const at::Tensor& input, const at::Tensor& weight, const at::Te
     const int64_t tiles = evenPart(from.tiles, 66, 2);
     const int64_t runs = partsOf(from.tiles, tiles);
     const int64_t bands = partsOf(made, band);
-    const int64_t slices = std::min(bands, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
+    const int64_t slices =
+        std::min(bands, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
     const int64_t depth = evenPart(from.channels, tiles > 16 ? 128 : 32, lanes);
 
     runTasks(runs * slices, from.tiles * from.channels * made * 2, [&](int64_t task) {

@@ -62,7 +62,8 @@ void Unet::addStage(Block& block, const Weights& weights, int64_t in, const Unet
     if (attends && m_config.textWidth > 0)
         block.stages.back().transformer.emplace(place, level.transformer);
     else if (attends)
-        block.stages.back().attention.emplace(place.asBlock(), level.channels, level.transformer.heads, m_config.grouping);
+        block.stages.back().attention.emplace(place.asBlock(), level.channels, level.transformer.heads,
+                                              m_config.grouping);
 }
 
 at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const {
