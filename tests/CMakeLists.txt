@@ -27,8 +27,13 @@ endif()
 
 foreach(source ${sources})
     cmake_path(GET source STEM name)
-    add_executable(${name} ${source})
-    set_target_properties(${name} PROPERTIES AUTOMOC ON)
+    # AUTOMOC would have moc read every header that the test includes, which takes seconds and tells it nothing.
+    set(generated "${CMAKE_CURRENT_BINARY_DIR}/${name}_autogen/include")
+    file(MAKE_DIRECTORY "${generated}")
+    add_custom_command(OUTPUT "${generated}/${name}.moc" DEPENDS ${source}
+                       COMMAND Qt6::moc -i "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${generated}/${name}.moc")
+    add_executable(${name} ${source} "${generated}/${name}.moc")
+    target_include_directories(${name} PRIVATE "${generated}")
     if(source MATCHES "^ui/")
         target_link_libraries(${name} PRIVATE ui_test_options)
         target_precompile_headers(${name} REUSE_FROM ui_test_headers)

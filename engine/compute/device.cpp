@@ -143,7 +143,14 @@ DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier
     const at::Device own = wish.devices.front();
     if (own.is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take room on the first.
         c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
-    return {own, nameOf(wish.devices, workers), wish.reason, wish.request, workers, workersHere};
+    const auto bytesOn = [](at::Device each) { return each.is_cuda() ? cudaReport().gpus.at(each.index()).bytes : 0; };
+    return {own,
+            nameOf(wish.devices, workers),
+            wish.reason,
+            wish.request,
+            workers,
+            workersHere,
+            bytesOn(std::ranges::min(wish.devices, {}, bytesOn))};
 }
 
 DeviceChoice chooseDevice(const std::string& request) {

@@ -14,7 +14,8 @@ struct DeviceChoice {
     std::string reason;           // A clause: "no NVIDIA driver is installed"
     std::string request;          // Empty for the best at hand.
     int workers = 1;
-    int workersHere = 1; // On this machine.
+    int workersHere = 1;        // On this machine.
+    uint64_t leastGpuBytes = 0; // Of those that this process knows to take part.
 };
 
 // One word of `request`, whether or not this machine has that device.

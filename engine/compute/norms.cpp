@@ -53,6 +53,13 @@ at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const a
                             : at::layer_norm(tokens, weight.sizes(), weight, bias, epsilon);
 }
 
+at::Tensor rectified(const at::Tensor& input) {
+    if (!input.is_meta())
+        return at::relu(input);
+    const at::Tensor output = at::empty_like(input);
+    return Rehearsal::play(output, {{input}, {output.detach()}});
+}
+
 at::Tensor geglu(const at::Tensor& input) {
     const int64_t width = input.size(-1) / 2;
     if (input.is_meta())

@@ -17,6 +17,7 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
                      Activation activation);
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon);
 
+at::Tensor rectified(const at::Tensor& input); // ReLU, which LibTorch cannot rehearse.
 // The first half of the last dimension times the GELU of the second (Shazeer 2020).
 at::Tensor geglu(const at::Tensor& input);
 

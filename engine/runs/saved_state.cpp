@@ -53,13 +53,6 @@ void build(const fs::path& folder, Manifest& manifest, const StoredState& state)
     }
 }
 
-NamedTensors readTo(at::Device device, const SafetensorsFile& file) {
-    NamedTensors tensors;
-    for (const auto& [name, entry] : file.entries())
-        tensors[name] = file.read(name).to(device);
-    return tensors;
-}
-
 } // namespace
 
 uint64_t SavedState::bytes() const {
@@ -125,8 +118,12 @@ Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     return tuning;
 }
 
-SavedState readCompanions(const Checkpoint& checkpoint, at::Device device) {
-    SavedState state{.optimizer = readTo(device, SafetensorsFile(checkpoint.folder / optimizerName))};
+LazyTensors optimizerStateOf(const Checkpoint& checkpoint) {
+    return SafetensorsFile(checkpoint.folder / optimizerName).lazy();
+}
+
+SavedState readAverages(const Checkpoint& checkpoint) {
+    SavedState state;
     if (checkpoint.manifest.files.contains(averagesName)) {
         const SafetensorsFile file(checkpoint.folder / averagesName);
         state.averages = file.readAll();

@@ -33,7 +33,8 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
 
 Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
 
-// All but the weights. The averages stay on the host.
-SavedState readCompanions(const Checkpoint& checkpoint, at::Device device);
+// Only those, if it has any, on the host.
+SavedState readAverages(const Checkpoint& checkpoint);
+LazyTensors optimizerStateOf(const Checkpoint& checkpoint);
 
 } // namespace burnish

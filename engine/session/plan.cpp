@@ -35,7 +35,7 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
     requirePrecision(choice.device, recipe.precision);
     CostModel costs(recipe, choice.device.is_cpu(), choice.workers);
-    const Fit fit = planMemory(recipe, costs, Room::on(choice), /*resumes=*/false);
+    const Fit fit = planMemory(recipe, costs, Room::on(choice));
     return {fit.peakBytes, fit.roomBytes, costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
             describeSavings(recipe), checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
 }

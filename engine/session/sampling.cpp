@@ -140,6 +140,9 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);
     if (!m_model->facts().readsText && !request.prompt.empty())
         notify("This model reads no text, so the prompt does nothing.");
+    if (settings.tileSide > 0 && checkpoint)
+        notify("The picture is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
+               "whole.");
     load(report);
     try {
         undoTunings();

@@ -31,18 +31,25 @@ struct Coded {
     }
 
     // A square never becomes 0, or the next update would be divided by nothing.
-    void assign(const at::Tensor& values) const {
+    void assign(const at::Tensor& values, const at::Tensor& dither) const {
         const at::Tensor sizes = values.abs();
         scales.copy_(sizes.amax(1, true));
         sizes.div_(scales.clamp_min(1e-37)).sqrt_();
-        codes.copy_(isSquare ? sizes.sqrt_().mul_(255).round_().clamp_min_(1)
-                             : sizes.mul_(127).round_().copysign_(values).add_(128));
+        codes.copy_(isSquare ? sizes.sqrt_().mul_(255).add_(dither).clamp_(1, 255)
+                             : sizes.mul_(127).copysign_(values).add_(dither + 128).clamp_(1, 255));
     }
 
     at::Tensor codes;  // [blocks, block]
     at::Tensor scales; // [blocks, 1]
     bool isSquare;
 };
+
+// What is added to a code before it is rounded down. A square changes by less than a code in a step, so rounded to the
+// nearest it would never move. These spread evenly over 0 to 1, both along a block and from step to step.
+at::Tensor ditherAt(const at::Tensor& step) {
+    const at::Tensor places = at::arange(block, step.options().dtype(at::kDouble));
+    return (places * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
+}
 
 } // namespace
 
@@ -72,7 +79,7 @@ void AdamW::reserve(const NamedTensors& tensors) {
                 continue;
             const at::Tensor plain = state.at(moment).view({-1, block});
             if (isCoded(weight.numel())) {
-                Coded::in(state, moment).assign(plain);
+                Coded::in(state, moment).assign(plain, ditherAt(state.at(name + ".step")));
                 state.erase(moment);
             } else {
                 plain.copy_(Coded::in(state, moment).values());
@@ -106,6 +113,7 @@ at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight,
     const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / block; // On a CPU, what the caches hold.
     const at::Tensor weights = weight.view({-1, block});
     const at::Tensor gradients = weight.grad().contiguous().view({-1, block});
+    const at::Tensor dither = ditherAt(state().at(name + ".step"));
     Tensors norms;
     for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {
         const int64_t end = first + blocksAtOnce;
@@ -117,8 +125,8 @@ at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight,
                                {squares.values()},
                                {state().at(name + ".step")}};
         norms.push_back(stepAdamW(lists, settings(), learningRate));
-        means.assign(lists.means.front());
-        squares.assign(lists.squares.front());
+        means.assign(lists.means.front(), dither);
+        squares.assign(lists.squares.front(), dither);
     }
     return at::stack(norms).sum(0);
 }

@@ -6,6 +6,7 @@
 #include "train/step.h"
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 #include <ATen/core/grad_mode.h>
 
 namespace burnish {
@@ -17,15 +18,16 @@ constexpr uint64_t mebibyte = 1UL << 20U;
 struct Habits {
     uint64_t ownBytes;         // Libraries and workspaces.
     double slack;              // Memory taken for each byte of the tensors that come and go.
-    double convolutionShare;   // Of the time that as many operations take in a product.
     double operatorSeconds;    // For each call, with the small ones around it.
     double secondsPerByte;     // Of memory that is passed over.
     double secondsPerUploaded; // Byte.
 };
 
-constexpr Habits ofCpu{330 * mebibyte, 1.1, 0.45, 3e-5, 5e-11, 0};
-constexpr Habits ofGpu{900 * mebibyte, 1.2, 1.2, 3e-5, 2e-12, 1e-10};
+constexpr Habits ofCpu{300 * mebibyte, 1.1, 3e-5, 5e-11, 0};
+constexpr Habits ofGpu{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
 
+constexpr uint64_t scratchPerThread = 12 * mebibyte;
+constexpr double winogradShare = 0.45; // Of the time that the plain way takes.
 constexpr uint64_t lpipsBytes = 60 * mebibyte;
 constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
 
@@ -111,8 +113,9 @@ uint64_t CostModel::bytesOnDevice(const LayerHandle& layer, Keeping keeping) con
 
 const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
-    const auto [entry, isNew] = m_weights.try_emplace(
-        {memory.unloadEncoders.value() ? 1 : 0, static_cast<int64_t>(memory.base), settled(memory.offloadBlocks)});
+    const auto [entry, isNew] =
+        m_weights.try_emplace({memory.unloadEncoders.value() ? 1 : 0, static_cast<int64_t>(memory.base),
+                               settled(memory.offloadBlocks), recipe.preview.everySteps});
     Weights& weights = entry->second;
     if (!isNew)
         return weights;
@@ -157,8 +160,10 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
                                     settled(recipe.resolution);
     if (recipe.preview.everySteps > 0)
         passing = std::max(passing, withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0));
-    return habits.ownBytes + std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
-                                      weights(recipe).trainingBytes + stateBytes(recipe) + passing);
+    const uint64_t scratch = m_isOnCpu ? scratchPerThread * at::get_num_threads() : 0;
+    return habits.ownBytes + scratch +
+           std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
+                    weights(recipe).trainingBytes + stateBytes(recipe) + passing);
 }
 
 double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
@@ -167,7 +172,8 @@ double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
     const double passes =
         std::max(1.0, static_cast<double>(m_pictures) / static_cast<double>(settled(recipe.microBatch)));
     const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
-    const double arithmetic = passes * (work.products + habits.convolutionShare * work.convolutions) / productRate;
+    const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
+    const double arithmetic = passes * (work.products + convolutionShare * work.convolutions) / productRate;
     const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
 
     const auto trained = static_cast<double>(countValues(m_trained));

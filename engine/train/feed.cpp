@@ -66,8 +66,11 @@ std::string Feed::prepare(int64_t lastStep, Crew& crew) {
             demand.captions[variant.caption] = true;
         }
     }
-    for (const DatasetPicture* picture : probedPictures())
+    for (const DatasetPicture* picture : probedPictures()) {
         views.emplace_back(picture, cropOf(*picture, m_buckets));
+        if (m_textGroups.empty())
+            captions.push_back(picture->caption());
+    }
     return m_encodings.prepare(views, captions, crew);
 }
 

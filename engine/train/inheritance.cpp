@@ -1,6 +1,7 @@
 #include "train/inheritance.h"
 
 #include "core/text.h"
+#include "train/optimizer.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -139,8 +140,8 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
             throw StopRequested();
     }
 
-    Inheritance inheritance{readCompanions(checkpoint, run.model->device()), manifest.scaler, manifest.changes,
-                            checkpoint.readLock};
+    Inheritance inheritance{readAverages(checkpoint), manifest.scaler, manifest.changes, checkpoint.readLock};
+    inheritance.state.optimizer = readOptimizerState(run.recipe.optimizer, optimizerStateOf(checkpoint), weights);
     inheritance.state.weights = std::move(weights);
     inheritance.changed = manifest.changed;
     inheritance.newData = !found.dataEdits.empty() || std::ranges::any_of(found.settings, changesWhatIsMeasured);

@@ -1,7 +1,6 @@
 #include "train/memory_plan.h"
 
 #include "compute/arena.h"
-#include "compute/gpus.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -120,13 +119,27 @@ private:
     Room m_room;
 };
 
-Recipe withSameNumbers(Recipe recipe) {
-    const MemorySettings& memory = recipe.memory;
-    recipe.memory = {.budgetBytes = memory.budgetBytes,
-                     .tileVae = memory.tileVae == Tiling::Always ? Tiling::Always : Tiling::Previews,
-                     .base = memory.base};
-    recipe.microBatch.reset();
-    return recipe;
+// What a resume may fall back on, in order. A setting that it has changed itself stays. Another micro-batch changes the
+// last bits, so other programs' passing use of a machine's memory is no reason for one.
+Plans fallbacksOf(const Recipe& recipe, const Recipe& earlier, const Room& room) {
+    Plans fallbacks{recipe};
+    Recipe open = recipe;
+    const auto reopen = [](auto& setting, const auto& before) {
+        if (setting == before)
+            setting.reset();
+    };
+    reopen(open.memory.recompute, earlier.memory.recompute);
+    reopen(open.memory.unloadEncoders, earlier.memory.unloadEncoders);
+    reopen(open.memory.emaOnHost, earlier.memory.emaOnHost);
+    reopen(open.memory.offloadBlocks, earlier.memory.offloadBlocks);
+    fallbacks.push_back(open);
+    if (recipe.memory.tileVae == Tiling::Never && earlier.memory.tileVae == Tiling::Never)
+        open.memory.tileVae = Tiling::Previews;
+    fallbacks.push_back(open);
+    if (!room.isOnCpu || recipe.memory.budgetBytes != earlier.memory.budgetBytes)
+        reopen(open.microBatch, earlier.microBatch);
+    fallbacks.push_back(open);
+    return fallbacks;
 }
 
 std::string roundedUp(uint64_t bytes) {
@@ -134,7 +147,8 @@ std::string roundedUp(uint64_t bytes) {
     return concat(std::ceil(10 * static_cast<double>(bytes) / gibibyte) / 10, " GiB");
 }
 
-Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, uint64_t bytes, int64_t sideStep) {
+Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, uint64_t bytes, int64_t sideStep,
+              bool resumes) {
     const uint64_t least = planner.leastBytes(recipe);
     std::vector<std::string> ways;
     if (least <= room.bytes)
@@ -149,8 +163,12 @@ Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, ui
     Recipe open = recipe;
     open.memory = {};
     open.microBatch.reset();
-    open.optimizer.kind = OptimizerKind::Auto;
-    if (!suggest(open, "set `memory`, `micro_batch` and `optimizer.name` to `auto`")) {
+    if (recipe.optimizer.kind != OptimizerKind::Adafactor)
+        open.optimizer.kind = OptimizerKind::Auto;
+    if (!suggest(open, open.optimizer.kind == recipe.optimizer.kind
+                           ? "leave `micro_batch` and the rest of `memory` on `auto`"
+                           : "leave `optimizer.name`, `micro_batch` and the rest of `memory` on `auto`") &&
+        !resumes) {
         Recipe other = recipe;
         other.optimizer.kind = OptimizerKind::Adafactor;
         suggest(other, "set `optimizer.name` to `adafactor`");
@@ -185,28 +203,30 @@ Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, ui
 Room Room::on(const DeviceChoice& choice) {
     constexpr uint64_t libraryBytes = 256UL << 20U;
     if (choice.device.is_cuda())
-        return {cudaReport().gpus.at(choice.device.index()).bytes, false, choice.workers};
+        return {choice.leastGpuBytes, false, choice.workers};
     return {(spareHostBytes() + libraryBytes) / choice.workersHere, choice.device.is_cpu(), choice.workers};
 }
 
-Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, bool resumes) {
+Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe* earlier) {
     const Planner planner(costs, room);
     const uint64_t bytes = std::min(room.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
     Recipe asked = recipe;
     asked.data.clear(); // There may be thousands, and every plan is a copy.
     asked.preview.prompts.clear();
 
-    std::optional<Recipe> plan = planner.fastestWithin(bytes, asked);
-    if (!plan && resumes) {
-        asked = withSameNumbers(asked);
+    std::optional<Recipe> plan;
+    for (const Recipe& each : earlier != nullptr ? fallbacksOf(asked, *earlier, room) : Plans{asked}) {
+        asked = each;
         plan = planner.fastestWithin(bytes, asked);
+        if (plan)
+            break;
     }
     // A forecast may be too high, so a near miss of the device itself is left to the trial.
     if (!plan &&
         planner.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
         plan = planner.fastestWithin(planner.leastBytes(asked), asked);
     if (!plan)
-        throw refusal(planner, asked, room, bytes, costs.sketch().model->facts().sideStep);
+        throw refusal(planner, asked, room, bytes, costs.sketch().model->facts().sideStep, earlier != nullptr);
 
     recipe.memory = plan->memory;
     recipe.microBatch = plan->microBatch;

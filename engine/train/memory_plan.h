@@ -26,8 +26,9 @@ struct Fit {
 
 // Settles whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit the room and the
 // budget, it takes the fastest among those that change the numbers least. No timing has a say in that. If none fits,
-// the error says what would. A resumed run keeps its plan while that fits, and otherwise keeps its numbers.
-Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, bool resumes);
+// the error says what would. A run that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise
+// keeps its numbers.
+Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe* earlier = nullptr);
 
 // The arena's budget, which is none unless the recipe states one for a CPU.
 uint64_t hostBudgetOf(const Recipe& recipe, at::Device device);

@@ -1,9 +1,11 @@
 #include "train/memory_trial.h"
 
+#include "core/machine.h"
 #include "core/text.h"
 #include "data/survey.h"
 #include "train/gradients_on.h"
 #include "train/previews.h"
+#include "train/summary.h"
 
 #include <ATen/ATen.h>
 #include <ranges>
@@ -46,11 +48,17 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& cha
         }
     } catch (const c10::OutOfMemoryError&) {
         throw failure(concat("A trial before step 1 ran out of memory, though the forecast was ",
-                             formatBytes(run.fit.peakBytes), " of ", formatBytes(run.fit.roomBytes), "."),
+                             formatBytes(run.fit.peakBytes), " of ", formatBytes(run.fit.roomBytes), ". ",
+                             describeSavings(run.recipe)),
                       concat("Close other programs that use the device, or set `memory.budget` to ",
                              formatBytes(run.fit.peakBytes / 10 * 8), " for a leaner plan."));
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the checks that follow say more about any other fault.
     }
+    if (const uint64_t peak = peakResidentBytes(); peak > hostBudgetOf(run.recipe, run.model->device()))
+        channel.post(NoticeGiven{concat(
+            "This process has taken ", formatBytes(peak),
+            ", which is over `memory.budget`. "
+            "State a lower budget for a leaner plan. In the window, its own memory and earlier runs count too.")});
 }
 
 } // namespace burnish

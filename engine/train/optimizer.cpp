@@ -51,6 +51,22 @@ std::unique_ptr<Optimizer> makeOptimizer(const OptimizerSettings& settings, Name
     return std::make_unique<AdamW>(settings, std::move(state));
 }
 
+NamedTensors readOptimizerState(const OptimizerSettings& settings, const LazyTensors& saved,
+                                const NamedTensors& weights) {
+    NamedTensors all;
+    for (const auto& [name, weight] : weights) {
+        NamedTensors own;
+        for (const auto& [key, tensor] : prefixed(name + ".", under(name + ".", saved)))
+            own[key] = tensor.read().to(weight.device());
+        if (own.empty())
+            continue;
+        const std::unique_ptr<Optimizer> optimizer = makeOptimizer(settings, std::move(own));
+        optimizer->reserve({{name, weight}});
+        all.insert(optimizer->state().begin(), optimizer->state().end());
+    }
+    return all;
+}
+
 at::ScalarType stateType(const std::string& name) {
     return name.ends_with(".codes") ? at::kByte : at::kFloat;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/named_tensors.h"
+#include "formats/lazy_tensor.h"
 #include "recipe/recipe.h"
 
 #include <memory>
@@ -36,6 +36,9 @@ private:
 };
 
 std::unique_ptr<Optimizer> makeOptimizer(const OptimizerSettings& settings, NamedTensors state = {});
+// Reads the state of each weight to its device, and converts it before the next, so that the saved form need not fit.
+NamedTensors readOptimizerState(const OptimizerSettings& settings, const LazyTensors& saved,
+                                const NamedTensors& weights);
 
 at::ScalarType stateType(const std::string& name);
 uint64_t optimizerBytes(const OptimizerSettings& settings, const Shapes& weights);

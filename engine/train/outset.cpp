@@ -26,6 +26,9 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     outset.draft = checkpoint.draft();
+    if (request.weightsOnly) // That plan was for another run.
+        for (const char* key : {"recompute", "unload_encoders", "ema_on_host", "offload_blocks", "tile_vae", "base"})
+            outset.draft.addAssignment(concat("memory.", key, "=auto"));
     if (source && !request.weightsOnly)
         outset.record.firstStep = recordOf(*source, checkpoint.manifest).firstStep;
     outset.checkpoint = std::move(checkpoint);

@@ -7,6 +7,7 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
+#include "train/summary.h"
 
 namespace burnish {
 namespace {
@@ -55,6 +56,19 @@ void requireRoomForLpips(const PreparedRun& run) {
             throw badInput(concat("`loss.perceptual` needs pictures of at least ", Lpips::leastSide,
                                   " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
                            "Raise `resolution` or `buckets.min_side`.");
+}
+
+void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& device, Channel& channel) {
+    channel.reach("Planning memory");
+    const std::optional<Recipe> earlier =
+        outset.resumed() != nullptr ? std::optional(outset.resumed()->draft().resolveStored()) : std::nullopt;
+    const std::string asked = describeLosses(run.recipe);
+    CostModel costs(run.recipe, device.device.is_cpu(), device.workers);
+    run.fit = planMemory(run.recipe, costs, Room::on(device), earlier ? &*earlier : nullptr);
+    run.placement = placementFor(run.recipe, costs.sketch());
+    run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(run.recipe, device.device));
+    if (const std::string losses = describeLosses(run.recipe); losses != asked) // Before the long work of encoding.
+        channel.post(NoticeGiven{concat("No exact plan fits in ", formatBytes(run.fit.roomBytes), ". ", losses)});
 }
 
 void giveNotices(const PreparedRun& run, Channel& channel) {
@@ -145,11 +159,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
-    channel.reach("Planning memory");
-    CostModel costs(recipe, device.device.is_cpu(), device.workers);
-    run.fit = planMemory(recipe, costs, Room::on(device), outset.resumed() != nullptr);
-    run.placement = placementFor(recipe, costs.sketch());
-    run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(recipe, device.device));
+    settleMemory(run, outset, device, channel);
 
     if (beforeLoading)
         beforeLoading(run);

@@ -16,12 +16,17 @@ Phrases chosen(std::initializer_list<std::pair<bool, std::string>> all) {
     return phrases;
 }
 
+std::string listed(const Phrases& phrases) {
+    const std::span others = std::span(phrases).first(phrases.size() - 1);
+    return concat(join(others, ", "), others.empty() ? "" : " and ", phrases.back());
+}
+
 Phrases exactSavings(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
     return chosen({
         {memory.recompute.value_or(false), "activations are recomputed"},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
-        {memory.offloadBlocks > 0, counted(memory.offloadBlocks.value_or(0), "block") + " offloaded to the host"},
+        {memory.offloadBlocks > 0, concat("the host holds ", counted(memory.offloadBlocks.value_or(0), "block"))},
         {memory.emaOnHost.value_or(false) && recipe.ema > 0, "the EMA is on the host"},
         {memory.tileVae == Tiling::Previews && recipe.preview.everySteps > 0, "previews are decoded in tiles"},
     });
@@ -62,12 +67,14 @@ std::string describeTraining(const PreparedRun& run) {
 }
 
 std::string describeSavings(const Recipe& recipe) {
-    Phrases sentences;
-    if (const Phrases exact = exactSavings(recipe); !exact.empty())
-        sentences.push_back(concat("To save memory, ", join(exact, ", "), "."));
-    if (const Phrases lossy = lossySavings(recipe); !lossy.empty())
-        sentences.push_back(concat("This changes the numbers: ", join(lossy, ", "), "."));
-    return join(sentences, " ");
+    const Phrases exact = exactSavings(recipe);
+    return std::string(
+        trimmed((exact.empty() ? "" : concat("To save memory, ", listed(exact), ". ")) + describeLosses(recipe)));
+}
+
+std::string describeLosses(const Recipe& recipe) {
+    const Phrases lossy = lossySavings(recipe);
+    return lossy.empty() ? "" : concat("This changes the numbers: ", listed(lossy), ".");
 }
 
 std::string describeMemory(const PreparedRun& run) {

@@ -11,6 +11,7 @@ std::string describeTraining(const PreparedRun& run);
 
 // What a settled recipe does to save memory, as sentences: first what leaves the numbers alone, then what does not.
 std::string describeSavings(const Recipe& recipe);
+std::string describeLosses(const Recipe& recipe); // Only the second.
 std::string describeMemory(const PreparedRun& run);
 
 } // namespace burnish

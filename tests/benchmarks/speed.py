@@ -118,6 +118,8 @@ def race(job: str, sides: dict[str, Callable[[], Result]]) -> None:
                 results[name].append(run())
             except RuntimeError as error:
                 print(f"{job}, {name}: {error}", flush=True)
+                if "peer" not in name:  # The peer may just need more memory than there is.
+                    sys.exit(1)
     times = {name: [seconds for each in rounds for seconds in each.seconds] for name, rounds in results.items() if rounds}
     for name, seconds in times.items():
         ratios = [f"{median(times[peer]) / median(seconds):.2f}x the {peer}" for peer in times if "peer" in peer and "peer" not in name]

@@ -162,11 +162,12 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
          " {name: b, match: unet.conv_in, rank: 2, from_step: 1}]"});
     add("SDXL", {tinyModel("tiny-sdxl"), "groups=[{name: a, match: [unet.mid_block.*, text_encoder_2.*], rank: 2}]"});
     add("every way to save memory",
-        {tinyModel("tiny-sd14"), "optimizer=adamw8bit",
+        {concat("model=", miniSd()), "optimizer=adamw8bit",
          "groups=[{name: a, method: full, match: unet.mid_block.*}, {name: b, match: unet.down*.to_q}]",
          "memory={recompute: true, unload_encoders: true, ema_on_host: true, offload_blocks: 3, tile_vae: always, "
          "base: nf4}"});
-    add("Adafactor, on int8", {loraGroups, "optimizer=adafactor", "memory={base: int8, offload_blocks: 99}"});
+    add("Adafactor, on int8",
+        {concat("model=", miniSd()), loraGroups, "optimizer=adafactor", "memory={base: int8, offload_blocks: 99}"});
     add("DDPM", {tinyModel("tiny-ddpm")});
 }
 

@@ -158,7 +158,7 @@ void TestLoading::newAdaptersChangeNothingYet() {
     QCOMPARE(formatShape(tensors.at("unet.conv_in.lora_B.weight").sizes()), "[32, 3, 1, 1]");
     const auto largest = down.abs().max().item<double>(); // PEFT's bound is 1 / sqrt(4 * 3 * 3).
     QVERIFY(largest > 0.15 && largest <= 1.0 / 6);
-    QVERIFY(!model->trainableLayers().at("unet.conv_in")->weight.requires_grad());
+    QVERIFY(!model->trainableLayers().at("unet.conv_in")->weight.tensor.requires_grad());
 }
 
 void TestLoading::refusesGroupsThatCannotWork() {

@@ -116,14 +116,15 @@ void TestImport::carriesOverWhatTrainingNeeds() {
     const Checkpoint checkpoint = openCheckpoint(run.folder.root, {});
     const Recipe recipe = checkpoint.draft().resolveStored();
     QCOMPARE(checkpoint.manifest.scaler.value_or(LossScaler()).scale, 1024);
-    SavedState state = readCompanions(checkpoint, at::kCPU);
+    const SavedState state = readAverages(checkpoint);
     const NamedTensors weights = SafetensorsFile(checkpoint.folder / weightsName).readAll();
     QVERIFY(state.averages.at("unet.conv_in.bias").equal(weights.at("unet.conv_in.bias") + 0.25));
 
     for (const auto& [name, tensor] : weights)
         tensor.mutable_grad() = at::full_like(tensor, 0.5);
     const RateSchedule schedule{recipe.schedule.kind, settled(recipe.schedule.warmup), recipe.steps};
-    AdamW(recipe.optimizer, state.optimizer).update(weights, schedule.rateAt(4, recipe.groups));
+    AdamW(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
+        .update(weights, schedule.rateAt(4, recipe.groups));
     const SafetensorsFile expected(fineTune("expected.safetensors"));
     for (const auto& [name, tensor] : weights)
         QVERIFY(isWithin(relativeError(tensor, expected.read("next/" + name)), 1e-6, name));
@@ -132,10 +133,7 @@ void TestImport::carriesOverWhatTrainingNeeds() {
         run.resume(
             {concat("data.0.path=", examplePictures()), "batch_size=2", "precision=fp32", "preview.every_steps=0"}, 5),
         "");
-    QCOMPARE(readCompanions(openCheckpoint(run.folder.root, {}), at::kCPU)
-                 .optimizer.at("unet.conv_in.bias.step")
-                 .item<int>(),
-             5);
+    QCOMPARE(optimizerStateOf(openCheckpoint(run.folder.root, {})).at("unet.conv_in.bias.step").read().item<int>(), 5);
     QVERIFY2(run.notices().find("no readable line") == std::string::npos &&
                  run.notices().find("exact") == std::string::npos,
              run.notices().c_str());
@@ -182,11 +180,7 @@ void TestImport::takesAScriptsFolderAndAStatedAlpha() {
     }
     run.scratch.write("checkpoint-3/optimizer.bin", "");
     VERIFY_CONTAINS(importInto(run, run.scratch / "checkpoint-3"), "optimizer.bin is left out");
-    QCOMPARE(readCompanions(openCheckpoint(run.folder.root, {}), at::kCPU)
-                 .averages.at("unet.conv_in.bias")
-                 .sum()
-                 .item<int>(),
-             16);
+    QCOMPARE(readAverages(openCheckpoint(run.folder.root, {})).averages.at("unet.conv_in.bias").sum().item<int>(), 16);
 
     fs::remove_all(run.folder.root);
     ImportRequest request{.source = fineTune("kohya.safetensors"), .out = run.folder.root};

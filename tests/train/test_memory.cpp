@@ -22,6 +22,7 @@ private Q_SLOTS:
     void lossyOptionLearnsAndResumesExactly();
     void adafactorMatchesTransformers();
     void eightBitsFollowAdamW();
+    void eightBitSquaresDecay();
     void planGivesUpLittleByLittle();
     void refusalSaysWhatWouldFit();
     void closeFitIsTriedFirst();
@@ -41,7 +42,7 @@ struct Planned {
     Fit within(std::optional<uint64_t> budget) {
         recipe = asked;
         recipe.memory.budgetBytes = budget;
-        return planMemory(recipe, costs, room, false);
+        return planMemory(recipe, costs, room);
     }
 
     TinyRun run;
@@ -126,7 +127,8 @@ void TestMemory::exactSavingsLeaveTheRunAlone() {
     QCOMPARE(lossesOf(lean.folder), lossesOf(plain.folder));
     QVERIFY(lean.stateAt(2) == plain.stateAt(2));
     QVERIFY(lean.all<SampleReady>().back().picture.rgb == plain.all<SampleReady>().back().picture.rgb);
-    VERIFY_CONTAINS(lean.all<RunStarted>().at(0).summary, "activations are recomputed, the encoders are unloaded");
+    VERIFY_CONTAINS(lean.all<RunStarted>().at(0).summary,
+                    "activations are recomputed, the encoders are unloaded and the host holds 4 blocks");
 }
 
 void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
@@ -199,6 +201,23 @@ void TestMemory::eightBitsFollowAdamW() {
     QCOMPARE_LT(codedBytes, plainBytes * 27 / 100);
 }
 
+// Beside a neighbour that holds the block's scale steady.
+void TestMemory::eightBitSquaresDecay() {
+    const at::Tensor weight = at::zeros({64, 64});
+    const auto optimizer = makeOptimizer({.kind = OptimizerKind::AdamW8Bit, .beta2 = 0.998});
+    optimizer->reserve({{"w", weight}});
+    for (int step = 0; step < 2000; ++step) {
+        weight.mutable_grad() = at::full_like(weight, step < 1000 ? 0.5 : 0);
+        weight.grad().select(1, 0).fill_(1);
+        optimizer->update({{"w", weight}}, 0.01);
+    }
+    const at::Tensor squares =
+        (optimizer->state().at("w.exp_avg_sq.codes") / 255).pow(4) * optimizer->state().at("w.exp_avg_sq.scales");
+    const double left = std::pow(0.998, 1000);
+    QVERIFY(isWithin(std::abs(squares.slice(1, 1).mean().item<double>() / (0.25 * (1 - left) * left) - 1), 0.1,
+                     "the squares"));
+}
+
 // Each budget is just below the last plan's peak.
 void TestMemory::planGivesUpLittleByLittle() {
     for (const bool isOnCpu : {true, false}) {
@@ -221,7 +240,7 @@ void TestMemory::planGivesUpLittleByLittle() {
         };
         QVERIFY(firstWith("recomputed") < firstWith("This changes the numbers"));
         QVERIFY(firstWith("This changes the numbers") != plans.end());
-        QCOMPARE(firstWith("offloaded") == plans.end(), isOnCpu);
+        QCOMPARE(firstWith("the host holds") == plans.end(), isOnCpu);
         QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
         planned.within(peak);
         QCOMPARE(settled(planned.recipe.microBatch), 1);
@@ -232,7 +251,7 @@ void TestMemory::refusalSaysWhatWouldFit() {
     Planned planned({"resolution=1024", "memory.recompute=false", "preview.every_steps=0"});
     const std::string complaint = complaintOf([&] { planned.within(800 * mebibyte); });
     VERIFY_CONTAINS(complaint, "but `memory.budget` is 800 MiB");
-    VERIFY_CONTAINS(complaint, "`optimizer.name` to `auto`");
+    VERIFY_CONTAINS(complaint, "the rest of `memory` on `auto`");
     VERIFY_CONTAINS(complaint, "lower `resolution` to ");
     const double gibibytes = std::stod(complaint.substr(complaint.find("`memory.budget` to ") + 19));
     planned.within(std::llround(gibibytes * 1024) * mebibyte);
@@ -259,15 +278,22 @@ void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
     Planned planned({"resolution=256", "batch_size=1", "preview.every_steps=0"});
     const uint64_t peak = planned.within({}).peakBytes;
     Recipe resumed = planned.recipe;
-    planMemory(resumed, planned.costs, planned.room, true);
+    planMemory(resumed, planned.costs, planned.room, &planned.recipe);
     QVERIFY(resumed.memory == planned.recipe.memory);
     resumed.memory.budgetBytes = peak - mebibyte;
-    planMemory(resumed, planned.costs, planned.room, true);
+    planMemory(resumed, planned.costs, planned.room, &planned.recipe);
     QCOMPARE(describeSavings(resumed), "To save memory, activations are recomputed.");
+    resumed.memory.recompute = false; // Now it is this resume's own choice.
+    planned.recipe.memory.recompute = true;
+    VERIFY_CONTAINS(complaintOf([&] { planMemory(resumed, planned.costs, planned.room, &planned.recipe); }),
+                    "To make it fit");
 
     TinyRun run({"preview.every_steps=0", "steps=2"});
     QCOMPARE(run.train(1), "");
     VERIFY_CONTAINS(run.resume({"optimizer=adafactor"}), "cannot go on from each other's state");
+    QCOMPARE(run.resume({"optimizer=adamw8bit"}), "");
+    QCOMPARE_LT(fs::file_size(run.folder.checkpoint(2) / optimizerName),
+                fs::file_size(run.folder.checkpoint(1) / optimizerName) / 2);
 }
 
 void TestMemory::runningOutSavesACheckpoint() {

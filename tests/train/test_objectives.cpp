@@ -70,7 +70,8 @@ void TestObjectives::objectiveAndGradientMatch() {
         m_device);
     for (const Role role : allRoles)
         model->load(role);
-    const at::Tensor watched = model->trainableLayers().at("unet.conv_in")->weight.requires_grad_();
+    const at::Tensor watched =
+        model->trainableLayers().at("unet.conv_in")->thaw().at("unet.conv_in.weight").requires_grad_();
     std::vector<Example> batch;
     for (const char* caption : {"one", "tree", "rain"}) {
         const int64_t place = std::ssize(batch);

@@ -30,10 +30,14 @@ struct Sizes {
     float scale;
 };
 
-// One head's rows, side by side.
+// One head's rows, side by side. A lone head's are so already.
 struct Gathered {
-    Gathered(Rows<const float> source, int64_t count, int64_t width) : room(count * width), rows(room.rows(width)) {
-        copyBlock(source, count, width, rows);
+    Gathered(Rows<float> source, int64_t count, int64_t width)
+        : room(source.step == width ? 0 : count * width), rows(source) {
+        if (source.step == width)
+            return;
+        rows = room.rows(width);
+        copyBlock(Rows<const float>(source), count, width, rows);
     }
 
     Factors from(int64_t row) const { return {rows[row], rows.step}; }
