@@ -49,7 +49,8 @@ Key<Owner> fixedKey(std::string name, const Json& only, std::string help) {
 }
 
 // Reads `value` as the key `name`; an empty name is the whole table. A bare value in place of a section sets
-// its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`. `memory: auto` sets all of it.
+// its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`. `memory: auto` leaves all but
+// the budget to the plan.
 template <class Owner>
 void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name, const Value& value) {
     std::vector<std::string> known;
@@ -74,7 +75,7 @@ void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name
         if (!value.is("auto"))
             throw value.mustBe("`auto`, or keys such as `{budget: 6GiB}`");
         for (const Key<Owner>& each : table)
-            if (each.name.starts_with(prefix))
+            if (each.name.starts_with(prefix) && each.name != "memory.budget")
                 each.codec.read(owner, value);
     } else if (!value.node().IsNull()) {
         const auto bare = std::ranges::find_if(table, [&](const Key<Owner>& each) {

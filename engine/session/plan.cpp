@@ -36,8 +36,12 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     requirePrecision(choice.device, recipe.precision);
     CostModel costs(recipe, choice.device.is_cpu(), choice.workers);
     const Fit fit = planMemory(recipe, costs, Room::on(choice));
-    return {fit.peakBytes, fit.roomBytes, costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
-            describeSavings(recipe), checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
+    return {fit.peakBytes,
+            fit.roomBytes,
+            costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
+            describeSavings(recipe),
+            describeLosses(recipe),
+            checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {

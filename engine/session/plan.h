@@ -32,7 +32,8 @@ struct RunForecast {
     uint64_t peakBytes = 0;
     uint64_t roomBytes = 0;
     double stepSeconds = 0;
-    std::string savings;          // What is done to fit, as sentences. Empty if nothing need be.
+    std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
+    std::string losses;
     uint64_t checkpointBytes = 0; // With the optimiser that fits.
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/writing.h"
+#include "train/summary.h"
 
 #include <algorithm>
 #include <array>
@@ -137,6 +138,8 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Arithmetic",
          concat(arithmetic.device, ", ", counted(arithmetic.threads, "thread"), ", build ", arithmetic.build)},
     };
+    if (const std::string losses = describeLosses(manifest.draft().resolveStored()); !losses.empty())
+        rows.emplace_back("Memory", losses);
     if (manifest.validation)
         rows[1].second += ", and val_loss " + describeLoss(manifest.validation->loss);
     if (!manifest.changed)

@@ -23,7 +23,7 @@ struct Habits {
     double secondsPerUploaded; // Byte.
 };
 
-constexpr Habits ofCpu{300 * mebibyte, 1.1, 3e-5, 5e-11, 0};
+constexpr Habits ofCpu{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
 constexpr Habits ofGpu{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
 
 constexpr uint64_t scratchPerThread = 12 * mebibyte;

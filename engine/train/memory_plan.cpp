@@ -1,8 +1,7 @@
 #include "train/memory_plan.h"
 
 #include "compute/arena.h"
-#include "core/error.h"
-#include "core/text.h"
+#include "train/memory_advice.h"
 
 #include <ranges>
 
@@ -142,66 +141,11 @@ Plans fallbacksOf(const Recipe& recipe, const Recipe& earlier, const Room& room)
     return fallbacks;
 }
 
-std::string roundedUp(uint64_t bytes) {
-    constexpr double gibibyte = 1 << 30;
-    return concat(std::ceil(10 * static_cast<double>(bytes) / gibibyte) / 10, " GiB");
-}
-
-Error refusal(const Planner& planner, const Recipe& recipe, const Room& room, uint64_t bytes, int64_t sideStep,
-              bool resumes) {
-    const uint64_t least = planner.leastBytes(recipe);
-    std::vector<std::string> ways;
-    if (least <= room.bytes)
-        ways.push_back(concat("raise `memory.budget` to ", roundedUp(least)));
-    const auto suggest = [&](const Recipe& other, const std::string& way) {
-        const bool fits = planner.leastBytes(other) <= bytes;
-        if (fits)
-            ways.push_back(way);
-        return fits;
-    };
-
-    Recipe open = recipe;
-    open.memory = {};
-    open.microBatch.reset();
-    if (recipe.optimizer.kind != OptimizerKind::Adafactor)
-        open.optimizer.kind = OptimizerKind::Auto;
-    if (!suggest(open, open.optimizer.kind == recipe.optimizer.kind
-                           ? "leave `micro_batch` and the rest of `memory` on `auto`"
-                           : "leave `optimizer.name`, `micro_batch` and the rest of `memory` on `auto`") &&
-        !resumes) {
-        Recipe other = recipe;
-        other.optimizer.kind = OptimizerKind::Adafactor;
-        suggest(other, "set `optimizer.name` to `adafactor`");
-    }
-    if (Recipe other = recipe; std::exchange(other.ema, 0) > 0)
-        suggest(other, "set `ema` to 0");
-    if (Recipe other = recipe; std::exchange(other.preview.everySteps, 0) > 0)
-        suggest(other, "set `preview.every_steps` to 0");
-    for (const int64_t quarters : {3, 2}) {
-        Recipe other = recipe;
-        const int64_t side = std::max(sideStep, settled(recipe.resolution) * quarters / 4 / sideStep * sideStep);
-        other.resolution = side;
-        other.preview.size = std::min(side, settled(recipe.preview.size));
-        if (suggest(other, concat("lower `resolution` to ", side)))
-            break;
-    }
-    if (least > room.bytes)
-        ways.push_back(
-            concat(room.isOnCpu ? "have " : "use a GPU with ", roundedUp(least), room.isOnCpu ? " free" : ""));
-
-    const char* limit = room.isOnCpu ? "what is free is " : "the GPU has ";
-    const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
-    return badInput(concat("The run needs at least ", roundedUp(least), " of memory, but ",
-                           bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), "."),
-                    concat("To make it fit, ", join(ways, ", or "), ".",
-                           trainsWhole ? " An adapter needs much less than `method: full`." : ""));
-}
-
 } // namespace
 
 // On a CPU the forecast covers the libraries that this process already holds.
 Room Room::on(const DeviceChoice& choice) {
-    constexpr uint64_t libraryBytes = 256UL << 20U;
+    constexpr uint64_t libraryBytes = 200UL << 20U;
     if (choice.device.is_cuda())
         return {choice.leastGpuBytes, false, choice.workers};
     return {(spareHostBytes() + libraryBytes) / choice.workersHere, choice.device.is_cpu(), choice.workers};
@@ -226,9 +170,11 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe*
         planner.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
         plan = planner.fastestWithin(planner.leastBytes(asked), asked);
     if (!plan)
-        throw refusal(planner, asked, room, bytes, costs.sketch().model->facts().sideStep, earlier != nullptr);
+        throw refusalOf(asked, std::bind_front(&Planner::leastBytes, &planner),
+                        {room, bytes, costs.sketch().model->facts().sideStep, earlier != nullptr});
 
     recipe.memory = plan->memory;
+    recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.sketch().blocks));
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
     return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe)};

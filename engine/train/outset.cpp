@@ -27,8 +27,7 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     outset.draft = checkpoint.draft();
     if (request.weightsOnly) // That plan was for another run.
-        for (const char* key : {"recompute", "unload_encoders", "ema_on_host", "offload_blocks", "tile_vae", "base"})
-            outset.draft.addAssignment(concat("memory.", key, "=auto"));
+        outset.draft.addAssignment("memory=auto");
     if (source && !request.weightsOnly)
         outset.record.firstStep = recordOf(*source, checkpoint.manifest).firstStep;
     outset.checkpoint = std::move(checkpoint);

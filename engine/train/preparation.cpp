@@ -69,6 +69,13 @@ void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& de
     run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(run.recipe, device.device));
     if (const std::string losses = describeLosses(run.recipe); losses != asked) // Before the long work of encoding.
         channel.post(NoticeGiven{concat("No exact plan fits in ", formatBytes(run.fit.roomBytes), ". ", losses)});
+
+    const MemorySettings& memory = run.recipe.memory;
+    if (device.device.is_cpu() && (memory.offloadBlocks > 0 || memory.emaOnHost.value_or(false)))
+        channel.post(NoticeGiven{"`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU."});
+    const auto isQuantised = [](const auto& entry) { return entry.second.format != BaseFormat::Stored; };
+    if (memory.base != BaseFormat::Stored && std::ranges::none_of(run.placement.whileTraining, isQuantised))
+        channel.post(NoticeGiven{"`memory.base` does nothing, since the denoiser has no large layer that is frozen."});
 }
 
 void giveNotices(const PreparedRun& run, Channel& channel) {

@@ -68,21 +68,21 @@ std::string describeTraining(const PreparedRun& run) {
 
 std::string describeSavings(const Recipe& recipe) {
     const Phrases exact = exactSavings(recipe);
-    return std::string(
-        trimmed((exact.empty() ? "" : concat("To save memory, ", listed(exact), ". ")) + describeLosses(recipe)));
+    return exact.empty() ? "" : concat("To save memory, ", listed(exact), ".");
 }
 
 std::string describeLosses(const Recipe& recipe) {
     const Phrases lossy = lossySavings(recipe);
-    return lossy.empty() ? "" : concat("This changes the numbers: ", listed(lossy), ".");
+    return lossy.empty() ? "" : concat("Savings that change the numbers: ", listed(lossy), ".");
 }
 
 std::string describeMemory(const PreparedRun& run) {
     const std::string savings = describeSavings(run.recipe);
+    const std::string losses = describeLosses(run.recipe);
     return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
                   run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand",
                   ", with ", counted(settled(run.recipe.microBatch), "picture"), " at a time.",
-                  savings.empty() ? "" : " ", savings);
+                  savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
 }
 
 } // namespace burnish

@@ -9,9 +9,9 @@ namespace burnish {
 std::string describeStart(const Outset& outset);
 std::string describeTraining(const PreparedRun& run);
 
-// What a settled recipe does to save memory, as sentences: first what leaves the numbers alone, then what does not.
+// What a settled recipe does to save memory, as a sentence or nothing: without changing the numbers, and otherwise.
 std::string describeSavings(const Recipe& recipe);
-std::string describeLosses(const Recipe& recipe); // Only the second.
+std::string describeLosses(const Recipe& recipe);
 std::string describeMemory(const PreparedRun& run);
 
 } // namespace burnish

@@ -148,7 +148,7 @@ void TestMemory::lossyOptionLearnsAndResumesExactly() {
                  "validate.draws=16", "preview.every_steps=0", "save={every_steps: 14, keep: 0}",
                  setting.toStdString()});
     QCOMPARE(run.train(), "");
-    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "This changes the numbers: " + words);
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "change the numbers: " + words);
     const std::vector<double> losses = valLossesOf(run);
     QCOMPARE_LT(losses.back(), 0.7 * losses.front());
 
@@ -225,21 +225,21 @@ void TestMemory::planGivesUpLittleByLittle() {
                          "groups=[{name: a, method: full, match: 'unet.up_blocks.*'}]"},
                         isOnCpu);
         uint64_t peak = planned.within({}).peakBytes;
-        QCOMPARE(describeSavings(planned.recipe), "");
+        QCOMPARE(describeSavings(planned.recipe) + describeLosses(planned.recipe), "");
         QCOMPARE(settled(planned.recipe.microBatch), 4);
         std::vector<std::string> plans;
         while (complaintOf([&] { planned.within(peak - 1); }) == "no error") {
             const uint64_t budget = peak - 1;
             peak = planned.within(budget).peakBytes;
             QCOMPARE_LE(peak, budget);
-            plans.push_back(describeSavings(planned.recipe));
+            plans.push_back(describeSavings(planned.recipe) + describeLosses(planned.recipe));
         }
         const auto firstWith = [&](const char* words) {
             return std::ranges::find_if(plans,
                                         [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
         };
-        QVERIFY(firstWith("recomputed") < firstWith("This changes the numbers"));
-        QVERIFY(firstWith("This changes the numbers") != plans.end());
+        QVERIFY(firstWith("recomputed") < firstWith("change the numbers"));
+        QVERIFY(firstWith("change the numbers") != plans.end());
         QCOMPARE(firstWith("the host holds") == plans.end(), isOnCpu);
         QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
         planned.within(peak);
@@ -249,13 +249,17 @@ void TestMemory::planGivesUpLittleByLittle() {
 
 void TestMemory::refusalSaysWhatWouldFit() {
     Planned planned({"resolution=1024", "memory.recompute=false", "preview.every_steps=0"});
-    const std::string complaint = complaintOf([&] { planned.within(800 * mebibyte); });
-    VERIFY_CONTAINS(complaint, "but `memory.budget` is 800 MiB");
-    VERIFY_CONTAINS(complaint, "the rest of `memory` on `auto`");
+    const std::string complaint = complaintOf([&] { planned.within(700 * mebibyte); });
+    VERIFY_CONTAINS(complaint, "but `memory.budget` is 700 MiB");
+    VERIFY_CONTAINS(complaint, "set `memory` to `auto`");
     VERIFY_CONTAINS(complaint, "lower `resolution` to ");
-    const double gibibytes = std::stod(complaint.substr(complaint.find("`memory.budget` to ") + 19));
-    planned.within(std::llround(gibibytes * 1024) * mebibyte);
-    QVERIFY(complaintOf([&] { planned.within(std::llround((gibibytes - 0.11) * 1024) * mebibyte); }) != "no error");
+    const std::string advised = split(complaint.substr(complaint.find("`memory.budget` to ") + 19), ',').front();
+    RecipeDraft draft;
+    draft.addAssignment("memory.budget=" + advised);
+    draft.addAssignment("memory=auto");
+    const uint64_t budget = draft.resolve("sd").memory.budgetBytes.value();
+    planned.within(budget);
+    QVERIFY(complaintOf([&] { planned.within(budget - 110 * mebibyte); }) != "no error");
 }
 
 void TestMemory::closeFitIsTriedFirst() {

@@ -175,7 +175,7 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").endsWith(" GiB"), patience);
     QVERIFY(studio.text("plannedTime").startsWith('~'));
     studio.workspace().setup.set("memory.base", "nf4");
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("This changes the numbers"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planLosses").contains("in NF4"), patience);
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");

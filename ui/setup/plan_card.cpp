@@ -12,9 +12,13 @@ namespace burnish {
 PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools)
     : m_setup(&setup), m_forecaster(setup, controller), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
       m_trained(label({}, "figure")), m_size(label({}, "figure")), m_memory(label({}, "figure")),
-      m_time(label({}, "figure")), m_words(paragraph()), m_rates(new SeriesPlot("plannedRates", {})) {
+      m_time(label({}, "figure")), m_words(paragraph()), m_losses(paragraph()),
+      m_rates(new SeriesPlot("plannedRates", {})) {
     m_words->setObjectName("planWords");
     m_words->setAlignment(Qt::AlignTop);
+    m_losses->setObjectName("planLosses");
+    setLook(m_losses, "warning");
+    m_losses->hide();
     m_rates->setAccessibleName(tr("The learning rate by step"));
     m_rates->setMinimumSize(220, 112);
     QSizePolicy policy(QSizePolicy::Preferred, QSizePolicy::Preferred);
@@ -25,11 +29,11 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
     setLook(this, "card");
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
-                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 120),
-                                            figure(tr("Checkpoint size"), m_size, "plannedSize", 104),
-                                            figure(tr("Memory"), m_memory, "plannedMemory", 92),
-                                            figure(tr("Time"), m_time, "plannedTime", 92), Grow()}),
-                                       Grow{m_words}, tools},
+                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 134),
+                                            figure(tr("Checkpoint size"), m_size, "plannedSize", 112),
+                                            figure(tr("Memory"), m_memory, "plannedMemory", 124),
+                                            figure(tr("Time"), m_time, "plannedTime", 84), Grow()}),
+                                       Grow{m_words}, m_losses, tools},
                                       6),
                                3},
                           Grow{m_rates, 2}},
@@ -71,12 +75,13 @@ void PlanCard::showForecast(int64_t steps) {
         each->setToolTip({});
     }
     const std::optional<RunForecast>& forecast = m_forecaster.forecast();
+    m_losses->setText(forecast ? toQt(forecast->losses) : "");
+    m_losses->setVisible(!m_losses->text().isEmpty());
     if (!forecast)
         return;
     m_size->setText(toQt(formatBytes(forecast->checkpointBytes)));
-    m_memory->setText(describeRoughBytes(forecast->peakBytes));
-    m_memory->setToolTip(tr("The forecast of the peak on each device, of the %1 that the run may take")
-                             .arg(toQt(formatBytes(forecast->roomBytes))));
+    m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->roomBytes));
+    m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
     if (steps > 0)
         m_time->setText(describeRoughTime(forecast->stepSeconds * static_cast<double>(steps)));
     m_time->setToolTip(tr("About %1 s a step. Encoding, previews and validation come on top.")

@@ -36,6 +36,7 @@ private:
     QLabel* m_memory;
     QLabel* m_time;
     QLabel* m_words;
+    QLabel* m_losses;
     SeriesPlot* m_rates;
 };
 

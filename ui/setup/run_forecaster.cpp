@@ -7,6 +7,7 @@ namespace burnish {
 RunForecaster::RunForecaster(const RunSetup& setup, const RunController& controller)
     : m_setup(&setup), m_controller(&controller) {
     connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_forecast.reset();
         m_refusal = error;
         emit arrived();
     });
@@ -19,15 +20,17 @@ void RunForecaster::refresh() {
     const std::string question = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
     if (std::exchange(m_question, question) == question)
         return;
-    m_job.cancel();
-    m_forecast.reset();
-    m_refusal.reset();
-    if (!isWanted)
+    if (!isWanted) {
+        m_job.cancel();
+        m_forecast.reset();
+        m_refusal.reset();
         return;
+    }
     m_job.start(
         [choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
         [this](const RunForecast& forecast) {
             m_forecast = forecast;
+            m_refusal.reset();
             emit arrived();
         });
 }

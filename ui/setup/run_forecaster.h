@@ -16,7 +16,7 @@ public:
     // Starts on a new one if anything that bears on it has changed.
     void refresh();
 
-    // Both are empty while it is being made, and while a run trains, which takes the memory and would skew the time.
+    // The last stays until the next has come. Both are empty while a run trains, which would skew memory and time.
     const std::optional<RunForecast>& forecast() const { return m_forecast; }
     const std::optional<Error>& refusal() const { return m_refusal; }
 

@@ -103,8 +103,12 @@ QString describeCount(int64_t count) {
                                  : SettingWords::tr("%L1 B").arg(value / 1e9, 0, 'f', 2);
 }
 
-QString describeRoughBytes(uint64_t bytes) {
-    return SettingWords::tr("%L1 GiB").arg(std::ldexp(static_cast<double>(bytes), -30), 0, 'f', 1);
+QString describeRoughShare(uint64_t bytes, uint64_t ofBytes) {
+    const auto gibibytes = [](uint64_t count) {
+        const double value = std::ldexp(static_cast<double>(count), -30);
+        return QString("%L1").arg(value, 0, 'f', value < 10 ? 1 : 0);
+    };
+    return SettingWords::tr("%1 of %2 GiB").arg(gibibytes(bytes), gibibytes(ofBytes));
 }
 
 QString describeRoughTime(double seconds) {

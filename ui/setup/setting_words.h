@@ -23,7 +23,7 @@ std::vector<Setting> formOf(const RecipeChoices& choices);
 // "5.7 M"
 QString describeCount(int64_t count);
 // For forecasts, which do not deserve more digits.
-QString describeRoughBytes(uint64_t bytes);
+QString describeRoughShare(uint64_t bytes, uint64_t ofBytes);
 QString describeRoughTime(double seconds);
 
 } // namespace burnish

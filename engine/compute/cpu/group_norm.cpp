@@ -118,8 +118,9 @@ Moments momentsOf(const Norm& norm) {
             variance += (sums[index][1] + shift * (2 * sums[index][0] + pixels * shift)) / layout.valuesPerGroup();
         }
         std::fill_n(moments.means.data_ptr<float>() + first, layout.perGroup, static_cast<float>(mean));
-        std::fill_n(moments.inverseDeviations.data_ptr<float>() + first, layout.perGroup,
-                    static_cast<float>(1 / std::sqrt(variance + norm.epsilon)));
+        // After an overflow, a factor of 0 would hide the fault.
+        const double factor = std::isfinite(variance) ? 1 / std::sqrt(variance + norm.epsilon) : NAN;
+        std::fill_n(moments.inverseDeviations.data_ptr<float>() + first, layout.perGroup, static_cast<float>(factor));
     }
     return moments;
 }
