@@ -27,7 +27,7 @@ public:
     }
 
     bool exists() const { return m_base != nullptr; }
-    bool holds(const void* block) const { return block >= m_base && block < m_base + reservedBytes; }
+    bool holds(const void* block) const { return exists() && block >= m_base && block < m_base + reservedBytes; }
 
     // From the smallest gap that will do.
     void* take(size_t wanted) {
@@ -52,9 +52,9 @@ public:
         m_takenBytes -= bytes;
         if (m_gaps.contains(start + bytes))
             bytes += close(start + bytes);
-        if (auto before = m_gaps.lower_bound(start);
-            before != m_gaps.begin() && (--before)->first + before->second == start) {
-            start = before->first;
+        const auto after = m_gaps.lower_bound(start);
+        if (after != m_gaps.begin() && std::prev(after)->first + std::prev(after)->second == start) {
+            start = std::prev(after)->first;
             bytes += close(start);
         }
         open(start, bytes);
@@ -105,7 +105,8 @@ private:
         const auto first = static_cast<int64_t>(start / pageBytes);
         m_resident.resize(std::max<size_t>(m_resident.size(), end));
         const uint64_t fresh = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * pageBytes;
-        if ((m_unchecked += fresh) >= bytesBetweenChecks) {
+        m_unchecked += fresh;
+        if (m_unchecked >= bytesBetweenChecks) {
             m_unchecked = 0;
             if (residentBytes() + fresh + bytesBetweenChecks > m_budget || freeMemoryBytes() < fresh + lastResort) {
                 releaseGaps();

@@ -48,9 +48,18 @@ Key<Owner> fixedKey(std::string name, const Json& only, std::string help) {
             {concat("only `", word, "`"), read, [=](const Owner&) { return only; }, {word}}};
 }
 
+// `memory: auto` leaves all but the budget to the plan.
+template <class Owner>
+void readAutoMemory(const KeyTable<Owner>& table, Owner& owner, const Value& value) {
+    if (!value.is("auto"))
+        throw value.mustBe("`auto`, or keys such as `{budget: 6GiB}`");
+    for (const Key<Owner>& each : table)
+        if (each.name.starts_with("memory.") && each.name != "memory.budget")
+            each.codec.read(owner, value);
+}
+
 // Reads `value` as the key `name`; an empty name is the whole table. A bare value in place of a section sets
-// its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`. `memory: auto` leaves all but
-// the budget to the plan.
+// its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`.
 template <class Owner>
 void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name, const Value& value) {
     std::vector<std::string> known;
@@ -72,11 +81,7 @@ void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name
         for (const auto& entry : value.node())
             readKey(table, owner, prefix + entry.first.Scalar(), value.child(entry.second, entry.first.Scalar()));
     } else if (name == "memory" && !value.node().IsNull()) {
-        if (!value.is("auto"))
-            throw value.mustBe("`auto`, or keys such as `{budget: 6GiB}`");
-        for (const Key<Owner>& each : table)
-            if (each.name.starts_with(prefix) && each.name != "memory.budget")
-                each.codec.read(owner, value);
+        readAutoMemory(table, owner, value);
     } else if (!value.node().IsNull()) {
         const auto bare = std::ranges::find_if(table, [&](const Key<Owner>& each) {
             return each.name == prefix + "base" || each.name == prefix + "path" ||

@@ -23,7 +23,7 @@ struct Coded {
     }
 
     at::Tensor values() const {
-        at::Tensor roots = codes.to(at::kFloat);
+        const at::Tensor roots = codes.to(at::kFloat);
         if (isSquare)
             return roots.mul_(roots).mul_(roots).mul_(scales / std::pow(255, 4));
         roots.sub_(128);

@@ -24,13 +24,13 @@ public:
     const NamedTensors& state() const { return m_state; }
 
 protected:
-    // Of tensors whose `.step` already counts this one. Returns the squares of those two norms.
-    virtual at::Tensor step(const NamedTensors& tensors, double learningRate) = 0;
-
     const OptimizerSettings& settings() const { return m_settings; }
     NamedTensors& liveState() { return m_state; }
 
 private:
+    // Of tensors whose `.step` already counts this one. Returns the squares of those two norms.
+    virtual at::Tensor step(const NamedTensors& tensors, double learningRate) = 0;
+
     OptimizerSettings m_settings;
     NamedTensors m_state;
 };

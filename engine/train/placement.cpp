@@ -19,7 +19,7 @@ Sketch::Sketch(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta))
             sizes[layer->block] += layer->stored->values();
     for (const auto& [block, size] : sizes)
         blocks.push_back(block);
-    std::ranges::stable_sort(blocks, std::greater(), [&](const std::string& block) { return sizes[block]; });
+    std::ranges::sort(blocks, {}, [&](const std::string& block) { return std::pair(-sizes[block], block); });
 }
 
 bool Sketch::trains(Role role) const {

@@ -116,7 +116,7 @@ void TestOperators::attentionMatches() {
             const at::Tensor scores = byHead(t[0]).matmul(byHead(t[1]).transpose(2, 3)) / std::sqrt(t[0].size(2) / 3);
             return scores.softmax(3).matmul(byHead(t[2])).transpose(1, 2).flatten(2);
         };
-        const Tensors inputs = drawAll({{2, queries, 3 * width}, {2, keys, 3 * width}, {2, keys, 3 * width}});
+        const Tensors inputs = drawAll({{2, queries, 3L * width}, {2, keys, 3L * width}, {2, keys, 3L * width}});
         const auto ours = [](const Tensors& t) { return attend(t[0], t[1], t[2], 3); };
         QVERIFY(agree(ours, plain, inputs));
         QVERIFY(keys < 200 || agree(ours, plain, {50 * inputs[0], inputs[1], inputs[2]}, 1e-4)); // Too sharp for exp().

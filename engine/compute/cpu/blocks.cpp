@@ -119,11 +119,11 @@ void transposeRows(Rows<const Value> source, int64_t rows, int64_t columns, Rows
     }
     for (int64_t top = 0; top < rows; top += lanes) {
         for (int64_t left = 0; left < columns; left += lanes) {
-            const int64_t row = std::min(top, rows - lanes);
-            const int64_t column = std::min(left, columns - lanes);
+            const int64_t down = std::min(top, rows - lanes);
+            const int64_t across = std::min(left, columns - lanes);
             for (int64_t next = top + lanes; left % (4 * lanes) == 0 && next < std::min(top + 2 * lanes, rows); ++next)
-                __builtin_prefetch(source[next] + column);
-            transposeSquare(source.from(row, column), target.from(column, row));
+                __builtin_prefetch(source[next] + across);
+            transposeSquare(source.from(down, across), target.from(across, down));
         }
     }
 }

@@ -57,14 +57,14 @@ inline Vector larger(Vector a, Vector b) {
     return b > a ? b : a;
 }
 
-// To within 2e-7, for exponents of up to 80 either way. Past those, products would be denormal, which is slow.
+// To within 3e-7, for exponents of up to 80 either way. Past those, products would be denormal, which is slow.
 inline Vector twoToThe(Vector exponent) {
     constexpr float rounder = 0x1.8p23F + 127; // Adding it leaves the nearest integer, biased, in the lowest bits.
     const Vector x = -larger(-larger(exponent, filled(-80)), filled(-80));
     const Vector shifted = x + rounder;
     const Vector f = x - (shifted - rounder);
-    const Vector series =
-        1 + f * (0.693147F + f * (0.24022242F + f * (0.05550734F + f * (0.009671513F + f * 0.0013264727F))));
+    const Vector series = 1 + f * (std::numbers::ln2_v<float> +
+                                   f * (0.24022242F + f * (0.05550734F + f * (0.009671513F + f * 0.0013264727F))));
     return series * reinterpret_cast<Vector>(reinterpret_cast<Integers>(shifted) << 23);
 }
 

@@ -19,7 +19,7 @@ struct Image {
           across(partsOf(width, side)), each(across * partsOf(height, side)), tiles(tensor.size(0) * each) {}
 
     // The square of pixels around a tile, with `outside` for those beyond the edge.
-    template <int size>
+    template <int size> // NOLINTNEXTLINE(readability-non-const-parameter): it is one of those returned.
     std::array<float*, size_t{size} * size> pixelsOf(int64_t tile, float* outside) const {
         const int64_t top = tile % each / across * side - (size - side) / 2;
         const int64_t left = tile % across * side - (size - side) / 2;
@@ -119,6 +119,19 @@ void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, co
     }
 }
 
+void sumOverChannels(const Spectra& inputs, int64_t tiles, const at::Tensor& weight, Pass pass, Channels all,
+                     const Spectra& sums) {
+    const int64_t depth = inputs.columns();
+    const Spectra kernels(1, depth, band);
+    for (int64_t block = 0; block * depth < all.read; ++block) {
+        const Channels some{block * depth, std::min(depth, all.read - block * depth), all.firstMade, all.made};
+        transformKernels(weight, pass, some, kernels);
+        for (int64_t point = 0; point < points; ++point)
+            multiplyBlock({inputs.at(block, point).first, depth}, kernels.at(0, point), sums.at(0, point),
+                          {tiles, some.read, some.made}, block > 0 ? Write::Add : Write::Replace);
+    }
+}
+
 void writeTile(const Spectra& sums, int64_t row, const float* bias, Channels channels, std::span<float* const> pixels) {
     for (int64_t column = 0; column < channels.made; column += lanes) {
         const int64_t channel = channels.firstMade + column;
@@ -148,22 +161,15 @@ at::Tensor slide(const at::Tensor& input, const at::Tensor& weight, const at::Te
         const int64_t first = task / slices * tiles;
         const int64_t count = std::min(tiles, from.tiles - first);
         const Spectra inputs(partsOf(from.channels, depth), count, depth);
-        const Spectra kernels(1, depth, band);
         const Spectra sums(1, count, band);
         const Scratch unwanted(made);
         for (int64_t row = 0; row < count; ++row)
             transformTile<OfInput>(from, first + row, zeros.data(), inputs, row);
 
         for (int64_t index = task % slices * bands / slices; index < (task % slices + 1) * bands / slices; ++index) {
-            Channels channels{.firstMade = index * band, .made = std::min(band, made - index * band)};
-            for (int64_t block = 0; block * depth < from.channels; ++block) {
-                channels.firstRead = block * depth;
-                channels.read = std::min(depth, from.channels - channels.firstRead);
-                transformKernels(weight, pass, channels, kernels);
-                for (int64_t point = 0; point < points; ++point)
-                    multiplyBlock({inputs.at(block, point).first, depth}, kernels.at(0, point), sums.at(0, point),
-                                  {count, channels.read, channels.made}, block > 0 ? Write::Add : Write::Replace);
-            }
+            const Channels channels{
+                .read = from.channels, .firstMade = index * band, .made = std::min(band, made - index * band)};
+            sumOverChannels(inputs, count, weight, pass, channels, sums);
             for (int64_t row = 0; row < count; ++row)
                 writeTile(sums, row, bias.defined() ? bias.const_data_ptr<float>() : zeros.data(), channels,
                           to.pixelsOf<side>(first + row, unwanted.values()));
