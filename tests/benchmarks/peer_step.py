@@ -15,7 +15,7 @@ import torch
 def draw_picture(model: str, device: str, out: str) -> None:
     from diffusers import DDIMScheduler, StableDiffusionPipeline
 
-    pipeline = StableDiffusionPipeline.from_pretrained(model).to(device)
+    pipeline = StableDiffusionPipeline.from_pretrained(model, dtype=torch.float32).to(device)
     pipeline.scheduler = DDIMScheduler.from_config(pipeline.scheduler.config)
     pipeline("water", num_inference_steps=20, guidance_scale=2, generator=torch.Generator().manual_seed(1)).images[0].save(out)
 

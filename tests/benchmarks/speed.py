@@ -1,7 +1,7 @@
 """Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
 
 The jobs are lora, full, sample, mini and picture. Two more run only if they are named, and have no peer: fit-sdxl (a
-LoRA at 1024 px in 7 GiB) and fit-full (a full SD 1.5 fine-tune in 10 GiB). The peer's full step needs 20 GiB.
+LoRA at 1024 px in 7 GiB) and fit-full (a full SD 1.5 fine-tune in 10 GiB). The peer's full step needs 16 GiB.
 """
 
 import argparse
