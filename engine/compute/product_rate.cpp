@@ -13,11 +13,12 @@ namespace burnish {
 namespace {
 
 // The side grows until a product takes long enough to time, since half precision on a CPU may be very slow.
+// Otherwise it starts large, or on busy cores only the wait for a thread would be timed.
 double measure(at::Device device, Precision precision) {
     const Autocast autocast(device, precision);
     double best = 0;
     const Stopwatch whole;
-    for (int64_t side = 128; whole.seconds() < 0.1 || best == 0;) {
+    for (int64_t side = precision == Precision::Fp32 ? 1024 : 128; whole.seconds() < 0.1 || best == 0;) {
         const at::Tensor matrix = at::full({side, side}, 0.01, at::device(device).dtype(Autocast::typeOn(device)));
         const Stopwatch stopwatch;
         productOf(matrix, matrix)[0][0].item();
