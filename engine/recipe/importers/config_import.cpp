@@ -1,0 +1,193 @@
+#include "recipe/importers/config_import.h"
+
+#include "core/text_file.h"
+#include "recipe/importers/conversion.h"
+#include "recipe/writing.h"
+
+#include <nlohmann/json.hpp>
+#include <toml++/toml.h>
+#include <utility>
+
+namespace burnish {
+namespace {
+
+using nlohmann::json;
+
+constexpr uint64_t maxConfigBytes = 1024UL * 1024;
+constexpr int maxDepth = 64;
+constexpr int maxDotsInLine = 1000; // Leaves room for those of a text.
+
+// Keys that no dataset and no table of captions has.
+constexpr const char* kohyaMarks =
+    "pretrained_model_name_or_path LoRA_type network_module network_dim dataset_config train_data_dir "
+    "train_batch_size optimizer_type learning_rate max_train_steps max_train_epochs";
+constexpr const char* oneTrainerMarks = "training_method base_model_name concept_file_name";
+
+bool isToml(const fs::path& file) {
+    return asciiLower(file.extension()) == ".toml";
+}
+
+json toJson(const toml::node& node) {
+    json value;
+    if (const toml::table* table = node.as_table()) {
+        for (const auto& [key, item] : *table)
+            value[std::string(key)] = toJson(item);
+    } else if (const toml::array* list = node.as_array()) {
+        for (const toml::node& item : *list)
+            value.push_back(toJson(item));
+    } else if (node.is_boolean()) {
+        value = node.value_or(false);
+    } else if (node.is_number()) {
+        value = node.is_integer() ? toText(node.value_or<int64_t>(0)) : toText(node.value_or(0.0));
+    } else {
+        value = node.value_or<std::string>("a date");
+    }
+    return value;
+}
+
+json parse(const fs::path& file) {
+    const std::string text = readTextFile(file, maxConfigBytes);
+    const auto requireShallow = [&](bool isShallow) {
+        if (!isShallow)
+            throw badInput(concat(file, " passes the limit of ", maxDepth, " levels."),
+                           "Save it again from the tool that made it.");
+        return true;
+    };
+    const auto limitDepth = [&](int depth, json::parse_event_t, const json&) {
+        return requireShallow(depth <= maxDepth);
+    };
+    if (isToml(file)) // toml++ limits the depth of values, but not that of dotted keys.
+        for (const std::string& line : split(text, '\n'))
+            requireShallow(std::ranges::count(line, '.') <= maxDotsInLine);
+    try {
+        return isToml(file) ? toJson(toml::parse(text)) : json::parse(text, limitDepth, true, true);
+    } catch (const toml::parse_error& error) {
+        throw badInput(
+            concat(file, ", line ", error.source().begin.line, ": this is not valid TOML (", error.description(), ")."),
+            "Correct it. A path with backslashes needs single quotes.");
+    } catch (const json::exception& error) {
+        const std::string_view cause = error.what(); // It starts with the library's code, in brackets.
+        throw badInput(concat(file, " is not valid JSON:", cause.substr(cause.find(']') + 1), "."),
+                       "Correct it, or save it again from the tool that made it.");
+    }
+}
+
+std::string textOf(const json& value) {
+    if (value.is_string())
+        return std::string(trimmed(value.get<std::string>()));
+    if (!value.is_array())
+        return value.empty() ? "" : value.dump();
+    std::vector<std::string> lines;
+    for (const json& item : value)
+        lines.push_back(textOf(item));
+    return join(lines, "\n");
+}
+
+void flatten(const json& value, const std::string& key, FlatSettings& flat) {
+    if (value.empty() || !(value.is_object() || (value.is_array() && value.front().is_object()))) {
+        flat[key] = textOf(value);
+        return;
+    }
+    for (const auto& [name, item] : value.items())
+        flatten(item, concat(key, key.empty() ? "" : ".", name), flat);
+}
+
+// kohya ignores the names of a TOML's sections.
+ForeignSettings settingsOf(const fs::path& file) {
+    ForeignSettings settings(file);
+    for (const auto& [key, text] : readFlatSettings(file)) {
+        const std::string name = isToml(file) ? key.substr(key.find('.') + 1) : key;
+        settings.add(name, text, settings.has(name) ? key : name);
+    }
+    return settings;
+}
+
+bool holdsAny(const ForeignSettings& settings, const std::string& keys) {
+    return std::ranges::any_of(wordsOf(keys), [&](const std::string& key) { return !settings.keysLike(key).empty(); });
+}
+
+// Returns the tool's name.
+std::string convert(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const bool isJson = !isToml(theirs.file());
+    if (isJson && holdsAny(theirs, oneTrainerMarks)) {
+        convertOneTrainer(conversion);
+        return "OneTrainer";
+    }
+    if (!holdsAny(theirs, kohyaMarks))
+        throw badInput(concat(theirs.file(), " is no training config of kohya or OneTrainer."),
+                       "Give the file that holds the learning rate. A dataset's own file is given as --data.");
+    if (isJson)
+        translateKohyaGui(theirs);
+    convertKohya(conversion);
+    return isJson ? "kohya's GUI" : "kohya's scripts";
+}
+
+std::string asComments(const std::string& text) {
+    constexpr size_t width = 116;
+    std::string comments;
+    for (const std::string& line : split(text, '\n')) {
+        std::string row = "#";
+        for (const std::string& word : split(line, ' ')) {
+            if (row.size() + word.size() > width && row.size() > 3)
+                comments += std::exchange(row, "#  ") + "\n";
+            row += word.empty() ? "" : " " + word;
+        }
+        comments += row + "\n";
+    }
+    return comments;
+}
+
+} // namespace
+
+FlatSettings readFlatSettings(const fs::path& file) {
+    FlatSettings flat;
+    flatten(parse(file), "", flat);
+    flat.erase(""); // All of the file is one plain value, or nothing.
+    return flat;
+}
+
+bool isTrainingConfig(const fs::path& file) {
+    if (!isFile(file) || stampOf(file).bytes > maxConfigBytes ||
+        (!isToml(file) && asciiLower(file.extension()) != ".json"))
+        return false;
+    const std::string marks = concat(kohyaMarks, " ", oneTrainerMarks);
+    try {
+        return holdsAny(settingsOf(file), marks);
+    } catch (const Error&) { // Importing one that is broken says where.
+        const std::string text = decodeText(readFile(file, maxConfigBytes));
+        return std::ranges::any_of(wordsOf(marks),
+                                   [&](const std::string& mark) { return text.find(mark) != std::string::npos; });
+    }
+}
+
+ImportedConfig importConfig(const ConfigRequest& request) {
+    Conversion conversion(request);
+    const fs::path file = conversion.theirs.file();
+    conversion.theirs = settingsOf(file);
+    const std::string tool = convert(conversion);
+    std::string report = conversion.theirs.report(tool);
+    if (!request.assignments.empty())
+        report += concat("\n\nSet over all that: ", join(request.assignments, ", "), ".");
+
+    for (const std::string& assignment : request.assignments)
+        conversion.draft.addAssignment(assignment);
+    const Recipe recipe = conversion.draft.layOver({.data = conversion.data, .groups = conversion.groups});
+    std::set<std::string> keys = conversion.draft.keys();
+    keys.insert("groups");
+    if (!recipe.data.empty())
+        keys.insert("data");
+    keys.erase(recipe.epochs > 0 ? "steps" : "epochs");
+    const std::string yaml = concat(asComments(report), "\n", toYaml(recipe, keys));
+
+    try {
+        RecipeDraft written;
+        written.addText(yaml, "");
+        requireTrainable(written.resolveStored());
+    } catch (const Error& error) {
+        throw badInput(concat(file, " makes a recipe that cannot be trained: ", error.problem()), error.remedy());
+    }
+    return {report, yaml};
+}
+
+} // namespace burnish

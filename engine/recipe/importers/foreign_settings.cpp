@@ -1,0 +1,244 @@
+#include "recipe/importers/foreign_settings.h"
+
+#include "core/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <fnmatch.h>
+#include <optional>
+#include <set>
+
+namespace burnish {
+namespace {
+
+std::optional<double> numberIn(const std::string& text) {
+    const std::string digits(trimmed(text));
+    double value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error == std::errc() && end == digits.data() + digits.size() && std::isfinite(value))
+        return value;
+    return asciiLower(digits) == "false" ? std::optional(0.0) : std::nullopt; // kohya's GUI has written that for 0.
+}
+
+bool isOff(const std::string& text) {
+    const std::string word = asciiLower(text);
+    return word.empty() || word == "none" || word == "no" || numberIn(word) == 0;
+}
+
+bool areEqual(const std::string& a, const std::string& b) {
+    return asciiLower(a) == asciiLower(b) || (numberIn(a) && numberIn(a) == numberIn(b));
+}
+
+std::string shown(const std::string& text) {
+    size_t length = 80;
+    while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) // Inside a letter.
+        ++length;
+    return join(split(text.substr(0, length), '\n'), ", ") + (length < text.size() ? "…" : "");
+}
+
+} // namespace
+
+void ForeignSettings::add(const std::string& key, std::string text, const std::string& name) {
+    drop(key);
+    m_inForce[key] = m_entries.size();
+    m_entries.push_back({name, std::move(text)});
+}
+
+void ForeignSettings::rename(const std::string& from, const std::string& to) {
+    if (!has(from) || from == to)
+        return;
+    drop(to);
+    m_inForce[to] = m_inForce.extract(from).mapped();
+}
+
+void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& settings) {
+    for (const auto& [key, text] : settings)
+        add(prefix + key, text, prefix + key);
+}
+
+void ForeignSettings::drop(const std::string& key) {
+    if (const auto found = m_inForce.extract(key); found && m_entries[found.mapped()].fate == Fate::Unread)
+        m_entries[found.mapped()].fate = Fate::Idle;
+}
+
+bool ForeignSettings::isOn(const std::string& key) const {
+    return !isOff(peek(key));
+}
+
+std::string ForeignSettings::peek(const std::string& key) const {
+    return m_inForce.contains(key) ? m_entries[m_inForce.at(key)].text : "";
+}
+
+std::vector<std::string> ForeignSettings::keysLike(const std::string& glob) const {
+    const std::string start = glob.substr(0, glob.find_first_of("*?["));
+    std::vector<std::string> keys;
+    for (auto each = m_inForce.lower_bound(start); each != m_inForce.end() && each->first.starts_with(start); ++each)
+        if (fnmatch(glob.c_str(), each->first.c_str(), 0) == 0)
+            keys.push_back(each->first);
+    return keys;
+}
+
+std::vector<std::string> ForeignSettings::itemsOf(const std::string& list) const {
+    std::vector<std::string> items;
+    while (!keysLike(concat(list, ".", items.size(), ".*")).empty())
+        items.push_back(concat(list, ".", items.size(), "."));
+    return items;
+}
+
+std::string ForeignSettings::text(const std::string& key, const std::string& fallback) {
+    if (!has(key))
+        return fallback;
+    settle(key, Fate::Carried, "");
+    return peek(key);
+}
+
+bool ForeignSettings::flag(const std::string& key, bool fallback) {
+    const std::string word = text(key, fallback ? "true" : "false");
+    if (!isOff(word) && !areEqual(word, "true") && !areEqual(word, "1"))
+        throw mustBe(key, "true or false");
+    return !isOff(word);
+}
+
+double ForeignSettings::number(const std::string& key, double fallback) {
+    const std::optional<double> value = has(key) ? numberIn(text(key)) : fallback;
+    return value ? *value : throw mustBe(key, "a number, with a point for decimals");
+}
+
+int64_t ForeignSettings::whole(const std::string& key, int64_t fallback) {
+    constexpr int64_t most = 1'000'000;
+    const double value = number(key, static_cast<double>(fallback));
+    if (value != std::floor(value) || std::abs(value) > most)
+        throw mustBe(key, concat("a whole number up to ", most));
+    return static_cast<int64_t>(value);
+}
+
+std::vector<double> ForeignSettings::numbers(const std::string& key) {
+    std::string list = text(key);
+    std::ranges::replace_if(list, [](char letter) { return std::strchr(",x()[]", letter) != nullptr; }, ' ');
+    std::vector<double> values;
+    for (const std::string& word : wordsOf(list))
+        values.push_back(numberIn(word) ? *numberIn(word) : throw mustBe(key, "numbers, parted by commas"));
+    return values;
+}
+
+std::string ForeignSettings::agreed(const std::vector<std::string>& keys) {
+    std::string first;
+    for (const std::string& key : keys) {
+        if (first.empty() && has(key))
+            first = key;
+        else if (has(key) && !areEqual(text(key), peek(first)))
+            change(key, concat("A recipe has one value for all, which is ", shown(peek(first)), "."));
+    }
+    return first;
+}
+
+void ForeignSettings::settle(const std::string& key, Fate fate, const std::string& note) {
+    if (!m_inForce.contains(key))
+        add(key, "", key);
+    Entry& entry = m_entries[m_inForce.at(key)];
+    if (entry.name.empty() && !note.empty())
+        entry.name = key;
+    entry.fate = std::max(entry.fate, fate);
+    if (entry.note.find(note) == std::string::npos)
+        entry.note += " " + note;
+}
+
+std::vector<ForeignSettings::Entry*> ForeignSettings::unreadLike(const std::string& globs) {
+    std::vector<Entry*> entries;
+    for (const std::string& word : wordsOf(globs)) {
+        const std::vector<std::string> parts = split(word, '=');
+        for (const std::string& key : keysLike(parts.front()))
+            if (Entry& entry = m_entries[m_inForce.at(key)];
+                entry.fate == Fate::Unread && (parts.size() == 1 || areEqual(entry.text, parts.back())))
+                entries.push_back(&entry);
+    }
+    return entries;
+}
+
+void ForeignSettings::ignore(const std::string& globs) {
+    for (Entry* entry : unreadLike(globs))
+        entry->fate = Fate::Idle;
+}
+
+void ForeignSettings::loseIfOn(const std::string& globs, const std::string& note) {
+    for (Entry* entry : unreadLike(globs))
+        if (!isOff(entry->text))
+            *entry = {entry->name, entry->text, Fate::Lost, " " + note};
+}
+
+std::string ForeignSettings::placeOf(const std::string& key) const {
+    const std::string name = has(key) ? m_entries[m_inForce.at(key)].name : "";
+    return concat(m_file, name.empty() ? "" : concat(", at `", name, "`"));
+}
+
+Error ForeignSettings::mustBe(const std::string& key, const std::string& expected) const {
+    return badInput(concat(placeOf(key), ": the value cannot be `", shown(peek(key)), "`."),
+                    concat("Make it ", expected, "."));
+}
+
+Error ForeignSettings::lacking(const std::string& what, const std::string& remedy) const {
+    return badInput(concat(m_file, " needs ", what, ", which Burnish lacks."), remedy);
+}
+
+ForeignSettings::Fate ForeignSettings::fateOf(const Entry& entry) {
+    if (entry.fate != Fate::Unread)
+        return entry.fate;
+    return isOff(entry.text) ? Fate::Idle : Fate::Lost;
+}
+
+std::string ForeignSettings::linesOf(Fate fate) const {
+    std::string lines;
+    for (const Entry& entry : m_entries)
+        if (fateOf(entry) == fate && !entry.name.empty())
+            lines += concat("\n- ", entry.name, entry.text.empty() ? " (its default)" : " = " + shown(entry.text), ":",
+                            entry.note.empty() ? " Burnish has no such setting." : entry.note);
+    return lines;
+}
+
+// A section stands for its keys if it has many without effect, since its others are all named elsewhere.
+std::string ForeignSettings::namesOf(Fate fate) const {
+    constexpr size_t namedAtMost = 4;
+    std::map<std::string, std::set<std::string>> bySection;
+    for (const Entry& entry : m_entries)
+        if (fateOf(entry) == fate && !entry.name.empty())
+            bySection[entry.name.substr(0, entry.name.find('.'))].insert(entry.name);
+    std::vector<std::string> parts;
+    parts.reserve(bySection.size());
+    for (const auto& [section, names] : bySection)
+        parts.push_back(fate == Fate::Idle && names.size() > namedAtMost ? concat("any other ", section, ".*")
+                                                                         : join(names, ", "));
+    return parts.empty() ? "" : concat(" ", join(parts, ", "), ".");
+}
+
+std::string ForeignSettings::report(const std::string& tool) const {
+    std::string text = concat("Made from ", m_file, ", a config of ", tool, ".");
+    const auto addSection = [&](const std::string& title, const std::string& body) {
+        text += body.empty() ? "" : concat("\n\n", title, ":", body);
+    };
+    addSection("To do", m_tasks.empty() ? "" : "\n- " + join(m_tasks, "\n- "));
+    addSection("Changed", linesOf(Fate::Changed));
+    addSection("Not carried over", linesOf(Fate::Lost));
+    addSection("Carried over", namesOf(Fate::Carried));
+    addSection("Without effect there, or only about how that tool runs", namesOf(Fate::Idle));
+    std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
+    return text;
+}
+
+std::vector<std::string> wordsOf(const std::string& text) {
+    std::vector<std::string> words(1);
+    bool isQuoted = false;
+    for (const char letter : text) {
+        if (letter == '"')
+            isQuoted = !isQuoted;
+        else if (isQuoted || static_cast<unsigned char>(letter) > ' ')
+            words.back() += letter;
+        else
+            words.emplace_back();
+    }
+    std::erase(words, "");
+    return words;
+}
+
+} // namespace burnish

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "core/error.h"
+#include "core/files.h"
+
+#include <map>
+#include <vector>
+
+namespace burnish {
+
+// By dotted key, as in "concepts.0.path". A list of plain values has one on each line.
+using FlatSettings = std::map<std::string, std::string>;
+
+// A TOML file, or else a JSON one.
+FlatSettings readFlatSettings(const fs::path& file);
+
+// Another tool's settings, and what has become of each. Reading one counts as carrying it over, and one that nothing
+// accounts for is reported as lost, so none can be dropped in silence. An empty one counts as absent.
+class ForeignSettings {
+public:
+    explicit ForeignSettings(fs::path file) : m_file(std::move(file)) {}
+
+    const fs::path& file() const { return m_file; }
+
+    // Each of these three overrules what had the key. The report goes on using the name that the file gave.
+    void add(const std::string& key, std::string text, const std::string& name);
+    void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not of the file.
+    void rename(const std::string& from, const std::string& to);
+    void addAll(const std::string& prefix, const FlatSettings& settings);
+    // Makes it absent, as one that had no effect.
+    void drop(const std::string& key);
+
+    // These only look.
+    bool has(const std::string& key) const { return !peek(key).empty(); }
+    bool isOn(const std::string& key) const; // Not empty, 0, false or the like.
+    std::string peek(const std::string& key) const;
+    std::vector<std::string> keysLike(const std::string& glob) const;
+    // "concepts.0.", "concepts.1." and so on.
+    std::vector<std::string> itemsOf(const std::string& list) const;
+
+    std::string text(const std::string& key, const std::string& fallback = "");
+    bool flag(const std::string& key, bool fallback = false);
+    double number(const std::string& key, double fallback = 0);
+    int64_t whole(const std::string& key, int64_t fallback = 0);
+    std::vector<double> numbers(const std::string& key); // As in "512,768", "(0.9, 0.99)" or a list.
+    // For what a recipe has only one of: the first of these keys that is set. Any other that differs is changed.
+    std::string agreed(const std::vector<std::string>& keys);
+
+    // Each note is a sentence. An absent key is reported as the tool's default.
+    void change(const std::string& key, const std::string& note) { settle(key, Fate::Changed, note); }
+    void lose(const std::string& key, const std::string& note) { settle(key, Fate::Lost, note); }
+    void ask(std::string task) { m_tasks.push_back(std::move(task)); }
+    // These take globs parted by spaces, and touch only what is not yet accounted for. `glob=value` needs that value.
+    void ignore(const std::string& globs);
+    void loseIfOn(const std::string& globs, const std::string& note);
+
+    // The file and the key, for a message.
+    std::string placeOf(const std::string& key) const;
+    Error mustBe(const std::string& key, const std::string& expected) const;
+    Error lacking(const std::string& what, const std::string& remedy) const;
+
+    std::string report(const std::string& tool) const;
+
+private:
+    enum class Fate : std::uint8_t { Unread, Idle, Carried, Changed, Lost };
+    struct Entry {
+        std::string name;
+        std::string text;
+        Fate fate = Fate::Unread;
+        std::string note;
+    };
+
+    void settle(const std::string& key, Fate fate, const std::string& note);
+    std::vector<Entry*> unreadLike(const std::string& globs);
+    static Fate fateOf(const Entry& entry);
+    std::string linesOf(Fate fate) const;
+    std::string namesOf(Fate fate) const;
+
+    fs::path m_file;
+    std::vector<Entry> m_entries;
+    std::map<std::string, size_t> m_inForce;
+    std::vector<std::string> m_tasks;
+};
+
+// Parted by white space, outside quotes.
+std::vector<std::string> wordsOf(const std::string& text);
+
+} // namespace burnish

@@ -1,0 +1,463 @@
+#include "recipe/importers/conversion.h"
+
+#include "core/text_file.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+constexpr const char* aboutOneTrainerItself =
+    "*__version debug_* workspace_dir *cache* latent_caching offline_mode tensorboard* prevent_overwrites "
+    "include_train_config device_indexes *gradient_reduce* output_* *offload* *gradient_checkpointing compile "
+    "dataloader_threads *_device fallback_train_dtype attention_mechanism cloud.* secrets.* *weight_dtype "
+    "bundle_additional_embeddings sample_*_format samples_to_tensorboard non_ema_sampling backup_before_save "
+    "save_filename_prefix *uuid concepts.*.name concepts.*.seed concepts.*.concept_stats.* concepts.*_variations "
+    "optimizer.foreach optimizer.fused* optimizer.stochastic_rounding optimizer.compile optimizer.is_paged "
+    "optimizer.optim_bits optimizer.min_8bit_size optimizer.block_wise optimizer.use_triton optimizer.log_every";
+// What counts only beside another setting, or on another family, and what has its neutral value.
+constexpr const char* withoutEffect =
+    "prior.* *transformer.* quantization.* text_encoder* unet.* vae.* effnet_encoder.* decoder* frames embedding* "
+    "additional_embeddings.* lora_* lokr_* oft_* peft_type layer_filter* dropout_probability vb_loss_strength "
+    "huber_delta loss_weight_strength noising_* ema_* learning_rate learning_rate_cycles learning_rate_min_factor "
+    "learning_rate_scheduler custom_learning_rate_scheduler scheduler_params* *mask* validate_after* *_after_unit "
+    "save_every* backup_after rolling_backup* sample_after *_file_name optimizer_defaults.* concepts.*_max_* "
+    "concepts.*.resolution_override concepts.*.tag_dropout_[mps]* concepts.*.caps_randomize_[mp]* "
+    "concepts.*.tag_delimiter=, concepts.*.keep_tags_count concepts.*.prompt_path concepts.*.loss_weight=1 "
+    "samples.*.frames samples.*.length samples.*_sequence_length samples.*_image_path optimizer.weight_decay_by_lr "
+    "optimizer.split_groups* optimizer.factored* optimizer.use_stableadamw optimizer.d_limiter "
+    "optimizer.use_schedulefree optimizer.rms_rescaling optimizer.percentile_clipping=100 optimizer.weight_lr_power=2 "
+    "optimizer.eps=1e-30 optimizer.eps2 optimizer.clip_threshold=1 optimizer.decay_rate=-0.8 optimizer.slice_p=1";
+
+// Keys that earlier versions spelt otherwise.
+void renameOldKeys(ForeignSettings& theirs) {
+    for (const auto& [from, to] : FlatSettings{{"lora_layers", "layer_filter"},
+                                               {"lora_layer_preset", "layer_filter_preset"},
+                                               {"lora_layers_regex", "layer_filter_regex"},
+                                               {"save_after", "save_every"},
+                                               {"save_after_unit", "save_every_unit"},
+                                               {"optimizer", "optimizer.optimizer"},
+                                               {"train_unet", "unet.train"},
+                                               {"train_text_encoder", "text_encoder.train"},
+                                               {"train_text_encoder_2", "text_encoder_2.train"},
+                                               {"text_encoder_learning_rate", "text_encoder.learning_rate"},
+                                               {"text_encoder_2_learning_rate", "text_encoder_2.learning_rate"}})
+        theirs.rename(from, to);
+}
+
+Architecture familyOf(ForeignSettings& theirs) {
+    const std::string type = theirs.text("model_type", "STABLE_DIFFUSION_15");
+    if (type.ends_with("_INPAINTING") || type.ends_with("_DEPTH"))
+        throw theirs.lacking(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
+                             "Choose the plain model of that family.");
+    if (type == "STABLE_DIFFUSION_15")
+        return Architecture::Sd1;
+    if (type.starts_with("STABLE_DIFFUSION_2"))
+        return Architecture::Sd2;
+    if (type.starts_with("STABLE_DIFFUSION_XL"))
+        return Architecture::Sdxl;
+    throw theirs.lacking(concat("the model family ", type), familiesAtHand);
+}
+
+void takeModel(Conversion& conversion, Architecture family) {
+    static const FlatSettings precisions{
+        {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
+    ForeignSettings& theirs = conversion.theirs;
+    conversion.takeModel("base_model_name", family);
+    conversion.takeComponent("vae.model_name", "model.vae");
+    const bool isXl = family == Architecture::Sdxl;
+    if (const int64_t skipped = theirs.whole("text_encoder_layer_skip"); skipped > 0)
+        conversion.put("model.clip_skip", skipped + (isXl ? 2 : 1), "text_encoder_layer_skip");
+    if (isXl)
+        theirs.agreed({"text_encoder_layer_skip", "text_encoder_2_layer_skip"});
+    const bool isRescaled = theirs.flag("rescale_noise_scheduler_to_zero_terminal_snr");
+    if (isRescaled)
+        conversion.put("model.zero_terminal_snr", "true");
+    if (theirs.flag("force_v_prediction") || isRescaled)
+        conversion.put("model.prediction", "v");
+    else if (theirs.flag("force_epsilon_prediction"))
+        conversion.put("model.prediction", "epsilon");
+    const std::string type = theirs.text("train_dtype", "FLOAT_16");
+    conversion.put("precision", precisions.contains(type) ? precisions.at(type) : type, "train_dtype");
+    for (const std::string& key : theirs.keysLike("unet.weight_dtype"))
+        if (theirs.isOn(key) && !precisions.contains(theirs.peek(key)))
+            theirs.lose(key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
+}
+
+// The items of a list that are switched on. It is in the config, or else in a file of its own.
+std::vector<std::string> enabledItems(Conversion& conversion, const std::string& list, const std::string& fileKey) {
+    ForeignSettings& theirs = conversion.theirs;
+    if (theirs.itemsOf(list).empty()) {
+        if (const fs::path file = conversion.locate(fileKey, concat("training_", list, "/", list, ".json"));
+            isFile(file))
+            theirs.addAll(list + ".", readFlatSettings(file));
+        else if (theirs.has(fileKey))
+            theirs.lose(fileKey, "The file is missing.");
+    }
+    std::vector<std::string> items;
+    for (const std::string& item : theirs.itemsOf(list)) {
+        if (theirs.flag(item + "enabled", true))
+            items.push_back(item);
+        else
+            theirs.ignore(item + "*");
+    }
+    return items;
+}
+
+void takeCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::string key = item + "text.prompt_source";
+    if (theirs.text(key, "sample") == "sample")
+        return;
+    const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
+    if (isFile(file)) {
+        source.caption = trimmed(readTextFile(file, 64UL * 1024));
+        theirs.change(key, "The file's text is the `caption` of the pictures that have none of their own.");
+    } else {
+        theirs.lose(key, "Captions are read from the files beside the pictures.");
+    }
+}
+
+DataSource sourceOf(Conversion& conversion, const std::string& item) {
+    ForeignSettings& theirs = conversion.theirs;
+    DataSource source{.flip = theirs.flag(item + "image.enable_random_flip"),
+                      .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
+                      .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
+    if (source.prior)
+        theirs.change(item + "type", "They are class pictures, whose target is their noise and not the base's guess.");
+    else if (theirs.flag("masked_training"))
+        source.masks = MaskSource::Files;
+    theirs.rename(item + "repeats", item + "balancing");
+    const double balancing = theirs.number(item + "balancing", 1);
+    const bool areRepeats = theirs.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
+    source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
+    if (!areRepeats || static_cast<double>(source.repeats) != balancing)
+        theirs.change(item + "balancing",
+                      concat("Each picture comes up ", counted(source.repeats, "time"), " an epoch."));
+    takeCaptions(conversion, item, source);
+    return source;
+}
+
+void takeConcepts(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
+    std::optional<DataSource> first;
+    for (const std::string& item : items) {
+        if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
+            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training pictures instead.");
+            theirs.ignore(item + "*");
+            continue;
+        }
+        DataSource source = sourceOf(conversion, item);
+        if (!first && !source.prior)
+            first = source;
+        if (conversion.isDataGiven() && !source.prior) {
+            theirs.change(item + "path", "Replaced by the pictures that were given.");
+        } else if (theirs.has(item + "path")) {
+            source.path = conversion.locate(item + "path");
+            conversion.data.push_back(source);
+        }
+        if (!theirs.flag(item + "include_subdirectories") && std::ranges::any_of(entriesOf(source.path), isFolder))
+            theirs.change(item + "include_subdirectories", "Inner folders are read too.");
+    }
+    conversion.settleData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
+    if (theirs.flag(conversion.agreedOf(items, "text.enable_tag_shuffling"))) {
+        conversion.put("captions.shuffle", "true");
+        conversion.carry(conversion.agreedOf(items, "text.keep_tags_count"), "captions.keep_tags", 1);
+    }
+    conversion.carry("text_encoder.dropout_probability", "captions.dropout");
+}
+
+// "512", "768x512", or a list of those to draw from.
+void takeResolution(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    std::vector<double> sides = theirs.numbers("resolution");
+    if (sides.empty())
+        sides = {512};
+    const bool isList = theirs.peek("resolution").find(',') != std::string::npos;
+    if (isList) {
+        sides = {std::ranges::max(sides)};
+        theirs.change("resolution", "A run has one resolution, which is the largest.");
+    }
+    conversion.takeResolution("resolution", sides.front(), sides.back());
+    if (!theirs.flag("aspect_ratio_bucketing", true))
+        conversion.put("buckets.enabled", "false");
+}
+
+int64_t accumulationOf(ForeignSettings& theirs) {
+    const int64_t batches = theirs.whole("gradient_accumulation_steps", 1);
+    return batches > 0 ? batches : throw theirs.mustBe("gradient_accumulation_steps", "1 or more");
+}
+
+// OneTrainer counts batches, of which a step may take several.
+int64_t stepsOf(ForeignSettings& theirs, const std::string& key) {
+    return std::max<int64_t>(theirs.whole(key) / accumulationOf(theirs), 1);
+}
+
+// Text encoders stop after 30 epochs unless told otherwise.
+int64_t lastStepOf(Conversion& conversion, const std::string& part) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::string key = part + "stop_training_after";
+    const std::string unit = theirs.text(key + "_unit", part.starts_with("text_encoder") ? "EPOCH" : "NEVER");
+    if (unit == "STEP")
+        return stepsOf(theirs, key);
+    const int64_t epochs = unit == "EPOCH" ? theirs.whole(key, 30) : 0;
+    if (unit == "NEVER" || epochs >= theirs.whole("epochs", 100))
+        return 0;
+    if (epochs > 0 && conversion.stepsPerEpoch() > 0)
+        return epochs * conversion.stepsPerEpoch();
+    theirs.lose(key, concat("It trains to the end", epochs > 0 ? concat(", not for ", counted(epochs, "epoch")) : "",
+                            ", since that is no number of steps yet. Set its group's `until_step`."));
+    return 0;
+}
+
+std::vector<std::string> unetLayers(ForeignSettings& theirs) {
+    static const FlatSettings presets{{"attn-mlp", "attentions"}, {"attn-only", "attn"}, {"full", ""}};
+    const std::string preset = theirs.text("layer_filter_preset", "full");
+    const std::string filter = theirs.text("layer_filter", presets.contains(preset) ? presets.at(preset) : "");
+    if (theirs.flag("layer_filter_regex") && !filter.empty()) {
+        theirs.change("layer_filter", "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
+        return {"unet.*attentions*"};
+    }
+    std::vector<std::string> patterns;
+    for (const std::string& part : split(filter, ','))
+        if (!trimmed(part).empty())
+            patterns.push_back(concat("unet.*", trimmed(part), "*"));
+    return patterns.empty() ? std::vector<std::string>{"unet.*"} : patterns;
+}
+
+Group adapterOf(ForeignSettings& theirs) {
+    const std::string type = theirs.text("peft_type", "LORA");
+    Group group{.rank = theirs.whole(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
+                .alpha = theirs.number("lora_alpha", 1)};
+    if (type == "LORA") {
+        group.method = theirs.flag("lora_decompose") ? Method::Dora : Method::Lora;
+    } else if (type == "LOHA") {
+        group.method = Method::Loha;
+    } else if (type == "LOKR") {
+        group.method = Method::Lokr;
+        if (theirs.whole("lokr_decompose_factor") > 0)
+            group.factor = theirs.whole("lokr_decompose_factor");
+        if (theirs.flag("lokr_full_matrix") || group.rank > 1024)
+            makeWhole(group);
+        theirs.loseIfOn("lokr_decompose_both lokr_use_tucker lokr_weight_decompose", "Burnish has only plain LoKr.");
+    } else {
+        throw theirs.lacking(concat("the method ", type), methodsAtHand);
+    }
+    if (group.method == Method::Lora)
+        group.dropout = theirs.number("dropout_probability");
+    if (group.method == Method::Dora && !theirs.flag("lora_decompose_output_axis"))
+        theirs.change("lora_decompose_output_axis", "DoRA has a magnitude for each output, not each input.");
+    theirs.loseIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
+    theirs.loseIfOn("lora_model_name", importItToGoOn);
+    return group;
+}
+
+double rateOf(ForeignSettings& theirs, const std::string& key) {
+    const std::string scaler = theirs.text("learning_rate_scaler", "NONE");
+    const bool byBoth = scaler.ends_with("BOTH");
+    const int64_t scale = (byBoth || scaler.ends_with("BATCH") ? theirs.whole("batch_size", 1) : 1) *
+                          (byBoth || scaler == "GRADIENT_ACCUMULATION" ? accumulationOf(theirs) : 1);
+    return theirs.number(theirs.has(key) ? key : "learning_rate", 3e-6) * std::sqrt(std::max<int64_t>(scale, 1));
+}
+
+void addEmbedding(Conversion& conversion, const std::string& item) {
+    ForeignSettings& theirs = conversion.theirs;
+    theirs.loseIfOn(item + "model_name", importItToGoOn);
+    theirs.loseIfOn(item + "is_output_embedding", "A new word always goes in before the text encoder.");
+    if (!theirs.flag(item + "train", true))
+        return;
+    const std::string token = theirs.text(item + "placeholder", "<embedding>");
+    conversion.groups.push_back({.name = concat("word_", conversion.groups.size() + 1),
+                                 .method = Method::Embedding,
+                                 .learningRate = rateOf(theirs, "embedding_learning_rate"),
+                                 .untilStep = lastStepOf(conversion, item),
+                                 .token = token,
+                                 .startsAs = theirs.text(item + "initial_embedding_text", "*"),
+                                 .vectors = theirs.whole(item + "token_count", 1)});
+}
+
+void addNetworks(Conversion& conversion, Group group, bool isXl) {
+    ForeignSettings& theirs = conversion.theirs;
+    for (const std::string& part : wordsOf(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
+        if (!theirs.flag(part + ".train", true))
+            continue;
+        group.name = part;
+        group.match = part == "unet" ? unetLayers(theirs) : std::vector{part + ".*"};
+        group.learningRate = rateOf(theirs, part + ".learning_rate");
+        group.untilStep = lastStepOf(conversion, part + ".");
+        conversion.groups.push_back(group);
+    }
+}
+
+void takeGroups(Conversion& conversion, bool isXl) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::string method = theirs.text("training_method", "FINE_TUNE");
+    if (method == "EMBEDDING")
+        addEmbedding(conversion, "embedding.");
+    else if (method == "LORA" || method == "FINE_TUNE")
+        addNetworks(conversion, method == "LORA" ? adapterOf(theirs) : Group{.method = Method::Full}, isXl);
+    else
+        throw theirs.lacking(concat("the method ", method), methodsAtHand);
+    for (const std::string& item : theirs.itemsOf("additional_embeddings"))
+        addEmbedding(conversion, item);
+    if (conversion.groups.empty())
+        throw badInput(concat(theirs.file(), " trains nothing."), "Turn on `train` for the UNet.");
+    if (isXl)
+        theirs.agreed({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
+}
+
+void takeOptimizer(Conversion& conversion) {
+    static const FlatSettings same{{"CONSTANT", "constant"},
+                                   {"LINEAR", "linear"},
+                                   {"COSINE", "cosine"},
+                                   {"COSINE_WITH_HARD_RESTARTS", "cosine_restarts"}};
+    static const FlatSettings near{{"COSINE_WITH_RESTARTS", "cosine_restarts"}, {"REX", "wsd"}};
+    ForeignSettings& theirs = conversion.theirs;
+    const bool isScheduleFree = conversion.takeOptimizer("optimizer.optimizer", "optimizer.") == "schedule_free";
+    conversion.carry("clip_grad_norm", "optimizer.clip", theirs.keysLike("clip_grad_norm").empty() ? 1 : 0);
+
+    const std::string name = isScheduleFree ? "CONSTANT" : theirs.text("learning_rate_scheduler", "CONSTANT");
+    const std::string nearest = near.contains(name) ? near.at(name) : "constant";
+    const std::string ours = same.contains(name) ? same.at(name) : nearest;
+    conversion.put("schedule.name", ours);
+    if (!same.contains(name))
+        theirs.change("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", ours, "`."));
+    if (ours != "constant")
+        conversion.carry("learning_rate_min_factor", "schedule.floor");
+    if (ours == "cosine_restarts")
+        conversion.carry("learning_rate_cycles", "schedule.cycles", 1);
+    const double warmup = theirs.number("learning_rate_warmup_steps", 200); // Up to 1, a share of the run.
+    conversion.putSteps("schedule.warmup",
+                        warmup > 1 ? std::floor(warmup / static_cast<double>(accumulationOf(theirs)))
+                                   : std::min(warmup, 0.9999),
+                        "learning_rate_warmup_steps");
+    if (theirs.text("ema", "OFF") != "OFF") {
+        const double interval = std::max(theirs.number("ema_update_step_interval", 5), 1.0);
+        conversion.put("ema", formatFixed(std::pow(theirs.number("ema_decay", 0.999), 1 / interval), 6), "ema_decay");
+        if (interval > 1)
+            theirs.change("ema_update_step_interval", "The average moves at every step, with a decay to match.");
+    }
+}
+
+void takeLoss(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    if (theirs.number("mse_strength", 1) == 0) {
+        conversion.put("loss.kind", "huber");
+        conversion.carry("huber_delta", "loss.huber_c", 1);
+        theirs.change("mse_strength", "The loss is a smooth Huber loss, the only other that Burnish has.");
+    } else if (theirs.number("mse_strength", 1) != 1) {
+        theirs.lose("mse_strength", "The loss is not scaled.");
+    }
+    theirs.loseIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
+    if (const std::string weighting = theirs.text("loss_weight_fn", "CONSTANT"); weighting == "MIN_SNR_GAMMA")
+        conversion.carry("loss_weight_strength", "loss.min_snr", 5);
+    else if (weighting != "CONSTANT")
+        theirs.lose("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
+    conversion.carry("min_snr_gamma", "loss.min_snr");
+    conversion.carry("offset_noise_weight", "loss.noise_offset");
+    if (theirs.flag("masked_training")) {
+        conversion.carry("unmasked_weight", "loss.unmasked", 0.1);
+        if (theirs.number("unmasked_probability", 0.1) > 0)
+            theirs.lose("unmasked_probability", "A mask counts at every step.");
+        theirs.loseIfOn("normalize_masked_area_loss", "The loss is not scaled by the mask's area.");
+        theirs.loseIfOn("masked_prior_preservation_weight", "What a mask leaves out is not held to the base.");
+    }
+    theirs.loseIfOn("concepts.*.enable_random_*mask*", "Masks are not changed at random.");
+}
+
+void takeTimesteps(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    for (const std::string& end : wordsOf("min max"))
+        if (const double whole = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", whole) != whole)
+            conversion.put("timesteps." + end, std::round(1000 * theirs.number(end + "_noising_strength")),
+                           end + "_noising_strength");
+    if (theirs.number("timestep_shift", 1) != 1)
+        conversion.carry("timestep_shift", "timesteps.shift");
+    const std::string distribution = theirs.text("timestep_distribution", "UNIFORM");
+    if (distribution == "LOGIT_NORMAL") {
+        conversion.put("timesteps.distribution", "logit_normal");
+        conversion.carry("noising_bias", "timesteps.mean");
+        conversion.put("timesteps.spread", theirs.number("noising_weight") + 1, "noising_weight");
+    } else if (distribution == "HEAVY_TAIL") {
+        conversion.put("timesteps.distribution", "mode");
+        conversion.carry("noising_weight", "timesteps.mode_scale", 0);
+    } else if (distribution != "UNIFORM") {
+        theirs.lose("timestep_distribution", "Burnish lacks it, so timesteps are drawn uniformly.");
+    }
+}
+
+// Returns whether the trigger is on.
+bool takeSaveTrigger(Conversion& conversion, const std::string& key, const std::string& unit, double fallback) {
+    static const std::map<std::string, double> seconds{{"SECOND", 1}, {"MINUTE", 60}, {"HOUR", 3600}};
+    ForeignSettings& theirs = conversion.theirs;
+    if (unit == "NEVER" || (unit != "ALWAYS" && theirs.number(key, fallback) == 0))
+        return false;
+    if (seconds.contains(unit))
+        conversion.put("save.every_minutes", theirs.number(key, fallback) * seconds.at(unit) / 60, key);
+    else if (unit == "EPOCH")
+        conversion.carry(key, "save.every_epochs", fallback);
+    else
+        conversion.put("save.every_steps", unit == "STEP" ? stepsOf(theirs, key) : 1, key);
+    return true;
+}
+
+// A checkpoint is both a backup and a save.
+void takeSaves(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::string backupUnit = theirs.text("backup_after_unit", "MINUTE");
+    const std::string saveUnit = theirs.text("save_every_unit", "NEVER");
+    conversion.put("save.every_minutes", 0);
+    const bool backsUp = takeSaveTrigger(conversion, "backup_after", backupUnit, 30);
+    if (takeSaveTrigger(conversion, "save_every", saveUnit, 0)) {
+        conversion.put("save.keep", 0);
+        theirs.loseIfOn("rolling_backup", "Backups are checkpoints like the saves, and all are kept.");
+        if (backsUp && backupUnit == saveUnit)
+            theirs.change("backup_after", "Checkpoints follow `save_every`.");
+    } else if (theirs.flag("rolling_backup")) {
+        conversion.carry("rolling_backup_count", "save.keep", 3);
+    }
+}
+
+void takePreviews(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::vector<std::string> items = enabledItems(conversion, "samples", "sample_definition_file_name");
+    conversion.takeSamples(items);
+    conversion.takeSampler(conversion.agreedOf(items, "noise_scheduler"));
+    const std::string unit = theirs.text("sample_after_unit", "MINUTE");
+    if (unit == "NEVER")
+        conversion.put("preview.every_steps", 0);
+    else if (unit == "STEP")
+        conversion.put("preview.every_steps", stepsOf(theirs, "sample_after"), "sample_after");
+    else if (unit == "EPOCH")
+        conversion.previewEveryEpochs("sample_after", theirs.whole("sample_after", 10));
+    else
+        theirs.change("sample_after", "Previews come by steps and not by the clock, at the usual pace.");
+}
+
+} // namespace
+
+void convertOneTrainer(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    renameOldKeys(theirs);
+    const Architecture family = familyOf(theirs);
+    takeModel(conversion, family);
+    takeConcepts(conversion);
+    takeResolution(conversion);
+    conversion.setLength(0, theirs.whole("epochs", 100), theirs.whole("batch_size", 1) * accumulationOf(theirs));
+    takeGroups(conversion, family == Architecture::Sdxl);
+    takeOptimizer(conversion);
+    takeLoss(conversion);
+    takeTimesteps(conversion);
+    takeSaves(conversion);
+    takePreviews(conversion);
+    if (std::ranges::count(conversion.groups, Method::Embedding, &Group::method) > 0)
+        for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
+            if (family == Architecture::Sdxl && !theirs.flag(key, true))
+                theirs.lose(key, "A new word is trained in both text encoders.");
+    theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training pictures instead.");
+    theirs.loseIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
+    theirs.ignore(concat(aboutOneTrainerItself, " ", withoutEffect));
+}
+
+} // namespace burnish
