@@ -2,10 +2,41 @@
 #include "app/progress.h"
 #include "core/text.h"
 #include "session/importing.h"
+#include "session/inspection.h"
 
 namespace burnish {
+namespace {
+
+bool asksForRecipe(const ImportArguments& arguments) {
+    return isTrainingConfig(arguments.source) || asciiLower(fs::path(arguments.source).extension()) == ".toml";
+}
+
+int writeRecipe(const ImportArguments& arguments) {
+    const fs::path out = resolvePath(arguments.out);
+    if (const std::string extension = asciiLower(out.extension()); extension != ".yaml" && extension != ".yml")
+        throw badInput(concat("A config becomes a recipe, and `", arguments.out, "` is no name for one."),
+                       "Make --out a new file, such as recipe.yaml.");
+    if (std::error_code ignored; fs::exists(fs::symlink_status(out, ignored)))
+        throw badInput(concat(out, " already exists."), "Choose another name for --out.");
+    if (!arguments.averages.empty())
+        throw badInput("--ema goes with a checkpoint, and not with a config.", "Leave it out.");
+    if (std::ranges::count(arguments.data, "") > 0)
+        throw badInput("--data is empty.", "Name the pictures to train on.");
+    return runWithProgress([&](const Notify&, const StageProgress& onProgress) {
+        const ImportedConfig imported = importConfigWithData(
+            {arguments.source, arguments.model, {arguments.data.begin(), arguments.data.end()}, arguments.assignments},
+            [&](int64_t done, int64_t total) { onProgress("Counting the pictures", done, total); });
+        createFolder(out.parent_path());
+        writeDurably(out, imported.yaml);
+        return concat(imported.report, "\n\nTo train: burnish train ", arguments.out);
+    });
+}
+
+} // namespace
 
 int runImport(const ImportArguments& arguments) {
+    if (asksForRecipe(arguments))
+        return writeRecipe(arguments);
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
     ImportRequest request{.source = arguments.source, .averages = arguments.averages, .out = arguments.out};

@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "ui/conversions.h"
+#include "ui/dialogs/config_report.h"
 #include "ui/dialogs/import_dialog.h"
 #include "ui/menus.h"
 #include "ui/pages/checkpoints_page.h"
@@ -181,6 +182,8 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
         showPage(m_setupPage);
     else if (!paths.data.empty() && m_setupPage->isHidden())
         showPage(m_dataPage);
+    if (paths.imported)
+        configReport(this, paths.imported->report)->open();
 }
 
 void MainWindow::offerImport(const fs::path& file, const std::string& model) {

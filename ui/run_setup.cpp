@@ -34,14 +34,21 @@ void RunSetup::open(const OpenedPaths& paths) {
         return;
     }
     m_opening.start(
-        [file = paths.recipe, defaults = m_choices.defaults()](const auto&) {
+        [paths, defaults = m_choices.defaults()](const auto&) {
             RecipeDraft draft;
-            draft.addFile(file);
+            if (paths.imported)
+                draft.addText(paths.imported->yaml, paths.recipe);
+            else
+                draft.addFile(paths.recipe);
             return RecipeChoices(draft, defaults);
         },
         [this, paths](const RecipeChoices& choices) {
-            replaceChoices(choices, paths.recipe);
-            openModelAndData(paths);
+            replaceChoices(choices, paths.imported ? fs::path() : paths.recipe); // Save must spare the config.
+            m_hasEdits = paths.imported.has_value();
+            if (paths.imported)
+                emit changed();
+            else
+                openModelAndData(paths);
         });
     emit changed();
 }

@@ -59,7 +59,7 @@ void Workspace::join(Desktop& desktop) {
 void Workspace::open(const std::vector<fs::path>& paths) {
     if (paths.empty())
         return;
-    m_opening.start([paths](const auto&) { return openPaths(paths); },
+    m_opening.start([paths](const BackgroundJob::Progress& progress) { return openPaths(paths, progress); },
                     [this](const OpenedPaths& sorted) {
                         emit opened(sorted);
                         if (!sorted.recipe.empty() || !sorted.model.empty() || !sorted.data.empty())

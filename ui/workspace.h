@@ -30,7 +30,7 @@ public:
     // Follows its theme, tells it when a run ends, and keeps it awake meanwhile.
     void join(Desktop& desktop);
 
-    // Folders of pictures, a model, a recipe or a run: whatever may be dropped on the window.
+    // Folders of pictures, a model, a recipe, another tool's config or a run: whatever may be dropped on the window.
     void open(const std::vector<fs::path>& paths);
     void openExample();
     // While a run trains, the queue then starts after it.

@@ -3,6 +3,7 @@
 #include "compute/device.h"
 #include "compute/gpus.h"
 #include "core/text.h"
+#include "data/scan.h"
 #include "models/location.h"
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
@@ -42,13 +43,26 @@ bool isRecipeFile(const fs::path& path) {
     return isFile(path) && (extension == ".yaml" || extension == ".yml");
 }
 
-OpenedPaths openPaths(const std::vector<fs::path>& paths) {
+ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
+    request.countItems = [&](const std::vector<DataSource>& sources) -> int64_t {
+        try {
+            return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
+        } catch (const Error& error) {
+            if (!error.isBadInput())
+                throw;
+            return 0; // The pictures may be on another machine, and the report says what that leaves open.
+        }
+    };
+    return importConfig(request);
+}
+
+OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& onProgress) {
     OpenedPaths opened;
     for (const fs::path& given : paths) {
         const fs::path path = resolvePath(given);
         static const std::set<std::string> extensions{".safetensors", ".ckpt", ".pt", ".pth", ".bin"};
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
-        if (isRecipeFile(path))
+        if (isRecipeFile(path) || isTrainingConfig(path))
             opened.recipe = path;
         else if (isFolder(path) ? isModel(path) : holdsTensors && (!isFile(path) || isModel(path)))
             opened.model = path;
@@ -61,10 +75,12 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths) {
         else
             opened.data.push_back(path);
     }
-    if (!opened.recipe.empty()) { // A recipe that cannot be read must not replace the one in use.
+    if (isRecipeFile(opened.recipe)) { // A recipe that cannot be read must not replace the one in use.
         RecipeDraft draft;
         draft.addFile(opened.recipe);
         draft.model();
+    } else if (!opened.recipe.empty()) {
+        opened.imported = importConfigWithData({opened.recipe, opened.model, opened.data}, onProgress);
     }
     return opened;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/draft.h"
+#include "recipe/importers/config_import.h"
 #include "train/events.h"
 
 // Questions that the window asks before a run. Each reads the disk, so ask from a background thread.
@@ -21,6 +21,12 @@ std::string firstPrompt(const RunFolder& run);
 
 bool isRecipeFile(const fs::path& path);
 
+// It may throw to abandon the work.
+using ScanProgress = std::function<void(int64_t done, int64_t total)>;
+
+// Imports another tool's config, and scans its pictures if a number of steps depends on them.
+ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress);
+
 // Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose
 // scan then says what is wrong.
 struct OpenedPaths {
@@ -28,9 +34,10 @@ struct OpenedPaths {
     fs::path model;
     fs::path fineTune; // From elsewhere, to be imported.
     fs::path recipe;
+    std::optional<ImportedConfig> imported; // If `recipe` is another tool's config. It holds `data` and `model`.
     fs::path run;
 };
 
-OpenedPaths openPaths(const std::vector<fs::path>& paths);
+OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& onProgress);
 
 } // namespace burnish

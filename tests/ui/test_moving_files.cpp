@@ -13,6 +13,7 @@ private Q_SLOTS:
     void initTestCase() { applyTheme(); }
     void importsADroppedLoraAndExportsIt();
     void explainsADroppedFileThatIsBroken();
+    void takesADroppedConfigAsTheRecipe();
 };
 
 namespace {
@@ -59,6 +60,28 @@ void TestMovingFiles::explainsADroppedFileThatIsBroken() {
     studio.drop(testsFolder() / "fixtures/fine-tunes/empty.pt");
     QVERIFY(awaitOutcome(studio, "The state dict is empty"));
     QVERIFY(studio.shown<QPushButton>("perform") == nullptr);
+}
+
+void TestMovingFiles::takesADroppedConfigAsTheRecipe() {
+    Studio studio;
+    const fs::path config = studio.scratch.write("kohya.json", R"({"LoRA_type": "Standard", "network_dim": 2,
+        "max_resolution": "32,32", "epoch": 5, "train_batch_size": 4, "lr_scheduler": "cosine", "lr_warmup": 10,
+        "flip_aug": true, "color_aug": true})");
+    studio.dropAll({config, miniSd(), examplePictures()});
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("configReport") != nullptr, patience);
+    VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("configReport")->toPlainText(), "- color_aug = true");
+    QVERIFY(studio.press("cancel") && studio.awaitReady());
+
+    const RunSetup& setup = studio.workspace().setup;
+    const Recipe& recipe = setup.choices().recipe();
+    QCOMPARE(recipe.groups.front().rank, 2);
+    QVERIFY(recipe.data.at(0).flip);
+    QVERIFY(recipe.schedule.warmup == 2); // 16 pictures take four steps.
+    QVERIFY(setup.recipeFile().empty() && setup.hasEdits());
+
+    studio.drop(studio.scratch.write("flux.toml", "network_module = 'networks.lora_flux'"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("FLUX.1"), patience);
+    QCOMPARE(recipe.groups.front().rank, 2);
 }
 
 QTEST_MAIN(TestMovingFiles)

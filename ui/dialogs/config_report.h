@@ -1,0 +1,11 @@
+#pragma once
+
+#include <QDialog>
+#include <string>
+
+namespace burnish {
+
+// Shows what has become of each setting of another tool's config.
+QDialog* configReport(QWidget* parent, const std::string& report);
+
+} // namespace burnish
