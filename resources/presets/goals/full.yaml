@@ -1,5 +1,7 @@
-# The weights themselves. Each section lies over the preset of its name; the small models are trained whole anyway.
-sd: &large
+# The weights themselves. Each section lies over the preset of its name. docs/moving-in.md lists the sources.
+
+# The UNet alone at 1e-5, in batches of 4, is diffusers' text-to-image example.
+sd:
   steps: 5000
   batch_size: 4
   captions: {dropout: 0.1}
@@ -7,7 +9,16 @@ sd: &large
     - {name: unet, method: full, match: "unet.*", lr: 1.0e-5}
   loss: {min_snr: 5}
   preview: {every_steps: 500}
-sdxl: *large
+# The UNet alone at 3e-6 is OneTrainer's SDXL preset. The batch is that of diffusers' SDXL example, which takes 1e-6.
+sdxl:
+  steps: 5000
+  batch_size: 4
+  captions: {dropout: 0.1}
+  groups:
+    - {name: unet, method: full, match: "unet.*", lr: 3.0e-6}
+  loss: {min_snr: 5}
+  preview: {every_steps: 500}
+# The small models are trained whole anyway.
 ddpm: {}
 miniature: {}
 starter: {}

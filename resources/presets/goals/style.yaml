@@ -1,12 +1,16 @@
 # A look that many pictures share: an adapter on all of the UNet, whose convolutions carry texture. The text encoder
-# stays as it is. Each section lies over the preset of its name.
+# stays as it is. Each section lies over the preset of its name. docs/moving-in.md lists the sources.
+
+# The layers are those of kohya_ss's LoCon preset. Rank 32 is the commonest among its adapter presets, and 1e-4 the
+# commonest fixed rate, which diffusers' LoRA examples take for both families.
 sd: &large
   steps: 2000
   captions: {dropout: 0.1}
   groups:
-    - {name: unet, method: lora, match: "unet.*", rank: 16, lr: 1.0e-4}
+    - {name: unet, method: lora, match: "unet.*", rank: 32, lr: 1.0e-4}
   loss: {min_snr: 5}
 sdxl: *large
+# No tool publishes values for the small models, so these are Burnish's own.
 ddpm:
   groups:
     - {name: unet, method: lora, match: "unet.*", rank: 8, lr: 5.0e-4}
