@@ -2,7 +2,9 @@
 
 #include "compute/launch.h"
 #include "data/kanji.h"
+#include "recipe/draft.h"
 #include "runs/export.h"
+#include "session/derivation.h"
 #include "session/sampling.h"
 
 #include <string>
@@ -77,10 +79,24 @@ struct ImportArguments {
     std::string out;
 };
 
+struct SweepArguments {
+    TrainArguments training;
+    int64_t steps = 60;
+    bool json = false;
+};
+
+struct DeriveArguments {
+    DerivationRequest request;
+    bool json = false;
+};
+
 struct DoctorArguments {
     std::string devices;
     bool json = false;
 };
+
+// Of a new run.
+RecipeDraft draftOf(const TrainArguments& arguments);
 
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
@@ -96,6 +112,8 @@ int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);
 int runExport(const ExportRequest& request);
 int runImport(const ImportArguments& arguments);
+int runSweep(const SweepArguments& arguments);
+int runDerive(const DeriveArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
 
 } // namespace burnish

@@ -45,7 +45,9 @@ Json toJson(const DatasetPicture& picture, const ResolvedRecipe& setup, const Bu
             {"repeats", picture.treatment.repeats},
             {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
             {"tokens", setup.tokens.count(captions.front())},
-            {"captions", captions}};
+            {"captions", captions},
+            {"prior", picture.treatment.isClass},
+            {"masked", !picture.maskHash.empty()}};
 }
 
 Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
@@ -72,10 +74,11 @@ void printPictures(const Dataset& dataset, const ResolvedRecipe& setup, const Bu
     const auto sides = [](Size size) { return concat(size.width, "x", size.height); };
     Table pictures{{"Picture", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
     for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back({reportedName(picture, setup.recipe), sides(picture.facts.size),
-                            sides(buckets.of(picture.facts.size)),
-                            picture.heldOut ? "held out" : toText(picture.treatment.repeats),
-                            toText(setup.tokens.count(picture.caption())), join(picture.captions(), " | ")});
+        pictures.push_back(
+            {reportedName(picture, setup.recipe), sides(picture.facts.size), sides(buckets.of(picture.facts.size)),
+             picture.heldOut ? "held out"
+                             : concat(picture.treatment.repeats, picture.treatment.isClass ? " (class)" : ""),
+             toText(setup.tokens.count(picture.caption())), join(picture.captions(), " | ")});
     printTable(pictures);
     Table counts{{}, {"Bucket", "Pictures"}};
     for (const auto& [bucket, count] : countByBucket(dataset, buckets))
@@ -91,6 +94,7 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
             std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.pictures, hasIt), "picture"),
                                 ", such as ", reportedName(*first, recipe), ".\n");
     };
+    mention("Masked", [](const DatasetPicture& each) { return !each.maskHash.empty(); });
     mention("No caption", [](const DatasetPicture& each) { return !each.hasCaption(); });
     mention("Too small", [&](const DatasetPicture& each) { return isTooSmall(each.facts.size, buckets); });
     mention("Heavily cropped", [&](const DatasetPicture& each) { return isHeavilyCropped(each.facts.size, buckets); });
@@ -104,10 +108,12 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
         std::cout << "Note: " << note << '\n';
     for (const Problem& problem : dataset.findings.problems)
         std::cout << "Problem: " << problem.message << '\n';
-    std::cout << concat(
-        counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution), " px for the model ",
-        recipe.model.base, ", and ", counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
-        describePlan(recipe, dataset.itemsPerEpoch(), std::ssize(dataset.pictures) - dataset.heldOutCount()), "\n");
+    std::cout << concat(counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution),
+                        " px for the model ", recipe.model.base, ", and ",
+                        counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
+                        describePlan(recipe, dataset.itemsPerEpoch(),
+                                     std::ssize(dataset.pictures) - dataset.heldOutCount() - dataset.classCount()),
+                        "\n");
 }
 
 Dataset scan(const Recipe& recipe, const fs::path& dump) {

@@ -69,20 +69,22 @@ int watch(TrainRequest request) {
     }
 }
 
-TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
+RecipeDraft withOptions(RecipeDraft draft, const TrainArguments& arguments) {
     if (!arguments.model.empty())
         draft.addLiteral("model.base", arguments.model, "--model");
     for (const std::string& assignment : arguments.assignments)
         draft.addAssignment(assignment);
+    return draft;
+}
+
+TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
     return {
         .draft = std::move(draft), .folder = arguments.out, .devices = arguments.device, .stopAt = arguments.stopAt};
 }
 
 } // namespace
 
-int runTrain(const TrainArguments& arguments) {
-    if (arguments.out.empty())
-        throw badInput("--out is empty.", "Name a new or empty folder for the run.");
+RecipeDraft draftOf(const TrainArguments& arguments) {
     if (isFolder(arguments.source))
         throw badInput(arguments.source + " is a folder, not a recipe.",
                        isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
@@ -93,14 +95,20 @@ int runTrain(const TrainArguments& arguments) {
                                                                                         : fs::path(arguments.source));
     if (!arguments.data.empty())
         draft.addData({arguments.data.begin(), arguments.data.end()});
-    return watch(requestFrom(arguments, draft));
+    return withOptions(draft, arguments);
+}
+
+int runTrain(const TrainArguments& arguments) {
+    if (arguments.out.empty())
+        throw badInput("--out is empty.", "Name a new or empty folder for the run.");
+    return watch(requestFrom(arguments, draftOf(arguments)));
 }
 
 int runResume(const TrainArguments& arguments) {
     RecipeDraft draft;
     for (size_t index = 0; index < arguments.data.size(); ++index) // Each keeps its trigger and repeats.
         draft.addLiteral(concat("data.", index, ".path"), arguments.data[index], "--data");
-    TrainRequest request = requestFrom(arguments, draft);
+    TrainRequest request = requestFrom(arguments, withOptions(draft, arguments));
     request.from = resolvePath(arguments.source);
     request.weightsOnly = arguments.weightsOnly;
     try {

@@ -25,6 +25,7 @@ public:
     QAction* const saveNow = add(tr("Save &now"), "saveNow", Qt::CTRL | Qt::SHIFT | Qt::Key_K);
     QAction* const enqueue = add(tr("&Add to queue"), "enqueue", Qt::CTRL | Qt::SHIFT | Qt::Key_Return);
     QAction* const vary = add(tr("&Vary a setting…"), "vary", Qt::CTRL | Qt::SHIFT | Qt::Key_E);
+    QAction* const sweep = add(tr("Suggest a &rate…"), "sweep", Qt::CTRL | Qt::SHIFT | Qt::Key_L);
     QAction* const toggleQueue = add({}, "toggleQueue", {});
 
 private:

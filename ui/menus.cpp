@@ -26,7 +26,7 @@ Menus::Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages
     QMenu* run = addMenu(tr("&Run"));
     for (const QList<QAction*>& part :
          {QList{commands.start, commands.pause, commands.stop}, QList{commands.sampleNow, commands.saveNow},
-          QList{commands.enqueue, commands.vary, commands.toggleQueue}}) {
+          QList{commands.enqueue, commands.vary, commands.sweep, commands.toggleQueue}}) {
         run->addActions(part);
         run->addSeparator();
     }
@@ -51,8 +51,10 @@ void Menus::addFileMenu() {
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, m_window, &QWidget::close);
 
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
-    connect(commands.openRecipe, &QAction::triggered, this,
-            [=, this] { askForFile(m_window, tr("Open a recipe"), tr("Recipes (*.yaml *.yml)"), {}, open); });
+    connect(commands.openRecipe, &QAction::triggered, this, [=, this] {
+        askForFile(m_window, tr("Open a recipe"),
+                   tr("Recipes, and configs of kohya or OneTrainer (*.yaml *.yml *.toml *.json)"), {}, open);
+    });
     connect(commands.newRecipe, &QAction::triggered, this, &Menus::newRecipe);
     connect(commands.saveRecipeAs, &QAction::triggered, this, &Menus::saveRecipeAs);
     connect(commands.saveRecipe, &QAction::triggered, this, [this] {

@@ -9,7 +9,7 @@ namespace burnish {
 
 struct Weight {
     at::Tensor tensor; // In fp32, fp16 or bf16. With `fetch`, it gives only the shape.
-    // For a frozen weight that is kept in another place or form. It is called for each pass.
+    // For a weight that is kept in another place or form, or made from others. It is called for each pass.
     std::function<at::Tensor()> fetch;
 
     at::Tensor values() const { return fetch ? fetch() : tensor; }

@@ -17,6 +17,8 @@ enum class Purpose : std::uint8_t {
     OrderStart = 9,
     NoiseOffset = 10,
     WeightStart = 11,
+    AdapterDropout = 12,
+    ClassPicture = 13,
 };
 
 // One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.

@@ -10,8 +10,10 @@
 namespace burnish {
 namespace {
 
-std::string describeFeeding(const Treatment& treatment) {
-    return concat(treatment.repeats, treatment.flip ? " flipped" : "", treatment.randomCrop ? " moved" : "");
+std::string describeFeeding(const DatasetPicture& picture) {
+    const Treatment& treatment = picture.treatment;
+    return concat(treatment.repeats, treatment.flip ? " flipped" : "", treatment.randomCrop ? " moved" : "",
+                  treatment.isClass ? " class" : "", picture.maskHash);
 }
 
 } // namespace
@@ -35,6 +37,9 @@ void Dataset::dropLeftOut() {
     std::erase_if(pictures, [](const DatasetPicture& picture) { return picture.leftOut; });
     if (pictures.empty())
         throw badInput("Every picture is left out.", "Take some out of `leave_out` in the recipe's `data`.");
+    if (classCount() == std::ssize(pictures))
+        throw badInput("There are only class pictures, so there is nothing new to learn.",
+                       "Add the pictures of your subject.");
 }
 
 int64_t Dataset::itemsPerEpoch() const {
@@ -48,6 +53,11 @@ int64_t Dataset::heldOutCount() const {
     return std::ranges::count(pictures, true, &DatasetPicture::heldOut);
 }
 
+int64_t Dataset::classCount() const {
+    return std::ranges::count_if(pictures,
+                                 [](const DatasetPicture& each) { return !each.leftOut && each.treatment.isClass; });
+}
+
 int64_t Dataset::uncaptionedCount() const {
     return std::ranges::count_if(pictures,
                                  [](const DatasetPicture& each) { return !each.leftOut && !each.hasCaption(); });
@@ -59,7 +69,7 @@ std::string Dataset::fingerprint() const {
         if (picture.leftOut)
             continue;
         const std::string captions = join(picture.captions(), "\n");
-        hasher.add(concat(picture.facts.hash, describeFeeding(picture.treatment), " ", captions.size(), " ", captions));
+        hasher.add(concat(picture.facts.hash, describeFeeding(picture), " ", captions.size(), " ", captions));
     }
     return hasher.hex();
 }
@@ -79,7 +89,7 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
         }
         if (old->second->captions() != picture.captions())
             captioned.push_back(picture.file.path);
-        if (describeFeeding(old->second->treatment) != describeFeeding(picture.treatment))
+        if (describeFeeding(*old->second) != describeFeeding(picture))
             repeated.push_back(picture.file.path);
         unmatched.erase(old);
     }
@@ -96,7 +106,7 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
     mention(added, "picture", "added");
     mention(removed, "picture", "removed");
     mention(captioned, "caption", "edited");
-    mention(repeated, "picture", "with other repeats, flips or crops");
+    mention(repeated, "picture", "with other repeats, flips, crops or masks");
     return edits.empty() ? "the same pictures in another order" : join(edits, ", ");
 }
 

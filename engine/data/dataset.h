@@ -2,6 +2,7 @@
 
 #include "data/data_file.h"
 #include "data/look.h"
+#include "recipe/recipe.h"
 
 #include <memory>
 
@@ -17,6 +18,9 @@ struct Treatment {
     std::string suffix;
     bool flip = false;
     bool randomCrop = false;
+    bool isClass = false; // For prior preservation. It is no part of an epoch, but comes along with those that are.
+    MaskSource masks = MaskSource::None;
+    std::string maskFolder;
 };
 
 struct PictureFacts {
@@ -33,10 +37,12 @@ struct DatasetPicture {
     Treatment treatment;
     size_t source = 0; // Its place in the recipe's `data`.
     bool leftOut = false;
-    bool heldOut = false; // Only validated on.
+    bool heldOut = false;                     // Only validated on.
+    std::shared_ptr<const DataFile> maskFile; // Null if the mask is the picture's own alpha.
+    std::string maskHash;                     // Of the file that holds it. Empty when all of the picture counts.
 
     uint32_t id() const; // The start of its hash.
-    int64_t timesPerEpoch() const { return leftOut || heldOut ? 0 : treatment.repeats; }
+    int64_t timesPerEpoch() const { return leftOut || heldOut || treatment.isClass ? 0 : treatment.repeats; }
 
     // As they are trained, unless tags are shuffled. There is at least one.
     std::vector<std::string> captions() const;
@@ -50,12 +56,13 @@ struct Dataset {
     Findings findings;
     std::shared_ptr<Cache> cache; // Holds what has been unpacked from archives.
 
-    // Refuses to leave none.
+    // Refuses to leave none, or only class pictures.
     void dropLeftOut();
 
     // Pictures that are left out count in none of these.
     int64_t itemsPerEpoch() const;
     int64_t heldOutCount() const;
+    int64_t classCount() const;
     int64_t uncaptionedCount() const;
     std::string fingerprint() const;
 };

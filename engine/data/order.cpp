@@ -6,9 +6,21 @@
 #include "core/text.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <utility>
 
 namespace burnish {
+namespace {
+
+// Fisher and Yates by hand, because std::shuffle differs between standard libraries.
+std::vector<size_t> shuffled(std::vector<size_t> items, Draw draw, Purpose purpose) {
+    for (draw.place = 1; draw.place < std::ssize(items); ++draw.place)
+        std::swap(items[draw.place], items[draw.bits(purpose) % (draw.place + 1)]);
+    return items;
+}
+
+} // namespace
 
 int64_t stepsFor(int64_t items, int64_t batchSize) {
     return (items + batchSize - 1) / batchSize;
@@ -29,6 +41,8 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
             "Lower `repeats`.");
     for (const DatasetPicture& picture : dataset.pictures) {
         m_items.insert(m_items.end(), picture.timesPerEpoch(), m_buckets.size());
+        if (picture.treatment.isClass && !picture.leftOut)
+            m_classItems.insert(m_classItems.end(), picture.treatment.repeats, m_buckets.size());
         m_buckets.push_back(buckets.of(picture.facts.size));
     }
 }
@@ -46,17 +60,25 @@ DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     if (position.epoch != m_shuffledEpoch)
         shuffleFor(position.epoch);
     const int64_t end = std::min<int64_t>(position.place + count, std::ssize(m_items));
-    return {{m_shuffled.begin() + position.place, m_shuffled.begin() + end},
-            end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
+    Slice slice{{m_shuffled.begin() + position.place, m_shuffled.begin() + end},
+                end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
+    for (; position.place < end && !m_classItems.empty(); ++position.place)
+        slice.items.push_back(classPictureFor(position));
+    return slice;
 }
 
-// Fisher and Yates by hand, because std::shuffle differs between standard libraries.
+size_t DataOrder::classPictureFor(Position position) {
+    const auto [round, place] =
+        std::div(position.epoch * std::ssize(m_items) + position.place, std::ssize(m_classItems));
+    if (std::exchange(m_classRound, round) != round)
+        m_classShuffled = shuffled(m_classItems, {m_seed, round}, Purpose::ClassPicture);
+    return m_classShuffled[place];
+}
+
 void DataOrder::shuffleFor(int64_t epoch) {
-    m_shuffled = m_items;
+    m_shuffled = shuffled(m_items, {m_seed, epoch}, Purpose::Order);
     m_shuffledEpoch = epoch;
-    for (int64_t place = 1; place < std::ssize(m_shuffled); ++place)
-        std::swap(m_shuffled[place], m_shuffled[Draw{m_seed, epoch, place}.bits(Purpose::Order) % (place + 1)]);
-    if (std::ranges::adjacent_find(m_buckets, std::not_equal_to()) != m_buckets.end())
+    if (std::ranges::any_of(m_items, [&](size_t item) { return m_buckets[item] != m_buckets[m_items.front()]; }))
         gatherByBucket();
 }
 

@@ -22,7 +22,7 @@ int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsD
 class DataOrder {
 public:
     struct Slice {
-        std::vector<size_t> items; // Indexes of pictures.
+        std::vector<size_t> items; // Indexes of pictures. Where there are class pictures, the second half is those.
         Position next;
     };
 
@@ -31,10 +31,11 @@ public:
     // Equal for as long as every epoch has the same order.
     std::string fingerprint() const;
 
-    // Up to `count` items; fewer at the end of an epoch.
+    // Up to `count` items, and as many class pictures; fewer at the end of an epoch.
     Slice take(Position position, int64_t count);
 
 private:
+    size_t classPictureFor(Position position);
     void shuffleFor(int64_t epoch);
     void gatherByBucket();
 
@@ -43,6 +44,11 @@ private:
     int64_t m_seed;
     std::vector<size_t> m_shuffled;
     int64_t m_shuffledEpoch = -1;
+
+    // They go round at their own pace.
+    std::vector<size_t> m_classItems;
+    std::vector<size_t> m_classShuffled;
+    int64_t m_classRound = -1;
 };
 
 } // namespace burnish

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "data/pictures/colour.h"
 #include "data/pictures/format.h"
 #include "data/pictures/raster.h"
 
@@ -10,6 +11,7 @@
 #include <QLoggingCategory>
 #include <link.h>
 #include <mutex>
+#include <opencv2/imgproc.hpp>
 #include <set>
 
 namespace burnish {
@@ -55,11 +57,30 @@ Raster decode(std::string_view bytes, const std::function<double(Size)>& leastSc
     throw Undecodable(bytes.empty() ? "is empty" : concat("is not a ", pictureFormatNames, " picture"));
 }
 
-PictureFile read(const DataFile& file, const std::function<double(Size)>& leastScale) {
+// A mask's values are shares, so no colour profile applies to them.
+void turnGrey(Raster& raster, Grey what) {
+    cv::Mat grey(raster.pixels.size(), CV_8UC1, 255);
+    if (raster.channels == Raster::Channels::Cmyk)
+        convertToSrgb(raster);
+    if (raster.channels == Raster::Channels::Rgba)
+        cv::extractChannel(raster.pixels, grey, 3);
+    if (what == Grey::Brightness) {
+        cv::Mat brightness;
+        cv::cvtColor(raster.pixels, brightness, cv::COLOR_RGB2GRAY);
+        cv::multiply(grey, brightness, grey, 1.0 / 255);
+    }
+    cv::cvtColor(grey, raster.pixels, cv::COLOR_GRAY2RGB);
+    raster.channels = Raster::Channels::Rgb;
+    raster.profile.clear();
+}
+
+PictureFile read(const DataFile& file, const std::function<double(Size)>& leastScale, std::optional<Grey> grey = {}) {
     configureLibraries();
     const std::string bytes = file.read(maxFileBytes);
     try {
         Raster raster = decode(bytes, leastScale);
+        if (grey)
+            turnGrey(raster, *grey);
         PictureFile result{
             .hash = Hasher().add(bytes).hex(), .text = std::move(raster.text), .size = raster.uprightSize()};
         result.picture = develop(std::move(raster));
@@ -73,6 +94,10 @@ PictureFile read(const DataFile& file, const std::function<double(Size)>& leastS
 
 PictureFile readPicture(const fs::path& path) {
     return read({.path = path}, [](Size) { return 1.0; });
+}
+
+PictureFile readGrey(const DataFile& file, Grey what) {
+    return read(file, [](Size) { return 1.0; }, what);
 }
 
 PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop) {

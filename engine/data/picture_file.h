@@ -19,6 +19,10 @@ struct PictureFile {
 };
 
 PictureFile readPicture(const fs::path& path);
+// A picture as a mask, in three equal channels. What is transparent has no brightness.
+enum class Grey : std::uint8_t { Brightness, Opacity };
+PictureFile readGrey(const DataFile& file, Grey what);
+
 // Every byte is checked, but only as much detail is decoded as the crop needs.
 PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop);
 

@@ -5,6 +5,7 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/checked_pictures.h"
+#include "data/masks.h"
 #include "data/picture_file.h"
 #include "data/pictures/format.h"
 #include "data/sources/candidates.h"
@@ -62,6 +63,11 @@ Verdict check(Candidate& candidate, const DataSource& source, const CheckedPictu
     } catch (const Error& error) {
         const bool namesIt = error.problem().find(picture.file.path) != std::string::npos;
         return {concat(namesIt ? "" : picture.file.path + " has a caption that cannot be used: ", error.withRemedy())};
+    }
+    try {
+        checkMask(picture);
+    } catch (const Error& error) {
+        return {error.withRemedy()};
     }
     if (options.onPrepared && !picture.leftOut)
         options.onPrepared(picture, prepared);
@@ -144,6 +150,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
 
     dataset.findings.noteSome("A caption file goes before a table that says otherwise", overriding);
     noteAlternatives(dataset);
+    accountForMasks(dataset, sources);
     if (dataset.pictures.empty() && !sources.empty())
         throw noPictures(sources, dataset.findings);
     return dataset;

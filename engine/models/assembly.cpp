@@ -38,8 +38,7 @@ void Assembly::useRandomWeights(const std::vector<std::string>& names) {
 
 void Assembly::follow(const DiscreteSchedule& schedule) {
     m_pipeline.warnings.push_back(schedule.warning());
-    m_pipeline.scheduler = m_pipeline.scheduler.with(
-        {{"prediction_type", schedule.prediction() == Prediction::Velocity ? "v_prediction" : "epsilon"}});
+    m_pipeline.scheduler = schedule.config();
 }
 
 void Assembly::load(Role role, const Keepings& keepings) {

@@ -33,10 +33,9 @@ std::string Component::presentState() const {
             tensors.erase(name + ".weight");
             hasher.add(toText(static_cast<int>(layer->keeping.format)));
         }
-        if (layer->adapter) {
-            tensors.merge(layer->adapterTensors());
+        tensors.merge(layer->addedTensors());
+        if (layer->adapter)
             hasher.add(concat(name, layer->adapter->alpha));
-        }
         for (const auto& [tensorName, tensor] : tensors)
             hasher.add(tensorName).add(bytesOf(tensor.detach().cpu().contiguous()));
     }

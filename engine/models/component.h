@@ -45,6 +45,7 @@ public:
 
     const Config& config() const { return m_config; }
 
+    bool isLoaded() const { return m_network.has_value(); }
     const Network& network() const {
         if (!m_network)
             throw std::logic_error(name() + " is used before it is loaded");

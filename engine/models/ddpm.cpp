@@ -10,8 +10,7 @@ namespace {
 class Ddpm final : public Assembly {
 public:
     Ddpm(Pipeline files, const ModelSettings& settings, at::Device device)
-        : Assembly(std::move(files), device), m_unet(unetName, pipeline()),
-          m_schedule(pipeline().scheduler, settings.prediction) {
+        : Assembly(std::move(files), device), m_unet(unetName, pipeline()), m_schedule(pipeline().scheduler, settings) {
         const UnetConfig& config = m_unet.config();
         if (config.textWidth > 0)
             throw m_unet.file().unsupported("_class_name", "UNet2DModel in a pipeline without text");

@@ -9,9 +9,11 @@ namespace burnish {
 // The variance-preserving schedule of DDPM (Ho et al. 2020), as a pipeline's scheduler describes it.
 class DiscreteSchedule final : public NoiseSchedule {
 public:
-    DiscreteSchedule(const ConfigFile& file, Prediction prediction);
+    DiscreteSchedule(const ConfigFile& file, const ModelSettings& settings);
 
     Prediction prediction() const { return m_prediction; }
+    // The scheduler's config, with whatever the recipe has overruled.
+    const ConfigFile& config() const { return m_config; }
     // Empty unless the recipe overrules the config.
     const std::string& warning() const { return m_warning; }
 
@@ -24,12 +26,28 @@ public:
     SamplingPlan plan(const std::string& sampler, int64_t steps) const override;
 
 private:
+    struct Stop {
+        double time = 0;
+        double sigma = 0;
+    };
+
+    double sigmaAt(double time) const;
+    std::vector<Stop> stopsAt(const std::vector<double>& times) const;
+    std::vector<Stop> karrasStops(double firstSigma, double lastSigma, int64_t steps) const;
+    static std::vector<SamplingStep> stepsThrough(const std::vector<Stop>& stops);
+    static NoiseLevel levelOf(double sigma);
+
     int64_t length() const { return std::ssize(m_sigmas); }
     std::vector<double> spacedTimes(const std::string& spacing, int64_t steps) const;
     SamplingPlan planDdim(int64_t steps) const;
     SamplingPlan planDdpm(int64_t steps) const;
-    SamplingPlan planEuler(int64_t steps) const;
+    SamplingPlan planEuler(int64_t steps, bool isKarras) const;
+    SamplingPlan planAncestral(int64_t steps, bool isKarras) const;
+    SamplingPlan planDpm(int64_t steps, bool isKarras) const;
 
+    ConfigFile m_config;
+    bool m_endsInNoise; // Zero terminal SNR. The last sigma is then only very large, for the samplers that need it
+                        // finite.
     std::vector<double> m_sigmas; // noise / signal at each whole time.
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.

@@ -40,14 +40,24 @@ std::string suggestion(const LayerTable& layers, const std::string& pattern) {
     return concat("The layers that can be trained have names such as `", layers.rbegin()->first, "`.");
 }
 
+LayerTable tokenEmbeddings(const Group& group, LayerTable layers) {
+    std::erase_if(layers, [](const auto& entry) { return !entry.second->spell; });
+    if (layers.empty())
+        throw badInput(concat("Group `", group.name, "` is an embedding, but this model reads no text."),
+                       "Use another method.");
+    return layers;
+}
+
 LayerTable layersOf(const Group& group, const LayerTable& layers) {
+    if (group.method == Method::Embedding)
+        return tokenEmbeddings(group, layers);
     LayerTable all;
     for (const std::string& pattern : group.match) {
         const std::string subject = concat("In group `", group.name, "`, the pattern `", pattern, "`");
         LayerTable found = matching(layers, pattern);
         if (found.empty())
             throw badInput(subject + " matches no layer.", suggestion(layers, pattern));
-        if (group.method == Method::Lora)
+        if (group.isAdapter())
             std::erase_if(found, [](const auto& entry) { return !entry.second->isAdaptable(); });
         if (found.empty())
             throw badInput(subject + " matches only norms and embeddings, which cannot take an adapter.",
@@ -57,32 +67,68 @@ LayerTable layersOf(const Group& group, const LayerTable& layers) {
     return all;
 }
 
-bool continues(const Group& group, int64_t rank, double alpha) {
-    return group.method == Method::Lora && group.rank == rank && group.settledAlpha() == alpha;
+bool continues(const Group& group, const LayerHandle& layer, const Adapter& adapter) {
+    return group.isAdapter() && group.settledAlpha() == adapter.alpha &&
+           adapterShapes(group, layer.weight.tensor.sizes().vec()) == shapesOf(adapter.parts);
 }
 
-std::string describeAdapter(int64_t rank, double alpha) {
-    return concat("rank ", rank, " and alpha ", alpha);
+std::string describeAdapter(Method method, int64_t rank, double alpha) {
+    return concat(method == Method::Lora ? "" : titleOf(method) + " ", "rank ", rank, " and alpha ", alpha);
 }
 
-std::string describeMethod(const Group& group) {
-    return group.method == Method::Full ? "method full" : describeAdapter(group.rank, group.settledAlpha());
+std::string describeForm(const Group& group) {
+    if (group.method == Method::Embedding)
+        return counted(group.vectors, "vector");
+    if (group.method == Method::Full)
+        return "method full";
+    return describeAdapter(group.method, group.rank, group.settledAlpha()) +
+           (group.factor ? concat(" with factor ", *group.factor) : "");
 }
 
-void requireHandover(const Group& earlier, const Group& later, const std::string& layer) {
+void requireHandover(const Group& earlier, const Group& later, const std::string& claim) {
+
     if (later.fromStep < earlier.lastStep())
-        throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", layer, "` in step ",
+        throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", claim, "` in step ",
                               later.fromStep + 1, "."),
                        "Narrow the `match` of one of them, or part them with `until_step` and `from_step`.");
-    if (earlier.method == Method::Lora && !continues(later, earlier.rank, earlier.settledAlpha()))
-        throw badInput(concat("Group `", later.name, "` has ", describeMethod(later), ", but group `", earlier.name,
-                              "` leaves an adapter of ", describeMethod(earlier), " on `", layer, "`."),
+    if (earlier.method != Method::Full && describeForm(earlier) != describeForm(later))
+        throw badInput(concat("Group `", later.name, "` has ", describeForm(later), ", but group `", earlier.name,
+                              "` leaves an adapter of ", describeForm(earlier), " on `", claim, "`."),
                        "Give both the same method, rank and alpha, so that the later one continues that adapter.");
 }
 
 void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
     const Draw draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
-    layer.adapt(group.rank, group.settledAlpha(), draw.bits(Purpose::AdapterStart));
+    layer.adapter = Adapter::startFor(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
+}
+
+void requireWordContinues(const Group& group, const LayerHandle& layer) {
+    if (const auto word = layer.words.find(group.token);
+        word != layer.words.end() && word->second.size(0) != group.vectors)
+        throw badInput(concat("Group `", group.name, "` has ", describeForm(group), ", but the checkpoint holds ",
+                              word->second.size(0), " for `", group.token, "`."),
+                       "Give it as many, or another `token`.");
+}
+
+// Returns the share of its effect that was kept.
+double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& trained, int64_t seed) {
+    if (group.method == Method::Loha || group.method == Method::Lokr)
+        throw badInput(concat("Group `", group.name, "` has ", describeForm(group),
+                              ", which cannot take on the checkpoint's other adapter of `", layer.name, "`."),
+                       "Use `lora`, `dora` or `full`. Or export the checkpoint with --merge, and train on that model.");
+    for (const auto& [name, tensor] : layer.addedTensors())
+        trained.erase(name);
+    if (group.method == Method::Full) {
+        const at::Tensor weight = layer.thaw().at(layer.name + ".weight");
+        trained[layer.name + ".weight"] = weight.add_(layer.adapterEffect());
+        layer.adapter.reset();
+        return 1;
+    }
+    const Adapter old = layer.adapter.value();
+    attachAdapter(layer, group, seed);
+    const double kept = layer.adapter.value().imitate(old, [&] { return layer.weight.values(); });
+    trained.merge(layer.addedTensors());
+    return kept;
 }
 
 } // namespace
@@ -90,22 +136,40 @@ void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
 NamedTensors MatchedGroup::attach(int64_t seed) const {
     NamedTensors tensors;
     for (const auto& [name, layer] : layers) {
-        if (settings.method == Method::Lora && !layer->adapter)
+        if (settings.method == Method::Embedding) {
+            if (!layer->words.contains(settings.token))
+                layer->addWord(settings.token, settings.startsAs.empty() ? settings.token : settings.startsAs,
+                               settings.vectors);
+            tensors[wordTensor(name, settings.token)] = layer->words.at(settings.token);
+            continue;
+        }
+        if (settings.isAdapter() && !layer->adapter)
             attachAdapter(*layer, settings, seed);
-        tensors.merge(settings.method == Method::Lora ? layer->adapterTensors() : layer->thaw());
+        tensors.merge(settings.isAdapter() ? layer->addedTensors() : layer->thaw());
     }
     return tensors;
 }
 
+Shapes trainedShapes(const Group& group, const LayerHandle& layer) {
+    if (group.method == Method::Full)
+        return shapesOf(layer.ownTensors());
+    if (group.method == Method::Embedding)
+        return {{wordTensor(layer.name, group.token), {group.vectors, layer.weight.tensor.size(1)}}};
+    Shapes shapes;
+    for (const auto& [suffix, shape] : adapterShapes(group, layer.weight.tensor.sizes().vec()))
+        shapes[layer.name + suffix] = shape;
+    return shapes;
+}
+
 Shapes MatchedGroup::shapes() const {
     Shapes shapes;
-    for (const auto& [name, layer] : layers) {
-        if (settings.method == Method::Lora)
-            std::tie(shapes[name + downSuffix], shapes[name + upSuffix]) = layer->adapterShapes(settings.rank);
-        else
-            shapes.merge(shapesOf(layer->ownTensors()));
-    }
+    for (const auto& [name, layer] : layers)
+        shapes.merge(trainedShapes(settings, *layer));
     return shapes;
+}
+
+bool MatchedGroup::trainsAnyOf(const LayerTable& others) const {
+    return std::ranges::any_of(layers, [&](const auto& layer) { return others.contains(layer.first); });
 }
 
 Shapes shapesOf(const std::vector<MatchedGroup>& groups) {
@@ -121,39 +185,37 @@ std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTabl
     std::vector<MatchedGroup> matched;
     for (const Group& group : groups) {
         matched.push_back({group, layersOf(group, layers)});
-        for (const auto& [name, layer] : matched.back().layers)
-            if (const Group* earlier = std::exchange(lastClaims[name], &group))
-                requireHandover(*earlier, group, name);
+        for (const auto& [name, layer] : matched.back().layers) {
+            const std::string claim =
+                group.method == Method::Embedding ? wordTensor(name, asciiLower(group.token)) : name;
+            if (const Group* earlier = std::exchange(lastClaims[claim], &group))
+                requireHandover(*earlier, group, claim);
+        }
     }
     return matched;
 }
 
 void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t stepsDone) {
-    for (const auto& [group, layers] : groups)
-        for (const auto& [name, layer] : layers)
-            if (const auto& adapter = layer->adapter;
-                adapter && group.lastStep() > stepsDone && !continues(group, adapter->rank(), adapter->alpha))
-                throw misfit(concat("Group `", group.name, "` has ", describeMethod(group),
-                                    ", but the checkpoint holds an adapter of ",
-                                    describeAdapter(adapter->rank(), adapter->alpha), " on `", name, "`."));
+    for (const auto& [group, layers] : groups) {
+        if (group.lastStep() <= stepsDone)
+            continue;
+        for (const auto& [name, layer] : layers) {
+            requireWordContinues(group, *layer);
+            if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
+                throw misfit(concat(
+                    "Group `", group.name, "` has ", describeForm(group), ", but the checkpoint holds an adapter of ",
+                    describeAdapter(adapter->method(), adapter->rank(), adapter->alpha), " on `", name, "`."));
+        }
+    }
 }
 
 double refitAdapters(const std::vector<MatchedGroup>& groups, NamedTensors& trained, int64_t seed) {
     double leastKept = 1;
     for (const auto& [group, layers] : groups) {
         for (const auto& [name, layer] : layers) {
-            if (!layer->adapter || continues(group, layer->adapter->rank(), layer->adapter->alpha))
-                continue;
-            const LoraAdapter old = *std::exchange(layer->adapter, std::nullopt);
-            trained.erase(name + downSuffix);
-            trained.erase(name + upSuffix);
-            if (group.method == Method::Full) {
-                trained[name + ".weight"] = layer->thaw().at(name + ".weight").add_(old.effect());
-            } else {
-                attachAdapter(*layer, group, seed);
-                leastKept = std::min(leastKept, layer->adapter->imitate(old));
-                trained.merge(layer->adapterTensors());
-            }
+            requireWordContinues(group, *layer);
+            if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
+                leastKept = std::min(leastKept, refitAdapter(*layer, group, trained, seed));
         }
     }
     return leastKept;

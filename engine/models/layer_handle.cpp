@@ -1,38 +1,33 @@
 #include "models/layer_handle.h"
 
 #include "compute/quantised.h"
-#include "compute/random.h"
+#include "compute/rehearsal.h"
 #include "compute/transfer.h"
+#include "core/error.h"
+#include "core/text.h"
 
 #include <ATen/ATen.h>
-#include <cassert>
 
 namespace burnish {
+namespace {
 
-at::Tensor LoraAdapter::effect() const {
-    Shape shape = down.sizes().vec();
-    shape[0] = up.size(0);
-    return up.flatten(1).mm(down.flatten(1)).mul_(scale()).view(shape);
+// `apply` takes the layer's input through a weight and a bias, and `widen` takes a LoRA's narrow values through `up`.
+template <class Apply, class Widen>
+at::Tensor passThrough(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
+    if (!layer.adapter)
+        return apply(layer.weight, layer.bias);
+    const Adapter adapter = layer.dropout ? layer.dropout->thin(*layer.adapter, layer.name) : *layer.adapter;
+    if (adapter.method() != Method::Lora)
+        return apply(adapter.mergedWith(layer.weight), layer.bias);
+
+    const at::Tensor output = apply(layer.weight, layer.bias);
+    const at::Tensor narrow = apply(Weight{adapter.parts.at(downSuffix)}, at::Tensor());
+    return output.add(
+        widen(layer.dropout ? layer.dropout->thin(narrow, layer.name) : narrow, Weight{adapter.parts.at(upSuffix)}),
+        adapter.scale() * adapter.strength);
 }
 
-// The singular values of up * down come from a matrix of rank * rank, once both are factored into Q * R.
-double LoraAdapter::imitate(const LoraAdapter& other) const {
-    const double gain = other.scale() / scale();
-    if (other.rank() <= rank()) {
-        down.narrow(0, 0, other.rank()).copy_(other.down);
-        up.zero_().narrow(1, 0, other.rank()).copy_(other.up * gain);
-        return 1;
-    }
-    const auto [upBasis, upCore] = at::linalg_qr(other.up.flatten(1).cpu());
-    const auto [downBasis, downCore] = at::linalg_qr(other.down.flatten(1).t().cpu());
-    const auto [left, values, right] = at::linalg_svd(upCore.mm(downCore.t()) * gain, false);
-    const int64_t kept = std::min(rank(), values.size(0));
-    const at::Tensor keptValues = values.narrow(0, 0, kept);
-    down.flatten(1).narrow(0, 0, kept).copy_(right.narrow(0, 0, kept).mm(downBasis.t()));
-    up.zero_().flatten(1).narrow(1, 0, kept).copy_(upBasis.mm(left.narrow(1, 0, kept)) * keptValues);
-    const auto whole = values.norm().item<double>();
-    return whole > 0 ? keptValues.norm().item<double>() / whole : 1;
-}
+} // namespace
 
 void LayerHandle::keep(Keeping how, at::Tensor values) {
     if (!stored || (how == keeping && !values.defined()))
@@ -73,33 +68,46 @@ NamedTensors LayerHandle::thaw() {
 }
 
 at::Tensor LayerHandle::linear(const at::Tensor& input) const {
-    at::Tensor output = burnish::linear(input, weight, bias);
-    if (!adapter)
-        return output;
-    return output.add(burnish::linear(burnish::linear(input, {adapter->down}), {adapter->up}), adapter->scale());
+    return passThrough(
+        *this, [&](const Weight& matrix, const at::Tensor& offset) { return burnish::linear(input, matrix, offset); },
+        [](const at::Tensor& narrow, const Weight& up) { return burnish::linear(narrow, up); });
 }
 
 at::Tensor LayerHandle::convolve(const at::Tensor& input, int64_t stride, int64_t padding) const {
-    at::Tensor output = burnish::convolve(input, weight, bias, stride, padding);
-    if (!adapter)
-        return output;
-    const at::Tensor narrow = burnish::convolve(input, {adapter->down}, {}, stride, padding);
-    return output.add(burnish::convolve(narrow, {adapter->up}, {}, 1, 0), adapter->scale());
+    return passThrough(
+        *this,
+        [&](const Weight& kernel, const at::Tensor& offset) {
+            return burnish::convolve(input, kernel, offset, stride, padding);
+        },
+        [](const at::Tensor& narrow, const Weight& up) { return burnish::convolve(narrow, up, {}, 1, 0); });
 }
 
-std::pair<Shape, Shape> LayerHandle::adapterShapes(int64_t rank) const {
-    Shape down = weight.tensor.sizes().vec();
-    Shape up{std::exchange(down[0], rank), rank};
-    up.resize(down.size(), 1);
-    return {down, up};
+at::Tensor LayerHandle::lookUp(const at::Tensor& ids) const {
+    if (words.empty())
+        return burnish::lookUp(ids, weight);
+    std::vector<at::Tensor> added;
+    for (const auto& [token, vectors] : words)
+        added.push_back(vectors);
+    if (ids.is_meta())
+        return Rehearsal::play(burnish::lookUp(ids, {weight.tensor.detach()}), {added});
+    const int64_t known = weight.tensor.size(0);
+    return at::where(ids.ge(known).unsqueeze(-1), at::embedding(at::cat(added), (ids - known).clamp_min(0)),
+                     burnish::lookUp(ids.clamp_max(known - 1), weight));
 }
 
-void LayerHandle::adapt(int64_t rank, double alpha, uint64_t seed) {
-    assert(isAdaptable());
-    const auto [downShape, upShape] = adapterShapes(rank);
-    const double bound = 1 / std::sqrt(static_cast<double>(weight.tensor[0].numel()));
-    adapter = {device.is_meta() ? at::empty(downShape, device) : drawUniform(downShape, bound, seed).to(device),
-               at::zeros(upShape, device), alpha};
+at::Tensor LayerHandle::adapterEffect() const {
+    return adapter.value().effect([this] { return weight.values(); }).view(weight.tensor.sizes());
+}
+
+void LayerHandle::addWord(const std::string& token, const std::string& startsAs, int64_t vectors) {
+    std::vector<int64_t> ids = spell(startsAs);
+    if (ids.empty())
+        throw badInput(concat("The new word `", token, "` cannot start as `", startsAs, "`, which has no token."),
+                       "Give `starts_as` a word, such as `dog`.");
+    for (size_t index = 0; std::ssize(ids) < vectors; ++index)
+        ids.push_back(int64_t{ids[index]});
+    ids.resize(vectors);
+    words[token] = burnish::lookUp(at::tensor(ids).to(device), weight).detach();
 }
 
 NamedTensors LayerHandle::ownTensors() const {
@@ -109,10 +117,14 @@ NamedTensors LayerHandle::ownTensors() const {
     return tensors;
 }
 
-NamedTensors LayerHandle::adapterTensors() const {
-    if (!adapter)
-        return {};
-    return {{name + downSuffix, adapter->down}, {name + upSuffix, adapter->up}};
+NamedTensors LayerHandle::addedTensors() const {
+    NamedTensors tensors;
+    if (adapter)
+        for (const auto& [suffix, part] : adapter->parts)
+            tensors[name + suffix] = part;
+    for (const auto& [token, vectors] : words)
+        tensors[wordTensor(name, token)] = vectors;
+    return tensors;
 }
 
 } // namespace burnish

@@ -75,12 +75,15 @@ private:
 
 class Embedding {
 public:
-    Embedding(const Weights& weights, int64_t count, int64_t width)
-        : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {}
-
-    at::Tensor operator()(const at::Tensor& ids) const {
-        return LayerTrace::pass(m_layer->name, lookUp(ids, m_layer->weight));
+    // With `spell`, it is that of a text's tokens, and can learn new words.
+    Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::spell) spell = {})
+        : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {
+        m_layer->spell = std::move(spell);
     }
+
+    const NamedTensors& words() const { return m_layer->words; }
+
+    at::Tensor operator()(const at::Tensor& ids) const { return LayerTrace::pass(m_layer->name, m_layer->lookUp(ids)); }
 
 private:
     std::shared_ptr<LayerHandle> m_layer;

@@ -28,7 +28,8 @@ struct SamplingStep {
     double time = 0; // What the denoiser is told.
     NoiseLevel from;
     NoiseLevel to;
-    double freshNoise = 0; // Added to that.
+    double freshNoise = 0;    // Added to that.
+    double extrapolation = 0; // The clean estimate goes on by this share of its change since the step before.
 };
 
 struct SamplingPlan {

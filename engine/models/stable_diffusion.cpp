@@ -21,7 +21,7 @@ public:
     // `scheduling` overrules the scheduler's config, as diffusers' pipeline does.
     StableDiffusion(Pipeline files, const ModelSettings& settings, at::Device device, const nlohmann::json& scheduling)
         : Assembly(std::move(files), device), m_clipSkip(settings.clipSkip), m_unet(unetName, pipeline()),
-          m_vae(vaeName, pipeline()), m_schedule(pipeline().scheduler.with(scheduling), settings.prediction) {
+          m_vae(vaeName, pipeline()), m_schedule(pipeline().scheduler.with(scheduling), settings) {
         add(Role::Denoiser, m_unet);
         add(Role::Autoencoder, m_vae);
         for (const auto& [name, tokenizer] : pipeline().tokenizers)
@@ -59,7 +59,7 @@ public:
     int64_t countTokens(const std::string& text) const override {
         int64_t most = 0;
         for (const TextReader& reader : m_texts)
-            most = std::max<int64_t>(most, std::ssize(reader.tokenizer.tokenize(text)));
+            most = std::max<int64_t>(most, std::ssize(reader.tokenize(text)));
         return most;
     }
 

@@ -10,6 +10,13 @@ namespace burnish {
 struct TextReader {
     TextReader(const std::string& name, const Pipeline& pipeline);
 
+    TextReader(const TextReader&) = delete; // Its encoder refers to its tokenizer.
+    TextReader& operator=(const TextReader&) = delete;
+    ~TextReader() = default;
+
+    // A new word of the encoder's is known in any case, wherever it is no part of a longer word.
+    std::vector<int64_t> tokenize(const std::string& text) const;
+
     // [text * chunk, token]
     at::Tensor idsOf(const std::vector<std::string>& texts, int64_t chunks) const;
 

@@ -2,20 +2,81 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "models/groups.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 #include <ranges>
+#include <set>
 
 namespace burnish {
 
 bool Tuning::isAdaptersOnly() const {
-    return !tensors.empty() && std::ranges::all_of(tensors | std::views::keys, isAdapterTensor);
+    return !tensors.empty() && std::ranges::all_of(tensors | std::views::keys, isAddedTensor);
 }
 
-LoraAdapter Tuning::readAdapter(const std::string& layer) const {
-    return {tensors.at(layer + downSuffix).read().to(at::kFloat), tensors.at(layer + upSuffix).read().to(at::kFloat),
-            alphas.at(layer)};
+std::vector<std::string> Tuning::describeAdditions() const {
+    std::set<std::string> tokens;
+    for (const auto& [name, tensor] : tensors)
+        if (isWordTensor(name))
+            tokens.insert(tokenOf(name));
+    std::vector<std::string> phrases;
+    if (!alphas.empty())
+        phrases.push_back(counted(std::ssize(alphas), "adapter"));
+    if (!tokens.empty())
+        phrases.push_back(counted(std::ssize(tokens), "new word"));
+    return phrases;
+}
+
+LazyTensors Tuning::partsOf(const std::string& layer) const {
+    LazyTensors parts;
+    for (const char* suffix : adapterSuffixes)
+        if (const auto part = tensors.find(layer + suffix); part != tensors.end())
+            parts[suffix] = part->second;
+    return parts;
+}
+
+PartShapes Tuning::shapesOf(const std::string& layer) const {
+    PartShapes shapes;
+    for (const auto& [suffix, part] : partsOf(layer))
+        shapes[suffix] = part.shape;
+    return shapes;
+}
+
+Adapter Tuning::readAdapter(const std::string& layer) const {
+    Adapter adapter{.alpha = alphas.at(layer)};
+    for (const auto& [suffix, part] : partsOf(layer))
+        adapter.parts[suffix] = part.read().to(at::kFloat);
+    return adapter;
+}
+
+std::map<std::string, Group> Tuning::formsOn(const LayerTable& layers) const {
+    const auto weightOf = [&](const std::string& layer) { return layers.at(layer)->weight.tensor.sizes().vec(); };
+    std::map<std::string, PartShapes> unsettled;
+    std::vector<Group> candidates;
+    for (const auto& [layer, alpha] : alphas) {
+        const PartShapes& parts = unsettled[layer] = shapesOf(layer);
+        for (const Group& form : adaptersWith(parts, weightOf(layer)))
+            if (std::ranges::count(candidates, form) == 0)
+                candidates.push_back(form);
+    }
+
+    std::map<std::string, Group> forms;
+    while (!unsettled.empty()) {
+        const auto fits = [&](const Group& form, const auto& entry) {
+            return adapterShapes(form, weightOf(entry.first)) == entry.second;
+        };
+        const auto reach = [&](const Group& form) {
+            return std::ranges::count_if(unsettled, std::bind_front(fits, form));
+        };
+        const Group widest = std::ranges::max(candidates, {}, reach);
+        std::erase_if(unsettled, [&](const auto& entry) {
+            if (fits(widest, entry))
+                forms.emplace(entry.first, widest).first->second.alpha = alphas.at(entry.first);
+            return forms.contains(entry.first);
+        });
+    }
+    return forms;
 }
 
 void Tuning::requireFits(const LayerTable& layers) const {
@@ -31,9 +92,15 @@ void Tuning::requireFits(const LayerTable& layers) const {
     for (const auto& [name, alpha] : alphas) {
         if (!layers.contains(name) || !layers.at(name)->isAdaptable())
             throw foreign(concat("there is no layer `", name, "` to adapt"));
-        std::tie(shapes[name + downSuffix], shapes[name + upSuffix]) = layers.at(name)->adapterShapes(rankOf(name));
+        const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
+        const std::vector<Group> forms = adaptersWith(shapesOf(name), weight);
+        shapes.merge(trainedShapes(
+            forms.empty() ? Group{.method = methodOf(name), .rank = rankOf(name)} : forms.front(), *layers.at(name)));
     }
     for (const auto& [name, tensor] : tensors) {
+        if (const auto layer = layers.find(layerOf(name));
+            isWordTensor(name) && layer != layers.end() && layer->second->spell)
+            shapes[name] = {tensor.shape.empty() ? 1 : tensor.shape.front(), layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
             throw foreign(concat("there is no tensor `", name, "`"));
         if (shapes[name] != tensor.shape)
@@ -45,12 +112,18 @@ void Tuning::requireFits(const LayerTable& layers) const {
 NamedTensors Tuning::applyTo(const LayerTable& layers) const {
     requireFits(layers);
     for (const auto& [name, alpha] : alphas)
-        layers.at(name)->adapt(rankOf(name), alpha, 0);
+        layers.at(name)->adapter = Adapter{.alpha = alpha};
+
     const at::NoGradGuard noGradients;
     NamedTensors applied;
     for (const auto& [name, tensor] : tensors) {
         LayerHandle& layer = *layers.at(layerOf(name));
-        applied[name] = (isAdapterTensor(name) ? layer.adapterTensors() : layer.thaw()).at(name).copy_(tensor.read());
+        applied[name] = isAddedTensor(name) ? at::empty(tensor.shape, layer.device) : layer.thaw().at(name);
+        applied[name].copy_(tensor.read());
+        if (isWordTensor(name))
+            layer.words[tokenOf(name)] = applied[name];
+        else if (isAdapterTensor(name))
+            layer.adapter.value().parts[name.substr(layer.name.size())] = applied[name];
     }
     return applied;
 }
@@ -60,9 +133,9 @@ LazyTensor Tuning::tuned(const std::string& name, const LazyTensor& base) const 
     const std::string layer = layerOf(name);
     if (!name.ends_with(".weight") || !alphas.contains(layer))
         return own;
-    const Tuning adapter{
-        source, {*tensors.find(layer + downSuffix), *tensors.find(layer + upSuffix)}, {*alphas.find(layer)}};
-    return {at::kFloat, own.shape, source, [=] { return adapter.readAdapter(layer).effect().add_(own.read()); }};
+    const Tuning adapter{source, prefixed(layer, partsOf(layer)), {*alphas.find(layer)}};
+    return {at::kFloat, own.shape, source,
+            [=] { return adapter.readAdapter(layer).effect(own.read).view(own.shape).add_(own.read()); }};
 }
 
 } // namespace burnish

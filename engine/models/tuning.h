@@ -14,9 +14,17 @@ struct Tuning {
     std::map<std::string, double> alphas; // For each layer that has an adapter.
     std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No tuning holds one.
 
-    bool isAdaptersOnly() const;
-    int64_t rankOf(const std::string& layer) const { return tensors.at(layer + downSuffix).shape.front(); }
-    LoraAdapter readAdapter(const std::string& layer) const; // In fp32.
+    bool isAdaptersOnly() const;                         // New words count as adapters.
+    std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 new word"
+    LazyTensors partsOf(const std::string& layer) const; // Of its adapter, by suffix.
+    PartShapes shapesOf(const std::string& layer) const;
+    int64_t rankOf(const std::string& layer) const { return burnish::rankOf(shapesOf(layer)); }
+    Method methodOf(const std::string& layer) const { return burnish::methodOf(shapesOf(layer)); }
+    Adapter readAdapter(const std::string& layer) const; // In fp32.
+
+    // For each adapter, a group that would continue it. As many as can share one rank and factor. It must fit the
+    // layers.
+    std::map<std::string, Group> formsOn(const LayerTable& layers) const;
 
     void requireFits(const LayerTable& layers) const;
     // Puts its tensors and adapters into the layers of the same names, and returns those live tensors.

@@ -40,7 +40,7 @@ Group defaultsOf(const Group& group, const Recipe& defaults) {
 
 void describeGroup(const Group& group, const std::string& prefix, const Recipe& defaults, std::vector<Setting>& all) {
     for (const Key<Group>& key : groupKeys())
-        if (group.method == Method::Lora || (key.name != "rank" && key.name != "alpha"))
+        if (bearsOn(group.method, key.name) || std::ranges::count(idleKeysOf(group), key.name) > 0)
             all.push_back(describe(key, prefix, group, defaultsOf(group, defaults)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/installation.h"
 #include "core/text_file.h"
+#include "recipe/consistency.h"
 #include "recipe/keys.h"
 #include "recipe/writing.h"
 
@@ -141,24 +142,7 @@ void requireTrainable(const Recipe& recipe) {
         throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),
                        "Give a folder in place of so many loose pictures, or leave fewer of them out.");
     parseYaml(stored, {"The run's recipe"}); // Its other limits.
-    if (recipe.steps == 0 && recipe.epochs == 0)
-        throw badInput("The run would have no steps.", "Set `steps` or `epochs` to 1 or more.");
-    if (recipe.groups.empty())
-        throw badInput("`groups` is empty, so nothing would be trained.", "Add a group, or leave the key out.");
-
-    std::set<std::string> names;
-    for (const Group& group : recipe.groups) {
-        if (group.name.empty())
-            throw badInput("A group has no `name`.", "Name it, as in `name: attention`.");
-        if (!names.insert(group.name).second)
-            throw badInput(concat("Two groups are named `", group.name, "`."), "Give each its own name.");
-        if (group.lastStep() <= group.fromStep)
-            throw badInput(concat("Group `", group.name, "` would leave before it trains a step."),
-                           "Make its `until_step` greater than its `from_step`.");
-        if (group.match.empty())
-            throw badInput(concat("Group `", group.name, "` has no `match`."),
-                           "Say which layers it trains, as in `match: \"unet.*\"`.");
-    }
+    requireConsistent(recipe);
 }
 
 } // namespace burnish

@@ -61,7 +61,7 @@ private:
 // Where a preset of this name would be.
 fs::path presetFile(const std::string& name);
 
-// Checks what no single key can: that the run has a length and groups with distinct names, and can be stored.
+// Checks what no single key can: that the keys agree with each other, and that the recipe can be stored.
 void requireTrainable(const Recipe& recipe);
 
 } // namespace burnish

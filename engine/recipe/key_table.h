@@ -34,20 +34,6 @@ Key<Owner> key(std::string name, Part Owner::* part, T Part::* member, const Cod
     return key(std::move(name), part, key("", member, codec, "").codec, std::move(help));
 }
 
-// A key with a single possible value. It is stored all the same, so that a run says how it was trained.
-template <class Owner>
-Key<Owner> fixedKey(std::string name, const Json& only, std::string help) {
-    const std::string word = only.is_string() ? only.get<std::string>() : only.dump();
-
-    const auto read = [=](Owner&, const Value& value) {
-        if (!value.is(word) && !(only == 0 && value.is("0.0")))
-            throw value.mustBe(concat("`", word, "`, or leave it out: this version has no other choice"));
-    };
-    return {std::move(name),
-            std::move(help),
-            {concat("only `", word, "`"), read, [=](const Owner&) { return only; }, {word}}};
-}
-
 // `memory: auto` leaves all but the budget to the plan.
 template <class Owner>
 void readAutoMemory(const KeyTable<Owner>& table, Owner& owner, const Value& value) {

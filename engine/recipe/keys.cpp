@@ -1,10 +1,12 @@
 #include "recipe/keys.h"
 
 #include "core/hub_cache.h"
+#include "recipe/methods.h"
 
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <set>
 
 namespace burnish {
 namespace {
@@ -78,7 +80,12 @@ const KeyTable<DataSource>& dataKeys() {
         key("flip", &DataSource::flip, flag(), "Whether a picture is mirrored half of the time."),
         key("random_crop", &DataSource::randomCrop, flag(), "Whether the crop is at one of five places, or always in the middle."),
         key("leave_out", &DataSource::leaveOut, texts(), "Pictures not to train on, named as `burnish data` names them."),
-        fixedKey<DataSource>("prior", false, "Whether these are class pictures for prior preservation."),
+        key("prior", &DataSource::prior, flag(),
+            "Whether these are class pictures, for prior preservation. If the folder is missing or empty, the base model first draws them from the lines of `caption`."),
+        key("masks", &DataSource::masks,
+            oneOf<MaskSource>({{"none", MaskSource::None}, {"files", MaskSource::Files}, {"alpha", MaskSource::Alpha}}),
+            "What says which parts of a picture count in the loss: the white of a file such as `a-masklabel.png`, or what is opaque."),
+        key("mask_folder", &DataSource::maskFolder, path(), "With `masks: files`, a folder whose masks are named as their pictures are."),
     };
     return table;
 }
@@ -86,15 +93,26 @@ const KeyTable<DataSource>& dataKeys() {
 const KeyTable<Group>& groupKeys() {
     static const KeyTable<Group> table{
         key("name", &Group::name, text(), "What the group is known by. Required, and unique."),
-        key("method", &Group::method, oneOf<Method>({{"full", Method::Full}, {"lora", Method::Lora}}),
-            "Train the layers' own tensors, or an adapter on each linear and convolution layer."),
-        key("match", &Group::match, texts(), "Globs over layer names, in which `*` crosses dots. Required."),
-        key("rank", &Group::rank, integer(1, 1024), "The adapter's rank."),
+        key("method", &Group::method,
+            oneOf<Method>({{"full", Method::Full}, {"lora", Method::Lora}, {"dora", Method::Dora}, {"loha", Method::Loha}, {"lokr", Method::Lokr}, {"embedding", Method::Embedding}}),
+            "Train the layers' own tensors, an adapter of that kind on each linear and convolution layer, or a new word (textual inversion)."),
+        key("match", &Group::match, texts(), "Globs over layer names, in which `*` crosses dots. Required, except for an embedding."),
+        key("rank", &Group::rank, integer(1, maxRank), "The adapter's rank."),
         key("alpha", &Group::alpha, autoOr(number(0.001, 4096)),
             "The adapter's effect is scaled by alpha / rank. `auto` is the rank."),
         key("lr", &Group::learningRate, number(0, 1), "The learning rate at its peak."),
         key("from_step", &Group::fromStep, integer(0, maxSteps), "The group joins once this many steps are done."),
         key("until_step", &Group::untilStep, integer(0, maxSteps), "The group leaves after this step; 0 is never."),
+        key("factor", &Group::factor, autoOr(integer(1, 4096)),
+            "LoKr: the most rows and columns of the small matrix. A lower one makes a larger adapter, and `auto` the smallest."),
+        key("dropout", &Group::dropout, number(0, 0.9), "LoRA: the share of the values between its halves that a step leaves out."),
+        key("rank_dropout", &Group::rankDropout, number(0, 0.9), "The share of an adapter's ranks that a step leaves out."),
+        key("module_dropout", &Group::moduleDropout, number(0, 0.9), "The share of the adapters that a step leaves out."),
+        key("lora_plus", &Group::loraPlus, number(0.01, 1000),
+            "LoRA+: how many times `lr` the half that starts at zero learns at, such as 16."),
+        key("token", &Group::token, text(), "An embedding's new word, which the captions must hold. Required."),
+        key("starts_as", &Group::startsAs, text(), "Known words that an embedding starts from, such as `dog`. Without any, it starts as the token is spelt."),
+        key("vectors", &Group::vectors, integer(1, 75), "How many tokens an embedding takes in a caption."),
     };
     return table;
 }
@@ -119,6 +137,8 @@ const KeyTable<Recipe>& recipeKeys() {
             "1 reads the text encoder's last layer, 2 the one before. SDXL takes 1 as 2."),
         key("model.random", &Recipe::model, &ModelSettings::random, texts(),
             "Which of `unet` and the text encoders start from random weights. They need only their configs."),
+        key("model.zero_terminal_snr", &Recipe::model, &ModelSettings::zeroTerminalSnr, autoOr(flag()),
+            "Whether the last timestep is pure noise, so that the model can learn very dark and very bright pictures. It needs v-prediction. `auto` is what the model says."),
 
         key("goal", &Recipe::goal,
             oneOf<Goal>({{"auto", Goal::Auto}, {"subject", Goal::Subject}, {"style", Goal::Style}, {"full", Goal::Full}}),
@@ -175,23 +195,42 @@ const KeyTable<Recipe>& recipeKeys() {
         listKey("groups", &Recipe::groups, groupKeys(), "What is trained."),
 
         key("optimizer.name", &Recipe::optimizer, &OptimizerSettings::kind,
-            oneOf<OptimizerKind>({{"auto", OptimizerKind::Auto}, {"adamw", OptimizerKind::AdamW}, {"adamw8bit", OptimizerKind::AdamW8Bit}, {"adafactor", OptimizerKind::Adafactor}}),
-            "`auto` is AdamW, with its moments in 8 bits if nothing else fits. Adafactor ignores the betas and `epsilon`."),
+            oneOf<OptimizerKind>({{"auto", OptimizerKind::Auto}, {"adamw", OptimizerKind::AdamW}, {"adamw8bit", OptimizerKind::AdamW8Bit}, {"adafactor", OptimizerKind::Adafactor},
+                {"prodigy", OptimizerKind::Prodigy}, {"schedule_free", OptimizerKind::ScheduleFree}, {"lion", OptimizerKind::Lion}, {"sgd", OptimizerKind::Sgd}}),
+            "`auto` is AdamW, with its moments in 8 bits if nothing else fits. Prodigy finds its own rate, and takes an `lr` of 1. Lion takes a tenth of AdamW's. Adafactor and SGD ignore the betas and `epsilon`."),
         key("optimizer.weight_decay", &Recipe::optimizer, &OptimizerSettings::weightDecay, number(0, 10),
-            "Decoupled weight decay, on every trained tensor."),
+            "Decoupled weight decay, on every trained tensor. SGD adds it to the gradient."),
         key("optimizer.beta1", &Recipe::optimizer, &OptimizerSettings::beta1, number(0, 0.999999),
             "The decay of the gradients' running mean."),
         key("optimizer.beta2", &Recipe::optimizer, &OptimizerSettings::beta2, number(0, 0.999999),
-            "The decay of the squared gradients' running mean."),
+            "The decay of the squared gradients' running mean. In Lion, that of the momentum, usually 0.99."),
         key("optimizer.epsilon", &Recipe::optimizer, &OptimizerSettings::epsilon, number(1e-30, 1),
             "Added to the update's denominator."),
         key("optimizer.clip", &Recipe::optimizer, &OptimizerSettings::clip, number(0, 10'000),
             "The largest norm of all gradients together; 0 turns clipping off."),
+        key("optimizer.momentum", &Recipe::optimizer, &OptimizerSettings::momentum, number(0, 0.999999), "SGD's momentum."),
+        key("optimizer.nesterov", &Recipe::optimizer, &OptimizerSettings::nesterov, flag(), "Whether SGD's momentum is Nesterov's."),
+        key("optimizer.d0", &Recipe::optimizer, &OptimizerSettings::d0, number(1e-12, 1), "Prodigy's first rate."),
+        key("optimizer.d_coef", &Recipe::optimizer, &OptimizerSettings::dCoefficient, number(0.001, 100),
+            "Scales the rate that Prodigy finds; usually from 0.5 to 2."),
+        key("optimizer.growth_rate", &Recipe::optimizer, &OptimizerSettings::growthRate, number(0, 1000),
+            "The most that Prodigy's rate is multiplied by in a step, such as 1.02; 0 is no limit."),
+        key("optimizer.bias_correction", &Recipe::optimizer, &OptimizerSettings::biasCorrection, flag(),
+            "Whether Prodigy corrects its moments for their start at zero, as Adam does."),
+        key("optimizer.safeguard_warmup", &Recipe::optimizer, &OptimizerSettings::safeguardWarmup, flag(),
+            "Keeps a warm-up from making Prodigy find too high a rate."),
         key("schedule.name", &Recipe::schedule, &ScheduleSettings::kind,
-            oneOf<ScheduleKind>({{"constant", ScheduleKind::Constant}, {"cosine", ScheduleKind::Cosine}}),
-            "What the learning rate does after the warm-up."),
+            oneOf<ScheduleKind>({{"constant", ScheduleKind::Constant}, {"cosine", ScheduleKind::Cosine}, {"cosine_restarts", ScheduleKind::CosineRestarts},
+                {"linear", ScheduleKind::Linear}, {"polynomial", ScheduleKind::Polynomial}, {"exponential", ScheduleKind::Exponential}, {"wsd", ScheduleKind::Wsd}}),
+            "What the learning rate does after the warm-up. `wsd` holds it, and then lets it fall along a cosine."),
         key("schedule.warmup", &Recipe::schedule, &ScheduleSettings::warmup, autoOr(integer(0, maxSteps)),
             "Steps over which the rate rises from 0. `auto` is a fortieth of the run, and at most 100."),
+        key("schedule.floor", &Recipe::schedule, &ScheduleSettings::floor, autoOr(number(0, 1)),
+            "The share of its peak that the rate falls to. `auto` is 0, or 0.01 for `exponential`."),
+        key("schedule.cycles", &Recipe::schedule, &ScheduleSettings::cycles, integer(1, 100'000), "How often `cosine_restarts` falls from the peak."),
+        key("schedule.power", &Recipe::schedule, &ScheduleSettings::power, number(0.01, 100), "The power of `polynomial`."),
+        key("schedule.decay", &Recipe::schedule, &ScheduleSettings::decay, autoOr(integer(1, maxSteps)),
+            "The last steps, over which `wsd` falls. `auto` is a fifth of the run."),
         key("ema", &Recipe::ema, number(0, 0.999999), "The decay of a moving average of the weights, after its warm-up; 0 is none."),
         key("loss.kind", &Recipe::loss, &LossSettings::kind, oneOf<LossKind>({{"mse", LossKind::Mse}, {"huber", LossKind::Huber}}),
             "How the prediction is compared with its target."),
@@ -203,6 +242,21 @@ const KeyTable<Recipe>& recipeKeys() {
             "How much noise moves each channel as a whole, such as 0.1."),
         key("loss.perceptual", &Recipe::loss, &LossSettings::perceptual, number(0, 100),
             "The weight of LPIPS on the decoded prediction, such as 0.05."),
+        key("loss.unmasked", &Recipe::loss, &LossSettings::unmasked, number(0, 1),
+            "The weight of what a mask leaves out. At 0, nothing holds the model to a sensible background."),
+        key("timesteps.min", &Recipe::timesteps, &TimestepSettings::min, number(0, TimestepSettings::span),
+            "The least noisy timestep that is trained, where 0 is clean and 1000 is noise."),
+        key("timesteps.max", &Recipe::timesteps, &TimestepSettings::max, number(0, TimestepSettings::span), "Every trained timestep is below this."),
+        key("timesteps.distribution", &Recipe::timesteps, &TimestepSettings::distribution,
+            oneOf<TimeDistribution>({{"uniform", TimeDistribution::Uniform}, {"logit_normal", TimeDistribution::LogitNormal}, {"mode", TimeDistribution::Mode}}),
+            "How timesteps are drawn between those two. The last two favour the middle, and `mode` neglects the ends less."),
+        key("timesteps.mean", &Recipe::timesteps, &TimestepSettings::mean, number(-10, 10), "The mean of `logit_normal`. Above 0 it favours noisy timesteps."),
+        key("timesteps.spread", &Recipe::timesteps, &TimestepSettings::spread, number(0.01, 10), "The standard deviation of `logit_normal`."),
+        key("timesteps.mode_scale", &Recipe::timesteps, &TimestepSettings::modeScale, number(-1, 1.75), "How much `mode` favours the middle; 0 is uniform."),
+        key("timesteps.shift", &Recipe::timesteps, &TimestepSettings::shift, number(0.01, 100), "Above 1, moves every drawn timestep towards noise."),
+        key("prior.weight", &Recipe::prior, &PriorSettings::weight, number(0.001, 100), "The weight of a class picture's loss, beside another's 1."),
+        key("prior.pictures", &Recipe::prior, &PriorSettings::pictures, integer(1, 100'000),
+            "How many class pictures are drawn where there are none, with the previews' sampler, steps and guidance."),
 
         key("save.every_steps", &Recipe::save, &SaveSettings::everySteps, integer(0, maxSteps),
             "Steps between checkpoints; 0 turns this trigger off."),
@@ -211,7 +265,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
             "Minutes between checkpoints; 0 turns this trigger off."),
         key("save.best", &Recipe::save, &SaveSettings::best, flag(),
-            "Whether a checkpoint is also saved when `val_loss` on held-out pictures reaches a new low."),
+            "Whether a checkpoint is also saved when `val_loss` reaches a new low, on held-out pictures or with early stopping."),
         key("save.keep", &Recipe::save, &SaveSettings::keep, autoOr(integer(0, maxSteps)),
             "How many of the newest checkpoints are kept; 0 is all. `auto` is 3, or for adapters 100 spread over the run."),
 
@@ -220,7 +274,8 @@ const KeyTable<Recipe>& recipeKeys() {
         key("preview.pictures", &Recipe::preview, &PreviewSettings::pictures, integer(0, 64),
             "How many of the dataset's captions are drawn beside their targets."),
         key("preview.prompts", &Recipe::preview, &PreviewSettings::prompts, texts(), "Further prompts to draw."),
-        key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(), "`ddim`, `ddpm` or `euler`."),
+        key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(), 
+            "`ddim`, `ddpm`, `euler`, `euler_a` or `dpmpp_2m`. The last three may end in `_karras`, for that spacing."),
         key("preview.steps", &Recipe::preview, &PreviewSettings::steps, integer(1, 999), "Sampling steps."),
         key("preview.guidance", &Recipe::preview, &PreviewSettings::guidance, number(0, 100),
             "Classifier-free guidance; 1 or less turns it off."),
@@ -236,9 +291,40 @@ const KeyTable<Recipe>& recipeKeys() {
             "The share of pictures that is never trained on, and that `val_loss` is measured on."),
         key("validate.draws", &Recipe::validate, &ValidateSettings::draws, integer(1, 4096),
             "How many pairs of a picture and a timestep `val_loss` is the mean of; at least one for each held-out picture."),
+        key("validate.patience", &Recipe::validate, &ValidateSettings::patience, integer(0, 100'000),
+            "Early stopping: the run ends after this many measurements in a row without a gain in `val_loss`; 0 is never."),
+        key("validate.min_gain", &Recipe::validate, &ValidateSettings::minGain, number(0, 0.9),
+            "The share by which `val_loss` must fall below its last gain, to count as one."),
     };
     return table;
 }
 // clang-format on
+
+bool bearsOn(Method method, const std::string& groupKey) {
+    using enum Method;
+    const std::set adapters{Lora, Dora, Loha, Lokr};
+    static const std::map<std::string, std::set<Method>> users{{"match", {Full, Lora, Dora, Loha, Lokr}},
+                                                               {"rank", adapters},
+                                                               {"alpha", adapters},
+                                                               {"rank_dropout", adapters},
+                                                               {"module_dropout", adapters},
+                                                               {"factor", {Lokr}},
+                                                               {"dropout", {Lora}},
+                                                               {"lora_plus", {Lora, Dora}},
+                                                               {"token", {Embedding}},
+                                                               {"starts_as", {Embedding}},
+                                                               {"vectors", {Embedding}}};
+    return !users.contains(groupKey) || users.at(groupKey).contains(method);
+}
+
+std::vector<std::string> idleKeysOf(const Group& group) {
+    // These three are left over from a preset whose method has been changed.
+    const Group plain{.match = group.match, .rank = group.rank, .alpha = group.alpha};
+    std::vector<std::string> idle;
+    for (const Key<Group>& each : groupKeys())
+        if (!bearsOn(group.method, each.name) && each.codec.write(group) != each.codec.write(plain))
+            idle.push_back(each.name);
+    return idle;
+}
 
 } // namespace burnish

@@ -10,4 +10,8 @@ const KeyTable<Recipe>& recipeKeys();
 const KeyTable<DataSource>& dataKeys();
 const KeyTable<Group>& groupKeys();
 
+bool bearsOn(Method method, const std::string& groupKey);
+// Those that the group sets, though its method has no use for them.
+std::vector<std::string> idleKeysOf(const Group& group);
+
 } // namespace burnish

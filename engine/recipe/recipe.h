@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -27,10 +28,12 @@ enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
 enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
-enum class Method : std::uint8_t { Full, Lora };
-enum class ScheduleKind : std::uint8_t { Constant, Cosine };
+enum class Method : std::uint8_t { Full, Lora, Dora, Loha, Lokr, Embedding };
+enum class ScheduleKind : std::uint8_t { Constant, Cosine, CosineRestarts, Linear, Polynomial, Exponential, Wsd };
+enum class TimeDistribution : std::uint8_t { Uniform, LogitNormal, Mode };
+enum class MaskSource : std::uint8_t { None, Files, Alpha };
 enum class LossKind : std::uint8_t { Mse, Huber };
-enum class OptimizerKind : std::uint8_t { Auto, AdamW, AdamW8Bit, Adafactor };
+enum class OptimizerKind : std::uint8_t { Auto, AdamW, AdamW8Bit, Adafactor, Prodigy, ScheduleFree, Lion, Sgd };
 enum class BaseFormat : std::uint8_t { Auto, Stored, Int8, Nf4 };
 enum class Tiling : std::uint8_t { Auto, Never, Previews, Always };
 
@@ -44,6 +47,7 @@ struct ModelSettings {
     Prediction prediction = Prediction::Auto;
     int64_t clipSkip = 1;
     std::vector<std::string> random; // The components whose weights are drawn, and not read.
+    std::optional<bool> zeroTerminalSnr;
 
     // By component.
     std::map<std::string, std::string> replacements() const {
@@ -65,6 +69,9 @@ struct DataSource {
     bool flip = false;
     bool randomCrop = false;
     std::vector<std::string> leaveOut;
+    bool prior = false;
+    MaskSource masks = MaskSource::None;
+    fs::path maskFolder;
 
     bool operator==(const DataSource&) const = default;
 };
@@ -91,7 +98,16 @@ struct Group {
     double learningRate = 1e-4;
     int64_t fromStep = 0;  // Joins once this many steps are done.
     int64_t untilStep = 0; // The last step that trains it; 0 for the run's.
+    AutoNumber factor;
+    double dropout = 0;
+    double rankDropout = 0;
+    double moduleDropout = 0;
+    double loraPlus = 1;
+    std::string token;
+    std::string startsAs;
+    int64_t vectors = 1;
 
+    bool isAdapter() const { return method != Method::Full && method != Method::Embedding; }
     double settledAlpha() const { return alpha.value_or(static_cast<double>(rank)); }
     int64_t lastStep() const { return untilStep > 0 ? untilStep : INT64_MAX; }
     bool trainsIn(int64_t step) const { return fromStep < step && step <= lastStep(); }
@@ -118,11 +134,43 @@ struct OptimizerSettings {
     double beta2 = 0.999;
     double epsilon = 1e-8;
     double clip = 1;
+    double momentum = 0.9; // SGD's.
+    bool nesterov = false;
+    double d0 = 1e-6; // Prodigy's.
+    double dCoefficient = 1;
+    double growthRate = 0;
+    bool biasCorrection = true;
+    bool safeguardWarmup = true;
+
+    bool isAdamW() const { return kind <= OptimizerKind::AdamW8Bit; }
 };
 
 struct ScheduleSettings {
     ScheduleKind kind = ScheduleKind::Cosine;
     AutoNumber warmup;
+    std::optional<double> floor;
+    int64_t cycles = 3;
+    double power = 2;
+    AutoNumber decay; // Stays `auto`, which follows the run's length.
+
+    double settledFloor() const { return floor.value_or(kind == ScheduleKind::Exponential ? 0.01 : 0); }
+};
+
+struct TimestepSettings {
+    static constexpr double span = 1000; // Whatever a model's own scale of time.
+
+    double min = 0;
+    double max = span;
+    TimeDistribution distribution = TimeDistribution::Uniform;
+    double mean = 0;
+    double spread = 1;
+    double modeScale = 1.29;
+    double shift = 1;
+};
+
+struct PriorSettings {
+    double weight = 1;
+    int64_t pictures = 100;
 };
 
 struct LossSettings {
@@ -131,6 +179,7 @@ struct LossSettings {
     double minSnr = 0;
     double noiseOffset = 0;
     double perceptual = 0;
+    double unmasked = 0.1;
 };
 
 struct SaveSettings {
@@ -157,6 +206,8 @@ struct ValidateSettings {
     int64_t everySteps = 100;
     double holdOut = 0;
     int64_t draws = 16;
+    int64_t patience = 0;
+    double minGain = 0.001;
 };
 
 struct Recipe {
@@ -180,9 +231,16 @@ struct Recipe {
     ScheduleSettings schedule;
     double ema = 0;
     LossSettings loss;
+    TimestepSettings timesteps;
+    PriorSettings prior;
     SaveSettings save;
     PreviewSettings preview;
     ValidateSettings validate;
+
+    // Each picture of a batch brings a class picture along.
+    int64_t picturesPerStep() const {
+        return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize;
+    }
 };
 
 } // namespace burnish

@@ -2,6 +2,7 @@
 
 #include "recipe/draft.h"
 #include "recipe/keys.h"
+#include "recipe/methods.h"
 
 namespace burnish {
 namespace {
@@ -88,12 +89,17 @@ std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
     return json.empty() ? "" : toYaml(json);
 }
 
+std::string describeMethod(const Group& group) {
+    if (group.method == Method::Embedding)
+        return concat("embedding of `", group.token, "`");
+    return titleOf(group.method) + (group.isAdapter() ? concat(" of rank ", group.rank) : "");
+}
+
 std::string describeWhatIsTrained(const Recipe& recipe) {
     std::vector<std::string> groups;
     groups.reserve(recipe.groups.size());
     for (const Group& group : recipe.groups)
-        groups.push_back(
-            concat(group.name, group.method == Method::Full ? " (full)" : concat(" (LoRA of rank ", group.rank, ")")));
+        groups.push_back(concat(group.name, " (", describeMethod(group), ")"));
     return concat(fs::path(recipe.model.base).filename(), ": ", join(groups, ", "));
 }
 

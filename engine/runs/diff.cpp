@@ -94,15 +94,19 @@ public:
     const std::string& otherVae() const { return m_tuning.otherVae; }
     bool stores(const std::string& name) const { return m_tuning.tensors.contains(name); }
 
-    at::Tensor weight(const std::string& name) const {
-        return stores(name) ? m_tuning.tensors.at(name).read().to(at::kFloat) : m_base->read(name);
+    // A word that this side has not learnt counts as zeros.
+    at::Tensor weight(const std::string& name, const Reader& other) const {
+        if (stores(name))
+            return m_tuning.tensors.at(name).read().to(at::kFloat);
+        return isWordTensor(name) ? at::zeros(other.m_tuning.tensors.at(name).shape) : m_base->read(name);
     }
 
     // Undefined where there is no adapter.
     at::Tensor effect(const std::string& name) const {
         const std::string layer = layerOf(name);
-        return name.ends_with(".weight") && m_tuning.alphas.contains(layer) ? m_tuning.readAdapter(layer).effect()
-                                                                            : at::Tensor();
+        return name.ends_with(".weight") && m_tuning.alphas.contains(layer)
+                   ? m_tuning.readAdapter(layer).effect([&] { return weight(name, *this); })
+                   : at::Tensor();
     }
 
 private:
@@ -114,11 +118,12 @@ TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b)
     const at::Tensor effectA = a.effect(name);
     const at::Tensor effectB = b.effect(name);
     const auto add = [&](const at::Tensor& sum, const at::Tensor& term, double factor) {
-        if (term.defined() && term.sizes() != sum.sizes())
+        if (term.defined() && (term.numel() != sum.numel() || term.size(0) != sum.size(0))) // An effect is flat.
+
             throw badInput(concat("`", name, "` is ", formatShape(sum.sizes()), " on one side and ",
                                   formatShape(term.sizes()), " on the other."),
                            "Compare checkpoints of one model, or a checkpoint with its own base.");
-        return term.defined() ? sum.add_(term, factor) : sum;
+        return term.defined() ? sum.add_(term.view_as(sum), factor) : sum;
     };
 
     if (effectA.defined() && effectB.defined() && !a.stores(name) && !b.stores(name)) {
@@ -127,8 +132,8 @@ TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b)
             return {name, distance, size, true};
     }
     // The weights are subtracted before the effects come in, which their rounding would otherwise swallow.
-    const at::Tensor weightA = a.weight(name);
-    const at::Tensor difference = add(add(add(b.weight(name), weightA, -1), effectB, 1), effectA, -1);
+    const at::Tensor weightA = a.weight(name, b);
+    const at::Tensor difference = add(add(add(b.weight(name, a), weightA, -1), effectB, 1), effectA, -1);
     return {name, normOf(difference), normOf(add(weightA, effectA, 1))};
 }
 

@@ -7,6 +7,7 @@
 #include "models/files/diffusers_folder.h"
 #include "models/files/single_file.h"
 #include "models/files/tuning_reader.h"
+#include "models/files/word_files.h"
 #include "models/location.h"
 #include "runs/export_metadata.h"
 #include "runs/export_place.h"
@@ -171,19 +172,47 @@ void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipel
     }
 }
 
-void writeTuning(const fs::path& path, ExportFormat format, const Tuning& tuning, const Family& model,
-                 const Provenance& provenance) {
+// Other tools keep a new word in a file of its own, which they know by its name.
+void writeWordsBeside(const ExportPlace& place, const Tuning& tuning, const Metadata& metadata, const Notify& notify) {
+    for (const auto& [token, word] : wordsAmong(tuning.tensors)) {
+        const ExportPlace beside = place.forWord(token);
+        beside.fill([&, &tensors = word](const fs::path& path) { writeWordFile(path, tensors, metadata); });
+        notify(concat("The new word `", token, "` is in ", beside.path,
+                      ". For ComfyUI and A1111, copy it to embeddings/", token, ".safetensors."));
+    }
+}
+
+void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tuning, const Family& model,
+                 const Provenance& provenance, const Notify& notify) {
     if (format == Torch) {
-        writeTorchFile(path, withAlphas(tuning));
+        place.fill([&](const fs::path& path) { writeTorchFile(path, withAlphas(tuning)); });
         return;
     }
-    const Metadata metadata = describeExport(provenance, model, &tuning);
-    if (format == Diffusers)
-        writeDiffusersLora(path, tuning, metadata);
-    else if (format == Peft)
-        writePeftAdapters(path, tuning, metadata);
-    else
-        writeKohyaLora(path, tuning, model.pipeline(), metadata);
+    Tuning adapters = tuning;
+    std::erase_if(adapters.tensors, [](const auto& each) { return isWordTensor(each.first); });
+    const Metadata ofWords = describeExport(provenance, model, nullptr);
+    if (adapters.alphas.empty() && !place.asFolder) {
+        const std::map<std::string, LazyTensors> words = wordsAmong(tuning.tensors);
+        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, ofWords); });
+        if (words.size() > 1)
+            writeWordsBeside(place, tuning, ofWords, notify);
+        return;
+    }
+    place.fill([&](const fs::path& path) {
+        if (place.asFolder)
+            writeLearnedEmbeds(path, tuning.tensors);
+        if (adapters.alphas.empty())
+            return;
+        const Metadata metadata = describeExport(provenance, model, &adapters);
+        if (format == Diffusers)
+            writeDiffusersLora(path, adapters, model.outline(), metadata);
+        else if (format == Peft)
+            writePeftAdapters(path, adapters, model.outline(), metadata);
+        else
+            writeKohyaLora(path, adapters, model.pipeline(), metadata);
+    });
+    if (!place.asFolder)
+        writeWordsBeside(place, tuning, ofWords, notify);
 }
 
 std::vector<fs::path> inputsOf(const Source& source) {
@@ -223,33 +252,39 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         notify("Other tools will know this file only by a name that ends in .safetensors.");
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
+    for (const auto& [token, word] : wordsAmong(tuning.tensors))
+        place.forWord(token).requireUsable({});
     if (!isWhole(request, source, tuning)) {
         conversion.convert(tuning.tensors);
-        place.fill([&](const fs::path& path) { writeTuning(path, format, tuning, *model, source.provenance); });
+        writeTuning(place, format, tuning, *model, source.provenance, notify);
         return concat("Wrote ",
-                      tuning.isAdaptersOnly() ? counted(std::ssize(tuning.alphas), "adapter")
+                      tuning.isAdaptersOnly() ? join(tuning.describeAdditions(), " and ")
                                               : counted(std::ssize(tuning.tensors), "trained tensor"),
                       " to ", place.path, ".");
     }
     requireFitsWhole(format, *model, notify);
     checkBase(*model, source, !request.model.empty() || !request.assignments.empty(), notify, onProgress);
     const Pipeline pipeline = tunedPipeline(*model, tuning, conversion);
-    place.fill([&](const fs::path& path) {
-        writeWhole(path, format, pipeline, describeExport(source.provenance, *model, nullptr));
-    });
+    const Metadata metadata = describeExport(source.provenance, *model, nullptr);
+    place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); });
+    writeWordsBeside(place, tuning, metadata, notify);
     return concat("Wrote the whole model", tuning.alphas.empty() ? "" : ", with its adapters merged in,", " to ",
                   place.path, ".");
+}
+
+void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,
+                    const Notify& notify) {
+    for (auto& [name, tensor] : tuning.tensors)
+        tensor = tensor.as(at::kHalf);
+    writeTuning(place, Comfy, tuning, model, provenance, notify);
 }
 
 void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure) {
     const Manifest& manifest = checkpoint.manifest;
     try {
         const Provenance provenance{run.root.filename(), manifest.draft().resolveStored(), manifest.step};
-        Tuning tuning = tuningOf(checkpoint);
-        for (auto& [name, tensor] : tuning.tensors)
-            tensor = tensor.as(at::kHalf);
-        ExportPlace{.path = run.exportOf(manifest.step), .overwrites = true}.fill(
-            [&](const fs::path& path) { writeTuning(path, Comfy, tuning, model, provenance); });
+        exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, tuningOf(checkpoint), model,
+                       provenance, [](const std::string&) {});
     } catch (const std::exception& error) {
         onFailure(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.what()));
     }

@@ -26,6 +26,13 @@ struct ExportRequest {
 std::string exportTo(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress);
 
 class Family;
+struct ExportPlace;
+struct Provenance;
+struct Tuning;
+
+// As `comfy`.
+void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,
+                    const Notify& notify);
 
 // Leaves a checkpoint of adapters in its run's exports/, as `comfy`. It starts none of LibTorch's threads.
 void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure);

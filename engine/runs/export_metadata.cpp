@@ -29,6 +29,8 @@ void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
     std::vector<std::string> triggers;
     nlohmann::json counts;
     for (const DataSource& source : data) {
+        if (source.prior)
+            continue;
         if (!source.trigger.empty() && !counts.contains(source.trigger))
             triggers.push_back(source.trigger);
         counts[source.trigger] = 1;
@@ -68,7 +70,11 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     addTriggers(metadata, recipe.data);
     if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
         const auto& [layer, alpha] = *adapters->alphas.rbegin();
-        metadata.insert({{"ss_network_module", "networks.lora"},
+        const Method method = adapters->methodOf(layer);
+        if (method != Method::Lora)
+            metadata["ss_network_args"] = method == Method::Dora ? R"({"algo": "lora", "dora_wd": "True"})"
+                                                                 : nlohmann::json{{"algo", keyOf(method)}}.dump();
+        metadata.insert({{"ss_network_module", method == Method::Lora ? "networks.lora" : "lycoris.kohya"},
                          {"ss_network_dim", toText(adapters->rankOf(layer))},
                          {"ss_network_alpha", toText(alpha)}});
     }

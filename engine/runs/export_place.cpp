@@ -39,6 +39,11 @@ void replaceFolder(const fs::path& old, const fs::path& fresh) {
 
 } // namespace
 
+ExportPlace ExportPlace::forWord(const std::string& token) const {
+    return {path.parent_path() / concat(asFolder ? path.filename() : path.stem(), ".", token, ".safetensors"), false,
+            overwrites};
+}
+
 void ExportPlace::requireUsable(const std::vector<fs::path>& inputs) const {
     for (const fs::path& input : inputs)
         if (isInside(withoutLinks(input), withoutLinks(path)) || isInside(withoutLinks(path), withoutLinks(input)))

@@ -12,6 +12,9 @@ struct ExportPlace {
     bool asFolder = false;
     bool overwrites = false;
 
+    // Beside it, for a new word: a.safetensors has a.<token>.safetensors.
+    ExportPlace forWord(const std::string& token) const;
+
     // Refuses a place that is taken, or that holds or lies in any of `inputs`.
     void requireUsable(const std::vector<fs::path>& inputs) const;
     void fill(const std::function<void(const fs::path&)>& write) const;

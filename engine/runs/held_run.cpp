@@ -79,6 +79,11 @@ void HeldRun::adopt(Description description) {
     syncFolder(m_folder.root.parent_path());
 }
 
+void HeldRun::endAt(int64_t step) {
+    m_description.record.totalSteps = step;
+    m_folder.writeRecord(m_description.record);
+}
+
 void HeldRun::addPrompt(const std::string& prompt) {
     RecipeDraft draft;
     draft.addFile(m_folder.recipe());

@@ -42,6 +42,9 @@ public:
     // In place of begin(), for a new run whose checkpoint has been imported.
     void adopt(Description description);
 
+    // Short of its planned length, which the next begin() restores.
+    void endAt(int64_t step);
+
     // To run.yaml, in which the user's edits stay.
     void addPrompt(const std::string& prompt);
     // Gets a checkpoint out of the way without losing it, and returns its new place.

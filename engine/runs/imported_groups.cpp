@@ -33,7 +33,7 @@ std::vector<std::string> patternsFor(const std::set<std::string>& wanted, Method
     };
     const auto takesOnlyWanted = [&](const std::string& pattern) {
         return std::ranges::all_of(layers, [&](const auto& each) {
-            return wanted.contains(each.first) || (method == Method::Lora && !each.second->isAdaptable()) ||
+            return wanted.contains(each.first) || (method != Method::Full && !each.second->isAdaptable()) ||
                    !matches(pattern, each.first);
         });
     };
@@ -51,7 +51,7 @@ double usualRate(Method method, const std::vector<Group>& usual) {
     const auto same = std::ranges::find(usual, method, &Group::method);
     if (same != usual.end())
         return same->learningRate;
-    return method == Method::Lora ? 1e-4 : 1e-5;
+    return method == Method::Full ? 1e-5 : 1e-4;
 }
 
 } // namespace
@@ -62,12 +62,13 @@ std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& la
         const std::string layer = layerOf(tensor);
         if (!imported.rates.empty() && !imported.rates.contains(layer))
             continue; // It had been changed, but was no longer in training.
-        Group kind{.name = componentOf(layer),
-                   .method = imported.adapters.contains(layer) ? Method::Lora : Method::Full};
-        if (kind.method == Method::Lora) {
-            kind.rank = imported.adapters.at(layer).rank;
-            kind.alpha = imported.adapters.at(layer).alpha;
-        }
+        Group kind = imported.adapters.contains(layer) ? imported.adapters.at(layer) : Group{.method = Method::Full};
+        kind.name = componentOf(layer);
+        if (isWordTensor(tensor))
+            kind = {.name = "word",
+                    .method = Method::Embedding,
+                    .token = tokenOf(tensor),
+                    .vectors = imported.state.weights.at(tensor).shape.front()};
         kind.learningRate = imported.rates.empty() ? usualRate(kind.method, usual) : imported.rates.at(layer);
         const auto same = std::ranges::find(kinds, kind, &decltype(kinds)::value_type::first);
         (same == kinds.end() ? kinds.emplace_back(kind, std::set<std::string>()) : *same).second.insert(layer);
@@ -77,7 +78,8 @@ std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& la
     for (auto& [group, members] : kinds) {
         if (const int64_t number = ++counts[group.name]; number > 1)
             group.name += concat("-", number);
-        group.match = patternsFor(members, group.method, layers);
+        if (group.method != Method::Embedding)
+            group.match = patternsFor(members, group.method, layers);
         groups.push_back(group);
     }
     return groups;

@@ -1,10 +1,14 @@
 #include "runs/imported_state.h"
 
+#include "core/hash.h"
 #include "core/text.h"
 #include "models/files/foreign_names.h"
 #include "models/files/tuning_reader.h"
+#include "recipe/writing.h"
+#include "runs/export.h"
 
 #include <ATen/ATen.h>
+#include <ranges>
 #include <set>
 
 namespace burnish {
@@ -21,7 +25,7 @@ bool differs(const std::string& name, const LazyTensor& stored, const Family& mo
         throw badInput(concat(stored.file, ": `", name, "` holds ",
                               tensor.is_floating_point() ? "values that are not finite." : "integers."),
                        "Import an earlier checkpoint. `burnish inspect` says more about this one.");
-    return isAdapterTensor(name) || !tensor.equal(model.storedTensor(name).to(stored.type));
+    return isAddedTensor(name) || !tensor.equal(model.storedTensor(name).to(stored.type));
 }
 
 // Only a file that tells the step of its optimiser or its schedule can go on from there.
@@ -97,9 +101,38 @@ ImportedState importState(const TensorFile& file, const Family& model, const Not
     if (!changed)
         throw badInput(concat("No weight in ", file.path, " differs from the base, so there is nothing to import."),
                        "Its training changed nothing, or it is the base itself. Check --model.");
-    for (const auto& [layer, alpha] : live.alphas)
-        imported.adapters[layer] = {live.rankOf(layer), alpha};
+    imported.adapters = live.formsOn(model.outline());
+    if (file.scaler)
+        imported.scaler = {file.scaler->scale,
+                           std::clamp<int64_t>(file.scaler->goodSteps, 0, LossScaler::growthInterval - 1)};
     return imported;
+}
+
+void adopt(HeldRun& held, const ImportedState& imported, const Recipe& recipe, const Family& model,
+           const Notify& notify) {
+    Manifest manifest{
+        .runId = randomId(),
+        .savedAt = secondsSince1970(),
+        .step = imported.step,
+        .totalSteps = std::max(recipe.steps, imported.step + 1),
+        .epochItems = 1,
+        .adaptersOnly = std::ranges::all_of(imported.state.weights | std::views::keys, isAddedTensor),
+        .recipe = toJson(recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+        .baseFingerprints = model.fingerprints(),
+        .scaler = imported.scaler,
+    };
+    for (const auto& [name, tensor] : imported.state.weights)
+        manifest.trainedValues += tensor.values();
+    const Tuning tuning{.tensors = imported.state.weights};
+    for (const auto& [layer, form] : imported.adapters)
+        manifest.adapters[layer] = {tuning.rankOf(layer), form.settledAlpha(), form.method};
+
+    const fs::path folder = held.folder().checkpoint(manifest.step);
+    const Checkpoint checkpoint{folder, writeCheckpoint(folder, manifest, imported.state)};
+    const RunRecord record{manifest.runId, manifest.savedAt, manifest.totalSteps, {}, manifest.step};
+    held.adopt({record, recipe});
+    if (manifest.adaptersOnly)
+        leaveExport(held.folder(), checkpoint, model, notify);
 }
 
 } // namespace burnish

@@ -3,6 +3,7 @@
 #include "formats/tensor_file.h"
 #include "models/family.h"
 #include "runs/base_model.h"
+#include "runs/held_run.h"
 #include "runs/saved_state.h"
 
 namespace burnish {
@@ -10,13 +11,18 @@ namespace burnish {
 // What a file from elsewhere adds to a base model, in a checkpoint's terms.
 struct ImportedState {
     StoredState state;
-    std::map<std::string, Manifest::Adapter> adapters;
-    std::map<std::string, double> rates; // By layer, where the optimiser's state is carried over.
-    int64_t step = 0;                    // 0 unless the file is one that training can go on from.
+    std::map<std::string, Group> adapters; // By layer, a group that would continue it.
+    std::map<std::string, double> rates;   // By layer, where the optimiser's state is carried over.
+    int64_t step = 0;                      // 0 unless the file is one that training can go on from.
+    std::optional<LossScaler> scaler;
 };
 
 // The model must be loaded. `notify` is told of all that is left out.
 ImportedState importState(const TensorFile& file, const Family& model, const Notify& notify,
                           const StageProgress& onProgress);
+
+// Makes a new run of it, with one checkpoint.
+void adopt(HeldRun& held, const ImportedState& imported, const Recipe& recipe, const Family& model,
+           const Notify& notify);
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 #include "core/installation.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "recipe/methods.h"
 #include "runs/parent_json.h"
 
 namespace burnish {
@@ -32,6 +33,13 @@ std::string compact(const Json& json) {
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     return Hasher().add(manifest.dump()).hex();
+}
+
+Method methodNamed(const std::string& key) {
+    for (const Method method : {Method::Dora, Method::Loha, Method::Lokr})
+        if (keyOf(method) == key)
+            return method;
+    return Method::Lora;
 }
 
 Manifest parse(const nlohmann::json& json) {
@@ -65,7 +73,7 @@ Manifest parse(const nlohmann::json& json) {
         manifest.changes.push_back(
             {change.at("step"), {change.at("key"), change.at("a").dump(), change.at("b").dump()}});
     for (const auto& [layer, adapter] : json.at("adapters").items())
-        manifest.adapters[layer] = {adapter.at("rank"), adapter.at("alpha")};
+        manifest.adapters[layer] = {adapter.at("rank"), adapter.at("alpha"), methodNamed(adapter.at("method"))};
     for (const auto& [name, file] : json.at("files").items())
         manifest.files[name] = {file.at("bytes"), file.at("xxh128")};
     return manifest;
@@ -119,7 +127,7 @@ Json toJson(const Manifest& manifest) {
     for (const auto& [name, file] : manifest.files)
         json["files"][name] = {{"bytes", file.bytes}, {"xxh128", file.checksum}};
     for (const auto& [layer, adapter] : manifest.adapters)
-        json["adapters"][layer] = {{"method", "lora"}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
+        json["adapters"][layer] = {{"method", keyOf(adapter.method)}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
     return json;
 }
 

@@ -45,7 +45,10 @@ void removeUnlessWanted(const RunFolder& run, int64_t step) {
         renameDurably(checkpoint, partialOf(checkpoint)); // So that half a checkpoint is never seen.
     }
     removeQuietly(partialOf(checkpoint));
-    removeQuietly(run.exportOf(step));
+    for (const fs::path& file : entriesOf(run.exportsFolder())) // With those of any new words.
+        if (file.filename().string().starts_with(run.exportOf(step).stem().string() + ".") &&
+            file.extension() == ".safetensors")
+            removeQuietly(file);
 }
 
 } // namespace

@@ -103,8 +103,10 @@ Dataset RunFolder::readData() const {
                 .text = picture.at("caption"),
                 .treatment = {.repeats = picture.at("repeats"),
                               .flip = picture.value("flip", false),
-                              .randomCrop = picture.value("random_crop", false)},
+                              .randomCrop = picture.value("random_crop", false),
+                              .isClass = picture.value("prior", false)},
                 .heldOut = picture.value("held_out", false),
+                .maskHash = picture.value("mask", ""),
             });
         return dataset;
     } catch (const std::exception&) {
@@ -122,6 +124,8 @@ void RunFolder::writeData(const Dataset& dataset) const {
                             {"flip", picture.treatment.flip},
                             {"random_crop", picture.treatment.randomCrop},
                             {"held_out", picture.heldOut},
+                            {"prior", picture.treatment.isClass},
+                            {"mask", picture.maskHash},
                             {"width", picture.facts.size.width},
                             {"height", picture.facts.size.height},
                             {"bytes", picture.file.stamp.bytes},

@@ -108,9 +108,8 @@ Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
     Tuning tuning{file.path(), file.lazy()};
     for (const auto& [layer, adapter] : checkpoint.manifest.adapters) {
-        const auto down = file.entries().find(layer + downSuffix);
-        if (down == file.entries().end() || down->second.shape.empty() || down->second.shape.front() != adapter.rank ||
-            !file.entries().contains(layer + upSuffix))
+        if (!fitTogether(tuning.shapesOf(layer)) || tuning.rankOf(layer) != adapter.rank ||
+            tuning.methodOf(layer) != adapter.method)
             throw badInput(concat(file.path(), " lacks the rank-", adapter.rank, " adapter of `", layer, "`."),
                            "Use an earlier checkpoint, or restore this one from a copy.");
         tuning.alphas[layer] = adapter.alpha;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "recipe/recipe.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,7 +10,7 @@
 // What is measured in a step.
 namespace burnish {
 
-inline constexpr double timestepSpan = 1000; // Whatever a model's own scale of time, it is recorded on this one.
+inline constexpr double timestepSpan = TimestepSettings::span;
 
 struct ExampleMetrics {
     uint32_t picture = 0; // DatasetPicture::id()

@@ -53,6 +53,7 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
 
     const auto drawNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
     at::Tensor latents = drawNoise().to(model.device()) * plan.firstScale;
+    at::Tensor lastClean;
     for (const SamplingStep& step : plan.steps) {
         enter("denoising");
         const at::Tensor times = at::full({1}, step.time, latents.options());
@@ -61,6 +62,8 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
         Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
         if (plan.clip > 0)
             estimate.clean = estimate.clean.clamp(-plan.clip, plan.clip);
+        if (const at::Tensor before = std::exchange(lastClean, estimate.clean); step.extrapolation != 0)
+            estimate.clean = estimate.clean.add(estimate.clean - before, step.extrapolation);
         if (!plan.keepsNoise)
             estimate.noise = latents.sub(estimate.clean, step.from.signal) / step.from.noise;
         latents = step.to.mix(estimate.clean, estimate.noise);

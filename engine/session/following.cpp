@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/writing.h"
+#include "runs/catalogue.h"
 #include "runs/metrics.h"
 #include "runs/samples.h"
 #include "session/inspection.h"
@@ -37,7 +38,7 @@ public:
                 commands.push_back(*command);
         }
         catchUp();
-        if (m_step == m_totalSteps && m_savedStep == m_step)
+        if (m_savedStep == m_step && summariseRun(m_run).status == RunStatus::Finished)
             return {m_step, Ending::Finished};
         return {m_step, wasInterrupted(m_run) ? Ending::Interrupted : Ending::Stopped};
     }

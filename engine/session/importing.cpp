@@ -3,9 +3,9 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "models/files/tuning_reader.h"
+#include "models/files/word_files.h"
 #include "models/groups.h"
 #include "recipe/writing.h"
-#include "runs/export.h"
 #include "runs/held_run.h"
 #include "runs/imported_groups.h"
 #include "train/preparation.h"
@@ -94,7 +94,7 @@ void takeAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups
     for (const auto& [group, layers] : groups)
         for (const auto& [name, layer] : layers)
             if (const auto adapter = imported.adapters.find(name); adapter != imported.adapters.end()) {
-                if (group.method != Method::Lora || group.rank != adapter->second.rank)
+                if (trainedShapes(group, *layer) != trainedShapes(adapter->second, *layer))
                     throw badInput(concat("Group `", group.name, "` does not continue the rank-", adapter->second.rank,
                                           " adapter of `", name, "`."),
                                    "Import it as it is, and then change it with `burnish resume --weights-only`.");
@@ -102,33 +102,16 @@ void takeAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups
             }
 }
 
-Manifest manifestFor(const Recipe& recipe, const TensorFile& file, const ImportedState& imported, const Family& model) {
-    Manifest manifest{
-        .runId = randomId(),
-        .savedAt = secondsSince1970(),
-        .step = imported.step,
-        .totalSteps = std::max(recipe.steps, imported.step + 1),
-        .epochItems = 1,
-        .adaptersOnly = std::ranges::all_of(imported.state.weights | std::views::keys, isAdapterTensor),
-        .recipe = toJson(recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
-        .baseFingerprints = model.fingerprints(),
-        .adapters = imported.adapters,
-    };
-    for (const auto& [name, tensor] : imported.state.weights)
-        manifest.trainedValues += tensor.values();
-    if (file.scaler)
-        manifest.scaler = {file.scaler->scale,
-                           std::clamp<int64_t>(file.scaler->goodSteps, 0, LossScaler::growthInterval - 1)};
-    return manifest;
-}
-
 std::string describe(const ImportedState& imported, const TensorFile& file, const Recipe& recipe) {
     std::vector<std::string> carried;
-    const int64_t own = std::ssize(imported.state.weights) - 2 * std::ssize(imported.adapters);
+    const auto names = imported.state.weights | std::views::keys;
+    const int64_t own = std::ssize(names) - std::ranges::count_if(names, isAddedTensor);
     if (own > 0)
         carried.push_back(counted(own, "changed tensor"));
     if (!imported.adapters.empty())
         carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
+    if (std::ranges::any_of(names, isWordTensor))
+        carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "new word"));
     if (!imported.state.averages.empty())
         carried.push_back(concat("the moving average (to go on with `ema` ", recipe.ema, ")"));
     if (!imported.state.optimizer.empty())
@@ -159,14 +142,8 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(concat("It was trained with the trigger `", trigger->second,
                       "`. To keep that, make it the `trigger` of the pictures."));
-    const Manifest manifest = manifestFor(recipe, file, imported, *model);
-
     onProgress("Writing the checkpoint", 0, 0);
-    const fs::path folder = held.folder().checkpoint(manifest.step);
-    const Checkpoint checkpoint{folder, writeCheckpoint(folder, manifest, imported.state)};
-    held.adopt({{manifest.runId, manifest.savedAt, manifest.totalSteps, {}, manifest.step}, recipe});
-    if (manifest.adaptersOnly)
-        leaveExport(held.folder(), checkpoint, *model, notify);
+    adopt(held, imported, recipe, *model, notify);
     return describe(imported, file, recipe);
 }
 

@@ -15,8 +15,8 @@ ModelPlan planModel(const RecipeDraft& draft) {
     ModelPlan plan{.defaults = draft.defaults(model->facts().preset)};
     for (const auto& [name, layer] : layers) {
         const at::Tensor& weight = layer->weight.tensor;
-        plan.layers.push_back({name, countValues(layer->ownTensors()),
-                               layer->isAdaptable() ? weight.size(0) + weight.numel() / weight.size(0) : 0});
+        plan.layers.push_back(
+            {name, countValues(layer->ownTensors()), layer->isAdaptable() ? weight.sizes().vec() : Shape()});
     }
     try {
         const ResolvedRecipe resolved = resolveRecipe(draft, model);

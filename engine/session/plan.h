@@ -9,7 +9,7 @@ namespace burnish {
 struct LayerFacts {
     std::string name;
     int64_t values = 0;
-    int64_t valuesPerRank = 0; // Of an adapter on it; 0 if it cannot take one.
+    std::vector<int64_t> adaptableShape; // Of its weight; empty if it cannot take an adapter.
 
     bool operator==(const LayerFacts&) const = default;
 };

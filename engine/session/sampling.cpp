@@ -79,6 +79,7 @@ void Sketcher::undoTunings() {
     NamedTensors own;
     for (const auto& [name, layer] : m_model->trainableLayers()) {
         layer->adapter.reset();
+        layer->words.clear();
         own.merge(layer->ownTensors());
     }
     for (const std::string& name : std::exchange(m_changed, {}))
@@ -89,14 +90,14 @@ void Sketcher::apply(const Tuning& tuning, double strength) {
     const LayerTable layers = m_model->trainableLayers();
     for (const auto& [name, layer] : layers) {
         if (layer->adapter && tuning.alphas.contains(name)) { // A layer takes one adapter.
-            layer->thaw().at(name + ".weight").add_(layer->adapter->effect());
+            layer->thaw().at(name + ".weight").add_(layer->adapterEffect());
             m_changed.push_back(name + ".weight");
         }
     }
     for (const auto& [name, tensor] : tuning.applyTo(layers)) {
-        if (name.ends_with(upSuffix))
-            tensor.mul_(strength);
         if (isAdapterTensor(name))
+            layers.at(layerOf(name))->adapter.value().strength = strength;
+        if (isAddedTensor(name))
             continue;
         m_changed.push_back(name);
         if (strength != 1)

@@ -27,7 +27,7 @@ struct SampleRequest {
     std::optional<int64_t> height;
     Precision precision = Precision::Auto;
     bool averaged = false; // Draws with the checkpoint's EMA.
-    double strength = 1;   // Scales all that those two change; 0 is the base model.
+    double strength = 1;   // Scales all that those two change, but for new words; 0 is the base model.
 };
 
 class Family;

@@ -32,13 +32,10 @@ at::Tensor Adafactor::step(const NamedTensors& tensors, double learningRate) {
     for (const auto& [name, weight] : tensors) {
         const at::Tensor room = directionOf(name, weight.grad());
         const at::Tensor rootMeanSquare = room.norm() / std::sqrt(static_cast<double>(room.numel()));
-        const at::Tensor size = weight.norm();
         room.mul_(-learningRate / rootMeanSquare.clamp_min(1)).add_(weight, 1 - learningRate * settings().weightDecay);
-        const at::Tensor change = weight.sub_(room).norm();
-        weight.copy_(room);
-        norms.push_back(at::stack({change, size}));
+        norms.push_back(replace(weight, room));
     }
-    return at::stack(norms).to(at::kDouble).square().sum(0);
+    return at::stack(norms).sum(0);
 }
 
 } // namespace burnish

@@ -42,7 +42,8 @@ Conditioning withFrame(const Family& model, Conditioning told, Size size) {
 } // namespace
 
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
-    : m_sketch(recipe), m_isOnCpu(isOnCpu), m_workers(workers), m_pictures((recipe.batchSize + workers - 1) / workers) {
+    : m_sketch(recipe), m_isOnCpu(isOnCpu), m_workers(workers),
+      m_pictures((recipe.picturesPerStep() + workers - 1) / workers) {
     for (const MatchedGroup& group : m_sketch.groups)
         m_trained.merge(group.attach(0));
     for (const auto& [name, tensor] : m_trained)
@@ -131,7 +132,7 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
             weights.quantisedValues += layer->weight.tensor.numel();
             largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
         }
-        weights.trainingBytes += sizeof(float) * countValues(layer->adapterTensors());
+        weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
     }
     weights.trainingBytes += 6 * largestQuantised; // While it is in use.
     return weights;

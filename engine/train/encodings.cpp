@@ -2,6 +2,7 @@
 
 #include "core/parallel.h"
 #include "core/text.h"
+#include "data/masks.h"
 #include "data/picture_file.h"
 #include "data/variants.h"
 #include "models/tiles.h"
@@ -103,6 +104,23 @@ at::Tensor Encodings::latents(const View& view) {
     const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe, picture);
     requireFinite(encoded, *view.first);
     return keep(keyOf(view), encoded).at("latents");
+}
+
+at::Tensor Encodings::mask(const View& view) {
+    const auto& [picture, crop] = view;
+    if (picture->maskHash.empty())
+        return {};
+    const std::string key =
+        Cache::keyOf(concat("mask ", picture->maskHash, picture->maskFile ? " " : " alpha ", keyOf(view)));
+    std::optional<NamedTensors> stored = recall(key);
+    if (!stored) {
+        const at::Tensor shares = at::tensor(prepareMask(*picture, crop).rgb, at::kByte)
+                                      .view({1, 1, crop.scaled.height, crop.scaled.width, 3})
+                                      .select(4, 0) /
+                                  255;
+        stored = keep(key, {{"mask", at::avg_pool2d(shares, m_run.model->facts().pixelsPerLatent)}});
+    }
+    return stored->at("mask").clamp_min(m_run.recipe.loss.unmasked);
 }
 
 Conditioning Encodings::text(const std::string& caption) {

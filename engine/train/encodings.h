@@ -19,7 +19,8 @@ public:
     at::Tensor latents(const View& view);
     // Not for a text encoder that is being trained.
     Conditioning text(const std::string& caption);
-    // These two never touch the model, so they may run on another thread while it trains.
+    // These three never touch the model, so they may run on another thread while it trains.
+    at::Tensor mask(const View& view); // As an example has it.
     std::optional<at::Tensor> storedLatents(const View& view);
     std::optional<Conditioning> storedText(const std::string& caption);
     void textEncoderChanges() { m_textState.clear(); }

@@ -7,15 +7,36 @@
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
+#include <numbers>
 
 namespace burnish {
 
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw,
-                    double noiseOffset) {
+// The distributions are those of Esser et al. 2024, section 3.1, and the shift is their equation 23.
+double placeAmong(const TimestepSettings& timesteps, double uniform) {
+    double place = uniform;
+    if (timesteps.distribution == TimeDistribution::LogitNormal)
+        place =
+            1 / (1 + std::exp(-timesteps.mean -
+                              timesteps.spread * at::special_ndtri(at::full({}, uniform, at::kDouble)).item<double>()));
+    if (timesteps.distribution == TimeDistribution::Mode)
+        place =
+            1 - uniform - timesteps.modeScale * (std::pow(std::cos(std::numbers::pi * uniform / 2), 2) - 1 + uniform);
+    place = std::clamp(place, 0.0, 1.0);
+    place = timesteps.shift * place / (1 + (timesteps.shift - 1) * place);
+    return std::lerp(timesteps.min / TimestepSettings::span, timesteps.max / TimestepSettings::span,
+                     std::min(place, 1 - 1e-9));
+}
+
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw, double noiseOffset,
+                    const TimestepSettings& timesteps) {
     const at::Tensor noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise));
     if (noiseOffset > 0)
         noise.add_(drawNormal({1, latents.size(1), 1, 1}, draw.bits(Purpose::NoiseOffset)), noiseOffset);
-    return {latents, noise, model.schedule().drawTime(draw.uniform(Purpose::Time)), std::move(caption)};
+    return {.latents = latents,
+            .noise = noise,
+            .time = model.schedule().drawTime(placeAmong(timesteps, draw.uniform(Purpose::Time))),
+            .caption = std::move(caption),
+            .draw = draw};
 }
 
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject) {

@@ -17,11 +17,17 @@ struct Example {
     std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
     uint32_t picture = 0;             // Its id in the metrics.
     Frame frame;
+    at::Tensor mask; // [1, 1, height, width]: how much each latent counts. Undefined if all count in full.
+    bool isClass = false;
+    Draw draw;
 };
 
 // `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).
 Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw,
-                    double noiseOffset = 0);
+                    double noiseOffset = 0, const TimestepSettings& timesteps = {});
+
+// Where a uniform number in [0, 1) falls among the timesteps, as a share of them all.
+double placeAmong(const TimestepSettings& timesteps, double uniform);
 
 using Subject = std::variant<Picture, std::string>;
 

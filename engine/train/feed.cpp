@@ -26,7 +26,7 @@ Feed::Feed(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
       m_encodings(run, reserveBytes, channel) {
     const LayerTable textLayers = run.model->layersOf(Role::TextEncoder);
     for (const MatchedGroup& group : run.groups)
-        if (std::ranges::any_of(group.layers, [&](const auto& layer) { return textLayers.contains(layer.first); }))
+        if (group.trainsAnyOf(textLayers))
             m_textGroups.push_back(group.settings);
 }
 
@@ -103,7 +103,9 @@ std::optional<Feed::Batch> Feed::assemble(int64_t step, Position position, Sourc
             return std::nullopt;
         Example example =
             drawExample(*m_run.model, *latents, captionOf(picture, m_run.recipe.captions, variant.caption), draw,
-                        m_run.recipe.loss.noiseOffset);
+                        m_run.recipe.loss.noiseOffset, m_run.recipe.timesteps);
+        example.mask = m_encodings.mask({&picture, crop});
+        example.isClass = picture.treatment.isClass;
         example.picture = picture.id();
         example.frame = frameOf(picture, crop);
         if (!textIsLive) {
@@ -121,7 +123,7 @@ std::vector<const DatasetPicture*> Feed::probedPictures() const {
     const bool anyHeldOut = m_run.dataset.heldOutCount() > 0;
     std::vector<const DatasetPicture*> pool;
     for (const DatasetPicture& picture : m_run.dataset.pictures)
-        if (picture.heldOut == anyHeldOut)
+        if (picture.heldOut == anyHeldOut && !picture.treatment.isClass)
             pool.push_back(&picture);
     std::ranges::sort(pool, {},
                       [](const DatasetPicture* picture) { return std::tie(picture->facts.hash, picture->text); });
@@ -135,14 +137,16 @@ std::vector<const DatasetPicture*> Feed::probedPictures() const {
 
 std::vector<Example> Feed::probes() {
     const std::vector<const DatasetPicture*> pictures = probedPictures();
+    const TimestepSettings evenly{m_run.recipe.timesteps.min, m_run.recipe.timesteps.max};
     std::vector<Example> probes;
     for (const DatasetPicture* picture : pictures) {
         const int64_t place = std::ssize(probes);
         Example& probe =
             probes.emplace_back(drawExample(*m_run.model, m_encodings.latents({picture, cropOf(*picture, m_buckets)}),
                                             picture->caption(), {.place = place}));
-        probe.time =
-            m_run.model->schedule().drawTime((static_cast<double>(place) + 0.5) / static_cast<double>(pictures.size()));
+        probe.time = m_run.model->schedule().drawTime(
+            placeAmong(evenly, (static_cast<double>(place) + 0.5) / static_cast<double>(pictures.size())));
+        probe.mask = m_encodings.mask({picture, cropOf(*picture, m_buckets)});
         probe.picture = picture->id();
         probe.frame = frameOf(*picture, cropOf(*picture, m_buckets));
         if (m_textGroups.empty())

@@ -11,8 +11,7 @@ public:
     GradientsOn(const std::vector<MatchedGroup>& groups, int64_t seed) {
         for (const MatchedGroup& group : groups) {
             for (const auto& [name, layer] : group.layers)
-                if (!layer->adapter)
-                    m_bareLayers.push_back(layer);
+                m_before.try_emplace(layer, layer->adapter, layer->words);
             m_tensors.merge(group.attach(seed));
         }
         for (const auto& [name, tensor] : m_tensors)
@@ -23,8 +22,8 @@ public:
         dropGradients(m_tensors);
         for (const auto& [name, tensor] : m_tensors)
             tensor.set_requires_grad(false);
-        for (const auto& layer : m_bareLayers)
-            layer->adapter.reset();
+        for (auto& [layer, added] : m_before)
+            std::tie(layer->adapter, layer->words) = std::move(added);
     }
 
     GradientsOn(const GradientsOn&) = delete;
@@ -32,7 +31,7 @@ public:
 
 private:
     NamedTensors m_tensors;
-    std::vector<std::shared_ptr<LayerHandle>> m_bareLayers;
+    std::map<std::shared_ptr<LayerHandle>, std::pair<std::optional<Adapter>, NamedTensors>> m_before;
 };
 
 } // namespace burnish

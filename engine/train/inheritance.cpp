@@ -26,7 +26,7 @@ std::vector<RatePoint> sampleRates(const RateSchedule& schedule, const Recipe& r
 }
 
 void addRates(ChangesFound& found, const Manifest& manifest, const Recipe& planned, const PreparedRun& run) {
-    const RateSchedule schedule{planned.schedule.kind, settled(planned.schedule.warmup), manifest.totalSteps};
+    const RateSchedule schedule{planned.schedule, manifest.totalSteps};
     const int64_t next = manifest.step + 1;
     std::vector<RatePoint> rates = sampleRates(run.schedule, run.recipe, next, next);
     const auto isAsPlanned = [&](const RatePoint& point) {
@@ -98,11 +98,14 @@ void requireSameModel(const Manifest& manifest, const Recipe& planned, const Pre
         throw misfit("`model.prediction` is not the one that the checkpoint was trained with.");
 }
 
+void requireSameOptimizer(const Checkpoint& checkpoint, const OptimizerSettings& planned,
+                          const OptimizerSettings& now) {
+    if (planned.kind != now.kind && !(planned.isAdamW() && now.isAdamW()) && !optimizerStateOf(checkpoint).empty())
+        throw misfit("`optimizer.name` has changed, and one optimiser cannot go on from another's state.");
+}
+
 // Nothing was settled when a run was imported.
 std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recipe& planned, const Recipe& recipe) {
-    const auto isAdafactor = [](const Recipe& each) { return each.optimizer.kind == OptimizerKind::Adafactor; };
-    if (isAdafactor(planned) != isAdafactor(recipe))
-        throw misfit("`optimizer.name` has changed, and Adafactor and AdamW cannot go on from each other's state.");
     std::vector<SettingChange> changes = changesBetween(planned, recipe);
     if (manifest.isImported())
         std::erase_if(changes, [](const SettingChange& change) { return change.before == asJson("auto"); });
@@ -122,6 +125,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
 
     const Recipe planned = manifest.draft().resolveStored();
     requireSameModel(manifest, planned, run);
+    requireSameOptimizer(checkpoint, planned.optimizer, run.recipe.optimizer);
     NamedTensors weights = tuningOf(checkpoint).applyTo(run.model->trainableLayers());
     requireAdaptersContinue(run.groups, manifest.step);
 

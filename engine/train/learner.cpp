@@ -8,6 +8,7 @@ Learner::Learner(const Family& model, const Recipe& recipe, std::vector<MatchedG
                  const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* others)
     : m_model(&model), m_recipe(&recipe), m_objective(Objective::of(recipe, lpips)), m_groups(std::move(groups)),
       m_weights(std::move(start.weights)), m_optimizer(makeOptimizer(recipe.optimizer, std::move(start.optimizer))) {
+    m_objective.groups = m_groups;
     if (recipe.ema > 0)
         m_average.emplace(recipe.ema, recipe.memory.emaOnHost.value_or(false) ? at::kCPU : model.device(),
                           std::move(start.averages), std::move(start.averageUpdates));
@@ -27,7 +28,8 @@ void Learner::enter(int64_t step) {
     m_active.clear();
     for (const MatchedGroup& group : m_groups)
         if (group.settings.trainsIn(step))
-            m_active.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed)});
+            m_active.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed),
+                                group.settings.loraPlus});
     const NamedTensors active = tensorsOf(m_active);
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
@@ -39,18 +41,33 @@ void Learner::enter(int64_t step) {
         m_sum->layOut(active);
 }
 
-Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
-    enter(step);
+Learner::Outcome Learner::descend(std::span<const Example> batch, double rateFactor) {
     const double lossScale = m_scaler ? m_scaler->scale : 1;
-    const NamedTensors trained = tensorsOf(m_active);
     Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_sum.get())};
     if (std::isfinite(outcome.loss.loss)) {
         m_whole = false;
         outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
-        if (!outcome.skipped() && m_average)
-            m_average->update(trained);
-        m_whole = true;
     }
+    outcome.rateGain = m_optimizer->rateGain();
+    return outcome;
+}
+
+Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
+    enter(step);
+    const NamedTensors trained = tensorsOf(m_active);
+    Outcome outcome;
+    m_optimizer->beginStep(trained);
+    try {
+        outcome = descend(batch, rateFactor);
+    } catch (...) {
+        m_optimizer->endStep(trained); // The state may yet be saved.
+        throw;
+    }
+    m_optimizer->endStep(trained);
+    if (!outcome.skipped() && m_average)
+        m_average->update(trained);
+    m_whole = true;
+
     const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());
     if (isFaulty && (!m_sum || m_sum->leads())) // Only the leader has the whole batch.
         outcome.fault = traceFault(*m_model, batch, m_objective, trained);

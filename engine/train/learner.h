@@ -15,6 +15,7 @@ public:
         BatchLoss loss;
         std::vector<GroupMetrics> groups; // None if the update was skipped.
         std::string fault;                // Why it was, unless the loss scale was only too large.
+        double rateGain = 1;              // What the optimiser made of the rates.
 
         bool skipped() const { return groups.empty(); }
     };
@@ -34,6 +35,7 @@ public:
 
 private:
     void enter(int64_t step);
+    Outcome descend(std::span<const Example> batch, double rateFactor);
 
     const Family* m_model;
     const Recipe* m_recipe;

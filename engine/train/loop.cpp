@@ -17,12 +17,14 @@
 namespace burnish {
 namespace {
 
+// Class pictures are left out, since the model knows them already.
 std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& examples, const std::vector<float>& errors,
                                              const NoiseSchedule& schedule) {
-    std::vector<ExampleMetrics> metrics(examples.size());
+    std::vector<ExampleMetrics> metrics;
     for (size_t place = 0; place < examples.size(); ++place)
-        metrics[place] = {examples[place].picture,
-                          static_cast<float>(examples[place].time * timestepSpan / schedule.timeSpan()), errors[place]};
+        if (const Example& example = examples[place]; !example.isClass)
+            metrics.push_back({example.picture, static_cast<float>(example.time * timestepSpan / schedule.timeSpan()),
+                               errors[place]});
     return metrics;
 }
 
@@ -56,15 +58,19 @@ public:
         try {
             if (!m_previews.postSaved(m_step, m_channel))
                 preview();
-            while (m_step < lastStep) {
+            lookForStall();
+            while (m_step < lastStep && !m_stalledSince) {
                 checkIn();
                 m_saver.check();
                 step(lastStep);
-                if (m_step == m_run.schedule.totalSteps)
+                if (m_validation)
+                    lookForStall();
+                if (isFinished())
                     requireAChange();
-                if (m_step == lastStep || isSaveDue() || isBestYet()) {
+                const bool isLast = m_step == lastStep || m_stalledSince;
+                if (isLast || isSaveDue() || isBestYet()) {
                     validate(); // So that the checkpoints can be compared.
-                    save(m_step == lastStep ? &Saver::saveNow : &Saver::saveInBackground);
+                    save(isLast ? &Saver::saveNow : &Saver::saveInBackground);
                 }
                 preview();
             }
@@ -79,10 +85,22 @@ public:
         }
         if (m_validation && !std::isfinite(m_validation->loss))
             throw divergence(concat("val_loss is not finite at step ", m_step));
-        return {m_step, m_step == m_run.schedule.totalSteps ? Ending::Finished : Ending::Stopped};
+        if (m_stalledSince && m_step < m_run.schedule.totalSteps)
+            endEarly(*m_stalledSince);
+        return {m_step, isFinished() ? Ending::Finished : Ending::Stopped};
     }
 
 private:
+    bool isFinished() const { return m_step == m_run.schedule.totalSteps || m_stalledSince; }
+    void lookForStall() { m_stalledSince = m_validator.stalledSince(m_held.metrics().steps()); }
+
+    void endEarly(int64_t bestStep) {
+        m_held.endAt(m_step);
+        m_channel.post(NoticeGiven{concat("The run stops early, at step ", m_step, " of ", m_run.schedule.totalSteps,
+                                          ": val_loss has made no gain since step ", bestStep,
+                                          ". To train on, resume it with a higher `validate.patience`, or 0.")});
+    }
+
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
@@ -99,8 +117,9 @@ private:
         m_changed |=
             std::ranges::any_of(outcome.groups, [](const GroupMetrics& group) { return group.updateRatio > 0; });
 
-        StepMetrics metrics{m_step, outcome.loss.loss, m_run.schedule.rateAt(m_step, m_recipe.groups),
-                            stopwatch.seconds(), outcome.skipped()};
+        StepMetrics metrics{m_step, outcome.loss.loss,
+                            m_run.schedule.rateAt(m_step, m_recipe.groups) * outcome.rateGain, stopwatch.seconds(),
+                            outcome.skipped()};
         metrics.communicationSeconds = m_crew.takeSecondsWaited();
         metrics.groups = outcome.groups;
         metrics.fault = outcome.fault;
@@ -151,7 +170,7 @@ private:
     }
 
     void preview() {
-        if (m_previews.areDueAt(m_step))
+        if (m_previews.areDueAt(m_step) || (m_stalledSince && m_previews.areDueAt(m_run.schedule.totalSteps)))
             m_pace.recordPreviews(m_previews.draw(m_step, m_channel));
     }
 
@@ -203,8 +222,8 @@ private:
     }
 
     bool isBestYet() const {
-        return m_recipe.save.best && m_recipe.validate.holdOut > 0 && m_changed && m_validation &&
-               m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
+        return m_recipe.save.best && (m_recipe.validate.holdOut > 0 || m_recipe.validate.patience > 0) && m_changed &&
+               m_validation && m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
     }
 
     // Skipped steps change nothing, so the weights are lost only if they are the cause.
@@ -230,7 +249,7 @@ private:
             .validation = m_validation,
             .changed = m_changed,
             .trainedValues = countValues(weights),
-            .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAdapterTensor),
+            .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAddedTensor),
             .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
             .changes = m_changes,
             .baseFingerprints = m_baseFingerprints,
@@ -240,7 +259,7 @@ private:
         };
         for (const auto& [name, layer] : m_run.model->trainableLayers())
             if (const auto& adapter = layer->adapter)
-                manifest.adapters[name] = {adapter->rank(), adapter->alpha};
+                manifest.adapters[name] = {adapter->rank(), adapter->alpha, adapter->method()};
         return manifest;
     }
 
@@ -286,6 +305,7 @@ private:
     bool m_changed;
     bool m_newData;
     std::optional<Validation> m_validation; // Of this step, once it is measured.
+    std::optional<int64_t> m_stalledSince;
     FaultTally m_faults;
     std::string m_lastFault;
 

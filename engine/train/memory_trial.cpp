@@ -20,7 +20,7 @@ std::vector<Example> largestBatch(const PreparedRun& run) {
     const auto lengthOf = [&](const DatasetPicture& picture) { return picture.caption().size(); };
     const Example example = drawExample(*run.model, at::zeros(run.model->facts().latentShape(size)),
                                         std::ranges::max_element(run.dataset.pictures, {}, lengthOf)->caption(), {});
-    const int64_t share = (run.recipe.batchSize + run.arithmetic.workers - 1) / run.arithmetic.workers;
+    const int64_t share = (run.recipe.picturesPerStep() + run.arithmetic.workers - 1) / run.arithmetic.workers;
     // A second micro-batch needs more than the first, whose gradients are then there.
     return {static_cast<size_t>(std::min(share, 2 * settled(run.recipe.microBatch))), example};
 }
@@ -52,6 +52,8 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& cha
                              describeSavings(run.recipe)),
                       concat("Close other programs that use the device, or set `memory.budget` to ",
                              formatBytes(run.fit.peakBytes / 10 * 8), " for a leaner plan."));
+    } catch (const Interruption&) {
+        throw;
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the checks that follow say more about any other fault.
     }
     if (const uint64_t peak = peakResidentBytes(); peak > hostBudgetOf(run.recipe, run.model->device()))

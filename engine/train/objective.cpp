@@ -50,6 +50,22 @@ at::Tensor minSnrWeights(const NoiseSchedule& schedule, std::span<const Example>
     return at::tensor(weights);
 }
 
+at::Tensor priorWeights(std::span<const Example> examples, double weight) {
+    std::vector<float> weights;
+    for (const Example& example : examples)
+        weights.push_back(example.isClass ? static_cast<float>(weight) : 1);
+    return at::tensor(weights);
+}
+
+// Undefined unless an example has one.
+at::Tensor masksOf(std::span<const Example> examples, at::Device device) {
+    if (std::ranges::none_of(examples, [](const Example& each) { return each.mask.defined(); }))
+        return {};
+    return gather(examples, device, [](const Example& each) {
+        return each.mask.defined() ? each.mask : at::ones_like(each.latents.narrow(1, 0, 1));
+    });
+}
+
 // Both sides are decoded, so that a perfect prediction scores 0 whatever the autoencoder loses.
 at::Tensor perceptualDistances(const Family& model, std::span<const Example> examples, const at::Tensor& noisy,
                                const at::Tensor& prediction, const Lpips& lpips) {
@@ -77,17 +93,25 @@ Losses lossesOf(const Family& model, std::span<const Example> examples, const Ob
     });
     const at::Tensor prediction = predict(model, examples, noisy, objective.precision);
 
-    const at::Tensor squares = (prediction - targets).square().flatten(1);
-    const at::Tensor errors = squares.mean(1);
+    const at::Tensor masks = masksOf(examples, model.device());
+    const auto meanOf = [&](const at::Tensor& each) {
+        return (masks.defined() ? each * masks : each).flatten(1).mean(1);
+    };
+    const at::Tensor squares = (prediction - targets).square();
+    const at::Tensor errors = meanOf(squares);
     at::Tensor losses = errors;
     if (const double c = settings.huberC;
         settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancelling.
-        losses = (2 * c * squares / ((squares + c * c).sqrt() + c)).mean(1);
+        losses = meanOf(2 * c * squares / ((squares + c * c).sqrt() + c));
     if (settings.minSnr > 0)
         losses = losses * upload(minSnrWeights(schedule, examples, settings.minSnr), model.device());
     if (settings.perceptual > 0)
-        losses =
-            losses.add(perceptualDistances(model, examples, noisy, prediction, *objective.lpips), settings.perceptual);
+        losses = losses.add(perceptualDistances(model, examples, noisy,
+                                                masks.defined() ? targets.lerp(prediction, masks) : prediction,
+                                                *objective.lpips),
+                            settings.perceptual);
+    if (objective.priorWeight != 1)
+        losses = losses * upload(priorWeights(examples, objective.priorWeight), model.device());
     return {losses, errors.detach()};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/groups.h"
 #include "models/networks/lpips.h"
 #include "train/example.h"
 
@@ -12,17 +13,23 @@ struct Objective {
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
     bool recomputes = false;
+    double priorWeight = 1;
+    std::span<const MatchedGroup> groups; // For their dropout.
 
     static Objective of(const Recipe& recipe, const Lpips* lpips) {
-        return {recipe.loss, lpips, recipe.precision, settled(recipe.microBatch),
-                recipe.memory.recompute.value_or(false)};
+        return {recipe.loss,
+                lpips,
+                recipe.precision,
+                settled(recipe.microBatch),
+                recipe.memory.recompute.value_or(false),
+                recipe.prior.weight};
     }
 };
 
 // Each is [batch].
 struct Losses {
     at::Tensor losses;
-    at::Tensor errors; // The plain mean squared errors, whatever the objective.
+    at::Tensor errors; // The plain mean squared errors within any mask, whatever the objective.
 };
 
 // The forward pass of one micro-batch.

@@ -1,7 +1,11 @@
 #include "train/optimizer.h"
 
+#include "models/tensor_names.h"
 #include "train/adafactor.h"
 #include "train/adamw.h"
+#include "train/momentum.h"
+#include "train/prodigy.h"
+#include "train/schedule_free.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -20,35 +24,63 @@ void Optimizer::reserve(const NamedTensors& tensors) {
 }
 
 // Measuring the change may take a copy of the weights, so they are updated a part at a time.
-at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate) {
+at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, double loraPlus) {
     constexpr int64_t valuesPerPart = 1L << 25U;
     const at::NoGradGuard noGradients;
-    std::vector<NamedTensors> parts;
+    std::map<double, std::vector<NamedTensors>> partsByGain;
+    std::map<double, int64_t> values; // In the last part of each.
     std::vector<at::Tensor> steps;
-    int64_t values = valuesPerPart;
     for (const auto& [name, weight] : tensors) {
         if (!weight.grad().defined())
             continue;
-        if (values + weight.numel() > valuesPerPart) {
+        const double gain = name.ends_with(upSuffix) ? loraPlus : 1;
+        std::vector<NamedTensors>& parts = partsByGain[gain];
+        if (parts.empty() || values[gain] + weight.numel() > valuesPerPart) {
             parts.emplace_back();
-            values = 0;
+            values[gain] = 0;
         }
         parts.back().emplace_hint(parts.back().end(), name, weight);
-        values += weight.numel();
+        values[gain] += weight.numel();
         steps.push_back(m_state.at(name + ".step"));
     }
     at::Tensor squares = at::zeros({2}, tensors.begin()->second.options().dtype(at::kDouble));
     if (!steps.empty())
         at::_foreach_add_(steps, 1);
-    for (const NamedTensors& part : parts)
-        squares += step(part, learningRate);
+    for (const auto& [gain, parts] : partsByGain)
+        for (const NamedTensors& part : parts)
+            squares += step(part, learningRate * gain);
     return (squares[0] / squares[1].clamp_min(1e-60)).sqrt();
 }
 
+void Optimizer::reserveWithCopy(const NamedTensors& tensors, const std::string& suffix) {
+    for (const auto& [name, weight] : tensors)
+        if (!m_state.contains(name + suffix))
+            m_state.emplace(name + suffix, weight.detach().clone());
+    Optimizer::reserve(tensors);
+}
+
+at::Tensor Optimizer::replace(const at::Tensor& weight, const at::Tensor& values) {
+    const at::Tensor size = weight.norm();
+    const at::Tensor change = weight.sub_(values).norm();
+    weight.copy_(values);
+    return at::stack({change, size}).to(at::kDouble).square();
+}
+
 std::unique_ptr<Optimizer> makeOptimizer(const OptimizerSettings& settings, NamedTensors state) {
-    if (settings.kind == OptimizerKind::Adafactor)
+    switch (settings.kind) {
+    case OptimizerKind::Adafactor:
         return std::make_unique<Adafactor>(settings, std::move(state));
-    return std::make_unique<AdamW>(settings, std::move(state));
+    case OptimizerKind::Prodigy:
+        return std::make_unique<Prodigy>(settings, std::move(state));
+    case OptimizerKind::ScheduleFree:
+        return std::make_unique<ScheduleFree>(settings, std::move(state));
+    case OptimizerKind::Lion:
+        return std::make_unique<Lion>(settings, std::move(state));
+    case OptimizerKind::Sgd:
+        return std::make_unique<Sgd>(settings, std::move(state));
+    default:
+        return std::make_unique<AdamW>(settings, std::move(state));
+    }
 }
 
 NamedTensors readOptimizerState(const OptimizerSettings& settings, const LazyTensors& saved,

@@ -18,14 +18,28 @@ public:
     virtual Shapes stateOf(const Shape& weight) const = 0;
     // Makes the state of those that have none. A tensor needs this before its first update.
     virtual void reserve(const NamedTensors& tensors);
-    // Updates those of the tensors that have a gradient. Returns the norm of the change, as it was rounded, over
-    // theirs: a double that is still on the device.
-    at::Tensor update(const NamedTensors& tensors, double learningRate);
+    // A step calls these two around its passes and its updates. The weights are the run's own only outside them.
+    virtual void beginStep(const NamedTensors& /*tensors*/) {}
+    virtual void endStep(const NamedTensors& /*tensors*/) {}
+
+    // Before a step's updates, with the tensors of all its groups.
+    virtual void survey(const NamedTensors& /*tensors*/, double /*learningRate*/) {}
+    // What the last step's rates were multiplied by.
+    virtual double rateGain() const { return 1; }
+
+    // Updates those of the tensors that have a gradient, and the `up` halves of adapters at `loraPlus` times the rate.
+    // Returns the norm of the change, as it was rounded, over theirs: a double that is still on the device.
+    at::Tensor update(const NamedTensors& tensors, double learningRate, double loraPlus = 1);
     const NamedTensors& state() const { return m_state; }
 
 protected:
     const OptimizerSettings& settings() const { return m_settings; }
     NamedTensors& liveState() { return m_state; }
+
+    // In place of reserve(), where the state of this suffix starts as a copy of the weight.
+    void reserveWithCopy(const NamedTensors& tensors, const std::string& suffix);
+    // Gives the weight its new values, and returns the squares of the norms of the change and of the old ones.
+    static at::Tensor replace(const at::Tensor& weight, const at::Tensor& values);
 
 private:
     // Of tensors whose `.step` already counts this one. Returns the squares of those two norms.

@@ -30,7 +30,10 @@ private:
     void field(LearnOrder& order) { carry(order.step, order.rateFactor, order.batch); }
     void field(LossScaler& scaler) { carry(scaler.scale, scaler.goodSteps); }
     void field(Picture& picture) { carry(picture.size, picture.rgb); }
-    void field(Example& each) { carry(each.latents, each.noise, each.time, each.caption, each.text, each.frame); }
+    void field(Example& each) {
+        carry(each.latents, each.noise, each.time, each.caption, each.text, each.frame, each.mask, each.isClass,
+              each.draw);
+    }
 
     // These two give back what they write, or else what they read.
     template <Packable Value>

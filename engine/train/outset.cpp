@@ -118,7 +118,7 @@ void requireInputsInPlace(const Recipe& recipe) {
     if (isGone(recipe.model.base))
         missing.push_back(concat("The base model is not at ", recipe.model.base, "."));
     for (const DataSource& source : recipe.data)
-        if (!source.path.empty() && !fs::exists(source.path))
+        if (!source.path.empty() && !source.prior && !fs::exists(source.path))
             missing.push_back(concat("The pictures are not at ", source.path, "."));
     if (!missing.empty())
         throw badInput(join(missing, " "), "Point to the new place (--model or --data on the command line). Burnish "

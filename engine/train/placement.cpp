@@ -24,9 +24,7 @@ Sketch::Sketch(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta))
 
 bool Sketch::trains(Role role) const {
     const LayerTable layers = model->layersOf(role);
-    return std::ranges::any_of(groups, [&](const MatchedGroup& group) {
-        return std::ranges::any_of(group.layers, [&](const auto& layer) { return layers.contains(layer.first); });
-    });
+    return std::ranges::any_of(groups, [&](const MatchedGroup& group) { return group.trainsAnyOf(layers); });
 }
 
 void Placement::beginTraining(const Family& model) const {

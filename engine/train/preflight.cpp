@@ -30,8 +30,8 @@ double typicalWeight(const MatchedGroup& group) {
 // from zero, but not what it adds to.
 void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule, double damping = 1) {
     const Group& settings = group.settings;
-    const int64_t peakStep =
-        std::clamp(schedule.warmupSteps + 1, settings.fromStep + 1, std::min(settings.lastStep(), schedule.totalSteps));
+    const int64_t peakStep = std::clamp(schedule.warmupSteps() + 1, settings.fromStep + 1,
+                                        std::min(settings.lastStep(), schedule.totalSteps));
     const double peak = settings.learningRate * schedule.factorAt(peakStep);
     const double weight = typicalWeight(group);
     const double least = std::ldexp(weight, -24);
@@ -65,12 +65,12 @@ void requireRandomWeightsTrained(const PreparedRun& run) {
 }
 
 // One tensor is enough: an adapter's `down` has no gradient for as long as its `up` is zero.
-bool isReached(const LayerHandle& layer, Method method, bool zeroWillDo) {
-    return std::ranges::any_of(method == Method::Lora ? layer.adapterTensors() : layer.ownTensors(),
-                               [&](const NamedTensors::value_type& each) {
-                                   const at::Tensor& gradient = each.second.grad();
-                                   return gradient.defined() && (zeroWillDo || gradient.any().item<bool>());
-                               });
+bool isReached(const LayerHandle& layer, const Group& group, bool zeroWillDo) {
+    const NamedTensors tensors = group.method == Method::Full ? layer.ownTensors() : layer.addedTensors();
+    return std::ranges::any_of(trainedShapes(group, layer) | std::views::keys, [&](const std::string& name) {
+        const at::Tensor& gradient = tensors.at(name).grad();
+        return gradient.defined() && (zeroWillDo || gradient.any().item<bool>());
+    });
 }
 
 // What AdamW would leave of the rate for the group's steepest weight, once its gradient is clipped.
@@ -81,7 +81,7 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
             largest.push_back(tensor.grad().abs().max());
     const double steepest = at::stack(largest).max().item<double>() / lossScale;
     const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
-    return std::isnormal(clipped) && optimizer.kind != OptimizerKind::Adafactor
+    return std::isnormal(clipped) && (optimizer.isAdamW() || optimizer.kind == OptimizerKind::ScheduleFree)
                ? clipped / (clipped + optimizer.epsilon)
                : 1;
 }
@@ -90,7 +90,7 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
 bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
-            if (isReached(*layer, settings.method, false) && !layer->weight.values().any().item<bool>())
+            if (isReached(*layer, settings, false) && !layer->weight.values().any().item<bool>())
                 return true;
     return false;
 }
@@ -109,6 +109,9 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
 
     const GradientsOn gradientsOn(groups, run.recipe.seed);
     example.text.reset();
+    for (const MatchedGroup& group : groups)
+        if (group.settings.method == Method::Embedding)
+            example.caption.insert(0, group.settings.token + " ");
     const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
     const Objective plain{.precision = run.recipe.precision, .recomputes = run.recipe.memory.recompute.value_or(false)};
     if (!std::isfinite(accumulateGradients(*run.model, {&example, 1}, plain, lossScale).loss))
@@ -120,7 +123,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
         const auto& [settings, layers] = group;
         std::vector<std::string> missed;
         for (const auto& [name, layer] : layers)
-            if (!isReached(*layer, settings.method, zeroWillDo))
+            if (!isReached(*layer, settings, zeroWillDo))
                 missed.push_back(name);
         const std::string remedy =
             run.recipe.model.clipSkip > 1

@@ -7,6 +7,7 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
+#include "train/class_pictures.h"
 #include "train/summary.h"
 
 namespace burnish {
@@ -23,7 +24,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     recipe.preview.size = previewSize;
     recipe.model.prediction = facts.prediction;
     if (recipe.microBatch)
-        recipe.microBatch = std::min(*recipe.microBatch, recipe.batchSize);
+        recipe.microBatch = std::min(*recipe.microBatch, recipe.picturesPerStep());
     for (Group& group : recipe.groups)
         group.alpha = group.settledAlpha();
 }
@@ -78,6 +79,30 @@ void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& de
         channel.post(NoticeGiven{"`memory.base` does nothing, since the denoiser has no large layer that is frozen."});
 }
 
+void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
+    for (const Group& group : recipe.groups) {
+        const auto mentionsIt = [&](const DatasetPicture& picture) {
+            return !placesOfToken(group.token, join(picture.captions(), "\n")).empty();
+        };
+        if (group.method == Method::Embedding && std::ranges::none_of(dataset.pictures, mentionsIt))
+            throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
+                                  "`, so it would learn nothing."),
+                           concat("Make it the pictures' trigger, as in data.0.trigger=", group.token, "."));
+    }
+}
+
+// Those that the user has given are checked before any is drawn.
+Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceChoice& device, Channel& channel) {
+    const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
+    Dataset dataset;
+    for (bool isStale = true; isStale; isStale = drawMissingClassPictures(recipe, device, channel)) {
+        dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
+        dataset.dropLeftOut();
+        requireTokensInCaptions(recipe, dataset);
+    }
+    return dataset;
+}
+
 void giveNotices(const PreparedRun& run, Channel& channel) {
     const auto notice = [&](const auto&... parts) { channel.post(NoticeGiven{concat(parts...)}); };
     for (const std::string& warning : run.model->warnings())
@@ -104,14 +129,24 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");
+    if (run.recipe.optimizer.kind == OptimizerKind::ScheduleFree && run.recipe.schedule.kind != ScheduleKind::Constant)
+        notice("Schedule-free AdamW needs no decay, and does best with `schedule: constant`.");
+    if (run.recipe.validate.patience > 0 && run.recipe.validate.holdOut == 0)
+        notice("With no `validate.hold_out`, early stopping sees when learning ends, but not when overfitting begins.");
     if (run.recipe.validate.holdOut > 0 && run.recipe.validate.everySteps == 0)
         notice("Pictures are held out for nothing, because `validate.every_steps` is 0.");
-    if (run.schedule.warmupSteps >= run.schedule.totalSteps)
-        notice("The warm-up of ", counted(run.schedule.warmupSteps, "step"),
+    if (run.schedule.warmupSteps() >= run.schedule.totalSteps)
+        notice("The warm-up of ", counted(run.schedule.warmupSteps(), "step"),
                " lasts the whole run, so the rate never reaches `lr`.");
 }
 
 } // namespace
+
+TidyAtEnd::~TidyAtEnd() {
+    cache.trim();
+    trimArena();
+    chooseKernels(/*deterministic=*/true, /*tf32=*/false);
+}
 
 void readyDevice(at::Device device, const Recipe& recipe) {
     requirePrecision(device, recipe.precision);
@@ -149,9 +184,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
         throw badInput("There are no pictures to train on.",
                        "Choose a folder of them in the settings (--data on the command line).");
 
-    const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
-    run.dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
-    run.dataset.dropLeftOut();
+    run.dataset = gatherPictures(recipe, outset, device, channel);
     if (const int64_t seen = holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
         seen > 0 && outset.checkpoint)
         channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "picture"),

@@ -2,6 +2,7 @@
 
 #include "compute/arena.h"
 #include "compute/device.h"
+#include "data/cache.h"
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
@@ -29,6 +30,13 @@ struct PreparedRun {
 
     int64_t stepsDone = 0;
     Position position;
+};
+
+// What a run held in the cache and in memory may go once this does, and later work must not inherit its kernels.
+struct TidyAtEnd {
+    Cache cache;
+
+    ~TidyAtEnd();
 };
 
 // The draft over the model's preset, checked and settled as far as it can be without the data, the weights or a plan

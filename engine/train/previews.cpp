@@ -15,7 +15,7 @@ namespace burnish {
 std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings) {
     std::vector<const DatasetPicture*> trained;
     for (const DatasetPicture& picture : dataset.pictures)
-        if (!picture.heldOut)
+        if (!picture.heldOut && !picture.treatment.isClass)
             trained.push_back(&picture);
     std::vector<DatasetPicture> chosen(std::min<size_t>(settings.pictures, trained.size()));
     for (size_t slot = 0; slot < chosen.size(); ++slot)

@@ -11,13 +11,34 @@
 namespace burnish {
 
 double RateSchedule::factorAt(int64_t step) const {
-    const int64_t done = step - 1;
-    if (done < warmupSteps)
-        return static_cast<double>(done) / static_cast<double>(warmupSteps);
-    if (kind == ScheduleKind::Constant)
-        return 1;
-    const double progress = static_cast<double>(done - warmupSteps) / static_cast<double>(totalSteps - warmupSteps);
-    return (1 + std::cos(std::numbers::pi * progress)) / 2;
+    const int64_t done = step - 1 - warmupSteps();
+    if (done < 0)
+        return static_cast<double>(step - 1) / static_cast<double>(warmupSteps());
+    const int64_t length = std::max<int64_t>(1, totalSteps - warmupSteps());
+    const auto shareOf = [](int64_t part, int64_t whole) {
+        return std::clamp(static_cast<double>(part) / static_cast<double>(whole), 0.0, 1.0);
+    };
+    const double progress = shareOf(done, length);
+    const double floor = settings.settledFloor();
+    const auto cosine = [&](double share) { return std::lerp(floor, 1, (1 + std::cos(std::numbers::pi * share)) / 2); };
+    const int64_t decay = std::min(length, settings.decay.value_or(std::max<int64_t>(1, totalSteps / 5)));
+    switch (settings.kind) {
+    case ScheduleKind::Cosine:
+        return cosine(progress);
+    case ScheduleKind::CosineRestarts:
+        return cosine(shareOf(done * settings.cycles % length, length));
+    case ScheduleKind::Linear:
+        return std::lerp(1, floor, progress);
+    case ScheduleKind::Polynomial:
+        return std::lerp(floor, 1, std::pow(1 - progress, settings.power));
+    case ScheduleKind::Exponential:
+        return std::pow(floor, progress);
+    case ScheduleKind::Wsd:
+        return cosine(shareOf(done - (length - decay), decay));
+    case ScheduleKind::Constant:
+        break;
+    }
+    return 1;
 }
 
 double RateSchedule::rateAt(int64_t step, const std::vector<Group>& groups) const {
@@ -37,7 +58,7 @@ RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
         throw badInput("The run's only step is the first of a warm-up, whose rate is 0.",
                        "Set `schedule.warmup` to 0, or train for more steps.");
     recipe.schedule.warmup = warmupSteps;
-    return {recipe.schedule.kind, warmupSteps, totalSteps};
+    return {recipe.schedule, totalSteps};
 }
 
 void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps) {

@@ -5,9 +5,10 @@
 namespace burnish {
 
 struct RateSchedule {
-    ScheduleKind kind = ScheduleKind::Constant;
-    int64_t warmupSteps = 0;
+    ScheduleSettings settings{ScheduleKind::Constant, 0};
     int64_t totalSteps = 1;
+
+    int64_t warmupSteps() const { return settled(settings.warmup); }
 
     // The share of its peak that every group's rate has in `step`, counted from 1. These are the values of diffusers'
     // get_scheduler, so a warm-up's first step has a rate of 0.

@@ -5,6 +5,32 @@
 namespace burnish {
 namespace {
 
+// While it lives, the groups' adapters leave out what these examples draw.
+class DropoutOn {
+public:
+    DropoutOn(std::span<const MatchedGroup> groups, const std::vector<Example>& examples) {
+        std::vector<Draw> draws;
+        std::ranges::transform(examples, std::back_inserter(draws), &Example::draw);
+        for (const auto& [group, layers] : groups) {
+            if (group.dropout + group.rankDropout + group.moduleDropout == 0 || !group.trainsIn(draws.front().step))
+                continue;
+            const auto dropout = std::make_shared<AdapterDropout>(
+                AdapterDropout{group.dropout, group.rankDropout, group.moduleDropout, draws});
+            for (const auto& [name, layer] : layers)
+                m_layers.emplace_back(layer)->dropout = dropout;
+        }
+    }
+    ~DropoutOn() {
+        for (const auto& layer : m_layers)
+            layer->dropout.reset();
+    }
+    DropoutOn(const DropoutOn&) = delete;
+    DropoutOn& operator=(const DropoutOn&) = delete;
+
+private:
+    std::vector<std::shared_ptr<LayerHandle>> m_layers;
+};
+
 std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
     std::vector<at::Tensor> gradients;
     for (const auto& [name, tensor] : tensors)
@@ -47,6 +73,7 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
     std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
     std::vector<size_t> places{batch.size()};
     for (const MicroBatch& part : parts) {
+        const DropoutOn dropout(objective.groups, part.examples);
         const Losses each = lossesOf(model, part.examples, objective);
         const at::Tensor loss = each.losses.sum() / static_cast<double>(batch.size());
         if (sum != nullptr && &part == &parts.back())
@@ -83,10 +110,11 @@ std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups
     if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
         at::_foreach_mul_(gradients, scale);
 
+    optimizer.survey(tensors, groups.front().learningRate * rateFactor);
     std::vector<at::Tensor> ratios;
     ratios.reserve(groups.size());
     for (const TrainedGroup& group : groups)
-        ratios.push_back(optimizer.update(group.tensors, group.learningRate * rateFactor));
+        ratios.push_back(optimizer.update(group.tensors, group.learningRate * rateFactor, group.loraPlus));
     const at::Tensor onHost = at::stack(ratios).cpu();
     std::vector<GroupMetrics> metrics;
     metrics.reserve(groups.size());

@@ -13,6 +13,7 @@ struct TrainedGroup {
     std::string name;
     double learningRate = 0;
     NamedTensors tensors; // The live ones, which the network reads.
+    double loraPlus = 1;
 };
 
 NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);

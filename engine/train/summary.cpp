@@ -58,12 +58,15 @@ std::string describeStart(const Outset& outset) {
 std::string describeTraining(const PreparedRun& run) {
     const Shapes tensors = shapesOf(run.groups);
     const int64_t heldOut = run.dataset.heldOutCount();
-    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"),
-                  " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                  counted(std::ssize(run.dataset.pictures) - heldOut, "picture"),
-                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
-                  " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
-                  std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".");
+    const int64_t classCount = run.dataset.classCount();
+    return concat(
+        "Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"), " in ",
+        counted(std::ssize(tensors), "tensor"), ", on ",
+        counted(std::ssize(run.dataset.pictures) - heldOut - classCount, "picture"),
+        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
+        counted(run.schedule.totalSteps, "step"), " in batches of up to ",
+        std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".",
+        classCount > 0 ? concat(" Each picture brings one of ", counted(classCount, "class picture"), " along.") : "");
 }
 
 std::string describeSavings(const Recipe& recipe) {

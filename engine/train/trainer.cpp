@@ -60,17 +60,6 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
                    channel);
 }
 
-// What the run held in the cache and in memory may now go, and later work in this process must not inherit its kernels.
-struct TidyAtEnd {
-    Cache cache;
-
-    ~TidyAtEnd() {
-        cache.trim();
-        trimArena();
-        chooseKernels(/*deterministic=*/true, /*tf32=*/false);
-    }
-};
-
 Event lastEventOf(const TrainRequest& request, Crew& crew, Channel& channel) {
     RunEnded beforeTraining;
     try {

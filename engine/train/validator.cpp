@@ -11,7 +11,8 @@ namespace burnish {
 Validator::Validator(const PreparedRun& run, std::vector<Example> probes) : m_run(&run), m_probes(std::move(probes)) {
     std::string description;
     for (const Example& probe : m_probes)
-        description += concat(probe.picture, formatShape(probe.latents.sizes()), probe.caption, "\n");
+        description += concat(probe.picture, formatShape(probe.latents.sizes()), probe.time, probe.caption,
+                              probe.mask.defined() ? bytesOf(probe.mask) : "", "\n");
     m_set = static_cast<uint32_t>(hash64(description));
 }
 
@@ -31,6 +32,26 @@ double Validator::lowestIn(const std::vector<StepMetrics>& steps) const {
         if (metrics.validation && metrics.validation->set == m_set)
             lowest = std::min(lowest, metrics.validation->loss);
     return lowest;
+}
+
+std::optional<int64_t> Validator::stalledSince(const std::vector<StepMetrics>& steps) const {
+    const ValidateSettings& settings = m_run->recipe.validate;
+    if (settings.patience == 0)
+        return std::nullopt;
+    double best = INFINITY;
+    int64_t bestStep = 0;
+    int64_t misses = 0;
+    for (const StepMetrics& metrics : steps) {
+        if (!metrics.validation || metrics.validation->set != m_set || metrics.step % settings.everySteps != 0)
+            continue;
+        ++misses;
+        if (metrics.validation->loss < best * (1 - settings.minGain)) {
+            best = metrics.validation->loss;
+            bestStep = metrics.step;
+            misses = 0;
+        }
+    }
+    return misses >= settings.patience ? std::optional(bestStep) : std::nullopt;
 }
 
 } // namespace burnish

@@ -16,6 +16,8 @@ public:
     Validation measure() const;
     // The lowest of these steps' measurements that can be compared with this one's; infinity if there is none.
     double lowestIn(const std::vector<StepMetrics>& steps) const;
+    // The step of the last gain, if `validate.patience` has run out since.
+    std::optional<int64_t> stalledSince(const std::vector<StepMetrics>& steps) const;
 
 private:
     const PreparedRun* m_run;

@@ -306,7 +306,8 @@ void TestSources::readsKohyasFolders() {
                       {"reg/1_cat/a.png", png()},
                       {"2024_summer/a.png", png()},
                       {"01_intro/a.png", png()}};
-    QCOMPARE(outline(files), "01_intro/a.png=; 2024_summer/a.png=; img/3_a cat/deep/a.png*3=a cat");
+    QCOMPARE(outline(files),
+             "01_intro/a.png=; 2024_summer/a.png=; img/3_a cat/deep/a.png*3=a cat; reg/1_cat/a.png (class)=cat");
     QCOMPARE(outline(files, "img/3_a cat"), "deep/a.png*3=a cat");
     QCOMPARE(outline(files, "reg"), "1_cat/a.png=cat");
     const Scratch scratch;
@@ -353,10 +354,10 @@ caption_prefix = "art,"
   image_dir = "gone"
 )");
     const Dataset dataset = scanDataset({{config}});
-    QCOMPARE(outlineOf(dataset), "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; !gone");
+    QCOMPARE(outlineOf(dataset),
+             "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; ../reg/r.png (class)=art; !gone");
     QVERIFY(dataset.pictures[0].treatment.flip && !dataset.pictures[1].treatment.flip);
-    for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "no prior preservation",
-                             "does not list 1 other picture"})
+    for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "does not list 1 other picture"})
         VERIFY_CONTAINS(messagesOf(dataset), part);
 
     scratch.write("config/own.png", png()); // A config that is only found leads nowhere outside its folder.

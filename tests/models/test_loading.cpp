@@ -71,7 +71,7 @@ void TestLoading::namesUnsupportedConfigValues_data() {
     add("vae/config.json", "shift_factor", "0.1159");
     add("text_encoder/config.json", "hidden_act", "\"relu\"");
     add("scheduler/scheduler_config.json", "prediction_type", "\"sample\"");
-    add("scheduler/scheduler_config.json", "rescale_betas_zero_snr", "true");
+    add("scheduler/scheduler_config.json", "thresholding", "true");
 }
 
 void TestLoading::namesUnsupportedConfigValues() {

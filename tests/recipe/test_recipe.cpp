@@ -84,13 +84,13 @@ void TestRecipe::explainsMistakes_data() {
     add("steps:", "`steps` cannot be empty");
     add("captions:\n  dropout: 0,1", "with a point for decimals");
     add("captions: {dropout: nan}", "cannot be `nan`");
-    add("schedule: {name: linear}", "`constant` or `cosine`");
+    add("schedule: {name: step}", "`constant` or `cosine`");
     add("data: x\ngroups: [{name: a, match: b, from_step: 5, until_step: 5}]", "would leave before it trains");
     add("loss: huber", "a set of keys");
     add("memory: 6GiB", "keys such as `{budget: 6GiB}`");
     add("memory: {budget: 6}", "a size such as `6GiB`");
     add("memory: {budget: -1GiB}", "a size such as `6GiB`");
-    add("data: {path: a, prior: true}", "this version has no other choice");
+    add("data: {path: a, prior: true}", "nothing new to learn");
     add("steps: 1\nsteps: 2", "`steps` is given twice");
     add("steps: 1\nepochs: 2", "line 2: both `steps` and `epochs`");
     add("steps: [1", "not valid YAML");

@@ -126,9 +126,9 @@ void TestDiff::drawnPairsAreThePreviews() {
 
 void TestDiff::lowerRankKeepsTheLargestPartOfAnEffect() {
     at::manual_seed(1);
-    const LoraAdapter wide{at::randn({6, 4, 3, 3}), at::randn({8, 6, 1, 1}), 3};
-    const LoraAdapter narrow{at::randn({2, 4, 3, 3}), at::zeros({8, 2, 1, 1}), 5};
-    const double kept = narrow.imitate(wide);
+    const Adapter wide{{{downSuffix, at::randn({6, 4, 3, 3})}, {upSuffix, at::randn({8, 6, 1, 1})}}, 3};
+    Adapter narrow{{{downSuffix, at::randn({2, 4, 3, 3})}, {upSuffix, at::zeros({8, 2, 1, 1})}}, 5};
+    const double kept = narrow.imitate(wide, {});
     const auto [left, values, right] = at::linalg_svd(wide.effect().flatten(1), false);
     QVERIFY(narrow.effect().flatten(1).allclose(
         (left.narrow(1, 0, 2) * values.narrow(0, 0, 2)).mm(right.narrow(0, 0, 2)), 1e-3, 1e-4));

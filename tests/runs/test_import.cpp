@@ -122,7 +122,7 @@ void TestImport::carriesOverWhatTrainingNeeds() {
 
     for (const auto& [name, tensor] : weights)
         tensor.mutable_grad() = at::full_like(tensor, 0.5);
-    const RateSchedule schedule{recipe.schedule.kind, settled(recipe.schedule.warmup), recipe.steps};
+    const RateSchedule schedule{recipe.schedule, recipe.steps};
     AdamW(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
         .update(weights, schedule.rateAt(4, recipe.groups));
     const SafetensorsFile expected(fineTune("expected.safetensors"));
@@ -217,7 +217,11 @@ void TestImport::refusesWhatDoesNotFit() {
     };
     const at::Tensor down = at::ones({2, 4, 3, 3});
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a half");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.dora_scale", down}}), "trained with DoRA");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.dora_scale", at::ones({1, 4, 1, 1})}}), "scales inputs");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a half");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
+                    "does not fit this model");
     VERIFY_CONTAINS(complaint({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
     VERIFY_CONTAINS(complaint({{"conv_in.weight", down}}),
                     "`unet.conv_in.weight` is [2, 4, 3, 3] in the file, and [8, 4, 3, 3] in the model");

@@ -66,8 +66,8 @@ inline std::string outlineOf(const Dataset& dataset) {
     std::vector<std::string> parts;
     for (const DatasetPicture& picture : dataset.pictures) {
         const int64_t repeats = picture.treatment.repeats;
-        parts.push_back(
-            concat(picture.file.name, repeats == 1 ? "" : concat("*", repeats), "=", join(picture.captions(), "|")));
+        parts.push_back(concat(picture.file.name, picture.treatment.isClass ? " (class)" : "",
+                               repeats == 1 ? "" : concat("*", repeats), "=", join(picture.captions(), "|")));
     }
     for (const Problem& problem : dataset.findings.problems)
         parts.push_back("!" + problem.name);

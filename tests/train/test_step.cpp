@@ -108,7 +108,7 @@ void TestStep::tenStepsMatch() {
 
     AdamW optimizer(replay.recipe.optimizer);
     optimizer.reserve(replay.tensors);
-    const RateSchedule schedule{replay.recipe.schedule.kind, settled(replay.recipe.schedule.warmup), 10};
+    const RateSchedule schedule{replay.recipe.schedule, 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         losses.push_back(

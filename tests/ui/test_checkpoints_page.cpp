@@ -19,6 +19,7 @@ private Q_SLOTS:
     void resumesByOneClickAndOpensADiff();
     void asksBeforeItAppliesChanges();
     void pinsNotesInspectsAndTrashes();
+    void combinesAndShrinksCheckpoints();
     void failedSavePausesAndOffersWaysOn_data();
     void failedSavePausesAndOffersWaysOn();
     void rescuesATrainerInAnotherProcess();
@@ -166,6 +167,28 @@ void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
             studio.press("confirm"));
     QTRY_COMPARE_WITH_TIMEOUT(run.savedSteps(), (std::vector<int64_t>{1, 2, 4}), patience);
     QVERIFY(isFile(run.scratch / "home/Trash/files/step-00000003" / weightsName));
+}
+
+void TestCheckpointsPage::combinesAndShrinksCheckpoints() {
+    TinyRun run({"groups=[{name: a, match: 'unet.*.attn?.to_*', rank: 8, lr: 0.01}]", "steps=3", "save.every_steps=1",
+                 "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    Studio studio(run.scratch.path());
+    for (const int64_t step : {1, 2, 3})
+        QVERIFY(click(studio, run.folder.checkpoint(step), RunTreeModel::Name, Qt::ControlModifier));
+    QVERIFY(studio.shown<QPushButton>("compare") == nullptr && studio.press("rework"));
+    studio.find<QComboBox>("derivation").setCurrentIndex(1);
+    studio.find<QDoubleSpinBox>("weight1").setValue(0);
+    QVERIFY(studio.press("perform"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("from 2 sources. It keeps 100.0"), patience);
+    QVERIFY(studio.press("cancel"));
+
+    const fs::path merged = RunFolder{run.scratch / "run-merged"}.checkpoint(0);
+    QCOMPARE(readManifest(merged).adapters.begin()->second.rank, 16);
+    QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("rework") && studio.press("perform"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("The layer that keeps least"), patience);
+    QCOMPARE(readManifest(RunFolder{run.scratch / "run-merged-resized"}.checkpoint(0)).adapters.begin()->second.rank,
+             4);
 }
 
 void TestCheckpointsPage::failedSavePausesAndOffersWaysOn_data() {

@@ -19,6 +19,7 @@ private Q_SLOTS:
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
+    void aSweepDrawsItsCurveAndSetsTheRate();
     void aSavedRecipeOpensAsItWas();
     void settingsLockWhileTheirRunTrains();
 };
@@ -179,6 +180,20 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");
+}
+
+void TestSetupPage::aSweepDrawsItsCurveAndSetsTheRate() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("groups: [{name: all, method: full, match: unet.*, lr: 1.0e-9}]"));
+    QVERIFY(studio.awaitReady() && studio.press("setup") && studio.press("sweep"));
+    studio.find<QSpinBox>("sweepSteps").setValue(16);
+    QVERIFY(studio.press("perform"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("Try "), patience);
+    const QCustomPlot& plot = studio.find<QCustomPlot>("sweepCurve");
+    QVERIFY(plot.isVisible() && plot.graph(0)->dataCount() > 4);
+    const double suggested = plot.graph(1)->dataMainKey(0);
+    QVERIFY(studio.press("perform"));
+    QCOMPARE(studio.recipe().groups.front().learningRate, suggested);
 }
 
 void TestSetupPage::aSavedRecipeOpensAsItWas() {

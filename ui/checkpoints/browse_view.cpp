@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
+#include "ui/dialogs/derive_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/export_dialog.h"
 
@@ -19,7 +20,7 @@ BrowseView::BrowseView(RunLibrary& library)
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
       m_play(addCommand(tr("Try it"), "play", &BrowseView::play)),
       m_export(addCommand(tr("Export…"), "exportCheckpoint", &BrowseView::exportSelected)),
-      m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
+      m_rework(addCommand({}, "rework", &BrowseView::rework)), m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
       m_note(addCommand(tr("Note…"), "note", &BrowseView::editNote)),
       m_reveal(addCommand(tr("Open folder"), "reveal", &BrowseView::reveal)),
       m_trash(addCommand(tr("Move to trash"), "trash", &BrowseView::moveToTrash)) {
@@ -27,16 +28,16 @@ BrowseView::BrowseView(RunLibrary& library)
     m_trash->setShortcut(QKeySequence::Delete);
     m_tree->setContextMenuPolicy(Qt::ActionsContextMenu);
 
-    QBoxLayout* words =
-        column({label(tr("Runs and their checkpoints"), "heading"),
-                paragraph(tr("Select a checkpoint, or two with Ctrl to compare them. New runs are kept in %1")
-                              .arg(toQt(library.folder())),
-                          "quiet")},
-               2);
-    QBoxLayout* commands =
-        row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view), buttonFor(m_play),
-             buttonFor(m_export), Grow(), buttonFor(m_pin), buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
-            6);
+    QBoxLayout* words = column(
+        {label(tr("Runs and their checkpoints"), "heading"),
+         paragraph(tr("Select a checkpoint, or several with Ctrl to compare or combine them. New runs are kept in %1")
+                       .arg(toQt(library.folder())),
+                   "quiet")},
+        2);
+    QBoxLayout* commands = row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view),
+                                buttonFor(m_play), buttonFor(m_export), buttonFor(m_rework), Grow(), buttonFor(m_pin),
+                                buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
+                               6);
     setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
@@ -75,8 +76,7 @@ QAction* BrowseView::addCommand(const QString& text, const QString& name, void (
 
 std::vector<const CheckpointSummary*> BrowseView::selectedCheckpoints() const {
     const std::vector<Row> rows = m_tree->selection();
-    if (rows.size() > 2)
-        return {};
+
     std::vector<const CheckpointSummary*> checkpoints;
     for (const Row& row : rows) {
         checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : m_tree->runs().newestWhole(*row.run));
@@ -99,7 +99,9 @@ void BrowseView::enableCommands() {
     for (QAction* command : {m_resume, m_change})
         command->setEnabled(offer != None && offer != Watch);
     m_compare->setText(whole == 2 ? tr("Compare the two") : tr("Compare with base"));
-    m_compare->setEnabled(whole > 0);
+    m_compare->setEnabled(whole == 1 || whole == 2);
+    m_rework->setText(whole > 1 ? tr("Combine…") : tr("Shrink…"));
+    m_rework->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
     m_play->setEnabled(whole == 1);
     m_export->setEnabled(whole == 1);
@@ -131,6 +133,18 @@ void BrowseView::compare() {
 
 void BrowseView::exportSelected() {
     (new ExportDialog(this, selectedCheckpoints().front()->folder))->open();
+}
+
+void BrowseView::rework() {
+    std::vector<CheckpointSummary> checkpoints;
+    for (const CheckpointSummary* checkpoint : selectedCheckpoints())
+        checkpoints.push_back(*checkpoint);
+    auto* dialog = new DeriveDialog(this, checkpoints, m_library->folder());
+    connect(dialog, &DeriveDialog::derived, this, [this](const fs::path& run) {
+        m_wanted = RunFolder{run}.checkpoint(0);
+        m_library->include(run);
+    });
+    dialog->open();
 }
 
 void BrowseView::togglePin() {

@@ -44,6 +44,7 @@ private:
     void play() { emit playRequested(selectedCheckpoints().front()->folder); }
     void compare();
     void exportSelected();
+    void rework();
     void togglePin();
     void editNote();
     void reveal();
@@ -58,6 +59,7 @@ private:
     QAction* m_view;
     QAction* m_play;
     QAction* m_export;
+    QAction* m_rework;
     QAction* m_pin;
     QAction* m_note;
     QAction* m_reveal;

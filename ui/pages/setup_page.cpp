@@ -3,6 +3,7 @@
 #include "ui/setup/network_view.h"
 #include "ui/setup/plan_card.h"
 #include "ui/setup/settings_form.h"
+#include "ui/setup/sweep_dialog.h"
 #include "ui/setup/vary_dialog.h"
 #include "ui/setup/yaml_view.h"
 #include "ui/widgets/parts.h"
@@ -42,10 +43,11 @@ SetupPage::SetupPage(Workspace& workspace)
                     choiceButton({tr("Set up another run"), "unlock", [&setup] { setup.setLocked(false); }})}),
                16, 6));
 
-    auto* plan = new PlanCard(setup, workspace.controller,
-                              row({buttonFor(commands.enqueue), buttonFor(commands.vary), Grow(),
-                                   buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
-                                  8));
+    auto* plan =
+        new PlanCard(setup, workspace.controller,
+                     row({buttonFor(commands.enqueue), buttonFor(commands.vary), buttonFor(commands.sweep), Grow(),
+                          buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
+                         8));
     QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));
     auto* tabs = new QTabWidget;
     tabs->setObjectName("setupViews");
@@ -61,6 +63,7 @@ SetupPage::SetupPage(Workspace& workspace)
 
     connect(&setup, &RunSetup::changed, this, &SetupPage::showSetup);
     connect(commands.vary, &QAction::triggered, this, &SetupPage::vary);
+    connect(commands.sweep, &QAction::triggered, this, &SetupPage::sweep);
     showSetup();
 }
 
@@ -100,6 +103,19 @@ void SetupPage::vary() {
         new VaryDialog(this, setup.choices(), setup.dataName(),
                        focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
     connect(dialog, &VaryDialog::chosen, m_workspace, &Workspace::enqueue);
+    dialog->open();
+}
+
+void SetupPage::sweep() {
+    RunSetup& setup = m_workspace->setup;
+    auto* dialog = new SweepDialog(this, {setup.choices().draft(), m_workspace->controller.devices()});
+    connect(dialog, &SweepDialog::chosen, &setup, [&setup](const std::map<std::string, double>& rates) {
+        std::vector<Group> groups = setup.choices().recipe().groups;
+        for (Group& group : groups)
+            if (rates.contains(group.name))
+                group.learningRate = rates.at(group.name);
+        setup.setGroups(groups);
+    });
     dialog->open();
 }
 

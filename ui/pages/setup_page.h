@@ -18,7 +18,8 @@ public:
     explicit SetupPage(Workspace& workspace);
 
 private:
-    void vary(); // It begins with the setting that has the focus.
+    void vary();
+    void sweep(); // It begins with the setting that has the focus.
     QLayout* goalChooser();
     void showSetup();
 

@@ -1,11 +1,13 @@
 #include "ui/setup/layer_tree_model.h"
 
 #include "core/text.h"
+#include "recipe/methods.h"
 #include "ui/conversions.h"
 #include "ui/setup/setting_words.h"
 #include "ui/theme.h"
 
 #include <fnmatch.h>
+#include <numeric>
 
 namespace burnish {
 namespace {
@@ -15,7 +17,16 @@ bool fits(const std::string& pattern, const std::string& name) {
 }
 
 bool suits(const Group& group, const LayerFacts& layer) {
-    return group.method == Method::Full || layer.valuesPerRank > 0;
+    return group.method == Method::Full || (group.isAdapter() && !layer.adaptableShape.empty());
+}
+
+int64_t trainedValues(const Group& group, const LayerFacts& layer) {
+    if (group.method == Method::Full)
+        return layer.values;
+    int64_t values = 0;
+    for (const auto& [suffix, shape] : adapterShapes(group, layer.adaptableShape))
+        values += std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+    return values;
 }
 
 bool overlap(const Group& a, const Group& b) {
@@ -73,7 +84,7 @@ LayerTreeModel::Tally LayerTreeModel::tallyOf(const LayerFacts& layer) const {
             std::ranges::none_of(group.match, [&](const std::string& pattern) { return fits(pattern, layer.name); }))
             continue;
         tally.groups.insert(group.name);
-        tally.trained = group.method == Method::Full ? layer.values : group.rank * layer.valuesPerRank;
+        tally.trained = trainedValues(group, layer);
         if (&group == current)
             tally.ticked = 1;
         else if (current != nullptr && overlap(group, *current))

@@ -94,7 +94,8 @@ void PlanCard::showWords() {
     const int64_t pictures = std::ranges::count(m_setup->data().pictures(), false, &DatasetPicture::leftOut);
     setLook(m_words, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
-    if (const auto bare = std::ranges::find_if(groups, [](const Group& group) { return group.match.empty(); });
+    if (const auto bare = std::ranges::find_if(
+            groups, [](const Group& group) { return group.match.empty() && group.method != Method::Embedding; });
         problem && bare != groups.end())
         m_words->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
     else if (problem)
@@ -116,7 +117,7 @@ void PlanCard::drawRates() {
     m_rates->clearGraphs();
     if (const std::optional<LengthPlan>& length = m_setup->length()) {
         const RateSchedule& schedule = length->schedule;
-        std::set<int64_t> steps{std::min(schedule.warmupSteps + 1, schedule.totalSteps)};
+        std::set<int64_t> steps{std::min(schedule.warmupSteps() + 1, schedule.totalSteps)};
         for (int64_t point = 0; point <= points; ++point)
             steps.insert(1 + (schedule.totalSteps - 1) * point / points);
         for (int index = 0; const Group& group : m_setup->plan().resolved.recipe.groups) {

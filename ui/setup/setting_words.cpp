@@ -22,6 +22,11 @@ public:
                                                      {"ema_on_host", tr("EMA on the host")},
                                                      {"unet", tr("UNet")},
                                                      {"lpips", tr("LPIPS")},
+                                                     {"lora_plus", tr("LoRA+")},
+                                                     {"zero_terminal_snr", tr("Zero terminal SNR")},
+                                                     {"d0", tr("First rate (d0)")},
+                                                     {"d_coef", tr("Rate coefficient")},
+                                                     {"prior", tr("Class pictures")},
                                                      {"min_snr", tr("Min-SNR")},
                                                      {"clip_skip", tr("CLIP skip")},
                                                      {"warmup", tr("Warm-up")},
@@ -70,8 +75,8 @@ bool belongsInForm(const Setting& setting) {
 }
 
 bool isEssential(const Setting& setting) {
-    static const std::set<std::string> essential{"steps",         "batch_size",  "resolution",     "data.*.trigger",
-                                                 "groups.*.rank", "groups.*.lr", "preview.prompts"};
+    static const std::set<std::string> essential{"steps",         "batch_size",     "resolution",  "data.*.trigger",
+                                                 "groups.*.rank", "groups.*.token", "groups.*.lr", "preview.prompts"};
     return essential.contains(patternOf(setting));
 }
 

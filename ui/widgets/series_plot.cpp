@@ -60,7 +60,9 @@ void SeriesPlot::fit() {
             all = range.expanded(all.value_or(range));
     }
     const QCPRange range = all.value_or(QCPRange(0.01, 0.95));
-    if (yAxis->scaleType() == QCPAxis::stLogarithmic) // Whole powers of ten, so that there are always labels.
+    if (m_values)
+        yAxis->setRange(*m_values);
+    else if (yAxis->scaleType() == QCPAxis::stLogarithmic) // Whole powers of ten, so that there are always labels.
         yAxis->setRange(std::pow(10, std::floor(std::log10(range.lower))),
                         std::pow(10, std::floor(std::log10(range.upper)) + 1));
     else

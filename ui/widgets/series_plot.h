@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <qcustomplot.h>
 
 namespace burnish {
@@ -13,13 +14,16 @@ public:
     SeriesPlot(const QString& name, const QString& xTitle);
 
     QCPGraph* addSeries(const QString& title, const QColor& tint);
-    void setSpan(double lastX); // From 0, with room for a marker at each end.
+    void setSpan(double lastX);                          // From 0, with room for a marker at each end.
+    void setValues(QCPRange range) { m_values = range; } // In place of fitting.
     void setLogarithmic(bool logarithmic);
     // Call it after changing a series.
     void refresh();
 
 private:
     void fit();
+
+    std::optional<QCPRange> m_values;
 };
 
 } // namespace burnish

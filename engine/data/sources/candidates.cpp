@@ -55,8 +55,9 @@ void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates
             const DataSource& source = sources[index];
             if (describesPictures(source.path.string()) != describing)
                 continue;
-            const std::string settings = concat(source.repeats, source.flip, source.randomCrop, "\n", source.trigger,
-                                                "\n", source.caption, "\n", source.captionColumn, "\n");
+            const std::string settings =
+                concat(source.repeats, source.flip, source.randomCrop, source.prior, static_cast<int>(source.masks),
+                       "\n", source.trigger, "\n", source.caption, "\n", source.captionColumn, "\n");
             std::erase_if(found[index].pictures, [&](const Candidate& each) {
                 const auto same = earlier.find(settings + each.picture.file.path);
                 if (same != earlier.end())
@@ -71,6 +72,12 @@ void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates
 
 } // namespace
 
+bool awaitsClassPictures(const DataSource& source) {
+    if (source.prior && !isFile(source.path))
+        requireListable(source.path);
+    return source.prior && !isFile(source.path) && entriesOf(source.path).empty();
+}
+
 Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn) {
     const Companions companions(sources);
     SourceReader reader(cache, checkIn);
@@ -79,6 +86,11 @@ Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, 
         const DataSource& source = sources[index];
         if (companions.include(source.path))
             continue;
+        if (awaitsClassPictures(source)) {
+            bySource[index].findings.notes.push_back(
+                concat("The base model will draw class pictures into ", source.path, " before it is trained."));
+            continue;
+        }
         Candidates& found = bySource[index] = reader.read(source);
         if (sources.size() > 1 && found.pictures.empty() && found.findings.problems.empty())
             found.findings.problems.push_back({nameAsUtf8(source.path.filename()),

@@ -8,4 +8,7 @@ namespace burnish {
 // The pictures of all sources in turn. One that several reach is there once, unless their settings differ.
 Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn);
 
+// Whether it is meant for class pictures, and is a folder that is missing or empty.
+bool awaitsClassPictures(const DataSource& source);
+
 } // namespace burnish

@@ -110,19 +110,23 @@ void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings, Or
         .table = table.empty() ? fs::path() : locate(table, beside),
         .captionExtension = extension.starts_with('.') ? extension : "." + extension,
         .treatment = {settings.count("num_repeats"), settings.text("class_tokens"), prefix.empty() ? "" : prefix + " ",
-                      suffix.empty() ? "" : " " + suffix, settings.flag("flip_aug"), settings.flag("random_crop")},
+                      suffix.empty() ? "" : " " + suffix, settings.flag("flip_aug"), settings.flag("random_crop"),
+                      settings.flag("is_reg")},
     };
+    if (settings.flag("alpha_mask"))
+        subset.treatment.masks = MaskSource::Alpha;
+    if (const std::string masks = settings.text("conditioning_data_dir"); !masks.empty()) {
+        subset.treatment.masks = MaskSource::Files;
+        subset.treatment.maskFolder = locate(masks, beside);
+    }
     if (folder.empty())
         subset.folder = subset.table.parent_path();
 
     const fs::path origin = folder.empty() ? subset.folder : resolvePath(tidyPath(folder), beside);
     const bool isAnothers =
         origins.try_emplace(subset.folder, origin).first->second != origin && origin != subset.folder;
-    const bool holdsClassPictures = settings.flag("is_reg");
-    if (holdsClassPictures || subset.treatment.repeats == 0)
-        config.findings.notes.push_back(concat(
-            subset.folder, " is not used, since ",
-            holdsClassPictures ? "this version has no prior preservation for class pictures." : "it has 0 repeats."));
+    if (subset.treatment.repeats == 0)
+        config.findings.notes.push_back(concat(subset.folder, " is not used, since it has 0 repeats."));
     else if (!isFolder(subset.folder) || isAnothers)
         config.findings.problems.push_back({folder, concat(file.path, " has a subset whose folder `", folder,
                                                            "` is missing. Correct its `image_dir`.")});

@@ -56,10 +56,9 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
     std::set<std::string> repeated;
     for (const auto& [path, folder] : folders) {
         if (folder && (folder->holdsClassPictures || folder->repeats == 0))
-            findings.notes.push_back(
-                concat(path, ", with ", counted(folder->pictures, "picture"), ", is not used, since ",
-                       folder->repeats == 0 ? "its name gives 0 repeats."
-                                            : "this version has no prior preservation for class pictures."));
+            findings.notes.push_back(concat(path, ", with ", counted(folder->pictures, "picture"),
+                                            folder->repeats == 0 ? ", is not used, since its name gives 0 repeats."
+                                                                 : ", gives class pictures for prior preservation."));
         else if (folder && repeated.size() <= namedAtMost)
             repeated.insert(repeated.size() < namedAtMost ? folder->name : "~");
     }
@@ -82,7 +81,8 @@ void applyKohyaFolders(Candidates& found, const std::string& top) {
             folder = nearestNamed(entry->first);
         if (folder) {
             ++folder->pictures;
-            picture.treatment = {folder->holdsClassPictures ? 0 : folder->repeats, folder->words};
+            picture.treatment = {
+                .repeats = folder->repeats, .fallback = folder->words, .isClass = folder->holdsClassPictures};
         } else {
             outsiders.push_back(picture.file.path);
         }

@@ -36,6 +36,11 @@ public:
         for (DataFile& file : listing.files)
             classify(std::move(file));
         listing.files = {};
+        m_found.findings.otherFiles += std::ssize(m_masks);
+        for (auto& [picture, sidecar] : m_found.pictures)
+            if (const auto mask = m_masks.find(concat(withoutExtension(picture.file.name), "-masklabel"));
+                mask != m_masks.end())
+                picture.maskFile = mask->second;
 
         std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules, m_found.findings),
                           std::back_inserter(m_others));
@@ -60,6 +65,8 @@ private:
             m_found.pictures.push_back({{.file = std::move(file)}});
         else if (kind == FileKind::Caption || extensionOf(file.name) == ".json")
             m_sidecars.push_back(std::move(file));
+        else if (kind == FileKind::Mask)
+            m_masks.emplace(withoutExtension(file.name), std::make_shared<DataFile>(file));
         else if (kind == FileKind::Table)
             m_others.push_back(std::move(file));
         else if (kind == FileKind::Archive)
@@ -170,7 +177,8 @@ private:
     Candidates m_found;
     std::vector<DataFile> m_sidecars; // Files that may be one picture's own.
     std::vector<DataFile> m_others;
-    std::vector<const DataFile*> m_tableOf; // For each picture, the one that lists it.
+    std::map<std::string, std::shared_ptr<const DataFile>> m_masks; // By name, less the extension.
+    std::vector<const DataFile*> m_tableOf;                         // For each picture, the one that lists it.
 };
 
 } // namespace

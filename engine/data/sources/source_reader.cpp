@@ -43,6 +43,13 @@ void noteTableAbove(const fs::path& folder, Candidates& found) {
 }
 
 void applySource(const DataSource& source, Treatment& treatment) {
+    if (treatment.isClass && !source.prior) // A kohya folder has brought it along, and the source speaks of the others.
+        return;
+    treatment.isClass = source.prior;
+    if (source.masks != MaskSource::None) {
+        treatment.masks = source.masks;
+        treatment.maskFolder = source.maskFolder;
+    }
     treatment.repeats *= source.repeats;
     if (!source.caption.empty())
         treatment.fallback = source.caption;

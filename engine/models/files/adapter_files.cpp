@@ -28,22 +28,61 @@ json wholeIfPossible(double number) {
     return number == std::floor(number) ? json(static_cast<int64_t>(number)) : json(number);
 }
 
+// By layer. One config holds one method and one factor.
+std::map<std::string, Group> formsOf(const Tuning& tuning, const std::string& component, const LayerTable& layers) {
+    std::map<std::string, Group> forms = tuning.formsOn(layers);
+    std::erase_if(forms, [&](const auto& entry) { return componentOf(entry.first) != component; });
+    const Group first = forms.begin()->second;
+    for (auto& [layer, form] : forms) {
+        if (form.method != first.method || form.factor != first.factor)
+            throw badInput(
+                concat("This format holds one kind of adapter for each network, but the ", component, " has several."),
+                "Export it as `comfy` or `kohya`, or with --merge.");
+        if (tuning.tensors.contains(layer + tileSuffix)) // PEFT would scale a whole tile too.
+            form.alpha = static_cast<double>(form.rank);
+    }
+    return forms;
+}
+
 // PEFT takes a module's name as the end of any path, and a pattern as an expression that must reach its end.
-json peftConfig(const Tuning& tuning, const std::string& component) {
-    json config{{"peft_type", "LORA"}, {"rank_pattern", json::object()}, {"alpha_pattern", json::object()}};
-    for (const auto& [layer, alpha] : tuning.alphas) {
-        if (componentOf(layer) != component)
-            continue;
-        const std::string path = pathOf(layer);
-        config["target_modules"] += path;
-        config.emplace("r", tuning.rankOf(layer));
-        config.emplace("lora_alpha", wholeIfPossible(alpha));
-        if (config["r"] != tuning.rankOf(layer))
-            config["rank_pattern"][path] = tuning.rankOf(layer);
-        if (config["lora_alpha"] != alpha)
-            config["alpha_pattern"][path] = wholeIfPossible(alpha);
+json peftConfig(const Tuning& tuning, const std::string& component, const LayerTable& layers) {
+    static const std::map<Method, json> kinds{{Method::Lora, {{"peft_type", "LORA"}}},
+                                              {Method::Dora, {{"peft_type", "LORA"}, {"use_dora", true}}},
+                                              {Method::Loha, {{"peft_type", "LOHA"}}},
+                                              {Method::Lokr, {{"peft_type", "LOKR"}}}};
+    const std::map<std::string, Group> forms = formsOf(tuning, component, layers);
+    const Group& first = forms.begin()->second;
+    json config = kinds.at(first.method);
+    config.update({{"r", first.rank},
+                   {config["peft_type"] == "LORA" ? "lora_alpha" : "alpha", wholeIfPossible(first.settledAlpha())},
+                   {"rank_pattern", json::object()},
+                   {"alpha_pattern", json::object()}});
+    if (first.method == Method::Lokr)
+        config["decompose_factor"] = first.factor.value_or(-1);
+    for (const auto& [layer, form] : forms) {
+        config["target_modules"] += pathOf(layer);
+        if (form.rank != first.rank)
+            config["rank_pattern"][pathOf(layer)] = form.rank;
+        if (form.alpha != first.alpha)
+            config["alpha_pattern"][pathOf(layer)] = wholeIfPossible(form.settledAlpha());
     }
     return config;
+}
+
+// With as many dimensions as the layer's weight, and its values along `axis`.
+LazyTensor magnitudeAlong(size_t axis, const Tuning& tuning, const std::string& layer) {
+    const LazyTensor& magnitude = tuning.tensors.at(layer + magnitudeSuffix);
+    Shape shape(tuning.tensors.at(layer + downSuffix).shape.size(), 1);
+    shape[axis] = magnitude.values();
+    return magnitude.reshaped(shape);
+}
+
+LazyTensors inPeftShapes(const Tuning& tuning, const LayerTable& layers) {
+    LazyTensors tensors = tuning.tensors;
+    for (auto& [name, tensor] : tensors)
+        if (name.ends_with(magnitudeSuffix) && layers.at(layerOf(name))->kind == LayerKind::Convolution)
+            tensor = magnitudeAlong(1, tuning, layerOf(name));
+    return tensors;
 }
 
 } // namespace
@@ -52,47 +91,53 @@ LazyTensors withAlphas(const Tuning& tuning) {
     LazyTensors tensors = tuning.tensors;
     for (const auto& [layer, alpha] : tuning.alphas) {
         const at::Tensor exact = at::full({}, alpha);
-        const at::Tensor rounded = exact.to(tensors.at(layer + downSuffix).type);
+        const at::Tensor rounded = exact.to(tuning.partsOf(layer).begin()->second.type);
         tensors[layer + alphaSuffix] = LazyTensor::of(rounded.item<double>() == alpha ? rounded : exact);
     }
     return tensors;
 }
 
 void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata) {
+    static const std::map<std::string, std::string> renamed{
+        {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, ".dora_scale"}};
     const KohyaNames kohyaName(base);
-    const LazyTensors ours = withAlphas(tuning);
     LazyTensors theirs;
-    for (const auto& [layer, alpha] : tuning.alphas) {
-        theirs[kohyaName(layer) + ".lora_down.weight"] = ours.at(layer + downSuffix);
-        theirs[kohyaName(layer) + ".lora_up.weight"] = ours.at(layer + upSuffix);
-        theirs[kohyaName(layer) + alphaSuffix] = ours.at(layer + alphaSuffix);
+    for (const auto& [name, tensor] : withAlphas(tuning)) {
+        const std::string layer = layerOf(name);
+        const std::string suffix = name.substr(layer.size());
+        theirs[kohyaName(layer) + (renamed.contains(suffix) ? renamed.at(suffix) : suffix)] =
+            suffix == magnitudeSuffix ? magnitudeAlong(0, tuning, layer) : tensor;
     }
     streamSafetensors(file, theirs, metadata);
 }
 
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, Metadata metadata) {
+void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const LayerTable& layers, Metadata metadata) {
     json configs;
     for (const std::string& component : componentsOf(tuning)) {
-        const json config = peftConfig(tuning, component);
+        const json config = peftConfig(tuning, component, layers);
+        if (config["peft_type"] != "LORA")
+            throw badInput("diffusers loads only LoRA and DoRA by themselves, and no LoHa or LoKr.",
+                           "Export it as `peft` or `comfy`, or with --merge.");
         for (const auto& [key, value] : config.items())
             configs[concat(component, ".", key)] = value;
     }
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
-    for (const auto& [name, tensor] : tuning.tensors)
+    for (const auto& [name, tensor] : inPeftShapes(tuning, layers))
         tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)))
                                                  : name] = tensor;
     createFolder(folder);
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
 }
 
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Metadata& metadata) {
+void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const LayerTable& layers,
+                       const Metadata& metadata) {
     for (const std::string& component : componentsOf(tuning)) {
         LazyTensors tensors;
-        for (const auto& [name, tensor] : tuning.tensors)
+        for (const auto& [name, tensor] : inPeftShapes(tuning, layers))
             if (componentOf(name) == component)
                 tensors["base_model.model." + modulePath(name)] = tensor;
-        json config = peftConfig(tuning, component);
+        json config = peftConfig(tuning, component, layers);
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
         const fs::path place = component == unetName ? folder : folder / component;
         createFolder(place);

@@ -16,8 +16,9 @@ inline constexpr const char* adapterConfigKey = "lora_adapter_metadata"; // Wher
 LazyTensors withAlphas(const Tuning& tuning);
 
 void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata);
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, Metadata metadata);
+void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const LayerTable& layers, Metadata metadata);
 // PEFT adapts one network at a time: the UNet's adapter lies in the folder, and a text encoder's in one inside it.
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Metadata& metadata);
+void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const LayerTable& layers,
+                       const Metadata& metadata);
 
 } // namespace burnish

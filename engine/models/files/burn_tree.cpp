@@ -195,7 +195,7 @@ void writeBurnTree(const fs::path& folder, const Pipeline& pipeline) {
     }
     writer.writeCounts();
 
-    const DiscreteSchedule schedule(pipeline.scheduler, Prediction::Auto);
+    const DiscreteSchedule schedule(pipeline.scheduler, {});
     std::vector<double> signalVariances(static_cast<size_t>(schedule.timeSpan()));
     for (size_t time = 0; time < signalVariances.size(); ++time)
         signalVariances[time] = std::pow(schedule.levelAt(static_cast<double>(time)).signal, 2);

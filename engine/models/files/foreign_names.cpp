@@ -25,6 +25,18 @@ constexpr auto endings = std::to_array<Ending>({
     {"_lora.up.weight", upSuffix},
     {".lora_linear_layer.down.weight", downSuffix},
     {".lora_linear_layer.up.weight", upSuffix},
+    {".dora_scale", magnitudeSuffix},
+    {".lora_magnitude_vector.weight", magnitudeSuffix},
+    {".lora_magnitude_vector.default.weight", magnitudeSuffix},
+    {magnitudeSuffix, magnitudeSuffix},
+    {firstUpSuffix, firstUpSuffix},
+    {firstDownSuffix, firstDownSuffix},
+    {secondUpSuffix, secondUpSuffix},
+    {secondDownSuffix, secondDownSuffix},
+    {gridSuffix, gridSuffix},
+    {tileSuffix, tileSuffix},
+    {tileUpSuffix, tileUpSuffix},
+    {tileDownSuffix, tileDownSuffix},
     {".base_layer.weight", ".weight"},
     {".base_layer.bias", ".bias"},
     {".alpha", alphaSuffix},
@@ -57,7 +69,7 @@ std::string spellingOf(const std::string& module) {
 
 std::vector<std::string> prefixesOf(const std::string& component) {
     if (component == unetName)
-        return {"", "unet.", "lora_unet."};
+        return {"", "unet.", "lora_unet.", "lycoris."};
     if (component == textName)
         return {"", "text_encoder.", "lora_te.", "lora_te1."};
     return {"text_encoder_2.", "lora_te2."};
@@ -92,7 +104,10 @@ ForeignNames::ForeignNames(const Family* model) : m_model(model) {
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
 LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tensor) const {
-    if (!m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
+    if (name.ends_with(magnitudeSuffix))
+        return tensor.reshaped({tensor.values()});
+    const bool hasKernel = name.ends_with(".weight") || name.ends_with(tileSuffix);
+    if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
         return tensor;
     Shape shape = tensor.shape;
@@ -122,7 +137,7 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
 
 bool isAdapterOutput(const std::string& foreignName) {
     const Ending* ending = endingOf(foreignName);
-    return ending != nullptr && std::string_view(ending->ours) == upSuffix;
+    return ending != nullptr && startsAtZero(ending->ours);
 }
 
 } // namespace burnish

@@ -12,6 +12,8 @@ inline constexpr const char* vaeName = "vae";
 inline constexpr const char* textName = "text_encoder";
 inline constexpr const char* secondTextName = "text_encoder_2";
 
+inline constexpr const char* zeroSnrKey = "rescale_betas_zero_snr"; // Of a scheduler's config.
+
 // A model's files in diffusers' terms, whatever format they are in. Every format is read into this, and written from
 // it.
 struct Pipeline {
@@ -27,7 +29,6 @@ struct Pipeline {
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
     std::vector<std::string> warnings;
-    bool hasZeroTerminalSnr = false; // As a single file marks it. It is only passed on.
 
     LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
 };

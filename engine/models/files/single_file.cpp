@@ -159,10 +159,8 @@ Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
         pipeline.warnings.push_back(concat(file.path, " does not say what it predicts. Its weights suggest `",
                                            prediction == Prediction::Velocity ? "v" : "epsilon",
                                            "`; if it draws noise or fog, set `model.prediction` to the other."));
-    pipeline.hasZeroTerminalSnr = file.weights.contains("ztsnr");
-    if (pipeline.hasZeroTerminalSnr)
-        pipeline.warnings.push_back(
-            concat(file.path, " was trained with zero terminal SNR, and Burnish uses the usual schedule."));
+    if (file.weights.contains("ztsnr") && !pipeline.scheduler.flag(zeroSnrKey, false))
+        pipeline.scheduler = pipeline.scheduler.with({{zeroSnrKey, true}, {"timestep_spacing", "trailing"}});
     return pipeline;
 }
 
@@ -225,7 +223,7 @@ void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata me
     }
     if (pipeline.architecture == Architecture::Sdxl && pipeline.scheduler.text("prediction_type", "") == "v_prediction")
         tensors["v_pred"] = LazyTensor::of(at::empty({0}));
-    if (pipeline.hasZeroTerminalSnr)
+    if (pipeline.scheduler.flag(zeroSnrKey, false))
         tensors["ztsnr"] = LazyTensor::of(at::empty({0}));
     metadata[configsKey] = configs.dump();
     streamSafetensors(path, tensors, std::move(metadata));

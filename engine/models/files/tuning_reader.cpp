@@ -6,6 +6,7 @@
 #include "models/files/adapter_files.h"
 #include "models/files/foreign_names.h"
 #include "models/files/single_file.h"
+#include "models/files/word_files.h"
 
 #include <ATen/ATen.h>
 
@@ -26,7 +27,7 @@ public:
     }
 
     std::optional<double> alphaOf(const std::string& layer, int64_t rank) const {
-        json alpha = find(layer, "lora_alpha");
+        json alpha = find(layer, find(layer, "lora_alpha").is_null() ? "alpha" : "lora_alpha");
         const json patterns = find(layer, "alpha_pattern");
         for (const auto& [key, value] : patterns.items()) {
             if (key.find_first_of("*+?[(|") != std::string::npos)
@@ -54,33 +55,34 @@ private:
     json m_configs;
 };
 
-// A1111 can pack embeddings into a LoRA's file.
-bool isBundled(const std::string& name) {
-    return name.starts_with("bundle_emb.");
-}
-
-void requirePlainLora(const TensorFile& file) {
-    static const std::map<std::string, std::string> methods{{"dora_scale", "DoRA"},
-                                                            {"lora_magnitude_vector", "DoRA"},
-                                                            {".hada_", "LoHa"},
-                                                            {".lokr_", "LoKr"},
-                                                            {".lora_mid.", "Tucker LoCon"},
-                                                            {"string_to_param", "textual inversion"},
+void requireKnownMethod(const TensorFile& file) {
+    static const std::map<std::string, std::string> methods{{".lora_mid.", "Tucker LoCon"},
+                                                            {".hada_t1", "Tucker LoHa"},
+                                                            {".lokr_t2", "Tucker LoKr"},
+                                                            {".lokr_w1_a", "a LoKr whose small matrix is split too"},
                                                             {".diff_b", "whole differences"},
-                                                            {"emb_params", "textual inversion"}};
-    for (const auto& [name, tensor] : file.weights)
+                                                            {".oft_", "OFT"},
+                                                            {".on_input", "IA3"}};
+    const auto unknown = [&](const std::string& method) {
+        return badInput(
+            concat(file.path, " was trained with ", method, ". Burnish reads plain LoRA, DoRA, LoHa and LoKr."),
+            "Merge it into its base with the tool that made it, and use that model.");
+    };
+    for (const auto& [name, tensor] : file.weights) {
         for (const auto& [sign, method] : methods)
-            if (!isBundled(name) && name.find(sign) != std::string::npos)
-                throw badInput(concat(file.path, " was trained with ", method, ", and Burnish reads only plain LoRA."),
-                               "Merge it into its base with the tool that made it, and use that model.");
+            if (name.find(sign) != std::string::npos)
+                throw unknown(method);
+        if (!name.ends_with(".dora_scale"))
+            continue;
+        if (file.weights.contains(layerOf(name) + gridSuffix) || file.weights.contains(layerOf(name) + firstUpSuffix))
+            throw unknown("DoRA over LoHa or LoKr");
+        if (tensor.shape.size() > 1 && tensor.shape[0] == 1 && tensor.values() > 1)
+            throw unknown("a DoRA that scales inputs in place of outputs");
+    }
 }
 
 void requireWhole(const Tuning& tuning, const std::string& layer) {
-    const auto down = tuning.tensors.find(layer + downSuffix);
-    const auto up = tuning.tensors.find(layer + upSuffix);
-    if (down == tuning.tensors.end() || up == tuning.tensors.end() || down->second.shape.size() < 2 ||
-        up->second.shape.size() < 2 || down->second.values() == 0 || up->second.values() == 0 ||
-        up->second.values() / up->second.shape[0] != down->second.shape[0])
+    if (!fitTogether(tuning.shapesOf(layer)))
         throw badInput(
             concat(tuning.source, ": the adapter of `", layer, "` lacks a half, or its halves do not fit together."),
             "Save or download it again.");
@@ -111,7 +113,7 @@ bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& liv
 
 void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
     const auto adapter = std::ranges::find_if(sorted.strangers, [](const std::string& name) {
-        return !isBundled(name) && name.find("lora") != std::string::npos;
+        return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
     if (adapter != sorted.strangers.end() || sorted.ours.empty())
         throw badInput(
@@ -173,9 +175,12 @@ int64_t statedClipSkip(const TensorFile& file) {
 Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model, std::vector<std::string>& warnings) {
     if (file.weights.empty())
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
-    requirePlainLora(file);
+    requireKnownMethod(file);
     const ForeignNames names(model);
-    ForeignNames::Sorted live = names(file.weights);
+    LazyTensors others = file.weights;
+    LazyTensors words = takeWords(file, others, model);
+    ForeignNames::Sorted live = names(others);
+    live.ours.merge(words);
     accountForStrangers(file, live, warnings);
 
     Tuning tuning{file.path, live.ours};
@@ -186,9 +191,10 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
         warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
                                              "another, import it with `--set groups.0.alpha=N`."));
     const auto hasEffect = [&](const auto& each) {
-        return tuning.tensors.at(each.first + upSuffix).read().any().template item<bool>();
+        return isAdapterTensor(each.first) && startsAtZero(each.first) &&
+               each.second.read().any().template item<bool>();
     };
-    if (!tuning.alphas.empty() && std::ranges::none_of(tuning.alphas, hasEffect))
+    if (!tuning.alphas.empty() && std::ranges::none_of(tuning.tensors, hasEffect))
         warnings.push_back(concat("The adapter in ", file.path, " is all zeros, so it changes nothing."));
     if (model == nullptr)
         return tuning;

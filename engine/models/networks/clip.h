@@ -17,6 +17,7 @@ struct ClipConfig {
     double normEpsilon;
     bool quickGelu;
     int64_t pooledWidth; // 0 for an encoder without a projection.
+    decltype(LayerHandle::spell) spell;
 };
 
 // CLIP's text transformer: transformers' CLIPTextModel, or CLIPTextModelWithProjection.
@@ -26,6 +27,8 @@ public:
 
     // [batch, length] -> [batch, length, width]: the output of the `clipSkip`-th layer from the end
     at::Tensor operator()(const at::Tensor& ids, int64_t clipSkip) const;
+    const NamedTensors& newWords() const { return m_tokens.words(); }
+
     at::Tensor normed(const at::Tensor& states) const { return m_finalNorm(states); }
     // Runs the layers that were skipped, and projects the state at each text's end: [batch, pooledWidth]
     at::Tensor pooled(at::Tensor states, int64_t clipSkip, const at::Tensor& ends) const;

@@ -1,0 +1,57 @@
+#include "app/commands.h"
+
+#include "app/output.h"
+#include "app/progress.h"
+#include "core/text.h"
+#include "session/rate_sweep.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+void printAsJson(const RateSweep& sweep) {
+    nlohmann::ordered_json report{{"suggestion", nullptr},
+                                  {"groups", sweep.groupRates},
+                                  {"first_val_loss", sweep.firstLoss},
+                                  {"points", nlohmann::json::array()}};
+    if (sweep.suggestion)
+        report["suggestion"] = *sweep.suggestion;
+    for (const auto& [rate, loss] : sweep.points)
+        report["points"].push_back({{"lr", rate}, {"val_loss", loss}});
+    printJson(report);
+}
+
+// The bars run from the lowest loss to a little over the first.
+void printCurve(const RateSweep& sweep) {
+    double lowest = 0.999 * sweep.firstLoss;
+    for (const auto& [rate, loss] : sweep.points)
+        lowest = std::min(lowest, loss);
+    Table rows{{"Rate", "val_loss", ""}};
+    for (const auto& [rate, loss] : sweep.points) {
+        const double length = 1 + 40 * (loss - lowest) / (sweep.firstLoss - lowest);
+        rows.push_back({formatShort(rate), formatFixed(loss, 5),
+                        std::string(std::lround(std::min(length, 50.0)), '#') + (length > 50 ? ">" : "")});
+    }
+    printTable(rows);
+}
+
+} // namespace
+
+int runSweep(const SweepArguments& arguments) {
+    RateSweep sweep;
+    const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
+        sweep =
+            sweepRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify, onProgress);
+        std::string options;
+        for (const auto& [group, rate] : sweep.groupRates)
+            options += concat(options.empty() ? "\nTo use it:" : "", " --set groups.", group, ".lr=", rate);
+        return sweep.verdict + options;
+    });
+    if (exitCode == 0)
+        (arguments.json ? printAsJson : printCurve)(sweep);
+    return exitCode;
+}
+
+} // namespace burnish

@@ -1,0 +1,113 @@
+#include "recipe/consistency.h"
+
+#include "recipe/keys.h"
+#include "recipe/methods.h"
+
+#include <set>
+
+namespace burnish {
+namespace {
+
+void requireToken(const Group& group) {
+    if (group.token.empty())
+        throw badInput(concat("Group `", group.name, "` is an embedding, but has no `token`."),
+                       "Give it a new word, as in `token: zxy`, and make that the pictures' `trigger`.");
+    if (!isToken(group.token))
+        throw badInput(concat("The `token` of group `", group.name, "` cannot be `", group.token, "`."),
+                       "Make it one word of up to 64 bytes, with no dot, comma, colon or slash.");
+}
+
+void requireSound(const Group& group) {
+    if (group.name.empty())
+        throw badInput("A group has no `name`.", "Name it, as in `name: attention`.");
+    if (group.lastStep() <= group.fromStep)
+        throw badInput(concat("Group `", group.name, "` would leave before it trains a step."),
+                       "Make its `until_step` greater than its `from_step`.");
+    if (const std::vector<std::string> idle = idleKeysOf(group); !idle.empty())
+        throw badInput(concat("Group `", group.name, "` sets `", idle.front(),
+                              "`, which `method: ", keyOf(group.method), "` has no use for."),
+                       idle.front() == "dropout" && group.isAdapter()
+                           ? "Use `rank_dropout` or `module_dropout` in its place."
+                           : "Leave that key out, or change the method.");
+    if (group.method == Method::Embedding)
+        requireToken(group);
+    else if (group.match.empty())
+        throw badInput(concat("Group `", group.name, "` has no `match`."),
+                       "Say which layers it trains, as in `match: \"unet.*\"`.");
+}
+
+void requireSound(const std::vector<Group>& groups) {
+    if (groups.empty())
+        throw badInput("`groups` is empty, so nothing would be trained.", "Add a group, or leave the key out.");
+    std::set<std::string> names;
+    for (const Group& group : groups) {
+        requireSound(group);
+        if (!names.insert(group.name).second)
+            throw badInput(concat("Two groups are named `", group.name, "`."), "Give each its own name.");
+    }
+}
+
+void requireFitForProdigy(const Recipe& recipe) {
+    constexpr double leastRate = 0.01;
+    const Group& first = recipe.groups.front();
+    for (const Group& group : recipe.groups) {
+        if (group.learningRate < leastRate)
+            throw badInput(concat("Prodigy finds its own rate, and the `lr` of group `", group.name,
+                                  "` would cut that to ", group.learningRate, " of it."),
+                           concat("Set every group's `lr` to 1, as in groups.", group.name, ".lr=1."));
+        if (group.learningRate != first.learningRate)
+            throw badInput(concat("Prodigy finds one rate for all, but groups `", first.name, "` and `", group.name,
+                                  "` differ in `lr`."),
+                           "Set every group's `lr` to 1.");
+        if (group.loraPlus != 1)
+            throw badInput(
+                concat("Prodigy finds one rate for all, but `lora_plus` asks for two in group `", group.name, "`."),
+                "Leave `lora_plus` out, or use AdamW.");
+    }
+    if (const double growth = recipe.optimizer.growthRate; growth > 0 && growth <= 1)
+        throw badInput("With an `optimizer.growth_rate` of 1 or less, Prodigy's rate could never grow.",
+                       "Make it 1.02, or 0 for no limit.");
+}
+
+void requireSoundRates(const Recipe& recipe) {
+    const OptimizerSettings& optimizer = recipe.optimizer;
+    if (optimizer.kind == OptimizerKind::Prodigy)
+        requireFitForProdigy(recipe);
+    if (optimizer.kind == OptimizerKind::ScheduleFree && optimizer.beta1 < 0.1)
+        throw badInput("Schedule-free AdamW cannot recover its weights with an `optimizer.beta1` under 0.1.",
+                       "Make it 0.9.");
+    if (optimizer.kind == OptimizerKind::Sgd && optimizer.nesterov && optimizer.momentum == 0)
+        throw badInput("`optimizer.nesterov` is a kind of momentum, but `optimizer.momentum` is 0.",
+                       "Make that 0.9, or turn `optimizer.nesterov` off.");
+    if (recipe.schedule.kind == ScheduleKind::Exponential && recipe.schedule.settledFloor() == 0)
+        throw badInput("An exponential schedule can never reach a `schedule.floor` of 0.",
+                       "Make it a share such as 0.01.");
+}
+
+void requireSound(const std::vector<DataSource>& data) {
+    if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
+        throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
+                       "Add the pictures of your subject, without `prior`.");
+    for (const DataSource& source : data)
+        if (!source.maskFolder.empty() && source.masks != MaskSource::Files)
+            throw badInput(concat("The `mask_folder` of ", source.path, " would not be read."),
+                           "Set its `masks` to `files`.");
+}
+
+} // namespace
+
+void requireConsistent(const Recipe& recipe) {
+    if (recipe.steps == 0 && recipe.epochs == 0)
+        throw badInput("The run would have no steps.", "Set `steps` or `epochs` to 1 or more.");
+    requireSound(recipe.groups);
+    requireSound(recipe.data);
+    requireSoundRates(recipe);
+    if (recipe.timesteps.max < recipe.timesteps.min + 1)
+        throw badInput("There is no timestep from `timesteps.min` up to `timesteps.max`.",
+                       "Make the second the greater.");
+    if (recipe.validate.patience > 0 && recipe.validate.everySteps == 0)
+        throw badInput("`validate.patience` waits for measurements of `val_loss`, but `validate.every_steps` is 0.",
+                       "Set that to 50 or so, or `validate.patience` to 0.");
+}
+
+} // namespace burnish

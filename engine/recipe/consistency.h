@@ -1,0 +1,10 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+// Refuses keys that cannot work together, whatever the model and the pictures, and says why.
+void requireConsistent(const Recipe& recipe);
+
+} // namespace burnish

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "models/low_rank.h"
+#include "models/tuning.h"
+#include "runs/base_model.h"
+
+// The arithmetic of averaging, merging, resizing and extracting.
+namespace burnish {
+
+struct WeightedTuning {
+    Tuning tuning;
+    double weight = 1;
+};
+
+struct Reworking {
+    int64_t rank = 0;       // The most that an adapter of the result has; 0 to keep the sources' ranks.
+    bool isAverage = false; // Its adapters are as large as one source's, and not as all of theirs together.
+    bool extracts = false;  // Changes to the model's own weights become adapters.
+};
+
+struct Reworked {
+    Tuning tuning;
+    std::map<std::string, Kept> kept; // By tensor of the base.
+    std::vector<std::string> leftOut; // Changed tensors that no adapter can hold.
+};
+
+// The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,
+// since the halves of two runs have nothing to do with each other. New words are averaged among the sources that have
+// them.
+Reworked rework(const std::vector<WeightedTuning>& sources, const Reworking& how, const Family& model,
+                const StageProgress& onProgress);
+
+} // namespace burnish

@@ -1,0 +1,200 @@
+#include "session/derivation.h"
+
+#include "core/text.h"
+#include "models/files/tuning_reader.h"
+#include "models/files/weights_source.h"
+#include "models/location.h"
+#include "recipe/writing.h"
+#include "runs/export.h"
+#include "runs/export_metadata.h"
+#include "runs/export_place.h"
+#include "runs/imported_groups.h"
+#include "runs/reworking.h"
+#include "train/preparation.h"
+
+#include <numeric>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+using enum Derivation;
+
+struct Source {
+    std::optional<Checkpoint> checkpoint;
+    fs::path file; // Otherwise.
+};
+
+std::vector<Source> openSources(const DerivationRequest& request, const Notify& notify) {
+    const bool takesAll = request.kind == Average && request.sources.size() == 1;
+    const int64_t fromEachRun = request.last > 0 || !takesAll ? std::max<int64_t>(1, request.last) : maxSteps;
+    std::vector<Source> sources;
+    for (const std::string& given : request.sources) {
+        const fs::path path = resolvePath(given);
+        if (!isRun(path) && !isCheckpoint(path)) {
+            sources.push_back({.file = path});
+            continue;
+        }
+        sources.push_back({openCheckpoint(path, notify)});
+        if (!isRun(path))
+            continue;
+        int64_t wanted = fromEachRun - 1;
+        const int64_t newest = sources.back().checkpoint.value().manifest.step;
+        const auto folders = RunFolder{path}.checkpoints();
+        for (const auto& [step, folder] : folders | std::views::reverse)
+            if (step < newest && wanted-- > 0)
+                sources.push_back({openCheckpoint(folder, notify)});
+    }
+    return sources;
+}
+
+std::vector<double> weightsFor(const DerivationRequest& request, size_t sources) {
+    if (request.kind == Average && sources < 2)
+        throw badInput("There is only one checkpoint, so there is nothing to average.",
+                       "Give several, or a run that has saved several.");
+    std::vector<double> weights = request.weights.empty() ? std::vector(sources, 1.0) : request.weights;
+    if (weights.size() != sources)
+        throw badInput(concat("There are ", counted(std::ssize(weights), "weight"), " for ",
+                              counted(static_cast<int64_t>(sources), "source"), "."),
+                       "Give one for each, in their order.");
+    if (std::ranges::any_of(weights, [&](double weight) {
+            return !std::isnormal(weight) || std::abs(weight) > 100 || (request.kind == Average && weight < 0);
+        }))
+        throw badInput("A weight is 0, beyond 100, or negative in an average.",
+                       "Give each a weight such as 0.5, or leave that source out.");
+    const double total = request.kind == Average ? std::accumulate(weights.begin(), weights.end(), 0.0) : 1;
+    for (double& weight : weights)
+        weight /= total;
+    return weights;
+}
+
+// That of the first checkpoint, if there is one.
+RecipeDraft draftFor(const DerivationRequest& request, const std::vector<Source>& sources) {
+    const auto ours = std::ranges::find_if(sources, [](const Source& source) { return source.checkpoint.has_value(); });
+    RecipeDraft draft;
+    if (ours != sources.end()) {
+        draft = ours->checkpoint.value().draft();
+        draft.addAssignment("memory=auto");
+    } else {
+        draft.addLiteral("model.clip_skip", toText(statedClipSkip(openWeights(sources.front().file))),
+                         sources.front().file);
+        if (request.model.empty())
+            throw badInput(concat(sources.front().file, " is not a run of Burnish's, so its base model is unknown."),
+                           "Give the model that it was trained on with --model.");
+    }
+    if (!request.model.empty())
+        draft.addLiteral("model.base", request.model, "--model");
+    requireBaseInPlace(draft.model().base);
+    return draft;
+}
+
+Tuning tuningFor(const Source& source, const DerivationRequest& request, const Family& model, const Notify& notify) {
+    const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
+    std::vector<std::string> warnings;
+    if (source.checkpoint)
+        compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);
+    Tuning tuning = source.checkpoint ? tuningOf(*source.checkpoint, kind)
+                                      : readTuning(openWeights(source.file), kind, &model, warnings);
+    std::ranges::for_each(warnings, notify);
+    tuning.requireFits(model.outline());
+    if (request.kind == Resize && tuning.alphas.empty())
+        throw badInput(concat(tuning.source, " holds no adapter to resize."),
+                       "To make one from a model's own weights, use `extract`.");
+    if (request.kind == Extract && tuning.isAdaptersOnly())
+        throw badInput(concat(tuning.source, " holds only adapters, so there is nothing to extract."),
+                       "To lower their rank, use `resize`.");
+    return tuning;
+}
+
+std::string inPercent(double share) {
+    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
+}
+
+Derived accountFor(const Reworked& reworked) {
+    Derived derived;
+    Kept all;
+    for (const auto& [name, kept] : reworked.kept) {
+        if (!std::isfinite(kept.wholeSquares))
+            throw badInput(concat("The change to `", name, "` is not finite."),
+                           "`burnish inspect` shows which source is at fault.");
+        all.add(kept);
+        if (kept.share() < derived.leastKept && std::ranges::count(reworked.leftOut, name) == 0) {
+            derived.leastKept = kept.share();
+            derived.leastKeptLayer = layerOf(name);
+        }
+    }
+    if (reworked.tuning.tensors.empty() || (all.wholeSquares == 0 && !reworked.kept.empty()))
+        throw badInput("The result would change nothing in the base model.",
+                       "Check the sources, their weights and the base.");
+    derived.kept = all.share();
+    derived.words = concat("It keeps ", inPercent(derived.kept), " of the change, by its norm.");
+    if (derived.leastKept < 0.9995)
+        derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
+                                inPercent(derived.leastKept), ".");
+    if (!reworked.leftOut.empty())
+        derived.words += concat(" That counts the loss of ", counted(std::ssize(reworked.leftOut), "changed tensor"),
+                                " that no adapter can hold, such as `", reworked.leftOut.front(), "`.");
+    return derived;
+}
+
+// Its groups would go on training what it holds.
+void makeRun(HeldRun& held, const Tuning& tuning, Recipe recipe, const Family& model, const Notify& notify) {
+    const ImportedState state{.state = {.weights = tuning.tensors}, .adapters = tuning.formsOn(model.outline())};
+    const double firstRate = recipe.groups.front().learningRate;
+    recipe.groups = groupsFor(state, model.outline(), recipe.groups);
+    if (recipe.optimizer.kind == OptimizerKind::Prodigy)
+        for (Group& group : recipe.groups)
+            group.learningRate = firstRate;
+    recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
+    adopt(held, state, recipe, model, notify);
+}
+
+} // namespace
+
+Derived derive(const DerivationRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    if (request.sources.empty())
+        throw badInput("There is nothing to start from.", "Give a checkpoint a weight other than 0.");
+    if (request.out.empty())
+        throw badInput("The result has no name.", "Name a new folder for a run, or a .safetensors file.");
+    if (request.rank == 0 && (request.kind == Resize || request.kind == Extract))
+        throw badInput("The result needs a rank.", "Give one such as 16.");
+    const std::vector<Source> sources = openSources(request, notify);
+    const std::vector<double> weights = weightsFor(request, sources.size());
+    const RecipeDraft draft = draftFor(request, sources);
+    fetchMissing(draft.model(), onProgress);
+    const std::unique_ptr<Family> model = openModel(draft.model(), at::kMeta);
+    const Recipe recipe = settleRecipe(draft, *model);
+
+    const ExportPlace place{.path = resolvePath(request.out), .overwrites = request.overwrite};
+    std::optional<HeldRun> held;
+    if (place.path.extension() == ".safetensors") {
+        for (const Source& source : sources)
+            place.requireUsable(
+                {requireModel(recipe.model.base), source.checkpoint ? source.checkpoint->folder : source.file});
+    } else {
+        held.emplace(place.path, HeldRun::Kind::New);
+    }
+
+    loadComponents(*model, "Reading the base model", onProgress);
+    std::vector<WeightedTuning> tunings;
+    tunings.reserve(sources.size());
+    for (const Source& source : sources)
+        tunings.push_back({tuningFor(source, request, *model, notify), weights[tunings.size()]});
+    const Reworked reworked =
+        rework(tunings, {request.rank, request.kind == Average, request.kind == Extract}, *model, onProgress);
+    Derived derived = accountFor(reworked);
+
+    onProgress("Writing the result", 0, 0);
+    if (held)
+        makeRun(*held, reworked.tuning, recipe, *model, notify);
+    else if (reworked.tuning.isAdaptersOnly())
+        exportAdapters(place, reworked.tuning, *model, {place.path.stem(), recipe}, notify);
+    else
+        throw badInput("The result holds some of the model's own weights, which a LoRA's file cannot.",
+                       "Name a new folder for a run, and export that.");
+    derived.words = concat("Wrote ", held ? "the run " : "", place.path, " from ",
+                           counted(std::ssize(sources), "source"), ". ", derived.words);
+    return derived;
+}
+
+} // namespace burnish

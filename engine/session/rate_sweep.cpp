@@ -1,0 +1,123 @@
+#include "session/rate_sweep.h"
+
+#include "core/text.h"
+#include "recipe/writing.h"
+#include "train/crew.h"
+#include "train/feed.h"
+#include "train/learner.h"
+#include "train/validator.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t stepsPerPoint = 2;
+constexpr int64_t mostProbes = 8;
+
+double highestRate(const Recipe& recipe) {
+    return std::ranges::max(recipe.groups, {}, &Group::learningRate).learningRate;
+}
+
+// The start of the run, with nothing but its steps.
+RecipeDraft shortened(Recipe recipe, int64_t steps) {
+    if (recipe.optimizer.kind == OptimizerKind::Prodigy)
+        throw badInput("Prodigy finds its own rate, so there is none to sweep.",
+                       "Train with an `lr` of 1, or choose another optimiser.");
+    requireAGroupInEveryStep(recipe.groups, 0, 1);
+    std::erase_if(recipe.groups, [](const Group& group) { return !group.trainsIn(1); });
+    if (highestRate(recipe) == 0)
+        throw badInput("Every group has an `lr` of 0.", "Give them any rates in the proportion that you want.");
+    for (Group& group : recipe.groups)
+        group.untilStep = 0;
+    recipe.steps = steps;
+    recipe.epochs = 0;
+    recipe.ema = 0;
+    recipe.schedule = {ScheduleKind::Constant, 0};
+    recipe.preview.everySteps = 0;
+    recipe.validate = {.everySteps = stepsPerPoint, .draws = std::min(recipe.validate.draws, mostProbes)};
+    RecipeDraft draft;
+    draft.addText(toYaml(recipe), "The sweep's recipe");
+    return draft;
+}
+
+RateSweep measure(const PreparedRun& run, Channel& channel) {
+    const double lastRate = run.recipe.optimizer.kind == OptimizerKind::Sgd ? 10 : 0.1;
+    constexpr double span = 1e6;
+    Crew alone(channel);
+    Feed feed(run, 0, channel);
+    const int64_t steps = run.recipe.steps;
+    feed.prepare(steps, alone);
+    run.placement.beginTraining(*run.model);
+    const Validator validator(run, feed.probes());
+    Learner learner(*run.model, run.recipe, run.groups, {}, {}, run.lpips.get());
+
+    RateSweep sweep{.firstLoss = validator.measure().loss};
+    Position position;
+    for (int64_t step = 1; step <= steps; ++step) {
+        channel.reach("Trying rates", step - 1, steps);
+        const double rate = lastRate / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
+        const Feed::Batch batch = feed.take(step, position);
+        position = batch.next;
+        learner.learn(step, batch.examples, rate / highestRate(run.recipe));
+        if (!validator.isDueAt(step))
+            continue;
+        const double loss = validator.measure().loss;
+        if (std::isfinite(loss))
+            sweep.points.push_back({rate, loss});
+        if (std::isnan(loss) || loss > 2 * sweep.firstLoss)
+            break;
+    }
+    return sweep;
+}
+
+double toOneDigit(double rate) {
+    const double exponent = std::floor(std::log10(rate));
+    return std::stod(concat(std::lround(rate / std::pow(10, exponent)), "e", std::lround(exponent)));
+}
+
+// The loss is lowest just before it blows up, and a long run at that rate would not last.
+void suggest(RateSweep& sweep, const Recipe& recipe) {
+    constexpr double margin = 5;
+    const auto lowest = std::ranges::min_element(sweep.points, {}, &RateSweep::Point::loss);
+    if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
+        sweep.verdict = "No rate has lowered val_loss, so there is none to suggest. Try more steps, or a larger batch.";
+        return;
+    }
+    const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
+    sweep.suggestion = rate;
+    for (const Group& group : recipe.groups)
+        sweep.groupRates[group.name] = std::stod(formatShort(rate * group.learningRate / highestRate(recipe)));
+    sweep.verdict =
+        concat("val_loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss), " by a rate of ",
+               formatShort(lowest->rate),
+               &*lowest == &sweep.points.back() ? ", the highest that was tried" : ", and then rose", ". Try ",
+               formatShort(rate), ", where the recipe has ", formatShort(highestRate(recipe)), ".");
+}
+
+} // namespace
+
+RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
+    fetchMissing(request.draft.model(), onProgress);
+    const Outset outset{
+        .draft =
+            shortened(settleRecipe(request.draft, *openModel(request.draft.model(), device.device)), request.steps)};
+
+    Channel channel;
+    channel.setRelay(
+        [&](bool /*paused*/) { // Nobody watches from another thread, so its events are passed on from here.
+            for (const Event& event : channel.takeEvents()) {
+                if (const auto* stage = std::get_if<StageReached>(&event))
+                    onProgress(stage->activity, stage->done, stage->total);
+                if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                    notify(notice->message);
+            }
+            return std::optional<Command>();
+        });
+    const TidyAtEnd tidying;
+    const PreparedRun run = prepareRun(outset, device, channel);
+    RateSweep sweep = measure(run, channel);
+    suggest(sweep, run.recipe);
+    return sweep;
+}
+
+} // namespace burnish

@@ -1,0 +1,83 @@
+#include "train/class_pictures.h"
+
+#include "core/text.h"
+#include "data/picture_file.h"
+#include "data/sources/candidates.h"
+#include "runs/base_model.h"
+#include "train/memory_plan.h"
+#include "train/previews.h"
+
+#include <ranges>
+#include <set>
+
+namespace burnish {
+namespace {
+
+std::vector<std::string> promptsOf(const DataSource& source, const Family& model) {
+    std::vector<std::string> prompts;
+    for (const std::string& line : split(source.caption, '\n'))
+        if (!trimmed(line).empty())
+            prompts.emplace_back(trimmed(line));
+    if (prompts.empty() && model.facts().readsText)
+        throw badInput(concat("There are no class pictures in ", source.path, ", and no `caption` to draw them from."),
+                       "Give that item of `data` one, such as `a photo of a dog`, or correct its path.");
+    return prompts.empty() ? std::vector<std::string>(1) : prompts;
+}
+
+// As the run itself would keep it, so that it fits.
+void load(Family& model, Recipe& recipe, const DeviceChoice& device, Channel& channel) {
+    recipe.preview.everySteps = 1;
+    recipe.preview.size = recipe.resolution;
+    CostModel costs(recipe, device.device.is_cpu(), device.workers);
+    planMemory(recipe, costs, Room::on(device));
+    loadComponents(model, "Loading the model", std::bind_front(&Channel::reach, &channel),
+                   placementFor(recipe, costs.sketch()).whileTraining);
+}
+
+// A drawing that was cut short is gone on with.
+void fill(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
+    const std::vector<std::string> prompts = promptsOf(source, model);
+    const fs::path partial = partialOf(source.path);
+    const int64_t count = std::max(recipe.prior.pictures, std::ssize(prompts));
+    createFolder(partial);
+    std::set<fs::path> wanted;
+    for (int64_t index = 0; index < count; ++index) {
+        channel.reach("Drawing class pictures", index, count);
+        SampleSettings settings = previewSettings(recipe, prompts[index % prompts.size()], index);
+        settings.precision = recipe.precision;
+        PngText text = settings.asText();
+        text["drawn_by"] = concat(join(model.fingerprints() | std::views::values, " "), " at ", settings.size.width);
+        const fs::path file = partial / concat("class-", zeroPadded(index, 5), ".png");
+        const fs::path caption = fs::path(file).replace_extension(".txt");
+        wanted.insert({file, caption});
+        writeDurably(caption, settings.prompt + "\n");
+        if (!isFile(file) || readPicture(file).text != text)
+            writePng(file, drawPicture(model, settings, [&](std::string_view, int64_t) { channel.checkIn(); }), text);
+    }
+    for (const fs::path& entry : entriesOf(partial))
+        if (!wanted.contains(entry))
+            removeQuietly(entry);
+    renameDurably(partial, source.path);
+    channel.post(
+        NoticeGiven{concat("The base model has drawn ", counted(count, "class picture"), " into ", source.path, ".")});
+}
+
+} // namespace
+
+bool drawMissingClassPictures(const Recipe& recipe, const DeviceChoice& device, Channel& channel) {
+    std::vector<DataSource> sources;
+    std::ranges::copy_if(recipe.data, std::back_inserter(sources), awaitsClassPictures);
+    if (sources.empty())
+        return false;
+    const std::unique_ptr<Family> model = openModel(recipe.model, device.device);
+    for (const DataSource& source : sources)
+        promptsOf(source, *model); // Before the long work.
+    Recipe drawing = recipe;
+    load(*model, drawing, device, channel);
+    for (const DataSource& source : sources)
+        if (awaitsClassPictures(source)) // Two may name one folder.
+            fill(source, *model, drawing, channel);
+    return true;
+}
+
+} // namespace burnish

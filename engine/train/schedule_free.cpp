@@ -1,0 +1,38 @@
+#include "train/schedule_free.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+
+Shapes ScheduleFree::stateOf(const Shape& weight) const {
+    return {{".step", {}}, {".z", weight}, {".exp_avg_sq", weight}, {".lr_max", {}}, {".weight_sum", {}}};
+}
+
+void ScheduleFree::moveTowardsZ(const NamedTensors& tensors, double share) const {
+    for (const auto& [name, weight] : tensors)
+        weight.detach().lerp_(state().at(name + ".z"), share);
+}
+
+at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) {
+    const double beta2 = settings().beta2;
+    std::vector<at::Tensor> norms;
+    for (const auto& [name, weight] : tensors) {
+        const auto own = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
+        const at::Tensor& gradient = weight.grad();
+        const at::Tensor squares = own(".exp_avg_sq").mul_(beta2).addcmul_(gradient, gradient, 1 - beta2);
+        const at::Tensor correction = -at::expm1(own(".step") * std::log(beta2));
+        const at::Tensor direction =
+            gradient.div((squares / correction).sqrt_().add_(settings().epsilon)).add_(weight, settings().weightDecay);
+
+        // Each step weighs as the square of the highest rate so far, so that a warm-up counts for little.
+        const at::Tensor stepWeight = own(".lr_max").clamp_min_(learningRate).square();
+        const at::Tensor share = stepWeight / own(".weight_sum").add_(stepWeight).clamp_min(1e-37);
+        norms.push_back(replace(
+            weight,
+            weight.lerp(own(".z"), share).addcmul_(direction, settings().beta1 * (1 - share) - 1, learningRate)));
+        own(".z").sub_(direction, learningRate);
+    }
+    return at::stack(norms).sum(0);
+}
+
+} // namespace burnish

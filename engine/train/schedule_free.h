@@ -1,0 +1,25 @@
+#pragma once
+
+#include "train/optimizer.h"
+
+namespace burnish {
+
+// Defazio et al. 2024. AdamW without momentum moves `.z`, the run's weights are a running mean of that, and gradients
+// are taken at a point between the two. The weights lie at that point only during a step, so checkpoints, previews and
+// val_loss all see the mean. The rest of the state is `.exp_avg_sq`, `.lr_max` and `.weight_sum`.
+class ScheduleFree final : public Optimizer {
+public:
+    using Optimizer::Optimizer;
+
+    Shapes stateOf(const Shape& weight) const override;
+    void reserve(const NamedTensors& tensors) override { reserveWithCopy(tensors, ".z"); }
+
+    void beginStep(const NamedTensors& tensors) override { moveTowardsZ(tensors, 1 - settings().beta1); }
+    void endStep(const NamedTensors& tensors) override { moveTowardsZ(tensors, 1 - 1 / settings().beta1); }
+
+private:
+    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    void moveTowardsZ(const NamedTensors& tensors, double share) const;
+};
+
+} // namespace burnish

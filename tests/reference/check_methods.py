@@ -1,0 +1,86 @@
+"""Trains with each method, exports it, and has the method's own library load the export and draw with it.
+
+    check_methods.py [MODEL...]     diffusers folders; by default, mini-sd and the tiny SDXL
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from check_exports import networks_of, whole_folder, with_lora, with_peft
+from common import MINI_SD, ROOT, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr
+from lycoris.kohya import create_network_from_weights
+from safetensors.torch import load_file
+
+SAMPLE = Sample("zxy water", "ddim", 6, 2.0, 1, 64, 64)
+WORD = "{name: word, method: embedding, token: zxy, starts_as: tree, vectors: 2, lr: 0.3}"
+
+
+def adapters(method: str) -> str:
+    return f"""{{name: unet, method: {method}, match: ['unet.*.attentions.*', 'unet.*.resnets.*'], rank: 3, alpha: 5, lr: 0.02}},
+               {{name: text, method: {method}, match: ['text_encoder*.self_attn.*', 'text_encoder*.mlp.*'], rank: 2, alpha: 3, lr: 0.02}}"""
+
+
+def with_lycoris(model: Path, export: Path):
+    pipeline = load_pipeline(model)
+    holder = torch.nn.ModuleDict({"text_model": pipeline.text_encoder})  # As transformers had it when kohya chose its names.
+    network, tensors = create_network_from_weights(1.0, str(export), None, holder, pipeline.unet)
+    assert len(network.loras) == sum(name.endswith(".alpha") for name in tensors), len(network.loras)
+    network.apply_to(holder, pipeline.unet, True, True)
+    network.float().eval()
+    return pipeline
+
+
+def add_word(pipeline, vectors: list[torch.Tensor]):
+    for ending, each in zip(("", "_2"), vectors):
+        encoder, tokenizer = (getattr(pipeline, name + ending) for name in ("text_encoder", "tokenizer"))
+        pipeline.load_textual_inversion(each, token="zxy", text_encoder=encoder, tokenizer=tokenizer)
+    return pipeline
+
+
+def with_word_file(model: Path, export: Path):
+    tensors = load_file(export)
+    return add_word(load_pipeline(model), [tensors["clip_l"], tensors["clip_g"]] if "clip_g" in tensors else [str(export)])
+
+
+def with_word_and_lora(model: Path, export: Path):
+    return add_word(with_lora(model, export), [str(each) for each in sorted(export.glob("learned_embeds*"))])
+
+
+MERGED = (["diffusers", "--merge"], whole_folder)
+LYCORIS = {"kohya.safetensors": (["kohya"], with_lycoris), "peft": (["peft"], with_peft), "merged": MERGED}
+CASES = {
+    "dora": (adapters("dora"), LYCORIS | {"diffusers": (["diffusers"], with_lora)}),
+    "loha": (adapters("loha"), LYCORIS),
+    "lokr": (adapters("lokr"), LYCORIS),
+    "embedding": (WORD, {"comfy.safetensors": (["comfy"], with_word_file)}),
+    "embedding and lora": (f"{WORD}, {adapters('lora')}", {"diffusers": (["diffusers"], with_word_and_lora)}),
+}
+
+
+def check(model: Path, groups: str, exports: dict, scratch: Path) -> list[float]:
+    run = scratch / "run"
+    settings = [f"groups=[{groups}]", "data.0.trigger=zxy", "steps=6", "batch_size=1", "resolution=64", "preview.every_steps=0", "validate.every_steps=0"]
+    burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *(word for each in settings for word in ("--set", each)))
+    ours = draw_with_burnish(SAMPLE, scratch, "--checkpoint", run)
+    untrained = psnr(ours, draw_with_burnish(SAMPLE, scratch, "--model", model))
+    print(f"  untrained: {untrained:.1f} dB", flush=True)
+
+    scores = []
+    for name, (options, load) in exports.items():
+        if load is with_lycoris and "text_encoder_2" in networks_of(load_pipeline(model)):
+            continue  # kohya names SDXL's layers as LDM does, and LyCORIS cannot find those in diffusers' network.
+        burnish("export", run, "--out", scratch / name, "--precision", "fp32", "--format", *options)
+        scores.append(psnr(ours, draw_with_diffusers(load(model, scratch / name), SAMPLE)))
+        print(f"  {name}: {scores[-1]:.1f} dB", flush=True)
+    assert untrained < min(scores) - 10, "Training changes too little to tell a wrong export from a right one."
+    return scores
+
+
+for model in map(Path, sys.argv[1:] or [MINI_SD, ROOT / "tests/golden/tiny-sdxl/model"]):
+    for title, (groups, exports) in CASES.items():
+        print(f"{model}, {title}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            if min(check(model.resolve(), groups, exports, Path(scratch))) < 40:
+                raise SystemExit("That is below 40 dB.")

@@ -1,0 +1,164 @@
+#include "models/low_rank.h"
+#include "runs/saved_state.h"
+#include "session/derivation.h"
+#include "support/exchange.h"
+#include "support/golden.h"
+#include "support/tiny_run.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestDerivation : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void averagesARun_data();
+    void averagesARun();
+    void mergesByWeightAndLowersTheRank();
+    void extractsALoraAndOwnsUpToTheRest();
+    void largeMatrixLosesLittleToTheTrials();
+    void refusesAndWritesNothing();
+};
+
+namespace {
+
+constexpr const char* layer = "unet.mid_block.resnets.0.conv1";
+
+TinyRun::Settings training(const std::string& group, int seed = 1) {
+    return {concat("groups=[{name: a, lr: 0.02, ", group, "}]"),
+            concat("seed=", seed),
+            "batch_size=2",
+            "resolution=16",
+            "steps=3",
+            "save={every_steps: 1, keep: 0}",
+            "preview.every_steps=0",
+            "validate.every_steps=0"};
+}
+
+void ignore(const std::string& /*notice*/) {}
+
+Tuning tuningAt(const fs::path& path) {
+    return tuningOf(openCheckpoint(path, ignore));
+}
+
+// Of the one layer, as a matrix.
+at::Tensor changeIn(const fs::path& path) {
+    static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(layer, ".weight"));
+    return (tuningAt(path).tuned(concat(layer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
+}
+
+// The best that a matrix of this rank can keep (Eckart and Young 1936).
+double bestShare(const at::Tensor& matrix, int64_t rank) {
+    const at::Tensor values = at::linalg_svdvals(matrix);
+    return (values.slice(0, 0, rank).norm() / values.norm()).item<double>();
+}
+
+Derived derived(const DerivationRequest& request) {
+    return derive(request, ignore, ignoreProgress);
+}
+
+// That the report is what the result holds.
+bool keeps(const Derived& report, const fs::path& result, const at::Tensor& wanted) {
+    return isWithin(std::abs(report.kept - std::sqrt(1 - std::pow(relativeError(changeIn(result), wanted), 2))), 1e-4,
+                    concat("kept ", report.kept));
+}
+
+} // namespace
+
+void TestDerivation::averagesARun_data() {
+    QTest::addColumn<QString>("method");
+    for (const char* method : {"full", "lora", "dora", "lokr"})
+        QTest::newRow(method) << method;
+}
+
+void TestDerivation::averagesARun() {
+    QFETCH(const QString, method);
+    TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", layer)));
+    QCOMPARE(run.train(), "");
+    const fs::path out = run.scratch / "average";
+    const Derived report = derived({.sources = {run.folder.root}, .last = 2, .out = out});
+    QVERIFY(keeps(report, out, (changeIn(run.folder.checkpoint(2)) + changeIn(run.folder.checkpoint(3))) / 2));
+    QVERIFY(report.kept > (method == "full" ? 0.99999 : 0.99));
+    QCOMPARE(readManifest(RunFolder{out}.checkpoint(0)).trainedValues,
+             readManifest(run.folder.checkpoint(3)).trainedValues);
+    VERIFY_CONTAINS(derived({.sources = {run.folder.root}, .out = run.scratch / "all"}).words, "from 3 sources");
+    QCOMPARE(run.perform({.stopAt = 1, .from = out}), "");
+}
+
+void TestDerivation::mergesByWeightAndLowersTheRank() {
+    TinyRun first(training(concat("rank: 3, alpha: 7, match: [unet.conv_in, ", layer, "]")));
+    TinyRun second(training(concat("rank: 2, match: ", layer), 2));
+    QCOMPARE(first.train() + second.train(), "");
+    const at::Tensor wanted = 0.5 * changeIn(first.folder.root) - 2 * changeIn(second.folder.root);
+    const fs::path merged = first.scratch / "merged";
+    QCOMPARE(derived({.kind = Derivation::Merge,
+                      .sources = {first.folder.root, second.folder.root},
+                      .weights = {0.5, -2},
+                      .out = merged})
+                 .kept,
+             1.0);
+    QVERIFY(relativeError(changeIn(merged), wanted) < 1e-4);
+    QCOMPARE(tuningAt(merged).rankOf(layer), 5);
+    QCOMPARE(tuningAt(merged).rankOf("unet.conv_in"), 3);
+
+    const fs::path smaller = first.scratch / "smaller";
+    const Derived report = derived({.kind = Derivation::Resize, .sources = {merged}, .rank = 3, .out = smaller});
+    QCOMPARE(report.leastKeptLayer, layer);
+    QVERIFY(std::abs(report.leastKept - bestShare(wanted, 3)) < 1e-4);
+    QVERIFY(keeps({.kept = report.leastKept}, smaller, wanted));
+
+    const fs::path file = first.scratch / "smaller.safetensors"; // From a file of kohya's, to another.
+    derived({.kind = Derivation::Resize,
+             .sources = {RunFolder{merged}.exportOf(0)},
+             .rank = 3,
+             .model = miniSd(),
+             .out = file});
+    QVERIFY(psnr(water({.model = miniSd(), .lora = file}), water({.checkpoint = smaller})) > 45);
+}
+
+void TestDerivation::extractsALoraAndOwnsUpToTheRest() {
+    TinyRun run(training(concat("method: full, match: ", layer)));
+    QCOMPARE(run.train(), "");
+    const fs::path out = run.scratch / "lora";
+    const Derived report = derived({.kind = Derivation::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
+    QVERIFY(tuningAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
+    QVERIFY(std::abs(report.leastKept - bestShare(changeIn(run.folder.root), 4)) < 1e-4);
+    QVERIFY(keeps({.kept = report.leastKept}, out, changeIn(run.folder.root)) && report.kept < report.leastKept);
+    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", layer, ".bias`"));
+
+    const fs::path whole =
+        exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "whole"});
+    const Derived again = derived(
+        {.kind = Derivation::Extract, .sources = {whole}, .rank = 4, .model = miniSd(), .out = run.scratch / "again"});
+    QVERIFY(std::abs(again.kept - report.kept) < 1e-4 && tuningAt(run.scratch / "again").alphas.size() == 1);
+}
+
+void TestDerivation::largeMatrixLosesLittleToTheTrials() {
+    at::manual_seed(1);
+    const at::Tensor matrix = (at::randn({300, 300}) / at::arange(1, 301).sqrt()).mm(at::randn({300, 500}));
+    QVERIFY(isWithin(bestShare(matrix, 16) - approximate(matrix, 16).kept.share(), 1e-3, "short of the best"));
+}
+
+void TestDerivation::refusesAndWritesNothing() {
+    TinyRun run(training(concat("match: ", layer)));
+    QCOMPARE(run.train(), "");
+    const std::string last = run.folder.checkpoint(3);
+    const auto complaint = [&](DerivationRequest request) {
+        request.out = request.out.empty() ? run.scratch / "out" : request.out;
+        return complaintOf([&] { derived(request); });
+    };
+    VERIFY_CONTAINS(complaint({.sources = {last}}), "nothing to average");
+    VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1}}), "1 weight for 2 sources");
+    VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1, -1}}), "negative in an average");
+    VERIFY_CONTAINS(complaint({.sources = {last, last}, .out = run.folder.root}), run.folder.root);
+    VERIFY_CONTAINS(complaint({.kind = Derivation::Extract, .sources = {last}, .rank = 2}), "use `resize`");
+    VERIFY_CONTAINS(complaint({.kind = Derivation::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
+                    "base model is unknown");
+    VERIFY_CONTAINS(
+        complaint({.kind = Derivation::Resize, .sources = {last}, .rank = 2, .out = run.folder.exportOf(3)}),
+        "already exists");
+    QVERIFY(!isFolder(run.scratch / "out"));
+}
+
+QTEST_GUILESS_MAIN(TestDerivation)
+#include "test_derivation.moc"

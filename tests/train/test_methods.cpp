@@ -1,0 +1,345 @@
+#include "data/masks.h"
+#include "recipe/keys.h"
+#include "runs/catalogue.h"
+#include "runs/diff.h"
+#include "runs/saved_state.h"
+#include "session/importing.h"
+#include "session/inspection.h"
+#include "session/rate_sweep.h"
+#include "support/datasets.h"
+#include "support/exchange.h"
+#include "support/golden.h"
+#include "support/tiny_run.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestMethods : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void everyMethodResumesExactlyWithEveryOptimizer_data();
+    void everyMethodResumesExactlyWithEveryOptimizer();
+    void exportComesBackAsItWent_data();
+    void exportComesBackAsItWent();
+    void wordBesideAnAdapterGetsAFileOfItsOwn();
+    void changesOfMethodOrOptimizerNeedAFreshStart();
+    void refusesWhatCannotWork_data();
+    void refusesWhatCannotWork();
+    void drawsClassPicturesAndFeedsThemInPairs();
+    void readsMasksFromFilesAndTransparency();
+    void maskWeighsTheLossAndIsPartOfTheData();
+    void stopsEarlyAtTheSameStepAfterAResume();
+    void sweepSuggestsARateThatLearns();
+};
+
+namespace {
+
+const std::map<std::string, std::string>& methods() {
+    static const std::map<std::string, std::string> groups{
+        {"full", "method: full, match: [unet.conv_in, 'text_encoder.embeddings.*']"},
+        {"lora", "match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, dropout: 0.2, rank_dropout: 0.2"},
+        {"dora", "method: dora, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, module_dropout: 0.3"},
+        {"loha", "method: loha, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, rank_dropout: 0.2"},
+        {"lokr", "method: lokr, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 1, factor: 2, alpha: 3"},
+        {"embedding", "method: embedding, token: zxy, starts_as: tree, vectors: 2"}};
+    return groups;
+}
+
+// On the smallest model there is.
+TinyRun::Settings quickly(const std::string& method, const TinyRun::Settings& more = {}) {
+    TinyRun::Settings settings{concat("model=", tinyModel("tiny-sd1")),
+                               "resolution=16",
+                               "batch_size=2",
+                               "preview.every_steps=0",
+                               "validate.every_steps=0",
+                               "data.0.trigger=zxy",
+                               concat("groups=[{name: a, lr: 0.05, ", methods().at(method), "}]")};
+    settings.insert(settings.end(), more.begin(), more.end());
+    return settings;
+}
+
+void ignore(const std::string& /*notice*/) {}
+
+Diff diffOf(const std::string& a, const std::string& b) {
+    return compare(openSides(a, b, ignore), ignore, [](int64_t, int64_t) {});
+}
+
+// Its left half is white.
+std::string halfMask(Size size) {
+    Picture mask = plain(size, 0);
+    for (size_t index = 0; index < mask.rgb.size(); ++index)
+        mask.rgb[index] = static_cast<int64_t>(index / 3) % size.width < size.width / 2 ? 255 : 0;
+    return encodePng(mask);
+}
+
+} // namespace
+
+void TestMethods::everyMethodResumesExactlyWithEveryOptimizer_data() {
+    QTest::addColumn<QString>("method");
+    QTest::addColumn<QString>("optimizer");
+    for (const auto& [method, group] : methods())
+        for (const std::string& optimizer :
+             std::ranges::find(recipeKeys(), "optimizer.name", &Key<Recipe>::name)->codec.words)
+            if (optimizer != "auto")
+                QTest::addRow("%s, %s", method.c_str(), optimizer.c_str()) << toQString(method) << toQString(optimizer);
+    QCOMPARE(methods().size(), std::ranges::find(groupKeys(), "method", &Key<Group>::name)->codec.words.size());
+}
+
+void TestMethods::everyMethodResumesExactlyWithEveryOptimizer() {
+    QFETCH(const QString, method);
+    QFETCH(const QString, optimizer);
+    const auto settings =
+        quickly(method.toStdString(), {"optimizer=" + optimizer.toStdString(), "optimizer.d0=0.01", "ema=0.9",
+                                       "steps=5", "schedule={name: wsd, warmup: 1, decay: 2}",
+                                       optimizer == "prodigy" ? "groups.a.lr=1" : "groups.a.lr=0.05"});
+    TinyRun unbroken(settings);
+    TinyRun broken(settings);
+    QCOMPARE(unbroken.train(), "");
+    QCOMPARE(broken.train(3), "");
+    QCOMPARE(broken.resume(), "");
+    QVERIFY(broken.all<ChangesFound>().empty());
+    QVERIFY(broken.stateAt(5) == unbroken.stateAt(5));
+    QCOMPARE(lossesOf(broken.folder), lossesOf(unbroken.folder));
+    QVERIFY(contentOf(broken.folder.checkpoint(3) / weightsName) !=
+            contentOf(broken.folder.checkpoint(5) / weightsName));
+}
+
+void TestMethods::exportComesBackAsItWent_data() {
+    QTest::addColumn<QString>("method");
+    for (const char* method : {"dora", "loha", "lokr", "embedding"})
+        QTest::newRow(method) << method;
+}
+
+void TestMethods::exportComesBackAsItWent() {
+    QFETCH(const QString, method);
+    TinyRun run(quickly(method.toStdString(), {"groups.a.lr=0.2"}));
+    QCOMPARE(run.train(), "");
+    QVERIFY(isFile(run.folder.exportOf(4)));
+    const Diff trained = diffOf("", run.folder.root);
+    QVERIFY(!trained.tensors.empty() && trained.unmovedLayers().empty());
+
+    for (const ExportFormat format : {ExportFormat::Kohya, ExportFormat::Peft, ExportFormat::Torch}) {
+        const fs::path place =
+            run.scratch / concat("export", static_cast<int>(format), isFolderFormat(format) ? "" : ".safetensors");
+        exported({.source = run.folder.root, .format = format, .out = place});
+        ImportRequest request{.source = format == ExportFormat::Peft && method == "embedding"
+                                            ? place / "learned_embeds.safetensors"
+                                            : place,
+                              .out = concat(place, "-run")};
+        request.draft.addLiteral("model", tinyModel("tiny-sd1"), "the test");
+        request.draft.addData({examplePictures()});
+        importRun(request, ignore, ignoreProgress);
+        QVERIFY(diffOf(run.folder.root, request.out).identical());
+        QCOMPARE(run.perform({.stopAt = 1, .from = request.out}, {"data.0.trigger=zxy", "resolution=16",
+                                                                  "preview.every_steps=0", "validate.every_steps=0"}),
+                 "");
+    }
+    if (method == "embedding")
+        return;
+    const fs::path merged = exported(
+        {.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "merged", .merge = true});
+    const at::Tensor base = water({.model = tinyModel("tiny-sd1")});
+    QVERIFY(psnr(water({.model = merged}), water({.checkpoint = run.folder.root})) >
+            psnr(base, water({.model = merged})) + 10);
+    QVERIFY(psnr(base, water({.checkpoint = run.folder.root, .strength = 0})) > 55);
+}
+
+void TestMethods::wordBesideAnAdapterGetsAFileOfItsOwn() {
+    TinyRun run(quickly("lora", {concat("groups=[{name: w, lr: 0.1, ", methods().at("embedding"),
+                                        "}, {name: a, match: unet.conv_in, rank: 2}]"),
+                                 "save={every_steps: 2, keep: 1}"}));
+    QCOMPARE(run.train(), "");
+    std::set<std::string> names;
+    for (const fs::path& file : entriesOf(run.folder.exportsFolder()))
+        names.insert(file.filename());
+    const std::string stem = run.folder.exportOf(4).stem();
+    QCOMPARE(join(names, " "), concat(stem, ".safetensors ", stem, ".zxy.safetensors"));
+
+    const auto model = loadedModel({.base = tinyModel("tiny-sd1")});
+    const int64_t spelt = model->countTokens("azxy zxy2");
+    tuningOf(openCheckpoint(run.folder.root, ignore)).applyTo(model->trainableLayers());
+    QCOMPARE(model->countTokens("ZXY, zxy"), 2 + 1 + 2);
+    QCOMPARE(model->countTokens("azxy zxy2"), spelt);
+    VERIFY_CONTAINS(run.resume({"steps=6", "groups.w.vectors=3"}), "the checkpoint holds 2 for `zxy`");
+}
+
+void TestMethods::changesOfMethodOrOptimizerNeedAFreshStart() {
+    TinyRun run(quickly("lora", {"groups.a={dropout: 0, lr: 0.2}"}));
+    QCOMPARE(run.train(3), "");
+    VERIFY_CONTAINS(run.resume({"optimizer=lion"}), "cannot go on from another's state");
+    VERIFY_CONTAINS(run.resume({"groups.a.method=dora"}), "has DoRA rank 2");
+    const auto startFrom = [&](const std::string& method) {
+        return run.perform({.folder = run.scratch / method, .stopAt = 1, .from = run.folder.root, .weightsOnly = true},
+                           {"groups.a.method=" + method, "schedule.warmup=2"});
+    };
+    VERIFY_CONTAINS(startFrom("loha"), "cannot take on");
+    QCOMPARE(startFrom("dora"), ""); // Its one step has a rate of 0.
+    for (const TensorChange& change : diffOf(run.folder.root, run.scratch / "dora").tensors)
+        QVERIFY2(change.relative() < 1e-4, change.name.c_str());
+}
+
+void TestMethods::refusesWhatCannotWork_data() {
+    QTest::addColumn<QStringList>("settings");
+    QTest::addColumn<QString>("reason");
+    const auto add = [](const QStringList& settings, const char* reason) {
+        QTest::newRow(reason) << settings << reason;
+    };
+    add({"optimizer=prodigy", "groups.a.lr=1e-4"}, "Prodigy finds its own rate");
+    add({"optimizer=prodigy", "groups=[{name: a, match: unet.*, lr: 1}, {name: b, match: text*, lr: 0.5}]"},
+        "differ in `lr`");
+    add({"optimizer=prodigy", "groups.a={lr: 1, lora_plus: 4}"}, "`lora_plus` asks for two");
+    add({"optimizer={name: prodigy, growth_rate: 1}"}, "could never grow");
+    add({"optimizer={name: schedule_free, beta1: 0}"}, "cannot recover its weights");
+    add({"optimizer={name: sgd, nesterov: true, momentum: 0}"}, "a kind of momentum");
+    add({"schedule={name: exponential, floor: 0}"}, "can never reach");
+    add({"groups.a.method=loha"}, "sets `dropout`, which `method: loha` has no use for");
+    add({"groups=[{name: w, method: embedding}]"}, "has no `token`");
+    add({"groups=[{name: w, method: embedding, token: a b}]"}, "cannot be `a b`");
+    add({"groups=[{name: w, method: embedding, token: other}]"}, "No caption holds `other`");
+    add({"groups=[{name: w, method: embedding, token: zxy}, {name: x, method: embedding, token: ZXY}]"}, "both claim");
+    add({toQString(concat("model=", tinyModel("tiny-ddpm"))), "groups=[{name: w, method: embedding, token: zxy}]"},
+        "reads no text");
+    add({"model={zero_terminal_snr: true, prediction: epsilon}"}, "needs v-prediction");
+    add({"timesteps={min: 500, max: 500}"}, "There is no timestep");
+    add({"validate.patience=2"}, "waits for measurements");
+    add({"data.0.prior=true"}, "nothing new to learn");
+    add({"data.0.masks=alpha"}, "no picture there has one");
+    add({"data.0.mask_folder=masks"}, "would not be read");
+}
+
+void TestMethods::refusesWhatCannotWork() {
+    QFETCH(const QStringList, settings);
+    QFETCH(const QString, reason);
+    TinyRun::Settings more;
+    for (const QString& setting : settings)
+        more.push_back(setting.toStdString());
+    TinyRun run(quickly("lora", more));
+    VERIFY_CONTAINS(run.train(), reason);
+    QVERIFY(!isFolder(run.folder.root));
+}
+
+void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
+    const Scratch scratch;
+    const auto settingsWith = [&](const std::string& caption) {
+        return quickly("lora", {concat("data=[{path: ", examplePictures(), "}, {path: ", scratch / "class",
+                                       ", prior: true, caption: \"", caption, "\"}]"),
+                                "prior={pictures: 3, weight: 0.5}", "epochs=1", "batch_size=6",
+                                "timesteps={min: 300, max: 400}", "validate={every_steps: 2, hold_out: 0.25}"});
+    };
+    VERIFY_CONTAINS(TinyRun(settingsWith("")).train(), "no `caption` to draw them from");
+    const auto settings = settingsWith("tree\\nrain");
+    TinyRun unbroken(settings);
+    QCOMPARE(unbroken.train(), "");
+    VERIFY_CONTAINS(unbroken.notices(), "has drawn 3 class pictures");
+    QCOMPARE(outlineOf(scanDataset({{scratch / "class"}})),
+             "class-00000.png=tree; class-00001.png=rain; class-00002.png=tree");
+    QCOMPARE(unbroken.savedSteps().back(), 2); // The 12 that are not held out make the epoch.
+    for (const StepMetrics& step : readMetrics(unbroken.folder.metrics()))
+        QVERIFY(step.examples.size() == 6 && std::ranges::all_of(step.examples, [](const ExampleMetrics& each) {
+                    return each.timestep >= 300 && each.timestep < 400;
+                }));
+
+    TinyRun broken(settings);
+    QCOMPARE(broken.train(1), "");
+    QCOMPARE(broken.resume(), "");
+    QVERIFY(broken.stateAt(2) == unbroken.stateAt(2) && broken.all<ChangesFound>().empty());
+
+    const Dataset dataset = unbroken.folder.readData();
+    DataOrder order(dataset, Buckets(storedRecipe(unbroken.folder.root)), 1);
+    const std::vector<size_t> items = order.take({}, 6).items;
+    QCOMPARE(items.size(), 12);
+    for (const size_t picture : {16, 17, 18})
+        QCOMPARE(std::count(items.begin() + 6, items.end(), picture), 2);
+}
+
+void TestMethods::readsMasksFromFilesAndTransparency() {
+    const Scratch scratch;
+    const Size size{16, 16};
+    writeFiles(scratch, {{"set/a.png", png(1, size)},
+                         {"set/a-masklabel.png", halfMask({8, 8})},
+                         {"set/b.png", png(2, size)},
+                         {"set/c.png", png(3, size)},
+                         {"set/c-masklabel.png", halfMask({8, 16})},
+                         {"set/d.png", png(4, size)},
+                         {"set/d-masklabel.png", encodePng(plain(size, 0))},
+                         {"masks/b.png", halfMask(size)}});
+    QImage clear(16, 16, QImage::Format_RGBA8888);
+    clear.fill(Qt::transparent);
+    for (int place = 0; place < 8 * 16; ++place)
+        clear.setPixelColor(place % 8, place / 8, Qt::black);
+    QVERIFY(clear.save(toQString(scratch / "clear.png")));
+
+    const Dataset beside = scanDataset({{.path = scratch / "set", .masks = MaskSource::Files}});
+    QCOMPARE(outlineOf(beside), "a.png=; b.png=; !c.png; !d.png");
+    for (const char* part : {"learnt whole", "Give it the picture's shape", "leaves all of it out"})
+        VERIFY_CONTAINS(messagesOf(beside), part);
+    const Dataset apart =
+        scanDataset({{.path = scratch / "set", .masks = MaskSource::Files, .maskFolder = scratch / "masks"}});
+    const Dataset alpha = scanDataset({{.path = scratch / "clear.png", .masks = MaskSource::Alpha}});
+    for (const DatasetPicture& picture : {beside.pictures[0], apart.pictures[1], alpha.pictures[0]}) {
+        const Picture mirrored = prepareMask(picture, {.kept = size, .scaled = {2, 1}, .mirrored = true});
+        QCOMPARE(mirrored.rgb, (std::vector<uint8_t>{0, 0, 0, 255, 255, 255}));
+    }
+}
+
+void TestMethods::maskWeighsTheLossAndIsPartOfTheData() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"a.png", png(1, {16, 16})}, {"a-masklabel.png", halfMask({16, 16})}});
+    const auto firstLoss = [&](TinyRun& run) {
+        return run.train(1).empty() ? readMetrics(run.folder.metrics()).front().loss : NAN;
+    };
+    const auto settingsWith = [&](const char* unmasked) {
+        return quickly(
+            "lora", {concat("data=[{path: ", scratch.path(), ", masks: files}]"), concat("loss.unmasked=", unmasked)});
+    };
+    TinyRun none(settingsWith("0"));
+    TinyRun half(settingsWith("0.5"));
+    TinyRun all(settingsWith("1"));
+    const double inside = firstLoss(none);
+    const double everywhere = firstLoss(all);
+    QVERIFY(inside > 0.3 * everywhere && inside < 0.7 * everywhere);
+    QVERIFY(std::abs(firstLoss(half) / ((inside + everywhere) / 2) - 1) < 1e-5);
+
+    scratch.write("a-masklabel.png", halfMask({8, 8}));
+    QCOMPARE(none.resume(), "");
+    VERIFY_CONTAINS(none.all<ChangesFound>().at(0).dataEdits, "crops or masks");
+}
+
+void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
+    const auto settings = quickly("lora", {"steps=50", "validate={every_steps: 2, patience: 2, min_gain: 0.9}"});
+    TinyRun run(settings);
+    QCOMPARE(run.train(3), "");
+    for (int twice = 0; twice < 2; ++twice) {
+        QCOMPARE(run.resume(), "");
+        QCOMPARE(run.all<RunEnded>().at(0).step, 6);
+        QCOMPARE(run.all<RunEnded>().at(0).ending, Ending::Finished);
+        VERIFY_CONTAINS(run.notices(), "stops early, at step 6 of 50: val_loss has made no gain since step 2");
+        QCOMPARE(summariseRun(run.folder).status, RunStatus::Finished);
+    }
+    QCOMPARE(run.resume({"validate.patience=0"}, 7), "");
+    QCOMPARE(summariseRun(run.folder).status, RunStatus::Stopped);
+    QCOMPARE(run.savedSteps().back(), 7);
+}
+
+void TestMethods::sweepSuggestsARateThatLearns() {
+    const TinyRun::Settings settings{"groups=[{name: a, method: full, match: unet.*, lr: 2.0e-7}, {name: b, method: "
+                                     "full, match: text*, lr: 1.0e-7}]",
+                                     "batch_size=4", "steps=12", "preview.every_steps=0"};
+    TinyRun run(settings);
+    const RateSweep sweep = sweepRates({run.request.draft, "", 24}, ignore, ignoreProgress);
+    QVERIFY(sweep.points.size() > 6 && sweep.points.back().loss > sweep.firstLoss);
+    QCOMPARE(sweep.groupRates.at("a"), sweep.suggestion.value_or(0));
+    QCOMPARE(sweep.groupRates.at("b"), sweep.groupRates.at("a") / 2);
+
+    for (const auto& [group, rate] : sweep.groupRates)
+        run.request.draft.addAssignment(concat("groups.", group, ".lr=", rate));
+    QCOMPARE(run.train(), "");
+    QVERIFY(readManifest(run.folder.checkpoint(12)).validation.value_or(Validation{INFINITY}).loss <
+            0.9 * run.all<RunStarted>().at(0).firstValLoss.value_or(0));
+}
+
+QTEST_GUILESS_MAIN(TestMethods)
+#include "test_methods.moc"
+
+#include <QImage>

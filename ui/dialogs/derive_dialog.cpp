@@ -1,0 +1,133 @@
+#include "ui/dialogs/derive_dialog.h"
+
+#include "core/text.h"
+#include "recipe/methods.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/parts.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QSpinBox>
+
+namespace burnish {
+namespace {
+
+using enum Derivation;
+
+struct Words {
+    QString title;
+    QString meaning;
+    const char* ending; // Of the new run's name.
+};
+
+Words wordsFor(Derivation kind) {
+    const std::map<Derivation, Words> all{
+        {Average,
+         {DeriveDialog::tr("Average them"),
+          DeriveDialog::tr("The mean of what they have learnt, which is often steadier than any one of them."),
+          "average"}},
+        {Merge,
+         {DeriveDialog::tr("Merge them by weight"),
+          DeriveDialog::tr("What each has learnt, times its weight, all added together."), "merged"}},
+        {Resize,
+         {DeriveDialog::tr("Lower the rank"),
+          DeriveDialog::tr("A smaller LoRA that keeps as much of the change as its rank can hold."), "resized"}},
+        {Extract,
+         {DeriveDialog::tr("Extract a LoRA"),
+          DeriveDialog::tr("A small LoRA that comes as near to this full fine-tune as its rank allows."),
+          "extracted"}}};
+    return all.at(kind);
+}
+
+fs::path runOf(const CheckpointSummary& checkpoint) {
+    return checkpoint.folder.parent_path().parent_path().filename();
+}
+
+QString nameOf(const CheckpointSummary& checkpoint) {
+    return DeriveDialog::tr("%1, step %L2").arg(toQt(runOf(checkpoint))).arg(checkpoint.step);
+}
+
+} // namespace
+
+DeriveDialog::DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> checkpoints, fs::path runs)
+    : WorkDialog(parent), m_checkpoints(std::move(checkpoints)), m_runs(std::move(runs)),
+      m_about(paragraph({}, "quiet")), m_kind(chooser(tr("What to do"), "derivation")), m_rank(new QSpinBox),
+      m_out(lineField({}, "out")) {
+    const bool several = m_checkpoints.size() > 1;
+    const Derivation alone = m_checkpoints.front().adaptersOnly ? Resize : Extract;
+    for (const Derivation each : several ? std::vector{Average, Merge} : std::vector{alone})
+        m_kind->addItem(wordsFor(each).title, static_cast<int>(each));
+    m_rank->setObjectName("rank");
+    m_rank->setAccessibleName(tr("Rank"));
+    m_rank->setButtonSymbols(QSpinBox::NoButtons);
+    m_rank->setRange(several ? 0 : 1, maxRank);
+    m_rank->setValue(alone == Resize ? 4 : 32);
+    addField(tr("Do"), m_kind);
+    if (several) {
+        m_rank->setSpecialValueText(tr("From the sources' ranks"));
+        m_rank->setValue(0);
+        addField(tr("Weights"), weightFields());
+    }
+    m_rank->setEnabled(!several || std::ranges::any_of(m_checkpoints, &CheckpointSummary::adaptersOnly));
+    addField(tr("Rank"), m_rank);
+    addPathField(tr("New run"), m_out, [this](const auto& onChosen) {
+        askForFolder(this, tr("Choose where the new run goes"),
+                     [=, this](const fs::path& folder) { onChosen(folder / toPath(m_out->text()).filename()); });
+    });
+    layOut(several ? tr("Combine %L1 checkpoints").arg(m_checkpoints.size())
+                   : tr("Shrink %1").arg(nameOf(m_checkpoints.front())),
+           m_about, tr("Make it"), [this] { start(); });
+    connect(m_kind, &QComboBox::currentIndexChanged, this, &DeriveDialog::followKind);
+    followKind();
+}
+
+QWidget* DeriveDialog::weightFields() {
+    constexpr int rowHeight = 38;
+    QBoxLayout* rows = column({}, 4);
+    for (const CheckpointSummary& checkpoint : m_checkpoints) {
+        QDoubleSpinBox* weight = m_weights.emplace_back(new QDoubleSpinBox);
+        weight->setObjectName(QString("weight%1").arg(m_weights.size()));
+        weight->setAccessibleName(tr("Weight of %1").arg(nameOf(checkpoint)));
+        weight->setButtonSymbols(QSpinBox::NoButtons);
+        weight->setRange(-4, 4);
+        weight->setSingleStep(0.1);
+        weight->setValue(1);
+        rows->addLayout(row({weight, Grow{label(nameOf(checkpoint))}}, 8));
+    }
+    QScrollArea* area = scrolling(rows);
+    area->setFixedHeight(rowHeight * std::min(5, rows->count()));
+    return area;
+}
+
+Derivation DeriveDialog::kind() const {
+    return static_cast<Derivation>(m_kind->currentData().toInt());
+}
+
+void DeriveDialog::followKind() {
+    m_about->setText(wordsFor(kind()).meaning);
+    if (!m_out->isModified())
+        m_out->setText(toQt(m_runs / concat(runOf(m_checkpoints.back()), "-", wordsFor(kind()).ending)));
+}
+
+void DeriveDialog::start() {
+    DerivationRequest request{.kind = kind(), .rank = m_rank->value(), .out = toPath(m_out->text().trimmed())};
+    for (size_t index = 0; index < m_checkpoints.size(); ++index) {
+        if (const double weight = m_weights.empty() ? 1 : m_weights[index]->value(); weight != 0) {
+            request.sources.push_back(m_checkpoints[index].folder);
+            request.weights.push_back(weight);
+        }
+    }
+    const auto made = std::make_shared<fs::path>();
+    const auto work = [=, isOurName = !m_out->isModified()](const Notify& notify, const StageProgress& onProgress) {
+        DerivationRequest placed = request;
+        *made = placed.out = isOurName ? unusedName(request.out) : resolvePath(request.out);
+        return derive(placed, notify, onProgress).words;
+    };
+    perform(work, [=, this] { emit derived(*made); });
+}
+
+} // namespace burnish

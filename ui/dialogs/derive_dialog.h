@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runs/catalogue.h"
+#include "session/derivation.h"
+#include "ui/dialogs/work_dialog.h"
+
+class QComboBox;
+class QDoubleSpinBox;
+class QSpinBox;
+
+namespace burnish {
+
+// Averages or merges checkpoints, lowers an adapter's rank or extracts one, and makes a run of the result.
+class DeriveDialog : public WorkDialog {
+    Q_OBJECT
+
+public:
+    // It offers what can be done with these. The new run is made in `runs`.
+    DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> checkpoints, fs::path runs);
+
+signals:
+    void derived(const fs::path& run);
+
+private:
+    Derivation kind() const;
+    QWidget* weightFields();
+    void followKind();
+    void start();
+
+    std::vector<CheckpointSummary> m_checkpoints;
+    fs::path m_runs;
+    QLabel* m_about;
+    QComboBox* m_kind;
+    std::vector<QDoubleSpinBox*> m_weights;
+    QSpinBox* m_rank;
+    QLineEdit* m_out;
+};
+
+} // namespace burnish

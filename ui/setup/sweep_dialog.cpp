@@ -1,0 +1,81 @@
+#include "ui/setup/sweep_dialog.h"
+
+#include "core/text.h"
+#include "ui/conversions.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/series_plot.h"
+
+namespace burnish {
+
+SweepDialog::SweepDialog(QWidget* parent, SweepRequest request)
+    : WorkDialog(parent), m_request(std::move(request)), m_steps(new QSpinBox),
+      m_plot(new SeriesPlot("sweepCurve", tr("Learning rate"))) {
+    m_steps->setObjectName("sweepSteps");
+    m_steps->setAccessibleName(tr("Steps"));
+    m_steps->setButtonSymbols(QSpinBox::NoButtons);
+    m_steps->setRange(10, 10'000);
+    m_steps->setValue(static_cast<int>(m_request.steps));
+    m_plot->setAccessibleName(tr("val_loss by learning rate"));
+    m_plot->setMinimumHeight(260);
+    m_plot->xAxis->setScaleType(QCPAxis::stLogarithmic);
+    m_plot->xAxis->setTicker(QSharedPointer<QCPAxisTickerLog>::create());
+    m_plot->xAxis->setNumberFormat("g");
+    m_plot->xAxis->setNumberPrecision(1);
+    m_plot->hide();
+    addField(tr("Steps"), m_steps);
+    layOut(
+        tr("Suggest a learning rate"),
+        holding(column(
+            {paragraph(
+                 tr("Trains briefly at a rate that rises from far too low to far too high, and keeps nothing of it."),
+                 "quiet"),
+             m_plot})),
+        tr("Sweep"), [this] { proceed(); });
+    connect(m_steps, &QSpinBox::valueChanged, this, [this] {
+        m_rates.clear();
+        mainButton().setText(tr("Sweep"));
+    });
+}
+
+void SweepDialog::proceed() {
+    if (!m_rates.empty()) {
+        emit chosen(m_rates);
+        close();
+        return;
+    }
+    m_request.steps = m_steps->value();
+    const auto sweep = std::make_shared<RateSweep>();
+    const auto work = [sweep, request = m_request](const Notify& notify, const StageProgress& onProgress) {
+        *sweep = sweepRates(request, notify, onProgress);
+        return sweep->verdict;
+    };
+    perform(work, [this, sweep] { showSweep(*sweep); });
+}
+
+void SweepDialog::showSweep(const RateSweep& sweep) {
+    m_rates = sweep.groupRates;
+    m_plot->clearGraphs();
+    QCPGraph* curve = m_plot->addSeries("val_loss", colour::ofSeries(0));
+    QCPRange losses(0.999 * sweep.firstLoss, sweep.firstLoss);
+    for (const auto& [rate, loss] : sweep.points) {
+        curve->addData(rate, loss);
+        losses.lower = std::min(losses.lower, loss);
+    }
+    losses = {losses.lower - 0.1 * losses.size(),
+              losses.upper + 0.5 * losses.size()}; // The fall matters, not the rise.
+    if (sweep.suggestion) {
+        QCPGraph* mark = m_plot->addSeries(tr("Suggested rate"), colour::ofSeries(1));
+        mark->setPen(QPen(mark->pen().color(), 2, Qt::DashLine));
+        mark->setLineStyle(QCPGraph::lsImpulse);
+        mark->addData(*sweep.suggestion, losses.upper);
+        mainButton().setText(tr("Use %1").arg(toQt(formatShort(*sweep.suggestion))));
+    }
+    m_plot->xAxis->rescale();
+    m_plot->setValues(losses);
+    m_plot->show();
+    m_plot->refresh();
+    fitHeight();
+}
+
+} // namespace burnish
