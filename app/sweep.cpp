@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 
 namespace burnish {
 namespace {
@@ -35,6 +36,10 @@ void printCurve(const RateSweep& sweep) {
                         std::string(std::lround(std::min(length, 50.0)), '#') + (length > 50 ? ">" : "")});
     }
     printTable(rows);
+    std::string options;
+    for (const auto& [group, rate] : sweep.groupRates)
+        options += concat(" --set groups.", group, ".lr=", formatShort(rate));
+    std::cout << '\n' << sweep.verdict << (options.empty() ? "" : "\nTo use it:") << options << '\n';
 }
 
 } // namespace
@@ -44,10 +49,7 @@ int runSweep(const SweepArguments& arguments) {
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         sweep =
             sweepRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify, onProgress);
-        std::string options;
-        for (const auto& [group, rate] : sweep.groupRates)
-            options += concat(options.empty() ? "\nTo use it:" : "", " --set groups.", group, ".lr=", rate);
-        return sweep.verdict + options;
+        return concat("Measured val_loss at ", counted(std::ssize(sweep.points), "rate"), ".");
     });
     if (exitCode == 0)
         (arguments.json ? printAsJson : printCurve)(sweep);

@@ -101,4 +101,12 @@ std::string readTextFile(const fs::path& path, uint64_t limitBytes) {
     return decodeTextFile(readFile(path, limitBytes), path);
 }
 
+void requireShallowKeys(std::string_view toml, const fs::path& path) {
+    constexpr int64_t maxDots = 1000; // Leaves room for those of a text.
+    for (const std::string& line : split(toml, '\n'))
+        if (std::ranges::count(line, '.') > maxDots)
+            throw badInput(concat(path, " has a line that passes the limit of ", counted(maxDots, "dot"), "."),
+                           "Save it again from the tool that made it.");
+}
+
 } // namespace burnish

@@ -17,4 +17,7 @@ std::string decodeText(std::string_view bytes);
 std::string decodeTextFile(std::string_view bytes, const fs::path& path);
 std::string readTextFile(const fs::path& path, uint64_t limitBytes);
 
+// toml++ limits the depth of values, but a key of very many dotted parts overflows its stack.
+void requireShallowKeys(std::string_view toml, const fs::path& path);
+
 } // namespace burnish

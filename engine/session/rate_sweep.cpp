@@ -76,7 +76,7 @@ double toOneDigit(double rate) {
 
 // The loss is lowest just before it blows up, and a long run at that rate would not last.
 void suggest(RateSweep& sweep, const Recipe& recipe) {
-    constexpr double margin = 5;
+    constexpr double margin = 3;
     const auto lowest = std::ranges::min_element(sweep.points, {}, &RateSweep::Point::loss);
     if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
         sweep.verdict = "No rate has lowered val_loss, so there is none to suggest. Try more steps, or a larger batch.";

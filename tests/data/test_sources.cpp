@@ -364,6 +364,8 @@ caption_prefix = "art,"
     QCOMPARE(outlineOf(scanDataset({{scratch / "config"}})), "own.png=");
     scratch.write("config/set.toml", "[[datasets]]\n[[datasets.subsets]]\nnum_repeats = 'ten'");
     VERIFY_CONTAINS(complaintOf([&] { scanDataset({{config}}); }), "line 3: `num_repeats`");
+    scratch.write("config/set.toml", join(std::vector<std::string>(200'000, "a"), ".") + " = 1");
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{config}}); }), "limit of 1,000 dots");
 }
 
 void TestSources::readsLooseFilesAndSeveralFolders() {

@@ -208,7 +208,7 @@ void TestImporters::refuses_data() {
     add("no token", "a.json", R"({"learning_rate": 0.1, "token_string": ""})", "has no `token`");
     add("broken TOML", "a.toml", "seed = 1\ntrain_data_dir = \"C:\\img\"", "line 2: this is not valid TOML");
     add("broken JSON", "a.json", "{\"learning_rate\": 1,\n", "line 2");
-    add("too long a key", "a.toml", QString("a.").repeated(200'000) + "learning_rate = 1", "limit of 64 levels");
+    add("too long a key", "a.toml", QString("a.").repeated(200'000) + "learning_rate = 1", "limit of 1,000 dots");
     add("too deep", "a.json", "{\"learning_rate\": " + QString(5000, '['), "limit of 64 levels");
 }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from check_exports import networks_of, whole_folder, with_lora, with_peft
 from common import MINI_SD, ROOT, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr
-from lycoris.kohya import create_network_from_weights
+from lycoris.kohya import LycorisNetworkKohya, create_network_from_weights
 from safetensors.torch import load_file
 
 SAMPLE = Sample("zxy water", "ddim", 6, 2.0, 1, 64, 64)
@@ -25,8 +25,9 @@ def adapters(method: str) -> str:
 def with_lycoris(model: Path, export: Path):
     pipeline = load_pipeline(model)
     holder = torch.nn.ModuleDict({"text_model": pipeline.text_encoder})  # As transformers had it when kohya chose its names.
+    LycorisNetworkKohya.apply_preset({"unet_target_name": []})  # Its default finds two layers twice, before it reads the file.
     network, tensors = create_network_from_weights(1.0, str(export), None, holder, pipeline.unet)
-    assert len(network.loras) == sum(name.endswith(".alpha") for name in tensors), len(network.loras)
+    assert len(network.unet_loras + network.text_encoder_loras) == sum(name.endswith(".alpha") for name in tensors)
     network.apply_to(holder, pipeline.unet, True, True)
     network.float().eval()
     return pipeline
@@ -82,5 +83,5 @@ for model in map(Path, sys.argv[1:] or [MINI_SD, ROOT / "tests/golden/tiny-sdxl/
     for title, (groups, exports) in CASES.items():
         print(f"{model}, {title}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            if min(check(model.resolve(), groups, exports, Path(scratch))) < 40:
-                raise SystemExit("That is below 40 dB.")
+            if min(check(model.resolve(), groups, exports, Path(scratch))) < 75:
+                raise SystemExit("That is below 75 dB.")

@@ -99,7 +99,7 @@ def record_losses() -> None:
 
 def record_optimizers() -> list[str]:
     """A LoRA's two halves are fitted to a matrix, with a warm-up of 3 steps."""
-    steps = 60
+    steps = 30  # Later on, Prodigy circles the minimum and magnifies rounding.
     target = golden["target"] = torch.randn(6, 5)
     start = golden["down"], golden["up"] = torch.randn(2, 5), 0.1 * torch.randn(6, 2)
 

@@ -56,7 +56,7 @@ Recipe recipeOfRow() {
     RecipeDraft draft;
     draft.addText("{schedule.warmup: 4, optimizer.weight_decay: 0.1}", "the test");
     draft.addText(settings.toStdString(), "the recording");
-    return draft.resolve("sd");
+    return draft.layOver(RecipeDraft().resolve("sd"));
 }
 
 at::Tensor resultOfRow() {
@@ -197,7 +197,7 @@ void TestTechniques::optimizerMatchesItsPackage() {
     const NamedTensors tensors = tensorsOf(groups);
     const std::unique_ptr<Optimizer> optimizer = makeOptimizer(recipe.optimizer);
     optimizer->reserve(tensors);
-    const RateSchedule schedule{{ScheduleKind::Constant, 3}, 60};
+    const RateSchedule schedule{{ScheduleKind::Constant, 3}, 30};
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         optimizer->beginStep(tensors);
         (up.mm(down) - target).square().mean().backward();

@@ -1,5 +1,6 @@
 #include "core/error.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "data/sources/kohya.h"
 #include "data/sources/names.h"
 
@@ -64,8 +65,10 @@ private:
 
 toml::table parse(const DataFile& file) {
     constexpr uint64_t maxBytes = 1024UL * 1024;
+    const std::string text = file.readText(maxBytes);
+    requireShallowKeys(text, file.path);
     try {
-        return toml::parse(file.readText(maxBytes));
+        return toml::parse(text);
     } catch (const toml::parse_error& error) {
         throw badInput(concat(file.path, ", line ", error.source().begin.line, ": this is not valid TOML (",
                               error.description(), ")."),

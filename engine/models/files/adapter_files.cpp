@@ -123,9 +123,12 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Laye
     }
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
-    for (const auto& [name, tensor] : inPeftShapes(tuning, layers))
-        tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)))
+    for (const auto& [name, tensor] : inPeftShapes(tuning, layers)) {
+        const char* ending =
+            name.ends_with(magnitudeSuffix) ? ".weight" : ""; // transformers does not add it, as PEFT does.
+        tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)), ending)
                                                  : name] = tensor;
+    }
     createFolder(folder);
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
 }

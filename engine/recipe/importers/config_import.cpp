@@ -15,7 +15,6 @@ using nlohmann::json;
 
 constexpr uint64_t maxConfigBytes = 1024UL * 1024;
 constexpr int maxDepth = 64;
-constexpr int maxDotsInLine = 1000; // Leaves room for those of a text.
 
 // Keys that no dataset and no table of captions has.
 constexpr const char* kohyaMarks =
@@ -47,18 +46,14 @@ json toJson(const toml::node& node) {
 
 json parse(const fs::path& file) {
     const std::string text = readTextFile(file, maxConfigBytes);
-    const auto requireShallow = [&](bool isShallow) {
-        if (!isShallow)
+    const auto limitDepth = [&](int depth, json::parse_event_t, const json&) {
+        if (depth > maxDepth)
             throw badInput(concat(file, " passes the limit of ", maxDepth, " levels."),
                            "Save it again from the tool that made it.");
         return true;
     };
-    const auto limitDepth = [&](int depth, json::parse_event_t, const json&) {
-        return requireShallow(depth <= maxDepth);
-    };
-    if (isToml(file)) // toml++ limits the depth of values, but not that of dotted keys.
-        for (const std::string& line : split(text, '\n'))
-            requireShallow(std::ranges::count(line, '.') <= maxDotsInLine);
+    if (isToml(file))
+        requireShallowKeys(text, file);
     try {
         return isToml(file) ? toJson(toml::parse(text)) : json::parse(text, limitDepth, true, true);
     } catch (const toml::parse_error& error) {
