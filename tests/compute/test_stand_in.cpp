@@ -169,6 +169,20 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
     add("Adafactor, on int8",
         {concat("model=", miniSd()), loraGroups, "optimizer=adafactor", "memory={base: int8, offload_blocks: 99}"});
     add("DDPM", {tinyModel("tiny-ddpm")});
+    const TinyRun::Settings everyMethod{concat("model=", miniSd()), everyMethodGroups, "data.0.trigger=zxy",
+                                        "schedule.warmup=0"};
+    const auto with = [&](const TinyRun::Settings& more) {
+        TinyRun::Settings all = everyMethod;
+        all.insert(all.end(), more.begin(), more.end());
+        return all;
+    };
+    add("every method, with Prodigy", with({"optimizer={name: prodigy, d0: 0.001}", "preview.sampler=dpmpp_2m"}));
+    add("every method, schedule-free, offloaded and in bf16",
+        with({"optimizer={name: schedule_free, epsilon: 1}",
+              "memory={recompute: true, offload_blocks: 99, base: int8}"}),
+        "bf16");
+    add("Lion", {loraGroups, "optimizer=lion"});
+    add("SGD", {loraGroups, "optimizer=sgd", "groups.a.lora_plus=4"});
 }
 
 void TestStandIn::followsTheCpuAndResumesExactly() {

@@ -355,7 +355,7 @@ caption_prefix = "art,"
 )");
     const Dataset dataset = scanDataset({{config}});
     QCOMPARE(outlineOf(dataset),
-             "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; ../reg/r.png (class)=art; !gone");
+             "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; ../reg/r.png (class)*2=art; !gone");
     QVERIFY(dataset.pictures[0].treatment.flip && !dataset.pictures[1].treatment.flip);
     for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "does not list 1 other picture"})
         VERIFY_CONTAINS(messagesOf(dataset), part);

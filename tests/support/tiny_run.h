@@ -11,6 +11,14 @@ inline constexpr const char* loraGroups =
     "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.01},"
     " {name: b, method: full, match: text_encoder.final_layer_norm, lr: 0.01}]";
 
+// For Prodigy, and for pictures with the trigger zxy.
+inline constexpr const char* everyMethodGroups =
+    "groups=[{name: a, match: ['unet.*.to_q', unet.conv_in], rank: 2, lr: 1, dropout: 0.2, rank_dropout: 0.2},"
+    " {name: b, method: dora, match: ['unet.mid*.conv1', '*.fc1'], rank: 2, lr: 1, module_dropout: 0.3},"
+    " {name: c, method: loha, match: 'unet.*.to_v', rank: 2, lr: 1},"
+    " {name: d, method: lokr, match: 'unet.mid*.conv2', rank: 2, lr: 1},"
+    " {name: e, method: embedding, token: zxy, vectors: 2, lr: 1}]";
+
 // Every byte of a checkpoint's tensors, and the rest of what decides the next step.
 inline std::string stateOf(const fs::path& checkpoint) {
     const Manifest manifest = readManifest(checkpoint);

@@ -1,5 +1,6 @@
 #include "core/socket.h"
 #include "formats/safetensors.h"
+#include "support/datasets.h"
 #include "support/program.h"
 #include "support/tiny_run.h"
 
@@ -15,6 +16,7 @@ private Q_SLOTS:
     void initTestCase();
     void followsOneDevice_data();
     void followsOneDevice();
+    void everyMethodFollowsOneDeviceAndResumesExactly();
     void followsOneDeviceUnderALauncher_data();
     void followsOneDeviceUnderALauncher();
     void spansTwoMachinesAndNoticesOneVanish();
@@ -205,6 +207,36 @@ void TestWorkers::followsOneDevice() {
     }
     compareWithOneDevice(run.folder);
     QVERIFY(childrenOf(QCoreApplication::applicationPid()).empty());
+}
+
+void TestWorkers::everyMethodFollowsOneDeviceAndResumesExactly() {
+    const Scratch scratch;
+    for (const char* name : {"a", "b"}) {
+        writePng(scratch / concat(name, ".png"), blotches({32, 32}, *name), {});
+        writePng(scratch / concat(name, "-masklabel.png"), blotches({8, 8}, 1), {});
+    }
+    const TinyRun::Settings settings{everyMethodGroups,
+                                     "optimizer={name: prodigy, d0: 0.001}",
+                                     "prior.weight=0.3",
+                                     "steps=3",
+                                     "preview.every_steps=0",
+                                     concat("data=[{path: ", scratch.path(), ", trigger: zxy, masks: files}, {path: ",
+                                            examplePictures(), ", prior: true}]")};
+    TinyRun alone(settings);
+    TinyRun unbroken(settings);
+    TinyRun broken(settings);
+    alone.request.devices = "cpu";
+    unbroken.request.devices = broken.request.devices = "cpu,cpu";
+    QCOMPARE(alone.train() + unbroken.train(), "");
+    QCOMPARE(broken.train(2), "");
+    QCOMPARE(broken.resume(), "");
+    QVERIFY(broken.stateAt(3) == unbroken.stateAt(3));
+    QCOMPARE_LT(
+        distanceBetween(alone.folder.checkpoint(3) / optimizerName, unbroken.folder.checkpoint(3) / optimizerName),
+        1e-3);
+    QCOMPARE_LT(
+        std::abs(readManifest(alone.folder.checkpoint(3)).loss / readManifest(unbroken.folder.checkpoint(3)).loss - 1),
+        1e-4);
 }
 
 void TestWorkers::followsOneDeviceUnderALauncher_data() {
