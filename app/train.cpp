@@ -2,6 +2,7 @@
 #include "app/signals.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "recipe/importers/config_import.h"
 #include "session/session.h"
 
 #include <csignal>
@@ -89,6 +90,9 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
         throw badInput(arguments.source + " is a folder, not a recipe.",
                        isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
                                                : "Give a folder of pictures with --data.");
+    if (!arguments.source.empty() && isTrainingConfig(arguments.source))
+        throw badInput(arguments.source + " is a config of kohya or OneTrainer, not a recipe.",
+                       "Make one from it: burnish import CONFIG --out recipe.yaml");
     RecipeDraft draft;
     if (!arguments.source.empty())
         draft.addFile(!isFile(arguments.source) && isFile(presetFile(arguments.source)) ? presetFile(arguments.source)

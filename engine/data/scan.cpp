@@ -21,6 +21,7 @@ constexpr double secondsBetweenSaves = 20;
 struct Verdict {
     std::string problem; // Empty if the picture is good.
     bool overridesTable = false;
+    std::optional<CheckedMask> mask;
 };
 
 // Returns whether a caption file has replaced what a table says.
@@ -65,7 +66,7 @@ Verdict check(Candidate& candidate, const DataSource& source, const CheckedPictu
         return {concat(namesIt ? "" : picture.file.path + " has a caption that cannot be used: ", error.withRemedy())};
     }
     try {
-        checkMask(picture);
+        verdict.mask = checkMask(picture, checked);
     } catch (const Error& error) {
         return {error.withRemedy()};
     }
@@ -122,6 +123,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
             dataset.findings.problems.push_back({candidate.picture.file.name, verdict.problem});
             return;
         }
+        if (verdict.mask)
+            checked.add(verdict.mask->file, verdict.mask->facts);
         if (verdict.overridesTable)
             overriding.push_back(candidate.sidecar->path);
         if (!options.onPrepared) // Its look would be that of the crop.

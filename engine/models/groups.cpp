@@ -86,7 +86,6 @@ std::string describeForm(const Group& group) {
 }
 
 void requireHandover(const Group& earlier, const Group& later, const std::string& claim) {
-
     if (later.fromStep < earlier.lastStep())
         throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", claim, "` in step ",
                               later.fromStep + 1, "."),

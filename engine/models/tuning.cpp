@@ -99,8 +99,9 @@ void Tuning::requireFits(const LayerTable& layers) const {
     }
     for (const auto& [name, tensor] : tensors) {
         if (const auto layer = layers.find(layerOf(name));
-            isWordTensor(name) && layer != layers.end() && layer->second->spell)
-            shapes[name] = {tensor.shape.empty() ? 1 : tensor.shape.front(), layer->second->weight.tensor.size(1)};
+            isWordTensor(name) && isToken(tokenOf(name)) && layer != layers.end() && layer->second->spell)
+            shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
+                            layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
             throw foreign(concat("there is no tensor `", name, "`"));
         if (shapes[name] != tensor.shape)

@@ -1,6 +1,7 @@
 #include "recipe/choices.h"
 
 #include "recipe/keys.h"
+#include "recipe/methods.h"
 #include "recipe/writing.h"
 
 #include <ranges>
@@ -102,6 +103,10 @@ void RecipeChoices::set(const std::string& key, const std::string& text) {
     if (const bool inSteps = key == "steps";
         (inSteps || key == "epochs") && (inSteps ? m_recipe.steps : m_recipe.epochs) > 0)
         m_keys.erase(inSteps ? "epochs" : "steps");
+    if (key.ends_with(".method")) {
+        Group& group = m_recipe.groups.at(std::stoul(split(key, '.').at(1)));
+        group = withMethod(group, group.method);
+    }
     if (key.starts_with("groups."))
         setGroups(m_recipe.groups);
 }

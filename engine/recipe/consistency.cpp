@@ -73,9 +73,6 @@ void requireSoundRates(const Recipe& recipe) {
     const OptimizerSettings& optimizer = recipe.optimizer;
     if (optimizer.kind == OptimizerKind::Prodigy)
         requireFitForProdigy(recipe);
-    if (optimizer.kind == OptimizerKind::ScheduleFree && optimizer.beta1 < 0.1)
-        throw badInput("Schedule-free AdamW cannot recover its weights with an `optimizer.beta1` under 0.1.",
-                       "Make it 0.9.");
     if (optimizer.kind == OptimizerKind::Sgd && optimizer.nesterov && optimizer.momentum == 0)
         throw badInput("`optimizer.nesterov` is a kind of momentum, but `optimizer.momentum` is 0.",
                        "Make that 0.9, or turn `optimizer.nesterov` off.");
@@ -88,10 +85,21 @@ void requireSound(const std::vector<DataSource>& data) {
     if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
         throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
                        "Add the pictures of your subject, without `prior`.");
-    for (const DataSource& source : data)
-        if (!source.maskFolder.empty() && source.masks != MaskSource::Files)
+    for (const DataSource& source : data) {
+        if (source.prior && std::ranges::any_of(data, [&](const DataSource& other) {
+                return !other.prior && other.path == source.path;
+            }))
+            throw badInput(concat(source.path, " is given both as class pictures and as those to learn."),
+                           "Give the class pictures a folder of their own.");
+        if (source.maskFolder.empty())
+            continue;
+        if (source.masks != MaskSource::Files)
             throw badInput(concat("The `mask_folder` of ", source.path, " would not be read."),
                            "Set its `masks` to `files`.");
+        if (source.maskFolder == source.path)
+            throw badInput(concat("Each picture in ", source.path, " would be its own mask."),
+                           "Leave `mask_folder` out for masks such as a-masklabel.png, which lie beside the pictures.");
+    }
 }
 
 } // namespace

@@ -119,7 +119,6 @@ TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b)
     const at::Tensor effectB = b.effect(name);
     const auto add = [&](const at::Tensor& sum, const at::Tensor& term, double factor) {
         if (term.defined() && (term.numel() != sum.numel() || term.size(0) != sum.size(0))) // An effect is flat.
-
             throw badInput(concat("`", name, "` is ", formatShape(sum.sizes()), " on one side and ",
                                   formatShape(term.sizes()), " on the other."),
                            "Compare checkpoints of one model, or a checkpoint with its own base.");

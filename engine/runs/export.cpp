@@ -13,6 +13,8 @@
 #include "runs/export_place.h"
 #include "runs/saved_state.h"
 
+#include <ranges>
+
 namespace burnish {
 namespace {
 
@@ -178,7 +180,7 @@ void writeWordsBeside(const ExportPlace& place, const Tuning& tuning, const Meta
         const ExportPlace beside = place.forWord(token);
         beside.fill([&, &tensors = word](const fs::path& path) { writeWordFile(path, tensors, metadata); });
         notify(concat("The new word `", token, "` is in ", beside.path,
-                      ". For ComfyUI and A1111, copy it to embeddings/", token, ".safetensors."));
+                      ". For ComfyUI and A1111, copy it to embeddings/ under the name that prompts are to use."));
     }
 }
 
@@ -191,9 +193,14 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
     Tuning adapters = tuning;
     std::erase_if(adapters.tensors, [](const auto& each) { return isWordTensor(each.first); });
     const Metadata ofWords = describeExport(provenance, model, nullptr);
+    const std::map<std::string, LazyTensors> words = wordsAmong(tuning.tensors);
+    const auto listingWords = [&](Metadata metadata) {
+        if (!words.empty())
+            metadata[wordsKey] = join(words | std::views::keys, ",");
+        return metadata;
+    };
     if (adapters.alphas.empty() && !place.asFolder) {
-        const std::map<std::string, LazyTensors> words = wordsAmong(tuning.tensors);
-        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, ofWords); });
+        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, listingWords(ofWords)); });
         if (words.size() > 1)
             writeWordsBeside(place, tuning, ofWords, notify);
         return;
@@ -209,7 +216,7 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
         else if (format == Peft)
             writePeftAdapters(path, adapters, model.outline(), metadata);
         else
-            writeKohyaLora(path, adapters, model.pipeline(), metadata);
+            writeKohyaLora(path, adapters, model.pipeline(), listingWords(metadata));
     });
     if (!place.asFolder)
         writeWordsBeside(place, tuning, ofWords, notify);

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "models/files/word_files.h"
 
 namespace burnish {
 namespace {
@@ -40,8 +41,7 @@ void replaceFolder(const fs::path& old, const fs::path& fresh) {
 } // namespace
 
 ExportPlace ExportPlace::forWord(const std::string& token) const {
-    return {path.parent_path() / concat(asFolder ? path.filename() : path.stem(), ".", token, ".safetensors"), false,
-            overwrites};
+    return {wordFileBeside(path, token), false, overwrites};
 }
 
 void ExportPlace::requireUsable(const std::vector<fs::path>& inputs) const {

@@ -12,7 +12,7 @@ struct ExportPlace {
     bool asFolder = false;
     bool overwrites = false;
 
-    // Beside it, for a new word: a.safetensors has a.<token>.safetensors.
+    // Beside it.
     ExportPlace forWord(const std::string& token) const;
 
     // Refuses a place that is taken, or that holds or lies in any of `inputs`.

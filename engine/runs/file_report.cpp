@@ -29,6 +29,7 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const TensorFile& fi
     for (const auto& [title, key] : {std::pair{"Base model", "ss_sd_model_name"},
                                      {"Family", "modelspec.architecture"},
                                      {"Trigger", "modelspec.trigger_phrase"},
+                                     {"Method", "ss_network_args"},
                                      {"Rank", "ss_network_dim"},
                                      {"Alpha", "ss_network_alpha"},
                                      {"Step", "ss_steps"},

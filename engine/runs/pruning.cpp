@@ -1,5 +1,9 @@
 #include "runs/pruning.h"
 
+#include "formats/safetensors.h"
+#include "models/tensor_names.h"
+#include "runs/export_place.h"
+
 #include <algorithm>
 
 namespace burnish {
@@ -36,7 +40,19 @@ void thinOut(Line line, int64_t kept, std::vector<int64_t>& surplus) {
     }
 }
 
+// What was left there with the checkpoint, and nothing that the user has put beside it.
+std::vector<fs::path> exportsOf(const RunFolder& run, int64_t step) {
+    const ExportPlace place{run.exportOf(step)};
+    std::vector files{place.path};
+    const SafetensorsFile weights(run.checkpoint(step) / weightsName);
+    for (const auto& [name, entry] : weights.entries())
+        if (isWordTensor(name) && isToken(tokenOf(name)))
+            files.push_back(place.forWord(tokenOf(name)).path);
+    return files;
+}
+
 void removeUnlessWanted(const RunFolder& run, int64_t step) {
+    const std::vector<fs::path> exports = exportsOf(run, step);
     const fs::path checkpoint = run.checkpoint(step);
     {
         File manifest(checkpoint / manifestName, File::Mode::Update);
@@ -45,10 +61,7 @@ void removeUnlessWanted(const RunFolder& run, int64_t step) {
         renameDurably(checkpoint, partialOf(checkpoint)); // So that half a checkpoint is never seen.
     }
     removeQuietly(partialOf(checkpoint));
-    for (const fs::path& file : entriesOf(run.exportsFolder())) // With those of any new words.
-        if (file.filename().string().starts_with(run.exportOf(step).stem().string() + ".") &&
-            file.extension() == ".safetensors")
-            removeQuietly(file);
+    std::ranges::for_each(exports, removeQuietly);
 }
 
 } // namespace

@@ -27,6 +27,16 @@ at::Tensor summedChange(const Sources& sources, const std::string& name, const a
     return sum;
 }
 
+// A LoHa reaches the square of its rank, and a DoRA or a LoKr any rank at all.
+int64_t loraRankFor(const Tuning& tuning, const std::string& layer) {
+    constexpr int64_t usual = 64;
+    const int64_t rank = tuning.rankOf(layer);
+    if (tuning.methodOf(layer) == Method::Lora)
+        return rank;
+    return tuning.methodOf(layer) == Method::Loha ? std::min(rank * rank, std::max(rank, 2 * usual))
+                                                  : std::clamp(rank, usual, 2 * usual);
+}
+
 // Side by side, the halves of LoRAs are those of their sum.
 Halves joinHalves(const Sources& sources, const std::string& layer) {
     std::vector<at::Tensor> ups;
@@ -132,10 +142,10 @@ private:
         int64_t rank = 0;
         bool areLoras = true;
         for (const auto& [tuning, weight] : sources) {
-            rank = m_how.isAverage ? std::max(rank, tuning.rankOf(layer)) : rank + tuning.rankOf(layer);
+            rank = m_how.isAverage ? std::max(rank, loraRankFor(tuning, layer)) : rank + loraRankFor(tuning, layer);
             areLoras &= tuning.methodOf(layer) == Method::Lora;
         }
-        if (m_how.rank > 0) // The other kinds are of a higher rank than they say.
+        if (m_how.rank > 0)
             rank = areLoras && !m_how.isAverage ? std::min(rank, m_how.rank) : m_how.rank;
         rank = std::min(rank, maxRank);
         keepLora(layer,

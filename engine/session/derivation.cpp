@@ -9,6 +9,7 @@
 #include "runs/export_metadata.h"
 #include "runs/export_place.h"
 #include "runs/imported_groups.h"
+#include "runs/notes.h"
 #include "runs/reworking.h"
 #include "train/preparation.h"
 
@@ -60,7 +61,7 @@ std::vector<double> weightsFor(const DerivationRequest& request, size_t sources)
     if (std::ranges::any_of(weights, [&](double weight) {
             return !std::isnormal(weight) || std::abs(weight) > 100 || (request.kind == Average && weight < 0);
         }))
-        throw badInput("A weight is 0, beyond 100, or negative in an average.",
+        throw badInput("A weight is no number, 0, beyond 100, or negative in an average.",
                        "Give each a weight such as 0.5, or leave that source out.");
     const double total = request.kind == Average ? std::accumulate(weights.begin(), weights.end(), 0.0) : 1;
     for (double& weight : weights)
@@ -91,12 +92,12 @@ RecipeDraft draftFor(const DerivationRequest& request, const std::vector<Source>
 Tuning tuningFor(const Source& source, const DerivationRequest& request, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
     std::vector<std::string> warnings;
-    if (source.checkpoint)
-        compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);
     Tuning tuning = source.checkpoint ? tuningOf(*source.checkpoint, kind)
                                       : readTuning(openWeights(source.file), kind, &model, warnings);
     std::ranges::for_each(warnings, notify);
     tuning.requireFits(model.outline());
+    if (source.checkpoint)
+        compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);
     if (request.kind == Resize && tuning.alphas.empty())
         throw badInput(concat(tuning.source, " holds no adapter to resize."),
                        "To make one from a model's own weights, use `extract`.");
@@ -131,10 +132,24 @@ Derived accountFor(const Reworked& reworked) {
     if (derived.leastKept < 0.9995)
         derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
                                 inPercent(derived.leastKept), ".");
+    if (derived.leastKept < 0.99 && reworked.tuning.methodOf(derived.leastKeptLayer) == Method::Lora)
+        derived.words += concat(" It is a LoRA of rank ", reworked.tuning.rankOf(derived.leastKeptLayer),
+                                " there, and a higher rank would keep more.");
     if (!reworked.leftOut.empty())
         derived.words += concat(" That counts the loss of ", counted(std::ssize(reworked.leftOut), "changed tensor"),
                                 " that no adapter can hold, such as `", reworked.leftOut.front(), "`.");
     return derived;
+}
+
+std::string describeOrigin(Derivation kind, const std::vector<Source>& sources, double kept) {
+    std::vector<std::string> names;
+    for (const auto& [checkpoint, file] : sources) {
+        const auto run = checkpoint ? RunFolder::around(checkpoint->folder) : std::nullopt;
+        names.push_back(run && checkpoint ? concat(run->root.filename(), " step ", checkpoint->manifest.step)
+                                          : concat((checkpoint ? checkpoint->folder : file).filename()));
+    }
+    return concat(std::array{"Averaged", "Merged", "Resized", "Extracted"}.at(static_cast<size_t>(kind)), ", keeping ",
+                  inPercent(kept), ", from ", join(names, ", "));
 }
 
 // Its groups would go on training what it holds.
@@ -156,6 +171,9 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
         throw badInput("There is nothing to start from.", "Give a checkpoint a weight other than 0.");
     if (request.out.empty())
         throw badInput("The result has no name.", "Name a new folder for a run, or a .safetensors file.");
+    if (std::ranges::count(std::array{".ckpt", ".pt", ".pth", ".bin"}, request.out.extension()) > 0)
+        throw badInput(concat(request.out, " is not the name of a .safetensors file or of a folder."),
+                       "Name one of those, and export it to any other format afterwards.");
     if (request.rank == 0 && (request.kind == Resize || request.kind == Extract))
         throw badInput("The result needs a rank.", "Give one such as 16.");
     const std::vector<Source> sources = openSources(request, notify);
@@ -192,6 +210,8 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
     else
         throw badInput("The result holds some of the model's own weights, which a LoRA's file cannot.",
                        "Name a new folder for a run, and export that.");
+    if (held)
+        writeNotes(held->folder().checkpoint(0), {.text = describeOrigin(request.kind, sources, derived.kept)});
     derived.words = concat("Wrote ", held ? "the run " : "", place.path, " from ",
                            counted(std::ssize(sources), "source"), ". ", derived.words);
     return derived;

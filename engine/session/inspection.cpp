@@ -8,6 +8,7 @@
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
 #include "runs/file_report.h"
+#include "train/preparation.h"
 
 namespace burnish {
 
@@ -44,13 +45,25 @@ bool isRecipeFile(const fs::path& path) {
 }
 
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
-    request.countItems = [&](const std::vector<DataSource>& sources) -> int64_t {
+    request.countItems = [&](std::vector<DataSource> sources) -> int64_t {
+        for (DataSource& source : sources) // They are counted even if their masks are still missing.
+            source = {.path = source.path, .repeats = source.repeats, .prior = source.prior};
         try {
             return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;
             return 0; // The pictures may be on another machine, and the report says what that leaves open.
+        }
+    };
+    request.faultOfData = [&](const Recipe& recipe) -> std::string {
+        try {
+            requireTokensInCaptions(recipe, scanDataset(recipe.data, {.onProgress = onProgress}));
+            return "";
+        } catch (const Error& error) {
+            if (!error.isBadInput())
+                throw;
+            return error.withRemedy();
         }
     };
     return importConfig(request);

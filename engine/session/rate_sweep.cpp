@@ -17,6 +17,10 @@ double highestRate(const Recipe& recipe) {
     return std::ranges::max(recipe.groups, {}, &Group::learningRate).learningRate;
 }
 
+double lastRate(const Recipe& recipe) {
+    return recipe.optimizer.kind == OptimizerKind::Sgd ? 10 : 0.1;
+}
+
 // The start of the run, with nothing but its steps.
 RecipeDraft shortened(Recipe recipe, int64_t steps) {
     if (recipe.optimizer.kind == OptimizerKind::Prodigy)
@@ -40,7 +44,6 @@ RecipeDraft shortened(Recipe recipe, int64_t steps) {
 }
 
 RateSweep measure(const PreparedRun& run, Channel& channel) {
-    const double lastRate = run.recipe.optimizer.kind == OptimizerKind::Sgd ? 10 : 0.1;
     constexpr double span = 1e6;
     Crew alone(channel);
     Feed feed(run, 0, channel);
@@ -54,7 +57,8 @@ RateSweep measure(const PreparedRun& run, Channel& channel) {
     Position position;
     for (int64_t step = 1; step <= steps; ++step) {
         channel.reach("Trying rates", step - 1, steps);
-        const double rate = lastRate / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
+        const double rate =
+            lastRate(run.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
         const Feed::Batch batch = feed.take(step, position);
         position = batch.next;
         learner.learn(step, batch.examples, rate / highestRate(run.recipe));
@@ -75,7 +79,7 @@ double toOneDigit(double rate) {
 }
 
 // The loss is lowest just before it blows up, and a long run at that rate would not last.
-void suggest(RateSweep& sweep, const Recipe& recipe) {
+void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& allGroups) {
     constexpr double margin = 3;
     const auto lowest = std::ranges::min_element(sweep.points, {}, &RateSweep::Point::loss);
     if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
@@ -84,12 +88,13 @@ void suggest(RateSweep& sweep, const Recipe& recipe) {
     }
     const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
     sweep.suggestion = rate;
-    for (const Group& group : recipe.groups)
-        sweep.groupRates[group.name] = std::stod(formatShort(rate * group.learningRate / highestRate(recipe)));
+    for (const Group& group : allGroups)
+        sweep.groupRates[group.name] =
+            std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
     sweep.verdict =
         concat("val_loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss), " by a rate of ",
                formatShort(lowest->rate),
-               &*lowest == &sweep.points.back() ? ", the highest that was tried" : ", and then rose", ". Try ",
+               lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose", ". Try ",
                formatShort(rate), ", where the recipe has ", formatShort(highestRate(recipe)), ".");
 }
 
@@ -98,9 +103,8 @@ void suggest(RateSweep& sweep, const Recipe& recipe) {
 RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
     fetchMissing(request.draft.model(), onProgress);
-    const Outset outset{
-        .draft =
-            shortened(settleRecipe(request.draft, *openModel(request.draft.model(), device.device)), request.steps)};
+    const Recipe recipe = settleRecipe(request.draft, *openModel(request.draft.model(), device.device));
+    const Outset outset{.draft = shortened(recipe, request.steps)};
 
     Channel channel;
     channel.setRelay(
@@ -116,7 +120,7 @@ RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const St
     const TidyAtEnd tidying;
     const PreparedRun run = prepareRun(outset, device, channel);
     RateSweep sweep = measure(run, channel);
-    suggest(sweep, run.recipe);
+    suggest(sweep, run.recipe, recipe.groups);
     return sweep;
 }
 

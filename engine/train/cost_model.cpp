@@ -156,6 +156,8 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
         return steady + static_cast<uint64_t>(habits.slack * unfused * static_cast<double>(bytes - steady));
     };
     uint64_t passing = withSlack(learning(recipe).bytes, gradients);
+    if (recipe.optimizer.kind == OptimizerKind::ScheduleFree) // It sets the weights aside.
+        passing += gradients;
     if (recipe.loss.perceptual > 0)
         passing += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                     settled(recipe.resolution);

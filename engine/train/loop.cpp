@@ -97,7 +97,7 @@ private:
     void endEarly(int64_t bestStep) {
         m_held.endAt(m_step);
         m_channel.post(NoticeGiven{concat("The run stops early, at step ", m_step, " of ", m_run.schedule.totalSteps,
-                                          ": val_loss has made no gain since step ", bestStep,
+                                          ": val_loss has not fallen by `validate.min_gain` since step ", bestStep,
                                           ". To train on, resume it with a higher `validate.patience`, or 0.")});
     }
 

@@ -113,12 +113,17 @@ Outset goOn(const TrainRequest& request, Channel& channel) {
     return fork(std::move(checkpoint), request);
 }
 
-void requireInputsInPlace(const Recipe& recipe) {
+void requireInputsInPlace(const Recipe& recipe, const Dataset& known) {
+    const auto mayBeDrawn = [&](const DataSource& source) { // Not in place of those that the run has had.
+        return source.prior && std::ranges::none_of(known.pictures, [&](const DatasetPicture& each) {
+                   return isInside(each.file.path, source.path);
+               });
+    };
     std::vector<std::string> missing;
     if (isGone(recipe.model.base))
         missing.push_back(concat("The base model is not at ", recipe.model.base, "."));
     for (const DataSource& source : recipe.data)
-        if (!source.path.empty() && !source.prior && !fs::exists(source.path))
+        if (!source.path.empty() && !fs::exists(source.path) && !mayBeDrawn(source))
             missing.push_back(concat("The pictures are not at ", source.path, "."));
     if (!missing.empty())
         throw badInput(join(missing, " "), "Point to the new place (--model or --data on the command line). Burnish "
@@ -136,7 +141,7 @@ Outset findOutset(const TrainRequest& request, Channel& channel) {
     channel.reach("Checking the checkpoint");
     Outset outset = goOn(request, channel);
     outset.draft.addLayersOf(request.draft);
-    requireInputsInPlace(outset.draft.resolveStored());
+    requireInputsInPlace(outset.draft.resolveStored(), outset.knownData);
     return outset;
 }
 

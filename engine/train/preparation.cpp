@@ -79,18 +79,6 @@ void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& de
         channel.post(NoticeGiven{"`memory.base` does nothing, since the denoiser has no large layer that is frozen."});
 }
 
-void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
-    for (const Group& group : recipe.groups) {
-        const auto mentionsIt = [&](const DatasetPicture& picture) {
-            return !placesOfToken(group.token, join(picture.captions(), "\n")).empty();
-        };
-        if (group.method == Method::Embedding && std::ranges::none_of(dataset.pictures, mentionsIt))
-            throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
-                                  "`, so it would learn nothing."),
-                           concat("Make it the pictures' trigger, as in data.0.trigger=", group.token, "."));
-    }
-}
-
 // Those that the user has given are checked before any is drawn.
 Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceChoice& device, Channel& channel) {
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
@@ -101,6 +89,18 @@ Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceC
         requireTokensInCaptions(recipe, dataset);
     }
     return dataset;
+}
+
+// Empty unless it is set up as another would be.
+std::string doubtAboutOptimizer(const Recipe& recipe) {
+    const OptimizerKind kind = recipe.optimizer.kind;
+    if (kind != OptimizerKind::Prodigy && kind != OptimizerKind::Sgd &&
+        std::ranges::count(recipe.groups, 1, &Group::learningRate) > 0)
+        return "An `lr` of 1 is for Prodigy, and will ruin the weights with this optimiser. `burnish sweep` suggests "
+               "one.";
+    if (kind == OptimizerKind::ScheduleFree && recipe.schedule.kind != ScheduleKind::Constant)
+        return "Schedule-free AdamW needs no decay, and does best with `schedule: constant`.";
+    return "";
 }
 
 void giveNotices(const PreparedRun& run, Channel& channel) {
@@ -121,7 +121,7 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(counted(count, "picture"),
                " will be enlarged, which teaches blur. Use larger ones, or a lower `resolution`.");
 
-    if (run.arithmetic.workers > run.recipe.batchSize)
+    if (run.arithmetic.workers > run.recipe.picturesPerStep())
         notice("`batch_size` is ", run.recipe.batchSize, " for all ", run.arithmetic.workers,
                " workers together, so some of them will have nothing to do. Raise it, or use fewer devices.");
     if (!run.recipe.deterministic && run.model->device().is_cuda())
@@ -129,8 +129,8 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");
-    if (run.recipe.optimizer.kind == OptimizerKind::ScheduleFree && run.recipe.schedule.kind != ScheduleKind::Constant)
-        notice("Schedule-free AdamW needs no decay, and does best with `schedule: constant`.");
+    if (const std::string doubt = doubtAboutOptimizer(run.recipe); !doubt.empty())
+        notice(doubt);
     if (run.recipe.validate.patience > 0 && run.recipe.validate.holdOut == 0)
         notice("With no `validate.hold_out`, early stopping sees when learning ends, but not when overfitting begins.");
     if (run.recipe.validate.holdOut > 0 && run.recipe.validate.everySteps == 0)
@@ -209,6 +209,18 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
     run.lpips = lpipsFor(recipe, device.device, channel);
     return run;
+}
+
+void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
+    for (const Group& group : recipe.groups) {
+        const auto mentionsIt = [&](const DatasetPicture& picture) {
+            return !placesOfToken(group.token, join(picture.captions(), "\n")).empty();
+        };
+        if (group.method == Method::Embedding && std::ranges::none_of(dataset.pictures, mentionsIt))
+            throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
+                                  "`, so it would learn nothing."),
+                           concat("Make it the pictures' trigger, as in --set 'data.0.trigger=", group.token, "'."));
+    }
 }
 
 } // namespace burnish

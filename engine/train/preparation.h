@@ -48,6 +48,9 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
                        const std::function<void(const PreparedRun&)>& beforeLoading = {});
 
+// Refuses a new word that no caption holds.
+void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset);
+
 // Chooses the recipe's kernels, and refuses a precision that the device lacks.
 void readyDevice(at::Device device, const Recipe& recipe);
 // Downloads its weights if it must.

@@ -5,29 +5,40 @@
 #include <cmath>
 
 namespace burnish {
+namespace {
+
+// One of the numbers that each tensor's state has.
+at::Tensor gather(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
+    std::vector<at::Tensor> each;
+    for (const auto& [name, weight] : tensors)
+        each.push_back(state.at(name + suffix));
+    return at::stack(each);
+}
+
+double firstD(const OptimizerSettings& settings) {
+    return static_cast<float>(settings.d0); // As it is stored.
+}
+
+} // namespace
 
 Shapes Prodigy::stateOf(const Shape& weight) const {
     return {{".step", {}},   {".d", {}},     {".d_max", {}},       {".d_numerator", {}},
             {".p0", weight}, {".s", weight}, {".exp_avg", weight}, {".exp_avg_sq", weight}};
 }
 
+void Prodigy::beginStep(const NamedTensors& tensors) {
+    const OptimizerSettings& given = settings();
+    const double count = gather(state(), tensors, ".step").max().item<double>() + 1;
+    const double correction = std::sqrt(1 - std::pow(given.beta2, count)) / (1 - std::pow(given.beta1, count));
+    m_d = std::max(firstD(given), gather(state(), tensors, ".d").max().item<double>());
+    m_gain = given.biasCorrection ? m_d * correction : m_d;
+}
+
 void Prodigy::survey(const NamedTensors& tensors, double learningRate) {
     const at::NoGradGuard noGradients;
     const OptimizerSettings& given = settings();
-    const auto ofEach = [&](const char* suffix) {
-        std::vector<at::Tensor> each;
-        for (const auto& [name, weight] : tensors)
-            each.push_back(state().at(name + suffix));
-        return each;
-    };
-    const auto largest = [&](const char* suffix) { return at::stack(ofEach(suffix)).max().item<double>(); };
-    const double d0 = static_cast<float>(given.d0); // As it is stored.
-    const double d = std::max(d0, largest(".d"));
-    const double count = largest(".step") + 1;
-    m_gain =
-        d *
-        (given.biasCorrection ? std::sqrt(1 - std::pow(given.beta2, count)) / (1 - std::pow(given.beta1, count)) : 1);
-
+    const double d0 = firstD(given);
+    const double d = m_d;
     const double beta3 = std::sqrt(given.beta2);
     const double pace = d / d0 * m_gain * learningRate;
     std::vector<at::Tensor> sizes;
@@ -42,12 +53,10 @@ void Prodigy::survey(const NamedTensors& tensors, double learningRate) {
         sizes.push_back(own(".s").abs().sum());
     }
 
-    const auto sumOf = [](const std::vector<at::Tensor>& each) {
-        return at::stack(each).sum(at::kDouble).item<double>();
-    };
-    const double denominator = sumOf(sizes);
-    const double estimate = denominator > 0 ? given.dCoefficient * sumOf(ofEach(".d_numerator")) / denominator : 0;
-    const double most = std::max({d0, largest(".d_max"), estimate});
+    const auto denominator = at::stack(sizes).sum(at::kDouble).item<double>();
+    const auto numerator = gather(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
+    const double estimate = denominator > 0 ? given.dCoefficient * numerator / denominator : 0;
+    const double most = std::max({d0, gather(state(), tensors, ".d_max").max().item<double>(), estimate});
     const double grown = (d == d0 ? std::max(d, estimate) : d) * given.growthRate;
     m_nextD = given.growthRate > 0 ? std::min(most, grown) : most;
     for (const auto& [name, weight] : tensors) {

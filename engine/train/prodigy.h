@@ -14,6 +14,7 @@ public:
     Shapes stateOf(const Shape& weight) const override;
     void reserve(const NamedTensors& tensors) override { reserveWithCopy(tensors, ".p0"); }
 
+    void beginStep(const NamedTensors& tensors) override;
     void survey(const NamedTensors& tensors, double learningRate) override;
     double rateGain() const override { return m_gain; }
 
@@ -21,6 +22,7 @@ private:
     at::Tensor step(const NamedTensors& tensors, double learningRate) override;
 
     // Of the step in hand.
+    double m_d = 0;
     double m_gain = 1;
     double m_nextD = 0;
 };

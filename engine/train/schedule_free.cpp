@@ -8,9 +8,16 @@ Shapes ScheduleFree::stateOf(const Shape& weight) const {
     return {{".step", {}}, {".z", weight}, {".exp_avg_sq", weight}, {".lr_max", {}}, {".weight_sum", {}}};
 }
 
-void ScheduleFree::moveTowardsZ(const NamedTensors& tensors, double share) const {
+void ScheduleFree::beginStep(const NamedTensors& tensors) {
+    for (const auto& [name, weight] : tensors) // All first, since memory may run out.
+        m_means[name] = weight.detach().clone();
     for (const auto& [name, weight] : tensors)
-        weight.detach().lerp_(state().at(name + ".z"), share);
+        weight.detach().lerp_(state().at(name + ".z"), 1 - settings().beta1);
+}
+
+void ScheduleFree::endStep(const NamedTensors& tensors) {
+    for (const auto& [name, mean] : std::exchange(m_means, {}))
+        tensors.at(name).detach().copy_(mean);
 }
 
 at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) {
@@ -27,10 +34,8 @@ at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) 
         // Each step weighs as the square of the highest rate so far, so that a warm-up counts for little.
         const at::Tensor stepWeight = own(".lr_max").clamp_min_(learningRate).square();
         const at::Tensor share = stepWeight / own(".weight_sum").add_(stepWeight).clamp_min(1e-37);
-        norms.push_back(replace(
-            weight,
-            weight.lerp(own(".z"), share).addcmul_(direction, settings().beta1 * (1 - share) - 1, learningRate)));
-        own(".z").sub_(direction, learningRate);
+        const at::Tensor& mean = m_means.at(name);
+        norms.push_back(replace(mean, mean.lerp(own(".z").sub_(direction, learningRate), share)));
     }
     return at::stack(norms).sum(0);
 }

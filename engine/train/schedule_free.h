@@ -14,12 +14,13 @@ public:
     Shapes stateOf(const Shape& weight) const override;
     void reserve(const NamedTensors& tensors) override { reserveWithCopy(tensors, ".z"); }
 
-    void beginStep(const NamedTensors& tensors) override { moveTowardsZ(tensors, 1 - settings().beta1); }
-    void endStep(const NamedTensors& tensors) override { moveTowardsZ(tensors, 1 - 1 / settings().beta1); }
+    void beginStep(const NamedTensors& tensors) override;
+    void endStep(const NamedTensors& tensors) override;
 
 private:
     at::Tensor step(const NamedTensors& tensors, double learningRate) override;
-    void moveTowardsZ(const NamedTensors& tensors, double share) const;
+
+    NamedTensors m_means; // During a step. Working them out again would round a step that makes no update.
 };
 
 } // namespace burnish

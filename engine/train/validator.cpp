@@ -38,13 +38,17 @@ std::optional<int64_t> Validator::stalledSince(const std::vector<StepMetrics>& s
     const ValidateSettings& settings = m_run->recipe.validate;
     if (settings.patience == 0)
         return std::nullopt;
+    int64_t start = m_run->schedule.warmupSteps(); // Until then, and until every group has joined, a lull is no stall.
+    for (const Group& group : m_run->recipe.groups)
+        if (group.fromStep < m_run->schedule.totalSteps)
+            start = std::max(start, group.fromStep);
     double best = INFINITY;
     int64_t bestStep = 0;
     int64_t misses = 0;
     for (const StepMetrics& metrics : steps) {
         if (!metrics.validation || metrics.validation->set != m_set || metrics.step % settings.everySteps != 0)
             continue;
-        ++misses;
+        misses += metrics.step > start ? 1 : 0;
         if (metrics.validation->loss < best * (1 - settings.minGain)) {
             best = metrics.validation->loss;
             bestStep = metrics.step;

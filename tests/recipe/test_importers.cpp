@@ -87,6 +87,15 @@ void TestImporters::convertsAndReports_data() {
            "subsets.1.keep_tokens = 1: A recipe has one value");
     addRow("class pictures", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'reg'\nprior_loss_weight = 0.5",
            "data.0.prior=false data.1.prior=true prior.weight=0.5 batch_size=1 steps=800", "half as many steps");
+    addRow("counts of steps beside class pictures", "a.toml",
+           "train_data_dir = 'img'\nreg_data_dir = 'reg'\nlr_scheduler = 'cosine'\nlr_warmup_steps = 400\n"
+           "save_every_n_steps = 201\nstop_text_encoder_training = 100",
+           "steps=800 schedule.warmup=200 save.every_steps=101 groups.1.until_step=50",
+           "- lr_warmup_steps = 400: It is 200");
+    addRow("no class pictures", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'training_concepts'",
+           "steps=1600 data.1=absent", "there is no prior preservation");
+    addRow("a rate for each text encoder", "a.toml", "network_dim = 8\ntext_encoder_lr = [5e-5, 1e-6]",
+           "groups.1.lr=5e-05", "take the first rate");
     addRow("a full fine-tune of SDXL", "a.toml",
            "learning_rate = 1e-5\ntrain_text_encoder = true\nlearning_rate_te1 = 0\nlearning_rate_te2 = 1e-6",
            "groups.0.lr=1e-05 groups.1.match.0=text_encoder_2.* groups.1.lr=1e-06 groups.2=absent", "xl-base");

@@ -2,6 +2,7 @@
 #include "recipe/keys.h"
 #include "runs/catalogue.h"
 #include "runs/diff.h"
+#include "runs/export_place.h"
 #include "runs/saved_state.h"
 #include "session/importing.h"
 #include "session/inspection.h"
@@ -28,6 +29,7 @@ private Q_SLOTS:
     void refusesWhatCannotWork();
     void drawsClassPicturesAndFeedsThemInPairs();
     void readsMasksFromFilesAndTransparency();
+    void classPicturesAndMasksMayLieAmongThePictures();
     void maskWeighsTheLossAndIsPartOfTheData();
     void stopsEarlyAtTheSameStepAfterAResume();
     void sweepSuggestsARateThatLearns();
@@ -123,10 +125,7 @@ void TestMethods::exportComesBackAsItWent() {
         const fs::path place =
             run.scratch / concat("export", static_cast<int>(format), isFolderFormat(format) ? "" : ".safetensors");
         exported({.source = run.folder.root, .format = format, .out = place});
-        ImportRequest request{.source = format == ExportFormat::Peft && method == "embedding"
-                                            ? place / "learned_embeds.safetensors"
-                                            : place,
-                              .out = concat(place, "-run")};
+        ImportRequest request{.source = place, .out = concat(place, "-run")};
         request.draft.addLiteral("model", tinyModel("tiny-sd1"), "the test");
         request.draft.addData({examplePictures()});
         importRun(request, ignore, ignoreProgress);
@@ -149,12 +148,28 @@ void TestMethods::wordBesideAnAdapterGetsAFileOfItsOwn() {
     TinyRun run(quickly("lora", {concat("groups=[{name: w, lr: 0.1, ", methods().at("embedding"),
                                         "}, {name: a, match: unet.conv_in, rank: 2}]"),
                                  "save={every_steps: 2, keep: 1}"}));
-    QCOMPARE(run.train(), "");
+    QCOMPARE(run.train(2), "");
+    const fs::path mine = run.scratch.write(run.folder.exportOf(2).replace_extension(".mine.safetensors"), "");
+    QCOMPARE(run.resume(), "");
+    QVERIFY(fs::remove(mine)); // Pruning has spared it.
     std::set<std::string> names;
     for (const fs::path& file : entriesOf(run.folder.exportsFolder()))
         names.insert(file.filename());
     const std::string stem = run.folder.exportOf(4).stem();
     QCOMPARE(join(names, " "), concat(stem, ".safetensors ", stem, ".zxy.safetensors"));
+
+    const fs::path file =
+        exported({.source = run.folder.root, .format = ExportFormat::Kohya, .out = run.scratch / "both.safetensors"});
+    const fs::path folder =
+        exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "both"});
+    QVERIFY(diffOf(run.folder.root, file).identical() && diffOf(run.folder.root, folder).identical());
+    QCOMPARE(diffOf(run.folder.root, folder / "learned_embeds.safetensors").unmovedLayers().size(), 1);
+    fs::remove(run.scratch / "both.zxy.safetensors");
+    std::string notices;
+    compare(
+        openSides(run.folder.root, file, ignore), [&](const std::string& notice) { notices += notice; },
+        [](int64_t, int64_t) {});
+    VERIFY_CONTAINS(notices, "the new word `zxy`, which is missing");
 
     const auto model = loadedModel({.base = tinyModel("tiny-sd1")});
     const int64_t spelt = model->countTokens("azxy zxy2");
@@ -162,6 +177,15 @@ void TestMethods::wordBesideAnAdapterGetsAFileOfItsOwn() {
     QCOMPARE(model->countTokens("ZXY, zxy"), 2 + 1 + 2);
     QCOMPARE(model->countTokens("azxy zxy2"), spelt);
     VERIFY_CONTAINS(run.resume({"steps=6", "groups.w.vectors=3"}), "the checkpoint holds 2 for `zxy`");
+
+    QCOMPARE(ExportPlace{"a.safetensors"}.forWord("<z*y>").path.string(), "a._z_y_.safetensors");
+    for (const char* token : {"", "a/b"}) {
+        const Tuning odd{
+            .tensors =
+                uncopied({{wordTensor("text_encoder.embeddings.token_embedding", token),
+                           model->trainableLayers().at("text_encoder.embeddings.token_embedding")->words.at("zxy")}})};
+        VERIFY_CONTAINS(complaintOf([&] { odd.requireFits(model->outline()); }), "does not fit this model");
+    }
 }
 
 void TestMethods::changesOfMethodOrOptimizerNeedAFreshStart() {
@@ -190,7 +214,6 @@ void TestMethods::refusesWhatCannotWork_data() {
         "differ in `lr`");
     add({"optimizer=prodigy", "groups.a={lr: 1, lora_plus: 4}"}, "`lora_plus` asks for two");
     add({"optimizer={name: prodigy, growth_rate: 1}"}, "could never grow");
-    add({"optimizer={name: schedule_free, beta1: 0}"}, "cannot recover its weights");
     add({"optimizer={name: sgd, nesterov: true, momentum: 0}"}, "a kind of momentum");
     add({"schedule={name: exponential, floor: 0}"}, "can never reach");
     add({"groups.a.method=loha"}, "sets `dropout`, which `method: loha` has no use for");
@@ -204,6 +227,8 @@ void TestMethods::refusesWhatCannotWork_data() {
     add({"timesteps={min: 500, max: 500}"}, "There is no timestep");
     add({"validate.patience=2"}, "waits for measurements");
     add({"data.0.prior=true"}, "nothing new to learn");
+    add({"data.0={masks: files, mask_folder: nowhere}"}, "There is no folder");
+    add({"data=[{path: a}, {path: a, prior: true}]"}, "both as class pictures and");
     add({"data.0.masks=alpha"}, "no picture there has one");
     add({"data.0.mask_folder=masks"}, "would not be read");
 }
@@ -251,6 +276,11 @@ void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
     QCOMPARE(items.size(), 12);
     for (const size_t picture : {16, 17, 18})
         QCOMPARE(std::count(items.begin() + 6, items.end(), picture), 2);
+
+    fs::rename(scratch / "class", scratch / "moved");
+    VERIFY_CONTAINS(broken.resume({"epochs=2"}), "The pictures are not at");
+    scratch.write("class/.DS_Store", "");
+    VERIFY_CONTAINS(TinyRun(settings).train(), "There is no class picture");
 }
 
 void TestMethods::readsMasksFromFilesAndTransparency() {
@@ -263,6 +293,8 @@ void TestMethods::readsMasksFromFilesAndTransparency() {
                          {"set/c-masklabel.png", halfMask({8, 16})},
                          {"set/d.png", png(4, size)},
                          {"set/d-masklabel.png", encodePng(plain(size, 0))},
+                         {"set/e.png", png(5, size)},
+                         {"set/e-masklabel.png", encodePng(plain(size, 1))},
                          {"masks/b.png", halfMask(size)}});
     QImage clear(16, 16, QImage::Format_RGBA8888);
     clear.fill(Qt::transparent);
@@ -271,8 +303,9 @@ void TestMethods::readsMasksFromFilesAndTransparency() {
     QVERIFY(clear.save(toQString(scratch / "clear.png")));
 
     const Dataset beside = scanDataset({{.path = scratch / "set", .masks = MaskSource::Files}});
-    QCOMPARE(outlineOf(beside), "a.png=; b.png=; !c.png; !d.png");
-    for (const char* part : {"learnt whole", "Give it the picture's shape", "leaves all of it out"})
+    QCOMPARE(outlineOf(beside), "a.png=; b.png=; !c.png; !d.png; !e.png");
+    for (const char* part :
+         {"learnt whole", "Give it the picture's shape", "leaves all of it out", "nowhere brighter than 1 of"})
         VERIFY_CONTAINS(messagesOf(beside), part);
     const Dataset apart =
         scanDataset({{.path = scratch / "set", .masks = MaskSource::Files, .maskFolder = scratch / "masks"}});
@@ -281,6 +314,20 @@ void TestMethods::readsMasksFromFilesAndTransparency() {
         const Picture mirrored = prepareMask(picture, {.kept = size, .scaled = {2, 1}, .mirrored = true});
         QCOMPARE(mirrored.rgb, (std::vector<uint8_t>{0, 0, 0, 255, 255, 255}));
     }
+}
+
+void TestMethods::classPicturesAndMasksMayLieAmongThePictures() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"a/1.png", png(1, {8, 8})},
+                         {"b/1.png", png(2, {8, 8})},
+                         {"class/c.png", png(3)},
+                         {"masks/a/1.png", halfMask({8, 8})},
+                         {"masks/b/1.png", halfMask({4, 4})}});
+    const Dataset dataset = scanDataset(
+        {{.path = scratch.path(), .trigger = "zxy", .masks = MaskSource::Files, .maskFolder = scratch / "masks"},
+         {.path = scratch / "class", .prior = true}});
+    QCOMPARE(outlineOf(dataset), "a/1.png=zxy; b/1.png=zxy; c.png (class)=");
+    QVERIFY(dataset.pictures[0].maskHash != dataset.pictures[1].maskHash);
 }
 
 void TestMethods::maskWeighsTheLossAndIsPartOfTheData() {
@@ -314,12 +361,16 @@ void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
         QCOMPARE(run.resume(), "");
         QCOMPARE(run.all<RunEnded>().at(0).step, 6);
         QCOMPARE(run.all<RunEnded>().at(0).ending, Ending::Finished);
-        VERIFY_CONTAINS(run.notices(), "stops early, at step 6 of 50: val_loss has made no gain since step 2");
+        VERIFY_CONTAINS(run.notices(),
+                        "stops early, at step 6 of 50: val_loss has not fallen by `validate.min_gain` since step 2");
         QCOMPARE(summariseRun(run.folder).status, RunStatus::Finished);
     }
     QCOMPARE(run.resume({"validate.patience=0"}, 7), "");
     QCOMPARE(summariseRun(run.folder).status, RunStatus::Stopped);
     QCOMPARE(run.savedSteps().back(), 7);
+
+    QCOMPARE(run.resume({"validate.patience=2", "schedule.warmup=8"}), "");
+    QCOMPARE(run.savedSteps().back(), 12);
 }
 
 void TestMethods::sweepSuggestsARateThatLearns() {
@@ -341,5 +392,3 @@ void TestMethods::sweepSuggestsARateThatLearns() {
 
 QTEST_GUILESS_MAIN(TestMethods)
 #include "test_methods.moc"
-
-#include <QImage>

@@ -205,6 +205,11 @@ void TestTechniques::optimizerMatchesItsPackage() {
         optimizer->endStep(tensors);
         dropGradients(tensors);
     }
+    const at::Tensor before = up.clone();
+    optimizer->beginStep(tensors); // A step that is cut short leaves every bit as it was.
+    optimizer->endStep(tensors);
+    QVERIFY(up.equal(before));
+
     const at::Tensor start = at::cat({golden("down").flatten(), golden("up").flatten()});
     QVERIFY(isWithin(relativeError(at::cat({down.flatten(), up.flatten()}).cpu() - start, resultOfRow() - start), 1e-4,
                      "the change"));

@@ -19,6 +19,7 @@ private Q_SLOTS:
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
+    void anotherMethodDropsTheKeysOfTheOld();
     void aSweepDrawsItsCurveAndSetsTheRate();
     void aSavedRecipeOpensAsItWas();
     void settingsLockWhileTheirRunTrains();
@@ -180,6 +181,16 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");
+}
+
+void TestSetupPage::anotherMethodDropsTheKeysOfTheOld() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("groups: [{name: all, method: lokr, match: unet.*, factor: 4, rank_dropout: 0.1}]"));
+    QVERIFY(studio.awaitReady() && studio.press("setup"));
+    QCOMPARE(studio.find<QComboBox>("method").currentText(), "LoKr adapter");
+    studio.workspace().setup.set("groups.0.method", "dora");
+    QVERIFY(studio.awaitReady());
+    QVERIFY(!studio.recipe().groups.front().factor && studio.recipe().groups.front().rankDropout == 0.1);
 }
 
 void TestSetupPage::aSweepDrawsItsCurveAndSetsTheRate() {

@@ -14,7 +14,7 @@ namespace burnish {
 
 BrowseView::BrowseView(RunLibrary& library)
     : m_library(&library), m_tree(new RunTree), m_resume(addCommand(tr("Resume"), "resume", &BrowseView::resume)),
-      m_compare(addCommand({}, "compare", &BrowseView::compare)),
+      m_compare(addCommand(tr("Compare"), "compare", &BrowseView::compare)),
       m_inspect(addCommand(tr("Inspect"), "inspect", &BrowseView::inspect)),
       m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
@@ -34,10 +34,11 @@ BrowseView::BrowseView(RunLibrary& library)
                        .arg(toQt(library.folder())),
                    "quiet")},
         2);
-    QBoxLayout* commands = row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view),
-                                buttonFor(m_play), buttonFor(m_export), buttonFor(m_rework), Grow(), buttonFor(m_pin),
-                                buttonFor(m_note), buttonFor(m_reveal), buttonFor(m_trash)},
-                               6);
+    QBoxLayout* commands =
+        row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view), buttonFor(m_play),
+             buttonFor(m_export), buttonFor(m_rework), Grow(), buttonFor(m_pin, "chip"), buttonFor(m_note, "chip"),
+             buttonFor(m_reveal, "chip"), buttonFor(m_trash, "chip")},
+            6);
     setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
@@ -98,7 +99,7 @@ void BrowseView::enableCommands() {
 
     for (QAction* command : {m_resume, m_change})
         command->setEnabled(offer != None && offer != Watch);
-    m_compare->setText(whole == 2 ? tr("Compare the two") : tr("Compare with base"));
+    m_compare->setToolTip(whole == 2 ? tr("The two with each other") : tr("With its base model"));
     m_compare->setEnabled(whole == 1 || whole == 2);
     m_rework->setText(whole > 1 ? tr("Combine…") : tr("Shrink…"));
     m_rework->setEnabled(whole > 0);

@@ -1,5 +1,6 @@
 #include "ui/dialogs/config_report.h"
 
+#include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
 
 #include <QApplication>
@@ -9,7 +10,7 @@
 namespace burnish {
 
 QDialog* configReport(QWidget* parent, const std::string& report) {
-    const QString text = QString::fromStdString(report);
+    const QString text = toSentence(report);
     auto* view = new QPlainTextEdit(text);
     view->setObjectName("configReport");
     view->setAccessibleName(QDialog::tr("Report"));

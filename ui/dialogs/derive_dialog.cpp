@@ -127,7 +127,10 @@ void DeriveDialog::start() {
         *made = placed.out = isOurName ? unusedName(request.out) : resolvePath(request.out);
         return derive(placed, notify, onProgress).words;
     };
-    perform(work, [=, this] { emit derived(*made); });
+    perform(work, [=, this] {
+        mainButton().setText(tr("Make another"));
+        emit derived(*made);
+    });
 }
 
 } // namespace burnish

@@ -74,10 +74,6 @@ void WorkDialog::showOutcome(const QString& text, const char* look) {
     setLook(m_outcome, look);
     m_outcome->setText(text);
     m_outcome->setVisible(!text.isEmpty());
-    fitHeight();
-}
-
-void WorkDialog::fitHeight() {
     layout()->activate();
     resize(width(), heightForWidth(width()));
 }

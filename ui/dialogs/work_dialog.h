@@ -36,7 +36,6 @@ protected:
     void perform(const Work& work, const std::function<void()>& onDone);
     void showOutcome(const QString& text, const char* look);
 
-    void fitHeight();
     QPushButton& mainButton() const;
 
 private:

@@ -1,6 +1,7 @@
 #include "ui/setup/network_view.h"
 
 #include "core/text.h"
+#include "recipe/methods.h"
 #include "ui/conversions.h"
 #include "ui/widgets/parts.h"
 
@@ -11,7 +12,9 @@ namespace burnish {
 
 NetworkView::NetworkView(RunSetup& setup)
     : m_setup(&setup), m_group(chooser(tr("The group that the ticks are for"), "group")),
-      m_method(chooser(tr("How the group is trained"), "method", {tr("Full weights"), tr("LoRA adapter")})),
+      m_method(chooser(tr("How the group is trained"), "method",
+                       {tr("Full weights"), tr("LoRA adapter"), tr("DoRA adapter"), tr("LoHa adapter"),
+                        tr("LoKr adapter"), tr("New word")})),
       m_remove(button(tr("Remove"), "removeGroup", "chip")), m_reset(button(tr("Reset"), "resetGroups", "chip")) {
     auto* tree = new QTreeView;
     tree->setObjectName("network");
@@ -77,7 +80,8 @@ void NetworkView::removeGroup() {
 
 void NetworkView::setMethod(Method method) {
     std::vector<Group> groups = m_setup->choices().recipe().groups;
-    groups.at(m_group->currentIndex()).method = method;
+    Group& group = groups.at(m_group->currentIndex());
+    group = withMethod(group, method);
     m_setup->setGroups(groups);
 }
 

@@ -91,7 +91,9 @@ void PlanCard::showForecast(int64_t steps) {
 void PlanCard::showWords() {
     const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_forecaster.refusal();
     const std::optional<RunForecast>& forecast = m_forecaster.forecast();
-    const int64_t pictures = std::ranges::count(m_setup->data().pictures(), false, &DatasetPicture::leftOut);
+    const int64_t pictures = std::ranges::count_if(m_setup->data().pictures(), [](const DatasetPicture& each) {
+        return !each.leftOut && !each.treatment.isClass;
+    });
     setLook(m_words, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(

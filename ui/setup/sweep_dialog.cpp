@@ -17,21 +17,20 @@ SweepDialog::SweepDialog(QWidget* parent, SweepRequest request)
     m_steps->setRange(10, 10'000);
     m_steps->setValue(static_cast<int>(m_request.steps));
     m_plot->setAccessibleName(tr("val_loss by learning rate"));
-    m_plot->setMinimumHeight(260);
+    m_plot->setMinimumHeight(240);
     m_plot->xAxis->setScaleType(QCPAxis::stLogarithmic);
     m_plot->xAxis->setTicker(QSharedPointer<QCPAxisTickerLog>::create());
-    m_plot->xAxis->setNumberFormat("g");
-    m_plot->xAxis->setNumberPrecision(1);
-    m_plot->hide();
+    m_plot->xAxis->setNumberFormat("eb");
+    m_plot->xAxis->setNumberPrecision(0);
+    m_plot->xAxis->setRange(1e-7, 0.1);
     addField(tr("Steps"), m_steps);
-    layOut(
-        tr("Suggest a learning rate"),
-        holding(column(
-            {paragraph(
-                 tr("Trains briefly at a rate that rises from far too low to far too high, and keeps nothing of it."),
-                 "quiet"),
-             m_plot})),
-        tr("Sweep"), [this] { proceed(); });
+    layOut(tr("Suggest a learning rate"),
+           holding(column(
+               {paragraph(
+                    tr("Trains briefly at a rate that rises from far too low to far too high, and keeps no weights."),
+                    "quiet"),
+                m_plot})),
+           tr("Sweep"), [this] { proceed(); });
     connect(m_steps, &QSpinBox::valueChanged, this, [this] {
         m_rates.clear();
         mainButton().setText(tr("Sweep"));
@@ -46,8 +45,9 @@ void SweepDialog::proceed() {
     }
     m_request.steps = m_steps->value();
     const auto sweep = std::make_shared<RateSweep>();
-    const auto work = [sweep, request = m_request](const Notify& notify, const StageProgress& onProgress) {
-        *sweep = sweepRates(request, notify, onProgress);
+    const auto work = [sweep, request = m_request](const Notify&, const StageProgress& onProgress) {
+        *sweep = sweepRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
+
         return sweep->verdict;
     };
     perform(work, [this, sweep] { showSweep(*sweep); });
@@ -73,9 +73,7 @@ void SweepDialog::showSweep(const RateSweep& sweep) {
     }
     m_plot->xAxis->rescale();
     m_plot->setValues(losses);
-    m_plot->show();
     m_plot->refresh();
-    fitHeight();
 }
 
 } // namespace burnish

@@ -1,5 +1,6 @@
 #include "data/sources/candidates.h"
 
+#include "core/error.h"
 #include "core/text.h"
 #include "data/sources/names.h"
 #include "data/sources/source_reader.h"
@@ -20,6 +21,20 @@ void markLeftOut(const DataSource& source, Candidates& found) {
         if (!isMatched)
             found.findings.notes.push_back(
                 concat("`leave_out` names ", name, ", but ", source.path, " has no such picture."));
+}
+
+// A folder of class pictures or of masks may lie among the pictures that it serves.
+void dropThoseOfOthers(const DataSource& source, const std::vector<DataSource>& sources, Candidates& found) {
+    const auto dropFolder = [&](const fs::path& folder) {
+        if (!folder.empty() && !isInside(source.path, folder))
+            std::erase_if(found.pictures,
+                          [&](const Candidate& each) { return isInside(each.picture.file.path, folder); });
+    };
+    for (const DataSource& other : sources) {
+        dropFolder(other.maskFolder);
+        if (other.prior && !source.prior)
+            dropFolder(other.path);
+    }
 }
 
 // Whoever selects all of a folder's files drops its captions and litter too, which the pictures find for themselves.
@@ -92,6 +107,10 @@ Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, 
             continue;
         }
         Candidates& found = bySource[index] = reader.read(source);
+        dropThoseOfOthers(source, sources, found);
+        if (source.prior && found.pictures.empty())
+            throw badInput(concat("There is no class picture in ", source.path, ", but it is not empty."),
+                           "Correct its path. Or empty it, hidden files too, and the base model will draw some.");
         if (sources.size() > 1 && found.pictures.empty() && found.findings.problems.empty())
             found.findings.problems.push_back({nameAsUtf8(source.path.filename()),
                                                concat("There is no picture in ", source.path, ". Check the path.")});

@@ -179,6 +179,10 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
     const ForeignNames names(model);
     LazyTensors others = file.weights;
     LazyTensors words = takeWords(file, others, model);
+    for (const std::string& token : wordsListedIn(file.metadata))
+        if (!wordsAmong(words).contains(token))
+            warnings.push_back(concat(file.path, " was trained with the new word `", token,
+                                      "`, which is missing. It belongs in ", wordFileBeside(file.path, token), "."));
     ForeignNames::Sorted live = names(others);
     live.ours.merge(words);
     accountForStrangers(file, live, warnings);

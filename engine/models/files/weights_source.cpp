@@ -4,6 +4,7 @@
 #include "formats/json_file.h"
 #include "formats/weight_names.h"
 #include "models/files/adapter_files.h"
+#include "models/files/word_files.h"
 #include "models/location.h"
 
 namespace burnish {
@@ -69,26 +70,39 @@ TensorFile openModelFolder(const fs::path& folder) {
     return joined;
 }
 
+TensorFile openFolder(const fs::path& folder) {
+    if (const fs::path file = fileIn(folder, diffusersLoraStem); !file.empty())
+        return TensorFile(file);
+    return holdsPeft(folder) ? openPeft(folder) : openNetworks(folder);
+}
+
+TensorFile openFile(const fs::path& path) {
+    if (path.stem() == peftStem && isFile(path.parent_path() / peftConfigName))
+        return openPeft(path.parent_path());
+    TensorFile file(path);
+    file.weights.merge(wordsBeside(file));
+    return file;
+}
+
 } // namespace
 
 bool isWeightsFolder(const fs::path& path) {
     return !isFile(path / "model_index.json") &&
-           (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) ||
+           (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
             std::ranges::any_of(componentFolders, [&](const char* name) { return holdsNetwork(path / name); }));
 }
 
 TensorFile openWeights(const fs::path& path) {
     if (!isFolder(path))
-        return path.stem() == peftStem && isFile(path.parent_path() / peftConfigName) ? openPeft(path.parent_path())
-                                                                                      : TensorFile(path);
+        return openFile(path);
     if (isModel(path))
         return openModelFolder(path);
     if (!isWeightsFolder(path))
         throw badInput(concat(path, " holds no weights under the names that PEFT and diffusers give them."),
                        "Give the file of weights itself.");
-    if (const fs::path file = fileIn(path, diffusersLoraStem); !file.empty())
-        return TensorFile(file);
-    return holdsPeft(path) ? openPeft(path) : openNetworks(path);
+    TensorFile joined = openFolder(path);
+    joined.weights.merge(learnedEmbedsIn(path));
+    return joined;
 }
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 namespace burnish {
 namespace {
 
+constexpr std::string_view bundle = "bundle_emb.";
 constexpr const char* triggerKey = "modelspec.trigger_phrase";
 constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
 
@@ -24,6 +25,13 @@ std::string encoderOfWidth(int64_t width, const Family* model) {
     return textName;
 }
 
+// As it can stand in a file's name on any drive.
+std::string fileSafe(std::string token) {
+    std::ranges::replace_if(
+        token, [](char letter) { return std::string_view("<>*?\"|").find(letter) != std::string::npos; }, '_');
+    return token;
+}
+
 std::string tokenFor(const TensorFile& file) {
     if (const auto stated = file.metadata.find(triggerKey); stated != file.metadata.end() && isToken(stated->second))
         return stated->second;
@@ -38,7 +46,6 @@ std::string tokenFor(const TensorFile& file) {
 } // namespace
 
 LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family* model) {
-    constexpr std::string_view bundle = "bundle_emb.";
     LazyTensors words;
     for (const auto& [name, tensor] : std::exchange(tensors, {})) {
         const size_t dot = name.starts_with(bundle) ? name.find('.', bundle.size()) : std::string::npos;
@@ -58,6 +65,36 @@ LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family
         else if (!name.starts_with("string_to_token"))
             tensors[name] = tensor;
     }
+    return words;
+}
+
+std::vector<std::string> wordsListedIn(const Metadata& metadata) {
+    std::vector<std::string> tokens = split(metadata.contains(wordsKey) ? metadata.at(wordsKey) : "", ',');
+    std::erase_if(tokens, std::not_fn(isToken));
+    return tokens;
+}
+
+fs::path wordFileBeside(const fs::path& file, const std::string& token) {
+    return file.parent_path() / concat(file.extension() == ".safetensors" ? file.stem() : file.filename(), ".",
+                                       fileSafe(token), ".safetensors");
+}
+
+LazyTensors wordsBeside(const TensorFile& file) {
+    LazyTensors words;
+    for (const std::string& token : wordsListedIn(file.metadata))
+        if (const fs::path path = wordFileBeside(file.path, token); isFile(path))
+            words.merge(prefixed(concat(bundle, token, "."), TensorFile(path).weights));
+    return words;
+}
+
+LazyTensors learnedEmbedsIn(const fs::path& folder) {
+    LazyTensors words;
+    for (const fs::path& path : entriesOf(folder))
+        if (const std::string name = path.filename(); name.starts_with("learned_embeds") &&
+                                                      name.find("-steps-") == std::string::npos &&
+                                                      name.ends_with(".safetensors"))
+            for (const auto& [token, tensor] : TensorFile(path).weights)
+                words[concat(bundle, token, name.starts_with("learned_embeds_2") ? ".clip_g" : ".clip_l")] = tensor;
     return words;
 }
 
@@ -85,7 +122,7 @@ void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors) {
     for (const auto& [token, word] : words)
         for (const auto& [name, tensor] : word)
             streamSafetensors(folder / concat("learned_embeds", componentOf(name) == secondTextName ? "_2" : "",
-                                              words.size() > 1 ? "-" + token : "", ".safetensors"),
+                                              words.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
                               {{token, tensor}});
 }
 

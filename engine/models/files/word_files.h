@@ -10,6 +10,16 @@ namespace burnish {
 // a LoRA, kohya's, OneTrainer's or diffusers'. One that the file does not name is named after the file.
 LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family* model);
 
+// The metadata of a file of adapters lists the words that were trained with them, with commas between.
+inline constexpr const char* wordsKey = "burnish.words";
+std::vector<std::string> wordsListedIn(const Metadata& metadata);
+// Each lies beside that file: a.safetensors has a.<token>.safetensors.
+fs::path wordFileBeside(const fs::path& file, const std::string& token);
+
+// Those that lie beside a file, or in a folder, named as A1111 bundles them.
+LazyTensors wordsBeside(const TensorFile& file);
+LazyTensors learnedEmbedsIn(const fs::path& folder);
+
 // By token.
 std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors);
 

@@ -161,13 +161,17 @@ ImportedConfig importConfig(const ConfigRequest& request) {
     const fs::path file = conversion.theirs.file();
     conversion.theirs = settingsOf(file);
     const std::string tool = convert(conversion);
+    for (const std::string& assignment : request.assignments)
+        conversion.draft.addAssignment(assignment);
+    const Recipe recipe = conversion.draft.layOver({.data = conversion.data, .groups = conversion.groups});
+    const auto isHere = [](const DataSource& source) { return isFolder(source.path) || isFile(source.path); };
+    if (request.faultOfData && !recipe.data.empty() && std::ranges::all_of(recipe.data, isHere))
+        if (const std::string fault = request.faultOfData(recipe); !fault.empty())
+            conversion.theirs.ask(fault);
     std::string report = conversion.theirs.report(tool);
     if (!request.assignments.empty())
         report += concat("\n\nSet over all that: ", join(request.assignments, ", "), ".");
 
-    for (const std::string& assignment : request.assignments)
-        conversion.draft.addAssignment(assignment);
-    const Recipe recipe = conversion.draft.layOver({.data = conversion.data, .groups = conversion.groups});
     std::set<std::string> keys = conversion.draft.keys();
     keys.insert("groups");
     if (!recipe.data.empty())

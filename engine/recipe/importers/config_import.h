@@ -14,6 +14,8 @@ struct ConfigRequest {
     std::vector<std::string> assignments;
     // Of an epoch, or 0 if it cannot tell. Asked only where a number of steps depends on it.
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
+    // Why the recipe's pictures would be refused, if they would. Asked only if they are all on this machine.
+    std::function<std::string(const Recipe&)> faultOfData;
 };
 
 struct ImportedConfig {

@@ -2,6 +2,7 @@
 #include "recipe/importers/conversion.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 namespace burnish {
@@ -110,6 +111,18 @@ DataSource treatmentOf(Conversion& conversion) {
     return source;
 }
 
+void takeClassPictures(Conversion& conversion, const DataSource& like) {
+    if (!conversion.theirs.has("reg_data_dir"))
+        return;
+    const fs::path folder = conversion.locate("reg_data_dir");
+    if (isFolder(folder) &&
+        std::ranges::all_of(entriesOf(folder), [](const fs::path& entry) { return entriesOf(entry).empty(); }))
+        conversion.theirs.lose("reg_data_dir",
+                               "None of its folders holds a picture, so there is no prior preservation.");
+    else
+        conversion.data.push_back({.path = folder, .flip = like.flip, .randomCrop = like.randomCrop, .prior = true});
+}
+
 void takeData(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     DataSource source = treatmentOf(conversion);
@@ -132,11 +145,7 @@ void takeData(Conversion& conversion) {
     } else if (theirs.has(key)) {
         conversion.data.push_back(source);
     }
-    if (theirs.has("reg_data_dir"))
-        conversion.data.push_back({.path = conversion.locate("reg_data_dir"),
-                                   .flip = source.flip,
-                                   .randomCrop = source.randomCrop,
-                                   .prior = true});
+    takeClassPictures(conversion, source);
     conversion.settleData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
 
     if (theirs.isOn("masked_loss") || isOnAnywhere(theirs, "alpha_mask"))
@@ -149,7 +158,6 @@ void takeData(Conversion& conversion) {
         conversion.put("captions.shuffle", "true");
     conversion.carry("keep_tokens", "captions.keep_tags");
     conversion.carry("validation_split", "validate.hold_out");
-    conversion.carry("validate_every_n_steps", "validate.every_steps");
 }
 
 // A TOML does not say which script it is for.
@@ -202,6 +210,18 @@ void takeBuckets(Conversion& conversion) {
         theirs.change(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
+void halveCountsOfSteps(ForeignSettings& theirs) {
+    for (const std::string& key :
+         wordsOf("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
+                 "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
+        if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a share.
+            continue;
+        const double half = std::ceil(theirs.number(key) / 2);
+        theirs.change(key, concat("It is ", half, ", since a step takes twice the pictures."));
+        theirs.assume(key, toText(half));
+    }
+}
+
 // Half of kohya's pictures are class pictures, which come on top of the batch here.
 void takeLength(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
@@ -213,6 +233,8 @@ void takeLength(Conversion& conversion) {
         const bool isEven = batchSize % 2 == 0;
         batchSize = isEven ? batchSize / 2 : batchSize;
         steps = isEven ? steps : (steps + 1) / 2;
+        if (!isEven)
+            halveCountsOfSteps(theirs);
         theirs.change("train_batch_size",
                       concat("Each picture brings a class picture along, so ",
                              isEven ? "the batch is half as large." : "the same pictures take half as many steps."));
@@ -297,6 +319,7 @@ void takeLoss(Conversion& conversion) {
 
 void takeSaves(Conversion& conversion) {
     const ForeignSettings& theirs = conversion.theirs;
+    conversion.carry("validate_every_n_steps", "validate.every_steps");
     conversion.carry("save_every_n_steps", "save.every_steps");
     conversion.carry("save_every_n_epochs", "save.every_epochs");
     if (theirs.isOn("save_every_n_steps") || theirs.isOn("save_every_n_epochs")) {

@@ -86,6 +86,10 @@ Group partOf(ForeignSettings& theirs, Group group, const std::string& part, cons
     group.match = match;
     const std::vector<double> rates = theirs.numbers(part + "_lr");
     group.learningRate = rates.empty() ? theirs.number("learning_rate", 2e-6) : rates.front();
+    if (std::ranges::count(rates, group.learningRate) < std::ssize(rates))
+        theirs.change(
+            part + "_lr",
+            "Both text encoders take the first rate. To part them, give `text_encoder_2.*` a group of its own.");
     if (group.method == Method::Lora || group.method == Method::Dora)
         for (const std::string& key :
              {concat("network_args.loraplus_lr_ratio"), concat("network_args.loraplus_", part, "_lr_ratio")})

@@ -268,13 +268,14 @@ void addEmbedding(Conversion& conversion, const std::string& item) {
     if (!theirs.flag(item + "train", true))
         return;
     const std::string token = theirs.text(item + "placeholder", "<embedding>");
-    conversion.groups.push_back({.name = concat("word_", conversion.groups.size() + 1),
-                                 .method = Method::Embedding,
-                                 .learningRate = rateOf(theirs, "embedding_learning_rate"),
-                                 .untilStep = lastStepOf(conversion, item),
-                                 .token = token,
-                                 .startsAs = theirs.text(item + "initial_embedding_text", "*"),
-                                 .vectors = theirs.whole(item + "token_count", 1)});
+    conversion.groups.push_back(
+        {.name = concat("word_", std::ranges::count(conversion.groups, Method::Embedding, &Group::method) + 1),
+         .method = Method::Embedding,
+         .learningRate = rateOf(theirs, "embedding_learning_rate"),
+         .untilStep = lastStepOf(conversion, item),
+         .token = token,
+         .startsAs = theirs.text(item + "initial_embedding_text", "*"),
+         .vectors = theirs.whole(item + "token_count", 1)});
 }
 
 void addNetworks(Conversion& conversion, Group group, bool isXl) {
