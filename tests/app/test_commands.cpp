@@ -26,10 +26,23 @@ private Q_SLOTS:
     void killDuringSavesLosesNothing();
     void resumeReusesItsThreadsOrSaysSo();
     void listsInspectsAndDiffs();
+    void importsAConfigAndSweepsIt();
+    void combinesAndShrinks();
     void drawsTheExample();
     void drawsEveryKanji();
     void reportsARunsHealth();
 };
+
+namespace {
+
+// Null if the command fails.
+nlohmann::json jsonFrom(Burnish& burnish, const QString& arguments) {
+    return burnish.run(arguments + " --json") == 0
+               ? nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString())
+               : nlohmann::json();
+}
+
+} // namespace
 
 void TestCommands::trainsThenSamples() {
     Burnish burnish;
@@ -207,11 +220,7 @@ void TestCommands::resumeReusesItsThreadsOrSaysSo() {
 
 void TestCommands::listsInspectsAndDiffs() {
     Burnish burnish;
-    const auto json = [&](const QString& arguments) {
-        return burnish.run(arguments + " --json") == 0
-                   ? nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString())
-                   : nlohmann::json();
-    };
+    const auto json = std::bind_front(jsonFrom, std::ref(burnish));
     burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
                                          " groups: {name: a, match: unet.conv_in, rank: 2, lr: 0.01}}");
     QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
@@ -240,6 +249,39 @@ void TestCommands::listsInspectsAndDiffs() {
     QCOMPARE(listed, "1 true true; 2 false false; 3 true false; ");
 }
 
+void TestCommands::importsAConfigAndSweepsIt() {
+    Burnish burnish;
+    burnish.scratch.write("kohya.toml", "network_module = 'networks.lora'\nnetwork_dim = 2\nresolution = '64'\n"
+                                        "network_train_unet_only = true\nunheard_of = 3\n");
+    QCOMPARE(burnish.run("train kohya.toml --data pictures --out run"), 2);
+    VERIFY_CONTAINS(burnish.messages, "burnish import CONFIG");
+    QCOMPARE(burnish.run("import kohya.toml --model starter --data pictures --out recipe.yaml"), 0);
+    VERIFY_CONTAINS(burnish.messages, "unheard_of");
+    QCOMPARE(burnish.run("import kohya.toml --out recipe.yaml"), 2);
+
+    const nlohmann::json sweep = jsonFrom(burnish, "sweep recipe.yaml --steps 12");
+    QVERIFY(sweep.at("points").size() >= 3);
+    QVERIFY(sweep.at("suggestion") > sweep.at("points").front().at("lr"));
+    QVERIFY(sweep.at("suggestion") < sweep.at("points").back().at("lr"));
+    QCOMPARE(sweep.at("groups").front().dump(), sweep.at("suggestion").dump());
+}
+
+void TestCommands::combinesAndShrinks() {
+    Burnish burnish;
+    const auto keptBy = [&](const QString& arguments) { return jsonFrom(burnish, arguments).at("kept").get<double>(); };
+    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
+                                         " groups: {name: a, method: full, match: unet.conv_in, lr: 0.01}}");
+    QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
+    QCOMPARE_GT(keptBy("average run --last 2 --out mean"), 0.999);
+    const double byRankEight = keptBy("extract mean --rank 8 --out lora");
+    QVERIFY(keptBy("extract mean --rank 1 --out thin") < byRankEight && byRankEight < 1);
+    QCOMPARE_GT(keptBy("merge lora thin --weights 1,-0.5 --out both.safetensors"), 0.999);
+    QCOMPARE_LT(keptBy("resize both.safetensors --model starter --rank 2 --out small.safetensors"), 0.999);
+    QCOMPARE(jsonFrom(burnish, "diff small.safetensors --model starter").at("identical").dump(), "false");
+    QCOMPARE(burnish.run("resize lora --rank 2 --out small.safetensors"), 2);
+    VERIFY_CONTAINS(burnish.messages, "--overwrite");
+}
+
 void TestCommands::reportsAndDumpsADataset() {
     Burnish burnish;
     burnish.scratch.copy(testsFolder() / "fixtures/messy/jsonl", "set");
@@ -247,7 +289,8 @@ void TestCommands::reportsAndDumpsADataset() {
     const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
     QCOMPARE(report["pictures"][1].dump(),
              nlohmann::json::parse(R"({"path": "images/b.png", "caption": "007", "width": 96, "height": 64,
-        "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"]})")
+        "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"],
+        "prior": false, "masked": false})")
                  .dump());
     QCOMPARE(report["problems"][0]["path"].get<std::string>(), "images/gone.png");
     QCOMPARE(report["steps"].get<int>(), 3);

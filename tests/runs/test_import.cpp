@@ -90,6 +90,7 @@ void TestImport::drawsDiffsAndTrainsOnFromALora() {
 
 void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
     NamedTensors tensors{{"bundle_emb.word.string_to_param.*", at::ones({1, 8})},
+                         {"stray.weight", at::ones({1, 8})},
                          {"unet.down_blocks.0.attentions.0.transformer_blocks.0.attn1.to_k.alpha", at::zeros({})}};
     for (const std::string stem : {"unet.down_blocks.0.attentions.0.transformer_blocks.0.attn1.to_k.lora",
                                    "down_blocks.0.attentions.0.transformer_blocks.0.attn1.processor.to_out_lora",
@@ -98,7 +99,9 @@ void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
         tensors.insert({{stem + ".down.weight", at::ones({2, 8})}, {stem + ".up.weight", at::ones({8, 2})}});
     const TinyRun run;
     writeSafetensors(run.scratch / "old.safetensors", tensors, {{"ss_clip_skip", "2"}});
-    VERIFY_CONTAINS(importInto(run, run.scratch / "old.safetensors"), "no layer for, such as `bundle_emb");
+    const std::string report = importInto(run, run.scratch / "old.safetensors");
+    VERIFY_CONTAINS(report, "4 adapters, 1 new word");
+    VERIFY_CONTAINS(report, "no layer for, such as `stray");
     const Manifest manifest = readManifest(run.folder.checkpoint(0));
     QCOMPARE(manifest.draft().model().clipSkip, 2);
     QVERIFY(manifest.adapters.size() == 4 &&
