@@ -294,7 +294,7 @@ void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
 
     TinyRun run({"preview.every_steps=0", "steps=2"});
     QCOMPARE(run.train(1), "");
-    VERIFY_CONTAINS(run.resume({"optimizer=adafactor"}), "cannot go on from each other's state");
+    VERIFY_CONTAINS(run.resume({"optimizer=adafactor"}), "cannot go on from another's state");
     QCOMPARE(run.resume({"optimizer=adamw8bit"}), "");
     QCOMPARE_LT(fs::file_size(run.folder.checkpoint(2) / optimizerName),
                 fs::file_size(run.folder.checkpoint(1) / optimizerName) / 2);
