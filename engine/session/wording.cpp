@@ -110,7 +110,8 @@ std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
     case RunStatus::Interrupted:
         return "Interrupted, " + saved;
     default:
-        return "Stopped, " + saved;
+        // One that was imported or derived has never run, so it has not stopped.
+        return (newest != nullptr && newest->step == run.record.firstStep ? "Ready, " : "Stopped, ") + saved;
     }
 }
 

@@ -35,12 +35,19 @@ class Photographer : public Studio {
 public:
     explicit Photographer(QString folder) : m_folder(std::move(folder)) { window.resize(1280, 720); }
 
-    void take(const QString& name) {
+    void take(const QString& name, QWidget* dialog = nullptr) {
         for (const bool dark : {true, false}) {
             setDarkTheme(dark);
             QTest::qWait(600);
-            require(window.grab().save(QString("%1/%2%3.png").arg(m_folder, name, dark ? "-dark" : "")));
+            const QPixmap picture = dialog != nullptr ? dialog->grab() : window.grab();
+            require(picture.save(QString("%1/%2%3.png").arg(m_folder, name, dark ? "-dark" : "")));
         }
+    }
+
+    void takeDialog(const QString& name) {
+        await([&] { return shown<QDialog>(nullptr) != nullptr; });
+        take(name, shown<QDialog>(nullptr));
+        shown<QDialog>(nullptr)->reject();
     }
 
     void takePage(const char* page, const QString& state) {
@@ -61,6 +68,9 @@ public:
         take("setup-failed");
         require(press("groups.0.lr reset") && press("goal subject") && awaitReady());
         takePage("setup", "ready");
+        require(press("sweep") && press("perform"));
+        await([&] { return text("outcome").contains("Try "); });
+        takeDialog("sweep-done");
         require(press("goal auto") && type("settingSearch", "checkpoints between") &&
                 type("save.every_steps field", "100") && awaitReady());
         workspace().setup.set("save.keep", "0");
@@ -118,12 +128,18 @@ public:
         takePage("checkpoints", "done");
         auto& tree = find<RunTree>();
         click("runs", tree.runs().indexOf(m_run.checkpoint(600)));
+        require(press("rework") && press("perform"));
+        await([&] { return text("outcome").contains("keeps"); });
+        takeDialog("shrink-done");
         require(press("inspect"));
         take("inspect-done");
         require(press("leaveInspection"));
         QTest::qWait(600);
         tree.selectionModel()->select(tree.runs().indexOf(m_run.checkpoint(100)),
                                       QItemSelectionModel::Select | QItemSelectionModel::Rows);
+        take("checkpoints-two");
+        require(press("rework"));
+        takeDialog("combine-ready");
         require(press("compare"));
         await([&] { return shown<QWidget>("wipe") != nullptr; });
         take("diff-done");
@@ -139,6 +155,12 @@ public:
         drop(scratch.write("empty/notes.txt", "").parent_path());
         await([&] { return !text("problem").isEmpty(); });
         take("data-failed");
+    }
+
+    void moveIn() {
+        drop(scratch.write("kohya.toml", "network_module = 'networks.lora'\nnetwork_dim = 16\ncolor_aug = true\n"
+                                         "optimizer_type = 'AdamW8bit'\nxformers = true\nmax_train_epochs = 10\n"));
+        takeDialog("config-done");
     }
 
 private:
@@ -159,6 +181,7 @@ int main(int argc, char** argv) {
         studio.train();
         studio.compare();
         studio.failures();
+        studio.moveIn();
         return 0;
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';

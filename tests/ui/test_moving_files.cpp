@@ -70,7 +70,7 @@ void TestMovingFiles::takesADroppedConfigAsTheRecipe() {
     studio.dropAll({config, miniSd(), examplePictures()});
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("configReport") != nullptr, patience);
     VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("configReport")->toPlainText(), "- color_aug = true");
-    QVERIFY(studio.press("cancel") && studio.awaitReady());
+    QVERIFY(studio.press("close") && studio.awaitReady());
 
     const RunSetup& setup = studio.workspace().setup;
     const Recipe& recipe = setup.choices().recipe();

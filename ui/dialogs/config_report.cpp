@@ -20,8 +20,9 @@ QDialog* configReport(QWidget* parent, const std::string& report) {
         parent, QDialog::tr("The config is now the recipe"),
         column({paragraph(QDialog::tr("Its own file is left as it was. Read what differs before you start."), "quiet"),
                 Grow{view}}),
-        {{QDialog::tr("Copy and close"), "copy", [text] { QApplication::clipboard()->setText(text + '\n'); }}});
-    dialog->findChild<QPushButton*>("cancel")->setText(QDialog::tr("Close"));
+        {{QDialog::tr("Copy and close"), "copy", [text] { QApplication::clipboard()->setText(text + '\n'); }},
+         {QDialog::tr("Close"), "close"}});
+    dialog->findChild<QPushButton*>("cancel")->hide();
     dialog->resize(QSize(760, 640).boundedTo(parent->size()));
     return dialog;
 }
