@@ -259,9 +259,11 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         notify("Other tools will know this file only by a name that ends in .safetensors.");
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
-    for (const auto& [token, word] : wordsAmong(tuning.tensors))
-        place.forWord(token).requireUsable({});
-    if (!isWhole(request, source, tuning)) {
+    const bool whole = isWhole(request, source, tuning);
+    if (whole || (!place.asFolder && format != Torch)) // The others hold their words inside.
+        for (const auto& [token, word] : wordsAmong(tuning.tensors))
+            place.forWord(token).requireUsable({});
+    if (!whole) {
         conversion.convert(tuning.tensors);
         writeTuning(place, format, tuning, *model, source.provenance, notify);
         return concat("Wrote ",
