@@ -25,6 +25,8 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
         summary.bytes = manifest.totalBytes();
         summary.savedAt = manifest.savedAt;
         summary.adaptersOnly = manifest.adaptersOnly;
+        for (const auto& [layer, adapter] : manifest.adapters)
+            summary.rank = std::max(summary.rank, adapter.rank);
         if (verifier != nullptr)
             verifier->verify(folder, manifest);
     } catch (const Error& error) {

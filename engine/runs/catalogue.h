@@ -17,6 +17,7 @@ struct CheckpointSummary {
     uint64_t bytes = 0;
     int64_t savedAt = 0;
     bool adaptersOnly = false;
+    int64_t rank = 0;  // The highest among its adapters.
     bool best = false; // By val_loss, or by the training loss in a run that measures none.
     Notes notes;
     std::string problem;     // Empty for a whole one.

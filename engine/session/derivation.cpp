@@ -129,15 +129,15 @@ Derived accountFor(const Reworked& reworked) {
                        "Check the sources, their weights and the base.");
     derived.kept = all.share();
     derived.words = concat("It keeps ", inPercent(derived.kept), " of the change, by its norm.");
+    if (!reworked.leftOut.empty())
+        derived.words += concat(" That counts the loss of ", counted(std::ssize(reworked.leftOut), "changed tensor"),
+                                " that no adapter can hold, such as `", reworked.leftOut.front(), "`.");
     if (derived.leastKept < 0.9995)
         derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
                                 inPercent(derived.leastKept), ".");
     if (derived.leastKept < 0.99 && reworked.tuning.methodOf(derived.leastKeptLayer) == Method::Lora)
         derived.words += concat(" It is a LoRA of rank ", reworked.tuning.rankOf(derived.leastKeptLayer),
                                 " there, and a higher rank would keep more.");
-    if (!reworked.leftOut.empty())
-        derived.words += concat(" That counts the loss of ", counted(std::ssize(reworked.leftOut), "changed tensor"),
-                                " that no adapter can hold, such as `", reworked.leftOut.front(), "`.");
     return derived;
 }
 

@@ -91,11 +91,13 @@ void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& a
     for (const Group& group : allGroups)
         sweep.groupRates[group.name] =
             std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
-    sweep.verdict =
-        concat("val_loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss), " by a rate of ",
-               formatShort(lowest->rate),
-               lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose", ". Try ",
-               formatShort(rate), ", where the recipe has ", formatShort(highestRate(recipe)), ".");
+    sweep.verdict = concat("val_loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
+                           " by a rate of ", formatShort(lowest->rate),
+                           lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose",
+                           ". Try ", formatShort(rate),
+                           rate == highestRate(recipe) ? ", as the recipe does"
+                                                       : ", where the recipe has " + formatShort(highestRate(recipe)),
+                           ".");
 }
 
 } // namespace

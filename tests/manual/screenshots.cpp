@@ -128,9 +128,7 @@ public:
         takePage("checkpoints", "done");
         auto& tree = find<RunTree>();
         click("runs", tree.runs().indexOf(m_run.checkpoint(600)));
-        require(press("rework") && press("perform"));
-        await([&] { return text("outcome").contains("keeps"); });
-        takeDialog("shrink-done");
+
         require(press("inspect"));
         take("inspect-done");
         require(press("leaveInspection"));
@@ -157,6 +155,19 @@ public:
         take("data-failed");
     }
 
+    void shrink() {
+        require(press("checkpoints"));
+        QTest::qWait(600);
+        click("runs", find<RunTree>().runs().indexOf(m_run.checkpoint(600)));
+        require(press("rework") && press("perform"));
+        await([&] { return text("outcome").contains("keeps"); });
+        takeDialog("shrink-done");
+        QTest::qWait(600);
+        require(press("rework"));
+        takeDialog("shrink-ready");
+        take("checkpoints-derived");
+    }
+
     void moveIn() {
         drop(scratch.write("kohya.toml", "network_module = 'networks.lora'\nnetwork_dim = 16\ncolor_aug = true\n"
                                          "optimizer_type = 'AdamW8bit'\nxformers = true\nmax_train_epochs = 10\n"));
@@ -181,6 +192,7 @@ int main(int argc, char** argv) {
         studio.train();
         studio.compare();
         studio.failures();
+        studio.shrink();
         studio.moveIn();
         return 0;
     } catch (const std::exception& error) {

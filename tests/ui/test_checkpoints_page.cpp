@@ -188,7 +188,7 @@ void TestCheckpointsPage::combinesAndShrinksCheckpoints() {
     QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("rework") && studio.press("perform"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("The layer that keeps least"), patience);
     QCOMPARE(readManifest(RunFolder{run.scratch / "run-merged-resized"}.checkpoint(0)).adapters.begin()->second.rank,
-             4);
+             8);
 }
 
 void TestCheckpointsPage::failedSavePausesAndOffersWaysOn_data() {

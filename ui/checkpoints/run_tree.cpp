@@ -54,6 +54,8 @@ protected:
         QStyledItemDelegate::initStyleOption(option, index);
         if (index.column() == RunTreeModel::Action)
             option->text.clear();
+        if (index.column() == RunTreeModel::Name)
+            option->textElideMode = Qt::ElideMiddle; // Related runs differ in how their names end.
     }
 };
 

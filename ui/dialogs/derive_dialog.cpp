@@ -65,7 +65,10 @@ DeriveDialog::DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> check
     m_rank->setAccessibleName(tr("Rank"));
     m_rank->setButtonSymbols(QSpinBox::NoButtons);
     m_rank->setRange(several ? 0 : 1, maxRank);
-    m_rank->setValue(alone == Resize ? 4 : 32);
+    const auto rankNow = static_cast<int>(m_checkpoints.front().rank);
+    m_rank->setValue(alone == Resize ? rankNow / 2 : 32);
+    if (!several && rankNow > 0)
+        m_rank->setSuffix(tr(", from %1").arg(rankNow));
     addField(tr("Do"), m_kind);
     if (several) {
         m_rank->setSpecialValueText(tr("From the sources' ranks"));

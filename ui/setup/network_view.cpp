@@ -26,7 +26,7 @@ NetworkView::NetworkView(RunSetup& setup)
     for (const int column : {LayerTreeModel::Values, LayerTreeModel::Trained, LayerTreeModel::Groups})
         tree->setColumnWidth(column, 92);
     m_group->setMinimumWidth(120);
-    m_method->setMinimumWidth(136);
+    m_method->setMinimumWidth(146);
     m_reset->setToolTip(tr("Back to the groups of the goal"));
     QPushButton* add = button(tr("Add group"), "addGroup", "chip");
     m_tools =

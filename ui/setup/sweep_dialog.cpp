@@ -47,7 +47,6 @@ void SweepDialog::proceed() {
     const auto sweep = std::make_shared<RateSweep>();
     const auto work = [sweep, request = m_request](const Notify&, const StageProgress& onProgress) {
         *sweep = sweepRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
-
         return sweep->verdict;
     };
     perform(work, [this, sweep] { showSweep(*sweep); });
@@ -62,8 +61,8 @@ void SweepDialog::showSweep(const RateSweep& sweep) {
         curve->addData(rate, loss);
         losses.lower = std::min(losses.lower, loss);
     }
-    losses = {losses.lower - 0.1 * losses.size(),
-              losses.upper + 0.5 * losses.size()}; // The fall matters, not the rise.
+    // The fall matters, not the rise.
+    losses = {losses.lower - 0.1 * losses.size(), losses.upper + 0.5 * losses.size()};
     if (sweep.suggestion) {
         QCPGraph* mark = m_plot->addSeries(tr("Suggested rate"), colour::ofSeries(1));
         mark->setPen(QPen(mark->pen().color(), 2, Qt::DashLine));
