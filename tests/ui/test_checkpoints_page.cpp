@@ -185,10 +185,13 @@ void TestCheckpointsPage::combinesAndShrinksCheckpoints() {
 
     const fs::path merged = RunFolder{run.scratch / "run-merged"}.checkpoint(0);
     QCOMPARE(readManifest(merged).adapters.begin()->second.rank, 16);
-    QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("rework") && studio.press("perform"));
+    QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("rework"));
+    QCOMPARE(studio.shown<QSpinBox>("rank")->text(), "8, from 16");
+    studio.shown<QSpinBox>("rank")->setValue(4);
+    QVERIFY(studio.press("perform"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("The layer that keeps least"), patience);
     QCOMPARE(readManifest(RunFolder{run.scratch / "run-merged-resized"}.checkpoint(0)).adapters.begin()->second.rank,
-             8);
+             4);
 }
 
 void TestCheckpointsPage::failedSavePausesAndOffersWaysOn_data() {
