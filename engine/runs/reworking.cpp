@@ -86,7 +86,7 @@ private:
 
     static at::Tensor meanOf(const Sources& sources, const std::string& name) {
         const LazyTensor& first = sources.front().tuning.tensors.at(name);
-        at::Tensor sum = at::zeros(first.shape);
+        const at::Tensor sum = at::zeros(first.shape);
         double total = 0;
         for (const auto& [tuning, weight] : sources) {
             if (tuning.tensors.at(name).shape != first.shape)
