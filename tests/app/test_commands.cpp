@@ -33,17 +33,6 @@ private Q_SLOTS:
     void reportsARunsHealth();
 };
 
-namespace {
-
-// Null if the command fails.
-nlohmann::json jsonFrom(Burnish& burnish, const QString& arguments) {
-    return burnish.run(arguments + " --json") == 0
-               ? nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString())
-               : nlohmann::json();
-}
-
-} // namespace
-
 void TestCommands::trainsThenSamples() {
     Burnish burnish;
     burnish.scratch.write("recipes/small.yaml", "data: ../pictures\nsteps: 50\npreview: {steps: 2, pictures: 1}\n");
@@ -220,7 +209,6 @@ void TestCommands::resumeReusesItsThreadsOrSaysSo() {
 
 void TestCommands::listsInspectsAndDiffs() {
     Burnish burnish;
-    const auto json = std::bind_front(jsonFrom, std::ref(burnish));
     burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
                                          " groups: {name: a, match: unet.conv_in, rank: 2, lr: 0.01}}");
     QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
@@ -231,20 +219,20 @@ void TestCommands::listsInspectsAndDiffs() {
     QCOMPARE(burnish.run("resume run --set steps=4 --set groups.a.rank=4"), 2);
     VERIFY_CONTAINS(burnish.messages, "add --weights-only");
 
-    const nlohmann::json diff = json("diff run/checkpoints/step-00000002 run");
+    const nlohmann::json diff = burnish.json("diff run/checkpoints/step-00000002 run");
     QCOMPARE(diff.at("identical").dump(), "false");
     QCOMPARE(diff.at("settings").dump(), R"([{"a":2,"b":3,"key":"steps"}])");
     QCOMPARE(diff.at("tensors").at(0).at("name").get<std::string>(), "unet.conv_in.weight");
     QVERIFY(diff.at("tensors").at(0).at("relative_change") > 0);
-    QCOMPARE(json("diff run run").at("identical").dump(), "true");
-    QCOMPARE(json("diff starter run").dump(), json("diff run").dump());
-    QCOMPARE(json("inspect run").at("tensors").at(1).at("shape").at(1).dump(), "2");
+    QCOMPARE(burnish.json("diff run run").at("identical").dump(), "true");
+    QCOMPARE(burnish.json("diff starter run").dump(), burnish.json("diff run").dump());
+    QCOMPARE(burnish.json("inspect run").at("tensors").at(1).at("shape").at(1).dump(), "2");
     QCOMPARE(burnish.run("inspect run --tensor unet.conv_in.lora_A.wieght"), 2);
     VERIFY_CONTAINS(burnish.messages, "Did you mean `unet.conv_in.lora_A.weight`?");
 
     damage(RunFolder{burnish.scratch / "run"}.checkpoint(2) / optimizerName);
     std::string listed;
-    for (const nlohmann::json& each : json("checkpoints run --pin 1"))
+    for (const nlohmann::json& each : burnish.json("checkpoints run --pin 1"))
         listed += concat(each.at("step").dump(), " ", each.at("whole").dump(), " ", each.at("pinned").dump(), "; ");
     QCOMPARE(listed, "1 true true; 2 false false; 3 true false; ");
 }
@@ -259,7 +247,7 @@ void TestCommands::importsAConfigAndSweepsIt() {
     VERIFY_CONTAINS(burnish.messages, "unheard_of");
     QCOMPARE(burnish.run("import kohya.toml --out recipe.yaml"), 2);
 
-    const nlohmann::json sweep = jsonFrom(burnish, "sweep recipe.yaml --steps 12");
+    const nlohmann::json sweep = burnish.json("sweep recipe.yaml --steps 12");
     QVERIFY(sweep.at("points").size() >= 3);
     QVERIFY(sweep.at("suggestion") > sweep.at("points").front().at("lr"));
     QVERIFY(sweep.at("suggestion") < sweep.at("points").back().at("lr"));
@@ -268,7 +256,7 @@ void TestCommands::importsAConfigAndSweepsIt() {
 
 void TestCommands::combinesAndShrinks() {
     Burnish burnish;
-    const auto keptBy = [&](const QString& arguments) { return jsonFrom(burnish, arguments).at("kept").get<double>(); };
+    const auto keptBy = [&](const QString& arguments) { return burnish.json(arguments).at("kept").get<double>(); };
     burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
                                          " groups: {name: a, method: full, match: unet.conv_in, lr: 0.01}}");
     QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
@@ -277,7 +265,7 @@ void TestCommands::combinesAndShrinks() {
     QVERIFY(keptBy("extract mean --rank 1 --out thin") < byRankEight && byRankEight < 1);
     QCOMPARE_GT(keptBy("merge lora thin --weights 1,-0.5 --out both.safetensors"), 0.999);
     QCOMPARE_LT(keptBy("resize both.safetensors --model starter --rank 2 --out small.safetensors"), 0.999);
-    QCOMPARE(jsonFrom(burnish, "diff small.safetensors --model starter").at("identical").dump(), "false");
+    QCOMPARE(burnish.json("diff small.safetensors --model starter").at("identical").dump(), "false");
     QCOMPARE(burnish.run("resize lora --rank 2 --out small.safetensors"), 2);
     VERIFY_CONTAINS(burnish.messages, "--overwrite");
 }
@@ -286,7 +274,7 @@ void TestCommands::reportsAndDumpsADataset() {
     Burnish burnish;
     burnish.scratch.copy(testsFolder() / "fixtures/messy/jsonl", "set");
     QCOMPARE(burnish.run("data set --resolution 512 --json --dump out --set epochs=3"), 0);
-    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    const auto report = burnish.printedJson();
     QCOMPARE(report["pictures"][1].dump(),
              nlohmann::json::parse(R"({"path": "images/b.png", "caption": "007", "width": 96, "height": 64,
         "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"],
@@ -320,7 +308,7 @@ void TestCommands::drawsTheExample() {
         QVERIFY(!isFile(testsFolder() / "fixtures/thin" / file.filename())); // The starter has seen those.
 
     QCOMPARE(burnish.run("data set --json --set validate.hold_out=0.25"), 0);
-    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    const auto report = burnish.printedJson();
     QCOMPARE(concat(report["pictures"].size(), " ", report["held_out"].size(), report["problems"].dump(),
                     report["notes"].dump()),
              "9 3[][]");
@@ -354,7 +342,7 @@ void TestCommands::reportsARunsHealth() {
     VERIFY_CONTAINS(burnish.messages, "The run is learning: val_loss is");
     VERIFY_CONTAINS(burnish.messages, "Samples against their targets: PSNR");
     QCOMPARE(burnish.run("health run --json"), 0);
-    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    const auto report = burnish.printedJson();
     QCOMPARE(report["course"].get<std::string>(), "learning");
     QCOMPARE(report["scores"][1]["step"].get<int>(), 8);
     QVERIFY(report["groups"][1]["update_ratio"] > 0 && report["timesteps"].size() > 10);

@@ -28,7 +28,7 @@ void TestDoctor::reportsInTextAndJson() {
     Burnish burnish;
     const int exitCode = burnish.run("doctor --json --devices cpu,cpu");
     QVERIFY2(exitCode == 0, qPrintable(burnish.messages));
-    const auto report = nlohmann::json::parse(burnish.process.readAllStandardOutput().toStdString());
+    const auto report = burnish.printedJson();
     QVERIFY(report.at("passed").get<bool>());
     QCOMPARE(report.at("versions").at("qt").get<std::string>(), qVersion());
     QCOMPARE(report.at("devices").size(), 1);

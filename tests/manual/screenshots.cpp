@@ -128,7 +128,6 @@ public:
         takePage("checkpoints", "done");
         auto& tree = find<RunTree>();
         click("runs", tree.runs().indexOf(m_run.checkpoint(600)));
-
         require(press("inspect"));
         take("inspect-done");
         require(press("leaveInspection"));

@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <QProcess>
+#include <nlohmann/json.hpp>
 #include <sys/resource.h>
 
 namespace burnish::testing {
@@ -45,6 +46,13 @@ public:
     int run(const QString& arguments) {
         start(arguments);
         return finish();
+    }
+
+    nlohmann::json printedJson() { return nlohmann::json::parse(process.readAllStandardOutput().toStdString()); }
+
+    // Null if the command fails.
+    nlohmann::json json(const QString& arguments) {
+        return run(arguments + " --json") == 0 ? printedJson() : nlohmann::json();
     }
 
     Scratch scratch;
