@@ -26,7 +26,7 @@ int runWithProgress(const std::function<std::string(const Notify&, const StagePr
 
 void fetchWithProgress(const ModelSettings& model) {
     Terminal terminal;
-    fetchMissing(model, [&](const std::string& stage, int64_t done, int64_t total) {
+    fetchMissing(model, printWarning, [&](const std::string& stage, int64_t done, int64_t total) {
         terminal.show(StageReached{stage, done, total});
     });
 }

@@ -30,7 +30,8 @@ engine_library(recipe USES core LINKS PkgConfig::toml PkgConfig::yaml nlohmann_j
 engine_library(formats TENSORS USES core LINKS nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::zip)
 engine_library(hub USES recipe formats LINKS Qt6::Network PkgConfig::crypto nlohmann_json::nlohmann_json)
 engine_library(compute TENSORS USES core LINKS ${CMAKE_DL_LIBS})
-engine_library(models TENSORS USES formats compute LINKS PkgConfig::utf8proc nlohmann_json::nlohmann_json)
+engine_library(models TENSORS USES formats compute LINKS PkgConfig::utf8proc nlohmann_json::nlohmann_json
+               "${SENTENCEPIECE_LIBRARY}")
 engine_library(data USES recipe formats LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc Threads::Threads
                nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::codecs PkgConfig::toml "${CSV_LIBRARY}"
                "${TIFF_STREAMS_LIBRARY}")
@@ -41,6 +42,7 @@ engine_library(session TENSORS USES train LINKS Threads::Threads nlohmann_json::
 
 target_include_directories(burnish_compute SYSTEM PRIVATE "${GLOO_INCLUDE_DIR}")
 target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
+target_include_directories(burnish_models SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE compute/device.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 

@@ -8,7 +8,7 @@ system_packages=(
     libcli11-dev libopencv-imgproc-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
     libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
-    libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev kanjidic-xml
+    libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev libsentencepiece-dev kanjidic-xml
     iproute2 locales
 )
 window_packages=(dbus-daemon fonts-inter libqcustomplot-dev)

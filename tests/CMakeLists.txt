@@ -45,7 +45,7 @@ foreach(source ${sources})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 900)
 endforeach()
 
-foreach(name test_commands test_doctor test_workers)
+foreach(name test_commands test_doctor test_flux_files test_workers)
     add_dependencies(${name} burnish)
 endforeach()
 
@@ -58,12 +58,23 @@ target_link_libraries(test_stand_in PRIVATE stand_in_device)
 
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
 
-# gpu/bare makes a program of this. Here it is only compiled, so that it is linted.
-add_library(bare_doctor OBJECT gpu/bare/bare_doctor.cpp)
-target_link_libraries(bare_doctor PRIVATE burnish_session)
+# These two are linked from what gpu/bare takes and no more, so that no change breaks that build unseen.
+include(gpu/bare/Selection.cmake)
+add_library(bare_engine STATIC)
+foreach(folder core recipe formats compute models train session)
+    set(taken "$<FILTER:$<TARGET_OBJECTS:burnish_${folder}>,INCLUDE,${bare_taken}>")
+    target_sources(bare_engine PRIVATE "$<FILTER:${taken},EXCLUDE,${bare_left_out}>")
+endforeach()
+set_target_properties(bare_engine PROPERTIES LINKER_LANGUAGE CXX)
+target_include_directories(bare_engine PUBLIC "${PROJECT_SOURCE_DIR}/engine")
+target_link_libraries(bare_engine PRIVATE LibTorch::cpu PkgConfig::utf8proc PkgConfig::xxhash PkgConfig::zip
+                      "${SENTENCEPIECE_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(bare_doctor gpu/bare/bare_doctor.cpp)
+target_link_libraries(bare_doctor PRIVATE bare_engine)
 
 add_executable(bench_step benchmarks/bench_step.cpp)
-target_link_libraries(bench_step PRIVATE burnish_train engine_options LibTorch::cpu)
+target_link_libraries(bench_step PRIVATE bare_engine engine_options LibTorch::cpu)
 target_precompile_headers(bench_step REUSE_FROM tensor_headers)
 
 if(BURNISH_WINDOW)

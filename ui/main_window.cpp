@@ -132,6 +132,10 @@ void MainWindow::connectPages() {
 
 void MainWindow::connectWorkspace() {
     connect(&m_workspace, &Workspace::failed, m_banner, &ErrorBanner::showError);
+    connect(&m_workspace.setup, &RunSetup::settingsWanted, this, [this] {
+        if (m_setupPage->isHidden())
+            showPage(m_setupPage);
+    });
     connect(&m_workspace, &Workspace::opened, this, &MainWindow::showOpened);
     connect(&m_workspace, &Workspace::runEnded, this, [this] { QApplication::alert(this); });
     connect(&m_workspace.controller, &RunController::began, this, &MainWindow::showRun);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
+#include "ui/setup/setting_words.h"
 
 namespace burnish {
 
@@ -81,6 +82,7 @@ void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
     m_wroteRecipeFile = m_hasEdits = false;
     m_complaints.clear();
     m_goodModel.reset();
+    m_partsSetAside.clear();
     m_goodData.clear();
     setSources(m_choices.recipe().data);
 }
@@ -104,8 +106,29 @@ void RunSetup::save(const fs::path& file) {
 void RunSetup::setModel(const std::string& model) {
     takeYaml();
     m_goodModel = m_goodModel.value_or(this->model());
-    m_choices.set("model.base", model);
+    chooseBase(model);
     check(Cause::Opening);
+}
+
+void RunSetup::chooseBase(const std::string& model) {
+    if (const auto own = m_partsSetAside.extract(model)) {
+        if (model != this->model())
+            setPartsAside(this->model());
+        for (const Setting& part : own.mapped())
+            m_choices.set(part.key, part.text);
+    }
+    m_choices.set("model.base", model);
+}
+
+// False if there are none, or if that has been done already.
+bool RunSetup::setPartsAside(const std::string& ofModel) {
+    std::vector<Setting> parts = m_choices.settings();
+    std::erase_if(parts, [](const Setting& setting) { return !namesPartOfModel(setting) || setting.text.empty(); });
+    if (!m_partsSetAside.emplace(ofModel, parts).second)
+        return false;
+    for (const Setting& part : parts)
+        m_choices.reset(part.key);
+    return !parts.empty();
 }
 
 // The check then scans afresh, even the same paths, whose files may have changed.
@@ -207,6 +230,10 @@ std::optional<Error> RunSetup::problem() const {
     return m_plan.problem ? m_plan.problem : m_dataProblem;
 }
 
+WantedSettings RunSetup::wanted() const {
+    return m_plan.problem ? m_plan.problem->wanted() : WantedSettings();
+}
+
 bool RunSetup::isReady() const {
     return !isChecking() && !problem() && m_length && !m_data.isScanning() && !m_editor.isSaving();
 }
@@ -245,16 +272,23 @@ void RunSetup::adopt(const ModelPlan& plan) {
 }
 
 void RunSetup::refuseModel(const Error& error) {
+    if (m_goodModel && m_goodModel != model() && setPartsAside(*m_goodModel)) { // They may be all that is wrong.
+        check(m_cause);
+        return;
+    }
     const bool reports = m_cause == Cause::Opening;
-    if (const std::optional<std::string> good = std::exchange(m_goodModel, std::nullopt)) {
-        m_choices.set("model.base", *good);
+    const bool awaitsASetting = !error.wanted().empty(); // Such as one of its parts.
+    if (const std::optional<std::string> good = std::exchange(m_goodModel, std::nullopt); good && !awaitsASetting) {
+        chooseBase(*good);
         check(Cause::Edit);
     } else {
-        m_plan = {.defaults = m_choices.defaults(), .problem = error};
+        m_plan = {.defaults = m_choices.defaults(), .idleKeys = m_plan.idleKeys, .problem = error};
         m_length.reset();
         emit changed();
     }
-    if (reports)
+    if (reports && awaitsASetting)
+        emit settingsWanted();
+    else if (reports)
         emit failed(error);
 }
 

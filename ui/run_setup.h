@@ -53,6 +53,8 @@ public:
     const ModelPlan& plan() const { return m_plan; }
     const std::optional<LengthPlan>& length() const { return m_length; }
     std::optional<Error> problem() const;
+    WantedSettings wanted() const;
+    bool knowsLayers() const { return !m_plan.layers.empty(); } // Until then, the groups are another model's.
 
     // That no file, queue or run holds.
     bool hasEdits() const { return m_hasEdits; }
@@ -66,6 +68,7 @@ signals:
     void yamlWanted(); // At once.
     void saved(const fs::path& file);
     void failed(const Error& error);
+    void settingsWanted(); // The model cannot be opened without them.
 
 private:
     // What comes of an edit shows beside the form. What comes of a drop or a dialog is also reported.
@@ -74,6 +77,8 @@ private:
     void takeYaml();
     void openModelAndData(const OpenedPaths& paths);
     void replaceChoices(RecipeChoices choices, const fs::path& file);
+    void chooseBase(const std::string& model);
+    bool setPartsAside(const std::string& ofModel);
     void setSources(std::vector<DataSource> sources);
     void edited();
     void check(Cause cause);
@@ -94,6 +99,7 @@ private:
     Cause m_scanCause = Cause::Opening;
     std::optional<std::string> m_goodModel; // While another is on trial.
     std::vector<DataSource> m_goodData;
+    std::map<std::string, std::vector<Setting>> m_partsSetAside; // By model, until it is chosen again.
 
     ModelPlan m_plan;
     std::optional<LengthPlan> m_length;

@@ -34,6 +34,14 @@ at::Tensor attendOnCpu(const at::Tensor& query, const at::Tensor& key, const at:
     });
 }
 
+at::Tensor splitHeads(const at::Tensor& tokens, int64_t heads) {
+    return tokens.unflatten(2, {heads, -1}).transpose(1, 2);
+}
+
+at::Tensor joinHeads(const at::Tensor& mixed) {
+    return mixed.transpose(1, 2).flatten(2);
+}
+
 } // namespace
 
 at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads, Mask mask) {
@@ -41,10 +49,17 @@ at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tens
         return rehearse(query, key, value);
     if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))
         return attendOnCpu(query, key, value, heads);
-    const auto byHead = [&](const at::Tensor& tokens) { return tokens.unflatten(2, {heads, -1}).transpose(1, 2); };
-    const at::Tensor mixed =
-        at::scaled_dot_product_attention(byHead(query), byHead(key), byHead(value), {}, 0, mask == Mask::Causal);
-    return mixed.transpose(1, 2).flatten(2);
+    return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
+                                                      splitHeads(value, heads), {}, 0, mask == Mask::Causal));
+}
+
+at::Tensor attendWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
+                          const at::Tensor& bias, double scale) {
+    if (query.is_meta())
+        return rehearse(query, key, value);
+    return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
+                                                      splitHeads(value, heads), bias.to(value.scalar_type()), 0, false,
+                                                      scale));
 }
 
 } // namespace burnish

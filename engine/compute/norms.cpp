@@ -50,7 +50,14 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
 
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon) {
     return tokens.is_meta() ? rehearseNorm(tokens, weight, bias)
-                            : at::layer_norm(tokens, weight.sizes(), weight, bias, epsilon);
+                            : at::layer_norm(tokens, tokens.size(-1), weight, bias, epsilon);
+}
+
+at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon) {
+    if (tokens.is_meta())
+        return rehearseNorm(tokens, weight, {});
+    const at::Tensor wide = tokens.to(at::kFloat);
+    return wide * (wide.square().mean(-1, true) + epsilon).rsqrt() * weight;
 }
 
 at::Tensor rectified(const at::Tensor& input) {

@@ -49,4 +49,9 @@ at::ScalarType Autocast::typeOn(at::Device device) {
                : at::kFloat;
 }
 
+NoFp16::NoFp16(at::Device device) {
+    if (Autocast::typeOn(device) == at::kHalf)
+        m_guard.emplace(c10::autocast_dispatch_keyset);
+}
+
 } // namespace burnish

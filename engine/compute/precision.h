@@ -4,6 +4,7 @@
 
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 
 namespace burnish {
 
@@ -27,6 +28,15 @@ public:
 
 private:
     at::DeviceType m_device;
+};
+
+// While it lives, an Autocast to fp16 is suspended: for a network whose values are too large for that.
+class NoFp16 {
+public:
+    explicit NoFp16(at::Device device);
+
+private:
+    std::optional<c10::impl::ExcludeDispatchKeyGuard> m_guard;
 };
 
 } // namespace burnish

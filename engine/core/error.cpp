@@ -4,11 +4,11 @@
 
 namespace burnish {
 
-Error::Error(ErrorKind kind, std::string problem, std::string remedy)
-    : m_kind(kind), m_problem(std::move(problem)), m_remedy(std::move(remedy)) {}
+Error::Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted)
+    : m_kind(kind), m_problem(std::move(problem)), m_remedy(std::move(remedy)), m_wanted(std::move(wanted)) {}
 
-Error badInput(std::string problem, std::string remedy) {
-    return {ErrorKind::BadInput, std::move(problem), std::move(remedy)};
+Error badInput(std::string problem, std::string remedy, WantedSettings wanted) {
+    return {ErrorKind::BadInput, std::move(problem), std::move(remedy), std::move(wanted)};
 }
 
 Error misfit(std::string problem) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <map>
 #include <string>
 
 namespace burnish {
@@ -14,15 +15,19 @@ enum class ErrorKind : std::uint8_t {
     Divergence, // Training gave values that are not finite, so its state is worthless.
 };
 
+// Keys of the recipe, each with a value that would do, if one is known.
+using WantedSettings = std::map<std::string, std::string>;
+
 // What happened and to what, and what to do next. Both are whole sentences meant for the user.
 class Error : public std::exception {
 public:
-    Error(ErrorKind kind, std::string problem, std::string remedy);
+    Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted = {});
 
     ErrorKind kind() const { return m_kind; }
     bool isBadInput() const { return m_kind != ErrorKind::Failure && m_kind != ErrorKind::Divergence; }
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
+    const WantedSettings& wanted() const { return m_wanted; } // Those that the remedy asks for.
     std::string withRemedy() const { return m_problem + " " + m_remedy; }
     const char* what() const noexcept override { return m_problem.c_str(); }
 
@@ -30,9 +35,10 @@ private:
     ErrorKind m_kind;
     std::string m_problem;
     std::string m_remedy;
+    WantedSettings m_wanted;
 };
 
-Error badInput(std::string problem, std::string remedy);
+Error badInput(std::string problem, std::string remedy, WantedSettings wanted = {});
 Error misfit(std::string problem);
 Error failure(std::string problem, std::string remedy);
 // `cause` is a clause, such as "the loss at step 7 is not finite".

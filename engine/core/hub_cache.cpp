@@ -42,7 +42,8 @@ std::string commitOf(const HubId& id) {
 std::optional<HubId> parseHubId(std::string_view text) {
     if (!isPlainRelativePath(text) || text.find("..") != std::string_view::npos)
         return std::nullopt;
-    const bool namesFile = isWeightsFileName(text);
+    const bool namesFile =
+        isWeightsFileName(text) || text.ends_with("/tokenizer.json") || text.ends_with("/spiece.model");
     const std::string owner = takeUntil(text, "/");
     skip(text, '/');
     const std::string name = takeUntil(text, "/@");

@@ -7,7 +7,7 @@
 // The ids of models on the Hugging Face hub, and where its cache keeps them. Nothing here uses the network.
 namespace burnish {
 
-// org/name, org/name@revision, or one file of weights: org/name[@revision]/path/file.safetensors.
+// org/name, org/name@revision, or one file of weights or of a tokenizer: org/name[@revision]/path/file.safetensors.
 struct HubId {
     std::string repository;
     std::string revision = "main";

@@ -34,6 +34,14 @@ LazyTensor LazyTensor::of(const at::Tensor& tensor, fs::path file) {
             [tensor] { return tensor.detach().cpu().clone(at::MemoryFormat::Contiguous); }};
 }
 
+LazyTensor LazyTensor::zeros(const Shape& shape, at::ScalarType type) {
+    return {type, shape, {}, [=] {
+                at::Tensor tensor = at::empty(shape, type);
+                std::fill_n(static_cast<char*>(tensor.data_ptr()), tensor.nbytes(), 0);
+                return tensor;
+            }};
+}
+
 LazyTensor LazyTensor::reshaped(Shape newShape) const {
     if (c10::multiply_integers(newShape) != values())
         throw misshapen(*this, "one of " + formatShape(newShape));
@@ -48,13 +56,19 @@ LazyTensor LazyTensor::transposed() const {
     return {type, {shape[1], shape[0]}, file, [read = read] { return read().t().contiguous(); }};
 }
 
+LazyTensor LazyTensor::rows(int64_t first, int64_t count) const {
+    if (shape.empty() || count < 0 || first + count > shape[0])
+        throw misshapen(*this, concat("one of at least ", first + std::max<int64_t>(0, count), " rows"));
+    LazyTensor result = *this;
+    result.shape[0] = count;
+    result.read = [=, read = read] { return read().narrow(0, first, count).clone(); };
+    return result;
+}
+
 LazyTensor LazyTensor::part(int64_t index, int64_t parts) const {
     if (shape.empty() || shape[0] % parts != 0)
         throw misshapen(*this, concat("one of ", parts, " equal parts"));
-    LazyTensor result = *this;
-    const int64_t rows = result.shape[0] /= parts;
-    result.read = [=, read = read] { return read().narrow(0, index * rows, rows).clone(); };
-    return result;
+    return rows(index * shape[0] / parts, shape[0] / parts);
 }
 
 LazyTensor LazyTensor::as(at::ScalarType newType) const {
@@ -66,15 +80,40 @@ LazyTensor LazyTensor::as(at::ScalarType newType) const {
 LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
     LazyTensor joined = parts.front();
     for (const LazyTensor& part : parts) {
-        if (part.shape != parts.front().shape || part.shape.empty())
+        if (part.shape.empty() || !at::IntArrayRef(part.shape).slice(1).equals(at::IntArrayRef(joined.shape).slice(1)))
             throw misshapen(part, "one of " + formatShape(parts.front().shape));
         joined.type = at::promoteTypes(joined.type, part.type);
+        joined.shape[0] += &part == &parts.front() ? 0 : part.shape[0];
     }
-    joined.shape[0] *= std::ssize(parts);
-    joined.read = [parts] {
-        std::vector<at::Tensor> tensors;
-        std::ranges::transform(parts, std::back_inserter(tensors), [](const LazyTensor& part) { return part.read(); });
-        return at::cat(tensors);
+    joined.read = [parts, type = joined.type, shape = joined.shape] {
+        at::Tensor whole = at::empty(shape, type);
+        auto* next = static_cast<char*>(whole.data_ptr());
+        for (const LazyTensor& part : parts)
+            next =
+                std::ranges::copy(bytesOf(part.type == type ? part.read() : cast(part.read(), type, part.file)), next)
+                    .out;
+        return whole;
+    };
+    return joined;
+}
+
+LazyTensor joinDiagonally(const std::vector<LazyTensor>& blocks) {
+    LazyTensor joined{blocks.front().type, {0, 0}, blocks.front().file};
+    for (const LazyTensor& block : blocks) {
+        joined.type = at::promoteTypes(joined.type, block.type);
+        joined.shape = {joined.shape[0] + block.shape.at(0), joined.shape[1] + block.shape.at(1)};
+    }
+    joined.read = [blocks, blank = LazyTensor::zeros(joined.shape, joined.type)] {
+        at::Tensor whole = blank.read();
+        auto* next = static_cast<char*>(whole.data_ptr());
+        for (const LazyTensor& block : blocks) {
+            const at::Tensor values = block.as(blank.type).read();
+            const size_t rowBytes = values.size(1) * values.element_size();
+            for (int64_t row = 0; row < values.size(0); ++row, next += whole.size(1) * whole.element_size())
+                std::ranges::copy(bytesOf(values).substr(row * rowBytes, rowBytes), next);
+            next += rowBytes;
+        }
+        return whole;
     };
     return joined;
 }

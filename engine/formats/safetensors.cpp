@@ -32,6 +32,8 @@ constexpr auto typeNames = std::to_array<TypeName>({
     {"F32", at::kFloat},
     {"F16", at::kHalf},
     {"BF16", at::kBFloat16},
+    {"F8_E4M3", at::kFloat8_e4m3fn},
+    {"F8_E5M2", at::kFloat8_e5m2},
     {"I64", at::kLong},
     {"I32", at::kInt},
     {"I16", at::kShort},
@@ -78,7 +80,7 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
     const auto* type = std::ranges::find(typeNames, typeName, &TypeName::name);
     if (type == typeNames.end())
         throw badInput(concat(path, ": `", name, "` has the unsupported type ", typeName, "."),
-                       "Use weights stored in fp32, fp16 or bf16.");
+                       "Use weights stored in fp32, fp16, bf16 or fp8.");
 
     const auto shape = entry["shape"].get<Shape>();
     const auto [begin, end] = entry["data_offsets"].get<std::array<uint64_t, 2>>();

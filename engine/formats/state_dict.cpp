@@ -10,8 +10,9 @@ constexpr auto modelKeys =
     std::to_array<std::string_view>({"", "model", "module", "network", "net", "weights", "params"});
 
 // Where the trained part of a model lies in it.
-constexpr auto modelPrefixes = std::to_array<std::string_view>(
-    {"unet.", "text_encoder.", "text_encoder_2.", "vae.", "model.", "model.diffusion_model.", "network.", "net."});
+constexpr auto modelPrefixes =
+    std::to_array<std::string_view>({"unet.", "transformer.", "text_encoder.", "text_encoder_2.", "vae.", "model.",
+                                     "model.diffusion_model.", "network.", "net."});
 
 bool hasWord(std::string_view key, std::string_view word) {
     return concat("_", asciiLower(std::string(key)), "_").find(concat("_", word, "_")) != std::string::npos;

@@ -7,7 +7,7 @@
 namespace burnish {
 
 inline constexpr auto componentNames =
-    std::to_array<std::string_view>({"unet", "text_encoder", "text_encoder_2", "vae"});
+    std::to_array<std::string_view>({"unet", "transformer", "text_encoder", "text_encoder_2", "vae"});
 
 struct StateDict {
     std::vector<std::pair<std::string, LazyTensor>> tensors; // In the order in which they were saved.

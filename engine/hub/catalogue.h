@@ -15,6 +15,7 @@ struct CatalogueModel {
     uint64_t bytes = 0;         // On the disk, or to download.
     uint64_t trainingBytes = 0; // A rough figure for the memory that an adapter's training takes. 0 if it is not known.
     bool suitsCpu = false;
+    bool isFirstChoice = false; // For a GPU that it fits.
 };
 
 // What training would run on.
@@ -23,7 +24,7 @@ struct Hardware {
     uint64_t memoryBytes = 0; // All of the GPU's, or else what the machine has free.
 };
 
-enum class Fit : std::uint8_t { Unknown, Fits, SlowOnCpu, TooLarge };
+enum class Fit : std::uint8_t { Unknown, Recommended, Fits, SlowOnCpu, TooLarge };
 
 struct ModelCatalogue {
     std::vector<CatalogueModel> present;   // The starter, Hugging Face's cache, and the folders of ComfyUI and A1111.

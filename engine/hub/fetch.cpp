@@ -3,6 +3,7 @@
 #include "core/machine.h"
 #include "core/text.h"
 #include "hub/cache_entry.h"
+#include "hub/catalogue.h"
 #include "hub/fetch_plan.h"
 #include "hub/needed_files.h"
 #include "hub/refusals.h"
@@ -40,7 +41,8 @@ bool isFetched(const std::string& id) {
     }
 }
 
-void fetchModel(const std::string& id, const FetchProgress& onProgress) {
+void fetchModel(const std::string& id, const FetchProgress& onProgress,
+                const std::function<void(const std::string&)>& onLicence) {
     if (isFetched(id))
         return;
     const FetchPlan plan = planFetch(id, [&] { onProgress(0, 0); });
@@ -53,6 +55,8 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress) {
         done += entries.emplace_back(entry, entry.bytesPresent()).second;
     }
     requireRoom(id, total - done);
+    if (onLicence)
+        onLicence(licenceName(plan.listing.licence));
 
     try {
         for (const auto& [entry, present] : entries) {

@@ -15,7 +15,9 @@ using FetchProgress = std::function<void(uint64_t bytesDone, uint64_t bytesInAll
 bool isFetched(const std::string& id);
 
 // Does nothing if isFetched, so that a run's base never changes under it. It blocks, on any thread. The program must
-// have a QCoreApplication, whose event loop need not be running.
-void fetchModel(const std::string& id, const FetchProgress& onProgress);
+// have a QCoreApplication, whose event loop need not be running. `onLicence` is told the model's before anything is
+// downloaded, and nothing if it states none.
+void fetchModel(const std::string& id, const FetchProgress& onProgress,
+                const std::function<void(const std::string& licence)>& onLicence = {});
 
 } // namespace burnish

@@ -29,6 +29,8 @@ json parseAnswer(const TextPage& page) {
 }
 
 std::string licenceIn(const json& model) {
+    if (const json::json_pointer own("/cardData/license_name"); model.contains(own) && model.at(own).is_string())
+        return model.at(own); // Its tag then says only "other".
     constexpr std::string_view prefix = "license:";
     for (const std::string& tag : model.value("tags", std::vector<std::string>()))
         if (tag.starts_with(prefix))

@@ -35,14 +35,15 @@ public:
             add(has("scheduler/scheduler_config.json") ? "scheduler/scheduler_config.json" : "scheduler_config.json");
             return;
         }
-        const bool isXl = kind == "StableDiffusionXLPipeline";
-        if (!isXl && kind != "StableDiffusionPipeline")
+        const bool isFlux = kind == "FluxPipeline" || kind == "Flux2KleinPipeline";
+        const bool hasTwoEncoders = kind == "StableDiffusionXLPipeline" || kind == "FluxPipeline";
+        if (!isFlux && !hasTwoEncoders && kind != "StableDiffusionPipeline")
             throw unsupported(kind);
         add("scheduler/scheduler_config.json");
         addTokenizer("tokenizer/");
-        for (const char* folder : {"unet/", "vae/", "text_encoder/"})
+        for (const char* folder : {isFlux ? "transformer/" : "unet/", "vae/", "text_encoder/"})
             addNetwork(folder);
-        if (isXl) {
+        if (hasTwoEncoders) {
             addTokenizer("tokenizer_2/");
             addNetwork("text_encoder_2/");
         }
@@ -50,11 +51,22 @@ public:
 
     // Not UNet2DModel: in a cache, that is a flat pipeline with its other files missing.
     void addLoneComponent() {
-        const std::set<std::string> components{"AutoencoderKL", "AutoencoderTiny", "CLIPTextModel",
-                                               "CLIPTextModelWithProjection", "UNet2DConditionModel"};
+        const std::set<std::string> components{"AutoencoderKL",
+                                               "AutoencoderTiny",
+                                               "CLIPTextModel",
+                                               "CLIPTextModelWithProjection",
+                                               "UNet2DConditionModel",
+                                               "AutoencoderKLFlux2",
+                                               "FluxTransformer2DModel",
+                                               "Flux2Transformer2DModel",
+                                               "Qwen3ForCausalLM",
+                                               "T5EncoderModel",
+                                               "T5ForConditionalGeneration"};
         if (const std::string kind = classIn(read("config.json")); !components.contains(kind))
             throw unsupported(kind);
         addNetwork("");
+        if (has("tokenizer.json") || has("spiece.model"))
+            addTokenizer("");
     }
 
     Error lacking(const std::string& what) const {
@@ -82,12 +94,12 @@ private:
     }
 
     void addTokenizer(const std::string& folder) {
-        if (!has(folder + "tokenizer.json")) {
+        if (!has(folder + "tokenizer.json") && !has(folder + "spiece.model")) {
             add(folder + "vocab.json");
             add(folder + "merges.txt");
         }
-        for (const char* name : {"tokenizer.json", "vocab.json", "merges.txt", "tokenizer_config.json",
-                                 "special_tokens_map.json", "added_tokens.json"})
+        for (const char* name : {"tokenizer.json", "vocab.json", "merges.txt", "spiece.model", "tokenizer_config.json",
+                                 "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"})
             if (has(folder + name))
                 add(folder + name);
     }
@@ -110,7 +122,7 @@ private:
 
     Error unsupported(const std::string& kind) const {
         return badInput(concat(m_repository->name, " holds a ", kind, ", which Burnish cannot open."),
-                        "Choose a Stable Diffusion 1, 2 or XL model, or a DDPM.");
+                        "Choose Stable Diffusion 1, 2 or XL, FLUX.1, FLUX.2 klein or a DDPM.");
     }
 
     const RepositoryView* m_repository;

@@ -75,9 +75,15 @@ std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
 void addOtherPrograms(std::vector<CatalogueModel>& models) {
     std::set<fs::path> seen; // People link one collection into several programs.
     const auto addProgram = [&](const fs::path& program) {
-        for (const char* folder : {"models/checkpoints", "models/Stable-diffusion"})
+        // The folders of lone denoisers hold many other kinds too.
+        for (const auto& [folder, word] : {std::pair{"models/checkpoints", ""},
+                                           {"models/Stable-diffusion", ""},
+                                           {"models/diffusion_models", "flux"},
+                                           {"models/unet", "flux"}})
             for (const fs::path& file : weightsUnder(program / folder, mostFolderLevels))
-                if (std::error_code ignored; seen.insert(fs::canonical(file, ignored)).second)
+                if (std::error_code ignored;
+                    asciiLower(file.lexically_relative(program)).find(word) != std::string::npos &&
+                    seen.insert(fs::canonical(file, ignored)).second)
                     models.push_back({.base = file,
                                       .name = file.stem(),
                                       .note = concat("Among the models of ", program.filename(), "."),

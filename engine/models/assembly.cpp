@@ -28,7 +28,8 @@ void Assembly::useRandomWeights(const std::vector<std::string>& names) {
     for (const std::string& name : names) {
         if (!components.contains(name))
             throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
-                           concat("Name any of these: ", join(components | std::views::keys, ", "), "."));
+                           concat("Name any of these: ", join(components | std::views::keys, ", "), "."),
+                           {{"model.random", ""}});
         m_pipeline.parts.at(name).open = [component = components.at(name)] {
             return WeightFiles(component->file().path(),
                                under(component->name() + ".", drawWeights(component->outline())));
@@ -37,8 +38,16 @@ void Assembly::useRandomWeights(const std::vector<std::string>& names) {
 }
 
 void Assembly::follow(const DiscreteSchedule& schedule) {
-    m_pipeline.warnings.push_back(schedule.warning());
+    warn(schedule.warning());
     m_pipeline.scheduler = schedule.config();
+}
+
+std::set<std::string> Assembly::keysOfAbsentParts() const {
+    std::set<std::string> keys;
+    for (const char* name : {unetName, transformerName, vaeName, textName, secondTextName})
+        if (!m_pipeline.parts.contains(name))
+            keys.insert(concat("model.", name));
+    return keys;
 }
 
 void Assembly::load(Role role, const Keepings& keepings) {

@@ -34,6 +34,8 @@ protected:
     void useRandomWeights(const std::vector<std::string>& names);
     // The recipe may have overruled the config, and an export must not lose that.
     void follow(const DiscreteSchedule& schedule);
+    std::set<std::string> keysOfAbsentParts() const;
+    void warn(std::string warning) { m_pipeline.warnings.push_back(std::move(warning)); }
 
 private:
     std::vector<Component*> componentsOf(Role role) const;

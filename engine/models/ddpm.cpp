@@ -24,7 +24,11 @@ public:
                    .resolution = config.sampleSize,
                    .sideStep = int64_t{1} << (config.levels.size() - 1),
                    .latentChannels = 3,
-                   .readsText = false};
+                   .readsText = false,
+                   .idleKeys = keysOfAbsentParts()};
+        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance", "model.clip_skip",
+                                 "captions.dropout", "captions.shuffle", "captions.keep_tags", "preview.guidance",
+                                 "preview.negative"});
     }
 
     const ModelFacts& facts() const override { return m_facts; }

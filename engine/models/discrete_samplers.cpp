@@ -8,7 +8,7 @@
 // The ways back from noise on a DiscreteSchedule, each as diffusers has it.
 namespace burnish {
 
-SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps) const {
+SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps, Size /*size*/) const {
     if (const int64_t most = length() - static_cast<int64_t>(m_offset); steps < 1 || steps > most)
         throw badInput(concat("This model cannot be sampled in ", steps, " steps."),
                        concat("Choose from 1 to ", most, "."));

@@ -46,6 +46,9 @@ std::vector<double> endingInNoise(std::vector<double> sigmas) {
 }
 
 ConfigFile overruled(const ConfigFile& file, const ModelSettings& settings) {
+    if (settings.prediction == Prediction::Flow)
+        throw badInput(concat("`model.prediction` is flow, but ", settings.base, " is no flow model."),
+                       "Set it to `auto`.", {{"model.prediction", "auto"}});
     nlohmann::json changes{{"prediction_type", file.text("prediction_type", "epsilon")}};
     if (settings.prediction != Prediction::Auto)
         changes["prediction_type"] = settings.prediction == Prediction::Velocity ? "v_prediction" : "epsilon";
@@ -80,7 +83,8 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
                               "the picture. But ",
                               settings.base, " is to predict epsilon."),
                        "Set `model.zero_terminal_snr` to false. Or set `model.prediction` to v, and train the whole "
-                       "UNet until it has learnt that.");
+                       "UNet until it has learnt that.",
+                       {{"model.zero_terminal_snr", "false"}, {"model.prediction", "v"}});
     const std::string stated = file.text("prediction_type", "epsilon");
     if (stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
         m_warning = concat("The recipe's `model.prediction` overrules ", file.path(), ", which says ", stated,

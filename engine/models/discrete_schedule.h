@@ -23,7 +23,7 @@ public:
     at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const override;
     Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const override;
     double errorGain(NoiseLevel level) const override;
-    SamplingPlan plan(const std::string& sampler, int64_t steps) const override;
+    SamplingPlan plan(const std::string& sampler, int64_t steps, Size size) const override;
 
 private:
     struct Stop {

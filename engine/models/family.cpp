@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "models/ddpm.h"
+#include "models/flux.h"
 #include "models/stable_diffusion.h"
 
 namespace burnish {
@@ -29,6 +30,8 @@ LayerTable Family::layers() const {
 
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {
     Pipeline pipeline = openPipeline(settings);
+    if (isFlux(pipeline.architecture))
+        return openFlux(std::move(pipeline), settings, device);
     const auto open = pipeline.architecture == Architecture::Ddpm ? openDdpm : openStableDiffusion;
     return open(std::move(pipeline), settings, device);
 }

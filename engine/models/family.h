@@ -7,6 +7,8 @@
 #include "models/noise_schedule.h"
 #include "recipe/recipe.h"
 
+#include <set>
+
 namespace burnish {
 
 // Whatever a denoiser is told besides the latents and the time. Opaque outside its family; each tensor's first
@@ -25,8 +27,11 @@ struct ModelFacts {
     int64_t sideStep = 1; // A picture's sides must be multiples of this.
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
-    int64_t tokensPerChunk = 1; // A longer text is encoded in several chunks.
+    int64_t tokensPerChunk = 1;     // A longer text is encoded in several chunks.
+    int64_t mostTokens = INT64_MAX; // A longer text is cut.
     bool readsText = true;
+    bool readsNegative = true;
+    std::set<std::string> idleKeys; // Of the recipe, which this model has no use for.
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
@@ -73,7 +78,7 @@ public:
     virtual int64_t countTokens(const std::string& text) const = 0;
     // Each text gets as many chunks as the longest needs.
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
-    // What guidance steers away from.
+    // What guidance steers away from. It is empty if the model does without.
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
     // For one picture, on the host. It joins the text's.
     virtual Conditioning encodeFrame(const Frame& /*frame*/) const { return {}; }

@@ -33,6 +33,9 @@ std::string respelt(const LayerTable& layers, const std::string& pattern) {
 std::string suggestion(const LayerTable& layers, const std::string& pattern) {
     if (pattern.starts_with("vae"))
         return "The VAE cannot be trained. Match layers of the other networks.";
+    if (const std::string last = componentOf(layers.rbegin()->first);
+        componentOf(pattern) != last && (pattern.starts_with("unet") || pattern.starts_with("transformer")))
+        return concat("This model's denoiser is called `", last, "`, as in `", last, ".*`.");
     const std::string guess = respelt(layers, pattern);
     for (const std::string& wider : {guess, guess + ".*", "*." + guess, concat("*.", guess, ".*")})
         if (!matching(layers, wider).empty())
@@ -43,8 +46,9 @@ std::string suggestion(const LayerTable& layers, const std::string& pattern) {
 LayerTable tokenEmbeddings(const Group& group, LayerTable layers) {
     std::erase_if(layers, [](const auto& entry) { return !entry.second->spell; });
     if (layers.empty())
-        throw badInput(concat("Group `", group.name, "` is an embedding, but this model reads no text."),
-                       "Use another method.");
+        throw badInput(
+            concat("Group `", group.name, "` is an embedding, but this model has no CLIP encoder to learn it."),
+            "Use another method.");
     return layers;
 }
 

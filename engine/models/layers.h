@@ -73,6 +73,20 @@ private:
     double m_epsilon;
 };
 
+class RmsNorm {
+public:
+    RmsNorm(const Weights& weights, int64_t width, double epsilon)
+        : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon) {}
+
+    at::Tensor operator()(const at::Tensor& tokens) const {
+        return LayerTrace::pass(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    double m_epsilon;
+};
+
 class Embedding {
 public:
     // With `spell`, it is that of a text's tokens, and can learn new words.

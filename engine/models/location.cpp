@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "models/files/burn_tree.h"
 #include "models/files/diffusers_folder.h"
+#include "models/files/flux_files.h"
 #include "models/files/single_file.h"
 
 namespace burnish {
@@ -22,12 +23,26 @@ fs::path requireModel(const std::string& name) {
                    "Download it under More models in the studio, or give it with --model.");
 }
 
+fs::path requirePart(const std::string& part, const std::string& source) {
+    const std::string key = "model." + part;
+    if (isGone(source))
+        throw badInput(concat("`", key, "` is ", source, ", but nothing is there."),
+                       "Correct it, or leave that key out.", {{key, ""}});
+    if (isHubId(source) && !cachedModel(source))
+        throw badInput(concat("`", key, "` is ", source, ", which has not been downloaded."),
+                       "Download it with Choose in the studio, or let `burnish train` fetch it.", {{key, source}});
+    return requireModel(source);
+}
+
 bool isGone(const std::string& name) {
     return name != starterModel && !isHubId(name) && !isFolder(name) && !isFile(name);
 }
 
 bool isModel(const fs::path& path) {
-    return isFile(path) ? isSingleFile(TensorFile(path)) : isFile(path / indexName) || isBurnTree(path);
+    if (!isFile(path))
+        return isFile(path / indexName) || isBurnTree(path);
+    const TensorFile file(path);
+    return isSingleFile(file) || isFluxFile(file);
 }
 
 } // namespace burnish

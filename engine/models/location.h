@@ -12,9 +12,11 @@ inline constexpr const char* modelRemedy = "Choose `starter`, a diffusers folder
 
 // Refuses one that is not on this machine.
 fs::path requireModel(const std::string& name);
+// Likewise, for the one that the key `model.<part>` names.
+fs::path requirePart(const std::string& part, const std::string& source);
 // Whether nothing is left at its path. A hub's model can always be fetched again.
 bool isGone(const std::string& name);
-// Whether this is meant as a whole model, as against an adapter, a lone network or something else.
+// Whether this is meant as a whole model, as against an adapter, a lone UNet or something else.
 bool isModel(const fs::path& path);
 
 } // namespace burnish

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/picture.h"
+
 #include <ATen/core/Tensor.h>
 #include <string>
 #include <vector>
@@ -39,6 +41,11 @@ struct SamplingPlan {
     std::vector<SamplingStep> steps;
 };
 
+// Esser et al. 2024, equation 23, for a place between clean at 0 and noise at 1.
+inline double shifted(double place, double shift) {
+    return shift * place / (1 + (shift - 1) * place);
+}
+
 // How a family adds noise, what its denoiser predicts, and the ways back from pure noise.
 class NoiseSchedule {
 public:
@@ -47,13 +54,15 @@ public:
     // A training time, from a uniform number in [0, 1).
     virtual double drawTime(double uniform) const = 0;
     virtual double timeSpan() const = 0; // Every training time is less.
+    // How far training times move towards noise for a picture of this size, where the recipe leaves that open.
+    virtual double shiftAt(Size /*size*/) const { return 1; }
     virtual NoiseLevel levelAt(double time) const = 0;
     virtual at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const = 0;
     virtual Estimate estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const = 0;
     // A prediction's squared error, over that of the clean latents that it implies.
     virtual double errorGain(NoiseLevel level) const = 0;
     // Refuses a sampler that does not suit the family, and names those that do.
-    virtual SamplingPlan plan(const std::string& sampler, int64_t steps) const = 0;
+    virtual SamplingPlan plan(const std::string& sampler, int64_t steps, Size size) const = 0;
 };
 
 } // namespace burnish

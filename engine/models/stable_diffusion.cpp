@@ -40,7 +40,9 @@ public:
             .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
             .latentChannels = m_vae.config().latentChannels(),
             .tokensPerChunk = static_cast<int64_t>(m_texts.front().tokenizer.capacity()),
+            .idleKeys = keysOfAbsentParts(),
         };
+        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance"});
         if (settings.base == starterModel)
             m_facts.preset = settings.base;
     }
@@ -113,6 +115,7 @@ private:
             throw m_unet.file().unsupported("in_channels", channels);
         if (unet.outChannels != latentChannels)
             throw m_unet.file().unsupported("out_channels", channels);
+        m_vae.file().requireDefaults(R"({"shift_factor": 0})"); // diffusers' pipelines for these would ignore it.
 
         int64_t width = 0;
         for (const TextReader& text : m_texts) {
@@ -121,7 +124,7 @@ private:
             if (m_clipSkip > clip.layers)
                 throw badInput(concat("`model.clip_skip` is ", m_clipSkip, ", but the text encoder has ",
                                       counted(clip.layers, "layer"), "."),
-                               "Lower it.");
+                               "Lower it.", {{"model.clip_skip", "1"}});
             if (text.tokenizer.capacity() != m_texts.front().tokenizer.capacity())
                 throw text.encoder.file().unsupported("max_position_embeddings", "that of the first encoder");
         }
@@ -157,7 +160,7 @@ public:
         const TextReader& second = readers().back();
         const at::Tensor ids = upload(second.idsOf(texts, chunks), device());
         const at::Tensor states = second.encoder.network()(ids, skip);
-        const at::Tensor ends = ids.eq(second.tokenizer.endToken()).to(at::kInt).argmax(1);
+        const at::Tensor ends = second.endsOf(ids);
         const at::Tensor both =
             at::cat({first.encoder.network()(upload(first.idsOf(texts, chunks), device()), skip), states}, 2);
         return {{"text", joinChunks(both, chunks)},

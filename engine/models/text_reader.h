@@ -20,6 +20,9 @@ struct TextReader {
     // [text * chunk, token]
     at::Tensor idsOf(const std::vector<std::string>& texts, int64_t chunks) const;
 
+    // [rows]: where each row of such ids has its first end token.
+    at::Tensor endsOf(const at::Tensor& ids) const { return ids.eq(tokenizer.endToken()).to(at::kInt).argmax(1); }
+
     NetworkComponent<ClipTextEncoder, ClipConfig> encoder;
     ClipTokenizer tokenizer;
 };

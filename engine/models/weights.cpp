@@ -8,6 +8,7 @@
 #include "core/text.h"
 
 #include <ATen/ATen.h>
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -41,7 +42,7 @@ at::Tensor readChecked(const WeightFiles& files, const std::string& name, const 
                               formatShape(shape), "."),
                        remedy);
     if (!at::isFloatingType(stored.type))
-        throw badInput(subject + " holds integers.", "Use weights stored in fp32, fp16 or bf16.");
+        throw badInput(subject + " holds integers.", "Use weights stored in fp32, fp16, bf16 or fp8.");
 
     return stored.read().to(typeToKeep(stored.type));
 }
@@ -108,6 +109,10 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     return m_layers[layer->name] = layer;
 }
 
+at::Tensor WeightReader::readConstant(const std::string& name, const Shape& shape) {
+    return takeTensor(name, shape).to(m_device, at::kFloat);
+}
+
 at::Tensor WeightReader::readAgain(const std::string& name) const {
     return m_files.value().tensors.at(name.substr(m_component.size() + 1)).read().to(at::kFloat);
 }
@@ -138,9 +143,11 @@ std::string WeightReader::warning() const {
     if (!m_files)
         return "";
     std::vector<std::string> unread;
-    for (const auto& [name, tensor] : m_files->tensors)
-        if (!m_hashes.contains(name))
+    for (const std::string& name : m_files->tensors | std::views::keys) {
+        const auto holdsIt = [&](const std::string& path) { return concat(name, ".").starts_with(path + "."); };
+        if (!m_hashes.contains(name) && std::ranges::none_of(m_passedOver, holdsIt))
             unread.push_back(name);
+    }
     if (unread.empty())
         return "";
     return concat(m_files->path, " holds ", counted(std::ssize(unread), "tensor"),

@@ -18,6 +18,9 @@ public:
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, const std::string& blockPath, LayerKind kind,
                                            const Shape& shape, Bias bias);
 
+    at::Tensor readConstant(const std::string& name, const Shape& shape);
+    void passOver(const std::string& path) { m_passedOver.push_back(path); }
+
     // A tensor of a layer that has been read, by its whole name. It stays on the host.
     at::Tensor readAgain(const std::string& name) const;
 
@@ -39,6 +42,7 @@ private:
     Keepings m_keepings;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
+    std::vector<std::string> m_passedOver;
 };
 
 // Random weights for these layers. Their names alone decide them, so they are a base like any other.
@@ -57,6 +61,10 @@ public:
     std::shared_ptr<LayerHandle> layer(LayerKind kind, const Shape& shape, Bias bias = Bias::Present) const {
         return m_reader->readLayer(m_path, m_blockPath, kind, shape, bias);
     }
+    // A tensor that belongs to no layer and is never trained, in fp32 on the device.
+    at::Tensor constant(const Shape& shape) const { return m_reader->readConstant(m_path, shape); }
+    // What is stored here has no use, and that is no reason for a warning.
+    void passOver() const { m_reader->passOver(m_path); }
 
 private:
     WeightReader* m_reader;

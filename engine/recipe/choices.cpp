@@ -1,7 +1,6 @@
 #include "recipe/choices.h"
 
 #include "recipe/keys.h"
-#include "recipe/methods.h"
 #include "recipe/writing.h"
 
 #include <ranges>
@@ -52,6 +51,15 @@ std::string tableKeyOf(const std::string& key) {
 }
 
 } // namespace
+
+Group withMethod(Group group, Method method) {
+    group.method = method;
+    const std::vector<std::string> idle = idleKeysOf(group);
+    for (const Key<Group>& key : groupKeys())
+        if (std::ranges::count(idle, key.name) > 0)
+            key.codec.read(group, {YAML::Load(key.codec.write(Group()).dump()), key.name, {}});
+    return group;
+}
 
 RecipeChoices::RecipeChoices(const RecipeDraft& draft, Recipe defaults)
     : m_defaults(std::move(defaults)), m_recipe(draft.layOver(m_defaults)), m_keys(draft.keys()) {}

@@ -16,6 +16,9 @@ struct Setting {
     bool isChosen = false;
 };
 
+// Without the keys that only its old method had a use for.
+Group withMethod(Group group, Method method);
+
 // A recipe that is being edited: the keys that the user has chosen, over defaults that follow the model and the goal.
 class RecipeChoices {
 public:

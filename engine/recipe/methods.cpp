@@ -1,7 +1,6 @@
 #include "recipe/methods.h"
 
 #include "core/text.h"
-#include "recipe/keys.h"
 
 #include <array>
 #include <numeric>
@@ -131,15 +130,6 @@ std::vector<size_t> placesOfToken(const std::string& token, const std::string& t
         if (!joins(place - 1) && !joins(place + wanted.size() - 1))
             places.push_back(place - 1);
     return places;
-}
-
-Group withMethod(Group group, Method method) {
-    group.method = method;
-    const std::vector<std::string> idle = idleKeysOf(group);
-    for (const Key<Group>& key : groupKeys())
-        if (std::ranges::count(idle, key.name) > 0)
-            key.codec.read(group, {YAML::Load(key.codec.write(Group()).dump()), key.name, {}});
-    return group;
 }
 
 } // namespace burnish

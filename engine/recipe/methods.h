@@ -45,7 +45,4 @@ bool isToken(const std::string& word);
 // Where a text has it, in any case, and not as part of a longer word.
 std::vector<size_t> placesOfToken(const std::string& token, const std::string& text);
 
-// Without the keys that only its old method had a use for.
-Group withMethod(Group group, Method method);
-
 } // namespace burnish

@@ -24,8 +24,8 @@ inline int64_t settled(const AutoNumber& number) {
     return number ? *number : throw std::logic_error("an `auto` is used before it is settled");
 }
 
-enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity };
-enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm };
+enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity, Flow };
+enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm, Flux1, Flux2 };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class Method : std::uint8_t { Full, Lora, Dora, Loha, Lokr, Embedding };
@@ -39,21 +39,35 @@ enum class Tiling : std::uint8_t { Auto, Never, Previews, Always };
 
 struct ModelSettings {
     std::string base{starterModel}; // The starter, an absolute path or a hub id.
-    std::string unet;               // These four are empty unless they replace a component of the base.
+    std::string unet;               // These six are empty unless they replace a part of the base.
+    std::string transformer;
     std::string vae;
     std::string textEncoder;
     std::string secondTextEncoder;
+    std::string tokenizer;
     Architecture family = Architecture::Auto;
     Prediction prediction = Prediction::Auto;
     int64_t clipSkip = 1;
     std::vector<std::string> random; // The components whose weights are drawn, and not read.
     std::optional<bool> zeroTerminalSnr;
+    AutoNumber textTokens;
+    double trainingGuidance = 1;
 
     // By component.
     std::map<std::string, std::string> replacements() const {
-        std::map<std::string, std::string> all{
-            {"unet", unet}, {"vae", vae}, {"text_encoder", textEncoder}, {"text_encoder_2", secondTextEncoder}};
+        std::map<std::string, std::string> all{{"unet", unet},
+                                               {"transformer", transformer},
+                                               {"vae", vae},
+                                               {"text_encoder", textEncoder},
+                                               {"text_encoder_2", secondTextEncoder}};
         std::erase_if(all, [](const auto& each) { return each.second.empty(); });
+        return all;
+    }
+
+    // Every path and hub id.
+    std::vector<std::string> sources() const {
+        std::vector all{base, unet, transformer, vae, textEncoder, secondTextEncoder, tokenizer};
+        std::erase(all, "");
         return all;
     }
 
@@ -165,7 +179,7 @@ struct TimestepSettings {
     double mean = 0;
     double spread = 1;
     double modeScale = 1.29;
-    double shift = 1;
+    std::optional<double> shift = 1; // Stays `auto`, which follows the size of each picture.
 };
 
 struct PriorSettings {

@@ -9,17 +9,20 @@
 
 namespace burnish {
 
-void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress) {
+void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress) {
     constexpr uint64_t megabyte = 1'000'000;
-    std::map<std::string, std::string> names = settings.replacements();
-    names["base"] = settings.base;
-    for (const auto& [component, name] : names)
+    for (const std::string& name : settings.sources())
         if (isHubId(name))
-            fetchModel(name,
-                       [&, stage = concat("Downloading ", name, ", in megabytes")](uint64_t done, uint64_t total) {
-                           onProgress(stage, static_cast<int64_t>(done / megabyte),
-                                      static_cast<int64_t>((total + megabyte - 1) / megabyte));
-                       });
+            fetchModel(
+                name,
+                [&, stage = concat("Downloading ", name, ", in megabytes")](uint64_t done, uint64_t total) {
+                    onProgress(stage, static_cast<int64_t>(done / megabyte),
+                               static_cast<int64_t>((total + megabyte - 1) / megabyte));
+                },
+                [&](const std::string& licence) {
+                    notify(concat(name, " is about to be downloaded. ",
+                                  licence.empty() ? "It states no licence." : concat("Its licence: ", licence, ".")));
+                });
 }
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,

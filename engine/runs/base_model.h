@@ -11,8 +11,8 @@ class Family;
 // It may throw to abandon the work.
 using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
 
-// Downloads whatever is named by a hub id and is not on this machine yet.
-void fetchMissing(const ModelSettings& settings, const StageProgress& onProgress);
+// Downloads whatever is named by a hub id and is not on this machine yet, after telling its licence.
+void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress);
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
                     const Keepings& keepings = {});

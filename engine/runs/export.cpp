@@ -5,6 +5,7 @@
 #include "models/files/adapter_files.h"
 #include "models/files/burn_tree.h"
 #include "models/files/diffusers_folder.h"
+#include "models/files/flux_files.h"
 #include "models/files/single_file.h"
 #include "models/files/tuning_reader.h"
 #include "models/files/word_files.h"
@@ -136,8 +137,14 @@ void checkBase(Family& model, const Source& source, bool askedFor, const Notify&
         compareBases(*source.checkpoint, model.fingerprints(), askedFor, notify);
 }
 
-Pipeline tunedPipeline(const Family& model, const Tuning& tuning, Conversion& conversion) {
-    Pipeline pipeline = model.pipeline();
+// ComfyUI's users keep a transformer in a file of its own, and have the other parts already.
+bool isTransformerAlone(ExportFormat format, const Family& model, const Tuning& tuning) {
+    const auto isInside = [](const auto& each) { return componentOf(each.first) == transformerName; };
+    return format == Comfy && model.pipeline().parts.contains(transformerName) &&
+           std::ranges::all_of(tuning.tensors, isInside);
+}
+
+Pipeline tunedPipeline(Pipeline pipeline, const Tuning& tuning, Conversion& conversion) {
     for (auto& [component, part] : pipeline.parts) {
         WeightFiles files = part.open();
         for (auto& [path, tensor] : files.tensors)
@@ -170,7 +177,7 @@ void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipel
             tensors.merge(prefixed(name + ".", part.open().tensors));
         writeTorchFile(path, tensors);
     } else {
-        writeSingleFile(path, pipeline, metadata);
+        (isFlux(pipeline.architecture) ? writeFluxFile : writeSingleFile)(path, pipeline, metadata);
     }
 }
 
@@ -212,9 +219,9 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
             return;
         const Metadata metadata = describeExport(provenance, model, &adapters);
         if (format == Diffusers)
-            writeDiffusersLora(path, adapters, model.outline(), metadata);
+            writeDiffusersLora(path, adapters, model, metadata);
         else if (format == Peft)
-            writePeftAdapters(path, adapters, model.outline(), metadata);
+            writePeftAdapters(path, adapters, model, metadata);
         else
             writeKohyaLora(path, adapters, model.pipeline(), listingWords(metadata));
     });
@@ -222,11 +229,9 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
         writeWordsBeside(place, tuning, ofWords, notify);
 }
 
-std::vector<fs::path> inputsOf(const Source& source) {
-    const ModelSettings& model = source.provenance.recipe.model;
-    std::vector inputs{requireModel(model.base)};
-    for (const auto& [component, replacement] : model.replacements())
-        inputs.push_back(requireModel(replacement));
+std::vector<fs::path> inputsOf(const Source& source, const Pipeline& base) {
+    std::vector<fs::path> inputs;
+    std::ranges::transform(base.settings.sources(), std::back_inserter(inputs), requireModel);
     if (source.checkpoint || !source.file.empty())
         inputs.push_back(source.checkpoint ? source.checkpoint->folder : source.file);
     return inputs;
@@ -252,11 +257,15 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     const ExportPlace place{resolvePath(request.out), isFolderFormat(format), request.overwrite};
     Conversion conversion(request, onProgress);
     const Source source = openSource(request, notify);
-    fetchMissing(source.provenance.recipe.model, onProgress);
+    fetchMissing(source.provenance.recipe.model, notify, onProgress);
     const std::unique_ptr<Family> model = openModel(source.provenance.recipe.model, at::kMeta);
-    place.requireUsable(inputsOf(source));
+    place.requireUsable(inputsOf(source, model->pipeline()));
     if (!place.asFolder && format != Torch && place.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");
+    if (const int64_t tokens = model->facts().mostTokens; tokens < 256)
+        notify(concat("This model pads each text to ", tokens,
+                      " tokens, and other tools to more, which changes the picture. In diffusers, give that as "
+                      "`max_sequence_length`."));
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
     const bool whole = isWhole(request, source, tuning);
@@ -273,12 +282,15 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     }
     requireFitsWhole(format, *model, notify);
     checkBase(*model, source, !request.model.empty() || !request.assignments.empty(), notify, onProgress);
-    const Pipeline pipeline = tunedPipeline(*model, tuning, conversion);
+    const bool isAlone = isTransformerAlone(format, *model, tuning);
+    Pipeline base = model->pipeline();
+    std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != transformerName; });
+    const Pipeline pipeline = tunedPipeline(std::move(base), tuning, conversion);
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
     place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); });
     writeWordsBeside(place, tuning, metadata, notify);
-    return concat("Wrote the whole model", tuning.alphas.empty() ? "" : ", with its adapters merged in,", " to ",
-                  place.path, ".");
+    return concat("Wrote the whole ", isAlone ? transformerName : "model",
+                  tuning.alphas.empty() ? "" : ", with its adapters merged in,", " to ", place.path, ".");
 }
 
 void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,

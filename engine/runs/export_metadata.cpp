@@ -12,9 +12,17 @@ namespace {
 struct FamilyNames {
     std::string modelSpec;
     std::string kohya;
+    std::string loraModule = "networks.lora";
 };
 
-FamilyNames namesOf(Architecture architecture, bool predictsVelocity) {
+FamilyNames namesOf(const Pipeline& pipeline, bool predictsVelocity) {
+    const Architecture architecture = pipeline.architecture;
+    if (architecture == Architecture::Flux2)
+        return {"flux-2-klein", "flux_2_klein", "networks.lora_flux_2"};
+    if (architecture == Architecture::Flux1)
+        return {pipeline.parts.at(transformerName).config.flag("guidance_embeds", false) ? "flux-1-dev"
+                                                                                         : "flux-1-schnell",
+                "flux1", "networks.lora_flux"};
     if (architecture == Architecture::Ddpm)
         return {"ddpm", "ddpm"};
     if (architecture == Architecture::Sdxl)
@@ -49,7 +57,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     const Recipe& recipe = provenance.recipe;
     const Architecture architecture = model.pipeline().architecture;
     const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
-    const FamilyNames names = namesOf(architecture, predictsVelocity);
+    const FamilyNames names = namesOf(model.pipeline(), predictsVelocity);
     const int64_t side = recipe.resolution.value_or(model.facts().resolution);
     const std::string& base = recipe.model.base;
     Metadata metadata{
@@ -58,13 +66,14 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"modelspec.implementation", concat("Burnish ", version())},
         {"modelspec.title", provenance.title},
         {"modelspec.resolution", concat(side, "x", side)},
-        {"modelspec.prediction_type", predictsVelocity ? "v" : "epsilon"},
         {"ss_output_name", provenance.title},
         {"ss_sd_model_name", isHubId(base) ? base : fs::path(base).filename().string()},
         {"ss_base_model_version", names.kohya},
         {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
         {"ss_clip_skip", toText(recipe.model.clipSkip)},
     };
+    if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
+        metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
     if (provenance.step > 0)
         metadata["ss_steps"] = toText(provenance.step);
     addTriggers(metadata, recipe.data);
@@ -74,7 +83,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         if (method != Method::Lora)
             metadata["ss_network_args"] = method == Method::Dora ? R"({"algo": "lora", "dora_wd": "True"})"
                                                                  : nlohmann::json{{"algo", keyOf(method)}}.dump();
-        metadata.insert({{"ss_network_module", method == Method::Lora ? "networks.lora" : "lycoris.kohya"},
+        metadata.insert({{"ss_network_module", method == Method::Lora ? names.loraModule : "lycoris.kohya"},
                          {"ss_network_dim", toText(adapters->rankOf(layer))},
                          {"ss_network_alpha", toText(alpha)}});
     }

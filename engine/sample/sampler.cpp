@@ -23,9 +23,16 @@ std::map<std::string, std::string> SampleSettings::asText() const {
             {"steps", toText(steps)}, {"guidance", toText(guidance)}, {"seed", toText(seed)}};
 }
 
-Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer) {
+Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision) {
     const at::NoGradGuard noGradients;
-    const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps);
+    const Autocast autocast(model.device(), precision);
+    return prompt.isNegative ? model.encodeNegative(prompt.text) : model.encodeText({prompt.text});
+}
+
+Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
+                    const EncodedPrompts& encoded) {
+    const at::NoGradGuard noGradients;
+    const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps, settings.size);
     std::string_view stage;
     int64_t stepsDone = 0;
     const auto enter = [&](std::string_view next) {
@@ -39,17 +46,18 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     };
 
     enter("encoding the prompt");
-    const auto encode = [&](const std::function<Conditioning()>& encodeText) {
-        const Autocast autocast(model.device(), settings.precision);
-        Conditioning conditioning = encodeText();
-        for (const auto& [name, tensor] : conditioning)
+    const auto encode = [&](const Prompt& asked) {
+        Conditioning conditioning =
+            encoded.contains(asked) ? encoded.at(asked) : encodePrompt(model, asked, settings.precision);
+        conditioning.merge(model.encodeFrame({.original = settings.size, .size = settings.size}));
+        for (auto& [name, tensor] : conditioning) {
             requireFinite(tensor, divergenceRemedy);
-        for (const auto& [name, tensor] : model.encodeFrame({.original = settings.size, .size = settings.size}))
-            conditioning[name] = tensor.to(model.device());
+            tensor = tensor.to(model.device());
+        }
         return conditioning;
     };
-    const Conditioning prompt = encode([&] { return model.encodeText({settings.prompt}); });
-    const Conditioning negative = encode([&] { return model.encodeNegative(settings.negative); });
+    const Conditioning prompt = encode({settings.prompt});
+    const Conditioning negative = encode({settings.negative, true});
 
     const auto drawNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
     at::Tensor latents = drawNoise().to(model.device()) * plan.firstScale;

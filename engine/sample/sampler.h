@@ -24,7 +24,21 @@ struct SampleSettings {
 // Called before each stage, and each step of the stage "denoising". It may throw to abandon the picture.
 using SamplingObserver = std::function<void(std::string_view stage, int64_t stepsDone)>;
 
-// With the same settings, diffusers and a CPU generator give the same picture.
-Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {});
+// A text as a sampler is told of it.
+struct Prompt {
+    std::string text;
+    bool isNegative = false;
+
+    auto operator<=>(const Prompt&) const = default;
+};
+
+using EncodedPrompts = std::map<Prompt, Conditioning>;
+
+Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision);
+
+// With the same settings, diffusers and a CPU generator give the same picture. The text encoder runs only for what is
+// not `encoded` yet.
+Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {},
+                    const EncodedPrompts& encoded = {});
 
 } // namespace burnish

@@ -179,7 +179,7 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
     const std::vector<Source> sources = openSources(request, notify);
     const std::vector<double> weights = weightsFor(request, sources.size());
     const RecipeDraft draft = draftFor(request, sources);
-    fetchMissing(draft.model(), onProgress);
+    fetchMissing(draft.model(), notify, onProgress);
     const std::unique_ptr<Family> model = openModel(draft.model(), at::kMeta);
     const Recipe recipe = settleRecipe(draft, *model);
 

@@ -42,7 +42,7 @@ ResolvedRecipe resolveRecipe(const RecipeDraft& draft) {
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
-             [model](int64_t tokens) { return model->facts().chunksFor(tokens); }}};
+             [model](int64_t tokens) { return model->facts().chunksFor(tokens); }, model->facts().mostTokens}};
 }
 
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,

@@ -14,6 +14,7 @@ class Family;
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
     std::function<int64_t(int64_t tokens)> chunksFor;
+    int64_t most = INT64_MAX; // A longer text is cut.
 };
 
 // What a run would start from.

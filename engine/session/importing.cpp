@@ -129,7 +129,7 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
 
 std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const TensorFile file = openSource(request);
-    fetchMissing(request.draft.model(), onProgress);
+    fetchMissing(request.draft.model(), notify, onProgress);
     const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
     if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
         !file.optimizer && isFile(beside))

@@ -12,7 +12,7 @@ namespace burnish {
 ModelPlan planModel(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
     const LayerTable layers = model->outline();
-    ModelPlan plan{.defaults = draft.defaults(model->facts().preset)};
+    ModelPlan plan{.defaults = draft.defaults(model->facts().preset), .idleKeys = model->facts().idleKeys};
     for (const auto& [name, layer] : layers) {
         const at::Tensor& weight = layer->weight.tensor;
         plan.layers.push_back(

@@ -18,6 +18,7 @@ struct LayerFacts {
 struct ModelPlan {
     Recipe defaults;
     std::vector<LayerFacts> layers;
+    std::set<std::string> idleKeys;
     std::optional<Error> problem; // Why the run would be refused. What follows is then empty.
     ResolvedRecipe resolved;
     int64_t trainedValues = 0;

@@ -104,7 +104,7 @@ void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& a
 
 RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
-    fetchMissing(request.draft.model(), onProgress);
+    fetchMissing(request.draft.model(), notify, onProgress);
     const Recipe recipe = settleRecipe(request.draft, *openModel(request.draft.model(), device.device));
     const Outset outset{.draft = shortened(recipe, request.steps)};
 

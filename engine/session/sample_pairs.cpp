@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
+#include "train/memory_plan.h"
 #include "train/previews.h"
 
 namespace burnish {
@@ -55,15 +56,14 @@ bool arePairsQuick(const DiffSides& sides) {
 
 std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress) {
     const std::vector<SampleSettings> slots = slotsOf(laterOf(sides));
-    const at::Device device = chooseDevice("").device;
+    const DeviceChoice choice = chooseDevice("");
     std::vector<SamplePair> pairs(slots.size());
     int64_t drawn = 0;
     for (const auto& [side, picture] : {std::pair(&sides.a, &SamplePair::a), std::pair(&sides.b, &SamplePair::b)}) {
-        const auto model = openModel(side->base, device);
-        for (const Role role : allRoles)
-            model->load(role);
-        if (side->checkpoint)
-            tuningOf(*side->checkpoint).applyTo(model->trainableLayers());
+        const auto model = openModel(side->base, choice.device);
+        const Tuning tuning = side->checkpoint ? tuningOf(*side->checkpoint) : Tuning();
+        loadForDrawing(*model, {.model = side->base}, {tuning}, choice);
+        tuning.applyTo(model->trainableLayers());
         for (size_t slot = 0; slot < slots.size(); ++slot, ++drawn) {
             const SampleSettings& settings = slots[slot];
             pairs[slot].prompt = settings.prompt;

@@ -9,6 +9,7 @@
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
+#include "train/memory_plan.h"
 #include "train/previews.h"
 
 namespace burnish {
@@ -45,8 +46,19 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
     };
     model.facts().requireSide(settings.size.width, "--width");
     model.facts().requireSide(settings.size.height, "--height");
-    model.schedule().plan(settings.sampler, settings.steps); // Refuses a bad sampler before the weights are read.
+    model.schedule().plan(settings.sampler, settings.steps,
+                          settings.size); // Refuses a bad sampler before the weights are read.
     return settings;
+}
+
+void reviewTexts(const SampleSettings& settings, const Family& model, const Notify& notify) {
+    const ModelFacts& facts = model.facts();
+    if (!facts.readsText && !settings.prompt.empty())
+        notify("This model reads no text, so the prompt does nothing.");
+    if (!facts.readsNegative && !settings.negative.empty())
+        notify("This model was distilled to do without a negative prompt, so that does nothing.");
+    if (model.countTokens(settings.prompt) > facts.mostTokens)
+        notify(concat("The prompt is cut to ", facts.mostTokens, " tokens, as `model.text_tokens` says."));
 }
 
 std::vector<Tuning> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
@@ -64,12 +76,12 @@ std::vector<Tuning> tuningsFor(const SampleRequest& request, const std::optional
 
 } // namespace
 
-void Sketcher::load(const Report& report) {
+void Sketcher::load(const Recipe& recipe, const std::vector<Tuning>& tunings, const DeviceChoice& choice,
+                    const Report& report) {
     if (m_loaded)
         return;
     report(StageReached{"Loading the model"});
-    for (const Role role : allRoles)
-        m_model->load(role);
+    loadForDrawing(*m_model, recipe, tunings, choice);
     m_loaded = true;
     for (const std::string& warning : m_model->warnings())
         report(NoticeGiven{warning});
@@ -125,7 +137,7 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
         requireBaseInPlace(draft.model().base);
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
-    fetchMissing(draft.model(), [&](const std::string& stage, int64_t done, int64_t total) {
+    fetchMissing(draft.model(), notify, [&](const std::string& stage, int64_t done, int64_t total) {
         report(StageReached{stage, done, total});
     });
 
@@ -136,15 +148,15 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
         m_settings = draft.model();
         m_model = openModel(m_settings, choice.device);
     }
-    const SampleSettings settings = settingsFor(request, draft.resolve(m_model->facts().preset), *m_model,
-                                                checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
+    const Recipe recipe = draft.resolve(m_model->facts().preset);
+    const SampleSettings settings =
+        settingsFor(request, recipe, *m_model, checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
     const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);
-    if (!m_model->facts().readsText && !request.prompt.empty())
-        notify("This model reads no text, so the prompt does nothing.");
+    reviewTexts(settings, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
         notify("The picture is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
                "whole.");
-    load(report);
+    load(recipe, tunings, choice, report);
     try {
         undoTunings();
         for (const Tuning& tuning : tunings)

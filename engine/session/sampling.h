@@ -31,6 +31,7 @@ struct SampleRequest {
 };
 
 class Family;
+struct DeviceChoice;
 struct Tuning;
 
 // Draws one picture after another, and loads a model only when it is not the last one. For one thread at a time.
@@ -42,7 +43,8 @@ public:
     PictureFile draw(const SampleRequest& request, const Report& report);
 
 private:
-    void load(const Report& report);
+    void load(const Recipe& recipe, const std::vector<Tuning>& tunings, const DeviceChoice& choice,
+              const Report& report);
     void undoTunings();
     void apply(const Tuning& tuning, double strength);
 

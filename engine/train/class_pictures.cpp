@@ -34,6 +34,13 @@ void load(Family& model, Recipe& recipe, const DeviceChoice& device, Channel& ch
                    placementFor(recipe, costs.sketch()).whileTraining);
 }
 
+// The text encoder may have to be read from its files, and most pictures have the prompts of the one before.
+void keepEncoded(EncodedPrompts& encoded, const Family& model, const SampleSettings& settings) {
+    const EncodedPrompts before = std::exchange(encoded, {});
+    for (const Prompt& prompt : {Prompt{settings.prompt}, Prompt{settings.negative, true}})
+        encoded[prompt] = before.contains(prompt) ? before.at(prompt) : encodePrompt(model, prompt, settings.precision);
+}
+
 // A drawing that was cut short is gone on with.
 void fill(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
     const std::vector<std::string> prompts = promptsOf(source, model);
@@ -41,6 +48,7 @@ void fill(const DataSource& source, const Family& model, const Recipe& recipe, C
     const int64_t count = std::max(recipe.prior.pictures, std::ssize(prompts));
     createFolder(partial);
     std::set<fs::path> wanted;
+    EncodedPrompts encoded;
     for (int64_t index = 0; index < count; ++index) {
         channel.reach("Drawing class pictures", index, count);
         SampleSettings settings = previewSettings(recipe, prompts[index % prompts.size()], index);
@@ -51,8 +59,11 @@ void fill(const DataSource& source, const Family& model, const Recipe& recipe, C
         const fs::path caption = fs::path(file).replace_extension(".txt");
         wanted.insert({file, caption});
         writeDurably(caption, settings.prompt + "\n");
-        if (!isFile(file) || readPicture(file).text != text)
-            writePng(file, drawPicture(model, settings, [&](std::string_view, int64_t) { channel.checkIn(); }), text);
+        if (isFile(file) && readPicture(file).text == text)
+            continue;
+        keepEncoded(encoded, model, settings);
+        writePng(file,
+                 drawPicture(model, settings, [&](std::string_view, int64_t) { channel.checkIn(); }, encoded), text);
     }
     for (const fs::path& entry : entriesOf(partial))
         if (!wanted.contains(entry))

@@ -39,6 +39,14 @@ Conditioning withFrame(const Family& model, Conditioning told, Size size) {
     return told;
 }
 
+// On the host: those of val_loss, of the previews, and of this batch and the next.
+uint64_t textsHeld(const Recipe& recipe) {
+    const PreviewSettings& preview = recipe.preview;
+    return (recipe.validate.everySteps > 0 ? recipe.validate.draws : 0) +
+           (preview.everySteps > 0 ? preview.pictures + std::ssize(preview.prompts) + 1 : 0) +
+           2 * recipe.picturesPerStep();
+}
+
 } // namespace
 
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
@@ -48,6 +56,8 @@ CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
         m_trained.merge(group.attach(0));
     for (const auto& [name, tensor] : m_trained)
         tensor.set_requires_grad(true);
+    const at::NoGradGuard noGradients;
+    m_textBytes = sizeof(float) * countValues(m_sketch.model->encodeText({""}));
 }
 
 const CostModel::Pass& CostModel::pass(const Shape& decidedBy, const std::function<void()>& rehearse) {
@@ -89,6 +99,8 @@ const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
 const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     return pass({Encoding, side, encodingTileOf(recipe)}, [&] {
+        const at::NoGradGuard noGradients;
+        m_sketch.model->encodeText({""});
         encodeInTiles(*m_sketch.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
     });
 }
@@ -126,8 +138,11 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         const Keeping keeping = keepingOf(placement.whileTraining, name);
         weights.encodingBytes += bytesOnDevice(*layer, keepingOf(placement.whileEncoding, name));
         weights.trainingBytes += bytesOnDevice(*layer, keeping);
-        if (keeping.place == Place::Host)
-            weights.offloadedBytes += bytesOnDevice(*layer, {.format = keeping.format});
+        if (keeping.place == Place::Host) {
+            const uint64_t bytes = bytesOnDevice(*layer, {.format = keeping.format});
+            weights.offloadedBytes += bytes;
+            weights.pinnedBytes += pinnedBytesFor(bytes);
+        }
         if (keeping.format != BaseFormat::Stored) {
             weights.quantisedValues += layer->weight.tensor.numel();
             largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
@@ -164,7 +179,8 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
     if (recipe.preview.everySteps > 0)
         passing = std::max(passing, withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0));
     const uint64_t scratch = m_isOnCpu ? scratchPerThread * at::get_num_threads() : 0;
-    return habits.ownBytes + scratch +
+    const uint64_t texts = m_isOnCpu ? m_textBytes * textsHeld(recipe) : 0;
+    return habits.ownBytes + scratch + texts +
            std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
                     weights(recipe).trainingBytes + stateBytes(recipe) + passing);
 }

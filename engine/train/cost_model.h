@@ -19,6 +19,8 @@ public:
     uint64_t peakBytes(const Recipe& recipe);
     // The optimiser's, and the moving average if that is on the device.
     uint64_t stateBytes(const Recipe& recipe);
+    // What the offloaded blocks take of the host.
+    uint64_t hostBytes(const Recipe& recipe) { return weights(recipe).pinnedBytes; }
     // `productRate` is in floating-point operations a second.
     double stepSeconds(const Recipe& recipe, double productRate);
 
@@ -32,6 +34,7 @@ private:
         uint64_t encodingBytes = 0;
         uint64_t trainingBytes = 0;
         uint64_t offloadedBytes = 0;
+        uint64_t pinnedBytes = 0;
         int64_t quantisedValues = 0;
     };
 
@@ -48,6 +51,7 @@ private:
     int m_workers;
     int64_t m_pictures;
     NamedTensors m_trained;
+    uint64_t m_textBytes = 0; // Of one caption, encoded.
     std::map<Shape, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
     std::map<OptimizerKind, uint64_t> m_optimizerBytes;

@@ -68,7 +68,10 @@ std::optional<NamedTensors> Encodings::recall(const std::string& key) {
 
 void Encodings::stopCaching(const std::string& notice) {
     m_cacheWorks = false;
-    m_channel.post(NoticeGiven{"The run goes on without caching more, and may be slower. " + notice});
+    const char* cost = m_run.recipe.memory.unloadEncoders.value_or(false)
+                           ? "and each step that draws something else reads an encoder from its files. "
+                           : "and may be slower. ";
+    m_channel.post(NoticeGiven{concat("The run goes on without caching more, ", cost, notice)});
 }
 
 // A live run's entries cannot be evicted, so it stays within the cap by making no more.
@@ -127,6 +130,19 @@ Conditioning Encodings::text(const std::string& caption) {
     const std::string key = keyOf(caption);
     const std::optional<NamedTensors> found = recall(key);
     return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe, caption));
+}
+
+Conditioning Encodings::prompt(const Prompt& prompt) {
+    const auto encode = [&] { return encodePrompt(*m_run.model, prompt, SampleSettings().precision); };
+    if (prompt.isNegative) { // Models with one text encoder may make different things of it, so it is not cached.
+        Conditioning negative = encode();
+        for (auto& [name, tensor] : negative)
+            tensor = tensor.cpu();
+        return negative;
+    }
+    const std::string key = Cache::keyOf("prompt " + keyOf(prompt.text));
+    const std::optional<NamedTensors> found = recall(key);
+    return found ? *found : keep(key, encode());
 }
 
 template <class Item>

@@ -2,6 +2,7 @@
 
 #include "data/cache.h"
 #include "data/crop.h"
+#include "sample/sampler.h"
 #include "train/crew.h"
 #include "train/preparation.h"
 
@@ -17,8 +18,9 @@ public:
     Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& channel);
 
     at::Tensor latents(const View& view);
-    // Not for a text encoder that is being trained.
+    // These two are not for a text encoder that is being trained.
     Conditioning text(const std::string& caption);
+    Conditioning prompt(const Prompt& prompt); // As a preview takes it.
     // These three never touch the model, so they may run on another thread while it trains.
     at::Tensor mask(const View& view); // As an example has it.
     std::optional<at::Tensor> storedLatents(const View& view);

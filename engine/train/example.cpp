@@ -11,7 +11,7 @@
 
 namespace burnish {
 
-// The distributions are those of Esser et al. 2024, section 3.1, and the shift is their equation 23.
+// The distributions are those of Esser et al. 2024, section 3.1.
 double placeAmong(const TimestepSettings& timesteps, double uniform) {
     double place = uniform;
     if (timesteps.distribution == TimeDistribution::LogitNormal)
@@ -21,14 +21,16 @@ double placeAmong(const TimestepSettings& timesteps, double uniform) {
     if (timesteps.distribution == TimeDistribution::Mode)
         place =
             1 - uniform - timesteps.modeScale * (std::pow(std::cos(std::numbers::pi * uniform / 2), 2) - 1 + uniform);
-    place = std::clamp(place, 0.0, 1.0);
-    place = timesteps.shift * place / (1 + (timesteps.shift - 1) * place);
+    place = shifted(std::clamp(place, 0.0, 1.0), timesteps.shift.value_or(1));
     return std::lerp(timesteps.min / TimestepSettings::span, timesteps.max / TimestepSettings::span,
                      std::min(place, 1 - 1e-9));
 }
 
 Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw, double noiseOffset,
-                    const TimestepSettings& timesteps) {
+                    TimestepSettings timesteps) {
+    const int64_t scale = model.facts().pixelsPerLatent;
+    if (!timesteps.shift)
+        timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
     const at::Tensor noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise));
     if (noiseOffset > 0)
         noise.add_(drawNormal({1, latents.size(1), 1, 1}, draw.bits(Purpose::NoiseOffset)), noiseOffset);

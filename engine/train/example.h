@@ -24,7 +24,7 @@ struct Example {
 
 // `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).
 Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw,
-                    double noiseOffset = 0, const TimestepSettings& timesteps = {});
+                    double noiseOffset = 0, TimestepSettings timesteps = {});
 
 // Where a uniform number in [0, 1) falls among the timesteps, as a share of them all.
 double placeAmong(const TimestepSettings& timesteps, double uniform);

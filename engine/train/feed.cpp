@@ -1,5 +1,7 @@
 #include "train/feed.h"
 
+#include "train/previews.h"
+
 #include <algorithm>
 
 namespace burnish {
@@ -71,7 +73,30 @@ std::string Feed::prepare(int64_t lastStep, Crew& crew) {
         if (m_textGroups.empty())
             captions.push_back(picture->caption());
     }
+    if (m_run.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty()) {
+        captions.emplace_back(); // A resume may turn caption dropout on.
+        preparePrompts();
+    }
     return m_encodings.prepare(views, captions, crew);
+}
+
+void Feed::preparePrompts() {
+    const PreviewSettings& settings = m_run.recipe.preview;
+    if (settings.everySteps == 0)
+        return;
+    std::vector<Prompt> prompts{{settings.negative, true}};
+    for (const DatasetPicture& picture : previewedPictures(m_run.dataset, settings))
+        prompts.push_back({picture.caption()});
+    for (const std::string& text : settings.prompts)
+        prompts.push_back({text});
+    for (int64_t index = 0; index < std::ssize(prompts); ++index) {
+        m_channel.reach("Encoding the previews' prompts", index, std::ssize(prompts));
+        m_prompts[prompts[index]] = m_encodings.prompt(prompts[index]);
+    }
+}
+
+std::optional<Conditioning> Feed::frozenText(const std::string& caption) {
+    return m_textGroups.empty() ? std::optional(m_encodings.text(caption)) : std::nullopt;
 }
 
 void Feed::prefetch(int64_t step, Position position) {
@@ -149,8 +174,7 @@ std::vector<Example> Feed::probes() {
         probe.mask = m_encodings.mask({picture, cropOf(*picture, m_buckets)});
         probe.picture = picture->id();
         probe.frame = frameOf(*picture, cropOf(*picture, m_buckets));
-        if (m_textGroups.empty())
-            probe.text = m_encodings.text(probe.caption);
+        probe.text = frozenText(probe.caption);
     }
     return probes;
 }

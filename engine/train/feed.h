@@ -20,6 +20,10 @@ public:
 
     // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
     std::string prepare(int64_t lastStep, Crew& crew);
+    // What prepare() has encoded for the previews, if the text encoder is to leave memory.
+    const EncodedPrompts& prompts() const { return m_prompts; }
+    // Nothing if any group trains the text encoder.
+    std::optional<Conditioning> frozenText(const std::string& caption);
     Batch take(int64_t step, Position position);
     // Puts that step's batch together on another thread, if the cache holds all of it. Only take() may follow.
     void prefetch(int64_t step, Position position);
@@ -30,6 +34,7 @@ public:
 private:
     enum class Source : std::uint8_t { Cache, CacheOrModel };
 
+    void preparePrompts();
     std::optional<Batch> assemble(int64_t step, Position position, Source source);
     std::vector<const DatasetPicture*> probedPictures() const; // One for each probe.
     bool trainsText(int64_t step) const;
@@ -41,6 +46,7 @@ private:
     DataOrder m_order;
     Encodings m_encodings;
     std::vector<Group> m_textGroups;
+    EncodedPrompts m_prompts;
     int64_t m_prefetchedStep = 0;
     std::future<std::optional<Batch>> m_prefetched;
 };

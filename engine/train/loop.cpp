@@ -35,7 +35,7 @@ public:
           m_feed(parts.feed), m_validator(parts.validator),
           m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
                     m_run.lpips.get(), m_crew.collective()),
-          m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held),
+          m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_feed.prompts()),
           m_saver(m_held, *m_run.model, m_recipe.save.keep, parts.attended, std::move(inheritance.readLock), channel),
           m_step(m_run.stepsDone), m_position(m_run.position), m_changed(inheritance.changed),
           m_newData(inheritance.newData) {

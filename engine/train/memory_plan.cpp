@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t pixelsToFillCpu = 512L * 512;
 constexpr int64_t pixelsToFillGpu = 2048L * 2048;
 
+constexpr uint64_t activationsOfDrawing = 5UL << 30U; // The VAE takes most, at 1024 px.
+
 using Plans = std::vector<Recipe>;
 
 // Each plan becomes one for each choice, in their order, unless the recipe has chosen.
@@ -58,7 +60,7 @@ public:
     uint64_t leastBytes(const Recipe& recipe) const {
         uint64_t least = UINT64_MAX;
         for (Recipe& plan : plansFor(recipe)) {
-            plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(mostOffloaded());
+            plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(mostOffloaded(plan));
             least = std::min(least, m_costs->peakBytes(plan));
         }
         return least;
@@ -93,7 +95,14 @@ private:
         return plans;
     }
 
-    int64_t mostOffloaded() const { return m_room.isOnCpu ? 0 : std::ssize(m_costs->sketch().blocks); }
+    int64_t mostOffloaded(Recipe plan) const {
+        const auto hostHasRoom = [&](int64_t blocks) {
+            plan.memory.offloadBlocks = blocks;
+            return m_costs->hostBytes(plan) <= m_room.hostBytes;
+        };
+        const auto counts = std::views::iota(int64_t{1}, m_room.isOnCpu ? 1 : std::ssize(m_costs->sketch().blocks) + 1);
+        return static_cast<int64_t>(std::ranges::partition_point(counts, hostHasRoom) - counts.begin());
+    }
 
     // Offloads the fewest blocks that will do, and says whether the plan then fits.
     bool offloadToFit(Recipe& plan, uint64_t bytes) const {
@@ -105,10 +114,10 @@ private:
             return !isTooLarge(*plan.memory.offloadBlocks);
         if (!isTooLarge(0))
             return true;
-        if (isTooLarge(mostOffloaded()))
+        const int64_t most = mostOffloaded(plan);
+        if (isTooLarge(most))
             return false;
-        return !isTooLarge(
-            *std::ranges::partition_point(std::views::iota(int64_t{0}, mostOffloaded() + 1), isTooLarge));
+        return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, most + 1), isTooLarge));
     }
 
     // At a usual rate, since a measured one would make the choice depend on a timing.
@@ -147,7 +156,7 @@ Plans fallbacksOf(const Recipe& recipe, const Recipe& earlier, const Room& room)
 Room Room::on(const DeviceChoice& choice) {
     constexpr uint64_t libraryBytes = 200UL << 20U;
     if (choice.device.is_cuda())
-        return {choice.leastGpuBytes, false, choice.workers};
+        return {choice.leastGpuBytes, false, choice.workers, spareHostBytes() / 10 * 8 / choice.workersHere};
     return {(spareHostBytes() + libraryBytes) / choice.workersHere, choice.device.is_cpu(), choice.workers};
 }
 
@@ -178,6 +187,16 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe*
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
     return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe)};
+}
+
+void loadForDrawing(Family& model, const Recipe& recipe, const std::vector<Tuning>& tunings,
+                    const DeviceChoice& choice) {
+    const auto forWeights = [](uint64_t bytes) { return bytes - std::min(bytes / 2, activationsOfDrawing); };
+    const uint64_t room = std::min(Room::on(choice).bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
+    const Keepings keepings = keepingsForDrawing(recipe.model, tunings, forWeights(room),
+                                                 choice.device.is_cpu() ? 0 : forWeights(spareHostBytes()));
+    for (const Role role : allRoles)
+        model.load(role, keepings);
 }
 
 uint64_t hostBudgetOf(const Recipe& recipe, at::Device device) {

@@ -10,6 +10,7 @@ struct Room {
     uint64_t bytes = 0;
     bool isOnCpu = true;
     int workers = 1;
+    uint64_t hostBytes = UINT64_MAX; // For what a GPU offloads.
 
     static Room on(const DeviceChoice& choice);
 };
@@ -29,6 +30,10 @@ struct Fit {
 // the error says what would. A run that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise
 // keeps its numbers.
 Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe* earlier = nullptr);
+
+// Loads all of a model that is only to draw, within the device's memory and the recipe's budget.
+void loadForDrawing(Family& model, const Recipe& recipe, const std::vector<Tuning>& tunings,
+                    const DeviceChoice& choice);
 
 // The arena's budget, which is none unless the recipe states one for a CPU.
 uint64_t hostBudgetOf(const Recipe& recipe, at::Device device);

@@ -13,13 +13,14 @@
 namespace burnish {
 namespace {
 
-std::vector<Example> largestBatch(const PreparedRun& run) {
+std::vector<Example> largestBatch(const PreparedRun& run, Feed& feed) {
     const auto buckets = countByBucket(run.dataset, Buckets(run.recipe));
     const Size size =
         std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
     const auto lengthOf = [&](const DatasetPicture& picture) { return picture.caption().size(); };
-    const Example example = drawExample(*run.model, at::zeros(run.model->facts().latentShape(size)),
-                                        std::ranges::max_element(run.dataset.pictures, {}, lengthOf)->caption(), {});
+    Example example = drawExample(*run.model, at::zeros(run.model->facts().latentShape(size)),
+                                  std::ranges::max_element(run.dataset.pictures, {}, lengthOf)->caption(), {});
+    example.text = feed.frozenText(example.caption);
     const int64_t share = (run.recipe.picturesPerStep() + run.arithmetic.workers - 1) / run.arithmetic.workers;
     // A second micro-batch needs more than the first, whose gradients are then there.
     return {static_cast<size_t>(std::min(share, 2 * settled(run.recipe.microBatch))), example};
@@ -27,7 +28,7 @@ std::vector<Example> largestBatch(const PreparedRun& run) {
 
 } // namespace
 
-void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& channel) {
+void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, Channel& channel) {
     uint64_t taken = SavedState{.optimizer = inherited.optimizer}.bytes();
     if (run.model->device().is_cpu())
         taken += SavedState{.averages = inherited.averages}.bytes();
@@ -38,13 +39,15 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Channel& cha
             at::zeros({static_cast<int64_t>(missing)}, at::device(run.model->device()).dtype(at::kByte));
         {
             const GradientsOn gradientsOn(run.groups, run.recipe.seed);
-            accumulateGradients(*run.model, largestBatch(run), Objective::of(run.recipe, run.lpips.get()));
+            accumulateGradients(*run.model, largestBatch(run, feed), Objective::of(run.recipe, run.lpips.get()));
         }
         if (run.recipe.preview.everySteps > 0) {
             channel.reach("Trying a preview, since memory is tight");
             SampleSettings settings = previewSettings(run.recipe, "", 0);
+            for (const auto& [prompt, encoded] : feed.prompts()) // Any will do, if it needs no text encoder.
+                (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;
-            drawPicture(*run.model, settings, [&](std::string_view, int64_t) { channel.checkIn(); });
+            drawPicture(*run.model, settings, [&](std::string_view, int64_t) { channel.checkIn(); }, feed.prompts());
         }
     } catch (const c10::OutOfMemoryError&) {
         throw failure(concat("A trial before step 1 ran out of memory, though the forecast was ",

@@ -65,4 +65,32 @@ Placement placementFor(const Recipe& recipe, const Sketch& sketch) {
     return placement;
 }
 
+Keepings keepingsForDrawing(const ModelSettings& settings, const std::vector<Tuning>& tunings, uint64_t deviceBytes,
+                            uint64_t hostBytes) {
+    const std::unique_ptr<Family> sketch = openModel(settings, at::kMeta);
+    sketch->loadShapes();
+    Keepings keepings;
+    for (const Tuning& tuning : tunings) {
+        for (const auto& [name, tensor] : tuning.tensors) {
+            deviceBytes -= std::min(deviceBytes, sizeof(float) * tensor.values());
+            if (!isAddedTensor(name))
+                keepings[layerOf(name)] = {Place::File}; // Until it is thawed.
+        }
+    }
+    for (const Role role : {Role::Autoencoder, Role::Denoiser, Role::TextEncoder}) {
+        for (const auto& [name, layer] : sketch->layersOf(role)) {
+            const uint64_t bytes = layer->stored && !keepings.contains(name) ? layer->stored->bytes() : 0;
+            if (bytes <= deviceBytes) {
+                deviceBytes -= bytes;
+            } else if (pinnedBytesFor(bytes) <= hostBytes && role == Role::Denoiser) {
+                hostBytes -= pinnedBytesFor(bytes);
+                keepings[name] = {Place::Host};
+            } else {
+                keepings[name] = {Place::File};
+            }
+        }
+    }
+    return keepings;
+}
+
 } // namespace burnish

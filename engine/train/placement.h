@@ -2,11 +2,18 @@
 
 #include "models/family.h"
 #include "models/groups.h"
+#include "models/tuning.h"
 
+#include <bit>
 #include <set>
 
 // Where a recipe's memory settings put each frozen weight.
 namespace burnish {
+
+// LibTorch rounds up what it pins for a GPU.
+inline uint64_t pinnedBytesFor(uint64_t bytes) {
+    return std::bit_ceil(bytes);
+}
 
 // A recipe's model with shapes and types but no values, and its groups.
 struct Sketch {
@@ -30,5 +37,10 @@ struct Placement {
 };
 
 Placement placementFor(const Recipe& recipe, const Sketch& sketch);
+
+// For a model that only draws. What does not fit in `deviceBytes` waits in `hostBytes`, or else in its files: the text
+// encoders first. That changes no number. The weights that `tunings` replace will be on the device whatever happens.
+Keepings keepingsForDrawing(const ModelSettings& settings, const std::vector<Tuning>& tunings, uint64_t deviceBytes,
+                            uint64_t hostBytes);
 
 } // namespace burnish

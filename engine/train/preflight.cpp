@@ -108,7 +108,9 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
         requireUsefulRate(group, run.schedule);
 
     const GradientsOn gradientsOn(groups, run.recipe.seed);
-    example.text.reset();
+    const LayerTable textLayers = run.model->layersOf(Role::TextEncoder);
+    if (std::ranges::any_of(groups, [&](const MatchedGroup& group) { return group.trainsAnyOf(textLayers); }))
+        example.text.reset();
     for (const MatchedGroup& group : groups)
         if (group.settings.method == Method::Embedding)
             example.caption.insert(0, group.settings.token + " ");

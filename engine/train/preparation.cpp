@@ -29,6 +29,12 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
         group.alpha = group.settledAlpha();
 }
 
+void settleParts(ModelSettings& settings, const ModelSettings& found) {
+    for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
+                            &ModelSettings::tokenizer})
+        settings.*part = found.*part;
+}
+
 // In another order, the place in the old one means nothing.
 Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& channel) {
     if (resumed.position.place == 0 || run.orderFingerprint == resumed.orderFingerprint)
@@ -115,6 +121,17 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(counted(count, "picture"),
                " will be trained with no caption. Put each caption in a .txt file of the picture's name.");
 
+    if (!run.model->facts().readsNegative && !run.recipe.preview.negative.empty())
+        notice("`preview.negative` does nothing, since this model was distilled to do without one.");
+    const int64_t mostTokens = run.model->facts().mostTokens;
+    const auto isCut = [&](const DatasetPicture& picture) {
+        return mostTokens < INT64_MAX && run.model->countTokens(picture.caption()) > mostTokens;
+    };
+    if (const auto first = std::ranges::find_if(run.dataset.pictures, isCut); first != run.dataset.pictures.end())
+        notice(counted(std::count_if(first, run.dataset.pictures.end(), isCut), "caption"), " will be cut to ",
+               mostTokens, " tokens, beginning with that of ", first->file.name,
+               ". Write less, or raise `model.text_tokens`.");
+
     const Buckets buckets(run.recipe);
     const auto isSmall = [&](const DatasetPicture& picture) { return isTooSmall(picture.facts.size, buckets); };
     if (const int64_t count = std::ranges::count_if(run.dataset.pictures, isSmall); count > 0)
@@ -167,15 +184,18 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     Recipe recipe = draft.resolve(model.facts().preset);
     requireTrainable(recipe);
     settleSizes(recipe, model.facts());
+    settleParts(recipe.model, model.pipeline().settings);
     if (recipe.precision == Precision::Auto)
         recipe.precision = bestPrecision(model.device());
-    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps); // Refuses what a preview could not draw.
+    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses what a preview could not draw.
     return recipe;
 }
 
 PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
                        const std::function<void(const PreparedRun&)>& beforeLoading) {
-    fetchMissing(outset.draft.model(), std::bind_front(&Channel::reach, &channel));
+    fetchMissing(
+        outset.draft.model(), [&](const std::string& message) { channel.post(NoticeGiven{message}); },
+        std::bind_front(&Channel::reach, &channel));
     channel.reach("Opening the model");
     PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);

@@ -49,7 +49,8 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
     };
 }
 
-Previews::Previews(const PreparedRun& run, HeldRun& held) : m_run(&run), m_held(&held) {
+Previews::Previews(const PreparedRun& run, HeldRun& held, EncodedPrompts encoded)
+    : m_run(&run), m_held(&held), m_encoded(std::move(encoded)) {
     const RunFolder& folder = held.folder();
     PreviewSettings settings = run.recipe.preview;
     if (settings.everySteps == 0)
@@ -124,7 +125,7 @@ double Previews::draw(int64_t step, Channel& channel) {
             SampleSettings settings = previewSettings(m_run->recipe, prompt, slot);
             if (target)
                 settings.size = target->size;
-            Picture picture = drawPicture(*m_run->model, settings, checkIn);
+            Picture picture = drawPicture(*m_run->model, settings, checkIn, m_encoded);
             stage = "scoring";
             std::optional<Scores> scores;
             if (target)

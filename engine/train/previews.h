@@ -18,7 +18,7 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
 class Previews {
 public:
     // Writes the targets into the run.
-    Previews(const PreparedRun& run, HeldRun& held);
+    Previews(const PreparedRun& run, HeldRun& held, EncodedPrompts encoded);
 
     const std::vector<PreviewSlot>& list() const { return m_slots; }
     void add(const std::string& prompt) { m_slots.push_back({prompt, std::nullopt}); }
@@ -36,6 +36,7 @@ private:
 
     const PreparedRun* m_run;
     HeldRun* m_held;
+    EncodedPrompts m_encoded;
     std::vector<PreviewSlot> m_slots;
 
     // The latest round.

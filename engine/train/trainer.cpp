@@ -43,7 +43,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
     run.placement.beginTraining(*run.model);
     if (run.stepsDone < totalSteps) {
         if (run.fit.isClose())
-            tryTheFit(run, inheritance.state, channel);
+            tryTheFit(run, inheritance.state, feed, channel);
         summary +=
             requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
     }

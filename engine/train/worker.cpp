@@ -37,7 +37,8 @@ private:
         const StageProgress report = [this](const std::string& activity, int64_t done, int64_t total) {
             m_channel->post(StageReached{activity, done, total});
         };
-        fetchMissing(m_recipe.model, report);
+        fetchMissing(
+            m_recipe.model, [this](const std::string& message) { m_channel->post(NoticeGiven{message}); }, report);
         m_model = openModel(m_recipe.model, choice.device);
         readyDevice(choice.device, m_recipe);
         m_placement = placementFor(m_recipe, Sketch(m_recipe));

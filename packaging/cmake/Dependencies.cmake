@@ -21,6 +21,7 @@ pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED) # LibTorch holds Gloo, but its wheel lacks the headers.
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(SENTENCEPIECE_LIBRARY sentencepiece REQUIRED) # Its pkg-config file would bring the trainer too.
 find_library(TIFF_STREAMS_LIBRARY tiffxx REQUIRED)
 
 # Debian ships OpenCV's CMake files only with the package that installs every module, so find the two that we use.

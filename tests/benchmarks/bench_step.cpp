@@ -1,5 +1,5 @@
 // Burnish's side of speed.py: prints the seconds of each step as a JSON list. It needs no Qt.
-//   bench_step lora|full|sample MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
+//   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
 
 #include "compute/device.h"
@@ -52,8 +52,8 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     Conditioning text = encodeOnce(recipe, device);
     const std::unique_ptr<Family> model = openModel(recipe.model, device);
     model->load(Role::Denoiser);
-    const at::Tensor latents =
-        drawNormal(model->facts().latentShape({model->facts().resolution, model->facts().resolution}), 0);
+    const int64_t side = std::min<int64_t>(512, model->facts().resolution);
+    const at::Tensor latents = drawNormal(model->facts().latentShape({side, side}), 0);
     if (job == "sample") {
         const at::NoGradGuard noGradients;
         return timeSteps(steps, [&](int64_t) {
@@ -64,9 +64,9 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
 
     for (auto& [name, tensor] : text)
         tensor = tensor.cpu();
-    recipe.groups = {job == "lora"
-                         ? Group{.name = job, .match = {"unet.*.attn?.to_*"}}
-                         : Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}};
+    recipe.groups = {
+        job == "full" ? Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}
+                      : Group{.name = job, .match = {job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*"}}};
     Learner learner(*model, recipe, matchGroups(recipe.groups, model->trainableLayers()), {}, LossScaler{1024});
     return timeSteps(steps, [&](int64_t step) {
         std::vector<Example> batch;

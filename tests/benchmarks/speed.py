@@ -1,7 +1,8 @@
 """Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
 
-The jobs are lora, full, sample, mini and picture. Two more run only if they are named, and have no peer: fit-sdxl (a
-LoRA at 1024 px in 7 GiB) and fit-full (a full SD 1.5 fine-tune in 10 GiB). The peer's full step needs 16 GiB.
+The jobs are lora, full, sample, flow, mini and picture. Four more run only if they are named, and have no peer: fit-sdxl
+(a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5 fine-tune in 10 GiB), fit-klein (a FLUX.2 klein LoRA at 512 px in
+10 GiB; 16 GB of disk) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB of disk). The peer's full step needs 16 GiB.
 """
 
 import argparse
@@ -23,7 +24,13 @@ ROOT = Path(__file__).resolve().parents[2]
 BURNISH, STEP, PEER = ROOT / "build/bin/burnish", ROOT / "build/tests/bench_step", Path(__file__).with_name("peer_step.py")
 MINI_SD = ROOT / "tests/fixtures/mini-sd"
 TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0", "PYTORCH_ALLOC_CONF": "expandable_segments:True"}
-MAKERS = {"sd1": "save_pipeline(folder, *FULL_SIZE['sd1'])", "sdxl": "save_sdxl(folder, SDXL, VAE, CLIP_L, CLIP_G)"}
+MAKERS = {
+    "sd1": "save_pipeline(folder, *FULL_SIZE['sd1'])",
+    "sdxl": "save_sdxl(folder, SDXL, VAE, CLIP_L, CLIP_G)",
+    "klein": "save_flux(folder, FULL_KLEIN)",
+    "short-klein": "save_flux(folder, with_blocks(FULL_KLEIN, 1, 2))",
+    "flux1": "save_flux(folder, FULL_FLUX1)",
+}
 GIB = 1 << 30
 
 
@@ -41,12 +48,12 @@ def python(code: str, **options) -> str:
 
 
 def random_model(name: str) -> Path:
-    """At full size, in fp16."""
+    """At full width, in half precision."""
     folder = ROOT / "build/bench" / name
     if not folder.exists():
         print(f"Making {folder}", file=sys.stderr)
         unfinished = folder.with_suffix(".partial")
-        python(f"from random_models import *; folder = Path({str(unfinished)!r}); {MAKERS[name]}", cwd=ROOT / "tests/reference")
+        python(f"from random_flux import *; from random_models import *; folder = Path({str(unfinished)!r}); {MAKERS[name]}", cwd=ROOT / "tests/reference")
         unfinished.rename(folder)
     return folder
 
@@ -89,7 +96,7 @@ def train(model: Path, *settings: str) -> Result:
                         *(f"--set={each}" for each in every)], {"BURNISH_CACHE": str(folder / "cache")})
         lines = [json.loads(line) for line in (folder / "run/metrics.jsonl").open()]
     plan = " ".join(re.findall("^(?:It should take|Savings that) .*", result.messages, re.MULTILINE))
-    return Result([line["seconds"] for line in lines if line["step"] > 1], result.peak_bytes, messages=plan)
+    return Result([line["seconds"] for line in lines if line["step"] > 1] or [lines[-1]["seconds"]], result.peak_bytes, messages=plan)
 
 
 def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
@@ -98,11 +105,16 @@ def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
         return {"Burnish in 7 GiB": partial(train, random_model("sdxl"), "memory.budget=7GiB", "steps=2")}
     if job == "fit-full":
         return {"Burnish in 10 GiB": partial(train, random_model("sd1"), "memory.budget=10GiB", "steps=2", "goal=full")}
+    one_step = ["resolution=512", "steps=1", "validate.every_steps=0"]
+    if job == "fit-klein":
+        return {"Burnish in 10 GiB": partial(train, random_model("klein"), "memory={budget: 10GiB, base: stored}", "preview.guidance=1", *one_step)}
+    if job == "fit-flux":
+        return {"Burnish in 12 GiB": partial(train, random_model("flux1"), "memory={budget: 12GiB, base: nf4}", "preview.every_steps=0", *one_step)}
     if job == "picture":
         drawing = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
         return {"peer, as shipped": partial(watch, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
                 "Burnish": partial(watch, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", *drawing])}
-    work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("sd1"), 1, count)
+    work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("short-klein" if job == "flow" else "sd1"), 1, count)
     sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
              "peer, tuned": partial(steps, [sys.executable, PEER], *work, tuned=True)}
     if job == "lora":
@@ -124,19 +136,19 @@ def race(job: str, sides: dict[str, Callable[[], Result]]) -> None:
     for name, seconds in times.items():
         ratios = [f"{median(times[peer]) / median(seconds):.2f}x the {peer}" for peer in times if "peer" in peer and "peer" not in name]
         peak = max(each.peak_bytes for each in results[name]) / GIB
-        print(f"{job:9}{name:19}{median(seconds):8.3f} s ({min(seconds):.3f} to {max(seconds):.3f}){peak:7.2f} GiB  {'; '.join(ratios)}", flush=True)
+        print(f"{job:10}{name:19}{median(seconds):8.3f} s ({min(seconds):.3f} to {max(seconds):.3f}){peak:7.2f} GiB  {'; '.join(ratios)}", flush=True)
         if " GiB" in name:
-            print(f"{'':9}{results[name][0].messages}", flush=True)
+            print(f"{'':10}{results[name][0].messages}", flush=True)
 
 
-JOBS = ["lora", "full", "sample", "mini", "picture"]
+JOBS = ["lora", "full", "sample", "flow", "mini", "picture"]
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("jobs", nargs="*", metavar="JOB")
 parser.add_argument("--rounds", type=int, default=2, help="how often each side takes its turn")
 parser.add_argument("--device", help="cpu or cuda:N; by default a GPU if there is one")
 parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], help="by default bf16 where the processor has it")
 options = parser.parse_args()
-if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full"}:
+if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full", "fit-klein", "fit-flux"}:
     parser.error(f"there is no job {unknown.pop()}")
 
 version, gpu, gpu_has_bf16 = python("import torch; c = torch.cuda; print(torch.__version__, g := c.is_available(), g and c.is_bf16_supported(False))").split()

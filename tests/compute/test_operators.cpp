@@ -6,6 +6,7 @@
 #include "compute/products.h"
 #include "compute/quantised.h"
 #include "compute/random.h"
+#include "compute/rotary.h"
 #include "core/machine.h"
 #include "support/golden.h"
 
@@ -26,6 +27,7 @@ private Q_SLOTS:
     void attentionMatches();
     void groupNormMatches();
     void gegluMatches();
+    void rotatedNormMatches();
     void adamWMatches();
     void frozenLayerKeepsNothing();
     void bitsDoNotDependOnThreads();
@@ -79,7 +81,8 @@ bool agreeFrozen(const std::function<at::Tensor(const at::Tensor&, const at::Ten
 } // namespace
 
 void TestOperators::linearMatches() {
-    for (const auto& [rows, in, out] : {std::tuple(1, 8, 8), {13, 7, 24}, {77, 530, 200}, {1100, 40, 48}, {9, 16, 5}}) {
+    for (const auto& [rows, in, out] :
+         {std::tuple(1, 8, 8), {13, 7, 24}, {77, 530, 200}, {1100, 40, 48}, {9, 16, 5}, {101, 1032, 1064}}) {
         const Tensors inputs = drawAll({{2, rows, in}, {out, in}, {out}});
         QVERIFY(agree([](const Tensors& t) { return linear(t[0], Weight{t[1]}, t[2]); },
                       [](const Tensors& t) { return at::linear(t[0], t[1], t[2]); }, inputs));
@@ -138,6 +141,18 @@ void TestOperators::gegluMatches() {
     const auto plain = [](const Tensors& t) { return t[0].chunk(2, -1)[0] * at::gelu(t[0].chunk(2, -1)[1]); };
     for (const auto& [width, spread] : {std::pair(48, 1), {16, 100}, {10, 1}})
         QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * drawNormal({2, 37, width}, 0)}));
+}
+
+void TestOperators::rotatedNormMatches() {
+    for (const int64_t width : {24, 6}) {
+        const at::Tensor rotation = rotationAt(at::arange(37).unsqueeze(1), {width}, 100, at::kCPU);
+        const auto plain = [&](const Tensors& t) {
+            const at::Tensor pairs = at::view_as_complex(at::rms_norm(t[0], width, t[1], 1e-3).unflatten(3, {-1, 2}));
+            return at::view_as_real(pairs * at::complex(rotation[0], rotation[1])).flatten(3);
+        };
+        QVERIFY(agree([&](const Tensors& t) { return normAndRotate(t[0], t[1], 1e-3, rotation, Pairing::Neighbours); },
+                      plain, drawAll({{2, 37, 3, width}, {width}})));
+    }
 }
 
 void TestOperators::adamWMatches() {

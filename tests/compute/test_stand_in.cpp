@@ -169,6 +169,12 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
     add("Adafactor, on int8",
         {concat("model=", miniSd()), loraGroups, "optimizer=adafactor", "memory={base: int8, offload_blocks: 99}"});
     add("DDPM", {tinyModel("tiny-ddpm")});
+    add("FLUX.1 and its encoders, in fp16",
+        {tinyModel("tiny-flux1"), "model.text_tokens=16", "groups=[{name: a, method: full, match: '*'}]"}, "fp16");
+    add("FLUX.2 klein, lean and in bf16",
+        {tinyModel("tiny-klein"), "model.text_tokens=16", "goal=subject", "preview.guidance=2",
+         "memory={recompute: true, unload_encoders: true, offload_blocks: 2, base: nf4}"},
+        "bf16");
     const TinyRun::Settings everyMethod{concat("model=", miniSd()), everyMethodGroups, "data.0.trigger=zxy",
                                         "schedule.warmup=0"};
     const auto with = [&](const TinyRun::Settings& more) {

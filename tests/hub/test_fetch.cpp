@@ -222,8 +222,8 @@ void TestFetch::otherKindsAreRefusedBeforeTheirWeights() {
         m_hub->publish("org/other", files);
         return failureOf("org/other");
     };
-    VERIFY_CONTAINS(refusalOf({{"model_index.json", pipelineIndex("FluxPipeline")}}),
-                    "Bad input: org/other holds a FluxPipeline");
+    VERIFY_CONTAINS(refusalOf({{"model_index.json", pipelineIndex("SanaPipeline")}}),
+                    "Bad input: org/other holds a SanaPipeline");
     VERIFY_CONTAINS(refusalOf({{"config.json", R"({"architectures": ["GPT2Model"]})"}}), "holds a GPT2Model");
     VERIFY_CONTAINS(refusalOf({{"model_index.json", pipelineIndex("DDPMPipeline")}}), "has no config.json");
     VERIFY_CONTAINS(refusalOf({{"model_index.json", "<html>"}}), "org/other/model_index.json does not hold");

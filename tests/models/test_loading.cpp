@@ -58,7 +58,7 @@ void TestLoading::namesUnsupportedConfigValues_data() {
     QTest::addColumn<QString>("file");
     QTest::addColumn<QString>("value");
     const auto add = [](const char* file, const char* key, const char* value) { QTest::newRow(key) << file << value; };
-    add("model_index.json", "_class_name", "\"FluxPipeline\"");
+    add("model_index.json", "_class_name", "\"SanaPipeline\"");
     add("unet/config.json", "addition_embed_type", "\"text_time\"");
     add("unet/config.json", "down_block_types", R"(["AttnDownBlock2D","DownBlock2D","DownBlock2D"])");
     add("unet/config.json", "only_cross_attention", "[false,true,false]");

@@ -32,6 +32,7 @@ public:
     }
 
     nlohmann::json input(const char* key) const { return readJsonObject(m_folder / "inputs.json").at(key); }
+    const fs::path& folder() const { return m_folder; }
     at::Tensor operator[](const std::string& name) const { return m_tensors.at(name); }
     at::Tensor onDevice(const std::string& name) const { return m_tensors.at(name).to(m_device); }
     fs::path modelFolder() const {
@@ -73,6 +74,19 @@ inline double relativeError(const at::Tensor& ours, const at::Tensor& theirs, do
 inline bool isWithin(double error, double tolerance, const std::string& what) {
     qInfo("%s: error %.1e, %.0f%% of the tolerance", what.c_str(), error, 100 * error / tolerance);
     return error <= tolerance;
+}
+
+// Tensor by tensor. Some gradients are zero but for rounding, so each is measured against at least a hundredth of the
+// average tensor's size.
+inline bool allWithin(const NamedTensors& ours, const NamedTensors& theirs, double tolerance) {
+    double meanNorm = 0;
+    for (const auto& [name, tensor] : theirs)
+        meanNorm += tensor.norm().item<double>() / static_cast<double>(theirs.size());
+    std::pair<double, std::string> worst;
+    for (const auto& [name, tensor] : theirs)
+        worst = std::max(worst, {relativeError(ours.at(name), tensor, meanNorm / 100), name});
+    return ours.size() == theirs.size() &&
+           isWithin(worst.first, tolerance, concat("the worst of ", theirs.size(), ", ", worst.second));
 }
 
 inline double psnr(const at::Tensor& a, const at::Tensor& b) {

@@ -222,7 +222,7 @@ void TestMethods::refusesWhatCannotWork_data() {
     add({"groups=[{name: w, method: embedding, token: other}]"}, "No caption holds `other`");
     add({"groups=[{name: w, method: embedding, token: zxy}, {name: x, method: embedding, token: ZXY}]"}, "both claim");
     add({toQString(concat("model=", tinyModel("tiny-ddpm"))), "groups=[{name: w, method: embedding, token: zxy}]"},
-        "reads no text");
+        "has no CLIP encoder");
     add({"model={zero_terminal_snr: true, prediction: epsilon}"}, "needs v-prediction");
     add({"timesteps={min: 500, max: 500}"}, "There is no timestep");
     add({"validate.patience=2"}, "waits for measurements");

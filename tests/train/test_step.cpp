@@ -65,19 +65,6 @@ struct Replay {
     NamedTensors tensors;
 };
 
-// Tensor by tensor. Some gradients are zero but for rounding, so each is measured against at least a hundredth of the
-// average tensor's size.
-bool allWithin(const NamedTensors& ours, const NamedTensors& theirs, double tolerance) {
-    double meanNorm = 0;
-    for (const auto& [name, tensor] : theirs)
-        meanNorm += tensor.norm().item<double>() / static_cast<double>(theirs.size());
-    std::pair<double, std::string> worst;
-    for (const auto& [name, tensor] : theirs)
-        worst = std::max(worst, {relativeError(ours.at(name), tensor, meanNorm / 100), name});
-    return ours.size() == theirs.size() &&
-           isWithin(worst.first, tolerance, concat("the worst of ", theirs.size(), ", ", worst.second));
-}
-
 } // namespace
 
 void TestStep::gradientsMatchAtAnyMicroBatch_data() {

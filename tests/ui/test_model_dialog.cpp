@@ -1,7 +1,9 @@
 #include "core/hub_cache.h"
 #include "hub/fetch.h"
+#include "runs/export.h"
 #include "support/local_hub.h"
 #include "support/studio.h"
+#include "ui/data/picture_model.h"
 #include "ui/dialogs/model_dialog.h"
 #include "ui/dialogs/model_list.h"
 #include "ui/theme.h"
@@ -12,6 +14,10 @@ using namespace burnish::testing;
 namespace {
 
 constexpr const char* suggestedId = "nota-ai/bk-sdm-tiny";
+
+fs::path klein() {
+    return testsFolder() / "golden/tiny-klein/model";
+}
 
 // The dialog as the run bar opens it, with a hub that has mini-sd under two names.
 class Chooser {
@@ -72,6 +78,10 @@ private Q_SLOTS:
     void cancelledDownloadGoesOnNextTime();
     void explainsWhatCannotBeHad();
     void takesAFolderOrAFile();
+    void missingPartsAreChosenOrDownloaded();
+    void modelStaysWhenASettingIsInItsWay_data();
+    void modelStaysWhenASettingIsInItsWay();
+    void pagesFollowWhatTheModelReads();
     void trainsAModelGivenByItsIdOnADroppedFolder();
 };
 
@@ -89,17 +99,21 @@ void TestModelDialog::listsWhatIsOnTheMachine() {
     const fs::path dream = home.write("ComfyUI/models/checkpoints/sd15/dream.safetensors", "");
     home.write("ComfyUI/models/checkpoints/put_checkpoints_here", "");
     home.write("ComfyUI/models/loras/style.safetensors", "");
+    home.write("ComfyUI/models/diffusion_models/flux1-dev-fp8.safetensors", "");
+    home.write("ComfyUI/models/diffusion_models/wan2.2.safetensors", "");
     const fs::path old = home.write("stable-diffusion-webui-forge/models/Stable-diffusion/old.ckpt", "");
     fs::create_symlink(dream, old.parent_path() / "linked.safetensors");
     const size_t asked = chooser.hub.server.requests().size();
 
     QVERIFY(chooser.open());
-    QCOMPARE(chooser.names().join(", "),
-             "On this machine, Starter, BK-SDM Tiny, whole, org/mini@v2, dream, old, To download from Hugging Face, "
-             "DDPM CIFAR-10, Stable Diffusion 1.5, Stable Diffusion 2.1 base, Stable Diffusion XL");
+    QCOMPARE(chooser.names().join(", "), "On this machine, Starter, BK-SDM Tiny, whole, org/mini@v2, dream, "
+                                         "flux1-dev-fp8, old, To download from Hugging Face, "
+                                         "DDPM CIFAR-10, Stable Diffusion 1.5, Stable Diffusion 2.1 base, Stable "
+                                         "Diffusion XL, FLUX.2 klein base 4B, FLUX.1 schnell, FLUX.1 dev");
     QCOMPARE(chooser.studio.text("subject"), "starter");
     chooser.click("dream");
     VERIFY_CONTAINS(chooser.studio.text("details"), "ComfyUI");
+    chooser.click("flux1-dev-fp8");
     QTest::keyClick(&chooser.studio.find<ModelList>(), Qt::Key_Down);
     QCOMPARE(chooser.action(), "Use");
     QTest::keyClick(&chooser.studio.find<ModelList>(), Qt::Key_Return);
@@ -114,6 +128,17 @@ void TestModelDialog::saysWhatFits() {
     QCOMPARE(fitOf(large, {.memoryBytes = 12}), Fit::SlowOnCpu);
     QCOMPARE(fitOf({.trainingBytes = 10, .suitsCpu = true}, {.memoryBytes = 12}), Fit::Fits);
     QCOMPARE(fitOf({}, {.memoryBytes = 12}), Fit::Unknown);
+
+    const LocalHub emptyCache;
+    const auto recommendedFor = [models = readModelCatalogue().suggested](const Hardware& hardware) {
+        std::string names;
+        for (const CatalogueModel& model : models)
+            names += fitOf(model, hardware) == Fit::Recommended ? model.name : "";
+        return names;
+    };
+    QCOMPARE(recommendedFor({.hasGpu = true, .memoryBytes = 16'000'000'000}), "FLUX.2 klein base 4B");
+    QCOMPARE(recommendedFor({.hasGpu = true, .memoryBytes = 8'000'000'000}), "");
+    QCOMPARE(recommendedFor({.memoryBytes = 64'000'000'000}), "");
 }
 
 void TestModelDialog::downloadsASuggestion() {
@@ -186,12 +211,103 @@ void TestModelDialog::explainsWhatCannotBeHad() {
     Chooser chooser;
     QVERIFY(chooser.open() && chooser.studio.type("hubId", "org/nimi\n"));
     QVERIFY(chooser.awaitDetails("Hugging Face shows no model org/nimi"));
+    QVERIFY(chooser.studio.type("hubId", "/no/such.safetensors\n") && chooser.awaitDetails("There is nothing at"));
     chooser.hub.refuseFiles(401, "GatedRepo");
     chooser.click("BK-SDM Tiny");
     QVERIFY(chooser.studio.press("proceed") && chooser.awaitDetails("is gated"));
     chooser.click("Starter");
     QVERIFY(chooser.studio.press("proceed"));
     QCOMPARE(chooser.awaitChoice(), "starter");
+}
+
+void TestModelDialog::missingPartsAreChosenOrDownloaded() {
+    Chooser chooser;
+    Studio& studio = chooser.studio;
+    const fs::path alone =
+        studio.scratch.copy(klein() / "transformer", "parts/transformer") / "diffusion_pytorch_model.safetensors";
+    const fs::path encoder = studio.scratch.copy(klein() / "text_encoder", "elsewhere/encoder");
+    const fs::path checkpoint = studio.scratch / "whole.safetensors"; // It tells what a tiny VAE's shapes cannot.
+    exportTo(
+        {.source = klein(), .format = ExportFormat::SingleFile, .out = checkpoint}, [](const auto&) {},
+        [](const auto&...) {});
+    chooser.hub.publish("Comfy-Org/flux2-dev", {{"split_files/vae/flux2-vae.safetensors", contentOf(checkpoint)}});
+    chooser.hub.publish("Qwen/Qwen3-4B", filesIn(klein() / "tokenizer"));
+    RunSetup& setup = studio.workspace().setup;
+    studio.drop(examplePictures());
+    QVERIFY(studio.awaitReady());
+    setup.setModel(alone);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae and no text_encoder"), patience);
+    QCOMPARE(setup.model(), alone.string());
+    VERIFY_CONTAINS(studio.text("model.vae help"), "The model needs flux2-vae.safetensors.");
+    QVERIFY(studio.shown<QWidget>("method") == nullptr && studio.shown<QWidget>("groups.0.lr field") == nullptr);
+
+    QVERIFY(studio.press("model.text_encoder choose") && studio.press("modelFolder") && studio.chooseFile(encoder));
+    for (const std::string key : {"model.vae", "model.tokenizer"}) {
+        QTRY_VERIFY_WITH_TIMEOUT(setup.wanted().size() == 1 && setup.wanted().contains(key) &&
+                                     studio.window.findChild<ModelDialog*>() == nullptr,
+                                 patience);
+        const std::string id = setup.wanted().at(key);
+        QVERIFY(studio.press((key + " choose").c_str()) && studio.press("proceed"));
+        QVERIFY(chooser.awaitDetails("Licence: Apache 2.0.") && !isFetched(id));
+        QVERIFY(studio.press("proceed"));
+    }
+    QVERIFY(studio.awaitReady());
+    QCOMPARE(setup.plan().resolved.recipe.model.tokenizer, "Qwen/Qwen3-4B/tokenizer.json");
+    QCOMPARE(setup.plan().resolved.recipe.preview.sampler, "euler");
+
+    const std::string chosen = setup.choices().yaml();
+    for (const std::string& other :
+         {miniSd().string(), std::string("starter"), (studio.scratch / "nothing").string()}) {
+        setup.setModel(other); // The parts stay behind with their model.
+        QVERIFY(studio.awaitReady());
+        QCOMPARE(setup.choices().isChosen("model.vae"), setup.model() == alone);
+        setup.setModel(alone);
+        QVERIFY(studio.awaitReady());
+        QCOMPARE(setup.choices().yaml(), chosen);
+    }
+}
+
+void TestModelDialog::modelStaysWhenASettingIsInItsWay_data() {
+    QTest::addColumn<std::string>("key");
+    QTest::addColumn<std::string>("value");
+    QTest::newRow("prediction") << std::string("model.prediction") << std::string("v");
+    QTest::newRow("family") << std::string("model.family") << std::string("sd1");
+    QTest::newRow("random") << std::string("model.random") << std::string("unet");
+}
+
+void TestModelDialog::modelStaysWhenASettingIsInItsWay() {
+    QFETCH(const std::string, key);
+    QFETCH(const std::string, value);
+    Studio studio;
+    RunSetup& setup = studio.workspace().setup;
+    studio.drop(examplePictures());
+    setup.set(key, value);
+    QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking() && !setup.choices().recipe().data.empty(), patience);
+    setup.setModel(klein());
+    QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking() && setup.wanted().contains(key), patience);
+    QVERIFY(studio.press((key + " reset").c_str()) && studio.awaitReady());
+    QCOMPARE(setup.model(), klein().string());
+}
+
+void TestModelDialog::pagesFollowWhatTheModelReads() {
+    Studio studio;
+    RunSetup& setup = studio.workspace().setup;
+    const auto offers = [&](const char* field) { return studio.shown<QWidget>(field) != nullptr; };
+    studio.drop(examplePictures());
+    QVERIFY(studio.awaitReady() && studio.press("setup") && studio.press("allSettings"));
+    QTRY_VERIFY(offers("model.clip_skip field") && offers("model.unet field"));
+    QVERIFY(!offers("model.text_tokens field") && !offers("model.transformer field"));
+    setup.setModel(klein());
+    QTRY_VERIFY_WITH_TIMEOUT(offers("model.text_tokens field") && offers("model.transformer field"), patience);
+    QVERIFY(!offers("model.clip_skip field") && !offers("model.unet field"));
+
+    const auto facts = [&] {
+        return studio.find<TileView>("pictures").model()->index(0, 0).data(PictureModel::factsRole).toString();
+    };
+    QVERIFY(!facts().contains("too long"));
+    setup.set("model.text_tokens", "16");
+    setup.set("data.0.trigger", "one two three four five six seven eight nine ten eleven twelve");
+    QTRY_VERIFY_WITH_TIMEOUT(facts().contains("tokens, too long"), patience);
 }
 
 void TestModelDialog::takesAFolderOrAFile() {

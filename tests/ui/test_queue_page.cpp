@@ -69,7 +69,8 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
 
     studio.click("queued", queue.index(0, 0));
     QVERIFY(studio.press("viewQueued"));
-    QTRY_COMPARE_WITH_TIMEOUT(studio.text("runName"), toQString(queue.runs().at(0).folder.filename()), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("runName"), "mini-sd · " + toQString(queue.runs().at(0).folder.filename()),
+                              patience);
     QVERIFY(studio.press("queue"));
     studio.click("queued", queue.index(1, 0));
     QVERIFY(studio.press("retryQueued"));

@@ -134,7 +134,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
     QVERIFY(view(later, run.folder));
     QVERIFY(board.settings().byTime && board.isLogarithmic(Measure::Rate));
     later.drop(other.folder);
-    QTRY_COMPARE_WITH_TIMEOUT(later.text("runName"), "other", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(later.text("runName"), "mini-sd · other", patience);
     QVERIFY(!board.settings().byTime);
 }
 

@@ -77,11 +77,13 @@ QString PictureDetails::describe(const DatasetPicture& picture) const {
     const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
     const int64_t tokens = m_model.tokens().count(picture.caption());
     const int64_t chunks = m_model.tokens().chunksFor(tokens);
+    const int64_t most = m_model.tokens().most;
     const Treatment& treatment = picture.treatment;
     return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
                        cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
                        chunks > 1 ? concat(" in ", chunks, " chunks") : "",
+                       tokens > most ? concat(", but the model reads only ", counted(most, "token")) : "",
                        treatment.repeats > 1 ? concat(", ", counted(treatment.repeats, "repeat")) : "",
                        treatment.flip ? ", flips" : "", treatment.randomCrop ? ", random crops" : "",
                        picture.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));

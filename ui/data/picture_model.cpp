@@ -135,8 +135,9 @@ QString PictureModel::factsOf(const DatasetPicture& picture) const {
             concat(picture.facts.size.width, "×", picture.facts.size.height, " · ", lastPartOf(picture.file.name)));
     const Size bucket = m_buckets.of(picture.facts.size);
     const int64_t repeats = picture.treatment.repeats;
-    return toQt(concat(counted(m_tokens.count(picture.caption()), "token"), repeats > 1 ? concat(" · ×", repeats) : "",
-                       " · ", bucket.width, "×", bucket.height));
+    const int64_t tokens = m_tokens.count(picture.caption());
+    return toQt(concat(counted(tokens, "token"), tokens > m_tokens.most ? ", too long" : "",
+                       repeats > 1 ? concat(" · ×", repeats) : "", " · ", bucket.width, "×", bucket.height));
 }
 
 QVariant PictureModel::data(const QModelIndex& index, int role) const {

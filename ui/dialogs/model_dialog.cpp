@@ -1,5 +1,6 @@
 #include "ui/dialogs/model_dialog.h"
 
+#include "core/hub_cache.h"
 #include "core/text.h"
 #include "hub/fetch.h"
 #include "hub/fetch_plan.h"
@@ -32,8 +33,8 @@ std::string idIn(QString typed) {
 
 } // namespace
 
-ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
-    : QDialog(parent), m_list(new ModelList), m_typed(lineField(tr("Or a Hugging Face id, such as org/name"), "hubId")),
+ModelDialog::ModelDialog(QWidget* parent)
+    : QDialog(parent), m_typed(lineField(tr("A Hugging Face id, such as org/name"), "hubId")),
       m_subject(yieldingLabel("heading", Qt::ElideMiddle)), m_details(paragraph({}, "quiet")),
       m_progress(new QProgressBar) {
     m_subject->setObjectName("subject");
@@ -45,9 +46,19 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
     QSizePolicy keepsItsRoom = m_progress->sizePolicy();
     keepsItsRoom.setRetainSizeWhenHidden(true);
     m_progress->setSizePolicy(keepsItsRoom);
-    m_choices = holding(column({Grow{card(column({m_list}))}, otherWays()}));
-    layOutDialog(*this, tr("Choose a model"),
-                 column({Grow{m_choices}, column({m_subject, m_progress, m_details}, 4)}, 16), {{{}, "proceed"}});
+
+    connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
+    connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
+    for (const BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
+        connect(job, &BackgroundJob::failed, this, &ModelDialog::showError);
+        connect(this, &QDialog::finished, job, &BackgroundJob::cancel);
+    }
+}
+
+ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDialog(parent) {
+    m_list = new ModelList;
+    layOut(tr("Choose a model"),
+           holding(column({Grow{card(column({m_list}))}, otherWays(tr("Models (*.safetensors *.ckpt)"))})));
     resize(780, 640);
 
     connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::takeSelection);
@@ -55,12 +66,6 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
         if (m_candidate && m_candidate->isPresent)
             accept();
     });
-    connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
-    connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
-    for (const BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
-        connect(job, &BackgroundJob::failed, this, &ModelDialog::showError);
-        connect(this, &QDialog::finished, job, &BackgroundJob::cancel);
-    }
     m_listing.start([](const auto&) { return readModelCatalogue(); },
                     [this, current](const ModelCatalogue& catalogue) {
                         m_list->showCatalogue(catalogue);
@@ -68,6 +73,20 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current)
                             m_list->select(current);
                     });
     m_list->setFocus();
+}
+
+ModelDialog::ModelDialog(QWidget* parent, const QString& title, const std::string& suggested) : ModelDialog(parent) {
+    m_typed->setText(toQt(suggested));
+    layOut(title, holding(otherWays(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
+    setMinimumWidth(780);
+    m_typed->setFocus();
+}
+
+void ModelDialog::layOut(const QString& title, QWidget* choices) {
+    m_choices = choices;
+    layOutDialog(*this, title, column({Grow{m_choices}, column({m_subject, m_progress, m_details}, 4)}, 16),
+                 {{{}, "proceed"}});
+    findChild<QPushButton*>("proceed")->setMinimumWidth(180); // Or Download would come to lie where Cancel was.
     refresh();
 }
 
@@ -85,16 +104,17 @@ ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const
         return {{.base = place}, true};
     if (typed == starterModel || isFetched(typed))
         return {{.base = typed}, true};
+    if (!isHubId(typed))
+        throw badInput(concat("There is nothing at ", typed, "."),
+                       "Give a file, a folder, or a Hugging Face id such as org/name.");
     const FetchPlan plan = planFetch(typed, [&] { progress(0, 0); });
     return {{.base = typed, .licence = licenceName(plan.listing.licence), .bytes = plan.bytes()}};
 }
 
-QLayout* ModelDialog::otherWays() {
+QLayout* ModelDialog::otherWays(const QString& kindOfFile) {
     const auto onChosen = [this](const fs::path& place) { choose(place); };
-    const auto askFolder = [=, this] { askForFolder(this, tr("Choose a diffusers folder"), onChosen); };
-    const auto askFile = [=, this] {
-        askForFile(this, tr("Choose a model's file"), tr("Models (*.safetensors *.ckpt)"), {}, onChosen);
-    };
+    const auto askFolder = [=, this] { askForFolder(this, tr("Choose a folder"), onChosen); };
+    const auto askFile = [=, this] { askForFile(this, tr("Choose a file"), kindOfFile, {}, onChosen); };
     QPushButton* folder = choiceButton({tr("Folder…"), "modelFolder", askFolder});
     QPushButton* file = choiceButton({tr("File…"), "modelFile", askFile});
     for (QPushButton* each : {folder, file})
@@ -114,7 +134,8 @@ void ModelDialog::takeSelection() {
 
 void ModelDialog::takeTyping() {
     m_lookUp.cancel();
-    m_list->clearSelection();
+    if (m_list != nullptr)
+        m_list->clearSelection();
     m_candidate.reset();
     refresh();
 }
@@ -172,12 +193,14 @@ void ModelDialog::refresh() {
     QStringList details;
     if (m_candidate) {
         const CatalogueModel& model = m_candidate->model;
-        details = {toQt(model.note), m_list->fitSentence(model)};
+        details = {toQt(model.note), m_list != nullptr ? m_list->fitSentence(model) : ""};
         action = m_candidate->isPresent ? tr("Use") : tr("Download %1").arg(sizeText(model.bytes));
         if (!m_candidate->isPresent)
             details << (model.licence.empty() ? tr("It states no licence.")
                                               : tr("Licence: %1.").arg(toQt(model.licence)));
         details.removeAll("");
+    } else if (!m_typed->text().isEmpty()) {
+        details << tr("Look up shows its licence and size, and then you can download it.");
     }
     m_subject->setText(toQt(m_candidate ? m_candidate->model.base : idIn(m_typed->text())));
     setLook(m_details, "quiet");

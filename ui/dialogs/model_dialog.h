@@ -21,12 +21,14 @@ class ModelDialog : public QDialog {
 
 public:
     ModelDialog(QWidget* parent, const std::string& current);
+    // For one part of a model, so without the list. `suggested` is a hub id, or empty.
+    ModelDialog(QWidget* parent, const QString& title, const std::string& suggested);
 
     // Takes the next step: looks the id up, downloads the model, or chooses it.
     void accept() override;
 
 signals:
-    // As `model.base` takes it. The model is on this machine.
+    // As `model.base` and its kin take it. It is on this machine.
     void chosen(const std::string& base);
 
 private:
@@ -35,9 +37,12 @@ private:
         bool isPresent = false;
     };
 
+    explicit ModelDialog(QWidget* parent);
+
     static Candidate candidateFor(const std::string& typed, const BackgroundJob::Progress& progress);
 
-    QLayout* otherWays();
+    void layOut(const QString& title, QWidget* choices);
+    QLayout* otherWays(const QString& kindOfFile);
     void takeSelection();
     void takeTyping();
     void lookUp();
@@ -47,7 +52,7 @@ private:
     void showError(const Error& error);
     void refresh();
 
-    ModelList* m_list;
+    ModelList* m_list = nullptr;
     QLineEdit* m_typed;
     QWidget* m_choices = nullptr;
     QLabel* m_subject;

@@ -104,7 +104,11 @@ void ModelList::addModel(const CatalogueModel& model) {
     auto* size = new QStandardItem(toQt(formatBytes(model.bytes)));
     name->setToolTip(plainTooltip(toQt(model.base)));
     licence->setForeground(colour::quiet);
-    fit->setForeground(fitOf(model, m_catalogue.hardware) == Fit::TooLarge ? colour::danger : colour::quiet);
+    const Fit verdict = fitOf(model, m_catalogue.hardware);
+    if (verdict == Fit::Recommended)
+        fit->setForeground(colour::accent);
+    else
+        fit->setForeground(verdict == Fit::TooLarge ? colour::danger : colour::quiet);
     size->setForeground(colour::quiet);
     size->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
     m_modelsByRow[m_rows.rowCount()] = model;
@@ -113,6 +117,8 @@ void ModelList::addModel(const CatalogueModel& model) {
 
 QString ModelList::fitWords(const CatalogueModel& model) const {
     switch (fitOf(model, m_catalogue.hardware)) {
+    case Fit::Recommended:
+        return tr("Recommended");
     case Fit::Fits:
         return tr("Fits");
     case Fit::SlowOnCpu:

@@ -26,7 +26,7 @@ std::array<GoalWords, 4> goals() {
              {"subject", SetupPage::tr("Subject"),
               SetupPage::tr("One person, animal or thing, as a small adapter. Give it trigger words.")},
              {"style", SetupPage::tr("Style"),
-              SetupPage::tr("A look that many pictures share, as an adapter on the whole UNet.")},
+              SetupPage::tr("A look that many pictures share, as an adapter on the whole denoiser.")},
              {"full", SetupPage::tr("Full fine-tune"),
               SetupPage::tr("The weights themselves. It learns most, and its checkpoints are large.")}}};
 }
@@ -100,7 +100,7 @@ void SetupPage::vary() {
     const RunSetup& setup = m_workspace->setup;
     const QString focused = focusWidget() != nullptr ? focusWidget()->objectName() : QString();
     auto* dialog =
-        new VaryDialog(this, setup.choices(), setup.dataName(),
+        new VaryDialog(this, setup.choices(), setup.plan().idleKeys, setup.dataName(),
                        focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
     connect(dialog, &VaryDialog::chosen, m_workspace, &Workspace::enqueue);
     dialog->open();

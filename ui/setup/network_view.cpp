@@ -25,7 +25,7 @@ NetworkView::NetworkView(RunSetup& setup)
     tree->header()->setSectionResizeMode(LayerTreeModel::Name, QHeaderView::Stretch);
     for (const int column : {LayerTreeModel::Values, LayerTreeModel::Trained, LayerTreeModel::Groups})
         tree->setColumnWidth(column, 92);
-    m_group->setMinimumWidth(120);
+    m_group->setMinimumWidth(132);
     m_method->setMinimumWidth(146);
     m_reset->setToolTip(tr("Back to the groups of the goal"));
     QPushButton* add = button(tr("Add group"), "addGroup", "chip");
@@ -58,7 +58,7 @@ void NetworkView::showGroups() {
     m_model.setLayers(m_setup->plan().layers);
     m_model.setGroups(groups, current);
     m_model.setLocked(m_setup->isLocked());
-    m_tools->setEnabled(!m_setup->isLocked());
+    m_tools->setEnabled(!m_setup->isLocked() && m_setup->knowsLayers());
 }
 
 void NetworkView::addGroup() {

@@ -100,6 +100,8 @@ void PlanCard::showWords() {
             groups, [](const Group& group) { return group.match.empty() && group.method != Method::Embedding; });
         problem && bare != groups.end())
         m_words->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
+    else if (problem && !problem->wanted().empty())
+        m_words->setText(toSentence(problem->problem()) + ' ' + tr("Mend the settings that are marked below."));
     else if (problem)
         m_words->setText(toSentence(problem->withRemedy()));
     else if (m_setup->data().isScanning())

@@ -1,6 +1,7 @@
 #include "ui/setup/setting_row.h"
 
 #include "ui/conversions.h"
+#include "ui/dialogs/model_dialog.h"
 #include "ui/setup/setting_words.h"
 #include "ui/widgets/parts.h"
 
@@ -22,7 +23,13 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     QSizePolicy policy = m_reset->sizePolicy();
     policy.setRetainSizeWhenHidden(true);
     m_reset->setSizePolicy(policy);
-    setLayout(row({column({title, Grow()}), Grow{column({row({Grow{m_field}, m_reset}, 4), m_help}, 2)}}, 8));
+    QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
+    if (namesPartOfModel(setting)) {
+        QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { choosePart(); }});
+        choose->setAccessibleName(tr("Choose %1").arg(titleOf(setting)));
+        controls->insertWidget(1, choose);
+    }
+    setLayout(row({column({title, Grow()}), Grow{column({controls, m_help}, 2)}}, 8));
 
     connect(m_reset, &QPushButton::clicked, this, [this] {
         m_meant.reset();
@@ -60,6 +67,14 @@ QWidget* SettingRow::makeField(const Setting& setting) {
     return line;
 }
 
+void SettingRow::choosePart() {
+    const std::string suggested = m_setup->wanted()[m_key];
+    auto* dialog = new ModelDialog(window(), tr("Choose: %1").arg(titleOf(m_latest)), suggested);
+    connect(dialog, &ModelDialog::chosen, m_setup,
+            [setup = m_setup, key = m_key](const std::string& part) { setup->set(key, part); });
+    dialog->open();
+}
+
 void SettingRow::take(const QString& text) {
     const QScopedValueRollback taking(m_isTaking, true);
     m_setup->set(m_key, text.toStdString(), m_before);
@@ -75,19 +90,35 @@ void SettingRow::showSetting(const Setting& setting, const QString& section) {
         showText(toQt(text));
     }
 
-    const QString key = toQt("`" + m_key + "`");
-    const std::optional<Error> error = isRefused ? complaint->second.error : m_setup->plan().problem;
-    const bool isWrong = isRefused || (error && toQt(error->problem()).contains(key));
+    const QString fault = isRefused ? inOwnWords(complaint->second.error) : faultInPlan();
+    const bool isWrong = !fault.isEmpty();
     if (qobject_cast<QLineEdit*>(m_field) != nullptr)
         setLook(m_field, isWrong ? "wrong" : "");
     setLook(m_help, isWrong ? "complaint" : "help");
-    m_help->setText(
-        toSentence(isWrong ? toQt(error->withRemedy()).replace(key, titleOf(setting)).toStdString() : setting.help));
+    m_help->setText(isWrong ? fault : toSentence(setting.help));
     m_field->setAccessibleName(tr("%1, %2").arg(titleOf(setting), section));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
     m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")
                                                                  : tr("Back to %1").arg(toQt(setting.defaultText))));
-    m_reset->setVisible(setting.isChosen || isWrong);
+    m_reset->setVisible(setting.isChosen || (isWrong && !setting.text.empty()) || isRefused);
+}
+
+QString SettingRow::inOwnWords(const Error& error) const {
+    return toSentence(toQt(error.withRemedy()).replace(toQt("`" + m_key + "`"), titleOf(m_latest)).toStdString());
+}
+
+// Empty if the plan's problem, if any, is not this setting's.
+QString SettingRow::faultInPlan() const {
+    const std::optional<Error>& error = m_setup->plan().problem;
+    if (!error)
+        return {};
+    const auto wanted = error->wanted().find(m_key);
+    if (wanted == error->wanted().end())
+        return error->problem().find("`" + m_key + "`") == std::string::npos ? QString() : inOwnWords(*error);
+    if (namesPartOfModel(m_latest) && !wanted->second.empty())
+        return tr("The model needs %1. Choose your copy, or download it.")
+            .arg(toQt(fs::path(wanted->second).filename()));
+    return inOwnWords(*error);
 }
 
 void SettingRow::showText(const QString& text) {

@@ -20,7 +20,10 @@ public:
 
 private:
     QWidget* makeField(const Setting& setting);
+    void choosePart();
     void take(const QString& text);
+    QString inOwnWords(const Error& error) const;
+    QString faultInPlan() const;
     void showText(const QString& text);
 
     RunSetup* m_setup;

@@ -80,6 +80,12 @@ bool isEssential(const Setting& setting) {
     return essential.contains(patternOf(setting));
 }
 
+bool namesPartOfModel(const Setting& setting) {
+    static const std::set<std::string> parts{"model.unet",         "model.transformer",    "model.vae",
+                                             "model.text_encoder", "model.text_encoder_2", "model.tokenizer"};
+    return parts.contains(setting.key);
+}
+
 bool matches(const Setting& setting, const Recipe& recipe, const QString& search) {
     const QString all = QStringList{titleOf(setting), sectionOf(setting, recipe), toQt(setting.key), toQt(setting.help),
                                     toQt(setting.accepts)}

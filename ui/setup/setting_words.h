@@ -15,6 +15,7 @@ QString sectionOf(const Setting& setting, const Recipe& recipe);
 bool belongsInForm(const Setting& setting);
 // One of the few that are shown before any search.
 bool isEssential(const Setting& setting);
+bool namesPartOfModel(const Setting& setting);
 // Every word of the search is in its title, section, key or help.
 bool matches(const Setting& setting, const Recipe& recipe, const QString& search);
 // Those that belong in the form, with the keys of no section first.

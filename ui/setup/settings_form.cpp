@@ -5,6 +5,7 @@
 #include "ui/widgets/parts.h"
 
 #include <QShortcut>
+#include <QTimer>
 
 namespace burnish {
 
@@ -15,7 +16,8 @@ SettingsForm::SettingsForm(RunSetup& setup)
     m_all->setCheckable(true);
     QBoxLayout* rows = column({m_rows, m_none, Grow()}, 0);
     rows->setContentsMargins(0, 0, 4, 0);
-    setLayout(column({row({Grow{m_search}, m_all}, 4), Grow{scrolling(rows)}}, 8));
+    m_scroller = scrolling(rows);
+    setLayout(column({row({Grow{m_search}, m_all}, 4), Grow{m_scroller}}, 8));
 
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, [this] {
         m_search->setFocus();
@@ -34,11 +36,14 @@ void SettingsForm::search() {
 
 bool SettingsForm::isWanted(const Setting& setting) const {
     const Recipe& recipe = m_setup->choices().recipe();
-    if (m_lines.contains(setting.key) || m_setup->complaints().contains(setting.key))
+    if (m_setup->complaints().contains(setting.key) || m_setup->wanted().contains(setting.key))
         return true;
+    const bool isShown = m_lines.contains(setting.key);
     if (!m_search->text().trimmed().isEmpty())
-        return matches(setting, recipe, m_search->text());
-    return m_all->isChecked() || setting.isChosen || isEssential(setting);
+        return isShown || matches(setting, recipe, m_search->text());
+    if (setting.isChosen || (isShown && m_lines.at(setting.key).row->isAncestorOf(window()->focusWidget())))
+        return true;
+    return !m_setup->plan().idleKeys.contains(setting.key) && (isShown || m_all->isChecked() || isEssential(setting));
 }
 
 SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
@@ -47,6 +52,8 @@ SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
     m_rows->insertWidget(place, holding(column({line.heading, line.row}, 2)));
     line.row->parentWidget()->ensurePolished(); // Now, and not all at once when the page is first shown.
     line.row->parentWidget()->show();
+    if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
+        QTimer::singleShot(50, line.row, [this, line] { m_scroller->ensureWidgetVisible(line.row); });
     return m_lines[setting.key] = line;
 }
 
@@ -67,7 +74,7 @@ void SettingsForm::showSettings() {
         line.heading->setText(section);
         line.heading->setVisible(std::exchange(above, section) != section);
         line.row->showSetting(setting, section);
-        line.row->setEnabled(!m_setup->isLocked());
+        line.row->setEnabled(!m_setup->isLocked() && (m_setup->knowsLayers() || !setting.key.starts_with("groups.")));
         ++place;
     }
     m_none->setVisible(settings.empty());

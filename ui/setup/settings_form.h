@@ -8,12 +8,13 @@ class QBoxLayout;
 class QLabel;
 class QLineEdit;
 class QPushButton;
+class QScrollArea;
 
 namespace burnish {
 
 class SettingRow;
 
-// The recipe's keys: the essential ones and those that are chosen, or whatever a search finds.
+// The recipe's keys: the essential ones and those that are chosen or wanted, or whatever a search finds.
 class SettingsForm : public QWidget {
     Q_OBJECT
 
@@ -36,6 +37,7 @@ private:
     QPushButton* m_all;
     QLabel* m_none;
     QBoxLayout* m_rows;
+    QScrollArea* m_scroller = nullptr;
     std::map<std::string, Line> m_lines; // One stays until the search changes, so that none goes while it is edited.
 };
 

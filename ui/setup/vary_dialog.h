@@ -17,7 +17,8 @@ class VaryDialog : public QDialog {
 
 public:
     // `name` starts each run's. `key` is the setting to begin with.
-    VaryDialog(QWidget* parent, RecipeChoices choices, QString name, const std::string& key);
+    VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& idleKeys, QString name,
+               const std::string& key);
 
 signals:
     void chosen(const std::vector<QueuedRun>& runs);

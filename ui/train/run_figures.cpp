@@ -42,7 +42,8 @@ RunFigures::RunFigures(WatchedRun& run)
 void RunFigures::showFigures() {
     const QString none = "–";
     const RunHistory& history = m_run->history();
-    m_name->setText(toQt(history.folder.filename()));
+    const QString name = toQt(history.folder.filename());
+    m_name->setText(history.recipe ? toQt(fs::path(history.recipe->model.base).filename()) + " · " + name : name);
     m_status->setText(m_run->status());
     m_progress->setRange(0, static_cast<int>(history.totalSteps()));
     m_progress->setValue(static_cast<int>(history.lastStep()));

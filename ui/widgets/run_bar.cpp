@@ -73,7 +73,7 @@ void RunBar::refresh() {
 
 void RunBar::showModel(const std::string& model) {
     if (m_model->findData(toQt(model)) < 0)
-        m_model->insertItem(m_model->count() - 1, toQt(fs::path(model).filename()), toQt(model));
+        m_model->insertItem(m_model->count() - 1, toQt(fs::path(model).filename()).remove(".safetensors"), toQt(model));
     m_model->setCurrentIndex(m_model->findData(toQt(model)));
     m_model->setToolTip(plainTooltip(toQt(model)));
 }

@@ -3,8 +3,6 @@
 namespace burnish::cpu {
 namespace {
 
-using WideVector = float __attribute__((vector_size(2 * sizeof(Vector))));
-
 // The sums stay in registers: 6 rows of 2 vectors take 12 of AVX2's 16.
 template <class V, int rows, int vectors>
 [[gnu::always_inline]] inline void multiplyTile(Factors left, Rows<const float> right, Rows<float> result,
@@ -165,6 +163,15 @@ void copyBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> tar
 
 void transposeBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target) {
     withType(source, [&](auto typed) { transposeRows(typed, rows, columns, target); });
+}
+
+void unpackBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
+                 Rows<float> target) {
+    const int64_t offset = row * matrix.stride(0) + column * matrix.stride(1);
+    if (matrix.stride(1) == 1)
+        copyBlock({matrix, offset, matrix.stride(0)}, rows, columns, target);
+    else // NOLINTNEXTLINE(readability-suspicious-call-argument)
+        transposeBlock({matrix, offset, matrix.stride(1)}, columns, rows, target);
 }
 
 } // namespace burnish::cpu

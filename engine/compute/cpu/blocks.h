@@ -58,6 +58,14 @@ void prefetchBlock(StoredRows source, int64_t rows, int64_t columns);
 void copyBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 void transposeBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 
+// A block of a matrix that may be transposed.
+void unpackBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
+                 Rows<float> target);
+
+// `multiply`, in a way that pays only for the matrices that isLarge accepts.
+bool isLarge(const at::Tensor& left, const at::Tensor& right);
+at::Tensor multiplyLarge(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+
 // Room for a task's own values, which start as anything.
 class Scratch {
 public:

@@ -54,6 +54,18 @@ at::Tensor normalise(const Norm& norm, const Moments& moments);
 // The gradients of the input, the weight and the bias.
 std::vector<at::Tensor> normaliseBack(const Norm& norm, const Moments& moments, const at::Tensor& gradient);
 
+// An RMS norm of each head of contiguous [batch, length, heads, width], whose neighbouring values are then turned.
+struct TurnedNorm {
+    at::Tensor input;
+    at::Tensor weight;
+    at::Tensor turns; // [2, length, width]: each pair's cosine twice, and its sine as -sin and sin.
+    double epsilon = 0;
+};
+
+at::Tensor normAndTurn(const TurnedNorm& norm);
+// The gradients of the input and the weight.
+std::vector<at::Tensor> normAndTurnBack(const TurnedNorm& norm, const at::Tensor& gradient);
+
 // Contiguous [..., 2 * width] -> [..., width]
 at::Tensor geglu(const at::Tensor& input);
 at::Tensor gegluBack(const at::Tensor& input, const at::Tensor& gradient);

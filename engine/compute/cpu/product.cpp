@@ -12,19 +12,13 @@ at::Tensor withOneStepOfOne(const at::Tensor& matrix) {
     return matrix.stride(0) == 1 || matrix.stride(1) == 1 ? matrix : matrix.contiguous();
 }
 
-void unpack(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns, Rows<float> target) {
-    const int64_t offset = row * matrix.stride(0) + column * matrix.stride(1);
-    if (matrix.stride(1) == 1)
-        copyBlock({matrix, offset, matrix.stride(0)}, rows, columns, target);
-    else // NOLINTNEXTLINE(readability-suspicious-call-argument)
-        transposeBlock({matrix, offset, matrix.stride(1)}, columns, rows, target);
-}
-
 } // namespace
 
 at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
     const at::Tensor a = withOneStepOfOne(left);
     const at::Tensor b = withOneStepOfOne(right);
+    if (isLarge(a, b))
+        return multiplyLarge(a, b, bias);
     const Extent whole{a.size(0), a.size(1), b.size(1)};
     const at::Tensor result = at::empty({whole.rows, whole.columns}, at::kFloat);
     const Factors factors{a.const_data_ptr<float>(), a.stride(0), a.stride(1)};
@@ -47,7 +41,7 @@ at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::T
         const Scratch block(depth * step);
         for (int64_t done = 0; done < whole.depth; done += depth) {
             const int64_t deep = std::min(depth, whole.depth - done);
-            unpack(b, done, column, deep, width, block.rows(step));
+            unpackBlock(b, done, column, deep, width, block.rows(step));
             for (int64_t row = top; row < bottom; row += rowsAtOnce)
                 multiplyBlock(factors.from(row, done), block.rows(step), sums.from(row, column),
                               {std::min(rowsAtOnce, bottom - row), deep, width},

@@ -22,6 +22,7 @@
 namespace burnish::cpu {
 
 using Vector = float __attribute__((vector_size(lanes * sizeof(float))));
+using WideVector = float __attribute__((vector_size(2 * sizeof(Vector)))); // Only for functions compiled for AVX-512.
 using Integers = int32_t __attribute__((vector_size(lanes * sizeof(float))));
 
 inline Vector load(const float* from) {

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "models/files/foreign_names.h"
+#include "models/files/fused_adapters.h"
 
 #include <ATen/ATen.h>
 #include <set>
@@ -20,8 +21,9 @@ std::set<std::string> componentsOf(const Tuning& tuning) {
 }
 
 // PEFT needs the exact path, and transformers 5 has `text_model` only in an encoder with a projection.
-std::string modulePath(const std::string& name) {
-    return componentOf(name) == secondTextName ? storedTextName(pathOf(name)) : pathOf(name);
+std::string modulePath(const std::string& name, Architecture architecture) {
+    return componentOf(name) == secondTextName && architecture == Architecture::Sdxl ? storedTextName(pathOf(name))
+                                                                                     : pathOf(name);
 }
 
 json wholeIfPossible(double number) {
@@ -102,7 +104,9 @@ void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& 
         {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, ".dora_scale"}};
     const KohyaNames kohyaName(base);
     LazyTensors theirs;
-    for (const auto& [name, tensor] : withAlphas(tuning)) {
+    const bool fuses = isFlux(base.architecture) && canBeFused(tuning);
+    for (const auto& [name, tensor] :
+         withAlphas(fuses ? fused(tuning, FluxConfig(base.parts.at(transformerName).config)) : tuning)) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
         theirs[kohyaName(layer) + (renamed.contains(suffix) ? renamed.at(suffix) : suffix)] =
@@ -111,9 +115,13 @@ void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& 
     streamSafetensors(file, theirs, metadata);
 }
 
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const LayerTable& layers, Metadata metadata) {
+void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Family& model, Metadata metadata) {
+    const LayerTable layers = model.outline();
     json configs;
     for (const std::string& component : componentsOf(tuning)) {
+        if (isTextEncoder(component) && !isClip(component, model.pipeline().architecture))
+            throw badInput(concat("diffusers would leave out the adapters of this model's ", component, "."),
+                           "Export it as `peft` or `comfy`, or with --merge.");
         const json config = peftConfig(tuning, component, layers);
         if (config["peft_type"] != "LORA")
             throw badInput("diffusers loads only LoRA and DoRA by themselves, and no LoHa or LoKr.",
@@ -133,16 +141,16 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Laye
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
 }
 
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const LayerTable& layers,
-                       const Metadata& metadata) {
+void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Family& model, const Metadata& metadata) {
+    const LayerTable layers = model.outline();
     for (const std::string& component : componentsOf(tuning)) {
         LazyTensors tensors;
         for (const auto& [name, tensor] : inPeftShapes(tuning, layers))
             if (componentOf(name) == component)
-                tensors["base_model.model." + modulePath(name)] = tensor;
+                tensors["base_model.model." + modulePath(name, model.pipeline().architecture)] = tensor;
         json config = peftConfig(tuning, component, layers);
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
-        const fs::path place = component == unetName ? folder : folder / component;
+        const fs::path place = isTextEncoder(component) ? folder / component : folder;
         createFolder(place);
         writeJson(place / peftConfigName, config);
         streamSafetensors(place / concat(peftStem, ".safetensors"), tensors, metadata);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/safetensors.h"
-#include "models/files/pipeline.h"
+#include "models/family.h"
 #include "models/tuning.h"
 
 // Writes a tuning that is all adapters, as other tools load them.
@@ -16,9 +16,8 @@ inline constexpr const char* adapterConfigKey = "lora_adapter_metadata"; // Wher
 LazyTensors withAlphas(const Tuning& tuning);
 
 void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata);
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const LayerTable& layers, Metadata metadata);
-// PEFT adapts one network at a time: the UNet's adapter lies in the folder, and a text encoder's in one inside it.
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const LayerTable& layers,
-                       const Metadata& metadata);
+void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Family& model, Metadata metadata);
+// PEFT adapts one network at a time: the denoiser's adapter lies in the folder, and a text encoder's in one inside it.
+void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Family& model, const Metadata& metadata);
 
 } // namespace burnish

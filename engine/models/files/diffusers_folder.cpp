@@ -4,6 +4,9 @@
 #include "formats/json_file.h"
 #include "models/files/inferred_configs.h"
 #include "models/files/name_table.h"
+#include "models/tokenizer/qwen_tokenizer.h"
+
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -13,12 +16,12 @@ std::string tokenizerOf(const std::string& encoder) {
 }
 
 Architecture architectureOf(const ConfigFile& index) {
-    const std::string name =
-        index.choice("_class_name", "StableDiffusionPipeline",
-                     {"StableDiffusionPipeline", "StableDiffusionXLPipeline", "DDPMPipeline", "DDIMPipeline"});
-    if (name.starts_with("DD"))
-        return Architecture::Ddpm;
-    return name == "StableDiffusionPipeline" ? Architecture::Sd1 : Architecture::Sdxl;
+    static const std::map<std::string, Architecture> classes{
+        {"StableDiffusionPipeline", Architecture::Sd1}, {"StableDiffusionXLPipeline", Architecture::Sdxl},
+        {"DDPMPipeline", Architecture::Ddpm},           {"DDIMPipeline", Architecture::Ddpm},
+        {"FluxPipeline", Architecture::Flux1},          {"Flux2KleinPipeline", Architecture::Flux2}};
+    const auto names = classes | std::views::keys;
+    return classes.at(index.choice("_class_name", "StableDiffusionPipeline", {names.begin(), names.end()}));
 }
 
 bool isSd2(const Pipeline& pipeline) {
@@ -27,14 +30,27 @@ bool isSd2(const Pipeline& pipeline) {
            pipeline.parts.at(textName).config.text("hidden_act", "") == "gelu";
 }
 
-void writePart(const fs::path& folder, const std::string& name, const Pipeline::Part& part, const Metadata& metadata) {
+void writePart(const fs::path& folder, const std::string& name, const Pipeline& pipeline, const Metadata& metadata) {
     LazyTensors tensors;
-    for (const auto& [path, tensor] : part.open().tensors)
-        tensors[isTextEncoder(name) ? storedTextName(path) : path] = tensor;
+    for (const auto& [path, tensor] : pipeline.tensorsOf(name))
+        tensors[isClip(name, pipeline.architecture) ? storedTextName(path) : path] = tensor;
     createFolder(folder);
-    writeJson(folder / "config.json", portable(part.config));
+    writeJson(folder / "config.json", portable(pipeline.parts.at(name).config));
     streamSafetensors(folder / (isTextEncoder(name) ? "model.safetensors" : "diffusion_pytorch_model.safetensors"),
                       tensors, metadata);
+}
+
+void writeTokenizer(const fs::path& folder, const std::string& encoder, const Pipeline& pipeline) {
+    const TokenizerFiles& files = pipeline.tokenizers.at(encoder);
+    const ConfigFile& config = pipeline.parts.at(encoder).config;
+    if (files.folder.empty())
+        writePublishedTokenizer(folder, files, config.count("vocab_size", publishedTokens),
+                                config.count("max_position_embeddings", 77));
+    else
+        copyTokenizer(files.folder, folder);
+    if (const fs::path chat = folder / "chat_template.jinja";
+        pipeline.architecture == Architecture::Flux2 && !isFile(chat))
+        writeDurably(chat, QwenTokenizer::chatTemplate());
 }
 
 } // namespace
@@ -57,7 +73,8 @@ Pipeline readDiffusersFolder(const fs::path& folder) {
     for (const std::string& name : partNamesOf(architecture)) {
         if (isFile(place(name) / "config.json"))
             pipeline.parts.emplace(name, readPartFolder(place(name)));
-        if (isTextEncoder(name))
+        // The index of a FLUX model may leave a tokenizer out, to have the published one.
+        if (isTextEncoder(name) && (!isFlux(architecture) || index.values().contains(tokenizerOf(name))))
             pipeline.tokenizers[name] = {folder / tokenizerOf(name)};
     }
     if (architecture == Architecture::Sd1 && isSd2(pipeline))
@@ -73,13 +90,11 @@ void writeDiffusersFolder(const fs::path& folder, const Pipeline& pipeline, cons
     if (index.contains("safety_checker"))
         index["requires_safety_checker"] = false;
     for (const auto& [name, part] : pipeline.parts) {
-        writePart(folder / name, name, part, metadata);
+        writePart(folder / name, name, pipeline, metadata);
         if (name == vaeName)
             index[name] = {"diffusers", part.config.text("_class_name", "AutoencoderKL")};
         if (isTextEncoder(name))
-            writeTokenizer(folder / tokenizerOf(name), pipeline.tokenizers.at(name),
-                           part.config.count("vocab_size", publishedTokens),
-                           part.config.count("max_position_embeddings", 77));
+            writeTokenizer(folder / tokenizerOf(name), name, pipeline);
     }
     createFolder(folder / "scheduler");
     writeJson(folder / "scheduler/scheduler_config.json", portable(pipeline.scheduler));

@@ -1,6 +1,9 @@
 #include "models/files/foreign_names.h"
 
 #include "core/text.h"
+#include "formats/fp8.h"
+#include "models/files/flux_files.h"
+#include "models/files/fused_adapters.h"
 #include "models/files/ldm_names.h"
 #include "models/files/single_file.h"
 
@@ -41,12 +44,18 @@ constexpr auto endings = std::to_array<Ending>({
     {".base_layer.bias", ".bias"},
     {".alpha", alphaSuffix},
     {".weight", ".weight"},
+    {".scale", ".weight"},
     {".bias", ".bias"},
 });
 
 const Ending* endingOf(const std::string& name) {
     const auto* found = std::ranges::find_if(endings, [&](const Ending& each) { return name.ends_with(each.theirs); });
     return found == endings.end() ? nullptr : found;
+}
+
+// The whole name, if it has no ending that we know.
+std::string moduleOf(const std::string& name, const Ending* ending) {
+    return name.substr(0, name.size() - (ending == nullptr ? 0 : ending->theirs.size()));
 }
 
 std::string withUnderscores(std::string name) {
@@ -59,7 +68,7 @@ std::string spellingOf(const std::string& module) {
     std::string spelling = "_" + withUnderscores(presentName(module + "."));
     for (const std::string_view wrapper :
          {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
-        if (const size_t place = spelling.find(wrapper); place != std::string::npos)
+        for (size_t place = spelling.find(wrapper); place != std::string::npos; place = spelling.find(wrapper))
             spelling.erase(place, wrapper.size() - 1);
     for (const std::string role : {"q", "k", "v", "out"}) // diffusers once named CLIP's projections as a UNet's.
         if (const std::string older = concat("_self_attn_to_", role, "_"); spelling.ends_with(older))
@@ -67,39 +76,73 @@ std::string spellingOf(const std::string& module) {
     return spelling.ends_with("_to_out_") ? spelling + "0_" : spelling;
 }
 
-std::vector<std::string> prefixesOf(const std::string& component) {
-    if (component == unetName)
-        return {"", "unet.", "lora_unet.", "lycoris."};
+std::vector<std::string> prefixesOf(const std::string& component, const Pipeline& pipeline) {
+    if (!isTextEncoder(component))
+        return {"", component + ".", "lora_unet.", "lora_transformer.", "lycoris."};
+    std::vector<std::string> prefixes{"text_encoder_2.", "lora_te2.", "lora_te3."};
     if (component == textName)
-        return {"", "text_encoder.", "lora_te.", "lora_te1."};
-    return {"text_encoder_2.", "lora_te2."};
+        prefixes = {"", "text_encoder.", "lora_te.", "lora_te1."};
+    if (isFlux(pipeline.architecture))
+        prefixes.push_back(prefixInFluxFile(component, pipeline));
+    return prefixes;
 }
 
 } // namespace
 
 KohyaNames::KohyaNames(const Pipeline& pipeline)
-    : m_isXl(pipeline.architecture == Architecture::Sdxl),
-      m_unet(m_isXl ? ldmUnetNames(pipeline.parts.at(unetName).config) : NameTable()) {}
+    : m_pipeline(&pipeline),
+      m_unet(pipeline.architecture == Architecture::Sdxl ? ldmUnetNames(pipeline.parts.at(unetName).config)
+                                                         : NameTable()) {}
 
 std::string KohyaNames::operator()(const std::string& layer) const {
+    const Architecture architecture = m_pipeline->architecture;
     const std::string component = componentOf(layer);
-    if (component == unetName)
-        return withUnderscores("lora_unet." + m_unet.toTheirs(pathOf(layer)));
+    if (!isTextEncoder(component))
+        return withUnderscores(concat("lora_", component, ".", m_unet.toTheirs(pathOf(layer))));
+    if (!isClip(component, architecture))
+        return architecture == Architecture::Flux1 ? withUnderscores("lora_te3." + pathOf(layer))
+                                                   : prefixInFluxFile(component, *m_pipeline) + pathOf(layer);
     const char* number = component == secondTextName ? "2" : "1";
-    return withUnderscores(concat("lora_te", m_isXl ? number : "", ".", storedTextName(pathOf(layer))));
+    return withUnderscores(concat("lora_te", m_pipeline->parts.contains(secondTextName) ? number : "", ".",
+                                  storedTextName(pathOf(layer))));
 }
 
 ForeignNames::ForeignNames(const Family* model) : m_model(model) {
     if (model == nullptr)
         return;
     m_layers = model->outline();
-    const NameTable ldm = ldmUnetNames(model->pipeline().parts.at(unetName).config);
+    const Pipeline& pipeline = model->pipeline();
+    const bool hasUnet = pipeline.parts.contains(unetName);
+    const NameTable ldm = hasUnet ? ldmUnetNames(pipeline.parts.at(unetName).config) : NameTable();
     for (const auto& [name, layer] : m_layers) {
-        for (const std::string& prefix : prefixesOf(componentOf(name))) {
+        for (const std::string& prefix : prefixesOf(componentOf(name), pipeline)) {
             m_layerBySpelling[spellingOf(prefix + pathOf(name))] = name;
             m_layerBySpelling[spellingOf(prefix + ldm.toTheirs(pathOf(name)))] = name;
         }
     }
+    if (hasUnet)
+        return;
+    const FluxConfig config(pipeline.parts.at(transformerName).config);
+    m_fusedWidth = config.width();
+    for (const FluxModule& module : fluxModules(config))
+        for (const std::string& prefix : prefixesOf(transformerName, pipeline))
+            if (m_layers.contains(concat(transformerName, ".", module.ours.front())))
+                m_fusedBySpelling[spellingOf(prefix + module.theirs)] = module;
+}
+
+LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
+    LazyTensors renamed;
+    std::map<std::string, LazyTensors> bySpelling;
+    for (const auto& [name, tensor] : tensors) {
+        const Ending* ending = endingOf(name);
+        const std::string spelling = spellingOf(moduleOf(name, ending));
+        if (ending == nullptr || !m_fusedBySpelling.contains(spelling) ||
+            !bySpelling[spelling].emplace(ending->ours, tensor).second)
+            renamed[name] = tensor;
+    }
+    for (const auto& [spelling, parts] : bySpelling)
+        renamed.merge(unfused(parts, m_fusedBySpelling.at(spelling), m_fusedWidth));
+    return renamed;
 }
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
@@ -117,10 +160,12 @@ LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tenso
 
 ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const {
     Sorted sorted;
-    for (const auto& [name, tensor] :
-         m_model == nullptr ? tensors : fromSingleFileNames(tensors, m_model->pipeline())) {
+    LazyTensors stored = withoutFp8(tensors);
+    if (m_model != nullptr)
+        stored = m_fusedBySpelling.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : withoutFusing(stored);
+    for (const auto& [name, tensor] : stored) {
         const Ending* ending = endingOf(name);
-        const std::string module = name.substr(0, name.size() - (ending == nullptr ? 0 : ending->theirs.size()));
+        const std::string module = moduleOf(name, ending);
         const auto layer = m_layerBySpelling.find(spellingOf(module));
         if (ending == nullptr || (m_model != nullptr && layer == m_layerBySpelling.end())) {
             if (!name.ends_with("position_ids"))

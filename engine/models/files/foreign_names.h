@@ -1,13 +1,15 @@
 #pragma once
 
 #include "models/family.h"
+#include "models/files/flux_names.h"
 #include "models/files/name_table.h"
 
 namespace burnish {
 
 inline constexpr const char* alphaSuffix = ".alpha";
 
-// kohya's name for a layer. It uses diffusers' paths for SD 1 and 2, and LDM's for SDXL.
+// kohya's name for a layer. It uses diffusers' paths for SD 1 and 2, and LDM's for SDXL. A FLUX transformer whose
+// layers are not fused has OneTrainer's names, and Qwen3 has ComfyUI's.
 class KohyaNames {
 public:
     explicit KohyaNames(const Pipeline& pipeline);
@@ -15,7 +17,7 @@ public:
     std::string operator()(const std::string& layer) const;
 
 private:
-    bool m_isXl;
+    const Pipeline* m_pipeline;
     NameTable m_unet;
 };
 
@@ -34,11 +36,15 @@ public:
     Sorted operator()(const LazyTensors& tensors) const;
 
 private:
+    // Gives our names to those that have the names of FLUX's own code.
+    LazyTensors withoutFusing(const LazyTensors& tensors) const;
     LazyTensor fitted(const std::string& name, const LazyTensor& tensor) const;
 
     const Family* m_model;
     LayerTable m_layers;
     std::map<std::string, std::string> m_layerBySpelling;
+    std::map<std::string, FluxModule> m_fusedBySpelling;
+    int64_t m_fusedWidth = 0;
 };
 
 // Whether this names the half of an adapter that starts at zero, in any spelling.

@@ -12,14 +12,6 @@ using nlohmann::json;
 
 constexpr int64_t headWidth = 64; // In every CLIP, and in the UNets after SD 1.
 
-const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t leastRank = 2) {
-    const auto found = weights.tensors.find(layer + ".weight");
-    if (found == weights.tensors.end() || found->second.shape.size() < leastRank)
-        throw badInput(concat(weights.path, " lacks the weight that diffusers calls `", layer, "`."),
-                       "Choose a whole model of Stable Diffusion 1.x, 2.x or XL.");
-    return found->second.shape;
-}
-
 int64_t headsFor(int64_t width) {
     return std::max<int64_t>(1, width / headWidth);
 }
@@ -115,6 +107,14 @@ json publishedScheduler(Architecture architecture, Prediction prediction) {
 }
 
 } // namespace
+
+const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t leastRank) {
+    const auto found = weights.tensors.find(layer + ".weight");
+    if (found == weights.tensors.end() || found->second.shape.size() < leastRank || found->second.values() == 0)
+        throw badInput(concat(weights.path, " lacks the weight that diffusers calls `", layer, "`."),
+                       "Choose a whole model of Stable Diffusion 1.x, 2.x or XL, FLUX.1 or FLUX.2 klein.");
+    return found->second.shape;
+}
 
 ConfigFile inferConfig(const std::string& part, const WeightFiles& weights, Architecture architecture) {
     if (isTextEncoder(part))

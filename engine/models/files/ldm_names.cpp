@@ -135,8 +135,10 @@ LazyTensors withVaeAttentionOfRank(size_t rank, LazyTensors tensors) {
 }
 
 LazyTensors vaeFromLdm(const LazyTensors& tensors) {
-    LazyTensors ours =
-        vaeNames(countModules(tensors, "encoder.down"), countModules(tensors, "encoder.down.0.block")).toOurs(tensors);
+    NameTable names = vaeNames(countModules(tensors, "encoder.down"), countModules(tensors, "encoder.down.0.block"));
+    names.add("quant_conv", "encoder.quant_conv"); // Where FLUX.2 has these two.
+    names.add("post_quant_conv", "decoder.post_quant_conv");
+    LazyTensors ours = names.toOurs(tensors);
     std::erase_if(ours, [](const auto& each) { // Left over from its training.
         return each.first.starts_with("loss.") || each.first.starts_with("model_ema.");
     });

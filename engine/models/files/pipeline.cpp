@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "models/files/burn_tree.h"
 #include "models/files/diffusers_folder.h"
+#include "models/files/flux_files.h"
 #include "models/files/single_file.h"
 #include "models/location.h"
 
@@ -11,8 +12,10 @@ namespace {
 
 Pipeline openBase(const ModelSettings& settings) {
     const fs::path path = requireModel(settings.base);
-    if (isFile(path))
-        return readSingleFile(TensorFile(path), settings);
+    if (isFile(path)) {
+        const TensorFile file(path);
+        return isFluxFile(file) ? readFluxFile(file, settings) : readSingleFile(file, settings);
+    }
     if (isFile(path / indexName))
         return readDiffusersFolder(path);
     if (isBurnTree(path))
@@ -25,23 +28,36 @@ Pipeline openBase(const ModelSettings& settings) {
 
 // From the component's own folder or file, or from another whole model.
 Pipeline::Part openReplacement(const std::string& name, const std::string& replacement, const Pipeline& base) {
-    const fs::path path = requireModel(replacement);
+    if (isGone(replacement) && isFlux(base.architecture))
+        throw fluxPartsWanted(concat("`model.", name, "` is ", replacement, ", but nothing is there."), {name}, base);
+    const fs::path path = requirePart(name, replacement);
     if (isFile(path))
-        return readPartOfFile(name, TensorFile(path), base);
+        return (isFlux(base.architecture) ? readFluxPart : readPartOfFile)(name, TensorFile(path), base);
     if (isBurnTree(path))
         if (Pipeline other = readBurnTree(path, Prediction::Auto); other.parts.contains(name))
             return other.parts.at(name);
     return readPartFolder(isFolder(path / name) ? path / name : path);
 }
 
-Error lacking(const Pipeline& pipeline, const std::string& name) {
+Error needless(const Pipeline& pipeline, const std::string& key) {
+    return badInput(concat("`model.", key, "` is set, but ", pipeline.source, " has no use for one."),
+                    "Leave that key out.", {{"model." + key, ""}});
+}
+
+Error lacking(const Pipeline& pipeline, const std::vector<std::string>& names) {
+    const std::string& name = names.front();
     if (isFile(pipeline.source / indexName))
         return badInput(concat(pipeline.source / name / "config.json", " is missing."),
                         "Download or copy the whole folder again.");
+    if (isFlux(pipeline.architecture))
+        return fluxPartsWanted(concat(pipeline.source, " holds no ", join(names, " and no "),
+                                      ", and none lies beside it or in ComfyUI's folders."),
+                               names, pipeline);
     return badInput(
         concat(pipeline.source, " holds no ", name, "."),
         concat("Give a file or a folder that does with `model.", name,
-               "`. If it is a fine-tuned UNet, give its base as the model, and `import` it or `sample --lora`."));
+               "`. If it is a fine-tuned UNet, give its base as the model, and `import` it or `sample --lora`."),
+        {{"model." + name, ""}});
 }
 
 } // namespace
@@ -51,7 +67,17 @@ std::vector<std::string> partNamesOf(Architecture architecture) {
         return {unetName};
     if (architecture == Architecture::Sdxl)
         return {unetName, vaeName, textName, secondTextName};
-    return {unetName, vaeName, textName};
+    if (architecture == Architecture::Flux1)
+        return {transformerName, vaeName, textName, secondTextName};
+    return {architecture == Architecture::Flux2 ? transformerName : unetName, vaeName, textName};
+}
+
+bool isFlux(Architecture architecture) {
+    return architecture == Architecture::Flux1 || architecture == Architecture::Flux2;
+}
+
+bool isClip(const std::string& part, Architecture architecture) {
+    return isTextEncoder(part) && (!isFlux(architecture) || (architecture == Architecture::Flux1 && part == textName));
 }
 
 bool isTextEncoder(const std::string& part) {
@@ -64,19 +90,24 @@ std::string storedTextName(const std::string& name) {
 
 Pipeline openPipeline(const ModelSettings& settings) {
     Pipeline pipeline = openBase(settings);
+    pipeline.settings = isFlux(pipeline.architecture) ? withMovedFiles(settings, pipeline.source) : settings;
     if (settings.family != Architecture::Auto && settings.family != pipeline.architecture)
         throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
-                       "Set it to `auto`. It is meant for single files.");
+                       "Set it to `auto`. It is meant for single files.", {{"model.family", "auto"}});
     const std::vector<std::string> needed = partNamesOf(pipeline.architecture);
-    for (const auto& [name, replacement] : settings.replacements()) {
+    for (const auto& [name, replacement] : pipeline.settings.replacements()) {
         if (std::ranges::count(needed, name) == 0)
-            throw badInput(concat("`model.", name, "` is set, but ", pipeline.source, " has no use for one."),
-                           "Leave that key out.");
+            throw needless(pipeline, name);
         pipeline.parts.insert_or_assign(name, openReplacement(name, replacement, pipeline));
     }
-    for (const std::string& name : needed)
-        if (!pipeline.parts.contains(name))
-            throw lacking(pipeline, name);
+    std::vector<std::string> missing = needed;
+    std::erase_if(missing, [&](const std::string& name) { return pipeline.parts.contains(name); });
+    if (!missing.empty())
+        throw lacking(pipeline, missing);
+    if (isFlux(pipeline.architecture))
+        completeFlux(pipeline);
+    else if (!settings.tokenizer.empty())
+        throw needless(pipeline, "tokenizer");
     return pipeline;
 }
 

@@ -8,6 +8,7 @@
 namespace burnish {
 
 inline constexpr const char* unetName = "unet";
+inline constexpr const char* transformerName = "transformer";
 inline constexpr const char* vaeName = "vae";
 inline constexpr const char* textName = "text_encoder";
 inline constexpr const char* secondTextName = "text_encoder_2";
@@ -29,13 +30,17 @@ struct Pipeline {
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
     std::vector<std::string> warnings;
+    // As it was opened, and with the files that were found beside it, so that a run keeps to those.
+    ModelSettings settings;
 
     LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
 };
 
-std::vector<std::string> partNamesOf(Architecture architecture);
+std::vector<std::string> partNamesOf(Architecture architecture); // The denoiser comes first.
 bool isTextEncoder(const std::string& part);
-// As transformers stores a text encoder's: all but the projection lie in `text_model`.
+bool isFlux(Architecture architecture);
+bool isClip(const std::string& part, Architecture architecture);
+// As transformers stores a CLIP encoder's: all but the projection lie in `text_model`.
 std::string storedTextName(const std::string& name);
 
 // Reads configs and headers, but no weights. Every part that its architecture needs is there.

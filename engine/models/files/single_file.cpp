@@ -1,16 +1,18 @@
 #include "models/files/single_file.h"
 
 #include "core/text.h"
+#include "formats/fp8.h"
 #include "formats/json_file.h"
 #include "models/files/inferred_configs.h"
 #include "models/files/ldm_names.h"
 
 #include <ATen/ATen.h>
+#include <set>
 
 namespace burnish {
 namespace {
 
-constexpr const char* configsKey = "burnish.configs"; // What shapes cannot tell, in the files that we write.
+constexpr const char* configsKey = "burnish.configs";
 
 struct Place {
     const char* prefix;
@@ -58,7 +60,7 @@ LazyTensors findPart(const std::string& part, const LazyTensors& all, std::vecto
     const char* pictureSign = part == unetName ? "up_blocks" : "decoder";
     const char* sign = isTextEncoder(part) ? "embeddings" : pictureSign;
     for (const std::string& prefix : prefixes)
-        if (LazyTensors tensors = toOurs(part, under(prefix, all));
+        if (LazyTensors tensors = toOurs(part, withoutFp8(under(prefix, all)));
             hasModule(tensors, sign) && (part != unetName || tensors.contains("conv_in.weight")))
             return tensors;
     return {};
@@ -92,15 +94,6 @@ Prediction guessSd2Prediction(const LazyTensors& unet) {
                                                                                                 : Prediction::Epsilon;
 }
 
-std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name) {
-    if (!file.metadata.contains(configsKey))
-        return std::nullopt;
-    const nlohmann::json configs = parseJsonObject(file.metadata.at(configsKey), file.path);
-    if (!configs.contains(name) || !configs[name].is_object())
-        return std::nullopt;
-    return ConfigFile(file.path, configs[name]);
-}
-
 // Other tools expect SD 2's unused layer and projection.
 LazyTensors withUnusedTensors(LazyTensors text) {
     const int64_t layers = countModules(text, "encoder.layers");
@@ -125,6 +118,31 @@ LazyTensors toTheirs(const Place& place, const Pipeline& pipeline) {
 
 } // namespace
 
+std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name) {
+    if (!file.metadata.contains(configsKey))
+        return std::nullopt;
+    const nlohmann::json configs = parseJsonObject(file.metadata.at(configsKey), file.path);
+    if (!configs.contains(name) || !configs[name].is_object())
+        return std::nullopt;
+    return ConfigFile(file.path, configs[name]);
+}
+
+std::optional<ConfigFile> configWith(const TensorFile& file, const std::string& name) {
+    const fs::path beside = file.path.parent_path() / "config.json";
+    const std::string stem = split(file.path.filename().string(), '.').front();
+    if (auto stored = storedConfig(file, name); stored || !isFile(beside) || !stem.ends_with("model"))
+        return stored;
+    return ConfigFile(beside);
+}
+
+Metadata withConfigs(Metadata metadata, const Pipeline& pipeline) {
+    nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
+    for (const auto& [name, part] : pipeline.parts)
+        configs[name] = portable(part.config);
+    metadata[configsKey] = configs.dump();
+    return metadata;
+}
+
 bool isSingleFile(const TensorFile& file) {
     return file.weights.contains("model.diffusion_model.input_blocks.0.0.weight");
 }
@@ -137,9 +155,10 @@ Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
             !tensors.empty())
             parts[name] = std::move(tensors);
     if (!parts.contains(unetName))
-        throw badInput(concat(file.path, " holds no UNet of Stable Diffusion 1.x, 2.x or XL."),
-                       "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what "
-                       "it holds.");
+        throw badInput(
+            concat(file.path, " holds no UNet of Stable Diffusion 1.x, 2.x or XL, and no transformer of FLUX."),
+            "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what "
+            "it holds.");
     const Architecture detected = detectArchitecture(file, parts[unetName]);
     const Architecture architecture = settings.family == Architecture::Auto ? detected : settings.family;
     const Prediction stated = statedPrediction(file);
@@ -167,14 +186,11 @@ Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
 Pipeline::Part readPartOfFile(const std::string& name, const TensorFile& file, const Pipeline& base) {
     const WeightFiles weights(file.path, findPart(name, file.weights, {""}));
     if (weights.tensors.empty())
-        throw badInput(concat(file.path, " holds no ", name, "."), concat("Give `model.", name, "` a file that does."));
+        throw badInput(concat(file.path, " holds no ", name, "."), concat("Give `model.", name, "` a file that does."),
+                       {{"model." + name, ""}});
     const auto config = [&] {
-        if (const auto stored = storedConfig(file, name))
-            return *stored;
-        const std::string stem = split(file.path.filename().string(), '.').front();
-        if (const fs::path beside = file.path.parent_path() / "config.json";
-            isFile(beside) && stem.ends_with("model")) // As diffusers and transformers name their files.
-            return ConfigFile(beside);
+        if (const auto own = configWith(file, name))
+            return *own;
         return base.parts.contains(name) ? base.parts.at(name).config : inferConfig(name, weights, base.architecture);
     };
     return {config(), [weights] { return WeightFiles(weights); }};
@@ -213,20 +229,16 @@ void requireFitsSingleFile(const Pipeline& pipeline) {
 
 void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata metadata) {
     LazyTensors tensors;
-    nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
-    for (const Place& place : places) {
+    std::set<std::string> written;
+    for (const Place& place : places)
         if ((place.architecture == Architecture::Auto || place.architecture == pipeline.architecture) &&
-            !configs.contains(place.part)) {
+            written.insert(place.part).second)
             tensors.merge(prefixed(place.prefix, toTheirs(place, pipeline)));
-            configs[place.part] = portable(pipeline.parts.at(place.part).config);
-        }
-    }
     if (pipeline.architecture == Architecture::Sdxl && pipeline.scheduler.text("prediction_type", "") == "v_prediction")
         tensors["v_pred"] = LazyTensor::of(at::empty({0}));
     if (pipeline.scheduler.flag(zeroSnrKey, false))
         tensors["ztsnr"] = LazyTensor::of(at::empty({0}));
-    metadata[configsKey] = configs.dump();
-    streamSafetensors(path, tensors, std::move(metadata));
+    streamSafetensors(path, tensors, withConfigs(std::move(metadata), pipeline));
 }
 
 } // namespace burnish

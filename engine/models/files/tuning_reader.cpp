@@ -5,6 +5,7 @@
 #include "formats/json_file.h"
 #include "models/files/adapter_files.h"
 #include "models/files/foreign_names.h"
+#include "models/files/ldm_names.h"
 #include "models/files/single_file.h"
 #include "models/files/word_files.h"
 
@@ -130,7 +131,8 @@ void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, s
 
 // At the file's precision.
 std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
-    const LazyTensors theirs = under("vae.", fromSingleFileNames(file.weights, base));
+    const LazyTensors theirs = isFlux(base.architecture) ? withPresentNames(vaeFromLdm(under("vae.", file.weights)))
+                                                         : under("vae.", fromSingleFileNames(file.weights, base));
     if (theirs.empty() || !base.parts.contains(vaeName))
         return "";
     const LazyTensors ours = base.tensorsOf(vaeName);

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-constexpr std::array componentFolders{"", unetName, textName, secondTextName};
+constexpr std::array componentFolders{"", unetName, transformerName, textName, secondTextName};
 
 // Empty if there is none.
 fs::path fileIn(const fs::path& folder, const std::string& stem) {

@@ -21,9 +21,10 @@ struct AutoencoderConfig {
 
 private:
     static decltype(own) read(const ConfigFile& file) {
-        if (file.choice("_class_name", "AutoencoderKL", {"AutoencoderKL", "AutoencoderTiny"}) == "AutoencoderKL")
-            return VaeConfig(file);
-        return TinyAutoencoderConfig(file);
+        if (file.choice("_class_name", "AutoencoderKL", {"AutoencoderKL", "AutoencoderKLFlux2", "AutoencoderTiny"}) ==
+            "AutoencoderTiny")
+            return TinyAutoencoderConfig(file);
+        return VaeConfig(file);
     }
 };
 

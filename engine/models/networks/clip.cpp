@@ -56,7 +56,8 @@ at::Tensor ClipTextEncoder::operator()(const at::Tensor& ids, int64_t clipSkip) 
 at::Tensor ClipTextEncoder::pooled(at::Tensor states, int64_t clipSkip, const at::Tensor& ends) const {
     for (size_t index = m_blocks.size() + 1 - clipSkip; index < m_blocks.size(); ++index)
         states = runBlock(m_blocks[index], states);
-    return m_projection.value()(m_finalNorm(states.take_along_dim(ends.view({-1, 1, 1}), 1).squeeze(1)));
+    const at::Tensor atEnds = m_finalNorm(states.take_along_dim(ends.view({-1, 1, 1}), 1).squeeze(1));
+    return m_projection ? (*m_projection)(atEnds) : atEnds;
 }
 
 } // namespace burnish

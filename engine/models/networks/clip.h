@@ -30,7 +30,7 @@ public:
     const NamedTensors& newWords() const { return m_tokens.words(); }
 
     at::Tensor normed(const at::Tensor& states) const { return m_finalNorm(states); }
-    // Runs the layers that were skipped, and projects the state at each text's end: [batch, pooledWidth]
+    // Runs the layers that were skipped, and gives the state at each text's end, through any projection.
     at::Tensor pooled(at::Tensor states, int64_t clipSkip, const at::Tensor& ends) const;
 
 private:

@@ -73,21 +73,15 @@ at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& ti
     return attention ? runBlock(*attention, hidden) : hidden;
 }
 
-at::Tensor Unet::wavesOf(const at::Tensor& numbers, int64_t width) const {
-    const int64_t half = width / 2;
-    const at::Tensor exponents = -std::log(10000.0) * at::arange(half, numbers.options());
-    const at::Tensor angles =
-        numbers.unsqueeze(-1) * at::exp(exponents / (static_cast<double>(half) - m_config.frequencyShift));
-    return m_config.cosinesFirst ? at::cat({angles.cos(), angles.sin()}, -1)
-                                 : at::cat({angles.sin(), angles.cos()}, -1);
-}
-
 at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& told) const {
-    at::Tensor time = m_time(wavesOf(times, m_config.levels.front().channels));
+    const auto waves = [this](const at::Tensor& numbers, int64_t width) {
+        return wavesOf(numbers, width, m_config.cosinesFirst, m_config.frequencyShift);
+    };
+    at::Tensor time = m_time(waves(times, m_config.levels.front().channels));
     if (!m_addition)
         return time;
     return time +
-           (*m_addition)(at::cat({told.at("pooled"), wavesOf(told.at("frame"), m_config.frameWidth).flatten(1)}, 1));
+           (*m_addition)(at::cat({told.at("pooled"), waves(told.at("frame"), m_config.frameWidth).flatten(1)}, 1));
 }
 
 at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/networks/positions.h"
 #include "models/networks/resnet.h"
 #include "models/networks/unet_config.h"
 
@@ -23,23 +24,12 @@ private:
         at::Tensor operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const;
     };
 
-    struct Embedder {
-        Embedder(const Weights& weights, int64_t in, int64_t out)
-            : first(weights / "linear_1", in, out), second(weights / "linear_2", out, out) {}
-
-        at::Tensor operator()(const at::Tensor& input) const { return second(at::silu(first(input))); }
-
-        Linear first;
-        Linear second;
-    };
-
     struct Block {
         std::vector<Stage> stages;
         std::optional<Conv> resampler;
     };
 
     void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const;
-    at::Tensor wavesOf(const at::Tensor& numbers, int64_t width) const; // [...] -> [..., width]
     at::Tensor embed(const at::Tensor& times, const NamedTensors& told) const;
 
     UnetConfig m_config;

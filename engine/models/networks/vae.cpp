@@ -1,21 +1,33 @@
 #include "models/networks/vae.h"
 
 #include "core/text.h"
+#include "models/networks/positions.h"
+
+#include <nlohmann/json.hpp>
 
 namespace burnish {
 
 VaeConfig::VaeConfig(const ConfigFile& file)
     : channels(file.counts("block_out_channels")), resnets(file.count("layers_per_block", 1)),
-      latentChannels(file.count("latent_channels", 4)), grouping{file.count("norm_num_groups", 32), 1e-6},
-      scalingFactor(file.number("scaling_factor", 0.18215)) {
+      decoderChannels(channels), ownChannels(file.count("latent_channels", 4)), latentChannels(ownChannels),
+      grouping{file.count("norm_num_groups", 32), 1e-6}, scalingFactor(file.number("scaling_factor", 0.18215)),
+      shiftFactor(file.isNull("shift_factor") ? 0 : file.number("shift_factor", 0)),
+      hasQuantConv(file.flag("use_quant_conv", true)), hasPostQuantConv(file.flag("use_post_quant_conv", true)) {
     file.requireDefaults(R"({
-        "act_fn": "silu", "down_block_types": "DownEncoderBlock2D", "in_channels": 3,
-        "latents_mean": null, "latents_std": null, "mid_block_add_attention": true, "out_channels": 3,
-        "shift_factor": null, "up_block_types": "UpDecoderBlock2D", "use_post_quant_conv": true, "use_quant_conv": true
+        "act_fn": "silu", "down_block_types": "DownEncoderBlock2D", "in_channels": 3, "latents_mean": null,
+        "latents_std": null, "mid_block_add_attention": true, "out_channels": 3, "patch_size": 2,
+        "up_block_types": "UpDecoderBlock2D"
     })");
-    for (const int64_t width : channels)
-        if (width % grouping.groups != 0)
-            throw file.unsupported("norm_num_groups", concat("a divisor of the ", width, " channels"));
+    if (file.text("_class_name", "") == "AutoencoderKLFlux2") {
+        patchEpsilon = file.number("batch_norm_eps", 1e-4);
+        latentChannels = 4 * ownChannels;
+        if (const char* key = "decoder_block_out_channels"; file.values().contains(key) && !file.isNull(key))
+            decoderChannels = file.countPerLevel(key, 1, channels.size());
+    }
+    for (const auto& widths : {channels, decoderChannels})
+        for (const int64_t width : widths)
+            if (width % grouping.groups != 0)
+                throw file.unsupported("norm_num_groups", concat("a divisor of the ", width, " channels"));
     if (scalingFactor <= 0)
         throw file.unsupported("scaling_factor", "a positive number");
 }
@@ -31,13 +43,25 @@ at::Tensor Vae::Middle::operator()(const at::Tensor& image) const {
 
 Vae::Vae(const Weights& weights, const VaeConfig& config)
     : m_encoder(readHalf(weights / "encoder", config, Direction::Down)),
-      m_quantConv(weights / "quant_conv", 2 * config.latentChannels, 2 * config.latentChannels, pointwise),
-      m_postQuantConv(weights / "post_quant_conv", config.latentChannels, config.latentChannels, pointwise),
-      m_decoder(readHalf(weights / "decoder", config, Direction::Up)), m_scalingFactor(config.scalingFactor) {}
+      m_decoder(readHalf(weights / "decoder", config, Direction::Up)), m_scalingFactor(config.scalingFactor),
+      m_shiftFactor(config.shiftFactor) {
+    if (config.hasQuantConv)
+        m_quantConv.emplace(weights / "quant_conv", 2 * config.ownChannels, 2 * config.ownChannels, pointwise);
+    if (config.hasPostQuantConv)
+        m_postQuantConv.emplace(weights / "post_quant_conv", config.ownChannels, config.ownChannels, pointwise);
+    if (!config.patchEpsilon)
+        return;
+    const auto read = [&](const char* name) {
+        return (weights / name).constant({config.latentChannels}).view({-1, 1, 1});
+    };
+    m_patchMeans = read("bn.running_mean");
+    m_patchDeviations = (read("bn.running_var") + *config.patchEpsilon).sqrt();
+    (weights / "bn.num_batches_tracked").passOver();
+}
 
 Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Direction direction) {
     const bool down = direction == Direction::Down;
-    std::vector<int64_t> widths = config.channels;
+    std::vector<int64_t> widths = down ? config.channels : config.decoderChannels;
     if (!down)
         std::ranges::reverse(widths);
 
@@ -54,11 +78,11 @@ Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Directi
                                    : Conv(place / "upsamplers.0.conv", width, width);
     }
     return {
-        .convIn = {weights / "conv_in", down ? 3 : config.latentChannels, widths.front()},
+        .convIn = {weights / "conv_in", down ? 3 : config.ownChannels, widths.front()},
         .levels = std::move(levels),
-        .middle = {weights / "mid_block", config.channels.back(), config.grouping},
+        .middle = {weights / "mid_block", down ? widths.back() : widths.front(), config.grouping},
         .normOut = {weights / "conv_norm_out", channels, config.grouping},
-        .convOut = {weights / "conv_out", channels, down ? 2 * config.latentChannels : 3},
+        .convOut = {weights / "conv_out", channels, down ? 2 * config.ownChannels : 3},
     };
 }
 
@@ -71,11 +95,15 @@ at::Tensor Vae::encode(const at::Tensor& pixels) const {
             hidden = (*level.resampler)(at::pad(hidden, {0, 1, 0, 1})); // Right and bottom only.
     }
     hidden = m_encoder.convOut(m_encoder.normOut(m_encoder.middle(hidden), Activation::Silu));
-    return m_quantConv(hidden).chunk(2, 1)[0] * m_scalingFactor; // The other half is log-variances.
+    hidden = (m_quantConv ? (*m_quantConv)(hidden) : hidden).chunk(2, 1)[0]; // The other half is log-variances.
+    return m_patchMeans.defined() ? (toPatches(hidden) - m_patchMeans) / m_patchDeviations
+                                  : (hidden - m_shiftFactor) * m_scalingFactor;
 }
 
 at::Tensor Vae::decode(const at::Tensor& latents) const {
-    at::Tensor hidden = m_decoder.middle(m_decoder.convIn(m_postQuantConv(latents / m_scalingFactor)));
+    at::Tensor hidden = m_patchMeans.defined() ? fromPatches(latents * m_patchDeviations + m_patchMeans)
+                                               : latents / m_scalingFactor + m_shiftFactor;
+    hidden = m_decoder.middle(m_decoder.convIn(m_postQuantConv ? (*m_postQuantConv)(hidden) : hidden));
     for (const Level& level : m_decoder.levels) {
         for (const Resnet& resnet : level.resnets)
             hidden = runBlock(resnet, hidden);

@@ -9,16 +9,25 @@ namespace burnish {
 struct VaeConfig {
     explicit VaeConfig(const ConfigFile& file);
 
-    int64_t pixelsPerLatent() const { return int64_t{1} << (channels.size() - 1); } // Along one side.
+    int64_t pixelsPerLatent() const {
+        return int64_t{patchEpsilon ? 2 : 1} << (channels.size() - 1);
+    } // Along one side.
 
     std::vector<int64_t> channels; // For each level, the finest first.
     int64_t resnets;               // In each level of the encoder; the decoder has one more.
-    int64_t latentChannels;
+    std::vector<int64_t> decoderChannels;
+    int64_t ownChannels;    // Those of its encoder and decoder.
+    int64_t latentChannels; // Those that the denoiser sees.
     Grouping grouping;
     double scalingFactor;
+    double shiftFactor;
+    bool hasQuantConv;
+    bool hasPostQuantConv;
+    // FLUX.2's latents are patches of 2 x 2, normed by stored means and variances. This is added to those.
+    std::optional<double> patchEpsilon;
 };
 
-// diffusers' AutoencoderKL. Latents are scaled as the denoiser sees them.
+// diffusers' AutoencoderKL and AutoencoderKLFlux2. Latents are scaled as the denoiser sees them.
 class Vae {
 public:
     Vae(const Weights& weights, const VaeConfig& config);
@@ -59,10 +68,13 @@ private:
     static Half readHalf(const Weights& weights, const VaeConfig& config, Direction direction);
 
     Half m_encoder;
-    Conv m_quantConv;
-    Conv m_postQuantConv;
     Half m_decoder;
+    std::optional<Conv> m_quantConv;
+    std::optional<Conv> m_postQuantConv;
     double m_scalingFactor;
+    double m_shiftFactor;
+    at::Tensor m_patchMeans; // These two are [latentChannels, 1, 1], or undefined.
+    at::Tensor m_patchDeviations;
 };
 
 } // namespace burnish

@@ -1,11 +1,12 @@
 #include "models/tokenizer/vocabulary.h"
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/installation.h"
 #include "core/text.h"
 #include "core/text_file.h"
 #include "formats/json_file.h"
-#include "models/tokenizer/clip_words.h"
+#include "models/tokenizer/words.h"
 
 #include <algorithm>
 #include <numeric>
@@ -16,10 +17,11 @@ namespace {
 using nlohmann::json;
 
 constexpr uint64_t maxMergesBytes = 100'000'000;
+constexpr const char* mismatchRemedy = "Check that the tokenizer and the text encoder come from the same model.";
 
 Error malformed(const fs::path& file, const std::string& cause) {
-    return badInput(concat(file, " is not part of a CLIP tokenizer: ", cause, "."),
-                    "Download the model's tokenizer folder again.");
+    return badInput(concat(file, " is not part of a byte-pair tokenizer: ", cause, "."),
+                    "Download the model's tokenizer folder again, and check that it is not another model's.");
 }
 
 void addMerge(Vocabulary& vocabulary, const std::string& pair, const fs::path& file) {
@@ -58,6 +60,12 @@ void readSeparateFiles(Vocabulary& vocabulary, const fs::path& folder) {
         for (const auto& [token, id] : added.items())
             addToken(vocabulary, token, id);
     }
+    for (const ConfigFile& config : tokenizerConfigs({folder})) {
+        const json listed = config.values().value("added_tokens_decoder", json::object());
+        for (const auto& [id, token] : listed.items())
+            if (!vocabulary.ids.contains(token.at("content")))
+                addToken(vocabulary, token.at("content"), json::parse(id));
+    }
 }
 
 // The ids go to the bytes, the bytes that end a word, the merges, and the two special tokens.
@@ -83,9 +91,85 @@ Vocabulary readPublished(int64_t tokens) {
     return vocabulary;
 }
 
+} // namespace
+
+Vocabulary::Ids Vocabulary::tokenize(std::string_view text,
+                                     const std::function<void(std::string_view, Ids&)>& tokenizePlain) const {
+    Ids found;
+    while (!text.empty()) {
+        size_t plainLength = text.size();
+        std::string_view added;
+        for (const std::string& token : addedTokens) {
+            const size_t place = token.empty() ? std::string::npos : text.find(token);
+            if (place < plainLength || (place == plainLength && token.size() > added.size())) {
+                plainLength = place;
+                added = token;
+            }
+        }
+        tokenizePlain(text.substr(0, plainLength), found);
+        if (!added.empty())
+            found.push_back(ids.at(std::string(added)));
+        text.remove_prefix(plainLength + added.size());
+    }
+    return found;
+}
+
+std::vector<std::string> Vocabulary::merged(std::vector<std::string> symbols) const {
+    const auto rankAt = [&](size_t left) {
+        const auto found = mergeRanks.find(concat(symbols[left], " ", symbols[left + 1]));
+        return found == mergeRanks.end() ? SIZE_MAX : found->second;
+    };
+    while (true) {
+        size_t best = SIZE_MAX;
+        for (size_t left = 0; left + 1 < symbols.size(); ++left)
+            best = std::min(best, rankAt(left));
+        if (best == SIZE_MAX)
+            return symbols;
+        for (size_t left = 0; left + 1 < symbols.size(); ++left) {
+            if (rankAt(left) == best) {
+                symbols[left] += symbols[left + 1];
+                symbols[++left].clear();
+            }
+        }
+        std::erase(symbols, "");
+    }
+}
+
+void Vocabulary::requireWithin(int64_t tokens) const {
+    for (const auto& [token, id] : ids)
+        if (id < 0 || id >= tokens)
+            throw badInput(concat(source, " gives `", token, "` the id ", id, ", but the text encoder has ",
+                                  counted(tokens, "token"), "."),
+                           mismatchRemedy);
+}
+
+int64_t Vocabulary::requireToken(const std::string& token, const std::string& role) const {
+    if (!ids.contains(token))
+        throw badInput(concat(source, " lacks the ", role, " `", token, "`."), mismatchRemedy);
+    return ids.at(token);
+}
+
+std::string Vocabulary::fingerprint() const {
+    uint64_t entries = 0; // A sum, since the tables have no order.
+    for (const auto& [token, id] : ids)
+        entries += hash64(concat(token, "=", id));
+    for (const auto& [pair, rank] : mergeRanks)
+        entries += hash64(concat(pair, "#", rank));
+    return concat(entries, " ", join(addedTokens, " "), " ");
+}
+
+std::vector<ConfigFile> tokenizerConfigs(const TokenizerFiles& files) {
+    std::vector<ConfigFile> configs;
+    for (const char* name : {"tokenizer_config.json", "special_tokens_map.json"})
+        if (!files.folder.empty() && isFile(files.folder / name))
+            configs.emplace_back(files.folder / name);
+    return configs;
+}
+
 void copyTokenizer(const fs::path& from, const fs::path& to) {
-    for (const char* name :
-         {"tokenizer.json", "vocab.json", "merges.txt", "added_tokens.json", "special_tokens_map.json"})
+    createFolder(to);
+    for (const char* name : {"tokenizer.json", "vocab.json", "merges.txt", "spiece.model", "added_tokens.json",
+                             "special_tokens_map.json", "chat_template.jinja"})
         if (isFile(from / name))
             writeDurably(to / name, readFile(from / name, maxMergesBytes));
     if (isFile(from / "tokenizer_config.json")) {
@@ -97,14 +181,8 @@ void copyTokenizer(const fs::path& from, const fs::path& to) {
     }
 }
 
-} // namespace
-
-void writeTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions) {
+void writePublishedTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions) {
     createFolder(folder);
-    if (!files.folder.empty()) {
-        copyTokenizer(files.folder, folder);
-        return;
-    }
     const Vocabulary vocabulary = readPublished(tokens);
     std::vector<std::string> merges(vocabulary.mergeRanks.size());
     for (const auto& [pair, rank] : vocabulary.mergeRanks)

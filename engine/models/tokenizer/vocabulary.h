@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/files.h"
+#include "formats/config_file.h"
 
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
@@ -15,6 +16,17 @@ struct TokenizerFiles {
 };
 
 struct Vocabulary {
+    using Ids = std::vector<int64_t>;
+
+    // Finds the added tokens, the longest first, and leaves the stretches between them to `tokenizePlain`.
+    Ids tokenize(std::string_view text, const std::function<void(std::string_view, Ids&)>& tokenizePlain) const;
+    // A word's symbols once every merge that applies has been made.
+    std::vector<std::string> merged(std::vector<std::string> symbols) const;
+    // Refuses an id that an encoder with this many embeddings lacks.
+    void requireWithin(int64_t tokens) const;
+    int64_t requireToken(const std::string& token, const std::string& role) const;
+    std::string fingerprint() const;
+
     fs::path source;
     std::unordered_map<std::string, int64_t> ids;
     std::unordered_map<std::string, size_t> mergeRanks; // Keyed "left right"; the lowest rank merges first.
@@ -25,7 +37,11 @@ struct Vocabulary {
 // are too few for all.
 Vocabulary readVocabulary(const TokenizerFiles& files, int64_t tokens);
 
-// As transformers reads it.
-void writeTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions);
+// Of two that state a value, the later one wins: SD 2 names its padding, "!", only there.
+std::vector<ConfigFile> tokenizerConfigs(const TokenizerFiles& files);
+
+// As transformers reads them.
+void copyTokenizer(const fs::path& from, const fs::path& to);
+void writePublishedTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions);
 
 } // namespace burnish

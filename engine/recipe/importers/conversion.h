@@ -66,7 +66,8 @@ private:
     std::optional<int64_t> m_items;
 };
 
-inline constexpr const char* familiesAtHand = "It trains Stable Diffusion 1.x, 2.x and SDXL.";
+inline constexpr const char* familiesAtHand = "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For FLUX.1 "
+                                              "or FLUX.2 klein, choose the model and start from its preset.";
 inline constexpr const char* methodsAtHand = "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
 inline constexpr const char* importItToGoOn = "To go on from its weights, give that file to `burnish import`.";
 

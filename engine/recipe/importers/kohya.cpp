@@ -33,7 +33,7 @@ void refuseWhatWeLack(const ForeignSettings& theirs) {
                                                            {"_flux", "ae", "FLUX.1"},
                                                            {"_cascade", "effnet_checkpoint_path", "Stable Cascade"}})
         if (module.ends_with(ending) || theirs.isOn(key))
-            throw theirs.lacking(concat("the model family ", family), familiesAtHand);
+            throw theirs.lacking(concat("a converter for the model family ", family), familiesAtHand);
     if (theirs.isOn("train_inpainting"))
         throw theirs.lacking("inpainting models", familiesAtHand);
     for (const auto& [key, method] : FlatSettings{{"cond_emb_dim", "ControlNet-LLLite"},

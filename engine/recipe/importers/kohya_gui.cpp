@@ -108,7 +108,7 @@ void translateKohyaGui(ForeignSettings& theirs) {
                                                   {"anima_checkbox", "Anima"},
                                                   {"lumina_checkbox", "Lumina"}})
         if (theirs.isOn(key))
-            throw theirs.lacking(concat("the model family ", family), familiesAtHand);
+            throw theirs.lacking(concat("a converter for the model family ", family), familiesAtHand);
     // The fields of those families, and of methods that are refused.
     dropAll(theirs, "flux* sd3_* hunyuan_* anima_* lumina_* ae clip_[lg] clip_g_* *t5* model_type img_*_dim txt_*_dim "
                     "single_* double_* in_dims train_*block* *ggpo* split_* enable_all_linear show_timesteps* "

@@ -56,7 +56,7 @@ Architecture familyOf(ForeignSettings& theirs) {
         return Architecture::Sd2;
     if (type.starts_with("STABLE_DIFFUSION_XL"))
         return Architecture::Sdxl;
-    throw theirs.lacking(concat("the model family ", type), familiesAtHand);
+    throw theirs.lacking(concat("a converter for the model family ", type), familiesAtHand);
 }
 
 void takeModel(Conversion& conversion, Architecture family) {

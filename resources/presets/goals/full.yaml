@@ -18,7 +18,23 @@ sdxl:
     - {name: unet, method: full, match: "unet.*", lr: 3.0e-6}
   loss: {min_snr: 5}
   preview: {every_steps: 500}
+# The transformer alone, at the rate of the SD 1.x one. Only klein base is guided by an empty caption.
+flux1: &flux
+  steps: 5000
+  batch_size: 4
+  groups:
+    - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
+  preview: {every_steps: 500}
+flux2:
+  steps: 5000
+  batch_size: 4
+  captions: {dropout: 0.1}
+  groups:
+    - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
+  preview: {every_steps: 500}
+flux-distilled: *flux
 # The small models are trained whole anyway.
 ddpm: {}
+flux-miniature: {}
 miniature: {}
 starter: {}

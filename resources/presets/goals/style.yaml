@@ -10,10 +10,19 @@ sd: &large
     - {name: unet, method: lora, match: "unet.*", rank: 32, lr: 1.0e-4}
   loss: {min_snr: 5}
 sdxl: *large
+flux1: &flux
+  steps: 2000
+  groups:
+    - {name: blocks, method: lora, match: "transformer.*_blocks.*", rank: 32, lr: 1.0e-4}
+flux2: *flux
+flux-distilled: *flux
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm:
   groups:
     - {name: unet, method: lora, match: "unet.*", rank: 8, lr: 5.0e-4}
+flux-miniature:
+  groups:
+    - {name: blocks, method: lora, match: "transformer.*_blocks.*", rank: 8, lr: 2.0e-3}
 miniature: &small
   captions: {dropout: 0.1}
   groups:

@@ -15,8 +15,15 @@ sdxl:
   groups:
     - {name: attention, method: lora, match: "unet.*.attentions.*", rank: 16, lr: 1.0e-4}
   loss: {min_snr: 5}
+# FLUX's own presets are meant for a subject.
+flux1: {}
+flux2: {}
+flux-distilled: {}
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm: {}
+flux-miniature:
+  groups:
+    - {name: blocks, method: lora, match: "transformer.*_blocks.*", rank: 16, lr: 3.0e-3}
 miniature: &small
   groups:
     - {name: attention, method: lora, match: "unet.*.attn?.to_*", rank: 16, lr: 3.0e-3}

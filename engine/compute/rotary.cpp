@@ -1,0 +1,61 @@
+#include "compute/rotary.h"
+
+#include "compute/cpu/kernels.h"
+#include "compute/norms.h"
+#include "compute/rehearsal.h"
+#include "compute/transfer.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+at::Tensor rotate(const at::Tensor& heads, const at::Tensor& rotation, Pairing pairing) {
+    const int64_t across = pairing == Pairing::Neighbours ? 4 : 3;
+    const Tensors pair =
+        heads.unflatten(3, pairing == Pairing::Neighbours ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
+            .unbind(across);
+    const at::Tensor cosines = rotation[0];
+    const at::Tensor sines = rotation[1];
+    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, across).flatten(3);
+}
+
+at::Tensor normAndRotateOnCpu(const at::Tensor& heads, const at::Tensor& weight, double epsilon,
+                              const at::Tensor& rotation) {
+    cpu::TurnedNorm norm{.weight = weight, .epsilon = epsilon};
+    at::Tensor output;
+    {
+        const Unrecorded unrecorded;
+        norm.input = heads.contiguous();
+        norm.turns = at::stack({at::stack({rotation[0], -rotation[1]}), rotation}, -1);
+        output = cpu::normAndTurn(norm);
+    }
+    return withBackward(output, {heads, weight}, [norm](const at::Tensor& gradient) {
+        const Unrecorded unrecorded;
+        return cpu::normAndTurnBack(norm, gradient.contiguous());
+    });
+}
+
+} // namespace
+
+at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axisWidths, double longestPeriod,
+                      at::Device device) {
+    Tensors byAxis;
+    for (const int64_t width : axisWidths) {
+        const at::Tensor frequencies = at::pow(longestPeriod, at::arange(0, width, 2, at::kDouble) / -width);
+        byAxis.push_back(places.narrow(1, std::ssize(byAxis), 1) * frequencies);
+    }
+    const at::Tensor angles = at::cat(byAxis, 1).unsqueeze(1);
+    return upload(at::stack({angles.cos(), angles.sin()}).to(at::kFloat), device);
+}
+
+at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
+                         Pairing pairing) {
+    if (heads.is_meta())
+        return Rehearsal::play(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
+    if (pairing == Pairing::Neighbours && cpu::suits(heads, {heads.size(3)}))
+        return normAndRotateOnCpu(heads, weight, epsilon, rotation);
+    return rotate(rmsNorm(heads, weight, epsilon), rotation, pairing).to(heads.scalar_type());
+}
+
+} // namespace burnish

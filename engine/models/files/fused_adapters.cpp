@@ -1,0 +1,126 @@
+#include "models/files/fused_adapters.h"
+
+#include "core/text.h"
+#include "models/files/foreign_names.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+struct Lora {
+    LazyTensor down;
+    LazyTensor up;
+    double alpha = 1;
+
+    int64_t rank() const { return down.shape[0]; }
+    double scale() const { return alpha / static_cast<double>(rank()); }
+};
+
+std::optional<Lora> takeLora(Tuning& tuning, const std::string& layer) {
+    const auto alpha = tuning.alphas.extract(layer);
+    if (!alpha)
+        return std::nullopt;
+    return Lora{tuning.tensors.extract(layer + downSuffix).mapped(), tuning.tensors.extract(layer + upSuffix).mapped(),
+                alpha.mapped()};
+}
+
+LazyTensor times(double factor, LazyTensor tensor) {
+    if (factor != 1)
+        tensor.read = [=, read = tensor.read] { return read().mul_(factor); };
+    return tensor;
+}
+
+// A layer without an adapter gets one of zeros, since readers expect as many ranks for each.
+Lora fuse(const std::vector<std::optional<Lora>>& members, const FluxConfig& config) {
+    const Lora first = std::ranges::find_if(members, &std::optional<Lora>::has_value)->value();
+    const at::Tensor firstDown = first.down.read();
+    std::vector<LazyTensor> downs;
+    std::vector<LazyTensor> ups;
+    bool sharesDown = true;
+    for (const std::optional<Lora>& member : members) {
+        const int64_t rows = ups.size() < 3 ? config.width() : config.hiddenWidth;
+        downs.push_back(member ? member->down : LazyTensor::zeros(first.down.shape, first.down.type));
+        ups.push_back(member ? times(member->scale() / first.scale(), member->up)
+                             : LazyTensor::zeros({rows, first.rank()}, first.up.type));
+        sharesDown = sharesDown && member && bytesOf(member->down.read()) == bytesOf(firstDown);
+    }
+    if (sharesDown)
+        return {first.down, joinRows(ups), first.alpha};
+    const LazyTensor down = joinRows(downs);
+    return {down, joinDiagonally(ups),
+            first.alpha * static_cast<double>(down.shape[0]) / static_cast<double>(first.rank())};
+}
+
+// Whether it is a LoRA in which each layer has an equal run of the ranks to itself.
+bool isSideBySide(const LazyTensors& tensors, const FluxModule& module, int64_t width) {
+    const auto members = static_cast<int64_t>(module.ours.size());
+    const auto up = tensors.find(upSuffix);
+    if (members == 1 || up == tensors.end() || up->second.shape.size() != 2 || up->second.shape[1] % members != 0 ||
+        !tensors.contains(downSuffix) || tensors.contains(magnitudeSuffix))
+        return false;
+    int64_t inside = 0;
+    for (int64_t member = 0; member < members; ++member)
+        inside +=
+            module.rowsOf(member, up->second, width).read().chunk(members, 1)[member].count_nonzero().item<int64_t>();
+    return inside > 0 && inside == up->second.read().count_nonzero().item<int64_t>();
+}
+
+LazyTensors memberOf(const LazyTensors& tensors, const FluxModule& module, size_t member, int64_t width) {
+    LazyTensors own = tensors;
+    for (const char* byRow : {".weight", ".bias", upSuffix, magnitudeSuffix, firstUpSuffix, secondUpSuffix})
+        if (own.contains(byRow))
+            own[byRow] = module.rowsOf(member, own[byRow], width);
+    return own;
+}
+
+LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
+    lora[downSuffix] = lora[downSuffix].part(member, members);
+    lora[upSuffix] = lora[upSuffix].transposed().part(member, members).transposed();
+    if (const auto alpha = lora.find(alphaSuffix); alpha != lora.end())
+        alpha->second = LazyTensor::of(alpha->second.read().to(at::kDouble) / members, alpha->second.file);
+    return lora[downSuffix].read().any().item<bool>() ? lora : LazyTensors();
+}
+
+} // namespace
+
+bool canBeFused(const Tuning& tuning) {
+    return std::ranges::all_of(tuning.alphas, [&](const auto& each) {
+        return componentOf(each.first) != transformerName || tuning.methodOf(each.first) == Method::Lora;
+    });
+}
+
+Tuning fused(Tuning tuning, const FluxConfig& config) {
+    for (const FluxModule& module : fluxModules(config)) {
+        std::vector<std::optional<Lora>> members;
+        std::ranges::transform(module.ours, std::back_inserter(members), [&](const std::string& path) {
+            return takeLora(tuning, concat(transformerName, ".", path));
+        });
+        if (std::ranges::none_of(members, &std::optional<Lora>::has_value))
+            continue;
+        const Lora lora = members.size() > 1 ? fuse(members, config) : members.front().value();
+        const std::string layer = concat(unetName, ".", module.theirs); // To kohya, every denoiser is a UNet.
+        tuning.tensors[layer + downSuffix] = lora.down;
+        tuning.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up, 0) : lora.up;
+        tuning.alphas[layer] = lora.alpha;
+    }
+    return tuning;
+}
+
+LazyTensors unfused(const LazyTensors& tensors, const FluxModule& module, int64_t width) {
+    if (const auto grid = tensors.find(gridSuffix);
+        grid != tensors.end() && (module.ours.size() > 1 || module.swapsHalves))
+        throw badInput(concat(grid->second.file, " has a LoKr on `", module.theirs,
+                              "`, which Burnish cannot part into its own layers."),
+                       "Merge it into its base with the tool that made it, and use that model.");
+    const bool hasOwnRanks = isSideBySide(tensors, module, width);
+    LazyTensors ours;
+    for (int64_t member = 0; member < std::ssize(module.ours); ++member) {
+        const LazyTensors own = memberOf(tensors, module, member, width);
+        ours.merge(
+            prefixed(module.ours[member], hasOwnRanks ? withOwnRanks(own, member, std::ssize(module.ours)) : own));
+    }
+    return ours;
+}
+
+} // namespace burnish

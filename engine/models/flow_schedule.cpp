@@ -1,0 +1,78 @@
+#include "models/flow_schedule.h"
+
+#include "core/text.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+double fittedShift(double tokens, int64_t steps) {
+    const double inTenSteps = 8.73809524e-05 * tokens + 1.89833333;
+    const double inTwoHundred = 0.00016927 * tokens + 0.45666666;
+    return std::exp(tokens > 4300 ? inTwoHundred
+                                  : std::lerp(inTenSteps, inTwoHundred, static_cast<double>(steps - 10) / 190));
+}
+
+} // namespace
+
+FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, SamplingShift samplingShift)
+    : m_pixelsPerToken(pixelsPerToken), m_samplingShift(samplingShift),
+      m_followsSize(file.flag("use_dynamic_shifting", false)), m_shift(file.number("shift", 1)),
+      m_small{file.number("base_image_seq_len", 256), file.number("base_shift", 0.5)},
+      m_large{file.number("max_image_seq_len", 4096), file.number("max_shift", 1.15)} {
+    file.requireDefaults(R"({
+        "num_train_timesteps": 1000, "invert_sigmas": false, "shift_terminal": null, "stochastic_sampling": false,
+        "time_shift_type": "exponential", "use_beta_sigmas": false, "use_exponential_sigmas": false,
+        "use_karras_sigmas": false
+    })");
+    if (m_shift <= 0)
+        throw file.unsupported("shift", "a positive number");
+    if (m_large.tokens <= m_small.tokens)
+        throw file.unsupported("max_image_seq_len", "more than `base_image_seq_len`");
+}
+
+double FlowSchedule::drawTime(double uniform) const {
+    return std::max(1e-6, uniform) * timeSpan(); // With no noise at all, the signal-to-noise ratio has no value.
+}
+
+double FlowSchedule::tokensOf(Size size) const {
+    const int64_t tokens = (size.width / m_pixelsPerToken) * (size.height / m_pixelsPerToken);
+    return static_cast<double>(tokens);
+}
+
+double FlowSchedule::shiftAt(Size size) const {
+    const double share = (tokensOf(size) - m_small.tokens) / (m_large.tokens - m_small.tokens);
+    return m_followsSize ? std::exp(std::lerp(m_small.logShift, m_large.logShift, share)) : m_shift;
+}
+
+NoiseLevel FlowSchedule::levelAt(double time) const {
+    return {1 - time / timeSpan(), time / timeSpan()};
+}
+
+at::Tensor FlowSchedule::target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel /*level*/) const {
+    return noise.sub(clean);
+}
+
+Estimate FlowSchedule::estimate(const at::Tensor& prediction, const at::Tensor& noisy, NoiseLevel level) const {
+    return {noisy.sub(prediction, level.noise), noisy.add(prediction, level.signal)};
+}
+
+// Mixing the estimate anew at the next level is Euler's step along the line.
+SamplingPlan FlowSchedule::plan(const std::string& sampler, int64_t steps, Size size) const {
+    if (sampler != "euler")
+        throw badInput(concat("There is no sampler `", sampler, "` for this model."), "Choose euler.");
+    if (steps < 1 || steps > 1000)
+        throw badInput(concat("This model cannot be sampled in ", steps, " steps."), "Choose from 1 to 1000.");
+    const double shift =
+        m_followsSize && m_samplingShift == SamplingShift::Fitted ? fittedShift(tokensOf(size), steps) : shiftAt(size);
+    const auto timeWith = [&](int64_t left) {
+        return timeSpan() * shifted(static_cast<double>(left) / static_cast<double>(steps), shift);
+    };
+    SamplingPlan plan;
+    for (int64_t left = steps; left > 0; --left)
+        plan.steps.push_back({timeWith(left), levelAt(timeWith(left)), levelAt(timeWith(left - 1))});
+    return plan;
+}
+
+} // namespace burnish

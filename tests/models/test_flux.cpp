@@ -1,0 +1,288 @@
+#include "compute/precision.h"
+#include "core/hub_cache.h"
+#include "hub/fetch.h"
+#include "models/networks/t5.h"
+#include "models/tokenizer/qwen_tokenizer.h"
+#include "models/tokenizer/t5_tokenizer.h"
+#include "sample/sampler.h"
+#include "support/exchange.h"
+#include "support/tiny_run.h"
+#include "train/preparation.h"
+#include "train/step.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// FLUX's numbers, against those of diffusers, transformers and PEFT. test_sampler has its pictures.
+class TestFlux : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void tokenizerMatchesTransformers_data() { Golden::addRows(recording); }
+    void tokenizerMatchesTransformers();
+    void publishedT5TokenizerMatchesTransformers();
+    void realT5MatchesTransformers();
+    void networksMatchDiffusers_data() { Golden::addRows(recording); }
+    void networksMatchDiffusers();
+    void gradientsMatch_data() { Golden::addRows(recording); }
+    void gradientsMatch();
+    void shiftFollowsThePicturesSize();
+    void resumesExactly_data();
+    void resumesExactly();
+    void textEncoderIsNotReadOnceTrainingBegins();
+    void drawsTheSameInLittleMemory();
+    void offloadsNoMoreThanTheHostHolds();
+    void baseIsGuidedAfterARunOfTheDistilledModel();
+    void learnsFromRandomWeights();
+
+private:
+    static constexpr const char* recording = "flux.safetensors";
+};
+
+namespace {
+
+using Ids = std::vector<int64_t>;
+
+// The first text that comes out otherwise, or nothing.
+template <class Tokenizer>
+std::string firstMisread(const Tokenizer& tokenizer, const fs::path& recordings) {
+    const nlohmann::json pairs = readJsonObject(recordings / "inputs.json").at("ids");
+    for (const nlohmann::json& pair : pairs)
+        if (const Ids ids = tokenizer.tokenize(pair[0]); ids != pair[1].get<Ids>())
+            return concat(pair.dump(), " gives ", join(ids, ","));
+    return pairs.size() > 20 ? "" : "too few texts";
+}
+
+fs::path flanT5() {
+    return testsFolder() / "golden/flan-t5-small";
+}
+
+std::unique_ptr<Family> loadAsRecorded(const Golden& golden) {
+    auto model = openModel({.base = golden.modelFolder(),
+                            .textTokens = golden.input("tokens").get<int64_t>(),
+                            .trainingGuidance = golden.input("training_guidance")},
+                           chooseDevice("").device);
+    for (const Role role : allRoles)
+        model->load(role);
+    return model;
+}
+
+// Of the recorded batch, for each tensor that the loss reaches.
+NamedTensors gradientsOf(const Family& model, const Golden& golden, const std::string& kind,
+                         const Objective& objective) {
+    const Group group = kind == "lora" ? Group{.match = {"transformer.*"}, .rank = 2, .alpha = 3}
+                                       : Group{.method = Method::Full, .match = {"*"}};
+    const NamedTensors tensors = matchGroups({group}, model.trainableLayers()).front().attach(1);
+    for (const auto& [name, start] : golden.withPrefix(kind + "/start/"))
+        tensors.at(name).detach().copy_(start);
+    for (const auto& [name, tensor] : tensors)
+        tensor.set_requires_grad(true);
+    std::vector<Example> batch;
+    for (const std::string caption : golden.input("captions")) {
+        const int64_t place = std::ssize(batch);
+        batch.push_back({golden["latents"].narrow(0, place, 1), golden["noise"].narrow(0, place, 1),
+                         golden["times"][place].item<double>(), caption});
+    }
+    NamedTensors found{{"loss", at::full({}, accumulateGradients(model, batch, objective).loss)}};
+    for (const auto& [name, tensor] : tensors)
+        if (tensor.grad().defined())
+            found[name] = tensor.grad().cpu();
+    return found;
+}
+
+struct FluxRun : TinyRun {
+    FluxRun(const fs::path& model, const Settings& settings)
+        : TinyRun({concat("model=", model), "model.text_tokens=32", "resolution=16"}) {
+        for (const std::string& setting : settings)
+            request.draft.addAssignment(setting);
+    }
+};
+
+} // namespace
+
+void TestFlux::tokenizerMatchesTransformers() {
+    const Golden golden(recording);
+    const fs::path second = golden.modelFolder() / "tokenizer_2";
+    QCOMPARE(isFolder(second)
+                 ? firstMisread(T5Tokenizer({second}, INT32_MAX), golden.folder())
+                 : firstMisread(QwenTokenizer({golden.modelFolder() / "tokenizer"}, INT32_MAX), golden.folder()),
+             "");
+}
+
+void TestFlux::publishedT5TokenizerMatchesTransformers() {
+    const T5Tokenizer tokenizer({resourcesFolder() / "t5"}, 32128);
+    QCOMPARE(firstMisread(tokenizer, flanT5()), "");
+    QCOMPARE(tokenizer.tokenize("Caf\xe9"), tokenizer.tokenize("Café"));
+}
+
+void TestFlux::realT5MatchesTransformers() {
+    constexpr const char* id = "google/flan-t5-small";
+    qputenv("HF_HUB_CACHE", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
+    try {
+        fetchModel(id, [](uint64_t, uint64_t) {});
+    } catch (const Error& error) {
+        QSKIP(error.problem().c_str());
+    }
+    const fs::path folder = cachedModel(id).value();
+    QCOMPARE(firstMisread(T5Tokenizer({folder}, 32128), flanT5()), ""); // From its tokenizer.json.
+
+    const at::Device device = chooseDevice("").device;
+    WeightReader reader(secondTextName, WeightFiles(folder), device);
+    const T5Encoder encoder(Weights(reader), T5Config(ConfigFile(folder / "config.json")));
+    QCOMPARE(reader.warning(), "");
+    const NamedTensors golden = SafetensorsFile(flanT5() / "t5.safetensors").readAll();
+    const at::Tensor states = encoder(golden.at("ids").to(device)).slice(1, 0, std::nullopt, 8);
+    QVERIFY(isWithin(relativeError(states, golden.at("every eighth state")), 1e-4, "states"));
+}
+
+void TestFlux::networksMatchDiffusers() {
+    const Golden golden(recording);
+    const auto model = loadAsRecorded(golden);
+    const Conditioning told = model->encodeText(golden.input("captions"));
+    QVERIFY(allWithin(told, golden.withPrefix("told/"), 1e-4));
+    const at::Tensor prediction = model->predict(golden.onDevice("latents"), golden.onDevice("times"), told);
+    QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), 1e-4, "prediction"));
+    QVERIFY(isWithin(relativeError(model->encodePictures(golden.onDevice("pixels")), golden["encoding"]), 1e-4,
+                     "encoding"));
+    QVERIFY(join(model->warnings(), " ").find("no use for") == std::string::npos);
+}
+
+void TestFlux::gradientsMatch() {
+    const Golden golden(recording);
+    for (const std::string kind : {"lora", "full"}) {
+        NamedTensors wanted = golden.withPrefix(kind + "/gradient/");
+        wanted["loss"] = golden[kind + "/loss"];
+        const auto ours = [&](const Objective& objective) {
+            return gradientsOf(*loadAsRecorded(golden), golden, kind, objective);
+        };
+        const NamedTensors plain = ours({.microBatch = 3});
+        QVERIFY(allWithin(plain, wanted, 1e-3));
+        QVERIFY(allWithin(ours({.microBatch = 3, .recomputes = true}), plain, 0));
+        const NamedTensors inHalf = ours(
+            {.precision = bestPrecision(chooseDevice("").device) == Precision::Fp16 ? Precision::Fp16 : Precision::Bf16,
+             .microBatch = 4});
+        QVERIFY(isWithin(relativeError(inHalf.at("loss"), wanted["loss"]), 0.02, "the loss in half precision"));
+    }
+}
+
+// The published shift is e^0.5 for 256 tokens and e^1.15 for 4096, and a token of this model is 4 px wide.
+void TestFlux::shiftFollowsThePicturesSize() {
+    const auto model = openModel({.base = tinyModel("tiny-flux1")}, at::kCPU);
+    for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
+        const auto timeWith =
+            [&, latents = at::zeros(model->facts().latentShape({side, side}))](std::optional<double> chosen) {
+                return drawExample(*model, latents, "", {1, 2, 3}, 0, {.shift = chosen}).time / 1000;
+            };
+        const double plain = timeWith(1);
+        QVERIFY(std::abs(timeWith(std::nullopt) - shift / (shift + 1 / plain - 1)) < 1e-9);
+    }
+    VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("ddim", 4, {}); }), "Choose euler.");
+}
+
+void TestFlux::resumesExactly_data() {
+    QTest::addColumn<QString>("model");
+    QTest::addColumn<QString>("settings");
+    QTest::newRow("FLUX.1, whole") << "tiny-flux1"
+                                   << "groups=[{name: all, method: full, match: '*'}];ema=0.9;loss.min_snr=5";
+    QTest::newRow("klein, lean") << "tiny-klein"
+                                 << "goal=subject;memory={base: nf4, recompute: true, unload_encoders: true}";
+}
+
+void TestFlux::resumesExactly() {
+    QFETCH(const QString, model);
+    QFETCH(const QString, settings);
+    FluxRun straight(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
+    FluxRun interrupted(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
+    QCOMPARE(straight.train(), "");
+    QCOMPARE(interrupted.train(2), "");
+    QCOMPARE(interrupted.resume(), "");
+    QCOMPARE(lossesOf(interrupted.folder), lossesOf(straight.folder));
+    QVERIFY(interrupted.stateAt(4) == straight.stateAt(4));
+    QCOMPARE(contentOf(interrupted.folder.sample(4, 1)), contentOf(straight.folder.sample(4, 1)));
+}
+
+// Reading a weight again would find its file changed.
+void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
+    const Scratch scratch;
+    const fs::path model = scratch.copy(tinyModel("tiny-klein"), "model");
+    const FluxRun run(model, {"memory.unload_encoders=true", "captions.dropout=0.3", "steps=12",
+                              "preview={every_steps: 6, prompts: [a cat], guidance: 3}"});
+    Channel channel;
+    std::jthread trainer([&] { train(run.request, channel); });
+    QVERIFY(catchMoment([&] { return isFile(run.folder.root / "run.yaml"); }));
+    const fs::path weights = model / "text_encoder/model.safetensors";
+    std::fstream(weights, std::ios::in | std::ios::out).seekp(-20'000, std::ios::end) << std::string(20'000, 0);
+    QVERIFY(!isFile(run.folder.sample(12, 0)));
+    trainer.join();
+    QVERIFY(std::holds_alternative<RunEnded>(channel.takeEvents().back()));
+    QVERIFY(isFile(run.folder.sample(12, 2)));
+}
+
+void TestFlux::drawsTheSameInLittleMemory() {
+    const ModelSettings settings{.base = tinyModel("tiny-flux1")};
+    const Keepings keepings = keepingsForDrawing(settings, {}, 100'000, 20'000);
+    QCOMPARE(keepingOf(keepings, "vae.decoder.conv_in").place, Place::Device);
+    QCOMPARE(keepingOf(keepings, "text_encoder_2.shared").place, Place::File);
+    QVERIFY(std::ranges::any_of(keepings, [](const auto& each) { return each.second.place == Place::Host; }));
+    QVERIFY(keepingsForDrawing(settings, {}, 1'000'000, 0).empty());
+    const Tuning large{.tensors = {{"transformer.proj_out.weight", LazyTensor::zeros({500, 500}, at::kHalf)}}};
+    QCOMPARE(keepingOf(keepingsForDrawing(settings, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
+             Place::File);
+
+    const auto lean = openModel(settings, at::kCPU);
+    for (const Role role : allRoles)
+        lean->load(role, keepings);
+    const SampleSettings job{"water", "", "euler", 2, 3.5, 1, {16, 16}};
+    QVERIFY(drawPicture(*lean, job) == drawPicture(*loadedModel(settings), job));
+}
+
+void TestFlux::offloadsNoMoreThanTheHostHolds() {
+    const FluxRun run(tinyModel("tiny-flux1"), {"goal=subject", "micro_batch=1", "optimizer=adamw",
+                                                "memory={tile_vae: always, unload_encoders: true, recompute: true}"});
+    const Recipe asked = settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kMeta));
+    CostModel costs(asked, /*isOnCpu=*/false, 1);
+    const auto planWith = [&](uint64_t bytes, uint64_t hostBytes) {
+        Recipe recipe = asked;
+        const Fit fit = planMemory(recipe, costs, {bytes, false, 1, hostBytes});
+        return std::pair(recipe.memory, fit.peakBytes);
+    };
+    const uint64_t tooFew = planWith(1UL << 40U, 0).second - 1;
+    const MemorySettings ample = planWith(tooFew, UINT64_MAX).first;
+    QVERIFY(ample.offloadBlocks > 0 && ample.base == BaseFormat::Stored);
+    const MemorySettings scant = planWith(tooFew, 0).first;
+    QVERIFY(scant.offloadBlocks == 0 && scant.base != BaseFormat::Stored);
+}
+
+// Both kinds of klein have one text encoder, and so share their cache.
+void TestFlux::baseIsGuidedAfterARunOfTheDistilledModel() {
+    const OwnCache cache;
+    const Scratch scratch;
+    const fs::path distilled = scratch.copy(tinyModel("tiny-klein"), "model");
+    writeJson(distilled / "model_index.json", {{"_class_name", "Flux2KleinPipeline"}, {"is_distilled", true}});
+    const auto firstPreview = [](const fs::path& model, const char* unloads) {
+        FluxRun run(model, {"steps=1", "preview.guidance=4", concat("memory.unload_encoders=", unloads)});
+        return run.train().empty() ? contentOf(run.folder.sample(0, 0)) : "";
+    };
+    const std::string unguided = firstPreview(distilled, "true");
+    const std::string guided = firstPreview(tinyModel("tiny-klein"), "true");
+    QVERIFY(!unguided.empty() && guided != unguided);
+    QVERIFY(guided == firstPreview(tinyModel("tiny-klein"), "false"));
+}
+
+// tests/reference/check_flux.py runs it to the end.
+void TestFlux::learnsFromRandomWeights() {
+    TinyRun run;
+    run.request.draft = {};
+    run.request.draft.addFile(presetFile("kanji-flux"));
+    run.request.draft.addData({examplePictures()});
+    for (const char* setting :
+         {"steps=100", "batch_size=8", "resolution=32", "preview.every_steps=0", "validate.draws=16"})
+        run.request.draft.addAssignment(setting);
+    QCOMPARE(run.train(), "");
+    const double first = run.all<RunStarted>().at(0).firstValLoss.value();
+    const double last = readMetrics(run.folder.metrics()).back().validation.value().loss;
+    QVERIFY2(last < first / 2, concat(first, " to ", last).c_str());
+}
+
+QTEST_GUILESS_MAIN(TestFlux)
+#include "test_flux.moc"

@@ -1,0 +1,312 @@
+#include "core/hub_cache.h"
+#include "formats/fp8.h"
+#include "models/files/tuning_reader.h"
+#include "support/exchange.h"
+#include "support/local_hub.h"
+#include "support/program.h"
+#include "support/tiny_run.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// tests/reference/check_flux.py gives the same kinds of file to diffusers.
+class TestFluxFiles : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void kohyaLoraDrawsAsInDiffusers_data() { Golden::addRows(recording); }
+    void kohyaLoraDrawsAsInDiffusers();
+    void adaptersSurviveEveryFormat_data();
+    void adaptersSurviveEveryFormat();
+    void fusedLoraComesBackWithItsOwnRanks();
+    void wholeModelsSurviveEveryFormat_data() { Golden::addRows(recording); }
+    void wholeModelsSurviveEveryFormat();
+    void findsComfyUisFiles_data() { Golden::addRows(recording); }
+    void findsComfyUisFiles();
+    void otherCommandsNeedNoChange();
+    void readsFp8();
+    void namesTheFileToGet();
+    void tellsTheLicenceBeforeDownloading();
+
+private:
+    static constexpr const char* recording = "flux.safetensors";
+};
+
+namespace {
+
+using enum ExportFormat;
+
+NamedTensors tensorsIn(const fs::path& file) {
+    return SafetensorsFile(file).readAll();
+}
+
+// As others save one: with no configs inside.
+fs::path savePart(const fs::path& checkpoint, const std::string& prefix, const fs::path& file) {
+    createFolder(file.parent_path());
+    streamSafetensors(file, under(prefix, TensorFile(checkpoint).weights), {});
+    return file;
+}
+
+std::unique_ptr<TinyRun> trained(const std::string& model, const std::string& groups) {
+    auto run = std::make_unique<TinyRun>(
+        TinyRun::Settings{concat("model=", tinyModel(model)), "resolution=16", "steps=2", "batch_size=2",
+                          "schedule=constant", "preview.every_steps=0", "validate.every_steps=0", "groups=" + groups});
+    if (const std::string problem = run->train(); !problem.empty())
+        qWarning("%s", problem.c_str());
+    return run;
+}
+
+} // namespace
+
+void TestFluxFiles::kohyaLoraDrawsAsInDiffusers() {
+    const Golden golden(recording);
+    const fs::path kohya = golden.folder() / "kohya.safetensors";
+    const Scratch scratch;
+    NamedTensors asAiToolkit; // It has dots, PEFT's halves, and no alpha.
+    for (const auto& [name, tensor] : tensorsIn(kohya)) {
+        const QString dotted =
+            toQString(name).replace("lora_unet_", "diffusion_model.").replace(QRegularExpression(R"(_(\d)_)"), ".\\1.");
+        if (!name.ends_with(".alpha"))
+            asAiToolkit[QString(dotted).replace("lora_down", "lora_A").replace("lora_up", "lora_B").toStdString()] =
+                dotted.contains("lora_up") ? tensor * 1.5 : tensor;
+    }
+    writeSafetensors(scratch / "toolkit.safetensors", asAiToolkit);
+    for (const fs::path& file : {kohya, scratch / "toolkit.safetensors"}) {
+        const SampleRequest request{.model = golden.modelFolder(),
+                                    .lora = file,
+                                    .prompt = "water",
+                                    .seed = 1,
+                                    .steps = 6,
+                                    .guidance = 3.5,
+                                    .width = 32,
+                                    .height = 32};
+        const Picture picture = Sketcher().draw(request, [](const Event&) {}).picture;
+        QVERIFY(psnr(at::tensor(picture.rgb, at::kByte), golden["with kohya"].flatten()) >= 55);
+    }
+
+    const fs::path again = exported(
+        {.source = kohya, .model = golden.modelFolder(), .format = Kohya, .out = scratch / "again.safetensors"});
+    QVERIFY(allWithin(tensorsIn(again), tensorsIn(kohya), 0));
+}
+
+void TestFluxFiles::adaptersSurviveEveryFormat_data() {
+    QTest::addColumn<QString>("model");
+    QTest::addColumn<QString>("groups");
+    QTest::addColumn<QString>("formats");
+    QTest::addColumn<QString>("kohyaName");
+    QTest::newRow("FLUX.1") << "tiny-flux1"
+                            << "[{name: a, match: ['transformer.*', 'text_encoder.*'], rank: 2, alpha: 3, lr: 0.03}]"
+                            << "kohya comfy diffusers peft" << "lora_unet_single_blocks_1_linear1.lora_up.weight";
+    QTest::newRow("unlike q and v, and T5") << "tiny-flux1"
+                                            << "[{name: q, match: '*.to_q', rank: 2, alpha: 1, lr: 0.05}, {name: v, "
+                                               "match: ['*.to_v', '*_2.*.q'], rank: 3, lr: 0.05}]"
+                                            << "kohya peft" << "lora_te3_encoder_block_1_layer_0_SelfAttention_q.alpha";
+    QTest::newRow("klein") << "tiny-klein" << "[{name: a, match: 'transformer.*', rank: 2, lr: 0.03}]"
+                           << "kohya comfy diffusers peft" << "lora_unet_double_blocks_0_txt_attn_qkv.lora_down.weight";
+    QTest::newRow("DoRA, LoKr and Qwen3") << "tiny-klein"
+                                          << "[{name: a, method: dora, match: '*.to_[qko]*', rank: 2, lr: 0.3}, {name: "
+                                             "b, method: lokr, match: ['*.to_v', '*.1.mlp.*'], rank: 2, lr: 0.1}]"
+                                          << "kohya" << "lora_transformer_transformer_blocks_0_attn_to_q.dora_scale";
+}
+
+void TestFluxFiles::adaptersSurviveEveryFormat() {
+    QFETCH(const QString, model);
+    QFETCH(const QString, groups);
+    QFETCH(const QString, formats);
+    QFETCH(const QString, kohyaName);
+    const fs::path base = tinyModel(model.toStdString());
+    const auto run = trained(model.toStdString(), groups.toStdString());
+    const at::Tensor wanted = water({.checkpoint = run->folder.root});
+    QVERIFY(psnr(wanted, water({.model = base})) < 40);
+    for (const std::string& name : split(formats.toStdString(), ' ')) {
+        const ExportFormat format = exportFormats().at(name);
+        const fs::path out = run->scratch / (isFolderFormat(format) ? name : name + ".safetensors");
+        exported({.source = run->folder.root, .format = format, .out = out});
+        QVERIFY2(psnr(water({.model = base, .lora = out}), wanted) >= 50, name.c_str());
+    }
+    QVERIFY(tensorsIn(run->scratch / "kohya.safetensors").contains(kohyaName.toStdString()));
+    if (!formats.contains("diffusers"))
+        VERIFY_CONTAINS(complaintOf([&] {
+                            exported({.source = run->folder.root, .format = Diffusers, .out = run->scratch / "no"});
+                        }),
+                        "diffusers would leave out the adapters of this model's text_encoder");
+}
+
+void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
+    const auto run =
+        trained("tiny-flux1", "[{name: a, match: ['*.to_[qv]', '*.proj_mlp'], rank: 2, alpha: 3, lr: 0.03}]");
+    const fs::path file =
+        exported({.source = run->folder.root, .format = Kohya, .out = run->scratch / "a.safetensors"});
+    QCOMPARE(tensorsIn(file).at("lora_unet_single_blocks_0_linear1.lora_up.weight").sizes().vec(), (Shape{7L * 32, 8}));
+    std::vector<std::string> warnings;
+    const Tuning tuning = readTuning(TensorFile(file), WeightsKind::Live,
+                                     openModel({.base = tinyModel("tiny-flux1")}, at::kMeta).get(), warnings);
+    NamedTensors read;
+    for (const auto& [name, tensor] : tuning.tensors)
+        read[name] = tensor.read();
+    QVERIFY(allWithin(read, tensorsIn(run->folder.checkpoint(2) / "weights.safetensors"), 0));
+    QVERIFY(std::ranges::all_of(tuning.alphas, [](const auto& each) { return each.second == 3; }));
+}
+
+void TestFluxFiles::wholeModelsSurviveEveryFormat() {
+    const fs::path base = Golden(recording).modelFolder();
+    const auto run = trained(QTest::currentDataTag(), "[{name: a, method: full, match: 'transformer.*', lr: 0.01}]");
+    const at::Tensor wanted = water({.checkpoint = run->folder.root});
+    const auto as = [&](ExportFormat format, const char* name) {
+        return exported(
+            {.source = run->folder.root, .format = format, .out = run->scratch / name, .precision = Precision::Fp32});
+    };
+    QVERIFY(water({.model = as(Diffusers, "folder")}).equal(wanted));
+    const fs::path checkpoint = as(SingleFile, "whole.safetensors");
+    QVERIFY(water({.model = checkpoint, .assignments = {concat("model.tokenizer=", base)}}).equal(wanted));
+    const fs::path alone = as(Comfy, "alone.safetensors");
+    QVERIFY(tensorsIn(alone).contains("double_blocks.0.img_attn.norm.key_norm.scale"));
+    QVERIFY(water({.model = base, .assignments = {concat("model.transformer=", alone)}}).equal(wanted));
+    for (const fs::path& file : {checkpoint, alone})
+        QVERIFY(water({.model = base, .lora = file}).equal(wanted));
+
+    const std::vector<std::string> fewTokens{"model.text_tokens=20"};
+    const fs::path brief =
+        exported({.source = base, .assignments = fewTokens, .format = Diffusers, .out = run->scratch / "brief"});
+    QVERIFY(water({.model = brief}).equal(water({.model = base, .assignments = fewTokens})));
+    QVERIFY(!water({.model = brief}).equal(water({.model = base})));
+}
+
+void TestFluxFiles::findsComfyUisFiles() {
+    const fs::path base = Golden(recording).modelFolder();
+    const bool isKlein = !isFolder(base / "tokenizer_2");
+    const Scratch comfy;
+    const fs::path checkpoint = exported({.source = base, .format = SingleFile, .out = comfy / "whole.safetensors"});
+    const fs::path file =
+        savePart(checkpoint, "model.diffusion_model.", comfy / "models/diffusion_models/flux/mine.safetensors");
+    ModelSettings settings{.base = file, .vae = base}; // Shapes cannot tell a tiny VAE's groups.
+    if (isKlein) {
+        savePart(checkpoint, "text_encoders.qwen3_4b.transformer.",
+                 comfy / "models/text_encoders/qwen_3_4b.safetensors");
+        VERIFY_CONTAINS(complaintOf([&] { openModel(settings, at::kCPU); }),
+                        "`model.tokenizer` to the hub id Qwen/Qwen3-4B/tokenizer.json");
+        comfy.copy(base / "tokenizer", "comfy/text_encoders/qwen25_tokenizer");
+    } else {
+        savePart(checkpoint, "text_encoders.clip_l.transformer.", comfy / "models/clip/clip_l.safetensors");
+        savePart(checkpoint, "text_encoders.t5xxl.transformer.", comfy / "models/text_encoders/t5xxl_fp16.safetensors");
+        settings.tokenizer = base / "tokenizer_2/tokenizer.json";
+    }
+    QVERIFY(loadedModel(settings)->fingerprints() == loadedModel({.base = base})->fingerprints());
+    const at::Tensor wanted = water({.model = base});
+    const fs::path vae = comfy / (isKlein ? "models/vae/flux2-vae.safetensors" : "models/vae/ae.safetensors");
+    createFolder(vae.parent_path());
+    streamSafetensors(vae, under("vae.", TensorFile(checkpoint).weights), TensorFile(checkpoint).metadata);
+    TinyRun run(
+        {concat("model=", file), concat("model.tokenizer='", settings.tokenizer, "'"), "resolution=16", "steps=1"});
+    QCOMPARE(run.train(), "");
+    QCOMPARE(readManifest(run.folder.checkpoint(1)).draft().model().vae, vae.string());
+    QVERIFY(water({.model = file, .assignments = {"model.vae=" + settings.vae, concat("model.tokenizer=", base)}})
+                .equal(wanted));
+    QVERIFY(water({.model = base,
+                   .assignments = {concat("model.vae=", savePart(checkpoint, "vae.", comfy / "ae.safetensors"))}})
+                .equal(wanted));
+
+    const at::Tensor trained = water({.checkpoint = run.folder.root});
+    const Scratch elsewhere;
+    fs::rename(comfy.path(), elsewhere / "moved");
+    QVERIFY(water({.model = elsewhere / "moved" / file.lexically_relative(comfy.path()), .checkpoint = run.folder.root})
+                .equal(trained));
+}
+
+void TestFluxFiles::otherCommandsNeedNoChange() {
+    Burnish burnish;
+    burnish.scratch.copy(tinyModel("tiny-klein"), "klein");
+    for (const char* command :
+         {"train --model klein --data pictures --out run --devices cpu,cpu --stop-at 2 --set goal=subject --set "
+          "steps=3 "
+          "--set resolution=16 --set batch_size=2 --set validate.draws=2 --set memory.unload_encoders=true "
+          "--set model.text_tokens=32 --set preview.pictures=1 --set preview.steps=1",
+          "resume run", "health run", "resize run --rank 2 --out small.safetensors",
+          "merge run small.safetensors --out sum.safetensors", "import sum.safetensors --model klein --out imported",
+          "resume imported --data pictures --set batch_size=2 --set preview.every_steps=0 "
+          "--stop-at 1"})
+        QVERIFY2(burnish.run(command) == 0, qPrintable(command + burnish.messages));
+    const nlohmann::json diff = burnish.json("diff run");
+    QCOMPARE(diff.at("tensors").size(), 16U); // The double block's 12 layers, and two for each single one.
+    QVERIFY(std::ranges::all_of(diff.at("tensors"), [](const auto& each) { return each.at("relative_change") > 0; }));
+}
+
+void TestFluxFiles::readsFp8() {
+    const at::Tensor values = at::tensor({0.5F, -448.0F, 3.0F, 0.0F}).view({2, 2});
+    const Scratch scratch;
+    writeSafetensors(scratch / "a.safetensors", {{"plain.weight", values.to(at::kFloat8_e5m2)},
+                                                 {"old.weight", values.to(at::kFloat8_e4m3fn)},
+                                                 {"old.scale_weight", at::full({1}, 0.25)},
+                                                 {"scaled_fp8", at::empty({0}, at::kFloat8_e4m3fn)},
+                                                 {"new.weight", values.to(at::kFloat8_e4m3fn)},
+                                                 {"new.weight_scale", at::full({}, 2.0)},
+                                                 {"new.input_scale", at::full({}, 9.0)},
+                                                 {"new.comfy_quant", at::zeros({3}, at::kByte)}});
+    const LazyTensors read = withoutFp8(TensorFile(scratch / "a.safetensors").weights);
+    QCOMPARE(read.size(), 3U);
+    for (const auto& [name, scale] : {std::pair{"plain.weight", 1.0}, {"old.weight", 0.25}, {"new.weight", 2.0}})
+        QVERIFY(read.at(name).read().equal((values * scale).to(at::kBFloat16)));
+    VERIFY_CONTAINS(complaintOf([&] { withoutFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
+                    "is quantised in a way that Burnish cannot read");
+
+    const fs::path base = tinyModel("tiny-flux1");
+    NamedTensors inFp8 = tensorsIn(exported({.source = base, .format = Comfy, .out = scratch / "whole.safetensors"}));
+    NamedTensors rounded;
+    for (auto& [name, tensor] : inFp8)
+        rounded[name] = (tensor = tensor.to(at::kFloat8_e4m3fn)).to(at::kFloat);
+    writeSafetensors(scratch / "fp8.safetensors", inFp8);
+    writeSafetensors(scratch / "rounded.safetensors", rounded);
+    QVERIFY(loadedModel({.base = base, .transformer = scratch / "fp8.safetensors"})->fingerprints() ==
+            loadedModel({.base = base, .transformer = scratch / "rounded.safetensors"})->fingerprints());
+}
+
+void TestFluxFiles::namesTheFileToGet() {
+    const Scratch scratch;
+    const std::string flux1 = tinyModel("tiny-flux1");
+    const std::string klein = tinyModel("tiny-klein");
+    const std::string alone = exported({.source = flux1, .format = Comfy, .out = scratch / "alone.safetensors"});
+    const std::vector<std::pair<ModelSettings, const char*>> cases{
+        {{.base = alone}, "holds no vae and no text_encoder and no text_encoder_2"},
+        {{.base = alone}, "Get ae.safetensors"},
+        {{.base = flux1, .vae = scratch / "typo.safetensors"}, "but nothing is there. Get ae.safetensors"},
+        {{.base = alone, .vae = flux1, .textEncoder = flux1}, "Get t5xxl_fp16.safetensors"},
+        {{.base = flux1, .vae = miniSd()}, "it gives 4 latent channels"},
+        {{.base = flux1, .textEncoder = flux1 + "/text_encoder_2"}, "Get clip_l.safetensors"},
+        {{.base = flux1, .textEncoder = miniSd()}, "Get clip_l.safetensors"},
+        {{.base = flux1, .secondTextEncoder = flux1 + "/text_encoder/model.safetensors"}, "holds no T5-XXL encoder"},
+        {{.base = flux1, .tokenizer = resourcesFolder() / "t5"}, "but the text encoder has 1,000 tokens"},
+        {{.base = flux1, .tokenizer = klein}, "has neither tokenizer.json nor spiece.model"},
+        {{.base = flux1, .tokenizer = klein + "/tokenizer"}, "is not a whole tokenizer of T5"},
+        {{.base = flux1, .prediction = Prediction::Velocity}, "is a flow model"},
+        {{.base = klein, .vae = miniSd()}, "Get flux2-vae.safetensors"},
+        {{.base = klein, .textEncoder = flux1}, "Get qwen_3_4b.safetensors"},
+        {{.base = klein, .transformer = alone}, "Get flux-2-klein-base-4b.safetensors"},
+        {{.base = klein, .unet = miniSd()}, "has no use for one"},
+        {{.base = miniSd(), .prediction = Prediction::Flow}, "is no flow model"},
+    };
+    for (const auto& [settings, complaint] : cases)
+        VERIFY_CONTAINS(complaintOf([&, &asked = settings] { openModel(asked, at::kCPU); }), complaint);
+}
+
+void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
+    LocalHub hub;
+    for (const std::string name : {"tiny-flux1", "tiny-klein"}) {
+        RepositoryFiles files = filesIn(tinyModel(name));
+        files[name + "-twice.safetensors"] = "The same again, as a single file.";
+        hub.publish("org/" + name, files);
+        std::string told;
+        const auto listen = [&](const Event& event) {
+            if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                told += concat(notice->message, isFolder(repositoryFolder("org/" + name)) ? " too late" : " in time");
+        };
+        Sketcher().draw({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
+        VERIFY_CONTAINS(told, "Its licence: Apache 2.0. in time");
+        QVERIFY(hub.server.requests("-twice.safetensors").empty());
+    }
+    hub.publish("org/qwen", filesIn(tinyModel("tiny-klein") / "tokenizer"));
+    QVERIFY(water({.model = "org/tiny-klein", .assignments = {"model.tokenizer=org/qwen/tokenizer.json"}})
+                .equal(water({.model = tinyModel("tiny-klein")})));
+}
+
+QTEST_GUILESS_MAIN(TestFluxFiles)
+#include "test_flux_files.moc"
