@@ -15,6 +15,7 @@ class TestQueuePage : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void variesASettingAndGoesOnAfterAFailure();
+    void viewedRunNamesItsModelOnceThatIsRead();
     void runsOfOneNameAreToldApart();
     void survivesARestartAndResumes();
     void aDamagedQueueIsExplainedAndKept_data();
@@ -77,6 +78,26 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     QCOMPARE(statesOf(studio), "Done, Waiting, Done");
     QVERIFY(studio.press("clearEnded"));
     QCOMPARE(statesOf(studio), "Waiting");
+}
+
+void TestQueuePage::viewedRunNamesItsModelOnceThatIsRead() {
+    Studio studio;
+    QVERIFY(QSignalSpy(&studio.workspace().queue, &RunQueue::changed).wait(patience));
+    studio.workspace().enqueue({{"a", contentOf(studio.tinyRecipe("steps: 1"))}});
+    QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
+    QTRY_VERIFY_WITH_TIMEOUT(statesOf(studio) == "Done" && !studio.workspace().queue.isRunning(), patience);
+
+    studio.click("queued", studio.workspace().queue.index(0, 0));
+    const WatchedRun& run = studio.workspace().run;
+    const QSignalSpy cleared(&run, &WatchedRun::cleared);
+    QStringList names;
+    connect(&run, &WatchedRun::listed, &cleared, [&] {
+        if (!cleared.empty())
+            names << studio.find<QLabel>("runName").text();
+    });
+    QVERIFY(studio.press("viewQueued"));
+    QTRY_VERIFY_WITH_TIMEOUT(!names.empty(), patience);
+    QCOMPARE(names.front(), "mini-sd · " + toQString(run.history().folder.filename()));
 }
 
 void TestQueuePage::runsOfOneNameAreToldApart() {

@@ -36,6 +36,7 @@ RunFigures::RunFigures(WatchedRun& run)
             m_catchUp.start();
     });
     connect(&run, &WatchedRun::statusChanged, this, &RunFigures::showFigures);
+    connect(&run, &WatchedRun::listed, this, &RunFigures::showFigures); // It brings the recipe, which names the model.
     connect(&run.board(), &ChartBoard::settingsChanged, this, &RunFigures::showFigures);
 }
 
