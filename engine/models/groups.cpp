@@ -175,6 +175,10 @@ bool MatchedGroup::trainsAnyOf(const LayerTable& others) const {
     return std::ranges::any_of(layers, [&](const auto& layer) { return others.contains(layer.first); });
 }
 
+bool anyTrains(const std::vector<MatchedGroup>& groups, const LayerTable& layers) {
+    return std::ranges::any_of(groups, [&](const MatchedGroup& group) { return group.trainsAnyOf(layers); });
+}
+
 Shapes shapesOf(const std::vector<MatchedGroup>& groups) {
     Shapes shapes;
     for (const MatchedGroup& group : groups)

@@ -18,6 +18,7 @@ struct MatchedGroup {
 };
 
 Shapes shapesOf(const std::vector<MatchedGroup>& groups);
+bool anyTrains(const std::vector<MatchedGroup>& groups, const LayerTable& layers);
 
 // Those that the group trains of one layer, by their whole names.
 Shapes trainedShapes(const Group& group, const LayerHandle& layer);

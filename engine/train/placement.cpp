@@ -23,8 +23,7 @@ Sketch::Sketch(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta))
 }
 
 bool Sketch::trains(Role role) const {
-    const LayerTable layers = model->layersOf(role);
-    return std::ranges::any_of(groups, [&](const MatchedGroup& group) { return group.trainsAnyOf(layers); });
+    return anyTrains(groups, model->layersOf(role));
 }
 
 void Placement::beginTraining(const Family& model) const {

@@ -108,8 +108,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
         requireUsefulRate(group, run.schedule);
 
     const GradientsOn gradientsOn(groups, run.recipe.seed);
-    const LayerTable textLayers = run.model->layersOf(Role::TextEncoder);
-    if (std::ranges::any_of(groups, [&](const MatchedGroup& group) { return group.trainsAnyOf(textLayers); }))
+    if (anyTrains(groups, run.model->layersOf(Role::TextEncoder)))
         example.text.reset();
     for (const MatchedGroup& group : groups)
         if (group.settings.method == Method::Embedding)
