@@ -44,13 +44,13 @@ bool isRefused(const std::function<void()>& action) {
     return false;
 }
 
-std::string tinyModel(const char* name) {
-    return concat("model=", testsFolder() / "golden" / name / "model");
+std::string modelSetting(const char* name) {
+    return concat("model=", tinyModel(name));
 }
 
 struct RunOn : TinyRun {
     RunOn(const char* device, const Settings& settings)
-        : TinyRun({tinyModel("tiny-sd1"), "steps=2", "resolution=16", "batch_size=3", "micro_batch=2", "ema=0.9",
+        : TinyRun({modelSetting("tiny-sd1"), "steps=2", "resolution=16", "batch_size=3", "micro_batch=2", "ema=0.9",
                    "validate.draws=1", "preview={pictures: 1, steps: 1}"}) {
         request.devices = device;
         for (const std::string& setting : settings)
@@ -157,10 +157,11 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
     add("adapters and the text encoder in bf16", {loraGroups, "captions.dropout=0.3"}, "bf16");
     add("fp16", {loraGroups, "loss.kind=huber"}, "fp16");
     add("v-prediction, and an adapter that follows a full group",
-        {tinyModel("tiny-sd2"), "loss.min_snr=5",
+        {modelSetting("tiny-sd2"), "loss.min_snr=5",
          "groups=[{name: a, method: full, match: unet.conv_in, until_step: 1},"
          " {name: b, match: unet.conv_in, rank: 2, from_step: 1}]"});
-    add("SDXL", {tinyModel("tiny-sdxl"), "groups=[{name: a, match: [unet.mid_block.*, text_encoder_2.*], rank: 2}]"});
+    add("SDXL",
+        {modelSetting("tiny-sdxl"), "groups=[{name: a, match: [unet.mid_block.*, text_encoder_2.*], rank: 2}]"});
     add("every way to save memory",
         {concat("model=", miniSd()), "optimizer=adamw8bit",
          "groups=[{name: a, method: full, match: unet.mid_block.*}, {name: b, match: unet.down*.to_q}]",
@@ -168,11 +169,11 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
          "base: nf4}"});
     add("Adafactor, on int8",
         {concat("model=", miniSd()), loraGroups, "optimizer=adafactor", "memory={base: int8, offload_blocks: 99}"});
-    add("DDPM", {tinyModel("tiny-ddpm")});
+    add("DDPM", {modelSetting("tiny-ddpm")});
     add("FLUX.1 and its encoders, in fp16",
-        {tinyModel("tiny-flux1"), "model.text_tokens=16", "groups=[{name: a, method: full, match: '*'}]"}, "fp16");
+        {modelSetting("tiny-flux1"), "model.text_tokens=16", "groups=[{name: a, method: full, match: '*'}]"}, "fp16");
     add("FLUX.2 klein, lean and in bf16",
-        {tinyModel("tiny-klein"), "model.text_tokens=16", "goal=subject", "preview.guidance=2",
+        {modelSetting("tiny-klein"), "model.text_tokens=16", "goal=subject", "preview.guidance=2",
          "memory={recompute: true, unload_encoders: true, offload_blocks: 2, base: nf4}"},
         "bf16");
     const TinyRun::Settings everyMethod{concat("model=", miniSd()), everyMethodGroups, "data.0.trigger=zxy",

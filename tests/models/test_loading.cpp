@@ -85,8 +85,8 @@ void TestLoading::namesUnsupportedConfigValues() {
 }
 
 void TestLoading::warnsOfWhatMayBeMeant() {
-    for (const char* model : {"golden/tiny-sd1/model", "golden/tiny-sd2/model"})
-        QVERIFY(loaded({.base = testsFolder() / model})->warnings().empty());
+    for (const char* model : {"tiny-sd1", "tiny-sd2"})
+        QVERIFY(loaded({.base = tinyModel(model)})->warnings().empty());
     VERIFY_CONTAINS(loaded({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
     const ModelCopy copy;
     copy.setConfig("text_encoder/config.json", "num_hidden_layers", 1);

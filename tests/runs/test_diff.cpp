@@ -103,8 +103,7 @@ void TestDiff::noticesAnotherBase() {
     std::string notices;
     diffOf(run.scratch / "model", run.folder.root, &notices);
     VERIFY_CONTAINS(notices, "text_encoder is not the one that was trained on");
-    VERIFY_CONTAINS(complaintOf([&] { diffOf(testsFolder() / "golden/tiny-sd1/model", run.folder.root); }),
-                    "on one side and");
+    VERIFY_CONTAINS(complaintOf([&] { diffOf(tinyModel("tiny-sd1"), run.folder.root); }), "on one side and");
 }
 
 void TestDiff::drawnPairsAreThePreviews() {

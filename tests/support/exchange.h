@@ -7,10 +7,6 @@
 // For the tests of files that go in and out.
 namespace burnish::testing {
 
-inline fs::path tinyModel(const std::string& name) {
-    return testsFolder() / "golden" / name / "model";
-}
-
 // What other tools saved for tiny-sd1. tests/reference/make_fine_tunes.py makes them.
 inline fs::path fineTune(const std::string& name) {
     return testsFolder() / "fixtures/fine-tunes" / name;

@@ -43,6 +43,11 @@ inline fs::path miniSd() {
     return testsFolder() / "fixtures/mini-sd";
 }
 
+// One with random weights, whose results are recorded beside it.
+inline fs::path tinyModel(const std::string& name) {
+    return testsFolder() / "golden" / name / "model";
+}
+
 // 16 captioned kanji that neither it nor the starter has seen.
 inline fs::path examplePictures() {
     return testsFolder() / "fixtures/second-grade";

@@ -89,8 +89,8 @@ void TestMemory::savingLeavesTheGradientsAlone() {
     QFETCH(const QString, model);
     QFETCH(const QString, groups);
     QFETCH(const QString, precision);
-    const TinyRun run({concat("model=", testsFolder() / "golden" / model.toStdString() / "model"),
-                       "groups=" + groups.toStdString(), "precision=" + precision.toStdString(), "micro_batch=2"});
+    const TinyRun run({concat("model=", tinyModel(model.toStdString())), "groups=" + groups.toStdString(),
+                       "precision=" + precision.toStdString(), "micro_batch=2"});
     const auto gradientsWith = [&](const MemorySettings& memory) {
         const std::unique_ptr<Family> family = openModel(run.request.draft.model(), chooseDevice("").device);
         Recipe recipe = settleRecipe(run.request.draft, *family);

@@ -52,9 +52,7 @@ void TestResume::matchesAnUnbrokenRun_data() {
     QTest::newRow("full") << QStringList{"precision=fp32"};
     QTest::newRow("adapters in bf16") << QStringList{loraGroups, "precision=bf16"};
     QTest::newRow("fp16") << QStringList{loraGroups, "precision=fp16"};
-    const auto tiny = [](const char* name) {
-        return toQString(concat("model=", testsFolder() / "golden" / name / "model"));
-    };
+    const auto tiny = [](const char* name) { return toQString(concat("model=", tinyModel(name))); };
     QTest::newRow("SDXL") << QStringList{tiny("tiny-sdxl"),
                                          "groups=[{name: a, match: [unet.*, text_encoder_2.*], rank: 2}]"};
     QTest::newRow("DDPM") << QStringList{tiny("tiny-ddpm")};
@@ -187,7 +185,7 @@ void TestResume::refusesByNameAndTouchesNothing_data() {
     add("groups.adapter.rank=4", "`adapter` has rank 4 and alpha 2, but the checkpoint holds an adapter of rank 2");
     add("groups.adapter.alpha=1", "`adapter` has rank 2 and alpha 1");
     add("groups.adapter.method=full", "`adapter` has method full");
-    add(concat("model=", testsFolder() / "golden/tiny-sd1/model"), "The base model differs");
+    add(concat("model=", tinyModel("tiny-sd1")), "The base model differs");
     add("model.prediction=epsilon", "`model.prediction`");
     add("steps=2", "leaves no step to train");
     add("groups.adapter.until_step=3", "No group trains in step 4");

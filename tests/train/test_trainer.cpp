@@ -238,7 +238,7 @@ void TestTrainer::samplingNoticesAChangedBase() {
     fs::remove_all(model);
     VERIFY_CONTAINS(complaint(""), "Point to its new place (--model");
     QCOMPARE(complaint(miniSd()), "no error");
-    VERIFY_CONTAINS(complaint(testsFolder() / "golden/tiny-sd1/model"), "does not fit this model");
+    VERIFY_CONTAINS(complaint(tinyModel("tiny-sd1")), "does not fit this model");
 }
 
 void TestTrainer::samplesTheAverageOnlyWhenAsked() {

@@ -15,10 +15,6 @@ namespace {
 
 constexpr const char* suggestedId = "nota-ai/bk-sdm-tiny";
 
-fs::path klein() {
-    return testsFolder() / "golden/tiny-klein/model";
-}
-
 // The dialog as the run bar opens it, with a hub that has mini-sd under two names.
 class Chooser {
 public:
@@ -170,7 +166,7 @@ void TestModelDialog::showsLicenceAndSizeOfATypedIdFirst() {
 void TestModelDialog::trainsAModelGivenByItsIdOnADroppedFolder() {
     Chooser chooser;
     Studio& studio = chooser.studio;
-    chooser.hub.publish("org/ddpm", filesIn(testsFolder() / "golden/tiny-ddpm/model"));
+    chooser.hub.publish("org/ddpm", filesIn(tinyModel("tiny-ddpm")));
     QVERIFY(chooser.open() && studio.type("hubId", "org/ddpm\n") && chooser.awaitDetails("Licence"));
     QVERIFY(studio.press("proceed"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.model(), "org/ddpm", patience);
@@ -223,15 +219,15 @@ void TestModelDialog::explainsWhatCannotBeHad() {
 void TestModelDialog::missingPartsAreChosenOrDownloaded() {
     Chooser chooser;
     Studio& studio = chooser.studio;
-    const fs::path alone =
-        studio.scratch.copy(klein() / "transformer", "parts/transformer") / "diffusion_pytorch_model.safetensors";
-    const fs::path encoder = studio.scratch.copy(klein() / "text_encoder", "elsewhere/encoder");
+    const fs::path alone = studio.scratch.copy(tinyModel("tiny-klein") / "transformer", "parts/transformer") /
+                           "diffusion_pytorch_model.safetensors";
+    const fs::path encoder = studio.scratch.copy(tinyModel("tiny-klein") / "text_encoder", "elsewhere/encoder");
     const fs::path checkpoint = studio.scratch / "whole.safetensors"; // It tells what a tiny VAE's shapes cannot.
     exportTo(
-        {.source = klein(), .format = ExportFormat::SingleFile, .out = checkpoint}, [](const auto&) {},
+        {.source = tinyModel("tiny-klein"), .format = ExportFormat::SingleFile, .out = checkpoint}, [](const auto&) {},
         [](const auto&...) {});
     chooser.hub.publish("Comfy-Org/flux2-dev", {{"split_files/vae/flux2-vae.safetensors", contentOf(checkpoint)}});
-    chooser.hub.publish("Qwen/Qwen3-4B", filesIn(klein() / "tokenizer"));
+    chooser.hub.publish("Qwen/Qwen3-4B", filesIn(tinyModel("tiny-klein") / "tokenizer"));
     RunSetup& setup = studio.workspace().setup;
     studio.drop(examplePictures());
     QVERIFY(studio.awaitReady());
@@ -283,10 +279,10 @@ void TestModelDialog::modelStaysWhenASettingIsInItsWay() {
     studio.drop(examplePictures());
     setup.set(key, value);
     QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking() && !setup.choices().recipe().data.empty(), patience);
-    setup.setModel(klein());
+    setup.setModel(tinyModel("tiny-klein"));
     QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking() && setup.wanted().contains(key), patience);
     QVERIFY(studio.press((key + " reset").c_str()) && studio.awaitReady());
-    QCOMPARE(setup.model(), klein().string());
+    QCOMPARE(setup.model(), tinyModel("tiny-klein").string());
 }
 
 void TestModelDialog::pagesFollowWhatTheModelReads() {
@@ -297,7 +293,7 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     QVERIFY(studio.awaitReady() && studio.press("setup") && studio.press("allSettings"));
     QTRY_VERIFY(offers("model.clip_skip field") && offers("model.unet field"));
     QVERIFY(!offers("model.text_tokens field") && !offers("model.transformer field"));
-    setup.setModel(klein());
+    setup.setModel(tinyModel("tiny-klein"));
     QTRY_VERIFY_WITH_TIMEOUT(offers("model.text_tokens field") && offers("model.transformer field"), patience);
     QVERIFY(!offers("model.clip_skip field") && !offers("model.unet field"));
 

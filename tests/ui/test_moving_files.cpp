@@ -29,7 +29,7 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     studio.drop(testsFolder() / "fixtures/fine-tunes/kohya.safetensors");
     QVERIFY(studio.press("perform"));
     QVERIFY(awaitOutcome(studio, "does not fit this model"));
-    QVERIFY(studio.type("base", toQString(testsFolder() / "golden/tiny-sd1/model")));
+    QVERIFY(studio.type("base", toQString(tinyModel("tiny-sd1"))));
     QVERIFY(studio.press("perform"));
     QVERIFY(awaitOutcome(studio, "Imported at step 0"));
     QVERIFY(studio.press("cancel"));
