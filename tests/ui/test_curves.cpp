@@ -1,5 +1,5 @@
-#include "support/studio.h"
-#include "ui/charts/chart_words.h"
+#include "support/support.h"
+#include "ui/charts/chart_csv.h"
 #include "ui/charts/step_chart.h"
 #include "ui/theme.h"
 

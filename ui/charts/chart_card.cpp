@@ -1,5 +1,6 @@
 #include "ui/charts/chart_card.h"
 
+#include "ui/charts/chart_csv.h"
 #include "ui/charts/chart_legend.h"
 #include "ui/charts/chart_words.h"
 #include "ui/charts/step_chart.h"

@@ -1,6 +1,7 @@
 #include "ui/charts/step_plot.h"
 
 #include "ui/charts/chart_words.h"
+#include "ui/charts/plot_lines.h"
 #include "ui/theme.h"
 #include "ui/widgets/plot.h"
 
@@ -9,47 +10,6 @@ namespace {
 
 constexpr int markSide = 9;
 constexpr int markRoom = 14;
-
-// The 5th and 95th percentile of what is in view, from an even sample of it.
-std::optional<QCPRange> usualRange(const ChartLine& line, Span steps, double floor) {
-    constexpr size_t sampledAtMost = 2000;
-    if (line.curve->steps().empty())
-        return std::nullopt;
-    const size_t first = line.curve->nearest(steps.from);
-    const size_t last = line.curve->nearest(steps.to);
-    const std::span<const double> values = line.curve->values();
-    std::vector<double> sample;
-    for (size_t place = first; place <= last; place += 1 + (last - first) / sampledAtMost)
-        if (values[place] > floor)
-            sample.push_back(values[place]);
-    if (sample.empty())
-        return std::nullopt;
-    std::ranges::sort(sample);
-    const size_t tail = sample.size() / 20;
-    return QCPRange(sample[tail], sample[sample.size() - 1 - tail]);
-}
-
-QSharedPointer<QCPAxisTicker> clockTicker(Span view) {
-    auto times = QSharedPointer<QCPAxisTickerTime>::create();
-    times->setTimeFormat(QString(view.to >= 3600 ? "%h:%m:%s" : "%m:%s") + (view.size() < 5 ? ".%z" : ""));
-    return times;
-}
-
-QSharedPointer<QCPAxisTicker> tickerAlongY(const QCPAxis& axis, int count) {
-    const QCPRange range = axis.range();
-    const double decades = axis.scaleType() == QCPAxis::stLogarithmic ? std::log10(range.upper / range.lower) : 0;
-    if (decades < 0.7 || 2 * decades > count) {
-        auto ticker =
-            decades < 0.7 ? QSharedPointer<QCPAxisTicker>::create() : QSharedPointer<QCPAxisTickerLog>::create();
-        ticker->setTickCount(count);
-        return ticker;
-    }
-    auto ticker = QSharedPointer<QCPAxisTickerText>::create(); // Powers of ten alone would be too few.
-    for (auto power = static_cast<int>(std::floor(std::log10(range.lower))); std::pow(10, power) < range.upper; ++power)
-        for (const double digit : 3 * decades > count ? std::vector{1.0, 3.0} : std::vector{1.0, 2.0, 5.0})
-            ticker->addTick(digit * std::pow(10, power), QString("%L1").arg(digit * std::pow(10, power)));
-    return ticker;
-}
 
 void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
     const QPointF middle = place.center();
@@ -95,90 +55,7 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
             m_catchUp.start();
     });
     connect(&board, &ChartBoard::cursorMoved, this, qOverload<>(&QWidget::update));
-    connect(this, &QCustomPlot::beforeReplot, this, &StepPlot::rebuild);
-}
-
-void StepPlot::rebuild() {
-    const Span view = m_board->view();
-    xAxis->setRange(view.from - 0.012 * view.size(), view.to + 0.012 * view.size());
-    if (m_board->settings().byTime)
-        xAxis->setTicker(clockTicker(view));
-    else
-        countAlongX(*this, {});
-    xAxis->ticker()->setTickCount(4);
-    yAxis->setScaleType(m_board->isLogarithmic(m_measure) ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-
-    clearGraphs();
-    const std::vector<ChartLine> lines = m_board->lines(m_measure);
-    const int buckets = std::max(1, width() / 2); // Each gives two points.
-    for (const ChartLine& line : lines) {
-        std::vector<double> edges;
-        for (int edge = 0; edge <= buckets; ++edge)
-            edges.push_back(m_board->stepOf(*line.run, xAxis->range().lower + xAxis->range().size() * edge / buckets));
-        if (line.smoothing > 0)
-            addGraphOf(line, line.curve->values(), edges, true);
-        addGraphOf(line, line.values(), edges, false);
-    }
-    fitY(lines);
-}
-
-void StepPlot::addGraphOf(const ChartLine& line, std::span<const double> values, const std::vector<double>& edges,
-                          bool faint) {
-    const std::span<const double> steps = line.curve->steps();
-    QVector<QCPGraphData> points;
-    for (const size_t place : bucketed(steps, values, edges))
-        if (values[place] > 0 || yAxis->scaleType() == QCPAxis::stLinear)
-            points.push_back({m_board->xOf(*line.run, steps[place]), values[place]});
-
-    QCPGraph* graph = addGraph();
-    graph->setAdaptiveSampling(false);
-    graph->data()->set(points, true);
-    const bool isDense = points.size() > width() / 2; // A wide pen would be slow, and add nothing.
-    QPen pen = line.pen;
-    if (faint || isDense)
-        pen.setWidth(1);
-    if (faint) {
-        QColor tint = pen.color();
-        tint.setAlpha(isDarkTheme() ? 90 : 60);
-        pen = QPen(tint);
-        graph->setLayer("grid");
-        graph->setAntialiased(!isDense);
-    }
-    graph->setPen(pen);
-    if (line.isSparse && points.size() < width() / 8)
-        graph->setScatterStyle({QCPScatterStyle::ssDisc, 5});
-}
-
-void StepPlot::fitY(const std::vector<ChartLine>& lines) {
-    const bool logarithmic = yAxis->scaleType() == QCPAxis::stLogarithmic;
-    std::optional<QCPRange> all;
-    const auto include = [&](const QCPRange& range) { all = range.expanded(all.value_or(range)); };
-    if (m_board->settings().ignoresOutliers) {
-        for (const ChartLine& line : lines) {
-            const Span steps{m_board->stepOf(*line.run, m_board->view().from),
-                             m_board->stepOf(*line.run, m_board->view().to)};
-            if (const auto usual = usualRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
-                include(*usual);
-        }
-    } else {
-        for (int index = 0; index < graphCount(); ++index) {
-            bool found = false;
-            if (const QCPRange range = graph(index)->getValueRange(found); found)
-                include(range);
-        }
-    }
-
-    const QCPRange range = all.value_or(QCPRange(0.1, 1));
-    if (logarithmic) {
-        const double margin = std::max(1.02, std::pow(range.upper / range.lower, 0.05));
-        yAxis->setRange(range.lower / margin, range.upper * margin);
-    } else {
-        const double margin = range.size() > 0 ? range.size() / 20 : std::max(std::abs(range.upper) / 10, 1e-12);
-        yAxis->setRange(std::max(range.lower - margin, std::min(0.0, range.lower)), range.upper + margin);
-    }
-    yAxis->setTicker(tickerAlongY(*yAxis, std::clamp(height() / 45, 3, 7)));
-    yAxis->setTickLabels(all.has_value());
-    yAxis->grid()->setVisible(all.has_value());
+    connect(this, &QCustomPlot::beforeReplot, this, [this] { plotLines(*this, *m_board, m_measure); });
 }
 
 QRectF StepPlot::placeOf(const Mark& mark) const {

@@ -29,10 +29,6 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    void rebuild();
-    void addGraphOf(const ChartLine& line, std::span<const double> values, const std::vector<double>& edges,
-                    bool faint);
-    void fitY(const std::vector<ChartLine>& lines);
     void paintAnnotations(QPainter& painter) const;
     void paintFaults(QPainter& painter) const;
     void paintMarks(QPainter& painter) const;
