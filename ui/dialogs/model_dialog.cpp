@@ -43,9 +43,7 @@ ModelDialog::ModelDialog(QWidget* parent)
     m_details->setMinimumHeight(3 * fontMetrics().lineSpacing());
     m_progress->setAccessibleName(tr("Download"));
     m_progress->setTextVisible(false);
-    QSizePolicy keepsItsRoom = m_progress->sizePolicy();
-    keepsItsRoom.setRetainSizeWhenHidden(true);
-    m_progress->setSizePolicy(keepsItsRoom);
+    keepRoomWhenHidden(m_progress);
 
     connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
     connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);

@@ -21,9 +21,8 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
     m_losses->hide();
     m_rates->setAccessibleName(tr("The learning rate by step"));
     m_rates->setMinimumSize(220, 112);
-    QSizePolicy policy(QSizePolicy::Preferred, QSizePolicy::Preferred);
-    policy.setRetainSizeWhenHidden(true);
-    m_rates->setSizePolicy(policy);
+    m_rates->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    keepRoomWhenHidden(m_rates);
     m_rates->yAxis->ticker()->setTickCount(2);
     m_rates->yAxis->setNumberPrecision(3);
     setLook(this, "card");

@@ -20,9 +20,7 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     m_field->setObjectName(toQt(m_key + " field"));
     m_field->setAccessibleDescription(toSentence(setting.help));
     m_help->setObjectName(toQt(m_key + " help"));
-    QSizePolicy policy = m_reset->sizePolicy();
-    policy.setRetainSizeWhenHidden(true);
-    m_reset->setSizePolicy(policy);
+    keepRoomWhenHidden(m_reset);
     QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
     if (namesPartOfModel(setting)) {
         QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { choosePart(); }});

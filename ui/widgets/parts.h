@@ -1,20 +1,16 @@
 #pragma once
 
-#include <QBoxLayout>
+#include "ui/widgets/layouts.h"
+
 #include <QComboBox>
 #include <QFrame>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QScrollArea>
-#include <QSplitter>
 #include <functional>
-#include <variant>
 
 // The small pieces that pages are laid out from. A `look` is one of those in resources/theme.qss.
 namespace burnish {
-
-inline constexpr int pageMargin = 12;
 
 void setLook(QWidget* widget, const char* look);
 
@@ -45,34 +41,8 @@ struct Choice {
 };
 
 QPushButton* choiceButton(const Choice& choice, const char* look = "");
-// Both are safe in a click on what goes.
-void discard(QWidget* widget);
-void discardWidgets(QLayout& layout);
 
-// For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
-// them in one long pause. This paints once, when they are done and waiting input has been answered. Until then the
-// window's updates are off, and a grab of it is blank.
-void paintOnceSettled(const QWidget* changing);
-
-using Part = std::variant<QWidget*, QLayout*>;
-
-// Takes a share of a layout's spare room. With no part, it is empty space.
-struct Grow {
-    Part part = static_cast<QWidget*>(nullptr);
-    int share = 1;
-};
-
-using LayoutItems = std::initializer_list<std::variant<QWidget*, QLayout*, Grow>>;
-
-QBoxLayout* row(LayoutItems items, int spacing = 12);
-QBoxLayout* column(LayoutItems items, int spacing = 12);
-QBoxLayout* padded(QBoxLayout* layout, int horizontal = pageMargin, int vertical = pageMargin);
 QFrame* card(QBoxLayout* content);
-QWidget* holding(QLayout* content);
-// Up and down only.
-QScrollArea* scrolling(QLayout* content);
-// Side by side, in these shares to begin with. The window remembers where each splitter was left, by its name.
-QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare);
 // What an empty view says, in its middle.
 QWidget* emptyView(const QString& title, const QString& hint);
 

@@ -1,0 +1,107 @@
+#include "ui/widgets/layouts.h"
+
+#include <QCoreApplication>
+#include <QTimer>
+#include <memory>
+
+namespace burnish {
+namespace {
+
+void add(QBoxLayout& layout, QWidget* widget, int share = 0) {
+    if (widget == nullptr)
+        layout.addStretch(share);
+    else
+        layout.addWidget(widget, share);
+}
+
+void add(QBoxLayout& layout, QLayout* inner, int share = 0) {
+    layout.addLayout(inner, share);
+}
+
+void add(QBoxLayout& layout, const Grow& grow) {
+    std::visit([&](auto* part) { add(layout, part, grow.share); }, grow.part);
+}
+
+QBoxLayout* box(QBoxLayout::Direction direction, LayoutItems items, int spacing) {
+    auto* layout = new QBoxLayout(direction);
+    layout->setSpacing(spacing);
+    for (const auto& item : items)
+        std::visit([&](const auto& each) { add(*layout, each); }, item);
+    return padded(layout, 0, 0);
+}
+
+} // namespace
+
+QBoxLayout* row(LayoutItems items, int spacing) {
+    return box(QBoxLayout::LeftToRight, items, spacing);
+}
+
+QBoxLayout* column(LayoutItems items, int spacing) {
+    return box(QBoxLayout::TopToBottom, items, spacing);
+}
+
+QBoxLayout* padded(QBoxLayout* layout, int horizontal, int vertical) {
+    layout->setContentsMargins(horizontal, vertical, horizontal, vertical);
+    return layout;
+}
+
+QWidget* holding(QLayout* content) {
+    auto* widget = new QWidget;
+    widget->setLayout(content);
+    return widget;
+}
+
+QScrollArea* scrolling(QLayout* content) {
+    auto* area = new QScrollArea;
+    area->setWidget(holding(content));
+    area->widget()->setObjectName("scrolled");
+    area->setWidgetResizable(true);
+    area->setFocusPolicy(Qt::NoFocus);
+    area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    return area;
+}
+
+QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare) {
+    constexpr int pixelsPerShare = 1000; // More than any side's least width, so that only the shares count.
+    auto* made = new QSplitter;
+    made->setObjectName(name);
+    made->setHandleWidth(12);
+    made->setChildrenCollapsible(false);
+    made->addWidget(left);
+    made->addWidget(right);
+    made->setSizes({pixelsPerShare * leftShare, pixelsPerShare * rightShare});
+    return made;
+}
+
+void keepRoomWhenHidden(QWidget* widget) {
+    QSizePolicy policy = widget->sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    widget->setSizePolicy(policy);
+}
+
+void discard(QWidget* widget) {
+    widget->hide(); // Or a layout that had just taken it on would still show it, as a window.
+    widget->setParent(nullptr);
+    widget->deleteLater();
+}
+
+void discardWidgets(QLayout& layout) {
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)})
+        discard(item->widget());
+}
+
+void paintOnceSettled(const QWidget* changing) {
+    constexpr int breathTime = 5; // Counted from the end of the event in hand, which may itself take longer.
+    if (!changing->isVisible())
+        return;
+    QWidget* window = changing->window();
+    const auto paint = [window] {
+        window->setUpdatesEnabled(true);
+        // Qt would drop an update(), since it takes one to be under way.
+        QCoreApplication::postEvent(window, new QEvent(QEvent::UpdateRequest), Qt::LowEventPriority);
+    };
+    window->setUpdatesEnabled(false);
+    QTimer::singleShot(0, window, [=] { QTimer::singleShot(breathTime, window, paint); });
+}
+
+} // namespace burnish

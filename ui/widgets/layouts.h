@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QScrollArea>
+#include <QSplitter>
+#include <variant>
+
+// Puts widgets in their places, and takes them away again.
+namespace burnish {
+
+inline constexpr int pageMargin = 12;
+
+using Part = std::variant<QWidget*, QLayout*>;
+
+// Takes a share of a layout's spare room. With no part, it is empty space.
+struct Grow {
+    Part part = static_cast<QWidget*>(nullptr);
+    int share = 1;
+};
+
+using LayoutItems = std::initializer_list<std::variant<QWidget*, QLayout*, Grow>>;
+
+QBoxLayout* row(LayoutItems items, int spacing = 12);
+QBoxLayout* column(LayoutItems items, int spacing = 12);
+QBoxLayout* padded(QBoxLayout* layout, int horizontal = pageMargin, int vertical = pageMargin);
+QWidget* holding(QLayout* content);
+// Up and down only.
+QScrollArea* scrolling(QLayout* content);
+// Side by side, in these shares to begin with. The window remembers where each splitter was left, by its name.
+QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare);
+
+// So that its neighbours stay where they are.
+void keepRoomWhenHidden(QWidget* widget);
+
+// Both are safe in a click on what goes.
+void discard(QWidget* widget);
+void discardWidgets(QLayout& layout);
+
+// For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
+// them in one long pause. This paints once, when they are done and waiting input has been answered. Until then the
+// window's updates are off, and a grab of it is blank.
+void paintOnceSettled(const QWidget* changing);
+
+} // namespace burnish
