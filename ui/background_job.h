@@ -44,8 +44,8 @@ private:
 
     void launch(const std::function<Delivery(const Progress&)>& work);
 
-    QFutureWatcher<std::shared_ptr<Delivery>>
-        m_watcher; // It keeps its last result, so that is emptied once it is used.
+    // It keeps its last result, so that is emptied once it is used.
+    QFutureWatcher<std::shared_ptr<Delivery>> m_watcher;
     bool m_running = false;
 };
 

@@ -44,6 +44,11 @@ inline QString toFileName(QString text) {
     return text.replace(awkward, "-").left(56);
 }
 
+// For a checkpoint that is listed under its run. Unlike RunFolder::around, it asks nothing of the disk.
+inline fs::path runOf(const fs::path& checkpoint) {
+    return checkpoint.parent_path().parent_path();
+}
+
 // A run's name with the hour for its time stamp, so that there is room for what tells it from its neighbours.
 inline QString shortName(const fs::path& run) {
     static const QRegularExpression stamp(R"(-\d{8}-(\d\d)(\d\d)\d\d)");

@@ -53,9 +53,10 @@ void Desktop::takeSetting(const QString& group, const QString& key, const QDBusV
 
 void Desktop::notify(const QString& title, const QString& details) {
     const QString service = "org.freedesktop.Notifications";
-    m_session.send(method(service, "/org/freedesktop/Notifications", service, "Notify",
-                          {"Burnish", 0U, "burnish", title, details.toHtmlEscaped(), QStringList(), QVariantMap(),
-                           -1})); // The body may hold markup.
+    // The body may hold markup.
+    m_session.send(
+        method(service, "/org/freedesktop/Notifications", service, "Notify",
+               {"Burnish", 0U, "burnish", title, details.toHtmlEscaped(), QStringList(), QVariantMap(), -1}));
 }
 
 // Desktops heed the portal, and machines without one heed logind.

@@ -2,6 +2,7 @@
 
 #include "core/machine.h"
 #include "core/text.h"
+#include "runs/run_folder.h"
 #include "runs/run_lock.h"
 #include "ui/conversions.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/run_folder.h"
+#include "core/files.h"
 #include "ui/background_job.h"
 
 // Passes a saved run to a `burnish resume` process that outlives the window.

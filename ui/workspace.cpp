@@ -1,7 +1,6 @@
 #include "ui/workspace.h"
 
 #include "data/kanji.h"
-#include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/desktop.h"
 

@@ -99,8 +99,8 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     QVERIFY(studio.type("validate.hold_out field", "0.25") && studio.awaitReady());
     QCOMPARE(studio.workspace().setup.length()->itemsPerEpoch, 12);
     QVERIFY(studio.type("settingSearch", ""));
-    QTRY_COMPARE_WITH_TIMEOUT(studio.field("validate.hold_out field"), "0.25",
-                              patience); // What is chosen stays in sight.
+    // What is chosen stays in sight.
+    QTRY_COMPARE_WITH_TIMEOUT(studio.field("validate.hold_out field"), "0.25", patience);
 }
 
 void TestSetupPage::theYamlKeepsInStep() {

@@ -235,8 +235,8 @@ void TestTrainPage::runsErrands() {
     auto& tree = studio.find<RunTree>();
     QTRY_VERIFY_WITH_TIMEOUT(tree.isVisible() && tree.runs().indexOf(run.checkpoint(step)).isValid(), patience);
     studio.click("runs", tree.runs().indexOf(run.checkpoint(step)));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("trash") == nullptr,
-                             patience); // Nothing of a live run is removed.
+    // Nothing of a live run is removed.
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("trash") == nullptr, patience);
     QVERIFY(studio.press("play"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QLineEdit>("playPrompt") != nullptr, patience);
 }

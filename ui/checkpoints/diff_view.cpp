@@ -11,7 +11,6 @@
 #include <QComboBox>
 #include <QHeaderView>
 #include <QScrollArea>
-#include <QStyledItemDelegate>
 #include <QTabWidget>
 #include <ranges>
 
@@ -37,15 +36,6 @@ Comparison compareFolders(const fs::path& a, const fs::path& b, const fs::path& 
     return result;
 }
 
-QComboBox* sideChooser(const QString& name) {
-    auto* chooser = new QComboBox;
-    chooser->setObjectName(name);
-    chooser->setAccessibleName(name);
-    chooser->setItemDelegate(new QStyledItemDelegate(chooser)); // The default one ignores the style sheet.
-    chooser->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    return chooser;
-}
-
 void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::path& chosen) {
     for (const RunSummary& run : runs)
         for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
@@ -58,7 +48,7 @@ void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::pat
 } // namespace
 
 DiffView::DiffView()
-    : m_a(sideChooser("A")), m_b(sideChooser("B")), m_summary(paragraph()),
+    : m_a(chooser("A", "A")), m_b(chooser("B", "B")), m_summary(paragraph()),
       m_locate(button(tr("Choose the base model…"), "locateBase")), m_results(new QWidget), m_heatMap(new HeatMap),
       m_tabs(new QTabWidget),
       m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),
@@ -90,8 +80,8 @@ DiffView::DiffView()
         m_samples->clear();
         emit left();
     });
-    for (const QComboBox* chooser : {m_a, m_b})
-        connect(chooser, &QComboBox::activated, this, [this] { compareChosen(); });
+    for (const QComboBox* side : {m_a, m_b})
+        connect(side, &QComboBox::activated, this, [this] { compareChosen(); });
     connect(m_locate, &QPushButton::clicked, this, [this] {
         askForFolder(this, tr("Choose the base model: a diffusers folder"),
                      [this](const fs::path& model) { compareChosen(model); });

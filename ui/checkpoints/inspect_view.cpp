@@ -84,23 +84,23 @@ void InspectView::inspect(const fs::path& checkpoint) {
     m_overview->clear();
     m_rows.setRowCount(0);
     examineCurrent();
-    m_listing.start(
-        [checkpoint](const auto&) { return contentsOf(checkpoint); },
-        [this](const Contents& contents) {
-            m_tensors = contents.tensors;
-            m_readLock = contents.checkpoint.readLock;
-            m_title->setText(tr("%1, step %L2")
-                                 .arg(toQt(contents.checkpoint.folder.parent_path().parent_path().filename()))
-                                 .arg(contents.checkpoint.manifest.step));
-            m_overview->setText(twoColumns(contents.overview));
-            for (const StoredTensor& tensor : m_tensors) {
-                const qlonglong values =
-                    std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1LL, std::multiplies());
-                m_rows.appendRow({cell(toQt(tensor.name), m_rows.rowCount()), cell(toQt(tensor.file.stem())),
-                                  cell(toQt(describeShape(tensor.shape)), values), cell(toQt(tensor.type))});
-            }
-            m_table->setCurrentIndex(m_table->model()->index(0, 0));
-        });
+    m_listing.start([checkpoint](const auto&) { return contentsOf(checkpoint); },
+                    [this](const Contents& contents) {
+                        m_tensors = contents.tensors;
+                        m_readLock = contents.checkpoint.readLock;
+                        m_title->setText(tr("%1, step %L2")
+                                             .arg(toQt(runOf(contents.checkpoint.folder).filename()))
+                                             .arg(contents.checkpoint.manifest.step));
+                        m_overview->setText(twoColumns(contents.overview));
+                        for (const StoredTensor& tensor : m_tensors) {
+                            const qlonglong values =
+                                std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1LL, std::multiplies());
+                            m_rows.appendRow(
+                                {cell(toQt(tensor.name), m_rows.rowCount()), cell(toQt(tensor.file.stem())),
+                                 cell(toQt(describeShape(tensor.shape)), values), cell(toQt(tensor.type))});
+                        }
+                        m_table->setCurrentIndex(m_table->model()->index(0, 0));
+                    });
 }
 
 void InspectView::examineCurrent() {

@@ -36,8 +36,8 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
                                                       }});
         dataset.cache->trim();
         auto groups = burnish::nearDuplicates(dataset);
-        return std::pair(Dataset{{}, dataset.findings, dataset.cache},
-                         std::move(groups)); // The pictures have gone ahead.
+        // The pictures have gone ahead.
+        return std::pair(Dataset{{}, dataset.findings, dataset.cache}, std::move(groups));
     };
     m_scan.start(work, [this](const auto& result) {
         m_arrivals.stop();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "data/crop.h"
 #include "ui/data/picture_model.h"
 
 #include <QWidget>

@@ -43,12 +43,8 @@ Words wordsFor(Derivation kind) {
     return all.at(kind);
 }
 
-fs::path runOf(const CheckpointSummary& checkpoint) {
-    return checkpoint.folder.parent_path().parent_path().filename();
-}
-
 QString nameOf(const CheckpointSummary& checkpoint) {
-    return DeriveDialog::tr("%1, step %L2").arg(toQt(runOf(checkpoint))).arg(checkpoint.step);
+    return DeriveDialog::tr("%1, step %L2").arg(toQt(runOf(checkpoint.folder).filename())).arg(checkpoint.step);
 }
 
 } // namespace
@@ -113,7 +109,8 @@ Derivation DeriveDialog::kind() const {
 void DeriveDialog::followKind() {
     m_about->setText(wordsFor(kind()).meaning);
     if (!m_out->isModified())
-        m_out->setText(toQt(m_runs / concat(runOf(m_checkpoints.back()), "-", wordsFor(kind()).ending)));
+        m_out->setText(
+            toQt(m_runs / concat(runOf(m_checkpoints.back().folder).filename(), "-", wordsFor(kind()).ending)));
 }
 
 void DeriveDialog::start() {

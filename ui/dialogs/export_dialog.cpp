@@ -23,10 +23,6 @@ QCheckBox* tickBox(const QString& text, const char* name) {
     return box;
 }
 
-fs::path runOf(const fs::path& checkpoint) {
-    return checkpoint.parent_path().parent_path();
-}
-
 } // namespace
 
 ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)

@@ -43,7 +43,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     m_more->setFixedHeight(72);
     m_form->addRow(tr("Other settings"), m_more);
 
-    const auto run = m_from.parent_path().filename() == "checkpoints" ? m_from.parent_path().parent_path() : m_from;
+    const auto run = m_from.parent_path().filename() == "checkpoints" ? runOf(m_from) : m_from;
     layOutDialog(
         *this, tr("Resume %1").arg(toQt(run.filename())),
         column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_complaint}),

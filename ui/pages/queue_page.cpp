@@ -5,7 +5,6 @@
 
 #include <QAction>
 #include <QFontDatabase>
-#include <QHeaderView>
 #include <QPlainTextEdit>
 #include <QTreeView>
 

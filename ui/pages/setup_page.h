@@ -18,8 +18,8 @@ public:
     explicit SetupPage(Workspace& workspace);
 
 private:
-    void vary();
-    void sweep(); // It begins with the setting that has the focus.
+    void vary(); // It begins with the setting that has the focus.
+    void sweep();
     QLayout* goalChooser();
     void showSetup();
 

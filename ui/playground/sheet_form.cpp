@@ -6,7 +6,6 @@
 #include "ui/widgets/tables.h"
 
 #include <QSpinBox>
-#include <ranges>
 
 namespace burnish {
 
@@ -65,7 +64,7 @@ void SheetForm::showRuns(std::vector<RunSummary> runs) {
 }
 
 void SheetForm::choose(const fs::path& checkpoint) {
-    m_run->setCurrentIndex(m_run->findData(toQt(checkpoint.parent_path().parent_path())));
+    m_run->setCurrentIndex(m_run->findData(toQt(runOf(checkpoint))));
     m_usedRun = m_run->currentData();
     showCheckpoints({checkpoint});
 }

@@ -1,7 +1,6 @@
 #include "ui/setup/network_view.h"
 
 #include "core/text.h"
-#include "recipe/methods.h"
 #include "ui/conversions.h"
 #include "ui/widgets/parts.h"
 

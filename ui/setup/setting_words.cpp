@@ -50,6 +50,12 @@ std::string patternOf(const Setting& setting) {
     return parts.size() == 3 ? concat(parts[0], ".*.", parts[2]) : setting.key;
 }
 
+// False for what has no choice, or has a control of its own.
+bool belongsInForm(const Setting& setting) {
+    static const std::set<std::string> elsewhere{"model.base", "goal", "data.*.path", "data.*.leave_out"};
+    return setting.words.size() != 1 && !elsewhere.contains(patternOf(setting));
+}
+
 size_t itemOf(const Setting& setting) {
     return std::stoul(split(setting.key, '.').at(1));
 }
@@ -67,11 +73,6 @@ QString sectionOf(const Setting& setting, const Recipe& recipe) {
     if (parts.front() == "data")
         return SettingWords::tr("Pictures “%1”").arg(toQt(recipe.data.at(itemOf(setting)).path.filename()));
     return parts.size() == 1 ? SettingWords::tr("Training") : SettingWords::of(parts.front());
-}
-
-bool belongsInForm(const Setting& setting) {
-    static const std::set<std::string> elsewhere{"model.base", "goal", "data.*.path", "data.*.leave_out"};
-    return setting.words.size() != 1 && !elsewhere.contains(patternOf(setting));
 }
 
 bool isEssential(const Setting& setting) {

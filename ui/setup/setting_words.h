@@ -11,8 +11,6 @@ QString titleOf(const Setting& setting);
 // "Optimizer", or "Group “unet”".
 QString sectionOf(const Setting& setting, const Recipe& recipe);
 
-// False for what has no choice, or has a control of its own.
-bool belongsInForm(const Setting& setting);
 // One of the few that are shown before any search.
 bool isEssential(const Setting& setting);
 bool namesPartOfModel(const Setting& setting);

@@ -5,8 +5,6 @@
 #include "session/wording.h"
 #include "ui/conversions.h"
 
-#include <ranges>
-
 namespace burnish {
 namespace {
 

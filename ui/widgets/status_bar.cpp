@@ -22,8 +22,8 @@ void StatusBar::readGauges() {
         return;
     m_reading.start(
         [known = m_gauges](const auto&) {
-            const std::shared_ptr<Gauges> gauges =
-                known ? known : std::make_shared<Gauges>(); // A driver takes a while to wake.
+            // They are made here, since a driver takes a while to wake.
+            const std::shared_ptr<Gauges> gauges = known ? known : std::make_shared<Gauges>();
             return std::pair(gauges, gauges->read());
         },
         [this](const auto& result) {
