@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "runs/format_version.h"
 #include "runs/metrics.h"
 #include "runs/run_lock.h"
 
@@ -30,7 +31,8 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
         if (verifier != nullptr)
             verifier->verify(folder, manifest);
     } catch (const Error& error) {
-        summary.problem = error.problem();
+        summary.isNewer = dynamic_cast<const NewerFormat*>(&error) != nullptr;
+        summary.problem = summary.isNewer ? error.withRemedy() : error.problem();
         summary.bytes = bytesInFolder(folder);
     }
     return summary;
@@ -63,6 +65,8 @@ RunRecord recordOf(const RunFolder& run) {
 }
 
 RunStatus statusAtRest(const RunSummary& summary) {
+    if (isFromNewerBurnish({summary.folder}))
+        return RunStatus::FromNewerBurnish;
     if (const CheckpointSummary* newest = summary.newestWhole();
         newest != nullptr && newest->step == summary.record.totalSteps)
         return RunStatus::Finished;

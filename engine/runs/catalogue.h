@@ -21,12 +21,13 @@ struct CheckpointSummary {
     bool best = false; // By val_loss, or by the training loss in a run that measures none.
     Notes notes;
     std::string problem;     // Empty for a whole one.
+    bool isNewer = false;    // The problem is that a newer Burnish wrote it, and no damage.
     int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.
 
     bool isWhole() const { return problem.empty(); }
 };
 
-enum class RunStatus : std::uint8_t { Stopped, Finished, Training, Interrupted };
+enum class RunStatus : std::uint8_t { Stopped, Finished, Training, Interrupted, FromNewerBurnish };
 
 struct RunSummary {
     fs::path folder;

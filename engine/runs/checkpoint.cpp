@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "models/location.h"
+#include "runs/format_version.h"
 
 #include <ranges>
 
@@ -70,6 +71,7 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
 
 std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged) {
     requireListable(run.checkpointsFolder());
+    requireKnownFormat(run);
     const auto folders = run.checkpoints();
     for (const auto& [step, folder] : folders | std::views::reverse) {
         if (step <= afterStep)

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "recipe/draft.h"
 #include "recipe/writing.h"
+#include "runs/format_version.h"
 
 #include <set>
 
@@ -33,8 +34,10 @@ void requireVacant(const RunFolder& run) {
 }
 
 std::unique_ptr<RunLock> take(const RunFolder& run, HeldRun::Kind kind) {
-    if (kind == HeldRun::Kind::Existing)
+    if (kind == HeldRun::Kind::Existing) {
+        requireKnownFormat(run);
         return std::make_unique<RunLock>(run);
+    }
     requireVacant(run);
     createFolder(run.root);
     auto lock = std::make_unique<RunLock>(run);

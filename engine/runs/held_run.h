@@ -13,8 +13,8 @@ namespace burnish {
 class HeldRun {
 public:
     enum class Kind : std::uint8_t {
-        New, // Refuses a folder that holds anything.
-        Existing,
+        New,      // Refuses a folder that holds anything.
+        Existing, // Refuses the run of a newer Burnish.
     };
 
     // What the run's own files say.

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "recipe/methods.h"
+#include "runs/format_version.h"
 #include "runs/parent_json.h"
 
 namespace burnish {
@@ -13,7 +14,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int formatVersion = 1;
 constexpr const char* damageRemedy = "Use an earlier checkpoint, or restore this one from a copy.";
 
 Error damaged(const fs::path& file, const std::string& cause) {
@@ -82,7 +82,7 @@ Manifest parse(const nlohmann::json& json) {
 Json toJson(const Manifest& manifest) {
     const Arithmetic& arithmetic = manifest.arithmetic;
     Json json{
-        {"format", formatVersion},
+        {"format", runFormat},
         {"burnish", version()},
         {"run", manifest.runId},
         {"saved_at", manifest.savedAt},
@@ -147,10 +147,9 @@ Manifest readChecked(const fs::path& path) {
     } catch (const Error& error) {
         throw asDamage(error);
     }
+    if (statesNewerFormat(json))
+        throw NewerFormat(path.parent_path());
     try {
-        if (json.at("format").get<int>() > formatVersion)
-            throw badInput(concat(path, " has format ", json.at("format").dump(), ", which a newer Burnish wrote."),
-                           "Update Burnish to open it.");
         if (json.at("checksum") != checksumOf(json))
             throw damaged(path, "its checksum has changed");
         return parse(json);

@@ -2,6 +2,7 @@
 
 #include "formats/json_file.h"
 #include "runs/checkpoint.h"
+#include "runs/format_version.h"
 
 namespace burnish {
 namespace {
@@ -22,6 +23,7 @@ Notes readNotes(const fs::path& checkpoint) {
 }
 
 void writeNotes(const fs::path& checkpoint, const Notes& notes) {
+    requireKnownFormat(checkpoint);
     const auto spared = lockForReading(checkpoint);
     writeJson(checkpoint / notesName, {{"pinned", notes.pinned}, {"note", notes.text}});
 }

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "runs/format_version.h"
 #include "runs/parent_json.h"
 
 #include <charconv>
@@ -137,6 +138,7 @@ RunFolder requireRun(const fs::path& path) {
     RunFolder run{resolvePath(path)};
     if (!run.exists())
         throw badInput(concat(run.root, " is not a run."), "Give a folder that holds run.yaml and run.json.");
+    requireKnownFormat(run);
     return run;
 }
 

@@ -68,7 +68,7 @@ struct RunFolder {
     void writeData(const Dataset& dataset) const;
 };
 
-// Refuses a path that is not a run's.
+// Refuses a path that is not a run's, and the run of a newer Burnish.
 RunFolder requireRun(const fs::path& path);
 
 int64_t secondsSince1970();

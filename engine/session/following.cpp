@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "runs/catalogue.h"
+#include "runs/format_version.h"
 #include "runs/metrics.h"
 #include "runs/samples.h"
 #include "session/inspection.h"
@@ -185,6 +186,7 @@ RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes) {
 
 void follow(const RunFolder& run, Channel& channel) {
     try {
+        requireKnownFormat(run);
         channel.post(Follower(run, channel).follow());
     } catch (const StopRequested&) {
         return; // The watcher has left.

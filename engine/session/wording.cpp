@@ -109,6 +109,8 @@ std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
         return (run.cannotSave ? "Waiting to save, " : "Training, ") + saved;
     case RunStatus::Interrupted:
         return "Interrupted, " + saved;
+    case RunStatus::FromNewerBurnish:
+        return "Written by a newer Burnish; update to open it";
     default:
         // One that was imported or derived has never run, so it has not stopped.
         return (newest != nullptr && newest->step == run.record.firstStep ? "Ready, " : "Stopped, ") + saved;
