@@ -1,6 +1,7 @@
-#include "runs/checkpoint.h"
 #include "support/studio.h"
+#include "support/tiny_run.h"
 #include "ui/conversions.h"
+#include "ui/dialogs/export_dialog.h"
 #include "ui/theme.h"
 
 using namespace burnish;
@@ -12,6 +13,7 @@ class TestMovingFiles : public QObject {
 private Q_SLOTS:
     void initTestCase() { applyTheme(); }
     void importsADroppedLoraAndExportsIt();
+    void offersOnlyToolsThatKnowTheModel();
     void explainsADroppedFileThatIsBroken();
     void takesADroppedConfigAsTheRecipe();
 };
@@ -37,6 +39,8 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QVERIFY(studio.press("exportCheckpoint"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("perform") != nullptr, patience);
     QVERIFY(studio.shown<QCheckBox>("averaged") == nullptr);
+    QCOMPARE(studio.shown<QComboBox>("format")->currentText(), "ComfyUI and A1111");
+    QVERIFY(studio.shown<QComboBox>("format")->findData("burn") >= 0);
     QTest::keyClicks(studio.shown<QComboBox>("format"), "PEFT");
     const fs::path out = toPath(studio.shown<QLineEdit>("out")->text());
     QCOMPARE(out.parent_path(), studio.onlyRun().exportsFolder());
@@ -53,6 +57,17 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QVERIFY(studio.press("continue"));
     QVERIFY(studio.press("confirm"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("problem") + studio.text("status"), "Finished 2 steps", patience);
+}
+
+void TestMovingFiles::offersOnlyToolsThatKnowTheModel() {
+    TinyRun run(
+        {concat("model=", tinyModel("tiny-klein")), "model.text_tokens=16", "steps=1", "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    Studio studio;
+    (new ExportDialog(&studio.window, run.folder.checkpoint(1)))->open();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("perform") != nullptr, patience);
+    QCOMPARE(studio.shown<QComboBox>("format")->currentText(), "ComfyUI");
+    QCOMPARE(studio.shown<QComboBox>("format")->findData("burn"), -1);
 }
 
 void TestMovingFiles::explainsADroppedFileThatIsBroken() {

@@ -55,14 +55,17 @@ void ExportDialog::offerFor(const Manifest& manifest) {
             ? tr("Step %L1 holds adapters, which make a small file to use with the base model.").arg(manifest.step)
             : tr("Step %L1 holds some of the model's own weights.").arg(manifest.step));
     const auto offer = [this](const QString& text, const char* name) { m_format->addItem(text, name); };
-    offer(tr("ComfyUI and A1111"), "comfy");
+    // A1111 and stable-diffusion-burn know only UNets.
+    const bool hasTransformer = manifest.baseFingerprints.contains("transformer");
+    offer(hasTransformer ? tr("ComfyUI") : tr("ComfyUI and A1111"), "comfy");
     if (m_isAdapter) {
         offer(tr("kohya's scripts"), "kohya");
         offer(tr("PEFT"), "peft");
     }
     offer(tr("diffusers"), "diffusers");
     offer(tr("Any tool: the whole model in a single file"), "single-file");
-    offer(tr("stable-diffusion-burn"), "burn");
+    if (!hasTransformer)
+        offer(tr("stable-diffusion-burn"), "burn");
     offer(tr("PyTorch: a plain state dict"), "torch");
     if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single file can hold its autoencoder.
         m_format->setCurrentIndex(m_format->findData("diffusers"));
