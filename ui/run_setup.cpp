@@ -254,21 +254,28 @@ void RunSetup::adopt(const ModelPlan& plan) {
         return entry.first != wholeRecipe && std::ranges::count(settings, entry.first, &Setting::key) == 0;
     });
     if (!plan.problem) {
+        m_hasResolved = true;
         emit resolved(plan.resolved);
-        if (m_choices.recipe().data != m_scanned) {
-            m_scanned = m_choices.recipe().data;
-            m_scanCause = m_cause;
-            m_dataProblem.reset();
-            if (m_scanned.empty())
-                m_data.close();
-            else
-                m_data.scan(m_scanned);
-        }
+        scanIfChanged();
     } else if (m_cause == Cause::Opening) {
         emit failed(*plan.problem);
     }
     measure();
     emit changed();
+}
+
+// Pictures are shown in the buckets of the last recipe that was resolved, so there must have been one.
+void RunSetup::scanIfChanged() {
+    const std::vector<DataSource>& sources = m_choices.recipe().data;
+    if (!m_hasResolved || sources == m_scanned || std::ranges::count(sources, fs::path(), &DataSource::path) > 0)
+        return;
+    m_scanned = sources;
+    m_scanCause = m_cause;
+    m_dataProblem.reset();
+    if (m_scanned.empty())
+        m_data.close();
+    else
+        m_data.scan(m_scanned);
 }
 
 void RunSetup::refuseModel(const Error& error) {
@@ -278,18 +285,21 @@ void RunSetup::refuseModel(const Error& error) {
     }
     const bool reports = m_cause == Cause::Opening;
     const bool awaitsASetting = !error.wanted().empty(); // Such as one of its parts.
-    if (const std::optional<std::string> good = std::exchange(m_goodModel, std::nullopt); good && !awaitsASetting) {
+    const std::optional<std::string> good = std::exchange(m_goodModel, std::nullopt);
+    if (good && !awaitsASetting) {
         chooseBase(*good);
         check(Cause::Edit);
     } else {
         m_plan = {.defaults = m_choices.defaults(), .idleKeys = m_plan.idleKeys, .problem = error};
         m_length.reset();
+        if (awaitsASetting)
+            scanIfChanged();
         emit changed();
     }
-    if (reports && awaitsASetting)
-        emit settingsWanted();
-    else if (reports)
+    if (reports && !awaitsASetting)
         emit failed(error);
+    else if (reports && good) // It has just been chosen. Pictures that are dropped later stay in view.
+        emit settingsWanted();
 }
 
 void RunSetup::refuseData(const Error& error) {

@@ -83,6 +83,7 @@ private:
     void edited();
     void check(Cause cause);
     void adopt(const ModelPlan& plan);
+    void scanIfChanged();
     void refuseModel(const Error& error);
     void refuseData(const Error& error);
     void takeData();
@@ -95,6 +96,7 @@ private:
     bool m_hasEdits = false;
     bool m_locked = false;
     bool m_awaitsYaml = false;
+    bool m_hasResolved = false;
     Cause m_cause = Cause::Opening;
     Cause m_scanCause = Cause::Opening;
     std::optional<std::string> m_goodModel; // While another is on trial.

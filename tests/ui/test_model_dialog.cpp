@@ -75,6 +75,7 @@ private Q_SLOTS:
     void explainsWhatCannotBeHad();
     void takesAFolderOrAFile();
     void missingPartsAreChosenOrDownloaded();
+    void picturesShowWhileTheModelLacksAPart();
     void modelStaysWhenASettingIsInItsWay_data();
     void modelStaysWhenASettingIsInItsWay();
     void pagesFollowWhatTheModelReads();
@@ -261,6 +262,23 @@ void TestModelDialog::missingPartsAreChosenOrDownloaded() {
         QVERIFY(studio.awaitReady());
         QCOMPARE(setup.choices().yaml(), chosen);
     }
+}
+
+void TestModelDialog::picturesShowWhileTheModelLacksAPart() {
+    const LocalHub emptyCache;
+    Studio studio;
+    RunSetup& setup = studio.workspace().setup;
+    QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking(), patience);
+    setup.setModel(studio.scratch.copy(tinyModel("tiny-klein") / "transformer", "parts/transformer") /
+                   "diffusion_pytorch_model.safetensors");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae"), patience);
+
+    QVERIFY(studio.press("data"));
+    studio.drop(examplePictures());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("dataSummary").startsWith("16 pictures"), patience);
+    VERIFY_CONTAINS(studio.text("plan"), "Start is waiting for a change on the Set up page.");
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
+    QVERIFY(!setup.isReady());
 }
 
 void TestModelDialog::modelStaysWhenASettingIsInItsWay_data() {
