@@ -11,20 +11,25 @@ namespace {
 
 struct Chip {
     const char* name;
-    const char* title;
-    const char* help;
+    QString title;
+    QString help;
 };
 
 // In the order of PictureFilter.
-constexpr std::array chips{
-    Chip{"all", "All", "Every picture that can be used"},
-    Chip{"noCaption", "No caption", "Trained with no caption of their own"},
-    Chip{"tooSmall", "Too small", "Enlarged to fill their bucket, which teaches blur"},
-    Chip{"cropped", "Heavily cropped", "More than a fifth is cut away"},
-    Chip{"duplicates", "Near-duplicates", "Pictures that look alike, side by side"},
-    Chip{"leftOut", "Left out", "Kept out of the run, but not deleted"},
-    Chip{"problemsFilter", "Problems", "Files that cannot be used, and notes on how the rest were read"},
-};
+std::array<Chip, 7> chips() {
+    return {
+        Chip{"all", FilterBar::tr("All"), FilterBar::tr("Every picture that can be used")},
+        Chip{"noCaption", FilterBar::tr("No caption"), FilterBar::tr("Trained with no caption of their own")},
+        Chip{"tooSmall", FilterBar::tr("Too small"),
+             FilterBar::tr("Enlarged to fill their bucket, which teaches blur")},
+        Chip{"cropped", FilterBar::tr("Heavily cropped"), FilterBar::tr("More than a fifth is cut away")},
+        Chip{"duplicates", FilterBar::tr("Near-duplicates"), FilterBar::tr("Pictures that look alike, side by side")},
+        Chip{"leftOut", FilterBar::tr("Left out"), FilterBar::tr("Kept out of the run, but not deleted")},
+        Chip{"problemsFilter", FilterBar::tr("Problems"),
+             FilterBar::tr("Files that cannot be used, and notes on how the rest were read")},
+    };
+}
+
 constexpr int problemsChip = static_cast<int>(PictureFilter::Problems);
 
 } // namespace
@@ -32,10 +37,10 @@ constexpr int problemsChip = static_cast<int>(PictureFilter::Problems);
 FilterBar::FilterBar(const OpenDataset& dataset, PictureModel& model)
     : m_data(dataset), m_model(model), m_search(lineField(tr("Search"), "search")) {
     QBoxLayout* line = row({}, 2);
-    for (const Chip& chip : chips) {
+    for (const Chip& chip : chips()) {
         QPushButton* each = button({}, chip.name, "chip");
         each->setCheckable(true);
-        each->setToolTip(tr(chip.help));
+        each->setToolTip(chip.help);
         m_chips.addButton(each, line->count());
         line->addWidget(each);
     }
@@ -79,7 +84,7 @@ void FilterBar::showCounts() {
         const int64_t count =
             id == problemsChip ? std::ssize(findings.problems) : m_model.count(static_cast<PictureFilter>(id));
         QAbstractButton* chip = m_chips.button(id);
-        const QString title = tr(chips.at(id).title);
+        const QString title = chips().at(id).title;
         chip->setText(m_data.isScanning() ? title : QString("%1  %L2").arg(title).arg(count));
         if (id == problemsChip && count == 0 && !findings.notes.empty())
             chip->setText(tr("Notes  %L1").arg(findings.notes.size()));
