@@ -74,10 +74,4 @@ inline constexpr const char* importItToGoOn = "To go on from its weights, give t
 // Gives a LoKr the rank that leaves its tiles whole.
 void makeWhole(Group& lokr);
 
-// Rewrites the GUI's settings as those that it would hand to kohya's scripts.
-void translateKohyaGui(ForeignSettings& theirs);
-void convertKohya(Conversion& conversion);
-void takeKohyaGroups(Conversion& conversion, bool isXl);
-void convertOneTrainer(Conversion& conversion);
-
 } // namespace burnish

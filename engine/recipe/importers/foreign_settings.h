@@ -1,18 +1,12 @@
 #pragma once
 
 #include "core/error.h"
-#include "core/files.h"
+#include "recipe/importers/flat_settings.h"
 
 #include <map>
 #include <vector>
 
 namespace burnish {
-
-// By dotted key, as in "concepts.0.path". A list of plain values has one on each line.
-using FlatSettings = std::map<std::string, std::string>;
-
-// A TOML file, or else a JSON one.
-FlatSettings readFlatSettings(const fs::path& file);
 
 // Another tool's settings, and what has become of each. Reading one counts as carrying it over, and one that nothing
 // accounts for is reported as lost, so none can be dropped in silence. An empty one counts as absent.

@@ -1,4 +1,4 @@
-#include "recipe/importers/conversion.h"
+#include "recipe/importers/kohya.h"
 
 namespace burnish {
 namespace {

@@ -1,11 +1,11 @@
-#include "recipe/importers/conversion.h"
-
-#include "core/text_file.h"
+#include "recipe/importers/one_trainer.h"
 
 #include <cmath>
 
 namespace burnish {
 namespace {
+
+using namespace one_trainer;
 
 constexpr const char* aboutOneTrainerItself =
     "*__version debug_* workspace_dir *cache* latent_caching offline_mode tensorboard* prevent_overwrites "
@@ -82,230 +82,6 @@ void takeModel(Conversion& conversion, Architecture family) {
     for (const std::string& key : theirs.keysLike("unet.weight_dtype"))
         if (theirs.isOn(key) && !precisions.contains(theirs.peek(key)))
             theirs.lose(key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
-}
-
-// The items of a list that are switched on. It is in the config, or else in a file of its own.
-std::vector<std::string> enabledItems(Conversion& conversion, const std::string& list, const std::string& fileKey) {
-    ForeignSettings& theirs = conversion.theirs;
-    if (theirs.itemsOf(list).empty()) {
-        if (const fs::path file = conversion.locate(fileKey, concat("training_", list, "/", list, ".json"));
-            isFile(file))
-            theirs.addAll(list + ".", readFlatSettings(file));
-        else if (theirs.has(fileKey))
-            theirs.lose(fileKey, "The file is missing.");
-    }
-    std::vector<std::string> items;
-    for (const std::string& item : theirs.itemsOf(list)) {
-        if (theirs.flag(item + "enabled", true))
-            items.push_back(item);
-        else
-            theirs.ignore(item + "*");
-    }
-    return items;
-}
-
-void takeCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string key = item + "text.prompt_source";
-    if (theirs.text(key, "sample") == "sample")
-        return;
-    const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
-    if (isFile(file)) {
-        source.caption = trimmed(readTextFile(file, 64UL * 1024));
-        theirs.change(key, "The file's text is the `caption` of the pictures that have none of their own.");
-    } else {
-        theirs.lose(key, "Captions are read from the files beside the pictures.");
-    }
-}
-
-DataSource sourceOf(Conversion& conversion, const std::string& item) {
-    ForeignSettings& theirs = conversion.theirs;
-    DataSource source{.flip = theirs.flag(item + "image.enable_random_flip"),
-                      .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
-                      .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
-    if (source.prior)
-        theirs.change(item + "type", "They are class pictures, whose target is their noise and not the base's guess.");
-    else if (theirs.flag("masked_training"))
-        source.masks = MaskSource::Files;
-    theirs.rename(item + "repeats", item + "balancing");
-    const double balancing = theirs.number(item + "balancing", 1);
-    const bool areRepeats = theirs.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
-    source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
-    if (!areRepeats || static_cast<double>(source.repeats) != balancing)
-        theirs.change(item + "balancing",
-                      concat("Each picture comes up ", counted(source.repeats, "time"), " an epoch."));
-    takeCaptions(conversion, item, source);
-    return source;
-}
-
-void takeConcepts(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
-    std::optional<DataSource> first;
-    for (const std::string& item : items) {
-        if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
-            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training pictures instead.");
-            theirs.ignore(item + "*");
-            continue;
-        }
-        DataSource source = sourceOf(conversion, item);
-        if (!first && !source.prior)
-            first = source;
-        if (conversion.isDataGiven() && !source.prior) {
-            theirs.change(item + "path", "Replaced by the pictures that were given.");
-        } else if (theirs.has(item + "path")) {
-            source.path = conversion.locate(item + "path");
-            conversion.data.push_back(source);
-        }
-        if (!theirs.flag(item + "include_subdirectories") && std::ranges::any_of(entriesOf(source.path), isFolder))
-            theirs.change(item + "include_subdirectories", "Inner folders are read too.");
-    }
-    conversion.settleData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
-    if (theirs.flag(conversion.agreedOf(items, "text.enable_tag_shuffling"))) {
-        conversion.put("captions.shuffle", "true");
-        conversion.carry(conversion.agreedOf(items, "text.keep_tags_count"), "captions.keep_tags", 1);
-    }
-    conversion.carry("text_encoder.dropout_probability", "captions.dropout");
-}
-
-// "512", "768x512", or a list of those to draw from.
-void takeResolution(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    std::vector<double> sides = theirs.numbers("resolution");
-    if (sides.empty())
-        sides = {512};
-    const bool isList = theirs.peek("resolution").find(',') != std::string::npos;
-    if (isList) {
-        sides = {std::ranges::max(sides)};
-        theirs.change("resolution", "A run has one resolution, which is the largest.");
-    }
-    conversion.takeResolution("resolution", sides.front(), sides.back());
-    if (!theirs.flag("aspect_ratio_bucketing", true))
-        conversion.put("buckets.enabled", "false");
-}
-
-int64_t accumulationOf(ForeignSettings& theirs) {
-    const int64_t batches = theirs.whole("gradient_accumulation_steps", 1);
-    return batches > 0 ? batches : throw theirs.mustBe("gradient_accumulation_steps", "1 or more");
-}
-
-// OneTrainer counts batches, of which a step may take several.
-int64_t stepsOf(ForeignSettings& theirs, const std::string& key) {
-    return std::max<int64_t>(theirs.whole(key) / accumulationOf(theirs), 1);
-}
-
-// Text encoders stop after 30 epochs unless told otherwise.
-int64_t lastStepOf(Conversion& conversion, const std::string& part) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string key = part + "stop_training_after";
-    const std::string unit = theirs.text(key + "_unit", part.starts_with("text_encoder") ? "EPOCH" : "NEVER");
-    if (unit == "STEP")
-        return stepsOf(theirs, key);
-    const int64_t epochs = unit == "EPOCH" ? theirs.whole(key, 30) : 0;
-    if (unit == "NEVER" || epochs >= theirs.whole("epochs", 100))
-        return 0;
-    if (epochs > 0 && conversion.stepsPerEpoch() > 0)
-        return epochs * conversion.stepsPerEpoch();
-    theirs.lose(key, concat("It trains to the end", epochs > 0 ? concat(", not for ", counted(epochs, "epoch")) : "",
-                            ", since that is no number of steps yet. Set its group's `until_step`."));
-    return 0;
-}
-
-std::vector<std::string> unetLayers(ForeignSettings& theirs) {
-    static const FlatSettings presets{{"attn-mlp", "attentions"}, {"attn-only", "attn"}, {"full", ""}};
-    const std::string preset = theirs.text("layer_filter_preset", "full");
-    const std::string filter = theirs.text("layer_filter", presets.contains(preset) ? presets.at(preset) : "");
-    if (theirs.flag("layer_filter_regex") && !filter.empty()) {
-        theirs.change("layer_filter", "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
-        return {"unet.*attentions*"};
-    }
-    std::vector<std::string> patterns;
-    for (const std::string& part : split(filter, ','))
-        if (!trimmed(part).empty())
-            patterns.push_back(concat("unet.*", trimmed(part), "*"));
-    return patterns.empty() ? std::vector<std::string>{"unet.*"} : patterns;
-}
-
-Group adapterOf(ForeignSettings& theirs) {
-    const std::string type = theirs.text("peft_type", "LORA");
-    Group group{.rank = theirs.whole(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
-                .alpha = theirs.number("lora_alpha", 1)};
-    if (type == "LORA") {
-        group.method = theirs.flag("lora_decompose") ? Method::Dora : Method::Lora;
-    } else if (type == "LOHA") {
-        group.method = Method::Loha;
-    } else if (type == "LOKR") {
-        group.method = Method::Lokr;
-        if (theirs.whole("lokr_decompose_factor") > 0)
-            group.factor = theirs.whole("lokr_decompose_factor");
-        if (theirs.flag("lokr_full_matrix") || group.rank > 1024)
-            makeWhole(group);
-        theirs.loseIfOn("lokr_decompose_both lokr_use_tucker lokr_weight_decompose", "Burnish has only plain LoKr.");
-    } else {
-        throw theirs.lacking(concat("the method ", type), methodsAtHand);
-    }
-    if (group.method == Method::Lora)
-        group.dropout = theirs.number("dropout_probability");
-    if (group.method == Method::Dora && !theirs.flag("lora_decompose_output_axis"))
-        theirs.change("lora_decompose_output_axis", "DoRA has a magnitude for each output, not each input.");
-    theirs.loseIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
-    theirs.loseIfOn("lora_model_name", importItToGoOn);
-    return group;
-}
-
-double rateOf(ForeignSettings& theirs, const std::string& key) {
-    const std::string scaler = theirs.text("learning_rate_scaler", "NONE");
-    const bool byBoth = scaler.ends_with("BOTH");
-    const int64_t scale = (byBoth || scaler.ends_with("BATCH") ? theirs.whole("batch_size", 1) : 1) *
-                          (byBoth || scaler == "GRADIENT_ACCUMULATION" ? accumulationOf(theirs) : 1);
-    return theirs.number(theirs.has(key) ? key : "learning_rate", 3e-6) * std::sqrt(std::max<int64_t>(scale, 1));
-}
-
-void addEmbedding(Conversion& conversion, const std::string& item) {
-    ForeignSettings& theirs = conversion.theirs;
-    theirs.loseIfOn(item + "model_name", importItToGoOn);
-    theirs.loseIfOn(item + "is_output_embedding", "A new word always goes in before the text encoder.");
-    if (!theirs.flag(item + "train", true))
-        return;
-    const std::string token = theirs.text(item + "placeholder", "<embedding>");
-    conversion.groups.push_back(
-        {.name = concat("word_", std::ranges::count(conversion.groups, Method::Embedding, &Group::method) + 1),
-         .method = Method::Embedding,
-         .learningRate = rateOf(theirs, "embedding_learning_rate"),
-         .untilStep = lastStepOf(conversion, item),
-         .token = token,
-         .startsAs = theirs.text(item + "initial_embedding_text", "*"),
-         .vectors = theirs.whole(item + "token_count", 1)});
-}
-
-void addNetworks(Conversion& conversion, Group group, bool isXl) {
-    ForeignSettings& theirs = conversion.theirs;
-    for (const std::string& part : wordsOf(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
-        if (!theirs.flag(part + ".train", true))
-            continue;
-        group.name = part;
-        group.match = part == "unet" ? unetLayers(theirs) : std::vector{part + ".*"};
-        group.learningRate = rateOf(theirs, part + ".learning_rate");
-        group.untilStep = lastStepOf(conversion, part + ".");
-        conversion.groups.push_back(group);
-    }
-}
-
-void takeGroups(Conversion& conversion, bool isXl) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string method = theirs.text("training_method", "FINE_TUNE");
-    if (method == "EMBEDDING")
-        addEmbedding(conversion, "embedding.");
-    else if (method == "LORA" || method == "FINE_TUNE")
-        addNetworks(conversion, method == "LORA" ? adapterOf(theirs) : Group{.method = Method::Full}, isXl);
-    else
-        throw theirs.lacking(concat("the method ", method), methodsAtHand);
-    for (const std::string& item : theirs.itemsOf("additional_embeddings"))
-        addEmbedding(conversion, item);
-    if (conversion.groups.empty())
-        throw badInput(concat(theirs.file(), " trains nothing."), "Turn on `train` for the UNet.");
-    if (isXl)
-        theirs.agreed({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
 }
 
 void takeOptimizer(Conversion& conversion) {
@@ -438,15 +214,43 @@ void takePreviews(Conversion& conversion) {
 
 } // namespace
 
+std::vector<std::string> one_trainer::enabledItems(Conversion& conversion, const std::string& list,
+                                                   const std::string& fileKey) {
+    ForeignSettings& theirs = conversion.theirs;
+    if (theirs.itemsOf(list).empty()) {
+        if (const fs::path file = conversion.locate(fileKey, concat("training_", list, "/", list, ".json"));
+            isFile(file))
+            theirs.addAll(list + ".", readFlatSettings(file));
+        else if (theirs.has(fileKey))
+            theirs.lose(fileKey, "The file is missing.");
+    }
+    std::vector<std::string> items;
+    for (const std::string& item : theirs.itemsOf(list)) {
+        if (theirs.flag(item + "enabled", true))
+            items.push_back(item);
+        else
+            theirs.ignore(item + "*");
+    }
+    return items;
+}
+
+int64_t one_trainer::accumulationOf(ForeignSettings& theirs) {
+    const int64_t batches = theirs.whole("gradient_accumulation_steps", 1);
+    return batches > 0 ? batches : throw theirs.mustBe("gradient_accumulation_steps", "1 or more");
+}
+
+int64_t one_trainer::stepsOf(ForeignSettings& theirs, const std::string& key) {
+    return std::max<int64_t>(theirs.whole(key) / accumulationOf(theirs), 1);
+}
+
 void convertOneTrainer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     renameOldKeys(theirs);
     const Architecture family = familyOf(theirs);
     takeModel(conversion, family);
-    takeConcepts(conversion);
-    takeResolution(conversion);
+    takeOneTrainerData(conversion);
     conversion.setLength(0, theirs.whole("epochs", 100), theirs.whole("batch_size", 1) * accumulationOf(theirs));
-    takeGroups(conversion, family == Architecture::Sdxl);
+    takeOneTrainerGroups(conversion, family == Architecture::Sdxl);
     takeOptimizer(conversion);
     takeLoss(conversion);
     takeTimesteps(conversion);

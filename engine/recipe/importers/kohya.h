@@ -1,0 +1,18 @@
+#pragma once
+
+#include "recipe/importers/conversion.h"
+
+// The configs of kohya's scripts, and of their GUI.
+namespace burnish {
+
+// Rewrites the GUI's settings as those that it would hand to the scripts.
+void translateKohyaGui(ForeignSettings& theirs);
+void convertKohya(Conversion& conversion);
+
+// Steps of convertKohya. The length depends on the data, and the groups on the length.
+void takeKohyaData(Conversion& conversion);
+void takeKohyaBuckets(Conversion& conversion);
+void takeKohyaLength(Conversion& conversion);
+void takeKohyaGroups(Conversion& conversion, bool isXl);
+
+} // namespace burnish

@@ -1,0 +1,166 @@
+#include "recipe/importers/kohya.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+// The dataset's TOML stays the recipe's `data`, but some of its keys are the whole recipe's here.
+void takeDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
+    theirs.addAll("dataset_config.", readFlatSettings(file));
+    const auto keysOf = [&](const std::string& key) { // The innermost of the first subset comes first.
+        std::vector<std::string> keys;
+        for (const char* level : {"datasets.0.subsets.0.", "datasets.0.", "general.", "*."})
+            std::ranges::copy(theirs.keysLike(concat("dataset_config.", level, key)), std::back_inserter(keys));
+        return keys;
+    };
+    for (const std::string& key : wordsOf("resolution batch_size enable_bucket min_bucket_reso max_bucket_reso "
+                                          "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
+                                          "keep_tokens"))
+        theirs.rename(theirs.agreed(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
+    for (const std::string& name : wordsOf("image_dir metadata_file num_repeats class_tokens caption_extension "
+                                           "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
+                                           "conditioning_data_dir"))
+        for (const std::string& key : keysOf(name))
+            theirs.text(key);
+}
+
+bool isOnAnywhere(const ForeignSettings& theirs, const std::string& name) {
+    return std::ranges::any_of(theirs.keysLike("*" + name), [&](const std::string& key) { return theirs.isOn(key); });
+}
+
+DataSource treatmentOf(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    DataSource source{.trigger = theirs.text("caption_prefix"),
+                      .flip = theirs.flag("flip_aug"),
+                      .randomCrop = theirs.flag("random_crop")};
+    if (theirs.has("caption_prefix"))
+        theirs.change("caption_prefix", "It is the `trigger`, which a comma follows.");
+    for (const char* key : {"use_object_template", "use_style_template"}) {
+        if (theirs.isOn(key)) {
+            source.trigger = theirs.peek("token_string");
+            theirs.change(key, "There are no templates. The token is the `trigger`, before any caption.");
+        }
+    }
+    if (theirs.has("in_json") || theirs.isOn("fine_tune"))
+        source.repeats = theirs.whole("dataset_repeats", 1);
+    if (theirs.flag("alpha_mask")) {
+        source.masks = MaskSource::Alpha;
+    } else if (theirs.flag("masked_loss") && theirs.has("conditioning_data_dir")) {
+        source.masks = MaskSource::Files;
+        source.maskFolder = conversion.locate("conditioning_data_dir");
+    }
+    return source;
+}
+
+void takeClassPictures(Conversion& conversion, const DataSource& like) {
+    if (!conversion.theirs.has("reg_data_dir"))
+        return;
+    const fs::path folder = conversion.locate("reg_data_dir");
+    if (isFolder(folder) &&
+        std::ranges::all_of(entriesOf(folder), [](const fs::path& entry) { return entriesOf(entry).empty(); }))
+        conversion.theirs.lose("reg_data_dir",
+                               "None of its folders holds a picture, so there is no prior preservation.");
+    else
+        conversion.data.push_back({.path = folder, .flip = like.flip, .randomCrop = like.randomCrop, .prior = true});
+}
+
+void halveCountsOfSteps(ForeignSettings& theirs) {
+    for (const std::string& key :
+         wordsOf("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
+                 "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
+        if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a share.
+            continue;
+        const double half = std::ceil(theirs.number(key) / 2);
+        theirs.change(key, concat("It is ", half, ", since a step takes twice the pictures."));
+        theirs.assume(key, toText(half));
+    }
+}
+
+} // namespace
+
+void takeKohyaData(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    DataSource source = treatmentOf(conversion);
+    std::string key = theirs.has("in_json") ? "in_json" : "train_data_dir";
+    if (theirs.has("dataset_config")) {
+        key = "dataset_config";
+        for (const char* overruled : {"train_data_dir", "reg_data_dir", "in_json"})
+            theirs.drop(overruled);
+    }
+    if (theirs.has("in_json"))
+        theirs.loseIfOn("train_data_dir", "The pictures are looked for from the folder of `in_json`.");
+    if (theirs.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
+        source.path = conversion.locate(key);
+    if (key == "dataset_config" && isFile(source.path))
+        takeDatasetConfig(theirs, source.path);
+    if (theirs.has(key) && conversion.isDataGiven()) {
+        theirs.change(key, "Its pictures are replaced by those that were given.");
+        for (const std::string& classFlag : theirs.keysLike("dataset_config.*.is_reg"))
+            theirs.drop(classFlag);
+    } else if (theirs.has(key)) {
+        conversion.data.push_back(source);
+    }
+    takeClassPictures(conversion, source);
+    conversion.settleData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
+
+    if (theirs.isOn("masked_loss") || isOnAnywhere(theirs, "alpha_mask"))
+        conversion.put("loss.unmasked", 0);
+    if (const std::string ending = theirs.text("caption_extension", "txt");
+        !ending.ends_with("txt") && !ending.ends_with("caption"))
+        theirs.lose("caption_extension", "Captions are read from .txt and .caption files.");
+    conversion.carry("caption_dropout_rate", "captions.dropout");
+    if (theirs.flag("shuffle_caption"))
+        conversion.put("captions.shuffle", "true");
+    conversion.carry("keep_tokens", "captions.keep_tags");
+    conversion.carry("validation_split", "validate.hold_out");
+}
+
+void takeKohyaBuckets(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::vector<double> sides = theirs.numbers("resolution");
+    const int64_t side = sides.empty() ? 0 : conversion.takeResolution("resolution", sides.front(), sides.back());
+    if (!theirs.flag("enable_bucket")) {
+        conversion.put("buckets.enabled", "false");
+        return;
+    }
+    if (theirs.whole("bucket_reso_steps", 64) % 64 == 0)
+        conversion.carry("bucket_reso_steps", "buckets.step", 64);
+    else
+        theirs.change("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
+    if (theirs.flag("bucket_no_upscale")) { // kohya then ignores the limits.
+        theirs.lose("bucket_no_upscale", "A small picture is scaled up to its bucket.");
+        return;
+    }
+    const int64_t least = theirs.whole("min_bucket_reso", 256);
+    const int64_t most = theirs.whole("max_bucket_reso", 1024);
+    conversion.put("buckets.min_side", side > 0 ? std::min(least, side) : least, "min_bucket_reso");
+    conversion.put("buckets.max_side", std::max(most, side), "max_bucket_reso");
+    if (side > 0 && (least > side || most < side))
+        theirs.change(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
+}
+
+// Half of kohya's pictures are class pictures, which come on top of the batch here.
+void takeKohyaLength(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    int64_t batchSize = theirs.whole("train_batch_size", 1) * theirs.whole("gradient_accumulation_steps", 1);
+    const int64_t epochs = theirs.whole("max_train_epochs");
+    int64_t steps = epochs > 0 ? 0 : theirs.whole("max_train_steps", 1600);
+    if (std::ranges::any_of(conversion.data, &DataSource::prior) || isOnAnywhere(theirs, ".is_reg")) {
+        conversion.carry("prior_loss_weight", "prior.weight", 1);
+        const bool isEven = batchSize % 2 == 0;
+        batchSize = isEven ? batchSize / 2 : batchSize;
+        steps = isEven ? steps : (steps + 1) / 2;
+        if (!isEven)
+            halveCountsOfSteps(theirs);
+        theirs.change("train_batch_size",
+                      concat("Each picture brings a class picture along, so ",
+                             isEven ? "the batch is half as large." : "the same pictures take half as many steps."));
+    }
+    conversion.setLength(steps, epochs, batchSize);
+    if (theirs.has("seed"))
+        conversion.carry("seed", "seed", 0);
+    theirs.loseIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
+}
+
+} // namespace burnish

@@ -1,0 +1,99 @@
+#include "recipe/importers/one_trainer.h"
+
+#include "core/text_file.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+using namespace one_trainer;
+
+void takeCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::string key = item + "text.prompt_source";
+    if (theirs.text(key, "sample") == "sample")
+        return;
+    const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
+    if (isFile(file)) {
+        source.caption = trimmed(readTextFile(file, 64UL * 1024));
+        theirs.change(key, "The file's text is the `caption` of the pictures that have none of their own.");
+    } else {
+        theirs.lose(key, "Captions are read from the files beside the pictures.");
+    }
+}
+
+DataSource sourceOf(Conversion& conversion, const std::string& item) {
+    ForeignSettings& theirs = conversion.theirs;
+    DataSource source{.flip = theirs.flag(item + "image.enable_random_flip"),
+                      .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
+                      .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
+    if (source.prior)
+        theirs.change(item + "type", "They are class pictures, whose target is their noise and not the base's guess.");
+    else if (theirs.flag("masked_training"))
+        source.masks = MaskSource::Files;
+    theirs.rename(item + "repeats", item + "balancing");
+    const double balancing = theirs.number(item + "balancing", 1);
+    const bool areRepeats = theirs.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
+    source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
+    if (!areRepeats || static_cast<double>(source.repeats) != balancing)
+        theirs.change(item + "balancing",
+                      concat("Each picture comes up ", counted(source.repeats, "time"), " an epoch."));
+    takeCaptions(conversion, item, source);
+    return source;
+}
+
+void takeConcepts(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
+    std::optional<DataSource> first;
+    for (const std::string& item : items) {
+        if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
+            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training pictures instead.");
+            theirs.ignore(item + "*");
+            continue;
+        }
+        DataSource source = sourceOf(conversion, item);
+        if (!first && !source.prior)
+            first = source;
+        if (conversion.isDataGiven() && !source.prior) {
+            theirs.change(item + "path", "Replaced by the pictures that were given.");
+        } else if (theirs.has(item + "path")) {
+            source.path = conversion.locate(item + "path");
+            conversion.data.push_back(source);
+        }
+        if (!theirs.flag(item + "include_subdirectories") && std::ranges::any_of(entriesOf(source.path), isFolder))
+            theirs.change(item + "include_subdirectories", "Inner folders are read too.");
+    }
+    conversion.settleData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
+    if (theirs.flag(conversion.agreedOf(items, "text.enable_tag_shuffling"))) {
+        conversion.put("captions.shuffle", "true");
+        conversion.carry(conversion.agreedOf(items, "text.keep_tags_count"), "captions.keep_tags", 1);
+    }
+    conversion.carry("text_encoder.dropout_probability", "captions.dropout");
+}
+
+// "512", "768x512", or a list of those to draw from.
+void takeResolution(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
+    std::vector<double> sides = theirs.numbers("resolution");
+    if (sides.empty())
+        sides = {512};
+    const bool isList = theirs.peek("resolution").find(',') != std::string::npos;
+    if (isList) {
+        sides = {std::ranges::max(sides)};
+        theirs.change("resolution", "A run has one resolution, which is the largest.");
+    }
+    conversion.takeResolution("resolution", sides.front(), sides.back());
+    if (!theirs.flag("aspect_ratio_bucketing", true))
+        conversion.put("buckets.enabled", "false");
+}
+
+} // namespace
+
+void takeOneTrainerData(Conversion& conversion) {
+    takeConcepts(conversion);
+    takeResolution(conversion);
+}
+
+} // namespace burnish
