@@ -3,8 +3,6 @@
 #include "recipe/keys.h"
 #include "recipe/writing.h"
 
-#include <ranges>
-
 namespace burnish {
 namespace {
 

@@ -53,20 +53,30 @@ struct ModelSettings {
     AutoNumber textTokens;
     double trainingGuidance = 1;
 
-    // By component.
+    // Each key `model.<name>` that replaces a part of the base, with its member.
+    static std::vector<std::pair<std::string, std::string ModelSettings::*>> partKeys() {
+        return {{"unet", &ModelSettings::unet},
+                {"transformer", &ModelSettings::transformer},
+                {"vae", &ModelSettings::vae},
+                {"text_encoder", &ModelSettings::textEncoder},
+                {"text_encoder_2", &ModelSettings::secondTextEncoder},
+                {"tokenizer", &ModelSettings::tokenizer}};
+    }
+
+    // By component, which a tokenizer is not.
     std::map<std::string, std::string> replacements() const {
-        std::map<std::string, std::string> all{{"unet", unet},
-                                               {"transformer", transformer},
-                                               {"vae", vae},
-                                               {"text_encoder", textEncoder},
-                                               {"text_encoder_2", secondTextEncoder}};
-        std::erase_if(all, [](const auto& each) { return each.second.empty(); });
+        std::map<std::string, std::string> all;
+        for (const auto& [name, part] : partKeys())
+            if (part != &ModelSettings::tokenizer && !(this->*part).empty())
+                all[name] = this->*part;
         return all;
     }
 
     // Every path and hub id.
     std::vector<std::string> sources() const {
-        std::vector all{base, unet, transformer, vae, textEncoder, secondTextEncoder, tokenizer};
+        std::vector all{base};
+        for (const auto& [name, part] : partKeys())
+            all.push_back(this->*part);
         std::erase(all, "");
         return all;
     }

@@ -64,6 +64,12 @@ std::string referenceTable(const std::string& title, const KeyTable<Owner>& tabl
     return text;
 }
 
+std::string describeMethod(const Group& group) {
+    if (group.method == Method::Embedding)
+        return concat("embedding of `", group.token, "`");
+    return titleOf(group.method) + (group.isAdapter() ? concat(" of rank ", group.rank) : "");
+}
+
 } // namespace
 
 Json toJson(const Recipe& recipe) {
@@ -87,12 +93,6 @@ std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
         dropDefaults(json["groups"], defaults);
     }
     return json.empty() ? "" : toYaml(json);
-}
-
-std::string describeMethod(const Group& group) {
-    if (group.method == Method::Embedding)
-        return concat("embedding of `", group.token, "`");
-    return titleOf(group.method) + (group.isAdapter() ? concat(" of rank ", group.rank) : "");
 }
 
 std::string describeWhatIsTrained(const Recipe& recipe) {

@@ -13,9 +13,6 @@ std::string toYaml(const Recipe& recipe);
 // Only these keys, and little of a list's items that goes without saying.
 std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys);
 
-// "LoRA of rank 8"
-std::string describeMethod(const Group& group);
-
 // "starter: unet (full), text (LoRA of rank 8)"
 std::string describeWhatIsTrained(const Recipe& recipe);
 
