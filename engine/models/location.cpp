@@ -26,8 +26,7 @@ fs::path requireModel(const std::string& name) {
 fs::path requirePart(const std::string& part, const std::string& source) {
     const std::string key = "model." + part;
     if (isGone(source))
-        throw badInput(concat("`", key, "` is ", source, ", but nothing is there."),
-                       "Correct it, or leave that key out.", {{key, ""}});
+        throw badInput(describeGonePart(part, source), "Correct it, or leave that key out.", {{key, ""}});
     if (isHubId(source) && !cachedModel(source))
         throw badInput(concat("`", key, "` is ", source, ", which has not been downloaded."),
                        "Download it with Choose in the studio, or let `burnish train` fetch it.", {{key, source}});
@@ -36,6 +35,10 @@ fs::path requirePart(const std::string& part, const std::string& source) {
 
 bool isGone(const std::string& name) {
     return name != starterModel && !isHubId(name) && !isFolder(name) && !isFile(name);
+}
+
+std::string describeGonePart(const std::string& part, const std::string& source) {
+    return concat("`model.", part, "` is ", source, ", but nothing is there.");
 }
 
 bool isModel(const fs::path& path) {

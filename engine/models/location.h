@@ -16,6 +16,7 @@ fs::path requireModel(const std::string& name);
 fs::path requirePart(const std::string& part, const std::string& source);
 // Whether nothing is left at its path. A hub's model can always be fetched again.
 bool isGone(const std::string& name);
+std::string describeGonePart(const std::string& part, const std::string& source);
 // Whether this is meant as a whole model, as against an adapter, a lone UNet or something else.
 bool isModel(const fs::path& path);
 

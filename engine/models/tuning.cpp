@@ -81,9 +81,7 @@ std::map<std::string, Group> Tuning::formsOn(const LayerTable& layers) const {
 
 void Tuning::requireFits(const LayerTable& layers) const {
     const auto foreign = [&](const std::string& cause) {
-        return badInput(
-            concat(source, " does not fit this model: ", cause, "."),
-            "Use the model that it was trained on (--model on the command line). Without one, it is the starter.");
+        return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy);
     };
     std::map<std::string, Shape> shapes;
     for (const auto& [name, layer] : layers)

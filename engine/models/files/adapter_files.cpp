@@ -132,8 +132,8 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Fami
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
     for (const auto& [name, tensor] : inPeftShapes(tuning, layers)) {
-        const char* ending =
-            name.ends_with(magnitudeSuffix) ? ".weight" : ""; // transformers does not add it, as PEFT does.
+        // transformers does not add it, as PEFT does.
+        const char* ending = name.ends_with(magnitudeSuffix) ? ".weight" : "";
         tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)), ending)
                                                  : name] = tensor;
     }

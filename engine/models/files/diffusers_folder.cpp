@@ -1,9 +1,8 @@
 #include "models/files/diffusers_folder.h"
 
-#include "core/text.h"
 #include "formats/json_file.h"
-#include "models/files/inferred_configs.h"
 #include "models/files/name_table.h"
+#include "models/files/stored_configs.h"
 #include "models/tokenizer/qwen_tokenizer.h"
 
 #include <ranges>

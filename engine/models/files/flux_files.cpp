@@ -3,11 +3,12 @@
 #include "core/installation.h"
 #include "core/text.h"
 #include "formats/fp8.h"
+#include "models/files/companion_files.h"
 #include "models/files/flux_configs.h"
 #include "models/files/flux_names.h"
 #include "models/files/inferred_configs.h"
 #include "models/files/ldm_names.h"
-#include "models/files/single_file.h"
+#include "models/files/stored_configs.h"
 #include "models/location.h"
 #include "models/tokenizer/qwen_tokenizer.h"
 
@@ -88,28 +89,6 @@ Pipeline::Part partOf(const std::string& name, const TensorFile& file, LazyTenso
             [weights] { return WeightFiles(weights); }};
 }
 
-// The file's own folder, and those above it as far as ComfyUI's own might lie.
-std::vector<fs::path> foldersAround(const fs::path& file) {
-    std::vector folders{file.parent_path()};
-    while (folders.size() < 4)
-        folders.push_back(folders.back().parent_path());
-    return folders;
-}
-
-// Empty if there is none.
-fs::path companionOf(const fs::path& file, const std::vector<std::string>& stems) {
-    std::vector places{file.parent_path()};
-    for (const fs::path& folder : foldersAround(file))
-        if (folder.filename() == "models" || folder == file.parent_path().parent_path())
-            for (const char* inside : {"text_encoders", "clip", "vae"})
-                places.push_back(folder / inside);
-    for (const std::string& stem : stems)
-        for (const fs::path& place : places)
-            if (fs::path found = place / (stem + ".safetensors"); isFile(found))
-                return found;
-    return {};
-}
-
 fs::path namedTokenizer(const std::string& name, const char* folderInModel) {
     const fs::path path = requirePart("tokenizer", name);
     if (!isFile(path))
@@ -122,17 +101,6 @@ fs::path namedTokenizer(const std::string& name, const char* folderInModel) {
     return path.parent_path();
 }
 
-// Burnish does not bring Qwen3's along, but the encoder's own folder may hold it, and ComfyUI does. Empty if neither.
-fs::path qwenTokenizerNear(const fs::path& encoder) {
-    std::vector places{encoder.parent_path(), encoder.parent_path().parent_path() / "tokenizer"};
-    for (const fs::path& folder : foldersAround(encoder))
-        places.push_back(folder / "comfy/text_encoders/qwen25_tokenizer");
-    for (const fs::path& place : places)
-        if (isFile(place / "tokenizer.json") || isFile(place / "vocab.json"))
-            return place;
-    return {};
-}
-
 fs::path requireQwenTokenizer(const fs::path& encoder) {
     if (fs::path found = qwenTokenizerNear(encoder); !found.empty())
         return found;
@@ -140,20 +108,6 @@ fs::path requireQwenTokenizer(const fs::path& encoder) {
         concat(encoder, " comes without Qwen3's tokenizer."),
         concat("Set `model.tokenizer` to the hub id ", qwenTokenizerId, ", or to that file on this machine."),
         {{"model.tokenizer", qwenTokenizerId}});
-}
-
-std::map<std::string, std::string*> companionKeys(ModelSettings& settings) {
-    return {{vaeName, &settings.vae}, {textName, &settings.textEncoder}, {secondTextName, &settings.secondTextEncoder}};
-}
-
-void nameFoundFiles(Pipeline& pipeline) {
-    ModelSettings& settings = pipeline.settings;
-    for (const auto& [name, key] : companionKeys(settings))
-        if (const auto part = pipeline.parts.find(name);
-            key->empty() && part != pipeline.parts.end() && part->second.config.path() != pipeline.source)
-            *key = part->second.config.path();
-    if (pipeline.architecture == Architecture::Flux2 && settings.tokenizer.empty())
-        settings.tokenizer = pipeline.tokenizers.at(textName).folder;
 }
 
 } // namespace
@@ -227,21 +181,6 @@ void completeFlux(Pipeline& pipeline) {
     pipeline.index = pipeline.index.with(index);
     if (isFile(pipeline.source))
         nameFoundFiles(pipeline);
-}
-
-ModelSettings withMovedFiles(ModelSettings settings, const fs::path& base) {
-    const auto isLost = [](const std::string& key) { return !key.empty() && isGone(key); };
-    const auto follow = [](std::string& key, const fs::path& namesake) {
-        if (namesake.filename() == fs::path(key).filename())
-            key = namesake;
-    };
-    for (const auto& [name, key] : companionKeys(settings))
-        if (isLost(*key))
-            follow(*key, companionOf(base, {fs::path(*key).stem()}));
-    if (isLost(settings.tokenizer))
-        follow(settings.tokenizer,
-               qwenTokenizerNear(settings.textEncoder.empty() ? base : fs::path(settings.textEncoder)));
-    return settings;
 }
 
 Error fluxPartsWanted(std::string problem, const std::vector<std::string>& names, const Pipeline& pipeline) {

@@ -20,8 +20,6 @@ Pipeline::Part readFluxPart(const std::string& name, const TensorFile& file, con
 // For a pipeline in any format that has all its parts: refuses a text encoder of another kind, settles the tokenizers,
 // and names in its settings the files that were found.
 void completeFlux(Pipeline& pipeline);
-// A part that is no longer at its path has moved with the base, if a file of its name lies where Burnish looks.
-ModelSettings withMovedFiles(ModelSettings settings, const fs::path& base);
 // Its remedy names the published file of each part.
 Error fluxPartsWanted(std::string problem, const std::vector<std::string>& names, const Pipeline& pipeline);
 

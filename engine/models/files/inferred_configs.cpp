@@ -140,11 +140,4 @@ Pipeline inferPipeline(const fs::path& source, const std::map<std::string, LazyT
     return pipeline;
 }
 
-json portable(const ConfigFile& config) {
-    json values = config.values();
-    for (const char* key : {"_name_or_path", "name_or_path", "dtype", "torch_dtype"})
-        values.erase(key);
-    return values;
-}
-
 } // namespace burnish

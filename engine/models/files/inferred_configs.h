@@ -14,7 +14,4 @@ ConfigFile inferConfig(const std::string& part, const WeightFiles& weights, Arch
 Pipeline inferPipeline(const fs::path& source, const std::map<std::string, LazyTensors>& parts,
                        Architecture architecture, Prediction prediction);
 
-// Without what tells of this machine, or of the precision that the weights once had.
-nlohmann::json portable(const ConfigFile& config);
-
 } // namespace burnish

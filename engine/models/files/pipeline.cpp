@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "models/files/burn_tree.h"
+#include "models/files/companion_files.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/flux_files.h"
 #include "models/files/single_file.h"
@@ -29,7 +30,7 @@ Pipeline openBase(const ModelSettings& settings) {
 // From the component's own folder or file, or from another whole model.
 Pipeline::Part openReplacement(const std::string& name, const std::string& replacement, const Pipeline& base) {
     if (isGone(replacement) && isFlux(base.architecture))
-        throw fluxPartsWanted(concat("`model.", name, "` is ", replacement, ", but nothing is there."), {name}, base);
+        throw fluxPartsWanted(describeGonePart(name, replacement), {name}, base);
     const fs::path path = requirePart(name, replacement);
     if (isFile(path))
         return (isFlux(base.architecture) ? readFluxPart : readPartOfFile)(name, TensorFile(path), base);

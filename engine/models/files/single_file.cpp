@@ -2,17 +2,16 @@
 
 #include "core/text.h"
 #include "formats/fp8.h"
-#include "formats/json_file.h"
 #include "models/files/inferred_configs.h"
 #include "models/files/ldm_names.h"
+#include "models/files/stored_configs.h"
 
 #include <ATen/ATen.h>
+#include <nlohmann/json.hpp>
 #include <set>
 
 namespace burnish {
 namespace {
-
-constexpr const char* configsKey = "burnish.configs";
 
 struct Place {
     const char* prefix;
@@ -117,31 +116,6 @@ LazyTensors toTheirs(const Place& place, const Pipeline& pipeline) {
 }
 
 } // namespace
-
-std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name) {
-    if (!file.metadata.contains(configsKey))
-        return std::nullopt;
-    const nlohmann::json configs = parseJsonObject(file.metadata.at(configsKey), file.path);
-    if (!configs.contains(name) || !configs[name].is_object())
-        return std::nullopt;
-    return ConfigFile(file.path, configs[name]);
-}
-
-std::optional<ConfigFile> configWith(const TensorFile& file, const std::string& name) {
-    const fs::path beside = file.path.parent_path() / "config.json";
-    const std::string stem = split(file.path.filename().string(), '.').front();
-    if (auto stored = storedConfig(file, name); stored || !isFile(beside) || !stem.ends_with("model"))
-        return stored;
-    return ConfigFile(beside);
-}
-
-Metadata withConfigs(Metadata metadata, const Pipeline& pipeline) {
-    nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
-    for (const auto& [name, part] : pipeline.parts)
-        configs[name] = portable(part.config);
-    metadata[configsKey] = configs.dump();
-    return metadata;
-}
 
 bool isSingleFile(const TensorFile& file) {
     return file.weights.contains("model.diffusion_model.input_blocks.0.0.weight");

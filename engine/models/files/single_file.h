@@ -6,12 +6,6 @@
 // A whole model in one file, as ComfyUI and A1111 keep it.
 namespace burnish {
 
-// The files that we write keep what shapes cannot tell: the configs of "index", "scheduler" and each part.
-Metadata withConfigs(Metadata metadata, const Pipeline& pipeline);
-std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name);
-// A part's stored config, or else the one beside a file that is named as diffusers and transformers name theirs.
-std::optional<ConfigFile> configWith(const TensorFile& file, const std::string& name);
-
 // Whether it holds a whole UNet under the prefix that such files use.
 bool isSingleFile(const TensorFile& file);
 Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings);

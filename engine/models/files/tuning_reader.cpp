@@ -117,10 +117,9 @@ void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, s
         return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
     if (adapter != sorted.strangers.end() || sorted.ours.empty())
-        throw badInput(
-            concat(file.path, " does not fit this model, which has no layer for `",
-                   adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
-            "Use the model that it was trained on (--model on the command line). Without one, it is the starter.");
+        throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
+                              adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
+                       otherModelRemedy);
     std::erase_if(sorted.strangers, [](const std::string& name) { // Those without a dot are LDM's schedule.
         return name.starts_with("vae.") || name.find('.') == std::string::npos;
     });

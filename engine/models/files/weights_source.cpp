@@ -4,6 +4,7 @@
 #include "formats/json_file.h"
 #include "formats/weight_names.h"
 #include "models/files/adapter_files.h"
+#include "models/files/diffusers_folder.h"
 #include "models/files/word_files.h"
 #include "models/location.h"
 
@@ -87,7 +88,7 @@ TensorFile openFile(const fs::path& path) {
 } // namespace
 
 bool isWeightsFolder(const fs::path& path) {
-    return !isFile(path / "model_index.json") &&
+    return !isFile(path / indexName) &&
            (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
             std::ranges::any_of(componentFolders, [&](const char* name) { return holdsNetwork(path / name); }));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/tokenizer/vocabulary.h"
+#include "models/tokenizer/tokenizer_files.h"
 
 namespace burnish {
 

@@ -99,8 +99,8 @@ size_t qwenWordLength(std::u32string_view text) {
     const std::u32string_view spaces = text.substr(0, endOfRun(text, 0, Kind::Space));
     if (const size_t last = spaces.find_last_of(lineEnds); last != std::u32string::npos)
         return last + 1;
-    return spaces.size() > 1 && spaces.size() < text.size() ? spaces.size() - 1
-                                                            : spaces.size(); // One joins what follows.
+    // The last space joins what follows.
+    return spaces.size() > 1 && spaces.size() < text.size() ? spaces.size() - 1 : spaces.size();
 }
 
 } // namespace
