@@ -1,14 +1,14 @@
 #include "compute/collective.h"
 
+#include "compute/gpus.h"
 #include "compute/nccl.h"
 #include "core/hash.h"
 #include "core/machine.h"
+#include "core/memory_file.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 
 #define USE_C10D_GLOO
-#include "compute/gpus.h"
-#include "core/memory_file.h"
 #include <deque>
 #include <future>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
@@ -50,8 +50,8 @@ struct MemoryStore final : MemoryFile, c10d::FileStore {
 StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
     if (!launch.storeFile.empty())
         return c10::make_intrusive<MemoryStore>(launch);
-    FLAGS_caffe2_log_level =
-        std::max(FLAGS_caffe2_log_level, c10::GLOG_ERROR); // It warns of each address without a name.
+    // It warns of each address without a name.
+    FLAGS_caffe2_log_level = std::max(FLAGS_caffe2_log_level, c10::GLOG_ERROR);
     c10d::TCPStoreOptions options{.port = launch.port, .waitWorkers = false, .timeout = setUpLimit};
     if (launch.rank == 0 && !launch.hasStore) {
         options.isServer = true;

@@ -150,11 +150,7 @@ LazyTensors SafetensorsFile::lazy() const {
 }
 
 std::string writeSafetensors(const fs::path& path, const NamedTensors& tensors, Metadata metadata) {
-    LazyTensors uncopied;
-    for (const auto& [name, tensor] : tensors)
-        uncopied[name] = {tensor.scalar_type(), tensor.sizes().vec(), path,
-                          [&live = tensor] { return live.detach().cpu().contiguous(); }};
-    return streamSafetensors(path, uncopied, std::move(metadata));
+    return streamSafetensors(path, uncopied(tensors), std::move(metadata));
 }
 
 std::string streamSafetensors(const fs::path& path, const LazyTensors& tensors, Metadata metadata) {

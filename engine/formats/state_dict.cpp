@@ -2,8 +2,13 @@
 
 #include "core/text.h"
 
+#include <array>
+
 namespace burnish {
 namespace {
+
+constexpr auto componentNames =
+    std::to_array<std::string_view>({"unet", "transformer", "text_encoder", "text_encoder_2", "vae"});
 
 // The likeliest first. The empty one stands for `state_dict` itself.
 constexpr auto modelKeys =

@@ -2,12 +2,7 @@
 
 #include "formats/saved_value.h"
 
-#include <array>
-
 namespace burnish {
-
-inline constexpr auto componentNames =
-    std::to_array<std::string_view>({"unet", "transformer", "text_encoder", "text_encoder_2", "vae"});
 
 struct StateDict {
     std::vector<std::pair<std::string, LazyTensor>> tensors; // In the order in which they were saved.

@@ -46,8 +46,8 @@ private:
     SamplingPlan planDpm(int64_t steps, bool isKarras) const;
 
     ConfigFile m_config;
-    bool m_endsInNoise; // Zero terminal SNR. The last sigma is then only very large, for the samplers that need it
-                        // finite.
+    // Zero terminal SNR. The last sigma is then only very large, for the samplers that need it finite.
+    bool m_endsInNoise;
     std::vector<double> m_sigmas; // noise / signal at each whole time.
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.

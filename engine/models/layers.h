@@ -124,4 +124,13 @@ inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
     return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous(like.suggest_memory_format());
 }
 
+// [batch, channels, height, width] -> [batch, 4 * channels, height / 2, width / 2], in the order (channel, dy, dx).
+inline at::Tensor toPatches(const at::Tensor& image) {
+    return image.unflatten(3, {-1, 2}).unflatten(2, {-1, 2}).permute({0, 1, 3, 5, 2, 4}).flatten(1, 3);
+}
+
+inline at::Tensor fromPatches(const at::Tensor& patches) {
+    return patches.unflatten(1, {-1, 2, 2}).permute({0, 1, 4, 2, 5, 3}).flatten(4, 5).flatten(2, 3);
+}
+
 } // namespace burnish

@@ -54,8 +54,8 @@ at::Tensor normAndTurn(const TurnedNorm& norm) {
 std::vector<at::Tensor> normAndTurnBack(const TurnedNorm& norm, const at::Tensor& gradient) {
     const int64_t width = gradient.size(3);
     const at::Tensor toInput = at::empty(gradient.sizes(), at::kFloat);
-    const at::Tensor toWeights =
-        at::zeros({partsOf(gradient.size(0) * gradient.size(1), tokensPerTask), width}); // By task.
+    // By task.
+    const at::Tensor toWeights = at::zeros({partsOf(gradient.size(0) * gradient.size(1), tokensPerTask), width});
     forEachHead(norm, [width, weight = norm.weight.const_data_ptr<float>(), incoming = gradient.const_data_ptr<float>(),
                        to = toInput.data_ptr<float>(),
                        sums = toWeights.data_ptr<float>()](int64_t task, const Head& head) {

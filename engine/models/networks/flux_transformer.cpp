@@ -44,8 +44,8 @@ at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tens
                                        double guidance) const {
     const at::Tensor& text = told.at("text");
     const at::Tensor mood = moodAt(times, told, guidance);
-    Tensors moods{mood.alias(), mood.alias(),
-                  mood.alias()}; // Apart, so that recomputing sums gradients in the same order.
+    // Apart, so that recomputing sums gradients in the same order.
+    Tensors moods{mood.alias(), mood.alias(), mood.alias()};
     std::ranges::transform(m_modulations, moods.begin(), [&](const Linear& modulation) { return modulation(mood); });
     const at::Tensor textRotation = rotationOver({1, 1, 1, text.size(1)}, patches.device());
     const at::Tensor pictureRotation = rotationOver({1, patches.size(2), patches.size(3), 1}, patches.device());

@@ -17,8 +17,8 @@ public:
 
 private:
     at::Tensor moodAt(const at::Tensor& times, const NamedTensors& told, double guidance) const;
-    at::Tensor rotationOver(const Shape& sides,
-                            at::Device device) const; // A grid of tokens, with a side for each axis.
+    // A grid of tokens, with a side for each axis.
+    at::Tensor rotationOver(const Shape& sides, at::Device device) const;
 
     FluxConfig m_config;
     Linear m_pictureIn;

@@ -15,12 +15,4 @@ at::Tensor HeadNorm::operator()(const at::Tensor& tokens, const at::Tensor& rota
     return LayerTrace::pass(m_layer->name, normAndRotate(heads, weight, m_epsilon, rotation, m_pairing).flatten(2));
 }
 
-at::Tensor toPatches(const at::Tensor& image) {
-    return image.unflatten(3, {-1, 2}).unflatten(2, {-1, 2}).permute({0, 1, 3, 5, 2, 4}).flatten(1, 3);
-}
-
-at::Tensor fromPatches(const at::Tensor& patches) {
-    return patches.unflatten(1, {-1, 2, 2}).permute({0, 1, 4, 2, 5, 3}).flatten(4, 5).flatten(2, 3);
-}
-
 } // namespace burnish

@@ -37,8 +37,4 @@ private:
     Pairing m_pairing;
 };
 
-// [batch, channels, height, width] <-> [batch, 4 * channels, height / 2, width / 2], in the order (channel, dy, dx).
-at::Tensor toPatches(const at::Tensor& image);
-at::Tensor fromPatches(const at::Tensor& patches);
-
 } // namespace burnish

@@ -1,7 +1,6 @@
 #include "models/networks/vae.h"
 
 #include "core/text.h"
-#include "models/networks/positions.h"
 
 #include <nlohmann/json.hpp>
 

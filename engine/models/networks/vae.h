@@ -9,9 +9,8 @@ namespace burnish {
 struct VaeConfig {
     explicit VaeConfig(const ConfigFile& file);
 
-    int64_t pixelsPerLatent() const {
-        return int64_t{patchEpsilon ? 2 : 1} << (channels.size() - 1);
-    } // Along one side.
+    // Along one side.
+    int64_t pixelsPerLatent() const { return int64_t{patchEpsilon ? 2 : 1} << (channels.size() - 1); }
 
     std::vector<int64_t> channels; // For each level, the finest first.
     int64_t resnets;               // In each level of the encoder; the decoder has one more.
