@@ -1,5 +1,4 @@
 #include "compute/precision.h"
-#include "data/picture_file.h"
 #include "session/sampling.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"

@@ -1,5 +1,5 @@
 #include "models/groups.h"
-#include "support/golden.h"
+#include "support/exchange.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -23,19 +23,12 @@ namespace {
 
 constexpr const char* unetWeights = "unet/diffusion_pytorch_model.safetensors";
 
-std::unique_ptr<Family> loaded(const ModelSettings& settings) {
-    auto model = openModel(settings, at::kCPU);
-    for (const Role role : allRoles)
-        model->load(role);
-    return model;
-}
-
 struct ModelCopy {
     Scratch scratch;
     fs::path folder = scratch.copy(miniSd(), "model");
 
     std::string complaint() const {
-        return complaintOf([&] { loaded({.base = folder}); });
+        return complaintOf([&] { loadedModel({.base = folder}); });
     }
 
     void setConfig(const fs::path& file, const std::string& key, const nlohmann::json& value) const {
@@ -86,11 +79,11 @@ void TestLoading::namesUnsupportedConfigValues() {
 
 void TestLoading::warnsOfWhatMayBeMeant() {
     for (const char* model : {"tiny-sd1", "tiny-sd2"})
-        QVERIFY(loaded({.base = tinyModel(model)})->warnings().empty());
-    VERIFY_CONTAINS(loaded({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
+        QVERIFY(loadedModel({.base = tinyModel(model)})->warnings().empty());
+    VERIFY_CONTAINS(loadedModel({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
     const ModelCopy copy;
     copy.setConfig("text_encoder/config.json", "num_hidden_layers", 1);
-    VERIFY_CONTAINS(loaded({.base = copy.folder})->warnings().at(0), "16 tensors that its config has no use for");
+    VERIFY_CONTAINS(loadedModel({.base = copy.folder})->warnings().at(0), "16 tensors that its config has no use for");
 }
 
 void TestLoading::earlyConfigsMean512Pixels() {
@@ -129,22 +122,22 @@ void TestLoading::namesMissingFiles() {
 
 void TestLoading::fingerprintFollowsValuesAndNotStorage() {
     const ModelCopy copy;
-    const Fingerprints original = loaded({.base = miniSd()})->fingerprints();
+    const Fingerprints original = loadedModel({.base = miniSd()})->fingerprints();
     copy.editUnet([](NamedTensors& tensors) {
         for (auto& [name, tensor] : tensors)
             tensor = tensor.to(at::kFloat);
     });
     fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.fp16.safetensors");
-    QCOMPARE(loaded({.base = copy.folder})->fingerprints(), original);
+    QCOMPARE(loadedModel({.base = copy.folder})->fingerprints(), original);
 
     copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.bias"][0] += 1; });
-    const Fingerprints changed = loaded({.base = miniSd(), .unet = copy.folder})->fingerprints();
+    const Fingerprints changed = loadedModel({.base = miniSd(), .unet = copy.folder})->fingerprints();
     QVERIFY(changed.at("unet") != original.at("unet"));
     QCOMPARE(changed.at("vae"), original.at("vae"));
 }
 
 void TestLoading::newAdaptersChangeNothingYet() {
-    const auto model = loaded({.base = miniSd()});
+    const auto model = loadedModel({.base = miniSd()});
     const auto predict = [&] {
         return model->predict(at::ones({1, 4, 8, 8}), at::full({1}, 500.0), model->encodeText({"water"}));
     };
@@ -163,7 +156,7 @@ void TestLoading::newAdaptersChangeNothingYet() {
 
 void TestLoading::refusesGroupsThatCannotWork() {
     const auto complaint = [](const std::vector<Group>& groups) {
-        return complaintOf([&] { matchGroups(groups, loaded({.base = miniSd()})->trainableLayers()); });
+        return complaintOf([&] { matchGroups(groups, loadedModel({.base = miniSd()})->trainableLayers()); });
     };
     VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");

@@ -9,28 +9,21 @@ class TestNetworks : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void tokenizerMatchesTransformers_data();
+    void tokenizerMatchesTransformers_data() { Golden::addRows(recording); }
     void tokenizerMatchesTransformers();
-    void textEncoderMatchesTransformers_data();
+    void textEncoderMatchesTransformers_data() { Golden::addRows(recording); }
     void textEncoderMatchesTransformers();
-    void unetMatchesDiffusers_data();
+    void unetMatchesDiffusers_data() { Golden::addRows(recording); }
     void unetMatchesDiffusers();
-    void vaeMatchesDiffusers_data();
+    void vaeMatchesDiffusers_data() { Golden::addRows(recording); }
     void vaeMatchesDiffusers();
-    void sdxlMatchesDiffusers_data();
+    void sdxlMatchesDiffusers_data() { Golden::addRows("sdxl.safetensors"); }
     void sdxlMatchesDiffusers();
+
+private:
+    static constexpr const char* recording = "networks.safetensors";
+    static constexpr double tolerance = 1e-4;
 };
-
-namespace {
-
-constexpr const char* recording = "networks.safetensors";
-constexpr double tolerance = 1e-4;
-
-} // namespace
-
-void TestNetworks::tokenizerMatchesTransformers_data() {
-    Golden::addRows(recording);
-}
 
 void TestNetworks::tokenizerMatchesTransformers() {
     const Golden golden(recording);
@@ -41,10 +34,6 @@ void TestNetworks::tokenizerMatchesTransformers() {
     for (const std::string text : golden.input("texts"))
         QVERIFY2(at::tensor(tokenizer.chunk(tokenizer.tokenize(text), 0)).equal(golden["ids"][row++]), text.c_str());
     QCOMPARE(row, golden["ids"].size(0));
-}
-
-void TestNetworks::textEncoderMatchesTransformers_data() {
-    Golden::addRows(recording);
 }
 
 void TestNetworks::textEncoderMatchesTransformers() {
@@ -59,20 +48,12 @@ void TestNetworks::textEncoderMatchesTransformers() {
     QVERIFY(isWithin(relativeError(chunked, golden["text_long"]), tolerance, "a long text"));
 }
 
-void TestNetworks::unetMatchesDiffusers_data() {
-    Golden::addRows(recording);
-}
-
 void TestNetworks::unetMatchesDiffusers() {
     const Golden golden(recording);
     const auto model = golden.load(std::array{Role::Denoiser});
     const at::Tensor prediction =
         model->predict(golden.onDevice("latents"), golden.onDevice("times"), {{"text", golden.onDevice("text")}});
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), tolerance, "prediction"));
-}
-
-void TestNetworks::vaeMatchesDiffusers_data() {
-    Golden::addRows(recording);
 }
 
 void TestNetworks::vaeMatchesDiffusers() {
@@ -82,10 +63,6 @@ void TestNetworks::vaeMatchesDiffusers() {
     QVERIFY(isWithin(relativeError(encoding, golden["encoding"]), tolerance, "encoding"));
     const at::Tensor decoded = model->decodeLatents(golden.onDevice("latents").slice(0, 0, 1));
     QVERIFY(isWithin(relativeError(decoded, golden["decoded"]), tolerance, "decoding"));
-}
-
-void TestNetworks::sdxlMatchesDiffusers_data() {
-    Golden::addRows("sdxl.safetensors");
 }
 
 void TestNetworks::sdxlMatchesDiffusers() {
