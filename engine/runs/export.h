@@ -25,16 +25,4 @@ struct ExportRequest {
 // Holds one tensor at a time. Returns a sentence on what it wrote.
 std::string exportTo(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress);
 
-class Family;
-struct ExportPlace;
-struct Provenance;
-struct Tuning;
-
-// As `comfy`.
-void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,
-                    const Notify& notify);
-
-// Leaves a checkpoint of adapters in its run's exports/, as `comfy`. It starts none of LibTorch's threads.
-void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure);
-
 } // namespace burnish

@@ -5,7 +5,7 @@
 #include "models/files/foreign_names.h"
 #include "models/files/tuning_reader.h"
 #include "recipe/writing.h"
-#include "runs/export.h"
+#include "runs/export_tuning.h"
 
 #include <ATen/ATen.h>
 #include <ranges>

@@ -2,6 +2,7 @@
 
 #include "compute/arena.h"
 #include "core/text.h"
+#include "runs/export_tuning.h"
 #include "runs/pruning.h"
 #include "train/errors.h"
 

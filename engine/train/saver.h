@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/export.h"
+#include "models/family.h"
 #include "runs/held_run.h"
 #include "runs/saved_state.h"
 #include "train/channel.h"
