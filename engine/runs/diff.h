@@ -1,29 +1,9 @@
 #pragma once
 
 #include "recipe/changes.h"
-#include "runs/checkpoint.h"
+#include "runs/diff_sides.h"
 
 namespace burnish {
-
-// Where the tensors of one side come from: a base model, and perhaps one of these two over it.
-struct DiffSide {
-    std::optional<Checkpoint> checkpoint;
-    fs::path file;      // A fine-tune from elsewhere.
-    ModelSettings base; // Its `base` is empty if nothing has named one.
-
-    bool isTuned() const { return checkpoint || !file.empty(); }
-};
-
-struct DiffSides {
-    DiffSide a;
-    DiffSide b;
-
-    // For a base that has moved, or that neither side names.
-    void useBase(const std::string& model);
-};
-
-// Each is a run, a checkpoint, a model, a fine-tune from elsewhere, or empty for the other's base.
-DiffSides openSides(const std::string& a, const std::string& b, const Notify& notify);
 
 struct TensorChange {
     std::string name;        // An adapter goes by the name of the weight that it adapts.
