@@ -102,9 +102,11 @@ std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
         newest != nullptr ? concat("step ", newest->step, " of ", run.record.totalSteps, " saved") : "no checkpoint";
     switch (run.status) {
     case RunStatus::Finished:
-        if (newest != nullptr && newest->step == run.record.totalSteps)
-            return "Finished " + counted(run.record.totalSteps, "step");
-        return "Damaged, " + saved;
+        if (newest == nullptr || newest->step != run.record.totalSteps)
+            return "Damaged, " + saved;
+        if (newest->step < newest->totalSteps)
+            return concat("Finished early, at step ", newest->step, " of ", newest->totalSteps);
+        return "Finished " + counted(run.record.totalSteps, "step");
     case RunStatus::Training:
         return (run.cannotSave ? "Waiting to save, " : "Training, ") + saved;
     case RunStatus::Interrupted:

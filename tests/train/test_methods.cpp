@@ -7,6 +7,7 @@
 #include "session/importing.h"
 #include "session/inspection.h"
 #include "session/rate_sweep.h"
+#include "session/wording.h"
 #include "support/datasets.h"
 #include "support/exchange.h"
 #include "support/golden.h"
@@ -363,7 +364,9 @@ void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
         QCOMPARE(run.all<RunEnded>().at(0).ending, Ending::Finished);
         VERIFY_CONTAINS(run.notices(),
                         "stops early, at step 6 of 50: val_loss has not fallen by `validate.min_gain` since step 2");
-        QCOMPARE(summariseRun(run.folder).status, RunStatus::Finished);
+        const RunSummary summary = summariseRun(run.folder);
+        QCOMPARE(summary.status, RunStatus::Finished);
+        QCOMPARE(describe(summary, summary.newestWhole()), "Finished early, at step 6 of 50");
     }
     QCOMPARE(run.resume({"validate.patience=0"}, 7), "");
     QCOMPARE(summariseRun(run.folder).status, RunStatus::Stopped);
