@@ -49,6 +49,15 @@ Halves joinHalves(const Sources& sources, const std::string& layer) {
     return {at::cat(ups, 1), at::cat(downs)};
 }
 
+// Where the LoRAs cancel, what is left is rounding, and counts as no change.
+Approximation approximateSum(const Halves& joined, int64_t rank) {
+    Approximation nearest = approximate(joined, rank);
+    const double squaresOfTerms = squaresOf(joined.up * joined.down.square().sum(1).sqrt());
+    if (nearest.kept.wholeSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
+        nearest.kept = {};
+    return nearest;
+}
+
 class Reworker {
 public:
     Reworker(const Reworking& how, const Family& model) : m_how(how), m_model(&model), m_layers(model.outline()) {}
@@ -149,7 +158,7 @@ private:
             rank = areLoras && !m_how.isAverage ? std::min(rank, m_how.rank) : m_how.rank;
         rank = std::min(rank, maxRank);
         keepLora(layer,
-                 areLoras ? approximate(joinHalves(sources, layer), rank)
+                 areLoras ? approximateSum(joinHalves(sources, layer), rank)
                           : approximate(changeOf(sources, layer + ".weight").flatten(1), rank),
                  rank);
     }

@@ -150,6 +150,8 @@ void TestDerivation::refusesAndWritesNothing() {
     VERIFY_CONTAINS(complaint({.sources = {last}}), "nothing to average");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1}}), "1 weight for 2 sources");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1, -1}}), "negative in an average");
+    VERIFY_CONTAINS(complaint({.kind = Derivation::Merge, .sources = {last, last}, .weights = {1, -1}}),
+                    "would change nothing");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .out = run.folder.root}), run.folder.root);
     VERIFY_CONTAINS(complaint({.kind = Derivation::Extract, .sources = {last}, .rank = 2}), "use `resize`");
     VERIFY_CONTAINS(complaint({.kind = Derivation::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
