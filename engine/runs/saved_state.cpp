@@ -90,7 +90,6 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedS
 }
 
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state) {
-
     try {
         build(partialOf(folder), manifest, state);
         renamePath(partialOf(folder), folder);

@@ -46,8 +46,8 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
     };
     model.facts().requireSide(settings.size.width, "--width");
     model.facts().requireSide(settings.size.height, "--height");
-    model.schedule().plan(settings.sampler, settings.steps,
-                          settings.size); // Refuses a bad sampler before the weights are read.
+    // Refuses a bad sampler before the weights are read.
+    model.schedule().plan(settings.sampler, settings.steps, settings.size);
     return settings;
 }
 

@@ -14,9 +14,8 @@ namespace burnish {
 namespace {
 
 constexpr const char* parquetAdvice = " is a Parquet or Arrow table, which is not read. Convert it to pictures with a "
-                                      "metadata.jsonl: load it with Hugging "
-                                      "Face's `datasets`, save each row's image, and write a line with its `file_name` "
-                                      "and `text`. docs/data.md has the script.";
+                                      "metadata.jsonl: load it with Hugging Face's `datasets`, save each row's image, "
+                                      "and write a line with its `file_name` and `text`. docs/data.md has the script.";
 
 bool startsLikeAPicture(const DataFile& file) {
     try {
@@ -142,9 +141,8 @@ private:
                 m_tableOf[*found] = &table;
             if (m_tableOf[*found] != &table)
                 rival = text != row.text && !row.text.empty() ? m_tableOf[*found] : rival;
-            else if (!row.text.empty() && text != row.text &&
-                     text.size() <= maxCaptionBytes) // Several rows are alternatives.
-                text += concat(text.empty() ? "" : "\n", row.text);
+            else if (!row.text.empty() && text != row.text && text.size() <= maxCaptionBytes)
+                text += concat(text.empty() ? "" : "\n", row.text); // Several rows are alternatives.
         }
         if (rival != nullptr)
             note(concat(rival->path, " and ", table.path, " caption some pictures differently. The first is used."));
