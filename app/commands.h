@@ -10,12 +10,15 @@
 #include <string>
 #include <vector>
 
+namespace CLI {
+class App;
+}
+
 // One function for each command. Each returns the exit code, or throws.
 namespace burnish {
 
 inline constexpr int exitFailure = 1;
 inline constexpr int exitBadInput = 2;
-inline constexpr int exitSignalBase = 128;
 
 // Of `train` and of `resume`.
 struct TrainArguments {
@@ -95,6 +98,13 @@ struct DoctorArguments {
     bool json = false;
 };
 
+struct NoArguments {};
+
+struct DescribeArguments {
+    const CLI::App* program = nullptr;
+    std::string shell;
+};
+
 // Of a new run.
 RecipeDraft draftOf(const TrainArguments& arguments);
 
@@ -115,5 +125,8 @@ int runImport(const ImportArguments& arguments);
 int runSweep(const SweepArguments& arguments);
 int runDerive(const DeriveArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
+int runFetchCuda(const NoArguments&);
+int runCompletions(const DescribeArguments& arguments);
+int runManPage(const DescribeArguments& arguments);
 
 } // namespace burnish

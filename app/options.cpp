@@ -248,6 +248,24 @@ CLI::App* describeDoctor(CLI::App& app, DoctorArguments& arguments) {
     return command;
 }
 
+CLI::App* describeFetchCuda(CLI::App& app, NoArguments&) {
+    return app.add_subcommand("fetch-cuda", "Download the CUDA libraries that an NVIDIA GPU needs");
+}
+
+CLI::App* describeCompletions(CLI::App& app, DescribeArguments& arguments) {
+    arguments.program = &app;
+    CLI::App* command = app.add_subcommand("completions", "Print the script by which a shell completes these commands");
+    command->add_option("SHELL", arguments.shell, "Which shell")
+        ->required()
+        ->check(CLI::IsMember({"bash", "fish", "zsh"}));
+    return command;
+}
+
+CLI::App* describeManPage(CLI::App& app, DescribeArguments& arguments) {
+    arguments.program = &app;
+    return app.add_subcommand("man-page")->group("");
+}
+
 } // namespace
 
 Performers describeCommands(CLI::App& app, CLI::Option* paths) {
@@ -275,7 +293,9 @@ Performers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describeSweep, runSweep);
     add(describeExample, runExample);
     add(describeDoctor, runDoctor);
-
+    add(describeFetchCuda, runFetchCuda);
+    add(describeCompletions, runCompletions);
+    add(describeManPage, runManPage);
     return commands;
 }
 

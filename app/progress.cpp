@@ -1,8 +1,8 @@
 #include "app/progress.h"
 
 #include "app/commands.h"
-#include "app/signals.h"
 #include "app/terminal.h"
+#include "core/signals.h"
 #include "train/channel.h"
 
 namespace burnish {

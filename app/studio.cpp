@@ -1,6 +1,6 @@
 #include "app/commands.h"
-#include "app/signals.h"
 #include "core/installation.h"
+#include "core/signals.h"
 #include "ui/conversions.h"
 #include "ui/desktop.h"
 #include "ui/main_window.h"
@@ -9,7 +9,6 @@
 #include <QApplication>
 #include <QLibraryInfo>
 #include <QLocale>
-#include <QStandardPaths>
 #include <QTimer>
 #include <QTranslator>
 #include <array>
@@ -39,10 +38,7 @@ void chooseLanguage(QApplication& application) {
 }
 
 Places usualPlaces() {
-    const fs::path home = toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
-    return {home, home / "runs",
-            toPath(QStandardPaths::writableLocation(QStandardPaths::AppConfigLocation)) / "studio.ini",
-            toPath(QApplication::applicationFilePath())};
+    return {userDataFolder(), userDataFolder() / "runs", userConfigFolder() / "studio.ini", programFile()};
 }
 
 } // namespace
@@ -53,6 +49,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
     QApplication application(argumentCount, &programName);
     chooseLanguage(application);
     QApplication::setApplicationName("burnish");
+    QApplication::setDesktopFileName("burnish");
     QApplication::setApplicationVersion(version());
     applyTheme();
 

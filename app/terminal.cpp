@@ -1,12 +1,11 @@
 #include "app/terminal.h"
 
+#include "core/machine.h"
 #include "core/text.h"
 #include "session/wording.h"
 
 #include <algorithm>
 #include <iostream>
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <utility>
 
 namespace burnish {
@@ -14,11 +13,6 @@ namespace {
 
 constexpr std::chrono::seconds logInterval(10);
 constexpr int64_t widestBar = 30;
-
-int64_t terminalColumns() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 } // namespace
 
@@ -30,7 +24,7 @@ void printWarning(const std::string& message) {
     std::cerr << "warning: " << message << '\n';
 }
 
-Terminal::Terminal() : m_interactive(isatty(STDERR_FILENO) == 1) {}
+Terminal::Terminal() : m_interactive(terminalColumns().has_value()) {}
 
 Terminal::~Terminal() {
     clearProgress();
@@ -131,7 +125,7 @@ void Terminal::showProgress(int64_t done, int64_t total, const std::string& text
         return;
     }
     constexpr int64_t usualText = 72;
-    const int64_t columns = terminalColumns() - 1; // A line that wraps cannot be redrawn.
+    const int64_t columns = terminalColumns().value_or(80) - 1; // A line that wraps cannot be redrawn.
     const int64_t width = std::clamp<int64_t>(columns - usualText - 3, 0, widestBar);
     const int64_t filled = total > 0 ? width * done / total : 0;
     const std::string bar =

@@ -1,6 +1,6 @@
 #include "app/commands.h"
-#include "app/signals.h"
 #include "app/terminal.h"
+#include "core/signals.h"
 #include "core/text.h"
 #include "recipe/importers/config_import.h"
 #include "session/session.h"

@@ -1,8 +1,8 @@
 #include "train/worker.h"
 
 #include "app/commands.h"
-#include "app/signals.h"
 #include "app/terminal.h"
+#include "core/signals.h"
 #include "core/text.h"
 
 #include <thread>

@@ -28,7 +28,7 @@ endfunction()
 engine_library(core LINKS PkgConfig::xxhash ${CMAKE_DL_LIBS})
 engine_library(recipe USES core LINKS PkgConfig::toml PkgConfig::yaml nlohmann_json::nlohmann_json)
 engine_library(formats TENSORS USES core LINKS nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::zip)
-engine_library(hub USES recipe formats LINKS Qt6::Network PkgConfig::crypto nlohmann_json::nlohmann_json)
+engine_library(hub USES recipe formats LINKS Qt6::Network PkgConfig::archive PkgConfig::crypto nlohmann_json::nlohmann_json)
 engine_library(compute TENSORS USES core LINKS ${CMAKE_DL_LIBS})
 engine_library(models TENSORS USES formats compute LINKS PkgConfig::utf8proc nlohmann_json::nlohmann_json
                "${SENTENCEPIECE_LIBRARY}")

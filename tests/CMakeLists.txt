@@ -45,7 +45,7 @@ foreach(source ${sources})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 900)
 endforeach()
 
-foreach(name test_commands test_doctor test_flux_files test_workers)
+foreach(name test_commands test_doctor test_flux_files test_installation test_manual test_workers)
     add_dependencies(${name} burnish)
 endforeach()
 
@@ -57,6 +57,9 @@ target_precompile_headers(stand_in_device REUSE_FROM tensor_headers)
 target_link_libraries(test_stand_in PRIVATE stand_in_device)
 
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
+add_library(fake_driver SHARED support/fake_driver.cpp)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
+add_dependencies(test_installation fake_driver)
 
 # These two are linked from what gpu/bare takes and no more, so that no change breaks that build unseen.
 include(gpu/bare/Selection.cmake)
@@ -80,6 +83,7 @@ target_precompile_headers(bench_step REUSE_FROM tensor_headers)
 if(BURNISH_WINDOW)
     add_dependencies(test_checkpoints_page burnish)
     add_dependencies(test_train_page burnish)
+    add_dependencies(test_cuda_offer fake_driver)
     add_dependencies(test_desktop fake_nvml)
 
     foreach(source benchmarks/bench_grid.cpp benchmarks/bench_page.cpp benchmarks/bench_window.cpp manual/screenshots.cpp)

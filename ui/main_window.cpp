@@ -1,7 +1,9 @@
 #include "ui/main_window.h"
 
+#include "core/text.h"
 #include "ui/conversions.h"
 #include "ui/dialogs/config_report.h"
+#include "ui/dialogs/cuda_dialog.h"
 #include "ui/dialogs/import_dialog.h"
 #include "ui/menus.h"
 #include "ui/pages/checkpoints_page.h"
@@ -23,6 +25,7 @@
 #include <QApplication>
 #include <QDropEvent>
 #include <QMimeData>
+#include <QProcess>
 #include <QScreen>
 
 namespace burnish {
@@ -43,7 +46,7 @@ std::vector<fs::path> localPaths(const QMimeData& data) {
 
 MainWindow::MainWindow(Places places)
     : m_workspace(std::move(places)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_stage(holding(column({}, 0))),
+      m_gpuOffer(new ErrorBanner("gpu-")), m_stage(holding(column({}, 0))),
       m_attendant(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
@@ -100,9 +103,12 @@ void MainWindow::layOut() {
     auto* status = new StatusBar(devices);
     connect(runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
     connect(devices, &DevicePicker::failed, m_banner, &ErrorBanner::showError);
+    connect(devices, &DevicePicker::librariesWanted, this, &MainWindow::offerGpu);
+    connect(devices, &DevicePicker::librariesRequested, this, &MainWindow::setUpGpu);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
-    setCentralWidget(holding(row({rail, Grow{column({runBar, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));
+    setCentralWidget(
+        holding(row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));
     showPage(m_dataPage);
 }
 
@@ -198,6 +204,32 @@ void MainWindow::offerImport(const fs::path& file, const std::string& model) {
         m_checkpointsPage->select(run);
     });
     dialog->open();
+}
+
+void MainWindow::offerGpu(const CudaLibraries& libraries) {
+    const QString size = toQt(formatBytes(libraries.downloadBytes()));
+    setLook(m_gpuOffer, "offer");
+    m_gpuOffer->ask(failure(tr("This machine has an NVIDIA driver, but Burnish cannot use its GPU yet.").toStdString(),
+                            tr("It needs NVIDIA's CUDA libraries, which are downloaded once.").toStdString()),
+                    {{tr("Download %1").arg(size), "fetchCuda", [=, this] { setUpGpu(libraries); }},
+                     {tr("Not now"), "notNow", [this] { m_gpuOffer->hide(); }}});
+}
+
+// The dialog leaves the window free, since the download can take an hour.
+void MainWindow::setUpGpu(const CudaLibraries& libraries) {
+    m_gpuOffer->hide();
+    if (auto* shown = findChild<CudaDialog*>()) {
+        shown->raise();
+        return;
+    }
+    auto* dialog = new CudaDialog(this, libraries);
+    connect(dialog, &CudaDialog::restartRequested, this, [this, dialog] {
+        dialog->close();
+        if (m_attendant.requireIdle() && close())
+            connect(this, &QObject::destroyed,
+                    [program = toQt(m_workspace.places.program)] { QProcess::startDetached(program, {}); });
+    });
+    dialog->show();
 }
 
 void MainWindow::view(const fs::path& run) {

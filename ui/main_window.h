@@ -8,6 +8,7 @@
 namespace burnish {
 
 class CheckpointsPage;
+struct CudaLibraries;
 class DataPage;
 class ErrorBanner;
 class PlaygroundPage;
@@ -46,11 +47,14 @@ private:
     void showRun();
     void showTitle();
     void offerImport(const fs::path& file, const std::string& model);
+    void offerGpu(const CudaLibraries& libraries);
+    void setUpGpu(const CudaLibraries& libraries);
     void view(const fs::path& run);
 
     Workspace m_workspace;
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
+    ErrorBanner* m_gpuOffer;
     QWidget* m_stage; // No QStackedWidget, which would lay out the text of every page at each turn.
     QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;

@@ -147,11 +147,15 @@ void Menus::showKeys() {
 }
 
 void Menus::showAbout() {
-    inform(m_window, tr("Burnish %1").arg(version()),
-           column({paragraph(tr("A studio for fine-tuning diffusion models.")),
-                   paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->places.runs)), "quiet"),
-                   paragraph(tr("The kanji come from KanjiVG (Ulrich Apel) and KANJIDIC2 (EDRDG), both CC BY-SA."),
-                             "quiet")}));
+    inform(
+        m_window, tr("Burnish %1").arg(version()),
+        column({paragraph(tr("A studio for fine-tuning diffusion models.")),
+                paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->places.runs)), "quiet"),
+                paragraph(
+                    tr("Burnish is free software under the GNU GPL, version 3 or later, and comes with no warranty."),
+                    "quiet"),
+                paragraph(tr("The kanji come from KanjiVG (Ulrich Apel) and KANJIDIC2 (EDRDG), both CC BY-SA."),
+                          "quiet")}));
 }
 
 } // namespace burnish

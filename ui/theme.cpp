@@ -1,7 +1,11 @@
 #include "ui/theme.h"
 
+#include "core/installation.h"
+#include "ui/conversions.h"
+
 #include <QApplication>
 #include <QFile>
+#include <QFontDatabase>
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
@@ -116,6 +120,8 @@ QColor colour::ofSeries(int index) {
 
 void applyTheme() {
     QApplication::setStyle("Fusion");
+    for (const fs::path& font : entriesOf(pluginsFolder() / "fonts")) // The archive brings its own.
+        QFontDatabase::addApplicationFont(toQt(font));
     QApplication::setFont(QFont({"Inter", QApplication::font().family()}, 10));
     QApplication::setWindowIcon(themedIcon("burnish"));
     useShades(false);

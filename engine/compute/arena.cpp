@@ -6,7 +6,6 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <sys/mman.h>
 
 namespace burnish {
 namespace {
@@ -77,16 +76,9 @@ public:
     }
 
 private:
-    Arena() {
-        void* space = mmap(nullptr, reservedBytes + pageBytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (space == MAP_FAILED)
-            return;
-        size_t room = reservedBytes + pageBytes;
-        m_base = static_cast<char*>(std::align(pageBytes, reservedBytes, space, room));
-        madvise(m_base, reservedBytes, MADV_HUGEPAGE);
-        madvise(m_base, reservedBytes, MADV_DONTDUMP);
-        open(0, reservedBytes);
+    Arena() : m_base(reservePages(reservedBytes, pageBytes)) {
+        if (m_base != nullptr)
+            open(0, reservedBytes);
     }
 
     void open(size_t start, size_t bytes) {
@@ -122,14 +114,14 @@ private:
             const size_t end = std::min((start + bytes) / pageBytes, m_resident.size());
             if (first >= end)
                 continue;
-            madvise(m_base + first * pageBytes, (end - first) * pageBytes, MADV_DONTNEED);
+            discardPages(m_base + first * pageBytes, (end - first) * pageBytes);
             std::fill_n(m_resident.begin() + static_cast<int64_t>(first), end - first, false);
         }
         releaseFreedMemory();
     }
 
     std::mutex m_mutex;
-    char* m_base = nullptr;
+    char* m_base;
     std::map<size_t, size_t> m_gaps;              // Sizes by start.
     std::set<std::pair<size_t, size_t>> m_bySize; // The same, as size and start.
     std::unordered_map<size_t, size_t> m_taken;

@@ -1,43 +1,92 @@
 #include "compute/gpus.h"
 
+#include "core/cuda_libraries.h"
 #include "core/installation.h"
+#include "core/library.h"
+#include "core/machine.h"
 #include "core/text.h"
 
 #include <ATen/ATen.h>
 #include <caffe2/core/common.h>
-#include <dlfcn.h>
 
 namespace burnish {
 namespace {
 
 // Without this, cuBLAS may sum in another order each time. It is set before main(), while there is only one thread.
-[[maybe_unused]] const int cublasSetting = setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
+bool configureCublas() noexcept {
+    constexpr const char* variable = "CUBLAS_WORKSPACE_CONFIG";
+    setEnvironmentVariable(variable, environmentVariable(variable, ":4096:8"));
+    return true;
+}
+[[maybe_unused]] const bool isConfigured = configureCublas();
+
+// LibTorch asks for these by name, and takes what is already loaded. Each needs only those before it.
+void loadFetchedLibraries(const fs::path& folder) {
+    for (const char* name :
+         {"libnvJitLink", "libnvrtc-builtins", "libnvrtc", "libcublasLt", "libcublas", "libcusparse", "libcusparseLt",
+          "libcusolver", "libcufft", "libcufile", "libcudnn", "libnccl", "libnvshmem_host"})
+        for (const fs::path& file : entriesOf(folder))
+            if (file.filename().string().starts_with(concat(name, ".so")))
+                const Library loaded(file, Library::Symbols::Shared);
+}
+
+// As the driver alone describes them. Its functions answer 0 for success.
+std::vector<Gpu> cardsOf(const Library& driver) {
+    constexpr int majorCapability = 75;
+    constexpr int minorCapability = 76;
+    std::vector<Gpu> cards;
+    int count = 0;
+    if (driver.succeeds("cuInit", 0U))
+        driver.succeeds("cuDeviceGetCount", &count);
+    for (int index = 0, card = 0, major = 0, minor = 0; index < count; ++index) {
+        std::array<char, 256> name{};
+        if (driver.succeeds("cuDeviceGet", &card, index) &&
+            driver.succeeds("cuDeviceGetName", name.data(), static_cast<int>(name.size()), card) &&
+            driver.succeeds("cuDeviceGetAttribute", &major, majorCapability, card) &&
+            driver.succeeds("cuDeviceGetAttribute", &minor, minorCapability, card))
+            cards.push_back({.name = name.data(), .capability = 10 * major + minor});
+    }
+    return cards;
+}
 
 // Returns why there are no GPUs, if there are none.
-std::string askPlugin(CudaReport& report) {
+std::string askPlugin(const Library& driver, CudaReport& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
         return cudaNeeds().version == 0
                    ? "this build's LibTorch has no CUDA"
                    : "this build lacks its CUDA plugin; set CUDA_HOME to a CUDA toolkit and build again";
-    void* plugin = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
-    if (plugin == nullptr)
-        return concat("the CUDA libraries did not load (", dlerror(), "); ./run fetches them");
-    reinterpret_cast<decltype(&burnishReportCuda)>(dlsym(plugin, "burnishReportCuda"))(report);
-    return report.problem;
+    const CudaLibraries libraries = pinnedCudaLibraries();
+    loadFetchedLibraries(libraries.folder);
+    const Library plugin(path, Library::Symbols::Shared);
+    if (plugin.isLoaded()) {
+        plugin.function<decltype(burnishReportCuda)>("burnishReportCuda")(report);
+        return report.problem;
+    }
+    if (libraries.wheels.empty())
+        return concat("the CUDA libraries did not load (", plugin.problem(), ")");
+    if (libraries.areFetched())
+        return concat("the CUDA libraries did not load (", plugin.problem(), "); delete ", libraries.folder,
+                      ", and fetch them again with `burnish fetch-cuda`");
+    if (const std::vector<Gpu> cards = cardsOf(driver); !cards.empty())
+        if (std::string obstacle = obstacleOfCard(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
+            !obstacle.empty())
+            return obstacle;
+    report.wantsLibraries = true;
+    return concat("the GPU needs the CUDA libraries; `burnish fetch-cuda` downloads them (",
+                  formatBytes(libraries.downloadBytes()), ")");
 }
 
 // The driver is asked first, since fetching the CUDA libraries would not help one that is too old.
 CudaReport loadCuda() {
-    void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-    if (driver == nullptr)
+    const Library driver("libcuda.so.1");
+    if (!driver.isLoaded())
         return {.problem = "no NVIDIA driver is installed"};
     CudaReport report;
-    if (void* getVersion = dlsym(driver, "cuDriverGetVersion"))
-        reinterpret_cast<int (*)(int*)>(getVersion)(&report.driverVersion);
+    driver.succeeds("cuDriverGetVersion", &report.driverVersion);
     report.problem = obstacleOfDriver(report.driverVersion, cudaNeeds());
     if (report.problem.empty())
-        report.problem = askPlugin(report);
+        report.problem = askPlugin(driver, report);
     return report;
 }
 

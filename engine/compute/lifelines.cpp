@@ -1,11 +1,10 @@
 #include "compute/lifelines.h"
 
 #include "core/installation.h"
+#include "core/machine.h"
 #include "core/packing.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
-
-#include <unistd.h>
 
 namespace burnish {
 namespace {
@@ -15,8 +14,8 @@ constexpr std::chrono::milliseconds pollInterval(20);
 enum class Word : std::uint8_t { Welcome, Stop, Failed, Farewell };
 
 std::string ownName(int rank, const std::string& device) {
-    return concat("Worker ", rank, " (", device, device.empty() ? "" : ", ", "process ", getpid(), " on ", hostName(),
-                  ")");
+    return concat("Worker ", rank, " (", device, device.empty() ? "" : ", ", "process ", processId(), " on ",
+                  hostName(), ")");
 }
 
 Error deathOf(const std::string& worker) {

@@ -3,9 +3,10 @@
 #include "compute/nccl_plugin.h"
 #include "core/error.h"
 #include "core/installation.h"
+#include "core/library.h"
+#include "core/machine.h"
 #include "core/text.h"
 
-#include <dlfcn.h>
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 
 namespace burnish {
@@ -21,25 +22,26 @@ bool configure() noexcept {
     // LibTorch's watchdogs would abort the process, and torchrun asks them to. Now they only mark the work as failed.
     for (const char* variable :
          {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING", "TORCH_NCCL_RETHROW_CUDA_ERRORS"})
-        setenv(variable, "0", 1);
+        setEnvironmentVariable(variable, "0");
     // NCCL trusts whoever connects, so only a launcher's workers may listen on a network.
     if (!countsSeveral("WORLD_SIZE") && !countsSeveral("SLURM_STEP_NUM_TASKS")) {
-        setenv("NCCL_SOCKET_IFNAME", "lo", 1);
-        setenv("NCCL_NET", "Socket", 1);
+        setEnvironmentVariable("NCCL_SOCKET_IFNAME", "lo");
+        setEnvironmentVariable("NCCL_NET", "Socket");
     }
     return true;
 }
 [[maybe_unused]] const bool isConfigured = configure();
 
 decltype(&burnishOpenNccl) loadPlugin() {
-    const std::string remedy = "Run ./run build on this machine, which fetches NCCL, or train on one GPU.";
     const fs::path path = pluginsFolder() / "libburnish_nccl.so";
     if (!isFile(path))
-        throw failure("Several GPUs need NCCL, which this build lacks.", remedy);
-    void* plugin = dlopen(path.c_str(), RTLD_NOW);
-    if (plugin == nullptr)
-        throw failure(concat("Several GPUs need NCCL, which did not load (", dlerror(), ")."), remedy);
-    return reinterpret_cast<decltype(&burnishOpenNccl)>(dlsym(plugin, "burnishOpenNccl"));
+        throw failure("Several GPUs need NCCL, which this build lacks.",
+                      "Run ./run build on this machine, which fetches NCCL, or train on one GPU.");
+    const Library plugin(path, Library::Symbols::Checked);
+    if (!plugin.isLoaded())
+        throw failure(concat("Several GPUs need NCCL, which did not load (", plugin.problem(), ")."),
+                      "Run `burnish fetch-cuda`, or train on one GPU.");
+    return plugin.function<decltype(burnishOpenNccl)>("burnishOpenNccl");
 }
 
 Error cannotConnect(at::Device device, std::string_view cause) {

@@ -40,6 +40,9 @@ public:
     // file is open for reading, and otherwise a sole one. False if another's lock is in the way.
     bool tryLock();
     bool isLockedByAnother() const;
+    // Takes the other kind of lock, which Python's filelock uses. False too if its last holder has removed the file.
+    // A drive that has no locks is used without.
+    bool tryLockAsPython();
 
 private:
     fs::path m_path;
@@ -67,6 +70,7 @@ fs::path unusedName(const fs::path& path);
 // These answer false where the standard's versions would throw.
 bool isFile(const fs::path& path);
 bool isFolder(const fs::path& path);
+bool isWritable(const fs::path& path);
 // Or the folder itself. Both are as resolvePath gives them.
 bool isInside(const fs::path& path, const fs::path& folder);
 // One of Burnish's runs: two of run.yaml, run.json and a checkpoint. A run.yaml alone may be a user's own recipe.
@@ -84,10 +88,21 @@ struct FileStamp {
     bool operator==(const FileStamp&) const = default;
 };
 
-FileStamp stampOf(const fs::path& path);        // Zeros for a file that is missing.
+struct FileStatus {
+    FileStamp stamp;
+    int64_t touched = 0; // When anything about it last changed. Unlike `modified`, no program can set it back.
+};
+
+// These two give zeros for a file that is missing.
+FileStamp stampOf(const fs::path& path);
+FileStatus statusOf(const fs::path& path);
+// Sets its time to now, if that is allowed.
+void markUsed(const fs::path& path);
 uint64_t bytesInFolder(const fs::path& folder); // Of the files directly inside.
 
 // Absolute against `base`, with "~/" expanded and with no dots or closing slash.
 fs::path resolvePath(const fs::path& path, const fs::path& base = fs::current_path());
+// Likewise, and with each link followed, as far as the path exists.
+fs::path withoutLinks(const fs::path& path);
 
 } // namespace burnish

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
+#include "core/library.h"
+#include "core/machine.h"
 
 namespace burnish {
 
@@ -31,9 +29,9 @@ public:
     MachineReading read();
 
 private:
-    void* m_library;
-    uint64_t m_busyTicks = 0;
-    uint64_t m_allTicks = 0;
+    Library m_library;
+    bool m_seesGpus;
+    ProcessorTicks m_ticks;
 };
 
 } // namespace burnish

@@ -7,13 +7,14 @@ namespace burnish {
 namespace {
 
 fs::path prefix() {
-    static const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    static const fs::path folder = runningProgram().parent_path().parent_path();
     return folder;
 }
 
-fs::path usersFolder(const char* variable, const char* name) {
-    const fs::path caches = environmentVariable("XDG_CACHE_HOME", "~/.cache");
-    return resolvePath(environmentVariable(variable, caches / "burnish" / name));
+// The XDG conventions have a relative path ignored.
+fs::path xdgFolder(const char* variable, const char* usual) {
+    const std::string chosen = environmentVariable(variable);
+    return resolvePath(chosen.starts_with('/') || chosen.starts_with("~/") ? chosen : usual) / "burnish";
 }
 
 } // namespace
@@ -38,16 +39,28 @@ fs::path kanjiSourcesFolder() {
     return prefix() / "share/burnish-kanji";
 }
 
+fs::path userCacheFolder() {
+    return xdgFolder("XDG_CACHE_HOME", "~/.cache");
+}
+
+fs::path userConfigFolder() {
+    return xdgFolder("XDG_CONFIG_HOME", "~/.config");
+}
+
+fs::path userDataFolder() {
+    return xdgFolder("XDG_DATA_HOME", "~/.local/share");
+}
+
 fs::path cacheFolder() {
-    return usersFolder("BURNISH_CACHE", "data");
+    return resolvePath(environmentVariable("BURNISH_CACHE", userCacheFolder() / "data"));
 }
 
 fs::path modelsFolder() {
-    return usersFolder("BURNISH_MODELS", "models");
+    return resolvePath(environmentVariable("BURNISH_MODELS", userCacheFolder() / "models"));
 }
 
 std::string buildName() {
-    static const std::string name = version() + ("+" + hashOfFile("/proc/self/exe").substr(0, 8));
+    static const std::string name = version() + ("+" + hashOfFile(runningProgramImage()).substr(0, 8));
     return name;
 }
 

@@ -13,7 +13,12 @@ fs::path resourcesFolder();
 fs::path pluginsFolder();
 fs::path kanjiSourcesFolder();
 
-// These two are the user's own. BURNISH_CACHE and BURNISH_MODELS name others.
+// Burnish's folders among the user's own, by the XDG conventions.
+fs::path userCacheFolder();
+fs::path userConfigFolder();
+fs::path userDataFolder();
+
+// These two lie in the first of those, unless BURNISH_CACHE and BURNISH_MODELS name others.
 fs::path cacheFolder();
 fs::path modelsFolder(); // Downloaded weights.
 

@@ -2,9 +2,12 @@
 
 #include "core/files.h"
 
+#include <optional>
+
 // What only the operating system knows.
 namespace burnish {
 
+uint64_t totalMemoryBytes();
 // What can be taken without swapping, and within the limit of a container.
 uint64_t freeMemoryBytes();
 // What this process has in memory now, and the most that it has had.
@@ -21,8 +24,32 @@ void lowerThreadPriority();
 
 // `fallback` stands for one that is unset or empty.
 std::string environmentVariable(const char* name, const std::string& fallback = {});
+// Only while the program has one thread.
+void setEnvironmentVariable(const char* name, const std::string& value) noexcept;
 
+// Without HOME, it is that of the user's account.
+fs::path homeFolder();
+fs::path runningProgram();
+// Its bytes, even once an update has replaced the file.
+fs::path runningProgramImage();
+int64_t processId();
 bool isAlive(int64_t process);
+
+// Of the terminal that standard error goes to, if it goes to one.
+std::optional<int> terminalColumns();
+
+// Since the machine started, over all its cores.
+struct ProcessorTicks {
+    uint64_t busy = 0;
+    uint64_t all = 0;
+};
+
+ProcessorTicks processorTicks();
+
+// Address space that takes memory only where it is written to, in huge pages if it can. Null if that is refused.
+char* reservePages(size_t bytes, size_t alignment);
+// Gives their memory back, and keeps them reserved.
+void discardPages(char* start, size_t bytes);
 
 // The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.
 void releaseFreedMemory();

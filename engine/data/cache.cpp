@@ -8,8 +8,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 namespace burnish {
 namespace {
@@ -71,7 +69,7 @@ bool Cache::verify(const std::string& key, const Sink& onChunk) const {
         const std::string checksum = Hasher().add(file, size, onChunk).add(key).hex();
         std::string stored(hashDigits, '\0');
         file.read(size, stored);
-        ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); // Its time is that of its last use.
+        markUsed(path); // Its time is that of its last use.
         return stored == checksum;
     } catch (const Error&) {
         return false;

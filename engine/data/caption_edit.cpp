@@ -6,7 +6,6 @@
 #include "data/caption.h"
 
 #include <set>
-#include <unistd.h>
 
 namespace burnish {
 namespace {
@@ -24,7 +23,7 @@ Error changedElsewhere(const std::string& file) {
 void put(const fs::path& file, const std::optional<std::string>& bytes) {
     std::error_code error;
     const fs::file_status old = fs::status(file, error);
-    if (fs::exists(old) && ::access(file.c_str(), W_OK) != 0)
+    if (fs::exists(old) && !isWritable(file))
         throw failure(concat(file, " is read-only."), "Change its permissions, then edit it again.");
     if (!bytes) {
         if (fs::remove(file, error); error)

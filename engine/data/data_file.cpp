@@ -5,18 +5,12 @@
 #include "core/text_file.h"
 
 #include <algorithm>
-#include <sys/stat.h>
 
 namespace burnish {
 
 DataFile DataFile::onDisk(const fs::path& path, std::string_view name) {
-    struct stat status{};
-    ::stat(path.c_str(), &status); // A file that is missing says so when it is read.
-    const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
-    return {path,
-            std::string(name),
-            {static_cast<uint64_t>(status.st_size), nanoseconds(status.st_mtim)},
-            nanoseconds(status.st_ctim)};
+    const FileStatus status = statusOf(path); // A file that is missing says so when it is read.
+    return {path, std::string(name), status.stamp, status.touched};
 }
 
 uint64_t DataFile::version() const {

@@ -56,7 +56,8 @@ private:
 
     Error unusable(const std::string& cause) const {
         return failure(concat("The example is drawn from ", m_path, ", which cannot be read (", cause, ")."),
-                       "./run installs it; docs/building.md says how to do that by hand.");
+                       "Install Burnish again. In a checkout, ./run installs it, and docs/building.md says how to do "
+                       "that by hand.");
     }
 
     la_ssize_t check(la_ssize_t result) const {

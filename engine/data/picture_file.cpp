@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/library.h"
 #include "core/text.h"
 #include "data/pictures/colour.h"
 #include "data/pictures/format.h"
@@ -9,7 +10,6 @@
 
 #include <QImageReader>
 #include <QLoggingCategory>
-#include <link.h>
 #include <mutex>
 #include <opencv2/imgproc.hpp>
 #include <set>
@@ -112,16 +112,11 @@ PictureFile readCropped(const DataFile& file, const std::function<Crop(Size upri
 const std::string& decoderVersions() {
     static const std::string versions = [] {
         std::set<std::string> stamps;
-        const auto add = [](dl_phdr_info* library, size_t, void* into) {
-            const fs::path path = library->dlpi_name;
+        for (const fs::path& path : loadedLibraries())
             for (const char* name :
                  {"libheif.", "libjpeg.", "liblcms2.", "libopencv_imgproc.", "libpng", "libtiff.", "libwebp."})
                 if (path.filename().string().starts_with(name))
-                    static_cast<std::set<std::string>*>(into)->insert(
-                        concat(name, stampOf(path).bytes, " ", stampOf(path).modified));
-            return 0;
-        };
-        dl_iterate_phdr(add, &stamps);
+                    stamps.insert(concat(name, stampOf(path).bytes, " ", stampOf(path).modified));
         return join(stamps, " ");
     }();
     return versions;

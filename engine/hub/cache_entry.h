@@ -17,15 +17,12 @@ public:
 
 private:
     bool hasBlob() const;
-    void downloadBlob(const Progress& onProgress) const;
-    bool completesSoundly(File& partial, const Progress& onProgress) const;
     void link(bool isNewBlob) const;
 
     HubFile m_file;
     std::string m_repository;
     std::string m_url;
     fs::path m_blob;
-    fs::path m_partial;
     fs::path m_link;
 };
 

@@ -5,18 +5,14 @@
 
 namespace burnish {
 
-// Waits for, and holds, the lock that huggingface_hub takes on a blob. That is flock's, which File's would not see.
+// Waits for, and holds, a lock of the kind that huggingface_hub takes on what it downloads.
 class CacheLock {
 public:
-    CacheLock(const std::string& repository, const std::string& name, const Heartbeat& heartbeat);
-    ~CacheLock();
-    CacheLock(const CacheLock&) = delete;
-    CacheLock& operator=(const CacheLock&) = delete;
+    // `variable` is the one that moves the cache, should it be read-only.
+    CacheLock(const fs::path& file, const char* variable, const Heartbeat& heartbeat);
 
 private:
-    bool tryLock(const fs::path& path);
-
-    int m_descriptor = -1;
+    std::optional<File> m_file;
 };
 
 } // namespace burnish

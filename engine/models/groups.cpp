@@ -1,11 +1,10 @@
 #include "models/groups.h"
 
 #include "core/error.h"
+#include "core/glob.h"
 #include "core/hash.h"
 #include "core/seeds.h"
 #include "core/text.h"
-
-#include <fnmatch.h>
 
 namespace burnish {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 LayerTable matching(const LayerTable& layers, const std::string& pattern) {
     LayerTable found;
     for (const auto& [name, layer] : layers)
-        if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0)
+        if (matchesGlob(pattern, name))
             found[name] = layer;
     return found;
 }

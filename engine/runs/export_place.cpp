@@ -7,11 +7,6 @@
 namespace burnish {
 namespace {
 
-fs::path withoutLinks(const fs::path& path) {
-    std::error_code ignored;
-    return fs::weakly_canonical(path, ignored);
-}
-
 void syncAll(const fs::path& path) {
     for (const fs::path& entry : entriesOf(path))
         syncAll(entry);

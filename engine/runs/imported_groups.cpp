@@ -1,8 +1,8 @@
 #include "runs/imported_groups.h"
 
+#include "core/glob.h"
 #include "core/text.h"
 
-#include <fnmatch.h>
 #include <ranges>
 #include <set>
 
@@ -28,18 +28,15 @@ std::vector<std::string> patternsAround(const std::string& layer) {
 }
 
 std::vector<std::string> patternsFor(const std::set<std::string>& wanted, Method method, const LayerTable& layers) {
-    const auto matches = [](const std::string& pattern, const std::string& name) {
-        return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    };
     const auto takesOnlyWanted = [&](const std::string& pattern) {
         return std::ranges::all_of(layers, [&](const auto& each) {
             return wanted.contains(each.first) || (method != Method::Full && !each.second->isAdaptable()) ||
-                   !matches(pattern, each.first);
+                   !matchesGlob(pattern, each.first);
         });
     };
     std::vector<std::string> chosen;
     for (const std::string& layer : wanted) {
-        if (std::ranges::any_of(chosen, [&](const std::string& pattern) { return matches(pattern, layer); }))
+        if (std::ranges::any_of(chosen, [&](const std::string& pattern) { return matchesGlob(pattern, layer); }))
             continue;
         const std::vector<std::string> patterns = patternsAround(layer);
         chosen.push_back(*std::ranges::find_if(patterns, takesOnlyWanted));

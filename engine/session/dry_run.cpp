@@ -13,11 +13,6 @@ Error dumpInsideDataset(const fs::path& dump) {
     return badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
 }
 
-fs::path withoutLinks(const fs::path& path) {
-    std::error_code ignored;
-    return fs::weakly_canonical(resolvePath(path), ignored);
-}
-
 // There it would become data itself, or overwrite some.
 void requireOutside(const fs::path& dump, const DataSource& source) {
     const bool searchesItsFolder = isFile(source.path) && describesPictures(source.path.string());

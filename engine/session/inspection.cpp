@@ -8,6 +8,7 @@
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
 #include "runs/file_report.h"
+#include "runs/format_version.h"
 #include "train/preparation.h"
 
 namespace burnish {
@@ -17,6 +18,8 @@ DevicesAtHand findDevices() {
     DevicesAtHand devices{{choice.name, choice.reason}};
     for (const Gpu& gpu : cudaReport().gpus)
         devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
+    if (cudaReport().wantsLibraries)
+        devices.wanted = pinnedCudaLibraries();
     return devices;
 }
 
@@ -24,6 +27,7 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     if (!isRun(runOrCheckpoint))
         return Checkpoint{runOrCheckpoint, readManifest(runOrCheckpoint)}.draft().resolveStored();
     const RunFolder run{runOrCheckpoint};
+    requireKnownFormat(run);
     const RunSummary summary = summariseRun(run);
     RecipeDraft draft =
         summary.newestWhole() != nullptr ? readManifest(summary.newestWhole()->folder).draft() : RecipeDraft();

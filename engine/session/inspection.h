@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/cuda_libraries.h"
 #include "recipe/importers/config_import.h"
 #include "train/events.h"
 
@@ -8,7 +9,8 @@ namespace burnish {
 
 struct DevicesAtHand {
     DeviceChosen best;
-    std::vector<std::string> gpus; // "NVIDIA GeForce RTX 4090, 24 GiB"
+    std::vector<std::string> gpus;       // "NVIDIA GeForce RTX 4090, 24 GiB"
+    std::optional<CudaLibraries> wanted; // If a GPU lacks only these.
 };
 
 DevicesAtHand findDevices();

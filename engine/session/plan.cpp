@@ -15,6 +15,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
     ModelPlan plan{.defaults = draft.defaults(model->facts().preset), .idleKeys = model->facts().idleKeys};
     for (const auto& [name, layer] : layers) {
         const at::Tensor& weight = layer->weight.tensor;
+        plan.takesWords |= layer->spell != nullptr;
         plan.layers.push_back(
             {name, countValues(layer->ownTensors()), layer->isAdaptable() ? weight.sizes().vec() : Shape()});
     }

@@ -19,6 +19,7 @@ struct ModelPlan {
     Recipe defaults;
     std::vector<LayerFacts> layers;
     std::set<std::string> idleKeys;
+    bool takesWords = false;
     std::optional<Error> problem; // Why the run would be refused. What follows is then empty.
     ResolvedRecipe resolved;
     int64_t trainedValues = 0;

@@ -28,9 +28,11 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
         notice(problem.message);
     for (const std::string& note : run.dataset.findings.notes)
         notice(note);
-    if (const int64_t count = run.dataset.uncaptionedCount(); count > 0 && run.model->facts().readsText)
-        notice(counted(count, "picture"),
-               " will be trained with no caption. Put each caption in a .txt file of the picture's name.");
+    const auto isWordless = [](const DatasetPicture& picture) { return !picture.leftOut && picture.caption().empty(); };
+    if (const int64_t count = std::ranges::count_if(run.dataset.pictures, isWordless);
+        count > 0 && run.model->facts().readsText)
+        notice(counted(count, "picture"), " will be trained with no caption. Put each caption in a .txt file of the "
+                                          "picture's name, or give them all trigger words.");
 
     if (!run.model->facts().readsNegative && !run.recipe.preview.negative.empty())
         notice("`preview.negative` does nothing, since this model was distilled to do without one.");

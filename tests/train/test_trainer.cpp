@@ -24,6 +24,7 @@ private Q_SLOTS:
     void givesWayOnlyToAWindow();
     void refusalLeavesTheFolderAsItWas();
     void warnsOfWhatTheScanFinds();
+    void aTriggerIsCaptionEnough();
     void damagedCheckpointIsPassedOver();
     void samplingNoticesAChangedBase();
     void samplesTheAverageOnlyWhenAsked();
@@ -191,6 +192,14 @@ void TestTrainer::refusalLeavesTheFolderAsItWas() {
     TinyRun second;
     const HeldRun first(second.folder.root, HeldRun::Kind::New);
     VERIFY_CONTAINS(second.train(), "Another Burnish is training");
+}
+
+void TestTrainer::aTriggerIsCaptionEnough() {
+    const Scratch data;
+    data.copy(*std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin(), "bare.png");
+    TinyRun run({"steps=1", concat("data=[{path: ", data.path(), ", trigger: zxy}]")});
+    QCOMPARE(run.train(), "");
+    QVERIFY2(!toQString(run.notices()).contains("no caption"), qPrintable(toQString(run.notices())));
 }
 
 void TestTrainer::warnsOfWhatTheScanFinds() {

@@ -20,6 +20,7 @@ private Q_SLOTS:
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
     void anotherMethodDropsTheKeysOfTheOld();
+    void offersANewWordOnlyToAModelThatTakesOne();
     void aSweepDrawsItsCurveAndSetsTheRate();
     void aSavedRecipeOpensAsItWas();
     void settingsLockWhileTheirRunTrains();
@@ -181,6 +182,16 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");
+}
+
+void TestSetupPage::offersANewWordOnlyToAModelThatTakesOne() {
+    Studio studio;
+    const QModelIndex newWord = studio.find<QComboBox>("method").model()->index(static_cast<int>(Method::Embedding), 0);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().setup.knowsLayers(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(newWord.flags().testFlag(Qt::ItemIsEnabled), patience);
+    studio.workspace().setup.setModel(tinyModel("tiny-klein"));
+    QTRY_VERIFY_WITH_TIMEOUT(!newWord.flags().testFlag(Qt::ItemIsEnabled) && studio.workspace().setup.knowsLayers(),
+                             patience);
 }
 
 void TestSetupPage::anotherMethodDropsTheKeysOfTheOld() {

@@ -145,7 +145,7 @@ bool RunTreeModel::forks(const Row& row) const {
 }
 
 RunTreeModel::Offer RunTreeModel::offerOf(const Row& row) const {
-    if (isDamaged(row))
+    if (isDamaged(row) || row.run->status == RunStatus::FromNewerBurnish)
         return Offer::None;
     const CheckpointSummary* newest = newestWhole(*row.run);
     if (forks(row))
@@ -175,7 +175,7 @@ QString RunTreeModel::text(const Row& row, int column) const {
     if (column == Remarks && row.checkpoint == nullptr)
         return toQt(describe(*row.run, newestWhole(*row.run)));
     if (column == Remarks && isDamaged(row))
-        return tr("Damaged");
+        return row.checkpoint->isNewer ? tr("From a newer Burnish") : tr("Damaged");
     return row.checkpoint != nullptr ? checkpointText(*row.checkpoint, column) : runText(*row.run, column);
 }
 

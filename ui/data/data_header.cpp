@@ -12,7 +12,7 @@ namespace burnish {
 DataHeader::DataHeader(RunSetup& setup)
     : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
       m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your pictures. For full-size work, choose "
-                                 "a Stable Diffusion folder under Model."),
+                                 "Stable Diffusion or FLUX under Model."),
                               "warning")),
       m_progress(new QProgressBar), m_cancel(button(tr("Cancel"), "cancelScan")),
       m_reload(button(tr("Reload"), "reload")) {

@@ -23,6 +23,7 @@ WorkDialog::WorkDialog(QWidget* parent)
     connect(&m_job, &BackgroundJob::progressed, this, [this](int done, int total) {
         m_progress->setMaximum(total);
         m_progress->setValue(done);
+        emit progressed(done, total);
     });
     connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) {
         setBusy(false);

@@ -23,6 +23,9 @@ public:
 
     void accept() override {}
 
+signals:
+    void progressed(int done, int total);
+
 protected:
     using Work = std::function<std::string(const Notify&, const StageProgress&)>;
     // Opens a file dialog, and calls back with what was chosen.

@@ -1,20 +1,16 @@
 #include "ui/setup/layer_tree_model.h"
 
+#include "core/glob.h"
 #include "core/text.h"
 #include "recipe/methods.h"
 #include "ui/conversions.h"
 #include "ui/setup/setting_words.h"
 #include "ui/theme.h"
 
-#include <fnmatch.h>
 #include <numeric>
 
 namespace burnish {
 namespace {
-
-bool fits(const std::string& pattern, const std::string& name) {
-    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
 
 bool suits(const Group& group, const LayerFacts& layer) {
     return group.method == Method::Full || (group.isAdapter() && !layer.adaptableShape.empty());
@@ -80,8 +76,9 @@ LayerTreeModel::Tally LayerTreeModel::tallyOf(const LayerFacts& layer) const {
     const Group* current = m_current >= 0 ? &m_groups.at(m_current) : nullptr;
     tally.suitable = tally.free = current != nullptr && suits(*current, layer) ? 1 : 0;
     for (const Group& group : m_groups) {
-        if (!suits(group, layer) ||
-            std::ranges::none_of(group.match, [&](const std::string& pattern) { return fits(pattern, layer.name); }))
+        if (!suits(group, layer) || std::ranges::none_of(group.match, [&](const std::string& pattern) {
+                return matchesGlob(pattern, layer.name);
+            }))
             continue;
         tally.groups.insert(group.name);
         tally.trained = trainedValues(group, layer);
@@ -113,7 +110,7 @@ void LayerTreeModel::recount(Node& node) {
 LayerTreeModel::Names LayerTreeModel::suitableMatches(const std::string& pattern) const {
     Names names;
     for (const LayerFacts& layer : m_layers)
-        if (suits(m_groups.at(m_current), layer) && fits(pattern, layer.name))
+        if (suits(m_groups.at(m_current), layer) && matchesGlob(pattern, layer.name))
             names.insert(layer.name);
     return names;
 }

@@ -5,6 +5,7 @@
 #include "ui/widgets/parts.h"
 
 #include <QHeaderView>
+#include <QStandardItemModel>
 #include <QTreeView>
 
 namespace burnish {
@@ -52,6 +53,9 @@ void NetworkView::showGroups() {
     m_group->setCurrentIndex(current);
     m_method->setCurrentIndex(current >= 0 ? static_cast<int>(groups[current].method) : -1);
     m_method->setEnabled(current >= 0);
+    qobject_cast<QStandardItemModel*>(m_method->model())
+        ->item(static_cast<int>(Method::Embedding))
+        ->setEnabled(m_setup->plan().takesWords);
     m_remove->setEnabled(groups.size() > 1);
     m_reset->setVisible(m_setup->choices().isChosen("groups"));
     m_model.setLayers(m_setup->plan().layers);

@@ -82,9 +82,8 @@ bool isEssential(const Setting& setting) {
 }
 
 bool namesPartOfModel(const Setting& setting) {
-    static const std::set<std::string> parts{"model.unet",         "model.transformer",    "model.vae",
-                                             "model.text_encoder", "model.text_encoder_2", "model.tokenizer"};
-    return parts.contains(setting.key);
+    return std::ranges::any_of(ModelSettings::partKeys(),
+                               [&](const auto& part) { return setting.key == "model." + part.first; });
 }
 
 bool matches(const Setting& setting, const Recipe& recipe, const QString& search) {

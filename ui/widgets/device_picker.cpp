@@ -1,5 +1,6 @@
 #include "ui/widgets/device_picker.h"
 
+#include "core/text.h"
 #include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/preferences.h"
@@ -37,12 +38,18 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
 }
 
 void DevicePicker::offer(const DevicesAtHand& devices) {
-    m_best = tr("New runs will use: %1, because %2.").arg(toQt(devices.best.name), toQt(devices.best.reason));
+    m_best =
+        tr("New runs will use: %1, because %2.")
+            .arg(toQt(devices.best.name), devices.wanted ? tr("the GPU is not set up yet") : toQt(devices.best.reason));
     addChoice(tr("Automatic, or those that a resumed run had"), "");
     menu()->addSeparator();
     for (size_t index = 0; index < devices.gpus.size(); ++index)
         addChoice(tr("%1 (GPU %2)").arg(toQt(devices.gpus[index])).arg(index), QString("cuda:%1").arg(index));
-    if (devices.gpus.empty())
+    if (devices.wanted)
+        menu()->addAction(
+            tr("Set up the GPU (a download of %1)…").arg(toQt(formatBytes(devices.wanted->downloadBytes()))), this,
+            [this, libraries = *devices.wanted] { emit librariesRequested(libraries); });
+    else if (devices.gpus.empty())
         menu()->addAction(tr("No GPU was found"))->setEnabled(false);
     menu()->addSeparator();
     addChoice(tr("CPU"), "cpu");
@@ -53,6 +60,8 @@ void DevicePicker::offer(const DevicesAtHand& devices) {
     const auto isOffered = [this](const QString& gpu) { return menu()->findChild<QAction*>(gpu) != nullptr; };
     m_request = std::ranges::all_of(gpusIn(remembered), isOffered) ? remembered : "";
     showChoice();
+    if (devices.wanted && m_request.isEmpty()) // Whoever has chosen the CPU is left in peace.
+        emit librariesWanted(*devices.wanted);
 }
 
 void DevicePicker::addChoice(const QString& text, const QString& request) {

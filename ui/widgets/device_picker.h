@@ -18,6 +18,9 @@ public:
     DevicePicker(Preferences& preferences, RunController& controller);
 
 signals:
+    // A GPU lacks only these.
+    void librariesWanted(const CudaLibraries& libraries);
+    void librariesRequested(const CudaLibraries& libraries);
     void failed(const Error& error);
 
 private:

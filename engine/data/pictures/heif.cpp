@@ -1,3 +1,4 @@
+#include "core/installation.h"
 #include "core/text.h"
 #include "data/pictures/colour.h"
 
@@ -15,6 +16,13 @@ void check(const heif_error& error) {
     if (error.subcode == heif_suberror_End_of_data)
         throw Undecodable(cutShort);
     throw Undecodable(concat("is damaged, or beyond libheif ", heif_get_version(), " (", trimmed(error.message), ")"));
+}
+
+// A package brings its own libheif, whose decoders are not where the system's would be.
+void loadDecoders() {
+    heif_init(nullptr);
+    if (const fs::path own = pluginsFolder() / "heif"; isFolder(own))
+        heif_load_plugins(own.c_str(), nullptr, nullptr, 0);
 }
 
 // A file has an ICC profile, or else names its primaries and its curve by number.
@@ -44,7 +52,7 @@ std::string profileOf(const heif_image_handle* handle) {
 // libheif makes the turns that the container asks for. The Exif block only repeats them, so it is not read.
 Raster decodeHeif(std::string_view bytes) {
     static std::once_flag once;
-    std::call_once(once, [] { heif_init(nullptr); });
+    std::call_once(once, loadDecoders);
     const std::unique_ptr<heif_context, decltype(&heif_context_free)> file(heif_context_alloc(), heif_context_free);
     check(heif_context_read_from_memory_without_copy(file.get(), bytes.data(), bytes.size(), nullptr));
     heif_image_handle* handle = nullptr;

@@ -1,12 +1,12 @@
 #include "recipe/importers/foreign_settings.h"
 
+#include "core/glob.h"
 #include "core/text.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <fnmatch.h>
 #include <optional>
 #include <set>
 
@@ -75,7 +75,7 @@ std::vector<std::string> ForeignSettings::keysLike(const std::string& glob) cons
     const std::string start = glob.substr(0, glob.find_first_of("*?["));
     std::vector<std::string> keys;
     for (auto each = m_inForce.lower_bound(start); each != m_inForce.end() && each->first.starts_with(start); ++each)
-        if (fnmatch(glob.c_str(), each->first.c_str(), 0) == 0)
+        if (matchesGlob(glob, each->first))
             keys.push_back(each->first);
     return keys;
 }

@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <fstream>
 #include <malloc.h>
+#include <memory>
+#include <pwd.h>
 #include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 namespace burnish {
 namespace {
@@ -27,6 +32,10 @@ fs::path ownControlGroup() {
 }
 
 } // namespace
+
+uint64_t totalMemoryBytes() {
+    return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
 
 uint64_t freeMemoryBytes() {
     uint64_t free = numberIn("/proc/meminfo", "MemAvailable:", 0) * 1024;
@@ -72,9 +81,67 @@ std::string environmentVariable(const char* name, const std::string& fallback) {
     return value != nullptr && *value != '\0' ? value : fallback;
 }
 
+void setEnvironmentVariable(const char* name, const std::string& value) noexcept {
+    setenv(name, value.c_str(), 1);
+}
+
+// In a container, the user may have no account.
+fs::path homeFolder() {
+    static const fs::path ofAccount = [] {
+        const passwd* account = getpwuid(getuid());
+        return account != nullptr ? account->pw_dir : "/";
+    }();
+    return environmentVariable("HOME", ofAccount);
+}
+
+fs::path runningProgram() {
+    return fs::read_symlink(runningProgramImage());
+}
+
+fs::path runningProgramImage() {
+    return "/proc/self/exe";
+}
+
+int64_t processId() {
+    return getpid();
+}
+
 // One that has ended but has not been reaped maps no memory.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
+}
+
+std::optional<int> terminalColumns() {
+    if (isatty(STDERR_FILENO) != 1)
+        return std::nullopt;
+    winsize size{};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+ProcessorTicks processorTicks() {
+    std::ifstream times("/proc/stat");
+    times.ignore(4); // "cpu "
+    ProcessorTicks total;
+    for (uint64_t field = 0, ticks = 0; field < 8 && times >> ticks; ++field) {
+        total.all += ticks;
+        total.busy += field == 3 || field == 4 ? 0 : ticks; // Idle, and waiting for a disk.
+    }
+    return total;
+}
+
+char* reservePages(size_t bytes, size_t alignment) {
+    size_t room = bytes + alignment;
+    void* space = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (space == MAP_FAILED)
+        return nullptr;
+    auto* start = static_cast<char*>(std::align(alignment, bytes, space, room));
+    madvise(start, bytes, MADV_HUGEPAGE);
+    madvise(start, bytes, MADV_DONTDUMP);
+    return start;
+}
+
+void discardPages(char* start, size_t bytes) {
+    madvise(start, bytes, MADV_DONTNEED);
 }
 
 void releaseFreedMemory() {

@@ -1,6 +1,4 @@
-#include "app/signals.h"
-
-#include "app/commands.h"
+#include "core/signals.h"
 
 #include <atomic>
 #include <csignal>

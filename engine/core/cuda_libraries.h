@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/files.h"
+
+namespace burnish {
+
+struct PinnedWheel {
+    std::string name; // On PyPI.
+    std::string sha256;
+    uint64_t bytes = 0;
+};
+
+// NVIDIA's libraries, which LibTorch needs for a GPU and which are too large to come with Burnish.
+struct CudaLibraries {
+    std::vector<PinnedWheel> wheels; // None in a build with a LibTorch of the user's own.
+    fs::path folder;                 // It exists once it holds them all.
+
+    uint64_t downloadBytes() const;
+    bool areFetched() const { return isFolder(folder); }
+};
+
+// Those that this build's LibTorch was made for.
+CudaLibraries pinnedCudaLibraries();
+
+} // namespace burnish

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/cuda_libraries.h"
+#include "hub/fetch.h"
+
+namespace burnish {
+
+// Downloads NVIDIA's wheels from PyPI, or from the mirror that PIP_INDEX_URL names, and unpacks their libraries. After
+// an interruption it goes on where it was. It blocks, on any thread of a program that has a QCoreApplication.
+void fetchCudaLibraries(const CudaLibraries& libraries, const FetchProgress& onProgress);
+
+} // namespace burnish
