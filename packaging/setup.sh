@@ -12,6 +12,7 @@ system_packages=(
     iproute2 locales
 )
 window_packages=(dbus-daemon fonts-inter libqcustomplot-dev)
+packing_packages=(desktop-file-utils dpkg-dev patchelf pigz)
 bench_packages=(libtcmalloc-minimal4 python3-venv)
 
 say() { echo "burnish: $*" >&2; }
@@ -67,16 +68,20 @@ download_wheels() {
         fail "The download failed. Check the network and the free space in $cache, then run this again."
 }
 
-# unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries and headers of packaging/wheels/SET.txt into FOLDER.
+# unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries, headers and licences of packaging/wheels/SET.txt into FOLDER.
 unpack_wheels() {
-    local stamp="$2/.$1-unpacked" downloads="$2/.downloads" wheel
+    local stamp="$2/.$1-whole" downloads="$2/.downloads" wheel name
     [[ -e $stamp ]] && return
     [[ $(uname -m) == x86_64 ]] || fail "The pinned LibTorch is for x86-64. Set LIBTORCH_ROOT to one for this processor."
 
     say "Downloading $3 into $2"
     download_wheels "$root/packaging/wheels/$1.txt" "$downloads"
     for wheel in "$downloads"/*.whl; do
-        if [[ ${wheel##*/} == torch-* ]]; then
+        name=$(basename "$wheel" | cut -d- -f1)
+        unzip -qoC "$wheel" '*.dist-info/*licen*' -d "$downloads"
+        mkdir -p "$2/licences/$1/$name"
+        cp -rT "$downloads/$name"-*.dist-info "$2/licences/$1/$name"
+        if [[ $name == torch ]]; then
             unzip -qo "$wheel" 'torch/include/*' 'torch/lib/*.so*' -x '*libtorch_python*' -d "$2"
         else
             unzip -qo "$wheel" 'nvidia/*' -d "$2"
@@ -102,7 +107,7 @@ install_cuda_libraries() {
         say "The NVIDIA driver is $version, but CUDA 13 needs $oldest or later, so Burnish will use the CPU."
         say "Update the driver and run this again, or set LIBTORCH_ROOT to a LibTorch for CUDA 12 (docs/building.md)."
     else
-        unpack_wheels cuda "$1" "the CUDA libraries (2.3 GB)"
+        unpack_wheels cuda "$1" "the CUDA libraries (2.1 GiB)"
     fi
 }
 
@@ -110,7 +115,7 @@ install_cuda_libraries() {
 install_libtorch() {
     [[ -n ${LIBTORCH_ROOT:-} ]] && return
     local folder
-    folder="$cache/libtorch-$(cat "$root"/packaging/wheels/*.txt | grep -v '^#' | sha256sum | cut -c1-12)"
+    folder="$cache/libtorch-$(sed '/^#/d; s/ *#.*//' "$root"/packaging/wheels/*.txt | sha256sum | cut -c1-12)"
     mkdir -p "$folder"
     {
         flock 9
