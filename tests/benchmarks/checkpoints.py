@@ -60,7 +60,8 @@ def time_peer(checkpoint: Path) -> tuple[list[float], float]:
 
 def train(run: Path, *settings: str) -> tuple[list[float], list[float]]:
     """Each step's seconds, and the time between it and the step before, as seen from outside."""
-    options = [word for each in ("resolution=64", "batch_size=1", "preview.every_steps=0", *settings) for word in ("--set", each)]
+    every = ["resolution=64", "batch_size=1", "preview.every_steps=0", "validate.every_steps=0", *settings]
+    options = [word for each in every for word in ("--set", each)]
     process = subprocess.Popen([BURNISH, "train", "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *options], stderr=subprocess.DEVNULL)
     metrics, arrivals, size = run / "metrics.jsonl", [], 0
     while process.poll() is None:
