@@ -68,7 +68,7 @@ void requireNamed(const std::vector<StoredTensor>& tensors, const std::string& n
 }
 
 // Of its weights, or of each tensor that is called `only`.
-FileReport reportOn(const Checkpoint& checkpoint, const std::string& only) {
+FileReport reportOnCheckpoint(const Checkpoint& checkpoint, const std::string& only) {
     FileReport report{overviewOf(checkpoint.manifest), listTensors(checkpoint.folder)};
     if (!only.empty())
         requireNamed(report.tensors, only, checkpoint.folder);
@@ -81,7 +81,7 @@ FileReport reportOn(const Checkpoint& checkpoint, const std::string& only) {
 }
 
 FileReport reportOnFile(const fs::path& path, const std::string& only) {
-    FileReport report = burnish::reportOn(path, bins, [](int64_t, int64_t) {});
+    FileReport report = reportOn(path, bins, [](int64_t, int64_t) {});
     if (only.empty())
         return report;
     requireNamed(report.tensors, only, path);
@@ -97,7 +97,7 @@ int runInspect(const InspectArguments& arguments) {
     if (!isWeights(path))
         path = checkpoint.emplace(openCheckpoint(path, printWarning)).folder;
     const FileReport report =
-        checkpoint ? reportOn(*checkpoint, arguments.tensor) : reportOnFile(path, arguments.tensor);
+        checkpoint ? reportOnCheckpoint(*checkpoint, arguments.tensor) : reportOnFile(path, arguments.tensor);
 
     if (arguments.json) {
         nlohmann::ordered_json json{{"path", path.string()}};

@@ -1,4 +1,4 @@
-"""Compares `burnish sample` with diffusers on the starter, over awkward prompts and both samplers.
+"""Compares `burnish sample` with diffusers on the starter, over awkward prompts and the DDIM, DDPM and Euler samplers.
 
     compare_samples.py [VAE]
 
