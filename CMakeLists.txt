@@ -8,9 +8,12 @@ include(Toolchain)
 include(Dependencies)
 include(CTest)
 
-# The build tree has the shape of an installation: bin/, lib/burnish/ and share/burnish/.
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")
+# The build tree has the shape of an installation: bin/, lib/burnish/ and share/.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/doc/burnish")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources" "${PROJECT_BINARY_DIR}/share/burnish" SYMBOLIC)
+foreach(name docs LICENSE README.md)
+    file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${name}" "${PROJECT_BINARY_DIR}/share/doc/burnish/${name}" SYMBOLIC)
+endforeach()
 
 set(KANJIVG_WHEEL "" CACHE FILEPATH "KanjiVG's wheel, from which the example is drawn")
 set(KANJIDIC /usr/share/edict/kanjidic2.xml.gz CACHE FILEPATH "KANJIDIC2, from which the example is captioned")

@@ -11,13 +11,13 @@ int runFetchCuda(const NoArguments&) {
     constexpr uint64_t mebibyte = 1UL << 20U;
     Terminal terminal;
     const CudaLibraries libraries = pinnedCudaLibraries();
-    const DevicesAtHand devices = findDevices();
-    if (libraries.areFetched() || !devices.gpus.empty()) {
+    if (libraries.areFetched()) {
         terminal.print("The CUDA libraries are here already. `burnish doctor` tests the GPU.");
         return 0;
     }
     if (!libraries.wheels.empty()) {
-        if (!devices.wanted) // The login node of a cluster fetches them for the others.
+        // Only a warning, since the login node of a cluster fetches them for the others.
+        if (const DevicesAtHand devices = findDevices(); devices.gpus.empty() && !devices.wanted)
             printWarning(concat("This machine will not be able to use them, because ", devices.best.reason, "."));
         terminal.print(concat("Downloading ", formatBytes(libraries.downloadBytes()), " of NVIDIA's libraries into ",
                               libraries.folder, ". NVIDIA's licences apply, and are put there too."));

@@ -1,4 +1,5 @@
 #include "app/commands.h"
+#include "app/terminal.h"
 #include "core/installation.h"
 #include "core/signals.h"
 #include "ui/conversions.h"
@@ -17,11 +18,29 @@
 namespace burnish {
 namespace {
 
-// Without one, Qt aborts with a message about plugins.
-void requireDisplay() {
+// Qt would abort, with advice to reinstall.
+void explainFatalMessage(QtMsgType type, const QMessageLogContext&, const QString& message) {
+    if (type != QtFatalMsg) {
+        printWarning(message.toStdString());
+        return;
+    }
+    printError(badInput("The studio cannot open on this display.",
+                        "It needs an X server, or XWayland in a Wayland session. `burnish train` needs neither."));
+    std::_Exit(exitBadInput);
+}
+
+// `count` and `arguments` must outlive it.
+std::unique_ptr<QApplication> openDisplay(int& count, char** arguments) {
     if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, qEnvironmentVariableIsEmpty))
         throw badInput("There is no display to open the studio on.",
                        "Start it from a desktop, or use `burnish train`, which needs none.");
+    if (qgetenv("QT_QPA_PLATFORM") ==
+        "wayland") // Some desktops ask this of every program, and its plugin may be missing.
+        qputenv("QT_QPA_PLATFORM", "wayland;xcb");
+    const QtMessageHandler usual = qInstallMessageHandler(explainFatalMessage);
+    auto application = std::make_unique<QApplication>(count, arguments);
+    qInstallMessageHandler(usual);
+    return application;
 }
 
 // Numbers are written as the language of the words around them writes them.
@@ -44,10 +63,9 @@ Places usualPlaces() {
 } // namespace
 
 int runStudio(const std::vector<std::string>& paths, char* programName) {
-    requireDisplay();
     int argumentCount = 1;
-    QApplication application(argumentCount, &programName);
-    chooseLanguage(application);
+    const std::unique_ptr<QApplication> application = openDisplay(argumentCount, &programName);
+    chooseLanguage(*application);
     QApplication::setApplicationName("burnish");
     QApplication::setDesktopFileName("burnish");
     QApplication::setApplicationVersion(version());

@@ -12,7 +12,7 @@ system_packages=(
     iproute2 locales
 )
 window_packages=(dbus-daemon fonts-inter libqcustomplot-dev)
-packing_packages=(desktop-file-utils dpkg-dev patchelf pigz)
+packing_packages=(dpkg-dev patchelf pigz)
 bench_packages=(libtcmalloc-minimal4 python3-venv)
 
 say() { echo "burnish: $*" >&2; }
@@ -68,24 +68,30 @@ download_wheels() {
         fail "The download failed. Check the network and the free space in $cache, then run this again."
 }
 
-# unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries, headers and licences of packaging/wheels/SET.txt into FOLDER.
+# unpack_licences WHEEL FOLDER
+unpack_licences() {
+    local name
+    name=$(basename "$1" | cut -d- -f1)
+    unzip -qo "$1" '*.dist-info/licenses/*' -d "${1%/*}"
+    mkdir -p "$2"
+    cp -rT "${1%/*}/$name"-*.dist-info/licenses "$2/$name"
+}
+
+# unpack_wheels SET FOLDER DESCRIPTION: unpacks the libraries and headers of packaging/wheels/SET.txt into FOLDER.
 unpack_wheels() {
-    local stamp="$2/.$1-whole" downloads="$2/.downloads" wheel name
+    local stamp="$2/.$1-whole" downloads="$2/.downloads" wheel
     [[ -e $stamp ]] && return
     [[ $(uname -m) == x86_64 ]] || fail "The pinned LibTorch is for x86-64. Set LIBTORCH_ROOT to one for this processor."
 
     say "Downloading $3 into $2"
     download_wheels "$root/packaging/wheels/$1.txt" "$downloads"
     for wheel in "$downloads"/*.whl; do
-        name=$(basename "$wheel" | cut -d- -f1)
-        unzip -qoC "$wheel" '*.dist-info/*licen*' -d "$downloads"
-        mkdir -p "$2/licences/$1/$name"
-        cp -rT "$downloads/$name"-*.dist-info "$2/licences/$1/$name"
-        if [[ $name == torch ]]; then
+        if [[ ${wheel##*/} == torch-* ]]; then
             unzip -qo "$wheel" 'torch/include/*' 'torch/lib/*.so*' -x '*libtorch_python*' -d "$2"
         else
             unzip -qo "$wheel" 'nvidia/*' -d "$2"
         fi
+        [[ $1 != libtorch ]] || unpack_licences "$wheel" "$2/licences" # The packages pass these on.
     done
     rm -r "$downloads"
     touch "$stamp"

@@ -224,8 +224,7 @@ void MainWindow::setUpGpu(const CudaLibraries& libraries) {
     }
     auto* dialog = new CudaDialog(this, libraries);
     connect(dialog, &CudaDialog::restartRequested, this, [this, dialog] {
-        dialog->close();
-        if (m_attendant.requireIdle() && close())
+        if (m_attendant.requireIdle() && dialog->close() && close())
             connect(this, &QObject::destroyed,
                     [program = toQt(m_workspace.places.program)] { QProcess::startDetached(program, {}); });
     });

@@ -3,6 +3,7 @@
 #include "core/installation.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/doctor_dialog.h"
+#include "ui/dialogs/manual_dialog.h"
 #include "ui/widgets/file_dialogs.h"
 
 #include <QFormLayout>
@@ -85,6 +86,7 @@ void Menus::addViewMenu(const QList<QAction*>& pages) {
 
 void Menus::addHelpMenu() {
     QMenu* help = addMenu(tr("&Help"));
+    help->addAction(tr("&Manual"), this, [this] { manualDialog(m_window)->show(); })->setObjectName("showManual");
     help->addAction(tr("&Keys"), Qt::Key_F1, this, &Menus::showKeys);
     QAction* check = help->addAction(tr("&Check this machine…"), this,
                                      [this] { (new DoctorDialog(m_window, m_workspace->places.program))->open(); });

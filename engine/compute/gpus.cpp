@@ -20,24 +20,30 @@ bool configureCublas() noexcept {
 }
 [[maybe_unused]] const bool isConfigured = configureCublas();
 
-// LibTorch asks for these by name, and takes what is already loaded. Each needs only those before it.
-void loadFetchedLibraries(const fs::path& folder) {
+// LibTorch asks for these by name, and takes what is already loaded. Each needs only those before it. Returns the
+// loader's first complaint.
+std::string loadFetchedLibraries(const fs::path& folder) {
     for (const char* name :
          {"libnvJitLink", "libnvrtc-builtins", "libnvrtc", "libcublasLt", "libcublas", "libcusparse", "libcusparseLt",
           "libcusolver", "libcufft", "libcufile", "libcudnn", "libnccl", "libnvshmem_host"})
         for (const fs::path& file : entriesOf(folder))
             if (file.filename().string().starts_with(concat(name, ".so")))
-                const Library loaded(file, Library::Symbols::Shared);
+                if (const Library library(file, Library::Symbols::Shared); !library.isLoaded())
+                    return library.problem();
+    return "";
 }
 
-// As the driver alone describes them. Its functions answer 0 for success.
-std::vector<Gpu> cardsOf(const Library& driver) {
+// Why the CUDA libraries would not help, as far as the driver alone can tell. Its other failures may pass with a
+// reboot.
+std::string obstacleSeenBy(const Library& driver) {
+    constexpr int noDevice = 100;
     constexpr int majorCapability = 75;
     constexpr int minorCapability = 76;
+    if (const auto start = driver.function<int(unsigned)>("cuInit"); start != nullptr && start(0) == noDevice)
+        return "the NVIDIA driver finds no GPU";
     std::vector<Gpu> cards;
     int count = 0;
-    if (driver.succeeds("cuInit", 0U))
-        driver.succeeds("cuDeviceGetCount", &count);
+    driver.succeeds("cuDeviceGetCount", &count);
     for (int index = 0, card = 0, major = 0, minor = 0; index < count; ++index) {
         std::array<char, 256> name{};
         if (driver.succeeds("cuDeviceGet", &card, index) &&
@@ -46,7 +52,7 @@ std::vector<Gpu> cardsOf(const Library& driver) {
             driver.succeeds("cuDeviceGetAttribute", &minor, minorCapability, card))
             cards.push_back({.name = name.data(), .capability = 10 * major + minor});
     }
-    return cards;
+    return cards.empty() ? "" : obstacleOfCard(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
 }
 
 // Returns why there are no GPUs, if there are none.
@@ -57,21 +63,22 @@ std::string askPlugin(const Library& driver, CudaReport& report) {
                    ? "this build's LibTorch has no CUDA"
                    : "this build lacks its CUDA plugin; set CUDA_HOME to a CUDA toolkit and build again";
     const CudaLibraries libraries = pinnedCudaLibraries();
-    loadFetchedLibraries(libraries.folder);
-    const Library plugin(path, Library::Symbols::Shared);
-    if (plugin.isLoaded()) {
-        plugin.function<decltype(burnishReportCuda)>("burnishReportCuda")(report);
-        return report.problem;
+    std::string problem = loadFetchedLibraries(libraries.folder);
+    if (problem.empty()) {
+        const Library plugin(path, Library::Symbols::Shared);
+        if (const auto ask = plugin.function<decltype(burnishReportCuda)>("burnishReportCuda")) {
+            ask(report);
+            return report.problem;
+        }
+        problem = plugin.problem();
     }
     if (libraries.wheels.empty())
-        return concat("the CUDA libraries did not load (", plugin.problem(), ")");
+        return concat("the CUDA libraries did not load (", problem, ")");
     if (libraries.areFetched())
-        return concat("the CUDA libraries did not load (", plugin.problem(), "); delete ", libraries.folder,
-                      ", and fetch them again with `burnish fetch-cuda`");
-    if (const std::vector<Gpu> cards = cardsOf(driver); !cards.empty())
-        if (std::string obstacle = obstacleOfCard(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
-            !obstacle.empty())
-            return obstacle;
+        return concat("the CUDA libraries did not load (", problem, "); if programs may run from that drive, delete ",
+                      libraries.folder, " and fetch them again with `burnish fetch-cuda`");
+    if (std::string obstacle = obstacleSeenBy(driver); !obstacle.empty())
+        return obstacle;
     report.wantsLibraries = true;
     return concat("the GPU needs the CUDA libraries; `burnish fetch-cuda` downloads them (",
                   formatBytes(libraries.downloadBytes()), ")");

@@ -39,6 +39,10 @@ fs::path kanjiSourcesFolder() {
     return prefix() / "share/burnish-kanji";
 }
 
+fs::path manualFolder() {
+    return prefix() / "share/doc/burnish/docs";
+}
+
 fs::path userCacheFolder() {
     return xdgFolder("XDG_CACHE_HOME", "~/.cache");
 }

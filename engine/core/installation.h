@@ -12,6 +12,7 @@ fs::path programFile();
 fs::path resourcesFolder();
 fs::path pluginsFolder();
 fs::path kanjiSourcesFolder();
+fs::path manualFolder();
 
 // Burnish's folders among the user's own, by the XDG conventions.
 fs::path userCacheFolder();

@@ -48,7 +48,7 @@ public:
     void run(const Reader& read, const Heartbeat& heartbeat) {
         if (QCoreApplication::instance() == nullptr)
             throw std::logic_error("a download needs a QCoreApplication");
-        if (isHubOffline())
+        if (isHubOffline() && isHub(m_request.url))
             throw DownloadFailure("HF_HUB_OFFLINE is set");
         uint64_t furthest = m_offset;
         int retries = 0;

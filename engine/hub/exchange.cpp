@@ -11,13 +11,13 @@ constexpr int patienceSeconds = 60;
 constexpr int mostRedirects = 10;
 constexpr qint64 bufferBytes = 4L * 1024 * 1024;
 
+} // namespace
+
 bool isHub(const QUrl& url) {
     const QUrl hub(QString::fromStdString(hubEndpoint()));
     const int usualPort = hub.scheme() == "https" ? 443 : 80;
     return url.scheme() == hub.scheme() && url.host() == hub.host() && url.port(usualPort) == hub.port(usualPort);
 }
-
-} // namespace
 
 Exchange::Exchange(HttpRequest request, Heartbeat heartbeat)
     : m_request(std::move(request)), m_heartbeat(std::move(heartbeat)) {

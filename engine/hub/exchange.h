@@ -10,6 +10,8 @@
 
 namespace burnish {
 
+bool isHub(const QUrl& url);
+
 struct HttpRequest {
     QUrl url;
     std::string range;        // Empty for all.

@@ -26,7 +26,7 @@ if(EXISTS "${wheels}/.libtorch-whole")
             REGEX "lib(gfortran|shm|torch_global_deps)" EXCLUDE)
     install(FILES "${wheels}/nvidia/cu13/lib/libcudart.so.13" "${wheels}/nvidia/cu13/lib/libcupti.so.13"
             DESTINATION ${libraries}/nvidia/cu13/lib)
-    install(DIRECTORY "${wheels}/licences/libtorch/" DESTINATION ${documents}/licences)
+    install(DIRECTORY "${wheels}/licences/" DESTINATION ${documents}/licences)
     configure_file(packaging/wheels/cuda.txt "${cuda_list}" COPYONLY)
     install(FILES "${cuda_list}" DESTINATION ${libraries})
 else()

@@ -19,5 +19,6 @@
   <provides>
     <binary>burnish</binary>
   </provides>
+  <developer_name>The Burnish authors</developer_name>
   <content_rating type="oars-1.1"/>
 </component>

@@ -49,11 +49,13 @@ private Q_SLOTS:
     void completesInBash_data();
     void completesInBash();
     void describesEveryCommand();
+    void explainsADisplayThatCannotBeUsed();
 };
 
 void TestInstallation::pointsToTheCudaLibrariesAndFetchesThem() {
     const LocalIndex index;
-    const Installed burnish(index);
+    Installed burnish(index);
+    burnish.environment.insert("HF_HUB_OFFLINE", "1"); // It is about another server.
     const std::string size = formatBytes(index.libraries.downloadBytes());
     VERIFY_CONTAINS(burnish.run("doctor --devices cuda"), concat("`burnish fetch-cuda` downloads them (", size, ")"));
 
@@ -69,6 +71,8 @@ void TestInstallation::doesNotOfferWhatWouldNotHelp() {
     Installed burnish(index);
     burnish.environment.insert("FAKE_CAPABILITY", "35");
     VERIFY_CONTAINS(burnish.run("doctor --devices cuda"), "the Fake card is too old");
+    burnish.environment.insert("FAKE_CUDA_ERROR", "100");
+    VERIFY_CONTAINS(burnish.run("doctor --devices cuda"), "the NVIDIA driver finds no GPU");
     burnish.environment.insert("FAKE_CUDA_VERSION", "11040");
     VERIFY_CONTAINS(burnish.run("doctor --devices cuda"), "the NVIDIA driver is too old");
     VERIFY_CONTAINS(burnish.run("fetch-cuda"), "warning: This machine will not be able to use them");
@@ -131,6 +135,17 @@ void TestInstallation::describesEveryCommand() {
         VERIFY_CONTAINS(text, part);
         QVERIFY(!text.contains("STORE"));
     }
+}
+
+void TestInstallation::explainsADisplayThatCannotBeUsed() {
+    const LocalIndex index;
+    Installed burnish(index);
+    burnish.environment.insert("QT_QPA_PLATFORM", "absent");
+    const QString outcome = burnish.run("");
+    if (outcome.contains("no window"))
+        QSKIP("This build has no window.");
+    QVERIFY2(outcome.startsWith("2: "), qPrintable(outcome));
+    VERIFY_CONTAINS(outcome, "error: The studio cannot open on this display.");
 }
 
 QTEST_GUILESS_MAIN(TestInstallation)

@@ -182,8 +182,8 @@ void TestFormat1::newerRunIsRefusedAndLeftAlone() {
     const RunSummary listed = listRuns(run.scratch.path(), {}).at(0);
     VERIFY_CONTAINS(describe(listed, listed.newestWhole()), "newer Burnish");
     QCOMPARE(listed.checkpoints.at(1).isNewer, inManifest != "{}");
-    if (listed.checkpoints.at(1).isNewer)
-        VERIFY_CONTAINS(complaintOf([&] { writeNotes(run.folder.checkpoint(4), {.pinned = true}); }), update);
+    for (const int64_t step : {2, 4})
+        VERIFY_CONTAINS(complaintOf([&] { writeNotes(run.folder.checkpoint(step), {.pinned = true}); }), update);
 
     QCOMPARE(run.resumeFrom(run.folder.checkpoint(2)), ""); // One that can be read goes on as a fork.
     QVERIFY(snapshotOf(root) == before);

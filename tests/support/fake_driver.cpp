@@ -1,4 +1,5 @@
-// Stands in for NVIDIA's driver, with one card. FAKE_CUDA_VERSION and FAKE_CAPABILITY make either an old one.
+// Stands in for NVIDIA's driver, with one card. FAKE_CUDA_VERSION and FAKE_CAPABILITY make either an old one, and
+// FAKE_CUDA_ERROR keeps it from starting.
 
 #include <cstdio>
 #include <cstdlib>
@@ -21,7 +22,7 @@ int cuDriverGetVersion(int* version) {
 }
 
 int cuInit(unsigned) {
-    return 0;
+    return setting("FAKE_CUDA_ERROR", 0);
 }
 
 int cuDeviceGetCount(int* count) {

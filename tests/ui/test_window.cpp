@@ -16,6 +16,7 @@ private Q_SLOTS:
     void showsErrorsAndStaysUsable();
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
+    void showsTheManual();
 };
 
 void TestWindow::initTestCase() {
@@ -172,6 +173,18 @@ void TestWindow::closingSavesFirst() {
     QVERIFY(studio.press("saveAndStop"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.window.isVisible(), patience);
     QVERIFY(studio.onlyRun().checkpoints().contains(readMetrics(studio.onlyRun().metrics()).back().step));
+}
+
+void TestWindow::showsTheManual() {
+    Studio studio;
+    studio.find<QAction>("showManual").trigger();
+    auto& manual = studio.find<QTextBrowser>("manual");
+    VERIFY_CONTAINS(manual.toPlainText(), "When something goes wrong");
+
+    manual.setSource(QUrl("commands.md#burnish-inspect-path"));
+    QTRY_COMPARE(manual.cursorForPosition({40, 12}).block().text(), "burnish inspect PATH");
+    QVERIFY(studio.press("back"));
+    QCOMPARE(manual.source().fileName(), "README.md");
 }
 
 QTEST_MAIN(TestWindow)
