@@ -20,7 +20,7 @@ burnish \- fine-tune diffusion models
 Burnish fine-tunes Stable Diffusion and FLUX on folders of pictures.
 With no command it opens the studio, and in that the pictures, model, recipe or run at each
 .IR PATH .
-No command needs a display.
+The commands need no display.
 Progress and messages go to standard error.
 .SH COMMANDS
 )";

@@ -98,6 +98,7 @@ void MainWindow::layOut() {
     addPage(m_checkpointsPage, tr("Checkpoints"), "checkpoints");
     addPage(m_playgroundPage, tr("Playground"), "playground");
 
+    setLook(m_gpuOffer, "offer");
     auto* runBar = new RunBar(m_workspace);
     auto* devices = new DevicePicker(m_workspace.preferences, m_workspace.controller);
     auto* status = new StatusBar(devices);
@@ -208,7 +209,6 @@ void MainWindow::offerImport(const fs::path& file, const std::string& model) {
 
 void MainWindow::offerGpu(const CudaLibraries& libraries) {
     const QString size = toQt(formatBytes(libraries.downloadBytes()));
-    setLook(m_gpuOffer, "offer");
     m_gpuOffer->ask(failure(tr("This machine has an NVIDIA driver, but Burnish cannot use its GPU yet.").toStdString(),
                             tr("It needs NVIDIA's CUDA libraries, which are downloaded once.").toStdString()),
                     {{tr("Download %1").arg(size), "fetchCuda", [=, this] { setUpGpu(libraries); }},

@@ -64,6 +64,7 @@ QPalette palette() {
         made.setColor(QPalette::Disabled, role, colour::disabled);
     }
     made.setColor(QPalette::Base, colour::surface);
+    made.setColor(QPalette::Link, colour::accent);
     made.setColor(QPalette::Highlight, colour::accentFill);
     made.setColor(QPalette::HighlightedText, Qt::white);
     made.setColor(QPalette::PlaceholderText, colour::disabled);

@@ -84,7 +84,7 @@ std::string describeMemory(const PreparedRun& run) {
     const std::string losses = describeLosses(run.recipe);
     return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
                   run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand",
-                  ", with ", counted(settled(run.recipe.microBatch), "picture"), " at a time.",
+                  ", with at most ", counted(settled(run.recipe.microBatch), "picture"), " at a time.",
                   savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
 }
 

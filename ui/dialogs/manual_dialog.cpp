@@ -52,7 +52,12 @@ private:
         document()->setDocumentMargin(20);
         for (QTextFrame* frame : document()->rootFrame()->childFrames()) {
             QTextTableFormat format = frame->frameFormat().toTableFormat();
+            format.setBorder(1);
+            format.setBorderStyle(QTextFrameFormat::BorderStyle_Solid);
             format.setBorderCollapse(true);
+            format.setCellSpacing(0);
+            format.setTopMargin(8);
+            format.setBottomMargin(8);
             format.setBorderBrush(colour::line);
             format.setCellPadding(5);
             frame->setFrameFormat(format);
