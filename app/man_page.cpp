@@ -26,7 +26,7 @@ Progress and messages go to standard error.
 )";
 
 constexpr const char* closing = R"(.SH EXIT STATUS
-0 when done, 2 for bad input, 1 for any other failure, and 130 or 143 after a signal, once the checkpoint is safe.
+0 when done, 2 for bad input, 1 for any other failure, and 129, 130 or 143 after a signal, once the checkpoint is safe.
 .SH FILES
 .TP
 .I $XDG_DATA_HOME/burnish
@@ -46,7 +46,7 @@ burnish sample \-\-checkpoint kanji \-\-prompt night \-\-out night.png
 .SH SEE ALSO
 The manual, in
 .I share/doc/burnish/docs
-of the installation.
+of the installation, which Help > Manual shows in the studio.
 )";
 
 // roff would set a hyphen for the minus of a flag, and take a leading dot or quote for a request.

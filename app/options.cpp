@@ -41,7 +41,7 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
 
 void addRecipeOptions(CLI::App& command, TrainArguments& arguments) {
     command.add_option("RECIPE", arguments.source,
-                       "A YAML recipe, or the preset `kanji-sd14`; the options below override it");
+                       "A YAML recipe, or the preset `kanji-sd14` or `kanji-flux`; the options below override it");
     command.add_option("--model", arguments.model, modelHelp);
     command.add_option("--data", arguments.data, "A folder, picture, archive, table or kohya config; may be repeated")
         ->allow_extra_args(false);

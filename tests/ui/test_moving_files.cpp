@@ -49,6 +49,10 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QVERIFY(isFile(out / "adapter_config.json"));
     QVERIFY(studio.press("perform"));
     QVERIFY(awaitOutcome(studio, "already exists"));
+    studio.shown<QComboBox>("format")->setCurrentIndex(0);
+    QVERIFY(studio.type("out", toQString(studio.scratch / "dog-v1.5")) && studio.press("perform"));
+    QVERIFY(awaitOutcome(studio, "Wrote"));
+    QVERIFY(isFile(studio.scratch / "dog-v1.5.safetensors"));
     QVERIFY(studio.press("cancel"));
 
     QVERIFY(studio.press("change"));

@@ -16,6 +16,7 @@ class TestPlaygroundPage : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void drawsASheetAndPinsTheWinner();
+    void tickFollowsTheNewestCheckpoint();
 };
 
 void TestPlaygroundPage::initTestCase() {
@@ -61,6 +62,22 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QVERIFY(studio.press("draw"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("sheetStatus").contains("step-00000004"), patience);
     QCOMPARE(sheet.drawnCount(), 3);
+}
+
+void TestPlaygroundPage::tickFollowsTheNewestCheckpoint() {
+    TinyRun run({loraGroups, "save={every_steps: 2, keep: 0}"});
+    QCOMPARE(run.train(), "");
+    fs::rename(run.folder.checkpoint(4), run.scratch / "later");
+    Studio studio(run.scratch.path());
+    QVERIFY(studio.press("playground"));
+    const QAbstractItemModel& list = *studio.find<QAbstractItemView>("playCheckpoints").model();
+    const auto isTicked = [&](int row) { return list.index(row, 0).data(Qt::CheckStateRole) == Qt::Checked; };
+    QTRY_VERIFY_WITH_TIMEOUT(list.rowCount() == 1 && isTicked(0), patience);
+
+    fs::rename(run.scratch / "later", run.folder.checkpoint(4));
+    studio.workspace().library.refresh();
+    QTRY_COMPARE_WITH_TIMEOUT(list.rowCount(), 2, patience);
+    QVERIFY(!isTicked(0) && isTicked(1));
 }
 
 QTEST_MAIN(TestPlaygroundPage)

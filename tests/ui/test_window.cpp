@@ -185,6 +185,11 @@ void TestWindow::showsTheManual() {
     QTRY_COMPARE(manual.cursorForPosition({40, 12}).block().text(), "burnish inspect PATH");
     QVERIFY(studio.press("back"));
     QCOMPARE(manual.source().fileName(), "README.md");
+
+    QVERIFY(studio.type("findInManual", "GOES wrong"));
+    QCOMPARE(manual.textCursor().selectedText(), "goes wrong");
+    manual.setSource(QUrl("../LICENSE"));
+    VERIFY_CONTAINS(manual.toPlainText(), "Version 3, 29 June 2007\n");
 }
 
 QTEST_MAIN(TestWindow)

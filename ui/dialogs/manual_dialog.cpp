@@ -2,94 +2,50 @@
 
 #include "core/installation.h"
 #include "ui/conversions.h"
-#include "ui/theme.h"
+#include "ui/widgets/markdown_view.h"
 #include "ui/widgets/parts.h"
 
-#include <QAbstractTextDocumentLayout>
-#include <QRegularExpression>
-#include <QScrollBar>
-#include <QTextBlock>
-#include <QTextBrowser>
-#include <QTextTable>
+#include <QShortcut>
 
 namespace burnish {
 namespace {
 
-constexpr int pictureWidth = 760;
-
-// As GitHub makes it from a heading.
-QString anchorOf(const QString& heading) {
-    return heading.toLower().remove(QRegularExpression(R"([^\w -])")).replace(' ', '-');
+// It searches as one types, and Return goes on to the next place.
+QLineEdit* searchField(MarkdownView* view) {
+    QLineEdit* field = lineField(QDialog::tr("Find on this page"), "findInManual");
+    field->setFixedWidth(220);
+    const auto findFrom = [=](int position) {
+        setLook(field, view->findFrom(position, field->text()) || field->text().isEmpty() ? "" : "wrong");
+    };
+    QObject::connect(field, &QLineEdit::textChanged, view, [=] { findFrom(view->textCursor().selectionStart()); });
+    QObject::connect(field, &QLineEdit::returnPressed, view, [=] { findFrom(view->textCursor().selectionEnd()); });
+    QObject::connect(new QShortcut(QKeySequence::Find, field), &QShortcut::activated, field, [field] {
+        field->setFocus();
+        field->selectAll();
+    });
+    return field;
 }
-
-// Qt's Markdown has no anchors at its headings, and sets text and tables with no room around them.
-class ManualView final : public QTextBrowser {
-public:
-    QVariant loadResource(int type, const QUrl& name) override {
-        QVariant found = QTextBrowser::loadResource(type, name);
-        if (type != QTextDocument::ImageResource)
-            return found;
-        const QImage picture = QImage::fromData(found.toByteArray());
-        return picture.width() > pictureWidth ? picture.scaledToWidth(pictureWidth, Qt::SmoothTransformation) : picture;
-    }
-
-    void backward() override {
-        QTextBrowser::backward();
-        spaceOut();
-    }
-
-protected:
-    void doSetSource(const QUrl& name, QTextDocument::ResourceType type) override {
-        QTextBrowser::doSetSource(name, type);
-        spaceOut();
-        for (QTextBlock block = document()->begin(); block.isValid(); block = block.next())
-            if (block.blockFormat().headingLevel() > 0 && anchorOf(block.text()) == name.fragment())
-                verticalScrollBar()->setValue(qRound(document()->documentLayout()->blockBoundingRect(block).top()));
-    }
-
-private:
-    void spaceOut() {
-        document()->setDocumentMargin(20);
-        for (QTextFrame* frame : document()->rootFrame()->childFrames()) {
-            QTextTableFormat format = frame->frameFormat().toTableFormat();
-            format.setBorder(1);
-            format.setBorderStyle(QTextFrameFormat::BorderStyle_Solid);
-            format.setBorderCollapse(true);
-            format.setCellSpacing(0);
-            format.setTopMargin(8);
-            format.setBottomMargin(8);
-            format.setBorderBrush(colour::line);
-            format.setCellPadding(5);
-            frame->setFrameFormat(format);
-        }
-        for (QTextBlock block = document()->begin(); block.isValid(); block = block.next()) {
-            QTextBlockFormat format;
-            format.setTopMargin(block.blockFormat().headingLevel() > 1 ? 20 : block.blockFormat().topMargin());
-            format.setNonBreakableLines(false);
-            QTextCursor(block).mergeBlockFormat(format);
-        }
-    }
-};
 
 } // namespace
 
 QDialog* manualDialog(QWidget* parent) {
     const QUrl contents = QUrl::fromLocalFile(toQt(manualFolder() / "README.md"));
-    auto* view = new ManualView;
+    auto* view = new MarkdownView;
     view->setObjectName("manual");
     view->setAccessibleName(QDialog::tr("Manual"));
-    view->setOpenExternalLinks(true);
     view->setSource(contents);
     QPushButton* back = choiceButton({QDialog::tr("Back"), "back", [view] { view->backward(); }});
     QPushButton* home = choiceButton({QDialog::tr("Contents"), "contents", [=] { view->setSource(contents); }});
+    for (QPushButton* each : {back, home})
+        each->setAutoDefault(false);
     back->setEnabled(false);
     QObject::connect(view, &QTextBrowser::backwardAvailable, back, &QWidget::setEnabled);
 
     auto* dialog = new QDialog(parent);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(QDialog::tr("Burnish manual"));
-    dialog->setLayout(padded(column({row({back, home, Grow()}, 8), Grow{view}}, 8), 12, 12));
-    dialog->resize(QSize(pictureWidth + 110, 760).boundedTo(parent->size()));
+    dialog->setLayout(padded(column({row({back, home, Grow(), searchField(view)}, 8), Grow{view}}, 8), 12, 12));
+    dialog->resize(QSize(MarkdownView::pictureWidth + 110, 760).boundedTo(parent->size()));
     view->setFocus();
     return dialog;
 }

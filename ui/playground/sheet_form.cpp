@@ -60,6 +60,8 @@ void SheetForm::showRuns(std::vector<RunSummary> runs) {
     std::set<fs::path> kept;
     for (const CheckpointSummary& checkpoint : ticked())
         kept.insert(checkpoint.folder);
+    if (kept.size() == 1 && kept.contains(m_listed.back().folder)) // That tick moves on with the run.
+        kept.clear();
     showCheckpoints(kept);
 }
 

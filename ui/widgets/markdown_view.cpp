@@ -1,0 +1,118 @@
+#include "ui/widgets/markdown_view.h"
+
+#include "ui/theme.h"
+
+#include <QAbstractTextDocumentLayout>
+#include <QRegularExpression>
+#include <QScrollBar>
+#include <QTextBlock>
+#include <QTextTable>
+
+namespace burnish {
+namespace {
+
+// As GitHub makes it from a heading. Qt's Markdown has no anchors of its own.
+QString anchorOf(const QString& heading) {
+    return heading.toLower().remove(QRegularExpression(R"([^\w -])")).replace(' ', '-');
+}
+
+void styleTable(QTextFrame& table) {
+    QTextTableFormat format = table.frameFormat().toTableFormat();
+    format.setBorder(1);
+    format.setBorderStyle(QTextFrameFormat::BorderStyle_Solid);
+    format.setBorderCollapse(true);
+    format.setBorderBrush(colour::edge);
+    format.setCellSpacing(0);
+    format.setCellPadding(5);
+    format.setTopMargin(8);
+    format.setBottomMargin(8);
+    table.setFrameFormat(format);
+}
+
+void styleBlock(const QTextBlock& block) {
+    QTextBlockFormat format = block.blockFormat();
+    if (format.headingLevel() > 1)
+        format.setTopMargin(20);
+    if (format.hasProperty(QTextFormat::BlockCodeLanguage))
+        format.setBackground(colour::canvas);
+    format.setNonBreakableLines(false);
+    QTextCursor(block).setBlockFormat(format);
+}
+
+// Qt leaves the code in a heading at the size of the text, and a link in the colour that it had at first.
+void styleWords(const QTextBlock& block) {
+    const int heading = block.blockFormat().headingLevel();
+    for (const QTextLayout::FormatRange& range : block.textFormats()) {
+        QTextCharFormat format = range.format;
+        format.clearProperty(QTextFormat::FontPointSize);
+        if (heading > 0) {
+            format.setFontWeight(QFont::Bold);
+            format.setProperty(QTextFormat::FontSizeAdjustment, 4 - heading);
+        }
+        if (format.isAnchor())
+            format.setForeground(colour::accent);
+        QTextCursor words(block);
+        words.setPosition(block.position() + range.start);
+        words.setPosition(words.position() + range.length, QTextCursor::KeepAnchor);
+        words.setCharFormat(format);
+    }
+}
+
+} // namespace
+
+MarkdownView::MarkdownView() {
+    setOpenExternalLinks(true);
+    followTheme(this, [this] { restyle(); });
+}
+
+bool MarkdownView::findFrom(int position, const QString& words) {
+    QTextCursor found = document()->find(words, position);
+    if (found.isNull())
+        found = document()->find(words, 0);
+    if (!found.isNull())
+        setTextCursor(found);
+    return !found.isNull();
+}
+
+QVariant MarkdownView::loadResource(int type, const QUrl& name) {
+    QVariant found = QTextBrowser::loadResource(type, name);
+    if (type == QTextDocument::HtmlResource)
+        return "<pre>" + QString::fromUtf8(found.toByteArray()).toHtmlEscaped() + "</pre>";
+    if (type != QTextDocument::ImageResource)
+        return found;
+    const QImage picture = QImage::fromData(found.toByteArray());
+    return picture.width() > pictureWidth ? picture.scaledToWidth(pictureWidth, Qt::SmoothTransformation) : picture;
+}
+
+void MarkdownView::backward() {
+    QTextBrowser::backward();
+    restyle();
+}
+
+void MarkdownView::forward() {
+    QTextBrowser::forward();
+    restyle();
+}
+
+void MarkdownView::doSetSource(const QUrl& name, QTextDocument::ResourceType type) {
+    QTextBrowser::doSetSource(name, type);
+    restyle();
+    for (QTextBlock block = document()->begin(); block.isValid(); block = block.next())
+        if (block.blockFormat().headingLevel() > 0 && anchorOf(block.text()) == name.fragment())
+            verticalScrollBar()->setValue(qRound(document()->documentLayout()->blockBoundingRect(block).top()));
+}
+
+void MarkdownView::restyle() {
+    QTextCursor edit(document());
+    edit.beginEditBlock(); // Or each change would lay a whole table out again.
+    document()->setDocumentMargin(20);
+    for (QTextFrame* table : document()->rootFrame()->childFrames())
+        styleTable(*table);
+    for (QTextBlock block = document()->begin(); block.isValid(); block = block.next()) {
+        styleBlock(block);
+        styleWords(block);
+    }
+    edit.endEditBlock();
+}
+
+} // namespace burnish

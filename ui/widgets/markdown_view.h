@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QTextBrowser>
+
+namespace burnish {
+
+// Shows pages of Markdown that were written for GitHub, in the colours of the theme. Any other file is plain text.
+class MarkdownView final : public QTextBrowser {
+public:
+    static constexpr int pictureWidth = 760; // At most.
+
+    MarkdownView();
+
+    // Selects the next place with these words, going round the page's end.
+    bool findFrom(int position, const QString& words);
+    QVariant loadResource(int type, const QUrl& name) override;
+    void backward() override;
+    void forward() override;
+
+protected:
+    void doSetSource(const QUrl& name, QTextDocument::ResourceType type) override;
+
+private:
+    void restyle();
+};
+
+} // namespace burnish
