@@ -421,7 +421,8 @@ void TestFetch::listingIsNotTrusted() {
 
 void TestFetch::waitsForAnotherDownloader() {
     std::optional<CacheLock> lock;
-    lock.emplace("org/flat", LocalHub::checksumOf(weightsName, weights()), [] {});
+    const std::string checksum = LocalHub::checksumOf(weightsName, weights());
+    lock.emplace(hubCache() / ".locks" / "models--org--flat" / (checksum + ".lock"), "HF_HOME", [] {});
     std::array others{std::async(std::launch::async, [] { fetch(); }), std::async(std::launch::async, [] { fetch(); })};
     const bool waits = others[0].wait_for(std::chrono::seconds(1)) == std::future_status::timeout;
     const std::string askedMeanwhile = rangesAsked();
