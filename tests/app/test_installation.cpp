@@ -103,7 +103,7 @@ void TestInstallation::followsTheXdgConventions() {
 void TestInstallation::completesInBash_data() {
     QTest::addColumn<QString>("words");
     QTest::addColumn<QString>("expected");
-    QTest::newRow("a command") << "ex" << "export example";
+    QTest::newRow("a command") << "ex" << "export extract example";
     QTest::newRow("no hidden command") << "w" << "";
     QTest::newRow("a flag") << "train --st" << "--stop-at";
     QTest::newRow("a choice") << "export run --format co" << "comfy";
