@@ -1,7 +1,11 @@
 #include "runs/metrics.h"
 #include "runs/run_folder.h"
 #include "support/studio.h"
+#include "ui/dialogs/dialog.h"
 #include "ui/theme.h"
+
+#include <QAbstractTextDocumentLayout>
+#include <QScrollBar>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -17,6 +21,8 @@ private Q_SLOTS:
     void startWaitsForARecipeThatCanRun();
     void closingSavesFirst();
     void showsTheManual();
+    void laysALongPageOutOnce();
+    void dialogIsAsTallAsItsText();
 };
 
 void TestWindow::initTestCase() {
@@ -190,6 +196,27 @@ void TestWindow::showsTheManual() {
     QCOMPARE(manual.textCursor().selectedText(), "goes wrong");
     manual.setSource(QUrl("../LICENSE"));
     VERIFY_CONTAINS(manual.toPlainText(), "Version 3, 29 June 2007\n");
+}
+
+void TestWindow::laysALongPageOutOnce() {
+    Studio studio;
+    studio.find<QAction>("showManual").trigger();
+    auto& manual = studio.find<QTextBrowser>("manual");
+    const QSignalSpy layouts(manual.document()->documentLayout(), &QAbstractTextDocumentLayout::update);
+    manual.setSource(QUrl("recipe.md"));
+    QCOMPARE_LT(layouts.size(), 10);
+    QTRY_VERIFY(manual.verticalScrollBar()->maximum() > 1000);
+
+    manual.verticalScrollBar()->setValue(1000);
+    QVERIFY(studio.press("contents") && studio.press("back"));
+    QCOMPARE(manual.verticalScrollBar()->value(), 1000);
+}
+
+void TestWindow::dialogIsAsTallAsItsText() {
+    QWidget parent;
+    QDialog* dialog = confirmation(&parent, "Title", QString("Words that wrap. ").repeated(10), "Do it");
+    dialog->show();
+    QCOMPARE(dialog->size(), QSize(560, dialog->heightForWidth(560)));
 }
 
 QTEST_MAIN(TestWindow)

@@ -5,7 +5,6 @@ namespace burnish {
 void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const std::vector<Choice>& choices) {
     dialog.setAttribute(Qt::WA_DeleteOnClose);
     dialog.setWindowTitle("Burnish");
-    dialog.setMinimumWidth(560);
     QPushButton* cancel = button(QDialog::tr("Cancel"), "cancel");
     cancel->setAutoDefault(false);
     QObject::connect(cancel, &QPushButton::clicked, &dialog, &QDialog::reject);
@@ -22,7 +21,9 @@ void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const
         });
         buttons->addWidget(each);
     }
-    dialog.setLayout(padded(column({paragraph(title, "title"), Grow{content}, buttons}, 16), 24, 20));
+    QBoxLayout* whole = column({paragraph(title, "title"), Grow{content}, buttons}, 16);
+    whole->addStrut(512); // Unlike a minimum width of the dialog, this counts when wrapped text is measured.
+    dialog.setLayout(padded(whole, 24, 20));
     dialog.setFocus(); // Return then takes the default, and no other button looks chosen.
 }
 

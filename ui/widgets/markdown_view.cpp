@@ -24,6 +24,7 @@ void styleTable(QTextFrame& table) {
     format.setBorderBrush(colour::edge);
     format.setCellSpacing(0);
     format.setCellPadding(5);
+    format.setRightMargin(4); // Or the borders of a full table bring a scroll bar.
     format.setTopMargin(8);
     format.setBottomMargin(8);
     table.setFrameFormat(format);
@@ -63,6 +64,7 @@ void styleWords(const QTextBlock& block) {
 MarkdownView::MarkdownView() {
     setOpenExternalLinks(true);
     followTheme(this, [this] { restyle(); });
+    connect(this, &QTextEdit::textChanged, this, &MarkdownView::finishLoading);
 }
 
 bool MarkdownView::findFrom(int position, const QString& words) {
@@ -76,35 +78,34 @@ bool MarkdownView::findFrom(int position, const QString& words) {
 
 QVariant MarkdownView::loadResource(int type, const QUrl& name) {
     QVariant found = QTextBrowser::loadResource(type, name);
+    if (type == QTextDocument::ImageResource) {
+        const QImage picture = QImage::fromData(found.toByteArray());
+        return picture.width() > pictureWidth ? picture.scaledToWidth(pictureWidth, Qt::SmoothTransformation) : picture;
+    }
+    document()->setLayoutEnabled(false); // Or Qt lays a whole table out again for each cell that it reads.
     if (type == QTextDocument::HtmlResource)
         return "<pre>" + QString::fromUtf8(found.toByteArray()).toHtmlEscaped() + "</pre>";
-    if (type != QTextDocument::ImageResource)
-        return found;
-    const QImage picture = QImage::fromData(found.toByteArray());
-    return picture.width() > pictureWidth ? picture.scaledToWidth(pictureWidth, Qt::SmoothTransformation) : picture;
-}
-
-void MarkdownView::backward() {
-    QTextBrowser::backward();
-    restyle();
-}
-
-void MarkdownView::forward() {
-    QTextBrowser::forward();
-    restyle();
+    return found;
 }
 
 void MarkdownView::doSetSource(const QUrl& name, QTextDocument::ResourceType type) {
     QTextBrowser::doSetSource(name, type);
-    restyle();
     for (QTextBlock block = document()->begin(); block.isValid(); block = block.next())
         if (block.blockFormat().headingLevel() > 0 && anchorOf(block.text()) == name.fragment())
             verticalScrollBar()->setValue(qRound(document()->documentLayout()->blockBoundingRect(block).top()));
 }
 
+void MarkdownView::finishLoading() {
+    if (document()->isLayoutEnabled())
+        return;
+    const QSignalBlocker noEcho(this);
+    restyle();
+    document()->setLayoutEnabled(true);
+}
+
 void MarkdownView::restyle() {
     QTextCursor edit(document());
-    edit.beginEditBlock(); // Or each change would lay a whole table out again.
+    edit.beginEditBlock();
     document()->setDocumentMargin(20);
     for (QTextFrame* table : document()->rootFrame()->childFrames())
         styleTable(*table);

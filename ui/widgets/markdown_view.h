@@ -14,13 +14,12 @@ public:
     // Selects the next place with these words, going round the page's end.
     bool findFrom(int position, const QString& words);
     QVariant loadResource(int type, const QUrl& name) override;
-    void backward() override;
-    void forward() override;
 
 protected:
     void doSetSource(const QUrl& name, QTextDocument::ResourceType type) override;
 
 private:
+    void finishLoading();
     void restyle();
 };
 
