@@ -17,6 +17,7 @@ private Q_SLOTS:
     void opensADroppedFolder();
     void trainsOnADroppedZip();
     void trainsOnLooseFilesLessThoseLeftOut();
+    void countsPicturesThatHaveOnlyTheTrigger();
     void editsACaptionAndUndoesToTheByte();
     void neverOverwritesAnEditMadeElsewhere();
     void replacesInWhatIsShown();
@@ -122,6 +123,15 @@ void TestDataPage::trainsOnLooseFilesLessThoseLeftOut() {
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 1 step", patience);
     QCOMPARE(studio.onlyRun().readData().pictures.size(), 2);
     VERIFY_CONTAINS(contentOf(studio.onlyRun().recipe()), "leave_out: [\"shot.v2.png\"]");
+}
+
+void TestDataPage::countsPicturesThatHaveOnlyTheTrigger() {
+    DataStudio studio;
+    fs::copy_file(messy() / "loose/shot.v1.png", studio.scratch / "photo.png");
+    QVERIFY(studio.open({studio.scratch / "photo.png"}, 1));
+    QCOMPARE(studio.text("dataSummary"), "1 picture, 1 with no caption");
+    studio.workspace().setup.set("data.0.trigger", "zxy dog");
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("dataSummary"), "1 picture, 1 with trigger words alone", patience);
 }
 
 void TestDataPage::editsACaptionAndUndoesToTheByte() {

@@ -4,11 +4,16 @@
 #include "ui/dialogs/export_dialog.h"
 #include "ui/theme.h"
 
+#include <QDesktopServices>
+
 using namespace burnish;
 using namespace burnish::testing;
 
 class TestMovingFiles : public QObject {
     Q_OBJECT
+
+Q_SIGNALS:
+    void folderOpened(const QUrl& folder);
 
 private Q_SLOTS:
     void initTestCase() { applyTheme(); }
@@ -44,6 +49,7 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QTest::keyClicks(studio.shown<QComboBox>("format"), "PEFT");
     const fs::path out = toPath(studio.shown<QLineEdit>("out")->text());
     QCOMPARE(out.parent_path(), studio.onlyRun().exportsFolder());
+    QVERIFY(studio.shown<QPushButton>("revealExport") == nullptr);
     QVERIFY(studio.press("perform"));
     QVERIFY(awaitOutcome(studio, "Wrote"));
     QVERIFY(isFile(out / "adapter_config.json"));
@@ -53,6 +59,11 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QVERIFY(studio.type("out", toQString(studio.scratch / "dog-v1.5")) && studio.press("perform"));
     QVERIFY(awaitOutcome(studio, "Wrote"));
     QVERIFY(isFile(studio.scratch / "dog-v1.5.safetensors"));
+    const QSignalSpy opened(this, &TestMovingFiles::folderOpened);
+    QDesktopServices::setUrlHandler("file", this, "folderOpened");
+    QVERIFY(studio.press("revealExport"));
+    QDesktopServices::unsetUrlHandler("file");
+    QCOMPARE(toPath(opened.value(0).value(0).toUrl().toLocalFile()) / "dog-v1.5", studio.scratch / "dog-v1.5");
     QVERIFY(studio.press("cancel"));
 
     QVERIFY(studio.press("change"));

@@ -5,9 +5,9 @@
 #include "ui/dialogs/derive_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/export_dialog.h"
+#include "ui/widgets/file_dialogs.h"
 
 #include <QAction>
-#include <QDesktopServices>
 #include <QLineEdit>
 
 namespace burnish {
@@ -169,9 +169,8 @@ void BrowseView::editNote() {
 }
 
 void BrowseView::reveal() {
-    const fs::path folder = m_tree->selection().front().folder();
-    if (!QDesktopServices::openUrl(QUrl::fromLocalFile(toQt(folder))))
-        emit failed(failure("No file manager could be started.", concat("The folder is ", folder)));
+    if (const std::optional<Error> error = openFolder(m_tree->selection().front().folder()))
+        emit failed(*error);
 }
 
 void BrowseView::moveToTrash() {

@@ -8,6 +8,20 @@
 #include <QProgressBar>
 
 namespace burnish {
+namespace {
+
+QString describeCaptions(const Dataset& dataset) {
+    const int64_t uncaptioned = dataset.uncaptionedCount();
+    if (uncaptioned == 0)
+        return DataHeader::tr("all with captions");
+    const bool someWordless = std::ranges::any_of(dataset.pictures, [](const DatasetPicture& picture) {
+        return !picture.leftOut && !picture.hasCaption() && picture.treatment.prefix.empty();
+    });
+    return (someWordless ? DataHeader::tr("%L1 with no caption") : DataHeader::tr("%L1 with trigger words alone"))
+        .arg(uncaptioned);
+}
+
+} // namespace
 
 DataHeader::DataHeader(RunSetup& setup)
     : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
@@ -60,9 +74,7 @@ void DataHeader::showSummary() {
         return;
     }
     const int64_t used = std::ranges::count(dataset.pictures, false, &DatasetPicture::leftOut);
-    const int64_t uncaptioned = dataset.uncaptionedCount();
-    QStringList facts{toQt(counted(used, "picture")),
-                      uncaptioned == 0 ? tr("all with captions") : tr("%L1 with no caption").arg(uncaptioned)};
+    QStringList facts{toQt(counted(used, "picture")), describeCaptions(dataset)};
     if (!dataset.findings.problems.empty())
         facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(facts.join(", "));

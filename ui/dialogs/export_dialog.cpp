@@ -32,16 +32,20 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
                           {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
       m_averaged(tickBox(tr("Take the moving average (EMA), and not the live weights"), "averaged")),
       m_merge(tickBox(tr("Merge the adapters into the base model"), "merge")),
-      m_overwrite(tickBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")) {
+      m_overwrite(tickBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")),
+      m_reveal(button(tr("Open folder"), "revealExport")) {
     addField(tr("For"), m_format);
     addField(tr("Precision"), m_precision);
     addField({}, m_averaged);
     addField({}, m_merge);
     addPathField(tr("Save as"), m_out, [this](const auto& onChosen) { browse(onChosen); });
-    addField({}, m_overwrite);
+    addField({}, holding(row({m_overwrite, Grow(), m_reveal})));
     layOut(tr("Export from %1").arg(toQt(runOf(m_checkpoint).filename())), m_about, tr("Export"), [this] { start(); });
     mainButton().setEnabled(false);
+    m_reveal->setAutoDefault(false);
+    m_reveal->setEnabled(false);
 
+    connect(m_reveal, &QPushButton::clicked, this, &ExportDialog::reveal);
     connect(&m_reading, &BackgroundJob::failed, this,
             [this](const Error& error) { showOutcome(toSentence(error.withRemedy()), "warning"); });
     m_reading.start([folder = m_checkpoint](const auto&) { return readManifest(folder); },
@@ -119,7 +123,15 @@ void ExportDialog::start() {
                                 .averaged = m_averaged->isChecked(),
                                 .merge = m_merge->isEnabled() && m_merge->isChecked(),
                                 .overwrite = m_overwrite->isChecked()};
-    perform(std::bind_front(exportTo, request), [] {});
+    perform(std::bind_front(exportTo, request), [this, out = request.out] {
+        m_written = fs::absolute(out);
+        m_reveal->setEnabled(true);
+    });
+}
+
+void ExportDialog::reveal() {
+    if (const std::optional<Error> error = openFolder(m_written.parent_path()))
+        showOutcome(toSentence(error->withRemedy()), "warning");
 }
 
 } // namespace burnish

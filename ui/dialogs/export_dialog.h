@@ -20,8 +20,10 @@ private:
     void followFormat();
     void browse(const std::function<void(const fs::path&)>& onChosen);
     void start();
+    void reveal();
 
     fs::path m_checkpoint;
+    fs::path m_written;
     bool m_isAdapter = false;
     QLabel* m_about;
     QComboBox* m_format;
@@ -30,6 +32,7 @@ private:
     QCheckBox* m_merge;
     QCheckBox* m_overwrite;
     QLineEdit* m_out;
+    QPushButton* m_reveal;
     BackgroundJob m_reading;
 };
 

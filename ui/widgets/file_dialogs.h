@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/error.h"
 #include "ui/conversions.h"
 
+#include <QDesktopServices>
 #include <QFileDialog>
 
 namespace burnish {
@@ -46,6 +48,13 @@ void askForFiles(QWidget* parent, const QString& title, const OnChosen& onChosen
         onChosen(paths);
     });
     dialog->open();
+}
+
+// Shows it in the desktop's file manager, or returns why not.
+inline std::optional<Error> openFolder(const fs::path& folder) {
+    if (QDesktopServices::openUrl(QUrl::fromLocalFile(toQt(folder))))
+        return {};
+    return failure("No file manager could be started.", "The folder is " + folder.string());
 }
 
 } // namespace burnish
