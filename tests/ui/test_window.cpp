@@ -206,6 +206,7 @@ void TestWindow::laysALongPageOutOnce() {
     manual.setSource(QUrl("recipe.md"));
     QCOMPARE_LT(layouts.size(), 10);
     QTRY_VERIFY(manual.verticalScrollBar()->maximum() > 1000);
+    QCOMPARE(manual.horizontalScrollBar()->maximum(), 0);
 
     manual.verticalScrollBar()->setValue(1000);
     QVERIFY(studio.press("contents") && studio.press("back"));

@@ -24,7 +24,7 @@ void styleTable(QTextFrame& table) {
     format.setBorderBrush(colour::edge);
     format.setCellSpacing(0);
     format.setCellPadding(5);
-    format.setRightMargin(4); // Or the borders of a full table bring a scroll bar.
+    format.setWidth(QTextLength(QTextLength::PercentageLength, 99)); // At full width, rounding brings a scroll bar.
     format.setTopMargin(8);
     format.setBottomMargin(8);
     table.setFrameFormat(format);
