@@ -11,7 +11,7 @@ namespace burnish {
 namespace {
 
 constexpr size_t reservedBytes = 1UL << 40U;
-constexpr size_t pageBytes = 2UL << 20U; // A huge page.
+constexpr size_t hugePage = 2UL << 20U;
 constexpr size_t smallestBlock = 16UL << 10U;
 constexpr size_t grain = 256;
 constexpr uint64_t bytesBetweenChecks = 32UL << 20U;
@@ -71,12 +71,12 @@ public:
 
     uint64_t spareBytes() {
         const std::scoped_lock lock(m_mutex);
-        const uint64_t idle = std::ranges::count(m_resident, true) * pageBytes - m_takenBytes;
+        const uint64_t idle = std::ranges::count(m_resident, true) * hugePage - m_takenBytes;
         return idle + std::min(freeMemoryBytes(), m_budget - std::min(m_budget, residentBytes()));
     }
 
 private:
-    Arena() : m_base(reservePages(reservedBytes, pageBytes)) {
+    Arena() : m_base(reservePages(reservedBytes, hugePage)) {
         if (m_base != nullptr)
             open(0, reservedBytes);
     }
@@ -93,10 +93,10 @@ private:
     }
 
     void touch(size_t start, size_t bytes) {
-        const auto end = static_cast<int64_t>((start + bytes + pageBytes - 1) / pageBytes);
-        const auto first = static_cast<int64_t>(start / pageBytes);
+        const auto end = static_cast<int64_t>((start + bytes + hugePage - 1) / hugePage);
+        const auto first = static_cast<int64_t>(start / hugePage);
         m_resident.resize(std::max<size_t>(m_resident.size(), end));
-        const uint64_t fresh = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * pageBytes;
+        const uint64_t fresh = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * hugePage;
         m_unchecked += fresh;
         if (m_unchecked >= bytesBetweenChecks) {
             m_unchecked = 0;
@@ -110,11 +110,11 @@ private:
 
     void releaseGaps() {
         for (const auto& [start, bytes] : m_gaps) {
-            const size_t first = (start + pageBytes - 1) / pageBytes;
-            const size_t end = std::min((start + bytes) / pageBytes, m_resident.size());
+            const size_t first = (start + hugePage - 1) / hugePage;
+            const size_t end = std::min((start + bytes) / hugePage, m_resident.size());
             if (first >= end)
                 continue;
-            discardPages(m_base + first * pageBytes, (end - first) * pageBytes);
+            discardPages(m_base + first * hugePage, (end - first) * hugePage);
             std::fill_n(m_resident.begin() + static_cast<int64_t>(first), end - first, false);
         }
         releaseFreedMemory();

@@ -33,7 +33,7 @@ std::string findUrl(const PinnedWheel& wheel, const Heartbeat& heartbeat) {
 
 // Where in the one folder a member of the wheel goes. Empty for headers and the like.
 fs::path placeOf(const fs::path& member, const PinnedWheel& wheel) {
-    const std::string name = member.filename();
+    std::string name = member.filename();
     if (member.parent_path().filename() == "lib" && name.find(".so") != std::string::npos)
         return name;
     return asciiLower(name).starts_with("licen") ? concat(wheel.name, "-", name) : "";

@@ -112,8 +112,8 @@ void TestInstallation::completesInBash_data() {
 }
 
 void TestInstallation::completesInBash() {
-    QFETCH(QString, words);
-    QFETCH(QString, expected);
+    QFETCH(const QString, words);
+    QFETCH(const QString, expected);
     const QString script =
         R"(source <("$0" completions bash); COMP_WORDS=(burnish $1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
                               _burnish burnish "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" && echo "=${COMPREPLY[*]}")";
