@@ -13,7 +13,7 @@ class TestMovingFiles : public QObject {
     Q_OBJECT
 
 Q_SIGNALS:
-    void folderOpened(const QUrl& folder);
+    void folderOpened(const QUrl&);
 
 private Q_SLOTS:
     void initTestCase() { applyTheme(); }
