@@ -198,6 +198,10 @@ bool isFolderFormat(ExportFormat format) {
     return format == Peft || format == Diffusers || format == Burn;
 }
 
+bool isSafetensorsFormat(ExportFormat format) {
+    return !isFolderFormat(format) && format != Torch;
+}
+
 std::string exportTo(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     if (request.out.empty())
         throw badInput("The export has no name.", "Name the file or folder to write.");
@@ -208,7 +212,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     fetchMissing(source.provenance.recipe.model, notify, onProgress);
     const std::unique_ptr<Family> model = openModel(source.provenance.recipe.model, at::kMeta);
     place.requireUsable(inputsOf(source, model->pipeline()));
-    if (!place.asFolder && format != Torch && place.path.extension() != ".safetensors")
+    if (isSafetensorsFormat(format) && place.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");
     if (const int64_t tokens = model->facts().mostTokens; tokens < 256)
         notify(concat("This model pads each text to ", tokens,
@@ -217,7 +221,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
     const bool whole = isWhole(request, source, tuning);
-    if (whole || (!place.asFolder && format != Torch)) // The others hold their words inside.
+    if (whole || isSafetensorsFormat(format)) // The others hold their words inside.
         for (const auto& [token, word] : wordsAmong(tuning.tensors))
             place.forWord(token).requireUsable({});
     if (!whole) {

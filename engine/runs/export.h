@@ -9,6 +9,7 @@ enum class ExportFormat : std::uint8_t { Comfy, Kohya, Peft, Diffusers, SingleFi
 
 const std::map<std::string, ExportFormat>& exportFormats(); // By name.
 bool isFolderFormat(ExportFormat format);
+bool isSafetensorsFormat(ExportFormat format); // One such file, and no folder.
 
 struct ExportRequest {
     std::string source;                   // A run, a checkpoint, a model, or a fine-tune from elsewhere.

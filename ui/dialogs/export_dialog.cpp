@@ -110,7 +110,7 @@ void ExportDialog::browse(const std::function<void(const fs::path&)>& onChosen) 
 void ExportDialog::start() {
     // Other tools list no file of another name.
     const QString name = m_out->text().trimmed();
-    if (!isFolderFormat(format()) && format() != Torch && !name.endsWith(".safetensors") && !name.isEmpty() &&
+    if (isSafetensorsFormat(format()) && !name.endsWith(".safetensors") && !name.isEmpty() &&
         !QFileInfo(name).isDir()) {
         m_out->setText(name + ".safetensors");
         m_out->setModified(true);
