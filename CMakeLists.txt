@@ -2,9 +2,11 @@ cmake_minimum_required(VERSION 3.25...3.27)
 project(Burnish VERSION 0.1.0 LANGUAGES CXX)
 
 option(BURNISH_WINDOW "Build the studio's window, and not only the commands" ON)
+option(BURNISH_UNITY "Compile each folder as one batch. Off, a whole build is slower and a small change quicker" ON)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 include(Toolchain)
+include(Batches)
 include(Dependencies)
 include(CTest)
 

@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(no_)?studio.cpp$")
 add_library(burnish_commands OBJECT ${sources})
+compile_by_folder(burnish_commands)
 target_include_directories(burnish_commands PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(burnish_commands PUBLIC burnish_session Qt6::Core CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -18,8 +18,8 @@ void setPinned(const RunFolder& run, const std::vector<int64_t>& steps, bool pin
     }
 }
 
-nlohmann::ordered_json toJson(const CheckpointSummary& checkpoint) {
-    nlohmann::ordered_json json{{"step", checkpoint.step},      {"path", checkpoint.folder.string()},
+Json toJson(const CheckpointSummary& checkpoint) {
+    Json json{{"step", checkpoint.step},      {"path", checkpoint.folder.string()},
                                 {"bytes", checkpoint.bytes},    {"whole", checkpoint.isWhole()},
                                 {"best", checkpoint.best},      {"pinned", checkpoint.notes.pinned},
                                 {"note", checkpoint.notes.text}};
@@ -59,7 +59,7 @@ int runCheckpoints(const CheckpointsArguments& arguments) {
     Verifier verifier;
     const RunSummary summary = summariseRun(run, &verifier);
     if (arguments.json) {
-        auto list = nlohmann::ordered_json::array();
+        auto list = Json::array();
         std::ranges::transform(summary.checkpoints, std::back_inserter(list), toJson);
         printJson(list);
         return 0;

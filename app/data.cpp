@@ -15,8 +15,6 @@
 namespace burnish {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 RecipeDraft draftFrom(const DataArguments& arguments) {
     if (std::ranges::count(arguments.paths, "") > 0)
         throw badInput("PATH is empty.", "Name a folder, a picture, an archive, a table or a recipe.");

@@ -14,8 +14,7 @@ namespace {
 
 constexpr size_t listedAtMost = 15;
 
-nlohmann::ordered_json toJson(const Diff& diff) {
-    using Json = nlohmann::ordered_json;
+Json toJson(const Diff& diff) {
     Json json{{"identical", diff.identical()},
               {"tensors", Json::array()},
               {"settings", Json::array()},
@@ -29,17 +28,6 @@ nlohmann::ordered_json toJson(const Diff& diff) {
         json["settings"].push_back(
             {{"key", change.key}, {"a", Json::parse(change.before)}, {"b", Json::parse(change.after)}});
     return json;
-}
-
-void printSection(Table table, size_t rowLimit = SIZE_MAX) {
-    if (table.size() == 1)
-        return;
-    if (const size_t rows = table.size() - 1; rows > rowLimit) {
-        table.resize(rowLimit + 1);
-        table.push_back({concat("and ", rows - rowLimit, " more, which --json lists")});
-    }
-    std::cout << '\n';
-    printTable(table);
 }
 
 void printReport(const DiffSides& sides, Diff diff) {

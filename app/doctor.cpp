@@ -9,8 +9,6 @@
 namespace burnish {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json toJson(const Check& check) {
     const auto orNull = [](const std::optional<double>& number) { return number ? Json(*number) : Json(); };
     return {{"name", check.name},

@@ -13,8 +13,6 @@
 namespace burnish {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr size_t hardestListed = 10;
 
 // The means over the later half of the run. Its last step alone would say little, as a schedule ends near zero.
@@ -64,13 +62,6 @@ Json toJson(const RunStarted& run, const RunReview& review) {
     for (const auto& [picture, ratio] : review.hardest(hardestListed))
         json["hardest"].push_back({{"path", picture->file.path}, {"caption", picture->caption()}, {"ratio", ratio}});
     return json;
-}
-
-void printSection(const Table& table) {
-    if (table.size() > 1) {
-        std::cout << '\n';
-        printTable(table);
-    }
 }
 
 void printReport(const RunStarted& run, const RunReview& review) {

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t bins = 20;
 
-nlohmann::ordered_json toJson(const StoredTensor& tensor, const TensorFacts& facts) {
+Json tensorAsJson(const StoredTensor& tensor, const TensorFacts& facts) {
     return {{"name", tensor.name},
             {"file", tensor.file.filename().string()},
             {"shape", tensor.shape},
@@ -100,12 +100,12 @@ int runInspect(const InspectArguments& arguments) {
         checkpoint ? reportOnCheckpoint(*checkpoint, arguments.tensor) : reportOnFile(path, arguments.tensor);
 
     if (arguments.json) {
-        nlohmann::ordered_json json{{"path", path.string()}};
+        Json json{{"path", path.string()}};
         if (checkpoint)
             json.update({{"step", checkpoint->manifest.step}, {"manifest", readJsonObject(path / manifestName)}});
         json["problems"] = report.problems;
-        json["tensors"] = nlohmann::ordered_json::array();
-        std::ranges::transform(report.tensors, report.facts, std::back_inserter(json["tensors"]), toJson);
+        json["tensors"] = Json::array();
+        std::ranges::transform(report.tensors, report.facts, std::back_inserter(json["tensors"]), tensorAsJson);
         printJson(json);
     } else if (arguments.tensor.empty()) {
         printOverview(checkpoint ? "Checkpoint" : "File", path, report);

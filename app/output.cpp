@@ -29,8 +29,19 @@ void printTable(const Table& rows) {
     }
 }
 
-void printJson(const nlohmann::ordered_json& value) {
-    std::cout << value.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) << '\n';
+void printSection(Table table, size_t rowLimit) {
+    if (table.size() == 1)
+        return;
+    if (const size_t rows = table.size() - 1; rows > rowLimit) {
+        table.resize(rowLimit + 1);
+        table.push_back({concat("and ", rows - rowLimit, " more, which --json lists")});
+    }
+    std::cout << '\n';
+    printTable(table);
+}
+
+void printJson(const Json& value) {
+    std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
 } // namespace burnish

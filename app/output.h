@@ -7,9 +7,12 @@
 // What a command has found, on standard output.
 namespace burnish {
 
+using Json = nlohmann::ordered_json;
 using Table = std::vector<std::vector<std::string>>;
 
 void printTable(const Table& rows);
-void printJson(const nlohmann::ordered_json& value);
+// After an empty line, unless the table has only its headings.
+void printSection(Table table, size_t rowLimit = SIZE_MAX);
+void printJson(const Json& value);
 
 } // namespace burnish

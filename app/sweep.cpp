@@ -13,7 +13,7 @@ namespace burnish {
 namespace {
 
 void printAsJson(const RateSweep& sweep) {
-    nlohmann::ordered_json report{{"suggestion", nullptr},
+    Json report{{"suggestion", nullptr},
                                   {"groups", sweep.groupRates},
                                   {"first_val_loss", sweep.firstLoss},
                                   {"points", nlohmann::json::array()}};

@@ -19,6 +19,7 @@ function(engine_library folder)
     add_library(burnish_${folder} STATIC ${sources})
     target_include_directories(burnish_${folder} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
     target_link_libraries(burnish_${folder} PUBLIC ${arg_USES} PRIVATE engine_options ${arg_LINKS})
+    compile_by_folder(burnish_${folder} ALONE "/compute/cpu/") # Their pragmas would leak into the rest of a batch.
     if(arg_TENSORS)
         target_link_libraries(burnish_${folder} PRIVATE LibTorch::cpu)
         target_precompile_headers(burnish_${folder} REUSE_FROM tensor_headers)
@@ -43,8 +44,8 @@ engine_library(session TENSORS USES train LINKS Threads::Threads nlohmann_json::
 target_include_directories(burnish_compute SYSTEM PRIVATE "${GLOO_INCLUDE_DIR}")
 target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 target_include_directories(burnish_models SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
-set_property(SOURCE core/installation.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE compute/device.cpp PROPERTY COMPILE_DEFINITIONS BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
+target_compile_definitions(burnish_core PRIVATE BURNISH_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(burnish_compute PRIVATE BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 include(Plugins)
 add_gpu_plugins(burnish_compute cuda nccl)

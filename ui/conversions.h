@@ -11,6 +11,8 @@
 // Between the engine's plain values and Qt's.
 namespace burnish {
 
+inline constexpr uint64_t kibibyte = 1024; // A progress bar cannot count gigabytes in bytes.
+
 inline QString toQt(const std::string& text) {
     return QString::fromStdString(text);
 }

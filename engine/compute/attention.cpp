@@ -9,7 +9,7 @@ namespace burnish {
 namespace {
 
 // The backward pass has five products like the two of the forward one.
-at::Tensor rehearse(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
+at::Tensor rehearseAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
     const double product = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
     const at::Tensor output = at::empty(query.sizes(), at::kMeta);
     return Rehearsal::play(
@@ -46,7 +46,7 @@ at::Tensor joinHeads(const at::Tensor& mixed) {
 
 at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads, Mask mask) {
     if (query.is_meta())
-        return rehearse(query, key, value);
+        return rehearseAttention(query, key, value);
     if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))
         return attendOnCpu(query, key, value, heads);
     return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
@@ -56,7 +56,7 @@ at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tens
 at::Tensor attendWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                           const at::Tensor& bias, double scale) {
     if (query.is_meta())
-        return rehearse(query, key, value);
+        return rehearseAttention(query, key, value);
     return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
                                                       splitHeads(value, heads), bias.to(value.scalar_type()), 0, false,
                                                       scale));

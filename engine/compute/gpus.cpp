@@ -12,14 +12,6 @@
 namespace burnish {
 namespace {
 
-// Without this, cuBLAS may sum in another order each time. It is set before main(), while there is only one thread.
-bool configureCublas() noexcept {
-    constexpr const char* variable = "CUBLAS_WORKSPACE_CONFIG";
-    setEnvironmentVariable(variable, environmentVariable(variable, ":4096:8"));
-    return true;
-}
-[[maybe_unused]] const bool isConfigured = configureCublas();
-
 // LibTorch asks for these by name, and takes what is already loaded. Each needs only those before it. Returns the
 // loader's first complaint.
 std::string loadFetchedLibraries(const fs::path& folder) {

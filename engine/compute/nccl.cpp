@@ -18,7 +18,7 @@ bool countsSeveral(const char* variable) {
 }
 
 // LibTorch and NCCL take these only from the environment. They are set before main(), while there is only one thread.
-bool configure() noexcept {
+bool configureNccl() noexcept {
     // LibTorch's watchdogs would abort the process, and torchrun asks them to. Now they only mark the work as failed.
     for (const char* variable :
          {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING", "TORCH_NCCL_RETHROW_CUDA_ERRORS"})
@@ -30,7 +30,7 @@ bool configure() noexcept {
     }
     return true;
 }
-[[maybe_unused]] const bool isConfigured = configure();
+[[maybe_unused]] const bool isNcclConfigured = configureNccl();
 
 decltype(&burnishOpenNccl) loadPlugin() {
     const fs::path path = pluginsFolder() / "libburnish_nccl.so";

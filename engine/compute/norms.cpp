@@ -12,11 +12,11 @@ at::Tensor rehearseNorm(const at::Tensor& input, const at::Tensor& weight, const
     return Rehearsal::play(at::empty_like(input), {{input, weight, bias}, {input}});
 }
 
-at::Tensor byPixel(const at::Tensor& image) {
+at::Tensor pixelRows(const at::Tensor& image) {
     return image.permute({0, 2, 3, 1}).contiguous().flatten(1, 2);
 }
 
-at::Tensor byChannel(const at::Tensor& pixels, at::IntArrayRef shape) {
+at::Tensor imageFromRows(const at::Tensor& pixels, at::IntArrayRef shape) {
     return pixels.unflatten(1, shape.slice(2)).permute({0, 3, 1, 2});
 }
 
@@ -36,14 +36,14 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
     at::Tensor output;
     {
         const Unrecorded unrecorded;
-        norm.input = byPixel(image);
+        norm.input = pixelRows(image);
         moments = cpu::momentsOf(norm);
-        output = byChannel(cpu::normalise(norm, moments), image.sizes());
+        output = imageFromRows(cpu::normalise(norm, moments), image.sizes());
     }
     return withBackward(output, {image, weight, bias}, [norm, moments](const at::Tensor& gradient) {
         const Unrecorded unrecorded;
-        Tensors gradients = cpu::normaliseBack(norm, moments, byPixel(gradient));
-        gradients[0] = byChannel(gradients[0], gradient.sizes());
+        Tensors gradients = cpu::normaliseBack(norm, moments, pixelRows(gradient));
+        gradients[0] = imageFromRows(gradients[0], gradient.sizes());
         return gradients;
     });
 }

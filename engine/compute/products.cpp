@@ -29,7 +29,7 @@ struct Call {
     std::vector<int64_t> shape; // Of the input.
 };
 
-at::Tensor rehearse(const at::Tensor& output, const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+at::Tensor rehearseProduct(const at::Tensor& output, const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                     double Work::* kind) {
     Work work;
     work.*kind = 2 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
@@ -126,7 +126,7 @@ at::Tensor linear(const at::Tensor& input, const Weight& weight, const at::Tenso
     if (input.is_meta()) {
         std::vector<int64_t> shape = input.sizes().vec();
         shape.back() = weight.tensor.size(0);
-        return rehearse(at::empty(shape, at::kMeta), input, weight.tensor, bias, &Work::products);
+        return rehearseProduct(at::empty(shape, at::kMeta), input, weight.tensor, bias, &Work::products);
     }
     const Call call(input, weight, bias);
     at::Tensor cast;
@@ -158,7 +158,7 @@ at::Tensor convolve(const at::Tensor& input, const Weight& weight, const at::Ten
     const bool keepsSize = stride == 1 && size == 2 * padding + 1;
     if (input.is_meta()) {
         const auto side = [&](int64_t dimension) { return (input.size(dimension) + 2 * padding - size) / stride + 1; };
-        return rehearse(at::empty({input.size(0), out, side(2), side(3)}, at::kMeta, at::MemoryFormat::ChannelsLast),
+        return rehearseProduct(at::empty({input.size(0), out, side(2), side(3)}, at::kMeta, at::MemoryFormat::ChannelsLast),
                         input, weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
     }
     const Call call(input, weight, bias);

@@ -5,7 +5,7 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t block = 64;
+constexpr int64_t nf4BlockSize = 64;
 constexpr double largestCode = 127;
 
 const at::Tensor& quantiles() {
@@ -23,17 +23,17 @@ const at::Tensor& quantilePairs() {
 } // namespace
 
 bool Quantised::isWorthIt(at::IntArrayRef shape) {
-    return std::min(shape[0], shape[1]) > 16 && c10::multiply_integers(shape) % block == 0;
+    return std::min(shape[0], shape[1]) > 16 && c10::multiply_integers(shape) % nf4BlockSize == 0;
 }
 
 uint64_t Quantised::bytesFor(at::IntArrayRef shape, BaseFormat format) {
     const auto values = static_cast<uint64_t>(c10::multiply_integers(shape));
-    return format == BaseFormat::Int8 ? values + shape[0] * sizeof(float) : values / 2 + values / block * sizeof(float);
+    return format == BaseFormat::Int8 ? values + shape[0] * sizeof(float) : values / 2 + values / nf4BlockSize * sizeof(float);
 }
 
 Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_shape(weight.sizes().vec()) {
     const bool isInt8 = format == BaseFormat::Int8;
-    const at::Tensor rows = weight.to(at::kFloat).reshape({-1, isInt8 ? weight.numel() / weight.size(0) : block});
+    const at::Tensor rows = weight.to(at::kFloat).reshape({-1, isInt8 ? weight.numel() / weight.size(0) : nf4BlockSize});
     m_scales = rows.abs().amax(1, true).div_(isInt8 ? largestCode : 1).clamp_min_(1e-30);
     if (isInt8) {
         m_codes = (rows / m_scales).round_().to(at::kChar);

@@ -7,13 +7,13 @@
 namespace burnish {
 namespace {
 
-constexpr int maxLevels = 64;
+constexpr int maxJsonLevels = 64;
 
 // The parser's own way to limit depth, a callback, takes quadratic time over a long list.
 bool isTooDeep(std::string_view text) {
     int level = 0;
     bool inString = false;
-    for (size_t place = 0; place < text.size() && level <= maxLevels; ++place) {
+    for (size_t place = 0; place < text.size() && level <= maxJsonLevels; ++place) {
         const char letter = text[place];
         if (letter == '"')
             inString = !inString;
@@ -24,7 +24,7 @@ bool isTooDeep(std::string_view text) {
         else if (!inString && (letter == ']' || letter == '}'))
             --level;
     }
-    return level > maxLevels;
+    return level > maxJsonLevels;
 }
 
 Error invalid(const fs::path& source, std::string_view cause) {
@@ -36,7 +36,7 @@ Error invalid(const fs::path& source, std::string_view cause) {
 
 nlohmann::json parseJson(std::string_view text, const fs::path& source) {
     if (isTooDeep(text))
-        throw invalid(source, concat("it is deeper than the limit of ", maxLevels, " levels"));
+        throw invalid(source, concat("it is deeper than the limit of ", maxJsonLevels, " levels"));
     try {
         return nlohmann::json::parse(text);
     } catch (const nlohmann::json::exception& error) {

@@ -12,14 +12,14 @@ namespace burnish {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr size_t maxHeaderBytes = 10'000; // As in numpy.load.
+constexpr size_t maxNpyHeaderBytes = 10'000; // As in numpy.load.
 
-struct TypeName {
+struct NpyType {
     std::string_view name;
     at::ScalarType type;
 };
 
-constexpr auto typeNames = std::to_array<TypeName>({
+constexpr auto npyTypes = std::to_array<NpyType>({
     {"<f8", at::kDouble},
     {"<f4", at::kFloat},
     {"<f2", at::kHalf},
@@ -31,7 +31,7 @@ constexpr auto typeNames = std::to_array<TypeName>({
     {"|b1", at::kBool},
 });
 
-Error damaged(const fs::path& path, const std::string& cause) {
+Error damagedNpy(const fs::path& path, const std::string& cause) {
     return badInput(concat(path, " is not a whole .npy file: ", cause, "."), "Write or copy the file again.");
 }
 
@@ -40,23 +40,23 @@ struct Header {
     uint64_t end = 0;
 };
 
-Header readHeader(const File& file) {
+Header readNpyHeader(const File& file) {
     std::string start(std::min<uint64_t>(file.size(), 12), '\0');
     file.read(0, start);
     if (start.starts_with("version "))
         throw badInput(concat(file.path(), " is a Git LFS pointer, not the array."),
                        "Run `git lfs pull` in that folder.");
     if (start.size() < 12)
-        throw damaged(file.path(), concat("it holds only ", counted(std::ssize(start), "byte")));
+        throw damagedNpy(file.path(), concat("it holds only ", counted(std::ssize(start), "byte")));
     const char version = start[magic.size()];
     if (!start.starts_with(magic) || version < 1 || version > 3)
-        throw damaged(file.path(), "it does not begin as one");
+        throw damagedNpy(file.path(), "it does not begin as one");
     uint32_t length = 0;
     const size_t offset = 8 + start.copy(reinterpret_cast<char*>(&length), version == 1 ? 2 : 4, 8);
-    if (length > maxHeaderBytes)
-        throw damaged(file.path(), "its header claims more than the limit of 10,000 bytes");
+    if (length > maxNpyHeaderBytes)
+        throw damagedNpy(file.path(), "its header claims more than the limit of 10,000 bytes");
     if (offset + length > file.size())
-        throw damaged(file.path(), "it ends inside its header");
+        throw damagedNpy(file.path(), "it ends inside its header");
     Header header{std::string(length, '\0'), offset + length};
     file.read(offset, header.text);
     std::erase(header.text, ' ');
@@ -69,7 +69,7 @@ std::string_view between(std::string_view header, std::string_view before, std::
     const size_t start = header.find(before);
     const size_t end = start == std::string_view::npos ? start : header.find_first_of(anyAfter, start + before.size());
     if (end == std::string_view::npos)
-        throw damaged(path, "its header does not describe a plain array");
+        throw damagedNpy(path, "its header does not describe a plain array");
     return header.substr(0, end).substr(start + before.size());
 }
 
@@ -83,31 +83,31 @@ Shape parseShape(std::string_view text, const fs::path& path) {
             side.pop_back();
         const auto [end, error] = std::from_chars(side.data(), side.data() + side.size(), shape.emplace_back());
         if (error != std::errc() || end != side.data() + side.size())
-            throw damaged(path, "its shape is malformed");
+            throw damagedNpy(path, "its shape is malformed");
     }
     return shape;
 }
 
 TensorLayout parseLayout(std::string_view header, const fs::path& path) {
     const std::string_view typeName = between(header, "'descr':'", "'", path);
-    const auto* type = std::ranges::find(typeNames, typeName, &TypeName::name);
-    if (type == typeNames.end())
+    const auto* type = std::ranges::find(npyTypes, typeName, &NpyType::name);
+    if (type == npyTypes.end())
         throw badInput(concat(path, " has the unsupported type ", typeName, "."), "Save the array as float32.");
     const Shape shape = parseShape(between(header, "'shape':(", ")", path), path);
     if (!bytesOfShape(shape, type->type))
-        throw damaged(path, concat("no array has the shape ", formatShape(shape)));
+        throw damagedNpy(path, concat("no array has the shape ", formatShape(shape)));
     const std::string_view byColumns = between(header, "'fortran_order':", ",}", path);
     if (byColumns == "False")
         return {type->type, shape, rowMajorStrides(shape)};
     if (byColumns != "True")
-        throw damaged(path, "its order is malformed");
+        throw damagedNpy(path, "its order is malformed");
     const Shape reversed = rowMajorStrides({shape.rbegin(), shape.rend()});
     return {type->type, shape, {reversed.rbegin(), reversed.rend()}};
 }
 
 std::string headerOf(const at::Tensor& tensor) {
-    const auto* type = std::ranges::find(typeNames, tensor.scalar_type(), &TypeName::type);
-    assert(type != typeNames.end());
+    const auto* type = std::ranges::find(npyTypes, tensor.scalar_type(), &NpyType::type);
+    assert(type != npyTypes.end());
     std::string text = concat("{'descr': '", type->name, "', 'fortran_order': False, 'shape': (",
                               join(tensor.sizes(), ", "), tensor.dim() == 1 ? "," : "", "), }");
     if (tensor.dim() > 0) // NumPy leaves room for the first side to grow to 21 digits.
@@ -122,11 +122,11 @@ std::string headerOf(const at::Tensor& tensor) {
 
 LazyTensor readNpy(const fs::path& path) {
     const File file(path, File::Mode::Read);
-    const Header header = readHeader(file);
+    const Header header = readNpyHeader(file);
     const TensorLayout layout = parseLayout(header.text, path);
     const uint64_t size = file.size();
     if (!layout.extentWithin(size - header.end))
-        throw damaged(path, concat("it is cut short at ", formatBytes(size)));
+        throw damagedNpy(path, concat("it is cut short at ", formatBytes(size)));
     return {layout.type, layout.shape, path, [path, layout, size, start = header.end] {
                 return layout.read(
                     StoredBytes::of(std::make_shared<File>(path, File::Mode::Read), start, size - start));

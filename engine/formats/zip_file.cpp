@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t maxUnpackedBytes = uint64_t{1} << 30;
 
-Error damaged(const fs::path& path, const std::string& cause) {
+Error damagedZip(const fs::path& path, const std::string& cause) {
     return badInput(concat(path, " is not a whole zip file: ", cause, "."), "Download or copy the file again.");
 }
 
@@ -46,16 +46,16 @@ void readMember(Archive& archive, const zip_stat_t& facts, uint64_t offset, std:
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(zip_fopen_index(archive.zip.get(), facts.index, 0),
                                                                     zip_fclose);
     if (!member)
-        throw damaged(archive.path, concat("`", facts.name, "` cannot be opened: ", zip_strerror(archive.zip.get())));
+        throw damagedZip(archive.path, concat("`", facts.name, "` cannot be opened: ", zip_strerror(archive.zip.get())));
     const bool isThere = facts.comp_method == ZIP_CM_STORE
                              ? zip_fseek(member.get(), static_cast<int64_t>(offset), SEEK_SET) == 0
                              : skip(member.get(), offset);
     if (!isThere || !fill(member.get(), into))
-        throw damaged(archive.path, concat("`", facts.name, "` is cut short or damaged"));
+        throw damagedZip(archive.path, concat("`", facts.name, "` is cut short or damaged"));
     // libzip compares the CRC on a read past the end. PyTorch can be told to leave it at 0.
     std::array<char, 1> beyond{};
     if (into.size() == facts.size && facts.crc != 0 && zip_fread(member.get(), beyond.data(), beyond.size()) != 0)
-        throw damaged(archive.path, concat("`", facts.name, "` does not match its checksum"));
+        throw damagedZip(archive.path, concat("`", facts.name, "` does not match its checksum"));
 }
 
 } // namespace
@@ -66,14 +66,14 @@ std::map<std::string, StoredBytes> zipMembers(const fs::path& path) {
     archive->path = path;
     archive->zip.reset(zip_open(path.c_str(), ZIP_RDONLY, nullptr));
     if (!archive->zip)
-        throw damaged(path, concat("it is cut short at ", formatBytes(fileBytes), ", or its directory is damaged"));
+        throw damagedZip(path, concat("it is cut short at ", formatBytes(fileBytes), ", or its directory is damaged"));
 
     std::map<std::string, StoredBytes> members;
     for (int64_t index = 0; index < zip_get_num_entries(archive->zip.get(), 0); ++index) {
         zip_stat_t facts{};
         if (zip_stat_index(archive->zip.get(), index, ZIP_FL_ENC_RAW, &facts) != 0 ||
             (facts.comp_method == ZIP_CM_STORE && facts.size > fileBytes))
-            throw damaged(path, "its directory is damaged");
+            throw damagedZip(path, "its directory is damaged");
         const bool isCompressed = facts.comp_method != ZIP_CM_STORE;
         if (isCompressed && facts.comp_method != ZIP_CM_DEFLATE)
             throw repacked(path, "is compressed by a method other than Deflate");

@@ -29,7 +29,7 @@ bool differs(const std::string& name, const LazyTensor& stored, const Family& mo
 }
 
 // Only a file that tells the step of its optimiser or its schedule can go on from there.
-int64_t stepOf(const TensorFile& file) {
+int64_t importedStepOf(const TensorFile& file) {
     int64_t step = file.schedule ? file.schedule->stepsDone : 0;
     if (file.optimizer) // A schedule may count epochs.
         for (const auto& [name, moments] : file.optimizer->moments)
@@ -76,7 +76,7 @@ ImportedState importState(const TensorFile& file, const Family& model, const Not
         file.averages.empty() ? Tuning() : readTuning(file, WeightsKind::Averaged, &model, warnings);
     std::ranges::for_each(std::set(warnings.begin(), warnings.end()), notify);
 
-    ImportedState imported{.step = stepOf(file)};
+    ImportedState imported{.step = importedStepOf(file)};
     if (const std::string doubt = file.optimizer ? carryOptimizer(*file.optimizer, live, model, imported) : "";
         !doubt.empty())
         notify(concat("The optimiser's state is left out, because ", doubt, ". Its moments start again from zero."));

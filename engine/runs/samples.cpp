@@ -12,8 +12,8 @@ namespace {
 RoundScores readScores(const RunFolder& run, int64_t step) {
     try {
         RoundScores round;
-        const nlohmann::json json = readJsonObject(run.scores(step));
-        for (const nlohmann::json& each : json.at("scores"))
+        const nlohmann::json object = readJsonObject(run.scores(step));
+        for (const nlohmann::json& each : object.at("scores"))
             round[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
                                         each.contains("lpips") ? std::optional(each["lpips"].get<double>())
                                                                : std::nullopt};

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t block = 64;
+constexpr int64_t momentBlockSize = 64;
 constexpr int64_t fewestCoded = 4096;
 constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
 
@@ -47,14 +47,14 @@ struct Coded {
 // What is added to a code before it is rounded down. A square changes by less than a code in a step, so rounded to the
 // nearest it would never move. These spread evenly over 0 to 1, both along a block and from step to step.
 at::Tensor ditherAt(const at::Tensor& step) {
-    const at::Tensor places = at::arange(block, step.options().dtype(at::kDouble));
+    const at::Tensor places = at::arange(momentBlockSize, step.options().dtype(at::kDouble));
     return (places * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
 }
 
 } // namespace
 
 bool AdamW::isCoded(int64_t values) const {
-    return settings().kind == OptimizerKind::AdamW8Bit && values >= fewestCoded && values % block == 0;
+    return settings().kind == OptimizerKind::AdamW8Bit && values >= fewestCoded && values % momentBlockSize == 0;
 }
 
 Shapes AdamW::stateOf(const Shape& weight) const {
@@ -62,7 +62,7 @@ Shapes AdamW::stateOf(const Shape& weight) const {
     Shapes state{{".step", {}}};
     for (const std::string moment : moments) {
         if (isCoded(values))
-            state.insert({{moment + ".codes", {values / block, block}}, {moment + ".scales", {values / block, 1}}});
+            state.insert({{moment + ".codes", {values / momentBlockSize, momentBlockSize}}, {moment + ".scales", {values / momentBlockSize, 1}}});
         else
             state[moment] = weight;
     }
@@ -77,7 +77,7 @@ void AdamW::reserve(const NamedTensors& tensors) {
             const std::string moment = name + suffix;
             if (!state.contains(moment) || !state.contains(moment + ".codes"))
                 continue;
-            const at::Tensor plain = state.at(moment).view({-1, block});
+            const at::Tensor plain = state.at(moment).view({-1, momentBlockSize});
             if (isCoded(weight.numel())) {
                 Coded::in(state, moment).assign(plain, ditherAt(state.at(name + ".step")));
                 state.erase(moment);
@@ -110,9 +110,9 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
 }
 
 at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight, double learningRate) {
-    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / block; // On a CPU, what the caches hold.
-    const at::Tensor weights = weight.view({-1, block});
-    const at::Tensor gradients = weight.grad().contiguous().view({-1, block});
+    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
+    const at::Tensor weights = weight.view({-1, momentBlockSize});
+    const at::Tensor gradients = weight.grad().contiguous().view({-1, momentBlockSize});
     const at::Tensor dither = ditherAt(state().at(name + ".step"));
     Tensors norms;
     for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {

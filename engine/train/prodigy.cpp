@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 // One of the numbers that each tensor's state has.
-at::Tensor gather(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
+at::Tensor gatherState(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
     std::vector<at::Tensor> each;
     for (const auto& [name, weight] : tensors)
         each.push_back(state.at(name + suffix));
@@ -28,9 +28,9 @@ Shapes Prodigy::stateOf(const Shape& weight) const {
 
 void Prodigy::beginStep(const NamedTensors& tensors) {
     const OptimizerSettings& given = settings();
-    const double count = gather(state(), tensors, ".step").max().item<double>() + 1;
+    const double count = gatherState(state(), tensors, ".step").max().item<double>() + 1;
     const double correction = std::sqrt(1 - std::pow(given.beta2, count)) / (1 - std::pow(given.beta1, count));
-    m_d = std::max(firstD(given), gather(state(), tensors, ".d").max().item<double>());
+    m_d = std::max(firstD(given), gatherState(state(), tensors, ".d").max().item<double>());
     m_gain = given.biasCorrection ? m_d * correction : m_d;
 }
 
@@ -54,9 +54,9 @@ void Prodigy::survey(const NamedTensors& tensors, double learningRate) {
     }
 
     const auto denominator = at::stack(sizes).sum(at::kDouble).item<double>();
-    const auto numerator = gather(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
+    const auto numerator = gatherState(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
     const double estimate = denominator > 0 ? given.dCoefficient * numerator / denominator : 0;
-    const double most = std::max({d0, gather(state(), tensors, ".d_max").max().item<double>(), estimate});
+    const double most = std::max({d0, gatherState(state(), tensors, ".d_max").max().item<double>(), estimate});
     const double grown = (d == d0 ? std::max(d, estimate) : d) * given.growthRate;
     m_nextD = given.growthRate > 0 ? std::min(most, grown) : most;
     for (const auto& [name, weight] : tensors) {

@@ -355,5 +355,5 @@ void TestCommands::reportsARunsHealth() {
     VERIFY_CONTAINS(burnish.messages, "metrics.jsonl has no readable line for 1 step");
 }
 
-QTEST_GUILESS_MAIN(TestCommands)
+REGISTER_SUITE(TestCommands)
 #include "test_commands.moc"

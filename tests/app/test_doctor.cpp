@@ -127,5 +127,5 @@ void TestDoctor::explainsAnOldDriverOrCard() {
     VERIFY_CONTAINS(obstacleOfCard({"K80", 0, 37}, needs), "newer card");
 }
 
-QTEST_GUILESS_MAIN(TestDoctor)
+REGISTER_SUITE(TestDoctor)
 #include "test_doctor.moc"

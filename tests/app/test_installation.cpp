@@ -148,5 +148,5 @@ void TestInstallation::explainsADisplayThatCannotBeUsed() {
     VERIFY_CONTAINS(outcome, "error: The studio cannot open on this display.");
 }
 
-QTEST_GUILESS_MAIN(TestInstallation)
+REGISTER_SUITE(TestInstallation)
 #include "test_installation.moc"

@@ -246,5 +246,5 @@ void TestOperators::arenaReusesAndReturnsPages() {
                              at::empty({static_cast<int64_t>(2 * freeMemoryBytes())}, at::kByte));
 }
 
-QTEST_GUILESS_MAIN(TestOperators)
+REGISTER_SUITE(TestOperators)
 #include "test_operators.moc"

@@ -263,5 +263,5 @@ void TestStandIn::microBatchesAddNoReads() {
     QCOMPARE(readsIn(2, 1), inTwoSteps);
 }
 
-QTEST_GUILESS_MAIN(TestStandIn)
+REGISTER_SUITE(TestStandIn)
 #include "test_stand_in.moc"

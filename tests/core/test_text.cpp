@@ -37,5 +37,5 @@ void TestText::formatsForPeople() {
     QCOMPARE(formatDuration(7500), "2 h 5 min");
 }
 
-QTEST_GUILESS_MAIN(TestText)
+REGISTER_SUITE(TestText)
 #include "test_text.moc"

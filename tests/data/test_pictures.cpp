@@ -152,5 +152,5 @@ void TestPictures::findsNearDuplicates() {
     QCOMPARE(nearDuplicates(dataset), (std::vector<std::vector<size_t>>{{0, 1, 4 + 7}}));
 }
 
-QTEST_GUILESS_MAIN(TestPictures)
+REGISTER_SUITE(TestPictures)
 #include "test_pictures.moc"

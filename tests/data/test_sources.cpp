@@ -499,5 +499,5 @@ void TestSources::noticesAFileReplacedInDisguise() {
     QVERIFY(scanDataset({{file}}).pictures.at(0).facts.hash != before);
 }
 
-QTEST_GUILESS_MAIN(TestSources)
+REGISTER_SUITE(TestSources)
 #include "test_sources.moc"

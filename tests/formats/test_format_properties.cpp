@@ -135,5 +135,5 @@ void TestFormatProperties::readsOrRefusesMutations() {
     QVERIFY2(accepted > 500, qPrintable(QString::number(accepted))); // So the mutations reach past the first checks.
 }
 
-QTEST_GUILESS_MAIN(TestFormatProperties)
+REGISTER_SUITE(TestFormatProperties)
 #include "test_format_properties.moc"

@@ -20,7 +20,7 @@ private Q_SLOTS:
 
 namespace {
 
-fs::path fixture(const std::string& name) {
+fs::path npyFixture(const std::string& name) {
     return testsFolder() / "fixtures/npy" / (name + ".npy");
 }
 
@@ -38,27 +38,27 @@ void TestNpy::agreesWithNumpy() {
                               {"flat", grid().flatten()},     {"scalar", at::full({}, 5.0)},
                               {"empty", at::zeros({0, 3})}};
     for (const auto& [name, array] : arrays) {
-        const at::Tensor read = readNpy(fixture(name)).read();
+        const at::Tensor read = readNpy(npyFixture(name)).read();
         QVERIFY2(read.scalar_type() == array.scalar_type() && read.equal(array), name.c_str());
         writeNpy(scratch / name, array);
-        QCOMPARE(contentOf(scratch / name), contentOf(fixture(name)));
+        QCOMPARE(contentOf(scratch / name), contentOf(npyFixture(name)));
     }
 }
 
 void TestNpy::readsOtherLayouts() {
-    QVERIFY(readNpy(fixture("by-columns")).read().equal(grid()));
-    QVERIFY(readNpy(fixture("version-3")).read().equal(grid()));
+    QVERIFY(readNpy(npyFixture("by-columns")).read().equal(grid()));
+    QVERIFY(readNpy(npyFixture("version-3")).read().equal(grid()));
 }
 
 void TestNpy::widensBf16() {
     const Scratch scratch;
     writeNpy(scratch / "array", grid(at::kBFloat16));
-    QCOMPARE(contentOf(scratch / "array"), contentOf(fixture("float32")));
+    QCOMPARE(contentOf(scratch / "array"), contentOf(npyFixture("float32")));
 }
 
 void TestNpy::keepsNoFileOpen() {
     const Scratch scratch;
-    const fs::path path = scratch.copy(fixture("flat"), "array");
+    const fs::path path = scratch.copy(npyFixture("flat"), "array");
     const LazyTensor array = readNpy(path);
     fs::remove(path);
     VERIFY_CONTAINS(complaintOf([&] { array.read(); }), "Cannot read");
@@ -67,7 +67,7 @@ void TestNpy::keepsNoFileOpen() {
 void TestNpy::explainsBrokenFiles_data() {
     QTest::addColumn<QByteArray>("bytes");
     const auto add = [](const char* cause, const QByteArray& bytes) { QTest::newRow(cause) << bytes; };
-    const QByteArray whole = QByteArray::fromStdString(contentOf(fixture("float32")));
+    const QByteArray whole = QByteArray::fromStdString(contentOf(npyFixture("float32")));
     const auto with = [&](const char* from, const char* to) { return QByteArray(whole).replace(from, to); };
     add("only 0 bytes", "");
     add("Git LFS pointer", "version 1 of a pointer file");
@@ -90,5 +90,5 @@ void TestNpy::explainsBrokenFiles() {
     VERIFY_CONTAINS(complaint, QTest::currentDataTag());
 }
 
-QTEST_GUILESS_MAIN(TestNpy)
+REGISTER_SUITE(TestNpy)
 #include "test_npy.moc"

@@ -79,5 +79,5 @@ void TestSafetensors::writesAcrossItsBuffer() {
         QVERIFY(SafetensorsFile(scratch / "large.safetensors").read(name).equal(tensor));
 }
 
-QTEST_GUILESS_MAIN(TestSafetensors)
+REGISTER_SUITE(TestSafetensors)
 #include "test_safetensors.moc"

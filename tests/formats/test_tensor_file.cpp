@@ -227,5 +227,5 @@ void TestTensorFile::neverTiesWronglyByOrder() {
     QVERIFY2(tied > 1500, qPrintable(QString::number(tied)));
 }
 
-QTEST_GUILESS_MAIN(TestTensorFile)
+REGISTER_SUITE(TestTensorFile)
 #include "test_tensor_file.moc"

@@ -31,12 +31,12 @@ private Q_SLOTS:
 
 namespace {
 
-fs::path fixture(const std::string& name) {
+fs::path torchFixture(const std::string& name) {
     return testsFolder() / "fixtures/torch" / name;
 }
 
 QByteArray bytesOfFixture(const std::string& name) {
-    return QByteArray::fromStdString(contentOf(fixture(name)));
+    return QByteArray::fromStdString(contentOf(torchFixture(name)));
 }
 
 constexpr std::string_view legacyStart = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.N.}.";
@@ -74,8 +74,8 @@ void TestTorchFile::readsEveryLayout_data() {
 void TestTorchFile::readsEveryLayout() {
     QFETCH(const QString, name);
     const Scratch scratch;
-    const TensorFile file(scratch.copy(fixture(name.toStdString()), "misnamed.safetensors"));
-    const NamedTensors expected = SafetensorsFile(fixture("layouts.safetensors")).readAll();
+    const TensorFile file(scratch.copy(torchFixture(name.toStdString()), "misnamed.safetensors"));
+    const NamedTensors expected = SafetensorsFile(torchFixture("layouts.safetensors")).readAll();
     QCOMPARE(file.weights.size(), expected.size());
     QVERIFY(file.notes.empty());
     for (const auto& [key, tensor] : expected) {
@@ -85,7 +85,7 @@ void TestTorchFile::readsEveryLayout() {
 }
 
 void TestTorchFile::passesOverRareTypes() {
-    const TensorFile file(fixture("rare-types.ckpt"));
+    const TensorFile file(torchFixture("rare-types.ckpt"));
     QCOMPARE(file.weights.size(), 2);
     for (const char* name : {"plain", "tagged"})
         QVERIFY(file.weights.at(name).read().equal(at::ones({2})));
@@ -97,7 +97,7 @@ void TestTorchFile::executesNothing() {
     const Scratch scratch;
     const fs::path before = fs::current_path();
     fs::current_path(scratch.path());
-    const TensorFile file(fixture("objects.ckpt")); // In Python it makes a file here.
+    const TensorFile file(torchFixture("objects.ckpt")); // In Python it makes a file here.
     fs::current_path(before);
     QVERIFY(fs::is_empty(scratch.path()));
     VERIFY_CONTAINS(join(file.notes, " "), "`io.open`");
@@ -212,5 +212,5 @@ void TestTorchFile::reportsAFailureToWrite() {
     VERIFY_CONTAINS(problem, "File too large");
 }
 
-QTEST_GUILESS_MAIN(TestTorchFile)
+REGISTER_SUITE(TestTorchFile)
 #include "test_torch_file.moc"

@@ -92,5 +92,5 @@ void TestCudaDownload::saysWhatIsInTheWay() {
     VERIFY_CONTAINS(failureOf({}), "other than the pinned one");
 }
 
-QTEST_GUILESS_MAIN(TestCudaDownload)
+REGISTER_SUITE(TestCudaDownload)
 #include "test_cuda_download.moc"

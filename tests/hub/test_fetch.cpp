@@ -433,5 +433,5 @@ void TestFetch::waitsForAnotherDownloader() {
     QCOMPARE(rangesAsked(), "0");
 }
 
-QTEST_GUILESS_MAIN(TestFetch)
+REGISTER_SUITE(TestFetch)
 #include "test_fetch.moc"

@@ -170,5 +170,5 @@ void TestManual::tasksRunAsWritten() {
     }
 }
 
-QTEST_GUILESS_MAIN(TestManual)
+REGISTER_SUITE(TestManual)
 #include "test_manual.moc"

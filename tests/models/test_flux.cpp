@@ -284,5 +284,5 @@ void TestFlux::learnsFromRandomWeights() {
     QVERIFY2(last < first / 2, concat(first, " to ", last).c_str());
 }
 
-QTEST_GUILESS_MAIN(TestFlux)
+REGISTER_SUITE(TestFlux)
 #include "test_flux.moc"

@@ -308,5 +308,5 @@ void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
                 .equal(water({.model = tinyModel("tiny-klein")})));
 }
 
-QTEST_GUILESS_MAIN(TestFluxFiles)
+REGISTER_SUITE(TestFluxFiles)
 #include "test_flux_files.moc"

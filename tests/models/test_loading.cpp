@@ -172,5 +172,5 @@ void TestLoading::refusesGroupsThatCannotWork() {
     QCOMPARE(complaint({first, {.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 5}}), "no error");
 }
 
-QTEST_GUILESS_MAIN(TestLoading)
+REGISTER_SUITE(TestLoading)
 #include "test_loading.moc"

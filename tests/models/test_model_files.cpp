@@ -196,5 +196,5 @@ void TestModelFiles::suppliesThePublishedTokenizer() {
              ClipTokenizer({tinyModel("tiny-sd1") / "tokenizer"}, 3514, 16).fingerprint());
 }
 
-QTEST_GUILESS_MAIN(TestModelFiles)
+REGISTER_SUITE(TestModelFiles)
 #include "test_model_files.moc"

@@ -77,5 +77,5 @@ void TestNetworks::sdxlMatchesDiffusers() {
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), tolerance, "prediction"));
 }
 
-QTEST_GUILESS_MAIN(TestNetworks)
+REGISTER_SUITE(TestNetworks)
 #include "test_networks.moc"

@@ -242,5 +242,5 @@ void TestImporters::leavesDatasetsAlone() {
     VERIFY_CONTAINS(complaintOf([&] { importConfig({home / "set.toml"}); }), "given as --data");
 }
 
-QTEST_GUILESS_MAIN(TestImporters)
+REGISTER_SUITE(TestImporters)
 #include "test_importers.moc"

@@ -135,5 +135,5 @@ void TestRecipe::manualListsEveryKey() {
     QVERIFY2(contentOf(page) == current, "docs/recipe.md is out of date. Run this test with BURNISH_WRITE_DOCS=1.");
 }
 
-QTEST_GUILESS_MAIN(TestRecipe)
+REGISTER_SUITE(TestRecipe)
 #include "test_recipe.moc"

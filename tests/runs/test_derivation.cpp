@@ -162,5 +162,5 @@ void TestDerivation::refusesAndWritesNothing() {
     QVERIFY(!isFolder(run.scratch / "out"));
 }
 
-QTEST_GUILESS_MAIN(TestDerivation)
+REGISTER_SUITE(TestDerivation)
 #include "test_derivation.moc"

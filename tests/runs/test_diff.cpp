@@ -149,5 +149,5 @@ void TestDiff::describesATensor() {
     QCOMPARE(facts.histogram, (std::vector<int64_t>{3, 0, 1}));
 }
 
-QTEST_GUILESS_MAIN(TestDiff)
+REGISTER_SUITE(TestDiff)
 #include "test_diff.moc"

@@ -159,5 +159,5 @@ void TestExport::refusesWhatAFormatCannotHold() {
     QVERIFY(entriesOf(scratch.path()).empty());
 }
 
-QTEST_GUILESS_MAIN(TestExport)
+REGISTER_SUITE(TestExport)
 #include "test_export.moc"

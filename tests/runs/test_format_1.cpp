@@ -195,5 +195,5 @@ void TestFormat1::laterReleaseOfTheSameFormatOpens() {
     QCOMPARE(openCheckpoint(run.folder.root, failOnDamage).manifest.step, 4);
 }
 
-QTEST_GUILESS_MAIN(TestFormat1)
+REGISTER_SUITE(TestFormat1)
 #include "test_format_1.moc"

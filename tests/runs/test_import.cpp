@@ -50,7 +50,7 @@ std::string trainOn(TinyRun& run, int64_t stopAt) {
         stopAt);
 }
 
-Diff diffOf(const fs::path& a, const fs::path& b) {
+Diff quietDiffOf(const fs::path& a, const fs::path& b) {
     const Notify ignore = [](const std::string&) {};
     return compare(openSides(a, b, ignore), ignore, [](int64_t, int64_t) {});
 }
@@ -72,17 +72,17 @@ void TestImport::drawsDiffsAndTrainsOnFromALora() {
     const at::Tensor theirs = SafetensorsFile(fineTune("expected.safetensors")).read(QTest::currentDataTag()).flatten();
     QVERIFY(psnr(water({.model = base()}), theirs) < 45);
     QVERIFY(psnr(water({.model = base(), .lora = lora}), theirs) > 60);
-    QVERIFY(!diffOf(base(), lora).identical());
-    QVERIFY(diffOf(lora, lora).identical());
+    QVERIFY(!quietDiffOf(base(), lora).identical());
+    QVERIFY(quietDiffOf(lora, lora).identical());
 
     TinyRun run;
     VERIFY_CONTAINS(importInto(run, lora), "Imported at step 0");
     QVERIFY(psnr(water({.checkpoint = run.folder.root}), theirs) > 60);
-    QVERIFY(diffOf(lora, run.folder.root).identical());
+    QVERIFY(quietDiffOf(lora, run.folder.root).identical());
     QVERIFY(isFile(run.folder.exportOf(0)));
 
     QCOMPARE(trainOn(run, 3), "");
-    const Diff trained = diffOf(run.folder.checkpoint(0), run.folder.checkpoint(3));
+    const Diff trained = quietDiffOf(run.folder.checkpoint(0), run.folder.checkpoint(3));
     QCOMPARE(trained.tensors.size(), readManifest(run.folder.checkpoint(0)).adapters.size());
     QCOMPARE(join(trained.unmovedLayers(), " "), "");
     QVERIFY(std::ranges::all_of(trained.tensors, [](const TensorChange& change) { return change.relative() < 0.1; }));
@@ -161,7 +161,7 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
     QCOMPARE(join(SafetensorsFile(run.folder.checkpoint(0) / weightsName).lazy() | std::views::keys, " "),
              "text_encoder_2.encoder.layers.1.self_attn.k_proj.bias unet.conv_out.bias");
 
-    QVERIFY(diffOf(same, same).identical());
+    QVERIFY(quietDiffOf(same, same).identical());
     const SafetensorsFile original(same);
     const auto withVaeShiftedBy = [&](int shift) {
         NamedTensors shifted = original.readAll();
@@ -170,8 +170,8 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
         writeSafetensors(file, shifted, original.metadata());
         return file;
     };
-    QVERIFY(!diffOf(same, withVaeShiftedBy(1)).identical());
-    QVERIFY(!diffOf(withVaeShiftedBy(1), withVaeShiftedBy(2)).identical());
+    QVERIFY(!quietDiffOf(same, withVaeShiftedBy(1)).identical());
+    QVERIFY(!quietDiffOf(withVaeShiftedBy(1), withVaeShiftedBy(2)).identical());
 }
 
 void TestImport::takesAScriptsFolderAndAStatedAlpha() {
@@ -235,5 +235,5 @@ void TestImport::refusesWhatDoesNotFit() {
     QVERIFY(!isFolder(run.folder.root));
 }
 
-QTEST_GUILESS_MAIN(TestImport)
+REGISTER_SUITE(TestImport)
 #include "test_import.moc"

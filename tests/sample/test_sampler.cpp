@@ -47,5 +47,5 @@ void TestSampler::refusesWhatItCannotDraw() {
                     "--width is 66, but this model needs a multiple of 4");
 }
 
-QTEST_GUILESS_MAIN(TestSampler)
+REGISTER_SUITE(TestSampler)
 #include "test_sampler.moc"

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/installation.h"
 #include "core/text.h"
+#include "support/suites.h"
 
 #include <QTemporaryDir>
 #include <QTest>

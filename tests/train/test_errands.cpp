@@ -111,5 +111,5 @@ void TestErrands::tensorBoardGetsOneLineThroughAResume() {
     QCOMPARE(countWith(messages, "targets/"), 2);
 }
 
-QTEST_GUILESS_MAIN(TestErrands)
+REGISTER_SUITE(TestErrands)
 #include "test_errands.moc"

@@ -331,5 +331,5 @@ void TestFeeding::evictsTheOldestThatNobodyHolds() {
     QCOMPARE(own.entries(), std::vector{usersOwn});
 }
 
-QTEST_GUILESS_MAIN(TestFeeding)
+REGISTER_SUITE(TestFeeding)
 #include "test_feeding.moc"

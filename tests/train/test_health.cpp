@@ -275,5 +275,5 @@ void TestHealth::memorisingIsCalledOverfitting() {
     QVERIFY(kept.front().best && kept.back().loss < kept.front().loss);
 }
 
-QTEST_GUILESS_MAIN(TestHealth)
+REGISTER_SUITE(TestHealth)
 #include "test_health.moc"

@@ -316,5 +316,5 @@ void TestMemory::runningOutSavesACheckpoint() {
     QCOMPARE(run.savedSteps(), std::vector{run.all<StepFinished>().back().metrics.step});
 }
 
-QTEST_GUILESS_MAIN(TestMemory)
+REGISTER_SUITE(TestMemory)
 #include "test_memory.moc"

@@ -393,5 +393,5 @@ void TestMethods::sweepSuggestsARateThatLearns() {
             0.9 * run.all<RunStarted>().at(0).firstValLoss.value_or(0));
 }
 
-QTEST_GUILESS_MAIN(TestMethods)
+REGISTER_SUITE(TestMethods)
 #include "test_methods.moc"

@@ -154,5 +154,5 @@ void TestObjectives::unusableTrunkIsExplained() {
     VERIFY_CONTAINS(complaint("preview.lpips=auto"), "Samples are scored without LPIPS");
 }
 
-QTEST_GUILESS_MAIN(TestObjectives)
+REGISTER_SUITE(TestObjectives)
 #include "test_objectives.moc"

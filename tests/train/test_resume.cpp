@@ -352,5 +352,5 @@ void TestResume::stopInsideAPreviewChangesNothing() {
     QVERIFY(contentOf(stopped.folder.sample(2, 1)) == contentOf(unbroken.folder.sample(2, 1)));
 }
 
-QTEST_GUILESS_MAIN(TestResume)
+REGISTER_SUITE(TestResume)
 #include "test_resume.moc"

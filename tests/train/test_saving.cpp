@@ -266,5 +266,5 @@ void TestSaving::forecastsTheDisk() {
     QVERIFY_THROWS_EXCEPTION(Error, reviewForecast(forecast, prepared.recipe, run.scratch.path(), channel));
 }
 
-QTEST_GUILESS_MAIN(TestSaving)
+REGISTER_SUITE(TestSaving)
 #include "test_saving.moc"

@@ -294,5 +294,5 @@ void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
     QCOMPARE(*times.rbegin(), 999.0);
 }
 
-QTEST_GUILESS_MAIN(TestStep)
+REGISTER_SUITE(TestStep)
 #include "test_step.moc"

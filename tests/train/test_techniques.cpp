@@ -31,16 +31,16 @@ private Q_SLOTS:
 namespace {
 
 // tests/reference/techniques.py records these.
-fs::path recording(const std::string& name) {
+fs::path recordingOf(const std::string& name) {
     return testsFolder() / "golden/techniques" / name;
 }
 
 at::Tensor golden(const std::string& name) {
-    return SafetensorsFile(recording("results.safetensors")).read(name);
+    return SafetensorsFile(recordingOf("results.safetensors")).read(name);
 }
 
 nlohmann::json cases(const char* kind) {
-    return readJsonObject(recording("cases.json")).at(kind);
+    return readJsonObject(recordingOf("cases.json")).at(kind);
 }
 
 void addCases(const char* kind) {
@@ -104,7 +104,7 @@ void TestTechniques::methodMatchesItsReference() {
     const auto model = load({.base = miniSd()});
     std::vector<std::string> warnings;
     const Tuning theirs =
-        readTuning(openWeights(recording(name + ".safetensors")), WeightsKind::Live, model.get(), warnings);
+        readTuning(openWeights(recordingOf(name + ".safetensors")), WeightsKind::Live, model.get(), warnings);
     QCOMPARE(join(warnings, " "), "");
     const NamedTensors tensors = theirs.applyTo(model->trainableLayers());
 
@@ -114,8 +114,8 @@ void TestTechniques::methodMatchesItsReference() {
         group.match.push_back("unet." + layer);
     QVERIFY(shapesOf(matchGroups({group}, model->outline())) == shapesOf(tensors));
 
-    TensorFile gradientsFile = openWeights(recording(name + "-gradients.safetensors"));
-    gradientsFile.path = recording(name + ".safetensors"); // A word is named after its file.
+    TensorFile gradientsFile = openWeights(recordingOf(name + "-gradients.safetensors"));
+    gradientsFile.path = recordingOf(name + ".safetensors"); // A word is named after its file.
     const Tuning gradients = readTuning(gradientsFile, WeightsKind::Live, model.get(), warnings);
     for (const auto& [tensorName, tensor] : tensors)
         tensor.set_requires_grad(true);
@@ -260,5 +260,5 @@ void TestTechniques::samplerDrawsDiffusersPicture() {
     QVERIFY(decibels >= 55);
 }
 
-QTEST_GUILESS_MAIN(TestTechniques)
+REGISTER_SUITE(TestTechniques)
 #include "test_techniques.moc"

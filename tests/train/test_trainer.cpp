@@ -289,5 +289,5 @@ void TestTrainer::takesRequestsThroughItsFolder() {
     QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
 }
 
-QTEST_GUILESS_MAIN(TestTrainer)
+REGISTER_SUITE(TestTrainer)
 #include "test_trainer.moc"

@@ -218,5 +218,5 @@ void TestValidation::randomWeightsAreABaseLikeAnyOther() {
     VERIFY_CONTAINS(TinyRun({"model.random=vae"}).train(), "no component that can be trained");
 }
 
-QTEST_GUILESS_MAIN(TestValidation)
+REGISTER_SUITE(TestValidation)
 #include "test_validation.moc"

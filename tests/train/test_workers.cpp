@@ -473,5 +473,5 @@ void TestWorkers::readsSlurmsVariables() {
     VERIFY_CONTAINS(complaint, "SLURM_PROCID is `11`, and must be a number from 0 to 10");
 }
 
-QTEST_GUILESS_MAIN(TestWorkers)
+REGISTER_SUITE(TestWorkers)
 #include "test_workers.moc"

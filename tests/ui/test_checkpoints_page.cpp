@@ -288,5 +288,5 @@ void TestCheckpointsPage::recoversFromACrashAndTrainsOnWithoutTheWindow() {
     QVERIFY(!holderOf(run) && !wasInterrupted(run));
 }
 
-QTEST_MAIN(TestCheckpointsPage)
+REGISTER_SUITE(TestCheckpointsPage)
 #include "test_checkpoints_page.moc"

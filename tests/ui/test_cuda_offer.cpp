@@ -54,5 +54,5 @@ void TestCudaOffer::triesAgainAndThenOffersARestart() {
     QCOMPARE(restarts.size(), 1);
 }
 
-QTEST_MAIN(TestCudaOffer)
+REGISTER_SUITE(TestCudaOffer)
 #include "test_cuda_offer.moc"

@@ -168,5 +168,5 @@ void TestCurves::aTableHasEveryStep() {
 )");
 }
 
-QTEST_MAIN(TestCurves)
+REGISTER_SUITE(TestCurves)
 #include "test_curves.moc"

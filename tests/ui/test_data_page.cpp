@@ -284,5 +284,5 @@ void TestDataPage::fillsAsItScansAndCanBeCancelled() {
     QCOMPARE(studio.model().rowCount(), 16);
 }
 
-QTEST_MAIN(TestDataPage)
+REGISTER_SUITE(TestDataPage)
 #include "test_data_page.moc"

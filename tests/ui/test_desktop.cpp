@@ -149,5 +149,5 @@ void TestDesktop::showsWhatTheDriverReports() {
     QVERIFY(Gauges("no such library").read().gpus.empty());
 }
 
-QTEST_MAIN(TestDesktop)
+REGISTER_SUITE(TestDesktop)
 #include "test_desktop.moc"

@@ -65,5 +65,5 @@ void TestHandOff::twoWindowsSteerOneRun() {
     QCOMPARE(watcher.text("valLoss"), owner.text("valLoss"));
 }
 
-QTEST_MAIN(TestHandOff)
+REGISTER_SUITE(TestHandOff)
 #include "test_hand_off.moc"

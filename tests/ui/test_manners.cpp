@@ -285,5 +285,5 @@ void TestManners::remembersItsThemeLayoutAndRecentItems() {
     QVERIFY(later.awaitReady());
 }
 
-QTEST_MAIN(TestManners)
+REGISTER_SUITE(TestManners)
 #include "test_manners.moc"

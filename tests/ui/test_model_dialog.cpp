@@ -337,5 +337,5 @@ void TestModelDialog::takesAFolderOrAFile() {
     QCOMPARE(chooser.awaitChoice(), file.string());
 }
 
-QTEST_MAIN(TestModelDialog)
+REGISTER_SUITE(TestModelDialog)
 #include "test_model_dialog.moc"

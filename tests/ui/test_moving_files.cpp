@@ -114,5 +114,5 @@ void TestMovingFiles::takesADroppedConfigAsTheRecipe() {
     QCOMPARE(recipe.groups.front().rank, 2);
 }
 
-QTEST_MAIN(TestMovingFiles)
+REGISTER_SUITE(TestMovingFiles)
 #include "test_moving_files.moc"

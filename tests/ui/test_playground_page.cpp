@@ -80,5 +80,5 @@ void TestPlaygroundPage::tickFollowsTheNewestCheckpoint() {
     QVERIFY(!isTicked(0) && isTicked(1));
 }
 
-QTEST_MAIN(TestPlaygroundPage)
+REGISTER_SUITE(TestPlaygroundPage)
 #include "test_playground_page.moc"

@@ -163,5 +163,5 @@ void TestQueuePage::aDamagedQueueIsExplainedAndKept() {
     QCOMPARE(contentOf(file), content.toStdString());
 }
 
-QTEST_MAIN(TestQueuePage)
+REGISTER_SUITE(TestQueuePage)
 #include "test_queue_page.moc"

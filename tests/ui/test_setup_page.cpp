@@ -259,5 +259,5 @@ void TestSetupPage::settingsLockWhileTheirRunTrains() {
     QVERIFY(!studio.workspace().queue.isRunning());
 }
 
-QTEST_MAIN(TestSetupPage)
+REGISTER_SUITE(TestSetupPage)
 #include "test_setup_page.moc"

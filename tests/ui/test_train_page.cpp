@@ -297,5 +297,5 @@ void TestTrainPage::checksTheMachineUnlessItTrains() {
     QTRY_VERIFY_WITH_TIMEOUT(check.isEnabled(), patience);
 }
 
-QTEST_MAIN(TestTrainPage)
+REGISTER_SUITE(TestTrainPage)
 #include "test_train_page.moc"

@@ -220,5 +220,5 @@ void TestWindow::dialogIsAsTallAsItsText() {
     QCOMPARE(dialog->size(), QSize(560, dialog->heightForWidth(560)));
 }
 
-QTEST_MAIN(TestWindow)
+REGISTER_SUITE(TestWindow)
 #include "test_window.moc"

@@ -6,11 +6,6 @@
 #include "ui/widgets/parts.h"
 
 namespace burnish {
-namespace {
-
-constexpr uint64_t kibibyte = 1024; // A progress bar cannot count gigabytes in bytes.
-
-} // namespace
 
 CudaDialog::CudaDialog(QWidget* parent, CudaLibraries libraries)
     : WorkDialog(parent), m_libraries(std::move(libraries)) {

@@ -14,7 +14,6 @@
 namespace burnish {
 namespace {
 
-constexpr uint64_t kibibyte = 1024; // Progress is counted in ints.
 
 QString sizeText(uint64_t bytes) {
     return toQt(formatBytes(bytes));

@@ -11,17 +11,17 @@
 namespace burnish {
 namespace {
 
-constexpr int gap = 6;
+constexpr int cellGap = 6;
 constexpr int textHeight = 22;
 constexpr int plainHeaderWidth = 104;
 
 QRect pictureIn(const QRect& cell) {
-    const int side = cell.height() - textHeight - gap;
-    return {cell.left(), cell.top() + gap, side, side};
+    const int side = cell.height() - textHeight - cellGap;
+    return {cell.left(), cell.top() + cellGap, side, side};
 }
 
 void writeUnder(QPainter& painter, const QRect& cell, const QString& text) {
-    const QRect line(cell.left(), cell.bottom() - textHeight + 1, cell.width() - gap, textHeight);
+    const QRect line(cell.left(), cell.bottom() - textHeight + 1, cell.width() - cellGap, textHeight);
     painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
                      painter.fontMetrics().elidedText(text, Qt::ElideRight, line.width()));
 }
@@ -52,14 +52,14 @@ protected:
         for (const QImage& picture : pictures) {
             if (!picture.isNull())
                 drawFitted(*painter, frame, picture);
-            frame.translate(frame.width() + gap, 0);
+            frame.translate(frame.width() + cellGap, 0);
         }
         painter->setPen(colour::ink);
         if (pictures.empty()) {
-            painter->drawText(rect.adjusted(0, gap, -gap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap, text);
+            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap, text);
         } else {
             writeUnder(*painter, rect, text);
-            painter->fillRect(rect.right() - gap - 1, rect.top(), 1, rect.height(), colour::edge);
+            painter->fillRect(rect.right() - cellGap - 1, rect.top(), 1, rect.height(), colour::edge);
         }
     }
 };
@@ -93,11 +93,11 @@ PictureTable::PictureTable(const QStringList& pinnedTitles) {
 
 void PictureTable::setSide(int side) {
     const auto pinned = static_cast<int>(m_pinnedTitles.size());
-    horizontalHeader()->setDefaultSectionSize(side + gap);
-    verticalHeader()->setDefaultSectionSize(side + gap + textHeight);
-    verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + gap) + gap + 2 : plainHeaderWidth);
+    horizontalHeader()->setDefaultSectionSize(side + cellGap);
+    verticalHeader()->setDefaultSectionSize(side + cellGap + textHeight);
+    verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : plainHeaderWidth);
     for (int index = 0; index < pinned; ++index)
-        m_pinnedTitles[index]->setGeometry(index * (side + gap), 0, side, textHeight);
+        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, textHeight);
 }
 
 } // namespace burnish

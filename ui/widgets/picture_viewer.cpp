@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-constexpr int gap = 8;
+constexpr int viewerGap = 8;
 constexpr int titleHeight = 22;
 constexpr double mostZoom = 32;
 
@@ -71,11 +71,11 @@ void PictureViewer::panBy(QPointF shares) {
 std::vector<QRect> PictureViewer::frames() const {
     const int count = m_mode == Mode::Beside && !m_other.isNull() ? 2 : 1;
     const int top = m_pictureTitle.isEmpty() ? 0 : titleHeight;
-    const QSize room((width() - (count - 1) * gap) / count, height() - top);
+    const QSize room((width() - (count - 1) * viewerGap) / count, height() - top);
     const QSize size = (m_picture.isNull() ? QSize(1, 1) : m_picture.size()).scaled(room, Qt::KeepAspectRatio);
     const QRect first(
-        {(width() - count * size.width() - (count - 1) * gap) / 2, top + (room.height() - size.height()) / 2}, size);
-    std::vector all{first, first.translated(size.width() + gap, 0)};
+        {(width() - count * size.width() - (count - 1) * viewerGap) / 2, top + (room.height() - size.height()) / 2}, size);
+    std::vector all{first, first.translated(size.width() + viewerGap, 0)};
     all.resize(count);
     return all;
 }

@@ -5,7 +5,7 @@
 namespace burnish {
 namespace {
 
-void addResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
+void addBurnResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
     table.add(ours, theirs,
               {{"norm1", "norm_in"},
                {"conv1", "conv_in"},
@@ -30,7 +30,7 @@ void addStage(NameTable& table, const std::string& level, size_t stage, const st
               std::string_view name) {
     const std::string theirs = concat("unet.", list, ".", name);
     const auto holds = [&](char letter) { return name.find(letter) != std::string_view::npos; };
-    addResnet(table, concat(level, ".resnets.", stage), holds('t') || holds('u') ? theirs + ".res" : theirs);
+    addBurnResnet(table, concat(level, ".resnets.", stage), holds('t') || holds('u') ? theirs + ".res" : theirs);
     if (holds('t'))
         addTransformer(table, concat(level, ".attentions.", stage), theirs + ".transformer");
     if (holds('u'))
@@ -52,9 +52,9 @@ void addUnet(NameTable& table) {
         addStage(table, concat("unet.down_blocks.", index / 2), index % 2, "input_blocks", down.at(index));
     for (size_t index = 0; index < up.size(); ++index)
         addStage(table, concat("unet.up_blocks.", index / 3), index % 3, "output_blocks", up.at(index));
-    addResnet(table, "unet.mid_block.resnets.0", "unet.middle_block.res1");
+    addBurnResnet(table, "unet.mid_block.resnets.0", "unet.middle_block.res1");
     addTransformer(table, "unet.mid_block.attentions.0", "unet.middle_block.transformer");
-    addResnet(table, "unet.mid_block.resnets.1", "unet.middle_block.res2");
+    addBurnResnet(table, "unet.mid_block.resnets.1", "unet.middle_block.res2");
 }
 
 void addVaeHalf(NameTable& table, const std::string& half, const char* levels) {

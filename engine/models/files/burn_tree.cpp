@@ -16,7 +16,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t levels = 4;
+constexpr size_t burnLevels = 4;
 
 bool isLinear(const std::string& name, const Shape& shape) { // Its weight is stored transposed.
     return shape.size() == 2 && !name.ends_with("_embedding.weight");
@@ -98,8 +98,8 @@ public:
 
     void writeCounts() const {
         writeNumbers(m_root, {{"clip/n_layer", {m_text.layers}},
-                              {"autoencoder/encoder/n_block", {levels}},
-                              {"autoencoder/decoder/n_block", {levels}}});
+                              {"autoencoder/encoder/n_block", {burnLevels}},
+                              {"autoencoder/decoder/n_block", {burnLevels}}});
     }
 
 private:
@@ -138,8 +138,8 @@ private:
 bool hasSd1Layout(const Pipeline& pipeline) {
     const ConfigFile& vae = pipeline.parts.at(vaeName).config;
     const UnetConfig unet(pipeline.parts.at(unetName).config);
-    bool fits = unet.levels.size() == levels && unet.hasMiddle && vae.text("_class_name", "") != "AutoencoderTiny" &&
-                vae.counts("block_out_channels").size() == levels && vae.count("layers_per_block", 1) == 2;
+    bool fits = unet.levels.size() == burnLevels && unet.hasMiddle && vae.text("_class_name", "") != "AutoencoderTiny" &&
+                vae.counts("block_out_channels").size() == burnLevels && vae.count("layers_per_block", 1) == 2;
     for (const UnetLevel& level : unet.levels)
         fits &= level.resnets == 2 && level.attendsDown == (&level != &unet.levels.back()) &&
                 level.attendsUp == level.attendsDown && level.transformer.depth == 1 &&

@@ -60,7 +60,7 @@ PublishedPart published(const std::string& name, const Pipeline& pipeline) {
 }
 // clang-format on
 
-LazyTensors toOurs(const std::string& name, const LazyTensors& stored) {
+LazyTensors fluxToOurs(const std::string& name, const LazyTensors& stored) {
     if (name == transformerName)
         return fluxFromOriginal(stored);
     LazyTensors ours = withPresentNames(name == vaeName ? vaeFromLdm(stored) : stored);
@@ -72,10 +72,10 @@ LazyTensors toOurs(const std::string& name, const LazyTensors& stored) {
 }
 
 // Empty if the file does not hold it.
-LazyTensors findPart(const std::string& name, const TensorFile& file, const Pipeline& base) {
+LazyTensors findFluxPart(const std::string& name, const TensorFile& file, const Pipeline& base) {
     const PublishedPart part = published(name, base);
     for (const std::string& prefix : {part.prefix, name + ".", std::string()})
-        if (LazyTensors tensors = toOurs(name, withoutFp8(under(prefix, file.weights))); hasModule(tensors, part.sign))
+        if (LazyTensors tensors = fluxToOurs(name, withoutFp8(under(prefix, file.weights))); hasModule(tensors, part.sign))
             return tensors;
     return {};
 }
@@ -122,7 +122,7 @@ bool isFluxFile(const TensorFile& file) {
 }
 
 Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings) {
-    LazyTensors transformer = findPart(transformerName, file, publishedFlux(file.path, Architecture::Flux1, false));
+    LazyTensors transformer = findFluxPart(transformerName, file, publishedFlux(file.path, Architecture::Flux1, false));
     Pipeline pipeline = publishedFlux(
         file.path, hasModule(transformer, "single_stream_modulation") ? Architecture::Flux2 : Architecture::Flux1,
         hasModule(transformer, "time_text_embed.guidance_embedder"));
@@ -141,7 +141,7 @@ Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings) {
     for (const std::string& name : partNamesOf(pipeline.architecture)) {
         if (pipeline.parts.contains(name))
             continue;
-        if (LazyTensors tensors = findPart(name, file, pipeline); !tensors.empty())
+        if (LazyTensors tensors = findFluxPart(name, file, pipeline); !tensors.empty())
             pipeline.parts.emplace(name, partOf(name, file, std::move(tensors), pipeline));
         else if (const fs::path companion = companionOf(file.path, published(name, pipeline).stems);
                  !companion.empty() && !settings.replacements().contains(name))
@@ -151,7 +151,7 @@ Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings) {
 }
 
 Pipeline::Part readFluxPart(const std::string& name, const TensorFile& file, const Pipeline& base) {
-    LazyTensors tensors = findPart(name, file, base);
+    LazyTensors tensors = findFluxPart(name, file, base);
     if (tensors.empty())
         throw fluxPartsWanted(concat(file.path, " holds no ", published(name, base).title, "."), {name}, base);
     return partOf(name, file, std::move(tensors), base);

@@ -13,7 +13,7 @@ struct UnetLayout {
     std::vector<bool> attendsUp; // The coarsest level first.
 };
 
-void addResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
+void addLdmResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
     table.add(ours, theirs,
               {{"norm1", "in_layers.0"},
                {"conv1", "in_layers.2"},
@@ -30,23 +30,23 @@ NameTable unetNames(const UnetLayout& layout) {
     table.add("conv_in", "input_blocks.0.0");
     table.add("conv_norm_out", "out.0");
     table.add("conv_out", "out.2");
-    addResnet(table, "mid_block.resnets.0", "middle_block.0");
+    addLdmResnet(table, "mid_block.resnets.0", "middle_block.0");
     table.add("mid_block.attentions.0", "middle_block.1");
-    addResnet(table, "mid_block.resnets.1", "middle_block.2");
+    addLdmResnet(table, "mid_block.resnets.1", "middle_block.2");
 
     int64_t input = 1;
     int64_t output = 0;
     for (size_t level = 0; level < layout.attendsUp.size(); ++level) {
         const std::string down = concat("down_blocks.", level);
         for (int64_t stage = 0; stage < layout.resnets; ++stage, ++input) {
-            addResnet(table, concat(down, ".resnets.", stage), concat("input_blocks.", input, ".0"));
+            addLdmResnet(table, concat(down, ".resnets.", stage), concat("input_blocks.", input, ".0"));
             table.add(concat(down, ".attentions.", stage), concat("input_blocks.", input, ".1"));
         }
         table.add(down + ".downsamplers.0.conv", concat("input_blocks.", input++, ".0.op"));
 
         const std::string up = concat("up_blocks.", level);
         for (int64_t stage = 0; stage <= layout.resnets; ++stage, ++output) {
-            addResnet(table, concat(up, ".resnets.", stage), concat("output_blocks.", output, ".0"));
+            addLdmResnet(table, concat(up, ".resnets.", stage), concat("output_blocks.", output, ".0"));
             table.add(concat(up, ".attentions.", stage), concat("output_blocks.", output, ".1"));
         }
         table.add(up + ".upsamplers.0.conv",

@@ -13,7 +13,7 @@
 namespace burnish {
 namespace {
 
-struct Place {
+struct PartPlace {
     const char* prefix;
     const char* part;
     Architecture architecture; // Auto for all.
@@ -21,7 +21,7 @@ struct Place {
 };
 
 // A part is read from any of its places, and written to the first that its architecture has.
-constexpr auto places = std::to_array<Place>({
+constexpr auto partPlaces = std::to_array<PartPlace>({
     {"model.diffusion_model.", unetName, Architecture::Auto},
     {"first_stage_model.", vaeName, Architecture::Auto},
     {"cond_stage_model.transformer.", textName, Architecture::Sd1},
@@ -53,7 +53,7 @@ LazyTensors toOurs(const std::string& part, const LazyTensors& stored) {
 // Empty if the file does not hold it.
 LazyTensors findPart(const std::string& part, const LazyTensors& all, std::vector<std::string> prefixes = {}) {
     prefixes.insert(prefixes.begin(), part + ".");
-    for (const Place& place : places)
+    for (const PartPlace& place : partPlaces)
         if (place.part == part)
             prefixes.insert(prefixes.begin(), place.prefix);
     const char* pictureSign = part == unetName ? "up_blocks" : "decoder";
@@ -103,7 +103,7 @@ LazyTensors withUnusedTensors(LazyTensors text) {
     return text;
 }
 
-LazyTensors toTheirs(const Place& place, const Pipeline& pipeline) {
+LazyTensors toTheirs(const PartPlace& place, const Pipeline& pipeline) {
     const std::string part = place.part;
     const LazyTensors ours = pipeline.tensorsOf(part);
     if (!isTextEncoder(part))
@@ -171,7 +171,7 @@ Pipeline::Part readPartOfFile(const std::string& name, const TensorFile& file, c
 }
 
 LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base) {
-    for (const Place& place : places) {
+    for (const PartPlace& place : partPlaces) {
         const std::string part = place.part;
         LazyTensors found = under(place.prefix, tensors);
         if (found.empty() || !base.parts.contains(part))
@@ -204,7 +204,7 @@ void requireFitsSingleFile(const Pipeline& pipeline) {
 void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata metadata) {
     LazyTensors tensors;
     std::set<std::string> written;
-    for (const Place& place : places)
+    for (const PartPlace& place : partPlaces)
         if ((place.architecture == Architecture::Auto || place.architecture == pipeline.architecture) &&
             written.insert(place.part).second)
             tensors.merge(prefixed(place.prefix, toTheirs(place, pipeline)));

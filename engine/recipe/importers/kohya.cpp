@@ -17,7 +17,7 @@ constexpr const char* aboutKohyaItself =
     "num_machines num_processes=1 num_cpu_threads_per_process main_process_port extra_accelerate_launch_args "
     "debug_dataset sample_at_first";
 // What counts only beside another setting, or on another family, and what has its neutral value.
-constexpr const char* withoutEffect =
+constexpr const char* idleKohyaKeys =
     "epoch max_train_steps noise_offset_type multires_noise_discount huber_* prior_loss_weight dataset_repeats "
     "lr_scheduler* lr_warmup* lr_decay_steps loraplus_* *bucket* weighting_scheme logit_* mode_scale "
     "sample_every_n_steps sample_sampler v2 sdxl clip_skip *caption_separator=, *token_warmup_min "
@@ -73,7 +73,7 @@ bool isForSdxl(ForeignSettings& theirs) {
            theirs.isOn("cache_text_encoder_outputs") || (!sides.empty() && sides.front() >= 1024);
 }
 
-void takeModel(Conversion& conversion, bool isXl) {
+void takeKohyaModel(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     const Architecture earlier = theirs.isOn("v2") ? Architecture::Sd2 : Architecture::Sd1;
     conversion.takeModel("pretrained_model_name_or_path", isXl ? Architecture::Sdxl : earlier);
@@ -123,7 +123,7 @@ void takeSchedule(Conversion& conversion) {
                             "lr_decay_steps");
 }
 
-void takeOptimizer(Conversion& conversion) {
+void takeKohyaOptimizer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     for (const auto& [key, name] : FlatSettings{{"use_8bit_adam", "AdamW8bit"}, {"use_lion_optimizer", "Lion"}})
         if (theirs.flag(key))
@@ -141,7 +141,7 @@ void takeOptimizer(Conversion& conversion) {
     }
 }
 
-void takeLoss(Conversion& conversion) {
+void takeKohyaLoss(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     conversion.carry("min_snr_gamma", "loss.min_snr");
     conversion.carry("noise_offset", "loss.noise_offset");
@@ -161,7 +161,7 @@ void takeLoss(Conversion& conversion) {
         theirs.lose("huber_scale", "Scale `loss.huber_c` in its place.");
 }
 
-void takeSaves(Conversion& conversion) {
+void takeKohyaSaves(Conversion& conversion) {
     const ForeignSettings& theirs = conversion.theirs;
     conversion.carry("validate_every_n_steps", "validate.every_steps");
     conversion.carry("save_every_n_steps", "save.every_steps");
@@ -193,7 +193,7 @@ void spreadPrompts(ForeignSettings& theirs, const std::string& lines) {
     }
 }
 
-void takePreviews(Conversion& conversion) {
+void takeKohyaPreviews(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     std::string lines = theirs.text("sample_prompt_lines");
     if (theirs.has("sample_prompts")) {
@@ -213,7 +213,7 @@ void takePreviews(Conversion& conversion) {
 }
 
 void explainTheRest(ForeignSettings& theirs) {
-    theirs.ignore(concat(aboutKohyaItself, " ", withoutEffect));
+    theirs.ignore(concat(aboutKohyaItself, " ", idleKohyaKeys));
     if (theirs.has("max_token_length"))
         theirs.change("max_token_length", "A longer caption is not cut.");
     theirs.loseIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
@@ -235,14 +235,14 @@ void convertKohya(Conversion& conversion) {
         spreadArguments(theirs, list);
     takeKohyaData(conversion);
     const bool isXl = isForSdxl(theirs);
-    takeModel(conversion, isXl);
+    takeKohyaModel(conversion, isXl);
     takeKohyaBuckets(conversion);
     takeKohyaLength(conversion);
     takeKohyaGroups(conversion, isXl);
-    takeOptimizer(conversion);
-    takeLoss(conversion);
-    takeSaves(conversion);
-    takePreviews(conversion);
+    takeKohyaOptimizer(conversion);
+    takeKohyaLoss(conversion);
+    takeKohyaSaves(conversion);
+    takeKohyaPreviews(conversion);
     explainTheRest(theirs);
 }
 

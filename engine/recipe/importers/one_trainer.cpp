@@ -16,7 +16,7 @@ constexpr const char* aboutOneTrainerItself =
     "optimizer.foreach optimizer.fused* optimizer.stochastic_rounding optimizer.compile optimizer.is_paged "
     "optimizer.optim_bits optimizer.min_8bit_size optimizer.block_wise optimizer.use_triton optimizer.log_every";
 // What counts only beside another setting, or on another family, and what has its neutral value.
-constexpr const char* withoutEffect =
+constexpr const char* idleOneTrainerKeys =
     "prior.* *transformer.* quantization.* text_encoder* unet.* vae.* effnet_encoder.* decoder* frames embedding* "
     "additional_embeddings.* lora_* lokr_* oft_* peft_type layer_filter* dropout_probability vb_loss_strength "
     "huber_delta loss_weight_strength noising_* ema_* learning_rate learning_rate_cycles learning_rate_min_factor "
@@ -59,7 +59,7 @@ Architecture familyOf(ForeignSettings& theirs) {
     throw theirs.lacking(concat("a converter for the model family ", type), familiesAtHand);
 }
 
-void takeModel(Conversion& conversion, Architecture family) {
+void takeOneTrainerModel(Conversion& conversion, Architecture family) {
     static const FlatSettings precisions{
         {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
     ForeignSettings& theirs = conversion.theirs;
@@ -84,7 +84,7 @@ void takeModel(Conversion& conversion, Architecture family) {
             theirs.lose(key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
 }
 
-void takeOptimizer(Conversion& conversion) {
+void takeOneTrainerOptimizer(Conversion& conversion) {
     static const FlatSettings same{{"CONSTANT", "constant"},
                                    {"LINEAR", "linear"},
                                    {"COSINE", "cosine"},
@@ -117,7 +117,7 @@ void takeOptimizer(Conversion& conversion) {
     }
 }
 
-void takeLoss(Conversion& conversion) {
+void takeOneTrainerLoss(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     if (theirs.number("mse_strength", 1) == 0) {
         conversion.put("loss.kind", "huber");
@@ -180,7 +180,7 @@ bool takeSaveTrigger(Conversion& conversion, const std::string& key, const std::
 }
 
 // A checkpoint is both a backup and a save.
-void takeSaves(Conversion& conversion) {
+void takeOneTrainerSaves(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string backupUnit = theirs.text("backup_after_unit", "MINUTE");
     const std::string saveUnit = theirs.text("save_every_unit", "NEVER");
@@ -196,7 +196,7 @@ void takeSaves(Conversion& conversion) {
     }
 }
 
-void takePreviews(Conversion& conversion) {
+void takeOneTrainerPreviews(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::vector<std::string> items = enabledItems(conversion, "samples", "sample_definition_file_name");
     conversion.takeSamples(items);
@@ -247,22 +247,22 @@ void convertOneTrainer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     renameOldKeys(theirs);
     const Architecture family = familyOf(theirs);
-    takeModel(conversion, family);
+    takeOneTrainerModel(conversion, family);
     takeOneTrainerData(conversion);
     conversion.setLength(0, theirs.whole("epochs", 100), theirs.whole("batch_size", 1) * accumulationOf(theirs));
     takeOneTrainerGroups(conversion, family == Architecture::Sdxl);
-    takeOptimizer(conversion);
-    takeLoss(conversion);
+    takeOneTrainerOptimizer(conversion);
+    takeOneTrainerLoss(conversion);
     takeTimesteps(conversion);
-    takeSaves(conversion);
-    takePreviews(conversion);
+    takeOneTrainerSaves(conversion);
+    takeOneTrainerPreviews(conversion);
     if (std::ranges::count(conversion.groups, Method::Embedding, &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
             if (family == Architecture::Sdxl && !theirs.flag(key, true))
                 theirs.lose(key, "A new word is trained in both text encoders.");
     theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training pictures instead.");
     theirs.loseIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
-    theirs.ignore(concat(aboutOneTrainerItself, " ", withoutEffect));
+    theirs.ignore(concat(aboutOneTrainerItself, " ", idleOneTrainerKeys));
 }
 
 } // namespace burnish

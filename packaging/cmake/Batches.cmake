@@ -1,0 +1,17 @@
+# compile_by_folder(TARGET [ALONE pattern])
+# Compiles each folder of the target as one unity batch, so that its headers and templates are worked through once.
+# A file's private names must therefore be unique in its folder. Sources that match ALONE are compiled by themselves.
+function(compile_by_folder target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" ALONE "")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${BURNISH_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "[.]cpp$")
+    if(arg_ALONE)
+        list(FILTER sources EXCLUDE REGEX "${arg_ALONE}")
+    endif()
+    foreach(source ${sources})
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(GET folder FILENAME folder)
+        set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${folder}")
+    endforeach()
+endfunction()
