@@ -20,9 +20,9 @@ void setPinned(const RunFolder& run, const std::vector<int64_t>& steps, bool pin
 
 Json toJson(const CheckpointSummary& checkpoint) {
     Json json{{"step", checkpoint.step},      {"path", checkpoint.folder.string()},
-                                {"bytes", checkpoint.bytes},    {"whole", checkpoint.isWhole()},
-                                {"best", checkpoint.best},      {"pinned", checkpoint.notes.pinned},
-                                {"note", checkpoint.notes.text}};
+              {"bytes", checkpoint.bytes},    {"whole", checkpoint.isWhole()},
+              {"best", checkpoint.best},      {"pinned", checkpoint.notes.pinned},
+              {"note", checkpoint.notes.text}};
     if (checkpoint.isWhole())
         json.update({{"epoch", checkpoint.epochs},
                      {"loss", checkpoint.loss},

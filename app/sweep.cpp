@@ -14,9 +14,9 @@ namespace {
 
 void printAsJson(const RateSweep& sweep) {
     Json report{{"suggestion", nullptr},
-                                  {"groups", sweep.groupRates},
-                                  {"first_val_loss", sweep.firstLoss},
-                                  {"points", nlohmann::json::array()}};
+                {"groups", sweep.groupRates},
+                {"first_val_loss", sweep.firstLoss},
+                {"points", nlohmann::json::array()}};
     if (sweep.suggestion)
         report["suggestion"] = *sweep.suggestion;
     for (const auto& [rate, loss] : sweep.points)

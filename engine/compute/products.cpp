@@ -29,8 +29,8 @@ struct Call {
     std::vector<int64_t> shape; // Of the input.
 };
 
-at::Tensor rehearseProduct(const at::Tensor& output, const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
-                    double Work::* kind) {
+at::Tensor rehearseProduct(const at::Tensor& output, const at::Tensor& input, const at::Tensor& weight,
+                           const at::Tensor& bias, double Work::* kind) {
     Work work;
     work.*kind = 2 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
                  static_cast<double>(weight.size(0));
@@ -158,8 +158,9 @@ at::Tensor convolve(const at::Tensor& input, const Weight& weight, const at::Ten
     const bool keepsSize = stride == 1 && size == 2 * padding + 1;
     if (input.is_meta()) {
         const auto side = [&](int64_t dimension) { return (input.size(dimension) + 2 * padding - size) / stride + 1; };
-        return rehearseProduct(at::empty({input.size(0), out, side(2), side(3)}, at::kMeta, at::MemoryFormat::ChannelsLast),
-                        input, weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
+        return rehearseProduct(
+            at::empty({input.size(0), out, side(2), side(3)}, at::kMeta, at::MemoryFormat::ChannelsLast), input,
+            weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
     }
     const Call call(input, weight, bias);
     if (keepsSize && size <= 3 && cpu::suits(input, {input.size(1), out}) && Autocast::typeOn(at::kCPU) == at::kFloat)

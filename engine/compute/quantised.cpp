@@ -28,12 +28,14 @@ bool Quantised::isWorthIt(at::IntArrayRef shape) {
 
 uint64_t Quantised::bytesFor(at::IntArrayRef shape, BaseFormat format) {
     const auto values = static_cast<uint64_t>(c10::multiply_integers(shape));
-    return format == BaseFormat::Int8 ? values + shape[0] * sizeof(float) : values / 2 + values / nf4BlockSize * sizeof(float);
+    return format == BaseFormat::Int8 ? values + shape[0] * sizeof(float)
+                                      : values / 2 + values / nf4BlockSize * sizeof(float);
 }
 
 Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_shape(weight.sizes().vec()) {
     const bool isInt8 = format == BaseFormat::Int8;
-    const at::Tensor rows = weight.to(at::kFloat).reshape({-1, isInt8 ? weight.numel() / weight.size(0) : nf4BlockSize});
+    const at::Tensor rows =
+        weight.to(at::kFloat).reshape({-1, isInt8 ? weight.numel() / weight.size(0) : nf4BlockSize});
     m_scales = rows.abs().amax(1, true).div_(isInt8 ? largestCode : 1).clamp_min_(1e-30);
     if (isInt8) {
         m_codes = (rows / m_scales).round_().to(at::kChar);

@@ -49,7 +49,8 @@ Error damagedSafetensors(const fs::path& path, const std::string& cause) {
 std::string readHeader(const File& file) {
     LengthBytes start{};
     if (file.size() < start.size())
-        throw damagedSafetensors(file.path(), concat("it holds only ", counted(static_cast<int64_t>(file.size()), "byte")));
+        throw damagedSafetensors(file.path(),
+                                 concat("it holds only ", counted(static_cast<int64_t>(file.size()), "byte")));
     file.read(0, start);
     if (std::string_view(start.data(), start.size()) == "version ")
         throw badInput(concat(file.path(), " is a Git LFS pointer, not the weights."),

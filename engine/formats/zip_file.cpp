@@ -46,7 +46,8 @@ void readMember(Archive& archive, const zip_stat_t& facts, uint64_t offset, std:
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(zip_fopen_index(archive.zip.get(), facts.index, 0),
                                                                     zip_fclose);
     if (!member)
-        throw damagedZip(archive.path, concat("`", facts.name, "` cannot be opened: ", zip_strerror(archive.zip.get())));
+        throw damagedZip(archive.path,
+                         concat("`", facts.name, "` cannot be opened: ", zip_strerror(archive.zip.get())));
     const bool isThere = facts.comp_method == ZIP_CM_STORE
                              ? zip_fseek(member.get(), static_cast<int64_t>(offset), SEEK_SET) == 0
                              : skip(member.get(), offset);

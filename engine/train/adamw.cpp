@@ -62,7 +62,8 @@ Shapes AdamW::stateOf(const Shape& weight) const {
     Shapes state{{".step", {}}};
     for (const std::string moment : moments) {
         if (isCoded(values))
-            state.insert({{moment + ".codes", {values / momentBlockSize, momentBlockSize}}, {moment + ".scales", {values / momentBlockSize, 1}}});
+            state.insert({{moment + ".codes", {values / momentBlockSize, momentBlockSize}},
+                          {moment + ".scales", {values / momentBlockSize, 1}}});
         else
             state[moment] = weight;
     }
@@ -110,7 +111,8 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
 }
 
 at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight, double learningRate) {
-    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
+    const int64_t blocksAtOnce =
+        (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
     const at::Tensor weights = weight.view({-1, momentBlockSize});
     const at::Tensor gradients = weight.grad().contiguous().view({-1, momentBlockSize});
     const at::Tensor dither = ditherAt(state().at(name + ".step"));

@@ -14,7 +14,6 @@
 namespace burnish {
 namespace {
 
-
 QString sizeText(uint64_t bytes) {
     return toQt(formatBytes(bytes));
 }

@@ -56,7 +56,8 @@ protected:
         }
         painter->setPen(colour::ink);
         if (pictures.empty()) {
-            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap, text);
+            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap,
+                              text);
         } else {
             writeUnder(*painter, rect, text);
             painter->fillRect(rect.right() - cellGap - 1, rect.top(), 1, rect.height(), colour::edge);

@@ -74,7 +74,8 @@ std::vector<QRect> PictureViewer::frames() const {
     const QSize room((width() - (count - 1) * viewerGap) / count, height() - top);
     const QSize size = (m_picture.isNull() ? QSize(1, 1) : m_picture.size()).scaled(room, Qt::KeepAspectRatio);
     const QRect first(
-        {(width() - count * size.width() - (count - 1) * viewerGap) / 2, top + (room.height() - size.height()) / 2}, size);
+        {(width() - count * size.width() - (count - 1) * viewerGap) / 2, top + (room.height() - size.height()) / 2},
+        size);
     std::vector all{first, first.translated(size.width() + viewerGap, 0)};
     all.resize(count);
     return all;

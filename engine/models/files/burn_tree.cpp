@@ -138,7 +138,8 @@ private:
 bool hasSd1Layout(const Pipeline& pipeline) {
     const ConfigFile& vae = pipeline.parts.at(vaeName).config;
     const UnetConfig unet(pipeline.parts.at(unetName).config);
-    bool fits = unet.levels.size() == burnLevels && unet.hasMiddle && vae.text("_class_name", "") != "AutoencoderTiny" &&
+    bool fits = unet.levels.size() == burnLevels && unet.hasMiddle &&
+                vae.text("_class_name", "") != "AutoencoderTiny" &&
                 vae.counts("block_out_channels").size() == burnLevels && vae.count("layers_per_block", 1) == 2;
     for (const UnetLevel& level : unet.levels)
         fits &= level.resnets == 2 && level.attendsDown == (&level != &unet.levels.back()) &&

@@ -75,7 +75,8 @@ LazyTensors fluxToOurs(const std::string& name, const LazyTensors& stored) {
 LazyTensors findFluxPart(const std::string& name, const TensorFile& file, const Pipeline& base) {
     const PublishedPart part = published(name, base);
     for (const std::string& prefix : {part.prefix, name + ".", std::string()})
-        if (LazyTensors tensors = fluxToOurs(name, withoutFp8(under(prefix, file.weights))); hasModule(tensors, part.sign))
+        if (LazyTensors tensors = fluxToOurs(name, withoutFp8(under(prefix, file.weights)));
+            hasModule(tensors, part.sign))
             return tensors;
     return {};
 }
