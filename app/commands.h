@@ -82,6 +82,12 @@ struct ImportArguments {
     std::string out;
 };
 
+struct PlanArguments {
+    TrainArguments training;
+    std::optional<std::string> gpuMemory;
+    bool json = false;
+};
+
 struct SweepArguments {
     TrainArguments training;
     int64_t steps = 60;
@@ -110,6 +116,7 @@ RecipeDraft draftOf(const TrainArguments& arguments);
 
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
+int runPlan(const PlanArguments& arguments);
 int runResume(const TrainArguments& arguments);
 int runWorker(const WorkerArguments& arguments);
 [[noreturn]] void serveAsWorker(const Launch& launch, const std::string& devices);

@@ -55,6 +55,22 @@ CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
     return command;
 }
 
+CLI::App* describePlanning(CLI::App& app, PlanArguments& arguments) {
+    CLI::App* command =
+        app.add_subcommand("plan", "Forecast a run's steps, checkpoints and memory, without reading any weight");
+    addRecipeOptions(*command, arguments.training);
+    addSetOption(*command, arguments.training.assignments);
+    CLI::Option* devices =
+        command->add_option("--devices", arguments.training.device, concat(devicesHelp, "; or several"));
+    command
+        ->add_option("--gpu-memory", arguments.gpuMemory,
+                     "Plan for a card of this size, as in 12GiB, and not for this machine")
+        ->type_name("SIZE")
+        ->excludes(devices);
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
 CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
     CLI::App* command = app.add_subcommand("resume", "Go on with a run, or fork it from an older checkpoint");
     command->add_option("RUN", arguments.source, "A run for its newest whole checkpoint, or a checkpoint")->required();
@@ -151,7 +167,7 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
                         "ddim, ddpm, euler, euler_a or dpmpp_2m; the last three may end in _karras");
     command->add_option("--width", request.width, "In pixels")->check(CLI::Range(8, 4096));
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
-    addPrecisionOption(*command, request.precision, "Of the arithmetic; auto is fp32");
+    addPrecisionOption(*command, request.precision, "auto is the checkpoint's on a GPU, and otherwise as for training");
     addSetOption(*command, request.assignments);
     command->add_flag("--ema", request.averaged, "Draw with the checkpoint's moving average");
     command->add_option("--devices", request.device, devicesHelp);
@@ -276,6 +292,7 @@ Performers describeCommands(CLI::App& app, CLI::Option* paths) {
         commands[describe(app, *arguments)->excludes(paths)] = [=] { return perform(*arguments); };
     };
     add(describeTrain, runTrain);
+    add(describePlanning, runPlan);
     add(describeResume, runResume);
     add(describeWorker, runWorker);
     add(describeSample, runSample);

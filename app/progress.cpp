@@ -11,12 +11,14 @@ int runWithProgress(const std::function<std::string(const Notify&, const StagePr
     deferSignals();
     Terminal terminal;
     try {
-        terminal.print(work([&](const std::string& message) { terminal.show(NoticeGiven{message}); },
-                            [&](const std::string& stage, int64_t done, int64_t total) {
-                                if (deferredSignal() != 0)
-                                    throw StopRequested();
-                                terminal.show(StageReached{stage, done, total});
-                            }));
+        const std::string outcome = work([&](const std::string& message) { terminal.show(NoticeGiven{message}); },
+                                         [&](const std::string& stage, int64_t done, int64_t total) {
+                                             if (deferredSignal() != 0)
+                                                 throw StopRequested();
+                                             terminal.show(StageReached{stage, done, total});
+                                         });
+        if (!outcome.empty())
+            terminal.print(outcome);
         return 0;
     } catch (const StopRequested&) {
         terminal.print("Stopped. Nothing was written.");

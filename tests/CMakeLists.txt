@@ -48,7 +48,7 @@ test_program(train engine train)
 # Unlike the tests it is optimised, since every operator passes through it.
 add_library(stand_in_device OBJECT support/stand_in_device.cpp)
 target_include_directories(stand_in_device PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(stand_in_device PRIVATE burnish_compute engine_options LibTorch::cpu)
+target_link_libraries(stand_in_device PRIVATE engine_options LibTorch::cpu)
 target_precompile_headers(stand_in_device REUSE_FROM tensor_headers)
 target_link_libraries(compute_tests PRIVATE stand_in_device)
 

@@ -1,5 +1,6 @@
 #include "ui/background_job.h"
 
+#include "compute/gpu_support.h"
 #include "train/channel.h"
 #include "train/errors.h"
 
@@ -42,6 +43,7 @@ void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work)
     m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<std::shared_ptr<Delivery>>& promise) {
         int64_t knownTotal = 0;
         try {
+            loadGpuSupport();
             promise.addResult(std::make_shared<Delivery>(work([&](int64_t done, int64_t total) {
                 if (promise.isCanceled())
                     throw StopRequested();

@@ -1,6 +1,7 @@
 #include "compute/attention.h"
 
 #include "compute/cpu/kernels.h"
+#include "compute/precision.h"
 #include "compute/rehearsal.h"
 
 #include <ATen/ATen.h>
@@ -11,9 +12,11 @@ namespace {
 // The backward pass has five products like the two of the forward one.
 at::Tensor rehearseAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
     const double product = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
-    const at::Tensor output = at::empty(query.sizes(), at::kMeta);
+    const at::ScalarType type = Autocast::typeOn(at::kMeta);
+    const Tensors inputs{query.to(type), key.to(type), value.to(type)};
+    const at::Tensor output = at::empty(query.sizes(), inputs[0].options());
     return Rehearsal::play(
-        output, {{query, key, value}, {query, key, value, output.detach()}, {2 * product}, {5 * product / 3}});
+        output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * product}, {5 * product / 3}});
 }
 
 at::Tensor attendOnCpu(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {

@@ -1,6 +1,6 @@
 #include "compute/collective.h"
 
-#include "compute/gpus.h"
+#include "compute/gpu_support.h"
 #include "compute/nccl.h"
 #include "core/hash.h"
 #include "core/machine.h"
@@ -140,7 +140,7 @@ Collective::Collective(Launch launch, const std::string& device, const WorkerEve
         onLoss(error);
         m_groups->abortNccl();
     };
-    cudaReport(); // CUDA has to be loaded before any work on tensors.
+    loadGpuSupport();
     try {
         meet(device);
     } catch (const c10::DistError& breakage) {

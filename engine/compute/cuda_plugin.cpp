@@ -1,10 +1,14 @@
 #include "compute/cuda_plugin.h"
 
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <cuda_runtime_api.h>
 
 namespace burnish {
 
 void burnishReportCuda(CudaReport& report) {
+    report.limitMemory = [](int gpu, double shareOfTotal) {
+        c10::cuda::CUDACachingAllocator::setMemoryFraction(shareOfTotal, static_cast<c10::DeviceIndex>(gpu));
+    };
     cudaRuntimeGetVersion(&report.runtimeVersion);
     int count = 0;
     cudaError_t status = cudaGetDeviceCount(&count);

@@ -1,6 +1,8 @@
 #include "compute/device.h"
 
 #include "compute/arena.h"
+#include "compute/device_lease.h"
+#include "compute/gpu_support.h"
 #include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
@@ -27,7 +29,7 @@ void chooseThreads(int earlier, int workersHere) {
     if (asked)
         at::set_num_threads(usual);
     else
-        at::set_num_threads(fits ? earlier : std::max(1, usual / workersHere));
+        at::set_num_threads(fits ? earlier : std::max(1, std::min(usual, usableCores()) / workersHere));
 }
 
 std::vector<at::Device> parseDevices(const std::string& request) {
@@ -46,20 +48,21 @@ std::vector<at::Device> parseDevices(const std::string& request) {
     return devices;
 }
 
-// Why the first that cannot be used cannot be, as a sentence. Only the first GPU is tried, since a trial takes memory
-// on it for good, and each other worker tries its own.
-std::string obstacleTo(const std::vector<at::Device>& devices) {
+// That of the first that cannot be used, as a sentence. Only the first GPU is tried, since a trial takes memory on it
+// for good, and each other worker tries its own.
+Obstacle firstObstacle(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
-        if (!device.is_cuda() || (device != devices.front() && device.index() < std::ssize(cudaReport().gpus)))
+        if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
             continue;
-        if (const std::string obstacle = obstacleToGpu(device.index()); !obstacle.empty())
-            return concat("Cannot use ", device.str(), ": ", obstacle, ".");
+        if (const auto [cause, isFull] = obstacleTo(device); !cause.empty())
+            return {concat("Cannot use ", device.str(), ": ", cause, "."), isFull};
     }
-    return "";
+    return {};
 }
 
-std::string kindOf(at::Device device) {
-    return device.is_cuda() ? cudaReport().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
+// A full GPU is not passed over, since the CPU would take a hundred times as long.
+bool isPassedOver(const Obstacle& obstacle) {
+    return !obstacle.cause.empty() && !obstacle.isFull;
 }
 
 struct Wish {
@@ -71,10 +74,10 @@ struct Wish {
 Wish wishAlone(const std::string& request, const std::string& earlier) {
     if (!request.empty())
         return {parseDevices(request), "that was asked for", request};
-    if (!earlier.empty() && obstacleTo(parseDevices(earlier)).empty())
+    if (!earlier.empty() && !isPassedOver(firstObstacle(parseDevices(earlier))))
         return {parseDevices(earlier), "that was asked for earlier in this run", earlier};
-    const std::string obstacle = obstacleToGpu(0);
-    return obstacle.empty() ? Wish{{gpuDevice(0)}, "it is the first GPU"} : Wish{{at::kCPU}, obstacle};
+    const Obstacle obstacle = obstacleTo(gpuDevice(0));
+    return isPassedOver(obstacle) ? Wish{{at::kCPU}, obstacle.cause} : Wish{{gpuDevice(0)}, "it is the first GPU"};
 }
 
 Wish wishInLaunch(const std::string& request, const Launch& launch) {
@@ -129,13 +132,18 @@ at::Device parseDevice(std::string_view word, const std::string& request) {
 DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier, const std::optional<Launch>& launch) {
     static std::once_flag once;
     std::call_once(once, [] {
+        loadGpuSupport();
         useArena();
         chooseKernels(true, false);
     });
     const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
-    if (const std::string obstacle = obstacleTo(wish.devices); !obstacle.empty())
-        throw badInput(obstacle, launch ? "Start one worker for each usable GPU, or give --devices cpu."
-                                        : "Leave out --devices to use the best device at hand.");
+    const Obstacle obstacle = firstObstacle(wish.devices);
+    if (obstacle.isFull)
+        throw Error(ErrorKind::OutOfMemory, obstacle.cause,
+                    "Close one of them, such as ComfyUI or a game, and try again. `nvidia-smi` lists them.");
+    if (!obstacle.cause.empty())
+        throw badInput(obstacle.cause, launch ? "Start one worker for each usable GPU, or give --devices cpu."
+                                              : "Leave out --devices to use the best device at hand.");
 
     const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
     const int workersHere = launch ? launch->localSize : workers;
@@ -143,30 +151,19 @@ DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier
     const at::Device own = wish.devices.front();
     if (own.is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take room on the first.
         c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
-    const auto bytesOn = [](at::Device each) { return each.is_cuda() ? cudaReport().gpus.at(each.index()).bytes : 0; };
     return {own,
             nameOf(wish.devices, workers),
             wish.reason,
             wish.request,
             workers,
             workersHere,
-            bytesOn(std::ranges::min(wish.devices, {}, bytesOn))};
+            {wish.devices.begin() + 1, wish.devices.end()}};
 }
 
 DeviceChoice chooseDevice(const std::string& request) {
     if (request.find(',') != std::string::npos)
         throw badInput(concat("--devices cannot be `", request, "`: only training uses several."), "Name one device.");
     return chooseDevices(request);
-}
-
-void chooseKernels(bool deterministic, bool tf32) {
-    at::Context& context = at::globalContext();
-    context.setDeterministicAlgorithms(deterministic, false);
-    context.setDeterministicFillUninitializedMemory(false); // Costs time, and we read no such memory.
-    context.setDeterministicCuDNN(deterministic);
-    context.setBenchmarkCuDNN(!deterministic);
-    context.setAllowTF32CuDNN(tf32);
-    context.setAllowTF32CuBLAS(tf32);
 }
 
 Arithmetic arithmeticOf(const DeviceChoice& choice) {

@@ -5,6 +5,7 @@
 
 #include <c10/core/Device.h>
 #include <string>
+#include <vector>
 
 namespace burnish {
 
@@ -14,8 +15,8 @@ struct DeviceChoice {
     std::string reason;           // A clause: "no NVIDIA driver is installed"
     std::string request;          // Empty for the best at hand.
     int workers = 1;
-    int workersHere = 1;        // On this machine.
-    uint64_t leastGpuBytes = 0; // Of those that this process knows to take part.
+    int workersHere = 1;            // On this machine.
+    std::vector<at::Device> others; // Of the workers that this process starts.
 };
 
 // One word of `request`, whether or not this machine has that device.
@@ -29,9 +30,6 @@ DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier
                            const std::optional<Launch>& launch = {});
 // The same, for work that cannot use several.
 DeviceChoice chooseDevice(const std::string& request);
-
-// For the whole process. Until it is called, kernels are deterministic and do not use TF32.
-void chooseKernels(bool deterministic, bool tf32);
 
 Arithmetic arithmeticOf(const DeviceChoice& choice);
 

@@ -1,5 +1,7 @@
 #include "compute/gpus.h"
 
+#include "compute/device_memory.h"
+#include "compute/gpu_support.h"
 #include "core/cuda_libraries.h"
 #include "core/installation.h"
 #include "core/library.h"
@@ -7,6 +9,7 @@
 #include "core/text.h"
 
 #include <ATen/ATen.h>
+#include <c10/core/AllocatorConfig.h>
 #include <caffe2/core/common.h>
 
 namespace burnish {
@@ -76,6 +79,19 @@ std::string askPlugin(const Library& driver, CudaReport& report) {
                   formatBytes(libraries.downloadBytes()), ")");
 }
 
+// Segments that grow in place keep buckets of many sizes from fragmenting the memory. They need the driver's virtual
+// memory, which WSL 2 offers but has failed to deliver. The user's own settings of the allocator stay.
+void useExpandableSegments(const Library& driver, size_t gpus) {
+    constexpr int managesVirtualMemory = 102;
+    bool isPossible = !isUnderWsl() && environmentVariable("PYTORCH_ALLOC_CONF").empty() &&
+                      environmentVariable("PYTORCH_CUDA_ALLOC_CONF").empty();
+    for (int index = 0, card = 0, can = 0; std::cmp_less(index, gpus); ++index)
+        isPossible = isPossible && driver.succeeds("cuDeviceGet", &card, index) &&
+                     driver.succeeds("cuDeviceGetAttribute", &can, managesVirtualMemory, card) && can != 0;
+    if (isPossible)
+        c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
+}
+
 // The driver is asked first, since fetching the CUDA libraries would not help one that is too old.
 CudaReport loadCuda() {
     const Library driver("libcuda.so.1");
@@ -86,6 +102,8 @@ CudaReport loadCuda() {
     report.problem = obstacleOfDriver(report.driverVersion, cudaNeeds());
     if (report.problem.empty())
         report.problem = askPlugin(driver, report);
+    if (!report.gpus.empty())
+        useExpandableSegments(driver, report.gpus.size());
     return report;
 }
 
@@ -101,22 +119,36 @@ const CudaReport& cudaReport() {
     return report;
 }
 
+void loadGpuSupport() {
+    cudaReport();
+}
+
 at::Device gpuDevice(size_t index) {
     return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
-std::string obstacleToGpu(size_t index) {
-    const std::vector<Gpu>& gpus = cudaReport().gpus;
-    if (index >= gpus.size())
-        return gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1);
-    if (std::string obstacle = obstacleOfCard(gpus[index], cudaNeeds()); !obstacle.empty())
-        return obstacle;
-    try {
-        at::ones({1}, gpuDevice(index)).add(1).item<float>();
-        return "";
-    } catch (const c10::Error& error) {
-        return concat(gpus[index].name, " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")");
+Obstacle obstacleTo(at::Device device) {
+    if (device.is_cpu())
+        return {};
+    if (device.is_cuda()) {
+        const std::vector<Gpu>& gpus = cudaReport().gpus;
+        if (device.index() >= std::ssize(gpus))
+            return {gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
+        if (std::string cause = obstacleOfCard(gpus[device.index()], cudaNeeds()); !cause.empty())
+            return {cause};
     }
+    try {
+        at::ones({1}, device).add(1).item<float>();
+        return {};
+    } catch (const c10::Error& error) {
+        if (isOutOfMemory(error))
+            return {concat("other programs have filled the memory of the ", kindOf(device)), true};
+        return {concat(kindOf(device), " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")")};
+    }
+}
+
+std::string kindOf(at::Device device) {
+    return device.is_cuda() ? cudaReport().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
 }
 
 } // namespace burnish

@@ -8,8 +8,10 @@
 namespace burnish {
 namespace {
 
+// A GPU's autocast takes norms to fp32.
 at::Tensor rehearseNorm(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
-    return Rehearsal::play(at::empty_like(input), {{input, weight, bias}, {input}});
+    const at::Tensor cast = Rehearsal::isOnCpu() ? input : input.to(at::kFloat);
+    return Rehearsal::play(at::empty_like(cast), {{cast, weight, bias}, {cast}});
 }
 
 at::Tensor pixelRows(const at::Tensor& image) {
@@ -25,10 +27,12 @@ at::Tensor imageFromRows(const at::Tensor& pixels, at::IntArrayRef shape) {
 at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
                      Activation activation) {
     const bool activates = activation == Activation::Silu;
-    if (image.is_meta())
+    if (Rehearsal::isFused(image))
         return rehearseNorm(image, weight, bias);
     if (!cpu::suits(image, {image.size(1)})) {
-        const at::Tensor normed = at::group_norm(image, grouping.groups, weight, bias, grouping.epsilon);
+        const at::Tensor normed = image.is_meta()
+                                      ? rehearseNorm(image, weight, bias)
+                                      : at::group_norm(image, grouping.groups, weight, bias, grouping.epsilon);
         return activates ? at::silu(normed) : normed;
     }
     cpu::Norm norm{{}, weight, bias, grouping.groups, grouping.epsilon, activates};
@@ -54,8 +58,6 @@ at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const a
 }
 
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon) {
-    if (tokens.is_meta())
-        return rehearseNorm(tokens, weight, {});
     const at::Tensor wide = tokens.to(at::kFloat);
     return wide * (wide.square().mean(-1, true) + epsilon).rsqrt() * weight;
 }
@@ -67,9 +69,20 @@ at::Tensor rectified(const at::Tensor& input) {
     return Rehearsal::play(output, {{input}, {output.detach()}});
 }
 
+at::Tensor clampToFp16(const at::Tensor& input) {
+    constexpr double largest = 65504;
+    return input.is_meta() ? Rehearsal::play(at::empty_like(input), {{input}, {input}})
+                           : input.clamp(-largest, largest);
+}
+
+at::Tensor upsampleNearest(const at::Tensor& image, at::IntArrayRef size) {
+    const c10::impl::ExcludeDispatchKeyGuard noAutocast(c10::autocast_dispatch_keyset); // It would copy in fp32.
+    return at::upsample_nearest2d(image, size);
+}
+
 at::Tensor geglu(const at::Tensor& input) {
     const int64_t width = input.size(-1) / 2;
-    if (input.is_meta())
+    if (Rehearsal::isFused(input))
         return Rehearsal::play(at::empty(input.narrow(-1, 0, width).sizes(), at::kMeta), {{input}, {input}});
     if (!cpu::suits(input, {width})) {
         const Tensors halves = input.chunk(2, -1);

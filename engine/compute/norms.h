@@ -23,4 +23,10 @@ at::Tensor rectified(const at::Tensor& input); // ReLU, which LibTorch cannot re
 // The first half of the last dimension times the GELU of the second (Shazeer 2020).
 at::Tensor geglu(const at::Tensor& input);
 
+// To the finite values of that type.
+at::Tensor clampToFp16(const at::Tensor& input);
+
+// `size` is {height, width}.
+at::Tensor upsampleNearest(const at::Tensor& image, at::IntArrayRef size);
+
 } // namespace burnish

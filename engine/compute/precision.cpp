@@ -8,6 +8,23 @@
 #include <cassert>
 
 namespace burnish {
+namespace {
+
+// LibTorch has no autocast for at::kMeta, so the operators of a Rehearsal cast by this.
+thread_local at::ScalarType metaType = at::kFloat; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+// fp32 turns it off.
+void setAutocast(at::DeviceType device, at::ScalarType type) {
+    if (device == at::kMeta) {
+        metaType = type;
+        return;
+    }
+    if (type != at::kFloat)
+        at::autocast::set_autocast_dtype(device, type);
+    at::autocast::set_autocast_enabled(device, type != at::kFloat);
+}
+
+} // namespace
 
 Precision bestPrecision(at::Device device) {
     if (!device.is_cuda())
@@ -15,24 +32,26 @@ Precision bestPrecision(at::Device device) {
     return cudaReport().gpus.at(device.index()).hasBf16() ? Precision::Bf16 : Precision::Fp16;
 }
 
+bool hasPrecision(at::Device device, Precision precision) {
+    return precision != Precision::Bf16 || bestPrecision(device) != Precision::Fp16;
+}
+
 void requirePrecision(at::Device device, Precision precision) {
-    if (precision == Precision::Bf16 && bestPrecision(device) == Precision::Fp16)
+    if (!hasPrecision(device, precision))
         throw badInput(concat("The ", cudaReport().gpus.at(device.index()).name, " cannot compute in bf16."),
                        "Set `precision` to fp16 or fp32.");
 }
 
 Autocast::Autocast(at::Device device, Precision precision) : m_device(device.type()) {
     assert(typeOn(device) == at::kFloat);
-    if (device.is_meta() || (precision != Precision::Bf16 && precision != Precision::Fp16))
-        return;
-    at::autocast::set_autocast_dtype(m_device, precision == Precision::Bf16 ? at::kBFloat16 : at::kHalf);
-    at::autocast::set_autocast_enabled(m_device, true);
+    if (precision == Precision::Bf16 || precision == Precision::Fp16)
+        setAutocast(m_device, precision == Precision::Bf16 ? at::kBFloat16 : at::kHalf);
 }
 
 Autocast::~Autocast() {
     if (typeOn(m_device) == at::kFloat)
         return;
-    at::autocast::set_autocast_enabled(m_device, false);
+    setAutocast(m_device, at::kFloat);
     at::autocast::clear_cache();
 }
 
@@ -44,14 +63,20 @@ Precision Autocast::precisionOn(at::Device device) {
 }
 
 at::ScalarType Autocast::typeOn(at::Device device) {
-    return !device.is_meta() && at::autocast::is_autocast_enabled(device.type())
-               ? at::autocast::get_autocast_dtype(device.type())
-               : at::kFloat;
+    if (device.is_meta())
+        return metaType;
+    return at::autocast::is_autocast_enabled(device.type()) ? at::autocast::get_autocast_dtype(device.type())
+                                                            : at::kFloat;
 }
 
-NoFp16::NoFp16(at::Device device) {
-    if (Autocast::typeOn(device) == at::kHalf)
-        m_guard.emplace(c10::autocast_dispatch_keyset);
+NoFp16::NoFp16(at::Device device) : m_device(device.type()), m_suspends(Autocast::typeOn(device) == at::kHalf) {
+    if (m_suspends)
+        setAutocast(m_device, at::kFloat);
+}
+
+NoFp16::~NoFp16() {
+    if (m_suspends)
+        setAutocast(m_device, at::kHalf);
 }
 
 } // namespace burnish

@@ -4,12 +4,12 @@
 
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
-#include <c10/core/impl/LocalDispatchKeySet.h>
 
 namespace burnish {
 
 // What `auto` means for training on this device.
 Precision bestPrecision(at::Device device);
+bool hasPrecision(at::Device device, Precision precision);
 // Refuses one that the device lacks.
 void requirePrecision(at::Device device, Precision precision);
 
@@ -34,9 +34,13 @@ private:
 class NoFp16 {
 public:
     explicit NoFp16(at::Device device);
+    ~NoFp16();
+    NoFp16(const NoFp16&) = delete;
+    NoFp16& operator=(const NoFp16&) = delete;
 
 private:
-    std::optional<c10::impl::ExcludeDispatchKeyGuard> m_guard;
+    at::DeviceType m_device;
+    bool m_suspends;
 };
 
 } // namespace burnish

@@ -29,12 +29,21 @@ struct Call {
     std::vector<int64_t> shape; // Of the input.
 };
 
-at::Tensor rehearseProduct(const at::Tensor& output, const at::Tensor& input, const at::Tensor& weight,
-                           const at::Tensor& bias, double Work::* kind) {
+// Only the fused kernels read a weight as it is stored. For the others each pass casts a copy.
+at::Tensor rehearseProduct(at::IntArrayRef shape, at::MemoryFormat format, const at::Tensor& input,
+                           const at::Tensor& weight, const at::Tensor& bias, double Work::* kind) {
+    const at::Tensor cast = input.detach().to(Autocast::typeOn(at::kMeta));
+    const bool copiesWeight = !Rehearsal::isFused(cast) && weight.scalar_type() != cast.scalar_type();
+    const at::Tensor copy = at::empty({copiesWeight ? weight.numel() : 0}, cast.options());
+    const at::Tensor output = at::empty(shape, cast.options(), format);
     Work work;
     work.*kind = 2 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
                  static_cast<double>(weight.size(0));
-    return Rehearsal::play(output, {{input, weight, bias}, {wantsGradient(weight) ? input : at::Tensor()}, work, work});
+    return Rehearsal::play(output, {{input, weight, bias},
+                                    {wantsGradient(weight) ? cast : at::Tensor()},
+                                    work,
+                                    work,
+                                    static_cast<int64_t>(copy.nbytes())});
 }
 
 at::Tensor byPixel(const at::Tensor& image) {
@@ -126,7 +135,7 @@ at::Tensor linear(const at::Tensor& input, const Weight& weight, const at::Tenso
     if (input.is_meta()) {
         std::vector<int64_t> shape = input.sizes().vec();
         shape.back() = weight.tensor.size(0);
-        return rehearseProduct(at::empty(shape, at::kMeta), input, weight.tensor, bias, &Work::products);
+        return rehearseProduct(shape, at::MemoryFormat::Contiguous, input, weight.tensor, bias, &Work::products);
     }
     const Call call(input, weight, bias);
     at::Tensor cast;
@@ -158,9 +167,10 @@ at::Tensor convolve(const at::Tensor& input, const Weight& weight, const at::Ten
     const bool keepsSize = stride == 1 && size == 2 * padding + 1;
     if (input.is_meta()) {
         const auto side = [&](int64_t dimension) { return (input.size(dimension) + 2 * padding - size) / stride + 1; };
-        return rehearseProduct(
-            at::empty({input.size(0), out, side(2), side(3)}, at::kMeta, at::MemoryFormat::ChannelsLast), input,
-            weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
+        const bool isByPixel = Rehearsal::isFused(input) && Autocast::typeOn(at::kMeta) == at::kFloat;
+        return rehearseProduct({input.size(0), out, side(2), side(3)},
+                               isByPixel ? at::MemoryFormat::ChannelsLast : input.suggest_memory_format(), input,
+                               weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
     }
     const Call call(input, weight, bias);
     if (keepsSize && size <= 3 && cpu::suits(input, {input.size(1), out}) && Autocast::typeOn(at::kCPU) == at::kFloat)

@@ -7,6 +7,7 @@ namespace burnish {
 namespace {
 
 struct Tally {
+    bool isOnCpu = true;
     uint64_t bytes = 0;
     uint64_t peakBytes = 0;
     Work work;
@@ -47,11 +48,11 @@ private:
 
 } // namespace
 
-Rehearsal::Rehearsal() {
+Rehearsal::Rehearsal(bool isOnCpu) {
     static CountingAllocator allocator;
     static std::once_flag once;
     std::call_once(once, c10::SetAllocator, at::kMeta, &allocator, 1);
-    tally = std::make_shared<Tally>();
+    tally = std::make_shared<Tally>(Tally{isOnCpu});
 }
 
 Rehearsal::~Rehearsal() {
@@ -68,6 +69,14 @@ const Work& Rehearsal::work() const {
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 
+bool Rehearsal::isOnCpu() {
+    return !tally || tally->isOnCpu;
+}
+
+bool Rehearsal::isFused(const at::Tensor& input) {
+    return input.is_meta() && isOnCpu() && input.scalar_type() == at::kFloat;
+}
+
 at::Tensor Rehearsal::play(const at::Tensor& output, const Part& part) {
     count(part.forward);
     std::vector<std::pair<std::vector<int64_t>, at::MemoryFormat>> shapes;
@@ -78,14 +87,17 @@ at::Tensor Rehearsal::play(const at::Tensor& output, const Part& part) {
             shapes.emplace_back(input.sizes().vec(), input.suggest_memory_format());
         }
     }
-    return withBackward(output, wanting, [shapes, kept = part.kept, work = part.backwardForEach](const at::Tensor&) {
-        Tensors gradients;
-        for (const auto& [shape, format] : shapes) {
-            count(shape.size() > 1 ? work : Work());
-            gradients.push_back(at::empty(shape, at::kMeta, format));
-        }
-        return gradients;
-    });
+    return withBackward(output, wanting,
+                        [shapes, kept = part.kept, work = part.backwardForEach,
+                         scratchBytes = part.backwardScratchBytes](const at::Tensor& gradient) {
+                            const at::Tensor scratch = at::empty({scratchBytes}, gradient.options().dtype(at::kByte));
+                            Tensors gradients;
+                            for (const auto& [shape, format] : shapes) {
+                                count(shape.size() > 1 ? work : Work());
+                                gradients.push_back(at::empty(shape, gradient.options(), format));
+                            }
+                            return gradients;
+                        });
 }
 
 } // namespace burnish

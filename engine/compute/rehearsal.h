@@ -11,10 +11,11 @@ struct Work {
 };
 
 // A network on the device at::kMeta has shapes but no values, so it runs in a moment, forward and backward. While a
-// Rehearsal lives, it adds up what the same calls on this thread would take on a real device in fp32.
+// Rehearsal lives, it adds up what the same calls on this thread would take on a real device, in the precision of
+// their Autocast and with the operators that such a device gets.
 class Rehearsal {
 public:
-    Rehearsal();
+    explicit Rehearsal(bool isOnCpu);
     ~Rehearsal();
     Rehearsal(const Rehearsal&) = delete;
     Rehearsal& operator=(const Rehearsal&) = delete;
@@ -28,7 +29,12 @@ public:
         Tensors kept; // For the backward pass.
         Work forward;
         Work backwardForEach; // Input that wants a gradient, except a vector.
+        int64_t backwardScratchBytes = 0;
     };
+
+    static bool isOnCpu();
+    // Whether the real operator would be one of Burnish's fused kernels, which are for a CPU in fp32.
+    static bool isFused(const at::Tensor& input);
 
     // Stands in for an operator whose result is like `output`.
     static at::Tensor play(const at::Tensor& output, const Part& part);

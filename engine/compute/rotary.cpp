@@ -51,7 +51,7 @@ at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axis
 
 at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
                          Pairing pairing) {
-    if (heads.is_meta())
+    if (pairing == Pairing::Neighbours && Rehearsal::isFused(heads))
         return Rehearsal::play(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
     if (pairing == Pairing::Neighbours && cpu::suits(heads, {heads.size(3)}))
         return normAndRotateOnCpu(heads, weight, epsilon, rotation);

@@ -1,19 +1,25 @@
 #pragma once
 
+#include "compute/device_memory.h"
+
 #include <ATen/core/Tensor.h>
 
 namespace burnish {
 
-// A tensor that is to be uploaded many times.
+// Pins a tensor, so that a copy to the device need not wait for the device's earlier work. The system limits pinned
+// memory, WSL 2 severely; past that the tensor stays pageable, which is only slower.
 inline at::Tensor readyToUpload(const at::Tensor& onHost, at::Device device) {
-    return device.is_cuda() ? onHost.pin_memory() : onHost;
+    try {
+        return device.is_cpu() || device.is_meta() ? onHost : onHost.pin_memory();
+    } catch (const c10::Error& error) {
+        if (!isOutOfMemory(error))
+            throw;
+        return onHost;
+    }
 }
 
-// Copies a batch to the device without waiting for it. From memory that is not pinned, CUDA would first finish all
-// its earlier work.
 inline at::Tensor upload(const at::Tensor& onHost, at::Device device) {
-    return device.is_cuda() ? onHost.pin_memory().to(device, onHost.scalar_type(), /*non_blocking=*/true)
-                            : onHost.to(device);
+    return readyToUpload(onHost, device).to(device, onHost.scalar_type(), /*non_blocking=*/true);
 }
 
 } // namespace burnish

@@ -8,11 +8,12 @@
 namespace burnish {
 
 enum class ErrorKind : std::uint8_t {
-    BadInput,   // A file, a recipe or an argument is wrong.
-    Damage,     // Bad input: a checkpoint is not as it was saved.
-    Misfit,     // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
-    Failure,    // The input was fine, but the work could not be done.
-    Divergence, // Training gave values that are not finite, so its state is worthless.
+    BadInput,    // A file, a recipe or an argument is wrong.
+    Damage,      // Bad input: a checkpoint is not as it was saved.
+    Misfit,      // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
+    Failure,     // The input was fine, but the work could not be done.
+    Divergence,  // Training gave values that are not finite, so its state is worthless.
+    OutOfMemory, // A failure that a leaner plan may avoid.
 };
 
 // Keys of the recipe, each with a value that would do, if one is known.
@@ -24,7 +25,7 @@ public:
     Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted = {});
 
     ErrorKind kind() const { return m_kind; }
-    bool isBadInput() const { return m_kind != ErrorKind::Failure && m_kind != ErrorKind::Divergence; }
+    bool isBadInput() const { return m_kind < ErrorKind::Failure; }
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
     const WantedSettings& wanted() const { return m_wanted; } // Those that the remedy asks for.

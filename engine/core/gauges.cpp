@@ -1,5 +1,7 @@
 #include "core/gauges.h"
 
+#include <array>
+
 namespace burnish {
 namespace {
 
@@ -32,9 +34,34 @@ GpuReading readGpu(const Library& library, void* device) {
     return reading;
 }
 
+// In CUDA's order and as NVML spells them, as in GPU-8932f937-d72c-4106-c12f-20bd9faed9f6. This takes no memory of a
+// GPU.
+std::vector<std::string> uuidsOf(const Library& driver) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    int count = 0;
+    if (driver.succeeds("cuInit", 0U))
+        driver.succeeds("cuDeviceGetCount", &count);
+    std::vector<std::string> uuids;
+    for (int index = 0, card = 0; index < count; ++index) {
+        std::array<uint8_t, 16> bytes{};
+        if (driver.succeeds("cuDeviceGet", &card, index))
+            driver.succeeds("cuDeviceGetUuid", bytes.data(), card);
+        std::string uuid;
+        for (const uint8_t byte : bytes)
+            uuid += {digits[byte / 16], digits[byte % 16]};
+        for (const size_t place : {20, 16, 12, 8})
+            uuid.insert(place, "-");
+        uuids.push_back("GPU-" + uuid);
+    }
+    return uuids;
+}
+
 } // namespace
 
-Gauges::Gauges(const std::string& library) : m_library(library), m_seesGpus(m_library.succeeds("nvmlInit_v2")) {}
+Gauges::Gauges(const std::string& library, const std::string& driver) : m_library(library) {
+    if (m_library.succeeds("nvmlInit_v2"))
+        m_uuids = uuidsOf(Library(driver));
+}
 
 MachineReading Gauges::read() {
     MachineReading reading{freeMemoryBytes()};
@@ -44,12 +71,11 @@ MachineReading Gauges::read() {
         reading.processorPercent = 100 * (ticks.busy - m_ticks.busy) / (ticks.all - m_ticks.all);
     m_ticks = ticks;
 
-    unsigned count = 0;
-    if (m_seesGpus)
-        m_library.succeeds("nvmlDeviceGetCount_v2", &count);
-    for (unsigned index = 0; index < count; ++index)
-        if (void* device = nullptr; m_library.succeeds("nvmlDeviceGetHandleByIndex_v2", index, &device))
-            reading.gpus.push_back(readGpu(m_library, device));
+    for (const std::string& uuid : m_uuids) {
+        void* device = nullptr;
+        const bool isKnown = m_library.succeeds("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device);
+        reading.gpus.push_back(isKnown ? readGpu(m_library, device) : GpuReading());
+    }
     return reading;
 }
 

@@ -17,20 +17,20 @@ struct GpuReading {
 struct MachineReading {
     uint64_t freeMemoryBytes = 0;
     std::optional<int> processorPercent; // Since the reading before.
-    std::vector<GpuReading> gpus;
+    std::vector<GpuReading> gpus;        // In CUDA's order, which is not NVML's.
 };
 
 // How hard the machine is working. For one thread at a time.
 class Gauges {
 public:
     // GPUs are read through NVIDIA's management library, which comes with the driver.
-    explicit Gauges(const std::string& library = "libnvidia-ml.so.1");
+    explicit Gauges(const std::string& library = "libnvidia-ml.so.1", const std::string& driver = "libcuda.so.1");
 
     MachineReading read();
 
 private:
     Library m_library;
-    bool m_seesGpus;
+    std::vector<std::string> m_uuids;
     ProcessorTicks m_ticks;
 };
 

@@ -16,8 +16,13 @@ uint64_t peakResidentBytes();
 // The largest number when the drive does not say.
 uint64_t freeDiskBytes(const fs::path& folder);
 
+// Those that this process may run on, within the quota of a container.
+int usableCores();
 // How many pictures to decode at once: one for each core, unless memory is short.
 size_t workerCount();
+
+// Under Windows' subsystem for Linux.
+bool isUnderWsl();
 
 // From now on this thread, and those that it starts, give way to the others. It cannot be undone.
 void lowerThreadPriority();

@@ -49,6 +49,18 @@ std::string formatBytes(std::uintmax_t bytes) {
     return concat(formatFixed(size, size == std::floor(size) ? 0 : 1), " ", units.at(unit));
 }
 
+std::optional<uint64_t> parseBytes(const std::string& size) {
+    const std::string text = asciiLower(size);
+    double number = 0;
+    const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+    const bool isLarge = unit == "gib" || unit == "gb" || unit == "g";
+    const double mebibytes = std::round(isLarge ? 1024 * number : number);
+    if ((!isLarge && unit != "mib" && unit != "mb" && unit != "m") || std::isnan(mebibytes) || mebibytes < 1 ||
+        mebibytes > 1e9)
+        return std::nullopt;
+    return static_cast<uint64_t>(mebibytes) << 20U;
+}
+
 std::string formatDuration(double seconds) {
     const int64_t whole = std::llround(seconds);
     if (whole < 60)

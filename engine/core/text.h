@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ std::string formatFixed(double value, int decimals);
 // Three significant digits, with an exponent only for what is very small or large.
 std::string formatShort(double value);
 std::string formatBytes(std::uintmax_t bytes);
+// As in 6GiB, 7.5 GB or 800MiB, to the nearest MiB. A card sold as 8 GB has 8 GiB, so both spellings mean that.
+std::optional<uint64_t> parseBytes(const std::string& size);
 // "45 s", "3 min 20 s", "2 h 5 min".
 std::string formatDuration(double seconds);
 // "1 picture", "1,600 pictures".

@@ -32,9 +32,13 @@ at::Tensor passThrough(const LayerHandle& layer, const Apply& apply, const Widen
 void LayerHandle::keep(Keeping how, at::Tensor values) {
     if (!stored || (how == keeping && !values.defined()))
         return;
-    keeping = how;
+    // If memory runs out below, the weight stays in its file, and can still be used.
+    keeping = device.is_meta() ? how : Keeping{Place::File};
     weight = {at::empty(stored->shape, at::device(at::kMeta).dtype(stored->type))};
     if (device.is_meta())
+        return;
+    weight.fetch = [to = device, read = stored->read] { return read().to(to); };
+    if (how.place == Place::File)
         return;
     const auto onDevice = [to = device](const at::Tensor& tensor) {
         return tensor.is_cpu() ? upload(tensor, to) : tensor;
@@ -42,10 +46,6 @@ void LayerHandle::keep(Keeping how, at::Tensor values) {
     const auto inPlace = [&](const at::Tensor& tensor) {
         return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
     };
-    if (how.place == Place::File) {
-        weight.fetch = [to = device, read = stored->read] { return read().to(to); };
-        return;
-    }
     if (!values.defined())
         values = stored->read();
     if (how.format != BaseFormat::Stored)
@@ -55,7 +55,8 @@ void LayerHandle::keep(Keeping how, at::Tensor values) {
     else if (how.place == Place::Host)
         weight.fetch = std::bind_front(onDevice, inPlace(values));
     else
-        weight.tensor = inPlace(values);
+        weight = {inPlace(values)};
+    keeping = how;
 }
 
 NamedTensors LayerHandle::thaw() {

@@ -72,7 +72,8 @@ at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t 
 
 at::Tensor decodeInTiles(const Family& model, const at::Tensor& latents, int64_t side) {
     const int64_t scale = model.facts().pixelsPerLatent;
-    return inTiles(latents, side / scale, 1, scale, std::bind_front(&Family::decodeLatents, &model));
+    return inTiles(latents, side / scale, 1, scale,
+                   [&](const at::Tensor& tile) { return model.decodeLatents(tile).to(at::kFloat); });
 }
 
 } // namespace burnish

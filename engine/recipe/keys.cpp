@@ -30,20 +30,14 @@ Codec<std::string> componentName() {
     return simple<std::string>("a path or a hub id", placeOf);
 }
 
-// As in 6GiB, 7.5 GB or 800MiB. A card sold as 8 GB has 8 GiB, so both spellings mean that.
 Codec<uint64_t> byteSize() {
     constexpr double mebibyte = 1 << 20;
     const std::string description = "a size such as `6GiB` or `800MiB`";
     const auto read = [=](uint64_t& into, const Value& value) {
-        const std::string text = asciiLower(value.text());
-        double number = 0;
-        const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
-        const bool isLarge = unit == "gib" || unit == "gb" || unit == "g";
-        const double mebibytes = std::round(isLarge ? 1024 * number : number);
-        if ((!isLarge && unit != "mib" && unit != "mb" && unit != "m") || std::isnan(mebibytes) || mebibytes < 1 ||
-            mebibytes > 1e9)
+        const std::optional<uint64_t> bytes = parseBytes(value.text());
+        if (!bytes)
             throw value.mustBe(description);
-        into = static_cast<uint64_t>(mebibytes * mebibyte);
+        into = *bytes;
     };
     const auto write = [](const uint64_t& bytes) {
         const double mebibytes = static_cast<double>(bytes) / mebibyte;
@@ -181,10 +175,10 @@ const KeyTable<Recipe>& recipeKeys() {
             "Of the forward and backward passes; fp16 adds a loss scaler. Trained tensors stay in fp32. `auto` is bf16 on a GPU that has it, fp16 on an older one, and fp32 on the CPU."),
         key("tf32", &Recipe::tf32, flag(),
             "Lets a GPU that has TF32 use it for products in fp32, which is faster and keeps three digits."),
-        key("deterministic", &Recipe::deterministic, flag(),
-            "Holds a GPU to kernels that give the same bits each time. Without it a step may be faster, but no resume is exact."),
+        key("deterministic", &Recipe::deterministic, autoOr(flag()),
+            "Holds a GPU to kernels that give the same bits each time. `auto` does so on the cards where that costs little. Saved state is restored exactly either way."),
         key("memory.budget", &Recipe::memory, &MemorySettings::budgetBytes, autoOr(byteSize()),
-            "The most memory that the run may take of each device. `auto` is what the device has."),
+            "The most memory that the run may take of each device. `auto` is what the device has free."),
         key("memory.recompute", &Recipe::memory, &MemorySettings::recompute, autoOr(flag()),
             "Whether each block runs again in the backward pass, and keeps only its input. A step takes about 40 % longer."),
         key("memory.unload_encoders", &Recipe::memory, &MemorySettings::unloadEncoders, autoOr(flag()),

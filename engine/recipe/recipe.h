@@ -248,7 +248,7 @@ struct Recipe {
     int64_t seed = 1;
     Precision precision = Precision::Auto;
     bool tf32 = true;
-    bool deterministic = true;
+    std::optional<bool> deterministic;
     MemorySettings memory;
     std::vector<Group> groups;
     OptimizerSettings optimizer;

@@ -87,14 +87,14 @@ void HeldRun::endAt(int64_t step) {
     m_folder.writeRecord(m_description.record);
 }
 
-void HeldRun::addPrompt(const std::string& prompt) {
+void HeldRun::amendRecipe(const std::function<void(Recipe&)>& change) {
     RecipeDraft draft;
     draft.addFile(m_folder.recipe());
     Recipe stored = draft.layOver(m_description.recipe);
-    stored.preview.prompts.push_back(prompt);
+    change(stored);
     requireTrainable(stored);
     writeDurably(m_folder.recipe(), toYaml(stored));
-    m_description.recipe.preview.prompts.push_back(prompt);
+    change(m_description.recipe);
 }
 
 std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {

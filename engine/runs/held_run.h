@@ -45,8 +45,8 @@ public:
     // Short of its planned length, which the next begin() restores.
     void endAt(int64_t step);
 
-    // To run.yaml, in which the user's edits stay.
-    void addPrompt(const std::string& prompt);
+    // Makes this change to run.yaml, in which the user's edits stay.
+    void amendRecipe(const std::function<void(Recipe&)>& change);
     // Gets a checkpoint out of the way without losing it, and returns its new place.
     fs::path moveAside(const fs::path& checkpoint) const;
     // Goes on as a fork, in a new folder inside `place`, and lets the old folder go.

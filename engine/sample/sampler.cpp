@@ -29,6 +29,11 @@ Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision p
     return prompt.isNegative ? model.encodeNegative(prompt.text) : model.encodeText({prompt.text});
 }
 
+at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide) {
+    const Autocast autocast(model.device(), precision == Precision::Bf16 ? precision : Precision::Fp32);
+    return decodeInTiles(model, latents, tileSide);
+}
+
 Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
                     const EncodedPrompts& encoded) {
     const at::NoGradGuard noGradients;
@@ -82,7 +87,7 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     requireFinite(latents, divergenceRemedy);
 
     enter("decoding");
-    const at::Tensor pixels = decodeInTiles(model, latents, settings.tileSide)[0];
+    const at::Tensor pixels = decodeSample(model, latents, settings.precision, settings.tileSide)[0];
     requireFinite(pixels, "Try another VAE with `model.vae`, or lower the guidance.");
     return toPicture(pixels);
 }

@@ -14,8 +14,8 @@ struct SampleSettings {
     double guidance = 1;
     uint64_t seed = 0;
     Size size;
-    Precision precision = Precision::Fp32; // The autoencoder always runs in fp32.
-    int64_t tileSide = 0;                  // See tiles.h.
+    Precision precision = Precision::Fp32;
+    int64_t tileSide = 0; // See tiles.h.
 
     // For a picture's metadata.
     std::map<std::string, std::string> asText() const;
@@ -35,6 +35,9 @@ struct Prompt {
 using EncodedPrompts = std::map<Prompt, Conditioning>;
 
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision);
+
+// In bf16 if that is the precision, and otherwise in fp32: SDXL's VAE overflows in fp16.
+at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide);
 
 // With the same settings, diffusers and a CPU generator give the same picture. The text encoder runs only for what is
 // not `encoded` yet.

@@ -14,8 +14,15 @@
 namespace burnish {
 
 DevicesAtHand findDevices() {
-    const DeviceChoice choice = chooseDevice("");
-    DevicesAtHand devices{{choice.name, choice.reason}};
+    DevicesAtHand devices;
+    try {
+        const DeviceChoice choice = chooseDevice("");
+        devices.best = {choice.name, choice.reason};
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::OutOfMemory)
+            throw;
+        devices.best = {kindOf(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
+    }
     for (const Gpu& gpu : cudaReport().gpus)
         devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
     if (cudaReport().wantsLibraries)

@@ -2,12 +2,39 @@
 
 #include "compute/precision.h"
 #include "compute/product_rate.h"
+#include "core/text.h"
 #include "data/hold_out.h"
 #include "data/order.h"
+#include "runs/pruning.h"
 #include "train/disk_forecast.h"
 #include "train/summary.h"
 
+#include <ranges>
+
 namespace burnish {
+namespace {
+
+// The steps are timed only on a `device`.
+RunForecast forecastIn(const Room& room, Recipe recipe, std::optional<at::Device> device) {
+    CostModel costs(recipe, room.isOnCpu, room.workers);
+    try {
+        const Fit fit = planMemory(recipe, costs, room);
+        return {fit.peakBytes,
+                fit.roomBytes,
+                device ? std::optional(costs.stepSeconds(recipe, productRate(*device, recipe.precision)))
+                       : std::nullopt,
+                describeSavings(recipe),
+                describeLosses(recipe),
+                checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
+    } catch (const NoPlanFits& refusal) {
+        return {.peakBytes = refusal.leanest.peakBytes,
+                .roomBytes = refusal.leanest.roomBytes,
+                .checkpointBytes = checkpointBytes(shapesOf(costs.sketch().groups), recipe),
+                .refusal = Error(refusal)};
+    }
+}
+
+} // namespace
 
 ModelPlan planModel(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
@@ -24,6 +51,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         const Shapes trained = shapesOf(matchGroups(resolved.recipe.groups, layers));
         plan.trainedValues = countValues(trained);
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
+        plan.adaptersOnly = std::ranges::all_of(trained | std::views::keys, isAddedTensor);
         plan.resolved = resolved;
     } catch (const Error& error) {
         plan.problem = error;
@@ -33,16 +61,24 @@ ModelPlan planModel(const RecipeDraft& draft) {
 
 RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     const DeviceChoice choice = chooseDevices(devices);
-    Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
+    const Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
     requirePrecision(choice.device, recipe.precision);
-    CostModel costs(recipe, choice.device.is_cpu(), choice.workers);
-    const Fit fit = planMemory(recipe, costs, Room::on(choice));
-    return {fit.peakBytes,
-            fit.roomBytes,
-            costs.stepSeconds(recipe, productRate(choice.device, recipe.precision)),
-            describeSavings(recipe),
-            describeLosses(recipe),
-            checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
+    RunForecast forecast = forecastIn(Room::on(choice), recipe, choice.device);
+    forecast.devices = choice.name;
+    if (!choice.device.is_cpu())
+        forecast.arithmetic = describeArithmetic(recipe);
+    releaseCachedMemory(choice.device); // Of the products that were timed.
+    return forecast;
+}
+
+RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes) {
+    const std::unique_ptr<Family> model = openModel(draft.model(), at::kCPU);
+    Recipe recipe = settleRecipe(draft, *model);
+    if (draft.resolve(model->facts().preset).precision == Precision::Auto)
+        recipe.precision = Precision::Bf16;
+    RunForecast forecast = forecastIn(Room::ofGpu(DeviceMemory::beforeContext(cardBytes, 0)), recipe, std::nullopt);
+    forecast.devices = concat("a GPU of ", formatBytes(cardBytes));
+    return forecast;
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
@@ -59,6 +95,13 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     requireAGroupInEveryStep(recipe.groups, 0, steps);
     return {items, static_cast<double>(steps) / static_cast<double>(stepsFor(items, recipe.batchSize)),
             settleLength(recipe, steps)};
+}
+
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch) {
+    const Recipe& recipe = plan.resolved.recipe;
+    const int64_t saves = plannedSaves(recipe, itemsPerEpoch, 0, steps);
+    const int64_t kept = keptAtMost(recipe.save.keep, plan.adaptersOnly);
+    return kept > 0 ? std::min(saves, kept) : saves;
 }
 
 } // namespace burnish

@@ -24,6 +24,7 @@ struct ModelPlan {
     ResolvedRecipe resolved;
     int64_t trainedValues = 0;
     uint64_t checkpointBytes = 0;
+    bool adaptersOnly = false;
 };
 
 // Throws only if the model cannot be opened. Reads no weights.
@@ -33,14 +34,19 @@ ModelPlan planModel(const RecipeDraft& draft);
 struct RunForecast {
     uint64_t peakBytes = 0;
     uint64_t roomBytes = 0;
-    double stepSeconds = 0;
+    std::optional<double> stepSeconds; // Only on a device that is at hand.
     std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
     std::string losses;
     uint64_t checkpointBytes = 0; // With the optimiser that fits.
+    std::string devices;
+    std::string arithmetic;       // A sentence, for a GPU that is at hand.
+    std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.
 };
 
-// Refuses a run that cannot fit, as the trainer would. `devices` is as for --devices.
+// `devices` is as for --devices.
 RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
+// For a card of that size that has bf16, and that nothing else uses.
+RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes);
 
 // How long a run would be on these pictures.
 struct LengthPlan {
@@ -51,5 +57,9 @@ struct LengthPlan {
 
 // Refuses what the trainer would.
 LengthPlan planLength(Recipe recipe, const Dataset& dataset);
+
+// How many a new run leaves at most, besides those that the clock or a best val_loss calls for. Without the pictures,
+// `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch);
 
 } // namespace burnish

@@ -120,7 +120,8 @@ RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const St
             return std::optional<Command>();
         });
     const TidyAtEnd tidying;
-    const PreparedRun run = prepareRun(outset, device, channel);
+    MemoryFallback memory;
+    const PreparedRun run = prepareRun(outset, device, memory, channel);
     RateSweep sweep = measure(run, channel);
     suggest(sweep, run.recipe, recipe.groups);
     return sweep;

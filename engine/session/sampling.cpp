@@ -1,6 +1,9 @@
 #include "session/sampling.h"
 
+#include "compute/determinism.h"
 #include "compute/device.h"
+#include "compute/device_lease.h"
+#include "compute/precision.h"
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "models/files/tuning_reader.h"
@@ -30,6 +33,24 @@ std::optional<Size> learntSize(const SampleRequest& request, const Checkpoint& c
     return previewSize(checkpoint.manifest.draft().resolveStored(), run->readData(), request.prompt);
 }
 
+// A GPU takes the recipe's, so that a checkpoint is drawn as its previews were. On the CPU, fp32 is the safe choice.
+Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::Device device) {
+    requirePrecision(device, request.precision);
+    if (request.precision != Precision::Auto)
+        return request.precision;
+    const bool followsRecipe =
+        !device.is_cpu() && recipe.precision != Precision::Auto && hasPrecision(device, recipe.precision);
+    return followsRecipe ? recipe.precision : bestPrecision(device);
+}
+
+// Its memory goes back to other programs when it goes.
+std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Device device) {
+    return {openModel(settings, device).release(), [device](const Family* model) {
+                delete model;
+                releaseCachedMemory(device);
+            }};
+}
+
 SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
                            std::optional<Size> learnt) {
     const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
@@ -41,7 +62,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .guidance = request.guidance.value_or(recipe.preview.guidance),
         .seed = request.seed,
         .size = learnt.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
-        .precision = request.precision,
+        .precision = recipe.precision,
         .tileSide = previewTileOf(recipe),
     };
     model.facts().requireSide(settings.size.width, "--width");
@@ -119,6 +140,7 @@ void Sketcher::apply(const Tuning& tuning, double strength) {
 
 PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
+    const DeviceChoice choice = chooseDevice(request.device);
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;
     if (!request.checkpoint.empty()) {
@@ -141,14 +163,16 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
         report(StageReached{stage, done, total});
     });
 
-    const DeviceChoice choice = chooseDevice(request.device);
     report(DeviceChosen{choice.name, choice.reason});
     if (!m_model || m_settings != draft.model() || m_model->device() != choice.device) {
         *this = {}; // Two models might not fit.
         m_settings = draft.model();
-        m_model = openModel(m_settings, choice.device);
+        m_model = openForSampling(m_settings, choice.device);
     }
-    const Recipe recipe = draft.resolve(m_model->facts().preset);
+    Recipe recipe = draft.resolve(m_model->facts().preset);
+    recipe.precision = precisionFor(request, recipe, choice.device);
+    const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
+                            {isDeterministic(choice.device, recipe), recipe.tf32});
     const SampleSettings settings =
         settingsFor(request, recipe, *m_model, checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
     const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);

@@ -51,8 +51,7 @@ void fill(const DataSource& source, const Family& model, const Recipe& recipe, C
     EncodedPrompts encoded;
     for (int64_t index = 0; index < count; ++index) {
         channel.reach("Drawing class pictures", index, count);
-        SampleSettings settings = previewSettings(recipe, prompts[index % prompts.size()], index);
-        settings.precision = recipe.precision;
+        const SampleSettings settings = previewSettings(recipe, prompts[index % prompts.size()], index);
         PngText text = settings.asText();
         text["drawn_by"] = concat(join(model.fingerprints() | std::views::values, " "), " at ", settings.size.width);
         const fs::path file = partial / concat("class-", zeroPadded(index, 5), ".png");

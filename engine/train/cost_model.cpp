@@ -1,8 +1,10 @@
 #include "train/cost_model.h"
 
+#include "compute/precision.h"
 #include "compute/quantised.h"
 #include "compute/recomputation.h"
 #include "models/tiles.h"
+#include "sample/sampler.h"
 #include "train/step.h"
 
 #include <ATen/ATen.h>
@@ -31,8 +33,6 @@ constexpr double winogradShare = 0.45; // Of the time that the plain way takes.
 constexpr uint64_t lpipsBytes = 60 * mebibyte;
 constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
 
-enum PassKind : std::uint8_t { Learning, Encoding, Previewing };
-
 Conditioning withFrame(const Family& model, Conditioning told, Size size) {
     for (const auto& [name, tensor] : model.encodeFrame({.size = size}))
         told[name] = tensor.to(at::kMeta);
@@ -60,25 +60,28 @@ CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
     m_textBytes = sizeof(float) * countValues(m_sketch.model->encodeText({""}));
 }
 
-const CostModel::Pass& CostModel::pass(const Shape& decidedBy, const std::function<void()>& rehearse) {
-    if (!m_passes.contains(decidedBy)) {
-        const Rehearsal rehearsal;
+const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& decidedBy,
+                                       const std::function<void()>& rehearse) {
+    const std::pair key(phase, decidedBy);
+    if (!m_passes.contains(key)) {
+        const Rehearsal rehearsal(m_isOnCpu);
         rehearse();
-        m_passes[decidedBy] = {rehearsal.peakBytes(), rehearsal.work()};
+        m_passes[key] = {rehearsal.peakBytes(), rehearsal.work()};
     }
-    return m_passes.at(decidedBy);
+    return m_passes.at(key);
 }
 
 const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
-    const Objective objective{.microBatch = std::min(m_pictures, settled(recipe.microBatch)),
+    const Objective objective{.precision = recipe.precision,
+                              .microBatch = std::min(m_pictures, settled(recipe.microBatch)),
                               .recomputes = recipe.memory.recompute.value()};
     const int64_t side = settled(recipe.resolution);
-    return pass({Learning, side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
+    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
         const Family& model = *m_sketch.model;
         const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
         Example example{blank, blank};
         if (!m_sketch.trains(Role::TextEncoder))
-            example.text = model.encodeText({""});
+            example.text = encodePrompt(model, {}, recipe.precision);
         if (m_workers > 1 || objective.microBatch < m_pictures) // The gradients are then there from the start.
             for (const auto& [name, tensor] : m_trained)
                 tensor.mutable_grad() = at::empty_like(tensor);
@@ -98,22 +101,25 @@ const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
 
 const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
-    return pass({Encoding, side, encodingTileOf(recipe)}, [&] {
+    return pass(MemoryPhase::Encoding, {side, encodingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
-        m_sketch.model->encodeText({""});
+        encodePrompt(*m_sketch.model, {}, recipe.precision);
         encodeInTiles(*m_sketch.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
     });
 }
 
 const CostModel::Pass& CostModel::previewing(const Recipe& recipe) {
     const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
-    return pass({Previewing, size.width, previewTileOf(recipe)}, [&] {
+    return pass(MemoryPhase::Preview, {size.width, previewTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_sketch.model;
         const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
-        const Conditioning told = withFrame(model, model.encodeText({""}), size);
-        model.guide(latents, at::empty({1}, at::kMeta), told, told, recipe.preview.guidance);
-        decodeInTiles(model, latents, previewTileOf(recipe));
+        const Conditioning told = withFrame(model, encodePrompt(model, {}, recipe.precision), size);
+        {
+            const Autocast autocast(at::kMeta, recipe.precision);
+            model.guide(latents, at::empty({1}, at::kMeta), told, told, recipe.preview.guidance);
+        }
+        decodeSample(model, latents, recipe.precision, previewTileOf(recipe));
     });
 }
 
@@ -161,28 +167,40 @@ uint64_t CostModel::stateBytes(const Recipe& recipe) {
     return entry->second + (averagesHere ? sizeof(float) * countValues(m_trained) : 0);
 }
 
+uint64_t CostModel::overheadBytes() const {
+    return m_isOnCpu ? ofCpu.ownBytes + scratchPerThread * at::get_num_threads() : ofGpu.ownBytes;
+}
+
 uint64_t CostModel::peakBytes(const Recipe& recipe) {
-    const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
+    uint64_t peak = 0;
+    for (const MemoryPhase phase : memoryPhases)
+        peak = std::max(peak, peakBytes(recipe, phase));
+    return peak;
+}
+
+uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
     const uint64_t gradients = sizeof(float) * countValues(m_trained);
     const auto withSlack = [&](uint64_t bytes, uint64_t steady = 0) {
-        // A GPU fuses fewer operators than the rehearsal, which half precision makes up for.
-        const double unfused = !m_isOnCpu && recipe.precision == Precision::Fp32 ? 1.5 : 1;
         steady = std::min(steady, bytes);
-        return steady + static_cast<uint64_t>(habits.slack * unfused * static_cast<double>(bytes - steady));
+        return steady + static_cast<uint64_t>((m_isOnCpu ? ofCpu : ofGpu).slack * static_cast<double>(bytes - steady));
     };
-    uint64_t passing = withSlack(learning(recipe).bytes, gradients);
+    const uint64_t always = overheadBytes() + (m_isOnCpu ? m_textBytes * textsHeld(recipe) : 0);
+    if (phase == MemoryPhase::Encoding)
+        return always + weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes);
+
+    uint64_t bytes = always + weights(recipe).trainingBytes + stateBytes(recipe);
+    if (phase == MemoryPhase::Preview)
+        return recipe.preview.everySteps == 0
+                   ? bytes
+                   : bytes + withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0);
     if (recipe.optimizer.kind == OptimizerKind::ScheduleFree) // It sets the weights aside.
-        passing += gradients;
+        bytes += gradients;
     if (recipe.loss.perceptual > 0)
-        passing += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
-                                    settled(recipe.resolution);
-    if (recipe.preview.everySteps > 0)
-        passing = std::max(passing, withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0));
-    const uint64_t scratch = m_isOnCpu ? scratchPerThread * at::get_num_threads() : 0;
-    const uint64_t texts = m_isOnCpu ? m_textBytes * textsHeld(recipe) : 0;
-    return habits.ownBytes + scratch + texts +
-           std::max(weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes),
-                    weights(recipe).trainingBytes + stateBytes(recipe) + passing);
+        bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
+                                  settled(recipe.resolution);
+    // Beside the gradients, a GPU's update copies a part of the weights to measure their change.
+    const uint64_t updating = m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerPart);
+    return bytes + withSlack(std::max(learning(recipe).bytes, updating), gradients);
 }
 
 double CostModel::stepSeconds(const Recipe& recipe, double productRate) {

@@ -5,6 +5,11 @@
 
 namespace burnish {
 
+// The parts of a run that each have their own peak of memory.
+enum class MemoryPhase : std::uint8_t { Encoding, Step, Preview };
+
+inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Step, MemoryPhase::Preview};
+
 // What a run would take of one device, from rehearsals of its model at the size of the largest bucket. It remembers
 // each, so asking about many plans is cheap. A recipe here has its memory settings settled, and differs from the first
 // only in those, its optimiser, its micro-batch and its sizes.
@@ -17,6 +22,9 @@ public:
 
     // On a CPU, of the whole process.
     uint64_t peakBytes(const Recipe& recipe);
+    uint64_t peakBytes(const Recipe& recipe, MemoryPhase phase);
+    // Of every peak, what no plan can save: libraries and workspaces.
+    uint64_t overheadBytes() const;
     // The optimiser's, and the moving average if that is on the device.
     uint64_t stateBytes(const Recipe& recipe);
     // What the offloaded blocks take of the host.
@@ -39,7 +47,7 @@ private:
     };
 
     // Each is rehearsed at most once for the numbers that decide it.
-    const Pass& pass(const Shape& decidedBy, const std::function<void()>& rehearse);
+    const Pass& pass(MemoryPhase phase, const Shape& decidedBy, const std::function<void()>& rehearse);
     const Pass& learning(const Recipe& recipe);
     const Pass& encoding(const Recipe& recipe);
     const Pass& previewing(const Recipe& recipe);
@@ -52,7 +60,7 @@ private:
     int64_t m_pictures;
     NamedTensors m_trained;
     uint64_t m_textBytes = 0; // Of one caption, encoded.
-    std::map<Shape, Pass> m_passes;
+    std::map<std::pair<MemoryPhase, Shape>, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
     std::map<OptimizerKind, uint64_t> m_optimizerBytes;
 };

@@ -5,6 +5,7 @@
 #include "runs/pruning.h"
 #include "train/optimizer.h"
 
+#include <numeric>
 #include <ranges>
 
 namespace burnish {
@@ -12,16 +13,6 @@ namespace {
 
 int64_t multiplesBetween(int64_t first, int64_t last, int64_t every) {
     return every > 0 ? last / every - first / every : 0;
-}
-
-// At most, since two triggers may fall on one step.
-int64_t plannedSaves(const PreparedRun& run) {
-    const SaveSettings& save = run.recipe.save;
-    const int64_t last = run.schedule.totalSteps;
-    const int64_t stepsPerEpoch = stepsFor(run.dataset.itemsPerEpoch(), run.recipe.batchSize);
-    return std::min(last - run.stepsDone,
-                    1 + multiplesBetween(run.stepsDone, last - 1, save.everySteps) +
-                        multiplesBetween(run.stepsDone, last - 1, save.everyEpochs * stepsPerEpoch));
 }
 
 uint64_t previewBytes(const PreparedRun& run) {
@@ -35,6 +26,15 @@ uint64_t previewBytes(const PreparedRun& run) {
 }
 
 } // namespace
+
+int64_t plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps) {
+    const auto savesEvery = [&](int64_t steps) { return multiplesBetween(stepsDone, totalSteps - 1, steps); };
+    const int64_t bySteps = recipe.save.everySteps;
+    const int64_t byEpochs = std::min(totalSteps, recipe.save.everyEpochs * stepsFor(itemsPerEpoch, recipe.batchSize));
+    return stepsDone < totalSteps
+               ? 1 + savesEvery(bySteps) + savesEvery(byEpochs) - savesEvery(std::lcm(bySteps, byEpochs))
+               : 0;
+}
 
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe) {
     constexpr uint64_t headerBytesPerTensor = 170;
@@ -55,7 +55,8 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
 
     const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
     const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.
-    const int64_t planned = kept > 0 ? std::min(plannedSaves(run), most) : plannedSaves(run);
+    const int64_t saves = plannedSaves(run.recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.schedule.totalSteps);
+    const int64_t planned = kept > 0 ? std::min(saves, most) : saves;
     const uint64_t exportBytes = adaptersOnly ? 2 * countValues(trained) : 0;
     const uint64_t bytesPerSave = forecast.checkpointBytes + exportBytes;
     forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);

@@ -11,6 +11,8 @@ struct DiskForecast {
     uint64_t freeBytes = 0;
 };
 
+// By steps, by epochs and at the end.
+int64_t plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps);
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe);
 
 // `inherited` are the weights that earlier training has changed.

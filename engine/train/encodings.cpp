@@ -27,8 +27,8 @@ void requireFinite(const NamedTensors& latents, const DatasetPicture& picture) {
 } // namespace
 
 Encodings::Encodings(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
-    : m_run(run), m_channel(channel),
-      m_arithmetic(concat(describeForEncodings(run.arithmetic), " ", run.recipe.tf32, run.recipe.deterministic, " ")),
+    : m_run(run), m_channel(channel), m_arithmetic(concat(describeForEncodings(run.arithmetic), " ", run.recipe.tf32,
+                                                          run.recipe.deterministic.value(), " ")),
       m_autoencoderState(concat(run.model->presentState(Role::Autoencoder), encodingTileOf(run.recipe), " ")),
       m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
     m_cache.leaveFree(reserveBytes);
@@ -133,16 +133,13 @@ Conditioning Encodings::text(const std::string& caption) {
 }
 
 Conditioning Encodings::prompt(const Prompt& prompt) {
-    const auto encode = [&] { return encodePrompt(*m_run.model, prompt, SampleSettings().precision); };
-    if (prompt.isNegative) { // Models with one text encoder may make different things of it, so it is not cached.
-        Conditioning negative = encode();
-        for (auto& [name, tensor] : negative)
-            tensor = tensor.cpu();
-        return negative;
-    }
-    const std::string key = Cache::keyOf("prompt " + keyOf(prompt.text));
-    const std::optional<NamedTensors> found = recall(key);
-    return found ? *found : keep(key, encode());
+    if (!prompt.isNegative)
+        return text(prompt.text);
+    // Models with one text encoder may make different things of it, so it is not cached.
+    Conditioning negative = encodePrompt(*m_run.model, prompt, m_run.recipe.precision);
+    for (auto& [name, tensor] : negative)
+        tensor = tensor.cpu();
+    return negative;
 }
 
 template <class Item>

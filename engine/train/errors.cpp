@@ -1,5 +1,6 @@
 #include "train/errors.h"
 
+#include "compute/device_memory.h"
 #include "core/text.h"
 
 #include <c10/util/Exception.h>
@@ -7,11 +8,11 @@
 namespace burnish {
 namespace {
 
-Error outOfMemory(const char* place) {
-    return failure(
-        concat("The ", place, " ran out of memory."),
-        "Close other programs, and resume. Or resume with a `memory.budget` below the forecast in the log, and Burnish "
-        "will take a leaner plan. Outside training, choose a smaller size, or set `memory.tile_vae` to `previews`.");
+Error outOfMemory(const char* place, const std::string& report = "") {
+    return {ErrorKind::OutOfMemory,
+            concat("The ", place, " ran out of memory", report.empty() ? "" : ": ", report, "."),
+            "Close other programs that use it, and try again. A run needs less with a lower `memory.budget` or "
+            "`resolution`, and a sample with a smaller size or `memory.tile_vae: previews`."};
 }
 
 Error unexpected(const char* message) {
@@ -27,10 +28,13 @@ Error currentError() {
     } catch (const Error& error) {
         return error;
     } catch (const c10::Error& error) {
+        if (!isOutOfMemory(error))
+            return unexpected(error.what_without_backtrace());
         if (error.msg().find("DefaultCPUAllocator") != std::string::npos)
             return outOfMemory("machine");
-        const bool isFull = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
-        return isFull ? outOfMemory("device") : unexpected(error.what_without_backtrace());
+        // Another library's report may have another cause after all, so it is passed on.
+        const bool isCertain = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
+        return outOfMemory("GPU", isCertain ? "" : split(error.msg(), '\n').front());
     } catch (const std::bad_alloc&) {
         return outOfMemory("machine");
     } catch (const std::filesystem::filesystem_error& error) {

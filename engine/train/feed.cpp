@@ -73,11 +73,12 @@ std::string Feed::prepare(int64_t lastStep, Crew& crew) {
         if (m_textGroups.empty())
             captions.push_back(picture->caption());
     }
-    if (m_run.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty()) {
+    if (m_run.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
         captions.emplace_back(); // A resume may turn caption dropout on.
+    std::string report = m_encodings.prepare(views, captions, crew);
+    if (m_textGroups.empty())
         preparePrompts();
-    }
-    return m_encodings.prepare(views, captions, crew);
+    return report;
 }
 
 void Feed::preparePrompts() {
@@ -101,7 +102,17 @@ std::optional<Conditioning> Feed::frozenText(const std::string& caption) {
 
 void Feed::prefetch(int64_t step, Position position) {
     m_prefetchedStep = step;
-    m_prefetched = std::async(std::launch::async, &Feed::assemble, this, step, position, Source::Cache);
+    const auto task = std::make_shared<std::packaged_task<std::optional<Batch>()>>(
+        [=, this] { return assemble(step, position, Source::Cache); });
+    m_prefetched = task->get_future();
+    if (!m_loader)
+        m_loader.emplace(1);
+    m_loader->run([task] { (*task)(); });
+}
+
+void Feed::awaitPrefetch() const {
+    if (m_prefetched.valid())
+        m_prefetched.wait();
 }
 
 Feed::Batch Feed::take(int64_t step, Position position) {

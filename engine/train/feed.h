@@ -4,6 +4,7 @@
 #include "train/encodings.h"
 #include "train/example.h"
 
+#include <c10/core/thread_pool.h>
 #include <future>
 
 namespace burnish {
@@ -20,13 +21,15 @@ public:
 
     // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
     std::string prepare(int64_t lastStep, Crew& crew);
-    // What prepare() has encoded for the previews, if the text encoder is to leave memory.
+    // What prepare() has encoded for the previews, unless a group trains the text encoder.
     const EncodedPrompts& prompts() const { return m_prompts; }
     // Nothing if any group trains the text encoder.
     std::optional<Conditioning> frozenText(const std::string& caption);
     Batch take(int64_t step, Position position);
     // Puts that step's batch together on another thread, if the cache holds all of it. Only take() may follow.
     void prefetch(int64_t step, Position position);
+    // That thread reads the run, so this comes before any change to it.
+    void awaitPrefetch() const;
     // What val_loss is measured on: the held-out pictures, or else the others, at evenly spread timesteps. They do not
     // depend on the seed, so that runs can be compared.
     std::vector<Example> probes();
@@ -49,6 +52,7 @@ private:
     EncodedPrompts m_prompts;
     int64_t m_prefetchedStep = 0;
     std::future<std::optional<Batch>> m_prefetched;
+    std::optional<c10::ThreadPool> m_loader; // One lasting thread, since each new one starts an OpenMP team.
 };
 
 } // namespace burnish

@@ -25,12 +25,13 @@ void Learner::enter(int64_t step) {
     };
     if (!m_active.empty() && std::ranges::none_of(m_groups, turns))
         return;
-    m_active.clear();
+    m_active.clear(); // Until all is in place, since memory may run out and the step be tried again.
+    std::vector<TrainedGroup> groups;
     for (const MatchedGroup& group : m_groups)
         if (group.settings.trainsIn(step))
-            m_active.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed),
-                                group.settings.loraPlus});
-    const NamedTensors active = tensorsOf(m_active);
+            groups.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed),
+                              group.settings.loraPlus});
+    const NamedTensors active = tensorsOf(groups);
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
@@ -39,6 +40,13 @@ void Learner::enter(int64_t step) {
         m_average->reserve(active);
     if (m_sum)
         m_sum->layOut(active);
+    m_active = std::move(groups);
+}
+
+void Learner::follow(const MemorySettings& memory) {
+    m_objective.recomputes = memory.recompute.value();
+    if (m_average && memory.emaOnHost.value())
+        m_average->moveTo(at::kCPU);
 }
 
 Learner::Outcome Learner::descend(std::span<const Example> batch, double rateFactor) {
@@ -60,7 +68,8 @@ Learner::Outcome Learner::learn(int64_t step, std::span<const Example> batch, do
     try {
         outcome = descend(batch, rateFactor);
     } catch (...) {
-        m_optimizer->endStep(trained); // The state may yet be saved.
+        m_optimizer->endStep(trained); // The state may yet be saved, or the step tried again.
+        dropGradients(trained);
         throw;
     }
     m_optimizer->endStep(trained);

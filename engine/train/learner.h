@@ -26,6 +26,8 @@ public:
             const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr, Collective* others = nullptr);
 
     Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
+    // Takes up a leaner plan, between steps.
+    void follow(const MemorySettings& memory);
 
     // The live tensors of every group that has ever trained.
     SavedState state() const;

@@ -9,6 +9,7 @@
 #include "train/pace.h"
 #include "train/previews.h"
 #include "train/saver.h"
+#include "train/summary.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -31,8 +32,8 @@ std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& example
 class Loop {
 public:
     Loop(const LoopParts& parts, Inheritance inheritance, Channel& channel)
-        : m_run(parts.run), m_recipe(m_run.recipe), m_held(parts.held), m_channel(channel), m_crew(parts.crew),
-          m_feed(parts.feed), m_validator(parts.validator),
+        : m_run(parts.run), m_recipe(m_run.recipe), m_memory(parts.memory), m_held(parts.held), m_channel(channel),
+          m_crew(parts.crew), m_feed(parts.feed), m_validator(parts.validator),
           m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
                     m_run.lpips.get(), m_crew.collective()),
           m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_feed.prompts()),
@@ -101,16 +102,58 @@ private:
                                           ". To train on, resume it with a higher `validate.patience`, or 0.")});
     }
 
+    template <class Work>
+    std::invoke_result_t<Work> withinMemory(const Work& work) {
+        while (true) {
+            try {
+                return work();
+            } catch (...) {
+                if (currentError().kind() != ErrorKind::OutOfMemory || !m_learner.isWhole() ||
+                    !saveMemory(MemoryPhase::Step))
+                    throw;
+            }
+        }
+    }
+
+    // Takes up the next leaner plan, if there is one.
+    bool saveMemory(MemoryPhase missed) {
+        std::optional<MemoryFallback::Leaner> leaner = m_memory.saveMore(missed);
+        if (!leaner)
+            return false;
+        m_feed.awaitPrefetch();
+        m_saver.wait(); // It reads the model.
+        const Recipe before = m_recipe;
+        m_recipe.memory = m_run.recipe.memory = leaner->memory;
+        for (const SettingChange& change : changesBetween(before, m_recipe))
+            m_changes.push_back({m_step, change});
+        m_channel.post(NoticeGiven{concat("Memory ran out after step ", m_step,
+                                          ", so the run goes on with a leaner plan, which changes no weight. ",
+                                          describeSavings(m_recipe))});
+        m_learner.follow(m_recipe.memory);
+        leaner->placement.beginTraining(*m_run.model);
+        releaseCachedMemory(m_run.model->device()); // cuBLAS and cuDNN cannot take it from LibTorch's cache.
+        keepOutOfMargin(m_run.model->device());
+        try {
+            m_held.amendRecipe([&](Recipe& recipe) {
+                recipe.memory.budgetBytes = std::exchange(recipe.memory, leaner->memory).budgetBytes;
+            });
+        } catch (const Error& error) {
+            m_channel.post(NoticeGiven{"The run's recipe still has the earlier plan. " + error.withRemedy()});
+        }
+        return true;
+    }
+
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
         const int64_t number = m_step + 1;
-        const Feed::Batch batch = m_feed.take(number, m_position);
+        const Feed::Batch batch = withinMemory([&] { return m_feed.take(number, m_position); });
         if (number < lastStep && !m_run.model->device().is_cpu()) // A CPU has no core to spare for it.
             m_feed.prefetch(number + 1, batch.next);
         const double rateFactor = m_run.schedule.factorAt(number);
         m_crew.deal(number, batch.examples, rateFactor);
-        const Learner::Outcome outcome = m_learner.learn(number, batch.examples, rateFactor);
+        const Learner::Outcome outcome =
+            withinMemory([&] { return m_learner.learn(number, batch.examples, rateFactor); });
         m_step = number;
         m_position = batch.next;
         m_validation.reset();
@@ -152,7 +195,7 @@ private:
         if (m_validator.isOn() && !m_validation) {
             m_channel.post(StageReached{"Measuring val_loss"});
             const Stopwatch stopwatch;
-            m_validation = m_validator.measure();
+            m_validation = withinMemory([&] { return m_validator.measure(); });
             m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
         }
         return m_validation;
@@ -171,7 +214,11 @@ private:
 
     void preview() {
         if (m_previews.areDueAt(m_step) || (m_stalledSince && m_previews.areDueAt(m_run.schedule.totalSteps)))
-            m_pace.recordPreviews(m_previews.draw(m_step, m_channel));
+            m_pace.recordPreviews(drawPreviews());
+    }
+
+    double drawPreviews() {
+        return m_previews.draw(m_step, m_channel, [this] { return saveMemory(MemoryPhase::Preview); });
     }
 
     void checkIn() {
@@ -188,7 +235,7 @@ private:
         else if (m_previews.areDrawnAt(m_step))
             m_channel.post(NoticeGiven{concat("The previews of step ", m_step, " are drawn already.")});
         else
-            m_previews.draw(m_step, m_channel);
+            drawPreviews();
     }
 
     void saveAsAsked() {
@@ -203,7 +250,7 @@ private:
 
     void addPrompt(const std::string& prompt) {
         try {
-            m_held.addPrompt(prompt);
+            m_held.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.push_back(prompt); });
         } catch (const Error& error) {
             m_channel.post(NoticeGiven{"The prompt was not added. " + error.withRemedy()});
             return;
@@ -211,7 +258,7 @@ private:
         m_recipe.preview.prompts.push_back(prompt);
         m_previews.add(prompt);
         m_channel.post(PromptAdded{prompt});
-        m_previews.draw(m_step, m_channel);
+        drawPreviews();
     }
 
     bool isSaveDue() const {
@@ -288,8 +335,9 @@ private:
         }
     }
 
-    const PreparedRun& m_run;
+    PreparedRun& m_run;
     Recipe m_recipe; // With the prompts that are added on the way.
+    MemoryFallback& m_memory;
     HeldRun& m_held;
     Channel& m_channel;
     Crew& m_crew;

@@ -6,7 +6,8 @@
 namespace burnish {
 
 struct LoopParts {
-    const PreparedRun& run;
+    PreparedRun& run; // A leaner plan changes its `memory`.
+    MemoryFallback& memory;
     HeldRun& held;
     Crew& crew;
     Feed& feed;

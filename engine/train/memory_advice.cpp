@@ -77,12 +77,13 @@ Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shorta
     if (least > recipe.memory.budgetBytes.value_or(UINT64_MAX))
         needs.push_back("raise `memory.budget` to " + roundedUp(least));
     if (least > room.bytes)
-        needs.push_back(room.isOnCpu ? concat("have ", roundedUp(least), " free")
-                                     : "use a GPU with " + roundedUp(least));
+        needs.push_back(room.isOnCpu
+                            ? concat("have ", roundedUp(least), " free")
+                            : concat("free ", roundedUp(least - room.bytes), " more of the GPU or use a larger one"));
     std::vector<std::string> ways = waysToFit(recipe, leastBytes, shortage);
     ways.insert(ways.begin(), join(needs, " and "));
 
-    const char* limit = room.isOnCpu ? "what is free is " : "the GPU has ";
+    const char* limit = room.isOnCpu ? "what is free is " : "what the GPU can spare is ";
     const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
     return badInput(
         concat("The run needs at least ", roundedUp(least), " of memory, but ",

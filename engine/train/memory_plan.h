@@ -1,6 +1,8 @@
 #pragma once
 
 #include "compute/device.h"
+#include "compute/device_memory.h"
+#include "core/error.h"
 #include "train/cost_model.h"
 
 namespace burnish {
@@ -10,9 +12,12 @@ struct Room {
     uint64_t bytes = 0;
     bool isOnCpu = true;
     int workers = 1;
-    uint64_t hostBytes = UINT64_MAX; // For what a GPU offloads.
+    uint64_t hostBytes = UINT64_MAX;          // For what a GPU offloads.
+    std::map<MemoryPhase, uint64_t> ceilings; // Below the forecasts that have run out.
 
+    // By what is free now, on the fullest of the devices.
     static Room on(const DeviceChoice& choice);
+    static Room ofGpu(const DeviceMemory& memory);
 };
 
 // How a settled recipe fits.
@@ -25,11 +30,20 @@ struct Fit {
     bool isClose() const { return peakBytes > roomBytes / 100 * 85; }
 };
 
+// Bad input, which says what would fit.
+struct NoPlanFits : Error {
+    NoPlanFits(Error refusal, Fit fit) : Error(std::move(refusal)), leanest(fit) {}
+
+    Fit leanest;
+};
+
 // Settles whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit the room and the
-// budget, it takes the fastest among those that change the numbers least. No timing has a say in that. If none fits,
-// the error says what would. A run that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise
-// keeps its numbers.
+// budget, it takes the fastest among those that change the numbers least. No timing has a say in that. A run that
+// resumes from an `earlier` recipe keeps its plan while that fits, and otherwise keeps its numbers.
 Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe* earlier = nullptr);
+
+// The recipe, with `auto` for each setting that planMemory is free to choose.
+Recipe openChoicesOf(const Recipe& recipe, const Room& room, const Recipe* earlier);
 
 // Loads all of a model that is only to draw, within the device's memory and the recipe's budget.
 void loadForDrawing(Family& model, const Recipe& recipe, const std::vector<Tuning>& tunings,

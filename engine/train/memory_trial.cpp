@@ -5,7 +5,6 @@
 #include "data/survey.h"
 #include "train/gradients_on.h"
 #include "train/previews.h"
-#include "train/summary.h"
 
 #include <ATen/ATen.h>
 #include <ranges>
@@ -28,7 +27,8 @@ std::vector<Example> largestBatch(const PreparedRun& run, Feed& feed) {
 
 } // namespace
 
-void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, Channel& channel) {
+void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, Channel& channel,
+               const std::function<void()>& onPreview) {
     uint64_t taken = SavedState{.optimizer = inherited.optimizer}.bytes();
     if (run.model->device().is_cpu())
         taken += SavedState{.averages = inherited.averages}.bytes();
@@ -42,6 +42,7 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, 
             accumulateGradients(*run.model, largestBatch(run, feed), Objective::of(run.recipe, run.lpips.get()));
         }
         if (run.recipe.preview.everySteps > 0) {
+            onPreview();
             channel.reach("Trying a preview, since memory is tight");
             SampleSettings settings = previewSettings(run.recipe, "", 0);
             for (const auto& [prompt, encoded] : feed.prompts()) // Any will do, if it needs no text encoder.
@@ -49,12 +50,6 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, 
             settings.steps = 1;
             drawPicture(*run.model, settings, [&](std::string_view, int64_t) { channel.checkIn(); }, feed.prompts());
         }
-    } catch (const c10::OutOfMemoryError&) {
-        throw failure(concat("A trial before step 1 ran out of memory, though the forecast was ",
-                             formatBytes(run.fit.peakBytes), " of ", formatBytes(run.fit.roomBytes), ". ",
-                             describeSavings(run.recipe)),
-                      concat("Close other programs that use the device, or set `memory.budget` to ",
-                             formatBytes(run.fit.peakBytes / 10 * 8), " for a leaner plan."));
     } catch (const Interruption&) {
         throw;
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the checks that follow say more about any other fault.

@@ -12,6 +12,12 @@ void MovingAverage::reserve(const NamedTensors& live) {
     }
 }
 
+void MovingAverage::moveTo(at::Device place) {
+    m_place = place;
+    for (auto& [name, average] : m_averages)
+        average = average.to(place);
+}
+
 void MovingAverage::update(const NamedTensors& live) {
     std::vector<at::Tensor> averages;
     std::vector<at::Tensor> weights;

@@ -16,6 +16,7 @@ public:
     // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first
     // update.
     void reserve(const NamedTensors& live);
+    void moveTo(at::Device place);
     void update(const NamedTensors& live);
     // For each of these names. One that has had no update stands for its own average.
     NamedTensors averagesOf(NamedTensors live) const;

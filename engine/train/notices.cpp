@@ -54,8 +54,6 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     if (run.arithmetic.workers > run.recipe.picturesPerStep())
         notice("`batch_size` is ", run.recipe.batchSize, " for all ", run.arithmetic.workers,
                " workers together, so some of them will have nothing to do. Raise it, or use fewer devices.");
-    if (!run.recipe.deterministic && run.model->device().is_cuda())
-        notice("`deterministic` is off, so this run cannot be repeated or resumed to the last bit.");
     for (const Group& group : run.recipe.groups)
         if (group.fromStep >= run.schedule.totalSteps)
             notice("Group `", group.name, "` would join after the run's end, so it trains nothing.");

@@ -23,9 +23,7 @@ void Optimizer::reserve(const NamedTensors& tensors) {
     }
 }
 
-// Measuring the change may take a copy of the weights, so they are updated a part at a time.
 at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, double loraPlus) {
-    constexpr int64_t valuesPerPart = 1L << 25U;
     const at::NoGradGuard noGradients;
     std::map<double, std::vector<NamedTensors>> partsByGain;
     std::map<double, int64_t> values; // In the last part of each.

@@ -10,6 +10,9 @@ namespace burnish {
 // Its state belongs to each tensor's name, and a name seen for the first time starts fresh.
 class Optimizer {
 public:
+    // Measuring the change may take a copy of the weights, so they are updated a part at a time.
+    static constexpr int64_t valuesPerPart = 1L << 25U;
+
     Optimizer(const OptimizerSettings& settings, NamedTensors state)
         : m_settings(settings), m_state(std::move(state)) {}
     virtual ~Optimizer() = default;

@@ -27,9 +27,9 @@ bool Sketch::trains(Role role) const {
 }
 
 void Placement::beginTraining(const Family& model) const {
-    for (const bool isLeaving : {true, false}) {
+    for (const Place place : {Place::File, Place::Host, Place::Device}) {
         for (const auto& [name, layer] : model.layers())
-            if (const Keeping keeping = keepingOf(whileTraining, name); isLeaving == (keeping.place == Place::File))
+            if (const Keeping keeping = keepingOf(whileTraining, name); keeping.place == place)
                 layer->keep(keeping);
         trimArena();
     }

@@ -32,7 +32,7 @@ struct Placement {
     Keepings whileEncoding;
     Keepings whileTraining;
 
-    // Once the cache is full. What leaves memory does so before anything else comes in.
+    // Once the cache is full, and for each leaner plan. What leaves memory does so before anything else comes in.
     void beginTraining(const Family& model) const;
 };
 

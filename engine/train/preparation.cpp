@@ -1,5 +1,6 @@
 #include "train/preparation.h"
 
+#include "compute/determinism.h"
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/hold_out.h"
@@ -66,13 +67,14 @@ void requireRoomForLpips(const PreparedRun& run) {
                            "Raise `resolution` or `buckets.min_side`.");
 }
 
-void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& device, Channel& channel) {
+void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& device, MemoryFallback& fallback,
+                  Channel& channel) {
     channel.reach("Planning memory");
     const std::optional<Recipe> earlier =
         outset.resumed() != nullptr ? std::optional(outset.resumed()->draft().resolveStored()) : std::nullopt;
     const std::string asked = describeLosses(run.recipe);
     CostModel costs(run.recipe, device.device.is_cpu(), device.workers);
-    run.fit = planMemory(run.recipe, costs, Room::on(device), earlier ? &*earlier : nullptr);
+    run.fit = fallback.plan(run.recipe, costs, device, earlier ? &*earlier : nullptr);
     run.placement = placementFor(run.recipe, costs.sketch());
     run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(run.recipe, device.device));
     if (const std::string losses = describeLosses(run.recipe); losses != asked) // Before the long work of encoding.
@@ -103,13 +105,12 @@ Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceC
 TidyAtEnd::~TidyAtEnd() {
     cache.trim();
     trimArena();
-    chooseKernels(/*deterministic=*/true, /*tf32=*/false);
 }
 
-void readyDevice(at::Device device, const Recipe& recipe) {
+std::unique_ptr<DeviceLease> leaseDevice(at::Device device, const Recipe& recipe) {
     requirePrecision(device, recipe.precision);
-    if (device.is_cuda())
-        chooseKernels(recipe.deterministic, recipe.tf32);
+    return std::make_unique<DeviceLease>(device, DeviceLease::Holder::Run,
+                                         KernelChoice{recipe.deterministic.value(), recipe.tf32});
 }
 
 std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress) {
@@ -128,11 +129,12 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     settleParts(recipe.model, model.pipeline().settings);
     if (recipe.precision == Precision::Auto)
         recipe.precision = bestPrecision(model.device());
+    recipe.deterministic = isDeterministic(model.device(), recipe);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses what a preview could not draw.
     return recipe;
 }
 
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryFallback& memory, Channel& channel,
                        const std::function<void(const PreparedRun&)>& beforeLoading) {
     fetchMissing(
         outset.draft.model(), [&](const std::string& message) { channel.post(NoticeGiven{message}); },
@@ -140,7 +142,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     channel.reach("Opening the model");
     PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
-    readyDevice(device.device, recipe);
+    run.lease = leaseDevice(device.device, recipe);
     if (recipe.data.empty())
         throw badInput("There are no pictures to train on.",
                        "Choose a folder of them in the settings (--data on the command line).");
@@ -160,7 +162,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
-    settleMemory(run, outset, device, channel);
+    settleMemory(run, outset, device, memory, channel);
 
     if (beforeLoading)
         beforeLoading(run);

@@ -2,13 +2,14 @@
 
 #include "compute/arena.h"
 #include "compute/device.h"
+#include "compute/device_lease.h"
 #include "data/cache.h"
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
 #include "models/networks/lpips.h"
 #include "runs/base_model.h"
-#include "train/memory_plan.h"
+#include "train/memory_fallback.h"
 #include "train/outset.h"
 #include "train/rate_schedule.h"
 
@@ -22,6 +23,7 @@ struct PreparedRun {
     Fit fit;
     Placement placement; // The model is loaded as it is while encoding.
     std::unique_ptr<ArenaBudget> budget;
+    std::unique_ptr<DeviceLease> lease; // It ends after all that follows is freed.
     std::unique_ptr<Family> model;
     std::unique_ptr<Lpips> lpips; // Null unless the loss or the previews' scores use it.
     std::vector<MatchedGroup> groups;
@@ -32,7 +34,7 @@ struct PreparedRun {
     Position position;
 };
 
-// What a run held in the cache and in memory may go once this does, and later work must not inherit its kernels.
+// What a run held in the cache and in memory may go once this does.
 struct TidyAtEnd {
     Cache cache;
 
@@ -45,14 +47,14 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
 // `beforeLoading` is called once they have passed.
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, Channel& channel,
+PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryFallback& memory, Channel& channel,
                        const std::function<void(const PreparedRun&)>& beforeLoading = {});
 
 // Refuses a new word that no caption holds.
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset);
 
-// Chooses the recipe's kernels, and refuses a precision that the device lacks.
-void readyDevice(at::Device device, const Recipe& recipe);
+// With the kernels of a settled recipe. Refuses a precision that the device lacks.
+std::unique_ptr<DeviceLease> leaseDevice(at::Device device, const Recipe& recipe);
 // Downloads its weights if it must.
 std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress);
 

@@ -45,6 +45,7 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
         .guidance = preview.guidance,
         .seed = recipe.seed + slot,
         .size = {settled(preview.size), settled(preview.size)},
+        .precision = recipe.precision,
         .tileSide = previewTileOf(recipe),
     };
 }
@@ -103,7 +104,7 @@ void Previews::keep(const Picture& picture, const SampleSettings& settings) {
         m_held->board().addScores(m_step, m_scores);
 }
 
-double Previews::draw(int64_t step, Channel& channel) {
+double Previews::draw(int64_t step, Channel& channel, const std::function<bool()>& saveMemory) {
     double seconds = 0;
     Stopwatch sinceCheckIn;
     std::string_view stage;
@@ -117,7 +118,7 @@ double Previews::draw(int64_t step, Channel& channel) {
         m_drawn = 0;
         m_scores.clear();
     }
-    for (; m_drawn < m_slots.size(); ++m_drawn) {
+    while (m_drawn < m_slots.size()) {
         const size_t slot = m_drawn;
         channel.post(StageReached{"Drawing previews", static_cast<int64_t>(slot), std::ssize(m_slots)});
         try {
@@ -135,6 +136,7 @@ double Previews::draw(int64_t step, Channel& channel) {
             stage = "saving";
             keep(picture, settings);
             channel.post(SampleReady{step, slot, std::move(picture), scores});
+            ++m_drawn;
         } catch (const StopRequested&) {
             throw;
         } catch (const Interruption&) {
@@ -145,6 +147,8 @@ double Previews::draw(int64_t step, Channel& channel) {
             const Error error = currentError();
             if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found at a check-in.
                 throw;
+            if (error.kind() == ErrorKind::OutOfMemory && saveMemory())
+                continue;
             channel.post(NoticeGiven{concat("The previews of step ", step, " failed while ", stage,
                                             ", and the run goes on. ", error.withRemedy())});
             break;

@@ -1,6 +1,7 @@
 #include "train/self_test.h"
 
 #include "compute/device.h"
+#include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "core/stopwatch.h"

@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "recipe/writing.h"
 
+#include <nlohmann/json.hpp>
+
 namespace burnish {
 namespace {
 
@@ -66,7 +68,16 @@ std::string describeTraining(const PreparedRun& run) {
         heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
         counted(run.schedule.totalSteps, "step"), " in batches of up to ",
         std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".",
-        classCount > 0 ? concat(" Each picture brings one of ", counted(classCount, "class picture"), " along.") : "");
+        classCount > 0 ? concat(" Each picture brings one of ", counted(classCount, "class picture"), " along.") : "",
+        run.model->device().is_cpu() ? "" : " " + describeArithmetic(run.recipe));
+}
+
+std::string describeArithmetic(const Recipe& recipe) {
+    return concat("It computes in ", toJson(recipe).at("precision").get<std::string>(),
+                  recipe.deterministic.value()
+                      ? " with deterministic kernels, so it repeats and resumes to the last bit."
+                      : " with the fastest kernels, so the last bits differ from run to run. A resume still restores "
+                        "its state exactly.");
 }
 
 std::string describeSavings(const Recipe& recipe) {

@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "compute/device.h"
+#include "compute/gpu_support.h"
 #include "core/machine.h"
 #include "core/text.h"
 #include "train/disk_forecast.h"
@@ -15,13 +16,11 @@
 namespace burnish {
 namespace {
 
-RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew, Channel& channel) {
-    const DeviceChoice choice = chooseDevices(
-        request.devices, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic(), request.launch);
-    channel.post(DeviceChosen{choice.name, choice.reason});
-    if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
-        lowerThreadPriority();
-    const PreparedRun run = prepareRun(outset, choice, channel, [&](const PreparedRun& settled) {
+// `phase` follows the preparation, and is empty once the run has begun.
+RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const DeviceChoice& choice,
+                         MemoryFallback& memory, std::optional<MemoryPhase>& phase, Crew& crew, Channel& channel) {
+    phase = MemoryPhase::Encoding;
+    PreparedRun run = prepareRun(outset, choice, memory, channel, [&](const PreparedRun& settled) {
         crew.start(choice);
         crew.haveLoad(settled.recipe, settled.arithmetic);
     });
@@ -40,10 +39,12 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
                          reviewForecast(forecast, run.recipe, held.folder().root, channel), "\n");
         encoding = feed.prepare(lastStep, crew);
     }
+    phase = MemoryPhase::Step;
     run.placement.beginTraining(*run.model);
     if (run.stepsDone < totalSteps) {
-        if (run.fit.isClose())
-            tryTheFit(run, inheritance.state, feed, channel);
+        if (run.fit.isClose() || memory.hasMissed())
+            tryTheFit(run, inheritance.state, feed, channel, [&] { phase = MemoryPhase::Preview; });
+        phase = MemoryPhase::Step;
         summary +=
             requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
     }
@@ -53,23 +54,46 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, Crew& crew
         held.metrics().begin(validator.measure().loss);
     }
 
+    phase.reset();
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
         channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
     outset.checkpoint.reset(); // Its read lock is now the loop's alone.
-    return trainTo(lastStep, {run, held, crew, feed, validator, request.attended}, std::move(inheritance), summary,
-                   channel);
+    return trainTo(lastStep, {run, memory, held, crew, feed, validator, request.attended}, std::move(inheritance),
+                   summary, channel);
+}
+
+// If memory runs out before the run has begun, all is prepared again, by a leaner plan.
+RunEnded trainWithinMemory(Outset& outset, const TrainRequest& request, Crew& crew, Channel& channel) {
+    const DeviceChoice choice = chooseDevices(
+        request.devices, outset.resumed() != nullptr ? outset.resumed()->arithmetic : Arithmetic(), request.launch);
+    channel.post(DeviceChosen{choice.name, choice.reason});
+    if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
+        lowerThreadPriority();
+    MemoryFallback memory;
+    std::optional<MemoryPhase> phase;
+    while (true) {
+        try {
+            return prepareAndTrain(outset, request, choice, memory, phase, crew, channel);
+        } catch (...) {
+            if (!phase || currentError().kind() != ErrorKind::OutOfMemory || !memory.ruleOutPlan(*phase))
+                throw;
+        }
+        channel.post(
+            NoticeGiven{"Memory ran out before the first step, so the run is prepared again, with a leaner plan."});
+    }
 }
 
 Event lastEventOf(const TrainRequest& request, Crew& crew, Channel& channel) {
     RunEnded beforeTraining;
     try {
+        loadGpuSupport();
         if (request.launch) // First, so that the others hear of any failure.
             crew.meet(*request.launch);
         const TidyAtEnd tidying;
         Outset outset = findOutset(request, channel);
         if (const Manifest* resumed = outset.resumed())
             beforeTraining.step = resumed->step;
-        return prepareAndTrain(outset, request, crew, channel);
+        return trainWithinMemory(outset, request, crew, channel);
     } catch (const StopRequested&) {
         return beforeTraining;
     } catch (...) {

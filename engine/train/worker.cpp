@@ -40,7 +40,7 @@ private:
         fetchMissing(
             m_recipe.model, [this](const std::string& message) { m_channel->post(NoticeGiven{message}); }, report);
         m_model = openModel(m_recipe.model, choice.device);
-        readyDevice(choice.device, m_recipe);
+        m_lease = leaseDevice(choice.device, m_recipe);
         m_placement = placementFor(m_recipe, Sketch(m_recipe));
         loadComponents(*m_model, "Loading the model", report, m_placement->whileEncoding);
         if (m_recipe.loss.perceptual > 0)
@@ -88,6 +88,7 @@ private:
     Recipe m_recipe;
     std::optional<ArenaBudget> m_budget;
     std::optional<Placement> m_placement; // Until training begins.
+    std::unique_ptr<DeviceLease> m_lease;
     std::unique_ptr<Family> m_model;
     std::unique_ptr<Lpips> m_lpips;
     std::unique_ptr<Learner> m_learner;

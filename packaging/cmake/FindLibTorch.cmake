@@ -42,7 +42,8 @@ if(torch_cuda_library)
         target_include_directories(LibTorch::cuda INTERFACE "${cuda_headers}")
         # Nothing calls into libtorch_cuda.so: loading it is what registers the back end, so the linker must keep it.
         target_link_options(LibTorch::cuda INTERFACE LINKER:--no-as-needed)
-        target_link_libraries(LibTorch::cuda INTERFACE "${torch_cuda_library}" "${c10_cuda_library}" "${cuda_runtime}")
+        target_link_libraries(LibTorch::cuda INTERFACE "${torch_cuda_library}" "${c10_cuda_library}" "${cuda_runtime}"
+                              LibTorch::cpu)
     else()
         message(WARNING "This LibTorch has CUDA, but no CUDA toolkit was found: set CUDA_HOME to build with GPU support.")
     endif()
@@ -61,7 +62,7 @@ if(TARGET LibTorch::cuda)
         add_library(LibTorch::nccl INTERFACE IMPORTED)
         target_compile_definitions(LibTorch::nccl INTERFACE USE_C10D_NCCL)
         target_include_directories(LibTorch::nccl INTERFACE "${nccl_headers}")
-        target_link_libraries(LibTorch::nccl INTERFACE LibTorch::cuda LibTorch::cpu)
+        target_link_libraries(LibTorch::nccl INTERFACE LibTorch::cuda)
 
         # LibTorch's headers include these, but only to name a few types in declarations that the plugin never uses.
         # Where they are missing, naming the types here saves CI from fetching three large wheels.

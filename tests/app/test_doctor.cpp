@@ -1,5 +1,6 @@
 #include "compute/cuda_needs.h"
 #include "compute/device.h"
+#include "compute/device_lease.h"
 #include "support/program.h"
 #include "train/self_test.h"
 

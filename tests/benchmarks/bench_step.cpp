@@ -2,7 +2,9 @@
 //   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
 
+#include "compute/determinism.h"
 #include "compute/device.h"
+#include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "compute/product_rate.h"
 #include "compute/random.h"
@@ -45,7 +47,7 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
         {"fp16",
          Precision::Fp16}}.at(arguments.at(3));
     const int64_t steps = std::stoll(arguments.at(5));
-    chooseKernels(recipe.deterministic, recipe.tf32 && device.is_cuda());
+    chooseKernels(isDeterministic(device, recipe), recipe.tf32 && device.is_cuda());
     if (job == "rate")
         return {productRate(device, recipe.precision)};
 

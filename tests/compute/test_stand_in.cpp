@@ -1,3 +1,5 @@
+#include "compute/determinism.h"
+#include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "session/sampling.h"
 #include "support/stand_in_device.h"
@@ -25,7 +27,11 @@ private Q_SLOTS:
     void followsTheCpuAndResumesExactly();
     void checkpointsMoveBetweenDevices();
     void samplesAsTheCpuDoes();
+    void samplesAsTheRunPreviews_data();
+    void samplesAsTheRunPreviews();
     void microBatchesAddNoReads();
+    void determinismGoesByTheCard();
+    void aSampleLeavesARunsKernelsAlone();
 };
 
 namespace {
@@ -247,6 +253,57 @@ void TestStandIn::samplesAsTheCpuDoes() {
     const int64_t before = standInReads();
     QVERIFY(std::ranges::equal(drawOn(standInName), drawOn("cpu"), lookAlike));
     QVERIFY(standInReads() > before);
+}
+
+void TestStandIn::samplesAsTheRunPreviews_data() {
+    QTest::addColumn<QString>("precision");
+    QTest::newRow("bf16") << "bf16";
+    QTest::newRow("fp16") << "fp16";
+}
+
+void TestStandIn::samplesAsTheRunPreviews() {
+    QFETCH(const QString, precision);
+    RunOn run(standInName,
+              {loraGroups, "precision=" + precision.toStdString(), "preview={pictures: 0, prompts: tree}"});
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "in " + precision + " with deterministic kernels");
+    const auto sampleIn = [&](Precision asked) {
+        const SampleRequest request{
+            .checkpoint = run.folder.root, .device = standInName, .prompt = "tree", .seed = 1, .precision = asked};
+        return Sketcher().draw(request, [](const Event&) {}).picture.rgb;
+    };
+    QVERIFY(sampleIn(Precision::Auto) == run.all<SampleReady>().back().picture.rgb);
+    QVERIFY(sampleIn(Precision::Fp32) != sampleIn(Precision::Auto));
+}
+
+void TestStandIn::determinismGoesByTheCard() {
+    Recipe recipe{.precision = Precision::Bf16};
+    for (const int cheap : {80, 86, 89, 120})
+        QVERIFY(isDeterminismCheap(cheap, recipe));
+    for (const int costly : {75, 90, 100})
+        QVERIFY(!isDeterminismCheap(costly, recipe));
+    QVERIFY(!isDeterminismCheap(89, {.precision = Precision::Fp32}));
+    QVERIFY(!isDeterminismCheap(89, {.precision = Precision::Bf16, .loss = {.perceptual = 0.1}}));
+    QVERIFY(isDeterministic(at::kCPU, recipe));
+    recipe.deterministic = false;
+    QVERIFY(!isDeterministic(at::kCPU, recipe));
+}
+
+void TestStandIn::aSampleLeavesARunsKernelsAlone() {
+    using enum DeviceLease::Holder;
+    const at::Device device = chooseDevice(standInName).device;
+    const auto kernels = [&context = at::globalContext()] {
+        return std::tuple(context.deterministicAlgorithms(), context.allowTF32CuBLAS(), context.benchmarkCuDNN());
+    };
+    std::optional<DeviceLease> sample(std::in_place, device, Sample, KernelChoice{true, true});
+    QCOMPARE(kernels(), std::tuple(true, true, false));
+    std::optional<DeviceLease> run(std::in_place, device, Run, KernelChoice{false, false});
+    sample.emplace(device, Sample, KernelChoice{true, true});
+    QCOMPARE(kernels(), std::tuple(false, false, false));
+    sample.reset();
+    QCOMPARE(kernels(), std::tuple(false, false, false));
+    run.reset();
+    QCOMPARE(kernels(), std::tuple(true, false, false));
 }
 
 void TestStandIn::microBatchesAddNoReads() {

@@ -40,6 +40,12 @@ int cuDeviceGetName(char* name, int length, int) {
     return 0;
 }
 
+int cuDeviceGetUuid(unsigned char* bytes, int) {
+    for (int index = 0; index < 16; ++index)
+        bytes[index] = static_cast<unsigned char>(0x11 * index);
+    return 0;
+}
+
 int cuDeviceGetAttribute(int* value, int attribute, int) {
     constexpr int majorCapability = 75;
     const int capability = setting("FAKE_CAPABILITY", 86);

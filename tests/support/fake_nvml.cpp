@@ -1,6 +1,7 @@
-// Stands in for NVIDIA's management library, with one card whose driver does not report its power.
+// Stands in for NVIDIA's management library, which knows the fake driver's card by its UUID alone, and not its power.
 
 #include <cstdint>
+#include <string_view>
 
 // NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
 extern "C" {
@@ -9,14 +10,10 @@ int nvmlInit_v2() {
     return 0;
 }
 
-int nvmlDeviceGetCount_v2(unsigned* count) {
-    *count = 1;
-    return 0;
-}
-
-int nvmlDeviceGetHandleByIndex_v2(unsigned, void** device) {
+int nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
+    constexpr int notFound = 6;
     *device = static_cast<void*>(device);
-    return 0;
+    return std::string_view(uuid) == "GPU-00112233-4455-6677-8899-aabbccddeeff" ? 0 : notFound;
 }
 
 int nvmlDeviceGetMemoryInfo(void*, uint64_t* totalFreeUsed) {

@@ -4,6 +4,9 @@
 #include <ATen/autocast_mode.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <atomic>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/CachingDeviceAllocator.h>
+#include <mutex>
 #include <torch/library.h>
 
 namespace burnish::testing {
@@ -15,11 +18,50 @@ at::Device standIn() {
     return {at::kPrivateUse1, 0};
 }
 
-// A storage's pointer leads outside the address space. Its context is the CPU storage that holds the bytes.
+struct Ledger {
+    std::mutex mutex;
+    uint64_t usedBytes = 0;
+    uint64_t reservedBytes = 0;
+    uint64_t peakBytes = 0;
+};
+
+Ledger& ledger() {
+    static Ledger only;
+    return only;
+}
+
+// The CPU storage that holds a tensor's bytes, which count as the device's for as long as it lives.
+class Block {
+public:
+    explicit Block(at::Storage storage) : m_storage(std::move(storage)), m_bytes(m_storage.nbytes()) {
+        const StandInMemory& memory = standInMemory();
+        const std::scoped_lock lock(ledger().mutex);
+        TORCH_CHECK_WITH(OutOfMemoryError,
+                         ledger().usedBytes + m_bytes + memory.othersBytes + memory.hiddenBytes <= memory.totalBytes,
+                         "CUDA out of memory. Tried to allocate ", m_bytes, " bytes");
+        ledger().usedBytes += m_bytes;
+        ledger().reservedBytes = std::max(ledger().reservedBytes, ledger().usedBytes);
+        ledger().peakBytes = std::max(ledger().peakBytes, ledger().usedBytes);
+    }
+    ~Block() {
+        const std::scoped_lock lock(ledger().mutex);
+        ledger().usedBytes -= m_bytes;
+    }
+    Block(const Block&) = delete;
+    Block& operator=(const Block&) = delete;
+
+    const at::Storage& storage() const { return m_storage; }
+
+private:
+    at::Storage m_storage;
+    uint64_t m_bytes;
+};
+
+// A storage's pointer leads outside the address space. Its context is the Block.
 at::DataPtr hidden(const at::Storage& onHost) {
     const uintptr_t address = reinterpret_cast<uintptr_t>(onHost.data()) | uintptr_t{1} << 54U;
-    return {std::bit_cast<void*>(address), new at::Storage(onHost),
-            [](void* context) { delete static_cast<at::Storage*>(context); }, standIn()};
+    return {std::bit_cast<void*>(address), new Block(onHost),
+            [](void* context) { delete static_cast<Block*>(context); }, standIn()};
 }
 
 at::Tensor viewLike(const at::Tensor& tensor, at::Storage storage, at::DispatchKey backend) {
@@ -33,8 +75,8 @@ at::Tensor viewLike(const at::Tensor& tensor, at::Storage storage, at::DispatchK
 at::Tensor hostView(const at::Tensor& tensor) {
     if (tensor.is_cpu())
         return tensor;
-    const auto* onHost = static_cast<at::Storage*>(tensor.storage().data_ptr().get_context());
-    return viewLike(tensor, *onHost, at::DispatchKey::CPU);
+    const auto* block = static_cast<Block*>(tensor.storage().data_ptr().get_context());
+    return viewLike(tensor, block->storage(), at::DispatchKey::CPU);
 }
 
 // The value, with each tensor in it changed.
@@ -121,12 +163,28 @@ void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
 
 at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
     reads += target.is_cpu() ? 1 : 0;
+    if (source.is_cpu() && standInMemory().onUpload)
+        standInMemory().onUpload();
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
     hostView(target).copy_(hostView(source));
     return target;
 }
 
+// As on a GPU, it keeps no matrix of scores, unless the mask is trained.
+at::Tensor attendFused(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                       const std::optional<at::Tensor>& mask, double dropout, bool isCausal,
+                       std::optional<double> scale, bool /*grouped*/) {
+    if (mask && mask->requires_grad())
+        return std::get<0>(
+            at::_scaled_dot_product_attention_math(query, key, value, mask, dropout, isCausal, {}, scale));
+    return std::get<0>(
+        at::_scaled_dot_product_flash_attention_for_cpu(query, key, value, dropout, isCausal, mask, scale));
+}
+
 void registerKernels() {
+    static torch::Library composites(torch::Library::IMPL, "aten", at::DispatchKey::AutogradPrivateUse1, __FILE__,
+                                     __LINE__);
+    composites.impl("scaled_dot_product_attention", attendFused);
     static torch::Library library(torch::Library::IMPL, "aten", at::DispatchKey::PrivateUse1, __FILE__, __LINE__);
     library.impl("_copy_from", copyBetween);
     // By name, since a fallback would come after LibTorch's own generic kernels, and those for convolutions only throw.
@@ -175,10 +233,50 @@ struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
     void block(void*, const at::Stream&) const override {}
 };
 
+// Tensors come from the CPU's kernels, so this only reports.
+struct Allocator final : c10::DeviceAllocator {
+    at::DataPtr allocate(size_t bytes) override {
+        return hidden({{}, static_cast<int64_t>(bytes), c10::GetCPUAllocator(), true});
+    }
+    void copy_data(void*, const void*, size_t) const override { TORCH_CHECK(false, "its memory cannot be read"); }
+    bool initialized() override { return true; }
+    void recordStream(const at::DataPtr&, at::Stream) override {}
+    void resetAccumulatedStats(at::DeviceIndex) override {}
+    void resetPeakStats(at::DeviceIndex) override {}
+
+    void emptyCache(c10::MempoolId_t) override {
+        const std::scoped_lock lock(ledger().mutex);
+        ledger().reservedBytes = ledger().usedBytes;
+    }
+
+    c10::CachingDeviceAllocator::DeviceStats getDeviceStats(at::DeviceIndex) override {
+        c10::CachingDeviceAllocator::DeviceStats stats;
+        stats.reserved_bytes[0].current = static_cast<int64_t>(standInReservedBytes());
+        return stats;
+    }
+
+    std::pair<size_t, size_t> getMemoryInfo(at::DeviceIndex) override {
+        const uint64_t total = standInMemory().totalBytes;
+        return {total - std::min(total, standInMemory().othersBytes + standInReservedBytes()), total};
+    }
+};
+
+struct PinnedAllocator final : c10::Allocator {
+    at::DataPtr allocate(size_t bytes) override {
+        TORCH_CHECK(standInMemory().canPin, "CUDA error: out of memory");
+        return c10::GetCPUAllocator()->allocate(bytes);
+    }
+    void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+};
+
 struct Hooks final : at::PrivateUse1HooksInterface {
     bool isBuilt() const override { return true; }
     bool isAvailable() const override { return true; }
     bool hasPrimaryContext(at::DeviceIndex) const override { return true; }
+    c10::Allocator* getPinnedMemoryAllocator() const override {
+        static PinnedAllocator allocator;
+        return &allocator;
+    }
 };
 
 } // namespace
@@ -186,11 +284,28 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 void registerStandIn() {
     static const Guard guard;
     static Hooks hooks;
+    static Allocator allocator;
+    c10::SetAllocator(at::kPrivateUse1, &allocator);
     c10::register_privateuse1_backend(standInName);
     const c10::impl::DeviceGuardImplRegistrar registrar(at::kPrivateUse1, &guard);
     at::RegisterPrivateUse1HooksInterface(&hooks);
     registerKernels();
     registerAutocast();
+}
+
+StandInMemory& standInMemory() {
+    static StandInMemory memory;
+    return memory;
+}
+
+uint64_t standInReservedBytes() {
+    const std::scoped_lock lock(ledger().mutex);
+    return ledger().reservedBytes;
+}
+
+uint64_t takeStandInPeakBytes() {
+    const std::scoped_lock lock(ledger().mutex);
+    return std::exchange(ledger().peakBytes, ledger().usedBytes);
 }
 
 int64_t standInReads() {

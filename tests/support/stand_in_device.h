@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 // A device for finding placement faults without a GPU. It computes with the CPU's kernels, but is as strict as CUDA: an
 // operator refuses tensors from two devices, and reading through a data pointer is a segmentation fault.
@@ -13,5 +14,20 @@ void registerStandIn();
 
 // How often the host has asked for its values so far. Each time, a GPU would first finish all its work.
 int64_t standInReads();
+
+// Who else uses its memory. A tensor that does not fit is refused as CUDA's allocator refuses it.
+struct StandInMemory {
+    uint64_t totalBytes = 64UL << 30U;
+    uint64_t othersBytes = 0; // Of other programs.
+    uint64_t hiddenBytes = 0; // Reported as free, but not to be had, as with workspaces and fragments.
+    bool canPin = true;
+    std::function<void()> onUpload; // Before each copy from the host.
+};
+
+StandInMemory& standInMemory();
+// As CUDA's allocator does, it keeps the most that tensors have taken, until its cache is emptied.
+uint64_t standInReservedBytes();
+// The most that tensors have taken since the last call.
+uint64_t takeStandInPeakBytes();
 
 } // namespace burnish::testing

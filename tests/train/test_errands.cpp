@@ -67,12 +67,15 @@ void TestErrands::aPromptLeavesTheUsersEdits() {
     HeldRun held(scratch / "run", HeldRun::Kind::New);
     held.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
     writeDurably(held.folder().recipe(), "steps: 77");
-    held.addPrompt("sun");
+    const auto addPrompt = [&](const char* prompt) {
+        held.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.emplace_back(prompt); });
+    };
+    addPrompt("sun");
     QCOMPARE(storedRecipe(held.folder().root).steps, 77);
     QCOMPARE(storedRecipe(held.folder().root).preview.prompts.back(), "sun");
 
     writeDurably(held.folder().recipe(), "steps: [");
-    VERIFY_CONTAINS(complaintOf([&] { held.addPrompt("moon"); }), "not valid YAML");
+    VERIFY_CONTAINS(complaintOf([&] { addPrompt("moon"); }), "not valid YAML");
     QCOMPARE(contentOf(held.folder().recipe()), "steps: [");
 }
 

@@ -284,7 +284,8 @@ void TestFeeding::encodesLateWhatIsMissingOrNamesTheFile() {
     QCOMPARE(run.train(1), "");
     Channel channel;
     const Outset outset = findOutset({.from = run.folder.root}, channel);
-    const PreparedRun prepared = prepareRun(outset, chooseDevice(""), channel);
+    MemoryFallback memory;
+    const PreparedRun prepared = prepareRun(outset, chooseDevice(""), memory, channel);
     Feed feed(prepared, 0, channel);
     Crew nobody(channel);
     feed.prepare(1, nobody); // Nothing, so each picture is encoded as its step comes.

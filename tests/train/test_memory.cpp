@@ -60,10 +60,10 @@ std::vector<double> valLossesOf(const TinyRun& run) {
     return losses;
 }
 
-// Once it is told to, refuses the next block that is as large as an activation.
+// Once it is told to, refuses every block that is as large as an activation.
 struct FullAllocator final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override {
-        TORCH_CHECK_WITH(OutOfMemoryError, bytes < 20'000 || !isFull.exchange(false), "DefaultCPUAllocator");
+        TORCH_CHECK_WITH(OutOfMemoryError, bytes < 100'000 || !isFull, "DefaultCPUAllocator");
         return usual->allocate(bytes);
     }
     c10::DeleterFnPtr raw_deleter() const override { return usual->raw_deleter(); }
@@ -313,6 +313,7 @@ void TestMemory::runningOutSavesACheckpoint() {
     });
     QCOMPARE(run.train(), "The machine ran out of memory.");
     VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "`memory.budget`");
+    VERIFY_CONTAINS(run.notices(), "activations are recomputed");
     QCOMPARE(run.savedSteps(), std::vector{run.all<StepFinished>().back().metrics.step});
 }
 

@@ -250,7 +250,8 @@ void TestSaving::pruningSparesTheBest() {
 void TestSaving::forecastsTheDisk() {
     TinyRun run({"ema=0.9", "save.every_steps=2", "preview.every_steps=0"});
     Channel channel;
-    const PreparedRun prepared = prepareRun({.draft = run.request.draft}, chooseDevice("cpu"), channel);
+    MemoryFallback memory;
+    const PreparedRun prepared = prepareRun({.draft = run.request.draft}, chooseDevice("cpu"), memory, channel);
     DiskForecast forecast = forecastDisk(prepared, {}, run.scratch.path());
     QCOMPARE(run.train(), "");
     uint64_t bytes = 0;

@@ -142,7 +142,8 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
 }
 
 void TestDesktop::showsWhatTheDriverReports() {
-    Gauges gauges(QCoreApplication::applicationDirPath().toStdString() + "/libfake_nvml.so");
+    const fs::path programs = QCoreApplication::applicationDirPath().toStdString();
+    Gauges gauges(programs / "libfake_nvml.so", programs / "fake-driver/libcuda.so.1");
     gauges.read();
     QTest::qWait(100);
     VERIFY_CONTAINS(StatusBar::describe(gauges.read()), "GPU 87 %, 9 GiB of 24 GiB, 71 °C  ·  CPU ");

@@ -50,6 +50,11 @@ QWidget* PlaygroundPage::viewerCard() {
     return card(column({m_title, Grow{m_viewer}, row({Grow(), m_save, m_pin}, 8)}, 8));
 }
 
+void PlaygroundPage::hideEvent(QHideEvent*) {
+    if (!m_sheet.isDrawing())
+        releaseModel();
+}
+
 void PlaygroundPage::choose(const fs::path& checkpoint) {
     m_form->choose(checkpoint);
 }

@@ -30,6 +30,7 @@ signals:
 
 protected:
     void showEvent(QShowEvent*) override { m_library->refresh(); }
+    void hideEvent(QHideEvent*) override;
 
 private:
     QWidget* sheetCard();

@@ -36,6 +36,11 @@ ContactSheet::ContactSheet() : m_easel(std::make_shared<Easel>()) {
         m_failure = error;
         emit changed();
     });
+    // Other programs, such as ComfyUI, need the GPU's memory.
+    m_idle.setSingleShot(true);
+    m_idle.setInterval(std::chrono::minutes(2));
+    connect(&m_idle, &QTimer::timeout, this, &ContactSheet::releaseModel);
+    connect(this, &ContactSheet::changed, this, [this] { isDrawing() ? m_idle.stop() : m_idle.start(); });
 }
 
 void ContactSheet::draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints,

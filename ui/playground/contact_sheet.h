@@ -6,6 +6,7 @@
 
 #include <QAbstractTableModel>
 #include <QImage>
+#include <QTimer>
 
 namespace burnish {
 
@@ -19,7 +20,7 @@ public:
     // The request's own checkpoint and strength are not used.
     void draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
     void stop();
-    // The model stays loaded between sheets, until this.
+    // The model stays loaded between sheets, until this, or until it has been idle for a while.
     void releaseModel();
 
     bool isDrawing() const { return m_drawing.isRunning(); }
@@ -51,6 +52,7 @@ private:
     std::optional<Error> m_failure;
     std::shared_ptr<Easel> m_easel;
     BackgroundJob m_drawing;
+    QTimer m_idle;
 };
 
 // "0.5 0.75 1", with spaces or with commas and spaces between. Empty if that is not a few numbers from -4 to 4.

@@ -82,9 +82,9 @@ void PlanCard::showForecast(int64_t steps) {
     m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->roomBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
     if (steps > 0)
-        m_time->setText(describeRoughTime(forecast->stepSeconds * static_cast<double>(steps)));
+        m_time->setText(describeRoughTime(forecast->stepSeconds.value() * static_cast<double>(steps)));
     m_time->setToolTip(tr("About %1 s a step. Encoding, previews and validation come on top.")
-                           .arg(toQt(formatShort(forecast->stepSeconds))));
+                           .arg(toQt(formatShort(forecast->stepSeconds.value()))));
 }
 
 void PlanCard::showWords() {

@@ -29,8 +29,8 @@ void RunForecaster::refresh() {
     m_job.start(
         [choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
         [this](const RunForecast& forecast) {
-            m_forecast = forecast;
-            m_refusal.reset();
+            m_refusal = forecast.refusal;
+            m_forecast = m_refusal ? std::nullopt : std::optional(forecast);
             emit arrived();
         });
 }

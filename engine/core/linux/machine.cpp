@@ -23,12 +23,15 @@ uint64_t numberIn(const fs::path& path, std::string_view label, uint64_t fallbac
     return file >> number ? number : fallback;
 }
 
-fs::path ownControlGroup() {
+// This process's and those above it, since the limits of each hold.
+std::vector<fs::path> controlGroups() {
+    std::vector<fs::path> groups{"/sys/fs/cgroup"};
     std::ifstream file("/proc/self/cgroup");
     for (std::string line; std::getline(file, line);)
         if (line.starts_with("0::/"))
-            return line.substr(4);
-    return {};
+            for (const fs::path& part : fs::path(line.substr(4)))
+                groups.push_back(groups.back() / part);
+    return groups;
 }
 
 } // namespace
@@ -39,14 +42,10 @@ uint64_t totalMemoryBytes() {
 
 uint64_t freeMemoryBytes() {
     uint64_t free = numberIn("/proc/meminfo", "MemAvailable:", 0) * 1024;
-    const auto keepWithin = [&](const fs::path& group) {
+    for (const fs::path& group : controlGroups()) {
         const uint64_t limit = numberIn(group / "memory.max", "", UINT64_MAX);
         free = std::min(free, limit - std::min(limit, numberIn(group / "memory.stat", "anon", 0)));
-    };
-    fs::path group = "/sys/fs/cgroup";
-    keepWithin(group);
-    for (const fs::path& part : ownControlGroup())
-        keepWithin(group /= part);
+    }
     return free;
 }
 
@@ -64,11 +63,22 @@ uint64_t freeDiskBytes(const fs::path& folder) {
     return error || space.capacity == 0 ? UINT64_MAX : space.available;
 }
 
+int usableCores() {
+    cpu_set_t allowed;
+    int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    for (const fs::path& group : controlGroups())
+        if (int64_t quota = 0, period = 0; std::ifstream(group / "cpu.max") >> quota >> period) // No quota is "max".
+            cores = std::clamp<int64_t>(quota / period, 1, cores);
+    return static_cast<int>(cores);
+}
+
 size_t workerCount() {
     constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of a picture at the size limit.
-    cpu_set_t allowed;
-    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, cores);
+    return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, usableCores());
+}
+
+bool isUnderWsl() {
+    return access("/dev/dxg", F_OK) == 0;
 }
 
 // On Linux each thread has a niceness of its own. Ten more leaves it a tenth of a core that another thread wants.

@@ -11,9 +11,7 @@ HeadNorm headNorm(const Weights& weights, const FluxConfig& config) {
 
 // A few values of the published models pass fp16's largest. diffusers clips them too.
 at::Tensor addGated(const at::Tensor& tokens, const at::Tensor& gate, const at::Tensor& change) {
-    constexpr double largestHalf = 65504;
-    return at::addcmul(tokens, gate,
-                       change.scalar_type() == at::kHalf ? change.clamp(-largestHalf, largestHalf) : change);
+    return at::addcmul(tokens, gate, change.scalar_type() == at::kHalf ? clampToFp16(change) : change);
 }
 
 } // namespace

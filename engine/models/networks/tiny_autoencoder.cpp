@@ -20,7 +20,7 @@ private:
 };
 
 at::Tensor doubled(const at::Tensor& image) {
-    return at::upsample_nearest2d(image, {2 * image.size(2), 2 * image.size(3)});
+    return upsampleNearest(image, {2 * image.size(2), 2 * image.size(3)});
 }
 
 } // namespace

@@ -102,7 +102,7 @@ at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, 
         for (const Stage& stage : block.stages)
             hidden = stage(at::cat({hidden, pop(skips)}, 1), time, text);
         if (block.resampler) // The next skip gives the size, which is not simply double when a side was odd.
-            hidden = (*block.resampler)(at::upsample_nearest2d(hidden, skips.back().sizes().slice(2)));
+            hidden = (*block.resampler)(upsampleNearest(hidden, skips.back().sizes().slice(2)));
     }
     return m_convOut(m_normOut(hidden, Activation::Silu));
 }

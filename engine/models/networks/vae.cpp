@@ -107,7 +107,7 @@ at::Tensor Vae::decode(const at::Tensor& latents) const {
         for (const Resnet& resnet : level.resnets)
             hidden = runBlock(resnet, hidden);
         if (level.resampler)
-            hidden = (*level.resampler)(at::upsample_nearest2d(hidden, {2 * hidden.size(2), 2 * hidden.size(3)}));
+            hidden = (*level.resampler)(upsampleNearest(hidden, {2 * hidden.size(2), 2 * hidden.size(3)}));
     }
     return m_decoder.convOut(m_decoder.normOut(hidden, Activation::Silu));
 }

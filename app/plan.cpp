@@ -1,0 +1,131 @@
+#include "session/plan.h"
+#include "app/commands.h"
+#include "app/output.h"
+#include "app/progress.h"
+#include "compute/gpu_support.h"
+#include "core/text.h"
+#include "hub/model_headers.h"
+#include "recipe/writing.h"
+
+#include <iostream>
+
+namespace burnish {
+namespace {
+
+// What the Set up page shows.
+struct Outlook {
+    ModelPlan model;
+    std::optional<LengthPlan> length; // Only with the pictures.
+    int64_t pictures = 0;
+    RunForecast forecast;
+    uint64_t downloadBytes = 0;
+
+    const Recipe& recipe() const { return model.resolved.recipe; }
+    int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
+    int64_t checkpoints() const { return checkpointsLeft(model, steps(), length ? length->itemsPerEpoch : 0); }
+    bool fits() const { return forecast.peakBytes <= forecast.roomBytes; }
+};
+
+uint64_t cardBytesOf(const std::string& size) {
+    const std::optional<uint64_t> bytes = parseBytes(size);
+    if (!bytes)
+        throw badInput(concat("--gpu-memory cannot be `", size, "`."), "Give a size with its unit, such as 12GiB.");
+    return *bytes;
+}
+
+void addPictures(Outlook& outlook, const Notify& notify, const StageProgress& onProgress) {
+    const Recipe& recipe = outlook.recipe();
+    if (recipe.data.empty()) {
+        if (recipe.epochs > 0)
+            throw badInput("The run's length is in `epochs`, so it depends on the pictures.",
+                           "Give them with --data, or set `steps`.");
+        return;
+    }
+    Dataset dataset =
+        scanAndDump(recipe, {}, [&](int64_t done, int64_t total) { onProgress("Checking pictures", done, total); });
+    for (const Problem& problem : dataset.findings.problems)
+        notify(problem.message);
+    dataset.dropLeftOut();
+    outlook.length = planLength(recipe, dataset);
+    outlook.pictures = std::ssize(dataset.pictures) - dataset.classCount();
+}
+
+Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
+    const uint64_t cardBytes = arguments.gpuMemory ? cardBytesOf(*arguments.gpuMemory) : 0;
+    loadGpuSupport();
+    RecipeDraft draft = draftOf(arguments.training);
+    const ModelHeaders headers(draft.model(), [&] { onProgress("Reading the model's headers", 0, 0); });
+    for (const auto& [key, path] : headers.paths())
+        draft.addLiteral(key, path, "The model's headers");
+
+    Outlook outlook{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
+    if (outlook.model.problem)
+        throw Error(*outlook.model.problem);
+    addPictures(outlook, notify, onProgress);
+    outlook.forecast = cardBytes > 0 ? forecastOnCard(draft, cardBytes) : forecastRun(draft, arguments.training.device);
+    return outlook;
+}
+
+Json toJson(const Outlook& outlook) {
+    const RunForecast& forecast = outlook.forecast;
+    return {{"steps", outlook.steps()},
+            {"checkpoints", outlook.checkpoints()},
+            {"memory_bytes", forecast.peakBytes},
+            {"fits", outlook.fits()},
+            {"available_bytes", forecast.roomBytes},
+            {"checkpoint_bytes", forecast.checkpointBytes},
+            {"trained_parameters", outlook.model.trainedValues},
+            {"step_seconds", forecast.stepSeconds ? Json(*forecast.stepSeconds) : Json()}};
+}
+
+void printOutlook(const Outlook& outlook) {
+    const RunForecast& forecast = outlook.forecast;
+    const Recipe& recipe = outlook.recipe();
+    Table rows{
+        {"Trains", concat(describeWhatIsTrained(recipe), ": ", counted(outlook.model.trainedValues, "parameter"))},
+        {"Steps",
+         concat(outlook.steps(), " in batches of ", recipe.batchSize, " at ", settled(recipe.resolution), " px")}};
+    if (outlook.length)
+        rows.push_back(
+            {"Epochs", concat(formatFixed(outlook.length->epochs, 1), " of ", counted(outlook.pictures, "picture"))});
+    rows.push_back({"Checkpoints", concat(outlook.checkpoints(), " of ", formatBytes(forecast.checkpointBytes),
+                                          recipe.save.everyMinutes > 0
+                                              ? concat(", besides a save every ", recipe.save.everyMinutes, " min")
+                                              : "")});
+    rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
+                                     " available on ", forecast.devices)});
+    if (const std::optional<double> seconds = forecast.stepSeconds)
+        rows.push_back(
+            {"Time", concat("About ", formatDuration(*seconds * static_cast<double>(outlook.steps())), " at ",
+                            formatShort(*seconds), " s a step, besides encoding, previews and validation")});
+    if (outlook.downloadBytes > 0)
+        rows.push_back({"Download", formatBytes(outlook.downloadBytes)});
+    printTable(rows);
+
+    std::string verdict = outlook.fits() ? "It fits." : "It may not fit. A trial before step 1 would tell.";
+    if (forecast.refusal)
+        verdict = "It does not fit. " + forecast.refusal->withRemedy();
+    std::cout << '\n';
+    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.arithmetic})
+        if (!sentence.empty())
+            std::cout << sentence << '\n';
+}
+
+} // namespace
+
+int runPlan(const PlanArguments& arguments) {
+    Outlook outlook;
+    const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
+        outlook = lookAhead(arguments, notify, onProgress);
+        return "";
+    });
+    if (exitCode != 0)
+        return exitCode;
+    if (arguments.json)
+        printJson(toJson(outlook));
+    else
+        printOutlook(outlook);
+    return 0;
+}
+
+} // namespace burnish

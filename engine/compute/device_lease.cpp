@@ -1,0 +1,52 @@
+#include "compute/device_lease.h"
+
+#include "compute/device_memory.h"
+
+#include <ATen/Context.h>
+#include <map>
+#include <mutex>
+
+namespace burnish {
+namespace {
+
+void setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> wish) {
+    static std::mutex mutex;
+    static std::map<DeviceLease::Holder, KernelChoice> wishes;
+    const std::scoped_lock lock(mutex);
+    wishes.erase(holder);
+    if (wish)
+        wishes[holder] = *wish;
+    const KernelChoice kernels = wishes.empty() ? KernelChoice() : wishes.begin()->second;
+    chooseKernels(kernels.deterministic, kernels.tf32);
+}
+
+} // namespace
+
+// cuDNN's search for its fastest convolution stays off, since it would time them all for every bucket.
+void chooseKernels(bool deterministic, bool tf32) {
+    at::Context& context = at::globalContext();
+    context.setDeterministicAlgorithms(deterministic, false);
+    context.setDeterministicFillUninitializedMemory(false); // Costs time, and we read no such memory.
+    context.setDeterministicCuDNN(deterministic);
+    context.setAllowTF32CuDNN(tf32);
+    context.setAllowTF32CuBLAS(tf32);
+}
+
+DeviceLease::DeviceLease(at::Device device, Holder holder, KernelChoice kernels) : m_device(device), m_holder(holder) {
+    if (device.is_cpu())
+        return;
+    if (holder == Holder::Run)
+        keepOutOfMargin(device);
+    setKernelsOf(holder, kernels);
+}
+
+DeviceLease::~DeviceLease() {
+    if (m_device.is_cpu())
+        return;
+    setKernelsOf(m_holder, std::nullopt);
+    if (m_holder == Holder::Run)
+        liftMemoryLimit(m_device);
+    releaseCachedMemory(m_device);
+}
+
+} // namespace burnish

@@ -1,0 +1,77 @@
+#include "compute/device_memory.h"
+
+#include "compute/gpus.h"
+#include "core/gauges.h"
+
+#include <ATen/core/CachingHostAllocator.h>
+#include <c10/core/CachingDeviceAllocator.h>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t contextBytes = 300UL << 20U; // An estimate.
+
+uint64_t bytesForTensors(const DeviceMemory& memory) {
+    const uint64_t margin = (256UL << 20U) + memory.totalBytes / 50;
+    const uint64_t bytes = memory.freeBytes + memory.ownBytes;
+    return bytes - std::min(bytes, margin);
+}
+
+} // namespace
+
+DeviceMemory DeviceMemory::beforeContext(uint64_t totalBytes, uint64_t usedBytes) {
+    return {totalBytes, totalBytes - std::min(totalBytes, usedBytes + contextBytes)};
+}
+
+uint64_t DeviceMemory::usableBytes() const {
+    return bytesForTensors(*this) + contextBytes;
+}
+
+DeviceMemory memoryOf(at::Device device) {
+    c10::DeviceAllocator* allocator = c10::getDeviceAllocator(device.type());
+    const auto [free, total] = allocator->getMemoryInfo(device.index());
+    return {total, free, static_cast<uint64_t>(allocator->getDeviceStats(device.index()).reserved_bytes[0].current)};
+}
+
+DeviceMemory unopenedMemoryOf(at::Device gpu) {
+    const std::vector<GpuReading> readings = Gauges().read().gpus;
+    return DeviceMemory::beforeContext(cudaReport().gpus.at(gpu.index()).bytes,
+                                       gpu.index() < std::ssize(readings) ? readings[gpu.index()].usedBytes.value_or(0)
+                                                                          : 0);
+}
+
+void keepOutOfMargin(at::Device device) {
+    if (!device.is_cuda())
+        return;
+    const DeviceMemory memory = memoryOf(device);
+    cudaReport().limitMemory(device.index(),
+                             static_cast<double>(bytesForTensors(memory)) / static_cast<double>(memory.totalBytes));
+}
+
+void liftMemoryLimit(at::Device device) {
+    if (device.is_cuda())
+        cudaReport().limitMemory(device.index(), 1);
+}
+
+void releaseCachedMemory(at::Device device) noexcept {
+    if (device.is_cpu())
+        return;
+    try {
+        c10::getDeviceAllocator(device.type())->emptyCache();
+        if (at::HostAllocator* pinned = at::getHostAllocator(device.type()))
+            pinned->empty_cache();
+    } catch (const c10::Error&) { // NOLINT(bugprone-empty-catch): the GPU has failed, and its work has said so.
+    }
+}
+
+// Only LibTorch's own allocator has a type for it. cuDNN finds no engine when it cannot have a workspace.
+bool isOutOfMemory(const c10::Error& error) {
+    constexpr std::array<std::string_view, 6> signs{
+        "out of memory",      "ALLOC_FAILED", "ALLOCATION_FAILED", "`cublasCreate(handle)`", "unable to find an engine",
+        "DefaultCPUAllocator"};
+    return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+           std::ranges::any_of(signs,
+                               [&](std::string_view sign) { return error.msg().find(sign) != std::string::npos; });
+}
+
+} // namespace burnish

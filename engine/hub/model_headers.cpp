@@ -1,0 +1,75 @@
+#include "hub/model_headers.h"
+
+#include "core/text.h"
+#include "hub/fetch.h"
+#include "hub/fetch_plan.h"
+#include "hub/refusals.h"
+
+#include <QTemporaryDir>
+#include <bit>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t mostHeaderBytes = 100'000'000; // As the format has it.
+
+void downloadStart(const std::string& url, uint64_t bytes, File& file, const Heartbeat& heartbeat) {
+    downloadRange(url, 0, bytes, [&](uint64_t offset, std::string_view part) { file.write(offset, part); }, heartbeat);
+}
+
+// Its first eight bytes are the length of its header. If they are nonsense, the file's reader will say so.
+void downloadSafetensorsHeader(const std::string& url, uint64_t bytes, File& file, const Heartbeat& heartbeat) {
+    std::array<char, 8> length{};
+    downloadRange(
+        url, 0, std::min<uint64_t>(bytes, length.size()),
+        [&](uint64_t offset, std::string_view part) { std::ranges::copy(part, length.data() + offset); }, heartbeat);
+    const auto header = std::bit_cast<uint64_t>(length);
+    downloadStart(url, std::min<uint64_t>(bytes, length.size() + (header <= mostHeaderBytes ? header : 0)), file,
+                  heartbeat);
+    file.truncate(bytes);
+}
+
+} // namespace
+
+ModelHeaders::ModelHeaders(const ModelSettings& settings, const Heartbeat& heartbeat) {
+    auto keys = ModelSettings::partKeys();
+    keys.emplace_back("base", &ModelSettings::base);
+    for (const auto& [key, member] : keys)
+        if (const std::string& source = settings.*member; isHubId(source) && !isFetched(source))
+            m_paths["model." + key] = fetch(source, heartbeat);
+}
+
+ModelHeaders::~ModelHeaders() = default;
+
+fs::path ModelHeaders::fetch(const std::string& id, const Heartbeat& heartbeat) {
+    const FetchPlan plan = planFetch(id, heartbeat);
+    if (asciiLower(plan.id.file).ends_with(".ckpt"))
+        throw badInput(concat(id, " is a .ckpt file, which has no header to plan from."),
+                       "Name the model's .safetensors file, or download this one first.");
+    if (!m_folder)
+        m_folder = std::make_unique<QTemporaryDir>();
+    if (!m_folder->isValid())
+        throw failure(concat("Cannot make a temporary folder: ", m_folder->errorString().toStdString(), "."),
+                      "Set TMPDIR to a folder that can be written to.");
+    const fs::path root = fs::path(m_folder->path().toStdString()) / plan.id.repository;
+    try {
+        for (const HubFile& each : plan.files) {
+            if (isFile(root / each.name)) // Two keys may name one model.
+                continue;
+            m_downloadBytes += each.bytes;
+            createFolder((root / each.name).parent_path());
+            File file(root / each.name, File::Mode::Replace);
+            if (each.name.ends_with(".bin")) // A pickle has no header. Tensors that no file lists count as fp32.
+                file.write(0, std::string_view("\x02\0\0\0\0\0\0\0{}", 10));
+            else if (isWeightsFileName(each.name))
+                downloadSafetensorsHeader(plan.listing.urlOf(each.name), each.bytes, file, heartbeat);
+            else
+                downloadStart(plan.listing.urlOf(each.name), each.bytes, file, heartbeat);
+        }
+    } catch (const DownloadFailure& cause) {
+        throw explainFailure(plan.id, cause);
+    }
+    return plan.id.file.empty() ? root : root / plan.id.file;
+}
+
+} // namespace burnish

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "hub/download.h"
+#include "recipe/recipe.h"
+
+#include <memory>
+
+class QTemporaryDir;
+
+namespace burnish {
+
+// Stands in for the parts of a model that are still on the hub, for as long as it lives. It downloads their configs,
+// tokenizers and safetensors headers into a temporary folder, and leaves holes where the weights would be.
+class ModelHeaders {
+public:
+    ModelHeaders(const ModelSettings& settings, const Heartbeat& heartbeat);
+    ~ModelHeaders();
+    ModelHeaders(const ModelHeaders&) = delete;
+    ModelHeaders& operator=(const ModelHeaders&) = delete;
+
+    // By recipe key, the path to give in place of its hub id.
+    const std::map<std::string, fs::path>& paths() const { return m_paths; }
+    uint64_t downloadBytes() const { return m_downloadBytes; } // Of the whole files.
+
+private:
+    fs::path fetch(const std::string& id, const Heartbeat& heartbeat);
+
+    std::unique_ptr<QTemporaryDir> m_folder;
+    std::map<std::string, fs::path> m_paths;
+    uint64_t m_downloadBytes = 0;
+};
+
+} // namespace burnish

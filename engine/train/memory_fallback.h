@@ -1,0 +1,36 @@
+#pragma once
+
+#include "train/memory_plan.h"
+
+namespace burnish {
+
+// Plans a run's memory, and finds the next leaner plan whenever it runs out all the same. Settings that the user has
+// chosen stay. A run on several devices has no fallback, since its workers would all have to take it.
+class MemoryFallback {
+public:
+    struct Leaner {
+        MemorySettings memory;
+        Placement placement;
+    };
+
+    // As planMemory does, by what is free now, and below the plans that have been ruled out.
+    Fit plan(Recipe& recipe, CostModel& costs, const DeviceChoice& device, const Recipe* earlier);
+
+    // Before step 1. Says whether a leaner plan is left for the next plan() to take.
+    bool ruleOutPlan(MemoryPhase missed);
+    bool hasMissed() const { return !m_room.ceilings.empty(); }
+    // From step 1 on, when only savings that keep the numbers will do. Nothing if all of them are taken.
+    std::optional<Leaner> saveMore(MemoryPhase missed);
+
+private:
+    Recipe withExactSavingsOpen(MemoryPhase missed) const;
+    // What a leaner plan should stay under, if `open` allows any.
+    std::optional<uint64_t> ceilingFor(MemoryPhase missed, const Recipe& open, CostModel& costs) const;
+
+    DeviceChoice m_device;
+    Room m_room;
+    Recipe m_open;
+    std::optional<Recipe> m_plan;
+};
+
+} // namespace burnish

@@ -1,0 +1,273 @@
+#include "session/plan.h"
+#include "session/sampling.h"
+#include "support/stand_in_device.h"
+#include "support/tiny_run.h"
+#include "train/errors.h"
+#include "train/preparation.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// On the stand-in device, as on a desktop's card that the screen and other programs use too.
+class TestGpuMemory : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { registerStandIn(); }
+    void init() { standInMemory() = {}; }
+    void forecastFollowsTheRealPeak_data();
+    void forecastFollowsTheRealPeak();
+    void plansForWhatIsFree();
+    void refusesBeforeLoadingWhatCannotFit();
+    void aFullCardStopsTheRun();
+    void runningOutBeforeStepOnePlansAgain();
+    void runningOutLaterKeepsTheNumbers_data();
+    void runningOutLaterKeepsTheNumbers();
+    void aPreviewThatRunsOutIsDrawnAfterAll();
+    void withNoExactPlanLeftTheRunIsSaved();
+    void whatTheUserChoseStays();
+    void offloadsWithoutPinnedMemory();
+    void everyLibrarysShortageCounts_data();
+    void everyLibrarysShortageCounts();
+    void givesItsMemoryBack();
+};
+
+namespace {
+
+// Its activations are several times its weights.
+struct CardRun : TinyRun {
+    explicit CardRun(const Settings& settings = {})
+        : TinyRun({"groups=[{name: a, match: 'unet.*.attn?.to_*', rank: 2, lr: 0.01}]", "steps=3", "batch_size=4",
+                   "resolution=64", "schedule.warmup=0", "validate.draws=1", "preview.every_steps=0"}) {
+        request.devices = standInName;
+        for (const std::string& setting : settings)
+            request.draft.addAssignment(setting);
+    }
+
+    // Returns its peak.
+    uint64_t trainAlone() {
+        takeStandInPeakBytes();
+        return train().empty() ? takeStandInPeakBytes() : 0;
+    }
+
+    // From the start of its second step.
+    void loseAllBut(uint64_t bytes) const {
+        standInMemory().onUpload = [bytes, metrics = folder.metrics()] {
+            if (isFile(metrics) && !readMetrics(metrics).empty())
+                standInMemory().othersBytes = standInMemory().totalBytes - bytes;
+        };
+    }
+
+    Recipe savedRecipe(int64_t step) const { return readManifest(folder.checkpoint(step)).draft().resolveStored(); }
+};
+
+void hideAllBut(uint64_t bytes) {
+    standInMemory().hiddenBytes = standInMemory().totalBytes - bytes;
+}
+
+// Other programs take so much that a run may plan on `bytes`.
+void leaveForThePlan(uint64_t bytes) {
+    standInMemory().othersBytes += Room::on(chooseDevice(standInName)).bytes - bytes;
+}
+
+} // namespace
+
+void TestGpuMemory::forecastFollowsTheRealPeak_data() {
+    QTest::addColumn<TinyRun::Settings>("settings");
+    for (const char* precision : {"fp32", "bf16"}) {
+        const auto add = [&](const char* name, TinyRun::Settings settings) {
+            settings.push_back(concat("precision=", precision));
+            QTest::addRow("%s in %s", name, precision) << settings;
+        };
+        const auto flux = [](const char* model) {
+            return TinyRun::Settings{concat("model=", tinyModel(model)), "model.text_tokens=16", "resolution=32",
+                                     "groups=[{name: a, match: 'transformer.*.attn.to_*', rank: 2}]"};
+        };
+        add("a UNet's LoRA", {});
+        add("a recomputed one", {"memory.recompute=true"});
+        add("a whole UNet", {"groups=[{name: a, method: full, match: 'unet.*'}]"});
+        add("FLUX.1", flux("tiny-flux1"));
+        add("klein", flux("tiny-klein"));
+    }
+}
+
+// The forecast adds a fifth to what it has traced, for the allocator's gaps, which the stand-in does not have.
+void TestGpuMemory::forecastFollowsTheRealPeak() {
+    QFETCH(TinyRun::Settings, settings);
+    settings.emplace_back("steps=1");
+    CardRun run(settings);
+    const uint64_t peak = run.trainAlone();
+    const Recipe recipe = run.savedRecipe(1);
+    CostModel costs(recipe, /*isOnCpu=*/false, 1);
+    const double ratio =
+        static_cast<double>(costs.peakBytes(recipe) - costs.overheadBytes()) / static_cast<double>(peak);
+    qInfo("The forecast is %.3f of the peak of %s", ratio, formatBytes(peak).c_str());
+    QVERIFY(ratio >= 1 && ratio <= 1.3);
+}
+
+void TestGpuMemory::plansForWhatIsFree() {
+    CardRun alone;
+    CardRun beside;
+    const RunForecast ample = forecastRun(alone.request.draft, standInName);
+    QCOMPARE(ample.savings, "");
+    QCOMPARE_LT(ample.roomBytes, standInMemory().totalBytes);
+    const uint64_t peak = alone.trainAlone();
+
+    leaveForThePlan(ample.peakBytes - peak / 2);
+    QCOMPARE_LT(beside.trainAlone(), peak / 4 * 3);
+    QCOMPARE(beside.savedRecipe(3).memory.base, BaseFormat::Stored);
+    QVERIFY(!toQString(beside.notices()).contains("ran out"));
+}
+
+void TestGpuMemory::refusesBeforeLoadingWhatCannotFit() {
+    CardRun run;
+    leaveForThePlan(500UL << 20U);
+    takeStandInPeakBytes();
+    VERIFY_CONTAINS(run.train(), "but what the GPU can spare is 500 MiB");
+    VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "more of the GPU");
+    QCOMPARE_LT(takeStandInPeakBytes(), 100);
+    QVERIFY(forecastRun(run.request.draft, standInName).refusal.has_value());
+}
+
+void TestGpuMemory::aFullCardStopsTheRun() {
+    standInMemory().othersBytes = standInMemory().totalBytes;
+    CardRun run;
+    VERIFY_CONTAINS(run.train(), "other programs have filled the memory");
+    QVERIFY(!isFolder(run.folder.root));
+
+    // Nor does a resume slip away to the CPU.
+    standInMemory() = {};
+    QCOMPARE(run.train(1), "");
+    standInMemory().othersBytes = standInMemory().totalBytes;
+    VERIFY_CONTAINS(run.resume(), "other programs have filled the memory");
+}
+
+void TestGpuMemory::runningOutBeforeStepOnePlansAgain() {
+    CardRun alone({"batch_size=1"});
+    CardRun tight({"batch_size=1"});
+    hideAllBut(alone.trainAlone() / 10 * 7);
+    QCOMPARE(tight.train(), "");
+    VERIFY_CONTAINS(tight.notices(), "Memory ran out before the first step");
+    QCOMPARE(tight.all<RunStarted>().size(), 1);
+    QVERIFY(tight.stateAt(3) == alone.stateAt(3));
+
+    CardRun hopeless({"batch_size=1"});
+    hideAllBut(10'000);
+    QCOMPARE(hopeless.train(), "The GPU ran out of memory.");
+    QVERIFY(!isFolder(hopeless.folder.root));
+}
+
+void TestGpuMemory::runningOutLaterKeepsTheNumbers_data() {
+    QTest::addColumn<TinyRun::Settings>("settings");
+    QTest::newRow("a LoRA in bf16") << TinyRun::Settings{"precision=bf16"};
+    QTest::newRow("after a micro-batch's gradients, in fp16")
+        << TinyRun::Settings{"precision=fp16", "batch_size=8", "micro_batch=4"};
+    QTest::newRow("schedule-free, with an EMA") << TinyRun::Settings{"optimizer=schedule_free", "ema=0.9"};
+    QTest::newRow("while a group joins") << TinyRun::Settings{
+        "groups=[{name: a, match: 'unet.down*.to_q', rank: 2}, {name: b, method: full, match: 'unet.mid*.to_k', "
+        "from_step: 1}]"};
+}
+
+void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
+    QFETCH(const TinyRun::Settings, settings);
+    CardRun alone(settings);
+    CardRun crowded(settings);
+    crowded.loseAllBut(alone.trainAlone() / 10 * 7);
+    QCOMPARE(crowded.train(2), "");
+    VERIFY_CONTAINS(crowded.notices(), "Memory ran out after step 1");
+    QVERIFY(crowded.savedRecipe(2).memory.recompute.value());
+    QVERIFY(std::ranges::count(readManifest(crowded.folder.checkpoint(2)).changes, "memory.recompute",
+                               [](const Manifest::Change& change) { return change.setting.key; }) == 1);
+
+    standInMemory() = {};
+    QCOMPARE(crowded.resume(), "");
+    QVERIFY(crowded.all<ChangesFound>().empty());
+    QCOMPARE(lossesOf(crowded.folder), lossesOf(alone.folder));
+    QVERIFY(crowded.stateAt(3) == alone.stateAt(3));
+}
+
+void TestGpuMemory::aPreviewThatRunsOutIsDrawnAfterAll() {
+    const TinyRun::Settings settings{"batch_size=1", "resolution=16", "steps=2",
+                                     "preview={every_steps: 2, pictures: 1, steps: 1, size: 128, guidance: 1}"};
+    CardRun alone(settings);
+    CardRun crowded(settings);
+    crowded.loseAllBut(alone.trainAlone() / 10 * 8);
+    QCOMPARE(crowded.train(), "");
+    VERIFY_CONTAINS(crowded.notices(), "previews are decoded in tiles");
+    QCOMPARE(crowded.all<SampleReady>().back().step, 2);
+    QVERIFY(crowded.stateAt(2) == alone.stateAt(2));
+}
+
+void TestGpuMemory::withNoExactPlanLeftTheRunIsSaved() {
+    CardRun run;
+    run.loseAllBut(10'000);
+    QCOMPARE(run.train(), "The GPU ran out of memory.");
+    QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
+    const Recipe saved = run.savedRecipe(1);
+    QVERIFY(saved.memory.base == BaseFormat::Stored && saved.optimizer.kind == OptimizerKind::AdamW &&
+            saved.microBatch == 4);
+
+    standInMemory() = {};
+    CardRun alone;
+    QCOMPARE(alone.train() + run.resume(), "");
+    QVERIFY(run.stateAt(3) == alone.stateAt(3));
+}
+
+void TestGpuMemory::whatTheUserChoseStays() {
+    CardRun run({"memory={recompute: false, offload_blocks: 1}"});
+    run.loseAllBut(10'000);
+    QCOMPARE(run.train(), "The GPU ran out of memory.");
+    const MemorySettings saved = run.savedRecipe(1).memory;
+    QVERIFY(saved.recompute == false && saved.offloadBlocks == 1 && saved.unloadEncoders == true);
+}
+
+void TestGpuMemory::offloadsWithoutPinnedMemory() {
+    const TinyRun::Settings settings{"steps=1", "resolution=16", "memory.offload_blocks=99"};
+    CardRun pinned(settings);
+    CardRun pageable(settings);
+    QCOMPARE(pinned.train(), "");
+    standInMemory().canPin = false;
+    QVERIFY_THROWS_EXCEPTION(c10::Error, at::ones({1}).pin_memory());
+    QCOMPARE(pageable.train(), "");
+    QVERIFY(pageable.stateAt(1) == pinned.stateAt(1));
+}
+
+void TestGpuMemory::everyLibrarysShortageCounts_data() {
+    QTest::addColumn<QString>("message");
+    QTest::addColumn<bool>("isShortage");
+    QTest::newRow("pinning") << "CUDA error: out of memory" << true;
+    QTest::newRow("cuBLAS") << "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`" << true;
+    QTest::newRow("its handle") << "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`"
+                                << true;
+    QTest::newRow("cuDNN's engines") << "GET was unable to find an engine to execute this computation" << true;
+    QTest::newRow("cuDNN") << "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED" << true;
+    QTest::newRow("another fault") << "CUDA error: an illegal memory access was encountered" << false;
+}
+
+void TestGpuMemory::everyLibrarysShortageCounts() {
+    QFETCH(const QString, message);
+    QFETCH(const bool, isShortage);
+    try {
+        TORCH_CHECK(false, message.toStdString());
+    } catch (...) {
+        QCOMPARE(currentError().kind() == ErrorKind::OutOfMemory, isShortage);
+        VERIFY_CONTAINS(currentError().problem(), message);
+    }
+}
+
+void TestGpuMemory::givesItsMemoryBack() {
+    CardRun run({"steps=1", "resolution=16", "ema=0.9"});
+    QVERIFY(run.trainAlone() > 0);
+    QCOMPARE(standInReservedBytes(), 0);
+    forecastRun(run.request.draft, standInName);
+    QCOMPARE(standInReservedBytes(), 0);
+
+    std::optional<Sketcher> sketcher(std::in_place);
+    sketcher->draw({.checkpoint = run.folder.root, .device = standInName, .steps = 1}, [](const Event&) {});
+    QVERIFY(standInReservedBytes() > 0 && standInReservedBytes() < takeStandInPeakBytes());
+    sketcher.reset();
+    QCOMPARE(standInReservedBytes(), 0);
+}
+
+REGISTER_SUITE(TestGpuMemory)
+#include "test_gpu_memory.moc"
