@@ -44,6 +44,10 @@ test_program(formats engine core formats recipe)
 test_program(models engine models sample)
 test_program(runs engine runs)
 test_program(train engine train)
+# CTest starts the longest first, but has no timings on its first run.
+set_tests_properties(test_commands test_methods test_resume test_saving test_workers PROPERTIES COST 100)
+# These two compare with the references on several threads, as users train.
+set_tests_properties(test_step test_techniques PROPERTIES ENVIRONMENT_MODIFICATION OMP_NUM_THREADS=set:2 PROCESSORS 2)
 
 # Unlike the tests it is optimised, since every operator passes through it.
 add_library(stand_in_device OBJECT support/stand_in_device.cpp)

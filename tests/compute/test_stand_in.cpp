@@ -273,7 +273,8 @@ void TestStandIn::samplesAsTheRunPreviews() {
         return Sketcher().draw(request, [](const Event&) {}).picture.rgb;
     };
     QVERIFY(sampleIn(Precision::Auto) == run.all<SampleReady>().back().picture.rgb);
-    QVERIFY(sampleIn(Precision::Fp32) != sampleIn(Precision::Auto));
+    if (precision == "bf16") // The errors of fp16 are too small to show in 8 bits.
+        QVERIFY(sampleIn(Precision::Fp32) != sampleIn(Precision::Auto));
 }
 
 void TestStandIn::determinismGoesByTheCard() {
