@@ -64,7 +64,7 @@ CLI::App* describePlanning(CLI::App& app, PlanArguments& arguments) {
         command->add_option("--devices", arguments.training.device, concat(devicesHelp, "; or several"));
     command
         ->add_option("--gpu-memory", arguments.gpuMemory,
-                     "Plan for a card of this size, as in 12GiB, and not for this machine")
+                     "Plan for an empty card of this size, as in 12GiB, and not for this machine")
         ->type_name("SIZE")
         ->excludes(devices);
     command->add_flag("--json", arguments.json, jsonHelp);

@@ -4,9 +4,11 @@
 #include "app/progress.h"
 #include "compute/gpu_support.h"
 #include "core/text.h"
+#include "data/survey.h"
 #include "hub/model_headers.h"
 #include "recipe/writing.h"
 
+#include <cmath>
 #include <iostream>
 
 namespace burnish {
@@ -58,12 +60,17 @@ Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const St
     for (const auto& [key, path] : headers.paths())
         draft.addLiteral(key, path, "The model's headers");
 
-    Outlook outlook{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
-    if (outlook.model.problem)
-        throw Error(*outlook.model.problem);
-    addPictures(outlook, notify, onProgress);
-    outlook.forecast = cardBytes > 0 ? forecastOnCard(draft, cardBytes) : forecastRun(draft, arguments.training.device);
-    return outlook;
+    try {
+        Outlook outlook{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
+        if (outlook.model.problem)
+            throw Error(*outlook.model.problem);
+        addPictures(outlook, notify, onProgress);
+        outlook.forecast =
+            cardBytes > 0 ? forecastOnCard(draft, cardBytes) : forecastRun(draft, arguments.training.device);
+        return outlook;
+    } catch (const Error& error) {
+        throw headers.withIds(error);
+    }
 }
 
 Json toJson(const Outlook& outlook) {
@@ -75,36 +82,52 @@ Json toJson(const Outlook& outlook) {
             {"available_bytes", forecast.roomBytes},
             {"checkpoint_bytes", forecast.checkpointBytes},
             {"trained_parameters", outlook.model.trainedValues},
-            {"step_seconds", forecast.stepSeconds ? Json(*forecast.stepSeconds) : Json()}};
+            {"step_seconds", forecast.stepSeconds ? Json(*forecast.stepSeconds) : Json()},
+            {"host_bytes", forecast.hostBytes},
+            {"download_bytes", outlook.downloadBytes},
+            {"savings", forecast.savings},
+            {"lossy_savings", forecast.losses},
+            {"refusal", forecast.refusal ? forecast.refusal->withRemedy() : ""}};
 }
 
-void printOutlook(const Outlook& outlook) {
+Table figuresOf(const Outlook& outlook) {
     const RunForecast& forecast = outlook.forecast;
     const Recipe& recipe = outlook.recipe();
+    const double minutes = recipe.save.everyMinutes;
     Table rows{
-        {"Trains", concat(describeWhatIsTrained(recipe), ": ", counted(outlook.model.trainedValues, "parameter"))},
+        {"Trains", concat(describeWhatIsTrained(recipe), ", with ", counted(outlook.model.trainedValues, "parameter"))},
         {"Steps",
-         concat(outlook.steps(), " in batches of ", recipe.batchSize, " at ", settled(recipe.resolution), " px")}};
+         concat(outlook.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ", recipe.batchSize)}};
     if (outlook.length)
-        rows.push_back(
-            {"Epochs", concat(formatFixed(outlook.length->epochs, 1), " of ", counted(outlook.pictures, "picture"))});
-    rows.push_back({"Checkpoints", concat(outlook.checkpoints(), " of ", formatBytes(forecast.checkpointBytes),
-                                          recipe.save.everyMinutes > 0
-                                              ? concat(", besides a save every ", recipe.save.everyMinutes, " min")
-                                              : "")});
-    rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
-                                     " available on ", forecast.devices)});
-    if (const std::optional<double> seconds = forecast.stepSeconds)
-        rows.push_back(
-            {"Time", concat("About ", formatDuration(*seconds * static_cast<double>(outlook.steps())), " at ",
-                            formatShort(*seconds), " s a step, besides encoding, previews and validation")});
+        rows.push_back({"Pictures", describePlan(recipe, outlook.length->itemsPerEpoch, outlook.pictures)});
     if (outlook.downloadBytes > 0)
         rows.push_back({"Download", formatBytes(outlook.downloadBytes)});
-    printTable(rows);
+    if (forecast.refusal)
+        return rows;
+    rows.push_back(
+        {"Checkpoints", concat(outlook.checkpoints(), ", at ", formatBytes(forecast.checkpointBytes), " each and ",
+                               formatBytes(forecast.checkpointBytes * outlook.checkpoints()), " in all",
+                               minutes > 0 ? concat("; it also saves every ", minutes, " min") : "")});
+    rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
+                                     " available on ", forecast.devices, ", for ",
+                                     counted(forecast.microBatch, "picture"), " at a time")});
+    if (forecast.hostBytes > 0)
+        rows.push_back({"RAM", formatBytes(forecast.hostBytes) + " for offloaded blocks"});
+    if (const std::optional<double> seconds = forecast.stepSeconds)
+        rows.push_back(
+            {"Time", concat("About ", formatDuration(std::ceil(*seconds * static_cast<double>(outlook.steps()))),
+                            " at ", formatShort(*seconds), " s a step, besides encoding, previews and validation")});
+    return rows;
+}
 
-    std::string verdict = outlook.fits() ? "It fits." : "It may not fit. A trial before step 1 would tell.";
+void printOutlook(const Outlook& outlook, bool isForStatedCard) {
+    const RunForecast& forecast = outlook.forecast;
+    printTable(figuresOf(outlook));
+    std::string verdict = outlook.fits() ? "It should fit." : "It may not fit. A trial before step 1 would tell.";
     if (forecast.refusal)
         verdict = "It does not fit. " + forecast.refusal->withRemedy();
+    else if (isForStatedCard)
+        verdict += " If the card also drives a screen, the run has that much less, and saves more.";
     std::cout << '\n';
     for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.arithmetic})
         if (!sentence.empty())
@@ -124,7 +147,7 @@ int runPlan(const PlanArguments& arguments) {
     if (arguments.json)
         printJson(toJson(outlook));
     else
-        printOutlook(outlook);
+        printOutlook(outlook, arguments.gpuMemory.has_value());
     return 0;
 }
 

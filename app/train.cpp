@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/terminal.h"
+#include "core/hub_cache.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "recipe/importers/config_import.h"
@@ -90,6 +91,8 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
         throw badInput(arguments.source + " is a folder, not a recipe.",
                        isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
                                                : "Give a folder of pictures with --data.");
+    if (isWeightsFileName(arguments.source))
+        throw badInput(arguments.source + " holds weights, not a recipe.", "Give a model with --model.");
     if (!arguments.source.empty() && isTrainingConfig(arguments.source))
         throw badInput(arguments.source + " is a config of kohya or OneTrainer, not a recipe.",
                        "Make one from it: burnish import CONFIG --out recipe.yaml");

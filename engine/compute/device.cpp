@@ -139,7 +139,7 @@ DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier
     const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
     const Obstacle obstacle = firstObstacle(wish.devices);
     if (obstacle.isFull)
-        throw Error(ErrorKind::OutOfMemory, obstacle.cause,
+        throw Error(ErrorKind::OutOfGpuMemory, obstacle.cause,
                     "Close one of them, such as ComfyUI or a game, and try again. `nvidia-smi` lists them.");
     if (!obstacle.cause.empty())
         throw badInput(obstacle.cause, launch ? "Start one worker for each usable GPU, or give --devices cpu."

@@ -9,7 +9,8 @@
 namespace burnish {
 namespace {
 
-void setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> wish) {
+// Returns whether anyone still holds a lease.
+bool setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> wish) {
     static std::mutex mutex;
     static std::map<DeviceLease::Holder, KernelChoice> wishes;
     const std::scoped_lock lock(mutex);
@@ -18,6 +19,7 @@ void setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> wish) 
         wishes[holder] = *wish;
     const KernelChoice kernels = wishes.empty() ? KernelChoice() : wishes.begin()->second;
     chooseKernels(kernels.deterministic, kernels.tf32);
+    return !wishes.empty();
 }
 
 } // namespace
@@ -43,10 +45,10 @@ DeviceLease::DeviceLease(at::Device device, Holder holder, KernelChoice kernels)
 DeviceLease::~DeviceLease() {
     if (m_device.is_cpu())
         return;
-    setKernelsOf(m_holder, std::nullopt);
     if (m_holder == Holder::Run)
         liftMemoryLimit(m_device);
-    releaseCachedMemory(m_device);
+    if (!setKernelsOf(m_holder, std::nullopt)) // What a run has cached, its next step needs.
+        releaseCachedMemory(m_device);
 }
 
 } // namespace burnish

@@ -11,10 +11,16 @@ namespace {
 
 constexpr uint64_t contextBytes = 300UL << 20U; // An estimate.
 
-uint64_t bytesForTensors(const DeviceMemory& memory) {
-    const uint64_t margin = (256UL << 20U) + memory.totalBytes / 50;
-    const uint64_t bytes = memory.freeBytes + memory.ownBytes;
-    return bytes - std::min(bytes, margin);
+uint64_t lessMargin(uint64_t bytes, const DeviceMemory& memory) {
+    return bytes - std::min(bytes, (256UL << 20U) + memory.totalBytes / 50);
+}
+
+// After a fault, every call to CUDA fails. The work that met it has reported it.
+void unlessBroken(const std::function<void()>& tidy) {
+    try {
+        tidy();
+    } catch (const c10::Error&) { // NOLINT(bugprone-empty-catch)
+    }
 }
 
 } // namespace
@@ -23,8 +29,12 @@ DeviceMemory DeviceMemory::beforeContext(uint64_t totalBytes, uint64_t usedBytes
     return {totalBytes, totalBytes - std::min(totalBytes, usedBytes + contextBytes)};
 }
 
+uint64_t DeviceMemory::othersBytes() const {
+    return totalBytes - std::min(totalBytes, freeBytes + ownBytes + contextBytes);
+}
+
 uint64_t DeviceMemory::usableBytes() const {
-    return bytesForTensors(*this) + contextBytes;
+    return lessMargin(totalBytes - othersBytes(), *this);
 }
 
 DeviceMemory memoryOf(at::Device device) {
@@ -45,23 +55,23 @@ void keepOutOfMargin(at::Device device) {
         return;
     const DeviceMemory memory = memoryOf(device);
     cudaReport().limitMemory(device.index(),
-                             static_cast<double>(bytesForTensors(memory)) / static_cast<double>(memory.totalBytes));
+                             static_cast<double>(lessMargin(memory.freeBytes + memory.ownBytes, memory)) /
+                                 static_cast<double>(memory.totalBytes));
 }
 
-void liftMemoryLimit(at::Device device) {
+void liftMemoryLimit(at::Device device) noexcept {
     if (device.is_cuda())
-        cudaReport().limitMemory(device.index(), 1);
+        unlessBroken([&] { cudaReport().limitMemory(device.index(), 1); });
 }
 
 void releaseCachedMemory(at::Device device) noexcept {
     if (device.is_cpu())
         return;
-    try {
+    unlessBroken([&] {
         c10::getDeviceAllocator(device.type())->emptyCache();
         if (at::HostAllocator* pinned = at::getHostAllocator(device.type()))
             pinned->empty_cache();
-    } catch (const c10::Error&) { // NOLINT(bugprone-empty-catch): the GPU has failed, and its work has said so.
-    }
+    });
 }
 
 // Only LibTorch's own allocator has a type for it. cuDNN finds no engine when it cannot have a workspace.

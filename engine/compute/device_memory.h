@@ -13,6 +13,7 @@ struct DeviceMemory {
     // As it will be once this process has its context there.
     static DeviceMemory beforeContext(uint64_t totalBytes, uint64_t usedBytes);
 
+    uint64_t othersBytes() const; // Of other programs.
     // What this process may hold in all, its context included. A margin is left for the others to grow into.
     uint64_t usableBytes() const;
 };
@@ -24,7 +25,7 @@ DeviceMemory unopenedMemoryOf(at::Device gpu);
 // From now on, LibTorch reports a shortage rather than take the margin. Under WSL 2 the driver would report none: it
 // spills to the host, and steps crawl.
 void keepOutOfMargin(at::Device device);
-void liftMemoryLimit(at::Device device);
+void liftMemoryLimit(at::Device device) noexcept;
 
 // Gives back what LibTorch has cached, on the device and pinned on the host. It does nothing on the CPU.
 void releaseCachedMemory(at::Device device) noexcept;

@@ -8,12 +8,13 @@
 namespace burnish {
 
 enum class ErrorKind : std::uint8_t {
-    BadInput,    // A file, a recipe or an argument is wrong.
-    Damage,      // Bad input: a checkpoint is not as it was saved.
-    Misfit,      // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
-    Failure,     // The input was fine, but the work could not be done.
-    Divergence,  // Training gave values that are not finite, so its state is worthless.
-    OutOfMemory, // A failure that a leaner plan may avoid.
+    BadInput,        // A file, a recipe or an argument is wrong.
+    Damage,          // Bad input: a checkpoint is not as it was saved.
+    Misfit,          // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
+    Failure,         // The input was fine, but the work could not be done.
+    Divergence,      // Training gave values that are not finite, so its state is worthless.
+    OutOfHostMemory, // These two are failures that a leaner plan may avoid.
+    OutOfGpuMemory,
 };
 
 // Keys of the recipe, each with a value that would do, if one is known.

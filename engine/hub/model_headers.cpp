@@ -41,6 +41,13 @@ ModelHeaders::ModelHeaders(const ModelSettings& settings, const Heartbeat& heart
 
 ModelHeaders::~ModelHeaders() = default;
 
+Error ModelHeaders::withIds(const Error& error) const {
+    const auto reword = [&](const std::string& text) {
+        return m_folder ? QString::fromStdString(text).remove(m_folder->path() + '/').toStdString() : text;
+    };
+    return {error.kind(), reword(error.problem()), reword(error.remedy())};
+}
+
 fs::path ModelHeaders::fetch(const std::string& id, const Heartbeat& heartbeat) {
     const FetchPlan plan = planFetch(id, heartbeat);
     if (asciiLower(plan.id.file).ends_with(".ckpt"))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.h"
 #include "hub/download.h"
 #include "recipe/recipe.h"
 
@@ -21,6 +22,8 @@ public:
     // By recipe key, the path to give in place of its hub id.
     const std::map<std::string, fs::path>& paths() const { return m_paths; }
     uint64_t downloadBytes() const { return m_downloadBytes; } // Of the whole files.
+    // With hub ids in place of those paths.
+    Error withIds(const Error& error) const;
 
 private:
     fs::path fetch(const std::string& id, const Heartbeat& heartbeat);

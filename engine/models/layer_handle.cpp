@@ -41,7 +41,7 @@ void LayerHandle::keep(Keeping how, at::Tensor values) {
     if (how.place == Place::File)
         return;
     const auto onDevice = [to = device](const at::Tensor& tensor) {
-        return tensor.is_cpu() ? upload(tensor, to) : tensor;
+        return tensor.to(to, tensor.scalar_type(), /*non_blocking=*/true);
     };
     const auto inPlace = [&](const at::Tensor& tensor) {
         return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);

@@ -19,7 +19,7 @@ DevicesAtHand findDevices() {
         const DeviceChoice choice = chooseDevice("");
         devices.best = {choice.name, choice.reason};
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::OutOfMemory)
+        if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
         devices.best = {kindOf(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
     }

@@ -5,10 +5,12 @@
 #include "core/text.h"
 #include "data/hold_out.h"
 #include "data/order.h"
+#include "recipe/writing.h"
 #include "runs/pruning.h"
 #include "train/disk_forecast.h"
 #include "train/summary.h"
 
+#include <nlohmann/json.hpp>
 #include <ranges>
 
 namespace burnish {
@@ -25,7 +27,9 @@ RunForecast forecastIn(const Room& room, Recipe recipe, std::optional<at::Device
                        : std::nullopt,
                 describeSavings(recipe),
                 describeLosses(recipe),
-                checkpointBytes(shapesOf(costs.sketch().groups), recipe)};
+                checkpointBytes(shapesOf(costs.sketch().groups), recipe),
+                room.isOnCpu ? 0 : costs.hostBytes(recipe),
+                settled(recipe.microBatch)};
     } catch (const NoPlanFits& refusal) {
         return {.peakBytes = refusal.leanest.peakBytes,
                 .roomBytes = refusal.leanest.roomBytes,
@@ -60,7 +64,18 @@ ModelPlan planModel(const RecipeDraft& draft) {
 }
 
 RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
-    const DeviceChoice choice = chooseDevices(devices);
+    DeviceChoice choice;
+    try {
+        choice = chooseDevices(devices);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::OutOfGpuMemory)
+            throw;
+        RunForecast forecast = forecastOnCard(draft, 0);
+        forecast.devices = "the GPU";
+        forecast.arithmetic.clear();
+        forecast.refusal = error;
+        return forecast;
+    }
     const Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
     requirePrecision(choice.device, recipe.precision);
     RunForecast forecast = forecastIn(Room::on(choice), recipe, choice.device);
@@ -77,7 +92,8 @@ RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes) {
     if (draft.resolve(model->facts().preset).precision == Precision::Auto)
         recipe.precision = Precision::Bf16;
     RunForecast forecast = forecastIn(Room::ofGpu(DeviceMemory::beforeContext(cardBytes, 0)), recipe, std::nullopt);
-    forecast.devices = concat("a GPU of ", formatBytes(cardBytes));
+    forecast.devices = concat("an empty GPU of ", formatBytes(cardBytes));
+    forecast.arithmetic = concat("It computes in ", toJson(recipe).at("precision").get<std::string>(), ".");
     return forecast;
 }
 

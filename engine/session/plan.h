@@ -38,8 +38,10 @@ struct RunForecast {
     std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
     std::string losses;
     uint64_t checkpointBytes = 0; // With the optimiser that fits.
+    uint64_t hostBytes = 0;       // Of the blocks that a GPU offloads.
+    int64_t microBatch = 0;
     std::string devices;
-    std::string arithmetic;       // A sentence, for a GPU that is at hand.
+    std::string arithmetic;       // A sentence, for a GPU.
     std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.
 };
 

@@ -47,6 +47,7 @@ Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::D
 std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Device device) {
     return {openModel(settings, device).release(), [device](const Family* model) {
                 delete model;
+                trimArena();
                 releaseCachedMemory(device);
             }};
 }

@@ -8,9 +8,10 @@
 namespace burnish {
 namespace {
 
-Error outOfMemory(const char* place, const std::string& report = "") {
-    return {ErrorKind::OutOfMemory,
-            concat("The ", place, " ran out of memory", report.empty() ? "" : ": ", report, "."),
+Error outOfMemory(ErrorKind kind, const std::string& report = "") {
+    return {kind,
+            concat("The ", kind == ErrorKind::OutOfGpuMemory ? "GPU" : "machine", " ran out of memory",
+                   report.empty() ? "" : ": ", report, "."),
             "Close other programs that use it, and try again. A run needs less with a lower `memory.budget` or "
             "`resolution`, and a sample with a smaller size or `memory.tile_vae: previews`."};
 }
@@ -31,12 +32,12 @@ Error currentError() {
         if (!isOutOfMemory(error))
             return unexpected(error.what_without_backtrace());
         if (error.msg().find("DefaultCPUAllocator") != std::string::npos)
-            return outOfMemory("machine");
+            return outOfMemory(ErrorKind::OutOfHostMemory);
         // Another library's report may have another cause after all, so it is passed on.
         const bool isCertain = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
-        return outOfMemory("GPU", isCertain ? "" : split(error.msg(), '\n').front());
+        return outOfMemory(ErrorKind::OutOfGpuMemory, isCertain ? "" : split(error.msg(), '\n').front());
     } catch (const std::bad_alloc&) {
-        return outOfMemory("machine");
+        return outOfMemory(ErrorKind::OutOfHostMemory);
     } catch (const std::filesystem::filesystem_error& error) {
         return failure(concat("Cannot use ", error.path1(), ": ", error.code().message(), "."),
                        "Check the path and its permissions.");

@@ -114,7 +114,8 @@ std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recip
 
 } // namespace
 
-Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel) {
+Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel,
+                    bool isRetry) {
     if (!outset.checkpoint)
         return {};
     const Checkpoint& checkpoint = *outset.checkpoint;
@@ -133,7 +134,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
     const Arithmetic& before = manifest.isImported() ? run.arithmetic : manifest.arithmetic;
-    if (changed || before.device != run.arithmetic.device) {
+    if (!isRetry && (changed || before.device != run.arithmetic.device)) {
         ChangesFound shown = found;
         if (before.device != run.arithmetic.device) // It may be a hundred times slower.
             shown.settings.push_back({"device", asJson(before.device), asJson(run.arithmetic.device)});

@@ -16,6 +16,8 @@ struct Inheritance {
 };
 
 // Puts the checkpoint into the model. Refuses what cannot apply, lists what can, and asks if the run is attended.
-Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel);
+// A retry with a leaner plan does not show the changes, or ask about them, a second time.
+Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainRequest& request, Channel& channel,
+                    bool isRetry);
 
 } // namespace burnish

@@ -6,10 +6,10 @@
 #include "train/errors.h"
 #include "train/faults.h"
 #include "train/learner.h"
+#include "train/memory_recovery.h"
 #include "train/pace.h"
 #include "train/previews.h"
 #include "train/saver.h"
-#include "train/summary.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -32,14 +32,14 @@ std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& example
 class Loop {
 public:
     Loop(const LoopParts& parts, Inheritance inheritance, Channel& channel)
-        : m_run(parts.run), m_recipe(m_run.recipe), m_memory(parts.memory), m_held(parts.held), m_channel(channel),
-          m_crew(parts.crew), m_feed(parts.feed), m_validator(parts.validator),
+        : m_run(parts.run), m_recipe(m_run.recipe), m_held(parts.held), m_channel(channel), m_crew(parts.crew),
+          m_feed(parts.feed), m_validator(parts.validator),
           m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
                     m_run.lpips.get(), m_crew.collective()),
           m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_feed.prompts()),
           m_saver(m_held, *m_run.model, m_recipe.save.keep, parts.attended, std::move(inheritance.readLock), channel),
-          m_step(m_run.stepsDone), m_position(m_run.position), m_changed(inheritance.changed),
-          m_newData(inheritance.newData) {
+          m_recovery({parts.run, parts.memory, m_feed, m_learner, m_saver, channel}), m_step(m_run.stepsDone),
+          m_position(m_run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
         channel.setRelay([this](bool paused) {
             if (paused)
                 m_saver.check();
@@ -102,58 +102,17 @@ private:
                                           ". To train on, resume it with a higher `validate.patience`, or 0.")});
     }
 
-    template <class Work>
-    std::invoke_result_t<Work> withinMemory(const Work& work) {
-        while (true) {
-            try {
-                return work();
-            } catch (...) {
-                if (currentError().kind() != ErrorKind::OutOfMemory || !m_learner.isWhole() ||
-                    !saveMemory(MemoryPhase::Step))
-                    throw;
-            }
-        }
-    }
-
-    // Takes up the next leaner plan, if there is one.
-    bool saveMemory(MemoryPhase missed) {
-        std::optional<MemoryFallback::Leaner> leaner = m_memory.saveMore(missed);
-        if (!leaner)
-            return false;
-        m_feed.awaitPrefetch();
-        m_saver.wait(); // It reads the model.
-        const Recipe before = m_recipe;
-        m_recipe.memory = m_run.recipe.memory = leaner->memory;
-        for (const SettingChange& change : changesBetween(before, m_recipe))
-            m_changes.push_back({m_step, change});
-        m_channel.post(NoticeGiven{concat("Memory ran out after step ", m_step,
-                                          ", so the run goes on with a leaner plan, which changes no weight. ",
-                                          describeSavings(m_recipe))});
-        m_learner.follow(m_recipe.memory);
-        leaner->placement.beginTraining(*m_run.model);
-        releaseCachedMemory(m_run.model->device()); // cuBLAS and cuDNN cannot take it from LibTorch's cache.
-        keepOutOfMargin(m_run.model->device());
-        try {
-            m_held.amendRecipe([&](Recipe& recipe) {
-                recipe.memory.budgetBytes = std::exchange(recipe.memory, leaner->memory).budgetBytes;
-            });
-        } catch (const Error& error) {
-            m_channel.post(NoticeGiven{"The run's recipe still has the earlier plan. " + error.withRemedy()});
-        }
-        return true;
-    }
-
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
         const int64_t number = m_step + 1;
-        const Feed::Batch batch = withinMemory([&] { return m_feed.take(number, m_position); });
+        const Feed::Batch batch = m_recovery.attempt([&] { return m_feed.take(number, m_position); });
         if (number < lastStep && !m_run.model->device().is_cpu()) // A CPU has no core to spare for it.
             m_feed.prefetch(number + 1, batch.next);
         const double rateFactor = m_run.schedule.factorAt(number);
         m_crew.deal(number, batch.examples, rateFactor);
         const Learner::Outcome outcome =
-            withinMemory([&] { return m_learner.learn(number, batch.examples, rateFactor); });
+            m_recovery.attempt([&] { return m_learner.learn(number, batch.examples, rateFactor); });
         m_step = number;
         m_position = batch.next;
         m_validation.reset();
@@ -195,7 +154,7 @@ private:
         if (m_validator.isOn() && !m_validation) {
             m_channel.post(StageReached{"Measuring val_loss"});
             const Stopwatch stopwatch;
-            m_validation = withinMemory([&] { return m_validator.measure(); });
+            m_validation = m_recovery.attempt([&] { return m_validator.measure(); });
             m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
         }
         return m_validation;
@@ -218,7 +177,7 @@ private:
     }
 
     double drawPreviews() {
-        return m_previews.draw(m_step, m_channel, [this] { return saveMemory(MemoryPhase::Preview); });
+        return m_previews.draw(m_step, m_channel, std::bind_front(&MemoryRecovery::makeRoomForPreview, &m_recovery));
     }
 
     void checkIn() {
@@ -279,8 +238,27 @@ private:
         return m_changed && now && now->loss < 2 * m_held.metrics().firstValLoss().value_or(0);
     }
 
+    // With a checkpoint and no sooner, since a resume takes any difference between the two for the user's edit.
+    void storePlan(const MemorySettings& memory) {
+        if (memory == m_recipe.memory)
+            return;
+        const Recipe before = m_recipe;
+        m_recipe.memory = memory;
+        RecipeDraft edits;
+        for (const SettingChange& change : changesBetween(before, m_recipe)) {
+            m_changes.push_back({m_step, change});
+            edits.addAssignment(concat(change.key, "=", change.after));
+        }
+        try {
+            m_held.amendRecipe([&](Recipe& recipe) { recipe = edits.layOver(recipe); });
+        } catch (const Error& error) {
+            m_channel.post(NoticeGiven{"The run's recipe still has the earlier memory plan. " + error.withRemedy()});
+        }
+    }
+
     void save(void (Saver::*how)(Manifest, const SavedState&)) {
         m_sinceSave = {};
+        storePlan(m_recovery.provenPlan());
         const SavedState state = m_learner.state();
         (m_saver.*how)(manifestOf(state.weights), state);
     }
@@ -335,9 +313,8 @@ private:
         }
     }
 
-    PreparedRun& m_run;
-    Recipe m_recipe; // With the prompts that are added on the way.
-    MemoryFallback& m_memory;
+    const PreparedRun& m_run;
+    Recipe m_recipe; // As it is stored, with the prompts that are added on the way.
     HeldRun& m_held;
     Channel& m_channel;
     Crew& m_crew;
@@ -347,6 +324,7 @@ private:
     std::vector<Manifest::Change> m_changes;
     Previews m_previews;
     Saver m_saver;
+    MemoryRecovery m_recovery;
     Pace m_pace;
     int64_t m_step;
     Position m_position;

@@ -67,29 +67,46 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const LeastBytes& least
     return ways;
 }
 
+std::string wayToHave(uint64_t bytes, const Room& room) {
+    if (room.isOnCpu)
+        return concat("have ", roundedUp(bytes), " free");
+    const std::string lacking = roundedUp(bytes - room.bytes);
+    return bytes > room.bytes + room.othersBytes ? concat("use a GPU with ", lacking, " more to spare")
+                                                 : concat("free ", lacking, " of the ", formatBytes(room.othersBytes),
+                                                          " that other programs hold of the GPU");
+}
+
 } // namespace
 
 Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage) {
-    const auto& [room, bytes, sideStep, resumes] = shortage;
+    const auto& [room, bytes, sideStep, resumes, textEncoderBytes, hostIsShort] = shortage;
     const uint64_t least = leastBytes(recipe);
     const uint64_t exact = leastBytes(keptExact(recipe));
     std::vector<std::string> needs;
     if (least > recipe.memory.budgetBytes.value_or(UINT64_MAX))
         needs.push_back("raise `memory.budget` to " + roundedUp(least));
     if (least > room.bytes)
-        needs.push_back(room.isOnCpu
-                            ? concat("have ", roundedUp(least), " free")
-                            : concat("free ", roundedUp(least - room.bytes), " more of the GPU or use a larger one"));
+        needs.push_back(wayToHave(least, room));
     std::vector<std::string> ways = waysToFit(recipe, leastBytes, shortage);
     ways.insert(ways.begin(), join(needs, " and "));
+    if (hostIsShort)
+        ways.push_back(
+            concat("free more RAM than the ", formatBytes(room.hostBytes), " that offloaded blocks can have now"));
+    const bool isForText = 2 * textEncoderBytes > least;
 
     const char* limit = room.isOnCpu ? "what is free is " : "what the GPU can spare is ";
     const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
     return badInput(
         concat("The run needs at least ", roundedUp(least), " of memory, but ",
-               bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), "."),
+               bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), ".",
+               isForText ? concat(" The text encoders alone take ", formatBytes(textEncoderBytes),
+                                  " while they encode the captions; one that is stored in fp32 takes half as much from "
+                                  "an fp16 file.")
+                         : ""),
         concat("To make it fit, ", join(ways, ", or "), ".",
-               exact > least ? concat(" Below ", roundedUp(exact), ", the savings change the numbers.") : "",
+               exact > least
+                   ? concat(" Below ", roundedUp(exact), ", it takes savings that round weights, moments or latents.")
+                   : "",
                trainsWhole && least > 1UL << 30U ? " An adapter needs much less than a full fine-tune." : ""));
 }
 

@@ -13,6 +13,8 @@ struct Shortage {
     uint64_t bytes = 0;   // Of the room, within any budget.
     int64_t sideStep = 1; // The model's.
     bool resumes = false;
+    uint64_t textEncoderBytes = 0; // If encoding does not fit.
+    bool hostIsShort = false;      // With more of it, offloading would do.
 };
 
 // Says what a recipe needs, and which changes to it would fit.

@@ -14,16 +14,24 @@ Fit MemoryFallback::plan(Recipe& recipe, CostModel& costs, const DeviceChoice& d
     return fit;
 }
 
-Recipe MemoryFallback::withExactSavingsOpen(MemoryPhase missed) const {
+bool MemoryFallback::answers(const Error& error) const {
+    return m_plan && error.kind() == (m_room.isOnCpu ? ErrorKind::OutOfHostMemory : ErrorKind::OutOfGpuMemory);
+}
+
+Recipe MemoryFallback::withPreviewsTiled() const {
     Recipe recipe = m_plan.value();
+    if (recipe.memory.tileVae == Tiling::Never && m_open.memory.tileVae != Tiling::Never)
+        recipe.memory.tileVae = Tiling::Previews;
+    return recipe;
+}
+
+Recipe MemoryFallback::withExactSavingsOpen(Recipe recipe) const {
     MemorySettings& memory = recipe.memory;
     for (const auto saving : {&MemorySettings::recompute, &MemorySettings::unloadEncoders, &MemorySettings::emaOnHost})
         if (!(m_open.memory.*saving) && memory.*saving == false)
             (memory.*saving).reset();
     if (!m_open.memory.offloadBlocks)
         memory.offloadBlocks.reset();
-    if (missed == MemoryPhase::Preview && memory.tileVae == Tiling::Never && m_open.memory.tileVae != Tiling::Never)
-        memory.tileVae = Tiling::Previews;
     return recipe;
 }
 
@@ -36,31 +44,37 @@ std::optional<uint64_t> MemoryFallback::ceilingFor(MemoryPhase missed, const Rec
 }
 
 bool MemoryFallback::ruleOutPlan(MemoryPhase missed) {
-    if (!m_plan)
-        return false;
-    CostModel costs(*m_plan, m_room.isOnCpu, 1);
-    std::optional<uint64_t> ceiling = ceilingFor(missed, withExactSavingsOpen(missed), costs);
-    if (!ceiling)
-        ceiling = ceilingFor(missed, m_open, costs);
-    if (ceiling)
-        m_room.ceilings[missed] = *ceiling;
-    m_plan.reset();
-    return ceiling.has_value();
+    CostModel costs(m_plan.value(), m_room.isOnCpu, 1);
+    const Recipe tiled = withPreviewsTiled();
+    const Recipe exact = withExactSavingsOpen(tiled);
+    Recipe split = exact;
+    split.microBatch = m_open.microBatch;
+    for (const Recipe& open : {tiled, exact, split, m_open}) { // The least harmful that helps at all.
+        if (const std::optional<uint64_t> ceiling = ceilingFor(missed, open, costs)) {
+            m_room.ceilings[missed] = *ceiling;
+            m_plan.reset();
+            return true;
+        }
+    }
+    return false;
 }
 
-std::optional<MemoryFallback::Leaner> MemoryFallback::saveMore(MemoryPhase missed) {
-    if (!m_plan)
-        return std::nullopt;
-    CostModel costs(*m_plan, m_room.isOnCpu, 1);
-    const Recipe open = withExactSavingsOpen(missed);
-    const std::optional<uint64_t> ceiling = ceilingFor(missed, open, costs);
+std::optional<MemoryFallback::Leaner> MemoryFallback::leanerSteps() {
+    CostModel costs(m_plan.value(), m_room.isOnCpu, 1);
+    const Recipe open = withExactSavingsOpen(*m_plan);
+    const std::optional<uint64_t> ceiling = ceilingFor(MemoryPhase::Step, open, costs);
     if (!ceiling)
         return std::nullopt;
-    m_room.ceilings = {{missed, *ceiling}};
+    m_room.ceilings = {{MemoryPhase::Step, *ceiling}};
     MemorySettings memory = PlanSearch(costs, m_room).fastestWithin(UINT64_MAX, open).value().memory;
     memory.offloadBlocks = std::max(memory.offloadBlocks, m_plan->memory.offloadBlocks);
     m_plan->memory = memory;
     return Leaner{memory, placementFor(*m_plan, costs.sketch())};
+}
+
+bool MemoryFallback::tilePreviews() {
+    const Tiling tiling = withPreviewsTiled().memory.tileVae;
+    return std::exchange(m_plan.value().memory.tileVae, tiling) != tiling;
 }
 
 } // namespace burnish

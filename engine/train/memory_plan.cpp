@@ -32,10 +32,28 @@ std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, con
     return fallbacks;
 }
 
+NoPlanFits refusalIn(const Room& room, uint64_t bytes, const Recipe& recipe, CostModel& costs, bool resumes) {
+    const PlanSearch search(costs, room);
+    const Family& model = *costs.sketch().model;
+    Shortage shortage{room, bytes, model.facts().sideStep, resumes};
+    if (search.leastBytes(recipe, MemoryPhase::Encoding) > bytes)
+        for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
+            shortage.textEncoderBytes += layer->weight.tensor.nbytes();
+    Room withAmpleHost = room;
+    withAmpleHost.hostBytes = UINT64_MAX;
+    shortage.hostIsShort = PlanSearch(costs, withAmpleHost).leastBytes(recipe) <= bytes;
+    return {refusalOf(
+                recipe, [&](const Recipe& other) { return search.leastBytes(other); }, shortage),
+            {search.leastBytes(recipe), bytes}};
+}
+
 } // namespace
 
 Room Room::ofGpu(const DeviceMemory& memory) {
-    return {.bytes = memory.usableBytes(), .isOnCpu = false, .hostBytes = spareHostBytes() / 10 * 8};
+    return {.bytes = memory.usableBytes(),
+            .isOnCpu = false,
+            .hostBytes = spareHostBytes() / 10 * 8,
+            .othersBytes = memory.othersBytes()};
 }
 
 Room Room::on(const DeviceChoice& choice) {
@@ -54,8 +72,6 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe*
     const PlanSearch search(costs, room);
     const uint64_t bytes = std::min(room.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
     Recipe asked = recipe;
-    asked.data.clear(); // There may be thousands, and every plan is a copy.
-    asked.preview.prompts.clear();
 
     std::optional<Recipe> plan;
     for (const Recipe& each : earlier != nullptr ? fallbacksOf(asked, *earlier, room) : std::vector{asked}) {
@@ -69,9 +85,7 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe*
         search.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
         plan = search.fastestWithin(search.leastBytes(asked), asked);
     if (!plan)
-        throw NoPlanFits(refusalOf(asked, [&](const Recipe& other) { return search.leastBytes(other); },
-                                   {room, bytes, costs.sketch().model->facts().sideStep, earlier != nullptr}),
-                         {search.leastBytes(asked), bytes});
+        throw refusalIn(room, bytes, asked, costs, earlier != nullptr);
 
     recipe.memory = plan->memory;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.sketch().blocks));

@@ -13,6 +13,7 @@ struct Room {
     bool isOnCpu = true;
     int workers = 1;
     uint64_t hostBytes = UINT64_MAX;          // For what a GPU offloads.
+    uint64_t othersBytes = 0;                 // What other programs hold of a GPU.
     std::map<MemoryPhase, uint64_t> ceilings; // Below the forecasts that have run out.
 
     // By what is free now, on the fullest of the devices.

@@ -34,7 +34,7 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, 
         taken += SavedState{.averages = inherited.averages}.bytes();
     const uint64_t missing = run.fit.stateBytes - std::min(run.fit.stateBytes, taken);
     try {
-        channel.reach("Trying the largest bucket, since memory is tight");
+        channel.reach("Trying the largest bucket");
         const at::Tensor ballast =
             at::zeros({static_cast<int64_t>(missing)}, at::device(run.model->device()).dtype(at::kByte));
         {
@@ -43,7 +43,7 @@ void tryTheFit(const PreparedRun& run, const SavedState& inherited, Feed& feed, 
         }
         if (run.recipe.preview.everySteps > 0) {
             onPreview();
-            channel.reach("Trying a preview, since memory is tight");
+            channel.reach("Trying a preview");
             SampleSettings settings = previewSettings(run.recipe, "", 0);
             for (const auto& [prompt, encoded] : feed.prompts()) // Any will do, if it needs no text encoder.
                 (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;

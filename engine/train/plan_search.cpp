@@ -69,6 +69,8 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
     const std::vector offOrOn{false, true};
 
     Plans plans{recipe};
+    plans.front().data.clear(); // There may be thousands, and every plan is a copy.
+    plans.front().preview.prompts.clear();
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
         std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});

@@ -5,7 +5,7 @@
 namespace burnish {
 
 // Goes through the plans that a recipe allows: each way to settle what is `auto` in its `memory`, its `micro_batch` and
-// its optimiser. The recipe is copied for each, so give one without data.
+// its optimiser.
 class PlanSearch {
 public:
     PlanSearch(CostModel& costs, Room room) : m_costs(&costs), m_room(std::move(room)) {}

@@ -104,7 +104,7 @@ void Previews::keep(const Picture& picture, const SampleSettings& settings) {
         m_held->board().addScores(m_step, m_scores);
 }
 
-double Previews::draw(int64_t step, Channel& channel, const std::function<bool()>& saveMemory) {
+double Previews::draw(int64_t step, Channel& channel, const std::function<bool(const Error&)>& makeRoom) {
     double seconds = 0;
     Stopwatch sinceCheckIn;
     std::string_view stage;
@@ -147,7 +147,7 @@ double Previews::draw(int64_t step, Channel& channel, const std::function<bool()
             const Error error = currentError();
             if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found at a check-in.
                 throw;
-            if (error.kind() == ErrorKind::OutOfMemory && saveMemory())
+            if (makeRoom(error))
                 continue;
             channel.post(NoticeGiven{concat("The previews of step ", step, " failed while ", stage,
                                             ", and the run goes on. ", error.withRemedy())});

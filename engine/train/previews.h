@@ -27,9 +27,9 @@ public:
     // Posts the newest that the run already has, and says whether those of `step` are among them.
     bool postSaved(int64_t step, Channel& channel) const;
     int64_t roundsBetween(int64_t step, int64_t lastStep) const; // After the first, and up to the second.
-    // Those that the step still lacks. A preview that fails is reported, and the run goes on; one that runs out of
-    // memory is tried again for as long as `saveMemory` succeeds. Returns the seconds spent, less any pause.
-    double draw(int64_t step, Channel& channel, const std::function<bool()>& saveMemory);
+    // Those that the step still lacks. A preview that fails is reported and the run goes on, unless `makeRoom` allows
+    // it another try. Returns the seconds spent, less any pause.
+    double draw(int64_t step, Channel& channel, const std::function<bool(const Error&)>& makeRoom);
 
 private:
     void keep(const Picture& picture, const SampleSettings& settings);

@@ -24,7 +24,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const Devi
         crew.start(choice);
         crew.haveLoad(settled.recipe, settled.arithmetic);
     });
-    Inheritance inheritance = inherit(outset, run, request, channel);
+    Inheritance inheritance = inherit(outset, run, request, channel, memory.hasMissed());
     crew.brief(*run.model, run.arithmetic, inheritance.state, inheritance.scaler);
 
     HeldRun& held = *outset.run;
@@ -42,7 +42,8 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const Devi
     phase = MemoryPhase::Step;
     run.placement.beginTraining(*run.model);
     if (run.stepsDone < totalSteps) {
-        if (run.fit.isClose() || memory.hasMissed())
+        // On a GPU always: the forecast is less certain there, and the first step could no longer take every saving.
+        if (run.fit.isClose() || memory.hasMissed() || !choice.device.is_cpu())
             tryTheFit(run, inheritance.state, feed, channel, [&] { phase = MemoryPhase::Preview; });
         phase = MemoryPhase::Step;
         summary +=
@@ -75,7 +76,7 @@ RunEnded trainWithinMemory(Outset& outset, const TrainRequest& request, Crew& cr
         try {
             return prepareAndTrain(outset, request, choice, memory, phase, crew, channel);
         } catch (...) {
-            if (!phase || currentError().kind() != ErrorKind::OutOfMemory || !memory.ruleOutPlan(*phase))
+            if (!phase || !memory.answers(currentError()) || !memory.ruleOutPlan(*phase))
                 throw;
         }
         channel.post(

@@ -60,7 +60,7 @@ void TestPlan::takesOnlyHeadersFromTheHub() {
     hub.publish("org/mini", files);
     std::atomic<int> beyondHeaders = 0;
     hub.meddle([&](const ServerRequest& request, ServerReply&) {
-        if (!request.path.ends_with(".safetensors"))
+        if (!request.path.starts_with("/org/mini/") || !request.path.ends_with(".safetensors"))
             return;
         const std::string& content =
             files.at(request.path.substr(request.path.rfind('/', request.path.rfind('/') - 1) + 1));
@@ -70,12 +70,17 @@ void TestPlan::takesOnlyHeadersFromTheHub() {
         beyondHeaders += range.empty() || std::stoull(split(range, '-').back()) >= sizeof header + header ? 1 : 0;
     });
     Burnish burnish;
-    const nlohmann::json remote = burnish.json("plan --gpu-memory 8GiB --model org/mini");
+    nlohmann::json remote = burnish.json("plan --gpu-memory 8GiB --model org/mini");
     QVERIFY2(remote.is_object(), qPrintable(burnish.messages));
+    QCOMPARE_GT(std::exchange(remote.at("download_bytes"), 0).get<uint64_t>(), 1'000'000);
     QCOMPARE(remote.dump(),
              burnish.json(toQString(concat("plan --gpu-memory 8GiB --model \"", miniSd(), "\""))).dump());
     QCOMPARE(beyondHeaders, 0);
     QVERIFY(!isFolder(hub.home / ".cache/huggingface")); // Or a later run would take the holes for weights.
+
+    hub.publish("org/encoder", filesIn(miniSd() / "text_encoder"));
+    QCOMPARE(burnish.run("plan --model org/encoder"), 2);
+    VERIFY_CONTAINS(burnish.messages, "error: org/encoder has no model_index.json");
 
     // A pickle has no header, and is not asked for at all.
     RepositoryFiles pickled = files;
@@ -95,6 +100,7 @@ void TestPlan::namesWhatIsWrong_data() {
     QTest::newRow("two machines") << "--gpu-memory 12GiB --devices cpu" << "excludes";
     QTest::newRow("epochs of nothing") << "--set epochs=2" << "--data";
     QTest::newRow("no such pictures") << "--data nowhere" << "nowhere";
+    QTest::newRow("a model as the recipe") << "model.safetensors" << "--model";
     QTest::newRow("a bad setting") << "--set resolution=50" << "multiple of";
 }
 

@@ -23,6 +23,8 @@ private Q_SLOTS:
     void runningOutBeforeStepOnePlansAgain();
     void runningOutLaterKeepsTheNumbers_data();
     void runningOutLaterKeepsTheNumbers();
+    void aPassingShortageChangesNothing();
+    void aShortageOfTheHostMovesNothingThere();
     void aPreviewThatRunsOutIsDrawnAfterAll();
     void withNoExactPlanLeftTheRunIsSaved();
     void whatTheUserChoseStays();
@@ -50,12 +52,17 @@ struct CardRun : TinyRun {
         return train().empty() ? takeStandInPeakBytes() : 0;
     }
 
-    // From the start of its second step.
-    void loseAllBut(uint64_t bytes) const {
-        standInMemory().onUpload = [bytes, metrics = folder.metrics()] {
-            if (isFile(metrics) && !readMetrics(metrics).empty())
-                standInMemory().othersBytes = standInMemory().totalBytes - bytes;
+    // Before each allocation from the start of its second step on.
+    void afterStepOne(const std::function<void()>& action) const {
+        standInMemory().onAllocation = [action, metrics = folder.metrics(), hasBegun = false]() mutable {
+            hasBegun = hasBegun || (isFile(metrics) && !readMetrics(metrics).empty());
+            if (hasBegun)
+                action();
         };
+    }
+
+    void loseAllBut(uint64_t bytes) const {
+        afterStepOne([bytes] { standInMemory().othersBytes = standInMemory().totalBytes - bytes; });
     }
 
     Recipe savedRecipe(int64_t step) const { return readManifest(folder.checkpoint(step)).draft().resolveStored(); }
@@ -67,6 +74,7 @@ void hideAllBut(uint64_t bytes) {
 
 // Other programs take so much that a run may plan on `bytes`.
 void leaveForThePlan(uint64_t bytes) {
+    standInMemory().othersBytes = 1UL << 30U;
     standInMemory().othersBytes += Room::on(chooseDevice(standInName)).bytes - bytes;
 }
 
@@ -124,7 +132,7 @@ void TestGpuMemory::refusesBeforeLoadingWhatCannotFit() {
     leaveForThePlan(500UL << 20U);
     takeStandInPeakBytes();
     VERIFY_CONTAINS(run.train(), "but what the GPU can spare is 500 MiB");
-    VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "more of the GPU");
+    VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "that other programs hold of the GPU");
     QCOMPARE_LT(takeStandInPeakBytes(), 100);
     QVERIFY(forecastRun(run.request.draft, standInName).refusal.has_value());
 }
@@ -134,6 +142,8 @@ void TestGpuMemory::aFullCardStopsTheRun() {
     CardRun run;
     VERIFY_CONTAINS(run.train(), "other programs have filled the memory");
     QVERIFY(!isFolder(run.folder.root));
+    const RunForecast forecast = forecastRun(run.request.draft, standInName);
+    QVERIFY(forecast.refusal && forecast.peakBytes > forecast.roomBytes);
 
     // Nor does a resume slip away to the CPU.
     standInMemory() = {};
@@ -163,9 +173,6 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers_data() {
     QTest::newRow("after a micro-batch's gradients, in fp16")
         << TinyRun::Settings{"precision=fp16", "batch_size=8", "micro_batch=4"};
     QTest::newRow("schedule-free, with an EMA") << TinyRun::Settings{"optimizer=schedule_free", "ema=0.9"};
-    QTest::newRow("while a group joins") << TinyRun::Settings{
-        "groups=[{name: a, match: 'unet.down*.to_q', rank: 2}, {name: b, method: full, match: 'unet.mid*.to_k', "
-        "from_step: 1}]"};
 }
 
 void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
@@ -174,7 +181,7 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
     CardRun crowded(settings);
     crowded.loseAllBut(alone.trainAlone() / 10 * 7);
     QCOMPARE(crowded.train(2), "");
-    VERIFY_CONTAINS(crowded.notices(), "Memory ran out after step 1");
+    VERIFY_CONTAINS(crowded.notices(), "takes a leaner plan");
     QVERIFY(crowded.savedRecipe(2).memory.recompute.value());
     QVERIFY(std::ranges::count(readManifest(crowded.folder.checkpoint(2)).changes, "memory.recompute",
                                [](const Manifest::Change& change) { return change.setting.key; }) == 1);
@@ -184,6 +191,40 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
     QVERIFY(crowded.all<ChangesFound>().empty());
     QCOMPARE(lossesOf(crowded.folder), lossesOf(alone.folder));
     QVERIFY(crowded.stateAt(3) == alone.stateAt(3));
+}
+
+// Refuses one allocation after another, through a group's joining and into the passes.
+void TestGpuMemory::aPassingShortageChangesNothing() {
+    const TinyRun::Settings settings{concat("model=", tinyModel("tiny-sd1")),
+                                     "steps=2",
+                                     "batch_size=1",
+                                     "resolution=16",
+                                     "ema=0.9",
+                                     "optimizer=schedule_free",
+                                     "memory.offload_blocks=1",
+                                     "groups=[{name: a, match: unet.conv_in, rank: 2}, {name: b, method: full, match: "
+                                     "'unet.*.attn1.to_k', from_step: 1}]"};
+    CardRun alone(settings);
+    QCOMPARE(alone.train(), "");
+    for (int refused = 0; refused < 400; refused += 1 + refused / 3) {
+        CardRun run(settings);
+        int count = 0;
+        run.afterStepOne([&] { TORCH_CHECK_WITH(OutOfMemoryError, count++ != refused, "CUDA out of memory"); });
+        const std::string error = run.train();
+        standInMemory() = {};
+        QCOMPARE(error, "");
+        QCOMPARE_GT(count, refused);
+        QVERIFY2(run.stateAt(2) == alone.stateAt(2), toText(refused).c_str());
+        QVERIFY(run.savedRecipe(2).memory == alone.savedRecipe(2).memory);
+    }
+}
+
+void TestGpuMemory::aShortageOfTheHostMovesNothingThere() {
+    CardRun run;
+    run.afterStepOne([] { throw std::bad_alloc(); });
+    QCOMPARE(run.train(), "The machine ran out of memory.");
+    QVERIFY(!toQString(run.notices()).contains("leaner"));
+    QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
 }
 
 void TestGpuMemory::aPreviewThatRunsOutIsDrawnAfterAll() {
@@ -203,22 +244,23 @@ void TestGpuMemory::withNoExactPlanLeftTheRunIsSaved() {
     run.loseAllBut(10'000);
     QCOMPARE(run.train(), "The GPU ran out of memory.");
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
-    const Recipe saved = run.savedRecipe(1);
-    QVERIFY(saved.memory.base == BaseFormat::Stored && saved.optimizer.kind == OptimizerKind::AdamW &&
-            saved.microBatch == 4);
+    VERIFY_CONTAINS(run.notices(), "the host holds");
+    QVERIFY(!toQString(run.notices()).contains("change the numbers"));
 
+    // Plans that did not help are forgotten, so the resume is as fast as the start was.
     standInMemory() = {};
     CardRun alone;
     QCOMPARE(alone.train() + run.resume(), "");
     QVERIFY(run.stateAt(3) == alone.stateAt(3));
+    QVERIFY(run.savedRecipe(3).memory == alone.savedRecipe(3).memory);
 }
 
 void TestGpuMemory::whatTheUserChoseStays() {
     CardRun run({"memory={recompute: false, offload_blocks: 1}"});
     run.loseAllBut(10'000);
     QCOMPARE(run.train(), "The GPU ran out of memory.");
-    const MemorySettings saved = run.savedRecipe(1).memory;
-    QVERIFY(saved.recompute == false && saved.offloadBlocks == 1 && saved.unloadEncoders == true);
+    VERIFY_CONTAINS(run.notices(), "To save memory, the encoders are unloaded and the host holds 1 block.");
+    QVERIFY(!toQString(run.notices()).contains("recomputed"));
 }
 
 void TestGpuMemory::offloadsWithoutPinnedMemory() {
@@ -250,7 +292,7 @@ void TestGpuMemory::everyLibrarysShortageCounts() {
     try {
         TORCH_CHECK(false, message.toStdString());
     } catch (...) {
-        QCOMPARE(currentError().kind() == ErrorKind::OutOfMemory, isShortage);
+        QCOMPARE(currentError().kind() == ErrorKind::OutOfGpuMemory, isShortage);
         VERIFY_CONTAINS(currentError().problem(), message);
     }
 }

@@ -251,6 +251,11 @@ void TestFlux::offloadsNoMoreThanTheHostHolds() {
     QVERIFY(ample.offloadBlocks > 0 && ample.base == BaseFormat::Stored);
     const MemorySettings scant = planWith(tooFew, 0).first;
     QVERIFY(scant.offloadBlocks == 0 && scant.base != BaseFormat::Stored);
+
+    Recipe exact = asked;
+    exact.memory.base = BaseFormat::Stored;
+    exact.memory.budgetBytes = tooFew;
+    VERIFY_CONTAINS(complaintOf([&] { planMemory(exact, costs, {tooFew, false, 1, 0}); }), "free more RAM");
 }
 
 // Both kinds of klein have one text encoder, and so share their cache.

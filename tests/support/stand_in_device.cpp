@@ -35,6 +35,8 @@ class Block {
 public:
     explicit Block(at::Storage storage) : m_storage(std::move(storage)), m_bytes(m_storage.nbytes()) {
         const StandInMemory& memory = standInMemory();
+        if (memory.onAllocation)
+            memory.onAllocation();
         const std::scoped_lock lock(ledger().mutex);
         TORCH_CHECK_WITH(OutOfMemoryError,
                          ledger().usedBytes + m_bytes + memory.othersBytes + memory.hiddenBytes <= memory.totalBytes,
@@ -163,8 +165,6 @@ void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
 
 at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
     reads += target.is_cpu() ? 1 : 0;
-    if (source.is_cpu() && standInMemory().onUpload)
-        standInMemory().onUpload();
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
     hostView(target).copy_(hostView(source));
     return target;

@@ -21,7 +21,7 @@ struct StandInMemory {
     uint64_t othersBytes = 0; // Of other programs.
     uint64_t hiddenBytes = 0; // Reported as free, but not to be had, as with workspaces and fragments.
     bool canPin = true;
-    std::function<void()> onUpload; // Before each copy from the host.
+    std::function<void()> onAllocation; // Before each.
 };
 
 StandInMemory& standInMemory();

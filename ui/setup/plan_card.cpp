@@ -45,6 +45,14 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
     followTheme(this, [this] { drawRates(); });
 }
 
+bool PlanCard::event(QEvent* event) {
+    if (event->type() == QEvent::Show || event->type() == QEvent::WindowActivate) {
+        m_forecaster.outdate();
+        showPlan();
+    }
+    return QFrame::event(event);
+}
+
 void PlanCard::showPlan() {
     if (!isVisible())
         return;

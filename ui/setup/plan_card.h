@@ -19,7 +19,7 @@ public:
     PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools);
 
 protected:
-    void showEvent(QShowEvent*) override { showPlan(); }
+    bool event(QEvent* event) override;
 
 private:
     void showPlan();

@@ -15,6 +15,8 @@ public:
 
     // Starts on a new one if anything that bears on it has changed.
     void refresh();
+    // Other programs may have taken or freed memory, so the next refresh() asks again.
+    void outdate() { m_question.reset(); }
 
     // The last stays until the next has come. Both are empty while a run trains, which would skew memory and time.
     const std::optional<RunForecast>& forecast() const { return m_forecast; }
@@ -26,7 +28,7 @@ signals:
 private:
     const RunSetup* m_setup;
     const RunController* m_controller;
-    std::string m_question; // What the forecast answers.
+    std::optional<std::string> m_question; // What the forecast answers.
     std::optional<RunForecast> m_forecast;
     std::optional<Error> m_refusal;
     BackgroundJob m_job;
