@@ -124,9 +124,14 @@ at::Tensor WeightReader::takeTensor(const std::string& name, const Shape& shape)
             shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
     }
     at::Tensor tensor = readChecked(*m_files, name, shape);
-    const at::Tensor widened = tensor.to(at::kFloat);
-    requireFinite(widened, m_files->tensors.at(name).file, name);
-    m_hashes[name] = Hasher().add(bytesOf(widened)).hex();
+    constexpr int64_t chunkValues = 32768; // In fp32 these stay in the cache, where a whole copy would take new pages.
+    Hasher hasher;
+    for (const at::Tensor& chunk : tensor.flatten().split(chunkValues)) {
+        const at::Tensor widened = chunk.to(at::kFloat);
+        requireFinite(widened, m_files->tensors.at(name).file, name);
+        hasher.add(bytesOf(widened));
+    }
+    m_hashes[name] = hasher.hex();
     if (!m_device.is_cpu())
         releaseFreedMemory();
     return tensor;
