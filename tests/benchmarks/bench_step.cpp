@@ -1,6 +1,9 @@
-// Burnish's side of speed.py: prints the seconds of each step as a JSON list. It needs no Qt.
+// Burnish's side of speed.py: prints the seconds of each step as a JSON list.
 //   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
+//   bench_step kernels RUN/run.yaml DEVICE STEPS TRACE.json
+// The last is for the GPU kit. It times that run's step with deterministic kernels, then as often without, and
+// profiles one more with those of the run.
 
 #include "compute/determinism.h"
 #include "compute/device.h"
@@ -10,35 +13,98 @@
 #include "compute/random.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
+#include "recipe/draft.h"
 #include "train/learner.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 #include <iostream>
+#include <torch/csrc/autograd/profiler_kineto.h>
 
 using namespace burnish;
 
 namespace {
 
-std::vector<double> timeSteps(int64_t steps, const std::function<void(int64_t)>& step) {
+std::vector<double> timeSteps(int64_t steps, const std::function<void()>& step) {
     std::vector<double> seconds;
-    for (int64_t number = 1; number <= steps; ++number) {
+    while (std::ssize(seconds) < steps) {
         const Stopwatch stopwatch;
-        step(number);
+        step();
         seconds.push_back(stopwatch.seconds());
     }
     return seconds;
 }
 
+void saveProfile(const std::function<void()>& step, at::Device device, const std::string& traceFile) {
+    namespace profiler = torch::autograd::profiler;
+    const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO);
+    std::set activities{profiler::ActivityType::CPU};
+    if (device.is_cuda())
+        activities.insert(profiler::ActivityType::CUDA);
+    profiler::prepareProfiler(config, activities);
+    profiler::enableProfiler(config, activities);
+    step();
+    profiler::disableProfiler()->save(traceFile);
+}
+
 // As in the peer's process, only the denoiser is in memory.
-Conditioning encodeOnce(const Recipe& recipe, at::Device device) {
-    const std::unique_ptr<Family> model = openModel(recipe.model, device);
-    model->load(Role::TextEncoder);
-    return encodeAlone(*model, recipe, "a photo");
+struct Workload {
+    Conditioning text; // On the host.
+    std::unique_ptr<Family> model;
+    Size size;
+    at::Tensor latents;
+
+    Workload(const Recipe& recipe, at::Device device, int64_t largestSide) : model(openModel(recipe.model, device)) {
+        model->load(Role::TextEncoder);
+        for (const auto& [name, tensor] : encodeAlone(*model, recipe, "a photo"))
+            text[name] = tensor.cpu();
+        model = openModel(recipe.model, device);
+        model->load(Role::Denoiser);
+        const int64_t side = std::min(largestSide, recipe.resolution.value_or(model->facts().resolution));
+        size = {side, side};
+        latents = drawNormal(model->facts().latentShape(size), 0);
+    }
+};
+
+// Both arguments must outlive the function.
+std::function<void()> trainingStep(const Workload& workload, const Recipe& recipe) {
+    const Family& model = *workload.model;
+    const auto learner = std::make_shared<Learner>(model, recipe, matchGroups(recipe.groups, model.trainableLayers()),
+                                                   SavedState{}, LossScaler{1024});
+    return [&, learner, step = int64_t{0}]() mutable {
+        ++step;
+        std::vector<Example> batch;
+        for (int64_t place = 0; place < settled(recipe.microBatch); ++place) {
+            Example& example = batch.emplace_back(drawExample(model, workload.latents, "", {recipe.seed, step, place}));
+            example.text = workload.text;
+            example.frame = {.original = workload.size, .size = workload.size};
+        }
+        if (learner->learn(step, batch, 1).skipped())
+            throw std::runtime_error("a step was skipped");
+    };
+}
+
+std::vector<double> compareKernels(const std::vector<std::string>& arguments) {
+    RecipeDraft draft;
+    draft.addFile(arguments.at(1));
+    const Recipe recipe = draft.resolveStored();
+    const at::Device device = chooseDevice(arguments.at(2)).device;
+    const Workload workload(recipe, device, INT64_MAX);
+    const std::function step = trainingStep(workload, recipe);
+    std::vector<double> seconds;
+    for (const bool deterministic : {true, false}) {
+        chooseKernels(deterministic, recipe.tf32 && device.is_cuda());
+        std::ranges::copy(timeSteps(std::stoll(arguments.at(3)), step), std::back_inserter(seconds));
+    }
+    chooseKernels(isDeterministic(device, recipe), recipe.tf32 && device.is_cuda());
+    saveProfile(step, device, arguments.at(4));
+    return seconds;
 }
 
 std::vector<double> measure(const std::vector<std::string>& arguments) {
     const std::string& job = arguments.at(0);
+    if (job == "kernels")
+        return compareKernels(arguments);
     const at::Device device = chooseDevice(arguments.at(2)).device;
     Recipe recipe{.model = {.base = arguments.at(1)}, .microBatch = std::stoll(arguments.at(4))};
     recipe.precision = std::map<std::string, Precision>{
@@ -51,32 +117,22 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     if (job == "rate")
         return {productRate(device, recipe.precision)};
 
-    Conditioning text = encodeOnce(recipe, device);
-    const std::unique_ptr<Family> model = openModel(recipe.model, device);
-    model->load(Role::Denoiser);
-    const int64_t side = std::min<int64_t>(512, model->facts().resolution);
-    const at::Tensor latents = drawNormal(model->facts().latentShape({side, side}), 0);
+    Workload workload(recipe, device, 512);
     if (job == "sample") {
+        for (auto& [name, tensor] : workload.text)
+            tensor = tensor.to(device);
         const at::NoGradGuard noGradients;
-        return timeSteps(steps, [&](int64_t) {
+        return timeSteps(steps, [&] {
             const Autocast autocast(device, recipe.precision);
-            model->guide(latents.to(device), at::full({1}, 500.0, device), text, text, 7.5).cpu();
+            const at::Tensor time = at::full({1}, 500.0, device);
+            workload.model->guide(workload.latents.to(device), time, workload.text, workload.text, 7.5).cpu();
         });
     }
 
-    for (auto& [name, tensor] : text)
-        tensor = tensor.cpu();
     recipe.groups = {
         job == "full" ? Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}
                       : Group{.name = job, .match = {job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*"}}};
-    Learner learner(*model, recipe, matchGroups(recipe.groups, model->trainableLayers()), {}, LossScaler{1024});
-    return timeSteps(steps, [&](int64_t step) {
-        std::vector<Example> batch;
-        for (int64_t place = 0; place < settled(recipe.microBatch); ++place)
-            batch.emplace_back(drawExample(*model, latents, "", {recipe.seed, step, place})).text = text;
-        if (learner.learn(step, batch, 1).skipped())
-            throw std::runtime_error("a step was skipped");
-    });
+    return timeSteps(steps, trainingStep(workload, recipe));
 }
 
 } // namespace

@@ -13,25 +13,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
 
+from machine import GIB, probe_device
+from process import measure
+
 ROOT = Path(__file__).resolve().parents[2]
 BURNISH, STEP, PEER = ROOT / "build/bin/burnish", ROOT / "build/tests/bench_step", Path(__file__).with_name("peer_step.py")
 MINI_SD = ROOT / "tests/fixtures/mini-sd"
-TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0", "PYTORCH_ALLOC_CONF": "expandable_segments:True"}
-MAKERS = {
-    "sd1": "save_pipeline(folder, *FULL_SIZE['sd1'])",
-    "sdxl": "save_sdxl(folder, SDXL, VAE, CLIP_L, CLIP_G)",
-    "klein": "save_flux(folder, FULL_KLEIN)",
-    "short-klein": "save_flux(folder, with_blocks(FULL_KLEIN, 1, 2))",
-    "flux1": "save_flux(folder, FULL_FLUX1)",
-}
-GIB = 1 << 30
+TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0"}
 
 
 @dataclass
@@ -42,46 +36,23 @@ class Result:
     messages: str = ""
 
 
-def python(code: str, **options) -> str:
-    """In a process of its own, since a child's peak memory would start at this one's."""
-    return subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE, text=True, **options).stdout.strip()
-
-
 def random_model(name: str) -> Path:
     """At full width, in half precision."""
     folder = ROOT / "build/bench" / name
     if not folder.exists():
         print(f"Making {folder}", file=sys.stderr)
-        unfinished = folder.with_suffix(".partial")
-        python(f"from random_flux import *; from random_models import *; folder = Path({str(unfinished)!r}); {MAKERS[name]}", cwd=ROOT / "tests/reference")
-        unfinished.rename(folder)
+        subprocess.run([sys.executable, PEER.with_name("make_model.py"), name, folder], check=True)
     return folder
 
 
-def gpu_bytes() -> int:
-    query = ["nvidia-smi", f"--id={options.device.partition(':')[2] or 0}", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return int(subprocess.check_output(query)) << 20
+def watch(command: list, environment: dict[str, str] = {}) -> Result:
+    run = measure(command, environment, device.uuid)
+    return Result([run.seconds], run.peak_bytes, run.output, run.messages)
 
 
-def watch(command: list, environment: dict | None = None) -> Result:
-    """The seconds from launch to exit, and the most memory: resident on a CPU, and as the driver counts it on a GPU."""
-    on_gpu = options.device != "cpu"
-    idle = peak = gpu_bytes() if on_gpu else 0
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        start = time.monotonic()
-        process = subprocess.Popen(map(str, command), stdout=output, stderr=messages, env=os.environ | (environment or {}))
-        while not (ended := os.wait4(process.pid, os.WNOHANG if on_gpu else 0))[0]:
-            peak = max(peak, gpu_bytes())
-        seconds = time.monotonic() - start
-        output.seek(0), messages.seek(0)
-        if ended[1] != 0:
-            raise RuntimeError(f"{Path(command[0]).name} ended with {os.waitstatus_to_exitcode(ended[1])}. {messages.read()[-600:]}")
-        return Result([seconds], peak - idle if on_gpu else ended[2].ru_maxrss << 10, output.read(), messages.read())
-
-
-def steps(program: list, job: str, model: Path, batch: int, count: int, tuned: bool = False) -> Result:
+def steps(program: list, job: str, model: Path, batch: int, count: int, *tuning: str) -> Result:
     """Without the first fifth of the steps, and at least the first."""
-    result = watch([*program, job, model, options.device, options.precision, batch, count, *["tuned"] * tuned], TUNED_ALLOCATOR if tuned else None)
+    result = watch([*program, job, model, options.device, options.precision, batch, count, *tuning], TUNED_ALLOCATOR if tuning else {})
     return Result(json.loads(result.output)[max(1, count // 5) :], result.peak_bytes)
 
 
@@ -113,10 +84,10 @@ def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     if job == "picture":
         drawing = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
         return {"peer, as shipped": partial(watch, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
-                "Burnish": partial(watch, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", *drawing])}
+                "Burnish": partial(watch, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", "--precision", "fp32", *drawing])}
     work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("short-klein" if job == "flow" else "sd1"), 1, count)
     sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
-             "peer, tuned": partial(steps, [sys.executable, PEER], *work, tuned=True)}
+             **{f"peer, {tuning}": partial(steps, [sys.executable, PEER], *work, tuning) for tuning in ("tuned", "compiled")}}
     if job == "lora":
         sides["Burnish in 3 GiB"] = partial(train, random_model("sd1"), "memory.budget=3GiB", f"steps={count}")
     return sides
@@ -151,12 +122,11 @@ options = parser.parse_args()
 if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full", "fit-klein", "fit-flux"}:
     parser.error(f"there is no job {unknown.pop()}")
 
-version, gpu, gpu_has_bf16 = python("import torch; c = torch.cuda; print(torch.__version__, g := c.is_available(), g and c.is_bf16_supported(False))").split()
-options.device = options.device or ("cuda:0" if gpu == "True" else "cpu")
-has_bf16 = bool(re.search("avx512_bf16|amx_bf16", Path("/proc/cpuinfo").read_text())) if options.device == "cpu" else gpu_has_bf16 == "True"
-options.precision = options.precision or ("bf16" if has_bf16 else "fp32")
+os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # For every side.
+device = probe_device(options.device)
+options.device, options.precision = device.name, options.precision or ("bf16" if device.has_bf16 else "fp32")
 rate = json.loads(watch([STEP, "rate", "-", options.device, options.precision, 1, 1]).output)[0]
-print(f"PyTorch {version} on {options.device} in {options.precision}, where matrix products run at {rate / 1e9:.0f} GFLOP/s", flush=True)
+print(f"PyTorch {device.torch_version} on {options.device} in {options.precision}, where matrix products run at {rate / 1e9:.0f} GFLOP/s", flush=True)
 (ROOT / "build/bench").mkdir(exist_ok=True)
 with tempfile.TemporaryDirectory() as pictures:
     for each_job in options.jobs or JOBS:

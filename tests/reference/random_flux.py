@@ -2,14 +2,14 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from common import MINI_SD, ROOT
 from diffusers import AutoencoderKL, AutoencoderKLFlux2, Flux2Transformer2DModel, FluxTransformer2DModel
 from golden import TEXTS
-from random_models import CLIP_L, VAE, save_network, vae_shape
-from safetensors.torch import save_file
+from random_models import CLIP_L, VAE, save_network, save_quickly, vae_shape
 from transformers import CLIPTextConfig, CLIPTextModel, Qwen2Tokenizer, Qwen3Config, Qwen3ForCausalLM, T5Config, T5EncoderModel, T5Tokenizer
 
 SCHEDULER = {"_class_name": "FlowMatchEulerDiscreteScheduler", "shift": 3.0, "use_dynamic_shifting": True}
@@ -51,28 +51,6 @@ def build(name: str, config: dict, is_klein: bool) -> torch.nn.Module:
     return Qwen3ForCausalLM(Qwen3Config(**config)) if is_klein else CLIPTextModel(CLIPTextConfig(**config, bos_token_id=3512, eos_token_id=3513))
 
 
-def save_large(name: str, config: dict, is_klein: bool, folder: Path) -> None:
-    """In bf16, a shard at a time. Every matrix is cut from one stock of normal values, since drawing billions takes long."""
-    with torch.device("meta"):
-        network = build(name, config, is_klein)
-    folder.mkdir()
-    network.save_config(folder) if name == "transformer" else network.config.save_pretrained(folder)
-    stem = "diffusion_pytorch_model" if name == "transformer" else "model"
-    stock, shard, files = torch.randn(1 << 24), {}, {}
-    parameters = list(network.named_parameters())
-    for key, parameter in parameters:
-        if parameter.dim() == 1:
-            shard[key] = torch.full(parameter.shape, float(key.endswith("weight")), dtype=torch.bfloat16)
-        else:
-            scaled = (stock.roll(len(files)) * (3 * parameter.shape[1]) ** -0.5).bfloat16()
-            shard[key] = scaled.repeat(-(-parameter.numel() // len(stock)))[: parameter.numel()].view(parameter.shape)
-        files[key] = f"{stem}-{len(set(files.values())) - (len(shard) > 1)}.safetensors"
-        if sum(each.numel() for each in shard.values()) > 5e8 or key == parameters[-1][0]:
-            save_file(shard, folder / files[key], {"format": "pt"})
-            shard = {}
-    (folder / f"{stem}.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": files}))
-
-
 def save_tokenizers(folder: Path, shapes: dict) -> None:
     """Qwen's is learnt from the test texts, and T5's is cut to its first pieces if the encoder has too few for all."""
     if "text_encoder_2" not in shapes:
@@ -90,7 +68,14 @@ def save_tokenizers(folder: Path, shapes: dict) -> None:
         shutil.copytree(ROOT / "resources/t5", folder / "tokenizer_2")
 
 
-def save_flux(folder: Path, shapes: dict, scheduler: dict = SCHEDULER) -> None:
+def copy_golden_tokenizers(folder: Path, shapes: dict) -> None:
+    """Quicker, and transformers then needs neither SentencePiece nor protobuf."""
+    golden = ROOT / "tests/golden" / ("tiny-flux1" if "text_encoder_2" in shapes else "tiny-klein")
+    for tokenizer in golden.glob("model/tokenizer*"):
+        shutil.copytree(tokenizer, folder / tokenizer.name)
+
+
+def save_flux(folder: Path, shapes: dict, scheduler: dict = SCHEDULER, add_tokenizers: Callable[[Path, dict], None] = save_tokenizers) -> None:
     torch.manual_seed(0)
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "scheduler").mkdir(parents=True)
@@ -101,7 +86,7 @@ def save_flux(folder: Path, shapes: dict, scheduler: dict = SCHEDULER) -> None:
             outline = build(name, config, is_klein)
         index[name] = [type(outline).__module__.partition(".")[0], type(outline).__name__]
         if outline.num_parameters() > 2e8:
-            save_large(name, config, is_klein, folder / name)
+            save_quickly(outline, folder / name, torch.bfloat16)
             continue
         network = build(name, config, is_klein)
         if name in ("vae", "transformer"):  # Otherwise a picture would hardly depend on the transformer.
@@ -110,7 +95,7 @@ def save_flux(folder: Path, shapes: dict, scheduler: dict = SCHEDULER) -> None:
             network.bn.running_mean.normal_(0, 0.3)
             network.bn.running_var.uniform_(0.5, 2)
         save_network(network, folder / name, torch.bfloat16)
-    save_tokenizers(folder, shapes)
+    add_tokenizers(folder, shapes)
     tokenizers = {"tokenizer": "Qwen2Tokenizer"} if is_klein else {"tokenizer": "CLIPTokenizer", "tokenizer_2": "T5Tokenizer"}
     index |= {name: ["transformers", kind] for name, kind in tokenizers.items()}
     for name, content in {"model_index.json": index, "scheduler/scheduler_config.json": scheduler}.items():

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import torch
-from common import MINI_SD
-from diffusers import AutoencoderKL, UNet2DConditionModel, UNet2DModel
+from common import MINI_SD, ROOT
+from diffusers import AutoencoderKL, ModelMixin, UNet2DConditionModel, UNet2DModel
 from safetensors.torch import load_file, save_file
 from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection
 
@@ -62,6 +62,30 @@ def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **o
                 parameter.add_(0.1 * torch.randn_like(parameter))
     network.to(dtype).save_pretrained(folder, **options)
     return sum(each.numel() for each in network.parameters())
+
+
+def save_quickly(outline: torch.nn.Module, folder: Path, dtype: torch.dtype) -> None:
+    """Fills a network that is on the meta device, a shard at a time.
+
+    Every matrix is cut from one stock of normal values, since drawing billions takes long.
+    """
+    folder.mkdir()
+    is_diffusers = isinstance(outline, ModelMixin)
+    outline.save_config(folder) if is_diffusers else outline.config.save_pretrained(folder)
+    stem = "diffusion_pytorch_model" if is_diffusers else "model"
+    parameters = list(outline.named_parameters())
+    stock = torch.randn(max(each.numel() for _, each in parameters) + len(parameters)).to(dtype)
+    shard, files = {}, {}
+    for offset, (key, parameter) in enumerate(parameters):
+        if parameter.dim() == 1:
+            shard[key] = torch.full(parameter.shape, float(key.endswith("weight")), dtype=dtype)
+        else:
+            shard[key] = stock[offset : offset + parameter.numel()].view(parameter.shape) * (3 * parameter[0].numel()) ** -0.5
+        files[key] = f"{stem}-{len(set(files.values())) - (len(shard) > 1)}.safetensors"
+        if sum(each.numel() for each in shard.values()) > 5e8 or key == parameters[-1][0]:
+            save_file(shard, folder / files[key], {"format": "pt"})
+            shard = {}
+    (folder / f"{stem}.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": files}))
 
 
 def use_older_names(folder: Path) -> None:
@@ -125,6 +149,23 @@ def save_sdxl(folder: Path, unet: dict, vae: dict, text: dict, second_text: dict
         "tokenizer_2": index["tokenizer"],
     }
     (folder / "model_index.json").write_text(json.dumps(index, indent=2) + "\n")
+
+
+def save_sdxl_quickly(folder: Path, unet: dict, vae: dict, text: dict, second_text: dict) -> None:
+    """With the golden model's scheduler and tokenizers."""
+    torch.manual_seed(0)
+    tokens = {"bos_token_id": 3512, "eos_token_id": 3513}
+    with torch.device("meta"):
+        outlines = {
+            "unet": UNet2DConditionModel(**unet),
+            "vae": AutoencoderKL(**vae, scaling_factor=0.13025),
+            "text_encoder": CLIPTextModel(CLIPTextConfig(**text, **tokens)),
+            "text_encoder_2": CLIPTextModelWithProjection(CLIPTextConfig(**second_text, **tokens)),
+        }
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "tests/golden/tiny-sdxl/model", folder, ignore=shutil.ignore_patterns(*outlines))
+    for name, outline in outlines.items():
+        save_quickly(outline, folder / name, torch.float16)
 
 
 def save_ddpm(folder: Path, unet: dict) -> None:

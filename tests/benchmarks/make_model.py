@@ -1,0 +1,42 @@
+"""Writes a model with random weights in half precision, for a benchmark.
+
+    make_model.py NAME FOLDER
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "reference"))
+
+from random_flux import FULL_FLUX1, FULL_KLEIN, TINY_FLUX1, TINY_KLEIN, copy_golden_tokenizers, save_flux, with_blocks
+from random_models import CLIP_G, CLIP_L, FULL_SIZE, SDXL, VAE, save_pipeline, save_sdxl_quickly, vae_shape
+
+# Wider than the golden one, so that its layers are quantised and its heads get a GPU's fused attention.
+TINY_UNET = SDXL | {"sample_size": 16, "block_out_channels": (32, 32, 64), "attention_head_dim": (1, 1, 2), "layers_per_block": 1}
+TINY_UNET |= {"transformer_layers_per_block": 1, "norm_num_groups": 8, "cross_attention_dim": 32}
+TINY_UNET |= {"addition_time_embed_dim": 8, "projection_class_embeddings_input_dim": 64}
+TINY_CLIP = {"vocab_size": 3514, "hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "projection_dim": 16}
+
+
+def flux(shapes: dict) -> Callable[[Path], None]:
+    return partial(save_flux, shapes=shapes, add_tokenizers=copy_golden_tokenizers)
+
+
+MAKERS: dict[str, Callable[[Path], object]] = {
+    "sd1": lambda folder: save_pipeline(folder, *FULL_SIZE["sd1"]),
+    "sdxl": lambda folder: save_sdxl_quickly(folder, SDXL, VAE, CLIP_L, CLIP_G),
+    "klein": flux(FULL_KLEIN),
+    "flux1": flux(FULL_FLUX1),
+    "short-klein": flux(with_blocks(FULL_KLEIN, 1, 2)),
+    "tiny-sdxl": lambda folder: save_sdxl_quickly(folder, TINY_UNET, vae_shape((8, 8), norm_num_groups=2), TINY_CLIP, TINY_CLIP),
+    "tiny-klein": flux(TINY_KLEIN),
+    "tiny-flux1": flux(TINY_FLUX1),
+}
+
+if __name__ == "__main__":
+    name, destination = sys.argv[1:]
+    unfinished = Path(f"{destination}.partial")
+    MAKERS[name](unfinished)
+    unfinished.rename(destination)

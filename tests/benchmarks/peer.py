@@ -1,0 +1,71 @@
+"""A training step of diffusers and PEFT, as their examples make it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from diffusers import DDPMScheduler, ModelMixin
+from peft import LoraConfig
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Batch:
+    latents: torch.Tensor  # For FLUX, packed into tokens.
+    conditioning: dict[str, Any]  # The denoiser's other arguments.
+
+
+def is_unet(denoiser: ModelMixin) -> bool:
+    return hasattr(denoiser, "down_blocks")
+
+
+def add_lora(denoiser: ModelMixin) -> None:
+    """Where Burnish's presets have it: on a UNet's attention, or on every layer of a transformer's blocks."""
+    linears = [name for name, layer in denoiser.named_modules() if isinstance(layer, torch.nn.Linear)]
+    adapted = [name for name in linears if (".to_" if is_unet(denoiser) else "transformer_blocks.") in name]
+    denoiser.requires_grad_(False).add_adapter(LoraConfig(r=16, lora_alpha=16, target_modules=adapted))
+
+
+def compile_blocks(denoiser: ModelMixin, backend: str = "inductor") -> None:
+    """diffusers' regional torch.compile, which compiles each kind of block once."""
+    denoiser.compile_repeated_blocks(backend=backend, dynamic=False)
+
+
+def predict(denoiser: ModelMixin, scheduler: DDPMScheduler, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+    """The prediction and its target: the noise for a UNet, and the flow's velocity for a transformer."""
+    clean, noise = batch.latents, torch.randn_like(batch.latents)
+    if is_unet(denoiser):
+        timesteps = torch.randint(1000, (len(clean),), device=clean.device)
+        return denoiser(scheduler.add_noise(clean, noise, timesteps), timesteps, **batch.conditioning).sample, noise
+    sigmas = torch.rand(len(clean), device=clean.device, dtype=clean.dtype)
+    return denoiser(clean.lerp(noise, sigmas.view(-1, 1, 1)), timestep=sigmas, **batch.conditioning).sample, noise - clean
+
+
+def autocast(denoiser: ModelMixin, precision: str) -> torch.autocast:
+    return torch.autocast(denoiser.device.type, DTYPES[precision], enabled=precision != "fp32")
+
+
+def training_step(denoiser: ModelMixin, precision: str, fused: bool) -> Callable[[Batch], float]:
+    """A function that makes one step with clipping and AdamW, and returns its loss."""
+    trained = [each for each in denoiser.parameters() if each.requires_grad]
+    for each in trained:
+        each.data = each.data.float()
+    optimizer = torch.optim.AdamW(trained, 1e-6, fused=fused or None)
+    scaler = torch.amp.GradScaler(denoiser.device.type, init_scale=1024, enabled=precision == "fp16")
+    scheduler = DDPMScheduler(beta_start=0.00085, beta_end=0.012, beta_schedule="scaled_linear")
+
+    def step(batch: Batch) -> float:
+        with autocast(denoiser, precision):
+            prediction, target = predict(denoiser, scheduler, batch)
+        loss = torch.nn.functional.mse_loss(prediction.float(), target.float())
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        torch.nn.utils.clip_grad_norm_(trained, 1)
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+        return loss.item()
+
+    return step
