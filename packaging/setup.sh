@@ -13,7 +13,8 @@ system_packages=(
 )
 window_packages=(dbus-daemon fonts-inter libqcustomplot-dev)
 packing_packages=(dpkg-dev patchelf pigz)
-bench_packages=(libtcmalloc-minimal4 python3-venv)
+bench_packages=(libtcmalloc-minimal4 python3-dev python3-venv)
+kit_packages=(patchelf python3-venv xz-utils)
 
 say() { echo "burnish: $*" >&2; }
 
@@ -162,15 +163,17 @@ install_kanjivg() {
     } 9>"$folder/.lock"
 }
 
-# Sets PEERS_PYTHON to one that has diffusers and PEFT on the pinned PyTorch, unless it already names the user's own.
-install_peers() {
-    [[ -n ${PEERS_PYTHON:-} ]] && return
-    local pins="$root/tests/reference/requirements.txt" folder
-    folder="$cache/peers-$(sha256sum <"$pins" | cut -c1-12)"
-    PEERS_PYTHON="$folder/bin/python"
+# install_python VARIABLE NAME REQUIREMENTS: sets the variable to a Python with those packages, unless it already names
+# the user's own.
+install_python() {
+    local -n python=$1
+    [[ -n ${python:-} ]] && return
+    local folder
+    folder="$cache/$2-$(sha256sum <"$3" | cut -c1-12)"
+    python="$folder/bin/python"
     [[ -e $folder/.installed ]] && return
-    say "Installing diffusers, PEFT and PyTorch (6 GB) into $folder"
-    { python3 -m venv "$folder" && "$PEERS_PYTHON" -m pip install --quiet --disable-pip-version-check -r "$pins"; } >&2 ||
-        fail "That failed. Check the network and the free space in $cache, or set PEERS_PYTHON to a Python that has them."
+    say "Installing PyTorch and the rest of ${3#"$root"/} (6 GB) into $folder"
+    { python3 -m venv "$folder" && "$python" -m pip install --quiet --disable-pip-version-check --no-compile -r "$3"; } >&2 ||
+        fail "That failed. Check the network and the free space in $cache, or set $1 to a Python that has them."
     touch "$folder/.installed"
 }

@@ -1,0 +1,105 @@
+"""A whole LoRA job in diffusers and PEFT: encode the dataset, sample, train, sample again and save. Then a profile of one more step."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import diffusers
+import torch
+from peer import DTYPES, Batch, add_lora, compile_blocks, training_step
+from peft import get_peft_model_state_dict
+from PIL import Image
+from safetensors.torch import save_file
+
+Encoded = tuple[Batch, dict[str, Any]]  # With the pipeline's arguments for a sample of the same caption.
+
+
+def encode_sdxl(pipeline: diffusers.StableDiffusionXLPipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text, negative, pooled, negative_pooled = pipeline.encode_prompt(caption)
+    latents = pipeline.vae.encode(pixels).latent_dist.sample() * pipeline.vae.config.scaling_factor
+    added = {"text_embeds": pooled, "time_ids": text.new_tensor([[*pixels.shape[2:], 0, 0, *pixels.shape[2:]]])}
+    prompt = {"prompt_embeds": text, "negative_prompt_embeds": negative, "pooled_prompt_embeds": pooled, "negative_pooled_prompt_embeds": negative_pooled}
+    return Batch(latents, {"encoder_hidden_states": text, "added_cond_kwargs": added}), prompt
+
+
+def encode_klein(pipeline: diffusers.Flux2KleinPipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text, text_ids = pipeline.encode_prompt(caption)
+    latents = pipeline._encode_vae_image(pixels, generator=None)
+    conditioning = {"encoder_hidden_states": text, "txt_ids": text_ids, "img_ids": pipeline._prepare_latent_ids(latents).to(latents.device)}
+    return Batch(pipeline._pack_latents(latents).contiguous(), conditioning), {"prompt_embeds": text}
+
+
+def encode_flux1(pipeline: diffusers.FluxPipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text, pooled, text_ids = pipeline.encode_prompt(caption, None)
+    latents = (pipeline.vae.encode(pixels).latent_dist.sample() - pipeline.vae.config.shift_factor) * pipeline.vae.config.scaling_factor
+    image_ids = pipeline._prepare_latent_image_ids(1, latents.shape[2] // 2, latents.shape[3] // 2, latents.device, latents.dtype)
+    conditioning = {"encoder_hidden_states": text, "pooled_projections": pooled, "txt_ids": text_ids, "img_ids": image_ids, "guidance": text.new_ones(1)}
+    return Batch(pipeline._pack_latents(latents, *latents.shape), conditioning), {"prompt_embeds": text, "pooled_prompt_embeds": pooled}
+
+
+ENCODERS = {"StableDiffusionXLPipeline": encode_sdxl, "Flux2KleinPipeline": encode_klein, "FluxPipeline": encode_flux1}
+
+
+@torch.no_grad()
+def encode_dataset(pipeline: diffusers.DiffusionPipeline, files: list[Path], side: int) -> tuple[list[Batch], dict[str, Any]]:
+    """Returns the batches and a sample's arguments, and drops the text encoders."""
+    encode, encoded = ENCODERS[type(pipeline).__name__], []
+    for file in files:
+        pixels = pipeline.image_processor.preprocess(Image.open(file).convert("RGB"), side, side).to(pipeline.vae.device, pipeline.vae.dtype)
+        encoded.append(encode(pipeline, pixels, file.with_suffix(".txt").read_text()))
+    prompt = encoded[0][1] | {"height": side, "width": side}
+    if encode is encode_klein:
+        prompt["negative_prompt_embeds"] = pipeline.encode_prompt("")[0]
+    for name in {"text_encoder", "text_encoder_2"} & pipeline.components.keys():
+        setattr(pipeline, name, None)
+    return [batch for batch, _ in encoded], prompt
+
+
+def run_job(options: argparse.Namespace) -> dict[str, float]:
+    options.out.mkdir()
+    pipeline = diffusers.DiffusionPipeline.from_pretrained(options.model, dtype=DTYPES[options.precision]).to(options.device)
+    pipeline.set_progress_bar_config(disable=True)
+    files = sorted(options.data.glob("*.png"))[: options.steps]  # Burnish too encodes only what the run will use.
+    batches, prompt = encode_dataset(pipeline, files, options.resolution)
+    denoiser = pipeline.components.get("unet") or pipeline.transformer
+    add_lora(denoiser)
+    if options.gradient_checkpointing:
+        denoiser.enable_gradient_checkpointing()
+    if options.compile:
+        compile_blocks(denoiser, options.compile)
+    step = training_step(denoiser, options.precision, fused=True)
+
+    def sample(name: str) -> None:
+        with torch.compiler.set_stance("force_eager"):  # Two samples would not repay compiling for them.
+            pipeline(**prompt, num_inference_steps=options.preview_steps).images[0].save(options.out / name)
+
+    sample("first.png")
+    with (options.out / "metrics.jsonl").open("w") as metrics:
+        for index in range(options.steps):
+            start = time.monotonic()
+            loss = step(batches[index % len(batches)])
+            print(json.dumps({"step": index + 1, "loss": loss, "seconds": time.monotonic() - start}), file=metrics, flush=True)
+    sample("last.png")
+    save_file(get_peft_model_state_dict(denoiser), options.out / "lora.safetensors")
+
+    start = time.monotonic()
+    with torch.profiler.profile() as profiler:
+        step(batches[0])
+    profiler.export_chrome_trace(str(options.out / "trace.json"))
+    return {"profile_seconds": time.monotonic() - start, "trained_values": denoiser.num_parameters(only_trainable=True),
+            "compiled_graphs": torch._dynamo.utils.counters["stats"]["unique_graphs"]}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for path in ("model", "data", "out"):
+        parser.add_argument(path, type=Path)
+    for number in ("--resolution", "--steps", "--preview-steps"):
+        parser.add_argument(number, type=int, required=True)
+    parser.add_argument("--device", required=True)
+    parser.add_argument("--precision", choices=DTYPES, required=True)
+    parser.add_argument("--compile", metavar="BACKEND")
+    parser.add_argument("--gradient-checkpointing", action="store_true")
+    print(json.dumps(run_job(parser.parse_args())))

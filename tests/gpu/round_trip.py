@@ -1,0 +1,81 @@
+"""A tiny model goes through train, stop, resume, sample and export on the device, against a straight run and the CPU."""
+
+from pathlib import Path
+
+from jobs import as_options, last_checkpoint, psnr, read_steps
+from models import random_model
+from parts import PartRun, require
+
+STEPS, STOP_AT, SIDE, PROMPT, SAMPLING_STEPS, SEED = 4, 2, 32, "zxy water", 3, 1
+# Half precision on the device, against fp32 on the CPU.
+LOSS_TOLERANCE, GRAD_NORM_TOLERANCE, LEAST_PSNR = 0.01, 0.1, 40
+
+COMMON = {
+    "steps": STEPS, "batch_size": 2, "resolution": SIDE, "seed": SEED, "deterministic": True, "data.0.trigger": "zxy", "schedule.name": "constant",
+    "validate.every_steps": 0, "preview": {"every_steps": STEPS, "pictures": 0, "prompts": [PROMPT], "steps": SAMPLING_STEPS, "guidance": 2},
+}
+# Each is the settings of the one group, and those of the recipe.
+VARIANTS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
+    **{method: ({"method": method}, {}) for method in ("lora", "dora", "loha", "lokr")},
+    "full": ({"method": "full", "lr": 3e-3}, {}),
+    "embedding": ({"method": "embedding", "match": [], "token": "zxy", "lr": 0.3}, {}),
+    "fp16": ({}, {"precision": "fp16"}),
+    "fp32": ({}, {"precision": "fp32"}),
+    "recompute": ({}, {"memory.recompute": True}),
+    "unload-encoders": ({}, {"memory.unload_encoders": True}),
+    "offload-blocks": ({}, {"memory.offload_blocks": 2}),
+    "ema-on-host": ({}, {"ema": 0.9, "memory.ema_on_host": True}),
+    "micro-batch": ({}, {"micro_batch": 1}),
+    "tile-vae": ({}, {"memory.tile_vae": "always"}),
+    "int8": ({}, {"memory.base": "int8"}),
+    "nf4": ({}, {"memory.base": "nf4", "memory.offload_blocks": 2, "memory.recompute": True}),
+    "adamw8bit": ({"rank": 128, "lr": 3e-3}, {"optimizer.name": "adamw8bit"}),  # Smaller tensors keep their moments in fp32.
+    "adafactor": ({}, {"optimizer.name": "adafactor"}),
+}
+
+
+def variants_of(family: str) -> list[str]:
+    """klein shares most of its code with FLUX.1."""
+    return ["lora", "full", "fp16", "nf4"] if family == "klein" else list(VARIANTS)
+
+
+def relative_error(found: list[float], expected: list[float]) -> float:
+    return round(max(abs(a - b) / b for a, b in zip(found, expected, strict=True)), 5)
+
+
+def compare_steps(run: PartRun, on_device: Path, on_cpu: Path) -> None:
+    found, expected = read_steps(on_device), read_steps(on_cpu)
+    require(not any("skipped" in step for step in found), "A step was skipped.")
+    run.figures["loss_error"] = relative_error(*([step["loss"] for step in steps] for steps in (found, expected)))
+    run.figures["grad_norm_error"] = relative_error(*([step["groups"]["trained"]["grad_norm"] for step in steps] for steps in (found, expected)))
+    require(run.figures["loss_error"] < LOSS_TOLERANCE, "Its losses are not the CPU's.")
+    require(run.figures["grad_norm_error"] < GRAD_NORM_TOLERANCE, "Its gradients are not the CPU's.")
+
+
+def round_trip(family: str, variant: str, run: PartRun) -> None:
+    model, device = random_model(run, f"tiny-{family}"), run.kit.device.name
+    straight, resumed, on_cpu, export = (run.scratch / name for name in ("straight", "resumed", "on-cpu", "export.safetensors"))
+    group, settings = VARIANTS[variant]
+    group = {"name": "trained", "match": "unet.*.attentions.*" if family == "sdxl" else "transformer.*_blocks.*", "rank": 4, "lr": 0.02, **group}
+    settings = {**COMMON, **({} if family == "sdxl" else {"model.text_tokens": 16}), "groups": [group], "precision": run.kit.half_precision, **settings}
+    train = ["train", "--model", model, "--data", run.kit.folder / "data/kanji", *as_options(settings)]
+
+    run.burnish(*train, "--devices", device, "--out", straight)
+    run.burnish(*train, "--devices", device, "--out", resumed, "--stop-at", STOP_AT)
+    run.burnish("resume", resumed)
+    for file in sorted(last_checkpoint(straight).glob("*.safetensors")):
+        require(file.read_bytes() == (resumed / file.relative_to(straight)).read_bytes(), f"After a resume, {file.name} is not that of a straight run.")
+
+    run.burnish(*train, "--devices", "cpu", "--set=precision=fp32", "--out", on_cpu)
+    compare_steps(run, straight, on_cpu)
+
+    sampled, exported, untrained = run.scratch / "sampled.png", run.scratch / "exported.png", "samples/step-00000000/00.png"
+    sample = ["sample", "--prompt", PROMPT, "--seed", SEED, "--steps", SAMPLING_STEPS, "--guidance", 2, "--width", SIDE, "--height", SIDE]
+    run.burnish(*sample, "--checkpoint", resumed, "--set=memory.tile_vae=never", "--devices", device, "--precision", settings["precision"], "--out", sampled)
+    run.burnish("export", resumed, "--format", "torch" if variant == "full" else "comfy", "--out", export)
+    text_tokens = as_options({key: value for key, value in settings.items() if key.startswith("model.")})
+    run.burnish(*sample, "--model", model, *text_tokens, "--lora", export, "--devices", "cpu", "--precision", "fp32", "--out", exported)
+    run.figures |= {"preview_psnr": psnr(straight / untrained, on_cpu / untrained), "export_psnr": psnr(sampled, exported),
+                    "untrained_psnr": psnr(sampled, on_cpu / untrained)}
+    require(run.figures["preview_psnr"] > LEAST_PSNR, "Its preview is not the CPU's.")
+    require(run.figures["export_psnr"] > max(LEAST_PSNR, run.figures["untrained_psnr"]), "Its sample is not what the CPU generates from the export.")
