@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct CudaReport {
     int driverVersion = 0;       // The newest CUDA that the driver knows: 13020 for 13.2. 0 without one.
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
     bool wantsLibraries = false; // Fetching them is all that is left to do.
-    void (*limitMemory)(int gpu, double shareOfTotal) = nullptr; // Of LibTorch's allocator.
+    std::function<void(int gpu, double shareOfTotal)> limitMemory; // Of LibTorch's allocator.
 };
 
 extern "C" void burnishReportCuda(CudaReport& report);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr uint64_t contextBytes = 300UL << 20U; // An estimate.
 
-uint64_t lessMargin(uint64_t bytes, const DeviceMemory& memory) {
-    return bytes - std::min(bytes, (256UL << 20U) + memory.totalBytes / 50);
+uint64_t lessMargin(uint64_t bytes) {
+    return bytes - std::min(bytes, (256UL << 20U) + bytes / 50);
 }
 
 // After a fault, every call to CUDA fails. The work that met it has reported it.
@@ -34,7 +34,7 @@ uint64_t DeviceMemory::othersBytes() const {
 }
 
 uint64_t DeviceMemory::usableBytes() const {
-    return lessMargin(totalBytes - othersBytes(), *this);
+    return lessMargin(totalBytes - othersBytes());
 }
 
 DeviceMemory memoryOf(at::Device device) {
@@ -54,9 +54,8 @@ void keepOutOfMargin(at::Device device) {
     if (!device.is_cuda())
         return;
     const DeviceMemory memory = memoryOf(device);
-    cudaReport().limitMemory(device.index(),
-                             static_cast<double>(lessMargin(memory.freeBytes + memory.ownBytes, memory)) /
-                                 static_cast<double>(memory.totalBytes));
+    cudaReport().limitMemory(device.index(), static_cast<double>(lessMargin(memory.freeBytes + memory.ownBytes)) /
+                                                 static_cast<double>(memory.totalBytes));
 }
 
 void liftMemoryLimit(at::Device device) noexcept {

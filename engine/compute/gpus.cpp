@@ -134,7 +134,7 @@ Obstacle obstacleTo(at::Device device) {
         const std::vector<Gpu>& gpus = cudaReport().gpus;
         if (device.index() >= std::ssize(gpus))
             return {gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
-        if (std::string cause = obstacleOfCard(gpus[device.index()], cudaNeeds()); !cause.empty())
+        if (const std::string cause = obstacleOfCard(gpus[device.index()], cudaNeeds()); !cause.empty())
             return {cause};
     }
     try {

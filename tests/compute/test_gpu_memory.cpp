@@ -74,8 +74,9 @@ void hideAllBut(uint64_t bytes) {
 
 // Other programs take so much that a run may plan on `bytes`.
 void leaveForThePlan(uint64_t bytes) {
-    standInMemory().othersBytes = 1UL << 30U;
-    standInMemory().othersBytes += Room::on(chooseDevice(standInName)).bytes - bytes;
+    const DeviceChoice device = chooseDevice(standInName);
+    while (const uint64_t surplus = Room::on(device).bytes - bytes) // The margin shrinks with what is free.
+        standInMemory().othersBytes += surplus;
 }
 
 } // namespace
@@ -195,6 +196,8 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
 
 // Refuses one allocation after another, through a group's joining and into the passes.
 void TestGpuMemory::aPassingShortageChangesNothing() {
+    const char* groups = "groups=[{name: a, match: unet.conv_in, rank: 2},"
+                         " {name: b, method: full, match: 'unet.*.attn1.to_k', from_step: 1}]";
     const TinyRun::Settings settings{concat("model=", tinyModel("tiny-sd1")),
                                      "steps=2",
                                      "batch_size=1",
@@ -202,8 +205,7 @@ void TestGpuMemory::aPassingShortageChangesNothing() {
                                      "ema=0.9",
                                      "optimizer=schedule_free",
                                      "memory.offload_blocks=1",
-                                     "groups=[{name: a, match: unet.conv_in, rank: 2}, {name: b, method: full, match: "
-                                     "'unet.*.attn1.to_k', from_step: 1}]"};
+                                     groups};
     CardRun alone(settings);
     QCOMPARE(alone.train(), "");
     for (int refused = 0; refused < 400; refused += 1 + refused / 3) {

@@ -57,7 +57,7 @@ def job_figures(job: Measurement, folder: Path, steps: int) -> dict[str, Any]:
     lines = read_steps(folder)
     require(len(lines) == steps, f"It made {len(lines)} steps of {steps}.")
     require(not any("fault" in line for line in lines), "A step was skipped for a fault.")
-    require(any(math.isfinite(line["loss"] or math.nan) for line in lines), "No step had a finite loss.")
+    require(all(math.isfinite(line["loss"] or math.nan) for line in lines if "skipped" not in line), "A step's loss is not finite.")
     return {
         "step_seconds": median(line["seconds"] for line in lines[1:]),
         "first_step_at_seconds": job.milestone_seconds or job.seconds,

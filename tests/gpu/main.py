@@ -5,10 +5,13 @@ import json
 import os
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import stage_small_cards
 import stage_speed
@@ -16,6 +19,7 @@ import stage_training
 from machine import gpu_memory, probe_device
 from parts import ROOT, Kit, Log, Stage, run_part
 from sizes import CONTEXT_BYTES, ON_CPU, ON_GPU, Sizes
+from summary import summary_table
 
 STAGES = {"1": stage_training.parts, "2": stage_speed.parts, "3": stage_small_cards.parts}
 
@@ -30,24 +34,40 @@ def parts_at_once(kit: Kit) -> int:
     return max(1, min(cores, gpu_memory(kit.device.uuid).free // CONTEXT_BYTES)) if kit.device.uuid else cores
 
 
+def earlier_reports(file: Path, header: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Those of the same stage on the same device, so that running one part again keeps the others."""
+    earlier = json.loads(file.read_text()) if file.exists() else {}
+    is_comparable = all(earlier.get(key) == value for key, value in json.loads(json.dumps(header)).items())
+    return {each["name"]: each for each in earlier["parts"]} if is_comparable else {}
+
+
+def run_groups(kit: Kit, stage: Stage, deadline: float) -> Iterator[dict[str, Any]]:
+    for group in stage:
+        environment = {"OMP_NUM_THREADS": "1"} if len(group) > 3 else {}
+        pool = ThreadPoolExecutor(parts_at_once(kit))
+        try:
+            yield from (each.result() for each in as_completed([pool.submit(run_part, kit, part, deadline, environment) for part in group]))
+        finally:
+            pool.shutdown(cancel_futures=True)  # After Ctrl-C.
+
+
 def run_stage(kit: Kit, number: str, stage: Stage, deadline: float, file: Path) -> bool:
     """The file is rewritten after each part, so that a kill loses little."""
     start, reports = time.monotonic(), []
-    header = {"stage": int(number), "build": (kit.folder / "build.txt").read_text().strip(), "device": asdict(kit.device), "sizes": asdict(kit.sizes)}
-    del header["device"]["uuid"]
-    for group in stage:
-        environment = {"OMP_NUM_THREADS": "1"} if len(group) > 2 else {}  # A timed part has at most one beside it.
-        with ThreadPoolExecutor(parts_at_once(kit)) as pool:
-            for finished in as_completed([pool.submit(run_part, kit, part, deadline, environment) for part in group]):
-                reports.append(finished.result())
-                failed = [each for each in reports if each["result"] == "failed"]
-                passed = not failed and len(reports) == sum(map(len, stage))
-                file.write_text(json.dumps({**header, "passed": passed, "seconds": round(time.monotonic() - start), "parts": reports}, indent=1) + "\n")
-    for each in failed:
-        kit.log.write(f"stage {number}", f"FAILED {each['name']}: {each['problem'][-200:]}")
-    counts = ", ".join(f"{sum(each['result'] == result for each in reports)} {result}" for result in ("passed", "failed", "skipped"))
-    kit.log.write(f"stage {number}", f"{counts}, in {time.monotonic() - start:.0f} s on {kit.device.product}. The figures are in {file}.")
-    return passed
+    header = {"stage": int(number), "device": kit.device.product, "sizes": asdict(kit.sizes)}
+    kit.reports.clear()
+    kit.reports.update(earlier_reports(file, header))
+    for report in run_groups(kit, stage, deadline):
+        reports.append(report)
+        kit.reports[report["name"]] = report
+        file.write_text(json.dumps({**header, "parts": list(kit.reports.values())}, indent=1) + "\n")
+
+    for line in summary_table(kit.reports.values()):
+        kit.log.write(f"stage {number}", line)
+    counts = Counter(each["result"] for each in reports)
+    tally = ", ".join(f"{counts[result]} {result}" for result in ("passed", "failed", "skipped"))
+    kit.log.write(f"stage {number}", f"{tally}, in {time.monotonic() - start:.0f} s on {kit.device.product}. The figures are in {file}.")
+    return counts["failed"] == 0 and counts["passed"] > 0
 
 
 def chosen_stages(stage: str, patterns: list[str], sizes: Sizes) -> dict[str, Stage]:

@@ -51,6 +51,7 @@ class Kit:
     sizes: Sizes
     log: Log
     stage_seconds: float
+    reports: dict[str, dict[str, Any]] = field(default_factory=dict)  # The latest of each part, by name.
 
     @property
     def half_precision(self) -> str:
@@ -71,6 +72,7 @@ class PartRun:
     kit: Kit
     name: str
     deadline: float
+    stage_deadline: float
     environment: dict[str, str]
     figures: dict[str, Any] = field(default_factory=dict)
 
@@ -87,7 +89,7 @@ class PartRun:
 
     def run(self, *command: object, environment: Mapping[str, str] = {}, milestone: Callable[[], bool] = lambda: False) -> Measurement:
         if (seconds_left := self.deadline - time.monotonic()) <= 0:
-            raise TimeoutError("Its time ran out.")
+            raise TimeoutError("Its time ran out. KIT_MINUTES gives it more.")
         self.log("$ " + " ".join(map(str, command)).replace(f"{self.scratch}/", "").replace(f"{self.kit.folder}/", ""))
         caches = {name: str(self.scratch / name.lower()) for name in ("BURNISH_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")}
         return measure(command, {**caches, **self.environment, **environment}, self.kit.device.uuid, seconds_left, self.log, milestone)
@@ -98,10 +100,10 @@ class PartRun:
 
 def run_part(kit: Kit, part: Part, stage_deadline: float, environment: dict[str, str]) -> dict[str, Any]:
     start = time.monotonic()
-    run = PartRun(kit, part.name, min(stage_deadline, start + part.share * kit.stage_seconds), environment)
+    run = PartRun(kit, part.name, min(stage_deadline, start + part.share * kit.stage_seconds), stage_deadline, environment)
     run.clear_scratch()
     try:
-        require(start < stage_deadline, "The stage's time ran out before it began. It can run alone.")
+        require(start < stage_deadline, "The stage's time ran out before it began. It can run alone, and KIT_MINUTES gives more time.")
         part.work(run)
         outcome = {"result": "passed"}
         shutil.rmtree(run.scratch)
@@ -111,8 +113,8 @@ def run_part(kit: Kit, part: Part, stage_deadline: float, environment: dict[str,
         if not isinstance(error, (CheckFailed, RuntimeError, TimeoutError)):
             run.log(traceback.format_exc())
         outcome = {"result": "failed", "problem": str(error)}
-    report = {"name": part.name, **outcome, "seconds": round(time.monotonic() - start, 1), **run.figures}
-    run.log(json.dumps({key: value for key, value in report.items() if key not in ("name", "profile", "report")}))
+    report = {"name": part.name, **outcome, "build": (kit.folder / "build.txt").read_text().strip(), "seconds": round(time.monotonic() - start, 1), **run.figures}
+    run.log(json.dumps({key: value for key, value in report.items() if key not in ("name", "build", "profile", "report")}))
     return report
 
 

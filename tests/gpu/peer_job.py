@@ -8,7 +8,7 @@ from typing import Any
 
 import diffusers
 import torch
-from peer import DTYPES, Batch, add_lora, compile_blocks, training_step
+from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, training_step
 from peft import get_peft_model_state_dict
 from PIL import Image
 from safetensors.torch import save_file
@@ -64,7 +64,7 @@ def run_job(options: argparse.Namespace) -> dict[str, float]:
     files = sorted(options.data.glob("*.png"))[: options.steps]  # Burnish too encodes only what the run will use.
     batches, prompt = encode_dataset(pipeline, files, options.resolution)
     denoiser = pipeline.components.get("unet") or pipeline.transformer
-    add_lora(denoiser)
+    add_lora(denoiser.to(memory_format=torch.channels_last))
     if options.gradient_checkpointing:
         denoiser.enable_gradient_checkpointing()
     if options.compile:
@@ -72,7 +72,7 @@ def run_job(options: argparse.Namespace) -> dict[str, float]:
     step = training_step(denoiser, options.precision, fused=True)
 
     def sample(name: str) -> None:
-        with torch.compiler.set_stance("force_eager"):  # Two samples would not repay compiling for them.
+        with torch.compiler.set_stance("force_eager"), autocast(denoiser, options.precision):  # Two samples would not repay compiling for them.
             pipeline(**prompt, num_inference_steps=options.preview_steps).images[0].save(options.out / name)
 
     sample("first.png")

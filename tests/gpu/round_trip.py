@@ -7,8 +7,9 @@ from models import random_model
 from parts import PartRun, require
 
 STEPS, STOP_AT, SIDE, PROMPT, SAMPLING_STEPS, SEED = 4, 2, 32, "zxy water", 3, 1
-# Half precision on the device, against fp32 on the CPU.
-LOSS_TOLERANCE, GRAD_NORM_TOLERANCE, LEAST_PSNR = 0.01, 0.1, 40
+# Of the losses and of the gradients' norms, by the precision on the device, against fp32 on the CPU.
+TOLERANCES, LEAST_PSNR = {"fp32": (0.001, 0.01), "fp16": (0.01, 0.1), "bf16": (0.01, 0.1)}, 40
+EXACT_SAVINGS = ("recompute", "unload-encoders", "offload-blocks")
 
 COMMON = {
     "steps": STEPS, "batch_size": 2, "resolution": SIDE, "seed": SEED, "deterministic": True, "data.0.trigger": "zxy", "schedule.name": "constant",
@@ -20,7 +21,8 @@ VARIANTS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
     "full": ({"method": "full", "lr": 3e-3}, {}),
     "embedding": ({"method": "embedding", "match": [], "token": "zxy", "lr": 0.3}, {}),
     "fp16": ({}, {"precision": "fp16"}),
-    "fp32": ({}, {"precision": "fp32"}),
+    "fp32": ({}, {"precision": "fp32", "tf32": False}),
+    "fastest-kernels": ({}, {"deterministic": False}),
     "recompute": ({}, {"memory.recompute": True}),
     "unload-encoders": ({}, {"memory.unload_encoders": True}),
     "offload-blocks": ({}, {"memory.offload_blocks": 2}),
@@ -36,20 +38,26 @@ VARIANTS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
 
 def variants_of(family: str) -> list[str]:
     """klein shares most of its code with FLUX.1."""
-    return ["lora", "full", "fp16", "nf4"] if family == "klein" else list(VARIANTS)
+    return ["lora", "full", "fp16", "fastest-kernels", "nf4"] if family == "klein" else list(VARIANTS)
 
 
 def relative_error(found: list[float], expected: list[float]) -> float:
     return round(max(abs(a - b) / b for a, b in zip(found, expected, strict=True)), 5)
 
 
-def compare_steps(run: PartRun, on_device: Path, on_cpu: Path) -> None:
+def compare_steps(run: PartRun, on_device: Path, on_cpu: Path, precision: str) -> None:
     found, expected = read_steps(on_device), read_steps(on_cpu)
     require(not any("skipped" in step for step in found), "A step was skipped.")
     run.figures["loss_error"] = relative_error(*([step["loss"] for step in steps] for steps in (found, expected)))
     run.figures["grad_norm_error"] = relative_error(*([step["groups"]["trained"]["grad_norm"] for step in steps] for steps in (found, expected)))
-    require(run.figures["loss_error"] < LOSS_TOLERANCE, "Its losses are not the CPU's.")
-    require(run.figures["grad_norm_error"] < GRAD_NORM_TOLERANCE, "Its gradients are not the CPU's.")
+    loss_tolerance, grad_norm_tolerance = TOLERANCES[precision]
+    require(run.figures["loss_error"] < loss_tolerance, "Its losses are not the CPU's.")
+    require(run.figures["grad_norm_error"] < grad_norm_tolerance, "Its gradients are not the CPU's.")
+
+
+def require_same_state(first: Path, second: Path, problem: str) -> None:
+    files = list(last_checkpoint(first).glob("*.safetensors"))
+    require(bool(files) and all(file.read_bytes() == (second / file.relative_to(first)).read_bytes() for file in files), problem)
 
 
 def round_trip(family: str, variant: str, run: PartRun) -> None:
@@ -63,11 +71,15 @@ def round_trip(family: str, variant: str, run: PartRun) -> None:
     run.burnish(*train, "--devices", device, "--out", straight)
     run.burnish(*train, "--devices", device, "--out", resumed, "--stop-at", STOP_AT)
     run.burnish("resume", resumed)
-    for file in sorted(last_checkpoint(straight).glob("*.safetensors")):
-        require(file.read_bytes() == (resumed / file.relative_to(straight)).read_bytes(), f"After a resume, {file.name} is not that of a straight run.")
+    if settings["deterministic"]:
+        require_same_state(straight, resumed, "After a resume, its state is not that of a straight run.")
+    if variant in EXACT_SAVINGS:
+        plain = run.scratch / "plain"
+        run.burnish(*train, "--set=memory=auto", "--devices", device, "--out", plain)
+        require_same_state(straight, plain, "Its state is not that of a run without this saving.")
 
     run.burnish(*train, "--devices", "cpu", "--set=precision=fp32", "--out", on_cpu)
-    compare_steps(run, straight, on_cpu)
+    compare_steps(run, resumed, on_cpu, settings["precision"])
 
     sampled, exported, untrained = run.scratch / "sampled.png", run.scratch / "exported.png", "samples/step-00000000/00.png"
     sample = ["sample", "--prompt", PROMPT, "--seed", SEED, "--steps", SAMPLING_STEPS, "--guidance", 2, "--width", SIDE, "--height", SIDE]

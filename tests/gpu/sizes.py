@@ -23,6 +23,7 @@ class Sizes:
     preview_steps: int
     compile_backend: str
     free_gib: tuple[float, ...]
+    must_train_gib: dict[str, float]  # By family, the least of those in which a refusal is a failure.
 
 
 ON_GPU = Sizes(
@@ -33,6 +34,7 @@ ON_GPU = Sizes(
     preview_steps=8,
     compile_backend="inductor",
     free_gib=(23, 15, 11, 7),
+    must_train_gib={"sdxl": 7, "klein": 11, "flux1": 15},
 )
 ON_CPU = Sizes(
     kanji={"bf16": LearningGoal(100, 10, 8), "fp16": LearningGoal(8, 2, 0.1)},  # Most processors only emulate fp16.
@@ -42,4 +44,5 @@ ON_CPU = Sizes(
     preview_steps=2,
     compile_backend="aot_eager",  # It traces as `inductor` does, and needs no C++ compiler.
     free_gib=(1, 0.125),
+    must_train_gib=dict.fromkeys(PRESETS, 1),
 )

@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
-from jobs import job_figures, large_job, memory_plan
+from jobs import has_stepped, job_figures, large_job, memory_plan
 from machine import GIB, Device
 from parts import Part, PartRun, Skipped, Stage, require
 from process import CommandFailed
 from sizes import CONTEXT_BYTES, PRESETS, Sizes
 
-STEPS, BAD_INPUT = 2, 2
+BAD_INPUT = 2
 
 
 @contextmanager
@@ -33,27 +34,35 @@ def leaving_free(device: Device, free_bytes: int) -> Iterator[dict[str, object]]
         torch.cuda.empty_cache()
 
 
+def record_refusal(run: PartRun, failure: CommandFailed, folder: Path) -> None:
+    """A forecast that is only just too high is left to a trial, which also comes before step 1."""
+    forecast, measurement = run.figures["forecast"], failure.measurement
+    if forecast["fits"] or has_stepped(folder) or "memory" not in measurement.messages:
+        raise failure
+    if forecast["refusal"]:
+        require(failure.exit_code == BAD_INPUT and measurement.peak_bytes < CONTEXT_BYTES, "It was refused only after loading weights.")
+    run.figures |= {"outcome": "refused" if forecast["refusal"] else "refused by its trial", "messages": measurement.messages.splitlines()}
+
+
 def train_within(family: str, free_gib: float, run: PartRun) -> None:
     folder, free_bytes = run.scratch / "run", int(free_gib * GIB)
+    steps = 2 if run.kit.half_precision == "bf16" else 12  # The loss scaler skips the first few.
     with leaving_free(run.kit.device, free_bytes) as limit:
-        job = large_job(run, family, {"steps": STEPS, "validate.draws": 1, "preview.pictures": 1, "preview.steps": 1, **limit})
+        job = large_job(run, family, {"steps": steps, "validate.draws": 1, "preview.pictures": 1, "preview.steps": 1, **limit})
         forecast = json.loads(run.burnish("plan", *job, "--json").output)
-        run.figures |= {"free_bytes": free_bytes, "forecast": forecast}
+        run.figures |= {"free_bytes": free_bytes, "forecast": forecast, "forecast_bytes": forecast["memory_bytes"]}
         try:
             trained = run.burnish("train", *job, "--out", folder)
         except CommandFailed as failure:
-            refusal = failure.measurement
-            if failure.exit_code != BAD_INPUT or "memory" not in refusal.messages:
-                raise
-            run.figures["refusal"] = refusal.messages.splitlines()
-            require(not forecast["fits"], "It was refused, though `burnish plan` said that it fits.")
-            require(refusal.peak_bytes < CONTEXT_BYTES, "It was refused only after loading weights.")
+            record_refusal(run, failure, folder)
+            require(free_gib < run.kit.sizes.must_train_gib[family], "It should train in that much memory.")
             return
-    run.figures |= job_figures(trained, folder, STEPS) | {"plan": memory_plan(folder), "messages": trained.messages.splitlines()}
+    outcome = "trained after running out" if "leaner plan" in trained.messages else "trained"
+    run.figures |= job_figures(trained, folder, steps) | {"outcome": outcome, "plan": memory_plan(folder), "messages": trained.messages.splitlines()}
     del run.figures["first_step_at_seconds"]
+    require(any(folder.glob(f"samples/step-{steps:08}/*.png")), "It left no sample of its last step.")
     require(trained.peak_bytes <= free_bytes, "It took more memory than it was left.")
 
 
 def parts(sizes: Sizes) -> Stage:
-    """The model that stage 2 used last comes first, since the disk may not hold all three."""
-    return [[Part(f"{family}-{gib:g}gib", partial(train_within, family, gib))] for family in reversed(PRESETS) for gib in sizes.free_gib]
+    return [[Part(f"{family}-{gib:g}gib", partial(train_within, family, gib))] for family in PRESETS for gib in sizes.free_gib]

@@ -7,12 +7,17 @@ from statistics import mean
 from jobs import as_options, has_stepped, job_figures, large_job, memory_plan, psnr, read_metrics
 from models import make_ahead, random_model
 from parts import Part, PartRun, Skipped, Stage, require
+from process import CommandFailed
 from round_trip import round_trip, variants_of
 from sizes import PRESETS, Sizes
 
 
 def doctor(run: PartRun) -> None:
-    run.figures["report"] = json.loads(run.burnish("doctor", "--json", "--devices", run.kit.device.name).output)
+    try:
+        run.figures["report"] = json.loads(run.burnish("doctor", "--json", "--devices", run.kit.device.name).output)
+    except CommandFailed as failure:
+        run.figures["report"] = failure.measurement.output
+        raise
 
 
 def kanji(precision: str, run: PartRun) -> None:
@@ -43,5 +48,5 @@ def parts(sizes: Sizes) -> Stage:
     learning = [Part(f"kanji-{precision}", partial(kanji, precision), share=0.8) for precision in sizes.kanji]
     round_trips = [Part(f"tiny-{family}-{variant}", partial(round_trip, family, variant), share=0.3) for family in PRESETS for variant in variants_of(family)]
     tiny_models = [Part(f"make-tiny-{family}", partial(random_model, name=f"tiny-{family}")) for family in PRESETS]
-    return [[Part("doctor", doctor), *tiny_models], [*learning, Part("make-sdxl", partial(make_ahead, "sdxl")), *round_trips],
+    return [[Part("doctor", doctor)], tiny_models, [*learning, Part("make-sdxl", partial(make_ahead, "sdxl")), *round_trips],
             [Part("sdxl-defaults", sdxl_defaults)]]

@@ -22,7 +22,7 @@ private Q_SLOTS:
 
 namespace {
 
-constexpr const char* layer = "unet.mid_block.resnets.0.conv1";
+constexpr const char* derivedLayer = "unet.mid_block.resnets.0.conv1";
 
 TinyRun::Settings training(const std::string& group, int seed = 1) {
     return {concat("groups=[{name: a, lr: 0.02, ", group, "}]"),
@@ -43,8 +43,8 @@ Tuning tuningAt(const fs::path& path) {
 
 // Of the one layer, as a matrix.
 at::Tensor changeIn(const fs::path& path) {
-    static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(layer, ".weight"));
-    return (tuningAt(path).tuned(concat(layer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
+    static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(derivedLayer, ".weight"));
+    return (tuningAt(path).tuned(concat(derivedLayer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
 }
 
 // The best that a matrix of this rank can keep (Eckart and Young 1936).
@@ -73,7 +73,7 @@ void TestDerivation::averagesARun_data() {
 
 void TestDerivation::averagesARun() {
     QFETCH(const QString, method);
-    TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", layer)));
+    TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", derivedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "average";
     const Derived report = derived({.sources = {run.folder.root}, .last = 2, .out = out});
@@ -86,8 +86,8 @@ void TestDerivation::averagesARun() {
 }
 
 void TestDerivation::mergesByWeightAndLowersTheRank() {
-    TinyRun first(training(concat("rank: 3, alpha: 7, match: [unet.conv_in, ", layer, "]")));
-    TinyRun second(training(concat("rank: 2, match: ", layer), 2));
+    TinyRun first(training(concat("rank: 3, alpha: 7, match: [unet.conv_in, ", derivedLayer, "]")));
+    TinyRun second(training(concat("rank: 2, match: ", derivedLayer), 2));
     QCOMPARE(first.train() + second.train(), "");
     const at::Tensor wanted = 0.5 * changeIn(first.folder.root) - 2 * changeIn(second.folder.root);
     const fs::path merged = first.scratch / "merged";
@@ -98,12 +98,12 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
                  .kept,
              1.0);
     QVERIFY(relativeError(changeIn(merged), wanted) < 1e-4);
-    QCOMPARE(tuningAt(merged).rankOf(layer), 5);
+    QCOMPARE(tuningAt(merged).rankOf(derivedLayer), 5);
     QCOMPARE(tuningAt(merged).rankOf("unet.conv_in"), 3);
 
     const fs::path smaller = first.scratch / "smaller";
     const Derived report = derived({.kind = Derivation::Resize, .sources = {merged}, .rank = 3, .out = smaller});
-    QCOMPARE(report.leastKeptLayer, layer);
+    QCOMPARE(report.leastKeptLayer, derivedLayer);
     QVERIFY(std::abs(report.leastKept - bestShare(wanted, 3)) < 1e-4);
     QVERIFY(keeps({.kept = report.leastKept}, smaller, wanted));
 
@@ -117,14 +117,14 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
 }
 
 void TestDerivation::extractsALoraAndOwnsUpToTheRest() {
-    TinyRun run(training(concat("method: full, match: ", layer)));
+    TinyRun run(training(concat("method: full, match: ", derivedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "lora";
     const Derived report = derived({.kind = Derivation::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
     QVERIFY(tuningAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
     QVERIFY(std::abs(report.leastKept - bestShare(changeIn(run.folder.root), 4)) < 1e-4);
     QVERIFY(keeps({.kept = report.leastKept}, out, changeIn(run.folder.root)) && report.kept < report.leastKept);
-    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", layer, ".bias`"));
+    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", derivedLayer, ".bias`"));
 
     const fs::path whole =
         exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "whole"});
@@ -140,7 +140,7 @@ void TestDerivation::largeMatrixLosesLittleToTheTrials() {
 }
 
 void TestDerivation::refusesAndWritesNothing() {
-    TinyRun run(training(concat("match: ", layer)));
+    TinyRun run(training(concat("match: ", derivedLayer)));
     QCOMPARE(run.train(), "");
     const std::string last = run.folder.checkpoint(3);
     const auto complaint = [&](DerivationRequest request) {

@@ -32,7 +32,7 @@ private Q_SLOTS:
 
 namespace {
 
-constexpr const char* adapter = "{name: adapter, match: ['*.to_q', unet.conv_in], rank: 2, lr: 0.01";
+constexpr const char* adapterGroup = "{name: adapter, match: ['*.to_q', unet.conv_in], rank: 2, lr: 0.01";
 constexpr const char* norm = "{name: norm, method: full, match: text_encoder.final_layer_norm, lr: 0.01";
 constexpr const char* normWeight = "text_encoder.final_layer_norm.weight";
 
@@ -58,9 +58,9 @@ void TestResume::matchesAnUnbrokenRun_data() {
     QTest::newRow("DDPM") << QStringList{tiny("tiny-ddpm")};
     QTest::newRow("by epochs") << QStringList{loraGroups, "epochs=2", "batch_size=5"};
     QTest::newRow("groups join and leave")
-        << QStringList{toQString(groups({concat(adapter, ", from_step: 2"), concat(norm, ", until_step: 5")}))};
-    QTest::newRow("an adapter follows a full group") << QStringList{toQString(
-        groups({"{name: first, method: full, match: unet.conv_in, until_step: 3", concat(adapter, ", from_step: 3")}))};
+        << QStringList{toQString(groups({concat(adapterGroup, ", from_step: 2"), concat(norm, ", until_step: 5")}))};
+    QTest::newRow("an adapter follows a full group") << QStringList{toQString(groups(
+        {"{name: first, method: full, match: unet.conv_in, until_step: 3", concat(adapterGroup, ", from_step: 3")}))};
 }
 
 void TestResume::matchesAnUnbrokenRun() {
@@ -103,23 +103,23 @@ void TestResume::keepsALossScaleThatHasFallen() {
 }
 
 void TestResume::orderOfGroupsIsNoChange() {
-    TinyRun unbroken({groups({adapter, norm})});
-    TinyRun reordered({groups({adapter, norm})});
+    TinyRun unbroken({groups({adapterGroup, norm})});
+    TinyRun reordered({groups({adapterGroup, norm})});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(reordered.train(2), "");
-    QCOMPARE(reordered.resume({groups({norm, adapter})}), "");
+    QCOMPARE(reordered.resume({groups({norm, adapterGroup})}), "");
     QVERIFY(reordered.all<ChangesFound>().empty());
     QVERIFY(reordered.stateAt(4) == unbroken.stateAt(4));
 }
 
 void TestResume::addingAndRemovingEqualJoiningAndLeaving() {
     TinyRun planned(
-        {"steps=6", "ema=0.9", groups({concat(norm, ", until_step: 4"), concat(adapter, ", from_step: 2")})});
+        {"steps=6", "ema=0.9", groups({concat(norm, ", until_step: 4"), concat(adapterGroup, ", from_step: 2")})});
     TinyRun edited({"steps=6", "ema=0.9", "save.keep=0", groups({norm})});
     QCOMPARE(planned.train(), "");
     QCOMPARE(edited.train(2), "");
-    QCOMPARE(edited.resume({groups({adapter, norm})}, 4), "");
-    QCOMPARE(edited.resume({groups({adapter})}), "");
+    QCOMPARE(edited.resume({groups({adapterGroup, norm})}, 4), "");
+    QCOMPARE(edited.resume({groups({adapterGroup})}), "");
     QVERIFY(edited.stateAt(6) == planned.stateAt(6));
     QCOMPARE(lossesOf(edited.folder), lossesOf(planned.folder));
 
@@ -129,14 +129,14 @@ void TestResume::addingAndRemovingEqualJoiningAndLeaving() {
                     .at(normWeight)
                     .equal(read(edited.folder.checkpoint(4), file).at(normWeight)));
 
-    QCOMPARE(edited.resume({"steps=7", groups({norm, adapter})}), ""); // The one that left returns to its moments.
+    QCOMPARE(edited.resume({"steps=7", groups({norm, adapterGroup})}), ""); // The one that left returns to its moments.
     const NamedTensors moments = read(edited.folder.checkpoint(7), optimizerName);
     QCOMPARE(moments.at(concat(normWeight, ".step")).item<double>(), 5.0);
     QCOMPARE(moments.at("unet.conv_in.lora_A.weight.step").item<double>(), 5.0);
 }
 
 void TestResume::listsAndRecordsChanges() {
-    TinyRun run({groups({adapter}), "epochs=2"});
+    TinyRun run({groups({adapterGroup}), "epochs=2"});
     QCOMPARE(run.train(1), "");
     QCOMPARE(run.resume({"batch_size=8", "groups.adapter.lr=0.02"}, 2), "");
     const ChangesFound found = run.all<ChangesFound>().at(0);
@@ -159,7 +159,7 @@ void TestResume::listsAndRecordsChanges() {
 }
 
 void TestResume::listsEditsToTheData() {
-    TinyRun run({groups({adapter})});
+    TinyRun run({groups({adapterGroup})});
     const fs::path pictures = run.scratch.copy(examplePictures(), "pictures");
     run.request.draft.addData({pictures});
     QCOMPARE(run.train(2), "");
@@ -194,7 +194,7 @@ void TestResume::refusesByNameAndTouchesNothing_data() {
 
 void TestResume::refusesByNameAndTouchesNothing() {
     QFETCH(const QString, change);
-    TinyRun run({groups({adapter})});
+    TinyRun run({groups({adapterGroup})});
     QCOMPARE(run.train(2), "");
     std::ofstream(run.folder.metrics(), std::ios::app) << R"({"step": 3, "lo)";
     const auto before = snapshotOf(run.scratch.path());
@@ -212,7 +212,7 @@ void TestResume::newRunKeepsTheEffectOfTheWeights_data() {
 
 void TestResume::newRunKeepsTheEffectOfTheWeights() {
     QFETCH(const QString, change);
-    TinyRun run({groups({adapter, norm})});
+    TinyRun run({groups({adapterGroup, norm})});
     QCOMPARE(run.train(), "");
     const RunFolder next{run.scratch / "next"};
     // A warm-up's first step has a rate of 0, so its checkpoint holds what the run started from.
@@ -228,8 +228,8 @@ void TestResume::newRunKeepsTheEffectOfTheWeights() {
 }
 
 void TestResume::findsWhatHasMovedByItsFingerprint() {
-    TinyRun unbroken({groups({adapter})});
-    TinyRun run({groups({adapter})});
+    TinyRun unbroken({groups({adapterGroup})});
+    TinyRun run({groups({adapterGroup})});
     run.request.draft.addLiteral("model", run.scratch.copy(miniSd(), "model"), "the test");
     run.request.draft.addData({run.scratch.copy(examplePictures(), "pictures")});
     QCOMPARE(unbroken.train(), "");
@@ -248,11 +248,11 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
 }
 
 void TestResume::needsOnlyItsCheckpoint() {
-    TinyRun unbroken({groups({adapter})});
+    TinyRun unbroken({groups({adapterGroup})});
     QCOMPARE(unbroken.train(), "");
     for (const char* lost : {"run.yaml", "run.json", "data.json", "metrics.jsonl"}) {
         for (const bool emptied : {false, true}) {
-            TinyRun run({groups({adapter})});
+            TinyRun run({groups({adapterGroup})});
             QCOMPARE(run.train(2), "");
             fs::remove(run.folder.root / lost);
             if (emptied)
@@ -267,7 +267,7 @@ void TestResume::needsOnlyItsCheckpoint() {
 }
 
 void TestResume::olderCheckpointForks() {
-    TinyRun run({groups({adapter}), "save.every_steps=2"});
+    TinyRun run({groups({adapterGroup}), "save.every_steps=2"});
     QCOMPARE(run.train(), "");
     const auto before = snapshotOf(run.folder.root);
     for (const char* name : {"run-from-2", "run-from-2-2"}) {
@@ -296,7 +296,7 @@ void TestResume::goesOnFromBeforeTheDamage_data() {
 
 void TestResume::goesOnFromBeforeTheDamage() {
     QFETCH(const QString, file);
-    TinyRun run({groups({adapter}), "ema=0.9", "save.every_steps=2", "preview.every_steps=1"});
+    TinyRun run({groups({adapterGroup}), "ema=0.9", "save.every_steps=2", "preview.every_steps=1"});
     QCOMPARE(run.train(), "");
     const std::string state = run.stateAt(4);
     const std::string losses = lossesOf(run.folder);
@@ -321,7 +321,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
 }
 
 void TestResume::newerFormatIsNotTakenForDamage() {
-    TinyRun run({groups({adapter}), "save.every_steps=1"});
+    TinyRun run({groups({adapterGroup}), "save.every_steps=1"});
     QCOMPARE(run.train(2), "");
     writeDurably(run.folder.checkpoint(2) / manifestName, R"({"format": 2})");
     VERIFY_CONTAINS(run.resume(), "a newer Burnish wrote");
@@ -330,7 +330,7 @@ void TestResume::newerFormatIsNotTakenForDamage() {
 }
 
 void TestResume::unreadableCheckpointsAreNotTakenForNone() {
-    TinyRun run({groups({adapter})});
+    TinyRun run({groups({adapterGroup})});
     QCOMPARE(run.train(2), "");
     fs::remove_all(run.folder.checkpointsFolder());
     fs::create_directory_symlink(run.scratch / "an unplugged drive", run.folder.checkpointsFolder());

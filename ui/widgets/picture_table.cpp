@@ -12,16 +12,16 @@ namespace burnish {
 namespace {
 
 constexpr int cellGap = 6;
-constexpr int textHeight = 22;
+constexpr int cellTextHeight = 22;
 constexpr int plainHeaderWidth = 104;
 
 QRect pictureIn(const QRect& cell) {
-    const int side = cell.height() - textHeight - cellGap;
+    const int side = cell.height() - cellTextHeight - cellGap;
     return {cell.left(), cell.top() + cellGap, side, side};
 }
 
 void writeUnder(QPainter& painter, const QRect& cell, const QString& text) {
-    const QRect line(cell.left(), cell.bottom() - textHeight + 1, cell.width() - cellGap, textHeight);
+    const QRect line(cell.left(), cell.bottom() - cellTextHeight + 1, cell.width() - cellGap, cellTextHeight);
     painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
                      painter.fontMetrics().elidedText(text, Qt::ElideRight, line.width()));
 }
@@ -56,7 +56,7 @@ protected:
         }
         painter->setPen(colour::ink);
         if (pictures.empty()) {
-            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -textHeight), Qt::AlignVCenter | Qt::TextWordWrap,
+            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -cellTextHeight), Qt::AlignVCenter | Qt::TextWordWrap,
                               text);
         } else {
             writeUnder(*painter, rect, text);
@@ -78,7 +78,7 @@ PictureTable::PictureTable(const QStringList& pinnedTitles) {
     setHorizontalScrollMode(ScrollPerPixel);
     setVerticalScrollMode(ScrollPerPixel);
     horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-    horizontalHeader()->setFixedHeight(textHeight);
+    horizontalHeader()->setFixedHeight(cellTextHeight);
     horizontalHeader()->setStyleSheet("QHeaderView::section { padding: 0; border: none; }");
     for (QHeaderView* header : {horizontalHeader(), verticalHeader()}) {
         header->setSectionResizeMode(QHeaderView::Fixed);
@@ -95,10 +95,10 @@ PictureTable::PictureTable(const QStringList& pinnedTitles) {
 void PictureTable::setSide(int side) {
     const auto pinned = static_cast<int>(m_pinnedTitles.size());
     horizontalHeader()->setDefaultSectionSize(side + cellGap);
-    verticalHeader()->setDefaultSectionSize(side + cellGap + textHeight);
+    verticalHeader()->setDefaultSectionSize(side + cellGap + cellTextHeight);
     verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : plainHeaderWidth);
     for (int index = 0; index < pinned; ++index)
-        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, textHeight);
+        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
 }
 
 } // namespace burnish
