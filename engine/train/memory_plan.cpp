@@ -32,6 +32,16 @@ std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, con
     return fallbacks;
 }
 
+// Only the phases that cannot fit go over the room, each by as little as it can.
+std::optional<Recipe> nearestPlan(Room room, const Recipe& recipe, CostModel& costs) {
+    const PlanSearch search(costs, room);
+    for (const MemoryPhase phase : memoryPhases) {
+        uint64_t& ceiling = room.ceilings.try_emplace(phase, UINT64_MAX).first->second;
+        ceiling = std::min(ceiling, std::max(room.bytes, search.leastBytes(recipe, phase)));
+    }
+    return PlanSearch(costs, room).fastestWithin(search.leastBytes(recipe), recipe);
+}
+
 NoPlanFits refusalIn(const Room& room, uint64_t bytes, const Recipe& recipe, CostModel& costs, bool resumes) {
     const PlanSearch search(costs, room);
     const Family& model = *costs.sketch().model;
@@ -83,7 +93,7 @@ Fit planMemory(Recipe& recipe, CostModel& costs, const Room& room, const Recipe*
     // A forecast may be too high, so a near miss of the device itself is left to the trial.
     if (!plan &&
         search.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
-        plan = search.fastestWithin(search.leastBytes(asked), asked);
+        plan = nearestPlan(room, asked, costs);
     if (!plan)
         throw refusalIn(room, bytes, asked, costs, earlier != nullptr);
 

@@ -3,6 +3,7 @@
 #include "support/golden.h"
 #include "support/tiny_run.h"
 #include "train/gradients_on.h"
+#include "train/plan_search.h"
 #include "train/preparation.h"
 #include "train/summary.h"
 
@@ -25,6 +26,7 @@ private Q_SLOTS:
     void eightBitSquaresDecay();
     void planGivesUpLittleByLittle();
     void refusalSaysWhatWouldFit();
+    void nearMissIsLeftToTheTrial();
     void closeFitIsTriedFirst();
     void resumeInLessMemoryKeepsItsNumbers();
     void runningOutSavesACheckpoint();
@@ -260,6 +262,19 @@ void TestMemory::refusalSaysWhatWouldFit() {
     const uint64_t budget = draft.resolve("sd").memory.budgetBytes.value();
     planned.within(budget);
     QVERIFY(complaintOf([&] { planned.within(budget - 110 * mebibyte); }) != "no error");
+}
+
+void TestMemory::nearMissIsLeftToTheTrial() {
+    Planned planned({"resolution=512", "batch_size=1"}, /*isOnCpu=*/false);
+    const PlanSearch search(planned.costs, planned.room);
+    const uint64_t least = search.leastBytes(planned.asked);
+    planned.room.bytes = least - mebibyte;
+    QCOMPARE(planned.within({}).peakBytes, least);
+    for (const MemoryPhase phase : memoryPhases)
+        QCOMPARE_LE(planned.costs.peakBytes(planned.recipe, phase),
+                    std::max(planned.room.bytes, search.leastBytes(planned.asked, phase)));
+    planned.room.bytes = least / 10 * 9;
+    VERIFY_CONTAINS(complaintOf([&] { planned.within({}); }), "what the GPU can spare");
 }
 
 void TestMemory::closeFitIsTriedFirst() {
