@@ -1,5 +1,7 @@
 #include "app/output.h"
 
+#include "core/text.h"
+
 #include <algorithm>
 #include <iostream>
 

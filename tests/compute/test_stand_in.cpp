@@ -1,4 +1,5 @@
 #include "compute/determinism.h"
+#include "compute/device.h"
 #include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "session/sampling.h"
