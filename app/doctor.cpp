@@ -10,7 +10,6 @@ namespace burnish {
 namespace {
 
 Json toJson(const Check& check) {
-    const auto orNull = [](const std::optional<double>& number) { return number ? Json(*number) : Json(); };
     return {{"name", check.name},
             {"result", nameOf(check.result)},
             {"value", orNull(check.value)},

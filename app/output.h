@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,10 @@ namespace burnish {
 
 using Json = nlohmann::ordered_json;
 using Table = std::vector<std::vector<std::string>>;
+
+inline Json orNull(std::optional<double> number) {
+    return number ? Json(*number) : Json();
+}
 
 void printTable(const Table& rows);
 // After an empty line, unless the table has only its headings.

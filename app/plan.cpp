@@ -82,7 +82,7 @@ Json toJson(const Outlook& outlook) {
             {"available_bytes", forecast.roomBytes},
             {"checkpoint_bytes", forecast.checkpointBytes},
             {"trained_parameters", outlook.model.trainedValues},
-            {"step_seconds", forecast.stepSeconds ? Json(*forecast.stepSeconds) : Json()},
+            {"step_seconds", orNull(forecast.stepSeconds)},
             {"host_bytes", forecast.hostBytes},
             {"download_bytes", outlook.downloadBytes},
             {"savings", forecast.savings},

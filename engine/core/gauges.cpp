@@ -1,5 +1,7 @@
 #include "core/gauges.h"
 
+#include "core/hash.h"
+
 #include <array>
 
 namespace burnish {
@@ -37,7 +39,6 @@ GpuReading readGpu(const Library& library, void* device) {
 // In CUDA's order and as NVML spells them, as in GPU-8932f937-d72c-4106-c12f-20bd9faed9f6. This takes no memory of a
 // GPU.
 std::vector<std::string> uuidsOf(const Library& driver) {
-    constexpr std::string_view digits = "0123456789abcdef";
     int count = 0;
     if (driver.succeeds("cuInit", 0U))
         driver.succeeds("cuDeviceGetCount", &count);
@@ -46,9 +47,7 @@ std::vector<std::string> uuidsOf(const Library& driver) {
         std::array<uint8_t, 16> bytes{};
         if (driver.succeeds("cuDeviceGet", &card, index))
             driver.succeeds("cuDeviceGetUuid", bytes.data(), card);
-        std::string uuid;
-        for (const uint8_t byte : bytes)
-            uuid += {digits[byte / 16], digits[byte % 16]};
+        std::string uuid = hexOf(bytes);
         for (const size_t place : {20, 16, 12, 8})
             uuid.insert(place, "-");
         uuids.push_back("GPU-" + uuid);

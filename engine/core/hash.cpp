@@ -29,9 +29,13 @@ Hasher& Hasher::add(const File& file, uint64_t bytes, const std::function<void(s
 std::string Hasher::hex() const {
     XXH128_canonical_t digest;
     XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(m_state.get()));
+    return hexOf(digest.digest);
+}
+
+std::string hexOf(std::span<const uint8_t> bytes) {
     constexpr std::string_view digits = "0123456789abcdef";
     std::string text;
-    for (const unsigned char byte : digest.digest)
+    for (const uint8_t byte : bytes)
         text += {digits[byte / 16], digits[byte % 16]};
     return text;
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,8 @@ public:
 private:
     std::shared_ptr<XXH3_state_s> m_state;
 };
+
+std::string hexOf(std::span<const uint8_t> bytes);
 
 uint64_t hash64(std::string_view bytes);
 // `onChunk` is called after each megabyte, and may throw to abandon the work.

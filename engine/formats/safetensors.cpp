@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "formats/safetensors_limit.h"
 #include "formats/stored_tensor.h"
 
 #include <ATen/ops/empty.h>
@@ -19,8 +20,6 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 
 using nlohmann::json;
 using LengthBytes = std::array<char, sizeof(uint64_t)>;
-
-constexpr uint64_t maxHeaderBytes = 100'000'000;
 
 struct TypeName {
     std::string_view name;
@@ -56,7 +55,7 @@ std::string readHeader(const File& file) {
         throw badInput(concat(file.path(), " is a Git LFS pointer, not the weights."),
                        "Run `git lfs pull` in that folder.");
     const auto length = std::bit_cast<uint64_t>(start);
-    if (length > maxHeaderBytes)
+    if (length > maxSafetensorsHeaderBytes)
         throw damagedSafetensors(file.path(), "its header claims more than the limit of 100 MB");
     if (length > file.size() - start.size())
         throw damagedSafetensors(file.path(), "it ends inside its header");

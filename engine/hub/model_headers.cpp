@@ -1,6 +1,7 @@
 #include "hub/model_headers.h"
 
 #include "core/text.h"
+#include "formats/safetensors_limit.h"
 #include "hub/fetch.h"
 #include "hub/fetch_plan.h"
 #include "hub/refusals.h"
@@ -10,8 +11,6 @@
 
 namespace burnish {
 namespace {
-
-constexpr uint64_t mostHeaderBytes = 100'000'000; // As the format has it.
 
 void downloadStart(const std::string& url, uint64_t bytes, File& file, const Heartbeat& heartbeat) {
     downloadRange(url, 0, bytes, [&](uint64_t offset, std::string_view part) { file.write(offset, part); }, heartbeat);
@@ -24,8 +23,8 @@ void downloadSafetensorsHeader(const std::string& url, uint64_t bytes, File& fil
         url, 0, std::min<uint64_t>(bytes, length.size()),
         [&](uint64_t offset, std::string_view part) { std::ranges::copy(part, length.data() + offset); }, heartbeat);
     const auto header = std::bit_cast<uint64_t>(length);
-    downloadStart(url, std::min<uint64_t>(bytes, length.size() + (header <= mostHeaderBytes ? header : 0)), file,
-                  heartbeat);
+    downloadStart(url, std::min<uint64_t>(bytes, length.size() + (header <= maxSafetensorsHeaderBytes ? header : 0)),
+                  file, heartbeat);
     file.truncate(bytes);
 }
 

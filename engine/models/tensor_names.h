@@ -2,7 +2,10 @@
 
 #include "recipe/methods.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <ranges>
 
 // What a tensor's name tells: <component>.<diffusers path>, and then which tensor of that layer it is.
 namespace burnish {
@@ -36,6 +39,11 @@ inline std::string tokenOf(const std::string& wordTensor) {
 // One that the base model has no counterpart of.
 inline bool isAddedTensor(const std::string& name) {
     return isAdapterTensor(name) || isWordTensor(name);
+}
+
+template <typename Value>
+bool hasOnlyAddedTensors(const std::map<std::string, Value>& byName) {
+    return std::ranges::all_of(byName | std::views::keys, isAddedTensor);
 }
 
 // Of a tensor or a layer.

@@ -6,13 +6,12 @@
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
-#include <ranges>
 #include <set>
 
 namespace burnish {
 
 bool Tuning::isAdaptersOnly() const {
-    return !tensors.empty() && std::ranges::all_of(tensors | std::views::keys, isAddedTensor);
+    return !tensors.empty() && hasOnlyAddedTensors(tensors);
 }
 
 std::vector<std::string> Tuning::describeAdditions() const {

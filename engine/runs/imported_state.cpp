@@ -8,7 +8,6 @@
 #include "runs/export_tuning.h"
 
 #include <ATen/ATen.h>
-#include <ranges>
 #include <set>
 
 namespace burnish {
@@ -116,7 +115,7 @@ void adopt(HeldRun& held, const ImportedState& imported, const Recipe& recipe, c
         .step = imported.step,
         .totalSteps = std::max(recipe.steps, imported.step + 1),
         .epochItems = 1,
-        .adaptersOnly = std::ranges::all_of(imported.state.weights | std::views::keys, isAddedTensor),
+        .adaptersOnly = hasOnlyAddedTensors(imported.state.weights),
         .recipe = toJson(recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
         .baseFingerprints = model.fingerprints(),
         .scaler = imported.scaler,

@@ -11,7 +11,6 @@
 #include "train/summary.h"
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 namespace burnish {
 namespace {
@@ -55,7 +54,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         const Shapes trained = shapesOf(matchGroups(resolved.recipe.groups, layers));
         plan.trainedValues = countValues(trained);
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
-        plan.adaptersOnly = std::ranges::all_of(trained | std::views::keys, isAddedTensor);
+        plan.adaptersOnly = hasOnlyAddedTensors(trained);
         plan.resolved = resolved;
     } catch (const Error& error) {
         plan.problem = error;
@@ -71,7 +70,6 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
         RunForecast forecast = forecastOnCard(draft, 0);
-        forecast.devices = "the GPU";
         forecast.arithmetic.clear();
         forecast.refusal = error;
         return forecast;

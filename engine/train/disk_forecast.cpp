@@ -6,7 +6,6 @@
 #include "train/optimizer.h"
 
 #include <numeric>
-#include <ranges>
 
 namespace burnish {
 namespace {
@@ -51,7 +50,7 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
     for (const fs::path& entry : entriesOf(RunFolder{folder}.checkpointsFolder()))
         if (isPartial(entry) && forecast.freeBytes != UINT64_MAX) // A crash left it, and the resume removes it.
             forecast.freeBytes += bytesInFolder(entry);
-    const bool adaptersOnly = std::ranges::all_of(trained | std::views::keys, isAddedTensor);
+    const bool adaptersOnly = hasOnlyAddedTensors(trained);
 
     const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
     const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.

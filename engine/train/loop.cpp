@@ -12,7 +12,6 @@
 #include "train/saver.h"
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 #include <utility>
 
 namespace burnish {
@@ -274,7 +273,7 @@ private:
             .validation = m_validation,
             .changed = m_changed,
             .trainedValues = countValues(weights),
-            .adaptersOnly = std::ranges::all_of(weights | std::views::keys, isAddedTensor),
+            .adaptersOnly = hasOnlyAddedTensors(weights),
             .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
             .changes = m_changes,
             .baseFingerprints = m_baseFingerprints,

@@ -67,8 +67,4 @@ public:
     LocalServer server{[this](const ServerRequest& request) { return answer(request); }}; // Last, so it stops first.
 };
 
-inline fs::path fakeDriverFolder() {
-    return QCoreApplication::applicationDirPath().toStdString() + "/fake-driver";
-}
-
 } // namespace burnish::testing

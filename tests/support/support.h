@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "support/suites.h"
 
+#include <QCoreApplication>
 #include <QTemporaryDir>
 #include <QTest>
 #include <fstream>
@@ -34,6 +35,10 @@ QString toQString(const Text& text) {
 }
 
 inline constexpr int patience = 60'000; // Milliseconds that a test waits for what should come at once.
+
+inline fs::path fakeDriverFolder() {
+    return QCoreApplication::applicationDirPath().toStdString() + "/fake-driver";
+}
 
 inline fs::path testsFolder() {
     return TESTS_FOLDER;

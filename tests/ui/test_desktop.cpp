@@ -143,7 +143,7 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
 
 void TestDesktop::showsWhatTheDriverReports() {
     const fs::path programs = QCoreApplication::applicationDirPath().toStdString();
-    Gauges gauges(programs / "libfake_nvml.so", programs / "fake-driver/libcuda.so.1");
+    Gauges gauges(programs / "libfake_nvml.so", fakeDriverFolder() / "libcuda.so.1");
     gauges.read();
     QTest::qWait(100);
     VERIFY_CONTAINS(StatusBar::describe(gauges.read()), "GPU 87 %, 9 GiB of 24 GiB, 71 °C  ·  CPU ");
