@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm, Flux1, Flux
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class Method : std::uint8_t { Full, Lora, Dora, Loha, Lokr, Embedding };
+enum class DoraAxis : std::uint8_t { Inputs, Outputs };
+enum class CaptionLines : std::uint8_t { Auto, Joined, Alternatives };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine, CosineRestarts, Linear, Polynomial, Exponential, Wsd };
 enum class TimeDistribution : std::uint8_t { Uniform, LogitNormal, Mode };
 enum class MaskSource : std::uint8_t { None, Files, Alpha };
@@ -90,6 +93,11 @@ struct DataSource {
     std::string trigger;
     std::string caption;
     std::string captionColumn; // Empty to tell it by its name.
+    CaptionLines captionLines = CaptionLines::Auto;
+    bool wildcards = true;
+    std::string keepSeparator = "|||";
+    std::string secondarySeparator = ";;;";
+    bool subfolders = true;
     bool flip = false;
     bool randomCrop = false;
     std::vector<std::string> leaveOut;
@@ -122,6 +130,7 @@ struct Group {
     double learningRate = 1e-4;
     int64_t fromStep = 0;  // Joins once this many steps are done.
     int64_t untilStep = 0; // The last step that trains it; 0 for the run's.
+    DoraAxis doraAxis = DoraAxis::Inputs;
     AutoNumber factor;
     double dropout = 0;
     double rankDropout = 0;
@@ -171,6 +180,7 @@ struct OptimizerSettings {
 
 struct ScheduleSettings {
     ScheduleKind kind = ScheduleKind::Cosine;
+    int64_t fromStep = 0; // The curve starts once this many steps are done.
     AutoNumber warmup;
     std::optional<double> floor;
     int64_t cycles = 3;
@@ -210,6 +220,7 @@ struct SaveSettings {
     int64_t everySteps = 0;
     int64_t everyEpochs = 0;
     double everyMinutes = 30;
+    bool withSamples = true;
     bool best = true;
     AutoNumber keep; // Stays `auto`, which is a rule and not a number.
 };
@@ -260,6 +271,7 @@ struct Recipe {
     SaveSettings save;
     PreviewSettings preview;
     ValidateSettings validate;
+    std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
 
     // Each picture of a batch brings a class picture along.
     int64_t picturesPerStep() const {
