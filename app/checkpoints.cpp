@@ -27,6 +27,7 @@ Json toJson(const CheckpointSummary& checkpoint) {
         json.update({{"epoch", checkpoint.epochs},
                      {"loss", checkpoint.loss},
                      {"val_loss", checkpoint.validation ? checkpoint.validation->loss : NAN},
+                     {"held_out", checkpoint.holdsOut},
                      {"changed", checkpoint.changed},
                      {"saved_at", checkpoint.savedAt}});
     else
@@ -67,7 +68,8 @@ int runCheckpoints(const CheckpointsArguments& arguments) {
     std::cout << run.root.string() << ": " << describe(summary, summary.newestWhole()) << "\n";
     if (const auto& parent = summary.record.parent)
         std::cout << "Started from " << parent->checkpoint.string() << "\n";
-    Table table{{"Step", "Epoch", "Loss", "val_loss", "Size", "Saved", ""}};
+    const bool holdsOut = std::ranges::any_of(summary.checkpoints, &CheckpointSummary::holdsOut);
+    Table table{{"Step", "Epoch", "Loss", holdsOut ? "Validation loss" : "Fixed-noise loss", "Size", "Saved", ""}};
     std::ranges::transform(summary.checkpoints, std::back_inserter(table), toRow);
     if (!summary.checkpoints.empty())
         printTable(table);

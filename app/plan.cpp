@@ -24,7 +24,9 @@ struct Outlook {
 
     const Recipe& recipe() const { return model.resolved.recipe; }
     int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
-    int64_t checkpoints() const { return checkpointsLeft(model, steps(), length ? length->itemsPerEpoch : 0); }
+    int64_t checkpoints() const {
+        return checkpointsLeft(model, steps(), length ? length->itemsPerEpoch : 0, freeBytesFor(resolvePath(".")));
+    }
     bool fits() const { return forecast.peakBytes <= forecast.roomBytes; }
 };
 
@@ -81,6 +83,7 @@ Json toJson(const Outlook& outlook) {
             {"fits", outlook.fits()},
             {"available_bytes", forecast.roomBytes},
             {"checkpoint_bytes", forecast.checkpointBytes},
+            {"export_bytes", outlook.model.exportBytes},
             {"trained_parameters", outlook.model.trainedValues},
             {"step_seconds", orNull(forecast.stepSeconds)},
             {"host_bytes", forecast.hostBytes},
@@ -108,6 +111,9 @@ Table figuresOf(const Outlook& outlook) {
         {"Checkpoints", concat(outlook.checkpoints(), ", at ", formatBytes(forecast.checkpointBytes), " each and ",
                                formatBytes(forecast.checkpointBytes * outlook.checkpoints()), " in all",
                                minutes > 0 ? concat("; it also saves every ", minutes, " min") : "")});
+    if (outlook.model.exportBytes > 0)
+        rows.push_back(
+            {"Export", concat(formatBytes(outlook.model.exportBytes), " for each checkpoint, for ComfyUI and A1111")});
     rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
                                      " available on ", forecast.devices, ", for ",
                                      counted(forecast.microBatch, "picture"), " at a time")});

@@ -73,7 +73,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
 
     MainWindow window(usualPlaces());
     window.show();
-    window.workspace().open({paths.begin(), paths.end()});
+    window.workspace().openAtLaunch({paths.begin(), paths.end()});
     Desktop desktop(QDBusConnection::sessionBus(), QDBusConnection::systemBus());
     window.workspace().join(desktop);
 

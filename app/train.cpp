@@ -102,7 +102,7 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
                                                                                         : fs::path(arguments.source));
     if (!arguments.data.empty())
         draft.addData({arguments.data.begin(), arguments.data.end()});
-    return withOptions(draft, arguments);
+    return withOptions(draft, arguments).forNewRun();
 }
 
 int runTrain(const TrainArguments& arguments) {

@@ -20,7 +20,7 @@ QAction* Commands::add(const QString& text, const QString& name, const QKeySeque
 void Commands::refresh() {
     const RunState state = m_controller->state();
     for (QAction* action : {start, sweep})
-        action->setEnabled(m_setup->isReady() && !m_controller->isTraining());
+        action->setEnabled(m_setup->isReady() && !m_setup->refusal() && !m_controller->isTraining());
     for (QAction* action : {enqueue, vary})
         action->setEnabled(m_setup->isReady() && !m_setup->isLocked());
     for (QAction* action : {pause, stop})

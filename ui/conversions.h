@@ -17,15 +17,10 @@ inline QString toQt(const std::string& text) {
     return QString::fromStdString(text);
 }
 
-// A message, with quotation marks where a terminal shows backticks, and words where it shows a field's name.
+// A message, with quotation marks where a terminal shows backticks.
 inline QString toSentence(const std::string& message) {
     static const QRegularExpression quoted("`([^`]*)`");
-    static const QRegularExpression opening(R"((^|\. )val_loss\b)");
-    static const QRegularExpression within(R"((?<= )val_loss(?=[ .,:]|$))");
-    return toQt(message)
-        .replace(quoted, "“\\1”")
-        .replace(opening, "\\1The validation loss")
-        .replace(within, "the validation loss");
+    return toQt(message).replace(quoted, "“\\1”");
 }
 
 inline QImage toQt(const Picture& picture) {

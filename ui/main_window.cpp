@@ -4,6 +4,7 @@
 #include "ui/conversions.h"
 #include "ui/dialogs/config_report.h"
 #include "ui/dialogs/cuda_dialog.h"
+#include "ui/dialogs/dialog.h"
 #include "ui/dialogs/import_dialog.h"
 #include "ui/menus.h"
 #include "ui/pages/checkpoints_page.h"
@@ -110,19 +111,22 @@ void MainWindow::layOut() {
     setStatusBar(status);
     setCentralWidget(
         holding(row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));
-    showPage(m_dataPage);
+    const auto left = std::ranges::find(m_pageActions, m_workspace.preferences.page(), &QObject::objectName);
+    showPage(left == m_pageActions.end() ? m_dataPage : m_pages.at(left - m_pageActions.begin()));
 }
 
 void MainWindow::connectPages() {
     const WelcomePage* welcome = &m_dataPage->welcome();
     connect(m_dataPage, &DataPage::openRequested, &m_workspace, &Workspace::open);
     connect(&m_workspace.library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
-    connect(welcome, &WelcomePage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(welcome, &WelcomePage::resumeRequested, this, &MainWindow::resume);
     connect(welcome, &WelcomePage::exampleRequested, &m_workspace, &Workspace::openExample);
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
-    connect(m_trainPage, &TrainPage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(m_trainPage, &TrainPage::resumeRequested, this, &MainWindow::resume);
+    connect(m_trainPage, &TrainPage::reuseRequested, this, &MainWindow::reuseSettings);
+    connect(m_checkpointsPage, &CheckpointsPage::reuseRequested, this, &MainWindow::reuseSettings);
     connect(m_queuePage, &QueuePage::viewRequested, this, &MainWindow::view);
-    connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, &m_attendant, &RunAttendant::resume);
+    connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, this, &MainWindow::resume);
     connect(m_checkpointsPage, &CheckpointsPage::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
     connect(m_checkpointsPage, &CheckpointsPage::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);
@@ -150,6 +154,11 @@ void MainWindow::connectWorkspace() {
     connect(&m_workspace.run, &WatchedRun::stepped, this, &MainWindow::showTitle);
     connect(&m_workspace.setup, &RunSetup::saved, this,
             [this](const fs::path& file) { statusBar()->showMessage(tr("Saved %1").arg(toQt(file)), messageTime); });
+    connect(&m_workspace.setup, &RunSetup::datasetAdded, this, [this](const fs::path& path) {
+        statusBar()->showMessage(
+            tr("Added %1 to the other datasets. Remove, on the Data page, takes one out.").arg(toQt(path.filename())),
+            2 * messageTime);
+    });
     connect(&m_workspace, &Workspace::queued, this, [this](int count) {
         statusBar()->showMessage(count == 1 ? tr("Added to the queue") : tr("Added %L1 runs to the queue").arg(count),
                                  messageTime);
@@ -180,7 +189,9 @@ void MainWindow::showPage(QWidget* page) {
         if (other != page)
             other->hide();
     page->show();
-    m_pageActions.at(m_pages.indexOf(page))->setChecked(true);
+    QAction* action = m_pageActions.at(m_pages.indexOf(page));
+    action->setChecked(true);
+    m_workspace.preferences.setPage(action->objectName());
 }
 
 void MainWindow::showOpened(const OpenedPaths& paths) {
@@ -231,6 +242,22 @@ void MainWindow::setUpGpu(const CudaLibraries& libraries) {
     dialog->show();
 }
 
+void MainWindow::resume(const fs::path& from) {
+    m_attendant.resume(from, m_workspace.editsSince(from));
+}
+
+void MainWindow::reuseSettings(const fs::path& run) {
+    if (!m_workspace.setup.hasEdits()) {
+        m_workspace.reuseSettings(run);
+        return;
+    }
+    QDialog* question =
+        confirmation(this, tr("Use the settings of %1?").arg(toQt(run.filename())),
+                     tr("Your changes to the present settings have not been saved."), tr("Discard them"));
+    connect(question, &QDialog::accepted, this, [this, run] { m_workspace.reuseSettings(run); });
+    question->open();
+}
+
 void MainWindow::view(const fs::path& run) {
     const bool isOwn = m_workspace.controller.isTraining() && run == m_workspace.run.history().folder;
     if (isOwn)
@@ -279,6 +306,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
 void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(m_attendant.mayClose());
     if (event->isAccepted()) {
+        m_workspace.setup.takeYaml();
         m_workspace.queue.setRunning(false);
         m_workspace.preferences.saveLayout(*this);
     }

@@ -49,6 +49,8 @@ private:
     void offerImport(const fs::path& file, const std::string& model);
     void offerGpu(const CudaLibraries& libraries);
     void setUpGpu(const CudaLibraries& libraries);
+    void resume(const fs::path& from);
+    void reuseSettings(const fs::path& run);
     void view(const fs::path& run);
 
     Workspace m_workspace;

@@ -62,7 +62,7 @@ void Menus::addFileMenu() {
         if (m_workspace->setup.wroteRecipeFile())
             m_workspace->setup.save(m_workspace->setup.recipeFile());
         else
-            saveRecipeAs(); // A file that the user wrote would lose its comments, so that is asked.
+            saveRecipeAs(); // A file that the user wrote would get whole paths and another layout, so that is asked.
     });
 }
 

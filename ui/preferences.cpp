@@ -84,6 +84,43 @@ void Preferences::setChartsOf(const fs::path& run, const ChartSettings& settings
         set(chartsKey(run), settings.toMap());
 }
 
+RunSetup::Snapshot Preferences::setup() const {
+    return {textOf("setup/yaml"), textOf("setup/faultyYaml"), textOf("setup/recipeFile"),
+            m_values.value("setup/hasEdits").toBool()};
+}
+
+void Preferences::setSetup(const RunSetup::Snapshot& setup) {
+    set("setup/yaml", toQt(setup.yaml));
+    set("setup/faultyYaml", toQt(setup.faultyYaml));
+    set("setup/recipeFile", toQt(setup.recipeFile));
+    set("setup/hasEdits", setup.hasEdits);
+}
+
+StartedRun Preferences::startedRun() const {
+    return {textOf("started/folder"), textOf("started/yaml")};
+}
+
+void Preferences::setStartedRun(const StartedRun& run) {
+    set("started/folder", toQt(run.folder));
+    set("started/yaml", toQt(run.yaml));
+}
+
+fs::path Preferences::watchedRun() const {
+    return textOf("watchedRun");
+}
+
+void Preferences::setWatchedRun(const fs::path& run) {
+    set("watchedRun", toQt(run));
+}
+
+QString Preferences::page() const {
+    return m_values.value("page").toString();
+}
+
+void Preferences::setPage(const QString& name) {
+    set("page", name);
+}
+
 void Preferences::saveLayout(const QWidget& window) {
     set("layout/window", window.saveGeometry());
     for (const QSplitter* splitter : window.findChildren<QSplitter*>())

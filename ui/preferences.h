@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/charts/chart_board.h"
+#include "ui/run_setup.h"
 
 #include <QThreadPool>
 
@@ -8,7 +9,13 @@ namespace burnish {
 
 enum class ThemeChoice : std::uint8_t { System, Light, Dark };
 
-// What the window remembers between one start and the next. No recipe depends on it.
+// The last run that was started from the set-up, and the set-up's YAML when that run last began.
+struct StartedRun {
+    fs::path folder;
+    std::string yaml;
+};
+
+// What the window remembers between one start and the next.
 class Preferences {
 public:
     explicit Preferences(const fs::path& file);
@@ -28,12 +35,22 @@ public:
     ChartSettings chartsOf(const fs::path& run) const;
     void setChartsOf(const fs::path& run, const ChartSettings& settings);
 
+    RunSetup::Snapshot setup() const;
+    void setSetup(const RunSetup::Snapshot& setup);
+    StartedRun startedRun() const;
+    void setStartedRun(const StartedRun& run);
+    fs::path watchedRun() const;
+    void setWatchedRun(const fs::path& run);
+    QString page() const;
+    void setPage(const QString& name);
+
     // Its size and place, and those of its splitters.
     void saveLayout(const QWidget& window);
     bool restoreLayout(QWidget& window) const;
 
 private:
     void set(const QString& key, const QVariant& value);
+    std::string textOf(const QString& key) const { return m_values.value(key).toString().toStdString(); }
     void showTheme() const;
 
     QString m_file;

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "session/inspection.h"
+#include "session/wording.h"
 #include "ui/dialogs/changes_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/resume_dialog.h"
@@ -35,9 +36,19 @@ void RunAttendant::start(const TrainRequest& request) {
         m_controller->start(request);
 }
 
-void RunAttendant::resume(const fs::path& from) {
+void RunAttendant::resume(const fs::path& from, const SetupEdits& edits) {
     delete m_settings;
-    start({.from = from});
+    if (edits.changes.empty()) {
+        start({.from = from});
+        return;
+    }
+    QLabel* list = paragraph(toSentence(join(describe(ChangesFound{.settings = edits.changes}), "\n")));
+    list->setObjectName("setupEdits");
+    choiceDialog(m_window, tr("The settings have changed since this run began"), column({list}),
+                 {{tr("Resume without them"), "resumeUnchanged", [=, this] { start({.from = from}); }},
+                  {tr("Resume with these changes"), "resumeChanged",
+                   [=, this] { start({.draft = edits.draft, .from = from}); }}})
+        ->open();
 }
 
 void RunAttendant::amend(const fs::path& from) {

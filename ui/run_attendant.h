@@ -2,6 +2,7 @@
 
 #include "ui/background_job.h"
 #include "ui/run_controller.h"
+#include "ui/run_setup.h"
 
 #include <QPointer>
 
@@ -22,7 +23,8 @@ public:
 
     // Tells the user if the window is busy with a run of its own.
     bool requireIdle();
-    void resume(const fs::path& from);
+    // Asks whether the edits are meant for this run.
+    void resume(const fs::path& from, const SetupEdits& edits);
     void resumeWithChanges(const fs::path& from);
 
     // False if the window has to stay for now. It is then closed once the run is safe, unless the user thinks again.

@@ -27,11 +27,26 @@ void RunSetup::takeYaml() {
         emit yamlWanted();
 }
 
-void RunSetup::open(const OpenedPaths& paths) {
+RunSetup::Snapshot RunSetup::snapshot() const {
+    const auto faulty = m_complaints.find(wholeRecipe);
+    return {m_choices.yaml(), faulty == m_complaints.end() ? "" : faulty->second.text, m_recipeFile, m_hasEdits};
+}
+
+void RunSetup::restore(const Snapshot& snapshot) {
+    m_check.cancel();
+    setYaml(snapshot.yaml);
+    if (!snapshot.faultyYaml.empty())
+        setYaml(snapshot.faultyYaml);
+    m_recipeFile = snapshot.recipeFile;
+    m_hasEdits = snapshot.hasEdits;
+    emit changed();
+}
+
+void RunSetup::open(const OpenedPaths& paths, Datasets datasets) {
     takeYaml();
     m_locked = false;
     if (paths.recipe.empty()) {
-        openModelAndData(paths);
+        openModelAndData(paths, datasets);
         return;
     }
     m_opening.start(
@@ -41,32 +56,48 @@ void RunSetup::open(const OpenedPaths& paths) {
                 draft.addText(paths.imported->yaml, paths.recipe);
             else
                 draft.addFile(paths.recipe);
-            return RecipeChoices(draft, defaults);
+            // Save must spare another tool's config, and a run's own recipe.
+            const bool isForSaving = !paths.imported && !draft.startsFromStored();
+            return std::pair(RecipeChoices(draft, defaults), isForSaving ? paths.recipe : fs::path());
         },
-        [this, paths](const RecipeChoices& choices) {
-            replaceChoices(choices, paths.imported ? fs::path() : paths.recipe); // Save must spare the config.
+        [this, paths](const std::pair<RecipeChoices, fs::path>& opened) {
+            replaceChoices(opened.first, opened.second);
             m_hasEdits = paths.imported.has_value();
             if (paths.imported)
                 emit changed();
             else
-                openModelAndData(paths);
+                openModelAndData(paths, Datasets::Replace);
         });
     emit changed();
 }
 
-void RunSetup::openModelAndData(const OpenedPaths& paths) {
+void RunSetup::openModelAndData(const OpenedPaths& paths, Datasets datasets) {
     if (!paths.model.empty())
         setModel(paths.model);
     if (paths.data.empty())
         return;
-    std::map<fs::path, DataSource> earlier; // Pictures that are chosen again keep their settings.
-    for (const DataSource& source : m_goodData)
-        earlier[source.path] = source;
+    const std::vector<DataSource> present =
+        m_dataProblem && m_data.pictures().empty() ? m_goodData : m_choices.recipe().data;
+    std::set<fs::path> fresh(paths.data.begin(), paths.data.end());
     std::vector<DataSource> sources;
-    sources.reserve(paths.data.size());
+    for (const DataSource& source : present) // One that is chosen again keeps its settings.
+        if (fresh.erase(source.path) > 0 || datasets == Datasets::Add)
+            sources.push_back(source);
+    const size_t kept = sources.size();
     for (const fs::path& path : paths.data)
-        sources.push_back(earlier.contains(path) ? earlier[path] : DataSource{path});
+        if (fresh.erase(path) > 0)
+            sources.push_back({path});
+    const bool adds = sources.size() > kept;
     setSources(std::move(sources));
+    m_firstAdded = adds ? kept : 0;
+}
+
+void RunSetup::removeDatasets(size_t first, size_t count) {
+    takeYaml();
+    m_goodData = m_choices.recipe().data;
+    const auto start = m_goodData.begin() + static_cast<ptrdiff_t>(first);
+    m_goodData.erase(start, start + static_cast<ptrdiff_t>(count));
+    setSources(m_goodData);
 }
 
 void RunSetup::clear() {
@@ -136,6 +167,7 @@ void RunSetup::setSources(std::vector<DataSource> sources) {
     m_choices.setData(std::move(sources));
     std::erase_if(m_complaints, [](const auto& entry) { return entry.first.starts_with("data."); });
     m_scanned.clear();
+    m_firstAdded = 0;
     m_dataProblem.reset();
     m_data.close();
     check(Cause::Opening);
@@ -206,6 +238,11 @@ void RunSetup::edited() {
 void RunSetup::markKept() {
     m_hasEdits = m_hasEdits && !m_recipeFile.empty(); // A file is behind until it is saved.
     emit changed();
+}
+
+void RunSetup::setRefusal(std::optional<Error> refusal) {
+    if (std::exchange(m_refusal, std::move(refusal)) || m_refusal)
+        emit changed();
 }
 
 void RunSetup::setLocked(bool locked) {
@@ -312,10 +349,27 @@ void RunSetup::refuseData(const Error& error) {
     emit failed(error);
 }
 
+bool RunSetup::addsNoImage() const {
+    return std::ranges::none_of(m_data.pictures(),
+                                [&](const DatasetPicture& picture) { return picture.source >= m_firstAdded; });
+}
+
 // What the Data page leaves out becomes part of the recipe.
 void RunSetup::takeData() {
     if (m_data.isScanning() || m_data.pictures().empty())
         return;
+    if (m_firstAdded > 0 && m_firstAdded < m_scanned.size()) {
+        const fs::path added = m_scanned[m_firstAdded].path;
+        if (addsNoImage()) {
+            m_goodData.assign(m_scanned.begin(), m_scanned.begin() + static_cast<ptrdiff_t>(m_firstAdded));
+            setSources(m_goodData);
+            emit failed(badInput(concat("There is no usable image in ", added, " that the run does not have already."),
+                                 "Check the path, or choose another."));
+            return;
+        }
+        emit datasetAdded(added);
+    }
+    m_firstAdded = 0;
     const bool isCurrent = m_choices.recipe().data == m_scanned;
     m_goodData = m_scanned = m_data.sources();
     if (isCurrent)

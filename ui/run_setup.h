@@ -1,11 +1,17 @@
 #pragma once
 
+#include "recipe/changes.h"
 #include "recipe/choices.h"
 #include "session/inspection.h"
 #include "session/plan.h"
 #include "ui/data/dataset_editor.h"
 
 namespace burnish {
+
+struct SetupEdits {
+    std::vector<SettingChange> changes;
+    RecipeDraft draft; // Makes them.
+};
 
 // What the next run will be. Every change is checked in the background, and Start waits for the answer.
 class RunSetup : public QObject {
@@ -19,10 +25,23 @@ public:
     };
     static constexpr const char* wholeRecipe = ""; // The key of a complaint about the YAML.
 
+    // All that is needed to bring it back at the next launch.
+    struct Snapshot {
+        std::string yaml;
+        std::string faultyYaml; // As it was typed, if it cannot be taken.
+        fs::path recipeFile;
+        bool hasEdits = false;
+    };
+    enum class Datasets : std::uint8_t { Add, Replace };
+
     RunSetup();
 
+    Snapshot snapshot() const;
+    // A model or a dataset that has gone meanwhile stays chosen, since its drive may only be unplugged.
+    void restore(const Snapshot& snapshot);
     // A recipe replaces all earlier choices. A model or pictures that fail give way to the last that worked.
-    void open(const OpenedPaths& paths);
+    void open(const OpenedPaths& paths, Datasets datasets = Datasets::Add);
+    void removeDatasets(size_t first, size_t count);
     void clear();
     void save(const fs::path& file);
     void setModel(const std::string& model);
@@ -36,7 +55,11 @@ public:
     void setYaml(const std::string& yaml);
     // While YAML is being typed, and has not been handed over yet.
     void awaitYaml();
+    // Has that YAML handed over now.
+    void takeYaml();
     void markKept();
+    // Why the devices could not take the run now, by its forecast. It may still be queued.
+    void setRefusal(std::optional<Error> refusal);
     // While the run that was started from these settings trains.
     void setLocked(bool locked);
 
@@ -53,6 +76,7 @@ public:
     const ModelPlan& plan() const { return m_plan; }
     const std::optional<LengthPlan>& length() const { return m_length; }
     std::optional<Error> problem() const;
+    const std::optional<Error>& refusal() const { return m_refusal; }
     WantedSettings wanted() const;
     bool knowsLayers() const { return !m_plan.layers.empty(); } // Until then, the groups are another model's.
 
@@ -67,6 +91,7 @@ signals:
     void resolved(const ResolvedRecipe& resolved);
     void yamlWanted(); // At once.
     void saved(const fs::path& file);
+    void datasetAdded(const fs::path& path);
     void failed(const Error& error);
     void settingsWanted(); // The model cannot be opened without them.
 
@@ -74,8 +99,7 @@ private:
     // What comes of an edit shows beside the form. What comes of a drop or a dialog is also reported.
     enum class Cause : std::uint8_t { Edit, Opening };
 
-    void takeYaml();
-    void openModelAndData(const OpenedPaths& paths);
+    void openModelAndData(const OpenedPaths& paths, Datasets datasets);
     void replaceChoices(RecipeChoices choices, const fs::path& file);
     void chooseBase(const std::string& model);
     bool setPartsAside(const std::string& ofModel);
@@ -86,6 +110,7 @@ private:
     void scanIfChanged();
     void refuseModel(const Error& error);
     void refuseData(const Error& error);
+    bool addsNoImage() const;
     void takeData();
     void measure();
 
@@ -106,6 +131,8 @@ private:
     ModelPlan m_plan;
     std::optional<LengthPlan> m_length;
     std::optional<Error> m_dataProblem;
+    std::optional<Error> m_refusal;
+    size_t m_firstAdded = 0; // Of the sources being scanned, the first that has just been added to others; or 0.
     std::vector<DataSource> m_scanned;
     OpenDataset m_data;
     DatasetEditor m_editor{m_data};

@@ -29,11 +29,33 @@ Workspace::Workspace(Places where) : places(std::move(where)) {
     connect(&run, &WatchedRun::aboutToClear, this, &Workspace::keepChartSettings);
     connect(&run, &WatchedRun::moved, this, &Workspace::keepChartSettings);
     connectCommands();
+    restore();
     library.refresh();
 }
 
 Workspace::~Workspace() {
     keepChartSettings();
+    if (m_setupSettled.isActive())
+        preferences.setSetup(setup.snapshot());
+}
+
+// The set-up is kept as it changes, so that a crash loses it no more than a quit does.
+void Workspace::restore() {
+    if (const RunSetup::Snapshot left = preferences.setup(); !left.yaml.empty() || !left.faultyYaml.empty())
+        setup.restore(left);
+    m_setupSettled.setSingleShot(true);
+    m_setupSettled.setInterval(1000);
+    connect(&setup, &RunSetup::changed, &m_setupSettled, qOverload<>(&QTimer::start));
+    connect(&m_setupSettled, &QTimer::timeout, this, [this] { preferences.setSetup(setup.snapshot()); });
+    m_leftRun = preferences.watchedRun();
+    connect(&library, &RunLibrary::listed, this, &Workspace::watchAgain);
+    connect(&controller, &RunController::began, this, [this] { m_leftRun.clear(); });
+}
+
+void Workspace::watchAgain(const std::vector<RunSummary>& runs) {
+    const auto left = std::ranges::find(runs, std::exchange(m_leftRun, {}), &RunSummary::folder);
+    if (left != runs.end() && (preferences.page() == "train" || left->status == RunStatus::Interrupted))
+        controller.follow(left->folder);
 }
 
 void Workspace::connectCommands() {
@@ -55,19 +77,39 @@ void Workspace::join(Desktop& desktop) {
     connect(this, &Workspace::busyChanged, &desktop, &Desktop::keepAwake);
 }
 
-void Workspace::open(const std::vector<fs::path>& paths) {
+void Workspace::openWith(const std::vector<fs::path>& paths, RunSetup::Datasets datasets) {
     if (paths.empty())
         return;
+    m_leftRun.clear();
     m_opening.start([paths](const BackgroundJob::Progress& progress) { return openPaths(paths, progress); },
-                    [this](const OpenedPaths& sorted) {
+                    [this, datasets](const OpenedPaths& sorted) {
                         emit opened(sorted);
                         if (!sorted.recipe.empty() || !sorted.model.empty() || !sorted.data.empty())
-                            setup.open(sorted);
+                            setup.open(sorted, datasets);
                         for (const fs::path& path : {sorted.data.size() == 1 ? sorted.data.front() : fs::path(),
                                                      sorted.model, sorted.recipe, sorted.run})
                             if (!path.empty())
                                 preferences.addRecent(path);
                     });
+}
+
+void Workspace::reuseSettings(const fs::path& runFolder) {
+    const OpenedPaths paths{.recipe = RunFolder{runFolder}.recipe()};
+    emit opened(paths);
+    setup.open(paths);
+}
+
+// With another model they are plainly meant for the next run.
+SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
+    const StartedRun started = preferences.startedRun();
+    if (runOrCheckpoint != started.folder && runOf(runOrCheckpoint) != started.folder)
+        return {};
+    RecipeDraft draft;
+    draft.addText(started.yaml, "");
+    const RecipeChoices then(draft, setup.choices().defaults());
+    if (then.recipe().model.base != setup.model() || setup.choices().recipe().data.empty())
+        return {};
+    return {changesBetween(then.recipe(), setup.choices().recipe()), setup.choices().changesSince(then)};
 }
 
 // It is drawn once, beside the runs, since their resumes need it and its captions may be edited.
@@ -82,7 +124,9 @@ void Workspace::openExample() {
 
 void Workspace::start() {
     m_opening.cancel();
-    controller.start({.draft = setup.choices().draft(), .folder = newRunFolder(places.runs, setup.dataName())});
+    const fs::path folder = newRunFolder(places.runs, setup.dataName());
+    controller.start({.draft = setup.choices().draft(), .folder = folder});
+    preferences.setStartedRun({folder, setup.choices().yaml()});
     setup.setLocked(true);
     setup.markKept();
 }
@@ -96,14 +140,26 @@ void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
     emit queued(static_cast<int>(runs.size()));
 }
 
+void Workspace::noteStart(const RunStarted& start) {
+    run.board().setSettings(preferences.chartsOf(start.folder));
+    if (start.folder != preferences.watchedRun())
+        overlays.untickAll();
+    overlays.relist();
+    preferences.setWatchedRun(start.folder);
+    if (controller.isTraining() && start.folder == preferences.startedRun().folder && !setup.isLocked())
+        preferences.setStartedRun({start.folder, setup.choices().yaml()}); // Its edits have been asked about.
+    library.include(start.folder);
+    if (setup.isLocked() && setup.isReady() && start.dataFingerprint != setup.data().dataset().fingerprint())
+        setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
+}
+
 void Workspace::attend(const Event& event) {
     if (const auto* start = std::get_if<RunStarted>(&event)) {
-        run.board().setSettings(preferences.chartsOf(start->folder));
-        overlays.relist();
-        library.include(start->folder);
-        if (setup.isLocked() && setup.isReady() && start->dataFingerprint != setup.data().dataset().fingerprint())
-            setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
+        noteStart(*start);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {
+        if (const StartedRun started = preferences.startedRun(); started.folder == preferences.watchedRun())
+            preferences.setStartedRun({move->folder, started.yaml});
+        preferences.setWatchedRun(move->folder);
         library.include(move->folder);
     } else if (run.hasEnded()) {
         setup.setLocked(false);

@@ -4,6 +4,7 @@
 #include "ui/checkpoints/run_library.h"
 #include "ui/commands.h"
 #include "ui/preferences.h"
+#include "ui/setup/run_forecaster.h"
 #include "ui/train/watched_run.h"
 
 namespace burnish {
@@ -31,16 +32,24 @@ public:
     void join(Desktop& desktop);
 
     // Folders of pictures, a model, a recipe, another tool's config or a run: whatever may be dropped on the window.
-    void open(const std::vector<fs::path>& paths);
+    void open(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Add); }
+    // Those of the command line. Its datasets take the place of the ones that were left in the set-up.
+    void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Replace); }
+    // What the user chose for that run becomes the set-up.
+    void reuseSettings(const fs::path& runFolder);
     void openExample();
     // While a run trains, the queue then starts after it.
     void enqueue(const std::vector<QueuedRun>& runs);
+
+    // Those made since the set-up started this run, or the run of this checkpoint.
+    SetupEdits editsSince(const fs::path& runOrCheckpoint) const;
 
     const Places places;
     Preferences preferences{places.preferences};
     RunLibrary library{places.runs};
     RunSetup setup;
     RunController controller;
+    RunForecaster forecaster{setup, controller, places.runs};
     WatchedRun run{controller};
     OverlayModel overlays{run.board()};
     RunQueue queue{places.home / "queue.json", places.runs, controller};
@@ -55,6 +64,10 @@ signals:
     void failed(const Error& error);
 
 private:
+    void restore();
+    void watchAgain(const std::vector<RunSummary>& runs);
+    void openWith(const std::vector<fs::path>& paths, RunSetup::Datasets datasets);
+    void noteStart(const RunStarted& start);
     void connectCommands();
     void start();
     void attend(const Event& event);
@@ -65,6 +78,8 @@ private:
     BackgroundJob m_opening;
     QTimer m_lookAgain;
     QTimer m_chartsSettled; // A slider that is dragged must not write a file at every step.
+    QTimer m_setupSettled;
+    fs::path m_leftRun; // The one that was watched at the last quit, until the runs are listed.
     bool m_busy = false;
 };
 

@@ -1,11 +1,14 @@
 #include "core/error.h"
 
+#include "core/pinned_folder.h"
+
 #include <utility>
 
 namespace burnish {
 
 Error::Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted)
-    : m_kind(kind), m_problem(std::move(problem)), m_remedy(std::move(remedy)), m_wanted(std::move(wanted)) {}
+    : m_kind(kind), m_problem(withFolderPlaces(std::move(problem))), m_remedy(std::move(remedy)),
+      m_wanted(std::move(wanted)) {}
 
 Error badInput(std::string problem, std::string remedy, WantedSettings wanted) {
     return {ErrorKind::BadInput, std::move(problem), std::move(remedy), std::move(wanted)};

@@ -1,5 +1,6 @@
 #include "recipe/choices.h"
 
+#include "recipe/changes.h"
 #include "recipe/keys.h"
 #include "recipe/writing.h"
 
@@ -60,13 +61,14 @@ Group withMethod(Group group, Method method) {
 }
 
 RecipeChoices::RecipeChoices(const RecipeDraft& draft, Recipe defaults)
-    : m_defaults(std::move(defaults)), m_recipe(draft.layOver(m_defaults)), m_keys(draft.keys()) {}
+    : m_defaults(std::move(defaults)), m_recipe(draft.withoutSettled().layOver(m_defaults)),
+      m_comments(draft.startsFromStored() ? "" : draft.firstText()) {}
 
 void RecipeChoices::setDefaults(Recipe defaults) {
     std::vector<DataSource> data = std::exchange(m_recipe.data, {}); // There may be thousands, and none has a default.
     m_defaults = std::move(defaults);
     m_recipe = draft().layOver(m_defaults);
-    m_recipe.data = std::move(data);
+    setData(std::move(data));
 }
 
 std::vector<Setting> RecipeChoices::settings() const {
@@ -105,10 +107,6 @@ void RecipeChoices::set(const std::string& key, const std::string& text) {
         change.addLiteral(key, std::string(trimmed(text)), "");
     }
     m_recipe = change.layOver(m_recipe);
-    m_keys.insert(tableKeyOf(key));
-    if (const bool inSteps = key == "steps";
-        (inSteps || key == "epochs") && (inSteps ? m_recipe.steps : m_recipe.epochs) > 0)
-        m_keys.erase(inSteps ? "epochs" : "steps");
     if (key.ends_with(".method")) {
         Group& group = m_recipe.groups.at(std::stoul(split(key, '.').at(1)));
         group = withMethod(group, group.method);
@@ -123,35 +121,44 @@ void RecipeChoices::reset(const std::string& key) {
             set(key, setting(key).defaultText);
         return;
     }
-    m_keys.erase(key);
+    m_recipe.chosen.erase(key);
     if (key == "epochs" && m_recipe.steps == 0)
-        m_keys.erase("steps");
+        m_recipe.chosen.erase("steps");
     setDefaults(m_defaults);
 }
 
 void RecipeChoices::setData(std::vector<DataSource> data) {
     m_recipe.data = std::move(data);
     if (m_recipe.data.empty())
-        m_keys.erase("data");
+        m_recipe.chosen.erase("data");
     else
-        m_keys.insert("data");
+        m_recipe.chosen.insert("data");
 }
 
 void RecipeChoices::setGroups(std::vector<Group> groups) {
     m_recipe.groups = std::move(groups);
     if (m_recipe.groups == m_defaults.groups)
-        m_keys.erase("groups");
+        m_recipe.chosen.erase("groups");
     else
-        m_keys.insert("groups");
+        m_recipe.chosen.insert("groups");
 }
 
 std::string RecipeChoices::yaml() const {
-    return toYaml(m_recipe, m_keys);
+    return m_comments.addedTo(toYaml(m_recipe, m_recipe.chosen));
+}
+
+RecipeDraft RecipeChoices::changesSince(const RecipeChoices& earlier) const {
+    std::set<std::string> keys;
+    for (const SettingChange& change : changesBetween(earlier.recipe(), m_recipe))
+        keys.insert(tableKeyOf(change.key));
+    RecipeDraft draft;
+    draft.addText(toYaml(m_recipe, keys), "");
+    return draft;
 }
 
 RecipeDraft RecipeChoices::draft() const {
     RecipeDraft draft;
-    draft.addText(yaml(), "");
+    draft.addText(toYaml(m_recipe, m_recipe.chosen), "");
     return draft;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recipe/draft.h"
+#include "recipe/yaml_comments.h"
 
 namespace burnish {
 
@@ -23,7 +24,7 @@ Group withMethod(Group group, Method method);
 class RecipeChoices {
 public:
     RecipeChoices() = default;
-    // Chooses every key that the draft sets.
+    // Chooses every key that the draft sets, but for those that were settled for a run. Its comments stay.
     RecipeChoices(const RecipeDraft& draft, Recipe defaults);
 
     const Recipe& recipe() const { return m_recipe; }
@@ -37,18 +38,20 @@ public:
     void reset(const std::string& key);
     void setData(std::vector<DataSource> data);
     void setGroups(std::vector<Group> groups);
-    bool isChosen(const std::string& key) const { return m_keys.contains(key); }
+    bool isChosen(const std::string& key) const { return m_recipe.chosen.contains(key); }
 
     // Both hold the chosen keys alone.
     std::string yaml() const;
     RecipeDraft draft() const;
+    // Sets only the keys whose values differ.
+    RecipeDraft changesSince(const RecipeChoices& earlier) const;
 
 private:
     Setting setting(const std::string& key) const;
 
     Recipe m_defaults;
     Recipe m_recipe;
-    std::set<std::string> m_keys;
+    YamlComments m_comments;
 };
 
 } // namespace burnish

@@ -4,6 +4,7 @@
 #include "core/text_file.h"
 #include "recipe/consistency.h"
 #include "recipe/keys.h"
+#include "recipe/stored_recipe.h"
 #include "recipe/writing.h"
 
 #include <set>
@@ -68,6 +69,14 @@ void RecipeDraft::addLayersOf(const RecipeDraft& other) {
     m_layers.insert(m_layers.end(), other.m_layers.begin(), other.m_layers.end());
 }
 
+std::string RecipeDraft::textOf(const Layer& layer) {
+    return layer.kind == Kind::File ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
+}
+
+std::string RecipeDraft::firstText() const {
+    return m_layers.empty() ? "" : textOf(m_layers.front());
+}
+
 Value RecipeDraft::valueOf(const Layer& layer) {
     if (layer.kind == Kind::Malformed)
         throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
@@ -75,13 +84,16 @@ Value RecipeDraft::valueOf(const Layer& layer) {
     std::error_code gone; // The working folder may have been removed, and only a relative path needs it.
     const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(gone),
                         inFile || layer.kind == Kind::Typed};
-    const std::string text = inFile ? readTextFile(layer.origin, maxRecipeBytes) : layer.text;
+    const std::string text = textOf(layer);
     return {layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin};
 }
 
 void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
     const Value value = valueOf(layer);
-    readKey(recipeKeys(), recipe, layer.key, value);
+    if (layer.key.empty() && isStoredRecipe(value))
+        readStoredRecipe(recipe, value);
+    else
+        readKey(recipeKeys(), recipe, layer.key, value);
     if (layer.key.empty())
         requireOneLength(value);
 }
@@ -113,6 +125,25 @@ std::set<std::string> RecipeDraft::keys() const {
     return found;
 }
 
+bool RecipeDraft::startsFromStored() const {
+    return !m_layers.empty() && m_layers.front().key.empty() && isStoredRecipe(valueOf(m_layers.front()));
+}
+
+RecipeDraft RecipeDraft::withoutSettled(const std::set<std::string>& keptKeys) const {
+    if (!startsFromStored())
+        return *this;
+    RecipeDraft draft = *this;
+    const Layer& stored = m_layers.front();
+    draft.m_layers.front() = {.text = chosenPartOf(valueOf(stored), keptKeys), .origin = stored.origin};
+    return draft;
+}
+
+RecipeDraft RecipeDraft::forNewRun(const std::set<std::string>& keptKeys) const {
+    const bool repeats =
+        startsFromStored() && keepsSettledValues(valueOf(m_layers.front()), m_layers.size() > 1, model().base);
+    return repeats ? *this : withoutSettled(keptKeys);
+}
+
 Recipe RecipeDraft::defaults(const std::string& preset) const {
     Recipe recipe;
     apply({.kind = Kind::File, .origin = presetFile(preset)}, recipe);
@@ -121,6 +152,7 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
         const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
         readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));
     }
+    recipe.chosen.clear();
     return recipe;
 }
 
@@ -134,10 +166,25 @@ fs::path presetFile(const std::string& name) {
     return resourcesFolder() / "presets" / (name + ".yaml");
 }
 
+void requireUtf8Path(const fs::path& path) {
+    try {
+        Json(path.string()).dump();
+    } catch (const Json::type_error&) {
+        throw badInput(concat("The path ", Json(path.string()).dump(-1, ' ', false, Json::error_handler_t::replace),
+                              " is not valid UTF-8, so a run could not find it again."),
+                       "Rename the folder or file that has the odd letters, as `convmv` does.");
+    }
+}
+
 void requireTrainable(const Recipe& recipe) {
     if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
         throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
-    const std::string stored = toYaml(recipe);
+    for (const std::string& source : recipe.model.sources())
+        requireUtf8Path(source);
+    for (const DataSource& source : recipe.data)
+        for (const fs::path& path : {source.path, source.maskFolder})
+            requireUtf8Path(path);
+    const std::string stored = toStoredYaml(recipe);
     if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for what is settled later.
         throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),
                        "Give a folder in place of so many loose pictures, or leave fewer of them out.");

@@ -30,6 +30,15 @@ public:
 
     void addLayersOf(const RecipeDraft& other);
 
+    // Whether the first layer is a run's recipe, which also holds what was settled for that run.
+    bool startsFromStored() const;
+    // Of such a layer, only the keys that the user chose, and `keptKeys`.
+    RecipeDraft withoutSettled(const std::set<std::string>& keptKeys = {}) const;
+    // The same, unless the draft only repeats that run.
+    RecipeDraft forNewRun(const std::set<std::string>& keptKeys = {}) const;
+
+    // Of the first layer; empty if there is none.
+    std::string firstText() const;
     ModelSettings model() const;
     // The keys of the recipe's table that any layer sets.
     std::set<std::string> keys() const;
@@ -49,6 +58,7 @@ private:
         std::string origin;
     };
 
+    static std::string textOf(const Layer& layer);
     static Value valueOf(const Layer& layer);
     static void apply(const Layer& layer, Recipe& recipe);
     // Only the layers that may set this section, since others may refer to the groups of a preset that is not yet
@@ -60,6 +70,9 @@ private:
 
 // Where a preset of this name would be.
 fs::path presetFile(const std::string& name);
+
+// A recipe can store no other.
+void requireUtf8Path(const fs::path& path);
 
 // Checks what no single key can: that the keys agree with each other, and that the recipe can be stored.
 void requireTrainable(const Recipe& recipe);

@@ -53,10 +53,28 @@ Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe
     Key<Recipe> length = key(std::move(name), member, integer(0, maxSteps), std::move(help));
     length.codec.read = [=, read = length.codec.read](Recipe& recipe, const Value& value) {
         read(recipe, value);
-        if (recipe.*member > 0)
+        if (recipe.*member > 0) {
             recipe.*other = 0;
+            recipe.chosen.erase(other == &Recipe::steps ? "steps" : "epochs");
+        }
     };
     return length;
+}
+
+// Reading a key also marks it as chosen.
+KeyTable<Recipe> notingChoices(KeyTable<Recipe> table) {
+    for (Key<Recipe>& each : table) {
+        const auto noting = [name = each.name](const auto& read) {
+            return [=](Recipe& recipe, const auto&... arguments) {
+                read(recipe, arguments...);
+                recipe.chosen.insert(name);
+            };
+        };
+        each.codec.read = noting(each.codec.read);
+        if (each.readItem)
+            each.readItem = noting(each.readItem);
+    }
+    return table;
 }
 
 } // namespace
@@ -121,7 +139,7 @@ const KeyTable<Group>& groupKeys() {
 }
 
 const KeyTable<Recipe>& recipeKeys() {
-    static const KeyTable<Recipe> table{
+    static const KeyTable<Recipe> table = notingChoices({
         key("model.base", &Recipe::model, &ModelSettings::base, modelName(),
             "The model to start from. `model: M` is short for this."),
         key("model.unet", &Recipe::model, &ModelSettings::unet, componentName(), "A folder or file with another UNet."),
@@ -233,6 +251,8 @@ const KeyTable<Recipe>& recipeKeys() {
             oneOf<ScheduleKind>({{"constant", ScheduleKind::Constant}, {"cosine", ScheduleKind::Cosine}, {"cosine_restarts", ScheduleKind::CosineRestarts},
                 {"linear", ScheduleKind::Linear}, {"polynomial", ScheduleKind::Polynomial}, {"exponential", ScheduleKind::Exponential}, {"wsd", ScheduleKind::Wsd}}),
             "What the learning rate does after the warm-up. `wsd` holds it, and then lets it fall along a cosine."),
+        key("schedule.from_step", &Recipe::schedule, &ScheduleSettings::fromStep, integer(0, maxSteps),
+            "The schedule ends at this step and starts again from its peak; 0 is never. Training more sets it, once the learning rate has decayed."),
         key("schedule.warmup", &Recipe::schedule, &ScheduleSettings::warmup, autoOr(integer(0, maxSteps)),
             "Steps over which the rate rises from 0. `auto` is a fortieth of the run, and at most 100."),
         key("schedule.floor", &Recipe::schedule, &ScheduleSettings::floor, autoOr(number(0, 1)),
@@ -275,10 +295,12 @@ const KeyTable<Recipe>& recipeKeys() {
             "Epochs between checkpoints; 0 turns this trigger off."),
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
             "Minutes between checkpoints; 0 turns this trigger off."),
+        key("save.with_samples", &Recipe::save, &SaveSettings::withSamples, flag(),
+            "Whether each step with samples gets a checkpoint, unless `save.keep` sets a limit. A full fine-tune does so as far as its disk allows."),
         key("save.best", &Recipe::save, &SaveSettings::best, flag(),
-            "Whether a checkpoint is also saved when `val_loss` reaches a new low, on held-out pictures or with early stopping."),
+            "Whether a checkpoint is also saved when the validation loss on held-out images reaches a new low."),
         key("save.keep", &Recipe::save, &SaveSettings::keep, autoOr(integer(0, maxSteps)),
-            "How many of the newest checkpoints are kept; 0 is all. `auto` is 3, or for adapters 100 spread over the run."),
+            "How many of the newest checkpoints are kept; 0 is all. `auto` keeps those with samples, and a few others."),
 
         key("preview.every_steps", &Recipe::preview, &PreviewSettings::everySteps, integer(0, maxSteps),
             "Steps between previews, which are also drawn at step 0 and at the end; 0 turns them off."),
@@ -306,7 +328,7 @@ const KeyTable<Recipe>& recipeKeys() {
             "Early stopping: the run ends after this many measurements in a row without a gain in `val_loss`; 0 is never."),
         key("validate.min_gain", &Recipe::validate, &ValidateSettings::minGain, number(0, 0.9),
             "The share by which `val_loss` must fall below its last gain, to count as one."),
-    };
+    });
     return table;
 }
 // clang-format on

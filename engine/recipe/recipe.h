@@ -127,6 +127,7 @@ struct Group {
     std::vector<std::string> match;
     int64_t rank = 16;
     std::optional<double> alpha;
+    bool isAlphaSettled = false; // It was `auto`.
     double learningRate = 1e-4;
     int64_t fromStep = 0;  // Joins once this many steps are done.
     int64_t untilStep = 0; // The last step that trains it; 0 for the run's.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int maxLevels = 64;
 constexpr int64_t maxNodes = 100'000;
+constexpr uint64_t maxExpandedBytes = 4UL << 20U;
 
 std::string placeOf(const Origin& origin, const YAML::Mark& mark) {
     return origin.hasLines && !mark.is_null() ? concat(origin.name, ", line ", mark.line + 1) : origin.name;
@@ -22,11 +23,19 @@ Error tooDeep(const Origin& origin) {
                     "Check that it is a recipe, and that no alias refers to itself.");
 }
 
-void checkTree(const YAML::Node& node, const Origin& origin, int level, int64_t& nodes) {
+// With every alias expanded.
+struct TreeSize {
+    int64_t nodes = 0;
+    uint64_t bytes = 0;
+};
+
+void checkTree(const YAML::Node& node, const Origin& origin, int level, TreeSize& size) {
     if (level > maxLevels)
         throw tooDeep(origin);
-    if (++nodes > maxNodes)
-        throw badInput(concat(origin.name, " expands to more than the limit of ", counted(maxNodes, "node"), "."),
+    size.bytes += node.Scalar().size();
+    if (++size.nodes > maxNodes || size.bytes > maxExpandedBytes)
+        throw badInput(concat(origin.name, " expands to more than the limit of ",
+                              size.nodes > maxNodes ? counted(maxNodes, "node") : formatBytes(maxExpandedBytes), "."),
                        "Use fewer aliases.");
     std::set<std::string> names;
     for (const auto& entry : node) {
@@ -34,7 +43,8 @@ void checkTree(const YAML::Node& node, const Origin& origin, int level, int64_t&
             throw badInput(
                 concat(placeOf(origin, entry.first.Mark()), ": `", entry.first.Scalar(), "` is given twice."),
                 "Keep one of the two.");
-        checkTree(node.IsMap() ? entry.second : YAML::Node(entry), origin, level + 1, nodes);
+        size.bytes += node.IsMap() ? entry.first.Scalar().size() : 0;
+        checkTree(node.IsMap() ? entry.second : YAML::Node(entry), origin, level + 1, size);
     }
 }
 
@@ -57,8 +67,8 @@ YAML::Node parseYaml(const std::string& text, const Origin& origin) {
         if (documents.size() > 1)
             throw badInput(concat(origin.name, " holds several YAML documents."), "Keep one recipe in a file.");
         const YAML::Node root = documents.empty() ? YAML::Node() : documents.front();
-        int64_t nodes = 0;
-        checkTree(root, origin, 0, nodes);
+        TreeSize size;
+        checkTree(root, origin, 0, size);
         return root;
     } catch (const YAML::Exception& error) {
         if (error.msg == YAML::ErrorMsg::BAD_FILE) // What yaml-cpp says at its own limit of depth.

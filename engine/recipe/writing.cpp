@@ -28,10 +28,19 @@ void write(YAML::Emitter& out, const Json& value) {
     }
 }
 
-std::string toYaml(const Json& value) {
+// yaml-cpp leaves these as they are, though YAML bans DEL and takes the other two for line breaks.
+std::string withEscapes(std::string yaml) {
+    using Escape = std::pair<std::string_view, std::string_view>;
+    for (const auto& [raw, escape] : {Escape{"\x7f", "\\x7f"}, {"\u2028", "\\L"}, {"\u2029", "\\P"}})
+        for (size_t place = yaml.find(raw); place != std::string::npos; place = yaml.find(raw, place))
+            yaml.replace(place, raw.size(), escape);
+    return yaml;
+}
+
+std::string toYaml(const Json& value, YAML::EMITTER_MANIP style = YAML::Block) {
     YAML::Emitter out;
-    write(out, value);
-    return concat(out.c_str(), "\n");
+    write(out << style, value);
+    return withEscapes(concat(out.c_str(), "\n"));
 }
 
 void dropDefaults(Json& items, const Json& defaults) {
@@ -93,6 +102,10 @@ std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
         dropDefaults(json["groups"], defaults);
     }
     return json.empty() ? "" : toYaml(json);
+}
+
+std::string toFlowYaml(const Json& value) {
+    return toYaml(value, YAML::Flow);
 }
 
 std::string describeWhatIsTrained(const Recipe& recipe) {

@@ -12,6 +12,8 @@ nlohmann::ordered_json toJson(const Recipe& recipe);
 std::string toYaml(const Recipe& recipe);
 // Only these keys, and little of a list's items that goes without saying.
 std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys);
+// On one line.
+std::string toFlowYaml(const nlohmann::ordered_json& value);
 
 // "starter: unet (full), text (LoRA of rank 8)"
 std::string describeWhatIsTrained(const Recipe& recipe);

@@ -14,10 +14,10 @@ double now() {
     return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::string stepRecord(double time, const StepMetrics& metrics) {
+std::string stepRecord(double time, const StepMetrics& metrics, const std::string& valLossTag) {
     Scalars scalars{{"loss/training", metrics.loss}, {"lr", metrics.learningRate}, {"seconds", metrics.seconds}};
     if (metrics.validation)
-        scalars.emplace_back("loss/validation", metrics.validation->loss);
+        scalars.emplace_back(valLossTag, metrics.validation->loss);
     for (const GroupMetrics& group : metrics.groups) {
         scalars.emplace_back("gradient_norm/" + group.name, group.gradientNorm);
         scalars.emplace_back("update_ratio/" + group.name, group.updateRatio);
@@ -38,8 +38,9 @@ Size sizeOfPng(const std::string& png) {
 
 } // namespace
 
-void BoardLog::start(const RunFolder& run, const MetricsLog& metrics) {
+void BoardLog::start(const RunFolder& run, const MetricsLog& metrics, bool holdsOut) {
     m_run = run;
+    m_valLossTag = holdsOut ? "loss/validation" : "loss/fixed_noise";
     // A TensorBoard that is already watching reads on only in a file whose name sorts later.
     m_path = run.boardFolder() / concat("events.out.tfevents.", secondsSince1970(), ".", randomId());
     m_bytes = 0;
@@ -52,9 +53,9 @@ void BoardLog::start(const RunFolder& run, const MetricsLog& metrics) {
         time -= step.seconds;
     std::string records = firstEventRecord(time);
     if (const std::optional<double> first = metrics.firstValLoss())
-        records += scalarsRecord(time, 0, {{"loss/validation", *first}});
+        records += scalarsRecord(time, 0, {{m_valLossTag, *first}});
     for (const StepMetrics& step : metrics.steps())
-        records += stepRecord(time += step.seconds, step);
+        records += stepRecord(time += step.seconds, step, m_valLossTag);
     append(records);
 
     for (const auto& [step, scores] : readScoreHistory(run))
@@ -65,7 +66,7 @@ void BoardLog::start(const RunFolder& run, const MetricsLog& metrics) {
 }
 
 void BoardLog::addStep(const StepMetrics& metrics) {
-    append(stepRecord(now(), metrics));
+    append(stepRecord(now(), metrics, m_valLossTag));
 }
 
 void BoardLog::addScores(int64_t step, const RoundScores& scores) {

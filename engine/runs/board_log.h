@@ -10,7 +10,7 @@ namespace burnish {
 class BoardLog {
 public:
     // Replaces the run's event file with one of all that the run holds now, so that a resume leaves one line.
-    void start(const RunFolder& run, const MetricsLog& metrics);
+    void start(const RunFolder& run, const MetricsLog& metrics, bool holdsOut);
 
     void addStep(const StepMetrics& metrics);
     void addScores(int64_t step, const RoundScores& scores);
@@ -24,6 +24,7 @@ private:
 
     RunFolder m_run;
     fs::path m_path; // Empty until the start.
+    std::string m_valLossTag;
     uint64_t m_bytes = 0;
 };
 

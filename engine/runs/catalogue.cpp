@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "runs/format_version.h"
-#include "runs/metrics.h"
 #include "runs/run_lock.h"
 
 #include <algorithm>
@@ -18,10 +17,12 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
     CheckpointSummary summary{.folder = folder, .step = step, .notes = readNotes(folder)};
     try {
         const Manifest manifest = readManifest(folder);
+        summary.runId = manifest.runId;
         summary.totalSteps = manifest.totalSteps;
         summary.epochs = manifest.epochs();
         summary.loss = manifest.loss;
         summary.validation = manifest.validation;
+        summary.holdsOut = manifest.holdsOut;
         summary.changed = manifest.changed;
         summary.bytes = manifest.totalBytes();
         summary.savedAt = manifest.savedAt;
@@ -38,18 +39,16 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
     return summary;
 }
 
-// Losses are compared only with their like: val_loss on the newest set, or means of equally many steps.
+// A loss on the training images is lowest where they are memorised, so only held-out ones count: the newest set of
+// them.
 void markBest(std::vector<CheckpointSummary>& checkpoints) {
     std::optional<uint32_t> set;
     for (const CheckpointSummary& each : checkpoints)
-        if (each.isWhole() && each.validation)
+        if (each.isWhole() && each.holdsOut && each.validation)
             set = each.validation->set;
     const auto scoreOf = [&](const CheckpointSummary& each) -> double {
-        if (!each.isWhole() || !each.changed)
-            return INFINITY;
-        if (set)
-            return each.validation && each.validation->set == set ? each.validation->loss : INFINITY;
-        return each.step >= recentSteps ? each.loss : INFINITY;
+        const bool counts = each.isWhole() && each.changed && each.validation && each.validation->set == set;
+        return counts ? each.validation->loss : INFINITY;
     };
     if (const auto best = std::ranges::min_element(checkpoints, {}, scoreOf); best != checkpoints.end())
         best->best = std::isfinite(scoreOf(*best));

@@ -8,22 +8,25 @@ namespace burnish {
 
 struct CheckpointSummary {
     fs::path folder;
+    std::string runId;
     int64_t step = 0;
     int64_t totalSteps = 0;
     double epochs = 0;
     double loss = 0;
     std::optional<Validation> validation;
+    bool holdsOut = false;
     bool changed = true;
     uint64_t bytes = 0;
     int64_t savedAt = 0;
     bool adaptersOnly = false;
     int64_t rank = 0;  // The highest among its adapters.
-    bool best = false; // By val_loss, or by the training loss in a run that measures none.
+    bool best = false; // By the validation loss on held-out images.
     Notes notes;
     std::string problem;     // Empty for a whole one.
     bool isNewer = false;    // The problem is that a newer Burnish wrote it, and no damage.
     int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.
 
+    bool hasSamples() const { return sampleStep == step; }
     bool isWhole() const { return problem.empty(); }
 };
 

@@ -9,7 +9,7 @@
 namespace burnish {
 
 // Of run folders and checkpoints. Every earlier one must still open: see tests/fixtures/format-1.
-inline constexpr int runFormat = 1;
+inline constexpr int runFormat = 2;
 
 struct NewerFormat : Error {
     explicit NewerFormat(const fs::path& runOrCheckpoint);

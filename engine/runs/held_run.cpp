@@ -4,10 +4,11 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "recipe/draft.h"
-#include "recipe/writing.h"
+#include "recipe/stored_recipe.h"
 #include "runs/format_version.h"
 
 #include <set>
+#include <utility>
 
 namespace burnish {
 namespace {
@@ -33,14 +34,20 @@ void requireVacant(const RunFolder& run) {
             throw badInput(concat(run.root, " already holds other files."), remedy);
 }
 
-std::unique_ptr<RunLock> take(const RunFolder& run, HeldRun::Kind kind) {
+std::unique_ptr<PinnedFolder> pin(const RunFolder& run, HeldRun::Kind kind) {
     if (kind == HeldRun::Kind::Existing) {
         requireKnownFormat(run);
-        return std::make_unique<RunLock>(run);
+    } else {
+        requireVacant(run);
+        createFolder(run.root);
     }
-    requireVacant(run);
-    createFolder(run.root);
+    return std::make_unique<PinnedFolder>(run.root);
+}
+
+std::unique_ptr<RunLock> take(const RunFolder& run, HeldRun::Kind kind) {
     auto lock = std::make_unique<RunLock>(run);
+    if (kind == HeldRun::Kind::Existing)
+        return lock;
     requireVacant(run); // Another trainer may have come and gone before we took the lock.
     const fs::path trial = partialOf(run.root / "trial");
     writeDurably(trial, "trial");
@@ -51,7 +58,8 @@ std::unique_ptr<RunLock> take(const RunFolder& run, HeldRun::Kind kind) {
 } // namespace
 
 HeldRun::HeldRun(const fs::path& root, Kind kind)
-    : m_folder{resolvePath(root)}, m_kind(kind), m_madeFolder(!isFolder(m_folder.root)), m_lock(take(m_folder, kind)) {}
+    : m_kind(kind), m_madeFolder(!isFolder(resolvePath(root))), m_pinned(pin({resolvePath(root)}, kind)),
+      m_folder{m_pinned->path()}, m_lock(take(m_folder, kind)) {}
 
 HeldRun::~HeldRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
@@ -63,7 +71,7 @@ HeldRun::~HeldRun() {
     std::error_code ignored;
     fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
     if (m_madeFolder)
-        fs::remove(m_folder.root, ignored);
+        fs::remove(place().root, ignored);
 }
 
 std::vector<fs::path> HeldRun::begin(Description description, int64_t stepsDone) {
@@ -79,7 +87,12 @@ void HeldRun::adopt(Description description) {
     m_kind = Kind::Existing;
     syncFolder(m_folder.checkpointsFolder());
     describe();
-    syncFolder(m_folder.root.parent_path());
+    syncFolder(m_folder.root / "..");
+}
+
+bool HeldRun::wasRenamed() {
+    const fs::path now = m_pinned->place();
+    return std::exchange(m_knownPlace, now) != now;
 }
 
 void HeldRun::endAt(int64_t step) {
@@ -93,7 +106,7 @@ void HeldRun::amendRecipe(const std::function<void(Recipe&)>& change) {
     Recipe stored = draft.layOver(m_description.recipe);
     change(stored);
     requireTrainable(stored);
-    writeDurably(m_folder.recipe(), toYaml(stored));
+    writeDurably(m_folder.recipe(), toStoredYaml(stored));
     change(m_description.recipe);
 }
 
@@ -116,31 +129,31 @@ std::vector<fs::path> HeldRun::rewindTo(int64_t step) const {
 
 fs::path HeldRun::moveAside(const fs::path& checkpoint) const {
     createFolder(m_folder.asideFolder());
-    fs::path place = unusedName(m_folder.asideFolder() / checkpoint.filename());
-    renameDurably(checkpoint, place);
-    return place;
+    const fs::path aside = unusedName(m_folder.asideFolder() / checkpoint.filename());
+    renameDurably(checkpoint, aside);
+    return place().asideFolder() / aside.filename();
 }
 
 void HeldRun::describe() {
     m_folder.writeData(m_description.dataset);
     m_folder.writeRecord(m_description.record);
     m_metrics.startFile(m_folder.metrics());
-    writeDurably(m_folder.recipe(), toYaml(m_description.recipe)); // Last, because it makes the folder a run.
+    writeDurably(m_folder.recipe(), toStoredYaml(m_description.recipe)); // Last, because it makes the folder a run.
     if (m_kind == Kind::New)
-        syncFolder(m_folder.root.parent_path());
+        syncFolder(m_folder.root / "..");
     if (m_firstStep < m_description.record.totalSteps) // A finished run stays as it is.
-        m_board.start(m_folder, m_metrics);
+        m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
     m_lock->publishPhase(Holder::Phase::Training);
 }
 
-void HeldRun::moveInto(const fs::path& place) {
+void HeldRun::moveInto(const fs::path& parent) {
     RunRecord record = m_description.record;
     if (const auto saved = m_folder.checkpoints(); !saved.empty())
-        record.parent = Parent{record.id, saved.rbegin()->first, saved.rbegin()->second};
+        record.parent = Parent{record.id, saved.rbegin()->first, place().checkpoint(saved.rbegin()->first)};
     record.id = randomId();
     record.startedAt = secondsSince1970();
 
-    HeldRun fork(m_folder.placeInside(place).root, Kind::New);
+    HeldRun fork(place().placeInside(parent).root, Kind::New);
     fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;
@@ -151,10 +164,12 @@ void HeldRun::moveInto(const fs::path& place) {
                  ignored);
 
     m_description.record = record;
+    std::swap(m_pinned, fork.m_pinned);
     std::swap(m_folder, fork.m_folder);
+    std::swap(m_knownPlace, fork.m_knownPlace);
     std::swap(m_lock, fork.m_lock);
     m_kind = fork.m_kind = Kind::Existing;
-    m_board.start(m_folder, m_metrics);
+    m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
 }
 
 } // namespace burnish

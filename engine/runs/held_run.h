@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/pinned_folder.h"
 #include "runs/board_log.h"
 #include "runs/metrics.h"
 #include "runs/run_lock.h"
@@ -30,7 +31,13 @@ public:
     HeldRun(const HeldRun&) = delete;
     HeldRun& operator=(const HeldRun&) = delete;
 
+    // Leads into the folder that was locked, whatever has since happened to its path. Users are shown place().
     const RunFolder& folder() const { return m_folder; }
+    RunFolder place() const { return {m_pinned->place()}; }
+    // Since the last call.
+    bool wasRenamed();
+    // After begin().
+    bool isDeleted() const { return m_pinned->isDeleted() || !isFile(m_folder.lock()) || !m_folder.exists(); }
     const RunRecord& record() const { return m_description.record; }
     RunLock& lock() { return *m_lock; }
     MetricsLog& metrics() { return m_metrics; }
@@ -49,16 +56,18 @@ public:
     void amendRecipe(const std::function<void(Recipe&)>& change);
     // Gets a checkpoint out of the way without losing it, and returns its new place.
     fs::path moveAside(const fs::path& checkpoint) const;
-    // Goes on as a fork, in a new folder inside `place`, and lets the old folder go.
-    void moveInto(const fs::path& place);
+    // Goes on as a fork, in a new folder inside `parent`, and lets the old folder go.
+    void moveInto(const fs::path& parent);
 
 private:
     std::vector<fs::path> rewindTo(int64_t step) const;
     void describe();
 
-    RunFolder m_folder;
     Kind m_kind;
     bool m_madeFolder;
+    std::unique_ptr<PinnedFolder> m_pinned;
+    RunFolder m_folder;
+    fs::path m_knownPlace = m_pinned->place();
     std::unique_ptr<RunLock> m_lock;
     Description m_description;
     MetricsLog m_metrics;

@@ -77,11 +77,11 @@ std::optional<Verdict> Judge::findFaults() const {
 }
 
 std::optional<Verdict> Judge::findDivergence() const {
-    const auto verdictOn = [](const char* measure, double lowest, double now) -> std::optional<Verdict> {
+    const auto verdictOn = [](const std::string& measure, double lowest, double now) -> std::optional<Verdict> {
         if (!hasBlownUp(lowest, now))
             return std::nullopt;
         return Verdict{Course::Diverging,
-                       concat("The run is diverging: ", measure,
+                       concat("The run has diverged: the ", measure,
                               std::isfinite(now)
                                   ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
                                   : " is not finite."),
@@ -90,13 +90,13 @@ std::optional<Verdict> Judge::findDivergence() const {
     // A rise on held-out pictures alone is overfitting.
     if (const auto lowest = best();
         lowest && (!m_heldOut || std::isinf(m_readings.back().loss) || hasBlownUp(lowest->loss, m_level.value_or(0))))
-        if (auto verdict = verdictOn("val_loss", lowest->loss, m_readings.back().loss))
+        if (auto verdict = verdictOn(nameOfValLoss(m_heldOut), lowest->loss, m_readings.back().loss))
             return verdict;
     if (!m_level || !m_lowestLevel)
         return std::nullopt;
     // One that blows up within its first block has only val_loss to be compared with.
     const bool worseThanNothing = *m_level > 1 && !m_readings.empty();
-    return verdictOn("the loss", worseThanNothing ? std::min(*m_lowestLevel, m_readings.front().loss) : *m_lowestLevel,
+    return verdictOn("loss", worseThanNothing ? std::min(*m_lowestLevel, m_readings.front().loss) : *m_lowestLevel,
                      *m_level);
 }
 
@@ -121,8 +121,8 @@ std::optional<Verdict> Judge::findOverfitting() const {
         !(last.trainingLoss < trainingThen))
         return std::nullopt;
     return Verdict{Course::Overfitting,
-                   concat("The run is overfitting: since step ", lowest->step,
-                          " the training loss has fallen, but val_loss on the held-out pictures has risen by ",
+                   concat("The run has overfitted: since step ", lowest->step,
+                          " the training loss has fallen, but the validation loss has risen by ",
                           percentBetween(lowest->loss, last.loss), "."),
                    concat(lowest->step > 0 ? "Use the checkpoint that is marked best. " : "",
                           "Next time, train for fewer steps, add pictures, or lower `lr`.")};
@@ -140,29 +140,32 @@ std::optional<Verdict> Judge::findStall() const {
     if (std::ranges::min_element(later, m_readings.end(), {}, &Reading::loss)->loss < leastProgress * before.loss)
         return std::nullopt;
     const double first = m_readings.front().loss;
-    std::string advice = "It may have learnt all that it can: stop it, or resume it with a lower `lr`.";
+    std::string advice = "It may have learnt all that it can. To go further, resume it with a lower `lr`.";
     if (m_readings.back().loss > first / leastProgress)
         advice = "The model was better before: try a tenth of the `lr`.";
     else if (before.loss > 0.99 * first)
         advice = "It has hardly learnt anything: try at least ten times the `lr`, or match more layers.";
     return Verdict{Course::Stalled,
-                   concat("The run has stalled: val_loss has not improved since step ", before.step, "."), advice};
+                   concat("The run has stalled: the ", nameOfValLoss(m_heldOut), " has not improved since step ",
+                          before.step, "."),
+                   advice};
 }
 
 Verdict Judge::describeProgress() const {
     if (m_readings.size() < 2)
-        return {.finding = m_readings.empty() ? "Without val_loss, only a divergence can be told."
-                                              : "It is too early to tell how the run is going."};
+        return {.finding = m_readings.empty() ? "With `validate.every_steps` at 0, only a divergence can be told."
+                                              : "There are too few measurements for a verdict."};
     const Reading& first = m_readings.front();
     const double now = m_readings.back().loss;
-    const std::string change =
-        concat("val_loss", m_heldOut ? " on the held-out pictures" : "", " is ", percentBetween(first.loss, now),
-               now < first.loss ? " lower" : " higher", " than at step ", first.step, ".");
+    const std::string measure =
+        concat("the ", nameOfValLoss(m_heldOut), " on the ", m_heldOut ? "held-out" : "training", " images is ");
+    const std::string change = concat(measure, percentBetween(first.loss, now), now < first.loss ? " lower" : " higher",
+                                      " than at step ", first.step, ".");
     if (now < leastProgress * first.loss)
-        return {Course::Learning, "The run is learning: " + change};
+        return {Course::Learning, "The run has made progress: " + change};
     if (now > first.loss / leastProgress)
-        return {.finding = "There is no progress yet: " + change};
-    return {.finding = concat("There is no progress yet: val_loss is as it was at step ", first.step, ".")};
+        return {.finding = "There is no progress: " + change};
+    return {.finding = concat("There is no progress: ", measure, "as it was at step ", first.step, ".")};
 }
 
 Verdict Judge::verdict() const {

@@ -22,7 +22,9 @@ public:
 
     // `evenedLoss` is LossProfile's. Returns whether the verdict may have changed.
     bool add(const StepMetrics& metrics, double evenedLoss);
+    // Its words suit a run that has ended as well as one that goes on.
     Verdict verdict() const;
+    bool holdsOut() const { return m_heldOut; }
 
     struct Reading {
         int64_t step = 0;

@@ -54,6 +54,7 @@ Manifest parse(const nlohmann::json& json) {
         .epochItems = position.at("of"),
         .orderFingerprint = position.at("order"),
         .loss = json.at("loss"),
+        .holdsOut = json.value("/recipe/validate/hold_out"_json_pointer, 0.0) > 0,
         .changed = json.value("changed", true),
         .parent = parentFromJson(json.at("parent")),
         .trainedValues = json.at("trained_values"),

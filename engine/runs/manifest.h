@@ -41,7 +41,8 @@ struct Manifest {
     std::string orderFingerprint;
     double loss = 0;
     std::optional<Validation> validation;
-    bool changed = true; // Whether any update of the run has changed a weight.
+    bool holdsOut = false; // As its recipe says: `validation` is on images that are never trained on.
+    bool changed = true;   // Whether any update of the run has changed a weight.
     std::optional<Parent> parent;
     int64_t trainedValues = 0;
     bool adaptersOnly = false;

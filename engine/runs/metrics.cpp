@@ -30,6 +30,12 @@ void MetricsLog::begin(double valLoss) {
     m_text = formatFirstLine(valLoss) + "\n";
 }
 
+void MetricsLog::addToLastStep(const Validation& validation) {
+    m_steps.back().validation = validation;
+    m_text.resize(m_text.rfind('\n', m_text.size() - 2) + 1);
+    m_text += formatLine(m_steps.back()) + "\n";
+}
+
 void MetricsLog::startFile(const fs::path& path) {
     const std::scoped_lock lock(m_mutex);
     writeDurably(path, m_text);

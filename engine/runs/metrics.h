@@ -17,6 +17,8 @@ public:
     void load(const fs::path& path, int64_t lastStep);
     // The line of step 0. It comes before startFile().
     void begin(double valLoss);
+    // For a last step whose measurement was cut short by a stop. Likewise before startFile().
+    void addToLastStep(const Validation& validation);
     // Replaces that file with the lines so far, and appends to it from now on.
     void startFile(const fs::path& path);
 

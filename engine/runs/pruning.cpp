@@ -1,5 +1,6 @@
 #include "runs/pruning.h"
 
+#include "core/machine.h"
 #include "formats/safetensors.h"
 #include "models/tensor_names.h"
 #include "runs/export_place.h"
@@ -18,10 +19,18 @@ bool isSpared(const CheckpointSummary& checkpoint) {
     return checkpoint.best || checkpoint.notes != Notes();
 }
 
-void dropOldest(const Line& line, int64_t kept, std::vector<int64_t>& surplus) {
+// Half of what the drive would hold, or three if there is then still room to save another.
+int64_t fullCheckpointLimit(int64_t capacity) {
+    return std::max(capacity / 2, std::clamp<int64_t>(capacity - 1, 1, fullKept));
+}
+
+// Of all but the newest `kept`, drops those that `mayGo`.
+void dropOldest(Line& line, int64_t kept, std::vector<int64_t>& surplus,
+                const std::function<bool(const CheckpointSummary&)>& mayGo) {
     for (int64_t index = 0; index < std::ssize(line) - kept; ++index)
-        if (!isSpared(*line[index]))
+        if (!isSpared(*line[index]) && mayGo(*line[index]))
             surplus.push_back(line[index]->step);
+    std::erase_if(line, [&](const CheckpointSummary* each) { return std::ranges::count(surplus, each->step) > 0; });
 }
 
 // Again and again, drops the one that leaves the smallest gap.
@@ -66,31 +75,52 @@ void removeUnlessWanted(const RunFolder& run, int64_t step) {
 
 } // namespace
 
-int64_t keptAtMost(const AutoNumber& keep, bool adaptersOnly) {
-    return keep.value_or(adaptersOnly ? adaptersKept : fullKept);
+bool savesWithSamples(const SaveSettings& settings) {
+    return settings.withSamples && settings.keep.value_or(0) == 0;
 }
 
-std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const AutoNumber& keep) {
+int64_t Retention::keptOf(int64_t saves, int64_t sampled, bool adaptersOnly) const {
+    if (settings.keep)
+        return *settings.keep > 0 ? std::min(saves, *settings.keep) : saves;
+    if (adaptersOnly)
+        return sampled + std::min(saves - sampled, adaptersKept);
+    const int64_t unsampled = fullKept - std::min<int64_t>(sampled, 1); // The last step has samples if any has.
+    return std::min({saves, sampled + unsampled, fullCheckpointLimit(capacity)});
+}
+
+std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const Retention& retention) {
+    const AutoNumber& keep = retention.settings.keep;
     std::vector<int64_t> surplus;
     if (keep == 0)
         return surplus;
+    const auto mayGo = [&](const CheckpointSummary& each) {
+        return !each.hasSamples() || !savesWithSamples(retention.settings);
+    };
     Line byAge;
     Line bySpread;
-    for (const CheckpointSummary& checkpoint : checkpoints)
-        if (checkpoint.isWhole())
-            (!keep && checkpoint.adaptersOnly ? bySpread : byAge).push_back(&checkpoint);
-    dropOldest(byAge, keptAtMost(keep, false), surplus);
+    for (const CheckpointSummary& checkpoint : checkpoints) {
+        if (checkpoint.isWhole() && (keep || !checkpoint.adaptersOnly))
+            byAge.push_back(&checkpoint);
+        else if (checkpoint.isWhole() && mayGo(checkpoint))
+            bySpread.push_back(&checkpoint);
+    }
+    dropOldest(byAge, keep.value_or(fullKept), surplus, mayGo);
+    if (!keep)
+        thinOut(byAge, fullCheckpointLimit(retention.capacity), surplus);
     thinOut(bySpread, adaptersKept, surplus);
     return surplus;
 }
 
-void prune(const RunFolder& run, int64_t newestStep, const AutoNumber& keep, Verifier& verifier) {
+void prune(const RunFolder& run, const Manifest& newest, const SaveSettings& settings, Verifier& verifier) {
     const auto surplus = [&](Verifier* checking) {
         std::vector<CheckpointSummary> checkpoints = summariseRun(run, checking).checkpoints;
-        std::erase_if(checkpoints, [&](const CheckpointSummary& each) { return each.step > newestStep; });
-        return surplusSteps(checkpoints, keep);
+        std::erase_if(checkpoints, [&](const CheckpointSummary& each) {
+            return each.step > newest.step || each.runId != newest.runId;
+        });
+        const auto more = static_cast<int64_t>(freeDiskBytes(run.root) / newest.totalBytes());
+        return surplusSteps(checkpoints, {settings, std::ssize(checkpoints) + more});
     };
-    if (keep == 0 || surplus(nullptr).empty())
+    if (settings.keep == 0 || surplus(nullptr).empty())
         return; // Spares a resumed run the reading of every older checkpoint, until one has to go.
     for (const int64_t step : surplus(&verifier))
         removeUnlessWanted(run, step);

@@ -1,6 +1,7 @@
 #include "runs/run_folder.h"
 
 #include "core/error.h"
+#include "core/pinned_folder.h"
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "runs/format_version.h"
@@ -46,12 +47,16 @@ std::optional<RunFolder> RunFolder::around(const fs::path& checkpoint) {
     return step && run.exists() && run.checkpoint(*step) == checkpoint ? std::optional(run) : std::nullopt;
 }
 
+std::string RunFolder::name() const {
+    return fs::path(withFolderPlaces(root)).filename();
+}
+
 fs::path RunFolder::checkpoint(int64_t step) const {
     return checkpointsFolder() / stepName(step);
 }
 
 fs::path RunFolder::exportOf(int64_t step) const {
-    return exportsFolder() / concat(root.filename(), "-", stepName(step), ".safetensors");
+    return exportsFolder() / concat(name(), "-", stepName(step), ".safetensors");
 }
 
 fs::path RunFolder::sample(int64_t step, size_t slot) const {
@@ -86,7 +91,8 @@ RunRecord RunFolder::readRecord() const {
 }
 
 void RunFolder::writeRecord(const RunRecord& record) const {
-    writeJson(this->record(), {{"id", record.id},
+    writeJson(this->record(), {{"format", runFormat},
+                               {"id", record.id},
                                {"started_at", record.startedAt},
                                {"steps", record.totalSteps},
                                {"parent", parentToJson(record.parent)},

@@ -32,6 +32,7 @@ struct RunFolder {
     // The run that holds this checkpoint, unless it has been copied out of it.
     static std::optional<RunFolder> around(const fs::path& checkpoint);
 
+    std::string name() const;
     fs::path recipe() const { return root / "run.yaml"; }
     fs::path record() const { return root / "run.json"; }
     fs::path data() const { return root / "data.json"; }
@@ -50,6 +51,7 @@ struct RunFolder {
     fs::path sample(int64_t step, size_t slot) const;
     fs::path scores(int64_t step) const;
     fs::path target(size_t slot) const;
+    fs::path targetCaption(size_t slot) const { return target(slot).replace_extension(".txt"); }
 
     // Where the run goes on if it is sent to another folder.
     RunFolder placeInside(const fs::path& folder) const {

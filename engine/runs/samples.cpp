@@ -1,6 +1,7 @@
 #include "runs/samples.h"
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "formats/json_file.h"
 
 #include <algorithm>
@@ -23,7 +24,35 @@ RoundScores readScores(const RunFolder& run, int64_t step) {
     }
 }
 
+constexpr const char* captionHashKey = "caption_hash";
+
+std::string hashOfCaption(const std::string& caption) {
+    return Hasher().add(caption).hex();
+}
+
+void restoreCaption(PngText& text, const std::string& caption) {
+    if (text.extract(captionHashKey).mapped() == hashOfCaption(caption))
+        text["prompt"] = caption;
+}
+
 } // namespace
+
+void writeTarget(const RunFolder& run, size_t slot, const Picture& image, const std::string& caption) {
+    createFolder(run.targetsFolder());
+    writeDurably(run.targetCaption(slot), caption);
+    writePng(run.target(slot), image, {});
+}
+
+std::string readTargetCaption(const RunFolder& run, size_t slot) {
+    if (isFile(run.targetCaption(slot)))
+        return readFile(run.targetCaption(slot), UINT32_MAX);
+    return isFile(run.target(slot)) ? readPicture(run.target(slot)).text["prompt"] : ""; // As in run format 1.
+}
+
+PngText withCaptionHashed(PngText text) {
+    text[captionHashKey] = hashOfCaption(text.extract("prompt").mapped());
+    return text;
+}
 
 void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores) {
     auto list = nlohmann::ordered_json::array();
@@ -56,7 +85,10 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
     std::vector<SavedSample> samples;
     for (size_t slot = firstSlot; slot < slotLimit && isFile(run.sample(step, slot)); ++slot) {
         try {
-            samples.push_back({step, slot, readPicture(run.sample(step, slot))});
+            PictureFile file = readPicture(run.sample(step, slot));
+            if (file.text.contains(captionHashKey))
+                restoreCaption(file.text, readTargetCaption(run, slot));
+            samples.push_back({step, slot, std::move(file)});
         } catch (const Error&) {
             break;
         }

@@ -16,6 +16,12 @@ struct SavedSample {
 using RoundScores = std::map<size_t, Scores>;        // By slot.
 using ScoreHistory = std::map<int64_t, RoundScores>; // By step.
 
+// People share these images, so none holds a caption of the dataset. A target's lies in a file beside it, and its
+// samples hold a hash, by which readSamples() puts it back as their `prompt`.
+void writeTarget(const RunFolder& run, size_t slot, const Picture& image, const std::string& caption);
+std::string readTargetCaption(const RunFolder& run, size_t slot);
+PngText withCaptionHashed(PngText text);
+
 void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores);
 // A round whose scores are missing or damaged is left out.
 ScoreHistory readScoreHistory(const RunFolder& run);

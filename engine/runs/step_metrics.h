@@ -29,6 +29,11 @@ struct Validation {
     uint32_t set = 0; // A hash of what it was measured on. Only losses of one set can be compared.
 };
 
+// What `val_loss` is called. On the training images it shows how well they are learnt, and validates nothing.
+inline std::string nameOfValLoss(bool isHeldOut) {
+    return isHeldOut ? "validation loss" : "fixed-noise loss";
+}
+
 struct StepMetrics {
     int64_t step = 0;
     double loss = 0;         // It need not be finite in a step that is skipped.

@@ -1,5 +1,6 @@
 #include "session/following.h"
 
+#include "core/pinned_folder.h"
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "runs/catalogue.h"
@@ -47,9 +48,12 @@ public:
 private:
     // A trainer that is sent to another folder takes the lock there before it lets go of this one.
     std::optional<Holder> findHolder() {
+        if (const fs::path place = m_pinned->place(); place != m_run.root)
+            m_channel->post(RunMoved{m_run.root = place});
         if (auto holder = holderOf(m_run); holder || m_next.root.empty() || !m_next.exists())
             return holder;
         m_run = std::exchange(m_next, {});
+        m_pinned = std::make_unique<PinnedFolder>(m_run.root);
         m_started = false;
         m_channel->post(RunMoved{m_run.root});
         return holderOf(m_run);
@@ -68,10 +72,8 @@ private:
         m_step = start.history.empty() ? 0 : start.history.back().step;
 
         std::vector<SavedSample> samples = newestSamples(m_run);
-        for (size_t slot = 0; isFile(m_run.target(slot)); ++slot) {
-            PictureFile target = readPicture(m_run.target(slot));
-            start.previews.push_back({target.text["prompt"], std::move(target.picture)});
-        }
+        for (size_t slot = 0; isFile(m_run.target(slot)); ++slot)
+            start.previews.push_back({readTargetCaption(m_run, slot), readPicture(m_run.target(slot)).picture});
         for (const std::string& prompt : recipe.preview.prompts)
             start.previews.push_back({prompt, std::nullopt});
         m_slots = start.previews.size();
@@ -156,6 +158,7 @@ private:
     }
 
     RunFolder m_run;
+    std::unique_ptr<PinnedFolder> m_pinned = std::make_unique<PinnedFolder>(m_run.root); // It may be renamed.
     Channel* m_channel;
     RunFolder m_next; // Where it has been told to go on.
     Holder m_holder;

@@ -9,6 +9,7 @@
 #include "runs/checkpoint.h"
 #include "runs/file_report.h"
 #include "runs/format_version.h"
+#include "runs/samples.h"
 #include "train/preparation.h"
 
 namespace burnish {
@@ -45,7 +46,7 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
 
 std::string firstPrompt(const RunFolder& run) {
     if (isFile(run.target(0))) // Quicker than the list of a large dataset.
-        return readPicture(run.target(0)).text["prompt"];
+        return readTargetCaption(run, 0);
     const Dataset dataset = run.readData();
     return dataset.pictures.empty() ? "" : dataset.pictures.front().caption();
 }
@@ -99,6 +100,8 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
         else
             opened.data.push_back(path);
     }
+    std::ranges::for_each(opened.data, requireUtf8Path);
+    requireUtf8Path(opened.model);
     if (isRecipeFile(opened.recipe)) { // A recipe that cannot be read must not replace the one in use.
         RecipeDraft draft;
         draft.addFile(opened.recipe);

@@ -2,6 +2,7 @@
 
 #include "compute/precision.h"
 #include "compute/product_rate.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "data/hold_out.h"
 #include "data/order.h"
@@ -54,7 +55,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         const Shapes trained = shapesOf(matchGroups(resolved.recipe.groups, layers));
         plan.trainedValues = countValues(trained);
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
-        plan.adaptersOnly = hasOnlyAddedTensors(trained);
+        plan.exportBytes = exportBytes(trained);
         plan.resolved = resolved;
     } catch (const Error& error) {
         plan.problem = error;
@@ -111,11 +112,17 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
             settleLength(recipe, steps)};
 }
 
-int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch) {
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
     const Recipe& recipe = plan.resolved.recipe;
-    const int64_t saves = plannedSaves(recipe, itemsPerEpoch, 0, steps);
-    const int64_t kept = keptAtMost(recipe.save.keep, plan.adaptersOnly);
-    return kept > 0 ? std::min(saves, kept) : saves;
+    const PlannedSaves saves = plannedSaves(recipe, itemsPerEpoch, 0, steps);
+    const Retention retention{recipe.save, static_cast<int64_t>(freeDiskBytes / plan.checkpointBytes)};
+    return retention.keptOf(saves.all, saves.withSamples, plan.exportBytes > 0);
+}
+
+uint64_t freeBytesFor(fs::path folder) {
+    while (!isFolder(folder) && folder.has_relative_path())
+        folder = folder.parent_path();
+    return freeDiskBytes(folder);
 }
 
 } // namespace burnish

@@ -24,7 +24,7 @@ struct ModelPlan {
     ResolvedRecipe resolved;
     int64_t trainedValues = 0;
     uint64_t checkpointBytes = 0;
-    bool adaptersOnly = false;
+    uint64_t exportBytes = 0; // 0 unless only adapters and embeddings are trained.
 };
 
 // Throws only if the model cannot be opened. Reads no weights.
@@ -60,8 +60,10 @@ struct LengthPlan {
 // Refuses what the trainer would.
 LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 
-// How many a new run leaves at most, besides those that the clock or a best val_loss calls for. Without the pictures,
-// `itemsPerEpoch` is 0, and saves by the epoch are not counted.
-int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch);
+// How many a new run leaves at most, besides those that the clock or a best validation loss calls for. Without the
+// pictures, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
+// On the drive of a folder that need not exist yet.
+uint64_t freeBytesFor(fs::path folder);
 
 } // namespace burnish

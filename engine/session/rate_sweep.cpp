@@ -35,7 +35,7 @@ RecipeDraft shortened(Recipe recipe, int64_t steps) {
     recipe.steps = steps;
     recipe.epochs = 0;
     recipe.ema = 0;
-    recipe.schedule = {ScheduleKind::Constant, 0};
+    recipe.schedule = {.kind = ScheduleKind::Constant, .warmup = 0};
     recipe.preview.everySteps = 0;
     recipe.validate = {.everySteps = stepsPerPoint, .draws = std::min(recipe.validate.draws, mostProbes)};
     RecipeDraft draft;
@@ -53,7 +53,9 @@ RateSweep measure(const PreparedRun& run, Channel& channel) {
     const Validator validator(run, feed.probes());
     Learner learner(*run.model, run.recipe, run.groups, {}, {}, run.lpips.get());
 
-    RateSweep sweep{.firstLoss = validator.measure().loss};
+    const auto checkIn = [&] { channel.throwIfStopping(); };
+    learner.setCheckIn(checkIn);
+    RateSweep sweep{.firstLoss = validator.measure(checkIn).loss};
     Position position;
     for (int64_t step = 1; step <= steps; ++step) {
         channel.reach("Trying rates", step - 1, steps);
@@ -64,7 +66,7 @@ RateSweep measure(const PreparedRun& run, Channel& channel) {
         learner.learn(step, batch.examples, rate / highestRate(run.recipe));
         if (!validator.isDueAt(step))
             continue;
-        const double loss = validator.measure().loss;
+        const double loss = validator.measure(checkIn).loss;
         if (std::isfinite(loss))
             sweep.points.push_back({rate, loss});
         if (std::isnan(loss) || loss > 2 * sweep.firstLoss)
@@ -83,7 +85,7 @@ void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& a
     constexpr double margin = 3;
     const auto lowest = std::ranges::min_element(sweep.points, {}, &RateSweep::Point::loss);
     if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
-        sweep.verdict = "No rate has lowered val_loss, so there is none to suggest. Try more steps, or a larger batch.";
+        sweep.verdict = "No rate has lowered the loss, so there is none to suggest. Try more steps, or a larger batch.";
         return;
     }
     const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
@@ -91,7 +93,7 @@ void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& a
     for (const Group& group : allGroups)
         sweep.groupRates[group.name] =
             std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
-    sweep.verdict = concat("val_loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
+    sweep.verdict = concat("The loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
                            " by a rate of ", formatShort(lowest->rate),
                            lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose",
                            ". Try ", formatShort(rate),

@@ -146,7 +146,8 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
     if (const std::string losses = describeLosses(manifest.draft().resolveStored()); !losses.empty())
         rows.emplace_back("Memory", losses);
     if (manifest.validation)
-        rows[1].second += ", and val_loss " + describeLoss(manifest.validation->loss);
+        rows[1].second +=
+            concat(", and a ", nameOfValLoss(manifest.holdsOut), " of ", describeLoss(manifest.validation->loss));
     if (!manifest.changed)
         rows.emplace_back("Warning", "No weight had changed yet");
     if (manifest.scaler)

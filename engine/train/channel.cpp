@@ -45,6 +45,11 @@ bool Channel::isStopping() {
     return m_wish == Request::Stop || m_left;
 }
 
+void Channel::throwIfStopping() {
+    if (isStopping())
+        throw StopRequested();
+}
+
 void Channel::post(Event event) {
     const std::scoped_lock lock(m_mutex);
     m_events.push_back(std::move(event));

@@ -33,6 +33,8 @@ public:
 
     // For the trainer.
     bool isStopping();
+    // For work that can be given up, but not paused.
+    void throwIfStopping();
     void post(Event event);
     // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is whole.
     // Errands go to `runErrand`. Without one, they lift a pause until a check-in that has one.

@@ -26,13 +26,24 @@ uint64_t previewBytes(const PreparedRun& run) {
 
 } // namespace
 
-int64_t plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps) {
-    const auto savesEvery = [&](int64_t steps) { return multiplesBetween(stepsDone, totalSteps - 1, steps); };
+PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps) {
+    if (stepsDone >= totalSteps)
+        return {};
+    const PreviewSettings& preview = recipe.preview;
+    const bool hasSamples = preview.pictures > 0 || !preview.prompts.empty();
+    const int64_t bySamples = hasSamples && savesWithSamples(recipe.save) ? preview.everySteps : 0;
     const int64_t bySteps = recipe.save.everySteps;
     const int64_t byEpochs = std::min(totalSteps, recipe.save.everyEpochs * stepsFor(itemsPerEpoch, recipe.batchSize));
-    return stepsDone < totalSteps
-               ? 1 + savesEvery(bySteps) + savesEvery(byEpochs) - savesEvery(std::lcm(bySteps, byEpochs))
-               : 0;
+    const auto every = [&](int64_t steps) { return multiplesBetween(stepsDone, totalSteps - 1, steps); };
+    const auto both = [&](int64_t a, int64_t b) { return std::min(totalSteps, std::lcm(a, b)); };
+    const int64_t shared = every(both(bySteps, byEpochs)) + every(both(bySteps, bySamples)) +
+                           every(both(byEpochs, bySamples)) - every(both(both(bySteps, byEpochs), bySamples));
+    return {1 + every(bySteps) + every(byEpochs) + every(bySamples) - shared, bySamples > 0 ? 1 + every(bySamples) : 0};
+}
+
+uint64_t exportBytes(const Shapes& trained) {
+    constexpr uint64_t headerBytesPerTensor = 230; // With half of an alpha.
+    return hasOnlyAddedTensors(trained) ? 2 * countValues(trained) + headerBytesPerTensor * trained.size() : 0;
 }
 
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe) {
@@ -52,14 +63,17 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
             forecast.freeBytes += bytesInFolder(entry);
     const bool adaptersOnly = hasOnlyAddedTensors(trained);
 
-    const int64_t kept = keptAtMost(run.recipe.save.keep, adaptersOnly);
-    const int64_t most = kept + 2; // The best may be an older one, and a save comes before its pruning.
-    const int64_t saves = plannedSaves(run.recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.schedule.totalSteps);
-    const int64_t planned = kept > 0 ? std::min(saves, most) : saves;
-    const uint64_t exportBytes = adaptersOnly ? 2 * countValues(trained) : 0;
-    const uint64_t bytesPerSave = forecast.checkpointBytes + exportBytes;
+    const Retention retention{run.recipe.save, static_cast<int64_t>(forecast.freeBytes / forecast.checkpointBytes)};
+    const PlannedSaves saves =
+        plannedSaves(run.recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.schedule.totalSteps);
+    // A save comes before its pruning, and the best may be an older one.
+    const int64_t beyondKept = run.recipe.validate.holdOut > 0 ? 2 : 1;
+    const int64_t planned =
+        std::min(saves.all, retention.keptOf(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
+    const int64_t most = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
+    const uint64_t bytesPerSave = forecast.checkpointBytes + exportBytes(trained);
     forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);
-    if (kept > 0 && run.recipe.save.everyMinutes > 0)
+    if (run.recipe.save.keep != 0 && run.recipe.save.everyMinutes > 0)
         forecast.timedBytes = (most - planned) * bytesPerSave;
     return forecast;
 }

@@ -11,9 +11,16 @@ struct DiskForecast {
     uint64_t freeBytes = 0;
 };
 
-// By steps, by epochs and at the end.
-int64_t plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps);
+// Those that can be counted ahead: by steps, by epochs, with samples and at the end.
+struct PlannedSaves {
+    int64_t all = 0;
+    int64_t withSamples = 0;
+};
+
+PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps);
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe);
+// Of the file that a checkpoint of adapters leaves in exports/; 0 for any other.
+uint64_t exportBytes(const Shapes& trained);
 
 // `inherited` are the weights that earlier training has changed.
 DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder);

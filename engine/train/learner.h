@@ -26,6 +26,8 @@ public:
             const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr, Collective* others = nullptr);
 
     Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
+    // Called between micro-batches. If it throws, the step is given up and changes nothing.
+    void setCheckIn(std::function<void()> checkIn) { m_objective.betweenMicroBatches = std::move(checkIn); }
     // Takes up a leaner plan, between steps.
     void follow(const MemorySettings& memory);
 

@@ -2,7 +2,8 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "recipe/writing.h"
+#include "recipe/stored_recipe.h"
+#include "runs/pruning.h"
 #include "train/errors.h"
 #include "train/faults.h"
 #include "train/learner.h"
@@ -11,7 +12,6 @@
 #include "train/previews.h"
 #include "train/saver.h"
 
-#include <nlohmann/json.hpp>
 #include <utility>
 
 namespace burnish {
@@ -36,15 +36,11 @@ public:
           m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
                     m_run.lpips.get(), m_crew.collective()),
           m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_feed.prompts()),
-          m_saver(m_held, *m_run.model, m_recipe.save.keep, parts.attended, std::move(inheritance.readLock), channel),
+          m_saver(m_held, *m_run.model, m_recipe.save, parts.attended, std::move(inheritance.readLock), channel),
           m_recovery({parts.run, parts.memory, m_feed, m_learner, m_saver, channel}), m_step(m_run.stepsDone),
           m_position(m_run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
-        channel.setRelay([this](bool paused) {
-            if (paused)
-                m_saver.check();
-            m_held.lock().publishPhase(paused ? Holder::Phase::Paused : Holder::Phase::Training);
-            return m_held.lock().takeCommand();
-        });
+        channel.setRelay([this](bool paused) { return relay(paused); });
+        m_learner.setCheckIn([this] { m_channel.throwIfStopping(); });
     }
 
     ~Loop() { m_channel.setRelay({}); }
@@ -52,7 +48,7 @@ public:
     Loop& operator=(const Loop&) = delete;
 
     RunEnded trainTo(int64_t lastStep, const std::string& summary) {
-        m_channel.post(RunStarted{m_held.folder().root, m_run.schedule.totalSteps, summary, m_previews.list(),
+        m_channel.post(RunStarted{m_held.place().root, m_run.schedule.totalSteps, summary, m_previews.list(),
                                   m_held.metrics().steps(), m_dataFingerprint, m_held.metrics().firstValLoss(),
                                   readScoreHistory(m_held.folder()), std::make_shared<Dataset>(m_run.dataset)});
         try {
@@ -68,7 +64,7 @@ public:
                 if (isFinished())
                     requireAChange();
                 const bool isLast = m_step == lastStep || m_stalledSince;
-                if (isLast || isSaveDue() || isBestYet()) {
+                if (isLast || isSaveDue() || isBestYet() || (m_previews.areDueAt(m_step) && maySaveWithSamples())) {
                     validate(); // So that the checkpoints can be compared.
                     save(isLast ? &Saver::saveNow : &Saver::saveInBackground);
                 }
@@ -84,21 +80,37 @@ public:
             throw;
         }
         if (m_validation && !std::isfinite(m_validation->loss))
-            throw divergence(concat("val_loss is not finite at step ", m_step));
+            throw divergence(concat("the ", m_validator.name(), " is not finite at step ", m_step));
         if (m_stalledSince && m_step < m_run.schedule.totalSteps)
             endEarly(*m_stalledSince);
         return {m_step, isFinished() ? Ending::Finished : Ending::Stopped};
     }
 
 private:
+    std::optional<Command> relay(bool paused) {
+        if (paused)
+            m_saver.check();
+        if (m_held.isDeleted()) { // All that was trained is now in memory alone.
+            if (m_step > 0 && !std::exchange(m_isRescuing, true))
+                return Errand{Errand::Kind::Save};
+            return std::nullopt;
+        }
+        m_isRescuing = false;
+        if (m_held.wasRenamed())
+            m_channel.post(RunMoved{m_held.place().root});
+        m_held.lock().publishPhase(paused ? Holder::Phase::Paused : Holder::Phase::Training);
+        return m_held.lock().takeCommand();
+    }
+
     bool isFinished() const { return m_step == m_run.schedule.totalSteps || m_stalledSince; }
     void lookForStall() { m_stalledSince = m_validator.stalledSince(m_held.metrics().steps()); }
 
     void endEarly(int64_t bestStep) {
         m_held.endAt(m_step);
-        m_channel.post(NoticeGiven{concat("The run stops early, at step ", m_step, " of ", m_run.schedule.totalSteps,
-                                          ": val_loss has not fallen by `validate.min_gain` since step ", bestStep,
-                                          ". To train on, resume it with a higher `validate.patience`, or 0.")});
+        m_channel.post(
+            NoticeGiven{concat("The run stops early, at step ", m_step, " of ", m_run.schedule.totalSteps, ": the ",
+                               m_validator.name(), " has not fallen by `validate.min_gain` since step ", bestStep,
+                               ". To train on, resume it with a higher `validate.patience`, or 0.")});
     }
 
     // The step and the position advance only once the update is made, so a failure leaves the last step's state.
@@ -151,9 +163,8 @@ private:
 
     const std::optional<Validation>& validate() {
         if (m_validator.isOn() && !m_validation) {
-            m_channel.post(StageReached{"Measuring val_loss"});
             const Stopwatch stopwatch;
-            m_validation = m_recovery.attempt([&] { return m_validator.measure(); });
+            m_validation = m_recovery.attempt([&] { return m_validator.measure(m_channel); });
             m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
         }
         return m_validation;
@@ -193,30 +204,57 @@ private:
         else if (m_previews.areDrawnAt(m_step))
             m_channel.post(NoticeGiven{concat("The previews of step ", m_step, " are drawn already.")});
         else
-            drawPreviews();
+            sampleAsAsked();
+    }
+
+    void sampleAsAsked() {
+        if (hasUnsavedSteps() && maySaveWithSamples()) {
+            validate();
+            save(&Saver::saveInBackground);
+        }
+        drawPreviews();
     }
 
     void saveAsAsked() {
-        if (!hasUnsavedSteps()) {
-            m_channel.post(
-                NoticeGiven{"No step has been made since the last checkpoint, so there is nothing to save."});
+        m_pinsNextSave = true; // Even if a stop comes first.
+        if (hasUnsavedSteps()) {
+            if (!m_held.isDeleted())
+                validate();
+            save(&Saver::saveInBackground);
             return;
         }
-        validate();
-        save(&Saver::saveInBackground);
+        m_pinsNextSave = false;
+        m_saver.wait();
+        m_channel.post(NoticeGiven{pinSavedStep()});
+    }
+
+    std::string pinSavedStep() const {
+        const fs::path checkpoint = m_held.folder().checkpoint(m_step);
+        if (!isFolder(checkpoint))
+            return "No step has been made yet, so there is nothing to save.";
+        try {
+            writeNotes(checkpoint, {true, readNotes(checkpoint).text});
+            return concat("Step ", m_step, " was saved already, and is now pinned.");
+        } catch (const Error& error) {
+            return concat("Step ", m_step, " is saved, but not pinned. ", error.withRemedy());
+        }
     }
 
     void addPrompt(const std::string& prompt) {
+        const auto add = [&](Recipe& recipe) {
+            recipe.preview.prompts.push_back(prompt);
+            recipe.chosen.insert("preview.prompts");
+        };
         try {
-            m_held.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.push_back(prompt); });
+            m_held.amendRecipe(add);
         } catch (const Error& error) {
             m_channel.post(NoticeGiven{"The prompt was not added. " + error.withRemedy()});
             return;
         }
-        m_recipe.preview.prompts.push_back(prompt);
+        add(m_recipe);
         m_previews.add(prompt);
         m_channel.post(PromptAdded{prompt});
-        drawPreviews();
+        sampleAsAsked();
     }
 
     bool isSaveDue() const {
@@ -226,15 +264,23 @@ private:
                (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
     }
 
+    // So that whatever the user can see, they can get back.
+    bool maySaveWithSamples() {
+        const SavedState state = m_learner.state();
+        return savesWithSamples(m_recipe.save) &&
+               (hasOnlyAddedTensors(state.weights) || m_saver.hasRoomForTwo(state.bytes()));
+    }
+
     bool isBestYet() const {
-        return m_recipe.save.best && (m_recipe.validate.holdOut > 0 || m_recipe.validate.patience > 0) && m_changed &&
-               m_validation && m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
+        return m_recipe.save.best && m_recipe.validate.holdOut > 0 && m_changed && m_validation &&
+               m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
     }
 
     // Skipped steps change nothing, so the weights are lost only if they are the cause.
     bool areWeightsSound() {
-        const std::optional<Validation>& now = validate();
-        return m_changed && now && now->loss < 2 * m_held.metrics().firstValLoss().value_or(0);
+        if (m_validator.isOn() && !m_validation)
+            m_validation = m_validator.measure(); // A stop must not cost the save.
+        return m_changed && m_validation && m_validation->loss < 2 * m_held.metrics().firstValLoss().value_or(0);
     }
 
     // With a checkpoint and no sooner, since a resume takes any difference between the two for the user's edit.
@@ -243,23 +289,27 @@ private:
             return;
         const Recipe before = m_recipe;
         m_recipe.memory = memory;
+        markSettled(m_recipe, before);
         RecipeDraft edits;
         for (const SettingChange& change : changesBetween(before, m_recipe)) {
             m_changes.push_back({m_step, change});
             edits.addAssignment(concat(change.key, "=", change.after));
         }
         try {
-            m_held.amendRecipe([&](Recipe& recipe) { recipe = edits.layOver(recipe); });
+            m_held.amendRecipe([&](Recipe& recipe) {
+                const Recipe stored = std::exchange(recipe, edits.layOver(recipe));
+                markSettled(recipe, stored);
+            });
         } catch (const Error& error) {
             m_channel.post(NoticeGiven{"The run's recipe still has the earlier memory plan. " + error.withRemedy()});
         }
     }
 
-    void save(void (Saver::*how)(Manifest, const SavedState&)) {
+    void save(void (Saver::*how)(Saver::Job)) {
         m_sinceSave = {};
         storePlan(m_recovery.provenPlan());
         const SavedState state = m_learner.state();
-        (m_saver.*how)(manifestOf(state.weights), state);
+        (m_saver.*how)({manifestOf(state.weights), state, std::exchange(m_pinsNextSave, false)});
     }
 
     Manifest manifestOf(const NamedTensors& weights) const {
@@ -274,7 +324,7 @@ private:
             .changed = m_changed,
             .trainedValues = countValues(weights),
             .adaptersOnly = hasOnlyAddedTensors(weights),
-            .recipe = toJson(m_recipe).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+            .recipe = toStoredJson(m_recipe),
             .changes = m_changes,
             .baseFingerprints = m_baseFingerprints,
             .dataFingerprint = m_dataFingerprint,
@@ -287,7 +337,9 @@ private:
         return manifest;
     }
 
-    bool hasUnsavedSteps() const { return m_step > std::max(m_run.stepsDone, m_saver.lastStep()); }
+    bool hasUnsavedSteps() const {
+        return m_step > (m_held.isDeleted() ? 0 : std::max(m_run.stepsDone, m_saver.lastStep()));
+    }
 
     void saveNow() {
         if (hasUnsavedSteps())
@@ -329,6 +381,8 @@ private:
     Position m_position;
     bool m_changed;
     bool m_newData;
+    bool m_pinsNextSave = false;
+    bool m_isRescuing = false;              // The folder has been deleted, and a save is on its way.
     std::optional<Validation> m_validation; // Of this step, once it is measured.
     std::optional<int64_t> m_stalledSince;
     FaultTally m_faults;

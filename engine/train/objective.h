@@ -14,7 +14,8 @@ struct Objective {
     int64_t microBatch = 1;
     bool recomputes = false;
     double priorWeight = 1;
-    std::span<const MatchedGroup> groups; // For their dropout.
+    std::span<const MatchedGroup> groups;      // For their dropout.
+    std::function<void()> betweenMicroBatches; // It may throw, to give the batch up.
 
     static Objective of(const Recipe& recipe, const Lpips* lpips) {
         return {recipe.loss,

@@ -26,8 +26,9 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     outset.draft = checkpoint.draft();
-    if (request.weightsOnly) // That plan was for another run.
-        outset.draft.addAssignment("memory=auto");
+    if (request.weightsOnly) // That plan and that restart were for another run.
+        for (const char* setting : {"memory=auto", "schedule.from_step=0"})
+            outset.draft.addAssignment(setting);
     if (source && !request.weightsOnly)
         outset.record.firstStep = recordOf(*source, checkpoint.manifest).firstStep;
     outset.checkpoint = std::move(checkpoint);
@@ -141,6 +142,8 @@ Outset findOutset(const TrainRequest& request, Channel& channel) {
     channel.reach("Checking the checkpoint");
     Outset outset = goOn(request, channel);
     outset.draft.addLayersOf(request.draft);
+    if (request.weightsOnly)
+        outset.draft = outset.draft.forNewRun({"groups"}); // The weights are those of its groups.
     requireInputsInPlace(outset.draft.resolveStored(), outset.knownData);
     return outset;
 }

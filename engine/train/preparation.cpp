@@ -8,6 +8,7 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
+#include "recipe/stored_recipe.h"
 #include "train/class_pictures.h"
 #include "train/notices.h"
 #include "train/summary.h"
@@ -27,8 +28,10 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     recipe.model.prediction = facts.prediction;
     if (recipe.microBatch)
         recipe.microBatch = std::min(*recipe.microBatch, recipe.picturesPerStep());
-    for (Group& group : recipe.groups)
+    for (Group& group : recipe.groups) {
+        group.isAlphaSettled |= !group.alpha;
         group.alpha = group.settledAlpha();
+    }
 }
 
 void settleParts(ModelSettings& settings, const ModelSettings& found) {
@@ -151,18 +154,21 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
     if (const int64_t seen = holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
         seen > 0 && outset.checkpoint)
         channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "picture"),
-                                        " of those now held out, so val_loss will flatter the model.")});
+                                        " of those now held out, so the validation loss will flatter the model.")});
     run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
     if (const Manifest* resumed = outset.resumed()) {
         run.stepsDone = resumed->step;
         run.position = positionIn(run, *resumed, channel);
     }
     run.schedule = settleLength(recipe, plannedSteps(recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.position));
+    if (const Manifest* resumed = outset.resumed(); resumed != nullptr && !resumed->isImported())
+        restartIfDecayed(run.schedule, recipe, resumed->step, resumed->totalSteps);
     requireAGroupInEveryStep(recipe.groups, run.stepsDone, run.schedule.totalSteps);
     if (recipe.loss.perceptual > 0)
         requireRoomForLpips(run);
 
     settleMemory(run, outset, device, memory, channel);
+    markSettled(recipe, outset.draft.resolve(run.model->facts().preset));
 
     if (beforeLoading)
         beforeLoading(run);

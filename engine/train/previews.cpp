@@ -59,13 +59,14 @@ Previews::Previews(const PreparedRun& run, HeldRun& held, EncodedPrompts encoded
     for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
         const size_t slot = m_slots.size();
         Picture target = preparePicture(picture, cropToCover(picture.facts.size, previewSize(run.recipe, picture)));
-        createFolder(folder.targetsFolder());
-        writePng(folder.target(slot), target, {{"prompt", picture.caption()}});
+        writeTarget(folder, slot, target, picture.caption());
         held.board().addTarget(slot);
         m_slots.push_back({picture.caption(), std::move(target)});
     }
-    for (size_t stale = m_slots.size(); isFile(folder.target(stale)); ++stale)
+    for (size_t stale = m_slots.size(); isFile(folder.target(stale)); ++stale) {
         removeQuietly(folder.target(stale));
+        removeQuietly(folder.targetCaption(stale));
+    }
     for (const std::string& prompt : settings.prompts)
         add(prompt);
 }
@@ -98,7 +99,7 @@ void Previews::keep(const Picture& picture, const SampleSettings& settings) {
     createFolder(path.parent_path());
     if (m_scores.contains(m_drawn))
         writeScores(m_held->folder(), m_step, m_scores);
-    writePng(path, picture, settings.asText());
+    writePng(path, picture, m_slots[m_drawn].target ? withCaptionHashed(settings.asText()) : settings.asText());
     m_held->board().addSample(m_step, m_drawn);
     if (m_scores.contains(m_drawn) && (m_drawn + 1 == m_slots.size() || !m_slots[m_drawn + 1].target))
         m_held->board().addScores(m_step, m_scores);

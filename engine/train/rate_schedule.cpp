@@ -11,17 +11,24 @@
 namespace burnish {
 
 double RateSchedule::factorAt(int64_t step) const {
-    const int64_t done = step - 1 - warmupSteps();
+    if (step <= settings.fromStep) {
+        RateSchedule before{settings, settings.fromStep};
+        before.settings.fromStep = 0;
+        return before.factorAt(step);
+    }
+    const int64_t start = std::max(warmupSteps(), settings.fromStep);
+    const int64_t done = step - 1 - start;
     if (done < 0)
         return static_cast<double>(step - 1) / static_cast<double>(warmupSteps());
-    const int64_t length = std::max<int64_t>(1, totalSteps - warmupSteps());
+    const int64_t length = std::max<int64_t>(1, totalSteps - start);
     const auto shareOf = [](int64_t part, int64_t whole) {
         return std::clamp(static_cast<double>(part) / static_cast<double>(whole), 0.0, 1.0);
     };
     const double progress = shareOf(done, length);
     const double floor = settings.settledFloor();
     const auto cosine = [&](double share) { return std::lerp(floor, 1, (1 + std::cos(std::numbers::pi * share)) / 2); };
-    const int64_t decay = std::min(length, settings.decay.value_or(std::max<int64_t>(1, totalSteps / 5)));
+    const int64_t decay =
+        std::min(length, settings.decay.value_or(std::max<int64_t>(1, (totalSteps - settings.fromStep) / 5)));
     switch (settings.kind) {
     case ScheduleKind::Cosine:
         return cosine(progress);
@@ -59,6 +66,13 @@ RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
                        "Set `schedule.warmup` to 0, or train for more steps.");
     recipe.schedule.warmup = warmupSteps;
     return {recipe.schedule, totalSteps};
+}
+
+void restartIfDecayed(RateSchedule& schedule, Recipe& recipe, int64_t stepsDone, int64_t plannedSteps) {
+    const int64_t addedSteps = schedule.totalSteps - plannedSteps;
+    if (addedSteps > 0 && addedSteps >= plannedSteps - stepsDone && stepsDone >= schedule.warmupSteps() &&
+        schedule.factorAt(stepsDone + 1) < 0.5 && !recipe.chosen.contains("schedule.from_step"))
+        schedule.settings.fromStep = recipe.schedule.fromStep = stepsDone;
 }
 
 void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps) {

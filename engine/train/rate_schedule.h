@@ -5,7 +5,7 @@
 namespace burnish {
 
 struct RateSchedule {
-    ScheduleSettings settings{ScheduleKind::Constant, 0};
+    ScheduleSettings settings{.kind = ScheduleKind::Constant, .warmup = 0};
     int64_t totalSteps = 1;
 
     int64_t warmupSteps() const { return settled(settings.warmup); }
@@ -19,6 +19,8 @@ struct RateSchedule {
 
 // Settles the warm-up, and refuses a length that cannot be trained.
 RateSchedule settleLength(Recipe& recipe, int64_t totalSteps);
+// For a run that is made longer near its end. The tail of the longer curve would teach the new steps next to nothing.
+void restartIfDecayed(RateSchedule& schedule, Recipe& recipe, int64_t stepsDone, int64_t plannedSteps);
 void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps);
 
 } // namespace burnish

@@ -1,6 +1,7 @@
 #include "train/saver.h"
 
 #include "compute/arena.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "runs/export_tuning.h"
 #include "runs/pruning.h"
@@ -27,25 +28,36 @@ std::optional<SavedState> copyIfItFits(const SavedState& state, at::Tensor& bloc
 
 } // namespace
 
-void Saver::saveInBackground(Manifest manifest, const SavedState& live) {
+void Saver::saveInBackground(Job job) {
     wait();
-    std::optional<SavedState> copy = copyIfItFits(live, m_block);
+    std::optional<SavedState> copy = m_run->isDeleted() ? std::nullopt : copyIfItFits(job.state, m_block);
     if (!copy) {
-        saveNow(std::move(manifest), live);
+        saveNow(std::move(job));
         return;
     }
-    m_job = {std::move(manifest), *std::move(copy)};
-    const int64_t step = m_job.manifest.step;
+    job.state = *std::move(copy);
+    const int64_t step = job.manifest.step;
+    m_job = std::move(job);
     m_writing = std::async(std::launch::async, &Saver::write, this);
     m_lastStep = step;
 }
 
-void Saver::saveNow(Manifest manifest, const SavedState& live) {
+void Saver::saveNow(Job job) {
     m_channel->post(StageReached{"Saving a checkpoint"});
     wait();
-    m_lastStep = manifest.step;
-    m_job = {std::move(manifest), live};
-    complete([this] { write(); });
+    m_lastStep = job.manifest.step;
+    m_job = std::move(job);
+    complete([this] {
+        goOnIn({});
+        write();
+    });
+}
+
+bool Saver::hasRoomForTwo(uint64_t bytes) {
+    wait();
+    const uint64_t room = freeDiskBytes(m_run->folder().root) / bytes;
+    const bool pruningFreesOne = !m_settings.keep && !m_run->folder().checkpoints().empty();
+    return room >= (pruningFreesOne ? 1U : 2U);
 }
 
 void Saver::check() {
@@ -71,6 +83,8 @@ void Saver::write() {
         m_job.manifest = writeCheckpoint(folder, m_job.manifest, m_job.state);
         m_job.placedAt = folder;
     }
+    if (m_job.isPinned)
+        writeNotes(folder, {.pinned = true});
     syncFolder(m_run->folder().checkpointsFolder());
     syncFolder(m_run->folder().root); // The first save also makes checkpoints/.
     const Manifest manifest = std::exchange(m_job, {}).manifest;
@@ -82,16 +96,31 @@ void Saver::write() {
         leaveExport(m_run->folder(), {folder, manifest}, *m_model,
                     [this](const std::string& message) { m_channel->post(NoticeGiven{message}); });
     try {
-        prune(m_run->folder(), manifest.step, m_keep, m_verifier);
+        prune(m_run->folder(), manifest, m_settings, m_verifier);
     } catch (...) {
         m_channel->post(NoticeGiven{"An old checkpoint could not be removed. " + currentError().problem()});
     }
-    m_channel->post(CheckpointSaved{manifest.step, folder, manifest.totalBytes(), manifest.changed});
+    m_channel->post(CheckpointSaved{manifest.step, m_run->place().checkpoint(manifest.step), manifest.totalBytes(),
+                                    manifest.changed});
+}
+
+// Without another folder the run stays, unless its own has been deleted.
+void Saver::goOnIn(const fs::path& otherFolder) {
+    if (otherFolder.empty() && !m_run->isDeleted())
+        return;
+    const fs::path left = m_run->place().root;
+    if (m_run->isDeleted())
+        m_channel->post(NoticeGiven{concat("The run's folder ", left, " has been deleted, with its checkpoints. Step ",
+                                           m_job.manifest.step, " is saved in a new folder.")});
+    m_run->moveInto(otherFolder.empty() ? left.parent_path() : otherFolder);
+    m_job.placedAt.clear();
+    m_channel->post(RunMoved{m_run->place().root});
 }
 
 void Saver::complete(const std::function<void()>& firstTry) {
     std::function<void()> attempt = firstTry;
     for (std::chrono::seconds patience(1);; patience = std::min(2 * patience, longestWait)) {
+        Answer answer;
         try {
             attempt();
             m_run->lock().publishTrouble("");
@@ -100,19 +129,17 @@ void Saver::complete(const std::function<void()>& firstTry) {
             if (error.kind() == ErrorKind::Divergence)
                 throw;
             m_run->lock().publishTrouble(error.problem());
-            const Answer answer = m_channel->ask(SaveFailed{m_job.manifest.step, error},
-                                                 m_attended ? std::nullopt : std::optional(patience));
+            if (!m_run->isDeleted() || patience > std::chrono::seconds(1)) // At first, a deletion needs no advice.
+                answer = m_channel->ask(SaveFailed{m_job.manifest.step, error},
+                                        m_attended ? std::nullopt : std::optional(patience));
             if (!answer.goOn)
                 throw SaveAbandoned(
                     failure(concat("Step ", m_job.manifest.step, " was not saved. ", error.problem()), error.remedy()));
-            attempt = [this, place = answer.otherFolder] {
-                if (!place.empty()) {
-                    m_run->moveInto(place);
-                    m_channel->post(RunMoved{m_run->folder().root});
-                }
-                write();
-            };
         }
+        attempt = [this, otherFolder = answer.otherFolder] {
+            goOnIn(otherFolder);
+            write();
+        };
     }
 }
 

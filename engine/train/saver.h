@@ -15,18 +15,27 @@ struct SaveAbandoned : Error {
 
 // Writes a run's checkpoints, one at a time, and prunes after each. A save that the drive fails is kept and tried
 // again, with training held, until it succeeds or the watcher gives up: only then does a function here throw
-// SaveAbandoned.
+// SaveAbandoned. A run whose folder has been deleted goes on beside it.
 class Saver {
 public:
     // `origin` is the read lock of the checkpoint that the run starts from, which is held until the first save.
-    Saver(HeldRun& run, const Family& model, AutoNumber keep, bool attended, std::shared_ptr<File> origin,
+    Saver(HeldRun& run, const Family& model, const SaveSettings& settings, bool attended, std::shared_ptr<File> origin,
           Channel& channel)
-        : m_run(&run), m_model(&model), m_keep(keep), m_attended(attended), m_channel(&channel),
+        : m_run(&run), m_model(&model), m_settings(settings), m_attended(attended), m_channel(&channel),
           m_origin(std::move(origin)) {}
 
+    struct Job {
+        Manifest manifest;
+        SavedState state;
+        bool isPinned = false;
+        fs::path placedAt; // Empty until it has been renamed into place.
+    };
+
     // Returns once the state is copied. If the copy would not fit in memory, it saves in the foreground.
-    void saveInBackground(Manifest manifest, const SavedState& live);
-    void saveNow(Manifest manifest, const SavedState& live);
+    void saveInBackground(Job job);
+    void saveNow(Job job);
+    // Whether the drive takes a checkpoint of this size, and another after it.
+    bool hasRoomForTwo(uint64_t bytes);
     // Deals with a background save that has ended.
     void check();
     void wait();
@@ -34,18 +43,13 @@ public:
     int64_t lastStep() const { return m_lastStep; }
 
 private:
-    struct Job {
-        Manifest manifest;
-        SavedState state;
-        fs::path placedAt; // Empty until it has been renamed into place.
-    };
-
     void write();
+    void goOnIn(const fs::path& otherFolder);
     void complete(const std::function<void()>& firstTry);
 
     HeldRun* m_run;
     const Family* m_model; // Only its configs are read.
-    AutoNumber m_keep;
+    SaveSettings m_settings;
     bool m_attended;
     int64_t m_lastStep = 0;
     Channel* m_channel;

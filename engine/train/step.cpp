@@ -73,6 +73,8 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
     std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
     std::vector<size_t> places{batch.size()};
     for (const MicroBatch& part : parts) {
+        if (objective.betweenMicroBatches && &part != &parts.front())
+            objective.betweenMicroBatches();
         const DropoutOn dropout(objective.groups, part.examples);
         const Losses each = lossesOf(model, part.examples, objective);
         const at::Tensor loss = each.losses.sum() / static_cast<double>(batch.size());

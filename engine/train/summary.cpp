@@ -49,7 +49,7 @@ Phrases lossySavings(const Recipe& recipe) {
 std::string describeStart(const Outset& outset) {
     if (!outset.checkpoint)
         return "";
-    const fs::path& root = outset.run->folder().root;
+    const fs::path root = outset.run->place().root;
     if (outset.weightsOnly)
         return concat("Starting ", root, " from the weights of ", outset.checkpoint->folder, ".\n");
     const int64_t step = outset.checkpoint->manifest.step;

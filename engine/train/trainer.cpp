@@ -16,6 +16,17 @@
 namespace burnish {
 namespace {
 
+// That of step 0, or one that a stop has cut short.
+void measureStart(const Validator& validator, int64_t stepsDone, MetricsLog& metrics, Channel& channel) {
+    if (!validator.isDueAt(stepsDone))
+        return;
+    channel.checkIn();
+    if (stepsDone == 0)
+        metrics.begin(validator.measure(channel).loss);
+    else if (!metrics.steps().empty() && metrics.steps().back().step == stepsDone && !metrics.steps().back().validation)
+        metrics.addToLastStep(validator.measure(channel));
+}
+
 // `phase` follows the preparation, and is empty once the run has begun.
 RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const DeviceChoice& choice,
                          MemoryFallback& memory, std::optional<MemoryPhase>& phase, Crew& crew, Channel& channel) {
@@ -50,10 +61,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const Devi
             requireGroupsCanLearn(run, feed.take(run.stepsDone + 1, run.position).examples.front(), channel) + encoding;
     }
     const Validator validator(run, run.stepsDone < totalSteps ? feed.probes() : std::vector<Example>());
-    if (run.stepsDone == 0 && validator.isOn()) {
-        channel.reach("Measuring val_loss");
-        held.metrics().begin(validator.measure().loss);
-    }
+    measureStart(validator, run.stepsDone, held.metrics(), channel);
 
     phase.reset();
     for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))

@@ -20,10 +20,17 @@ bool Validator::isDueAt(int64_t step) const {
     return isOn() && (step % m_run->recipe.validate.everySteps == 0 || step == m_run->schedule.totalSteps);
 }
 
-Validation Validator::measure() const {
+Validation Validator::measure(const std::function<void()>& betweenMicroBatches) const {
     const at::NoGradGuard noGradients;
-    const Objective plain{.precision = m_run->recipe.precision, .microBatch = settled(m_run->recipe.microBatch)};
+    const Objective plain{.precision = m_run->recipe.precision,
+                          .microBatch = settled(m_run->recipe.microBatch),
+                          .betweenMicroBatches = betweenMicroBatches};
     return {accumulateGradients(*m_run->model, m_probes, plain).loss, m_set};
+}
+
+Validation Validator::measure(Channel& channel) const {
+    channel.post(StageReached{"Measuring the " + name()});
+    return measure([&] { channel.throwIfStopping(); });
 }
 
 double Validator::lowestIn(const std::vector<StepMetrics>& steps) const {

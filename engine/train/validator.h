@@ -13,7 +13,10 @@ public:
 
     bool isOn() const { return !m_probes.empty(); }
     bool isDueAt(int64_t step) const;
-    Validation measure() const;
+    std::string name() const { return nameOfValLoss(m_run->recipe.validate.holdOut > 0); }
+    Validation measure(const std::function<void()>& betweenMicroBatches = {}) const;
+    // Says so, and gives up on a stop.
+    Validation measure(Channel& channel) const;
     // The lowest of these steps' measurements that can be compared with this one's; infinity if there is none.
     double lowestIn(const std::vector<StepMetrics>& steps) const;
     // The step of the last gain, if `validate.patience` has run out since.

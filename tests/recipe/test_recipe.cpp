@@ -108,6 +108,7 @@ void TestRecipe::explainsMistakes_data() {
     for (int level = 1; level < 30; ++level)
         laughs += QString("a%1: &a%1 [*a%2, *a%2]\n").arg(level).arg(level - 1);
     add(laughs, "limit of 100,000 nodes");
+    add("preview.prompts: [&a " + QString(500'000, 'x') + QString(",*a").repeated(90'000) + "]", "limit of 4 MiB");
 }
 
 void TestRecipe::explainsMistakes() {

@@ -76,7 +76,7 @@ void TestFormat1::isListedWhole() {
     const CheckpointSummary& last = summary.checkpoints.back();
     QCOMPARE(first.problem + last.problem, "");
     QVERIFY(first.step == 2 && first.notes.pinned && !first.best);
-    QVERIFY(last.step == 4 && !last.notes.pinned && last.best);
+    QVERIFY(last.step == 4 && !last.notes.pinned && !last.best);
     QVERIFY(last.adaptersOnly && last.rank == 2);
     QCOMPARE(last.epochs, 1.375);
 }
@@ -150,7 +150,7 @@ void TestFormat1::newerRunIsRefusedAndLeftAlone_data() {
     QTest::addColumn<QByteArray>("inRecord");
     QTest::addColumn<QByteArray>("inManifest");
     const QByteArray unchanged = "{}";
-    const QByteArray newer = R"({"format": 2, "steps": null, "novelty": 1})";
+    const QByteArray newer = R"({"format": 99, "steps": null, "novelty": 1})";
     QTest::newRow("all of it") << newer << newer;
     QTest::newRow("its last checkpoint") << unchanged << newer;
     QTest::newRow("resumed, but not saved since") << newer << unchanged;

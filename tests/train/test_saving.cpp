@@ -201,16 +201,16 @@ void TestSaving::keepsThreeOfAFullRun() {
     checkpoints[2].notes.pinned = true;
     checkpoints[3].notes.text = "sharp eyes";
     checkpoints[7].problem = "damaged";
-    QCOMPARE(surplusSteps(checkpoints, std::nullopt), (std::vector<int64_t>{1, 5}));
-    QCOMPARE(surplusSteps(checkpoints, 1), (std::vector<int64_t>{1, 5, 6, 7}));
-    QVERIFY(surplusSteps(checkpoints, 0).empty());
+    QCOMPARE(surplusSteps(checkpoints, {}), (std::vector<int64_t>{1, 5}));
+    QCOMPARE(surplusSteps(checkpoints, {{.keep = 1}}), (std::vector<int64_t>{1, 5, 6, 7}));
+    QVERIFY(surplusSteps(checkpoints, {{.keep = 0}}).empty());
 }
 
 void TestSaving::spreadsAHundredAdaptersOverTheRun() {
     std::vector<CheckpointSummary> kept;
     for (int64_t step = 10; step <= 30'000; step += 10) {
         kept.push_back({.step = step, .adaptersOnly = true, .best = step == 570, .notes = {.pinned = step == 580}});
-        for (const int64_t surplus : surplusSteps(kept, std::nullopt))
+        for (const int64_t surplus : surplusSteps(kept, {}))
             std::erase_if(kept, [&](const CheckpointSummary& each) { return each.step == surplus; });
         QCOMPARE(kept.back().step, step);
         QCOMPARE(std::ssize(kept), std::min<int64_t>(step / 10, 100));
@@ -225,7 +225,6 @@ void TestSaving::spreadsAHundredAdaptersOverTheRun() {
 void TestSaving::pruningSparesWhatIsPinnedReadOrNeeded() {
     TinyRun run(settings());
     run.request.draft.addAssignment("steps=30");
-    run.request.draft.addAssignment("validate.every_steps=0"); // So that none is the best.
     run.request.draft.addAssignment("save.keep=0");
     QCOMPARE(run.train(8), "");
     writeNotes(run.folder.checkpoint(1), {.pinned = true});
@@ -240,7 +239,8 @@ void TestSaving::pruningSparesTheBest() {
     TinyRun run(settings());
     run.request.draft.addAssignment("steps=100");
     run.request.draft.addAssignment("groups.a.lr=1e-4");
-    run.request.draft.addAssignment("save.every_steps=25");
+    run.request.draft.addAssignment("save={every_steps: 25, best: false}");
+    run.request.draft.addAssignment("validate.hold_out=0.5");
     QCOMPARE(run.train(50), "");
     QCOMPARE(run.resume({"groups.a.lr=1", "schedule=constant"}), ""); // Which ruins it.
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{50, 100}));

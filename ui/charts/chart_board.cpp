@@ -104,8 +104,9 @@ std::vector<ChartLine> ChartBoard::lines(Measure measure) const {
     addLines(measure, nullptr, all);
     if (measure == Measure::Loss) {
         addLines(Measure::ValLoss, nullptr, all);
+        const QString sparseName = m_run->holdsOut() ? tr("Validation") : tr("Fixed noise");
         for (ChartLine& line : all)
-            line.name = line.isSparse ? tr("Validation") : tr("Training");
+            line.name = line.isSparse ? sparseName : tr("Training");
     }
     for (const Overlay& overlay : m_overlays)
         addLines(measure, &overlay, all);

@@ -13,22 +13,17 @@ namespace burnish {
 
 ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
     : m_board(&board), m_measure(measure), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
-      m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend) {
+      m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend),
+      m_title(yieldingLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
     auto* chart = new StepChart(board, measure);
     chart->setObjectName(name);
     m_legend->setObjectName(name + "Legend");
-    QLabel* title = yieldingLabel("heading", Qt::ElideRight);
-    title->setText(titleOf(measure));
-    title->setToolTip(hintOf(measure));
     m_logarithmic->setCheckable(true);
     m_logarithmic->setToolTip(tr("Logarithmic scale"));
-    m_logarithmic->setAccessibleName(tr("Logarithmic scale of %1").arg(titleOf(measure)));
-    QPushButton* save = button(tr("Export"), name + "Export", "chip");
-    save->setAccessibleName(tr("Export %1").arg(titleOf(measure)));
-    save->setMenu(exportMenu());
-    m_tools = holding(row({m_reset, m_logarithmic, save}, 0));
+    m_save->setMenu(exportMenu());
+    m_tools = holding(row({m_reset, m_logarithmic, m_save}, 0));
     setLook(this, "card");
-    setLayout(column({row({Grow{title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
+    setLayout(column({row({Grow{m_title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
     layout()->setContentsMargins(16, 8, 8, 4);
 
     connect(m_reset, &QPushButton::clicked, &board, &ChartBoard::resetZoom);
@@ -41,12 +36,24 @@ ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
     connect(&board, &ChartBoard::cursorMoved, this, &ChartCard::showBoard);
     connect(&m_export, &BackgroundJob::failed, this, &ChartCard::failed);
     m_reset->hide();
+    showTitle();
+}
+
+void ChartCard::showTitle() {
+    const QString title = titleOf(m_measure, m_board->run());
+    const QString hint = hintOf(m_measure, m_board->run());
+    m_title->setText(title);
+    m_title->setToolTip(hint);
+    m_logarithmic->setAccessibleName(tr("Logarithmic scale of %1").arg(title));
+    m_save->setAccessibleName(tr("Export %1").arg(title));
+    findChild<StepChart*>()->setAccessibleName(title);
+    findChild<StepChart*>()->setAccessibleDescription(hint);
 }
 
 QMenu* ChartCard::exportMenu() {
     const auto suggested = [this](const char* ending) {
-        return toFileName(toQt(m_board->run().folder.filename())) + "-" + toFileName(titleOf(m_measure).toLower()) +
-               ending;
+        return toFileName(toQt(m_board->run().folder.filename())) + "-" +
+               toFileName(titleOf(m_measure, m_board->run()).toLower()) + ending;
     };
     auto* menu = new QMenu(this);
     menu->addAction(tr("As a &picture (PNG)…"), this, [=, this] {
@@ -76,6 +83,7 @@ void ChartCard::exportPicture(const fs::path& file) {
 void ChartCard::showBoard() {
     if (!isVisible())
         return;
+    showTitle();
     m_reset->setVisible(m_board->isZoomed());
     m_logarithmic->setChecked(m_board->isLogarithmic(m_measure));
     m_legend->showReadings(m_board->readings(m_measure));

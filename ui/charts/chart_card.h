@@ -5,6 +5,7 @@
 
 #include <QFrame>
 
+class QLabel;
 class QMenu;
 class QPushButton;
 
@@ -26,6 +27,7 @@ signals:
 private:
     QMenu* exportMenu();
     void exportPicture(const fs::path& file);
+    void showTitle();
     void showBoard();
 
     ChartBoard* m_board;
@@ -34,6 +36,8 @@ private:
     QPushButton* m_reset;
     QPushButton* m_logarithmic;
     ChartLegend* m_legend;
+    QLabel* m_title;
+    QPushButton* m_save;
     BackgroundJob m_export;
 };
 

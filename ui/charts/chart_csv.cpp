@@ -29,10 +29,10 @@ std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
                  curve, line.run->clock()});
         };
         if (measure != Measure::Loss || line.isSparse) {
-            add(titleOf(measure == Measure::Loss ? Measure::ValLoss : measure), *line.curve);
+            add(titleOf(measure == Measure::Loss ? Measure::ValLoss : measure, *line.run), *line.curve);
             continue;
         }
-        add(titleOf(measure), line.run->curves(measure).front());
+        add(titleOf(measure, *line.run), line.run->curves(measure).front());
         if (board.settings().evensTimesteps)
             add(ChartBoard::tr("Loss, timesteps evened out"), *line.curve);
     }

@@ -16,12 +16,16 @@ public:
     QString hint;
     QString absence;
 
-    static Words of(Measure measure) {
+    static Words of(Measure measure, bool holdsOut = false) {
         const QString noSteps = tr("No steps yet");
         const QString noTargets = tr("No sample has been scored yet");
         switch (measure) {
         case Measure::ValLoss:
-            return {tr("Validation loss"), tr("The same pictures and noise each time. The ring is its lowest."),
+            if (holdsOut)
+                return {tr("Validation loss"), tr("On the held-out images. The ring is its lowest."),
+                        tr("Not measured")};
+            return {tr("Fixed-noise loss"),
+                    tr("The same training images and noise each time. It falls with memorising too."),
                     tr("Not measured")};
         case Measure::Rate:
             return {tr("Learning rate"), tr("The largest of any group."), noSteps};
@@ -36,7 +40,9 @@ public:
         case Measure::Lpips:
             return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only with preview.lpips set to true")};
         default:
-            return {tr("Loss"), tr("A smoothed line over each step's own. The ring is the lowest validation loss."),
+            return {tr("Loss"),
+                    tr("A smoothed line over each step's own. With held-out images, a ring marks the lowest validation "
+                       "loss."),
                     noSteps};
         }
     }
@@ -44,12 +50,12 @@ public:
 
 } // namespace
 
-QString titleOf(Measure measure) {
-    return Words::of(measure).title;
+QString titleOf(Measure measure, const RunHistory& run) {
+    return Words::of(measure, run.holdsOut()).title;
 }
 
-QString hintOf(Measure measure) {
-    return Words::of(measure).hint;
+QString hintOf(Measure measure, const RunHistory& run) {
+    return Words::of(measure, run.holdsOut()).hint;
 }
 
 QString absenceOf(Measure measure) {

@@ -5,9 +5,9 @@
 namespace burnish {
 
 // How the charts put things into words, for the screen and for a screen reader.
-QString titleOf(Measure measure);
+QString titleOf(Measure measure, const RunHistory& run);
 // How to read it.
-QString hintOf(Measure measure);
+QString hintOf(Measure measure, const RunHistory& run);
 // Why its chart may be empty.
 QString absenceOf(Measure measure);
 

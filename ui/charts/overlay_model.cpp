@@ -34,6 +34,13 @@ void OverlayModel::setRuns(const std::vector<RunSummary>& runs) {
     publish();
 }
 
+void OverlayModel::untickAll() {
+    beginResetModel();
+    m_ticked.clear();
+    endResetModel();
+    publish();
+}
+
 int OverlayModel::rowCount(const QModelIndex& parent) const {
     return parent.isValid() ? 0 : static_cast<int>(m_rows.size());
 }

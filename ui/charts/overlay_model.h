@@ -18,6 +18,7 @@ public:
 
     void setRuns(const std::vector<RunSummary>& runs);
     // Once the board has another run.
+    void untickAll();
     void relist() { setRuns(std::vector(m_runs)); }
 
     int rowCount(const QModelIndex& parent = {}) const override;

@@ -42,6 +42,7 @@ public:
     const std::deque<Curve>& curves(Measure measure) const { return m_curves.at(static_cast<size_t>(measure)); }
     const std::set<Mark>& marks() const { return m_marks; }
     const RunReview& review() const { return m_review; }
+    bool holdsOut() const { return review().judge().holdsOut(); }
     int64_t lastStep() const { return m_lastStep; }
     int64_t totalSteps() const { return m_totalSteps; }
     // Time is that of the steps alone, so pauses leave no gap.

@@ -6,8 +6,6 @@
 namespace burnish {
 
 StepChart::StepChart(ChartBoard& board, Measure measure) : StepPlot(board, measure, absenceOf(measure)) {
-    setAccessibleName(titleOf(measure));
-    setAccessibleDescription(hintOf(measure));
     setFocusPolicy(Qt::StrongFocus);
 }
 

@@ -145,7 +145,7 @@ void StepPlot::paintMarks(QPainter& painter) const {
         }
     }
     const std::optional<Judge::Reading> best = m_board->run().review().judge().best();
-    if (best && (m_measure == Measure::Loss || m_measure == Measure::ValLoss)) {
+    if (best && m_board->run().holdsOut() && (m_measure == Measure::Loss || m_measure == Measure::ValLoss)) {
         painter.setPen(QPen(colour::ink, 1.5));
         painter.setBrush(Qt::NoBrush);
         const double x = m_board->xOf(m_board->run(), static_cast<double>(best->step));

@@ -18,6 +18,7 @@ BrowseView::BrowseView(RunLibrary& library)
       m_inspect(addCommand(tr("Inspect"), "inspect", &BrowseView::inspect)),
       m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
+      m_reuse(addCommand(tr("Use these settings"), "reuse", &BrowseView::reuse)),
       m_play(addCommand(tr("Try it"), "play", &BrowseView::play)),
       m_export(addCommand(tr("Export…"), "exportCheckpoint", &BrowseView::exportSelected)),
       m_rework(addCommand({}, "rework", &BrowseView::rework)), m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
@@ -39,7 +40,7 @@ BrowseView::BrowseView(RunLibrary& library)
              buttonFor(m_export), buttonFor(m_rework), Grow(), buttonFor(m_pin, "chip"), buttonFor(m_note, "chip"),
              buttonFor(m_reveal, "chip"), buttonFor(m_trash, "chip")},
             6);
-    setLayout(padded(column({card(column({words, commands, Grow{m_tree}}))})));
+    setLayout(padded(column({card(column({row({Grow{words}, buttonFor(m_reuse)}), commands, Grow{m_tree}}))})));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
         m_tree->showRuns(runs);
@@ -107,6 +108,7 @@ void BrowseView::enableCommands() {
     m_play->setEnabled(whole == 1);
     m_export->setEnabled(whole == 1);
     m_view->setEnabled(one);
+    m_reuse->setEnabled(one);
     m_pin->setText(checkpoint != nullptr && checkpoint->notes.pinned ? tr("Unpin") : tr("Pin"));
     m_pin->setEnabled(checkpoint != nullptr);
     m_note->setEnabled(checkpoint != nullptr);
@@ -125,6 +127,10 @@ void BrowseView::takeOffer(const Row& row) {
         emit changesRequested(sourceOf(row));
     else if (offer == Watch)
         emit viewRequested(row.run->folder);
+}
+
+void BrowseView::reuse() {
+    emit reuseRequested(m_tree->selection().front().run->folder);
 }
 
 void BrowseView::compare() {

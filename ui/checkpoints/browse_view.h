@@ -19,6 +19,7 @@ public:
 
 signals:
     void resumeRequested(const fs::path& from);
+    void reuseRequested(const fs::path& run);
     void changesRequested(const fs::path& from);
     void viewRequested(const fs::path& run);
     void playRequested(const fs::path& checkpoint);
@@ -42,6 +43,7 @@ private:
     void view() { emit viewRequested(m_tree->selection().front().run->folder); }
     void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
     void play() { emit playRequested(selectedCheckpoints().front()->folder); }
+    void reuse();
     void compare();
     void exportSelected();
     void rework();
@@ -57,6 +59,7 @@ private:
     QAction* m_inspect;
     QAction* m_change;
     QAction* m_view;
+    QAction* m_reuse;
     QAction* m_play;
     QAction* m_export;
     QAction* m_rework;

@@ -79,7 +79,7 @@ RunTree::RunTree() {
          {std::pair(RunTreeModel::Samples, CheckpointDetails::thumbnailCount * (side + 3) + 14),
           {RunTreeModel::Epoch, 64},
           {RunTreeModel::Loss, 70},
-          {RunTreeModel::ValLoss, 76},
+          {RunTreeModel::ValLoss, 92},
           {RunTreeModel::Bytes, 88},
           {RunTreeModel::Saved, 136},
           {RunTreeModel::Action, 132}})

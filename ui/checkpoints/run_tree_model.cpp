@@ -187,7 +187,9 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
     if (column == Samples && row.checkpoint->sampleStep >= 0)
         return tr("The previews of step %L1").arg(row.checkpoint->sampleStep);
     if (column == ValLoss)
-        return tr("On the same pictures, noise and timesteps each time. The lowest is the best.");
+        return row.checkpoint->holdsOut
+                   ? tr("The validation loss, on held-out images. The lowest is the best.")
+                   : tr("On the same training images and noise each time. It falls with memorising too.");
     if (column == Loss)
         return tr("The mean of the fifty steps up to this one");
     if (column == Action && forks(row))
@@ -221,7 +223,7 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant RunTreeModel::headerData(int section, Qt::Orientation, int role) const {
-    const QStringList titles{tr("Run"),  tr("Samples"), tr("Epoch"), tr("Loss"), tr("Val. loss"),
+    const QStringList titles{tr("Run"),  tr("Samples"), tr("Epoch"), tr("Loss"), tr("Fixed noise"),
                              tr("Size"), tr("Time"),    tr("Notes"), {}};
     return role == Qt::DisplayRole ? titles.value(section) : QVariant();
 }

@@ -5,6 +5,7 @@
 #include "ui/conversions.h"
 #include "ui/widgets/parts.h"
 
+#include <QMenu>
 #include <QProgressBar>
 
 namespace burnish {
@@ -36,22 +37,39 @@ DataHeader::DataHeader(RunSetup& setup)
     m_progress->setAccessibleName(tr("Progress"));
     m_reload->setShortcut(QKeySequence::Refresh);
     m_reload->setToolTip(tr("Read the files again (F5)"));
-    QPushButton* folder = button(tr("Folder…"), "another");
-    QPushButton* files = button(tr("Files…"), "otherFiles");
-    folder->setToolTip(tr("Choose another folder"));
+    QPushButton* folder = button(tr("Add folder…"), "another");
+    QPushButton* files = button(tr("Add files…"), "otherFiles");
+    QPushButton* remove = button(tr("Remove"), "removeDataset");
+    remove->setToolTip(tr("Take a dataset out of the run. Its files stay."));
+    remove->setMenu(new QMenu(remove));
     files->setToolTip(tr("Choose pictures, an archive, a table of captions or a kohya config"));
-    setLayout(
-        column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)}, row({m_cancel, m_reload, folder, files}, 8)}),
-                m_progress},
-               8));
+    setLayout(column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)},
+                           row({m_cancel, m_reload, folder, files, remove}, 8)}),
+                      m_progress},
+                     8));
 
     connect(folder, &QPushButton::clicked, this, &DataHeader::folderRequested);
     connect(files, &QPushButton::clicked, this, &DataHeader::filesRequested);
+    connect(remove->menu(), &QMenu::aboutToShow, this, [this, remove] { listDatasets(*remove->menu()); });
+    connect(&setup, &RunSetup::changed, remove, [remove, &setup] { remove->setDisabled(setup.isLocked()); });
     connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::dropData);
     connect(m_reload, &QPushButton::clicked, &setup.data(), &OpenDataset::reload);
     connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
     connect(&setup.data(), &OpenDataset::progressed, this, &DataHeader::showProgress);
     connect(&setup.data(), &OpenDataset::closed, this, [this] { showProgress(0, 0); });
+}
+
+void DataHeader::listDatasets(QMenu& menu) {
+    constexpr size_t listedAtMost = 20;
+    const std::vector<DataSource>& sources = m_setup.choices().recipe().data;
+    menu.clear();
+    for (size_t index = 0; index < std::min(sources.size(), listedAtMost); ++index)
+        menu.addAction(withoutMnemonic(fontMetrics().elidedText(toQt(sources[index].path), Qt::ElideLeft, 420)), this,
+                       [this, index] { m_setup.removeDatasets(index, 1); });
+    if (const size_t count = sources.size(); count > 1) {
+        menu.addSeparator();
+        menu.addAction(tr("All of them"), this, [this, count] { m_setup.removeDatasets(0, count); });
+    }
 }
 
 void DataHeader::showProgress(int done, int total) {
@@ -80,6 +98,8 @@ void DataHeader::showSummary() {
     m_summary->setText(facts.join(", "));
     if (const std::optional<Error> problem = m_setup.problem())
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
+    else if (const std::optional<Error>& refusal = m_setup.refusal())
+        m_plan->setText(toSentence(refusal->withRemedy()));
     else
         m_plan->setText(toQt(describePlan(m_setup.plan().resolved.recipe,
                                           m_setup.length() ? m_setup.length()->itemsPerEpoch : 0, used)));

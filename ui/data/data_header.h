@@ -5,6 +5,7 @@
 #include <QWidget>
 
 class QLabel;
+class QMenu;
 class QProgressBar;
 class QPushButton;
 
@@ -23,6 +24,7 @@ signals:
 
 private:
     void showSummary();
+    void listDatasets(QMenu& menu);
     void showProgress(int done, int total);
 
     RunSetup& m_setup;

@@ -9,10 +9,8 @@
 namespace burnish {
 
 struct DatasetEditor::Rewrite {
-    std::vector<size_t> pictures;
-    std::vector<CaptionEdit> edits;  // One for each of them.
+    std::vector<CaptionEdit> edits;  // One for each file.
     std::vector<FileChange> changes; // The writer's alone.
-    int generation = 0;
     const QUndoCommand* command = nullptr;
 };
 
@@ -35,11 +33,7 @@ private:
 
 DatasetEditor::DatasetEditor(OpenDataset& data) : m_data(data) {
     m_writer.setMaxThreadCount(1);
-    connect(&data, &OpenDataset::aboutToClose, this, [this] {
-        ++m_generation;
-        m_history.clear();
-        m_unsaved.clear();
-    });
+    connect(&data, &OpenDataset::started, this, [this] { m_isScanStale = isSaving(); });
 }
 
 bool DatasetEditor::canEdit(size_t picture) const {
@@ -48,20 +42,16 @@ bool DatasetEditor::canEdit(size_t picture) const {
 
 void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
     const std::vector<DatasetPicture>& pictures = m_data.pictures();
-    std::map<std::string_view, std::string> byFile;
+    std::map<std::string_view, CaptionEdit> byFile;
     for (const auto& [index, text] : texts)
-        if (canEdit(index) && tidyCaption(text) != pictures[index].text)
-            byFile[pictures[index].captionFile] = tidyCaption(text);
+        if (const DatasetPicture& picture = pictures[index]; canEdit(index) && tidyCaption(text) != picture.text)
+            byFile[picture.captionFile] = {picture.captionFile, picture.text, tidyCaption(text)};
     if (byFile.empty())
         return;
 
-    const auto rewrite = std::make_shared<Rewrite>(Rewrite{.generation = m_generation});
-    for (size_t index = 0; index < pictures.size(); ++index) { // Pictures that share a file change together.
-        if (const auto found = byFile.find(pictures[index].captionFile); found != byFile.end()) {
-            rewrite->pictures.push_back(index);
-            rewrite->edits.push_back({pictures[index].captionFile, pictures[index].text, found->second});
-        }
-    }
+    const auto rewrite = std::make_shared<Rewrite>();
+    for (const auto& [file, edit] : byFile)
+        rewrite->edits.push_back(edit);
     auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(byFile), "caption"))),
                                 [this, rewrite](bool forwards) { write(rewrite, forwards); });
     rewrite->command = command;
@@ -69,38 +59,45 @@ void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
 }
 
 void DatasetEditor::setLeftOut(const std::vector<size_t>& pictures, bool leftOut) {
-    const auto keyOf = [&](size_t index) {
-        return std::pair(m_data.pictures()[index].source, m_data.pictures()[index].file.name);
+    using Name = std::pair<fs::path, std::string>; // The recipe leaves out by name, so namesakes go together.
+    const auto nameOf = [this](const DatasetPicture& picture) {
+        return Name(m_data.sourcePath(picture.source), picture.file.name);
     };
-    std::set<std::pair<size_t, std::string>> names; // The recipe leaves out by name, so namesakes go together.
+    std::set<Name> names;
     for (const size_t index : pictures)
-        names.insert(keyOf(index));
-    std::vector<size_t> changing;
-    for (size_t index = 0; index < m_data.pictures().size(); ++index)
-        if (m_data.pictures()[index].leftOut != leftOut && names.contains(keyOf(index)))
-            changing.push_back(index);
-    if (changing.empty() || m_data.isScanning())
+        if (m_data.pictures()[index].leftOut != leftOut)
+            names.insert(nameOf(m_data.pictures()[index]));
+    const auto isNamed = [names, nameOf](const DatasetPicture& picture) { return names.contains(nameOf(picture)); };
+    if (names.empty() || m_data.isScanning())
         return;
-    const QString text =
-        (leftOut ? tr("leaving out %1") : tr("putting back %1")).arg(toQt(counted(std::ssize(changing), "picture")));
-    m_history.push(new Command(text, [this, changing, leftOut](bool forwards) {
-        m_data.edit([&](std::vector<DatasetPicture>& all) {
-            for (const size_t index : changing)
-                all[index].leftOut = leftOut == forwards;
-        });
-    }));
+    const QString count = toQt(counted(std::ranges::count_if(m_data.pictures(), isNamed), "picture"));
+    m_history.push(new Command((leftOut ? tr("leaving out %1") : tr("putting back %1")).arg(count),
+                               [this, isNamed, leftOut](bool forwards) {
+                                   m_data.edit([&](std::vector<DatasetPicture>& all) {
+                                       for (DatasetPicture& picture : all)
+                                           if (isNamed(picture))
+                                               picture.leftOut = leftOut == forwards;
+                                   });
+                               }));
 }
 
+// By file, since images may share one, and the dataset may have been scanned anew since the edit.
 void DatasetEditor::showTexts(const Rewrite& rewrite, bool after) {
+    std::map<std::string_view, std::string_view> texts;
+    for (const CaptionEdit& edit : rewrite.edits)
+        texts[edit.file] = after ? edit.after : edit.before;
     m_data.edit([&](std::vector<DatasetPicture>& pictures) {
-        for (size_t index = 0; index < rewrite.pictures.size(); ++index)
-            pictures[rewrite.pictures[index]].text = after ? rewrite.edits[index].after : rewrite.edits[index].before;
+        for (DatasetPicture& picture : pictures)
+            if (const auto text = texts.find(picture.captionFile); text != texts.end())
+                picture.text = text->second;
     });
 }
 
 void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards) {
     ++m_writesPending;
-    m_unsaved.insert(rewrite->pictures.begin(), rewrite->pictures.end());
+    m_isScanStale |= m_data.isScanning();
+    for (const CaptionEdit& edit : rewrite->edits)
+        m_unsaved.insert(edit.file);
     showTexts(*rewrite, forwards);
     // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
     m_writer.start([this, rewrite, forwards] {
@@ -121,14 +118,14 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
 
 void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outcome) {
     --m_writesPending;
-    if (rewrite.generation == m_generation) {
-        for (const size_t picture : rewrite.pictures)
-            m_unsaved.erase(m_unsaved.find(picture));
-        if (!outcome.wasWritten) {
-            forget(std::exchange(rewrite.command, nullptr));
-            showTexts(rewrite, !forwards);
-        }
+    for (const CaptionEdit& edit : rewrite.edits)
+        m_unsaved.erase(m_unsaved.find(edit.file));
+    if (!outcome.wasWritten) {
+        forget(std::exchange(rewrite.command, nullptr));
+        showTexts(rewrite, !forwards);
     }
+    if (!isSaving() && std::exchange(m_isScanStale, false) && (m_data.isScanning() || !m_data.pictures().empty()))
+        m_data.reload();
     emit m_data.edited(); // What was unsaved is so no longer.
     if (const std::optional<Error>& error = outcome.error) {
         const bool wasTyped = forwards && rewrite.edits.size() == 1;

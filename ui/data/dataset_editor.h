@@ -10,6 +10,7 @@
 namespace burnish {
 
 // Changes captions and leaves pictures out, with undo. A change shows at once, and is written in the background.
+// The history outlives a new scan, as after a change of the trigger.
 class DatasetEditor : public QObject {
     Q_OBJECT
 
@@ -20,7 +21,7 @@ public:
     QUndoStack& history() { return m_history; }
     bool canEdit(size_t picture) const;
     bool isSaving() const { return m_writesPending > 0; }
-    bool isUnsaved(size_t picture) const { return m_unsaved.contains(picture); }
+    bool isUnsaved(size_t picture) const { return m_unsaved.contains(m_data.pictures().at(picture).captionFile); }
 
     // New texts, by picture: one step to undo.
     void setCaptions(const std::map<size_t, std::string>& texts);
@@ -43,8 +44,8 @@ private:
     QUndoStack m_history;
     QThreadPool m_writer; // Of one thread, so that writes keep their order.
     int m_writesPending = 0;
-    int m_generation = 0; // Of the dataset.
-    std::multiset<size_t> m_unsaved;
+    bool m_isScanStale = false;           // It may have read a file that was being written.
+    std::multiset<std::string> m_unsaved; // Caption files.
 };
 
 } // namespace burnish

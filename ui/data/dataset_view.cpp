@@ -97,12 +97,13 @@ QLayout* DatasetView::editingTools(QWidget* replaceBar) {
     redo->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
     connect(undo, &QPushButton::clicked, &history, &QUndoStack::undo);
     connect(redo, &QPushButton::clicked, &history, &QUndoStack::redo);
-    const auto showHistory = [undo, redo, &history] {
+    const auto showHistory = [undo, redo, &history, &data = m_setup.data()] {
         undo->setText(tr("Undo %1").arg(history.undoText()).trimmed());
-        undo->setEnabled(history.canUndo());
-        redo->setEnabled(history.canRedo());
+        undo->setEnabled(history.canUndo() && !data.isScanning());
+        redo->setEnabled(history.canRedo() && !data.isScanning());
     };
     connect(&history, &QUndoStack::indexChanged, undo, showHistory);
+    connect(&m_setup, &RunSetup::changed, undo, showHistory);
     showHistory();
     return row({replace, Grow(), undo, redo}, 2);
 }

@@ -25,6 +25,7 @@ public:
     const std::vector<std::vector<size_t>>& nearDuplicates() const { return m_nearDuplicates; }
     // As they were scanned, but for what is left out now.
     std::vector<DataSource> sources() const;
+    const fs::path& sourcePath(size_t index) const { return m_sources.at(index).path; }
     bool isScanning() const { return m_scan.isRunning(); }
 
     // For changes that keep each picture in its place.

@@ -13,13 +13,19 @@ namespace burnish {
 
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
     : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_complaint(paragraph({}, "warning")),
-      m_form(new QFormLayout), m_more(new QPlainTextEdit) {
+      m_form(new QFormLayout), m_more(new QPlainTextEdit),
+      m_schedule(chooser(tr("Learning rate"), "schedule",
+                         {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
+                          tr("Stretch its schedule over all the steps")})) {
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
     if (recipe.epochs > 0)
         m_form->addRow(tr("Epochs in all"), addField("epochs", toText(recipe.epochs)));
     else
         m_form->addRow(tr("Steps in all"), addField("steps", toText(recipe.steps)));
+    m_form->addRow(tr("Learning rate"), m_schedule);
+    m_schedule->setEnabled(recipe.schedule.kind != ScheduleKind::Constant);
+    m_schedule->setCurrentIndex(m_schedule->isEnabled() ? Restart : Hold);
     m_form->addRow(tr("Batch size"), addField("batch_size", toText(recipe.batchSize)));
     for (size_t index = 0; index < recipe.groups.size(); ++index) {
         const Group& group = recipe.groups[index];
@@ -77,6 +83,10 @@ TrainRequest ResumeDialog::request() const {
     for (const Field& field : m_fields)
         if (field.edit->text() != field.stored)
             request.draft.addLiteral(field.key, field.edit->text().trimmed().toStdString(), "In the form");
+    if (m_schedule->currentIndex() == Hold)
+        request.draft.addAssignment("schedule.name=constant");
+    else if (m_schedule->currentIndex() == Stretch)
+        request.draft.addAssignment("schedule.from_step=0");
     for (const QString& line : m_more->toPlainText().split('\n'))
         if (!line.trimmed().isEmpty())
             request.draft.addAssignment(line.toStdString(), "The setting");

@@ -4,6 +4,7 @@
 
 #include <QDialog>
 
+class QComboBox;
 class QFormLayout;
 class QLabel;
 class QLineEdit;
@@ -21,6 +22,8 @@ signals:
     void chosen(const TrainRequest& request);
 
 private:
+    enum Schedule : std::uint8_t { Restart, Hold, Stretch };
+
     struct Field {
         std::string key;
         QString stored;
@@ -37,6 +40,7 @@ private:
     QLabel* m_complaint;
     QFormLayout* m_form;
     QPlainTextEdit* m_more;
+    QComboBox* m_schedule;
     std::vector<Field> m_fields;
 };
 

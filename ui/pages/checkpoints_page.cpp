@@ -33,6 +33,7 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
 
     connect(m_browse, &BrowseView::resumeRequested, this, &CheckpointsPage::resumeRequested);
     connect(m_browse, &BrowseView::changesRequested, this, &CheckpointsPage::changesRequested);
+    connect(m_browse, &BrowseView::reuseRequested, this, &CheckpointsPage::reuseRequested);
     connect(m_browse, &BrowseView::viewRequested, this, &CheckpointsPage::viewRequested);
     connect(m_browse, &BrowseView::playRequested, this, &CheckpointsPage::playRequested);
     connect(m_browse, &BrowseView::failed, this, &CheckpointsPage::failed);

@@ -20,6 +20,7 @@ public:
 
 signals:
     void resumeRequested(const fs::path& from);
+    void reuseRequested(const fs::path& run);
     void changesRequested(const fs::path& from);
     void viewRequested(const fs::path& run);
     void playRequested(const fs::path& checkpoint);

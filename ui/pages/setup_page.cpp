@@ -44,7 +44,7 @@ SetupPage::SetupPage(Workspace& workspace)
                16, 6));
 
     auto* plan =
-        new PlanCard(setup, workspace.controller,
+        new PlanCard(setup, workspace.forecaster,
                      row({buttonFor(commands.enqueue), buttonFor(commands.vary), buttonFor(commands.sweep), Grow(),
                           buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
                          8));

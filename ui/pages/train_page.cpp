@@ -29,11 +29,17 @@ TrainPage::TrainPage(Workspace& workspace)
     m_tabs->setExpanding(false);
     QPushButton* resume = choiceButton(
         {tr("Resume this run"), "resumeRun", [this] { emit resumeRequested(m_workspace->run.history().folder); }});
+    QPushButton* reuse = choiceButton(
+        {tr("Use these settings"), "reuseRun", [this] { emit reuseRequested(m_workspace->run.history().folder); }});
+    reuse->setToolTip(tr("Sets up the next run with what was chosen for this one"));
     for (const auto signal : {&WatchedRun::statusChanged, &WatchedRun::listed})
-        connect(&workspace.run, signal, resume,
-                [resume, &workspace] { resume->setVisible(workspace.run.isResumable()); });
+        connect(&workspace.run, signal, resume, [resume, reuse, &workspace] {
+            resume->setVisible(workspace.run.isResumable());
+            reuse->setVisible(workspace.run.hasStarted());
+        });
     QBoxLayout* tools = row(
-        {m_tabs, Grow(), resume, buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)}, 8);
+        {m_tabs, Grow(), resume, reuse, buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)},
+        8);
     tools->setContentsMargins(17, 0, 0, 0); // In line with the words on the cards.
 
     addWidget(

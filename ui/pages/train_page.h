@@ -19,6 +19,7 @@ public:
 
 signals:
     void resumeRequested(const fs::path& run);
+    void reuseRequested(const fs::path& run);
     void checkpointChosen(const fs::path& checkpoint);
 
 private:

@@ -108,9 +108,9 @@ QImage ContactSheet::asPicture() const {
                  QImage::Format_RGB32);
     sheet.fill(Qt::white);
     QPainter painter(&sheet);
-    const QString title =
-        tr("“%1”, seed %2, %3")
-            .arg(toQt(m_request.prompt), QString::number(m_request.seed), shortName(runOf(checkpointOf(0).folder)));
+    QString title = tr("%1, seed %2").arg(shortName(runOf(checkpointOf(0).folder)), QString::number(m_request.seed));
+    if (m_isPromptOwn)
+        title = tr("“%1”, %2").arg(toQt(m_request.prompt), title);
     painter.drawText(gap, 20, painter.fontMetrics().elidedText(title, Qt::ElideMiddle, sheet.width() - 2 * gap));
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < columnCount(); ++column) {

@@ -30,6 +30,8 @@ public:
     QImage pictureAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
     QString titleOf(const QModelIndex& index) const;
     // All of it, with its headings, on white.
+    // A caption of the dataset, which the form suggests, is left off a sheet that may be shared.
+    void setPromptIsOwn(bool isOwn) { m_isPromptOwn = isOwn; }
     QImage asPicture() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -46,6 +48,7 @@ private:
     void drawNext();
 
     SampleRequest m_request;
+    bool m_isPromptOwn = false;
     std::vector<CheckpointSummary> m_checkpoints;
     std::vector<double> m_strengths;
     std::vector<QImage> m_pictures; // Row by row.

@@ -127,6 +127,7 @@ void SheetForm::drawContactSheet() {
 
 void SheetForm::draw() {
     m_usedRun = m_run->currentData();
+    m_sheet->setPromptIsOwn(m_prompt->isModified());
     m_sheet->draw({.prompt = m_prompt->text().toStdString(), .seed = static_cast<uint64_t>(m_seed->value())}, ticked(),
                   parseStrengths(m_strengths->text()));
 }

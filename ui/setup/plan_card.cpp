@@ -9,8 +9,8 @@
 
 namespace burnish {
 
-PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools)
-    : m_setup(&setup), m_forecaster(setup, controller), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
+PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
+    : m_setup(&setup), m_forecaster(&forecaster), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
       m_trained(label({}, "figure")), m_size(label({}, "figure")), m_memory(label({}, "figure")),
       m_time(label({}, "figure")), m_words(paragraph()), m_losses(paragraph()),
       m_rates(new SeriesPlot("plannedRates", {})) {
@@ -29,7 +29,7 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
                                             figure(tr("Trained parameters"), m_trained, "plannedValues", 134),
-                                            figure(tr("Checkpoint size"), m_size, "plannedSize", 112),
+                                            figure(tr("Checkpoints"), m_size, "plannedSize", 140),
                                             figure(tr("Memory"), m_memory, "plannedMemory", 138),
                                             figure(tr("Time"), m_time, "plannedTime", 104), Grow()}),
                                        Grow{m_words}, m_losses, tools},
@@ -39,15 +39,14 @@ PlanCard::PlanCard(RunSetup& setup, const RunController& controller, QLayout* to
                          24),
                      16, 10));
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
-    connect(&m_forecaster, &RunForecaster::arrived, this, &PlanCard::showPlan);
-    connect(&controller, &RunController::devicesChanged, this, &PlanCard::showPlan);
-    connect(&controller, &RunController::stateChanged, this, &PlanCard::showPlan);
+    connect(&forecaster, &RunForecaster::arrived, this, &PlanCard::showPlan);
     followTheme(this, [this] { drawRates(); });
 }
 
 bool PlanCard::event(QEvent* event) {
-    if (event->type() == QEvent::Show || event->type() == QEvent::WindowActivate) {
-        m_forecaster.outdate();
+    if (const QEvent::Type type = event->type();
+        type == QEvent::Show || type == QEvent::Hide || (type == QEvent::WindowActivate && isVisible())) {
+        m_forecaster->setShown(type != QEvent::Hide);
         showPlan();
     }
     return QFrame::event(event);
@@ -56,8 +55,6 @@ bool PlanCard::event(QEvent* event) {
 void PlanCard::showPlan() {
     if (!isVisible())
         return;
-    if (!m_setup->isChecking())
-        m_forecaster.refresh();
     showWords();
     if (m_setup->isChecking())
         return;
@@ -71,9 +68,17 @@ void PlanCard::showPlan() {
                : none);
     m_trained->setText(plan.problem ? none : describeCount(plan.trainedValues));
     m_trained->setToolTip(QString("%L1").arg(plan.trainedValues));
-    m_size->setText(plan.problem ? none : toQt(formatBytes(plan.checkpointBytes)));
+    m_size->setText(plan.problem ? none : describeCheckpoints(steps));
     showForecast(steps);
     drawRates();
+}
+
+QString PlanCard::describeCheckpoints(int64_t steps) const {
+    const std::optional<RunForecast>& forecast = m_forecaster->forecast();
+    const QString size = toQt(formatBytes(forecast ? forecast->checkpointBytes : m_setup->plan().checkpointBytes));
+    const int64_t items = m_setup->length() ? m_setup->length()->itemsPerEpoch : 0;
+    const int64_t count = checkpointsLeft(m_setup->plan(), steps, items, m_forecaster->freeDiskBytes());
+    return count > 0 ? tr("%L1 × %2").arg(count).arg(size) : size;
 }
 
 void PlanCard::showForecast(int64_t steps) {
@@ -81,12 +86,11 @@ void PlanCard::showForecast(int64_t steps) {
         each->setText("–");
         each->setToolTip({});
     }
-    const std::optional<RunForecast>& forecast = m_forecaster.forecast();
+    const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     m_losses->setText(forecast ? toQt(forecast->losses) : "");
     m_losses->setVisible(!m_losses->text().isEmpty());
     if (!forecast)
         return;
-    m_size->setText(toQt(formatBytes(forecast->checkpointBytes)));
     m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->roomBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
     if (steps > 0)
@@ -96,8 +100,8 @@ void PlanCard::showForecast(int64_t steps) {
 }
 
 void PlanCard::showWords() {
-    const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_forecaster.refusal();
-    const std::optional<RunForecast>& forecast = m_forecaster.forecast();
+    const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_setup->refusal();
+    const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     const int64_t pictures = std::ranges::count_if(m_setup->data().pictures(), [](const DatasetPicture& each) {
         return !each.leftOut && !each.treatment.isClass;
     });
@@ -119,6 +123,8 @@ void PlanCard::showWords() {
         m_words->setText(tr("Trains %1 on %2 from %3.")
                              .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(pictures, "picture")),
                                   m_setup->dataName()));
+    if (const uint64_t bytes = m_setup->plan().exportBytes; !problem && bytes > 0)
+        m_words->setText(m_words->text() + ' ' + tr("Each checkpoint exports as %1.").arg(toQt(formatBytes(bytes))));
     if (!problem && forecast && !forecast->savings.empty())
         m_words->setText(m_words->text() + ' ' + toQt(forecast->savings));
 }

@@ -16,19 +16,20 @@ class PlanCard : public QFrame {
 
 public:
     // `tools` go under the figures.
-    PlanCard(RunSetup& setup, const RunController& controller, QLayout* tools);
+    PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools);
 
 protected:
     bool event(QEvent* event) override;
 
 private:
     void showPlan();
+    QString describeCheckpoints(int64_t steps) const;
     void showForecast(int64_t steps);
     void showWords();
     void drawRates();
 
     RunSetup* m_setup;
-    RunForecaster m_forecaster;
+    RunForecaster* m_forecaster;
     QLabel* m_steps;
     QLabel* m_epochs;
     QLabel* m_trained;

@@ -4,16 +4,31 @@
 
 namespace burnish {
 
-RunForecaster::RunForecaster(const RunSetup& setup, const RunController& controller)
-    : m_setup(&setup), m_controller(&controller) {
-    connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) {
-        m_forecast.reset();
-        m_refusal = error;
-        emit arrived();
-    });
+RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, fs::path runsFolder)
+    : m_setup(&setup), m_controller(&controller), m_runsFolder(std::move(runsFolder)) {
+    m_retry.setSingleShot(true);
+    m_retry.setInterval(10'000);
+    connect(&m_retry, &QTimer::timeout, this, &RunForecaster::askAgain);
+    connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) { take({}, error); });
+    connect(&setup, &RunSetup::changed, this, &RunForecaster::refresh);
+    connect(&controller, &RunController::devicesChanged, this, &RunForecaster::refresh);
+    connect(&controller, &RunController::stateChanged, this, &RunForecaster::refresh);
+}
+
+void RunForecaster::setShown(bool shown) {
+    m_isShown = shown;
+    if (shown)
+        askAgain();
+}
+
+void RunForecaster::askAgain() {
+    m_question.reset();
+    refresh();
 }
 
 void RunForecaster::refresh() {
+    if (m_setup->isChecking() || (!m_isShown && !m_setup->isReady()))
+        return;
     RecipeChoices choices = m_setup->choices();
     choices.setData({}); // There may be thousands, and none has a say.
     const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
@@ -22,17 +37,23 @@ void RunForecaster::refresh() {
         return;
     if (!isWanted) {
         m_job.cancel();
-        m_forecast.reset();
-        m_refusal.reset();
+        take({}, {});
         return;
     }
-    m_job.start(
-        [choices, devices = m_controller->devices()](const auto&) { return forecastRun(choices.draft(), devices); },
-        [this](const RunForecast& forecast) {
-            m_refusal = forecast.refusal;
-            m_forecast = m_refusal ? std::nullopt : std::optional(forecast);
-            emit arrived();
-        });
+    m_job.start([choices, devices = m_controller->devices(), runs = m_runsFolder](
+                    const auto&) { return std::pair(forecastRun(choices.draft(), devices), freeBytesFor(runs)); },
+                [this](const std::pair<RunForecast, uint64_t>& result) {
+                    m_freeDiskBytes = result.second;
+                    take(result.first, result.first.refusal);
+                });
+}
+
+void RunForecaster::take(std::optional<RunForecast> forecast, const std::optional<Error>& refusal) {
+    m_forecast = refusal ? std::nullopt : std::move(forecast);
+    if (refusal)
+        m_retry.start();
+    m_setup->setRefusal(refusal);
+    emit arrived();
 }
 
 } // namespace burnish

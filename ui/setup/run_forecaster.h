@@ -5,32 +5,38 @@
 
 namespace burnish {
 
-// Keeps a forecast of the memory and time that the settings would take on the chosen devices. Start does not wait for
-// it, since the trainer makes its own.
+// Keeps a forecast of the memory and time that the settings would take on the chosen devices, and tells the set-up of a
+// refusal. Start does not wait for it, since the trainer makes its own.
 class RunForecaster : public QObject {
     Q_OBJECT
 
 public:
-    RunForecaster(const RunSetup& setup, const RunController& controller);
+    RunForecaster(RunSetup& setup, const RunController& controller, fs::path runsFolder);
 
-    // Starts on a new one if anything that bears on it has changed.
-    void refresh();
-    // Other programs may have taken or freed memory, so the next refresh() asks again.
-    void outdate() { m_question.reset(); }
+    // While it is shown, there is one even before there are images.
+    void setShown(bool shown);
+    // Other programs may have taken or freed memory.
+    void askAgain();
 
-    // The last stays until the next has come. Both are empty while a run trains, which would skew memory and time.
+    // The last stays until the next has come. There is none while a run trains, which would skew memory and time.
     const std::optional<RunForecast>& forecast() const { return m_forecast; }
-    const std::optional<Error>& refusal() const { return m_refusal; }
+    uint64_t freeDiskBytes() const { return m_freeDiskBytes; }
 
 signals:
     void arrived();
 
 private:
-    const RunSetup* m_setup;
+    void refresh();
+    void take(std::optional<RunForecast> forecast, const std::optional<Error>& refusal);
+
+    RunSetup* m_setup;
     const RunController* m_controller;
+    fs::path m_runsFolder;
+    bool m_isShown = false;
     std::optional<std::string> m_question; // What the forecast answers.
     std::optional<RunForecast> m_forecast;
-    std::optional<Error> m_refusal;
+    uint64_t m_freeDiskBytes = UINT64_MAX;
+    QTimer m_retry; // Start must come back once another program has freed the GPU.
     BackgroundJob m_job;
 };
 

@@ -16,7 +16,7 @@ SweepDialog::SweepDialog(QWidget* parent, SweepRequest request)
     m_steps->setButtonSymbols(QSpinBox::NoButtons);
     m_steps->setRange(10, 10'000);
     m_steps->setValue(static_cast<int>(m_request.steps));
-    m_plot->setAccessibleName(tr("Validation loss by learning rate"));
+    m_plot->setAccessibleName(tr("Loss by learning rate"));
     m_plot->setMinimumHeight(240);
     m_plot->xAxis->setScaleType(QCPAxis::stLogarithmic);
     m_plot->xAxis->setTicker(QSharedPointer<QCPAxisTickerLog>::create());
@@ -55,7 +55,7 @@ void SweepDialog::proceed() {
 void SweepDialog::showSweep(const RateSweep& sweep) {
     m_rates = sweep.groupRates;
     m_plot->clearGraphs();
-    QCPGraph* curve = m_plot->addSeries(tr("Validation loss"), colour::ofSeries(0));
+    QCPGraph* curve = m_plot->addSeries(tr("Fixed-noise loss"), colour::ofSeries(0));
     QCPRange losses(0.999 * sweep.firstLoss, sweep.firstLoss);
     for (const auto& [rate, loss] : sweep.points) {
         curve->addData(rate, loss);

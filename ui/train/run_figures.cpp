@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "session/wording.h"
+#include "ui/charts/chart_words.h"
 #include "ui/conversions.h"
 #include "ui/widgets/parts.h"
 
@@ -19,11 +20,14 @@ RunFigures::RunFigures(WatchedRun& run)
     m_verdict->setObjectName("verdict");
     m_progress->setTextVisible(false);
     m_progress->setAccessibleName(tr("Progress"));
+    QLayout* valLoss = figure({}, m_valLoss, "valLoss");
+    m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
+    m_valLossTitle->setObjectName("valLossTitle");
     setLook(this, "card");
     setLayout(padded(
         column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 170),
-                     figure(tr("Loss, smoothed"), m_loss, "loss"), figure(tr("Validation loss"), m_valLoss, "valLoss"),
-                     figure(tr("Speed"), m_speed, "speed", 124), figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
+                     figure(tr("Loss, smoothed"), m_loss, "loss"), valLoss, figure(tr("Speed"), m_speed, "speed", 124),
+                     figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
                 m_progress, m_verdict},
                8),
         16, 10));
@@ -54,6 +58,8 @@ void RunFigures::showFigures() {
     const bool hasLoss = history.lastStep() > 0 && !lines.front().values().empty();
     m_loss->setText(hasLoss ? toQt(describeLoss(lines.front().values().back())) : none);
     const std::optional<double> valLoss = history.review().valLoss();
+    m_valLossTitle->setText(titleOf(Measure::ValLoss, history));
+    m_valLoss->setAccessibleDescription(m_valLossTitle->text());
     m_valLoss->setText(valLoss ? toQt(describeLoss(*valLoss)) : none);
 
     const std::optional<Forecast>& forecast = m_run->forecast();

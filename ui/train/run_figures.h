@@ -26,6 +26,7 @@ private:
     QLabel* m_step;
     QLabel* m_loss;
     QLabel* m_valLoss;
+    QLabel* m_valLossTitle = nullptr;
     QLabel* m_speed;
     QLabel* m_timeLeft;
     QProgressBar* m_progress;

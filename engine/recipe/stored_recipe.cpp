@@ -1,0 +1,107 @@
+#include "recipe/stored_recipe.h"
+
+#include "core/hash.h"
+#include "recipe/changes.h"
+#include "recipe/format_1.h"
+#include "recipe/keys.h"
+#include "recipe/writing.h"
+
+namespace burnish {
+namespace {
+
+constexpr const char* settledKey = "settled";
+
+std::string compactText(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string checksumOf(const Recipe& recipe) {
+    return Hasher().add(compactText(toJson(recipe))).hex();
+}
+
+Json settledRecord(const Recipe& recipe) {
+    Json record{{"values", Json::object()}, {"alphas", Json::array()}, {"checksum", checksumOf(recipe)}};
+    for (const Key<Recipe>& key : recipeKeys())
+        if (!recipe.chosen.contains(key.name))
+            record["values"][key.name] = key.codec.write(recipe);
+    for (const Group& group : recipe.groups)
+        if (group.isAlphaSettled)
+            record["alphas"].push_back(group.name);
+    return record;
+}
+
+void readRecord(Recipe& recipe, const Value& record) {
+    if (!record.node().IsMap() || !record.node()["values"] || !record.node()["alphas"])
+        throw record.mustBe("as Burnish wrote it, or remove it");
+    Recipe recorded;
+    readKey(recipeKeys(), recorded, "", record.child(record.node()["values"], "values"));
+    for (const Key<Recipe>& key : recipeKeys())
+        if (record.node()["values"][key.name] && key.codec.write(recorded) == key.codec.write(recipe))
+            recipe.chosen.erase(key.name);
+    for (const Value& name : record.child(record.node()["alphas"], "alphas").items())
+        for (Group& group : recipe.groups)
+            group.isAlphaSettled |= group.name == name.text() && group.alpha == static_cast<double>(group.rank);
+}
+
+Recipe readAlone(const Value& stored) {
+    Recipe recipe;
+    readStoredRecipe(recipe, stored);
+    return recipe;
+}
+
+} // namespace
+
+std::string toStoredYaml(const Recipe& recipe) {
+    return concat(
+        toYaml(recipe),
+        "\n# Change settings above. These came from a preset or from `auto`: a new run that reuses this file\n"
+        "# settles them anew.\n",
+        settledKey, ": ", toFlowYaml(settledRecord(recipe)));
+}
+
+std::string toStoredJson(const Recipe& recipe) {
+    Json json = toJson(recipe);
+    json[settledKey] = settledRecord(recipe);
+    return compactText(json);
+}
+
+void markSettled(Recipe& recipe, const Recipe& asked) {
+    for (const SettingChange& change : changesBetween(asked, recipe))
+        if (change.before == compactText("auto") || change.key.starts_with("memory."))
+            recipe.chosen.erase(change.key);
+}
+
+bool isStoredRecipe(const Value& value) {
+    return value.node().IsMap() && (value.node()[settledKey] || isOfFormat1(value));
+}
+
+void readStoredRecipe(Recipe& recipe, const Value& stored) {
+    for (const auto& entry : stored.node())
+        if (const std::string name = entry.first.Scalar(); name != settledKey)
+            readKey(recipeKeys(), recipe, name, stored.child(entry.second, name));
+    if (const YAML::Node record = stored.node()[settledKey])
+        readRecord(recipe, stored.child(record, settledKey));
+    else
+        upgradeFromFormat1(recipe);
+}
+
+std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptKeys) {
+    Recipe recipe = readAlone(stored);
+    for (Group& group : recipe.groups) {
+        if (group.isAlphaSettled)
+            group.alpha.reset();
+        if (isOfFormat1(stored) && !keptKeys.contains("groups"))
+            group.doraAxis = Group().doraAxis;
+    }
+    recipe.chosen.insert(keptKeys.begin(), keptKeys.end());
+    return toYaml(recipe, recipe.chosen);
+}
+
+bool keepsSettledValues(const Value& stored, bool hasOverrides, const std::string& model) {
+    const Recipe recipe = readAlone(stored);
+    if (isOfFormat1(stored)) // What it chose is only inferred, which is worth the risk for another model alone.
+        return model == recipe.model.base;
+    return !hasOverrides && stored.node()[settledKey]["checksum"].as<std::string>("") == checksumOf(recipe);
+}
+
+} // namespace burnish

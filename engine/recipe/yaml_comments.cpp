@@ -1,0 +1,118 @@
+#include "recipe/yaml_comments.h"
+
+#include "core/text.h"
+
+#include <map>
+#include <set>
+#include <yaml-cpp/yaml.h>
+
+namespace burnish {
+namespace {
+
+constexpr std::string_view tagMark = "\uE000"; // Of private use, so no text holds it.
+
+struct Outline {
+    std::map<std::string, size_t> lineOfKey;
+    std::map<size_t, std::string> keyOfLine; // The first that starts on it.
+    std::string scalars;
+
+    void add(const YAML::Node& node, const std::string& key) {
+        scalars += node.Scalar();
+        size_t index = 0;
+        for (const auto& entry : node) {
+            const YAML::Node start = node.IsMap() ? entry.first : YAML::Node(entry);
+            const std::string name =
+                concat(key, key.empty() ? "" : ".", node.IsMap() ? start.Scalar() : toText(index++));
+            lineOfKey.emplace(name, start.Mark().line);
+            keyOfLine.emplace(start.Mark().line, name);
+            add(node.IsMap() ? entry.second : start, name);
+        }
+    }
+};
+
+Outline outlineOf(const std::string& yaml) {
+    Outline outline;
+    for (const YAML::Node& document : YAML::LoadAll(yaml))
+        outline.add(document, "");
+    return outline;
+}
+
+// Where a comment would start, were it not inside a quoted or a block scalar.
+std::vector<size_t> hashSignsIn(const std::string& line) {
+    std::vector<size_t> places;
+    for (size_t place = line.find('#'); place != std::string::npos; place = line.find('#', place + 1))
+        if (place == 0 || line[place - 1] == ' ' || line[place - 1] == '\t')
+            places.push_back(place);
+    return places;
+}
+
+std::string tagOf(size_t line, size_t column) {
+    return concat(line, "_", column);
+}
+
+// Each # is tagged with its place, and the parser then shows which of them are text.
+std::set<std::string> hashSignsInScalars(std::vector<std::string> lines) {
+    for (size_t line = 0; line < lines.size(); ++line) {
+        const std::vector<size_t> columns = hashSignsIn(lines[line]);
+        for (auto column = columns.rbegin(); column != columns.rend(); ++column)
+            lines[line].insert(*column + 1, concat(tagMark, tagOf(line, *column), tagMark));
+    }
+    const std::string scalars = outlineOf(join(lines, "\n")).scalars;
+    std::set<std::string> tags;
+    for (size_t start = 0, end = 0; (end = scalars.find(tagMark, start)) != std::string::npos;
+         start = end + tagMark.size())
+        tags.insert(scalars.substr(start, end - start));
+    return tags;
+}
+
+std::optional<size_t> lineFor(std::string key, const Outline& outline) {
+    for (; !key.empty(); key.resize(key.find('.') == std::string::npos ? 0 : key.rfind('.')))
+        if (outline.lineOfKey.contains(key))
+            return outline.lineOfKey.at(key);
+    return std::nullopt;
+}
+
+} // namespace
+
+YamlComments::YamlComments(const std::string& yaml) {
+    if (yaml.find('#') == std::string::npos)
+        return;
+    const std::vector<std::string> lines = split(yaml, '\n');
+    const std::map<size_t, std::string> keys = outlineOf(yaml).keyOfLine;
+    const std::set<std::string> inScalars = hashSignsInScalars(lines);
+    for (size_t line = 0; line < lines.size(); ++line) {
+        for (const size_t column : hashSignsIn(lines[line])) {
+            if (inScalars.contains(tagOf(line, column)))
+                continue;
+            const bool endsLine = !trimmed(lines[line].substr(0, column)).empty();
+            auto key = keys.upper_bound(line);
+            if (endsLine && key != keys.begin())
+                --key;
+            m_comments.push_back(
+                {std::string(trimmed(lines[line].substr(column))), key == keys.end() ? "" : key->second, endsLine});
+            break;
+        }
+    }
+}
+
+std::string YamlComments::addedTo(const std::string& yaml) const {
+    if (m_comments.empty())
+        return yaml;
+    const Outline outline = outlineOf(yaml);
+    std::vector<std::string> lines = split(yaml, '\n'); // The last is empty.
+    std::vector<std::string> above(lines.size());
+    for (const Comment& comment : m_comments) {
+        const std::optional<size_t> line = lineFor(comment.key, outline);
+        if (!line)
+            above.back() += comment.text + "\n";
+        else if (comment.endsLine)
+            lines[*line] += "  " + comment.text;
+        else
+            above[*line] += concat(std::string(lines[*line].find_first_not_of(' '), ' '), comment.text, "\n");
+    }
+    for (size_t line = 0; line < lines.size(); ++line)
+        lines[line].insert(0, above[line]);
+    return join(lines, "\n");
+}
+
+} // namespace burnish
