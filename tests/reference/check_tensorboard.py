@@ -17,8 +17,10 @@ def as_float32(value):
 
 def expected_scalars(run):
     scalars = {}
+    holds_out = any(each["held_out"] for each in json.loads((run / "data.json").read_text())["pictures"])
+    val_tag = "loss/validation" if holds_out else "loss/fixed_noise"
     for line in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()):
-        values = {"loss/training": line.get("loss"), "loss/validation": line.get("val_loss"), "lr": line.get("lr")}
+        values = {"loss/training": line.get("loss"), val_tag: line.get("val_loss"), "lr": line.get("lr")}
         for name, group in line.get("groups", {}).items():
             values |= {f"gradient_norm/{name}": group["grad_norm"], f"update_ratio/{name}": group["update_ratio"]}
         for tag, value in values.items():

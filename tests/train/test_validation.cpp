@@ -144,7 +144,7 @@ void TestValidation::heldOutPicturesKeepTheirSide() {
 }
 
 void TestValidation::bestIsChosenAmongLikeMeasurements() {
-    TinyRun run({loraGroups, "steps=6", "validate.draws=1", "resolution=64", "save={every_steps: 1, keep: 0}"});
+    TinyRun run({loraGroups, "steps=6", "validate={draws: 1, hold_out: 0.05}", "resolution=64", "save={every_steps: 1, keep: 0}"});
     QCOMPARE(run.train(3), "");
     QCOMPARE(run.resume({"validate.draws=8", "resolution=32"}), "");
     const std::vector<CheckpointSummary> saved = summariseRun(run.folder).checkpoints;

@@ -128,6 +128,11 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
 
         QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
         QVERIFY(studio.press("rateChartLog"));
+
+        QCOMPARE(run.perform({.draft = other.draft, .folder = run.scratch / "unrelated"}), "");
+        studio.workspace().controller.follow(run.scratch / "unrelated");
+        QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().run.history().folder, run.scratch / "unrelated", patience);
+        QVERIFY(studio.workspace().run.board().overlays().empty());
     }
     Studio later(run.scratch.path(), home.path());
     const ChartBoard& board = later.workspace().run.board();

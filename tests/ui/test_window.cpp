@@ -89,7 +89,7 @@ void TestWindow::showsHowARunIsGoing() {
     QCOMPARE(later.text("valLoss"), live.text("valLoss"));
 
     for (Studio* studio : {&live, &later}) {
-        VERIFY_CONTAINS(studio->text("verdict"), "The run is diverging");
+        VERIFY_CONTAINS(studio->text("verdict"), "diverged");
         const ChartBoard& board = studio->workspace().run.board();
         const auto line = [&](Measure measure) { return board.lines(measure).front(); };
         QCOMPARE(line(Measure::ValLoss).values().size(), 5);
