@@ -121,6 +121,8 @@ Dataset scan(const Recipe& recipe, const fs::path& dump) {
     Dataset dataset = scanAndDump(recipe, dump, [&](int64_t done, int64_t total) {
         terminal.show(StageReached{"Checking pictures", done, total});
     });
+    if (const std::optional<Error> refusal = dataset.refusal())
+        dataset.findings.notes.push_back("No run can start. " + refusal->withRemedy());
     dataset.dropLeftOut();
     holdOut(dataset, recipe.validate.holdOut);
     return dataset;

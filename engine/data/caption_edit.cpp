@@ -49,7 +49,7 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
                 concat("The caption for ", edit.file, " is over the limit of ", formatBytes(maxCaptionBytes), "."),
                 "Shorten it.");
         const FileChange& change = changes.emplace_back(FileChange{edit.file, contentOf(edit.file), edit.after + "\n"});
-        if (change.before && tidyCaption(decodeText(*change.before)) != edit.before)
+        if (change.before && tidyCaption(decodeText(*change.before, edit.file)) != edit.before)
             throw changedElsewhere(edit.file);
     }
     return changes;

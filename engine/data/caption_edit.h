@@ -10,7 +10,7 @@ namespace burnish {
 
 struct CaptionEdit {
     std::string file;
-    std::string before; // As the scan read it. Both have a line for each alternative.
+    std::string before; // As the scan read it.
     std::string after;
 };
 

@@ -7,30 +7,23 @@
 
 namespace burnish {
 
-CheckedPictures::CheckedPictures(Cache& cache, const std::string& subject, const Dataset* known)
+CheckedPictures::CheckedPictures(Cache& cache, const std::string& subject)
     : m_cache(cache), m_key(Cache::keyOf(concat("checks by ", decoderVersions(), " of ", subject))) {
     const std::string bytes = cache.read(m_key).value_or("");
     for (Unpacker packed(bytes); !packed.isDone();) {
         const auto version = packed.take<uint64_t>();
         m_earlier[version] = {std::string(packed.takeText()), packed.take<Size>(), packed.take<Look>()};
     }
-    if (known != nullptr)
-        for (const DatasetPicture& picture : known->pictures)
-            m_known[picture.file.path] = &picture;
 }
 
 const PictureFacts* CheckedPictures::find(const DataFile& file) const {
-    if (const auto earlier = m_earlier.find(file.version()); earlier != m_earlier.end())
-        return &earlier->second;
-    const auto known = m_known.find(file.path);
-    return known != m_known.end() && known->second->file.stamp == file.stamp ? &known->second->facts : nullptr;
+    const auto earlier = m_earlier.find(file.version());
+    return earlier != m_earlier.end() ? &earlier->second : nullptr;
 }
 
 void CheckedPictures::add(const DataFile& file, const PictureFacts& facts) {
-    const bool isEarlier = m_earlier.contains(file.version());
-    if (isEarlier || find(file) == nullptr) // A run's word is taken for that run alone.
-        m_added[file.version()] = facts;
-    m_hasNews |= !isEarlier && m_added.contains(file.version());
+    m_added[file.version()] = facts;
+    m_hasNews |= !m_earlier.contains(file.version());
 }
 
 void CheckedPictures::save(bool scanIsDone) const {

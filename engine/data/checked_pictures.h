@@ -10,8 +10,8 @@ namespace burnish {
 // What earlier checks found, so that a picture is decoded again only when its file has changed.
 class CheckedPictures {
 public:
-    // `subject` names the set of pictures. `known` must outlive this.
-    CheckedPictures(Cache& cache, const std::string& subject, const Dataset* known);
+    // `subject` names the set of pictures.
+    CheckedPictures(Cache& cache, const std::string& subject);
 
     // Safe from any thread, even during `add`.
     const PictureFacts* find(const DataFile& file) const;
@@ -24,7 +24,6 @@ private:
     std::string m_key;
     std::unordered_map<uint64_t, PictureFacts> m_earlier; // By the file's version.
     std::unordered_map<uint64_t, PictureFacts> m_added;
-    std::unordered_map<std::string_view, const DatasetPicture*> m_known;
     bool m_hasNews = false;
 };
 

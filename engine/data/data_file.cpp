@@ -25,7 +25,7 @@ std::string DataFile::read(uint64_t limitBytes) const {
 }
 
 std::string DataFile::readText(uint64_t limitBytes) const {
-    return decodeTextFile(read(limitBytes), path);
+    return decodeText(read(limitBytes), path);
 }
 
 std::string DataFile::readStart(uint64_t count) const {

@@ -27,6 +27,7 @@ struct DataFile {
 struct Problem {
     std::string name; // As a DataFile's.
     std::string message;
+    bool isOfCaption = false; // The image itself is good, and is wanted.
 };
 
 // What a scan has to tell, besides the pictures.

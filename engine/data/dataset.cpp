@@ -1,11 +1,11 @@
 #include "data/dataset.h"
 
-#include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace burnish {
 namespace {
@@ -22,15 +22,57 @@ uint32_t DatasetPicture::id() const {
     return static_cast<uint32_t>(std::strtoul(facts.hash.substr(0, 8).c_str(), nullptr, 16));
 }
 
+std::vector<std::string> DatasetPicture::alternatives() const {
+    return isFormat1 && text.empty() ? std::vector{treatment.fallback}
+                                     : alternativesIn(textOrFallback(), treatment.syntax.lines);
+}
+
+size_t DatasetPicture::expansionsOf(const std::string& alternative) const {
+    return treatment.syntax.wildcards ? countExpansions(alternative) : 1;
+}
+
+std::string DatasetPicture::expand(const std::string& alternative, size_t expansion) const {
+    return treatment.syntax.wildcards ? expandWildcards(alternative, expansion) : alternative;
+}
+
+std::string DatasetPicture::complete(const std::string& expanded) const {
+    std::string prefix = treatment.prefix;
+    if (expanded.empty()) // No separator is left hanging.
+        prefix.erase(prefix.find_last_not_of(", ") + 1);
+    return finishCaption(std::string(trimmed(concat(prefix, expanded, treatment.suffix))), treatment.syntax);
+}
+
 std::vector<std::string> DatasetPicture::captions() const {
-    std::vector<std::string> lines = text.empty() ? std::vector{treatment.fallback} : split(text, '\n');
-    for (std::string& line : lines) {
-        std::string prefix = treatment.prefix;
-        if (line.empty()) // No separator is left hanging.
-            prefix.erase(prefix.find_last_not_of(", ") + 1);
-        line = trimmed(concat(prefix, line, treatment.suffix));
+    std::vector<std::string> all;
+    for (const std::string& alternative : alternatives()) {
+        const size_t count = expansionsOf(alternative);
+        for (size_t expansion = 0; expansion < count; ++expansion)
+            all.push_back(complete(expand(alternative, expansion)));
     }
-    return lines;
+    return all;
+}
+
+std::optional<Error> Dataset::refusal() const {
+    for (const DatasetPicture& picture : pictures) {
+        if (picture.leftOut)
+            continue;
+        if (picture.text.empty() && !picture.captionFault.empty())
+            return badInput(concat(picture.file.name, " would be trained without its caption. ", picture.captionFault),
+                            "Or give each image a caption file of its own.");
+        if (!picture.isFormat1 && !picture.treatment.syntax.trigger &&
+            picture.textOrFallback().find(triggerPlaceholder) != std::string::npos)
+            return badInput(concat("The caption of ", picture.file.path, " holds ", triggerPlaceholder,
+                                   ", but there is no trigger to put in its place."),
+                            concat("Set the trigger words, as in --set 'data.", picture.source, ".trigger=zxy dog'."));
+    }
+    // A stray file costs its image, as a damaged image does. More are a dataset in the wrong encoding.
+    constexpr int64_t imagesForEachStray = 20;
+    const int64_t lost = std::ranges::count(findings.problems, true, &Problem::isOfCaption);
+    if (lost * imagesForEachStray <= std::ssize(pictures) + lost)
+        return std::nullopt;
+    return badInput(concat(counted(lost, "caption"), " cannot be read. ",
+                           std::ranges::find(findings.problems, true, &Problem::isOfCaption)->message),
+                    "`burnish data` lists them all. To do without an image, name it in `leave_out`.");
 }
 
 void Dataset::dropLeftOut() {
@@ -93,9 +135,16 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
             repeated.push_back(picture.file.path);
         unmatched.erase(old);
     }
-    std::vector<std::string> removed;
+    std::set<std::string> gone;
     for (const auto& [hash, picture] : unmatched)
-        removed.push_back(picture->file.path);
+        gone.insert(picture->file.path);
+    std::vector<std::string> changed;
+    std::erase_if(added, [&](const std::string& path) {
+        if (gone.erase(path) == 0)
+            return false;
+        changed.push_back(path);
+        return true;
+    });
 
     std::vector<std::string> edits;
     const auto mention = [&](const std::vector<std::string>& paths, const char* noun, const char* verb) {
@@ -104,7 +153,8 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
                                    fs::path(paths.front()).filename(), paths.size() > 1 ? ", ...)" : ")"));
     };
     mention(added, "picture", "added");
-    mention(removed, "picture", "removed");
+    mention({gone.begin(), gone.end()}, "picture", "removed");
+    mention(changed, "picture", "changed");
     mention(captioned, "caption", "edited");
     mention(repeated, "picture", "with other repeats, flips, crops or masks");
     return edits.empty() ? "the same pictures in another order" : join(edits, ", ");

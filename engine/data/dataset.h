@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/error.h"
+#include "data/caption.h"
 #include "data/data_file.h"
 #include "data/look.h"
 #include "recipe/recipe.h"
@@ -21,6 +23,7 @@ struct Treatment {
     bool isClass = false; // For prior preservation. It is no part of an epoch, but comes along with those that are.
     MaskSource masks = MaskSource::None;
     std::string maskFolder;
+    CaptionSyntax syntax;
 };
 
 struct PictureFacts {
@@ -32,7 +35,7 @@ struct PictureFacts {
 struct DatasetPicture {
     DataFile file;
     PictureFacts facts;
-    std::string text;        // Its own caption: a line for each alternative, none of them blank.
+    std::string text;        // Its own caption as it was written, but tidy.
     std::string captionFile; // Where an edit goes, whether or not it exists. Empty in an archive.
     Treatment treatment;
     size_t source = 0; // Its place in the recipe's `data`.
@@ -40,13 +43,21 @@ struct DatasetPicture {
     bool heldOut = false;                     // Only validated on.
     std::shared_ptr<const DataFile> maskFile; // Null if the mask is the picture's own alpha.
     std::string maskHash;                     // Of the file that holds it. Empty when all of the picture counts.
+    std::string captionFault; // Why its caption may be missing, and the remedy. It counts while there is no `text`.
+    bool isFormat1 = false;   // A run of that format began with it, so it is read as it was then.
 
     uint32_t id() const; // The start of its hash.
     int64_t timesPerEpoch() const { return leftOut || heldOut || treatment.isClass ? 0 : treatment.repeats; }
 
+    // Of its text or fallback, still with their wildcards. There is at least one.
+    std::vector<std::string> alternatives() const;
+    size_t expansionsOf(const std::string& alternative) const;
+    std::string expand(const std::string& alternative, size_t expansion) const;
+    // With its prefix, suffix and trigger.
+    std::string complete(const std::string& expanded) const;
     // As they are trained, unless tags are shuffled. There is at least one.
     std::vector<std::string> captions() const;
-    std::string caption() const { return captions().front(); }
+    std::string caption() const { return complete(expand(alternatives().front(), 0)); }
     const std::string& textOrFallback() const { return text.empty() ? treatment.fallback : text; }
     bool hasCaption() const { return !textOrFallback().empty(); }
 };
@@ -58,6 +69,8 @@ struct Dataset {
 
     // Refuses to leave none, or only class pictures.
     void dropLeftOut();
+    // Why no run may start: the captions would not be those that their author meant.
+    std::optional<Error> refusal() const;
 
     // Pictures that are left out count in none of these.
     int64_t itemsPerEpoch() const;

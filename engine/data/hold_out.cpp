@@ -1,37 +1,83 @@
 #include "data/hold_out.h"
 
-#include "core/error.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <set>
 
 namespace burnish {
+namespace {
+
+enum class Past : std::uint8_t { HeldOut, Unseen, Trained };
+
+// The hashes of images that resemble one another, in order.
+using Twins = std::vector<std::string_view>;
+
+// A split that a run of format 1 has made kept only exact copies together, and stays as it is.
+std::vector<Twins> twinsIn(const Dataset& dataset, bool hasSplit) {
+    std::map<std::string_view, const DatasetPicture*> subjects;
+    for (const DatasetPicture& picture : dataset.pictures)
+        if (!picture.treatment.isClass)
+            subjects.emplace(picture.facts.hash, &picture);
+    Twins hashes;
+    std::vector<Look> looks;
+    for (const auto& [hash, picture] : subjects) {
+        if (!picture->isFormat1 || !hasSplit) {
+            hashes.push_back(hash);
+            looks.push_back(picture->facts.look);
+        }
+    }
+    std::vector<Twins> groups;
+    for (const std::vector<size_t>& indexes : groupNearDuplicates(looks)) {
+        Twins& twins = groups.emplace_back();
+        for (const size_t index : indexes)
+            twins.push_back(subjects.extract(hashes[index]).key());
+    }
+    for (const auto& [hash, picture] : subjects)
+        groups.push_back({hash});
+    return groups;
+}
+
+// Each group in turn that still fits into the share, or else the smallest.
+std::set<std::string_view> takeShare(const std::vector<Twins>& groups, double share) {
+    int64_t total = 0;
+    for (const Twins& twins : groups)
+        total += std::ssize(twins);
+    const int64_t wanted = std::clamp<int64_t>(std::lround(share * static_cast<double>(total)), 1, total - 1);
+    std::set<std::string_view> taken;
+    for (const Twins& twins : groups)
+        if (std::ssize(taken) + std::ssize(twins) <= wanted)
+            taken.insert(twins.begin(), twins.end());
+    const Twins& smallest = *std::ranges::min_element(groups, {}, &Twins::size);
+    return taken.empty() ? std::set(smallest.begin(), smallest.end()) : taken;
+}
+
+} // namespace
 
 int64_t holdOut(Dataset& dataset, double share, const Dataset& known) {
     if (share == 0)
         return 0;
-    enum class Past : std::uint8_t { HeldOut, Unseen, Trained };
+    std::vector<Twins> groups = twinsIn(dataset, known.heldOutCount() > 0);
+    if (groups.size() < 2)
+        throw badInput("`validate.hold_out` would leave no picture to train on, since near-duplicates stay together.",
+                       "Add pictures, or set it to 0.");
+
     std::map<std::string_view, Past> pasts;
     for (const DatasetPicture& picture : known.pictures)
         pasts[picture.facts.hash] = picture.heldOut ? Past::HeldOut : Past::Trained;
-    std::set<std::pair<Past, std::string_view>> queue;
-    const auto isSubject = [](const DatasetPicture& picture) { return !picture.treatment.isClass; };
-    for (const DatasetPicture& picture : dataset.pictures | std::views::filter(isSubject))
-        queue.emplace(pasts.try_emplace(picture.facts.hash, Past::Unseen).first->second, picture.facts.hash);
-    if (queue.size() < 2)
-        throw badInput("`validate.hold_out` would leave no picture to train on.", "Add pictures, or set it to 0.");
+    const auto wasTrained = [&](std::string_view hash) {
+        return pasts.contains(hash) && pasts.at(hash) == Past::Trained;
+    };
+    std::ranges::sort(groups, {}, [&](const Twins& twins) {
+        const bool isKnown = std::ranges::any_of(twins, [&](std::string_view hash) { return pasts.contains(hash); });
+        const Past untrained = isKnown ? Past::HeldOut : Past::Unseen;
+        return std::pair(std::ranges::any_of(twins, wasTrained) ? Past::Trained : untrained, twins.front());
+    });
 
-    const int64_t count =
-        std::clamp<int64_t>(std::lround(share * static_cast<double>(queue.size())), 1, std::ssize(queue) - 1);
-    const auto firstTrained = *std::next(queue.begin(), count);
-    for (DatasetPicture& picture : dataset.pictures | std::views::filter(isSubject))
-        picture.heldOut =
-            std::pair<Past, std::string_view>(pasts.at(picture.facts.hash), picture.facts.hash) < firstTrained;
-    return std::count_if(queue.begin(), queue.find(firstTrained),
-                         [](const auto& each) { return each.first == Past::Trained; });
+    const std::set<std::string_view> held = takeShare(groups, share);
+    for (DatasetPicture& picture : dataset.pictures)
+        picture.heldOut = !picture.treatment.isClass && held.contains(picture.facts.hash);
+    return std::ranges::count_if(held, wasTrained);
 }
 
 } // namespace burnish

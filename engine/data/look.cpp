@@ -23,13 +23,25 @@ size_t slotOf(uint64_t pattern, unsigned quarter) {
     return (quarter << quarterBits) + static_cast<uint16_t>(pattern >> (quarter * quarterBits));
 }
 
-size_t findTwin(const std::vector<Look>& looks, size_t index, const std::vector<std::vector<size_t>>& slots) {
-    for (unsigned quarter = 0; quarter < 4; ++quarter)
-        for (unsigned bit = 0; bit <= quarterBits; ++bit) // The last turn changes no bit.
-            for (const size_t other : slots[slotOf(looks[index].pattern, quarter) ^ static_cast<uint16_t>(1U << bit)])
-                if (resemble(looks[index], looks[other]))
-                    return other;
+// Union-find, in which a group goes by its first member.
+size_t firstOf(std::vector<size_t>& links, size_t index) {
+    for (; links[index] != index; index = links[index])
+        links[index] = links[links[index]];
     return index;
+}
+
+// Returns whether it is just like an earlier one, which can then stand for it.
+bool linkToTwins(const std::vector<Look>& looks, size_t index, const std::vector<size_t>& earlier,
+                 std::vector<size_t>& links) {
+    for (const size_t other : earlier) {
+        if (!resemble(looks[index], looks[other]))
+            continue;
+        const auto [first, second] = std::minmax({firstOf(links, index), firstOf(links, other)});
+        links[second] = first;
+        if (looks[index] == looks[other])
+            return true;
+    }
+    return false;
 }
 
 } // namespace
@@ -52,14 +64,21 @@ Look lookOf(const Picture& squeezed) {
 
 std::vector<std::vector<size_t>> groupNearDuplicates(const std::vector<Look>& looks) {
     std::vector<std::vector<size_t>> slots(4U << quarterBits);
-    std::vector<std::vector<size_t>> groups(looks.size());
+    std::vector<size_t> links(looks.size());
     for (size_t index = 0; index < looks.size(); ++index) {
-        const size_t first = findTwin(looks, index, slots);
-        groups[first].push_back(index);
-        if (first == index)
-            for (unsigned quarter = 0; quarter < 4; ++quarter)
-                slots[slotOf(looks[index].pattern, quarter)].push_back(index);
+        links[index] = index;
+        bool isCopy = false;
+        for (unsigned quarter = 0; quarter < 4; ++quarter)
+            for (unsigned bit = 0; bit <= quarterBits && !isCopy; ++bit) // The last turn changes no bit.
+                isCopy =
+                    linkToTwins(looks, index,
+                                slots[slotOf(looks[index].pattern, quarter) ^ static_cast<uint16_t>(1U << bit)], links);
+        for (unsigned quarter = 0; quarter < 4 && !isCopy; ++quarter)
+            slots[slotOf(looks[index].pattern, quarter)].push_back(index);
     }
+    std::vector<std::vector<size_t>> groups(looks.size());
+    for (size_t index = 0; index < looks.size(); ++index)
+        groups[firstOf(links, index)].push_back(index);
     std::erase_if(groups, [](const std::vector<size_t>& group) { return group.size() < 2; });
     return groups;
 }

@@ -4,12 +4,14 @@
 #include "core/parallel.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "data/checked_pictures.h"
 #include "data/masks.h"
 #include "data/picture_file.h"
 #include "data/pictures/format.h"
 #include "data/sources/candidates.h"
 #include "data/sources/caption_table.h"
+#include "data/sources/names.h"
 
 #include <utility>
 
@@ -22,21 +24,37 @@ struct Verdict {
     std::string problem; // Empty if the picture is good.
     bool overridesTable = false;
     std::optional<CheckedMask> mask;
+    bool isOfCaption = false;
 };
+
+// What a run of format 1 made of a file in a legacy encoding is in its data.json. The ASCII shows whether that holds.
+std::string readSidecar(const DataFile& file, DatasetPicture& picture, const DataSource& source) {
+    try {
+        return extensionOf(file.name) == ".json" ? readJsonCaption(file, source.captionColumn)
+                                                 : tidyCaption(file.readText(maxCaptionBytes));
+    } catch (const NotText& error) {
+        if (!picture.isFormat1)
+            throw;
+        picture.captionFault = error.withRemedy();
+        return extensionOf(file.name) == ".json" ? "" : visibleAsciiOf(file.read(maxCaptionBytes));
+    }
+}
 
 // Returns whether a caption file has replaced what a table says.
 bool readCaption(Candidate& candidate, const DataSource& source) {
     std::string& text = candidate.picture.text;
     if (candidate.hasTextSidecar()) {
-        const std::string listed = std::exchange(text, tidyCaption(candidate.sidecar->readText(maxCaptionBytes)));
+        const std::string listed = std::exchange(text, readSidecar(*candidate.sidecar, candidate.picture, source));
         return !listed.empty() && listed != text;
     }
     if (candidate.sidecar && text.empty())
-        text = readJsonCaption(*candidate.sidecar, source.captionColumn);
+        text = readSidecar(*candidate.sidecar, candidate.picture, source);
+    if (text.find('\n') != std::string::npos) // Several rows, or a list.
+        candidate.picture.treatment.syntax.lines = CaptionLines::Alternatives;
+    if (text.find('\0') != std::string::npos && !candidate.picture.isFormat1) // JSON can spell one.
+        throw badInput("It holds a NUL.", "Take that out.");
     if (text.size() > maxCaptionBytes)
-        throw badInput(concat("The caption of ", candidate.picture.file.path, " is over the limit of ",
-                              formatBytes(maxCaptionBytes), "."),
-                       "Shorten it.");
+        throw badInput(concat("It is over the limit of ", formatBytes(maxCaptionBytes), "."), "Shorten it.");
     return false;
 }
 
@@ -60,28 +78,35 @@ Verdict check(Candidate& candidate, const DataSource& source, const CheckedPictu
             picture.facts = *facts;
         else
             prepared = examine(picture, options.buckets);
-        verdict.overridesTable = readCaption(candidate, source);
-    } catch (const Error& error) {
-        const bool namesIt = error.problem().find(picture.file.path) != std::string::npos;
-        return {concat(namesIt ? "" : picture.file.path + " has a caption that cannot be used: ", error.withRemedy())};
-    }
-    try {
         verdict.mask = checkMask(picture, checked);
     } catch (const Error& error) {
         return {error.withRemedy()};
+    }
+    try {
+        verdict.overridesTable = readCaption(candidate, source);
+    } catch (const Error& error) {
+        return {.problem = concat(picture.file.path, " has a caption that cannot be used: ", error.withRemedy()),
+                .isOfCaption = !picture.leftOut && !picture.isFormat1};
     }
     if (options.onPrepared && !picture.leftOut)
         options.onPrepared(picture, prepared);
     return verdict;
 }
 
-// Their owner may think of the lines as one caption, or expect only the first to count, as in kohya.
-void noteAlternatives(Dataset& dataset) {
-    std::vector<std::string> paths;
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (picture.text.find('\n') != std::string::npos)
-            paths.push_back(picture.file.path);
-    dataset.findings.noteSome("Of a caption's several lines, each step draws just one", paths);
+void noteReadings(Dataset& dataset) {
+    std::vector<std::string> drawn;
+    std::vector<std::string> joined;
+    std::vector<std::string> misnamed;
+    for (const DatasetPicture& picture : dataset.pictures) {
+        if (picture.treatment.syntax.lines == CaptionLines::Auto && picture.text.find('\n') != std::string::npos)
+            (picture.alternatives().size() > 1 ? drawn : joined).push_back(picture.file.path);
+        if (!isUtf8(picture.file.path))
+            misnamed.push_back(picture.file.name);
+    }
+    dataset.findings.noteSome("Unless `caption_lines` is `joined`, each step draws just one of a caption's lines",
+                              drawn);
+    dataset.findings.noteSome("Unless `caption_lines` is `alternatives`, a file's lines are one caption", joined);
+    dataset.findings.noteSome("Shown with %XX until they are renamed, since their names are not UTF-8", misnamed);
 }
 
 Error noPictures(const std::vector<DataSource>& sources, const Findings& findings) {
@@ -106,21 +131,21 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
             options.onProgress(static_cast<int64_t>(done), static_cast<int64_t>(total));
     };
     Dataset dataset{.cache = std::make_shared<Cache>()};
-    Candidates found = findCandidates(sources, *dataset.cache, [&] { report(0, 0); });
+    Candidates found = findCandidates(sources, *dataset.cache, [&] { report(0, 0); }, options.format1);
     dataset.findings = std::move(found.findings);
     dataset.pictures.reserve(found.pictures.size());
 
     std::string subject;
     for (const DataSource& source : sources)
         subject += concat(source.path, "\n");
-    CheckedPictures checked(*dataset.cache, subject, options.known);
+    CheckedPictures checked(*dataset.cache, subject);
     Stopwatch sinceSave;
     std::vector<std::string> overriding;
     const auto take = [&](size_t index, const Verdict& verdict) {
         report(index, found.pictures.size());
         Candidate candidate = std::move(found.pictures[index]);
         if (!verdict.problem.empty()) {
-            dataset.findings.problems.push_back({candidate.picture.file.name, verdict.problem});
+            dataset.findings.problems.push_back({candidate.picture.file.name, verdict.problem, verdict.isOfCaption});
             return;
         }
         if (verdict.mask)
@@ -152,7 +177,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     checked.save(true);
 
     dataset.findings.noteSome("A caption file goes before a table that says otherwise", overriding);
-    noteAlternatives(dataset);
+    noteReadings(dataset);
     accountForMasks(dataset, sources);
     if (dataset.pictures.empty() && !sources.empty())
         throw noPictures(sources, dataset.findings);

@@ -12,8 +12,8 @@ struct ScanOptions {
     std::function<void(int64_t done, int64_t total)> onProgress;
     // Also on that thread, for each good picture in order.
     std::function<void(const DatasetPicture&)> onPicture;
-    // Its pictures are read again only if their size or time has changed.
-    const Dataset* known = nullptr;
+    // What a run of format 1 has stored. The sources are then read by that format's rules, for `rescanDataset`.
+    const Dataset* format1 = nullptr;
 
     // Together, these have the check hand each picture over as the model gets it, on any thread.
     const Buckets* buckets = nullptr;

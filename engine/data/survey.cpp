@@ -6,6 +6,7 @@
 #include "data/order.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <unordered_map>
 
@@ -73,6 +74,20 @@ std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pi
     return concat("An epoch is ", counted(itemsPerEpoch, "picture"), itemsPerEpoch > pictures ? " with repeats" : "",
                   ", in ", counted(perEpoch, "step"), " of up to ", std::min(recipe.batchSize, itemsPerEpoch),
                   ". The run takes ", counted(steps, "step"), ": ", length, ".");
+}
+
+std::vector<std::string> describeBriefly(const Findings& findings) {
+    constexpr int64_t shown = 10;
+    std::vector<std::string> lines;
+    const auto addSome = [&](const auto& items, const char* noun, const auto& textOf) {
+        std::transform(items.begin(), items.begin() + std::min(shown, std::ssize(items)), std::back_inserter(lines),
+                       textOf);
+        if (std::ssize(items) > shown)
+            lines.push_back(concat("`burnish data` lists ", counted(std::ssize(items) - shown, noun), "."));
+    };
+    addSome(findings.problems, "more problem", std::mem_fn(&Problem::message));
+    addSome(findings.notes, "more note", std::identity());
+    return lines;
 }
 
 std::string describeSkipped(const Findings& findings) {

@@ -25,6 +25,8 @@ std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::st
 
 // "An epoch is 22 pictures with repeats, in 3 steps of up to 8. The run takes 800 steps: 266.7 epochs."
 std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pictures);
+// The first few problems and notes, and how many more there are.
+std::vector<std::string> describeBriefly(const Findings& findings);
 // "Skipped: 5 hidden or system items."; empty if nothing was.
 std::string describeSkipped(const Findings& findings);
 

@@ -1,13 +1,13 @@
 #include "data/variants.h"
 
 #include "core/error.h"
-#include "core/hash.h"
 #include "core/text.h"
 #include "data/caption.h"
 #include "data/picture_file.h"
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace burnish {
 namespace {
@@ -15,19 +15,13 @@ namespace {
 constexpr std::array cropPlaces{0.5, 0.0, 0.25, 0.75, 1.0};
 constexpr size_t tagOrders = 8;
 
-size_t countLines(const DatasetPicture& picture) {
-    return 1 + std::ranges::count(picture.text, '\n');
-}
-
-// The order depends on the text and not on the run's seed, so that runs share their cached captions.
-std::string shuffled(const std::string& caption, size_t kept, size_t order) {
-    std::vector<std::string> tags = tagsOf(caption);
-    for (size_t place = kept + 1; place < tags.size(); ++place) {
-        const Draw draw{static_cast<int64_t>(hash64(caption)), static_cast<int64_t>(order),
-                        static_cast<int64_t>(place)};
-        std::swap(tags[place], tags[kept + draw.bits(Purpose::TagOrder) % (place - kept + 1)]);
-    }
-    return join(tags, ", ");
+// A multiple of each alternative's count, so that all are as likely, however many wildcards they hold.
+size_t commonExpansions(const DatasetPicture& picture, const std::vector<std::string>& alternatives) {
+    constexpr size_t most = 4096;
+    size_t common = 1;
+    for (const std::string& alternative : alternatives)
+        common = std::min(std::lcm(common, picture.expansionsOf(alternative)), most);
+    return common;
 }
 
 } // namespace
@@ -45,19 +39,21 @@ Crop cropOf(const DatasetPicture& picture, const Buckets& buckets, size_t varian
 
 // The last is the empty caption of dropout.
 size_t countCaptions(const DatasetPicture& picture, const CaptionSettings& settings) {
-    return countLines(picture) * (settings.shuffle ? tagOrders : 1) + (settings.dropout > 0 ? 1 : 0);
+    const std::vector<std::string> alternatives = picture.alternatives();
+    return alternatives.size() * commonExpansions(picture, alternatives) * (settings.shuffle ? tagOrders : 1) +
+           (settings.dropout > 0 ? 1 : 0);
 }
 
 std::string captionOf(const DatasetPicture& picture, const CaptionSettings& settings, size_t variant) {
     if (settings.dropout > 0 && variant + 1 == countCaptions(picture, settings))
         return "";
-    const size_t lines = countLines(picture);
-    if (variant < lines)
-        return picture.captions().at(variant);
-    const std::string line =
-        picture.text.empty() ? picture.treatment.fallback : split(picture.text, '\n').at(variant % lines);
-    return DatasetPicture{.text = shuffled(line, settings.keepTags, variant / lines), .treatment = picture.treatment}
-        .caption();
+    const std::vector<std::string> alternatives = picture.alternatives();
+    const std::string& alternative = alternatives[variant % alternatives.size()];
+    const size_t turn = variant / alternatives.size();
+    const size_t order = turn / commonExpansions(picture, alternatives);
+    const std::string caption = picture.expand(alternative, turn % picture.expansionsOf(alternative));
+    return picture.complete(order == 0 ? caption
+                                       : shuffleTags(caption, picture.treatment.syntax, settings.keepTags, order));
 }
 
 Variant drawVariant(const DatasetPicture& picture, const CaptionSettings& settings, Draw draw) {
@@ -70,8 +66,7 @@ Variant drawVariant(const DatasetPicture& picture, const CaptionSettings& settin
 Picture preparePicture(const DatasetPicture& picture, const Crop& crop) {
     PictureFile file = readCropped(picture.file, [&](Size) { return crop; });
     if (file.hash != picture.facts.hash)
-        throw badInput(concat(picture.file.path, " has changed since it was checked."),
-                       "Start or resume again. If this comes back, save the picture again, so that it has a new time.");
+        throw badInput(concat(picture.file.path, " has changed since it was checked."), "Start or resume again.");
     return std::move(file.picture);
 }
 

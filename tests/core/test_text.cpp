@@ -10,6 +10,7 @@ class TestText : public QObject {
 private Q_SLOTS:
     void decodesAsPeopleSave_data();
     void decodesAsPeopleSave();
+    void guessesNoEncoding();
     void formatsForPeople();
 };
 
@@ -17,15 +18,24 @@ void TestText::decodesAsPeopleSave_data() {
     QTest::addColumn<QByteArray>("bytes");
     QTest::newRow("UTF-8") << QByteArray::fromHex("61 c3a9 e282ac 0a 62");
     QTest::newRow("UTF-8 with a mark, CRLF") << QByteArray::fromHex("efbbbf 61 c3a9 e282ac 0d0a 62");
-    QTest::newRow("Windows-1252, CR") << QByteArray::fromHex("61 e9 80 0d 62");
+    QTest::newRow("UTF-8, CR") << QByteArray::fromHex("61 c3a9 e282ac 0d 62");
     QTest::newRow("UTF-16LE") << QByteArray::fromHex("fffe 6100 e900 ac20 0a00 6200");
     QTest::newRow("UTF-16BE") << QByteArray::fromHex("feff 0061 00e9 20ac 000a 0062");
-    QTest::newRow("UTF-16LE with no mark") << QByteArray::fromHex("6100 e900 ac20 0a00 6200");
 }
 
 void TestText::decodesAsPeopleSave() {
     QFETCH(const QByteArray, bytes);
-    QCOMPARE(decodeText(bytes.toStdString()), "aé€\nb");
+    QCOMPARE(decodeText(bytes.toStdString(), "a.txt"), "aé€\nb");
+}
+
+void TestText::guessesNoEncoding() {
+    // Windows-1252, -1250 and -1254, Shift JIS, UTF-16 with no mark and cut short, UTF-32, and a NUL.
+    for (const char* hex : {"636166e9", "bff3b377", "6b6564 69 fe", "8f97", "6100 6200", "fffe 6100 62",
+                            "fffe0000 61000000", "61 00 62"}) {
+        const std::string complaint = complaintOf([&] { decodeText(QByteArray::fromHex(hex).toStdString(), "a.txt"); });
+        VERIFY_CONTAINS(complaint, "a.txt is not");
+        VERIFY_CONTAINS(complaint, "as UTF-8");
+    }
 }
 
 void TestText::formatsForPeople() {

@@ -16,6 +16,7 @@ private Q_SLOTS:
     void matchesPillow_data();
     void matchesPillow();
     void neverMakesUpWhatIsCutOff();
+    void readsRarerFormsOfBmpAndAvif();
     void namesTheCause();
     void cropKeepsTheMiddle();
     void downscalingAveragesFineDetail();
@@ -81,6 +82,25 @@ void TestPictures::neverMakesUpWhatIsCutOff() {
             refused += complaint == "no error" ? 0 : 1;
         }
         QCOMPARE_GE(refused, 20);
+    }
+}
+
+// Pillow reads each file as its twin.
+void TestPictures::readsRarerFormsOfBmpAndAvif() {
+    const fs::path folder = dataCase("bmp-and-avif");
+    const Picture full = readPicture(folder / "grey-full-range.avif").picture;
+    QVERIFY(full.rgb.front() == 0 && full.rgb.back() == 255);
+    QCOMPARE_LE(largestGap(readPicture(folder / "grey-limited-range.avif").picture, full), 1);
+
+    const Picture usual = readPicture(folder / "bottom-up.bmp").picture;
+    QVERIFY(usual.rgb.front() == 220 && usual.rgb.back() == 220);
+    QCOMPARE(readPicture(folder / "top-down.bmp").picture, usual);
+    std::string bytes = contentOf(folder / "header-of-56-bytes.bmp");
+    const Scratch scratch;
+    for (const auto& [headerBytes, compression] : {std::pair{'\x38', '\3'}, {'\x34', '\3'}, {'\x28', '\6'}}) {
+        bytes[14] = headerBytes;
+        bytes[30] = compression;
+        QCOMPARE(readPicture(scratch.write("a.bmp", bytes)).picture, usual);
     }
 }
 

@@ -1,4 +1,3 @@
-#include "core/text_file.h"
 #include "data/variants.h"
 #include "formats/json_file.h"
 #include "support/datasets.h"
@@ -25,7 +24,6 @@ private Q_SLOTS:
     void pathsOfAnotherMachineFindTheirOwnPictures();
     void aTableThatIsGivenChoosesThePictures();
     void pairsCaptionFiles();
-    void refusesCaptionsInOtherEncodings();
     void notesWhatMayBeUnexpected();
     void sortsFilesByWhatTheyAre();
     void readsKohyasFolders();
@@ -52,10 +50,10 @@ std::vector<std::string> spellingsOf(const std::string& text) {
     std::vector<std::string> spellings;
     for (const char* ending : {"\n", "\r\n", "\r"}) {
         const QString lines = toQString(text).replace("\n", ending);
+        spellings.push_back(lines.toStdString());
         for (const auto encoding : {QStringEncoder::Utf8, QStringEncoder::Utf16LE, QStringEncoder::Utf16BE})
-            for (const auto flag : {QStringEncoder::Flag::Default, QStringEncoder::Flag::WriteBom})
-                spellings.push_back(QByteArray(QStringEncoder(encoding, flag)(lines)).toStdString());
-        spellings.push_back(lines.toLatin1().toStdString()); // Windows-1252 agrees on these letters.
+            spellings.push_back(
+                QByteArray(QStringEncoder(encoding, QStringEncoder::Flag::WriteBom)(lines)).toStdString());
     }
     return spellings;
 }
@@ -96,6 +94,7 @@ void TestSources::readsTheMessyFixtures() {
         problems.insert(problem.name);
     QCOMPARE(problems, expected["problems"].get<std::multiset<std::string>>());
     QCOMPARE(dataset.findings.litter, name == "loose" ? 5 : 0);
+    QCOMPARE(refusalOf(dataset), "");
 }
 
 void TestSources::readsEverySpellingOfEveryFormat_data() {
@@ -181,7 +180,6 @@ void TestSources::typedQuotesSwallowNoRows() {
                                                .replace("#", separator)
                                                .toStdString()}}),
                  "a.png=\"Sunset\" by Monet; b.png=a 5\" disk; c.png=red, \"big\"; d.png=says \"hi\" twice");
-    QCOMPARE(decodeText("café\r\nna\xEFve"), "café\nnaïve");
 }
 
 void TestSources::saysWhenItTakesTheOnlyColumn() {
@@ -196,8 +194,10 @@ void TestSources::saysWhenItTakesTheOnlyColumn() {
     QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"meta.json", R"({"a.png": "cat", "b": "dog"})"}}),
              "a.png=cat; b.png=dog");
     const Scratch scratch;
-    writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,label\na.png,0"}});
+    writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,label\na.png,cat"}});
     VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.path()}})), "`label` is taken for the captions");
+    scratch.write("metadata.csv", "file_name,label\na.png,0");
+    VERIFY_CONTAINS(refusalOf(scanDataset({{scratch.path()}})), "`label` holds only numbers");
 }
 
 void TestSources::pathsOfAnotherMachineFindTheirOwnPictures() {
@@ -238,7 +238,7 @@ void TestSources::pairsCaptionFiles() {
         outline(
             {{"a.png", png()}, {"a.jpg", png()}, {"a.txt", "both"}, {"a.caption", "older"}, {"a.jpg.txt", "its own"}}),
         "a.jpg=its own; a.png=both");
-    QCOMPARE(outline({{"A.png", png()}, {"a.png", png()}, {"a.txt", "one\r\n\r\nother"}}), "A.png=; a.png=one|other");
+    QCOMPARE(outline({{"A.png", png()}, {"a.png", png()}, {"a.txt", "one\r\nother"}}), "A.png=; a.png=one|other");
     QCOMPARE(outline({{"a.png", png()}, {"a.txt", "edited"}, {"metadata.csv", "file_name,text\na.png,old"}}),
              "a.png=edited");
     QCOMPARE(outline({{"a.png", png()}, {"b.png", png()}, {"b.txt", std::string(65537, 'x')}}), "a.png=; !b.png");
@@ -252,23 +252,18 @@ void TestSources::pairsCaptionFiles() {
     QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).pictures.at(1).caption(), "sks");
 }
 
-void TestSources::refusesCaptionsInOtherEncodings() {
-    for (const char* bytes : {"\xEA\xEE\xF8\xEA\xE0", "1girl, \x8F\x97"}) // Windows-1251 and Shift JIS.
-        QCOMPARE(outline({{"a.png", png()}, {"a.txt", "\x93na\xE7\xE3o\x94"}, {"b.png", png()}, {"b.txt", bytes}}),
-                 "a.png=“nação”; !b.png");
-}
-
 void TestSources::notesWhatMayBeUnexpected() {
     const Scratch scratch;
-    writeFiles(scratch, {{"2_a/a.png", png()},
-                         {"2_a/a.jpg", png()},
-                         {"2_a/a.txt", "one\nother"},
-                         {"2_a/a.caption", "older"},
+    writeFiles(scratch, {{"2_a b/a.png", png()},
+                         {"2_a b/a.jpg", png()},
+                         {"2_a b/a.txt", "one\nother"},
+                         {"2_a b/a.caption", "older"},
                          {"sample/b.png", png()}});
     const std::string notes = messagesOf(scanDataset({{scratch.path()}}));
-    VERIFY_CONTAINS(notes, toQString(concat("has another caption file: ", scratch / "2_a/a.caption.")));
-    VERIFY_CONTAINS(notes, toQString(concat("of one name: ", scratch / "2_a/a.txt.")));
-    VERIFY_CONTAINS(notes, toQString(concat("draws just one: ", scratch / "2_a/a.jpg and 1 other.")));
+    VERIFY_CONTAINS(notes, toQString(concat("has another caption file: ", scratch / "2_a b/a.caption.")));
+    VERIFY_CONTAINS(notes, toQString(concat("of one name: ", scratch / "2_a b/a.txt.")));
+    VERIFY_CONTAINS(notes,
+                    toQString(concat("draws just one of a caption's lines: ", scratch / "2_a b/a.jpg and 1 other.")));
     VERIFY_CONTAINS(notes, toQString(concat("like `10_name`: ", scratch / "sample/b.png.")));
 }
 
@@ -293,7 +288,8 @@ void TestSources::sortsFilesByWhatTheyAre() {
     fs::create_symlink("itself.png", scratch / "itself.png");
     mkfifo((scratch / "pipe.png").c_str(), 0600);
     const Dataset dataset = scanDataset({{scratch.path()}});
-    QCOMPARE(outlineOf(dataset), "download=bare; odd\n\\*?é.dat=; z/inner/b.png=; !photo.NEF; !itself.png; !pipe.png");
+    QCOMPARE(outlineOf(dataset),
+             "download=bare; odd%0A%5C%2A%3F%E9.dat=; z/inner/b.png=; !photo.NEF; !itself.png; !pipe.png");
     QCOMPARE(dataset.findings.litter, 3);
     QCOMPARE(dataset.findings.otherFiles, 3);
     VERIFY_CONTAINS(messagesOf(dataset), "backup.zip, will not be read");
@@ -317,10 +313,10 @@ void TestSources::readsKohyasFolders() {
     QCOMPARE(outline(files, "img/0_off"), "a.png=");
     QCOMPARE(outline({{"0_raw/a.png", png()}, {"0_raw/a.txt", "own"}}, "0_raw/a.png"), "a.png=own");
     QCOMPARE(outline({{"100_FUJI/a.png", png()},
-                      {"100_OHWX/a.png", png()},
+                      {"100_OHWX man/a.png", png()},
                       {"101_0405/a.png", png()},
                       {"DCIM/100_ABCD/a.png", png()}}),
-             "100_FUJI/a.png=; 100_OHWX/a.png*100=OHWX; 101_0405/a.png=; DCIM/100_ABCD/a.png=");
+             "100_FUJI/a.png=; 100_OHWX man/a.png*100=OHWX man; 101_0405/a.png=; DCIM/100_ABCD/a.png=");
 }
 
 void TestSources::readsKohyasConfig() {
@@ -399,7 +395,7 @@ void TestSources::aTableDroppedWithItsPicturesCaptionsThem() {
     }
     fs::rename(scratch / "labels.csv", scratch / "metadata.csv");
     for (const char* below : {"in", "in/b.png"})
-        VERIFY_CONTAINS(messagesOf(scanDataset({{scratch / below}})), "metadata.csv lies above the pictures");
+        QCOMPARE(outlineOf(scanDataset({{scratch / below}})), "b.png=dog");
 }
 
 void TestSources::readsArchives_data() {
@@ -412,7 +408,7 @@ void TestSources::readsArchives() {
     QFETCH(const bool, isUnpacked);
     const OwnCache cache;
     const Scratch scratch;
-    const std::string deep = concat("2_水/", std::string(150, 'n'));
+    const std::string deep = concat("2_水 a/", std::string(150, 'n'));
     const fs::path archive = writeArchive(scratch / QTest::currentDataTag(), {{"./" + deep + ".png", png(1)},
                                                                               {deep + ".txt", "water"},
                                                                               {"../escape.png", png()},

@@ -16,6 +16,10 @@ inline fs::path messy() {
     return testsFolder() / "fixtures/messy";
 }
 
+inline fs::path dataCase(const char* name) {
+    return testsFolder() / "fixtures/data-cases" / name;
+}
+
 inline Picture plain(Size size, uint8_t level) {
     return {size, std::vector<uint8_t>(3 * size.width * size.height, level)};
 }
@@ -72,6 +76,11 @@ inline std::string outlineOf(const Dataset& dataset) {
     for (const Problem& problem : dataset.findings.problems)
         parts.push_back("!" + problem.name);
     return join(parts, "; ");
+}
+
+// Empty if a run may start.
+inline std::string refusalOf(const Dataset& dataset) {
+    return dataset.refusal() ? dataset.refusal()->withRemedy() : "";
 }
 
 inline std::string messagesOf(const Dataset& dataset) {

@@ -12,7 +12,7 @@ Raster decodeWithQt(std::string_view bytes, const char* format) {
     QBuffer buffer(&view);
     QImageReader reader(&buffer, format);
     Raster raster;
-    raster.setSize(reader.size().width(), reader.size().height());
+    raster.setSize(reader.size().width(), std::abs(int64_t{reader.size().height()})); // Negative for a top-down BMP.
     QImage image = reader.read().convertToFormat(QImage::Format_RGBA8888);
     if (image.isNull())
         throw Undecodable("is cut short or damaged");
@@ -36,6 +36,21 @@ double bmpBytes(std::string_view bytes) {
     return at(10) + rowBytes * std::abs(at(22));
 }
 
+// Qt knows neither Adobe's headers of 52 and 56 bytes nor BI_ALPHABITFIELDS. Each is the start of a V4 header.
+std::string withKnownHeader(std::string bmp) {
+    constexpr uint32_t v4Bytes = 108;
+    constexpr uint32_t alphaBitFields = 6;
+    const auto at = [&](size_t place) { return qFromLittleEndian<uint32_t>(&bmp[place]); };
+    const uint32_t headerBytes = at(14) == 40 && at(30) == alphaBitFields ? 56 : at(14);
+    if ((headerBytes != 52 && headerBytes != 56) || bmp.size() < 14 + headerBytes)
+        return bmp;
+    bmp.insert(14 + headerBytes, v4Bytes - headerBytes, '\0');
+    qToLittleEndian(at(10) + v4Bytes - headerBytes, &bmp[10]);
+    qToLittleEndian(v4Bytes, &bmp[14]);
+    qToLittleEndian(at(30) == alphaBitFields ? 3U : at(30), &bmp[30]);
+    return bmp;
+}
+
 // Whether the blocks are whole, up to the end of the first frame.
 bool holdsAFrame(std::string_view gif) {
     const auto at = [&](size_t place) -> size_t { return place < gif.size() ? static_cast<uint8_t>(gif[place]) : 0; };
@@ -57,7 +72,7 @@ bool holdsAFrame(std::string_view gif) {
 Raster decodeBmp(std::string_view bytes) {
     if (bmpBytes(bytes) > static_cast<double>(bytes.size()))
         throw Undecodable(cutShort);
-    return decodeWithQt(bytes, "bmp");
+    return decodeWithQt(withKnownHeader(std::string(bytes)), "bmp");
 }
 
 Raster decodeGif(std::string_view bytes) {

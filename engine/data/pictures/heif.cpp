@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "data/pictures/colour.h"
 
+#include <cmath>
 #include <libheif/heif.h>
 #include <memory>
 #include <mutex>
@@ -47,6 +48,59 @@ std::string profileOf(const heif_image_handle* handle) {
                         named.color_primary_blue_x, named.color_primary_blue_y});
 }
 
+using HeifImage = std::unique_ptr<heif_image, decltype(&heif_image_release)>;
+
+HeifImage decodeAs(const heif_image_handle* handle, heif_colorspace space, heif_chroma chroma) {
+    heif_image* image = nullptr;
+    check(heif_decode_image(handle, &image, space, chroma, nullptr));
+    return {image, heif_image_release};
+}
+
+cv::Mat planeOf(heif_image* image, heif_channel channel, int type) {
+    int stride = 0;
+    uint8_t* plane = heif_image_get_plane(image, channel, &stride);
+    return {heif_image_get_height(image, channel), heif_image_get_width(image, channel), type, plane,
+            static_cast<size_t>(stride)};
+}
+
+// Limited range runs from 16 to 235, times 4 at 10 bits (ITU-T H.273).
+cv::Mat inEightBits(heif_image* image, heif_channel channel, bool isLimited) {
+    const int bits = heif_image_get_bits_per_pixel_range(image, channel);
+    const double unit = std::ldexp(1, bits - 8);
+    const double gain = 255 / (isLimited ? 219 * unit : 256 * unit - 1);
+    cv::Mat levels;
+    planeOf(image, channel, bits > 8 ? CV_16UC1 : CV_8UC1)
+        .convertTo(levels, CV_8U, gain, isLimited ? -16 * unit * gain : 0);
+    return levels;
+}
+
+cv::Mat greyAsRgba(const HeifImage& image) {
+    heif_color_profile_nclx* named = nullptr;
+    const bool isLimited =
+        heif_image_get_nclx_color_profile(image.get(), &named).code == heif_error_Ok && named->full_range_flag == 0;
+    heif_nclx_color_profile_free(named);
+    cv::Mat rgba;
+    cv::cvtColor(inEightBits(image.get(), heif_channel_Y, isLimited), rgba, cv::COLOR_GRAY2RGBA);
+    if (heif_image_has_channel(image.get(), heif_channel_Alpha) != 0)
+        cv::insertChannel(inEightBits(image.get(), heif_channel_Alpha, false), rgba, 3);
+    return rgba;
+}
+
+// libheif's own conversion of a monochrome image takes no notice of its range, so one that comes out grey is looked
+// into.
+cv::Mat rgbaOf(const heif_image_handle* handle) {
+    const HeifImage image = decodeAs(handle, heif_colorspace_RGB, heif_chroma_interleaved_RGBA);
+    const cv::Mat rgba = planeOf(image.get(), heif_channel_interleaved, CV_8UC4);
+    std::vector<cv::Mat> planes;
+    cv::split(rgba, planes);
+    if (cv::norm(planes[0], planes[1], cv::NORM_INF) + cv::norm(planes[1], planes[2], cv::NORM_INF) == 0) {
+        const HeifImage stored = decodeAs(handle, heif_colorspace_undefined, heif_chroma_undefined);
+        if (heif_image_get_chroma_format(stored.get()) == heif_chroma_monochrome)
+            return greyAsRgba(stored);
+    }
+    return rgba.clone();
+}
+
 } // namespace
 
 // libheif makes the turns that the container asks for. The Exif block only repeats them, so it is not read.
@@ -62,16 +116,9 @@ Raster decodeHeif(std::string_view bytes) {
 
     Raster raster{.profile = profileOf(handle)};
     raster.setSize(heif_image_handle_get_width(handle), heif_image_handle_get_height(handle));
-    heif_image* image = nullptr;
-    check(heif_decode_image(handle, &image, heif_colorspace_RGB, heif_chroma_interleaved_RGBA, nullptr));
-    const std::unique_ptr<heif_image, decltype(&heif_image_release)> imageOwner(image, heif_image_release);
-
-    int stride = 0;
-    uint8_t* plane = heif_image_get_plane(image, heif_channel_interleaved, &stride);
-    raster.setSize(heif_image_get_width(image, heif_channel_interleaved),
-                   heif_image_get_height(image, heif_channel_interleaved));
-    raster.allocate(Raster::Channels::Rgba);
-    cv::Mat(raster.pixels.size(), CV_8UC4, plane, stride).copyTo(raster.pixels);
+    raster.pixels = rgbaOf(handle);
+    raster.channels = Raster::Channels::Rgba;
+    raster.setSize(raster.pixels.cols, raster.pixels.rows);
     if (heif_image_handle_is_premultiplied_alpha(handle) != 0)
         cv::cvtColor(raster.pixels, raster.pixels, cv::COLOR_mRGBA2RGBA);
     return raster;

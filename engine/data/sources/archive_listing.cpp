@@ -75,14 +75,17 @@ Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& c
             ++listing.findings.litter;
         } else if (!member.fault.empty()) {
             listing.findings.problems.push_back(
-                {member.name.empty() ? archive.name : prefix + member.name,
+                {member.name.empty() ? archive.name : prefix + nameAsUtf8(member.name),
                  concat(path, " ", member.fault, ". Get the archive again, or unpack it yourself.")});
         } else {
             const size_t place = places.try_emplace(member.name, places.size()).first->second;
             listing.files.resize(places.size());
-            listing.files[place] = {
-                path,   prefix + member.name, {member.bytes, archive.stamp.modified}, archive.touched,
-                holder, member.offset};
+            listing.files[place] = {path,
+                                    prefix + nameAsUtf8(member.name),
+                                    {member.bytes, archive.stamp.modified},
+                                    archive.touched,
+                                    holder,
+                                    member.offset};
         }
     }
     return listing;

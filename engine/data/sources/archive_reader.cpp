@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "data/sources/names.h"
 
+#include <algorithm>
 #include <archive.h>
 #include <archive_entry.h>
 #include <clocale>
@@ -84,13 +85,13 @@ private:
 
     Member describe(archive_entry* entry) {
         const char* name = archive_entry_pathname(entry);
-        const bool isZip = archive_format(m_archive) == ARCHIVE_FORMAT_ZIP; // Windows names its members as DOS did.
-        Member member{tidyPath(nameAsUtf8(name != nullptr ? name : "?", isZip ? "CP850" : "ISO-8859-1")),
-                      static_cast<uint64_t>(archive_filter_bytes(m_archive, 0)),
+        Member member{tidyPath(name != nullptr ? name : "?"), static_cast<uint64_t>(archive_filter_bytes(m_archive, 0)),
                       static_cast<uint64_t>(archive_entry_size(entry))};
         m_sawHoles |= archive_entry_sparse_count(entry) > 0;
         if (isAbsolute(member.name) || member.name.starts_with("../"))
             member.fault = "has a path that leads outside the archive";
+        else if (std::ranges::count(member.name, '/') > maxFolderLevels)
+            member.fault = concat("lies deeper than the limit of ", maxFolderLevels, " levels");
         else if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr)
             member.fault = "is a link, which is not followed in an archive";
         else if (archive_entry_is_encrypted(entry) != 0)

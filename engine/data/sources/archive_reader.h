@@ -7,7 +7,7 @@ namespace burnish {
 
 // One file of an archive. Damage to the archive itself is told as a member with no name.
 struct Member {
-    std::string name; // Tidy, and in UTF-8.
+    std::string name; // Tidy, in whatever encoding the archive has.
     uint64_t offset = 0;
     uint64_t bytes = 0;
     std::string fault; // Why it cannot be read, going on from its name: "is encrypted".

@@ -72,7 +72,8 @@ void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates
                 continue;
             const std::string settings =
                 concat(source.repeats, source.flip, source.randomCrop, source.prior, static_cast<int>(source.masks),
-                       "\n", source.trigger, "\n", source.caption, "\n", source.captionColumn, "\n");
+                       static_cast<int>(source.captionLines), source.wildcards, "\n", source.trigger, "\n",
+                       source.caption, "\n", source.captionColumn, "\n");
             std::erase_if(found[index].pictures, [&](const Candidate& each) {
                 const auto same = earlier.find(settings + each.picture.file.path);
                 if (same != earlier.end())
@@ -93,9 +94,10 @@ bool awaitsClassPictures(const DataSource& source) {
     return source.prior && !isFile(source.path) && entriesOf(source.path).empty();
 }
 
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn) {
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn,
+                          const Dataset* format1) {
     const Companions companions(sources);
-    SourceReader reader(cache, checkIn);
+    SourceReader reader(cache, checkIn, format1);
     std::vector<Candidates> bySource(sources.size());
     for (size_t index = 0; index < sources.size(); ++index) {
         const DataSource& source = sources[index];
@@ -107,6 +109,10 @@ Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, 
             continue;
         }
         Candidates& found = bySource[index] = reader.read(source);
+        if (sources.size() > 1 && found.pictures.empty() && isNamedAsCaptions(source.path.filename().string())) {
+            found = {}; // The images beside it find it for themselves.
+            continue;
+        }
         dropThoseOfOthers(source, sources, found);
         if (source.prior && found.pictures.empty())
             throw badInput(concat("There is no class picture in ", source.path, ", but it is not empty."),

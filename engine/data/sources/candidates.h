@@ -6,7 +6,8 @@
 namespace burnish {
 
 // The pictures of all sources in turn. One that several reach is there once, unless their settings differ.
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn);
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn,
+                          const Dataset* format1);
 
 // Whether it is meant for class pictures, and is a folder that is missing or empty.
 bool awaitsClassPictures(const DataSource& source);

@@ -73,7 +73,22 @@ std::string_view takeLine(std::string_view& text) {
 }
 
 std::string onOneLine(std::string_view cell) {
-    return join(split(tidyCaption(cell), '\n'), " ");
+    return join(alternativesIn(cell, CaptionLines::Alternatives), " ");
+}
+
+std::string CaptionRow::alternatives(CaptionLines lines) const {
+    if (!tags)
+        return text;
+    std::vector<std::string> captions = alternativesIn(text, lines);
+    for (std::string& caption : captions)
+        caption += concat(caption.empty() || tags->empty() ? "" : ", ", *tags);
+    return join(captions, "\n");
+}
+
+bool CaptionTable::holdsOnlyNumbers() const {
+    return std::ranges::all_of(rows, [](const CaptionRow& row) {
+        return !row.tags && row.text.find_first_not_of("0123456789.-") == std::string::npos;
+    });
 }
 
 CaptionTable readCaptionTable(const DataFile& file, const std::string& column) {

@@ -1,7 +1,9 @@
+#include "core/error.h"
 #include "core/text.h"
 #include "data/sources/listing.h"
 #include "data/sources/names.h"
 
+#include <algorithm>
 #include <deque>
 
 namespace burnish {
@@ -16,6 +18,9 @@ public:
         while (!m_pending.empty()) {
             const auto [folder, prefix] = std::move(m_pending.front());
             m_pending.pop_front();
+            if (std::ranges::count(prefix, '/') > maxFolderLevels)
+                throw badInput(concat(root, " has folders deeper than the limit of ", maxFolderLevels, " levels."),
+                               "Give the folder that holds the images.");
             std::error_code ignored;
             if (m_visited.insert(fs::canonical(folder, ignored)).second)
                 enter(folder, prefix);

@@ -39,15 +39,10 @@ std::string textIn(const json& object, const std::string& key) {
     return textOf(object.at(key), asciiLower(key) == "tags" ? ", " : "\n");
 }
 
-// kohya's: the tags follow each line of the caption.
-std::string captionWithTags(const json& object) {
+CaptionRow kohyaRow(const std::string& file, const json& object, const std::string& place) {
     const json caption = object.value("caption", json());
-    const std::string tags = textOf(object.value("tags", json()), ", ");
-    std::vector<std::string> lines =
-        split(caption.is_string() ? tidyCaption(caption.get<std::string>()) : textOf(caption), '\n');
-    for (std::string& line : lines)
-        line += concat(line.empty() || tags.empty() ? "" : ", ", tags);
-    return join(lines, "\n");
+    return {file, caption.is_string() ? tidyCaption(caption.get<std::string>()) : textOf(caption), place,
+            textOf(object.value("tags", json()), ", ")};
 }
 
 bool isKohyas(const json& object, const std::string& column) {
@@ -101,7 +96,7 @@ CaptionTable readRecords(const DataFile& file, const std::string& wanted,
         CaptionRow& row =
             table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*picture])), .place = place});
         if (record.contains("image_path") && isKohyas(record, wanted))
-            row.text = captionWithTags(record);
+            row = kohyaRow(row.file, record, place);
         else if (caption)
             row.text = textIn(record, keys[*caption]);
     });
@@ -115,7 +110,7 @@ CaptionTable readEntries(const json& document, const std::string& wanted) {
     for (const auto& [name, value] : document.items()) {
         const std::vector<std::string> keys = keysOf(value);
         if (isKohyas(value, wanted))
-            table.rows.push_back({name, captionWithTags(value)});
+            table.rows.push_back(kohyaRow(name, value, ""));
         else if (const auto column = findCaptionColumn(keys, wanted))
             table.rows.push_back({name, textIn(value, keys[*column])});
         else if (kindByName(name) == FileKind::Picture || (namesPictures && value.is_string()))

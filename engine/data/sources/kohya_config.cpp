@@ -20,7 +20,7 @@ public:
     std::string text(const char* key, const char* fallback = "") {
         return get<std::string>(key, "text in quotes").value_or(fallback);
     }
-    bool flag(const char* key) { return get<bool>(key, "true or false").value_or(false); }
+    bool flag(const char* key, bool fallback = false) { return get<bool>(key, "true or false").value_or(fallback); }
 
     int64_t count(const char* key) {
         constexpr const char* expected = "a whole number from 0 to 10000";
@@ -98,6 +98,14 @@ fs::path locate(const std::string& spelling, const fs::path& beside) {
     return resolvePath(tidyPath(spelling), beside);
 }
 
+CaptionSyntax syntaxOf(Settings& settings) {
+    const CaptionSyntax usual;
+    return {settings.flag("enable_wildcard") ? CaptionLines::Alternatives : usual.lines,
+            settings.flag("enable_wildcard", usual.wildcards),
+            settings.text("keep_tokens_separator", usual.keepSeparator.c_str()),
+            settings.text("secondary_separator", usual.secondarySeparator.c_str())};
+}
+
 // By where each is here, the folders as the config names them. /a/images and /b/images cannot both be `images`.
 using Origins = std::map<fs::path, fs::path>;
 
@@ -116,6 +124,7 @@ void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings, Or
                       suffix.empty() ? "" : " " + suffix, settings.flag("flip_aug"), settings.flag("random_crop"),
                       settings.flag("is_reg")},
     };
+    subset.treatment.syntax = syntaxOf(settings);
     if (settings.flag("alpha_mask"))
         subset.treatment.masks = MaskSource::Alpha;
     if (const std::string masks = settings.text("conditioning_data_dir"); !masks.empty()) {

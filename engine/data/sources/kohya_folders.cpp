@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "core/text_file.h"
 #include "data/sources/kohya.h"
 #include "data/sources/names.h"
 
@@ -34,16 +35,49 @@ bool isCameras(const std::string& part, const std::string& parent) {
     return parent == "dcim" || rest == "FUJI" || rest == "PANA" || (isDate && part.size() == 8);
 }
 
+bool isClassParent(const std::string& parent) {
+    return parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari");
+}
+
+// The folders, each with a closing slash, whose numbered children are not kohya's: those are not the most, and neither
+// they nor their parent are named as kohya's GUI names them, as in `img/10_sks dog`.
+std::set<std::string> findAlbums(const Candidates& found, const std::string& top) {
+    std::set<std::string> folders;
+    for (const Candidate& candidate : found.pictures)
+        folders.insert(concat(top, "/", folderOf(candidate.picture.file.name)));
+    std::map<std::string, std::set<std::string>> children; // Loose images count as one, with no name.
+    for (const std::string& folder : folders) {
+        std::string parent;
+        for (const std::string& part : split(folder, '/')) {
+            children[parent].insert(part);
+            parent += part + "/";
+        }
+    }
+    std::set<std::string> albums;
+    for (const auto& [parent, parts] : children) {
+        const std::string name = asciiLower(fs::path(parent).parent_path().filename());
+        const auto isNumbered = [&](const std::string& part) { return repeatsIn(part) && !isCameras(part, name); };
+        const auto hasClass = [&](const std::string& part) {
+            return isNumbered(part) && part.find(' ') != std::string::npos;
+        };
+        if (name != "img" && !isClassParent(name) && std::ranges::none_of(parts, hasClass) &&
+            2 * std::ranges::count_if(parts, isNumbered) <= std::ssize(parts))
+            albums.insert(parent);
+    }
+    return albums;
+}
+
 // The folder that was chosen itself, which is the first part, is never set aside.
-std::optional<NamedFolder> nearestNamed(const std::string& folder) {
+std::optional<NamedFolder> nearestNamed(const std::string& folder, const std::set<std::string>& albums) {
     const std::vector<std::string> parts = split(folder, '/');
+    size_t start = folder.size() + 1;
     for (size_t index = parts.size(); index-- > 0;) {
+        start -= parts[index].size() + 1;
         const std::optional<int64_t> repeats = repeatsIn(parts[index]);
         const std::string parent = index > 0 ? asciiLower(parts[index - 1]) : "";
         if (repeats && !isCameras(parts[index], parent) && kindByName(parts[index]) != FileKind::Archive &&
-            (index > 0 || *repeats > 0)) {
-            const bool isClass =
-                index > 1 && (parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari"));
+            (index > 0 || *repeats > 0) && !albums.contains(folder.substr(0, start))) {
+            const bool isClass = index > 1 && isClassParent(parent);
             return NamedFolder{parts[index], *repeats,
                                std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))), isClass};
         }
@@ -71,18 +105,28 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
 
 } // namespace
 
-void applyKohyaFolders(Candidates& found, const std::string& top) {
+void applyKohyaFolders(Candidates& found, const std::string& top, const PairingRules& rules) {
+    const std::set<std::string> albums = rules.isFormat1 ? std::set<std::string>() : findAlbums(found, top);
+    std::vector<std::string> ordinary;
     std::map<std::string, std::optional<NamedFolder>> folders;
     std::vector<std::string> outsiders;
     for (auto& [picture, sidecar] : found.pictures) {
         const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(picture.file.name)));
         std::optional<NamedFolder>& folder = entry->second;
         if (isNew)
-            folder = nearestNamed(entry->first);
+            folder = nearestNamed(entry->first, albums);
+        if (isNew && !folder && nearestNamed(entry->first, {}))
+            ordinary.emplace_back(folderOf(picture.file.path));
         if (folder) {
             ++folder->pictures;
             picture.treatment = {
                 .repeats = folder->repeats, .fallback = folder->words, .isClass = folder->holdsClassPictures};
+            if (folder->words.find('%') != std::string::npos && !isUtf8(folderOf(picture.file.path))) {
+                picture.treatment.fallback.clear();
+                if (!sidecar && picture.text.empty())
+                    picture.captionFault =
+                        concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
+            }
         } else {
             outsiders.push_back(picture.file.path);
         }
@@ -90,6 +134,8 @@ void applyKohyaFolders(Candidates& found, const std::string& top) {
     const bool isMixed = outsiders.size() < found.pictures.size();
     std::erase_if(found.pictures, [](const Candidate& each) { return each.picture.treatment.repeats == 0; });
     note(folders, found.findings);
+    found.findings.noteSome("Among ordinary folders, a number gives no repeats unless that folder is given itself",
+                            ordinary);
     if (isMixed)
         found.findings.noteSome("Used once, though kohya would skip what is in no folder like `10_name`", outsiders);
 }

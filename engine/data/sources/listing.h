@@ -14,6 +14,8 @@ struct Listing {
 // Called again and again during long work, which it may end by throwing.
 using CheckIn = std::function<void()>;
 
+inline constexpr int64_t maxFolderLevels = 64;
+
 enum class Depth : std::uint8_t { Top, Any };
 
 // Follows links, but enters no folder twice, and none of Burnish's own runs, whose previews must never become data.

@@ -56,8 +56,10 @@ std::string folded(std::string_view name) {
     return QString::fromUtf8(name).normalized(QString::NormalizationForm_C).toCaseFolded().toStdString();
 }
 
-std::string nameAsUtf8(const std::string& bytes, const char* olderEncoding) {
-    return isAscii(bytes) || toUtf8(bytes, "UTF-8") ? bytes : toUtf8(bytes, olderEncoding).value_or(decodeText(bytes));
+std::string nameAsUtf8(const std::string& bytes) {
+    if (isAscii(bytes) || isUtf8(bytes))
+        return bytes;
+    return QByteArray::fromStdString(bytes).toPercentEncoding(" /()[],+&").toStdString();
 }
 
 std::string tidyPath(std::string path) {
@@ -76,6 +78,30 @@ bool isLitter(std::string_view part) {
                                              "thumbs.db"};
     return part.starts_with('.') || part.starts_with("~$") || part.ends_with("Zone.Identifier") ||
            names.contains(asciiLower(std::string(part)));
+}
+
+bool isNamedAsImages(std::string_view part) {
+    static const std::set<std::string> names{"image", "images", "img", "imgs", "photos", "pics", "pictures"};
+    return names.contains(asciiLower(std::string(part)));
+}
+
+bool isNamedAsCaptions(std::string_view part) {
+    static const std::set<std::string> names{"caption", "captions", "prompts", "tags", "text", "texts", "txt"};
+    return names.contains(asciiLower(std::string(part)));
+}
+
+std::string_view findFolder(std::string_view name, bool (*isWanted)(std::string_view part)) {
+    for (std::string_view above = folderOf(name); !above.empty();) {
+        const std::string_view part = lastPartOf(above.substr(0, above.size() - 1));
+        if (isWanted(part))
+            return above.substr(above.size() - part.size() - 1);
+        above.remove_suffix(part.size() + 1);
+    }
+    return name.substr(0, 0);
+}
+
+std::string withoutFolder(std::string_view name, std::string_view folder) {
+    return std::string(name).erase(folder.data() - name.data(), folder.size());
 }
 
 bool isNamedAsMetadata(std::string_view name) {

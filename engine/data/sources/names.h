@@ -14,8 +14,8 @@ std::string_view folderOf(std::string_view name); // With its closing slash; emp
 
 // Equal for names that differ only in case or in their Unicode normal form.
 std::string folded(std::string_view name);
-// Names that are not UTF-8 are read in `olderEncoding`.
-std::string nameAsUtf8(const std::string& bytes, const char* olderEncoding = "ISO-8859-1");
+// A name in another encoding is percent-encoded, as in caf%E9.
+std::string nameAsUtf8(const std::string& bytes);
 // Without backslashes, "./" or doubled slashes.
 std::string tidyPath(std::string path);
 // Of a tidy path, on Windows or elsewhere.
@@ -23,6 +23,14 @@ bool isAbsolute(std::string_view path);
 
 // Of one file or folder, without the folders above it.
 bool isLitter(std::string_view part);
+
+// Of one folder, likewise: `images` and the like, and `captions` and the like.
+bool isNamedAsImages(std::string_view part);
+bool isNamedAsCaptions(std::string_view part);
+// The innermost folder of `name` that `isWanted`, with its slash. Empty if there is none.
+std::string_view findFolder(std::string_view name, bool (*isWanted)(std::string_view part));
+// `folder` is what findFolder has found in `name`.
+std::string withoutFolder(std::string_view name, std::string_view folder);
 
 // Of a table: whether it is read when it is only found.
 bool isNamedAsMetadata(std::string_view name);

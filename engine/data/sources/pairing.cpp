@@ -4,9 +4,10 @@
 #include "core/text.h"
 #include "data/pictures/format.h"
 #include "data/sources/caption_table.h"
+#include "data/sources/leftovers.h"
 #include "data/sources/names.h"
-#include "data/sources/picture_index.h"
 #include "data/sources/sidecars.h"
+#include "data/sources/table_pairing.h"
 
 #include <algorithm>
 
@@ -25,13 +26,29 @@ bool startsLikeAPicture(const DataFile& file) {
     }
 }
 
+bool hasCaption(const Candidate& candidate) {
+    return candidate.hasTextSidecar() || !candidate.picture.text.empty();
+}
+
+// Whatever it is called, as long as its columns leave no doubt.
+bool holdsCaptions(const DataFile& file, const std::string& column) {
+    try {
+        const CaptionTable table = readCaptionTable(file, column);
+        return table.guessedColumn.empty() && !table.holdsOnlyNumbers();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 class Pairing {
 public:
     explicit Pairing(const PairingRules& rules) : m_rules(rules) {}
 
     Candidates of(Listing listing) {
-        m_found.findings = std::move(listing.findings);
         std::ranges::sort(listing.files, {}, &DataFile::name);
+        const std::set<std::string> skipped =
+            m_rules.isFormat1 || m_rules.table ? std::set<std::string>() : dropLeftovers(listing);
+        m_found.findings = std::move(listing.findings);
         for (DataFile& file : listing.files)
             classify(std::move(file));
         listing.files = {};
@@ -43,10 +60,19 @@ public:
 
         std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules, m_found.findings),
                           std::back_inserter(m_others));
+        if (!m_rules.isFormat1) {
+            std::vector<DataFile> around = m_rules.captionsAround;
+            assignFromCaptionFolders(m_found.pictures, m_others, m_found.findings);
+            assignFromCaptionFolders(m_found.pictures, around, m_found.findings);
+        }
         const std::vector<DataFile> tables = sortOutTables(std::move(m_others));
         placeCaptionFiles(m_found.pictures, m_rules);
         if (!tables.empty())
-            applyTables(tables);
+            applyTables(m_found, tables, m_rules, skipped);
+        readTablesAbove();
+        for (const Problem& problem : m_found.findings.problems)
+            if (kindByName(problem.name) == FileKind::Parquet && isNamedAsMetadata(problem.name))
+                blameMissingCaptions(m_found, folderOf(problem.name), problem.message);
         return std::move(m_found);
     }
 
@@ -84,91 +110,31 @@ private:
     std::vector<DataFile> sortOutTables(std::vector<DataFile> untaken) {
         std::vector<DataFile> tables;
         std::vector<std::string> orphans;
+        const auto isNamedTable = [](const DataFile& file) {
+            return kindByName(file.name) == FileKind::Table && isNamedAsMetadata(file.name);
+        };
+        const bool lacksCaptions = !m_rules.isFormat1 && std::ranges::none_of(m_found.pictures, hasCaption) &&
+                                   std::ranges::none_of(untaken, isNamedTable);
         for (DataFile& file : untaken) {
             if (kindByName(file.name) != FileKind::Table)
                 orphans.push_back(file.path);
-            else if (isNamedAsMetadata(file.name))
+            else if (!isNamedTable(file) && (m_rules.table || extensionOf(file.name) == ".json"))
+                ++m_found.findings.otherFiles;
+            else if (isNamedTable(file) || (lacksCaptions && holdsCaptions(file, m_rules.captionColumn)))
                 tables.push_back(std::move(file));
-            else if (!m_rules.table && extensionOf(file.name) != ".json")
+            else
                 note(file.path +
                      " is not read. If it holds captions, give that file itself, or put `metadata` in its name.");
-            else
-                ++m_found.findings.otherFiles;
         }
         m_found.findings.noteSome("Caption files that go with no picture", orphans);
         return m_rules.table ? std::vector{*m_rules.table} : tables;
     }
 
-    void applyTables(const std::vector<DataFile>& tables) {
-        const PictureIndex index(m_found.pictures);
-        m_tableOf.resize(m_found.pictures.size());
-        const bool hasCaptionFiles =
-            std::ranges::any_of(m_found.pictures, [](const Candidate& each) { return each.sidecar != nullptr; });
-        const bool needsTables = !hasCaptionFiles || !m_rules.captionColumn.empty();
-        for (const DataFile& table : tables) {
-            try {
-                apply(table, readCaptionTable(table, m_rules.captionColumn), index);
-            } catch (const Error& error) {
-                if ((error.kind() == ErrorKind::Misfit && needsTables) || m_rules.table)
-                    throw badInput(error.problem(), error.remedy());
-                report(table.name, error.withRemedy());
-            }
-        }
-        if (m_rules.table)
-            keepWhatIsListed();
-    }
-
-    void apply(const DataFile& table, const CaptionTable& content, const PictureIndex& index) {
-        for (const std::string& fault : content.faults)
-            report(table.name, fault);
-        if (content.rows.empty() && content.faults.empty())
-            note(table.path + " gives no captions. A table needs a column `file_name` and a column `text`.");
-        if (!content.guessedColumn.empty())
-            note(concat(table.path, " has no column `text`, so `", content.guessedColumn,
-                        "` is taken for the captions."));
-        const std::string folder(m_rules.table ? "" : folderOf(table.name));
-        const DataFile* rival = nullptr;
-        const std::vector<std::optional<size_t>> pictures = index.findAll(folder, content.rows);
-        for (size_t place = 0; place < pictures.size(); ++place) {
-            const CaptionRow& row = content.rows[place];
-            const std::optional<size_t> found = pictures[place];
-            if (!found) {
-                reportMissing(table, folder, row);
-                continue;
-            }
-            std::string& text = m_found.pictures[*found].picture.text;
-            if (text.empty())
-                m_tableOf[*found] = &table;
-            if (m_tableOf[*found] != &table)
-                rival = text != row.text && !row.text.empty() ? m_tableOf[*found] : rival;
-            else if (!row.text.empty() && text != row.text && text.size() <= maxCaptionBytes)
-                text += concat(text.empty() ? "" : "\n", row.text); // Several rows are alternatives.
-        }
-        if (rival != nullptr)
-            note(concat(rival->path, " and ", table.path, " caption some pictures differently. The first is used."));
-    }
-
-    void reportMissing(const DataFile& table, const std::string& folder, const CaptionRow& row) {
-        const std::string path = tidyPath(row.file);
-        const std::string place = row.place.empty() ? table.path : concat(table.path, ", ", row.place, ",");
-        if (path.empty())
-            report(table.name, place + " names no picture. Correct or remove the row.");
-        else
-            report(isAbsolute(path) ? path : folder + path,
-                   concat(place, " names ", row.file,
-                          path.starts_with("../") ? ", which leads outside its folder." : ", which is missing.",
-                          " Correct or remove the row."));
-    }
-
-    void keepWhatIsListed() {
-        std::vector<Candidate> listed;
-        for (size_t index = 0; index < m_tableOf.size(); ++index)
-            if (m_tableOf[index] != nullptr)
-                listed.push_back(std::move(m_found.pictures[index]));
-        if (const auto others = std::ssize(m_tableOf) - std::ssize(listed); others > 0)
-            note(concat(m_rules.table->path, " does not list ", counted(others, "other picture"),
-                        " there. Only what it lists is used."));
-        m_found.pictures = std::move(listed);
+    void readTablesAbove() {
+        for (const DataFile& file : m_rules.captionsAround)
+            if (kindByName(file.name) == FileKind::Table && !m_found.pictures.empty() &&
+                std::ranges::none_of(m_found.pictures, hasCaption))
+                applyTableAbove(m_found, file, m_rules);
     }
 
     const PairingRules& m_rules;
@@ -176,7 +142,6 @@ private:
     std::vector<DataFile> m_sidecars; // Files that may be one picture's own.
     std::vector<DataFile> m_others;
     std::map<std::string, std::shared_ptr<const DataFile>> m_masks; // By name, less the extension.
-    std::vector<const DataFile*> m_tableOf;                         // For each picture, the one that lists it.
 };
 
 } // namespace

@@ -26,9 +26,12 @@ struct Candidates {
 
 struct PairingRules {
     std::string captionColumn;
+    CaptionLines captionLines = CaptionLines::Auto;
+    bool isFormat1 = false; // That format skipped no leftovers, and looked for no captions in other folders.
     std::string captionExtension = ".txt"; // Goes before the other usual ones.
     std::optional<DataFile> table;         // Then the only table, and what it does not list is no picture.
     bool byFirstDot = false;               // WebDataset's: 01.photo.jpg goes with 01.txt.
+    std::vector<DataFile> captionsAround;  // Caption files and tables outside the listing, which may be about others.
 };
 
 // Sorts the files by what they are, and gives each picture its caption file and its rows.

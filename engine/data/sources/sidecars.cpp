@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "data/sources/names.h"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -68,6 +69,28 @@ void noteRivals(const std::vector<Candidate>& pictures, std::map<std::string, in
     findings.noteSome("Shared by several pictures of one name", shared);
 }
 
+bool isAnyFolder(std::string_view) {
+    return true;
+}
+
+bool isNoFolder(std::string_view) {
+    return false;
+}
+
+// The images that lack a caption file, by their paths less one folder, with and without their extensions.
+std::map<std::string, std::vector<Candidate*>> claimsOf(std::vector<Candidate>& pictures,
+                                                        bool (*isDropped)(std::string_view)) {
+    std::map<std::string, std::vector<Candidate*>> claims;
+    for (Candidate& candidate : pictures) {
+        const std::string& path = candidate.picture.file.path;
+        const std::string key = folded(withoutFolder(path, findFolder(path, isDropped)));
+        if (!candidate.hasTextSidecar())
+            for (const std::string& each : {key, std::string(withoutExtension(key))})
+                claims[each].push_back(&candidate);
+    }
+    return claims;
+}
+
 } // namespace
 
 // A looser rule sees only the files that the stricter ones have left, so none takes another picture's caption.
@@ -85,6 +108,33 @@ std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vect
         readers.erase(file.path);
     noteRivals(pictures, std::move(readers), findings);
     return files;
+}
+
+void assignFromCaptionFolders(std::vector<Candidate>& pictures, std::vector<DataFile>& files, Findings& findings) {
+    const auto isInCaptions = [](const DataFile& file) {
+        return kindByName(file.name) == FileKind::Caption && !findFolder(file.path, isNamedAsCaptions).empty();
+    };
+    std::vector<std::string> taken;
+    for (const auto isDropped : {isNoFolder, isNamedAsImages, isAnyFolder}) {
+        if (std::ranges::none_of(files, isInCaptions))
+            break;
+        auto claims = claimsOf(pictures, isDropped);
+        std::erase_if(files, [&](const DataFile& file) {
+            const std::string_view stem = withoutExtension(file.path);
+            const std::vector<Candidate*>& claimants =
+                claims[folded(withoutFolder(stem, findFolder(stem, isNamedAsCaptions)))];
+            const auto isElsewhere = [&](const Candidate* each) { // cats/1.png and dogs/1.png cannot both be meant.
+                return folderOf(each->picture.file.path) != folderOf(claimants.front()->picture.file.path);
+            };
+            if (!isInCaptions(file) || claimants.empty() || std::ranges::any_of(claimants, isElsewhere))
+                return false;
+            for (Candidate* candidate : claimants)
+                candidate->sidecar = std::make_shared<DataFile>(file);
+            taken.push_back(file.path);
+            return true;
+        });
+    }
+    findings.noteSome("Read from a folder of captions", taken);
 }
 
 void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rules) {

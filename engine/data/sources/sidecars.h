@@ -8,6 +8,10 @@ namespace burnish {
 std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vector<DataFile> files,
                                      const PairingRules& rules, Findings& findings);
 
+// Gives those that still have none the file of their name in a folder like `captions`, which lies beside them or beside
+// their folder. Takes those out of `files`.
+void assignFromCaptionFolders(std::vector<Candidate>& pictures, std::vector<DataFile>& files, Findings& findings);
+
 // Settles where each picture's caption would be written, if it were edited.
 void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rules);
 

@@ -2,8 +2,10 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "data/sources/kohya.h"
 #include "data/sources/names.h"
+#include "data/sources/table_pairing.h"
 
 #include <algorithm>
 #include <utility>
@@ -19,30 +21,57 @@ void noteUnread(Candidates& found) {
     found.findings.otherFiles += std::ssize(found.configs);
 }
 
-// Hugging Face's loader would train on only one of them.
-void noteSplits(Candidates& found) {
-    const auto has = [&](const std::string& folder) {
-        return std::ranges::any_of(found.pictures, [&](const Candidate& each) {
-            const std::string& name = each.picture.file.name;
-            return name.starts_with(folder + "/") || name.find("/" + folder + "/") != std::string::npos;
-        });
+// The tables above a folder, and the files of a `captions` beside it, unless those may be about another folder.
+std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, const CheckIn& checkIn) {
+    const std::vector<fs::path> siblings = entriesOf(folder.parent_path());
+    const auto isRival = [&](const fs::path& each) {
+        const std::string part = each.filename();
+        return each != folder && !isNamedAsCaptions(part) && !isLitter(part) && isFolder(each);
     };
-    if (has("train") && (has("test") || has("val") || has("valid") || has("validation")))
-        found.findings.notes.emplace_back(
-            "The test and validation folders are trained on too. To keep them out, give only the folder `train`.");
+    std::vector<DataFile> files;
+    const auto addCaptionsIn = [&](const fs::path& captions) {
+        if (isFolder(captions))
+            std::ranges::copy_if(listFolder(captions, depth, checkIn).files, std::back_inserter(files),
+                                 [](const DataFile& file) { return kindByName(file.name) == FileKind::Caption; });
+    };
+    for (const fs::path& path : siblings) {
+        const std::string part = nameAsUtf8(path.filename());
+        if (kindByName(part) == FileKind::Table && isNamedAsMetadata(part))
+            files.push_back(DataFile::onDisk(path, part));
+        else if (isNamedAsCaptions(part) && path != folder)
+            addCaptionsIn(isNamedAsImages(folder.filename().string()) || std::ranges::none_of(siblings, isRival)
+                              ? path
+                              : path / folder.filename());
+    }
+    for (const fs::path& path : depth == Depth::Top ? entriesOf(folder) : std::vector<fs::path>())
+        if (isNamedAsCaptions(path.filename().string()))
+            addCaptionsIn(path);
+    std::ranges::sort(files, {}, &DataFile::path);
+    return files;
 }
 
-void noteTableAbove(const fs::path& folder, Candidates& found) {
-    if (std::ranges::any_of(found.pictures,
-                            [](const Candidate& each) { return each.sidecar || !each.picture.text.empty(); }))
-        return;
-    for (const fs::path& file : entriesOf(folder.parent_path()))
-        if (kindByName(file.string()) == FileKind::Table && isNamedAsMetadata(file.string()))
-            found.findings.notes.push_back(
-                concat(file, " lies above the pictures, and is not read. If it holds their captions, give that file."));
+// What the recipe has changed goes before what a kohya config says.
+void applySyntax(const DataSource& source, Treatment& treatment) {
+    const DataSource usual;
+    CaptionSyntax& syntax = treatment.syntax;
+    const auto take = [&](auto& setting, auto key) {
+        if (source.*key != usual.*key)
+            setting = source.*key;
+    };
+    take(syntax.lines, &DataSource::captionLines);
+    take(syntax.wildcards, &DataSource::wildcards);
+    take(syntax.keepSeparator, &DataSource::keepSeparator);
+    take(syntax.secondarySeparator, &DataSource::secondarySeparator);
+    if (treatment.isClass || source.prior || !source.trigger.empty())
+        syntax.trigger = treatment.isClass && !source.prior ? "" : source.trigger;
 }
 
-void applySource(const DataSource& source, Treatment& treatment) {
+void applySource(const DataSource& source, DatasetPicture& picture) {
+    Treatment& treatment = picture.treatment;
+    if (picture.isFormat1)
+        treatment.syntax = literalSyntax();
+    else
+        applySyntax(source, treatment);
     if (treatment.isClass && !source.prior) // A kohya folder has brought it along, and the source speaks of the others.
         return;
     treatment.isClass = source.prior;
@@ -53,7 +82,7 @@ void applySource(const DataSource& source, Treatment& treatment) {
     treatment.repeats *= source.repeats;
     if (!source.caption.empty())
         treatment.fallback = source.caption;
-    if (!source.trigger.empty())
+    if (picture.isFormat1 && !source.trigger.empty())
         treatment.prefix = concat(source.trigger, ", ", treatment.prefix);
     treatment.flip |= source.flip;
     treatment.randomCrop |= source.randomCrop;
@@ -62,38 +91,84 @@ void applySource(const DataSource& source, Treatment& treatment) {
 } // namespace
 
 Candidates SourceReader::read(const DataSource& source) {
-    const fs::path& path = source.path;
-    const DataFile file = DataFile::onDisk(path, nameAsUtf8(path.filename()));
-    const FileKind kind = kindByName(file.name);
-    const PairingRules rules{source.captionColumn};
+    PairingRules rules{source.captionColumn, source.captionLines, m_format1 != nullptr};
+    if (rules.isFormat1)
+        rules.captionLines = CaptionLines::Alternatives;
     Candidates found;
-    if (isFolder(path))
-        found = readFolder(path, rules);
-    else if (!isFile(path))
-        throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the pictures.");
-    else if (kind == FileKind::Archive)
-        found = readArchive(file, "", rules);
-    else if (kind == FileKind::Table)
-        found = readTable(file, rules);
-    else if (kind == FileKind::Config)
-        found = readConfig(file, rules);
-    else
-        found = readLoose(file, rules);
-    noteSplits(found);
-    for (Candidate& candidate : found.pictures)
-        applySource(source, candidate.picture.treatment);
+    try {
+        found = readPath(source, rules);
+    } catch (const NotText& error) {
+        if (!rules.isFormat1)
+            throw;
+        return readStored(source, rules, error);
+    }
+    for (Candidate& candidate : found.pictures) {
+        candidate.picture.isFormat1 = rules.isFormat1;
+        applySource(source, candidate.picture);
+    }
     return found;
 }
 
-Candidates SourceReader::readFolder(const fs::path& folder, const PairingRules& rules) {
+Candidates SourceReader::readPath(const DataSource& source, const PairingRules& rules) {
+    const fs::path& path = source.path;
+    if (isFolder(path))
+        return readFolder(path, source.subfolders ? Depth::Any : Depth::Top, rules);
+    if (!isFile(path))
+        throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the pictures.");
+    const DataFile file = DataFile::onDisk(path, nameAsUtf8(path.filename()));
+    switch (kindByName(file.name)) {
+    case FileKind::Archive:
+        return readArchive(file, "", rules);
+    case FileKind::Table:
+        return readTable(file, rules);
+    case FileKind::Config:
+        return readConfig(file, rules);
+    default:
+        return readLoose(file, rules);
+    }
+}
+
+// The table or config that chose a run's images is in a legacy encoding, so its data.json stands in for it.
+Candidates SourceReader::readStored(const DataSource& source, const PairingRules& rules, const Error& cause) {
+    Candidates all;
+    for (const DatasetPicture& stored : m_format1->pictures) {
+        const fs::path path = stored.file.path;
+        if (!isFile(path))
+            continue;
+        for (Candidate& candidate : readLoose(DataFile::onDisk(path, nameAsUtf8(path.filename())), rules).pictures) {
+            DatasetPicture& picture = candidate.picture;
+            picture.isFormat1 = true;
+            picture.captionFault = cause.withRemedy();
+            picture.treatment = {.isClass = stored.treatment.isClass};
+            applySource(source, picture);
+            picture.treatment.repeats = stored.treatment.repeats;
+            picture.treatment.flip |= stored.treatment.flip;
+            picture.treatment.randomCrop |= stored.treatment.randomCrop;
+            all.pictures.push_back(std::move(candidate));
+        }
+    }
+    if (all.pictures.empty())
+        throw badInput(cause.problem(), cause.remedy());
+    all.findings.notes = {cause.withRemedy() +
+                          " Until then, the run keeps the images, repeats and captions that it has."};
+    return all;
+}
+
+Candidates SourceReader::pairFolder(const fs::path& folder, Depth depth, PairingRules rules) {
+    if (!rules.isFormat1)
+        rules.captionsAround = findCaptionsAround(folder, depth, m_checkIn);
+    return pairFiles(listFolder(folder, depth, m_checkIn), rules);
+}
+
+Candidates SourceReader::readFolder(const fs::path& folder, Depth depth, const PairingRules& rules) {
     if (isRun(folder))
         throw badInput(concat(folder, " is a run, not a folder of pictures."),
                        "Choose the folder that it was trained on.");
-    Candidates found = pairFiles(listFolder(folder, Depth::Any, m_checkIn), rules);
-    if (std::optional<Candidates> configured = followConfigIn(folder, found, rules))
+    Candidates found = pairFolder(folder, depth, rules);
+    if (auto configured = depth == Depth::Any ? followConfigIn(folder, found, rules) : std::nullopt)
         return std::move(*configured);
     const bool holdsShards = found.pictures.empty(); // Beside pictures, an archive is likely a copy of them.
-    applyKohyaFolders(found, nameAsUtf8(folder.filename()));
+    applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
     for (const DataFile& archive : holdsShards ? std::exchange(found.archives, {}) : std::vector<DataFile>()) {
         try {
             found.append(readArchive(archive, archive.name + "/", rules));
@@ -104,7 +179,6 @@ Candidates SourceReader::readFolder(const fs::path& folder, const PairingRules& 
         }
     }
     noteUnread(found);
-    noteTableAbove(folder, found);
     return found;
 }
 
@@ -122,7 +196,12 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
             if (!subsets.empty())
                 configs.push_back(file);
         } catch (const Error& error) {
+            const bool isAtTop = folderOf(file.name).empty();
+            if (isAtTop && rules.isFormat1 && dynamic_cast<const NotText*>(&error) != nullptr)
+                throw;
             found.findings.problems.push_back({file.name, error.withRemedy()});
+            if (isAtTop)
+                blameMissingCaptions(found, "", error.withRemedy());
         }
     }
     if (configs.size() != 1 || !staysInside || !folderOf(configs.front().name).empty()) {
@@ -142,7 +221,8 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
 Candidates SourceReader::readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules) {
     rules.byFirstDot = folded(archive.name).find(".tar") != std::string::npos || extensionOf(archive.name) == ".tgz";
     Candidates found = pairFiles(listArchive(archive, prefix, m_cache, m_checkIn), rules);
-    applyKohyaFolders(found, prefix.empty() && !rules.byFirstDot ? std::string(withoutExtension(archive.name)) : ".");
+    applyKohyaFolders(found, prefix.empty() && !rules.byFirstDot ? std::string(withoutExtension(archive.name)) : ".",
+                      rules);
     for (const DataFile& file : std::exchange(found.configs, {}))
         found.findings.notes.push_back(
             file.path + " is not followed, since it is in an archive. Unpack it to use its subsets and repeats.");
@@ -154,7 +234,7 @@ Candidates SourceReader::readTable(const DataFile& table, PairingRules rules) {
     const fs::path folder = fs::path(table.path).parent_path();
     rules.table = table;
     Candidates found = pairFiles(listFolder(folder, Depth::Any, m_checkIn), rules);
-    applyKohyaFolders(found, nameAsUtf8(folder.filename()));
+    applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
     return found;
 }
 
@@ -167,7 +247,10 @@ Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& ru
                                     "folder of pictures."});
     Candidates all{.findings = std::move(config.findings)};
     for (const KohyaSubset& subset : config.subsets) {
-        PairingRules subsetRules{rules.captionColumn, subset.captionExtension};
+        PairingRules subsetRules = rules;
+        subsetRules.captionExtension = subset.captionExtension;
+        if (rules.captionLines == CaptionLines::Auto)
+            subsetRules.captionLines = subset.treatment.syntax.lines;
         if (!subset.table.empty())
             subsetRules.table = DataFile::onDisk(subset.table, nameAsUtf8(subset.table.filename()));
         Candidates found = pairFiles(
@@ -196,18 +279,16 @@ Candidates SourceReader::readLoose(const DataFile& file, const PairingRules& rul
     const auto [entry, isNew] = m_neighbours.try_emplace(concat(folder, "\n", rules.captionColumn));
     Candidates& neighbours = entry->second;
     if (isNew) {
-        neighbours = pairFiles(listFolder(folder, Depth::Top, m_checkIn), rules);
-        applyKohyaFolders(neighbours, nameAsUtf8(folder.filename()));
+        neighbours = pairFolder(folder, Depth::Top, rules);
+        applyKohyaFolders(neighbours, nameAsUtf8(folder.filename()), rules);
     }
     const auto nameOf = [](const Candidate& each) -> const std::string& { return each.picture.file.name; };
     const auto same = std::ranges::equal_range(neighbours.pictures, file.name, {}, nameOf);
     Candidates found = same.empty() ? pairFiles({{file}}, rules) : Candidates{{same.begin(), same.end()}};
     found.findings.notes.clear();
-    if (isNew) {
+    if (isNew)
         std::ranges::copy_if(neighbours.findings.problems, std::back_inserter(found.findings.problems),
                              [](const Problem& each) { return kindByName(each.name) == FileKind::Table; });
-        noteTableAbove(folder, found);
-    }
     return found;
 }
 

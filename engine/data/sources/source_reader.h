@@ -10,12 +10,17 @@ namespace burnish {
 // Finds the pictures that a path stands for, whatever it leads to, without reading them.
 class SourceReader {
 public:
-    SourceReader(Cache& cache, CheckIn checkIn) : m_cache(cache), m_checkIn(std::move(checkIn)) {}
+    // `format1` is as in ScanOptions.
+    SourceReader(Cache& cache, CheckIn checkIn, const Dataset* format1)
+        : m_cache(cache), m_checkIn(std::move(checkIn)), m_format1(format1) {}
 
     Candidates read(const DataSource& source);
 
 private:
-    Candidates readFolder(const fs::path& folder, const PairingRules& rules);
+    Candidates readPath(const DataSource& source, const PairingRules& rules);
+    Candidates readStored(const DataSource& source, const PairingRules& rules, const Error& cause);
+    Candidates readFolder(const fs::path& folder, Depth depth, const PairingRules& rules);
+    Candidates pairFolder(const fs::path& folder, Depth depth, PairingRules rules);
     Candidates readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules);
     Candidates readTable(const DataFile& table, PairingRules rules);
     Candidates readConfig(const DataFile& file, const PairingRules& rules);
@@ -24,6 +29,7 @@ private:
 
     Cache& m_cache;
     CheckIn m_checkIn;
+    const Dataset* m_format1;
     std::map<std::string, Candidates> m_neighbours; // Of loose files, by folder.
 };
 

@@ -1,0 +1,141 @@
+#include "data/sources/leftovers.h"
+
+#include "core/glob.h"
+#include "core/text.h"
+#include "data/sources/names.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace burnish {
+namespace {
+
+bool isTrainersOutput(const std::string& name) {
+    static constexpr std::array globs{
+        // ai-toolkit. A sample is <milliseconds>__<step>_<number>.
+        "*/_controls/*", "*/_latent_cache/*", "*/_t_e_cache/*", "*/_clip_vision_cache/*",
+        "*/samples/[0-9]*__[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]_[0-9]*",
+        // kohya's scripts and musubi-tuner. A sample is <name>_<step>_<prompt>_<date and time>.
+        "*/metadata_cache.json",
+        "*/sample/*[0-9]_[0-9][0-9]_20[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*",
+        // OneTrainer.
+        "*-training-sample-[0-9]*", "*/workspace-cache/*", "*/debug/dataloader/*",
+        // SimpleTuner.
+        "*/aspect_ratio_bucket_*.json", "*/validation_images/*", "*/benchmarks/base_model/*", "*/conditioning_data/*"};
+    const std::string rooted = "/" + name;
+    return std::ranges::any_of(globs, [&](const char* glob) { return matchesGlob(glob, rooted); });
+}
+
+std::vector<std::string> wordsIn(std::string_view part) {
+    std::string letters = asciiLower(std::string(part));
+    std::ranges::replace_if(letters, [](char letter) { return letter > ' ' && letter < 'a'; }, ' ');
+    std::vector<std::string> words = split(letters, ' ');
+    std::erase(words, "");
+    return words;
+}
+
+// Hugging Face's words for splits, in the names of folders and shards: `val2017` goes with `train2017`.
+class Splits {
+public:
+    explicit Splits(const std::vector<DataFile>& files) {
+        for (const DataFile& file : files)
+            for (const std::string& place : placesOf(file.name, {"train", "training"}))
+                m_trained.insert(place);
+    }
+
+    bool excludes(const std::string& name) const {
+        return !m_trained.empty() &&
+               std::ranges::any_of(
+                   placesOf(name, {"dev", "eval", "evaluation", "test", "testing", "val", "valid", "validation"}),
+                   [&](const std::string& place) { return m_trained.contains(place); });
+    }
+
+private:
+    // For each part that holds one of the words, what its sibling of another split would share with it.
+    static std::vector<std::string> placesOf(const std::string& name, std::initializer_list<std::string_view> splits) {
+        std::vector<std::string> places;
+        const bool isShard = kindByName(name) == FileKind::Archive;
+        std::string above;
+        for (const std::string& part : split(isShard ? name : folderOf(name), '/')) {
+            std::vector<std::string> words = wordsIn(part);
+            if (std::erase_if(words, [&](const std::string& word) { return std::ranges::count(splits, word) > 0; }) > 0)
+                places.push_back(above + join(words, " "));
+            above += part + "/";
+        }
+        return places;
+    }
+
+    std::set<std::string> m_trained;
+};
+
+bool startsWithDigit(std::string_view part) {
+    return part.find_first_of("0123456789") == 0;
+}
+
+bool isNamedAsControls(std::string_view part) {
+    static const std::set<std::string> names{"canny", "conditioning", "control", "controls", "depth", "mask", "masks"};
+    return !startsWithDigit(part) &&
+           std::ranges::any_of(wordsIn(part), [](const std::string& word) { return names.contains(word); });
+}
+
+bool isNamedAsSubjects(std::string_view part) {
+    return isNamedAsImages(part) || startsWithDigit(part) || part == "train" || part == "target";
+}
+
+// Photos of masks may lie in `masks` too, so most of a folder's images must have namesakes beside it.
+std::set<std::string, std::less<>> findControlFolders(const std::vector<DataFile>& files) {
+    std::set<std::string> subjects;
+    std::map<std::string_view, std::vector<std::string>> controls;
+    for (const DataFile& file : files) {
+        if (kindByName(file.name) != FileKind::Picture)
+            continue;
+        const std::string_view stem = withoutExtension(file.name);
+        if (const std::string_view folder = findFolder(stem, isNamedAsControls); !folder.empty())
+            controls[{stem.begin(), folder.end()}].push_back(withoutFolder(stem, folder));
+        else
+            subjects.insert({std::string(stem), withoutFolder(stem, findFolder(stem, isNamedAsSubjects))});
+    }
+    const auto hasNamesake = [&](const std::string& stem) { // musubi-tuner numbers several: a_0, a_1.
+        return subjects.contains(stem) || subjects.contains(stem.substr(0, stem.find_last_of("_-.")));
+    };
+    std::set<std::string, std::less<>> folders;
+    for (const auto& [folder, stems] : controls)
+        if (2 * std::ranges::count_if(stems, hasNamesake) > std::ssize(stems))
+            folders.emplace(folder);
+    return folders;
+}
+
+} // namespace
+
+std::set<std::string> dropLeftovers(Listing& listing) {
+    const Splits splits(listing.files);
+    const auto controlFolders = findControlFolders(listing.files);
+    const auto reasonFor = [&](const std::string& name) -> std::string_view {
+        if (isTrainersOutput(name))
+            return "Skipped, as another trainer's output";
+        if (splits.excludes(name))
+            return "Skipped, as a test or validation split";
+        const std::string_view whole = name;
+        const bool isControl =
+            !controlFolders.empty() &&
+            controlFolders.contains(std::string_view(whole.begin(), findFolder(whole, isNamedAsControls).end()));
+        return isControl ? "Skipped, as masks or control images" : "";
+    };
+    std::map<std::string_view, std::vector<std::string>> skipped;
+    std::set<std::string> names;
+    listing.findings.otherFiles += static_cast<int64_t>(std::erase_if(listing.files, [&](const DataFile& file) {
+        const std::string_view reason = reasonFor(file.name);
+        if (const FileKind kind = kindByName(file.name);
+            !reason.empty() && (kind == FileKind::Picture || kind == FileKind::Archive)) {
+            skipped[reason].push_back(file.path);
+            names.insert(file.name);
+        }
+        return !reason.empty();
+    }));
+    for (const auto& [reason, paths] : skipped)
+        listing.findings.noteSome(concat(reason, ", unless their own folder is given"), paths);
+    return names;
+}
+
+} // namespace burnish

@@ -1,0 +1,198 @@
+#include "data/sources/table_pairing.h"
+
+#include "core/text.h"
+#include "core/text_file.h"
+#include "data/sources/names.h"
+#include "data/sources/picture_index.h"
+
+#include <algorithm>
+
+namespace burnish {
+namespace {
+
+class TablePairing {
+public:
+    TablePairing(Candidates& found, const PairingRules& rules, const std::set<std::string>& skipped)
+        : m_found(found), m_rules(rules), m_skipped(skipped), m_index(found.pictures),
+          m_tableOf(found.pictures.size()) {}
+
+    void read(const std::vector<DataFile>& tables) {
+        const bool hasCaptionFiles =
+            std::ranges::any_of(m_found.pictures, [](const Candidate& each) { return each.sidecar != nullptr; });
+        const bool needsTables = !hasCaptionFiles || !m_rules.captionColumn.empty();
+        for (const DataFile& table : tables) {
+            try {
+                apply(table, readCaptionTable(table, m_rules.captionColumn));
+            } catch (const Error& error) {
+                if (error.kind() == ErrorKind::Misfit && (needsTables || m_rules.table))
+                    throw badInput(error.problem(), error.remedy());
+                if (m_rules.table)
+                    throw;
+                reportUnread(table, error.withRemedy());
+            }
+        }
+        for (const auto& [folder, fault] : m_faults)
+            blameMissingCaptions(m_found, folder, fault);
+        for (size_t index = 0; index < m_tableOf.size(); ++index) {
+            DatasetPicture& picture = m_found.pictures[index].picture;
+            if (m_tableOf[index] != nullptr)
+                picture.captionFault.clear();
+            else if (m_lacksImages && !m_found.pictures[index].sidecar && !isUtf8(picture.file.path))
+                picture.captionFault = "Its name is not UTF-8, so no row of a table can name it. Rename it.";
+        }
+        if (m_rules.table)
+            keepWhatIsListed();
+    }
+
+private:
+    void note(std::string message) { m_found.findings.notes.push_back(std::move(message)); }
+
+    std::string folderFor(const DataFile& table) const {
+        return std::string(m_rules.table ? "" : folderOf(table.name));
+    }
+
+    void reportUnread(const DataFile& table, const std::string& fault) {
+        m_found.findings.problems.push_back({table.name, fault});
+        m_faults.try_emplace(folderFor(table), fault);
+    }
+
+    // Many a program leaves a metadata.json of its own.
+    void reportEmpty(const DataFile& table) {
+        const std::string fault =
+            table.path + " gives no captions. Give it the columns `file_name` and `text`, or move it away.";
+        if (extensionOf(table.name) == ".json" && table.stamp.bytes > 0)
+            note(fault);
+        else
+            reportUnread(table, fault);
+    }
+
+    void apply(const DataFile& table, const CaptionTable& content) {
+        for (const std::string& fault : content.faults)
+            reportUnread(table, fault);
+        if (content.rows.empty() && content.faults.empty())
+            reportEmpty(table);
+        if (!content.guessedColumn.empty() && content.holdsOnlyNumbers() && !m_rules.isFormat1) {
+            reportUnread(table, concat(table.path, " has no column `text`, and `", content.guessedColumn,
+                                       "` holds only numbers. If they are the captions, name it as `caption_column`."));
+            return;
+        }
+        if (!content.guessedColumn.empty())
+            note(concat(table.path, " has no column `text`, so `", content.guessedColumn,
+                        "` is taken for the captions."));
+        const size_t earlierProblems = m_found.findings.problems.size();
+        const DataFile* rival = nullptr;
+        const std::vector<std::optional<size_t>> pictures = m_index.findAll(folderFor(table), content.rows);
+        for (size_t place = 0; place < pictures.size(); ++place) {
+            if (!pictures[place])
+                reportMissing(table, content.rows[place]);
+            else if (!addRow(table, content.rows[place], *pictures[place]))
+                rival = m_tableOf[*pictures[place]];
+        }
+        if (rival != nullptr)
+            note(concat(rival->path, " and ", table.path, " caption some pictures differently. The first is used."));
+        if (!pictures.empty() && m_found.findings.problems.size() - earlierProblems == pictures.size())
+            m_faults.try_emplace(folderFor(table), m_found.findings.problems[earlierProblems].message);
+    }
+
+    // False if an earlier table says otherwise.
+    bool addRow(const DataFile& table, const CaptionRow& row, size_t picture) {
+        const std::string listed = row.alternatives(m_rules.captionLines);
+        std::string& text = m_found.pictures[picture].picture.text;
+        if (text.empty())
+            m_tableOf[picture] = &table;
+        if (listed.empty() || text == listed)
+            return true;
+        if (m_tableOf[picture] == &table && text.size() <= maxCaptionBytes)
+            text += concat(text.empty() ? "" : "\n", listed); // Several rows are alternatives.
+        return m_tableOf[picture] == &table;
+    }
+
+    void reportMissing(const DataFile& table, const CaptionRow& row) {
+        const std::string path = tidyPath(row.file);
+        const std::string name = isAbsolute(path) ? path : folderFor(table) + path;
+        const std::string place = row.place.empty() ? table.path : concat(table.path, ", ", row.place, ",");
+        if (path.empty()) {
+            reportUnread(table, place + " names no picture. Correct or remove the row.");
+        } else if (!m_skipped.contains(name)) {
+            m_lacksImages = true;
+            m_found.findings.problems.push_back(
+                {name, concat(place, " names ", row.file,
+                              path.starts_with("../") ? ", which leads outside its folder." : ", which is missing.",
+                              " Correct or remove the row.")});
+        }
+    }
+
+    // Or may be listed, in a row that cannot be read.
+    void keepWhatIsListed() {
+        std::vector<Candidate> listed;
+        for (size_t index = 0; index < m_tableOf.size(); ++index)
+            if (m_tableOf[index] != nullptr || !m_found.pictures[index].picture.captionFault.empty())
+                listed.push_back(std::move(m_found.pictures[index]));
+        if (const auto others = std::ssize(m_tableOf) - std::ssize(listed); others > 0)
+            note(concat(m_rules.table->path, " does not list ", counted(others, "other picture"),
+                        " there. Only what it lists is used."));
+        m_found.pictures = std::move(listed);
+    }
+
+    Candidates& m_found;
+    const PairingRules& m_rules;
+    const std::set<std::string>& m_skipped;
+    PictureIndex m_index;
+    std::vector<const DataFile*> m_tableOf;      // For each picture, the one that lists it.
+    std::map<std::string, std::string> m_faults; // The first, by the folder of its table.
+    bool m_lacksImages = false;
+};
+
+} // namespace
+
+void applyTables(Candidates& found, const std::vector<DataFile>& tables, const PairingRules& rules,
+                 const std::set<std::string>& skipped) {
+    TablePairing(found, rules, skipped).read(tables);
+}
+
+void applyTableAbove(Candidates& found, const DataFile& table, const PairingRules& rules) {
+    const std::string& anyPath = found.pictures.front().picture.file.path;
+    const size_t start = folderOf(table.path).size();
+    const std::string folder = anyPath.substr(start, anyPath.find('/', start) - start);
+    CaptionTable content;
+    try {
+        content = readCaptionTable(table, rules.captionColumn);
+    } catch (const Error& error) {
+        content.faults = {error.withRemedy()};
+    }
+    std::vector<CaptionRow> rows;
+    for (CaptionRow& row : content.rows) {
+        const std::string path = "/" + tidyPath(row.file);
+        const size_t place = isAbsolute(path.substr(1)) ? path.rfind("/" + folder + "/") : 0;
+        if (place != std::string::npos && path.substr(place).starts_with("/" + folder + "/"))
+            row.file = path.substr(place + folder.size() + 2);
+        else if (!isNamedAsImages(folder) || path.rfind('/') > 0)
+            continue;
+        rows.push_back(std::move(row));
+    }
+    const std::vector<std::optional<size_t>> pictures = PictureIndex(found.pictures).findAll("", rows);
+    for (size_t place = 0; place < rows.size(); ++place) {
+        if (const std::string listed = rows[place].alternatives(rules.captionLines);
+            pictures[place] && !listed.empty()) {
+            std::string& text = found.pictures[*pictures[place]].picture.text;
+            text += concat(text.empty() ? "" : "\n", listed);
+        }
+    }
+    const bool isTheirs = std::ranges::any_of(pictures, [](const auto& each) { return each.has_value(); });
+    if (isTheirs)
+        found.findings.notes.push_back(concat("Captions are read from ", table.path, ", above the images."));
+    if (content.faults.empty())
+        return;
+    found.findings.problems.push_back({"../" + table.name, content.faults.front()});
+    if (isTheirs || isNamedAsImages(folder))
+        blameMissingCaptions(found, "", content.faults.front());
+}
+
+void blameMissingCaptions(Candidates& found, std::string_view folder, const std::string& fault) {
+    for (auto& [picture, sidecar] : found.pictures)
+        if (picture.file.name.starts_with(folder) && picture.text.empty() && picture.captionFault.empty() &&
+            (!sidecar || extensionOf(sidecar->name) == ".json"))
+            picture.captionFault = fault;
+}
+
+} // namespace burnish
