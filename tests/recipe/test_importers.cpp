@@ -15,6 +15,8 @@ private Q_SLOTS:
     void convertsAndReports();
     void accountsForEveryKey();
     void takesTheModelAndPicturesGiven();
+    void tellsSdxlByTheModelAndNotItsName();
+    void foldersAndCaptionsKeepTheirMeaning();
     void saysWhatThePicturesLeaveOpen();
     void refuses_data();
     void refuses();
@@ -172,10 +174,46 @@ void TestImporters::accountsForEveryKey() {
     QVERIFY(imported.yaml.find("hf_secret") == std::string::npos);
 }
 
+void TestImporters::tellsSdxlByTheModelAndNotItsName() {
+    const Home home;
+    const auto clipSkipOf = [&](const char* model, Architecture found, const char* more = "") {
+        ConfigRequest request = home.request(
+            "a.toml", concat("network_dim = 8\nclip_skip = 3\npretrained_model_name_or_path = '", model, "'\n", more));
+        request.architectureOf = [=](const std::string&) { return found; };
+        return settingOf(recipeOf(importConfig(request)), "model.clip_skip");
+    };
+    QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Sd1, "resolution = 1024"), "model.clip_skip=3");
+    QCOMPARE(clipSkipOf("pony.safetensors", Architecture::Sdxl), "model.clip_skip=1");
+    QCOMPARE(clipSkipOf("runwayml/stable-diffusion-v1-5", Architecture::Auto), "model.clip_skip=3");
+    QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Auto, "sdxl = false"), "model.clip_skip=3");
+    VERIFY_CONTAINS(complaintOf([&] { clipSkipOf("pixl.safetensors", Architecture::Auto); }),
+                    "does not say whether it is for SDXL");
+}
+
+void TestImporters::foldersAndCaptionsKeepTheirMeaning() {
+    const Home home;
+    const auto dataOf = [&](const char* file, const char* config) {
+        return recipeOf(importConfig(home.request(file, config))).data;
+    };
+    home.write("img/unsorted/a.png", "");
+    QVERIFY(dataOf("a.toml",
+                   "train_data_dir = 'img'\nenable_wildcard = true\nkeep_tokens_separator = '##'\n"
+                   "secondary_separator = '+'") == (std::vector<DataSource>{{.path = home / "img/10_sks dog",
+                                                                             .captionLines = CaptionLines::Alternatives,
+                                                                             .keepSeparator = "##",
+                                                                             .secondarySeparator = "+",
+                                                                             .subfolders = false}}));
+    const std::vector<DataSource> concepts = dataOf("a.json", R"({"training_method": "LORA",
+        "concepts": [{"path": "img"}, {"path": "reg", "include_subdirectories": true}]})");
+    QVERIFY(!concepts.at(0).subfolders && concepts.at(1).subfolders);
+    QCOMPARE(concepts[0].captionLines, CaptionLines::Alternatives);
+}
+
 void TestImporters::takesTheModelAndPicturesGiven() {
     const Home home;
     ConfigRequest request = home.request(
-        "a.toml", "pretrained_model_name_or_path = 'C:/gone.ckpt'\ntrain_data_dir = 'C:/gone'\nflip_aug = true");
+        "a.toml",
+        "pretrained_model_name_or_path = 'C:/gone.ckpt'\ntrain_data_dir = 'C:/gone'\nflip_aug = true\nnetwork_dim = 4");
     VERIFY_CONTAINS(importConfig(request).report, "`C:/gone` (train_data_dir) is not on this machine");
 
     request.model = "starter";

@@ -1,6 +1,5 @@
 #include "recipe/importers/config_import.h"
 
-#include "core/text_file.h"
 #include "recipe/importers/kohya.h"
 #include "recipe/importers/one_trainer.h"
 #include "recipe/writing.h"
@@ -72,7 +71,8 @@ bool isTrainingConfig(const fs::path& file) {
     try {
         return holdsAny(settingsOf(file), marks);
     } catch (const Error&) { // Importing one that is broken says where.
-        const std::string text = decodeText(readFile(file, maxConfigBytes));
+        std::string text = readFile(file, maxConfigBytes);
+        std::erase(text, '\0'); // The marks are ASCII, also in UTF-16.
         return std::ranges::any_of(wordsOf(marks),
                                    [&](const std::string& mark) { return text.find(mark) != std::string::npos; });
     }

@@ -16,6 +16,8 @@ struct ConfigRequest {
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
     // Why the recipe's pictures would be refused, if they would. Asked only if they are all on this machine.
     std::function<std::string(const Recipe&)> faultOfData;
+    // What a model's files show it to be, or `Auto` if they are not on this machine.
+    std::function<Architecture(const std::string& model)> architectureOf;
 };
 
 struct ImportedConfig {

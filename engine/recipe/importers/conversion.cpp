@@ -108,6 +108,18 @@ fs::path Conversion::locate(const std::string& key, const std::string& fallback)
     return *found;
 }
 
+std::optional<Architecture> Conversion::architectureOf(const std::string& key) const {
+    std::string model = m_request.model;
+    if (model.empty() && !theirs.has(key))
+        return std::nullopt;
+    if (model.empty())
+        model = find(withSlashes(theirs.peek(key))).value_or(presentId(theirs.peek(key)));
+    for (const Architecture family : {Architecture::Sd1, Architecture::Sd2, Architecture::Sdxl})
+        if (model == baseOf(family))
+            return family;
+    return m_request.architectureOf ? m_request.architectureOf(model) : Architecture::Auto;
+}
+
 void Conversion::takeModel(const std::string& key, Architecture family) {
     if (!m_request.model.empty()) {
         draft.addLiteral("model.base", m_request.model, "--model");

@@ -63,14 +63,30 @@ void spreadArguments(ForeignSettings& theirs, const std::string& list) {
     }
 }
 
-// A TOML does not say which script it is for.
-bool isForSdxl(ForeignSettings& theirs) {
+// A TOML does not say which script it is for. The model shows it, or else a key that only some scripts have.
+bool isForSdxl(Conversion& conversion) {
+    ForeignSettings& theirs = conversion.theirs;
     if (theirs.has("sdxl"))
         return theirs.flag("sdxl");
-    const std::string model = asciiLower(fs::path(theirs.peek("pretrained_model_name_or_path")).filename());
-    const std::vector<double> sides = theirs.numbers("resolution");
-    return model.find("xl") != std::string::npos || theirs.has("learning_rate_te1") ||
-           theirs.isOn("cache_text_encoder_outputs") || (!sides.empty() && sides.front() >= 1024);
+    const std::optional<Architecture> family = conversion.architectureOf("pretrained_model_name_or_path");
+    if (family.value_or(Architecture::Auto) != Architecture::Auto)
+        return family == Architecture::Sdxl;
+    if (theirs.has("learning_rate_te1") || theirs.has("learning_rate_te2") || theirs.isOn("cache_text_encoder_outputs"))
+        return true;
+    if (theirs.isOn("v2") || theirs.has("learning_rate_te"))
+        return false;
+    if (!family) { // Then this chooses the model too, and the report asks for a look at it.
+        const std::vector<double> sides = theirs.numbers("resolution");
+        return !sides.empty() && sides.front() >= 1024;
+    }
+    const bool isFull =
+        !theirs.has("network_module") && !theirs.has("network_dim") && theirs.keysLike("token_string").empty();
+    if (isFull || theirs.whole("clip_skip") > 2) // SDXL's is always 2, so that suits both.
+        throw badInput(concat(theirs.file(), " does not say whether it is for SDXL, which decides ",
+                              isFull ? "the text encoders that are trained" : "whether `clip_skip` counts",
+                              ", and its model is not on this machine to show it."),
+                       "Give the model's file with --model, or add `sdxl = true` or `sdxl = false` to the config.");
+    return false;
 }
 
 void takeKohyaModel(Conversion& conversion, bool isXl) {
@@ -234,7 +250,7 @@ void convertKohya(Conversion& conversion) {
     for (const char* list : {"network_args", "optimizer_args", "lr_scheduler_args"})
         spreadArguments(theirs, list);
     takeKohyaData(conversion);
-    const bool isXl = isForSdxl(theirs);
+    const bool isXl = isForSdxl(conversion);
     takeKohyaModel(conversion, isXl);
     takeKohyaBuckets(conversion);
     takeKohyaLength(conversion);

@@ -1,5 +1,7 @@
 #include "recipe/importers/kohya.h"
 
+#include "core/glob.h"
+
 #include <cmath>
 
 namespace burnish {
@@ -18,15 +20,48 @@ void takeDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
                                           "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
                                           "keep_tokens"))
         theirs.rename(theirs.agreed(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
-    for (const std::string& name : wordsOf("image_dir metadata_file num_repeats class_tokens caption_extension "
-                                           "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
-                                           "conditioning_data_dir"))
+    for (const std::string& name :
+         wordsOf("image_dir metadata_file num_repeats class_tokens caption_extension "
+                 "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
+                 "conditioning_data_dir enable_wildcard keep_tokens_separator secondary_separator"))
         for (const std::string& key : keysOf(name))
             theirs.text(key);
 }
 
 bool isOnAnywhere(const ForeignSettings& theirs, const std::string& name) {
     return std::ranges::any_of(theirs.keysLike("*" + name), [&](const std::string& key) { return theirs.isOn(key); });
+}
+
+void takeCaptionSyntax(ForeignSettings& theirs, DataSource& source, bool isDataGiven) {
+    const auto keyOf = [&](const char* name) { // Images that replace a dataset's TOML take on its syntax.
+        const std::vector<std::string> keys = theirs.keysLike(concat("dataset_config.*.", name));
+        return keys.empty() || !isDataGiven ? std::string(name) : theirs.agreed(keys);
+    };
+    source.wildcards = theirs.flag(keyOf("enable_wildcard"), source.wildcards);
+    if (theirs.isOn(keyOf("enable_wildcard")))
+        source.captionLines = CaptionLines::Alternatives;
+    source.keepSeparator = theirs.text(keyOf("keep_tokens_separator"), source.keepSeparator);
+    source.secondarySeparator = theirs.text(keyOf("secondary_separator"), source.secondarySeparator);
+}
+
+// kohya reads only the folders like `10_name`, and not those inside them. If there is more, each of them is an item.
+void addKohyaFolder(Conversion& conversion, const DataSource& source) {
+    std::vector<fs::path> entries = entriesOf(source.path);
+    std::erase_if(entries, [](const fs::path& each) { return each.filename().string().starts_with('.'); });
+    std::set<fs::path> numbered;
+    std::ranges::copy_if(entries, std::inserter(numbered, numbered.end()), [](const fs::path& each) {
+        return isFolder(each) && matchesGlob("[1-9]*_*", each.filename().string());
+    });
+    const auto hasInner = [](const fs::path& folder) { return std::ranges::any_of(entriesOf(folder), isFolder); };
+    if (numbered.empty() || (numbered.size() == entries.size() && std::ranges::none_of(numbered, hasInner))) {
+        conversion.data.push_back(source);
+        return;
+    }
+    for (const fs::path& folder : numbered) {
+        DataSource& item = conversion.data.emplace_back(source);
+        item.path = folder;
+        item.subfolders = false;
+    }
 }
 
 DataSource treatmentOf(Conversion& conversion) {
@@ -62,7 +97,14 @@ void takeClassPictures(Conversion& conversion, const DataSource& like) {
         conversion.theirs.lose("reg_data_dir",
                                "None of its folders holds a picture, so there is no prior preservation.");
     else
-        conversion.data.push_back({.path = folder, .flip = like.flip, .randomCrop = like.randomCrop, .prior = true});
+        addKohyaFolder(conversion, {.path = folder,
+                                    .captionLines = like.captionLines,
+                                    .wildcards = like.wildcards,
+                                    .keepSeparator = like.keepSeparator,
+                                    .secondarySeparator = like.secondarySeparator,
+                                    .flip = like.flip,
+                                    .randomCrop = like.randomCrop,
+                                    .prior = true});
 }
 
 void halveCountsOfSteps(ForeignSettings& theirs) {
@@ -94,12 +136,13 @@ void takeKohyaData(Conversion& conversion) {
         source.path = conversion.locate(key);
     if (key == "dataset_config" && isFile(source.path))
         takeDatasetConfig(theirs, source.path);
+    takeCaptionSyntax(theirs, source, conversion.isDataGiven());
     if (theirs.has(key) && conversion.isDataGiven()) {
         theirs.change(key, "Its pictures are replaced by those that were given.");
         for (const std::string& classFlag : theirs.keysLike("dataset_config.*.is_reg"))
             theirs.drop(classFlag);
     } else if (theirs.has(key)) {
-        conversion.data.push_back(source);
+        addKohyaFolder(conversion, source);
     }
     takeClassPictures(conversion, source);
     conversion.settleData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");

@@ -1,5 +1,6 @@
 #include "recipe/importers/one_trainer.h"
 
+#include "core/glob.h"
 #include "core/text_file.h"
 
 #include <cmath>
@@ -25,7 +26,8 @@ void takeCaptions(Conversion& conversion, const std::string& item, DataSource& s
 
 DataSource sourceOf(Conversion& conversion, const std::string& item) {
     ForeignSettings& theirs = conversion.theirs;
-    DataSource source{.flip = theirs.flag(item + "image.enable_random_flip"),
+    DataSource source{.captionLines = CaptionLines::Alternatives,
+                      .flip = theirs.flag(item + "image.enable_random_flip"),
                       .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
                       .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
     if (source.prior)
@@ -60,10 +62,12 @@ void takeConcepts(Conversion& conversion) {
             theirs.change(item + "path", "Replaced by the pictures that were given.");
         } else if (theirs.has(item + "path")) {
             source.path = conversion.locate(item + "path");
+            source.subfolders = theirs.flag(item + "include_subdirectories");
+            if (matchesGlob("[1-9]*_*", source.path.filename()))
+                theirs.change(item + "path", "As in kohya, the number in its name multiplies the repeats.");
             conversion.data.push_back(source);
         }
-        if (!theirs.flag(item + "include_subdirectories") && std::ranges::any_of(entriesOf(source.path), isFolder))
-            theirs.change(item + "include_subdirectories", "Inner folders are read too.");
+        theirs.ignore(item + "include_subdirectories");
     }
     conversion.settleData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
     if (theirs.flag(conversion.agreedOf(items, "text.enable_tag_shuffling"))) {
