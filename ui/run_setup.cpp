@@ -381,7 +381,7 @@ void RunSetup::measure() {
     m_length.reset();
     if (m_data.isScanning() || m_data.pictures().empty())
         return;
-    m_dataProblem.reset();
+    m_dataProblem = m_data.dataset().refusal();
     try {
         if (!m_plan.problem && m_data.dataset().itemsPerEpoch() > 0)
             m_length = planLength(m_plan.resolved.recipe, m_data.dataset());

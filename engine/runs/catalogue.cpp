@@ -17,6 +17,7 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
     CheckpointSummary summary{.folder = folder, .step = step, .notes = readNotes(folder)};
     try {
         const Manifest manifest = readManifest(folder);
+        summary.format = manifest.format;
         summary.runId = manifest.runId;
         summary.totalSteps = manifest.totalSteps;
         summary.epochs = manifest.epochs();

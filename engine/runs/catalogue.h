@@ -8,6 +8,7 @@ namespace burnish {
 
 struct CheckpointSummary {
     fs::path folder;
+    int format = 0;
     std::string runId;
     int64_t step = 0;
     int64_t totalSteps = 0;

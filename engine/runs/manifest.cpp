@@ -46,6 +46,7 @@ Manifest parse(const nlohmann::json& json) {
     const nlohmann::json& position = json.at("position");
     const nlohmann::json& arithmetic = json.at("arithmetic");
     Manifest manifest{
+        .format = json.at("format"),
         .runId = json.at("run"),
         .savedAt = json.at("saved_at"),
         .step = json.at("step"),

@@ -32,6 +32,7 @@ struct Manifest {
         SettingChange setting;
     };
 
+    int format = 0; // As it was read.
     std::string runId;
     int64_t savedAt = 0; // Seconds since 1970.
     int64_t step = 0;

@@ -6,6 +6,7 @@
 #include "runs/export_place.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace burnish {
 namespace {
@@ -17,6 +18,15 @@ using Line = std::vector<const CheckpointSummary*>;
 
 bool isSpared(const CheckpointSummary& checkpoint) {
     return checkpoint.best || checkpoint.notes != Notes();
+}
+
+// Run format 1 called it the best, held-out images or not, and promised to keep it.
+void spareBestOfFormat1(std::vector<CheckpointSummary>& checkpoints) {
+    const auto lossOf = [](const CheckpointSummary& each) {
+        return each.format == 1 && each.validation ? each.validation->loss : INFINITY;
+    };
+    if (const auto best = std::ranges::min_element(checkpoints, {}, lossOf); best != checkpoints.end())
+        best->best |= !best->holdsOut && std::isfinite(lossOf(*best));
 }
 
 // Half of what the drive would hold, or three if there is then still room to save another.
@@ -117,6 +127,7 @@ void prune(const RunFolder& run, const Manifest& newest, const SaveSettings& set
         std::erase_if(checkpoints, [&](const CheckpointSummary& each) {
             return each.step > newest.step || each.runId != newest.runId;
         });
+        spareBestOfFormat1(checkpoints);
         const auto more = static_cast<int64_t>(freeDiskBytes(run.root) / newest.totalBytes());
         return surplusSteps(checkpoints, {settings, std::ssize(checkpoints) + more});
     };

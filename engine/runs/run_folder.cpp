@@ -99,47 +99,6 @@ void RunFolder::writeRecord(const RunRecord& record) const {
                                {"first_step", record.firstStep}});
 }
 
-Dataset RunFolder::readData() const {
-    try {
-        Dataset dataset;
-        const nlohmann::json json = readJsonObject(data());
-        for (const nlohmann::json& picture : json.at("pictures"))
-            dataset.pictures.push_back({
-                .file = {.path = picture.at("path"), .stamp = {picture.at("bytes"), picture.at("modified")}},
-                .facts = {picture.at("hash"), {picture.at("width"), picture.at("height")}},
-                .text = picture.at("caption"),
-                .treatment = {.repeats = picture.at("repeats"),
-                              .flip = picture.value("flip", false),
-                              .randomCrop = picture.value("random_crop", false),
-                              .isClass = picture.value("prior", false)},
-                .heldOut = picture.value("held_out", false),
-                .maskHash = picture.value("mask", ""),
-            });
-        return dataset;
-    } catch (const std::exception&) {
-        return {};
-    }
-}
-
-void RunFolder::writeData(const Dataset& dataset) const {
-    auto pictures = nlohmann::ordered_json::array();
-    for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back({{"path", picture.file.path},
-                            {"hash", picture.facts.hash},
-                            {"caption", join(picture.captions(), "\n")},
-                            {"repeats", picture.treatment.repeats},
-                            {"flip", picture.treatment.flip},
-                            {"random_crop", picture.treatment.randomCrop},
-                            {"held_out", picture.heldOut},
-                            {"prior", picture.treatment.isClass},
-                            {"mask", picture.maskHash},
-                            {"width", picture.facts.size.width},
-                            {"height", picture.facts.size.height},
-                            {"bytes", picture.file.stamp.bytes},
-                            {"modified", picture.file.stamp.modified}});
-    writeJson(data(), {{"pictures", std::move(pictures)}});
-}
-
 RunFolder requireRun(const fs::path& path) {
     RunFolder run{resolvePath(path)};
     if (!run.exists())

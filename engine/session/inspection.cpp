@@ -4,6 +4,7 @@
 #include "compute/gpus.h"
 #include "core/text.h"
 #include "data/scan.h"
+#include "models/files/pipeline.h"
 #include "models/location.h"
 #include "runs/catalogue.h"
 #include "runs/checkpoint.h"
@@ -59,7 +60,8 @@ bool isRecipeFile(const fs::path& path) {
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
     request.countItems = [&](std::vector<DataSource> sources) -> int64_t {
         for (DataSource& source : sources) // They are counted even if their masks are still missing.
-            source = {.path = source.path, .repeats = source.repeats, .prior = source.prior};
+            source = {
+                .path = source.path, .repeats = source.repeats, .subfolders = source.subfolders, .prior = source.prior};
         try {
             return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
         } catch (const Error& error) {
@@ -70,12 +72,23 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
     };
     request.faultOfData = [&](const Recipe& recipe) -> std::string {
         try {
-            requireTokensInCaptions(recipe, scanDataset(recipe.data, {.onProgress = onProgress}));
-            return "";
+            const Dataset dataset = scanDataset(recipe.data, {.onProgress = onProgress});
+            requireTokensInCaptions(recipe, dataset);
+            const std::optional<Error> refusal = dataset.refusal();
+            return refusal ? refusal->withRemedy() : "";
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;
             return error.withRemedy();
+        }
+    };
+    request.architectureOf = [](const std::string& model) {
+        try {
+            RecipeDraft draft;
+            draft.addLiteral("model.base", model, "The config's model");
+            return openPipeline(draft.model()).architecture;
+        } catch (const Error&) {
+            return Architecture::Auto;
         }
     };
     return importConfig(request);

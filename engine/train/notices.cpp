@@ -24,10 +24,8 @@ void giveNotices(const PreparedRun& run, Channel& channel) {
     const auto notice = [&](const auto&... parts) { channel.post(NoticeGiven{concat(parts...)}); };
     for (const std::string& warning : run.model->warnings())
         notice(warning);
-    for (const Problem& problem : run.dataset.findings.problems)
-        notice(problem.message);
-    for (const std::string& note : run.dataset.findings.notes)
-        notice(note);
+    for (const std::string& finding : describeBriefly(run.dataset.findings))
+        notice(finding);
     const auto isWordless = [](const DatasetPicture& picture) { return !picture.leftOut && picture.caption().empty(); };
     if (const int64_t count = std::ranges::count_if(run.dataset.pictures, isWordless);
         count > 0 && run.model->facts().readsText)

@@ -4,7 +4,7 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/hold_out.h"
-#include "data/scan.h"
+#include "data/rescan.h"
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
@@ -96,7 +96,10 @@ Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceC
     const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
     Dataset dataset;
     for (bool isStale = true; isStale; isStale = drawMissingClassPictures(recipe, device, channel)) {
-        dataset = scanDataset(recipe.data, {.onProgress = onProgress, .known = &outset.knownData});
+        dataset = outset.weightsOnly ? scanDataset(recipe.data, {onProgress})
+                                     : rescanDataset(recipe.data, outset.knownData, {onProgress});
+        if (const std::optional<Error> refusal = dataset.refusal())
+            throw Error(*refusal);
         dataset.dropLeftOut();
         requireTokensInCaptions(recipe, dataset);
     }

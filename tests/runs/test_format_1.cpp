@@ -19,6 +19,7 @@ private Q_SLOTS:
     void keepsItsRecipeMetricsAndSamples();
     void keepsItsTensors();
     void resumesAsItsOwnReleaseDid();
+    void keepsWhatItsReleaseCalledBest();
     void newerRunIsRefusedAndLeftAlone_data();
     void newerRunIsRefusedAndLeftAlone();
     void laterReleaseOfTheSameFormatOpens();
@@ -32,11 +33,11 @@ struct StoredRun : TinyRun {
     StoredRun() { scratch.copy(testsFolder() / "fixtures/format-1", "run"); }
 
     // The model and the pictures are not where they were then.
-    std::string resumeFrom(const fs::path& from) {
+    std::string resumeFrom(const fs::path& from, const Settings& changes = {}) {
         TrainRequest asked{.devices = "cpu", .from = from};
         asked.draft.addLiteral("model.base", miniSd(), "the test");
         asked.draft.addLiteral("data.0.path", examplePictures(), "the test");
-        return perform(asked);
+        return perform(asked, changes);
     }
 };
 
@@ -144,6 +145,12 @@ void TestFormat1::resumesAsItsOwnReleaseDid() {
     QCOMPARE(readAverages(last).averageUpdates.at(recordedTensor), 6);
     QVERIFY(isNear(normIn(last.folder / weightsName), 0.194310));
     QVERIFY(isNear(normIn(last.folder / averagesName), 0.189566));
+}
+
+void TestFormat1::keepsWhatItsReleaseCalledBest() {
+    StoredRun run;
+    QCOMPARE(run.resumeFrom(run.folder.root, {"save={every_steps: 1, keep: 1}"}), "");
+    QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6}));
 }
 
 void TestFormat1::newerRunIsRefusedAndLeftAlone_data() {

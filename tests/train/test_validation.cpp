@@ -1,3 +1,4 @@
+#include "core/hash.h"
 #include "core/seeds.h"
 #include "data/hold_out.h"
 #include "runs/catalogue.h"
@@ -127,7 +128,8 @@ void TestValidation::heldOutPicturesKeepTheirSide() {
     const auto datasetOf = [](std::string_view hashes) {
         Dataset dataset;
         for (const char hash : hashes)
-            dataset.pictures.push_back({.facts = {std::string(1, hash)}});
+            dataset.pictures.push_back(
+                {.facts = {.hash = std::string(1, hash), .look = {hash64(std::string(1, hash))}}});
         return dataset;
     };
     Dataset known = datasetOf("dbcb");

@@ -72,19 +72,19 @@ void TestDataPage::opensADroppedFolder() {
     const auto before = snapshotOf(messy());
     DataStudio studio;
     const QAbstractItemModelTester tester(&studio.model());
-    QVERIFY(studio.open({messy() / "loose"}, 23));
-    QCOMPARE(studio.text("dataSummary"), "23 pictures, all with captions, 4 problems");
+    QVERIFY(studio.open({messy() / "loose"}, 22));
+    QCOMPARE(studio.text("dataSummary"), "22 pictures, all with captions, 5 problems");
     VERIFY_CONTAINS(studio.text("plan"), "in 2 steps of up to 16. The run takes 600 steps");
     QTRY_COMPARE_WITH_TIMEOUT(studio.tile("pictures", Qt::DecorationRole).size(), QSize(80, 48), patience);
     QCOMPARE(studio.model().index(0, 0).data(PictureModel::factsRole).toString(), "3 tokens · 80×48");
-    QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 23.0);
+    QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 22.0);
     studio.click(0);
     VERIFY_CONTAINS(studio.text("pictureFacts"), "96×64 → 80×48, 9 % cut");
 
     QVERIFY(studio.press("problemsFilter"));
     VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("problems")->toPlainText(), "cut-short.jpg is cut short");
     VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("problems")->toPlainText(), "5 hidden or system items");
-    QVERIFY(studio.open({messy() / "kohya", messy() / "csv"}, 5));
+    QVERIFY(studio.open({messy() / "kohya", messy() / "csv"}, 22 + 5));
     QVERIFY(studio.grid().isVisible());
     QVERIFY(snapshotOf(messy()) == before);
 }
@@ -277,7 +277,7 @@ void TestDataPage::fillsAsItScansAndCanBeCancelled() {
     for (int index = 1; index < 3000; ++index)
         fs::create_hard_link(slow, data / concat(index, ".png"));
     studio.drop(data.path());
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plan").endsWith("of 3,000") && studio.model().rowCount() > 0, patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plan").endsWith("of 3,016") && studio.model().rowCount() > 0, patience);
     QVERIFY(!studio.isReady());
     QVERIFY(studio.press("cancelScan"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);

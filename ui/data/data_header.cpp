@@ -15,9 +15,8 @@ QString describeCaptions(const Dataset& dataset) {
     const int64_t uncaptioned = dataset.uncaptionedCount();
     if (uncaptioned == 0)
         return DataHeader::tr("all with captions");
-    const bool someWordless = std::ranges::any_of(dataset.pictures, [](const DatasetPicture& picture) {
-        return !picture.leftOut && !picture.hasCaption() && picture.treatment.prefix.empty();
-    });
+    const bool someWordless = std::ranges::any_of(
+        dataset.pictures, [](const DatasetPicture& picture) { return !picture.leftOut && picture.caption().empty(); });
     return (someWordless ? DataHeader::tr("%L1 with no caption") : DataHeader::tr("%L1 with trigger words alone"))
         .arg(uncaptioned);
 }

@@ -137,7 +137,7 @@ std::string withPlainSpaces(std::string_view text) {
 std::string asUtf8(std::string_view text) {
     const auto length = utf8proc_decompose(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), nullptr, 0,
                                            UTF8PROC_STABLE);
-    return length < 0 ? decodeText(text) : std::string(text);
+    return length < 0 ? decodeText(text, "The prompt") : std::string(text);
 }
 
 std::vector<std::string> byteSymbols(std::string_view word) {
