@@ -14,7 +14,7 @@ namespace {
 
 constexpr int mostRetries = 6; // In a row that gain nothing.
 constexpr double firstPauseSeconds = 0.25;
-constexpr double longestPauseSeconds = 300;
+constexpr double longestPauseSeconds = 301; // The hub counts requests in windows of five minutes.
 constexpr uint64_t mostTextBytes = 100UL << 20U;
 
 // A failure that may pass.
@@ -30,14 +30,23 @@ QUrl toUrl(const std::string& url) {
     return {QString::fromStdString(url)};
 }
 
+// As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. A second more makes up for their rounding.
+std::optional<double> pauseAskedIn(const Exchange& exchange) {
+    const auto limit = QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")
+                           .match(QString::fromStdString(exchange.header("RateLimit")));
+    if (limit.hasMatch())
+        return limit.captured(1).toDouble() + 1;
+    bool isNumber = false;
+    const uint seconds = QByteArray::fromStdString(exchange.header("Retry-After")).toUInt(&isNumber);
+    return isNumber ? std::optional<double>(seconds) : std::nullopt;
+}
+
 Setback refusalIn(const Exchange& exchange) {
     const int status = exchange.status();
     const std::string cause = concat("the server answered ", status, status == 429 ? ", too many requests" : "");
     if (status != 429 && status / 100 != 5)
         throw DownloadFailure(cause, exchange.isFromHub() ? status : 0, exchange.header("X-Error-Code"));
-    bool isNumber = false;
-    const uint seconds = QByteArray::fromStdString(exchange.header("Retry-After")).toUInt(&isNumber);
-    return {DownloadFailure(cause, status), isNumber ? std::optional<double>(seconds) : std::nullopt};
+    return {DownloadFailure(cause, status), pauseAskedIn(exchange)};
 }
 
 class Transfer {

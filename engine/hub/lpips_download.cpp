@@ -4,6 +4,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "hub/download.h"
+#include "hub/refusals.h"
 #include "hub/settings.h"
 
 #include <cstring>
@@ -41,7 +42,8 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     try {
         downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size()); });
     } catch (const DownloadFailure& cause) {
-        throw failure(concat("Cannot download ", shownUrl(url), ": ", cause.what(), "."), remedy);
+        throw expiredLogin(cause).value_or(
+            failure(concat("Cannot download ", shownUrl(url), ": ", cause.what(), "."), remedy));
     }
     if (Hasher().add(start).hex() != downloadChecksum)
         throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);

@@ -1,5 +1,6 @@
 #include "hub/refusals.h"
 
+#include "core/machine.h"
 #include "core/text.h"
 #include "hub/settings.h"
 
@@ -20,12 +21,11 @@ std::string notLocal(const HubId& id) {
 }
 
 // The hub does not tell a stranger whether a private model exists.
-Error missingModel(const HubId& id, int status) {
+Error missingModel(const HubId& id) {
     const std::string problem = concat(notLocal(id), ", and Hugging Face shows no model ", id.repository, ".");
     if (hubToken().empty())
         return badInput(problem, concat("Check the spelling. If the model is private, ", giveToken));
-    return badInput(problem, status == 401 ? "Check the spelling, and that your access token is still valid."
-                                           : "Check the spelling, and that your access token may read the model.");
+    return badInput(problem, "Check the spelling, and that your access token may read the model.");
 }
 
 Error gatedModel(const HubId& id) {
@@ -38,18 +38,32 @@ Error gatedModel(const HubId& id) {
 
 } // namespace
 
+// To a token that it knows, the hub answers 403 or 404.
+std::optional<Error> expiredLogin(const DownloadFailure& cause) {
+    if (cause.status != 401 || hubToken().empty())
+        return std::nullopt;
+    const bool isInVariable = !environmentVariable("HF_TOKEN").empty();
+    return badInput(concat("Hugging Face does not accept ",
+                           isInVariable ? "the access token in HF_TOKEN" : "your login",
+                           ": it has expired or been revoked."),
+                    isInVariable ? "Check that your access token is still valid, and put a new one there, or unset it."
+                                 : "Log in again with `hf auth login`, or do without it with `hf auth logout`.");
+}
+
 Error explainFailure(const HubId& id, const DownloadFailure& cause) {
     if (isHubOffline())
         return badInput(concat(notLocal(id), ", ", hubCache(), " lacks that model or a part of it, and HF_HUB_OFFLINE ",
                                "forbids a download."),
                         "Check the spelling, or unset HF_HUB_OFFLINE.");
+    if (const std::optional<Error> expired = expiredLogin(cause))
+        return *expired;
     if (cause.code == "GatedRepo")
         return gatedModel(id);
     if (cause.code == "RevisionNotFound")
         return badInput(concat(id.repository, " has no branch, tag or commit `", id.revision, "`."),
                         concat("See ", pageOf(id), " for those that it has, or leave out `@", id.revision, "`."));
     if (cause.code != "EntryNotFound" && (cause.status == 401 || cause.status == 404))
-        return missingModel(id, cause.status);
+        return missingModel(id);
 
     const std::string problem =
         concat("Cannot download ", id.repository, " from ", shownUrl(hubEndpoint()), ": ", cause.what(), ".");

@@ -6,6 +6,9 @@
 
 namespace burnish {
 
+// Nothing unless the hub has refused the token itself.
+std::optional<Error> expiredLogin(const DownloadFailure& cause);
+
 // Why a model cannot be had from the hub, in the user's words.
 Error explainFailure(const HubId& id, const DownloadFailure& cause);
 

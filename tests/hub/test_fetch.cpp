@@ -91,6 +91,8 @@ private Q_SLOTS:
     void abandonedDownloadIsResumed();
     void wrongChecksumIsDiscarded();
     void busyServerIsWaitedFor();
+    void rateLimitIsWaitedOut();
+    void expiredLoginIsNamed();
     void refusalsAreExplained();
     void offlineUsesOnlyTheCache();
     void listingIsNotTrusted();
@@ -359,6 +361,26 @@ void TestFetch::busyServerIsWaitedFor() {
     const Stopwatch watch;
     fetch();
     QVERIFY(holdsFlatModel() && watch.seconds() > 2);
+}
+
+void TestFetch::rateLimitIsWaitedOut() {
+    meddleWithWeights([](int count, ServerReply& reply) {
+        if (count < 2) // Requests remain after the first, so its time is no reason to wait.
+            reply = {count == 0 ? 503 : 429, {{"RateLimit", count == 0 ? R"("api";r=7;t=3600)" : R"("api";r=0;t=1)"}}};
+    });
+    const Stopwatch watch;
+    fetch();
+    QVERIFY(holdsFlatModel() && watch.seconds() > 2);
+}
+
+void TestFetch::expiredLoginIsNamed() {
+    m_hub->home.write(".cache/huggingface/token", token);
+    for (const char* code : {"", "RepoNotFound", "GatedRepo"}) {
+        m_hub->refuseFiles(401, code);
+        VERIFY_CONTAINS(failureOf(), "does not accept your login: it has expired or been revoked. Log in again");
+    }
+    qputenv("HF_TOKEN", token);
+    VERIFY_CONTAINS(failureOf(), "the access token in HF_TOKEN: it has expired");
 }
 
 void TestFetch::refusalsAreExplained() {
