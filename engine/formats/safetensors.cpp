@@ -90,6 +90,7 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
     return {type->type, shape, dataStart + begin, *bytes};
 }
 
+// Bytes may follow the last tensor: some tools append a signature or padding.
 void requireTiling(const File& file, const std::map<std::string, SafetensorsFile::Entry>& entries, uint64_t position) {
     std::vector<std::pair<uint64_t, uint64_t>> spans;
     spans.reserve(entries.size());
@@ -104,8 +105,6 @@ void requireTiling(const File& file, const std::map<std::string, SafetensorsFile
             throw damagedSafetensors(file.path(), concat("it is cut short at ", formatBytes(size)));
         position += bytes;
     }
-    if (position != size)
-        throw damagedSafetensors(file.path(), "bytes follow its last tensor");
 }
 
 at::Tensor readEntry(const File& file, const SafetensorsFile::Entry& entry) {

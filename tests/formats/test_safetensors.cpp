@@ -11,6 +11,7 @@ class TestSafetensors : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void readsDespiteTrailingBytes();
     void writesAcrossItsBuffer();
     void readsWhatItWrites();
     void explainsBrokenFiles_data();
@@ -52,7 +53,6 @@ void TestSafetensors::explainsBrokenFiles_data() {
     add("valid JSON object", fileOf("{'a':", 0));
     add("64 levels", fileOf("{'a':" + QByteArray(100'000, '['), 0));
     add("cut short", fileOf("{'a':" + entry + "}", 7));
-    add("bytes follow", fileOf("{'a':" + entry + "}", 9));
     add("overlap", fileOf("{'a':" + entry + ",'b':" + entry + "}", 8));
     add("`a` is malformed", fileOf("{'a':{'dtype':'F32','shape':[-2],'data_offsets':[0,8]}}", 8));
     add("unsupported type F4", fileOf("{'a':{'dtype':'F4','shape':[2],'data_offsets':[0,1]}}", 1));
@@ -68,6 +68,14 @@ void TestSafetensors::explainsBrokenFiles() {
     const std::string complaint = complaintOf([&] { const SafetensorsFile file(path); });
     VERIFY_CONTAINS(complaint, path);
     VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+}
+
+void TestSafetensors::readsDespiteTrailingBytes() {
+    const Scratch scratch;
+    const at::Tensor values = at::arange(5, at::kFloat);
+    writeSafetensors(scratch / "plain", {{"a", values}});
+    QVERIFY(
+        SafetensorsFile(scratch.write("signed", contentOf(scratch / "plain") + "a signature")).read("a").equal(values));
 }
 
 void TestSafetensors::writesAcrossItsBuffer() {
