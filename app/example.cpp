@@ -1,6 +1,9 @@
 #include "app/commands.h"
-#include "app/terminal.h"
+#include "app/progress.h"
 #include "core/text.h"
+
+#include <QScopeGuard>
+#include <algorithm>
 
 namespace burnish {
 
@@ -11,12 +14,17 @@ int runExample(const KanjiRequest& request) {
                            ? "DIR is empty."
                            : concat(folder, isFile(folder) ? " is a file." : " already holds files."),
                        "Choose a new or empty folder for the example.");
-    Terminal terminal;
-    const int64_t count = drawKanji(
-        request, [&](int64_t done, int64_t total) { terminal.show(StageReached{"Drawing kanji", done, total}); });
-    terminal.print(concat("Drew ", counted(count, "picture"), " of ", request.resolution, " px in ", folder,
-                          ", with their captions. CREDITS.md there says how they may be shared."));
-    return 0;
+    requireListable(folder);
+    return runWithProgress([&](const Notify&, const StageProgress& onProgress) {
+        const bool isNew = !fs::exists(fs::symlink_status(folder));
+        QScopeGuard undo([&] { // What a failure left would be in the way of the next try.
+            std::ranges::for_each(isNew ? std::vector{folder} : entriesOf(folder), removeQuietly);
+        });
+        const int64_t count = drawKanji(request, std::bind_front(onProgress, "Drawing kanji"));
+        undo.dismiss();
+        return concat("Drew ", counted(count, "picture"), " of ", request.resolution, " px in ", folder,
+                      ", with their captions. CREDITS.md there says how they may be shared.");
+    });
 }
 
 } // namespace burnish

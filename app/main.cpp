@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/options.h"
+#include "app/streams.h"
 #include "app/terminal.h"
 #include "core/installation.h"
 #include "core/text.h"
@@ -8,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <QCoreApplication>
 #include <clocale>
+#include <iostream>
 
 namespace burnish {
 namespace {
@@ -63,8 +65,12 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace burnish;
+    EscapedStream output(std::cout, stdout);
+    const EscapedStream messages(std::cerr, stderr);
     try {
-        return run(argc, argv);
+        const int exitCode = run(argc, argv);
+        output.requireWritten("standard output");
+        return exitCode;
     } catch (...) {
         const Error error = currentError();
         printError(error);

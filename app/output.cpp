@@ -1,5 +1,6 @@
 #include "app/output.h"
 
+#include "app/streams.h"
 #include "core/text.h"
 
 #include <algorithm>
@@ -8,9 +9,10 @@
 namespace burnish {
 namespace {
 
-// In letters, not bytes.
+// In letters as they are shown, not bytes.
 size_t widthOf(const std::string& text) {
-    return std::ranges::count_if(text, [](char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) != 0x80; });
+    return std::ranges::count_if(escapeControls(text),
+                                 [](char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) != 0x80; });
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "app/terminal.h"
 
+#include "app/streams.h"
 #include "core/machine.h"
 #include "core/text.h"
 #include "session/wording.h"
@@ -13,6 +14,11 @@ namespace {
 
 constexpr std::chrono::seconds logInterval(10);
 constexpr int64_t widestBar = 30;
+
+// Past std::cerr, which would spell these control characters out.
+void redrawLine(const std::string& line) {
+    std::fputs(concat("\r", line, "\x1b[K").c_str(), stderr);
+}
 
 } // namespace
 
@@ -130,12 +136,12 @@ void Terminal::showProgress(int64_t done, int64_t total, const std::string& text
     const int64_t filled = total > 0 ? width * done / total : 0;
     const std::string bar =
         width > 0 ? concat("[", std::string(filled, '#'), std::string(width - filled, '.'), "] ") : "";
-    std::cerr << concat("\r", (bar + text).substr(0, columns), "\x1b[K");
+    redrawLine(escapeControls(bar + text).substr(0, columns));
 }
 
 void Terminal::clearProgress() const {
     if (m_interactive)
-        std::cerr << "\r\x1b[K";
+        redrawLine("");
 }
 
 } // namespace burnish

@@ -1,9 +1,11 @@
 #include "data/picture_file.h"
+#include "formats/safetensors.h"
 #include "runs/catalogue.h"
 #include "sample/scoring.h"
 #include "support/program.h"
 #include "support/tiny_run.h"
 
+#include <ATen/ATen.h>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -29,6 +31,9 @@ private Q_SLOTS:
     void importsAConfigAndSweepsIt();
     void combinesAndShrinks();
     void drawsTheExample();
+    void failedExampleLeavesNothing();
+    void lostOutputExitsWith1();
+    void showsEscapeSequencesAsText();
     void drawsEveryKanji();
     void reportsARunsHealth();
 };
@@ -317,6 +322,45 @@ void TestCommands::drawsTheExample() {
              0);
     VERIFY_CONTAINS(burnish.messages, "on 11 pictures (and 1 held out)");
     VERIFY_CONTAINS(burnish.messages, "No weight has changed yet");
+}
+
+void TestCommands::failedExampleLeavesNothing() {
+    Burnish burnish;
+    createFolder(burnish.scratch / "empty");
+    burnish.process.setChildProcessModifier([] {
+        const rlimit limit{10, RLIM_INFINITY};
+        setrlimit(RLIMIT_FSIZE, &limit);
+    });
+    QCOMPARE(burnish.run("example kanji new"), 1);
+    QCOMPARE(burnish.run("example kanji empty"), 1);
+    QVERIFY(!fs::exists(burnish.scratch / "new") && fs::is_empty(burnish.scratch / "empty"));
+    burnish.process.setChildProcessModifier([] {});
+    QCOMPARE(burnish.run("example kanji empty"), 0);
+}
+
+void TestCommands::lostOutputExitsWith1() {
+    Burnish burnish;
+    burnish.process.setStandardOutputFile("/dev/full");
+    for (const char* command : {"data pictures --json", "completions bash", "--version"}) {
+        QCOMPARE(burnish.run(command), 1);
+        VERIFY_CONTAINS(burnish.messages, "Cannot write to standard output: No space left on device.");
+    }
+}
+
+void TestCommands::showsEscapeSequencesAsText() {
+    const std::string name = "猫\x1b[2J\r\x7f\xc2\x9b";
+    const std::string shown = R"(猫\u001b[2J\u000d\u007f\u009b)";
+    Burnish burnish;
+    burnish.scratch.write("pictures/" + name + ".png", "no image");
+    writeSafetensors(burnish.scratch / "a.safetensors", {{name, at::ones({2})}});
+    for (const char* command : {"data pictures", "inspect a.safetensors"}) {
+        burnish.run(command);
+        VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), shown);
+    }
+    QCOMPARE(burnish.json("inspect a.safetensors").at("tensors").at(0).at("name").get<std::string>(), name);
+    burnish.process.start(toQString(programPath()), {"inspect", toQString(name)});
+    QCOMPARE(burnish.finish(), 2);
+    VERIFY_CONTAINS(burnish.messages, shown);
 }
 
 void TestCommands::drawsEveryKanji() {
