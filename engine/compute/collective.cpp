@@ -132,7 +132,7 @@ Collective::Collective(Launch launch, const std::string& device, const WorkerEve
         const std::string where = concat(awaited, " at ", m_launch.host, ", port ", m_launch.port);
         if (seconds > 60 * meetingMinutes)
             throw failure(concat("This worker has waited ", meetingMinutes, " minutes for ", where, "."),
-                          "Check that all were started, with the same MASTER_ADDR and MASTER_PORT, and that no "
+                          "Check that all were started, with the same MASTER_ADDR, MASTER_PORT and secret, and that no "
                           "firewall stands between them.");
         onWait(seconds, where);
     };
@@ -157,17 +157,19 @@ void Collective::meet(const std::string& device) {
     c10d::Store& board = *m_groups->store;
     if (rank() == 0) {
         const Socket door = Socket::listen(reachOf(m_launch), 0);
-        const std::string password = randomId();
-        board.set(doorKey, concat(door.port(), " ", password));
-        m_lifelines.emplace(m_launch, door, password, m_events);
+        const std::string salt = randomId();
+        const WorkerSecret secret(m_launch, salt);
+        board.set(doorKey, concat(door.port(), " ", salt));
+        m_lifelines.emplace(m_launch, door, secret, m_events);
     } else {
         waitUntil([&] { return board.check({doorKey}); }, m_events, "worker 0");
         const std::vector<std::string> notice = split(board.get_to_str(doorKey), ' ');
+        const WorkerSecret secret(m_launch, notice.at(1));
         const std::string host = reachOf(m_launch) == Socket::Reach::Network ? m_launch.host : Launch().host;
         std::optional<Socket> line = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
         if (!line)
             throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", notice.at(0), "."));
-        m_lifelines.emplace(m_launch, std::move(*line), notice.at(1), device, m_events);
+        m_lifelines.emplace(m_launch, std::move(*line), secret, device, m_events);
     }
     explained(m_lifelines, [&] { m_groups->gloo = openGloo(m_groups->store, m_launch, m_lifelines->address()); });
 }

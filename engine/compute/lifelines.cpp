@@ -1,5 +1,6 @@
 #include "compute/lifelines.h"
 
+#include "core/hash.h"
 #include "core/installation.h"
 #include "core/machine.h"
 #include "core/packing.h"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr std::chrono::milliseconds pollInterval(20);
 
-enum class Word : std::uint8_t { Welcome, Stop, Failed, Farewell };
+enum class Word : std::uint8_t { Stop, Failed, Farewell };
 
 std::string ownName(int rank, const std::string& device) {
     return concat("Worker ", rank, " (", device, device.empty() ? "" : ", ", "process ", processId(), " on ",
@@ -34,25 +35,32 @@ std::string describeMissing(const std::vector<std::string>& names) {
 
 } // namespace
 
-Lifelines::Lifelines(const Launch& launch, const Socket& door, const std::string& password, WorkerEvents events)
+Lifelines::Lifelines(const Launch& launch, const Socket& door, const WorkerSecret& secret, WorkerEvents events)
     : m_launch(launch), m_events(std::move(events)), m_names(launch.size) {
     m_names.front() = ownName(0, "");
+    std::vector<std::string> challenges; // For each line.
     for (const Stopwatch waited; std::ssize(m_lines) < launch.size - 1;) {
         m_events.onWait(waited.seconds(), describeMissing(m_names));
-        if (!Socket::await({&door, 1}, pollInterval).empty())
-            admit(door, password);
+        if (Socket::await({&door, 1}, pollInterval).empty())
+            continue;
+        if (std::optional<std::string> challenge = admit(door, secret))
+            challenges.push_back(std::move(*challenge));
     }
-    for (const Socket& line : m_lines)
-        line.send(Packer().add(Word::Welcome).add(m_names.front()).add(m_address).bytes());
+    for (size_t line = 0; line < m_lines.size(); ++line)
+        m_lines[line].send(secret.sign(Packer().add(challenges[line]).add(m_names.front()).add(m_address).bytes()));
     listen();
 }
 
-void Lifelines::admit(const Socket& door, const std::string& password) {
+std::optional<std::string> Lifelines::admit(const Socket& door, const WorkerSecret& secret) {
     std::optional<Socket> line = door.accept();
-    const std::optional<std::string> greeting = line ? line->receive() : std::nullopt;
-    if (!greeting || !greeting->starts_with(password))
-        return;
-    Unpacker words(std::string_view(*greeting).substr(password.size()));
+    if (!line)
+        return std::nullopt;
+    const std::optional<std::string> greeting = secret.verify(line->receive().value_or(""));
+    if (!greeting) { // It is told, but must not be able to end the run.
+        line->send("refused");
+        return std::nullopt;
+    }
+    Unpacker words(*greeting);
     const std::string name(words.takeText());
     if (const std::string_view theirs = words.takeText(); theirs != version())
         throw badInput(concat(name, " is Burnish ", theirs, ", and this is ", version(), "."),
@@ -66,21 +74,26 @@ void Lifelines::admit(const Socket& door, const std::string& password) {
     m_names[rank] = name;
     m_ranks.push_back(rank);
     m_lines.push_back(std::move(*line));
+    return std::string(words.takeText());
 }
 
-Lifelines::Lifelines(const Launch& launch, Socket toLeader, const std::string& password, const std::string& device,
+Lifelines::Lifelines(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
                      WorkerEvents events)
     : m_launch(launch), m_events(std::move(events)), m_names(launch.size), m_ranks{0}, m_address(toLeader.address()) {
     const std::string& name = m_names[launch.rank] = ownName(launch.rank, device);
-    toLeader.send(password + Packer().add(name).add(version()).add(launch.rank).add(launch.size).bytes());
+    const std::string challenge = randomId();
+    toLeader.send(
+        secret.sign(Packer().add(name).add(version()).add(launch.rank).add(launch.size).add(challenge).bytes()));
     m_lines.push_back(std::move(toLeader));
     for (const Stopwatch waited; Socket::await(m_lines, pollInterval).empty();)
         m_events.onWait(waited.seconds(), "the workers that worker 0 still lacks");
-    const std::optional<std::string> welcome = m_lines.front().receive();
-    if (!welcome)
+    const std::optional<std::string> answer = m_lines.front().receive();
+    if (!answer)
         throw failure("Worker 0 ended before all the workers had met.", "Its own messages say why.");
-    Unpacker words(*welcome);
-    words.take<Word>();
+    const std::optional<std::string> welcome = secret.verify(*answer);
+    Unpacker words(welcome ? std::string_view(*welcome) : "");
+    if (!welcome || words.takeText() != challenge)
+        throw badInput("This worker and worker 0 do not have the same secret.", secretRemedy);
     m_names.front() = words.takeText();
     if (isLoopback(m_address)) // This is the leader's machine, and the leader knows by what address others reach it.
         m_address = words.takeText();

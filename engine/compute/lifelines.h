@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/launch.h"
+#include "compute/worker_secret.h"
 #include "core/error.h"
 #include "core/socket.h"
 
@@ -25,10 +25,10 @@ struct WorkerEvents {
 // then wait without a limit.
 class Lifelines {
 public:
-    // The leader's side. Waits for all the others, who must know `password`.
-    Lifelines(const Launch& launch, const Socket& door, const std::string& password, WorkerEvents events);
+    // The leader's side. Waits for all the others, who must prove that they know `secret`, as it does in turn.
+    Lifelines(const Launch& launch, const Socket& door, const WorkerSecret& secret, WorkerEvents events);
     // Another worker's. `device` is for messages, and may be empty.
-    Lifelines(const Launch& launch, Socket toLeader, const std::string& password, const std::string& device,
+    Lifelines(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
               WorkerEvents events);
 
     // Where the other workers can reach this one.
@@ -41,7 +41,8 @@ public:
     void leave(const std::optional<Error>& error);
 
 private:
-    void admit(const Socket& door, const std::string& password);
+    // Gives the new worker's challenge, or nothing for a stranger.
+    std::optional<std::string> admit(const Socket& door, const WorkerSecret& secret);
     void listen();
     bool hear(size_t line, const std::optional<std::string>& message);
     void tellAll(const std::optional<Error>& error) const;

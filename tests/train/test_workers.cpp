@@ -1,3 +1,4 @@
+#include "compute/worker_secret.h"
 #include "core/socket.h"
 #include "formats/safetensors.h"
 #include "support/datasets.h"
@@ -31,11 +32,14 @@ private Q_SLOTS:
     void stopReachesAll();
     void failureIsToldToAll();
     void refusesWorkersThatDoNotMatch();
+    void admitsOnlyThoseWhoKnowTheSecret();
+    void signatureHoldsForOneLaunch();
     void readsSlurmsVariables();
 
 private:
     void compareWithOneDevice(const RunFolder& run) const;
 
+    Scratch m_config;
     TinyRun m_alone{{"steps=6", "batch_size=5", "micro_batch=2", "ema=0.9", "preview.every_steps=0", loraGroups}};
     fs::path m_recipe = m_alone.folder.recipe(); // Its epoch has batches of 5, 5, 5 and 1.
 };
@@ -154,6 +158,7 @@ double distanceBetween(const fs::path& a, const fs::path& b) {
 } // namespace
 
 void TestWorkers::initTestCase() {
+    qputenv("XDG_CONFIG_HOME", m_config.path().c_str());
     m_alone.request.devices = "cpu";
     QCOMPARE(m_alone.train(), "");
 }
@@ -447,6 +452,35 @@ void TestWorkers::refusesWorkersThatDoNotMatch() {
     QCOMPARE(otherSize.ranks[0].finish(), 2);
     VERIFY_CONTAINS(otherSize.ranks[0].messages, "has another WORLD_SIZE");
     QCOMPARE(otherSize.ranks[1].finish(), 1);
+}
+
+// Each has a home of its own. Reaching the store is not enough, and the leader goes on waiting for a true worker.
+void TestWorkers::admitsOnlyThoseWhoKnowTheSecret() {
+    Pair pair;
+    pair.start(trainCommand(m_recipe, "--devices cpu"),
+               QString(torchVariables) + " XDG_CONFIG_HOME=" + toQString(m_config / "%1"));
+    Burnish& worker = pair.ranks[1];
+    QCOMPARE(worker.finish(), 2);
+    VERIFY_CONTAINS(worker.messages, "do not have the same secret");
+
+    const fs::path secret = m_config / "0/burnish/workers/secret";
+    QCOMPARE(fs::status(secret).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+    worker.process.setArguments(QStringList{"BURNISH_SECRET=" + toQString(contentOf(secret)).trimmed()} +
+                                worker.process.arguments());
+    worker.process.start();
+    for (Burnish& rank : pair.ranks)
+        QVERIFY2(rank.finish() == 0, qPrintable(rank.messages));
+}
+
+void TestWorkers::signatureHoldsForOneLaunch() {
+    qputenv("BURNISH_SECRET", "Jefe");
+    const WorkerSecret secret({}, "what do ya want ");
+    const WorkerSecret later({}, "another salt");
+    qunsetenv("BURNISH_SECRET");
+    const std::string message = secret.sign("for nothing?"); // RFC 4231, test case 2.
+    QCOMPARE(message, "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843for nothing?");
+    QCOMPARE(secret.verify(message).value(), "for nothing?");
+    QVERIFY(!later.verify(message) && !secret.verify(message + "!") && !secret.verify(""));
 }
 
 void TestWorkers::readsSlurmsVariables() {
