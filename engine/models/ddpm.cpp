@@ -26,9 +26,9 @@ public:
                    .latentChannels = 3,
                    .readsText = false,
                    .idleKeys = keysOfAbsentParts()};
-        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance", "model.clip_skip",
-                                 "captions.dropout", "captions.shuffle", "captions.keep_tags", "preview.guidance",
-                                 "preview.negative"});
+        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance", "model.distilled",
+                                 "model.clip_skip", "captions.dropout", "captions.shuffle", "captions.keep_tags",
+                                 "preview.guidance", "preview.negative"});
     }
 
     const ModelFacts& facts() const override { return m_facts; }

@@ -46,6 +46,11 @@ std::vector<double> endingInNoise(std::vector<double> sigmas) {
 }
 
 ConfigFile overruled(const ConfigFile& file, const ModelSettings& settings) {
+    if (const std::string name = file.text("_class_name", "");
+        name.starts_with("EDM") || name.starts_with("FlowMatch") || file.values().contains("sigma_data"))
+        throw badInput(concat(file.path(), " is that of ", name.starts_with("FlowMatch") ? "a flow-matching" : "an EDM",
+                              " model, and Burnish does not have that noise schedule for a UNet."),
+                       "Choose a model that predicts noise or v.");
     if (settings.prediction == Prediction::Flow)
         throw badInput(concat("`model.prediction` is flow, but ", settings.base, " is no flow model."),
                        "Set it to `auto`.", {{"model.prediction", "auto"}});
@@ -82,11 +87,11 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
         throw badInput(concat("Zero terminal SNR needs v-prediction, since in pure noise the noise tells nothing of "
                               "the picture. But ",
                               settings.base, " is to predict epsilon."),
-                       "Set `model.zero_terminal_snr` to false. Or set `model.prediction` to v, and train the whole "
-                       "UNet until it has learnt that.",
+                       "Set `model.zero_terminal_snr` to false. Or set `model.prediction` to v; if the model has yet "
+                       "to learn that, set `model.convert_prediction` too and train the whole UNet.",
                        {{"model.zero_terminal_snr", "false"}, {"model.prediction", "v"}});
     const std::string stated = file.text("prediction_type", "epsilon");
-    if (stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
+    if (!settings.convertsPrediction && stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
         m_warning = concat("The recipe's `model.prediction` overrules ", file.path(), ", which says ", stated,
                            ". If the recipe was made for another model, set it to `auto`.");
 }

@@ -77,7 +77,10 @@ protected:
             m_facts.preset = preset;
         m_facts.readsNegative = readsNegative;
         m_facts.idleKeys = keysOfAbsentParts();
-        m_facts.idleKeys.insert({"model.family", "model.prediction", "model.clip_skip", "model.zero_terminal_snr"});
+        m_facts.idleKeys.insert({"model.family", "model.prediction", "model.convert_prediction", "model.clip_skip",
+                                 "model.zero_terminal_snr"});
+        if (!config().isFlux2)
+            m_facts.idleKeys.insert("model.distilled");
         if (!config().embedsGuidance)
             m_facts.idleKeys.insert("model.training_guidance");
         if (!readsNegative)
@@ -181,7 +184,7 @@ public:
           m_tokenizer(pipeline().tokenizers.at(textName), m_qwen.config().vocabularySize) {
         add(Role::TextEncoder, m_qwen);
         requireFit(m_qwen, "values for a token", Qwen3Config::statesRead * m_qwen.config().width, config().textWidth);
-        const bool isDistilled = pipeline().index.flag("is_distilled", false);
+        const bool isDistilled = pipeline().index.flag(distilledKey, false);
         complete(settings, isDistilled ? "flux-distilled" : "flux2", !isDistilled);
     }
 

@@ -42,7 +42,7 @@ public:
             .tokensPerChunk = static_cast<int64_t>(m_texts.front().tokenizer.capacity()),
             .idleKeys = keysOfAbsentParts(),
         };
-        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance"});
+        m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance", "model.distilled"});
         if (settings.base == starterModel)
             m_facts.preset = settings.base;
     }

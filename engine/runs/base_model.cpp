@@ -4,8 +4,8 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "hub/fetch.h"
-#include "models/family.h"
 #include "models/location.h"
+#include "models/prediction_check.h"
 
 namespace burnish {
 
@@ -32,6 +32,24 @@ void loadComponents(Family& model, const std::string& stage, const StageProgress
         onProgress(stage, loaded++, std::ssize(allRoles));
         model.load(role, keepings);
     }
+}
+
+ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notify, const StageProgress& onProgress) {
+    const std::unique_ptr<Family> model = openModel(settings, at::kCPU);
+    if (model->pipeline().knowsPrediction)
+        return settings;
+    Keepings inFiles;
+    for (const auto& [name, layer] : model->outline())
+        inFiles[name] = {Place::File};
+    for (const Role role : {Role::TextEncoder, Role::Denoiser}) {
+        onProgress("Measuring what the model predicts", 0, 0);
+        model->load(role, inFiles);
+    }
+    if (measurePrediction(*model, Precision::Fp32).shown == Prediction::Velocity) {
+        settings.prediction = Prediction::Velocity;
+        notify(describeMeasured(settings, settings.prediction));
+    }
+    return settings;
 }
 
 void requireBaseInPlace(const std::string& base) {

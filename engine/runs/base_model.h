@@ -17,6 +17,10 @@ void fetchMissing(const ModelSettings& settings, const Notify& notify, const Sta
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
                     const Keepings& keepings = {});
 
+// For work that runs no model but records what it predicts. If neither its files nor the settings say, that is measured
+// on the CPU, with one layer in memory at a time.
+ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notify, const StageProgress& onProgress);
+
 // Refuses a checkpoint's base that has moved.
 void requireBaseInPlace(const std::string& base);
 

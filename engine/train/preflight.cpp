@@ -2,6 +2,8 @@
 
 #include "compute/loss_scaler.h"
 #include "core/text.h"
+#include "models/files/flux_files.h"
+#include "models/prediction_check.h"
 #include "train/gradients_on.h"
 
 #include <ranges>
@@ -96,6 +98,26 @@ bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
 }
 
 } // namespace
+
+void requireKnownPreset(const RecipeDraft& draft, const Family& model) {
+    if (const auto keys = draft.keys(); !keys.contains("preview.steps") || !keys.contains("preview.guidance"))
+        requireKnownDistillation(model.pipeline());
+}
+
+void requireRightTarget(const Outset& outset, const PreparedRun& run, Channel& channel) {
+    if (outset.resumed() != nullptr && !outset.resumed()->isImported())
+        return;
+    channel.reach("Measuring what the model predicts");
+    requirePredictionFits(*run.model, run.recipe.precision);
+}
+
+bool adoptMeasured(Outset& outset, Prediction shown, Channel& channel) {
+    if (openPipeline(outset.model()).knowsPrediction)
+        return false;
+    outset.measured = shown;
+    channel.post(NoticeGiven{describeMeasured(outset.model(), shown)});
+    return true;
+}
 
 std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Channel& channel) {
     channel.reach("Checking that every group can learn");

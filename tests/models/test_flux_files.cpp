@@ -1,5 +1,6 @@
 #include "core/hub_cache.h"
 #include "formats/fp8.h"
+#include "formats/json_file.h"
 #include "models/files/tuning_reader.h"
 #include "support/exchange.h"
 #include "support/local_hub.h"
@@ -23,6 +24,9 @@ private Q_SLOTS:
     void wholeModelsSurviveEveryFormat();
     void findsComfyUisFiles_data() { Golden::addRows(recording); }
     void findsComfyUisFiles();
+    void tellsKleinsApartOrAsks();
+    void schnellReads256Tokens();
+    void fullFineTunesTakePublishedRates();
     void otherCommandsNeedNoChange();
     void readsFp8();
     void namesTheFileToGet();
@@ -196,8 +200,8 @@ void TestFluxFiles::findsComfyUisFiles() {
     const fs::path vae = comfy / (isKlein ? "models/vae/flux2-vae.safetensors" : "models/vae/ae.safetensors");
     createFolder(vae.parent_path());
     streamSafetensors(vae, under("vae.", TensorFile(checkpoint).weights), TensorFile(checkpoint).metadata);
-    TinyRun run(
-        {concat("model=", file), concat("model.tokenizer='", settings.tokenizer, "'"), "resolution=16", "steps=1"});
+    TinyRun run({concat("model=", file), concat("model.tokenizer='", settings.tokenizer, "'"), "resolution=16",
+                 "steps=1", "model.distilled=false"});
     QCOMPARE(run.train(), "");
     QCOMPARE(readManifest(run.folder.checkpoint(1)).draft().model().vae, vae.string());
     QVERIFY(water({.model = file, .assignments = {"model.vae=" + settings.vae, concat("model.tokenizer=", base)}})
@@ -211,6 +215,64 @@ void TestFluxFiles::findsComfyUisFiles() {
     fs::rename(comfy.path(), elsewhere / "moved");
     QVERIFY(water({.model = elsewhere / "moved" / file.lexically_relative(comfy.path()), .checkpoint = run.folder.root})
                 .equal(trained));
+}
+
+void TestFluxFiles::tellsKleinsApartOrAsks() {
+    const std::string base = tinyModel("tiny-klein");
+    const Scratch scratch;
+    const fs::path checkpoint = exported({.source = base, .format = SingleFile, .out = scratch / "whole.safetensors"});
+    const auto named = [&](const std::string& stem) {
+        return ModelSettings{.base = savePart(checkpoint, "model.diffusion_model.", scratch / (stem + ".safetensors")),
+                             .vae = base,
+                             .textEncoder = base,
+                             .tokenizer = base};
+    };
+    const auto isBase = [](const ModelSettings& settings) {
+        return openModel(settings, at::kCPU)->facts().readsNegative;
+    };
+    QVERIFY(isBase(named("flux-2-klein-base-4b")) && isBase(named("flux-2-klein-base-9b-fp8")));
+    QVERIFY(!isBase(named("flux-2-klein-4b")) && !isBase(named("flux-2-klein-9b-fp8")));
+    QVERIFY(!isBase({.base = base, .transformer = named("flux-2-klein-4b").base}));
+    QVERIFY(isBase({.base = checkpoint, .tokenizer = base}));
+    ModelSettings stored = named("flux-2-klein-4b"); // By a run that began as base.
+    stored.prediction = Prediction::Flow;
+    QVERIFY(isBase(stored));
+
+    TinyRun run({concat("model={base: ", named("mine").base, ", vae: ", base, ", text_encoder: ", base,
+                        ", tokenizer: ", base, ", text_tokens: 16}"),
+                 "resolution=16", "steps=1"});
+    VERIFY_CONTAINS(run.train(), "does not show whether it is FLUX.2 klein base or the distilled klein");
+    run.request.draft.addAssignment("model.distilled=true");
+    QCOMPARE(run.train(), "");
+    QVERIFY(!isBase(
+        {.base = exported({.source = run.folder.root, .format = SingleFile, .out = scratch / "tuned.safetensors"}),
+         .tokenizer = base}));
+}
+
+// As kohya's flux_train_network.py, and ComfyUI's least length.
+void TestFluxFiles::schnellReads256Tokens() {
+    const Scratch scratch;
+    const fs::path schnell = scratch.copy(tinyModel("tiny-flux1"), "schnell");
+    const fs::path config = schnell / "transformer/config.json";
+    writeJson(config, ConfigFile(config).with({{"guidance_embeds", false}}).values());
+    const auto tokensOf = [](const ModelSettings& settings) {
+        return openModel(settings, at::kCPU)->facts().mostTokens;
+    };
+    QCOMPARE(tokensOf({.base = schnell}), 256);
+    QCOMPARE(tokensOf({.base = tinyModel("tiny-flux1")}), 512);
+    QCOMPARE(tokensOf({.base = schnell, .prediction = Prediction::Flow}), 512); // As a run that stored `auto`.
+
+    TinyRun run({concat("model=", schnell), "resolution=16", "steps=1", "batch_size=1", "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    QCOMPARE(tokensOf(readManifest(run.folder.checkpoint(1)).draft().model()), 256);
+}
+
+// The sources are in resources/presets/goals/full.yaml.
+void TestFluxFiles::fullFineTunesTakePublishedRates() {
+    RecipeDraft draft;
+    draft.addAssignment("goal=full");
+    for (const auto& [preset, rate] : {std::pair{"flux1", 1e-5}, {"flux2", 1e-6}, {"flux-distilled", 1e-6}})
+        QCOMPARE(draft.resolve(preset).groups.at(0).learningRate, rate);
 }
 
 void TestFluxFiles::otherCommandsNeedNoChange() {
@@ -268,6 +330,7 @@ void TestFluxFiles::namesTheFileToGet() {
     const std::vector<std::pair<ModelSettings, const char*>> cases{
         {{.base = alone}, "holds no vae and no text_encoder and no text_encoder_2"},
         {{.base = alone}, "Get ae.safetensors"},
+        {{.base = alone}, "the hub id Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors"},
         {{.base = flux1, .vae = scratch / "typo.safetensors"}, "but nothing is there. Get ae.safetensors"},
         {{.base = alone, .vae = flux1, .textEncoder = flux1}, "Get t5xxl_fp16.safetensors"},
         {{.base = flux1, .vae = miniSd()}, "it gives 4 latent channels"},

@@ -16,6 +16,9 @@ private Q_SLOTS:
     void namesAreThoseThatOtherToolsRead_data();
     void namesAreThoseThatOtherToolsRead();
     void tellsTheFamilyAndPredictionOfABareFile();
+    void readsThePredictionsMarks();
+    void refusesEdmByName();
+    void passesOverLayersThatNeverRun();
     void takesAComponentFromAFile();
     void refusesFilesThatAreNoModel();
     void burnTreeHoldsSidesThenValues();
@@ -26,6 +29,12 @@ namespace {
 
 fs::path singleFileOf(const std::string& model, const Scratch& scratch) {
     return exported({.source = tinyModel(model), .format = SingleFile, .out = scratch / (model + ".safetensors")});
+}
+
+fs::path savedAs(const fs::path& path, LazyTensors tensors, const LazyTensors& more, const Metadata& metadata = {}) {
+    tensors.insert(more.begin(), more.end());
+    streamSafetensors(path, tensors, metadata);
+    return path;
 }
 
 std::vector<float> valuesOf(const fs::path& file) {
@@ -111,12 +120,11 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
     QCOMPARE(predictionOf(sd1), "epsilon");
     QCOMPARE(predictionOf(bare("tiny-sd14", {}, {.prediction = Prediction::Velocity})), "v_prediction");
 
-    const LazyTensor spread = LazyTensor::of(at::linspace(-1, 1, 4));
+    const LazyTensor spread = LazyTensor::of(at::linspace(-1, 1, 4)); // ComfyUI takes this for a sign of v.
     const Pipeline sd2 =
         bare("tiny-sd14", {{"model.diffusion_model.output_blocks.11.1.transformer_blocks.0.norm1.bias", spread}},
              {.family = Architecture::Sd2});
-    QCOMPARE(predictionOf(sd2), "v_prediction");
-    VERIFY_CONTAINS(sd2.warnings.at(0), "does not say what it predicts");
+    QVERIFY(!sd2.knowsPrediction && predictionOf(sd2) == "epsilon");
     QVERIFY(sd2.tokenizers.at(textName).padsWithZero);
     QCOMPARE(bare("tiny-sd2", {}).parts.at(textName).config.count("num_hidden_layers", 0), 3);
 
@@ -129,6 +137,70 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
     const LazyTensors inpainting{
         {"model.diffusion_model.input_blocks.0.0.weight", LazyTensor::of(at::zeros({4, 9, 3, 3}))}};
     VERIFY_CONTAINS(complaintOf([&] { bare("tiny-sd14", inpainting); }), "is an inpainting model");
+}
+
+void TestModelFiles::readsThePredictionsMarks() {
+    const Scratch scratch;
+    const SafetensorsFile original(singleFileOf("tiny-sdxl", scratch));
+    LazyTensors unmarked = original.lazy();
+    unmarked.erase("v_pred");
+    const auto predictionOf = [&](const LazyTensors& more, const Metadata& metadata) {
+        const Pipeline pipeline = openPipeline({.base = savedAs(scratch / "a.safetensors", unmarked, more, metadata)});
+        return pipeline.knowsPrediction ? pipeline.scheduler.text("prediction_type", "") : "open";
+    };
+    const LazyTensors key{{"v_pred", LazyTensor::of(at::empty({0}))}};
+    QCOMPARE(predictionOf({}, {}), "open");
+    QCOMPARE(predictionOf({}, {{"modelspec.prediction_type", "epsilon"}}), "epsilon");
+    QCOMPARE(predictionOf({}, {{"modelspec.predict_key", "v"}}), "v_prediction");
+    QCOMPARE(predictionOf(key, {{"modelspec.prediction_type", "epsilon"}}), "v_prediction");
+    QCOMPARE(predictionOf({}, original.metadata()), "epsilon");
+    QCOMPARE(predictionOf(key, original.metadata()), "v_prediction");
+}
+
+void TestModelFiles::refusesEdmByName() {
+    const Scratch scratch;
+    const LazyTensors xl = SafetensorsFile(singleFileOf("tiny-sdxl", scratch)).lazy();
+    for (const auto& [key, name] : {std::pair{"edm_vpred.sigma_max", "CosXL"}, {"edm_mean", "Playground v2.5"}}) {
+        const fs::path file = savedAs(scratch / "a.safetensors", xl, {{key, LazyTensor::of(at::ones({1}))}});
+        for (const ModelSettings& settings : {ModelSettings{.base = file, .prediction = Prediction::Velocity},
+                                              ModelSettings{.base = tinyModel("tiny-sdxl"), .unet = file}})
+            VERIFY_CONTAINS(complaintOf([&] { openModel(settings, at::kCPU); }), concat("is an EDM model, as ", name));
+    }
+    const fs::path folder = scratch.copy(tinyModel("tiny-sdxl"), "playground");
+    scratch.write("playground/scheduler/scheduler_config.json",
+                  R"({"_class_name": "EDMDPMSolverMultistepScheduler", "prediction_type": "epsilon"})");
+    VERIFY_CONTAINS(complaintOf([&] { openModel({.base = folder}, at::kCPU); }), "is that of an EDM model");
+}
+
+void TestModelFiles::passesOverLayersThatNeverRun() {
+    const Scratch scratch;
+    const SafetensorsFile original(singleFileOf("tiny-sdxl", scratch));
+    const std::string clip = "conditioner.embedders.0.transformer.text_model.";
+    const auto withNan = [&](const std::string& prefix) {
+        LazyTensors tensors = original.lazy();
+        for (const auto& [name, tensor] : under(clip + prefix, original.lazy()))
+            tensors[concat(clip, prefix, name)] = LazyTensor::of(at::full(tensor.shape, NAN, tensor.type));
+        return savedAs(scratch / (prefix + "safetensors"), tensors, {}, original.metadata());
+    };
+    LazyTensors cut = original.lazy();
+    std::erase_if(cut, [&](const auto& each) {
+        return each.first.starts_with(clip + "encoder.layers.2.") || each.first.starts_with(clip + "final_layer_norm");
+    });
+
+    const at::Tensor wanted = water({.model = tinyModel("tiny-sdxl")});
+    for (const fs::path& file :
+         {withNan("encoder.layers.2."), savedAs(scratch / "cut.safetensors", cut, {}, original.metadata())}) {
+        QVERIFY(water({.model = file}).equal(wanted));
+        const fs::path copy = exported({.source = file, .format = Diffusers, .out = scratch / file.stem()});
+        const NamedTensors text = SafetensorsFile(copy / "text_encoder/model.safetensors").readAll();
+        QVERIFY(text.at("text_model.encoder.layers.2.mlp.fc1.weight").isfinite().all().item<bool>());
+    }
+    const Pipeline bare = openPipeline({.base = savedAs(scratch / "bare.safetensors", cut, {})});
+    QCOMPARE(bare.parts.at(textName).config.count("num_hidden_layers", 0), 3);
+
+    const fs::path damaged = withNan("encoder.layers.1.");
+    VERIFY_CONTAINS(complaintOf([&] { loadedModel({.base = damaged}); }), "not finite");
+    QCOMPARE(complaintOf([&] { loadedModel({.base = damaged, .clipSkip = 3}); }), "no error");
 }
 
 void TestModelFiles::takesAComponentFromAFile() {

@@ -43,7 +43,7 @@ PublishedPart published(const std::string& name, const Pipeline& pipeline) {
     if (name == transformerName)
         return {"transformer of FLUX.2 klein", "black-forest-labs/FLUX.2-klein-base-4B/flux-2-klein-base-4b.safetensors", "x_embedder", "", transformerPrefix};
     if (name == vaeName && isFlux1)
-        return {"VAE of FLUX.1", "black-forest-labs/FLUX.1-schnell/ae.safetensors", "decoder.conv_in", "", "vae.", {"ae"}};
+        return {"VAE of FLUX.1", "Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors", "decoder.conv_in", "", "vae.", {"ae"}};
     if (name == vaeName)
         return {"VAE of FLUX.2", "Comfy-Org/flux2-dev/split_files/vae/flux2-vae.safetensors", "bn", "", "vae.", {"flux2-vae"}};
     if (name == secondTextName)
@@ -111,6 +111,36 @@ fs::path requireQwenTokenizer(const fs::path& encoder) {
         {{"model.tokenizer", qwenTokenizerId}});
 }
 
+// The two kinds of klein have the same tensors, so only the name that a file was published under tells them apart.
+std::optional<bool> isNamedDistilled(const fs::path& file) {
+    std::string name = asciiLower(file.stem());
+    std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+    for (const std::string size : {"4b", "9b"}) {
+        if (name.starts_with("flux2kleinbase" + size))
+            return false;
+        for (const char* variant : {"", "fp8", "kv", "kvfp8"})
+            if (name == concat("flux2klein", size, variant))
+                return true;
+    }
+    return std::nullopt;
+}
+
+void settleVariant(Pipeline& pipeline) {
+    constexpr int64_t schnellTokens = 256;
+    ModelSettings& settings = pipeline.settings;
+    const ConfigFile& transformer = pipeline.parts.at(transformerName).config;
+    // A run has stored these settings. If they leave the rest open, it began as base and with 512 tokens.
+    if (settings.prediction == Prediction::Flow) {
+        pipeline.knowsDistillation = true;
+    } else if (pipeline.architecture == Architecture::Flux2) {
+        if (!settings.distilled && (!pipeline.knowsDistillation || !settings.transformer.empty()))
+            settings.distilled = isNamedDistilled(transformer.path());
+        pipeline.knowsDistillation |= settings.distilled.has_value();
+    } else if (!transformer.flag("guidance_embeds", false) && !settings.textTokens) {
+        settings.textTokens = pipeline.index.count(textTokensKey, schnellTokens);
+    }
+}
+
 } // namespace
 
 bool isFluxFile(const TensorFile& file) {
@@ -135,7 +165,9 @@ Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings) {
             concat(file.path,
                    " takes a second picture, as FLUX.1 Fill, Canny and Depth do, so Burnish cannot train it."),
             "Choose the text-to-image model that it goes with.");
-    pipeline.index = storedConfig(file, "index").value_or(pipeline.index);
+    const std::optional<ConfigFile> index = storedConfig(file, "index");
+    pipeline.index = index.value_or(pipeline.index);
+    pipeline.knowsDistillation = index || pipeline.architecture == Architecture::Flux1;
     pipeline.scheduler = storedConfig(file, "scheduler").value_or(pipeline.scheduler);
     pipeline.parts.emplace(transformerName, partOf(transformerName, file, std::move(transformer), pipeline));
 
@@ -175,13 +207,25 @@ void completeFlux(Pipeline& pipeline) {
                                                 : requireQwenTokenizer(pipeline.parts.at(textName).config.path())};
     pipeline.tokenizers.try_emplace(textName);
 
+    settleVariant(pipeline);
     nlohmann::json index = publishedFlux(pipeline.source, pipeline.architecture, false).index.values();
     index.update(pipeline.index.values()); // An export then names the tokenizers that it holds.
     if (settings.textTokens)
         index[textTokensKey] = *settings.textTokens;
+    if (settings.distilled && !isFlux1)
+        index[distilledKey] = *settings.distilled;
     pipeline.index = pipeline.index.with(index);
     if (isFile(pipeline.source))
         nameFoundFiles(pipeline);
+}
+
+void requireKnownDistillation(const Pipeline& pipeline) {
+    if (!pipeline.knowsDistillation)
+        throw badInput(
+            concat(pipeline.source, " does not show whether it is FLUX.2 klein base or the distilled klein."),
+            "Set `model.distilled` to true if it makes an image in four steps, and to false if it is base "
+            "or a fine-tune of base. Or give the file the name that it was published under.",
+            {{"model.distilled", ""}});
 }
 
 Error fluxPartsWanted(std::string problem, const std::vector<std::string>& names, const Pipeline& pipeline) {

@@ -9,6 +9,7 @@ namespace burnish {
 
 // Of the index: what `model.text_tokens` was, which an export must not lose. diffusers passes over such a name.
 inline constexpr const char* textTokensKey = "_text_tokens";
+inline constexpr const char* distilledKey = "is_distilled"; // Of klein's index.
 
 // Whether it holds a whole transformer.
 bool isFluxFile(const TensorFile& file);
@@ -18,8 +19,10 @@ Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings);
 Pipeline::Part readFluxPart(const std::string& name, const TensorFile& file, const Pipeline& base);
 
 // For a pipeline in any format that has all its parts: refuses a text encoder of another kind, settles the tokenizers,
-// and names in its settings the files that were found.
+// and names in its settings the files that were found, the length of schnell's text and which klein it is.
 void completeFlux(Pipeline& pipeline);
+// Refuses a klein that may be base or distilled. The two take other presets and other guidance.
+void requireKnownDistillation(const Pipeline& pipeline);
 // Its remedy names the published file of each part.
 Error fluxPartsWanted(std::string problem, const std::vector<std::string>& names, const Pipeline& pipeline);
 

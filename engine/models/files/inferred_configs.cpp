@@ -64,6 +64,15 @@ json inferVae(const WeightFiles& weights, Architecture architecture) {
     return config;
 }
 
+// The first encoder of some SDXL files is cut off before its last layer, which never runs.
+int64_t countTextLayers(const std::string& part, const LazyTensors& tensors, Architecture architecture) {
+    constexpr int64_t clipLargeLayers = 12;
+    const int64_t layers = countModules(tensors, "encoder.layers");
+    const bool isCut = architecture == Architecture::Sdxl && part == textName && layers < clipLargeLayers &&
+                       (layers + 1 == clipLargeLayers || !hasModule(tensors, "final_layer_norm"));
+    return isCut ? layers + 1 : layers;
+}
+
 json inferText(const std::string& part, const WeightFiles& weights, Architecture architecture) {
     const Shape& tokens = shapeOf(weights, "embeddings.token_embedding");
     const bool isSecond = part == secondTextName;
@@ -76,7 +85,7 @@ json inferText(const std::string& part, const WeightFiles& weights, Architecture
             {"projection_dim", isSecond ? shapeOf(weights, "text_projection")[0] : tokens[1]},
             {"max_position_embeddings", shapeOf(weights, "embeddings.position_embedding")[0]},
             {"intermediate_size", shapeOf(weights, "encoder.layers.0.mlp.fc1")[0]},
-            {"num_hidden_layers", countModules(weights.tensors, "encoder.layers")},
+            {"num_hidden_layers", countTextLayers(part, weights.tensors, architecture)},
             {"num_attention_heads", headsFor(tokens[1])},
             {"hidden_act", isSecond || architecture == Architecture::Sd2 ? "gelu" : "quick_gelu"}};
 }
@@ -126,6 +135,7 @@ Pipeline inferPipeline(const fs::path& source, const std::map<std::string, LazyT
                        Architecture architecture, Prediction prediction) {
     Pipeline pipeline{source, architecture, ConfigFile(source, publishedIndex(architecture)),
                       ConfigFile(source, publishedScheduler(architecture, prediction))};
+    pipeline.knowsPrediction = prediction != Prediction::Auto;
     for (const std::string& name : partNamesOf(architecture)) {
         if (isTextEncoder(name))
             pipeline.tokenizers[name] = {.padsWithZero = name == secondTextName || architecture == Architecture::Sd2};

@@ -6,6 +6,7 @@
 #include "models/files/diffusers_folder.h"
 #include "models/files/flux_files.h"
 #include "models/files/single_file.h"
+#include "models/files/skipped_layers.h"
 #include "models/location.h"
 
 namespace burnish {
@@ -109,6 +110,8 @@ Pipeline openPipeline(const ModelSettings& settings) {
         completeFlux(pipeline);
     else if (!settings.tokenizer.empty())
         throw needless(pipeline, "tokenizer");
+    else
+        repairSkippedLayers(pipeline);
     return pipeline;
 }
 

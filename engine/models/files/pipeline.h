@@ -30,8 +30,11 @@ struct Pipeline {
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
     std::vector<std::string> warnings;
-    // As it was opened, and with the files that were found beside it, so that a run keeps to those.
+    // As it was opened, and with what was found out meanwhile, so that a run keeps to that.
     ModelSettings settings;
+    // Where neither the files nor the settings tell, these are taken to be epsilon and base.
+    bool knowsPrediction = true;
+    bool knowsDistillation = true;
 
     LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
 };

@@ -79,18 +79,27 @@ Architecture detectArchitecture(const TensorFile& file, const LazyTensors& unet)
                                                                                   : Architecture::Sd1;
 }
 
-Prediction statedPrediction(const TensorFile& file) {
-    const auto stated = file.metadata.find("modelspec.prediction_type");
-    if (stated == file.metadata.end())
-        return file.weights.contains("v_pred") ? Prediction::Velocity : Prediction::Auto;
-    return stated->second.starts_with('v') ? Prediction::Velocity : Prediction::Epsilon;
+// By the keys that ComfyUI knows them by.
+void refuseEdm(const TensorFile& file) {
+    const bool isCosXl = hasModule(file.weights, "edm_vpred");
+    if (isCosXl || file.weights.contains("edm_mean"))
+        throw badInput(concat(file.path, " is an EDM model, as ", isCosXl ? "CosXL" : "Playground v2.5",
+                              " is, and Burnish does not have that noise schedule."),
+                       "Choose an SDXL model that predicts noise or v.");
 }
 
-// The published SD 2 models of the two kinds differ in how widely this bias is spread.
-Prediction guessSd2Prediction(const LazyTensors& unet) {
-    const auto bias = unet.find("up_blocks.3.attentions.2.transformer_blocks.0.norm1.bias");
-    return bias != unet.end() && bias->second.read().to(at::kFloat).std().item<double>() > 0.09 ? Prediction::Velocity
-                                                                                                : Prediction::Epsilon;
+// ComfyUI and A1111 go by the key alone, so a merge may carry the metadata of another model unnoticed.
+Prediction statedPrediction(const TensorFile& file) {
+    if (file.weights.contains("v_pred"))
+        return Prediction::Velocity;
+    for (const char* key : {"modelspec.prediction_type", "modelspec.predict_key"}) {
+        const std::string stated = file.metadata.contains(key) ? asciiLower(file.metadata.at(key)) : "";
+        if (stated.starts_with('v'))
+            return Prediction::Velocity;
+        if (stated.starts_with("eps"))
+            return Prediction::Epsilon;
+    }
+    return Prediction::Auto;
 }
 
 // Other tools expect SD 2's unused layer and projection.
@@ -133,25 +142,23 @@ Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {
             concat(file.path, " holds no UNet of Stable Diffusion 1.x, 2.x or XL, and no transformer of FLUX."),
             "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what "
             "it holds.");
+    refuseEdm(file);
     const Architecture detected = detectArchitecture(file, parts[unetName]);
     const Architecture architecture = settings.family == Architecture::Auto ? detected : settings.family;
     const Prediction stated = statedPrediction(file);
-    Prediction prediction = stated == Prediction::Auto ? settings.prediction : stated;
-    const bool guesses = prediction == Prediction::Auto && architecture == Architecture::Sd2;
-    if (guesses)
-        prediction = guessSd2Prediction(parts[unetName]);
-
-    Pipeline pipeline = inferPipeline(file.path, parts, architecture, prediction);
+    Pipeline pipeline =
+        inferPipeline(file.path, parts, architecture, stated == Prediction::Auto ? settings.prediction : stated);
     if (architecture == detected) {
         for (auto& [name, part] : pipeline.parts)
             part.config = storedConfig(file, name).value_or(part.config);
         pipeline.index = storedConfig(file, "index").value_or(pipeline.index);
-        pipeline.scheduler = storedConfig(file, "scheduler").value_or(pipeline.scheduler);
+        if (const std::optional<ConfigFile> scheduler = storedConfig(file, "scheduler")) {
+            pipeline.scheduler = *scheduler;
+            pipeline.knowsPrediction = true;
+        }
     }
-    if (guesses)
-        pipeline.warnings.push_back(concat(file.path, " does not say what it predicts. Its weights suggest `",
-                                           prediction == Prediction::Velocity ? "v" : "epsilon",
-                                           "`; if it draws noise or fog, set `model.prediction` to the other."));
+    if (file.weights.contains("v_pred"))
+        pipeline.scheduler = pipeline.scheduler.with({{"prediction_type", "v_prediction"}});
     if (file.weights.contains("ztsnr") && !pipeline.scheduler.flag(zeroSnrKey, false))
         pipeline.scheduler = pipeline.scheduler.with({{zeroSnrKey, true}, {"timestep_spacing", "trailing"}});
     return pipeline;
@@ -162,6 +169,8 @@ Pipeline::Part readPartOfFile(const std::string& name, const TensorFile& file, c
     if (weights.tensors.empty())
         throw badInput(concat(file.path, " holds no ", name, "."), concat("Give `model.", name, "` a file that does."),
                        {{"model." + name, ""}});
+    if (name == unetName)
+        refuseEdm(file);
     const auto config = [&] {
         if (const auto own = configWith(file, name))
             return *own;

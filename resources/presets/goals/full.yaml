@@ -18,21 +18,28 @@ sdxl:
     - {name: unet, method: full, match: "unet.*", lr: 3.0e-6}
   loss: {min_snr: 5}
   preview: {every_steps: 500}
-# The transformer alone, at the rate of the SD 1.x one. Only klein base is guided by an empty caption.
-flux1: &flux
+# The transformer alone. 1e-5 is DiffSynth-Studio's full training of FLUX.1 dev.
+flux1:
   steps: 5000
   batch_size: 4
   groups:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
   preview: {every_steps: 500}
+# 1e-6 in batches of 2 is OneTrainer's `flux2 Finetune`. Only klein base is guided by an empty caption.
 flux2:
   steps: 5000
-  batch_size: 4
+  batch_size: 2
   captions: {dropout: 0.1}
   groups:
-    - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
+    - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
-flux-distilled: *flux
+# These take klein base's values, the gentler of the two, since training undoes distillation.
+flux-distilled:
+  steps: 5000
+  batch_size: 2
+  groups:
+    - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
+  preview: {every_steps: 500}
 # The small models are trained whole anyway.
 ddpm: {}
 flux-miniature: {}

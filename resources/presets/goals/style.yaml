@@ -10,6 +10,7 @@ sd: &large
     - {name: unet, method: lora, match: "unet.*", rank: 32, lr: 1.0e-4}
   loss: {min_snr: 5}
 sdxl: *large
+# Rank 32 at 1e-4 is musubi-tuner's FLUX.2 example.
 flux1: &flux
   steps: 2000
   groups:

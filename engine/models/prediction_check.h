@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/error.h"
+#include "models/family.h"
+
+// Whether a UNet predicts noise or v, told from its output and not from its files.
+namespace burnish {
+
+// Each error is a share of its target's energy, so 0 is perfect and a model that has learnt nothing has 1 or more.
+struct PredictionFit {
+    double noiseError = 1;
+    std::optional<double> velocityError; // Measured only if noise clearly does not fit.
+    Prediction shown = Prediction::Auto; // Auto if neither clearly fits.
+};
+
+// Takes one to three forward passes at 256 px or less, and no dataset. The text encoders and the denoiser must be
+// loaded.
+PredictionFit measurePrediction(const Family& model, Precision precision);
+
+// Bad input: the model clearly predicts something other than it was opened for.
+struct OtherPrediction : Error {
+    OtherPrediction(Error refusal, Prediction prediction) : Error(std::move(refusal)), shown(prediction) {}
+
+    Prediction shown;
+};
+
+// Throws OtherPrediction. Passes over a flow model, and one that `model.convert_prediction` is to change.
+void requirePredictionFits(const Family& model, Precision precision);
+
+// For a model whose files and settings leave it open, so that the measurement decides.
+std::string describeMeasured(const ModelSettings& settings, Prediction shown);
+
+} // namespace burnish
