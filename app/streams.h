@@ -11,7 +11,7 @@ namespace burnish {
 std::string escapeControls(std::string_view text);
 
 // While it lives, all that is written to `stream` passes through escapeControls on its way to `file`.
-class EscapedStream final : private std::streambuf {
+class EscapedStream final : public std::streambuf {
 public:
     EscapedStream(std::ostream& stream, std::FILE* file)
         : m_stream(&stream), m_file(file), m_before(stream.rdbuf(this)) {}
