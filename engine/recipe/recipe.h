@@ -55,6 +55,8 @@ struct ModelSettings {
     std::optional<bool> zeroTerminalSnr;
     AutoNumber textTokens;
     double trainingGuidance = 1;
+    bool convertsPrediction = false;
+    std::optional<bool> distilled;
 
     // Each key `model.<name>` that replaces a part of the base, with its member.
     static std::vector<std::pair<std::string, std::string ModelSettings::*>> partKeys() {

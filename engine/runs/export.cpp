@@ -152,6 +152,7 @@ Pipeline tunedPipeline(Pipeline pipeline, const Tuning& tuning, Conversion& conv
 }
 
 void requireFitsWhole(ExportFormat format, const Family& model, const Notify& notify) {
+    requireKnownDistillation(model.pipeline());
     if (format == Burn)
         requireFitsBurnTree(model.pipeline());
     if (format != Comfy && format != SingleFile)
@@ -210,7 +211,10 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     Conversion conversion(request, onProgress);
     const Source source = openSource(request, notify);
     fetchMissing(source.provenance.recipe.model, notify, onProgress);
-    const std::unique_ptr<Family> model = openModel(source.provenance.recipe.model, at::kMeta);
+    const ModelSettings& settings = source.provenance.recipe.model;
+    const bool mayBeWhole = source.isModel || request.merge || format == SingleFile;
+    const auto model =
+        openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
     place.requireUsable(inputsOf(source, model->pipeline()));
     if (isSafetensorsFormat(format) && place.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");

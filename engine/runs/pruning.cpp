@@ -34,13 +34,10 @@ int64_t fullCheckpointLimit(int64_t capacity) {
     return std::max(capacity / 2, std::clamp<int64_t>(capacity - 1, 1, fullKept));
 }
 
-// Of all but the newest `kept`, drops those that `mayGo`.
-void dropOldest(Line& line, int64_t kept, std::vector<int64_t>& surplus,
-                const std::function<bool(const CheckpointSummary&)>& mayGo) {
+void dropOldest(const Line& line, int64_t kept, std::vector<int64_t>& surplus) {
     for (int64_t index = 0; index < std::ssize(line) - kept; ++index)
-        if (!isSpared(*line[index]) && mayGo(*line[index]))
+        if (!isSpared(*line[index]))
             surplus.push_back(line[index]->step);
-    std::erase_if(line, [&](const CheckpointSummary* each) { return std::ranges::count(surplus, each->step) > 0; });
 }
 
 // Again and again, drops the one that leaves the smallest gap.
@@ -94,8 +91,7 @@ int64_t Retention::keptOf(int64_t saves, int64_t sampled, bool adaptersOnly) con
         return *settings.keep > 0 ? std::min(saves, *settings.keep) : saves;
     if (adaptersOnly)
         return sampled + std::min(saves - sampled, adaptersKept);
-    const int64_t unsampled = fullKept - std::min<int64_t>(sampled, 1); // The last step has samples if any has.
-    return std::min({saves, sampled + unsampled, fullCheckpointLimit(capacity)});
+    return std::min(sampled + std::min(saves - sampled, fullKept), fullCheckpointLimit(capacity));
 }
 
 std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const Retention& retention) {
@@ -103,21 +99,19 @@ std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoi
     std::vector<int64_t> surplus;
     if (keep == 0)
         return surplus;
-    const auto mayGo = [&](const CheckpointSummary& each) {
-        return !each.hasSamples() || !savesWithSamples(retention.settings);
-    };
     Line byAge;
     Line bySpread;
-    for (const CheckpointSummary& checkpoint : checkpoints) {
-        if (checkpoint.isWhole() && (keep || !checkpoint.adaptersOnly))
-            byAge.push_back(&checkpoint);
-        else if (checkpoint.isWhole() && mayGo(checkpoint))
-            bySpread.push_back(&checkpoint);
-    }
-    dropOldest(byAge, keep.value_or(fullKept), surplus, mayGo);
-    if (!keep)
-        thinOut(byAge, fullCheckpointLimit(retention.capacity), surplus);
+    for (const CheckpointSummary& checkpoint : checkpoints)
+        if (checkpoint.isWhole() && !(checkpoint.hasSamples() && savesWithSamples(retention.settings)))
+            (!keep && checkpoint.adaptersOnly ? bySpread : byAge).push_back(&checkpoint);
+    dropOldest(byAge, keep.value_or(fullKept), surplus);
     thinOut(bySpread, adaptersKept, surplus);
+
+    Line full;
+    for (const CheckpointSummary& checkpoint : checkpoints)
+        if (!keep && checkpoint.isWhole() && !checkpoint.adaptersOnly && std::ranges::count(surplus, checkpoint.step) == 0)
+            full.push_back(&checkpoint);
+    thinOut(full, fullCheckpointLimit(retention.capacity), surplus);
     return surplus;
 }
 

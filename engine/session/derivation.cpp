@@ -9,7 +9,7 @@
 #include "runs/imported_groups.h"
 #include "runs/notes.h"
 #include "runs/reworking.h"
-#include "train/preparation.h"
+#include "train/preflight.h"
 
 #include <numeric>
 #include <ranges>
@@ -188,6 +188,7 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
             place.requireUsable(
                 {requireModel(recipe.model.base), source.checkpoint ? source.checkpoint->folder : source.file});
     } else {
+        requireKnownPreset(draft, *model);
         held.emplace(place.path, HeldRun::Kind::New);
     }
 

@@ -8,7 +8,7 @@
 #include "recipe/writing.h"
 #include "runs/held_run.h"
 #include "runs/imported_groups.h"
-#include "train/preparation.h"
+#include "train/preflight.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -130,10 +130,12 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
 std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), notify, onProgress);
-    const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
+    const std::unique_ptr<Family> model =
+        openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), at::kMeta);
     if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
+    requireKnownPreset(request.draft, *model);
     HeldRun held(request.out, HeldRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
     ImportedState imported = importState(file, *model, notify, onProgress);

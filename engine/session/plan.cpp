@@ -9,6 +9,7 @@
 #include "recipe/writing.h"
 #include "runs/pruning.h"
 #include "train/disk_forecast.h"
+#include "train/preflight.h"
 #include "train/summary.h"
 
 #include <nlohmann/json.hpp>
@@ -57,6 +58,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
         plan.exportBytes = exportBytes(trained);
         plan.resolved = resolved;
+        requireKnownPreset(draft, *model);
     } catch (const Error& error) {
         plan.problem = error;
     }

@@ -5,6 +5,7 @@
 #include "train/crew.h"
 #include "train/feed.h"
 #include "train/learner.h"
+#include "train/preflight.h"
 #include "train/validator.h"
 
 namespace burnish {
@@ -107,7 +108,8 @@ void suggest(RateSweep& sweep, const Recipe& recipe, const std::vector<Group>& a
 RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
     fetchMissing(request.draft.model(), notify, onProgress);
-    const Recipe recipe = settleRecipe(request.draft, *openModel(request.draft.model(), device.device));
+    const Recipe recipe = settleRecipe(
+        request.draft, *openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), device.device));
     const Outset outset{.draft = shortened(recipe, request.steps)};
 
     Channel channel;
@@ -124,6 +126,7 @@ RateSweep sweepRates(const SweepRequest& request, const Notify& notify, const St
     const TidyAtEnd tidying;
     MemoryFallback memory;
     const PreparedRun run = prepareRun(outset, device, memory, channel);
+    requireRightTarget(outset, run, channel);
     RateSweep sweep = measure(run, channel);
     suggest(sweep, run.recipe, recipe.groups);
     return sweep;

@@ -6,7 +6,9 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/picture_file.h"
+#include "models/files/flux_files.h"
 #include "models/files/tuning_reader.h"
+#include "models/prediction_check.h"
 #include "models/tiles.h"
 #include "recipe/draft.h"
 #include "runs/base_model.h"
@@ -54,6 +56,8 @@ std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Devic
 
 SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
                            std::optional<Size> learnt) {
+    if (!request.steps || !request.guidance)
+        requireKnownDistillation(model.pipeline());
     const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
     SampleSettings settings{
         .prompt = request.prompt,
@@ -140,6 +144,22 @@ void Sketcher::apply(const Tuning& tuning, double strength) {
 }
 
 PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
+    try {
+        return drawAsOpened(request, report);
+    } catch (const OtherPrediction& other) {
+        if (m_model->pipeline().knowsPrediction)
+            throw;
+        ModelSettings measured = m_settings;
+        measured.prediction = other.shown;
+        report(NoticeGiven{describeMeasured(measured, other.shown)});
+        m_model = openForSampling(measured, m_model->device());
+        m_loaded = false;
+        m_changed.clear();
+    }
+    return drawAsOpened(request, report);
+}
+
+PictureFile Sketcher::drawAsOpened(const SampleRequest& request, const Report& report) {
     const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
     const DeviceChoice choice = chooseDevice(request.device);
     RecipeDraft draft;
@@ -193,6 +213,10 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     if (checkpoint)
         compareBases(*checkpoint, m_model->fingerprints(), !request.model.empty() || !request.assignments.empty(),
                      notify);
+    if (!m_predictionFits && (!checkpoint || checkpoint->manifest.isImported())) {
+        requirePredictionFits(*m_model, recipe.precision);
+        m_predictionFits = true;
+    }
 
     PictureFile drawn{.text = settings.asText(), .size = settings.size};
     drawn.picture = drawPicture(*m_model, settings, [&](std::string_view, int64_t done) {

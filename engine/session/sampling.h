@@ -43,6 +43,7 @@ public:
     PictureFile draw(const SampleRequest& request, const Report& report);
 
 private:
+    PictureFile drawAsOpened(const SampleRequest& request, const Report& report);
     void load(const Recipe& recipe, const std::vector<Tuning>& tunings, const DeviceChoice& choice,
               const Report& report);
     void undoTunings();
@@ -51,6 +52,7 @@ private:
     std::shared_ptr<Family> m_model;
     ModelSettings m_settings;
     bool m_loaded = false;
+    bool m_predictionFits = false;
     std::vector<std::string> m_changed; // The model's own tensors that a tuning has overwritten.
 };
 

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "data/picture_file.h"
 #include "data/sources/candidates.h"
+#include "models/prediction_check.h"
 #include "runs/base_model.h"
 #include "train/memory_plan.h"
 #include "train/previews.h"
@@ -79,11 +80,17 @@ bool drawMissingClassPictures(const Recipe& recipe, const DeviceChoice& device, 
     std::ranges::copy_if(recipe.data, std::back_inserter(sources), awaitsClassPictures);
     if (sources.empty())
         return false;
-    const std::unique_ptr<Family> model = openModel(recipe.model, device.device);
+    ModelSettings base = recipe.model;
+    if (base.convertsPrediction) { // It has yet to learn these.
+        base.prediction = Prediction::Auto;
+        base.zeroTerminalSnr.reset();
+    }
+    const std::unique_ptr<Family> model = openModel(base, device.device);
     for (const DataSource& source : sources)
         promptsOf(source, *model); // Before the long work.
     Recipe drawing = recipe;
     load(*model, drawing, device, channel);
+    requirePredictionFits(*model, recipe.precision);
     for (const DataSource& source : sources)
         if (awaitsClassPictures(source)) // Two may name one folder.
             fill(source, *model, drawing, channel);

@@ -104,11 +104,13 @@ void requireSameOptimizer(const Checkpoint& checkpoint, const OptimizerSettings&
         throw misfit("`optimizer.name` has changed, and one optimiser cannot go on from another's state.");
 }
 
-// Nothing was settled when a run was imported.
+// An import settles nothing, and run format 1 left some keys open that are settled now.
 std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recipe& planned, const Recipe& recipe) {
     std::vector<SettingChange> changes = changesBetween(planned, recipe);
-    if (manifest.isImported())
-        std::erase_if(changes, [](const SettingChange& change) { return change.before == asJson("auto"); });
+    std::erase_if(changes, [&](const SettingChange& change) {
+        const bool isSettled = change.key.starts_with("model.") && !recipe.chosen.contains(change.key);
+        return change.before == asJson("auto") && (manifest.isImported() || isSettled);
+    });
     return changes;
 }
 

@@ -15,7 +15,15 @@ struct Outset {
     std::optional<Checkpoint> checkpoint;
     bool weightsOnly = false;
     bool isNew = true;
-    Dataset knownData; // As the run that is resumed last saw it.
+    Dataset knownData;                      // As the run that is resumed last saw it.
+    Prediction measured = Prediction::Auto; // What the model's output has shown, if nothing else says.
+
+    ModelSettings model() const {
+        ModelSettings settings = draft.model();
+        if (measured != Prediction::Auto)
+            settings.prediction = measured;
+        return settings;
+    }
 
     // The checkpoint's manifest, if training goes on from its step.
     const Manifest* resumed() const { return checkpoint && !weightsOnly ? &checkpoint->manifest : nullptr; }

@@ -11,6 +11,7 @@
 #include "recipe/stored_recipe.h"
 #include "train/class_pictures.h"
 #include "train/notices.h"
+#include "train/preflight.h"
 #include "train/summary.h"
 
 namespace burnish {
@@ -38,6 +39,8 @@ void settleParts(ModelSettings& settings, const ModelSettings& found) {
     for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
                             &ModelSettings::tokenizer})
         settings.*part = found.*part;
+    settings.textTokens = found.textTokens;
+    settings.distilled = found.distilled;
 }
 
 // In another order, the place in the old one means nothing.
@@ -146,7 +149,8 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
         outset.draft.model(), [&](const std::string& message) { channel.post(NoticeGiven{message}); },
         std::bind_front(&Channel::reach, &channel));
     channel.reach("Opening the model");
-    PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.draft.model(), device.device)};
+    PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.model(), device.device)};
+    requireKnownPreset(outset.draft, *run.model);
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
     run.lease = leaseDevice(device.device, recipe);
     if (recipe.data.empty())

@@ -4,6 +4,7 @@
 #include "compute/gpu_support.h"
 #include "core/machine.h"
 #include "core/text.h"
+#include "models/prediction_check.h"
 #include "train/disk_forecast.h"
 #include "train/errors.h"
 #include "train/loop.h"
@@ -37,6 +38,7 @@ RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const Devi
     });
     Inheritance inheritance = inherit(outset, run, request, channel, memory.hasMissed());
     crew.brief(*run.model, run.arithmetic, inheritance.state, inheritance.scaler);
+    requireRightTarget(outset, run, channel);
 
     HeldRun& held = *outset.run;
     const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
@@ -83,6 +85,10 @@ RunEnded trainWithinMemory(Outset& outset, const TrainRequest& request, Crew& cr
     while (true) {
         try {
             return prepareAndTrain(outset, request, choice, memory, phase, crew, channel);
+        } catch (const OtherPrediction& other) {
+            if (!adoptMeasured(outset, other.shown, channel))
+                throw;
+            continue;
         } catch (...) {
             if (!phase || !memory.answers(currentError()) || !memory.ruleOutPlan(*phase))
                 throw;
