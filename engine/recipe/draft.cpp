@@ -120,8 +120,12 @@ std::set<std::string> RecipeDraft::keys() const {
             key.readItem = note;
     }
     Recipe unused;
-    for (const Layer& layer : m_layers)
-        readKey(listeners, unused, layer.key, valueOf(layer));
+    for (const Layer& layer : m_layers) {
+        if (const Value value = valueOf(layer); layer.key.empty() && isStoredRecipe(value))
+            std::ranges::transform(listeners, std::inserter(found, found.end()), &Key<Recipe>::name);
+        else
+            readKey(listeners, unused, layer.key, value);
+    }
     return found;
 }
 
