@@ -1,6 +1,7 @@
 #include "core/files.h"
 
 #include "core/file_errors.h"
+#include "core/hash.h"
 #include "core/machine.h"
 #include "core/text.h"
 
@@ -26,7 +27,10 @@ std::string readFile(const fs::path& path, uint64_t limitBytes) {
 }
 
 void writeDurably(const fs::path& path, std::string_view bytes) {
-    const fs::path partial = partialOf(path);
+    constexpr size_t longestName = 200; // With the rest, it stays within a file system's 255 bytes.
+    const std::string name = path.filename();
+    const fs::path partial = // Each writer has its own.
+        partialOf(path.parent_path() / concat(name.size() > longestName ? "" : name, ".", randomId().substr(0, 12)));
     try {
         File file(partial, File::Mode::Replace);
         file.write(0, bytes);

@@ -142,6 +142,7 @@ std::string tieMoments(const SavedValue& saved, const StateDict& weights, SavedO
         std::ranges::none_of(parameters.trained, [](const Trained& each) { return each.name.empty(); });
     const ParameterOrder order = isNamed ? tieByName(parameters.trained, weights, componentIn(saved.key))
                                          : tieByOrder(parameters.shapes, weights);
+    optimizer.isTiedByOrder = !isNamed;
     for (size_t place = 0; place < order.names.size(); ++place) {
         optimizer.moments.emplace(order.names[place], parameters.trained[place].moments);
         optimizer.groups[parameters.trained[place].group].tensors.push_back(order.names[place]);

@@ -32,8 +32,21 @@ at::Tensor asMatrix(const at::Tensor& weight) {
     return weight.detach().to(at::kFloat).flatten(1);
 }
 
-at::Tensor lengthsOfRows(const at::Tensor& matrix) {
-    return at::linalg_vector_norm(matrix.detach(), 2, 1);
+// Of a weight [out, in * k * k], in the shape of the DoRA's magnitude.
+at::Tensor normsFor(const Adapter& dora, const at::Tensor& matrix) {
+    if (dora.axis() == DoraAxis::Outputs)
+        return at::linalg_vector_norm(matrix, 2, 1);
+    const int64_t inputs = dora.parts.at(magnitudeSuffix).numel();
+    return at::linalg_vector_norm(matrix.unflatten(1, {inputs, -1}), 2, Shape{0, 2}).unsqueeze(0);
+}
+
+// Gradients pass through the norms of inputs, as in LyCORIS. Through those of outputs they do not, as in PEFT and the
+// paper's section 4.3.
+at::Tensor scaledToMagnitude(const Adapter& dora, const at::Tensor& matrix) {
+    const bool isAlongOutputs = dora.axis() == DoraAxis::Outputs;
+    const at::Tensor norms = normsFor(dora, isAlongOutputs ? matrix.detach() : matrix);
+    const at::Tensor factors = (dora.parts.at(magnitudeSuffix) / norms.clamp_min(1e-20)).unsqueeze(-1);
+    return isAlongOutputs ? matrix * factors : (matrix.unflatten(1, {norms.numel(), -1}) * factors).flatten(1);
 }
 
 } // namespace
@@ -43,7 +56,7 @@ Adapter Adapter::startFor(const Group& group, const Weight& weight, at::Device d
     for (const auto& [suffix, shape] : adapterShapes(group, weight.tensor.sizes().vec()))
         adapter.parts[suffix] = device.is_meta() ? at::empty(shape, device) : drawPart(suffix, shape, seed).to(device);
     if (group.method == Method::Dora && !device.is_meta())
-        adapter.parts[magnitudeSuffix] = lengthsOfRows(asMatrix(weight.values()));
+        adapter.parts[magnitudeSuffix] = normsFor(adapter, asMatrix(weight.values()));
     return adapter;
 }
 
@@ -65,10 +78,9 @@ at::Tensor Adapter::effect(const Base& base) const {
     else
         change = product(upSuffix, downSuffix);
 
-    if (method() == Method::Dora) { // As in the paper's section 4.3, no gradient passes through the rows' lengths.
+    if (method() == Method::Dora) {
         const at::Tensor weight = asMatrix(base());
-        const at::Tensor sum = weight + change;
-        change = sum * (parts.at(magnitudeSuffix) / lengthsOfRows(sum).clamp_min(1e-20)).unsqueeze(1) - weight;
+        change = scaledToMagnitude(*this, weight + change) - weight;
     }
     return strength == 1 ? change : change * strength;
 }
@@ -113,7 +125,7 @@ double Adapter::imitate(const Adapter& other, const Base& base) {
     down.narrow(0, 0, filled).copy_(nearest.halves.down);
     up.narrow(1, 0, filled).copy_(nearest.halves.up / scale());
     if (method() == Method::Dora)
-        parts.at(magnitudeSuffix) = lengthsOfRows(asMatrix(base()) + (up * scale()).mm(down));
+        parts.at(magnitudeSuffix) = normsFor(*this, asMatrix(base()) + (up * scale()).mm(down)).detach();
     return nearest.kept.share();
 }
 

@@ -75,17 +75,23 @@ bool continues(const Group& group, const LayerHandle& layer, const Adapter& adap
            adapterShapes(group, layer.weight.tensor.sizes().vec()) == shapesOf(adapter.parts);
 }
 
-std::string describeAdapter(Method method, int64_t rank, double alpha) {
-    return concat(method == Method::Lora ? "" : titleOf(method) + " ", "rank ", rank, " and alpha ", alpha);
-}
-
 std::string describeForm(const Group& group) {
     if (group.method == Method::Embedding)
         return counted(group.vectors, "vector");
     if (group.method == Method::Full)
         return "method full";
-    return describeAdapter(group.method, group.rank, group.settledAlpha()) +
-           (group.factor ? concat(" with factor ", *group.factor) : "");
+    std::string form =
+        concat(group.method == Method::Lora ? "" : titleOf(group.method) + " ", "rank ", group.rank, " and alpha ",
+               group.settledAlpha(), group.factor ? concat(" with factor ", *group.factor) : "");
+    if (group.method == Method::Dora)
+        form += concat(" with `dora_axis: ", group.doraAxis == DoraAxis::Inputs ? "inputs`" : "outputs`");
+    return form;
+}
+
+std::string describeForm(const Adapter& adapter) {
+    Group form = formOf(shapesOf(adapter.parts));
+    form.alpha = adapter.alpha;
+    return describeForm(form);
 }
 
 void requireHandover(const Group& earlier, const Group& later, const std::string& claim) {
@@ -208,9 +214,9 @@ void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t st
         for (const auto& [name, layer] : layers) {
             requireWordContinues(group, *layer);
             if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
-                throw misfit(concat(
-                    "Group `", group.name, "` has ", describeForm(group), ", but the checkpoint holds an adapter of ",
-                    describeAdapter(adapter->method(), adapter->rank(), adapter->alpha), " on `", name, "`."));
+                throw misfit(concat("Group `", group.name, "` has ", describeForm(group),
+                                    ", but the checkpoint holds an adapter of ", describeForm(*adapter), " on `", name,
+                                    "`."));
         }
     }
 }

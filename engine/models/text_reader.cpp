@@ -13,7 +13,8 @@ ClipConfig configOf(const std::string& name, const Pipeline& pipeline, const Tex
 
 TextReader::TextReader(const std::string& name, const Pipeline& pipeline)
     : encoder(name, pipeline, configOf(name, pipeline, this)),
-      tokenizer(pipeline.tokenizers.at(name), encoder.config().vocabularySize, encoder.config().positions) {}
+      tokenizer(pipeline.tokenizers.at(name), encoder.config().vocabularySize, encoder.config().positions,
+                pipeline.settings.exclamationPads) {}
 
 std::vector<int64_t> TextReader::tokenize(const std::string& text) const {
     if (!encoder.isLoaded())

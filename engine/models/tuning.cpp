@@ -49,6 +49,23 @@ Adapter Tuning::readAdapter(const std::string& layer) const {
     return adapter;
 }
 
+bool Tuning::hasDoraAlong(DoraAxis axis) const {
+    return std::ranges::any_of(alphas, [&](const auto& each) { return axisOf(shapesOf(each.first)) == axis; });
+}
+
+Tuning Tuning::takeAdapters(const std::function<bool(const std::string& layer)>& isWanted) {
+    Tuning taken{source};
+    for (const auto& [layer, alpha] : alphas) {
+        if (!isWanted(layer))
+            continue;
+        taken.alphas[layer] = alpha;
+        taken.tensors.merge(prefixed(layer, partsOf(layer)));
+    }
+    std::erase_if(alphas, [&](const auto& each) { return taken.alphas.contains(each.first); });
+    std::erase_if(tensors, [&](const auto& each) { return taken.tensors.contains(each.first); });
+    return taken;
+}
+
 std::map<std::string, Group> Tuning::formsOn(const LayerTable& layers) const {
     const auto weightOf = [&](const std::string& layer) { return layers.at(layer)->weight.tensor.sizes().vec(); };
     std::map<std::string, PartShapes> unsettled;
@@ -91,8 +108,7 @@ void Tuning::requireFits(const LayerTable& layers) const {
             throw foreign(concat("there is no layer `", name, "` to adapt"));
         const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
         const std::vector<Group> forms = adaptersWith(shapesOf(name), weight);
-        shapes.merge(trainedShapes(
-            forms.empty() ? Group{.method = methodOf(name), .rank = rankOf(name)} : forms.front(), *layers.at(name)));
+        shapes.merge(trainedShapes(forms.empty() ? formOf(shapesOf(name)) : forms.front(), *layers.at(name)));
     }
     for (const auto& [name, tensor] : tensors) {
         if (const auto layer = layers.find(layerOf(name));

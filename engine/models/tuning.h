@@ -24,6 +24,8 @@ struct Tuning {
     int64_t rankOf(const std::string& layer) const { return burnish::rankOf(shapesOf(layer)); }
     Method methodOf(const std::string& layer) const { return burnish::methodOf(shapesOf(layer)); }
     Adapter readAdapter(const std::string& layer) const; // In fp32.
+    bool hasDoraAlong(DoraAxis axis) const;
+    Tuning takeAdapters(const std::function<bool(const std::string& layer)>& isWanted); // They leave this one.
 
     // For each adapter, a group that would continue it. As many as can share one rank and factor. It must fit the
     // layers.

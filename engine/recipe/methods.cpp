@@ -24,6 +24,10 @@ int64_t gridSide(int64_t side, const AutoNumber& factor) {
     return best;
 }
 
+Sizes magnitudeShape(DoraAxis axis, int64_t outputs, int64_t inputs) {
+    return axis == DoraAxis::Inputs ? Sizes{1, inputs} : Sizes{outputs};
+}
+
 PartShapes lokrShapes(const Group& group, const Sizes& weight) {
     const Sizes grid{gridSide(weight[0], group.factor), gridSide(weight[1], group.factor)};
     Sizes tile = weight;
@@ -56,12 +60,12 @@ PartShapes adapterShapes(const Group& group, const Sizes& weight) {
     up.resize(weight.size(), 1);
     PartShapes parts{{downSuffix, down}, {upSuffix, up}};
     if (group.method == Method::Dora)
-        parts[magnitudeSuffix] = {weight[0]};
+        parts[magnitudeSuffix] = magnitudeShape(group.doraAxis, weight[0], weight[1]);
     return parts;
 }
 
 std::vector<Group> adaptersWith(const PartShapes& parts, const Sizes& weight) {
-    Group group{.method = methodOf(parts), .rank = rankOf(parts)};
+    Group group = formOf(parts);
     std::vector<AutoNumber> factors{std::nullopt};
     if (const auto grid = parts.find(gridSuffix);
         grid != parts.end() && grid->second.size() == 2 && std::ranges::min(grid->second) > 0)
@@ -93,7 +97,11 @@ bool fitTogether(const PartShapes& parts) {
                                   : parts.size() == 3 && multiply(tileUpSuffix, tileDownSuffix));
     if (!multiply(upSuffix, downSuffix))
         return false;
-    return parts.size() == 2 || (parts.size() == 3 && sizesOf(magnitudeSuffix) == Sizes{sizesOf(upSuffix).front()});
+    const std::optional<DoraAxis> axis = axisOf(parts);
+    if (!axis)
+        return parts.size() == 2;
+    return parts.size() == 3 &&
+           sizesOf(magnitudeSuffix) == magnitudeShape(*axis, sizesOf(upSuffix)[0], sizesOf(downSuffix)[1]);
 }
 
 Method methodOf(const PartShapes& parts) {
@@ -102,6 +110,16 @@ Method methodOf(const PartShapes& parts) {
     if (parts.contains(firstUpSuffix))
         return Method::Loha;
     return parts.contains(magnitudeSuffix) ? Method::Dora : Method::Lora;
+}
+
+std::optional<DoraAxis> axisOf(const PartShapes& parts) {
+    if (!parts.contains(magnitudeSuffix))
+        return std::nullopt;
+    return parts.at(magnitudeSuffix).size() > 1 ? DoraAxis::Inputs : DoraAxis::Outputs;
+}
+
+Group formOf(const PartShapes& parts) {
+    return {.method = methodOf(parts), .rank = rankOf(parts), .doraAxis = axisOf(parts).value_or(DoraAxis::Inputs)};
 }
 
 int64_t rankOf(const PartShapes& parts) {

@@ -13,7 +13,7 @@ std::string titleOf(Method method); // "LoRA"
 // What follows a layer's name, in the names of its adapter's parts. They are those of PEFT and LyCORIS.
 inline constexpr const char* downSuffix = ".lora_A.weight";              // [rank, in] or [rank, in, k, k]
 inline constexpr const char* upSuffix = ".lora_B.weight";                // [out, rank] or [out, rank, 1, 1]
-inline constexpr const char* magnitudeSuffix = ".lora_magnitude_vector"; // [out]
+inline constexpr const char* magnitudeSuffix = ".lora_magnitude_vector"; // [1, in] along the inputs, or [out]
 inline constexpr const char* firstUpSuffix = ".hada_w1_a";               // [out, rank]
 inline constexpr const char* firstDownSuffix = ".hada_w1_b";             // [rank, in * k * k]
 inline constexpr const char* secondUpSuffix = ".hada_w2_a";
@@ -33,6 +33,10 @@ std::vector<Group> adaptersWith(const PartShapes& parts, const std::vector<int64
 // Whether they are all of one adapter, for whatever weight.
 bool fitTogether(const PartShapes& parts);
 Method methodOf(const PartShapes& parts);
+// Nothing unless they are a DoRA's.
+std::optional<DoraAxis> axisOf(const PartShapes& parts);
+// A group of their method, rank and axis.
+Group formOf(const PartShapes& parts);
 // That of a LoKr with a whole tile is the least that leaves the tile whole.
 int64_t rankOf(const PartShapes& parts);
 

@@ -6,9 +6,12 @@
 #include "models/files/diffusers_folder.h"
 #include "models/files/flux_files.h"
 #include "models/files/single_file.h"
+#include "models/files/stated_settings.h"
 #include "models/files/tuning_reader.h"
 #include "models/files/word_files.h"
 #include "models/location.h"
+#include "runs/export_comfy.h"
+#include "runs/export_hints.h"
 #include "runs/export_tuning.h"
 #include "runs/saved_state.h"
 
@@ -30,7 +33,7 @@ std::string titleOf(const fs::path& checkpoint) {
     return (run ? run->root : checkpoint).filename();
 }
 
-Source openSource(const ExportRequest& request, const Notify& notify) {
+Source openSource(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const fs::path path = resolvePath(request.source);
     Source source{.provenance = {.title = path.stem()}};
     RecipeDraft draft;
@@ -44,7 +47,6 @@ Source openSource(const ExportRequest& request, const Notify& notify) {
                            "Give the model that it was trained on with --model.");
         source.file = path;
         const TensorFile file = openWeights(path);
-        draft.addLiteral("model.clip_skip", toText(statedClipSkip(file)), path);
         if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end()) {
             draft.addData({path});
             draft.addLiteral("data.0.trigger", trigger->second, path);
@@ -58,9 +60,10 @@ Source openSource(const ExportRequest& request, const Notify& notify) {
         draft.addLiteral("model.base", request.model, "--model");
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
-    source.provenance.recipe = draft.resolveStored();
     if (source.checkpoint && request.model.empty())
-        requireBaseInPlace(source.provenance.recipe.model.base);
+        requireBaseInPlace(draft.model().base);
+    fetchMissing(draft.model(), notify, onProgress);
+    source.provenance.recipe = (source.file.empty() ? draft : overStatedSettings(draft, source.file)).resolveStored();
     return source;
 }
 
@@ -107,7 +110,7 @@ public:
         static const std::map<Precision, at::ScalarType> types{
             {Precision::Fp32, at::kFloat}, {Precision::Fp16, at::kHalf}, {Precision::Bf16, at::kBFloat16}};
         for (auto& [name, tensor] : tensors) {
-            if (types.contains(m_precision) && (!avoidsFp16 || m_precision != Precision::Fp16))
+            if (types.contains(m_precision) && mayBeRounded(name) && (!avoidsFp16 || m_precision != Precision::Fp16))
                 tensor = tensor.as(types.at(m_precision));
             ++m_total;
             tensor.read = [this, read = tensor.read] {
@@ -125,12 +128,13 @@ private:
 };
 
 // Reads every weight, and keeps none.
-void checkBase(Family& model, const Source& source, bool askedFor, const Notify& notify,
+void checkBase(Family& model, const Source& source, const ExportRequest& request, const Notify& notify,
                const StageProgress& onProgress) {
     loadComponents(model, "Checking the base model", onProgress);
     std::ranges::for_each(model.warnings(), notify);
     if (source.checkpoint)
-        compareBases(*source.checkpoint, model.fingerprints(), askedFor, notify);
+        compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty() || !request.assignments.empty(),
+                     notify);
 }
 
 // ComfyUI's users keep a transformer in a file of its own, and have the other parts already.
@@ -151,15 +155,11 @@ Pipeline tunedPipeline(Pipeline pipeline, const Tuning& tuning, Conversion& conv
     return pipeline;
 }
 
-void requireFitsWhole(ExportFormat format, const Family& model, const Notify& notify) {
+void requireFitsWhole(ExportFormat format, const Family& model) {
     if (format == Burn)
         requireFitsBurnTree(model.pipeline());
-    if (format != Comfy && format != SingleFile)
-        return;
-    requireFitsSingleFile(model.pipeline());
-    if (model.pipeline().architecture == Architecture::Sd1 && model.facts().prediction == Prediction::Velocity)
-        notify(
-            "This model predicts v, which other tools do not expect of SD 1.x. Tell them so, or it will draw noise.");
+    if (format == Comfy || format == SingleFile)
+        requireFitsSingleFile(model.pipeline());
 }
 
 void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipeline, const Metadata& metadata) {
@@ -208,22 +208,26 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     const ExportFormat format = request.format;
     const ExportPlace place{resolvePath(request.out), isFolderFormat(format), request.overwrite};
     Conversion conversion(request, onProgress);
-    const Source source = openSource(request, notify);
-    fetchMissing(source.provenance.recipe.model, notify, onProgress);
+    Source source = openSource(request, notify, onProgress);
     const std::unique_ptr<Family> model = openModel(source.provenance.recipe.model, at::kMeta);
     place.requireUsable(inputsOf(source, model->pipeline()));
     if (isSafetensorsFormat(format) && place.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");
-    if (const int64_t tokens = model->facts().mostTokens; tokens < 256)
-        notify(concat("This model pads each text to ", tokens,
-                      " tokens, and other tools to more, which changes the picture. In diffusers, give that as "
-                      "`max_sequence_length`."));
     Tuning tuning = tuningOf(source, *model, request.averaged, notify);
 
     const bool whole = isWhole(request, source, tuning);
     if (whole || isSafetensorsFormat(format)) // The others hold their words inside.
         for (const auto& [token, word] : wordsAmong(tuning.tensors))
             place.forWord(token).requireUsable({});
+    std::vector<std::string>& hints = source.provenance.hints;
+    if (!whole && format == Comfy) {
+        if (tuning.hasDoraAlong(DoraAxis::Outputs))
+            checkBase(*model, source, request, notify, onProgress);
+        tuning =
+            forComfy(std::move(tuning), *model, [&](const std::string& hint) { hints.push_back(hint); }, onProgress);
+    }
+    std::ranges::copy(hintsFor(format, *model, tuning, whole), std::back_inserter(hints));
+    std::ranges::for_each(hints, notify);
     if (!whole) {
         conversion.convert(tuning.tensors);
         writeTuning(place, format, tuning, *model, source.provenance, notify);
@@ -232,15 +236,15 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
                                               : counted(std::ssize(tuning.tensors), "trained tensor"),
                       " to ", place.path, ".");
     }
-    requireFitsWhole(format, *model, notify);
-    checkBase(*model, source, !request.model.empty() || !request.assignments.empty(), notify, onProgress);
+    requireFitsWhole(format, *model);
+    checkBase(*model, source, request, notify, onProgress);
     const bool isAlone = isTransformerAlone(format, *model, tuning);
     Pipeline base = model->pipeline();
     std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != transformerName; });
     const Pipeline pipeline = tunedPipeline(std::move(base), tuning, conversion);
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
-    place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); });
-    writeWordsBeside(place, tuning, metadata, notify);
+    place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
+               [&] { writeWordsBeside(place, tuning, metadata, notify); });
     return concat("Wrote the whole ", isAlone ? transformerName : "model",
                   tuning.alphas.empty() ? "" : ", with its adapters merged in,", " to ", place.path, ".");
 }

@@ -1,8 +1,8 @@
 #include "runs/export_metadata.h"
 
-#include "core/hub_cache.h"
 #include "core/installation.h"
 #include "core/text.h"
+#include "models/files/stated_settings.h"
 
 #include <nlohmann/json.hpp>
 
@@ -51,6 +51,12 @@ void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
         nlohmann::json{{"triggers", counts}}.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+nlohmann::json lycorisArguments(const PartShapes& parts) {
+    if (const std::optional<DoraAxis> axis = axisOf(parts))
+        return {{"algo", "lora"}, {"dora_wd", "True"}, {"wd_on_output", axis == DoraAxis::Outputs ? "True" : "False"}};
+    return {{"algo", keyOf(methodOf(parts))}};
+}
+
 } // namespace
 
 Metadata describeExport(const Provenance& provenance, const Family& model, const Tuning* adapters) {
@@ -59,7 +65,6 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
     const FamilyNames names = namesOf(model.pipeline(), predictsVelocity);
     const int64_t side = recipe.resolution.value_or(model.facts().resolution);
-    const std::string& base = recipe.model.base;
     Metadata metadata{
         {"modelspec.sai_model_spec", "1.0.1"},
         {"modelspec.architecture", names.modelSpec + (adapters != nullptr ? "/lora" : "")},
@@ -67,11 +72,12 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"modelspec.title", provenance.title},
         {"modelspec.resolution", concat(side, "x", side)},
         {"ss_output_name", provenance.title},
-        {"ss_sd_model_name", isHubId(base) ? base : fs::path(base).filename().string()},
         {"ss_base_model_version", names.kohya},
         {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
-        {"ss_clip_skip", toText(recipe.model.clipSkip)},
     };
+    metadata.merge(statementsOf(model.pipeline()));
+    if (!provenance.hints.empty())
+        metadata["modelspec.usage_hint"] = join(provenance.hints, " ");
     if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
         metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
     if (provenance.step > 0)
@@ -81,8 +87,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         const auto& [layer, alpha] = *adapters->alphas.rbegin();
         const Method method = adapters->methodOf(layer);
         if (method != Method::Lora)
-            metadata["ss_network_args"] = method == Method::Dora ? R"({"algo": "lora", "dora_wd": "True"})"
-                                                                 : nlohmann::json{{"algo", keyOf(method)}}.dump();
+            metadata["ss_network_args"] = lycorisArguments(adapters->shapesOf(layer)).dump();
         metadata.insert({{"ss_network_module", method == Method::Lora ? names.loraModule : "lycoris.kohya"},
                          {"ss_network_dim", toText(adapters->rankOf(layer))},
                          {"ss_network_alpha", toText(alpha)}});

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/write_lock.h"
 #include "models/files/word_files.h"
 
 namespace burnish {
@@ -53,9 +54,11 @@ void ExportPlace::requireUsable(const std::vector<fs::path>& inputs) const {
                        "Choose another name, or ask to replace it (--overwrite on the command line).");
 }
 
-void ExportPlace::fill(const std::function<void(const fs::path&)>& write) const {
+void ExportPlace::fill(const std::function<void(const fs::path&)>& write, const std::function<void()>& finish) const {
+    const WriteLock lock(path, [&] {
+        throw badInput(concat("Another command is writing ", path, "."), "Wait for it, or choose another name.");
+    });
     const fs::path partial = partialOf(path);
-    createFolder(path.parent_path());
     removeQuietly(partial); // A crash may have left one.
     try {
         write(partial);
@@ -69,6 +72,7 @@ void ExportPlace::fill(const std::function<void(const fs::path&)>& write) const 
         removeQuietly(partial);
         throw;
     }
+    finish();
 }
 
 } // namespace burnish

@@ -17,7 +17,8 @@ struct ExportPlace {
 
     // Refuses a place that is taken, or that holds or lies in any of `inputs`.
     void requireUsable(const std::vector<fs::path>& inputs) const;
-    void fill(const std::function<void(const fs::path&)>& write) const;
+    // Refuses a place that another command is filling. None can start on it until `finish` has returned.
+    void fill(const std::function<void(const fs::path&)>& write, const std::function<void()>& finish = [] {}) const;
 };
 
 } // namespace burnish

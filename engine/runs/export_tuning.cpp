@@ -4,18 +4,32 @@
 #include "formats/torch_file.h"
 #include "models/files/adapter_files.h"
 #include "models/files/word_files.h"
+#include "runs/export_comfy.h"
+#include "runs/export_hints.h"
 #include "runs/saved_state.h"
 
 #include <ranges>
 
 namespace burnish {
+namespace {
+
+std::string describeWordFile(const std::string& token, const fs::path& file) {
+    return concat("The embedding `", token, "` is in ", file,
+                  ". Copy it to embeddings/NAME.safetensors. Prompts then call it `embedding:NAME` in ComfyUI, and "
+                  "NAME in A1111.");
+}
+
+} // namespace
+
+bool mayBeRounded(const std::string& tensor) {
+    return !tensor.ends_with(magnitudeSuffix);
+}
 
 void writeWordsBeside(const ExportPlace& place, const Tuning& tuning, const Metadata& metadata, const Notify& notify) {
     for (const auto& [token, word] : wordsAmong(tuning.tensors)) {
         const ExportPlace beside = place.forWord(token);
         beside.fill([&, &tensors = word](const fs::path& path) { writeWordFile(path, tensors, metadata); });
-        notify(concat("The new word `", token, "` is in ", beside.path,
-                      ". For ComfyUI and A1111, copy it to embeddings/ under the name that prompts are to use."));
+        notify(describeWordFile(token, beside.path));
     }
 }
 
@@ -35,14 +49,18 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
         return metadata;
     };
     if (adapters.alphas.empty() && !place.asFolder) {
-        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, listingWords(ofWords)); });
-        if (words.size() > 1)
-            writeWordsBeside(place, tuning, ofWords, notify);
+        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, listingWords(ofWords)); },
+                   [&] {
+                       if (words.size() > 1)
+                           writeWordsBeside(place, tuning, ofWords, notify);
+                       else
+                           notify(describeWordFile(words.begin()->first, place.path));
+                   });
         return;
     }
-    place.fill([&](const fs::path& path) {
+    const auto write = [&](const fs::path& path) {
         if (place.asFolder)
-            writeLearnedEmbeds(path, tuning.tensors);
+            writeLearnedEmbeds(path, tuning.tensors, ofWords);
         if (adapters.alphas.empty())
             return;
         const Metadata metadata = describeExport(provenance, model, &adapters);
@@ -52,26 +70,38 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
             writePeftAdapters(path, adapters, model, metadata);
         else
             writeKohyaLora(path, adapters, model.pipeline(), listingWords(metadata));
+    };
+    place.fill(write, [&] {
+        if (!place.asFolder)
+            writeWordsBeside(place, tuning, ofWords, notify);
     });
-    if (!place.asFolder)
-        writeWordsBeside(place, tuning, ofWords, notify);
 }
 
-void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,
+void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, Provenance provenance,
                     const Notify& notify) {
+    const Notify addHint = [&](const std::string& hint) { provenance.hints.push_back(hint); };
+    tuning = forComfy(std::move(tuning), model, addHint, [](const std::string&, int64_t, int64_t) {});
+    std::ranges::for_each(hintsFor(ExportFormat::Comfy, model, tuning, false), addHint);
     for (auto& [name, tensor] : tuning.tensors)
-        tensor = tensor.as(at::kHalf);
+        if (mayBeRounded(name))
+            tensor = tensor.as(at::kHalf);
     writeTuning(place, ExportFormat::Comfy, tuning, model, provenance, notify);
+    std::ranges::for_each(provenance.hints, notify);
 }
 
-void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure) {
+void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify) {
     const Manifest& manifest = checkpoint.manifest;
     try {
-        const Provenance provenance{run.root.filename(), manifest.draft().resolveStored(), manifest.step};
-        exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, tuningOf(checkpoint), model,
-                       provenance, [](const std::string&) {});
+        const Tuning tuning = tuningOf(checkpoint);
+        const bool hasNews = entriesOf(run.exportsFolder()).empty() || tuning.hasDoraAlong(DoraAxis::Outputs);
+        exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, tuning, model,
+                       {run.root.filename(), manifest.draft().resolveStored(), manifest.step},
+                       [&](const std::string& hint) {
+                           if (hasNews)
+                               notify("In exports/: " + hint);
+                       });
     } catch (const std::exception& error) {
-        onFailure(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.what()));
+        notify(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.what()));
     }
 }
 

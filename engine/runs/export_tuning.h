@@ -7,6 +7,9 @@
 // Writes what training made without its base model: adapters, new words or trained tensors.
 namespace burnish {
 
+// A DoRA's magnitude is never: it scales the whole weight, so its rounding would be a large share of the change.
+bool mayBeRounded(const std::string& tensor);
+
 void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tuning, const Family& model,
                  const Provenance& provenance, const Notify& notify);
 
@@ -14,10 +17,11 @@ void writeTuning(const ExportPlace& place, ExportFormat format, const Tuning& tu
 void writeWordsBeside(const ExportPlace& place, const Tuning& tuning, const Metadata& metadata, const Notify& notify);
 
 // As `comfy`.
-void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, const Provenance& provenance,
+void exportAdapters(const ExportPlace& place, Tuning tuning, const Family& model, Provenance provenance,
                     const Notify& notify);
 
-// Leaves a checkpoint of adapters in its run's exports/, as `comfy`. It starts none of LibTorch's threads.
-void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& onFailure);
+// Leaves a checkpoint of adapters in its run's exports/, as `comfy`. `notify` hears of a failure, and with
+// the first what other tools must be told. Only for a DoRA along the outputs does it start LibTorch's threads.
+void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify);
 
 } // namespace burnish

@@ -6,6 +6,7 @@
 #include "models/files/tuning_reader.h"
 #include "recipe/writing.h"
 #include "runs/export_tuning.h"
+#include "runs/imported_moments.h"
 
 #include <ATen/ATen.h>
 #include <set>
@@ -37,7 +38,7 @@ int64_t importedStepOf(const TensorFile& file) {
 }
 
 // Returns why it cannot, as a clause. Several of our tensors may come from one of theirs.
-std::string carryOptimizer(const SavedOptimizer& optimizer, const Tuning& tuning, const Family& model,
+std::string carryOptimizer(const SavedOptimizer& optimizer, const Tuning& tuning, const Family& model, bool trustsOrder,
                            ImportedState& imported) {
     if (optimizer.moments.empty())
         return optimizer.doubt.empty() ? "it holds no moments" : optimizer.doubt;
@@ -60,6 +61,10 @@ std::string carryOptimizer(const SavedOptimizer& optimizer, const Tuning& tuning
             }
         }
     }
+    if (optimizer.isTiedByOrder && !trustsOrder)
+        if (const std::optional<std::string> name = unprovenMoments(carried, tuning, model))
+            return concat("its parameters have no names, and their values do not show which is `", *name,
+                          "` (if the script kept the order of the state dict, say so with --trust-order)");
     imported.state.optimizer = std::move(carried);
     imported.rates = std::move(rates);
     return "";
@@ -67,7 +72,7 @@ std::string carryOptimizer(const SavedOptimizer& optimizer, const Tuning& tuning
 
 } // namespace
 
-ImportedState importState(const TensorFile& file, const Family& model, const Notify& notify,
+ImportedState importState(const TensorFile& file, const Family& model, bool trustsOrder, const Notify& notify,
                           const StageProgress& onProgress) {
     std::vector<std::string> warnings = file.notes;
     const Tuning live = readTuning(file, WeightsKind::Live, &model, warnings);
@@ -76,7 +81,8 @@ ImportedState importState(const TensorFile& file, const Family& model, const Not
     std::ranges::for_each(std::set(warnings.begin(), warnings.end()), notify);
 
     ImportedState imported{.step = importedStepOf(file)};
-    if (const std::string doubt = file.optimizer ? carryOptimizer(*file.optimizer, live, model, imported) : "";
+    if (const std::string doubt =
+            file.optimizer ? carryOptimizer(*file.optimizer, live, model, trustsOrder, imported) : "";
         !doubt.empty())
         notify(concat("The optimiser's state is left out, because ", doubt, ". Its moments start again from zero."));
 

@@ -17,8 +17,9 @@ struct ImportedState {
     std::optional<LossScaler> scaler;
 };
 
-// The model must be loaded. `notify` is told of all that is left out.
-ImportedState importState(const TensorFile& file, const Family& model, const Notify& notify,
+// The model must be loaded. `notify` is told of all that is left out. `trustsOrder` takes unnamed moments
+// without proof that they are in the order of the weights.
+ImportedState importState(const TensorFile& file, const Family& model, bool trustsOrder, const Notify& notify,
                           const StageProgress& onProgress);
 
 // Makes a new run of it, with one checkpoint.

@@ -33,6 +33,8 @@ int64_t loraRankFor(const Tuning& tuning, const std::string& layer) {
     const int64_t rank = tuning.rankOf(layer);
     if (tuning.methodOf(layer) == Method::Lora)
         return rank;
+    if (tuning.methodOf(layer) == Method::Dora)
+        return rank + usual;
     return tuning.methodOf(layer) == Method::Loha ? std::min(rank * rank, std::max(rank, 2 * usual))
                                                   : std::clamp(rank, usual, 2 * usual);
 }
@@ -74,7 +76,7 @@ public:
             extract(name, sources);
         else if (isOwn)
             addOwn(name, sources);
-        else if (m_how.isAverage && m_how.rank == 0 && areAll && areAlikeButNoLoras(sources, layerOf(name)))
+        else if (m_how.averagesParts && areAll && areAlikeButNoLoras(sources, layerOf(name)))
             addMeanParts(layerOf(name), sources);
         else
             addLora(layerOf(name), sources);
@@ -135,8 +137,7 @@ private:
         keepLora(layerOf(name), approximate(change.flatten(1), m_how.rank), m_how.rank);
     }
 
-    // No LoRA of their size could hold what these do. The checkpoints of one run lie so close that their parts can be
-    // averaged.
+    // No LoRA of their size could hold what these do.
     void addMeanParts(const std::string& layer, const Sources& sources) {
         const std::string name = layer + ".weight";
         for (const auto& [suffix, part] : sources.front().tuning.partsOf(layer))
@@ -148,12 +149,17 @@ private:
     }
 
     void addLora(const std::string& layer, const Sources& sources) {
+        constexpr int64_t usualInAverage = 128;
         int64_t rank = 0;
+        int64_t highest = 0;
         bool areLoras = true;
         for (const auto& [tuning, weight] : sources) {
-            rank = m_how.isAverage ? std::max(rank, loraRankFor(tuning, layer)) : rank + loraRankFor(tuning, layer);
+            rank += loraRankFor(tuning, layer);
+            highest = std::max(highest, loraRankFor(tuning, layer));
             areLoras &= tuning.methodOf(layer) == Method::Lora;
         }
+        if (m_how.isAverage)
+            rank = areLoras ? highest : std::min(rank, std::max(highest, usualInAverage));
         if (m_how.rank > 0)
             rank = areLoras && !m_how.isAverage ? std::min(rank, m_how.rank) : m_how.rank;
         rank = std::min(rank, maxRank);
@@ -183,6 +189,17 @@ private:
 };
 
 } // namespace
+
+Kept Reworked::keptInAll() const {
+    Kept all;
+    for (const auto& [name, each] : kept)
+        all.add(each);
+    return all;
+}
+
+std::string formatShare(double share) {
+    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
+}
 
 Reworked rework(const Sources& sources, const Reworking& how, const Family& model, const StageProgress& onProgress) {
     std::map<std::string, Sources> byTensor; // Each with no more than bears on that tensor.

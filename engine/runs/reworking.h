@@ -13,16 +13,22 @@ struct WeightedTuning {
 };
 
 struct Reworking {
-    int64_t rank = 0;       // The most that an adapter of the result has; 0 to keep the sources' ranks.
-    bool isAverage = false; // Its adapters are as large as one source's, and not as all of theirs together.
-    bool extracts = false;  // Changes to the model's own weights become adapters.
+    int64_t rank = 0;           // The most that an adapter of the result has; 0 to keep the sources' ranks.
+    bool isAverage = false;     // Its adapters are as large as one source's, and not as all of theirs together.
+    bool extracts = false;      // Changes to the model's own weights become adapters.
+    bool averagesParts = false; // Of like DoRAs, LoHas and LoKrs. That is sound only for checkpoints of one run.
 };
 
 struct Reworked {
     Tuning tuning;
     std::map<std::string, Kept> kept; // By tensor of the base.
     std::vector<std::string> leftOut; // Changed tensors that no adapter can hold.
+
+    Kept keptInAll() const;
 };
+
+// "99.9 %", rounded down.
+std::string formatShare(double share);
 
 // The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,
 // since the halves of two runs have nothing to do with each other. New words are averaged among the sources that have

@@ -1,6 +1,7 @@
 #include "session/derivation.h"
 
 #include "core/text.h"
+#include "models/files/stated_settings.h"
 #include "models/files/tuning_reader.h"
 #include "models/files/weights_source.h"
 #include "models/location.h"
@@ -68,23 +69,22 @@ std::vector<double> weightsFor(const DerivationRequest& request, size_t sources)
 }
 
 // That of the first checkpoint, if there is one.
-RecipeDraft draftFor(const DerivationRequest& request, const std::vector<Source>& sources) {
+RecipeDraft draftFor(const DerivationRequest& request, const std::vector<Source>& sources, const Notify& notify,
+                     const StageProgress& onProgress) {
     const auto ours = std::ranges::find_if(sources, [](const Source& source) { return source.checkpoint.has_value(); });
     RecipeDraft draft;
     if (ours != sources.end()) {
         draft = ours->checkpoint.value().draft();
         draft.addAssignment("memory=auto");
-    } else {
-        draft.addLiteral("model.clip_skip", toText(statedClipSkip(openWeights(sources.front().file))),
-                         sources.front().file);
-        if (request.model.empty())
-            throw badInput(concat(sources.front().file, " is not a run of Burnish's, so its base model is unknown."),
-                           "Give the model that it was trained on with --model.");
+    } else if (request.model.empty()) {
+        throw badInput(concat(sources.front().file, " is not a run of Burnish's, so its base model is unknown."),
+                       "Give the model that it was trained on with --model.");
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
     requireBaseInPlace(draft.model().base);
-    return draft;
+    fetchMissing(draft.model(), notify, onProgress);
+    return ours != sources.end() ? draft : overStatedSettings(draft, sources.front().file);
 }
 
 Tuning tuningFor(const Source& source, const DerivationRequest& request, const Family& model, const Notify& notify) {
@@ -105,18 +105,33 @@ Tuning tuningFor(const Source& source, const DerivationRequest& request, const F
     return tuning;
 }
 
-std::string inPercent(double share) {
-    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
+bool areOfOneRun(const std::vector<Source>& sources) {
+    return std::ranges::all_of(sources, [&](const Source& source) {
+        return source.checkpoint &&
+               source.checkpoint->manifest.runId == sources.front().checkpoint.value().manifest.runId;
+    });
+}
+
+// The checkpoints of one run may lie so close that the mean of their parts has the mean of their effects.
+Reworked reworkAs(const DerivationRequest& request, bool isOneRun, const std::vector<WeightedTuning>& tunings,
+                  const Family& model, const StageProgress& onProgress) {
+    constexpr double enough = 0.99;
+    Reworking how{request.rank, request.kind == Average, request.kind == Extract,
+                  request.kind == Average && request.rank == 0 && isOneRun};
+    Reworked first = rework(tunings, how, model, onProgress);
+    if (!std::exchange(how.averagesParts, false) || first.keptInAll().share() >= enough)
+        return first;
+    Reworked byEffects = rework(tunings, how, model, onProgress);
+    return byEffects.keptInAll().share() > first.keptInAll().share() ? std::move(byEffects) : std::move(first);
 }
 
 Derived accountFor(const Reworked& reworked) {
     Derived derived;
-    Kept all;
+    const Kept all = reworked.keptInAll();
     for (const auto& [name, kept] : reworked.kept) {
         if (!std::isfinite(kept.wholeSquares))
             throw badInput(concat("The change to `", name, "` is not finite."),
                            "`burnish inspect` shows which source is at fault.");
-        all.add(kept);
         if (kept.share() < derived.leastKept && std::ranges::count(reworked.leftOut, name) == 0) {
             derived.leastKept = kept.share();
             derived.leastKeptLayer = layerOf(name);
@@ -126,13 +141,13 @@ Derived accountFor(const Reworked& reworked) {
         throw badInput("The result would change nothing in the base model.",
                        "Check the sources, their weights and the base.");
     derived.kept = all.share();
-    derived.words = concat("It keeps ", inPercent(derived.kept), " of the change, by its norm.");
+    derived.words = concat("It keeps ", formatShare(derived.kept), " of the change, by its norm.");
     if (!reworked.leftOut.empty())
         derived.words += concat(" That counts the loss of ", counted(std::ssize(reworked.leftOut), "changed tensor"),
                                 " that no adapter can hold, such as `", reworked.leftOut.front(), "`.");
     if (derived.leastKept < 0.9995)
         derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
-                                inPercent(derived.leastKept), ".");
+                                formatShare(derived.leastKept), ".");
     if (derived.leastKept < 0.99 && reworked.tuning.methodOf(derived.leastKeptLayer) == Method::Lora)
         derived.words += concat(" It is a LoRA of rank ", reworked.tuning.rankOf(derived.leastKeptLayer),
                                 " there, and a higher rank would keep more.");
@@ -147,7 +162,7 @@ std::string describeOrigin(Derivation kind, const std::vector<Source>& sources, 
                                           : concat((checkpoint ? checkpoint->folder : file).filename()));
     }
     return concat(std::array{"Averaged", "Merged", "Resized", "Extracted"}.at(static_cast<size_t>(kind)), ", keeping ",
-                  inPercent(kept), ", from ", join(names, ", "));
+                  formatShare(kept), ", from ", join(names, ", "));
 }
 
 // Its groups would go on training what it holds.
@@ -176,8 +191,7 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
         throw badInput("The result needs a rank.", "Give one such as 16.");
     const std::vector<Source> sources = openSources(request, notify);
     const std::vector<double> weights = weightsFor(request, sources.size());
-    const RecipeDraft draft = draftFor(request, sources);
-    fetchMissing(draft.model(), notify, onProgress);
+    const RecipeDraft draft = draftFor(request, sources, notify, onProgress);
     const std::unique_ptr<Family> model = openModel(draft.model(), at::kMeta);
     const Recipe recipe = settleRecipe(draft, *model);
 
@@ -196,8 +210,7 @@ Derived derive(const DerivationRequest& request, const Notify& notify, const Sta
     tunings.reserve(sources.size());
     for (const Source& source : sources)
         tunings.push_back({tuningFor(source, request, *model, notify), weights[tunings.size()]});
-    const Reworked reworked =
-        rework(tunings, {request.rank, request.kind == Average, request.kind == Extract}, *model, onProgress);
+    const Reworked reworked = reworkAs(request, areOfOneRun(sources), tunings, *model, onProgress);
     Derived derived = accountFor(reworked);
 
     onProgress("Writing the result", 0, 0);

@@ -2,7 +2,7 @@
 
 #include "core/hash.h"
 #include "core/text.h"
-#include "models/files/tuning_reader.h"
+#include "models/files/stated_settings.h"
 #include "models/files/word_files.h"
 #include "models/groups.h"
 #include "recipe/writing.h"
@@ -67,10 +67,9 @@ void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedO
         notify("The file's Adam added its weight decay to the gradient. The run goes on with AdamW, which does not.");
 }
 
-Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const ImportedState& imported,
-                 const Family& model, const Notify& notify) {
-    Recipe recipe = request.draft.defaults(model.facts().preset);
-    recipe.model.clipSkip = statedClipSkip(file);
+Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const ImportedState& imported, const Family& model,
+                 const Notify& notify) {
+    Recipe recipe = asked.defaults(model.facts().preset);
     recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
     if (imported.step > 0)
         takeRates(recipe, file, imported.step, notify);
@@ -83,7 +82,7 @@ Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const Imp
 
     RecipeDraft draft;
     draft.addText(toYaml(recipe), concat("The settings of ", file.path));
-    draft.addLayersOf(request.draft);
+    draft.addLayersOf(asked);
     recipe = settleRecipe(draft, model);
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
     return recipe;
@@ -130,14 +129,15 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
 std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), notify, onProgress);
-    const std::unique_ptr<Family> model = openModel(request.draft.model(), at::kMeta);
+    const RecipeDraft draft = overStatedSettings(request.draft, file.path);
+    const std::unique_ptr<Family> model = openModel(draft.model(), at::kMeta);
     if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     HeldRun held(request.out, HeldRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
-    ImportedState imported = importState(file, *model, notify, onProgress);
-    const Recipe recipe = recipeFor(request, file, imported, *model, notify);
+    ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
+    const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
     takeAlphas(imported, matchGroups(recipe.groups, model->outline()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(concat("It was trained with the trigger `", trigger->second,

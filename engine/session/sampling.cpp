@@ -6,6 +6,7 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/picture_file.h"
+#include "models/files/stated_settings.h"
 #include "models/files/tuning_reader.h"
 #include "models/tiles.h"
 #include "recipe/draft.h"
@@ -152,8 +153,6 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
                        "Give one with --checkpoint, or a file with --lora.");
     }
     const TensorFile lora = request.lora.empty() ? TensorFile() : openWeights(resolvePath(request.lora));
-    if (!checkpoint)
-        draft.addLiteral("model.clip_skip", toText(statedClipSkip(lora)), lora.path);
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
     else
@@ -163,6 +162,8 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     fetchMissing(draft.model(), notify, [&](const std::string& stage, int64_t done, int64_t total) {
         report(StageReached{stage, done, total});
     });
+    if (!checkpoint && !request.lora.empty())
+        draft = overStatedSettings(draft, lora.path);
 
     report(DeviceChosen{choice.name, choice.reason});
     if (!m_model || m_settings != draft.model() || m_model->device() != choice.device) {

@@ -5,12 +5,15 @@
 
 import sys
 import tempfile
+from functools import partialmethod
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from check_exports import networks_of, whole_folder, with_lora, with_peft
 from common import MINI_SD, ROOT, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr
 from lycoris.kohya import LycorisNetworkKohya, create_network_from_weights
+from lycoris.modules.locon import LoConModule
 from safetensors.torch import load_file
 
 SAMPLE = Sample("zxy water", "ddim", 6, 2.0, 1, 64, 64)
@@ -33,6 +36,12 @@ def with_lycoris(model: Path, export: Path):
     return pipeline
 
 
+def with_lycoris_along_inputs(model: Path, export: Path):
+    """LyCORIS does not take the axis from the file."""
+    with patch.object(LoConModule, "__init__", partialmethod(LoConModule.__init__, wd_on_out=False)):
+        return with_lycoris(model, export)
+
+
 def add_word(pipeline, vectors: list[torch.Tensor]):
     for ending, each in zip(("", "_2"), vectors):
         encoder, tokenizer = (getattr(pipeline, name + ending) for name in ("text_encoder", "tokenizer"))
@@ -52,7 +61,8 @@ def with_word_and_lora(model: Path, export: Path):
 MERGED = (["diffusers", "--merge"], whole_folder)
 LYCORIS = {"kohya.safetensors": (["kohya"], with_lycoris), "peft": (["peft"], with_peft), "merged": MERGED}
 CASES = {
-    "dora": (adapters("dora"), LYCORIS | {"diffusers": (["diffusers"], with_lora)}),
+    "dora": (adapters("dora"), {"kohya.safetensors": (["kohya"], with_lycoris_along_inputs), "merged": MERGED}),
+    "dora along the outputs": (adapters("dora, dora_axis: outputs"), LYCORIS | {"diffusers": (["diffusers"], with_lora)}),
     "loha": (adapters("loha"), LYCORIS),
     "lokr": (adapters("lokr"), LYCORIS),
     "embedding": (WORD, {"comfy.safetensors": (["comfy"], with_word_file)}),
@@ -70,7 +80,7 @@ def check(model: Path, groups: str, exports: dict, scratch: Path) -> list[float]
 
     scores = []
     for name, (options, load) in exports.items():
-        if load is with_lycoris and "text_encoder_2" in networks_of(load_pipeline(model)):
+        if options == ["kohya"] and "text_encoder_2" in networks_of(load_pipeline(model)):
             continue  # kohya names SDXL's layers as LDM does, and LyCORIS cannot find those in diffusers' network.
         burnish("export", run, "--out", scratch / name, "--precision", "fp32", "--format", *options)
         scores.append(psnr(ours, draw_with_diffusers(load(model, scratch / name), SAMPLE)))

@@ -80,7 +80,20 @@ def save_training() -> dict[str, torch.Tensor]:
     return {f"next/unet.{name}": each.detach() for name, each in trained.items()}
 
 
+def save_orders() -> None:
+    """Two weights of one shape, which the optimiser is given as the state dict lists them, and the other way round."""
+    for name, direction in (("in-order.pt", 1), ("out-of-order.pt", -1)):
+        trained = {name: each for name, each in fresh().unet.named_parameters() if name.startswith("down_blocks.0") and name.endswith(("attn1.to_v.weight", "attn1.to_out.0.weight"))}
+        optimizer = torch.optim.AdamW(list(trained.values())[::direction], lr=0.01)
+        for _ in range(10):
+            for each in trained.values():
+                each.grad = torch.randn_like(each)
+            optimizer.step()
+        torch.save({"model": {name: each.detach() for name, each in trained.items()}, "optimizer": optimizer.state_dict()}, OUT / name)
+
+
 shutil.rmtree(OUT, ignore_errors=True)
 OUT.mkdir()
 pictures = {"peft": save_peft(), "diffusers": save_diffusers(), "kohya.safetensors": save_kohya()}
 save(pictures | save_training(), OUT / "expected.safetensors")
+save_orders()

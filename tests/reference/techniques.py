@@ -214,5 +214,6 @@ record_lycoris("lokr-factor", algo="lokr", factor=3)
 record_embedding()
 record_losses()
 cases = {"optimizer": record_optimizers(), "schedule": record_schedules(), "timesteps": record_timesteps(), "sampler": record_samplers()}
+record_lycoris("dora-inputs", algo="lora", dora_wd=True, wd_on_output=False)
 save(golden, "results")
 (FOLDER / "cases.json").write_text(json.dumps({"captions": CAPTIONS, "adapted": ADAPTED} | cases, indent=1) + "\n")

@@ -14,6 +14,8 @@ class TestDerivation : public QObject {
 private Q_SLOTS:
     void averagesARun_data();
     void averagesARun();
+    void averagesTheEffectsOfDifferentRuns_data();
+    void averagesTheEffectsOfDifferentRuns();
     void mergesByWeightAndLowersTheRank();
     void extractsALoraAndOwnsUpToTheRest();
     void largeMatrixLosesLittleToTheTrials();
@@ -83,6 +85,23 @@ void TestDerivation::averagesARun() {
              readManifest(run.folder.checkpoint(3)).trainedValues);
     VERIFY_CONTAINS(derived({.sources = {run.folder.root}, .out = run.scratch / "all"}).words, "from 3 sources");
     QCOMPARE(run.perform({.stopAt = 1, .from = out}), "");
+}
+
+void TestDerivation::averagesTheEffectsOfDifferentRuns_data() {
+    QTest::addColumn<QString>("method");
+    for (const char* method : {"dora", "dora, dora_axis: outputs", "loha", "lokr"})
+        QTest::newRow(method) << method;
+}
+
+void TestDerivation::averagesTheEffectsOfDifferentRuns() {
+    const std::string group = concat("rank: 2, method: ", QTest::currentDataTag(), ", match: ", derivedLayer);
+    TinyRun first(training(group));
+    TinyRun second(training(group, 2));
+    QCOMPARE(first.train() + second.train(), "");
+    const fs::path out = first.scratch / "average";
+    derived({.sources = {first.folder.root, second.folder.root}, .out = out});
+    QVERIFY(isWithin(relativeError(changeIn(out), (changeIn(first.folder.root) + changeIn(second.folder.root)) / 2),
+                     1e-3, "the mean"));
 }
 
 void TestDerivation::mergesByWeightAndLowersTheRank() {

@@ -3,6 +3,8 @@
 #include "support/tiny_run.h"
 #include "train/channel.h"
 
+#include <future>
+
 using namespace burnish;
 using namespace burnish::testing;
 using enum ExportFormat;
@@ -14,8 +16,14 @@ private Q_SLOTS:
     void everyFormatDrawsTheCheckpointsPicture_data();
     void everyFormatDrawsTheCheckpointsPicture();
     void everyAdapterCheckpointLeavesAFileForComfy();
+    void doraAlongTheOutputsLeavesALora();
+    void everyExportKeepsTheRunsSettings();
+    void settingsForOneBaseStayOffAnother();
+    void saysWhatOtherToolsMustBeTold();
     void takesThePrecisionAndWeightsAskedFor();
     void neverOverwritesUnaskedNorLeavesHalf();
+    void secondExportToOnePlaceIsRefused();
+    void writersOfOneFileNeverMix();
     void refusesWhatAFormatCannotHold();
 };
 
@@ -26,6 +34,12 @@ constexpr const char* adapters = "groups=[{name: a, match: 'unet.*', rank: 3, al
 
 TinyRun::Settings on(const std::string& model, const std::string& more = "seed=1") {
     return {concat("model=", tinyModel(model)), adapters, "resolution=16", "steps=3", "preview.every_steps=0", more};
+}
+
+std::string noticesOf(const ExportRequest& request) {
+    std::string notices;
+    exportTo(request, [&](const std::string& notice) { notices += notice + "\n"; }, ignoreProgress);
+    return notices;
 }
 
 } // namespace
@@ -92,6 +106,71 @@ void TestExport::everyAdapterCheckpointLeavesAFileForComfy() {
     QCOMPARE(file.metadata().at("ss_network_alpha") + file.metadata().at("ss_sd_model_name"), "2model");
 }
 
+void TestExport::doraAlongTheOutputsLeavesALora() {
+    const fs::path base = tinyModel("tiny-sd1");
+    TinyRun run(
+        on("tiny-sd1", "groups=[{name: a, method: dora, dora_axis: outputs, match: 'unet.*', rank: 2, lr: 0.1}]"));
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.notices(), "exported as a LoRA, which keeps 100.0 %");
+    const SafetensorsFile left(run.folder.exportOf(3));
+    QVERIFY(left.entries().contains("lora_unet_conv_in.alpha") &&
+            !left.entries().contains("lora_unet_conv_in.dora_scale"));
+    QVERIFY(psnr(water({.model = base, .lora = left.path()}), water({.checkpoint = run.folder.root})) > 55);
+    VERIFY_CONTAINS(noticesOf({.source = run.folder.root, .out = run.scratch / "a.safetensors"}), "keeps 100.0 %");
+    VERIFY_CONTAINS(noticesOf({.source = run.folder.root, .format = Kohya, .out = run.scratch / "b.safetensors"}),
+                    "export it as `comfy`");
+}
+
+void TestExport::everyExportKeepsTheRunsSettings() {
+    const fs::path base = tinyModel("tiny-sd1");
+    TinyRun run(on("tiny-sd1", "model={clip_skip: 2, prediction: v, zero_terminal_snr: true}"));
+    QCOMPARE(run.train(), "");
+    const at::Tensor wanted = water({.checkpoint = run.folder.root});
+    for (const char* change : {"model.clip_skip=1", "model.zero_terminal_snr=false"})
+        QVERIFY2(psnr(water({.model = base, .assignments = {change}, .lora = run.folder.exportOf(3)}), wanted) < 45,
+                 change);
+    for (const char* name : {"comfy", "kohya", "peft", "diffusers"}) {
+        const fs::path out =
+            exported({.source = run.folder.root, .format = exportFormats().at(name), .out = run.scratch / name});
+        QVERIFY2(psnr(water({.model = base, .lora = out}), wanted) > 55, name);
+        const fs::path again =
+            exported({.source = out, .model = base, .format = SingleFile, .out = concat(out, "-whole")});
+        QVERIFY2(psnr(water({.model = again}), wanted) > 55, name);
+    }
+    const fs::path merged =
+        exported({.source = run.folder.root, .format = Diffusers, .out = run.scratch / "merged", .merge = true});
+    QVERIFY(psnr(water({.model = merged}), wanted) > 55);
+
+    TinyRun next({concat("model=", merged), adapters, "resolution=16", "steps=2", "preview.every_steps=0"});
+    QCOMPARE(next.train(), "");
+    QVERIFY(readManifest(next.folder.checkpoint(2)).draft().model().clipSkip == 2);
+}
+
+void TestExport::settingsForOneBaseStayOffAnother() {
+    TinyRun run(on("tiny-sd1", "model={prediction: v, zero_terminal_snr: true}"));
+    QCOMPARE(run.train(), "");
+    const fs::path other = run.scratch.copy(tinyModel("tiny-sd1"), "other");
+    QVERIFY(water({.model = other, .lora = run.folder.exportOf(3), .strength = 0}).equal(water({.model = other})));
+}
+
+void TestExport::saysWhatOtherToolsMustBeTold() {
+    TinyRun run(on("tiny-sd1", "model={clip_skip: 2, prediction: v, zero_terminal_snr: true}"));
+    for (const char* setting :
+         {"data.0.trigger=zxy", "groups=[{name: a, match: unet.conv_in}, {name: w, method: embedding, token: zxy}]"})
+        run.request.draft.addAssignment(setting);
+    QCOMPARE(run.train(), "");
+    for (const std::string& said :
+         {run.notices(), noticesOf({.source = run.folder.root, .out = run.scratch / "a.safetensors"})})
+        for (const char* hint :
+             {"CLIP Set Last Layer at -2", "Clip skip 2", "v_prediction and zsnr", "`embedding:NAME`"})
+            VERIFY_CONTAINS(said, hint);
+    VERIFY_CONTAINS(SafetensorsFile(run.folder.exportOf(3)).metadata().at("modelspec.usage_hint"), "clip skip 2");
+    const std::string forPeft = noticesOf({.source = run.folder.root, .format = Peft, .out = run.scratch / "peft"});
+    VERIFY_CONTAINS(forPeft, "`clip_skip=1`");
+    VERIFY_CONTAINS(forPeft, "`rescale_betas_zero_snr=True`");
+    QCOMPARE(noticesOf({.source = tinyModel("tiny-sd1"), .out = run.scratch / "plain.safetensors"}), "");
+}
+
 void TestExport::takesThePrecisionAndWeightsAskedFor() {
     TinyRun run({loraGroups, "ema=0.9", "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
@@ -141,6 +220,44 @@ void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
     VERIFY_CONTAINS(overwrite(scratch / "mine"), "notes.txt is no part of this export");
     VERIFY_CONTAINS(overwrite(model), "which the export is made from");
     QVERIFY(snapshotOf(scratch.path()) == before);
+}
+
+void TestExport::secondExportToOnePlaceIsRefused() {
+    const Scratch scratch;
+    for (const ExportFormat format : {SingleFile, Diffusers}) {
+        const fs::path place = scratch / concat("format-", static_cast<int>(format));
+        const ExportRequest first{.source = tinyModel("tiny-sd1"), .format = format, .out = place / "out"};
+        exported(first);
+        const auto alone = snapshotOf(place);
+        fs::remove_all(place);
+        std::string complaint;
+        exportTo(
+            first, [](const std::string&) {},
+            [&](const std::string&, int64_t done, int64_t) {
+                if (done == 100)
+                    complaint = complaintOf(
+                        [&] { exported({.source = tinyModel("tiny-sd2"), .format = format, .out = first.out}); });
+            });
+        VERIFY_CONTAINS(complaint, "Another command is writing");
+        QVERIFY(snapshotOf(place) == alone);
+    }
+}
+
+void TestExport::writersOfOneFileNeverMix() {
+    const Scratch scratch;
+    const fs::path file = scratch / std::string(250, 'n');
+    const auto write = [&](char letter) {
+        bool isWhole = true;
+        for (int round = 0; round < 20; ++round) {
+            writeDurably(file, std::string(1 << 18, letter));
+            const std::string found = contentOf(file);
+            isWhole = isWhole && found == std::string(1 << 18, found.front());
+        }
+        return isWhole;
+    };
+    std::future<bool> other = std::async(std::launch::async, write, 'a');
+    QVERIFY(write('b') && other.get());
+    QCOMPARE(entriesOf(scratch.path()).size(), 1);
 }
 
 void TestExport::refusesWhatAFormatCannotHold() {

@@ -21,6 +21,8 @@ private Q_SLOTS:
     void drawsDiffsAndTrainsOnFromALora();
     void knowsOlderSpellingsAndWhatAFileStates();
     void carriesOverWhatTrainingNeeds();
+    void tiesUnnamedMomentsOnlyWhereTheirValuesAgree();
+    void takesAlphasFromKohyasMetadata();
     void keepsOnlyWhatDiffersInAWholeModel();
     void takesAScriptsFolderAndAStatedAlpha();
     void explainsBrokenFiles();
@@ -103,7 +105,7 @@ void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
     VERIFY_CONTAINS(report, "4 adapters, 1 new word");
     VERIFY_CONTAINS(report, "no layer for, such as `stray");
     const Manifest manifest = readManifest(run.folder.checkpoint(0));
-    QCOMPARE(manifest.draft().model().clipSkip, 2);
+    QVERIFY(manifest.draft().model().clipSkip == 2);
     QVERIFY(manifest.adapters.size() == 4 &&
             manifest.adapters.contains("text_encoder.encoder.layers.0.self_attn.out_proj"));
     for (const auto& [layer, adapter] : manifest.adapters)
@@ -140,6 +142,34 @@ void TestImport::carriesOverWhatTrainingNeeds() {
     QVERIFY2(run.notices().find("no readable line") == std::string::npos &&
                  run.notices().find("exact") == std::string::npos,
              run.notices().c_str());
+}
+
+void TestImport::tiesUnnamedMomentsOnlyWhereTheirValuesAgree() {
+    const TinyRun straight;
+    VERIFY_CONTAINS(importInto(straight, fineTune("in-order.pt")), "the optimiser's moments");
+    const TinyRun swapped;
+    VERIFY_CONTAINS(importInto(swapped, fineTune("out-of-order.pt")), "their values do not show which is");
+    QVERIFY(optimizerStateOf(openCheckpoint(swapped.folder.root, {})).empty());
+
+    ImportRequest request{
+        .source = fineTune("out-of-order.pt"), .out = swapped.scratch / "trusted", .trustsOrder = true};
+    request.draft.addLiteral("model", base(), "the test");
+    VERIFY_CONTAINS(importRun(request, [](const std::string&) {}, ignoreProgress), "the optimiser's moments");
+}
+
+void TestImport::takesAlphasFromKohyasMetadata() {
+    const std::string linear = "unet.time_embedding.linear_1";
+    const TinyRun run;
+    writeSafetensors(run.scratch / "lora.safetensors",
+                     {{linear + downSuffix, at::ones({2, 8})},
+                      {linear + upSuffix, at::ones({32, 2})},
+                      {"lora_unet_conv_in.lora_down.weight", at::ones({2, 4, 3, 3})},
+                      {"lora_unet_conv_in.lora_up.weight", at::ones({8, 2, 1, 1})}},
+                     {{"ss_network_alpha", "16.0"}, {"ss_network_args", R"({"conv_dim": "2", "conv_alpha": "0.5"})"}});
+    QVERIFY(importInto(run, run.scratch / "lora.safetensors").find("stores no alpha") == std::string::npos);
+    const Manifest manifest = readManifest(run.folder.checkpoint(0));
+    QCOMPARE(manifest.adapters.at(linear).alpha, 16);
+    QCOMPARE(manifest.adapters.at("unet.conv_in").alpha, 0.5);
 }
 
 void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
@@ -221,7 +251,6 @@ void TestImport::refusesWhatDoesNotFit() {
     const at::Tensor down = at::ones({2, 4, 3, 3});
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a half");
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.dora_scale", at::ones({1, 4, 1, 1})}}), "scales inputs");
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a half");
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
                     "does not fit this model");
@@ -232,6 +261,13 @@ void TestImport::refusesWhatDoesNotFit() {
     VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
     VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),
                     "follows no weight of");
+    const std::string fused = "lora_unet_double_blocks_0_img_attn_qkv";
+    writeSafetensors(run.scratch / "fused.safetensors", {{fused + ".lora_down.weight", at::ones({2, 32})},
+                                                         {fused + ".lora_up.weight", at::ones({96, 2})},
+                                                         {fused + ".dora_scale", at::ones({1, 32})}});
+    VERIFY_CONTAINS(
+        complaintOf([&] { importInto(run, run.scratch / "fused.safetensors", {}, tinyModel("tiny-flux1")); }),
+        "has a DoRA along the inputs on");
     QVERIFY(!isFolder(run.folder.root));
 }
 

@@ -1,3 +1,4 @@
+#include "core/write_lock.h"
 #include "data/masks.h"
 #include "recipe/keys.h"
 #include "runs/catalogue.h"
@@ -12,6 +13,8 @@
 #include "support/exchange.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
+
+#include <future>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -29,6 +32,7 @@ private Q_SLOTS:
     void refusesWhatCannotWork_data();
     void refusesWhatCannotWork();
     void drawsClassPicturesAndFeedsThemInPairs();
+    void waitsForAnotherRunsClassPictures();
     void readsMasksFromFilesAndTransparency();
     void classPicturesAndMasksMayLieAmongThePictures();
     void maskWeighsTheLossAndIsPartOfTheData();
@@ -110,13 +114,16 @@ void TestMethods::everyMethodResumesExactlyWithEveryOptimizer() {
 
 void TestMethods::exportComesBackAsItWent_data() {
     QTest::addColumn<QString>("method");
+    QTest::addColumn<QString>("change");
     for (const char* method : {"dora", "loha", "lokr", "embedding"})
-        QTest::newRow(method) << method;
+        QTest::newRow(method) << method << "seed=1";
+    QTest::newRow("dora along the outputs") << "dora" << "groups.a.dora_axis=outputs";
 }
 
 void TestMethods::exportComesBackAsItWent() {
     QFETCH(const QString, method);
-    TinyRun run(quickly(method.toStdString(), {"groups.a.lr=0.2"}));
+    QFETCH(const QString, change);
+    TinyRun run(quickly(method.toStdString(), {"groups.a.lr=0.2", change.toStdString()}));
     QCOMPARE(run.train(), "");
     QVERIFY(isFile(run.folder.exportOf(4)));
     const Diff trained = diffOf("", run.folder.root);
@@ -125,7 +132,13 @@ void TestMethods::exportComesBackAsItWent() {
     for (const ExportFormat format : {ExportFormat::Kohya, ExportFormat::Peft, ExportFormat::Torch}) {
         const fs::path place =
             run.scratch / concat("export", static_cast<int>(format), isFolderFormat(format) ? "" : ".safetensors");
-        exported({.source = run.folder.root, .format = format, .out = place});
+        const std::string complaint =
+            complaintOf([&] { exported({.source = run.folder.root, .format = format, .out = place}); });
+        if (format == ExportFormat::Peft && std::string_view(QTest::currentDataTag()) == "dora") {
+            VERIFY_CONTAINS(complaint, "set `dora_axis: outputs`");
+            continue;
+        }
+        QCOMPARE(complaint, "no error");
         ImportRequest request{.source = place, .out = concat(place, "-run")};
         request.draft.addLiteral("model", tinyModel("tiny-sd1"), "the test");
         request.draft.addData({examplePictures()});
@@ -202,6 +215,8 @@ void TestMethods::changesOfMethodOrOptimizerNeedAFreshStart() {
     QCOMPARE(startFrom("dora"), ""); // Its one step has a rate of 0.
     for (const TensorChange& change : diffOf(run.folder.root, run.scratch / "dora").tensors)
         QVERIFY2(change.relative() < 1e-4, change.name.c_str());
+    VERIFY_CONTAINS(run.perform({.from = run.scratch / "dora"}, {"groups.a.dora_axis=outputs"}),
+                    "with `dora_axis: inputs` on");
 }
 
 void TestMethods::refusesWhatCannotWork_data() {
@@ -282,6 +297,33 @@ void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
     VERIFY_CONTAINS(broken.resume({"epochs=2"}), "The pictures are not at");
     scratch.write("class/.DS_Store", "");
     VERIFY_CONTAINS(TinyRun(settings).train(), "There is no class picture");
+}
+
+void TestMethods::waitsForAnotherRunsClassPictures() {
+    const Scratch scratch;
+    const fs::path folder = scratch / "class";
+    const TinyRun run(quickly(
+        "lora", {concat("data=[{path: ", examplePictures(), "}, {path: ", folder, ", prior: true, caption: tree}]"),
+                 "prior.pictures=2", "steps=2"}));
+    Channel channel;
+    std::future<void> training;
+    bool hasEnded = false;
+    {
+        const WriteLock anothers(folder, [] {});
+        training = std::async(std::launch::async, [&] { train(run.request, channel); });
+        QVERIFY(catchMoment([&] {
+            hasEnded = training.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+            return hasEnded || std::ranges::any_of(channel.takeEvents(), [](const Event& event) {
+                       const auto* reached = std::get_if<StageReached>(&event);
+                       return reached != nullptr && reached->activity.starts_with("Waiting");
+                   });
+        }));
+        QVERIFY(!hasEnded);
+        scratch.copy(examplePictures(), "class");
+    }
+    training.get();
+    QCOMPARE(run.savedSteps().back(), 2);
+    QCOMPARE(entriesOf(folder).size(), entriesOf(examplePictures()).size());
 }
 
 void TestMethods::readsMasksFromFilesAndTransparency() {

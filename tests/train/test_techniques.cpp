@@ -90,7 +90,8 @@ bool isRecordedLoss(double loss, const std::string& name) {
 void TestTechniques::methodMatchesItsReference_data() {
     QTest::addColumn<QString>("file");
     QTest::addColumn<QString>("settings");
-    QTest::newRow("DoRA, by PEFT") << "dora" << "groups.0: {method: dora, rank: 3}";
+    QTest::newRow("DoRA, by PEFT") << "dora" << "groups.0: {method: dora, rank: 3, dora_axis: outputs}";
+    QTest::newRow("DoRA along the inputs, by LyCORIS") << "dora-inputs" << "groups.0: {method: dora, rank: 3}";
     QTest::newRow("LoHa, by LyCORIS") << "loha" << "groups.0: {method: loha, rank: 3}";
     QTest::newRow("LoKr, by LyCORIS") << "lokr" << "groups.0: {method: lokr, rank: 3}";
     QTest::newRow("LoKr with a factor") << "lokr-factor" << "groups.0: {method: lokr, rank: 3, factor: 3}";

@@ -36,6 +36,11 @@ std::map<std::string, Group> formsOf(const Tuning& tuning, const std::string& co
     std::erase_if(forms, [&](const auto& entry) { return componentOf(entry.first) != component; });
     const Group first = forms.begin()->second;
     for (auto& [layer, form] : forms) {
+        if (form.method == Method::Dora && form.doraAxis == DoraAxis::Inputs)
+            throw badInput(
+                "This DoRA has a magnitude for each input, and PEFT and diffusers know only one for each output.",
+                "Export it as `diffusers` with --merge, or make a LoRA of it with `burnish resize`. To train one for "
+                "them, set `dora_axis: outputs`.");
         if (form.method != first.method || form.factor != first.factor)
             throw badInput(
                 concat("This format holds one kind of adapter for each network, but the ", component, " has several."),
@@ -101,7 +106,7 @@ LazyTensors withAlphas(const Tuning& tuning) {
 
 void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata) {
     static const std::map<std::string, std::string> renamed{
-        {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, ".dora_scale"}};
+        {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, doraScaleSuffix}};
     const KohyaNames kohyaName(base);
     LazyTensors theirs;
     const bool fuses = isFlux(base.architecture) && canBeFused(tuning);
@@ -109,8 +114,9 @@ void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& 
          withAlphas(fuses ? fused(tuning, FluxConfig(base.parts.at(transformerName).config)) : tuning)) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
+        const bool isAlongInputs = axisOf(tuning.shapesOf(layer)) == DoraAxis::Inputs;
         theirs[kohyaName(layer) + (renamed.contains(suffix) ? renamed.at(suffix) : suffix)] =
-            suffix == magnitudeSuffix ? magnitudeAlong(0, tuning, layer) : tensor;
+            suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, tuning, layer) : tensor;
     }
     streamSafetensors(file, theirs, metadata);
 }

@@ -28,7 +28,7 @@ constexpr auto endings = std::to_array<Ending>({
     {"_lora.up.weight", upSuffix},
     {".lora_linear_layer.down.weight", downSuffix},
     {".lora_linear_layer.up.weight", upSuffix},
-    {".dora_scale", magnitudeSuffix},
+    {doraScaleSuffix, magnitudeSuffix},
     {".lora_magnitude_vector.weight", magnitudeSuffix},
     {".lora_magnitude_vector.default.weight", magnitudeSuffix},
     {magnitudeSuffix, magnitudeSuffix},
@@ -56,6 +56,15 @@ const Ending* endingOf(const std::string& name) {
 // The whole name, if it has no ending that we know.
 std::string moduleOf(const std::string& name, const Ending* ending) {
     return name.substr(0, name.size() - (ending == nullptr ? 0 : ending->theirs.size()));
+}
+
+// LyCORIS's `dora_scale` is [1, in, ...] or [out, 1, ...]. PEFT's magnitude is [out] or [1, out, 1, 1].
+LazyTensor withOurMagnitudes(const LazyTensor& tensor, const Ending& ending) {
+    if (std::string_view(ending.ours) != magnitudeSuffix)
+        return tensor;
+    const bool isAlongInputs = tensor.shape.size() > 1 && tensor.shape[0] == 1 &&
+                               (tensor.shape.size() == 2 || ending.theirs == doraScaleSuffix);
+    return tensor.reshaped(isAlongInputs ? Shape{1, tensor.values()} : Shape{tensor.values()});
 }
 
 std::string withUnderscores(std::string name) {
@@ -92,11 +101,20 @@ std::vector<std::string> prefixesOf(const std::string& component, const Pipeline
 KohyaNames::KohyaNames(const Pipeline& pipeline)
     : m_pipeline(&pipeline),
       m_unet(pipeline.architecture == Architecture::Sdxl ? ldmUnetNames(pipeline.parts.at(unetName).config)
-                                                         : NameTable()) {}
+                                                         : NameTable()) {
+    if (pipeline.architecture != Architecture::Flux2)
+        return;
+    for (const FluxModule& module : fluxModules(FluxConfig(pipeline.parts.at(transformerName).config)))
+        if (const std::string& path = module.ours.front();
+            path.starts_with("time_guidance_embed.") || path.find("_stream_modulation") != std::string::npos)
+            m_originalNames[concat(transformerName, ".", path)] = module.theirs;
+}
 
 std::string KohyaNames::operator()(const std::string& layer) const {
     const Architecture architecture = m_pipeline->architecture;
     const std::string component = componentOf(layer);
+    if (m_originalNames.contains(layer))
+        return withUnderscores("lora_unet." + m_originalNames.at(layer));
     if (!isTextEncoder(component))
         return withUnderscores(concat("lora_", component, ".", m_unet.toTheirs(pathOf(layer))));
     if (!isClip(component, architecture))
@@ -137,7 +155,7 @@ LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
         const Ending* ending = endingOf(name);
         const std::string spelling = spellingOf(moduleOf(name, ending));
         if (ending == nullptr || !m_fusedBySpelling.contains(spelling) ||
-            !bySpelling[spelling].emplace(ending->ours, tensor).second)
+            !bySpelling[spelling].emplace(ending->ours, withOurMagnitudes(tensor, *ending)).second)
             renamed[name] = tensor;
     }
     for (const auto& [spelling, parts] : bySpelling)
@@ -147,8 +165,6 @@ LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
 LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tensor) const {
-    if (name.ends_with(magnitudeSuffix))
-        return tensor.reshaped({tensor.values()});
     const bool hasKernel = name.ends_with(".weight") || name.ends_with(tileSuffix);
     if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
@@ -173,7 +189,7 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
             continue;
         }
         const std::string ours = (m_model == nullptr ? module : layer->second) + ending->ours;
-        if (!sorted.ours.emplace(ours, fitted(ours, tensor)).second)
+        if (!sorted.ours.emplace(ours, fitted(ours, withOurMagnitudes(tensor, *ending))).second)
             throw badInput(concat(tensor.file, " holds `", ours, "` twice, once as `", name, "`."),
                            "Save the model that is meant in a file of its own.");
     }

@@ -7,6 +7,7 @@
 namespace burnish {
 
 inline constexpr const char* alphaSuffix = ".alpha";
+inline constexpr const char* doraScaleSuffix = ".dora_scale"; // LyCORIS's name for a magnitude.
 
 // kohya's name for a layer. It uses diffusers' paths for SD 1 and 2, and LDM's for SDXL. A FLUX transformer whose
 // layers are not fused has OneTrainer's names, and Qwen3 has ComfyUI's.
@@ -19,6 +20,7 @@ public:
 private:
     const Pipeline* m_pipeline;
     NameTable m_unet;
+    std::map<std::string, std::string> m_originalNames; // By layer: FLUX.2's that ComfyUI knows only by BFL's names.
 };
 
 // Gives our names to tensors that kohya, PEFT, diffusers, LDM or a training script has named. Underscores may stand

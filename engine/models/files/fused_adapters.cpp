@@ -66,11 +66,27 @@ bool isSideBySide(const LazyTensors& tensors, const FluxModule& module, int64_t 
     return inside > 0 && inside == up->second.read().count_nonzero().item<int64_t>();
 }
 
+bool hasInputMagnitudes(const LazyTensors& tensors) {
+    return tensors.contains(magnitudeSuffix) &&
+           axisOf({{magnitudeSuffix, tensors.at(magnitudeSuffix).shape}}) == DoraAxis::Inputs;
+}
+
+// A LoKr's grid, and the norm of a column, span the rows of all the members.
+void requireSeparable(const LazyTensors& tensors, const FluxModule& module) {
+    const bool isLokr = tensors.contains(gridSuffix);
+    if (((isLokr || hasInputMagnitudes(tensors)) && module.ours.size() > 1) || (isLokr && module.swapsHalves))
+        throw badInput(concat(tensors.begin()->second.file, " has a ", isLokr ? "LoKr" : "DoRA along the inputs",
+                              " on `", module.theirs, "`, which Burnish cannot part into its own layers."),
+                       "Merge it into its base with the tool that made it, and use that model.");
+}
+
 LazyTensors memberOf(const LazyTensors& tensors, const FluxModule& module, size_t member, int64_t width) {
     LazyTensors own = tensors;
-    for (const char* byRow : {".weight", ".bias", upSuffix, magnitudeSuffix, firstUpSuffix, secondUpSuffix})
+    for (const char* byRow : {".weight", ".bias", upSuffix, firstUpSuffix, secondUpSuffix})
         if (own.contains(byRow))
             own[byRow] = module.rowsOf(member, own[byRow], width);
+    if (tensors.contains(magnitudeSuffix) && !hasInputMagnitudes(tensors))
+        own[magnitudeSuffix] = module.rowsOf(member, own[magnitudeSuffix], width);
     return own;
 }
 
@@ -108,11 +124,7 @@ Tuning fused(Tuning tuning, const FluxConfig& config) {
 }
 
 LazyTensors unfused(const LazyTensors& tensors, const FluxModule& module, int64_t width) {
-    if (const auto grid = tensors.find(gridSuffix);
-        grid != tensors.end() && (module.ours.size() > 1 || module.swapsHalves))
-        throw badInput(concat(grid->second.file, " has a LoKr on `", module.theirs,
-                              "`, which Burnish cannot part into its own layers."),
-                       "Merge it into its base with the tool that made it, and use that model.");
+    requireSeparable(tensors, module);
     const bool hasOwnRanks = isSideBySide(tensors, module, width);
     LazyTensors ours;
     for (int64_t member = 0; member < std::ssize(module.ours); ++member) {

@@ -56,6 +56,19 @@ private:
     json m_configs;
 };
 
+// kohya states one alpha for the network, and another for convolutions wider than 1 x 1.
+std::optional<double> kohyaAlphaOf(const TensorFile& file, bool hasKernel) {
+    const auto stated = [&](const char* key) {
+        return file.metadata.contains(key) ? json::parse(file.metadata.at(key), nullptr, false) : json();
+    };
+    json alpha = stated("ss_network_alpha");
+    if (const json arguments = stated("ss_network_args"); hasKernel && arguments.contains("conv_alpha"))
+        alpha = arguments["conv_alpha"];
+    if (alpha.is_string())
+        alpha = json::parse(alpha.get<std::string>(), nullptr, false);
+    return alpha.is_number() ? std::optional(alpha.get<double>()) : std::nullopt;
+}
+
 void requireKnownMethod(const TensorFile& file) {
     static const std::map<std::string, std::string> methods{{".lora_mid.", "Tucker LoCon"},
                                                             {".hada_t1", "Tucker LoHa"},
@@ -73,12 +86,9 @@ void requireKnownMethod(const TensorFile& file) {
         for (const auto& [sign, method] : methods)
             if (name.find(sign) != std::string::npos)
                 throw unknown(method);
-        if (!name.ends_with(".dora_scale"))
-            continue;
-        if (file.weights.contains(layerOf(name) + gridSuffix) || file.weights.contains(layerOf(name) + firstUpSuffix))
+        if (name.ends_with(doraScaleSuffix) &&
+            (file.weights.contains(layerOf(name) + gridSuffix) || file.weights.contains(layerOf(name) + firstUpSuffix)))
             throw unknown("DoRA over LoHa or LoKr");
-        if (tensor.shape.size() > 1 && tensor.shape[0] == 1 && tensor.values() > 1)
-            throw unknown("a DoRA that scales inputs in place of outputs");
     }
 }
 
@@ -90,7 +100,7 @@ void requireWhole(const Tuning& tuning, const std::string& layer) {
 }
 
 // Returns whether every adapter's was stored.
-bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& live) {
+bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
     const AdapterConfigs configs(file);
     bool stored = true;
     for (const auto& [name, tensor] : tuning.tensors) {
@@ -98,9 +108,13 @@ bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& liv
         if (!isAdapterTensor(name) || tuning.alphas.contains(layer))
             continue;
         requireWhole(tuning, layer);
-        const std::optional<double> alpha = live.contains(layer + alphaSuffix)
-                                                ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
-                                                : configs.alphaOf(layer, tuning.rankOf(layer));
+        std::optional<double> alpha = live.contains(layer + alphaSuffix)
+                                          ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
+                                          : configs.alphaOf(layer, tuning.rankOf(layer));
+        if (!alpha) {
+            const Shape shape = layers.contains(layer) ? layers.at(layer)->weight.tensor.sizes().vec() : tensor.shape;
+            alpha = kohyaAlphaOf(file, shape.size() > 2 && shape[2] > 1);
+        }
         stored &= alpha.has_value();
         tuning.alphas[layer] = alpha.value_or(0);
         if (!std::isfinite(tuning.alphas[layer]))
@@ -110,6 +124,12 @@ bool settleAlphas(Tuning& tuning, const TensorFile& file, const LazyTensors& liv
             tuning.alphas[layer] = static_cast<double>(tuning.rankOf(layer));
     }
     return stored;
+}
+
+// A LoRA of zeros that an export has added for A1111. It could never learn.
+bool isPlaceholder(const Tuning& tuning, const std::string& layer) {
+    return isTextEncoder(componentOf(layer)) && tuning.methodOf(layer) == Method::Lora &&
+           !tuning.tensors.at(layer + downSuffix).read().any().item<bool>();
 }
 
 void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
@@ -166,13 +186,6 @@ LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const 
 
 } // namespace
 
-int64_t statedClipSkip(const TensorFile& file) {
-    const auto stated = file.metadata.find("ss_clip_skip");
-    const bool isDigit =
-        stated != file.metadata.end() && stated->second.size() == 1 && stated->second > "1" && stated->second <= "9";
-    return isDigit ? stated->second.front() - '0' : 1;
-}
-
 Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model, std::vector<std::string>& warnings) {
     if (file.weights.empty())
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
@@ -192,7 +205,8 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
     std::erase_if(tuning.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
     if (kind == WeightsKind::Averaged)
         tuning.tensors = averagesOf(file, names, tuning.tensors, warnings);
-    if (!settleAlphas(tuning, file, live.ours))
+    const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
+    if (!settleAlphas(tuning, file, live.ours, layers))
         warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
                                              "another, import it with `--set groups.0.alpha=N`."));
     const auto hasEffect = [&](const auto& each) {
@@ -203,7 +217,8 @@ Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model,
         warnings.push_back(concat("The adapter in ", file.path, " is all zeros, so it changes nothing."));
     if (model == nullptr)
         return tuning;
-    tuning.requireFits(model->outline());
+    tuning.requireFits(layers);
+    tuning.takeAdapters([&](const std::string& layer) { return isPlaceholder(tuning, layer); });
     tuning.otherVae = hashOfOtherVae(file, model->pipeline());
     if (!tuning.otherVae.empty())
         warnings.push_back(

@@ -10,7 +10,4 @@ namespace burnish {
 // Checks it against the model, if there is one. `warnings` gets whole sentences on what is left out or assumed.
 Tuning readTuning(const TensorFile& file, WeightsKind kind, const Family* model, std::vector<std::string>& warnings);
 
-// The clip skip that the file says it was trained with, or else 1.
-int64_t statedClipSkip(const TensorFile& file);
-
 } // namespace burnish

@@ -116,14 +116,14 @@ void writeWordFile(const fs::path& file, const LazyTensors& word, Metadata metad
     streamSafetensors(file, theirs, std::move(metadata));
 }
 
-void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors) {
+void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata) {
     const std::map<std::string, LazyTensors> words = wordsAmong(tensors);
     createFolder(folder);
     for (const auto& [token, word] : words)
         for (const auto& [name, tensor] : word)
             streamSafetensors(folder / concat("learned_embeds", componentOf(name) == secondTextName ? "_2" : "",
                                               words.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
-                              {{token, tensor}});
+                              {{token, tensor}}, metadata);
 }
 
 } // namespace burnish

@@ -27,6 +27,6 @@ std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors);
 void writeWordFile(const fs::path& file, const LazyTensors& word, Metadata metadata);
 
 // A file for each word and each text encoder, as diffusers' own scripts write them.
-void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors);
+void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata);
 
 } // namespace burnish

@@ -8,7 +8,8 @@
 
 namespace burnish {
 
-ClipTokenizer::ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions)
+ClipTokenizer::ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions,
+                             bool exclamationPads)
     : m_vocabulary(readVocabulary(files, vocabularySize)), m_length(std::max<int64_t>(positions, 3)) {
     m_vocabulary.requireWithin(vocabularySize);
     const std::vector<ConfigFile> configs = tokenizerConfigs(files);
@@ -27,6 +28,8 @@ ClipTokenizer::ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize
     m_end = special("eos_token", "<|endoftext|>");
     m_padding = special("pad_token", files.padsWithZero ? "!" : "<|endoftext|>");
     m_unknown = special("unk_token", "<|endoftext|>");
+    if (!exclamationPads)
+        std::erase(m_vocabulary.addedTokens, "!");
 }
 
 std::vector<int64_t> ClipTokenizer::chunk(const std::vector<int64_t>& tokens, size_t index) const {

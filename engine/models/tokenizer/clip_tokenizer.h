@@ -7,7 +7,9 @@ namespace burnish {
 // CLIP's byte-pair tokenizer, for an encoder with this many embeddings and positions.
 class ClipTokenizer {
 public:
-    ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions);
+    // SD 2 and SDXL's second encoder pad with `!`. transformers reads one in a text as padding too, and ComfyUI as
+    // text.
+    ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize, int64_t positions, bool exclamationPads = false);
 
     std::vector<int64_t> tokenize(std::string_view text) const;
     // The start token, that chunk's share of the tokens, the end token, and padding up to the encoder's length.
