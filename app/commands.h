@@ -76,6 +76,7 @@ struct DiffArguments {
 struct ImportArguments {
     std::string source;
     std::string averages;
+    bool trustsOrder = false;
     std::string model;
     std::vector<std::string> data;
     std::vector<std::string> assignments;

@@ -39,7 +39,10 @@ int runImport(const ImportArguments& arguments) {
         return writeRecipe(arguments);
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
-    ImportRequest request{.source = arguments.source, .averages = arguments.averages, .out = arguments.out};
+    ImportRequest request{.source = arguments.source,
+                          .averages = arguments.averages,
+                          .out = arguments.out,
+                          .trustsOrder = arguments.trustsOrder};
     if (!arguments.model.empty())
         request.draft.addLiteral("model.base", arguments.model, "--model");
     if (!arguments.data.empty())

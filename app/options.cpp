@@ -202,6 +202,8 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
     command->add_option("--out", arguments.out, "A new or empty folder for the run; for a config, a new .yaml file")
         ->required();
     command->add_option("--ema", arguments.averages, "A second file, with the EMA weights")->type_name("FILE");
+    command->add_flag("--trust-order", arguments.trustsOrder,
+                      "Tie unnamed moments to the weights by their order alone");
     command->add_option("--data", arguments.data, "The pictures to train on later; may be repeated")
         ->allow_extra_args(false);
     addSetOption(*command, arguments.assignments);

@@ -3,6 +3,7 @@
 #include "compute/device_memory.h"
 
 #include <ATen/Context.h>
+#include <ATen/Parallel.h>
 #include <map>
 #include <mutex>
 
@@ -35,8 +36,11 @@ void chooseKernels(bool deterministic, bool tf32) {
 }
 
 DeviceLease::DeviceLease(at::Device device, Holder holder, KernelChoice kernels) : m_device(device), m_holder(holder) {
-    if (device.is_cpu())
+    if (device.is_cpu()) {
+        if (at::get_num_threads() > 1)
+            m_throttle.emplace();
         return;
+    }
     if (holder == Holder::Run)
         keepOutOfMargin(device);
     setKernelsOf(holder, kernels);

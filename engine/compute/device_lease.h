@@ -1,6 +1,9 @@
 #pragma once
 
+#include "compute/spin_throttle.h"
+
 #include <c10/core/Device.h>
+#include <optional>
 
 namespace burnish {
 
@@ -13,7 +16,7 @@ struct KernelChoice {
 void chooseKernels(bool deterministic, bool tf32);
 
 // While it lives, the process computes with these kernels, and a run keeps out of the GPU's margin. At its end, the
-// memory that is no longer in use goes back to other programs. On the CPU it does nothing.
+// memory that is no longer in use goes back to other programs. On the CPU it only shares the cores with them.
 class DeviceLease {
 public:
     // The choice of kernels is the whole process's, so a sample that is drawn during a run takes the run's.
@@ -27,6 +30,7 @@ public:
 private:
     at::Device m_device;
     Holder m_holder;
+    std::optional<SpinThrottle> m_throttle;
 };
 
 } // namespace burnish

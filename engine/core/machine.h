@@ -50,6 +50,8 @@ struct ProcessorTicks {
 };
 
 ProcessorTicks processorTicks();
+// How long this process's living threads have been ready to run without a core, in all.
+double secondsWaitedForCores();
 
 // Address space that takes memory only where it is written to, in huge pages if it can. Null if that is refused.
 char* reservePages(size_t bytes, size_t alignment);

@@ -27,8 +27,8 @@ public:
                    .readsText = false,
                    .idleKeys = keysOfAbsentParts()};
         m_facts.idleKeys.insert({"model.tokenizer", "model.text_tokens", "model.training_guidance", "model.distilled",
-                                 "model.clip_skip", "captions.dropout", "captions.shuffle", "captions.keep_tags",
-                                 "preview.guidance", "preview.negative"});
+                                 "model.clip_skip", "model.exclamation_pads", "captions.dropout", "captions.shuffle",
+                                 "captions.keep_tags", "preview.guidance", "preview.negative"});
     }
 
     const ModelFacts& facts() const override { return m_facts; }

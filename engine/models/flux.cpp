@@ -78,7 +78,7 @@ protected:
         m_facts.readsNegative = readsNegative;
         m_facts.idleKeys = keysOfAbsentParts();
         m_facts.idleKeys.insert({"model.family", "model.prediction", "model.convert_prediction", "model.clip_skip",
-                                 "model.zero_terminal_snr"});
+                                 "model.exclamation_pads", "model.zero_terminal_snr"});
         if (!config().isFlux2)
             m_facts.idleKeys.insert("model.distilled");
         if (!config().embedsGuidance)

@@ -20,8 +20,9 @@ class StableDiffusion : public Assembly {
 public:
     // `scheduling` overrules the scheduler's config, as diffusers' pipeline does.
     StableDiffusion(Pipeline files, const ModelSettings& settings, at::Device device, const nlohmann::json& scheduling)
-        : Assembly(std::move(files), device), m_clipSkip(settings.clipSkip), m_unet(unetName, pipeline()),
-          m_vae(vaeName, pipeline()), m_schedule(pipeline().scheduler.with(scheduling), settings) {
+        : Assembly(std::move(files), device), m_clipSkip(pipeline().settings.clipSkip.value()),
+          m_unet(unetName, pipeline()), m_vae(vaeName, pipeline()),
+          m_schedule(pipeline().scheduler.with(scheduling), settings) {
         add(Role::Denoiser, m_unet);
         add(Role::Autoencoder, m_vae);
         for (const auto& [name, tokenizer] : pipeline().tokenizers)

@@ -37,6 +37,7 @@ std::set<std::string> inferChoices(const Recipe& recipe) {
 
     const std::map<std::string, bool> mayBeAuto{
         {"model.prediction", true},
+        {"model.clip_skip", recipe.model.clipSkip == 1},
         {"resolution", isNativeResolution(recipe, preset)},
         {"buckets.step", true},
         {"buckets.min_side", true},
@@ -68,6 +69,7 @@ bool isOfFormat1(const Value& value) {
 
 void upgradeFromFormat1(Recipe& recipe) {
     recipe.chosen = inferChoices(recipe);
+    recipe.model.exclamationPads = true;
     recipe.save.withSamples = false;
     for (Group& group : recipe.groups) {
         group.isAlphaSettled = group.alpha == static_cast<double>(group.rank);

@@ -50,7 +50,8 @@ struct ModelSettings {
     std::string tokenizer;
     Architecture family = Architecture::Auto;
     Prediction prediction = Prediction::Auto;
-    int64_t clipSkip = 1;
+    AutoNumber clipSkip;
+    bool exclamationPads = false;
     std::vector<std::string> random; // The components whose weights are drawn, and not read.
     std::optional<bool> zeroTerminalSnr;
     AutoNumber textTokens;

@@ -109,7 +109,8 @@ std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoi
 
     Line full;
     for (const CheckpointSummary& checkpoint : checkpoints)
-        if (!keep && checkpoint.isWhole() && !checkpoint.adaptersOnly && std::ranges::count(surplus, checkpoint.step) == 0)
+        if (!keep && checkpoint.isWhole() && !checkpoint.adaptersOnly &&
+            std::ranges::count(surplus, checkpoint.step) == 0)
             full.push_back(&checkpoint);
     thinOut(full, fullCheckpointLimit(retention.capacity), surplus);
     return surplus;

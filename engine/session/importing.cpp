@@ -2,10 +2,10 @@
 
 #include "core/hash.h"
 #include "core/text.h"
-#include "models/files/tuning_reader.h"
+#include "models/files/stated_settings.h"
 #include "models/files/word_files.h"
 #include "models/groups.h"
-#include "recipe/writing.h"
+#include "recipe/stored_recipe.h"
 #include "runs/held_run.h"
 #include "runs/imported_groups.h"
 #include "train/preflight.h"
@@ -37,11 +37,11 @@ TensorFile openSource(const ImportRequest& request) {
 void takeRates(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
     const std::optional<int64_t> cosineSteps = file.schedule ? file.schedule->cosineSteps : std::nullopt;
     if (cosineSteps && *cosineSteps > step && *cosineSteps <= maxSteps && file.schedule->stepsDone == step) {
-        recipe.schedule = {ScheduleKind::Cosine, 0};
+        recipe.schedule = {.kind = ScheduleKind::Cosine, .warmup = 0};
         recipe.steps = *cosineSteps;
         return;
     }
-    recipe.schedule = {ScheduleKind::Constant, 0};
+    recipe.schedule = {.kind = ScheduleKind::Constant, .warmup = 0};
     recipe.steps += step;
     if (!file.optimizer || file.optimizer->groups.empty())
         return;
@@ -67,10 +67,9 @@ void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedO
         notify("The file's Adam added its weight decay to the gradient. The run goes on with AdamW, which does not.");
 }
 
-Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const ImportedState& imported,
-                 const Family& model, const Notify& notify) {
-    Recipe recipe = request.draft.defaults(model.facts().preset);
-    recipe.model.clipSkip = statedClipSkip(file);
+Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const ImportedState& imported, const Family& model,
+                 const Notify& notify) {
+    Recipe recipe = asked.defaults(model.facts().preset);
     recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
     if (imported.step > 0)
         takeRates(recipe, file, imported.step, notify);
@@ -81,9 +80,10 @@ Recipe recipeFor(const ImportRequest& request, const TensorFile& file, const Imp
     if (!imported.state.averages.empty())
         recipe.ema = usualEma;
 
+    recipe.chosen.insert("groups");
     RecipeDraft draft;
-    draft.addText(toYaml(recipe), concat("The settings of ", file.path));
-    draft.addLayersOf(request.draft);
+    draft.addText(toStoredYaml(recipe), concat("The settings of ", file.path));
+    draft.addLayersOf(asked);
     recipe = settleRecipe(draft, model);
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
     return recipe;
@@ -130,16 +130,17 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
 std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), notify, onProgress);
+    const RecipeDraft draft = overStatedSettings(request.draft, file.path);
     const std::unique_ptr<Family> model =
-        openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), at::kMeta);
+        openModel(withMeasuredPrediction(draft.model(), notify, onProgress), at::kMeta);
     if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     requireKnownPreset(request.draft, *model);
     HeldRun held(request.out, HeldRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
-    ImportedState imported = importState(file, *model, notify, onProgress);
-    const Recipe recipe = recipeFor(request, file, imported, *model, notify);
+    ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
+    const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
     takeAlphas(imported, matchGroups(recipe.groups, model->outline()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(concat("It was trained with the trigger `", trigger->second,

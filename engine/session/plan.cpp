@@ -7,6 +7,7 @@
 #include "data/hold_out.h"
 #include "data/order.h"
 #include "recipe/writing.h"
+#include "runs/export_tuning.h"
 #include "runs/pruning.h"
 #include "train/disk_forecast.h"
 #include "train/preflight.h"
@@ -53,10 +54,11 @@ ModelPlan planModel(const RecipeDraft& draft) {
     }
     try {
         const ResolvedRecipe resolved = resolveRecipe(draft, model);
-        const Shapes trained = shapesOf(matchGroups(resolved.recipe.groups, layers));
+        const std::vector<MatchedGroup> groups = matchGroups(resolved.recipe.groups, layers);
+        const Shapes trained = shapesOf(groups);
         plan.trainedValues = countValues(trained);
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
-        plan.exportBytes = exportBytes(trained);
+        plan.exportBytes = exportBytes(groups, model->pipeline());
         plan.resolved = resolved;
         requireKnownPreset(draft, *model);
     } catch (const Error& error) {

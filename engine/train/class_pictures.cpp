@@ -1,6 +1,7 @@
 #include "train/class_pictures.h"
 
 #include "core/text.h"
+#include "core/write_lock.h"
 #include "data/picture_file.h"
 #include "data/sources/candidates.h"
 #include "models/prediction_check.h"
@@ -45,6 +46,9 @@ void keepEncoded(EncodedPrompts& encoded, const Family& model, const SampleSetti
 // A drawing that was cut short is gone on with.
 void fill(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
     const std::vector<std::string> prompts = promptsOf(source, model);
+    const WriteLock lock(source.path, [&] { channel.reach("Waiting for another run's class pictures"); });
+    if (!awaitsClassPictures(source)) // Two sources, or two runs, may name one folder.
+        return;
     const fs::path partial = partialOf(source.path);
     const int64_t count = std::max(recipe.prior.pictures, std::ssize(prompts));
     createFolder(partial);
@@ -92,8 +96,7 @@ bool drawMissingClassPictures(const Recipe& recipe, const DeviceChoice& device, 
     load(*model, drawing, device, channel);
     requirePredictionFits(*model, recipe.precision);
     for (const DataSource& source : sources)
-        if (awaitsClassPictures(source)) // Two may name one folder.
-            fill(source, *model, drawing, channel);
+        fill(source, *model, drawing, channel);
     return true;
 }
 

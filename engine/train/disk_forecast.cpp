@@ -2,6 +2,7 @@
 
 #include "core/machine.h"
 #include "core/text.h"
+#include "runs/export_tuning.h"
 #include "runs/pruning.h"
 #include "train/optimizer.h"
 
@@ -41,11 +42,6 @@ PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t s
     return {1 + every(bySteps) + every(byEpochs) + every(bySamples) - shared, bySamples > 0 ? 1 + every(bySamples) : 0};
 }
 
-uint64_t exportBytes(const Shapes& trained) {
-    constexpr uint64_t headerBytesPerTensor = 230; // With half of an alpha.
-    return hasOnlyAddedTensors(trained) ? 2 * countValues(trained) + headerBytesPerTensor * trained.size() : 0;
-}
-
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe) {
     constexpr uint64_t headerBytesPerTensor = 170;
     const uint64_t copies = recipe.ema > 0 ? 2 : 1;
@@ -71,7 +67,8 @@ DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited,
     const int64_t planned =
         std::min(saves.all, retention.keptOf(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
     const int64_t most = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
-    const uint64_t bytesPerSave = forecast.checkpointBytes + exportBytes(trained);
+    const uint64_t bytesPerSave =
+        forecast.checkpointBytes + (adaptersOnly ? exportBytes(run.groups, run.model->pipeline()) : 0);
     forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);
     if (run.recipe.save.keep != 0 && run.recipe.save.everyMinutes > 0)
         forecast.timedBytes = (most - planned) * bytesPerSave;

@@ -19,8 +19,6 @@ struct PlannedSaves {
 
 PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps);
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe);
-// Of the file that a checkpoint of adapters leaves in exports/; 0 for any other.
-uint64_t exportBytes(const Shapes& trained);
 
 // `inherited` are the weights that earlier training has changed.
 DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder);

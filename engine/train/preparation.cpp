@@ -39,6 +39,7 @@ void settleParts(ModelSettings& settings, const ModelSettings& found) {
     for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
                             &ModelSettings::tokenizer})
         settings.*part = found.*part;
+    settings.clipSkip = found.clipSkip;
     settings.textTokens = found.textTokens;
     settings.distilled = found.distilled;
 }
@@ -132,7 +133,8 @@ std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onPro
 }
 
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
-    Recipe recipe = draft.resolve(model.facts().preset);
+    const Recipe asked = draft.resolve(model.facts().preset);
+    Recipe recipe = asked;
     requireTrainable(recipe);
     settleSizes(recipe, model.facts());
     settleParts(recipe.model, model.pipeline().settings);
@@ -140,6 +142,7 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
         recipe.precision = bestPrecision(model.device());
     recipe.deterministic = isDeterministic(model.device(), recipe);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses what a preview could not draw.
+    markSettled(recipe, asked);
     return recipe;
 }
 
@@ -152,6 +155,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
     PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.model(), device.device)};
     requireKnownPreset(outset.draft, *run.model);
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
+    const Recipe unplanned = recipe;
     run.lease = leaseDevice(device.device, recipe);
     if (recipe.data.empty())
         throw badInput("There are no pictures to train on.",
@@ -175,7 +179,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
         requireRoomForLpips(run);
 
     settleMemory(run, outset, device, memory, channel);
-    markSettled(recipe, outset.draft.resolve(run.model->facts().preset));
+    markSettled(recipe, unplanned);
 
     if (beforeLoading)
         beforeLoading(run);

@@ -29,7 +29,7 @@ void TestNetworks::tokenizerMatchesTransformers() {
     const Golden golden(recording);
     const ConfigFile config(golden.modelFolder() / "text_encoder/config.json");
     const ClipTokenizer tokenizer({golden.modelFolder() / "tokenizer"}, config.count("vocab_size", 0),
-                                  config.count("max_position_embeddings", 0));
+                                  config.count("max_position_embeddings", 0), /*exclamationPads=*/true);
     int64_t row = 0;
     for (const std::string text : golden.input("texts"))
         QVERIFY2(at::tensor(tokenizer.chunk(tokenizer.tokenize(text), 0)).equal(golden["ids"][row++]), text.c_str());

@@ -50,7 +50,7 @@ public:
     }
 
     std::unique_ptr<Family> load(std::span<const Role> roles, int64_t clipSkip = 1) const {
-        auto model = openModel({.base = modelFolder(), .clipSkip = clipSkip}, m_device);
+        auto model = openModel({.base = modelFolder(), .clipSkip = clipSkip, .exclamationPads = true}, m_device);
         for (const Role role : roles)
             model->load(role);
         return model;

@@ -14,6 +14,8 @@ class TestKeeping : public QObject {
 private Q_SLOTS:
     void everyStepWithSamplesHasACheckpoint_data();
     void everyStepWithSamplesHasACheckpoint();
+    void thePlanGivesTheExportsSize_data();
+    void thePlanGivesTheExportsSize();
     void samplesOutlastTheHundred();
     void aFullRunKeepsWhatItsDiskAllows();
     void whatWasAskedForStays();
@@ -96,6 +98,23 @@ void TestKeeping::everyStepWithSamplesHasACheckpoint() {
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6, 8, 10, 11}));
     QCOMPARE(checkpointsLeft(plan, 11, 16, UINT64_MAX), 6);
     QCOMPARE(isFile(run.folder.exportOf(2)), plan.exportBytes > 0);
+}
+
+void TestKeeping::thePlanGivesTheExportsSize_data() {
+    QTest::addColumn<QByteArray>("groups");
+    QTest::newRow("tiny-sd1") << QByteArray("groups={name: a, match: 'unet.*.attn?.to_*', rank: 16}");
+    QTest::newRow("tiny-flux1") << QByteArray("groups={name: a, match: 'transformer.*_blocks.*', rank: 16}");
+    QTest::newRow("tiny-klein") << QByteArray("groups={name: a, match: ['*.to_q', '*.to_v'], rank: 16}");
+}
+
+void TestKeeping::thePlanGivesTheExportsSize() {
+    QFETCH(const QByteArray, groups);
+    TinyRun run({groups.toStdString(), "steps=2", "batch_size=1", "preview.every_steps=0"});
+    run.request.draft.addLiteral("model", tinyModel(QTest::currentDataTag()), "the test");
+    QCOMPARE(run.train(), "");
+    const auto planned = static_cast<double>(planModel(run.request.draft).exportBytes);
+    const double ratio = planned / static_cast<double>(stampOf(run.folder.exportOf(2)).bytes);
+    QVERIFY2(std::abs(ratio - 1) < 0.08, toText(ratio).c_str());
 }
 
 void TestKeeping::samplesOutlastTheHundred() {

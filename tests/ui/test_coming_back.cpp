@@ -170,7 +170,8 @@ void TestComingBack::trainingMoreOffersToHoldTheRate() {
     studio.shown<QComboBox>("schedule")->setCurrentText("Hold it at its peak");
     studio.shown<QLineEdit>("steps")->setText("6");
     QVERIFY(studio.press("continue") && studio.press("confirm") && studio.awaitStatus("Finished 6"));
-    QCOMPARE(readManifest(studio.onlyRun().checkpoint(6)).draft().resolveStored().schedule.kind, ScheduleKind::Constant);
+    QCOMPARE(readManifest(studio.onlyRun().checkpoint(6)).draft().resolveStored().schedule.kind,
+             ScheduleKind::Constant);
 }
 
 void TestComingBack::startWaitsForARunThatFits() {

@@ -195,6 +195,7 @@ void TestManners::wordsOfTheUserAreNeverMarkup() {
     for (const fs::path& file : entriesOf(pictures))
         if (file.extension() == ".txt")
             writeDurably(file, markup + contentOf(file));
+    studio.workspace().setup.removeDatasets(0, 1);
     studio.drop(pictures);
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.dataName(), toQString(markup), patience);
     QVERIFY(studio.press("data") && studio.awaitReady());

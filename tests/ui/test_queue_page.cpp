@@ -137,7 +137,7 @@ void TestQueuePage::survivesARestartAndResumes() {
     QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "To be resumed, Waiting", patience);
     QVERIFY(studio.press("queue") && studio.press("toggleQueue"));
     QTRY_COMPARE_WITH_TIMEOUT(statesOf(studio), "Done, Done", 2 * patience);
-    QCOMPARE(first.checkpoints().size(), 2);
+    QCOMPARE(first.checkpoints().size(), 3); // The stop, and the samples of steps 100 and 120.
     QCOMPARE(readMetrics(first.metrics()).size(), 120);
 }
 

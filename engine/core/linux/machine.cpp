@@ -139,6 +139,14 @@ ProcessorTicks processorTicks() {
     return total;
 }
 
+double secondsWaitedForCores() {
+    double seconds = 0;
+    for (const fs::path& thread : entriesOf("/proc/self/task"))
+        if (uint64_t running = 0, waiting = 0; std::ifstream(thread / "schedstat") >> running >> waiting)
+            seconds += 1e-9 * static_cast<double>(waiting);
+    return seconds;
+}
+
 char* reservePages(size_t bytes, size_t alignment) {
     size_t room = bytes + alignment;
     void* space = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -13,6 +13,9 @@ bool canBeFused(const Tuning& tuning);
 // A fused one has the ranks of its layers side by side, unless they share their first half.
 Tuning fused(Tuning tuning, const FluxConfig& config);
 
+// How many zeros fusing adds to LoRAs of these shapes.
+int64_t countFusingZeros(const Shapes& loras, const FluxConfig& config);
+
 // From the tensors of one such module, by suffix, to those of each of our layers, by path. It undoes `fused`.
 LazyTensors unfused(const LazyTensors& tensors, const FluxModule& module, int64_t width);
 

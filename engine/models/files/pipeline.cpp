@@ -7,6 +7,7 @@
 #include "models/files/flux_files.h"
 #include "models/files/single_file.h"
 #include "models/files/skipped_layers.h"
+#include "models/files/stated_settings.h"
 #include "models/location.h"
 
 namespace burnish {
@@ -93,6 +94,7 @@ std::string storedTextName(const std::string& name) {
 Pipeline openPipeline(const ModelSettings& settings) {
     Pipeline pipeline = openBase(settings);
     pipeline.settings = isFlux(pipeline.architecture) ? withMovedFiles(settings, pipeline.source) : settings;
+    pipeline.settings.clipSkip = clipSkipOf(pipeline);
     if (settings.family != Architecture::Auto && settings.family != pipeline.architecture)
         throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
                        "Set it to `auto`. It is meant for single files.", {{"model.family", "auto"}});

@@ -64,6 +64,8 @@ Group adapterOf(ForeignSettings& theirs, Method method) {
     group.moduleDropout = theirs.number("network_args.module_dropout");
     if (method == Method::Lora)
         group.dropout = theirs.number("network_args.dropout", theirs.number("network_dropout"));
+    if (method == Method::Dora && theirs.flag("network_args.wd_on_output"))
+        group.doraAxis = DoraAxis::Outputs;
     if (method == Method::Lokr && theirs.whole("network_args.factor") > 0)
         group.factor = theirs.whole("network_args.factor");
     return group;

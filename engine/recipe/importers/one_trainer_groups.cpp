@@ -59,8 +59,8 @@ Group adapterOf(ForeignSettings& theirs) {
     }
     if (group.method == Method::Lora)
         group.dropout = theirs.number("dropout_probability");
-    if (group.method == Method::Dora && !theirs.flag("lora_decompose_output_axis"))
-        theirs.change("lora_decompose_output_axis", "DoRA has a magnitude for each output, not each input.");
+    if (group.method == Method::Dora && theirs.flag("lora_decompose_output_axis"))
+        group.doraAxis = DoraAxis::Outputs;
     theirs.loseIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
     theirs.loseIfOn("lora_model_name", importItToGoOn);
     return group;

@@ -1,0 +1,56 @@
+#include "compute/spin_throttle.h"
+
+#include "core/library.h"
+#include "core/machine.h"
+#include "core/stopwatch.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace burnish {
+namespace {
+
+// False if it is stopped first.
+bool sleepFor(std::chrono::milliseconds time, const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
+}
+
+// GOMP_SPINCOUNT is read before main(), but libgomp also cuts its spin to 100 rounds while it has more threads than
+// the machine has cores. Those of this team sleep, and end with the thread that started them.
+void holdIdleTeam(const std::stop_token& stop) {
+    using Parallel = void(void (*work)(void*), void* data, unsigned threads, unsigned flags);
+    static Parallel* const parallel = Library("libtorch_cpu.so").function<Parallel>("GOMP_parallel");
+    if (parallel != nullptr)
+        parallel([](void*) {}, nullptr, std::thread::hardware_concurrency() + 1, 0);
+    while (sleepFor(std::chrono::hours(1), stop)) {
+    }
+}
+
+} // namespace
+
+SpinThrottle::SpinThrottle() : m_watcher([this](const std::stop_token& stop) { watch(stop); }) {}
+
+void SpinThrottle::watch(const std::stop_token& stop) {
+    constexpr double crowdedShare = 0.15;
+    constexpr double calmSeconds = 1;
+    std::optional<std::jthread> idleTeam;
+    Stopwatch sinceCrowded;
+    double waited = secondsWaitedForCores();
+    for (Stopwatch round; sleepFor(std::chrono::milliseconds(100), stop); round = {}) {
+        const double before = std::exchange(waited, secondsWaitedForCores());
+        if (waited - before > crowdedShare * round.seconds()) {
+            sinceCrowded = {};
+            if (!idleTeam)
+                idleTeam.emplace(holdIdleTeam);
+        } else if (sinceCrowded.seconds() > calmSeconds) {
+            idleTeam.reset();
+        }
+        m_isThrottling = idleTeam.has_value();
+    }
+}
+
+} // namespace burnish
