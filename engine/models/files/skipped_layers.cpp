@@ -23,7 +23,7 @@ void repairModule(LazyTensors& tensors, const std::string& prefix, const std::st
 
 void repairSkippedLayers(Pipeline& pipeline) {
     const bool isXl = pipeline.architecture == Architecture::Sdxl;
-    const int64_t skipped = std::max<int64_t>(isXl ? 2 : 1, pipeline.settings.clipSkip) - 1;
+    const int64_t skipped = std::max<int64_t>(isXl ? 2 : 1, settled(pipeline.settings.clipSkip)) - 1;
     if (skipped == 0 || !pipeline.parts.contains(textName))
         return;
     Pipeline::Part& part = pipeline.parts.at(textName);
