@@ -35,12 +35,12 @@ void holdIdleTeam(const std::stop_token& stop) {
 SpinThrottle::SpinThrottle() : m_watcher([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void SpinThrottle::watch(const std::stop_token& stop) {
-    constexpr double crowdedShare = 0.15;
+    constexpr double crowdedShare = 0.2;
     constexpr double calmSeconds = 1;
     std::optional<std::jthread> idleTeam;
     Stopwatch sinceCrowded;
     double waited = secondsWaitedForCores();
-    for (Stopwatch round; sleepFor(std::chrono::milliseconds(100), stop); round = {}) {
+    for (Stopwatch round; sleepFor(std::chrono::milliseconds(250), stop); round = {}) {
         const double before = std::exchange(waited, secondsWaitedForCores());
         if (waited - before > crowdedShare * round.seconds()) {
             sinceCrowded = {};

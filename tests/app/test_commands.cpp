@@ -226,7 +226,7 @@ void TestCommands::listsInspectsAndDiffs() {
 
     const nlohmann::json diff = burnish.json("diff run/checkpoints/step-00000002 run");
     QCOMPARE(diff.at("identical").dump(), "false");
-    QCOMPARE(diff.at("settings").dump(), R"([{"a":2,"b":3,"key":"steps"}])");
+    QCOMPARE(diff.at("settings").dump(), R"([{"a":2,"b":3,"key":"steps"},{"a":0,"b":2,"key":"schedule.from_step"}])");
     QCOMPARE(diff.at("tensors").at(0).at("name").get<std::string>(), "unet.conv_in.weight");
     QVERIFY(diff.at("tensors").at(0).at("relative_change") > 0);
     QCOMPARE(burnish.json("diff run run").at("identical").dump(), "true");

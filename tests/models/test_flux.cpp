@@ -112,7 +112,7 @@ void TestFlux::tokenizerMatchesTransformers() {
 void TestFlux::publishedT5TokenizerMatchesTransformers() {
     const T5Tokenizer tokenizer({resourcesFolder() / "t5"}, 32128);
     QCOMPARE(firstMisread(tokenizer, flanT5()), "");
-    QCOMPARE(tokenizer.tokenize("Caf\xe9"), tokenizer.tokenize("Café"));
+    VERIFY_CONTAINS(complaintOf([&] { tokenizer.tokenize("Caf\xe9"); }), "not in UTF-8");
 }
 
 void TestFlux::realT5MatchesTransformers() {

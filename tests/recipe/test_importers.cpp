@@ -183,7 +183,7 @@ void TestImporters::tellsSdxlByTheModelAndNotItsName() {
         return settingOf(recipeOf(importConfig(request)), "model.clip_skip");
     };
     QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Sd1, "resolution = 1024"), "model.clip_skip=3");
-    QCOMPARE(clipSkipOf("pony.safetensors", Architecture::Sdxl), "model.clip_skip=1");
+    QCOMPARE(clipSkipOf("pony.safetensors", Architecture::Sdxl), "model.clip_skip=auto");
     QCOMPARE(clipSkipOf("runwayml/stable-diffusion-v1-5", Architecture::Auto), "model.clip_skip=3");
     QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Auto, "sdxl = false"), "model.clip_skip=3");
     VERIFY_CONTAINS(complaintOf([&] { clipSkipOf("pixl.safetensors", Architecture::Auto); }),

@@ -405,7 +405,8 @@ void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
         QCOMPARE(run.all<RunEnded>().at(0).step, 6);
         QCOMPARE(run.all<RunEnded>().at(0).ending, Ending::Finished);
         VERIFY_CONTAINS(run.notices(),
-                        "stops early, at step 6 of 50: val_loss has not fallen by `validate.min_gain` since step 2");
+                        "stops early, at step 6 of 50: the fixed-noise loss has not fallen by `validate.min_gain` "
+                        "since step 2");
         const RunSummary summary = summariseRun(run.folder);
         QCOMPARE(summary.status, RunStatus::Finished);
         QCOMPARE(describe(summary, summary.newestWhole()), "Finished early, at step 6 of 50");

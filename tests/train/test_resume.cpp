@@ -323,7 +323,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
 void TestResume::newerFormatIsNotTakenForDamage() {
     TinyRun run({groups({adapterGroup}), "save.every_steps=1"});
     QCOMPARE(run.train(2), "");
-    writeDurably(run.folder.checkpoint(2) / manifestName, R"({"format": 2})");
+    writeDurably(run.folder.checkpoint(2) / manifestName, R"({"format": 99})");
     VERIFY_CONTAINS(run.resume(), "a newer Burnish wrote");
     QCOMPARE(run.perform({.from = run.folder.checkpoint(1)}), ""); // It forks.
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{1, 2}));

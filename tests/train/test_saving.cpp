@@ -241,6 +241,7 @@ void TestSaving::pruningSparesTheBest() {
     run.request.draft.addAssignment("groups.a.lr=1e-4");
     run.request.draft.addAssignment("save={every_steps: 25, best: false}");
     run.request.draft.addAssignment("validate.hold_out=0.5");
+    run.request.draft.addData({examplePictures()});
     QCOMPARE(run.train(50), "");
     QCOMPARE(run.resume({"groups.a.lr=1", "schedule=constant"}), ""); // Which ruins it.
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{50, 100}));

@@ -248,6 +248,8 @@ void TestModelDialog::missingPartsAreChosenOrDownloaded() {
         QVERIFY(chooser.awaitDetails("Licence: Apache 2.0.") && !isFetched(id));
         QVERIFY(studio.press("proceed"));
     }
+    QTRY_VERIFY_WITH_TIMEOUT(setup.wanted().contains("model.distilled"), patience); // Its name does not tell.
+    setup.set("model.distilled", "false");
     QVERIFY(studio.awaitReady());
     QCOMPARE(setup.plan().resolved.recipe.model.tokenizer, "Qwen/Qwen3-4B/tokenizer.json");
     QCOMPARE(setup.plan().resolved.recipe.preview.sampler, "euler");

@@ -133,7 +133,10 @@ void TestWindow::showsErrorsAndStaysUsable() {
     studio.drop(model);
     auto& chooser = studio.find<QComboBox>("model");
     QTRY_COMPARE_WITH_TIMEOUT(chooser.currentText(), "model", patience);
-    QVERIFY(studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plan").contains("cut short"), patience);
+    QVERIFY(!studio.find<QPushButton>("start").isEnabled());
+    studio.workspace().controller.start(
+        {.draft = studio.workspace().setup.choices().draft(), .folder = studio.scratch / "run"});
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("cut short"), patience);
     QCOMPARE(studio.text("status"), "Failed");
 

@@ -95,6 +95,7 @@ void DataHeader::showSummary() {
     if (!dataset.findings.problems.empty())
         facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(facts.join(", "));
+    setLook(m_plan, m_setup.problem() || m_setup.refusal() ? "complaint" : "quiet");
     if (const std::optional<Error> problem = m_setup.problem())
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
     else if (const std::optional<Error>& refusal = m_setup.refusal())

@@ -17,6 +17,8 @@ public:
     static QString of(const std::string& part) {
         const std::map<std::string, QString> special{{"lr", tr("Learning rate")},
                                                      {"ema", tr("EMA")},
+                                                     {"dora_axis", tr("DoRA axis")},
+                                                     {"with_samples", tr("With every sample")},
                                                      {"vae", tr("VAE")},
                                                      {"tile_vae", tr("Tiled VAE")},
                                                      {"ema_on_host", tr("EMA on the host")},

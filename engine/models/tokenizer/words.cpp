@@ -135,9 +135,9 @@ std::string withPlainSpaces(std::string_view text) {
 }
 
 std::string asUtf8(std::string_view text) {
-    const auto length = utf8proc_decompose(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), nullptr, 0,
-                                           UTF8PROC_STABLE);
-    return length < 0 ? decodeText(text, "The prompt") : std::string(text);
+    if (!isUtf8(text))
+        throw badInput("The prompt is not in UTF-8.", "Set the terminal or the script to UTF-8.");
+    return std::string(text);
 }
 
 std::vector<std::string> byteSymbols(std::string_view word) {

@@ -16,8 +16,8 @@ std::vector<std::string> qwenWords(std::string_view text);
 // With U+0020 for every kind of space and line end.
 std::string withPlainSpaces(std::string_view text);
 
-// Text that is not UTF-8, such as an argument typed in another encoding, is decoded as a file would be. The functions
-// above do that themselves.
+// Refuses text that is not UTF-8, such as an argument typed in another encoding. The functions above do that
+// themselves.
 std::string asUtf8(std::string_view text);
 
 // A word's bytes as the printable symbols of a byte-level vocabulary.
