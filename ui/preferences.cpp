@@ -86,7 +86,7 @@ void Preferences::setChartsOf(const fs::path& run, const ChartSettings& settings
 
 RunSetup::Snapshot Preferences::setup() const {
     return {textOf("setup/yaml"), textOf("setup/faultyYaml"), textOf("setup/recipeFile"),
-            m_values.value("setup/hasEdits").toBool()};
+            m_values.value("setup/hasEdits").toBool(), textOf("setup/formerDatasets")};
 }
 
 void Preferences::setSetup(const RunSetup::Snapshot& setup) {
@@ -94,6 +94,7 @@ void Preferences::setSetup(const RunSetup::Snapshot& setup) {
     set("setup/faultyYaml", toQt(setup.faultyYaml));
     set("setup/recipeFile", toQt(setup.recipeFile));
     set("setup/hasEdits", setup.hasEdits);
+    set("setup/formerDatasets", toQt(setup.formerDatasets));
 }
 
 StartedRun Preferences::startedRun() const {

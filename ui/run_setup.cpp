@@ -29,7 +29,8 @@ void RunSetup::takeYaml() {
 
 RunSetup::Snapshot RunSetup::snapshot() const {
     const auto faulty = m_complaints.find(wholeRecipe);
-    return {m_choices.yaml(), faulty == m_complaints.end() ? "" : faulty->second.text, m_recipeFile, m_hasEdits};
+    return {m_choices.yaml(), faulty == m_complaints.end() ? "" : faulty->second.text, m_recipeFile, m_hasEdits,
+            m_formerDatasets.yaml()};
 }
 
 void RunSetup::restore(const Snapshot& snapshot) {
@@ -39,6 +40,7 @@ void RunSetup::restore(const Snapshot& snapshot) {
         setYaml(snapshot.faultyYaml);
     m_recipeFile = snapshot.recipeFile;
     m_hasEdits = snapshot.hasEdits;
+    m_formerDatasets = FormerDatasets(snapshot.formerDatasets);
     emit changed();
 }
 
@@ -86,7 +88,7 @@ void RunSetup::openModelAndData(const OpenedPaths& paths, Datasets datasets) {
     const size_t kept = sources.size();
     for (const fs::path& path : paths.data)
         if (fresh.erase(path) > 0)
-            sources.push_back({path});
+            sources.push_back(m_formerDatasets.at(path));
     const bool adds = sources.size() > kept;
     setSources(std::move(sources));
     m_firstAdded = adds ? kept : 0;
@@ -114,6 +116,7 @@ void RunSetup::replaceChoices(RecipeChoices choices, const fs::path& file) {
     m_complaints.clear();
     m_goodModel.reset();
     m_partsSetAside.clear();
+    m_formerDatasets = {};
     m_goodData.clear();
     setSources(m_choices.recipe().data);
 }
@@ -164,6 +167,7 @@ bool RunSetup::setPartsAside(const std::string& ofModel) {
 
 // The check then scans afresh, even the same paths, whose files may have changed.
 void RunSetup::setSources(std::vector<DataSource> sources) {
+    m_formerDatasets.remember(m_choices.recipe().data, sources);
     m_choices.setData(std::move(sources));
     std::erase_if(m_complaints, [](const auto& entry) { return entry.first.starts_with("data."); });
     m_scanned.clear();

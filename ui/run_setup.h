@@ -5,6 +5,7 @@
 #include "session/inspection.h"
 #include "session/plan.h"
 #include "ui/data/dataset_editor.h"
+#include "ui/data/former_datasets.h"
 
 namespace burnish {
 
@@ -31,6 +32,7 @@ public:
         std::string faultyYaml; // As it was typed, if it cannot be taken.
         fs::path recipeFile;
         bool hasEdits = false;
+        std::string formerDatasets;
     };
     enum class Datasets : std::uint8_t { Add, Replace };
 
@@ -126,6 +128,7 @@ private:
     Cause m_scanCause = Cause::Opening;
     std::optional<std::string> m_goodModel; // While another is on trial.
     std::vector<DataSource> m_goodData;
+    FormerDatasets m_formerDatasets;
     std::map<std::string, std::vector<Setting>> m_partsSetAside; // By model, until it is chosen again.
 
     ModelPlan m_plan;

@@ -41,7 +41,8 @@ Workspace::~Workspace() {
 
 // The set-up is kept as it changes, so that a crash loses it no more than a quit does.
 void Workspace::restore() {
-    if (const RunSetup::Snapshot left = preferences.setup(); !left.yaml.empty() || !left.faultyYaml.empty())
+    if (const RunSetup::Snapshot left = preferences.setup();
+        !(left.yaml + left.faultyYaml + left.formerDatasets).empty())
         setup.restore(left);
     m_setupSettled.setSingleShot(true);
     m_setupSettled.setInterval(1000);
@@ -106,10 +107,14 @@ SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
         return {};
     RecipeDraft draft;
     draft.addText(started.yaml, "");
-    const RecipeChoices then(draft, setup.choices().defaults());
-    if (then.recipe().model.base != setup.model() || setup.choices().recipe().data.empty())
+    try {
+        const RecipeChoices then(draft, setup.choices().defaults());
+        if (then.recipe().model.base != setup.model() || setup.choices().recipe().data.empty())
+            return {};
+        return {changesBetween(then.recipe(), setup.choices().recipe()), setup.choices().changesSince(then)};
+    } catch (const Error&) { // Another release may have written it.
         return {};
-    return {changesBetween(then.recipe(), setup.choices().recipe()), setup.choices().changesSince(then)};
+    }
 }
 
 // It is drawn once, beside the runs, since their resumes need it and its captions may be edited.

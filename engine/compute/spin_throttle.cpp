@@ -23,18 +23,14 @@ bool sleepFor(std::chrono::milliseconds time, const std::stop_token& stop) {
 // the machine has cores. Those of this team sleep, and end with the thread that started them.
 void holdIdleTeam(const std::stop_token& stop) {
     using Parallel = void(void (*work)(void*), void* data, unsigned threads, unsigned flags);
-    static Parallel* const parallel = Library("libtorch_cpu.so").function<Parallel>("GOMP_parallel");
+    static auto* const parallel = Library("libtorch_cpu.so").function<Parallel>("GOMP_parallel");
     if (parallel != nullptr)
         parallel([](void*) {}, nullptr, std::thread::hardware_concurrency() + 1, 0);
     while (sleepFor(std::chrono::hours(1), stop)) {
     }
 }
 
-} // namespace
-
-SpinThrottle::SpinThrottle() : m_watcher([this](const std::stop_token& stop) { watch(stop); }) {}
-
-void SpinThrottle::watch(const std::stop_token& stop) {
+void watchCores(const std::stop_token& stop) {
     constexpr double crowdedShare = 0.2;
     constexpr double calmSeconds = 1;
     std::optional<std::jthread> idleTeam;
@@ -49,8 +45,11 @@ void SpinThrottle::watch(const std::stop_token& stop) {
         } else if (sinceCrowded.seconds() > calmSeconds) {
             idleTeam.reset();
         }
-        m_isThrottling = idleTeam.has_value();
     }
 }
+
+} // namespace
+
+SpinThrottle::SpinThrottle() : m_watcher(watchCores) {}
 
 } // namespace burnish

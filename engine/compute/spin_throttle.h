@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <thread>
 
 namespace burnish {
@@ -11,12 +10,7 @@ class SpinThrottle {
 public:
     SpinThrottle();
 
-    bool isThrottling() const { return m_isThrottling; }
-
 private:
-    void watch(const std::stop_token& stop);
-
-    std::atomic<bool> m_isThrottling = false;
     std::jthread m_watcher;
 };
 

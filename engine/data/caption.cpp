@@ -5,10 +5,13 @@
 #include "core/text.h"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace burnish {
 namespace {
+
+constexpr std::array<std::string_view, 2> triggerPlaceholders{"[trigger]", "[name]"};
 
 using Texts = std::vector<std::string>;
 
@@ -50,13 +53,17 @@ bool isOneTag(const std::string& line) {
 
 bool isOneCaption(std::string_view text, const Texts& lines) {
     const auto leadsOn = [](const std::string& line) { return endsWithAnyOf(line, ",:"); };
-    const auto isBullet = [](const std::string& line) { return line.starts_with("- ") || line.starts_with("* "); };
+    const auto isBullet = [](const std::string& line) {
+        return line.starts_with("- ") || line.starts_with("* ") || line.starts_with("1. ");
+    };
+    // Alternatives may each end in a comma too, but then they mostly begin alike.
+    const bool endInCommas = std::ranges::all_of(lines, leadsOn) && split(lines[0], ',')[0] != split(lines[1], ',')[0];
     const auto isWrapped = [](const std::string& line, const std::string& next) {
         return !endsWithAnyOf(line, ".!?") && next.front() >= 'a' && next.front() <= 'z';
     };
     const bool isProse = lines.front().front() >= 'A' && lines.front().front() <= 'Z' && lines.back().ends_with('.');
     return text.find("\n\n") != std::string_view::npos || isJsonText(text) || std::ranges::any_of(lines, isBullet) ||
-           (!leadsOn(lines.back()) && std::ranges::any_of(lines, leadsOn)) ||
+           endInCommas || (!leadsOn(lines.back()) && std::ranges::any_of(lines, leadsOn)) ||
            (isProse && std::ranges::adjacent_find(lines, isWrapped) != lines.end()) ||
            (lines.size() > 2 && std::ranges::all_of(lines, isOneTag));
 }
@@ -73,10 +80,19 @@ std::string joinLines(std::string_view text, const Texts& lines) {
     return caption;
 }
 
+bool hasBarInBraces(const std::string& caption) {
+    for (size_t start = caption.find('{'); start != std::string::npos;) {
+        const size_t end = caption.find('}', start);
+        if (end != std::string::npos && caption.find('|', start) < end)
+            return true;
+        start = caption.find('{', end);
+    }
+    return false;
+}
+
 // The words that each stretch of a caption may be. Braces are text unless some hold a bar, and {{ is then one brace.
 std::vector<Texts> parseWildcards(const std::string& caption) {
-    if (caption.find('|', caption.find('{')) >= caption.rfind('}') || caption.find('}') == std::string::npos ||
-        isJsonText(caption))
+    if (!hasBarInBraces(caption) || isJsonText(caption))
         return {{caption}};
     std::vector<Texts> stretches{{""}};
     const size_t lastEnd = caption.rfind('}');
@@ -119,7 +135,7 @@ bool holdsWords(const std::string& caption, const std::string& words) {
 }
 
 std::string withTrigger(std::string caption, const std::string& trigger) {
-    for (const std::string_view placeholder : {triggerPlaceholder, std::string_view("[name]")})
+    for (const std::string_view placeholder : triggerPlaceholders)
         caption = join(splitAt(caption, placeholder), trigger);
     Texts tags = tagsOf(trigger);
     std::erase_if(tags, [&](const std::string& tag) { return holdsWords(caption, tag); });
@@ -136,6 +152,12 @@ std::string tidyCaption(std::string_view text) {
         if (!trimmed(line).empty() || (!lines.empty() && !lines.back().empty()))
             lines.emplace_back(trimmed(line));
     return join(lines, "\n");
+}
+
+std::string_view placeholderIn(std::string_view caption) {
+    const auto* const found = std::ranges::find_if(
+        triggerPlaceholders, [&](std::string_view each) { return caption.find(each) != std::string_view::npos; });
+    return found != triggerPlaceholders.end() ? *found : "";
 }
 
 std::string visibleAsciiOf(std::string bytes) {
@@ -186,7 +208,7 @@ std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax,
     for (size_t section = 0; section < sections.size(); ++section) {
         for (const std::string& tag : tagsOf(sections[section])) {
             const auto isHeld = [&](const std::string& trigger) {
-                return holdsWords(tag, trigger) || holdsWords(tag, std::string(triggerPlaceholder));
+                return holdsWords(tag, trigger) || !placeholderIn(tag).empty();
             };
             if ((sections.size() > 1 ? section == 1 : tags.size() >= kept) && std::ranges::none_of(triggers, isHeld))
                 movable.push_back(tags.size());

@@ -8,7 +8,6 @@
 namespace burnish {
 
 inline constexpr uint64_t maxCaptionBytes = 64UL * 1024;
-inline constexpr std::string_view triggerPlaceholder = "[trigger]"; // ai-toolkit's.
 
 // As the keys of an item of `data` give it.
 struct CaptionSyntax {
@@ -26,6 +25,9 @@ inline CaptionSyntax literalSyntax() {
 
 // Its lines trimmed, with one blank line at most between two others.
 std::string tidyCaption(std::string_view text);
+
+// One of ai-toolkit's that stand for the trigger; empty if it holds none.
+std::string_view placeholderIn(std::string_view caption);
 
 // What any legacy encoding agrees on: ASCII, less spaces and controls.
 std::string visibleAsciiOf(std::string bytes);

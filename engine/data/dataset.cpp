@@ -59,9 +59,9 @@ std::optional<Error> Dataset::refusal() const {
         if (picture.text.empty() && !picture.captionFault.empty())
             return badInput(concat(picture.file.name, " would be trained without its caption. ", picture.captionFault),
                             "Or give each image a caption file of its own.");
-        if (!picture.isFormat1 && !picture.treatment.syntax.trigger &&
-            picture.textOrFallback().find(triggerPlaceholder) != std::string::npos)
-            return badInput(concat("The caption of ", picture.file.path, " holds ", triggerPlaceholder,
+        if (const std::string_view placeholder = placeholderIn(picture.textOrFallback());
+            !picture.isFormat1 && !picture.treatment.syntax.trigger && !placeholder.empty())
+            return badInput(concat("The caption of ", picture.file.path, " holds ", placeholder,
                                    ", but there is no trigger to put in its place."),
                             concat("Set the trigger words, as in --set 'data.", picture.source, ".trigger=zxy dog'."));
     }

@@ -1,5 +1,7 @@
 #include "data/hold_out.h"
 
+#include "core/text.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -49,6 +51,10 @@ std::set<std::string_view> takeShare(const std::vector<Twins>& groups, double sh
         if (std::ssize(taken) + std::ssize(twins) <= wanted)
             taken.insert(twins.begin(), twins.end());
     const Twins& smallest = *std::ranges::min_element(groups, {}, &Twins::size);
+    if (taken.empty() && std::ssize(smallest) > std::max(2 * wanted, total / 4))
+        throw badInput(concat("`validate.hold_out` would take ", smallest.size(), " of the ", counted(total, "image"),
+                              ", since near-duplicates stay together."),
+                       "Add other images, or set it to 0.");
     return taken.empty() ? std::set(smallest.begin(), smallest.end()) : taken;
 }
 

@@ -85,6 +85,9 @@ Dataset rescanDataset(const std::vector<DataSource>& sources, const Dataset& kno
     KnownImages images(known);
     std::map<const DatasetPicture*, DatasetPicture> kept; // So in the run's order.
     std::set<std::pair<size_t, std::string>> others;
+    // A source that cannot be read offers all the run's images, so the others claim theirs first.
+    std::ranges::stable_partition(dataset.pictures,
+                                  [](const DatasetPicture& each) { return each.captionFault.empty(); });
     for (DatasetPicture& picture : std::exchange(dataset.pictures, {})) {
         if (const DatasetPicture* stored = picture.leftOut ? nullptr : images.claim(picture, true)) {
             if (!picture.captionFault.empty())

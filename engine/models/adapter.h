@@ -8,9 +8,9 @@ namespace burnish {
 
 // A few small tensors that stand for a change to a layer's weight. Its parts tell which kind it is:
 //   LoRA (Hu et al. 2021)           up * down
-//   DoRA (Liu et al. 2024)          the same, with the sum then scaled to a trained norm for each input, or for each
-//   output LoHa (Hyeon-Woo et al. 2022)    two such products, multiplied value by value LoKr (Yeh et al. 2023) the
-//   Kronecker product of a small grid and a tile
+//   DoRA (Liu et al. 2024)          the same, with the sum then scaled to a trained norm for each input or output
+//   LoHa (Hyeon-Woo et al. 2022)    two such products, multiplied value by value
+//   LoKr (Yeh et al. 2023)          the Kronecker product of a small grid and a tile
 struct Adapter {
     using Base = std::function<at::Tensor()>; // The layer's weight, which only DoRA asks for.
 

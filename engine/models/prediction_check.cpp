@@ -27,6 +27,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     constexpr int64_t largestSide = 256;
     constexpr double clearFit = 0.25;
     constexpr double roughFit = 0.6;
+    constexpr double betterThanRandom = 0.8;
     const at::NoGradGuard noGradients;
     const Autocast autocast(model.device(), precision);
     const int64_t side = std::min(model.facts().resolution, largestSide);
@@ -55,7 +56,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     const at::Tensor second = nextNoise().to(model.device());
     const at::Tensor response = predict(low.mix(clean, second), lowTime) - predict(low.mix(clean, -second), lowTime);
     fit.velocityError = relativeEnergy(response / 2, second * low.signal);
-    if (*fit.velocityError < roughFit)
+    if (*fit.velocityError < betterThanRandom)
         fit.shown = Prediction::Velocity;
     return fit;
 }

@@ -1,6 +1,7 @@
 #include "recipe/choices.h"
 
 #include "recipe/changes.h"
+#include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/writing.h"
 
@@ -137,10 +138,14 @@ void RecipeChoices::setData(std::vector<DataSource> data) {
 
 void RecipeChoices::setGroups(std::vector<Group> groups) {
     m_recipe.groups = std::move(groups);
-    if (m_recipe.groups == m_defaults.groups)
+    const std::optional<GroupEdits> edits = editsBetween(m_defaults.groups, m_recipe.groups);
+    m_recipe.groupEdits.clear();
+    if (edits && (edits->empty() || !isChosen("groups"))) {
+        m_recipe.groupEdits = *edits;
         m_recipe.chosen.erase("groups");
-    else
+    } else {
         m_recipe.chosen.insert("groups");
+    }
 }
 
 std::string RecipeChoices::yaml() const {

@@ -3,6 +3,7 @@
 #include "core/installation.h"
 #include "core/text_file.h"
 #include "recipe/consistency.h"
+#include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/stored_recipe.h"
 #include "recipe/writing.h"
@@ -90,10 +91,16 @@ Value RecipeDraft::valueOf(const Layer& layer) {
 
 void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
     const Value value = valueOf(layer);
-    if (layer.key.empty() && isStoredRecipe(value))
-        readStoredRecipe(recipe, value);
-    else
+    if (!layer.key.empty() || !value.node().IsMap()) {
         readKey(recipeKeys(), recipe, layer.key, value);
+    } else if (isStoredRecipe(value)) {
+        readStoredRecipe(recipe, value);
+    } else {
+        for (const auto& entry : value.node())
+            if (const std::string key = entry.first.Scalar();
+                !readGroupEdit(recipe, key, value.child(entry.second, key)))
+                readKey(recipeKeys(), recipe, key, value.child(entry.second, key));
+    }
     if (layer.key.empty())
         requireOneLength(value);
 }

@@ -1,24 +1,44 @@
 #include "recipe/format_1.h"
 
 #include "recipe/draft.h"
+#include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/writing.h"
+
+#include <array>
 
 namespace burnish {
 namespace {
 
-// The keys in which the recipe differs from this preset.
-std::set<std::string> keysBeyond(const std::string& preset, const Recipe& recipe) {
+constexpr std::array laterKeys{"model.convert_prediction", "model.distilled", "model.exclamation_pads",
+                               "schedule.from_step", "save.with_samples"};
+
+bool states(const Value& stored, const std::string& key) {
+    const std::vector<std::string> parts = split(key, '.');
+    const YAML::Node section = stored.node()[parts.front()];
+    return stored.node()[key] || (section && section.IsMap() && section[parts.back()]);
+}
+
+struct Comparison {
+    std::string preset;
+    std::set<std::string> otherKeys;
+    std::optional<GroupEdits> groupEdits;
+
+    size_t distance() const { return otherKeys.size() + (groupEdits ? 0 : 1); }
+};
+
+Comparison compareWith(const std::string& preset, Recipe recipe) {
     RecipeDraft draft;
     draft.addLiteral("goal", toJson(recipe).at("goal"), "");
-    Recipe defaults = draft.defaults(preset);
-    for (Group& group : defaults.groups)
-        group.alpha = group.settledAlpha();
-    std::set<std::string> keys{"model.base"};
+    const Recipe defaults = draft.defaults(preset);
+    for (Group& group : recipe.groups)
+        if (group.isAlphaSettled)
+            group.alpha.reset();
+    Comparison comparison{preset, {"model.base"}, editsBetween(defaults.groups, recipe.groups)};
     for (const Key<Recipe>& key : recipeKeys())
-        if (key.codec.write(defaults) != key.codec.write(recipe))
-            keys.insert(key.name);
-    return keys;
+        if (key.name == "groups" ? !comparison.groupEdits : key.codec.write(defaults) != key.codec.write(recipe))
+            comparison.otherKeys.insert(key.name);
+    return comparison;
 }
 
 bool isNativeResolution(const Recipe& recipe, const std::string& preset) {
@@ -28,17 +48,22 @@ bool isNativeResolution(const Recipe& recipe, const std::string& preset) {
 }
 
 // Those that differ from the nearest preset, less those that `auto` may have given.
-std::set<std::string> inferChoices(const Recipe& recipe) {
-    std::map<std::string, std::set<std::string>> byPreset;
+void inferChoices(Recipe& recipe, const Value& stored) {
+    std::vector<Comparison> all;
     for (const char* preset :
          {"sd", "sdxl", "ddpm", "starter", "miniature", "flux1", "flux2", "flux-distilled", "flux-miniature"})
-        byPreset[preset] = keysBeyond(preset, recipe);
-    auto& [preset, keys] = *std::ranges::min_element(byPreset, {}, [](const auto& each) { return each.second.size(); });
+        all.push_back(compareWith(preset, recipe));
+    const Comparison& nearest = *std::ranges::min_element(all, {}, &Comparison::distance);
+    recipe.chosen = nearest.otherKeys;
+    recipe.groupEdits = nearest.groupEdits.value_or(GroupEdits());
+    for (const char* key : laterKeys)
+        if (!states(stored, key))
+            recipe.chosen.erase(key);
 
     const std::map<std::string, bool> mayBeAuto{
         {"model.prediction", true},
         {"model.clip_skip", recipe.model.clipSkip == 1},
-        {"resolution", isNativeResolution(recipe, preset)},
+        {"resolution", isNativeResolution(recipe, nearest.preset)},
         {"buckets.step", true},
         {"buckets.min_side", true},
         {"buckets.max_side", true},
@@ -49,10 +74,9 @@ std::set<std::string> inferChoices(const Recipe& recipe) {
         {"optimizer.name", recipe.optimizer.isAdamW()},
         {"schedule.warmup", recipe.epochs > 0 || recipe.schedule.warmup == std::min<int64_t>(recipe.steps / 40, 100)},
     };
-    std::erase_if(keys, [&](const std::string& key) {
+    std::erase_if(recipe.chosen, [&](const std::string& key) {
         return mayBeAuto.contains(key) ? mayBeAuto.at(key) : key.starts_with("memory.") && key != "memory.budget";
     });
-    return keys;
 }
 
 } // namespace
@@ -63,19 +87,26 @@ bool isOfFormat1(const Value& value) {
     size_t keys = 0;
     for (const auto& entry : node)
         keys += entry.second.IsMap() ? entry.second.size() : 1;
-    return keys >= mostKeys && !node["settled"] && node["save"] && node["save"].IsMap() &&
-           !node["save"]["with_samples"];
+    const auto isStated = [&](const char* key) { return states(value, key); };
+    return keys >= mostKeys && !node["settled"] && !std::ranges::all_of(laterKeys, isStated);
 }
 
-void upgradeFromFormat1(Recipe& recipe) {
-    recipe.chosen = inferChoices(recipe);
-    recipe.model.exclamationPads = true;
-    recipe.save.withSamples = false;
-    for (Group& group : recipe.groups) {
+bool statesDoraAxis(const Value& stored, size_t group) {
+    const YAML::Node groups = stored.node()["groups"];
+    return groups && groups.IsSequence() && group < groups.size() && groups[group].IsMap() &&
+           groups[group]["dora_axis"];
+}
+
+void upgradeFromFormat1(Recipe& recipe, const Value& stored) {
+    for (Group& group : recipe.groups)
         group.isAlphaSettled = group.alpha == static_cast<double>(group.rank);
-        if (group.method == Method::Dora)
-            group.doraAxis = DoraAxis::Outputs;
-    }
+    inferChoices(recipe, stored);
+    recipe.model.isOfFormat1 = true;
+    recipe.model.exclamationPads |= !states(stored, "model.exclamation_pads");
+    recipe.save.withSamples &= states(stored, "save.with_samples");
+    for (size_t position = 0; position < recipe.groups.size(); ++position)
+        if (recipe.groups[position].method == Method::Dora && !statesDoraAxis(stored, position))
+            recipe.groups[position].doraAxis = DoraAxis::Outputs;
 }
 
 } // namespace burnish

@@ -7,9 +7,10 @@ namespace burnish {
 
 class Value;
 
-// It states nearly every key of that format, and none that came later.
+// It states nearly every key of that format, but not all that came later.
 bool isOfFormat1(const Value& value);
-// Sets the later keys to what such a run did, and infers which keys were chosen.
-void upgradeFromFormat1(Recipe& recipe);
+// Once `stored` has been read: sets the later keys that it lacks to what such a run did, and infers what was chosen.
+void upgradeFromFormat1(Recipe& recipe, const Value& stored);
+bool statesDoraAxis(const Value& stored, size_t group);
 
 } // namespace burnish

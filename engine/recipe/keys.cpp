@@ -1,6 +1,7 @@
 #include "recipe/keys.h"
 
 #include "core/hub_cache.h"
+#include "recipe/group_edits.h"
 #include "recipe/methods.h"
 
 #include <charconv>
@@ -64,15 +65,19 @@ Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe
 // Reading a key also marks it as chosen.
 KeyTable<Recipe> notingChoices(KeyTable<Recipe> table) {
     for (Key<Recipe>& each : table) {
-        const auto noting = [name = each.name](const auto& read) {
-            return [=](Recipe& recipe, const auto&... arguments) {
-                read(recipe, arguments...);
-                recipe.chosen.insert(name);
-            };
+        each.codec.read = [name = each.name, read = each.codec.read](Recipe& recipe, const Value& value) {
+            read(recipe, value);
+            recipe.chosen.insert(name);
         };
-        each.codec.read = noting(each.codec.read);
         if (each.readItem)
-            each.readItem = noting(each.readItem);
+            each.readItem = [name = each.name, read = each.readItem](Recipe& recipe, const std::string& item,
+                                                                     const Value& value) {
+                read(recipe, item, value);
+                if (name == "groups")
+                    noteGroupEdit(recipe, item, value);
+                else
+                    recipe.chosen.insert(name);
+            };
     }
     return table;
 }
@@ -96,6 +101,7 @@ const KeyTable<DataSource>& dataKeys() {
         key("keep_tokens_separator", &DataSource::keepSeparator, text(), "Sets off the tags that a shuffle leaves in place."),
         key("secondary_separator", &DataSource::secondarySeparator, text(), "Stands for a comma between tags that a shuffle keeps together."),
         key("subfolders", &DataSource::subfolders, flag(), "For a folder: whether the images in its inner folders are trained on too."),
+        key("kohya_folders", &DataSource::kohyaFolders, flag(), "Whether a folder named like `10_sks dog` gives repeats and a caption."),
         key("flip", &DataSource::flip, flag(), "Whether a picture is mirrored half of the time."),
         key("random_crop", &DataSource::randomCrop, flag(), "Whether the crop is at one of five places, or always in the middle."),
         key("leave_out", &DataSource::leaveOut, texts(), "Pictures not to train on, named as `burnish data` names them."),
@@ -304,7 +310,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("save.with_samples", &Recipe::save, &SaveSettings::withSamples, flag(),
             "Whether each step with samples gets a checkpoint, unless `save.keep` sets a limit. A full fine-tune does so as far as its disk allows."),
         key("save.best", &Recipe::save, &SaveSettings::best, flag(),
-            "Whether a checkpoint is also saved when the validation loss on held-out images reaches a new low."),
+            "Whether a checkpoint is also saved when `val_loss` reaches a new low, on held-out images or with early stopping."),
         key("save.keep", &Recipe::save, &SaveSettings::keep, autoOr(integer(0, maxSteps)),
             "How many of the newest checkpoints are kept; 0 is all. `auto` keeps those with samples, and a few others."),
 

@@ -58,6 +58,7 @@ struct ModelSettings {
     double trainingGuidance = 1;
     bool convertsPrediction = false;
     std::optional<bool> distilled;
+    bool isOfFormat1 = false; // A run of that format stored these, and an `auto` means what it meant then.
 
     // Each key `model.<name>` that replaces a part of the base, with its member.
     static std::vector<std::pair<std::string, std::string ModelSettings::*>> partKeys() {
@@ -101,6 +102,7 @@ struct DataSource {
     std::string keepSeparator = "|||";
     std::string secondarySeparator = ";;;";
     bool subfolders = true;
+    bool kohyaFolders = true;
     bool flip = false;
     bool randomCrop = false;
     std::vector<std::string> leaveOut;
@@ -249,6 +251,9 @@ struct ValidateSettings {
     double minGain = 0.001;
 };
 
+// The user's changes to a preset's groups: by a group's position and one of its keys, the value as JSON.
+using GroupEdits = std::map<std::pair<size_t, std::string>, std::string>;
+
 struct Recipe {
     ModelSettings model;
     Goal goal = Goal::Auto;
@@ -276,6 +281,7 @@ struct Recipe {
     PreviewSettings preview;
     ValidateSettings validate;
     std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
+    GroupEdits groupEdits;        // Unless `groups` is chosen as a whole.
 
     // Each picture of a batch brings a class picture along.
     int64_t picturesPerStep() const {

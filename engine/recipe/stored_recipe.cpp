@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "recipe/changes.h"
 #include "recipe/format_1.h"
+#include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/writing.h"
 
@@ -20,7 +21,10 @@ std::string checksumOf(const Recipe& recipe) {
 }
 
 Json settledRecord(const Recipe& recipe) {
-    Json record{{"values", Json::object()}, {"alphas", Json::array()}, {"checksum", checksumOf(recipe)}};
+    Json record{{"values", Json::object()},
+                {"alphas", Json::array()},
+                {"edits", writeGroupEdits(recipe.groupEdits)},
+                {"checksum", checksumOf(recipe)}};
     for (const Key<Recipe>& key : recipeKeys())
         if (!recipe.chosen.contains(key.name))
             record["values"][key.name] = key.codec.write(recipe);
@@ -38,6 +42,15 @@ void readRecord(Recipe& recipe, const Value& record) {
     for (const Key<Recipe>& key : recipeKeys())
         if (record.node()["values"][key.name] && key.codec.write(recorded) == key.codec.write(recipe))
             recipe.chosen.erase(key.name);
+    recipe.groupEdits.clear();
+    if (const auto byHand = editsBetween(recorded.groups, recipe.groups); byHand && record.node()["values"]["groups"]) {
+        Recipe edited;
+        for (const auto& entry : record.node()["edits"])
+            readGroupEdit(edited, entry.first.Scalar(), record.child(entry.second, entry.first.Scalar()));
+        recipe.groupEdits = *byHand;
+        recipe.groupEdits.merge(edited.groupEdits);
+        recipe.chosen.erase("groups");
+    }
     for (const Value& name : record.child(record.node()["alphas"], "alphas").items())
         for (Group& group : recipe.groups)
             group.isAlphaSettled |= group.name == name.text() && group.alpha == static_cast<double>(group.rank);
@@ -82,16 +95,17 @@ void readStoredRecipe(Recipe& recipe, const Value& stored) {
     if (const YAML::Node record = stored.node()[settledKey])
         readRecord(recipe, stored.child(record, settledKey));
     else
-        upgradeFromFormat1(recipe);
+        upgradeFromFormat1(recipe, stored);
 }
 
 std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptKeys) {
     Recipe recipe = readAlone(stored);
-    for (Group& group : recipe.groups) {
+    for (size_t position = 0; Group& group : recipe.groups) {
         if (group.isAlphaSettled)
             group.alpha.reset();
-        if (isOfFormat1(stored) && !keptKeys.contains("groups"))
+        if (isOfFormat1(stored) && !keptKeys.contains("groups") && !statesDoraAxis(stored, position))
             group.doraAxis = Group().doraAxis;
+        ++position;
     }
     recipe.chosen.insert(keptKeys.begin(), keptKeys.end());
     return toYaml(recipe, recipe.chosen);

@@ -1,6 +1,7 @@
 #include "recipe/writing.h"
 
 #include "recipe/draft.h"
+#include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/methods.h"
 
@@ -67,8 +68,9 @@ std::string referenceTable(const std::string& title, const KeyTable<Owner>& tabl
             cells.push_back(defaultCell(each.codec.write(owner)));
         if (std::ranges::count(cells, cells.front()) == std::ssize(cells))
             cells.resize(1);
-        text += concat("| `", each.name, "` | ", each.codec.description, " | ", join(cells, " / "), " | ", each.help,
-                       " |\n");
+        const auto escaped = [](const std::string& cell) { return join(split(cell, '|'), "\\|"); };
+        text += concat("| `", each.name, "` | ", each.codec.description, " | ", escaped(join(cells, " / ")), " | ",
+                       escaped(each.help), " |\n");
     }
     return text;
 }
@@ -101,6 +103,8 @@ std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
             defaults.erase(telling);
         dropDefaults(json["groups"], defaults);
     }
+    if (!keys.contains("groups") && !recipe.chosen.contains("groups"))
+        json.update(writeGroupEdits(recipe.groupEdits));
     return json.empty() ? "" : toYaml(json);
 }
 

@@ -54,8 +54,8 @@ std::string tagOf(size_t line, size_t column) {
 std::set<std::string> hashSignsInScalars(std::vector<std::string> lines) {
     for (size_t line = 0; line < lines.size(); ++line) {
         const std::vector<size_t> columns = hashSignsIn(lines[line]);
-        for (auto column = columns.rbegin(); column != columns.rend(); ++column)
-            lines[line].insert(*column + 1, concat(tagMark, tagOf(line, *column), tagMark));
+        for (size_t index = columns.size(); index-- > 0;)
+            lines[line].insert(columns[index] + 1, concat(tagMark, tagOf(line, columns[index]), tagMark));
     }
     const std::string scalars = outlineOf(join(lines, "\n")).scalars;
     std::set<std::string> tags;

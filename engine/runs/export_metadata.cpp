@@ -75,7 +75,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"ss_base_model_version", names.kohya},
         {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
     };
-    metadata.merge(statementsOf(model.pipeline()));
+    metadata.merge(statementsOf(model.pipeline(), recipe.chosen.contains("model.prediction")));
     if (!provenance.hints.empty())
         metadata["modelspec.usage_hint"] = join(provenance.hints, " ");
     if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
@@ -84,7 +84,9 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         metadata["ss_steps"] = toText(provenance.step);
     addTriggers(metadata, recipe.data);
     if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
-        const auto& [layer, alpha] = *adapters->alphas.rbegin();
+        const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != Method::Lora; };
+        const auto other = std::ranges::find_if(adapters->alphas, isNoLora); // A LoRA beside it may only be padding.
+        const auto& [layer, alpha] = other != adapters->alphas.end() ? *other : *adapters->alphas.rbegin();
         const Method method = adapters->methodOf(layer);
         if (method != Method::Lora)
             metadata["ss_network_args"] = lycorisArguments(adapters->shapesOf(layer)).dump();

@@ -4,6 +4,7 @@
 #include "formats/safetensors.h"
 #include "models/tensor_names.h"
 #include "runs/export_place.h"
+#include "runs/metrics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,8 +23,12 @@ bool isSpared(const CheckpointSummary& checkpoint) {
 
 // Run format 1 called it the best, held-out images or not, and promised to keep it.
 void spareBestOfFormat1(std::vector<CheckpointSummary>& checkpoints) {
-    const auto lossOf = [](const CheckpointSummary& each) {
-        return each.format == 1 && each.validation ? each.validation->loss : INFINITY;
+    const bool areValidated =
+        std::ranges::any_of(checkpoints, &std::optional<Validation>::has_value, &CheckpointSummary::validation);
+    const auto lossOf = [&](const CheckpointSummary& each) -> double {
+        if (each.format != 1 || (areValidated ? !each.validation : each.step < recentSteps))
+            return INFINITY;
+        return each.validation ? each.validation->loss : each.loss;
     };
     if (const auto best = std::ranges::min_element(checkpoints, {}, lossOf); best != checkpoints.end())
         best->best |= !best->holdsOut && std::isfinite(lossOf(*best));

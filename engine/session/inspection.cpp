@@ -60,8 +60,11 @@ bool isRecipeFile(const fs::path& path) {
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
     request.countItems = [&](std::vector<DataSource> sources) -> int64_t {
         for (DataSource& source : sources) // They are counted even if their masks are still missing.
-            source = {
-                .path = source.path, .repeats = source.repeats, .subfolders = source.subfolders, .prior = source.prior};
+            source = {.path = source.path,
+                      .repeats = source.repeats,
+                      .subfolders = source.subfolders,
+                      .kohyaFolders = source.kohyaFolders,
+                      .prior = source.prior};
         try {
             return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
         } catch (const Error& error) {

@@ -3,7 +3,6 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "recipe/stored_recipe.h"
-#include "runs/pruning.h"
 #include "train/errors.h"
 #include "train/faults.h"
 #include "train/learner.h"
@@ -64,7 +63,8 @@ public:
                 if (isFinished())
                     requireAChange();
                 const bool isLast = m_step == lastStep || m_stalledSince;
-                if (isLast || isSaveDue() || isBestYet() || (m_previews.areDueAt(m_step) && maySaveWithSamples())) {
+                if (isLast || isSaveDue() || isNewLow() ||
+                    (m_previews.areDueAt(m_step) && m_saver.savesSampledStep(m_learner.state()))) {
                     validate(); // So that the checkpoints can be compared.
                     save(isLast ? &Saver::saveNow : &Saver::saveInBackground);
                 }
@@ -208,7 +208,7 @@ private:
     }
 
     void sampleAsAsked() {
-        if (hasUnsavedSteps() && maySaveWithSamples()) {
+        if (hasUnsavedSteps() && m_saver.savesSampledStep(m_learner.state())) {
             validate();
             save(&Saver::saveInBackground);
         }
@@ -224,20 +224,7 @@ private:
             return;
         }
         m_pinsNextSave = false;
-        m_saver.wait();
-        m_channel.post(NoticeGiven{pinSavedStep()});
-    }
-
-    std::string pinSavedStep() const {
-        const fs::path checkpoint = m_held.folder().checkpoint(m_step);
-        if (!isFolder(checkpoint))
-            return "No step has been made yet, so there is nothing to save.";
-        try {
-            writeNotes(checkpoint, {true, readNotes(checkpoint).text});
-            return concat("Step ", m_step, " was saved already, and is now pinned.");
-        } catch (const Error& error) {
-            return concat("Step ", m_step, " is saved, but not pinned. ", error.withRemedy());
-        }
+        m_saver.pinSaved(m_step);
     }
 
     void addPrompt(const std::string& prompt) {
@@ -264,16 +251,9 @@ private:
                (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
     }
 
-    // So that whatever the user can see, they can get back.
-    bool maySaveWithSamples() {
-        const SavedState state = m_learner.state();
-        return savesWithSamples(m_recipe.save) &&
-               (hasOnlyAddedTensors(state.weights) || m_saver.hasRoomForTwo(state.bytes()));
-    }
-
-    bool isBestYet() const {
-        return m_recipe.save.best && m_recipe.validate.holdOut > 0 && m_changed && m_validation &&
-               m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
+    bool isNewLow() const {
+        return m_recipe.save.best && (m_recipe.validate.holdOut > 0 || m_recipe.validate.patience > 0) && m_changed &&
+               m_validation && m_validation->loss <= m_validator.lowestIn(m_held.metrics().steps());
     }
 
     // Skipped steps change nothing, so the weights are lost only if they are the cause.

@@ -26,9 +26,8 @@ Outset fork(Checkpoint checkpoint, const TrainRequest& request) {
     Outset outset = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
     outset.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     outset.draft = checkpoint.draft();
-    if (request.weightsOnly) // That plan and that restart were for another run.
-        for (const char* setting : {"memory=auto", "schedule.from_step=0"})
-            outset.draft.addAssignment(setting);
+    if (request.weightsOnly) // That plan was for another run.
+        outset.draft.addAssignment("memory=auto");
     if (source && !request.weightsOnly)
         outset.record.firstStep = recordOf(*source, checkpoint.manifest).firstStep;
     outset.checkpoint = std::move(checkpoint);

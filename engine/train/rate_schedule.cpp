@@ -70,8 +70,9 @@ RateSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
 
 void restartIfDecayed(RateSchedule& schedule, Recipe& recipe, int64_t stepsDone, int64_t plannedSteps) {
     const int64_t addedSteps = schedule.totalSteps - plannedSteps;
-    if (addedSteps > 0 && addedSteps >= plannedSteps - stepsDone && stepsDone >= schedule.warmupSteps() &&
-        schedule.factorAt(stepsDone + 1) < 0.5 && !recipe.chosen.contains("schedule.from_step"))
+    const bool isStated = recipe.chosen.erase("schedule.from_step") > 0; // That holds for this resume alone.
+    if (!isStated && addedSteps > 0 && addedSteps >= plannedSteps - stepsDone && stepsDone >= schedule.warmupSteps() &&
+        schedule.factorAt(stepsDone + 1) < 0.5)
         schedule.settings.fromStep = recipe.schedule.fromStep = stepsDone;
 }
 

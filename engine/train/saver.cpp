@@ -3,6 +3,7 @@
 #include "compute/arena.h"
 #include "core/machine.h"
 #include "core/text.h"
+#include "models/tensor_names.h"
 #include "runs/export_tuning.h"
 #include "runs/pruning.h"
 #include "train/errors.h"
@@ -53,9 +54,26 @@ void Saver::saveNow(Job job) {
     });
 }
 
-bool Saver::hasRoomForTwo(uint64_t bytes) {
+void Saver::pinSaved(int64_t step) {
     wait();
-    const uint64_t room = freeDiskBytes(m_run->folder().root) / bytes;
+    const fs::path checkpoint = m_run->folder().checkpoint(step);
+    std::string outcome = concat("Step ", step, " was saved already, and is now pinned.");
+    try {
+        if (isFolder(checkpoint))
+            writeNotes(checkpoint, {true, readNotes(checkpoint).text});
+        else
+            outcome = "No step has been made yet, so there is nothing to save.";
+    } catch (const Error& error) {
+        outcome = concat("Step ", step, " is saved, but not pinned. ", error.withRemedy());
+    }
+    m_channel->post(NoticeGiven{outcome});
+}
+
+bool Saver::savesSampledStep(const SavedState& state) {
+    if (!savesWithSamples(m_settings) || hasOnlyAddedTensors(state.weights))
+        return savesWithSamples(m_settings);
+    wait();
+    const uint64_t room = freeDiskBytes(m_run->folder().root) / state.bytes();
     const bool pruningFreesOne = !m_settings.keep && !m_run->folder().checkpoints().empty();
     return room >= (pruningFreesOne ? 1U : 2U);
 }

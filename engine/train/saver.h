@@ -34,8 +34,10 @@ public:
     // Returns once the state is copied. If the copy would not fit in memory, it saves in the foreground.
     void saveInBackground(Job job);
     void saveNow(Job job);
-    // Whether the drive takes a checkpoint of this size, and another after it.
-    bool hasRoomForTwo(uint64_t bytes);
+    // So that whatever the user can see, they can get back. A full fine-tune must leave room for the next save.
+    bool savesSampledStep(const SavedState& state);
+    // For a step that has its checkpoint already.
+    void pinSaved(int64_t step);
     // Deals with a background save that has ended.
     void check();
     void wait();

@@ -1,5 +1,7 @@
-#include "compute/spin_throttle.h"
+#include "compute/device_lease.h"
 #include "support/support.h"
+
+#include <ATen/Parallel.h>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -15,7 +17,8 @@ private Q_SLOTS:
 void TestSpinThrottle::holdsAnIdleTeamOnlyWhileCoresAreShort() {
     const auto threadCount = [] { return entriesOf("/proc/self/task").size(); };
     const size_t cores = std::thread::hardware_concurrency();
-    const SpinThrottle throttle;
+    at::set_num_threads(2);
+    const DeviceLease lease(at::kCPU, DeviceLease::Holder::Run, {});
     const size_t atRest = threadCount();
     std::vector<std::jthread> busy(2 * cores);
     for (std::jthread& thread : busy)
@@ -23,9 +26,9 @@ void TestSpinThrottle::holdsAnIdleTeamOnlyWhileCoresAreShort() {
             while (!stop.stop_requested()) {
             }
         });
-    QTRY_VERIFY_WITH_TIMEOUT(throttle.isThrottling() && threadCount() > atRest + busy.size() + cores, patience);
+    QTRY_VERIFY_WITH_TIMEOUT(threadCount() > atRest + busy.size() + cores, patience);
     busy.clear();
-    QTRY_VERIFY_WITH_TIMEOUT(!throttle.isThrottling() && threadCount() == atRest, patience);
+    QTRY_VERIFY_WITH_TIMEOUT(threadCount() == atRest, patience);
 }
 
 REGISTER_SUITE(TestSpinThrottle)

@@ -70,6 +70,10 @@ void TestCaptions::readsWhatTheAuthorMeant_data() {
         R"({ "subject": "a kite", "light": "dusk|dawn" })");
     add("kite\nsky\nno_humans\noutdoors\n", "kite, sky, no_humans, outdoors");
     add("kite, sky,\ncloud, sun", "kite, sky, cloud, sun");
+    add("1girl, solo,\nblue sky,\noutdoors,", "1girl, solo, blue sky, outdoors,");
+    add("zxy, kite,\nzxy, toy,", "zxy, kite, / zxy, toy,");
+    add("1. A kite.\n2. A field.", "1. A kite. 2. A field.");
+    add("{A} and x | y {B}", "{A} and x | y {B}");
     add("A kite flies over\nthe field.", "A kite flies over the field.");
     add("a kite\na toy\na red kite", "a kite / a toy / a red kite");
     add("A kite flies.\nkite, sky", "A kite flies. / kite, sky");
@@ -97,6 +101,7 @@ void TestCaptions::keysOverruleTheReading() {
 void TestCaptions::aPlaceholderNeedsATrigger() {
     const Files files{{"a.png", png()}, {"a.txt", "a [trigger] dog"}};
     VERIFY_CONTAINS(refusalOf(scanFiles(files)), "a.png holds [trigger], but there is no trigger");
+    VERIFY_CONTAINS(refusalOf(scanFiles({{"a.png", png()}, {"a.txt", "[name] dog"}})), "holds [name]");
     QCOMPARE(refusalOf(scanFiles(files, {.trigger = "zxy"})), "");
     QCOMPARE(captionsFrom("[trigger] dog", {.prior = true}), "dog");
 }

@@ -81,6 +81,10 @@ void TestProjects::aNumberAmongOrdinaryFoldersGivesNoRepeats() {
     QCOMPARE(trainedOf({"12_birthday/a.png", "beach/a.png"}), "12_birthday/a.png=; beach/a.png=");
     QCOMPARE(trainedOf({"12_birthday/a.png", "b.png"}), "12_birthday/a.png=; b.png=");
     QCOMPARE(trainedOf({"0_raw/a.png", "beach/a.png"}), "0_raw/a.png=; beach/a.png=");
+    QCOMPARE(trainedOf({"12_our party/a.png", "b/a.png", "c/a.png"}), "12_our party/a.png=; b/a.png=; c/a.png=");
+    QCOMPARE(trainedOf({"12_birthday/a.png"}, {.kohyaFolders = false}), "12_birthday/a.png=");
+    VERIFY_CONTAINS(trainedOf({"10_mochi/a.png", "reg/1_dog/a.png"}), "10_mochi/a.png*10=mochi");
+    VERIFY_CONTAINS(trainedOf({"10_mochi/a.png", "10_mochi/b.png", "stray.png"}), "10_mochi/a.png*10=mochi");
     QCOMPARE(trainedOf({"10_ohwx/a.png"}), "10_ohwx/a.png*10=ohwx");
     QCOMPARE(trainedOf({"img/10_ohwx/a.png", "img/b.png"}), "img/10_ohwx/a.png*10=ohwx; img/b.png=");
     QCOMPARE(trainedOf({"2_a/a.png", "3_b/a.png", "c.png"}), "2_a/a.png*2=a; 3_b/a.png*3=b; c.png=");
@@ -99,9 +103,12 @@ void TestProjects::nearDuplicatesStayOnOneSide() {
         QCOMPARE(dataset.heldOutCount(), held);
         for (size_t index = 0; index < dataset.pictures.size(); ++index)
             QCOMPARE(dataset.pictures[index].heldOut, dataset.pictures[index / 3 * 3].heldOut);
-        Dataset again = scanDataset({{scratch.path()}});
-        QCOMPARE(holdOut(again, share, dataset), 0);
+        const Dataset known = std::exchange(dataset, scanDataset({{scratch.path()}}));
+        QCOMPARE(holdOut(dataset, share, known), 0);
     }
+    Dataset bursts = scanDataset({{scratch.path()}});
+    bursts.pictures.resize(6);
+    VERIFY_CONTAINS(complaintOf([&] { holdOut(bursts, 0.1); }), "would take 3 of the 6 images");
 }
 
 void TestProjects::depthHasALimit() {

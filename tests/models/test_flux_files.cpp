@@ -236,6 +236,8 @@ void TestFluxFiles::tellsKleinsApartOrAsks() {
     QVERIFY(isBase({.base = checkpoint, .tokenizer = base}));
     ModelSettings stored = named("flux-2-klein-4b"); // By a run that began as base.
     stored.prediction = Prediction::Flow;
+    QVERIFY(!isBase(stored));
+    stored.isOfFormat1 = true;
     QVERIFY(isBase(stored));
 
     TinyRun run({concat("model={base: ", named("mine").base, ", vae: ", base, ", text_encoder: ", base,
@@ -260,7 +262,7 @@ void TestFluxFiles::schnellReads256Tokens() {
     };
     QCOMPARE(tokensOf({.base = schnell}), 256);
     QCOMPARE(tokensOf({.base = tinyModel("tiny-flux1")}), 512);
-    QCOMPARE(tokensOf({.base = schnell, .prediction = Prediction::Flow}), 512); // As a run that stored `auto`.
+    QCOMPARE(tokensOf({.base = schnell, .isOfFormat1 = true}), 512);
 
     TinyRun run({concat("model=", schnell), "resolution=16", "steps=1", "batch_size=1", "preview.every_steps=0"});
     QCOMPARE(run.train(), "");

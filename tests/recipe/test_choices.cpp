@@ -14,7 +14,9 @@ private Q_SLOTS:
     void anUnchangedRecipeRepeatsItsRun();
     void anotherModelGetsOnlyWhatWasChosen();
     void anEditToASettledValueStands();
+    void aChangeToAPresetsGroupIsAChoiceOfThatKey();
     void thoseOfFormat1AreInferred();
+    void aResumeOfFormat1ChoosesNothing();
     void aDoraOfFormat1KeepsItsAxis();
     void commentsOutliveTheForm();
     void controlCharactersAreEscaped();
@@ -82,6 +84,38 @@ void TestChoices::anEditToASettledValueStands() {
     const Recipe recipe = newRunFrom(replaced(storedStarterRun(), "resolution: 64", "resolution: 768"));
     QCOMPARE(recipe.resolution, 768);
     QCOMPARE(recipe.precision, Precision::Auto);
+}
+
+void TestChoices::aChangeToAPresetsGroupIsAChoiceOfThatKey() {
+    RecipeDraft draft;
+    for (const char* change : {"groups.unet.rank=2", "groups.1={lr: 0.5}"})
+        draft.addAssignment(change);
+    RecipeChoices form({}, RecipeDraft().defaults("starter"));
+    form.set("groups.0.lr", "0.003");
+    QCOMPARE(form.yaml(), "groups.0.lr: 0.003\n");
+    const std::string stored = toStoredYaml(draft.resolve("starter"));
+
+    Group wanted = RecipeDraft().defaults("sdxl").groups.at(0);
+    wanted.rank = 2;
+    QCOMPARE(newRunFrom(stored, {"model=/sdxl"}).groups, std::vector{wanted});
+    wanted.learningRate = 0.003;
+    QCOMPARE(newRunFrom(replaced(stored, "lr: 0.001", "lr: 0.003")).groups, std::vector{wanted});
+    wanted.rank = 16;
+    form.setDefaults(RecipeDraft().defaults("sdxl"));
+    QCOMPARE(form.recipe().groups, std::vector{wanted});
+}
+
+void TestChoices::aResumeOfFormat1ChoosesNothing() {
+    RecipeDraft resumed; // The checkpoint's recipe, and run.yaml over it.
+    resumed.addText(format1Recipe(), "manifest.json");
+    resumed.addText(format1Recipe(), "run.yaml");
+    const Recipe recipe = resumed.resolveStored();
+    QVERIFY(recipe.model.exclamationPads && !recipe.save.withSamples);
+    const Recipe next = newRunFrom(toStoredYaml(recipe), {"model=/sdxl"});
+    QVERIFY(!next.model.exclamationPads && next.save.withSamples);
+
+    const Recipe edited = newRunFrom(replaced(format1Recipe(), "save:\n", "save:\n  with_samples: true\n"));
+    QVERIFY(edited.model.exclamationPads && edited.save.withSamples);
 }
 
 void TestChoices::thoseOfFormat1AreInferred() {

@@ -151,6 +151,10 @@ void TestExport::settingsForOneBaseStayOffAnother() {
     QCOMPARE(run.train(), "");
     const fs::path other = run.scratch.copy(tinyModel("tiny-sd1"), "other");
     QVERIFY(water({.model = other, .lora = run.folder.exportOf(3), .strength = 0}).equal(water({.model = other})));
+
+    TinyRun onNamesake({concat("model=", run.scratch.copy(miniSd(), "v/model")), adapters, "steps=2"});
+    QCOMPARE(onNamesake.train(), "");
+    QVERIFY(!SafetensorsFile(onNamesake.folder.exportOf(2)).metadata().contains("burnish.model.prediction"));
 }
 
 void TestExport::saysWhatOtherToolsMustBeTold() {

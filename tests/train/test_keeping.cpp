@@ -234,6 +234,9 @@ void TestKeeping::trainingMoreRestartsADecayedRate() {
     QCOMPARE(ratesAfter("stretched", {"steps=34", "schedule.from_step=0"}), (std::vector<double>{338, 191, 85, 21}));
     QCOMPARE(ratesAfter("held", {"steps=32", "schedule=constant"}), (std::vector<double>{10'000, 10'000}));
 
+    QCOMPARE(run.perform({.from = run.scratch / "stretched"}, {"steps=36"}), ""); // That held for one resume.
+    QCOMPARE(run.all<StepFinished>().front().metrics.learningRate, 0.01);
+
     QCOMPARE(run.resume({"steps=34"}, 32), "");
     QCOMPARE(run.resume(), "");
     QVERIFY(run.stateAt(34) == stateOf(RunFolder{run.scratch / "restarted"}.checkpoint(34)));

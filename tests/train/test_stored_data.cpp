@@ -88,11 +88,14 @@ void TestStoredData::editsToItsDataAreNoticed() {
 void TestStoredData::itsGivenTableMayBeInALegacyEncoding() {
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"unlisted.png", png(1)}, {"mine.csv", "file,text\na.png,caf\xE9"}});
-    Dataset known = scanDataset({{scratch / "a.png", 3}});
+    writeFiles(scratch, {{"more/b.png", png(2)}, {"more/b.txt", "tea"}});
+    Dataset known = scanDataset({{scratch / "a.png", 3}, {scratch / "more"}});
     known.pictures[0].text = "zxy, café";
-    known.pictures[0].isFormat1 = true;
-    const Dataset dataset = rescanDataset({{scratch / "mine.csv", 3, "zxy"}}, known);
-    QCOMPARE(outlineOf(dataset), "a.png*3=zxy, café");
+    known.pictures[1].text = "zxy too, tea";
+    for (DatasetPicture& picture : known.pictures)
+        picture.isFormat1 = true;
+    const Dataset dataset = rescanDataset({{scratch / "mine.csv", 3, "zxy"}, {scratch / "more", 1, "zxy too"}}, known);
+    QCOMPARE(outlineOf(dataset), "a.png*3=zxy, café; b.png=zxy too, tea");
     QCOMPARE(refusalOf(dataset), "");
 }
 

@@ -92,8 +92,10 @@ void TestTarget::realModelOfNoiseIsKnownUnderEitherLabel() {
 }
 
 void TestTarget::conversionGoesOnAndResumes() {
-    TinyRun run({"model.prediction=epsilon", "model.convert_prediction=true", "steps=2", "preview.every_steps=0"});
+    TinyRun run({"model.prediction=epsilon", "model.convert_prediction=true", "steps=2",
+                 "groups={name: a, match: unet.conv_in}", "preview.every_steps=0"});
     QCOMPARE(run.train(1), "");
+    QCOMPARE(complaintOf([&] { water({.model = miniSd(), .lora = run.folder.exportOf(1)}); }), "no error");
     QCOMPARE(run.resume({"model.convert_prediction=false"}), ""); // As a run that was stored without that key.
     QCOMPARE(readManifest(run.folder.checkpoint(2)).draft().model().prediction, Prediction::Epsilon);
 }

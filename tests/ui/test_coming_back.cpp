@@ -107,6 +107,7 @@ void TestComingBack::aDatasetThatIsUnpluggedStaysChosen() {
         Studio studio(home / "runs", home.path());
         studio.drop(folder);
         QVERIFY(studio.awaitReady());
+        studio.workspace().setup.set("data.0.trigger", "zxy");
     }
     fs::rename(folder, home / "unplugged");
     {
@@ -114,8 +115,17 @@ void TestComingBack::aDatasetThatIsUnpluggedStaysChosen() {
         QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().setup.problem(), patience);
     }
     fs::rename(home / "unplugged", folder);
+    {
+        Studio studio(home / "runs", home.path());
+        QVERIFY(awaitImages(studio, 1));
+        studio.workspace().openAtLaunch({examplePictures()});
+        QVERIFY(awaitImages(studio, 16));
+    }
     Studio studio(home / "runs", home.path());
-    QVERIFY(awaitImages(studio, 1));
+    QVERIFY(awaitImages(studio, 16));
+    studio.drop(folder);
+    QVERIFY(awaitImages(studio, 17));
+    QCOMPARE(chosenIn(studio).data.at(1).trigger, "zxy");
 }
 
 void TestComingBack::reuseTakesOnlyWhatWasChosen() {

@@ -71,12 +71,13 @@ void ContactSheet::drawNext() {
         request.checkpoint = checkpointOf(cell.row()).folder;
         request.strength = m_strengths.at(cell.column());
         m_drawing.start(
-            [request, easel = m_easel](const BackgroundJob::Progress& progress) {
+            [request, easel = m_easel, isPromptOwn = m_isPromptOwn](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(easel->mutex);
                 const PictureFile drawn = easel->sketcher.draw(request, [&](const Event&) { progress(0, 0); });
                 QImage image = toQt(drawn.picture);
                 for (const auto& [key, text] : drawn.text)
-                    image.setText(toQt(key), toQt(text));
+                    if (isPromptOwn || key != "prompt")
+                        image.setText(toQt(key), toQt(text));
                 return image;
             },
             [this, cell](const QImage& image) {

@@ -19,6 +19,8 @@ public:
 
     // The request's own checkpoint and strength are not used.
     void draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
+    // A caption of the dataset, which the form suggests, is left out of what is saved, since that may be shared.
+    void setPromptIsOwn(bool isOwn) { m_isPromptOwn = isOwn; }
     void stop();
     // The model stays loaded between sheets, until this, or until it has been idle for a while.
     void releaseModel();
@@ -30,8 +32,6 @@ public:
     QImage pictureAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
     QString titleOf(const QModelIndex& index) const;
     // All of it, with its headings, on white.
-    // A caption of the dataset, which the form suggests, is left off a sheet that may be shared.
-    void setPromptIsOwn(bool isOwn) { m_isPromptOwn = isOwn; }
     QImage asPicture() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;

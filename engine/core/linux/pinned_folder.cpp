@@ -50,8 +50,8 @@ fs::path PinnedFolder::place() const {
 
 bool PinnedFolder::isDeleted() const {
     std::error_code ignored;
-    return fs::hard_link_count(m_pinnedPath, ignored) == 0 ||
-           (!fs::equivalent(m_firstPath, m_pinnedPath, ignored) && isInTrash(targetOf(m_pinnedPath)));
+    return !fs::equivalent(m_firstPath, m_pinnedPath, ignored) &&
+           (fs::hard_link_count(m_pinnedPath, ignored) == 0 || isInTrash(targetOf(m_pinnedPath)));
 }
 
 std::string withFolderPlaces(std::string text) {

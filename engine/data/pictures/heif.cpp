@@ -86,8 +86,7 @@ cv::Mat greyAsRgba(const HeifImage& image) {
     return rgba;
 }
 
-// libheif's own conversion of a monochrome image takes no notice of its range, so one that comes out grey is looked
-// into.
+// libheif's own conversion ignores a monochrome image's range, so one that comes out grey is looked into.
 cv::Mat rgbaOf(const heif_image_handle* handle) {
     const HeifImage image = decodeAs(handle, heif_colorspace_RGB, heif_chroma_interleaved_RGBA);
     const cv::Mat rgba = planeOf(image.get(), heif_channel_interleaved, CV_8UC4);

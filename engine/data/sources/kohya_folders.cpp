@@ -39,31 +39,44 @@ bool isClassParent(const std::string& parent) {
     return parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari");
 }
 
-// The folders, each with a closing slash, whose numbered children are not kohya's: those are not the most, and neither
-// they nor their parent are named as kohya's GUI names them, as in `img/10_sks dog`.
+// `children` has the images under each inner folder, and the loose ones under no name.
+bool isLaidOutForKohya(const std::string& name, std::map<std::string, int64_t> children) {
+    constexpr int64_t mostStrays = 2;
+    const int64_t loose = children[""];
+    children.erase("");
+    int64_t numbered = 0;
+    int64_t numberedImages = 0;
+    bool namesAClass = false;
+    for (const auto& [child, images] : children) {
+        if (repeatsIn(child) && !isCameras(child, name)) {
+            ++numbered;
+            numberedImages += images;
+            namesAClass |= child.find(' ') != std::string::npos;
+        }
+    }
+    const int64_t ordinary = std::ssize(children) - numbered + (loose > mostStrays || loose >= numberedImages ? 1 : 0);
+    const auto holdsClasses = [](const auto& child) { return isClassParent(asciiLower(child.first)); };
+    return name == "img" || isClassParent(name) || std::ranges::any_of(children, holdsClasses) ||
+           numbered + (namesAClass ? 1 : 0) > ordinary;
+}
+
+// The folders, each with a closing slash, whose numbered children are not kohya's.
 std::set<std::string> findAlbums(const Candidates& found, const std::string& top) {
-    std::set<std::string> folders;
+    std::map<std::string, int64_t> folders;
     for (const Candidate& candidate : found.pictures)
-        folders.insert(concat(top, "/", folderOf(candidate.picture.file.name)));
-    std::map<std::string, std::set<std::string>> children; // Loose images count as one, with no name.
-    for (const std::string& folder : folders) {
+        ++folders[concat(top, "/", folderOf(candidate.picture.file.name))];
+    std::map<std::string, std::map<std::string, int64_t>> children;
+    for (const auto& [folder, images] : folders) {
         std::string parent;
         for (const std::string& part : split(folder, '/')) {
-            children[parent].insert(part);
+            children[parent][part] += images;
             parent += part + "/";
         }
     }
     std::set<std::string> albums;
-    for (const auto& [parent, parts] : children) {
-        const std::string name = asciiLower(fs::path(parent).parent_path().filename());
-        const auto isNumbered = [&](const std::string& part) { return repeatsIn(part) && !isCameras(part, name); };
-        const auto hasClass = [&](const std::string& part) {
-            return isNumbered(part) && part.find(' ') != std::string::npos;
-        };
-        if (name != "img" && !isClassParent(name) && std::ranges::none_of(parts, hasClass) &&
-            2 * std::ranges::count_if(parts, isNumbered) <= std::ssize(parts))
+    for (const auto& [parent, inside] : children)
+        if (!isLaidOutForKohya(asciiLower(fs::path(parent).parent_path().filename()), inside))
             albums.insert(parent);
-    }
     return albums;
 }
 
@@ -106,6 +119,8 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
 } // namespace
 
 void applyKohyaFolders(Candidates& found, const std::string& top, const PairingRules& rules) {
+    if (!rules.kohyaFolders)
+        return;
     const std::set<std::string> albums = rules.isFormat1 ? std::set<std::string>() : findAlbums(found, top);
     std::vector<std::string> ordinary;
     std::map<std::string, std::optional<NamedFolder>> folders;

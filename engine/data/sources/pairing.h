@@ -28,6 +28,7 @@ struct PairingRules {
     std::string captionColumn;
     CaptionLines captionLines = CaptionLines::Auto;
     bool isFormat1 = false; // That format skipped no leftovers, and looked for no captions in other folders.
+    bool kohyaFolders = true;
     std::string captionExtension = ".txt"; // Goes before the other usual ones.
     std::optional<DataFile> table;         // Then the only table, and what it does not list is no picture.
     bool byFirstDot = false;               // WebDataset's: 01.photo.jpg goes with 01.txt.

@@ -91,7 +91,7 @@ void applySource(const DataSource& source, DatasetPicture& picture) {
 } // namespace
 
 Candidates SourceReader::read(const DataSource& source) {
-    PairingRules rules{source.captionColumn, source.captionLines, m_format1 != nullptr};
+    PairingRules rules{source.captionColumn, source.captionLines, m_format1 != nullptr, source.kohyaFolders};
     if (rules.isFormat1)
         rules.captionLines = CaptionLines::Alternatives;
     Candidates found;
@@ -133,7 +133,7 @@ Candidates SourceReader::readStored(const DataSource& source, const PairingRules
     Candidates all;
     for (const DatasetPicture& stored : m_format1->pictures) {
         const fs::path path = stored.file.path;
-        if (!isFile(path))
+        if (!isFile(path) || !stored.text.starts_with(source.trigger)) // It is another source's.
             continue;
         for (Candidate& candidate : readLoose(DataFile::onDisk(path, nameAsUtf8(path.filename())), rules).pictures) {
             DatasetPicture& picture = candidate.picture;

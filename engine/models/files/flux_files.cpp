@@ -129,15 +129,14 @@ void settleVariant(Pipeline& pipeline) {
     constexpr int64_t schnellTokens = 256;
     ModelSettings& settings = pipeline.settings;
     const ConfigFile& transformer = pipeline.parts.at(transformerName).config;
-    // A run has stored these settings. If they leave the rest open, it began as base and with 512 tokens.
-    if (settings.prediction == Prediction::Flow) {
-        pipeline.knowsDistillation = true;
-    } else if (pipeline.architecture == Architecture::Flux2) {
+    if (pipeline.architecture == Architecture::Flux2) {
+        if (!settings.distilled && settings.isOfFormat1) // It took a single file for base.
+            settings.distilled = pipeline.index.flag(distilledKey, false);
         if (!settings.distilled && (!pipeline.knowsDistillation || !settings.transformer.empty()))
             settings.distilled = isNamedDistilled(transformer.path());
         pipeline.knowsDistillation |= settings.distilled.has_value();
     } else if (!transformer.flag("guidance_embeds", false) && !settings.textTokens) {
-        settings.textTokens = pipeline.index.count(textTokensKey, schnellTokens);
+        settings.textTokens = pipeline.index.count(textTokensKey, settings.isOfFormat1 ? 512 : schnellTokens);
     }
 }
 

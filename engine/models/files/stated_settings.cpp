@@ -43,7 +43,7 @@ AutoNumber clipSkipIn(const Metadata& metadata) {
 
 } // namespace
 
-Metadata statementsOf(const Pipeline& pipeline) {
+Metadata statementsOf(const Pipeline& pipeline, bool isPredictionChosen) {
     const ModelSettings& settings = pipeline.settings;
     Metadata metadata{{baseNameKey, baseNameOf(settings)}, {clipSkipKey, toText(settings.clipSkip.value_or(1))}};
     if (settings.textTokens)
@@ -53,8 +53,13 @@ Metadata statementsOf(const Pipeline& pipeline) {
     metadata[terminalSnrKey] = pipeline.scheduler.flag(zeroSnrKey, false) ? "True" : "False";
     if (settings.zeroTerminalSnr)
         metadata[concat(recipePrefix, "model.zero_terminal_snr")] = *settings.zeroTerminalSnr ? "true" : "false";
-    metadata[concat(recipePrefix, "model.prediction")] =
-        pipeline.scheduler.text("prediction_type", "") == "v_prediction" ? "v" : "epsilon";
+    if (settings.exclamationPads)
+        metadata[concat(recipePrefix, "model.exclamation_pads")] = "true";
+    if (settings.convertsPrediction)
+        metadata[concat(recipePrefix, "model.convert_prediction")] = "true";
+    if (isPredictionChosen) // Otherwise the base shows it again, and another base of that name shows its own.
+        metadata[concat(recipePrefix, "model.prediction")] =
+            pipeline.scheduler.text("prediction_type", "") == "v_prediction" ? "v" : "epsilon";
     return metadata;
 }
 
@@ -75,7 +80,8 @@ RecipeDraft overStatedSettings(const RecipeDraft& draft, const fs::path& fineTun
         openModel(settings, at::kMeta)->facts().prediction == Prediction::Velocity)
         stated.addLiteral("model.zero_terminal_snr", "true", fineTune);
     if (metadata[baseNameKey] == baseNameOf(settings)) // They would be wrong for another.
-        for (const char* key : {"model.prediction", "model.zero_terminal_snr", "model.text_tokens"})
+        for (const char* key : {"model.prediction", "model.convert_prediction", "model.exclamation_pads",
+                                "model.zero_terminal_snr", "model.text_tokens"})
             if (const auto value = metadata.find(concat(recipePrefix, key)); value != metadata.end())
                 stated.addLiteral(key, value->second, fineTune);
     stated.addLayersOf(draft);

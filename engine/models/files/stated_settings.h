@@ -8,7 +8,7 @@
 namespace burnish {
 
 // Of a model that is open.
-Metadata statementsOf(const Pipeline& pipeline);
+Metadata statementsOf(const Pipeline& pipeline, bool isPredictionChosen);
 
 // That of its settings, or else the one that its file states, or else 1.
 int64_t clipSkipOf(const Pipeline& pipeline);

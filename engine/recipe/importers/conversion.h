@@ -24,8 +24,7 @@ public:
 
     // Where the path is on this machine. One that is missing stays as it is, and the report asks for it.
     fs::path locate(const std::string& key, const std::string& fallback = "");
-    // Of the model that takeModel will take: `Auto` if its files or its hub id do not show it, nothing if there is
-    // none.
+    // Of the model that takeModel will take, if any. `Auto` if its files or its hub id do not show it.
     std::optional<Architecture> architectureOf(const std::string& key) const;
     void takeModel(const std::string& key, Architecture family);
     void takeComponent(const std::string& key, const std::string& ours);

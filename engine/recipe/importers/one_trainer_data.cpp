@@ -1,6 +1,5 @@
 #include "recipe/importers/one_trainer.h"
 
-#include "core/glob.h"
 #include "core/text_file.h"
 
 #include <cmath>
@@ -63,8 +62,7 @@ void takeConcepts(Conversion& conversion) {
         } else if (theirs.has(item + "path")) {
             source.path = conversion.locate(item + "path");
             source.subfolders = theirs.flag(item + "include_subdirectories");
-            if (matchesGlob("[1-9]*_*", source.path.filename()))
-                theirs.change(item + "path", "As in kohya, the number in its name multiplies the repeats.");
+            source.kohyaFolders = false;
             conversion.data.push_back(source);
         }
         theirs.ignore(item + "include_subdirectories");
