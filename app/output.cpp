@@ -17,7 +17,10 @@ size_t widthOf(const std::string& text) {
 
 } // namespace
 
-void printTable(const Table& rows) {
+void printTable(Table rows) {
+    for (auto& row : rows)
+        for (std::string& cell : row) // A name may hold a line break.
+            cell = join(split(cell, '\n'), "\\n");
     std::vector<size_t> widths;
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
@@ -41,7 +44,7 @@ void printSection(Table table, size_t rowLimit) {
         table.push_back({concat("and ", rows - rowLimit, " more, which --json lists")});
     }
     std::cout << '\n';
-    printTable(table);
+    printTable(std::move(table));
 }
 
 void printJson(const Json& value) {

@@ -15,7 +15,7 @@ inline Json orNull(std::optional<double> number) {
     return number ? Json(*number) : Json();
 }
 
-void printTable(const Table& rows);
+void printTable(Table rows);
 // After an empty line, unless the table has only its headings.
 void printSection(Table table, size_t rowLimit = SIZE_MAX);
 void printJson(const Json& value);

@@ -21,12 +21,12 @@ struct Outlook {
     int64_t pictures = 0;
     RunForecast forecast;
     uint64_t downloadBytes = 0;
+    uint64_t freeDiskBytes = freeBytesFor(resolvePath("."));
 
     const Recipe& recipe() const { return model.resolved.recipe; }
     int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
-    int64_t checkpoints() const {
-        return checkpointsLeft(model, steps(), length ? length->itemsPerEpoch : 0, freeBytesFor(resolvePath(".")));
-    }
+    int64_t itemsPerEpoch() const { return length ? length->itemsPerEpoch : 0; }
+    int64_t checkpoints() const { return checkpointsLeft(model, steps(), itemsPerEpoch(), freeDiskBytes); }
     bool fits() const { return forecast.peakBytes <= forecast.roomBytes; }
 };
 
@@ -135,7 +135,9 @@ void printOutlook(const Outlook& outlook, bool isForStatedCard) {
     else if (isForStatedCard)
         verdict += " If the card also drives a screen, the run has that much less, and saves more.";
     std::cout << '\n';
-    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.arithmetic})
+    const std::string disk =
+        describeDiskShortage(outlook.model, outlook.steps(), outlook.itemsPerEpoch(), outlook.freeDiskBytes);
+    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.arithmetic, disk})
         if (!sentence.empty())
             std::cout << sentence << '\n';
 }

@@ -84,7 +84,8 @@ void Terminal::apply(const StepFinished& step) {
                       : "estimating";
     showProgress(step.metrics.step, m_totalSteps,
                  concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss),
-                        valLoss ? "  val " + describeLoss(*valLoss) : "", "  ", pace));
+                        valLoss ? (m_review.judge().holdsOut() ? "  val " : "  fixed ") + describeLoss(*valLoss) : "",
+                        "  ", pace));
 }
 
 void Terminal::apply(const SampleReady& sample) {

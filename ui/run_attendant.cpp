@@ -32,6 +32,7 @@ bool RunAttendant::requireIdle() {
 }
 
 void RunAttendant::start(const TrainRequest& request) {
+    m_agreed.clear();
     if (requireIdle())
         m_controller->start(request);
 }
@@ -47,7 +48,10 @@ void RunAttendant::resume(const fs::path& from, const SetupEdits& edits) {
     choiceDialog(m_window, tr("The settings have changed since this run began"), column({list}),
                  {{tr("Resume without them"), "resumeUnchanged", [=, this] { start({.from = from}); }},
                   {tr("Resume with these changes"), "resumeChanged",
-                   [=, this] { start({.draft = edits.draft, .from = from}); }}})
+                   [=, this] {
+                       start({.draft = edits.draft, .from = from});
+                       m_agreed = edits.changes;
+                   }}})
         ->open();
 }
 
@@ -61,10 +65,10 @@ void RunAttendant::amend(const fs::path& from) {
 void RunAttendant::resumeWithChanges(const fs::path& from) {
     if (!requireIdle())
         return;
-    m_reading.start([from](const auto&) { return storedRecipe(from); },
-                    [this, from](const Recipe& recipe) {
+    m_reading.start([from](const auto&) { return std::pair(storedRecipe(from), isAtItsEnd(from)); },
+                    [this, from](const std::pair<Recipe, bool>& stored) {
                         delete m_settings;
-                        auto* dialog = new ResumeDialog(m_window, from, recipe);
+                        auto* dialog = new ResumeDialog(m_window, from, stored.first, stored.second);
                         m_settings = dialog;
                         connect(dialog, &ResumeDialog::chosen, this, &RunAttendant::start);
                         dialog->open();
@@ -85,6 +89,10 @@ void RunAttendant::attend(const Event& event) {
 }
 
 void RunAttendant::review(const ChangesFound& changes) {
+    if (changes.dataEdits.empty() && std::exchange(m_agreed, {}) == changes.settings) {
+        m_controller->answer({});
+        return;
+    }
     m_review = changesDialog(m_window, changes);
     connect(m_review, &QDialog::finished, this,
             [this](int result) { m_controller->answer({result == QDialog::Accepted}); });

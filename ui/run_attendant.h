@@ -53,6 +53,7 @@ private:
     QPointer<QDialog> m_settings; // Of the last resume, if it had any.
     QPointer<QDialog> m_review;
     QPointer<QDialog> m_closeQuestion;
+    std::vector<SettingChange> m_agreed; // The user has just been asked about these.
     Closing m_closing = Closing::No;
     bool m_finished = false;
 };

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-RunSetup::RunSetup() {
+RunSetup::RunSetup(const fs::path& journal) : m_editor(m_data, journal) {
     connect(&m_check, &BackgroundJob::failed, this, &RunSetup::refuseModel);
     connect(&m_opening, &BackgroundJob::failed, this, &RunSetup::changed);
     connect(&m_data, &OpenDataset::failed, this, &RunSetup::refuseData);

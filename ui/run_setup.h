@@ -36,7 +36,8 @@ public:
     };
     enum class Datasets : std::uint8_t { Add, Replace };
 
-    RunSetup();
+    // `journal` is the folder that keeps the edits to captions.
+    explicit RunSetup(const fs::path& journal);
 
     Snapshot snapshot() const;
     // A model or a dataset that has gone meanwhile stays chosen, since its drive may only be unplugged.
@@ -138,7 +139,7 @@ private:
     size_t m_firstAdded = 0; // Of the sources being scanned, the first that has just been added to others; or 0.
     std::vector<DataSource> m_scanned;
     OpenDataset m_data;
-    DatasetEditor m_editor{m_data};
+    DatasetEditor m_editor;
     BackgroundJob m_opening;
     BackgroundJob m_check;
     BackgroundJob m_saving;

@@ -47,7 +47,7 @@ public:
     const Places places;
     Preferences preferences{places.preferences};
     RunLibrary library{places.runs};
-    RunSetup setup;
+    RunSetup setup{places.home / "undo"};
     RunController controller;
     RunForecaster forecaster{setup, controller, places.runs};
     WatchedRun run{controller};

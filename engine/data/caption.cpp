@@ -61,9 +61,17 @@ bool isOneCaption(std::string_view text, const Texts& lines) {
     const auto isWrapped = [](const std::string& line, const std::string& next) {
         return !endsWithAnyOf(line, ".!?") && next.front() >= 'a' && next.front() <= 'z';
     };
+    // Each of several alternatives brings in the subject anew, and none is a bare tag beside a list.
+    const auto goesOn = [opening = split(lines[0], ' ')[0]](const std::string& line) {
+        const std::string word = split(line, ' ')[0];
+        return line.ends_with('.') && (word == "The" || (word != opening && word != "A" && word != "An"));
+    };
+    const bool isParagraph = lines.front().ends_with('.') && std::any_of(lines.begin() + 1, lines.end(), goesOn);
+    const bool hasHeading = isOneTag(lines[0]) && lines[1].find(',') != std::string::npos;
     const bool isProse = lines.front().front() >= 'A' && lines.front().front() <= 'Z' && lines.back().ends_with('.');
     return text.find("\n\n") != std::string_view::npos || isJsonText(text) || std::ranges::any_of(lines, isBullet) ||
-           endInCommas || (!leadsOn(lines.back()) && std::ranges::any_of(lines, leadsOn)) ||
+           endInCommas || isParagraph || hasHeading ||
+           (!leadsOn(lines.back()) && std::ranges::any_of(lines, leadsOn)) ||
            (isProse && std::ranges::adjacent_find(lines, isWrapped) != lines.end()) ||
            (lines.size() > 2 && std::ranges::all_of(lines, isOneTag));
 }
@@ -166,6 +174,10 @@ std::string visibleAsciiOf(std::string bytes) {
 }
 
 Texts alternativesIn(std::string_view text, CaptionLines lines) {
+    if (lines == CaptionLines::Auto && text.starts_with("```") && text.ends_with("\n```")) { // A chat model's fence.
+        text = trimmed(text.substr(text.find('\n'), text.rfind('\n') - text.find('\n')));
+        lines = CaptionLines::Joined;
+    }
     Texts parts = filledParts(text, '\n');
     if (parts.size() > 1 &&
         (lines == CaptionLines::Joined || (lines == CaptionLines::Auto && isOneCaption(text, parts))))

@@ -11,6 +11,14 @@ namespace {
 
 constexpr std::string_view tagMark = "\uE000"; // Of private use, so no text holds it.
 
+// An item of a list keeps its comments when others are removed.
+std::string labelOf(const YAML::Node& item, size_t index) {
+    for (const char* key : {"name", "path"})
+        if (item.IsMap() && item[key])
+            return std::filesystem::path(item[key].Scalar()).filename();
+    return toText(index);
+}
+
 struct Outline {
     std::map<std::string, size_t> lineOfKey;
     std::map<size_t, std::string> keyOfLine; // The first that starts on it.
@@ -22,7 +30,7 @@ struct Outline {
         for (const auto& entry : node) {
             const YAML::Node start = node.IsMap() ? entry.first : YAML::Node(entry);
             const std::string name =
-                concat(key, key.empty() ? "" : ".", node.IsMap() ? start.Scalar() : toText(index++));
+                concat(key, key.empty() ? "" : ".", node.IsMap() ? start.Scalar() : labelOf(start, index++));
             lineOfKey.emplace(name, start.Mark().line);
             keyOfLine.emplace(start.Mark().line, name);
             add(node.IsMap() ? entry.second : start, name);

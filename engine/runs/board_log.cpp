@@ -95,7 +95,7 @@ void BoardLog::addPicture(int64_t step, const std::string& tag, const fs::path& 
 }
 
 void BoardLog::append(std::string_view records) {
-    if (m_path.empty())
+    if (m_path.empty() || (m_bytes > 0 && !isFile(m_path)))
         return;
     try {
         if (m_bytes == 0)

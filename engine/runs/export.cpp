@@ -88,7 +88,7 @@ bool isWhole(const ExportRequest& request, const Source& source, const Tuning& t
             throw badInput(concat("This format holds only adapters, ", request.merge
                                                                            ? "so nothing can be merged in it."
                                                                            : "and these are a model's own weights."),
-                           "Export it as `comfy`, `single-file` or `diffusers`.");
+                           "For a whole model, export it as `comfy`, `single-file` or `diffusers`.");
         return false;
     }
     return request.merge || source.isModel || format == SingleFile || format == Burn ||

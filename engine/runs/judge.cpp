@@ -164,7 +164,7 @@ Verdict Judge::describeProgress() const {
     if (now < leastProgress * first.loss)
         return {Course::Learning, "The run has made progress: " + change};
     if (now > first.loss / leastProgress)
-        return {.finding = "There is no progress: " + change};
+        return {.finding = "The run has lost ground: " + change};
     return {.finding = concat("There is no progress: ", measure, "as it was at step ", first.step, ".")};
 }
 

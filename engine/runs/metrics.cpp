@@ -48,7 +48,8 @@ void MetricsLog::append(const StepMetrics& metrics) {
     const std::scoped_lock lock(m_mutex);
     m_text += formatLine(metrics) + "\n";
     try {
-        flush();
+        if (isFile(m_path)) // Otherwise the folder is being deleted, which a new file would hinder.
+            flush();
     } catch (const Error&) {
         return; // The next save reports it.
     }
@@ -63,6 +64,8 @@ void MetricsLog::sync() {
 }
 
 void MetricsLog::flush() {
+    if (!isFile(m_path))
+        m_writtenBytes = 0;
     File(m_path, File::Mode::Update).write(m_writtenBytes, std::string_view(m_text).substr(m_writtenBytes));
     m_writtenBytes = m_text.size();
 }

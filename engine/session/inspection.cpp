@@ -45,6 +45,13 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     return draft.resolveStored();
 }
 
+bool isAtItsEnd(const fs::path& runOrCheckpoint) {
+    if (isRun(runOrCheckpoint))
+        return summariseRun({runOrCheckpoint}).status == RunStatus::Finished;
+    const Manifest manifest = readManifest(runOrCheckpoint);
+    return manifest.step == manifest.totalSteps;
+}
+
 std::string firstPrompt(const RunFolder& run) {
     if (isFile(run.target(0))) // Quicker than the list of a large dataset.
         return readTargetCaption(run, 0);

@@ -18,6 +18,9 @@ DevicesAtHand findDevices();
 // The recipe that a resume from this run or checkpoint starts out with.
 Recipe storedRecipe(const fs::path& runOrCheckpoint);
 
+// Whether a resume from it has no step left to make.
+bool isAtItsEnd(const fs::path& runOrCheckpoint);
+
 // One that the run has been trained on; empty if it has no captions.
 std::string firstPrompt(const RunFolder& run);
 

@@ -123,6 +123,16 @@ int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEp
     return retention.keptOf(saves.all, saves.withSamples, plan.exportBytes > 0);
 }
 
+std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
+    const int64_t kept = checkpointsLeft(plan, steps, itemsPerEpoch, freeDiskBytes);
+    const int64_t wanted = checkpointsLeft(plan, steps, itemsPerEpoch, UINT64_MAX);
+    const std::string free = concat("The drive has ", formatBytes(freeDiskBytes), " free");
+    if (const uint64_t bytes = kept * (plan.checkpointBytes + plan.exportBytes); bytes > freeDiskBytes)
+        return concat(free, ", but the checkpoints need ", formatBytes(bytes),
+                      ". Free some space, raise `preview.every_steps` or set `save.keep`.");
+    return kept < wanted ? concat(free, ", so the run keeps ", kept, " of its ", wanted, " checkpoints.") : "";
+}
+
 uint64_t freeBytesFor(fs::path folder) {
     while (!isFolder(folder) && folder.has_relative_path())
         folder = folder.parent_path();

@@ -63,6 +63,8 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 // How many a new run leaves at most, besides those that the clock or a best validation loss calls for. Without the
 // pictures, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
 int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
+// A sentence if the drive is too small for all of them, and otherwise nothing.
+std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // On the drive of a folder that need not exist yet.
 uint64_t freeBytesFor(fs::path folder);
 

@@ -97,6 +97,8 @@ int64_t Previews::roundsBetween(int64_t step, int64_t lastStep) const {
 void Previews::keep(const Picture& picture, const SampleSettings& settings) {
     const fs::path path = m_held->folder().sample(m_step, m_drawn);
     createFolder(path.parent_path());
+    if (const auto& [caption, target] = m_slots[m_drawn]; target && !isFile(m_held->folder().target(m_drawn)))
+        writeTarget(m_held->folder(), m_drawn, *target, caption); // The run's first folder has been deleted.
     if (m_scores.contains(m_drawn))
         writeScores(m_held->folder(), m_step, m_scores);
     writePng(path, picture, m_slots[m_drawn].target ? withCaptionHashed(settings.asText()) : settings.asText());

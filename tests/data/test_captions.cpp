@@ -74,6 +74,10 @@ void TestCaptions::readsWhatTheAuthorMeant_data() {
     add("zxy, kite,\nzxy, toy,", "zxy, kite, / zxy, toy,");
     add("1. A kite.\n2. A field.", "1. A kite. 2. A field.");
     add("{A} and x | y {B}", "{A} and x | y {B}");
+    add("A kite flies.\nThe light is low.\nThere is no text.", "A kite flies. The light is low. There is no text.");
+    add("A kite flies.\nA toy in the sky.", "A kite flies. / A toy in the sky.");
+    add("zxy\n1girl, solo", "zxy, 1girl, solo");
+    add("```json\n{\"caption\": \"cat\"}\n```", R"({"caption": "cat"})");
     add("A kite flies over\nthe field.", "A kite flies over the field.");
     add("a kite\na toy\na red kite", "a kite / a toy / a red kite");
     add("A kite flies.\nkite, sky", "A kite flies. / kite, sky");

@@ -40,7 +40,7 @@ void TestProjects::skipsWhatIsNotToBeTrainedOn_data() {
           "workspace/run/samples/0 - a dog/2026-01-01_12-00-00-training-sample-30-1-0.jpg", "debug/dataloader/a.png",
           "output/validation_images/step_0_validation_512x512.png", "output/benchmarks/base_model/a.png",
           "cache/conditioning_data/canny/a.png", "test/b.png", "validation/dogs/b.png", "val2017/b.png", "masks/a.png",
-          "train/depth/a.png", "control_images/a_0.png"})
+          "train/depth/a.png", "control_images/a_0.png", "train/a_mask.png", "train/a.depth.jpg"})
         QTest::newRow(name) << true;
 }
 

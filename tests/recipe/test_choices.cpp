@@ -151,6 +151,12 @@ void TestChoices::commentsOutliveTheForm() {
     QCOMPARE(choices.yaml(), "# For the dog\nsteps: 900  # 600 was too few\nbatch_size: 2\npreview:\n"
                              "  # Unseen scenes\n  prompts: [\"dog #1\", \"a#b\"]  # both\n"
                              "  negative: \"# no comment\"\n# lucky\n# The end\n");
+
+    RecipeDraft listed;
+    listed.addTyped("data:\n  - path: /thin\n  - path: /bold # heavy\n", "");
+    RecipeChoices datasets(listed, {});
+    datasets.setData({{"/bold"}, {"/other"}});
+    QCOMPARE(datasets.yaml(), "data:\n  - path: \"/bold\"  # heavy\n  - path: \"/other\"\n");
 }
 
 void TestChoices::controlCharactersAreEscaped() {

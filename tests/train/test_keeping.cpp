@@ -97,6 +97,9 @@ void TestKeeping::everyStepWithSamplesHasACheckpoint() {
     QCOMPARE(run.train(), "");
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6, 8, 10, 11}));
     QCOMPARE(checkpointsLeft(plan, 11, 16, UINT64_MAX), 6);
+    QCOMPARE(describeDiskShortage(plan, 11, 16, UINT64_MAX), "");
+    VERIFY_CONTAINS(describeDiskShortage(plan, 11, 16, 4 * plan.checkpointBytes),
+                    plan.exportBytes > 0 ? "the checkpoints need" : "keeps 3 of its 6");
     QCOMPARE(isFile(run.folder.exportOf(2)), plan.exportBytes > 0);
 }
 

@@ -122,6 +122,12 @@ void TestTarget::unmarkedFileSamplesAndExportsAsWhatItShows() {
     const fs::path folder =
         exported({.source = m_unmarked, .format = ExportFormat::Diffusers, .out = m_scratch / "out"});
     QCOMPARE(ConfigFile(folder / "scheduler/scheduler_config.json").text("prediction_type", ""), "v_prediction");
+
+    const fs::path scheduler = folder / "scheduler/scheduler_config.json";
+    nlohmann::json silent = readJsonObject(scheduler);
+    silent.erase("prediction_type");
+    writeJson(scheduler, silent);
+    QVERIFY(water({.model = folder}).equal(water({.model = folder, .assignments = {"model.prediction=v"}})));
 }
 
 REGISTER_SUITE(TestTarget)

@@ -11,6 +11,7 @@ class TestComingBack : public QObject {
 private Q_SLOTS:
     void aSecondFolderIsAdded();
     void undoOutlivesATrigger();
+    void undoOutlivesTheWindow();
     void theSetupIsThereAtTheNextLaunch();
     void aDatasetThatIsUnpluggedStaysChosen();
     void reuseTakesOnlyWhatWasChosen();
@@ -76,6 +77,26 @@ void TestComingBack::undoOutlivesATrigger() {
     QVERIFY(studio.awaitReady() && studio.press("undo") && studio.awaitReady());
     QVERIFY(snapshotOf(folder) == before);
     QCOMPARE(studio.workspace().setup.data().pictures().front().caption(), "zxy, capital");
+}
+
+void TestComingBack::undoOutlivesTheWindow() {
+    const Scratch home;
+    const fs::path folder = home.copy(examplePictures(), "images");
+    const auto before = snapshotOf(folder);
+    {
+        Studio studio(home / "runs", home.path());
+        studio.drop(folder);
+        QVERIFY(studio.awaitReady());
+        studio.workspace().setup.editor().setCaptions({{0, "one"}, {1, "two"}});
+        QVERIFY(studio.awaitReady());
+        studio.workspace().openAtLaunch({oneImage(home, "other")});
+        QVERIFY(awaitImages(studio, 1) && !studio.workspace().setup.editor().history().canUndo());
+    }
+    Studio later(home / "runs", home.path());
+    later.drop(folder);
+    QVERIFY(awaitImages(later, 17) && snapshotOf(folder) != before);
+    QVERIFY(later.press("undo") && later.awaitReady());
+    QVERIFY(snapshotOf(folder) == before);
 }
 
 void TestComingBack::theSetupIsThereAtTheNextLaunch() {
@@ -164,7 +185,7 @@ void TestComingBack::anEditAfterStopIsAskedAbout() {
     Studio later(home / "runs", home.path());
     QVERIFY(later.awaitReady() && later.press("resumeRun"));
     QCOMPARE(later.text("setupEdits"), QString("steps: 100000 → %1").arg(steps));
-    QVERIFY(later.press("resumeChanged") && later.press("confirm") && later.awaitStatus("Finished"));
+    QVERIFY(later.press("resumeChanged") && later.awaitStatus("Finished"));
     QCOMPARE(later.points(), steps);
 }
 
@@ -178,7 +199,7 @@ void TestComingBack::trainingMoreOffersToHoldTheRate() {
     QVERIFY(studio.press("change"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QComboBox>("schedule") != nullptr, patience);
     studio.shown<QComboBox>("schedule")->setCurrentText("Hold it at its peak");
-    studio.shown<QLineEdit>("steps")->setText("6");
+    QCOMPARE(studio.shown<QLineEdit>("steps")->text(), "6"); // Half as many again.
     QVERIFY(studio.press("continue") && studio.press("confirm") && studio.awaitStatus("Finished 6"));
     QCOMPARE(readManifest(studio.onlyRun().checkpoint(6)).draft().resolveStored().schedule.kind,
              ScheduleKind::Constant);

@@ -31,6 +31,9 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     const QAbstractItemModelTester tester(&sheet);
     QVERIFY(studio.press("playground"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.find<QLineEdit>("playPrompt").text().isEmpty(), patience);
+    QVERIFY(studio.press("draw"));
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.drawnCount(), 1, patience);
+    QCOMPARE(sheet.pictureAt(sheet.index(0, 0)).text("prompt"), ""); // It is a caption of the dataset.
     QVERIFY(studio.type("strengths", "0,5"));
     VERIFY_CONTAINS(studio.text("strengthHelp"), "a point for decimals");
     QVERIFY(studio.shown<QPushButton>("draw") == nullptr);
@@ -39,6 +42,7 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QVERIFY(studio.press("contactSheet"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("sheetStatus"), "Drew 6 of 6.", patience);
     const auto drawn = [&](int row, int column) { return sheet.pictureAt(sheet.index(row, column)); };
+    QCOMPARE(drawn(0, 0).text("prompt"), "rain");
     QCOMPARE(drawn(0, 2), drawn(1, 2)); // Both are the base model.
     QVERIFY(drawn(1, 0) != drawn(1, 1) && drawn(1, 1) != drawn(1, 2));
     const fs::path alone = studio.scratch / "alone.png";

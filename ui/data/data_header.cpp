@@ -99,7 +99,7 @@ void DataHeader::showSummary() {
     if (const std::optional<Error> problem = m_setup.problem())
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
     else if (const std::optional<Error>& refusal = m_setup.refusal())
-        m_plan->setText(toSentence(refusal->withRemedy()));
+        m_plan->setText(tr("%1 The Set up page says what to change.").arg(toSentence(refusal->problem())));
     else
         m_plan->setText(toQt(describePlan(m_setup.plan().resolved.recipe,
                                           m_setup.length() ? m_setup.length()->itemsPerEpoch : 0, used)));

@@ -2,15 +2,13 @@
 
 #include "core/text.h"
 #include "data/caption.h"
-#include "data/caption_edit.h"
 #include "train/errors.h"
 #include "ui/conversions.h"
+#include "ui/data/caption_journal.h"
 
 namespace burnish {
 
-struct DatasetEditor::Rewrite {
-    std::vector<CaptionEdit> edits;  // One for each file.
-    std::vector<FileChange> changes; // The writer's alone.
+struct DatasetEditor::Rewrite : CaptionRewrite { // Its `changes` and `entry` are the writer's alone.
     const QUndoCommand* command = nullptr;
 };
 
@@ -31,9 +29,42 @@ private:
     std::function<void(bool forwards)> m_apply;
 };
 
-DatasetEditor::DatasetEditor(OpenDataset& data) : m_data(data) {
+DatasetEditor::DatasetEditor(OpenDataset& data, fs::path journal) : m_data(data), m_journal(std::move(journal)) {
     m_writer.setMaxThreadCount(1);
     connect(&data, &OpenDataset::started, this, [this] { m_isScanStale = isSaving(); });
+    connect(&data, &OpenDataset::scanned, this, &DatasetEditor::followDatasets);
+}
+
+// Undo must not rewrite files that are not in view.
+void DatasetEditor::followDatasets() {
+    std::set<fs::path> datasets;
+    for (const DataSource& source : m_data.sources())
+        datasets.insert(source.path);
+    if (std::exchange(m_datasets, datasets) == datasets)
+        return;
+    m_history.clear();
+    m_recalling.start([journal = m_journal](const auto&) { return readJournal(journal); },
+                      [this](const std::vector<CaptionRewrite>& rewrites) {
+                          if (m_history.count() > 0 || rewrites.empty())
+                              return;
+                          std::set<std::string_view> files;
+                          for (const DatasetPicture& picture : m_data.pictures())
+                              files.insert(picture.captionFile);
+                          const auto isInView = [&](const CaptionEdit& edit) { return files.contains(edit.file); };
+                          for (const CaptionRewrite& rewrite : rewrites)
+                              if (std::ranges::any_of(rewrite.edits, isInView))
+                                  push(std::make_shared<Rewrite>(Rewrite{rewrite}), true);
+                      });
+}
+
+void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isMade) {
+    auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(rewrite->edits), "caption"))),
+                                [this, rewrite, isMade](bool forwards) mutable {
+                                    if (!std::exchange(isMade, false)) // A stack runs whatever is pushed.
+                                        write(rewrite, forwards);
+                                });
+    rewrite->command = command;
+    m_history.push(command);
 }
 
 bool DatasetEditor::canEdit(size_t picture) const {
@@ -52,10 +83,7 @@ void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
     const auto rewrite = std::make_shared<Rewrite>();
     for (const auto& [file, edit] : byFile)
         rewrite->edits.push_back(edit);
-    auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(byFile), "caption"))),
-                                [this, rewrite](bool forwards) { write(rewrite, forwards); });
-    rewrite->command = command;
-    m_history.push(command);
+    push(rewrite, false);
 }
 
 void DatasetEditor::setLeftOut(const std::vector<size_t>& pictures, bool leftOut) {
@@ -103,10 +131,13 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
     m_writer.start([this, rewrite, forwards] {
         Outcome outcome;
         try {
-            if (forwards)
+            if (forwards) {
                 applyChanges(rewrite->changes = planEdits(rewrite->edits));
-            else
+                addToJournal(m_journal, *rewrite);
+            } else {
+                removeQuietly(std::exchange(rewrite->entry, {}));
                 outcome.error = undoChanges(rewrite->changes);
+            }
             outcome.wasWritten = true;
         } catch (...) {
             outcome.error = currentError();

@@ -10,12 +10,12 @@
 namespace burnish {
 
 // Changes captions and leaves pictures out, with undo. A change shows at once, and is written in the background.
-// The history outlives a new scan, as after a change of the trigger.
+// The history outlives a new scan, and the edits to captions come back whenever their dataset is opened again.
 class DatasetEditor : public QObject {
     Q_OBJECT
 
 public:
-    explicit DatasetEditor(OpenDataset& data);
+    DatasetEditor(OpenDataset& data, fs::path journal);
     ~DatasetEditor() override { m_writer.waitForDone(); }
 
     QUndoStack& history() { return m_history; }
@@ -35,12 +35,17 @@ private:
     struct Outcome;
     class Command;
 
+    void followDatasets();
+    void push(const std::shared_ptr<Rewrite>& rewrite, bool isMade);
     void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
     void finish(Rewrite& rewrite, bool forwards, const Outcome& outcome);
     void showTexts(const Rewrite& rewrite, bool after);
     void forget(const QUndoCommand* command);
 
     OpenDataset& m_data;
+    fs::path m_journal;
+    std::set<fs::path> m_datasets; // Those that the history is of.
+    BackgroundJob m_recalling;
     QUndoStack m_history;
     QThreadPool m_writer; // Of one thread, so that writes keep their order.
     int m_writesPending = 0;

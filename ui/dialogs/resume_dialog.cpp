@@ -11,7 +11,7 @@
 
 namespace burnish {
 
-ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
+ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
     : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_complaint(paragraph({}, "warning")),
       m_form(new QFormLayout), m_more(new QPlainTextEdit),
       m_schedule(chooser(tr("Learning rate"), "schedule",
@@ -51,12 +51,14 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe)
 
     const auto run = m_from.parent_path().filename() == "checkpoints" ? runOf(m_from) : m_from;
     layOutDialog(
-        *this, tr("Resume %1").arg(toQt(run.filename())),
+        *this, (isFinished ? tr("Train %1 further") : tr("Resume %1")).arg(toQt(run.filename())),
         column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_complaint}),
         {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
     setAttribute(Qt::WA_DeleteOnClose, false); // It comes back, as it was left, if the resume is refused.
     for (int row = 0; row < m_form->rowCount(); ++row)
         m_form->itemAt(row, QFormLayout::LabelRole)->widget()->setMinimumHeight(32); // Level with its field.
+    if (const int64_t length = std::max(recipe.steps, recipe.epochs); isFinished)
+        m_fields.front().edit->setText(QString::number(length + (length + 1) / 2));
     m_fields.front().edit->setFocus();
     m_fields.front().edit->selectAll();
 }

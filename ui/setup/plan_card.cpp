@@ -24,7 +24,8 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_rates->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
     keepRoomWhenHidden(m_rates);
     m_rates->yAxis->ticker()->setTickCount(2);
-    m_rates->yAxis->setNumberPrecision(3);
+    m_rates->yAxis->setNumberFormat("e");
+    m_rates->yAxis->setNumberPrecision(1);
     setLook(this, "card");
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
@@ -87,7 +88,12 @@ void PlanCard::showForecast(int64_t steps) {
         each->setToolTip({});
     }
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
-    m_losses->setText(forecast ? toQt(forecast->losses) : "");
+    std::vector<std::string> warnings;
+    if (const std::optional<LengthPlan>& length = m_setup->length(); forecast && !m_setup->plan().problem)
+        warnings = {forecast->losses, describeDiskShortage(m_setup->plan(), steps, length ? length->itemsPerEpoch : 0,
+                                                           m_forecaster->freeDiskBytes())};
+    std::erase(warnings, "");
+    m_losses->setText(toSentence(join(warnings, " ")));
     m_losses->setVisible(!m_losses->text().isEmpty());
     if (!forecast)
         return;

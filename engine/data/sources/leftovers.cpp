@@ -106,11 +106,29 @@ std::set<std::string, std::less<>> findControlFolders(const std::vector<DataFile
     return folders;
 }
 
+// `a_mask.png` or `a.depth.png` beside `a.png`, unless it has a caption file.
+std::set<std::string> findControlImages(const std::vector<DataFile>& files) {
+    std::set<std::string_view> images;
+    std::set<std::string_view> others;
+    for (const DataFile& file : files)
+        (kindByName(file.name) == FileKind::Picture ? images : others).insert(withoutExtension(file.name));
+    std::set<std::string> controls;
+    for (const DataFile& file : files) {
+        const std::string_view stem = withoutExtension(file.name);
+        if (const size_t mark = stem.find_last_of("_-./");
+            mark != std::string_view::npos && stem[mark] != '/' && images.contains(stem.substr(0, mark)) &&
+            !others.contains(stem) && isNamedAsControls(stem.substr(mark + 1)))
+            controls.insert(file.name);
+    }
+    return controls;
+}
+
 } // namespace
 
 std::set<std::string> dropLeftovers(Listing& listing) {
     const Splits splits(listing.files);
     const auto controlFolders = findControlFolders(listing.files);
+    const std::set<std::string> controlImages = findControlImages(listing.files);
     const auto reasonFor = [&](const std::string& name) -> std::string_view {
         if (isTrainersOutput(name))
             return "Skipped, as another trainer's output";
@@ -120,7 +138,7 @@ std::set<std::string> dropLeftovers(Listing& listing) {
         const bool isControl =
             !controlFolders.empty() &&
             controlFolders.contains(std::string_view(whole.begin(), findFolder(whole, isNamedAsControls).end()));
-        return isControl ? "Skipped, as masks or control images" : "";
+        return isControl || controlImages.contains(name) ? "Skipped, as masks or control images" : "";
     };
     std::map<std::string_view, std::vector<std::string>> skipped;
     std::set<std::string> names;
@@ -134,7 +152,7 @@ std::set<std::string> dropLeftovers(Listing& listing) {
         return !reason.empty();
     }));
     for (const auto& [reason, paths] : skipped)
-        listing.findings.noteSome(concat(reason, ", unless their own folder is given"), paths);
+        listing.findings.noteSome(concat(reason, ", unless given by themselves"), paths);
     return names;
 }
 

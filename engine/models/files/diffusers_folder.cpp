@@ -69,6 +69,7 @@ Pipeline readDiffusersFolder(const fs::path& folder) {
         return architecture == Architecture::Ddpm && !isFolder(folder / name) ? folder : folder / name;
     };
     Pipeline pipeline{folder, architecture, index, ConfigFile(place("scheduler") / "scheduler_config.json")};
+    pipeline.knowsPrediction = isFlux(architecture) || !pipeline.scheduler.text("prediction_type", "").empty();
     for (const std::string& name : partNamesOf(architecture)) {
         if (isFile(place(name) / "config.json"))
             pipeline.parts.emplace(name, readPartFolder(place(name)));

@@ -95,6 +95,7 @@ Pipeline openPipeline(const ModelSettings& settings) {
     Pipeline pipeline = openBase(settings);
     pipeline.settings = isFlux(pipeline.architecture) ? withMovedFiles(settings, pipeline.source) : settings;
     pipeline.settings.clipSkip = clipSkipOf(pipeline);
+    pipeline.knowsPrediction |= settings.prediction != Prediction::Auto;
     if (settings.family != Architecture::Auto && settings.family != pipeline.architecture)
         throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
                        "Set it to `auto`. It is meant for single files.", {{"model.family", "auto"}});
