@@ -312,11 +312,9 @@ void TestSources::readsKohyasFolders() {
     QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "0_shard.tar/a.png=; 2_cat.zip/a.png=");
     QCOMPARE(outline(files, "img/0_off"), "a.png=");
     QCOMPARE(outline({{"0_raw/a.png", png()}, {"0_raw/a.txt", "own"}}, "0_raw/a.png"), "a.png=own");
-    QCOMPARE(outline({{"100_FUJI/a.png", png()},
-                      {"100_OHWX man/a.png", png()},
-                      {"101_0405/a.png", png()},
-                      {"DCIM/100_ABCD/a.png", png()}}),
-             "100_FUJI/a.png=; 100_OHWX man/a.png*100=OHWX man; 101_0405/a.png=; DCIM/100_ABCD/a.png=");
+    QCOMPARE(outline({{"100_FUJI/a.png", png()}, {"101_0405/a.png", png()}, {"DCIM/100_ABCD/a.png", png()}}),
+             "100_FUJI/a.png=; 101_0405/a.png=; DCIM/100_ABCD/a.png=");
+    QCOMPARE(outline({{"100_OHWX man/a.png", png()}}), "100_OHWX man/a.png*100=OHWX man");
 }
 
 void TestSources::readsKohyasConfig() {

@@ -22,7 +22,9 @@ std::set<fs::path> journalEntries(const fs::path& journal) {
 
 CaptionRewrite readJournalEntry(const fs::path& entry) {
     JournalRows rows;
-    QDataStream(QByteArray::fromStdString(readFile(entry, UINT32_MAX))) >> rows;
+    const QByteArray bytes = QByteArray::fromStdString(readFile(entry, UINT32_MAX));
+    QDataStream stream(bytes);
+    stream >> rows;
     CaptionRewrite rewrite{.entry = entry};
     for (const QByteArrayList& row : rows) {
         const auto cell = [&](int index) { return row.value(index).toStdString(); };
@@ -46,7 +48,8 @@ void addToJournal(const fs::path& journal, CaptionRewrite& rewrite) {
             row << QByteArray::fromStdString(*before);
     }
     QByteArray bytes;
-    QDataStream(&bytes, QIODevice::WriteOnly) << rows;
+    QDataStream stream(&bytes, QIODevice::WriteOnly);
+    stream << rows;
     const fs::path entry = journal / zeroPadded(std::chrono::system_clock::now().time_since_epoch().count(), 20);
     try {
         createFolder(journal);
