@@ -90,7 +90,7 @@ const KeyTable<DataSource>& dataKeys() {
         key("path", &DataSource::path, path(), "A folder, a picture, an archive, a table of captions or a kohya dataset TOML."),
         key("repeats", &DataSource::repeats, integer(1, 10'000),
             "How often each picture comes up in an epoch, times any repeats that its folder's name gives."),
-        key("trigger", &DataSource::trigger, text(), "Words that stand for `[trigger]` in a caption, or go before one that lacks them."),
+        key("trigger", &DataSource::trigger, text(), "Put before each caption that lacks them, or in place of `[trigger]`."),
         key("caption", &DataSource::caption, text(), "The caption of pictures that have none."),
         key("caption_column", &DataSource::captionColumn, text(),
             "The column of a table that holds the captions, where its name does not show it."),

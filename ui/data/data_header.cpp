@@ -38,7 +38,7 @@ DataHeader::DataHeader(RunSetup& setup)
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Add folder…"), "another");
     QPushButton* files = button(tr("Add files…"), "otherFiles");
-    QPushButton* remove = button(tr("Remove"), "removeDataset");
+    QPushButton* remove = button(tr("Remove…"), "removeDataset");
     remove->setToolTip(tr("Take a dataset out of the run. Its files stay."));
     remove->setMenu(new QMenu(remove));
     files->setToolTip(tr("Choose pictures, an archive, a table of captions or a kohya config"));

@@ -8,6 +8,17 @@
 #include "ui/widgets/series_plot.h"
 
 namespace burnish {
+namespace {
+
+// As people write a learning rate: 5e-5, 2.5e-4.
+class RateTicker : public QCPAxisTicker {
+protected:
+    QString getTickLabel(double tick, const QLocale&, QChar, int) override {
+        return tick == 0 ? "0" : QString::number(tick, 'e', 1).remove(".0").replace("e-0", "e-").remove("e+00");
+    }
+};
+
+} // namespace
 
 PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     : m_setup(&setup), m_forecaster(&forecaster), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
@@ -23,9 +34,8 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_rates->setMinimumSize(220, 112);
     m_rates->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
     keepRoomWhenHidden(m_rates);
+    m_rates->yAxis->setTicker(QSharedPointer<RateTicker>::create());
     m_rates->yAxis->ticker()->setTickCount(2);
-    m_rates->yAxis->setNumberFormat("e");
-    m_rates->yAxis->setNumberPrecision(1);
     setLook(this, "card");
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
