@@ -262,8 +262,8 @@ void TestKeeping::aStopWaitsForOneMicroBatch() {
                                      "micro_batch=1",
                                      "data.0.repeats=20",
                                      "preview.every_steps=0",
-                                     inValidation ? "batch_size=1" : "batch_size=80",
-                                     inValidation ? "validate={every_steps: 1, draws: 80}" : "validate.every_steps=0"};
+                                     inValidation ? "batch_size=1" : "batch_size=240",
+                                     inValidation ? "validate={every_steps: 1, draws: 240}" : "validate.every_steps=0"};
     TinyRun unbroken(settings);
     LiveRun run(settings);
     QCOMPARE(unbroken.train(), "");
