@@ -65,6 +65,16 @@ bool wasUndecodable(const DataFile& file) {
            (start[14] == 52 || start[14] == 56 || (start[14] != 12 && start[25] == '\xFF'));
 }
 
+// A source that cannot be read offers all the run's images, so the others must claim theirs first.
+std::vector<DatasetPicture> readableFirst(std::vector<DatasetPicture> pictures) {
+    std::vector<DatasetPicture> ordered;
+    std::vector<DatasetPicture> faulty;
+    for (DatasetPicture& picture : pictures)
+        (picture.captionFault.empty() ? ordered : faulty).push_back(std::move(picture));
+    std::ranges::move(faulty, std::back_inserter(ordered));
+    return ordered;
+}
+
 std::vector<DatasetPicture> scanIfReadable(const std::vector<DataSource>& sources, const ScanOptions& options) {
     try {
         return scanDataset(sources, options).pictures;
@@ -85,10 +95,7 @@ Dataset rescanDataset(const std::vector<DataSource>& sources, const Dataset& kno
     KnownImages images(known);
     std::map<const DatasetPicture*, DatasetPicture> kept; // So in the run's order.
     std::set<std::pair<size_t, std::string>> others;
-    // A source that cannot be read offers all the run's images, so the others claim theirs first.
-    std::ranges::stable_partition(dataset.pictures,
-                                  [](const DatasetPicture& each) { return each.captionFault.empty(); });
-    for (DatasetPicture& picture : std::exchange(dataset.pictures, {})) {
+    for (DatasetPicture& picture : readableFirst(std::exchange(dataset.pictures, {}))) {
         if (const DatasetPicture* stored = picture.leftOut ? nullptr : images.claim(picture, true)) {
             if (!picture.captionFault.empty())
                 restoreCaption(picture, *stored);
