@@ -41,6 +41,8 @@ ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
 
 void ChartCard::showTitle() {
     const QString title = titleOf(m_measure, m_board->run());
+    if (title == m_title->text())
+        return;
     const QString hint = hintOf(m_measure, m_board->run());
     m_title->setText(title);
     m_title->setToolTip(hint);

@@ -2,11 +2,13 @@
 #include "core/text.h"
 #include "data/pictures/colour.h"
 
+#include <algorithm>
 #include <cmath>
 #include <libheif/heif.h>
 #include <memory>
 #include <mutex>
 #include <opencv2/imgproc.hpp>
+#include <span>
 
 namespace burnish {
 namespace {
@@ -89,15 +91,14 @@ cv::Mat greyAsRgba(const HeifImage& image) {
 // libheif's own conversion ignores a monochrome image's range, so one that comes out grey is looked into.
 cv::Mat rgbaOf(const heif_image_handle* handle) {
     const HeifImage image = decodeAs(handle, heif_colorspace_RGB, heif_chroma_interleaved_RGBA);
-    const cv::Mat rgba = planeOf(image.get(), heif_channel_interleaved, CV_8UC4);
-    std::vector<cv::Mat> planes;
-    cv::split(rgba, planes);
-    if (cv::norm(planes[0], planes[1], cv::NORM_INF) + cv::norm(planes[1], planes[2], cv::NORM_INF) == 0) {
+    cv::Mat rgba = planeOf(image.get(), heif_channel_interleaved, CV_8UC4).clone();
+    const auto isGrey = [](const cv::Vec4b& pixel) { return pixel[0] == pixel[1] && pixel[1] == pixel[2]; };
+    if (std::ranges::all_of(std::span(rgba.ptr<cv::Vec4b>(), rgba.total()), isGrey)) {
         const HeifImage stored = decodeAs(handle, heif_colorspace_undefined, heif_chroma_undefined);
         if (heif_image_get_chroma_format(stored.get()) == heif_chroma_monochrome)
             return greyAsRgba(stored);
     }
-    return rgba.clone();
+    return rgba;
 }
 
 } // namespace
