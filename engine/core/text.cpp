@@ -83,13 +83,17 @@ std::string zeroPadded(int64_t number, size_t digits) {
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
-    std::vector<std::string> parts(1);
-    for (const char letter : text) {
-        if (letter == separator)
-            parts.emplace_back();
-        else
-            parts.back() += letter;
+    return split(text, std::string_view(&separator, 1));
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separator) {
+    std::vector<std::string> parts;
+    for (size_t end = text.find(separator); !separator.empty() && end != std::string::npos;
+         end = text.find(separator)) {
+        parts.emplace_back(text.substr(0, end));
+        text.remove_prefix(end + separator.size());
     }
+    parts.emplace_back(text);
     return parts;
 }
 
@@ -97,6 +101,10 @@ std::string_view trimmed(std::string_view text) {
     constexpr std::string_view spaces = " \t\r\n";
     const size_t first = text.find_first_not_of(spaces);
     return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+bool isAscii(std::string_view text) {
+    return std::ranges::all_of(text, [](char letter) { return static_cast<uint8_t>(letter) < 0x80; });
 }
 
 std::string asciiLower(std::string text) {

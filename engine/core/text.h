@@ -55,8 +55,17 @@ std::string join(const Range& parts, std::string_view separator) {
     return text;
 }
 
+// Of either of nlohmann's types, on one line. Bytes that are not UTF-8 become U+FFFD.
+template <class AnyJson>
+std::string compactJson(const AnyJson& json) {
+    return json.dump(-1, ' ', false, AnyJson::error_handler_t::replace);
+}
+
 std::vector<std::string> split(std::string_view text, char separator);
+// An empty separator splits nothing.
+std::vector<std::string> split(std::string_view text, std::string_view separator);
 std::string_view trimmed(std::string_view text);
+bool isAscii(std::string_view text);
 std::string asciiLower(std::string text);
 
 // Orders "blocks.2" before "blocks.10".

@@ -39,7 +39,7 @@ std::string withUnixLineEndings(std::string_view text) {
 } // namespace
 
 bool isUtf8(std::string_view bytes) {
-    return convert(std::string(bytes), "UTF-8").has_value();
+    return isAscii(bytes) || convert(std::string(bytes), "UTF-8").has_value();
 }
 
 std::string decodeText(std::string_view bytes, const fs::path& source) {

@@ -25,17 +25,6 @@ Texts filledParts(std::string_view text, char separator) {
     return parts;
 }
 
-Texts splitAt(std::string_view text, std::string_view separator) {
-    Texts parts;
-    for (size_t end = text.find(separator); !separator.empty() && end != std::string::npos;
-         end = text.find(separator)) {
-        parts.emplace_back(text.substr(0, end));
-        text.remove_prefix(end + separator.size());
-    }
-    parts.emplace_back(text);
-    return parts;
-}
-
 bool isJsonText(std::string_view text) {
     return (text.starts_with('{') || text.starts_with('[')) && nlohmann::json::accept(text);
 }
@@ -110,7 +99,7 @@ std::vector<Texts> parseWildcards(const std::string& caption) {
             stretches.back().front() += caption[++place];
         } else if (letter == '{' && place < lastEnd) {
             const size_t end = caption.find('}', place);
-            stretches.insert(stretches.end(), {splitAt(caption.substr(place + 1, end - place - 1), "|"), {""}});
+            stretches.insert(stretches.end(), {split(caption.substr(place + 1, end - place - 1), "|"), {""}});
             place = end;
         } else {
             stretches.back().front() += letter;
@@ -144,7 +133,7 @@ bool holdsWords(const std::string& caption, const std::string& words) {
 
 std::string withTrigger(std::string caption, const std::string& trigger) {
     for (const std::string_view placeholder : triggerPlaceholders)
-        caption = join(splitAt(caption, placeholder), trigger);
+        caption = join(split(caption, placeholder), trigger);
     Texts tags = tagsOf(trigger);
     std::erase_if(tags, [&](const std::string& tag) { return holdsWords(caption, tag); });
     if (!trimmed(caption).empty())
@@ -213,7 +202,7 @@ Texts tagsOf(std::string_view caption) {
 
 // The order depends on the text and not on the run's seed, so that runs share their cached captions.
 std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t kept, size_t order) {
-    const Texts sections = splitAt(caption, syntax.keepSeparator);
+    const Texts sections = split(caption, syntax.keepSeparator);
     const Texts triggers = tagsOf(syntax.trigger.value_or(""));
     Texts tags;
     std::vector<size_t> movable;
@@ -237,7 +226,7 @@ std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax,
 
 std::string finishCaption(std::string caption, const CaptionSyntax& syntax) {
     for (const std::string* separator : {&syntax.keepSeparator, &syntax.secondarySeparator}) {
-        Texts parts = splitAt(caption, *separator);
+        Texts parts = split(caption, *separator);
         if (parts.size() == 1)
             continue;
         for (std::string& part : parts)

@@ -162,7 +162,7 @@ std::string streamSafetensors(const fs::path& path, const LazyTensors& tensors, 
                          {"data_offsets", {offset, offset + tensor.bytes()}}};
         offset += tensor.bytes();
     }
-    std::string header = entries.dump(-1, ' ', false, json::error_handler_t::replace);
+    std::string header = compactJson(entries);
     header.resize((header.size() + 7) / 8 * 8, ' '); // Aligns the data, for readers that map the file.
 
     BulkWriter file(path);

@@ -8,9 +8,8 @@ namespace {
 using Changes = std::vector<SettingChange>;
 
 void compare(const std::string& key, const Json& before, const Json& after, Changes& changes) {
-    const auto text = [](const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); };
-    if (text(before) != text(after))
-        changes.push_back({key, text(before), text(after)});
+    if (compactJson(before) != compactJson(after))
+        changes.push_back({key, compactJson(before), compactJson(after)});
 }
 
 Json byLabel(const Json& list) {

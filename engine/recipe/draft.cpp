@@ -179,7 +179,7 @@ fs::path presetFile(const std::string& name) {
 
 void requireUtf8Path(const fs::path& path) {
     if (!isUtf8(path.native()))
-        throw badInput(concat("The path ", Json(path.string()).dump(-1, ' ', false, Json::error_handler_t::replace),
+        throw badInput(concat("The path ", compactJson(Json(path.string())),
                               " is not valid UTF-8, so a run could not find it again."),
                        "Rename the folder or file that has the odd letters, as `convmv` does.");
 }

@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 std::string groupValue(const Group& group, const std::string& key) {
-    return writeKeys(groupKeys(), group).at(key).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return compactJson(writeKeys(groupKeys(), group).at(key));
 }
 
 std::optional<size_t> positionIn(const std::string& label) {

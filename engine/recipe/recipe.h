@@ -91,6 +91,9 @@ struct ModelSettings {
     bool operator==(const ModelSettings&) const = default;
 };
 
+inline constexpr const char* usualKeepSeparator = "|||";
+inline constexpr const char* usualSecondarySeparator = ";;;";
+
 struct DataSource {
     fs::path path;
     int64_t repeats = 1;
@@ -99,8 +102,8 @@ struct DataSource {
     std::string captionColumn; // Empty to tell it by its name.
     CaptionLines captionLines = CaptionLines::Auto;
     bool wildcards = true;
-    std::string keepSeparator = "|||";
-    std::string secondarySeparator = ";;;";
+    std::string keepSeparator = usualKeepSeparator;
+    std::string secondarySeparator = usualSecondarySeparator;
     bool subfolders = true;
     bool kohyaFolders = true;
     bool flip = false;

@@ -12,12 +12,8 @@ namespace {
 
 constexpr const char* settledKey = "settled";
 
-std::string compactText(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::string checksumOf(const Recipe& recipe) {
-    return Hasher().add(compactText(toJson(recipe))).hex();
+    return Hasher().add(compactJson(toJson(recipe))).hex();
 }
 
 Json settledRecord(const Recipe& recipe) {
@@ -75,12 +71,12 @@ std::string toStoredYaml(const Recipe& recipe) {
 std::string toStoredJson(const Recipe& recipe) {
     Json json = toJson(recipe);
     json[settledKey] = settledRecord(recipe);
-    return compactText(json);
+    return compactJson(json);
 }
 
 void markSettled(Recipe& recipe, const Recipe& asked) {
     for (const SettingChange& change : changesBetween(asked, recipe))
-        if (change.before == compactText("auto") || change.key.starts_with("memory."))
+        if (change.before == compactJson(Json("auto")) || change.key.starts_with("memory."))
             recipe.chosen.erase(change.key);
 }
 
@@ -100,10 +96,11 @@ void readStoredRecipe(Recipe& recipe, const Value& stored) {
 
 std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptKeys) {
     Recipe recipe = readAlone(stored);
+    const bool dropsOldAxes = isOfFormat1(stored) && !keptKeys.contains("groups");
     for (size_t position = 0; Group& group : recipe.groups) {
         if (group.isAlphaSettled)
             group.alpha.reset();
-        if (isOfFormat1(stored) && !keptKeys.contains("groups") && !statesDoraAxis(stored, position))
+        if (dropsOldAxes && !statesDoraAxis(stored, position))
             group.doraAxis = Group().doraAxis;
         ++position;
     }

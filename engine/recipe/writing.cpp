@@ -33,8 +33,7 @@ void write(YAML::Emitter& out, const Json& value) {
 std::string withEscapes(std::string yaml) {
     using Escape = std::pair<std::string_view, std::string_view>;
     for (const auto& [raw, escape] : {Escape{"\x7f", "\\x7f"}, {"\u2028", "\\L"}, {"\u2029", "\\P"}})
-        for (size_t place = yaml.find(raw); place != std::string::npos; place = yaml.find(raw, place))
-            yaml.replace(place, raw.size(), escape);
+        yaml = join(split(yaml, raw), escape);
     return yaml;
 }
 

@@ -65,12 +65,8 @@ std::set<std::string> hashSignsInScalars(std::vector<std::string> lines) {
         for (size_t index = columns.size(); index-- > 0;)
             lines[line].insert(columns[index] + 1, concat(tagMark, tagOf(line, columns[index]), tagMark));
     }
-    const std::string scalars = outlineOf(join(lines, "\n")).scalars;
-    std::set<std::string> tags;
-    for (size_t start = 0, end = 0; (end = scalars.find(tagMark, start)) != std::string::npos;
-         start = end + tagMark.size())
-        tags.insert(scalars.substr(start, end - start));
-    return tags;
+    const std::vector<std::string> tags = split(outlineOf(join(lines, "\n")).scalars, tagMark);
+    return {tags.begin(), tags.end() - 1};
 }
 
 std::optional<size_t> lineFor(std::string key, const Outline& outline) {

@@ -47,8 +47,7 @@ void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
         return;
     counts.erase("");
     metadata["modelspec.trigger_phrase"] = join(triggers, ", ");
-    metadata["ss_tag_frequency"] =
-        nlohmann::json{{"triggers", counts}}.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    metadata["ss_tag_frequency"] = compactJson(nlohmann::json{{"triggers", counts}});
 }
 
 nlohmann::json lycorisArguments(const PartShapes& parts) {

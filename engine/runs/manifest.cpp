@@ -25,10 +25,6 @@ Error asDamage(const Error& error) {
     return {ErrorKind::Damage, "The checkpoint is damaged. " + error.problem(), damageRemedy};
 }
 
-std::string compact(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 // Of the values, so that spacing and the order of keys do not count.
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
@@ -181,7 +177,7 @@ RecipeDraft Manifest::draft() const {
 
 void writeManifest(const fs::path& checkpoint, const Manifest& manifest) {
     Json json = toJson(manifest);
-    json["checksum"] = checksumOf(nlohmann::json::parse(compact(json)));
+    json["checksum"] = checksumOf(nlohmann::json::parse(compactJson(json)));
     writeJson(checkpoint / manifestName, json);
 }
 

@@ -1,5 +1,7 @@
 #include "runs/metrics_line.h"
 
+#include "core/text.h"
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -55,7 +57,7 @@ std::string formatLine(const StepMetrics& metrics) {
                                       {"update_ratio", rounded(group.updateRatio)}};
     for (const ExampleMetrics& example : metrics.examples)
         line["examples"].push_back({example.picture, rounded(example.timestep), rounded(example.error)});
-    return line.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return compactJson(line);
 }
 
 std::optional<StepMetrics> parseLine(const std::string& text) {

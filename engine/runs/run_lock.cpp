@@ -32,7 +32,7 @@ std::string read(const File& file, Slot slot) {
 }
 
 void write(File& file, Slot slot, const json& value) {
-    std::string text = value.dump(-1, ' ', false, json::error_handler_t::replace);
+    std::string text = compactJson(value);
     if (text.size() > slot.bytes)
         throw badInput("That folder's path is too long to pass to the trainer.", "Choose one with a shorter path.");
     text.resize(slot.bytes, ' ');
@@ -158,7 +158,7 @@ void sendCommand(const RunFolder& run, const Holder& holder, const Command& comm
     if (const auto* errand = std::get_if<Errand>(&command)) {
         given.update({{"errand", errand->kind}, {"prompt", errand->prompt}});
         if (file.size() >= fileBytes) // Otherwise the trainer has just ended.
-            file.write(file.size(), given.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
+            file.write(file.size(), compactJson(given) + "\n");
         return;
     }
     if (const auto* answer = std::get_if<Answer>(&command))

@@ -10,7 +10,7 @@ namespace burnish {
 namespace {
 
 std::string asJson(const std::string& text) {
-    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return compactJson(nlohmann::json(text));
 }
 
 std::vector<RatePoint> sampleRates(const RateSchedule& schedule, const Recipe& recipe, int64_t first, int64_t next) {

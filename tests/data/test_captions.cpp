@@ -27,12 +27,6 @@ private Q_SLOTS:
 
 namespace {
 
-Dataset scanFiles(const Files& files, DataSource source = {}) {
-    const Scratch scratch;
-    source.path = resolvePath(writeFiles(scratch, files) / source.path);
-    return scanDataset({source});
-}
-
 std::string captionsFrom(const std::string& text, const DataSource& source = {}) {
     return join(scanFiles({{"a.png", png()}, {"a.txt", text}}, source).pictures.at(0).captions(), " / ");
 }

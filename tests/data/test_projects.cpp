@@ -22,12 +22,11 @@ private Q_SLOTS:
 
 namespace {
 
-std::string trainedOf(const std::vector<std::string>& names, DataSource source = {}) {
-    const Scratch scratch;
+std::string trainedOf(const std::vector<std::string>& names, const DataSource& source = {}) {
+    Files files;
     for (const std::string& name : names)
-        scratch.write(name, png());
-    source.path = resolvePath(scratch.path() / source.path);
-    return outlineOf(scanDataset({source}));
+        files.emplace_back(name, png());
+    return outlineOf(scanFiles(files, source));
 }
 
 } // namespace

@@ -41,8 +41,7 @@ private Q_SLOTS:
 namespace {
 
 std::string outline(const Files& files, const char* given = "") {
-    const Scratch scratch;
-    return outlineOf(scanDataset({{resolvePath(writeFiles(scratch, files) / given)}}));
+    return outlineOf(scanFiles(files, {given}));
 }
 
 // The same text as each editor and spreadsheet saves it.

@@ -42,6 +42,13 @@ inline fs::path writeFiles(const Scratch& scratch, const Files& files) {
     return scratch.path();
 }
 
+// The source's path starts from the folder that the files are written to.
+inline Dataset scanFiles(const Files& files, DataSource source = {}) {
+    const Scratch scratch;
+    source.path = resolvePath(writeFiles(scratch, files) / source.path);
+    return scanDataset({source});
+}
+
 // Of the kind that its extension says.
 inline fs::path writeArchive(const fs::path& path, const Files& files, const char* options = "") {
     const std::string before = std::setlocale(LC_CTYPE, nullptr);

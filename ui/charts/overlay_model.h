@@ -17,8 +17,8 @@ public:
     explicit OverlayModel(ChartBoard& board);
 
     void setRuns(const std::vector<RunSummary>& runs);
-    // Once the board has another run.
     void untickAll();
+    // Once the board has another run.
     void relist() { setRuns(std::vector(m_runs)); }
 
     int rowCount(const QModelIndex& parent = {}) const override;

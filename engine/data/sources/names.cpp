@@ -11,10 +11,6 @@
 namespace burnish {
 namespace {
 
-bool isAscii(std::string_view text) {
-    return std::ranges::all_of(text, [](char letter) { return static_cast<uint8_t>(letter) < 0x80; });
-}
-
 std::map<std::string, FileKind> kindsByExtension() {
     std::map<std::string, FileKind> kinds;
     const auto add = [&](FileKind kind, std::string_view extensions) {
@@ -57,7 +53,7 @@ std::string folded(std::string_view name) {
 }
 
 std::string nameAsUtf8(const std::string& bytes) {
-    if (isAscii(bytes) || isUtf8(bytes))
+    if (isUtf8(bytes))
         return bytes;
     return QByteArray::fromStdString(bytes).toPercentEncoding(" /()[],+&").toStdString();
 }

@@ -26,10 +26,6 @@ bool startsLikeAPicture(const DataFile& file) {
     }
 }
 
-bool hasCaption(const Candidate& candidate) {
-    return candidate.hasTextSidecar() || !candidate.picture.text.empty();
-}
-
 // Whatever it is called, as long as its columns leave no doubt.
 bool holdsCaptions(const DataFile& file, const std::string& column) {
     try {
@@ -113,7 +109,8 @@ private:
         const auto isNamedTable = [](const DataFile& file) {
             return kindByName(file.name) == FileKind::Table && isNamedAsMetadata(file.name);
         };
-        const bool lacksCaptions = !m_rules.isFormat1 && std::ranges::none_of(m_found.pictures, hasCaption) &&
+        const bool lacksCaptions = !m_rules.isFormat1 &&
+                                   std::ranges::none_of(m_found.pictures, &Candidate::hasCaption) &&
                                    std::ranges::none_of(untaken, isNamedTable);
         for (DataFile& file : untaken) {
             if (kindByName(file.name) != FileKind::Table)
@@ -133,7 +130,7 @@ private:
     void readTablesAbove() {
         for (const DataFile& file : m_rules.captionsAround)
             if (kindByName(file.name) == FileKind::Table && !m_found.pictures.empty() &&
-                std::ranges::none_of(m_found.pictures, hasCaption))
+                std::ranges::none_of(m_found.pictures, &Candidate::hasCaption))
                 applyTableAbove(m_found, file, m_rules);
     }
 

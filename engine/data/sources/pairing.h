@@ -12,6 +12,7 @@ struct Candidate {
 
     // A sidecar in JSON only stands in where no table has a caption.
     bool hasTextSidecar() const;
+    bool hasCaption() const { return hasTextSidecar() || !picture.text.empty(); }
 };
 
 struct Candidates {

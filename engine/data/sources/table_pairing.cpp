@@ -189,9 +189,9 @@ void applyTableAbove(Candidates& found, const DataFile& table, const PairingRule
 }
 
 void blameMissingCaptions(Candidates& found, std::string_view folder, const std::string& fault) {
-    for (auto& [picture, sidecar] : found.pictures)
-        if (picture.file.name.starts_with(folder) && picture.text.empty() && picture.captionFault.empty() &&
-            (!sidecar || extensionOf(sidecar->name) == ".json"))
+    for (Candidate& candidate : found.pictures)
+        if (DatasetPicture& picture = candidate.picture;
+            picture.file.name.starts_with(folder) && !candidate.hasCaption() && picture.captionFault.empty())
             picture.captionFault = fault;
 }
 
