@@ -156,7 +156,7 @@ void TestManual::tasksRunAsWritten() {
         if (entry.path().extension() == ".png")
             burnish.scratch.copy(entry.path(), "photos" / entry.path().filename());
 
-    for (const QString name : {"first-fine-tune", "your-pictures", "checkpoints", "files", "troubleshooting"}) {
+    for (const QString name : {"first-fine-tune", "your-images", "checkpoints", "files", "troubleshooting"}) {
         const QStringList commands = Page("docs/" + name + ".md").commandsToRun();
         QVERIFY2(!commands.isEmpty(), qPrintable(name + " has no commands"));
         for (const QString& command : commands) {
