@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/(no_)?studio.cpp$")
 add_library(burnish_commands OBJECT ${sources})
 compile_by_folder(burnish_commands)
 target_include_directories(burnish_commands PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(burnish_commands PUBLIC burnish_session Qt6::Core CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(burnish_commands PUBLIC burnish_engine Qt6::Core CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(BURNISH_WINDOW)
     add_executable(burnish studio.cpp)

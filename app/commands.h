@@ -2,9 +2,9 @@
 
 #include "compute/launch.h"
 #include "data/kanji.h"
+#include "interop/export.h"
 #include "recipe/draft.h"
-#include "runs/export.h"
-#include "session/derivation.h"
+#include "session/merge_job.h"
 #include "session/sampling.h"
 
 #include <string>
@@ -96,7 +96,7 @@ struct SweepArguments {
 };
 
 struct DeriveArguments {
-    DerivationRequest request;
+    MergeRequest request;
     bool json = false;
 };
 

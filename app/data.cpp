@@ -17,7 +17,7 @@ namespace {
 
 RecipeDraft draftFrom(const DataArguments& arguments) {
     if (std::ranges::count(arguments.paths, "") > 0)
-        throw badInput("PATH is empty.", "Name a folder, a picture, an archive, a table or a recipe.");
+        throw badInput("PATH is empty.", "Name a folder, an image, an archive, a table or a recipe.");
     RecipeDraft draft;
     if (arguments.paths.size() == 1 && isRecipeFile(arguments.paths.front()))
         draft.addFile(arguments.paths.front());
@@ -32,28 +32,28 @@ RecipeDraft draftFrom(const DataArguments& arguments) {
     return draft;
 }
 
-Json toJson(const DatasetPicture& picture, const ResolvedRecipe& setup, const Buckets& buckets) {
-    const Crop crop = cropOf(picture, buckets);
-    const std::vector<std::string> captions = picture.captions();
-    return {{"path", reportedName(picture, setup.recipe)},
+Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Buckets& buckets) {
+    const Crop crop = cropOf(image, buckets);
+    const std::vector<std::string> captions = image.captions();
+    return {{"path", reportedName(image, setup.recipe)},
             {"caption", captions.front()},
-            {"width", picture.facts.size.width},
-            {"height", picture.facts.size.height},
+            {"width", image.facts.size.width},
+            {"height", image.facts.size.height},
             {"bucket", {crop.scaled.width, crop.scaled.height}},
-            {"repeats", picture.treatment.repeats},
+            {"repeats", image.treatment.repeats},
             {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
             {"tokens", setup.tokens.count(captions.front())},
             {"captions", captions},
-            {"prior", picture.treatment.isClass},
-            {"masked", !picture.maskHash.empty()}};
+            {"prior", image.treatment.isClass},
+            {"masked", !image.maskHash.empty()}};
 }
 
 Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
     const Buckets buckets(setup.recipe);
-    Json pictures = Json::array();
+    Json images = Json::array();
     Json heldOut = Json::array();
-    for (const DatasetPicture& picture : dataset.pictures)
-        (picture.heldOut ? heldOut : pictures).push_back(toJson(picture, setup, buckets));
+    for (const DatasetImage& image : dataset.images)
+        (image.heldOut ? heldOut : images).push_back(toJson(image, setup, buckets));
     Json problems = Json::array();
     for (const Problem& problem : dataset.findings.problems)
         problems.push_back({{"path", problem.name}, {"message", problem.message}});
@@ -64,21 +64,20 @@ Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
                 {"skipped", {{"litter", dataset.findings.litter}, {"other", dataset.findings.otherFiles}}},
                 {"resolution", settled(setup.recipe.resolution)},
                 {"steps", plannedSteps(setup.recipe, dataset.itemsPerEpoch())}};
-    report["pictures"] = std::move(pictures); // Last, since an ordered object copies its members as it grows.
+    report["pictures"] = std::move(images); // Last, since an ordered object copies its members as it grows.
     return report;
 }
 
-void printPictures(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
+void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
     const auto sides = [](Size size) { return concat(size.width, "x", size.height); };
-    Table pictures{{"Picture", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
-    for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back(
-            {reportedName(picture, setup.recipe), sides(picture.facts.size), sides(buckets.of(picture.facts.size)),
-             picture.heldOut ? "held out"
-                             : concat(picture.treatment.repeats, picture.treatment.isClass ? " (class)" : ""),
-             toText(setup.tokens.count(picture.caption())), join(picture.captions(), " | ")});
-    printTable(pictures);
-    Table counts{{}, {"Bucket", "Pictures"}};
+    Table images{{"Image", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
+    for (const DatasetImage& image : dataset.images)
+        images.push_back(
+            {reportedName(image, setup.recipe), sides(image.facts.size), sides(buckets.of(image.facts.size)),
+             image.heldOut ? "held out" : concat(image.treatment.repeats, image.treatment.isClass ? " (class)" : ""),
+             toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
+    printTable(images);
+    Table counts{{}, {"Bucket", "Images"}};
     for (const auto& [bucket, count] : countByBucket(dataset, buckets))
         counts.push_back({sides(bucket), toText(count)});
     printTable(counts);
@@ -87,39 +86,39 @@ void printPictures(const Dataset& dataset, const ResolvedRecipe& setup, const Bu
 void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& buckets) {
     std::cout << '\n';
     const auto mention = [&](const char* trait, const auto& hasIt) {
-        const auto first = std::ranges::find_if(dataset.pictures, hasIt);
-        if (first != dataset.pictures.end())
-            std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.pictures, hasIt), "picture"),
+        const auto first = std::ranges::find_if(dataset.images, hasIt);
+        if (first != dataset.images.end())
+            std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.images, hasIt), "image"),
                                 ", such as ", reportedName(*first, recipe), ".\n");
     };
-    mention("Masked", [](const DatasetPicture& each) { return !each.maskHash.empty(); });
-    mention("No caption", [](const DatasetPicture& each) { return !each.hasCaption(); });
-    mention("Too small", [&](const DatasetPicture& each) { return isTooSmall(each.facts.size, buckets); });
-    mention("Heavily cropped", [&](const DatasetPicture& each) { return isHeavilyCropped(each.facts.size, buckets); });
+    mention("Masked", [](const DatasetImage& each) { return !each.maskHash.empty(); });
+    mention("No caption", [](const DatasetImage& each) { return !each.hasCaption(); });
+    mention("Too small", [&](const DatasetImage& each) { return isTooSmall(each.facts.size, buckets); });
+    mention("Heavily cropped", [&](const DatasetImage& each) { return isHeavilyCropped(each.facts.size, buckets); });
     if (const auto groups = nearDuplicates(dataset); !groups.empty())
         std::cout << concat("Near-duplicates: ", counted(std::ssize(groups), "group"), ", such as ",
-                            reportedName(dataset.pictures[groups[0][0]], recipe), " and ",
-                            reportedName(dataset.pictures[groups[0][1]], recipe), ".\n");
+                            reportedName(dataset.images[groups[0][0]], recipe), " and ",
+                            reportedName(dataset.images[groups[0][1]], recipe), ".\n");
     if (const std::string skipped = describeSkipped(dataset.findings); !skipped.empty())
         std::cout << skipped << '\n';
     for (const std::string& note : dataset.findings.notes)
         std::cout << "Note: " << note << '\n';
     for (const Problem& problem : dataset.findings.problems)
         std::cout << "Problem: " << problem.message << '\n';
-    std::cout << concat(counted(std::ssize(dataset.pictures), "picture"), " at ", settled(recipe.resolution),
+    std::cout << concat(counted(std::ssize(dataset.images), "image"), " at ", settled(recipe.resolution),
                         " px for the model ", recipe.model.base, ", and ",
                         counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
                         describePlan(recipe, dataset.itemsPerEpoch(),
-                                     std::ssize(dataset.pictures) - dataset.heldOutCount() - dataset.classCount()),
+                                     std::ssize(dataset.images) - dataset.heldOutCount() - dataset.classCount()),
                         "\n");
 }
 
 Dataset scan(const Recipe& recipe, const fs::path& dump) {
     if (recipe.data.empty())
-        throw badInput("The recipe has no pictures.", "Give a folder under `data`.");
+        throw badInput("The recipe has no images.", "Give a folder under `data`.");
     Terminal terminal;
     Dataset dataset = scanAndDump(recipe, dump, [&](int64_t done, int64_t total) {
-        terminal.show(StageReached{"Checking pictures", done, total});
+        terminal.show(StageReached{"Checking images", done, total});
     });
     if (const std::optional<Error> refusal = dataset.refusal())
         dataset.findings.notes.push_back("No run can start. " + refusal->withRemedy());
@@ -139,7 +138,7 @@ int runData(const DataArguments& arguments) {
         printJson(toJson(dataset, setup));
     } else {
         const Buckets buckets(setup.recipe);
-        printPictures(dataset, setup, buckets);
+        printImages(dataset, setup, buckets);
         printSummary(dataset, setup.recipe, buckets);
     }
     return 0;

@@ -22,7 +22,7 @@ int runExample(const KanjiRequest& request) {
         });
         const int64_t count = drawKanji(request, std::bind_front(onProgress, "Drawing kanji"));
         undo.dismiss();
-        return concat("Drew ", counted(count, "picture"), " of ", request.resolution, " px in ", folder,
+        return concat("Drew ", counted(count, "image"), " of ", request.resolution, " px in ", folder,
                       ", with their captions. CREDITS.md there says how they may be shared.");
     });
 }

@@ -59,8 +59,8 @@ Json toJson(const RunStarted& run, const RunReview& review) {
         json["scores"].push_back(
             {{"step", step}, {"psnr", mean.psnr}, {"ssim", mean.ssim}, {"lpips", mean.lpips.value_or(NAN)}});
     }
-    for (const auto& [picture, ratio] : review.hardest(hardestListed))
-        json["hardest"].push_back({{"path", picture->file.path}, {"caption", picture->caption()}, {"ratio", ratio}});
+    for (const auto& [image, ratio] : review.hardest(hardestListed))
+        json["hardest"].push_back({{"path", image->file.path}, {"caption", image->caption()}, {"ratio", ratio}});
     return json;
 }
 
@@ -83,9 +83,9 @@ void printReport(const RunStarted& run, const RunReview& review) {
         scores.push_back({toText(step), describe(meanOf(round))});
     printSection(scores);
 
-    Table hardest{{"Hardest pictures", "Loss", "Caption"}};
-    for (const auto& [picture, ratio] : review.hardest(hardestListed))
-        hardest.push_back({picture->file.path, describeHardness(ratio), picture->caption()});
+    Table hardest{{"Hardest images", "Loss", "Caption"}};
+    for (const auto& [image, ratio] : review.hardest(hardestListed))
+        hardest.push_back({image->file.path, describeHardness(ratio), image->caption()});
     printSection(hardest);
 }
 

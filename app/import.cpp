@@ -21,11 +21,11 @@ int writeRecipe(const ImportArguments& arguments) {
     if (!arguments.averages.empty())
         throw badInput("--ema goes with a checkpoint, and not with a config.", "Leave it out.");
     if (std::ranges::count(arguments.data, "") > 0)
-        throw badInput("--data is empty.", "Name the pictures to train on.");
+        throw badInput("--data is empty.", "Name the images to train on.");
     return runWithProgress([&](const Notify&, const StageProgress& onProgress) {
         const ImportedConfig imported = importConfigWithData(
             {arguments.source, arguments.model, {arguments.data.begin(), arguments.data.end()}, arguments.assignments},
-            [&](int64_t done, int64_t total) { onProgress("Counting the pictures", done, total); });
+            [&](int64_t done, int64_t total) { onProgress("Counting the images", done, total); });
         createFolder(out.parent_path());
         writeDurably(out, imported.yaml);
         return concat(imported.report, "\n\nTo train: burnish train ", arguments.out);
@@ -51,7 +51,7 @@ int runImport(const ImportArguments& arguments) {
         request.draft.addAssignment(assignment);
     return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         return concat(importRun(request, notify, onProgress), "\nTo train on: burnish resume ", arguments.out,
-                      arguments.data.empty() ? " --data PICTURES" : "");
+                      arguments.data.empty() ? " --data IMAGES" : "");
     });
 }
 

@@ -38,7 +38,7 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", concat("Burnish ", version()));
     app.require_subcommand(0, 1);
     std::vector<std::string> paths;
-    CLI::Option* pathsOption = app.add_option("PATH", paths, "Pictures, a model, a recipe or a run to open");
+    CLI::Option* pathsOption = app.add_option("PATH", paths, "Images, a model, a recipe or a run to open");
     const Performers commands = describeCommands(app, pathsOption);
     try {
         app.parse(argc, argv);

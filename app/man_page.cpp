@@ -17,8 +17,8 @@ burnish \- fine-tune diffusion models
 .I COMMAND
 .RI [ OPTION ...]
 .SH DESCRIPTION
-Burnish fine-tunes Stable Diffusion and FLUX on folders of pictures.
-With no command it opens the studio, and in that the pictures, model, recipe or run at each
+Burnish fine-tunes Stable Diffusion and FLUX on folders of images.
+With no command it opens the studio, and in that the images, model, recipe or run at each
 .IR PATH .
 The commands need no display.
 Progress and messages go to standard error.
@@ -36,11 +36,11 @@ The studio's runs and its queue (default: ~/.local/share/burnish).
 Its preferences (default: ~/.config/burnish).
 .TP
 .I $XDG_CACHE_HOME/burnish
-Encoded pictures and the CUDA libraries (default: ~/.cache/burnish).
+Encoded images and the CUDA libraries (default: ~/.cache/burnish).
 .SH EXAMPLES
 .EX
-burnish example kanji pictures
-burnish train \-\-data pictures \-\-out kanji
+burnish example kanji images
+burnish train \-\-data images \-\-out kanji
 burnish sample \-\-checkpoint kanji \-\-prompt night \-\-out night.png
 .EE
 .SH SEE ALSO

@@ -43,7 +43,7 @@ void addRecipeOptions(CLI::App& command, TrainArguments& arguments) {
     command.add_option("RECIPE", arguments.source,
                        "A YAML recipe, or the preset `kanji-sd14` or `kanji-flux`; the options below override it");
     command.add_option("--model", arguments.model, modelHelp);
-    command.add_option("--data", arguments.data, "A folder, picture, archive, table or kohya config; may be repeated")
+    command.add_option("--data", arguments.data, "A folder, image, archive, table or kohya config; may be repeated")
         ->allow_extra_args(false);
 }
 
@@ -76,7 +76,7 @@ CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
     command->add_option("RUN", arguments.source, "A run for its newest whole checkpoint, or a checkpoint")->required();
     command->add_option("--out", arguments.out, "A new or empty folder for a fork (default: beside the run)");
     command->add_option("--model", arguments.model, "The base model's new place, if it has moved");
-    command->add_option("--data", arguments.data, "The pictures' new place; once for each item of `data`")
+    command->add_option("--data", arguments.data, "The images' new place; once for each item of `data`")
         ->allow_extra_args(false);
     command->add_flag("--weights-only", arguments.weightsOnly, "Start a new run, at step 0, from these weights");
     addTrainingOptions(*command, arguments);
@@ -93,12 +93,12 @@ CLI::App* describeWorker(CLI::App& app, WorkerArguments& arguments) {
 
 CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
     CLI::App* command = app.add_subcommand("data", "Check a dataset, and show what the model would be given");
-    command->add_option("PATH", arguments.paths, "Folders, pictures, archives, tables or kohya configs, or one recipe")
+    command->add_option("PATH", arguments.paths, "Folders, images, archives, tables or kohya configs, or one recipe")
         ->required();
     command->add_option("--model", arguments.model, concat(modelHelp, ", for its resolution and its tokens"));
     command->add_option("--resolution", arguments.resolution, "In pixels (default: the model's)")->type_name("N");
     addSetOption(*command, arguments.assignments);
-    command->add_option("--dump", arguments.dump, "Write each picture into this folder, as the model gets it");
+    command->add_option("--dump", arguments.dump, "Write each image into this folder, as the model gets it");
     command->add_flag("--json", arguments.json, jsonHelp);
     return command;
 }
@@ -113,7 +113,7 @@ CLI::App* describeCheckpoints(CLI::App& app, CheckpointsArguments& arguments) {
 }
 
 CLI::App* describeHealth(CLI::App& app, HealthArguments& arguments) {
-    CLI::App* command = app.add_subcommand("health", "Say how a run is going, and which pictures it finds hardest");
+    CLI::App* command = app.add_subcommand("health", "Say how a run is going, and which images it finds hardest");
     command->add_option("RUN", arguments.run, "A run's folder")->required();
     command->add_flag("--json", arguments.json, jsonHelp);
     return command;
@@ -150,7 +150,7 @@ CLI::App* describeDiff(CLI::App& app, DiffArguments& arguments) {
 }
 
 CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
-    CLI::App* command = app.add_subcommand("sample", "Draw a picture from a model or a checkpoint");
+    CLI::App* command = app.add_subcommand("sample", "Draw an image from a model or a checkpoint");
     command->add_option("--model", request.model, concat(modelHelp, " (default: the checkpoint's, else the starter)"));
     command->add_option("--checkpoint", request.checkpoint, "A checkpoint, or a run for its newest one");
     command->add_option("--lora", request.lora, "A LoRA of kohya, PEFT or diffusers, or other fine-tuned weights");
@@ -204,7 +204,7 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
     command->add_option("--ema", arguments.averages, "A second file, with the EMA weights")->type_name("FILE");
     command->add_flag("--trust-order", arguments.trustsOrder,
                       "Tie unnamed moments to the weights by their order alone");
-    command->add_option("--data", arguments.data, "The pictures to train on later; may be repeated")
+    command->add_option("--data", arguments.data, "The images to train on later; may be repeated")
         ->allow_extra_args(false);
     addSetOption(*command, arguments.assignments);
     return command;
@@ -220,20 +220,20 @@ CLI::App* describeSweep(CLI::App& app, SweepArguments& arguments) {
     return command;
 }
 
-template <Derivation kind>
+template <MergeOp kind>
 CLI::App* describeDerive(CLI::App& app, DeriveArguments& arguments) {
-    static const std::map<Derivation, std::array<const char*, 3>> words{
-        {Derivation::Average,
+    static const std::map<MergeOp, std::array<const char*, 3>> words{
+        {MergeOp::Average,
          {"average", "Average checkpoints; a run alone stands for all of its own",
           "Of a LoRA (default: the sources' highest)"}},
-        {Derivation::Merge,
+        {MergeOp::Merge,
          {"merge", "Add adapters together, each by a weight",
           "At most (default: the sum of theirs, which loses nothing)"}},
-        {Derivation::Resize, {"resize", "Lower an adapter's rank", "The new rank"}},
-        {Derivation::Extract, {"extract", "Make a LoRA from a full fine-tune", "The LoRA's rank"}}};
+        {MergeOp::Resize, {"resize", "Lower an adapter's rank", "The new rank"}},
+        {MergeOp::Extract, {"extract", "Make a LoRA from a full fine-tune", "The LoRA's rank"}}};
     const auto& [name, summary, rankHelp] = words.at(kind);
-    const bool takesSeveral = kind == Derivation::Average || kind == Derivation::Merge;
-    DerivationRequest& request = arguments.request;
+    const bool takesSeveral = kind == MergeOp::Average || kind == MergeOp::Merge;
+    MergeRequest& request = arguments.request;
     request.kind = kind;
 
     CLI::App* command = app.add_subcommand(name, summary);
@@ -249,7 +249,7 @@ CLI::App* describeDerive(CLI::App& app, DeriveArguments& arguments) {
         command->add_option("--weights", request.weights, "One for each source, as in 1,0.5")
             ->delimiter(',')
             ->allow_extra_args(false);
-    if (kind == Derivation::Average)
+    if (kind == MergeOp::Average)
         command->add_option("--last", request.last, "Take this many of a run's newest checkpoints")
             ->check(CLI::Range(int64_t{1}, maxSteps));
     command->add_flag("--ema", request.averaged, "Take the moving average, and not the live weights");
@@ -305,10 +305,10 @@ Performers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describeDiff, runDiff);
     add(describeExport, runExport);
     add(describeImport, runImport);
-    add(describeDerive<Derivation::Average>, runDerive);
-    add(describeDerive<Derivation::Merge>, runDerive);
-    add(describeDerive<Derivation::Resize>, runDerive);
-    add(describeDerive<Derivation::Extract>, runDerive);
+    add(describeDerive<MergeOp::Average>, runDerive);
+    add(describeDerive<MergeOp::Merge>, runDerive);
+    add(describeDerive<MergeOp::Resize>, runDerive);
+    add(describeDerive<MergeOp::Extract>, runDerive);
     add(describeSweep, runSweep);
     add(describeExample, runExample);
     add(describeDoctor, runDoctor);

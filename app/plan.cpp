@@ -17,8 +17,8 @@ namespace {
 // What the Set up page shows.
 struct Outlook {
     ModelPlan model;
-    std::optional<LengthPlan> length; // Only with the pictures.
-    int64_t pictures = 0;
+    std::optional<LengthPlan> length; // Only with the images.
+    int64_t images = 0;
     RunForecast forecast;
     uint64_t downloadBytes = 0;
     uint64_t freeDiskBytes = freeBytesFor(resolvePath("."));
@@ -37,21 +37,21 @@ uint64_t cardBytesOf(const std::string& size) {
     return *bytes;
 }
 
-void addPictures(Outlook& outlook, const Notify& notify, const StageProgress& onProgress) {
+void addImages(Outlook& outlook, const Notify& notify, const StageProgress& onProgress) {
     const Recipe& recipe = outlook.recipe();
     if (recipe.data.empty()) {
         if (recipe.epochs > 0)
-            throw badInput("The run's length is in `epochs`, so it depends on the pictures.",
+            throw badInput("The run's length is in `epochs`, so it depends on the images.",
                            "Give them with --data, or set `steps`.");
         return;
     }
     Dataset dataset =
-        scanAndDump(recipe, {}, [&](int64_t done, int64_t total) { onProgress("Checking pictures", done, total); });
+        scanAndDump(recipe, {}, [&](int64_t done, int64_t total) { onProgress("Checking images", done, total); });
     for (const Problem& problem : dataset.findings.problems)
         notify(problem.message);
     dataset.dropLeftOut();
     outlook.length = planLength(recipe, dataset);
-    outlook.pictures = std::ssize(dataset.pictures) - dataset.classCount();
+    outlook.images = std::ssize(dataset.images) - dataset.classCount();
 }
 
 Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
@@ -66,7 +66,7 @@ Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const St
         Outlook outlook{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
         if (outlook.model.problem)
             throw Error(*outlook.model.problem);
-        addPictures(outlook, notify, onProgress);
+        addImages(outlook, notify, onProgress);
         outlook.forecast =
             cardBytes > 0 ? forecastOnCard(draft, cardBytes) : forecastRun(draft, arguments.training.device);
         return outlook;
@@ -102,7 +102,7 @@ Table figuresOf(const Outlook& outlook) {
         {"Steps",
          concat(outlook.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ", recipe.batchSize)}};
     if (outlook.length)
-        rows.push_back({"Pictures", describePlan(recipe, outlook.length->itemsPerEpoch, outlook.pictures)});
+        rows.push_back({"Images", describePlan(recipe, outlook.length->itemsPerEpoch, outlook.images)});
     if (outlook.downloadBytes > 0)
         rows.push_back({"Download", formatBytes(outlook.downloadBytes)});
     if (forecast.refusal)
@@ -116,7 +116,7 @@ Table figuresOf(const Outlook& outlook) {
             {"Export", concat(formatBytes(outlook.model.exportBytes), " for each checkpoint, for ComfyUI and A1111")});
     rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
                                      " available on ", forecast.devices, ", for ",
-                                     counted(forecast.microBatch, "picture"), " at a time")});
+                                     counted(forecast.microBatch, "image"), " at a time")});
     if (forecast.hostBytes > 0)
         rows.push_back({"RAM", formatBytes(forecast.hostBytes) + " for offloaded blocks"});
     if (const std::optional<double> seconds = forecast.stepSeconds)
@@ -137,7 +137,7 @@ void printOutlook(const Outlook& outlook, bool isForStatedCard) {
     std::cout << '\n';
     const std::string disk =
         describeDiskShortage(outlook.model, outlook.steps(), outlook.itemsPerEpoch(), outlook.freeDiskBytes);
-    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.arithmetic, disk})
+    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.numerics, disk})
         if (!sentence.empty())
             std::cout << sentence << '\n';
 }

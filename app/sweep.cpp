@@ -3,7 +3,7 @@
 #include "app/output.h"
 #include "app/progress.h"
 #include "core/text.h"
-#include "session/rate_sweep.h"
+#include "session/lr_sweep.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +12,7 @@
 namespace burnish {
 namespace {
 
-void printAsJson(const RateSweep& sweep) {
+void printAsJson(const LrSweep& sweep) {
     Json report{{"suggestion", nullptr},
                 {"groups", sweep.groupRates},
                 {"first_val_loss", sweep.firstLoss},
@@ -25,7 +25,7 @@ void printAsJson(const RateSweep& sweep) {
 }
 
 // The bars run from the lowest loss to a little over the first.
-void printCurve(const RateSweep& sweep) {
+void printCurve(const LrSweep& sweep) {
     double lowest = 0.999 * sweep.firstLoss;
     for (const auto& [rate, loss] : sweep.points)
         lowest = std::min(lowest, loss);
@@ -45,7 +45,7 @@ void printCurve(const RateSweep& sweep) {
 } // namespace
 
 int runSweep(const SweepArguments& arguments) {
-    RateSweep sweep;
+    LrSweep sweep;
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         sweep =
             sweepRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify, onProgress);

@@ -90,7 +90,7 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
     if (isFolder(arguments.source))
         throw badInput(arguments.source + " is a folder, not a recipe.",
                        isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
-                                               : "Give a folder of pictures with --data.");
+                                               : "Give a folder of images with --data.");
     if (isWeightsFileName(arguments.source))
         throw badInput(arguments.source + " holds weights, not a recipe.", "Give a model with --model.");
     if (!arguments.source.empty() && isTrainingConfig(arguments.source))

@@ -1,4 +1,4 @@
-#include "train/worker.h"
+#include "train/workers/worker.h"
 
 #include "app/commands.h"
 #include "app/terminal.h"

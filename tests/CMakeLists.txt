@@ -5,7 +5,7 @@ add_library(test_options INTERFACE)
 target_include_directories(test_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}/moc")
 target_compile_definitions(test_options INTERFACE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_options INTERFACE -O0) # The time goes in the libraries, and this halves the build.
-target_link_libraries(test_options INTERFACE burnish_session Qt6::Test nlohmann_json::nlohmann_json PkgConfig::archive)
+target_link_libraries(test_options INTERFACE burnish_engine Qt6::Test nlohmann_json::nlohmann_json PkgConfig::archive)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/moc")
 
 # test_kind(KIND HEADERS precompiled... LINKS libraries...): what the engine's tests share, or the window's.
@@ -64,7 +64,7 @@ add_dependencies(models_tests burnish)
 add_dependencies(train_tests burnish)
 
 add_executable(bench_step benchmarks/bench_step.cpp)
-target_link_libraries(bench_step PRIVATE burnish_session engine_options LibTorch::cpu)
+target_link_libraries(bench_step PRIVATE burnish_engine engine_options LibTorch::cpu)
 target_precompile_headers(bench_step REUSE_FROM tensor_headers)
 
 if(BURNISH_WINDOW)
@@ -89,7 +89,7 @@ foreach(name fuzz_npy fuzz_pickle fuzz_safetensors)
     else()
         add_library(${name} OBJECT fuzz/${name}.cpp)
     endif()
-    target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-    target_link_libraries(${name} PRIVATE burnish_formats engine_options LibTorch::cpu)
+    target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/engine")
+    target_link_libraries(${name} PRIVATE burnish_core burnish_formats engine_options LibTorch::cpu)
     target_precompile_headers(${name} REUSE_FROM tensor_headers)
 endforeach()

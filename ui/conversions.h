@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/files.h"
-#include "core/picture.h"
+#include "core/image.h"
 
 #include <QFile>
 #include <QImage>
@@ -23,10 +23,9 @@ inline QString toSentence(const std::string& message) {
     return toQt(message).replace(quoted, "“\\1”");
 }
 
-inline QImage toQt(const Picture& picture) {
-    const auto width = static_cast<int>(picture.size.width);
-    const QImage view(picture.rgb.data(), width, static_cast<int>(picture.size.height), 3L * width,
-                      QImage::Format_RGB888);
+inline QImage toQt(const Image& image) {
+    const auto width = static_cast<int>(image.size.width);
+    const QImage view(image.rgb.data(), width, static_cast<int>(image.size.height), 3L * width, QImage::Format_RGB888);
     return view.convertToFormat(QImage::Format_RGB32);
 }
 

@@ -40,8 +40,8 @@ void Menus::addFileMenu() {
     const auto open = [this](const fs::path& path) { m_workspace->open({path}); };
     QMenu* file = addMenu(tr("&File"));
     file->addActions({commands.newRecipe, commands.openRecipe});
-    file->addAction(tr("Open &pictures…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
-                    [=, this] { askForFolder(m_window, tr("Choose a folder of pictures"), open); });
+    file->addAction(tr("Open &images…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
+                    [=, this] { askForFolder(m_window, tr("Choose a folder of images"), open); });
     file->addAction(tr("Open r&un…"), this,
                     [=, this] { askForFolder(m_window, tr("Choose the folder of a run"), open); });
     QMenu* recent = file->addMenu(tr("Open &recent"));
@@ -135,10 +135,10 @@ void Menus::showKeys() {
         {tr("Ctrl+Tab"), tr("The next view of the Train page")},
         {tr("Ctrl+F"), tr("Search the settings, on the Set up page")},
         {tr("Left, Right"), tr("Move a chart's cursor; with Shift, pan")},
-        {tr("+, −, 0"), tr("Zoom a chart or a picture in, out, and back")},
+        {tr("+, −, 0"), tr("Zoom a chart or an image in, out, and back")},
         {tr("Space"), tr("Measure from the cursor, or stop measuring")},
         {tr("Page Up, Page Down"), tr("The previous or the next mark; Return opens it")},
-        {tr("Arrows"), tr("Through a grid of pictures")},
+        {tr("Arrows"), tr("Through a grid of images")},
         {tr("F2, Return"), tr("Edit a caption, and save it")},
     };
     auto* form = new QFormLayout;

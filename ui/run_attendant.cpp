@@ -16,7 +16,7 @@ RunAttendant::RunAttendant(QWidget& window, RunController& controller, ErrorBann
                            fs::path program)
     : m_window(&window), m_controller(&controller), m_errors(&errors), m_questions(&questions),
       m_program(std::move(program)) {
-    connect(&controller, &RunController::happened, this, &RunAttendant::attend);
+    connect(&controller, &RunController::happened, this, &RunAttendant::handleEvent);
     connect(&controller, &RunController::stateChanged, this, &RunAttendant::closeIfAsked);
     connect(&controller, &RunController::stateChanged, &questions, [&questions](RunState state) {
         if (state != RunState::Waiting)
@@ -75,7 +75,7 @@ void RunAttendant::resumeWithChanges(const fs::path& from) {
                     });
 }
 
-void RunAttendant::attend(const Event& event) {
+void RunAttendant::handleEvent(const Event& event) {
     if (const auto* changes = std::get_if<ChangesFound>(&event))
         review(*changes);
     else if (const auto* unsaved = std::get_if<SaveFailed>(&event))

@@ -34,7 +34,7 @@ public:
 private:
     enum class Closing : std::uint8_t { No, AfterStop, AfterHandOver, WhateverHappens };
 
-    void attend(const Event& event);
+    void handleEvent(const Event& event);
     void review(const ChangesFound& changes);
     void rescue(const SaveFailed& failed);
     void askToGiveUp(Closing closing);

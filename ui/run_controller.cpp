@@ -59,9 +59,9 @@ void RunController::stop() {
         setState(RunState::Stopping);
 }
 
-void RunController::ask(const Errand& errand) {
+void RunController::ask(const TrainerCommand& trainerCommand) {
     if (takesErrands())
-        m_session->ask(errand);
+        m_session->ask(trainerCommand);
 }
 
 void RunController::answer(const Answer& answer) {

@@ -48,7 +48,7 @@ public:
     void follow(const fs::path& run);
     void togglePause();
     void stop();
-    void ask(const Errand& errand);
+    void ask(const TrainerCommand& trainerCommand);
     void answer(const Answer& answer);
 
 signals:

@@ -79,7 +79,7 @@ void RunSetup::openModelAndData(const OpenedPaths& paths, Datasets datasets) {
     if (paths.data.empty())
         return;
     const std::vector<DataSource> present =
-        m_dataProblem && m_data.pictures().empty() ? m_goodData : m_choices.recipe().data;
+        m_dataProblem && m_data.images().empty() ? m_goodData : m_choices.recipe().data;
     std::set<fs::path> fresh(paths.data.begin(), paths.data.end());
     std::vector<DataSource> sources;
     for (const DataSource& source : present) // One that is chosen again keeps its settings.
@@ -305,7 +305,7 @@ void RunSetup::adopt(const ModelPlan& plan) {
     emit changed();
 }
 
-// Pictures are shown in the buckets of the last recipe that was resolved, so there must have been one.
+// Images are shown in the buckets of the last recipe that was resolved, so there must have been one.
 void RunSetup::scanIfChanged() {
     const std::vector<DataSource>& sources = m_choices.recipe().data;
     if (!m_hasResolved || sources == m_scanned || std::ranges::count(sources, fs::path(), &DataSource::path) > 0)
@@ -339,7 +339,7 @@ void RunSetup::refuseModel(const Error& error) {
     }
     if (reports && !awaitsASetting)
         emit failed(error);
-    else if (reports && good) // It has just been chosen. Pictures that are dropped later stay in view.
+    else if (reports && good) // It has just been chosen. Images that are dropped later stay in view.
         emit settingsWanted();
 }
 
@@ -354,13 +354,13 @@ void RunSetup::refuseData(const Error& error) {
 }
 
 bool RunSetup::addsNoImage() const {
-    return std::ranges::none_of(m_data.pictures(),
-                                [&](const DatasetPicture& picture) { return picture.source >= m_firstAdded; });
+    return std::ranges::none_of(m_data.images(),
+                                [&](const DatasetImage& image) { return image.source >= m_firstAdded; });
 }
 
 // What the Data page leaves out becomes part of the recipe.
 void RunSetup::takeData() {
-    if (m_data.isScanning() || m_data.pictures().empty())
+    if (m_data.isScanning() || m_data.images().empty())
         return;
     if (m_firstAdded > 0 && m_firstAdded < m_scanned.size()) {
         const fs::path added = m_scanned[m_firstAdded].path;
@@ -383,7 +383,7 @@ void RunSetup::takeData() {
 
 void RunSetup::measure() {
     m_length.reset();
-    if (m_data.isScanning() || m_data.pictures().empty())
+    if (m_data.isScanning() || m_data.images().empty())
         return;
     m_dataProblem = m_data.dataset().refusal();
     try {

@@ -42,13 +42,13 @@ public:
     Snapshot snapshot() const;
     // A model or a dataset that has gone meanwhile stays chosen, since its drive may only be unplugged.
     void restore(const Snapshot& snapshot);
-    // A recipe replaces all earlier choices. A model or pictures that fail give way to the last that worked.
+    // A recipe replaces all earlier choices. A model or images that fail give way to the last that worked.
     void open(const OpenedPaths& paths, Datasets datasets = Datasets::Add);
     void removeDatasets(size_t first, size_t count);
     void clear();
     void save(const fs::path& file);
     void setModel(const std::string& model);
-    // Gives up the pictures being scanned, for the last that worked.
+    // Gives up the images being scanned, for the last that worked.
     void dropData();
 
     // Text that is refused puts the key back to `before`, since what was valid while it was typed was never meant.

@@ -18,7 +18,7 @@ Workspace::Workspace(Places where) : places(std::move(where)) {
     connect(&library, &RunLibrary::listed, this, &Workspace::watchOthers);
     connect(&m_lookAgain, &QTimer::timeout, &library, &RunLibrary::refresh);
     connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
-    connect(&controller, &RunController::happened, this, &Workspace::attend);
+    connect(&controller, &RunController::happened, this, &Workspace::handleEvent);
     connect(&controller, &RunController::stateChanged, this, &Workspace::tellBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::tellBusy);
 
@@ -66,8 +66,8 @@ void Workspace::connectCommands() {
     on(commands.start, [this] { start(); });
     on(commands.pause, [this] { controller.togglePause(); });
     on(commands.stop, [this] { controller.stop(); });
-    on(commands.sampleNow, [this] { controller.ask({Errand::Kind::Sample}); });
-    on(commands.saveNow, [this] { controller.ask({Errand::Kind::Save}); });
+    on(commands.sampleNow, [this] { controller.ask({TrainerCommand::Kind::Sample}); });
+    on(commands.saveNow, [this] { controller.ask({TrainerCommand::Kind::Save}); });
     on(commands.enqueue, [this] { enqueue({{setup.dataName().toStdString(), setup.choices().yaml()}}); });
     on(commands.toggleQueue, [this] { queue.setRunning(!queue.isRunning()); });
 }
@@ -158,7 +158,7 @@ void Workspace::noteStart(const RunStarted& start) {
         setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
 }
 
-void Workspace::attend(const Event& event) {
+void Workspace::handleEvent(const Event& event) {
     if (const auto* start = std::get_if<RunStarted>(&event)) {
         noteStart(*start);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {

@@ -31,7 +31,7 @@ public:
     // Follows its theme, tells it when a run ends, and keeps it awake meanwhile.
     void join(Desktop& desktop);
 
-    // Folders of pictures, a model, a recipe, another tool's config or a run: whatever may be dropped on the window.
+    // Folders of images, a model, a recipe, another tool's config or a run: whatever may be dropped on the window.
     void open(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Add); }
     // Those of the command line. Its datasets take the place of the ones that were left in the set-up.
     void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Replace); }
@@ -70,7 +70,7 @@ private:
     void noteStart(const RunStarted& start);
     void connectCommands();
     void start();
-    void attend(const Event& event);
+    void handleEvent(const Event& event);
     void watchOthers(const std::vector<RunSummary>& runs);
     void keepChartSettings();
     void tellBusy();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/derivative.h"
+#include "compute/autograd.h"
 #include "recipe/recipe.h"
 
 namespace burnish {

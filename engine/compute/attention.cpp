@@ -1,8 +1,8 @@
 #include "compute/attention.h"
 
 #include "compute/cpu/kernels.h"
+#include "compute/meta_trace.h"
 #include "compute/precision.h"
-#include "compute/rehearsal.h"
 
 #include <ATen/ATen.h>
 
@@ -15,7 +15,7 @@ at::Tensor rehearseAttention(const at::Tensor& query, const at::Tensor& key, con
     const at::ScalarType type = Autocast::typeOn(at::kMeta);
     const Tensors inputs{query.to(type), key.to(type), value.to(type)};
     const at::Tensor output = at::empty(query.sizes(), inputs[0].options());
-    return Rehearsal::play(
+    return MetaTrace::play(
         output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * product}, {5 * product / 3}});
 }
 
@@ -25,13 +25,13 @@ at::Tensor attendOnCpu(const at::Tensor& query, const at::Tensor& key, const at:
     cpu::Attended attended;
     at::Tensor output;
     {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         kept = {byHead(query), byHead(key), byHead(value)};
-        attended = cpu::attend(kept);
+        attended = cpu::attention(kept);
         output = attended.mixed.flatten(2);
     }
     return withBackward(output, {query, key, value}, [=](const at::Tensor& gradient) {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         const cpu::Heads gradients = cpu::attendBack(kept, attended, byHead(gradient));
         return Tensors{gradients.query.flatten(2), gradients.key.flatten(2), gradients.value.flatten(2)};
     });
@@ -47,7 +47,8 @@ at::Tensor joinHeads(const at::Tensor& mixed) {
 
 } // namespace
 
-at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads, Mask mask) {
+at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
+                     Mask mask) {
     if (query.is_meta())
         return rehearseAttention(query, key, value);
     if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))

@@ -129,7 +129,8 @@ at::Device parseDevice(std::string_view word, const std::string& request) {
                    "Name one device, as in cpu, cuda or cuda:1, or several, as in cuda:0,cuda:1 or cpu,cpu.");
 }
 
-DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier, const std::optional<Launch>& launch) {
+DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint& earlier,
+                           const std::optional<Launch>& launch) {
     static std::once_flag once;
     std::call_once(once, [] {
         loadGpuSupport();
@@ -166,7 +167,7 @@ DeviceChoice chooseDevice(const std::string& request) {
     return chooseDevices(request);
 }
 
-Arithmetic arithmeticOf(const DeviceChoice& choice) {
+NumericsFingerprint numericsOf(const DeviceChoice& choice) {
     return {kindOf(choice.device),
             at::get_cpu_capability(),
             BURNISH_LIBTORCH_VERSION,

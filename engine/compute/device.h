@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/arithmetic.h"
 #include "compute/launch.h"
+#include "compute/numerics_fingerprint.h"
 
 #include <c10/core/Device.h>
 #include <string>
@@ -26,11 +26,11 @@ at::Device parseDevice(std::string_view word, const std::string& request);
 // readies LibTorch for repeatable arithmetic on the calling thread, so call it there before any work on tensors. The
 // request and threads of an `earlier` part of the run are taken again, unless others are asked for or this machine
 // lacks them. In a `launch`, each process takes the device at its place on its machine.
-DeviceChoice chooseDevices(const std::string& request, const Arithmetic& earlier = {},
+DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint& earlier = {},
                            const std::optional<Launch>& launch = {});
 // The same, for work that cannot use several.
 DeviceChoice chooseDevice(const std::string& request);
 
-Arithmetic arithmeticOf(const DeviceChoice& choice);
+NumericsFingerprint numericsOf(const DeviceChoice& choice);
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #include "compute/norms.h"
 
 #include "compute/cpu/kernels.h"
-#include "compute/rehearsal.h"
+#include "compute/meta_trace.h"
 
 #include <ATen/ATen.h>
 
@@ -10,8 +10,8 @@ namespace {
 
 // A GPU's autocast takes norms to fp32.
 at::Tensor rehearseNorm(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
-    const at::Tensor cast = Rehearsal::isOnCpu() ? input : input.to(at::kFloat);
-    return Rehearsal::play(at::empty_like(cast), {{cast, weight, bias}, {cast}});
+    const at::Tensor cast = MetaTrace::isOnCpu() ? input : input.to(at::kFloat);
+    return MetaTrace::play(at::empty_like(cast), {{cast, weight, bias}, {cast}});
 }
 
 at::Tensor pixelRows(const at::Tensor& image) {
@@ -27,7 +27,7 @@ at::Tensor imageFromRows(const at::Tensor& pixels, at::IntArrayRef shape) {
 at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
                      Activation activation) {
     const bool activates = activation == Activation::Silu;
-    if (Rehearsal::isFused(image))
+    if (MetaTrace::isFused(image))
         return rehearseNorm(image, weight, bias);
     if (!cpu::suits(image, {image.size(1)})) {
         const at::Tensor normed = image.is_meta()
@@ -39,13 +39,13 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
     cpu::Moments moments;
     at::Tensor output;
     {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         norm.input = pixelRows(image);
         moments = cpu::momentsOf(norm);
         output = imageFromRows(cpu::normalise(norm, moments), image.sizes());
     }
     return withBackward(output, {image, weight, bias}, [norm, moments](const at::Tensor& gradient) {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         Tensors gradients = cpu::normaliseBack(norm, moments, pixelRows(gradient));
         gradients[0] = imageFromRows(gradients[0], gradient.sizes());
         return gradients;
@@ -66,12 +66,12 @@ at::Tensor rectified(const at::Tensor& input) {
     if (!input.is_meta())
         return at::relu(input);
     const at::Tensor output = at::empty_like(input);
-    return Rehearsal::play(output, {{input}, {output.detach()}});
+    return MetaTrace::play(output, {{input}, {output.detach()}});
 }
 
 at::Tensor clampToFp16(const at::Tensor& input) {
     constexpr double largest = 65504;
-    return input.is_meta() ? Rehearsal::play(at::empty_like(input), {{input}, {input}})
+    return input.is_meta() ? MetaTrace::play(at::empty_like(input), {{input}, {input}})
                            : input.clamp(-largest, largest);
 }
 
@@ -82,8 +82,8 @@ at::Tensor upsampleNearest(const at::Tensor& image, at::IntArrayRef size) {
 
 at::Tensor geglu(const at::Tensor& input) {
     const int64_t width = input.size(-1) / 2;
-    if (Rehearsal::isFused(input))
-        return Rehearsal::play(at::empty(input.narrow(-1, 0, width).sizes(), at::kMeta), {{input}, {input}});
+    if (MetaTrace::isFused(input))
+        return MetaTrace::play(at::empty(input.narrow(-1, 0, width).sizes(), at::kMeta), {{input}, {input}});
     if (!cpu::suits(input, {width})) {
         const Tensors halves = input.chunk(2, -1);
         return halves[0] * at::gelu(halves[1]);

@@ -4,12 +4,12 @@
 
 namespace burnish {
 
-at::Tensor toPixels(const Picture& picture) {
-    const at::Tensor bytes = at::tensor(picture.rgb, at::kByte).view({picture.size.height, picture.size.width, 3});
+at::Tensor toPixels(const Image& image) {
+    const at::Tensor bytes = at::tensor(image.rgb, at::kByte).view({image.size.height, image.size.width, 3});
     return bytes.permute({2, 0, 1}).contiguous().to(at::kFloat).div(127.5).sub(1);
 }
 
-Picture toPicture(const at::Tensor& pixels) {
+Image toImage(const at::Tensor& pixels) {
     const at::Tensor levels = pixels.div(2).add(0.5).clamp(0, 1).mul(255).round();
     const at::Tensor bytes = levels.to(at::kByte).permute({1, 2, 0}).contiguous().cpu();
     const auto* first = bytes.const_data_ptr<uint8_t>();

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 
 #include <ATen/core/Tensor.h>
 
-// Between pictures and the [3, height, width] tensors in [-1, 1] that models read and write.
+// Between images and the [3, height, width] tensors in [-1, 1] that models read and write.
 namespace burnish {
 
-at::Tensor toPixels(const Picture& picture);
-Picture toPicture(const at::Tensor& pixels);
+at::Tensor toPixels(const Image& image);
+Image toImage(const at::Tensor& pixels);
 
 } // namespace burnish

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-// LibTorch has no autocast for at::kMeta, so the operators of a Rehearsal cast by this.
+// LibTorch has no autocast for at::kMeta, so the operators of a MetaTrace cast by this.
 thread_local at::ScalarType metaType = at::kFloat; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 // fp32 turns it off.

@@ -1,8 +1,8 @@
 #include "compute/rotary.h"
 
 #include "compute/cpu/kernels.h"
+#include "compute/meta_trace.h"
 #include "compute/norms.h"
-#include "compute/rehearsal.h"
 #include "compute/transfer.h"
 
 #include <ATen/ATen.h>
@@ -22,16 +22,16 @@ at::Tensor rotate(const at::Tensor& heads, const at::Tensor& rotation, Pairing p
 
 at::Tensor normAndRotateOnCpu(const at::Tensor& heads, const at::Tensor& weight, double epsilon,
                               const at::Tensor& rotation) {
-    cpu::TurnedNorm norm{.weight = weight, .epsilon = epsilon};
+    cpu::RmsNormRope norm{.weight = weight, .epsilon = epsilon};
     at::Tensor output;
     {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         norm.input = heads.contiguous();
         norm.turns = at::stack({at::stack({rotation[0], -rotation[1]}), rotation}, -1);
         output = cpu::normAndTurn(norm);
     }
     return withBackward(output, {heads, weight}, [norm](const at::Tensor& gradient) {
-        const Unrecorded unrecorded;
+        const NoGradGuard noGrad;
         return cpu::normAndTurnBack(norm, gradient.contiguous());
     });
 }
@@ -51,8 +51,8 @@ at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axis
 
 at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
                          Pairing pairing) {
-    if (pairing == Pairing::Neighbours && Rehearsal::isFused(heads))
-        return Rehearsal::play(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
+    if (pairing == Pairing::Neighbours && MetaTrace::isFused(heads))
+        return MetaTrace::play(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
     if (pairing == Pairing::Neighbours && cpu::suits(heads, {heads.size(3)}))
         return normAndRotateOnCpu(heads, weight, epsilon, rotation);
     return rotate(rmsNorm(heads, weight, epsilon), rotation, pairing).to(heads.scalar_type());

@@ -9,7 +9,7 @@ namespace burnish {
 at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axisWidths, double longestPeriod,
                       at::Device device);
 
-enum class Pairing : std::uint8_t { Neighbours, Halves };
+enum class Pairing : std::uint8_t { Neighbours, LowRankFactors };
 
 // An RMS norm of each head of [batch, length, heads, width of a head], and then the rotation. The type stays.
 at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,

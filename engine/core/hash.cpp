@@ -46,11 +46,11 @@ uint64_t hash64(std::string_view bytes) {
 
 std::string hashOfFile(const fs::path& path, const std::function<void()>& onChunk) {
     const File file(path, File::Mode::Read);
-    const auto checkIn = [&](std::string_view) {
+    const auto poll = [&](std::string_view) {
         if (onChunk)
             onChunk();
     };
-    return Hasher().add(file, file.size(), checkIn).hex();
+    return Hasher().add(file, file.size(), poll).hex();
 }
 
 std::string randomId() {

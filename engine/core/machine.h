@@ -18,7 +18,7 @@ uint64_t freeDiskBytes(const fs::path& folder);
 
 // Those that this process may run on, within the quota of a container.
 int usableCores();
-// How many pictures to decode at once: one for each core, unless memory is short.
+// How many images to decode at once: one for each core, unless memory is short.
 size_t workerCount();
 
 // Under Windows' subsystem for Linux.

@@ -4,11 +4,11 @@
 
 namespace burnish {
 
-// How like its target a picture is.
+// How like its target an image is.
 struct Scores {
     double psnr = 0;             // In dB, and at most 100.
-    double ssim = 0;             // 1 for the same picture.
-    std::optional<double> lpips; // 0 for the same picture.
+    double ssim = 0;             // 1 for the same image.
+    std::optional<double> lpips; // 0 for the same image.
 
     bool operator==(const Scores&) const = default;
 };

@@ -21,7 +21,7 @@ std::string formatBytes(std::uintmax_t bytes);
 std::optional<uint64_t> parseBytes(const std::string& size);
 // "45 s", "3 min 20 s", "2 h 5 min".
 std::string formatDuration(double seconds);
-// "1 picture", "1,600 pictures".
+// "1 image", "1,600 images".
 std::string counted(int64_t count, std::string_view noun);
 std::string zeroPadded(int64_t number, size_t digits);
 

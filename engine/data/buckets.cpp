@@ -38,10 +38,9 @@ Buckets::Buckets(const Recipe& recipe) {
     m_sizes.assign(sizes.begin(), sizes.end());
 }
 
-Size Buckets::of(Size picture) const {
+Size Buckets::of(Size image) const {
     const auto ratio = [](Size size) { return static_cast<double>(size.width) / static_cast<double>(size.height); };
-    return *std::ranges::min_element(m_sizes, {},
-                                     [&](Size bucket) { return std::abs(ratio(bucket) - ratio(picture)); });
+    return *std::ranges::min_element(m_sizes, {}, [&](Size bucket) { return std::abs(ratio(bucket) - ratio(image)); });
 }
 
 } // namespace burnish

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 #include "recipe/recipe.h"
 
 namespace burnish {
 
-// Fills in each `auto`, for a model whose pictures' sides must be multiples of `sideMultiple`.
+// Fills in each `auto`, for a model whose images' sides must be multiples of `sideMultiple`.
 void settleBuckets(BucketSettings& settings, int64_t resolution, int64_t sideMultiple);
 
-// The sizes that pictures are trained at: kohya's, for the same settings.
+// The sizes that images are trained at: kohya's, for the same settings.
 class Buckets {
 public:
     Buckets() = default; // Of no use until another is assigned to it.
@@ -17,7 +17,7 @@ public:
 
     const std::vector<Size>& sizes() const { return m_sizes; }
     // The one whose ratio of width to height is nearest.
-    Size of(Size picture) const;
+    Size of(Size image) const;
 
 private:
     std::vector<Size> m_sizes;

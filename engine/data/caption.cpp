@@ -1,7 +1,7 @@
 #include "data/caption.h"
 
 #include "core/hash.h"
-#include "core/seeds.h"
+#include "core/rng_key.h"
 #include "core/text.h"
 
 #include <algorithm>
@@ -218,7 +218,7 @@ std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax,
     }
     const auto seed = static_cast<int64_t>(hash64(caption));
     for (size_t index = 1; index < movable.size(); ++index) {
-        const Draw draw{seed, static_cast<int64_t>(order), static_cast<int64_t>(movable[index])};
+        const RngKey draw{seed, static_cast<int64_t>(order), static_cast<int64_t>(movable[index])};
         std::swap(tags[movable[index]], tags[movable[draw.bits(Purpose::TagOrder) % (index + 1)]]);
     }
     return join(tags, ", ");

@@ -40,7 +40,7 @@ void put(const fs::path& file, const std::optional<std::string>& bytes) {
 
 std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
     std::vector<FileChange> changes;
-    std::set<std::string_view> files; // Two pictures may share one.
+    std::set<std::string_view> files; // Two images may share one.
     for (const CaptionEdit& edit : edits) {
         if (!files.insert(edit.file).second)
             continue;

@@ -19,18 +19,18 @@ cv::Range rangeIn(int64_t reduced, int64_t full, int64_t start, int64_t length) 
 
 } // namespace
 
-Crop cropToCover(Size picture, Size scaled, double place) {
-    const Size kept{std::clamp<int64_t>(scaledBy(picture.height, scaled.width, scaled.height), 1, picture.width),
-                    std::clamp<int64_t>(scaledBy(picture.width, scaled.height, scaled.width), 1, picture.height)};
+Crop cropToCover(Size image, Size scaled, double place) {
+    const Size kept{std::clamp<int64_t>(scaledBy(image.height, scaled.width, scaled.height), 1, image.width),
+                    std::clamp<int64_t>(scaledBy(image.width, scaled.height, scaled.width), 1, image.height)};
     const auto share = [&](int64_t overhang) { return static_cast<int64_t>(place * static_cast<double>(overhang)); };
-    return {share(picture.width - kept.width), share(picture.height - kept.height), kept, scaled};
+    return {share(image.width - kept.width), share(image.height - kept.height), kept, scaled};
 }
 
-Picture applyCrop(const Picture& reduced, Size full, const Crop& crop) {
+Image applyCrop(const Image& reduced, Size full, const Crop& crop) {
     const cv::Mat whole = cv::Mat(reduced.rgb).reshape(3, static_cast<int>(reduced.size.height));
     const cv::Mat kept = whole(rangeIn(reduced.size.height, full.height, crop.top, crop.kept.height),
                                rangeIn(reduced.size.width, full.width, crop.left, crop.kept.width));
-    Picture result{crop.scaled, std::vector<uint8_t>(3 * crop.scaled.width * crop.scaled.height)};
+    Image result{crop.scaled, std::vector<uint8_t>(3 * crop.scaled.width * crop.scaled.height)};
     cv::Mat scaled(static_cast<int>(crop.scaled.height), static_cast<int>(crop.scaled.width), CV_8UC3,
                    result.rgb.data());
     cv::resize(kept, scaled, scaled.size(), 0, 0, scaled.total() < kept.total() ? cv::INTER_AREA : cv::INTER_CUBIC);
@@ -39,8 +39,8 @@ Picture applyCrop(const Picture& reduced, Size full, const Crop& crop) {
     return result;
 }
 
-Picture cropToFit(const Picture& picture, Size size) {
-    return applyCrop(picture, picture.size, cropToCover(picture.size, size));
+Image cropToFit(const Image& image, Size size) {
+    return applyCrop(image, image.size, cropToCover(image.size, size));
 }
 
 } // namespace burnish

@@ -30,12 +30,12 @@ struct Problem {
     bool isOfCaption = false; // The image itself is good, and is wanted.
 };
 
-// What a scan has to tell, besides the pictures.
+// What a scan has to tell, besides the images.
 struct Findings {
     std::vector<Problem> problems;
     std::vector<std::string> notes; // About what is used, but perhaps not as its owner expects.
     int64_t litter = 0;             // Hidden and system files and folders.
-    int64_t otherFiles = 0;         // Neither pictures nor captions.
+    int64_t otherFiles = 0;         // Neither images nor captions.
 
     void add(const Findings& more);
     // "`what`: a.png and 2 others." Nothing if there are no `paths`.

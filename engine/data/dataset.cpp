@@ -10,39 +10,39 @@
 namespace burnish {
 namespace {
 
-std::string describeFeeding(const DatasetPicture& picture) {
-    const Treatment& treatment = picture.treatment;
+std::string describeFeeding(const DatasetImage& image) {
+    const Treatment& treatment = image.treatment;
     return concat(treatment.repeats, treatment.flip ? " flipped" : "", treatment.randomCrop ? " moved" : "",
-                  treatment.isClass ? " class" : "", picture.maskHash);
+                  treatment.isClass ? " class" : "", image.maskHash);
 }
 
 } // namespace
 
-uint32_t DatasetPicture::id() const {
+uint32_t DatasetImage::id() const {
     return static_cast<uint32_t>(std::strtoul(facts.hash.substr(0, 8).c_str(), nullptr, 16));
 }
 
-std::vector<std::string> DatasetPicture::alternatives() const {
+std::vector<std::string> DatasetImage::alternatives() const {
     return isFormat1 && text.empty() ? std::vector{treatment.fallback}
                                      : alternativesIn(textOrFallback(), treatment.syntax.lines);
 }
 
-size_t DatasetPicture::expansionsOf(const std::string& alternative) const {
+size_t DatasetImage::expansionsOf(const std::string& alternative) const {
     return treatment.syntax.wildcards ? countExpansions(alternative) : 1;
 }
 
-std::string DatasetPicture::expand(const std::string& alternative, size_t expansion) const {
+std::string DatasetImage::expand(const std::string& alternative, size_t expansion) const {
     return treatment.syntax.wildcards ? expandWildcards(alternative, expansion) : alternative;
 }
 
-std::string DatasetPicture::complete(const std::string& expanded) const {
+std::string DatasetImage::complete(const std::string& expanded) const {
     std::string prefix = treatment.prefix;
     if (expanded.empty()) // No separator is left hanging.
         prefix.erase(prefix.find_last_not_of(", ") + 1);
     return finishCaption(std::string(trimmed(concat(prefix, expanded, treatment.suffix))), treatment.syntax);
 }
 
-std::vector<std::string> DatasetPicture::captions() const {
+std::vector<std::string> DatasetImage::captions() const {
     std::vector<std::string> all;
     for (const std::string& alternative : alternatives()) {
         const size_t count = expansionsOf(alternative);
@@ -53,22 +53,22 @@ std::vector<std::string> DatasetPicture::captions() const {
 }
 
 std::optional<Error> Dataset::refusal() const {
-    for (const DatasetPicture& picture : pictures) {
-        if (picture.leftOut)
+    for (const DatasetImage& image : images) {
+        if (image.leftOut)
             continue;
-        if (picture.text.empty() && !picture.captionFault.empty())
-            return badInput(concat(picture.file.name, " would be trained without its caption. ", picture.captionFault),
+        if (image.text.empty() && !image.captionFault.empty())
+            return badInput(concat(image.file.name, " would be trained without its caption. ", image.captionFault),
                             "Or give each image a caption file of its own.");
-        if (const std::string_view placeholder = placeholderIn(picture.textOrFallback());
-            !picture.isFormat1 && !picture.treatment.syntax.trigger && !placeholder.empty())
-            return badInput(concat("The caption of ", picture.file.path, " holds ", placeholder,
+        if (const std::string_view placeholder = placeholderIn(image.textOrFallback());
+            !image.isFormat1 && !image.treatment.syntax.trigger && !placeholder.empty())
+            return badInput(concat("The caption of ", image.file.path, " holds ", placeholder,
                                    ", but there is no trigger to put in its place."),
-                            concat("Set the trigger words, as in --set 'data.", picture.source, ".trigger=zxy dog'."));
+                            concat("Set the trigger words, as in --set 'data.", image.source, ".trigger=zxy dog'."));
     }
     // A stray file costs its image, as a damaged image does. More are a dataset in the wrong encoding.
     constexpr int64_t imagesForEachStray = 20;
     const int64_t lost = std::ranges::count(findings.problems, true, &Problem::isOfCaption);
-    if (lost * imagesForEachStray <= std::ssize(pictures) + lost)
+    if (lost * imagesForEachStray <= std::ssize(images) + lost)
         return std::nullopt;
     return badInput(concat(counted(lost, "caption"), " cannot be read. ",
                            std::ranges::find(findings.problems, true, &Problem::isOfCaption)->message),
@@ -76,68 +76,67 @@ std::optional<Error> Dataset::refusal() const {
 }
 
 void Dataset::dropLeftOut() {
-    std::erase_if(pictures, [](const DatasetPicture& picture) { return picture.leftOut; });
-    if (pictures.empty())
-        throw badInput("Every picture is left out.", "Take some out of `leave_out` in the recipe's `data`.");
-    if (classCount() == std::ssize(pictures))
-        throw badInput("There are only class pictures, so there is nothing new to learn.",
-                       "Add the pictures of your subject.");
+    std::erase_if(images, [](const DatasetImage& image) { return image.leftOut; });
+    if (images.empty())
+        throw badInput("Every image is left out.", "Take some out of `leave_out` in the recipe's `data`.");
+    if (classCount() == std::ssize(images))
+        throw badInput("There are only regularisation images, so there is nothing new to learn.",
+                       "Add the images of your subject.");
 }
 
 int64_t Dataset::itemsPerEpoch() const {
     int64_t items = 0;
-    for (const DatasetPicture& picture : pictures)
-        items += picture.timesPerEpoch();
+    for (const DatasetImage& image : images)
+        items += image.timesPerEpoch();
     return items;
 }
 
 int64_t Dataset::heldOutCount() const {
-    return std::ranges::count(pictures, true, &DatasetPicture::heldOut);
+    return std::ranges::count(images, true, &DatasetImage::heldOut);
 }
 
 int64_t Dataset::classCount() const {
-    return std::ranges::count_if(pictures,
-                                 [](const DatasetPicture& each) { return !each.leftOut && each.treatment.isClass; });
+    return std::ranges::count_if(images,
+                                 [](const DatasetImage& each) { return !each.leftOut && each.treatment.isClass; });
 }
 
 int64_t Dataset::uncaptionedCount() const {
-    return std::ranges::count_if(pictures,
-                                 [](const DatasetPicture& each) { return !each.leftOut && !each.hasCaption(); });
+    return std::ranges::count_if(images, [](const DatasetImage& each) { return !each.leftOut && !each.hasCaption(); });
 }
 
 std::string Dataset::fingerprint() const {
     Hasher hasher;
-    for (const DatasetPicture& picture : pictures) {
-        if (picture.leftOut)
+    for (const DatasetImage& image : images) {
+        if (image.leftOut)
             continue;
-        const std::string captions = join(picture.captions(), "\n");
-        hasher.add(concat(picture.facts.hash, describeFeeding(picture), " ", captions.size(), " ", captions));
+        const std::string captions = join(image.captions(), "\n");
+        hasher.add(concat(image.facts.hash, describeFeeding(image), " ", captions.size(), " ", captions));
     }
     return hasher.hex();
 }
 
 std::string describeEdits(const Dataset& before, const Dataset& after) {
-    std::multimap<std::string, const DatasetPicture*> unmatched;
-    for (const DatasetPicture& picture : before.pictures)
-        unmatched.emplace(picture.facts.hash, &picture);
+    std::multimap<std::string, const DatasetImage*> unmatched;
+    for (const DatasetImage& image : before.images)
+        unmatched.emplace(image.facts.hash, &image);
     std::vector<std::string> added;
     std::vector<std::string> captioned;
     std::vector<std::string> repeated;
-    for (const DatasetPicture& picture : after.pictures) {
-        const auto old = unmatched.lower_bound(picture.facts.hash);
-        if (old == unmatched.end() || old->first != picture.facts.hash) {
-            added.push_back(picture.file.path);
+    for (const DatasetImage& image : after.images) {
+        const auto old = unmatched.lower_bound(image.facts.hash);
+        if (old == unmatched.end() || old->first != image.facts.hash) {
+            added.push_back(image.file.path);
             continue;
         }
-        if (old->second->captions() != picture.captions())
-            captioned.push_back(picture.file.path);
-        if (describeFeeding(*old->second) != describeFeeding(picture))
-            repeated.push_back(picture.file.path);
+        if (old->second->captions() != image.captions())
+            captioned.push_back(image.file.path);
+        if (describeFeeding(*old->second) != describeFeeding(image))
+            repeated.push_back(image.file.path);
         unmatched.erase(old);
     }
     std::set<std::string> gone;
-    for (const auto& [hash, picture] : unmatched)
-        gone.insert(picture->file.path);
+    for (const auto& [hash, image] : unmatched)
+        gone.insert(image->file.path);
     std::vector<std::string> changed;
     std::erase_if(added, [&](const std::string& path) {
         if (gone.erase(path) == 0)
@@ -152,12 +151,12 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
             edits.push_back(concat(counted(std::ssize(paths), noun), " ", verb, " (",
                                    fs::path(paths.front()).filename(), paths.size() > 1 ? ", ...)" : ")"));
     };
-    mention(added, "picture", "added");
-    mention({gone.begin(), gone.end()}, "picture", "removed");
-    mention(changed, "picture", "changed");
+    mention(added, "image", "added");
+    mention({gone.begin(), gone.end()}, "image", "removed");
+    mention(changed, "image", "changed");
     mention(captioned, "caption", "edited");
-    mention(repeated, "picture", "with other repeats, flips, crops or masks");
-    return edits.empty() ? "the same pictures in another order" : join(edits, ", ");
+    mention(repeated, "image", "with other repeats, flips, crops or masks");
+    return edits.empty() ? "the same images in another order" : join(edits, ", ");
 }
 
 } // namespace burnish

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "data/caption.h"
 #include "data/data_file.h"
-#include "data/look.h"
+#include "data/perceptual_hash.h"
 #include "recipe/recipe.h"
 
 #include <memory>
@@ -12,7 +12,7 @@ namespace burnish {
 
 class Cache;
 
-// How a picture is fed, as its folder, a kohya config and the recipe say.
+// How an image is fed, as its folder, a kohya config and the recipe say.
 struct Treatment {
     int64_t repeats = 1;
     std::string fallback; // The caption, if it has none.
@@ -26,23 +26,23 @@ struct Treatment {
     CaptionSyntax syntax;
 };
 
-struct PictureFacts {
+struct ImageFacts {
     std::string hash; // Of the file's bytes.
     Size size;        // Upright.
-    Look look;
+    PerceptualHash look;
 };
 
-struct DatasetPicture {
+struct DatasetImage {
     DataFile file;
-    PictureFacts facts;
+    ImageFacts facts;
     std::string text;        // Its own caption as it was written, but tidy.
     std::string captionFile; // Where an edit goes, whether or not it exists. Empty in an archive.
     Treatment treatment;
     size_t source = 0; // Its place in the recipe's `data`.
     bool leftOut = false;
     bool heldOut = false;                     // Only validated on.
-    std::shared_ptr<const DataFile> maskFile; // Null if the mask is the picture's own alpha.
-    std::string maskHash;                     // Of the file that holds it. Empty when all of the picture counts.
+    std::shared_ptr<const DataFile> maskFile; // Null if the mask is the image's own alpha.
+    std::string maskHash;                     // Of the file that holds it. Empty when all of the image counts.
     std::string captionFault; // Why its caption may be missing, and the remedy. It counts while there is no `text`.
     bool isFormat1 = false;   // A run of that format began with it, so it is read as it was then.
 
@@ -63,16 +63,16 @@ struct DatasetPicture {
 };
 
 struct Dataset {
-    std::vector<DatasetPicture> pictures; // Each source's in turn, ordered by name.
+    std::vector<DatasetImage> images; // Each source's in turn, ordered by name.
     Findings findings;
     std::shared_ptr<Cache> cache; // Holds what has been unpacked from archives.
 
-    // Refuses to leave none, or only class pictures.
+    // Refuses to leave none, or only regularisation images.
     void dropLeftOut();
     // Why no run may start: the captions would not be those that their author meant.
     std::optional<Error> refusal() const;
 
-    // Pictures that are left out count in none of these.
+    // Images that are left out count in none of these.
     int64_t itemsPerEpoch() const;
     int64_t heldOutCount() const;
     int64_t classCount() const;
@@ -80,7 +80,7 @@ struct Dataset {
     std::string fingerprint() const;
 };
 
-// "2 pictures added, 1 caption edited". Pictures are told apart by their content, wherever they are kept.
+// "2 images added, 1 caption edited". Images are told apart by their content, wherever they are kept.
 std::string describeEdits(const Dataset& before, const Dataset& after);
 
 } // namespace burnish

@@ -17,16 +17,16 @@ using Twins = std::vector<std::string_view>;
 
 // A split that a run of format 1 has made kept only exact copies together, and stays as it is.
 std::vector<Twins> twinsIn(const Dataset& dataset, bool hasSplit) {
-    std::map<std::string_view, const DatasetPicture*> subjects;
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (!picture.treatment.isClass)
-            subjects.emplace(picture.facts.hash, &picture);
+    std::map<std::string_view, const DatasetImage*> subjects;
+    for (const DatasetImage& image : dataset.images)
+        if (!image.treatment.isClass)
+            subjects.emplace(image.facts.hash, &image);
     Twins hashes;
-    std::vector<Look> looks;
-    for (const auto& [hash, picture] : subjects) {
-        if (!picture->isFormat1 || !hasSplit) {
+    std::vector<PerceptualHash> looks;
+    for (const auto& [hash, image] : subjects) {
+        if (!image->isFormat1 || !hasSplit) {
             hashes.push_back(hash);
-            looks.push_back(picture->facts.look);
+            looks.push_back(image->facts.look);
         }
     }
     std::vector<Twins> groups;
@@ -35,7 +35,7 @@ std::vector<Twins> twinsIn(const Dataset& dataset, bool hasSplit) {
         for (const size_t index : indexes)
             twins.push_back(subjects.extract(hashes[index]).key());
     }
-    for (const auto& [hash, picture] : subjects)
+    for (const auto& [hash, image] : subjects)
         groups.push_back({hash});
     return groups;
 }
@@ -65,12 +65,12 @@ int64_t holdOut(Dataset& dataset, double share, const Dataset& known) {
         return 0;
     std::vector<Twins> groups = twinsIn(dataset, known.heldOutCount() > 0);
     if (groups.size() < 2)
-        throw badInput("`validate.hold_out` would leave no picture to train on, since near-duplicates stay together.",
-                       "Add pictures, or set it to 0.");
+        throw badInput("`validate.hold_out` would leave no image to train on, since near-duplicates stay together.",
+                       "Add images, or set it to 0.");
 
     std::map<std::string_view, Past> pasts;
-    for (const DatasetPicture& picture : known.pictures)
-        pasts[picture.facts.hash] = picture.heldOut ? Past::HeldOut : Past::Trained;
+    for (const DatasetImage& image : known.images)
+        pasts[image.facts.hash] = image.heldOut ? Past::HeldOut : Past::Trained;
     const auto wasTrained = [&](std::string_view hash) {
         return pasts.contains(hash) && pasts.at(hash) == Past::Trained;
     };
@@ -81,8 +81,8 @@ int64_t holdOut(Dataset& dataset, double share, const Dataset& known) {
     });
 
     const std::set<std::string_view> held = takeShare(groups, share);
-    for (DatasetPicture& picture : dataset.pictures)
-        picture.heldOut = !picture.treatment.isClass && held.contains(picture.facts.hash);
+    for (DatasetImage& image : dataset.images)
+        image.heldOut = !image.treatment.isClass && held.contains(image.facts.hash);
     return std::ranges::count_if(held, wasTrained);
 }
 

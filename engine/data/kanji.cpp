@@ -3,8 +3,8 @@
 #include "core/installation.h"
 #include "core/parallel.h"
 #include "core/text.h"
+#include "data/image_file.h"
 #include "data/kanji_sources.h"
-#include "data/picture_file.h"
 
 #include <QImage>
 #include <QPainter>
@@ -17,7 +17,7 @@ constexpr std::u32string_view dozen = U"海雪鳥魚馬夜風心家門雲船";
 constexpr const char* creditsName = "CREDITS.md";
 
 // A third bolder than KanjiVG's own strokes, which are under two pixels wide at 64 px.
-Picture draw(const std::vector<std::string>& strokes, int64_t resolution) {
+Image draw(const std::vector<std::string>& strokes, int64_t resolution) {
     QSvgRenderer renderer(QByteArray::fromStdString(
         concat(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 109 109"><g fill="none" stroke="black" )",
                R"(stroke-width="4" stroke-linecap="round" stroke-linejoin="round"><path d=")",
@@ -30,10 +30,10 @@ Picture draw(const std::vector<std::string>& strokes, int64_t resolution) {
     painter.end();
 
     image.convertTo(QImage::Format_RGB888);
-    Picture picture{{resolution, resolution}};
+    Image rendered{{resolution, resolution}};
     for (int row = 0; row < side; ++row)
-        picture.rgb.insert(picture.rgb.end(), image.constScanLine(row), image.constScanLine(row) + 3 * resolution);
-    return picture;
+        rendered.rgb.insert(rendered.rgb.end(), image.constScanLine(row), image.constScanLine(row) + 3 * resolution);
+    return rendered;
 }
 
 // Among thousands, one meaning does not tell a kanji from the rest.

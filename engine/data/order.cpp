@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
-#include "core/seeds.h"
+#include "core/rng_key.h"
 #include "core/text.h"
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace burnish {
 namespace {
 
 // Fisher and Yates by hand, because std::shuffle differs between standard libraries.
-std::vector<size_t> shuffled(std::vector<size_t> items, Draw draw, Purpose purpose) {
+std::vector<size_t> shuffled(std::vector<size_t> items, RngKey draw, Purpose purpose) {
     for (draw.place = 1; draw.place < std::ssize(items); ++draw.place)
         std::swap(items[draw.place], items[draw.bits(purpose) % (draw.place + 1)]);
     return items;
@@ -37,18 +37,18 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
     constexpr int64_t maxItems = 100'000'000;
     if (dataset.itemsPerEpoch() > maxItems)
         throw badInput(
-            concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "picture"), "."),
+            concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "image"), "."),
             "Lower `repeats`.");
-    for (const DatasetPicture& picture : dataset.pictures) {
-        m_items.insert(m_items.end(), picture.timesPerEpoch(), m_buckets.size());
-        if (picture.treatment.isClass && !picture.leftOut)
-            m_classItems.insert(m_classItems.end(), picture.treatment.repeats, m_buckets.size());
-        m_buckets.push_back(buckets.of(picture.facts.size));
+    for (const DatasetImage& image : dataset.images) {
+        m_items.insert(m_items.end(), image.timesPerEpoch(), m_buckets.size());
+        if (image.treatment.isClass && !image.leftOut)
+            m_classItems.insert(m_classItems.end(), image.treatment.repeats, m_buckets.size());
+        m_buckets.push_back(buckets.of(image.facts.size));
     }
 }
 
 std::string DataOrder::fingerprint() const {
-    std::map<Size, size_t> numbers; // Only which pictures share a bucket matters.
+    std::map<Size, size_t> numbers; // Only which images share a bucket matters.
     Hasher hasher;
     hasher.add(toText(m_seed));
     for (const size_t item : m_items)
@@ -63,15 +63,15 @@ DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     Slice slice{{m_shuffled.begin() + position.place, m_shuffled.begin() + end},
                 end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
     for (; position.place < end && !m_classItems.empty(); ++position.place)
-        slice.items.push_back(classPictureFor(position));
+        slice.items.push_back(regularisationImageFor(position));
     return slice;
 }
 
-size_t DataOrder::classPictureFor(Position position) {
+size_t DataOrder::regularisationImageFor(Position position) {
     const auto [round, place] =
         std::div(position.epoch * std::ssize(m_items) + position.place, std::ssize(m_classItems));
     if (std::exchange(m_classRound, round) != round)
-        m_classShuffled = shuffled(m_classItems, {m_seed, round}, Purpose::ClassPicture);
+        m_classShuffled = shuffled(m_classItems, {m_seed, round}, Purpose::RegularisationImage);
     return m_classShuffled[place];
 }
 
@@ -82,8 +82,8 @@ void DataOrder::shuffleFor(int64_t epoch) {
         gatherByBucket();
 }
 
-// Pictures of one bucket pass through the model together, so they are lined up in short runs, which hold no picture
-// twice. A random turn then gives each picture the same chance of the short batch, in which it weighs more.
+// Images of one bucket pass through the model together, so they are lined up in short runs, which hold no image
+// twice. A random turn then gives each image the same chance of the short batch, in which it weighs more.
 void DataOrder::gatherByBucket() {
     constexpr size_t longestRun = 8;
     std::vector<std::vector<size_t>> runs;
@@ -96,7 +96,7 @@ void DataOrder::gatherByBucket() {
         }
         runs[open].push_back(item);
     }
-    size_t place = Draw{m_seed, m_shuffledEpoch}.bits(Purpose::OrderStart) % m_shuffled.size();
+    size_t place = RngKey{m_seed, m_shuffledEpoch}.bits(Purpose::OrderStart) % m_shuffled.size();
     for (const std::vector<size_t>& run : runs)
         for (const size_t item : run)
             m_shuffled[place++ % m_shuffled.size()] = item;

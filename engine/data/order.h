@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// How far a run has come through its data. It is saved, so a later batch size neither repeats nor skips a picture.
+// How far a run has come through its data. It is saved, so a later batch size neither repeats nor skips an image.
 struct Position {
     int64_t epoch = 0;
     int64_t place = 0;
@@ -22,7 +22,8 @@ int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsD
 class DataOrder {
 public:
     struct Slice {
-        std::vector<size_t> items; // Indexes of pictures. Where there are class pictures, the second half is those.
+        std::vector<size_t>
+            items; // Indexes of images. Where there are regularisation images, the second half is those.
         Position next;
     };
 
@@ -31,16 +32,16 @@ public:
     // Equal for as long as every epoch has the same order.
     std::string fingerprint() const;
 
-    // Up to `count` items, and as many class pictures; fewer at the end of an epoch.
+    // Up to `count` items, and as many regularisation images; fewer at the end of an epoch.
     Slice take(Position position, int64_t count);
 
 private:
-    size_t classPictureFor(Position position);
+    size_t regularisationImageFor(Position position);
     void shuffleFor(int64_t epoch);
     void gatherByBucket();
 
     std::vector<size_t> m_items;
-    std::vector<Size> m_buckets; // Of each picture.
+    std::vector<Size> m_buckets; // Of each image.
     int64_t m_seed;
     std::vector<size_t> m_shuffled;
     int64_t m_shuffledEpoch = -1;

@@ -1,7 +1,7 @@
 #include "data/rescan.h"
 
 #include "core/text.h"
-#include "data/pictures/format.h"
+#include "data/images/format.h"
 #include "data/sources/names.h"
 
 #include <algorithm>
@@ -16,16 +16,16 @@ namespace {
 class KnownImages {
 public:
     explicit KnownImages(const Dataset& known) {
-        for (const DatasetPicture& picture : known.pictures)
-            m_unclaimed.emplace(picture.facts.hash, &picture);
+        for (const DatasetImage& image : known.images)
+            m_unclaimed.emplace(image.facts.hash, &image);
     }
 
-    const DatasetPicture* claim(const DatasetPicture& picture, bool isFormat1) {
+    const DatasetImage* claim(const DatasetImage& image, bool isFormat1) {
         auto best = m_unclaimed.end();
-        for (auto [each, end] = m_unclaimed.equal_range(picture.facts.hash); each != end; ++each) {
+        for (auto [each, end] = m_unclaimed.equal_range(image.facts.hash); each != end; ++each) {
             if (each->second->isFormat1 != isFormat1)
                 continue;
-            const bool isNamesake = lastPartOf(each->second->file.path) == lastPartOf(picture.file.path);
+            const bool isNamesake = lastPartOf(each->second->file.path) == lastPartOf(image.file.path);
             best = isNamesake || best == m_unclaimed.end() ? each : best;
             if (isNamesake)
                 break;
@@ -34,11 +34,11 @@ public:
     }
 
 private:
-    std::multimap<std::string_view, const DatasetPicture*> m_unclaimed;
+    std::multimap<std::string_view, const DatasetImage*> m_unclaimed;
 };
 
 // data.json has the prefix and the suffix in each caption, but tags are shuffled without them.
-std::string withoutAffixes(const DatasetPicture& stored, const Treatment& treatment) {
+std::string withoutAffixes(const DatasetImage& stored, const Treatment& treatment) {
     std::vector<std::string> lines = stored.captions();
     for (std::string& line : lines) {
         if (line.ends_with(treatment.suffix))
@@ -49,35 +49,35 @@ std::string withoutAffixes(const DatasetPicture& stored, const Treatment& treatm
 }
 
 // The fault stays, and stops the run, if the caption has been edited since.
-void restoreCaption(DatasetPicture& picture, const DatasetPicture& stored) {
-    const std::string legible = visibleAsciiOf(picture.text);
-    picture.text = withoutAffixes(stored, picture.treatment);
-    if (picture.captions() == stored.captions() && (legible.empty() || legible == visibleAsciiOf(picture.text)))
-        picture.captionFault.clear();
+void restoreCaption(DatasetImage& image, const DatasetImage& stored) {
+    const std::string legible = visibleAsciiOf(image.text);
+    image.text = withoutAffixes(stored, image.treatment);
+    if (image.captions() == stored.captions() && (legible.empty() || legible == visibleAsciiOf(image.text)))
+        image.captionFault.clear();
     else
-        picture.text.clear();
+        image.text.clear();
 }
 
 // A BMP that is top-down, or has a header of 52 or 56 bytes. It was there all along, for all that anyone can tell.
 bool wasUndecodable(const DataFile& file) {
     const std::string start = file.readStart(26);
-    return start.size() == 26 && pictureFormatOf(start) == PictureFormat::Bmp &&
+    return start.size() == 26 && imageFormatOf(start) == ImageFormat::Bmp &&
            (start[14] == 52 || start[14] == 56 || (start[14] != 12 && start[25] == '\xFF'));
 }
 
 // A source that cannot be read offers all the run's images, so the others must claim theirs first.
-std::vector<DatasetPicture> readableFirst(std::vector<DatasetPicture> pictures) {
-    std::vector<DatasetPicture> ordered;
-    std::vector<DatasetPicture> faulty;
-    for (DatasetPicture& picture : pictures)
-        (picture.captionFault.empty() ? ordered : faulty).push_back(std::move(picture));
+std::vector<DatasetImage> readableFirst(std::vector<DatasetImage> images) {
+    std::vector<DatasetImage> ordered;
+    std::vector<DatasetImage> faulty;
+    for (DatasetImage& image : images)
+        (image.captionFault.empty() ? ordered : faulty).push_back(std::move(image));
     std::ranges::move(faulty, std::back_inserter(ordered));
     return ordered;
 }
 
-std::vector<DatasetPicture> scanIfReadable(const std::vector<DataSource>& sources, const ScanOptions& options) {
+std::vector<DatasetImage> scanIfReadable(const std::vector<DataSource>& sources, const ScanOptions& options) {
     try {
-        return scanDataset(sources, options).pictures;
+        return scanDataset(sources, options).images;
     } catch (const Error& error) {
         if (!error.isBadInput())
             throw;
@@ -88,37 +88,37 @@ std::vector<DatasetPicture> scanIfReadable(const std::vector<DataSource>& source
 } // namespace
 
 Dataset rescanDataset(const std::vector<DataSource>& sources, const Dataset& known, const ScanOptions& options) {
-    if (std::ranges::none_of(known.pictures, &DatasetPicture::isFormat1))
+    if (std::ranges::none_of(known.images, &DatasetImage::isFormat1))
         return scanDataset(sources, options);
 
     Dataset dataset = scanDataset(sources, {.onProgress = options.onProgress, .format1 = &known});
-    KnownImages images(known);
-    std::map<const DatasetPicture*, DatasetPicture> kept; // So in the run's order.
+    KnownImages unclaimed(known);
+    std::map<const DatasetImage*, DatasetImage> kept; // So in the run's order.
     std::set<std::pair<size_t, std::string>> others;
-    for (DatasetPicture& picture : readableFirst(std::exchange(dataset.pictures, {}))) {
-        if (const DatasetPicture* stored = picture.leftOut ? nullptr : images.claim(picture, true)) {
-            if (!picture.captionFault.empty())
-                restoreCaption(picture, *stored);
-            kept[stored] = std::move(picture);
-        } else if (!picture.leftOut && !wasUndecodable(picture.file)) {
-            others.emplace(picture.source, picture.file.path);
+    for (DatasetImage& image : readableFirst(std::exchange(dataset.images, {}))) {
+        if (const DatasetImage* stored = image.leftOut ? nullptr : unclaimed.claim(image, true)) {
+            if (!image.captionFault.empty())
+                restoreCaption(image, *stored);
+            kept[stored] = std::move(image);
+        } else if (!image.leftOut && !wasUndecodable(image.file)) {
+            others.emplace(image.source, image.file.path);
         }
     }
     if (kept.empty())
         return scanDataset(sources, options);
 
-    std::vector<DatasetPicture> added;
-    for (DatasetPicture& picture : others.empty() ? std::vector<DatasetPicture>() : scanIfReadable(sources, options)) {
-        if (!others.contains({picture.source, picture.file.path}))
+    std::vector<DatasetImage> added;
+    for (DatasetImage& image : others.empty() ? std::vector<DatasetImage>() : scanIfReadable(sources, options)) {
+        if (!others.contains({image.source, image.file.path}))
             continue;
-        if (const DatasetPicture* stored = images.claim(picture, false))
-            kept[stored] = std::move(picture);
+        if (const DatasetImage* stored = unclaimed.claim(image, false))
+            kept[stored] = std::move(image);
         else
-            added.push_back(std::move(picture));
+            added.push_back(std::move(image));
     }
-    for (auto& [stored, picture] : kept)
-        dataset.pictures.push_back(std::move(picture));
-    std::ranges::move(added, std::back_inserter(dataset.pictures));
+    for (auto& [stored, image] : kept)
+        dataset.images.push_back(std::move(image));
+    std::ranges::move(added, std::back_inserter(dataset.images));
     return dataset;
 }
 

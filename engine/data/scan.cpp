@@ -5,10 +5,10 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "core/text_file.h"
-#include "data/checked_pictures.h"
+#include "data/checked_images.h"
+#include "data/image_file.h"
+#include "data/images/format.h"
 #include "data/masks.h"
-#include "data/picture_file.h"
-#include "data/pictures/format.h"
 #include "data/sources/candidates.h"
 #include "data/sources/caption_table.h"
 #include "data/sources/names.h"
@@ -21,75 +21,75 @@ namespace {
 constexpr double secondsBetweenSaves = 20;
 
 struct Verdict {
-    std::string problem; // Empty if the picture is good.
+    std::string problem; // Empty if the image is good.
     bool overridesTable = false;
     std::optional<CheckedMask> mask;
     bool isOfCaption = false;
 };
 
 // What a run of format 1 made of a file in a legacy encoding is in its data.json. The ASCII shows whether that holds.
-std::string readSidecar(const DataFile& file, DatasetPicture& picture, const DataSource& source) {
+std::string readSidecar(const DataFile& file, DatasetImage& image, const DataSource& source) {
     try {
         return extensionOf(file.name) == ".json" ? readJsonCaption(file, source.captionColumn)
                                                  : tidyCaption(file.readText(maxCaptionBytes));
     } catch (const NotText& error) {
-        if (!picture.isFormat1)
+        if (!image.isFormat1)
             throw;
-        picture.captionFault = error.withRemedy();
+        image.captionFault = error.withRemedy();
         return extensionOf(file.name) == ".json" ? "" : visibleAsciiOf(file.read(maxCaptionBytes));
     }
 }
 
 // Returns whether a caption file has replaced what a table says.
 bool readCaption(Candidate& candidate, const DataSource& source) {
-    std::string& text = candidate.picture.text;
+    std::string& text = candidate.image.text;
     if (candidate.hasTextSidecar()) {
-        const std::string listed = std::exchange(text, readSidecar(*candidate.sidecar, candidate.picture, source));
+        const std::string listed = std::exchange(text, readSidecar(*candidate.sidecar, candidate.image, source));
         return !listed.empty() && listed != text;
     }
     if (candidate.sidecar && text.empty())
-        text = readSidecar(*candidate.sidecar, candidate.picture, source);
+        text = readSidecar(*candidate.sidecar, candidate.image, source);
     if (text.find('\n') != std::string::npos) // Several rows, or a list.
-        candidate.picture.treatment.syntax.lines = CaptionLines::Alternatives;
-    if (text.find('\0') != std::string::npos && !candidate.picture.isFormat1) // JSON can spell one.
+        candidate.image.treatment.syntax.lines = CaptionLines::Alternatives;
+    if (text.find('\0') != std::string::npos && !candidate.image.isFormat1) // JSON can spell one.
         throw badInput("It holds a NUL.", "Take that out.");
     if (text.size() > maxCaptionBytes)
         throw badInput(concat("It is over the limit of ", formatBytes(maxCaptionBytes), "."), "Shorten it.");
     return false;
 }
 
-// Returns the picture as the model gets it, if there are buckets.
-Picture examine(DatasetPicture& picture, const Buckets* buckets) {
-    PictureFile file = readCropped(picture.file, [&](Size size) {
+// Returns the image as the model gets it, if there are buckets.
+Image examine(DatasetImage& image, const Buckets* buckets) {
+    ImageFile file = readCropped(image.file, [&](Size size) {
         return buckets != nullptr ? cropToCover(size, buckets->of(size)) : Crop{.kept = size, .scaled = lookSize};
     });
-    const Size size = file.picture.size;
-    picture.facts = {file.hash, file.size, lookOf(applyCrop(file.picture, size, {.kept = size, .scaled = lookSize}))};
-    return std::move(file.picture);
+    const Size size = file.image.size;
+    image.facts = {file.hash, file.size, lookOf(applyCrop(file.image, size, {.kept = size, .scaled = lookSize}))};
+    return std::move(file.image);
 }
 
-Verdict check(Candidate& candidate, const DataSource& source, const CheckedPictures& checked,
+Verdict check(Candidate& candidate, const DataSource& source, const CheckedImages& checked,
               const ScanOptions& options) {
-    DatasetPicture& picture = candidate.picture;
+    DatasetImage& image = candidate.image;
     Verdict verdict;
-    Picture prepared;
+    Image prepared;
     try {
-        if (const PictureFacts* facts = checked.find(picture.file); facts != nullptr && !options.onPrepared)
-            picture.facts = *facts;
+        if (const ImageFacts* facts = checked.find(image.file); facts != nullptr && !options.onPrepared)
+            image.facts = *facts;
         else
-            prepared = examine(picture, options.buckets);
-        verdict.mask = checkMask(picture, checked);
+            prepared = examine(image, options.buckets);
+        verdict.mask = checkMask(image, checked);
     } catch (const Error& error) {
         return {error.withRemedy()};
     }
     try {
         verdict.overridesTable = readCaption(candidate, source);
     } catch (const Error& error) {
-        return {.problem = concat(picture.file.path, " has a caption that cannot be used: ", error.withRemedy()),
-                .isOfCaption = !picture.leftOut && !picture.isFormat1};
+        return {.problem = concat(image.file.path, " has a caption that cannot be used: ", error.withRemedy()),
+                .isOfCaption = !image.leftOut && !image.isFormat1};
     }
-    if (options.onPrepared && !picture.leftOut)
-        options.onPrepared(picture, prepared);
+    if (options.onPrepared && !image.leftOut)
+        options.onPrepared(image, prepared);
     return verdict;
 }
 
@@ -97,11 +97,11 @@ void noteReadings(Dataset& dataset) {
     std::vector<std::string> drawn;
     std::vector<std::string> joined;
     std::vector<std::string> misnamed;
-    for (const DatasetPicture& picture : dataset.pictures) {
-        if (picture.treatment.syntax.lines == CaptionLines::Auto && picture.text.find('\n') != std::string::npos)
-            (picture.alternatives().size() > 1 ? drawn : joined).push_back(picture.file.path);
-        if (!isUtf8(picture.file.path))
-            misnamed.push_back(picture.file.name);
+    for (const DatasetImage& image : dataset.images) {
+        if (image.treatment.syntax.lines == CaptionLines::Auto && image.text.find('\n') != std::string::npos)
+            (image.alternatives().size() > 1 ? drawn : joined).push_back(image.file.path);
+        if (!isUtf8(image.file.path))
+            misnamed.push_back(image.file.name);
     }
     dataset.findings.noteSome("Unless `caption_lines` is `joined`, each step draws just one of a caption's lines",
                               drawn);
@@ -109,16 +109,16 @@ void noteReadings(Dataset& dataset) {
     dataset.findings.noteSome("Shown with %XX until they are renamed, since their names are not UTF-8", misnamed);
 }
 
-Error noPictures(const std::vector<DataSource>& sources, const Findings& findings) {
+Error noImages(const std::vector<DataSource>& sources, const Findings& findings) {
     std::string cause = findings.notes.empty() ? "" : " " + findings.notes.front();
     if (!findings.problems.empty())
         cause = concat(" ", findings.problems.front().message,
                        findings.problems.size() > 1
                            ? concat(" That is one of ", counted(std::ssize(findings.problems), "problem"), ".")
                            : "");
-    return badInput(concat("There is no usable picture in ", sources.front().path,
+    return badInput(concat("There is no usable image in ", sources.front().path,
                            sources.size() > 1 ? " or the other paths." : ".", cause),
-                    concat("Burnish looked for ", pictureFormatNames,
+                    concat("Burnish looked for ", imageFormatNames,
                            " files: in folders at any depth but hidden ones, in zip and tar archives, and where a "
                            "table or a kohya config names them."));
 }
@@ -133,19 +133,19 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     Dataset dataset{.cache = std::make_shared<Cache>()};
     Candidates found = findCandidates(sources, *dataset.cache, [&] { report(0, 0); }, options.format1);
     dataset.findings = std::move(found.findings);
-    dataset.pictures.reserve(found.pictures.size());
+    dataset.images.reserve(found.images.size());
 
     std::string subject;
     for (const DataSource& source : sources)
         subject += concat(source.path, "\n");
-    CheckedPictures checked(*dataset.cache, subject);
+    CheckedImages checked(*dataset.cache, subject);
     Stopwatch sinceSave;
     std::vector<std::string> overriding;
     const auto take = [&](size_t index, const Verdict& verdict) {
-        report(index, found.pictures.size());
-        Candidate candidate = std::move(found.pictures[index]);
+        report(index, found.images.size());
+        Candidate candidate = std::move(found.images[index]);
         if (!verdict.problem.empty()) {
-            dataset.findings.problems.push_back({candidate.picture.file.name, verdict.problem, verdict.isOfCaption});
+            dataset.findings.problems.push_back({candidate.image.file.name, verdict.problem, verdict.isOfCaption});
             return;
         }
         if (verdict.mask)
@@ -153,10 +153,10 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
         if (verdict.overridesTable)
             overriding.push_back(candidate.sidecar->path);
         if (!options.onPrepared) // Its look would be that of the crop.
-            checked.add(candidate.picture.file, candidate.picture.facts);
-        dataset.pictures.push_back(std::move(candidate.picture));
-        if (options.onPicture)
-            options.onPicture(dataset.pictures.back());
+            checked.add(candidate.image.file, candidate.image.facts);
+        dataset.images.push_back(std::move(candidate.image));
+        if (options.onImage)
+            options.onImage(dataset.images.back());
         if (sinceSave.seconds() > secondsBetweenSaves) {
             checked.save(false);
             sinceSave = {};
@@ -164,10 +164,10 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     };
     try {
         mapInOrder(
-            found.pictures.size(),
+            found.images.size(),
             [&](size_t index) {
-                Candidate& candidate = found.pictures[index];
-                return check(candidate, sources[candidate.picture.source], checked, options);
+                Candidate& candidate = found.images[index];
+                return check(candidate, sources[candidate.image.source], checked, options);
             },
             take);
     } catch (...) {
@@ -179,8 +179,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     dataset.findings.noteSome("A caption file goes before a table that says otherwise", overriding);
     noteReadings(dataset);
     accountForMasks(dataset, sources);
-    if (dataset.pictures.empty() && !sources.empty())
-        throw noPictures(sources, dataset.findings);
+    if (dataset.images.empty() && !sources.empty())
+        throw noImages(sources, dataset.findings);
     return dataset;
 }
 

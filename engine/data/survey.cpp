@@ -12,25 +12,25 @@
 
 namespace burnish {
 
-bool isTooSmall(Size picture, const Buckets& buckets) {
-    const Size bucket = buckets.of(picture);
-    return picture.width < bucket.width || picture.height < bucket.height;
+bool isTooSmall(Size image, const Buckets& buckets) {
+    const Size bucket = buckets.of(image);
+    return image.width < bucket.width || image.height < bucket.height;
 }
 
-double shareCroppedAway(Size picture, const Buckets& buckets) {
-    const Size kept = cropToCover(picture, buckets.of(picture)).kept;
-    return 1 - static_cast<double>(kept.width * kept.height) / static_cast<double>(picture.width * picture.height);
+double shareCroppedAway(Size image, const Buckets& buckets) {
+    const Size kept = cropToCover(image, buckets.of(image)).kept;
+    return 1 - static_cast<double>(kept.width * kept.height) / static_cast<double>(image.width * image.height);
 }
 
-bool isHeavilyCropped(Size picture, const Buckets& buckets) {
-    return shareCroppedAway(picture, buckets) > 0.2; // The usual buckets cut at most 15 % from a shape in their range.
+bool isHeavilyCropped(Size image, const Buckets& buckets) {
+    return shareCroppedAway(image, buckets) > 0.2; // The usual buckets cut at most 15 % from a shape in their range.
 }
 
 std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets) {
     std::map<Size, int64_t> counts;
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (!picture.leftOut)
-            ++counts[buckets.of(picture.facts.size)];
+    for (const DatasetImage& image : dataset.images)
+        if (!image.leftOut)
+            ++counts[buckets.of(image.facts.size)];
     std::vector<std::pair<Size, int64_t>> ordered(counts.begin(), counts.end());
     std::ranges::sort(ordered, [](const auto& a, const auto& b) {
         return a.first.width * b.first.height < b.first.width * a.first.height;
@@ -39,10 +39,10 @@ std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, cons
 }
 
 std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset) {
-    std::vector<Look> looks;
-    looks.reserve(dataset.pictures.size());
-    for (const DatasetPicture& picture : dataset.pictures)
-        looks.push_back(picture.facts.look);
+    std::vector<PerceptualHash> looks;
+    looks.reserve(dataset.images.size());
+    for (const DatasetImage& image : dataset.images)
+        looks.push_back(image.facts.look);
     return groupNearDuplicates(looks);
 }
 
@@ -61,17 +61,17 @@ std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::st
     return ordered;
 }
 
-std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t pictures) {
+std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t images) {
     if (itemsPerEpoch == 0)
-        return "Every picture is left out.";
+        return "Every image is left out.";
     const int64_t perEpoch = stepsFor(itemsPerEpoch, recipe.batchSize);
     const int64_t steps = plannedSteps(recipe, itemsPerEpoch);
     const double epochs = static_cast<double>(steps) / static_cast<double>(perEpoch);
     std::string length =
         steps % perEpoch == 0 ? counted(steps / perEpoch, "epoch") : formatFixed(epochs, 1) + " epochs";
     if (steps < perEpoch)
-        length = "less than an epoch, so some pictures are never seen";
-    return concat("An epoch is ", counted(itemsPerEpoch, "picture"), itemsPerEpoch > pictures ? " with repeats" : "",
+        length = "less than an epoch, so some images are never seen";
+    return concat("An epoch is ", counted(itemsPerEpoch, "image"), itemsPerEpoch > images ? " with repeats" : "",
                   ", in ", counted(perEpoch, "step"), " of up to ", std::min(recipe.batchSize, itemsPerEpoch),
                   ". The run takes ", counted(steps, "step"), ": ", length, ".");
 }
@@ -95,7 +95,7 @@ std::string describeSkipped(const Findings& findings) {
     if (findings.litter > 0)
         parts.push_back(counted(findings.litter, "hidden or system item"));
     if (findings.otherFiles > 0)
-        parts.push_back(counted(findings.otherFiles, "other item") + " with no picture or caption to use");
+        parts.push_back(counted(findings.otherFiles, "other item") + " with no image or caption to use");
     return parts.empty() ? "" : concat("Skipped: ", join(parts, ", and "), ".");
 }
 

@@ -10,7 +10,7 @@ namespace {
 // The field numbers of TensorFlow's messages.
 enum EventField : std::uint8_t { WallTime = 1, Step = 2, FileVersion = 3, Summary = 5 };
 enum SummaryField : std::uint8_t { Values = 1 };
-enum ValueField : std::uint8_t { Tag = 1, SimpleValue = 2, Image = 4 };
+enum ValueField : std::uint8_t { Tag = 1, SimpleValue = 2, ImageValue = 4 };
 enum ImageField : std::uint8_t { Height = 1, Width = 2, Channels = 3, Encoded = 4 };
 
 constexpr std::array<uint32_t, 256> crcTable = [] {
@@ -65,12 +65,12 @@ std::string scalarsRecord(double time, int64_t step, const Scalars& scalars) {
     });
 }
 
-std::string pictureRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png) {
+std::string imageRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png) {
     return record(time, step, [&](protozero::pbf_writer& event) {
         protozero::pbf_writer summary(event, Summary);
         protozero::pbf_writer value(summary, Values);
         value.add_string(Tag, tag);
-        protozero::pbf_writer image(value, Image);
+        protozero::pbf_writer image(value, ImageValue);
         image.add_int64(Height, size.height);
         image.add_int64(Width, size.width);
         image.add_int32(Channels, 3);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 
 #include <string>
 #include <vector>
@@ -12,7 +12,7 @@ using Scalars = std::vector<std::pair<std::string, double>>;
 
 std::string firstEventRecord(double time);
 std::string scalarsRecord(double time, int64_t step, const Scalars& scalars);
-std::string pictureRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png);
+std::string imageRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png);
 
 // The CRC-32C, masked as these files hold it.
 uint32_t maskedCrc(std::string_view bytes);

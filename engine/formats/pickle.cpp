@@ -239,7 +239,7 @@ bool Parser::rearrange(Opcode opcode) {
     using enum Opcode;
     switch (opcode) {
     case Proto:      take(1); break;
-    case Frame:      take(8); break;
+    case CropInfo:      take(8); break;
     case Mark:       m_marks.push_back(m_stack.size()); break;
     case Pop:        pop(); break;
     case PopMark:    popToMark(); break;

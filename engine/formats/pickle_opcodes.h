@@ -54,7 +54,7 @@ enum class Opcode : std::uint8_t {
     NewObjEx = 0x92,
     StackGlobal = 0x93,
     Memoize = 0x94,
-    Frame = 0x95,
+    CropInfo = 0x95,
     ByteArray8 = 0x96,
 };
 

@@ -15,11 +15,11 @@ namespace {
 constexpr uint64_t megabyte = 1'000'000;
 constexpr uint64_t gibibyte = 1UL << 30U;
 
-// The memory is for the denoiser as it is published, and one picture at the model's own size with recomputation. FLUX.1
+// The memory is for the denoiser as it is published, and one image at the model's own size with recomputation. FLUX.1
 // is partly offloaded or quantised.
 std::vector<CatalogueModel> wellKnownModels() {
     return {
-        {"google/ddpm-cifar10-32", "DDPM CIFAR-10", "Draws 32 px pictures, with no prompt. A CPU can fine-tune it.",
+        {"google/ddpm-cifar10-32", "DDPM CIFAR-10", "Draws 32 px images, with no prompt. A CPU can fine-tune it.",
          licenceName("apache-2.0"), 143 * megabyte, 2 * gibibyte, true},
         {"nota-ai/bk-sdm-tiny", "BK-SDM Tiny", "Stable Diffusion 1.4, distilled to half its size. 512 px.",
          licenceName("creativeml-openrail-m"), 2122 * megabyte, 3 * gibibyte},
@@ -47,7 +47,7 @@ std::vector<CatalogueModel> wellKnownModels() {
 CatalogueModel starter() {
     return {.base = std::string(starterModel),
             .name = "Starter",
-            .note = "Built in. It learns a dozen small pictures by heart in minutes, on any machine. 64 px.",
+            .note = "Built in. It learns a dozen small images by heart in minutes, on any machine. 64 px.",
             .bytes = bytesInModel(resourcesFolder() / "starter"),
             .trainingBytes = gibibyte,
             .suitsCpu = true};

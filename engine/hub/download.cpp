@@ -2,7 +2,7 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "hub/exchange.h"
+#include "hub/http_client.h"
 #include "hub/settings.h"
 
 #include <QCoreApplication>
@@ -24,14 +24,14 @@ struct Setback {
 };
 
 // Reads an answer that is no refusal.
-using Reader = std::function<std::optional<Setback>(Exchange&)>;
+using Reader = std::function<std::optional<Setback>(HttpClient&)>;
 
 QUrl toUrl(const std::string& url) {
     return {QString::fromStdString(url)};
 }
 
 // As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. A second more makes up for their rounding.
-std::optional<double> pauseAskedIn(const Exchange& exchange) {
+std::optional<double> pauseAskedIn(const HttpClient& exchange) {
     const auto limit = QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")
                            .match(QString::fromStdString(exchange.header("RateLimit")));
     if (limit.hasMatch())
@@ -41,7 +41,7 @@ std::optional<double> pauseAskedIn(const Exchange& exchange) {
     return isNumber ? std::optional<double>(seconds) : std::nullopt;
 }
 
-Setback refusalIn(const Exchange& exchange) {
+Setback refusalIn(const HttpClient& exchange) {
     const int status = exchange.status();
     const std::string cause = concat("the server answered ", status, status == 429 ? ", too many requests" : "");
     if (status != 429 && status / 100 != 5)
@@ -72,7 +72,7 @@ public:
         }
     }
 
-    std::optional<Setback> readBody(Exchange& exchange, const Receiver& receive) {
+    std::optional<Setback> readBody(HttpClient& exchange, const Receiver& receive) {
         if (exchange.status() == 200)
             m_offset = 0;
         else if (!exchange.header("Content-Range").starts_with(concat("bytes ", m_offset, "-")))
@@ -95,7 +95,7 @@ private:
     std::optional<Setback> attempt(const Reader& read, const Heartbeat& heartbeat) {
         if (m_end)
             m_request.range = concat("bytes=", m_offset, "-", *m_end - 1);
-        Exchange exchange(m_request, heartbeat);
+        HttpClient exchange(m_request, heartbeat);
         m_wasReached |= exchange.status() != 0 || exchange.error() == QNetworkReply::RemoteHostClosedError;
         if (!m_wasReached) // Somebody with no network is told so at once.
             throw DownloadFailure(exchange.errorClause());
@@ -121,7 +121,7 @@ void downloadRange(const std::string& url, uint64_t begin, uint64_t end, const R
                    const Heartbeat& heartbeat) {
     Transfer transfer({toUrl(url)}, begin, end);
     if (begin < end)
-        transfer.run([&](Exchange& exchange) { return transfer.readBody(exchange, receive); }, heartbeat);
+        transfer.run([&](HttpClient& exchange) { return transfer.readBody(exchange, receive); }, heartbeat);
 }
 
 TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
@@ -132,7 +132,7 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
         page.text.erase(offset).append(bytes);
     };
     Transfer transfer({toUrl(url)});
-    const auto read = [&](Exchange& exchange) {
+    const auto read = [&](HttpClient& exchange) {
         page.nextUrl = nextPageIn(exchange.header("Link"), url);
         return transfer.readBody(exchange, receive);
     };
@@ -142,7 +142,7 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
 
 std::string downloadHeader(const std::string& url, const std::string& name, const Heartbeat& heartbeat) {
     std::string value;
-    const auto read = [&](const Exchange& exchange) {
+    const auto read = [&](const HttpClient& exchange) {
         value = exchange.header(name);
         return std::nullopt;
     };

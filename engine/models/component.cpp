@@ -13,8 +13,8 @@ LayerTable Component::outline() const {
     return reader.layers();
 }
 
-void Component::load(at::Device device, const Keepings& keepings) {
-    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, keepings);
+void Component::load(at::Device device, const WeightPlacements& placements) {
+    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, placements);
     keepNetwork(Weights(reader));
     m_fingerprint = reader.fingerprint();
     m_warning = reader.warning();
@@ -24,14 +24,14 @@ void Component::loadShapes() {
     keepNetwork(Weights(m_reader.emplace(WeightReader::ofShapes(m_name, m_part->open()))));
 }
 
-std::string Component::presentState() const {
+std::string Component::cacheKey() const {
     Hasher hasher;
     hasher.add(file().values().dump()).add(m_fingerprint);
     for (const auto& [name, layer] : layers()) {
         NamedTensors tensors = layer->ownTensors();
         if (layer->stored) { // The fingerprint stands for it.
             tensors.erase(name + ".weight");
-            hasher.add(toText(static_cast<int>(layer->keeping.format)));
+            hasher.add(toText(static_cast<int>(layer->placement.format)));
         }
         tensors.merge(layer->addedTensors());
         if (layer->adapter)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/files/pipeline.h"
-#include "models/weights.h"
+#include "nn/weights.h"
 
 namespace burnish {
 
@@ -20,9 +20,9 @@ public:
     at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
     const std::string& warning() const { return m_warning; }
-    std::string presentState() const;
+    std::string cacheKey() const;
 
-    void load(at::Device device, const Keepings& keepings);
+    void load(at::Device device, const WeightPlacements& placements);
     void loadShapes();
 
 private:

@@ -1,16 +1,17 @@
 #include "models/ddpm.h"
 
-#include "models/assembly.h"
 #include "models/discrete_schedule.h"
-#include "models/networks/unet.h"
+#include "models/family_base.h"
+#include "nn/networks/unet.h"
 
 namespace burnish {
 namespace {
 
-class Ddpm final : public Assembly {
+class Ddpm final : public FamilyBase {
 public:
     Ddpm(Pipeline files, const ModelSettings& settings, at::Device device)
-        : Assembly(std::move(files), device), m_unet(unetName, pipeline()), m_schedule(pipeline().scheduler, settings) {
+        : FamilyBase(std::move(files), device), m_unet(unetName, pipeline()),
+          m_schedule(pipeline().scheduler, settings) {
         const UnetConfig& config = m_unet.config();
         if (config.textWidth > 0)
             throw m_unet.file().unsupported("_class_name", "UNet2DModel in a pipeline without text");
@@ -36,7 +37,7 @@ public:
 
     int64_t countTokens(const std::string&) const override { return 0; }
     Conditioning encodeText(const std::vector<std::string>&) const override { return {}; }
-    at::Tensor encodePictures(const at::Tensor& pixels) const override { return pixels; }
+    at::Tensor encodeImages(const at::Tensor& pixels) const override { return pixels; }
     at::Tensor decodeLatents(const at::Tensor& latents) const override { return latents; }
 
     at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times, const Conditioning&) const override {

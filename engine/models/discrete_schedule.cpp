@@ -85,7 +85,7 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
     file.requireDefaults(R"({"thresholding": false, "trained_betas": null})");
     if (m_endsInNoise && m_prediction == Prediction::Epsilon)
         throw badInput(concat("Zero terminal SNR needs v-prediction, since in pure noise the noise tells nothing of "
-                              "the picture. But ",
+                              "the image. But ",
                               settings.base, " is to predict epsilon."),
                        "Set `model.zero_terminal_snr` to false. Or set `model.prediction` to v; if the model has yet "
                        "to learn that, set `model.convert_prediction` too and train the whole UNet.",

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 #include "models/files/pipeline.h"
 #include "models/fingerprints.h"
-#include "models/layer_handle.h"
 #include "models/noise_schedule.h"
+#include "nn/layer_handle.h"
 #include "recipe/recipe.h"
 
 #include <set>
@@ -24,7 +24,7 @@ struct ModelFacts {
     std::string preset;
     Prediction prediction = Prediction::Auto;
     int64_t resolution = 0;
-    int64_t sideStep = 1; // A picture's sides must be multiples of this.
+    int64_t sideStep = 1; // An image's sides must be multiples of this.
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
     int64_t tokensPerChunk = 1;     // A longer text is encoded in several chunks.
@@ -39,8 +39,8 @@ struct ModelFacts {
     int64_t chunksFor(int64_t tokens) const;
 };
 
-// How a picture was cut from its original, after scaling.
-struct Frame {
+// How an image was cut from its original, after scaling.
+struct CropInfo {
     Size original;
     int64_t left = 0;
     int64_t top = 0;
@@ -58,13 +58,13 @@ public:
     virtual at::Device device() const = 0;
 
     // A component must be loaded before any function that runs it.
-    virtual void load(Role role, const Keepings& keepings) = 0;
+    virtual void load(Role role, const WeightPlacements& placements) = 0;
     void load(Role role) { load(role, {}); }
-    // On the device at::kMeta, for a Rehearsal: loads every component with no values, from the files' headers alone.
+    // On the device at::kMeta, for a MetaTrace: loads every component with no values, from the files' headers alone.
     virtual void loadShapes() = 0;
     virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
     // A hash of all that decides what a loaded component computes: its settings, and its weights as they are now.
-    virtual std::string presentState(Role role) const = 0;
+    virtual std::string cacheKey(Role role) const = 0;
     virtual LayerTable layersOf(Role role) const = 0;
     virtual LayerTable trainableLayers() const = 0;
     LayerTable layers() const;
@@ -80,11 +80,11 @@ public:
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
     // What guidance steers away from. It is empty if the model does without.
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
-    // For one picture, on the host. It joins the text's.
-    virtual Conditioning encodeFrame(const Frame& /*frame*/) const { return {}; }
+    // For one image, on the host. It joins the text's.
+    virtual Conditioning encodeCropInfo(const CropInfo& /*frame*/) const { return {}; }
 
     // Pixels are [batch, 3, height, width] in [-1, 1].
-    virtual at::Tensor encodePictures(const at::Tensor& pixels) const = 0;
+    virtual at::Tensor encodeImages(const at::Tensor& pixels) const = 0;
     virtual at::Tensor decodeLatents(const at::Tensor& latents) const = 0;
 
     // `times` is [batch], in floats.

@@ -6,7 +6,7 @@
 namespace burnish {
 
 // Rectified flow (Liu et al. 2022), as diffusers' FlowMatchEulerDiscreteScheduler describes it: a straight line from
-// the picture at time 0 to noise at time 1000. The denoiser predicts its direction, noise - picture.
+// the image at time 0 to noise at time 1000. The denoiser predicts its direction, noise - image.
 class FlowSchedule final : public NoiseSchedule {
 public:
     // Where a scheduler's shift follows the size: sampling takes it from the config, or from the curve that FLUX.2's

@@ -3,16 +3,16 @@
 #include "compute/precision.h"
 #include "compute/transfer.h"
 #include "core/text.h"
-#include "models/assembly.h"
+#include "models/family_base.h"
 #include "models/files/flux_files.h"
 #include "models/flow_schedule.h"
-#include "models/networks/autoencoder.h"
-#include "models/networks/flux_transformer.h"
-#include "models/networks/qwen3.h"
-#include "models/networks/t5.h"
 #include "models/text_reader.h"
-#include "models/tokenizer/qwen_tokenizer.h"
-#include "models/tokenizer/t5_tokenizer.h"
+#include "nn/networks/autoencoder.h"
+#include "nn/networks/flux_transformer.h"
+#include "nn/networks/qwen3.h"
+#include "nn/networks/t5.h"
+#include "nn/tokenizers/qwen_tokenizer.h"
+#include "nn/tokenizers/t5_tokenizer.h"
 
 namespace burnish {
 namespace {
@@ -20,11 +20,11 @@ namespace {
 constexpr int64_t widestMiniature = 512;
 
 // What the two have in common, which is all but how they read a text.
-class Flux : public Assembly {
+class Flux : public FamilyBase {
 public:
     // A token is a square of latents with this side.
     Flux(Pipeline files, const ModelSettings& settings, at::Device device, int64_t patchSide)
-        : Assembly(std::move(files), device), m_trainingGuidance(settings.trainingGuidance), m_patchSide(patchSide),
+        : FamilyBase(std::move(files), device), m_trainingGuidance(settings.trainingGuidance), m_patchSide(patchSide),
           m_transformer(transformerName, pipeline()), m_vae(vaeName, pipeline()),
           m_schedule(pipeline().scheduler, patchSide * m_vae.config().pixelsPerLatent(),
                      config().isFlux2 ? FlowSchedule::SamplingShift::Fitted : FlowSchedule::SamplingShift::Configured) {
@@ -51,7 +51,7 @@ public:
     const ModelFacts& facts() const final { return m_facts; }
     const NoiseSchedule& schedule() const final { return m_schedule; }
 
-    at::Tensor encodePictures(const at::Tensor& pixels) const final { return m_vae.network().encode(pixels); }
+    at::Tensor encodeImages(const at::Tensor& pixels) const final { return m_vae.network().encode(pixels); }
     at::Tensor decodeLatents(const at::Tensor& latents) const final { return m_vae.network().decode(latents); }
 
     at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning) const final {
@@ -141,8 +141,8 @@ public:
         complete(settings, config().embedsGuidance ? "flux1" : "flux-distilled", !config().embedsGuidance);
     }
 
-    std::string presentState(Role role) const override {
-        return concat(Assembly::presentState(role),
+    std::string cacheKey(Role role) const override {
+        return concat(FamilyBase::cacheKey(role),
                       role == Role::TextEncoder
                           ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), facts().mostTokens)
                           : "");
@@ -188,8 +188,8 @@ public:
         complete(settings, isDistilled ? "flux-distilled" : "flux2", !isDistilled);
     }
 
-    std::string presentState(Role role) const override {
-        return concat(Assembly::presentState(role),
+    std::string cacheKey(Role role) const override {
+        return concat(FamilyBase::cacheKey(role),
                       role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), facts().mostTokens) : "");
     }
 

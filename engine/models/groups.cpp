@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/glob.h"
 #include "core/hash.h"
-#include "core/seeds.h"
+#include "core/rng_key.h"
 #include "core/text.h"
 
 namespace burnish {
@@ -106,7 +106,7 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
 }
 
 void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
-    const Draw draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
+    const RngKey draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
     layer.adapter = Adapter::startFor(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
 }
 
@@ -127,7 +127,7 @@ double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& traine
     for (const auto& [name, tensor] : layer.addedTensors())
         trained.erase(name);
     if (group.method == Method::Full) {
-        const at::Tensor weight = layer.thaw().at(layer.name + ".weight");
+        const at::Tensor weight = layer.unfreeze().at(layer.name + ".weight");
         trained[layer.name + ".weight"] = weight.add_(layer.adapterEffect());
         layer.adapter.reset();
         return 1;
@@ -146,14 +146,14 @@ NamedTensors MatchedGroup::attach(int64_t seed) const {
     for (const auto& [name, layer] : layers) {
         if (settings.method == Method::Embedding) {
             if (!layer->words.contains(settings.token))
-                layer->addWord(settings.token, settings.startsAs.empty() ? settings.token : settings.startsAs,
-                               settings.vectors);
-            tensors[wordTensor(name, settings.token)] = layer->words.at(settings.token);
+                layer->addEmbedding(settings.token, settings.startsAs.empty() ? settings.token : settings.startsAs,
+                                    settings.vectors);
+            tensors[embeddingTensor(name, settings.token)] = layer->words.at(settings.token);
             continue;
         }
         if (settings.isAdapter() && !layer->adapter)
             attachAdapter(*layer, settings, seed);
-        tensors.merge(settings.isAdapter() ? layer->addedTensors() : layer->thaw());
+        tensors.merge(settings.isAdapter() ? layer->addedTensors() : layer->unfreeze());
     }
     return tensors;
 }
@@ -162,7 +162,7 @@ Shapes trainedShapes(const Group& group, const LayerHandle& layer) {
     if (group.method == Method::Full)
         return shapesOf(layer.ownTensors());
     if (group.method == Method::Embedding)
-        return {{wordTensor(layer.name, group.token), {group.vectors, layer.weight.tensor.size(1)}}};
+        return {{embeddingTensor(layer.name, group.token), {group.vectors, layer.weight.tensor.size(1)}}};
     Shapes shapes;
     for (const auto& [suffix, shape] : adapterShapes(group, layer.weight.tensor.sizes().vec()))
         shapes[layer.name + suffix] = shape;
@@ -199,7 +199,7 @@ std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTabl
         matched.push_back({group, layersOf(group, layers)});
         for (const auto& [name, layer] : matched.back().layers) {
             const std::string claim =
-                group.method == Method::Embedding ? wordTensor(name, asciiLower(group.token)) : name;
+                group.method == Method::Embedding ? embeddingTensor(name, asciiLower(group.token)) : name;
             if (const Group* earlier = std::exchange(lastClaims[claim], &group))
                 requireHandover(*earlier, group, claim);
         }

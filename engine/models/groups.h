@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/layer_handle.h"
+#include "nn/layer_handle.h"
 #include "recipe/recipe.h"
 
 namespace burnish {

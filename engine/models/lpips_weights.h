@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/files.h"
-#include "models/networks/lpips.h"
+#include "nn/networks/lpips.h"
 
 // LPIPS's five small heads come with Burnish. Its trunk, the convolutions of VGG-16, is downloaded once.
 namespace burnish {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 
 #include <ATen/core/Tensor.h>
 #include <string>
@@ -36,7 +36,7 @@ struct SamplingStep {
 
 struct SamplingPlan {
     double firstScale = 1;  // Applied to the first noise.
-    double clip = 0;        // Bounds each estimate of the clean picture, unless it is 0.
+    double clip = 0;        // Bounds each estimate of the clean image, unless it is 0.
     bool keepsNoise = true; // Otherwise the noise is what the clipped estimate leaves over.
     std::vector<SamplingStep> steps;
 };
@@ -54,7 +54,7 @@ public:
     // A training time, from a uniform number in [0, 1).
     virtual double drawTime(double uniform) const = 0;
     virtual double timeSpan() const = 0; // Every training time is less.
-    // How far training times move towards noise for a picture of this size, where the recipe leaves that open.
+    // How far training times move towards noise for an image of this size, where the recipe leaves that open.
     virtual double shiftAt(Size /*size*/) const { return 1; }
     virtual NoiseLevel levelAt(double time) const = 0;
     virtual at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const = 0;

@@ -33,7 +33,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     const int64_t side = std::min(model.facts().resolution, largestSide);
     const Size size{side, side};
     Conditioning conditioning = model.encodeText({""});
-    for (const auto& [name, tensor] : model.encodeFrame({.original = size, .size = size}))
+    for (const auto& [name, tensor] : model.encodeCropInfo({.original = size, .size = size}))
         conditioning[name] = tensor.to(model.device());
     const auto predict = [&](const at::Tensor& noisy, double time) {
         return model.predict(noisy, at::full({1}, time, noisy.options()), conditioning).to(at::kFloat);

@@ -2,11 +2,11 @@
 
 #include "compute/transfer.h"
 #include "core/text.h"
-#include "models/assembly.h"
 #include "models/discrete_schedule.h"
-#include "models/networks/autoencoder.h"
-#include "models/networks/unet.h"
+#include "models/family_base.h"
 #include "models/text_reader.h"
+#include "nn/networks/autoencoder.h"
+#include "nn/networks/unet.h"
 
 #include <deque>
 #include <nlohmann/json.hpp>
@@ -16,11 +16,11 @@ namespace {
 
 constexpr int64_t largestMiniature = 128;
 
-class StableDiffusion : public Assembly {
+class StableDiffusion : public FamilyBase {
 public:
     // `scheduling` overrules the scheduler's config, as diffusers' pipeline does.
     StableDiffusion(Pipeline files, const ModelSettings& settings, at::Device device, const nlohmann::json& scheduling)
-        : Assembly(std::move(files), device), m_clipSkip(pipeline().settings.clipSkip.value()),
+        : FamilyBase(std::move(files), device), m_clipSkip(pipeline().settings.clipSkip.value()),
           m_unet(unetName, pipeline()), m_vae(vaeName, pipeline()),
           m_schedule(pipeline().scheduler.with(scheduling), settings) {
         add(Role::Denoiser, m_unet);
@@ -51,8 +51,8 @@ public:
     const ModelFacts& facts() const override { return m_facts; }
     const NoiseSchedule& schedule() const override { return m_schedule; }
 
-    std::string presentState(Role role) const override {
-        std::string state = Assembly::presentState(role);
+    std::string cacheKey(Role role) const override {
+        std::string state = FamilyBase::cacheKey(role);
         if (role == Role::TextEncoder)
             for (const TextReader& text : m_texts)
                 state += concat(text.tokenizer.fingerprint(), m_clipSkip);
@@ -73,7 +73,7 @@ public:
         return {{"text", joinChunks(clip.normed(clip(ids, m_clipSkip)), chunks)}};
     }
 
-    at::Tensor encodePictures(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
+    at::Tensor encodeImages(const at::Tensor& pixels) const override { return m_vae.network().encode(pixels); }
 
     at::Tensor decodeLatents(const at::Tensor& latents) const override { return m_vae.network().decode(latents); }
 
@@ -148,7 +148,7 @@ private:
     ModelFacts m_facts;
 };
 
-// Podell et al. 2023: a second text encoder, which also sums a text up, and a UNet that is told how a picture was cut.
+// Podell et al. 2023: a second text encoder, which also sums a text up, and a UNet that is told how an image was cut.
 class StableDiffusionXl final : public StableDiffusion {
 public:
     using StableDiffusion::StableDiffusion;
@@ -177,7 +177,7 @@ public:
         return conditioning;
     }
 
-    Conditioning encodeFrame(const Frame& frame) const override {
+    Conditioning encodeCropInfo(const CropInfo& frame) const override {
         const Shape numbers{frame.original.height, frame.original.width, frame.top, frame.left,
                             frame.size.height,     frame.size.width};
         return {{"frame", at::tensor(numbers).to(at::kFloat).unsqueeze(0)}};

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "models/component.h"
-#include "models/networks/clip.h"
-#include "models/tokenizer/clip_tokenizer.h"
+#include "nn/networks/clip.h"
+#include "nn/tokenizers/clip_tokenizer.h"
 
 namespace burnish {
 

@@ -5,8 +5,8 @@
 namespace burnish {
 namespace {
 
-int64_t tileFor(int64_t pictureSide) {
-    return std::min<int64_t>(512, pictureSide * 5 / 8);
+int64_t tileFor(int64_t imageSide) {
+    return std::min<int64_t>(512, imageSide * 5 / 8);
 }
 
 // Evenly spread, and overlapping by at least a fifth.
@@ -67,7 +67,7 @@ int64_t previewTileOf(const Recipe& recipe) {
 
 at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t side) {
     const int64_t scale = model.facts().pixelsPerLatent;
-    return inTiles(pixels, side / scale, scale, 1, std::bind_front(&Family::encodePictures, &model)).contiguous();
+    return inTiles(pixels, side / scale, scale, 1, std::bind_front(&Family::encodeImages, &model)).contiguous();
 }
 
 at::Tensor decodeInTiles(const Family& model, const at::Tensor& latents, int64_t side) {

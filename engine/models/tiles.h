@@ -3,7 +3,7 @@
 #include "models/family.h"
 
 // The autoencoder on overlapping squares that fade into each other. That bounds its memory, but each square is normed
-// alone, so the result differs a little. A side of 0 takes the picture whole.
+// alone, so the result differs a little. A side of 0 takes the image whole.
 namespace burnish {
 
 // In pixels.

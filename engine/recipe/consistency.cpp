@@ -11,7 +11,7 @@ namespace {
 void requireToken(const Group& group) {
     if (group.token.empty())
         throw badInput(concat("Group `", group.name, "` is an embedding, but has no `token`."),
-                       "Give it a new word, as in `token: zxy`, and make that the pictures' `trigger`.");
+                       "Give it a new word, as in `token: zxy`, and make that the images' `trigger`.");
     if (!isToken(group.token))
         throw badInput(concat("The `token` of group `", group.name, "` cannot be `", group.token, "`."),
                        "Make it one word of up to 64 bytes, with no dot, comma, colon or slash.");
@@ -84,21 +84,21 @@ void requireSoundRates(const Recipe& recipe) {
 void requireSound(const std::vector<DataSource>& data) {
     if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
         throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
-                       "Add the pictures of your subject, without `prior`.");
+                       "Add the images of your subject, without `prior`.");
     for (const DataSource& source : data) {
         if (source.prior && std::ranges::any_of(data, [&](const DataSource& other) {
                 return !other.prior && other.path == source.path;
             }))
-            throw badInput(concat(source.path, " is given both as class pictures and as those to learn."),
-                           "Give the class pictures a folder of their own.");
+            throw badInput(concat(source.path, " is given both as regularisation images and as those to learn."),
+                           "Give the regularisation images a folder of their own.");
         if (source.maskFolder.empty())
             continue;
         if (source.masks != MaskSource::Files)
             throw badInput(concat("The `mask_folder` of ", source.path, " would not be read."),
                            "Set its `masks` to `files`.");
         if (source.maskFolder == source.path)
-            throw badInput(concat("Each picture in ", source.path, " would be its own mask."),
-                           "Leave `mask_folder` out for masks such as a-masklabel.png, which lie beside the pictures.");
+            throw badInput(concat("Each image in ", source.path, " would be its own mask."),
+                           "Leave `mask_folder` out for masks such as a-masklabel.png, which lie beside the images.");
     }
 }
 

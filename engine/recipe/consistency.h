@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// Refuses keys that cannot work together, whatever the model and the pictures, and says why.
+// Refuses keys that cannot work together, whatever the model and the images, and says why.
 void requireConsistent(const Recipe& recipe);
 
 } // namespace burnish

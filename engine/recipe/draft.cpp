@@ -186,7 +186,7 @@ void requireUtf8Path(const fs::path& path) {
 
 void requireTrainable(const Recipe& recipe) {
     if (std::ranges::any_of(recipe.data, [](const DataSource& source) { return source.path.empty(); }))
-        throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its pictures.");
+        throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its images.");
     for (const std::string& source : recipe.model.sources())
         requireUtf8Path(source);
     for (const DataSource& source : recipe.data)
@@ -195,7 +195,7 @@ void requireTrainable(const Recipe& recipe) {
     const std::string stored = toStoredYaml(recipe);
     if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for what is settled later.
         throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),
-                       "Give a folder in place of so many loose pictures, or leave fewer of them out.");
+                       "Give a folder in place of so many loose images, or leave fewer of them out.");
     parseYaml(stored, {"The run's recipe"}); // Its other limits.
     requireConsistent(recipe);
 }

@@ -112,7 +112,7 @@ Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, c
             if (label == index || label == labels.back())
                 return readKey(table, item, rest.substr(std::min(rest.size(), label.size() + 1)), value);
         }
-        if (labels.empty() && rest == "0.path") // As for a run that was imported without pictures.
+        if (labels.empty() && rest == "0.path") // As for a run that was imported without images.
             return readKey(table, (owner.*member).emplace_back(), "path", value);
         throw value.error(concat("`", name, "` has no item `", label, "`."),
                           labels.empty() ? "Give the whole list."

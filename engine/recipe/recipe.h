@@ -208,12 +208,12 @@ struct TimestepSettings {
     double mean = 0;
     double spread = 1;
     double modeScale = 1.29;
-    std::optional<double> shift = 1; // Stays `auto`, which follows the size of each picture.
+    std::optional<double> shift = 1; // Stays `auto`, which follows the size of each image.
 };
 
 struct PriorSettings {
     double weight = 1;
-    int64_t pictures = 100;
+    int64_t images = 100;
 };
 
 struct LossSettings {
@@ -236,7 +236,7 @@ struct SaveSettings {
 
 struct PreviewSettings {
     int64_t everySteps = 100;
-    int64_t pictures = 4;
+    int64_t images = 4;
     std::vector<std::string> prompts;
     std::string sampler = "ddim";
     int64_t steps = 20;
@@ -286,10 +286,8 @@ struct Recipe {
     std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
     GroupEdits groupEdits;        // Unless `groups` is chosen as a whole.
 
-    // Each picture of a batch brings a class picture along.
-    int64_t picturesPerStep() const {
-        return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize;
-    }
+    // Each image of a batch brings a regularisation image along.
+    int64_t imagesPerStep() const { return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize; }
 };
 
 } // namespace burnish

@@ -26,11 +26,11 @@ void fetchMissing(const ModelSettings& settings, const Notify& notify, const Sta
 }
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
-                    const Keepings& keepings) {
+                    const WeightPlacements& placements) {
     int64_t loaded = 0;
     for (const Role role : allRoles) {
         onProgress(stage, loaded++, std::ssize(allRoles));
-        model.load(role, keepings);
+        model.load(role, placements);
     }
 }
 
@@ -38,7 +38,7 @@ ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notif
     const std::unique_ptr<Family> model = openModel(settings, at::kCPU);
     if (model->pipeline().knowsPrediction)
         return settings;
-    Keepings inFiles;
+    WeightPlacements inFiles;
     for (const auto& [name, layer] : model->outline())
         inFiles[name] = {Place::File};
     for (const Role role : {Role::TextEncoder, Role::Denoiser}) {

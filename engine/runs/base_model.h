@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/keeping.h"
+#include "nn/weight_placement.h"
 #include "runs/checkpoint.h"
 
 // Having at hand the model that a checkpoint or a request names.
@@ -15,7 +15,7 @@ using StageProgress = std::function<void(const std::string& stage, int64_t done,
 void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress);
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
-                    const Keepings& keepings = {});
+                    const WeightPlacements& placements = {});
 
 // For work that runs no model but records what it predicts. If neither its files nor the settings say, that is measured
 // on the CPU, with one layer in memory at a time.

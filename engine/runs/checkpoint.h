@@ -13,7 +13,7 @@ struct Checkpoint {
     Manifest manifest;
     std::shared_ptr<File> readLock; // While it is held, pruning spares the checkpoint.
 
-    // Its recipe. Where the model or the pictures have moved since, the place is the one that its run now uses.
+    // Its recipe. Where the model or the images have moved since, the place is the one that its run now uses.
     RecipeDraft draft() const;
 };
 

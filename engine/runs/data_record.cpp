@@ -9,19 +9,19 @@ Dataset RunFolder::readData() const {
     try {
         Dataset dataset;
         const nlohmann::json json = readJsonObject(data());
-        for (const nlohmann::json& picture : json.at("pictures"))
-            dataset.pictures.push_back({
-                .file = {.path = picture.at("path"), .stamp = {picture.at("bytes"), picture.at("modified")}},
-                .facts = {picture.at("hash"), {picture.at("width"), picture.at("height")}},
-                .text = picture.at("caption"),
-                .treatment = {.repeats = picture.at("repeats"),
-                              .flip = picture.value("flip", false),
-                              .randomCrop = picture.value("random_crop", false),
-                              .isClass = picture.value("prior", false),
+        for (const nlohmann::json& image : json.at("pictures"))
+            dataset.images.push_back({
+                .file = {.path = image.at("path"), .stamp = {image.at("bytes"), image.at("modified")}},
+                .facts = {image.at("hash"), {image.at("width"), image.at("height")}},
+                .text = image.at("caption"),
+                .treatment = {.repeats = image.at("repeats"),
+                              .flip = image.value("flip", false),
+                              .randomCrop = image.value("random_crop", false),
+                              .isClass = image.value("prior", false),
                               .syntax = literalSyntax()},
-                .heldOut = picture.value("held_out", false),
-                .maskHash = picture.value("mask", ""),
-                .isFormat1 = picture.value("format", 1) == 1,
+                .heldOut = image.value("held_out", false),
+                .maskHash = image.value("mask", ""),
+                .isFormat1 = image.value("format", 1) == 1,
             });
         return dataset;
     } catch (const std::exception&) {
@@ -30,23 +30,23 @@ Dataset RunFolder::readData() const {
 }
 
 void RunFolder::writeData(const Dataset& dataset) const {
-    auto pictures = nlohmann::ordered_json::array();
-    for (const DatasetPicture& picture : dataset.pictures)
-        pictures.push_back({{"path", picture.file.path},
-                            {"hash", picture.facts.hash},
-                            {"caption", join(picture.captions(), "\n")},
-                            {"repeats", picture.treatment.repeats},
-                            {"flip", picture.treatment.flip},
-                            {"random_crop", picture.treatment.randomCrop},
-                            {"held_out", picture.heldOut},
-                            {"prior", picture.treatment.isClass},
-                            {"mask", picture.maskHash},
-                            {"width", picture.facts.size.width},
-                            {"height", picture.facts.size.height},
-                            {"bytes", picture.file.stamp.bytes},
-                            {"modified", picture.file.stamp.modified},
-                            {"format", picture.isFormat1 ? 1 : 2}});
-    writeJson(data(), {{"pictures", std::move(pictures)}});
+    auto images = nlohmann::ordered_json::array();
+    for (const DatasetImage& image : dataset.images)
+        images.push_back({{"path", image.file.path},
+                          {"hash", image.facts.hash},
+                          {"caption", join(image.captions(), "\n")},
+                          {"repeats", image.treatment.repeats},
+                          {"flip", image.treatment.flip},
+                          {"random_crop", image.treatment.randomCrop},
+                          {"held_out", image.heldOut},
+                          {"prior", image.treatment.isClass},
+                          {"mask", image.maskHash},
+                          {"width", image.facts.size.width},
+                          {"height", image.facts.size.height},
+                          {"bytes", image.file.stamp.bytes},
+                          {"modified", image.file.stamp.modified},
+                          {"format", image.isFormat1 ? 1 : 2}});
+    writeJson(data(), {{"pictures", std::move(images)}});
 }
 
 } // namespace burnish

@@ -4,7 +4,7 @@
 #include "core/machine.h"
 #include "core/text.h"
 #include "models/family.h"
-#include "models/files/tuning_reader.h"
+#include "models/files/delta_reader.h"
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 
@@ -76,39 +76,39 @@ public:
     Reader(const DiffSide& side, Base& base, const Notify& notify) : m_base(&base) {
         std::vector<std::string> warnings;
         if (side.checkpoint)
-            m_tuning = tuningOf(*side.checkpoint);
+            m_delta = tuningOf(*side.checkpoint);
         else if (!side.file.empty())
-            m_tuning = readTuning(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr,
-                                  warnings);
+            m_delta = readDelta(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr,
+                                warnings);
         std::ranges::for_each(warnings, notify);
     }
 
     void addNames(std::set<std::string>& names) const {
-        for (const auto& [name, tensor] : m_tuning.tensors)
+        for (const auto& [name, tensor] : m_delta.tensors)
             names.insert(isAdapterTensor(name) ? layerOf(name) + ".weight" : name);
     }
 
-    const std::string& otherVae() const { return m_tuning.otherVae; }
-    bool stores(const std::string& name) const { return m_tuning.tensors.contains(name); }
+    const std::string& otherVae() const { return m_delta.otherVae; }
+    bool stores(const std::string& name) const { return m_delta.tensors.contains(name); }
 
     // A word that this side has not learnt counts as zeros.
     at::Tensor weight(const std::string& name, const Reader& other) const {
         if (stores(name))
-            return m_tuning.tensors.at(name).read().to(at::kFloat);
-        return isWordTensor(name) ? at::zeros(other.m_tuning.tensors.at(name).shape) : m_base->read(name);
+            return m_delta.tensors.at(name).read().to(at::kFloat);
+        return isEmbeddingTensor(name) ? at::zeros(other.m_delta.tensors.at(name).shape) : m_base->read(name);
     }
 
     // Undefined where there is no adapter.
     at::Tensor effect(const std::string& name) const {
         const std::string layer = layerOf(name);
-        return name.ends_with(".weight") && m_tuning.alphas.contains(layer)
-                   ? m_tuning.readAdapter(layer).effect([&] { return weight(name, *this); })
+        return name.ends_with(".weight") && m_delta.alphas.contains(layer)
+                   ? m_delta.readAdapter(layer).effect([&] { return weight(name, *this); })
                    : at::Tensor();
     }
 
 private:
     Base* m_base;
-    Tuning m_tuning;
+    WeightDelta m_delta;
 };
 
 TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b) {

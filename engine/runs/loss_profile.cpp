@@ -9,7 +9,7 @@ namespace {
 // In examples.
 constexpr double knotMemory = 16;
 constexpr double earlyWeight = 4;
-constexpr double pictureMemory = 24;
+constexpr double imageMemory = 24;
 
 } // namespace
 
@@ -56,8 +56,8 @@ double LossProfile::add(const StepMetrics& metrics) {
     for (const ExampleMetrics& example : metrics.examples) {
         const double usual = usualAt(example.timestep);
         const double ratio = usual > 0 ? example.error / usual : 1;
-        // A picture starts out as average, so that one unlucky draw does not make it the hardest.
-        m_pictures.try_emplace(example.picture, Mean{1, 1}).first->second.add(ratio, 1, pictureMemory);
+        // An image starts out as average, so that one unlucky draw does not make it the hardest.
+        m_images.try_emplace(example.image, Mean{1, 1}).first->second.add(ratio, 1, imageMemory);
         ratios += ratio;
     }
     return usualOverall() * ratios / static_cast<double>(metrics.examples.size());
@@ -74,15 +74,15 @@ std::vector<LossProfile::Point> LossProfile::byTimestep() const {
 
 std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
     std::vector<Hardness> all;
-    all.reserve(m_pictures.size());
+    all.reserve(m_images.size());
     Mean average; // Not 1 while the loss falls, since the usual errors lag behind it.
-    for (const auto& [picture, ratio] : m_pictures)
+    for (const auto& [image, ratio] : m_images)
         average.add(ratio.value(), 1, INFINITY);
-    for (const auto& [picture, ratio] : m_pictures)
-        all.push_back({picture, average.sum > 0 ? ratio.value() / average.value() : 1});
+    for (const auto& [image, ratio] : m_images)
+        all.push_back({image, average.sum > 0 ? ratio.value() / average.value() : 1});
     const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()));
     std::ranges::partial_sort(all, end, std::greater(),
-                              [](Hardness each) { return std::pair(each.ratio, each.picture); });
+                              [](Hardness each) { return std::pair(each.ratio, each.image); });
     return {all.begin(), end};
 }
 

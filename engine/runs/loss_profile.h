@@ -8,7 +8,7 @@
 namespace burnish {
 
 // A step's loss says more about the timesteps that it drew than about the model. This learns, step by step, what error
-// is usual at each timestep, and measures steps and pictures against that.
+// is usual at each timestep, and measures steps and images against that.
 class LossProfile {
 public:
     struct Point {
@@ -18,7 +18,7 @@ public:
     };
 
     struct Hardness {
-        uint32_t picture = 0;
+        uint32_t image = 0;
         double ratio = 1; // Its recent errors over the usual ones at their timesteps.
     };
 
@@ -50,7 +50,7 @@ private:
     double usualOverall() const;
 
     std::array<Knot, intervals + 1> m_knots;
-    std::unordered_map<uint32_t, Mean> m_pictures;
+    std::unordered_map<uint32_t, Mean> m_images;
 };
 
 } // namespace burnish

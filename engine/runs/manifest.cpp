@@ -40,7 +40,7 @@ Method methodNamed(const std::string& key) {
 
 Manifest parse(const nlohmann::json& json) {
     const nlohmann::json& position = json.at("position");
-    const nlohmann::json& arithmetic = json.at("arithmetic");
+    const nlohmann::json& numerics = json.at("arithmetic");
     Manifest manifest{
         .format = json.at("format"),
         .runId = json.at("run"),
@@ -59,9 +59,9 @@ Manifest parse(const nlohmann::json& json) {
         .recipe = json.at("recipe").dump(),
         .baseFingerprints = json.at("fingerprints").at("base"),
         .dataFingerprint = json.at("fingerprints").at("data"),
-        .arithmetic = {arithmetic.at("device"), arithmetic.at("processor_features"), arithmetic.at("libtorch"),
-                       arithmetic.at("threads"), arithmetic.at("build"), arithmetic.at("devices_asked"),
-                       arithmetic.value("workers", 1)},
+        .numerics = {numerics.at("device"), numerics.at("processor_features"), numerics.at("libtorch"),
+                     numerics.at("threads"), numerics.at("build"), numerics.at("devices_asked"),
+                     numerics.value("workers", 1)},
     };
     if (json.contains("val_loss") && !json["val_loss"].is_null())
         manifest.validation = {json["val_loss"], json.at("val_set")};
@@ -78,7 +78,7 @@ Manifest parse(const nlohmann::json& json) {
 }
 
 Json toJson(const Manifest& manifest) {
-    const Arithmetic& arithmetic = manifest.arithmetic;
+    const NumericsFingerprint& numerics = manifest.numerics;
     Json json{
         {"format", runFormat},
         {"burnish", version()},
@@ -100,13 +100,13 @@ Json toJson(const Manifest& manifest) {
         {"adapters_only", manifest.adaptersOnly},
         {"fingerprints", {{"base", manifest.baseFingerprints}, {"data", manifest.dataFingerprint}}},
         {"arithmetic",
-         {{"device", arithmetic.device},
-          {"processor_features", arithmetic.processorFeatures},
-          {"libtorch", arithmetic.libTorch},
-          {"threads", arithmetic.threads},
-          {"build", arithmetic.build},
-          {"devices_asked", arithmetic.devicesAsked},
-          {"workers", arithmetic.workers}}},
+         {{"device", numerics.device},
+          {"processor_features", numerics.processorFeatures},
+          {"libtorch", numerics.libTorch},
+          {"threads", numerics.threads},
+          {"build", numerics.build},
+          {"devices_asked", numerics.devicesAsked},
+          {"workers", numerics.workers}}},
         {"loss_scaler", nullptr},
         {"changes", Json::array()},
         {"files", Json::object()},

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/arithmetic.h"
 #include "compute/loss_scaler.h"
+#include "compute/numerics_fingerprint.h"
 #include "data/order.h"
 #include "models/fingerprints.h"
 #include "recipe/changes.h"
@@ -51,12 +51,12 @@ struct Manifest {
     std::vector<Change> changes;
     Fingerprints baseFingerprints;
     std::string dataFingerprint;
-    Arithmetic arithmetic;
+    NumericsFingerprint numerics;
     std::optional<LossScaler> scaler;
     std::map<std::string, Adapter> adapters; // By layer.
     std::map<std::string, StoredFile> files;
 
-    bool isImported() const { return arithmetic.device.empty(); } // No step of it was made here.
+    bool isImported() const { return numerics.device.empty(); } // No step of it was made here.
     uint64_t totalBytes() const;
     double epochs() const;
     RecipeDraft draft() const;

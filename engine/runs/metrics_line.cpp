@@ -56,7 +56,7 @@ std::string formatLine(const StepMetrics& metrics) {
         line["groups"][group.name] = {{"grad_norm", rounded(group.gradientNorm)},
                                       {"update_ratio", rounded(group.updateRatio)}};
     for (const ExampleMetrics& example : metrics.examples)
-        line["examples"].push_back({example.picture, rounded(example.timestep), rounded(example.error)});
+        line["examples"].push_back({example.image, rounded(example.timestep), rounded(example.error)});
     return compactJson(line);
 }
 

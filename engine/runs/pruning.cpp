@@ -1,9 +1,9 @@
 #include "runs/pruning.h"
 
+#include "adapters/tensor_names.h"
 #include "core/machine.h"
 #include "formats/safetensors.h"
-#include "models/tensor_names.h"
-#include "runs/export_place.h"
+#include "runs/export_target.h"
 #include "runs/metrics.h"
 
 #include <algorithm>
@@ -63,12 +63,12 @@ void thinOut(Line line, int64_t kept, std::vector<int64_t>& surplus) {
 
 // What was left there with the checkpoint, and nothing that the user has put beside it.
 std::vector<fs::path> exportsOf(const RunFolder& run, int64_t step) {
-    const ExportPlace place{run.exportOf(step)};
+    const ExportTarget place{run.exportOf(step)};
     std::vector files{place.path};
     const SafetensorsFile weights(run.checkpoint(step) / weightsName);
     for (const auto& [name, entry] : weights.entries())
-        if (isWordTensor(name) && isToken(tokenOf(name)))
-            files.push_back(place.forWord(tokenOf(name)).path);
+        if (isEmbeddingTensor(name) && isToken(tokenOf(name)))
+            files.push_back(place.forEmbedding(tokenOf(name)).path);
     return files;
 }
 

@@ -65,7 +65,7 @@ struct RunFolder {
 
     RunRecord readRecord() const;
     void writeRecord(const RunRecord& record) const;
-    // The pictures that the run was last started or resumed with; none if data.json cannot be read.
+    // The images that the run was last started or resumed with; none if data.json cannot be read.
     Dataset readData() const;
     void writeData(const Dataset& dataset) const;
 };

@@ -102,8 +102,8 @@ void RunLock::publish() {
     });
 }
 
-std::optional<Errand> RunLock::takeErrand() {
-    std::optional<Errand> errand;
+std::optional<TrainerCommand> RunLock::takeErrand() {
+    std::optional<TrainerCommand> trainerCommand;
     attempt([&] {
         const std::string lines =
             read(m_file, {m_errandOffset, std::max(m_file.size(), m_errandOffset) - m_errandOffset});
@@ -112,14 +112,14 @@ std::optional<Errand> RunLock::takeErrand() {
             return;
         m_errandOffset += end + 1;
         if (const json given = json::parse(lines.substr(0, end)); given.at("for") == m_holder.id)
-            errand = Errand{given.at("errand"), given.at("prompt")};
+            trainerCommand = TrainerCommand{given.at("errand"), given.at("prompt")};
     });
-    return errand;
+    return trainerCommand;
 }
 
 std::optional<Command> RunLock::takeCommand() {
-    if (const std::optional<Errand> errand = takeErrand())
-        return *errand;
+    if (const std::optional<TrainerCommand> trainerCommand = takeErrand())
+        return *trainerCommand;
     std::optional<Command> command;
     attempt([&] {
         const json given = json::parse(read(m_file, commandSlot), nullptr, false);
@@ -155,8 +155,8 @@ bool wasInterrupted(const RunFolder& run) {
 void sendCommand(const RunFolder& run, const Holder& holder, const Command& command) {
     json given{{"for", holder.id}, {"id", randomId()}};
     File file(run.lock(), File::Mode::Update);
-    if (const auto* errand = std::get_if<Errand>(&command)) {
-        given.update({{"errand", errand->kind}, {"prompt", errand->prompt}});
+    if (const auto* trainerCommand = std::get_if<TrainerCommand>(&command)) {
+        given.update({{"errand", trainerCommand->kind}, {"prompt", trainerCommand->prompt}});
         if (file.size() >= fileBytes) // Otherwise the trainer has just ended.
             file.write(file.size(), compactJson(given) + "\n");
         return;

@@ -16,14 +16,14 @@ struct Answer {
 };
 
 // Something for the trainer to do between two steps, even while it is paused.
-struct Errand {
+struct TrainerCommand {
     enum class Kind : std::uint8_t { Save, Sample, AddPrompt };
 
     Kind kind = Kind::Save;
     std::string prompt;
 };
 
-using Command = std::variant<Request, Answer, Errand>;
+using Command = std::variant<Request, Answer, TrainerCommand>;
 
 struct Holder {
     enum class Phase : std::uint8_t { Preparing, Training, Paused };
@@ -49,7 +49,7 @@ public:
 
 private:
     void publish();
-    std::optional<Errand> takeErrand();
+    std::optional<TrainerCommand> takeErrand();
 
     File m_file;
     Holder m_holder;

@@ -37,7 +37,7 @@ void restoreCaption(PngText& text, const std::string& caption) {
 
 } // namespace
 
-void writeTarget(const RunFolder& run, size_t slot, const Picture& image, const std::string& caption) {
+void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption) {
     createFolder(run.targetsFolder());
     writeDurably(run.targetCaption(slot), caption);
     writePng(run.target(slot), image, {});
@@ -46,7 +46,7 @@ void writeTarget(const RunFolder& run, size_t slot, const Picture& image, const 
 std::string readTargetCaption(const RunFolder& run, size_t slot) {
     if (isFile(run.targetCaption(slot)))
         return readFile(run.targetCaption(slot), UINT32_MAX);
-    return isFile(run.target(slot)) ? readPicture(run.target(slot)).text["prompt"] : ""; // As in run format 1.
+    return isFile(run.target(slot)) ? readImage(run.target(slot)).text["prompt"] : ""; // As in run format 1.
 }
 
 PngText withCaptionHashed(PngText text) {
@@ -85,7 +85,7 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
     std::vector<SavedSample> samples;
     for (size_t slot = firstSlot; slot < slotLimit && isFile(run.sample(step, slot)); ++slot) {
         try {
-            PictureFile file = readPicture(run.sample(step, slot));
+            ImageFile file = readImage(run.sample(step, slot));
             if (file.text.contains(captionHashKey))
                 restoreCaption(file.text, readTargetCaption(run, slot));
             samples.push_back({step, slot, std::move(file)});
@@ -93,7 +93,7 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
             break;
         }
     }
-    const RoundScores scores = samples.empty() ? RoundScores() : readScores(run, step); // Written before the pictures.
+    const RoundScores scores = samples.empty() ? RoundScores() : readScores(run, step); // Written before the images.
     for (SavedSample& sample : samples)
         if (scores.contains(sample.slot))
             sample.scores = scores.at(sample.slot);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/scores.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "runs/run_folder.h"
 
 namespace burnish {
@@ -9,7 +9,7 @@ namespace burnish {
 struct SavedSample {
     int64_t step = 0;
     size_t slot = 0;
-    PictureFile file;
+    ImageFile file;
     std::optional<Scores> scores;
 };
 
@@ -18,7 +18,7 @@ using ScoreHistory = std::map<int64_t, RoundScores>; // By step.
 
 // People share these images, so none holds a caption of the dataset. A target's lies in a file beside it, and its
 // samples hold a hash, by which readSamples() puts it back as their `prompt`.
-void writeTarget(const RunFolder& run, size_t slot, const Picture& image, const std::string& caption);
+void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption);
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 

@@ -100,20 +100,20 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
     return manifest;
 }
 
-Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
+WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     if (kind == WeightsKind::Averaged && !checkpoint.manifest.files.contains(averagesName))
         throw badInput(concat(checkpoint.folder, " holds no moving average."),
                        "Use its live weights, or train with `ema` above 0.");
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
-    Tuning tuning{file.path(), file.lazy()};
+    WeightDelta delta{file.path(), file.lazy()};
     for (const auto& [layer, adapter] : checkpoint.manifest.adapters) {
-        if (!fitTogether(tuning.shapesOf(layer)) || tuning.rankOf(layer) != adapter.rank ||
-            tuning.methodOf(layer) != adapter.method)
+        if (!fitTogether(delta.shapesOf(layer)) || delta.rankOf(layer) != adapter.rank ||
+            delta.methodOf(layer) != adapter.method)
             throw badInput(concat(file.path(), " lacks the rank-", adapter.rank, " adapter of `", layer, "`."),
                            "Use an earlier checkpoint, or restore this one from a copy.");
-        tuning.alphas[layer] = adapter.alpha;
+        delta.alphas[layer] = adapter.alpha;
     }
-    return tuning;
+    return delta;
 }
 
 LazyTensors optimizerStateOf(const Checkpoint& checkpoint) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/tuning.h"
+#include "models/weight_delta.h"
 #include "runs/checkpoint.h"
 
 // A checkpoint's tensors, on their way to the disk and back.
@@ -31,7 +31,7 @@ struct StoredState {
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state);
 
-Tuning tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
+WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
 
 // Only those, if it has any, on the host.
 SavedState readAverages(const Checkpoint& checkpoint);

@@ -13,7 +13,7 @@ namespace burnish {
 inline constexpr double timestepSpan = TimestepSettings::span;
 
 struct ExampleMetrics {
-    uint32_t picture = 0; // DatasetPicture::id()
+    uint32_t image = 0; // DatasetImage::id()
     float timestep = 0;
     float error = 0; // The plain mean squared error, whatever the objective.
 };
@@ -43,7 +43,7 @@ struct StepMetrics {
     std::optional<Validation> validation;
     std::vector<GroupMetrics> groups;
     std::vector<ExampleMetrics> examples;
-    bool newData = false; // A resume has changed the pictures, so earlier losses are no yardstick for later ones.
+    bool newData = false; // A resume has changed the images, so earlier losses are no yardstick for later ones.
     std::string fault;    // A clause on why the step was skipped. Empty if that only lowered fp16's loss scale.
     std::optional<double> communicationSeconds; // Of `seconds`, with several workers.
 };

@@ -34,8 +34,8 @@ at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precisio
     return decodeInTiles(model, latents, tileSide);
 }
 
-Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
-                    const EncodedPrompts& encoded) {
+Image drawImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
+                const EncodedPrompts& encoded) {
     const at::NoGradGuard noGradients;
     const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps, settings.size);
     std::string_view stage;
@@ -54,7 +54,7 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     const auto encode = [&](const Prompt& asked) {
         Conditioning conditioning =
             encoded.contains(asked) ? encoded.at(asked) : encodePrompt(model, asked, settings.precision);
-        conditioning.merge(model.encodeFrame({.original = settings.size, .size = settings.size}));
+        conditioning.merge(model.encodeCropInfo({.original = settings.size, .size = settings.size}));
         for (auto& [name, tensor] : conditioning) {
             requireFinite(tensor, divergenceRemedy);
             tensor = tensor.to(model.device());
@@ -89,7 +89,7 @@ Picture drawPicture(const Family& model, const SampleSettings& settings, const S
     enter("decoding");
     const at::Tensor pixels = decodeSample(model, latents, settings.precision, settings.tileSide)[0];
     requireFinite(pixels, "Try another VAE with `model.vae`, or lower the guidance.");
-    return toPicture(pixels);
+    return toImage(pixels);
 }
 
 } // namespace burnish

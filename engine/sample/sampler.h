@@ -17,11 +17,11 @@ struct SampleSettings {
     Precision precision = Precision::Fp32;
     int64_t tileSide = 0; // See tiles.h.
 
-    // For a picture's metadata.
+    // For an image's metadata.
     std::map<std::string, std::string> asText() const;
 };
 
-// Called before each stage, and each step of the stage "denoising". It may throw to abandon the picture.
+// Called before each stage, and each step of the stage "denoising". It may throw to abandon the image.
 using SamplingObserver = std::function<void(std::string_view stage, int64_t stepsDone)>;
 
 // A text as a sampler is told of it.
@@ -39,9 +39,9 @@ Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision p
 // In bf16 if that is the precision, and otherwise in fp32: SDXL's VAE overflows in fp16.
 at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide);
 
-// With the same settings, diffusers and a CPU generator give the same picture. The text encoder runs only for what is
+// With the same settings, diffusers and a CPU generator give the same image. The text encoder runs only for what is
 // not `encoded` yet.
-Picture drawPicture(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {},
-                    const EncodedPrompts& encoded = {});
+Image drawImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {},
+                const EncodedPrompts& encoded = {});
 
 } // namespace burnish

@@ -25,14 +25,14 @@ double structuralSimilarity(const at::Tensor& a, const at::Tensor& b) {
 
 } // namespace
 
-Scores score(const Picture& picture, const Picture& target, const Lpips* lpips, at::Device device) {
+Scores score(const Image& image, const Image& target, const Lpips* lpips, at::Device device) {
     const at::NoGradGuard noGradients;
-    const at::Tensor a = toPixels(picture).unsqueeze(0);
+    const at::Tensor a = toPixels(image).unsqueeze(0);
     const at::Tensor b = toPixels(target).unsqueeze(0);
     const auto shares = [](const at::Tensor& pixels) { return (pixels.to(at::kDouble) + 1) / 2; };
     Scores scores{std::min(100.0, -10 * std::log10(at::mse_loss(shares(a), shares(b)).item<double>())),
                   structuralSimilarity(shares(a), shares(b))};
-    if (lpips != nullptr && std::min(picture.size.width, picture.size.height) >= Lpips::leastSide)
+    if (lpips != nullptr && std::min(image.size.width, image.size.height) >= Lpips::leastSide)
         scores.lpips = (*lpips)(a.to(device), b.to(device)).item<double>();
     return scores;
 }

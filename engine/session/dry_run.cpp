@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "data/cache.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "data/sources/names.h"
 #include "train/preparation.h"
 
@@ -15,7 +15,7 @@ Error dumpInsideDataset(const fs::path& dump) {
 
 // There it would become data itself, or overwrite some.
 void requireOutside(const fs::path& dump, const DataSource& source) {
-    const bool searchesItsFolder = isFile(source.path) && describesPictures(source.path.string());
+    const bool searchesItsFolder = isFile(source.path) && describesImages(source.path.string());
     if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
         throw dumpInsideDataset(dump);
 }
@@ -48,14 +48,13 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
         for (const DataSource& source : recipe.data)
             requireOutside(dump, source);
         options.buckets = &buckets;
-        options.onPrepared = [&, realDump = withoutLinks(dump)](const DatasetPicture& picture,
-                                                                const Picture& prepared) {
-            const fs::path path = placeIn(dump, reportedName(picture, recipe));
-            const fs::path home = withoutLinks(fs::path(picture.file.path).parent_path());
+        options.onPrepared = [&, realDump = withoutLinks(dump)](const DatasetImage& image, const Image& prepared) {
+            const fs::path path = placeIn(dump, reportedName(image, recipe));
+            const fs::path home = withoutLinks(fs::path(image.file.path).parent_path());
             if (home == realDump || home == withoutLinks(path.parent_path()))
                 throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
-            File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", picture.caption()}}));
+            File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", image.caption()}}));
         };
     }
     Dataset dataset = scanDataset(recipe.data, options);
@@ -64,8 +63,8 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
     return dataset;
 }
 
-std::string reportedName(const DatasetPicture& picture, const Recipe& recipe) {
-    return recipe.data.size() > 1 ? concat(picture.source, "/", picture.file.name) : picture.file.name;
+std::string reportedName(const DatasetImage& image, const Recipe& recipe) {
+    return recipe.data.size() > 1 ? concat(image.source, "/", image.file.name) : image.file.name;
 }
 
 } // namespace burnish

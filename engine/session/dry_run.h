@@ -27,11 +27,11 @@ struct ResolvedRecipe {
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft);
 ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model);
 
-// Scans the recipe's data. With a `dump` folder, writes each picture there as the model gets it.
+// Scans the recipe's data. With a `dump` folder, writes each image there as the model gets it.
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
                     const std::function<void(int64_t, int64_t)>& onProgress);
 
 // From the top of its source; where there are several, after that source's number.
-std::string reportedName(const DatasetPicture& picture, const Recipe& recipe);
+std::string reportedName(const DatasetImage& image, const Recipe& recipe);
 
 } // namespace burnish

@@ -9,7 +9,7 @@
 #include "runs/samples.h"
 #include "session/inspection.h"
 #include "train/errors.h"
-#include "train/pace.h"
+#include "train/eta_estimator.h"
 
 #include <utility>
 
@@ -62,7 +62,7 @@ private:
     void start() {
         m_started = true;
         m_readBytes = 0;
-        m_pace = {};
+        m_eta = {};
         m_savedStep = lastKey(m_run.checkpoints());
         m_recipeStamp = stampOf(m_run.recipe());
         const Recipe recipe = storedRecipe(m_run.root);
@@ -73,7 +73,7 @@ private:
 
         std::vector<SavedSample> samples = newestSamples(m_run);
         for (size_t slot = 0; isFile(m_run.target(slot)); ++slot)
-            start.previews.push_back({readTargetCaption(m_run, slot), readPicture(m_run.target(slot)).picture});
+            start.previews.push_back({readTargetCaption(m_run, slot), readImage(m_run.target(slot)).image});
         for (const std::string& prompt : recipe.preview.prompts)
             start.previews.push_back({prompt, std::nullopt});
         m_slots = start.previews.size();
@@ -89,8 +89,8 @@ private:
             start();
         for (const StepMetrics& metrics : readMetrics(m_run.metrics(), m_readBytes)) {
             m_step = metrics.step;
-            m_pace.recordStep(metrics.seconds);
-            m_channel->post(StepFinished{metrics, m_pace.forecast(m_totalSteps - m_step, 0)});
+            m_eta.recordStep(metrics.seconds);
+            m_channel->post(StepFinished{metrics, m_eta.forecast(m_totalSteps - m_step, 0)});
         }
         catchUpOnPreviews();
         if (const int64_t newest = lastKey(m_run.checkpoints()); std::exchange(m_savedStep, newest) < newest) {
@@ -125,7 +125,7 @@ private:
                 continue;
             if (sample.step == m_sampleStep)
                 m_nextSlot = sample.slot + 1;
-            m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
+            m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.image), sample.scores});
         }
     }
 
@@ -163,7 +163,7 @@ private:
     RunFolder m_next; // Where it has been told to go on.
     Holder m_holder;
     bool m_asking = false;
-    Pace m_pace;
+    EtaEstimator m_eta;
     bool m_started = false;
     int64_t m_totalSteps = 0;
     int64_t m_step = 0;

@@ -2,12 +2,13 @@
 
 #include "core/hash.h"
 #include "core/text.h"
+#include "interop/imported_groups.h"
+#include "models/files/embedding_files.h"
 #include "models/files/stated_settings.h"
-#include "models/files/word_files.h"
+#include "models/files/weights_source.h"
 #include "models/groups.h"
 #include "recipe/stored_recipe.h"
-#include "runs/held_run.h"
-#include "runs/imported_groups.h"
+#include "runs/locked_run.h"
 #include "train/preflight.h"
 
 #include <nlohmann/json.hpp>
@@ -110,7 +111,7 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
         carried.push_back(counted(own, "changed tensor"));
     if (!imported.adapters.empty())
         carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
-    if (std::ranges::any_of(names, isWordTensor))
+    if (std::ranges::any_of(names, isEmbeddingTensor))
         carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "new word"));
     if (!imported.state.averages.empty())
         carried.push_back(concat("the moving average (to go on with `ema` ", recipe.ema, ")"));
@@ -137,14 +138,14 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     requireKnownPreset(request.draft, *model);
-    HeldRun held(request.out, HeldRun::Kind::New);
+    LockedRun held(request.out, LockedRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
     ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
     const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
     takeAlphas(imported, matchGroups(recipe.groups, model->outline()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(concat("It was trained with the trigger `", trigger->second,
-                      "`. To keep that, make it the `trigger` of the pictures."));
+                      "`. To keep that, make it the `trigger` of the images."));
     onProgress("Writing the checkpoint", 0, 0);
     adopt(held, imported, recipe, *model, notify);
     return describe(imported, file, recipe);

@@ -56,7 +56,7 @@ std::string firstPrompt(const RunFolder& run) {
     if (isFile(run.target(0))) // Quicker than the list of a large dataset.
         return readTargetCaption(run, 0);
     const Dataset dataset = run.readData();
-    return dataset.pictures.empty() ? "" : dataset.pictures.front().caption();
+    return dataset.images.empty() ? "" : dataset.images.front().caption();
 }
 
 bool isRecipeFile(const fs::path& path) {
@@ -77,7 +77,7 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;
-            return 0; // The pictures may be on another machine, and the report says what that leaves open.
+            return 0; // The images may be on another machine, and the report says what that leaves open.
         }
     };
     request.faultOfData = [&](const Recipe& recipe) -> std::string {

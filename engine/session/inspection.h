@@ -29,10 +29,10 @@ bool isRecipeFile(const fs::path& path);
 // It may throw to abandon the work.
 using ScanProgress = std::function<void(int64_t done, int64_t total)>;
 
-// Imports another tool's config, and scans its pictures if a number of steps depends on them.
+// Imports another tool's config, and scans its images if a number of steps depends on them.
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress);
 
-// Paths that the user has given, sorted by what they are. What is not plainly something else counts as pictures, whose
+// Paths that the user has given, sorted by what they are. What is not plainly something else counts as images, whose
 // scan then says what is wrong.
 struct OpenedPaths {
     std::vector<fs::path> data;

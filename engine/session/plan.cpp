@@ -1,13 +1,13 @@
 #include "session/plan.h"
 
+#include "compute/matmul_throughput.h"
 #include "compute/precision.h"
-#include "compute/product_rate.h"
 #include "core/machine.h"
 #include "core/text.h"
 #include "data/hold_out.h"
 #include "data/order.h"
+#include "interop/export_delta.h"
 #include "recipe/writing.h"
-#include "runs/export_tuning.h"
 #include "runs/pruning.h"
 #include "train/disk_forecast.h"
 #include "train/preflight.h"
@@ -19,23 +19,23 @@ namespace burnish {
 namespace {
 
 // The steps are timed only on a `device`.
-RunForecast forecastIn(const Room& room, Recipe recipe, std::optional<at::Device> device) {
+RunForecast forecastIn(const MemoryBudget& room, Recipe recipe, std::optional<at::Device> device) {
     CostModel costs(recipe, room.isOnCpu, room.workers);
     try {
-        const Fit fit = planMemory(recipe, costs, room);
+        const MemoryPlan fit = planMemory(recipe, costs, room);
         return {fit.peakBytes,
                 fit.roomBytes,
                 device ? std::optional(costs.stepSeconds(recipe, productRate(*device, recipe.precision)))
                        : std::nullopt,
                 describeSavings(recipe),
                 describeLosses(recipe),
-                checkpointBytes(shapesOf(costs.sketch().groups), recipe),
+                checkpointBytes(shapesOf(costs.metaModel().groups), recipe),
                 room.isOnCpu ? 0 : costs.hostBytes(recipe),
                 settled(recipe.microBatch)};
     } catch (const NoPlanFits& refusal) {
         return {.peakBytes = refusal.leanest.peakBytes,
                 .roomBytes = refusal.leanest.roomBytes,
-                .checkpointBytes = checkpointBytes(shapesOf(costs.sketch().groups), recipe),
+                .checkpointBytes = checkpointBytes(shapesOf(costs.metaModel().groups), recipe),
                 .refusal = Error(refusal)};
     }
 }
@@ -75,16 +75,16 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
         RunForecast forecast = forecastOnCard(draft, 0);
-        forecast.arithmetic.clear();
+        forecast.numerics.clear();
         forecast.refusal = error;
         return forecast;
     }
     const Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
     requirePrecision(choice.device, recipe.precision);
-    RunForecast forecast = forecastIn(Room::on(choice), recipe, choice.device);
+    RunForecast forecast = forecastIn(MemoryBudget::on(choice), recipe, choice.device);
     forecast.devices = choice.name;
     if (!choice.device.is_cpu())
-        forecast.arithmetic = describeArithmetic(recipe);
+        forecast.numerics = describeArithmetic(recipe);
     releaseCachedMemory(choice.device); // Of the products that were timed.
     return forecast;
 }
@@ -94,9 +94,10 @@ RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes) {
     Recipe recipe = settleRecipe(draft, *model);
     if (draft.resolve(model->facts().preset).precision == Precision::Auto)
         recipe.precision = Precision::Bf16;
-    RunForecast forecast = forecastIn(Room::ofGpu(DeviceMemory::beforeContext(cardBytes, 0)), recipe, std::nullopt);
+    RunForecast forecast =
+        forecastIn(MemoryBudget::ofGpu(DeviceMemory::beforeContext(cardBytes, 0)), recipe, std::nullopt);
     forecast.devices = concat("an empty GPU of ", formatBytes(cardBytes));
-    forecast.arithmetic = concat("It computes in ", toJson(recipe).at("precision").get<std::string>(), ".");
+    forecast.numerics = concat("It computes in ", toJson(recipe).at("precision").get<std::string>(), ".");
     return forecast;
 }
 
@@ -104,9 +105,9 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     int64_t items = dataset.itemsPerEpoch();
     if (recipe.validate.holdOut > 0) {
         Dataset parted; // Only what decides it, since there may be a hundred thousand.
-        for (const DatasetPicture& picture : dataset.pictures)
-            if (!picture.leftOut)
-                parted.pictures.push_back({.facts = picture.facts, .treatment = picture.treatment});
+        for (const DatasetImage& image : dataset.images)
+            if (!image.leftOut)
+                parted.images.push_back({.facts = image.facts, .treatment = image.treatment});
         holdOut(parted, recipe.validate.holdOut);
         items = parted.itemsPerEpoch();
     }

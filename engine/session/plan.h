@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/error.h"
+#include "optim/lr_schedule.h"
 #include "session/dry_run.h"
-#include "train/rate_schedule.h"
 
 namespace burnish {
 
@@ -41,7 +41,7 @@ struct RunForecast {
     uint64_t hostBytes = 0;       // Of the blocks that a GPU offloads.
     int64_t microBatch = 0;
     std::string devices;
-    std::string arithmetic;       // A sentence, for a GPU.
+    std::string numerics;         // A sentence, for a GPU.
     std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.
 };
 
@@ -50,18 +50,18 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
 // For a card of that size that has bf16, and that nothing else uses.
 RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes);
 
-// How long a run would be on these pictures.
+// How long a run would be on these images.
 struct LengthPlan {
     int64_t itemsPerEpoch = 0; // Without those that are held out.
     double epochs = 0;
-    RateSchedule schedule;
+    LrSchedule schedule;
 };
 
 // Refuses what the trainer would.
 LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 
 // How many a new run leaves at most, besides those that the clock or a best validation loss calls for. Without the
-// pictures, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+// images, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
 int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // A sentence if the drive is too small for all of them, and otherwise nothing.
 std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/judge.h"
+#include "runs/health_monitor.h"
 #include "runs/loss_profile.h"
 #include "train/events.h"
 
@@ -12,8 +12,8 @@ namespace burnish {
 // run is live or read from its folder.
 class RunReview {
 public:
-    struct HardPicture {
-        const DatasetPicture* picture = nullptr;
+    struct HardImage {
+        const DatasetImage* image = nullptr;
         double ratio = 1;
     };
 
@@ -28,18 +28,18 @@ public:
     // The verdict, the first time that it names each kind of trouble.
     std::optional<Verdict> takeWarning();
     std::optional<double> valLoss() const { return m_valLoss; } // The latest.
-    const Judge& judge() const { return m_judge; }
+    const HealthMonitor& judge() const { return m_healthMonitor; }
     const LossProfile& profile() const { return m_profile; }
     // Those that are harder than the average, the hardest first.
-    std::vector<HardPicture> hardest(size_t most) const;
+    std::vector<HardImage> hardest(size_t most) const;
 
 private:
     std::shared_ptr<const Dataset> m_dataset;
-    std::unordered_map<uint32_t, const DatasetPicture*> m_pictures;
+    std::unordered_map<uint32_t, const DatasetImage*> m_images;
     LossProfile m_profile;
-    Judge m_judge;
+    HealthMonitor m_healthMonitor;
     Verdict m_verdict;
-    std::set<Course> m_warnedOf;
+    std::set<RunHealth> m_warnedOf;
     std::optional<double> m_valLoss;
     bool m_lastStepHadFault = false; // The trainer reports those itself.
 };

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
-#include "train/memory_plan.h"
+#include "train/memory/memory_plan.h"
 #include "train/previews.h"
 
 namespace burnish {
@@ -28,10 +28,10 @@ std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
     const auto add = [&](const std::string& prompt) -> SampleSettings& {
         return slots.emplace_back(previewSettings(recipe, prompt, slots.size()));
     };
-    recipe.preview.pictures = std::max<int64_t>(recipe.preview.pictures, recipe.preview.prompts.empty() ? 1 : 0);
+    recipe.preview.images = std::max<int64_t>(recipe.preview.images, recipe.preview.prompts.empty() ? 1 : 0);
     if (const auto run = RunFolder::around(checkpoint.folder))
-        for (const DatasetPicture& picture : previewedPictures(run->readData(), recipe.preview))
-            add(picture.caption()).size = previewSize(recipe, picture);
+        for (const DatasetImage& image : previewedImages(run->readData(), recipe.preview))
+            add(image.caption()).size = previewSize(recipe, image);
     std::ranges::for_each(recipe.preview.prompts, add);
     if (slots.empty())
         add("");
@@ -45,8 +45,8 @@ std::vector<SamplePair> savedPairs(const DiffSides& sides) {
     const std::vector<SavedSample> others = previewsOf(sides.b, laterOf(sides));
     for (SavedSample& a : previewsOf(sides.a, laterOf(sides)))
         for (const SavedSample& b : others)
-            if (a.file.text == b.file.text && a.file.picture.size == b.file.picture.size)
-                pairs.push_back({a.file.text["prompt"], a.file.text["seed"], a.file.picture, b.file.picture});
+            if (a.file.text == b.file.text && a.file.image.size == b.file.image.size)
+                pairs.push_back({a.file.text["prompt"], a.file.text["seed"], a.file.image, b.file.image});
     return pairs;
 }
 
@@ -59,16 +59,16 @@ std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<vo
     const DeviceChoice choice = chooseDevice("");
     std::vector<SamplePair> pairs(slots.size());
     int64_t drawn = 0;
-    for (const auto& [side, picture] : {std::pair(&sides.a, &SamplePair::a), std::pair(&sides.b, &SamplePair::b)}) {
+    for (const auto& [side, image] : {std::pair(&sides.a, &SamplePair::a), std::pair(&sides.b, &SamplePair::b)}) {
         const auto model = openModel(side->base, choice.device);
-        const Tuning tuning = side->checkpoint ? tuningOf(*side->checkpoint) : Tuning();
-        loadForDrawing(*model, {.model = side->base}, {tuning}, choice);
-        tuning.applyTo(model->trainableLayers());
+        const WeightDelta delta = side->checkpoint ? tuningOf(*side->checkpoint) : WeightDelta();
+        loadForInference(*model, {.model = side->base}, {delta}, choice);
+        delta.applyTo(model->trainableLayers());
         for (size_t slot = 0; slot < slots.size(); ++slot, ++drawn) {
             const SampleSettings& settings = slots[slot];
             pairs[slot].prompt = settings.prompt;
             pairs[slot].seed = toText(settings.seed);
-            pairs[slot].*picture = drawPicture(
+            pairs[slot].*image = drawImage(
                 *model, settings, [&](std::string_view, int64_t) { onProgress(drawn, 2 * std::ssize(slots)); });
         }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 #include "runs/diff.h"
 
 // The same prompts and seeds, from both sides of a diff.
@@ -9,8 +9,8 @@ namespace burnish {
 struct SamplePair {
     std::string prompt;
     std::string seed;
-    Picture a;
-    Picture b;
+    Image a;
+    Image b;
 };
 
 // From the runs' previews, where both sides have one that was drawn from just these weights with the same settings.

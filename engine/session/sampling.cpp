@@ -5,23 +5,23 @@
 #include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "core/text.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
+#include "models/files/delta_reader.h"
 #include "models/files/flux_files.h"
 #include "models/files/stated_settings.h"
-#include "models/files/tuning_reader.h"
 #include "models/prediction_check.h"
 #include "models/tiles.h"
 #include "recipe/draft.h"
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
-#include "train/memory_plan.h"
+#include "train/memory/memory_plan.h"
 #include "train/previews.h"
 
 namespace burnish {
 namespace {
 
-using Report = Sketcher::Report;
+using Report = InferenceSession::Report;
 
 void prepareOutput(const fs::path& out) {
     if (isFolder(out) || asciiLower(out.extension()) != ".png")
@@ -88,33 +88,33 @@ void reviewTexts(const SampleSettings& settings, const Family& model, const Noti
         notify(concat("The prompt is cut to ", facts.mostTokens, " tokens, as `model.text_tokens` says."));
 }
 
-std::vector<Tuning> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
-                               const TensorFile& lora, const Family& model, const Notify& notify) {
+std::vector<WeightDelta> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
+                                    const TensorFile& lora, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
-    std::vector<Tuning> tunings;
+    std::vector<WeightDelta> deltas;
     std::vector<std::string> warnings;
     if (checkpoint)
-        tunings.push_back(tuningOf(*checkpoint, kind));
+        deltas.push_back(tuningOf(*checkpoint, kind));
     if (!request.lora.empty())
-        tunings.push_back(readTuning(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
+        deltas.push_back(readDelta(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
     std::ranges::for_each(warnings, notify);
-    return tunings;
+    return deltas;
 }
 
 } // namespace
 
-void Sketcher::load(const Recipe& recipe, const std::vector<Tuning>& tunings, const DeviceChoice& choice,
-                    const Report& report) {
+void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>& deltas, const DeviceChoice& choice,
+                            const Report& report) {
     if (m_loaded)
         return;
     report(StageReached{"Loading the model"});
-    loadForDrawing(*m_model, recipe, tunings, choice);
+    loadForInference(*m_model, recipe, deltas, choice);
     m_loaded = true;
     for (const std::string& warning : m_model->warnings())
         report(NoticeGiven{warning});
 }
 
-void Sketcher::undoTunings() {
+void InferenceSession::undoTunings() {
     NamedTensors own;
     for (const auto& [name, layer] : m_model->trainableLayers()) {
         layer->adapter.reset();
@@ -125,15 +125,15 @@ void Sketcher::undoTunings() {
         own.at(name).copy_(m_model->storedTensor(name));
 }
 
-void Sketcher::apply(const Tuning& tuning, double strength) {
+void InferenceSession::apply(const WeightDelta& delta, double strength) {
     const LayerTable layers = m_model->trainableLayers();
     for (const auto& [name, layer] : layers) {
-        if (layer->adapter && tuning.alphas.contains(name)) { // A layer takes one adapter.
-            layer->thaw().at(name + ".weight").add_(layer->adapterEffect());
+        if (layer->adapter && delta.alphas.contains(name)) { // A layer takes one adapter.
+            layer->unfreeze().at(name + ".weight").add_(layer->adapterEffect());
             m_changed.push_back(name + ".weight");
         }
     }
-    for (const auto& [name, tensor] : tuning.applyTo(layers)) {
+    for (const auto& [name, tensor] : delta.applyTo(layers)) {
         if (isAdapterTensor(name))
             layers.at(layerOf(name))->adapter.value().strength = strength;
         if (isAddedTensor(name))
@@ -144,7 +144,7 @@ void Sketcher::apply(const Tuning& tuning, double strength) {
     }
 }
 
-PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
+ImageFile InferenceSession::draw(const SampleRequest& request, const Report& report) {
     try {
         return drawAsOpened(request, report);
     } catch (const OtherPrediction& other) {
@@ -160,7 +160,7 @@ PictureFile Sketcher::draw(const SampleRequest& request, const Report& report) {
     return drawAsOpened(request, report);
 }
 
-PictureFile Sketcher::drawAsOpened(const SampleRequest& request, const Report& report) {
+ImageFile InferenceSession::drawAsOpened(const SampleRequest& request, const Report& report) {
     const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
     const DeviceChoice choice = chooseDevice(request.device);
     RecipeDraft draft;
@@ -197,16 +197,16 @@ PictureFile Sketcher::drawAsOpened(const SampleRequest& request, const Report& r
                             {isDeterministic(choice.device, recipe), recipe.tf32});
     const SampleSettings settings =
         settingsFor(request, recipe, *m_model, checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
-    const std::vector<Tuning> tunings = tuningsFor(request, checkpoint, lora, *m_model, notify);
+    const std::vector<WeightDelta> deltas = tuningsFor(request, checkpoint, lora, *m_model, notify);
     reviewTexts(settings, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
-        notify("The picture is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
+        notify("The image is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
                "whole.");
-    load(recipe, tunings, choice, report);
+    load(recipe, deltas, choice, report);
     try {
         undoTunings();
-        for (const Tuning& tuning : tunings)
-            apply(tuning, request.strength);
+        for (const WeightDelta& delta : deltas)
+            apply(delta, request.strength);
     } catch (...) {
         *this = {}; // Nothing says which tensors were changed.
         throw;
@@ -219,8 +219,8 @@ PictureFile Sketcher::drawAsOpened(const SampleRequest& request, const Report& r
         m_predictionFits = true;
     }
 
-    PictureFile drawn{.text = settings.asText(), .size = settings.size};
-    drawn.picture = drawPicture(*m_model, settings, [&](std::string_view, int64_t done) {
+    ImageFile drawn{.text = settings.asText(), .size = settings.size};
+    drawn.image = drawImage(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
     if (request.strength != 1)
@@ -231,8 +231,8 @@ PictureFile Sketcher::drawAsOpened(const SampleRequest& request, const Report& r
 void sampleToFile(const SampleRequest& request, const Report& report) {
     const fs::path out = resolvePath(request.out);
     prepareOutput(out);
-    const PictureFile drawn = Sketcher().draw(request, report);
-    writePng(out, drawn.picture, drawn.text);
+    const ImageFile drawn = InferenceSession().draw(request, report);
+    writePng(out, drawn.image, drawn.text);
 }
 
 } // namespace burnish

@@ -32,22 +32,22 @@ struct SampleRequest {
 
 class Family;
 struct DeviceChoice;
-struct Tuning;
+struct WeightDelta;
 
-// Draws one picture after another, and loads a model only when it is not the last one. For one thread at a time.
-class Sketcher {
+// Draws one image after another, and loads a model only when it is not the last one. For one thread at a time.
+class InferenceSession {
 public:
-    using Report = std::function<void(const Event&)>; // It may throw to abandon the picture.
+    using Report = std::function<void(const Event&)>; // It may throw to abandon the image.
 
     // Its text holds the settings. The request's `out` is not used.
-    PictureFile draw(const SampleRequest& request, const Report& report);
+    ImageFile draw(const SampleRequest& request, const Report& report);
 
 private:
-    PictureFile drawAsOpened(const SampleRequest& request, const Report& report);
-    void load(const Recipe& recipe, const std::vector<Tuning>& tunings, const DeviceChoice& choice,
+    ImageFile drawAsOpened(const SampleRequest& request, const Report& report);
+    void load(const Recipe& recipe, const std::vector<WeightDelta>& deltas, const DeviceChoice& choice,
               const Report& report);
     void undoTunings();
-    void apply(const Tuning& tuning, double strength);
+    void apply(const WeightDelta& delta, double strength);
 
     std::shared_ptr<Family> m_model;
     ModelSettings m_settings;
@@ -56,7 +56,7 @@ private:
     std::vector<std::string> m_changed; // The model's own tensors that a tuning has overwritten.
 };
 
-// Draws one picture on the calling thread and writes it as a PNG.
+// Draws one image on the calling thread and writes it as a PNG.
 void sampleToFile(const SampleRequest& request, const std::function<void(const Event&)>& report);
 
 } // namespace burnish

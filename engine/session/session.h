@@ -21,7 +21,7 @@ public:
 
     void request(Request request) { m_channel.give(request); }
     void answer(const Answer& answer) { m_channel.give(answer); }
-    void ask(const Errand& errand) { m_channel.give(errand); }
+    void ask(const TrainerCommand& trainerCommand) { m_channel.give(trainerCommand); }
     std::vector<Event> takeEvents() { return m_channel.takeEvents(); }
 
 private:

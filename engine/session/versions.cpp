@@ -26,12 +26,12 @@ std::string describeFeatures() {
     for (const char* flag : {"avx2", "fma", "f16c", "avx512f", "avx512_bf16", "avx512_fp16", "amx_bf16", "amx_fp16"})
         if (std::ranges::count(flags, flag) > 0)
             found.emplace_back(flag);
-    return concat(join(found, " "), found.empty() ? "" : "; ", "LibTorch uses ", arithmeticOf({}).processorFeatures);
+    return concat(join(found, " "), found.empty() ? "" : "; ", "LibTorch uses ", numericsOf({}).processorFeatures);
 }
 
 std::string describeLibTorch() {
     const CudaNeeds needs = cudaNeeds();
-    return concat(arithmeticOf({}).libTorch,
+    return concat(numericsOf({}).libTorch,
                   needs.version > 0 ? ", for CUDA " + formatCudaVersion(needs.version) : ", without CUDA",
                   needs.capability > 0 ? " and compute capability " + formatCapability(needs.capability) + " or later"
                                        : "");

@@ -132,7 +132,7 @@ std::string describe(const Diff& diff) {
 }
 
 std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& manifest) {
-    const Arithmetic& arithmetic = manifest.arithmetic;
+    const NumericsFingerprint& numerics = manifest.numerics;
     std::vector<std::pair<std::string, std::string>> rows{
         {"Step", concat(manifest.step, " of ", manifest.totalSteps, ", epoch ", formatFixed(manifest.epochs(), 1))},
         {"Loss", describeLoss(manifest.loss)},
@@ -140,8 +140,7 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Trains", describeWhatIsTrained(manifest.draft().resolveStored())},
         {"Holds", concat(counted(manifest.trainedValues, "value"), ", with their moments",
                          manifest.files.contains(averagesName) ? " and EMA" : "")},
-        {"Arithmetic",
-         concat(arithmetic.device, ", ", counted(arithmetic.threads, "thread"), ", build ", arithmetic.build)},
+        {"Arithmetic", concat(numerics.device, ", ", counted(numerics.threads, "thread"), ", build ", numerics.build)},
     };
     if (const std::string losses = describeLosses(manifest.draft().resolveStored()); !losses.empty())
         rows.emplace_back("Memory", losses);

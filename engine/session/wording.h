@@ -2,7 +2,7 @@
 
 #include "runs/catalogue.h"
 #include "runs/diff.h"
-#include "runs/judge.h"
+#include "runs/health_monitor.h"
 #include "train/events.h"
 
 // How the terminal and the window both put things into words.

@@ -13,8 +13,8 @@ void Channel::give(const Command& command) {
     const std::scoped_lock lock(m_mutex);
     if (const auto* answer = std::get_if<Answer>(&command)) {
         m_answer = *answer;
-    } else if (const auto* errand = std::get_if<Errand>(&command)) {
-        m_errands.push_back(*errand);
+    } else if (const auto* trainerCommand = std::get_if<TrainerCommand>(&command)) {
+        m_trainerCommands.push_back(*trainerCommand);
     } else {
         m_wish = m_wish == Request::Stop ? m_wish : std::get<Request>(command);
         m_wishIsNew = true;
@@ -55,7 +55,7 @@ void Channel::post(Event event) {
     m_events.push_back(std::move(event));
 }
 
-void Channel::checkIn(const std::function<void(const Errand&)>& runErrand) {
+void Channel::poll(const std::function<void(const TrainerCommand&)>& runCommand) {
     while (true) {
         pollRelay();
         std::unique_lock lock(m_mutex);
@@ -70,13 +70,13 @@ void Channel::checkIn(const std::function<void(const Errand&)>& runErrand) {
         if (wasPaused && !m_paused)
             m_events.emplace_back(RunContinued());
 
-        if (!m_errands.empty() && runErrand) {
-            const Errand errand = m_errands.front();
+        if (!m_trainerCommands.empty() && runCommand) {
+            const TrainerCommand trainerCommand = m_trainerCommands.front();
             lock.unlock();
-            runErrand(errand);
+            runCommand(trainerCommand);
             lock.lock();
-            m_errands.pop_front();
-        } else if (m_paused && m_errands.empty()) {
+            m_trainerCommands.pop_front();
+        } else if (m_paused && m_trainerCommands.empty()) {
             m_commandGiven.wait_for(lock, pollInterval);
         } else {
             return;
@@ -84,8 +84,8 @@ void Channel::checkIn(const std::function<void(const Errand&)>& runErrand) {
     }
 }
 
-void Channel::reach(std::string activity, int64_t done, int64_t total) {
-    checkIn();
+void Channel::reportProgress(std::string activity, int64_t done, int64_t total) {
+    poll();
     // Nobody can read a hundred thousand of them.
     if (activity == m_activity && m_sinceReport.seconds() < 0.02)
         return;
@@ -109,11 +109,11 @@ Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience
 std::optional<Command> Channel::awaitCommand() {
     std::unique_lock lock(m_mutex);
     m_commandGiven.wait_for(lock, pollInterval,
-                            [&] { return m_wishIsNew || m_answer || !m_errands.empty() || m_left; });
-    if (!m_errands.empty()) {
-        Errand errand = std::move(m_errands.front());
-        m_errands.pop_front();
-        return errand;
+                            [&] { return m_wishIsNew || m_answer || !m_trainerCommands.empty() || m_left; });
+    if (!m_trainerCommands.empty()) {
+        TrainerCommand trainerCommand = std::move(m_trainerCommands.front());
+        m_trainerCommands.pop_front();
+        return trainerCommand;
     }
     if (std::exchange(m_wishIsNew, false))
         return m_wish;
@@ -127,7 +127,7 @@ std::optional<Command> Channel::awaitCommand() {
 void Channel::pollRelay() {
     while (const auto command = m_relay ? m_relay(m_paused) : std::nullopt) {
         give(*command);
-        if (!std::holds_alternative<Errand>(*command)) // Only those can be several.
+        if (!std::holds_alternative<TrainerCommand>(*command)) // Only those can be several.
             return;
     }
 }

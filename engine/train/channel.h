@@ -37,9 +37,9 @@ public:
     void throwIfStopping();
     void post(Event event);
     // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is whole.
-    // Errands go to `runErrand`. Without one, they lift a pause until a check-in that has one.
-    void checkIn(const std::function<void(const Errand&)>& runErrand = {});
-    void reach(std::string activity, int64_t done = 0, int64_t total = 0); // Checks in, and posts the stage.
+    // Errands go to `runCommand`. Without one, they lift a pause until a check-in that has one.
+    void poll(const std::function<void(const TrainerCommand&)>& runCommand = {});
+    void reportProgress(std::string activity, int64_t done = 0, int64_t total = 0); // Checks in, and posts the stage.
     // Posts the question and waits. Out of patience, the answer is to go on.
     Answer ask(Event question, std::optional<std::chrono::seconds> patience = std::nullopt);
 
@@ -61,7 +61,7 @@ private:
     bool m_left = false;
     std::optional<Error> m_interruption;
     std::optional<Answer> m_answer;
-    std::deque<Errand> m_errands; // One stays here while it is run.
+    std::deque<TrainerCommand> m_trainerCommands; // One stays here while it is run.
     std::vector<Event> m_events;
 
     // The trainer's thread alone uses these.

@@ -2,9 +2,9 @@
 
 #include "core/machine.h"
 #include "core/text.h"
-#include "runs/export_tuning.h"
+#include "interop/export_delta.h"
+#include "optim/optimizer.h"
 #include "runs/pruning.h"
-#include "train/optimizer.h"
 
 #include <numeric>
 
@@ -20,9 +20,9 @@ uint64_t previewBytes(const PreparedRun& run) {
     const PreviewSettings& preview = run.recipe.preview;
     if (preview.everySteps == 0)
         return 0;
-    const int64_t pictures = std::min(preview.pictures, std::ssize(run.dataset.pictures)) + std::ssize(preview.prompts);
+    const int64_t images = std::min(preview.images, std::ssize(run.dataset.images)) + std::ssize(preview.prompts);
     const int64_t rounds = 3 + multiplesBetween(run.stepsDone, run.schedule.totalSteps - 1, preview.everySteps);
-    return rounds * pictures * settled(preview.size) * settled(preview.size) * bytesPerPixel;
+    return rounds * images * settled(preview.size) * settled(preview.size) * bytesPerPixel;
 }
 
 } // namespace
@@ -31,7 +31,7 @@ PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t s
     if (stepsDone >= totalSteps)
         return {};
     const PreviewSettings& preview = recipe.preview;
-    const bool hasSamples = preview.pictures > 0 || !preview.prompts.empty();
+    const bool hasSamples = preview.images > 0 || !preview.prompts.empty();
     const int64_t bySamples = hasSamples && savesWithSamples(recipe.save) ? preview.everySteps : 0;
     const int64_t bySteps = recipe.save.everySteps;
     const int64_t byEpochs = std::min(totalSteps, recipe.save.everyEpochs * stepsFor(itemsPerEpoch, recipe.batchSize));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "core/picture.h"
+#include "core/image.h"
 #include "recipe/changes.h"
 #include "runs/samples.h"
 #include "runs/step_metrics.h"
@@ -43,14 +43,14 @@ struct RatePoint {
 struct ChangesFound {
     int64_t step = 0;
     std::vector<SettingChange> settings;
-    std::string dataEdits;               // Empty when the pictures and captions are the same.
+    std::string dataEdits;               // Empty when the images and captions are the same.
     std::vector<RatePoint> plannedRates; // Both are empty unless the curve changes after `step`.
     std::vector<RatePoint> newRates;
 };
 
 struct PreviewSlot {
     std::string prompt;
-    std::optional<Picture> target;
+    std::optional<Image> target;
 };
 
 struct RunStarted {
@@ -78,7 +78,7 @@ struct StepFinished {
 struct SampleReady {
     int64_t step = 0;
     size_t slot = 0;
-    Picture picture;
+    Image image;
     std::optional<Scores> scores; // Absent without a target.
 };
 

@@ -26,8 +26,8 @@ double placeAmong(const TimestepSettings& timesteps, double uniform) {
                      std::min(place, 1 - 1e-9));
 }
 
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, Draw draw, double noiseOffset,
-                    TimestepSettings timesteps) {
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey draw,
+                    double noiseOffset, TimestepSettings timesteps) {
     const int64_t scale = model.facts().pixelsPerLatent;
     if (!timesteps.shift)
         timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
@@ -43,9 +43,9 @@ Example drawExample(const Family& model, const at::Tensor& latents, std::string 
 
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject) {
     const at::NoGradGuard noGradients;
-    if (const auto* picture = std::get_if<Picture>(&subject))
+    if (const auto* image = std::get_if<Image>(&subject))
         return {{"latents",
-                 encodeInTiles(model, toPixels(*picture).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
+                 encodeInTiles(model, toPixels(*image).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
     const Autocast autocast(model.device(), recipe.precision);
     return model.encodeText({std::get<std::string>(subject)});
 }

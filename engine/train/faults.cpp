@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "models/layer_trace.h"
-#include "runs/judge.h"
+#include "nn/layer_trace.h"
+#include "runs/health_monitor.h"
 
 #include <ATen/core/grad_mode.h>
 #include <ranges>

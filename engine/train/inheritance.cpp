@@ -1,7 +1,7 @@
 #include "train/inheritance.h"
 
 #include "core/text.h"
-#include "train/optimizer.h"
+#include "optim/optimizer.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -13,7 +13,7 @@ std::string asJson(const std::string& text) {
     return compactJson(nlohmann::json(text));
 }
 
-std::vector<RatePoint> sampleRates(const RateSchedule& schedule, const Recipe& recipe, int64_t first, int64_t next) {
+std::vector<RatePoint> sampleRates(const LrSchedule& schedule, const Recipe& recipe, int64_t first, int64_t next) {
     constexpr int64_t points = 200;
     std::set<int64_t> steps{std::min(next, schedule.totalSteps)};
     for (int64_t index = 0; index <= points; ++index)
@@ -26,7 +26,7 @@ std::vector<RatePoint> sampleRates(const RateSchedule& schedule, const Recipe& r
 }
 
 void addRates(ChangesFound& found, const Manifest& manifest, const Recipe& planned, const PreparedRun& run) {
-    const RateSchedule schedule{planned.schedule, manifest.totalSteps};
+    const LrSchedule schedule{planned.schedule, manifest.totalSteps};
     const int64_t next = manifest.step + 1;
     std::vector<RatePoint> rates = sampleRates(run.schedule, run.recipe, next, next);
     const auto isAsPlanned = [&](const RatePoint& point) {
@@ -45,11 +45,11 @@ std::string editsToData(const Outset& outset, const PreparedRun& run) {
         return "";
     const bool known = outset.knownData.fingerprint() == manifest.dataFingerprint;
     const bool restarts = run.position != manifest.position;
-    return concat(known ? describeEdits(outset.knownData, dataset) : "other pictures or captions than the checkpoint's",
+    return concat(known ? describeEdits(outset.knownData, dataset) : "other images or captions than the checkpoint's",
                   restarts ? "; the epoch starts again" : "");
 }
 
-std::vector<SettingChange> changesInArithmetic(const Arithmetic& before, const Arithmetic& after) {
+std::vector<SettingChange> changesInArithmetic(const NumericsFingerprint& before, const NumericsFingerprint& after) {
     std::vector<SettingChange> changes{
         {"device", asJson(before.device), asJson(after.device)},
         {"processor_features", asJson(before.processorFeatures), asJson(after.processorFeatures)},
@@ -122,7 +122,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
         return {};
     const Checkpoint& checkpoint = *outset.checkpoint;
     const Manifest& manifest = checkpoint.manifest;
-    channel.reach("Loading the checkpoint");
+    channel.reportProgress("Loading the checkpoint");
     if (outset.weightsOnly)
         return takeWeights(checkpoint, run, channel);
 
@@ -135,11 +135,11 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
     const ChangesFound found{manifest.step, changedSettings(manifest, planned, run.recipe), editsToData(outset, run)};
     const bool changed = !found.settings.empty() || !found.dataEdits.empty();
     requireStepsLeft(run, request, !changed && !outset.isNew);
-    const Arithmetic& before = manifest.isImported() ? run.arithmetic : manifest.arithmetic;
-    if (!isRetry && (changed || before.device != run.arithmetic.device)) {
+    const NumericsFingerprint& before = manifest.isImported() ? run.numerics : manifest.numerics;
+    if (!isRetry && (changed || before.device != run.numerics.device)) {
         ChangesFound shown = found;
-        if (before.device != run.arithmetic.device) // It may be a hundred times slower.
-            shown.settings.push_back({"device", asJson(before.device), asJson(run.arithmetic.device)});
+        if (before.device != run.numerics.device) // It may be a hundred times slower.
+            shown.settings.push_back({"device", asJson(before.device), asJson(run.numerics.device)});
         addRates(shown, manifest, planned, run);
         if (!request.attended)
             channel.post(shown);
@@ -156,7 +156,7 @@ Inheritance inherit(const Outset& outset, const PreparedRun& run, const TrainReq
         inheritance.changes.push_back({manifest.step, change});
     if (!found.dataEdits.empty())
         inheritance.changes.push_back({manifest.step, {"pictures", "null", asJson(found.dataEdits)}});
-    for (SettingChange& change : changesInArithmetic(before, run.arithmetic)) {
+    for (SettingChange& change : changesInArithmetic(before, run.numerics)) {
         channel.post(NoticeGiven{concat("The resume is no longer exact to the last bit: `", change.key, "` was ",
                                         change.before, " and is now ", change.after, ".")});
         change.key = "arithmetic." + change.key;

@@ -4,42 +4,42 @@
 #include "core/text.h"
 #include "recipe/stored_recipe.h"
 #include "train/errors.h"
+#include "train/eta_estimator.h"
 #include "train/faults.h"
-#include "train/learner.h"
-#include "train/memory_recovery.h"
-#include "train/pace.h"
+#include "train/memory/memory_recovery.h"
 #include "train/previews.h"
 #include "train/saver.h"
+#include "train/train_step.h"
 
 #include <utility>
 
 namespace burnish {
 namespace {
 
-// Class pictures are left out, since the model knows them already.
+// Regularisation images are left out, since the model knows them already.
 std::vector<ExampleMetrics> describeExamples(const std::vector<Example>& examples, const std::vector<float>& errors,
                                              const NoiseSchedule& schedule) {
     std::vector<ExampleMetrics> metrics;
     for (size_t place = 0; place < examples.size(); ++place)
         if (const Example& example = examples[place]; !example.isClass)
-            metrics.push_back({example.picture, static_cast<float>(example.time * timestepSpan / schedule.timeSpan()),
-                               errors[place]});
+            metrics.push_back(
+                {example.image, static_cast<float>(example.time * timestepSpan / schedule.timeSpan()), errors[place]});
     return metrics;
 }
 
 class Loop {
 public:
     Loop(const LoopParts& parts, Inheritance inheritance, Channel& channel)
-        : m_run(parts.run), m_recipe(m_run.recipe), m_held(parts.held), m_channel(channel), m_crew(parts.crew),
-          m_feed(parts.feed), m_validator(parts.validator),
-          m_learner(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
-                    m_run.lpips.get(), m_crew.collective()),
-          m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_feed.prompts()),
+        : m_run(parts.run), m_recipe(m_run.recipe), m_held(parts.held), m_channel(channel),
+          m_workerGroup(parts.workers), m_loader(parts.loader), m_validator(parts.validator),
+          m_trainStep(*m_run.model, m_recipe, m_run.groups, std::move(inheritance.state), inheritance.scaler,
+                      m_run.lpips.get(), m_workerGroup.collective()),
+          m_changes(std::move(inheritance.changes)), m_previews(m_run, m_held, m_loader.prompts()),
           m_saver(m_held, *m_run.model, m_recipe.save, parts.attended, std::move(inheritance.readLock), channel),
-          m_recovery({parts.run, parts.memory, m_feed, m_learner, m_saver, channel}), m_step(m_run.stepsDone),
+          m_recovery({parts.run, parts.memory, m_loader, m_trainStep, m_saver, channel}), m_step(m_run.stepsDone),
           m_position(m_run.position), m_changed(inheritance.changed), m_newData(inheritance.newData) {
         channel.setRelay([this](bool paused) { return relay(paused); });
-        m_learner.setCheckIn([this] { m_channel.throwIfStopping(); });
+        m_trainStep.setPoll([this] { m_channel.throwIfStopping(); });
     }
 
     ~Loop() { m_channel.setRelay({}); }
@@ -55,7 +55,7 @@ public:
                 preview();
             lookForStall();
             while (m_step < lastStep && !m_stalledSince) {
-                checkIn();
+                poll();
                 m_saver.check();
                 step(lastStep);
                 if (m_validation)
@@ -64,13 +64,13 @@ public:
                     requireAChange();
                 const bool isLast = m_step == lastStep || m_stalledSince;
                 if (isLast || isSaveDue() || isNewLow() ||
-                    (m_previews.areDueAt(m_step) && m_saver.savesSampledStep(m_learner.state()))) {
+                    (m_previews.areDueAt(m_step) && m_saver.savesSampledStep(m_trainStep.state()))) {
                     validate(); // So that the checkpoints can be compared.
                     save(isLast ? &Saver::saveNow : &Saver::saveInBackground);
                 }
                 preview();
             }
-            checkIn();
+            poll();
         } catch (const StopRequested&) {
             saveNow();
         } catch (const SaveAbandoned&) {
@@ -92,7 +92,7 @@ private:
             m_saver.check();
         if (m_held.isDeleted()) { // All that was trained is now in memory alone.
             if (m_step > 0 && !std::exchange(m_isRescuing, true))
-                return Errand{Errand::Kind::Save};
+                return TrainerCommand{TrainerCommand::Kind::Save};
             return std::nullopt;
         }
         m_isRescuing = false;
@@ -117,13 +117,13 @@ private:
     void step(int64_t lastStep) {
         const Stopwatch stopwatch;
         const int64_t number = m_step + 1;
-        const Feed::Batch batch = m_recovery.attempt([&] { return m_feed.take(number, m_position); });
+        const DataLoader::Batch batch = m_recovery.attempt([&] { return m_loader.take(number, m_position); });
         if (number < lastStep && !m_run.model->device().is_cpu()) // A CPU has no core to spare for it.
-            m_feed.prefetch(number + 1, batch.next);
+            m_loader.prefetch(number + 1, batch.next);
         const double rateFactor = m_run.schedule.factorAt(number);
-        m_crew.deal(number, batch.examples, rateFactor);
-        const Learner::Outcome outcome =
-            m_recovery.attempt([&] { return m_learner.learn(number, batch.examples, rateFactor); });
+        m_workerGroup.scatter(number, batch.examples, rateFactor);
+        const TrainStep::Outcome outcome =
+            m_recovery.attempt([&] { return m_trainStep.learn(number, batch.examples, rateFactor); });
         m_step = number;
         m_position = batch.next;
         m_validation.reset();
@@ -133,7 +133,7 @@ private:
         StepMetrics metrics{m_step, outcome.loss.loss,
                             m_run.schedule.rateAt(m_step, m_recipe.groups) * outcome.rateGain, stopwatch.seconds(),
                             outcome.skipped()};
-        metrics.communicationSeconds = m_crew.takeSecondsWaited();
+        metrics.communicationSeconds = m_workerGroup.takeSecondsWaited();
         metrics.groups = outcome.groups;
         metrics.fault = outcome.fault;
         metrics.newData = std::exchange(m_newData, false);
@@ -156,16 +156,16 @@ private:
     void record(const StepMetrics& metrics, int64_t lastStep) {
         m_held.metrics().append(metrics);
         m_held.board().addStep(metrics);
-        m_pace.recordStep(metrics.seconds);
+        m_eta.recordStep(metrics.seconds);
         m_channel.post(
-            StepFinished{metrics, m_pace.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
+            StepFinished{metrics, m_eta.forecast(lastStep - m_step, m_previews.roundsBetween(m_step, lastStep))});
     }
 
     const std::optional<Validation>& validate() {
         if (m_validator.isOn() && !m_validation) {
             const Stopwatch stopwatch;
             m_validation = m_recovery.attempt([&] { return m_validator.measure(m_channel); });
-            m_pace.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
+            m_eta.recordValidation(stopwatch.seconds(), m_recipe.validate.everySteps);
         }
         return m_validation;
     }
@@ -176,29 +176,29 @@ private:
         throw Error(ErrorKind::Divergence,
                     concat("No weight has changed in ", counted(m_step, "step"), ", so there is nothing to save",
                            m_lastFault.empty() ? "" : ": ", m_lastFault, "."),
-                    m_lastFault.empty() && !m_learner.scaler()
+                    m_lastFault.empty() && !m_trainStep.scaler()
                         ? "Raise `lr` or `optimizer.clip`, or lower `optimizer.epsilon`."
                         : "Check the model, or try `precision: fp32`. In fp16, the first steps are often skipped.");
     }
 
     void preview() {
         if (m_previews.areDueAt(m_step) || (m_stalledSince && m_previews.areDueAt(m_run.schedule.totalSteps)))
-            m_pace.recordPreviews(drawPreviews());
+            m_eta.recordPreviews(drawPreviews());
     }
 
     double drawPreviews() {
         return m_previews.draw(m_step, m_channel, std::bind_front(&MemoryRecovery::makeRoomForPreview, &m_recovery));
     }
 
-    void checkIn() {
-        m_channel.checkIn([this](const Errand& errand) { runErrand(errand); });
+    void poll() {
+        m_channel.poll([this](const TrainerCommand& trainerCommand) { runCommand(trainerCommand); });
     }
 
-    void runErrand(const Errand& errand) {
-        if (errand.kind == Errand::Kind::Save)
+    void runCommand(const TrainerCommand& trainerCommand) {
+        if (trainerCommand.kind == TrainerCommand::Kind::Save)
             saveAsAsked();
-        else if (errand.kind == Errand::Kind::AddPrompt)
-            addPrompt(errand.prompt);
+        else if (trainerCommand.kind == TrainerCommand::Kind::AddPrompt)
+            addPrompt(trainerCommand.prompt);
         else if (m_previews.list().empty())
             m_channel.post(NoticeGiven{"The run has no previews to draw. Add a prompt."});
         else if (m_previews.areDrawnAt(m_step))
@@ -208,7 +208,7 @@ private:
     }
 
     void sampleAsAsked() {
-        if (hasUnsavedSteps() && m_saver.savesSampledStep(m_learner.state())) {
+        if (hasUnsavedSteps() && m_saver.savesSampledStep(m_trainStep.state())) {
             validate();
             save(&Saver::saveInBackground);
         }
@@ -288,7 +288,7 @@ private:
     void save(void (Saver::*how)(Saver::Job)) {
         m_sinceSave = {};
         storePlan(m_recovery.provenPlan());
-        const SavedState state = m_learner.state();
+        const SavedState state = m_trainStep.state();
         (m_saver.*how)({manifestOf(state.weights), state, std::exchange(m_pinsNextSave, false)});
     }
 
@@ -308,8 +308,8 @@ private:
             .changes = m_changes,
             .baseFingerprints = m_baseFingerprints,
             .dataFingerprint = m_dataFingerprint,
-            .arithmetic = m_run.arithmetic,
-            .scaler = m_learner.scaler(),
+            .numerics = m_run.numerics,
+            .scaler = m_trainStep.scaler(),
         };
         for (const auto& [name, layer] : m_run.model->trainableLayers())
             if (const auto& adapter = layer->adapter)
@@ -330,7 +330,7 @@ private:
     // After a failure, whose error is the one to report.
     void saveWhatRemains(const Error& error) {
         try {
-            if (m_learner.isWhole() && hasUnsavedSteps() &&
+            if (m_trainStep.isWhole() && hasUnsavedSteps() &&
                 (error.kind() != ErrorKind::Divergence || areWeightsSound())) {
                 m_channel.post(NoticeGiven{
                     concat("Saving step ", m_step, " before the run ends, because of this: ", error.problem())});
@@ -346,17 +346,17 @@ private:
 
     const PreparedRun& m_run;
     Recipe m_recipe; // As it is stored, with the prompts that are added on the way.
-    HeldRun& m_held;
+    LockedRun& m_held;
     Channel& m_channel;
-    Crew& m_crew;
-    Feed& m_feed;
+    WorkerGroup& m_workerGroup;
+    DataLoader& m_loader;
     const Validator& m_validator;
-    Learner m_learner;
+    TrainStep m_trainStep;
     std::vector<Manifest::Change> m_changes;
     Previews m_previews;
     Saver m_saver;
     MemoryRecovery m_recovery;
-    Pace m_pace;
+    EtaEstimator m_eta;
     int64_t m_step;
     Position m_position;
     bool m_changed;

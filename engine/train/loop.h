@@ -8,9 +8,9 @@ namespace burnish {
 struct LoopParts {
     PreparedRun& run; // A leaner plan changes its `memory`.
     MemoryFallback& memory;
-    HeldRun& held;
-    Crew& crew;
-    Feed& feed;
+    LockedRun& held;
+    WorkerGroup& workers;
+    DataLoader& loader;
     const Validator& validator;
     bool attended = false;
 };

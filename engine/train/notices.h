@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// Posts what looks wrong with the model, the pictures or the recipe, but does not keep the run from starting.
+// Posts what looks wrong with the model, the images or the recipe, but does not keep the run from starting.
 void giveNotices(const PreparedRun& run, Channel& channel);
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #include "train/objective.h"
 
+#include "compute/gradient_checkpointing.h"
 #include "compute/precision.h"
-#include "compute/recomputation.h"
 #include "compute/transfer.h"
 
 namespace burnish {
@@ -19,7 +19,7 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     std::map<std::string, std::vector<at::Tensor>> parts;
     for (const Example& example : examples) {
         captions.push_back(example.caption);
-        Conditioning own = model.encodeFrame(example.frame);
+        Conditioning own = model.encodeCropInfo(example.frame);
         own.merge(example.text.value_or(Conditioning()));
         for (const auto& [name, tensor] : own)
             parts[name].push_back(tensor);
@@ -82,7 +82,7 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
 } // namespace
 
 Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective) {
-    const Recomputation recomputation(objective.recomputes);
+    const GradientCheckpointing recomputation(objective.recomputes);
     const NoiseSchedule& schedule = model.schedule();
     const LossSettings& settings = objective.settings;
     const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/groups.h"
-#include "models/networks/lpips.h"
+#include "nn/networks/lpips.h"
 #include "train/example.h"
 
 namespace burnish {

@@ -8,7 +8,8 @@ namespace burnish {
 namespace {
 
 Outset newRun(const fs::path& folder) {
-    return {.run = std::make_unique<HeldRun>(folder, HeldRun::Kind::New), .record = {randomId(), secondsSince1970()}};
+    return {.run = std::make_unique<LockedRun>(folder, LockedRun::Kind::New),
+            .record = {randomId(), secondsSince1970()}};
 }
 
 RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
@@ -67,7 +68,7 @@ void startWithoutCheckpoint(Outset& outset, Channel& channel) {
 
 // run.yaml lies over the checkpoint's recipe: it holds the user's edits, and changes that no checkpoint has seen yet.
 Outset sameRun(const RunFolder& run, std::optional<Checkpoint> newest, Channel& channel) {
-    Outset outset{.run = std::make_unique<HeldRun>(run.root, HeldRun::Kind::Existing), .isNew = false};
+    Outset outset{.run = std::make_unique<LockedRun>(run.root, LockedRun::Kind::Existing), .isNew = false};
     if (newest && newestWhole(run, newest->manifest.step, [](const std::string&) {}))
         throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
     outset.checkpoint = newest ? std::move(newest) : newestWhole(run, -1, reportDamage(channel));
@@ -115,7 +116,7 @@ Outset goOn(const TrainRequest& request, Channel& channel) {
 
 void requireInputsInPlace(const Recipe& recipe, const Dataset& known) {
     const auto mayBeDrawn = [&](const DataSource& source) { // Not in place of those that the run has had.
-        return source.prior && std::ranges::none_of(known.pictures, [&](const DatasetPicture& each) {
+        return source.prior && std::ranges::none_of(known.images, [&](const DatasetImage& each) {
                    return isInside(each.file.path, source.path);
                });
     };
@@ -124,7 +125,7 @@ void requireInputsInPlace(const Recipe& recipe, const Dataset& known) {
         missing.push_back(concat("The base model is not at ", recipe.model.base, "."));
     for (const DataSource& source : recipe.data)
         if (!source.path.empty() && !fs::exists(source.path) && !mayBeDrawn(source))
-            missing.push_back(concat("The pictures are not at ", source.path, "."));
+            missing.push_back(concat("The images are not at ", source.path, "."));
     if (!missing.empty())
         throw badInput(join(missing, " "), "Point to the new place (--model or --data on the command line). Burnish "
                                            "recognises what has moved by its fingerprint.");
@@ -138,7 +139,7 @@ Outset findOutset(const TrainRequest& request, Channel& channel) {
         outset.draft = request.draft;
         return outset;
     }
-    channel.reach("Checking the checkpoint");
+    channel.reportProgress("Checking the checkpoint");
     Outset outset = goOn(request, channel);
     outset.draft.addLayersOf(request.draft);
     if (request.weightsOnly)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runs/checkpoint.h"
-#include "runs/held_run.h"
+#include "runs/locked_run.h"
 #include "train/channel.h"
 #include "train/request.h"
 
@@ -9,7 +9,7 @@ namespace burnish {
 
 // Where a run is written, and what it starts from.
 struct Outset {
-    std::unique_ptr<HeldRun> run; // With the metrics up to the checkpoint.
+    std::unique_ptr<LockedRun> run; // With the metrics up to the checkpoint.
     RunRecord record;
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;

@@ -30,7 +30,7 @@ double typicalWeight(const MatchedGroup& group) {
 
 // AdamW moves a weight by about the rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would move
 // from zero, but not what it adds to.
-void requireUsefulRate(const MatchedGroup& group, const RateSchedule& schedule, double damping = 1) {
+void requireUsefulRate(const MatchedGroup& group, const LrSchedule& schedule, double damping = 1) {
     const Group& settings = group.settings;
     const int64_t peakStep = std::clamp(schedule.warmupSteps() + 1, settings.fromStep + 1,
                                         std::min(settings.lastStep(), schedule.totalSteps));
@@ -107,7 +107,7 @@ void requireKnownPreset(const RecipeDraft& draft, const Family& model) {
 void requireRightTarget(const Outset& outset, const PreparedRun& run, Channel& channel) {
     if (outset.resumed() != nullptr && !outset.resumed()->isImported())
         return;
-    channel.reach("Measuring what the model predicts");
+    channel.reportProgress("Measuring what the model predicts");
     requirePredictionFits(*run.model, run.recipe.precision);
 }
 
@@ -120,7 +120,7 @@ bool adoptMeasured(Outset& outset, Prediction shown, Channel& channel) {
 }
 
 std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Channel& channel) {
-    channel.reach("Checking that every group can learn");
+    channel.reportProgress("Checking that every group can learn");
     requireRandomWeightsTrained(run);
     std::vector<MatchedGroup> groups = run.groups;
     std::erase_if(groups, [&](const MatchedGroup& group) {

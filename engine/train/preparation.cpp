@@ -9,9 +9,9 @@
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
 #include "recipe/stored_recipe.h"
-#include "train/class_pictures.h"
 #include "train/notices.h"
 #include "train/preflight.h"
+#include "train/regularisation_images.h"
 #include "train/summary.h"
 
 namespace burnish {
@@ -28,7 +28,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     recipe.preview.size = previewSize;
     recipe.model.prediction = facts.prediction;
     if (recipe.microBatch)
-        recipe.microBatch = std::min(*recipe.microBatch, recipe.picturesPerStep());
+        recipe.microBatch = std::min(*recipe.microBatch, recipe.imagesPerStep());
     for (Group& group : recipe.groups) {
         group.isAlphaSettled |= !group.alpha;
         group.alpha = group.settledAlpha();
@@ -48,7 +48,7 @@ void settleParts(ModelSettings& settings, const ModelSettings& found) {
 Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& channel) {
     if (resumed.position.place == 0 || run.orderFingerprint == resumed.orderFingerprint)
         return resumed.position;
-    channel.post(NoticeGiven{"The pictures come in another order now, so the epoch in hand starts again."});
+    channel.post(NoticeGiven{"The images come in another order now, so the epoch in hand starts again."});
     return {resumed.position.epoch, 0};
 }
 
@@ -57,7 +57,7 @@ std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel
     if (!isNeeded && (recipe.preview.lpips || recipe.preview.everySteps == 0 || !hasLpipsWeights()))
         return nullptr;
     try {
-        return obtainLpips(device, std::bind_front(&Channel::reach, &channel));
+        return obtainLpips(device, std::bind_front(&Channel::reportProgress, &channel));
     } catch (const Error& error) {
         if (isNeeded)
             throw;
@@ -69,20 +69,20 @@ std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel
 void requireRoomForLpips(const PreparedRun& run) {
     for (const auto& [bucket, count] : countByBucket(run.dataset, Buckets(run.recipe)))
         if (std::min(bucket.width, bucket.height) < Lpips::leastSide)
-            throw badInput(concat("`loss.perceptual` needs pictures of at least ", Lpips::leastSide,
+            throw badInput(concat("`loss.perceptual` needs images of at least ", Lpips::leastSide,
                                   " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
                            "Raise `resolution` or `buckets.min_side`.");
 }
 
 void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& device, MemoryFallback& fallback,
                   Channel& channel) {
-    channel.reach("Planning memory");
+    channel.reportProgress("Planning memory");
     const std::optional<Recipe> earlier =
         outset.resumed() != nullptr ? std::optional(outset.resumed()->draft().resolveStored()) : std::nullopt;
     const std::string asked = describeLosses(run.recipe);
     CostModel costs(run.recipe, device.device.is_cpu(), device.workers);
     run.fit = fallback.plan(run.recipe, costs, device, earlier ? &*earlier : nullptr);
-    run.placement = placementFor(run.recipe, costs.sketch());
+    run.placement = placementFor(run.recipe, costs.metaModel());
     run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(run.recipe, device.device));
     if (const std::string losses = describeLosses(run.recipe); losses != asked) // Before the long work of encoding.
         channel.post(NoticeGiven{concat("No exact plan fits in ", formatBytes(run.fit.roomBytes), ". ", losses)});
@@ -96,10 +96,12 @@ void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& de
 }
 
 // Those that the user has given are checked before any is drawn.
-Dataset gatherPictures(const Recipe& recipe, const Outset& outset, const DeviceChoice& device, Channel& channel) {
-    const auto onProgress = [&](int64_t done, int64_t total) { channel.reach("Checking pictures", done, total); };
+Dataset gatherImages(const Recipe& recipe, const Outset& outset, const DeviceChoice& device, Channel& channel) {
+    const auto onProgress = [&](int64_t done, int64_t total) {
+        channel.reportProgress("Checking images", done, total);
+    };
     Dataset dataset;
-    for (bool isStale = true; isStale; isStale = drawMissingClassPictures(recipe, device, channel)) {
+    for (bool isStale = true; isStale; isStale = drawMissingRegularisationImages(recipe, device, channel)) {
         dataset = outset.weightsOnly ? scanDataset(recipe.data, {onProgress})
                                      : rescanDataset(recipe.data, outset.knownData, {onProgress});
         if (const std::optional<Error> refusal = dataset.refusal())
@@ -150,21 +152,21 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
                        const std::function<void(const PreparedRun&)>& beforeLoading) {
     fetchMissing(
         outset.draft.model(), [&](const std::string& message) { channel.post(NoticeGiven{message}); },
-        std::bind_front(&Channel::reach, &channel));
-    channel.reach("Opening the model");
-    PreparedRun run{.arithmetic = arithmeticOf(device), .model = openModel(outset.model(), device.device)};
+        std::bind_front(&Channel::reportProgress, &channel));
+    channel.reportProgress("Opening the model");
+    PreparedRun run{.numerics = numericsOf(device), .model = openModel(outset.model(), device.device)};
     requireKnownPreset(outset.draft, *run.model);
     Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
     const Recipe unplanned = recipe;
     run.lease = leaseDevice(device.device, recipe);
     if (recipe.data.empty())
-        throw badInput("There are no pictures to train on.",
+        throw badInput("There are no images to train on.",
                        "Choose a folder of them in the settings (--data on the command line).");
 
-    run.dataset = gatherPictures(recipe, outset, device, channel);
+    run.dataset = gatherImages(recipe, outset, device, channel);
     if (const int64_t seen = holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
         seen > 0 && outset.checkpoint)
-        channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "picture"),
+        channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "image"),
                                         " of those now held out, so the validation loss will flatter the model.")});
     run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
     if (const Manifest* resumed = outset.resumed()) {
@@ -183,7 +185,7 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
 
     if (beforeLoading)
         beforeLoading(run);
-    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reach, &channel),
+    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reportProgress, &channel),
                    run.placement.whileEncoding);
     giveNotices(run, channel);
     run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
@@ -193,13 +195,13 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
 
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
     for (const Group& group : recipe.groups) {
-        const auto mentionsIt = [&](const DatasetPicture& picture) {
-            return !placesOfToken(group.token, join(picture.captions(), "\n")).empty();
+        const auto mentionsIt = [&](const DatasetImage& image) {
+            return !placesOfToken(group.token, join(image.captions(), "\n")).empty();
         };
-        if (group.method == Method::Embedding && std::ranges::none_of(dataset.pictures, mentionsIt))
+        if (group.method == Method::Embedding && std::ranges::none_of(dataset.images, mentionsIt))
             throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
                                   "`, so it would learn nothing."),
-                           concat("Make it the pictures' trigger, as in --set 'data.0.trigger=", group.token, "'."));
+                           concat("Make it the images' trigger, as in --set 'data.0.trigger=", group.token, "'."));
     }
 }
 

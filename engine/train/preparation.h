@@ -7,21 +7,21 @@
 #include "data/dataset.h"
 #include "models/family.h"
 #include "models/groups.h"
-#include "models/networks/lpips.h"
+#include "nn/networks/lpips.h"
+#include "optim/lr_schedule.h"
 #include "runs/base_model.h"
-#include "train/memory_fallback.h"
+#include "train/memory/memory_fallback.h"
 #include "train/outset.h"
-#include "train/rate_schedule.h"
 
 namespace burnish {
 
 // Everything that the next step needs, loaded and checked.
 struct PreparedRun {
     Recipe recipe; // With every `auto` settled.
-    Arithmetic arithmetic;
-    RateSchedule schedule;
-    Fit fit;
-    Placement placement; // The model is loaded as it is while encoding.
+    NumericsFingerprint numerics;
+    LrSchedule schedule;
+    MemoryPlan fit;
+    PlacementPlan placement; // The model is loaded as it is while encoding.
     std::unique_ptr<ArenaBudget> budget;
     std::unique_ptr<DeviceLease> lease; // It ends after all that follows is freed.
     std::unique_ptr<Family> model;
@@ -45,7 +45,7 @@ struct TidyAtEnd {
 // for memory.
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
-// The cheap checks come first, so that a mistake is found in a moment and not after the pictures are encoded.
+// The cheap checks come first, so that a mistake is found in a moment and not after the images are encoded.
 // `beforeLoading` is called once they have passed.
 PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryFallback& memory, Channel& channel,
                        const std::function<void(const PreparedRun&)>& beforeLoading = {});

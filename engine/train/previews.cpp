@@ -2,7 +2,7 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "data/variants.h"
 #include "models/tiles.h"
 #include "runs/samples.h"
@@ -12,26 +12,26 @@
 
 namespace burnish {
 
-std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings) {
-    std::vector<const DatasetPicture*> trained;
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (!picture.heldOut && !picture.treatment.isClass)
-            trained.push_back(&picture);
-    std::vector<DatasetPicture> chosen(std::min<size_t>(settings.pictures, trained.size()));
+std::vector<DatasetImage> previewedImages(const Dataset& dataset, const PreviewSettings& settings) {
+    std::vector<const DatasetImage*> trained;
+    for (const DatasetImage& image : dataset.images)
+        if (!image.heldOut && !image.treatment.isClass)
+            trained.push_back(&image);
+    std::vector<DatasetImage> chosen(std::min<size_t>(settings.images, trained.size()));
     for (size_t slot = 0; slot < chosen.size(); ++slot)
         chosen[slot] = *trained[slot * trained.size() / chosen.size()];
     return chosen;
 }
 
-Size previewSize(const Recipe& recipe, const DatasetPicture& picture) {
+Size previewSize(const Recipe& recipe, const DatasetImage& image) {
     const int64_t side = settled(recipe.preview.size);
-    return side == recipe.resolution ? Buckets(recipe).of(picture.facts.size) : Size{side, side};
+    return side == recipe.resolution ? Buckets(recipe).of(image.facts.size) : Size{side, side};
 }
 
 std::optional<Size> previewSize(const Recipe& recipe, const Dataset& dataset, const std::string& caption) {
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (picture.caption() == caption)
-            return previewSize(recipe, picture);
+    for (const DatasetImage& image : dataset.images)
+        if (image.caption() == caption)
+            return previewSize(recipe, image);
     return std::nullopt;
 }
 
@@ -50,18 +50,18 @@ SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, 
     };
 }
 
-Previews::Previews(const PreparedRun& run, HeldRun& held, EncodedPrompts encoded)
+Previews::Previews(const PreparedRun& run, LockedRun& held, EncodedPrompts encoded)
     : m_run(&run), m_held(&held), m_encoded(std::move(encoded)) {
     const RunFolder& folder = held.folder();
     PreviewSettings settings = run.recipe.preview;
     if (settings.everySteps == 0)
-        settings.pictures = 0;
-    for (const DatasetPicture& picture : previewedPictures(run.dataset, settings)) {
+        settings.images = 0;
+    for (const DatasetImage& image : previewedImages(run.dataset, settings)) {
         const size_t slot = m_slots.size();
-        Picture target = preparePicture(picture, cropToCover(picture.facts.size, previewSize(run.recipe, picture)));
-        writeTarget(folder, slot, target, picture.caption());
+        Image target = prepareImage(image, cropToCover(image.facts.size, previewSize(run.recipe, image)));
+        writeTarget(folder, slot, target, image.caption());
         held.board().addTarget(slot);
-        m_slots.push_back({picture.caption(), std::move(target)});
+        m_slots.push_back({image.caption(), std::move(target)});
     }
     for (size_t stale = m_slots.size(); isFile(folder.target(stale)); ++stale) {
         removeQuietly(folder.target(stale));
@@ -81,7 +81,7 @@ bool Previews::postSaved(int64_t step, Channel& channel) const {
     for (SavedSample& sample : newestSamples(m_held->folder())) {
         if (sample.slot < m_slots.size() && sample.file.text["prompt"] == m_slots[sample.slot].prompt) {
             current += sample.step == step ? 1 : 0;
-            channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.picture), sample.scores});
+            channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.image), sample.scores});
         }
     }
     return current == m_slots.size();
@@ -94,14 +94,14 @@ int64_t Previews::roundsBetween(int64_t step, int64_t lastStep) const {
     return (lastStep - 1) / every - step / every + (areDueAt(lastStep) ? 1 : 0);
 }
 
-void Previews::keep(const Picture& picture, const SampleSettings& settings) {
+void Previews::keep(const Image& image, const SampleSettings& settings) {
     const fs::path path = m_held->folder().sample(m_step, m_drawn);
     createFolder(path.parent_path());
     if (const auto& [caption, target] = m_slots[m_drawn]; target && !isFile(m_held->folder().target(m_drawn)))
         writeTarget(m_held->folder(), m_drawn, *target, caption); // The run's first folder has been deleted.
     if (m_scores.contains(m_drawn))
         writeScores(m_held->folder(), m_step, m_scores);
-    writePng(path, picture, m_slots[m_drawn].target ? withCaptionHashed(settings.asText()) : settings.asText());
+    writePng(path, image, m_slots[m_drawn].target ? withCaptionHashed(settings.asText()) : settings.asText());
     m_held->board().addSample(m_step, m_drawn);
     if (m_scores.contains(m_drawn) && (m_drawn + 1 == m_slots.size() || !m_slots[m_drawn + 1].target))
         m_held->board().addScores(m_step, m_scores);
@@ -111,10 +111,10 @@ double Previews::draw(int64_t step, Channel& channel, const std::function<bool(c
     double seconds = 0;
     Stopwatch sinceCheckIn;
     std::string_view stage;
-    const auto checkIn = [&](std::string_view next, int64_t) {
+    const auto poll = [&](std::string_view next, int64_t) {
         stage = next;
         seconds += sinceCheckIn.seconds();
-        channel.checkIn();
+        channel.poll();
         sinceCheckIn = {};
     };
     if (std::exchange(m_step, step) != step) {
@@ -129,16 +129,16 @@ double Previews::draw(int64_t step, Channel& channel, const std::function<bool(c
             SampleSettings settings = previewSettings(m_run->recipe, prompt, slot);
             if (target)
                 settings.size = target->size;
-            Picture picture = drawPicture(*m_run->model, settings, checkIn, m_encoded);
+            Image image = drawImage(*m_run->model, settings, poll, m_encoded);
             stage = "scoring";
             std::optional<Scores> scores;
             if (target)
                 scores = m_scores[slot] =
-                    score(picture, *target, m_run->recipe.preview.lpips.value_or(true) ? m_run->lpips.get() : nullptr,
+                    score(image, *target, m_run->recipe.preview.lpips.value_or(true) ? m_run->lpips.get() : nullptr,
                           m_run->model->device());
             stage = "saving";
-            keep(picture, settings);
-            channel.post(SampleReady{step, slot, std::move(picture), scores});
+            keep(image, settings);
+            channel.post(SampleReady{step, slot, std::move(image), scores});
             ++m_drawn;
         } catch (const StopRequested&) {
             throw;

@@ -1,24 +1,24 @@
 #pragma once
 
-#include "runs/held_run.h"
+#include "runs/locked_run.h"
 #include "sample/sampler.h"
 #include "train/preparation.h"
 
 namespace burnish {
 
 // Those whose captions are drawn, from across the dataset.
-std::vector<DatasetPicture> previewedPictures(const Dataset& dataset, const PreviewSettings& settings);
-// A picture is drawn in the shape that it was learnt in, unless `preview.size` says otherwise.
-Size previewSize(const Recipe& recipe, const DatasetPicture& picture);
-// That of the first picture with this caption.
+std::vector<DatasetImage> previewedImages(const Dataset& dataset, const PreviewSettings& settings);
+// An image is drawn in the shape that it was learnt in, unless `preview.size` says otherwise.
+Size previewSize(const Recipe& recipe, const DatasetImage& image);
+// That of the first image with this caption.
 std::optional<Size> previewSize(const Recipe& recipe, const Dataset& dataset, const std::string& caption);
 SampleSettings previewSettings(const Recipe& recipe, const std::string& prompt, size_t slot);
 
-// The same prompts with the same seeds, drawn again and again, so that only training changes the pictures.
+// The same prompts with the same seeds, drawn again and again, so that only training changes the images.
 class Previews {
 public:
     // Writes the targets into the run.
-    Previews(const PreparedRun& run, HeldRun& held, EncodedPrompts encoded);
+    Previews(const PreparedRun& run, LockedRun& held, EncodedPrompts encoded);
 
     const std::vector<PreviewSlot>& list() const { return m_slots; }
     void add(const std::string& prompt) { m_slots.push_back({prompt, std::nullopt}); }
@@ -32,10 +32,10 @@ public:
     double draw(int64_t step, Channel& channel, const std::function<bool(const Error&)>& makeRoom);
 
 private:
-    void keep(const Picture& picture, const SampleSettings& settings);
+    void keep(const Image& image, const SampleSettings& settings);
 
     const PreparedRun* m_run;
-    HeldRun* m_held;
+    LockedRun* m_held;
     EncodedPrompts m_encoded;
     std::vector<PreviewSlot> m_slots;
 

@@ -1,10 +1,10 @@
 #include "train/saver.h"
 
+#include "adapters/tensor_names.h"
 #include "compute/arena.h"
 #include "core/machine.h"
 #include "core/text.h"
-#include "models/tensor_names.h"
-#include "runs/export_tuning.h"
+#include "interop/export_delta.h"
 #include "runs/pruning.h"
 #include "train/errors.h"
 

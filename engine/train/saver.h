@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/family.h"
-#include "runs/held_run.h"
+#include "runs/locked_run.h"
 #include "runs/saved_state.h"
 #include "train/channel.h"
 
@@ -19,8 +19,8 @@ struct SaveAbandoned : Error {
 class Saver {
 public:
     // `origin` is the read lock of the checkpoint that the run starts from, which is held until the first save.
-    Saver(HeldRun& run, const Family& model, const SaveSettings& settings, bool attended, std::shared_ptr<File> origin,
-          Channel& channel)
+    Saver(LockedRun& run, const Family& model, const SaveSettings& settings, bool attended,
+          std::shared_ptr<File> origin, Channel& channel)
         : m_run(&run), m_model(&model), m_settings(settings), m_attended(attended), m_channel(&channel),
           m_origin(std::move(origin)) {}
 
@@ -49,7 +49,7 @@ private:
     void goOnIn(const fs::path& otherFolder);
     void complete(const std::function<void()>& firstTry);
 
-    HeldRun* m_run;
+    LockedRun* m_run;
     const Family* m_model; // Only its configs are read.
     SaveSettings m_settings;
     bool m_attended;

@@ -147,7 +147,7 @@ Check timeSteps(at::Device device) {
         trial.step();
     return {.name = "speed",
             .value = steps / watch.seconds(),
-            .note = concat("steps a second, with ", timedBatch.pictures, " pictures of ", timedBatch.side, " px")};
+            .note = concat("steps a second, with ", timedBatch.images, " images of ", timedBatch.side, " px")};
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "train/step.h"
 
-#include "train/gradient_sum.h"
+#include "train/workers/gradient_reducer.h"
 
 namespace burnish {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 class DropoutOn {
 public:
     DropoutOn(std::span<const MatchedGroup> groups, const std::vector<Example>& examples) {
-        std::vector<Draw> draws;
+        std::vector<RngKey> draws;
         std::ranges::transform(examples, std::back_inserter(draws), &Example::draw);
         for (const auto& [group, layers] : groups) {
             if (group.dropout + group.rankDropout + group.moduleDropout == 0 || !group.trainsIn(draws.front().step))
@@ -67,7 +67,7 @@ NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
 }
 
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale, GradientSum* sum) {
+                              double lossScale, GradientReducer* sum) {
     const Share share = sum != nullptr ? sum->begin(batch.size()) : Share{0, batch.size()};
     const auto parts = microBatchesOf(model, batch.subspan(share.first, share.count), objective.microBatch);
     std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.

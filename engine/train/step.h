@@ -1,13 +1,13 @@
 #pragma once
 
+#include "optim/optimizer.h"
 #include "runs/step_metrics.h"
 #include "train/objective.h"
-#include "train/optimizer.h"
 
 // One optimiser step, with no knowledge of files, threads or runs.
 namespace burnish {
 
-class GradientSum;
+class GradientReducer;
 
 struct TrainedGroup {
     std::string name;
@@ -19,14 +19,14 @@ struct TrainedGroup {
 NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);
 
 struct BatchLoss {
-    double loss = 0;           // Each picture weighs the same, whatever its size.
+    double loss = 0;           // Each image weighs the same, whatever its size.
     std::vector<float> errors; // Of each example.
 };
 
 // Adds the gradient of the batch's loss, times `lossScale`, to the trained tensors, unless gradients are turned off.
 // With a `sum`, this worker runs only its share, and every worker gets the whole batch's gradient and loss.
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale = 1, GradientSum* sum = nullptr);
+                              double lossScale = 1, GradientReducer* sum = nullptr);
 
 // Unscales and clips the gradients, and updates each group at its rate times `rateFactor`. If a gradient is not finite,
 // returns nothing, with the weights and the optimiser untouched.

@@ -40,7 +40,7 @@ Phrases lossySavings(const Recipe& recipe) {
         {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
         {recipe.optimizer.kind == OptimizerKind::AdamW8Bit, "AdamW's moments are in 8 bits"},
         {recipe.optimizer.kind == OptimizerKind::Adafactor, "the optimiser is Adafactor"},
-        {recipe.memory.tileVae == Tiling::Always, "pictures are encoded in tiles"},
+        {recipe.memory.tileVae == Tiling::Always, "images are encoded in tiles"},
     });
 }
 
@@ -61,15 +61,16 @@ std::string describeTraining(const PreparedRun& run) {
     const Shapes tensors = shapesOf(run.groups);
     const int64_t heldOut = run.dataset.heldOutCount();
     const int64_t classCount = run.dataset.classCount();
-    return concat(
-        "Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"), " in ",
-        counted(std::ssize(tensors), "tensor"), ", on ",
-        counted(std::ssize(run.dataset.pictures) - heldOut - classCount, "picture"),
-        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution), " px, for ",
-        counted(run.schedule.totalSteps, "step"), " in batches of up to ",
-        std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".",
-        classCount > 0 ? concat(" Each picture brings one of ", counted(classCount, "class picture"), " along.") : "",
-        run.model->device().is_cpu() ? "" : " " + describeArithmetic(run.recipe));
+    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"),
+                  " in ", counted(std::ssize(tensors), "tensor"), ", on ",
+                  counted(std::ssize(run.dataset.images) - heldOut - classCount, "image"),
+                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
+                  " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
+                  std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".",
+                  classCount > 0
+                      ? concat(" Each image brings one of ", counted(classCount, "regularisation image"), " along.")
+                      : "",
+                  run.model->device().is_cpu() ? "" : " " + describeArithmetic(run.recipe));
 }
 
 std::string describeArithmetic(const Recipe& recipe) {
@@ -95,7 +96,7 @@ std::string describeMemory(const PreparedRun& run) {
     const std::string losses = describeLosses(run.recipe);
     return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
                   run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand",
-                  ", with at most ", counted(settled(run.recipe.microBatch), "picture"), " at a time.",
+                  ", with at most ", counted(settled(run.recipe.microBatch), "image"), " at a time.",
                   savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
 }
 

@@ -13,10 +13,10 @@ namespace {
 
 constexpr double fp16Scale = 1024; // The usual first scale is meant to overflow, which would skip the few steps.
 
-Recipe recipeFor(Precision precision, int64_t pictures) {
+Recipe recipeFor(Precision precision, int64_t images) {
     Recipe recipe;
     recipe.precision = precision;
-    recipe.microBatch = pictures;
+    recipe.microBatch = images;
     recipe.ema = 0.9;
     recipe.groups = {{.name = "all", .method = Method::Full, .match = {"unet.*", "text_encoder.*"}}};
     return recipe;
@@ -38,19 +38,19 @@ NamedTensors movedTo(at::Device device, NamedTensors tensors) {
 } // namespace
 
 Trial::Trial(at::Device device, Precision precision, Batch batch)
-    : m_batch(batch), m_recipe(recipeFor(precision, batch.pictures)), m_model(openModel(m_recipe.model, device)) {
+    : m_batch(batch), m_recipe(recipeFor(precision, batch.images)), m_model(openModel(m_recipe.model, device)) {
     for (const Role role : allRoles)
         m_model->load(role);
     m_groups = matchGroups(m_recipe.groups, m_model->trainableLayers());
-    m_learner.emplace(*m_model, m_recipe, m_groups, SavedState(), LossScaler{fp16Scale});
+    m_trainStep.emplace(*m_model, m_recipe, m_groups, SavedState(), LossScaler{fp16Scale});
 }
 
 std::vector<Example> Trial::examplesOf(int64_t step) const {
     const std::array captions{"a red circle", "water, river", "tree", ""};
     const Shape shape = m_model->facts().latentShape({m_batch.side, m_batch.side});
     std::vector<Example> examples;
-    for (int64_t place = 0; place < m_batch.pictures; ++place) {
-        const Draw draw{m_recipe.seed, step, place};
+    for (int64_t place = 0; place < m_batch.images; ++place) {
+        const RngKey draw{m_recipe.seed, step, place};
         examples.push_back(drawExample(*m_model, drawNormal(shape, draw.bits(Purpose::Order)),
                                        captions.at(place % captions.size()), draw));
     }
@@ -62,8 +62,8 @@ NamedTensors Trial::outputs() const {
     const at::Device device = m_model->device();
     const Example example = examplesOf(1).front();
     const at::Tensor latents = example.latents.to(device);
-    NamedTensors outputs{{"the decoded picture", m_model->decodeLatents(latents)}};
-    outputs["the encoded picture"] = m_model->encodePictures(outputs.begin()->second);
+    NamedTensors outputs{{"the decoded image", m_model->decodeLatents(latents)}};
+    outputs["the encoded image"] = m_model->encodeImages(outputs.begin()->second);
 
     const Autocast autocast(device, m_recipe.precision);
     const at::Tensor times = at::full({1}, example.time, at::kFloat).to(device);
@@ -76,7 +76,7 @@ NamedTensors Trial::gradients() const {
     for (const auto& [name, tensor] : trained)
         tensor.set_requires_grad(true);
     const double scale = m_recipe.precision == Precision::Fp16 ? fp16Scale : 1;
-    accumulateGradients(*m_model, examplesOf(1), {m_recipe.loss, nullptr, m_recipe.precision, m_batch.pictures}, scale);
+    accumulateGradients(*m_model, examplesOf(1), {m_recipe.loss, nullptr, m_recipe.precision, m_batch.images}, scale);
     NamedTensors gradients;
     for (const auto& [name, tensor] : trained)
         if (tensor.grad().defined())
@@ -87,23 +87,23 @@ NamedTensors Trial::gradients() const {
 
 double Trial::step() {
     ++m_steps;
-    const Learner::Outcome outcome = m_learner->learn(m_steps, examplesOf(m_steps), 1);
+    const TrainStep::Outcome outcome = m_trainStep->learn(m_steps, examplesOf(m_steps), 1);
     if (outcome.skipped())
         throw divergence(outcome.fault.empty() ? "a gradient has overflowed" : outcome.fault);
     return outcome.loss.loss;
 }
 
 void Trial::resumeFrom(const Trial& other) {
-    SavedState state = other.m_learner->state();
-    state.weights = Tuning{.tensors = throughFile(state.weights).lazy()}.applyTo(m_model->trainableLayers());
+    SavedState state = other.m_trainStep->state();
+    state.weights = WeightDelta{.tensors = throughFile(state.weights).lazy()}.applyTo(m_model->trainableLayers());
     state.optimizer = movedTo(m_model->device(), throughFile(state.optimizer).readAll());
     state.averages = movedTo(m_model->device(), throughFile(state.averages).readAll());
-    m_learner.emplace(*m_model, m_recipe, m_groups, std::move(state), other.m_learner->scaler());
+    m_trainStep.emplace(*m_model, m_recipe, m_groups, std::move(state), other.m_trainStep->scaler());
     m_steps = other.m_steps;
 }
 
 NamedTensors Trial::state() const {
-    SavedState state = m_learner->state();
+    SavedState state = m_trainStep->state();
     state.weights.merge(state.optimizer);
     for (const auto& [name, average] : state.averages)
         state.weights[name + ".average"] = average;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "train/learner.h"
+#include "train/train_step.h"
 
 namespace burnish {
 
-// The starter, trained whole on made-up pictures that are the same on every device.
+// The starter, trained whole on made-up images that are the same on every device.
 class Trial {
 public:
     struct Batch {
-        int64_t pictures = 0;
+        int64_t images = 0;
         int64_t side = 0; // In pixels.
     };
 
@@ -35,7 +35,7 @@ private:
     Recipe m_recipe;
     std::unique_ptr<Family> m_model;
     std::vector<MatchedGroup> m_groups;
-    std::optional<Learner> m_learner;
+    std::optional<TrainStep> m_trainStep;
     int64_t m_steps = 0;
 };
 

@@ -11,7 +11,7 @@ namespace burnish {
 Validator::Validator(const PreparedRun& run, std::vector<Example> probes) : m_run(&run), m_probes(std::move(probes)) {
     std::string description;
     for (const Example& probe : m_probes)
-        description += concat(probe.picture, formatShape(probe.latents.sizes()), probe.time, probe.caption,
+        description += concat(probe.image, formatShape(probe.latents.sizes()), probe.time, probe.caption,
                               probe.mask.defined() ? bytesOf(probe.mask) : "", "\n");
     m_set = static_cast<uint32_t>(hash64(description));
 }

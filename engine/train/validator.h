@@ -1,11 +1,11 @@
 #pragma once
 
 #include "runs/step_metrics.h"
-#include "train/feed.h"
+#include "train/data_loader.h"
 
 namespace burnish {
 
-// Measures the plain squared error on the same pictures, noise and timesteps each time.
+// Measures the plain squared error on the same images, noise and timesteps each time.
 class Validator {
 public:
     // `probes` are the feed's. With none, nothing is ever due.

@@ -2,12 +2,12 @@
 <component type="desktop-application">
   <id>app.burnish.Burnish</id>
   <name>Burnish</name>
-  <summary>Fine-tune diffusion models on your own pictures</summary>
+  <summary>Fine-tune diffusion models on your own images</summary>
   <metadata_license>CC0-1.0</metadata_license>
   <project_license>GPL-3.0-or-later</project_license>
   <description>
     <p>
-      Burnish is a studio for fine-tuning Stable Diffusion and FLUX. Drop a folder of pictures on the window, press
+      Burnish is a studio for fine-tuning Stable Diffusion and FLUX. Drop a folder of images on the window, press
       Start, and watch the loss fall and the samples come to resemble their targets.
     </p>
     <p>

@@ -1,4 +1,4 @@
-# The built-in model, trained whole on a dozen or so pictures. It learns far faster with all of them in every batch.
+# The built-in model, trained whole on a dozen or so images. It learns far faster with all of them in every batch.
 steps: 600
 batch_size: 16
 groups:

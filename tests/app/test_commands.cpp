@@ -1,4 +1,4 @@
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "formats/safetensors.h"
 #include "runs/catalogue.h"
 #include "sample/scoring.h"
@@ -18,7 +18,7 @@ class TestCommands : public QObject {
 private Q_SLOTS:
     void reportsAndDumpsADataset();
     void trainsThenSamples();
-    void samplesACaptionInItsPicturesShape();
+    void samplesACaptionInItsImagesShape();
     void badInputExitsWith2_data();
     void badInputExitsWith2();
     void signalSavesACheckpoint_data();
@@ -50,29 +50,29 @@ void TestCommands::trainsThenSamples() {
     QCOMPARE(burnish.run(
                  "sample --checkpoint run --prompt night --sampler euler --seed 7 --width 48 --height 32 --out a.png"),
              0);
-    const PictureFile file = readPicture(burnish.scratch / "a.png");
-    QCOMPARE(file.picture.size, (Size{48, 32}));
+    const ImageFile file = readImage(burnish.scratch / "a.png");
+    QCOMPARE(file.image.size, (Size{48, 32}));
     QCOMPARE(file.text.at("seed"), "7");
     QCOMPARE(file.text.at("sampler"), "euler");
     QCOMPARE(burnish.run("sample --checkpoint run --strength 0 --guidance 1 --out none.png"), 0);
     QCOMPARE(burnish.run("sample --steps 2 --guidance 1 --out base.png"), 0);
-    QCOMPARE(readPicture(burnish.scratch / "none.png").picture, readPicture(burnish.scratch / "base.png").picture);
+    QCOMPARE(readImage(burnish.scratch / "none.png").image, readImage(burnish.scratch / "base.png").image);
     QCOMPARE(burnish.run("sample --model run --out a.png"), 2);
     VERIFY_CONTAINS(burnish.messages, "sample --checkpoint");
 }
 
-void TestCommands::samplesACaptionInItsPicturesShape() {
+void TestCommands::samplesACaptionInItsImagesShape() {
     Burnish burnish;
     QCOMPARE(burnish.run("sample --width 128 --height 32 --steps 1 --out wide/a.png"), 0);
     burnish.scratch.write("wide/a.txt", "a banner\n");
     QCOMPARE(burnish.run("train --data wide --out run --set steps=2 --set preview.steps=1"), 0);
-    const Size learnt = readPicture(burnish.scratch / "run/targets/00.png").picture.size;
+    const Size learnt = readImage(burnish.scratch / "run/targets/00.png").image.size;
     QVERIFY(learnt.width > learnt.height);
     for (const auto& [options, size] : {std::pair("--prompt \"a banner\"", learnt),
                                         {"--prompt \"a banner\" --width 32", {32, 64}},
                                         {"--prompt tree", {64, 64}}}) {
         QCOMPARE(burnish.run(QString("sample --checkpoint run --out a.png ") + options), 0);
-        QCOMPARE(readPicture(burnish.scratch / "a.png").picture.size, size);
+        QCOMPARE(readImage(burnish.scratch / "a.png").image.size, size);
     }
 }
 
@@ -81,30 +81,30 @@ void TestCommands::badInputExitsWith2_data() {
     const auto add = [](const char* arguments, const char* message) { QTest::newRow(message) << arguments; };
     add("", "no display");
     add("trian --out run", "`trian` is neither a command nor a path");
-    add("train --data pictures", "--out is required");
-    add("train --out run", "no pictures to train on");
-    add("train pictures --out run", "Give a folder of pictures with --data");
+    add("train --data images", "--out is required");
+    add("train --out run", "no images to train on");
+    add("train images --out run", "Give a folder of images with --data");
     add("train --data none --out run", "There is no folder");
     add("train none.yaml --out run", "none.yaml: No such file");
-    add("train --data pictures --out run --model pictures", "has no model_index.json");
-    add("train --data pictures --out run --set resolution=66", "multiple of 4");
-    add("train --data pictures --out run --set preview.sampler=heun", "no sampler `heun`");
-    add("train --data pictures --out run --devices cuda:99", "Cannot use cuda:99");
-    add("train --data pictures --out run --devices cpu,", "Name one device");
-    add("train --data pictures --out run --devices cpu,cuda:0", "mixes the CPU with GPUs");
-    add("train --data pictures --out run --devices cuda,cuda:0", "names cuda:0 twice");
+    add("train --data images --out run --model images", "has no model_index.json");
+    add("train --data images --out run --set resolution=66", "multiple of 4");
+    add("train --data images --out run --set preview.sampler=heun", "no sampler `heun`");
+    add("train --data images --out run --devices cuda:99", "Cannot use cuda:99");
+    add("train --data images --out run --devices cpu,", "Name one device");
+    add("train --data images --out run --devices cpu,cuda:0", "mixes the CPU with GPUs");
+    add("train --data images --out run --devices cuda,cuda:0", "names cuda:0 twice");
     add("sample --out a.png --devices cpu,cpu", "only training uses several");
     add("resume run", "does not exist, so it is neither a run nor a checkpoint");
-    add("checkpoints pictures", "is not a run");
+    add("checkpoints images", "is not a run");
     add("diff starter", "Neither side is a checkpoint");
     add("sample --out a.png --ema", "--ema needs a checkpoint");
-    add("example kanji pictures", "already holds files");
+    add("example kanji images", "already holds files");
     add("example cats run", "cats not in {kanji}");
     add("example kanji run --resolution 0", "--resolution");
-    add("health pictures", "Give a folder that holds run.yaml");
+    add("health images", "Give a folder that holds run.yaml");
     add("sample --out a.jpg", "ends in .png");
     add("sample --out a.png --seed -1", "--seed");
-    add("sample --out a.png --checkpoint pictures", "neither a run nor a checkpoint");
+    add("sample --out a.png --checkpoint images", "neither a run nor a checkpoint");
 }
 
 void TestCommands::badInputExitsWith2() {
@@ -127,7 +127,7 @@ void TestCommands::signalSavesACheckpoint() {
     std::signal(number, SIG_DFL); // In case the tests run under nohup.
     Burnish burnish;
     const RunFolder run{burnish.scratch / "run"};
-    burnish.start("train --data pictures --out run --set steps=100000 --set preview.every_steps=0");
+    burnish.start("train --data images --out run --set steps=100000 --set preview.every_steps=0");
     QTRY_VERIFY_WITH_TIMEOUT(!readMetrics(run.metrics()).empty(), patience);
     kill(static_cast<pid_t>(burnish.process.processId()), number);
     QCOMPARE(burnish.finish(), 128 + number);
@@ -144,7 +144,7 @@ void TestCommands::failedSaveIsHeldAndTriedAgain() {
     QFETCH(const bool, mended);
     Burnish burnish;
     burnish.limitFilesToOneMegabyte();
-    burnish.start("train --data pictures --out run --set steps=1 --set preview.every_steps=0");
+    burnish.start("train --data images --out run --set steps=1 --set preview.every_steps=0");
     QString messages;
     QTRY_VERIFY_WITH_TIMEOUT(messages.append(burnish.process.readAllStandardError()).contains("File too large"),
                              patience);
@@ -160,7 +160,7 @@ void TestCommands::failedSaveIsHeldAndTriedAgain() {
 // Each kill comes as soon as a save is seen to be at one of its stages. The first comes before any checkpoint exists.
 void TestCommands::killDuringSavesLosesNothing() {
     Burnish burnish;
-    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 30, batch_size: 3, resolution: 32, ema: 0.9,"
+    burnish.scratch.write("recipe.yaml", "{data: images, steps: 30, batch_size: 3, resolution: 32, ema: 0.9,"
                                          " save: {every_steps: 1, keep: 2}, preview: {every_steps: 7, steps: 2}}");
     QCOMPARE(burnish.run("train recipe.yaml --out unbroken"), 0);
     const RunFolder run{burnish.scratch / "run"};
@@ -202,10 +202,10 @@ void TestCommands::resumeReusesItsThreadsOrSaysSo() {
         burnish.process.setProcessEnvironment(environment);
         return burnish.run(arguments);
     };
-    QCOMPARE(runWith("1", "train --data pictures --out run --set preview.every_steps=0 --stop-at 1"), 0);
+    QCOMPARE(runWith("1", "train --data images --out run --set preview.every_steps=0 --stop-at 1"), 0);
     QCOMPARE(runWith("", "resume run --stop-at 2"), 0);
     QVERIFY(!burnish.messages.contains("exact"));
-    QCOMPARE(readManifest(RunFolder{burnish.scratch / "run"}.checkpoint(2)).arithmetic.threads, 1);
+    QCOMPARE(readManifest(RunFolder{burnish.scratch / "run"}.checkpoint(2)).numerics.threads, 1);
     if (std::thread::hardware_concurrency() < 2)
         QSKIP("One core allows no other number of threads.");
     QCOMPARE(runWith("2", "resume run --stop-at 3"), 0);
@@ -214,7 +214,7 @@ void TestCommands::resumeReusesItsThreadsOrSaysSo() {
 
 void TestCommands::listsInspectsAndDiffs() {
     Burnish burnish;
-    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
+    burnish.scratch.write("recipe.yaml", "{data: images, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
                                          " groups: {name: a, match: unet.conv_in, rank: 2, lr: 0.01}}");
     QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
     VERIFY_CONTAINS(burnish.messages, "A checkpoint takes about");
@@ -246,9 +246,9 @@ void TestCommands::importsAConfigAndSweepsIt() {
     Burnish burnish;
     burnish.scratch.write("kohya.toml", "network_module = 'networks.lora'\nnetwork_dim = 2\nresolution = '64'\n"
                                         "network_train_unet_only = true\nunheard_of = 3\n");
-    QCOMPARE(burnish.run("train kohya.toml --data pictures --out run"), 2);
+    QCOMPARE(burnish.run("train kohya.toml --data images --out run"), 2);
     VERIFY_CONTAINS(burnish.messages, "burnish import CONFIG");
-    QCOMPARE(burnish.run("import kohya.toml --model starter --data pictures --out recipe.yaml"), 0);
+    QCOMPARE(burnish.run("import kohya.toml --model starter --data images --out recipe.yaml"), 0);
     VERIFY_CONTAINS(burnish.messages, "unheard_of");
     QCOMPARE(burnish.run("import kohya.toml --out recipe.yaml"), 2);
 
@@ -262,7 +262,7 @@ void TestCommands::importsAConfigAndSweepsIt() {
 void TestCommands::combinesAndShrinks() {
     Burnish burnish;
     const auto keptBy = [&](const QString& arguments) { return burnish.json(arguments).at("kept").get<double>(); };
-    burnish.scratch.write("recipe.yaml", "{data: pictures, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
+    burnish.scratch.write("recipe.yaml", "{data: images, steps: 2, save: {every_steps: 1}, preview: {every_steps: 0},"
                                          " groups: {name: a, method: full, match: unet.conv_in, lr: 0.01}}");
     QCOMPARE(burnish.run("train recipe.yaml --out run"), 0);
     QCOMPARE_GT(keptBy("average run --last 2 --out mean"), 0.999);
@@ -287,13 +287,13 @@ void TestCommands::reportsAndDumpsADataset() {
                  .dump());
     QCOMPARE(report["problems"][0]["path"].get<std::string>(), "images/gone.png");
     QCOMPARE(report["steps"].get<int>(), 3);
-    const Picture source = readPicture(burnish.scratch / "set/images/b.png").picture;
-    QCOMPARE(readPicture(burnish.scratch / "out/images/b.png.png").picture, cropToFit(source, {640, 384}));
+    const Image source = readImage(burnish.scratch / "set/images/b.png").image;
+    QCOMPARE(readImage(burnish.scratch / "out/images/b.png.png").image, cropToFit(source, {640, 384}));
 
     QCOMPARE(burnish.run("data set"), 0);
-    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "2 pictures at 64 px");
+    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "2 images at 64 px");
     QCOMPARE(burnish.run("data set out"), 0);
-    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "4 pictures at 64 px");
+    VERIFY_CONTAINS(burnish.process.readAllStandardOutput().toStdString(), "4 images at 64 px");
     burnish.scratch.write("set/a.toml", "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'images'");
     for (const char* command :
          {"data set --dump set/images/out", "data set/a.toml --dump set", "data set/images/b.png --dump set/images"}) {
@@ -306,7 +306,7 @@ void TestCommands::reportsAndDumpsADataset() {
 void TestCommands::drawsTheExample() {
     Burnish burnish;
     QCOMPARE(burnish.run("example kanji set --resolution 50"), 0);
-    QCOMPARE(readPicture(burnish.scratch / "set/06d77.png").picture.size, (Size{50, 50}));
+    QCOMPARE(readImage(burnish.scratch / "set/06d77.png").image.size, (Size{50, 50}));
     QCOMPARE(contentOf(burnish.scratch / "set/06d77.txt"), "sea\n");
     VERIFY_CONTAINS(contentOf(burnish.scratch / "set/CREDITS.md"), "Ulrich Apel");
     for (const fs::path& file : entriesOf(burnish.scratch / "set"))
@@ -320,7 +320,7 @@ void TestCommands::drawsTheExample() {
     QCOMPARE(burnish.run("train kanji-sd14 --model starter --data set --out run --stop-at 1 --set resolution=32 --set "
                          "preview.every_steps=0 --set precision=fp32"),
              0);
-    VERIFY_CONTAINS(burnish.messages, "on 11 pictures (and 1 held out)");
+    VERIFY_CONTAINS(burnish.messages, "on 11 images (and 1 held out)");
     VERIFY_CONTAINS(burnish.messages, "No weight has changed yet");
 }
 
@@ -341,7 +341,7 @@ void TestCommands::failedExampleLeavesNothing() {
 void TestCommands::lostOutputExitsWith1() {
     Burnish burnish;
     burnish.process.setStandardOutputFile("/dev/full");
-    for (const char* command : {"data pictures --json", "completions bash", "--version"}) {
+    for (const char* command : {"data images --json", "completions bash", "--version"}) {
         QCOMPARE(burnish.run(command), 1);
         VERIFY_CONTAINS(burnish.messages, "Cannot write to standard output: No space left on device.");
     }
@@ -353,7 +353,7 @@ void TestCommands::showsEscapeSequencesAsText() {
     Burnish burnish;
     burnish.scratch.write("pictures/" + name + ".png", "no image");
     writeSafetensors(burnish.scratch / "a.safetensors", {{name, at::ones({2})}});
-    for (const char* command : {"data pictures", "inspect a.safetensors"}) {
+    for (const char* command : {"data images", "inspect a.safetensors"}) {
         burnish.run(command);
         VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), shown);
     }
@@ -371,18 +371,15 @@ void TestCommands::drawsEveryKanji() {
     QCOMPARE(contentOf(all / "06728.txt"), "tree, wood\n");
     QCOMPARE(contentOf(all / "04e00.txt"), "one\n"); // Without "one radical (no.1)".
     QCOMPARE(contentOf(all / "05ce0.txt").find("kokuji"), std::string::npos);
-    for (const fs::path& file : entriesOf(examplePictures())) // Another program drew these.
+    for (const fs::path& file : entriesOf(exampleImages())) // Another program drew these.
         if (file.extension() == ".png")
-            QVERIFY(
-                score(readPicture(all / file.filename()).picture, readPicture(file).picture, nullptr, at::kCPU).psnr >
-                25);
+            QVERIFY(score(readImage(all / file.filename()).image, readImage(file).image, nullptr, at::kCPU).psnr > 25);
 }
 
 void TestCommands::reportsARunsHealth() {
     Burnish burnish;
-    QCOMPARE(
-        burnish.run("train --data pictures --out run --set steps=8 --set groups.unet.lr=1e-4 --set preview.steps=2"),
-        0);
+    QCOMPARE(burnish.run("train --data images --out run --set steps=8 --set groups.unet.lr=1e-4 --set preview.steps=2"),
+             0);
     VERIFY_CONTAINS(burnish.messages, "The run has made progress: the fixed-noise loss on the training images is");
     VERIFY_CONTAINS(burnish.messages, "Samples against their targets: PSNR");
     QCOMPARE(burnish.run("health run --json"), 0);

@@ -29,7 +29,7 @@ void TestPlan::foretellsTheRun() {
     QFETCH(const QString, settings);
     Burnish burnish;
     const QString arguments =
-        "--data pictures --devices cpu --set resolution=32 --set batch_size=8 --set preview.every_steps=0 " + settings;
+        "--data images --devices cpu --set resolution=32 --set batch_size=8 --set preview.every_steps=0 " + settings;
     const nlohmann::json plan = burnish.json("plan " + arguments);
     QCOMPARE(burnish.run("train --out run " + arguments), 0);
     VERIFY_CONTAINS(burnish.messages, "take about " + formatBytes(plan.at("memory_bytes")));
@@ -99,7 +99,7 @@ void TestPlan::namesWhatIsWrong_data() {
     QTest::newRow("no unit") << "--gpu-memory 12" << "such as 12GiB";
     QTest::newRow("two machines") << "--gpu-memory 12GiB --devices cpu" << "excludes";
     QTest::newRow("epochs of nothing") << "--set epochs=2" << "--data";
-    QTest::newRow("no such pictures") << "--data nowhere" << "nowhere";
+    QTest::newRow("no such images") << "--data nowhere" << "nowhere";
     QTest::newRow("a model as the recipe") << "model.safetensors" << "--model";
     QTest::newRow("a bad setting") << "--set resolution=50" << "multiple of";
 }

@@ -47,7 +47,7 @@ int main(int argc, char** argv) {
     if (!QTest::qWaitFor([&] { return studio.shown<QPushButton>("start") != nullptr; }, 20 * patience))
         return 1;
     QTest::qWait(200);
-    std::cout << grid.model()->rowCount() << " pictures scanned in " << scanning.elapsed() << " ms; longest pause "
+    std::cout << grid.model()->rowCount() << " images scanned in " << scanning.elapsed() << " ms; longest pause "
               << pauses.take() << " ms\n";
     std::cout << "By the wheel: " << scroll(grid, 60);
     std::cout << "; longest pause " << pauses.take() << " ms\n";

@@ -8,13 +8,13 @@
 #include "compute/determinism.h"
 #include "compute/device.h"
 #include "compute/device_lease.h"
+#include "compute/matmul_throughput.h"
 #include "compute/precision.h"
-#include "compute/product_rate.h"
 #include "compute/random.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "recipe/draft.h"
-#include "train/learner.h"
+#include "train/train_step.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -69,9 +69,9 @@ struct Workload {
 // Both arguments must outlive the function.
 std::function<void()> trainingStep(const Workload& workload, const Recipe& recipe) {
     const Family& model = *workload.model;
-    const auto learner = std::make_shared<Learner>(model, recipe, matchGroups(recipe.groups, model.trainableLayers()),
-                                                   SavedState{}, LossScaler{1024});
-    return [&, learner, step = int64_t{0}]() mutable {
+    const auto trainStep = std::make_shared<TrainStep>(
+        model, recipe, matchGroups(recipe.groups, model.trainableLayers()), SavedState{}, LossScaler{1024});
+    return [&, trainStep, step = int64_t{0}]() mutable {
         ++step;
         std::vector<Example> batch;
         for (int64_t place = 0; place < settled(recipe.microBatch); ++place) {
@@ -79,7 +79,7 @@ std::function<void()> trainingStep(const Workload& workload, const Recipe& recip
             example.text = workload.text;
             example.frame = {.original = workload.size, .size = workload.size};
         }
-        if (learner->learn(step, batch, 1).skipped())
+        if (trainStep->learn(step, batch, 1).skipped())
             throw std::runtime_error("a step was skipped");
     };
 }

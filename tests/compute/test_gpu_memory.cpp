@@ -75,7 +75,7 @@ void hideAllBut(uint64_t bytes) {
 // Other programs take so much that a run may plan on `bytes`.
 void leaveForThePlan(uint64_t bytes) {
     const DeviceChoice device = chooseDevice(standInName);
-    while (const uint64_t surplus = Room::on(device).bytes - bytes) // The margin shrinks with what is free.
+    while (const uint64_t surplus = MemoryBudget::on(device).bytes - bytes) // The margin shrinks with what is free.
         standInMemory().othersBytes += surplus;
 }
 
@@ -306,10 +306,10 @@ void TestGpuMemory::givesItsMemoryBack() {
     forecastRun(run.request.draft, standInName);
     QCOMPARE(standInReservedBytes(), 0);
 
-    std::optional<Sketcher> sketcher(std::in_place);
-    sketcher->draw({.checkpoint = run.folder.root, .device = standInName, .steps = 1}, [](const Event&) {});
+    std::optional<InferenceSession> inference(std::in_place);
+    inference->draw({.checkpoint = run.folder.root, .device = standInName, .steps = 1}, [](const Event&) {});
     QVERIFY(standInReservedBytes() > 0 && standInReservedBytes() < takeStandInPeakBytes());
-    sketcher.reset();
+    inference.reset();
     QCOMPARE(standInReservedBytes(), 0);
 }
 

@@ -2,8 +2,8 @@
 #include "compute/arena.h"
 #include "compute/attention.h"
 #include "compute/cpu/kernels.h"
+#include "compute/linear_ops.h"
 #include "compute/norms.h"
-#include "compute/products.h"
 #include "compute/quantised.h"
 #include "compute/random.h"
 #include "compute/rotary.h"
@@ -104,10 +104,10 @@ void TestOperators::convolutionMatches() {
                                               {{2, 16, 9, 9}, 16, 3, 2}}) {
         const int64_t padding = each.size / 2;
         const Tensors inputs = drawAll({each.image, {each.out, each.image[1], each.size, each.size}, {each.out}});
-        QVERIFY(agree([&](const Tensors& t) { return convolve(t[0], {t[1]}, t[2], each.stride, padding); },
+        QVERIFY(agree([&](const Tensors& t) { return burnish::conv2d(t[0], {t[1]}, t[2], each.stride, padding); },
                       [&](const Tensors& t) { return at::conv2d(t[0], t[1], t[2], each.stride, padding); }, inputs));
         QVERIFY(agreeFrozen(
-            [&](const at::Tensor& x, const at::Tensor& w) { return convolve(x, {w}, {}, each.stride, padding); },
+            [&](const at::Tensor& x, const at::Tensor& w) { return burnish::conv2d(x, {w}, {}, each.stride, padding); },
             inputs));
     }
 }
@@ -120,7 +120,7 @@ void TestOperators::attentionMatches() {
             return scores.softmax(3).matmul(byHead(t[2])).transpose(1, 2).flatten(2);
         };
         const Tensors inputs = drawAll({{2, queries, 3L * width}, {2, keys, 3L * width}, {2, keys, 3L * width}});
-        const auto ours = [](const Tensors& t) { return attend(t[0], t[1], t[2], 3); };
+        const auto ours = [](const Tensors& t) { return attention(t[0], t[1], t[2], 3); };
         QVERIFY(agree(ours, plain, inputs));
         QVERIFY(keys < 200 || agree(ours, plain, {50 * inputs[0], inputs[1], inputs[2]}, 1e-4)); // Too sharp for exp().
     }
@@ -177,7 +177,7 @@ void TestOperators::frozenLayerKeepsNothing() {
     const at::Tensor leaf = drawNormal({1, 8, 4, 4}, 1).requires_grad_();
     at::Tensor input = (2 * leaf).contiguous(at::MemoryFormat::ChannelsLast);
     const c10::weak_intrusive_ptr<c10::StorageImpl> memory = input.storage().getWeakStorageImpl();
-    const at::Tensor output = convolve(std::exchange(input, {}), frozen, {}, 1, 1);
+    const at::Tensor output = burnish::conv2d(std::exchange(input, {}), frozen, {}, 1, 1);
     QVERIFY(memory.expired());
     output.sum().backward();
     QCOMPARE(fetches, 2);
@@ -189,9 +189,10 @@ void TestOperators::bitsDoNotDependOnThreads() {
         at::set_num_threads(threads);
         return resultsOf(
             [](const Tensors& t) {
-                const at::Tensor image = groupNorm(convolve(t[0], {t[1]}, {}, 1, 1), t[2], t[2], {}, Activation::Silu);
+                const at::Tensor image =
+                    groupNorm(burnish::conv2d(t[0], {t[1]}, {}, 1, 1), t[2], t[2], {}, Activation::Silu);
                 const at::Tensor tokens = linear(image.flatten(2).transpose(1, 2), Weight{t[3]});
-                return attend(tokens, tokens, tokens, 2);
+                return attention(tokens, tokens, tokens, 2);
             },
             inputs, at::kFloat);
     };
@@ -209,7 +210,7 @@ void TestOperators::notANumberComesThrough() {
         faulty[0][3][12] = fault;
         const at::Tensor ones = at::ones({16});
         for (const at::Tensor& result :
-             {geglu(faulty), attend(faulty, sound, sound, 2), attend(sound, faulty, sound, 2),
+             {geglu(faulty), attention(faulty, sound, sound, 2), attention(sound, faulty, sound, 2),
               groupNorm(faulty.view({1, 16, 4, 4}), ones, ones, {4}, Activation::Silu)})
             QVERIFY(!result.isfinite().all().item<bool>());
     }

@@ -6,7 +6,7 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-// docs/devices.md has what it gains.
+// docs/measurements.md has what it gains.
 class TestSpinThrottle : public QObject {
     Q_OBJECT
 

@@ -88,7 +88,7 @@ bool follows(const TinyRun& run, const TinyRun& reference, double tolerance) {
     });
 }
 
-bool lookAlike(const Picture& a, const Picture& b) {
+bool lookAlike(const Image& a, const Image& b) {
     return std::ranges::equal(a.rgb, b.rgb, [](int one, int other) { return std::abs(one - other) <= 1; });
 }
 
@@ -237,19 +237,19 @@ void TestStandIn::checkpointsMoveBetweenDevices() {
 void TestStandIn::samplesAsTheCpuDoes() {
     RunOn run("cpu", {loraGroups, "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
-    // Each picture first undoes the last one's changes to the model that is already on the device.
+    // Each image first undoes the last one's changes to the model that is already on the device.
     const auto drawOn = [&](const char* device) {
         SampleRequest request{
             .checkpoint = run.folder.root, .device = device, .prompt = "tree", .steps = 2, .guidance = 3};
-        Sketcher sketcher;
-        std::vector<Picture> pictures;
+        InferenceSession inference;
+        std::vector<Image> images;
         for (const char* sampler : {"ddim", "ddpm", "euler"}) {
             request.sampler = sampler;
-            pictures.push_back(sketcher.draw(request, [](const Event&) {}).picture);
+            images.push_back(inference.draw(request, [](const Event&) {}).image);
             request.averaged = true;
             request.strength /= 2;
         }
-        return pictures;
+        return images;
     };
     const int64_t before = standInReads();
     QVERIFY(std::ranges::equal(drawOn(standInName), drawOn("cpu"), lookAlike));
@@ -271,9 +271,9 @@ void TestStandIn::samplesAsTheRunPreviews() {
     const auto sampleIn = [&](Precision asked) {
         const SampleRequest request{
             .checkpoint = run.folder.root, .device = standInName, .prompt = "tree", .seed = 1, .precision = asked};
-        return Sketcher().draw(request, [](const Event&) {}).picture.rgb;
+        return InferenceSession().draw(request, [](const Event&) {}).image.rgb;
     };
-    QVERIFY(sampleIn(Precision::Auto) == run.all<SampleReady>().back().picture.rgb);
+    QVERIFY(sampleIn(Precision::Auto) == run.all<SampleReady>().back().image.rgb);
     if (precision == "bf16") // The errors of fp16 are too small to show in 8 bits.
         QVERIFY(sampleIn(Precision::Fp32) != sampleIn(Precision::Auto));
 }

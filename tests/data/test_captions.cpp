@@ -28,13 +28,13 @@ private Q_SLOTS:
 namespace {
 
 std::string captionsFrom(const std::string& text, const DataSource& source = {}) {
-    return join(scanFiles({{"a.png", png()}, {"a.txt", text}}, source).pictures.at(0).captions(), " / ");
+    return join(scanFiles({{"a.png", png()}, {"a.txt", text}}, source).images.at(0).captions(), " / ");
 }
 
-std::set<std::string> variantsOf(const DatasetPicture& picture, const CaptionSettings& settings) {
+std::set<std::string> variantsOf(const DatasetImage& image, const CaptionSettings& settings) {
     std::set<std::string> captions;
-    for (size_t variant = 0; variant < countCaptions(picture, settings); ++variant)
-        captions.insert(captionOf(picture, settings, variant));
+    for (size_t variant = 0; variant < countCaptions(image, settings); ++variant)
+        captions.insert(captionOf(image, settings, variant));
     return captions;
 }
 
@@ -126,12 +126,12 @@ void TestCaptions::shuffleKeepsWhatIsSetOff() {
 }
 
 void TestCaptions::everyLineAndWordComesUp() {
-    const DatasetPicture picture{.text = "{a|b|c} kite\n{d|e} toy"};
+    const DatasetImage image{.text = "{a|b|c} kite\n{d|e} toy"};
     int toys = 0;
     for (int64_t step = 0; step < 4000; ++step)
-        toys += captionOf(picture, {}, drawVariant(picture, {}, {1, step, 0}).caption).ends_with("toy") ? 1 : 0;
+        toys += captionOf(image, {}, drawVariant(image, {}, {1, step, 0}).caption).ends_with("toy") ? 1 : 0;
     QCOMPARE_LT(std::abs(toys - 2000), 120);
-    QCOMPARE(variantsOf(picture, {}).size(), 5);
+    QCOMPARE(variantsOf(image, {}).size(), 5);
 
     std::vector<std::string> wildcards; // 3 to the power of 50 combinations.
     wildcards.reserve(50);
@@ -153,7 +153,7 @@ void TestCaptions::findsCaptionsInOtherFolders() {
     QCOMPARE(outlineOf(scanFiles(files, {"images"})), "a.png=a kettle; b.png=own");
     const Dataset loose = scanFiles(files, {"images/a.png"});
     QCOMPARE(outlineOf(loose), "a.png=a kettle");
-    QVERIFY(loose.pictures[0].captionFile.ends_with("captions/a.txt"));
+    QVERIFY(loose.images[0].captionFile.ends_with("captions/a.txt"));
     const Scratch scratch;
     QCOMPARE(outlineOf(scanDataset({{writeArchive(scratch / "a.zip", files)}})),
              "images/a.png=a kettle; images/b.png=own");

@@ -100,13 +100,13 @@ void TestProjects::nearDuplicatesStayOnOneSide() {
         Dataset dataset = scanDataset({{scratch.path()}});
         holdOut(dataset, share);
         QCOMPARE(dataset.heldOutCount(), held);
-        for (size_t index = 0; index < dataset.pictures.size(); ++index)
-            QCOMPARE(dataset.pictures[index].heldOut, dataset.pictures[index / 3 * 3].heldOut);
+        for (size_t index = 0; index < dataset.images.size(); ++index)
+            QCOMPARE(dataset.images[index].heldOut, dataset.images[index / 3 * 3].heldOut);
         const Dataset known = std::exchange(dataset, scanDataset({{scratch.path()}}));
         QCOMPARE(holdOut(dataset, share, known), 0);
     }
     Dataset bursts = scanDataset({{scratch.path()}});
-    bursts.pictures.resize(6);
+    bursts.images.resize(6);
     VERIFY_CONTAINS(complaintOf([&] { holdOut(bursts, 0.1); }), "would take 3 of the 6 images");
 }
 

@@ -21,15 +21,15 @@ private Q_SLOTS:
     void typedQuotesSwallowNoRows();
     void doesNotGuessTheCaptionColumn();
     void saysWhenItTakesTheOnlyColumn();
-    void pathsOfAnotherMachineFindTheirOwnPictures();
-    void aTableThatIsGivenChoosesThePictures();
+    void pathsOfAnotherMachineFindTheirOwnImages();
+    void aTableThatIsGivenChoosesTheImages();
     void pairsCaptionFiles();
     void notesWhatMayBeUnexpected();
     void sortsFilesByWhatTheyAre();
     void readsKohyasFolders();
     void readsKohyasConfig();
     void readsLooseFilesAndSeveralFolders();
-    void aTableDroppedWithItsPicturesCaptionsThem();
+    void aTableDroppedWithItsImagesCaptionsThem();
     void readsArchives_data();
     void readsArchives();
     void readsWebDatasetShards();
@@ -77,16 +77,16 @@ void TestSources::readsTheMessyFixtures() {
             files.emplace_back(path.lexically_relative(messy() / name), bytes);
     const Dataset dataset = scanDataset({{zipped ? writeArchive(scratch / "a.zip", files) : messy() / name}});
 
-    QCOMPARE(dataset.pictures.size(), expected["pictures"].size());
-    for (const DatasetPicture& picture : dataset.pictures) {
-        const nlohmann::json& facts = expected["pictures"].at(picture.file.name);
-        QCOMPARE(picture.captions(), std::vector{facts["caption"].get<std::string>()});
-        QCOMPARE(picture.facts.size, (Size{facts["width"], facts["height"]}));
-        QCOMPARE(picture.treatment.repeats, facts["repeats"].get<int64_t>());
-        const Picture quarters = preparePicture(picture, cropToCover(picture.facts.size, {2, 2}));
+    QCOMPARE(dataset.images.size(), expected["pictures"].size());
+    for (const DatasetImage& image : dataset.images) {
+        const nlohmann::json& facts = expected["pictures"].at(image.file.name);
+        QCOMPARE(image.captions(), std::vector{facts["caption"].get<std::string>()});
+        QCOMPARE(image.facts.size, (Size{facts["width"], facts["height"]}));
+        QCOMPARE(image.treatment.repeats, facts["repeats"].get<int64_t>());
+        const Image quarters = prepareImage(image, cropToCover(image.facts.size, {2, 2}));
         for (size_t index = 0; index < quarters.rgb.size(); ++index)
             QVERIFY2(std::abs(quarters.rgb[index] - facts["quarters"][index / 3][index % 3].get<int>()) <= 8,
-                     picture.file.name.c_str());
+                     image.file.name.c_str());
     }
     std::multiset<std::string> problems;
     for (const Problem& problem : dataset.findings.problems)
@@ -104,7 +104,7 @@ void TestSources::readsEverySpellingOfEveryFormat_data() {
     add("semicolons", "Metadata.CSV", "File Name;Caption\nin\\é.png;café, au lait\nin\\b.png;007");
     add("tabs", "metadata.tsv", "TEXT\tFILE_NAME\ncafé, au lait\t./in/é.png\n007\tIN/B.PNG\n");
     add("a title and empty rows", "metadata.csv",
-        "My pictures, 2026,\n,,\n\nid,file_name,meaning\n1,in/é.png,\"café, au lait\"\n,,\n\n2,in/b.png,007\n");
+        "My images, 2026,\n,,\n\nid,file_name,meaning\n1,in/é.png,\"café, au lait\"\n,,\n\n2,in/b.png,007\n");
     add("Excel's hint", "metadata.csv",
         "sep=;\n\"image\";\"prompt\";\"rating\"\n\"in/é.png\";\"café,\nau lait\";5\n\"in/b.png\";\"007\";4\n");
     add("typed without quotes", "captions.csv", "file_name, text\nin/é.png, café, au lait\nin/b.png, 007\n");
@@ -130,12 +130,12 @@ void TestSources::readsEverySpellingOfEveryFormat_data() {
 void TestSources::readsEverySpellingOfEveryFormat() {
     QFETCH(const QString, name);
     QFETCH(const QString, text);
-    for (const std::string picture : {"in/é.png", "in/e\xCC\x81.png"}) {
+    for (const std::string image : {"in/é.png", "in/e\xCC\x81.png"}) {
         for (const std::string& bytes : spellingsOf(text.toStdString())) {
-            Files files{{picture, png()}, {"in/b.png", png()}, {name.toStdString(), bytes}};
+            Files files{{image, png()}, {"in/b.png", png()}, {name.toStdString(), bytes}};
             if (!text.contains("007"))
                 files.emplace_back("in/b.txt", "007");
-            QCOMPARE(outline(files), concat("in/b.png=007; ", picture, "=café, au lait"));
+            QCOMPARE(outline(files), concat("in/b.png=007; ", image, "=café, au lait"));
         }
     }
 }
@@ -158,7 +158,7 @@ void TestSources::namesEachBadRowAndGoesOn() {
     QCOMPARE(outlineOf(dataset), "a.png=one|other; b.png=; other/gone.png=; !metadata.jsonl; !metadata.jsonl; "
                                  "!in/gone.png; !../outside.png; !long.png");
     for (const char* part :
-         {"line 2, does not hold", "line 3, names no picture", "which is missing", "leads outside", "limit of 64 KiB"})
+         {"line 2, does not hold", "line 3, names no image", "which is missing", "leads outside", "limit of 64 KiB"})
         VERIFY_CONTAINS(messagesOf(dataset), part);
 
     QCOMPARE(outline({{"a.png", png()},
@@ -199,7 +199,7 @@ void TestSources::saysWhenItTakesTheOnlyColumn() {
     VERIFY_CONTAINS(refusalOf(scanDataset({{scratch.path()}})), "`label` holds only numbers");
 }
 
-void TestSources::pathsOfAnotherMachineFindTheirOwnPictures() {
+void TestSources::pathsOfAnotherMachineFindTheirOwnImages() {
     QCOMPARE(outline({{"dogs/1.png", png()},
                       {"dogs/meta.json", R"({"/data/cats/1.png": "cat", "/data/dogs/1.png": "dog"})"}}),
              "dogs/1.png=dog; !/data/cats/1.png");
@@ -223,7 +223,7 @@ void TestSources::doesNotGuessTheCaptionColumn() {
     QCOMPARE(outlineOf(scanDataset({{scratch.path()}})), "a.png=own; !metadata.csv");
 }
 
-void TestSources::aTableThatIsGivenChoosesThePictures() {
+void TestSources::aTableThatIsGivenChoosesTheImages() {
     QCOMPARE(outline({{"a.png", png()},
                       {"b.png", png()},
                       {"c.png", png()},
@@ -248,7 +248,7 @@ void TestSources::pairsCaptionFiles() {
     writeFiles(scratch, {{"a.png", png()}, {"a.txt", "a cat"}, {"b.png", png()}});
     QCOMPARE(outlineOf(scanDataset({{scratch.path(), 2, "sks", "an animal"}})),
              "a.png*2=sks, a cat; b.png*2=sks, an animal");
-    QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).pictures.at(1).caption(), "sks");
+    QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).images.at(1).caption(), "sks");
 }
 
 void TestSources::notesWhatMayBeUnexpected() {
@@ -292,7 +292,7 @@ void TestSources::sortsFilesByWhatTheyAre() {
     QCOMPARE(dataset.findings.litter, 3);
     QCOMPARE(dataset.findings.otherFiles, 3);
     VERIFY_CONTAINS(messagesOf(dataset), "backup.zip, will not be read");
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of pictures");
+    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of images");
 }
 
 void TestSources::readsKohyasFolders() {
@@ -349,8 +349,8 @@ caption_prefix = "art,"
     const Dataset dataset = scanDataset({{config}});
     QCOMPARE(outlineOf(dataset),
              "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; ../reg/r.png (class)*2=art; !gone");
-    QVERIFY(dataset.pictures[0].treatment.flip && !dataset.pictures[1].treatment.flip);
-    for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "does not list 1 other picture"})
+    QVERIFY(dataset.images[0].treatment.flip && !dataset.images[1].treatment.flip);
+    for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "does not list 1 other image"})
         VERIFY_CONTAINS(messagesOf(dataset), part);
 
     scratch.write("config/own.png", png()); // A config that is only found leads nowhere outside its folder.
@@ -378,7 +378,7 @@ void TestSources::readsLooseFilesAndSeveralFolders() {
     QCOMPARE(outlineOf(scanDataset(sources)), "a.png=cat; b.png=dog; a.png=; a.png*2=again; !none; !bad.png");
 }
 
-void TestSources::aTableDroppedWithItsPicturesCaptionsThem() {
+void TestSources::aTableDroppedWithItsImagesCaptionsThem() {
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()},
                          {"in/b.png", png()},
@@ -420,8 +420,8 @@ void TestSources::readsArchives() {
     const auto check = [&] {
         const Dataset dataset = scanDataset({{archive}});
         QCOMPARE(outlineOf(dataset), concat(deep, ".png*2=water; b.png=; !../escape.png; !/root.png; !cut.png"));
-        QCOMPARE(dataset.pictures[1].file.read(UINT32_MAX), png(2));
-        QVERIFY(dataset.pictures[0].captionFile.empty());
+        QCOMPARE(dataset.images[1].file.read(UINT32_MAX), png(2));
+        QVERIFY(dataset.images[0].captionFile.empty());
     };
     check();
     QCOMPARE(cache.entries().size(), isUnpacked ? 3 : 1);
@@ -485,11 +485,11 @@ void TestSources::noticesAFileReplacedInDisguise() {
     const std::string bytes = contentOf(testsFolder() / "fixtures/formats/plain.bmp");
     const fs::path file = scratch.write("a.bmp", bytes);
     const auto time = fs::last_write_time(file);
-    const std::string before = scanDataset({{file}}).pictures.at(0).facts.hash;
+    const std::string before = scanDataset({{file}}).images.at(0).facts.hash;
     QTest::qWait(20); // The system's clock for files is coarse.
     damage(file);
     fs::last_write_time(file, time);
-    QVERIFY(scanDataset({{file}}).pictures.at(0).facts.hash != before);
+    QVERIFY(scanDataset({{file}}).images.at(0).facts.hash != before);
 }
 
 REGISTER_SUITE(TestSources)

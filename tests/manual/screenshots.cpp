@@ -1,6 +1,6 @@
 // Trains the example in the real window, and photographs each page: empty, busy, done and failed, in both themes.
 //   screenshots FOLDER
-// docs/screenshots runs this, and takes the manual's pictures from among them.
+// docs/screenshots runs this, and takes the manual's images from among them.
 
 #include "support/studio.h"
 #include "ui/checkpoints/run_tree.h"
@@ -39,8 +39,8 @@ public:
         for (const bool dark : {true, false}) {
             setDarkTheme(dark);
             QTest::qWait(600);
-            const QPixmap picture = dialog != nullptr ? dialog->grab() : window.grab();
-            require(picture.save(QString("%1/%2%3.png").arg(m_folder, name, dark ? "-dark" : "")));
+            const QPixmap image = dialog != nullptr ? dialog->grab() : window.grab();
+            require(image.save(QString("%1/%2%3.png").arg(m_folder, name, dark ? "-dark" : "")));
         }
     }
 

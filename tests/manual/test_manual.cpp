@@ -152,7 +152,7 @@ void TestManual::commandsAndOptionsExist() {
 void TestManual::tasksRunAsWritten() {
     qputenv("HF_HUB_OFFLINE", "1");
     Burnish burnish;
-    for (const fs::directory_entry& entry : fs::directory_iterator(examplePictures()))
+    for (const fs::directory_entry& entry : fs::directory_iterator(exampleImages()))
         if (entry.path().extension() == ".png")
             burnish.scratch.copy(entry.path(), "photos" / entry.path().filename());
 

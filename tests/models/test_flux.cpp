@@ -1,9 +1,9 @@
 #include "compute/precision.h"
 #include "core/hub_cache.h"
 #include "hub/fetch.h"
-#include "models/networks/t5.h"
-#include "models/tokenizer/qwen_tokenizer.h"
-#include "models/tokenizer/t5_tokenizer.h"
+#include "nn/networks/t5.h"
+#include "nn/tokenizers/qwen_tokenizer.h"
+#include "nn/tokenizers/t5_tokenizer.h"
 #include "sample/sampler.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
@@ -13,7 +13,7 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-// FLUX's numbers, against those of diffusers, transformers and PEFT. test_sampler has its pictures.
+// FLUX's numbers, against those of diffusers, transformers and PEFT. test_sampler has its images.
 class TestFlux : public QObject {
     Q_OBJECT
 
@@ -26,7 +26,7 @@ private Q_SLOTS:
     void networksMatchDiffusers();
     void gradientsMatch_data() { Golden::addRows(recording); }
     void gradientsMatch();
-    void shiftFollowsThePicturesSize();
+    void shiftFollowsTheImagesSize();
     void resumesExactly_data();
     void resumesExactly();
     void textEncoderIsNotReadOnceTrainingBegins();
@@ -142,8 +142,8 @@ void TestFlux::networksMatchDiffusers() {
     QVERIFY(allWithin(told, golden.withPrefix("told/"), 1e-4));
     const at::Tensor prediction = model->predict(golden.onDevice("latents"), golden.onDevice("times"), told);
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), 1e-4, "prediction"));
-    QVERIFY(isWithin(relativeError(model->encodePictures(golden.onDevice("pixels")), golden["encoding"]), 1e-4,
-                     "encoding"));
+    QVERIFY(
+        isWithin(relativeError(model->encodeImages(golden.onDevice("pixels")), golden["encoding"]), 1e-4, "encoding"));
     QVERIFY(join(model->warnings(), " ").find("no use for") == std::string::npos);
 }
 
@@ -166,7 +166,7 @@ void TestFlux::gradientsMatch() {
 }
 
 // The published shift is e^0.5 for 256 tokens and e^1.15 for 4096, and a token of this model is 4 px wide.
-void TestFlux::shiftFollowsThePicturesSize() {
+void TestFlux::shiftFollowsTheImagesSize() {
     const auto model = openModel({.base = tinyModel("tiny-flux1")}, at::kCPU);
     for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
         const auto timeWith =
@@ -220,20 +220,20 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
 
 void TestFlux::drawsTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
-    const Keepings keepings = keepingsForDrawing(settings, {}, 100'000, 20'000);
-    QCOMPARE(keepingOf(keepings, "vae.decoder.conv_in").place, Place::Device);
-    QCOMPARE(keepingOf(keepings, "text_encoder_2.shared").place, Place::File);
-    QVERIFY(std::ranges::any_of(keepings, [](const auto& each) { return each.second.place == Place::Host; }));
-    QVERIFY(keepingsForDrawing(settings, {}, 1'000'000, 0).empty());
-    const Tuning large{.tensors = {{"transformer.proj_out.weight", LazyTensor::zeros({500, 500}, at::kHalf)}}};
-    QCOMPARE(keepingOf(keepingsForDrawing(settings, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
+    const WeightPlacements placements = placementsForInference(settings, {}, 100'000, 20'000);
+    QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);
+    QCOMPARE(placementOf(placements, "text_encoder_2.shared").place, Place::File);
+    QVERIFY(std::ranges::any_of(placements, [](const auto& each) { return each.second.place == Place::Host; }));
+    QVERIFY(placementsForInference(settings, {}, 1'000'000, 0).empty());
+    const WeightDelta large{.tensors = {{"transformer.proj_out.weight", LazyTensor::zeros({500, 500}, at::kHalf)}}};
+    QCOMPARE(placementOf(placementsForInference(settings, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
              Place::File);
 
     const auto lean = openModel(settings, at::kCPU);
     for (const Role role : allRoles)
-        lean->load(role, keepings);
+        lean->load(role, placements);
     const SampleSettings job{"water", "", "euler", 2, 3.5, 1, {16, 16}};
-    QVERIFY(drawPicture(*lean, job) == drawPicture(*loadedModel(settings), job));
+    QVERIFY(drawImage(*lean, job) == drawImage(*loadedModel(settings), job));
 }
 
 void TestFlux::offloadsNoMoreThanTheHostHolds() {
@@ -243,7 +243,7 @@ void TestFlux::offloadsNoMoreThanTheHostHolds() {
     CostModel costs(asked, /*isOnCpu=*/false, 1);
     const auto planWith = [&](uint64_t bytes, uint64_t hostBytes) {
         Recipe recipe = asked;
-        const Fit fit = planMemory(recipe, costs, {bytes, false, 1, hostBytes});
+        const MemoryPlan fit = planMemory(recipe, costs, {bytes, false, 1, hostBytes});
         return std::pair(recipe.memory, fit.peakBytes);
     };
     const uint64_t tooFew = planWith(1UL << 40U, 0).second - 1;
@@ -279,7 +279,7 @@ void TestFlux::learnsFromRandomWeights() {
     TinyRun run;
     run.request.draft = {};
     run.request.draft.addFile(presetFile("kanji-flux"));
-    run.request.draft.addData({examplePictures()});
+    run.request.draft.addData({exampleImages()});
     for (const char* setting :
          {"steps=100", "batch_size=8", "resolution=32", "preview.every_steps=0", "validate.draws=16"})
         run.request.draft.addAssignment(setting);

@@ -1,7 +1,7 @@
 #include "core/hub_cache.h"
 #include "formats/fp8.h"
 #include "formats/json_file.h"
-#include "models/files/tuning_reader.h"
+#include "models/files/delta_reader.h"
 #include "support/exchange.h"
 #include "support/local_hub.h"
 #include "support/program.h"
@@ -84,8 +84,8 @@ void TestFluxFiles::kohyaLoraDrawsAsInDiffusers() {
                                     .guidance = 3.5,
                                     .width = 32,
                                     .height = 32};
-        const Picture picture = Sketcher().draw(request, [](const Event&) {}).picture;
-        QVERIFY(psnr(at::tensor(picture.rgb, at::kByte), golden["with kohya"].flatten()) >= 55);
+        const Image image = InferenceSession().draw(request, [](const Event&) {}).image;
+        QVERIFY(psnr(at::tensor(image.rgb, at::kByte), golden["with kohya"].flatten()) >= 55);
     }
 
     const fs::path again = exported(
@@ -143,13 +143,13 @@ void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
         exported({.source = run->folder.root, .format = Kohya, .out = run->scratch / "a.safetensors"});
     QCOMPARE(tensorsIn(file).at("lora_unet_single_blocks_0_linear1.lora_up.weight").sizes().vec(), (Shape{7L * 32, 8}));
     std::vector<std::string> warnings;
-    const Tuning tuning = readTuning(TensorFile(file), WeightsKind::Live,
-                                     openModel({.base = tinyModel("tiny-flux1")}, at::kMeta).get(), warnings);
+    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live,
+                                        openModel({.base = tinyModel("tiny-flux1")}, at::kMeta).get(), warnings);
     NamedTensors read;
-    for (const auto& [name, tensor] : tuning.tensors)
+    for (const auto& [name, tensor] : delta.tensors)
         read[name] = tensor.read();
     QVERIFY(allWithin(read, tensorsIn(run->folder.checkpoint(2) / "weights.safetensors"), 0));
-    QVERIFY(std::ranges::all_of(tuning.alphas, [](const auto& each) { return each.second == 3; }));
+    QVERIFY(std::ranges::all_of(delta.alphas, [](const auto& each) { return each.second == 3; }));
 }
 
 void TestFluxFiles::wholeModelsSurviveEveryFormat() {
@@ -281,13 +281,13 @@ void TestFluxFiles::otherCommandsNeedNoChange() {
     Burnish burnish;
     burnish.scratch.copy(tinyModel("tiny-klein"), "klein");
     for (const char* command :
-         {"train --model klein --data pictures --out run --devices cpu,cpu --stop-at 2 --set goal=subject --set "
+         {"train --model klein --data images --out run --devices cpu,cpu --stop-at 2 --set goal=subject --set "
           "steps=3 "
           "--set resolution=16 --set batch_size=2 --set validate.draws=2 --set memory.unload_encoders=true "
           "--set model.text_tokens=32 --set preview.pictures=1 --set preview.steps=1",
           "resume run", "health run", "resize run --rank 2 --out small.safetensors",
           "merge run small.safetensors --out sum.safetensors", "import sum.safetensors --model klein --out imported",
-          "resume imported --data pictures --set batch_size=2 --set preview.every_steps=0 "
+          "resume imported --data images --set batch_size=2 --set preview.every_steps=0 "
           "--stop-at 1"})
         QVERIFY2(burnish.run(command) == 0, qPrintable(command + burnish.messages));
     const nlohmann::json diff = burnish.json("diff run");
@@ -364,7 +364,7 @@ void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
             if (const auto* notice = std::get_if<NoticeGiven>(&event))
                 told += concat(notice->message, isFolder(repositoryFolder("org/" + name)) ? " too late" : " in time");
         };
-        Sketcher().draw({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
+        InferenceSession().draw({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
         VERIFY_CONTAINS(told, "Its licence: Apache 2.0. in time");
         QVERIFY(hub.server.requests("-twice.safetensors").empty());
     }

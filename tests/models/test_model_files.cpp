@@ -1,6 +1,6 @@
 #include "formats/npy.h"
 #include "formats/torch_file.h"
-#include "models/tokenizer/clip_tokenizer.h"
+#include "nn/tokenizers/clip_tokenizer.h"
 #include "support/exchange.h"
 
 using namespace burnish;

@@ -1,5 +1,5 @@
 #include "formats/config_file.h"
-#include "models/tokenizer/clip_tokenizer.h"
+#include "nn/tokenizers/clip_tokenizer.h"
 #include "support/golden.h"
 
 using namespace burnish;
@@ -59,7 +59,7 @@ void TestNetworks::unetMatchesDiffusers() {
 void TestNetworks::vaeMatchesDiffusers() {
     const Golden golden(recording);
     const auto model = golden.load(std::array{Role::Autoencoder});
-    const at::Tensor encoding = model->encodePictures(golden.onDevice("pixels"));
+    const at::Tensor encoding = model->encodeImages(golden.onDevice("pixels"));
     QVERIFY(isWithin(relativeError(encoding, golden["encoding"]), tolerance, "encoding"));
     const at::Tensor decoded = model->decodeLatents(golden.onDevice("latents").slice(0, 0, 1));
     QVERIFY(isWithin(relativeError(decoded, golden["decoded"]), tolerance, "decoding"));
@@ -71,8 +71,8 @@ void TestNetworks::sdxlMatchesDiffusers() {
     Conditioning told = model->encodeText(golden.input("captions"));
     for (const auto& [name, tensor] : told)
         QVERIFY(isWithin(relativeError(tensor, golden[name]), tolerance, name));
-    const Frame frame{.original = {400, 600}, .left = 2, .top = 30, .size = {14, 20}};
-    told["frame"] = model->encodeFrame(frame).at("frame").repeat({3, 1}).to(model->device());
+    const CropInfo frame{.original = {400, 600}, .left = 2, .top = 30, .size = {14, 20}};
+    told["frame"] = model->encodeCropInfo(frame).at("frame").repeat({3, 1}).to(model->device());
     const at::Tensor prediction = model->predict(golden.onDevice("latents"), golden.onDevice("times"), told);
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), tolerance, "prediction"));
 }

@@ -14,10 +14,10 @@ private Q_SLOTS:
     void convertsAndReports_data();
     void convertsAndReports();
     void accountsForEveryKey();
-    void takesTheModelAndPicturesGiven();
+    void takesTheModelAndImagesGiven();
     void tellsSdxlByTheModelAndNotItsName();
     void foldersAndCaptionsKeepTheirMeaning();
-    void saysWhatThePicturesLeaveOpen();
+    void saysWhatTheImagesLeaveOpen();
     void refuses_data();
     void refuses();
     void leavesDatasetsAlone();
@@ -25,12 +25,12 @@ private Q_SLOTS:
 
 namespace {
 
-// The files that the configs name, of which one epoch has 40 pictures.
+// The files that the configs name, of which one epoch has 40 images.
 class Home : public Scratch {
 public:
     Home() {
-        for (const char* picture : {"img/10_sks dog/a.png", "reg/1_dog/a.png"})
-            write(picture, "");
+        for (const char* image : {"img/10_sks dog/a.png", "reg/1_dog/a.png"})
+            write(image, "");
         write("prompts.txt", "# A comment\na dog --n blurry --w 768 --s 28 --d 3\na cat --s 30\n");
         write("set.toml", "[general]\nshuffle_caption = true\ncolor_aug = true\n"
                           "[[datasets]]\nresolution = [768, 768]\nbatch_size = 4\n"
@@ -87,14 +87,14 @@ void TestImporters::convertsAndReports_data() {
     addRow("a dataset TOML", "a.toml", "dataset_config = 'set.toml'\nresolution = 512\nmax_train_steps = 100",
            "resolution=768 batch_size=2 steps=100 captions.shuffle=true captions.keep_tags=2 groups.1.method=full",
            "subsets.1.keep_tokens = 1: A recipe has one value");
-    addRow("class pictures", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'reg'\nprior_loss_weight = 0.5",
+    addRow("regularisation images", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'reg'\nprior_loss_weight = 0.5",
            "data.0.prior=false data.1.prior=true prior.weight=0.5 batch_size=1 steps=800", "half as many steps");
-    addRow("counts of steps beside class pictures", "a.toml",
+    addRow("counts of steps beside regularisation images", "a.toml",
            "train_data_dir = 'img'\nreg_data_dir = 'reg'\nlr_scheduler = 'cosine'\nlr_warmup_steps = 400\n"
            "save_every_n_steps = 201\nstop_text_encoder_training = 100",
            "steps=800 schedule.warmup=200 save.every_steps=101 groups.1.until_step=50",
            "- lr_warmup_steps = 400: It is 200");
-    addRow("no class pictures", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'training_concepts'",
+    addRow("no regularisation images", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'training_concepts'",
            "steps=1600 data.1=absent", "there is no prior preservation");
     addRow("a rate for each text encoder", "a.toml", "network_dim = 8\ntext_encoder_lr = [5e-5, 1e-6]",
            "groups.1.lr=5e-05", "take the first rate");
@@ -209,7 +209,7 @@ void TestImporters::foldersAndCaptionsKeepTheirMeaning() {
     QCOMPARE(concepts[0].captionLines, CaptionLines::Alternatives);
 }
 
-void TestImporters::takesTheModelAndPicturesGiven() {
+void TestImporters::takesTheModelAndImagesGiven() {
     const Home home;
     ConfigRequest request = home.request(
         "a.toml",
@@ -228,12 +228,12 @@ void TestImporters::takesTheModelAndPicturesGiven() {
     QVERIFY(imported.report.find("To do") == std::string::npos);
 }
 
-void TestImporters::saysWhatThePicturesLeaveOpen() {
+void TestImporters::saysWhatTheImagesLeaveOpen() {
     const Home home;
     const ImportedConfig imported = importConfig(home.request(
         "a.json", R"({"LoRA_type": "Standard", "lr_scheduler": "cosine", "lr_warmup": 10, "flip_aug": true})"));
-    VERIFY_CONTAINS(imported.report, "- lr_warmup = 10: Without the pictures");
-    VERIFY_CONTAINS(imported.report, "- flip_aug = true: It is a setting of the pictures");
+    VERIFY_CONTAINS(imported.report, "- lr_warmup = 10: Without the images");
+    VERIFY_CONTAINS(imported.report, "- flip_aug = true: It is a setting of the images");
 }
 
 void TestImporters::refuses_data() {

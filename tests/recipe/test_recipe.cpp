@@ -33,7 +33,7 @@ Recipe resolve(const Scratch& scratch, const std::string& yaml, const std::vecto
 void TestRecipe::laterLayersWin() {
     const Scratch scratch;
     const Recipe recipe =
-        resolve(scratch, "model: {base: sd, prediction: v}\ndata: pictures\nseed: 5\nepochs: 3\nschedule: constant\n",
+        resolve(scratch, "model: {base: sd, prediction: v}\ndata: images\nseed: 5\nepochs: 3\nschedule: constant\n",
                 {"seed=6", "groups.attention.lr=2e-4", "data.0.caption=007", "preview={steps: 9}"});
     QCOMPARE(recipe.model.base, (scratch / "sd").string());
     QCOMPARE(recipe.model.prediction, Prediction::Velocity);

@@ -1,6 +1,6 @@
-#include "models/low_rank.h"
+#include "adapters/low_rank.h"
 #include "runs/saved_state.h"
-#include "session/derivation.h"
+#include "session/merge_job.h"
 #include "support/exchange.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
@@ -39,7 +39,7 @@ TinyRun::Settings training(const std::string& group, int seed = 1) {
 
 void ignore(const std::string& /*notice*/) {}
 
-Tuning tuningAt(const fs::path& path) {
+WeightDelta tuningAt(const fs::path& path) {
     return tuningOf(openCheckpoint(path, ignore));
 }
 
@@ -55,7 +55,7 @@ double bestShare(const at::Tensor& matrix, int64_t rank) {
     return (values.slice(0, 0, rank).norm() / values.norm()).item<double>();
 }
 
-Derived derived(const DerivationRequest& request) {
+Derived derived(const MergeRequest& request) {
     return derive(request, ignore, ignoreProgress);
 }
 
@@ -110,7 +110,7 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
     QCOMPARE(first.train() + second.train(), "");
     const at::Tensor wanted = 0.5 * changeIn(first.folder.root) - 2 * changeIn(second.folder.root);
     const fs::path merged = first.scratch / "merged";
-    QCOMPARE(derived({.kind = Derivation::Merge,
+    QCOMPARE(derived({.kind = MergeOp::Merge,
                       .sources = {first.folder.root, second.folder.root},
                       .weights = {0.5, -2},
                       .out = merged})
@@ -121,13 +121,13 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
     QCOMPARE(tuningAt(merged).rankOf("unet.conv_in"), 3);
 
     const fs::path smaller = first.scratch / "smaller";
-    const Derived report = derived({.kind = Derivation::Resize, .sources = {merged}, .rank = 3, .out = smaller});
+    const Derived report = derived({.kind = MergeOp::Resize, .sources = {merged}, .rank = 3, .out = smaller});
     QCOMPARE(report.leastKeptLayer, derivedLayer);
     QVERIFY(std::abs(report.leastKept - bestShare(wanted, 3)) < 1e-4);
     QVERIFY(keeps({.kept = report.leastKept}, smaller, wanted));
 
     const fs::path file = first.scratch / "smaller.safetensors"; // From a file of kohya's, to another.
-    derived({.kind = Derivation::Resize,
+    derived({.kind = MergeOp::Resize,
              .sources = {RunFolder{merged}.exportOf(0)},
              .rank = 3,
              .model = miniSd(),
@@ -139,7 +139,7 @@ void TestDerivation::extractsALoraAndOwnsUpToTheRest() {
     TinyRun run(training(concat("method: full, match: ", derivedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "lora";
-    const Derived report = derived({.kind = Derivation::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
+    const Derived report = derived({.kind = MergeOp::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
     QVERIFY(tuningAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
     QVERIFY(std::abs(report.leastKept - bestShare(changeIn(run.folder.root), 4)) < 1e-4);
     QVERIFY(keeps({.kept = report.leastKept}, out, changeIn(run.folder.root)) && report.kept < report.leastKept);
@@ -148,7 +148,7 @@ void TestDerivation::extractsALoraAndOwnsUpToTheRest() {
     const fs::path whole =
         exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "whole"});
     const Derived again = derived(
-        {.kind = Derivation::Extract, .sources = {whole}, .rank = 4, .model = miniSd(), .out = run.scratch / "again"});
+        {.kind = MergeOp::Extract, .sources = {whole}, .rank = 4, .model = miniSd(), .out = run.scratch / "again"});
     QVERIFY(std::abs(again.kept - report.kept) < 1e-4 && tuningAt(run.scratch / "again").alphas.size() == 1);
 }
 
@@ -162,22 +162,21 @@ void TestDerivation::refusesAndWritesNothing() {
     TinyRun run(training(concat("match: ", derivedLayer)));
     QCOMPARE(run.train(), "");
     const std::string last = run.folder.checkpoint(3);
-    const auto complaint = [&](DerivationRequest request) {
+    const auto complaint = [&](MergeRequest request) {
         request.out = request.out.empty() ? run.scratch / "out" : request.out;
         return complaintOf([&] { derived(request); });
     };
     VERIFY_CONTAINS(complaint({.sources = {last}}), "nothing to average");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1}}), "1 weight for 2 sources");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1, -1}}), "negative in an average");
-    VERIFY_CONTAINS(complaint({.kind = Derivation::Merge, .sources = {last, last}, .weights = {1, -1}}),
+    VERIFY_CONTAINS(complaint({.kind = MergeOp::Merge, .sources = {last, last}, .weights = {1, -1}}),
                     "would change nothing");
     VERIFY_CONTAINS(complaint({.sources = {last, last}, .out = run.folder.root}), run.folder.root);
-    VERIFY_CONTAINS(complaint({.kind = Derivation::Extract, .sources = {last}, .rank = 2}), "use `resize`");
-    VERIFY_CONTAINS(complaint({.kind = Derivation::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
+    VERIFY_CONTAINS(complaint({.kind = MergeOp::Extract, .sources = {last}, .rank = 2}), "use `resize`");
+    VERIFY_CONTAINS(complaint({.kind = MergeOp::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
                     "base model is unknown");
-    VERIFY_CONTAINS(
-        complaint({.kind = Derivation::Resize, .sources = {last}, .rank = 2, .out = run.folder.exportOf(3)}),
-        "already exists");
+    VERIFY_CONTAINS(complaint({.kind = MergeOp::Resize, .sources = {last}, .rank = 2, .out = run.folder.exportOf(3)}),
+                    "already exists");
     QVERIFY(!isFolder(run.scratch / "out"));
 }
 

@@ -1,5 +1,5 @@
 #include "formats/safetensors.h"
-#include "models/layer_handle.h"
+#include "nn/layer_handle.h"
 #include "runs/tensor_facts.h"
 #include "session/sample_pairs.h"
 #include "support/tiny_run.h"
@@ -116,7 +116,7 @@ void TestDiff::drawnPairsAreThePreviews() {
     QCOMPARE(saved.size(), 2);
     QCOMPARE(drawn.size(), 2);
     QCOMPARE(drawn[1].prompt + drawn[1].seed, saved[1].prompt + saved[1].seed);
-    const auto apart = [](const Picture& a, const Picture& b) {
+    const auto apart = [](const Image& a, const Image& b) {
         return (at::tensor(a.rgb, at::kByte).to(at::kInt) - at::tensor(b.rgb, at::kByte)).abs().max().item<int>();
     };
     QVERIFY(apart(drawn[1].a, saved[1].a) <= 1 && apart(drawn[1].b, saved[1].b) <= 1 &&

@@ -13,8 +13,8 @@ class TestExport : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void everyFormatDrawsTheCheckpointsPicture_data();
-    void everyFormatDrawsTheCheckpointsPicture();
+    void everyFormatDrawsTheCheckpointsImage_data();
+    void everyFormatDrawsTheCheckpointsImage();
     void everyAdapterCheckpointLeavesAFileForComfy();
     void doraAlongTheOutputsLeavesALora();
     void everyExportKeepsTheRunsSettings();
@@ -44,13 +44,13 @@ std::string noticesOf(const ExportRequest& request) {
 
 } // namespace
 
-void TestExport::everyFormatDrawsTheCheckpointsPicture_data() {
+void TestExport::everyFormatDrawsTheCheckpointsImage_data() {
     QTest::addColumn<QString>("model");
     QTest::newRow("SD 1") << "tiny-sd1";
     QTest::newRow("SDXL") << "tiny-sdxl";
 }
 
-void TestExport::everyFormatDrawsTheCheckpointsPicture() {
+void TestExport::everyFormatDrawsTheCheckpointsImage() {
     QFETCH(const QString, model);
     const fs::path base = tinyModel(model.toStdString());
     TinyRun run(on(model.toStdString(), "data.0.trigger=sks"));

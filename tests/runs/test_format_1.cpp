@@ -32,11 +32,11 @@ constexpr const char* recordedTensor = "unet.conv_in.lora_B.weight";
 struct StoredRun : TinyRun {
     StoredRun() { scratch.copy(testsFolder() / "fixtures/format-1", "run"); }
 
-    // The model and the pictures are not where they were then.
+    // The model and the images are not where they were then.
     std::string resumeFrom(const fs::path& from, const Settings& changes = {}) {
         TrainRequest asked{.devices = "cpu", .from = from};
         asked.draft.addLiteral("model.base", miniSd(), "the test");
-        asked.draft.addLiteral("data.0.path", examplePictures(), "the test");
+        asked.draft.addLiteral("data.0.path", exampleImages(), "the test");
         return perform(asked, changes);
     }
 };
@@ -110,7 +110,7 @@ void TestFormat1::keepsItsRecipeMetricsAndSamples() {
 void TestFormat1::keepsItsTensors() {
     const StoredRun run;
     const Checkpoint checkpoint = openCheckpoint(run.folder.root, failOnDamage);
-    const Tuning live = tuningOf(checkpoint);
+    const WeightDelta live = tuningOf(checkpoint);
     QCOMPARE(std::ssize(live.tensors), 6);
     QCOMPARE(live.alphas.at("unet.conv_in"), 4.0);
     QVERIFY(isNear(live.tensors.at(recordedTensor).read().norm().item<double>(), 0.178926));
@@ -133,7 +133,7 @@ void TestFormat1::resumesAsItsOwnReleaseDid() {
     const std::vector<StepMetrics> metrics = readMetrics(run.folder.metrics());
     QCOMPARE(std::ssize(metrics), 6);
     QVERIFY(!metrics.at(4).newData);
-    QCOMPARE(metrics.at(4).examples.at(0).picture, 572664772U);
+    QCOMPARE(metrics.at(4).examples.at(0).image, 572664772U);
     QCOMPARE(metrics.at(4).examples.at(0).timestep, 835.0F);
     QVERIFY(isNear(metrics.at(4).loss, 2.046824));
     QVERIFY(isNear(metrics.at(5).loss, 2.090768));

@@ -1,12 +1,12 @@
 #include "formats/torch_file.h"
+#include "optim/adamw.h"
+#include "optim/lr_schedule.h"
 #include "runs/diff.h"
 #include "runs/file_report.h"
 #include "runs/saved_state.h"
 #include "session/importing.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
-#include "train/adamw.h"
-#include "train/rate_schedule.h"
 
 #include <ranges>
 
@@ -48,8 +48,7 @@ std::string importInto(const TinyRun& run, const fs::path& file, const fs::path&
 
 std::string trainOn(TinyRun& run, int64_t stopAt) {
     return run.resume(
-        {concat("data.0.path=", examplePictures()), "batch_size=2", "preview.every_steps=0", "validate.draws=2"},
-        stopAt);
+        {concat("data.0.path=", exampleImages()), "batch_size=2", "preview.every_steps=0", "validate.draws=2"}, stopAt);
 }
 
 Diff quietDiffOf(const fs::path& a, const fs::path& b) {
@@ -127,7 +126,7 @@ void TestImport::carriesOverWhatTrainingNeeds() {
 
     for (const auto& [name, tensor] : weights)
         tensor.mutable_grad() = at::full_like(tensor, 0.5);
-    const RateSchedule schedule{recipe.schedule, recipe.steps};
+    const LrSchedule schedule{recipe.schedule, recipe.steps};
     AdamW(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
         .update(weights, schedule.rateAt(4, recipe.groups));
     const SafetensorsFile expected(fineTune("expected.safetensors"));
@@ -135,8 +134,8 @@ void TestImport::carriesOverWhatTrainingNeeds() {
         QVERIFY(isWithin(relativeError(tensor, expected.read("next/" + name)), 1e-6, name));
 
     QCOMPARE(
-        run.resume(
-            {concat("data.0.path=", examplePictures()), "batch_size=2", "precision=fp32", "preview.every_steps=0"}, 5),
+        run.resume({concat("data.0.path=", exampleImages()), "batch_size=2", "precision=fp32", "preview.every_steps=0"},
+                   5),
         "");
     QCOMPARE(optimizerStateOf(openCheckpoint(run.folder.root, {})).at("unet.conv_in.bias.step").read().item<int>(), 5);
     QVERIFY2(run.notices().find("no readable line") == std::string::npos &&

@@ -1,6 +1,6 @@
-#include "models/files/tuning_reader.h"
+#include "models/files/delta_reader.h"
 #include "models/groups.h"
-#include "models/tokenizer/clip_tokenizer.h"
+#include "nn/tokenizers/clip_tokenizer.h"
 #include "support/exchange.h"
 
 #include <QCryptographicHash>
@@ -70,16 +70,16 @@ std::string layoutOf(const NamedTensors& tensors) {
 // Of the weights that `parts` adapt, and of the embeddings among them, once the file is merged.
 NamedTensors updatesBy(const fs::path& file, const NamedTensors& parts, const Family& model) {
     std::vector<std::string> warnings;
-    const Tuning tuning = readTuning(TensorFile(file), WeightsKind::Live, &model, warnings);
+    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live, &model, warnings);
     NamedTensors updates;
     for (const auto& [name, part] : parts) {
-        if (isWordTensor(name))
-            updates[name] = tuning.tensors.at(name).read();
+        if (isEmbeddingTensor(name))
+            updates[name] = delta.tensors.at(name).read();
         if (!name.ends_with(".alpha"))
             continue;
         const std::string weight = layerOf(name) + ".weight";
         const at::Tensor base = model.storedTensor(weight);
-        updates[weight] = tuning.tuned(weight, LazyTensor::of(base)).read() - base;
+        updates[weight] = delta.tuned(weight, LazyTensor::of(base)).read() - base;
     }
     return updates;
 }

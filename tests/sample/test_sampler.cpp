@@ -8,30 +8,30 @@ class TestSampler : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void drawsDiffusersPictures_data();
-    void drawsDiffusersPictures();
+    void drawsDiffusersImages_data();
+    void drawsDiffusersImages();
     void refusesWhatItCannotDraw();
 };
 
-void TestSampler::drawsDiffusersPictures_data() {
+void TestSampler::drawsDiffusersImages_data() {
     Golden::addRows("samples.safetensors");
 }
 
-void TestSampler::drawsDiffusersPictures() {
+void TestSampler::drawsDiffusersImages() {
     const Golden golden("samples.safetensors");
     const auto model = golden.load(allRoles);
     int index = 0;
     for (const nlohmann::json& job : golden.input("samples")) {
-        const Picture picture = drawPicture(*model, {job["prompt"],
-                                                     job["negative"],
-                                                     job["sampler"],
-                                                     job["steps"],
-                                                     job["guidance"],
-                                                     job["seed"],
-                                                     {job["width"], job["height"]}});
+        const Image image = drawImage(*model, {job["prompt"],
+                                               job["negative"],
+                                               job["sampler"],
+                                               job["steps"],
+                                               job["guidance"],
+                                               job["seed"],
+                                               {job["width"], job["height"]}});
         const at::Tensor theirs = golden[std::to_string(index++)];
-        QCOMPARE(picture.size, (Size{theirs.size(1), theirs.size(0)}));
-        const double decibels = psnr(at::tensor(picture.rgb, at::kByte), theirs.flatten());
+        QCOMPARE(image.size, (Size{theirs.size(1), theirs.size(0)}));
+        const double decibels = psnr(at::tensor(image.rgb, at::kByte), theirs.flatten());
         qInfo("%s: %.1f dB", job.dump().c_str(), decibels);
         QVERIFY(decibels >= 55);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "data/scan.h"
 #include "support/support.h"
 
@@ -20,13 +20,13 @@ inline fs::path dataCase(const char* name) {
     return testsFolder() / "fixtures/data-cases" / name;
 }
 
-inline Picture plain(Size size, uint8_t level) {
+inline Image plain(Size size, uint8_t level) {
     return {size, std::vector<uint8_t>(3 * size.width * size.height, level)};
 }
 
 // Smooth blotches, which differ with the seed and not with the size.
-inline Picture blotches(Size size, int seed) {
-    Picture coarse = plain({6, 6}, 0);
+inline Image blotches(Size size, int seed) {
+    Image coarse = plain({6, 6}, 0);
     for (size_t index = 0; index < coarse.rgb.size(); ++index)
         coarse.rgb[index] = static_cast<uint8_t>(std::hash<std::string>()(concat(seed, " ", index)));
     return applyCrop(coarse, coarse.size, {.kept = coarse.size, .scaled = size});
@@ -75,10 +75,10 @@ inline fs::path writeArchive(const fs::path& path, const Files& files, const cha
 // "a.png=one|other; b.png*3=", and after that "!c.png" for each problem.
 inline std::string outlineOf(const Dataset& dataset) {
     std::vector<std::string> parts;
-    for (const DatasetPicture& picture : dataset.pictures) {
-        const int64_t repeats = picture.treatment.repeats;
-        parts.push_back(concat(picture.file.name, picture.treatment.isClass ? " (class)" : "",
-                               repeats == 1 ? "" : concat("*", repeats), "=", join(picture.captions(), "|")));
+    for (const DatasetImage& image : dataset.images) {
+        const int64_t repeats = image.treatment.repeats;
+        parts.push_back(concat(image.file.name, image.treatment.isClass ? " (class)" : "",
+                               repeats == 1 ? "" : concat("*", repeats), "=", join(image.captions(), "|")));
     }
     for (const Problem& problem : dataset.findings.problems)
         parts.push_back("!" + problem.name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/export.h"
+#include "interop/export.h"
 #include "session/sampling.h"
 #include "support/golden.h"
 
@@ -26,14 +26,14 @@ inline std::unique_ptr<Family> loadedModel(const ModelSettings& settings) {
     return model;
 }
 
-// The picture that make_fine_tunes.py draws.
+// The image that make_fine_tunes.py draws.
 inline at::Tensor water(SampleRequest request) {
     request.prompt = "water";
     request.seed = 1;
     request.steps = 4;
     request.guidance = 2;
     request.width = request.height = 16;
-    return at::tensor(Sketcher().draw(request, [](const Event&) {}).picture.rgb, at::kByte);
+    return at::tensor(InferenceSession().draw(request, [](const Event&) {}).image.rgb, at::kByte);
 }
 
 } // namespace burnish::testing

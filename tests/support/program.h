@@ -12,7 +12,7 @@ namespace burnish::testing {
 class Burnish {
 public:
     Burnish() {
-        scratch.copy(examplePictures(), "pictures");
+        scratch.copy(exampleImages(), "pictures");
         QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
             environment.remove(name);

@@ -116,7 +116,7 @@ public:
 
     // A recipe for a few quick steps on mini-sd, with these lines of YAML besides.
     fs::path tinyRecipe(const std::string& more) const {
-        return scratch.write("tiny.yaml", concat("model: ", miniSd(), "\ndata: ", examplePictures(),
+        return scratch.write("tiny.yaml", concat("model: ", miniSd(), "\ndata: ", exampleImages(),
                                                  "\nresolution: 32\nbatch_size: 4\n"
                                                  "preview.pictures: 2\npreview.steps: 2\nvalidate.draws: 4\n",
                                                  more));

@@ -55,7 +55,7 @@ inline fs::path tinyModel(const std::string& name) {
 }
 
 // 16 captioned kanji that neither it nor the starter has seen.
-inline fs::path examplePictures() {
+inline fs::path exampleImages() {
     return testsFolder() / "fixtures/second-grade";
 }
 

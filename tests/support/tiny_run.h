@@ -11,7 +11,7 @@ inline constexpr const char* loraGroups =
     "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.01},"
     " {name: b, method: full, match: text_encoder.final_layer_norm, lr: 0.01}]";
 
-// For Prodigy, and for pictures with the trigger zxy.
+// For Prodigy, and for images with the trigger zxy.
 inline constexpr const char* everyMethodGroups =
     "groups=[{name: a, match: ['unet.*.to_q', unet.conv_in], rank: 2, lr: 1, dropout: 0.2, rank_dropout: 0.2},"
     " {name: b, method: dora, match: ['unet.mid*.conv1', '*.fc1'], rank: 2, lr: 1, module_dropout: 0.3},"
@@ -47,13 +47,13 @@ inline bool catchMoment(const std::function<bool()>& hasCome) {
     return false;
 }
 
-// The real trainer on mini-sd, for a few small steps. The 16 pictures make an epoch of 6, 6 and 4.
+// The real trainer on mini-sd, for a few small steps. The 16 images make an epoch of 6, 6 and 4.
 class TinyRun {
 public:
     using Settings = std::vector<std::string>;
 
     explicit TinyRun(const Settings& settings = {}) {
-        request.draft.addData({examplePictures()});
+        request.draft.addData({exampleImages()});
         request.draft.addLiteral("model", miniSd(), "the test");
         for (const char* setting : {"steps=4", "batch_size=6", "precision=fp32", "tf32=false", "resolution=32",
                                     "preview={pictures: 2, steps: 2}", "validate.draws=4"})

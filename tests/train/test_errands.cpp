@@ -1,5 +1,5 @@
 #include "formats/event_file.h"
-#include "runs/held_run.h"
+#include "runs/locked_run.h"
 #include "session/inspection.h"
 #include "support/tiny_run.h"
 
@@ -52,9 +52,9 @@ void TestErrands::changeNothingThatIsTrained() {
     QCOMPARE(plain.train(), "");
     QCOMPARE(busy.train(5), "");
     Channel channel;
-    channel.give(Errand{Errand::Kind::Save});
-    channel.give(Errand{Errand::Kind::AddPrompt, "sun"});
-    channel.give(Errand{Errand::Kind::Sample});
+    channel.give(TrainerCommand{TrainerCommand::Kind::Save});
+    channel.give(TrainerCommand{TrainerCommand::Kind::AddPrompt, "sun"});
+    channel.give(TrainerCommand{TrainerCommand::Kind::Sample});
     train({.from = busy.folder.root}, channel);
     QVERIFY(isFile(busy.folder.sample(5, 2)));
     QVERIFY(isFile(busy.folder.sample(12, 2)));
@@ -64,7 +64,7 @@ void TestErrands::changeNothingThatIsTrained() {
 
 void TestErrands::aPromptLeavesTheUsersEdits() {
     const Scratch scratch;
-    HeldRun held(scratch / "run", HeldRun::Kind::New);
+    LockedRun held(scratch / "run", LockedRun::Kind::New);
     held.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
     writeDurably(held.folder().recipe(), "steps: 77");
     const auto addPrompt = [&](const char* prompt) {
@@ -83,15 +83,15 @@ void TestErrands::fromAnotherProcessComeInOrderAndOnce() {
     const Scratch scratch;
     const RunFolder run{scratch.path()};
     RunLock lock(run);
-    sendCommand(run, {.id = "an earlier holder"}, Errand{Errand::Kind::Sample});
+    sendCommand(run, {.id = "an earlier holder"}, TrainerCommand{TrainerCommand::Kind::Sample});
     QVERIFY(!lock.takeCommand());
 
     const std::string prompt(5000, '\n');
-    for (const Command& command :
-         std::vector<Command>{Errand{Errand::Kind::AddPrompt, prompt}, Request::Pause, Errand{Errand::Kind::Save}})
+    for (const Command& command : std::vector<Command>{TrainerCommand{TrainerCommand::Kind::AddPrompt, prompt},
+                                                       Request::Pause, TrainerCommand{TrainerCommand::Kind::Save}})
         sendCommand(run, *holderOf(run), command);
-    QCOMPARE(std::get<Errand>(*lock.takeCommand()).prompt, prompt);
-    QCOMPARE(std::get<Errand>(*lock.takeCommand()).kind, Errand::Kind::Save);
+    QCOMPARE(std::get<TrainerCommand>(*lock.takeCommand()).prompt, prompt);
+    QCOMPARE(std::get<TrainerCommand>(*lock.takeCommand()).kind, TrainerCommand::Kind::Save);
     QCOMPARE(std::get<Request>(*lock.takeCommand()), Request::Pause);
     QVERIFY(!lock.takeCommand());
 }

@@ -1,7 +1,7 @@
 #include "data/survey.h"
 #include "support/datasets.h"
 #include "support/tiny_run.h"
-#include "train/feed.h"
+#include "train/data_loader.h"
 #include "train/step.h"
 
 #include <ATen/ATen.h>
@@ -14,9 +14,9 @@ class TestFeeding : public QObject {
 
 private Q_SLOTS:
     void bucketsAreKohyas();
-    void everyEpochUsesEveryPictureWhateverTheBatch();
+    void everyEpochUsesEveryImageWhateverTheBatch();
     void drawsEachVariant();
-    void eachPictureWeighsTheSameWhateverItsCompany();
+    void eachImageWeighsTheSameWhateverItsCompany();
     void theStepsShownAreTheStepsTaken();
     void warmColdAndResumedRunsAreEqual_data();
     void warmColdAndResumedRunsAreEqual();
@@ -36,7 +36,7 @@ Buckets bucketsAt(int64_t resolution, BucketSettings settings = {}) {
     return Buckets({.resolution = resolution, .buckets = settings});
 }
 
-// Five square pictures, three wide ones and a tall one, with captions of their own.
+// Five square images, three wide ones and a tall one, with captions of their own.
 class MixedRun : public TinyRun {
 public:
     explicit MixedRun(const Settings& settings = {})
@@ -82,14 +82,14 @@ void TestFeeding::bucketsAreKohyas() {
     VERIFY_CONTAINS(complaintOf([] { bucketsAt(512, {.step = 60}); }), "a multiple of 8");
 }
 
-void TestFeeding::everyEpochUsesEveryPictureWhateverTheBatch() {
+void TestFeeding::everyEpochUsesEveryImageWhateverTheBatch() {
     Dataset dataset;
     std::vector<size_t> items;
     for (size_t index = 0; index < 40; ++index) {
         const Size oblong = index == 0 ? Size{10, 40} : Size{30, 20};
-        dataset.pictures.push_back(
+        dataset.images.push_back(
             {.facts = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .treatment = {index == 3 ? 4 : 1}});
-        items.insert(items.end(), dataset.pictures.back().treatment.repeats, index);
+        items.insert(items.end(), dataset.images.back().treatment.repeats, index);
     }
     const Buckets buckets = bucketsAt(512);
     const auto epochOrder = [&](int64_t seed, int64_t epoch, int64_t batchSize) {
@@ -121,34 +121,34 @@ void TestFeeding::everyEpochUsesEveryPictureWhateverTheBatch() {
 }
 
 void TestFeeding::drawsEachVariant() {
-    const DatasetPicture picture{.facts = {.size = {300, 100}},
-                                 .text = "a, b, c, d, e\nother",
-                                 .treatment = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
+    const DatasetImage image{.facts = {.size = {300, 100}},
+                             .text = "a, b, c, d, e\nother",
+                             .treatment = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
     const CaptionSettings settings{.dropout = 0.25, .shuffle = true, .keepTags = 2};
     const Buckets square = bucketsAt(64, {.enabled = false});
     std::map<std::string, int> captions;
     std::set<std::pair<int64_t, bool>> crops;
     for (int64_t step = 0; step < 8000; ++step) {
-        const Variant variant = drawVariant(picture, settings, {1, step, 0});
-        ++captions[captionOf(picture, settings, variant.caption)];
-        const Crop crop = cropOf(picture, square, variant.crop);
+        const Variant variant = drawVariant(image, settings, {1, step, 0});
+        ++captions[captionOf(image, settings, variant.caption)];
+        const Crop crop = cropOf(image, square, variant.crop);
         crops.emplace(crop.left, crop.mirrored);
     }
     QCOMPARE_LT(std::abs(captions.extract("").mapped() - 2000), 150);
     QCOMPARE_LT(std::abs(captions.extract("sks, other").mapped() - 3000), 150);
     QCOMPARE_GE(captions.size(), 3);
     for (const auto& [caption, count] : captions)
-        QVERIFY(caption.starts_with("sks, a, b, ") && std::ranges::is_permutation(caption, picture.caption()));
+        QVERIFY(caption.starts_with("sks, a, b, ") && std::ranges::is_permutation(caption, image.caption()));
     QCOMPARE(crops.size(), 10);
     QCOMPARE(*crops.begin(), (std::pair<int64_t, bool>(0, false)));
     QCOMPARE(*crops.rbegin(), (std::pair<int64_t, bool>(200, true)));
 
-    const Picture pair{{2, 1}, {1, 2, 3, 4, 5, 6}};
+    const Image pair{{2, 1}, {1, 2, 3, 4, 5, 6}};
     QCOMPARE(applyCrop(pair, pair.size, {0, 0, pair.size, pair.size, true}).rgb,
              (std::vector<uint8_t>{4, 5, 6, 1, 2, 3}));
 }
 
-void TestFeeding::eachPictureWeighsTheSameWhateverItsCompany() {
+void TestFeeding::eachImageWeighsTheSameWhateverItsCompany() {
     const auto model = openModel({.base = miniSd()}, at::kCPU);
     for (const Role role : allRoles)
         model->load(role);
@@ -175,7 +175,7 @@ void TestFeeding::theStepsShownAreTheStepsTaken() {
     QCOMPARE(run.train(), "");
     QCOMPARE(readManifest(run.folder.checkpoint(8)).position, (Position{2, 0}));
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{8});
-    QCOMPARE(run.folder.readData().pictures.size(), 8);
+    QCOMPARE(run.folder.readData().images.size(), 8);
     VERIFY_CONTAINS(run.notices(), "`leave_out` names 9.png");
 }
 
@@ -286,14 +286,14 @@ void TestFeeding::encodesLateWhatIsMissingOrNamesTheFile() {
     const Outset outset = findOutset({.from = run.folder.root}, channel);
     MemoryFallback memory;
     const PreparedRun prepared = prepareRun(outset, chooseDevice(""), memory, channel);
-    Feed feed(prepared, 0, channel);
-    Crew nobody(channel);
-    feed.prepare(1, nobody); // Nothing, so each picture is encoded as its step comes.
-    QCOMPARE(feed.take(2, {1, 0}).examples.size(), 9);
+    DataLoader loader(prepared, 0, channel);
+    WorkerGroup nobody(channel);
+    loader.prepare(1, nobody); // Nothing, so each image is encoded as its step comes.
+    QCOMPARE(loader.take(2, {1, 0}).examples.size(), 9);
     for (const fs::path& entry : cache.entries())
         fs::remove(entry);
     run.scratch.write("data/4.png", png(44));
-    VERIFY_CONTAINS(complaintOf([&] { Feed(prepared, 0, channel).take(2, {1, 0}); }), "4.png has changed");
+    VERIFY_CONTAINS(complaintOf([&] { DataLoader(prepared, 0, channel).take(2, {1, 0}); }), "4.png has changed");
 }
 
 void TestFeeding::evictsTheOldestThatNobodyHolds() {

@@ -45,9 +45,9 @@ void spoil(TinyRun& run, const std::string& component, const std::string& tensor
 }
 
 // Each course that the window would have shown, in order.
-std::vector<Course> coursesOf(const TinyRun& run) {
+std::vector<RunHealth> coursesOf(const TinyRun& run) {
     RunReview review(run.all<RunStarted>().front());
-    std::vector<Course> courses;
+    std::vector<RunHealth> courses;
     for (const StepFinished& step : run.all<StepFinished>()) {
         review.add(step.metrics);
         if (courses.empty() || courses.back() != review.verdict().course)
@@ -170,10 +170,10 @@ void TestHealth::divergedStateIsNotSaved() {
     QVERIFY(run.savedSteps().empty());
     VERIFY_CONTAINS(run.notices(), "is not saved");
 
-    Judge later;
+    HealthMonitor later;
     for (const StepMetrics& metrics : readMetrics(run.folder.metrics()))
         later.add(metrics, NAN);
-    QCOMPARE(later.verdict().course, Course::Diverging);
+    QCOMPARE(later.verdict().course, RunHealth::Diverging);
     VERIFY_CONTAINS(later.verdict().finding, "the first layer affected is `");
 }
 
@@ -231,12 +231,12 @@ void TestHealth::tooHighARateIsCalledDivergence() {
     TinyRun run({"steps=20", "resolution=64", concat("data=", testsFolder() / "fixtures/thin"), "groups.unet.lr=0.03",
                  "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
-    QCOMPARE(coursesOf(run).back(), Course::Diverging);
+    QCOMPARE(coursesOf(run).back(), RunHealth::Diverging);
 }
 
 void TestHealth::wreckedModelIsNotCalledLearning() {
     const auto courseAfter = [](std::initializer_list<double> valLosses) {
-        Judge judge(1.4);
+        HealthMonitor judge(1.4);
         StepMetrics metrics;
         for (const double loss : valLosses) {
             ++metrics.step;
@@ -245,11 +245,11 @@ void TestHealth::wreckedModelIsNotCalledLearning() {
         }
         return judge.verdict().course;
     };
-    QCOMPARE(courseAfter({40, 0.9}), Course::Diverging);
-    QCOMPARE(courseAfter({40, 0.9, 0.2}), Course::Learning);
-    QCOMPARE(courseAfter({1.2, 0.9}), Course::Learning);
+    QCOMPARE(courseAfter({40, 0.9}), RunHealth::Diverging);
+    QCOMPARE(courseAfter({40, 0.9, 0.2}), RunHealth::Learning);
+    QCOMPARE(courseAfter({1.2, 0.9}), RunHealth::Learning);
 
-    Judge unseen(1.4); // It blows up and falls back between two measurements of val_loss.
+    HealthMonitor unseen(1.4); // It blows up and falls back between two measurements of val_loss.
     for (int64_t step = 1; step < 50; ++step)
         unseen.add({.step = step, .examples = std::vector<ExampleMetrics>(12)}, step < 10 ? 5 : 0.9);
     unseen.add({.step = 50, .validation = Validation{0.9}}, 0.9);
@@ -257,11 +257,11 @@ void TestHealth::wreckedModelIsNotCalledLearning() {
 }
 
 void TestHealth::tooLowARateIsCalledAStall() {
-    for (const auto& [rate, course] : {std::pair("1e-8", Course::Stalled), {"1e-3", Course::Learning}}) {
+    for (const auto& [rate, course] : {std::pair("1e-8", RunHealth::Stalled), {"1e-3", RunHealth::Learning}}) {
         TinyRun run({"steps=100", "batch_size=1", "validate.every_steps=25",
                      concat("groups=[{name: a, match: '*.up_blocks.*.to_v', lr: ", rate, "}]")});
         QCOMPARE(run.train(), "");
-        QCOMPARE(coursesOf(run), (std::vector{Course::Unknown, course}));
+        QCOMPARE(coursesOf(run), (std::vector{RunHealth::Unknown, course}));
     }
 }
 
@@ -269,7 +269,7 @@ void TestHealth::memorisingIsCalledOverfitting() {
     TinyRun run({"steps=120", "batch_size=2", "validate={every_steps: 10, hold_out: 0.85, draws: 14}",
                  "schedule=constant", "save.keep=1"});
     QCOMPARE(run.train(), "");
-    QCOMPARE(coursesOf(run).back(), Course::Overfitting);
+    QCOMPARE(coursesOf(run).back(), RunHealth::Overfitting);
     const std::vector<CheckpointSummary> kept = summariseRun(run.folder).checkpoints;
     QCOMPARE(kept.size(), 2); // The best was saved unasked, and spared, though the last has the lower training loss.
     QVERIFY(kept.front().best && kept.back().loss < kept.front().loss);

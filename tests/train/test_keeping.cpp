@@ -145,7 +145,7 @@ void TestKeeping::whatWasAskedForStays() {
     LiveRun run(endless("save={every_steps: 7, keep: 1}"));
     run.start();
     const int64_t asked = run.pauseAfterAStep();
-    run.channel.give(Errand{Errand::Kind::Save});
+    run.channel.give(TrainerCommand{TrainerCommand::Kind::Save});
     QVERIFY(catchMoment([&] { return readNotes(run.folder.checkpoint(asked)).pinned; }));
     QVERIFY(run.stopAfter(asked + 15));
     QCOMPARE(run.savedSteps(), (std::vector{asked, run.all<RunEnded>().front().step}));
@@ -284,9 +284,9 @@ void TestKeeping::imagesHoldNoCaptionOfTheDataset() {
     TinyRun run({oneLora, "steps=2", "data.0.trigger=private words", "preview.prompts=[my prompt]"});
     QCOMPARE(run.train(), "");
     for (const fs::path& file : {run.folder.sample(2, 0), run.folder.sample(0, 1), run.folder.target(0)})
-        for (const auto& [key, text] : readPicture(file).text)
+        for (const auto& [key, text] : readImage(file).text)
             QVERIFY2(text.find("private") == std::string::npos, key.c_str());
-    QCOMPARE(readPicture(run.folder.sample(2, 2)).text["prompt"], "my prompt");
+    QCOMPARE(readImage(run.folder.sample(2, 2)).text["prompt"], "my prompt");
     QCOMPARE(readSamples(run.folder, 2).at(0).file.text["prompt"], "private words, capital");
     QCOMPARE(firstPrompt(run.folder), "private words, capital");
 }

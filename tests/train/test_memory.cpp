@@ -3,7 +3,7 @@
 #include "support/golden.h"
 #include "support/tiny_run.h"
 #include "train/gradients_on.h"
-#include "train/plan_search.h"
+#include "train/memory/plan_search.h"
 #include "train/preparation.h"
 #include "train/summary.h"
 
@@ -41,7 +41,7 @@ struct Planned {
         : run(settings), asked(settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kCPU))),
           room{.bytes = 1UL << 40U, .isOnCpu = isOnCpu}, costs(asked, isOnCpu, 1) {}
 
-    Fit within(std::optional<uint64_t> budget) {
+    MemoryPlan within(std::optional<uint64_t> budget) {
         recipe = asked;
         recipe.memory.budgetBytes = budget;
         return planMemory(recipe, costs, room);
@@ -49,7 +49,7 @@ struct Planned {
 
     TinyRun run;
     Recipe asked;
-    Room room;
+    MemoryBudget room;
     CostModel costs;
     Recipe recipe;
 };
@@ -97,7 +97,7 @@ void TestMemory::savingLeavesTheGradientsAlone() {
         const std::unique_ptr<Family> family = openModel(run.request.draft.model(), chooseDevice("").device);
         Recipe recipe = settleRecipe(run.request.draft, *family);
         recipe.memory = memory;
-        const Placement placement = placementFor(recipe, Sketch(recipe));
+        const PlacementPlan placement = placementFor(recipe, MetaModel(recipe));
         loadComponents(*family, "", [](auto&&...) {}, placement.whileEncoding);
         placement.beginTraining(*family);
         const std::vector<MatchedGroup> matched = matchGroups(recipe.groups, family->trainableLayers());
@@ -128,7 +128,7 @@ void TestMemory::exactSavingsLeaveTheRunAlone() {
     QCOMPARE(lean.train(), "");
     QCOMPARE(lossesOf(lean.folder), lossesOf(plain.folder));
     QVERIFY(lean.stateAt(2) == plain.stateAt(2));
-    QVERIFY(lean.all<SampleReady>().back().picture.rgb == plain.all<SampleReady>().back().picture.rgb);
+    QVERIFY(lean.all<SampleReady>().back().image.rgb == plain.all<SampleReady>().back().image.rgb);
     VERIFY_CONTAINS(lean.all<RunStarted>().at(0).summary,
                     "activations are recomputed, the encoders are unloaded and the host holds 4 blocks");
 }
@@ -140,7 +140,7 @@ void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
     QTest::newRow("NF4") << "memory.base=nf4" << "frozen weights are in NF4";
     QTest::newRow("8-bit AdamW") << "optimizer=adamw8bit" << "AdamW's moments are in 8 bits";
     QTest::newRow("Adafactor") << "optimizer=adafactor" << "the optimiser is Adafactor";
-    QTest::newRow("tiles") << "memory.tile_vae=always" << "pictures are encoded in tiles";
+    QTest::newRow("tiles") << "memory.tile_vae=always" << "images are encoded in tiles";
 }
 
 void TestMemory::lossyOptionLearnsAndResumesExactly() {

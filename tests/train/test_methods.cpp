@@ -3,11 +3,11 @@
 #include "recipe/keys.h"
 #include "runs/catalogue.h"
 #include "runs/diff.h"
-#include "runs/export_place.h"
+#include "runs/export_target.h"
 #include "runs/saved_state.h"
 #include "session/importing.h"
 #include "session/inspection.h"
-#include "session/rate_sweep.h"
+#include "session/lr_sweep.h"
 #include "session/wording.h"
 #include "support/datasets.h"
 #include "support/exchange.h"
@@ -31,10 +31,10 @@ private Q_SLOTS:
     void changesOfMethodOrOptimizerNeedAFreshStart();
     void refusesWhatCannotWork_data();
     void refusesWhatCannotWork();
-    void drawsClassPicturesAndFeedsThemInPairs();
-    void waitsForAnotherRunsClassPictures();
+    void drawsRegularisationImagesAndFeedsThemInPairs();
+    void waitsForAnotherRunsRegularisationImages();
     void readsMasksFromFilesAndTransparency();
-    void classPicturesAndMasksMayLieAmongThePictures();
+    void regularisationImagesAndMasksMayLieAmongTheImages();
     void maskWeighsTheLossAndIsPartOfTheData();
     void stopsEarlyAtTheSameStepAfterAResume();
     void sweepSuggestsARateThatLearns();
@@ -74,7 +74,7 @@ Diff diffOf(const std::string& a, const std::string& b) {
 
 // Its left half is white.
 std::string halfMask(Size size) {
-    Picture mask = plain(size, 0);
+    Image mask = plain(size, 0);
     for (size_t index = 0; index < mask.rgb.size(); ++index)
         mask.rgb[index] = static_cast<int64_t>(index / 3) % size.width < size.width / 2 ? 255 : 0;
     return encodePng(mask);
@@ -141,7 +141,7 @@ void TestMethods::exportComesBackAsItWent() {
         QCOMPARE(complaint, "no error");
         ImportRequest request{.source = place, .out = concat(place, "-run")};
         request.draft.addLiteral("model", tinyModel("tiny-sd1"), "the test");
-        request.draft.addData({examplePictures()});
+        request.draft.addData({exampleImages()});
         importRun(request, ignore, ignoreProgress);
         QVERIFY(diffOf(run.folder.root, request.out).identical());
         QCOMPARE(run.perform({.stopAt = 1, .from = request.out}, {"data.0.trigger=zxy", "resolution=16",
@@ -192,11 +192,11 @@ void TestMethods::wordBesideAnAdapterGetsAFileOfItsOwn() {
     QCOMPARE(model->countTokens("azxy zxy2"), spelt);
     VERIFY_CONTAINS(run.resume({"steps=6", "groups.w.vectors=3"}), "the checkpoint holds 2 for `zxy`");
 
-    QCOMPARE(ExportPlace{"a.safetensors"}.forWord("<z*y>").path.string(), "a._z_y_.safetensors");
+    QCOMPARE(ExportTarget{"a.safetensors"}.forEmbedding("<z*y>").path.string(), "a._z_y_.safetensors");
     for (const char* token : {"", "a/b"}) {
-        const Tuning odd{
+        const WeightDelta odd{
             .tensors =
-                uncopied({{wordTensor("text_encoder.embeddings.token_embedding", token),
+                uncopied({{embeddingTensor("text_encoder.embeddings.token_embedding", token),
                            model->trainableLayers().at("text_encoder.embeddings.token_embedding")->words.at("zxy")}})};
         VERIFY_CONTAINS(complaintOf([&] { odd.requireFits(model->outline()); }), "does not fit this model");
     }
@@ -244,8 +244,8 @@ void TestMethods::refusesWhatCannotWork_data() {
     add({"validate.patience=2"}, "waits for measurements");
     add({"data.0.prior=true"}, "nothing new to learn");
     add({"data.0={masks: files, mask_folder: nowhere}"}, "There is no folder");
-    add({"data=[{path: a}, {path: a, prior: true}]"}, "both as class pictures and");
-    add({"data.0.masks=alpha"}, "no picture there has one");
+    add({"data=[{path: a}, {path: a, prior: true}]"}, "both as regularisation images and");
+    add({"data.0.masks=alpha"}, "no image there has one");
     add({"data.0.mask_folder=masks"}, "would not be read");
 }
 
@@ -260,10 +260,10 @@ void TestMethods::refusesWhatCannotWork() {
     QVERIFY(!isFolder(run.folder.root));
 }
 
-void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
+void TestMethods::drawsRegularisationImagesAndFeedsThemInPairs() {
     const Scratch scratch;
     const auto settingsWith = [&](const std::string& caption) {
-        return quickly("lora", {concat("data=[{path: ", examplePictures(), "}, {path: ", scratch / "class",
+        return quickly("lora", {concat("data=[{path: ", exampleImages(), "}, {path: ", scratch / "class",
                                        ", prior: true, caption: \"", caption, "\"}]"),
                                 "prior={pictures: 3, weight: 0.5}", "epochs=1", "batch_size=6",
                                 "timesteps={min: 300, max: 400}", "validate={every_steps: 2, hold_out: 0.25}"});
@@ -272,7 +272,7 @@ void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
     const auto settings = settingsWith("tree\\nrain");
     TinyRun unbroken(settings);
     QCOMPARE(unbroken.train(), "");
-    VERIFY_CONTAINS(unbroken.notices(), "has drawn 3 class pictures");
+    VERIFY_CONTAINS(unbroken.notices(), "has drawn 3 regularisation images");
     QCOMPARE(outlineOf(scanDataset({{scratch / "class"}})),
              "class-00000.png=tree; class-00001.png=rain; class-00002.png=tree");
     QCOMPARE(unbroken.savedSteps().back(), 2); // The 12 that are not held out make the epoch.
@@ -290,20 +290,20 @@ void TestMethods::drawsClassPicturesAndFeedsThemInPairs() {
     DataOrder order(dataset, Buckets(storedRecipe(unbroken.folder.root)), 1);
     const std::vector<size_t> items = order.take({}, 6).items;
     QCOMPARE(items.size(), 12);
-    for (const size_t picture : {16, 17, 18})
-        QCOMPARE(std::count(items.begin() + 6, items.end(), picture), 2);
+    for (const size_t image : {16, 17, 18})
+        QCOMPARE(std::count(items.begin() + 6, items.end(), image), 2);
 
     fs::rename(scratch / "class", scratch / "moved");
-    VERIFY_CONTAINS(broken.resume({"epochs=2"}), "The pictures are not at");
+    VERIFY_CONTAINS(broken.resume({"epochs=2"}), "The images are not at");
     scratch.write("class/.DS_Store", "");
-    VERIFY_CONTAINS(TinyRun(settings).train(), "There is no class picture");
+    VERIFY_CONTAINS(TinyRun(settings).train(), "There is no regularisation image");
 }
 
-void TestMethods::waitsForAnotherRunsClassPictures() {
+void TestMethods::waitsForAnotherRunsRegularisationImages() {
     const Scratch scratch;
     const fs::path folder = scratch / "class";
     const TinyRun run(quickly(
-        "lora", {concat("data=[{path: ", examplePictures(), "}, {path: ", folder, ", prior: true, caption: tree}]"),
+        "lora", {concat("data=[{path: ", exampleImages(), "}, {path: ", folder, ", prior: true, caption: tree}]"),
                  "prior.pictures=2", "steps=2"}));
     Channel channel;
     std::future<void> training;
@@ -319,11 +319,11 @@ void TestMethods::waitsForAnotherRunsClassPictures() {
                    });
         }));
         QVERIFY(!hasEnded);
-        scratch.copy(examplePictures(), "class");
+        scratch.copy(exampleImages(), "class");
     }
     training.get();
     QCOMPARE(run.savedSteps().back(), 2);
-    QCOMPARE(entriesOf(folder).size(), entriesOf(examplePictures()).size());
+    QCOMPARE(entriesOf(folder).size(), entriesOf(exampleImages()).size());
 }
 
 void TestMethods::readsMasksFromFilesAndTransparency() {
@@ -348,18 +348,18 @@ void TestMethods::readsMasksFromFilesAndTransparency() {
     const Dataset beside = scanDataset({{.path = scratch / "set", .masks = MaskSource::Files}});
     QCOMPARE(outlineOf(beside), "a.png=; b.png=; !c.png; !d.png; !e.png");
     for (const char* part :
-         {"learnt whole", "Give it the picture's shape", "leaves all of it out", "nowhere brighter than 1 of"})
+         {"learnt whole", "Give it the image's shape", "leaves all of it out", "nowhere brighter than 1 of"})
         VERIFY_CONTAINS(messagesOf(beside), part);
     const Dataset apart =
         scanDataset({{.path = scratch / "set", .masks = MaskSource::Files, .maskFolder = scratch / "masks"}});
     const Dataset alpha = scanDataset({{.path = scratch / "clear.png", .masks = MaskSource::Alpha}});
-    for (const DatasetPicture& picture : {beside.pictures[0], apart.pictures[1], alpha.pictures[0]}) {
-        const Picture mirrored = prepareMask(picture, {.kept = size, .scaled = {2, 1}, .mirrored = true});
+    for (const DatasetImage& image : {beside.images[0], apart.images[1], alpha.images[0]}) {
+        const Image mirrored = prepareMask(image, {.kept = size, .scaled = {2, 1}, .mirrored = true});
         QCOMPARE(mirrored.rgb, (std::vector<uint8_t>{0, 0, 0, 255, 255, 255}));
     }
 }
 
-void TestMethods::classPicturesAndMasksMayLieAmongThePictures() {
+void TestMethods::regularisationImagesAndMasksMayLieAmongTheImages() {
     const Scratch scratch;
     writeFiles(scratch, {{"a/1.png", png(1, {8, 8})},
                          {"b/1.png", png(2, {8, 8})},
@@ -370,7 +370,7 @@ void TestMethods::classPicturesAndMasksMayLieAmongThePictures() {
         {{.path = scratch.path(), .trigger = "zxy", .masks = MaskSource::Files, .maskFolder = scratch / "masks"},
          {.path = scratch / "class", .prior = true}});
     QCOMPARE(outlineOf(dataset), "a/1.png=zxy; b/1.png=zxy; c.png (class)=");
-    QVERIFY(dataset.pictures[0].maskHash != dataset.pictures[1].maskHash);
+    QVERIFY(dataset.images[0].maskHash != dataset.images[1].maskHash);
 }
 
 void TestMethods::maskWeighsTheLossAndIsPartOfTheData() {
@@ -424,7 +424,7 @@ void TestMethods::sweepSuggestsARateThatLearns() {
                                      "full, match: text*, lr: 1.0e-7}]",
                                      "batch_size=4", "steps=12", "preview.every_steps=0"};
     TinyRun run(settings);
-    const RateSweep sweep = sweepRates({run.request.draft, "", 24}, ignore, ignoreProgress);
+    const LrSweep sweep = sweepRates({run.request.draft, "", 24}, ignore, ignoreProgress);
     QVERIFY(sweep.points.size() > 6 && sweep.points.back().loss > sweep.firstLoss);
     QCOMPARE(sweep.groupRates.at("a"), sweep.suggestion.value_or(0));
     QCOMPARE(sweep.groupRates.at("b"), sweep.groupRates.at("a") / 2);

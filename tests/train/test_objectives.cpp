@@ -71,7 +71,7 @@ void TestObjectives::objectiveAndGradientMatch() {
     for (const Role role : allRoles)
         model->load(role);
     const at::Tensor watched =
-        model->trainableLayers().at("unet.conv_in")->thaw().at("unet.conv_in.weight").requires_grad_();
+        model->trainableLayers().at("unet.conv_in")->unfreeze().at("unet.conv_in.weight").requires_grad_();
     std::vector<Example> batch;
     for (const char* caption : {"one", "tree", "rain"}) {
         const int64_t place = std::ssize(batch);
@@ -99,13 +99,13 @@ void TestObjectives::noiseOffsetMovesEachChannelAsAWhole() {
 }
 
 void TestObjectives::psnrAndSsimMatchScikitImage() {
-    const Picture a = toPicture(m_golden["a"][0]);
-    const Scores scores = score(a, toPicture(m_golden["b"][0]), nullptr, m_device);
+    const Image a = toImage(m_golden["a"][0]);
+    const Scores scores = score(a, toImage(m_golden["b"][0]), nullptr, m_device);
     QVERIFY(isWithin(std::abs(scores.psnr - m_golden["psnr"].item<double>()), 1e-5, "PSNR"));
     QVERIFY(isWithin(std::abs(scores.ssim - m_golden["ssim"].item<double>()), 1e-6, "SSIM"));
     QVERIFY(!scores.lpips);
 
-    const Picture smallest = cropToFit(a, {8, 8});
+    const Image smallest = cropToFit(a, {8, 8});
     const Scores perfect = score(smallest, smallest, m_lpips.get(), m_device);
     QCOMPARE(perfect.psnr, 100.0);
     QCOMPARE(perfect.ssim, 1.0);

@@ -160,19 +160,19 @@ void TestResume::listsAndRecordsChanges() {
 
 void TestResume::listsEditsToTheData() {
     TinyRun run({groups({adapterGroup})});
-    const fs::path pictures = run.scratch.copy(examplePictures(), "pictures");
-    run.request.draft.addData({pictures});
+    const fs::path images = run.scratch.copy(exampleImages(), "pictures");
+    run.request.draft.addData({images});
     QCOMPARE(run.train(2), "");
     const Dataset before = run.folder.readData();
-    for (size_t index = 5; index < before.pictures.size(); ++index) // Fewer are left than the epoch has used.
-        fs::remove(before.pictures[index].file.path);
-    writeDurably(fs::path(before.pictures[0].file.path).replace_extension(".txt"), "another");
-    fs::copy(testsFolder() / "fixtures/bold/04e00.png", pictures / "new.png");
+    for (size_t index = 5; index < before.images.size(); ++index) // Fewer are left than the epoch has used.
+        fs::remove(before.images[index].file.path);
+    writeDurably(fs::path(before.images[0].file.path).replace_extension(".txt"), "another");
+    fs::copy(testsFolder() / "fixtures/bold/04e00.png", images / "new.png");
 
     QCOMPARE(run.resume(), "");
     const std::string edits = run.all<ChangesFound>().at(0).dataEdits;
     for (const char* part :
-         {"1 picture added (new.png)", "11 pictures removed", "1 caption edited", "the epoch starts again"})
+         {"1 image added (new.png)", "11 images removed", "1 caption edited", "the epoch starts again"})
         VERIFY_CONTAINS(edits, part);
     QCOMPARE(readManifest(run.folder.checkpoint(4)).changes.at(0).setting.key, "pictures");
 }
@@ -231,7 +231,7 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
     TinyRun unbroken({groups({adapterGroup})});
     TinyRun run({groups({adapterGroup})});
     run.request.draft.addLiteral("model", run.scratch.copy(miniSd(), "model"), "the test");
-    run.request.draft.addData({run.scratch.copy(examplePictures(), "pictures")});
+    run.request.draft.addData({run.scratch.copy(exampleImages(), "pictures")});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");
     for (const char* name : {"model", "pictures", "run"})
@@ -240,8 +240,8 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
 
     const std::string model = concat("model=", run.scratch / "model 2");
     VERIFY_CONTAINS(run.resume(), "The base model is not at");
-    VERIFY_CONTAINS(run.resume({model}), "The pictures are not at");
-    QCOMPARE(run.resume({model, concat("data.0.path=", run.scratch / "pictures 2")}), "");
+    VERIFY_CONTAINS(run.resume({model}), "The images are not at");
+    QCOMPARE(run.resume({model, concat("data.0.path=", run.scratch / "images 2")}), "");
     QCOMPARE(run.all<ChangesFound>().at(0).dataEdits, "");
     QVERIFY(run.stateAt(4) == unbroken.stateAt(4));
     QCOMPARE(run.perform({.from = run.folder.checkpoint(2)}), ""); // The run now knows the places, for older ones too.

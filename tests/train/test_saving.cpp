@@ -65,7 +65,7 @@ TinyRun::Settings settings() {
 }
 
 // Trains as the window does, and gives each failed save the answer. Returns the events.
-std::vector<Event> attend(TrainRequest request, Faults& plan, const std::function<Answer()>& answer) {
+std::vector<Event> attention(TrainRequest request, Faults& plan, const std::function<Answer()>& answer) {
     request.attended = true;
     Channel channel;
     faults = &plan;
@@ -135,8 +135,8 @@ void TestSaving::survivesEachFailure() {
             damage(run.scratch.copy(run.folder.checkpoint(1), run.folder.checkpoint(2)) / weightsName);
         }
         Faults plan{inBackground, forGood, failing};
-        run.events = attend(recovering ? TrainRequest{.from = run.folder.root} : run.request, plan,
-                            [&] { return Answer{!forGood}; });
+        run.events = attention(recovering ? TrainRequest{.from = run.folder.root} : run.request, plan,
+                               [&] { return Answer{!forGood}; });
         if (!plan.struck)
             break;
 
@@ -165,7 +165,7 @@ void TestSaving::goesOnInAnotherFolder() {
     TinyRun run(settings());
     QCOMPARE(unbroken.train(), "");
     Faults plan{.inBackground = true, .forGood = true, .failing = 24}; // In the second save.
-    run.events = attend(run.request, plan, [&] {
+    run.events = attention(run.request, plan, [&] {
         faults = nullptr;
         return Answer{true, run.scratch / "other drive"};
     });
@@ -185,7 +185,7 @@ void TestSaving::movesAsideWhatTakesItsPlace() {
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(other.train(), "");
     Faults plan{.inBackground = true, .failing = 0};
-    run.events = attend(run.request, plan, [&] {
+    run.events = attention(run.request, plan, [&] {
         run.scratch.copy(other.folder.checkpoint(3), run.folder.checkpoint(3));
         return Answer();
     });
@@ -241,7 +241,7 @@ void TestSaving::pruningSparesTheBest() {
     run.request.draft.addAssignment("groups.a.lr=1e-4");
     run.request.draft.addAssignment("save={every_steps: 25, best: false}");
     run.request.draft.addAssignment("validate.hold_out=0.5");
-    run.request.draft.addData({examplePictures()});
+    run.request.draft.addData({exampleImages()});
     QCOMPARE(run.train(50), "");
     QCOMPARE(run.resume({"groups.a.lr=1", "schedule=constant"}), ""); // Which ruins it.
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{50, 100}));

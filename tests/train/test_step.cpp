@@ -1,8 +1,8 @@
+#include "optim/adamw.h"
+#include "optim/lr_schedule.h"
 #include "recipe/draft.h"
 #include "support/golden.h"
-#include "train/adamw.h"
-#include "train/learner.h"
-#include "train/rate_schedule.h"
+#include "train/train_step.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -95,7 +95,7 @@ void TestStep::tenStepsMatch() {
 
     AdamW optimizer(replay.recipe.optimizer);
     optimizer.reserve(replay.tensors);
-    const RateSchedule schedule{replay.recipe.schedule, 10};
+    const LrSchedule schedule{replay.recipe.schedule, 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         losses.push_back(
@@ -147,18 +147,18 @@ void TestStep::overflowSkipsTheUpdate() {
     replay.recipe.precision = Precision::Fp16;
     replay.recipe.microBatch = 3;
     replay.recipe.ema = 0.9;
-    Learner learner(*replay.model, replay.recipe, matchGroups(replay.recipe.groups, replay.model->trainableLayers()),
-                    {}, LossScaler{0x1p26, 7});
+    TrainStep trainStep(*replay.model, replay.recipe,
+                        matchGroups(replay.recipe.groups, replay.model->trainableLayers()), {}, LossScaler{0x1p26, 7});
     const auto& [name, weight] = *replay.tensors.begin();
     const at::Tensor before = weight.detach().clone();
 
     int64_t step = 1;
-    for (; learner.learn(step, replay.batchAt(0), 1).skipped(); ++step) {
-        QCOMPARE(learner.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
-        QVERIFY(weight.equal(before) && !learner.state().optimizer.at(name + ".step").item<bool>());
+    for (; trainStep.learn(step, replay.batchAt(0), 1).skipped(); ++step) {
+        QCOMPARE(trainStep.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
+        QVERIFY(weight.equal(before) && !trainStep.state().optimizer.at(name + ".step").item<bool>());
     }
     QVERIFY(step > 1 && !weight.equal(before));
-    const SavedState state = learner.state();
+    const SavedState state = trainStep.state();
     QCOMPARE(state.optimizer.at(name + ".step").item<double>(), 1.0);
     QCOMPARE(state.averageUpdates.at(name), 1);
     // The moment is of the true gradient, clipped to a norm of 1 at most, and not of the scaled one.
@@ -167,15 +167,15 @@ void TestStep::overflowSkipsTheUpdate() {
 
     std::vector<Example> huge = replay.batchAt(0); // The forward pass overflows too, at any scale.
     huge[0].latents = huge[0].latents * 1e9;
-    while (learner.scaler()->canShrink())
-        QVERIFY(learner.learn(++step, huge, 1).skipped());
-    VERIFY_CONTAINS(learner.learn(++step, huge, 1).fault, "the first layer affected is `unet.conv_in`");
-    QCOMPARE(learner.scaler()->scale, 1.0);
+    while (trainStep.scaler()->canShrink())
+        QVERIFY(trainStep.learn(++step, huge, 1).skipped());
+    VERIFY_CONTAINS(trainStep.learn(++step, huge, 1).fault, "the first layer affected is `unet.conv_in`");
+    QCOMPARE(trainStep.scaler()->scale, 1.0);
 }
 
 void TestStep::averageMatchesDiffusers() {
     const nlohmann::json golden = readJsonObject(testsFolder() / "golden/rules.json").at("ema");
-    MovingAverage average(golden.at("decay"));
+    Ema average(golden.at("decay"));
     average.reserve({{"w", at::zeros({1})}});
     for (size_t step = 0; step < golden.at("weights").size(); ++step) {
         const NamedTensors live{{"w", at::tensor(golden["weights"][step].get<float>())}};
@@ -249,21 +249,22 @@ void TestStep::faultChangesNothingAndIsTraced() {
     Replay replay;
     replay.recipe.microBatch = 3;
     replay.recipe.ema = 0.9;
-    Learner learner(*replay.model, replay.recipe, matchGroups(replay.recipe.groups, replay.model->trainableLayers()));
+    TrainStep trainStep(*replay.model, replay.recipe,
+                        matchGroups(replay.recipe.groups, replay.model->trainableLayers()));
     const auto digest = [&] {
-        const SavedState state = learner.state();
+        const SavedState state = trainStep.state();
         std::string bytes = toText(state.averageUpdates.begin()->second);
         for (const NamedTensors* tensors : {&state.weights, &state.optimizer, &state.averages})
             for (const auto& [name, tensor] : *tensors)
                 bytes += bytesOf(tensor.detach().cpu().contiguous());
         return bytes;
     };
-    QVERIFY(!learner.learn(1, replay.batchAt(0), 1).skipped());
+    QVERIFY(!trainStep.learn(1, replay.batchAt(0), 1).skipped());
     const std::string before = digest();
 
     std::vector<Example> poisoned = replay.batchAt(1);
     poisoned[1].noise = poisoned[1].noise * NAN;
-    QCOMPARE(learner.learn(2, poisoned, 1).fault,
+    QCOMPARE(trainStep.learn(2, poisoned, 1).fault,
              "the loss is not finite, and the first layer affected is `unet.conv_in`");
     QVERIFY(digest() == before);
 
@@ -272,18 +273,18 @@ void TestStep::faultChangesNothingAndIsTraced() {
     for (const auto& [name, tensor] : replay.tensors) // What is already there, the backward pass adds to.
         if (name.starts_with(early) || name.starts_with(late))
             tensor.mutable_grad() = at::full_like(tensor, INFINITY);
-    QCOMPARE(learner.learn(3, replay.batchAt(1), 1).fault,
+    QCOMPARE(trainStep.learn(3, replay.batchAt(1), 1).fault,
              concat("the gradient is not finite, and the first layer affected is `", late, "`"));
     QVERIFY(digest() == before);
-    QVERIFY(!learner.learn(4, replay.batchAt(1), 1).skipped() && digest() != before);
+    QVERIFY(!trainStep.learn(4, replay.batchAt(1), 1).skipped() && digest() != before);
 }
 
 void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
     const auto model = openModel({}, at::kCPU);
-    const auto draw = [&](Draw where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
+    const auto draw = [&](RngKey where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
     const Example first = draw({1, 7, 2});
     QVERIFY(draw({1, 7, 2}).noise.equal(first.noise));
-    for (const Draw other : {Draw{2, 7, 2}, Draw{1, 8, 2}, Draw{1, 7, 3}, Draw{1, 2, 7}})
+    for (const RngKey other : {RngKey{2, 7, 2}, RngKey{1, 8, 2}, RngKey{1, 7, 3}, RngKey{1, 2, 7}})
         QVERIFY(!draw(other).noise.equal(first.noise));
 
     std::set<double> times;

@@ -43,8 +43,8 @@ struct Format1Run : TinyRun {
 
 std::string sidesOf(const Dataset& dataset) {
     std::string sides;
-    for (const DatasetPicture& picture : dataset.pictures)
-        sides += picture.heldOut ? "h" : "t";
+    for (const DatasetImage& image : dataset.images)
+        sides += image.heldOut ? "h" : "t";
     return sides;
 }
 
@@ -77,7 +77,7 @@ void TestStoredData::editsToItsDataAreNoticed() {
     VERIFY_CONTAINS(run.dataEdits(), "added (new.png)");
     VERIFY_CONTAINS(run.dataEdits(), "removed (a.png)");
     VERIFY_CONTAINS(run.dataEdits(), "1 caption edited (wild.png)");
-    QCOMPARE(run.folder.readData().pictures.back().caption(), "a zxy kite");
+    QCOMPARE(run.folder.readData().images.back().caption(), "a zxy kite");
     QCOMPARE(run.goOn(3), "");
     QCOMPARE(run.dataEdits(), "");
 
@@ -90,10 +90,10 @@ void TestStoredData::itsGivenTableMayBeInALegacyEncoding() {
     writeFiles(scratch, {{"a.png", png()}, {"unlisted.png", png(1)}, {"mine.csv", "file,text\na.png,caf\xE9"}});
     writeFiles(scratch, {{"more/b.png", png(2)}, {"more/b.txt", "tea"}});
     Dataset known = scanDataset({{scratch / "a.png", 3}, {scratch / "more"}});
-    known.pictures[0].text = "zxy, café";
-    known.pictures[1].text = "zxy too, tea";
-    for (DatasetPicture& picture : known.pictures)
-        picture.isFormat1 = true;
+    known.images[0].text = "zxy, café";
+    known.images[1].text = "zxy too, tea";
+    for (DatasetImage& image : known.images)
+        image.isFormat1 = true;
     const Dataset dataset = rescanDataset({{scratch / "mine.csv", 3, "zxy"}, {scratch / "more", 1, "zxy too"}}, known);
     QCOMPARE(outlineOf(dataset), "a.png*3=zxy, café; b.png=zxy too, tea");
     QCOMPARE(refusalOf(dataset), "");

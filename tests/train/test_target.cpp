@@ -67,9 +67,9 @@ void TestTarget::wrongLabelStopsTheRun() {
     }
     VERIFY_CONTAINS(complaintOf([&] { water({.model = mislabelled}); }), "Set `model.prediction` to v.");
 
-    TinyRun withClass({concat("model=", mislabelled), "prior.pictures=1",
-                       concat("data=[{path: ", examplePictures(), "}, {path: ", m_scratch / "class",
-                              ", prior: true, caption: sun}]")});
+    TinyRun withClass(
+        {concat("model=", mislabelled), "prior.pictures=1",
+         concat("data=[{path: ", exampleImages(), "}, {path: ", m_scratch / "class", ", prior: true, caption: sun}]")});
     VERIFY_CONTAINS(withClass.train(), "it predicts v");
     QVERIFY(!fs::exists(m_scratch / "class"));
 }

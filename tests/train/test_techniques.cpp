@@ -1,10 +1,10 @@
-#include "models/files/tuning_reader.h"
+#include "models/files/delta_reader.h"
 #include "models/files/weights_source.h"
+#include "optim/lr_schedule.h"
 #include "recipe/draft.h"
 #include "sample/sampler.h"
 #include "support/golden.h"
-#include "train/learner.h"
-#include "train/rate_schedule.h"
+#include "train/train_step.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -24,8 +24,8 @@ private Q_SLOTS:
     void scheduleMatchesItsReference();
     void timestepsFallAsInDiffusers_data();
     void timestepsFallAsInDiffusers();
-    void samplerDrawsDiffusersPicture_data();
-    void samplerDrawsDiffusersPicture();
+    void samplerDrawsDiffusersImage_data();
+    void samplerDrawsDiffusersImage();
 };
 
 namespace {
@@ -104,8 +104,8 @@ void TestTechniques::methodMatchesItsReference() {
     const std::string name = file.toStdString();
     const auto model = load({.base = miniSd()});
     std::vector<std::string> warnings;
-    const Tuning theirs =
-        readTuning(openWeights(recordingOf(name + ".safetensors")), WeightsKind::Live, model.get(), warnings);
+    const WeightDelta theirs =
+        readDelta(openWeights(recordingOf(name + ".safetensors")), WeightsKind::Live, model.get(), warnings);
     QCOMPARE(join(warnings, " "), "");
     const NamedTensors tensors = theirs.applyTo(model->trainableLayers());
 
@@ -117,7 +117,7 @@ void TestTechniques::methodMatchesItsReference() {
 
     TensorFile gradientsFile = openWeights(recordingOf(name + "-gradients.safetensors"));
     gradientsFile.path = recordingOf(name + ".safetensors"); // A word is named after its file.
-    const Tuning gradients = readTuning(gradientsFile, WeightsKind::Live, model.get(), warnings);
+    const WeightDelta gradients = readDelta(gradientsFile, WeightsKind::Live, model.get(), warnings);
     for (const auto& [tensorName, tensor] : tensors)
         tensor.set_requires_grad(true);
     for (const bool recomputes : {false, true}) {
@@ -198,7 +198,7 @@ void TestTechniques::optimizerMatchesItsPackage() {
     const NamedTensors tensors = tensorsOf(groups);
     const std::unique_ptr<Optimizer> optimizer = makeOptimizer(recipe.optimizer);
     optimizer->reserve(tensors);
-    const RateSchedule schedule{{.kind = ScheduleKind::Constant, .warmup = 3}, 30};
+    const LrSchedule schedule{{.kind = ScheduleKind::Constant, .warmup = 3}, 30};
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         optimizer->beginStep(tensors);
         (up.mm(down) - target).square().mean().backward();
@@ -222,7 +222,7 @@ void TestTechniques::scheduleMatchesItsReference_data() {
 
 void TestTechniques::scheduleMatchesItsReference() {
     const at::Tensor theirs = resultOfRow();
-    const RateSchedule schedule{recipeOfRow().schedule, theirs.size(0)};
+    const LrSchedule schedule{recipeOfRow().schedule, theirs.size(0)};
     for (int64_t step = 1; step <= schedule.totalSteps; ++step)
         QVERIFY2(std::abs(schedule.factorAt(step) - theirs[step - 1].item<double>()) < 1e-6, toText(step).c_str());
 }
@@ -242,11 +242,11 @@ void TestTechniques::timestepsFallAsInDiffusers() {
         QVERIFY(placeAmong(settings, end) >= settings.min / 1000 && placeAmong(settings, end) < settings.max / 1000);
 }
 
-void TestTechniques::samplerDrawsDiffusersPicture_data() {
+void TestTechniques::samplerDrawsDiffusersImage_data() {
     addCases("sampler");
 }
 
-void TestTechniques::samplerDrawsDiffusersPicture() {
+void TestTechniques::samplerDrawsDiffusersImage() {
     QFETCH(const QString, settings);
     const auto job = nlohmann::json::parse(settings.toStdString());
     const Scratch scratch;
@@ -254,9 +254,8 @@ void TestTechniques::samplerDrawsDiffusersPicture() {
     nlohmann::json scheduler = readJsonObject(config);
     scheduler.update(job["scheduler"]);
     writeDurably(config, scheduler.dump());
-    const Picture picture =
-        drawPicture(*load({.base = scratch / "model"}), {"tree", "", job["sampler"], 7, 2, 1, {32, 32}});
-    const double decibels = psnr(at::tensor(picture.rgb, at::kByte), resultOfRow().flatten());
+    const Image image = drawImage(*load({.base = scratch / "model"}), {"tree", "", job["sampler"], 7, 2, 1, {32, 32}});
+    const double decibels = psnr(at::tensor(image.rgb, at::kByte), resultOfRow().flatten());
     qInfo("%.1f dB", decibels);
     QVERIFY(decibels >= 55);
 }

@@ -1,5 +1,5 @@
-#include "data/picture_file.h"
-#include "runs/held_run.h"
+#include "data/image_file.h"
+#include "runs/locked_run.h"
 #include "session/sampling.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
@@ -78,17 +78,17 @@ void TestTrainer::checkpointDrawsItsPreview() {
     QFETCH(const QString, groups);
     TinyRun run({groups.toStdString(), "preview.prompts=[rain]"});
     QCOMPARE(run.train(), "");
-    const PictureFile preview = readPicture(run.folder.sample(4, 2));
+    const ImageFile preview = readImage(run.folder.sample(4, 2));
     QCOMPARE(preview.text.at("prompt"), "rain");
-    QCOMPARE(preview.text.at("seed"), readPicture(run.folder.sample(0, 2)).text.at("seed"));
-    QVERIFY(preview.picture != readPicture(run.folder.sample(0, 2)).picture);
+    QCOMPARE(preview.text.at("seed"), readImage(run.folder.sample(0, 2)).text.at("seed"));
+    QVERIFY(preview.image != readImage(run.folder.sample(0, 2)).image);
 
     const fs::path out = run.scratch / "sample.png";
     sampleToFile(
         {.checkpoint = run.folder.root, .out = out, .prompt = "rain", .seed = std::stoul(preview.text.at("seed"))},
         [](const Event&) {});
-    const Picture drawn = readPicture(out).picture;
-    QVERIFY(psnr(at::tensor(drawn.rgb, at::kByte), at::tensor(preview.picture.rgb, at::kByte)) > 60);
+    const Image drawn = readImage(out).image;
+    QVERIFY(psnr(at::tensor(drawn.rgb, at::kByte), at::tensor(preview.image.rgb, at::kByte)) > 60);
 }
 
 void TestTrainer::onlyTheRecipeDecidesTheBytes() {
@@ -120,8 +120,8 @@ void TestTrainer::savesOnEachTrigger() {
 
 void TestTrainer::learnsNewKanji() {
     const Scratch data;
-    for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(examplePictures()), {}))
-        if (std::distance(fs::directory_iterator(data.path()), {}) < 4) // Two pictures and their captions.
+    for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(exampleImages()), {}))
+        if (std::distance(fs::directory_iterator(data.path()), {}) < 4) // Two images and their captions.
             data.copy(path, path.filename());
     TinyRun run({"steps=150", "batch_size=2", "resolution=64", "preview.steps=10"});
     run.request.draft.addData({data.path()});
@@ -129,8 +129,8 @@ void TestTrainer::learnsNewKanji() {
 
     for (const size_t slot : {0, 1}) {
         const auto likeness = [&](int64_t step) {
-            return psnr(at::tensor(readPicture(run.folder.sample(step, slot)).picture.rgb, at::kByte),
-                        at::tensor(readPicture(run.folder.target(slot)).picture.rgb, at::kByte));
+            return psnr(at::tensor(readImage(run.folder.sample(step, slot)).image.rgb, at::kByte),
+                        at::tensor(readImage(run.folder.target(slot)).image.rgb, at::kByte));
         };
         qInfo("%.1f dB before, %.1f dB after", likeness(0), likeness(150));
         QVERIFY(likeness(150) > likeness(0) + 6);
@@ -190,13 +190,13 @@ void TestTrainer::refusalLeavesTheFolderAsItWas() {
     QCOMPARE(std::distance(fs::directory_iterator(occupied.folder.root), {}), 1);
 
     TinyRun second;
-    const HeldRun first(second.folder.root, HeldRun::Kind::New);
+    const LockedRun first(second.folder.root, LockedRun::Kind::New);
     VERIFY_CONTAINS(second.train(), "Another Burnish is training");
 }
 
 void TestTrainer::aTriggerIsCaptionEnough() {
     const Scratch data;
-    data.copy(*std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin(), "bare.png");
+    data.copy(*std::set<fs::path>(fs::directory_iterator(exampleImages()), {}).begin(), "bare.png");
     TinyRun run({"steps=1", concat("data=[{path: ", data.path(), ", trigger: zxy}]")});
     QCOMPARE(run.train(), "");
     QVERIFY2(!toQString(run.notices()).contains("no caption"), qPrintable(toQString(run.notices())));
@@ -204,17 +204,17 @@ void TestTrainer::aTriggerIsCaptionEnough() {
 
 void TestTrainer::warnsOfWhatTheScanFinds() {
     const Scratch data;
-    const fs::path picture = *std::set<fs::path>(fs::directory_iterator(examplePictures()), {}).begin();
-    data.copy(picture, "bare.png");
+    const fs::path image = *std::set<fs::path>(fs::directory_iterator(exampleImages()), {}).begin();
+    data.copy(image, "bare.png");
     data.write("empty.png", "");
     data.write("orphan.txt", "a cat");
     TinyRun run({"steps=1", "resolution=72"});
     run.request.draft.addData({data.path()});
     QCOMPARE(run.train(), "");
-    VERIFY_CONTAINS(run.notices(), "1 picture will be trained with no caption");
-    VERIFY_CONTAINS(run.notices(), "1 picture will be enlarged");
+    VERIFY_CONTAINS(run.notices(), "1 image will be trained with no caption");
+    VERIFY_CONTAINS(run.notices(), "1 image will be enlarged");
     VERIFY_CONTAINS(run.notices(), concat(data / "empty.png", " is empty"));
-    VERIFY_CONTAINS(run.notices(), "Caption files that go with no picture");
+    VERIFY_CONTAINS(run.notices(), "Caption files that go with no image");
 }
 
 void TestTrainer::damagedCheckpointIsPassedOver() {
@@ -261,7 +261,7 @@ void TestTrainer::samplesTheAverageOnlyWhenAsked() {
         sampleToFile(
             {.checkpoint = run.folder.root, .out = run.scratch / "a.png", .precision = precision, .averaged = ema},
             [](const Event&) {});
-        return at::tensor(readPicture(run.scratch / "a.png").picture.rgb, at::kByte);
+        return at::tensor(readImage(run.scratch / "a.png").image.rgb, at::kByte);
     };
     const at::Tensor live = draw(plain, false);
     QVERIFY(draw(averaged, false).equal(live));

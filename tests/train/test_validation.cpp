@@ -1,5 +1,5 @@
 #include "core/hash.h"
-#include "core/seeds.h"
+#include "core/rng_key.h"
 #include "data/hold_out.h"
 #include "runs/catalogue.h"
 #include "session/review.h"
@@ -17,11 +17,11 @@ private Q_SLOTS:
     void isMeasuredFromStepZeroToTheLast();
     void dependsOnTheWeightsAlone();
     void disturbsNeitherTrainingNorResuming();
-    void heldOutPicturesAreNeverTrainedOn();
-    void heldOutPicturesKeepTheirSide();
+    void heldOutImagesAreNeverTrainedOn();
+    void heldOutImagesKeepTheirSide();
     void bestIsChosenAmongLikeMeasurements();
     void evenedLossShowsProgressThroughTheTimesteps();
-    void hardestPictureIsFound();
+    void hardestImageIsFound();
     void noiseRaisesNoAlarm();
     void randomWeightsAreABaseLikeAnyOther();
 };
@@ -34,25 +34,25 @@ double firstValLossOf(const TinyRun& run) {
 
 std::set<std::string> heldOutOf(const Dataset& dataset) {
     std::set<std::string> hashes;
-    for (const DatasetPicture& picture : dataset.pictures)
-        if (picture.heldOut)
-            hashes.insert(picture.facts.hash);
+    for (const DatasetImage& image : dataset.images)
+        if (image.heldOut)
+            hashes.insert(image.facts.hash);
     return hashes;
 }
 
-// A run of one picture a step, whose error varies fiftyfold with the timestep, as Stable Diffusion's does. It falls by
-// a tenth in 1,000 steps, and picture 7 is half as hard again as the rest.
+// A run of one image a step, whose error varies fiftyfold with the timestep, as Stable Diffusion's does. It falls by
+// a tenth in 1,000 steps, and image 7 is half as hard again as the rest.
 StepMetrics imaginedStep(int64_t step) {
-    const Draw draw{.step = step};
+    const RngKey draw{.step = step};
     const double timestep = timestepSpan * draw.uniform(Purpose::Time);
-    const auto picture = static_cast<uint32_t>(draw.bits(Purpose::Order) % 20);
+    const auto image = static_cast<uint32_t>(draw.bits(Purpose::Order) % 20);
     const double level = 1 - static_cast<double>(step) / 10'000;
     const double error =
-        level * std::exp(-timestep / 250) * (picture == 7 ? 0.9 : 0.6) * (0.9 + 0.2 * draw.uniform(Purpose::Noise));
+        level * std::exp(-timestep / 250) * (image == 7 ? 0.9 : 0.6) * (0.9 + 0.2 * draw.uniform(Purpose::Noise));
     StepMetrics metrics{.step = step,
                         .loss = error,
                         .learningRate = 1e-4,
-                        .examples = {{picture, static_cast<float>(timestep), static_cast<float>(error)}}};
+                        .examples = {{image, static_cast<float>(timestep), static_cast<float>(error)}}};
     if (step % 100 == 0)
         metrics.validation = {0.15 * level * (step % 200 == 0 ? 1.01 : 0.99)};
     return metrics;
@@ -100,23 +100,23 @@ void TestValidation::disturbsNeitherTrainingNorResuming() {
     QVERIFY(firstValLossOf(resumed) == firstValLossOf(straight) && std::isnan(firstValLossOf(without)));
 }
 
-void TestValidation::heldOutPicturesAreNeverTrainedOn() {
+void TestValidation::heldOutImagesAreNeverTrainedOn() {
     TinyRun run({loraGroups, "epochs=2", "validate.hold_out=0.25", "preview.pictures=16"});
     QCOMPARE(run.train(), "");
     const std::vector<StepMetrics> steps = readMetrics(run.folder.metrics());
-    QCOMPARE(steps.size(), 4); // Twelve pictures make an epoch.
+    QCOMPARE(steps.size(), 4); // Twelve images make an epoch.
     std::set<uint32_t> trained;
     for (const StepMetrics& metrics : steps)
         for (const ExampleMetrics& example : metrics.examples)
-            trained.insert(example.picture);
+            trained.insert(example.image);
     QCOMPARE(trained.size(), 12);
     QCOMPARE(run.all<RunStarted>().front().previews.size(), 12);
 
     std::vector<fs::path> heldOut;
-    for (const DatasetPicture& picture : run.folder.readData().pictures) {
-        QCOMPARE(picture.heldOut, !trained.contains(picture.id()));
-        if (picture.heldOut)
-            heldOut.emplace_back(picture.file.path);
+    for (const DatasetImage& image : run.folder.readData().images) {
+        QCOMPARE(image.heldOut, !trained.contains(image.id()));
+        if (image.heldOut)
+            heldOut.emplace_back(image.file.path);
     }
     TinyRun onThoseAlone({loraGroups, "steps=1"});
     onThoseAlone.request.draft.addData(heldOut);
@@ -124,12 +124,11 @@ void TestValidation::heldOutPicturesAreNeverTrainedOn() {
     QVERIFY(firstValLossOf(onThoseAlone) == firstValLossOf(run));
 }
 
-void TestValidation::heldOutPicturesKeepTheirSide() {
+void TestValidation::heldOutImagesKeepTheirSide() {
     const auto datasetOf = [](std::string_view hashes) {
         Dataset dataset;
         for (const char hash : hashes)
-            dataset.pictures.push_back(
-                {.facts = {.hash = std::string(1, hash), .look = {hash64(std::string(1, hash))}}});
+            dataset.images.push_back({.facts = {.hash = std::string(1, hash), .look = {hash64(std::string(1, hash))}}});
         return dataset;
     };
     Dataset known = datasetOf("dbcb");
@@ -142,7 +141,7 @@ void TestValidation::heldOutPicturesKeepTheirSide() {
     QCOMPARE(holdOut(grown, 0.5, known), 0);
     QCOMPARE(heldOutOf(grown), (std::set<std::string>{"a", "b", "e"}));
     Dataset single = datasetOf("aa");
-    VERIFY_CONTAINS(complaintOf([&] { holdOut(single, 0.5); }), "no picture to train on");
+    VERIFY_CONTAINS(complaintOf([&] { holdOut(single, 0.5); }), "no image to train on");
 }
 
 void TestValidation::bestIsChosenAmongLikeMeasurements() {
@@ -178,12 +177,12 @@ void TestValidation::evenedLossShowsProgressThroughTheTimesteps() {
         QVERIFY(std::abs(point.recentError / (0.82 * 0.615 * std::exp(-point.timestep / 250)) - 1) < 0.15);
 }
 
-void TestValidation::hardestPictureIsFound() {
+void TestValidation::hardestImageIsFound() {
     LossProfile profile;
     for (int64_t step = 1; step <= 300; ++step)
         profile.add(imaginedStep(step));
     const std::vector<LossProfile::Hardness> hardest = profile.hardest(2);
-    QCOMPARE(hardest[0].picture, 7);
+    QCOMPARE(hardest[0].image, 7);
     QVERIFY(hardest[0].ratio > 1.3 && hardest[1].ratio < 1.1);
 }
 
@@ -194,13 +193,13 @@ void TestValidation::noiseRaisesNoAlarm() {
             review.add(imaginedStep(step));
             QCOMPARE(review.verdict().advice, "");
         }
-        QCOMPARE(review.verdict().course, Course::Learning);
+        QCOMPARE(review.verdict().course, RunHealth::Learning);
 
-        StepMetrics onOtherPictures = imaginedStep(3001);
-        onOtherPictures.validation = {.loss = 0.9};
-        onOtherPictures.newData = true;
-        review.add(onOtherPictures);
-        QCOMPARE(review.verdict().course, Course::Unknown);
+        StepMetrics onOtherImages = imaginedStep(3001);
+        onOtherImages.validation = {.loss = 0.9};
+        onOtherImages.newData = true;
+        review.add(onOtherImages);
+        QCOMPARE(review.verdict().course, RunHealth::Unknown);
     }
 }
 

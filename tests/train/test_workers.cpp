@@ -1,5 +1,5 @@
-#include "compute/worker_secret.h"
 #include "core/socket.h"
+#include "distributed/worker_secret.h"
 #include "formats/safetensors.h"
 #include "support/datasets.h"
 #include "support/program.h"
@@ -177,7 +177,7 @@ void TestWorkers::compareWithOneDevice(const RunFolder& run) const {
         QCOMPARE(steps[index].examples.size(), expected[index].examples.size());
         for (size_t place = 0; place < steps[index].examples.size(); ++place) {
             const ExampleMetrics& example = steps[index].examples[place];
-            QCOMPARE(example.picture, expected[index].examples[place].picture);
+            QCOMPARE(example.image, expected[index].examples[place].image);
             QCOMPARE_LT(std::abs(example.error / expected[index].examples[place].error - 1), 2e-3); // Of four digits.
         }
     }
@@ -226,7 +226,7 @@ void TestWorkers::everyMethodFollowsOneDeviceAndResumesExactly() {
                                      "steps=3",
                                      "preview.every_steps=0",
                                      concat("data=[{path: ", scratch.path(), ", trigger: zxy, masks: files}, {path: ",
-                                            examplePictures(), ", prior: true}]")};
+                                            exampleImages(), ", prior: true}]")};
     TinyRun alone(settings);
     TinyRun unbroken(settings);
     TinyRun broken(settings);
@@ -321,7 +321,7 @@ void TestWorkers::sharesTheCaching() {
     std::map<QString, std::map<fs::path, std::string>> entries;
     Burnish burnish;
     burnish.scratch.write("frozen.yaml",
-                          "{data: pictures, steps: 1, batch_size: 16, resolution: 32, captions: {dropout: 0},"
+                          "{data: images, steps: 1, batch_size: 16, resolution: 32, captions: {dropout: 0},"
                           " preview: {every_steps: 0}, groups: [{name: a, match: '*.to_q'}]}");
     for (const QString devices : {"cpu", "cpu,cpu,cpu"}) {
         const OwnCache cache;

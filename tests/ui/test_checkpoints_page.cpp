@@ -231,7 +231,7 @@ void TestCheckpointsPage::failedSavePausesAndOffersWaysOn() {
 void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
     Burnish burnish;
     burnish.limitFilesToOneMegabyte();
-    burnish.start("train --data pictures --out runs/run --set steps=1 --set preview.every_steps=0");
+    burnish.start("train --data images --out runs/run --set steps=1 --set preview.every_steps=0");
     QTRY_VERIFY_WITH_TIMEOUT(holderOf({burnish.scratch / "runs/run"}).value_or(Holder()).failedSaves >= 3, patience);
     Studio studio(burnish.scratch / "runs");
     QVERIFY(studio.press("watch"));
@@ -250,13 +250,13 @@ void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
 
 void TestCheckpointsPage::staysIfTheRunCannotGoOnWithoutIt() {
     Studio studio;
-    const fs::path pictures = studio.scratch.copy(examplePictures(), "pictures");
-    studio.drop(studio.scratch.write("recipe.yaml", "{data: pictures, preview: {every_steps: 0}}"));
+    const fs::path images = studio.scratch.copy(exampleImages(), "pictures");
+    studio.drop(studio.scratch.write("recipe.yaml", "{data: images, preview: {every_steps: 0}}"));
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
-    fs::remove_all(pictures);
+    fs::remove_all(images);
     QVERIFY(!studio.window.close() && studio.press("keepTraining"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("The pictures are not at"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("The images are not at"), patience);
     QVERIFY(studio.window.isVisible());
 }
 
@@ -264,7 +264,7 @@ void TestCheckpointsPage::recoversFromACrashAndTrainsOnWithoutTheWindow() {
     Burnish burnish;
     const RunFolder run{burnish.scratch / "runs/run"};
     burnish.start(
-        "train --data pictures --out runs/run --set steps=3000 --set save.every_steps=2 --set preview.every_steps=0");
+        "train --data images --out runs/run --set steps=3000 --set save.every_steps=2 --set preview.every_steps=0");
     QTRY_VERIFY_WITH_TIMEOUT(!run.checkpoints().empty(), patience);
     burnish.process.kill();
     burnish.finish();

@@ -28,7 +28,7 @@ const Recipe& chosenIn(Studio& studio) {
 
 bool awaitImages(Studio& studio, size_t count) {
     RunSetup& setup = studio.workspace().setup;
-    return QTest::qWaitFor([&] { return setup.isReady() && setup.data().pictures().size() == count; }, patience);
+    return QTest::qWaitFor([&] { return setup.isReady() && setup.data().images().size() == count; }, patience);
 }
 
 fs::path oneImage(const Scratch& scratch, const fs::path& name) {
@@ -40,7 +40,7 @@ fs::path oneImage(const Scratch& scratch, const fs::path& name) {
 void TestComingBack::aSecondFolderIsAdded() {
     Studio studio;
     RunSetup& setup = studio.workspace().setup;
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QVERIFY(awaitImages(studio, 16));
     setup.editor().setLeftOut({3}, true);
     setup.set("data.0.trigger", "zxy");
@@ -67,7 +67,7 @@ void TestComingBack::aSecondFolderIsAdded() {
 
 void TestComingBack::undoOutlivesATrigger() {
     Studio studio;
-    const fs::path folder = studio.scratch.copy(examplePictures(), "images");
+    const fs::path folder = studio.scratch.copy(exampleImages(), "images");
     const auto before = snapshotOf(folder);
     studio.drop(folder);
     QVERIFY(studio.awaitReady() && studio.press("replace") && studio.type("find", "capital") &&
@@ -76,12 +76,12 @@ void TestComingBack::undoOutlivesATrigger() {
     studio.workspace().setup.set("data.0.trigger", "zxy");
     QVERIFY(studio.awaitReady() && studio.press("undo") && studio.awaitReady());
     QVERIFY(snapshotOf(folder) == before);
-    QCOMPARE(studio.workspace().setup.data().pictures().front().caption(), "zxy, capital");
+    QCOMPARE(studio.workspace().setup.data().images().front().caption(), "zxy, capital");
 }
 
 void TestComingBack::undoOutlivesTheWindow() {
     const Scratch home;
-    const fs::path folder = home.copy(examplePictures(), "images");
+    const fs::path folder = home.copy(exampleImages(), "images");
     const auto before = snapshotOf(folder);
     {
         Studio studio(home / "runs", home.path());
@@ -104,7 +104,7 @@ void TestComingBack::theSetupIsThereAtTheNextLaunch() {
     std::string left;
     {
         Studio studio(home / "runs", home.path());
-        studio.drop(home.write("mine.yaml", concat("# Second try\ndata: ", examplePictures(), "\nseed: 5 # lucky\n")));
+        studio.drop(home.write("mine.yaml", concat("# Second try\ndata: ", exampleImages(), "\nseed: 5 # lucky\n")));
         QVERIFY(studio.awaitReady() && studio.type("batch_size field", "3") && studio.awaitReady());
         left = studio.workspace().setup.choices().yaml();
         VERIFY_CONTAINS(left, "seed: 5  # lucky");
@@ -139,7 +139,7 @@ void TestComingBack::aDatasetThatIsUnpluggedStaysChosen() {
     {
         Studio studio(home / "runs", home.path());
         QVERIFY(awaitImages(studio, 1));
-        studio.workspace().openAtLaunch({examplePictures()});
+        studio.workspace().openAtLaunch({exampleImages()});
         QVERIFY(awaitImages(studio, 16));
     }
     Studio studio(home / "runs", home.path());
@@ -151,7 +151,7 @@ void TestComingBack::aDatasetThatIsUnpluggedStaysChosen() {
 
 void TestComingBack::reuseTakesOnlyWhatWasChosen() {
     Studio studio;
-    studio.drop(studio.scratch.write("a.yaml", concat("data: ", examplePictures(),
+    studio.drop(studio.scratch.write("a.yaml", concat("data: ", exampleImages(),
                                                       "\nsteps: 2\nbatch_size: 1\npreview.every_steps: 0\n"
                                                       "validate.draws: 1\n")));
     QVERIFY(studio.press("start") && studio.awaitStatus("Finished"));
@@ -207,7 +207,7 @@ void TestComingBack::trainingMoreOffersToHoldTheRate() {
 
 void TestComingBack::startWaitsForARunThatFits() {
     Studio studio;
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QVERIFY(studio.awaitReady());
     studio.workspace().setup.set("memory.budget", "1MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().setup.refusal(), patience);

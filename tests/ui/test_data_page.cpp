@@ -1,7 +1,7 @@
 #include "runs/run_folder.h"
 #include "support/datasets.h"
 #include "support/studio.h"
-#include "ui/data/picture_model.h"
+#include "ui/data/image_model.h"
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
@@ -17,7 +17,7 @@ private Q_SLOTS:
     void opensADroppedFolder();
     void trainsOnADroppedZip();
     void trainsOnLooseFilesLessThoseLeftOut();
-    void countsPicturesThatHaveOnlyTheTrigger();
+    void countsImagesThatHaveOnlyTheTrigger();
     void editsACaptionAndUndoesToTheByte();
     void neverOverwritesAnEditMadeElsewhere();
     void replacesInWhatIsShown();
@@ -31,9 +31,9 @@ namespace {
 
 class DataStudio : public Studio {
 public:
-    bool open(const std::vector<fs::path>& paths, int pictures) {
+    bool open(const std::vector<fs::path>& paths, int images) {
         dropAll(paths);
-        return QTest::qWaitFor([&] { return isReady() && model().rowCount() == pictures; }, patience);
+        return QTest::qWaitFor([&] { return isReady() && model().rowCount() == images; }, patience);
     }
 
     bool isReady() { return shown<QPushButton>("start") != nullptr; }
@@ -73,13 +73,13 @@ void TestDataPage::opensADroppedFolder() {
     DataStudio studio;
     const QAbstractItemModelTester tester(&studio.model());
     QVERIFY(studio.open({messy() / "loose"}, 22));
-    QCOMPARE(studio.text("dataSummary"), "22 pictures, all with captions, 5 problems");
+    QCOMPARE(studio.text("dataSummary"), "22 images, all with captions, 5 problems");
     VERIFY_CONTAINS(studio.text("plan"), "in 2 steps of up to 16. The run takes 600 steps");
     QTRY_COMPARE_WITH_TIMEOUT(studio.tile("pictures", Qt::DecorationRole).size(), QSize(80, 48), patience);
-    QCOMPARE(studio.model().index(0, 0).data(PictureModel::factsRole).toString(), "3 tokens · 80×48");
+    QCOMPARE(studio.model().index(0, 0).data(ImageModel::factsRole).toString(), "3 tokens · 80×48");
     QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 22.0);
     studio.click(0);
-    VERIFY_CONTAINS(studio.text("pictureFacts"), "96×64 → 80×48, 9 % cut");
+    VERIFY_CONTAINS(studio.text("imageFacts"), "96×64 → 80×48, 9 % cut");
 
     QVERIFY(studio.press("problemsFilter"));
     VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("problems")->toPlainText(), "cut-short.jpg is cut short");
@@ -111,7 +111,7 @@ void TestDataPage::trainsOnLooseFilesLessThoseLeftOut() {
     QVERIFY(studio.press("leaveOut"));
     studio.click(2);
     QTest::keyClick(&studio.grid(), Qt::Key_Delete);
-    VERIFY_CONTAINS(studio.text("dataSummary"), "1 picture,");
+    VERIFY_CONTAINS(studio.text("dataSummary"), "1 image,");
     QVERIFY(studio.press("undo"));
     QVERIFY(studio.press("reload"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
@@ -121,17 +121,17 @@ void TestDataPage::trainsOnLooseFilesLessThoseLeftOut() {
     studio.find<QSpinBox>("steps").setValue(1);
     QVERIFY(studio.press("start"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("status"), "Finished 1 step", patience);
-    QCOMPARE(studio.onlyRun().readData().pictures.size(), 2);
+    QCOMPARE(studio.onlyRun().readData().images.size(), 2);
     VERIFY_CONTAINS(contentOf(studio.onlyRun().recipe()), "leave_out: [\"shot.v2.png\"]");
 }
 
-void TestDataPage::countsPicturesThatHaveOnlyTheTrigger() {
+void TestDataPage::countsImagesThatHaveOnlyTheTrigger() {
     DataStudio studio;
     fs::copy_file(messy() / "loose/shot.v1.png", studio.scratch / "photo.png");
     QVERIFY(studio.open({studio.scratch / "photo.png"}, 1));
-    QCOMPARE(studio.text("dataSummary"), "1 picture, 1 with no caption");
+    QCOMPARE(studio.text("dataSummary"), "1 image, 1 with no caption");
     studio.workspace().setup.set("data.0.trigger", "zxy dog");
-    QTRY_COMPARE_WITH_TIMEOUT(studio.text("dataSummary"), "1 picture, 1 with trigger words alone", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("dataSummary"), "1 image, 1 with trigger words alone", patience);
 }
 
 void TestDataPage::editsACaptionAndUndoesToTheByte() {
@@ -271,7 +271,7 @@ void TestDataPage::filtersAndCountsTags() {
 
 void TestDataPage::fillsAsItScansAndCanBeCancelled() {
     DataStudio studio;
-    QVERIFY(studio.open({examplePictures()}, 16));
+    QVERIFY(studio.open({exampleImages()}, 16));
     const Scratch data;
     const fs::path slow = data.write("0.png", png(1, {1500, 1500}));
     for (int index = 1; index < 3000; ++index)

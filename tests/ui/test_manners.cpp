@@ -191,12 +191,12 @@ void TestManners::wordsOfTheUserAreNeverMarkup() {
     studio.drop(studio.tinyRecipe("steps: 2\npreview.prompts: '" + markup + "'\ngroups: {name: '" + markup +
                                   "', match: unet.conv_in}"));
     QVERIFY(studio.awaitReady());
-    const fs::path pictures = studio.scratch.copy(examplePictures(), markup);
-    for (const fs::path& file : entriesOf(pictures))
+    const fs::path images = studio.scratch.copy(exampleImages(), markup);
+    for (const fs::path& file : entriesOf(images))
         if (file.extension() == ".txt")
             writeDurably(file, markup + contentOf(file));
     studio.workspace().setup.removeDatasets(0, 1);
-    studio.drop(pictures);
+    studio.drop(images);
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.dataName(), toQString(markup), patience);
     QVERIFY(studio.press("data") && studio.awaitReady());
     studio.click("pictures", studio.find<TileView>("pictures").model()->index(0, 0));
@@ -262,7 +262,7 @@ void TestManners::remembersItsThemeLayoutAndRecentItems() {
     QList<int> sizes;
     {
         Studio studio({}, home.path());
-        studio.drop(home.copy(examplePictures(), "cats & dogs"));
+        studio.drop(home.copy(exampleImages(), "cats & dogs"));
         QVERIFY(studio.awaitReady() && studio.press("setup"));
         QTRY_VERIFY_WITH_TIMEOUT(studio.window.updatesEnabled(), patience);
         QVERIFY(darkShare(studio) < 0.02);

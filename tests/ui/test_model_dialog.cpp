@@ -1,9 +1,9 @@
 #include "core/hub_cache.h"
 #include "hub/fetch.h"
-#include "runs/export.h"
+#include "interop/export.h"
 #include "support/local_hub.h"
 #include "support/studio.h"
-#include "ui/data/picture_model.h"
+#include "ui/data/image_model.h"
 #include "ui/dialogs/model_dialog.h"
 #include "ui/dialogs/model_list.h"
 #include "ui/theme.h"
@@ -75,7 +75,7 @@ private Q_SLOTS:
     void explainsWhatCannotBeHad();
     void takesAFolderOrAFile();
     void missingPartsAreChosenOrDownloaded();
-    void picturesShowWhileTheModelLacksAPart();
+    void imagesShowWhileTheModelLacksAPart();
     void modelStaysWhenASettingIsInItsWay_data();
     void modelStaysWhenASettingIsInItsWay();
     void pagesFollowWhatTheModelReads();
@@ -171,7 +171,7 @@ void TestModelDialog::trainsAModelGivenByItsIdOnADroppedFolder() {
     QVERIFY(chooser.open() && studio.type("hubId", "org/ddpm\n") && chooser.awaitDetails("Licence"));
     QVERIFY(studio.press("proceed"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.model(), "org/ddpm", patience);
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QVERIFY(studio.awaitReady());
     studio.find<QSpinBox>("steps").setValue(3);
     QVERIFY(studio.awaitReady() && studio.press("start"));
@@ -230,7 +230,7 @@ void TestModelDialog::missingPartsAreChosenOrDownloaded() {
     chooser.hub.publish("Comfy-Org/flux2-dev", {{"split_files/vae/flux2-vae.safetensors", contentOf(checkpoint)}});
     chooser.hub.publish("Qwen/Qwen3-4B", filesIn(tinyModel("tiny-klein") / "tokenizer"));
     RunSetup& setup = studio.workspace().setup;
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QVERIFY(studio.awaitReady());
     setup.setModel(alone);
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae and no text_encoder"), patience);
@@ -266,7 +266,7 @@ void TestModelDialog::missingPartsAreChosenOrDownloaded() {
     }
 }
 
-void TestModelDialog::picturesShowWhileTheModelLacksAPart() {
+void TestModelDialog::imagesShowWhileTheModelLacksAPart() {
     const LocalHub emptyCache;
     Studio studio;
     RunSetup& setup = studio.workspace().setup;
@@ -276,8 +276,8 @@ void TestModelDialog::picturesShowWhileTheModelLacksAPart() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae"), patience);
 
     QVERIFY(studio.press("data"));
-    studio.drop(examplePictures());
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("dataSummary").startsWith("16 pictures"), patience);
+    studio.drop(exampleImages());
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("dataSummary").startsWith("16 images"), patience);
     VERIFY_CONTAINS(studio.text("plan"), "Start is waiting for a change on the Set up page.");
     QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
     QVERIFY(!setup.isReady());
@@ -296,7 +296,7 @@ void TestModelDialog::modelStaysWhenASettingIsInItsWay() {
     QFETCH(const std::string, value);
     Studio studio;
     RunSetup& setup = studio.workspace().setup;
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     setup.set(key, value);
     QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking() && !setup.choices().recipe().data.empty(), patience);
     setup.setModel(tinyModel("tiny-klein"));
@@ -309,7 +309,7 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     Studio studio;
     RunSetup& setup = studio.workspace().setup;
     const auto offers = [&](const char* field) { return studio.shown<QWidget>(field) != nullptr; };
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QVERIFY(studio.awaitReady() && studio.press("setup") && studio.press("allSettings"));
     QTRY_VERIFY(offers("model.clip_skip field") && offers("model.unet field"));
     QVERIFY(!offers("model.text_tokens field") && !offers("model.transformer field"));
@@ -318,7 +318,7 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     QVERIFY(!offers("model.clip_skip field") && !offers("model.unet field"));
 
     const auto facts = [&] {
-        return studio.find<TileView>("pictures").model()->index(0, 0).data(PictureModel::factsRole).toString();
+        return studio.find<TileView>("pictures").model()->index(0, 0).data(ImageModel::factsRole).toString();
     };
     QVERIFY(!facts().contains("too long"));
     setup.set("model.text_tokens", "16");

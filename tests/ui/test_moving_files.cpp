@@ -67,7 +67,7 @@ void TestMovingFiles::importsADroppedLoraAndExportsIt() {
     QVERIFY(studio.press("cancel"));
 
     QVERIFY(studio.press("change"));
-    QVERIFY(studio.type("data.0.path", toQString(examplePictures())));
+    QVERIFY(studio.type("data.0.path", toQString(exampleImages())));
     QVERIFY(studio.type("more", "steps=2\npreview.every_steps=0"));
     QVERIFY(studio.press("continue"));
     QVERIFY(studio.press("confirm"));
@@ -97,7 +97,7 @@ void TestMovingFiles::takesADroppedConfigAsTheRecipe() {
     const fs::path config = studio.scratch.write("kohya.json", R"({"LoRA_type": "Standard", "network_dim": 2,
         "max_resolution": "32,32", "epoch": 5, "train_batch_size": 4, "lr_scheduler": "cosine", "lr_warmup": 10,
         "flip_aug": true, "color_aug": true})");
-    studio.dropAll({config, miniSd(), examplePictures()});
+    studio.dropAll({config, miniSd(), exampleImages()});
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("configReport") != nullptr, patience);
     VERIFY_CONTAINS(studio.shown<QPlainTextEdit>("configReport")->toPlainText(), "- color_aug = true");
     QVERIFY(studio.press("close") && studio.awaitReady());
@@ -106,7 +106,7 @@ void TestMovingFiles::takesADroppedConfigAsTheRecipe() {
     const Recipe& recipe = setup.choices().recipe();
     QCOMPARE(recipe.groups.front().rank, 2);
     QVERIFY(recipe.data.at(0).flip);
-    QVERIFY(recipe.schedule.warmup == 2); // 16 pictures take four steps.
+    QVERIFY(recipe.schedule.warmup == 2); // 16 images take four steps.
     QVERIFY(setup.recipeFile().empty() && setup.hasEdits());
 
     studio.drop(studio.scratch.write("flux.toml", "network_module = 'networks.lora_flux'"));

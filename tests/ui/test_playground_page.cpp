@@ -33,7 +33,7 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QTRY_VERIFY_WITH_TIMEOUT(!studio.find<QLineEdit>("playPrompt").text().isEmpty(), patience);
     QVERIFY(studio.press("draw"));
     QTRY_COMPARE_WITH_TIMEOUT(sheet.drawnCount(), 1, patience);
-    QCOMPARE(sheet.pictureAt(sheet.index(0, 0)).text("prompt"), ""); // It is a caption of the dataset.
+    QCOMPARE(sheet.imageAt(sheet.index(0, 0)).text("prompt"), ""); // It is a caption of the dataset.
     QVERIFY(studio.type("strengths", "0,5"));
     VERIFY_CONTAINS(studio.text("strengthHelp"), "a point for decimals");
     QVERIFY(studio.shown<QPushButton>("draw") == nullptr);
@@ -41,7 +41,7 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QVERIFY(studio.type("playPrompt", "rain") && studio.type("playSeed", "7") && studio.type("strengths", "1, 0.5, 0"));
     QVERIFY(studio.press("contactSheet"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("sheetStatus"), "Drew 6 of 6.", patience);
-    const auto drawn = [&](int row, int column) { return sheet.pictureAt(sheet.index(row, column)); };
+    const auto drawn = [&](int row, int column) { return sheet.imageAt(sheet.index(row, column)); };
     QCOMPARE(drawn(0, 0).text("prompt"), "rain");
     QCOMPARE(drawn(0, 2), drawn(1, 2)); // Both are the base model.
     QVERIFY(drawn(1, 0) != drawn(1, 1) && drawn(1, 1) != drawn(1, 2));
@@ -54,7 +54,7 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QVERIFY(studio.press("pinWinner"));
     QTRY_VERIFY_WITH_TIMEOUT(readNotes(run.folder.checkpoint(2)).pinned, patience);
     QCOMPARE(readNotes(run.folder.checkpoint(2)).text, "Winner: Step 2 at strength 0.5");
-    QVERIFY(studio.press("savePicture") && studio.chooseFile(studio.scratch / "one.png"));
+    QVERIFY(studio.press("saveImage") && studio.chooseFile(studio.scratch / "one.png"));
     QTRY_COMPARE_WITH_TIMEOUT(QImage(toQString(studio.scratch / "one.png")).text("strength"), "0.5", patience);
     QVERIFY(studio.press("saveSheet") && studio.chooseFile(studio.scratch / "all.png"));
     QTRY_VERIFY_WITH_TIMEOUT(QImage(toQString(studio.scratch / "all.png")).width() > 3 * 32, patience);

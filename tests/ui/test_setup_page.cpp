@@ -31,7 +31,7 @@ namespace {
 class SetupStudio : public Studio {
 public:
     bool open() {
-        drop(examplePictures());
+        drop(exampleImages());
         return QTest::qWaitFor([&] { return shown<QPushButton>("start") != nullptr; }, patience) && press("setup");
     }
 
@@ -62,7 +62,7 @@ void TestSetupPage::aGoalFillsInWhatIsNotChosen() {
     QCOMPARE(studio.recipe().groups.front().name, "attention");
     QCOMPARE(studio.field("groups.0.rank field"), "16");
     QCOMPARE(studio.field("batch_size field"), "5");
-    QCOMPARE(studio.text("plannedEpochs"), "150"); // 16 pictures take four steps.
+    QCOMPARE(studio.text("plannedEpochs"), "150"); // 16 images take four steps.
 
     QVERIFY(studio.type("groups.1.lr field", "")); // The next goal has no such group.
     for (const char* goal : {"goal style", "goal full", "goal auto"})
@@ -108,12 +108,12 @@ void TestSetupPage::theYamlKeepsInStep() {
     SetupStudio studio;
     QVERIFY(studio.open());
     QVERIFY(studio.type("data.0.trigger field", "007: x") && studio.awaitReady());
-    QCOMPARE(studio.workspace().setup.data().pictures().front().caption().substr(0, 7), "007: x,");
+    QCOMPARE(studio.workspace().setup.data().images().front().caption().substr(0, 7), "007: x,");
     studio.turnTo("setupViews", 1);
     const auto& yaml = studio.find<QPlainTextEdit>("yaml");
     VERIFY_CONTAINS(yaml.toPlainText(), "trigger: \"007: x\"");
 
-    const QString data = toQString(concat("data: ", examplePictures(), " # mine\n"));
+    const QString data = toQString(concat("data: ", exampleImages(), " # mine\n"));
     QVERIFY(studio.type("yaml", data + "stpes: 7"));
     QVERIFY(studio.shown<QPushButton>("start") == nullptr);
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("line 2: there is no key “stpes”"), patience);

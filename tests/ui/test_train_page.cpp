@@ -5,7 +5,7 @@
 #include "ui/checkpoints/run_tree.h"
 #include "ui/dialogs/doctor_dialog.h"
 #include "ui/theme.h"
-#include "ui/widgets/picture_viewer.h"
+#include "ui/widgets/image_viewer.h"
 
 #include <QAbstractItemModelTester>
 #include <QSignalSpy>
@@ -120,10 +120,10 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QCOMPARE(QImage(toQString(home / "rates.png")).width(),
                  2 * studio.find<StepChart>("rateChart").parentWidget()->width());
         std::map<QRgb, int> pixels;
-        const QImage picture(toQString(home / "rates.png"));
-        for (int place = 0; place < picture.width() * picture.height(); ++place)
-            ++pixels[picture.pixel(place % picture.width(), place / picture.width())];
-        QVERIFY(pixels[colour::surface.rgb()] > 0.85 * picture.width() * picture.height());
+        const QImage image(toQString(home / "rates.png"));
+        for (int place = 0; place < image.width() * image.height(); ++place)
+            ++pixels[image.pixel(place % image.width(), place / image.width())];
+        QVERIFY(pixels[colour::surface.rgb()] > 0.85 * image.width() * image.height());
         QVERIFY(pixels[colour::ofSeries(0).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
 
         QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
@@ -151,18 +151,18 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     QVERIFY(view(studio, run.folder));
     studio.turnTo("runViews", 2);
     auto& grid = studio.find<QTableView>("sampleGrid");
-    auto& viewer = studio.find<PictureViewer>("viewer");
+    auto& viewer = studio.find<ImageViewer>("viewer");
     const auto read = [](const fs::path& file) {
         return QImage(toQString(file)).convertToFormat(QImage::Format_RGB32);
     };
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(4, 0)), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(4, 0)), patience);
 
     QTest::keyClick(&grid, Qt::Key_Down);
     QTest::keyClick(&grid, Qt::Key_Left);
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(3, 1)), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(3, 1)), patience);
     QCOMPARE(viewer.other(), read(run.folder.target(1)));
     QTest::keyClick(&studio.find<QSlider>("time"), Qt::Key_Home);
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.picture(), read(run.folder.sample(0, 1)), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(0, 1)), patience);
 
     const auto middle = [&] {
         return viewer.grab().toImage().copy(QRect(viewer.rect().center() - QPoint(40, 40), QSize(80, 80)));
@@ -171,7 +171,7 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     QTest::keyClick(&mode, Qt::Key_Down);
     const QImage halfWiped = middle();
     QTest::mouseClick(&viewer, Qt::LeftButton, {}, {viewer.width() - 1, 100});
-    QCOMPARE(studio.find<QSlider>("sampleWipe").value(), PictureViewer::wipeSpan);
+    QCOMPARE(studio.find<QSlider>("sampleWipe").value(), ImageViewer::wipeSpan);
     QVERIFY(middle() != halfWiped);
     QVERIFY(studio.press("zoomIn"));
     QCOMPARE(viewer.zoom(), 2.0);
@@ -212,7 +212,7 @@ void TestTrainPage::runsErrands() {
     studio.turnTo("runViews", 2);
     QVERIFY(studio.type("newPrompt", "<b>sun</b>\n"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("chosenPrompt"), "<b>sun</b>", patience);
-    QTRY_VERIFY_WITH_TIMEOUT(!studio.find<PictureViewer>("viewer").picture().isNull(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.find<ImageViewer>("viewer").image().isNull(), patience);
     QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().run.history().marks().contains({step, Mark::Kind::Checkpoint}),
                              patience);
     QVERIFY(isFile(run.sample(step, 2)));
@@ -273,7 +273,7 @@ void TestTrainPage::trainsOnThePickedDevices() {
         studio.workspace().controller.start(run.request);
         QVERIFY(studio.shown<QToolButton>("device") != nullptr); // For the runs that are queued meanwhile.
         QVERIFY(studio.awaitStatus("Finished"));
-        QCOMPARE(readManifest(run.folder.checkpoint(2)).arithmetic.workers, 2);
+        QCOMPARE(readManifest(run.folder.checkpoint(2)).numerics.workers, 2);
     }
     Studio later({}, home.path());
     QTRY_VERIFY_WITH_TIMEOUT(choiceIn(later) != nullptr && choiceIn(later)->isChecked(), patience);

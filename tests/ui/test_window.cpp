@@ -34,7 +34,7 @@ void TestWindow::trainsADroppedFolder() {
     QVERIFY(!studio.find<QPushButton>("start").isEnabled());
     QTRY_VERIFY_WITH_TIMEOUT(studio.find<QToolButton>("device").text().contains("because"), patience);
 
-    studio.drop(examplePictures());
+    studio.drop(exampleImages());
     QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
     QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 16);
     QVERIFY(studio.press("start"));
@@ -107,7 +107,7 @@ void TestWindow::showsHowARunIsGoing() {
         QCOMPARE(line(Measure::Loss).curve->values().back(), loss);
 
         studio->turnTo("runViews", 0);
-        studio->find<QTabWidget>("pictureTabs").setCurrentIndex(1);
+        studio->find<QTabWidget>("imageTabs").setCurrentIndex(1);
         QTRY_VERIFY_WITH_TIMEOUT(!studio->tile("hardest", Qt::DecorationRole).isNull(), patience);
     }
 }
@@ -115,7 +115,7 @@ void TestWindow::showsHowARunIsGoing() {
 void TestWindow::showsErrorsAndStaysUsable() {
     Studio studio;
     studio.drop(studio.scratch.write("empty/notes.txt", "").parent_path());
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("no usable picture"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("no usable image"), patience);
     VERIFY_CONTAINS(studio.text("remedy"), "looked for JPEG");
 
     const fs::path model = studio.scratch.copy(miniSd(), "model");
@@ -152,15 +152,15 @@ void TestWindow::showsErrorsAndStaysUsable() {
 void TestWindow::startWaitsForARecipeThatCanRun() {
     Studio studio;
     const auto& start = studio.find<QPushButton>("start");
-    studio.drop(studio.scratch.write("odd.yaml", concat("data: ", examplePictures(), "\nresolution: 66")));
+    studio.drop(studio.scratch.write("odd.yaml", concat("data: ", exampleImages(), "\nresolution: 66")));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("multiple of 4"), patience);
     QVERIFY(!start.isEnabled());
 
-    studio.drop(studio.scratch.write("good.yaml", concat("data: ", examplePictures(), "\nsteps: 7")));
+    studio.drop(studio.scratch.write("good.yaml", concat("data: ", exampleImages(), "\nsteps: 7")));
     QTRY_VERIFY_WITH_TIMEOUT(start.isEnabled(), patience);
     studio.drop(studio.scratch / "none");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("There is no folder"), patience);
-    QTRY_VERIFY_WITH_TIMEOUT(start.isEnabled(), patience); // With the recipe's pictures again.
+    QTRY_VERIFY_WITH_TIMEOUT(start.isEnabled(), patience); // With the recipe's images again.
     QCOMPARE(studio.find<QSpinBox>("steps").value(), 7);
 
     QVERIFY(studio.press("recipe"));
@@ -170,8 +170,7 @@ void TestWindow::startWaitsForARecipeThatCanRun() {
 
 void TestWindow::closingSavesFirst() {
     Studio studio;
-    studio.drop(
-        studio.scratch.write("recipe.yaml", concat("data: ", examplePictures(), "\npreview: {every_steps: 0}")));
+    studio.drop(studio.scratch.write("recipe.yaml", concat("data: ", exampleImages(), "\npreview: {every_steps: 0}")));
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
     QVERIFY(!studio.window.close());

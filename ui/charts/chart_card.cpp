@@ -58,9 +58,9 @@ QMenu* ChartCard::exportMenu() {
                toFileName(titleOf(m_measure, m_board->run()).toLower()) + ending;
     };
     auto* menu = new QMenu(this);
-    menu->addAction(tr("As a &picture (PNG)…"), this, [=, this] {
-        askForFile(this, tr("Export the chart"), tr("Pictures (*.png)"), suggested(".png"),
-                   [this](const fs::path& file) { exportPicture(file); });
+    menu->addAction(tr("As a &image (PNG)…"), this, [=, this] {
+        askForFile(this, tr("Export the chart"), tr("Images (*.png)"), suggested(".png"),
+                   [this](const fs::path& file) { exportImage(file); });
     });
     menu->addAction(tr("As a &table (CSV)…"), this, [=, this] {
         askForFile(this, tr("Export the chart's values"), tr("Tables (*.csv)"), suggested(".csv"),
@@ -71,7 +71,7 @@ QMenu* ChartCard::exportMenu() {
     return menu;
 }
 
-void ChartCard::exportPicture(const fs::path& file) {
+void ChartCard::exportImage(const fs::path& file) {
     constexpr double density = 2;
     auto* chart = findChild<StepChart*>();
     QImage image(size() * density, QImage::Format_RGB32);

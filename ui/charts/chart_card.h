@@ -26,7 +26,7 @@ signals:
 
 private:
     QMenu* exportMenu();
-    void exportPicture(const fs::path& file);
+    void exportImage(const fs::path& file);
     void showTitle();
     void showBoard();
 

@@ -36,7 +36,7 @@ public:
         case Measure::Psnr:
             return {tr("Samples: PSNR"), tr("Samples against their targets, in dB. Higher is closer."), noTargets};
         case Measure::Ssim:
-            return {tr("Samples: SSIM"), tr("Likeness of structure. 1 is the same picture."), noTargets};
+            return {tr("Samples: SSIM"), tr("Likeness of structure. 1 is the same image."), noTargets};
         case Measure::Lpips:
             return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only with preview.lpips set to true")};
         default:

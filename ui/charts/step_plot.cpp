@@ -144,7 +144,7 @@ void StepPlot::paintMarks(QPainter& painter) const {
             right = place.right();
         }
     }
-    const std::optional<Judge::Reading> best = m_board->run().review().judge().best();
+    const std::optional<HealthMonitor::Reading> best = m_board->run().review().judge().best();
     if (best && m_board->run().holdsOut() && (m_measure == Measure::Loss || m_measure == Measure::ValLoss)) {
         painter.setPen(QPen(colour::ink, 1.5));
         painter.setBrush(Qt::NoBrush);

@@ -21,7 +21,8 @@ BrowseView::BrowseView(RunLibrary& library)
       m_reuse(addCommand(tr("Use these settings"), "reuse", &BrowseView::reuse)),
       m_play(addCommand(tr("Try it"), "play", &BrowseView::play)),
       m_export(addCommand(tr("Export…"), "exportCheckpoint", &BrowseView::exportSelected)),
-      m_rework(addCommand({}, "rework", &BrowseView::rework)), m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
+      m_rework(addCommand({}, "rework", &BrowseView::mergeDeltas)),
+      m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
       m_note(addCommand(tr("Note…"), "note", &BrowseView::editNote)),
       m_reveal(addCommand(tr("Open folder"), "reveal", &BrowseView::reveal)),
       m_trash(addCommand(tr("Move to trash"), "trash", &BrowseView::moveToTrash)) {
@@ -142,7 +143,7 @@ void BrowseView::exportSelected() {
     (new ExportDialog(this, selectedCheckpoints().front()->folder))->open();
 }
 
-void BrowseView::rework() {
+void BrowseView::mergeDeltas() {
     std::vector<CheckpointSummary> checkpoints;
     for (const CheckpointSummary* checkpoint : selectedCheckpoints())
         checkpoints.push_back(*checkpoint);

@@ -46,7 +46,7 @@ private:
     void reuse();
     void compare();
     void exportSelected();
-    void rework();
+    void mergeDeltas();
     void togglePin();
     void editNote();
     void reveal();

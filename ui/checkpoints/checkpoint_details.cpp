@@ -10,7 +10,7 @@ QList<QImage> readThumbnails(const RunFolder& run, int64_t step) {
     constexpr int64_t side = 2L * CheckpointDetails::thumbnailSide; // For dense screens.
     QList<QImage> images;
     for (const SavedSample& sample : readSamples(run, step, 0, CheckpointDetails::thumbnailCount))
-        images << toQt(cropToFit(sample.file.picture, {side, side}));
+        images << toQt(cropToFit(sample.file.image, {side, side}));
     return images;
 }
 

@@ -17,7 +17,7 @@ namespace burnish {
 class HeatMap;
 class WipePanel;
 
-// Two checkpoints, or one and its base: where the weights differ, in which settings, and what that does to pictures.
+// Two checkpoints, or one and its base: where the weights differ, in which settings, and what that does to images.
 class DiffView : public QWidget {
     Q_OBJECT
 

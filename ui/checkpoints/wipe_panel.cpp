@@ -1,8 +1,8 @@
 #include "ui/checkpoints/wipe_panel.h"
 
 #include "ui/conversions.h"
+#include "ui/widgets/image_viewer.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/picture_viewer.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QSlider>
@@ -10,26 +10,26 @@
 namespace burnish {
 
 WipePanel::WipePanel()
-    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_wipe(new PictureViewer),
-      m_pictures(new QWidget) {
+    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_wipe(new ImageViewer),
+      m_images(new QWidget) {
     auto* slider = new QSlider(Qt::Horizontal);
     slider->setObjectName("wipeSlider");
     slider->setAccessibleName(tr("Wipe between A and B"));
-    slider->setRange(0, PictureViewer::wipeSpan);
-    slider->setValue(PictureViewer::wipeSpan / 2);
+    slider->setRange(0, ImageViewer::wipeSpan);
+    slider->setValue(ImageViewer::wipeSpan / 2);
     m_wipe->setObjectName("wipe");
     m_wipe->setAccessibleName(tr("A to the left of the wipe, and B to its right"));
-    m_wipe->setMode(PictureViewer::Mode::Wipe);
-    connect(slider, &QSlider::valueChanged, m_wipe, &PictureViewer::setWipe);
-    connect(m_wipe, &PictureViewer::wiped, slider, &QSlider::setValue);
+    m_wipe->setMode(ImageViewer::Mode::Wipe);
+    connect(slider, &QSlider::valueChanged, m_wipe, &ImageViewer::setWipe);
+    connect(m_wipe, &ImageViewer::wiped, slider, &QSlider::setValue);
     auto* tiles = new TileView(TileView::Tiles::Pairs, 64);
     tiles->setObjectName("pairs");
     tiles->setAccessibleName(tr("A and B, side by side"));
     tiles->setModel(&m_tiles);
-    m_pictures->setLayout(column(
+    m_images->setLayout(column(
         {Grow{m_wipe, 3}, row({label("A", "heading"), Grow{slider}, label("B", "heading")}, 8), Grow{tiles, 2}}, 8));
     setLayout(column(
-        {column({label(tr("Samples"), "heading"), m_status}, 2), row({m_draw, Grow()}), Grow{m_pictures, 1000}, Grow()},
+        {column({label(tr("Samples"), "heading"), m_status}, 2), row({m_draw, Grow()}), Grow{m_images, 1000}, Grow()},
         6));
 
     connect(m_draw, &QPushButton::clicked, this, &WipePanel::draw);
@@ -80,14 +80,14 @@ void WipePanel::setPairs(const std::vector<SamplePair>& pairs) {
         item->setData(toQt(pair.b), TileView::targetRole);
         m_tiles.appendRow(item);
     }
-    m_pictures->setVisible(!pairs.empty());
+    m_images->setVisible(!pairs.empty());
     if (!pairs.empty())
         choose(0);
 }
 
 void WipePanel::choose(int row) {
     const SamplePair& pair = m_pairs.at(row);
-    m_wipe->setPictures(toQt(pair.a), toQt(pair.b));
+    m_wipe->setImages(toQt(pair.a), toQt(pair.b));
     m_status->setText(
         tr("“%1”, seed %2").arg(fontMetrics().elidedText(toQt(pair.prompt), Qt::ElideRight, 480), toQt(pair.seed)));
 }

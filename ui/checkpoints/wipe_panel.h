@@ -10,7 +10,7 @@ class QLabel;
 class QPushButton;
 namespace burnish {
 
-class PictureViewer;
+class ImageViewer;
 
 // The samples of a diff: every pair side by side, and the chosen one under a wipe.
 class WipePanel : public QWidget {
@@ -34,8 +34,8 @@ private:
     BackgroundJob m_drawing;
     QLabel* m_status;
     QPushButton* m_draw;
-    PictureViewer* m_wipe;
-    QWidget* m_pictures;
+    ImageViewer* m_wipe;
+    QWidget* m_images;
 };
 
 } // namespace burnish

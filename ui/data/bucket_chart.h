@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture.h"
+#include "core/image.h"
 
 #include <QWidget>
 

@@ -16,7 +16,7 @@ QString describeCaptions(const Dataset& dataset) {
     if (uncaptioned == 0)
         return DataHeader::tr("all with captions");
     const bool someWordless = std::ranges::any_of(
-        dataset.pictures, [](const DatasetPicture& picture) { return !picture.leftOut && picture.caption().empty(); });
+        dataset.images, [](const DatasetImage& image) { return !image.leftOut && image.caption().empty(); });
     return (someWordless ? DataHeader::tr("%L1 with no caption") : DataHeader::tr("%L1 with trigger words alone"))
         .arg(uncaptioned);
 }
@@ -25,7 +25,7 @@ QString describeCaptions(const Dataset& dataset) {
 
 DataHeader::DataHeader(RunSetup& setup)
     : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
-      m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your pictures. For full-size work, choose "
+      m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your images. For full-size work, choose "
                                  "Stable Diffusion or FLUX under Model."),
                               "warning")),
       m_progress(new QProgressBar), m_cancel(button(tr("Cancel"), "cancelScan")),
@@ -41,7 +41,7 @@ DataHeader::DataHeader(RunSetup& setup)
     QPushButton* remove = button(tr("Remove…"), "removeDataset");
     remove->setToolTip(tr("Take a dataset out of the run. Its files stay."));
     remove->setMenu(new QMenu(remove));
-    files->setToolTip(tr("Choose pictures, an archive, a table of captions or a kohya config"));
+    files->setToolTip(tr("Choose images, an archive, a table of captions or a kohya config"));
     setLayout(column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)},
                            row({m_cancel, m_reload, folder, files, remove}, 8)}),
                       m_progress},
@@ -84,14 +84,14 @@ void DataHeader::showSummary() {
     m_reload->setVisible(!scanning);
     m_reload->setEnabled(!m_setup.editor().isSaving());
     const Dataset& dataset = m_setup.data().dataset();
-    const auto isLarge = [](const DatasetPicture& picture) { return picture.facts.size.width > 128; };
-    m_starterHint->setVisible(m_setup.model() == starterModel && std::ranges::any_of(dataset.pictures, isLarge));
+    const auto isLarge = [](const DatasetImage& image) { return image.facts.size.width > 128; };
+    m_starterHint->setVisible(m_setup.model() == starterModel && std::ranges::any_of(dataset.images, isLarge));
     if (scanning) {
-        m_summary->setText(tr("Checking pictures…"));
+        m_summary->setText(tr("Checking images…"));
         return;
     }
-    const int64_t used = std::ranges::count(dataset.pictures, false, &DatasetPicture::leftOut);
-    QStringList facts{toQt(counted(used, "picture")), describeCaptions(dataset)};
+    const int64_t used = std::ranges::count(dataset.images, false, &DatasetImage::leftOut);
+    QStringList facts{toQt(counted(used, "image")), describeCaptions(dataset)};
     if (!dataset.findings.problems.empty())
         facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(facts.join(", "));

@@ -48,8 +48,8 @@ void DatasetEditor::followDatasets() {
                           if (m_history.count() > 0 || rewrites.empty())
                               return;
                           std::set<std::string_view> files;
-                          for (const DatasetPicture& picture : m_data.pictures())
-                              files.insert(picture.captionFile);
+                          for (const DatasetImage& image : m_data.images())
+                              files.insert(image.captionFile);
                           const auto isInView = [&](const CaptionEdit& edit) { return files.contains(edit.file); };
                           for (const CaptionRewrite& rewrite : rewrites)
                               if (std::ranges::any_of(rewrite.edits, isInView))
@@ -67,16 +67,16 @@ void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isMade) {
     m_history.push(command);
 }
 
-bool DatasetEditor::canEdit(size_t picture) const {
-    return !m_data.isScanning() && !m_data.pictures().at(picture).captionFile.empty();
+bool DatasetEditor::canEdit(size_t image) const {
+    return !m_data.isScanning() && !m_data.images().at(image).captionFile.empty();
 }
 
 void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
-    const std::vector<DatasetPicture>& pictures = m_data.pictures();
+    const std::vector<DatasetImage>& images = m_data.images();
     std::map<std::string_view, CaptionEdit> byFile;
     for (const auto& [index, text] : texts)
-        if (const DatasetPicture& picture = pictures[index]; canEdit(index) && tidyCaption(text) != picture.text)
-            byFile[picture.captionFile] = {picture.captionFile, picture.text, tidyCaption(text)};
+        if (const DatasetImage& image = images[index]; canEdit(index) && tidyCaption(text) != image.text)
+            byFile[image.captionFile] = {image.captionFile, image.text, tidyCaption(text)};
     if (byFile.empty())
         return;
 
@@ -86,25 +86,25 @@ void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
     push(rewrite, false);
 }
 
-void DatasetEditor::setLeftOut(const std::vector<size_t>& pictures, bool leftOut) {
+void DatasetEditor::setLeftOut(const std::vector<size_t>& images, bool leftOut) {
     using Name = std::pair<fs::path, std::string>; // The recipe leaves out by name, so namesakes go together.
-    const auto nameOf = [this](const DatasetPicture& picture) {
-        return Name(m_data.sourcePath(picture.source), picture.file.name);
+    const auto nameOf = [this](const DatasetImage& image) {
+        return Name(m_data.sourcePath(image.source), image.file.name);
     };
     std::set<Name> names;
-    for (const size_t index : pictures)
-        if (m_data.pictures()[index].leftOut != leftOut)
-            names.insert(nameOf(m_data.pictures()[index]));
-    const auto isNamed = [names, nameOf](const DatasetPicture& picture) { return names.contains(nameOf(picture)); };
+    for (const size_t index : images)
+        if (m_data.images()[index].leftOut != leftOut)
+            names.insert(nameOf(m_data.images()[index]));
+    const auto isNamed = [names, nameOf](const DatasetImage& image) { return names.contains(nameOf(image)); };
     if (names.empty() || m_data.isScanning())
         return;
-    const QString count = toQt(counted(std::ranges::count_if(m_data.pictures(), isNamed), "picture"));
+    const QString count = toQt(counted(std::ranges::count_if(m_data.images(), isNamed), "image"));
     m_history.push(new Command((leftOut ? tr("leaving out %1") : tr("putting back %1")).arg(count),
                                [this, isNamed, leftOut](bool forwards) {
-                                   m_data.edit([&](std::vector<DatasetPicture>& all) {
-                                       for (DatasetPicture& picture : all)
-                                           if (isNamed(picture))
-                                               picture.leftOut = leftOut == forwards;
+                                   m_data.edit([&](std::vector<DatasetImage>& all) {
+                                       for (DatasetImage& image : all)
+                                           if (isNamed(image))
+                                               image.leftOut = leftOut == forwards;
                                    });
                                }));
 }
@@ -114,10 +114,10 @@ void DatasetEditor::showTexts(const Rewrite& rewrite, bool after) {
     std::map<std::string_view, std::string_view> texts;
     for (const CaptionEdit& edit : rewrite.edits)
         texts[edit.file] = after ? edit.after : edit.before;
-    m_data.edit([&](std::vector<DatasetPicture>& pictures) {
-        for (DatasetPicture& picture : pictures)
-            if (const auto text = texts.find(picture.captionFile); text != texts.end())
-                picture.text = text->second;
+    m_data.edit([&](std::vector<DatasetImage>& images) {
+        for (DatasetImage& image : images)
+            if (const auto text = texts.find(image.captionFile); text != texts.end())
+                image.text = text->second;
     });
 }
 
@@ -155,7 +155,7 @@ void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outco
         forget(std::exchange(rewrite.command, nullptr));
         showTexts(rewrite, !forwards);
     }
-    if (!isSaving() && std::exchange(m_isScanStale, false) && (m_data.isScanning() || !m_data.pictures().empty()))
+    if (!isSaving() && std::exchange(m_isScanStale, false) && (m_data.isScanning() || !m_data.images().empty()))
         m_data.reload();
     emit m_data.edited(); // What was unsaved is so no longer.
     if (const std::optional<Error>& error = outcome.error) {

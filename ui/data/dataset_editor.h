@@ -9,7 +9,7 @@
 
 namespace burnish {
 
-// Changes captions and leaves pictures out, with undo. A change shows at once, and is written in the background.
+// Changes captions and leaves images out, with undo. A change shows at once, and is written in the background.
 // The history outlives a new scan, and the edits to captions come back whenever their dataset is opened again.
 class DatasetEditor : public QObject {
     Q_OBJECT
@@ -19,13 +19,13 @@ public:
     ~DatasetEditor() override { m_writer.waitForDone(); }
 
     QUndoStack& history() { return m_history; }
-    bool canEdit(size_t picture) const;
+    bool canEdit(size_t image) const;
     bool isSaving() const { return m_writesPending > 0; }
-    bool isUnsaved(size_t picture) const { return m_unsaved.contains(m_data.pictures().at(picture).captionFile); }
+    bool isUnsaved(size_t image) const { return m_unsaved.contains(m_data.images().at(image).captionFile); }
 
-    // New texts, by picture: one step to undo.
+    // New texts, by image: one step to undo.
     void setCaptions(const std::map<size_t, std::string>& texts);
-    void setLeftOut(const std::vector<size_t>& pictures, bool leftOut);
+    void setLeftOut(const std::vector<size_t>& images, bool leftOut);
 
 signals:
     void failed(const Error& error);

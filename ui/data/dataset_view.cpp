@@ -5,8 +5,8 @@
 #include "ui/conversions.h"
 #include "ui/data/bucket_chart.h"
 #include "ui/data/filter_bar.h"
-#include "ui/data/picture_details.h"
-#include "ui/data/picture_grid.h"
+#include "ui/data/image_details.h"
+#include "ui/data/image_grid.h"
 #include "ui/data/replace_bar.h"
 #include "ui/data/tag_list.h"
 #include "ui/widgets/parts.h"
@@ -37,13 +37,13 @@ void appendSection(QPlainTextEdit& view, const QString& title, const std::vector
 
 DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     : m_setup(setup), m_model(setup.data(), setup.editor()), m_filters(new FilterBar(setup.data(), m_model)),
-      m_grid(new PictureGrid), m_problems(new QPlainTextEdit), m_middle(new QStackedWidget),
-      m_details(new PictureDetails(setup.data(), m_model)), m_chart(new BucketChart) {
+      m_grid(new ImageGrid), m_problems(new QPlainTextEdit), m_middle(new QStackedWidget),
+      m_details(new ImageDetails(setup.data(), m_model)), m_chart(new BucketChart) {
     m_grid->setModel(&m_model);
     m_problems->setObjectName("problems");
     m_problems->setAccessibleName(tr("Problems"));
     m_problems->setReadOnly(true);
-    m_problems->setPlaceholderText(tr("Every picture can be used."));
+    m_problems->setPlaceholderText(tr("Every image can be used."));
     setLook(m_problems, "text");
     m_middle->addWidget(m_grid);
     m_middle->addWidget(m_problems);
@@ -53,24 +53,24 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     auto* tabs = new QTabWidget;
     tabs->setAccessibleName(tr("About the dataset"));
     tabs->addTab(m_chart, tr("Buckets"));
-    tabs->addTab(m_details, tr("Picture"));
+    tabs->addTab(m_details, tr("Image"));
     tabs->addTab(tags, tr("Tags"));
     QFrame* side = card(column({tabs}));
     side->setFixedWidth(300);
     QFrame* middle = card(column({Grow{m_middle}, replaceBar, editingTools(replaceBar)}, 8));
     setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({Grow{middle}, side})}})));
 
-    const auto showSelection = [this] { m_details->showPictures(selection()); };
+    const auto showSelection = [this] { m_details->showImages(selection()); };
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, tabs, [this, tabs] {
         if (m_grid->selectionModel()->hasSelection() && tabs->currentWidget() == m_chart)
             tabs->setCurrentWidget(m_details);
     });
-    connect(&m_model, &PictureModel::modelReset, this, showSelection);
+    connect(&m_model, &ImageModel::modelReset, this, showSelection);
     connect(&setup.data(), &OpenDataset::closed, tabs, [this, tabs] { tabs->setCurrentWidget(m_chart); });
-    connect(m_grid, &PictureGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
-    connect(m_details, &PictureDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
-    connect(m_details, &PictureDetails::editRequested, this, [this] {
+    connect(m_grid, &ImageGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
+    connect(m_details, &ImageDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
+    connect(m_details, &ImageDetails::editRequested, this, [this] {
         m_grid->scrollTo(m_grid->currentIndex());
         m_grid->edit(m_grid->currentIndex());
     });
@@ -108,22 +108,22 @@ QLayout* DatasetView::editingTools(QWidget* replaceBar) {
     return row({replace, Grow(), undo, redo}, 2);
 }
 
-// The current picture comes first.
+// The current image comes first.
 std::vector<size_t> DatasetView::selection() const {
-    std::vector<size_t> pictures;
+    std::vector<size_t> images;
     for (const QItemSelectionRange& range : m_grid->selectionModel()->selection()) {
         for (int row = range.top(); row <= range.bottom(); ++row) {
-            pictures.push_back(m_model.shown().at(row));
+            images.push_back(m_model.shown().at(row));
             if (row == m_grid->currentIndex().row())
-                std::swap(pictures.front(), pictures.back());
+                std::swap(images.front(), images.back());
         }
     }
-    return pictures;
+    return images;
 }
 
 void DatasetView::toggleLeftOut() {
-    if (const std::vector<size_t> pictures = selection(); !pictures.empty())
-        m_setup.editor().setLeftOut(pictures, !m_setup.data().pictures()[pictures.front()].leftOut);
+    if (const std::vector<size_t> images = selection(); !images.empty())
+        m_setup.editor().setLeftOut(images, !m_setup.data().images()[images.front()].leftOut);
 }
 
 void DatasetView::showSurvey() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/picture_model.h"
+#include "ui/data/image_model.h"
 #include "ui/run_setup.h"
 
 #include <QWidget>
@@ -12,10 +12,10 @@ namespace burnish {
 
 class BucketChart;
 class FilterBar;
-class PictureDetails;
-class PictureGrid;
+class ImageDetails;
+class ImageGrid;
 
-// The grid of pictures, with the tools around it.
+// The grid of images, with the tools around it.
 class DatasetView : public QWidget {
     Q_OBJECT
 
@@ -31,12 +31,12 @@ private:
     void showFindings();
 
     RunSetup& m_setup;
-    PictureModel m_model;
+    ImageModel m_model;
     FilterBar* m_filters;
-    PictureGrid* m_grid;
+    ImageGrid* m_grid;
     QPlainTextEdit* m_problems;
     QStackedWidget* m_middle;
-    PictureDetails* m_details;
+    ImageDetails* m_details;
     BucketChart* m_chart;
 };
 

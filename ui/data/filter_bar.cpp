@@ -15,26 +15,26 @@ struct Chip {
     QString help;
 };
 
-// In the order of PictureFilter.
+// In the order of ImageFilter.
 std::array<Chip, 7> chips() {
     return {
-        Chip{"all", FilterBar::tr("All"), FilterBar::tr("Every picture that can be used")},
+        Chip{"all", FilterBar::tr("All"), FilterBar::tr("Every image that can be used")},
         Chip{"noCaption", FilterBar::tr("No caption"), FilterBar::tr("Trained with no caption of their own")},
         Chip{"tooSmall", FilterBar::tr("Too small"),
              FilterBar::tr("Enlarged to fill their bucket, which teaches blur")},
         Chip{"cropped", FilterBar::tr("Heavily cropped"), FilterBar::tr("More than a fifth is cut away")},
-        Chip{"duplicates", FilterBar::tr("Near-duplicates"), FilterBar::tr("Pictures that look alike, side by side")},
+        Chip{"duplicates", FilterBar::tr("Near-duplicates"), FilterBar::tr("Images that look alike, side by side")},
         Chip{"leftOut", FilterBar::tr("Left out"), FilterBar::tr("Kept out of the run, but not deleted")},
         Chip{"problemsFilter", FilterBar::tr("Problems"),
              FilterBar::tr("Files that cannot be used, and notes on how the rest were read")},
     };
 }
 
-constexpr int problemsChip = static_cast<int>(PictureFilter::Problems);
+constexpr int problemsChip = static_cast<int>(ImageFilter::Problems);
 
 } // namespace
 
-FilterBar::FilterBar(const OpenDataset& dataset, PictureModel& model)
+FilterBar::FilterBar(const OpenDataset& dataset, ImageModel& model)
     : m_data(dataset), m_model(model), m_search(lineField(tr("Search"), "search")) {
     QBoxLayout* line = row({}, 2);
     for (const Chip& chip : chips()) {
@@ -56,7 +56,7 @@ FilterBar::FilterBar(const OpenDataset& dataset, PictureModel& model)
     connect(&m_typing, &QTimer::timeout, this, &FilterBar::apply);
     connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::apply);
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, qOverload<>(&QWidget::setFocus));
-    connect(&dataset, &OpenDataset::closed, this, [this] { // A filter left on would hide the next pictures.
+    connect(&dataset, &OpenDataset::closed, this, [this] { // A filter left on would hide the next images.
         const QSignalBlocker notTheUser(m_search);
         m_chips.button(0)->setChecked(true);
         m_search->clear();
@@ -74,7 +74,7 @@ bool FilterBar::showsProblems() const {
 }
 
 void FilterBar::apply() {
-    m_model.setFilter(static_cast<PictureFilter>(m_chips.checkedId()), m_search->text());
+    m_model.setFilter(static_cast<ImageFilter>(m_chips.checkedId()), m_search->text());
     emit changed();
 }
 
@@ -82,7 +82,7 @@ void FilterBar::showCounts() {
     const Findings& findings = m_data.dataset().findings;
     for (int id = 0; id <= problemsChip; ++id) {
         const int64_t count =
-            id == problemsChip ? std::ssize(findings.problems) : m_model.count(static_cast<PictureFilter>(id));
+            id == problemsChip ? std::ssize(findings.problems) : m_model.count(static_cast<ImageFilter>(id));
         QAbstractButton* chip = m_chips.button(id);
         const QString title = chips().at(id).title;
         chip->setText(m_data.isScanning() ? title : QString("%1  %L2").arg(title).arg(count));

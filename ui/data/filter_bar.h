@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/picture_model.h"
+#include "ui/data/image_model.h"
 
 #include <QButtonGroup>
 #include <QWidget>
@@ -14,7 +14,7 @@ class FilterBar : public QWidget {
     Q_OBJECT
 
 public:
-    FilterBar(const OpenDataset& dataset, PictureModel& model);
+    FilterBar(const OpenDataset& dataset, ImageModel& model);
 
     void searchForTag(const QString& tag);
     void showCounts();
@@ -27,7 +27,7 @@ private:
     void apply();
 
     const OpenDataset& m_data;
-    PictureModel& m_model;
+    ImageModel& m_model;
     QButtonGroup m_chips;
     QLineEdit* m_search;
     QTimer m_typing;

@@ -12,7 +12,7 @@ namespace burnish {
 
 struct OpenDataset::Inbox {
     std::mutex mutex;
-    std::vector<DatasetPicture> pictures;
+    std::vector<DatasetImage> images;
 };
 
 OpenDataset::OpenDataset() {
@@ -30,13 +30,13 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
     m_sources = std::move(sources);
     m_inbox = std::make_shared<Inbox>();
     const auto work = [sources = m_sources, inbox = m_inbox](const BackgroundJob::Progress& progress) {
-        const Dataset dataset = scanDataset(sources, {progress, [&](const DatasetPicture& picture) {
+        const Dataset dataset = scanDataset(sources, {progress, [&](const DatasetImage& image) {
                                                           const std::scoped_lock lock(inbox->mutex);
-                                                          inbox->pictures.push_back(picture);
+                                                          inbox->images.push_back(image);
                                                       }});
         dataset.cache->trim();
         auto groups = burnish::nearDuplicates(dataset);
-        // The pictures have gone ahead.
+        // The images have gone ahead.
         return std::pair(Dataset{{}, dataset.findings, dataset.cache}, std::move(groups));
     };
     m_scan.start(work, [this](const auto& result) {
@@ -72,9 +72,9 @@ std::vector<DataSource> OpenDataset::sources() const {
         return sources;
     for (DataSource& source : sources)
         source.leaveOut.clear();
-    for (const DatasetPicture& picture : pictures())
-        if (picture.leftOut)
-            sources[picture.source].leaveOut.push_back(picture.file.name);
+    for (const DatasetImage& image : images())
+        if (image.leftOut)
+            sources[image.source].leaveOut.push_back(image.file.name);
     for (DataSource& source : sources) { // Two subsets of a config may share a folder.
         std::ranges::sort(source.leaveOut);
         source.leaveOut.erase(std::ranges::unique(source.leaveOut).begin(), source.leaveOut.end());
@@ -82,16 +82,16 @@ std::vector<DataSource> OpenDataset::sources() const {
     return sources;
 }
 
-void OpenDataset::edit(const std::function<void(std::vector<DatasetPicture>&)>& change) {
-    change(m_dataset.pictures);
+void OpenDataset::edit(const std::function<void(std::vector<DatasetImage>&)>& change) {
+    change(m_dataset.images);
     emit edited();
 }
 
 void OpenDataset::takeArrivals() {
     std::unique_lock lock(m_inbox->mutex);
-    std::vector<DatasetPicture> arrivals = std::exchange(m_inbox->pictures, {});
+    std::vector<DatasetImage> arrivals = std::exchange(m_inbox->images, {});
     lock.unlock();
-    std::ranges::move(arrivals, std::back_inserter(m_dataset.pictures));
+    std::ranges::move(arrivals, std::back_inserter(m_dataset.images));
     if (!arrivals.empty())
         emit grown();
 }

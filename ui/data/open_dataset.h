@@ -21,15 +21,15 @@ public:
     void close();
 
     const Dataset& dataset() const { return m_dataset; }
-    const std::vector<DatasetPicture>& pictures() const { return m_dataset.pictures; }
+    const std::vector<DatasetImage>& images() const { return m_dataset.images; }
     const std::vector<std::vector<size_t>>& nearDuplicates() const { return m_nearDuplicates; }
     // As they were scanned, but for what is left out now.
     std::vector<DataSource> sources() const;
     const fs::path& sourcePath(size_t index) const { return m_sources.at(index).path; }
     bool isScanning() const { return m_scan.isRunning(); }
 
-    // For changes that keep each picture in its place.
-    void edit(const std::function<void(std::vector<DatasetPicture>&)>& change);
+    // For changes that keep each image in its place.
+    void edit(const std::function<void(std::vector<DatasetImage>&)>& change);
 
 signals:
     void aboutToClose();

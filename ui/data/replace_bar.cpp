@@ -19,12 +19,12 @@ QString closeGaps(QString text) {
 
 } // namespace
 
-ReplaceBar::ReplaceBar(const OpenDataset& dataset, const PictureModel& model, DatasetEditor& editor)
+ReplaceBar::ReplaceBar(const OpenDataset& dataset, const ImageModel& model, DatasetEditor& editor)
     : m_data(dataset), m_model(model), m_editor(editor), m_find(lineField(tr("Find"), "find")),
       m_replacement(lineField(tr("Replace with"), "replacement")), m_matchCase(new QCheckBox(tr("Match case"))),
       m_wholeWords(new QCheckBox(tr("Whole words"))), m_replace(button({}, "replaceAll", "primary")) {
     m_wholeWords->setChecked(true);
-    m_replace->setToolTip(tr("Only in the pictures that are shown"));
+    m_replace->setToolTip(tr("Only in the images that are shown"));
     setLayout(row({Grow{m_find}, Grow{m_replacement}, m_matchCase, m_wholeWords, m_replace}, 10));
 
     m_typing.setSingleShot(true);
@@ -35,7 +35,7 @@ ReplaceBar::ReplaceBar(const OpenDataset& dataset, const PictureModel& model, Da
         connect(field, &QLineEdit::textChanged, this, recountSoon);
     for (const QCheckBox* box : {m_matchCase, m_wholeWords})
         connect(box, &QCheckBox::toggled, this, recountSoon);
-    connect(&model, &PictureModel::modelReset, this, recountSoon);
+    connect(&model, &ImageModel::modelReset, this, recountSoon);
     connect(&dataset, &OpenDataset::scanned, this, recountSoon);
     connect(&dataset, &OpenDataset::edited, this, recountSoon);
     connect(m_replace, &QPushButton::clicked, this, [this] { m_editor.setCaptions(replacements()); });
@@ -60,11 +60,11 @@ std::map<size_t, std::string> ReplaceBar::replacements() const {
         QRegularExpression::PatternOptions(QRegularExpression::UseUnicodePropertiesOption)
             .setFlag(QRegularExpression::CaseInsensitiveOption, !m_matchCase->isChecked()));
     std::map<size_t, std::string> texts;
-    for (const size_t picture : m_model.shown()) {
-        const QString before = toQt(m_data.pictures()[picture].textOrFallback());
+    for (const size_t image : m_model.shown()) {
+        const QString before = toQt(m_data.images()[image].textOrFallback());
         const QString after = before.split(pattern).join(m_replacement->text()); // replace() would expand \1.
-        if (after != before && m_editor.canEdit(picture))
-            texts[picture] = (m_replacement->text().isEmpty() ? closeGaps(after) : after).toStdString();
+        if (after != before && m_editor.canEdit(image))
+            texts[image] = (m_replacement->text().isEmpty() ? closeGaps(after) : after).toStdString();
     }
     return texts;
 }

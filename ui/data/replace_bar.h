@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/picture_model.h"
+#include "ui/data/image_model.h"
 
 #include <QWidget>
 
@@ -10,12 +10,12 @@ class QPushButton;
 
 namespace burnish {
 
-// Finds and replaces in the captions of the pictures that are shown.
+// Finds and replaces in the captions of the images that are shown.
 class ReplaceBar : public QWidget {
     Q_OBJECT
 
 public:
-    ReplaceBar(const OpenDataset& dataset, const PictureModel& model, DatasetEditor& editor);
+    ReplaceBar(const OpenDataset& dataset, const ImageModel& model, DatasetEditor& editor);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -25,7 +25,7 @@ private:
     void showCount();
 
     const OpenDataset& m_data;
-    const PictureModel& m_model;
+    const ImageModel& m_model;
     DatasetEditor& m_editor;
     QLineEdit* m_find;
     QLineEdit* m_replacement;

@@ -11,7 +11,7 @@
 namespace burnish {
 
 TagList::TagList(const OpenDataset& dataset) : m_data(dataset) {
-    QTreeView* table = sortableTable(m_rows, {tr("Tag"), tr("Pictures")}, "tags");
+    QTreeView* table = sortableTable(m_rows, {tr("Tag"), tr("Images")}, "tags");
     setLayout(column({table}));
     connect(table, &QTreeView::clicked, this,
             [this](const QModelIndex& index) { emit chosen(index.siblingAtColumn(0).data().toString()); });
@@ -29,9 +29,9 @@ void TagList::recount() {
     if (!isVisible())
         return;
     const auto texts = std::make_shared<std::vector<std::string>>();
-    for (const DatasetPicture& picture : m_data.pictures())
-        if (!picture.leftOut)
-            texts->push_back(join(picture.captions(), "\n"));
+    for (const DatasetImage& image : m_data.images())
+        if (!image.leftOut)
+            texts->push_back(join(image.captions(), "\n"));
     m_counting.start([texts](const auto&) { return countTags(*texts); },
                      [this](const std::vector<std::pair<std::string, int64_t>>& tags) {
                          m_rows.setRowCount(0);

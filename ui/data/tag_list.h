@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-// The commonest tags, with how many pictures have each.
+// The commonest tags, with how many images have each.
 class TagList : public QWidget {
     Q_OBJECT
 

@@ -1,6 +1,6 @@
 #include "ui/data/thumbnails.h"
 
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "ui/conversions.h"
 
 #include <QThread>
@@ -19,7 +19,7 @@ QImage renderCrop(const DataFile& file, Crop crop, int64_t side) {
     crop.scaled = {std::max<int64_t>(1, crop.scaled.width * side / longer),
                    std::max<int64_t>(1, crop.scaled.height * side / longer)};
     try {
-        return toQt(readCropped(file, [&](Size) { return crop; }).picture);
+        return toQt(readCropped(file, [&](Size) { return crop; }).image);
     } catch (const std::exception&) {
         return {}; // It has changed since the scan. A reload or a run reports the cause.
     }
@@ -35,9 +35,9 @@ Thumbnails::~Thumbnails() {
     m_decoders.waitForDone();
 }
 
-QImage Thumbnails::of(size_t index, const DatasetPicture& picture, const Crop& crop) {
-    if (const QImage* image = m_images.object(index))
-        return *image;
+QImage Thumbnails::of(size_t index, const DatasetImage& image, const Crop& crop) {
+    if (const QImage* cached = m_images.object(index))
+        return *cached;
     if (m_pending.contains(index))
         return {};
     if (m_pending.size() >= pendingAtMost) {
@@ -46,7 +46,7 @@ QImage Thumbnails::of(size_t index, const DatasetPicture& picture, const Crop& c
             QMetaObject::invokeMethod(this, [this, dropped] { emit ready(dropped); }, Qt::QueuedConnection);
     }
     m_pending.insert(index);
-    const auto decode = [this, index, crop, generation = m_generation, file = picture.file] {
+    const auto decode = [this, index, crop, generation = m_generation, file = image.file] {
         // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the queued event owns the call.
         QMetaObject::invokeMethod(this, [this, generation, index, image = renderCrop(file, crop, thumbnailSide)] {
             receive(generation, index, image);

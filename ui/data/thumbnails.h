@@ -10,7 +10,7 @@
 
 namespace burnish {
 
-// Decodes pictures in the background as they are asked for, and keeps the latest few hundred.
+// Decodes images in the background as they are asked for, and keeps the latest few hundred.
 class Thumbnails : public QObject {
     Q_OBJECT
 
@@ -19,7 +19,7 @@ public:
     ~Thumbnails() override;
 
     // Null until `ready` has been emitted, and for a file that can no longer be read.
-    QImage of(size_t index, const DatasetPicture& picture, const Crop& crop);
+    QImage of(size_t index, const DatasetImage& image, const Crop& crop);
     void clear();
 
 signals:

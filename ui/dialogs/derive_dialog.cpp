@@ -16,7 +16,7 @@
 namespace burnish {
 namespace {
 
-using enum Derivation;
+using enum MergeOp;
 
 struct Words {
     QString title;
@@ -24,8 +24,8 @@ struct Words {
     const char* ending; // Of the new run's name.
 };
 
-Words wordsFor(Derivation kind) {
-    const std::map<Derivation, Words> all{
+Words wordsFor(MergeOp kind) {
+    const std::map<MergeOp, Words> all{
         {Average,
          {DeriveDialog::tr("Average them"),
           DeriveDialog::tr("The mean of what they have learnt, which is often steadier than any one of them."),
@@ -54,8 +54,8 @@ DeriveDialog::DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> check
       m_about(paragraph({}, "quiet")), m_kind(chooser(tr("What to do"), "derivation")), m_rank(new QSpinBox),
       m_out(lineField({}, "out")) {
     const bool several = m_checkpoints.size() > 1;
-    const Derivation alone = m_checkpoints.front().adaptersOnly ? Resize : Extract;
-    for (const Derivation each : several ? std::vector{Average, Merge} : std::vector{alone})
+    const MergeOp alone = m_checkpoints.front().adaptersOnly ? Resize : Extract;
+    for (const MergeOp each : several ? std::vector{Average, Merge} : std::vector{alone})
         m_kind->addItem(wordsFor(each).title, static_cast<int>(each));
     m_rank->setObjectName("rank");
     m_rank->setAccessibleName(tr("Rank"));
@@ -102,8 +102,8 @@ QWidget* DeriveDialog::weightFields() {
     return area;
 }
 
-Derivation DeriveDialog::kind() const {
-    return static_cast<Derivation>(m_kind->currentData().toInt());
+MergeOp DeriveDialog::kind() const {
+    return static_cast<MergeOp>(m_kind->currentData().toInt());
 }
 
 void DeriveDialog::followKind() {
@@ -114,7 +114,7 @@ void DeriveDialog::followKind() {
 }
 
 void DeriveDialog::start() {
-    DerivationRequest request{.kind = kind(), .rank = m_rank->value(), .out = toPath(m_out->text().trimmed())};
+    MergeRequest request{.kind = kind(), .rank = m_rank->value(), .out = toPath(m_out->text().trimmed())};
     for (size_t index = 0; index < m_checkpoints.size(); ++index) {
         if (const double weight = m_weights.empty() ? 1 : m_weights[index]->value(); weight != 0) {
             request.sources.push_back(m_checkpoints[index].folder);
@@ -123,7 +123,7 @@ void DeriveDialog::start() {
     }
     const auto made = std::make_shared<fs::path>();
     const auto work = [=, isOurName = !m_out->isModified()](const Notify& notify, const StageProgress& onProgress) {
-        DerivationRequest placed = request;
+        MergeRequest placed = request;
         *made = placed.out = isOurName ? unusedName(request.out) : resolvePath(request.out);
         return derive(placed, notify, onProgress).words;
     };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runs/catalogue.h"
-#include "session/derivation.h"
+#include "session/merge_job.h"
 #include "ui/dialogs/work_dialog.h"
 
 class QComboBox;
@@ -22,7 +22,7 @@ signals:
     void derived(const fs::path& run);
 
 private:
-    Derivation kind() const;
+    MergeOp kind() const;
     QWidget* weightFields();
     void followKind();
     void start();

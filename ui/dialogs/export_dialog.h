@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/export.h"
+#include "interop/export.h"
 #include "ui/dialogs/work_dialog.h"
 
 class QCheckBox;

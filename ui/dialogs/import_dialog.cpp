@@ -17,7 +17,7 @@ ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& mo
       m_contents(paragraph(tr("Reading…"), "quiet")),
       m_model(lineField(tr("A folder, a single file or a hub id"), "base")),
       m_averages(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
-      m_pictures(lineField(tr("A folder, if you mean to train on"), "pictures")) {
+      m_images(lineField(tr("A folder, if you mean to train on"), "pictures")) {
     m_contents->setObjectName("contents");
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {
@@ -28,8 +28,8 @@ ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& mo
         askForFile(this, tr("Choose the EMA weights"), tr("Weights (*.safetensors *.ckpt *.pt *.pth *.bin)"), {},
                    onChosen);
     });
-    addPathField(tr("Pictures"), m_pictures,
-                 [this](const auto& onChosen) { askForFolder(this, tr("Choose the pictures"), onChosen); });
+    addPathField(tr("Images"), m_images,
+                 [this](const auto& onChosen) { askForFolder(this, tr("Choose the images"), onChosen); });
     layOut(tr("Import %1").arg(toQt(m_file.filename())), m_contents, tr("Import"), [this] { start(); });
     mainButton().setEnabled(false);
 
@@ -55,8 +55,8 @@ void ImportDialog::showReport(const FileReport& report) {
 void ImportDialog::start() {
     ImportRequest request{.source = m_file, .averages = toPath(m_averages->text().trimmed()), .out = m_run};
     request.draft.addLiteral("model.base", toPath(m_model->text().trimmed()), "The base model");
-    if (!m_pictures->text().trimmed().isEmpty())
-        request.draft.addData({toPath(m_pictures->text().trimmed())});
+    if (!m_images->text().trimmed().isEmpty())
+        request.draft.addData({toPath(m_images->text().trimmed())});
     perform(std::bind_front(importRun, request), [this] {
         mainButton().hide();
         emit imported(m_run);

@@ -25,7 +25,7 @@ private:
     QLabel* m_contents;
     QLineEdit* m_model;
     QLineEdit* m_averages;
-    QLineEdit* m_pictures;
+    QLineEdit* m_images;
     BackgroundJob m_reading;
 };
 

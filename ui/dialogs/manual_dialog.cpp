@@ -45,7 +45,7 @@ QDialog* manualDialog(QWidget* parent) {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(QDialog::tr("Burnish manual"));
     dialog->setLayout(padded(column({row({back, home, Grow(), searchField(view)}, 8), Grow{view}}, 8), 12, 12));
-    dialog->resize(QSize(MarkdownView::pictureWidth + 110, 760).boundedTo(parent->size()));
+    dialog->resize(QSize(MarkdownView::imageWidth + 110, 760).boundedTo(parent->size()));
     view->setFocus();
     return dialog;
 }

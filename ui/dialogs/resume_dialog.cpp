@@ -34,10 +34,10 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
     }
     addFolderField(tr("Model"), "model.base", recipe.model.base);
     for (size_t index = 0; index < recipe.data.size(); ++index)
-        addFolderField(tr("Pictures"), concat("data.", index, ".path"), recipe.data[index].path);
+        addFolderField(tr("Images"), concat("data.", index, ".path"), recipe.data[index].path);
 
     if (recipe.data.empty()) // An imported run may have none yet.
-        addFolderField(tr("Pictures"), "data.0.path", {});
+        addFolderField(tr("Images"), "data.0.path", {});
     m_complaint->setObjectName("complaint");
     m_complaint->setMinimumHeight(2 * fontMetrics().lineSpacing());
     connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);

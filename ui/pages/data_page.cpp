@@ -17,16 +17,16 @@ DataPage::DataPage(RunSetup& setup) : m_welcome(new WelcomePage) {
     connect(m_welcome, &WelcomePage::folderRequested, this, &DataPage::browseFolders);
     connect(m_welcome, &WelcomePage::filesRequested, this, &DataPage::browseFiles);
     connect(&setup, &RunSetup::changed, this,
-            [this, &setup] { setCurrentIndex(setup.data().pictures().empty() && !setup.data().isScanning() ? 0 : 1); });
+            [this, &setup] { setCurrentIndex(setup.data().images().empty() && !setup.data().isScanning() ? 0 : 1); });
 }
 
 void DataPage::browseFolders() {
-    askForFolder(this, tr("Choose a folder of pictures"),
+    askForFolder(this, tr("Choose a folder of images"),
                  [this](const fs::path& folder) { emit openRequested({folder}); });
 }
 
 void DataPage::browseFiles() {
-    askForFiles(this, tr("Choose pictures, an archive, a table of captions or a kohya config"),
+    askForFiles(this, tr("Choose images, an archive, a table of captions or a kohya config"),
                 [this](const std::vector<fs::path>& files) { emit openRequested(files); });
 }
 

@@ -8,7 +8,7 @@ namespace burnish {
 
 class WelcomePage;
 
-// The pictures that the next run will train on, or the welcome page while there are none.
+// The images that the next run will train on, or the welcome page while there are none.
 class DataPage : public QStackedWidget {
     Q_OBJECT
 

@@ -2,18 +2,18 @@
 
 #include "ui/playground/sheet_form.h"
 #include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/image_table.h"
+#include "ui/widgets/image_viewer.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/picture_table.h"
-#include "ui/widgets/picture_viewer.h"
 #include "ui/widgets/png.h"
 
 namespace burnish {
 
 PlaygroundPage::PlaygroundPage(RunLibrary& library)
-    : m_library(&library), m_form(new SheetForm(library, m_sheet)), m_table(new PictureTable),
-      m_viewer(new PictureViewer), m_status(paragraph()), m_title(yieldingLabel("heading", Qt::ElideRight)),
+    : m_library(&library), m_form(new SheetForm(library, m_sheet)), m_table(new ImageTable), m_viewer(new ImageViewer),
+      m_status(paragraph()), m_title(yieldingLabel("heading", Qt::ElideRight)),
       m_stop(button(tr("Stop drawing"), "stopDrawing")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
-      m_save(button(tr("Save picture…"), "savePicture")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
+      m_save(button(tr("Save image…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
     m_form->setFixedWidth(276);
     addWidget(emptyView(tr("Nothing to draw with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
@@ -29,12 +29,12 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
 
 QWidget* PlaygroundPage::sheetCard() {
     m_table->setObjectName("sheet");
-    m_table->setAccessibleName(tr("Pictures by checkpoint and strength"));
+    m_table->setAccessibleName(tr("Images by checkpoint and strength"));
     m_table->setModel(&m_sheet);
     m_table->setSide(80);
     m_status->setObjectName("sheetStatus");
     connect(m_stop, &QPushButton::clicked, &m_sheet, &ContactSheet::stop);
-    connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asPicture(), tr("sheet")); });
+    connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asImage(), tr("sheet")); });
     return card(column(
         {label(tr("Checkpoints by strength"), "heading"), Grow{m_table}, row({Grow{m_status}, m_stop, m_saveSheet}, 8)},
         8));
@@ -42,10 +42,10 @@ QWidget* PlaygroundPage::sheetCard() {
 
 QWidget* PlaygroundPage::viewerCard() {
     m_viewer->setObjectName("playViewer");
-    m_viewer->setAccessibleName(tr("The chosen picture"));
-    m_title->setObjectName("chosenPicture");
+    m_viewer->setAccessibleName(tr("The chosen image"));
+    m_title->setObjectName("chosenImage");
     m_pin->setToolTip(tr("Pins the checkpoint, so that it is never pruned, and notes the strength on it"));
-    connect(m_save, &QPushButton::clicked, this, [this] { save(m_viewer->picture(), m_title->text()); });
+    connect(m_save, &QPushButton::clicked, this, [this] { save(m_viewer->image(), m_title->text()); });
     connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
     return card(column({m_title, Grow{m_viewer}, row({Grow(), m_save, m_pin}, 8)}, 8));
 }
@@ -74,14 +74,14 @@ void PlaygroundPage::showSheet() {
     m_saveSheet->setEnabled(m_sheet.drawnCount() > 0);
 
     const QModelIndex current = m_table->currentIndex();
-    m_viewer->setPictures(m_sheet.pictureAt(current));
-    m_title->setText(current.isValid() ? m_sheet.titleOf(current) : tr("No picture yet"));
+    m_viewer->setImages(m_sheet.imageAt(current));
+    m_title->setText(current.isValid() ? m_sheet.titleOf(current) : tr("No image yet"));
     for (QPushButton* each : {m_save, m_pin})
-        each->setEnabled(!m_viewer->picture().isNull());
+        each->setEnabled(!m_viewer->image().isNull());
 }
 
 void PlaygroundPage::save(const QImage& image, const QString& name) {
-    askForFile(this, tr("Save the picture"), tr("Pictures (*.png)"), toFileName(name.toLower()) + ".png",
+    askForFile(this, tr("Save the image"), tr("Images (*.png)"), toFileName(name.toLower()) + ".png",
                [this, image](const fs::path& file) { m_saving.perform([=] { savePng(file, image); }); });
 }
 

@@ -10,8 +10,8 @@ class QPushButton;
 
 namespace burnish {
 
-class PictureTable;
-class PictureViewer;
+class ImageTable;
+class ImageViewer;
 class SheetForm;
 
 // Draws with any checkpoint, and lays several side by side to pick the winner.
@@ -43,8 +43,8 @@ private:
     ContactSheet m_sheet;
     BackgroundJob m_saving;
     SheetForm* m_form;
-    PictureTable* m_table;
-    PictureViewer* m_viewer;
+    ImageTable* m_table;
+    ImageViewer* m_viewer;
     QLabel* m_status;
     QLabel* m_title;
     QPushButton* m_stop;

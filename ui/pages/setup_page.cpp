@@ -26,7 +26,7 @@ std::array<GoalWords, 4> goals() {
              {"subject", SetupPage::tr("Subject"),
               SetupPage::tr("One person, animal or thing, as a small adapter. Give it trigger words.")},
              {"style", SetupPage::tr("Style"),
-              SetupPage::tr("A look that many pictures share, as an adapter on the whole denoiser.")},
+              SetupPage::tr("A look that many images share, as an adapter on the whole denoiser.")},
              {"full", SetupPage::tr("Full fine-tune"),
               SetupPage::tr("The weights themselves. It learns most, and its checkpoints are large.")}}};
 }

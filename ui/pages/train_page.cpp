@@ -44,7 +44,7 @@ TrainPage::TrainPage(Workspace& workspace)
 
     addWidget(
         emptyView(tr("No run yet"),
-                  tr("Choose pictures on the Data page and press Start, or view a run from the Checkpoints page.")));
+                  tr("Choose images on the Data page and press Start, or view a run from the Checkpoints page.")));
     addWidget(holding(padded(column({new RunFigures(workspace.run), tools, Grow{views}}, 8))));
 
     connect(m_tabs, &QTabBar::currentChanged, views, [this, views](int index) {
@@ -67,19 +67,19 @@ TrainPage::TrainPage(Workspace& workspace)
 QWidget* TrainPage::overview() {
     WatchedRun& run = m_workspace->run;
     auto* loss = new ChartCard(run.board(), Measure::Loss, "lossPlot");
-    auto* pictures = new SamplePanel(run.history().review());
+    auto* images = new SamplePanel(run.history().review());
     QFrame* log = card(column({label(tr("Log"), "heading"), new LogView(run)}, 6));
     log->setMinimumHeight(100);
     log->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
     connect(loss, &ChartCard::failed, m_workspace, &Workspace::failed);
-    connect(&run, &WatchedRun::cleared, pictures, [pictures] { pictures->restart({}); });
-    connect(&run, &WatchedRun::started, pictures, &SamplePanel::restart);
-    connect(&run, &WatchedRun::promptAdded, pictures, &SamplePanel::addPreview);
-    connect(&run, &WatchedRun::sampled, pictures, &SamplePanel::showSample);
-    connect(pictures, &SamplePanel::sampleChosen, this,
+    connect(&run, &WatchedRun::cleared, images, [images] { images->restart({}); });
+    connect(&run, &WatchedRun::started, images, &SamplePanel::restart);
+    connect(&run, &WatchedRun::promptAdded, images, &SamplePanel::addPreview);
+    connect(&run, &WatchedRun::sampled, images, &SamplePanel::showSample);
+    connect(images, &SamplePanel::sampleChosen, this,
             [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });
-    return splitter("overviewSplit", holding(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({pictures})), 3);
+    return splitter("overviewSplit", holding(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({images})), 3);
 }
 
 void TrainPage::showMarked(const Mark& mark) {

@@ -15,7 +15,7 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     connect(example, &QPushButton::clicked, this, &WelcomePage::exampleRequested);
 
     QBoxLayout* words = column(
-        {iconView("folder", 56), centred(label(tr("Drop your pictures here"), "headline")),
+        {iconView("folder", 56), centred(label(tr("Drop your images here"), "headline")),
          centred(label(
              tr("Folders, loose files, a zip or a tar, with captions in text files (cat.jpg, cat.txt) or in a table."),
              "quiet"))},

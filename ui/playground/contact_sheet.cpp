@@ -9,10 +9,10 @@
 
 namespace burnish {
 
-// A picture that has been given up may still be at it when the next begins.
+// An image that has been given up may still be at it when the next begins.
 struct ContactSheet::Easel {
     std::mutex mutex;
-    Sketcher sketcher;
+    InferenceSession inference;
 };
 
 std::vector<double> parseStrengths(const QString& text) {
@@ -49,7 +49,7 @@ void ContactSheet::draw(SampleRequest request, std::vector<CheckpointSummary> ch
     m_request = std::move(request);
     m_checkpoints = std::move(checkpoints);
     m_strengths = std::move(strengths);
-    m_pictures.clear();
+    m_images.clear();
     m_failure.reset();
     endResetModel();
     drawNext();
@@ -73,15 +73,15 @@ void ContactSheet::drawNext() {
         m_drawing.start(
             [request, easel = m_easel, isPromptOwn = m_isPromptOwn](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(easel->mutex);
-                const PictureFile drawn = easel->sketcher.draw(request, [&](const Event&) { progress(0, 0); });
-                QImage image = toQt(drawn.picture);
+                const ImageFile drawn = easel->inference.draw(request, [&](const Event&) { progress(0, 0); });
+                QImage image = toQt(drawn.image);
                 for (const auto& [key, text] : drawn.text)
                     if (isPromptOwn || key != "prompt")
                         image.setText(toQt(key), toQt(text));
                 return image;
             },
             [this, cell](const QImage& image) {
-                m_pictures.push_back(image);
+                m_images.push_back(image);
                 emit dataChanged(cell, cell);
                 drawNext();
             });
@@ -89,9 +89,9 @@ void ContactSheet::drawNext() {
     emit changed();
 }
 
-QImage ContactSheet::pictureAt(const QModelIndex& index) const {
+QImage ContactSheet::imageAt(const QModelIndex& index) const {
     const int place = index.row() * columnCount() + index.column();
-    return index.isValid() && place < drawnCount() ? m_pictures[place] : QImage();
+    return index.isValid() && place < drawnCount() ? m_images[place] : QImage();
 }
 
 QString ContactSheet::titleOf(const QModelIndex& index) const {
@@ -100,10 +100,10 @@ QString ContactSheet::titleOf(const QModelIndex& index) const {
         .arg(toQt(toText(m_strengths.at(index.column()))));
 }
 
-QImage ContactSheet::asPicture() const {
+QImage ContactSheet::asImage() const {
     constexpr int gap = 8;
     constexpr QPoint origin(110, 56);
-    const QSize size = m_pictures.at(0).size();
+    const QSize size = m_images.at(0).size();
     const QSize cell = (size + QSize(gap, gap)).expandedTo({56, 0}); // Room for a heading.
     QImage sheet(origin.x() + columnCount() * cell.width(), origin.y() + rowCount() * cell.height(),
                  QImage::Format_RGB32);
@@ -116,7 +116,7 @@ QImage ContactSheet::asPicture() const {
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < columnCount(); ++column) {
             const QPoint corner = origin + QPoint(column * cell.width(), row * cell.height());
-            painter.drawImage(corner, pictureAt(index(row, column)));
+            painter.drawImage(corner, imageAt(index(row, column)));
             if (row == 0)
                 painter.drawText(corner - QPoint(0, gap),
                                  headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
@@ -139,7 +139,7 @@ int ContactSheet::columnCount(const QModelIndex& parent) const {
 
 QVariant ContactSheet::data(const QModelIndex& index, int role) const {
     if (role == Qt::DecorationRole)
-        return pictureAt(index);
+        return imageAt(index);
     return role == Qt::AccessibleTextRole || role == Qt::ToolTipRole ? titleOf(index) : QVariant();
 }
 

@@ -26,13 +26,13 @@ public:
     void releaseModel();
 
     bool isDrawing() const { return m_drawing.isRunning(); }
-    int drawnCount() const { return static_cast<int>(m_pictures.size()); }
+    int drawnCount() const { return static_cast<int>(m_images.size()); }
     const std::optional<Error>& failure() const { return m_failure; }
     const CheckpointSummary& checkpointOf(int row) const { return m_checkpoints.at(row); }
-    QImage pictureAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
+    QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
     QString titleOf(const QModelIndex& index) const;
     // All of it, with its headings, on white.
-    QImage asPicture() const;
+    QImage asImage() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -51,7 +51,7 @@ private:
     bool m_isPromptOwn = false;
     std::vector<CheckpointSummary> m_checkpoints;
     std::vector<double> m_strengths;
-    std::vector<QImage> m_pictures; // Row by row.
+    std::vector<QImage> m_images; // Row by row.
     std::optional<Error> m_failure;
     std::shared_ptr<Easel> m_easel;
     BackgroundJob m_drawing;

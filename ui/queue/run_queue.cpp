@@ -40,7 +40,7 @@ RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller
         setRunning(false);
         emit failed(error);
     });
-    connect(&controller, &RunController::happened, this, &RunQueue::attend);
+    connect(&controller, &RunController::happened, this, &RunQueue::handleEvent);
     connect(&controller, &RunController::stateChanged, this, [this](RunState state) {
         if (state == RunState::Stopping) // However the run then ends.
             setRunning(false);
@@ -208,7 +208,7 @@ void RunQueue::begin(size_t row, const fs::path& folder, std::optional<RunStatus
     }
 }
 
-void RunQueue::attend(const Event& event) {
+void RunQueue::handleEvent(const Event& event) {
     const auto* ended = std::get_if<RunEnded>(&event);
     if (ended != nullptr && ended->ending == Ending::Stopped && m_controller->isLive())
         setRunning(false);

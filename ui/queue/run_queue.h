@@ -54,7 +54,7 @@ private:
     void store();
     void advance();
     void begin(size_t row, const fs::path& folder, std::optional<RunStatus> status);
-    void attend(const Event& event);
+    void handleEvent(const Event& event);
     void end(QueuedRun::State state, const std::string& outcome);
     QString stateOf(int row) const;
 

@@ -118,9 +118,8 @@ void PlanCard::showForecast(int64_t steps) {
 void PlanCard::showWords() {
     const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_setup->refusal();
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
-    const int64_t pictures = std::ranges::count_if(m_setup->data().pictures(), [](const DatasetPicture& each) {
-        return !each.leftOut && !each.treatment.isClass;
-    });
+    const int64_t images = std::ranges::count_if(
+        m_setup->data().images(), [](const DatasetImage& each) { return !each.leftOut && !each.treatment.isClass; });
     setLook(m_words, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(
@@ -132,13 +131,13 @@ void PlanCard::showWords() {
     else if (problem)
         m_words->setText(toSentence(problem->withRemedy()));
     else if (m_setup->data().isScanning())
-        m_words->setText(tr("Checking pictures…"));
-    else if (pictures == 0)
-        m_words->setText(tr("There are no pictures to train on yet. Drop a folder on the window."));
+        m_words->setText(tr("Checking images…"));
+    else if (images == 0)
+        m_words->setText(tr("There are no images to train on yet. Drop a folder on the window."));
     else
-        m_words->setText(tr("Trains %1 on %2 from %3.")
-                             .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(pictures, "picture")),
-                                  m_setup->dataName()));
+        m_words->setText(
+            tr("Trains %1 on %2 from %3.")
+                .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(images, "image")), m_setup->dataName()));
     if (const uint64_t bytes = m_setup->plan().exportBytes; !problem && bytes > 0)
         m_words->setText(m_words->text() + ' ' + tr("Each checkpoint exports as %1.").arg(toQt(formatBytes(bytes))));
     if (!problem && forecast && !forecast->savings.empty())
@@ -149,7 +148,7 @@ void PlanCard::drawRates() {
     constexpr int64_t points = 300;
     m_rates->clearGraphs();
     if (const std::optional<LengthPlan>& length = m_setup->length()) {
-        const RateSchedule& schedule = length->schedule;
+        const LrSchedule& schedule = length->schedule;
         std::set<int64_t> steps{std::min(schedule.warmupSteps() + 1, schedule.totalSteps)};
         for (int64_t point = 0; point <= points; ++point)
             steps.insert(1 + (schedule.totalSteps - 1) * point / points);

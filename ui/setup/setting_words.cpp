@@ -28,7 +28,7 @@ public:
                                                      {"zero_terminal_snr", tr("Zero terminal SNR")},
                                                      {"d0", tr("First rate (d0)")},
                                                      {"d_coef", tr("Rate coefficient")},
-                                                     {"prior", tr("Class pictures")},
+                                                     {"prior", tr("Regularisation images")},
                                                      {"min_snr", tr("Min-SNR")},
                                                      {"clip_skip", tr("CLIP skip")},
                                                      {"warmup", tr("Warm-up")},
@@ -73,7 +73,7 @@ QString sectionOf(const Setting& setting, const Recipe& recipe) {
     if (parts.front() == "groups")
         return SettingWords::tr("Group “%1”").arg(toQt(recipe.groups.at(itemOf(setting)).name));
     if (parts.front() == "data")
-        return SettingWords::tr("Pictures “%1”").arg(toQt(recipe.data.at(itemOf(setting)).path.filename()));
+        return SettingWords::tr("Images “%1”").arg(toQt(recipe.data.at(itemOf(setting)).path.filename()));
     return parts.size() == 1 ? SettingWords::tr("Training") : SettingWords::of(parts.front());
 }
 

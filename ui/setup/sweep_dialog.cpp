@@ -44,7 +44,7 @@ void SweepDialog::proceed() {
         return;
     }
     m_request.steps = m_steps->value();
-    const auto sweep = std::make_shared<RateSweep>();
+    const auto sweep = std::make_shared<LrSweep>();
     const auto work = [sweep, request = m_request](const Notify&, const StageProgress& onProgress) {
         *sweep = sweepRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
         return sweep->verdict;
@@ -52,7 +52,7 @@ void SweepDialog::proceed() {
     perform(work, [this, sweep] { showSweep(*sweep); });
 }
 
-void SweepDialog::showSweep(const RateSweep& sweep) {
+void SweepDialog::showSweep(const LrSweep& sweep) {
     m_rates = sweep.groupRates;
     m_plot->clearGraphs();
     QCPGraph* curve = m_plot->addSeries(tr("Fixed-noise loss"), colour::ofSeries(0));

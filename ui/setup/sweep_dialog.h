@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/rate_sweep.h"
+#include "session/lr_sweep.h"
 #include "ui/dialogs/work_dialog.h"
 
 class QSpinBox;
@@ -21,7 +21,7 @@ signals:
 
 private:
     void proceed();
-    void showSweep(const RateSweep& sweep);
+    void showSweep(const LrSweep& sweep);
 
     SweepRequest m_request;
     QSpinBox* m_steps;

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "session/wording.h"
 #include "ui/conversions.h"
-#include "ui/widgets/picture_table.h"
+#include "ui/widgets/image_table.h"
 
 namespace burnish {
 namespace {
@@ -59,7 +59,7 @@ void SampleModel::add(const SampleReady& sample) {
         return;
     }
     Round round = known != nullptr ? *known : Round();
-    round[sample.slot] = {toQt(sample.picture), sample.scores};
+    round[sample.slot] = {toQt(sample.image), sample.scores};
     keep(sample.step, std::move(round));
     addStep(sample.step);
 }
@@ -69,7 +69,7 @@ void SampleModel::keep(int64_t step, Round round) {
         round.merge(*known);
     qsizetype bytes = 1;
     for (const auto& [slot, sample] : round)
-        bytes += sample.picture.sizeInBytes();
+        bytes += sample.image.sizeInBytes();
     // However large they are, all the rounds in view must fit, or they would be read again and again.
     m_rounds.insert(step, new Round(std::move(round)), std::min<qsizetype>(bytes, cacheBytes / (2 * wantedAtMost)));
     if (std::ranges::binary_search(m_steps, step) && rowCount() > 0) {
@@ -99,7 +99,7 @@ void SampleModel::readNext() {
             Round round;
             for (SavedSample& sample : readSamples(run, step, 0, previews.size()))
                 if (toQt(sample.file.text["prompt"]) == previews[sample.slot].prompt) // A resume may have changed it.
-                    round[sample.slot] = {toQt(sample.file.picture), sample.scores};
+                    round[sample.slot] = {toQt(sample.file.image), sample.scores};
             return round;
         },
         [this, step](const Round& round) {
@@ -122,9 +122,9 @@ QVariant SampleModel::data(const QModelIndex& index, int role) const {
         return tr("%1, at step %2").arg(promptOf(index.row()), QString::number(stepOf(index.column())));
     if (role != Qt::DecorationRole && role != Qt::DisplayRole && role != Qt::ToolTipRole)
         return {};
-    const auto [picture, scores] = sampleAt(index.row(), index.column());
+    const auto [image, scores] = sampleAt(index.row(), index.column());
     if (role == Qt::DecorationRole)
-        return picture;
+        return image;
     if (!scores)
         return {};
     return toQt(role == Qt::DisplayRole ? formatFixed(scores->psnr, 1) + " dB" : describe(*scores));
@@ -135,7 +135,7 @@ QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int r
         return {};
     if (orientation == Qt::Horizontal)
         return role == Qt::DisplayRole ? QString("%L1").arg(stepOf(section)) : QVariant();
-    if (role == PictureTable::pinnedRole)
+    if (role == ImageTable::pinnedRole)
         return QVariant::fromValue(QList{targetOf(section), startOf(section)});
     if (role == Qt::ToolTipRole)
         return plainTooltip(promptOf(section));

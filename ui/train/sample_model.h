@@ -10,13 +10,13 @@
 
 namespace burnish {
 
-// A run's previews: a row for each prompt, and a column for each step. Pictures are read as they are looked at.
+// A run's previews: a row for each prompt, and a column for each step. Images are read as they are looked at.
 class SampleModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
     struct Sample {
-        QImage picture; // Null until it is read, and where the round lacks it.
+        QImage image; // Null until it is read, and where the round lacks it.
         std::optional<Scores> scores;
     };
 
@@ -32,9 +32,7 @@ public:
     int columnOf(int64_t step) const; // Of the first step that is no earlier.
     QString promptOf(int row) const { return m_slots.at(row).prompt; }
     QImage targetOf(int row) const { return m_slots.at(row).target; }
-    QImage startOf(int row) const {
-        return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).picture;
-    }
+    QImage startOf(int row) const { return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).image; }
     Sample sampleAt(int row, int column) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;

@@ -26,12 +26,12 @@ QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, co
 SamplePanel::SamplePanel(const RunReview& review)
     : m_review(review), m_legend(yieldingLabel("quiet", Qt::ElideRight)),
       m_hardestLegend(yieldingLabel("quiet", Qt::ElideRight)) {
-    setObjectName("pictureTabs");
-    setAccessibleName(tr("Pictures"));
+    setObjectName("imageTabs");
+    setAccessibleName(tr("Images"));
     auto* samples = new TileView(TileView::Tiles::Pairs, 64);
     auto* hardest = new TileView(TileView::Tiles::Single, 112);
     samples->setAccessibleName(tr("Newest samples"));
-    hardest->setAccessibleName(tr("Hardest pictures"));
+    hardest->setAccessibleName(tr("Hardest images"));
     addTab(tilesOver(m_legend, samples, m_samples, "samples"), samples->accessibleName());
     addTab(tilesOver(m_hardestLegend, hardest, m_hardest, "hardest"), hardest->accessibleName());
 
@@ -64,7 +64,7 @@ void SamplePanel::addPreview(const PreviewSlot& preview) {
 
 void SamplePanel::showSample(const SampleReady& sample) {
     QStandardItem& item = *m_samples.item(static_cast<int>(sample.slot));
-    item.setData(toQt(sample.picture), Qt::DecorationRole);
+    item.setData(toQt(sample.image), Qt::DecorationRole);
     if (sample.scores) {
         item.setData(toQt(formatFixed(sample.scores->psnr, 1) + " dB"), TileView::figureRole);
         item.setToolTip(plainTooltip(item.text() + "\n" + toQt(describe(*sample.scores))));
@@ -76,15 +76,15 @@ void SamplePanel::showSample(const SampleReady& sample) {
 void SamplePanel::showHardest() {
     if (!m_hardestLegend->isVisible())
         return;
-    const std::vector<RunReview::HardPicture> hardest = m_review.hardest(hardestShown);
+    const std::vector<RunReview::HardImage> hardest = m_review.hardest(hardestShown);
     m_hardest.setRowCount(static_cast<int>(hardest.size()));
     for (int row = 0; row < m_hardest.rowCount(); ++row) {
-        const auto& [picture, ratio] = hardest[row];
-        const Size size = picture->facts.size;
-        auto* item = new QStandardItem(toQt(picture->caption()));
-        item->setData(m_thumbnails.of(picture->id(), *picture, cropToCover(size, size)), Qt::DecorationRole);
+        const auto& [image, ratio] = hardest[row];
+        const Size size = image->facts.size;
+        auto* item = new QStandardItem(toQt(image->caption()));
+        item->setData(m_thumbnails.of(image->id(), *image, cropToCover(size, size)), Qt::DecorationRole);
         item->setData(toQt(describeHardness(ratio)), TileView::figureRole);
-        item->setToolTip(plainTooltip(toQt(concat(picture->file.path, "\n", picture->caption()))));
+        item->setToolTip(plainTooltip(toQt(concat(image->file.path, "\n", image->caption()))));
         m_hardest.setItem(row, item);
     }
     m_hardestLegend->setText(hardest.empty() ? tr("None stands out yet")

@@ -3,20 +3,20 @@
 #include "session/wording.h"
 #include "ui/conversions.h"
 #include "ui/run_controller.h"
+#include "ui/widgets/image_table.h"
+#include "ui/widgets/image_viewer.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/picture_table.h"
-#include "ui/widgets/picture_viewer.h"
 
 #include <QSlider>
 
 namespace burnish {
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
-    : m_model(&model), m_table(new PictureTable({tr("Target"), tr("Step 0")})),
+    : m_model(&model), m_table(new ImageTable({tr("Target"), tr("Step 0")})),
       m_empty(
           centred(paragraph(tr("No samples yet. While a run trains, add a prompt below to have it drawn."), "quiet"))),
       m_prompt(yieldingLabel("heading", Qt::ElideRight)), m_scores(yieldingLabel("quiet", Qt::ElideRight)),
-      m_viewer(new PictureViewer),
+      m_viewer(new ImageViewer),
       m_mode(chooser(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
       m_against(chooser(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
       m_wipe(new QSlider(Qt::Horizontal)), m_time(new QSlider(Qt::Horizontal)) {
@@ -47,7 +47,7 @@ QWidget* SamplesView::gridCard(RunController& controller) {
     connect(prompt, &QLineEdit::textChanged, this, enable);
     connect(prompt, &QLineEdit::returnPressed, add, &QPushButton::click);
     connect(add, &QPushButton::clicked, this, [=, &controller] {
-        controller.ask({Errand::Kind::AddPrompt, prompt->text().trimmed().toStdString()});
+        controller.ask({TrainerCommand::Kind::AddPrompt, prompt->text().trimmed().toStdString()});
         prompt->clear();
     });
     enable();
@@ -63,8 +63,8 @@ QWidget* SamplesView::viewerCard() {
     m_time->setPageStep(5);
     m_wipe->setObjectName("sampleWipe");
     m_wipe->setAccessibleName(tr("Wipe"));
-    m_wipe->setRange(0, PictureViewer::wipeSpan);
-    m_wipe->setValue(PictureViewer::wipeSpan / 2);
+    m_wipe->setRange(0, ImageViewer::wipeSpan);
+    m_wipe->setValue(ImageViewer::wipeSpan / 2);
     m_wipe->hide();
     m_mode->setMinimumWidth(130);
     m_against->setMinimumWidth(100);
@@ -77,16 +77,16 @@ QWidget* SamplesView::viewerCard() {
 
     connect(out, &QPushButton::clicked, this, [this] { m_viewer->zoomBy(0.5); });
     connect(in, &QPushButton::clicked, this, [this] { m_viewer->zoomBy(2); });
-    connect(m_viewer, &PictureViewer::zoomed, zoom,
+    connect(m_viewer, &ImageViewer::zoomed, zoom,
             [zoom](double times) { zoom->setText(QString("%L1×").arg(times, 0, 'g', 2)); });
     connect(m_mode, &QComboBox::currentIndexChanged, this, [this](int index) {
-        const auto mode = static_cast<PictureViewer::Mode>(index);
+        const auto mode = static_cast<ImageViewer::Mode>(index);
         m_viewer->setMode(mode);
-        m_wipe->setVisible(mode == PictureViewer::Mode::Wipe);
+        m_wipe->setVisible(mode == ImageViewer::Mode::Wipe);
     });
     connect(m_against, &QComboBox::currentIndexChanged, this, &SamplesView::showChosen);
-    connect(m_wipe, &QSlider::valueChanged, m_viewer, &PictureViewer::setWipe);
-    connect(m_viewer, &PictureViewer::wiped, m_wipe, &QSlider::setValue);
+    connect(m_wipe, &QSlider::valueChanged, m_viewer, &ImageViewer::setWipe);
+    connect(m_viewer, &ImageViewer::wiped, m_wipe, &QSlider::setValue);
     connect(m_time, &QSlider::valueChanged, this, [this](int column) { choose(-1, column); });
     return card(column({column({m_prompt, m_scores}, 0),
                         row({m_mode, m_against, Grow{m_wipe, 100}, Grow(), row({out, zoom, in}, 0)}, 8), Grow{m_viewer},
@@ -121,10 +121,10 @@ void SamplesView::showChosen() {
     const QSignalBlocker notTheUser(m_time);
     m_time->setRange(0, m_model->columnCount() - 1);
     m_time->setValue(current.column());
-    const auto [picture, scores] = m_model->sampleAt(current.row(), current.column());
+    const auto [image, scores] = m_model->sampleAt(current.row(), current.column());
     const QImage target = m_model->targetOf(current.row());
     const bool againstTarget = m_against->currentIndex() == 0 && !target.isNull();
-    m_viewer->setPictures(picture, againstTarget ? target : m_model->startOf(current.row()));
+    m_viewer->setImages(image, againstTarget ? target : m_model->startOf(current.row()));
     m_mode->setEnabled(!target.isNull() || !m_viewer->other().isNull());
     m_against->setEnabled(!target.isNull());
     m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(current.column())),

@@ -10,8 +10,8 @@ class QSlider;
 
 namespace burnish {
 
-class PictureTable;
-class PictureViewer;
+class ImageTable;
+class ImageViewer;
 class RunController;
 
 // Every preview by step and prompt, the chosen one large, and a field for a further prompt.
@@ -31,11 +31,11 @@ private:
     void showChosen();
 
     SampleModel* m_model;
-    PictureTable* m_table;
+    ImageTable* m_table;
     QLabel* m_empty;
     QLabel* m_prompt;
     QLabel* m_scores;
-    PictureViewer* m_viewer;
+    ImageViewer* m_viewer;
     QComboBox* m_mode;
     QComboBox* m_against;
     QSlider* m_wipe;

@@ -79,8 +79,8 @@ bool MarkdownView::findFrom(int position, const QString& words) {
 QVariant MarkdownView::loadResource(int type, const QUrl& name) {
     QVariant found = QTextBrowser::loadResource(type, name);
     if (type == QTextDocument::ImageResource) {
-        const QImage picture = QImage::fromData(found.toByteArray());
-        return picture.width() > pictureWidth ? picture.scaledToWidth(pictureWidth, Qt::SmoothTransformation) : picture;
+        const QImage image = QImage::fromData(found.toByteArray());
+        return image.width() > imageWidth ? image.scaledToWidth(imageWidth, Qt::SmoothTransformation) : image;
     }
     document()->setLayoutEnabled(false); // Or Qt lays a whole table out again for each cell that it reads.
     if (type == QTextDocument::HtmlResource)

@@ -7,7 +7,7 @@ namespace burnish {
 // Shows pages of Markdown that were written for GitHub, in the colours of the theme. Any other file is plain text.
 class MarkdownView final : public QTextBrowser {
 public:
-    static constexpr int pictureWidth = 760; // At most.
+    static constexpr int imageWidth = 760; // At most.
 
     MarkdownView();
 

@@ -14,8 +14,8 @@ constexpr int pairGap = 2;
 constexpr int captionHeight = 24;
 constexpr int scrollBarRoom = 10;
 
-int pictureSide(int cellWidth, int pictures) {
-    return (cellWidth - tileGap - (pictures - 1) * pairGap) / pictures;
+int imageSide(int cellWidth, int images) {
+    return (cellWidth - tileGap - (images - 1) * pairGap) / images;
 }
 
 // Scaling takes longer than all the rest of a frame.
@@ -31,19 +31,19 @@ QPixmap scaledOnce(const QImage& image, QSize pixels) {
 
 class TileDelegate final : public QStyledItemDelegate {
 public:
-    TileDelegate(int pictures, QListView* view) : QStyledItemDelegate(view), m_pictures(pictures), m_view(view) {}
+    TileDelegate(int images, QListView* view) : QStyledItemDelegate(view), m_images(images), m_view(view) {}
 
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const int side = pictureSide(option.rect.width(), m_pictures);
+        const int side = imageSide(option.rect.width(), m_images);
         const QRect frame(option.rect.topLeft(), QSize(side, side));
         drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
         if (const QVariant target = index.data(TileView::targetRole); target.isValid())
             drawFitted(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
 
         if (option.state.testFlag(QStyle::State_HasFocus))
-            drawFocus(*painter, frame.adjusted(0, 0, (m_pictures - 1) * (side + pairGap), 0));
+            drawFocus(*painter, frame.adjusted(0, 0, (m_images - 1) * (side + pairGap), 0));
 
         const QString caption = index.data().toString();
         QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
@@ -59,7 +59,7 @@ public:
     }
 
 private:
-    int m_pictures;
+    int m_images;
     QListView* m_view;
 };
 
@@ -85,8 +85,8 @@ void drawFocus(QPainter& painter, const QRect& frame) {
 }
 
 TileView::TileView(Tiles tiles, int leastSide, int textHeight)
-    : m_picturesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide), m_textHeight(textHeight) {
-    setItemDelegate(new TileDelegate(m_picturesPerTile, this));
+    : m_imagesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide), m_textHeight(textHeight) {
+    setItemDelegate(new TileDelegate(m_imagesPerTile, this));
     QPixmapCache::setCacheLimit(64 * 1024); // In KiB: the tiles of a 4K screen.
     setFlow(LeftToRight);
     setWrapping(true);
@@ -100,9 +100,9 @@ TileView::TileView(Tiles tiles, int leastSide, int textHeight)
 
 void TileView::resizeEvent(QResizeEvent* event) {
     const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
-    const int columns = std::max(1, room / (m_picturesPerTile * m_leastSide + tileGap));
+    const int columns = std::max(1, room / (m_imagesPerTile * m_leastSide + tileGap));
     const int cellWidth = room / columns;
-    setGridSize({cellWidth, pictureSide(cellWidth, m_picturesPerTile) + m_textHeight});
+    setGridSize({cellWidth, imageSide(cellWidth, m_imagesPerTile) + m_textHeight});
     QListView::resizeEvent(event);
 }
 

@@ -4,8 +4,8 @@
 
 namespace burnish {
 
-// A grid of captioned pictures that fills its width. The model gives a caption as Qt::DisplayRole and a QImage as
-// Qt::DecorationRole; a view of pairs also reads targetRole, and draws that picture to the right.
+// A grid of captioned images that fills its width. The model gives a caption as Qt::DisplayRole and a QImage as
+// Qt::DecorationRole; a view of pairs also reads targetRole, and draws that image to the right.
 class TileView : public QListView {
     Q_OBJECT
 
@@ -14,14 +14,14 @@ public:
     static constexpr int targetRole = Qt::UserRole;
     static constexpr int figureRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
 
-    // A tile is as much taller than its pictures as `textHeight`.
+    // A tile is as much taller than its images as `textHeight`.
     TileView(Tiles tiles, int leastSide, int textHeight = 30);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    int m_picturesPerTile;
+    int m_imagesPerTile;
     int m_leastSide;
     int m_textHeight;
 };

@@ -183,7 +183,7 @@ void attendHeadBack(const Sizes& sizes, int64_t head, const Heads& heads, const 
 
 } // namespace
 
-Attended attend(const Heads& heads) {
+Attended attention(const Heads& heads) {
     const Sizes sizes(heads);
     Attended result{at::empty_like(heads.query), at::empty({sizes.batch, sizes.count, sizes.queries}, at::kFloat)};
     const int64_t panels = partsOf(sizes.queries, mostQueries);

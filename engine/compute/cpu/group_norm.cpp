@@ -8,7 +8,7 @@ constexpr int64_t pixelsPerRun = 128;
 // Where one vector of channels lies: in the input, in a [batch, channels] and in the weight.
 struct Place {
     int64_t value;
-    int64_t ofPicture;
+    int64_t ofImage;
     int64_t channel;
 };
 
@@ -23,7 +23,7 @@ public:
                  [&](int64_t task) { walk(task, [=](Place place) { visit(place); }); });
     }
 
-    // `visit` returns two vectors. Returns the sums of each over the pixels, for each picture and channel.
+    // `visit` returns two vectors. Returns the sums of each over the pixels, for each image and channel.
     std::vector<std::array<double, 2>> sumEach(const auto& visit) const {
         std::vector<float> partial(batch * m_runs * 2 * channels);
         runTasks(batch * m_runs, batch * pixels * channels, [&](int64_t task) {
@@ -53,12 +53,12 @@ public:
 private:
     [[gnu::flatten]] void walk(int64_t task, auto visit) const {
         const int64_t width = channels;
-        const int64_t picture = task / m_runs;
-        const int64_t first = picture * pixels + task % m_runs * pixelsPerRun;
-        const int64_t last = std::min(first + pixelsPerRun, (picture + 1) * pixels);
+        const int64_t image = task / m_runs;
+        const int64_t first = image * pixels + task % m_runs * pixelsPerRun;
+        const int64_t last = std::min(first + pixelsPerRun, (image + 1) * pixels);
         for (int64_t pixel = first; pixel < last; ++pixel)
             for (int64_t channel = 0; channel < width; channel += lanes)
-                visit(Place{pixel * width + channel, picture * width + channel, channel});
+                visit(Place{pixel * width + channel, image * width + channel, channel});
     }
 
     int64_t m_runs;
@@ -71,7 +71,7 @@ struct Reader {
           inverseDeviations(moments.inverseDeviations.const_data_ptr<float>()), activates(norm.activates) {}
 
     Vector standardised(Place at) const {
-        return (load(input + at.value) - load(means + at.ofPicture)) * load(inverseDeviations + at.ofPicture);
+        return (load(input + at.value) - load(means + at.ofImage)) * load(inverseDeviations + at.ofImage);
     }
 
     Vector normed(Place at) const { return standardised(at) * load(weight + at.channel) + load(bias + at.channel); }
@@ -95,14 +95,14 @@ Vector sigmoid(Vector x) {
 
 } // namespace
 
-// The sums are of distances from a picture's first pixel, so that a large mean does not swallow the variance.
+// The sums are of distances from an image's first pixel, so that a large mean does not swallow the variance.
 Moments momentsOf(const Norm& norm) {
     const Layout layout(norm);
     const at::Tensor corners = norm.input.select(1, 0).contiguous();
     const auto* input = norm.input.const_data_ptr<float>();
     const auto* corner = corners.const_data_ptr<float>();
     const auto sums = layout.sumEach([=](Place at) {
-        const Vector distance = load(input + at.value) - load(corner + at.ofPicture);
+        const Vector distance = load(input + at.value) - load(corner + at.ofImage);
         return Pair{distance, distance * distance};
     });
 
@@ -167,9 +167,9 @@ std::vector<at::Tensor> normaliseBack(const Norm& norm, const Moments& moments, 
         }
     }
     layout.forEach([=, mean = parts[0].data(), along = parts[1].data()](Place at) {
-        const Vector kept = load(target + at.value) * load(reader.weight + at.channel) - load(mean + at.ofPicture) -
-                            reader.standardised(at) * load(along + at.ofPicture);
-        store(target + at.value, kept * load(reader.inverseDeviations + at.ofPicture));
+        const Vector kept = load(target + at.value) * load(reader.weight + at.channel) - load(mean + at.ofImage) -
+                            reader.standardised(at) * load(along + at.ofImage);
+        store(target + at.value, kept * load(reader.inverseDeviations + at.ofImage));
     });
     return {toInput, toWeight, toBias};
 }

@@ -18,7 +18,7 @@ struct Head {
     float inverseSize;
 };
 
-void forEachHead(const TurnedNorm& norm, const auto& visit) {
+void forEachHead(const RmsNormRope& norm, const auto& visit) {
     const int64_t length = norm.input.size(1);
     const int64_t tokens = norm.input.size(0) * length;
     const int64_t heads = norm.input.size(2);
@@ -40,7 +40,7 @@ void forEachHead(const TurnedNorm& norm, const auto& visit) {
 
 } // namespace
 
-at::Tensor normAndTurn(const TurnedNorm& norm) {
+at::Tensor normAndTurn(const RmsNormRope& norm) {
     const at::Tensor output = at::empty(norm.input.sizes(), at::kFloat);
     forEachHead(norm, [width = output.size(3), weight = norm.weight.const_data_ptr<float>(),
                        to = output.data_ptr<float>()](int64_t /*task*/, const Head& head) {
@@ -51,7 +51,7 @@ at::Tensor normAndTurn(const TurnedNorm& norm) {
     return output;
 }
 
-std::vector<at::Tensor> normAndTurnBack(const TurnedNorm& norm, const at::Tensor& gradient) {
+std::vector<at::Tensor> normAndTurnBack(const RmsNormRope& norm, const at::Tensor& gradient) {
     const int64_t width = gradient.size(3);
     const at::Tensor toInput = at::empty(gradient.sizes(), at::kFloat);
     // By task.

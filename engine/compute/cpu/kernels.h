@@ -15,7 +15,7 @@ bool suits(const at::Tensor& activations, std::initializer_list<int64_t> widths)
 at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
 
 // Of 3 x 3 kernels with a stride and a padding of 1. Images are contiguous [batch, height, width, channels].
-at::Tensor convolve(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias);
+at::Tensor conv2d(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias);
 at::Tensor convolveBack(const at::Tensor& gradient, const at::Tensor& weight);
 at::Tensor kernelGradient(const at::Tensor& image, const at::Tensor& gradient);
 
@@ -31,7 +31,7 @@ struct Attended {
     at::Tensor logSums; // [batch, heads, queries]: of the weights before they are normalised.
 };
 
-Attended attend(const Heads& heads);
+Attended attention(const Heads& heads);
 Heads attendBack(const Heads& heads, const Attended& attended, const at::Tensor& gradient);
 
 // A group norm of contiguous [batch, pixels, channels], and SiLU after it if `activates`.
@@ -55,16 +55,16 @@ at::Tensor normalise(const Norm& norm, const Moments& moments);
 std::vector<at::Tensor> normaliseBack(const Norm& norm, const Moments& moments, const at::Tensor& gradient);
 
 // An RMS norm of each head of contiguous [batch, length, heads, width], whose neighbouring values are then turned.
-struct TurnedNorm {
+struct RmsNormRope {
     at::Tensor input;
     at::Tensor weight;
     at::Tensor turns; // [2, length, width]: each pair's cosine twice, and its sine as -sin and sin.
     double epsilon = 0;
 };
 
-at::Tensor normAndTurn(const TurnedNorm& norm);
+at::Tensor normAndTurn(const RmsNormRope& norm);
 // The gradients of the input and the weight.
-std::vector<at::Tensor> normAndTurnBack(const TurnedNorm& norm, const at::Tensor& gradient);
+std::vector<at::Tensor> normAndTurnBack(const RmsNormRope& norm, const at::Tensor& gradient);
 
 // Contiguous [..., 2 * width] -> [..., width]
 at::Tensor geglu(const at::Tensor& input);

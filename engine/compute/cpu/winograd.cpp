@@ -23,12 +23,12 @@ struct Image {
     std::array<float*, size_t{size} * size> pixelsOf(int64_t tile, float* outside) const {
         const int64_t top = tile % each / across * side - (size - side) / 2;
         const int64_t left = tile % across * side - (size - side) / 2;
-        float* const picture = values + tile / each * height * width * channels;
+        float* const image = values + tile / each * height * width * channels;
         std::array<float*, size_t{size} * size> pixels; // NOLINT(cppcoreguidelines-pro-type-member-init)
         auto pixel = pixels.begin();
         for (int64_t y = top; y < top + size; ++y)
             for (int64_t x = left; x < left + size; ++x)
-                *pixel++ = y >= 0 && y < height && x >= 0 && x < width ? picture + (y * width + x) * channels : outside;
+                *pixel++ = y >= 0 && y < height && x >= 0 && x < width ? image + (y * width + x) * channels : outside;
         return pixels;
     }
 
@@ -194,7 +194,7 @@ void writeKernels(const Spectra& sums, int64_t row, int64_t count, float* target
 
 } // namespace
 
-at::Tensor convolve(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias) {
+at::Tensor conv2d(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias) {
     return slide(image, weight.contiguous(), bias, Pass::Forward);
 }
 

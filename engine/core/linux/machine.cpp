@@ -73,7 +73,7 @@ int usableCores() {
 }
 
 size_t workerCount() {
-    constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of a picture at the size limit.
+    constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of an image at the size limit.
     return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, usableCores());
 }
 

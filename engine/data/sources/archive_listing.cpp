@@ -25,14 +25,14 @@ std::vector<Member> unpack(std::string_view bytes) {
     return members;
 }
 
-std::vector<Member> unpackOnce(const DataFile& archive, const std::string& key, Cache& cache, const CheckIn& checkIn) {
+std::vector<Member> unpackOnce(const DataFile& archive, const std::string& key, Cache& cache, const Poll& poll) {
     const std::string indexKey = Cache::keyOf("index of " + key);
     cache.hold(key);
-    if (const auto index = cache.read(indexKey); index && cache.isWhole(key, checkIn))
+    if (const auto index = cache.read(indexKey); index && cache.isWhole(key, poll))
         return unpack(*index);
     std::vector<Member> members;
     try {
-        cache.write(key, [&](const Cache::Sink& sink) { members = unpackArchive(archive.path, sink, checkIn); });
+        cache.write(key, [&](const Cache::Sink& sink) { members = unpackArchive(archive.path, sink, poll); });
         cache.write(indexKey, pack(members));
     } catch (const Error& error) {
         throw failure(concat("Cannot unpack ", archive.path, " into the cache. ", error.problem()),
@@ -54,14 +54,14 @@ std::vector<std::string> runsAmong(const std::vector<Member>& members) {
 
 } // namespace
 
-Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const CheckIn& checkIn) {
+Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const Poll& poll) {
     File(archive.path, File::Mode::Read).size(); // Says why, if it cannot be read at all.
     std::string holder = archive.path;
-    std::optional<std::vector<Member>> members = locateInTar(archive.path, checkIn);
+    std::optional<std::vector<Member>> members = locateInTar(archive.path, poll);
     if (!members) {
         const std::string key = Cache::keyOf(concat("archive ", archive.version()));
         holder = cache.pathOf(key);
-        members = unpackOnce(archive, key, cache, checkIn);
+        members = unpackOnce(archive, key, cache, poll);
     }
 
     const std::vector<std::string> runs = runsAmong(*members);

@@ -114,12 +114,12 @@ private:
 
 } // namespace
 
-std::optional<std::vector<Member>> locateInTar(const fs::path& path, const CheckIn& checkIn) {
+std::optional<std::vector<Member>> locateInTar(const fs::path& path, const Poll& poll) {
     Reader reader(path);
     const uint64_t size = stampOf(path).bytes;
     std::vector<Member> members;
     while (std::optional<Member> member = reader.next()) {
-        checkIn();
+        poll();
         if (!reader.isPlainTar())
             return std::nullopt;
         if (member->offset + member->bytes > size)
@@ -129,14 +129,14 @@ std::optional<std::vector<Member>> locateInTar(const fs::path& path, const Check
     return members;
 }
 
-std::vector<Member> unpackArchive(const fs::path& path, const Cache::Sink& sink, const CheckIn& checkIn) {
+std::vector<Member> unpackArchive(const fs::path& path, const Cache::Sink& sink, const Poll& poll) {
     Reader reader(path);
     std::vector<Member> members;
     uint64_t written = 0;
     while (std::optional<Member> member = reader.next()) {
         member->offset = written;
         reader.unpack(*member, [&](std::string_view bytes) {
-            checkIn();
+            poll();
             sink(bytes);
             written += bytes.size();
         });

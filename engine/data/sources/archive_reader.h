@@ -14,9 +14,9 @@ struct Member {
 };
 
 // Nothing unless the file is an uncompressed tar, whose members can be read from it where they lie.
-std::optional<std::vector<Member>> locateInTar(const fs::path& path, const CheckIn& checkIn);
+std::optional<std::vector<Member>> locateInTar(const fs::path& path, const Poll& poll);
 
 // Hands the members' bytes to `sink`, one after another, and gives offsets into that stream.
-std::vector<Member> unpackArchive(const fs::path& path, const Cache::Sink& sink, const CheckIn& checkIn);
+std::vector<Member> unpackArchive(const fs::path& path, const Cache::Sink& sink, const Poll& poll);
 
 } // namespace burnish

@@ -14,21 +14,20 @@ void markLeftOut(const DataSource& source, Candidates& found) {
     std::map<std::string, bool> matched;
     for (const std::string& name : source.leaveOut)
         matched[name] = false;
-    for (auto& [picture, sidecar] : found.pictures)
-        if (const auto entry = matched.find(picture.file.name); entry != matched.end())
-            entry->second = picture.leftOut = true;
+    for (auto& [image, sidecar] : found.images)
+        if (const auto entry = matched.find(image.file.name); entry != matched.end())
+            entry->second = image.leftOut = true;
     for (const auto& [name, isMatched] : matched)
         if (!isMatched)
             found.findings.notes.push_back(
-                concat("`leave_out` names ", name, ", but ", source.path, " has no such picture."));
+                concat("`leave_out` names ", name, ", but ", source.path, " has no such image."));
 }
 
-// A folder of class pictures or of masks may lie among the pictures that it serves.
+// A folder of regularisation images or of masks may lie among the images that it serves.
 void dropThoseOfOthers(const DataSource& source, const std::vector<DataSource>& sources, Candidates& found) {
     const auto dropFolder = [&](const fs::path& folder) {
         if (!folder.empty() && !isInside(source.path, folder))
-            std::erase_if(found.pictures,
-                          [&](const Candidate& each) { return isInside(each.picture.file.path, folder); });
+            std::erase_if(found.images, [&](const Candidate& each) { return isInside(each.image.file.path, folder); });
     };
     for (const DataSource& other : sources) {
         dropFolder(other.maskFolder);
@@ -37,12 +36,12 @@ void dropThoseOfOthers(const DataSource& source, const std::vector<DataSource>& 
     }
 }
 
-// Whoever selects all of a folder's files drops its captions and litter too, which the pictures find for themselves.
+// Whoever selects all of a folder's files drops its captions and litter too, which the images find for themselves.
 class Companions {
 public:
     explicit Companions(const std::vector<DataSource>& sources) {
         for (const DataSource& source : sources) {
-            if (kindByName(source.path.string()) == FileKind::Picture) {
+            if (kindByName(source.path.string()) == FileKind::Image) {
                 m_folders.insert(source.path.parent_path());
                 m_stems.insert({source.path.string(), std::string(withoutExtension(source.path.string()))});
             }
@@ -62,67 +61,67 @@ private:
     std::set<std::string> m_stems;
 };
 
-// A folder and a file in it may be dropped together. A table or a config knows most about a picture, so it goes first.
+// A folder and a file in it may be dropped together. A table or a config knows most about an image, so it goes first.
 void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates>& found) {
-    std::unordered_map<std::string, DatasetPicture*> earlier;
+    std::unordered_map<std::string, DatasetImage*> earlier;
     for (const bool describing : {true, false}) {
         for (size_t index = 0; index < sources.size(); ++index) {
             const DataSource& source = sources[index];
-            if (describesPictures(source.path.string()) != describing)
+            if (describesImages(source.path.string()) != describing)
                 continue;
             const std::string settings =
                 concat(source.repeats, source.flip, source.randomCrop, source.prior, static_cast<int>(source.masks),
                        static_cast<int>(source.captionLines), source.wildcards, "\n", source.trigger, "\n",
                        source.caption, "\n", source.captionColumn, "\n");
-            std::erase_if(found[index].pictures, [&](const Candidate& each) {
-                const auto same = earlier.find(settings + each.picture.file.path);
+            std::erase_if(found[index].images, [&](const Candidate& each) {
+                const auto same = earlier.find(settings + each.image.file.path);
                 if (same != earlier.end())
-                    same->second->leftOut |= each.picture.leftOut;
+                    same->second->leftOut |= each.image.leftOut;
                 return same != earlier.end();
             });
-            for (Candidate& each : found[index].pictures)
-                earlier.emplace(settings + each.picture.file.path, &each.picture);
+            for (Candidate& each : found[index].images)
+                earlier.emplace(settings + each.image.file.path, &each.image);
         }
     }
 }
 
 } // namespace
 
-bool awaitsClassPictures(const DataSource& source) {
+bool awaitsRegularisationImages(const DataSource& source) {
     if (source.prior && !isFile(source.path))
         requireListable(source.path);
     return source.prior && !isFile(source.path) && entriesOf(source.path).empty();
 }
 
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn,
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const Poll& poll,
                           const Dataset* format1) {
     const Companions companions(sources);
-    SourceReader reader(cache, checkIn, format1);
+    SourceReader reader(cache, poll, format1);
     std::vector<Candidates> bySource(sources.size());
     for (size_t index = 0; index < sources.size(); ++index) {
         const DataSource& source = sources[index];
         if (companions.include(source.path))
             continue;
-        if (awaitsClassPictures(source)) {
+        if (awaitsRegularisationImages(source)) {
             bySource[index].findings.notes.push_back(
-                concat("The base model will draw class pictures into ", source.path, " before it is trained."));
+                concat("The base model will draw regularisation images into ", source.path, " before it is trained."));
             continue;
         }
         Candidates& found = bySource[index] = reader.read(source);
-        if (sources.size() > 1 && found.pictures.empty() && isNamedAsCaptions(source.path.filename().string())) {
+        if (sources.size() > 1 && found.images.empty() && isNamedAsCaptions(source.path.filename().string())) {
             found = {}; // The images beside it find it for themselves.
             continue;
         }
         dropThoseOfOthers(source, sources, found);
-        if (source.prior && found.pictures.empty())
-            throw badInput(concat("There is no class picture in ", source.path, ", but it is not empty."),
+        if (source.prior && found.images.empty())
+            throw badInput(concat("There is no regularisation image in ", source.path, ", but it is not empty."),
                            "Correct its path. Or empty it, hidden files too, and the base model will draw some.");
-        if (sources.size() > 1 && found.pictures.empty() && found.findings.problems.empty())
+        if (sources.size() > 1 && found.images.empty() && found.findings.problems.empty())
             found.findings.problems.push_back({nameAsUtf8(source.path.filename()),
-                                               concat("There is no picture in ", source.path, ". Check the path.")});
+                                               concat("There is no image in ", source.path, ". Check the path.")});
         markLeftOut(source, found);
-        for (Candidate& candidate : found.pictures)
-            candidate.picture.source = index;
+        for (Candidate& candidate : found.images)
+            candidate.image.source = index;
     }
     if (sources.size() == 1)
         return std::move(bySource.front());

@@ -5,11 +5,11 @@
 
 namespace burnish {
 
-// The pictures of all sources in turn. One that several reach is there once, unless their settings differ.
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const CheckIn& checkIn,
+// The images of all sources in turn. One that several reach is there once, unless their settings differ.
+Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const Poll& poll,
                           const Dataset* format1);
 
-// Whether it is meant for class pictures, and is a folder that is missing or empty.
-bool awaitsClassPictures(const DataSource& source);
+// Whether it is meant for regularisation images, and is a folder that is missing or empty.
+bool awaitsRegularisationImages(const DataSource& source);
 
 } // namespace burnish

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-// Files that hold many pictures' captions: Hugging Face's metadata, kohya's, and spreadsheets.
+// Files that hold many images' captions: Hugging Face's metadata, kohya's, and spreadsheets.
 namespace burnish {
 
 struct CaptionRow {
@@ -30,7 +30,7 @@ struct CaptionTable {
 // not show which does, that is an error of the kind Misfit.
 CaptionTable readCaptionTable(const DataFile& file, const std::string& column);
 
-// The caption in one picture's own JSON file, as WebDataset has them; empty if there is none.
+// The caption in one image's own JSON file, as WebDataset has them; empty if there is none.
 std::string readJsonCaption(const DataFile& file, const std::string& column);
 
 } // namespace burnish

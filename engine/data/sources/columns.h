@@ -5,7 +5,7 @@
 // What the readers of CSV and JSON share.
 namespace burnish {
 
-// The column that names each row's picture, if any is named so.
+// The column that names each row's image, if any is named so.
 std::optional<size_t> findFileColumn(const std::vector<std::string>& names);
 // The column called `wanted`, or with that empty, the first that is named as captions are.
 std::optional<size_t> findCaptionColumn(const std::vector<std::string>& names, const std::string& wanted);

@@ -70,12 +70,12 @@ struct Layout {
     bool hasHeader = true;
 };
 
-// The first row that names a picture, under the row that heads it, or else under none.
+// The first row that names an image, under the row that heads it, or else under none.
 std::optional<Layout> layoutByContent(const std::vector<Row>& rows, char separator) {
     Row above;
     for (size_t index = 0; index < rows.size(); ++index) {
         const Row& row = rows[index];
-        const auto file = std::ranges::find(row, FileKind::Picture, kindByName);
+        const auto file = std::ranges::find(row, FileKind::Image, kindByName);
         if (file != row.end() && row.size() > 1) {
             const auto column = static_cast<size_t>(file - row.begin());
             const bool hasHeader = above.size() > std::max<size_t>(column, 1);
@@ -91,7 +91,7 @@ std::optional<Layout> layoutByContent(const std::vector<Row>& rows, char separat
 
 std::optional<Layout> layoutByHeader(const std::vector<Row>& rows, char separator) {
     for (size_t index = 0; index < rows.size(); ++index) {
-        if (std::ranges::count(rows[index], FileKind::Picture, kindByName) > 0)
+        if (std::ranges::count(rows[index], FileKind::Image, kindByName) > 0)
             break;
         if (const auto column = findFileColumn(rows[index]); column && rows[index].size() > 1)
             return Layout{separator, index + 1, *column, rows[index]};

@@ -11,7 +11,7 @@ namespace {
 
 class Walk {
 public:
-    Walk(Depth depth, const CheckIn& checkIn) : m_depth(depth), m_checkIn(checkIn) {}
+    Walk(Depth depth, const Poll& poll) : m_depth(depth), m_poll(poll) {}
 
     Listing from(const fs::path& root) {
         m_pending.emplace_back(root, "");
@@ -39,7 +39,7 @@ private:
             m_listing.findings.problems.push_back(
                 {prefix, concat("Cannot read ", folder, ": ", error.message(), ". Check its permissions.")});
         for (const std::string& part : parts) {
-            m_checkIn();
+            m_poll();
             if (isLitter(part))
                 ++m_listing.findings.litter;
             else
@@ -60,7 +60,7 @@ private:
     }
 
     Depth m_depth;
-    const CheckIn& m_checkIn;
+    const Poll& m_poll;
     std::deque<std::pair<fs::path, std::string>> m_pending;
     std::set<std::string> m_visited;
     Listing m_listing;
@@ -68,8 +68,8 @@ private:
 
 } // namespace
 
-Listing listFolder(const fs::path& folder, Depth depth, const CheckIn& checkIn) {
-    return Walk(depth, checkIn).from(folder);
+Listing listFolder(const fs::path& folder, Depth depth, const Poll& poll) {
+    return Walk(depth, poll).from(folder);
 }
 
 } // namespace burnish

@@ -86,15 +86,14 @@ CaptionTable readRecords(const DataFile& file, const std::string& wanted,
     CaptionTable table{.guessedColumn = findCaptionColumn(names, wanted) ? "" : column};
     forEach([&](const json& record, const std::string& place) {
         const std::vector<std::string> keys = keysOf(record);
-        const auto picture = findFileColumn(keys);
+        const auto image = findFileColumn(keys);
         const auto caption = findCaptionColumn(keys, table.guessedColumn.empty() ? wanted : column);
-        if (!picture) {
+        if (!image) {
             if (fileColumn || caption)
-                table.faults.push_back(concat(file.path, ", ", place, ", names no picture. Give it a `file_name`."));
+                table.faults.push_back(concat(file.path, ", ", place, ", names no image. Give it a `file_name`."));
             return;
         }
-        CaptionRow& row =
-            table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*picture])), .place = place});
+        CaptionRow& row = table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*image])), .place = place});
         if (record.contains("image_path") && isKohyas(record, wanted))
             row = kohyaRow(row.file, record, place);
         else if (caption)
@@ -103,9 +102,9 @@ CaptionTable readRecords(const DataFile& file, const std::string& wanted,
     return table;
 }
 
-// An object with an entry for each picture.
+// An object with an entry for each image.
 CaptionTable readEntries(const json& document, const std::string& wanted) {
-    const bool namesPictures = std::ranges::count(keysOf(document), FileKind::Picture, kindByName) > 0;
+    const bool namesImages = std::ranges::count(keysOf(document), FileKind::Image, kindByName) > 0;
     CaptionTable table;
     for (const auto& [name, value] : document.items()) {
         const std::vector<std::string> keys = keysOf(value);
@@ -113,7 +112,7 @@ CaptionTable readEntries(const json& document, const std::string& wanted) {
             table.rows.push_back(kohyaRow(name, value, ""));
         else if (const auto column = findCaptionColumn(keys, wanted))
             table.rows.push_back({name, textIn(value, keys[*column])});
-        else if (kindByName(name) == FileKind::Picture || (namesPictures && value.is_string()))
+        else if (kindByName(name) == FileKind::Image || (namesImages && value.is_string()))
             table.rows.push_back({name, value.is_object() ? "" : textOf(value)});
     }
     return table;

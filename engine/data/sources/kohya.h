@@ -21,7 +21,7 @@ struct KohyaConfig {
 KohyaConfig readKohyaConfig(const DataFile& file);
 
 // Takes repeats and a fallback caption from the nearest folder that is named like `10_name class`. `top` is the name of
-// the folder that the pictures' names start from. One that stands among ordinary folders, as `12_birthday` may, is
+// the folder that the images' names start from. One that stands among ordinary folders, as `12_birthday` may, is
 // ordinary too, except in format 1.
 void applyKohyaFolders(Candidates& found, const std::string& top, const PairingRules& rules);
 

@@ -14,8 +14,8 @@ struct NamedFolder {
     std::string name;
     int64_t repeats = 1;
     std::string words;
-    bool holdsClassPictures = false;
-    int64_t pictures = 0;
+    bool holdsRegularisationImages = false;
+    int64_t images = 0;
 };
 
 // 01_intro is a chapter, and 2024_summer a year.
@@ -63,8 +63,8 @@ bool isLaidOutForKohya(const std::string& name, std::map<std::string, int64_t> c
 // The folders, each with a closing slash, whose numbered children are not kohya's.
 std::set<std::string> findAlbums(const Candidates& found, const std::string& top) {
     std::map<std::string, int64_t> folders;
-    for (const Candidate& candidate : found.pictures)
-        ++folders[concat(top, "/", folderOf(candidate.picture.file.name))];
+    for (const Candidate& candidate : found.images)
+        ++folders[concat(top, "/", folderOf(candidate.image.file.name))];
     std::map<std::string, std::map<std::string, int64_t>> children;
     for (const auto& [folder, images] : folders) {
         std::string parent;
@@ -102,10 +102,11 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
     constexpr size_t namedAtMost = 5;
     std::set<std::string> repeated;
     for (const auto& [path, folder] : folders) {
-        if (folder && (folder->holdsClassPictures || folder->repeats == 0))
-            findings.notes.push_back(concat(path, ", with ", counted(folder->pictures, "picture"),
-                                            folder->repeats == 0 ? ", is not used, since its name gives 0 repeats."
-                                                                 : ", gives class pictures for prior preservation."));
+        if (folder && (folder->holdsRegularisationImages || folder->repeats == 0))
+            findings.notes.push_back(concat(path, ", with ", counted(folder->images, "image"),
+                                            folder->repeats == 0
+                                                ? ", is not used, since its name gives 0 repeats."
+                                                : ", gives regularisation images for prior preservation."));
         else if (folder && repeated.size() <= namedAtMost)
             repeated.insert(repeated.size() < namedAtMost ? folder->name : "~");
     }
@@ -125,29 +126,28 @@ void applyKohyaFolders(Candidates& found, const std::string& top, const PairingR
     std::vector<std::string> ordinary;
     std::map<std::string, std::optional<NamedFolder>> folders;
     std::vector<std::string> outsiders;
-    for (auto& [picture, sidecar] : found.pictures) {
-        const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(picture.file.name)));
+    for (auto& [image, sidecar] : found.images) {
+        const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(image.file.name)));
         std::optional<NamedFolder>& folder = entry->second;
         if (isNew)
             folder = nearestNamed(entry->first, albums);
         if (isNew && !folder && nearestNamed(entry->first, {}))
-            ordinary.emplace_back(folderOf(picture.file.path));
+            ordinary.emplace_back(folderOf(image.file.path));
         if (folder) {
-            ++folder->pictures;
-            picture.treatment = {
-                .repeats = folder->repeats, .fallback = folder->words, .isClass = folder->holdsClassPictures};
-            if (folder->words.find('%') != std::string::npos && !isUtf8(folderOf(picture.file.path))) {
-                picture.treatment.fallback.clear();
-                if (!sidecar && picture.text.empty())
-                    picture.captionFault =
-                        concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
+            ++folder->images;
+            image.treatment = {
+                .repeats = folder->repeats, .fallback = folder->words, .isClass = folder->holdsRegularisationImages};
+            if (folder->words.find('%') != std::string::npos && !isUtf8(folderOf(image.file.path))) {
+                image.treatment.fallback.clear();
+                if (!sidecar && image.text.empty())
+                    image.captionFault = concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
             }
         } else {
-            outsiders.push_back(picture.file.path);
+            outsiders.push_back(image.file.path);
         }
     }
-    const bool isMixed = outsiders.size() < found.pictures.size();
-    std::erase_if(found.pictures, [](const Candidate& each) { return each.picture.treatment.repeats == 0; });
+    const bool isMixed = outsiders.size() < found.images.size();
+    std::erase_if(found.images, [](const Candidate& each) { return each.image.treatment.repeats == 0; });
     note(folders, found.findings);
     found.findings.noteSome("Among ordinary folders, a number gives no repeats unless that folder is given itself",
                             ordinary);

@@ -88,7 +88,7 @@ std::set<std::string, std::less<>> findControlFolders(const std::vector<DataFile
     std::set<std::string> subjects;
     std::map<std::string_view, std::vector<std::string>> controls;
     for (const DataFile& file : files) {
-        if (kindByName(file.name) != FileKind::Picture)
+        if (kindByName(file.name) != FileKind::Image)
             continue;
         const std::string_view stem = withoutExtension(file.name);
         if (const std::string_view folder = findFolder(stem, isNamedAsControls); !folder.empty())
@@ -111,7 +111,7 @@ std::set<std::string> findControlImages(const std::vector<DataFile>& files) {
     std::set<std::string_view> images;
     std::set<std::string_view> others;
     for (const DataFile& file : files)
-        (kindByName(file.name) == FileKind::Picture ? images : others).insert(withoutExtension(file.name));
+        (kindByName(file.name) == FileKind::Image ? images : others).insert(withoutExtension(file.name));
     std::set<std::string> controls;
     for (const DataFile& file : files) {
         const std::string_view stem = withoutExtension(file.name);
@@ -145,7 +145,7 @@ std::set<std::string> dropLeftovers(Listing& listing) {
     listing.findings.otherFiles += static_cast<int64_t>(std::erase_if(listing.files, [&](const DataFile& file) {
         const std::string_view reason = reasonFor(file.name);
         if (const FileKind kind = kindByName(file.name);
-            !reason.empty() && (kind == FileKind::Picture || kind == FileKind::Archive)) {
+            !reason.empty() && (kind == FileKind::Image || kind == FileKind::Archive)) {
             skipped[reason].push_back(file.path);
             names.insert(file.name);
         }

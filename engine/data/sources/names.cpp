@@ -17,7 +17,7 @@ std::map<std::string, FileKind> kindsByExtension() {
         for (const std::string& extension : split(extensions, ' '))
             kinds["." + extension] = kind;
     };
-    add(FileKind::Picture, "avif bmp exr gif heic heif hif jfif jp2 jpe jpeg jpg jxl png psd svg tga tif tiff webp");
+    add(FileKind::Image, "avif bmp exr gif heic heif hif jfif jp2 jpe jpeg jpg jxl png psd svg tga tif tiff webp");
     add(FileKind::RawPhoto, "arw cr2 cr3 dng nef nrw orf pef raf rw2 srw");
     add(FileKind::Caption, "caption txt");
     add(FileKind::Table, "csv json jsonl ndjson tsv");
@@ -112,10 +112,10 @@ FileKind kindByName(std::string_view name) {
         return FileKind::Unknown;
     const std::string_view stem = withoutExtension(name);
     const bool isMask = stem.ends_with("-masklabel") || stem.ends_with("-condlabel"); // OneTrainer's.
-    return found->second == FileKind::Picture && isMask ? FileKind::Mask : found->second;
+    return found->second == FileKind::Image && isMask ? FileKind::Mask : found->second;
 }
 
-bool describesPictures(std::string_view name) {
+bool describesImages(std::string_view name) {
     const FileKind kind = kindByName(name);
     return kind == FileKind::Table || kind == FileKind::Config;
 }

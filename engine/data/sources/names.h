@@ -35,11 +35,11 @@ std::string withoutFolder(std::string_view name, std::string_view folder);
 // Of a table: whether it is read when it is only found.
 bool isNamedAsMetadata(std::string_view name);
 
-enum class FileKind : std::uint8_t { Picture, RawPhoto, Mask, Caption, Table, Parquet, Config, Archive, Unknown };
+enum class FileKind : std::uint8_t { Image, RawPhoto, Mask, Caption, Table, Parquet, Config, Archive, Unknown };
 
-// `Picture` includes formats that cannot be decoded, so that they are reported and not passed over in silence.
+// `Image` includes formats that cannot be decoded, so that they are reported and not passed over in silence.
 FileKind kindByName(std::string_view name);
-// A table or a config, which stands for pictures that lie elsewhere.
-bool describesPictures(std::string_view name);
+// A table or a config, which stands for images that lie elsewhere.
+bool describesImages(std::string_view name);
 
 } // namespace burnish

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "data/pictures/format.h"
+#include "data/images/format.h"
 #include "data/sources/caption_table.h"
 #include "data/sources/leftovers.h"
 #include "data/sources/names.h"
@@ -14,13 +14,13 @@
 namespace burnish {
 namespace {
 
-constexpr const char* parquetAdvice = " is a Parquet or Arrow table, which is not read. Convert it to pictures with a "
+constexpr const char* parquetAdvice = " is a Parquet or Arrow table, which is not read. Convert it to images with a "
                                       "metadata.jsonl: load it with Hugging Face's `datasets`, save each row's image, "
                                       "and write a line with its `file_name` and `text`. docs/data.md has the script.";
 
-bool startsLikeAPicture(const DataFile& file) {
+bool startsLikeAnImage(const DataFile& file) {
     try {
-        return pictureFormatOf(file.readStart(signatureBytes)) != PictureFormat::None;
+        return imageFormatOf(file.readStart(signatureBytes)) != ImageFormat::None;
     } catch (const Error&) {
         return false;
     }
@@ -49,20 +49,20 @@ public:
             classify(std::move(file));
         listing.files = {};
         m_found.findings.otherFiles += std::ssize(m_masks);
-        for (auto& [picture, sidecar] : m_found.pictures)
-            if (const auto mask = m_masks.find(concat(withoutExtension(picture.file.name), "-masklabel"));
+        for (auto& [image, sidecar] : m_found.images)
+            if (const auto mask = m_masks.find(concat(withoutExtension(image.file.name), "-masklabel"));
                 mask != m_masks.end())
-                picture.maskFile = mask->second;
+                image.maskFile = mask->second;
 
-        std::ranges::move(assignSidecars(m_found.pictures, std::move(m_sidecars), m_rules, m_found.findings),
+        std::ranges::move(assignSidecars(m_found.images, std::move(m_sidecars), m_rules, m_found.findings),
                           std::back_inserter(m_others));
         if (!m_rules.isFormat1) {
             std::vector<DataFile> around = m_rules.captionsAround;
-            assignFromCaptionFolders(m_found.pictures, m_others, m_found.findings);
-            assignFromCaptionFolders(m_found.pictures, around, m_found.findings);
+            assignFromCaptionFolders(m_found.images, m_others, m_found.findings);
+            assignFromCaptionFolders(m_found.images, around, m_found.findings);
         }
         const std::vector<DataFile> tables = sortOutTables(std::move(m_others));
-        placeCaptionFiles(m_found.pictures, m_rules);
+        placeCaptionFiles(m_found.images, m_rules);
         if (!tables.empty())
             applyTables(m_found, tables, m_rules, skipped);
         readTablesAbove();
@@ -82,8 +82,8 @@ private:
     void classify(DataFile file) {
         const FileKind kind =
             extensionOf(file.name) == m_rules.captionExtension ? FileKind::Caption : kindByName(file.name);
-        if (kind == FileKind::Picture || (kind == FileKind::Unknown && startsLikeAPicture(file)))
-            m_found.pictures.push_back({{.file = std::move(file)}});
+        if (kind == FileKind::Image || (kind == FileKind::Unknown && startsLikeAnImage(file)))
+            m_found.images.push_back({{.file = std::move(file)}});
         else if (kind == FileKind::Caption || extensionOf(file.name) == ".json")
             m_sidecars.push_back(std::move(file));
         else if (kind == FileKind::Mask)
@@ -102,15 +102,14 @@ private:
             ++m_found.findings.otherFiles;
     }
 
-    // Of the files that no picture has taken for its own, the tables to read.
+    // Of the files that no image has taken for its own, the tables to read.
     std::vector<DataFile> sortOutTables(std::vector<DataFile> untaken) {
         std::vector<DataFile> tables;
         std::vector<std::string> orphans;
         const auto isNamedTable = [](const DataFile& file) {
             return kindByName(file.name) == FileKind::Table && isNamedAsMetadata(file.name);
         };
-        const bool lacksCaptions = !m_rules.isFormat1 &&
-                                   std::ranges::none_of(m_found.pictures, &Candidate::hasCaption) &&
+        const bool lacksCaptions = !m_rules.isFormat1 && std::ranges::none_of(m_found.images, &Candidate::hasCaption) &&
                                    std::ranges::none_of(untaken, isNamedTable);
         for (DataFile& file : untaken) {
             if (kindByName(file.name) != FileKind::Table)
@@ -123,20 +122,20 @@ private:
                 note(file.path +
                      " is not read. If it holds captions, give that file itself, or put `metadata` in its name.");
         }
-        m_found.findings.noteSome("Caption files that go with no picture", orphans);
+        m_found.findings.noteSome("Caption files that go with no image", orphans);
         return m_rules.table ? std::vector{*m_rules.table} : tables;
     }
 
     void readTablesAbove() {
         for (const DataFile& file : m_rules.captionsAround)
-            if (kindByName(file.name) == FileKind::Table && !m_found.pictures.empty() &&
-                std::ranges::none_of(m_found.pictures, &Candidate::hasCaption))
+            if (kindByName(file.name) == FileKind::Table && !m_found.images.empty() &&
+                std::ranges::none_of(m_found.images, &Candidate::hasCaption))
                 applyTableAbove(m_found, file, m_rules);
     }
 
     const PairingRules& m_rules;
     Candidates m_found;
-    std::vector<DataFile> m_sidecars; // Files that may be one picture's own.
+    std::vector<DataFile> m_sidecars; // Files that may be one image's own.
     std::vector<DataFile> m_others;
     std::map<std::string, std::shared_ptr<const DataFile>> m_masks; // By name, less the extension.
 };
@@ -148,7 +147,7 @@ bool Candidate::hasTextSidecar() const {
 }
 
 void Candidates::append(Candidates more) {
-    std::ranges::move(more.pictures, std::back_inserter(pictures));
+    std::ranges::move(more.images, std::back_inserter(images));
     findings.add(more.findings);
 }
 

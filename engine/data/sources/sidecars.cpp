@@ -32,7 +32,7 @@ int rankOf(const DataFile& file, const PairingRules& rules) {
 }
 
 // For cat.jpg, cat.jpg.txt goes before cat.txt, and any text file before a JSON file.
-void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFile>& files, const PairingRules& rules) {
+void assignBy(KeyOf keyOf, std::vector<Candidate>& images, std::vector<DataFile>& files, const PairingRules& rules) {
     std::unordered_map<std::string, std::shared_ptr<const DataFile>> best;
     for (const DataFile& file : files)
         if (auto& holder = best[keyOf(withoutExtension(file.name))];
@@ -40,10 +40,10 @@ void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFil
             holder = std::make_shared<DataFile>(file);
 
     std::set<std::string> taken;
-    for (Candidate& candidate : pictures) {
+    for (Candidate& candidate : images) {
         if (best.empty() || candidate.hasTextSidecar())
             continue;
-        const std::string_view name = candidate.picture.file.name;
+        const std::string_view name = candidate.image.file.name;
         for (const std::string_view stem : {withoutExtension(name), name}) {
             if (const auto found = best.find(keyOf(stem)); found != best.end()) {
                 if (!candidate.sidecar || !isJson(*found->second))
@@ -55,9 +55,9 @@ void assignBy(KeyOf keyOf, std::vector<Candidate>& pictures, std::vector<DataFil
     std::erase_if(files, [&](const DataFile& file) { return taken.contains(keyOf(withoutExtension(file.name))); });
 }
 
-// `readers` has every caption file that goes with some picture.
-void noteRivals(const std::vector<Candidate>& pictures, std::map<std::string, int> readers, Findings& findings) {
-    for (const Candidate& candidate : pictures)
+// `readers` has every caption file that goes with some image.
+void noteRivals(const std::vector<Candidate>& images, std::map<std::string, int> readers, Findings& findings) {
+    for (const Candidate& candidate : images)
         if (candidate.hasTextSidecar())
             ++readers[candidate.sidecar->path];
     std::vector<std::string> unread;
@@ -65,8 +65,8 @@ void noteRivals(const std::vector<Candidate>& pictures, std::map<std::string, in
     for (const auto& [path, count] : readers)
         if (count != 1)
             (count == 0 ? unread : shared).push_back(path);
-    findings.noteSome("Not read, since the picture has another caption file", unread);
-    findings.noteSome("Shared by several pictures of one name", shared);
+    findings.noteSome("Not read, since the image has another caption file", unread);
+    findings.noteSome("Shared by several images of one name", shared);
 }
 
 bool isAnyFolder(std::string_view) {
@@ -78,11 +78,11 @@ bool isNoFolder(std::string_view) {
 }
 
 // The images that lack a caption file, by their paths less one folder, with and without their extensions.
-std::map<std::string, std::vector<Candidate*>> claimsOf(std::vector<Candidate>& pictures,
+std::map<std::string, std::vector<Candidate*>> claimsOf(std::vector<Candidate>& images,
                                                         bool (*isDropped)(std::string_view)) {
     std::map<std::string, std::vector<Candidate*>> claims;
-    for (Candidate& candidate : pictures) {
-        const std::string& path = candidate.picture.file.path;
+    for (Candidate& candidate : images) {
+        const std::string& path = candidate.image.file.path;
         const std::string key = folded(withoutFolder(path, findFolder(path, isDropped)));
         if (!candidate.hasTextSidecar())
             for (const std::string& each : {key, std::string(withoutExtension(key))})
@@ -93,24 +93,24 @@ std::map<std::string, std::vector<Candidate*>> claimsOf(std::vector<Candidate>& 
 
 } // namespace
 
-// A looser rule sees only the files that the stricter ones have left, so none takes another picture's caption.
-std::vector<DataFile> assignSidecars(std::vector<Candidate>& pictures, std::vector<DataFile> files,
+// A looser rule sees only the files that the stricter ones have left, so none takes another image's caption.
+std::vector<DataFile> assignSidecars(std::vector<Candidate>& images, std::vector<DataFile> files,
                                      const PairingRules& rules, Findings& findings) {
     std::map<std::string, int> readers;
     for (const DataFile& file : files)
         if (!isJson(file))
             readers[file.path] = 0;
-    assignBy(exactly, pictures, files, rules);
-    assignBy(folded, pictures, files, rules);
+    assignBy(exactly, images, files, rules);
+    assignBy(folded, images, files, rules);
     if (rules.byFirstDot)
-        assignBy(upToFirstDot, pictures, files, rules);
+        assignBy(upToFirstDot, images, files, rules);
     for (const DataFile& file : files)
         readers.erase(file.path);
-    noteRivals(pictures, std::move(readers), findings);
+    noteRivals(images, std::move(readers), findings);
     return files;
 }
 
-void assignFromCaptionFolders(std::vector<Candidate>& pictures, std::vector<DataFile>& files, Findings& findings) {
+void assignFromCaptionFolders(std::vector<Candidate>& images, std::vector<DataFile>& files, Findings& findings) {
     const auto isInCaptions = [](const DataFile& file) {
         return kindByName(file.name) == FileKind::Caption && !findFolder(file.path, isNamedAsCaptions).empty();
     };
@@ -118,13 +118,13 @@ void assignFromCaptionFolders(std::vector<Candidate>& pictures, std::vector<Data
     for (const auto isDropped : {isNoFolder, isNamedAsImages, isAnyFolder}) {
         if (std::ranges::none_of(files, isInCaptions))
             break;
-        auto claims = claimsOf(pictures, isDropped);
+        auto claims = claimsOf(images, isDropped);
         std::erase_if(files, [&](const DataFile& file) {
             const std::string_view stem = withoutExtension(file.path);
             const std::vector<Candidate*>& claimants =
                 claims[folded(withoutFolder(stem, findFolder(stem, isNamedAsCaptions)))];
             const auto isElsewhere = [&](const Candidate* each) { // cats/1.png and dogs/1.png cannot both be meant.
-                return folderOf(each->picture.file.path) != folderOf(claimants.front()->picture.file.path);
+                return folderOf(each->image.file.path) != folderOf(claimants.front()->image.file.path);
             };
             if (!isInCaptions(file) || claimants.empty() || std::ranges::any_of(claimants, isElsewhere))
                 return false;
@@ -137,20 +137,20 @@ void assignFromCaptionFolders(std::vector<Candidate>& pictures, std::vector<Data
     findings.noteSome("Read from a folder of captions", taken);
 }
 
-void placeCaptionFiles(std::vector<Candidate>& pictures, const PairingRules& rules) {
+void placeCaptionFiles(std::vector<Candidate>& images, const PairingRules& rules) {
     std::unordered_map<std::string, int> namesakes;
-    for (const Candidate& candidate : pictures)
-        ++namesakes[folded(withoutExtension(candidate.picture.file.name))];
-    for (Candidate& candidate : pictures) {
-        DatasetPicture& picture = candidate.picture;
-        const std::string_view path = picture.file.path;
-        const bool sharesItsStem = namesakes[folded(withoutExtension(picture.file.name))] > 1;
-        if (picture.file.isMember())
+    for (const Candidate& candidate : images)
+        ++namesakes[folded(withoutExtension(candidate.image.file.name))];
+    for (Candidate& candidate : images) {
+        DatasetImage& image = candidate.image;
+        const std::string_view path = image.file.path;
+        const bool sharesItsStem = namesakes[folded(withoutExtension(image.file.name))] > 1;
+        if (image.file.isMember())
             continue;
         if (candidate.hasTextSidecar())
-            picture.captionFile = candidate.sidecar->path;
+            image.captionFile = candidate.sidecar->path;
         else
-            picture.captionFile = concat(sharesItsStem ? path : withoutExtension(path), rules.captionExtension);
+            image.captionFile = concat(sharesItsStem ? path : withoutExtension(path), rules.captionExtension);
     }
 }
 

@@ -16,13 +16,13 @@ namespace {
 void noteUnread(Candidates& found) {
     if (!found.archives.empty())
         found.findings.notes.push_back(concat(counted(std::ssize(found.archives), "archive"),
-                                              " among the pictures, such as ", found.archives.front().path,
+                                              " among the images, such as ", found.archives.front().path,
                                               ", will not be read. Give an archive on its own to use it."));
     found.findings.otherFiles += std::ssize(found.configs);
 }
 
 // The tables above a folder, and the files of a `captions` beside it, unless those may be about another folder.
-std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, const CheckIn& checkIn) {
+std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, const Poll& poll) {
     const std::vector<fs::path> siblings = entriesOf(folder.parent_path());
     const auto isRival = [&](const fs::path& each) {
         const std::string part = each.filename();
@@ -31,7 +31,7 @@ std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, co
     std::vector<DataFile> files;
     const auto addCaptionsIn = [&](const fs::path& captions) {
         if (isFolder(captions))
-            std::ranges::copy_if(listFolder(captions, depth, checkIn).files, std::back_inserter(files),
+            std::ranges::copy_if(listFolder(captions, depth, poll).files, std::back_inserter(files),
                                  [](const DataFile& file) { return kindByName(file.name) == FileKind::Caption; });
     };
     for (const fs::path& path : siblings) {
@@ -66,9 +66,9 @@ void applySyntax(const DataSource& source, Treatment& treatment) {
         syntax.trigger = treatment.isClass && !source.prior ? "" : source.trigger;
 }
 
-void applySource(const DataSource& source, DatasetPicture& picture) {
-    Treatment& treatment = picture.treatment;
-    if (picture.isFormat1)
+void applySource(const DataSource& source, DatasetImage& image) {
+    Treatment& treatment = image.treatment;
+    if (image.isFormat1)
         treatment.syntax = literalSyntax();
     else
         applySyntax(source, treatment);
@@ -82,7 +82,7 @@ void applySource(const DataSource& source, DatasetPicture& picture) {
     treatment.repeats *= source.repeats;
     if (!source.caption.empty())
         treatment.fallback = source.caption;
-    if (picture.isFormat1 && !source.trigger.empty())
+    if (image.isFormat1 && !source.trigger.empty())
         treatment.prefix = concat(source.trigger, ", ", treatment.prefix);
     treatment.flip |= source.flip;
     treatment.randomCrop |= source.randomCrop;
@@ -102,9 +102,9 @@ Candidates SourceReader::read(const DataSource& source) {
             throw;
         return readStored(source, rules, error);
     }
-    for (Candidate& candidate : found.pictures) {
-        candidate.picture.isFormat1 = rules.isFormat1;
-        applySource(source, candidate.picture);
+    for (Candidate& candidate : found.images) {
+        candidate.image.isFormat1 = rules.isFormat1;
+        applySource(source, candidate.image);
     }
     return found;
 }
@@ -114,7 +114,7 @@ Candidates SourceReader::readPath(const DataSource& source, const PairingRules& 
     if (isFolder(path))
         return readFolder(path, source.subfolders ? Depth::Any : Depth::Top, rules);
     if (!isFile(path))
-        throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the pictures.");
+        throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the images.");
     const DataFile file = DataFile::onDisk(path, nameAsUtf8(path.filename()));
     switch (kindByName(file.name)) {
     case FileKind::Archive:
@@ -131,23 +131,23 @@ Candidates SourceReader::readPath(const DataSource& source, const PairingRules& 
 // The table or config that chose a run's images is in a legacy encoding, so its data.json stands in for it.
 Candidates SourceReader::readStored(const DataSource& source, const PairingRules& rules, const Error& cause) {
     Candidates all;
-    for (const DatasetPicture& stored : m_format1->pictures) {
+    for (const DatasetImage& stored : m_format1->images) {
         const fs::path path = stored.file.path;
         if (!isFile(path) || !stored.text.starts_with(source.trigger)) // It is another source's.
             continue;
-        for (Candidate& candidate : readLoose(DataFile::onDisk(path, nameAsUtf8(path.filename())), rules).pictures) {
-            DatasetPicture& picture = candidate.picture;
-            picture.isFormat1 = true;
-            picture.captionFault = cause.withRemedy();
-            picture.treatment = {.isClass = stored.treatment.isClass};
-            applySource(source, picture);
-            picture.treatment.repeats = stored.treatment.repeats;
-            picture.treatment.flip |= stored.treatment.flip;
-            picture.treatment.randomCrop |= stored.treatment.randomCrop;
-            all.pictures.push_back(std::move(candidate));
+        for (Candidate& candidate : readLoose(DataFile::onDisk(path, nameAsUtf8(path.filename())), rules).images) {
+            DatasetImage& image = candidate.image;
+            image.isFormat1 = true;
+            image.captionFault = cause.withRemedy();
+            image.treatment = {.isClass = stored.treatment.isClass};
+            applySource(source, image);
+            image.treatment.repeats = stored.treatment.repeats;
+            image.treatment.flip |= stored.treatment.flip;
+            image.treatment.randomCrop |= stored.treatment.randomCrop;
+            all.images.push_back(std::move(candidate));
         }
     }
-    if (all.pictures.empty())
+    if (all.images.empty())
         throw badInput(cause.problem(), cause.remedy());
     all.findings.notes = {cause.withRemedy() +
                           " Until then, the run keeps the images, repeats and captions that it has."};
@@ -156,18 +156,18 @@ Candidates SourceReader::readStored(const DataSource& source, const PairingRules
 
 Candidates SourceReader::pairFolder(const fs::path& folder, Depth depth, PairingRules rules) {
     if (!rules.isFormat1)
-        rules.captionsAround = findCaptionsAround(folder, depth, m_checkIn);
-    return pairFiles(listFolder(folder, depth, m_checkIn), rules);
+        rules.captionsAround = findCaptionsAround(folder, depth, m_poll);
+    return pairFiles(listFolder(folder, depth, m_poll), rules);
 }
 
 Candidates SourceReader::readFolder(const fs::path& folder, Depth depth, const PairingRules& rules) {
     if (isRun(folder))
-        throw badInput(concat(folder, " is a run, not a folder of pictures."),
+        throw badInput(concat(folder, " is a run, not a folder of images."),
                        "Choose the folder that it was trained on.");
     Candidates found = pairFolder(folder, depth, rules);
     if (auto configured = depth == Depth::Any ? followConfigIn(folder, found, rules) : std::nullopt)
         return std::move(*configured);
-    const bool holdsShards = found.pictures.empty(); // Beside pictures, an archive is likely a copy of them.
+    const bool holdsShards = found.images.empty(); // Beside images, an archive is likely a copy of them.
     applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
     for (const DataFile& archive : holdsShards ? std::exchange(found.archives, {}) : std::vector<DataFile>()) {
         try {
@@ -211,16 +211,16 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
         return std::nullopt;
     }
     Candidates configured = readConfig(configs.front(), rules);
-    const int64_t others = std::ssize(found.pictures) - std::ssize(configured.pictures);
+    const int64_t others = std::ssize(found.images) - std::ssize(configured.images);
     configured.findings.notes.push_back(
-        concat("The pictures and repeats are those that ", configs.front().path, " gives",
-               others > 0 ? concat(", which leaves out ", counted(others, "picture")) : "", "."));
+        concat("The images and repeats are those that ", configs.front().path, " gives",
+               others > 0 ? concat(", which leaves out ", counted(others, "image")) : "", "."));
     return configured;
 }
 
 Candidates SourceReader::readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules) {
     rules.byFirstDot = folded(archive.name).find(".tar") != std::string::npos || extensionOf(archive.name) == ".tgz";
-    Candidates found = pairFiles(listArchive(archive, prefix, m_cache, m_checkIn), rules);
+    Candidates found = pairFiles(listArchive(archive, prefix, m_cache, m_poll), rules);
     applyKohyaFolders(found, prefix.empty() && !rules.byFirstDot ? std::string(withoutExtension(archive.name)) : ".",
                       rules);
     for (const DataFile& file : std::exchange(found.configs, {}))
@@ -233,7 +233,7 @@ Candidates SourceReader::readArchive(const DataFile& archive, const std::string&
 Candidates SourceReader::readTable(const DataFile& table, PairingRules rules) {
     const fs::path folder = fs::path(table.path).parent_path();
     rules.table = table;
-    Candidates found = pairFiles(listFolder(folder, Depth::Any, m_checkIn), rules);
+    Candidates found = pairFiles(listFolder(folder, Depth::Any, m_poll), rules);
     applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
     return found;
 }
@@ -244,7 +244,7 @@ Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& ru
     if (config.subsets.empty() && config.findings.problems.empty())
         config.findings.problems.push_back(
             {file.name, file.path + " has no `[[datasets.subsets]]` to train on. Give kohya's dataset config, or the "
-                                    "folder of pictures."});
+                                    "folder of images."});
     Candidates all{.findings = std::move(config.findings)};
     for (const KohyaSubset& subset : config.subsets) {
         PairingRules subsetRules = rules;
@@ -253,20 +253,20 @@ Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& ru
             subsetRules.captionLines = subset.treatment.syntax.lines;
         if (!subset.table.empty())
             subsetRules.table = DataFile::onDisk(subset.table, nameAsUtf8(subset.table.filename()));
-        Candidates found = pairFiles(
-            listFolder(subset.folder, subset.table.empty() ? Depth::Top : Depth::Any, m_checkIn), subsetRules);
+        Candidates found =
+            pairFiles(listFolder(subset.folder, subset.table.empty() ? Depth::Top : Depth::Any, m_poll), subsetRules);
 
         const std::string prefix =
             subset.folder == beside ? "" : nameAsUtf8(subset.folder.lexically_relative(beside)) + "/";
-        for (Candidate& candidate : found.pictures) {
-            candidate.picture.file.name.insert(0, prefix);
-            candidate.picture.treatment = subset.treatment;
+        for (Candidate& candidate : found.images) {
+            candidate.image.file.name.insert(0, prefix);
+            candidate.image.treatment = subset.treatment;
         }
         for (Problem& problem : found.findings.problems)
             problem.name.insert(0, prefix);
-        if (found.pictures.empty())
+        if (found.images.empty())
             found.findings.problems.push_back(
-                {prefix, concat(subset.folder, " holds no picture, and as in kohya, a subset's inner folders are not "
+                {prefix, concat(subset.folder, " holds no image, and as in kohya, a subset's inner folders are not "
                                                "searched. Correct its `image_dir`.")});
         all.append(std::move(found));
     }
@@ -282,8 +282,8 @@ Candidates SourceReader::readLoose(const DataFile& file, const PairingRules& rul
         neighbours = pairFolder(folder, Depth::Top, rules);
         applyKohyaFolders(neighbours, nameAsUtf8(folder.filename()), rules);
     }
-    const auto nameOf = [](const Candidate& each) -> const std::string& { return each.picture.file.name; };
-    const auto same = std::ranges::equal_range(neighbours.pictures, file.name, {}, nameOf);
+    const auto nameOf = [](const Candidate& each) -> const std::string& { return each.image.file.name; };
+    const auto same = std::ranges::equal_range(neighbours.images, file.name, {}, nameOf);
     Candidates found = same.empty() ? pairFiles({{file}}, rules) : Candidates{{same.begin(), same.end()}};
     found.findings.notes.clear();
     if (isNew)

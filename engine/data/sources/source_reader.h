@@ -7,12 +7,12 @@
 
 namespace burnish {
 
-// Finds the pictures that a path stands for, whatever it leads to, without reading them.
+// Finds the images that a path stands for, whatever it leads to, without reading them.
 class SourceReader {
 public:
     // `format1` is as in ScanOptions.
-    SourceReader(Cache& cache, CheckIn checkIn, const Dataset* format1)
-        : m_cache(cache), m_checkIn(std::move(checkIn)), m_format1(format1) {}
+    SourceReader(Cache& cache, Poll poll, const Dataset* format1)
+        : m_cache(cache), m_poll(std::move(poll)), m_format1(format1) {}
 
     Candidates read(const DataSource& source);
 
@@ -28,7 +28,7 @@ private:
     std::optional<Candidates> followConfigIn(const fs::path& folder, Candidates& found, const PairingRules& rules);
 
     Cache& m_cache;
-    CheckIn m_checkIn;
+    Poll m_poll;
     const Dataset* m_format1;
     std::map<std::string, Candidates> m_neighbours; // Of loose files, by folder.
 };

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "core/text_file.h"
+#include "data/sources/image_index.h"
 #include "data/sources/names.h"
-#include "data/sources/picture_index.h"
 
 #include <algorithm>
 
@@ -13,12 +13,11 @@ namespace {
 class TablePairing {
 public:
     TablePairing(Candidates& found, const PairingRules& rules, const std::set<std::string>& skipped)
-        : m_found(found), m_rules(rules), m_skipped(skipped), m_index(found.pictures),
-          m_tableOf(found.pictures.size()) {}
+        : m_found(found), m_rules(rules), m_skipped(skipped), m_index(found.images), m_tableOf(found.images.size()) {}
 
     void read(const std::vector<DataFile>& tables) {
         const bool hasCaptionFiles =
-            std::ranges::any_of(m_found.pictures, [](const Candidate& each) { return each.sidecar != nullptr; });
+            std::ranges::any_of(m_found.images, [](const Candidate& each) { return each.sidecar != nullptr; });
         const bool needsTables = !hasCaptionFiles || !m_rules.captionColumn.empty();
         for (const DataFile& table : tables) {
             try {
@@ -34,11 +33,11 @@ public:
         for (const auto& [folder, fault] : m_faults)
             blameMissingCaptions(m_found, folder, fault);
         for (size_t index = 0; index < m_tableOf.size(); ++index) {
-            DatasetPicture& picture = m_found.pictures[index].picture;
+            DatasetImage& image = m_found.images[index].image;
             if (m_tableOf[index] != nullptr)
-                picture.captionFault.clear();
-            else if (m_lacksImages && !m_found.pictures[index].sidecar && !isUtf8(picture.file.path))
-                picture.captionFault = "Its name is not UTF-8, so no row of a table can name it. Rename it.";
+                image.captionFault.clear();
+            else if (m_lacksImages && !m_found.images[index].sidecar && !isUtf8(image.file.path))
+                image.captionFault = "Its name is not UTF-8, so no row of a table can name it. Rename it.";
         }
         if (m_rules.table)
             keepWhatIsListed();
@@ -81,30 +80,30 @@ private:
                         "` is taken for the captions."));
         const size_t earlierProblems = m_found.findings.problems.size();
         const DataFile* rival = nullptr;
-        const std::vector<std::optional<size_t>> pictures = m_index.findAll(folderFor(table), content.rows);
-        for (size_t place = 0; place < pictures.size(); ++place) {
-            if (!pictures[place])
+        const std::vector<std::optional<size_t>> images = m_index.findAll(folderFor(table), content.rows);
+        for (size_t place = 0; place < images.size(); ++place) {
+            if (!images[place])
                 reportMissing(table, content.rows[place]);
-            else if (!addRow(table, content.rows[place], *pictures[place]))
-                rival = m_tableOf[*pictures[place]];
+            else if (!addRow(table, content.rows[place], *images[place]))
+                rival = m_tableOf[*images[place]];
         }
         if (rival != nullptr)
-            note(concat(rival->path, " and ", table.path, " caption some pictures differently. The first is used."));
-        if (!pictures.empty() && m_found.findings.problems.size() - earlierProblems == pictures.size())
+            note(concat(rival->path, " and ", table.path, " caption some images differently. The first is used."));
+        if (!images.empty() && m_found.findings.problems.size() - earlierProblems == images.size())
             m_faults.try_emplace(folderFor(table), m_found.findings.problems[earlierProblems].message);
     }
 
     // False if an earlier table says otherwise.
-    bool addRow(const DataFile& table, const CaptionRow& row, size_t picture) {
+    bool addRow(const DataFile& table, const CaptionRow& row, size_t image) {
         const std::string listed = row.alternatives(m_rules.captionLines);
-        std::string& text = m_found.pictures[picture].picture.text;
+        std::string& text = m_found.images[image].image.text;
         if (text.empty())
-            m_tableOf[picture] = &table;
+            m_tableOf[image] = &table;
         if (listed.empty() || text == listed)
             return true;
-        if (m_tableOf[picture] == &table && text.size() <= maxCaptionBytes)
+        if (m_tableOf[image] == &table && text.size() <= maxCaptionBytes)
             text += concat(text.empty() ? "" : "\n", listed); // Several rows are alternatives.
-        return m_tableOf[picture] == &table;
+        return m_tableOf[image] == &table;
     }
 
     void reportMissing(const DataFile& table, const CaptionRow& row) {
@@ -112,7 +111,7 @@ private:
         const std::string name = isAbsolute(path) ? path : folderFor(table) + path;
         const std::string place = row.place.empty() ? table.path : concat(table.path, ", ", row.place, ",");
         if (path.empty()) {
-            reportUnread(table, place + " names no picture. Correct or remove the row.");
+            reportUnread(table, place + " names no image. Correct or remove the row.");
         } else if (!m_skipped.contains(name)) {
             m_lacksImages = true;
             m_found.findings.problems.push_back(
@@ -126,19 +125,19 @@ private:
     void keepWhatIsListed() {
         std::vector<Candidate> listed;
         for (size_t index = 0; index < m_tableOf.size(); ++index)
-            if (m_tableOf[index] != nullptr || !m_found.pictures[index].picture.captionFault.empty())
-                listed.push_back(std::move(m_found.pictures[index]));
+            if (m_tableOf[index] != nullptr || !m_found.images[index].image.captionFault.empty())
+                listed.push_back(std::move(m_found.images[index]));
         if (const auto others = std::ssize(m_tableOf) - std::ssize(listed); others > 0)
-            note(concat(m_rules.table->path, " does not list ", counted(others, "other picture"),
+            note(concat(m_rules.table->path, " does not list ", counted(others, "other image"),
                         " there. Only what it lists is used."));
-        m_found.pictures = std::move(listed);
+        m_found.images = std::move(listed);
     }
 
     Candidates& m_found;
     const PairingRules& m_rules;
     const std::set<std::string>& m_skipped;
-    PictureIndex m_index;
-    std::vector<const DataFile*> m_tableOf;      // For each picture, the one that lists it.
+    ImageIndex m_index;
+    std::vector<const DataFile*> m_tableOf;      // For each image, the one that lists it.
     std::map<std::string, std::string> m_faults; // The first, by the folder of its table.
     bool m_lacksImages = false;
 };
@@ -151,7 +150,7 @@ void applyTables(Candidates& found, const std::vector<DataFile>& tables, const P
 }
 
 void applyTableAbove(Candidates& found, const DataFile& table, const PairingRules& rules) {
-    const std::string& anyPath = found.pictures.front().picture.file.path;
+    const std::string& anyPath = found.images.front().image.file.path;
     const size_t start = folderOf(table.path).size();
     const std::string folder = anyPath.substr(start, anyPath.find('/', start) - start);
     CaptionTable content;
@@ -170,15 +169,14 @@ void applyTableAbove(Candidates& found, const DataFile& table, const PairingRule
             continue;
         rows.push_back(std::move(row));
     }
-    const std::vector<std::optional<size_t>> pictures = PictureIndex(found.pictures).findAll("", rows);
+    const std::vector<std::optional<size_t>> images = ImageIndex(found.images).findAll("", rows);
     for (size_t place = 0; place < rows.size(); ++place) {
-        if (const std::string listed = rows[place].alternatives(rules.captionLines);
-            pictures[place] && !listed.empty()) {
-            std::string& text = found.pictures[*pictures[place]].picture.text;
+        if (const std::string listed = rows[place].alternatives(rules.captionLines); images[place] && !listed.empty()) {
+            std::string& text = found.images[*images[place]].image.text;
             text += concat(text.empty() ? "" : "\n", listed);
         }
     }
-    const bool isTheirs = std::ranges::any_of(pictures, [](const auto& each) { return each.has_value(); });
+    const bool isTheirs = std::ranges::any_of(images, [](const auto& each) { return each.has_value(); });
     if (isTheirs)
         found.findings.notes.push_back(concat("Captions are read from ", table.path, ", above the images."));
     if (content.faults.empty())
@@ -189,10 +187,10 @@ void applyTableAbove(Candidates& found, const DataFile& table, const PairingRule
 }
 
 void blameMissingCaptions(Candidates& found, std::string_view folder, const std::string& fault) {
-    for (Candidate& candidate : found.pictures)
-        if (DatasetPicture& picture = candidate.picture;
-            picture.file.name.starts_with(folder) && !candidate.hasCaption() && picture.captionFault.empty())
-            picture.captionFault = fault;
+    for (Candidate& candidate : found.images)
+        if (DatasetImage& image = candidate.image;
+            image.file.name.starts_with(folder) && !candidate.hasCaption() && image.captionFault.empty())
+            image.captionFault = fault;
 }
 
 } // namespace burnish

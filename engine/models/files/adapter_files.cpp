@@ -13,9 +13,9 @@ namespace {
 
 using nlohmann::json;
 
-std::set<std::string> componentsOf(const Tuning& tuning) {
+std::set<std::string> componentsOf(const WeightDelta& delta) {
     std::set<std::string> components;
-    for (const auto& [layer, alpha] : tuning.alphas)
+    for (const auto& [layer, alpha] : delta.alphas)
         components.insert(componentOf(layer));
     return components;
 }
@@ -31,8 +31,8 @@ json wholeIfPossible(double number) {
 }
 
 // By layer. One config holds one method and one factor.
-std::map<std::string, Group> formsOf(const Tuning& tuning, const std::string& component, const LayerTable& layers) {
-    std::map<std::string, Group> forms = tuning.formsOn(layers);
+std::map<std::string, Group> formsOf(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
+    std::map<std::string, Group> forms = delta.formsOn(layers);
     std::erase_if(forms, [&](const auto& entry) { return componentOf(entry.first) != component; });
     const Group first = forms.begin()->second;
     for (auto& [layer, form] : forms) {
@@ -45,19 +45,19 @@ std::map<std::string, Group> formsOf(const Tuning& tuning, const std::string& co
             throw badInput(
                 concat("This format holds one kind of adapter for each network, but the ", component, " has several."),
                 "Export it as `comfy` or `kohya`, or with --merge.");
-        if (tuning.tensors.contains(layer + tileSuffix)) // PEFT would scale a whole tile too.
+        if (delta.tensors.contains(layer + tileSuffix)) // PEFT would scale a whole tile too.
             form.alpha = static_cast<double>(form.rank);
     }
     return forms;
 }
 
 // PEFT takes a module's name as the end of any path, and a pattern as an expression that must reach its end.
-json peftConfig(const Tuning& tuning, const std::string& component, const LayerTable& layers) {
+json peftConfig(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
     static const std::map<Method, json> kinds{{Method::Lora, {{"peft_type", "LORA"}}},
                                               {Method::Dora, {{"peft_type", "LORA"}, {"use_dora", true}}},
                                               {Method::Loha, {{"peft_type", "LOHA"}}},
                                               {Method::Lokr, {{"peft_type", "LOKR"}}}};
-    const std::map<std::string, Group> forms = formsOf(tuning, component, layers);
+    const std::map<std::string, Group> forms = formsOf(delta, component, layers);
     const Group& first = forms.begin()->second;
     json config = kinds.at(first.method);
     config.update({{"r", first.rank},
@@ -77,58 +77,58 @@ json peftConfig(const Tuning& tuning, const std::string& component, const LayerT
 }
 
 // With as many dimensions as the layer's weight, and its values along `axis`.
-LazyTensor magnitudeAlong(size_t axis, const Tuning& tuning, const std::string& layer) {
-    const LazyTensor& magnitude = tuning.tensors.at(layer + magnitudeSuffix);
-    Shape shape(tuning.tensors.at(layer + downSuffix).shape.size(), 1);
+LazyTensor magnitudeAlong(size_t axis, const WeightDelta& delta, const std::string& layer) {
+    const LazyTensor& magnitude = delta.tensors.at(layer + magnitudeSuffix);
+    Shape shape(delta.tensors.at(layer + downSuffix).shape.size(), 1);
     shape[axis] = magnitude.values();
     return magnitude.reshaped(shape);
 }
 
-LazyTensors inPeftShapes(const Tuning& tuning, const LayerTable& layers) {
-    LazyTensors tensors = tuning.tensors;
+LazyTensors inPeftShapes(const WeightDelta& delta, const LayerTable& layers) {
+    LazyTensors tensors = delta.tensors;
     for (auto& [name, tensor] : tensors)
         if (name.ends_with(magnitudeSuffix) && layers.at(layerOf(name))->kind == LayerKind::Convolution)
-            tensor = magnitudeAlong(1, tuning, layerOf(name));
+            tensor = magnitudeAlong(1, delta, layerOf(name));
     return tensors;
 }
 
 } // namespace
 
-LazyTensors withAlphas(const Tuning& tuning) {
-    LazyTensors tensors = tuning.tensors;
-    for (const auto& [layer, alpha] : tuning.alphas) {
+LazyTensors withAlphas(const WeightDelta& delta) {
+    LazyTensors tensors = delta.tensors;
+    for (const auto& [layer, alpha] : delta.alphas) {
         const at::Tensor exact = at::full({}, alpha);
-        const at::Tensor rounded = exact.to(tuning.partsOf(layer).begin()->second.type);
+        const at::Tensor rounded = exact.to(delta.partsOf(layer).begin()->second.type);
         tensors[layer + alphaSuffix] = LazyTensor::of(rounded.item<double>() == alpha ? rounded : exact);
     }
     return tensors;
 }
 
-void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata) {
+void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
     static const std::map<std::string, std::string> renamed{
         {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, doraScaleSuffix}};
     const KohyaNames kohyaName(base);
     LazyTensors theirs;
-    const bool fuses = isFlux(base.architecture) && canBeFused(tuning);
+    const bool fuses = isFlux(base.architecture) && canBeFused(delta);
     for (const auto& [name, tensor] :
-         withAlphas(fuses ? fused(tuning, FluxConfig(base.parts.at(transformerName).config)) : tuning)) {
+         withAlphas(fuses ? fused(delta, FluxConfig(base.parts.at(transformerName).config)) : delta)) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
-        const bool isAlongInputs = axisOf(tuning.shapesOf(layer)) == DoraAxis::Inputs;
+        const bool isAlongInputs = axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs;
         theirs[kohyaName(layer) + (renamed.contains(suffix) ? renamed.at(suffix) : suffix)] =
-            suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, tuning, layer) : tensor;
+            suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, delta, layer) : tensor;
     }
     streamSafetensors(file, theirs, metadata);
 }
 
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Family& model, Metadata metadata) {
+void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata) {
     const LayerTable layers = model.outline();
     json configs;
-    for (const std::string& component : componentsOf(tuning)) {
+    for (const std::string& component : componentsOf(delta)) {
         if (isTextEncoder(component) && !isClip(component, model.pipeline().architecture))
             throw badInput(concat("diffusers would leave out the adapters of this model's ", component, "."),
                            "Export it as `peft` or `comfy`, or with --merge.");
-        const json config = peftConfig(tuning, component, layers);
+        const json config = peftConfig(delta, component, layers);
         if (config["peft_type"] != "LORA")
             throw badInput("diffusers loads only LoRA and DoRA by themselves, and no LoHa or LoKr.",
                            "Export it as `peft` or `comfy`, or with --merge.");
@@ -137,7 +137,7 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Fami
     }
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
-    for (const auto& [name, tensor] : inPeftShapes(tuning, layers)) {
+    for (const auto& [name, tensor] : inPeftShapes(delta, layers)) {
         // transformers does not add it, as PEFT does.
         const char* ending = name.ends_with(magnitudeSuffix) ? ".weight" : "";
         tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)), ending)
@@ -147,14 +147,15 @@ void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Fami
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
 }
 
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Family& model, const Metadata& metadata) {
+void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const Family& model,
+                       const Metadata& metadata) {
     const LayerTable layers = model.outline();
-    for (const std::string& component : componentsOf(tuning)) {
+    for (const std::string& component : componentsOf(delta)) {
         LazyTensors tensors;
-        for (const auto& [name, tensor] : inPeftShapes(tuning, layers))
+        for (const auto& [name, tensor] : inPeftShapes(delta, layers))
             if (componentOf(name) == component)
                 tensors["base_model.model." + modulePath(name, model.pipeline().architecture)] = tensor;
-        json config = peftConfig(tuning, component, layers);
+        json config = peftConfig(delta, component, layers);
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
         const fs::path place = isTextEncoder(component) ? folder / component : folder;
         createFolder(place);

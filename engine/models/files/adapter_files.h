@@ -2,7 +2,7 @@
 
 #include "formats/safetensors.h"
 #include "models/family.h"
-#include "models/tuning.h"
+#include "models/weight_delta.h"
 
 // Writes a tuning that is all adapters, as other tools load them.
 namespace burnish {
@@ -13,11 +13,11 @@ inline constexpr const char* diffusersLoraStem = "pytorch_lora_weights";
 inline constexpr const char* adapterConfigKey = "lora_adapter_metadata"; // Where diffusers keeps PEFT's configs.
 
 // With a tensor <layer>.alpha beside each adapter.
-LazyTensors withAlphas(const Tuning& tuning);
+LazyTensors withAlphas(const WeightDelta& delta);
 
-void writeKohyaLora(const fs::path& file, const Tuning& tuning, const Pipeline& base, const Metadata& metadata);
-void writeDiffusersLora(const fs::path& folder, const Tuning& tuning, const Family& model, Metadata metadata);
+void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata);
+void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata);
 // PEFT adapts one network at a time: the denoiser's adapter lies in the folder, and a text encoder's in one inside it.
-void writePeftAdapters(const fs::path& folder, const Tuning& tuning, const Family& model, const Metadata& metadata);
+void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const Family& model, const Metadata& metadata);
 
 } // namespace burnish

@@ -6,9 +6,9 @@
 #include "models/files/burn_names.h"
 #include "models/files/inferred_configs.h"
 #include "models/files/ldm_names.h"
-#include "models/networks/clip.h"
-#include "models/networks/unet_config.h"
-#include "models/networks/vae.h"
+#include "nn/networks/clip.h"
+#include "nn/networks/unet_config.h"
+#include "nn/networks/vae.h"
 
 #include <nlohmann/json.hpp>
 

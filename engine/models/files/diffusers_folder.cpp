@@ -3,7 +3,7 @@
 #include "formats/json_file.h"
 #include "models/files/name_table.h"
 #include "models/files/stored_configs.h"
-#include "models/tokenizer/qwen_tokenizer.h"
+#include "nn/tokenizers/qwen_tokenizer.h"
 
 #include <ranges>
 

@@ -2,7 +2,7 @@
 
 #include "models/files/inferred_configs.h"
 #include "models/files/name_table.h"
-#include "models/networks/qwen3.h"
+#include "nn/networks/qwen3.h"
 
 #include <nlohmann/json.hpp>
 

@@ -10,7 +10,7 @@
 #include "models/files/ldm_names.h"
 #include "models/files/stored_configs.h"
 #include "models/location.h"
-#include "models/tokenizer/qwen_tokenizer.h"
+#include "nn/tokenizers/qwen_tokenizer.h"
 
 #include <nlohmann/json.hpp>
 
@@ -161,8 +161,7 @@ Pipeline readFluxFile(const TensorFile& file, const ModelSettings& settings) {
     if (const WeightFiles weights(file.path, transformer);
         shapeOf(weights, "x_embedder")[1] != shapeOf(weights, "proj_out")[0])
         throw badInput(
-            concat(file.path,
-                   " takes a second picture, as FLUX.1 Fill, Canny and Depth do, so Burnish cannot train it."),
+            concat(file.path, " takes a second image, as FLUX.1 Fill, Canny and Depth do, so Burnish cannot train it."),
             "Choose the text-to-image model that it goes with.");
     const std::optional<ConfigFile> index = storedConfig(file, "index");
     pipeline.index = index.value_or(pipeline.index);

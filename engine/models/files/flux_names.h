@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/networks/flux_config.h"
+#include "nn/networks/flux_config.h"
 
 // The names of FLUX's own code, which ComfyUI's and kohya's files keep.
 namespace burnish {

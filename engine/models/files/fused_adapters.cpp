@@ -17,11 +17,11 @@ struct Lora {
     double scale() const { return alpha / static_cast<double>(rank()); }
 };
 
-std::optional<Lora> takeLora(Tuning& tuning, const std::string& layer) {
-    const auto alpha = tuning.alphas.extract(layer);
+std::optional<Lora> takeLora(WeightDelta& delta, const std::string& layer) {
+    const auto alpha = delta.alphas.extract(layer);
     if (!alpha)
         return std::nullopt;
-    return Lora{tuning.tensors.extract(layer + downSuffix).mapped(), tuning.tensors.extract(layer + upSuffix).mapped(),
+    return Lora{delta.tensors.extract(layer + downSuffix).mapped(), delta.tensors.extract(layer + upSuffix).mapped(),
                 alpha.mapped()};
 }
 
@@ -100,27 +100,27 @@ LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
 
 } // namespace
 
-bool canBeFused(const Tuning& tuning) {
-    return std::ranges::all_of(tuning.alphas, [&](const auto& each) {
-        return componentOf(each.first) != transformerName || tuning.methodOf(each.first) == Method::Lora;
+bool canBeFused(const WeightDelta& delta) {
+    return std::ranges::all_of(delta.alphas, [&](const auto& each) {
+        return componentOf(each.first) != transformerName || delta.methodOf(each.first) == Method::Lora;
     });
 }
 
-Tuning fused(Tuning tuning, const FluxConfig& config) {
+WeightDelta fused(WeightDelta delta, const FluxConfig& config) {
     for (const FluxModule& module : fluxModules(config)) {
         std::vector<std::optional<Lora>> members;
         std::ranges::transform(module.ours, std::back_inserter(members), [&](const std::string& path) {
-            return takeLora(tuning, concat(transformerName, ".", path));
+            return takeLora(delta, concat(transformerName, ".", path));
         });
         if (std::ranges::none_of(members, &std::optional<Lora>::has_value))
             continue;
         const Lora lora = members.size() > 1 ? fuse(members, config) : members.front().value();
         const std::string layer = concat(unetName, ".", module.theirs); // To kohya, every denoiser is a UNet.
-        tuning.tensors[layer + downSuffix] = lora.down;
-        tuning.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up, 0) : lora.up;
-        tuning.alphas[layer] = lora.alpha;
+        delta.tensors[layer + downSuffix] = lora.down;
+        delta.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up, 0) : lora.up;
+        delta.alphas[layer] = lora.alpha;
     }
-    return tuning;
+    return delta;
 }
 
 int64_t countFusingZeros(const Shapes& loras, const FluxConfig& config) {

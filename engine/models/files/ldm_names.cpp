@@ -1,7 +1,7 @@
 #include "models/files/ldm_names.h"
 
 #include "core/text.h"
-#include "models/networks/unet_config.h"
+#include "nn/networks/unet_config.h"
 
 namespace burnish {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "formats/config_file.h"
 #include "formats/weight_files.h"
-#include "models/tokenizer/tokenizer_files.h"
+#include "nn/tokenizers/tokenizer_files.h"
 #include "recipe/recipe.h"
 
 namespace burnish {

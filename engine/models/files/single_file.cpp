@@ -56,8 +56,8 @@ LazyTensors findPart(const std::string& part, const LazyTensors& all, std::vecto
     for (const PartPlace& place : partPlaces)
         if (place.part == part)
             prefixes.insert(prefixes.begin(), place.prefix);
-    const char* pictureSign = part == unetName ? "up_blocks" : "decoder";
-    const char* sign = isTextEncoder(part) ? "embeddings" : pictureSign;
+    const char* imageSign = part == unetName ? "up_blocks" : "decoder";
+    const char* sign = isTextEncoder(part) ? "embeddings" : imageSign;
     for (const std::string& prefix : prefixes)
         if (LazyTensors tensors = toOurs(part, withoutFp8(under(prefix, all)));
             hasModule(tensors, sign) && (part != unetName || tensors.contains("conv_in.weight")))

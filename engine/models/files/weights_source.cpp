@@ -5,7 +5,7 @@
 #include "formats/weight_names.h"
 #include "models/files/adapter_files.h"
 #include "models/files/diffusers_folder.h"
-#include "models/files/word_files.h"
+#include "models/files/embedding_files.h"
 #include "models/location.h"
 
 namespace burnish {

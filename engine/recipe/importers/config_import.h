@@ -10,11 +10,11 @@ namespace burnish {
 struct ConfigRequest {
     fs::path file;
     std::string model;          // These two replace the config's, unless they are empty.
-    std::vector<fs::path> data; // They take on its settings for pictures.
+    std::vector<fs::path> data; // They take on its settings for images.
     std::vector<std::string> assignments;
     // Of an epoch, or 0 if it cannot tell. Asked only where a number of steps depends on it.
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
-    // Why the recipe's pictures would be refused, if they would. Asked only if they are all on this machine.
+    // Why the recipe's images would be refused, if they would. Asked only if they are all on this machine.
     std::function<std::string(const Recipe&)> faultOfData;
     // What a model's files show it to be, or `Auto` if they are not on this machine.
     std::function<Architecture(const std::string& model)> architectureOf;

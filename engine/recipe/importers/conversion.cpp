@@ -152,10 +152,10 @@ void Conversion::settleData(const DataSource& like, const std::string& keys) {
     if (!std::ranges::all_of(data, &DataSource::prior))
         return;
     data.clear();
-    theirs.ask("The config names no pictures to train on. Import it again with --data, or drop it together with them.");
+    theirs.ask("The config names no images to train on. Import it again with --data, or drop it together with them.");
     for (const std::string& key : wordsOf(keys))
         if (theirs.isOn(key))
-            theirs.lose(key, "It is a setting of the pictures, and there are none.");
+            theirs.lose(key, "It is a setting of the images, and there are none.");
 }
 
 int64_t Conversion::takeResolution(const std::string& key, double width, double height) {
@@ -189,8 +189,8 @@ void Conversion::putSteps(const std::string& ours, double steps, const std::stri
     else if (totalSteps() > 0)
         put(ours, std::max(1.0, std::round(steps * static_cast<double>(totalSteps()))), key);
     else
-        theirs.change(key, concat("Without the pictures, that share of the run is no number of steps, so `", ours,
-                                  "` is `auto`."));
+        theirs.change(
+            key, concat("Without the images, that share of the run is no number of steps, so `", ours, "` is `auto`."));
 }
 
 void Conversion::replaceRates(const std::string& key, double rate, const std::string& reason) {
@@ -298,7 +298,7 @@ void Conversion::previewEveryEpochs(const std::string& key, int64_t epochs) {
     if (stepsPerEpoch() > 0)
         put("preview.every_steps", epochs * stepsPerEpoch(), key);
     else
-        theirs.change(key, "Without the pictures, epochs are no number of steps, so previews come at the usual pace.");
+        theirs.change(key, "Without the images, epochs are no number of steps, so previews come at the usual pace.");
 }
 
 void makeWhole(Group& lokr) {

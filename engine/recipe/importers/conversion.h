@@ -28,14 +28,14 @@ public:
     std::optional<Architecture> architectureOf(const std::string& key) const;
     void takeModel(const std::string& key, Architecture family);
     void takeComponent(const std::string& key, const std::string& ours);
-    // Ends the list of `data`. Given pictures get the settings of `like`, which those keys have set.
+    // Ends the list of `data`. Given images get the settings of `like`, which those keys have set.
     void settleData(const DataSource& like, const std::string& keys);
     bool isDataGiven() const { return !m_request.data.empty(); }
     // Returns the side of the square.
     int64_t takeResolution(const std::string& key, double width, double height);
 
     void setLength(int64_t steps, int64_t epochs, int64_t batchSize);
-    // These are 0 while the pictures are not known.
+    // These are 0 while the images are not known.
     int64_t stepsPerEpoch();
     int64_t totalSteps() { return m_epochs > 0 ? m_epochs * stepsPerEpoch() : m_steps; }
     // Steps, or below 1 a share of the run.

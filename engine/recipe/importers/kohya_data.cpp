@@ -88,14 +88,14 @@ DataSource treatmentOf(Conversion& conversion) {
     return source;
 }
 
-void takeClassPictures(Conversion& conversion, const DataSource& like) {
+void takeRegularisationImages(Conversion& conversion, const DataSource& like) {
     if (!conversion.theirs.has("reg_data_dir"))
         return;
     const fs::path folder = conversion.locate("reg_data_dir");
     if (isFolder(folder) &&
         std::ranges::all_of(entriesOf(folder), [](const fs::path& entry) { return entriesOf(entry).empty(); }))
         conversion.theirs.lose("reg_data_dir",
-                               "None of its folders holds a picture, so there is no prior preservation.");
+                               "None of its folders holds an image, so there is no prior preservation.");
     else
         addKohyaFolder(conversion, {.path = folder,
                                     .captionLines = like.captionLines,
@@ -114,7 +114,7 @@ void halveCountsOfSteps(ForeignSettings& theirs) {
         if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a share.
             continue;
         const double half = std::ceil(theirs.number(key) / 2);
-        theirs.change(key, concat("It is ", half, ", since a step takes twice the pictures."));
+        theirs.change(key, concat("It is ", half, ", since a step takes twice the images."));
         theirs.assume(key, toText(half));
     }
 }
@@ -131,20 +131,20 @@ void takeKohyaData(Conversion& conversion) {
             theirs.drop(overruled);
     }
     if (theirs.has("in_json"))
-        theirs.loseIfOn("train_data_dir", "The pictures are looked for from the folder of `in_json`.");
+        theirs.loseIfOn("train_data_dir", "The images are looked for from the folder of `in_json`.");
     if (theirs.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
         source.path = conversion.locate(key);
     if (key == "dataset_config" && isFile(source.path))
         takeDatasetConfig(theirs, source.path);
     takeCaptionSyntax(theirs, source, conversion.isDataGiven());
     if (theirs.has(key) && conversion.isDataGiven()) {
-        theirs.change(key, "Its pictures are replaced by those that were given.");
+        theirs.change(key, "Its images are replaced by those that were given.");
         for (const std::string& classFlag : theirs.keysLike("dataset_config.*.is_reg"))
             theirs.drop(classFlag);
     } else if (theirs.has(key)) {
         addKohyaFolder(conversion, source);
     }
-    takeClassPictures(conversion, source);
+    takeRegularisationImages(conversion, source);
     conversion.settleData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
 
     if (theirs.isOn("masked_loss") || isOnAnywhere(theirs, "alpha_mask"))
@@ -172,7 +172,7 @@ void takeKohyaBuckets(Conversion& conversion) {
     else
         theirs.change("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
     if (theirs.flag("bucket_no_upscale")) { // kohya then ignores the limits.
-        theirs.lose("bucket_no_upscale", "A small picture is scaled up to its bucket.");
+        theirs.lose("bucket_no_upscale", "A small image is scaled up to its bucket.");
         return;
     }
     const int64_t least = theirs.whole("min_bucket_reso", 256);
@@ -183,7 +183,7 @@ void takeKohyaBuckets(Conversion& conversion) {
         theirs.change(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
-// Half of kohya's pictures are class pictures, which come on top of the batch here.
+// Half of kohya's images are regularisation images, which come on top of the batch here.
 void takeKohyaLength(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     int64_t batchSize = theirs.whole("train_batch_size", 1) * theirs.whole("gradient_accumulation_steps", 1);
@@ -197,8 +197,8 @@ void takeKohyaLength(Conversion& conversion) {
         if (!isEven)
             halveCountsOfSteps(theirs);
         theirs.change("train_batch_size",
-                      concat("Each picture brings a class picture along, so ",
-                             isEven ? "the batch is half as large." : "the same pictures take half as many steps."));
+                      concat("Each image brings a regularisation image along, so ",
+                             isEven ? "the batch is half as large." : "the same images take half as many steps."));
     }
     conversion.setLength(steps, epochs, batchSize);
     if (theirs.has("seed"))

@@ -260,7 +260,7 @@ void convertOneTrainer(Conversion& conversion) {
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
             if (family == Architecture::Sdxl && !theirs.flag(key, true))
                 theirs.lose(key, "A new word is trained in both text encoders.");
-    theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training pictures instead.");
+    theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
     theirs.loseIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
     theirs.ignore(concat(aboutOneTrainerItself, " ", idleOneTrainerKeys));
 }

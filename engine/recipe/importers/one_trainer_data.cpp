@@ -17,9 +17,9 @@ void takeCaptions(Conversion& conversion, const std::string& item, DataSource& s
     const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
     if (isFile(file)) {
         source.caption = trimmed(readTextFile(file, 64UL * 1024));
-        theirs.change(key, "The file's text is the `caption` of the pictures that have none of their own.");
+        theirs.change(key, "The file's text is the `caption` of the images that have none of their own.");
     } else {
-        theirs.lose(key, "Captions are read from the files beside the pictures.");
+        theirs.lose(key, "Captions are read from the files beside the images.");
     }
 }
 
@@ -30,7 +30,8 @@ DataSource sourceOf(Conversion& conversion, const std::string& item) {
                       .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
                       .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
     if (source.prior)
-        theirs.change(item + "type", "They are class pictures, whose target is their noise and not the base's guess.");
+        theirs.change(item + "type",
+                      "They are regularisation images, whose target is their noise and not the base's guess.");
     else if (theirs.flag("masked_training"))
         source.masks = MaskSource::Files;
     theirs.rename(item + "repeats", item + "balancing");
@@ -39,7 +40,7 @@ DataSource sourceOf(Conversion& conversion, const std::string& item) {
     source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
     if (!areRepeats || static_cast<double>(source.repeats) != balancing)
         theirs.change(item + "balancing",
-                      concat("Each picture comes up ", counted(source.repeats, "time"), " an epoch."));
+                      concat("Each image comes up ", counted(source.repeats, "time"), " an epoch."));
     takeCaptions(conversion, item, source);
     return source;
 }
@@ -50,7 +51,7 @@ void takeConcepts(Conversion& conversion) {
     std::optional<DataSource> first;
     for (const std::string& item : items) {
         if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
-            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training pictures instead.");
+            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training images instead.");
             theirs.ignore(item + "*");
             continue;
         }
@@ -58,7 +59,7 @@ void takeConcepts(Conversion& conversion) {
         if (!first && !source.prior)
             first = source;
         if (conversion.isDataGiven() && !source.prior) {
-            theirs.change(item + "path", "Replaced by the pictures that were given.");
+            theirs.change(item + "path", "Replaced by the images that were given.");
         } else if (theirs.has(item + "path")) {
             source.path = conversion.locate(item + "path");
             source.subfolders = theirs.flag(item + "include_subdirectories");

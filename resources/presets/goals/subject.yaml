@@ -1,4 +1,4 @@
-# One person, animal or thing, from a handful of pictures: adapters on the attention, which ties words to what is drawn.
+# One person, animal or thing, from a handful of images: adapters on the attention, which ties words to what is drawn.
 # Each section lies over the preset of its name. docs/moving-in.md lists the sources.
 
 # Rank 16 on the transformer blocks and the text encoder is OneTrainer's SD 1.5 LoRA preset. The two rates are those of

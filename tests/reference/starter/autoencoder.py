@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import torch
 from diffusers import AutoencoderTiny
-from pictures import SIDE, draw_many
+from images import SIDE, draw_many
 from torch.nn.functional import l1_loss, mse_loss
 
 STEPS = 7000
@@ -17,19 +17,19 @@ CROP = 32
 LATENT_NOISE = 0.06  # Of the latents' spread: the decoder must forgive a denoiser's small errors.
 
 
-def draw_crop(pictures: torch.Tensor) -> torch.Tensor:
+def draw_crop(images: torch.Tensor) -> torch.Tensor:
     """Half of them touch an edge on each axis. Colours are swapped about, and often more vivid."""
     top, left = torch.randint(-CROP // 2, SIDE - CROP // 2, (2,)).clamp(0, SIDE - CROP)
-    pixels = pictures[torch.randint(len(pictures), ()), torch.randperm(3), top : top + CROP, left : left + CROP] / 127.5 - 1
+    pixels = images[torch.randint(len(images), ()), torch.randperm(3), top : top + CROP, left : left + CROP] / 127.5 - 1
     return torch.lerp(pixels.mean(0), pixels, 0.8 + 2 * torch.rand(()) ** 2).clamp(-1, 1)
 
 
-def train(vae: AutoencoderTiny, pictures: torch.Tensor) -> None:
+def train(vae: AutoencoderTiny, images: torch.Tensor) -> None:
     optimizer = torch.optim.AdamW(vae.parameters(), betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, total_steps=STEPS, pct_start=0.03, cycle_momentum=False)
     errors = []
     for step in range(1, STEPS + 1):
-        pixels = torch.stack([draw_crop(pictures) for _ in range(BATCH)])
+        pixels = torch.stack([draw_crop(images) for _ in range(BATCH)])
         latents = vae.encode(pixels).latents
         decoded = vae.decode(latents + torch.randn_like(latents) * torch.rand(BATCH, 1, 1, 1) * 2 * LATENT_NOISE).sample
         error = mse_loss(decoded, pixels)
@@ -57,5 +57,5 @@ if __name__ == "__main__":
         num_decoder_blocks=(2, 1, 0),
         latent_channels=8,
     )
-    train(vae, torch.from_numpy(np.stack([picture for picture, _ in drawn])).permute(0, 3, 1, 2))
+    train(vae, torch.from_numpy(np.stack([image for image, _ in drawn])).permute(0, 3, 1, 2))
     vae.half().save_pretrained(sys.argv[1])

@@ -1,7 +1,7 @@
 # How the starter's UNet and text encoder were trained. docs/starter.md has the steps before and after.
 model: {base: starter, random: [unet, text_encoder]}
 data:
-  - {path: ../../../build/starter-pictures}
+  - {path: ../../../build/starter-images}
   - {path: ../../fixtures/thin, repeats: 3}
   - {path: ../../fixtures/bold, trigger: bold}
 captions: {dropout: 0.03}

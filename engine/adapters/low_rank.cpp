@@ -1,0 +1,47 @@
+#include "adapters/low_rank.h"
+
+#include "compute/random.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+// Of basis * core, where the columns of `basis` are orthonormal. Each half takes the root of the singular values, so
+// that neither leaves fp16's range.
+Approximation truncate(const at::Tensor& basis, const at::Tensor& core, int64_t rank) {
+    const auto [left, values, right] = at::linalg_svd(core, false);
+    const at::Tensor roots = values.slice(0, 0, rank).sqrt();
+    return {{basis.mm(left.slice(1, 0, rank) * roots), right.slice(0, 0, rank) * roots.unsqueeze(1)},
+            {squaresOf(values), squaresOf(values.slice(0, rank))}};
+}
+
+at::Tensor basisOf(const at::Tensor& columns) {
+    return std::get<0>(at::linalg_qr(columns));
+}
+
+} // namespace
+
+double squaresOf(const at::Tensor& tensor) {
+    return std::pow(at::linalg_vector_norm(tensor, 2, std::nullopt, false, at::kDouble).item<double>(), 2);
+}
+
+Approximation approximate(const LowRankFactors& matrix, int64_t rank) {
+    const auto [basis, core] = at::linalg_qr(matrix.up);
+    if (matrix.down.size(0) <= rank)
+        return {matrix, {squaresOf(core.mm(matrix.down))}};
+    return truncate(basis, core.mm(matrix.down), rank);
+}
+
+// Halko et al. 2011, algorithm 4.4.
+Approximation approximate(const at::Tensor& matrix, int64_t rank) {
+    constexpr int rounds = 4;
+    const int64_t trials = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
+    at::Tensor basis = basisOf(matrix.mm(drawNormal({matrix.size(1), trials}, 0)));
+    for (int round = 0; round < rounds; ++round)
+        basis = basisOf(matrix.mm(basisOf(matrix.t().mm(basis))));
+    const LowRankFactors factors = truncate(basis, basis.t().mm(matrix), rank).factors;
+    return {factors, {squaresOf(matrix), squaresOf(matrix - factors.up.mm(factors.down))}};
+}
+
+} // namespace burnish

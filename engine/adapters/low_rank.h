@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <cmath>
+
+// The nearest matrix of a low rank, on the host and in fp32.
+namespace burnish {
+
+// The matrix up * down.
+struct LowRankFactors {
+    at::Tensor up;   // [rows, rank]
+    at::Tensor down; // [rank, columns]
+};
+
+// How much of a change something else holds.
+struct Kept {
+    double wholeSquares = 0;
+    double lostSquares = 0; // Of the difference between the two.
+
+    // Of the change's norm.
+    double share() const { return wholeSquares > 0 ? std::sqrt(std::max(0.0, 1 - lostSquares / wholeSquares)) : 1; }
+
+    void add(const Kept& more) {
+        wholeSquares += more.wholeSquares;
+        lostSquares += more.lostSquares;
+    }
+};
+
+struct Approximation {
+    LowRankFactors factors; // Of the rank that was asked for, or a lower one if that holds it all.
+    Kept kept;
+};
+
+Approximation approximate(const LowRankFactors& matrix, int64_t rank);
+// A large matrix is first narrowed by random trials, which are the same each time. `kept` is exact all the same.
+Approximation approximate(const at::Tensor& matrix, int64_t rank);
+
+double squaresOf(const at::Tensor& tensor);
+
+} // namespace burnish

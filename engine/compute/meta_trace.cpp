@@ -1,0 +1,103 @@
+#include "compute/meta_trace.h"
+
+#include <ATen/ATen.h>
+#include <mutex>
+
+namespace burnish {
+namespace {
+
+struct Tally {
+    bool isOnCpu = true;
+    uint64_t bytes = 0;
+    uint64_t peakBytes = 0;
+    Work work;
+};
+
+thread_local std::shared_ptr<Tally> tally; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+void count(const Work& work) {
+    if (!tally)
+        return;
+    tally->work.products += work.products;
+    tally->work.convolutions += work.convolutions;
+    ++tally->work.operators;
+}
+
+struct Loan {
+    std::shared_ptr<Tally> lender;
+    size_t bytes;
+};
+
+class CountingAllocator final : public c10::Allocator {
+public:
+    c10::DataPtr allocate(size_t bytes) override {
+        if (!tally)
+            return {nullptr, at::kMeta};
+        tally->peakBytes = std::max(tally->peakBytes, tally->bytes += bytes);
+        return {nullptr, new Loan{tally, bytes}, repay, at::kMeta};
+    }
+
+    void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
+
+private:
+    static void repay(void* context) {
+        const std::unique_ptr<Loan> loan(static_cast<Loan*>(context));
+        loan->lender->bytes -= loan->bytes;
+    }
+};
+
+} // namespace
+
+MetaTrace::MetaTrace(bool isOnCpu) {
+    static CountingAllocator allocator;
+    static std::once_flag once;
+    std::call_once(once, c10::SetAllocator, at::kMeta, &allocator, 1);
+    tally = std::make_shared<Tally>(Tally{isOnCpu});
+}
+
+MetaTrace::~MetaTrace() {
+    tally.reset();
+}
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they mean something only while it lives.
+uint64_t MetaTrace::peakBytes() const {
+    return tally->peakBytes;
+}
+
+const Work& MetaTrace::work() const {
+    return tally->work;
+}
+// NOLINTEND(readability-convert-member-functions-to-static)
+
+bool MetaTrace::isOnCpu() {
+    return !tally || tally->isOnCpu;
+}
+
+bool MetaTrace::isFused(const at::Tensor& input) {
+    return input.is_meta() && isOnCpu() && input.scalar_type() == at::kFloat;
+}
+
+at::Tensor MetaTrace::play(const at::Tensor& output, const Part& part) {
+    count(part.forward);
+    std::vector<std::pair<std::vector<int64_t>, at::MemoryFormat>> shapes;
+    Tensors wanting;
+    for (const at::Tensor& input : part.inputs) {
+        if (wantsGradient(input)) {
+            wanting.push_back(input);
+            shapes.emplace_back(input.sizes().vec(), input.suggest_memory_format());
+        }
+    }
+    return withBackward(output, wanting,
+                        [shapes, kept = part.kept, work = part.backwardForEach,
+                         scratchBytes = part.backwardScratchBytes](const at::Tensor& gradient) {
+                            const at::Tensor scratch = at::empty({scratchBytes}, gradient.options().dtype(at::kByte));
+                            Tensors gradients;
+                            for (const auto& [shape, format] : shapes) {
+                                count(shape.size() > 1 ? work : Work());
+                                gradients.push_back(at::empty(shape, gradient.options(), format));
+                            }
+                            return gradients;
+                        });
+}
+
+} // namespace burnish

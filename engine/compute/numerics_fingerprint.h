@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace burnish {
+
+// What has to be the same for two runs to give the same bits.
+struct NumericsFingerprint {
+    std::string device;
+    std::string processorFeatures;
+    std::string libTorch;
+    int threads = 0;
+    std::string build;
+    std::string devicesAsked; // The --devices that chose `device`, if any did.
+    int workers = 1;
+};
+
+} // namespace burnish

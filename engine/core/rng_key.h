@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+namespace burnish {
+
+// These numbers enter the hash: changing one changes every run.
+enum class Purpose : std::uint8_t {
+    Order = 1,
+    Time = 2,
+    Noise = 3,
+    CaptionDropout = 4,
+    AdapterStart = 5,
+    CaptionVariant = 6,
+    CropVariant = 7,
+    TagOrder = 8,
+    OrderStart = 9,
+    NoiseOffset = 10,
+    WeightStart = 11,
+    AdapterDropout = 12,
+    RegularisationImage = 13,
+};
+
+// One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.
+struct RngKey {
+    int64_t seed = 0;
+    int64_t step = 0;
+    int64_t place = 0;
+
+    uint64_t bits(Purpose purpose) const;
+    double uniform(Purpose purpose) const; // In [0, 1).
+};
+
+} // namespace burnish

@@ -1,0 +1,129 @@
+#include "data/image_file.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/library.h"
+#include "core/text.h"
+#include "data/images/colour.h"
+#include "data/images/format.h"
+#include "data/images/raster.h"
+
+#include <QImageReader>
+#include <QLoggingCategory>
+#include <mutex>
+#include <opencv2/imgproc.hpp>
+#include <set>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t maxFileBytes = 1024UL * 1024 * 1024;
+// A JPEG's own reduction is a plain one, so it leaves this much of the work to a proper filter.
+constexpr double spareDetail = 1.25;
+
+void configureLibraries() {
+    static std::once_flag once;
+    std::call_once(once, [] {
+        QImageReader::setAllocationLimit(0);                       // Raster has ours.
+        QLoggingCategory::setFilterRules("qt.gui.imageio*=false"); // Our own messages name the file.
+        cv::setNumThreads(0);                                      // Its pool would compete with ours.
+    });
+}
+
+Raster decode(std::string_view bytes, const std::function<double(Size)>& leastScale) {
+    switch (imageFormatOf(bytes)) {
+    case ImageFormat::Jpeg:
+        return decodeJpeg(bytes, leastScale);
+    case ImageFormat::Png:
+        return decodePng(bytes);
+    case ImageFormat::Webp:
+        return decodeWebp(bytes);
+    case ImageFormat::Tiff:
+        return decodeTiff(bytes);
+    case ImageFormat::Bmp:
+        return decodeBmp(bytes);
+    case ImageFormat::Gif:
+        return decodeGif(bytes);
+    case ImageFormat::Heif:
+        return decodeHeif(bytes);
+    case ImageFormat::None:
+        break;
+    }
+    const std::string start = asciiLower(std::string(bytes.substr(0, 256)));
+    if (start.starts_with("version https://git-lfs"))
+        throw Undecodable("is only a pointer to an image, which `git lfs pull` fetches");
+    if (start.find("<html") != std::string::npos || start.find("<!doctype html") != std::string::npos)
+        throw Undecodable("is a web page, as a failed download leaves");
+    throw Undecodable(bytes.empty() ? "is empty" : concat("is not a ", imageFormatNames, " image"));
+}
+
+// A mask's values are shares, so no colour profile applies to them.
+void turnGrey(Raster& raster, Grey what) {
+    cv::Mat grey(raster.pixels.size(), CV_8UC1, 255);
+    if (raster.channels == Raster::Channels::Cmyk)
+        convertToSrgb(raster);
+    if (raster.channels == Raster::Channels::Rgba)
+        cv::extractChannel(raster.pixels, grey, 3);
+    if (what == Grey::Brightness) {
+        cv::Mat brightness;
+        cv::cvtColor(raster.pixels, brightness, cv::COLOR_RGB2GRAY);
+        cv::multiply(grey, brightness, grey, 1.0 / 255);
+    }
+    cv::cvtColor(grey, raster.pixels, cv::COLOR_GRAY2RGB);
+    raster.channels = Raster::Channels::Rgb;
+    raster.profile.clear();
+}
+
+ImageFile read(const DataFile& file, const std::function<double(Size)>& leastScale, std::optional<Grey> grey = {}) {
+    configureLibraries();
+    const std::string bytes = file.read(maxFileBytes);
+    try {
+        Raster raster = decode(bytes, leastScale);
+        if (grey)
+            turnGrey(raster, *grey);
+        ImageFile result{
+            .hash = Hasher().add(bytes).hex(), .text = std::move(raster.text), .size = raster.uprightSize()};
+        result.image = develop(std::move(raster));
+        return result;
+    } catch (const Undecodable& cause) {
+        throw badInput(concat(file.path, " ", cause.what(), "."), "Replace it with a good PNG or JPEG, or remove it.");
+    }
+}
+
+} // namespace
+
+ImageFile readImage(const fs::path& path) {
+    return read({.path = path}, [](Size) { return 1.0; });
+}
+
+ImageFile readGrey(const DataFile& file, Grey what) {
+    return read(file, [](Size) { return 1.0; }, what);
+}
+
+ImageFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop) {
+    ImageFile result = read(file, [&](Size upright) {
+        const Crop crop = chooseCrop(upright);
+        return spareDetail * static_cast<double>(crop.scaled.width) / static_cast<double>(crop.kept.width);
+    });
+    result.image = applyCrop(result.image, result.size, chooseCrop(result.size));
+    return result;
+}
+
+const std::string& decoderVersions() {
+    static const std::string versions = [] {
+        std::set<std::string> stamps;
+        for (const fs::path& path : loadedLibraries())
+            for (const char* name :
+                 {"libheif.", "libjpeg.", "liblcms2.", "libopencv_imgproc.", "libpng", "libtiff.", "libwebp."})
+                if (path.filename().string().starts_with(name))
+                    stamps.insert(concat(name, stampOf(path).bytes, " ", stampOf(path).modified));
+        return join(stamps, " ");
+    }();
+    return versions;
+}
+
+void writePng(const fs::path& path, const Image& image, const PngText& text) {
+    writeDurably(path, encodePng(image, text));
+}
+
+} // namespace burnish

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "distributed/peer_monitor.h"
+
+#include <ATen/core/Tensor.h>
+#include <memory>
+
+namespace burnish {
+
+// What the workers of a launch do together, through c10d: Gloo on the host, and NCCL between GPUs. All of them must
+// call the same functions in the same order. No wait has a limit; each throws once a worker is lost.
+class Collective {
+public:
+    // Waits until all have come. `device` is for messages, and may be empty.
+    Collective(Launch launch, const std::string& device, const WorkerEvents& events);
+    ~Collective();
+    Collective(const Collective&) = delete;
+    Collective& operator=(const Collective&) = delete;
+
+    int rank() const { return m_launch.rank; }
+    int size() const { return m_launch.size; }
+    PeerMonitor& lifelines() { return m_peerMonitor.value(); }
+
+    // Throws if a worker has been lost. Safe from any thread.
+    void requireAll() const;
+
+    // Before any sum on a GPU.
+    void joinGpus(at::Device own);
+
+    // Gives each rank its message, and returns the one from each. Those left out are empty.
+    std::vector<std::string> exchange(std::vector<std::string> messages);
+    // Overwrites the others' tensor with the leader's. It is contiguous, and on the host.
+    void broadcast(const at::Tensor& tensor);
+    // Starts to sum a tensor over the workers, in place. The backward pass's thread may call it.
+    void startSum(const at::Tensor& tensor);
+    // Waits for every sum that has been started.
+    void finish();
+    double takeSecondsWaited() { return std::exchange(m_secondsWaited, 0); }
+
+private:
+    struct Groups;
+
+    void meet(const std::string& device);
+
+    Launch m_launch;
+    WorkerEvents m_events;
+    std::unique_ptr<Groups> m_groups;
+    std::optional<PeerMonitor> m_peerMonitor; // Its thread uses the groups.
+    double m_secondsWaited = 0;
+};
+
+} // namespace burnish

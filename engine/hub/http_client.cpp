@@ -1,0 +1,99 @@
+#include "hub/http_client.h"
+
+#include "core/installation.h"
+#include "core/text.h"
+#include "hub/settings.h"
+
+namespace burnish {
+namespace {
+
+constexpr int patienceSeconds = 60;
+constexpr int mostRedirects = 10;
+constexpr qint64 bufferBytes = 4L * 1024 * 1024;
+
+} // namespace
+
+bool isHub(const QUrl& url) {
+    const QUrl hub(QString::fromStdString(hubEndpoint()));
+    const int usualPort = hub.scheme() == "https" ? 443 : 80;
+    return url.scheme() == hub.scheme() && url.host() == hub.host() && url.port(usualPort) == hub.port(usualPort);
+}
+
+HttpClient::HttpClient(HttpRequest request, Heartbeat heartbeat)
+    : m_request(std::move(request)), m_heartbeat(std::move(heartbeat)) {
+    if (m_request.url.scheme() != "https" && m_request.url.scheme() != "http")
+        throw DownloadFailure("its address starts with neither https:// nor http://");
+    m_pulse.start(heartbeatInterval);
+    ask(m_request.url);
+    for (int redirects = 0; isSentOn(); ++redirects) {
+        const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
+        if (redirects == mostRedirects)
+            throw DownloadFailure("it redirects without end");
+        if (next.scheme() != "https" && next.scheme() != m_reply->url().scheme())
+            throw DownloadFailure("it redirects to an address that is not secure");
+        ask(next);
+    }
+}
+
+int HttpClient::status() const {
+    return m_reply->attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt();
+}
+
+bool HttpClient::isFromHub() const {
+    return isHub(m_reply->url());
+}
+
+QByteArray HttpClient::nextBytes() {
+    m_heartbeat();
+    while (m_reply->bytesAvailable() == 0 && !m_reply->isFinished())
+        waitForNews();
+    QByteArray bytes = m_reply->isOpen() ? m_reply->readAll() : QByteArray();
+    m_bytesRead += bytes.size();
+    return bytes;
+}
+
+// Qt does not always take a body that is short of its length for an error.
+bool HttpClient::wasCut() const {
+    return error() != QNetworkReply::NoError || m_bytesRead < m_reply->rawHeader("Content-Length").toLongLong();
+}
+
+std::string HttpClient::errorClause() const {
+    if (error() == QNetworkReply::OperationCanceledError)
+        return concat("nothing came for ", patienceSeconds, " seconds");
+    if (status() != 0 || error() == QNetworkReply::RemoteHostClosedError)
+        return "the connection was cut";
+    return concat("there is no connection (", m_reply->errorString().toStdString(), ")");
+}
+
+void HttpClient::ask(const QUrl& url) {
+    QNetworkRequest request(url);
+    request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
+    request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // It would not hold back a fast sender.
+    request.setTransferTimeout(patienceSeconds * 1000);
+    request.setRawHeader("User-Agent", concat("burnish/", version()).c_str());
+    request.setRawHeader("Accept-Encoding", "identity");
+    if (!m_request.range.empty())
+        request.setRawHeader("Range", m_request.range.c_str());
+    if (const std::string token = isHub(url) ? hubToken() : ""; !token.empty())
+        request.setRawHeader("Authorization", concat("Bearer ", token).c_str());
+
+    m_reply.reset(m_request.wantedHeader.empty() ? m_network.get(request) : m_network.head(request));
+    m_reply->setReadBufferSize(bufferBytes);
+    for (const auto signal : {&QNetworkReply::metaDataChanged, &QNetworkReply::finished})
+        QObject::connect(m_reply.get(), signal, &m_events, &QEventLoop::wakeUp);
+    QObject::connect(m_reply.get(), &QNetworkReply::readyRead, &m_events, &QEventLoop::wakeUp);
+    while (status() == 0 && !m_reply->isFinished())
+        waitForNews();
+}
+
+bool HttpClient::isSentOn() const {
+    return status() / 100 == 3 && !header("Location").empty() && header(m_request.wantedHeader).empty();
+}
+
+// Not exec(): while the program closes, Qt delivers no events, and so nothing could end it.
+void HttpClient::waitForNews() {
+    m_events.processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
+    m_heartbeat();
+}
+
+} // namespace burnish

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "hub/download.h"
+
+#include <QEventLoop>
+#include <QNetworkAccessManager>
+#include <QNetworkReply>
+#include <QTimer>
+#include <memory>
+
+namespace burnish {
+
+bool isHub(const QUrl& url);
+
+struct HttpRequest {
+    QUrl url;
+    std::string range;        // Empty for all.
+    std::string wantedHeader; // If given, no body is asked for, and a redirect that has this header is the answer.
+};
+
+// One request, followed through its redirects and read by waiting. The token goes to the hub's endpoint and nowhere
+// else.
+class HttpClient {
+public:
+    // Returns once the last answer's headers are in, or the connection has failed.
+    HttpClient(HttpRequest request, Heartbeat heartbeat);
+
+    int status() const; // 0 without an answer.
+    bool isFromHub() const;
+    std::string header(const std::string& name) const { return m_reply->rawHeader(name.c_str()).toStdString(); }
+    // Empty at the end of the body, or where it was cut.
+    QByteArray nextBytes();
+    bool wasCut() const; // Once the body has ended.
+
+    QNetworkReply::NetworkError error() const { return m_reply->error(); }
+    std::string errorClause() const;
+
+private:
+    void ask(const QUrl& url);
+    bool isSentOn() const;
+    void waitForNews();
+
+    HttpRequest m_request;
+    Heartbeat m_heartbeat;
+    QEventLoop m_events;
+    QTimer m_pulse;
+    QNetworkAccessManager m_network;
+    std::unique_ptr<QNetworkReply> m_reply;
+    qint64 m_bytesRead = 0;
+};
+
+} // namespace burnish

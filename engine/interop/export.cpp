@@ -1,0 +1,255 @@
+#include "interop/export.h"
+
+#include "core/text.h"
+#include "formats/torch_file.h"
+#include "interop/export_comfy.h"
+#include "interop/export_delta.h"
+#include "interop/export_hints.h"
+#include "models/files/burn_tree.h"
+#include "models/files/delta_reader.h"
+#include "models/files/diffusers_folder.h"
+#include "models/files/embedding_files.h"
+#include "models/files/flux_files.h"
+#include "models/files/single_file.h"
+#include "models/files/stated_settings.h"
+#include "models/location.h"
+#include "runs/saved_state.h"
+
+namespace burnish {
+namespace {
+
+using enum ExportFormat;
+
+// What is exported, before any weight is read.
+struct Source {
+    std::optional<Checkpoint> checkpoint;
+    fs::path file; // Of a fine-tune from elsewhere.
+    bool isModel = false;
+    Provenance provenance;
+};
+
+std::string titleOf(const fs::path& checkpoint) {
+    const auto run = RunFolder::around(checkpoint);
+    return (run ? run->root : checkpoint).filename();
+}
+
+Source openSource(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    const fs::path path = resolvePath(request.source);
+    Source source{.provenance = {.title = path.stem()}};
+    RecipeDraft draft;
+    if (isRun(path) || isCheckpoint(path)) {
+        const Checkpoint& checkpoint = source.checkpoint.emplace(openCheckpoint(path, notify));
+        draft = checkpoint.draft();
+        source.provenance = {.title = titleOf(checkpoint.folder), .step = checkpoint.manifest.step};
+    } else if (!request.model.empty() || isWeightsFolder(path) || (isFile(path) && !isModel(path))) {
+        if (request.model.empty())
+            throw badInput(concat(path, " is not a whole model."),
+                           "Give the model that it was trained on with --model.");
+        source.file = path;
+        const TensorFile file = openWeights(path);
+        if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end()) {
+            draft.addData({path});
+            draft.addLiteral("data.0.trigger", trigger->second, path);
+        }
+    } else {
+        draft.addLiteral("model.base", request.source, "The model");
+        source.isModel = true;
+        source.file = request.averaged ? requireModel(draft.model().base) : fs::path();
+    }
+    if (!request.model.empty())
+        draft.addLiteral("model.base", request.model, "--model");
+    for (const std::string& assignment : request.assignments)
+        draft.addAssignment(assignment);
+    if (source.checkpoint && request.model.empty())
+        requireBaseInPlace(draft.model().base);
+    fetchMissing(draft.model(), notify, onProgress);
+    source.provenance.recipe = (source.file.empty() ? draft : overStatedSettings(draft, source.file)).resolveStored();
+    return source;
+}
+
+WeightDelta tuningOf(const Source& source, const Family& model, bool averaged, const Notify& notify) {
+    const WeightsKind kind = averaged ? WeightsKind::Averaged : WeightsKind::Live;
+    std::vector<std::string> warnings;
+    WeightDelta delta;
+    if (source.checkpoint)
+        delta = tuningOf(*source.checkpoint, kind);
+    else if (!source.file.empty())
+        delta = readDelta(openWeights(source.file), kind, &model, warnings);
+    std::ranges::for_each(warnings, notify);
+    delta.requireFits(model.outline());
+    return delta;
+}
+
+// Whether the base goes into the export too.
+bool isWhole(const ExportRequest& request, const Source& source, const WeightDelta& delta) {
+    const ExportFormat format = request.format;
+    if (format == Kohya || format == Peft) {
+        if (request.merge || !delta.isAdaptersOnly())
+            throw badInput(concat("This format holds only adapters, ", request.merge
+                                                                           ? "so nothing can be merged in it."
+                                                                           : "and these are a model's own weights."),
+                           "For a whole model, export it as `comfy`, `single-file` or `diffusers`.");
+        return false;
+    }
+    return request.merge || source.isModel || format == SingleFile || format == Burn ||
+           (format != Torch && !delta.isAdaptersOnly());
+}
+
+// Each of `tensors` then comes in the precision that was asked for, and reports when it is read.
+class Conversion {
+public:
+    Conversion(const ExportRequest& request, StageProgress onProgress)
+        : m_precision(request.precision == Precision::Auto && request.format == Comfy ? Precision::Fp16
+                                                                                      : request.precision),
+          m_onProgress(std::move(onProgress)) {
+        if (request.format == Burn && m_precision != Precision::Auto && m_precision != Precision::Fp32)
+            throw badInput("The `burn` format is always in fp32.", "Leave out the precision.");
+    }
+
+    void convert(LazyTensors& tensors, bool avoidsFp16 = false) {
+        static const std::map<Precision, at::ScalarType> types{
+            {Precision::Fp32, at::kFloat}, {Precision::Fp16, at::kHalf}, {Precision::Bf16, at::kBFloat16}};
+        for (auto& [name, tensor] : tensors) {
+            if (types.contains(m_precision) && mayBeRounded(name) && (!avoidsFp16 || m_precision != Precision::Fp16))
+                tensor = tensor.as(types.at(m_precision));
+            ++m_total;
+            tensor.read = [this, read = tensor.read] {
+                m_onProgress("Writing tensors", std::min(m_done++, m_total), m_total);
+                return read();
+            };
+        }
+    }
+
+private:
+    Precision m_precision;
+    StageProgress m_onProgress;
+    int64_t m_done = 0;
+    int64_t m_total = 0;
+};
+
+// Reads every weight, and keeps none.
+void checkBase(Family& model, const Source& source, const ExportRequest& request, const Notify& notify,
+               const StageProgress& onProgress) {
+    loadComponents(model, "Checking the base model", onProgress);
+    std::ranges::for_each(model.warnings(), notify);
+    if (source.checkpoint)
+        compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty() || !request.assignments.empty(),
+                     notify);
+}
+
+// ComfyUI's users keep a transformer in a file of its own, and have the other parts already.
+bool isTransformerAlone(ExportFormat format, const Family& model, const WeightDelta& delta) {
+    const auto isInside = [](const auto& each) { return componentOf(each.first) == transformerName; };
+    return format == Comfy && model.pipeline().parts.contains(transformerName) &&
+           std::ranges::all_of(delta.tensors, isInside);
+}
+
+Pipeline tunedPipeline(Pipeline pipeline, const WeightDelta& delta, Conversion& conversion) {
+    for (auto& [component, part] : pipeline.parts) {
+        WeightFiles files = part.open();
+        for (auto& [path, tensor] : files.tensors)
+            tensor = delta.tuned(concat(component, ".", path), tensor);
+        conversion.convert(files.tensors, component == vaeName && pipeline.architecture == Architecture::Sdxl);
+        part.open = [files] { return files; };
+    }
+    return pipeline;
+}
+
+void requireFitsWhole(ExportFormat format, const Family& model) {
+    requireKnownDistillation(model.pipeline());
+    if (format == Burn)
+        requireFitsBurnTree(model.pipeline());
+    if (format == Comfy || format == SingleFile)
+        requireFitsSingleFile(model.pipeline());
+}
+
+void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipeline, const Metadata& metadata) {
+    if (format == Diffusers) {
+        writeDiffusersFolder(path, pipeline, metadata);
+    } else if (format == Burn) {
+        writeBurnTree(path, pipeline);
+    } else if (format == Torch) {
+        LazyTensors tensors;
+        for (const auto& [name, part] : pipeline.parts)
+            tensors.merge(prefixed(name + ".", part.open().tensors));
+        writeTorchFile(path, tensors);
+    } else {
+        (isFlux(pipeline.architecture) ? writeFluxFile : writeSingleFile)(path, pipeline, metadata);
+    }
+}
+
+std::vector<fs::path> inputsOf(const Source& source, const Pipeline& base) {
+    std::vector<fs::path> inputs;
+    std::ranges::transform(base.settings.sources(), std::back_inserter(inputs), requireModel);
+    if (source.checkpoint || !source.file.empty())
+        inputs.push_back(source.checkpoint ? source.checkpoint->folder : source.file);
+    return inputs;
+}
+
+} // namespace
+
+const std::map<std::string, ExportFormat>& exportFormats() {
+    static const std::map<std::string, ExportFormat> formats{
+        {"comfy", Comfy}, {"kohya", Kohya}, {"peft", Peft}, {"diffusers", Diffusers}, {"single-file", SingleFile},
+        {"burn", Burn},   {"torch", Torch}};
+    return formats;
+}
+
+bool isFolderFormat(ExportFormat format) {
+    return format == Peft || format == Diffusers || format == Burn;
+}
+
+bool isSafetensorsFormat(ExportFormat format) {
+    return !isFolderFormat(format) && format != Torch;
+}
+
+std::string exportTo(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    if (request.out.empty())
+        throw badInput("The export has no name.", "Name the file or folder to write.");
+    const ExportFormat format = request.format;
+    const ExportTarget place{resolvePath(request.out), isFolderFormat(format), request.overwrite};
+    Conversion conversion(request, onProgress);
+    Source source = openSource(request, notify, onProgress);
+    const ModelSettings& settings = source.provenance.recipe.model;
+    const bool mayBeWhole = source.isModel || request.merge || format == SingleFile;
+    const auto model =
+        openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
+    place.requireUsable(inputsOf(source, model->pipeline()));
+    if (isSafetensorsFormat(format) && place.path.extension() != ".safetensors")
+        notify("Other tools will know this file only by a name that ends in .safetensors.");
+    WeightDelta delta = tuningOf(source, *model, request.averaged, notify);
+
+    const bool whole = isWhole(request, source, delta);
+    if (whole || isSafetensorsFormat(format)) // The others hold their words inside.
+        for (const auto& [token, word] : wordsAmong(delta.tensors))
+            place.forEmbedding(token).requireUsable({});
+    std::vector<std::string>& hints = source.provenance.hints;
+    if (!whole && format == Comfy) {
+        if (delta.hasDoraAlong(DoraAxis::Outputs))
+            checkBase(*model, source, request, notify, onProgress);
+        delta = forComfy(std::move(delta), *model, [&](const std::string& hint) { hints.push_back(hint); }, onProgress);
+    }
+    std::ranges::copy(hintsFor(format, *model, delta, whole), std::back_inserter(hints));
+    std::ranges::for_each(hints, notify);
+    if (!whole) {
+        conversion.convert(delta.tensors);
+        writeTuning(place, format, delta, *model, source.provenance, notify);
+        return concat("Wrote ",
+                      delta.isAdaptersOnly() ? join(delta.describeAdditions(), " and ")
+                                             : counted(std::ssize(delta.tensors), "trained tensor"),
+                      " to ", place.path, ".");
+    }
+    requireFitsWhole(format, *model);
+    checkBase(*model, source, request, notify, onProgress);
+    const bool isAlone = isTransformerAlone(format, *model, delta);
+    Pipeline base = model->pipeline();
+    std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != transformerName; });
+    const Pipeline pipeline = tunedPipeline(std::move(base), delta, conversion);
+    const Metadata metadata = describeExport(source.provenance, *model, nullptr);
+    place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
+               [&] { writeWordsBeside(place, delta, metadata, notify); });
+    return concat("Wrote the whole ", isAlone ? transformerName : "model",
+                  delta.alphas.empty() ? "" : ", with its adapters merged in,", " to ", place.path, ".");
+}
+
+} // namespace burnish

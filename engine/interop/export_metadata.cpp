@@ -1,0 +1,99 @@
+#include "interop/export_metadata.h"
+
+#include "core/installation.h"
+#include "core/text.h"
+#include "models/files/stated_settings.h"
+
+#include <nlohmann/json.hpp>
+
+namespace burnish {
+namespace {
+
+struct FamilyNames {
+    std::string modelSpec;
+    std::string kohya;
+    std::string loraModule = "networks.lora";
+};
+
+FamilyNames namesOf(const Pipeline& pipeline, bool predictsVelocity) {
+    const Architecture architecture = pipeline.architecture;
+    if (architecture == Architecture::Flux2)
+        return {"flux-2-klein", "flux_2_klein", "networks.lora_flux_2"};
+    if (architecture == Architecture::Flux1)
+        return {pipeline.parts.at(transformerName).config.flag("guidance_embeds", false) ? "flux-1-dev"
+                                                                                         : "flux-1-schnell",
+                "flux1", "networks.lora_flux"};
+    if (architecture == Architecture::Ddpm)
+        return {"ddpm", "ddpm"};
+    if (architecture == Architecture::Sdxl)
+        return {"stable-diffusion-xl-v1-base", "sdxl_base_v1-0"};
+    if (architecture == Architecture::Sd1)
+        return {"stable-diffusion-v1", predictsVelocity ? "sd_v1_v" : "sd_v1"};
+    return predictsVelocity ? FamilyNames{"stable-diffusion-v2-768-v", "sd_v2_v"}
+                            : FamilyNames{"stable-diffusion-v2-512", "sd_v2"};
+}
+
+void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
+    std::vector<std::string> triggers;
+    nlohmann::json counts;
+    for (const DataSource& source : data) {
+        if (source.prior)
+            continue;
+        if (!source.trigger.empty() && !counts.contains(source.trigger))
+            triggers.push_back(source.trigger);
+        counts[source.trigger] = 1;
+    }
+    if (triggers.empty())
+        return;
+    counts.erase("");
+    metadata["modelspec.trigger_phrase"] = join(triggers, ", ");
+    metadata["ss_tag_frequency"] = compactJson(nlohmann::json{{"triggers", counts}});
+}
+
+nlohmann::json lycorisArguments(const PartShapes& parts) {
+    if (const std::optional<DoraAxis> axis = axisOf(parts))
+        return {{"algo", "lora"}, {"dora_wd", "True"}, {"wd_on_output", axis == DoraAxis::Outputs ? "True" : "False"}};
+    return {{"algo", keyOf(methodOf(parts))}};
+}
+
+} // namespace
+
+Metadata describeExport(const Provenance& provenance, const Family& model, const WeightDelta* adapters) {
+    const Recipe& recipe = provenance.recipe;
+    const Architecture architecture = model.pipeline().architecture;
+    const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
+    const FamilyNames names = namesOf(model.pipeline(), predictsVelocity);
+    const int64_t side = recipe.resolution.value_or(model.facts().resolution);
+    Metadata metadata{
+        {"modelspec.sai_model_spec", "1.0.1"},
+        {"modelspec.architecture", names.modelSpec + (adapters != nullptr ? "/lora" : "")},
+        {"modelspec.implementation", concat("Burnish ", version())},
+        {"modelspec.title", provenance.title},
+        {"modelspec.resolution", concat(side, "x", side)},
+        {"ss_output_name", provenance.title},
+        {"ss_base_model_version", names.kohya},
+        {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
+    };
+    metadata.merge(statementsOf(model.pipeline(), recipe.chosen.contains("model.prediction")));
+    if (!provenance.hints.empty())
+        metadata["modelspec.usage_hint"] = join(provenance.hints, " ");
+    if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
+        metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
+    if (provenance.step > 0)
+        metadata["ss_steps"] = toText(provenance.step);
+    addTriggers(metadata, recipe.data);
+    if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
+        const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != Method::Lora; };
+        const auto other = std::ranges::find_if(adapters->alphas, isNoLora); // A LoRA beside it may only be padding.
+        const auto& [layer, alpha] = other != adapters->alphas.end() ? *other : *adapters->alphas.rbegin();
+        const Method method = adapters->methodOf(layer);
+        if (method != Method::Lora)
+            metadata["ss_network_args"] = lycorisArguments(adapters->shapesOf(layer)).dump();
+        metadata.insert({{"ss_network_module", method == Method::Lora ? names.loraModule : "lycoris.kohya"},
+                         {"ss_network_dim", toText(adapters->rankOf(layer))},
+                         {"ss_network_alpha", toText(alpha)}});
+    }
+    return metadata;
+}
+
+} // namespace burnish

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "formats/safetensors.h"
+#include "models/family.h"
+#include "models/weight_delta.h"
+
+namespace burnish {
+
+struct Provenance {
+    std::string title;
+    Recipe recipe;
+    int64_t step = 0;
+    std::vector<std::string> hints; // Sentences on what other tools must be told.
+};
+
+// In the keys that kohya writes and that other tools show. It names no path. `adapters` is null for a whole model.
+Metadata describeExport(const Provenance& provenance, const Family& model, const WeightDelta* adapters);
+
+} // namespace burnish

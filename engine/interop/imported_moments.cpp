@@ -1,0 +1,63 @@
+#include "interop/imported_moments.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+// Of unit length, or zeros, from evenly spread values.
+at::Tensor directionOf(const at::Tensor& tensor) {
+    constexpr int64_t mostValues = 1 << 16;
+    const at::Tensor values = tensor.flatten().slice(0, 0, std::nullopt, 1 + tensor.numel() / mostValues);
+    return values / values.norm().clamp_min(1e-30);
+}
+
+// Where training started from is not known of a part that is drawn at random.
+bool showsItsChange(const std::string& name) {
+    return !isAddedTensor(name) || startsAtZero(name);
+}
+
+std::optional<std::string> unprovenAmong(const std::vector<std::string>& names, const LazyTensors& moments,
+                                         const WeightDelta& delta, const Family& model) {
+    constexpr double margin = 3; // In deviations of the cosine between unrelated directions.
+    std::vector<at::Tensor> updates;
+    updates.reserve(names.size());
+    for (const std::string& name : names)
+        updates.push_back(directionOf(-moments.at(name + ".exp_avg").read() /
+                                      (moments.at(name + ".exp_avg_sq").read().sqrt() + 1e-12)));
+    const at::Tensor rivals = at::stack(updates);
+    const double chance = std::min(0.5, margin / std::sqrt(static_cast<double>(rivals.size(1))));
+    for (int64_t index = 0; index < std::ssize(names); ++index) {
+        const std::string& name = names[index];
+        if (!showsItsChange(name))
+            continue;
+        const at::Tensor weight = delta.tensors.at(name).read().to(at::kFloat);
+        const at::Tensor cosines =
+            rivals.mv(directionOf(isAddedTensor(name) ? weight : weight - model.storedTensor(name)));
+        if (cosines.argmax().item<int64_t>() != index || cosines[index].item<double>() < chance)
+            return name;
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<std::string> unprovenMoments(const LazyTensors& moments, const WeightDelta& delta, const Family& model) {
+    std::map<Shape, int64_t> counts;
+    std::map<Shape, std::vector<std::string>> tied;
+    for (const auto& [name, tensor] : delta.tensors) {
+        ++counts[tensor.shape];
+        if (moments.contains(name + ".exp_avg"))
+            tied[tensor.shape].push_back(name);
+    }
+    std::erase_if(tied, [&](const auto& each) { return counts.at(each.first) == 1; });
+    bool hasProof = false; // The drawn parts go by the order of the others.
+    for (const auto& [shape, names] : tied) {
+        if (std::optional<std::string> unproven = unprovenAmong(names, moments, delta, model))
+            return unproven;
+        hasProof = hasProof || std::ranges::any_of(names, showsItsChange);
+    }
+    return hasProof || tied.empty() ? std::nullopt : std::optional(tied.begin()->second.front());
+}
+
+} // namespace burnish

@@ -1,0 +1,229 @@
+#include "interop/merge.h"
+
+#include "core/text.h"
+#include "models/family.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+using Sources = std::vector<WeightedDelta>;
+
+bool adapts(const WeightDelta& delta, const std::string& name) {
+    return name.ends_with(".weight") && delta.alphas.contains(layerOf(name));
+}
+
+at::Tensor summedChange(const Sources& sources, const std::string& name, const at::Tensor& base) {
+    at::Tensor sum = at::zeros_like(base);
+    for (const auto& [delta, weight] : sources) {
+        const auto own = delta.tensors.find(name);
+        const at::Tensor values = own != delta.tensors.end() ? own->second.read() : base;
+        sum.add_(values.to(at::kFloat) - base.to(values.scalar_type()), weight); // A file's rounding is no change.
+        if (adapts(delta, name))
+            sum.add_(delta.readAdapter(layerOf(name)).effect([&] { return values.to(at::kFloat); }).view_as(sum),
+                     weight);
+    }
+    return sum;
+}
+
+// A LoHa reaches the square of its rank, and a DoRA or a LoKr any rank at all.
+int64_t loraRankFor(const WeightDelta& delta, const std::string& layer) {
+    const int64_t rank = delta.rankOf(layer);
+    if (delta.methodOf(layer) == Method::Lora)
+        return rank;
+    if (delta.methodOf(layer) == Method::Dora)
+        return rank + approximationRank;
+    return delta.methodOf(layer) == Method::Loha ? std::min(rank * rank, std::max(rank, 2 * approximationRank))
+                                                 : std::clamp(rank, approximationRank, 2 * approximationRank);
+}
+
+// Side by side, the halves of LoRAs are those of their sum.
+LowRankFactors joinHalves(const Sources& sources, const std::string& layer) {
+    std::vector<at::Tensor> ups;
+    std::vector<at::Tensor> downs;
+    for (const auto& [delta, weight] : sources) {
+        const Adapter adapter = delta.readAdapter(layer);
+        ups.push_back(adapter.parts.at(upSuffix).flatten(1) * (weight * adapter.scale()));
+        downs.push_back(adapter.parts.at(downSuffix).flatten(1));
+    }
+    return {at::cat(ups, 1), at::cat(downs)};
+}
+
+// Where the LoRAs cancel, what is left is rounding, and counts as no change.
+Approximation approximateSum(const LowRankFactors& joined, int64_t rank) {
+    Approximation nearest = approximate(joined, rank);
+    const double squaresOfTerms = squaresOf(joined.up * joined.down.square().sum(1).sqrt());
+    if (nearest.kept.wholeSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
+        nearest.kept = {};
+    return nearest;
+}
+
+class Reworker {
+public:
+    Reworker(const MergeOptions& how, const Family& model) : m_how(how), m_model(&model), m_layers(model.outline()) {}
+
+    MergeResult takeResult() { return std::move(m_result); }
+
+    // Each of the sources changes that tensor.
+    void add(const std::string& name, const Sources& sources, bool areAll) {
+        const bool isOwn =
+            std::ranges::any_of(sources, [&](const WeightedDelta& each) { return each.delta.tensors.contains(name); });
+        if (isEmbeddingTensor(name))
+            addEmbedding(name, sources);
+        else if (isOwn && m_how.extracts)
+            extract(name, sources);
+        else if (isOwn)
+            addOwn(name, sources);
+        else if (m_how.averagesParts && areAll && areAlikeButNoLoras(sources, layerOf(name)))
+            addMeanParts(layerOf(name), sources);
+        else
+            addLora(layerOf(name), sources);
+    }
+
+private:
+    at::Tensor changeOf(const Sources& sources, const std::string& name) const {
+        return summedChange(sources, name, m_model->storedTensor(name));
+    }
+
+    static bool areAlikeButNoLoras(const Sources& sources, const std::string& layer) {
+        const WeightDelta& first = sources.front().delta;
+        return first.methodOf(layer) != Method::Lora && std::ranges::all_of(sources, [&](const WeightedDelta& each) {
+                   return each.delta.shapesOf(layer) == first.shapesOf(layer) &&
+                          each.delta.alphas.at(layer) == first.alphas.at(layer);
+               });
+    }
+
+    static at::Tensor meanOf(const Sources& sources, const std::string& name) {
+        const LazyTensor& first = sources.front().delta.tensors.at(name);
+        const at::Tensor sum = at::zeros(first.shape);
+        double total = 0;
+        for (const auto& [delta, weight] : sources) {
+            if (delta.tensors.at(name).shape != first.shape)
+                throw badInput(concat(first.file, " and ", delta.source, " differ in the size of `", name, "`."),
+                               "Leave one of them out.");
+            sum.add_(delta.tensors.at(name).read(), std::abs(weight));
+            total += std::abs(weight);
+        }
+        return sum / total;
+    }
+
+    void addEmbedding(const std::string& name, const Sources& sources) {
+        m_result.delta.tensors[name] = LazyTensor::of(meanOf(sources, name));
+    }
+
+    // Worked out again when it is written, since all of them might not fit in memory.
+    void addOwn(const std::string& name, const Sources& sources) {
+        const at::Tensor change = changeOf(sources, name);
+        m_result.kept[name] = {squaresOf(change)};
+        m_result.delta.tensors[name] = {at::kFloat, change.sizes().vec(), sources.front().delta.source,
+                                        [=, model = m_model] {
+                                            const at::Tensor base = model->storedTensor(name);
+                                            return summedChange(sources, name, base).add_(base);
+                                        }};
+    }
+
+    void extract(const std::string& name, const Sources& sources) {
+        const at::Tensor change = changeOf(sources, name);
+        const double squares = squaresOf(change);
+        if (squares == 0)
+            return;
+        if (!name.ends_with(".weight") || !m_layers.at(layerOf(name))->isAdaptable()) {
+            m_result.kept[name] = {squares, squares};
+            m_result.leftOut.push_back(name);
+            return;
+        }
+        keepLora(layerOf(name), approximate(change.flatten(1), m_how.rank), m_how.rank);
+    }
+
+    // No LoRA of their size could hold what these do.
+    void addMeanParts(const std::string& layer, const Sources& sources) {
+        const std::string name = layer + ".weight";
+        for (const auto& [suffix, part] : sources.front().delta.partsOf(layer))
+            m_result.delta.tensors[layer + suffix] = LazyTensor::of(meanOf(sources, layer + suffix));
+        m_result.delta.alphas[layer] = sources.front().delta.alphas.at(layer);
+        const at::Tensor wanted = changeOf(sources, name).flatten(1);
+        const at::Tensor got = m_result.delta.readAdapter(layer).effect([&] { return m_model->storedTensor(name); });
+        m_result.kept[name] = {squaresOf(wanted), squaresOf(wanted - got)};
+    }
+
+    void addLora(const std::string& layer, const Sources& sources) {
+        constexpr int64_t usualInAverage = 128;
+        int64_t rank = 0;
+        int64_t highest = 0;
+        bool areLoras = true;
+        for (const auto& [delta, weight] : sources) {
+            rank += loraRankFor(delta, layer);
+            highest = std::max(highest, loraRankFor(delta, layer));
+            areLoras &= delta.methodOf(layer) == Method::Lora;
+        }
+        if (m_how.isAverage)
+            rank = areLoras ? highest : std::min(rank, std::max(highest, usualInAverage));
+        if (m_how.rank > 0)
+            rank = areLoras && !m_how.isAverage ? std::min(rank, m_how.rank) : m_how.rank;
+        rank = std::min(rank, maxRank);
+        keepLora(layer,
+                 areLoras ? approximateSum(joinHalves(sources, layer), rank)
+                          : approximate(changeOf(sources, layer + ".weight").flatten(1), rank),
+                 rank);
+    }
+
+    // A small layer's halves are filled up with zeros, so that all have one rank.
+    void keepLora(const std::string& layer, const Approximation& nearest, int64_t rank) {
+        const PartShapes shapes = adapterShapes({.rank = rank}, m_layers.at(layer)->weight.tensor.sizes().vec());
+        const int64_t spare = rank - nearest.factors.down.size(0);
+        LazyTensors& tensors = m_result.delta.tensors;
+        tensors[layer + upSuffix] =
+            LazyTensor::of(at::pad(nearest.factors.up, {0, spare}).contiguous().view(shapes.at(upSuffix)));
+        tensors[layer + downSuffix] =
+            LazyTensor::of(at::pad(nearest.factors.down, {0, 0, 0, spare}).contiguous().view(shapes.at(downSuffix)));
+        m_result.delta.alphas[layer] = static_cast<double>(rank);
+        m_result.kept[layer + ".weight"] = nearest.kept;
+    }
+
+    MergeOptions m_how;
+    const Family* m_model;
+    LayerTable m_layers;
+    MergeResult m_result;
+};
+
+} // namespace
+
+Kept MergeResult::keptInAll() const {
+    Kept all;
+    for (const auto& [name, each] : kept)
+        all.add(each);
+    return all;
+}
+
+std::string formatShare(double share) {
+    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
+}
+
+MergeResult mergeDeltas(const Sources& sources, const MergeOptions& how, const Family& model,
+                        const StageProgress& onProgress) {
+    std::map<std::string, Sources> byTensor; // Each with no more than bears on that tensor.
+    for (const auto& [delta, weight] : sources) {
+        std::map<std::string, WeightDelta> pieces;
+        for (const auto& [name, tensor] : delta.tensors) {
+            WeightDelta& piece =
+                pieces.try_emplace(isAdapterTensor(name) ? layerOf(name) + ".weight" : name, WeightDelta{delta.source})
+                    .first->second;
+            piece.tensors[name] = tensor;
+            if (isAdapterTensor(name))
+                piece.alphas.insert(*delta.alphas.find(layerOf(name)));
+        }
+        for (auto& [name, piece] : pieces)
+            byTensor[name].push_back({std::move(piece), weight});
+    }
+
+    Reworker reworker(how, model);
+    int64_t done = 0;
+    for (const auto& [name, changers] : byTensor) {
+        onProgress("Working through the tensors", done++, std::ssize(byTensor));
+        reworker.add(name, changers, changers.size() == sources.size());
+    }
+    return reworker.takeResult();
+}
+
+} // namespace burnish

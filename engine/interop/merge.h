@@ -1,0 +1,42 @@
+#pragma once
+
+#include "adapters/low_rank.h"
+#include "models/weight_delta.h"
+#include "runs/base_model.h"
+
+// The arithmetic of averaging, merging, resizing and extracting.
+namespace burnish {
+
+// What a LoRA gets to stand for a change that is not of low rank, such as a DoRA's rescaling.
+inline constexpr int64_t approximationRank = 64;
+
+struct WeightedDelta {
+    WeightDelta delta;
+    double weight = 1;
+};
+
+struct MergeOptions {
+    int64_t rank = 0;           // The most that an adapter of the result has; 0 to keep the sources' ranks.
+    bool isAverage = false;     // Its adapters are as large as one source's, and not as all of theirs together.
+    bool extracts = false;      // Changes to the model's own weights become adapters.
+    bool averagesParts = false; // Of like DoRAs, LoHas and LoKrs. That is sound only for checkpoints of one run.
+};
+
+struct MergeResult {
+    WeightDelta delta;
+    std::map<std::string, Kept> kept; // By tensor of the base.
+    std::vector<std::string> leftOut; // Changed tensors that no adapter can hold.
+
+    Kept keptInAll() const;
+};
+
+// "99.9 %", rounded down.
+std::string formatShare(double share);
+
+// The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,
+// since the halves of two runs have nothing to do with each other. New words are averaged among the sources that have
+// them.
+MergeResult mergeDeltas(const std::vector<WeightedDelta>& sources, const MergeOptions& how, const Family& model,
+                        const StageProgress& onProgress);
+
+} // namespace burnish

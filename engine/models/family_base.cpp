@@ -1,0 +1,110 @@
+#include "models/family_base.h"
+
+#include "core/text.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+namespace burnish {
+
+std::vector<Component*> FamilyBase::componentsOf(Role role) const {
+    std::vector<Component*> found;
+    for (const auto& [its, component] : m_components)
+        if (its == role)
+            found.push_back(component);
+    return found;
+}
+
+std::map<std::string, Component*> FamilyBase::trainable() const {
+    std::map<std::string, Component*> found;
+    for (const auto& [role, component] : m_components)
+        if (role != Role::Autoencoder)
+            found[component->name()] = component;
+    return found;
+}
+
+void FamilyBase::useRandomWeights(const std::vector<std::string>& names) {
+    const auto components = trainable();
+    for (const std::string& name : names) {
+        if (!components.contains(name))
+            throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
+                           concat("Name any of these: ", join(components | std::views::keys, ", "), "."),
+                           {{"model.random", ""}});
+        m_pipeline.parts.at(name).open = [component = components.at(name)] {
+            return WeightFiles(component->file().path(),
+                               under(component->name() + ".", drawWeights(component->outline())));
+        };
+    }
+}
+
+void FamilyBase::follow(const DiscreteSchedule& schedule) {
+    warn(schedule.warning());
+    m_pipeline.scheduler = schedule.config();
+}
+
+std::set<std::string> FamilyBase::keysOfAbsentParts() const {
+    std::set<std::string> keys;
+    for (const char* name : {unetName, transformerName, vaeName, textName, secondTextName})
+        if (!m_pipeline.parts.contains(name))
+            keys.insert(concat("model.", name));
+    return keys;
+}
+
+void FamilyBase::load(Role role, const WeightPlacements& placements) {
+    for (Component* component : componentsOf(role))
+        component->load(m_device, placements);
+}
+
+void FamilyBase::loadShapes() {
+    for (const auto& [role, component] : m_components)
+        component->loadShapes();
+}
+
+Fingerprints FamilyBase::fingerprints() const {
+    Fingerprints all;
+    for (const auto& [role, component] : m_components)
+        if (!component->fingerprint().empty())
+            all[component->name()] = component->fingerprint();
+    return all;
+}
+
+std::string FamilyBase::cacheKey(Role role) const {
+    std::string state;
+    for (const Component* component : componentsOf(role))
+        state += component->cacheKey();
+    return state;
+}
+
+LayerTable FamilyBase::layersOf(Role role) const {
+    LayerTable layers;
+    for (const Component* component : componentsOf(role))
+        layers.merge(component->layers());
+    return layers;
+}
+
+LayerTable FamilyBase::trainableLayers() const {
+    LayerTable layers = layersOf(Role::Denoiser);
+    layers.merge(layersOf(Role::TextEncoder));
+    return layers;
+}
+
+LayerTable FamilyBase::outline() const {
+    LayerTable layers;
+    for (const auto& [name, component] : trainable())
+        layers.merge(component->outline());
+    return layers;
+}
+
+at::Tensor FamilyBase::storedTensor(const std::string& name) const {
+    return trainable().at(componentOf(name))->storedTensor(name);
+}
+
+std::vector<std::string> FamilyBase::warnings() const {
+    std::vector<std::string> all = m_pipeline.warnings;
+    for (const auto& [role, component] : m_components)
+        all.push_back(component->warning());
+    std::erase(all, "");
+    return all;
+}
+
+} // namespace burnish

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "models/component.h"
+#include "models/discrete_schedule.h"
+#include "models/family.h"
+
+namespace burnish {
+
+// The part of a family that only looks after its components. A role may have any number of them, or none.
+class FamilyBase : public Family {
+public:
+    FamilyBase(Pipeline pipeline, at::Device device) : m_pipeline(std::move(pipeline)), m_device(device) {}
+    FamilyBase(const FamilyBase&) = delete;
+    FamilyBase& operator=(const FamilyBase&) = delete;
+    ~FamilyBase() override = default;
+
+    const Pipeline& pipeline() const final { return m_pipeline; }
+    at::Device device() const final { return m_device; }
+
+    using Family::load;
+    void load(Role role, const WeightPlacements& placements) final;
+    void loadShapes() final;
+    Fingerprints fingerprints() const final;
+    std::string cacheKey(Role role) const override;
+    LayerTable layersOf(Role role) const final;
+    LayerTable trainableLayers() const final;
+    LayerTable outline() const final;
+    at::Tensor storedTensor(const std::string& name) const final;
+    std::vector<std::string> warnings() const final;
+
+protected:
+    void add(Role role, Component& component) { m_components.emplace(role, &component); }
+    // Once all are added. The pipeline then gives the drawn weights as if they were stored.
+    void useRandomWeights(const std::vector<std::string>& names);
+    // The recipe may have overruled the config, and an export must not lose that.
+    void follow(const DiscreteSchedule& schedule);
+    std::set<std::string> keysOfAbsentParts() const;
+    void warn(std::string warning) { m_pipeline.warnings.push_back(std::move(warning)); }
+
+private:
+    std::vector<Component*> componentsOf(Role role) const;
+    std::map<std::string, Component*> trainable() const;
+
+    Pipeline m_pipeline;
+    at::Device m_device;
+    std::multimap<Role, Component*> m_components;
+};
+
+} // namespace burnish

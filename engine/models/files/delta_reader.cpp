@@ -1,0 +1,230 @@
+#include "models/files/delta_reader.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+#include "formats/json_file.h"
+#include "models/files/adapter_files.h"
+#include "models/files/embedding_files.h"
+#include "models/files/foreign_names.h"
+#include "models/files/ldm_names.h"
+#include "models/files/single_file.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+using nlohmann::json;
+
+// PEFT's settings, each perhaps after a component's name.
+class AdapterConfigs {
+public:
+    explicit AdapterConfigs(const TensorFile& file)
+        : m_path(file.path), m_configs(file.metadata.contains(adapterConfigKey)
+                                           ? parseJsonObject(file.metadata.at(adapterConfigKey), file.path)
+                                           : json::object()) {
+        if (file.metadata.contains("lora_alpha"))
+            m_configs.emplace("lora_alpha", std::strtod(file.metadata.at("lora_alpha").c_str(), nullptr));
+    }
+
+    std::optional<double> alphaOf(const std::string& layer, int64_t rank) const {
+        json alpha = find(layer, find(layer, "lora_alpha").is_null() ? "alpha" : "lora_alpha");
+        const json patterns = find(layer, "alpha_pattern");
+        for (const auto& [key, value] : patterns.items()) {
+            if (key.find_first_of("*+?[(|") != std::string::npos)
+                throw badInput(
+                    concat(m_path, " gives alphas by the expression `", key, "`, which Burnish cannot follow."),
+                    "Name the modules themselves in its `alpha_pattern`.");
+            std::string ending = presentName(key);
+            std::erase_if(ending, [](char letter) { return letter == '\\' || letter == '^' || letter == '$'; });
+            if (presentName(layer).ends_with("." + ending)) {
+                alpha = value;
+                break;
+            }
+        }
+        if (!alpha.is_number())
+            return std::nullopt;
+        return alpha.get<double>() * (find(layer, "use_rslora") == true ? std::sqrt(static_cast<double>(rank)) : 1);
+    }
+
+private:
+    json find(const std::string& layer, const std::string& key) const {
+        return m_configs.value(concat(componentOf(layer), ".", key), m_configs.value(key, json()));
+    }
+
+    fs::path m_path;
+    json m_configs;
+};
+
+// kohya states one alpha for the network, and another for convolutions wider than 1 x 1.
+std::optional<double> kohyaAlphaOf(const TensorFile& file, bool hasKernel) {
+    const auto stated = [&](const char* key) {
+        return file.metadata.contains(key) ? json::parse(file.metadata.at(key), nullptr, false) : json();
+    };
+    json alpha = stated("ss_network_alpha");
+    if (const json arguments = stated("ss_network_args"); hasKernel && arguments.contains("conv_alpha"))
+        alpha = arguments["conv_alpha"];
+    if (alpha.is_string())
+        alpha = json::parse(alpha.get<std::string>(), nullptr, false);
+    return alpha.is_number() ? std::optional(alpha.get<double>()) : std::nullopt;
+}
+
+void requireKnownMethod(const TensorFile& file) {
+    static const std::map<std::string, std::string> methods{{".lora_mid.", "Tucker LoCon"},
+                                                            {".hada_t1", "Tucker LoHa"},
+                                                            {".lokr_t2", "Tucker LoKr"},
+                                                            {".lokr_w1_a", "a LoKr whose small matrix is split too"},
+                                                            {".diff_b", "whole differences"},
+                                                            {".oft_", "OFT"},
+                                                            {".on_input", "IA3"}};
+    const auto unknown = [&](const std::string& method) {
+        return badInput(
+            concat(file.path, " was trained with ", method, ". Burnish reads plain LoRA, DoRA, LoHa and LoKr."),
+            "Merge it into its base with the tool that made it, and use that model.");
+    };
+    for (const auto& [name, tensor] : file.weights) {
+        for (const auto& [sign, method] : methods)
+            if (name.find(sign) != std::string::npos)
+                throw unknown(method);
+        if (name.ends_with(doraScaleSuffix) &&
+            (file.weights.contains(layerOf(name) + gridSuffix) || file.weights.contains(layerOf(name) + firstUpSuffix)))
+            throw unknown("DoRA over LoHa or LoKr");
+    }
+}
+
+void requireWhole(const WeightDelta& delta, const std::string& layer) {
+    if (!fitTogether(delta.shapesOf(layer)))
+        throw badInput(
+            concat(delta.source, ": the adapter of `", layer, "` lacks a half, or its halves do not fit together."),
+            "Save or download it again.");
+}
+
+// Returns whether every adapter's was stored.
+bool settleAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
+    const AdapterConfigs configs(file);
+    bool stored = true;
+    for (const auto& [name, tensor] : delta.tensors) {
+        const std::string layer = layerOf(name);
+        if (!isAdapterTensor(name) || delta.alphas.contains(layer))
+            continue;
+        requireWhole(delta, layer);
+        std::optional<double> alpha = live.contains(layer + alphaSuffix)
+                                          ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
+                                          : configs.alphaOf(layer, delta.rankOf(layer));
+        if (!alpha) {
+            const Shape shape = layers.contains(layer) ? layers.at(layer)->weight.tensor.sizes().vec() : tensor.shape;
+            alpha = kohyaAlphaOf(file, shape.size() > 2 && shape[2] > 1);
+        }
+        stored &= alpha.has_value();
+        delta.alphas[layer] = alpha.value_or(0);
+        if (!std::isfinite(delta.alphas[layer]))
+            throw badInput(concat(file.path, ": the alpha of `", layer, "` is not finite."),
+                           "Save or download it again.");
+        if (delta.alphas[layer] == 0) // As kohya reads it.
+            delta.alphas[layer] = static_cast<double>(delta.rankOf(layer));
+    }
+    return stored;
+}
+
+// A LoRA of zeros that an export has added for A1111. It could never learn.
+bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
+    return isTextEncoder(componentOf(layer)) && delta.methodOf(layer) == Method::Lora &&
+           !delta.tensors.at(layer + downSuffix).read().any().item<bool>();
+}
+
+void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
+    const auto adapter = std::ranges::find_if(sorted.strangers, [](const std::string& name) {
+        return isAdapterTensor(name) || name.find("lora") != std::string::npos;
+    });
+    if (adapter != sorted.strangers.end() || sorted.ours.empty())
+        throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
+                              adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
+                       otherModelRemedy);
+    std::erase_if(sorted.strangers, [](const std::string& name) { // Those without a dot are LDM's schedule.
+        return name.starts_with("vae.") || name.find('.') == std::string::npos;
+    });
+    if (!sorted.strangers.empty())
+        warnings.push_back(concat(file.path, " holds ", counted(std::ssize(sorted.strangers), "tensor"),
+                                  " that the model has no layer for, such as `", sorted.strangers.front(), "`."));
+}
+
+// At the file's precision.
+std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
+    const LazyTensors theirs = isFlux(base.architecture) ? withPresentNames(vaeFromLdm(under("vae.", file.weights)))
+                                                         : under("vae.", fromSingleFileNames(file.weights, base));
+    if (theirs.empty() || !base.parts.contains(vaeName))
+        return "";
+    const LazyTensors ours = base.tensorsOf(vaeName);
+    Hasher hasher;
+    bool isBases = true;
+    for (const auto& [name, stored] : theirs) {
+        const at::Tensor tensor = stored.read();
+        isBases = isBases && ours.contains(name) && tensor.equal(ours.at(name).read().to(stored.type));
+        hasher.add(name).add(bytesOf(tensor.to(at::kFloat)));
+    }
+    return isBases ? "" : hasher.hex();
+}
+
+// A weight that has none stands for itself.
+LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const LazyTensors& live,
+                       std::vector<std::string>& warnings) {
+    if (file.averages.empty())
+        throw badInput(concat(file.path, " holds no moving average."), "Use its live weights.");
+    const fs::path& source = file.averages.begin()->second.file;
+    LazyTensors averages = names(file.averages).ours;
+    std::erase_if(averages, [&](const auto& each) { return !live.contains(each.first); });
+    if (averages.empty())
+        throw badInput(concat("The moving average in ", source, " follows no weight of ", file.path,
+                              ": it has names such as `", file.averages.begin()->first, "`."),
+                       "Give the average that was saved with these weights, or do without.");
+    if (averages.size() < live.size())
+        warnings.push_back(concat("The moving average in ", source, " covers ", averages.size(), " of the ",
+                                  counted(std::ssize(live), "tensor"), ". The others stand for their own."));
+    averages.insert(live.begin(), live.end());
+    return averages;
+}
+
+} // namespace
+
+WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model,
+                      std::vector<std::string>& warnings) {
+    if (file.weights.empty())
+        throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
+    requireKnownMethod(file);
+    const ForeignNames names(model);
+    LazyTensors others = file.weights;
+    LazyTensors words = takeWords(file, others, model);
+    for (const std::string& token : wordsListedIn(file.metadata))
+        if (!wordsAmong(words).contains(token))
+            warnings.push_back(concat(file.path, " was trained with the new word `", token,
+                                      "`, which is missing. It belongs in ", wordFileBeside(file.path, token), "."));
+    ForeignNames::Sorted live = names(others);
+    live.ours.merge(words);
+    accountForStrangers(file, live, warnings);
+
+    WeightDelta delta{file.path, live.ours};
+    std::erase_if(delta.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
+    if (kind == WeightsKind::Averaged)
+        delta.tensors = averagesOf(file, names, delta.tensors, warnings);
+    const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
+    if (!settleAlphas(delta, file, live.ours, layers))
+        warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
+                                             "another, import it with `--set groups.0.alpha=N`."));
+    const auto hasEffect = [&](const auto& each) {
+        return isAdapterTensor(each.first) && startsAtZero(each.first) &&
+               each.second.read().any().template item<bool>();
+    };
+    if (!delta.alphas.empty() && std::ranges::none_of(delta.tensors, hasEffect))
+        warnings.push_back(concat("The adapter in ", file.path, " is all zeros, so it changes nothing."));
+    if (model == nullptr)
+        return delta;
+    delta.requireFits(layers);
+    delta.takeAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
+    delta.otherVae = hashOfOtherVae(file, model->pipeline());
+    if (!delta.otherVae.empty())
+        warnings.push_back(
+            concat(file.path, " has another VAE than the base, which is left out. `model.vae` can name it."));
+    return delta;
+}
+
+} // namespace burnish

@@ -1,0 +1,129 @@
+#include "models/files/embedding_files.h"
+
+#include "core/text.h"
+
+namespace burnish {
+namespace {
+
+constexpr std::string_view bundle = "bundle_emb.";
+constexpr const char* triggerKey = "modelspec.trigger_phrase";
+constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
+
+// The keys that stand for an encoder.
+std::string encoderFor(const std::string& key) {
+    if (key == "clip_g")
+        return secondTextName;
+    return key == "clip_l" || key == "emb_params" || key == "string_to_param.*" ? textName : "";
+}
+
+// diffusers' file does not say which encoder it is for.
+std::string encoderOfWidth(int64_t width, const Family* model) {
+    if (model != nullptr)
+        for (const auto& [name, layer] : model->outline())
+            if (layer->spell && layer->weight.tensor.size(1) == width)
+                return componentOf(name);
+    return textName;
+}
+
+// As it can stand in a file's name on any drive.
+std::string fileSafe(std::string token) {
+    std::ranges::replace_if(
+        token, [](char letter) { return std::string_view("<>*?\"|").find(letter) != std::string::npos; }, '_');
+    return token;
+}
+
+std::string tokenFor(const TensorFile& file) {
+    if (const auto stated = file.metadata.find(triggerKey); stated != file.metadata.end() && isToken(stated->second))
+        return stated->second;
+    const std::string stem = file.path.stem();
+    if (!isToken(stem))
+        throw badInput(
+            concat(file.path, " is an embedding, which prompts call by its file's name, but that is not one word."),
+            "Rename it, with no space, dot or comma.");
+    return stem;
+}
+
+} // namespace
+
+LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family* model) {
+    LazyTensors words;
+    for (const auto& [name, tensor] : std::exchange(tensors, {})) {
+        const size_t dot = name.starts_with(bundle) ? name.find('.', bundle.size()) : std::string::npos;
+        std::string encoder = encoderFor(dot == std::string::npos ? name : name.substr(dot + 1));
+        std::string token = dot == std::string::npos ? "" : name.substr(bundle.size(), dot - bundle.size());
+        const bool isVectors = tensor.values() > 0 && (tensor.shape.size() == 1 || tensor.shape.size() == 2);
+        if (isVectors && encoder.empty() && file.weights.size() == 1 &&
+            file.path.filename().string().starts_with("learned_embeds")) {
+            encoder = encoderOfWidth(tensor.shape.back(), model);
+            token = name;
+        }
+        if (isEmbeddingTensor(name)) // Our own `torch` export.
+            words[name] = tensor;
+        else if (isVectors && !encoder.empty())
+            words[embeddingTensor(encoder + tokenEmbedding, isToken(token) ? token : tokenFor(file))] =
+                tensor.reshaped({tensor.values() / tensor.shape.back(), tensor.shape.back()});
+        else if (!name.starts_with("string_to_token"))
+            tensors[name] = tensor;
+    }
+    return words;
+}
+
+std::vector<std::string> wordsListedIn(const Metadata& metadata) {
+    std::vector<std::string> tokens = split(metadata.contains(wordsKey) ? metadata.at(wordsKey) : "", ',');
+    std::erase_if(tokens, std::not_fn(isToken));
+    return tokens;
+}
+
+fs::path wordFileBeside(const fs::path& file, const std::string& token) {
+    return file.parent_path() / concat(file.extension() == ".safetensors" ? file.stem() : file.filename(), ".",
+                                       fileSafe(token), ".safetensors");
+}
+
+LazyTensors wordsBeside(const TensorFile& file) {
+    LazyTensors words;
+    for (const std::string& token : wordsListedIn(file.metadata))
+        if (const fs::path path = wordFileBeside(file.path, token); isFile(path))
+            words.merge(prefixed(concat(bundle, token, "."), TensorFile(path).weights));
+    return words;
+}
+
+LazyTensors learnedEmbedsIn(const fs::path& folder) {
+    LazyTensors words;
+    for (const fs::path& path : entriesOf(folder))
+        if (const std::string name = path.filename(); name.starts_with("learned_embeds") &&
+                                                      name.find("-steps-") == std::string::npos &&
+                                                      name.ends_with(".safetensors"))
+            for (const auto& [token, tensor] : TensorFile(path).weights)
+                words[concat(bundle, token, name.starts_with("learned_embeds_2") ? ".clip_g" : ".clip_l")] = tensor;
+    return words;
+}
+
+std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors) {
+    std::map<std::string, LazyTensors> words;
+    for (const auto& [name, tensor] : tensors)
+        if (isEmbeddingTensor(name))
+            words[tokenOf(name)][name] = tensor;
+    return words;
+}
+
+void writeWordFile(const fs::path& file, const LazyTensors& word, Metadata metadata) {
+    const char* firstKey = word.size() > 1 ? "clip_l" : "emb_params";
+    LazyTensors theirs;
+    for (const auto& [name, tensor] : word)
+        theirs[componentOf(name) == secondTextName ? "clip_g" : firstKey] = tensor;
+    metadata[triggerKey] = tokenOf(word.begin()->first);
+    metadata["modelspec.architecture"] += "/textual-inversion";
+    streamSafetensors(file, theirs, std::move(metadata));
+}
+
+void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata) {
+    const std::map<std::string, LazyTensors> words = wordsAmong(tensors);
+    createFolder(folder);
+    for (const auto& [token, word] : words)
+        for (const auto& [name, tensor] : word)
+            streamSafetensors(folder / concat("learned_embeds", componentOf(name) == secondTextName ? "_2" : "",
+                                              words.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
+                              {{token, tensor}}, metadata);
+}
+
+} // namespace burnish

@@ -1,0 +1,155 @@
+#include "models/weight_delta.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "models/groups.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+#include <set>
+
+namespace burnish {
+
+bool WeightDelta::isAdaptersOnly() const {
+    return !tensors.empty() && hasOnlyAddedTensors(tensors);
+}
+
+std::vector<std::string> WeightDelta::describeAdditions() const {
+    std::set<std::string> tokens;
+    for (const auto& [name, tensor] : tensors)
+        if (isEmbeddingTensor(name))
+            tokens.insert(tokenOf(name));
+    std::vector<std::string> phrases;
+    if (!alphas.empty())
+        phrases.push_back(counted(std::ssize(alphas), "adapter"));
+    if (!tokens.empty())
+        phrases.push_back(counted(std::ssize(tokens), "new word"));
+    return phrases;
+}
+
+LazyTensors WeightDelta::partsOf(const std::string& layer) const {
+    LazyTensors parts;
+    for (const char* suffix : adapterSuffixes)
+        if (const auto part = tensors.find(layer + suffix); part != tensors.end())
+            parts[suffix] = part->second;
+    return parts;
+}
+
+PartShapes WeightDelta::shapesOf(const std::string& layer) const {
+    PartShapes shapes;
+    for (const auto& [suffix, part] : partsOf(layer))
+        shapes[suffix] = part.shape;
+    return shapes;
+}
+
+Adapter WeightDelta::readAdapter(const std::string& layer) const {
+    Adapter adapter{.alpha = alphas.at(layer)};
+    for (const auto& [suffix, part] : partsOf(layer))
+        adapter.parts[suffix] = part.read().to(at::kFloat);
+    return adapter;
+}
+
+bool WeightDelta::hasDoraAlong(DoraAxis axis) const {
+    return std::ranges::any_of(alphas, [&](const auto& each) { return axisOf(shapesOf(each.first)) == axis; });
+}
+
+WeightDelta WeightDelta::takeAdapters(const std::function<bool(const std::string& layer)>& isWanted) {
+    WeightDelta taken{source};
+    for (const auto& [layer, alpha] : alphas) {
+        if (!isWanted(layer))
+            continue;
+        taken.alphas[layer] = alpha;
+        taken.tensors.merge(prefixed(layer, partsOf(layer)));
+    }
+    std::erase_if(alphas, [&](const auto& each) { return taken.alphas.contains(each.first); });
+    std::erase_if(tensors, [&](const auto& each) { return taken.tensors.contains(each.first); });
+    return taken;
+}
+
+std::map<std::string, Group> WeightDelta::formsOn(const LayerTable& layers) const {
+    const auto weightOf = [&](const std::string& layer) { return layers.at(layer)->weight.tensor.sizes().vec(); };
+    std::map<std::string, PartShapes> unsettled;
+    std::vector<Group> candidates;
+    for (const auto& [layer, alpha] : alphas) {
+        const PartShapes& parts = unsettled[layer] = shapesOf(layer);
+        for (const Group& form : adaptersWith(parts, weightOf(layer)))
+            if (std::ranges::count(candidates, form) == 0)
+                candidates.push_back(form);
+    }
+
+    std::map<std::string, Group> forms;
+    while (!unsettled.empty()) {
+        const auto fits = [&](const Group& form, const auto& entry) {
+            return adapterShapes(form, weightOf(entry.first)) == entry.second;
+        };
+        const auto reach = [&](const Group& form) {
+            return std::ranges::count_if(unsettled, std::bind_front(fits, form));
+        };
+        const Group widest = std::ranges::max(candidates, {}, reach);
+        std::erase_if(unsettled, [&](const auto& entry) {
+            if (fits(widest, entry))
+                forms.emplace(entry.first, widest).first->second.alpha = alphas.at(entry.first);
+            return forms.contains(entry.first);
+        });
+    }
+    return forms;
+}
+
+void WeightDelta::requireFits(const LayerTable& layers) const {
+    const auto foreign = [&](const std::string& cause) {
+        return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy);
+    };
+    std::map<std::string, Shape> shapes;
+    for (const auto& [name, layer] : layers)
+        for (const auto& [own, tensor] : layer->ownTensors())
+            shapes[own] = tensor.sizes().vec();
+    for (const auto& [name, alpha] : alphas) {
+        if (!layers.contains(name) || !layers.at(name)->isAdaptable())
+            throw foreign(concat("there is no layer `", name, "` to adapt"));
+        const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
+        const std::vector<Group> forms = adaptersWith(shapesOf(name), weight);
+        shapes.merge(trainedShapes(forms.empty() ? formOf(shapesOf(name)) : forms.front(), *layers.at(name)));
+    }
+    for (const auto& [name, tensor] : tensors) {
+        if (const auto layer = layers.find(layerOf(name));
+            isEmbeddingTensor(name) && isToken(tokenOf(name)) && layer != layers.end() && layer->second->spell)
+            shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
+                            layer->second->weight.tensor.size(1)};
+        if (!shapes.contains(name))
+            throw foreign(concat("there is no tensor `", name, "`"));
+        if (shapes[name] != tensor.shape)
+            throw foreign(concat("`", name, "` is ", formatShape(tensor.shape), " in the file, and ",
+                                 formatShape(shapes[name]), " in the model"));
+    }
+}
+
+NamedTensors WeightDelta::applyTo(const LayerTable& layers) const {
+    requireFits(layers);
+    for (const auto& [name, alpha] : alphas)
+        layers.at(name)->adapter = Adapter{.alpha = alpha};
+
+    const at::NoGradGuard noGradients;
+    NamedTensors applied;
+    for (const auto& [name, tensor] : tensors) {
+        LayerHandle& layer = *layers.at(layerOf(name));
+        applied[name] = isAddedTensor(name) ? at::empty(tensor.shape, layer.device) : layer.unfreeze().at(name);
+        applied[name].copy_(tensor.read());
+        if (isEmbeddingTensor(name))
+            layer.words[tokenOf(name)] = applied[name];
+        else if (isAdapterTensor(name))
+            layer.adapter.value().parts[name.substr(layer.name.size())] = applied[name];
+    }
+    return applied;
+}
+
+LazyTensor WeightDelta::tuned(const std::string& name, const LazyTensor& base) const {
+    const LazyTensor& own = tensors.contains(name) ? tensors.at(name) : base;
+    const std::string layer = layerOf(name);
+    if (!name.ends_with(".weight") || !alphas.contains(layer))
+        return own;
+    const WeightDelta adapter{source, prefixed(layer, partsOf(layer)), {*alphas.find(layer)}};
+    return {at::kFloat, own.shape, source,
+            [=] { return adapter.readAdapter(layer).effect(own.read).view(own.shape).add_(own.read()); }};
+}
+
+} // namespace burnish

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "formats/lazy_tensor.h"
+#include "nn/layer_handle.h"
+
+namespace burnish {
+
+inline constexpr const char* otherModelRemedy =
+    "Use the model that it was trained on (--model on the command line). Without one, it is the starter.";
+
+enum class WeightsKind : std::uint8_t { Live, Averaged };
+
+// What a checkpoint, or a file from elsewhere, changes in a base model.
+struct WeightDelta {
+    fs::path source;
+    LazyTensors tensors;                  // Named as in a checkpoint.
+    std::map<std::string, double> alphas; // For each layer that has an adapter.
+    std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No tuning holds one.
+
+    bool isAdaptersOnly() const;                         // New words count as adapters.
+    std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 new word"
+    LazyTensors partsOf(const std::string& layer) const; // Of its adapter, by suffix.
+    PartShapes shapesOf(const std::string& layer) const;
+    int64_t rankOf(const std::string& layer) const { return burnish::rankOf(shapesOf(layer)); }
+    Method methodOf(const std::string& layer) const { return burnish::methodOf(shapesOf(layer)); }
+    Adapter readAdapter(const std::string& layer) const; // In fp32.
+    bool hasDoraAlong(DoraAxis axis) const;
+    WeightDelta takeAdapters(const std::function<bool(const std::string& layer)>& isWanted); // They leave this one.
+
+    // For each adapter, a group that would continue it. As many as can share one rank and factor. It must fit the
+    // layers.
+    std::map<std::string, Group> formsOn(const LayerTable& layers) const;
+
+    void requireFits(const LayerTable& layers) const;
+    // Puts its tensors and adapters into the layers of the same names, and returns those live tensors.
+    NamedTensors applyTo(const LayerTable& layers) const;
+    // A base model's tensor as it is once tuned, with any adapter merged in.
+    LazyTensor tuned(const std::string& name, const LazyTensor& base) const;
+};
+
+} // namespace burnish

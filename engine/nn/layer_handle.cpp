@@ -1,0 +1,131 @@
+#include "nn/layer_handle.h"
+
+#include "compute/meta_trace.h"
+#include "compute/quantised.h"
+#include "compute/transfer.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+// `apply` takes the layer's input through a weight and a bias, and `widen` takes a LoRA's narrow values through `up`.
+template <class Apply, class Widen>
+at::Tensor passThrough(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
+    if (!layer.adapter)
+        return apply(layer.weight, layer.bias);
+    const Adapter adapter = layer.dropout ? layer.dropout->thin(*layer.adapter, layer.name) : *layer.adapter;
+    if (adapter.method() != Method::Lora)
+        return apply(adapter.mergedWith(layer.weight), layer.bias);
+
+    const at::Tensor output = apply(layer.weight, layer.bias);
+    const at::Tensor narrow = apply(Weight{adapter.parts.at(downSuffix)}, at::Tensor());
+    return output.add(
+        widen(layer.dropout ? layer.dropout->thin(narrow, layer.name) : narrow, Weight{adapter.parts.at(upSuffix)}),
+        adapter.scale() * adapter.strength);
+}
+
+} // namespace
+
+void LayerHandle::keep(WeightPlacement how, at::Tensor values) {
+    if (!stored || (how == placement && !values.defined()))
+        return;
+    // If memory runs out below, the weight stays in its file, and can still be used.
+    placement = device.is_meta() ? how : WeightPlacement{Place::File};
+    weight = {at::empty(stored->shape, at::device(at::kMeta).dtype(stored->type))};
+    if (device.is_meta())
+        return;
+    weight.fetch = [to = device, read = stored->read] { return read().to(to); };
+    if (how.place == Place::File)
+        return;
+    const auto onDevice = [to = device](const at::Tensor& tensor) {
+        return tensor.to(to, tensor.scalar_type(), /*non_blocking=*/true);
+    };
+    const auto inPlace = [&](const at::Tensor& tensor) {
+        return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
+    };
+    if (!values.defined())
+        values = stored->read();
+    if (how.format != BaseFormat::Stored)
+        weight.fetch = [=, codes = Quantised(values, how.format).moved(inPlace)] {
+            return codes.moved(onDevice).values();
+        };
+    else if (how.place == Place::Host)
+        weight.fetch = std::bind_front(onDevice, inPlace(values));
+    else
+        weight = {inPlace(values)};
+    placement = how;
+}
+
+NamedTensors LayerHandle::unfreeze() {
+    if (stored) {
+        keep({});
+        weight.tensor = weight.tensor.to(at::kFloat);
+        stored.reset();
+    }
+    return ownTensors();
+}
+
+at::Tensor LayerHandle::linear(const at::Tensor& input) const {
+    return passThrough(
+        *this, [&](const Weight& matrix, const at::Tensor& offset) { return burnish::linear(input, matrix, offset); },
+        [](const at::Tensor& narrow, const Weight& up) { return burnish::linear(narrow, up); });
+}
+
+at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const {
+    return passThrough(
+        *this,
+        [&](const Weight& kernel, const at::Tensor& offset) {
+            return burnish::conv2d(input, kernel, offset, stride, padding);
+        },
+        [](const at::Tensor& narrow, const Weight& up) { return burnish::conv2d(narrow, up, {}, 1, 0); });
+}
+
+at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
+    if (words.empty())
+        return burnish::embedding(ids, weight);
+    std::vector<at::Tensor> added;
+    for (const auto& [token, vectors] : words)
+        added.push_back(vectors);
+    if (ids.is_meta())
+        return MetaTrace::play(burnish::embedding(ids, {weight.tensor.detach()}), {added});
+    const int64_t known = weight.tensor.size(0);
+    return at::where(ids.ge(known).unsqueeze(-1), at::embedding(at::cat(added), (ids - known).clamp_min(0)),
+                     burnish::embedding(ids.clamp_max(known - 1), weight));
+}
+
+at::Tensor LayerHandle::adapterEffect() const {
+    return adapter.value().effect([this] { return weight.values(); }).view(weight.tensor.sizes());
+}
+
+void LayerHandle::addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors) {
+    std::vector<int64_t> ids = spell(startsAs);
+    if (ids.empty())
+        throw badInput(concat("The new word `", token, "` cannot start as `", startsAs, "`, which has no token."),
+                       "Give `starts_as` a word, such as `dog`.");
+    for (size_t index = 0; std::ssize(ids) < vectors; ++index)
+        ids.push_back(int64_t{ids[index]});
+    ids.resize(vectors);
+    words[token] = burnish::embedding(at::tensor(ids).to(device), weight).detach();
+}
+
+NamedTensors LayerHandle::ownTensors() const {
+    NamedTensors tensors{{name + ".weight", weight.tensor}};
+    if (bias.defined())
+        tensors[name + ".bias"] = bias;
+    return tensors;
+}
+
+NamedTensors LayerHandle::addedTensors() const {
+    NamedTensors tensors;
+    if (adapter)
+        for (const auto& [suffix, part] : adapter->parts)
+            tensors[name + suffix] = part;
+    for (const auto& [token, vectors] : words)
+        tensors[embeddingTensor(name, token)] = vectors;
+    return tensors;
+}
+
+} // namespace burnish

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "compute/gradient_checkpointing.h"
+#include "compute/norms.h"
+#include "nn/layer_trace.h"
+#include "nn/weights.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+
+class Linear {
+public:
+    Linear(const Weights& weights, int64_t in, int64_t out, Bias bias = Bias::Present)
+        : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
+
+    at::Tensor operator()(const at::Tensor& input) const { // [..., in] -> [..., out]
+        return LayerTrace::pass(m_layer->name, m_layer->linear(input));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+};
+
+struct Kernel {
+    int64_t size = 3;
+    int64_t stride = 1;
+    int64_t padding = 1;
+};
+
+inline constexpr Kernel pointwise{.size = 1, .padding = 0};
+
+class Conv {
+public:
+    Conv(const Weights& weights, int64_t in, int64_t out, Kernel kernel = {}, Bias bias = Bias::Present)
+        : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size}, bias)), m_kernel(kernel) {}
+
+    at::Tensor operator()(const at::Tensor& image) const { // [batch, in, height, width] -> [batch, out, ...]
+        return LayerTrace::pass(m_layer->name, m_layer->conv2d(image, m_kernel.stride, m_kernel.padding));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    Kernel m_kernel;
+};
+
+class GroupNorm {
+public:
+    GroupNorm(const Weights& weights, int64_t channels, Grouping grouping)
+        : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
+
+    at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
+        return LayerTrace::pass(m_layer->name,
+                                groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_grouping, activation));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    Grouping m_grouping;
+};
+
+class LayerNorm {
+public:
+    LayerNorm(const Weights& weights, int64_t width, double epsilon = 1e-5)
+        : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
+
+    at::Tensor operator()(const at::Tensor& tokens) const {
+        return LayerTrace::pass(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    double m_epsilon;
+};
+
+class RmsNorm {
+public:
+    RmsNorm(const Weights& weights, int64_t width, double epsilon)
+        : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon) {}
+
+    at::Tensor operator()(const at::Tensor& tokens) const {
+        return LayerTrace::pass(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    double m_epsilon;
+};
+
+class Embedding {
+public:
+    // With `spell`, it is that of a text's tokens, and can learn new words.
+    Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::spell) spell = {})
+        : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {
+        m_layer->spell = std::move(spell);
+    }
+
+    const NamedTensors& words() const { return m_layer->words; }
+
+    at::Tensor operator()(const at::Tensor& ids) const {
+        return LayerTrace::pass(m_layer->name, m_layer->embedding(ids));
+    }
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+};
+
+// Every block runs through here: the one place for what applies to all of them, such as recomputation.
+template <class Block, class... Inputs>
+at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
+    const auto run = [&block](const Tensors& given) {
+        return [&]<size_t... index>(std::index_sequence<index...>) {
+            return block(given[index]...);
+        }(std::index_sequence_for<Inputs...>());
+    };
+    return GradientCheckpointing::run(run, {inputs...});
+}
+
+// [batch, channels, height, width] -> [batch, height * width, channels]
+inline at::Tensor toTokens(const at::Tensor& image) {
+    return image.flatten(2).transpose(1, 2);
+}
+
+// The reverse of toTokens, to the height, width and layout of `like`.
+inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
+    return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous(like.suggest_memory_format());
+}
+
+// [batch, channels, height, width] -> [batch, 4 * channels, height / 2, width / 2], in the order (channel, dy, dx).
+inline at::Tensor toPatches(const at::Tensor& image) {
+    return image.unflatten(3, {-1, 2}).unflatten(2, {-1, 2}).permute({0, 1, 3, 5, 2, 4}).flatten(1, 3);
+}
+
+inline at::Tensor fromPatches(const at::Tensor& patches) {
+    return patches.unflatten(1, {-1, 2, 2}).permute({0, 1, 4, 2, 5, 3}).flatten(4, 5).flatten(2, 3);
+}
+
+} // namespace burnish

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "nn/networks/positions.h"
+#include "nn/networks/resnet.h"
+#include "nn/networks/unet_config.h"
+
+namespace burnish {
+
+// diffusers' UNet2DConditionModel, which is Stable Diffusion's denoiser, and UNet2DModel, which reads no text.
+class Unet {
+public:
+    Unet(const Weights& weights, const UnetConfig& config);
+
+    // [batch, in, height, width], [batch] -> [batch, out, height, width]. As the config calls for them, `told` holds
+    // "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, frameNumbers].
+    at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const;
+
+private:
+    struct Stage {
+        Resnet resnet;
+        std::optional<SpatialTransformer> transformer; // At most one of these two.
+        std::optional<PixelAttention> attention;
+
+        at::Tensor operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const;
+    };
+
+    struct Block {
+        std::vector<Stage> stages;
+        std::optional<Conv> resampler;
+    };
+
+    void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const;
+    at::Tensor embed(const at::Tensor& times, const NamedTensors& told) const;
+
+    UnetConfig m_config;
+    Embedder m_time;
+    std::optional<Embedder> m_addition;
+    Conv m_convIn;
+    std::vector<Block> m_down;
+    Block m_middle;
+    std::vector<Block> m_up;
+    GroupNorm m_normOut;
+    Conv m_convOut;
+};
+
+} // namespace burnish

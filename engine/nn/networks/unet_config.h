@@ -1,0 +1,39 @@
+#pragma once
+
+#include "formats/config_file.h"
+#include "nn/networks/transformer.h"
+
+namespace burnish {
+
+// One resolution of the UNet, which the way down and the way up both pass.
+struct UnetLevel {
+    int64_t channels = 0;
+    int64_t resnets = 0; // On the way down; the way up has one more.
+    bool attendsDown = false;
+    bool attendsUp = false;
+    TransformerConfig transformer;
+};
+
+struct UnetConfig {
+    explicit UnetConfig(const ConfigFile& file);
+
+    static constexpr int64_t frameNumbers = 6;
+
+    int64_t timeWidth() const { return 4 * levels.front().channels; }
+
+    int64_t textWidth; // 0 for one that reads no text, and whose attention is then between pixels alone.
+    int64_t inChannels;
+    int64_t outChannels;
+    int64_t sampleSize;
+    Grouping grouping;
+    bool cosinesFirst;
+    double frequencyShift;
+    bool hasMiddle;
+    bool attendsInMiddle;
+    bool padsEvenly = true;        // Otherwise a downsampler pads the right and the bottom only.
+    int64_t pooledWidth = 0;       // Of SDXL's pooled text.
+    int64_t frameWidth = 0;        // Of the waves that stand for each of its frame's numbers.
+    std::vector<UnetLevel> levels; // The finest first.
+};
+
+} // namespace burnish

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+namespace burnish {
+
+enum class Place : std::uint8_t { Device, Host, File };
+
+// How a frozen weight waits between uses. Norms and biases are always in fp32 on the device.
+struct WeightPlacement {
+    Place place = Place::Device;
+    BaseFormat format = BaseFormat::Stored;
+
+    bool operator==(const WeightPlacement&) const = default;
+};
+
+// By layer. One that is missing is on the device, as it is stored.
+using WeightPlacements = std::map<std::string, WeightPlacement>;
+
+inline WeightPlacement placementOf(const WeightPlacements& placements, const std::string& layer) {
+    const auto found = placements.find(layer);
+    return found != placements.end() ? found->second : WeightPlacement();
+}
+
+} // namespace burnish

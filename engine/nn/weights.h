@@ -1,0 +1,75 @@
+#pragma once
+
+#include "formats/weight_files.h"
+#include "nn/layer_handle.h"
+
+namespace burnish {
+
+enum class Bias : std::uint8_t { Present, Absent };
+
+// Reads one component's tensors while its network is built, and keeps the table of its layers.
+class WeightReader {
+public:
+    WeightReader(std::string component, WeightFiles files, at::Device device, WeightPlacements placements = {});
+
+    // Gives the layers their shapes, and neither reads nor draws a value. The files, if any, give their types.
+    static WeightReader ofShapes(std::string component, std::optional<WeightFiles> files = {});
+
+    std::shared_ptr<LayerHandle> readLayer(const std::string& path, const std::string& blockPath, LayerKind kind,
+                                           const Shape& shape, Bias bias);
+
+    at::Tensor readConstant(const std::string& name, const Shape& shape);
+    void passOver(const std::string& path) { m_passedOver.push_back(path); }
+
+    // A tensor of a layer that has been read, by its whole name. It stays on the host.
+    at::Tensor readAgain(const std::string& name) const;
+
+    const LayerTable& layers() const { return m_layers; }
+    // A hash of the names and values read, whatever the files' precision, sharding or spelling.
+    std::string fingerprint() const;
+    // Empty unless the files hold tensors that the network did not ask for.
+    std::string warning() const;
+
+private:
+    explicit WeightReader(std::string component) : m_component(std::move(component)) {}
+
+    at::Tensor takeTensor(const std::string& name, const Shape& shape);
+
+    std::string m_component;
+    std::optional<WeightFiles> m_files;
+    bool m_readsValues = false;
+    at::Device m_device = at::kMeta;
+    WeightPlacements m_placements;
+    LayerTable m_layers;
+    std::map<std::string, std::string> m_hashes;
+    std::vector<std::string> m_passedOver;
+};
+
+// Random weights for these layers. Their names alone decide them, so they are a base like any other.
+LazyTensors drawWeights(const LayerTable& layers);
+
+// A place in the tree of a component's weights. A block's children are `weights / "child"`.
+class Weights {
+public:
+    explicit Weights(WeightReader& reader) : m_reader(&reader) {}
+
+    Weights operator/(std::string_view child) const;
+    Weights operator/(size_t index) const { return *this / std::to_string(index); }
+    // The layers under here make a block, which is offloaded as one.
+    Weights asBlock() const;
+
+    std::shared_ptr<LayerHandle> layer(LayerKind kind, const Shape& shape, Bias bias = Bias::Present) const {
+        return m_reader->readLayer(m_path, m_blockPath, kind, shape, bias);
+    }
+    // A tensor that belongs to no layer and is never trained, in fp32 on the device.
+    at::Tensor constant(const Shape& shape) const { return m_reader->readConstant(m_path, shape); }
+    // What is stored here has no use, and that is no reason for a warning.
+    void passOver() const { m_reader->passOver(m_path); }
+
+private:
+    WeightReader* m_reader;
+    std::string m_path;
+    std::string m_blockPath;
+};
+
+} // namespace burnish

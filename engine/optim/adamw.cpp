@@ -1,0 +1,136 @@
+#include "optim/adamw.h"
+
+#include "compute/adamw_step.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+namespace {
+
+constexpr int64_t momentBlockSize = 64;
+constexpr int64_t fewestCoded = 4096;
+constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
+
+// A moment as a byte for each value, and the largest size in each block. A byte stands for the square root of a mean's
+// share of that, or the fourth root of a square's, so that small values keep their digits too.
+struct Coded {
+    static Coded in(const NamedTensors& state, const std::string& moment) {
+        return {state.at(moment + ".codes"), state.at(moment + ".scales"), moment.ends_with("_sq")};
+    }
+
+    Coded rows(int64_t first, int64_t end) const {
+        return {codes.slice(0, first, end), scales.slice(0, first, end), isSquare};
+    }
+
+    at::Tensor values() const {
+        const at::Tensor roots = codes.to(at::kFloat);
+        if (isSquare)
+            return roots.mul_(roots).mul_(roots).mul_(scales / std::pow(255, 4));
+        roots.sub_(128);
+        return roots.mul_(roots.abs()).mul_(scales / std::pow(127, 2));
+    }
+
+    // A square never becomes 0, or the next update would be divided by nothing.
+    void assign(const at::Tensor& values, const at::Tensor& dither) const {
+        const at::Tensor sizes = values.abs();
+        scales.copy_(sizes.amax(1, true));
+        sizes.div_(scales.clamp_min(1e-37)).sqrt_();
+        codes.copy_(isSquare ? sizes.sqrt_().mul_(255).add_(dither).clamp_(1, 255)
+                             : sizes.mul_(127).copysign_(values).add_(dither + 128).clamp_(1, 255));
+    }
+
+    at::Tensor codes;  // [blocks, block]
+    at::Tensor scales; // [blocks, 1]
+    bool isSquare;
+};
+
+// What is added to a code before it is rounded down. A square changes by less than a code in a step, so rounded to the
+// nearest it would never move. These spread evenly over 0 to 1, both along a block and from step to step.
+at::Tensor ditherAt(const at::Tensor& step) {
+    const at::Tensor places = at::arange(momentBlockSize, step.options().dtype(at::kDouble));
+    return (places * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
+}
+
+} // namespace
+
+bool AdamW::isCoded(int64_t values) const {
+    return settings().kind == OptimizerKind::AdamW8Bit && values >= fewestCoded && values % momentBlockSize == 0;
+}
+
+Shapes AdamW::stateOf(const Shape& weight) const {
+    const int64_t values = c10::multiply_integers(weight);
+    Shapes state{{".step", {}}};
+    for (const std::string moment : moments) {
+        if (isCoded(values))
+            state.insert({{moment + ".codes", {values / momentBlockSize, momentBlockSize}},
+                          {moment + ".scales", {values / momentBlockSize, 1}}});
+        else
+            state[moment] = weight;
+    }
+    return state;
+}
+
+void AdamW::reserve(const NamedTensors& tensors) {
+    NamedTensors& state = liveState();
+    for (const auto& [name, weight] : tensors) {
+        Optimizer::reserve({{name, weight}});
+        for (const char* suffix : moments) {
+            const std::string moment = name + suffix;
+            if (!state.contains(moment) || !state.contains(moment + ".codes"))
+                continue;
+            const at::Tensor plain = state.at(moment).view({-1, momentBlockSize});
+            if (isCoded(weight.numel())) {
+                Coded::in(state, moment).assign(plain, ditherAt(state.at(name + ".step")));
+                state.erase(moment);
+            } else {
+                plain.copy_(Coded::in(state, moment).values());
+                state.erase(moment + ".codes");
+                state.erase(moment + ".scales");
+            }
+        }
+    }
+}
+
+at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
+    AdamWLists plain;
+    Tensors norms;
+    for (const auto& [name, weight] : tensors) {
+        if (isCoded(weight.numel())) {
+            norms.push_back(stepInCodes(name, weight, learningRate));
+            continue;
+        }
+        plain.weights.push_back(weight);
+        plain.gradients.push_back(weight.grad().contiguous());
+        plain.means.push_back(state().at(name + moments[0]));
+        plain.squares.push_back(state().at(name + moments[1]));
+        plain.steps.push_back(state().at(name + ".step"));
+    }
+    if (!plain.weights.empty())
+        norms.push_back(stepAdamW(plain, settings(), learningRate));
+    return at::stack(norms).sum(0);
+}
+
+at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight, double learningRate) {
+    const int64_t blocksAtOnce =
+        (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
+    const at::Tensor weights = weight.view({-1, momentBlockSize});
+    const at::Tensor gradients = weight.grad().contiguous().view({-1, momentBlockSize});
+    const at::Tensor dither = ditherAt(state().at(name + ".step"));
+    Tensors norms;
+    for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {
+        const int64_t end = first + blocksAtOnce;
+        const Coded means = Coded::in(state(), name + moments[0]).rows(first, end);
+        const Coded squares = Coded::in(state(), name + moments[1]).rows(first, end);
+        const AdamWLists lists{{weights.slice(0, first, end)},
+                               {gradients.slice(0, first, end)},
+                               {means.values()},
+                               {squares.values()},
+                               {state().at(name + ".step")}};
+        norms.push_back(stepAdamW(lists, settings(), learningRate));
+        means.assign(lists.means.front(), dither);
+        squares.assign(lists.squares.front(), dither);
+    }
+    return at::stack(norms).sum(0);
+}
+
+} // namespace burnish

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "formats/named_tensors.h"
+
+namespace burnish {
+
+// An exponential moving average of the weights, in tensors of its own. Each warms up from its first update, with the
+// decay min(decay, (1 + n) / (10 + n)) after n updates, as in diffusers' EMAModel.
+class Ema {
+public:
+    using Updates = std::map<std::string, int64_t>;
+
+    explicit Ema(double decay, at::Device place = at::kCPU, NamedTensors averages = {}, Updates updates = {})
+        : m_decay(decay), m_place(place), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
+
+    // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first
+    // update.
+    void reserve(const NamedTensors& live);
+    void moveTo(at::Device place);
+    void update(const NamedTensors& live);
+    // For each of these names. One that has had no update stands for its own average.
+    NamedTensors averagesOf(NamedTensors live) const;
+    Updates updatesOf(const NamedTensors& live) const;
+
+private:
+    double m_decay;
+    at::Device m_place;
+    NamedTensors m_averages;
+    Updates m_updates;
+};
+
+} // namespace burnish

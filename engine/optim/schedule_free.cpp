@@ -1,0 +1,43 @@
+#include "optim/schedule_free.h"
+
+#include <ATen/ATen.h>
+
+namespace burnish {
+
+Shapes ScheduleFree::stateOf(const Shape& weight) const {
+    return {{".step", {}}, {".z", weight}, {".exp_avg_sq", weight}, {".lr_max", {}}, {".weight_sum", {}}};
+}
+
+void ScheduleFree::beginStep(const NamedTensors& tensors) {
+    for (const auto& [name, weight] : tensors) // All first, since memory may run out.
+        m_means[name] = weight.detach().clone();
+    for (const auto& [name, weight] : tensors)
+        weight.detach().lerp_(state().at(name + ".z"), 1 - settings().beta1);
+}
+
+void ScheduleFree::endStep(const NamedTensors& tensors) {
+    for (const auto& [name, mean] : std::exchange(m_means, {}))
+        tensors.at(name).detach().copy_(mean);
+}
+
+at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) {
+    const double beta2 = settings().beta2;
+    std::vector<at::Tensor> norms;
+    for (const auto& [name, weight] : tensors) {
+        const auto own = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
+        const at::Tensor& gradient = weight.grad();
+        const at::Tensor squares = own(".exp_avg_sq").mul_(beta2).addcmul_(gradient, gradient, 1 - beta2);
+        const at::Tensor correction = -at::expm1(own(".step") * std::log(beta2));
+        const at::Tensor direction =
+            gradient.div((squares / correction).sqrt_().add_(settings().epsilon)).add_(weight, settings().weightDecay);
+
+        // Each step weighs as the square of the highest rate so far, so that a warm-up counts for little.
+        const at::Tensor stepWeight = own(".lr_max").clamp_min_(learningRate).square();
+        const at::Tensor share = stepWeight / own(".weight_sum").add_(stepWeight).clamp_min(1e-37);
+        const at::Tensor& mean = m_means.at(name);
+        norms.push_back(replace(mean, mean.lerp(own(".z").sub_(direction, learningRate), share)));
+    }
+    return at::stack(norms).sum(0);
+}
+
+} // namespace burnish

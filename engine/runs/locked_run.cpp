@@ -1,0 +1,175 @@
+#include "runs/locked_run.h"
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "recipe/draft.h"
+#include "recipe/stored_recipe.h"
+#include "runs/format_version.h"
+
+#include <set>
+#include <utility>
+
+namespace burnish {
+namespace {
+
+// A trainer that was killed before it had written run.yaml leaves these, and nothing of worth.
+bool isLeftover(const RunFolder& run, const fs::path& entry) {
+    const std::set<fs::path> early{run.record(), run.data(), run.metrics()};
+    return entry == run.lock() || (isFile(run.lock()) && isPartial(entry)) ||
+           (stampOf(run.lock()).bytes > 0 && early.contains(entry));
+}
+
+void requireVacant(const RunFolder& run) {
+    const std::string remedy = "Choose a new or empty folder for the run.";
+    if (isFile(run.root))
+        throw badInput(concat(run.root, " is a file."), remedy);
+    if (run.exists())
+        throw badInput(concat(run.root, " already holds a run."), "Resume it, or choose a new or empty folder.");
+    for (fs::path above = run.root.parent_path(); above.has_relative_path(); above = above.parent_path())
+        if (isRun(above))
+            throw badInput(concat(run.root, " lies inside the run ", above, "."), "Choose a folder outside it.");
+    for (const fs::path& entry : entriesOf(run.root))
+        if (!isLeftover(run, entry))
+            throw badInput(concat(run.root, " already holds other files."), remedy);
+}
+
+std::unique_ptr<PinnedFolder> pin(const RunFolder& run, LockedRun::Kind kind) {
+    if (kind == LockedRun::Kind::Existing) {
+        requireKnownFormat(run);
+    } else {
+        requireVacant(run);
+        createFolder(run.root);
+    }
+    return std::make_unique<PinnedFolder>(run.root);
+}
+
+std::unique_ptr<RunLock> take(const RunFolder& run, LockedRun::Kind kind) {
+    auto lock = std::make_unique<RunLock>(run);
+    if (kind == LockedRun::Kind::Existing)
+        return lock;
+    requireVacant(run); // Another trainer may have come and gone before we took the lock.
+    const fs::path trial = partialOf(run.root / "trial");
+    writeDurably(trial, "trial");
+    removeQuietly(trial);
+    return lock;
+}
+
+} // namespace
+
+LockedRun::LockedRun(const fs::path& root, Kind kind)
+    : m_kind(kind), m_madeFolder(!isFolder(resolvePath(root))), m_pinned(pin({resolvePath(root)}, kind)),
+      m_folder{m_pinned->path()}, m_lock(take(m_folder, kind)) {}
+
+LockedRun::~LockedRun() {
+    if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
+        return;
+    for (const fs::path& ours :
+         {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.boardFolder(),
+          m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
+        removeQuietly(ours);
+    std::error_code ignored;
+    fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
+    if (m_madeFolder)
+        fs::remove(place().root, ignored);
+}
+
+std::vector<fs::path> LockedRun::begin(Description description, int64_t stepsDone) {
+    m_description = std::move(description);
+    m_firstStep = stepsDone;
+    std::vector<fs::path> movedAside = rewindTo(stepsDone);
+    describe();
+    return movedAside;
+}
+
+void LockedRun::adopt(Description description) {
+    m_description = std::move(description);
+    m_kind = Kind::Existing;
+    syncFolder(m_folder.checkpointsFolder());
+    describe();
+    syncFolder(m_folder.root / "..");
+}
+
+bool LockedRun::wasRenamed() {
+    const fs::path now = m_pinned->place();
+    return std::exchange(m_knownPlace, now) != now;
+}
+
+void LockedRun::endAt(int64_t step) {
+    m_description.record.totalSteps = step;
+    m_folder.writeRecord(m_description.record);
+}
+
+void LockedRun::amendRecipe(const std::function<void(Recipe&)>& change) {
+    RecipeDraft draft;
+    draft.addFile(m_folder.recipe());
+    Recipe stored = draft.layOver(m_description.recipe);
+    change(stored);
+    requireTrainable(stored);
+    writeDurably(m_folder.recipe(), toStoredYaml(stored));
+    change(m_description.recipe);
+}
+
+std::vector<fs::path> LockedRun::rewindTo(int64_t step) const {
+    for (const fs::path& folder : {m_folder.root, m_folder.checkpointsFolder()})
+        for (const fs::path& entry : entriesOf(folder))
+            if (isPartial(entry))
+                removeQuietly(entry);
+    for (const auto& [sampled, folder] : m_folder.sampleFolders())
+        if (sampled > step)
+            removeQuietly(folder);
+
+    std::vector<fs::path> movedAside;
+    for (const auto& [saved, folder] : m_folder.checkpoints()) {
+        if (saved > step)
+            movedAside.push_back(moveAside(folder));
+    }
+    return movedAside;
+}
+
+fs::path LockedRun::moveAside(const fs::path& checkpoint) const {
+    createFolder(m_folder.asideFolder());
+    const fs::path aside = unusedName(m_folder.asideFolder() / checkpoint.filename());
+    renameDurably(checkpoint, aside);
+    return place().asideFolder() / aside.filename();
+}
+
+void LockedRun::describe() {
+    m_folder.writeData(m_description.dataset);
+    m_folder.writeRecord(m_description.record);
+    m_metrics.startFile(m_folder.metrics());
+    writeDurably(m_folder.recipe(), toStoredYaml(m_description.recipe)); // Last, because it makes the folder a run.
+    if (m_kind == Kind::New)
+        syncFolder(m_folder.root / "..");
+    if (m_firstStep < m_description.record.totalSteps) // A finished run stays as it is.
+        m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
+    m_lock->publishPhase(Holder::Phase::Training);
+}
+
+void LockedRun::moveInto(const fs::path& parent) {
+    RunRecord record = m_description.record;
+    if (const auto saved = m_folder.checkpoints(); !saved.empty())
+        record.parent = Parent{record.id, saved.rbegin()->first, place().checkpoint(saved.rbegin()->first)};
+    record.id = randomId();
+    record.startedAt = secondsSince1970();
+
+    LockedRun fork(place().placeInside(parent).root, Kind::New);
+    fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
+    m_metrics.startFile(fork.m_folder.metrics());
+    std::error_code ignored;
+    fs::copy(m_folder.targetsFolder(), fork.m_folder.targetsFolder(), ignored);
+    if (const auto samples = m_folder.sampleFolders();
+        !samples.empty() && fs::create_directory(fork.m_folder.samplesFolder(), ignored))
+        fs::copy(samples.rbegin()->second, fork.m_folder.samplesFolder() / samples.rbegin()->second.filename(),
+                 ignored);
+
+    m_description.record = record;
+    std::swap(m_pinned, fork.m_pinned);
+    std::swap(m_folder, fork.m_folder);
+    std::swap(m_knownPlace, fork.m_knownPlace);
+    std::swap(m_lock, fork.m_lock);
+    m_kind = fork.m_kind = Kind::Existing;
+    m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
+}
+
+} // namespace burnish

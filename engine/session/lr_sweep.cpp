@@ -1,0 +1,135 @@
+#include "session/lr_sweep.h"
+
+#include "core/text.h"
+#include "recipe/writing.h"
+#include "train/data_loader.h"
+#include "train/preflight.h"
+#include "train/train_step.h"
+#include "train/validator.h"
+#include "train/workers/worker_group.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t stepsPerPoint = 2;
+constexpr int64_t mostProbes = 8;
+
+double highestRate(const Recipe& recipe) {
+    return std::ranges::max(recipe.groups, {}, &Group::learningRate).learningRate;
+}
+
+double lastRate(const Recipe& recipe) {
+    return recipe.optimizer.kind == OptimizerKind::Sgd ? 10 : 0.1;
+}
+
+// The start of the run, with nothing but its steps.
+RecipeDraft shortened(Recipe recipe, int64_t steps) {
+    if (recipe.optimizer.kind == OptimizerKind::Prodigy)
+        throw badInput("Prodigy finds its own rate, so there is none to sweep.",
+                       "Train with an `lr` of 1, or choose another optimiser.");
+    requireAGroupInEveryStep(recipe.groups, 0, 1);
+    std::erase_if(recipe.groups, [](const Group& group) { return !group.trainsIn(1); });
+    if (highestRate(recipe) == 0)
+        throw badInput("Every group has an `lr` of 0.", "Give them any rates in the proportion that you want.");
+    for (Group& group : recipe.groups)
+        group.untilStep = 0;
+    recipe.steps = steps;
+    recipe.epochs = 0;
+    recipe.ema = 0;
+    recipe.schedule = {.kind = ScheduleKind::Constant, .warmup = 0};
+    recipe.preview.everySteps = 0;
+    recipe.validate = {.everySteps = stepsPerPoint, .draws = std::min(recipe.validate.draws, mostProbes)};
+    RecipeDraft draft;
+    draft.addText(toYaml(recipe), "The sweep's recipe");
+    return draft;
+}
+
+LrSweep measure(const PreparedRun& run, Channel& channel) {
+    constexpr double span = 1e6;
+    WorkerGroup alone(channel);
+    DataLoader loader(run, 0, channel);
+    const int64_t steps = run.recipe.steps;
+    loader.prepare(steps, alone);
+    run.placement.beginTraining(*run.model);
+    const Validator validator(run, loader.probes());
+    TrainStep trainStep(*run.model, run.recipe, run.groups, {}, {}, run.lpips.get());
+
+    const auto poll = [&] { channel.throwIfStopping(); };
+    trainStep.setPoll(poll);
+    LrSweep sweep{.firstLoss = validator.measure(poll).loss};
+    Position position;
+    for (int64_t step = 1; step <= steps; ++step) {
+        channel.reportProgress("Trying rates", step - 1, steps);
+        const double rate =
+            lastRate(run.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
+        const DataLoader::Batch batch = loader.take(step, position);
+        position = batch.next;
+        trainStep.learn(step, batch.examples, rate / highestRate(run.recipe));
+        if (!validator.isDueAt(step))
+            continue;
+        const double loss = validator.measure(poll).loss;
+        if (std::isfinite(loss))
+            sweep.points.push_back({rate, loss});
+        if (std::isnan(loss) || loss > 2 * sweep.firstLoss)
+            break;
+    }
+    return sweep;
+}
+
+double toOneDigit(double rate) {
+    const double exponent = std::floor(std::log10(rate));
+    return std::stod(concat(std::lround(rate / std::pow(10, exponent)), "e", std::lround(exponent)));
+}
+
+// The loss is lowest just before it blows up, and a long run at that rate would not last.
+void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& allGroups) {
+    constexpr double margin = 3;
+    const auto lowest = std::ranges::min_element(sweep.points, {}, &LrSweep::Point::loss);
+    if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
+        sweep.verdict = "No rate has lowered the loss, so there is none to suggest. Try more steps, or a larger batch.";
+        return;
+    }
+    const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
+    sweep.suggestion = rate;
+    for (const Group& group : allGroups)
+        sweep.groupRates[group.name] =
+            std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
+    sweep.verdict = concat("The loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
+                           " by a rate of ", formatShort(lowest->rate),
+                           lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose",
+                           ". Try ", formatShort(rate),
+                           rate == highestRate(recipe) ? ", as the recipe does"
+                                                       : ", where the recipe has " + formatShort(highestRate(recipe)),
+                           ".");
+}
+
+} // namespace
+
+LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
+    fetchMissing(request.draft.model(), notify, onProgress);
+    const Recipe recipe = settleRecipe(
+        request.draft, *openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), device.device));
+    const Outset outset{.draft = shortened(recipe, request.steps)};
+
+    Channel channel;
+    channel.setRelay(
+        [&](bool /*paused*/) { // Nobody watches from another thread, so its events are passed on from here.
+            for (const Event& event : channel.takeEvents()) {
+                if (const auto* stage = std::get_if<StageReached>(&event))
+                    onProgress(stage->activity, stage->done, stage->total);
+                if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                    notify(notice->message);
+            }
+            return std::optional<Command>();
+        });
+    const TidyAtEnd tidying;
+    MemoryFallback memory;
+    const PreparedRun run = prepareRun(outset, device, memory, channel);
+    requireRightTarget(outset, run, channel);
+    LrSweep sweep = measure(run, channel);
+    suggest(sweep, run.recipe, recipe.groups);
+    return sweep;
+}
+
+} // namespace burnish

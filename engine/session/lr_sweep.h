@@ -1,0 +1,31 @@
+#pragma once
+
+#include "recipe/draft.h"
+#include "runs/base_model.h"
+
+namespace burnish {
+
+struct SweepRequest {
+    RecipeDraft draft;
+    std::string devices; // As for --devices. Only the first is used.
+    int64_t steps = 60;
+};
+
+// The rates are those of the group with the highest. The others keep their share of it.
+struct LrSweep {
+    struct Point {
+        double rate = 0;
+        double loss = 0; // val_loss, after the step at that rate.
+    };
+
+    double firstLoss = 0;
+    std::vector<Point> points;
+    std::optional<double> suggestion;         // None if no rate has lowered the loss.
+    std::map<std::string, double> groupRates; // What that makes of each group's, by name.
+    std::string verdict;
+};
+
+// Trains briefly at a rate that rises from far too low to far too high (Smith 2017), and keeps nothing of it.
+LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress);
+
+} // namespace burnish

@@ -1,0 +1,201 @@
+#include "train/encoding_cache.h"
+
+#include "core/parallel.h"
+#include "core/text.h"
+#include "data/image_file.h"
+#include "data/masks.h"
+#include "data/variants.h"
+#include "models/tiles.h"
+
+#include <ATen/ATen.h>
+#include <atomic>
+
+namespace burnish {
+namespace {
+
+bool areFinite(const NamedTensors& tensors) {
+    return std::ranges::all_of(
+        tensors, [](const NamedTensors::value_type& each) { return each.second.isfinite().all().item<bool>(); });
+}
+
+void requireFinite(const NamedTensors& latents, const DatasetImage& image) {
+    if (!areFinite(latents))
+        throw badInput(concat("The VAE turns ", image.file.path, " into values that are not finite."),
+                       "Give a sound VAE with `model.vae`, or leave that image out.");
+}
+
+} // namespace
+
+EncodingCache::EncodingCache(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
+    : m_run(run), m_channel(channel), m_arithmetic(concat(describeForEncodings(run.numerics), " ", run.recipe.tf32,
+                                                          run.recipe.deterministic.value(), " ")),
+      m_autoencoderState(concat(run.model->cacheKey(Role::Autoencoder), encodingTileOf(run.recipe), " ")),
+      m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
+    m_cache.leaveFree(reserveBytes);
+}
+
+std::string EncodingCache::keyOf(const View& view) const {
+    const auto& [image, crop] = view;
+    const std::array numbers{crop.left,        crop.top,          crop.kept.width,
+                             crop.kept.height, crop.scaled.width, crop.scaled.height};
+    return Cache::keyOf(concat("latents ", decoderVersions(), m_arithmetic, m_autoencoderState, image->facts.hash,
+                               join(numbers, " "), crop.mirrored ? " mirrored" : ""));
+}
+
+std::string EncodingCache::keyOf(const std::string& caption) {
+    if (m_textState.empty())
+        m_textState =
+            concat(m_run.model->cacheKey(Role::TextEncoder), " ", static_cast<int>(m_run.recipe.precision), " ");
+    return Cache::keyOf(concat("text ", m_arithmetic, m_textState, caption));
+}
+
+NamedTensors EncodingCache::remember(const std::string& key, std::string_view bytes) {
+    auto tensors = unpack<NamedTensors>(bytes);
+    if (m_memoryBytes + bytes.size() <= m_mostMemoryBytes && m_memory.emplace(key, tensors).second)
+        m_memoryBytes += bytes.size();
+    return tensors;
+}
+
+std::optional<NamedTensors> EncodingCache::recall(const std::string& key) {
+    if (const auto found = m_memory.find(key); found != m_memory.end())
+        return found->second;
+    const bool wasHeld = m_cache.holds(key);
+    m_cache.hold(key);
+    const std::optional<std::string> bytes = m_cache.read(key);
+    m_heldBytes += bytes && !wasHeld ? bytes->size() : 0;
+    return bytes ? std::optional(remember(key, *bytes)) : std::nullopt;
+}
+
+void EncodingCache::stopCaching(const std::string& notice) {
+    m_cacheWorks = false;
+    const char* cost = m_run.recipe.memory.unloadEncoders.value_or(false)
+                           ? "and each step that draws something else reads an encoder from its files. "
+                           : "and may be slower. ";
+    m_channel.post(NoticeGiven{concat("The run goes on without caching more, ", cost, notice)});
+}
+
+// A live run's entries cannot be evicted, so it stays within the cap by making no more.
+NamedTensors EncodingCache::keep(const std::string& key, const NamedTensors& tensors) {
+    const std::string bytes = pack(tensors);
+    if (m_cacheWorks && m_heldBytes + bytes.size() > m_cache.limitBytes())
+        stopCaching(concat("It has filled the cache's cap of ", formatBytes(m_cache.limitBytes()),
+                           ", which BURNISH_CACHE_GIB can raise."));
+    try {
+        if (m_cacheWorks && areFinite(tensors)) {
+            m_cache.write(key, bytes);
+            m_heldBytes += bytes.size();
+        }
+    } catch (const Error& error) {
+        stopCaching(error.problem() + " BURNISH_CACHE can name another folder for it.");
+    }
+    return remember(key, bytes);
+}
+
+std::optional<at::Tensor> EncodingCache::storedLatents(const View& view) {
+    const std::optional<NamedTensors> found = recall(keyOf(view));
+    return found ? std::optional(found->at("latents")) : std::nullopt;
+}
+
+std::optional<Conditioning> EncodingCache::storedText(const std::string& caption) {
+    return m_textState.empty() ? std::nullopt : recall(keyOf(caption));
+}
+
+at::Tensor EncodingCache::latents(const View& view) {
+    if (const std::optional<at::Tensor> stored = storedLatents(view))
+        return *stored;
+    const Image image = prepareImage(*view.first, view.second);
+    const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe, image);
+    requireFinite(encoded, *view.first);
+    return keep(keyOf(view), encoded).at("latents");
+}
+
+at::Tensor EncodingCache::mask(const View& view) {
+    const auto& [image, crop] = view;
+    if (image->maskHash.empty())
+        return {};
+    const std::string key =
+        Cache::keyOf(concat("mask ", image->maskHash, image->maskFile ? " " : " alpha ", keyOf(view)));
+    std::optional<NamedTensors> stored = recall(key);
+    if (!stored) {
+        const at::Tensor shares = at::tensor(prepareMask(*image, crop).rgb, at::kByte)
+                                      .view({1, 1, crop.scaled.height, crop.scaled.width, 3})
+                                      .select(4, 0) /
+                                  255;
+        stored = keep(key, {{"mask", at::avg_pool2d(shares, m_run.model->facts().pixelsPerLatent)}});
+    }
+    return stored->at("mask").clamp_min(m_run.recipe.loss.unmasked);
+}
+
+Conditioning EncodingCache::text(const std::string& caption) {
+    const std::string key = keyOf(caption);
+    const std::optional<NamedTensors> found = recall(key);
+    return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe, caption));
+}
+
+Conditioning EncodingCache::prompt(const Prompt& prompt) {
+    if (!prompt.isNegative)
+        return text(prompt.text);
+    // Models with one text encoder may make different things of it, so it is not cached.
+    Conditioning negative = encodePrompt(*m_run.model, prompt, m_run.recipe.precision);
+    for (auto& [name, tensor] : negative)
+        tensor = tensor.cpu();
+    return negative;
+}
+
+template <class Item>
+std::vector<Item> EncodingCache::missingOf(const std::vector<Item>& items, int64_t& found) {
+    std::set<std::string> keys;
+    std::vector<Item> missing;
+    for (size_t index = 0; index < items.size(); ++index) {
+        m_channel.reportProgress("Looking in the cache", static_cast<int64_t>(index), std::ssize(items));
+        if (const auto [key, isNew] = keys.insert(keyOf(items[index])); isNew && recall(*key))
+            ++found;
+        else if (isNew)
+            missing.push_back(items[index]);
+    }
+    return missing;
+}
+
+std::string EncodingCache::prepare(const std::vector<View>& views, const std::vector<std::string>& captions,
+                                   WorkerGroup& workers) {
+    int64_t found = 0;
+    const std::vector<View> newViews = missingOf(views, found);
+    const std::vector<std::string> newCaptions = missingOf(captions, found);
+    std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that draw it.
+    const auto store = [&](const std::string& key, const NamedTensors& tensors) {
+        keep(key, tensors);
+        hasRoom = m_cacheWorks || m_memoryBytes < m_mostMemoryBytes / 2;
+    };
+    std::vector<Subject> waiting; // Until there is one for each worker.
+    const auto encodeInTurn = [&](Subject subject, bool isLast) {
+        waiting.push_back(std::move(subject));
+        return isLast || waiting.size() == workers.encoders()
+                   ? workers.encode(*m_run.model, m_run.recipe, std::exchange(waiting, {}))
+                   : std::vector<NamedTensors>();
+    };
+    int64_t crops = 0;
+    mapInOrder(
+        newViews.size(),
+        [&](size_t index) { return hasRoom ? prepareImage(*newViews[index].first, newViews[index].second) : Image(); },
+        [&](size_t index, const Image& image) {
+            m_channel.reportProgress("Encoding images", static_cast<int64_t>(index), std::ssize(newViews));
+            if (!hasRoom)
+                return;
+            for (const NamedTensors& latents : encodeInTurn(image, index + 1 == newViews.size())) {
+                requireFinite(latents, *newViews[crops].first);
+                store(keyOf(newViews[crops++]), latents);
+            }
+        });
+    int64_t texts = 0;
+    for (size_t index = 0; index < newCaptions.size() && hasRoom; ++index) {
+        m_channel.reportProgress("Encoding captions", texts, std::ssize(newCaptions));
+        for (const NamedTensors& text : encodeInTurn(newCaptions[index], index + 1 == newCaptions.size()))
+            store(keyOf(newCaptions[texts++]), text);
+    }
+    m_cache.trim();
+    return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"),
+                  workers.encoders() > 1 && crops + texts > 1 ? concat(" on ", workers.encoders(), " workers") : "",
+                  "; ", found, " came from the cache.");
+}
+
+} // namespace burnish

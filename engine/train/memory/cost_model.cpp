@@ -1,0 +1,227 @@
+#include "train/memory/cost_model.h"
+
+#include "compute/gradient_checkpointing.h"
+#include "compute/precision.h"
+#include "compute/quantised.h"
+#include "models/tiles.h"
+#include "sample/sampler.h"
+#include "train/step.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <ATen/core/grad_mode.h>
+
+namespace burnish {
+namespace {
+
+constexpr uint64_t mebibyte = 1UL << 20U;
+
+// What a rehearsal cannot see. Those of a CPU are fitted to the benchmark's runs, and those of a GPU are estimates.
+struct Habits {
+    uint64_t ownBytes;         // Libraries and workspaces.
+    double slack;              // Memory taken for each byte of the tensors that come and go.
+    double operatorSeconds;    // For each call, with the small ones around it.
+    double secondsPerByte;     // Of memory that is passed over.
+    double secondsPerUploaded; // Byte.
+};
+
+constexpr Habits ofCpu{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
+constexpr Habits ofGpu{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
+
+constexpr uint64_t scratchPerThread = 12 * mebibyte;
+constexpr double winogradShare = 0.45; // Of the time that the plain way takes.
+constexpr uint64_t lpipsBytes = 60 * mebibyte;
+constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
+
+Conditioning withFrame(const Family& model, Conditioning told, Size size) {
+    for (const auto& [name, tensor] : model.encodeCropInfo({.size = size}))
+        told[name] = tensor.to(at::kMeta);
+    return told;
+}
+
+// On the host: those of val_loss, of the previews, and of this batch and the next.
+uint64_t textsHeld(const Recipe& recipe) {
+    const PreviewSettings& preview = recipe.preview;
+    return (recipe.validate.everySteps > 0 ? recipe.validate.draws : 0) +
+           (preview.everySteps > 0 ? preview.images + std::ssize(preview.prompts) + 1 : 0) + 2 * recipe.imagesPerStep();
+}
+
+} // namespace
+
+CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
+    : m_metaModel(recipe), m_isOnCpu(isOnCpu), m_workers(workers),
+      m_images((recipe.imagesPerStep() + workers - 1) / workers) {
+    for (const MatchedGroup& group : m_metaModel.groups)
+        m_trained.merge(group.attach(0));
+    for (const auto& [name, tensor] : m_trained)
+        tensor.set_requires_grad(true);
+    const at::NoGradGuard noGradients;
+    m_textBytes = sizeof(float) * countValues(m_metaModel.model->encodeText({""}));
+}
+
+const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& decidedBy,
+                                       const std::function<void()>& rehearse) {
+    const std::pair key(phase, decidedBy);
+    if (!m_passes.contains(key)) {
+        const MetaTrace trace(m_isOnCpu);
+        rehearse();
+        m_passes[key] = {trace.peakBytes(), trace.work()};
+    }
+    return m_passes.at(key);
+}
+
+const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
+    const Objective objective{.precision = recipe.precision,
+                              .microBatch = std::min(m_images, settled(recipe.microBatch)),
+                              .recomputes = recipe.memory.recompute.value()};
+    const int64_t side = settled(recipe.resolution);
+    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
+        const Family& model = *m_metaModel.model;
+        const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
+        Example example{blank, blank};
+        if (!m_metaModel.trains(Role::TextEncoder))
+            example.text = encodePrompt(model, {}, recipe.precision);
+        if (m_workers > 1 || objective.microBatch < m_images) // The gradients are then there from the start.
+            for (const auto& [name, tensor] : m_trained)
+                tensor.mutable_grad() = at::empty_like(tensor);
+
+        const std::vector<Example> examples(objective.microBatch, example);
+        at::Tensor loss = lossesOf(model, examples, objective).losses.sum();
+        if (recipe.loss.perceptual > 0) {
+            const GradientCheckpointing recomputation(objective.recomputes);
+            loss =
+                loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
+        }
+        if (loss.requires_grad())
+            loss.backward();
+        dropGradients(m_trained);
+    });
+}
+
+const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
+    const int64_t side = settled(recipe.resolution);
+    return pass(MemoryPhase::Encoding, {side, encodingTileOf(recipe)}, [&] {
+        const at::NoGradGuard noGradients;
+        encodePrompt(*m_metaModel.model, {}, recipe.precision);
+        encodeInTiles(*m_metaModel.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
+    });
+}
+
+const CostModel::Pass& CostModel::previewing(const Recipe& recipe) {
+    const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
+    return pass(MemoryPhase::Preview, {size.width, previewTileOf(recipe)}, [&] {
+        const at::NoGradGuard noGradients;
+        const Family& model = *m_metaModel.model;
+        const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
+        const Conditioning told = withFrame(model, encodePrompt(model, {}, recipe.precision), size);
+        {
+            const Autocast autocast(at::kMeta, recipe.precision);
+            model.guide(latents, at::empty({1}, at::kMeta), told, told, recipe.preview.guidance);
+        }
+        decodeSample(model, latents, recipe.precision, previewTileOf(recipe));
+    });
+}
+
+uint64_t CostModel::bytesOnDevice(const LayerHandle& layer, WeightPlacement placement) const {
+    const at::Tensor& weight = layer.weight.tensor;
+    if (layer.kind != LayerKind::Norm &&
+        (placement.place == Place::File || (placement.place == Place::Host && !m_isOnCpu)))
+        return 0;
+    return placement.format == BaseFormat::Stored ? weight.nbytes()
+                                                  : Quantised::bytesFor(weight.sizes(), placement.format);
+}
+
+const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
+    const MemorySettings& memory = recipe.memory;
+    const auto [entry, isNew] =
+        m_weights.try_emplace({memory.unloadEncoders.value() ? 1 : 0, static_cast<int64_t>(memory.base),
+                               settled(memory.offloadBlocks), recipe.preview.everySteps});
+    Weights& weights = entry->second;
+    if (!isNew)
+        return weights;
+    const PlacementPlan plan = placementFor(recipe, m_metaModel);
+    int64_t largestQuantised = 0;
+    for (const auto& [name, layer] : m_metaModel.model->layers()) {
+        const WeightPlacement placement = placementOf(plan.whileTraining, name);
+        weights.encodingBytes += bytesOnDevice(*layer, placementOf(plan.whileEncoding, name));
+        weights.trainingBytes += bytesOnDevice(*layer, placement);
+        if (placement.place == Place::Host) {
+            const uint64_t bytes = bytesOnDevice(*layer, {.format = placement.format});
+            weights.offloadedBytes += bytes;
+            weights.pinnedBytes += pinnedBytesFor(bytes);
+        }
+        if (placement.format != BaseFormat::Stored) {
+            weights.quantisedValues += layer->weight.tensor.numel();
+            largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
+        }
+        weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
+    }
+    weights.trainingBytes += 6 * largestQuantised; // While it is in use.
+    return weights;
+}
+
+uint64_t CostModel::stateBytes(const Recipe& recipe) {
+    const auto [entry, isNew] = m_optimizerBytes.try_emplace(recipe.optimizer.kind);
+    if (isNew)
+        entry->second = optimizerBytes(recipe.optimizer, shapesOf(m_trained));
+    const bool averagesHere = recipe.ema > 0 && (m_isOnCpu || !recipe.memory.emaOnHost.value());
+    return entry->second + (averagesHere ? sizeof(float) * countValues(m_trained) : 0);
+}
+
+uint64_t CostModel::overheadBytes() const {
+    return m_isOnCpu ? ofCpu.ownBytes + scratchPerThread * at::get_num_threads() : ofGpu.ownBytes;
+}
+
+uint64_t CostModel::peakBytes(const Recipe& recipe) {
+    uint64_t peak = 0;
+    for (const MemoryPhase phase : memoryPhases)
+        peak = std::max(peak, peakBytes(recipe, phase));
+    return peak;
+}
+
+uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
+    const uint64_t gradients = sizeof(float) * countValues(m_trained);
+    const auto withSlack = [&](uint64_t bytes, uint64_t steady = 0) {
+        steady = std::min(steady, bytes);
+        return steady + static_cast<uint64_t>((m_isOnCpu ? ofCpu : ofGpu).slack * static_cast<double>(bytes - steady));
+    };
+    const uint64_t always = overheadBytes() + (m_isOnCpu ? m_textBytes * textsHeld(recipe) : 0);
+    if (phase == MemoryPhase::Encoding)
+        return always + weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes);
+
+    uint64_t bytes = always + weights(recipe).trainingBytes + stateBytes(recipe);
+    if (phase == MemoryPhase::Preview)
+        return recipe.preview.everySteps == 0
+                   ? bytes
+                   : bytes + withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0);
+    if (recipe.optimizer.kind == OptimizerKind::ScheduleFree) // It sets the weights aside.
+        bytes += gradients;
+    if (recipe.loss.perceptual > 0)
+        bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
+                                  settled(recipe.resolution);
+    // Beside the gradients, a GPU's update copies a part of the weights to measure their change.
+    const uint64_t updating = m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerPart);
+    return bytes + withSlack(std::max(learning(recipe).bytes, updating), gradients);
+}
+
+double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
+    const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
+    const Work& work = learning(recipe).work;
+    const double passes =
+        std::max(1.0, static_cast<double>(m_images) / static_cast<double>(settled(recipe.microBatch)));
+    const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
+    const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
+    const double numerics = passes * (work.products + convolutionShare * work.convolutions) / productRate;
+    const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
+
+    const auto trained = static_cast<double>(countValues(m_trained));
+    const double updateBytes =
+        trained * ((recipe.optimizer.kind == OptimizerKind::AdamW8Bit ? 120 : 40) + (recipe.ema > 0 ? 12 : 0));
+    const double passedOver = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
+    const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
+                            (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);
+    return (m_isOnCpu ? numerics + calls : std::max(numerics, calls)) + passedOver * habits.secondsPerByte +
+           uploaded * habits.secondsPerUploaded;
+}
+
+} // namespace burnish

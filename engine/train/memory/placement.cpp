@@ -1,0 +1,95 @@
+#include "train/memory/placement.h"
+
+#include "compute/arena.h"
+#include "compute/quantised.h"
+
+namespace burnish {
+
+MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta)) {
+    model->loadShapes();
+    groups = matchGroups(recipe.groups, model->trainableLayers());
+    for (const auto& [settings, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (settings.method == Method::Full)
+                trainedWhole.insert(name);
+
+    std::map<std::string, int64_t> sizes;
+    for (const auto& [name, layer] : model->layersOf(Role::Denoiser))
+        if (layer->stored && !layer->block.empty() && !trainedWhole.contains(name))
+            sizes[layer->block] += layer->stored->values();
+    for (const auto& [block, size] : sizes)
+        blocks.push_back(block);
+    std::ranges::sort(blocks, {}, [&](const std::string& block) { return std::pair(-sizes[block], block); });
+}
+
+bool MetaModel::trains(Role role) const {
+    return anyTrains(groups, model->layersOf(role));
+}
+
+void PlacementPlan::beginTraining(const Family& model) const {
+    for (const Place place : {Place::File, Place::Host, Place::Device}) {
+        for (const auto& [name, layer] : model.layers())
+            if (const WeightPlacement placement = placementOf(whileTraining, name); placement.place == place)
+                layer->keep(placement);
+        trimArena();
+    }
+}
+
+PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
+    const MemorySettings& memory = recipe.memory;
+    const bool takeTurns = memory.unloadEncoders.value_or(false);
+    const std::set<std::string> offloaded(metaModel.blocks.begin(),
+                                          metaModel.blocks.begin() +
+                                              std::min(memory.offloadBlocks.value_or(0), std::ssize(metaModel.blocks)));
+    PlacementPlan plan;
+    for (const auto& [name, layer] : metaModel.model->layersOf(Role::Denoiser)) {
+        WeightPlacement& placement = plan.whileTraining[name];
+        if (layer->isAdaptable() && !metaModel.trainedWhole.contains(name)) {
+            if (offloaded.contains(layer->block))
+                placement.place = Place::Host;
+            if (memory.base != BaseFormat::Auto && Quantised::isWorthIt(layer->weight.tensor.sizes()))
+                placement.format = memory.base;
+        }
+        plan.whileEncoding[name] = takeTurns ? WeightPlacement{Place::File} : placement;
+    }
+
+    const auto unload = [&](Role role) {
+        for (const auto& [name, layer] : metaModel.model->layersOf(role))
+            plan.whileTraining[name] = {Place::File};
+    };
+    if (takeTurns && !metaModel.trains(Role::TextEncoder))
+        unload(Role::TextEncoder);
+    if ((takeTurns || recipe.preview.everySteps == 0) && recipe.loss.perceptual == 0)
+        unload(Role::Autoencoder);
+    return plan;
+}
+
+WeightPlacements placementsForInference(const ModelSettings& settings, const std::vector<WeightDelta>& deltas,
+                                        uint64_t deviceBytes, uint64_t hostBytes) {
+    const std::unique_ptr<Family> metaModel = openModel(settings, at::kMeta);
+    metaModel->loadShapes();
+    WeightPlacements placements;
+    for (const WeightDelta& delta : deltas) {
+        for (const auto& [name, tensor] : delta.tensors) {
+            deviceBytes -= std::min(deviceBytes, sizeof(float) * tensor.values());
+            if (!isAddedTensor(name))
+                placements[layerOf(name)] = {Place::File}; // Until it is thawed.
+        }
+    }
+    for (const Role role : {Role::Autoencoder, Role::Denoiser, Role::TextEncoder}) {
+        for (const auto& [name, layer] : metaModel->layersOf(role)) {
+            const uint64_t bytes = layer->stored && !placements.contains(name) ? layer->stored->bytes() : 0;
+            if (bytes <= deviceBytes) {
+                deviceBytes -= bytes;
+            } else if (pinnedBytesFor(bytes) <= hostBytes && role == Role::Denoiser) {
+                hostBytes -= pinnedBytesFor(bytes);
+                placements[name] = {Place::Host};
+            } else {
+                placements[name] = {Place::File};
+            }
+        }
+    }
+    return placements;
+}
+
+} // namespace burnish

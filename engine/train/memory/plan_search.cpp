@@ -1,0 +1,124 @@
+#include "train/memory/plan_search.h"
+
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+// Past these, a larger micro-batch is no faster.
+constexpr int64_t pixelsToFillCpu = 512L * 512;
+constexpr int64_t pixelsToFillGpu = 2048L * 2048;
+
+using Plans = std::vector<Recipe>;
+
+// Each plan becomes one for each choice, in their order, unless the recipe has chosen.
+template <class Field, class Choice>
+void branch(Plans& plans, const Field& fieldOf, const std::vector<Choice>& choices) {
+    Plans branched;
+    for (Recipe& plan : plans) {
+        auto& field = fieldOf(plan);
+        const bool isOpen = field == std::remove_reference_t<decltype(field)>();
+        for (size_t index = 0; index < (isOpen ? choices.size() : 1); ++index) {
+            if (isOpen)
+                field = choices[index];
+            branched.push_back(plan);
+        }
+    }
+    plans = std::move(branched);
+}
+
+// In the order in which they are given up.
+auto harmOf(const Recipe& plan) {
+    return std::tuple(plan.memory.base, plan.optimizer.kind, plan.memory.tileVae == Tiling::Always);
+}
+
+} // namespace
+
+std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& recipe) const {
+    std::optional<Recipe> best;
+    Plans plans = plansFor(recipe);
+    for (Recipe& plan : plans) {
+        if (best && harmOf(plan) != harmOf(*best))
+            break;
+        if (!offloadToFit(plan, bytes))
+            continue;
+        if (&plan == &plans.front() && plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
+            return plan; // It gives up nothing.
+        if (!best || secondsOf(plan) < secondsOf(*best))
+            best = plan;
+    }
+    return best;
+}
+
+uint64_t PlanSearch::leastBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
+    uint64_t least = UINT64_MAX;
+    for (Recipe& plan : plansFor(recipe)) {
+        plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(mostOffloaded(plan));
+        least = std::min(least, phase ? m_costs->peakBytes(plan, *phase) : m_costs->peakBytes(plan));
+    }
+    return least;
+}
+
+// The least harmful first, and among equals those that give up less. Offloading is left open.
+Plans PlanSearch::plansFor(const Recipe& recipe) const {
+    const int64_t side = settled(recipe.resolution);
+    std::vector<int64_t> microBatches{std::clamp<int64_t>(
+        (m_room.isOnCpu ? pixelsToFillCpu : pixelsToFillGpu) / (side * side), 1, m_costs->imagesPerStep())};
+    while (microBatches.back() > 1)
+        microBatches.push_back((microBatches.back() + 1) / 2);
+    const std::vector offOrOn{false, true};
+
+    Plans plans{recipe};
+    plans.front().data.clear(); // There may be thousands, and every plan is a copy.
+    plans.front().preview.prompts.clear();
+    branch(
+        plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
+        std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
+    branch(
+        plans, [](Recipe& plan) -> auto& { return plan.optimizer.kind; },
+        std::vector{OptimizerKind::AdamW, OptimizerKind::AdamW8Bit});
+    branch(
+        plans, [](Recipe& plan) -> auto& { return plan.memory.tileVae; },
+        std::vector{Tiling::Never, Tiling::Previews, Tiling::Always});
+    branch(plans, [](Recipe& plan) -> auto& { return plan.memory.unloadEncoders; }, offOrOn);
+    branch(
+        plans, [](Recipe& plan) -> auto& { return plan.memory.emaOnHost; },
+        m_room.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
+    branch(plans, [](Recipe& plan) -> auto& { return plan.memory.recompute; }, offOrOn);
+    branch(plans, [](Recipe& plan) -> auto& { return plan.microBatch; }, microBatches);
+    return plans;
+}
+
+int64_t PlanSearch::mostOffloaded(Recipe plan) const {
+    const auto hostHasRoom = [&](int64_t blocks) {
+        plan.memory.offloadBlocks = blocks;
+        return m_costs->hostBytes(plan) <= m_room.hostBytes;
+    };
+    const auto counts = std::views::iota(int64_t{1}, m_room.isOnCpu ? 1 : std::ssize(m_costs->metaModel().blocks) + 1);
+    return static_cast<int64_t>(std::ranges::partition_point(counts, hostHasRoom) - counts.begin());
+}
+
+// Offloads the fewest blocks that will do, and says whether the plan then fits.
+bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
+    const auto isTooLarge = [&](int64_t blocks) {
+        plan.memory.offloadBlocks = blocks;
+        return m_costs->peakBytes(plan) > bytes || std::ranges::any_of(m_room.ceilings, [&](const auto& ceiling) {
+                   return m_costs->peakBytes(plan, ceiling.first) > ceiling.second;
+               });
+    };
+    if (plan.memory.offloadBlocks)
+        return !isTooLarge(*plan.memory.offloadBlocks);
+    if (!isTooLarge(0))
+        return true;
+    const int64_t most = mostOffloaded(plan);
+    if (isTooLarge(most))
+        return false;
+    return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, most + 1), isTooLarge));
+}
+
+// At a usual rate, since a measured one would make the choice depend on a timing.
+double PlanSearch::secondsOf(const Recipe& plan) const {
+    return m_costs->stepSeconds(plan, m_room.isOnCpu ? 3e11 : 4e13);
+}
+
+} // namespace burnish

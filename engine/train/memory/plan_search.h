@@ -1,0 +1,28 @@
+#pragma once
+
+#include "train/memory/memory_plan.h"
+
+namespace burnish {
+
+// Goes through the plans that a recipe allows: each way to settle what is `auto` in its `memory`, its `micro_batch` and
+// its optimiser.
+class PlanSearch {
+public:
+    PlanSearch(CostModel& costs, MemoryBudget room) : m_costs(&costs), m_room(std::move(room)) {}
+
+    // Of those that fit `bytes` and the room's ceilings, the fastest among those that change the numbers least.
+    std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const;
+    // The lowest peak of any, over the whole run or in one phase.
+    uint64_t leastBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
+
+private:
+    std::vector<Recipe> plansFor(const Recipe& recipe) const;
+    int64_t mostOffloaded(Recipe plan) const;
+    bool offloadToFit(Recipe& plan, uint64_t bytes) const;
+    double secondsOf(const Recipe& plan) const;
+
+    CostModel* m_costs;
+    MemoryBudget m_room;
+};
+
+} // namespace burnish

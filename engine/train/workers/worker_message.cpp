@@ -1,0 +1,148 @@
+#include "train/workers/worker_message.h"
+
+#include "core/packing.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+#include <bit>
+
+namespace burnish {
+namespace {
+
+// Each type lists its fields once, and a Wire either writes or reads them.
+class Wire {
+public:
+    Wire() = default;
+    explicit Wire(std::string_view bytes) : m_source(bytes) {}
+
+    const std::string& bytes() const { return m_packer.bytes(); }
+
+    template <class... Values>
+    void carry(Values&... values) {
+        (field(values), ...);
+    }
+
+private:
+    void field(LoadMessage& order) { carry(order.recipe, order.threads); }
+    void field(LoadReport& report) { carry(report.model, report.numerics, report.isOnGpu); }
+    void field(StateMessage& order) { carry(order.weights, order.optimizer, order.alphas, order.scaler); }
+    void field(EncodeMessage& order) { carry(order.subject); }
+    void field(StepMessage& order) { carry(order.step, order.rateFactor, order.batch); }
+    void field(LossScaler& scaler) { carry(scaler.scale, scaler.goodSteps); }
+    void field(Image& image) { carry(image.size, image.rgb); }
+    void field(Example& each) {
+        carry(each.latents, each.noise, each.time, each.caption, each.text, each.frame, each.mask, each.isClass,
+              each.draw);
+    }
+
+    // These two give back what they write, or else what they read.
+    template <Packable Value>
+    Value plain(const Value& value) {
+        if (m_source)
+            return m_source->take<Value>();
+        m_packer.add(value);
+        return value;
+    }
+
+    std::string_view block(std::string_view bytes) {
+        if (m_source)
+            return m_source->takeText();
+        m_packer.add(bytes);
+        return bytes;
+    }
+
+    template <class Value>
+        requires std::integral<Value> || std::is_aggregate_v<Value>
+    void field(Value& value) {
+        value = plain(value);
+    }
+
+    void field(double& value) { value = std::bit_cast<double>(plain(std::bit_cast<uint64_t>(value))); }
+    void field(std::string& text) { text = block(text); }
+
+    void field(std::vector<uint8_t>& bytes) {
+        if (const std::string_view read = block({reinterpret_cast<const char*>(bytes.data()), bytes.size()}); m_source)
+            bytes.assign(read.begin(), read.end());
+    }
+
+    void field(at::Tensor& tensor) {
+        if (!plain(tensor.defined()))
+            return;
+        Shape shape = tensor.sizes().vec();
+        field(shape);
+        const at::ScalarType type = plain(tensor.scalar_type());
+        tensor = m_source ? at::empty(shape, type) : tensor.cpu().contiguous();
+        if (const std::string_view bytes = block(bytesOf(tensor)); m_source)
+            bytes.copy(static_cast<char*>(tensor.data_ptr()), tensor.nbytes());
+    }
+
+    template <class Item>
+    void field(std::optional<Item>& item) {
+        if (plain(item.has_value()))
+            field(item ? *item : item.emplace());
+    }
+
+    template <class Item>
+    void field(std::vector<Item>& items) {
+        items.resize(plain(items.size()));
+        for (Item& item : items)
+            field(item);
+    }
+
+    template <class Item>
+    void field(std::map<std::string, Item>& items) {
+        std::vector<std::string> names;
+        names.reserve(items.size());
+        for (const auto& [name, item] : items)
+            names.push_back(name);
+        field(names);
+        for (const std::string& name : names)
+            field(items[name]);
+    }
+
+    template <class... Kinds>
+    void field(std::variant<Kinds...>& value) {
+        if (const size_t kind = plain(value.index()); m_source)
+            value = std::array<std::variant<Kinds...>, sizeof...(Kinds)>{Kinds()...}.at(kind);
+        std::visit([this](auto& held) { this->field(held); }, value);
+    }
+
+    Packer m_packer;
+    std::optional<Unpacker> m_source;
+};
+
+} // namespace
+
+std::string describeForEncodings(const NumericsFingerprint& numerics) {
+    return concat(numerics.device, " ", numerics.processorFeatures, " ", numerics.libTorch, " ", numerics.threads);
+}
+
+LoadReport LoadReport::of(const Family& model, const NumericsFingerprint& numerics) {
+    LoadReport report{.numerics = describeForEncodings(numerics), .isOnGpu = model.device().is_cuda()};
+    for (const auto& [component, fingerprint] : model.fingerprints())
+        report.model += concat(component, " ", fingerprint, "\n");
+    return report;
+}
+
+template <class Message>
+std::string pack(Message message) {
+    Wire wire;
+    wire.carry(message);
+    return wire.bytes();
+}
+
+template <class Message>
+Message unpack(std::string_view bytes) {
+    Message message;
+    Wire(bytes).carry(message);
+    return message;
+}
+
+template std::string pack(WorkerMessage);
+template std::string pack(LoadReport);
+template std::string pack(NamedTensors);
+template WorkerMessage unpack(std::string_view);
+template LoadReport unpack(std::string_view);
+template NamedTensors unpack(std::string_view);
+
+} // namespace burnish

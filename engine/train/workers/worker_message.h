@@ -1,0 +1,55 @@
+#pragma once
+
+#include "compute/loss_scaler.h"
+#include "compute/numerics_fingerprint.h"
+#include "train/example.h"
+
+// What the leader of a run tells its other workers, and how that travels. The first order is a LoadMessage and the
+// second an StateMessage.
+namespace burnish {
+
+// All that decides the bits of an encoding, besides the model and the recipe.
+std::string describeForEncodings(const NumericsFingerprint& numerics);
+
+// Answered with a LoadReport.
+struct LoadMessage {
+    std::string recipe; // As YAML.
+    int threads = 0;
+};
+
+struct LoadReport {
+    std::string model; // Its fingerprints.
+    std::string numerics;
+    bool isOnGpu = false;
+
+    static LoadReport of(const Family& model, const NumericsFingerprint& numerics);
+};
+
+// The state that the run starts from. Each tensor is then broadcast in turn.
+struct StateMessage {
+    Shapes weights;
+    Shapes optimizer;
+    std::map<std::string, double> alphas;
+    std::optional<LossScaler> scaler;
+};
+
+// Answered with the encoding, which is empty without a subject.
+struct EncodeMessage {
+    std::optional<Subject> subject;
+};
+
+struct StepMessage {
+    int64_t step = 0;
+    double rateFactor = 1;
+    std::vector<Example> batch; // Those outside the worker's share are blank.
+};
+
+using WorkerMessage = std::variant<LoadMessage, StateMessage, EncodeMessage, StepMessage>;
+
+// Of an WorkerMessage, a LoadReport or NamedTensors.
+template <class Message>
+std::string pack(Message message);
+template <class Message>
+Message unpack(std::string_view bytes);
+
+} // namespace burnish

@@ -1,0 +1,118 @@
+#include "ui/data/image_details.h"
+
+#include "core/text.h"
+#include "data/survey.h"
+#include "data/variants.h"
+#include "ui/conversions.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QPainter>
+#include <QPlainTextEdit>
+
+namespace burnish {
+
+constexpr int64_t viewSide = 560; // Enough for a screen of double density.
+
+class ImageDetails::CropView final : public QWidget {
+public:
+    void setImage(QImage image) {
+        m_image = std::move(image);
+        update();
+    }
+
+    void setCrop(Size size, const Crop& crop) {
+        const auto share = [](int64_t part, int64_t whole) {
+            return static_cast<double>(part) / static_cast<double>(whole);
+        };
+        m_kept = {share(crop.left, size.width), share(crop.top, size.height), share(crop.kept.width, size.width),
+                  share(crop.kept.height, size.height)};
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        const QRect whole = drawFitted(painter, rect(), m_image);
+        const QRect kept =
+            QTransform(whole.width(), 0, 0, whole.height(), whole.x(), whole.y()).mapRect(m_kept).toRect();
+        if (m_image.isNull() || kept == whole)
+            return;
+        for (const QRect& cut : QRegion(whole) - kept)
+            painter.fillRect(cut, QColor(255, 255, 255, 170));
+        painter.setPen(colour::accent);
+        painter.drawRect(kept.adjusted(0, 0, -1, -1));
+    }
+
+private:
+    QImage m_image;
+    QRectF m_kept; // In shares of the image.
+};
+
+ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
+    : m_data(dataset), m_model(model), m_view(new CropView), m_name(yieldingLabel("heading", Qt::ElideLeft)),
+      m_facts(paragraph({}, "quiet")), m_captions(new QPlainTextEdit),
+      m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
+      m_hint(centred(label(tr("Select an image to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
+    m_facts->setObjectName("imageFacts");
+    m_captions->setReadOnly(true);
+    m_captions->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    m_captions->setMinimumHeight(20);
+    m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_captions->document()->setDocumentMargin(0);
+    setLook(m_captions, "text");
+    m_content->setLayout(
+        column({Grow{m_view, 2}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
+    setLayout(column({m_content, m_hint}));
+    layout()->setContentsMargins(0, 10, 0, 0);
+    connect(m_edit, &QPushButton::clicked, this, &ImageDetails::editRequested);
+    connect(m_leaveOut, &QPushButton::clicked, this, &ImageDetails::leaveOutRequested);
+    showImages({});
+}
+
+QString ImageDetails::describe(const DatasetImage& image) const {
+    const Size size = image.facts.size;
+    const Size bucket = m_model.buckets().of(size);
+    const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
+    const int64_t tokens = m_model.tokens().count(image.caption());
+    const int64_t chunks = m_model.tokens().chunksFor(tokens);
+    const int64_t most = m_model.tokens().most;
+    const Treatment& treatment = image.treatment;
+    return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
+                       isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
+                       cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
+                       chunks > 1 ? concat(" in ", chunks, " chunks") : "",
+                       tokens > most ? concat(", but the model reads only ", counted(most, "token")) : "",
+                       treatment.repeats > 1 ? concat(", ", counted(treatment.repeats, "repeat")) : "",
+                       treatment.flip ? ", flips" : "", treatment.randomCrop ? ", random crops" : "",
+                       image.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
+}
+
+void ImageDetails::showImages(const std::vector<size_t>& images) {
+    m_content->setVisible(!images.empty());
+    m_hint->setVisible(images.empty());
+    if (images.empty()) {
+        m_shownPath.clear();
+        return;
+    }
+    const DatasetImage& image = m_data.images().at(images.front());
+    m_name->setText(toQt(image.file.name));
+    m_name->setToolTip(plainTooltip(toQt(image.file.path)));
+    m_facts->setText(describe(image));
+    m_captions->setPlainText(toQt(join(image.captions(), "\nor\n")));
+    m_edit->setEnabled(!m_data.isScanning() && !image.captionFile.empty());
+    m_edit->setToolTip(plainTooltip(tr("Saves to %1").arg(toQt(image.captionFile))));
+    m_leaveOut->setEnabled(!m_data.isScanning());
+    m_leaveOut->setText((image.leftOut ? tr("Put back") : tr("Leave out")) +
+                        (images.size() > 1 ? tr(" %L1").arg(images.size()) : ""));
+    m_view->setCrop(image.facts.size, cropOf(image, m_model.buckets()));
+    if (std::exchange(m_shownPath, image.file.path) == image.file.path)
+        return;
+    m_view->setImage({});
+    m_loading.start([file = image.file, size = image.facts.size](
+                        const auto&) { return renderCrop(file, {.kept = size, .scaled = size}, viewSide); },
+                    [this](const QImage& image) { m_view->setImage(image); });
+}
+
+} // namespace burnish

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ui/data/image_model.h"
+
+#include <QWidget>
+
+class QLabel;
+class QPlainTextEdit;
+class QPushButton;
+
+namespace burnish {
+
+// The whole of one image, with what its crop cuts away, and everything that it is trained with.
+class ImageDetails : public QWidget {
+    Q_OBJECT
+
+public:
+    ImageDetails(const OpenDataset& dataset, const ImageModel& model);
+
+    // The first is shown; leaving out goes for them all.
+    void showImages(const std::vector<size_t>& images);
+
+signals:
+    void editRequested();
+    void leaveOutRequested();
+
+private:
+    class CropView;
+
+    QString describe(const DatasetImage& image) const;
+
+    const OpenDataset& m_data;
+    const ImageModel& m_model;
+    std::string m_shownPath;
+    CropView* m_view;
+    QLabel* m_name;
+    QLabel* m_facts;
+    QPlainTextEdit* m_captions;
+    QPushButton* m_edit;
+    QPushButton* m_leaveOut;
+    QWidget* m_content;
+    QWidget* m_hint;
+    BackgroundJob m_loading;
+};
+
+} // namespace burnish

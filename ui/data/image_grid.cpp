@@ -1,0 +1,151 @@
+#include "ui/data/image_grid.h"
+
+#include "ui/data/image_model.h"
+#include "ui/theme.h"
+#include "ui/widgets/parts.h"
+
+#include <QKeyEvent>
+#include <QPainter>
+#include <QPlainTextEdit>
+#include <QStyledItemDelegate>
+
+namespace burnish {
+namespace {
+
+constexpr int lineHeight = 18;
+constexpr int inset = 6;
+
+// Says that it is unsaved, for as long as it is.
+class CaptionField final : public QPlainTextEdit {
+public:
+    explicit CaptionField(QWidget* parent) : QPlainTextEdit(parent) {
+        setObjectName("captionField");
+        setLook(this, "field");
+        setTabChangesFocus(true);
+        setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        setViewportMargins(0, 0, 0, lineHeight);
+        QLabel* hint = label(ImageGrid::tr("Shift+Return starts an alternative"), "quiet");
+        setLayout(padded(column({Grow(), hint}), 8, 4));
+        connect(this, &QPlainTextEdit::modificationChanged, hint, [hint](bool modified) {
+            hint->setText(modified ? ImageGrid::tr("Unsaved. Return saves, Esc cancels")
+                                   : ImageGrid::tr("Shift+Return starts an alternative"));
+            setLook(hint, modified ? "warning" : "quiet");
+        });
+    }
+};
+
+class ImageDelegate final : public QStyledItemDelegate {
+public:
+    explicit ImageDelegate(QListView* view) : QStyledItemDelegate(view), m_view(view) {}
+
+    QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        painter->save();
+        if (option.state.testFlag(QStyle::State_Selected)) {
+            painter->setRenderHint(QPainter::Antialiasing);
+            painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? QPen(colour::accent) : Qt::NoPen);
+            painter->setBrush(colour::accentWash);
+            painter->drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -2.5, -2.5), 6, 6);
+        }
+        const int side = option.rect.width() - 2 * inset - 2;
+        const QRect frame(option.rect.topLeft() + QPoint(inset, inset), QSize(side, side));
+        const bool leftOut = index.data(ImageModel::leftOutRole).toBool();
+        painter->setOpacity(leftOut ? 0.3 : 1);
+        drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        painter->setOpacity(1);
+
+        QRect line(frame.left(), frame.bottom() + 4, side, lineHeight);
+        const auto write = [&](const QString& text, const QColor& pen) {
+            painter->setPen(pen);
+            painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                              painter->fontMetrics().elidedText(text.left(200), Qt::ElideRight, side));
+            line.translate(0, lineHeight - 1);
+        };
+        const QString caption = index.data().toString();
+        write(caption.isEmpty() ? ImageGrid::tr("No caption") : caption,
+              caption.isEmpty() || leftOut ? colour::disabled : colour::ink);
+        QFont small = option.font;
+        small.setPointSizeF(8.5);
+        painter->setFont(small);
+        if (const bool unsaved = index.data(ImageModel::unsavedRole).toBool(); unsaved || leftOut)
+            write(unsaved ? ImageGrid::tr("Saving…") : ImageGrid::tr("Left out"), colour::accent);
+        else
+            write(index.data(ImageModel::factsRole).toString(), colour::quiet);
+        painter->restore();
+    }
+
+    QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem&, const QModelIndex&) const override {
+        return new CaptionField(parent);
+    }
+
+    // Called again whenever the row changes, as when its thumbnail comes, which must not undo any typing.
+    void setEditorData(QWidget* editor, const QModelIndex& index) const override {
+        auto* field = static_cast<CaptionField*>(editor);
+        if (!field->document()->isModified()) {
+            field->setPlainText(index.data(Qt::EditRole).toString());
+            field->moveCursor(QTextCursor::End);
+        }
+    }
+
+    void setModelData(QWidget* editor, QAbstractItemModel* model, const QModelIndex& index) const override {
+        if (const auto* field = static_cast<CaptionField*>(editor); field->document()->isModified())
+            model->setData(index, field->toPlainText());
+    }
+
+    void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option, const QModelIndex&) const override {
+        QRect place(option.rect.left(), option.rect.top() + option.rect.width() - inset, 340, 150);
+        const QRect room = m_view->viewport()->rect();
+        place.translate(std::min(0, room.right() - place.right()), std::min(0, room.bottom() - place.bottom()));
+        editor->setGeometry(place);
+    }
+
+protected:
+    bool eventFilter(QObject* editor, QEvent* event) override {
+        const auto* key = event->type() == QEvent::KeyPress ? static_cast<QKeyEvent*>(event) : nullptr;
+        if (key == nullptr || (key->key() != Qt::Key_Return && key->key() != Qt::Key_Enter))
+            return QStyledItemDelegate::eventFilter(editor, event);
+        auto* field = static_cast<CaptionField*>(editor);
+        if (key->modifiers().testFlag(Qt::ShiftModifier)) {
+            field->insertPlainText("\n");
+        } else {
+            emit commitData(field);
+            emit closeEditor(field);
+        }
+        return true;
+    }
+
+private:
+    QListView* m_view;
+};
+
+} // namespace
+
+ImageGrid::ImageGrid() : TileView(Tiles::Single, 124, 2 * lineHeight + 2 * inset + 6) {
+    setObjectName("pictures");
+    setAccessibleName(tr("Images"));
+    setItemDelegate(new ImageDelegate(this));
+    setSelectionMode(ExtendedSelection);
+    setEditTriggers(DoubleClicked | EditKeyPressed);
+}
+
+void ImageGrid::keyPressEvent(QKeyEvent* event) {
+    const bool isReturn = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+    if (event->key() == Qt::Key_Delete)
+        emit leaveOutRequested();
+    else if (isReturn)
+        edit(currentIndex(), AllEditTriggers, nullptr);
+    else
+        TileView::keyPressEvent(event);
+}
+
+void ImageGrid::paintEvent(QPaintEvent* event) {
+    TileView::paintEvent(event);
+    if (model()->rowCount() == 0) {
+        QPainter painter(viewport());
+        painter.setPen(colour::quiet);
+        painter.drawText(viewport()->rect(), Qt::AlignCenter, tr("No images to show"));
+    }
+}
+
+} // namespace burnish

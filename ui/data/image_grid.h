@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ui/widgets/tile_view.h"
+
+namespace burnish {
+
+// A ImageModel's tiles. A double click, Return or F2 edits a caption where it stands.
+class ImageGrid : public TileView {
+    Q_OBJECT
+
+public:
+    ImageGrid();
+
+signals:
+    void leaveOutRequested();
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+};
+
+} // namespace burnish

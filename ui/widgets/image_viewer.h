@@ -1,0 +1,60 @@
+#pragma once
+
+#include <QImage>
+#include <QWidget>
+
+namespace burnish {
+
+// An image, large, and against another: beside it, under a wipe, or as their difference. It zooms and pans.
+class ImageViewer : public QWidget {
+    Q_OBJECT
+
+public:
+    enum class Mode : std::uint8_t { Beside, Wipe, Difference };
+    static constexpr int wipeSpan = 200;
+
+    ImageViewer();
+
+    // Without another, the image shows alone. The zoom stays.
+    void setImages(QImage image, QImage other = {});
+    // Written over each, where there are two.
+    void setTitles(QString image, QString other);
+    void setMode(Mode mode);
+    void setWipe(int position); // The image is to its left.
+    void zoomBy(double factor);
+    double zoom() const { return m_zoom; }
+    const QImage& image() const { return m_image; }
+    const QImage& other() const { return m_other; }
+
+signals:
+    void wiped(int position);
+    void zoomed(double zoom);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent*) override { zoomBy(m_zoom > 1 ? 0 : 4); }
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    // One, or two side by side.
+    std::vector<QRect> frames() const;
+    void draw(QPainter& painter, const QRect& frame, const QImage& image) const;
+    void panBy(QPointF shares);
+
+    QImage m_image;
+    QImage m_other;
+    QImage m_difference; // Null until it is shown.
+    QString m_imageTitle;
+    QString m_otherTitle;
+    Mode m_mode = Mode::Beside;
+    int m_wipe = wipeSpan / 2;
+    double m_zoom = 1;
+    QPointF m_centre{0.5, 0.5}; // In shares of the image's sides.
+    QPoint m_dragged;
+    bool m_dragsWipe = false;
+};
+
+} // namespace burnish
