@@ -28,19 +28,19 @@ void settleBuckets(BucketSettings& settings, int64_t resolution, int64_t sideMul
 Buckets::Buckets(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     const int64_t step = settled(recipe.buckets.step);
-    const int64_t least = (settled(recipe.buckets.minSide) + step - 1) / step * step;
-    const int64_t most = settled(recipe.buckets.maxSide) / step * step;
+    const int64_t minSide = (settled(recipe.buckets.minSide) + step - 1) / step * step;
+    const int64_t maxSide = settled(recipe.buckets.maxSide) / step * step;
     std::set<Size> sizes{{side, side}};
-    for (int64_t width = least; recipe.buckets.enabled && width <= most; width += step)
-        if (const int64_t height = std::min(most, side * side / width / step * step);
-            height >= least && height != width)
+    for (int64_t width = minSide; recipe.buckets.enabled && width <= maxSide; width += step)
+        if (const int64_t height = std::min(maxSide, side * side / width / step * step);
+            height >= minSide && height != width)
             sizes.insert({{width, height}, {height, width}});
     m_sizes.assign(sizes.begin(), sizes.end());
 }
 
 Size Buckets::of(Size image) const {
-    const auto ratio = [](Size size) { return static_cast<double>(size.width) / static_cast<double>(size.height); };
-    return *std::ranges::min_element(m_sizes, {}, [&](Size bucket) { return std::abs(ratio(bucket) - ratio(image)); });
+    return *std::ranges::min_element(m_sizes, {},
+                                     [&](Size bucket) { return std::abs(aspectRatio(bucket) - aspectRatio(image)); });
 }
 
 } // namespace burnish

@@ -5,22 +5,26 @@
 
 namespace burnish {
 
-// Fills in each `auto`, for a model whose images' sides must be multiples of `sideMultiple`.
+// Resolves each `auto`, for a model whose image sides must be multiples of `sideMultiple`.
 void settleBuckets(BucketSettings& settings, int64_t resolution, int64_t sideMultiple);
 
-// The sizes that images are trained at: kohya's, for the same settings.
+// Aspect-ratio buckets: the same sizes as kohya's, for the same settings.
 class Buckets {
 public:
-    Buckets() = default; // Of no use until another is assigned to it.
-    // Of a settled recipe.
+    Buckets() = default; // Unusable until assigned to.
+    // The recipe has no `auto` left.
     explicit Buckets(const Recipe& recipe);
 
     const std::vector<Size>& sizes() const { return m_sizes; }
-    // The one whose ratio of width to height is nearest.
+    // The bucket with the nearest aspect ratio.
     Size of(Size image) const;
 
 private:
     std::vector<Size> m_sizes;
 };
+
+inline double aspectRatio(Size size) {
+    return static_cast<double>(size.width) / static_cast<double>(size.height);
+}
 
 } // namespace burnish

@@ -13,10 +13,10 @@ namespace burnish {
 namespace {
 
 constexpr size_t hashDigits = 32;
-constexpr uint64_t leastBytesBetweenTrims = 64UL << 20U;
+constexpr uint64_t minBytesBetweenTrims = 64UL << 20U;
 constexpr uint64_t blockBytes = 4096;
 
-uint64_t chosenLimit() {
+uint64_t limitFromEnvironment() {
     const std::string text = environmentVariable("BURNISH_CACHE_GIB");
     double gibibytes = 20;
     const char* end = text.data() + text.size();
@@ -25,18 +25,18 @@ uint64_t chosenLimit() {
     return static_cast<uint64_t>(std::min(gibibytes, 1e9) * (1U << 30U));
 }
 
-// The folder is the user's choice, so nothing is removed from it that is not named as we name things.
+// The user chooses the folder, so only files with our naming scheme are ever removed from it.
 bool isHex(const std::string& name, size_t digits) {
     return name.size() == digits && name.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 struct Entry {
-    int64_t used = 0;
+    int64_t lastUsed = 0;
     uint64_t bytes = 0;
     std::string key;
 };
 
-std::vector<Entry> entriesIn(const fs::path& cache) {
+std::vector<Entry> listEntries(const fs::path& cache) {
     std::vector<Entry> entries;
     for (const fs::path& folder : entriesOf(cache)) {
         for (const fs::path& file : isHex(folder.filename(), 2) ? entriesOf(folder) : std::vector<fs::path>()) {
@@ -54,7 +54,7 @@ std::string Cache::keyOf(std::string_view description) {
     return Hasher().add(buildName()).add(description).hex();
 }
 
-Cache::Cache() : m_folder(cacheFolder()), m_limitBytes(chosenLimit()) {}
+Cache::Cache() : m_folder(cacheFolder()), m_limitBytes(limitFromEnvironment()) {}
 
 Cache::~Cache() {
     if (m_lease)
@@ -69,7 +69,7 @@ bool Cache::verify(const std::string& key, const Sink& onChunk) const {
         const std::string checksum = Hasher().add(file, size, onChunk).add(key).hex();
         std::string stored(hashDigits, '\0');
         file.read(size, stored);
-        markUsed(path); // Its time is that of its last use.
+        markUsed(path); // The modification time is the LRU timestamp.
         return stored == checksum;
     } catch (const Error&) {
         return false;
@@ -90,16 +90,16 @@ void Cache::write(const std::string& key, std::string_view bytes) {
     write(key, [&](const Sink& sink) { sink(bytes); });
 }
 
-// Nothing is synced: what a power cut spoils fails its checksum.
+// No fsync: an entry that a power cut corrupts fails its checksum.
 void Cache::write(const std::string& key, const std::function<void(const Sink&)>& fill) {
     const fs::path partial = partialOf(lease().path());
     try {
         File file(partial, File::Mode::Replace);
-        const uint64_t room = std::max(freeDiskBytes(m_folder), m_reserveBytes) - m_reserveBytes;
+        const uint64_t availableBytes = std::max(freeDiskBytes(m_folder), m_reserveBytes) - m_reserveBytes;
         Hasher hasher;
         uint64_t size = 0;
         fill([&](std::string_view bytes) {
-            if (size + bytes.size() > room)
+            if (size + bytes.size() > availableBytes)
                 throw failure(concat("The drive of the cache, ", m_folder, ", is nearly full."),
                               "Free some space, or set BURNISH_CACHE to a folder on another drive.");
             file.write(size, bytes);
@@ -114,7 +114,7 @@ void Cache::write(const std::string& key, const std::function<void(const Sink&)>
         removeQuietly(partial);
         throw;
     }
-    if (m_bytesSinceTrim > std::max(m_limitBytes / 20, leastBytesBetweenTrims))
+    if (m_bytesSinceTrim > std::max(m_limitBytes / 20, minBytesBetweenTrims))
         trim();
 }
 
@@ -129,43 +129,43 @@ File& Cache::lease() {
 
 void Cache::hold(const std::string& key) {
     try {
-        if (m_held.insert(key).second)
+        if (m_pinned.insert(key).second)
             lease().write(lease().size(), key);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): at worst it is evicted, and has to be made again.
     }
 }
 
-// Also clears away what dead processes have left.
-std::set<std::string> Cache::heldByAnyone() const {
-    std::set<std::string> held = m_held;
+// Also removes the leases and temporaries of dead processes.
+std::set<std::string> Cache::pinnedByAnyProcess() const {
+    std::set<std::string> pinned = m_pinned;
     for (const fs::path& path : entriesOf(leasesFolder())) {
         if (!isHex(path.filename(), randomId().size()))
             continue;
         try {
             if (File(path, File::Mode::Read).isLockedByAnother()) {
                 const std::string keys = readFile(path, UINT64_MAX);
-                for (size_t place = 0; place < keys.size(); place += hashDigits)
-                    held.insert(keys.substr(place, hashDigits));
+                for (size_t offset = 0; offset < keys.size(); offset += hashDigits)
+                    pinned.insert(keys.substr(offset, hashDigits));
             } else if (stampOf(path).bytes > 0 || isFile(partialOf(path))) { // Otherwise it may be about to be locked.
                 removeQuietly(partialOf(path));
                 removeQuietly(path);
             }
-        } catch (const Error&) { // NOLINT(bugprone-empty-catch): its holder has just ended.
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): its process has just ended.
         }
     }
-    return held;
+    return pinned;
 }
 
 void Cache::trim() {
     m_bytesSinceTrim = 0;
-    std::vector<Entry> entries = entriesIn(m_folder);
-    const std::set<std::string> held = heldByAnyone();
+    std::vector<Entry> entries = listEntries(m_folder);
+    const std::set<std::string> pinned = pinnedByAnyProcess();
     uint64_t total = 0;
     for (const Entry& entry : entries)
         total += entry.bytes;
-    std::ranges::sort(entries, {}, &Entry::used);
+    std::ranges::sort(entries, {}, &Entry::lastUsed);
     for (const Entry& entry : entries) {
-        if (total > m_limitBytes && !held.contains(entry.key)) {
+        if (total > m_limitBytes && !pinned.contains(entry.key)) {
             removeQuietly(pathOf(entry.key));
             total -= entry.bytes;
         }

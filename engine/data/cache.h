@@ -9,13 +9,13 @@
 
 namespace burnish {
 
-// Work that is kept on disk, shared by every run and process. Each entry is a file with a checksum, named by a hash of
-// all that it was made from. For one thread at a time.
+// An LRU cache on disk, shared by every run and process. Each entry is a checksummed file, named by a hash of its
+// inputs. Not thread-safe.
 class Cache {
 public:
     using Sink = std::function<void(std::string_view)>;
 
-    // The key also covers the build, since another may compute other bits.
+    // The key includes the build, whose results may differ from another's in the last bits.
     static std::string keyOf(std::string_view description);
 
     // BURNISH_CACHE names the folder, and BURNISH_CACHE_GIB the size that it is trimmed to.
@@ -31,29 +31,29 @@ public:
     std::optional<std::string> read(const std::string& key) const;
     bool isWhole(const std::string& key, const std::function<void()>& onChunk) const;
 
-    // These throw if the drive refuses, or would have less left than it must.
+    // Both throw if the write fails, or would eat into the reserved space.
     void write(const std::string& key, std::string_view bytes);
     void write(const std::string& key, const std::function<void(const Sink&)>& fill);
     void leaveFree(uint64_t bytes) { m_reserveBytes += bytes; }
 
-    // Keeps the entry from being evicted by any process, for as long as this object lives.
+    // No process evicts the entry while this object lives.
     void hold(const std::string& key);
-    bool holds(const std::string& key) const { return m_held.contains(key); }
-    // Evicts what was used longest ago, down to the limit.
+    bool holds(const std::string& key) const { return m_pinned.contains(key); }
+    // Evicts the least recently used entries, down to the limit.
     void trim();
 
 private:
     fs::path leasesFolder() const { return m_folder / "leases"; }
     File& lease();
     bool verify(const std::string& key, const Sink& onChunk) const;
-    std::set<std::string> heldByAnyone() const;
+    std::set<std::string> pinnedByAnyProcess() const;
 
     fs::path m_folder;
     uint64_t m_limitBytes;
     uint64_t m_reserveBytes = 64UL << 20U;
     uint64_t m_bytesSinceTrim = 0;
-    std::unique_ptr<File> m_lease; // Locked, and lists the held keys.
-    std::set<std::string> m_held;
+    std::unique_ptr<File> m_lease; // A locked file that lists the pinned keys.
+    std::set<std::string> m_pinned;
 };
 
 } // namespace burnish

@@ -4,12 +4,12 @@
 
 #include <string_view>
 
-// From what a caption's author wrote to what the text encoder gets.
+// Caption processing: from a file's text to the text encoder's input.
 namespace burnish {
 
 inline constexpr uint64_t maxCaptionBytes = 64UL * 1024;
 
-// As the keys of an item of `data` give it.
+// Set by the keys of an item of `data`.
 struct CaptionSyntax {
     CaptionLines lines = CaptionLines::Auto;
     bool wildcards = true;
@@ -18,34 +18,36 @@ struct CaptionSyntax {
     std::optional<std::string> trigger; // An empty one only removes the placeholder.
 };
 
-// Each line is a caption, just as it stands.
+// Each line is one caption, with no wildcards or separators.
 inline CaptionSyntax literalSyntax() {
     return {CaptionLines::Alternatives, false, "", ""};
 }
 
-// Its lines trimmed, with one blank line at most between two others.
+// Trims each line, and collapses runs of blank lines into one.
 std::string tidyCaption(std::string_view text);
 
-// One of ai-toolkit's that stand for the trigger; empty if it holds none.
-std::string_view placeholderIn(std::string_view caption);
+// ai-toolkit's `[trigger]` or `[name]`; empty if the caption has neither.
+std::string_view findPlaceholder(std::string_view caption);
 
-// What any legacy encoding agrees on: ASCII, less spaces and controls.
-std::string visibleAsciiOf(std::string bytes);
+// Keeps printable ASCII without spaces, on which all legacy encodings agree.
+std::string printableAscii(std::string bytes);
 
-// The captions in a text, of which there is at least one. `Auto` joins paragraphs, JSON, wrapped prose and lists.
-std::vector<std::string> alternativesIn(std::string_view text, CaptionLines lines);
+// Splits a text into at least one alternative caption. `Auto` joins paragraphs, JSON, wrapped prose and lists.
+std::vector<std::string> splitAlternatives(std::string_view text, CaptionLines lines);
 
-// kohya's `{red|crimson}`. Where the combinations are many, only some are counted, in which every word comes up.
+// kohya's wildcards, `{red|crimson}`. With many combinations, only a subset is used, which still covers every option.
 size_t countExpansions(const std::string& caption);
 std::string expandWildcards(const std::string& caption, size_t expansion);
 
-// What stands between a caption's commas.
+// Splits at commas.
 std::vector<std::string> tagsOf(std::string_view caption);
 
-// The first `kept` tags stay in place, or those outside the keep separators, and so does the trigger.
-std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t kept, size_t order);
+// kohya's shuffle_caption. The trigger stays in place, as do the first `keepTags` tags or those outside the keep
+// separators.
+std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t keepTags, size_t order);
 
-// With commas for its separators, and with the trigger: for its placeholder, or else in front unless it is there.
-std::string finishCaption(std::string caption, const CaptionSyntax& syntax);
+// Replaces the separators with commas, and the placeholder with the trigger. A trigger that is still missing is
+// prepended.
+std::string finaliseCaption(std::string caption, const CaptionSyntax& syntax);
 
 } // namespace burnish

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-std::optional<std::string> contentOf(const fs::path& file) {
+std::optional<std::string> readIfExists(const fs::path& file) {
     return isFile(file) ? std::optional(readFile(file, maxCaptionBytes)) : std::nullopt;
 }
 
@@ -19,8 +19,8 @@ Error changedElsewhere(const std::string& file) {
                     "Press Reload to see what it holds now, then edit it again.");
 }
 
-// A link is replaced, and not written through: its target may be another dataset's, or a download cache's.
-void put(const fs::path& file, const std::optional<std::string>& bytes) {
+// A symlink is replaced, not written through: its target may belong to another dataset or to a download cache.
+void writeOrRemove(const fs::path& file, const std::optional<std::string>& bytes) {
     std::error_code error;
     const fs::file_status old = fs::status(file, error);
     if (fs::exists(old) && !isWritable(file))
@@ -48,7 +48,8 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
             throw badInput(
                 concat("The caption for ", edit.file, " is over the limit of ", formatBytes(maxCaptionBytes), "."),
                 "Shorten it.");
-        const FileChange& change = changes.emplace_back(FileChange{edit.file, contentOf(edit.file), edit.after + "\n"});
+        const FileChange& change =
+            changes.emplace_back(FileChange{edit.file, readIfExists(edit.file), edit.after + "\n"});
         if (change.before && tidyCaption(decodeText(*change.before, edit.file)) != edit.before)
             throw changedElsewhere(edit.file);
     }
@@ -57,35 +58,35 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
 
 void applyChanges(const std::vector<FileChange>& changes) {
     for (const FileChange& change : changes)
-        if (contentOf(change.file) != change.before)
+        if (readIfExists(change.file) != change.before)
             throw changedElsewhere(change.file);
     size_t done = 0;
     try {
         for (; done < changes.size(); ++done)
-            put(changes[done].file, changes[done].after);
+            writeOrRemove(changes[done].file, changes[done].after);
     } catch (const Error&) {
         while (done-- > 0)
-            put(changes[done].file, changes[done].before);
+            writeOrRemove(changes[done].file, changes[done].before);
         throw;
     }
 }
 
 std::optional<Error> undoChanges(const std::vector<FileChange>& changes) {
     std::vector<FileChange> reversed;
-    std::vector<std::string> spared;
+    std::vector<std::string> conflicts;
     for (const FileChange& change : changes) {
-        if (contentOf(change.file) == change.after)
+        if (readIfExists(change.file) == change.after)
             reversed.push_back({change.file, change.after, change.before});
         else
-            spared.push_back(change.file);
+            conflicts.push_back(change.file);
     }
     if (reversed.empty())
-        throw changedElsewhere(spared.at(0));
+        throw changedElsewhere(conflicts.at(0));
     applyChanges(reversed);
-    if (spared.empty())
+    if (conflicts.empty())
         return std::nullopt;
-    return badInput(concat("Something else has changed ", counted(std::ssize(spared), "caption file"), ", such as ",
-                           spared.front(), ". Only the others have been put back."),
+    return badInput(concat("Something else has changed ", counted(std::ssize(conflicts), "caption file"), ", such as ",
+                           conflicts.front(), ". Only the others have been put back."),
                     "Press Reload to see what they hold now.");
 }
 

@@ -14,19 +14,19 @@ struct CaptionEdit {
     std::string after;
 };
 
-// Exact, so that undoing leaves a file's encoding as it was. Nothing stands for a file that does not exist.
+// Raw bytes, so that undo restores a file's encoding. `nullopt` is a file that does not exist.
 struct FileChange {
     std::string file;
     std::optional<std::string> before;
     std::optional<std::string> after;
 };
 
-// Reads the files. Refuses one that something else has changed since the scan, and a caption over the limit.
+// Reads the files. Throws if one was changed externally since the scan, or a caption is over the limit.
 std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits);
 
-// Makes all of the changes or none. Refuses a file that does not hold what it should.
+// All or nothing. Throws if a file's content is not `before`.
 void applyChanges(const std::vector<FileChange>& changes);
-// Puts back the files that nothing else has changed since. Returns a complaint about the others.
+// Restores the files that have not been changed externally since. Returns an error that names the others.
 std::optional<Error> undoChanges(const std::vector<FileChange>& changes);
 
 } // namespace burnish

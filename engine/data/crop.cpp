@@ -19,11 +19,11 @@ cv::Range rangeIn(int64_t reduced, int64_t full, int64_t start, int64_t length) 
 
 } // namespace
 
-Crop cropToCover(Size image, Size scaled, double place) {
+Crop cropToCover(Size image, Size scaled, double position) {
     const Size kept{std::clamp<int64_t>(scaledBy(image.height, scaled.width, scaled.height), 1, image.width),
                     std::clamp<int64_t>(scaledBy(image.width, scaled.height, scaled.width), 1, image.height)};
-    const auto share = [&](int64_t overhang) { return static_cast<int64_t>(place * static_cast<double>(overhang)); };
-    return {share(image.width - kept.width), share(image.height - kept.height), kept, scaled};
+    const auto offsetFor = [&](int64_t excess) { return static_cast<int64_t>(position * static_cast<double>(excess)); };
+    return {offsetFor(image.width - kept.width), offsetFor(image.height - kept.height), kept, scaled};
 }
 
 Image applyCrop(const Image& reduced, Size full, const Crop& crop) {

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// The part of an image that the model gets, and the size that it gets it at.
+// A crop rectangle, and the size that it is resized to.
 struct Crop {
     int64_t left = 0;
     int64_t top = 0;
@@ -15,13 +15,13 @@ struct Crop {
     bool operator==(const Crop&) const = default;
 };
 
-// Covers `scaled`. What overhangs is cut: from the far side at a `place` of 0, from the near side at 1.
-Crop cropToCover(Size image, Size scaled, double place = 0.5);
+// The largest crop with the aspect ratio of `scaled`. `position` runs from 0 (left or top) to 1 (right or bottom).
+Crop cropToCover(Size image, Size scaled, double position = 0.5);
 
-// `reduced` shows an image of size `full`, perhaps with fewer pixels.
+// `reduced` is an image of size `full`, perhaps decoded at a lower resolution.
 Image applyCrop(const Image& reduced, Size full, const Crop& crop);
 
-// Scales the image to cover `size`, and keeps the middle.
+// Centre crop and resize.
 Image cropToFit(const Image& image, Size size);
 
 } // namespace burnish

@@ -3,18 +3,23 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "core/text_file.h"
+#include "data/sources/names.h"
 
 #include <algorithm>
 
 namespace burnish {
 
 DataFile DataFile::onDisk(const fs::path& path, std::string_view name) {
-    const FileStatus status = statusOf(path); // A file that is missing says so when it is read.
+    const FileStatus status = statusOf(path); // A missing file is reported when it is read.
     return {path, std::string(name), status.stamp, status.touched};
 }
 
+DataFile DataFile::onDisk(const fs::path& path) {
+    return onDisk(path, nameAsUtf8(path.filename()));
+}
+
 uint64_t DataFile::version() const {
-    return hash64(concat(stamp.bytes, " ", stamp.modified, " ", touched, " ", offset, " ", path));
+    return hash64(concat(stamp.bytes, " ", stamp.modified, " ", changeTime, " ", offset, " ", path));
 }
 
 std::string DataFile::read(uint64_t limitBytes) const {
@@ -30,7 +35,7 @@ std::string DataFile::readText(uint64_t limitBytes) const {
 
 std::string DataFile::readStart(uint64_t count) const {
     std::string bytes(std::min(count, stamp.bytes), '\0');
-    File(isMember() ? holder : path, File::Mode::Read).read(offset, bytes);
+    File(isMember() ? container : path, File::Mode::Read).read(offset, bytes);
     return bytes;
 }
 
@@ -41,7 +46,7 @@ void Findings::add(const Findings& more) {
     otherFiles += more.otherFiles;
 }
 
-void Findings::noteSome(std::string_view what, const std::vector<std::string>& paths) {
+void Findings::addNote(std::string_view what, const std::vector<std::string>& paths) {
     if (!paths.empty())
         notes.push_back(concat(what, ": ", paths.front(),
                                paths.size() > 1 ? " and " + counted(std::ssize(paths) - 1, "other") : "", "."));

@@ -4,18 +4,19 @@
 
 namespace burnish {
 
-// A file of a dataset: one on disk, or a member of an archive. Its paths are texts, which take a tenth of the memory.
+// A dataset's file, on disk or in an archive. Paths are strings, which take a tenth of the memory of fs::path.
 struct DataFile {
-    std::string path;    // A member's leads through its archive, as if that were a folder.
-    std::string name;    // From the top of its source, and always valid UTF-8.
-    FileStamp stamp;     // A member has its archive's time.
-    int64_t touched = 0; // When the system last saw it changed, which no program can set back.
-    std::string holder;  // For a member, the file in which its bytes start at `offset`.
+    std::string path;       // A member's includes its archive, as if that were a folder.
+    std::string name;       // Relative to its source, and always valid UTF-8.
+    FileStamp stamp;        // A member has its archive's time.
+    int64_t changeTime = 0; // ctime, which no program can set back.
+    std::string container;  // For a member, the file that has its bytes at `offset`.
     uint64_t offset = 0;
 
     static DataFile onDisk(const fs::path& path, std::string_view name);
+    static DataFile onDisk(const fs::path& path); // Named by its file name.
 
-    bool isMember() const { return !holder.empty(); }
+    bool isMember() const { return !container.empty(); }
     // Changes whenever the content may have.
     uint64_t version() const;
     std::string read(uint64_t limitBytes) const;
@@ -23,23 +24,23 @@ struct DataFile {
     std::string readStart(uint64_t count) const;
 };
 
-// Why something is left out, in whole sentences that name it.
+// Why a file is unusable, in whole sentences that name it.
 struct Problem {
     std::string name; // As a DataFile's.
     std::string message;
-    bool isOfCaption = false; // The image itself is good, and is wanted.
+    bool isCaptionError = false; // Only the caption is bad, and the image is not left out.
 };
 
-// What a scan has to tell, besides the images.
+// A scan's errors, warnings and counts of skipped files.
 struct Findings {
     std::vector<Problem> problems;
-    std::vector<std::string> notes; // About what is used, but perhaps not as its owner expects.
+    std::vector<std::string> notes; // Warnings about files that are used, but perhaps not as expected.
     int64_t litter = 0;             // Hidden and system files and folders.
     int64_t otherFiles = 0;         // Neither images nor captions.
 
     void add(const Findings& more);
-    // "`what`: a.png and 2 others." Nothing if there are no `paths`.
-    void noteSome(std::string_view what, const std::vector<std::string>& paths);
+    // Adds the note "`what`: a.png and 2 others.", unless `paths` is empty.
+    void addNote(std::string_view what, const std::vector<std::string>& paths);
 };
 
 } // namespace burnish

@@ -10,7 +10,8 @@
 namespace burnish {
 namespace {
 
-std::string describeFeeding(const DatasetImage& image) {
+// Part of the fingerprint that checkpoints store.
+std::string optionsKey(const DatasetImage& image) {
     const Treatment& treatment = image.treatment;
     return concat(treatment.repeats, treatment.flip ? " flipped" : "", treatment.randomCrop ? " moved" : "",
                   treatment.isClass ? " class" : "", image.maskHash);
@@ -24,7 +25,7 @@ uint32_t DatasetImage::id() const {
 
 std::vector<std::string> DatasetImage::alternatives() const {
     return isFormat1 && text.empty() ? std::vector{treatment.fallback}
-                                     : alternativesIn(textOrFallback(), treatment.syntax.lines);
+                                     : splitAlternatives(textOrFallback(), treatment.syntax.lines);
 }
 
 size_t DatasetImage::expansionsOf(const std::string& alternative) const {
@@ -35,11 +36,11 @@ std::string DatasetImage::expand(const std::string& alternative, size_t expansio
     return treatment.syntax.wildcards ? expandWildcards(alternative, expansion) : alternative;
 }
 
-std::string DatasetImage::complete(const std::string& expanded) const {
+std::string DatasetImage::finalise(const std::string& expanded) const {
     std::string prefix = treatment.prefix;
-    if (expanded.empty()) // No separator is left hanging.
+    if (expanded.empty()) // Drop a trailing separator.
         prefix.erase(prefix.find_last_not_of(", ") + 1);
-    return finishCaption(std::string(trimmed(concat(prefix, expanded, treatment.suffix))), treatment.syntax);
+    return finaliseCaption(std::string(trimmed(concat(prefix, expanded, treatment.suffix))), treatment.syntax);
 }
 
 std::vector<std::string> DatasetImage::captions() const {
@@ -47,7 +48,7 @@ std::vector<std::string> DatasetImage::captions() const {
     for (const std::string& alternative : alternatives()) {
         const size_t count = expansionsOf(alternative);
         for (size_t expansion = 0; expansion < count; ++expansion)
-            all.push_back(complete(expand(alternative, expansion)));
+            all.push_back(finalise(expand(alternative, expansion)));
     }
     return all;
 }
@@ -56,22 +57,22 @@ std::optional<Error> Dataset::refusal() const {
     for (const DatasetImage& image : images) {
         if (image.leftOut)
             continue;
-        if (image.text.empty() && !image.captionFault.empty())
-            return badInput(concat(image.file.name, " would be trained without its caption. ", image.captionFault),
+        if (image.text.empty() && !image.captionError.empty())
+            return badInput(concat(image.file.name, " would be trained without its caption. ", image.captionError),
                             "Or give each image a caption file of its own.");
-        if (const std::string_view placeholder = placeholderIn(image.textOrFallback());
+        if (const std::string_view placeholder = findPlaceholder(image.textOrFallback());
             !image.isFormat1 && !image.treatment.syntax.trigger && !placeholder.empty())
             return badInput(concat("The caption of ", image.file.path, " holds ", placeholder,
                                    ", but there is no trigger to put in its place."),
                             concat("Set the trigger words, as in --set 'data.", image.source, ".trigger=zxy dog'."));
     }
-    // A stray file costs its image, as a damaged image does. More are a dataset in the wrong encoding.
-    constexpr int64_t imagesForEachStray = 20;
-    const int64_t lost = std::ranges::count(findings.problems, true, &Problem::isOfCaption);
-    if (lost * imagesForEachStray <= std::ssize(images) + lost)
+    // An occasional unreadable caption only drops its image. More than that suggests the wrong encoding throughout.
+    constexpr int64_t imagesPerToleratedError = 20;
+    const int64_t unreadable = std::ranges::count(findings.problems, true, &Problem::isCaptionError);
+    if (unreadable * imagesPerToleratedError <= std::ssize(images) + unreadable)
         return std::nullopt;
-    return badInput(concat(counted(lost, "caption"), " cannot be read. ",
-                           std::ranges::find(findings.problems, true, &Problem::isOfCaption)->message),
+    return badInput(concat(counted(unreadable, "caption"), " cannot be read. ",
+                           std::ranges::find(findings.problems, true, &Problem::isCaptionError)->message),
                     "`burnish data` lists them all. To do without an image, name it in `leave_out`.");
 }
 
@@ -87,7 +88,7 @@ void Dataset::dropLeftOut() {
 int64_t Dataset::itemsPerEpoch() const {
     int64_t items = 0;
     for (const DatasetImage& image : images)
-        items += image.timesPerEpoch();
+        items += image.repeatsPerEpoch();
     return items;
 }
 
@@ -110,7 +111,7 @@ std::string Dataset::fingerprint() const {
         if (image.leftOut)
             continue;
         const std::string captions = join(image.captions(), "\n");
-        hasher.add(concat(image.facts.hash, describeFeeding(image), " ", captions.size(), " ", captions));
+        hasher.add(concat(image.facts.hash, optionsKey(image), " ", captions.size(), " ", captions));
     }
     return hasher.hex();
 }
@@ -120,8 +121,8 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
     for (const DatasetImage& image : before.images)
         unmatched.emplace(image.facts.hash, &image);
     std::vector<std::string> added;
-    std::vector<std::string> captioned;
-    std::vector<std::string> repeated;
+    std::vector<std::string> recaptioned;
+    std::vector<std::string> reconfigured;
     for (const DatasetImage& image : after.images) {
         const auto old = unmatched.lower_bound(image.facts.hash);
         if (old == unmatched.end() || old->first != image.facts.hash) {
@@ -129,17 +130,17 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
             continue;
         }
         if (old->second->captions() != image.captions())
-            captioned.push_back(image.file.path);
-        if (describeFeeding(*old->second) != describeFeeding(image))
-            repeated.push_back(image.file.path);
+            recaptioned.push_back(image.file.path);
+        if (optionsKey(*old->second) != optionsKey(image))
+            reconfigured.push_back(image.file.path);
         unmatched.erase(old);
     }
-    std::set<std::string> gone;
+    std::set<std::string> removed;
     for (const auto& [hash, image] : unmatched)
-        gone.insert(image->file.path);
+        removed.insert(image->file.path);
     std::vector<std::string> changed;
     std::erase_if(added, [&](const std::string& path) {
-        if (gone.erase(path) == 0)
+        if (removed.erase(path) == 0)
             return false;
         changed.push_back(path);
         return true;
@@ -152,10 +153,10 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
                                    fs::path(paths.front()).filename(), paths.size() > 1 ? ", ...)" : ")"));
     };
     mention(added, "image", "added");
-    mention({gone.begin(), gone.end()}, "image", "removed");
+    mention({removed.begin(), removed.end()}, "image", "removed");
     mention(changed, "image", "changed");
-    mention(captioned, "caption", "edited");
-    mention(repeated, "image", "with other repeats, flips, crops or masks");
+    mention(recaptioned, "caption", "edited");
+    mention(reconfigured, "image", "with other repeats, flips, crops or masks");
     return edits.empty() ? "the same images in another order" : join(edits, ", ");
 }
 

@@ -10,80 +10,81 @@
 namespace burnish {
 namespace {
 
-enum class Past : std::uint8_t { HeldOut, Unseen, Trained };
+enum class PriorUse : std::uint8_t { HeldOut, Unseen, Trained };
 
-// The hashes of images that resemble one another, in order.
-using Twins = std::vector<std::string_view>;
+// The sorted content hashes of near-duplicate images.
+using DuplicateGroup = std::vector<std::string_view>;
 
-// A split that a run of format 1 has made kept only exact copies together, and stays as it is.
-std::vector<Twins> twinsIn(const Dataset& dataset, bool hasSplit) {
+// Format 1 grouped only exact copies, and a split that it made is kept.
+std::vector<DuplicateGroup> groupDuplicates(const Dataset& dataset, bool hasSplit) {
     std::map<std::string_view, const DatasetImage*> subjects;
     for (const DatasetImage& image : dataset.images)
         if (!image.treatment.isClass)
             subjects.emplace(image.facts.hash, &image);
-    Twins hashes;
-    std::vector<PerceptualHash> looks;
+    DuplicateGroup hashes;
+    std::vector<PerceptualHash> perceptualHashes;
     for (const auto& [hash, image] : subjects) {
         if (!image->isFormat1 || !hasSplit) {
             hashes.push_back(hash);
-            looks.push_back(image->facts.look);
+            perceptualHashes.push_back(image->facts.look);
         }
     }
-    std::vector<Twins> groups;
-    for (const std::vector<size_t>& indexes : groupNearDuplicates(looks)) {
-        Twins& twins = groups.emplace_back();
+    std::vector<DuplicateGroup> groups;
+    for (const std::vector<size_t>& indexes : groupNearDuplicates(perceptualHashes)) {
+        DuplicateGroup& group = groups.emplace_back();
         for (const size_t index : indexes)
-            twins.push_back(subjects.extract(hashes[index]).key());
+            group.push_back(subjects.extract(hashes[index]).key());
     }
     for (const auto& [hash, image] : subjects)
         groups.push_back({hash});
     return groups;
 }
 
-// Each group in turn that still fits into the share, or else the smallest.
-std::set<std::string_view> takeShare(const std::vector<Twins>& groups, double share) {
+// Greedily takes each group that still fits, or else the smallest.
+std::set<std::string_view> chooseValidationSet(const std::vector<DuplicateGroup>& groups, double fraction) {
     int64_t total = 0;
-    for (const Twins& twins : groups)
-        total += std::ssize(twins);
-    const int64_t wanted = std::clamp<int64_t>(std::lround(share * static_cast<double>(total)), 1, total - 1);
-    std::set<std::string_view> taken;
-    for (const Twins& twins : groups)
-        if (std::ssize(taken) + std::ssize(twins) <= wanted)
-            taken.insert(twins.begin(), twins.end());
-    const Twins& smallest = *std::ranges::min_element(groups, {}, &Twins::size);
-    if (taken.empty() && std::ssize(smallest) > std::max(2 * wanted, total / 4))
+    for (const DuplicateGroup& group : groups)
+        total += std::ssize(group);
+    const int64_t wanted = std::clamp<int64_t>(std::lround(fraction * static_cast<double>(total)), 1, total - 1);
+    std::set<std::string_view> chosen;
+    for (const DuplicateGroup& group : groups)
+        if (std::ssize(chosen) + std::ssize(group) <= wanted)
+            chosen.insert(group.begin(), group.end());
+    const DuplicateGroup& smallest = *std::ranges::min_element(groups, {}, &DuplicateGroup::size);
+    if (chosen.empty() && std::ssize(smallest) > std::max(2 * wanted, total / 4))
         throw badInput(concat("`validate.hold_out` would take ", smallest.size(), " of the ", counted(total, "image"),
                               ", since near-duplicates stay together."),
                        "Add other images, or set it to 0.");
-    return taken.empty() ? std::set(smallest.begin(), smallest.end()) : taken;
+    return chosen.empty() ? std::set(smallest.begin(), smallest.end()) : chosen;
 }
 
 } // namespace
 
-int64_t holdOut(Dataset& dataset, double share, const Dataset& known) {
-    if (share == 0)
+int64_t holdOut(Dataset& dataset, double fraction, const Dataset& known) {
+    if (fraction == 0)
         return 0;
-    std::vector<Twins> groups = twinsIn(dataset, known.heldOutCount() > 0);
+    std::vector<DuplicateGroup> groups = groupDuplicates(dataset, known.heldOutCount() > 0);
     if (groups.size() < 2)
         throw badInput("`validate.hold_out` would leave no image to train on, since near-duplicates stay together.",
                        "Add images, or set it to 0.");
 
-    std::map<std::string_view, Past> pasts;
+    std::map<std::string_view, PriorUse> priorUses;
     for (const DatasetImage& image : known.images)
-        pasts[image.facts.hash] = image.heldOut ? Past::HeldOut : Past::Trained;
+        priorUses[image.facts.hash] = image.heldOut ? PriorUse::HeldOut : PriorUse::Trained;
     const auto wasTrained = [&](std::string_view hash) {
-        return pasts.contains(hash) && pasts.at(hash) == Past::Trained;
+        return priorUses.contains(hash) && priorUses.at(hash) == PriorUse::Trained;
     };
-    std::ranges::sort(groups, {}, [&](const Twins& twins) {
-        const bool isKnown = std::ranges::any_of(twins, [&](std::string_view hash) { return pasts.contains(hash); });
-        const Past untrained = isKnown ? Past::HeldOut : Past::Unseen;
-        return std::pair(std::ranges::any_of(twins, wasTrained) ? Past::Trained : untrained, twins.front());
+    std::ranges::sort(groups, {}, [&](const DuplicateGroup& group) {
+        const bool isKnown =
+            std::ranges::any_of(group, [&](std::string_view hash) { return priorUses.contains(hash); });
+        const PriorUse untrained = isKnown ? PriorUse::HeldOut : PriorUse::Unseen;
+        return std::pair(std::ranges::any_of(group, wasTrained) ? PriorUse::Trained : untrained, group.front());
     });
 
-    const std::set<std::string_view> held = takeShare(groups, share);
+    const std::set<std::string_view> validation = chooseValidationSet(groups, fraction);
     for (DatasetImage& image : dataset.images)
-        image.heldOut = !image.treatment.isClass && held.contains(image.facts.hash);
-    return std::ranges::count_if(held, wasTrained);
+        image.heldOut = !image.treatment.isClass && validation.contains(image.facts.hash);
+    return std::ranges::count_if(validation, wasTrained);
 }
 
 } // namespace burnish

@@ -4,9 +4,9 @@
 
 namespace burnish {
 
-// Marks a share of the images as held out: one at least, unless the share is 0, and never all. Their content decides
-// which, and near-duplicates stay together. Images that a run has already `known` keep their side where they can.
-// Returns how many could not, and were trained on before.
-int64_t holdOut(Dataset& dataset, double share, const Dataset& known = {});
+// Splits off a `fraction` of the images for validation: at least one unless it is 0, and never all. The split depends
+// on content hashes, and near-duplicates stay together. Images that are `known` to a resumed run keep their side where
+// possible. Returns how many validation images were trained on before.
+int64_t holdOut(Dataset& dataset, double fraction, const Dataset& known = {});
 
 } // namespace burnish

@@ -18,22 +18,22 @@ namespace burnish {
 namespace {
 
 constexpr uint64_t maxFileBytes = 1024UL * 1024 * 1024;
-// A JPEG's own reduction is a plain one, so it leaves this much of the work to a proper filter.
-constexpr double spareDetail = 1.25;
+// libjpeg's DCT scaling is crude, so this much of the downscaling is left to cv::resize.
+constexpr double decodeOversampling = 1.25;
 
 void configureLibraries() {
     static std::once_flag once;
     std::call_once(once, [] {
-        QImageReader::setAllocationLimit(0);                       // Raster has ours.
+        QImageReader::setAllocationLimit(0);                       // Raster::setSize has the limit.
         QLoggingCategory::setFilterRules("qt.gui.imageio*=false"); // Our own messages name the file.
-        cv::setNumThreads(0);                                      // Its pool would compete with ours.
+        cv::setNumThreads(0);                                      // Its thread pool would compete with ours.
     });
 }
 
-Raster decode(std::string_view bytes, const std::function<double(Size)>& leastScale) {
+Raster decode(std::string_view bytes, const std::function<double(Size)>& minScale) {
     switch (imageFormatOf(bytes)) {
     case ImageFormat::Jpeg:
-        return decodeJpeg(bytes, leastScale);
+        return decodeJpeg(bytes, minScale);
     case ImageFormat::Png:
         return decodePng(bytes);
     case ImageFormat::Webp:
@@ -57,14 +57,14 @@ Raster decode(std::string_view bytes, const std::function<double(Size)>& leastSc
     throw Undecodable(bytes.empty() ? "is empty" : concat("is not a ", imageFormatNames, " image"));
 }
 
-// A mask's values are shares, so no colour profile applies to them.
-void turnGrey(Raster& raster, Grey what) {
+// A mask's values are weights, so no colour profile applies.
+void convertToMask(Raster& raster, MaskChannel channel) {
     cv::Mat grey(raster.pixels.size(), CV_8UC1, 255);
     if (raster.channels == Raster::Channels::Cmyk)
         convertToSrgb(raster);
     if (raster.channels == Raster::Channels::Rgba)
         cv::extractChannel(raster.pixels, grey, 3);
-    if (what == Grey::Brightness) {
+    if (channel == MaskChannel::Brightness) {
         cv::Mat brightness;
         cv::cvtColor(raster.pixels, brightness, cv::COLOR_RGB2GRAY);
         cv::multiply(grey, brightness, grey, 1.0 / 255);
@@ -74,16 +74,17 @@ void turnGrey(Raster& raster, Grey what) {
     raster.profile.clear();
 }
 
-ImageFile read(const DataFile& file, const std::function<double(Size)>& leastScale, std::optional<Grey> grey = {}) {
+ImageFile read(const DataFile& file, const std::function<double(Size)>& minScale,
+               std::optional<MaskChannel> grey = {}) {
     configureLibraries();
     const std::string bytes = file.read(maxFileBytes);
     try {
-        Raster raster = decode(bytes, leastScale);
+        Raster raster = decode(bytes, minScale);
         if (grey)
-            turnGrey(raster, *grey);
+            convertToMask(raster, *grey);
         ImageFile result{
             .hash = Hasher().add(bytes).hex(), .text = std::move(raster.text), .size = raster.uprightSize()};
-        result.image = develop(std::move(raster));
+        result.image = toImage(std::move(raster));
         return result;
     } catch (const Undecodable& cause) {
         throw badInput(concat(file.path, " ", cause.what(), "."), "Replace it with a good PNG or JPEG, or remove it.");
@@ -96,14 +97,14 @@ ImageFile readImage(const fs::path& path) {
     return read({.path = path}, [](Size) { return 1.0; });
 }
 
-ImageFile readGrey(const DataFile& file, Grey what) {
-    return read(file, [](Size) { return 1.0; }, what);
+ImageFile readMaskImage(const DataFile& file, MaskChannel channel) {
+    return read(file, [](Size) { return 1.0; }, channel);
 }
 
 ImageFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop) {
     ImageFile result = read(file, [&](Size upright) {
         const Crop crop = chooseCrop(upright);
-        return spareDetail * static_cast<double>(crop.scaled.width) / static_cast<double>(crop.kept.width);
+        return decodeOversampling * static_cast<double>(crop.scaled.width) / static_cast<double>(crop.kept.width);
     });
     result.image = applyCrop(result.image, result.size, chooseCrop(result.size));
     return result;

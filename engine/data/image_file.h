@@ -6,27 +6,27 @@
 #include <functional>
 #include <map>
 
-// The one decoder, shared by checks, thumbnails and training. It recognises the format by content.
+// Image decoding for scans, thumbnails and training. The format is detected from the content.
 namespace burnish {
 
 using PngText = std::map<std::string, std::string>;
 
 struct ImageFile {
-    Image image;      // Upright, in sRGB, with transparency put on white.
+    Image image;      // Exif-rotated, in sRGB, composited on white.
     std::string hash; // Of the file's bytes.
     PngText text;
-    Size size; // Upright and in full, whatever has been cut from `image`.
+    Size size; // After Exif rotation, before any crop or resize.
 };
 
 ImageFile readImage(const fs::path& path);
-// An image as a mask, in three equal channels. What is transparent has no brightness.
-enum class Grey : std::uint8_t { Brightness, Opacity };
-ImageFile readGrey(const DataFile& file, Grey what);
+// Reads a mask, as three equal channels. Brightness is multiplied by alpha.
+enum class MaskChannel : std::uint8_t { Brightness, Opacity };
+ImageFile readMaskImage(const DataFile& file, MaskChannel channel);
 
-// Every byte is checked, but only as much detail is decoded as the crop needs.
+// Validates the whole file, but decodes only at the resolution that the crop needs.
 ImageFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop);
 
-// Changes when a library that the pixels pass through is upgraded.
+// For cache keys: changes when an image library is upgraded.
 const std::string& decoderVersions();
 
 std::string encodePng(const Image& image, const PngText& text = {});

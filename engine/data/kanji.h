@@ -4,12 +4,12 @@
 
 #include <functional>
 
-// The example dataset: kanji drawn from KanjiVG's strokes, and captioned with KANJIDIC2's English meanings.
+// The example dataset: kanji rendered from KanjiVG's strokes, and captioned with KANJIDIC2's English meanings.
 namespace burnish {
 
 struct KanjiRequest {
     fs::path folder;
-    bool all = false;        // Every kanji that both sources have, in place of a dozen that the starter has not seen.
+    bool all = false;        // Every kanji in both sources, not just a dozen that the starter model has not seen.
     int64_t resolution = 64; // The starter's.
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "data/buckets.h"
 #include "data/image_file.h"
 #include "data/sources/names.h"
 
@@ -11,62 +12,59 @@
 namespace burnish {
 namespace {
 
-// In the same inner folders as the image, or else at the top.
-std::shared_ptr<const DataFile> findIn(const fs::path& folder, const DatasetImage& image) {
+// Looks in the same subfolder as the image's, then at the top.
+std::shared_ptr<const DataFile> findMaskFile(const fs::path& folder, const DatasetImage& image) {
     const std::string_view name = withoutExtension(image.file.name);
     for (const std::string_view stem : {name.starts_with("../") ? lastPartOf(name) : name, lastPartOf(name)})
         for (const std::string& extension :
              {std::string(".png"), extensionOf(image.file.name), std::string(".jpg"), std::string(".webp")})
             if (const fs::path path = folder / concat(stem, extension); isFile(path))
-                return std::make_shared<DataFile>(DataFile::onDisk(path, nameAsUtf8(path.filename())));
+                return std::make_shared<DataFile>(DataFile::onDisk(path));
     return nullptr;
 }
 
 ImageFile readMask(const DatasetImage& image) {
-    return image.maskFile ? readGrey(*image.maskFile, Grey::Brightness) : readGrey(image.file, Grey::Opacity);
+    return image.maskFile ? readMaskImage(*image.maskFile, MaskChannel::Brightness)
+                          : readMaskImage(image.file, MaskChannel::Opacity);
 }
 
-ImageFacts examineMask(const DatasetImage& image) {
+ImageInfo validateMask(const DatasetImage& image) {
     const ImageFile mask = readMask(image);
     const auto [darkest, brightest] = std::ranges::minmax(mask.image.rgb);
     if (brightest == 0)
         throw badInput(concat("The mask of ", image.file.path, " leaves all of it out."),
                        "Make what is to be learnt white, or opaque.");
-    if (brightest < 128) // As segmentation tools write them, with 1 for white, or in a colour.
+    if (brightest < 128) // Segmentation tools write class indexes, or colours.
         throw badInput(concat("The mask of ", image.file.path, " is nowhere brighter than ", brightest, " of 255."),
                        "Make what is to be learnt white, or opaque.");
     return {darkest < 255 || image.maskFile ? mask.hash : "", mask.size};
 }
 
-double aspectOf(Size size) {
-    return static_cast<double>(size.width) / static_cast<double>(size.height);
-}
-
 } // namespace
 
-std::optional<CheckedMask> checkMask(DatasetImage& image, const CheckedImages& checked) {
+std::optional<CheckedMask> checkMask(DatasetImage& image, const ImageInfoCache& infoCache) {
     const Treatment& treatment = image.treatment;
     if (treatment.masks != MaskSource::Files)
         image.maskFile = nullptr;
     else if (!treatment.maskFolder.empty())
-        image.maskFile = findIn(treatment.maskFolder, image);
+        image.maskFile = findMaskFile(treatment.maskFolder, image);
     if (!image.maskFile && treatment.masks != MaskSource::Alpha)
         return std::nullopt;
 
     DataFile record = image.maskFile ? *image.maskFile : image.file;
     record.path += image.maskFile ? "\nas a mask" : "\nas alpha";
-    const ImageFacts* known = checked.find(record);
-    const ImageFacts mask = known != nullptr ? *known : examineMask(image);
+    const ImageInfo* known = infoCache.find(record);
+    const ImageInfo mask = known != nullptr ? *known : validateMask(image);
     const Size size = image.facts.size;
-    if (std::abs(std::log(aspectOf(mask.size) / aspectOf(size))) > 0.02)
+    if (std::abs(std::log(aspectRatio(mask.size) / aspectRatio(size))) > 0.02)
         throw badInput(concat("The mask of ", image.file.path, " is ", mask.size.width, " × ", mask.size.height,
                               ", but the image is ", size.width, " × ", size.height, "."),
-                       "Give it the image's shape.");
+                       "Give it the image's aspect ratio.");
     image.maskHash = mask.hash;
     return CheckedMask{record, mask};
 }
 
-void accountForMasks(Dataset& dataset, const std::vector<DataSource>& sources) {
+void requireMasks(Dataset& dataset, const std::vector<DataSource>& sources) {
     std::vector<std::string> unmasked;
     std::map<size_t, bool> hasAny;
     for (const DatasetImage& image : dataset.images) {
@@ -86,7 +84,7 @@ void accountForMasks(Dataset& dataset, const std::vector<DataSource>& sources) {
                                ? "Save the images with transparency, or use `masks: files`."
                                : "Put a-masklabel.png beside a.jpg, or name the masks' folder in `mask_folder`. For "
                                  "transparency, use `masks: alpha`.");
-    dataset.findings.noteSome("Without a mask, and so learnt whole", unmasked);
+    dataset.findings.addNote("Without a mask, so the whole image counts in the loss", unmasked);
 }
 
 Image prepareMask(const DatasetImage& image, const Crop& crop) {

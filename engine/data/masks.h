@@ -1,26 +1,25 @@
 #pragma once
 
-#include "data/checked_images.h"
 #include "data/crop.h"
 #include "data/dataset.h"
+#include "data/image_info_cache.h"
 
-// Which parts of an image count in the loss.
+// Masked loss: finding, validating and loading each image's mask.
 namespace burnish {
 
-// For CheckedImages, so that a mask is decoded again only when its file has changed.
+// An entry for ImageInfoCache, so that a mask is decoded again only if its file has changed.
 struct CheckedMask {
     DataFile file;
-    ImageFacts facts;
+    ImageInfo facts;
 };
 
-// Finds and checks the mask that the image's treatment calls for, and sets `maskFile` and `maskHash`. An image that
-// has none, or one that leaves nothing out, counts whole.
-std::optional<CheckedMask> checkMask(DatasetImage& image, const CheckedImages& checked);
+// Finds and validates the image's mask, and sets `maskFile` and `maskHash`. An opaque alpha channel is no mask.
+std::optional<CheckedMask> checkMask(DatasetImage& image, const ImageInfoCache& infoCache);
 
-// Notes those that have no mask, and refuses a source in which none has.
-void accountForMasks(Dataset& dataset, const std::vector<DataSource>& sources);
+// Adds a note on images without a mask, and throws if a masked source has none at all.
+void requireMasks(Dataset& dataset, const std::vector<DataSource>& sources);
 
-// In grey, white where the loss counts. Refuses a file that is no longer the one that was checked.
+// Grey, and white where the loss counts. Throws if the file has changed since the scan.
 Image prepareMask(const DatasetImage& image, const Crop& crop);
 
 } // namespace burnish

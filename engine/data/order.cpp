@@ -13,10 +13,10 @@
 namespace burnish {
 namespace {
 
-// Fisher and Yates by hand, because std::shuffle differs between standard libraries.
-std::vector<size_t> shuffled(std::vector<size_t> items, RngKey draw, Purpose purpose) {
-    for (draw.place = 1; draw.place < std::ssize(items); ++draw.place)
-        std::swap(items[draw.place], items[draw.bits(purpose) % (draw.place + 1)]);
+// Fisher-Yates, because std::shuffle differs between standard libraries.
+std::vector<size_t> shuffled(std::vector<size_t> items, RngKey rng, Purpose purpose) {
+    for (rng.place = 1; rng.place < std::ssize(items); ++rng.place)
+        std::swap(items[rng.place], items[rng.bits(purpose) % (rng.place + 1)]);
     return items;
 }
 
@@ -40,9 +40,9 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
             concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "image"), "."),
             "Lower `repeats`.");
     for (const DatasetImage& image : dataset.images) {
-        m_items.insert(m_items.end(), image.timesPerEpoch(), m_buckets.size());
+        m_items.insert(m_items.end(), image.repeatsPerEpoch(), m_buckets.size());
         if (image.treatment.isClass && !image.leftOut)
-            m_classItems.insert(m_classItems.end(), image.treatment.repeats, m_buckets.size());
+            m_regularisationItems.insert(m_regularisationItems.end(), image.treatment.repeats, m_buckets.size());
         m_buckets.push_back(buckets.of(image.facts.size));
     }
 }
@@ -62,29 +62,29 @@ DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     const int64_t end = std::min<int64_t>(position.place + count, std::ssize(m_items));
     Slice slice{{m_shuffled.begin() + position.place, m_shuffled.begin() + end},
                 end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
-    for (; position.place < end && !m_classItems.empty(); ++position.place)
+    for (; position.place < end && !m_regularisationItems.empty(); ++position.place)
         slice.items.push_back(regularisationImageFor(position));
     return slice;
 }
 
 size_t DataOrder::regularisationImageFor(Position position) {
-    const auto [round, place] =
-        std::div(position.epoch * std::ssize(m_items) + position.place, std::ssize(m_classItems));
-    if (std::exchange(m_classRound, round) != round)
-        m_classShuffled = shuffled(m_classItems, {m_seed, round}, Purpose::RegularisationImage);
-    return m_classShuffled[place];
+    const auto [cycle, place] =
+        std::div(position.epoch * std::ssize(m_items) + position.place, std::ssize(m_regularisationItems));
+    if (std::exchange(m_regularisationCycle, cycle) != cycle)
+        m_regularisationShuffled = shuffled(m_regularisationItems, {m_seed, cycle}, Purpose::RegularisationImage);
+    return m_regularisationShuffled[place];
 }
 
 void DataOrder::shuffleFor(int64_t epoch) {
     m_shuffled = shuffled(m_items, {m_seed, epoch}, Purpose::Order);
     m_shuffledEpoch = epoch;
     if (std::ranges::any_of(m_items, [&](size_t item) { return m_buckets[item] != m_buckets[m_items.front()]; }))
-        gatherByBucket();
+        groupByBucket();
 }
 
-// Images of one bucket pass through the model together, so they are lined up in short runs, which hold no image
-// twice. A random turn then gives each image the same chance of the short batch, in which it weighs more.
-void DataOrder::gatherByBucket() {
+// Images of one bucket share a forward pass, so they are grouped into short runs with no image twice. A random rotation
+// then gives every image the same chance of the epoch's short batch, where it weighs more.
+void DataOrder::groupByBucket() {
     constexpr size_t longestRun = 8;
     std::vector<std::vector<size_t>> runs;
     std::map<Size, size_t> openRuns;

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// How far a run has come through its data. It is saved, so a later batch size neither repeats nor skips an image.
+// An epoch and an offset into it. Checkpoints save it, so a resume with another batch size repeats and skips nothing.
 struct Position {
     int64_t epoch = 0;
     int64_t place = 0;
@@ -13,17 +13,16 @@ struct Position {
     bool operator==(const Position&) const = default;
 };
 
-// A batch may mix buckets, so only an epoch's last is short.
+// Rounds up. A batch may mix buckets, so only an epoch's last batch is short.
 int64_t stepsFor(int64_t items, int64_t batchSize);
-// The length of a run that has come to `position` in `stepsDone`.
+// The total steps of a run that has reached `position` after `stepsDone`.
 int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone = 0, Position position = {});
 
-// Each epoch's order is a pure function of the seed and the epoch.
+// Yields the image indexes of each batch. An epoch's shuffle is a pure function of the seed and the epoch.
 class DataOrder {
 public:
     struct Slice {
-        std::vector<size_t>
-            items; // Indexes of images. Where there are regularisation images, the second half is those.
+        std::vector<size_t> items; // Image indexes. With regularisation images, they are the second half.
         Position next;
     };
 
@@ -38,7 +37,7 @@ public:
 private:
     size_t regularisationImageFor(Position position);
     void shuffleFor(int64_t epoch);
-    void gatherByBucket();
+    void groupByBucket();
 
     std::vector<size_t> m_items;
     std::vector<Size> m_buckets; // Of each image.
@@ -46,10 +45,10 @@ private:
     std::vector<size_t> m_shuffled;
     int64_t m_shuffledEpoch = -1;
 
-    // They go round at their own pace.
-    std::vector<size_t> m_classItems;
-    std::vector<size_t> m_classShuffled;
-    int64_t m_classRound = -1;
+    // Regularisation images cycle independently of epochs.
+    std::vector<size_t> m_regularisationItems;
+    std::vector<size_t> m_regularisationShuffled;
+    int64_t m_regularisationCycle = -1;
 };
 
 } // namespace burnish

@@ -7,20 +7,20 @@
 
 namespace burnish {
 
-// What survives when an image is resized or saved again.
+// A pHash, which survives resizing and recompression.
 struct PerceptualHash {
-    uint64_t pattern = 0;              // The signs of its coarsest waves: a perceptual hash.
-    std::array<uint8_t, 48> colours{}; // Of 4 × 4 patches.
+    uint64_t pattern = 0;              // The signs of the lowest 8 × 8 DCT coefficients.
+    std::array<uint8_t, 48> colours{}; // The mean RGB of 4 × 4 patches.
 
     bool operator==(const PerceptualHash&) const = default;
 };
 
-inline constexpr Size lookSize{32, 32};
+inline constexpr Size perceptualHashSize{32, 32};
 
-// Of an image that has been squeezed to `lookSize`.
-PerceptualHash lookOf(const Image& squeezed);
+// `thumbnail` has been resized to `perceptualHashSize`.
+PerceptualHash computePerceptualHash(const Image& thumbnail);
 
-// The indexes of looks that resemble one another, directly or through others, in groups of two or more.
-std::vector<std::vector<size_t>> groupNearDuplicates(const std::vector<PerceptualHash>& looks);
+// Groups of two or more indexes whose hashes are similar, directly or transitively.
+std::vector<std::vector<size_t>> groupNearDuplicates(const std::vector<PerceptualHash>& hashes);
 
 } // namespace burnish

@@ -12,7 +12,7 @@
 namespace burnish {
 namespace {
 
-// Hands out each of a run's images once, by content. Of copies, the one of the same name goes first.
+// Matches each of a run's images at most once, by content hash. Among copies, the same file name wins.
 class KnownImages {
 public:
     explicit KnownImages(const Dataset& known) {
@@ -25,9 +25,9 @@ public:
         for (auto [each, end] = m_unclaimed.equal_range(image.facts.hash); each != end; ++each) {
             if (each->second->isFormat1 != isFormat1)
                 continue;
-            const bool isNamesake = lastPartOf(each->second->file.path) == lastPartOf(image.file.path);
-            best = isNamesake || best == m_unclaimed.end() ? each : best;
-            if (isNamesake)
+            const bool hasSameName = lastPartOf(each->second->file.path) == lastPartOf(image.file.path);
+            best = hasSameName || best == m_unclaimed.end() ? each : best;
+            if (hasSameName)
                 break;
         }
         return best != m_unclaimed.end() ? m_unclaimed.extract(best).mapped() : nullptr;
@@ -48,30 +48,30 @@ std::string withoutAffixes(const DatasetImage& stored, const Treatment& treatmen
     return join(lines, "\n");
 }
 
-// The fault stays, and stops the run, if the caption has been edited since.
+// If the caption has been edited since, `captionError` stays set and stops the run.
 void restoreCaption(DatasetImage& image, const DatasetImage& stored) {
-    const std::string legible = visibleAsciiOf(image.text);
+    const std::string asciiText = printableAscii(image.text);
     image.text = withoutAffixes(stored, image.treatment);
-    if (image.captions() == stored.captions() && (legible.empty() || legible == visibleAsciiOf(image.text)))
-        image.captionFault.clear();
+    if (image.captions() == stored.captions() && (asciiText.empty() || asciiText == printableAscii(image.text)))
+        image.captionError.clear();
     else
         image.text.clear();
 }
 
-// A BMP that is top-down, or has a header of 52 or 56 bytes. It was there all along, for all that anyone can tell.
+// Format 1 could not decode a BMP that is top-down or has a header of 52 or 56 bytes, so it does not count as added.
 bool wasUndecodable(const DataFile& file) {
     const std::string start = file.readStart(26);
     return start.size() == 26 && imageFormatOf(start) == ImageFormat::Bmp &&
            (start[14] == 52 || start[14] == 56 || (start[14] != 12 && start[25] == '\xFF'));
 }
 
-// A source that cannot be read offers all the run's images, so the others must claim theirs first.
+// An unreadable source yields all of the run's images, so the other sources must claim theirs first.
 std::vector<DatasetImage> readableFirst(std::vector<DatasetImage> images) {
     std::vector<DatasetImage> ordered;
-    std::vector<DatasetImage> faulty;
+    std::vector<DatasetImage> unreadable;
     for (DatasetImage& image : images)
-        (image.captionFault.empty() ? ordered : faulty).push_back(std::move(image));
-    std::ranges::move(faulty, std::back_inserter(ordered));
+        (image.captionError.empty() ? ordered : unreadable).push_back(std::move(image));
+    std::ranges::move(unreadable, std::back_inserter(ordered));
     return ordered;
 }
 
@@ -93,11 +93,11 @@ Dataset rescanDataset(const std::vector<DataSource>& sources, const Dataset& kno
 
     Dataset dataset = scanDataset(sources, {.onProgress = options.onProgress, .format1 = &known});
     KnownImages unclaimed(known);
-    std::map<const DatasetImage*, DatasetImage> kept; // So in the run's order.
+    std::map<const DatasetImage*, DatasetImage> kept; // Pointer order is the run's order.
     std::set<std::pair<size_t, std::string>> others;
     for (DatasetImage& image : readableFirst(std::exchange(dataset.images, {}))) {
         if (const DatasetImage* stored = image.leftOut ? nullptr : unclaimed.claim(image, true)) {
-            if (!image.captionFault.empty())
+            if (!image.captionError.empty())
                 restoreCaption(image, *stored);
             kept[stored] = std::move(image);
         } else if (!image.leftOut && !wasUndecodable(image.file)) {

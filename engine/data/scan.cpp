@@ -5,8 +5,8 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "core/text_file.h"
-#include "data/checked_images.h"
 #include "data/image_file.h"
+#include "data/image_info_cache.h"
 #include "data/images/format.h"
 #include "data/masks.h"
 #include "data/sources/candidates.h"
@@ -20,28 +20,28 @@ namespace {
 
 constexpr double secondsBetweenSaves = 20;
 
-struct Verdict {
+struct CheckResult {
     std::string problem; // Empty if the image is good.
     bool overridesTable = false;
     std::optional<CheckedMask> mask;
-    bool isOfCaption = false;
+    bool isCaptionError = false;
 };
 
-// What a run of format 1 made of a file in a legacy encoding is in its data.json. The ASCII shows whether that holds.
+// A run of format 1 has its decoding of a legacy encoding in data.json. The ASCII part shows whether the file changed.
 std::string readSidecar(const DataFile& file, DatasetImage& image, const DataSource& source) {
     try {
-        return extensionOf(file.name) == ".json" ? readJsonCaption(file, source.captionColumn)
-                                                 : tidyCaption(file.readText(maxCaptionBytes));
+        return isJsonName(file.name) ? readJsonCaption(file, source.captionColumn)
+                                     : tidyCaption(file.readText(maxCaptionBytes));
     } catch (const NotText& error) {
         if (!image.isFormat1)
             throw;
-        image.captionFault = error.withRemedy();
-        return extensionOf(file.name) == ".json" ? "" : visibleAsciiOf(file.read(maxCaptionBytes));
+        image.captionError = error.withRemedy();
+        return isJsonName(file.name) ? "" : printableAscii(file.read(maxCaptionBytes));
     }
 }
 
-// Returns whether a caption file has replaced what a table says.
-bool readCaption(Candidate& candidate, const DataSource& source) {
+// Returns whether a caption file overrides a table's caption.
+bool readCaption(ImageCandidate& candidate, const DataSource& source) {
     std::string& text = candidate.image.text;
     if (candidate.hasTextSidecar()) {
         const std::string listed = std::exchange(text, readSidecar(*candidate.sidecar, candidate.image, source));
@@ -51,62 +51,64 @@ bool readCaption(Candidate& candidate, const DataSource& source) {
         text = readSidecar(*candidate.sidecar, candidate.image, source);
     if (text.find('\n') != std::string::npos) // Several rows, or a list.
         candidate.image.treatment.syntax.lines = CaptionLines::Alternatives;
-    if (text.find('\0') != std::string::npos && !candidate.image.isFormat1) // JSON can spell one.
+    if (text.find('\0') != std::string::npos && !candidate.image.isFormat1) // JSON can escape one.
         throw badInput("It holds a NUL.", "Take that out.");
     if (text.size() > maxCaptionBytes)
         throw badInput(concat("It is over the limit of ", formatBytes(maxCaptionBytes), "."), "Shorten it.");
     return false;
 }
 
-// Returns the image as the model gets it, if there are buckets.
-Image examine(DatasetImage& image, const Buckets* buckets) {
+// Returns the image cropped and resized to its bucket, if there are buckets.
+Image decodeAndHash(DatasetImage& image, const Buckets* buckets) {
     ImageFile file = readCropped(image.file, [&](Size size) {
-        return buckets != nullptr ? cropToCover(size, buckets->of(size)) : Crop{.kept = size, .scaled = lookSize};
+        return buckets != nullptr ? cropToCover(size, buckets->of(size))
+                                  : Crop{.kept = size, .scaled = perceptualHashSize};
     });
     const Size size = file.image.size;
-    image.facts = {file.hash, file.size, lookOf(applyCrop(file.image, size, {.kept = size, .scaled = lookSize}))};
+    image.facts = {file.hash, file.size,
+                   computePerceptualHash(applyCrop(file.image, size, {.kept = size, .scaled = perceptualHashSize}))};
     return std::move(file.image);
 }
 
-Verdict check(Candidate& candidate, const DataSource& source, const CheckedImages& checked,
-              const ScanOptions& options) {
+CheckResult checkCandidate(ImageCandidate& candidate, const DataSource& source, const ImageInfoCache& infoCache,
+                           const ScanOptions& options) {
     DatasetImage& image = candidate.image;
-    Verdict verdict;
+    CheckResult result;
     Image prepared;
     try {
-        if (const ImageFacts* facts = checked.find(image.file); facts != nullptr && !options.onPrepared)
+        if (const ImageInfo* facts = infoCache.find(image.file); facts != nullptr && !options.onPrepared)
             image.facts = *facts;
         else
-            prepared = examine(image, options.buckets);
-        verdict.mask = checkMask(image, checked);
+            prepared = decodeAndHash(image, options.buckets);
+        result.mask = checkMask(image, infoCache);
     } catch (const Error& error) {
         return {error.withRemedy()};
     }
     try {
-        verdict.overridesTable = readCaption(candidate, source);
+        result.overridesTable = readCaption(candidate, source);
     } catch (const Error& error) {
         return {.problem = concat(image.file.path, " has a caption that cannot be used: ", error.withRemedy()),
-                .isOfCaption = !image.leftOut && !image.isFormat1};
+                .isCaptionError = !image.leftOut && !image.isFormat1};
     }
     if (options.onPrepared && !image.leftOut)
         options.onPrepared(image, prepared);
-    return verdict;
+    return result;
 }
 
-void noteReadings(Dataset& dataset) {
-    std::vector<std::string> drawn;
+void addCaptionNotes(Dataset& dataset) {
+    std::vector<std::string> sampled;
     std::vector<std::string> joined;
     std::vector<std::string> misnamed;
     for (const DatasetImage& image : dataset.images) {
         if (image.treatment.syntax.lines == CaptionLines::Auto && image.text.find('\n') != std::string::npos)
-            (image.alternatives().size() > 1 ? drawn : joined).push_back(image.file.path);
+            (image.alternatives().size() > 1 ? sampled : joined).push_back(image.file.path);
         if (!isUtf8(image.file.path))
             misnamed.push_back(image.file.name);
     }
-    dataset.findings.noteSome("Unless `caption_lines` is `joined`, each step draws just one of a caption's lines",
-                              drawn);
-    dataset.findings.noteSome("Unless `caption_lines` is `alternatives`, a file's lines are one caption", joined);
-    dataset.findings.noteSome("Shown with %XX until they are renamed, since their names are not UTF-8", misnamed);
+    dataset.findings.addNote("Unless `caption_lines` is `joined`, each step picks just one of a caption's lines",
+                             sampled);
+    dataset.findings.addNote("Unless `caption_lines` is `alternatives`, a file's lines are one caption", joined);
+    dataset.findings.addNote("Shown with %XX until they are renamed, since their names are not UTF-8", misnamed);
 }
 
 Error noImages(const std::vector<DataSource>& sources, const Findings& findings) {
@@ -126,39 +128,37 @@ Error noImages(const std::vector<DataSource>& sources, const Findings& findings)
 } // namespace
 
 Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& options) {
-    const auto report = [&](size_t done, size_t total) {
+    const auto reportProgress = [&](size_t done, size_t total) {
         if (options.onProgress)
             options.onProgress(static_cast<int64_t>(done), static_cast<int64_t>(total));
     };
     Dataset dataset{.cache = std::make_shared<Cache>()};
-    Candidates found = findCandidates(sources, *dataset.cache, [&] { report(0, 0); }, options.format1);
+    ImageCandidates found = findCandidates(sources, *dataset.cache, [&] { reportProgress(0, 0); }, options.format1);
     dataset.findings = std::move(found.findings);
     dataset.images.reserve(found.images.size());
 
-    std::string subject;
+    std::string datasetName;
     for (const DataSource& source : sources)
-        subject += concat(source.path, "\n");
-    CheckedImages checked(*dataset.cache, subject);
+        datasetName += concat(source.path, "\n");
+    ImageInfoCache infoCache(*dataset.cache, datasetName);
     Stopwatch sinceSave;
     std::vector<std::string> overriding;
-    const auto take = [&](size_t index, const Verdict& verdict) {
-        report(index, found.images.size());
-        Candidate candidate = std::move(found.images[index]);
-        if (!verdict.problem.empty()) {
-            dataset.findings.problems.push_back({candidate.image.file.name, verdict.problem, verdict.isOfCaption});
+    const auto collect = [&](size_t index, const CheckResult& result) {
+        reportProgress(index, found.images.size());
+        ImageCandidate candidate = std::move(found.images[index]);
+        if (!result.problem.empty()) {
+            dataset.findings.problems.push_back({candidate.image.file.name, result.problem, result.isCaptionError});
             return;
         }
-        if (verdict.mask)
-            checked.add(verdict.mask->file, verdict.mask->facts);
-        if (verdict.overridesTable)
+        if (result.mask)
+            infoCache.add(result.mask->file, result.mask->facts);
+        if (result.overridesTable)
             overriding.push_back(candidate.sidecar->path);
-        if (!options.onPrepared) // Its look would be that of the crop.
-            checked.add(candidate.image.file, candidate.image.facts);
+        if (!options.onPrepared) // Otherwise the perceptual hash is the crop's.
+            infoCache.add(candidate.image.file, candidate.image.facts);
         dataset.images.push_back(std::move(candidate.image));
-        if (options.onImage)
-            options.onImage(dataset.images.back());
         if (sinceSave.seconds() > secondsBetweenSaves) {
-            checked.save(false);
+            infoCache.save(false);
             sinceSave = {};
         }
     };
@@ -166,19 +166,19 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
         mapInOrder(
             found.images.size(),
             [&](size_t index) {
-                Candidate& candidate = found.images[index];
-                return check(candidate, sources[candidate.image.source], checked, options);
+                ImageCandidate& candidate = found.images[index];
+                return checkCandidate(candidate, sources[candidate.image.source], infoCache, options);
             },
-            take);
+            collect);
     } catch (...) {
-        checked.save(false);
+        infoCache.save(false);
         throw;
     }
-    checked.save(true);
+    infoCache.save(true);
 
-    dataset.findings.noteSome("A caption file goes before a table that says otherwise", overriding);
-    noteReadings(dataset);
-    accountForMasks(dataset, sources);
+    dataset.findings.addNote("A caption file overrides a table that says otherwise", overriding);
+    addCaptionNotes(dataset);
+    requireMasks(dataset, sources);
     if (dataset.images.empty() && !sources.empty())
         throw noImages(sources, dataset.findings);
     return dataset;

@@ -8,20 +8,18 @@
 namespace burnish {
 
 struct ScanOptions {
-    // Called on the scanning thread, with a `total` of 0 while files are listed. It may throw to abandon the scan.
+    // Called on the scanning thread, with a `total` of 0 while files are listed. It may throw to cancel the scan.
     std::function<void(int64_t done, int64_t total)> onProgress;
-    // Also on that thread, for each good image in order.
-    std::function<void(const DatasetImage&)> onImage;
-    // What a run of format 1 has stored. The sources are then read by that format's rules, for `rescanDataset`.
+    // The data.json of a run of format 1, for `rescanDataset`. The sources are then read by that format's rules.
     const Dataset* format1 = nullptr;
 
-    // Together, these have the check hand each image over as the model gets it, on any thread.
+    // With both set, `onPrepared` gets each image cropped and resized to its bucket, on any thread.
     const Buckets* buckets = nullptr;
     std::function<void(const DatasetImage&, const Image&)> onPrepared;
 };
 
-// Decodes every image that the cache does not vouch for, so that none can fail later. What cannot be used is a
-// problem, and is left out; having no usable image at all is an error.
+// Decodes every image that is not in the cache, so that none can fail during training. Unusable files are reported as
+// problems and skipped. Throws if no image is usable.
 Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& options = {});
 
 } // namespace burnish

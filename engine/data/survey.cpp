@@ -39,11 +39,11 @@ std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, cons
 }
 
 std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset) {
-    std::vector<PerceptualHash> looks;
-    looks.reserve(dataset.images.size());
+    std::vector<PerceptualHash> hashes;
+    hashes.reserve(dataset.images.size());
     for (const DatasetImage& image : dataset.images)
-        looks.push_back(image.facts.look);
-    return groupNearDuplicates(looks);
+        hashes.push_back(image.facts.look);
+    return groupNearDuplicates(hashes);
 }
 
 std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::string>& texts) {

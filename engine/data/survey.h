@@ -5,22 +5,22 @@
 
 #include <map>
 
-// What is worth knowing about a dataset before training on it.
+// Dataset statistics and summaries, shown before training.
 namespace burnish {
 
-// It would be enlarged to fill its bucket.
+// Whether it would be upscaled to fill its bucket.
 bool isTooSmall(Size image, const Buckets& buckets);
-// Of its area, from 0 to 1.
+// The fraction of its area that bucketing crops away.
 double shareCroppedAway(Size image, const Buckets& buckets);
 bool isHeavilyCropped(Size image, const Buckets& buckets);
 
 // Images in each bucket that has any, from the tallest to the widest. Those left out are not counted.
 std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets);
 
-// The images that resemble another, with each group's together.
+// Groups of image indexes.
 std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset);
 
-// How many of the texts hold each tag, commonest first.
+// Tag frequencies, counted once per text, the commonest first.
 std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::string>& texts);
 
 // "An epoch is 22 images with repeats, in 3 steps of up to 8. The run takes 800 steps: 266.7 epochs."

@@ -5,7 +5,8 @@
 #include "data/crop.h"
 #include "data/dataset.h"
 
-// An image is fed in one of a fixed number of ways, so that all of them can be cached. Variant 0 is the plain one.
+// Augmentation by flips, crops and caption variants. Each image has a fixed number of variants, so that all their
+// latents and text embeddings can be cached. Variant 0 is unaugmented.
 namespace burnish {
 
 size_t countCrops(const DatasetImage& image);
@@ -19,9 +20,9 @@ struct Variant {
     size_t caption = 0;
 };
 
-Variant drawVariant(const DatasetImage& image, const CaptionSettings& settings, RngKey draw);
+Variant drawVariant(const DatasetImage& image, const CaptionSettings& settings, RngKey rng);
 
-// The pixels that the model gets. Refuses a file that is no longer the one that was checked.
+// Decodes, crops and resizes. Throws if the file has changed since the scan.
 Image prepareImage(const DatasetImage& image, const Crop& crop);
 
 } // namespace burnish

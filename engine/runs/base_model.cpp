@@ -42,7 +42,7 @@ ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notif
     for (const auto& [name, layer] : model->outline())
         inFiles[name] = {Place::File};
     for (const Role role : {Role::TextEncoder, Role::Denoiser}) {
-        onProgress("Measuring what the model predicts", 0, 0);
+        onProgress("Detecting the prediction type", 0, 0);
         model->load(role, inFiles);
     }
     if (measurePrediction(*model, Precision::Fp32).shown == Prediction::Velocity) {

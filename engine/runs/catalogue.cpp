@@ -40,8 +40,7 @@ CheckpointSummary summarise(int64_t step, const fs::path& folder, Verifier* veri
     return summary;
 }
 
-// A loss on the training images is lowest where they are memorised, so only held-out ones count: the newest set of
-// them.
+// Training loss is lowest where the images are memorised, so only validation losses count, on the newest held-out set.
 void markBest(std::vector<CheckpointSummary>& checkpoints) {
     std::optional<uint32_t> set;
     for (const CheckpointSummary& each : checkpoints)
@@ -56,7 +55,7 @@ void markBest(std::vector<CheckpointSummary>& checkpoints) {
 }
 
 // A damaged run.json must not hide the checkpoints.
-RunRecord recordOf(const RunFolder& run) {
+RunRecord readRecordOrEmpty(const RunFolder& run) {
     try {
         return run.readRecord();
     } catch (const Error&) {
@@ -64,7 +63,7 @@ RunRecord recordOf(const RunFolder& run) {
     }
 }
 
-RunStatus statusAtRest(const RunSummary& summary) {
+RunStatus idleStatus(const RunSummary& summary) {
     if (isFromNewerBurnish({summary.folder}))
         return RunStatus::FromNewerBurnish;
     if (const CheckpointSummary* newest = summary.newestWhole();
@@ -73,8 +72,8 @@ RunStatus statusAtRest(const RunSummary& summary) {
     return wasInterrupted({summary.folder}) ? RunStatus::Interrupted : RunStatus::Stopped;
 }
 
-// A path on each line. Those that lead nowhere stay, since a drive may only be unplugged.
-std::set<fs::path> remember(const fs::path& parent, const std::vector<fs::path>& others) {
+// One path per line. Missing ones stay, since a drive may only be unplugged.
+std::set<fs::path> recordExternalRuns(const fs::path& parent, const std::vector<fs::path>& others) {
     const fs::path list = parent / "elsewhere.txt";
     std::set<fs::path> known;
     if (isFile(list))
@@ -94,10 +93,10 @@ std::set<fs::path> remember(const fs::path& parent, const std::vector<fs::path>&
 }
 
 void addForksBeside(const fs::path& run, std::set<fs::path>& folders) {
-    const std::string id = recordOf({run}).id;
+    const std::string id = readRecordOrEmpty({run}).id;
     for (const fs::path& other : entriesOf(run.parent_path()))
         if (isRun(other))
-            if (const auto parent = recordOf({other}).parent;
+            if (const auto parent = readRecordOrEmpty({other}).parent;
                 parent && parent->runId == id && folders.insert(other).second)
                 addForksBeside(other, folders);
 }
@@ -112,7 +111,7 @@ const CheckpointSummary* RunSummary::newestWhole() const {
 }
 
 RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
-    RunSummary summary{run.root, recordOf(run)};
+    RunSummary summary{run.root, readRecordOrEmpty(run)};
     const auto samples = run.sampleFolders();
     for (const auto& [step, folder] : run.checkpoints()) {
         CheckpointSummary checkpoint = summarise(step, folder, verifier);
@@ -123,13 +122,13 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
     }
     markBest(summary.checkpoints);
     const auto holder = holderOf(run);
-    summary.status = holder ? RunStatus::Training : statusAtRest(summary);
+    summary.status = holder ? RunStatus::Training : idleStatus(summary);
     summary.cannotSave = holder && !holder->trouble.empty();
     return summary;
 }
 
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others) {
-    const std::set<fs::path> elsewhere = remember(parent, others);
+    const std::set<fs::path> elsewhere = recordExternalRuns(parent, others);
     std::set<fs::path> folders = elsewhere;
     std::ranges::copy(entriesOf(parent), std::inserter(folders, folders.end()));
     for (const fs::path& run : elsewhere)

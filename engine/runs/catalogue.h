@@ -3,7 +3,7 @@
 #include "runs/manifest.h"
 #include "runs/notes.h"
 
-// What there is to browse. Reads manifests, but no tensors.
+// Summaries of runs and their checkpoints. Reads manifests, but no tensors.
 namespace burnish {
 
 struct CheckpointSummary {
@@ -23,9 +23,9 @@ struct CheckpointSummary {
     int64_t rank = 0;  // The highest among its adapters.
     bool best = false; // By the validation loss on held-out images.
     Notes notes;
-    std::string problem;     // Empty for a whole one.
-    bool isNewer = false;    // The problem is that a newer Burnish wrote it, and no damage.
-    int64_t sampleStep = -1; // Of the last previews at or before it; negative when there are none.
+    std::string problem;     // Empty if it is intact.
+    bool isNewer = false;    // It is unreadable because a newer Burnish wrote it, not damaged.
+    int64_t sampleStep = -1; // Of the last samples at or before it; negative if there are none.
 
     bool hasSamples() const { return sampleStep == step; }
     bool isWhole() const { return problem.empty(); }
@@ -45,8 +45,8 @@ struct RunSummary {
 
 // Without a verifier, damage is found only in manifests and in the sizes of files.
 RunSummary summariseRun(const RunFolder& run, Verifier* verifier = nullptr);
-// The runs directly inside `parent`, `others`, and the forks that lie beside those; the newest first. The others are
-// remembered in `parent`, for later listings.
+// The runs directly inside `parent`, `others`, and the forks beside those; the newest first. `others` are recorded in
+// `parent` for later listings.
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others);
 
 } // namespace burnish

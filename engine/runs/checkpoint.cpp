@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-Checkpoint verified(const fs::path& folder) {
+Checkpoint openVerified(const fs::path& folder) {
     Checkpoint checkpoint{.folder = folder, .readLock = lockForReading(folder)};
     checkpoint.manifest = readManifest(folder);
     verifyChecksums(folder, checkpoint.manifest);
@@ -24,20 +24,20 @@ RecipeDraft Checkpoint::draft() const {
     const auto run = RunFolder::around(folder);
     if (!run)
         return draft;
-    const Recipe then = draft.resolveStored();
-    Recipe now;
+    const Recipe saved = draft.resolveStored();
+    Recipe current;
     try {
         RecipeDraft edited = draft;
         edited.addFile(run->recipe());
-        now = edited.resolveStored();
+        current = edited.resolveStored();
     } catch (const Error&) {
         return draft; // A checkpoint does not depend on its run's recipe.
     }
-    if (isGone(then.model.base))
-        draft.addLiteral("model.base", now.model.base, run->recipe());
-    for (size_t index = 0; index < std::min(then.data.size(), now.data.size()); ++index)
-        if (!isFolder(then.data[index].path))
-            draft.addLiteral(concat("data.", index, ".path"), now.data[index].path, run->recipe());
+    if (isGone(saved.model.base))
+        draft.addLiteral("model.base", current.model.base, run->recipe());
+    for (size_t index = 0; index < std::min(saved.data.size(), current.data.size()); ++index)
+        if (!isFolder(saved.data[index].path))
+            draft.addLiteral(concat("data.", index, ".path"), current.data[index].path, run->recipe());
     return draft;
 }
 
@@ -58,7 +58,7 @@ std::shared_ptr<File> lockForReading(const fs::path& checkpoint) {
 Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamaged) {
     const fs::path path = resolvePath(runOrCheckpoint);
     if (isCheckpoint(path))
-        return verified(path);
+        return openVerified(path);
     if (!isRun(path))
         throw badInput(concat(path, isFolder(path) || isFile(path) ? " is" : " does not exist, so it is",
                               " neither a run nor a checkpoint."),
@@ -66,7 +66,7 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
                                     : "Give a run's folder, or one of those in its checkpoints/.");
     if (auto newest = newestWhole({path}, -1, onDamaged))
         return *std::move(newest);
-    throw badInput(concat(path, " has no whole checkpoint."), "Wait for the run to save one, or choose another run.");
+    throw badInput(concat(path, " has no intact checkpoint."), "Wait for the run to save one, or choose another run.");
 }
 
 std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged) {
@@ -77,11 +77,11 @@ std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, c
         if (step <= afterStep)
             break;
         try {
-            return verified(folder);
+            return openVerified(folder);
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Damage)
                 throw;
-            onDamaged(concat("Passing over step ", step, ": ", error.problem()));
+            onDamaged(concat("Skipping step ", step, ": ", error.problem()));
         }
     }
     return std::nullopt;

@@ -5,28 +5,28 @@
 #include <functional>
 #include <memory>
 
-// Finding a whole checkpoint. Its tensors are the business of saved_state.h.
+// Finding and verifying a checkpoint. saved_state.h reads and writes its tensors.
 namespace burnish {
 
 struct Checkpoint {
     fs::path folder;
     Manifest manifest;
-    std::shared_ptr<File> readLock; // While it is held, pruning spares the checkpoint.
+    std::shared_ptr<File> readLock; // A shared lock, which keeps pruning away.
 
-    // Its recipe. Where the model or the images have moved since, the place is the one that its run now uses.
+    // Its recipe. If the model or the images have moved, the paths are those in the run's current recipe.
     RecipeDraft draft() const;
 };
 
-// Told a whole sentence.
+// Receives a whole sentence.
 using Notify = std::function<void(const std::string&)>;
 
-// Whether this is meant as a checkpoint, however damaged.
+// True of a damaged checkpoint too.
 bool isCheckpoint(const fs::path& folder);
 
-// Null where there can be no lock, as on some network drives.
+// Null where locks are unsupported, as on some network drives.
 std::shared_ptr<File> lockForReading(const fs::path& checkpoint);
 
-// Opens a checkpoint, or a run's newest whole one, and verifies it. `onDamaged` is told of each that is passed over.
+// Opens and verifies a checkpoint, or a run's newest intact one. `onDamaged` hears of each that is skipped.
 Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamaged);
 std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged);
 

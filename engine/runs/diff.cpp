@@ -26,7 +26,7 @@ std::string blockOf(const std::string& tensor) {
     return join(parts, ".");
 }
 
-// In doubles, but a piece at a time.
+// The L2 norm in float64, in chunks to bound the memory.
 double normOf(const at::Tensor& tensor) {
     double squares = 0;
     for (const at::Tensor& piece : tensor.flatten().split(1 << 18))
@@ -35,9 +35,9 @@ double normOf(const at::Tensor& tensor) {
 }
 
 // A base model whose weights stay in its files. It is opened when it is first needed.
-class Base {
+class LazyBaseModel {
 public:
-    explicit Base(ModelSettings settings) : m_settings(std::move(settings)) {}
+    explicit LazyBaseModel(ModelSettings settings) : m_settings(std::move(settings)) {}
 
     const Family& model() {
         if (m_model)
@@ -71,9 +71,9 @@ private:
     LayerTable m_layers;
 };
 
-class Reader {
+class SideReader {
 public:
-    Reader(const DiffSide& side, Base& base, const Notify& notify) : m_base(&base) {
+    SideReader(const DiffSide& side, LazyBaseModel& base, const Notify& notify) : m_base(&base) {
         std::vector<std::string> warnings;
         if (side.checkpoint)
             m_delta = tuningOf(*side.checkpoint);
@@ -91,15 +91,15 @@ public:
     const std::string& otherVae() const { return m_delta.otherVae; }
     bool stores(const std::string& name) const { return m_delta.tensors.contains(name); }
 
-    // A word that this side has not learnt counts as zeros.
-    at::Tensor weight(const std::string& name, const Reader& other) const {
+    // An embedding that this side lacks counts as zeros.
+    at::Tensor weight(const std::string& name, const SideReader& other) const {
         if (stores(name))
             return m_delta.tensors.at(name).read().to(at::kFloat);
         return isEmbeddingTensor(name) ? at::zeros(other.m_delta.tensors.at(name).shape) : m_base->read(name);
     }
 
-    // Undefined where there is no adapter.
-    at::Tensor effect(const std::string& name) const {
+    // The adapter's ΔW; undefined if the layer has none.
+    at::Tensor adapterDelta(const std::string& name) const {
         const std::string layer = layerOf(name);
         return name.ends_with(".weight") && m_delta.alphas.contains(layer)
                    ? m_delta.readAdapter(layer).effect([&] { return weight(name, *this); })
@@ -107,33 +107,33 @@ public:
     }
 
 private:
-    Base* m_base;
+    LazyBaseModel* m_base;
     WeightDelta m_delta;
 };
 
-TensorChange changeOf(const std::string& name, const Reader& a, const Reader& b) {
-    const at::Tensor effectA = a.effect(name);
-    const at::Tensor effectB = b.effect(name);
+TensorChange compareTensor(const std::string& name, const SideReader& a, const SideReader& b) {
+    const at::Tensor deltaA = a.adapterDelta(name);
+    const at::Tensor deltaB = b.adapterDelta(name);
     const auto add = [&](const at::Tensor& sum, const at::Tensor& term, double factor) {
-        if (term.defined() && (term.numel() != sum.numel() || term.size(0) != sum.size(0))) // An effect is flat.
+        if (term.defined() && (term.numel() != sum.numel() || term.size(0) != sum.size(0))) // ΔW is 2-D.
             throw badInput(concat("`", name, "` is ", formatShape(sum.sizes()), " on one side and ",
                                   formatShape(term.sizes()), " on the other."),
                            "Compare checkpoints of one model, or a checkpoint with its own base.");
         return term.defined() ? sum.add_(term.view_as(sum), factor) : sum;
     };
 
-    if (effectA.defined() && effectB.defined() && !a.stores(name) && !b.stores(name)) {
-        const double distance = normOf(add(effectB.clone(), effectA, -1));
-        if (const double size = normOf(effectA); size > 0 || distance == 0)
+    if (deltaA.defined() && deltaB.defined() && !a.stores(name) && !b.stores(name)) {
+        const double distance = normOf(add(deltaB.clone(), deltaA, -1));
+        if (const double size = normOf(deltaA); size > 0 || distance == 0)
             return {name, distance, size, true};
     }
-    // The weights are subtracted before the effects come in, which their rounding would otherwise swallow.
+    // The weights are subtracted before ΔW is added, or rounding would lose it.
     const at::Tensor weightA = a.weight(name, b);
-    const at::Tensor difference = add(add(add(b.weight(name, a), weightA, -1), effectB, 1), effectA, -1);
-    return {name, normOf(difference), normOf(add(weightA, effectA, 1))};
+    const at::Tensor difference = add(add(add(b.weight(name, a), weightA, -1), deltaB, 1), deltaA, -1);
+    return {name, normOf(difference), normOf(add(weightA, deltaA, 1))};
 }
 
-void compareRecords(Diff& diff, const Manifest& first, const Manifest& last) {
+void compareManifests(Diff& diff, const Manifest& first, const Manifest& last) {
     diff.sameBase = first.baseFingerprints == last.baseFingerprints;
     diff.settings = changesBetween(first.draft().resolveStored(), last.draft().resolveStored());
     if (first.dataFingerprint != last.dataFingerprint)
@@ -162,18 +162,18 @@ std::vector<std::string> Diff::unmovedLayers() const {
 Diff compare(const DiffSides& sides, const Notify& notify, const std::function<void(int64_t, int64_t)>& onProgress) {
     Diff diff;
     if (sides.a.checkpoint && sides.b.checkpoint)
-        compareRecords(diff, sides.a.checkpoint->manifest, sides.b.checkpoint->manifest);
+        compareManifests(diff, sides.a.checkpoint->manifest, sides.b.checkpoint->manifest);
 
-    Base baseA(sides.a.base);
-    Base baseB(sides.b.base);
-    const Reader a(sides.a, baseA, notify);
-    const Reader b(sides.b, diff.sameBase ? baseA : baseB, notify);
+    LazyBaseModel baseA(sides.a.base);
+    LazyBaseModel baseB(sides.b.base);
+    const SideReader a(sides.a, baseA, notify);
+    const SideReader b(sides.b, diff.sameBase ? baseA : baseB, notify);
     std::set<std::string> names;
     a.addNames(names);
     b.addNames(names);
     for (const std::string& name : names) {
         onProgress(std::ssize(diff.tensors), std::ssize(names));
-        diff.tensors.push_back(changeOf(name, a, b));
+        diff.tensors.push_back(compareTensor(name, a, b));
         releaseFreedMemory();
     }
     std::ranges::sort(diff.tensors, naturallyBefore, &TensorChange::name);

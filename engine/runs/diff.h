@@ -6,10 +6,10 @@
 namespace burnish {
 
 struct TensorChange {
-    std::string name;        // An adapter goes by the name of the weight that it adapts.
+    std::string name;        // An adapter has the name of the weight that it adapts.
     double distance = 0;     // ‖b − a‖
     double size = 0;         // ‖a‖
-    bool ofAdapters = false; // a and b are two adapters' effects, and not whole weights.
+    bool ofAdapters = false; // a and b are two adapters' ΔW, not whole weights.
 
     // Infinite when a is zero and b is not.
     double relative() const { return distance == 0 ? 0 : distance / size; }
@@ -21,11 +21,11 @@ struct Diff {
     std::vector<SettingChange> settings;
 
     bool identical() const;
-    // Those of which no tensor differs.
+    // The layers in which no tensor differs.
     std::vector<std::string> unmovedLayers() const;
 };
 
-// Holds one tensor of each side at a time. `onProgress` may throw to abandon the work.
+// Loads one tensor of each side at a time. `onProgress` may throw to cancel.
 Diff compare(const DiffSides& sides, const Notify& notify, const std::function<void(int64_t, int64_t)>& onProgress);
 
 struct BlockChange {
@@ -34,7 +34,7 @@ struct BlockChange {
     std::vector<TensorChange> tensors;
 };
 
-// Adapters' effects are far smaller than weights, so the two are never summed.
+// An adapter's ΔW is far smaller than a weight, so the two kinds are never summed.
 std::vector<BlockChange> byBlock(const std::vector<TensorChange>& tensors);
 
 } // namespace burnish

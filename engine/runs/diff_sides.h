@@ -2,16 +2,16 @@
 
 #include "runs/checkpoint.h"
 
-// Working out what the two sides of a diff are.
+// Resolving the two arguments of `burnish diff`.
 namespace burnish {
 
-// Where the tensors of one side come from: a base model, and perhaps one of these two over it.
+// A base model, with at most one of `checkpoint` and `file` applied to it.
 struct DiffSide {
     std::optional<Checkpoint> checkpoint;
-    fs::path file;      // A fine-tune from elsewhere.
+    fs::path file;      // Another tool's fine-tune.
     ModelSettings base; // Its `base` is empty if nothing has named one.
 
-    bool isTuned() const { return checkpoint || !file.empty(); }
+    bool isFineTune() const { return checkpoint || !file.empty(); }
 };
 
 struct DiffSides {
@@ -22,7 +22,7 @@ struct DiffSides {
     void useBase(const std::string& model);
 };
 
-// Each is a run, a checkpoint, a model, a fine-tune from elsewhere, or empty for the other's base.
+// Each is a run, a checkpoint, a model, another tool's fine-tune, or empty for the other side's base model.
 DiffSides openSides(const std::string& a, const std::string& b, const Notify& notify);
 
 } // namespace burnish

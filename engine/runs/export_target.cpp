@@ -15,22 +15,22 @@ void syncAll(const fs::path& path) {
 }
 
 // Overwriting replaces an earlier export, and must not take anything else with it.
-void requireAllReplaced(const fs::path& old, const fs::path& fresh) {
+void requireAllReplaced(const fs::path& old, const fs::path& replacement) {
     requireListable(old);
     for (const fs::path& entry : entriesOf(old)) {
-        if (!fs::exists(fresh / entry.filename()))
+        if (!fs::exists(replacement / entry.filename()))
             throw badInput(concat(entry, " is no part of this export, and overwriting would remove it."),
                            "Move it away, or choose another folder.");
         if (isFolder(entry))
-            requireAllReplaced(entry, fresh / entry.filename());
+            requireAllReplaced(entry, replacement / entry.filename());
     }
 }
 
-void replaceFolder(const fs::path& old, const fs::path& fresh) {
-    requireAllReplaced(old, fresh);
+void replaceFolder(const fs::path& old, const fs::path& replacement) {
+    requireAllReplaced(old, replacement);
     const fs::path aside = unusedName(old.string() + "-replaced");
     renamePath(old, aside);
-    renameDurably(fresh, old);
+    renameDurably(replacement, old);
     removeQuietly(aside);
 }
 

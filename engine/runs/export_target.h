@@ -6,18 +6,18 @@
 
 namespace burnish {
 
-// Where an export goes. It is built beside that place and renamed into it, so it is there whole or not at all.
+// An export's destination. It is written to a temporary beside it and renamed, so it appears atomically.
 struct ExportTarget {
     fs::path path;
     bool asFolder = false;
     bool overwrites = false;
 
-    // Beside it.
+    // The embedding's own file, beside this one.
     ExportTarget forEmbedding(const std::string& token) const;
 
-    // Refuses a place that is taken, or that holds or lies in any of `inputs`.
+    // Throws if the path is taken, or contains or lies in any of `inputs`.
     void requireUsable(const std::vector<fs::path>& inputs) const;
-    // Refuses a place that another command is filling. None can start on it until `finish` has returned.
+    // Writes under a lock, which lasts until `finish` returns. Throws if another command has it.
     void fill(const std::function<void(const fs::path&)>& write, const std::function<void()>& finish = [] {}) const;
 };
 

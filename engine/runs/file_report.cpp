@@ -4,12 +4,11 @@
 #include "models/files/foreign_names.h"
 #include "models/files/weights_source.h"
 #include "models/location.h"
-#include "runs/tensor_reading.h"
 
 namespace burnish {
 namespace {
 
-std::string amountOf(const LazyTensors& tensors) {
+std::string describeSize(const LazyTensors& tensors) {
     int64_t values = 0;
     for (const auto& [name, tensor] : tensors)
         values += tensor.values();
@@ -17,9 +16,9 @@ std::string amountOf(const LazyTensors& tensors) {
 }
 
 std::vector<std::pair<std::string, std::string>> overviewOf(const TensorFile& file) {
-    std::vector<std::pair<std::string, std::string>> rows{{"Weights", amountOf(file.weights)}};
+    std::vector<std::pair<std::string, std::string>> rows{{"Weights", describeSize(file.weights)}};
     if (!file.averages.empty())
-        rows.emplace_back("Moving average", amountOf(file.averages));
+        rows.emplace_back("EMA", describeSize(file.averages));
     if (file.optimizer)
         rows.emplace_back("Optimiser", concat("state for ", counted(file.optimizer->states, "parameter")));
     if (file.schedule)
@@ -39,15 +38,15 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const TensorFile& fi
     return rows;
 }
 
-void addCompanionProblems(const TensorFile& file, std::vector<std::string>& problems,
-                          const std::function<void()>& onTensor) {
+void addEmaAndOptimizerProblems(const TensorFile& file, std::vector<std::string>& problems,
+                                const std::function<void()>& onTensor) {
     const auto isFinite = [&](const LazyTensor& tensor) {
         onTensor();
         return factsOf(tensor, 1).nonFinite == 0;
     };
     if (const auto bad = std::ranges::find_if_not(file.averages, isFinite, &LazyTensors::value_type::second);
         bad != file.averages.end())
-        problems.push_back(concat("The moving average of `", bad->first, "` is not finite. Use the live weights."));
+        problems.push_back(concat("The EMA of `", bad->first, "` is not finite. Use the live weights."));
     if (!file.optimizer)
         return;
     const SavedOptimizer& optimizer = *file.optimizer;
@@ -78,7 +77,7 @@ bool isWeights(const fs::path& path) {
 
 std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts) {
     std::vector<std::string> notFinite;
-    std::vector<std::string> idle;
+    std::vector<std::string> allZero;
     int64_t adapters = 0;
     for (size_t index = 0; index < tensors.size(); ++index) {
         const std::string& name = tensors[index].name;
@@ -86,24 +85,24 @@ std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, co
             notFinite.push_back(name);
         adapters += isAdapterOutput(name) ? 1 : 0;
         if (isAdapterOutput(name) && facts[index].zeros == facts[index].values)
-            idle.push_back(name);
+            allZero.push_back(name);
     }
     std::vector<std::string> problems;
     if (tensors.empty())
         problems.emplace_back(
             "The state dict is empty: no weight was saved. That happens when a script keeps only names "
-            "that match nothing, or saves a model that holds no parameters. Mend that, and train again.");
+            "that match nothing, or saves a model that holds no parameters. Fix that, and train again.");
     if (!notFinite.empty())
         problems.push_back(concat("There are values that are not finite in ", counted(std::ssize(notFinite), "tensor"),
                                   ", such as `", notFinite.front(),
-                                  "`: training diverged. Use an earlier checkpoint, or a lower rate."));
-    if (adapters > 0 && std::ssize(idle) == adapters)
+                                  "`: training diverged. Use an earlier checkpoint, or a lower learning rate."));
+    if (adapters > 0 && std::ssize(allZero) == adapters)
         problems.emplace_back(
             "The adapter is all zeros, as it was before training, so it changes nothing. Check that the "
             "optimiser was given its parameters, and that it was saved after a step.");
-    else if (!idle.empty())
-        problems.push_back(concat("The adapter is all zeros in ", idle.size(), " of ", counted(adapters, "layer"),
-                                  ", such as `", idle.front(), "`. No gradient reached those."));
+    else if (!allZero.empty())
+        problems.push_back(concat("The adapter is all zeros in ", allZero.size(), " of ", counted(adapters, "layer"),
+                                  ", such as `", allZero.front(), "`. No gradient reached those."));
     return problems;
 }
 
@@ -117,8 +116,8 @@ FileReport reportOn(const fs::path& path, size_t bins, const std::function<void(
     report.problems = problemsOf(report.tensors, report.facts);
     if (file.weights.empty() && (file.optimizer || !file.averages.empty() || !file.notes.empty()))
         report.problems.front() +=
-            " But nothing is wrong if this file is meant to hold only an optimiser or an average, beside the weights.";
-    addCompanionProblems(file, report.problems, [&] { onProgress(0, 0); });
+            " But nothing is wrong if this file is meant to hold only optimiser state or an EMA, beside the weights.";
+    addEmaAndOptimizerProblems(file, report.problems, [&] { onProgress(0, 0); });
     report.problems.insert(report.problems.end(), file.notes.begin(), file.notes.end());
     if (file.metadata.contains("ss_sd_model_name"))
         report.baseName = file.metadata.at("ss_sd_model_name");

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// What a file of weights from elsewhere holds, and what is wrong with it.
+// What `burnish inspect` reports on another tool's weights file.
 struct FileReport {
     std::vector<std::pair<std::string, std::string>> overview;
     std::vector<StoredTensor> tensors; // The weights.
@@ -18,10 +18,10 @@ struct FileReport {
 // Whether this is a file, or an adapter's folder.
 bool isWeights(const fs::path& path);
 
-// Reads one tensor at a time. `onProgress` may throw to abandon the work.
+// Reads one tensor at a time. `onProgress` may throw to cancel.
 FileReport reportOn(const fs::path& path, size_t bins, const std::function<void(int64_t, int64_t)>& onProgress);
 
-// What is wrong with these weights.
+// Reports an empty state dict, non-finite values and all-zero adapters.
 std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts);
 
 } // namespace burnish

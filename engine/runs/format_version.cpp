@@ -19,7 +19,7 @@ std::optional<bool> isNewer(const fs::path& file) {
     }
 }
 
-bool isUnderstood(const nlohmann::json& recipe) {
+bool isValidRecipe(const nlohmann::json& recipe) {
     try {
         Manifest{.recipe = recipe.dump()}.draft().resolveStored();
         return true;
@@ -39,7 +39,7 @@ bool statesNewerFormat(const nlohmann::json& json) {
         return true;
     const auto writer = json.find("burnish");
     return writer != json.end() && writer->is_string() && naturallyBefore(version(), writer->get<std::string>()) &&
-           json.contains("recipe") && !isUnderstood(json.at("recipe"));
+           json.contains("recipe") && !isValidRecipe(json.at("recipe"));
 }
 
 bool isFromNewerBurnish(const RunFolder& run) {

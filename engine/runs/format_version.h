@@ -5,7 +5,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-// Telling what a newer Burnish wrote, which is neither read nor changed, and is no damage.
+// Detecting what a newer Burnish wrote. It is never read or changed, and does not count as damaged.
 namespace burnish {
 
 // Of run folders and checkpoints. Every earlier one must still open: see tests/fixtures/format-1.
@@ -15,11 +15,10 @@ struct NewerFormat : Error {
     explicit NewerFormat(const fs::path& runOrCheckpoint);
 };
 
-// Of run.json or a manifest: it states a higher `format`, or a later release has put settings in it that are unknown
-// here.
+// Whether run.json or a manifest has a higher `format`, or unknown settings from a later release.
 bool statesNewerFormat(const nlohmann::json& json);
 
-// By run.json and the newest manifest that can be read.
+// Checks run.json and the newest readable manifest.
 bool isFromNewerBurnish(const RunFolder& run);
 void requireKnownFormat(const RunFolder& run);
 void requireKnownFormat(const fs::path& checkpoint);

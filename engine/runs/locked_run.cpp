@@ -13,14 +13,14 @@
 namespace burnish {
 namespace {
 
-// A trainer that was killed before it had written run.yaml leaves these, and nothing of worth.
-bool isLeftover(const RunFolder& run, const fs::path& entry) {
+// A trainer that was killed before writing run.yaml leaves only these, which may be overwritten.
+bool isFromAbortedStart(const RunFolder& run, const fs::path& entry) {
     const std::set<fs::path> early{run.record(), run.data(), run.metrics()};
     return entry == run.lock() || (isFile(run.lock()) && isPartial(entry)) ||
            (stampOf(run.lock()).bytes > 0 && early.contains(entry));
 }
 
-void requireVacant(const RunFolder& run) {
+void requireEmptyFolder(const RunFolder& run) {
     const std::string remedy = "Choose a new or empty folder for the run.";
     if (isFile(run.root))
         throw badInput(concat(run.root, " is a file."), remedy);
@@ -30,36 +30,36 @@ void requireVacant(const RunFolder& run) {
         if (isRun(above))
             throw badInput(concat(run.root, " lies inside the run ", above, "."), "Choose a folder outside it.");
     for (const fs::path& entry : entriesOf(run.root))
-        if (!isLeftover(run, entry))
+        if (!isFromAbortedStart(run, entry))
             throw badInput(concat(run.root, " already holds other files."), remedy);
 }
 
-std::unique_ptr<PinnedFolder> pin(const RunFolder& run, LockedRun::Kind kind) {
+std::unique_ptr<PinnedFolder> pinFolder(const RunFolder& run, LockedRun::Kind kind) {
     if (kind == LockedRun::Kind::Existing) {
         requireKnownFormat(run);
     } else {
-        requireVacant(run);
+        requireEmptyFolder(run);
         createFolder(run.root);
     }
     return std::make_unique<PinnedFolder>(run.root);
 }
 
-std::unique_ptr<RunLock> take(const RunFolder& run, LockedRun::Kind kind) {
+std::unique_ptr<RunLock> acquireLock(const RunFolder& run, LockedRun::Kind kind) {
     auto lock = std::make_unique<RunLock>(run);
     if (kind == LockedRun::Kind::Existing)
         return lock;
-    requireVacant(run); // Another trainer may have come and gone before we took the lock.
-    const fs::path trial = partialOf(run.root / "trial");
-    writeDurably(trial, "trial");
-    removeQuietly(trial);
+    requireEmptyFolder(run); // Another trainer may have come and gone before we took the lock.
+    const fs::path probe = partialOf(run.root / "trial");
+    writeDurably(probe, "trial");
+    removeQuietly(probe);
     return lock;
 }
 
 } // namespace
 
 LockedRun::LockedRun(const fs::path& root, Kind kind)
-    : m_kind(kind), m_madeFolder(!isFolder(resolvePath(root))), m_pinned(pin({resolvePath(root)}, kind)),
-      m_folder{m_pinned->path()}, m_lock(take(m_folder, kind)) {}
+    : m_kind(kind), m_madeFolder(!isFolder(resolvePath(root))), m_pinned(pinFolder({resolvePath(root)}, kind)),
+      m_folder{m_pinned->path()}, m_lock(acquireLock(m_folder, kind)) {}
 
 LockedRun::~LockedRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
@@ -74,40 +74,40 @@ LockedRun::~LockedRun() {
         fs::remove(place().root, ignored);
 }
 
-std::vector<fs::path> LockedRun::begin(Description description, int64_t stepsDone) {
-    m_description = std::move(description);
+std::vector<fs::path> LockedRun::begin(RunFiles files, int64_t stepsDone) {
+    m_files = std::move(files);
     m_firstStep = stepsDone;
     std::vector<fs::path> movedAside = rewindTo(stepsDone);
-    describe();
+    writeFiles();
     return movedAside;
 }
 
-void LockedRun::adopt(Description description) {
-    m_description = std::move(description);
+void LockedRun::adopt(RunFiles files) {
+    m_files = std::move(files);
     m_kind = Kind::Existing;
     syncFolder(m_folder.checkpointsFolder());
-    describe();
+    writeFiles();
     syncFolder(m_folder.root / "..");
 }
 
 bool LockedRun::wasRenamed() {
     const fs::path now = m_pinned->place();
-    return std::exchange(m_knownPlace, now) != now;
+    return std::exchange(m_knownPath, now) != now;
 }
 
 void LockedRun::endAt(int64_t step) {
-    m_description.record.totalSteps = step;
-    m_folder.writeRecord(m_description.record);
+    m_files.record.totalSteps = step;
+    m_folder.writeRecord(m_files.record);
 }
 
 void LockedRun::amendRecipe(const std::function<void(Recipe&)>& change) {
     RecipeDraft draft;
     draft.addFile(m_folder.recipe());
-    Recipe stored = draft.layOver(m_description.recipe);
+    Recipe stored = draft.layOver(m_files.recipe);
     change(stored);
     requireTrainable(stored);
     writeDurably(m_folder.recipe(), toStoredYaml(stored));
-    change(m_description.recipe);
+    change(m_files.recipe);
 }
 
 std::vector<fs::path> LockedRun::rewindTo(int64_t step) const {
@@ -134,27 +134,27 @@ fs::path LockedRun::moveAside(const fs::path& checkpoint) const {
     return place().asideFolder() / aside.filename();
 }
 
-void LockedRun::describe() {
-    m_folder.writeData(m_description.dataset);
-    m_folder.writeRecord(m_description.record);
+void LockedRun::writeFiles() {
+    m_folder.writeData(m_files.dataset);
+    m_folder.writeRecord(m_files.record);
     m_metrics.startFile(m_folder.metrics());
-    writeDurably(m_folder.recipe(), toStoredYaml(m_description.recipe)); // Last, because it makes the folder a run.
+    writeDurably(m_folder.recipe(), toStoredYaml(m_files.recipe)); // Last, because it makes the folder a run.
     if (m_kind == Kind::New)
         syncFolder(m_folder.root / "..");
-    if (m_firstStep < m_description.record.totalSteps) // A finished run stays as it is.
-        m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
+    if (m_firstStep < m_files.record.totalSteps) // A finished run stays as it is.
+        m_tensorBoard.start(m_folder, m_metrics, m_files.dataset.heldOutCount() > 0);
     m_lock->publishPhase(Holder::Phase::Training);
 }
 
 void LockedRun::moveInto(const fs::path& parent) {
-    RunRecord record = m_description.record;
+    RunRecord record = m_files.record;
     if (const auto saved = m_folder.checkpoints(); !saved.empty())
         record.parent = Parent{record.id, saved.rbegin()->first, place().checkpoint(saved.rbegin()->first)};
     record.id = randomId();
     record.startedAt = secondsSince1970();
 
     LockedRun fork(place().placeInside(parent).root, Kind::New);
-    fork.begin({record, m_description.recipe, m_description.dataset}, m_firstStep);
+    fork.begin({record, m_files.recipe, m_files.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;
     fs::copy(m_folder.targetsFolder(), fork.m_folder.targetsFolder(), ignored);
@@ -163,13 +163,13 @@ void LockedRun::moveInto(const fs::path& parent) {
         fs::copy(samples.rbegin()->second, fork.m_folder.samplesFolder() / samples.rbegin()->second.filename(),
                  ignored);
 
-    m_description.record = record;
+    m_files.record = record;
     std::swap(m_pinned, fork.m_pinned);
     std::swap(m_folder, fork.m_folder);
-    std::swap(m_knownPlace, fork.m_knownPlace);
+    std::swap(m_knownPath, fork.m_knownPath);
     std::swap(m_lock, fork.m_lock);
     m_kind = fork.m_kind = Kind::Existing;
-    m_board.start(m_folder, m_metrics, m_description.dataset.heldOutCount() > 0);
+    m_tensorBoard.start(m_folder, m_metrics, m_files.dataset.heldOutCount() > 0);
 }
 
 } // namespace burnish

@@ -7,37 +7,37 @@ namespace burnish {
 namespace {
 
 // In examples.
-constexpr double knotMemory = 16;
+constexpr double knotHorizon = 16;
 constexpr double earlyWeight = 4;
-constexpr double imageMemory = 24;
+constexpr double imageHorizon = 24;
 
 } // namespace
 
-void LossProfile::Mean::add(double value, double share, double memory) {
-    const double kept = 1 - share / memory;
-    sum = kept * sum + share * value;
-    weight = kept * weight + share;
+void LossProfile::DecayingMean::add(double value, double share, double horizon) {
+    const double decay = 1 - share / horizon;
+    sum = decay * sum + share * value;
+    weight = decay * weight + share;
 }
 
 std::array<std::pair<size_t, double>, 2> LossProfile::neighboursOf(double timestep) {
-    const double place = std::clamp(timestep / timestepSpan, 1e-6, 1 - 1e-6) * intervals;
-    const auto below = static_cast<size_t>(place);
-    const double above = std::max(1e-6, place - std::floor(place));
+    const double position = std::clamp(timestep / timestepSpan, 1e-6, 1 - 1e-6) * intervals;
+    const auto below = static_cast<size_t>(position);
+    const double above = std::max(1e-6, position - std::floor(position));
     return {{{below, 1 - above}, {below + 1, above}}};
 }
 
-double LossProfile::usualAt(double timestep) const {
-    double usual = 0;
+double LossProfile::expectedErrorAt(double timestep) const {
+    double expected = 0;
     for (const auto& [knot, share] : neighboursOf(timestep))
-        usual += share * m_knots.at(knot).recent.value();
-    return usual;
+        expected += share * m_knots.at(knot).recent.value();
+    return expected;
 }
 
-double LossProfile::usualOverall() const {
-    Mean overall;
+double LossProfile::expectedError() const {
+    DecayingMean overall;
     for (size_t knot = 0; knot <= intervals; ++knot)
-        if (const Mean& recent = m_knots.at(knot).recent; recent.weight > 0)
-            overall.add(recent.value(), knot % intervals == 0 ? 0.5 : 1, INFINITY); // The ends stand for half as much.
+        if (const DecayingMean& recent = m_knots.at(knot).recent; recent.weight > 0)
+            overall.add(recent.value(), knot % intervals == 0 ? 0.5 : 1, INFINITY); // The trapezoid rule.
     return overall.value();
 }
 
@@ -47,20 +47,20 @@ double LossProfile::add(const StepMetrics& metrics) {
     for (const ExampleMetrics& example : metrics.examples) {
         for (const auto& [index, share] : neighboursOf(example.timestep)) {
             Knot& knot = m_knots.at(index);
-            knot.recent.add(example.error, share, knotMemory);
+            knot.recent.add(example.error, share, knotHorizon);
             if (knot.early.weight < earlyWeight)
                 knot.early.add(example.error, share, INFINITY);
         }
     }
     double ratios = 0;
     for (const ExampleMetrics& example : metrics.examples) {
-        const double usual = usualAt(example.timestep);
-        const double ratio = usual > 0 ? example.error / usual : 1;
-        // An image starts out as average, so that one unlucky draw does not make it the hardest.
-        m_images.try_emplace(example.image, Mean{1, 1}).first->second.add(ratio, 1, imageMemory);
+        const double expected = expectedErrorAt(example.timestep);
+        const double ratio = expected > 0 ? example.error / expected : 1;
+        // An image's ratio starts at 1, so that one unlucky timestep does not make it the hardest.
+        m_images.try_emplace(example.image, DecayingMean{1, 1}).first->second.add(ratio, 1, imageHorizon);
         ratios += ratio;
     }
-    return usualOverall() * ratios / static_cast<double>(metrics.examples.size());
+    return expectedError() * ratios / static_cast<double>(metrics.examples.size());
 }
 
 std::vector<LossProfile::Point> LossProfile::byTimestep() const {
@@ -75,7 +75,7 @@ std::vector<LossProfile::Point> LossProfile::byTimestep() const {
 std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
     std::vector<Hardness> all;
     all.reserve(m_images.size());
-    Mean average; // Not 1 while the loss falls, since the usual errors lag behind it.
+    DecayingMean average; // Not 1 while the loss falls, since the expected errors lag behind it.
     for (const auto& [image, ratio] : m_images)
         average.add(ratio.value(), 1, INFINITY);
     for (const auto& [image, ratio] : m_images)

@@ -7,7 +7,6 @@
 #include "formats/json_file.h"
 #include "recipe/methods.h"
 #include "runs/format_version.h"
-#include "runs/parent_json.h"
 
 namespace burnish {
 namespace {
@@ -20,12 +19,12 @@ Error damaged(const fs::path& file, const std::string& cause) {
     return {ErrorKind::Damage, concat(file, " is damaged: ", cause, "."), damageRemedy};
 }
 
-// A file that opens but cannot be read through is as useless as one whose bytes have changed.
+// A file that opens but fails partway counts as damaged.
 Error asDamage(const Error& error) {
     return {ErrorKind::Damage, "The checkpoint is damaged. " + error.problem(), damageRemedy};
 }
 
-// Of the values, so that spacing and the order of keys do not count.
+// Of the canonical JSON, so that spacing and the order of keys do not count.
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     return Hasher().add(manifest.dump()).hex();
@@ -129,8 +128,8 @@ Json toJson(const Manifest& manifest) {
     return json;
 }
 
-// A file that is there but may not be read is no damage, and is reported as what it is.
-uint64_t sizeOfPart(const fs::path& path) {
+// A missing file is damage. A permission error is not, and is reported as such.
+uint64_t requireFileSize(const fs::path& path) {
     std::error_code ignored;
     if (fs::status(path, ignored).type() == fs::file_type::not_found)
         throw damaged(path, "it is missing");
@@ -138,7 +137,7 @@ uint64_t sizeOfPart(const fs::path& path) {
 }
 
 Manifest readChecked(const fs::path& path) {
-    sizeOfPart(path);
+    requireFileSize(path);
     nlohmann::json json;
     try {
         json = readJsonObject(path);
@@ -191,7 +190,7 @@ Manifest readManifest(const fs::path& checkpoint) {
     for (const auto& [name, file] : manifest.files) {
         if (fs::path(name).has_parent_path())
             throw damaged(path, "it lists a file outside its folder");
-        if (const uint64_t bytes = sizeOfPart(checkpoint / name); bytes != file.bytes)
+        if (const uint64_t bytes = requireFileSize(checkpoint / name); bytes != file.bytes)
             throw damaged(checkpoint / name, concat("it holds ", bytes, " bytes in place of ", file.bytes));
     }
     return manifest;
@@ -212,7 +211,7 @@ void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest, const
 
 void Verifier::verify(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk) {
     const auto isUnchanged = [&](const auto& file) {
-        return m_wholeFiles[checkpoint / file.first] == stampOf(checkpoint / file.first);
+        return m_verifiedFiles[checkpoint / file.first] == stampOf(checkpoint / file.first);
     };
     if (!std::ranges::all_of(manifest.files, isUnchanged))
         verifyChecksums(checkpoint, manifest, onChunk);
@@ -221,7 +220,7 @@ void Verifier::verify(const fs::path& checkpoint, const Manifest& manifest, cons
 
 void Verifier::trust(const fs::path& checkpoint, const Manifest& manifest) {
     for (const auto& [name, file] : manifest.files)
-        m_wholeFiles[checkpoint / name] = stampOf(checkpoint / name);
+        m_verifiedFiles[checkpoint / name] = stampOf(checkpoint / name);
 }
 
 } // namespace burnish

@@ -26,7 +26,7 @@ struct Manifest {
         std::string checksum;
     };
 
-    // Made by a resume at `step`.
+    // A setting that was changed on resuming at `step`.
     struct Change {
         int64_t step = 0;
         SettingChange setting;
@@ -42,7 +42,7 @@ struct Manifest {
     std::string orderFingerprint;
     double loss = 0;
     std::optional<Validation> validation;
-    bool holdsOut = false; // As its recipe says: `validation` is on images that are never trained on.
+    bool holdsOut = false; // `validation` is on held-out images.
     bool changed = true;   // Whether any update of the run has changed a weight.
     std::optional<Parent> parent;
     int64_t trainedValues = 0;
@@ -70,17 +70,17 @@ inline constexpr const char* averagesName = "ema.safetensors";
 void writeManifest(const fs::path& checkpoint, const Manifest& manifest);
 // Also checks the manifest's own checksum, and that each listed file is there and of the listed size.
 Manifest readManifest(const fs::path& checkpoint);
-// Reads every byte of the checkpoint.
+// Hashes every file of the checkpoint.
 void verifyChecksums(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk = {});
 
-// Remembers which checkpoints were whole, and reads one again only when a file of it has changed.
+// Caches verifyChecksums(), so that a checkpoint is hashed again only if one of its files has changed.
 class Verifier {
 public:
     void verify(const fs::path& checkpoint, const Manifest& manifest, const std::function<void()>& onChunk = {});
     void trust(const fs::path& checkpoint, const Manifest& manifest);
 
 private:
-    std::map<fs::path, FileStamp> m_wholeFiles;
+    std::map<fs::path, FileStamp> m_verifiedFiles;
 };
 
 } // namespace burnish

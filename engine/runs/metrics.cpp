@@ -12,7 +12,7 @@ namespace burnish {
 void MetricsLog::load(const fs::path& path, int64_t lastStep) {
     if (!isFile(path))
         return;
-    const File readable(path, File::Mode::Read); // A log that cannot be read must not be taken for an empty one.
+    const File readable(path, File::Mode::Read); // Throws, so that an unreadable log is not mistaken for an empty one.
     if (const auto first = readFirstValLoss(path))
         begin(*first);
     std::ifstream file(path);

@@ -13,16 +13,16 @@ inline constexpr int64_t recentSteps = 50;
 // metrics.jsonl: a line for each step. The whole text stays in memory, so that a failing disk loses none of it.
 class MetricsLog {
 public:
-    // Takes the lines up to `lastStep` from a log, which may be missing.
+    // Loads the lines up to `lastStep`. The file may be missing.
     void load(const fs::path& path, int64_t lastStep);
     // The line of step 0. It comes before startFile().
     void begin(double valLoss);
-    // For a last step whose measurement was cut short by a stop. Likewise before startFile().
+    // For a last step whose validation a stop interrupted. Also before startFile().
     void addToLastStep(const Validation& validation);
     // Replaces that file with the lines so far, and appends to it from now on.
     void startFile(const fs::path& path);
 
-    // A line that cannot be written waits for the next one, or for sync().
+    // A failed write is retried by the next append() or sync().
     void append(const StepMetrics& metrics);
     // May be called from another thread.
     void sync();
@@ -43,8 +43,7 @@ private:
     std::vector<StepMetrics> m_steps;
 };
 
-// The steps after byte `offset`, which is advanced. Passes over lines without a loss, and stops before a last line
-// that is not whole.
+// Reads the steps after byte `offset`, and advances it. Skips lines without a loss, and stops before an incomplete one.
 std::vector<StepMetrics> readMetrics(const fs::path& path, uint64_t& offset);
 std::vector<StepMetrics> readMetrics(const fs::path& path);
 std::optional<double> readFirstValLoss(const fs::path& path);

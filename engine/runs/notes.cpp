@@ -25,7 +25,7 @@ Notes readNotes(const fs::path& checkpoint) {
 void writeNotes(const fs::path& checkpoint, const Notes& notes) {
     requireKnownFormat(checkpoint);
     requireKnownFormat(RunFolder{checkpoint.parent_path().parent_path()});
-    const auto spared = lockForReading(checkpoint);
+    const auto readLock = lockForReading(checkpoint);
     writeJson(checkpoint / notesName, {{"pinned", notes.pinned}, {"note", notes.text}});
 }
 

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// What the user has said of a checkpoint. It lives beside the manifest, which never changes.
+// The user's pin and note on a checkpoint. They are kept in notes.json, since the manifest is immutable.
 struct Notes {
     bool pinned = false;
     std::string text;
@@ -12,7 +12,7 @@ struct Notes {
     bool operator==(const Notes&) const = default;
 };
 
-// Notes that are there but cannot be read count as a pin.
+// An unreadable notes.json counts as a pin.
 Notes readNotes(const fs::path& checkpoint);
 void writeNotes(const fs::path& checkpoint, const Notes& notes);
 

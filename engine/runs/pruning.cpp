@@ -15,14 +15,14 @@ namespace {
 constexpr int64_t fullKept = 3;
 constexpr int64_t adaptersKept = 100;
 
-using Line = std::vector<const CheckpointSummary*>;
+using CheckpointList = std::vector<const CheckpointSummary*>;
 
-bool isSpared(const CheckpointSummary& checkpoint) {
+bool isProtected(const CheckpointSummary& checkpoint) {
     return checkpoint.best || checkpoint.notes != Notes();
 }
 
-// Run format 1 called it the best, held-out images or not, and promised to keep it.
-void spareBestOfFormat1(std::vector<CheckpointSummary>& checkpoints) {
+// Format 1 chose a best checkpoint even without held-out images, and promised to keep it.
+void protectBestOfFormat1(std::vector<CheckpointSummary>& checkpoints) {
     const bool areValidated =
         std::ranges::any_of(checkpoints, &std::optional<Validation>::has_value, &CheckpointSummary::validation);
     const auto lossOf = [&](const CheckpointSummary& each) -> double {
@@ -39,40 +39,40 @@ int64_t fullCheckpointLimit(int64_t capacity) {
     return std::max(capacity / 2, std::clamp<int64_t>(capacity - 1, 1, fullKept));
 }
 
-void dropOldest(const Line& line, int64_t kept, std::vector<int64_t>& surplus) {
-    for (int64_t index = 0; index < std::ssize(line) - kept; ++index)
-        if (!isSpared(*line[index]))
-            surplus.push_back(line[index]->step);
+void dropOldest(const CheckpointList& list, int64_t kept, std::vector<int64_t>& surplus) {
+    for (int64_t index = 0; index < std::ssize(list) - kept; ++index)
+        if (!isProtected(*list[index]))
+            surplus.push_back(list[index]->step);
 }
 
-// Again and again, drops the one that leaves the smallest gap.
-void thinOut(Line line, int64_t kept, std::vector<int64_t>& surplus) {
-    while (std::ssize(line) > kept) {
+// Repeatedly drops the checkpoint whose removal leaves the smallest gap in steps.
+void thinOut(CheckpointList list, int64_t kept, std::vector<int64_t>& surplus) {
+    while (std::ssize(list) > kept) {
         std::optional<std::pair<int64_t, int64_t>> narrowest; // The gap, and the index.
-        for (int64_t index = 0; index + 1 < std::ssize(line); ++index) {
-            const std::pair gap(line[index + 1]->step - (index > 0 ? line[index - 1]->step : 0), index);
-            if (!isSpared(*line[index]) && (!narrowest || gap < *narrowest))
+        for (int64_t index = 0; index + 1 < std::ssize(list); ++index) {
+            const std::pair gap(list[index + 1]->step - (index > 0 ? list[index - 1]->step : 0), index);
+            if (!isProtected(*list[index]) && (!narrowest || gap < *narrowest))
                 narrowest = gap;
         }
         if (!narrowest)
             return;
-        surplus.push_back(line[narrowest->second]->step);
-        line.erase(line.begin() + narrowest->second);
+        surplus.push_back(list[narrowest->second]->step);
+        list.erase(list.begin() + narrowest->second);
     }
 }
 
-// What was left there with the checkpoint, and nothing that the user has put beside it.
+// The exports written with this checkpoint, and none of the user's files.
 std::vector<fs::path> exportsOf(const RunFolder& run, int64_t step) {
-    const ExportTarget place{run.exportOf(step)};
-    std::vector files{place.path};
+    const ExportTarget target{run.exportOf(step)};
+    std::vector files{target.path};
     const SafetensorsFile weights(run.checkpoint(step) / weightsName);
     for (const auto& [name, entry] : weights.entries())
         if (isEmbeddingTensor(name) && isToken(tokenOf(name)))
-            files.push_back(place.forEmbedding(tokenOf(name)).path);
+            files.push_back(target.forEmbedding(tokenOf(name)).path);
     return files;
 }
 
-void removeUnlessWanted(const RunFolder& run, int64_t step) {
+void removeUnlessInUse(const RunFolder& run, int64_t step) {
     const std::vector<fs::path> exports = exportsOf(run, step);
     const fs::path checkpoint = run.checkpoint(step);
     {
@@ -104,15 +104,15 @@ std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoi
     std::vector<int64_t> surplus;
     if (keep == 0)
         return surplus;
-    Line byAge;
-    Line bySpread;
+    CheckpointList byAge;
+    CheckpointList bySpread;
     for (const CheckpointSummary& checkpoint : checkpoints)
         if (checkpoint.isWhole() && !(checkpoint.hasSamples() && savesWithSamples(retention.settings)))
             (!keep && checkpoint.adaptersOnly ? bySpread : byAge).push_back(&checkpoint);
     dropOldest(byAge, keep.value_or(fullKept), surplus);
     thinOut(bySpread, adaptersKept, surplus);
 
-    Line full;
+    CheckpointList full;
     for (const CheckpointSummary& checkpoint : checkpoints)
         if (!keep && checkpoint.isWhole() && !checkpoint.adaptersOnly &&
             std::ranges::count(surplus, checkpoint.step) == 0)
@@ -127,14 +127,14 @@ void prune(const RunFolder& run, const Manifest& newest, const SaveSettings& set
         std::erase_if(checkpoints, [&](const CheckpointSummary& each) {
             return each.step > newest.step || each.runId != newest.runId;
         });
-        spareBestOfFormat1(checkpoints);
+        protectBestOfFormat1(checkpoints);
         const auto more = static_cast<int64_t>(freeDiskBytes(run.root) / newest.totalBytes());
         return surplusSteps(checkpoints, {settings, std::ssize(checkpoints) + more});
     };
     if (settings.keep == 0 || surplus(nullptr).empty())
-        return; // Spares a resumed run the reading of every older checkpoint, until one has to go.
+        return; // A resumed run hashes its older checkpoints only once one has to go.
     for (const int64_t step : surplus(&verifier))
-        removeUnlessWanted(run, step);
+        removeUnlessInUse(run, step);
 }
 
 } // namespace burnish

@@ -4,23 +4,23 @@
 
 namespace burnish {
 
-// Whether a step with samples gets a checkpoint. One under `save.keep: N` would push out those that were asked for.
+// Whether each step with samples gets a checkpoint. Not under `save.keep: N`, where it would evict the scheduled ones.
 bool savesWithSamples(const SaveSettings& settings);
 
-// What a run keeps of its checkpoints, besides the newest, the best and the pinned.
+// Which checkpoints a run keeps, besides the newest, the best and the pinned.
 struct Retention {
     SaveSettings settings;
-    int64_t capacity = INT64_MAX; // How many checkpoints its drive would hold, with those that it has.
+    int64_t capacity = INT64_MAX; // How many checkpoints fit on the drive, including the existing ones.
 
-    // Of a run that makes `saves`, `sampled` of them at steps with samples.
+    // How many remain after `saves`, of which `sampled` are at steps with samples.
     int64_t keptOf(int64_t saves, int64_t sampled, bool adaptersOnly) const;
 };
 
-// The steps that can go, of checkpoints ordered oldest first. Damaged ones neither count nor go. Nor do the newest,
-// the best, and those with a pin or a note.
+// `checkpoints` are ordered oldest first. Damaged ones are ignored. The newest, the best, and those with a pin or a
+// note are kept.
 std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const Retention& retention);
 
-// Removes those, except any that is being read. Any after `newest`, or of another run, do not count.
+// Deletes the surplus checkpoints, except any that is being read. Ignores those after `newest`, or of another run.
 void prune(const RunFolder& run, const Manifest& newest, const SaveSettings& settings, Verifier& verifier);
 
 } // namespace burnish

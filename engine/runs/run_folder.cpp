@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "runs/format_version.h"
-#include "runs/parent_json.h"
 
 #include <charconv>
 #include <chrono>
@@ -109,6 +108,66 @@ RunFolder requireRun(const fs::path& path) {
 
 int64_t secondsSince1970() {
     return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+}
+
+// data.json holds the final captions, so they are read back literally.
+Dataset RunFolder::readData() const {
+    try {
+        Dataset dataset;
+        const nlohmann::json json = readJsonObject(data());
+        for (const nlohmann::json& image : json.at("pictures"))
+            dataset.images.push_back({
+                .file = {.path = image.at("path"), .stamp = {image.at("bytes"), image.at("modified")}},
+                .facts = {image.at("hash"), {image.at("width"), image.at("height")}},
+                .text = image.at("caption"),
+                .treatment = {.repeats = image.at("repeats"),
+                              .flip = image.value("flip", false),
+                              .randomCrop = image.value("random_crop", false),
+                              .isClass = image.value("prior", false),
+                              .syntax = literalSyntax()},
+                .heldOut = image.value("held_out", false),
+                .maskHash = image.value("mask", ""),
+                .isFormat1 = image.value("format", 1) == 1,
+            });
+        return dataset;
+    } catch (const std::exception&) {
+        return {};
+    }
+}
+
+void RunFolder::writeData(const Dataset& dataset) const {
+    auto images = nlohmann::ordered_json::array();
+    for (const DatasetImage& image : dataset.images)
+        images.push_back({{"path", image.file.path},
+                          {"hash", image.facts.hash},
+                          {"caption", join(image.captions(), "\n")},
+                          {"repeats", image.treatment.repeats},
+                          {"flip", image.treatment.flip},
+                          {"random_crop", image.treatment.randomCrop},
+                          {"held_out", image.heldOut},
+                          {"prior", image.treatment.isClass},
+                          {"mask", image.maskHash},
+                          {"width", image.facts.size.width},
+                          {"height", image.facts.size.height},
+                          {"bytes", image.file.stamp.bytes},
+                          {"modified", image.file.stamp.modified},
+                          {"format", image.isFormat1 ? 1 : 2}});
+    writeJson(data(), {{"pictures", std::move(images)}});
+}
+
+nlohmann::ordered_json parentToJson(const std::optional<Parent>& parent) {
+    if (!parent)
+        return nullptr;
+    return {{"run", parent->runId},
+            {"step", parent->step},
+            {"path", parent->checkpoint.string()},
+            {"weights_only", parent->weightsOnly}};
+}
+
+std::optional<Parent> parentFromJson(const nlohmann::json& json) {
+    if (json.is_null())
+        return std::nullopt;
+    return Parent{json.at("run"), json.at("step"), json.at("path").get<std::string>(), json.at("weights_only")};
 }
 
 } // namespace burnish

@@ -3,6 +3,8 @@
 #include "data/dataset.h"
 #include "recipe/recipe.h"
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <map>
 #include <optional>
 
@@ -12,7 +14,7 @@ namespace burnish {
 struct Parent {
     std::string runId;
     int64_t step = 0;
-    fs::path checkpoint;      // Where it was then.
+    fs::path checkpoint;      // Its path at the time.
     bool weightsOnly = false; // The run took its weights, and began at step 0.
 };
 
@@ -25,7 +27,7 @@ struct RunRecord {
     int64_t firstStep = 0; // The steps up to it were made elsewhere, and imported.
 };
 
-// Where everything in a run lives.
+// The paths of a run's files.
 struct RunFolder {
     fs::path root;
 
@@ -53,7 +55,7 @@ struct RunFolder {
     fs::path target(size_t slot) const;
     fs::path targetCaption(size_t slot) const { return target(slot).replace_extension(".txt"); }
 
-    // Where the run goes on if it is sent to another folder.
+    // The new folder of a run that is continued inside `folder`.
     RunFolder placeInside(const fs::path& folder) const {
         return {unusedName(folder / (root.filename() += "-continued"))};
     }
@@ -70,8 +72,12 @@ struct RunFolder {
     void writeData(const Dataset& dataset) const;
 };
 
-// Refuses a path that is not a run's, and the run of a newer Burnish.
+// Throws if the path is not a run, or is a newer Burnish's.
 RunFolder requireRun(const fs::path& path);
+
+// Shared by run.json and manifest.json.
+nlohmann::ordered_json parentToJson(const std::optional<Parent>& parent);
+std::optional<Parent> parentFromJson(const nlohmann::json& json);
 
 int64_t secondsSince1970();
 

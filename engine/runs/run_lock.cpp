@@ -14,8 +14,8 @@ namespace {
 
 using nlohmann::json;
 
-// The holder claims room for both at the start, so that they can be rewritten on a full disk. Each holds a JSON object.
-// Errands follow them, a line each, so that none overwrites another.
+// The status and command slots each hold a JSON object. They are preallocated, so they can be rewritten on a full disk.
+// Each TrainerCommand is appended after them as a line, so that none overwrites another.
 struct Slot {
     size_t offset = 0;
     size_t bytes = 0;
@@ -39,20 +39,19 @@ void write(File& file, Slot slot, const json& value) {
     file.write(slot.offset, text);
 }
 
-// What is said through the file is a courtesy, which is never worth a run.
+// Messaging is best-effort, and must never end a run.
 template <class Action>
-bool attempt(const Action& action) {
+void ignoreErrors(const Action& action) {
     try {
         action();
-        return true;
     } catch (const std::exception&) {
-        return false;
+        return;
     }
 }
 
 std::optional<Holder> readStatus(const File& file) {
     std::optional<Holder> holder;
-    attempt([&] {
+    ignoreErrors([&] {
         const json status = json::parse(read(file, statusSlot));
         holder = Holder{status.at("id"), status.at("phase"), status.at("failed_saves"), status.at("trouble")};
     });
@@ -65,17 +64,17 @@ RunLock::RunLock(const RunFolder& run) : m_file(run.lock(), File::Mode::Update),
     if (!m_file.tryLock())
         throw badInput(concat("Another Burnish is training in ", run.root, "."),
                        "Stop that one first, or open the run in the window to watch it.");
-    m_found = read(m_file, {0, std::min<size_t>(m_file.size(), fileBytes)});
+    m_previousContent = read(m_file, {0, std::min<size_t>(m_file.size(), fileBytes)});
     m_file.write(0, std::string(fileBytes, ' '));
-    m_errandOffset = fileBytes;
-    m_file.truncate(m_errandOffset);
+    m_queueOffset = fileBytes;
+    m_file.truncate(m_queueOffset);
     publish();
 }
 
-// An empty file says that the trainer ended properly. One that never began leaves the file as it was.
+// An empty file marks a clean exit. A trainer that never began restores the previous content.
 RunLock::~RunLock() {
-    const std::string_view left = m_holder.phase == Holder::Phase::Preparing ? m_found : std::string_view();
-    attempt([&] {
+    const std::string_view left = m_holder.phase == Holder::Phase::Preparing ? m_previousContent : std::string_view();
+    ignoreErrors([&] {
         m_file.truncate(left.size());
         m_file.write(0, left);
     });
@@ -93,7 +92,7 @@ void RunLock::publishTrouble(const std::string& trouble) {
 }
 
 void RunLock::publish() {
-    attempt([&] {
+    ignoreErrors([&] {
         write(m_file, statusSlot,
               {{"id", m_holder.id},
                {"phase", m_holder.phase},
@@ -102,41 +101,40 @@ void RunLock::publish() {
     });
 }
 
-std::optional<TrainerCommand> RunLock::takeErrand() {
+std::optional<TrainerCommand> RunLock::popQueuedCommand() {
     std::optional<TrainerCommand> trainerCommand;
-    attempt([&] {
-        const std::string lines =
-            read(m_file, {m_errandOffset, std::max(m_file.size(), m_errandOffset) - m_errandOffset});
+    ignoreErrors([&] {
+        const std::string lines = read(m_file, {m_queueOffset, std::max(m_file.size(), m_queueOffset) - m_queueOffset});
         const size_t end = lines.find('\n');
         if (end == std::string::npos)
             return;
-        m_errandOffset += end + 1;
-        if (const json given = json::parse(lines.substr(0, end)); given.at("for") == m_holder.id)
-            trainerCommand = TrainerCommand{given.at("errand"), given.at("prompt")};
+        m_queueOffset += end + 1;
+        if (const json message = json::parse(lines.substr(0, end)); message.at("for") == m_holder.id)
+            trainerCommand = TrainerCommand{message.at("errand"), message.at("prompt")};
     });
     return trainerCommand;
 }
 
 std::optional<Command> RunLock::takeCommand() {
-    if (const std::optional<TrainerCommand> trainerCommand = takeErrand())
+    if (const std::optional<TrainerCommand> trainerCommand = popQueuedCommand())
         return *trainerCommand;
     std::optional<Command> command;
-    attempt([&] {
-        const json given = json::parse(read(m_file, commandSlot), nullptr, false);
-        if (!given.is_object() || given.value("for", "") != m_holder.id || given.value("id", "") == m_lastCommand)
+    ignoreErrors([&] {
+        const json message = json::parse(read(m_file, commandSlot), nullptr, false);
+        if (!message.is_object() || message.value("for", "") != m_holder.id || message.value("id", "") == m_lastCommand)
             return;
-        m_lastCommand = given.value("id", "");
-        if (given.contains("request"))
-            command = given.at("request").get<Request>();
+        m_lastCommand = message.value("id", "");
+        if (message.contains("request"))
+            command = message.at("request").get<Request>();
         else
-            command = Answer{given.at("go_on"), given.at("folder").get<std::string>()};
+            command = Answer{message.at("go_on"), message.at("folder").get<std::string>()};
     });
     return command;
 }
 
 std::optional<Holder> holderOf(const RunFolder& run) {
     std::optional<Holder> holder;
-    attempt([&] {
+    ignoreErrors([&] {
         if (const File file(run.lock(), File::Mode::Read); file.isLockedByAnother())
             holder = readStatus(file).value_or(Holder());
     });
@@ -145,7 +143,7 @@ std::optional<Holder> holderOf(const RunFolder& run) {
 
 bool wasInterrupted(const RunFolder& run) {
     bool interrupted = false;
-    attempt([&] {
+    ignoreErrors([&] {
         const File file(run.lock(), File::Mode::Read);
         interrupted = !file.isLockedByAnother() && readStatus(file);
     });
@@ -153,19 +151,19 @@ bool wasInterrupted(const RunFolder& run) {
 }
 
 void sendCommand(const RunFolder& run, const Holder& holder, const Command& command) {
-    json given{{"for", holder.id}, {"id", randomId()}};
+    json message{{"for", holder.id}, {"id", randomId()}};
     File file(run.lock(), File::Mode::Update);
     if (const auto* trainerCommand = std::get_if<TrainerCommand>(&command)) {
-        given.update({{"errand", trainerCommand->kind}, {"prompt", trainerCommand->prompt}});
+        message.update({{"errand", trainerCommand->kind}, {"prompt", trainerCommand->prompt}});
         if (file.size() >= fileBytes) // Otherwise the trainer has just ended.
-            file.write(file.size(), compactJson(given) + "\n");
+            file.write(file.size(), compactJson(message) + "\n");
         return;
     }
     if (const auto* answer = std::get_if<Answer>(&command))
-        given.update({{"go_on", answer->goOn}, {"folder", answer->otherFolder.string()}});
+        message.update({{"go_on", answer->goOn}, {"folder", answer->otherFolder.string()}});
     else
-        given["request"] = std::get<Request>(command);
-    write(file, commandSlot, given);
+        message["request"] = std::get<Request>(command);
+    write(file, commandSlot, message);
 }
 
 } // namespace burnish

@@ -4,15 +4,15 @@
 
 #include <variant>
 
-// One process holds a run. Through the lock's file, others see what it is doing and give it commands.
+// One process locks a run. Through the lock file, others read its status and send it commands.
 namespace burnish {
 
 enum class Request : std::uint8_t { Train, Pause, Stop };
 
-// To a question of the trainer's.
+// A reply to the trainer's question.
 struct Answer {
     bool goOn = true;
-    fs::path otherFolder; // For a save: where to go on, if not where the run is.
+    fs::path otherFolder; // After a failed save: a folder to continue in.
 };
 
 // Something for the trainer to do between two steps, even while it is paused.
@@ -36,7 +36,7 @@ struct Holder {
 
 class RunLock {
 public:
-    // Refuses a run that another holds.
+    // Throws if another process has the lock.
     explicit RunLock(const RunFolder& run);
     ~RunLock();
     RunLock(const RunLock&) = delete;
@@ -44,22 +44,22 @@ public:
 
     void publishPhase(Holder::Phase phase);
     void publishTrouble(const std::string& trouble);
-    // A command is taken once. One that was meant for an earlier holder does nothing.
+    // Returns each command once. Commands for an earlier holder are ignored.
     std::optional<Command> takeCommand();
 
 private:
     void publish();
-    std::optional<TrainerCommand> takeErrand();
+    std::optional<TrainerCommand> popQueuedCommand();
 
     File m_file;
     Holder m_holder;
-    std::string m_found; // What the file held before.
+    std::string m_previousContent; // The file's content before it was locked.
     std::string m_lastCommand;
-    uint64_t m_errandOffset;
+    uint64_t m_queueOffset;
 };
 
 std::optional<Holder> holderOf(const RunFolder& run);
-// Whether the run's last trainer died without letting go.
+// Whether the run's last trainer died without unlocking.
 bool wasInterrupted(const RunFolder& run);
 void sendCommand(const RunFolder& run, const Holder& holder, const Command& command);
 

@@ -12,13 +12,13 @@ namespace {
 
 RoundScores readScores(const RunFolder& run, int64_t step) {
     try {
-        RoundScores round;
+        RoundScores bySlot;
         const nlohmann::json object = readJsonObject(run.scores(step));
         for (const nlohmann::json& each : object.at("scores"))
-            round[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
-                                        each.contains("lpips") ? std::optional(each["lpips"].get<double>())
-                                                               : std::nullopt};
-        return round;
+            bySlot[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
+                                         each.contains("lpips") ? std::optional(each["lpips"].get<double>())
+                                                                : std::nullopt};
+        return bySlot;
     } catch (const std::exception&) {
         return {};
     }
@@ -67,15 +67,15 @@ void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores) 
 ScoreHistory readScoreHistory(const RunFolder& run) {
     ScoreHistory history;
     for (const auto& [step, folder] : run.sampleFolders())
-        if (RoundScores round = readScores(run, step); !round.empty())
-            history[step] = std::move(round);
+        if (RoundScores bySlot = readScores(run, step); !bySlot.empty())
+            history[step] = std::move(bySlot);
     return history;
 }
 
-Scores meanOf(const RoundScores& round) {
-    const auto count = static_cast<double>(round.size());
+Scores meanOf(const RoundScores& scores) {
+    const auto count = static_cast<double>(scores.size());
     Scores mean{.lpips = 0};
-    for (const auto& [slot, each] : round)
+    for (const auto& [slot, each] : scores)
         mean = {mean.psnr + each.psnr / count, mean.ssim + each.ssim / count,
                 mean.lpips && each.lpips ? std::optional(*mean.lpips + *each.lpips / count) : std::nullopt};
     return mean;

@@ -16,22 +16,22 @@ struct SavedSample {
 using RoundScores = std::map<size_t, Scores>;        // By slot.
 using ScoreHistory = std::map<int64_t, RoundScores>; // By step.
 
-// People share these images, so none holds a caption of the dataset. A target's lies in a file beside it, and its
-// samples hold a hash, by which readSamples() puts it back as their `prompt`.
+// Users share these PNGs, so none embeds a caption of the dataset. A target's caption is in a file beside it, and its
+// samples embed a hash, from which readSamples() restores their `prompt`.
 void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption);
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 
 void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores);
-// A round whose scores are missing or damaged is left out.
+// Skips steps whose scores are missing or damaged.
 ScoreHistory readScoreHistory(const RunFolder& run);
-// With LPIPS only if every slot has it. The round is not empty.
-Scores meanOf(const RoundScores& round);
+// `scores` is not empty. The mean has LPIPS only if every slot has it.
+Scores meanOf(const RoundScores& scores);
 
-// The previews of one step, up to the first that is missing or damaged.
+// The samples of one step, up to the first that is missing or damaged.
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot = 0,
                                      size_t slotLimit = SIZE_MAX);
-// The newest of each slot. A stop can leave a round short, so the round before fills its later slots.
+// The newest sample of each slot. A stop can interrupt a step's samples, so the previous step fills the rest.
 std::vector<SavedSample> newestSamples(const RunFolder& run);
 
 } // namespace burnish

@@ -10,8 +10,7 @@
 namespace burnish {
 namespace {
 
-// In lanes with no early exit, which the compiler turns into vector instructions. Times zero, only a value that is
-// not finite gives anything but zero.
+// Branch-free, so that it vectorises: x * 0 is NaN exactly when x is not finite.
 bool areFinite(std::span<const float> values) {
     std::array<float, 16> lanes{};
     for (; values.size() >= lanes.size(); values = values.subspan(lanes.size()))
@@ -31,7 +30,7 @@ void requireFinite(const NamedTensors& tensors, int64_t step) {
     }
 }
 
-void build(const fs::path& folder, Manifest& manifest, const StoredState& state) {
+void writeAndVerify(const fs::path& folder, Manifest& manifest, const StoredState& state) {
     const auto store = [&](const char* name, const LazyTensors& tensors, const Metadata& metadata) {
         std::string checksum = streamSafetensors(folder / name, tensors, metadata);
         manifest.files[name] = {stampOf(folder / name).bytes, std::move(checksum)};
@@ -49,7 +48,8 @@ void build(const fs::path& folder, Manifest& manifest, const StoredState& state)
     try {
         verifyChecksums(folder, readManifest(folder));
     } catch (const Error& error) {
-        throw failure("The drive did not give back what was written. " + error.problem(), "Choose another drive.");
+        throw failure("The checkpoint did not read back as it was written. " + error.problem(),
+                      "Choose another drive.");
     }
 }
 
@@ -66,12 +66,12 @@ uint64_t SavedState::bytes() const {
 SavedState SavedState::copyToHost(at::Tensor& block) const {
     if (!block.defined() || block.nbytes() != bytes())
         block = at::empty({static_cast<int64_t>(bytes() / sizeof(float))}, at::kFloat);
-    const at::NoGradGuard noGradients;
+    const at::NoGradGuard noGrad;
     SavedState copy = *this;
     int64_t used = 0;
     for (NamedTensors* tensors : {&copy.weights, &copy.optimizer, &copy.averages}) {
         for (auto& [name, tensor] : *tensors) {
-            const auto floats = static_cast<int64_t>(tensor.nbytes() / sizeof(float)); // Codes come in fours.
+            const auto floats = static_cast<int64_t>(tensor.nbytes() / sizeof(float)); // 8-bit sizes divide by 4.
             tensor = block.narrow(0, used, floats).view(tensor.scalar_type()).view(tensor.sizes()).copy_(tensor);
             used += floats;
         }
@@ -91,7 +91,7 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedS
 
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state) {
     try {
-        build(partialOf(folder), manifest, state);
+        writeAndVerify(partialOf(folder), manifest, state);
         renamePath(partialOf(folder), folder);
     } catch (...) {
         removeQuietly(partialOf(folder));
@@ -102,7 +102,7 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
 
 WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     if (kind == WeightsKind::Averaged && !checkpoint.manifest.files.contains(averagesName))
-        throw badInput(concat(checkpoint.folder, " holds no moving average."),
+        throw badInput(concat(checkpoint.folder, " has no EMA weights."),
                        "Use its live weights, or train with `ema` above 0.");
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
     WeightDelta delta{file.path(), file.lazy()};

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-// What is measured in a step.
 namespace burnish {
 
 inline constexpr double timestepSpan = TimestepSettings::span;
@@ -15,7 +14,7 @@ inline constexpr double timestepSpan = TimestepSettings::span;
 struct ExampleMetrics {
     uint32_t image = 0; // DatasetImage::id()
     float timestep = 0;
-    float error = 0; // The plain mean squared error, whatever the objective.
+    float error = 0; // The unweighted MSE, whatever the objective.
 };
 
 struct GroupMetrics {
@@ -26,10 +25,10 @@ struct GroupMetrics {
 
 struct Validation {
     double loss = 0;
-    uint32_t set = 0; // A hash of what it was measured on. Only losses of one set can be compared.
+    uint32_t set = 0; // A hash of the validation set. Only losses of one set can be compared.
 };
 
-// What `val_loss` is called. On the training images it shows how well they are learnt, and validates nothing.
+// The display name of `val_loss`. Without held-out images it is a training loss with fixed noise and timesteps.
 inline std::string nameOfValLoss(bool isHeldOut) {
     return isHeldOut ? "validation loss" : "fixed-noise loss";
 }
@@ -43,7 +42,7 @@ struct StepMetrics {
     std::optional<Validation> validation;
     std::vector<GroupMetrics> groups;
     std::vector<ExampleMetrics> examples;
-    bool newData = false; // A resume has changed the images, so earlier losses are no yardstick for later ones.
+    bool newData = false; // The dataset changed on resuming, so earlier losses are not comparable.
     std::string fault;    // A clause on why the step was skipped. Empty if that only lowered fp16's loss scale.
     std::optional<double> communicationSeconds; // Of `seconds`, with several workers.
 };

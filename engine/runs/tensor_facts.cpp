@@ -1,10 +1,52 @@
 #include "runs/tensor_facts.h"
 
+#include "core/text.h"
 #include "formats/safetensors.h"
 #include "runs/manifest.h"
-#include "runs/tensor_reading.h"
+
+#include <ATen/ATen.h>
+
+#include <ranges>
 
 namespace burnish {
+
+std::vector<StoredTensor> describeTensors(const LazyTensors& tensors) {
+    std::vector<StoredTensor> described;
+    for (const auto& [name, tensor] : tensors)
+        described.push_back({tensor.file, name, std::string(nameOfType(tensor.type)), tensor.shape});
+    std::ranges::sort(described, naturallyBefore, &StoredTensor::name);
+    return described;
+}
+
+TensorFacts factsOf(const LazyTensor& tensor, size_t bins) {
+    const at::Tensor floats = tensor.read().to(at::kFloat);
+    const std::span all(floats.const_data_ptr<float>(), floats.numel());
+    auto finite = all | std::views::filter([](float value) { return std::isfinite(value); });
+    TensorFacts facts{.values = floats.numel(), .nonFinite = floats.numel() - std::ranges::distance(finite)};
+    facts.histogram.resize(bins);
+    if (finite.empty())
+        return facts;
+
+    const auto count = static_cast<double>(facts.values - facts.nonFinite);
+    facts.least = facts.most = finite.front();
+    for (const double value : finite) {
+        facts.least = std::min(facts.least, value);
+        facts.most = std::max(facts.most, value);
+        facts.zeros += value == 0 ? 1 : 0;
+        facts.mean += value;
+        facts.norm += value * value;
+    }
+    facts.mean /= count;
+    facts.norm = std::sqrt(facts.norm);
+
+    const double binsPerUnit = facts.most > facts.least ? static_cast<double>(bins) / (facts.most - facts.least) : 0;
+    for (const double value : finite) {
+        facts.deviation += (value - facts.mean) * (value - facts.mean);
+        ++facts.histogram[std::min(bins - 1, static_cast<size_t>((value - facts.least) * binsPerUnit))];
+    }
+    facts.deviation = std::sqrt(facts.deviation / count);
+    return facts;
+}
 
 std::vector<StoredTensor> listTensors(const fs::path& checkpoint) {
     std::vector<StoredTensor> tensors;

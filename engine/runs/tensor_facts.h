@@ -2,10 +2,14 @@
 
 #include "core/files.h"
 
+#include <map>
+
 #include <vector>
 
-// What tensors hold, as plain values.
+// Tensor statistics, as plain values that ui/ and app/ can use.
 namespace burnish {
+
+struct LazyTensor;
 
 struct StoredTensor {
     fs::path file;
@@ -26,6 +30,9 @@ struct TensorFacts {
     double norm = 0;
     std::vector<int64_t> histogram; // Equal bins from `least` to `most`.
 };
+
+std::vector<StoredTensor> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.
+TensorFacts factsOf(const LazyTensor& tensor, size_t bins);
 
 // Reads only headers.
 std::vector<StoredTensor> listTensors(const fs::path& checkpoint);

@@ -25,7 +25,7 @@ std::string stepRecord(double time, const StepMetrics& metrics, const std::strin
     return scalarsRecord(time, metrics.step, scalars);
 }
 
-// From the header, which comes first in every PNG.
+// From the IHDR chunk, which comes first in every PNG.
 Size sizeOfPng(const std::string& png) {
     const auto numberAt = [&](size_t offset) {
         int64_t number = 0;
@@ -48,7 +48,7 @@ void TensorBoardWriter::start(const RunFolder& run, const MetricsLog& metrics, b
         if (earlier.filename().string().starts_with("events.out.tfevents."))
             removeQuietly(earlier);
 
-    double time = now(); // Earlier steps are dated as if they had led up to this moment.
+    double time = now(); // Earlier steps are backdated by their durations.
     for (const StepMetrics& step : metrics.steps())
         time -= step.seconds;
     std::string records = firstEventRecord(time);

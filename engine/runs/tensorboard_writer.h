@@ -5,11 +5,11 @@
 
 namespace burnish {
 
-// A copy of a run's metrics, scores and previews, for TensorBoard. It is made afresh at every start, so what cannot be
-// written is passed over, and never stops the run.
+// Mirrors a run's metrics, scores and samples to a TensorBoard event file. The file is rebuilt at every start, so write
+// errors are ignored.
 class TensorBoardWriter {
 public:
-    // Replaces the run's event file with one of all that the run holds now, so that a resume leaves one line.
+    // Rebuilds the event file from the run's files, so that a resume gives one continuous curve.
     void start(const RunFolder& run, const MetricsLog& metrics, bool holdsOut);
 
     void addStep(const StepMetrics& metrics);

@@ -10,13 +10,13 @@ class TestCaptions : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void readsWhatTheAuthorMeant_data();
-    void readsWhatTheAuthorMeant();
-    void keysOverruleTheReading();
+    void parsesCaptionFiles_data();
+    void parsesCaptionFiles();
+    void recipeKeysOverrideTheSyntax();
     void aPlaceholderNeedsATrigger();
     void kohyasConfigSetsTheSyntax();
-    void shuffleKeepsWhatIsSetOff();
-    void everyLineAndWordComesUp();
+    void shuffleRespectsKeepSeparators();
+    void coversEveryLineAndWildcardOption();
     void findsCaptionsInOtherFolders();
     void readsATableByItsColumns();
     void aLegacyEncodingNeverBecomesACaption();
@@ -40,7 +40,7 @@ std::set<std::string> variantsOf(const DatasetImage& image, const CaptionSetting
 
 } // namespace
 
-void TestCaptions::readsWhatTheAuthorMeant_data() {
+void TestCaptions::parsesCaptionFiles_data() {
     for (const char* column : {"text", "captions", "trigger"})
         QTest::addColumn<QString>(column);
     const auto add = [](const char* text, const char* captions, const char* trigger = "") {
@@ -77,14 +77,14 @@ void TestCaptions::readsWhatTheAuthorMeant_data() {
     add("A kite flies.\nkite, sky", "A kite flies. / kite, sky");
 }
 
-void TestCaptions::readsWhatTheAuthorMeant() {
+void TestCaptions::parsesCaptionFiles() {
     QFETCH(const QString, text);
     QFETCH(const QString, captions);
     QFETCH(const QString, trigger);
     QCOMPARE(captionsFrom(text.toStdString(), {.trigger = trigger.toStdString()}), captions.toStdString());
 }
 
-void TestCaptions::keysOverruleTheReading() {
+void TestCaptions::recipeKeysOverrideTheSyntax() {
     QCOMPARE(captionsFrom("a kite\na toy", {.captionLines = CaptionLines::Joined}), "a kite, a toy");
     QCOMPARE(captionsFrom("One.\n\nTwo.", {.captionLines = CaptionLines::Alternatives}), "One. / Two.");
     QCOMPARE(captionsFrom("{a|b} ||| c;;;d", {.wildcards = false, .keepSeparator = "", .secondarySeparator = ""}),
@@ -117,7 +117,7 @@ void TestCaptions::kohyasConfigSetsTheSyntax() {
     QCOMPARE(captionsWith("enable_wildcard = false"), "a.png={a|b} ## c, d+e");
 }
 
-void TestCaptions::shuffleKeepsWhatIsSetOff() {
+void TestCaptions::shuffleRespectsKeepSeparators() {
     using Captions = std::set<std::string>;
     QCOMPARE(variantsOf({.text = "a, b ||| c, d;;;e ||| f"}, {.shuffle = true}),
              (Captions{"a, b, c, d, e, f", "a, b, d, e, c, f"}));
@@ -125,7 +125,7 @@ void TestCaptions::shuffleKeepsWhatIsSetOff() {
              (Captions{"zxy, a, b", "zxy, b, a"}));
 }
 
-void TestCaptions::everyLineAndWordComesUp() {
+void TestCaptions::coversEveryLineAndWildcardOption() {
     const DatasetImage image{.text = "{a|b|c} kite\n{d|e} toy"};
     int toys = 0;
     for (int64_t step = 0; step < 4000; ++step)

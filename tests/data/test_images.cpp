@@ -15,7 +15,7 @@ class TestImages : public QObject {
 private Q_SLOTS:
     void matchesPillow_data();
     void matchesPillow();
-    void neverMakesUpWhatIsCutOff();
+    void truncationNeverGivesWrongPixels();
     void readsRarerFormsOfBmpAndAvif();
     void namesTheCause();
     void cropKeepsTheMiddle();
@@ -36,7 +36,7 @@ std::string asJpeg(const Image& image, int quality) {
     return buffer.data().toStdString();
 }
 
-int largestGap(const Image& a, const Image& b) {
+int maxPixelDifference(const Image& a, const Image& b) {
     int gap = 0;
     for (size_t index = 0; index < a.rgb.size(); ++index)
         gap = std::max(gap, std::abs(a.rgb[index] - b.rgb.at(index)));
@@ -67,7 +67,7 @@ void TestImages::matchesPillow() {
 }
 
 // A file may lose its tail and keep all of its pixels. It must never give other pixels.
-void TestImages::neverMakesUpWhatIsCutOff() {
+void TestImages::truncationNeverGivesWrongPixels() {
     const Scratch scratch;
     for (const char* name : {"plain.jpg", "progressive.jpg", "plain.png", "plain.webp", "lossy.webp", "plain.tif",
                              "plain.bmp", "palette.bmp", "plain.gif", "animated.gif", "plain.heic", "plain.avif"}) {
@@ -90,7 +90,7 @@ void TestImages::readsRarerFormsOfBmpAndAvif() {
     const fs::path folder = dataCase("bmp-and-avif");
     const Image full = readImage(folder / "grey-full-range.avif").image;
     QVERIFY(full.rgb.front() == 0 && full.rgb.back() == 255);
-    QCOMPARE_LE(largestGap(readImage(folder / "grey-limited-range.avif").image, full), 1);
+    QCOMPARE_LE(maxPixelDifference(readImage(folder / "grey-limited-range.avif").image, full), 1);
 
     const Image usual = readImage(folder / "bottom-up.bmp").image;
     QVERIFY(usual.rgb.front() == 220 && usual.rgb.back() == 220);
@@ -144,7 +144,7 @@ void TestImages::downscalingAveragesFineDetail() {
     for (const std::string& bytes : {encodePng(stripes), asJpeg(stripes, 95)}) {
         const DataFile file{.path = scratch.write("a", bytes)};
         const Image small = readCropped(file, [](Size size) { return cropToCover(size, {64, 64}); }).image;
-        QCOMPARE_LE(largestGap(small, plain({64, 64}, 127)), 9);
+        QCOMPARE_LE(maxPixelDifference(small, plain({64, 64}, 127)), 9);
     }
 }
 
@@ -154,8 +154,9 @@ void TestImages::reducedJpegShowsTheSameCrop() {
     const ImageFile full = readImage(file.path);
     for (const int64_t side : {64, 160, 320}) {
         const Crop crop = cropToCover(full.size, {side, side}, 0.75);
-        QCOMPARE_LE(
-            largestGap(readCropped(file, [&](Size) { return crop; }).image, applyCrop(full.image, full.size, crop)), 8);
+        QCOMPARE_LE(maxPixelDifference(readCropped(file, [&](Size) { return crop; }).image,
+                                       applyCrop(full.image, full.size, crop)),
+                    8);
     }
 }
 

@@ -10,14 +10,14 @@ class TestProjects : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void skipsWhatIsNotToBeTrainedOn_data();
-    void skipsWhatIsNotToBeTrainedOn();
-    void takesWhatOnlyLooksSo();
+    void skipsNonTrainingFiles_data();
+    void skipsNonTrainingFiles();
+    void keepsImagesThatOnlyResembleSkippedOnes();
     void kohyasCacheGivesNoCaptions();
     void aNumberAmongOrdinaryFoldersGivesNoRepeats();
     void nearDuplicatesStayOnOneSide();
     void depthHasALimit();
-    void manyProblemsAreToldBriefly();
+    void manyProblemsAreSummarised();
 };
 
 namespace {
@@ -31,7 +31,7 @@ std::string trainedOf(const std::vector<std::string>& names, const DataSource& s
 
 } // namespace
 
-void TestProjects::skipsWhatIsNotToBeTrainedOn_data() {
+void TestProjects::skipsNonTrainingFiles_data() {
     QTest::addColumn<bool>("unused");
     for (const char* name :
          {"train/_controls/a.depth.jpg", "output/mine/samples/1767225600000__000000250_0.jpg",
@@ -43,7 +43,7 @@ void TestProjects::skipsWhatIsNotToBeTrainedOn_data() {
         QTest::newRow(name) << true;
 }
 
-void TestProjects::skipsWhatIsNotToBeTrainedOn() {
+void TestProjects::skipsNonTrainingFiles() {
     const fs::path name = QTest::currentDataTag();
     QCOMPARE(trainedOf({"train/a.png", name}), "train/a.png=");
     const Scratch scratch;
@@ -52,7 +52,7 @@ void TestProjects::skipsWhatIsNotToBeTrainedOn() {
     QCOMPARE(zipped.findings.otherFiles, 1);
 }
 
-void TestProjects::takesWhatOnlyLooksSo() {
+void TestProjects::keepsImagesThatOnlyResembleSkippedOnes() {
     QCOMPARE(trainedOf({"test/a.png", "sample/b.png", "masks/c.png"}), "masks/c.png=; sample/b.png=; test/a.png=");
     QCOMPARE(trainedOf({"train_station/a.png", "test_tube/a.png"}), "test_tube/a.png=; train_station/a.png=");
     QCOMPARE(trainedOf({"hats/1.png", "masks/1.png"}), "hats/1.png=; masks/1.png=");
@@ -116,7 +116,7 @@ void TestProjects::depthHasALimit() {
     VERIFY_CONTAINS(complaintOf([&] { trainedOf({deep + "/d/a.png"}); }), "deeper than the limit of 64 levels");
 }
 
-void TestProjects::manyProblemsAreToldBriefly() {
+void TestProjects::manyProblemsAreSummarised() {
     std::string table = "file,text\na.png,here\n";
     for (int row = 0; row < 2000; ++row)
         table += concat(row, ".png,gone\n");

@@ -25,7 +25,7 @@ private Q_SLOTS:
     void aTableThatIsGivenChoosesTheImages();
     void pairsCaptionFiles();
     void notesWhatMayBeUnexpected();
-    void sortsFilesByWhatTheyAre();
+    void classifiesFiles();
     void readsKohyasFolders();
     void readsKohyasConfig();
     void readsLooseFilesAndSeveralFolders();
@@ -33,9 +33,9 @@ private Q_SLOTS:
     void readsArchives_data();
     void readsArchives();
     void readsWebDatasetShards();
-    void savesWhatItCanOfABadArchive();
+    void salvagesADamagedArchive();
     void saysWhatItLookedFor();
-    void noticesAFileReplacedInDisguise();
+    void detectsAFileReplacedWithTheSameSizeAndTime();
 };
 
 namespace {
@@ -79,13 +79,13 @@ void TestSources::readsTheMessyFixtures() {
 
     QCOMPARE(dataset.images.size(), expected["pictures"].size());
     for (const DatasetImage& image : dataset.images) {
-        const nlohmann::json& facts = expected["pictures"].at(image.file.name);
-        QCOMPARE(image.captions(), std::vector{facts["caption"].get<std::string>()});
-        QCOMPARE(image.facts.size, (Size{facts["width"], facts["height"]}));
-        QCOMPARE(image.treatment.repeats, facts["repeats"].get<int64_t>());
+        const nlohmann::json& entry = expected["pictures"].at(image.file.name);
+        QCOMPARE(image.captions(), std::vector{entry["caption"].get<std::string>()});
+        QCOMPARE(image.facts.size, (Size{entry["width"], entry["height"]}));
+        QCOMPARE(image.treatment.repeats, entry["repeats"].get<int64_t>());
         const Image quarters = prepareImage(image, cropToCover(image.facts.size, {2, 2}));
         for (size_t index = 0; index < quarters.rgb.size(); ++index)
-            QVERIFY2(std::abs(quarters.rgb[index] - facts["quarters"][index / 3][index % 3].get<int>()) <= 8,
+            QVERIFY2(std::abs(quarters.rgb[index] - entry["quarters"][index / 3][index % 3].get<int>()) <= 8,
                      image.file.name.c_str());
     }
     std::multiset<std::string> problems;
@@ -262,11 +262,11 @@ void TestSources::notesWhatMayBeUnexpected() {
     VERIFY_CONTAINS(notes, toQString(concat("has another caption file: ", scratch / "2_a b/a.caption.")));
     VERIFY_CONTAINS(notes, toQString(concat("of one name: ", scratch / "2_a b/a.txt.")));
     VERIFY_CONTAINS(notes,
-                    toQString(concat("draws just one of a caption's lines: ", scratch / "2_a b/a.jpg and 1 other.")));
+                    toQString(concat("picks just one of a caption's lines: ", scratch / "2_a b/a.jpg and 1 other.")));
     VERIFY_CONTAINS(notes, toQString(concat("like `10_name`: ", scratch / "sample/b.png.")));
 }
 
-void TestSources::sortsFilesByWhatTheyAre() {
+void TestSources::classifiesFiles() {
     const Scratch scratch;
     writeFiles(scratch, {{"download", png()},
                          {"download.txt", "bare"},
@@ -449,7 +449,7 @@ void TestSources::readsWebDatasetShards() {
                                                          "its key; 1.tar/02.v1.png=; 1.tar/02.v2.png=own; !2.tar");
 }
 
-void TestSources::savesWhatItCanOfABadArchive() {
+void TestSources::salvagesADamagedArchive() {
     const Scratch scratch;
     const Files files{{"a.png", png()}, {"b.png", png(1, {400, 400})}};
     for (const char* name : {"cut.tar", "cut.zip"}) {
@@ -480,7 +480,7 @@ void TestSources::saysWhatItLookedFor() {
     VERIFY_CONTAINS(complaint(scratch.write("a.rar", "Rar!\x1A\x07 and so on")), "not a zip or tar archive");
 }
 
-void TestSources::noticesAFileReplacedInDisguise() {
+void TestSources::detectsAFileReplacedWithTheSameSizeAndTime() {
     const Scratch scratch;
     const std::string bytes = contentOf(testsFolder() / "fixtures/formats/plain.bmp");
     const fs::path file = scratch.write("a.bmp", bytes);

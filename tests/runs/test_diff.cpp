@@ -13,12 +13,12 @@ class TestDiff : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void comparesAdaptersByTheirEffect();
-    void findsLayersThatNeverMoved();
+    void comparesAdaptersByTheirDelta();
+    void findsUnchangedLayers();
     void noticesAnotherBase();
-    void drawnPairsAreThePreviews();
-    void lowerRankKeepsTheLargestPartOfAnEffect();
-    void describesATensor();
+    void generatedPairsMatchTheSamples();
+    void truncatedSvdKeepsTheLargestPartOfADelta();
+    void computesTensorStats();
 };
 
 namespace {
@@ -46,25 +46,25 @@ at::Tensor baseWeight() {
         .to(at::kDouble);
 }
 
-at::Tensor effectOf(const fs::path& checkpoint, double scale) {
+at::Tensor adapterDelta(const fs::path& checkpoint, double scale) {
     return scale * at::einsum("orxy,rihw->oihw", {stored(checkpoint, "unet.conv_in.lora_B.weight"),
                                                   stored(checkpoint, "unet.conv_in.lora_A.weight")});
 }
 
 } // namespace
 
-void TestDiff::comparesAdaptersByTheirEffect() {
+void TestDiff::comparesAdaptersByTheirDelta() {
     TinyRun narrow({loraGroups});
     TinyRun wide({loraGroups, "groups.a={rank: 6, alpha: 3}"});
     TinyRun full({"groups={name: all, method: full, match: unet.conv_in, lr: 0.01}"});
     QCOMPARE(narrow.train(), "");
     QCOMPARE(wide.train(), "");
     QCOMPARE(full.train(), "");
-    const at::Tensor narrowEffect = effectOf(narrow.folder.checkpoint(4), 2.5);
+    const at::Tensor narrowEffect = adapterDelta(narrow.folder.checkpoint(4), 2.5);
     const std::string name = "unet.conv_in.weight";
 
     const Diff acrossRanks = diffOf(narrow.folder.root, wide.folder.root);
-    QVERIFY(isClose(find(acrossRanks, name).relative(), narrowEffect, effectOf(wide.folder.checkpoint(4), 0.5)));
+    QVERIFY(isClose(find(acrossRanks, name).relative(), narrowEffect, adapterDelta(wide.folder.checkpoint(4), 0.5)));
     QCOMPARE(acrossRanks.settings,
              (std::vector<SettingChange>{{"groups.a.rank", "2", "6"}, {"groups.a.alpha", "5.0", "3.0"}}));
     QVERIFY(isClose(find(diffOf("", narrow.folder.root), name).relative(), baseWeight(), baseWeight() + narrowEffect));
@@ -78,7 +78,7 @@ void TestDiff::comparesAdaptersByTheirEffect() {
              "unet.mid_block (adapters) 0.5 0.0075");
 }
 
-void TestDiff::findsLayersThatNeverMoved() {
+void TestDiff::findsUnchangedLayers() {
     TinyRun run({"model.clip_skip=2"}); // Which leaves the second of the two text layers unused.
     QCOMPARE(run.train(), "");
     const Diff diff = diffOf(miniSd(), run.folder.root);
@@ -106,24 +106,24 @@ void TestDiff::noticesAnotherBase() {
     VERIFY_CONTAINS(complaintOf([&] { diffOf(tinyModel("tiny-sd1"), run.folder.root); }), "on one side and");
 }
 
-void TestDiff::drawnPairsAreThePreviews() {
+void TestDiff::generatedPairsMatchTheSamples() {
     TinyRun run({loraGroups, "save.every_steps=2"});
     QCOMPARE(run.train(), "");
     QVERIFY(savedPairs(openSides(run.folder.checkpoint(2), run.folder.root, {})).empty());
     const DiffSides sides = openSides("", run.folder.root, {});
     const std::vector<SamplePair> saved = savedPairs(sides);
-    const std::vector<SamplePair> drawn = drawPairs(sides, [](int64_t, int64_t) {});
+    const std::vector<SamplePair> generated = drawPairs(sides, [](int64_t, int64_t) {});
     QCOMPARE(saved.size(), 2);
-    QCOMPARE(drawn.size(), 2);
-    QCOMPARE(drawn[1].prompt + drawn[1].seed, saved[1].prompt + saved[1].seed);
+    QCOMPARE(generated.size(), 2);
+    QCOMPARE(generated[1].prompt + generated[1].seed, saved[1].prompt + saved[1].seed);
     const auto apart = [](const Image& a, const Image& b) {
         return (at::tensor(a.rgb, at::kByte).to(at::kInt) - at::tensor(b.rgb, at::kByte)).abs().max().item<int>();
     };
-    QVERIFY(apart(drawn[1].a, saved[1].a) <= 1 && apart(drawn[1].b, saved[1].b) <= 1 &&
-            apart(drawn[1].a, drawn[1].b) > 1);
+    QVERIFY(apart(generated[1].a, saved[1].a) <= 1 && apart(generated[1].b, saved[1].b) <= 1 &&
+            apart(generated[1].a, generated[1].b) > 1);
 }
 
-void TestDiff::lowerRankKeepsTheLargestPartOfAnEffect() {
+void TestDiff::truncatedSvdKeepsTheLargestPartOfADelta() {
     at::manual_seed(1);
     const Adapter wide{{{downSuffix, at::randn({6, 4, 3, 3})}, {upSuffix, at::randn({8, 6, 1, 1})}}, 3};
     Adapter narrow{{{downSuffix, at::randn({2, 4, 3, 3})}, {upSuffix, at::zeros({8, 2, 1, 1})}}, 5};
@@ -134,7 +134,7 @@ void TestDiff::lowerRankKeepsTheLargestPartOfAnEffect() {
     QVERIFY(std::abs(kept - (narrow.effect().norm() / wide.effect().norm()).item<double>()) < 1e-5);
 }
 
-void TestDiff::describesATensor() {
+void TestDiff::computesTensorStats() {
     const Scratch scratch;
     writeSafetensors(scratch / weightsName,
                      {{"b.10", at::tensor({-1.0F, 0.0F, 0.0F, 5.0F, NAN}).to(at::kHalf)}, {"b.9", at::ones({0})}});

@@ -15,7 +15,7 @@ class TestFormat1 : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void isListedWhole();
+    void isListedIntact();
     void keepsItsRecipeMetricsAndSamples();
     void keepsItsTensors();
     void resumesAsItsOwnReleaseDid();
@@ -45,7 +45,7 @@ void failOnDamage(const std::string& message) {
     QFAIL(message.c_str());
 }
 
-// Other processors round otherwise.
+// Other processors round differently.
 bool isNear(double value, double recorded) {
     return isWithin(std::abs(value / recorded - 1), 1e-3, concat(value, " against ", recorded));
 }
@@ -66,7 +66,7 @@ void amend(const fs::path& file, const char* patch) {
 
 } // namespace
 
-void TestFormat1::isListedWhole() {
+void TestFormat1::isListedIntact() {
     const StoredRun run;
     Verifier verifier;
     const RunSummary summary = summariseRun(requireRun(run.folder.root), &verifier);
@@ -129,7 +129,7 @@ void TestFormat1::resumesAsItsOwnReleaseDid() {
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6}));
     QVERIFY(run.stateAt(2) + run.stateAt(4) == earlier);
 
-    // The rest of the epoch in hand, with the same timesteps and noise.
+    // The rest of the current epoch, with the same timesteps and noise.
     const std::vector<StepMetrics> metrics = readMetrics(run.folder.metrics());
     QCOMPARE(std::ssize(metrics), 6);
     QVERIFY(!metrics.at(4).newData);

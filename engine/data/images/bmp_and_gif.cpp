@@ -22,12 +22,12 @@ Raster decodeWithQt(std::string_view bytes, const char* format) {
     return raster;
 }
 
-// From where the pixels start, and their size: computed for plain rows, and as stated for compressed ones.
-double bmpBytes(std::string_view bytes) {
+// The pixel offset plus the pixel data's size: computed if uncompressed, and as stated for RLE.
+double expectedBmpBytes(std::string_view bytes) {
     constexpr size_t headerBytes = 54;
     if (bytes.size() < headerBytes)
         return headerBytes;
-    const auto at = [&](size_t place) { return static_cast<double>(qFromLittleEndian<int32_t>(&bytes[place])); };
+    const auto at = [&](size_t offset) { return static_cast<double>(qFromLittleEndian<int32_t>(&bytes[offset])); };
     if (at(14) == 12) // OS/2's short header.
         return at(2);
     if (at(30) == 1 || at(30) == 2)
@@ -40,7 +40,7 @@ double bmpBytes(std::string_view bytes) {
 std::string withKnownHeader(std::string bmp) {
     constexpr uint32_t v4Bytes = 108;
     constexpr uint32_t alphaBitFields = 6;
-    const auto at = [&](size_t place) { return qFromLittleEndian<uint32_t>(&bmp[place]); };
+    const auto at = [&](size_t offset) { return qFromLittleEndian<uint32_t>(&bmp[offset]); };
     const uint32_t headerBytes = at(14) == 40 && at(30) == alphaBitFields ? 56 : at(14);
     if ((headerBytes != 52 && headerBytes != 56) || bmp.size() < 14 + headerBytes)
         return bmp;
@@ -51,33 +51,35 @@ std::string withKnownHeader(std::string bmp) {
     return bmp;
 }
 
-// Whether the blocks are whole, up to the end of the first frame.
-bool holdsAFrame(std::string_view gif) {
-    const auto at = [&](size_t place) -> size_t { return place < gif.size() ? static_cast<uint8_t>(gif[place]) : 0; };
+// Whether the blocks are complete up to the end of the first frame.
+bool hasCompleteFrame(std::string_view gif) {
+    const auto at = [&](size_t offset) -> size_t {
+        return offset < gif.size() ? static_cast<uint8_t>(gif[offset]) : 0;
+    };
     const auto paletteBytes = [](size_t flags) { return (flags & 0x80U) != 0 ? 6U << (flags & 7U) : 0; };
-    for (size_t place = 13 + paletteBytes(at(10)); at(place) == ',' || at(place) == '!'; ++place) {
-        const bool isFrame = at(place) == ',';
-        place += isFrame ? 11 + paletteBytes(at(place + 9)) : 2;
-        while (at(place) != 0)
-            place += 1 + at(place);
+    for (size_t offset = 13 + paletteBytes(at(10)); at(offset) == ',' || at(offset) == '!'; ++offset) {
+        const bool isFrame = at(offset) == ',';
+        offset += isFrame ? 11 + paletteBytes(at(offset + 9)) : 2;
+        while (at(offset) != 0)
+            offset += 1 + at(offset);
         if (isFrame)
-            return place < gif.size();
+            return offset < gif.size();
     }
     return false;
 }
 
 } // namespace
 
-// Qt leaves what is missing of these formats blank, and reports success.
+// Qt decodes truncated BMPs and GIFs without an error, so truncation is checked here.
 Raster decodeBmp(std::string_view bytes) {
-    if (bmpBytes(bytes) > static_cast<double>(bytes.size()))
-        throw Undecodable(cutShort);
+    if (expectedBmpBytes(bytes) > static_cast<double>(bytes.size()))
+        throw Undecodable(truncatedMessage);
     return decodeWithQt(withKnownHeader(std::string(bytes)), "bmp");
 }
 
 Raster decodeGif(std::string_view bytes) {
-    if (!holdsAFrame(bytes))
-        throw Undecodable(cutShort);
+    if (!hasCompleteFrame(bytes))
+        throw Undecodable(truncatedMessage);
     return decodeWithQt(bytes, "gif");
 }
 

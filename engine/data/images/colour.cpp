@@ -21,7 +21,7 @@ struct Conversion {
     Transform transform{nullptr, cmsDeleteTransform};
 };
 
-Conversion plan(const Raster& raster) {
+Conversion createConversion(const Raster& raster) {
     Conversion conversion{raster.profile, raster.channels};
     const Profile source(cmsOpenProfileFromMem(raster.profile.data(), static_cast<uint32_t>(raster.profile.size())),
                          cmsCloseProfile);
@@ -40,11 +40,11 @@ Conversion plan(const Raster& raster) {
     return conversion;
 }
 
-// Planning can cost more than converting, and a dataset's images mostly share one profile.
+// Creating a transform can cost more than applying it, and a dataset's images mostly share one profile.
 const Conversion& conversionFor(const Raster& raster) {
     thread_local Conversion last;
     if (last.profile != raster.profile || last.channels != raster.channels)
-        last = plan(raster);
+        last = createConversion(raster);
     return last;
 }
 
@@ -60,14 +60,14 @@ void applyToGrey(const Transform& transform, cv::Mat& pixels) {
     cv::LUT(pixels, table, pixels);
 }
 
-cv::Mat fromInks(const cv::Mat& inks, const Transform& transform) {
-    cv::Mat rgb(inks.size(), CV_8UC3);
+cv::Mat cmykToRgb(const cv::Mat& cmyk, const Transform& transform) {
+    cv::Mat rgb(cmyk.size(), CV_8UC3);
     if (transform) {
-        cmsDoTransform(transform.get(), inks.data, rgb.data, static_cast<uint32_t>(inks.total()));
+        cmsDoTransform(transform.get(), cmyk.data, rgb.data, static_cast<uint32_t>(cmyk.total()));
         return rgb;
     }
     std::vector<cv::Mat> light;
-    cv::split(~inks, light);
+    cv::split(~cmyk, light);
     const cv::Mat black = light.back();
     light.pop_back();
     for (cv::Mat& channel : light)
@@ -82,7 +82,7 @@ void convertToSrgb(Raster& raster) {
     const Conversion& conversion = conversionFor(raster);
     cv::Mat& pixels = raster.pixels;
     if (raster.channels == Raster::Channels::Cmyk) {
-        pixels = fromInks(pixels, conversion.transform);
+        pixels = cmykToRgb(pixels, conversion.transform);
         raster.channels = Raster::Channels::Rgb;
     } else if (conversion.transform && conversion.fromGrey) {
         applyToGrey(conversion.transform, pixels);

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// Leaves RGB or RGBA. Without a profile that fits its channels, RGB is taken for sRGB and CMYK for ideal inks.
+// Gives RGB or RGBA. Without a matching ICC profile, RGB is assumed to be sRGB, and CMYK is converted naively.
 void convertToSrgb(Raster& raster);
 
 // An ICC profile with sRGB's curve. `chromaticities` holds the x and y of white, red, green and blue.

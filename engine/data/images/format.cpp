@@ -8,13 +8,13 @@ namespace {
 
 using namespace std::string_view_literals;
 
-bool holdsAt(std::string_view bytes, size_t place, std::string_view mark) {
-    return bytes.size() >= place && bytes.substr(place).starts_with(mark);
+bool matchesAt(std::string_view bytes, size_t offset, std::string_view magic) {
+    return bytes.size() >= offset && bytes.substr(offset).starts_with(magic);
 }
 
 // Videos start with the same box, but name none of these brands.
 bool isHeif(std::string_view bytes) {
-    return holdsAt(bytes, 4, "ftyp") &&
+    return matchesAt(bytes, 4, "ftyp") &&
            std::ranges::any_of(std::array{"heic", "heix", "mif1", "msf1", "avif", "avis"}, [&](const char* brand) {
                return bytes.substr(0, signatureBytes).find(brand) != std::string_view::npos;
            });
@@ -27,13 +27,13 @@ ImageFormat imageFormatOf(std::string_view bytes) {
         return ImageFormat::Jpeg;
     if (bytes.starts_with("\x89PNG"))
         return ImageFormat::Png;
-    if (bytes.starts_with("RIFF") && holdsAt(bytes, 8, "WEBP"))
+    if (bytes.starts_with("RIFF") && matchesAt(bytes, 8, "WEBP"))
         return ImageFormat::Webp;
-    for (const std::string_view mark : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
-        if (bytes.starts_with(mark))
+    for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
+        if (bytes.starts_with(magic))
             return ImageFormat::Tiff;
     if (bytes.starts_with("BM") &&
-        holdsAt(bytes, 15, "\0\0\0"sv)) // The header's small size, since a text may start so.
+        matchesAt(bytes, 15, "\0\0\0"sv)) // The header size's high bytes, since text may start with "BM".
         return ImageFormat::Bmp;
     if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a"))
         return ImageFormat::Gif;

@@ -17,18 +17,19 @@ void check(const heif_error& error) {
     if (error.code == heif_error_Ok)
         return;
     if (error.subcode == heif_suberror_End_of_data)
-        throw Undecodable(cutShort);
-    throw Undecodable(concat("is damaged, or beyond libheif ", heif_get_version(), " (", trimmed(error.message), ")"));
+        throw Undecodable(truncatedMessage);
+    throw Undecodable(
+        concat("is damaged, or not supported by libheif ", heif_get_version(), " (", trimmed(error.message), ")"));
 }
 
-// A package brings its own libheif, whose decoders are not where the system's would be.
+// A packaged Burnish bundles libheif, with its plugins in a folder of its own.
 void loadDecoders() {
     heif_init(nullptr);
     if (const fs::path own = pluginsFolder() / "heif"; isFolder(own))
         heif_load_plugins(own.c_str(), nullptr, nullptr, 0);
 }
 
-// A file has an ICC profile, or else names its primaries and its curve by number.
+// A file has either an ICC profile or NCLX codes for its primaries and transfer function.
 std::string profileOf(const heif_image_handle* handle) {
     std::string profile(heif_image_handle_get_raw_color_profile_size(handle), '\0');
     if (!profile.empty()) {
@@ -42,7 +43,7 @@ std::string profileOf(const heif_image_handle* handle) {
     heif_nclx_color_profile_free(found);
     if (named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
         named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG)
-        throw Undecodable("holds only HDR, which has no one look in sRGB");
+        throw Undecodable("holds only HDR, which has no standard conversion to sRGB");
     if (named.color_primaries <= heif_color_primaries_unspecified) // sRGB's, or none.
         return "";
     return profileWith({named.color_primary_white_x, named.color_primary_white_y, named.color_primary_red_x,
@@ -88,7 +89,7 @@ cv::Mat greyAsRgba(const HeifImage& image) {
     return rgba;
 }
 
-// libheif's own conversion ignores a monochrome image's range, so one that comes out grey is looked into.
+// libheif's conversion ignores a monochrome image's limited range, so a grey result is decoded again as stored.
 cv::Mat rgbaOf(const heif_image_handle* handle) {
     const HeifImage image = decodeAs(handle, heif_colorspace_RGB, heif_chroma_interleaved_RGBA);
     cv::Mat rgba = planeOf(image.get(), heif_channel_interleaved, CV_8UC4).clone();
@@ -103,7 +104,7 @@ cv::Mat rgbaOf(const heif_image_handle* handle) {
 
 } // namespace
 
-// libheif makes the turns that the container asks for. The Exif block only repeats them, so it is not read.
+// libheif applies the container's rotation. Exif only repeats it, and is ignored.
 Raster decodeHeif(std::string_view bytes) {
     static std::once_flag once;
     std::call_once(once, loadDecoders);

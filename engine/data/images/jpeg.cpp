@@ -12,19 +12,19 @@ namespace {
 constexpr int exifMarker = JPEG_APP0 + 1;
 constexpr int profileMarker = JPEG_APP0 + 2;
 
-[[noreturn]] void refuse(j_common_ptr decoder) {
+[[noreturn]] void throwJpegError(j_common_ptr decoder) {
     if (decoder->err->msg_code == JWRN_JPEG_EOF)
-        throw Undecodable(cutShort);
+        throw Undecodable(truncatedMessage);
     std::array<char, JMSG_LENGTH_MAX> message{};
     decoder->err->format_message(decoder, message.data());
     throw damaged(message.data());
 }
 
 // After these warnings libjpeg makes up the pixels that it could not read. The others are about harmless quirks.
-void refuseGuesses(j_common_ptr decoder, int) {
+void throwOnDataLoss(j_common_ptr decoder, int) {
     for (const int code : {JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC})
         if (decoder->err->msg_code == code)
-            refuse(decoder);
+            throwJpegError(decoder);
 }
 
 void readMarkers(jpeg_decompress_struct& decoder, Raster& raster) {
@@ -44,11 +44,11 @@ void readMarkers(jpeg_decompress_struct& decoder, Raster& raster) {
 
 } // namespace
 
-Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& leastScale) {
+Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& minScale) {
     jpeg_error_mgr errors{};
     jpeg_decompress_struct decoder{.err = jpeg_std_error(&errors)};
-    errors.error_exit = refuse;
-    errors.emit_message = refuseGuesses;
+    errors.error_exit = throwJpegError;
+    errors.emit_message = throwOnDataLoss;
     jpeg_create_decompress(&decoder);
     const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(&decoder,
                                                                                             jpeg_destroy_decompress);
@@ -60,21 +60,21 @@ Raster decodeJpeg(std::string_view bytes, const std::function<double(Size uprigh
     Raster raster;
     raster.setSize(decoder.image_width, decoder.image_height);
     readMarkers(decoder, raster);
-    const bool inks = decoder.num_components == 4;
-    raster.channels = inks ? Raster::Channels::Cmyk : Raster::Channels::Rgb;
-    decoder.out_color_space = inks ? JCS_CMYK : JCS_RGB;
-    const double least = leastScale(raster.uprightSize());
-    while (decoder.scale_denom < 8 && 0.5 / decoder.scale_denom >= least)
+    const bool isCmyk = decoder.num_components == 4;
+    raster.channels = isCmyk ? Raster::Channels::Cmyk : Raster::Channels::Rgb;
+    decoder.out_color_space = isCmyk ? JCS_CMYK : JCS_RGB;
+    const double minimum = minScale(raster.uprightSize());
+    while (decoder.scale_denom < 8 && 0.5 / decoder.scale_denom >= minimum)
         decoder.scale_denom *= 2;
 
     jpeg_start_decompress(&decoder);
     raster.pixels.create(static_cast<int>(decoder.output_height), static_cast<int>(decoder.output_width),
-                         inks ? CV_8UC4 : CV_8UC3);
+                         isCmyk ? CV_8UC4 : CV_8UC3);
     while (decoder.output_scanline < decoder.output_height) {
         JSAMPROW row = raster.pixels.ptr(static_cast<int>(decoder.output_scanline));
         jpeg_read_scanlines(&decoder, &row, 1);
     }
-    if (inks && decoder.saw_Adobe_marker != 0) // Adobe's programs store 255 for no ink.
+    if (isCmyk && decoder.saw_Adobe_marker != 0) // Adobe's programs store 255 for no ink.
         raster.pixels = ~raster.pixels;
     return raster;
 }

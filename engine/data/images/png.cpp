@@ -17,11 +17,11 @@ public:
         png_set_read_fn(m_png, &m_rest, [](png_structp png, png_bytep into, size_t count) {
             auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
             if (count > rest.size())
-                throw Undecodable(cutShort);
+                throw Undecodable(truncatedMessage);
             std::memcpy(into, rest.data(), count);
             rest.remove_prefix(count);
         });
-        png_set_user_limits(m_png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // Ours is on the area.
+        png_set_user_limits(m_png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // Raster::setSize limits the area.
     }
 
     ~PngReader() { png_destroy_read_struct(&m_png, &m_info, nullptr); }

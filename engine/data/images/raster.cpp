@@ -60,7 +60,7 @@ Undecodable damaged(std::string_view detail) {
     return Undecodable{concat("is damaged (", trimmed(detail), ")")};
 }
 
-Image develop(Raster raster) {
+Image toImage(Raster raster) {
     convertToSrgb(raster);
     cv::Mat& pixels = raster.pixels;
     if (raster.channels == Raster::Channels::Rgba)

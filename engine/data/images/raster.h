@@ -9,21 +9,21 @@
 #include <string>
 #include <string_view>
 
-// One decoder for each format. Each refuses a file of which any part of the image is missing.
+// One decoder for each format. Each throws if any of the pixel data is missing.
 namespace burnish {
 
-// Pixels as a file stores them, with what it says about them.
+// Decoded pixels and metadata, before colour conversion and rotation.
 struct Raster {
     enum class Channels : std::uint8_t { Rgb, Rgba, Cmyk }; // 8 bits each. Grey is spread over red, green and blue.
 
     cv::Mat pixels;
     Channels channels = Channels::Rgb;
     Size size;           // As stored, even if `pixels` has been reduced.
-    int orientation = 1; // Exif's number for the turn that is still to be made.
+    int orientation = 1; // The Exif orientation, not yet applied.
     std::string profile; // ICC.
     std::map<std::string, std::string> text;
 
-    // Refuses a size over the limit.
+    // Throws if it is over the pixel limit.
     void setSize(int64_t width, int64_t height);
     void allocate(Channels kind);
     Size uprightSize() const { return orientation > 4 ? Size{size.height, size.width} : size; }
@@ -31,16 +31,16 @@ struct Raster {
     void readExif(std::string_view exif);
 };
 
-// Its message goes on from the file's name: "is empty".
+// The message follows the file's name: "is empty".
 struct Undecodable : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-inline constexpr const char* cutShort = "is cut short";
+inline constexpr const char* truncatedMessage = "is cut short";
 Undecodable damaged(std::string_view detail);
 
-// A JPEG is decoded at a half, a quarter or an eighth if `leastScale` allows it, which saves most of the work.
-Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& leastScale);
+// A JPEG is decoded at a half, a quarter or an eighth if `minScale` allows it, which saves most of the work.
+Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& minScale);
 Raster decodePng(std::string_view bytes);
 Raster decodeWebp(std::string_view bytes);
 Raster decodeTiff(std::string_view bytes);
@@ -48,7 +48,7 @@ Raster decodeHeif(std::string_view bytes); // HEIC and AVIF.
 Raster decodeBmp(std::string_view bytes);
 Raster decodeGif(std::string_view bytes);
 
-// Upright, in sRGB, with transparency put on white.
-Image develop(Raster raster);
+// Applies the orientation, converts to sRGB and composites on white.
+Image toImage(Raster raster);
 
 } // namespace burnish

@@ -13,8 +13,8 @@
 namespace burnish {
 namespace {
 
-// Takes the place of libtiff's conversion from CMYK, which knows nothing of profiles.
-void keepInks(TIFFRGBAImage* image, uint32_t* to, uint32_t, uint32_t, uint32_t width, uint32_t height, int32_t fromSkip,
+// Replaces libtiff's CMYK conversion, which ignores ICC profiles.
+void copyCmyk(TIFFRGBAImage* image, uint32_t* to, uint32_t, uint32_t, uint32_t width, uint32_t height, int32_t fromSkip,
               int32_t toSkip, uint8_t* from) { // NOLINT(readability-non-const-parameter): libtiff's signature.
     const ptrdiff_t samples = image->samplesperpixel;
     for (uint32_t row = 0; row < height; ++row, to += toSkip, from += fromSkip * samples)
@@ -45,15 +45,16 @@ Raster decodeTiff(std::string_view bytes) {
     Raster raster;
     raster.setSize(image.width, image.height);
     raster.orientation = std::clamp<int>(image.orientation, 1, 8);
-    image.orientation = image.req_orientation = ORIENTATION_TOPLEFT; // libtiff would mirror, but not turn.
-    const bool inks = image.photometric == PHOTOMETRIC_SEPARATED && image.isContig != 0;
-    if (inks)
-        image.put.contig = keepInks;
-    raster.allocate(inks ? Raster::Channels::Cmyk : Raster::Channels::Rgba);
+    image.orientation = image.req_orientation = ORIENTATION_TOPLEFT; // libtiff would flip, but not rotate.
+    const bool isCmyk = image.photometric == PHOTOMETRIC_SEPARATED && image.isContig != 0;
+    if (isCmyk)
+        image.put.contig = copyCmyk;
+    raster.allocate(isCmyk ? Raster::Channels::Cmyk : Raster::Channels::Rgba);
     if (TIFFRGBAImageGet(&image, raster.pixels.ptr<uint32_t>(), image.width, image.height) == 0)
         throw Undecodable("is cut short or damaged");
-    // libtiff multiplies colours by their alpha, but leaves greys as they are stored.
-    if (!inks && (image.alpha == EXTRASAMPLE_ASSOCALPHA || (image.alpha != 0 && image.photometric == PHOTOMETRIC_RGB)))
+    // libtiff premultiplies colour by alpha, but not grey.
+    if (!isCmyk &&
+        (image.alpha == EXTRASAMPLE_ASSOCALPHA || (image.alpha != 0 && image.photometric == PHOTOMETRIC_RGB)))
         cv::cvtColor(raster.pixels, raster.pixels, cv::COLOR_mRGBA2RGBA);
 
     uint32_t size = 0;

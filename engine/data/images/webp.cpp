@@ -16,7 +16,7 @@ std::string_view chunkOf(const WebPDemuxer* file, const char* name) {
 
 } // namespace
 
-// The decoder of animations also reads stills. It gives the first frame.
+// The animation decoder also reads still images. Returns the first frame.
 Raster decodeWebp(std::string_view bytes) {
     const WebPData data{reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
     Raster raster;

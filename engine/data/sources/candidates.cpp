@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-void markLeftOut(const DataSource& source, Candidates& found) {
+void markLeftOut(const DataSource& source, ImageCandidates& found) {
     std::map<std::string, bool> matched;
     for (const std::string& name : source.leaveOut)
         matched[name] = false;
@@ -23,11 +23,12 @@ void markLeftOut(const DataSource& source, Candidates& found) {
                 concat("`leave_out` names ", name, ", but ", source.path, " has no such image."));
 }
 
-// A folder of regularisation images or of masks may lie among the images that it serves.
-void dropThoseOfOthers(const DataSource& source, const std::vector<DataSource>& sources, Candidates& found) {
+// A folder of regularisation images or masks may lie inside another source's folder.
+void dropAuxiliaryFolders(const DataSource& source, const std::vector<DataSource>& sources, ImageCandidates& found) {
     const auto dropFolder = [&](const fs::path& folder) {
         if (!folder.empty() && !isInside(source.path, folder))
-            std::erase_if(found.images, [&](const Candidate& each) { return isInside(each.image.file.path, folder); });
+            std::erase_if(found.images,
+                          [&](const ImageCandidate& each) { return isInside(each.image.file.path, folder); });
     };
     for (const DataSource& other : sources) {
         dropFolder(other.maskFolder);
@@ -36,10 +37,10 @@ void dropThoseOfOthers(const DataSource& source, const std::vector<DataSource>& 
     }
 }
 
-// Whoever selects all of a folder's files drops its captions and litter too, which the images find for themselves.
-class Companions {
+// Dragging in all of a folder's files also adds its captions and hidden files, which are not sources of their own.
+class CompanionFiles {
 public:
-    explicit Companions(const std::vector<DataSource>& sources) {
+    explicit CompanionFiles(const std::vector<DataSource>& sources) {
         for (const DataSource& source : sources) {
             if (kindByName(source.path.string()) == FileKind::Image) {
                 m_folders.insert(source.path.parent_path());
@@ -48,12 +49,11 @@ public:
         }
     }
 
-    bool include(const fs::path& path) const {
+    bool contains(const fs::path& path) const {
         const std::string name = path.filename();
-        const bool isOnesJson =
-            extensionOf(name) == ".json" && m_stems.contains(std::string(withoutExtension(path.string())));
+        const bool isJsonSidecar = isJsonName(name) && m_stems.contains(std::string(withoutExtension(path.string())));
         return m_folders.contains(path.parent_path()) && isFile(path) &&
-               (kindByName(name) == FileKind::Caption || isOnesJson || isLitter(name));
+               (kindByName(name) == FileKind::Caption || isJsonSidecar || isHiddenOrSystem(name));
     }
 
 private:
@@ -61,8 +61,8 @@ private:
     std::set<std::string> m_stems;
 };
 
-// A folder and a file in it may be dropped together. A table or a config knows most about an image, so it goes first.
-void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates>& found) {
+// A folder and a file in it may both be given. A table or a config says most about an image, so it takes precedence.
+void removeDuplicates(const std::vector<DataSource>& sources, std::vector<ImageCandidates>& found) {
     std::unordered_map<std::string, DatasetImage*> earlier;
     for (const bool describing : {true, false}) {
         for (size_t index = 0; index < sources.size(); ++index) {
@@ -73,13 +73,13 @@ void dropRepeated(const std::vector<DataSource>& sources, std::vector<Candidates
                 concat(source.repeats, source.flip, source.randomCrop, source.prior, static_cast<int>(source.masks),
                        static_cast<int>(source.captionLines), source.wildcards, "\n", source.trigger, "\n",
                        source.caption, "\n", source.captionColumn, "\n");
-            std::erase_if(found[index].images, [&](const Candidate& each) {
+            std::erase_if(found[index].images, [&](const ImageCandidate& each) {
                 const auto same = earlier.find(settings + each.image.file.path);
                 if (same != earlier.end())
                     same->second->leftOut |= each.image.leftOut;
                 return same != earlier.end();
             });
-            for (Candidate& each : found[index].images)
+            for (ImageCandidate& each : found[index].images)
                 earlier.emplace(settings + each.image.file.path, &each.image);
         }
     }
@@ -93,42 +93,42 @@ bool awaitsRegularisationImages(const DataSource& source) {
     return source.prior && !isFile(source.path) && entriesOf(source.path).empty();
 }
 
-Candidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const Poll& poll,
-                          const Dataset* format1) {
-    const Companions companions(sources);
+ImageCandidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const Poll& poll,
+                               const Dataset* format1) {
+    const CompanionFiles companions(sources);
     SourceReader reader(cache, poll, format1);
-    std::vector<Candidates> bySource(sources.size());
+    std::vector<ImageCandidates> bySource(sources.size());
     for (size_t index = 0; index < sources.size(); ++index) {
         const DataSource& source = sources[index];
-        if (companions.include(source.path))
+        if (companions.contains(source.path))
             continue;
         if (awaitsRegularisationImages(source)) {
-            bySource[index].findings.notes.push_back(
-                concat("The base model will draw regularisation images into ", source.path, " before it is trained."));
+            bySource[index].findings.notes.push_back(concat("The base model will generate regularisation images into ",
+                                                            source.path, " before it is trained."));
             continue;
         }
-        Candidates& found = bySource[index] = reader.read(source);
+        ImageCandidates& found = bySource[index] = reader.read(source);
         if (sources.size() > 1 && found.images.empty() && isNamedAsCaptions(source.path.filename().string())) {
-            found = {}; // The images beside it find it for themselves.
+            found = {}; // The images beside it will find it.
             continue;
         }
-        dropThoseOfOthers(source, sources, found);
+        dropAuxiliaryFolders(source, sources, found);
         if (source.prior && found.images.empty())
             throw badInput(concat("There is no regularisation image in ", source.path, ", but it is not empty."),
-                           "Correct its path. Or empty it, hidden files too, and the base model will draw some.");
+                           "Correct its path. Or empty it, hidden files too, and the base model will generate some.");
         if (sources.size() > 1 && found.images.empty() && found.findings.problems.empty())
             found.findings.problems.push_back({nameAsUtf8(source.path.filename()),
                                                concat("There is no image in ", source.path, ". Check the path.")});
         markLeftOut(source, found);
-        for (Candidate& candidate : found.images)
+        for (ImageCandidate& candidate : found.images)
             candidate.image.source = index;
     }
     if (sources.size() == 1)
         return std::move(bySource.front());
 
-    dropRepeated(sources, bySource);
-    Candidates all;
-    for (Candidates& found : bySource)
+    removeDuplicates(sources, bySource);
+    ImageCandidates all;
+    for (ImageCandidates& found : bySource)
         all.append(std::move(found));
     return all;
 }

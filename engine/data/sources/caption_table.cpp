@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "data/sources/columns.h"
 #include "data/sources/names.h"
+#include "data/sources/table_columns.h"
 
 #include <algorithm>
 
@@ -11,23 +11,23 @@ namespace burnish {
 namespace {
 
 // "File Name" and "file_name" are one name.
-std::string plain(std::string_view name) {
-    std::string letters = folded(trimmed(name));
+std::string normaliseColumnName(std::string_view name) {
+    std::string letters = caseFolded(trimmed(name));
     std::erase_if(letters, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
     return letters;
 }
 
 std::optional<size_t> findFirstOf(const std::vector<std::string>& names, const std::vector<std::string>& choices) {
     for (const std::string& choice : choices)
-        if (const auto found = std::ranges::find(names, choice, plain); found != names.end())
+        if (const auto found = std::ranges::find(names, choice, normaliseColumnName); found != names.end())
             return found - names.begin();
     return std::nullopt;
 }
 
-bool isBookkeeping(std::string_view name) {
+bool isNonCaptionColumn(std::string_view name) {
     static const std::vector<std::string> known =
         split(",height,id,imagesize,index,key,split,trainresolution,unnamed:0,url,width", ',');
-    return std::ranges::count(known, plain(name)) > 0 || plain(name).ends_with("filename");
+    return std::ranges::count(known, normaliseColumnName(name)) > 0 || normaliseColumnName(name).ends_with("filename");
 }
 
 } // namespace
@@ -44,7 +44,7 @@ std::optional<size_t> findFileColumn(const std::vector<std::string>& names) {
 
 std::optional<size_t> findCaptionColumn(const std::vector<std::string>& names, const std::string& wanted) {
     static const std::vector<std::string> usual = split("text caption captions prompt txt description tags", ' ');
-    return findFirstOf(names, wanted.empty() ? usual : std::vector{plain(wanted)});
+    return findFirstOf(names, wanted.empty() ? usual : std::vector{normaliseColumnName(wanted)});
 }
 
 std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names, size_t fileColumn,
@@ -53,7 +53,7 @@ std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names,
         return column;
     std::vector<std::string> candidates;
     for (const std::string& name : names)
-        if (name != names[fileColumn] && !isBookkeeping(name))
+        if (name != names[fileColumn] && !isNonCaptionColumn(name))
             candidates.push_back(name);
     if (wanted.empty() && candidates.size() <= 1)
         return candidates.empty() ? std::nullopt : findCaptionColumn(names, candidates.front());
@@ -66,20 +66,20 @@ std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names,
                 "captions, take `meta` and `caption` out of its name.");
 }
 
-std::string_view takeLine(std::string_view& text) {
+std::string_view popLine(std::string_view& text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     return line;
 }
 
 std::string onOneLine(std::string_view cell) {
-    return join(alternativesIn(cell, CaptionLines::Alternatives), " ");
+    return join(splitAlternatives(cell, CaptionLines::Alternatives), " ");
 }
 
 std::string CaptionRow::alternatives(CaptionLines lines) const {
     if (!tags)
         return text;
-    std::vector<std::string> captions = alternativesIn(text, lines);
+    std::vector<std::string> captions = splitAlternatives(text, lines);
     for (std::string& caption : captions)
         caption += concat(caption.empty() || tags->empty() ? "" : ", ", *tags);
     return join(captions, "\n");

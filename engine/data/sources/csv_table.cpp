@@ -1,6 +1,6 @@
 #include "core/text.h"
-#include "data/sources/columns.h"
 #include "data/sources/names.h"
+#include "data/sources/table_columns.h"
 
 #include <algorithm>
 #include <csv.h>
@@ -11,28 +11,28 @@ namespace {
 using Row = std::vector<std::string>;
 
 struct Sheet {
-    std::vector<Row> rows;        // Numbered as a spreadsheet numbers them, less one.
+    std::vector<Row> rows;        // Including blank ones, so that the index + 1 is the spreadsheet's row number.
     std::vector<size_t> unclosed; // Rows that are empty because a quotation mark in them is never closed.
 };
 
-enum class Quotes : std::uint8_t { ByTheRules, Loosely, AsLetters };
+enum class Quotes : std::uint8_t { Strict, Lenient, Literal };
 
-// Takes the first row off `text`, if its quotation marks can be read that way. Only by the rules can it span lines.
-std::optional<Row> takeRow(std::string_view& text, char separator, Quotes quotes) {
+// Removes the first row from `text`, if it parses in this quoting mode. Only a strict row may span lines.
+std::optional<Row> popRow(std::string_view& text, char separator, Quotes quotes) {
     const auto addCell = [](void* cell, size_t size, void* row) {
         static_cast<Row*>(row)->emplace_back(static_cast<const char*>(cell), size);
     };
     csv_parser parser{};
-    csv_init(&parser, CSV_APPEND_NULL | (quotes == Quotes::ByTheRules ? CSV_STRICT : 0));
+    csv_init(&parser, CSV_APPEND_NULL | (quotes == Quotes::Strict ? CSV_STRICT : 0));
     csv_set_delim(&parser, separator);
-    csv_set_quote(&parser, quotes == Quotes::AsLetters ? '\0' : '"');
+    csv_set_quote(&parser, quotes == Quotes::Literal ? '\0' : '"');
     csv_set_blk_size(&parser, maxCaptionBytes);
     Row row;
     std::string_view rest = text;
-    for (bool goesOn = true; goesOn;) {
-        const std::string line = concat(takeLine(rest), "\n");
+    for (bool continues = true; continues;) {
+        const std::string line = concat(popLine(rest), "\n");
         csv_parse(&parser, line.data(), line.size(), addCell, nullptr, &row);
-        goesOn = quotes == Quotes::ByTheRules && parser.quoted != 0 && csv_error(&parser) == 0 && !rest.empty();
+        continues = quotes == Quotes::Strict && parser.quoted != 0 && csv_error(&parser) == 0 && !rest.empty();
     }
     const bool fits = parser.quoted == 0 && csv_error(&parser) == 0;
     csv_free(&parser);
@@ -44,18 +44,18 @@ std::optional<Row> takeRow(std::string_view& text, char separator, Quotes quotes
     return row;
 }
 
-// Quotation marks that were typed, as in `"Sunset" by Monet` or `a 5" disk`, never swallow the rows after theirs.
+// Unescaped quotation marks, as in `"Sunset" by Monet` or `a 5" disk`, never swallow the following rows.
 Sheet parse(std::string_view text, char separator) {
     Sheet sheet;
     while (!text.empty()) {
-        std::optional<Row> row = takeRow(text, separator, Quotes::ByTheRules);
+        std::optional<Row> row = popRow(text, separator, Quotes::Strict);
         if (!row)
-            row = takeRow(text, separator, Quotes::Loosely);
+            row = popRow(text, separator, Quotes::Lenient);
         if (!row && std::ranges::count(text.substr(0, text.find('\n')), '"') % 2 == 0)
-            row = takeRow(text, separator, Quotes::AsLetters);
+            row = popRow(text, separator, Quotes::Literal);
         if (!row) {
             sheet.unclosed.push_back(sheet.rows.size());
-            takeLine(text);
+            popLine(text);
         }
         sheet.rows.push_back(row.value_or(Row()));
     }
@@ -70,7 +70,7 @@ struct Layout {
     bool hasHeader = true;
 };
 
-// The first row that names an image, under the row that heads it, or else under none.
+// Finds the first row that names an image, and the header above it if there is one.
 std::optional<Layout> layoutByContent(const std::vector<Row>& rows, char separator) {
     Row above;
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -117,20 +117,20 @@ CaptionTable readCsvTable(const DataFile& file, const std::string& text, const s
     CaptionTable table;
     if (layout->hasHeader && !findCaptionColumn(layout->names, column))
         table.guessedColumn = layout->names[*captions];
-    const auto fault = [&](size_t index, const char* what) {
-        table.faults.push_back(concat(file.path, ", row ", index + 1, ": ", what));
+    const auto addError = [&](size_t index, const char* what) {
+        table.errors.push_back(concat(file.path, ", row ", index + 1, ": ", what));
     };
     Sheet sheet = parse(text, layout->separator);
     for (const size_t index : sheet.unclosed)
-        fault(index, "a quotation mark is never closed. Close it, or remove it.");
+        addError(index, "a quotation mark is never closed. Close it, or remove it.");
     const size_t width = layout->names.size();
     for (size_t index = layout->firstRow; index < sheet.rows.size(); ++index) {
         Row row = std::move(sheet.rows[index]);
         if (row.empty() || row == layout->names)
             continue;
         if (row.size() > width && *captions + 1 != width) {
-            fault(index,
-                  "there are more cells than the header has. Put quotes around a cell that holds the separator.");
+            addError(index,
+                     "there are more cells than the header has. Put quotes around a cell that holds the separator.");
             continue;
         }
         for (size_t extra = width; extra < row.size(); ++extra) // A last cell that was typed without quotes.

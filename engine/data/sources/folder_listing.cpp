@@ -9,11 +9,11 @@
 namespace burnish {
 namespace {
 
-class Walk {
+class FolderWalker {
 public:
-    Walk(Depth depth, const Poll& poll) : m_depth(depth), m_poll(poll) {}
+    FolderWalker(Depth depth, const Poll& poll) : m_depth(depth), m_poll(poll) {}
 
-    Listing from(const fs::path& root) {
+    Listing walk(const fs::path& root) {
         m_pending.emplace_back(root, "");
         while (!m_pending.empty()) {
             const auto [folder, prefix] = std::move(m_pending.front());
@@ -30,7 +30,7 @@ public:
 
 private:
     void enter(const fs::path& folder, const std::string& prefix) {
-        std::set<std::string> parts; // In order, so that it is always the same of two links that is followed.
+        std::set<std::string> parts; // Sorted, so that the same of two symlinks to one folder is always followed.
         std::error_code error;
         for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
              entry.increment(error))
@@ -40,7 +40,7 @@ private:
                 {prefix, concat("Cannot read ", folder, ": ", error.message(), ". Check its permissions.")});
         for (const std::string& part : parts) {
             m_poll();
-            if (isLitter(part))
+            if (isHiddenOrSystem(part))
                 ++m_listing.findings.litter;
             else
                 add(folder / part, prefix + nameAsUtf8(part));
@@ -53,7 +53,7 @@ private:
             m_listing.files.push_back(DataFile::onDisk(path, name));
         else if (m_depth == Depth::Top || isRun(path))
             ++m_listing.findings.otherFiles;
-        else if (fs::is_symlink(path, ignored)) // Last, so that a folder goes by its own name if it has one here.
+        else if (fs::is_symlink(path, ignored)) // Last, so that a folder's real name wins.
             m_pending.emplace_back(path, name + "/");
         else
             m_pending.emplace_front(path, name + "/");
@@ -69,7 +69,7 @@ private:
 } // namespace
 
 Listing listFolder(const fs::path& folder, Depth depth, const Poll& poll) {
-    return Walk(depth, poll).from(folder);
+    return FolderWalker(depth, poll).walk(folder);
 }
 
 } // namespace burnish

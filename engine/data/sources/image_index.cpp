@@ -9,19 +9,19 @@ namespace {
 
 constexpr size_t ambiguous = SIZE_MAX;
 
-int64_t sharedEnding(std::string_view one, std::string_view other) {
+int64_t commonSuffixLength(std::string_view one, std::string_view other) {
     return std::ranges::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).in1 - one.rbegin();
 }
 
 } // namespace
 
-ImageIndex::ImageIndex(const std::vector<Candidate>& images) : m_images(images) {
+ImageIndex::ImageIndex(const std::vector<ImageCandidate>& images) : m_images(images) {
     for (size_t index = 0; index < images.size(); ++index) {
-        const auto add = [&](Places& places, std::string_view key) {
-            if (const auto [place, isNew] = places.emplace(key, index); !isNew)
-                place->second = ambiguous;
+        const auto add = [&](IndexMap& indexes, std::string_view key) {
+            if (const auto [entry, isNew] = indexes.emplace(key, index); !isNew)
+                entry->second = ambiguous;
         };
-        const std::string name = folded(images[index].image.file.name);
+        const std::string name = caseFolded(images[index].image.file.name);
         add(m_byName, images[index].image.file.name);
         add(m_byFoldedName, name);
         add(m_byFoldedStem, withoutExtension(name));
@@ -29,34 +29,34 @@ ImageIndex::ImageIndex(const std::vector<Candidate>& images) : m_images(images) 
     }
 }
 
-std::optional<size_t> ImageIndex::findIn(const Places& places, const std::string& key) {
-    const auto found = places.find(key);
-    return found != places.end() && found->second != ambiguous ? std::optional(found->second) : std::nullopt;
+std::optional<size_t> ImageIndex::findIn(const IndexMap& indexes, const std::string& key) {
+    const auto found = indexes.find(key);
+    return found != indexes.end() && found->second != ambiguous ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<size_t> ImageIndex::findLoosely(const std::string& name) const {
     if (const auto exact = findIn(m_byName, name))
         return exact;
-    const auto found = findIn(m_byFoldedName, folded(name));
-    return found ? found : findIn(m_byFoldedStem, folded(name));
+    const auto found = findIn(m_byFoldedName, caseFolded(name));
+    return found ? found : findIn(m_byFoldedStem, caseFolded(name));
 }
 
 std::optional<size_t> ImageIndex::find(const std::string& folder, const std::string& spelling) const {
     if (const auto exact = findIn(m_byName, folder + spelling))
         return exact;
-    std::string path = tidyPath(spelling);
-    if (isAbsolute(path)) // It may be another machine's, so its longest ending that is here counts.
+    std::string path = normalisePath(spelling);
+    if (isAbsolute(path)) // It may be another machine's path, so try each suffix, the longest first.
         while (path.find('/') != std::string::npos)
             if (const auto found = findLoosely(folder + path.erase(0, path.find('/') + 1)))
                 return found;
     if (const auto found = findLoosely(folder + path))
         return found;
     // A bare name may stand for a file in a folder below.
-    const auto below = isAbsolute(tidyPath(spelling)) ? std::nullopt : findIn(m_byLastPart, folded(path));
+    const auto below = isAbsolute(normalisePath(spelling)) ? std::nullopt : findIn(m_byLastPart, caseFolded(path));
     return below && m_images[*below].image.file.name.starts_with(folder) ? below : std::nullopt;
 }
 
-// By their endings, /cats/1.png and /dogs/1.png both find dogs/1.png. It goes to the folder that is most like its own.
+// By suffix, /cats/1.png and /dogs/1.png both match dogs/1.png. The row whose folder is most like the image's wins.
 std::vector<std::optional<size_t>> ImageIndex::findAll(const std::string& folder,
                                                        const std::vector<CaptionRow>& rows) const {
     std::vector<std::optional<size_t>> images;
@@ -64,9 +64,10 @@ std::vector<std::optional<size_t>> ImageIndex::findAll(const std::string& folder
     std::unordered_map<size_t, std::string> likeliest;
     for (const CaptionRow& row : rows) {
         const std::optional<size_t> found = images.emplace_back(find(folder, row.file));
-        if (const std::string& claim = claims.emplace_back(folderOf(tidyPath(row.file))); found && isAbsolute(claim)) {
+        if (const std::string& claim = claims.emplace_back(folderOf(normalisePath(row.file)));
+            found && isAbsolute(claim)) {
             const std::string_view own = folderOf(m_images[*found].image.file.path);
-            if (std::string& best = likeliest[*found]; sharedEnding(claim, own) > sharedEnding(best, own))
+            if (std::string& best = likeliest[*found]; commonSuffixLength(claim, own) > commonSuffixLength(best, own))
                 best = claim;
         }
     }

@@ -1,33 +1,33 @@
 #pragma once
 
+#include "data/sources/caption_pairing.h"
 #include "data/sources/caption_table.h"
-#include "data/sources/pairing.h"
 
 #include <optional>
 #include <unordered_map>
 
 namespace burnish {
 
-// Finds the image that a table means, however it spells the path. It can only ever find one that was listed.
+// Resolves a table's paths, however they are spelt, to images that were listed.
 class ImageIndex {
 public:
-    explicit ImageIndex(const std::vector<Candidate>& images);
+    explicit ImageIndex(const std::vector<ImageCandidate>& images);
 
-    // Each row's image. `folder` is the table's own, as names spell it.
+    // Each row's image. `folder` is the table's, relative to the source.
     std::vector<std::optional<size_t>> findAll(const std::string& folder, const std::vector<CaptionRow>& rows) const;
 
 private:
-    using Places = std::unordered_map<std::string, size_t>;
+    using IndexMap = std::unordered_map<std::string, size_t>;
 
-    static std::optional<size_t> findIn(const Places& places, const std::string& key);
+    static std::optional<size_t> findIn(const IndexMap& indexes, const std::string& key);
     std::optional<size_t> findLoosely(const std::string& name) const;
     std::optional<size_t> find(const std::string& folder, const std::string& spelling) const;
 
-    const std::vector<Candidate>& m_images;
-    Places m_byName;
-    Places m_byFoldedName;
-    Places m_byFoldedStem;
-    Places m_byLastPart;
+    const std::vector<ImageCandidate>& m_images;
+    IndexMap m_byName;
+    IndexMap m_byFoldedName;
+    IndexMap m_byFoldedStem;
+    IndexMap m_byLastPart;
 };
 
 } // namespace burnish

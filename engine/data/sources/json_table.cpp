@@ -1,7 +1,7 @@
 #include "core/error.h"
 #include "core/text.h"
-#include "data/sources/columns.h"
 #include "data/sources/names.h"
+#include "data/sources/table_columns.h"
 #include "formats/json_file.h"
 
 #include <algorithm>
@@ -39,34 +39,34 @@ std::string textIn(const json& object, const std::string& key) {
     return textOf(object.at(key), asciiLower(key) == "tags" ? ", " : "\n");
 }
 
-CaptionRow kohyaRow(const std::string& file, const json& object, const std::string& place) {
+CaptionRow kohyaRow(const std::string& file, const json& object, const std::string& location) {
     const json caption = object.value("caption", json());
-    return {file, caption.is_string() ? tidyCaption(caption.get<std::string>()) : textOf(caption), place,
+    return {file, caption.is_string() ? tidyCaption(caption.get<std::string>()) : textOf(caption), location,
             textOf(object.value("tags", json()), ", ")};
 }
 
-bool isKohyas(const json& object, const std::string& column) {
+bool isKohyaRecord(const json& object, const std::string& column) {
     const std::vector<std::string> keys = keysOf(object);
     const auto found = column.empty() ? findCaptionColumn(keys, "") : std::nullopt;
     return found && (keys[*found] == "caption" || keys[*found] == "tags");
 }
 
-using Visit = std::function<void(const json& record, const std::string& place)>;
+using Visit = std::function<void(const json& record, const std::string& location)>;
 
-// Returns what is wrong with the lines that are no records.
+// Returns an error for each line that is not a JSON object.
 std::vector<std::string> forEachLine(const DataFile& file, std::string_view text, const Visit& visit) {
-    std::vector<std::string> faults;
+    std::vector<std::string> errors;
     for (size_t number = 1; !text.empty(); ++number) {
-        const std::string_view line = trimmed(takeLine(text));
-        const std::string place = concat("line ", number);
+        const std::string_view line = trimmed(popLine(text));
+        const std::string location = concat("line ", number);
         try {
             if (!line.empty())
-                visit(parseJsonObject(line, concat(file.path, ", ", place, ",")), place);
+                visit(parseJsonObject(line, concat(file.path, ", ", location, ",")), location);
         } catch (const Error& error) {
-            faults.push_back(error.withRemedy());
+            errors.push_back(error.withRemedy());
         }
     }
-    return faults;
+    return errors;
 }
 
 // `forEach` is called twice, because a record may lack the column that a later one has.
@@ -84,18 +84,19 @@ CaptionTable readRecords(const DataFile& file, const std::string& wanted,
     const std::string column = chosen ? names[*chosen] : wanted;
 
     CaptionTable table{.guessedColumn = findCaptionColumn(names, wanted) ? "" : column};
-    forEach([&](const json& record, const std::string& place) {
+    forEach([&](const json& record, const std::string& location) {
         const std::vector<std::string> keys = keysOf(record);
         const auto image = findFileColumn(keys);
         const auto caption = findCaptionColumn(keys, table.guessedColumn.empty() ? wanted : column);
         if (!image) {
             if (fileColumn || caption)
-                table.faults.push_back(concat(file.path, ", ", place, ", names no image. Give it a `file_name`."));
+                table.errors.push_back(concat(file.path, ", ", location, ", names no image. Give it a `file_name`."));
             return;
         }
-        CaptionRow& row = table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*image])), .place = place});
-        if (record.contains("image_path") && isKohyas(record, wanted))
-            row = kohyaRow(row.file, record, place);
+        CaptionRow& row =
+            table.rows.emplace_back(CaptionRow{.file = textOf(record.at(keys[*image])), .location = location});
+        if (record.contains("image_path") && isKohyaRecord(record, wanted))
+            row = kohyaRow(row.file, record, location);
         else if (caption)
             row.text = textIn(record, keys[*caption]);
     });
@@ -108,7 +109,7 @@ CaptionTable readEntries(const json& document, const std::string& wanted) {
     CaptionTable table;
     for (const auto& [name, value] : document.items()) {
         const std::vector<std::string> keys = keysOf(value);
-        if (isKohyas(value, wanted))
+        if (isKohyaRecord(value, wanted))
             table.rows.push_back(kohyaRow(name, value, ""));
         else if (const auto column = findCaptionColumn(keys, wanted))
             table.rows.push_back({name, textIn(value, keys[*column])});
@@ -118,22 +119,22 @@ CaptionTable readEntries(const json& document, const std::string& wanted) {
     return table;
 }
 
-// Whatever the extension, the content tells: a first line that is a record on its own, or one whole document.
-bool holdsLines(const DataFile& file, std::string_view text) {
+// Decided by content and not by extension: the first line is a whole record, or the file is not one JSON document.
+bool isJsonLines(const DataFile& file, std::string_view text) {
     const json first = json::parse(text.substr(0, text.find('\n')), nullptr, false);
     if (findFileColumn(keysOf(first)))
         return true;
-    return extensionOf(file.name) != ".json" && !json::accept(text);
+    return !isJsonName(file.name) && !json::accept(text);
 }
 
 } // namespace
 
 CaptionTable readJsonTable(const DataFile& file, const std::string& text, const std::string& column) {
-    if (holdsLines(file, trimmed(text))) {
-        std::vector<std::string> faults;
+    if (isJsonLines(file, trimmed(text))) {
+        std::vector<std::string> errors;
         CaptionTable table =
-            readRecords(file, column, [&](const Visit& visit) { faults = forEachLine(file, text, visit); });
-        table.faults.insert(table.faults.begin(), faults.begin(), faults.end());
+            readRecords(file, column, [&](const Visit& visit) { errors = forEachLine(file, text, visit); });
+        table.errors.insert(table.errors.begin(), errors.begin(), errors.end());
         return table;
     }
     const json document = trimmed(text).empty() ? json() : parseJson(text, file.path);

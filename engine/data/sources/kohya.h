@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/sources/pairing.h"
+#include "data/sources/caption_pairing.h"
 
 namespace burnish {
 
@@ -17,12 +17,11 @@ struct KohyaConfig {
     Findings findings;
 };
 
-// Has neither subsets nor findings if the file is some other TOML.
+// Empty if the file is some other TOML.
 KohyaConfig readKohyaConfig(const DataFile& file);
 
-// Takes repeats and a fallback caption from the nearest folder that is named like `10_name class`. `top` is the name of
-// the folder that the images' names start from. One that stands among ordinary folders, as `12_birthday` may, is
-// ordinary too, except in format 1.
-void applyKohyaFolders(Candidates& found, const std::string& top, const PairingRules& rules);
+// Reads repeats and a fallback caption from the nearest folder named like `10_name class`. `top` is the name of the
+// source's folder. Except in format 1, a numbered folder among ordinary ones, such as `12_birthday`, is ordinary too.
+void applyKohyaFolders(ImageCandidates& found, const std::string& top, const PairingRules& rules);
 
 } // namespace burnish

@@ -12,10 +12,10 @@
 namespace burnish {
 namespace {
 
-// A subset's keys over its dataset's, over the general ones.
-class Settings {
+// Looks a key up in the subset, then in its dataset, then in `[general]`.
+class SubsetSettings {
 public:
-    Settings(const DataFile& file, std::array<const toml::table*, 3> levels) : m_file(file), m_levels(levels) {}
+    SubsetSettings(const DataFile& file, std::array<const toml::table*, 3> levels) : m_file(file), m_levels(levels) {}
 
     std::string text(const char* key, const char* fallback = "") {
         return get<std::string>(key, "text in quotes").value_or(fallback);
@@ -85,31 +85,31 @@ std::vector<const toml::table*> tablesIn(const toml::table& parent, const char* 
     return tables;
 }
 
-// kohya starts from wherever it was run, perhaps on another machine. So a path that is not there is tried again by its
-// endings, beside the config.
+// kohya's paths are relative to its working folder, perhaps on another machine. So each suffix of a missing path is
+// tried beside the config.
 fs::path locate(const std::string& spelling, const fs::path& beside) {
     std::error_code ignored;
-    for (std::string rest = tidyPath(spelling); !rest.empty();
+    for (std::string rest = normalisePath(spelling); !rest.empty();
          rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1))
         for (const QString::NormalizationForm form : {QString::NormalizationForm_C, QString::NormalizationForm_D})
             for (const std::string& name : {rest, QString::fromStdString(rest).normalized(form).toStdString()})
                 if (fs::exists(resolvePath(name, beside), ignored))
                     return resolvePath(name, beside);
-    return resolvePath(tidyPath(spelling), beside);
+    return resolvePath(normalisePath(spelling), beside);
 }
 
-CaptionSyntax syntaxOf(Settings& settings) {
-    const CaptionSyntax usual;
-    return {settings.flag("enable_wildcard") ? CaptionLines::Alternatives : usual.lines,
-            settings.flag("enable_wildcard", usual.wildcards),
-            settings.text("keep_tokens_separator", usual.keepSeparator.c_str()),
-            settings.text("secondary_separator", usual.secondarySeparator.c_str())};
+CaptionSyntax syntaxOf(SubsetSettings& settings) {
+    const CaptionSyntax defaults;
+    return {settings.flag("enable_wildcard") ? CaptionLines::Alternatives : defaults.lines,
+            settings.flag("enable_wildcard", defaults.wildcards),
+            settings.text("keep_tokens_separator", defaults.keepSeparator.c_str()),
+            settings.text("secondary_separator", defaults.secondarySeparator.c_str())};
 }
 
-// By where each is here, the folders as the config names them. /a/images and /b/images cannot both be `images`.
+// From each resolved folder to its path in the config. /a/images and /b/images cannot both resolve to `images`.
 using Origins = std::map<fs::path, fs::path>;
 
-void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings, Origins& origins) {
+void addSubset(KohyaConfig& config, const DataFile& file, SubsetSettings& settings, Origins& origins) {
     const fs::path beside = fs::path(file.path).parent_path();
     const std::string folder = settings.text("image_dir");
     const std::string table = settings.text("metadata_file");
@@ -134,34 +134,34 @@ void addSubset(KohyaConfig& config, const DataFile& file, Settings& settings, Or
     if (folder.empty())
         subset.folder = subset.table.parent_path();
 
-    const fs::path origin = folder.empty() ? subset.folder : resolvePath(tidyPath(folder), beside);
-    const bool isAnothers =
+    const fs::path origin = folder.empty() ? subset.folder : resolvePath(normalisePath(folder), beside);
+    const bool isAlreadyClaimed =
         origins.try_emplace(subset.folder, origin).first->second != origin && origin != subset.folder;
     if (subset.treatment.repeats == 0)
         config.findings.notes.push_back(concat(subset.folder, " is not used, since it has 0 repeats."));
-    else if (!isFolder(subset.folder) || isAnothers)
+    else if (!isFolder(subset.folder) || isAlreadyClaimed)
         config.findings.problems.push_back({folder, concat(file.path, " has a subset whose folder `", folder,
                                                            "` is missing. Correct its `image_dir`.")});
     else
         config.subsets.push_back(std::move(subset));
 }
 
-std::string describeUnread(const DataFile& file, const std::set<std::string>& keys) {
-    static const std::map<std::string, std::string> ours{{"batch_size", "batch_size"},
-                                                         {"bucket_reso_steps", "buckets.step"},
-                                                         {"caption_dropout_rate", "captions.dropout"},
-                                                         {"enable_bucket", "buckets.enabled"},
-                                                         {"keep_tokens", "captions.keep_tags"},
-                                                         {"max_bucket_reso", "buckets.max_side"},
-                                                         {"min_bucket_reso", "buckets.min_side"},
-                                                         {"resolution", "resolution"},
-                                                         {"shuffle_caption", "captions.shuffle"}};
+std::string describeIgnoredKeys(const DataFile& file, const std::set<std::string>& keys) {
+    static const std::map<std::string, std::string> recipeKeys{{"batch_size", "batch_size"},
+                                                               {"bucket_reso_steps", "buckets.step"},
+                                                               {"caption_dropout_rate", "captions.dropout"},
+                                                               {"enable_bucket", "buckets.enabled"},
+                                                               {"keep_tokens", "captions.keep_tags"},
+                                                               {"max_bucket_reso", "buckets.max_side"},
+                                                               {"min_bucket_reso", "buckets.min_side"},
+                                                               {"resolution", "resolution"},
+                                                               {"shuffle_caption", "captions.shuffle"}};
     std::vector<std::string> parts;
     parts.reserve(keys.size());
     for (const std::string& key : keys)
-        parts.push_back(
-            concat("`", key, "`", ours.contains(key) ? concat(" (the recipe has `", ours.at(key), "`)") : ""));
-    return concat("These settings of ", file.path, " are not taken over: ", join(parts, ", "), ".");
+        parts.push_back(concat("`", key, "`",
+                               recipeKeys.contains(key) ? concat(" (the recipe has `", recipeKeys.at(key), "`)") : ""));
+    return concat("These settings of ", file.path, " are not imported: ", join(parts, ", "), ".");
 }
 
 } // namespace
@@ -175,13 +175,13 @@ KohyaConfig readKohyaConfig(const DataFile& file) {
     std::set<std::string> unread;
     for (const toml::table* dataset : tablesIn(root, "datasets")) {
         for (const toml::table* subset : tablesIn(*dataset, "subsets")) {
-            Settings settings(file, {subset, dataset, general});
+            SubsetSettings settings(file, {subset, dataset, general});
             addSubset(config, file, settings, origins);
             settings.addUnreadKeysTo(unread);
         }
     }
     if (!unread.empty())
-        config.findings.notes.push_back(describeUnread(file, unread));
+        config.findings.notes.push_back(describeIgnoredKeys(file, unread));
     return config;
 }
 

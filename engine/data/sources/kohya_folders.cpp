@@ -10,60 +10,63 @@
 namespace burnish {
 namespace {
 
-struct NamedFolder {
+struct KohyaFolder {
     std::string name;
     int64_t repeats = 1;
-    std::string words;
-    bool holdsRegularisationImages = false;
+    std::string caption;
+    bool isClass = false;
     int64_t images = 0;
 };
 
 // 01_intro is a chapter, and 2024_summer a year.
 std::optional<int64_t> repeatsIn(std::string_view part) {
-    constexpr int64_t mostRepeats = 1000;
+    constexpr int64_t maxRepeats = 1000;
     const std::string_view digits = part.substr(0, part.find('_'));
     int64_t repeats = -1;
     const bool isNumber = std::from_chars(digits.begin(), digits.end(), repeats).ptr == digits.end() && digits != part;
-    return isNumber && toText(repeats) == digits && repeats >= 0 && repeats <= mostRepeats ? std::optional(repeats)
-                                                                                           : std::nullopt;
+    return isNumber && toText(repeats) == digits && repeats >= 0 && repeats <= maxRepeats ? std::optional(repeats)
+                                                                                          : std::nullopt;
 }
 
 // DCIM/100_FUJI, 101_PANA, and Canon's 102_0405.
-bool isCameras(const std::string& part, const std::string& parent) {
+bool isCameraFolder(const std::string& part, const std::string& parent) {
     const std::string_view rest = std::string_view(part).substr(part.find('_') + 1);
     const bool isDate = rest.size() == 4 && rest.find_first_not_of("0123456789") == std::string_view::npos;
     return parent == "dcim" || rest == "FUJI" || rest == "PANA" || (isDate && part.size() == 8);
 }
 
-bool isClassParent(const std::string& parent) {
+bool isRegularisationFolder(const std::string& parent) {
     return parent == "reg" || parent.starts_with("reg_") || parent.starts_with("regulari");
 }
 
-// `children` has the images under each inner folder, and the loose ones under no name.
+// `children` counts the images under each subfolder, and the loose ones under "".
 bool isLaidOutForKohya(const std::string& name, std::map<std::string, int64_t> children) {
-    constexpr int64_t mostStrays = 2;
+    constexpr int64_t maxLooseImages = 2;
     const int64_t loose = children[""];
     children.erase("");
     int64_t numbered = 0;
     int64_t numberedImages = 0;
     bool namesAClass = false;
     for (const auto& [child, images] : children) {
-        if (repeatsIn(child) && !isCameras(child, name)) {
+        if (repeatsIn(child) && !isCameraFolder(child, name)) {
             ++numbered;
             numberedImages += images;
             namesAClass |= child.find(' ') != std::string::npos;
         }
     }
-    const int64_t ordinary = std::ssize(children) - numbered + (loose > mostStrays || loose >= numberedImages ? 1 : 0);
-    const auto holdsClasses = [](const auto& child) { return isClassParent(asciiLower(child.first)); };
-    return name == "img" || isClassParent(name) || std::ranges::any_of(children, holdsClasses) ||
+    const int64_t ordinary =
+        std::ssize(children) - numbered + (loose > maxLooseImages || loose >= numberedImages ? 1 : 0);
+    const auto isRegularisationChild = [](const auto& child) {
+        return isRegularisationFolder(asciiLower(child.first));
+    };
+    return name == "img" || isRegularisationFolder(name) || std::ranges::any_of(children, isRegularisationChild) ||
            numbered + (namesAClass ? 1 : 0) > ordinary;
 }
 
 // The folders, each with a closing slash, whose numbered children are not kohya's.
-std::set<std::string> findAlbums(const Candidates& found, const std::string& top) {
+std::set<std::string> findNonKohyaFolders(const ImageCandidates& found, const std::string& top) {
     std::map<std::string, int64_t> folders;
-    for (const Candidate& candidate : found.images)
+    for (const ImageCandidate& candidate : found.images)
         ++folders[concat(top, "/", folderOf(candidate.image.file.name))];
     std::map<std::string, std::map<std::string, int64_t>> children;
     for (const auto& [folder, images] : folders) {
@@ -73,44 +76,46 @@ std::set<std::string> findAlbums(const Candidates& found, const std::string& top
             parent += part + "/";
         }
     }
-    std::set<std::string> albums;
+    std::set<std::string> nonKohya;
     for (const auto& [parent, inside] : children)
         if (!isLaidOutForKohya(asciiLower(fs::path(parent).parent_path().filename()), inside))
-            albums.insert(parent);
-    return albums;
+            nonKohya.insert(parent);
+    return nonKohya;
 }
 
-// The folder that was chosen itself, which is the first part, is never set aside.
-std::optional<NamedFolder> nearestNamed(const std::string& folder, const std::set<std::string>& albums) {
+// The first part is the folder that the user gave, which 0 repeats never exclude.
+std::optional<KohyaFolder> nearestKohyaFolder(const std::string& folder, const std::set<std::string>& nonKohya) {
     const std::vector<std::string> parts = split(folder, '/');
     size_t start = folder.size() + 1;
     for (size_t index = parts.size(); index-- > 0;) {
         start -= parts[index].size() + 1;
         const std::optional<int64_t> repeats = repeatsIn(parts[index]);
         const std::string parent = index > 0 ? asciiLower(parts[index - 1]) : "";
-        if (repeats && !isCameras(parts[index], parent) && kindByName(parts[index]) != FileKind::Archive &&
-            (index > 0 || *repeats > 0) && !albums.contains(folder.substr(0, start))) {
-            const bool isClass = index > 1 && isClassParent(parent);
-            return NamedFolder{parts[index], *repeats,
+        if (repeats && !isCameraFolder(parts[index], parent) && kindByName(parts[index]) != FileKind::Archive &&
+            (index > 0 || *repeats > 0) && !nonKohya.contains(folder.substr(0, start))) {
+            const bool isClass = index > 1 && isRegularisationFolder(parent);
+            return KohyaFolder{parts[index], *repeats,
                                std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))), isClass};
         }
     }
     return std::nullopt;
 }
 
-void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Findings& findings) {
-    constexpr size_t namedAtMost = 5;
+void addFolderNotes(const std::map<std::string, std::optional<KohyaFolder>>& folders, Findings& findings) {
+    constexpr size_t maxNamed = 5;
     std::set<std::string> repeated;
+    bool more = false;
     for (const auto& [path, folder] : folders) {
-        if (folder && (folder->holdsRegularisationImages || folder->repeats == 0))
+        if (folder && (folder->isClass || folder->repeats == 0))
             findings.notes.push_back(concat(path, ", with ", counted(folder->images, "image"),
                                             folder->repeats == 0
                                                 ? ", is not used, since its name gives 0 repeats."
                                                 : ", gives regularisation images for prior preservation."));
-        else if (folder && repeated.size() <= namedAtMost)
-            repeated.insert(repeated.size() < namedAtMost ? folder->name : "~");
+        else if (folder && repeated.size() < maxNamed)
+            repeated.insert(folder->name);
+        else if (folder)
+            more = true;
     }
-    const bool more = repeated.erase("~") > 0;
     if (!repeated.empty())
         findings.notes.push_back(concat(
             "As in kohya, these folders' names give repeats, and a caption where there is none: ", join(repeated, ", "),
@@ -119,40 +124,39 @@ void note(const std::map<std::string, std::optional<NamedFolder>>& folders, Find
 
 } // namespace
 
-void applyKohyaFolders(Candidates& found, const std::string& top, const PairingRules& rules) {
+void applyKohyaFolders(ImageCandidates& found, const std::string& top, const PairingRules& rules) {
     if (!rules.kohyaFolders)
         return;
-    const std::set<std::string> albums = rules.isFormat1 ? std::set<std::string>() : findAlbums(found, top);
+    const std::set<std::string> nonKohya = rules.isFormat1 ? std::set<std::string>() : findNonKohyaFolders(found, top);
     std::vector<std::string> ordinary;
-    std::map<std::string, std::optional<NamedFolder>> folders;
+    std::map<std::string, std::optional<KohyaFolder>> folders;
     std::vector<std::string> outsiders;
     for (auto& [image, sidecar] : found.images) {
         const auto [entry, isNew] = folders.try_emplace(concat(top, "/", folderOf(image.file.name)));
-        std::optional<NamedFolder>& folder = entry->second;
+        std::optional<KohyaFolder>& folder = entry->second;
         if (isNew)
-            folder = nearestNamed(entry->first, albums);
-        if (isNew && !folder && nearestNamed(entry->first, {}))
+            folder = nearestKohyaFolder(entry->first, nonKohya);
+        if (isNew && !folder && nearestKohyaFolder(entry->first, {}))
             ordinary.emplace_back(folderOf(image.file.path));
         if (folder) {
             ++folder->images;
-            image.treatment = {
-                .repeats = folder->repeats, .fallback = folder->words, .isClass = folder->holdsRegularisationImages};
-            if (folder->words.find('%') != std::string::npos && !isUtf8(folderOf(image.file.path))) {
+            image.treatment = {.repeats = folder->repeats, .fallback = folder->caption, .isClass = folder->isClass};
+            if (folder->caption.find('%') != std::string::npos && !isUtf8(folderOf(image.file.path))) {
                 image.treatment.fallback.clear();
                 if (!sidecar && image.text.empty())
-                    image.captionFault = concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
+                    image.captionError = concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
             }
         } else {
             outsiders.push_back(image.file.path);
         }
     }
     const bool isMixed = outsiders.size() < found.images.size();
-    std::erase_if(found.images, [](const Candidate& each) { return each.image.treatment.repeats == 0; });
-    note(folders, found.findings);
-    found.findings.noteSome("Among ordinary folders, a number gives no repeats unless that folder is given itself",
-                            ordinary);
+    std::erase_if(found.images, [](const ImageCandidate& each) { return each.image.treatment.repeats == 0; });
+    addFolderNotes(folders, found.findings);
+    found.findings.addNote("Among ordinary folders, a number gives no repeats unless that folder is given itself",
+                           ordinary);
     if (isMixed)
-        found.findings.noteSome("Used once, though kohya would skip what is in no folder like `10_name`", outsiders);
+        found.findings.addNote("Used once, though kohya would skip what is in no folder like `10_name`", outsiders);
 }
 
 } // namespace burnish

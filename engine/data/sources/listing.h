@@ -3,26 +3,32 @@
 #include "data/cache.h"
 #include "data/data_file.h"
 
+#include <set>
+
 namespace burnish {
 
-// The files of a folder or an archive, less the litter.
+// The files of a folder or an archive, without hidden and system files.
 struct Listing {
     std::vector<DataFile> files;
     Findings findings;
 };
 
-// Called again and again during long work, which it may end by throwing.
+// Called often during long work. It may throw to cancel.
 using Poll = std::function<void()>;
 
 inline constexpr int64_t maxFolderLevels = 64;
 
 enum class Depth : std::uint8_t { Top, Any };
 
-// Follows links, but enters no folder twice, and none of Burnish's own runs, whose previews must never become data.
+// Follows symlinks, but enters no folder twice. Skips Burnish's runs, whose samples must never become training data.
 Listing listFolder(const fs::path& folder, Depth depth, const Poll& poll);
 
-// A plain tar is read where it lies. Any other archive is unpacked into one entry of the cache, which holds it. So no
-// member's name is ever used as a path. Each member's name gets `prefix`.
+// An uncompressed tar is read in place. Any other archive is unpacked into one pinned cache entry, so a member's name
+// is never used as a path. `prefix` is prepended to each name.
 Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const Poll& poll);
+
+// Removes other trainers' caches, samples and control images, folders of masks and depth maps, and the test and
+// validation splits beside `train`. Returns the names of the removed images.
+std::set<std::string> dropNonTrainingFiles(Listing& listing);
 
 } // namespace burnish

@@ -46,7 +46,7 @@ std::string_view folderOf(std::string_view name) {
     return name.substr(0, name.rfind('/') + 1);
 }
 
-std::string folded(std::string_view name) {
+std::string caseFolded(std::string_view name) {
     if (isAscii(name))
         return asciiLower(std::string(name));
     return QString::fromUtf8(name).normalized(QString::NormalizationForm_C).toCaseFolded().toStdString();
@@ -58,7 +58,7 @@ std::string nameAsUtf8(const std::string& bytes) {
     return QByteArray::fromStdString(bytes).toPercentEncoding(" /()[],+&").toStdString();
 }
 
-std::string tidyPath(std::string path) {
+std::string normalisePath(std::string path) {
     std::ranges::replace(path, '\\', '/');
     return fs::path(path).lexically_normal();
 }
@@ -67,7 +67,7 @@ bool isAbsolute(std::string_view path) {
     return path.starts_with('/') || path.find(":/") == 1;
 }
 
-bool isLitter(std::string_view part) {
+bool isHiddenOrSystem(std::string_view part) {
     static const std::set<std::string> names{"$recycle.bin", "@eadir",      "__macosx",
                                              "__pycache__",  "desktop.ini", "ehthumbs.db",
                                              "icon\r",       "lost+found",  "system volume information",
@@ -101,7 +101,7 @@ std::string withoutFolder(std::string_view name, std::string_view folder) {
 }
 
 bool isNamedAsMetadata(std::string_view name) {
-    const std::string part = folded(lastPartOf(name));
+    const std::string part = caseFolded(lastPartOf(name));
     return part.find("meta") != std::string::npos || part.find("caption") != std::string::npos;
 }
 

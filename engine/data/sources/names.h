@@ -3,28 +3,31 @@
 #include <string>
 #include <string_view>
 
-// What can be told of a file from its name, which has slashes between its folders.
+// Parsing and classifying file names, whose folders are separated by slashes.
 namespace burnish {
 
 // In lower case, with its dot; empty if there is none.
 std::string extensionOf(std::string_view name);
+inline bool isJsonName(std::string_view name) {
+    return extensionOf(name) == ".json";
+}
 std::string_view withoutExtension(std::string_view name);
 std::string_view lastPartOf(std::string_view name);
 std::string_view folderOf(std::string_view name); // With its closing slash; empty at the top.
 
-// Equal for names that differ only in case or in their Unicode normal form.
-std::string folded(std::string_view name);
+// Case-folded and in Unicode NFC.
+std::string caseFolded(std::string_view name);
 // A name in another encoding is percent-encoded, as in caf%E9.
 std::string nameAsUtf8(const std::string& bytes);
 // Without backslashes, "./" or doubled slashes.
-std::string tidyPath(std::string path);
-// Of a tidy path, on Windows or elsewhere.
+std::string normalisePath(std::string path);
+// Of a normalised Windows or POSIX path.
 bool isAbsolute(std::string_view path);
 
-// Of one file or folder, without the folders above it.
-bool isLitter(std::string_view part);
+// `part` is one component of a path.
+bool isHiddenOrSystem(std::string_view part);
 
-// Of one folder, likewise: `images` and the like, and `captions` and the like.
+// Whether a folder is named like `images`, or like `captions`.
 bool isNamedAsImages(std::string_view part);
 bool isNamedAsCaptions(std::string_view part);
 // The innermost folder of `name` that `isWanted`, with its slash. Empty if there is none.
@@ -32,14 +35,14 @@ std::string_view findFolder(std::string_view name, bool (*isWanted)(std::string_
 // `folder` is what findFolder has found in `name`.
 std::string withoutFolder(std::string_view name, std::string_view folder);
 
-// Of a table: whether it is read when it is only found.
+// A table with such a name is read without being given explicitly.
 bool isNamedAsMetadata(std::string_view name);
 
 enum class FileKind : std::uint8_t { Image, RawPhoto, Mask, Caption, Table, Parquet, Config, Archive, Unknown };
 
-// `Image` includes formats that cannot be decoded, so that they are reported and not passed over in silence.
+// `Image` includes formats that cannot be decoded, so that they are reported and not silently skipped.
 FileKind kindByName(std::string_view name);
-// A table or a config, which stands for images that lie elsewhere.
+// Whether it is a table or a config, which refers to images elsewhere.
 bool describesImages(std::string_view name);
 
 } // namespace burnish

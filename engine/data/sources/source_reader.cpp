@@ -13,7 +13,7 @@
 namespace burnish {
 namespace {
 
-void noteUnread(Candidates& found) {
+void noteUnread(ImageCandidates& found) {
     if (!found.archives.empty())
         found.findings.notes.push_back(concat(counted(std::ssize(found.archives), "archive"),
                                               " among the images, such as ", found.archives.front().path,
@@ -22,11 +22,11 @@ void noteUnread(Candidates& found) {
 }
 
 // The tables above a folder, and the files of a `captions` beside it, unless those may be about another folder.
-std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, const Poll& poll) {
+std::vector<DataFile> findNearbyCaptions(const fs::path& folder, Depth depth, const Poll& poll) {
     const std::vector<fs::path> siblings = entriesOf(folder.parent_path());
-    const auto isRival = [&](const fs::path& each) {
+    const auto isOtherFolder = [&](const fs::path& each) {
         const std::string part = each.filename();
-        return each != folder && !isNamedAsCaptions(part) && !isLitter(part) && isFolder(each);
+        return each != folder && !isNamedAsCaptions(part) && !isHiddenOrSystem(part) && isFolder(each);
     };
     std::vector<DataFile> files;
     const auto addCaptionsIn = [&](const fs::path& captions) {
@@ -39,7 +39,7 @@ std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, co
         if (kindByName(part) == FileKind::Table && isNamedAsMetadata(part))
             files.push_back(DataFile::onDisk(path, part));
         else if (isNamedAsCaptions(part) && path != folder)
-            addCaptionsIn(isNamedAsImages(folder.filename().string()) || std::ranges::none_of(siblings, isRival)
+            addCaptionsIn(isNamedAsImages(folder.filename().string()) || std::ranges::none_of(siblings, isOtherFolder)
                               ? path
                               : path / folder.filename());
     }
@@ -50,18 +50,18 @@ std::vector<DataFile> findCaptionsAround(const fs::path& folder, Depth depth, co
     return files;
 }
 
-// What the recipe has changed goes before what a kohya config says.
+// A recipe key that differs from its default overrides the kohya config.
 void applySyntax(const DataSource& source, Treatment& treatment) {
-    const DataSource usual;
+    const DataSource defaults;
     CaptionSyntax& syntax = treatment.syntax;
-    const auto take = [&](auto& setting, auto key) {
-        if (source.*key != usual.*key)
+    const auto applyIfSet = [&](auto& setting, auto key) {
+        if (source.*key != defaults.*key)
             setting = source.*key;
     };
-    take(syntax.lines, &DataSource::captionLines);
-    take(syntax.wildcards, &DataSource::wildcards);
-    take(syntax.keepSeparator, &DataSource::keepSeparator);
-    take(syntax.secondarySeparator, &DataSource::secondarySeparator);
+    applyIfSet(syntax.lines, &DataSource::captionLines);
+    applyIfSet(syntax.wildcards, &DataSource::wildcards);
+    applyIfSet(syntax.keepSeparator, &DataSource::keepSeparator);
+    applyIfSet(syntax.secondarySeparator, &DataSource::secondarySeparator);
     if (treatment.isClass || source.prior || !source.trigger.empty())
         syntax.trigger = treatment.isClass && !source.prior ? "" : source.trigger;
 }
@@ -72,7 +72,7 @@ void applySource(const DataSource& source, DatasetImage& image) {
         treatment.syntax = literalSyntax();
     else
         applySyntax(source, treatment);
-    if (treatment.isClass && !source.prior) // A kohya folder has brought it along, and the source speaks of the others.
+    if (treatment.isClass && !source.prior) // From a kohya `reg` folder: the source's keys are for the others.
         return;
     treatment.isClass = source.prior;
     if (source.masks != MaskSource::None) {
@@ -90,11 +90,11 @@ void applySource(const DataSource& source, DatasetImage& image) {
 
 } // namespace
 
-Candidates SourceReader::read(const DataSource& source) {
+ImageCandidates SourceReader::read(const DataSource& source) {
     PairingRules rules{source.captionColumn, source.captionLines, m_format1 != nullptr, source.kohyaFolders};
     if (rules.isFormat1)
         rules.captionLines = CaptionLines::Alternatives;
-    Candidates found;
+    ImageCandidates found;
     try {
         found = readPath(source, rules);
     } catch (const NotText& error) {
@@ -102,20 +102,20 @@ Candidates SourceReader::read(const DataSource& source) {
             throw;
         return readStored(source, rules, error);
     }
-    for (Candidate& candidate : found.images) {
+    for (ImageCandidate& candidate : found.images) {
         candidate.image.isFormat1 = rules.isFormat1;
         applySource(source, candidate.image);
     }
     return found;
 }
 
-Candidates SourceReader::readPath(const DataSource& source, const PairingRules& rules) {
+ImageCandidates SourceReader::readPath(const DataSource& source, const PairingRules& rules) {
     const fs::path& path = source.path;
     if (isFolder(path))
         return readFolder(path, source.subfolders ? Depth::Any : Depth::Top, rules);
     if (!isFile(path))
         throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the images.");
-    const DataFile file = DataFile::onDisk(path, nameAsUtf8(path.filename()));
+    const DataFile file = DataFile::onDisk(path);
     switch (kindByName(file.name)) {
     case FileKind::Archive:
         return readArchive(file, "", rules);
@@ -128,17 +128,17 @@ Candidates SourceReader::readPath(const DataSource& source, const PairingRules& 
     }
 }
 
-// The table or config that chose a run's images is in a legacy encoding, so its data.json stands in for it.
-Candidates SourceReader::readStored(const DataSource& source, const PairingRules& rules, const Error& cause) {
-    Candidates all;
+// The table or config of a run of format 1 is in a legacy encoding, so the run's data.json is used in its place.
+ImageCandidates SourceReader::readStored(const DataSource& source, const PairingRules& rules, const Error& cause) {
+    ImageCandidates all;
     for (const DatasetImage& stored : m_format1->images) {
         const fs::path path = stored.file.path;
         if (!isFile(path) || !stored.text.starts_with(source.trigger)) // It is another source's.
             continue;
-        for (Candidate& candidate : readLoose(DataFile::onDisk(path, nameAsUtf8(path.filename())), rules).images) {
+        for (ImageCandidate& candidate : readLoose(DataFile::onDisk(path), rules).images) {
             DatasetImage& image = candidate.image;
             image.isFormat1 = true;
-            image.captionFault = cause.withRemedy();
+            image.captionError = cause.withRemedy();
             image.treatment = {.isClass = stored.treatment.isClass};
             applySource(source, image);
             image.treatment.repeats = stored.treatment.repeats;
@@ -154,17 +154,17 @@ Candidates SourceReader::readStored(const DataSource& source, const PairingRules
     return all;
 }
 
-Candidates SourceReader::pairFolder(const fs::path& folder, Depth depth, PairingRules rules) {
+ImageCandidates SourceReader::pairFolder(const fs::path& folder, Depth depth, PairingRules rules) {
     if (!rules.isFormat1)
-        rules.captionsAround = findCaptionsAround(folder, depth, m_poll);
+        rules.nearbyCaptions = findNearbyCaptions(folder, depth, m_poll);
     return pairFiles(listFolder(folder, depth, m_poll), rules);
 }
 
-Candidates SourceReader::readFolder(const fs::path& folder, Depth depth, const PairingRules& rules) {
+ImageCandidates SourceReader::readFolder(const fs::path& folder, Depth depth, const PairingRules& rules) {
     if (isRun(folder))
         throw badInput(concat(folder, " is a run, not a folder of images."),
                        "Choose the folder that it was trained on.");
-    Candidates found = pairFolder(folder, depth, rules);
+    ImageCandidates found = pairFolder(folder, depth, rules);
     if (auto configured = depth == Depth::Any ? followConfigIn(folder, found, rules) : std::nullopt)
         return std::move(*configured);
     const bool holdsShards = found.images.empty(); // Beside images, an archive is likely a copy of them.
@@ -182,9 +182,9 @@ Candidates SourceReader::readFolder(const fs::path& folder, Depth depth, const P
     return found;
 }
 
-// A config that was not chosen, but only found, is followed if it is the only one and stays inside the folder.
-std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, Candidates& found,
-                                                       const PairingRules& rules) {
+// A config found in the folder is used if it is the only one and refers to nothing outside the folder.
+std::optional<ImageCandidates> SourceReader::followConfigIn(const fs::path& folder, ImageCandidates& found,
+                                                            const PairingRules& rules) {
     std::vector<DataFile> configs;
     bool staysInside = true;
     for (const DataFile& file : found.configs) {
@@ -201,7 +201,7 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
                 throw;
             found.findings.problems.push_back({file.name, error.withRemedy()});
             if (isAtTop)
-                blameMissingCaptions(found, "", error.withRemedy());
+                flagMissingCaptions(found, "", error.withRemedy());
         }
     }
     if (configs.size() != 1 || !staysInside || !folderOf(configs.front().name).empty()) {
@@ -210,7 +210,7 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
                 file.path + " is not followed. To use its subsets and repeats, give that file in place of the folder.");
         return std::nullopt;
     }
-    Candidates configured = readConfig(configs.front(), rules);
+    ImageCandidates configured = readConfig(configs.front(), rules);
     const int64_t others = std::ssize(found.images) - std::ssize(configured.images);
     configured.findings.notes.push_back(
         concat("The images and repeats are those that ", configs.front().path, " gives",
@@ -218,9 +218,10 @@ std::optional<Candidates> SourceReader::followConfigIn(const fs::path& folder, C
     return configured;
 }
 
-Candidates SourceReader::readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules) {
-    rules.byFirstDot = folded(archive.name).find(".tar") != std::string::npos || extensionOf(archive.name) == ".tgz";
-    Candidates found = pairFiles(listArchive(archive, prefix, m_cache, m_poll), rules);
+ImageCandidates SourceReader::readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules) {
+    rules.byFirstDot =
+        caseFolded(archive.name).find(".tar") != std::string::npos || extensionOf(archive.name) == ".tgz";
+    ImageCandidates found = pairFiles(listArchive(archive, prefix, m_cache, m_poll), rules);
     applyKohyaFolders(found, prefix.empty() && !rules.byFirstDot ? std::string(withoutExtension(archive.name)) : ".",
                       rules);
     for (const DataFile& file : std::exchange(found.configs, {}))
@@ -230,35 +231,35 @@ Candidates SourceReader::readArchive(const DataFile& archive, const std::string&
     return found;
 }
 
-Candidates SourceReader::readTable(const DataFile& table, PairingRules rules) {
+ImageCandidates SourceReader::readTable(const DataFile& table, PairingRules rules) {
     const fs::path folder = fs::path(table.path).parent_path();
     rules.table = table;
-    Candidates found = pairFiles(listFolder(folder, Depth::Any, m_poll), rules);
+    ImageCandidates found = pairFiles(listFolder(folder, Depth::Any, m_poll), rules);
     applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
     return found;
 }
 
-Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& rules) {
+ImageCandidates SourceReader::readConfig(const DataFile& file, const PairingRules& rules) {
     const fs::path beside = fs::path(file.path).parent_path();
     KohyaConfig config = readKohyaConfig(file);
     if (config.subsets.empty() && config.findings.problems.empty())
         config.findings.problems.push_back(
             {file.name, file.path + " has no `[[datasets.subsets]]` to train on. Give kohya's dataset config, or the "
                                     "folder of images."});
-    Candidates all{.findings = std::move(config.findings)};
+    ImageCandidates all{.findings = std::move(config.findings)};
     for (const KohyaSubset& subset : config.subsets) {
         PairingRules subsetRules = rules;
         subsetRules.captionExtension = subset.captionExtension;
         if (rules.captionLines == CaptionLines::Auto)
             subsetRules.captionLines = subset.treatment.syntax.lines;
         if (!subset.table.empty())
-            subsetRules.table = DataFile::onDisk(subset.table, nameAsUtf8(subset.table.filename()));
-        Candidates found =
+            subsetRules.table = DataFile::onDisk(subset.table);
+        ImageCandidates found =
             pairFiles(listFolder(subset.folder, subset.table.empty() ? Depth::Top : Depth::Any, m_poll), subsetRules);
 
         const std::string prefix =
             subset.folder == beside ? "" : nameAsUtf8(subset.folder.lexically_relative(beside)) + "/";
-        for (Candidate& candidate : found.images) {
+        for (ImageCandidate& candidate : found.images) {
             candidate.image.file.name.insert(0, prefix);
             candidate.image.treatment = subset.treatment;
         }
@@ -273,18 +274,18 @@ Candidates SourceReader::readConfig(const DataFile& file, const PairingRules& ru
     return all;
 }
 
-// It gets the caption and the repeats that it has in its folder.
-Candidates SourceReader::readLoose(const DataFile& file, const PairingRules& rules) {
+// A single image file gets the caption and repeats that it would have in its folder.
+ImageCandidates SourceReader::readLoose(const DataFile& file, const PairingRules& rules) {
     const fs::path folder = fs::path(file.path).parent_path();
     const auto [entry, isNew] = m_neighbours.try_emplace(concat(folder, "\n", rules.captionColumn));
-    Candidates& neighbours = entry->second;
+    ImageCandidates& neighbours = entry->second;
     if (isNew) {
         neighbours = pairFolder(folder, Depth::Top, rules);
         applyKohyaFolders(neighbours, nameAsUtf8(folder.filename()), rules);
     }
-    const auto nameOf = [](const Candidate& each) -> const std::string& { return each.image.file.name; };
+    const auto nameOf = [](const ImageCandidate& each) -> const std::string& { return each.image.file.name; };
     const auto same = std::ranges::equal_range(neighbours.images, file.name, {}, nameOf);
-    Candidates found = same.empty() ? pairFiles({{file}}, rules) : Candidates{{same.begin(), same.end()}};
+    ImageCandidates found = same.empty() ? pairFiles({{file}}, rules) : ImageCandidates{{same.begin(), same.end()}};
     found.findings.notes.clear();
     if (isNew)
         std::ranges::copy_if(neighbours.findings.problems, std::back_inserter(found.findings.problems),

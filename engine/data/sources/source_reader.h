@@ -1,36 +1,37 @@
 #pragma once
 
-#include "data/sources/pairing.h"
+#include "data/sources/caption_pairing.h"
 #include "recipe/recipe.h"
 
 #include <map>
 
 namespace burnish {
 
-// Finds the images that a path stands for, whatever it leads to, without reading them.
+// Lists a source's images without decoding them. A source is a folder, an archive, a table, a kohya config or an image.
 class SourceReader {
 public:
     // `format1` is as in ScanOptions.
     SourceReader(Cache& cache, Poll poll, const Dataset* format1)
         : m_cache(cache), m_poll(std::move(poll)), m_format1(format1) {}
 
-    Candidates read(const DataSource& source);
+    ImageCandidates read(const DataSource& source);
 
 private:
-    Candidates readPath(const DataSource& source, const PairingRules& rules);
-    Candidates readStored(const DataSource& source, const PairingRules& rules, const Error& cause);
-    Candidates readFolder(const fs::path& folder, Depth depth, const PairingRules& rules);
-    Candidates pairFolder(const fs::path& folder, Depth depth, PairingRules rules);
-    Candidates readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules);
-    Candidates readTable(const DataFile& table, PairingRules rules);
-    Candidates readConfig(const DataFile& file, const PairingRules& rules);
-    Candidates readLoose(const DataFile& file, const PairingRules& rules);
-    std::optional<Candidates> followConfigIn(const fs::path& folder, Candidates& found, const PairingRules& rules);
+    ImageCandidates readPath(const DataSource& source, const PairingRules& rules);
+    ImageCandidates readStored(const DataSource& source, const PairingRules& rules, const Error& cause);
+    ImageCandidates readFolder(const fs::path& folder, Depth depth, const PairingRules& rules);
+    ImageCandidates pairFolder(const fs::path& folder, Depth depth, PairingRules rules);
+    ImageCandidates readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules);
+    ImageCandidates readTable(const DataFile& table, PairingRules rules);
+    ImageCandidates readConfig(const DataFile& file, const PairingRules& rules);
+    ImageCandidates readLoose(const DataFile& file, const PairingRules& rules);
+    std::optional<ImageCandidates> followConfigIn(const fs::path& folder, ImageCandidates& found,
+                                                  const PairingRules& rules);
 
     Cache& m_cache;
     Poll m_poll;
     const Dataset* m_format1;
-    std::map<std::string, Candidates> m_neighbours; // Of loose files, by folder.
+    std::map<std::string, ImageCandidates> m_neighbours; // The images beside each single file, by folder.
 };
 
 } // namespace burnish

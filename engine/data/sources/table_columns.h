@@ -2,19 +2,19 @@
 
 #include "data/sources/caption_table.h"
 
-// What the readers of CSV and JSON share.
+// Column detection, shared by the CSV and JSON readers.
 namespace burnish {
 
-// The column that names each row's image, if any is named so.
+// The column of image paths, if any has a usual name.
 std::optional<size_t> findFileColumn(const std::vector<std::string>& names);
-// The column called `wanted`, or with that empty, the first that is named as captions are.
+// The column called `wanted`, or if that is empty, the first with a usual name for captions.
 std::optional<size_t> findCaptionColumn(const std::vector<std::string>& names, const std::string& wanted);
-// The same, or else the only one that could be it. Nothing if none could.
+// Likewise, but falls back to the only remaining column. Throws if there are several.
 std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names, size_t fileColumn,
                                           const std::string& wanted, const DataFile& table);
 
-// Takes the first line off `text`, and returns it without its end.
-std::string_view takeLine(std::string_view& text);
+// Removes the first line from `text`, and returns it without the newline.
+std::string_view popLine(std::string_view& text);
 // A line break in a cell is part of one caption, and starts no alternative.
 std::string onOneLine(std::string_view cell);
 

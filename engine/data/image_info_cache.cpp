@@ -1,4 +1,4 @@
-#include "data/checked_images.h"
+#include "data/image_info_cache.h"
 
 #include "core/error.h"
 #include "core/packing.h"
@@ -7,30 +7,30 @@
 
 namespace burnish {
 
-CheckedImages::CheckedImages(Cache& cache, const std::string& subject)
-    : m_cache(cache), m_key(Cache::keyOf(concat("checks by ", decoderVersions(), " of ", subject))) {
+ImageInfoCache::ImageInfoCache(Cache& cache, const std::string& datasetName)
+    : m_cache(cache), m_key(Cache::keyOf(concat("checks by ", decoderVersions(), " of ", datasetName))) {
     const std::string bytes = cache.read(m_key).value_or("");
     for (Unpacker packed(bytes); !packed.isDone();) {
         const auto version = packed.take<uint64_t>();
-        m_earlier[version] = {std::string(packed.takeText()), packed.take<Size>(), packed.take<PerceptualHash>()};
+        m_stored[version] = {std::string(packed.takeText()), packed.take<Size>(), packed.take<PerceptualHash>()};
     }
 }
 
-const ImageFacts* CheckedImages::find(const DataFile& file) const {
-    const auto earlier = m_earlier.find(file.version());
-    return earlier != m_earlier.end() ? &earlier->second : nullptr;
+const ImageInfo* ImageInfoCache::find(const DataFile& file) const {
+    const auto stored = m_stored.find(file.version());
+    return stored != m_stored.end() ? &stored->second : nullptr;
 }
 
-void CheckedImages::add(const DataFile& file, const ImageFacts& facts) {
+void ImageInfoCache::add(const DataFile& file, const ImageInfo& facts) {
     m_added[file.version()] = facts;
-    m_hasNews |= !m_earlier.contains(file.version());
+    m_isDirty |= !m_stored.contains(file.version());
 }
 
-void CheckedImages::save(bool scanIsDone) const {
-    if (!m_hasNews)
+void ImageInfoCache::save(bool scanIsDone) const {
+    if (!m_isDirty)
         return;
     Packer packer;
-    for (const auto* table : {&m_added, &m_earlier})
+    for (const auto* table : {&m_added, &m_stored})
         for (const auto& [version, facts] : *table)
             if (table == &m_added || (!scanIsDone && !m_added.contains(version)))
                 packer.add(version).add(facts.hash).add(facts.size).add(facts.look);

@@ -1,7 +1,6 @@
-#include "data/sources/leftovers.h"
-
 #include "core/glob.h"
 #include "core/text.h"
+#include "data/sources/listing.h"
 #include "data/sources/names.h"
 
 #include <algorithm>
@@ -10,6 +9,10 @@
 
 namespace burnish {
 namespace {
+
+enum class SkipReason : std::uint8_t { EvaluationSplit, TrainerOutput, ControlImage };
+constexpr std::array skipReasonNames{"a test or validation split", "another trainer's output",
+                                     "masks or control images"};
 
 bool isTrainersOutput(const std::string& name) {
     static constexpr std::array globs{
@@ -36,34 +39,35 @@ std::vector<std::string> wordsIn(std::string_view part) {
 }
 
 // Hugging Face's words for splits, in the names of folders and shards: `val2017` goes with `train2017`.
-class Splits {
+class EvaluationSplits {
 public:
-    explicit Splits(const std::vector<DataFile>& files) {
+    explicit EvaluationSplits(const std::vector<DataFile>& files) {
         for (const DataFile& file : files)
-            for (const std::string& place : placesOf(file.name, {"train", "training"}))
-                m_trained.insert(place);
+            for (const std::string& key : siblingKeys(file.name, {"train", "training"}))
+                m_trained.insert(key);
     }
 
     bool excludes(const std::string& name) const {
         return !m_trained.empty() &&
                std::ranges::any_of(
-                   placesOf(name, {"dev", "eval", "evaluation", "test", "testing", "val", "valid", "validation"}),
-                   [&](const std::string& place) { return m_trained.contains(place); });
+                   siblingKeys(name, {"dev", "eval", "evaluation", "test", "testing", "val", "valid", "validation"}),
+                   [&](const std::string& key) { return m_trained.contains(key); });
     }
 
 private:
-    // For each part that holds one of the words, what its sibling of another split would share with it.
-    static std::vector<std::string> placesOf(const std::string& name, std::initializer_list<std::string_view> splits) {
-        std::vector<std::string> places;
+    // For each path part that names one of `splits`: its path without that word, which its siblings share.
+    static std::vector<std::string> siblingKeys(const std::string& name,
+                                                std::initializer_list<std::string_view> splits) {
+        std::vector<std::string> keys;
         const bool isShard = kindByName(name) == FileKind::Archive;
         std::string above;
         for (const std::string& part : split(isShard ? name : folderOf(name), '/')) {
             std::vector<std::string> words = wordsIn(part);
             if (std::erase_if(words, [&](const std::string& word) { return std::ranges::count(splits, word) > 0; }) > 0)
-                places.push_back(above + join(words, " "));
+                keys.push_back(above + join(words, " "));
             above += part + "/";
         }
-        return places;
+        return keys;
     }
 
     std::set<std::string> m_trained;
@@ -83,7 +87,7 @@ bool isNamedAsSubjects(std::string_view part) {
     return isNamedAsImages(part) || startsWithDigit(part) || part == "train" || part == "target";
 }
 
-// Photos of masks may lie in `masks` too, so most of a folder's images must have namesakes beside it.
+// `masks` may hold photos of masks, so most of a control folder's images must have a counterpart of the same name.
 std::set<std::string, std::less<>> findControlFolders(const std::vector<DataFile>& files) {
     std::set<std::string> subjects;
     std::map<std::string_view, std::vector<std::string>> controls;
@@ -96,12 +100,12 @@ std::set<std::string, std::less<>> findControlFolders(const std::vector<DataFile
         else
             subjects.insert({std::string(stem), withoutFolder(stem, findFolder(stem, isNamedAsSubjects))});
     }
-    const auto hasNamesake = [&](const std::string& stem) { // musubi-tuner numbers several: a_0, a_1.
+    const auto hasCounterpart = [&](const std::string& stem) { // musubi-tuner numbers several: a_0, a_1.
         return subjects.contains(stem) || subjects.contains(stem.substr(0, stem.find_last_of("_-.")));
     };
     std::set<std::string, std::less<>> folders;
     for (const auto& [folder, stems] : controls)
-        if (2 * std::ranges::count_if(stems, hasNamesake) > std::ssize(stems))
+        if (2 * std::ranges::count_if(stems, hasCounterpart) > std::ssize(stems))
             folders.emplace(folder);
     return folders;
 }
@@ -125,34 +129,36 @@ std::set<std::string> findControlImages(const std::vector<DataFile>& files) {
 
 } // namespace
 
-std::set<std::string> dropLeftovers(Listing& listing) {
-    const Splits splits(listing.files);
+std::set<std::string> dropNonTrainingFiles(Listing& listing) {
+    const EvaluationSplits splits(listing.files);
     const auto controlFolders = findControlFolders(listing.files);
     const std::set<std::string> controlImages = findControlImages(listing.files);
-    const auto reasonFor = [&](const std::string& name) -> std::string_view {
+    const auto reasonFor = [&](const std::string& name) -> std::optional<SkipReason> {
         if (isTrainersOutput(name))
-            return "Skipped, as another trainer's output";
+            return SkipReason::TrainerOutput;
         if (splits.excludes(name))
-            return "Skipped, as a test or validation split";
+            return SkipReason::EvaluationSplit;
         const std::string_view whole = name;
         const bool isControl =
             !controlFolders.empty() &&
             controlFolders.contains(std::string_view(whole.begin(), findFolder(whole, isNamedAsControls).end()));
-        return isControl || controlImages.contains(name) ? "Skipped, as masks or control images" : "";
+        return isControl || controlImages.contains(name) ? std::optional(SkipReason::ControlImage) : std::nullopt;
     };
-    std::map<std::string_view, std::vector<std::string>> skipped;
+    std::map<SkipReason, std::vector<std::string>> skipped;
     std::set<std::string> names;
     listing.findings.otherFiles += static_cast<int64_t>(std::erase_if(listing.files, [&](const DataFile& file) {
-        const std::string_view reason = reasonFor(file.name);
+        const std::optional<SkipReason> reason = reasonFor(file.name);
         if (const FileKind kind = kindByName(file.name);
-            !reason.empty() && (kind == FileKind::Image || kind == FileKind::Archive)) {
-            skipped[reason].push_back(file.path);
+            reason && (kind == FileKind::Image || kind == FileKind::Archive)) {
+            skipped[*reason].push_back(file.path);
             names.insert(file.name);
         }
-        return !reason.empty();
+        return reason.has_value();
     }));
     for (const auto& [reason, paths] : skipped)
-        listing.findings.noteSome(concat(reason, ", unless given by themselves"), paths);
+        listing.findings.addNote(
+            concat("Skipped, as ", skipReasonNames.at(static_cast<size_t>(reason)), ", unless given by themselves"),
+            paths);
     return names;
 }
 

@@ -8,23 +8,23 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-class TestDerivation : public QObject {
+class TestMerging : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
     void averagesARun_data();
     void averagesARun();
-    void averagesTheEffectsOfDifferentRuns_data();
-    void averagesTheEffectsOfDifferentRuns();
+    void averagesTheDeltasOfDifferentRuns_data();
+    void averagesTheDeltasOfDifferentRuns();
     void mergesByWeightAndLowersTheRank();
-    void extractsALoraAndOwnsUpToTheRest();
-    void largeMatrixLosesLittleToTheTrials();
+    void extractsALoraAndReportsTheResidual();
+    void randomisedSvdIsNearOptimal();
     void refusesAndWritesNothing();
 };
 
 namespace {
 
-constexpr const char* derivedLayer = "unet.mid_block.resnets.0.conv1";
+constexpr const char* mergedLayer = "unet.mid_block.resnets.0.conv1";
 
 TinyRun::Settings training(const std::string& group, int seed = 1) {
     return {concat("groups=[{name: a, lr: 0.02, ", group, "}]"),
@@ -39,18 +39,18 @@ TinyRun::Settings training(const std::string& group, int seed = 1) {
 
 void ignore(const std::string& /*notice*/) {}
 
-WeightDelta tuningAt(const fs::path& path) {
+WeightDelta deltaAt(const fs::path& path) {
     return tuningOf(openCheckpoint(path, ignore));
 }
 
-// Of the one layer, as a matrix.
+// ΔW of the trained layer, as a matrix.
 at::Tensor changeIn(const fs::path& path) {
-    static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(derivedLayer, ".weight"));
-    return (tuningAt(path).tuned(concat(derivedLayer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
+    static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(mergedLayer, ".weight"));
+    return (deltaAt(path).tuned(concat(mergedLayer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
 }
 
 // The best that a matrix of this rank can keep (Eckart and Young 1936).
-double bestShare(const at::Tensor& matrix, int64_t rank) {
+double bestRetainedFraction(const at::Tensor& matrix, int64_t rank) {
     const at::Tensor values = at::linalg_svdvals(matrix);
     return (values.slice(0, 0, rank).norm() / values.norm()).item<double>();
 }
@@ -59,27 +59,27 @@ Derived derived(const MergeRequest& request) {
     return derive(request, ignore, ignoreProgress);
 }
 
-// That the report is what the result holds.
-bool keeps(const Derived& report, const fs::path& result, const at::Tensor& wanted) {
+// Whether the reported retained fraction is that of the result.
+bool reportMatches(const Derived& report, const fs::path& result, const at::Tensor& wanted) {
     return isWithin(std::abs(report.kept - std::sqrt(1 - std::pow(relativeError(changeIn(result), wanted), 2))), 1e-4,
                     concat("kept ", report.kept));
 }
 
 } // namespace
 
-void TestDerivation::averagesARun_data() {
+void TestMerging::averagesARun_data() {
     QTest::addColumn<QString>("method");
     for (const char* method : {"full", "lora", "dora", "lokr"})
         QTest::newRow(method) << method;
 }
 
-void TestDerivation::averagesARun() {
+void TestMerging::averagesARun() {
     QFETCH(const QString, method);
-    TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", derivedLayer)));
+    TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "average";
     const Derived report = derived({.sources = {run.folder.root}, .last = 2, .out = out});
-    QVERIFY(keeps(report, out, (changeIn(run.folder.checkpoint(2)) + changeIn(run.folder.checkpoint(3))) / 2));
+    QVERIFY(reportMatches(report, out, (changeIn(run.folder.checkpoint(2)) + changeIn(run.folder.checkpoint(3))) / 2));
     QVERIFY(report.kept > (method == "full" ? 0.99999 : 0.99));
     QCOMPARE(readManifest(RunFolder{out}.checkpoint(0)).trainedValues,
              readManifest(run.folder.checkpoint(3)).trainedValues);
@@ -87,14 +87,14 @@ void TestDerivation::averagesARun() {
     QCOMPARE(run.perform({.stopAt = 1, .from = out}), "");
 }
 
-void TestDerivation::averagesTheEffectsOfDifferentRuns_data() {
+void TestMerging::averagesTheDeltasOfDifferentRuns_data() {
     QTest::addColumn<QString>("method");
     for (const char* method : {"dora", "dora, dora_axis: outputs", "loha", "lokr"})
         QTest::newRow(method) << method;
 }
 
-void TestDerivation::averagesTheEffectsOfDifferentRuns() {
-    const std::string group = concat("rank: 2, method: ", QTest::currentDataTag(), ", match: ", derivedLayer);
+void TestMerging::averagesTheDeltasOfDifferentRuns() {
+    const std::string group = concat("rank: 2, method: ", QTest::currentDataTag(), ", match: ", mergedLayer);
     TinyRun first(training(group));
     TinyRun second(training(group, 2));
     QCOMPARE(first.train() + second.train(), "");
@@ -104,9 +104,9 @@ void TestDerivation::averagesTheEffectsOfDifferentRuns() {
                      1e-3, "the mean"));
 }
 
-void TestDerivation::mergesByWeightAndLowersTheRank() {
-    TinyRun first(training(concat("rank: 3, alpha: 7, match: [unet.conv_in, ", derivedLayer, "]")));
-    TinyRun second(training(concat("rank: 2, match: ", derivedLayer), 2));
+void TestMerging::mergesByWeightAndLowersTheRank() {
+    TinyRun first(training(concat("rank: 3, alpha: 7, match: [unet.conv_in, ", mergedLayer, "]")));
+    TinyRun second(training(concat("rank: 2, match: ", mergedLayer), 2));
     QCOMPARE(first.train() + second.train(), "");
     const at::Tensor wanted = 0.5 * changeIn(first.folder.root) - 2 * changeIn(second.folder.root);
     const fs::path merged = first.scratch / "merged";
@@ -117,14 +117,14 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
                  .kept,
              1.0);
     QVERIFY(relativeError(changeIn(merged), wanted) < 1e-4);
-    QCOMPARE(tuningAt(merged).rankOf(derivedLayer), 5);
-    QCOMPARE(tuningAt(merged).rankOf("unet.conv_in"), 3);
+    QCOMPARE(deltaAt(merged).rankOf(mergedLayer), 5);
+    QCOMPARE(deltaAt(merged).rankOf("unet.conv_in"), 3);
 
     const fs::path smaller = first.scratch / "smaller";
     const Derived report = derived({.kind = MergeOp::Resize, .sources = {merged}, .rank = 3, .out = smaller});
-    QCOMPARE(report.leastKeptLayer, derivedLayer);
-    QVERIFY(std::abs(report.leastKept - bestShare(wanted, 3)) < 1e-4);
-    QVERIFY(keeps({.kept = report.leastKept}, smaller, wanted));
+    QCOMPARE(report.leastKeptLayer, mergedLayer);
+    QVERIFY(std::abs(report.leastKept - bestRetainedFraction(wanted, 3)) < 1e-4);
+    QVERIFY(reportMatches({.kept = report.leastKept}, smaller, wanted));
 
     const fs::path file = first.scratch / "smaller.safetensors"; // From a file of kohya's, to another.
     derived({.kind = MergeOp::Resize,
@@ -135,31 +135,33 @@ void TestDerivation::mergesByWeightAndLowersTheRank() {
     QVERIFY(psnr(water({.model = miniSd(), .lora = file}), water({.checkpoint = smaller})) > 45);
 }
 
-void TestDerivation::extractsALoraAndOwnsUpToTheRest() {
-    TinyRun run(training(concat("method: full, match: ", derivedLayer)));
+void TestMerging::extractsALoraAndReportsTheResidual() {
+    TinyRun run(training(concat("method: full, match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "lora";
     const Derived report = derived({.kind = MergeOp::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
-    QVERIFY(tuningAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
-    QVERIFY(std::abs(report.leastKept - bestShare(changeIn(run.folder.root), 4)) < 1e-4);
-    QVERIFY(keeps({.kept = report.leastKept}, out, changeIn(run.folder.root)) && report.kept < report.leastKept);
-    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", derivedLayer, ".bias`"));
+    QVERIFY(deltaAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
+    QVERIFY(std::abs(report.leastKept - bestRetainedFraction(changeIn(run.folder.root), 4)) < 1e-4);
+    QVERIFY(reportMatches({.kept = report.leastKept}, out, changeIn(run.folder.root)) &&
+            report.kept < report.leastKept);
+    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", mergedLayer, ".bias`"));
 
     const fs::path whole =
         exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "whole"});
     const Derived again = derived(
         {.kind = MergeOp::Extract, .sources = {whole}, .rank = 4, .model = miniSd(), .out = run.scratch / "again"});
-    QVERIFY(std::abs(again.kept - report.kept) < 1e-4 && tuningAt(run.scratch / "again").alphas.size() == 1);
+    QVERIFY(std::abs(again.kept - report.kept) < 1e-4 && deltaAt(run.scratch / "again").alphas.size() == 1);
 }
 
-void TestDerivation::largeMatrixLosesLittleToTheTrials() {
+void TestMerging::randomisedSvdIsNearOptimal() {
     at::manual_seed(1);
     const at::Tensor matrix = (at::randn({300, 300}) / at::arange(1, 301).sqrt()).mm(at::randn({300, 500}));
-    QVERIFY(isWithin(bestShare(matrix, 16) - approximate(matrix, 16).kept.share(), 1e-3, "short of the best"));
+    QVERIFY(
+        isWithin(bestRetainedFraction(matrix, 16) - approximate(matrix, 16).kept.share(), 1e-3, "short of the best"));
 }
 
-void TestDerivation::refusesAndWritesNothing() {
-    TinyRun run(training(concat("match: ", derivedLayer)));
+void TestMerging::refusesAndWritesNothing() {
+    TinyRun run(training(concat("match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const std::string last = run.folder.checkpoint(3);
     const auto complaint = [&](MergeRequest request) {
@@ -180,5 +182,5 @@ void TestDerivation::refusesAndWritesNothing() {
     QVERIFY(!isFolder(run.scratch / "out"));
 }
 
-REGISTER_SUITE(TestDerivation)
-#include "test_derivation.moc"
+REGISTER_SUITE(TestMerging)
+#include "test_merging.moc"

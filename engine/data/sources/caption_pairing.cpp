@@ -1,10 +1,9 @@
-#include "data/sources/pairing.h"
+#include "data/sources/caption_pairing.h"
 
 #include "core/error.h"
 #include "core/text.h"
 #include "data/images/format.h"
 #include "data/sources/caption_table.h"
-#include "data/sources/leftovers.h"
 #include "data/sources/names.h"
 #include "data/sources/sidecars.h"
 #include "data/sources/table_pairing.h"
@@ -26,8 +25,8 @@ bool startsLikeAnImage(const DataFile& file) {
     }
 }
 
-// Whatever it is called, as long as its columns leave no doubt.
-bool holdsCaptions(const DataFile& file, const std::string& column) {
+// By its columns, whatever the file's name.
+bool isCaptionTable(const DataFile& file, const std::string& column) {
     try {
         const CaptionTable table = readCaptionTable(file, column);
         return table.guessedColumn.empty() && !table.holdsOnlyNumbers();
@@ -36,14 +35,14 @@ bool holdsCaptions(const DataFile& file, const std::string& column) {
     }
 }
 
-class Pairing {
+class CaptionPairer {
 public:
-    explicit Pairing(const PairingRules& rules) : m_rules(rules) {}
+    explicit CaptionPairer(const PairingRules& rules) : m_rules(rules) {}
 
-    Candidates of(Listing listing) {
+    ImageCandidates pair(Listing listing) {
         std::ranges::sort(listing.files, {}, &DataFile::name);
         const std::set<std::string> skipped =
-            m_rules.isFormat1 || m_rules.table ? std::set<std::string>() : dropLeftovers(listing);
+            m_rules.isFormat1 || m_rules.table ? std::set<std::string>() : dropNonTrainingFiles(listing);
         m_found.findings = std::move(listing.findings);
         for (DataFile& file : listing.files)
             classify(std::move(file));
@@ -57,18 +56,18 @@ public:
         std::ranges::move(assignSidecars(m_found.images, std::move(m_sidecars), m_rules, m_found.findings),
                           std::back_inserter(m_others));
         if (!m_rules.isFormat1) {
-            std::vector<DataFile> around = m_rules.captionsAround;
+            std::vector<DataFile> nearby = m_rules.nearbyCaptions;
             assignFromCaptionFolders(m_found.images, m_others, m_found.findings);
-            assignFromCaptionFolders(m_found.images, around, m_found.findings);
+            assignFromCaptionFolders(m_found.images, nearby, m_found.findings);
         }
-        const std::vector<DataFile> tables = sortOutTables(std::move(m_others));
-        placeCaptionFiles(m_found.images, m_rules);
+        const std::vector<DataFile> tables = selectTables(std::move(m_others));
+        assignCaptionPaths(m_found.images, m_rules);
         if (!tables.empty())
             applyTables(m_found, tables, m_rules, skipped);
         readTablesAbove();
         for (const Problem& problem : m_found.findings.problems)
             if (kindByName(problem.name) == FileKind::Parquet && isNamedAsMetadata(problem.name))
-                blameMissingCaptions(m_found, folderOf(problem.name), problem.message);
+                flagMissingCaptions(m_found, folderOf(problem.name), problem.message);
         return std::move(m_found);
     }
 
@@ -84,7 +83,7 @@ private:
             extensionOf(file.name) == m_rules.captionExtension ? FileKind::Caption : kindByName(file.name);
         if (kind == FileKind::Image || (kind == FileKind::Unknown && startsLikeAnImage(file)))
             m_found.images.push_back({{.file = std::move(file)}});
-        else if (kind == FileKind::Caption || extensionOf(file.name) == ".json")
+        else if (kind == FileKind::Caption || isJsonName(file.name))
             m_sidecars.push_back(std::move(file));
         else if (kind == FileKind::Mask)
             m_masks.emplace(withoutExtension(file.name), std::make_shared<DataFile>(file));
@@ -94,7 +93,7 @@ private:
             m_found.archives.push_back(std::move(file));
         else if (kind == FileKind::Config)
             m_found.configs.push_back(std::move(file));
-        else if (kind == FileKind::RawPhoto) // Many start as a TIFF does, with only a thumbnail in it.
+        else if (kind == FileKind::RawPhoto) // Many have a TIFF header, and would decode as just a thumbnail.
             report(file.name, file.path + " is a camera's raw file. Export it as a JPEG or a PNG.");
         else if (kind == FileKind::Parquet)
             report(file.name, file.path + parquetAdvice);
@@ -102,57 +101,58 @@ private:
             ++m_found.findings.otherFiles;
     }
 
-    // Of the files that no image has taken for its own, the tables to read.
-    std::vector<DataFile> sortOutTables(std::vector<DataFile> untaken) {
+    // Picks the tables to read from the files that are no image's sidecar.
+    std::vector<DataFile> selectTables(std::vector<DataFile> unpaired) {
         std::vector<DataFile> tables;
         std::vector<std::string> orphans;
         const auto isNamedTable = [](const DataFile& file) {
             return kindByName(file.name) == FileKind::Table && isNamedAsMetadata(file.name);
         };
-        const bool lacksCaptions = !m_rules.isFormat1 && std::ranges::none_of(m_found.images, &Candidate::hasCaption) &&
-                                   std::ranges::none_of(untaken, isNamedTable);
-        for (DataFile& file : untaken) {
+        const bool lacksCaptions = !m_rules.isFormat1 &&
+                                   std::ranges::none_of(m_found.images, &ImageCandidate::hasCaption) &&
+                                   std::ranges::none_of(unpaired, isNamedTable);
+        for (DataFile& file : unpaired) {
             if (kindByName(file.name) != FileKind::Table)
                 orphans.push_back(file.path);
-            else if (!isNamedTable(file) && (m_rules.table || extensionOf(file.name) == ".json"))
+            else if (!isNamedTable(file) && (m_rules.table || isJsonName(file.name)))
                 ++m_found.findings.otherFiles;
-            else if (isNamedTable(file) || (lacksCaptions && holdsCaptions(file, m_rules.captionColumn)))
+            else if (isNamedTable(file) || (lacksCaptions && isCaptionTable(file, m_rules.captionColumn)))
                 tables.push_back(std::move(file));
             else
                 note(file.path +
                      " is not read. If it holds captions, give that file itself, or put `metadata` in its name.");
         }
-        m_found.findings.noteSome("Caption files that go with no image", orphans);
+        m_found.findings.addNote("Caption files that go with no image", orphans);
         return m_rules.table ? std::vector{*m_rules.table} : tables;
     }
 
     void readTablesAbove() {
-        for (const DataFile& file : m_rules.captionsAround)
+        for (const DataFile& file : m_rules.nearbyCaptions)
             if (kindByName(file.name) == FileKind::Table && !m_found.images.empty() &&
-                std::ranges::none_of(m_found.images, &Candidate::hasCaption))
+                std::ranges::none_of(m_found.images, &ImageCandidate::hasCaption))
                 applyTableAbove(m_found, file, m_rules);
     }
 
     const PairingRules& m_rules;
-    Candidates m_found;
-    std::vector<DataFile> m_sidecars; // Files that may be one image's own.
+    ImageCandidates m_found;
+    std::vector<DataFile> m_sidecars; // Possible caption files.
     std::vector<DataFile> m_others;
     std::map<std::string, std::shared_ptr<const DataFile>> m_masks; // By name, less the extension.
 };
 
 } // namespace
 
-bool Candidate::hasTextSidecar() const {
-    return sidecar && extensionOf(sidecar->name) != ".json";
+bool ImageCandidate::hasTextSidecar() const {
+    return sidecar && !isJsonName(sidecar->name);
 }
 
-void Candidates::append(Candidates more) {
+void ImageCandidates::append(ImageCandidates more) {
     std::ranges::move(more.images, std::back_inserter(images));
     findings.add(more.findings);
 }
 
-Candidates pairFiles(Listing listing, const PairingRules& rules) {
-    return Pairing(rules).of(std::move(listing));
+ImageCandidates pairFiles(Listing listing, const PairingRules& rules) {
+    return CaptionPairer(rules).pair(std::move(listing));
 }
 
 } // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "data/dataset.h"
+#include "data/sources/listing.h"
+
+namespace burnish {
+
+// An image with the settings and captions from names and tables. Neither it nor its caption file has been read yet.
+struct ImageCandidate {
+    DatasetImage image;
+    std::shared_ptr<const DataFile> sidecar; // Its own caption file, which overrides any table.
+
+    // A JSON sidecar is used only if no table has a caption.
+    bool hasTextSidecar() const;
+    bool hasCaption() const { return hasTextSidecar() || !image.text.empty(); }
+};
+
+struct ImageCandidates {
+    std::vector<ImageCandidate> images;
+    Findings findings;
+    std::vector<DataFile> archives;
+    std::vector<DataFile> configs;
+
+    // Only the images and diagnostics.
+    void append(ImageCandidates more);
+};
+
+struct PairingRules {
+    std::string captionColumn;
+    CaptionLines captionLines = CaptionLines::Auto;
+    bool isFormat1 = false; // Format 1 skipped no non-training files, and sought no captions in other folders.
+    bool kohyaFolders = true;
+    std::string captionExtension = ".txt"; // Takes precedence over the usual ones.
+    std::optional<DataFile> table;         // If set, only the images that it lists are used.
+    bool byFirstDot = false;               // WebDataset's: 01.photo.jpg goes with 01.txt.
+    std::vector<DataFile> nearbyCaptions;  // Caption files and tables outside the listing, perhaps of other images.
+};
+
+// Classifies the files, and pairs each image with its caption file and table rows.
+ImageCandidates pairFiles(Listing listing, const PairingRules& rules);
+
+} // namespace burnish
