@@ -21,7 +21,7 @@ BURNISH = ROOT / "build/bin/burnish"
 sys.path.append(str(ROOT / "tests/reference"))
 
 
-def apart(function, *arguments):
+def in_subprocess(function, *arguments):
     """In a process of its own, so that PyTorch's memory and threads are gone before Burnish is measured."""
     with get_context("spawn").Pool(1) as pool:
         return pool.apply(function, arguments)
@@ -61,7 +61,7 @@ def time_peer(checkpoint: Path) -> tuple[list[float], float]:
 def train(run: Path, *settings: str) -> tuple[list[float], list[float]]:
     """Each step's seconds, and the time between it and the step before, as seen from outside."""
     every = ["resolution=64", "batch_size=1", "preview.every_steps=0", "validate.every_steps=0", *settings]
-    options = [word for each in every for word in ("--set", each)]
+    options = [argument for each in every for argument in ("--set", each)]
     process = subprocess.Popen([BURNISH, "train", "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *options], stderr=subprocess.DEVNULL)
     metrics, arrivals, size = run / "metrics.jsonl", [], 0
     while process.poll() is None:
@@ -81,7 +81,7 @@ def measure_saves(scratch: Path, model: Path) -> None:
         seconds, waits = train(run, f"model={model}", f"groups={group}", f"steps={(saves + 1) * every}", f"save={{every_steps: {every}, keep: 1}}")
         checkpoint = max((run / "checkpoints").iterdir())
         print(f"{group}: {sum(file.stat().st_size for file in checkpoint.iterdir()) / 2**20:.0f} MiB")
-        copies, write = apart(time_peer, checkpoint)
+        copies, write = in_subprocess(time_peer, checkpoint)
         print("  Training waits, s:", *(f"{each:.3f}" for each in waits[every::every]))
         print("  PyTorch copies, s:", *(f"{each:.3f}" for each in copies), verdict(median(waits[every::every]) <= median(copies)))
         print(f"  PyTorch writes it in {write:.2f} s.")
@@ -114,7 +114,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         if {"saves", "diff"} & set(parts):
-            apart(make_model, scratch / "model")
+            in_subprocess(make_model, scratch / "model")
         if "saves" in parts:
             measure_saves(scratch, scratch / "model")
         if "diff" in parts:

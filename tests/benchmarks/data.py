@@ -22,7 +22,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 BURNISH = ROOT / "build/bin/burnish"
 CORES = len(os.sched_getaffinity(0))
-BUCKET = (576, 448)  # Of a 4:3 picture at 512 px.
+BUCKET = (576, 448)  # Of a 4:3 image at 512 px.
 
 
 def measure(*arguments: object) -> tuple[float, float]:
@@ -80,19 +80,19 @@ def scale(scratch: Path) -> None:
 def make_photo(path: Path) -> None:
     """With detail at every scale, and the file size of a phone's photograph."""
     random = np.random.default_rng(int(path.stem))
-    picture = blotches(random, 6, (4000, 3000))
+    image = blotches(random, 6, (4000, 3000))
     for cells, weight in ((40, 0.3), (300, 0.2), (1500, 0.1)):
-        picture = Image.blend(picture, blotches(random, cells, picture.size), weight)
-    picture.save(path, quality=92)
+        image = Image.blend(image, blotches(random, cells, image.size), weight)
+    image.save(path, quality=92)
 
 
 def prepare(path: Path, tuned: bool = False) -> Image.Image:
-    picture = Image.open(path)
+    image = Image.open(path)
     if tuned:
-        picture.draft("RGB", BUCKET)
-    width = round(picture.width * BUCKET[1] / picture.height)
+        image.draft("RGB", BUCKET)
+    width = round(image.width * BUCKET[1] / image.height)
     left = (width - BUCKET[0]) // 2
-    return picture.resize((width, BUCKET[1])).crop((left, 0, left + BUCKET[0], BUCKET[1]))
+    return image.resize((width, BUCKET[1])).crop((left, 0, left + BUCKET[0], BUCKET[1]))
 
 
 def prepare_and_drop(path: Path, tuned: bool) -> None:
@@ -120,7 +120,7 @@ def photos(scratch: Path) -> None:
     for name, each in times.items():
         print(f"  {name}: {median(each):.1f} s, {median(each) / median(times['Burnish']):.2f} times Burnish's")
     error = np.array(Image.open(scratch / "dump/0.jpg.png"), float) - np.array(prepare(paths[0]), float)
-    print(f"  The pictures agree at {10 * np.log10(255**2 / np.mean(error**2)):.1f} dB")
+    print(f"  The images agree at {10 * np.log10(255**2 / np.mean(error**2)):.1f} dB")
 
 
 if __name__ == "__main__":

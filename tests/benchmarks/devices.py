@@ -1,4 +1,4 @@
-"""The share of a training step that goes in communication, with 4 pictures for each worker.
+"""The share of a training step that goes in communication, with 4 images for each worker.
 
     devices.py [--devices cpu,cpu] [--model M --resolution N] [--rounds 3] [--peer]
 
@@ -17,12 +17,12 @@ from pathlib import Path
 from statistics import median
 
 ROOT = Path(__file__).resolve().parents[2]
-PICTURES_EACH, STEPS, WARM_UP = 4, 25, 5
+IMAGES_PER_WORKER, STEPS, WARM_UP = 4, 25, 5
 METHODS = {"full": "{name: a, method: full, match: 'unet.*', lr: 1e-6}", "LoRA": "{name: a, match: 'unet.*.attn?.to_*', rank: 16}"}
 
 
 def start_burnish(options, method: str, devices: list[str], run: Path) -> subprocess.Popen:
-    batch = PICTURES_EACH * len(devices)
+    batch = IMAGES_PER_WORKER * len(devices)
     settings = [f"steps={STEPS}", f"batch_size={batch}", f"resolution={options.resolution}", f"groups=[{METHODS[method]}]",
                 f"data.0.repeats={batch}", "ema=0", "preview.every_steps=0", "validate.every_steps=0"]
     command = [ROOT / "build/bin/burnish", "train", "--model", options.model, "--data", ROOT / "tests/fixtures/second-grade",
@@ -31,7 +31,7 @@ def start_burnish(options, method: str, devices: list[str], run: Path) -> subpro
 
 
 def time_burnish(options, method: str, teams: list[list[str]]) -> tuple[float, float]:
-    """Runs the teams at the same time. Returns the slowest one's seconds a step, and of them, those spent waiting."""
+    """Runs the worker groups at the same time. Returns the slowest one's seconds a step, and of them, those spent waiting."""
     with tempfile.TemporaryDirectory() as folder:
         runs = [Path(folder) / str(index) for index in range(len(teams))]
         for process in [start_burnish(options, method, team, run) for team, run in zip(teams, runs)]:
@@ -59,8 +59,8 @@ def peers_worker(options) -> None:
     optimizer = torch.optim.AdamW([each for each in unet.parameters() if each.requires_grad], 1e-6, fused=True)
     config = lambda part: json.loads((Path(options.model) / part / "config.json").read_text())
     side = options.resolution >> (len(config("vae")["block_out_channels"]) - 1)
-    latents = torch.randn(PICTURES_EACH, unet.config.in_channels, side, side, device=device)
-    text = torch.randn(PICTURES_EACH, config("text_encoder")["max_position_embeddings"], unet.config.cross_attention_dim, device=device)
+    latents = torch.randn(IMAGES_PER_WORKER, unet.config.in_channels, side, side, device=device)
+    text = torch.randn(IMAGES_PER_WORKER, config("text_encoder")["max_position_embeddings"], unet.config.cross_attention_dim, device=device)
 
     def time_step(context) -> float:
         start = time.monotonic()

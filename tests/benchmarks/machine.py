@@ -1,4 +1,4 @@
-"""The device that a benchmark runs on: what it is, and how much of its memory is in use."""
+"""The device that a benchmark runs on: what it is, and how much of its VRAM is in use."""
 
 import ctypes
 import json
@@ -54,8 +54,8 @@ def describe_device(name: str) -> Device:
     if name == "cpu":
         processor = Path("/proc/cpuinfo").read_text()
         return Device(name, re.findall("model name\t: (.*)", processor)[0], torch.__version__, bool(re.search("avx512_bf16|amx_bf16", processor)))
-    card = torch.cuda.get_device_properties(name)
-    return Device(name, card.name, torch.__version__, card.major >= 8, f"GPU-{card.uuid}")
+    properties = torch.cuda.get_device_properties(name)
+    return Device(name, properties.name, torch.__version__, properties.major >= 8, f"GPU-{properties.uuid}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import torch
 from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, training_step
 
 
-def draw_picture(model: str, device: str, out: str) -> None:
+def generate_image(model: str, device: str, out: str) -> None:
     pipeline = diffusers.StableDiffusionPipeline.from_pretrained(model, dtype=torch.float32).to(device)
     pipeline.scheduler = diffusers.DDIMScheduler.from_config(pipeline.scheduler.config)
     pipeline("water", num_inference_steps=20, guidance_scale=2, generator=torch.Generator().manual_seed(1)).images[0].save(out)
@@ -45,16 +45,16 @@ def sampling_step(unet: diffusers.ModelMixin, precision: str, batch: Batch) -> N
     torch.lerp(*predictions.float().chunk(2), 7.5).cpu()
 
 
-def time_steps(job: str, model: str, device: str, precision: str, batch_size: str, steps: str, tuning: str = "") -> list[float]:
+def time_steps(job: str, model: str, device: str, precision: str, batch_size: str, steps: str, mode: str = "") -> list[float]:
     count = 2 if job == "sample" else int(batch_size)  # A prompt and its negative.
     denoiser, batch = (load_klein if job == "flow" else load_unet)(model, device, DTYPES["fp32" if job == "full" else precision], count)
-    if tuning:
+    if mode:
         denoiser.to(memory_format=torch.channels_last)
     if job in ("lora", "flow"):
         add_lora(denoiser)
-    if tuning == "compiled":
+    if mode == "compiled":
         compile_blocks(denoiser)
-    step = partial(sampling_step, denoiser, precision) if job == "sample" else training_step(denoiser, precision, fused=bool(tuning))
+    step = partial(sampling_step, denoiser, precision) if job == "sample" else training_step(denoiser, precision, fused=bool(mode))
 
     seconds = []
     for _ in range(int(steps)):
@@ -65,6 +65,6 @@ def time_steps(job: str, model: str, device: str, precision: str, batch_size: st
 
 
 if sys.argv[1] == "picture":
-    draw_picture(*sys.argv[2:])
+    generate_image(*sys.argv[2:])
 else:
     print(json.dumps(time_steps(*sys.argv[1:])))

@@ -45,14 +45,14 @@ def random_model(name: str) -> Path:
     return folder
 
 
-def watch(command: list, environment: dict[str, str] = {}) -> Result:
+def run_measured(command: list, environment: dict[str, str] = {}) -> Result:
     run = measure(command, environment, device.uuid)
     return Result([run.seconds], run.peak_bytes, run.output, run.messages)
 
 
-def steps(program: list, job: str, model: Path, batch: int, count: int, *tuning: str) -> Result:
+def steps(program: list, job: str, model: Path, batch: int, count: int, *mode: str) -> Result:
     """Without the first fifth of the steps, and at least the first."""
-    result = watch([*program, job, model, options.device, options.precision, batch, count, *tuning], TUNED_ALLOCATOR if tuning else {})
+    result = run_measured([*program, job, model, options.device, options.precision, batch, count, *mode], TUNED_ALLOCATOR if mode else {})
     return Result(json.loads(result.output)[max(1, count // 5) :], result.peak_bytes)
 
 
@@ -63,14 +63,14 @@ def train(model: Path, *settings: str) -> Result:
         (folder / "pictures").mkdir()
         shutil.copy(min((ROOT / "tests/fixtures/second-grade").glob("*.png")), folder / "pictures")
         every = [f"precision={options.precision}", "batch_size=1", "validate.draws=1", "preview.pictures=1", "preview.steps=1", *settings]
-        result = watch([BURNISH, "train", "--model", model, "--data", folder / "pictures", "--out", folder / "run", "--devices", options.device,
+        result = run_measured([BURNISH, "train", "--model", model, "--data", folder / "pictures", "--out", folder / "run", "--devices", options.device,
                         *(f"--set={each}" for each in every)], {"BURNISH_CACHE": str(folder / "cache")})
         lines = [json.loads(line) for line in (folder / "run/metrics.jsonl").open()]
     plan = " ".join(re.findall("^(?:It should take|Savings that) .*", result.messages, re.MULTILINE))
     return Result([line["seconds"] for line in lines if line["step"] > 1] or [lines[-1]["seconds"]], result.peak_bytes, messages=plan)
 
 
-def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
+def implementations(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     count = 3 if options.device == "cpu" else 30
     if job == "fit-sdxl":
         return {"Burnish in 7 GiB": partial(train, random_model("sdxl"), "memory.budget=7GiB", "steps=2")}
@@ -82,18 +82,18 @@ def contestants(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     if job == "fit-flux":
         return {"Burnish in 12 GiB": partial(train, random_model("flux1"), "memory={budget: 12GiB, base: nf4}", "preview.every_steps=0", *one_step)}
     if job == "picture":
-        drawing = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
-        return {"peer, as shipped": partial(watch, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
-                "Burnish": partial(watch, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", "--precision", "fp32", *drawing])}
+        sample_options = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
+        return {"peer, as shipped": partial(run_measured, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
+                "Burnish": partial(run_measured, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", "--precision", "fp32", *sample_options])}
     work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("short-klein" if job == "flow" else "sd1"), 1, count)
     sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
-             **{f"peer, {tuning}": partial(steps, [sys.executable, PEER], *work, tuning) for tuning in ("tuned", "compiled")}}
+             **{f"peer, {mode}": partial(steps, [sys.executable, PEER], *work, mode) for mode in ("tuned", "compiled")}}
     if job == "lora":
         sides["Burnish in 3 GiB"] = partial(train, random_model("sd1"), "memory.budget=3GiB", f"steps={count}")
     return sides
 
 
-def race(job: str, sides: dict[str, Callable[[], Result]]) -> None:
+def compare(job: str, sides: dict[str, Callable[[], Result]]) -> None:
     results = {name: [] for name in sides}
     for _ in range(1 if job.startswith("fit") else options.rounds):
         for name, run in sides.items():
@@ -125,9 +125,9 @@ if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full", "fit-klein", "
 os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # For every side.
 device = probe_device(options.device)
 options.device, options.precision = device.name, options.precision or ("bf16" if device.has_bf16 else "fp32")
-rate = json.loads(watch([STEP, "rate", "-", options.device, options.precision, 1, 1]).output)[0]
-print(f"PyTorch {device.torch_version} on {options.device} in {options.precision}, where matrix products run at {rate / 1e9:.0f} GFLOP/s", flush=True)
+flops = json.loads(run_measured([STEP, "rate", "-", options.device, options.precision, 1, 1]).output)[0]
+print(f"PyTorch {device.torch_version} on {options.device} in {options.precision}, where matrix products run at {flops / 1e9:.0f} GFLOP/s", flush=True)
 (ROOT / "build/bench").mkdir(exist_ok=True)
-with tempfile.TemporaryDirectory() as pictures:
+with tempfile.TemporaryDirectory() as images:
     for each_job in options.jobs or JOBS:
-        race(each_job, contestants(each_job, Path(pictures)))
+        compare(each_job, implementations(each_job, Path(images)))

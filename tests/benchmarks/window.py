@@ -41,7 +41,7 @@ def launch_seconds():
 
 
 def training_seconds(run):
-    """From the moment that the run is described, just before its first previews, to its last checkpoint."""
+    """From the moment that run.yaml is written, just before its first samples, to its last checkpoint."""
     manifest = next(run.glob("checkpoints/step-*/manifest.json"))
     return manifest.stat().st_mtime - (run / "run.yaml").stat().st_mtime
 

@@ -77,9 +77,9 @@ def chosen_stages(stage: str, patterns: list[str], sizes: Sizes) -> dict[str, St
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="build/gpu-kit/run", description=__doc__)
-    parser.add_argument("stage", choices=[*STAGES, "all"], help="1: training, 2: speed, 3: small cards")
+    parser.add_argument("stage", choices=[*STAGES, "all"], help="1: training, 2: speed, 3: low VRAM")
     parser.add_argument("parts", nargs="*", metavar="PART", help="only the parts whose names start so; * stands for anything")
-    parser.add_argument("--cpu", action="store_true", help="rehearse on the CPU, with tiny models")
+    parser.add_argument("--cpu", action="store_true", help="a dry run on the CPU, with tiny models")
     parser.add_argument("--list", action="store_true", help="only name the parts")
     parser.add_argument("--out", type=Path, default=ROOT / "build/gpu-report", help="the folder for the log and the JSON files")
     options = parser.parse_intermixed_args()
@@ -96,7 +96,7 @@ def main() -> int:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     device = probe_device(None)
     if not options.cpu and not device.uuid:
-        parser.error("PyTorch finds no GPU here; --cpu rehearses without one")
+        parser.error("PyTorch finds no GPU here; --cpu makes a dry run without one")
     options.out.mkdir(parents=True, exist_ok=True)
     stage_seconds, all_seconds = (float(os.environ[name]) for name in ("KIT_STAGE_SECONDS", "KIT_SECONDS"))
     kit = Kit(Path(os.environ["KIT_FOLDER"]), device, sizes, Log(options.out / "log.txt"), stage_seconds)

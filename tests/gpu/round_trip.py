@@ -89,5 +89,5 @@ def round_trip(family: str, variant: str, run: PartRun) -> None:
     run.burnish(*sample, "--model", model, *text_tokens, "--lora", export, "--devices", "cpu", "--precision", "fp32", "--out", exported)
     run.figures |= {"preview_psnr": psnr(straight / untrained, on_cpu / untrained), "export_psnr": psnr(sampled, exported),
                     "untrained_psnr": psnr(sampled, on_cpu / untrained)}
-    require(run.figures["preview_psnr"] > LEAST_PSNR, "Its preview is not the CPU's.")
+    require(run.figures["preview_psnr"] > LEAST_PSNR, "Its sample is not the CPU's.")
     require(run.figures["export_psnr"] > max(LEAST_PSNR, run.figures["untrained_psnr"]), "Its sample is not what the CPU generates from the export.")

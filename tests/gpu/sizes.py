@@ -1,4 +1,4 @@
-"""What differs between a run on a GPU and its rehearsal with --cpu."""
+"""What differs between a run on a GPU and its dry run with --cpu."""
 
 from dataclasses import dataclass
 

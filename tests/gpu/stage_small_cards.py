@@ -1,4 +1,4 @@
-"""Stage 3: with only part of the GPU's memory free, each model trains or is refused beforehand."""
+"""Stage 3: with only part of the VRAM free, each model trains or is refused beforehand."""
 
 import json
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ BAD_INPUT = 2
 
 @contextmanager
 def leaving_free(device: Device, free_bytes: int) -> Iterator[dict[str, object]]:
-    """This process holds the rest of a GPU's memory. On the CPU a budget stands in, so it yields settings for the run."""
+    """This process holds the rest of the VRAM. On the CPU a budget stands in, so it yields settings for the run."""
     if not device.uuid:
         yield {"memory.budget": f"{free_bytes >> 20}MiB"}
         return

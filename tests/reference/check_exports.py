@@ -1,4 +1,4 @@
-"""Trains adapters, exports them in every format, and has diffusers, PEFT and torch load each and draw with it.
+"""Trains LoRAs, exports them in every format, and has diffusers, PEFT and torch load each and generate with it.
 
     check_exports.py [MODEL...]     diffusers folders; by default, the tiny ones of SD 1.x, SD 2.x and SDXL
 """
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import torch
-from common import ROOT, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr
+from common import ROOT, Sample, burnish, generate_with_burnish, generate_with_diffusers, load_pipeline, psnr
 from peft import PeftModel
 from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file
@@ -77,12 +77,12 @@ EXPORTS = {
 def check(model: Path, scratch: Path) -> list[float]:
     run = scratch / "run"
     settings = [GROUPS, "steps=6", "batch_size=1", "resolution=128", "preview.every_steps=0", "validate.every_steps=0"]
-    options = [word for each in settings for word in ("--set", each)]
+    options = [argument for each in settings for argument in ("--set", each)]
     burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *options)
     adapters = len(load_file(next(run.glob("checkpoints/*/weights.safetensors")))) // 2
-    ours = draw_with_burnish(SAMPLE, scratch, "--checkpoint", run)
-    untrained = psnr(ours, draw_with_burnish(SAMPLE, scratch, "--model", model))
-    print(f"{model}: {adapters} adapters; without them the picture is {untrained:.1f} dB from ours", flush=True)
+    ours = generate_with_burnish(SAMPLE, scratch, "--checkpoint", run)
+    untrained = psnr(ours, generate_with_burnish(SAMPLE, scratch, "--model", model))
+    print(f"{model}: {adapters} LoRA layers; without them the image is {untrained:.1f} dB from ours", flush=True)
     assert untrained < 33, "The adapters change too little to tell a wrong export from a right one."
 
     scores = []
@@ -90,7 +90,7 @@ def check(model: Path, scratch: Path) -> list[float]:
         burnish("export", run, "--out", scratch / name, "--format", *options)
         pipeline = load(model, scratch / name)
         assert count_adapters(pipeline) == (adapters if load in (with_lora, with_peft) else 0), count_adapters(pipeline)
-        scores.append(psnr(ours, draw_with_diffusers(pipeline, SAMPLE)))
+        scores.append(psnr(ours, generate_with_diffusers(pipeline, SAMPLE)))
         print(f"  {name}: {scores[-1]:.1f} dB", flush=True)
     return scores
 

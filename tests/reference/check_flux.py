@@ -16,21 +16,21 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import ROOT, Sample, burnish, draw_with_burnish, load_pipeline, psnr, require_agreement
+from common import ROOT, Sample, burnish, generate_with_burnish, load_pipeline, psnr, require_agreement
 from diffusers.loaders import single_file_utils
-from flux_common import draw_flux, load_lora, resized
+from flux_common import generate_with_flux, load_lora, resized
 from PIL import Image
 from random_flux import FULL_FLUX1, FULL_KLEIN, SCHEDULER, TINY_FLUX1, TINY_KLEIN, save_flux, with_blocks
 from safetensors.torch import load_file, save_file
 
-PICTURES = ROOT / "tests/fixtures/second-grade"
+IMAGES = ROOT / "tests/fixtures/second-grade"
 SAMPLES = [Sample("a cat, water", "euler", 6, 3.5, 1, 32, 48), Sample("tree", "euler", 4, 2.0, 2, 32, 32)]
 
 
 def compare(title: str, pipeline, samples: list[Sample], scratch: Path, *source: object) -> list[np.ndarray]:
-    theirs = [draw_flux(pipeline, each) for each in samples]
+    theirs = [generate_with_flux(pipeline, each) for each in samples]
     print(title, end=". ")
-    require_agreement([psnr(draw_with_burnish(each, scratch, *source), picture) for each, picture in zip(samples, theirs)])
+    require_agreement([psnr(generate_with_burnish(each, scratch, *source), image) for each, image in zip(samples, theirs)])
     return theirs
 
 
@@ -38,7 +38,7 @@ def check_lora(model: Path, samples: list[Sample], scratch: Path, formats: list[
     before = compare("As it is", load_pipeline(model), samples, scratch, "--model", model)
     run = scratch / "run"
     every = ["batch_size=2", "schedule=constant", "preview.every_steps=0", "validate.every_steps=0", *settings]
-    burnish("train", "--model", model, "--data", PICTURES, "--out", run, *(f"--set={each}" for each in every))
+    burnish("train", "--model", model, "--data", IMAGES, "--out", run, *(f"--set={each}" for each in every))
     for kind in formats:
         out = scratch / (kind if kind == "diffusers" else f"{kind}.safetensors")
         burnish("export", run, "--format", kind, "--out", out)
@@ -106,10 +106,10 @@ def check_kanji(scratch: Path) -> None:
     print(f"{lines[-1]['step']} steps in {time.monotonic() - start:.0f} s; val_loss {lines[0]['val_loss']:.3f} to {lines[-1]['val_loss']:.4f}")
     burnish("export", run, "--format", "diffusers", "--out", scratch / "learnt")
     pipeline, files = load_pipeline(scratch / "learnt"), [Image.open(file) for file in sorted((run / "targets").iterdir())]
-    samples = [Sample(file.text["prompt"], "euler", 10, 1.0, 1234) for file in files]  # No preview has this seed.
-    ours = [draw_with_burnish(each, scratch, "--checkpoint", run) for each in samples]
-    require_agreement([psnr(picture, draw_flux(pipeline, each, max_sequence_length=16)) for picture, each in zip(ours, samples)])
-    scores = np.array([[psnr(picture, np.array(file)) for file in files] for picture in ours])
+    samples = [Sample(file.text["prompt"], "euler", 10, 1.0, 1234) for file in files]  # No sample has this seed.
+    ours = [generate_with_burnish(each, scratch, "--checkpoint", run) for each in samples]
+    require_agreement([psnr(image, generate_with_flux(pipeline, each, max_sequence_length=16)) for image, each in zip(ours, samples)])
+    scores = np.array([[psnr(image, np.array(file)) for file in files] for image in ours])
     own = int((scores.argmax(1) == range(len(files))).sum())
     print(f"{own} of {len(files)} are nearest to their own target, at {scores.diagonal().mean():.1f} dB on average")
     assert own == len(files)

@@ -1,4 +1,4 @@
-"""Trains the starter with Burnish, then draws from the saved tensors with Burnish and with diffusers.
+"""Trains the starter with Burnish, then generates from the saved tensors with Burnish and with diffusers.
 
     check_learning.py [--sheet FILE.png] [PHOTOS]
 
@@ -13,12 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import STARTER, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
+from common import STARTER, Sample, burnish, generate_with_burnish, generate_with_diffusers, load_pipeline, psnr, require_agreement
 from peft import LoraConfig, inject_adapter_in_model
 from PIL import Image, ImageDraw, ImageFont
 from safetensors.torch import load_file
 
-UNSEEN = Sample("", steps=10, guidance=1.0, seed=1234)  # No preview has this seed.
+UNSEEN = Sample("", steps=10, guidance=1.0, seed=1234)  # No sample has this seed.
 
 Row = list[np.ndarray]
 
@@ -48,34 +48,34 @@ def pipeline_from(run: Path):
 
 
 def learn(run: Path, data: Path) -> dict[str, Row]:
-    """Each preview's caption, drawn at its target's size before training and after it."""
+    """Each sample's caption, generated at its target's size before training and after it."""
     train(run, data)
     files = [Image.open(file) for file in sorted((run / "targets").iterdir())]
     samples = [replace(UNSEEN, prompt=file.text["prompt"], width=file.width, height=file.height) for file in files]
     targets = [np.array(file) for file in files]
     trained, base = pipeline_from(run), load_pipeline(STARTER)
-    before = [draw_with_diffusers(base, sample) for sample in samples]
-    after = [draw_with_burnish(sample, run.parent, "--checkpoint", run) for sample in samples]
-    require_agreement([psnr(picture, draw_with_diffusers(trained, sample)) for picture, sample in zip(after, samples)])
+    before = [generate_with_diffusers(base, sample) for sample in samples]
+    after = [generate_with_burnish(sample, run.parent, "--checkpoint", run) for sample in samples]
+    require_agreement([psnr(image, generate_with_diffusers(trained, sample)) for image, sample in zip(after, samples)])
 
     scores = list(map(psnr, after, targets))
     print(f"Against the targets: {np.mean(scores):.1f} dB on average and {min(scores):.1f} at worst;", end=" ")
     print(f"{max(map(psnr, before, targets)):.1f} at best before training", flush=True)
-    for picture, score in zip(after, scores):
-        assert score == max(psnr(picture, target) for target in targets if target.shape == picture.shape)
+    for image, score in zip(after, scores):
+        assert score == max(psnr(image, target) for target in targets if target.shape == image.shape)
     return {"Step 0": before, "The end": after, "Targets": targets}
 
 
 def write_sheet(results: list[dict[str, Row]], path: Path, cell: int = 68, margin: int = 72) -> None:
     sheet = Image.new("RGB", (margin + 12 * cell, len(results) * (3 * cell + 12) - 12), "white")
     for block, rows in enumerate(results):
-        for row, (title, pictures) in enumerate(rows.items()):
+        for row, (title, images) in enumerate(rows.items()):
             top = block * (3 * cell + 12) + row * cell
             ImageDraw.Draw(sheet).text((6, top + cell // 2), title, "black", ImageFont.load_default(14), "lm")
-            for column, pixels in enumerate(pictures):
-                picture = Image.fromarray(pixels)
-                picture.thumbnail((64, 64))
-                sheet.paste(picture, (margin + column * cell + (cell - picture.width) // 2, top + (cell - picture.height) // 2))
+            for column, pixels in enumerate(images):
+                image = Image.fromarray(pixels)
+                image.thumbnail((64, 64))
+                sheet.paste(image, (margin + column * cell + (cell - image.width) // 2, top + (cell - image.height) // 2))
     sheet.save(path, optimize=True)
 
 

@@ -1,4 +1,4 @@
-"""Trains with each method, exports it, and has the method's own library load the export and draw with it.
+"""Trains with each method, exports it, and has the method's own library load the export and generate with it.
 
     check_methods.py [MODEL...]     diffusers folders; by default, mini-sd and the tiny SDXL
 """
@@ -11,13 +11,13 @@ from unittest.mock import patch
 
 import torch
 from check_exports import networks_of, whole_folder, with_lora, with_peft
-from common import MINI_SD, ROOT, Sample, burnish, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr
+from common import MINI_SD, ROOT, Sample, burnish, generate_with_burnish, generate_with_diffusers, load_pipeline, psnr
 from lycoris.kohya import LycorisNetworkKohya, create_network_from_weights
 from lycoris.modules.locon import LoConModule
 from safetensors.torch import load_file
 
 SAMPLE = Sample("zxy water", "ddim", 6, 2.0, 1, 64, 64)
-WORD = "{name: word, method: embedding, token: zxy, starts_as: tree, vectors: 2, lr: 0.3}"
+EMBEDDING = "{name: word, method: embedding, token: zxy, starts_as: tree, vectors: 2, lr: 0.3}"
 
 
 def adapters(method: str) -> str:
@@ -42,20 +42,20 @@ def with_lycoris_along_inputs(model: Path, export: Path):
         return with_lycoris(model, export)
 
 
-def add_word(pipeline, vectors: list[torch.Tensor]):
+def add_embedding(pipeline, vectors: list[torch.Tensor]):
     for ending, each in zip(("", "_2"), vectors):
         encoder, tokenizer = (getattr(pipeline, name + ending) for name in ("text_encoder", "tokenizer"))
         pipeline.load_textual_inversion(each, token="zxy", text_encoder=encoder, tokenizer=tokenizer)
     return pipeline
 
 
-def with_word_file(model: Path, export: Path):
+def with_embedding_file(model: Path, export: Path):
     tensors = load_file(export)
-    return add_word(load_pipeline(model), [tensors["clip_l"], tensors["clip_g"]] if "clip_g" in tensors else [str(export)])
+    return add_embedding(load_pipeline(model), [tensors["clip_l"], tensors["clip_g"]] if "clip_g" in tensors else [str(export)])
 
 
-def with_word_and_lora(model: Path, export: Path):
-    return add_word(with_lora(model, export), [str(each) for each in sorted(export.glob("learned_embeds*"))])
+def with_embedding_and_lora(model: Path, export: Path):
+    return add_embedding(with_lora(model, export), [str(each) for each in sorted(export.glob("learned_embeds*"))])
 
 
 MERGED = (["diffusers", "--merge"], whole_folder)
@@ -65,17 +65,17 @@ CASES = {
     "dora along the outputs": (adapters("dora, dora_axis: outputs"), LYCORIS | {"diffusers": (["diffusers"], with_lora)}),
     "loha": (adapters("loha"), LYCORIS),
     "lokr": (adapters("lokr"), LYCORIS),
-    "embedding": (WORD, {"comfy.safetensors": (["comfy"], with_word_file)}),
-    "embedding and lora": (f"{WORD}, {adapters('lora')}", {"diffusers": (["diffusers"], with_word_and_lora)}),
+    "embedding": (EMBEDDING, {"comfy.safetensors": (["comfy"], with_embedding_file)}),
+    "embedding and lora": (f"{EMBEDDING}, {adapters('lora')}", {"diffusers": (["diffusers"], with_embedding_and_lora)}),
 }
 
 
 def check(model: Path, groups: str, exports: dict, scratch: Path) -> list[float]:
     run = scratch / "run"
     settings = [f"groups=[{groups}]", "data.0.trigger=zxy", "steps=6", "batch_size=1", "resolution=64", "preview.every_steps=0", "validate.every_steps=0"]
-    burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *(word for each in settings for word in ("--set", each)))
-    ours = draw_with_burnish(SAMPLE, scratch, "--checkpoint", run)
-    untrained = psnr(ours, draw_with_burnish(SAMPLE, scratch, "--model", model))
+    burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *(argument for each in settings for argument in ("--set", each)))
+    ours = generate_with_burnish(SAMPLE, scratch, "--checkpoint", run)
+    untrained = psnr(ours, generate_with_burnish(SAMPLE, scratch, "--model", model))
     print(f"  untrained: {untrained:.1f} dB", flush=True)
 
     scores = []
@@ -83,7 +83,7 @@ def check(model: Path, groups: str, exports: dict, scratch: Path) -> list[float]
         if options == ["kohya"] and "text_encoder_2" in networks_of(load_pipeline(model)):
             continue  # kohya names SDXL's layers as LDM does, and LyCORIS cannot find those in diffusers' network.
         burnish("export", run, "--out", scratch / name, "--precision", "fp32", "--format", *options)
-        scores.append(psnr(ours, draw_with_diffusers(load(model, scratch / name), SAMPLE)))
+        scores.append(psnr(ours, generate_with_diffusers(load(model, scratch / name), SAMPLE)))
         print(f"  {name}: {scores[-1]:.1f} dB", flush=True)
     assert untrained < min(scores) - 10, "Training changes too little to tell a wrong export from a right one."
     return scores

@@ -49,14 +49,14 @@ def main():
         for event, (_, value) in zip(found, points):
             assert abs(event.value - as_float32(value)) <= 1e-3 * abs(value), (tag, event, value)
 
-    pictures = [(f"samples/{int(file.stem):02}", step_of(file), file) for file in run.glob("samples/*/*.png")]
-    pictures += [(f"targets/{int(file.stem):02}", 0, file) for file in run.glob("targets/*.png")]
-    for tag, step, file in pictures:
+    images = [(f"samples/{int(file.stem):02}", step_of(file), file) for file in run.glob("samples/*/*.png")]
+    images += [(f"targets/{int(file.stem):02}", 0, file) for file in run.glob("targets/*.png")]
+    for tag, step, file in images:
         (event,) = [event for event in board.Images(tag) if event.step == step]
         png = file.read_bytes()
         assert event.encoded_image_string == png, file
         assert (event.width, event.height) == struct.unpack(">II", png[16:24]), file
-    print(f"{sum(map(len, scalars.values()))} values of {len(scalars)} scalars and {len(pictures)} pictures agree.")
+    print(f"{sum(map(len, scalars.values()))} values of {len(scalars)} scalars and {len(images)} images agree.")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def chunked_states(pipeline, text: str) -> torch.Tensor:
 
 
 @contextmanager
-def reading(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iterator[dict]:
+def prompt_arguments(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iterator[dict]:
     """The pipeline's arguments for the prompts. It would cut a long one, so its UNet is handed the chunks instead."""
     if isinstance(pipeline, diffusers.StableDiffusionXLPipeline):
         yield {"prompt": sample.prompt, "negative_prompt": sample.negative or None}
@@ -72,19 +72,19 @@ def reading(pipeline: diffusers.StableDiffusionPipeline, sample: Sample) -> Iter
     vars(pipeline.unet).pop("forward", None)
 
 
-def draw_unconditionally(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
+def generate_unconditionally(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
     kind = diffusers.DDIMPipeline if sample.sampler == "ddim" else diffusers.DDPMPipeline
-    drawing = kind(pipeline.unet, SAMPLERS[sample.sampler].from_config(pipeline.scheduler.config))
-    drawing.set_progress_bar_config(disable=True)
-    return np.array(drawing(num_inference_steps=sample.steps, generator=torch.Generator().manual_seed(sample.seed)).images[0])
+    unconditional = kind(pipeline.unet, SAMPLERS[sample.sampler].from_config(pipeline.scheduler.config))
+    unconditional.set_progress_bar_config(disable=True)
+    return np.array(unconditional(num_inference_steps=sample.steps, generator=torch.Generator().manual_seed(sample.seed)).images[0])
 
 
-def draw_with_diffusers(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
+def generate_with_diffusers(pipeline: diffusers.DiffusionPipeline, sample: Sample) -> np.ndarray:
     if isinstance(pipeline.unet, diffusers.UNet2DModel):
-        return draw_unconditionally(pipeline, sample)
+        return generate_unconditionally(pipeline, sample)
     own_scheduler = pipeline.scheduler
     pipeline.scheduler = SAMPLERS[sample.sampler].from_config(own_scheduler.config)
-    with reading(pipeline, sample) as prompts:
+    with prompt_arguments(pipeline, sample) as prompts:
         result = pipeline(
             **prompts,
             num_inference_steps=sample.steps,
@@ -103,13 +103,13 @@ def burnish(*arguments: object) -> None:
         raise SystemExit(result.stderr)
 
 
-def draw_with_burnish(sample: Sample, scratch: Path, *source: object) -> np.ndarray:
-    options = [word for name, value in asdict(sample).items() for word in (f"--{name}", value)]
+def generate_with_burnish(sample: Sample, scratch: Path, *source: object) -> np.ndarray:
+    options = [argument for name, value in asdict(sample).items() for argument in (f"--{name}", value)]
     burnish("sample", *source, *options, "--out", scratch / "sample.png")
-    return read_picture(scratch / "sample.png")
+    return read_image(scratch / "sample.png")
 
 
-def read_picture(path: Path) -> np.ndarray:
+def read_image(path: Path) -> np.ndarray:
     return np.array(Image.open(path).convert("RGB"))
 
 
@@ -119,6 +119,6 @@ def psnr(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def require_agreement(scores: list[float]) -> None:
-    print(f"Burnish against diffusers: {min(scores):.1f} dB at worst, over {len(scores)} pictures", flush=True)
+    print(f"Burnish against diffusers: {min(scores):.1f} dB at worst, over {len(scores)} images", flush=True)
     if min(scores) < 40:
         raise SystemExit("That is below 40 dB.")

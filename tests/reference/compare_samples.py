@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import MINI_SD, SAMPLERS, STARTER, Sample, draw_with_burnish, draw_with_diffusers, load_pipeline, psnr, require_agreement
+from common import MINI_SD, SAMPLERS, STARTER, Sample, generate_with_burnish, generate_with_diffusers, load_pipeline, psnr, require_agreement
 from golden import TEXTS
 from huggingface_hub import hf_hub_download
 
@@ -27,5 +27,5 @@ with tempfile.TemporaryDirectory() as temporary:
     for seed, prompt in enumerate(["water", "mountain", *TEXTS]):
         for sampler in SAMPLERS:
             sample = Sample(prompt, sampler, guidance=(1.0, 2.0, 7.5)[seed % 3], seed=seed, width=side, height=side)
-            scores.append(psnr(draw_with_burnish(sample, scratch, "--model", model), draw_with_diffusers(pipeline, sample)))
+            scores.append(psnr(generate_with_burnish(sample, scratch, "--model", model), generate_with_diffusers(pipeline, sample)))
     require_agreement(scores)

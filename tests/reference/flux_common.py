@@ -11,7 +11,7 @@ from common import Sample
 from diffusers.loaders import lora_pipeline
 
 
-def draw_flux(pipeline: diffusers.DiffusionPipeline, sample: Sample, **more: object) -> np.ndarray:
+def generate_with_flux(pipeline: diffusers.DiffusionPipeline, sample: Sample, **more: object) -> np.ndarray:
     if sample.negative and isinstance(pipeline, diffusers.Flux2KleinPipeline):
         more["negative_prompt_embeds"] = pipeline.encode_prompt(sample.negative)[0]
     elif sample.negative:

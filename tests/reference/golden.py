@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from common import Sample, chunked_states, draw_with_diffusers, load_pipeline
+from common import Sample, chunked_states, generate_with_diffusers, load_pipeline
 from diffusers import DDPMScheduler
 from diffusers.optimization import get_scheduler
 from peft import LoraConfig, inject_adapter_in_model
@@ -104,7 +104,7 @@ def record_training(pipeline, recipe: dict) -> Tensors:
         eps=settings["epsilon"],
     )
     schedule = {"cosine": "cosine", "constant": "constant_with_warmup"}[recipe["schedule"]["name"]]
-    rates = get_scheduler(schedule, optimizer, num_warmup_steps=recipe["schedule"]["warmup"], num_training_steps=STEPS)
+    lr_scheduler = get_scheduler(schedule, optimizer, num_warmup_steps=recipe["schedule"]["warmup"], num_training_steps=STEPS)
     noising = DDPMScheduler.from_config(pipeline.scheduler.config)
 
     shape = (STEPS, len(CAPTIONS), 4, 8, 8)
@@ -123,7 +123,7 @@ def record_training(pipeline, recipe: dict) -> Tensors:
         losses.append(loss.item())
         norm = torch.nn.utils.clip_grad_norm_(parameters.values(), settings["clip"])
         optimizer.step()
-        rates.step()
+        lr_scheduler.step()
         optimizer.zero_grad()
     print(f"  last gradient norm {norm:.3f}, clipped at {settings['clip']}", flush=True)
     return record | {"losses": torch.tensor(losses)} | {f"end/{name}": each.detach() for name, each in parameters.items()}
@@ -150,8 +150,8 @@ def record_model(model: Path, folder: Path, samples: list[Sample], recipe: dict 
         save(record_sdxl(pipeline), folder / "sdxl.safetensors")
     elif hasattr(pipeline, "text_encoder"):
         save(record_networks(pipeline), folder / "networks.safetensors")
-    pictures = {str(index): torch.from_numpy(draw_with_diffusers(pipeline, each)) for index, each in enumerate(samples)}
-    save(pictures, folder / "samples.safetensors")
+    images = {str(index): torch.from_numpy(generate_with_diffusers(pipeline, each)) for index, each in enumerate(samples)}
+    save(images, folder / "samples.safetensors")
     if recipe:
         save(record_training(pipeline, recipe), folder / "training.safetensors")
     inputs = {"texts": TEXTS, "captions": CAPTIONS, "samples": [asdict(each) for each in samples], "recipe": recipe}

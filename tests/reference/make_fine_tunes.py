@@ -3,7 +3,7 @@
 import shutil
 
 import torch
-from common import ROOT, Sample, draw_with_diffusers, load_pipeline
+from common import ROOT, Sample, generate_with_diffusers, load_pipeline
 from diffusers.utils import convert_state_dict_to_kohya
 from golden import save
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
@@ -20,8 +20,8 @@ def fresh():
     return load_pipeline(GOLDEN / "tiny-sd1/model")
 
 
-def picture(pipeline) -> torch.Tensor:
-    return torch.from_numpy(draw_with_diffusers(pipeline, SAMPLE))
+def generate(pipeline) -> torch.Tensor:
+    return torch.from_numpy(generate_with_diffusers(pipeline, SAMPLE))
 
 
 def save_peft() -> torch.Tensor:
@@ -31,7 +31,7 @@ def save_peft() -> torch.Tensor:
     (OUT / "peft/README.md").unlink()
     settings = OUT / "peft/adapter_config.json"
     settings.write_text(settings.read_text().replace(str(ROOT), ""))
-    return picture(pipeline)
+    return generate(pipeline)
 
 
 def save_diffusers() -> torch.Tensor:
@@ -42,16 +42,16 @@ def save_diffusers() -> torch.Tensor:
         layers[f"{name}_lora_layers"] = get_peft_model_state_dict(getattr(pipeline, name))
         layers[f"{name}_lora_adapter_metadata"] = config.to_dict() | {"base_model_name_or_path": None}
     pipeline.save_lora_weights(OUT / "diffusers", **layers)
-    return picture(pipeline)
+    return generate(pipeline)
 
 
 def save_kohya() -> torch.Tensor:
-    """diffusers' converter gives every adapter its rank as alpha."""
+    """diffusers' converter gives every LoRA its rank as alpha."""
     pipeline = fresh()
     pipeline.unet.add_adapter(LoraConfig(**{**UNET, "lora_alpha": UNET["r"]}))
     tensors = {f"unet.{name}": each for name, each in get_peft_model_state_dict(pipeline.unet).items()}
     save(convert_state_dict_to_kohya(tensors), OUT / "kohya.safetensors")
-    return picture(pipeline)
+    return generate(pipeline)
 
 
 def save_training() -> dict[str, torch.Tensor]:
@@ -94,6 +94,6 @@ def save_orders() -> None:
 
 shutil.rmtree(OUT, ignore_errors=True)
 OUT.mkdir()
-pictures = {"peft": save_peft(), "diffusers": save_diffusers(), "kohya.safetensors": save_kohya()}
-save(pictures | save_training(), OUT / "expected.safetensors")
+images = {"peft": save_peft(), "diffusers": save_diffusers(), "kohya.safetensors": save_kohya()}
+save(images | save_training(), OUT / "expected.safetensors")
 save_orders()

@@ -7,7 +7,7 @@ from pathlib import Path
 import diffusers
 import torch
 from common import ROOT, Sample, load_pipeline
-from flux_common import draw_flux, load_lora
+from flux_common import generate_with_flux, load_lora
 from golden import CAPTIONS, TEXTS, Tensors, save
 from peft import LoraConfig, inject_adapter_in_model
 from random_flux import QWEN_TEXTS, TINY_FLUX1, TINY_KLEIN, save_flux
@@ -32,15 +32,15 @@ class Flux1:
     def ids(self, text: str) -> list[int]:
         return self.pipeline.tokenizer_2(text).input_ids
 
-    def read(self, texts: list[str]) -> Tensors:
+    def encode_text(self, texts: list[str]) -> Tensors:
         text, pooled, _ = self.pipeline.encode_prompt(texts, max_sequence_length=TOKENS)
         return {"text": text, "pooled": pooled}
 
-    def predict(self, latents: torch.Tensor, times: torch.Tensor, told: Tensors) -> torch.Tensor:
+    def predict(self, latents: torch.Tensor, times: torch.Tensor, conditioning: Tensors) -> torch.Tensor:
         pipeline, (batch, _, height, width) = self.pipeline, latents.shape
-        places = pipeline._prepare_latent_image_ids(batch, height // 2, width // 2, "cpu", torch.float32)
+        position_ids = pipeline._prepare_latent_image_ids(batch, height // 2, width // 2, "cpu", torch.float32)
         guidance = torch.full((batch,), TRAINING_GUIDANCE)
-        packed = pipeline.transformer(pipeline._pack_latents(latents, *latents.shape), told["text"], told["pooled"], times / 1000, places, torch.zeros(TOKENS, 3), guidance)
+        packed = pipeline.transformer(pipeline._pack_latents(latents, *latents.shape), conditioning["text"], conditioning["pooled"], times / 1000, position_ids, torch.zeros(TOKENS, 3), guidance)
         return pipeline._unpack_latents(packed.sample, height, width, 1)
 
     def encode(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -56,13 +56,13 @@ class Klein:
         tokenizer = self.pipeline.tokenizer
         return tokenizer(tokenizer.apply_chat_template([{"role": "user", "content": text}], tokenize=False, add_generation_prompt=True, enable_thinking=False)).input_ids
 
-    def read(self, texts: list[str]) -> Tensors:
+    def encode_text(self, texts: list[str]) -> Tensors:
         return {"text": self.pipeline.encode_prompt(texts, max_sequence_length=TOKENS)[0]}
 
-    def predict(self, latents: torch.Tensor, times: torch.Tensor, told: Tensors) -> torch.Tensor:
+    def predict(self, latents: torch.Tensor, times: torch.Tensor, conditioning: Tensors) -> torch.Tensor:
         pipeline = self.pipeline
-        places = pipeline._prepare_latent_ids(latents), pipeline._prepare_text_ids(told["text"])
-        return pipeline.transformer(pipeline._pack_latents(latents), told["text"], times / 1000, *places).sample.mT.reshape(latents.shape)
+        position_ids = pipeline._prepare_latent_ids(latents), pipeline._prepare_text_ids(conditioning["text"])
+        return pipeline.transformer(pipeline._pack_latents(latents), conditioning["text"], times / 1000, *position_ids).sample.mT.reshape(latents.shape)
 
     def encode(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.pipeline._encode_vae_image(pixels, None)
@@ -72,7 +72,7 @@ def record_gradients(model: Flux1 | Klein, record: Tensors, captions: list[str],
     """The loss of diffusers' DreamBooth examples, with no weighting."""
     networks = {name: each for name, each in model.pipeline.components.items() if name.startswith(("transformer", "text_encoder"))}
     sigmas = record["times"].view(-1, 1, 1, 1) / 1000
-    prediction = model.predict((1 - sigmas) * record["latents"] + sigmas * record["noise"], record["times"], model.read(captions))
+    prediction = model.predict((1 - sigmas) * record["latents"] + sigmas * record["noise"], record["times"], model.encode_text(captions))
     loss = torch.nn.functional.mse_loss(prediction, record["noise"] - record["latents"])
     loss.backward()
     record[f"{prefix}/loss"] = loss.detach()
@@ -88,7 +88,7 @@ def record_gradients(model: Flux1 | Klein, record: Tensors, captions: list[str],
 
 
 def kohya_lora(model: Flux1 | Klein) -> Tensors:
-    """As kohya trains one, with a single adapter over q, k and v."""
+    """As kohya trains one, with a single LoRA over q, k and v."""
     is_klein, width = isinstance(model, Klein), 32
     hidden = 3 * width if is_klein else 4 * width
     widened = 2 * hidden if is_klein else hidden
@@ -105,14 +105,14 @@ def record_flux(folder: Path, shapes: dict, kind: type, samples: list[Sample]) -
     save_flux(folder / "model", shapes)
     torch.manual_seed(1)
     model, captions = kind(load_pipeline(folder / "model")), [*CAPTIONS, TEXTS[-1]]
-    save({str(index): torch.from_numpy(draw_flux(model.pipeline, each)) for index, each in enumerate(samples)}, folder / "samples.safetensors")
+    save({str(index): torch.from_numpy(generate_with_flux(model.pipeline, each)) for index, each in enumerate(samples)}, folder / "samples.safetensors")
 
     shape = (len(captions), model.channels, 6, 4)
     record = {"latents": torch.randn(shape), "noise": torch.randn(shape), "times": torch.tensor([1000, 420.5, 3, 750]), "pixels": torch.rand(1, 3, 16, 24) * 2 - 1}
     with torch.no_grad():
-        told = model.read(captions)
-        record |= {f"told/{name}": each for name, each in told.items()}
-        record |= {"prediction": model.predict(record["latents"], record["times"], told), "encoding": model.encode(record["pixels"])}
+        conditioning = model.encode_text(captions)
+        record |= {f"told/{name}": each for name, each in conditioning.items()}
+        record |= {"prediction": model.predict(record["latents"], record["times"], conditioning), "encoding": model.encode(record["pixels"])}
     record_gradients(model, record, captions, "full")
     linear = [name for name, each in model.pipeline.transformer.named_modules() if isinstance(each, torch.nn.Linear)]
     inject_adapter_in_model(LoraConfig(r=2, lora_alpha=3, target_modules=linear, init_lora_weights=False), model.pipeline.transformer)
@@ -121,7 +121,7 @@ def record_flux(folder: Path, shapes: dict, kind: type, samples: list[Sample]) -
     save(kohya_lora(model), folder / "kohya.safetensors")
     pipeline = load_pipeline(folder / "model")
     load_lora(pipeline, folder / "kohya.safetensors")
-    record["with kohya"] = torch.from_numpy(draw_flux(pipeline, samples[0]))
+    record["with kohya"] = torch.from_numpy(generate_with_flux(pipeline, samples[0]))
     save(record, folder / "flux.safetensors")
     inputs = {"captions": captions, "samples": [asdict(each) for each in samples], "tokens": TOKENS, "training_guidance": TRAINING_GUIDANCE}
     write_inputs(folder, inputs, model.ids)

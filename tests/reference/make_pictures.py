@@ -29,11 +29,11 @@ pillow_heif.register_heif_opener()
 
 
 def flag(mode: str, *quarters: object) -> Image.Image:
-    picture = Image.new(mode, (96, 64))
+    image = Image.new(mode, (96, 64))
     for index, colour in enumerate(quarters):
         left, top = 48 * (index % 2), 32 * (index // 2)
-        picture.paste(Image.new(mode, (48, 32), colour), (left, top))
-    return picture
+        image.paste(Image.new(mode, (48, 32), colour), (left, top))
+    return image
 
 
 def fixed(*numbers: float) -> bytes:
@@ -73,21 +73,21 @@ def press_profile() -> bytes:
     return profile(b"prtr", b"CMYK", b"Lab ", {b"A2B0": table + 4 * ramp + corners + 3 * ramp})
 
 
-def save(picture: Image.Image, name: str, extensions: str, **options: object) -> None:
+def save(image: Image.Image, name: str, extensions: str, **options: object) -> None:
     for extension in extensions.split():
-        picture.save(FOLDER / f"{name}.{extension}", **(SAVE[extension] | options))
+        image.save(FOLDER / f"{name}.{extension}", **(SAVE[extension] | options))
 
 
 def quarters_of(path: Path) -> list[list[int]]:
-    picture = ImageOps.exif_transpose(Image.open(path))
-    if picture.mode == "I;16":
-        picture = Image.fromarray((np.array(picture) / 257).round().astype(np.uint8))
-    if stored := picture.info.get("icc_profile"):
-        mode = "RGBA" if picture.mode == "RGBA" else "RGB"
-        picture = ImageCms.profileToProfile(picture, io.BytesIO(stored), ImageCms.createProfile("sRGB"), outputMode=mode)
-    picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert("RGB")
-    assert picture.size == (96, 64), path
-    return [list(picture.getpixel((x, y))) for y in (16, 48) for x in (24, 72)]
+    image = ImageOps.exif_transpose(Image.open(path))
+    if image.mode == "I;16":
+        image = Image.fromarray((np.array(image) / 257).round().astype(np.uint8))
+    if stored := image.info.get("icc_profile"):
+        mode = "RGBA" if image.mode == "RGBA" else "RGB"
+        image = ImageCms.profileToProfile(image, io.BytesIO(stored), ImageCms.createProfile("sRGB"), outputMode=mode)
+    image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    assert image.size == (96, 64), path
+    return [list(image.getpixel((x, y))) for y in (16, 48) for x in (24, 72)]
 
 
 FOLDER.mkdir(exist_ok=True)

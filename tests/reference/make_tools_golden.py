@@ -68,7 +68,7 @@ def fine_tune(model: Path, group: str, size: float, base: Tensors, scratch: Path
     """A step of training gives the parts' names and shapes."""
     run = Path(tempfile.mkdtemp(dir=scratch))
     settings = [f"groups=[{group}]", "data.0.trigger=zxy", "steps=1", "schedule.warmup=0", "batch_size=1", "resolution=32", "preview.every_steps=0", "validate.every_steps=0"]
-    burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *(word for each in settings for word in ("--set", each)))
+    burnish("train", "--model", model, "--data", ROOT / "tests/fixtures/second-grade", "--out", run, *(argument for each in settings for argument in ("--set", each)))
     parts = {name: filled(name, each.shape, size, base) for name, each in load_file(run / "checkpoints/step-00000001/weights.safetensors").items()}
     layers = {name.removesuffix(".weight").rpartition(".")[0] for name in parts if ".token:" not in name}
     return parts | {f"{layer}.alpha": torch.tensor(ALPHA) for layer in layers}
@@ -126,7 +126,7 @@ def record(family: str, method: str, base: Tensors, single: Path, scratch: Path)
         print(f"{case}, {tool}: {len(ours)} tensors, off by at most {100 * error:.3f} % of the update ({name})", flush=True)
         assert error < 0.01
         golden[f"{case}/{tool}"] = projections(update, 6).half()
-    if "outputs" not in method:  # The halves that an SVD gives are not unique.
+    if "outputs" not in method:  # The factors that an SVD gives are not unique.
         golden[f"{case}/export"] = projections(written, 1).half()
     layout = "".join(f"{name} {list(each.shape)}\n" for name, each in sorted(written.items()))
     cases[case] = {"model": f"tiny-{family}", "group": group, "size": size, "layout": hashlib.sha1(layout.encode()).hexdigest()}

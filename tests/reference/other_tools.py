@@ -19,7 +19,7 @@ Tensors = dict[str, torch.Tensor]
 DENOISER = "model.diffusion_model."
 
 
-class Complaints(logging.Handler):
+class WarningCollector(logging.Handler):
     """Both tools only log a key that they pass over, or a layer that fails."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -27,7 +27,7 @@ class Complaints(logging.Handler):
             raise SystemExit(record.getMessage())
 
 
-logging.getLogger().addHandler(Complaints())
+logging.getLogger().addHandler(WarningCollector())
 
 
 def stub(*names: str) -> None:

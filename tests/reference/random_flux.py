@@ -89,7 +89,7 @@ def save_flux(folder: Path, shapes: dict, scheduler: dict = SCHEDULER, add_token
             save_quickly(outline, folder / name, torch.bfloat16)
             continue
         network = build(name, config, is_klein)
-        if name in ("vae", "transformer"):  # Otherwise a picture would hardly depend on the transformer.
+        if name in ("vae", "transformer"):  # Otherwise an image would hardly depend on the transformer.
             (network.decoder.conv_in if name == "vae" else network.proj_out).weight.data *= 4
         if hasattr(network, "bn"):
             network.bn.running_mean.normal_(0, 0.3)

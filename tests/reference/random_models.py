@@ -67,7 +67,7 @@ def save_network(network: torch.nn.Module, folder: Path, dtype: torch.dtype, **o
 def save_quickly(outline: torch.nn.Module, folder: Path, dtype: torch.dtype) -> None:
     """Fills a network that is on the meta device, a shard at a time.
 
-    Every matrix is cut from one stock of normal values, since drawing billions takes long.
+    Every matrix is cut from one stock of normal values, since generating billions takes long.
     """
     folder.mkdir()
     is_diffusers = isinstance(outline, ModelMixin)

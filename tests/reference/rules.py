@@ -8,7 +8,7 @@ from common import ROOT
 from diffusers.training_utils import EMAModel
 
 
-def record_average(decay: float = 0.7, steps: int = 30) -> dict:
+def record_ema(decay: float = 0.7, steps: int = 30) -> dict:
     """The warm-up ends at the 21st update."""
     weight = torch.nn.Parameter(torch.zeros(1))
     average = EMAModel([weight], decay=decay)
@@ -37,4 +37,4 @@ def record_scaler(overflows: tuple[int, ...] = (1, 2, 1500, 3501), steps: int = 
     return {"steps": steps, "overflows": overflows, "changes": changes}
 
 
-(ROOT / "tests/golden/rules.json").write_text(json.dumps({"ema": record_average(), "scaler": record_scaler()}) + "\n")
+(ROOT / "tests/golden/rules.json").write_text(json.dumps({"ema": record_ema(), "scaler": record_scaler()}) + "\n")
