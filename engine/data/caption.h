@@ -42,12 +42,10 @@ std::string expandWildcards(const std::string& caption, size_t expansion);
 // Splits at commas.
 std::vector<std::string> tagsOf(std::string_view caption);
 
-// kohya's shuffle_caption. The trigger stays in place, as do the first `keepTags` tags or those outside the keep
-// separators.
+// kohya's shuffle_caption. The trigger stays in place, as do the first `keepTags` or those outside the separators.
 std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t keepTags, size_t order);
 
-// Replaces the separators with commas, and the placeholder with the trigger. A trigger that is still missing is
-// prepended.
+// Replaces separators with commas and the placeholder with the trigger, which is prepended if it is still missing.
 std::string finaliseCaption(std::string caption, const CaptionSyntax& syntax);
 
 } // namespace burnish

@@ -4,7 +4,6 @@
 #include "core/hash.h"
 #include "core/library.h"
 #include "core/text.h"
-#include "data/images/colour.h"
 #include "data/images/format.h"
 #include "data/images/raster.h"
 

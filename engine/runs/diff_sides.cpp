@@ -1,8 +1,7 @@
-#include "runs/diff_sides.h"
-
 #include "core/error.h"
 #include "core/hub_cache.h"
 #include "models/location.h"
+#include "runs/diff.h"
 #include "runs/file_report.h"
 
 namespace burnish {

@@ -14,8 +14,8 @@ namespace burnish {
 class LockedRun {
 public:
     enum class Kind : std::uint8_t {
-        New,      // Refuses a folder that holds anything.
-        Existing, // Refuses the run of a newer Burnish.
+        New,      // The folder must be empty.
+        Existing, // It must not be a newer Burnish's run.
     };
 
     // The content of run.json, run.yaml and data.json.

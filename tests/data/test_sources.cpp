@@ -194,7 +194,7 @@ void TestSources::saysWhenItTakesTheOnlyColumn() {
              "a.png=cat; b.png=dog");
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,label\na.png,cat"}});
-    VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.path()}})), "`label` is taken for the captions");
+    VERIFY_CONTAINS(messagesOf(scanDataset({{scratch.path()}})), "`label` is used for the captions");
     scratch.write("metadata.csv", "file_name,label\na.png,0");
     VERIFY_CONTAINS(refusalOf(scanDataset({{scratch.path()}})), "`label` holds only numbers");
 }

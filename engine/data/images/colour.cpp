@@ -1,4 +1,4 @@
-#include "data/images/colour.h"
+#include "data/images/raster.h"
 
 #include <lcms2.h>
 #include <memory>

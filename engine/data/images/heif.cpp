@@ -1,6 +1,6 @@
 #include "core/installation.h"
 #include "core/text.h"
-#include "data/images/colour.h"
+#include "data/images/raster.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,6 @@
 #include "data/images/raster.h"
 
 #include "core/text.h"
-#include "data/images/colour.h"
 
 #include <libexif/exif-data.h>
 #include <memory>

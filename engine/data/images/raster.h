@@ -2,6 +2,7 @@
 
 #include "core/image.h"
 
+#include <array>
 #include <functional>
 #include <map>
 #include <opencv2/core.hpp>
@@ -47,6 +48,12 @@ Raster decodeTiff(std::string_view bytes);
 Raster decodeHeif(std::string_view bytes); // HEIC and AVIF.
 Raster decodeBmp(std::string_view bytes);
 Raster decodeGif(std::string_view bytes);
+
+// Gives RGB or RGBA. Without a matching ICC profile, RGB is assumed to be sRGB, and CMYK is converted naively.
+void convertToSrgb(Raster& raster);
+
+// An ICC profile with sRGB's curve. `chromaticities` holds the x and y of white, red, green and blue.
+std::string profileWith(const std::array<double, 8>& chromaticities);
 
 // Applies the orientation, converts to sRGB and composites on white.
 Image toImage(Raster raster);
