@@ -2,7 +2,6 @@
 
 #include "app/commands.h"
 #include "core/text.h"
-#include "recipe/methods.h"
 
 namespace burnish {
 namespace {

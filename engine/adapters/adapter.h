@@ -1,41 +1,39 @@
 #pragma once
 
+#include "adapters/adapter_shapes.h"
 #include "compute/linear_ops.h"
 #include "formats/named_tensors.h"
-#include "recipe/methods.h"
 
 namespace burnish {
 
-// A few small tensors that stand for a change to a layer's weight. Its parts tell which kind it is:
-//   LoRA (Hu et al. 2021)           up * down
-//   DoRA (Liu et al. 2024)          the same, with the sum then scaled to a trained norm for each input or output
-//   LoHa (Hyeon-Woo et al. 2022)    two such products, multiplied value by value
-//   LoKr (Yeh et al. 2023)          the Kronecker product of a small grid and a tile
+// A LoRA or one of its kin on one layer: a few small tensors that stand for a change to the weight. The names of its
+// parts tell its method.
 struct Adapter {
-    using Base = std::function<at::Tensor()>; // The layer's weight, which only DoRA asks for.
-
     NamedTensors parts; // By suffix.
     double alpha = 1;
-    double strength = 1; // Scales all of its effect. It is not saved.
+    double strength = 1; // Multiplies its delta. It is not saved.
 
-    // One that changes nothing yet, drawn as PEFT and LyCORIS draw theirs.
-    static Adapter startFor(const Group& group, const Weight& weight, at::Device device, uint64_t seed);
+    // One that changes nothing yet, initialised as in PEFT and LyCORIS.
+    static Adapter create(const Group& group, const Weight& weight, at::Device device, uint64_t seed);
 
-    Method method() const { return methodOf(shapesOf(parts)); }
+    Method method() const { return methodOf(parts); }
     int64_t rank() const { return rankOf(shapesOf(parts)); }
     std::optional<DoraAxis> axis() const { return axisOf(shapesOf(parts)); }
     double scale() const;
+    // scale * up * down, of two of its parts.
+    at::Tensor scaledProduct(const char* up, const char* down) const;
 
     // What it adds to the layer's weight: [out, in * k * k]
-    at::Tensor effect(const Base& base = {}) const;
-
-    // The weight with the effect in it, through which gradients reach the parts. It is worked out again for each pass,
-    // so that nothing of its size is kept.
+    at::Tensor delta(const BaseWeight& base = {}) const;
+    // The weight plus the delta, through which gradients reach the parts. It is recomputed for each pass, so that
+    // nothing of its size is kept.
     Weight mergedWith(const Weight& weight) const;
-
-    // Of a LoRA or a DoRA that has just started: takes on as much of another's effect as its rank can hold, and returns
-    // that share of the effect's norm.
-    double imitate(const Adapter& other, const Base& base);
+    // For a new LoRA or DoRA: starts from the truncated SVD of another's delta, and returns the share of its norm that
+    // this keeps.
+    double initFrom(const Adapter& other, const BaseWeight& base);
 };
+
+// A frozen weight as [out, in * k * k], in fp32.
+at::Tensor asMatrix(const at::Tensor& weight);
 
 } // namespace burnish

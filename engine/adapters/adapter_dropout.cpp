@@ -9,39 +9,38 @@
 namespace burnish {
 namespace {
 
-// What stays is scaled up, so that its mean is as without dropout.
-at::Tensor drawMask(const Shape& shape, double share, uint64_t seed) {
+// Inverted dropout: what stays is scaled up.
+at::Tensor dropoutMask(const Shape& shape, double share, uint64_t seed) {
     return drawUniform(shape, 0.5, seed).ge(share - 0.5).to(at::kFloat) / (1 - share);
 }
 
 } // namespace
 
-Adapter AdapterDropout::thin(Adapter adapter, const std::string& layer) const {
-    RngKey draw = draws.front();
-    draw.place = static_cast<int64_t>(hash64(layer));
-    if (draw.uniform(Purpose::AdapterDropout) < modules)
+Adapter AdapterDropout::apply(Adapter adapter, const std::string& layer) const {
+    RngKey key = keys.front();
+    key.place = static_cast<int64_t>(hash64(layer));
+    if (key.uniform(Purpose::AdapterDropout) < modules)
         adapter.strength = 0;
-    for (const char* suffix : {upSuffix, secondUpSuffix, tileUpSuffix, tileSuffix}) {
-        if (ranks == 0 || !adapter.parts.contains(suffix))
+    for (auto& [suffix, part] : adapter.parts) {
+        if (ranks == 0 || !adapterPartOf(suffix)->takesRankDropout)
             continue;
-        at::Tensor& part = adapter.parts.at(suffix);
         Shape columns(part.dim(), 1);
         columns[1] = part.size(1);
-        part = part * upload(drawMask(columns, ranks, draw.bits(Purpose::AdapterDropout)), part.device());
+        part = part * upload(dropoutMask(columns, ranks, key.bits(Purpose::AdapterDropout)), part.device());
     }
     return adapter;
 }
 
-at::Tensor AdapterDropout::thin(const at::Tensor& narrow, const std::string& layer) const {
+at::Tensor AdapterDropout::apply(const at::Tensor& hidden, const std::string& layer) const {
     if (values == 0)
-        return narrow;
-    Shape shape = narrow.sizes().vec();
-    shape.front() /= std::ssize(draws);
+        return hidden;
+    Shape shape = hidden.sizes().vec();
+    shape.front() /= std::ssize(keys);
     std::vector<at::Tensor> masks;
-    masks.reserve(draws.size());
-    for (const RngKey& draw : draws)
-        masks.push_back(drawMask(shape, values, draw.bits(Purpose::AdapterDropout) ^ hash64(layer)));
-    return narrow * upload(at::cat(masks), narrow.device());
+    masks.reserve(keys.size());
+    for (const RngKey& key : keys)
+        masks.push_back(dropoutMask(shape, values, key.bits(Purpose::AdapterDropout) ^ hash64(layer)));
+    return hidden * upload(at::cat(masks), hidden.device());
 }
 
 } // namespace burnish

@@ -5,18 +5,18 @@
 
 namespace burnish {
 
-// What one pass leaves out of an adapter. That follows from the draws and the layer's name, so it is the same on any
-// number of devices, and when a block is recomputed.
+// kohya's network, rank and module dropout for one pass. The masks follow from the RNG keys and the layer's name, so
+// they are the same on any number of devices and under gradient checkpointing.
 struct AdapterDropout {
     double values = 0;
     double ranks = 0;
     double modules = 0;
-    std::vector<RngKey> draws; // Of each example in the pass.
+    std::vector<RngKey> keys; // Of each example in the pass.
 
-    // Ranks and whole adapters are left out for all of a step's batch.
-    Adapter thin(Adapter adapter, const std::string& layer) const;
-    // What passes between a LoRA's halves. Each example has as many rows of it.
-    at::Tensor thin(const at::Tensor& narrow, const std::string& layer) const;
+    // Rank and module dropout, which are the same for all of a step's batch.
+    Adapter apply(Adapter adapter, const std::string& layer) const;
+    // Dropout on the output of a LoRA's `down`. Each example has as many rows of it.
+    at::Tensor apply(const at::Tensor& hidden, const std::string& layer) const;
 };
 
 } // namespace burnish

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/methods.h"
+#include "adapters/adapter_shapes.h"
 
 #include <algorithm>
 #include <array>
@@ -10,18 +10,17 @@
 // What a tensor's name tells: <component>.<diffusers path>, and then which tensor of that layer it is.
 namespace burnish {
 
-inline constexpr std::array adapterSuffixes{downSuffix,      upSuffix,       magnitudeSuffix,  firstUpSuffix,
-                                            firstDownSuffix, secondUpSuffix, secondDownSuffix, gridSuffix,
-                                            tileSuffix,      tileUpSuffix,   tileDownSuffix};
+// A textual inversion embedding, [vectors, width], is <layer>.token:<word>.
+inline constexpr std::string_view tokenMark = ".token:";
 
 inline bool isAdapterTensor(const std::string& name) {
-    return std::ranges::any_of(adapterSuffixes, [&](const char* suffix) { return name.ends_with(suffix); });
+    return adapterPartOf(name) != nullptr;
 }
 
 // While this part of an adapter is all zeros, the adapter has learnt nothing.
 inline bool startsAtZero(const std::string& name) {
-    return std::ranges::any_of(std::array{upSuffix, secondUpSuffix, tileSuffix, tileDownSuffix},
-                               [&](const char* suffix) { return name.ends_with(suffix); });
+    const AdapterPart* part = adapterPartOf(name);
+    return part != nullptr && part->init == AdapterPart::Init::Zeros;
 }
 
 inline bool isEmbeddingTensor(const std::string& name) {
@@ -56,8 +55,8 @@ inline std::string pathOf(const std::string& name) {
 }
 
 inline std::string layerOf(const std::string& tensor) {
-    const bool isHalf = tensor.ends_with(downSuffix) || tensor.ends_with(upSuffix);
-    return tensor.substr(0, tensor.rfind('.', tensor.size() - (isHalf ? sizeof ".weight" : 1)));
+    const AdapterPart* part = adapterPartOf(tensor);
+    return tensor.substr(0, part != nullptr ? tensor.size() - part->suffix.size() : tensor.rfind('.'));
 }
 
 } // namespace burnish

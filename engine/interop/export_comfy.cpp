@@ -35,8 +35,8 @@ void completeAttentions(WeightDelta& delta, const Family& model) {
             const std::string layer = attention + projection;
             if (!delta.alphas.emplace(layer, alpha).second)
                 continue;
-            for (const auto& [suffix, shape] :
-                 adapterShapes({.rank = delta.rankOf(adapted)}, layers.at(layer)->weight.tensor.sizes().vec()))
+            for (const auto& [suffix, shape] : methods::lora()->shapes({.rank = delta.rankOf(adapted)},
+                                                                       layers.at(layer)->weight.tensor.sizes().vec()))
                 delta.tensors[layer + suffix] = LazyTensor::zeros(shape, at::kFloat);
         }
     }

@@ -96,13 +96,14 @@ uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& ba
     constexpr uint64_t headerBytesPerTensor = 210; // With half of an alpha.
     std::vector<MatchedGroup> exported = groups;
     for (MatchedGroup& group : exported)
-        if (Group& settings = group.settings; settings.method == Method::Dora && settings.doraAxis == DoraAxis::Outputs)
+        if (Group& settings = group.settings;
+            settings.method == methods::dora() && settings.doraAxis == DoraAxis::Outputs)
             settings = {.rank = settings.rank + approximationRank};
     const Shapes shapes = shapesOf(exported);
     if (!hasOnlyAddedTensors(shapes))
         return 0;
     const bool fuses = isFlux(base.architecture) && std::ranges::none_of(exported, [](const MatchedGroup& group) {
-                           return group.settings.isAdapter() && group.settings.method != Method::Lora;
+                           return group.settings.isAdapter() && group.settings.method != methods::lora();
                        });
     const int64_t zeros = fuses ? countFusingZeros(shapes, FluxConfig(base.parts.at(transformerName).config)) : 0;
     return 2 * (countValues(shapes) + zeros) + headerBytesPerTensor * shapes.size();

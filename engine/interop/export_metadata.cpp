@@ -53,7 +53,7 @@ void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
 nlohmann::json lycorisArguments(const PartShapes& parts) {
     if (const std::optional<DoraAxis> axis = axisOf(parts))
         return {{"algo", "lora"}, {"dora_wd", "True"}, {"wd_on_output", axis == DoraAxis::Outputs ? "True" : "False"}};
-    return {{"algo", keyOf(methodOf(parts))}};
+    return {{"algo", methodOf(parts)->key}};
 }
 
 } // namespace
@@ -83,13 +83,13 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         metadata["ss_steps"] = toText(provenance.step);
     addTriggers(metadata, recipe.data);
     if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
-        const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != Method::Lora; };
+        const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != methods::lora(); };
         const auto other = std::ranges::find_if(adapters->alphas, isNoLora); // A LoRA beside it may only be padding.
         const auto& [layer, alpha] = other != adapters->alphas.end() ? *other : *adapters->alphas.rbegin();
         const Method method = adapters->methodOf(layer);
-        if (method != Method::Lora)
+        if (method != methods::lora())
             metadata["ss_network_args"] = lycorisArguments(adapters->shapesOf(layer)).dump();
-        metadata.insert({{"ss_network_module", method == Method::Lora ? names.loraModule : "lycoris.kohya"},
+        metadata.insert({{"ss_network_module", method == methods::lora() ? names.loraModule : "lycoris.kohya"},
                          {"ss_network_dim", toText(adapters->rankOf(layer))},
                          {"ss_network_alpha", toText(alpha)}});
     }

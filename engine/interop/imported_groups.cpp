@@ -30,7 +30,7 @@ std::vector<std::string> patternsAround(const std::string& layer) {
 std::vector<std::string> patternsFor(const std::set<std::string>& wanted, Method method, const LayerTable& layers) {
     const auto takesOnlyWanted = [&](const std::string& pattern) {
         return std::ranges::all_of(layers, [&](const auto& each) {
-            return wanted.contains(each.first) || (method != Method::Full && !each.second->isAdaptable()) ||
+            return wanted.contains(each.first) || (method != methods::full() && !each.second->isAdaptable()) ||
                    !matchesGlob(pattern, each.first);
         });
     };
@@ -48,7 +48,7 @@ double usualRate(Method method, const std::vector<Group>& usual) {
     const auto same = std::ranges::find(usual, method, &Group::method);
     if (same != usual.end())
         return same->learningRate;
-    return method == Method::Full ? 1e-5 : 1e-4;
+    return method == methods::full() ? 1e-5 : 1e-4;
 }
 
 } // namespace
@@ -59,11 +59,11 @@ std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& la
         const std::string layer = layerOf(tensor);
         if (!imported.rates.empty() && !imported.rates.contains(layer))
             continue; // It had been changed, but was no longer in training.
-        Group kind = imported.adapters.contains(layer) ? imported.adapters.at(layer) : Group{.method = Method::Full};
+        Group kind = imported.adapters.contains(layer) ? imported.adapters.at(layer) : Group{.method = methods::full()};
         kind.name = componentOf(layer);
         if (isEmbeddingTensor(tensor))
             kind = {.name = "word",
-                    .method = Method::Embedding,
+                    .method = methods::embedding(),
                     .token = tokenOf(tensor),
                     .vectors = imported.state.weights.at(tensor).shape.front()};
         kind.learningRate = imported.rates.empty() ? usualRate(kind.method, usual) : imported.rates.at(layer);
@@ -75,7 +75,7 @@ std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& la
     for (auto& [group, members] : kinds) {
         if (const int64_t number = ++counts[group.name]; number > 1)
             group.name += concat("-", number);
-        if (group.method != Method::Embedding)
+        if (group.method != methods::embedding())
             group.match = patternsFor(members, group.method, layers);
         groups.push_back(group);
     }

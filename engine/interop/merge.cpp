@@ -21,21 +21,14 @@ at::Tensor summedChange(const Sources& sources, const std::string& name, const a
         const at::Tensor values = own != delta.tensors.end() ? own->second.read() : base;
         sum.add_(values.to(at::kFloat) - base.to(values.scalar_type()), weight); // A file's rounding is no change.
         if (adapts(delta, name))
-            sum.add_(delta.readAdapter(layerOf(name)).effect([&] { return values.to(at::kFloat); }).view_as(sum),
+            sum.add_(delta.readAdapter(layerOf(name)).delta([&] { return values.to(at::kFloat); }).view_as(sum),
                      weight);
     }
     return sum;
 }
 
-// A LoHa reaches the square of its rank, and a DoRA or a LoKr any rank at all.
 int64_t loraRankFor(const WeightDelta& delta, const std::string& layer) {
-    const int64_t rank = delta.rankOf(layer);
-    if (delta.methodOf(layer) == Method::Lora)
-        return rank;
-    if (delta.methodOf(layer) == Method::Dora)
-        return rank + approximationRank;
-    return delta.methodOf(layer) == Method::Loha ? std::min(rank * rank, std::max(rank, 2 * approximationRank))
-                                                 : std::clamp(rank, approximationRank, 2 * approximationRank);
+    return delta.methodOf(layer)->loraRank(delta.rankOf(layer));
 }
 
 // Side by side, the halves of LoRAs are those of their sum.
@@ -88,7 +81,7 @@ private:
 
     static bool areAlikeButNoLoras(const Sources& sources, const std::string& layer) {
         const WeightDelta& first = sources.front().delta;
-        return first.methodOf(layer) != Method::Lora && std::ranges::all_of(sources, [&](const WeightedDelta& each) {
+        return first.methodOf(layer) != methods::lora() && std::ranges::all_of(sources, [&](const WeightedDelta& each) {
                    return each.delta.shapesOf(layer) == first.shapesOf(layer) &&
                           each.delta.alphas.at(layer) == first.alphas.at(layer);
                });
@@ -143,7 +136,7 @@ private:
             m_result.delta.tensors[layer + suffix] = LazyTensor::of(meanOf(sources, layer + suffix));
         m_result.delta.alphas[layer] = sources.front().delta.alphas.at(layer);
         const at::Tensor wanted = changeOf(sources, name).flatten(1);
-        const at::Tensor got = m_result.delta.readAdapter(layer).effect([&] { return m_model->storedTensor(name); });
+        const at::Tensor got = m_result.delta.readAdapter(layer).delta([&] { return m_model->storedTensor(name); });
         m_result.kept[name] = {squaresOf(wanted), squaresOf(wanted - got)};
     }
 
@@ -155,7 +148,7 @@ private:
         for (const auto& [delta, weight] : sources) {
             rank += loraRankFor(delta, layer);
             highest = std::max(highest, loraRankFor(delta, layer));
-            areLoras &= delta.methodOf(layer) == Method::Lora;
+            areLoras &= delta.methodOf(layer) == methods::lora();
         }
         if (m_how.isAverage)
             rank = areLoras ? highest : std::min(rank, std::max(highest, usualInAverage));
@@ -170,7 +163,8 @@ private:
 
     // A small layer's halves are filled up with zeros, so that all have one rank.
     void keepLora(const std::string& layer, const Approximation& nearest, int64_t rank) {
-        const PartShapes shapes = adapterShapes({.rank = rank}, m_layers.at(layer)->weight.tensor.sizes().vec());
+        const PartShapes shapes =
+            methods::lora()->shapes({.rank = rank}, m_layers.at(layer)->weight.tensor.sizes().vec());
         const int64_t spare = rank - nearest.factors.down.size(0);
         LazyTensors& tensors = m_result.delta.tensors;
         tensors[layer + upSuffix] =

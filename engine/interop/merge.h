@@ -7,9 +7,6 @@
 // The arithmetic of averaging, merging, resizing and extracting.
 namespace burnish {
 
-// What a LoRA gets to stand for a change that is not of low rank, such as a DoRA's rescaling.
-inline constexpr int64_t approximationRank = 64;
-
 struct WeightedDelta {
     WeightDelta delta;
     double weight = 1;

@@ -52,7 +52,7 @@ LayerTable tokenEmbeddings(const Group& group, LayerTable layers) {
 }
 
 LayerTable layersOf(const Group& group, const LayerTable& layers) {
-    if (group.method == Method::Embedding)
+    if (group.method == methods::embedding())
         return tokenEmbeddings(group, layers);
     LayerTable all;
     for (const std::string& pattern : group.match) {
@@ -72,24 +72,24 @@ LayerTable layersOf(const Group& group, const LayerTable& layers) {
 
 bool continues(const Group& group, const LayerHandle& layer, const Adapter& adapter) {
     return group.isAdapter() && group.settledAlpha() == adapter.alpha &&
-           adapterShapes(group, layer.weight.tensor.sizes().vec()) == shapesOf(adapter.parts);
+           group.method->shapes(group, layer.weight.tensor.sizes().vec()) == shapesOf(adapter.parts);
 }
 
 std::string describeForm(const Group& group) {
-    if (group.method == Method::Embedding)
+    if (group.method == methods::embedding())
         return counted(group.vectors, "vector");
-    if (group.method == Method::Full)
+    if (group.method == methods::full())
         return "method full";
     std::string form =
-        concat(group.method == Method::Lora ? "" : titleOf(group.method) + " ", "rank ", group.rank, " and alpha ",
+        concat(group.method == methods::lora() ? "" : group.method->title + " ", "rank ", group.rank, " and alpha ",
                group.settledAlpha(), group.factor ? concat(" with factor ", *group.factor) : "");
-    if (group.method == Method::Dora)
+    if (group.method == methods::dora())
         form += concat(" with `dora_axis: ", group.doraAxis == DoraAxis::Inputs ? "inputs`" : "outputs`");
     return form;
 }
 
 std::string describeForm(const Adapter& adapter) {
-    Group form = formOf(shapesOf(adapter.parts));
+    Group form = groupFor(shapesOf(adapter.parts));
     form.alpha = adapter.alpha;
     return describeForm(form);
 }
@@ -99,7 +99,7 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
         throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", claim, "` in step ",
                               later.fromStep + 1, "."),
                        "Narrow the `match` of one of them, or part them with `until_step` and `from_step`.");
-    if (earlier.method != Method::Full && describeForm(earlier) != describeForm(later))
+    if (earlier.method != methods::full() && describeForm(earlier) != describeForm(later))
         throw badInput(concat("Group `", later.name, "` has ", describeForm(later), ", but group `", earlier.name,
                               "` leaves an adapter of ", describeForm(earlier), " on `", claim, "`."),
                        "Give both the same method, rank and alpha, so that the later one continues that adapter.");
@@ -107,7 +107,7 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
 
 void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
     const RngKey draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
-    layer.adapter = Adapter::startFor(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
+    layer.adapter = Adapter::create(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
 }
 
 void requireWordContinues(const Group& group, const LayerHandle& layer) {
@@ -120,13 +120,13 @@ void requireWordContinues(const Group& group, const LayerHandle& layer) {
 
 // Returns the share of its effect that was kept.
 double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& trained, int64_t seed) {
-    if (group.method == Method::Loha || group.method == Method::Lokr)
+    if (group.isAdapter() && group.method->findPart(downSuffix) == nullptr)
         throw badInput(concat("Group `", group.name, "` has ", describeForm(group),
                               ", which cannot take on the checkpoint's other adapter of `", layer.name, "`."),
                        "Use `lora`, `dora` or `full`. Or export the checkpoint with --merge, and train on that model.");
     for (const auto& [name, tensor] : layer.addedTensors())
         trained.erase(name);
-    if (group.method == Method::Full) {
+    if (group.method == methods::full()) {
         const at::Tensor weight = layer.unfreeze().at(layer.name + ".weight");
         trained[layer.name + ".weight"] = weight.add_(layer.adapterEffect());
         layer.adapter.reset();
@@ -134,7 +134,7 @@ double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& traine
     }
     const Adapter old = layer.adapter.value();
     attachAdapter(layer, group, seed);
-    const double kept = layer.adapter.value().imitate(old, [&] { return layer.weight.values(); });
+    const double kept = layer.adapter.value().initFrom(old, [&] { return layer.weight.values(); });
     trained.merge(layer.addedTensors());
     return kept;
 }
@@ -144,7 +144,7 @@ double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& traine
 NamedTensors MatchedGroup::attach(int64_t seed) const {
     NamedTensors tensors;
     for (const auto& [name, layer] : layers) {
-        if (settings.method == Method::Embedding) {
+        if (settings.method == methods::embedding()) {
             if (!layer->words.contains(settings.token))
                 layer->addEmbedding(settings.token, settings.startsAs.empty() ? settings.token : settings.startsAs,
                                     settings.vectors);
@@ -159,12 +159,12 @@ NamedTensors MatchedGroup::attach(int64_t seed) const {
 }
 
 Shapes trainedShapes(const Group& group, const LayerHandle& layer) {
-    if (group.method == Method::Full)
+    if (group.method == methods::full())
         return shapesOf(layer.ownTensors());
-    if (group.method == Method::Embedding)
+    if (group.method == methods::embedding())
         return {{embeddingTensor(layer.name, group.token), {group.vectors, layer.weight.tensor.size(1)}}};
     Shapes shapes;
-    for (const auto& [suffix, shape] : adapterShapes(group, layer.weight.tensor.sizes().vec()))
+    for (const auto& [suffix, shape] : group.method->shapes(group, layer.weight.tensor.sizes().vec()))
         shapes[layer.name + suffix] = shape;
     return shapes;
 }
@@ -199,7 +199,7 @@ std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTabl
         matched.push_back({group, layersOf(group, layers)});
         for (const auto& [name, layer] : matched.back().layers) {
             const std::string claim =
-                group.method == Method::Embedding ? embeddingTensor(name, asciiLower(group.token)) : name;
+                group.method == methods::embedding() ? embeddingTensor(name, asciiLower(group.token)) : name;
             if (const Group* earlier = std::exchange(lastClaims[claim], &group))
                 requireHandover(*earlier, group, claim);
         }

@@ -1,4 +1,5 @@
 #include "models/text_reader.h"
+#include "recipe/embedding_token.h"
 
 namespace burnish {
 namespace {
@@ -27,7 +28,7 @@ std::vector<int64_t> TextReader::tokenize(const std::string& text) const {
     std::map<size_t, Mention> mentions; // By place. Of two that start together, the longer comes later and stays.
     int64_t nextId = encoder.config().vocabularySize;
     for (const auto& [token, vectors] : encoder.network().newWords()) {
-        for (const size_t place : placesOfToken(token, text))
+        for (const size_t place : findToken(token, text))
             mentions[place] = {token.size(), nextId, vectors.size(0)};
         nextId += vectors.size(0);
     }

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "models/groups.h"
+#include "recipe/embedding_token.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -29,9 +30,9 @@ std::vector<std::string> WeightDelta::describeAdditions() const {
 
 LazyTensors WeightDelta::partsOf(const std::string& layer) const {
     LazyTensors parts;
-    for (const char* suffix : adapterSuffixes)
-        if (const auto part = tensors.find(layer + suffix); part != tensors.end())
-            parts[suffix] = part->second;
+    for (const AdapterPart& part : adapterParts())
+        if (const auto tensor = tensors.find(layer + part.suffix); tensor != tensors.end())
+            parts[part.suffix] = tensor->second;
     return parts;
 }
 
@@ -72,7 +73,7 @@ std::map<std::string, Group> WeightDelta::formsOn(const LayerTable& layers) cons
     std::vector<Group> candidates;
     for (const auto& [layer, alpha] : alphas) {
         const PartShapes& parts = unsettled[layer] = shapesOf(layer);
-        for (const Group& form : adaptersWith(parts, weightOf(layer)))
+        for (const Group& form : groupsGiving(parts, weightOf(layer)))
             if (std::ranges::count(candidates, form) == 0)
                 candidates.push_back(form);
     }
@@ -80,7 +81,7 @@ std::map<std::string, Group> WeightDelta::formsOn(const LayerTable& layers) cons
     std::map<std::string, Group> forms;
     while (!unsettled.empty()) {
         const auto fits = [&](const Group& form, const auto& entry) {
-            return adapterShapes(form, weightOf(entry.first)) == entry.second;
+            return form.method->shapes(form, weightOf(entry.first)) == entry.second;
         };
         const auto reach = [&](const Group& form) {
             return std::ranges::count_if(unsettled, std::bind_front(fits, form));
@@ -107,12 +108,12 @@ void WeightDelta::requireFits(const LayerTable& layers) const {
         if (!layers.contains(name) || !layers.at(name)->isAdaptable())
             throw foreign(concat("there is no layer `", name, "` to adapt"));
         const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
-        const std::vector<Group> forms = adaptersWith(shapesOf(name), weight);
-        shapes.merge(trainedShapes(forms.empty() ? formOf(shapesOf(name)) : forms.front(), *layers.at(name)));
+        const std::vector<Group> forms = groupsGiving(shapesOf(name), weight);
+        shapes.merge(trainedShapes(forms.empty() ? groupFor(shapesOf(name)) : forms.front(), *layers.at(name)));
     }
     for (const auto& [name, tensor] : tensors) {
         if (const auto layer = layers.find(layerOf(name));
-            isEmbeddingTensor(name) && isToken(tokenOf(name)) && layer != layers.end() && layer->second->spell)
+            isEmbeddingTensor(name) && isValidToken(tokenOf(name)) && layer != layers.end() && layer->second->spell)
             shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
                             layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
@@ -149,7 +150,7 @@ LazyTensor WeightDelta::tuned(const std::string& name, const LazyTensor& base) c
         return own;
     const WeightDelta adapter{source, prefixed(layer, partsOf(layer)), {*alphas.find(layer)}};
     return {at::kFloat, own.shape, source,
-            [=] { return adapter.readAdapter(layer).effect(own.read).view(own.shape).add_(own.read()); }};
+            [=] { return adapter.readAdapter(layer).delta(own.read).view(own.shape).add_(own.read()); }};
 }
 
 } // namespace burnish

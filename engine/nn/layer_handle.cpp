@@ -16,14 +16,14 @@ template <class Apply, class Widen>
 at::Tensor passThrough(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
     if (!layer.adapter)
         return apply(layer.weight, layer.bias);
-    const Adapter adapter = layer.dropout ? layer.dropout->thin(*layer.adapter, layer.name) : *layer.adapter;
-    if (adapter.method() != Method::Lora)
+    const Adapter adapter = layer.dropout ? layer.dropout->apply(*layer.adapter, layer.name) : *layer.adapter;
+    if (adapter.method() != methods::lora())
         return apply(adapter.mergedWith(layer.weight), layer.bias);
 
     const at::Tensor output = apply(layer.weight, layer.bias);
     const at::Tensor narrow = apply(Weight{adapter.parts.at(downSuffix)}, at::Tensor());
     return output.add(
-        widen(layer.dropout ? layer.dropout->thin(narrow, layer.name) : narrow, Weight{adapter.parts.at(upSuffix)}),
+        widen(layer.dropout ? layer.dropout->apply(narrow, layer.name) : narrow, Weight{adapter.parts.at(upSuffix)}),
         adapter.scale() * adapter.strength);
 }
 
@@ -97,7 +97,7 @@ at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
 }
 
 at::Tensor LayerHandle::adapterEffect() const {
-    return adapter.value().effect([this] { return weight.values(); }).view(weight.tensor.sizes());
+    return adapter.value().delta([this] { return weight.values(); }).view(weight.tensor.sizes());
 }
 
 void LayerHandle::addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors) {

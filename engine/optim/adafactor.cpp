@@ -1,10 +1,25 @@
-#include "optim/adafactor.h"
+#include "optim/optimizer.h"
 
 #include <ATen/ATen.h>
 
 namespace burnish {
+namespace {
 
-Shapes Adafactor::stateOf(const Shape& weight) const {
+// Shazeer and Stern 2018, with the run's own rate: transformers' Adafactor with `scale_parameter` and `relative_step`
+// off. It keeps no mean, and of a matrix's squares only `.exp_avg_sq_row` and `.exp_avg_sq_col`. A convolution counts
+// as a matrix with a row for each output channel.
+class Adafactor final : public Optimizer {
+public:
+    using Optimizer::Optimizer;
+
+    Shapes stateShapes(const Shape& weight) const override;
+
+private:
+    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    at::Tensor directionOf(const std::string& name, const at::Tensor& gradient);
+};
+
+Shapes Adafactor::stateShapes(const Shape& weight) const {
     if (weight.size() < 2)
         return {{".step", {}}, {".exp_avg_sq", weight}};
     return {{".step", {}},
@@ -20,22 +35,35 @@ at::Tensor Adafactor::directionOf(const std::string& name, const at::Tensor& gra
     };
     if (gradient.dim() < 2)
         return gradient * averaged(".exp_avg_sq", gradient.square()).rsqrt();
-    at::Tensor room = gradient.flatten(1).square();
-    const at::Tensor rows = averaged(".exp_avg_sq_row", room.mean(1));
-    const at::Tensor columns = averaged(".exp_avg_sq_col", room.mean(0));
-    at::mul_out(room, gradient.flatten(1), (rows / rows.mean()).rsqrt().unsqueeze(1));
-    return room.mul_(columns.rsqrt()).view(gradient.sizes());
+    at::Tensor update = gradient.flatten(1).square();
+    const at::Tensor rows = averaged(".exp_avg_sq_row", update.mean(1));
+    const at::Tensor columns = averaged(".exp_avg_sq_col", update.mean(0));
+    at::mul_out(update, gradient.flatten(1), (rows / rows.mean()).rsqrt().unsqueeze(1));
+    return update.mul_(columns.rsqrt()).view(gradient.sizes());
 }
 
 at::Tensor Adafactor::step(const NamedTensors& tensors, double learningRate) {
     std::vector<at::Tensor> norms;
     for (const auto& [name, weight] : tensors) {
-        const at::Tensor room = directionOf(name, weight.grad());
-        const at::Tensor rootMeanSquare = room.norm() / std::sqrt(static_cast<double>(room.numel()));
-        room.mul_(-learningRate / rootMeanSquare.clamp_min(1)).add_(weight, 1 - learningRate * settings().weightDecay);
-        norms.push_back(replace(weight, room));
+        const at::Tensor update = directionOf(name, weight.grad());
+        const at::Tensor rootMeanSquare = update.norm() / std::sqrt(static_cast<double>(update.numel()));
+        update.mul_(-learningRate / rootMeanSquare.clamp_min(1))
+            .add_(weight, 1 - learningRate * settings().weightDecay);
+        norms.push_back(applyUpdate(weight, update));
     }
     return at::stack(norms).sum(0);
+}
+
+} // namespace
+
+const OptimizerSpec* optimizers::adafactor() {
+    static const OptimizerSpec spec{
+        .key = "adafactor",
+        .title = "Adafactor",
+        .otherNames = {"adafactor"},
+        .make = construct<Adafactor>,
+    };
+    return &spec;
 }
 
 } // namespace burnish

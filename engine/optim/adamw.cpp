@@ -1,24 +1,39 @@
-#include "optim/adamw.h"
-
 #include "compute/adamw_step.h"
+#include "optim/optimizer.h"
 
 #include <ATen/ATen.h>
 
 namespace burnish {
 namespace {
 
+// Loshchilov and Hutter 2019. The state is `.exp_avg`, `.exp_avg_sq` and `.step`. In 8 bits (after Dettmers et al.
+// 2022) each moment of a large tensor is `.codes` and `.scales`.
+class AdamW final : public Optimizer {
+public:
+    using Optimizer::Optimizer;
+
+    Shapes stateShapes(const Shape& weight) const override;
+    // Moments that were saved in the other number of bits are converted.
+    void initState(const NamedTensors& tensors) override;
+
+private:
+    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    at::Tensor stepQuantised(const std::string& name, const at::Tensor& weight, double learningRate);
+    bool isQuantised(int64_t values) const;
+};
+
 constexpr int64_t momentBlockSize = 64;
-constexpr int64_t fewestCoded = 4096;
+constexpr int64_t minQuantisedValues = 4096;
 constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
 
 // A moment as a byte for each value, and the largest size in each block. A byte stands for the square root of a mean's
 // share of that, or the fourth root of a square's, so that small values keep their digits too.
-struct Coded {
-    static Coded in(const NamedTensors& state, const std::string& moment) {
+struct QuantisedMoment {
+    static QuantisedMoment in(const NamedTensors& state, const std::string& moment) {
         return {state.at(moment + ".codes"), state.at(moment + ".scales"), moment.ends_with("_sq")};
     }
 
-    Coded rows(int64_t first, int64_t end) const {
+    QuantisedMoment rows(int64_t first, int64_t end) const {
         return {codes.slice(0, first, end), scales.slice(0, first, end), isSquare};
     }
 
@@ -51,17 +66,15 @@ at::Tensor ditherAt(const at::Tensor& step) {
     return (places * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
 }
 
-} // namespace
-
-bool AdamW::isCoded(int64_t values) const {
-    return settings().kind == OptimizerKind::AdamW8Bit && values >= fewestCoded && values % momentBlockSize == 0;
+bool AdamW::isQuantised(int64_t values) const {
+    return settings().kind == optimizers::adamW8Bit() && values >= minQuantisedValues && values % momentBlockSize == 0;
 }
 
-Shapes AdamW::stateOf(const Shape& weight) const {
+Shapes AdamW::stateShapes(const Shape& weight) const {
     const int64_t values = c10::multiply_integers(weight);
     Shapes state{{".step", {}}};
     for (const std::string moment : moments) {
-        if (isCoded(values))
+        if (isQuantised(values))
             state.insert({{moment + ".codes", {values / momentBlockSize, momentBlockSize}},
                           {moment + ".scales", {values / momentBlockSize, 1}}});
         else
@@ -70,20 +83,20 @@ Shapes AdamW::stateOf(const Shape& weight) const {
     return state;
 }
 
-void AdamW::reserve(const NamedTensors& tensors) {
-    NamedTensors& state = liveState();
+void AdamW::initState(const NamedTensors& tensors) {
+    NamedTensors& state = Optimizer::state();
     for (const auto& [name, weight] : tensors) {
-        Optimizer::reserve({{name, weight}});
+        Optimizer::initState({{name, weight}});
         for (const char* suffix : moments) {
             const std::string moment = name + suffix;
             if (!state.contains(moment) || !state.contains(moment + ".codes"))
                 continue;
             const at::Tensor plain = state.at(moment).view({-1, momentBlockSize});
-            if (isCoded(weight.numel())) {
-                Coded::in(state, moment).assign(plain, ditherAt(state.at(name + ".step")));
+            if (isQuantised(weight.numel())) {
+                QuantisedMoment::in(state, moment).assign(plain, ditherAt(state.at(name + ".step")));
                 state.erase(moment);
             } else {
-                plain.copy_(Coded::in(state, moment).values());
+                plain.copy_(QuantisedMoment::in(state, moment).values());
                 state.erase(moment + ".codes");
                 state.erase(moment + ".scales");
             }
@@ -95,8 +108,8 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
     AdamWLists plain;
     Tensors norms;
     for (const auto& [name, weight] : tensors) {
-        if (isCoded(weight.numel())) {
-            norms.push_back(stepInCodes(name, weight, learningRate));
+        if (isQuantised(weight.numel())) {
+            norms.push_back(stepQuantised(name, weight, learningRate));
             continue;
         }
         plain.weights.push_back(weight);
@@ -110,7 +123,7 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
     return at::stack(norms).sum(0);
 }
 
-at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight, double learningRate) {
+at::Tensor AdamW::stepQuantised(const std::string& name, const at::Tensor& weight, double learningRate) {
     const int64_t blocksAtOnce =
         (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
     const at::Tensor weights = weight.view({-1, momentBlockSize});
@@ -119,8 +132,8 @@ at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight,
     Tensors norms;
     for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {
         const int64_t end = first + blocksAtOnce;
-        const Coded means = Coded::in(state(), name + moments[0]).rows(first, end);
-        const Coded squares = Coded::in(state(), name + moments[1]).rows(first, end);
+        const QuantisedMoment means = QuantisedMoment::in(state(), name + moments[0]).rows(first, end);
+        const QuantisedMoment squares = QuantisedMoment::in(state(), name + moments[1]).rows(first, end);
         const AdamWLists lists{{weights.slice(0, first, end)},
                                {gradients.slice(0, first, end)},
                                {means.values()},
@@ -131,6 +144,34 @@ at::Tensor AdamW::stepInCodes(const std::string& name, const at::Tensor& weight,
         squares.assign(lists.squares.front(), dither);
     }
     return at::stack(norms).sum(0);
+}
+
+} // namespace
+
+const OptimizerSpec* optimizers::adamW() {
+    static const OptimizerSpec spec{
+        .key = "adamw",
+        .title = "AdamW",
+        .recipeKeys = {"optimizer.beta1", "optimizer.beta2", "optimizer.epsilon"},
+        .otherNames = {"adamw", "pagedadamw", "pagedadamw32bit"},
+        .isDampedByEpsilon = true,
+        .make = construct<AdamW>,
+    };
+    return &spec;
+}
+
+const OptimizerSpec* optimizers::adamW8Bit() {
+    static const OptimizerSpec spec{
+        .key = "adamw8bit",
+        .title = "8-bit AdamW",
+        .recipeKeys = adamW()->recipeKeys,
+        .otherNames = {"adamw8bit", "pagedadamw8bit"},
+        .stateFormat = "adamw",
+        .isDampedByEpsilon = true,
+        .trafficBytesPerValue = 120,
+        .make = construct<AdamW>,
+    };
+    return &spec;
 }
 
 } // namespace burnish

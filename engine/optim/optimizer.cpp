@@ -1,20 +1,16 @@
 #include "optim/optimizer.h"
 
 #include "adapters/tensor_names.h"
-#include "optim/adafactor.h"
-#include "optim/adamw.h"
-#include "optim/momentum.h"
-#include "optim/prodigy.h"
-#include "optim/schedule_free.h"
+#include "optim/table.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
 namespace burnish {
 
-void Optimizer::reserve(const NamedTensors& tensors) {
+void Optimizer::initState(const NamedTensors& tensors) {
     for (const auto& [name, weight] : tensors) {
-        for (const auto& [suffix, shape] : stateOf(weight.sizes().vec())) {
+        for (const auto& [suffix, shape] : stateShapes(weight.sizes().vec())) {
             if (!m_state.contains(name + suffix))
                 m_state.emplace(name + suffix, at::zeros(shape, weight.options().dtype(stateType(suffix))));
             const at::Tensor& state = m_state.at(name + suffix);
@@ -50,35 +46,29 @@ at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, d
     return (squares[0] / squares[1].clamp_min(1e-60)).sqrt();
 }
 
-void Optimizer::reserveWithCopy(const NamedTensors& tensors, const std::string& suffix) {
+void Optimizer::initStateWithCopy(const NamedTensors& tensors, const std::string& suffix) {
     for (const auto& [name, weight] : tensors)
         if (!m_state.contains(name + suffix))
             m_state.emplace(name + suffix, weight.detach().clone());
-    Optimizer::reserve(tensors);
+    Optimizer::initState(tensors);
 }
 
-at::Tensor Optimizer::replace(const at::Tensor& weight, const at::Tensor& values) {
+at::Tensor Optimizer::applyUpdate(const at::Tensor& weight, const at::Tensor& values) {
     const at::Tensor size = weight.norm();
     const at::Tensor change = weight.sub_(values).norm();
     weight.copy_(values);
     return at::stack({change, size}).to(at::kDouble).square();
 }
 
+const std::vector<const OptimizerSpec*>& optimizerSpecs() {
+    static const auto rows = std::apply([](auto... row) { return std::vector{row()...}; }, optimizers::table);
+    return rows;
+}
+
 std::unique_ptr<Optimizer> makeOptimizer(const OptimizerSettings& settings, NamedTensors state) {
-    switch (settings.kind) {
-    case OptimizerKind::Adafactor:
-        return std::make_unique<Adafactor>(settings, std::move(state));
-    case OptimizerKind::Prodigy:
-        return std::make_unique<Prodigy>(settings, std::move(state));
-    case OptimizerKind::ScheduleFree:
-        return std::make_unique<ScheduleFree>(settings, std::move(state));
-    case OptimizerKind::Lion:
-        return std::make_unique<Lion>(settings, std::move(state));
-    case OptimizerKind::Sgd:
-        return std::make_unique<Sgd>(settings, std::move(state));
-    default:
-        return std::make_unique<AdamW>(settings, std::move(state));
-    }
+    std::unique_ptr<Optimizer> optimizer = settings.spec().make(settings);
+    optimizer->state() = std::move(state);
+    return optimizer;
 }
 
 NamedTensors readOptimizerState(const OptimizerSettings& settings, const LazyTensors& saved,
@@ -91,7 +81,7 @@ NamedTensors readOptimizerState(const OptimizerSettings& settings, const LazyTen
         if (own.empty())
             continue;
         const std::unique_ptr<Optimizer> optimizer = makeOptimizer(settings, std::move(own));
-        optimizer->reserve({{name, weight}});
+        optimizer->initState({{name, weight}});
         all.insert(optimizer->state().begin(), optimizer->state().end());
     }
     return all;
@@ -105,7 +95,7 @@ uint64_t optimizerBytes(const OptimizerSettings& settings, const Shapes& weights
     const std::unique_ptr<Optimizer> optimizer = makeOptimizer(settings);
     uint64_t bytes = 0;
     for (const auto& [name, weight] : weights)
-        for (const auto& [suffix, shape] : optimizer->stateOf(weight))
+        for (const auto& [suffix, shape] : optimizer->stateShapes(weight))
             bytes += c10::multiply_integers(shape) * c10::elementSize(stateType(suffix));
     return bytes;
 }

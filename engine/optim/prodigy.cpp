@@ -1,4 +1,7 @@
-#include "optim/prodigy.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "optim/optimizer.h"
+#include "optim/table.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -6,6 +9,29 @@
 
 namespace burnish {
 namespace {
+
+// Mishchenko and Defazio 2024, as prodigyopt has it: AdamW whose rate `d` grows with the distance from the start,
+// `.p0`. One rate serves all tensors. So that all state still belongs to a name, each keeps a copy of `.d` and
+// `.d_max`, and its own share of `.d_numerator`. The rest is `.exp_avg`, `.exp_avg_sq` and `.s`.
+class Prodigy final : public Optimizer {
+public:
+    using Optimizer::Optimizer;
+
+    Shapes stateShapes(const Shape& weight) const override;
+    void initState(const NamedTensors& tensors) override { initStateWithCopy(tensors, ".p0"); }
+
+    void beginStep(const NamedTensors& tensors) override;
+    void observeGradients(const NamedTensors& tensors, double learningRate) override;
+    double learningRateGain() const override { return m_gain; }
+
+private:
+    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+
+    // Of the step in hand.
+    double m_d = 0;
+    double m_gain = 1;
+    double m_nextD = 0;
+};
 
 // One of the numbers that each tensor's state has.
 at::Tensor gatherState(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
@@ -19,46 +45,44 @@ double firstD(const OptimizerSettings& settings) {
     return static_cast<float>(settings.d0); // As it is stored.
 }
 
-} // namespace
-
-Shapes Prodigy::stateOf(const Shape& weight) const {
+Shapes Prodigy::stateShapes(const Shape& weight) const {
     return {{".step", {}},   {".d", {}},     {".d_max", {}},       {".d_numerator", {}},
             {".p0", weight}, {".s", weight}, {".exp_avg", weight}, {".exp_avg_sq", weight}};
 }
 
 void Prodigy::beginStep(const NamedTensors& tensors) {
-    const OptimizerSettings& given = settings();
+    const OptimizerSettings& config = settings();
     const double count = gatherState(state(), tensors, ".step").max().item<double>() + 1;
-    const double correction = std::sqrt(1 - std::pow(given.beta2, count)) / (1 - std::pow(given.beta1, count));
-    m_d = std::max(firstD(given), gatherState(state(), tensors, ".d").max().item<double>());
-    m_gain = given.biasCorrection ? m_d * correction : m_d;
+    const double correction = std::sqrt(1 - std::pow(config.beta2, count)) / (1 - std::pow(config.beta1, count));
+    m_d = std::max(firstD(config), gatherState(state(), tensors, ".d").max().item<double>());
+    m_gain = config.biasCorrection ? m_d * correction : m_d;
 }
 
-void Prodigy::survey(const NamedTensors& tensors, double learningRate) {
+void Prodigy::observeGradients(const NamedTensors& tensors, double learningRate) {
     const at::NoGradGuard noGradients;
-    const OptimizerSettings& given = settings();
-    const double d0 = firstD(given);
+    const OptimizerSettings& config = settings();
+    const double d0 = firstD(config);
     const double d = m_d;
-    const double beta3 = std::sqrt(given.beta2);
-    const double pace = d / d0 * m_gain * learningRate;
+    const double beta3 = std::sqrt(config.beta2);
+    const double stepScale = d / d0 * m_gain * learningRate;
     std::vector<at::Tensor> sizes;
     for (const auto& [name, weight] : tensors) {
         const auto own = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
         if (const at::Tensor& gradient = weight.grad(); gradient.defined() && learningRate > 0) {
-            own(".d_numerator").mul_(beta3).add_((own(".p0") - weight).mul_(gradient).sum(), pace);
-            own(".exp_avg").mul_(given.beta1).add_(gradient, d * (1 - given.beta1));
-            own(".exp_avg_sq").mul_(given.beta2).addcmul_(gradient, gradient, d * d * (1 - given.beta2));
-            own(".s").mul_(beta3).add_(gradient, given.safeguardWarmup ? d / d0 * d : pace);
+            own(".d_numerator").mul_(beta3).add_((own(".p0") - weight).mul_(gradient).sum(), stepScale);
+            own(".exp_avg").mul_(config.beta1).add_(gradient, d * (1 - config.beta1));
+            own(".exp_avg_sq").mul_(config.beta2).addcmul_(gradient, gradient, d * d * (1 - config.beta2));
+            own(".s").mul_(beta3).add_(gradient, config.safeguardWarmup ? d / d0 * d : stepScale);
         }
         sizes.push_back(own(".s").abs().sum());
     }
 
     const auto denominator = at::stack(sizes).sum(at::kDouble).item<double>();
     const auto numerator = gatherState(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
-    const double estimate = denominator > 0 ? given.dCoefficient * numerator / denominator : 0;
+    const double estimate = denominator > 0 ? config.dCoefficient * numerator / denominator : 0;
     const double most = std::max({d0, gatherState(state(), tensors, ".d_max").max().item<double>(), estimate});
-    const double grown = (d == d0 ? std::max(d, estimate) : d) * given.growthRate;
-    m_nextD = given.growthRate > 0 ? std::min(most, grown) : most;
+    const double grown = (d == d0 ? std::max(d, estimate) : d) * config.growthRate;
+    m_nextD = config.growthRate > 0 ? std::min(most, grown) : most;
     for (const auto& [name, weight] : tensors) {
         state().at(name + ".d").fill_(m_nextD);
         state().at(name + ".d_max").fill_(most);
@@ -73,11 +97,51 @@ at::Tensor Prodigy::step(const NamedTensors& tensors, double learningRate) {
             state().at(name + ".step").sub_(1);
         const at::Tensor roots =
             state().at(name + ".exp_avg_sq").sqrt().add_(std::max(1e-37, m_nextD * settings().epsilon));
-        norms.push_back(replace(
+        norms.push_back(applyUpdate(
             weight,
             weight.mul(1 - rate * settings().weightDecay).addcdiv_(state().at(name + ".exp_avg"), roots, -rate)));
     }
     return at::stack(norms).sum(0);
+}
+
+void validateProdigy(const Recipe& recipe) {
+    constexpr double leastRate = 0.01;
+    const Group& first = recipe.groups.front();
+    for (const Group& group : recipe.groups) {
+        if (group.learningRate < leastRate)
+            throw badInput(concat("Prodigy finds its own learning rate, and the `lr` of group `", group.name,
+                                  "` would cut that to ", group.learningRate, " of it."),
+                           concat("Set every group's `lr` to 1, as in groups.", group.name, ".lr=1."));
+        if (group.learningRate != first.learningRate)
+            throw badInput(concat("Prodigy finds one learning rate for all, but groups `", first.name, "` and `",
+                                  group.name, "` differ in `lr`."),
+                           "Set every group's `lr` to 1.");
+        if (group.loraPlus != 1)
+            throw badInput(concat("Prodigy finds one learning rate for all, but `lora_plus` asks for two in group `",
+                                  group.name, "`."),
+                           "Leave `lora_plus` out, or use AdamW.");
+    }
+    if (const double growth = recipe.optimizer.growthRate; growth > 0 && growth <= 1)
+        throw badInput("With an `optimizer.growth_rate` of 1 or less, Prodigy's learning rate could never grow.",
+                       "Make it 1.02, or 0 for no limit.");
+}
+
+} // namespace
+
+const OptimizerSpec* optimizers::prodigy() {
+    static const OptimizerSpec spec{
+        .key = "prodigy",
+        .title = "Prodigy",
+        .recipeKeys = {"optimizer.beta1", "optimizer.beta2", "optimizer.epsilon", "optimizer.d0", "optimizer.d_coef",
+                       "optimizer.growth_rate", "optimizer.bias_correction", "optimizer.safeguard_warmup"},
+        .otherNames = {"prodigy"},
+        .similarNames = {"prodigy", "dadapt"},
+        .maxLearningRate = 1,
+        .findsLearningRate = true,
+        .validate = validateProdigy,
+        .make = construct<Prodigy>,
+    };
+    return &spec;
 }
 
 } // namespace burnish

@@ -1,10 +1,31 @@
-#include "optim/schedule_free.h"
+#include "optim/optimizer.h"
+#include "optim/table.h"
 
 #include <ATen/ATen.h>
 
 namespace burnish {
+namespace {
 
-Shapes ScheduleFree::stateOf(const Shape& weight) const {
+// Defazio et al. 2024. AdamW without momentum moves `.z`, the run's weights are a running mean of that, and gradients
+// are taken at a point between the two. The weights lie at that point only during a step, so checkpoints, previews and
+// val_loss all see the mean. The rest of the state is `.exp_avg_sq`, `.lr_max` and `.weight_sum`.
+class ScheduleFree final : public Optimizer {
+public:
+    using Optimizer::Optimizer;
+
+    Shapes stateShapes(const Shape& weight) const override;
+    void initState(const NamedTensors& tensors) override { initStateWithCopy(tensors, ".z"); }
+
+    void beginStep(const NamedTensors& tensors) override;
+    void endStep(const NamedTensors& tensors) override;
+
+private:
+    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+
+    NamedTensors m_means; // During a step. Working them out again would round a step that makes no update.
+};
+
+Shapes ScheduleFree::stateShapes(const Shape& weight) const {
     return {{".step", {}}, {".z", weight}, {".exp_avg_sq", weight}, {".lr_max", {}}, {".weight_sum", {}}};
 }
 
@@ -35,9 +56,26 @@ at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) 
         const at::Tensor stepWeight = own(".lr_max").clamp_min_(learningRate).square();
         const at::Tensor share = stepWeight / own(".weight_sum").add_(stepWeight).clamp_min(1e-37);
         const at::Tensor& mean = m_means.at(name);
-        norms.push_back(replace(mean, mean.lerp(own(".z").sub_(direction, learningRate), share)));
+        norms.push_back(applyUpdate(mean, mean.lerp(own(".z").sub_(direction, learningRate), share)));
     }
     return at::stack(norms).sum(0);
+}
+
+} // namespace
+
+const OptimizerSpec* optimizers::scheduleFree() {
+    static const OptimizerSpec spec{
+        .key = "schedule_free",
+        .title = "Schedule-free AdamW",
+        .recipeKeys = {"optimizer.beta1", "optimizer.beta2", "optimizer.epsilon"},
+        .otherNames = {"adamwschedulefree", "schedulefreeadamw"},
+        .similarNames = {"schedulefree"},
+        .needsNoDecay = true,
+        .isDampedByEpsilon = true,
+        .scratchCopies = 1,
+        .make = construct<ScheduleFree>,
+    };
+    return &spec;
 }
 
 } // namespace burnish

@@ -19,17 +19,28 @@ std::string textOf(const Json& value) {
 }
 
 template <class Owner>
-Setting describe(const Key<Owner>& key, const std::string& prefix, const Owner& owner, const Owner& defaults) {
+Setting describe(const Key<Owner>& key, const std::string& prefix, const std::string& section, const Owner& owner,
+                 const Owner& defaults) {
     const Json value = key.codec.write(owner);
-    Setting setting{prefix + key.name,
-                    key.help,
-                    key.codec.description,
-                    key.codec.words,
-                    value.is_array(),
-                    textOf(value),
-                    textOf(key.codec.write(defaults))};
+    Setting setting{.key = prefix + key.name,
+                    .title = key.info.title,
+                    .section = section,
+                    .help = key.info.help,
+                    .aliases = key.info.aliases,
+                    .accepts = key.codec.description,
+                    .words = key.codec.words,
+                    .isList = value.is_array(),
+                    .text = textOf(value),
+                    .defaultText = textOf(key.codec.write(defaults)),
+                    .isBasic = key.info.level == FormLevel::Basic,
+                    .isInForm = key.info.level != FormLevel::None,
+                    .applies = key.appliesTo(owner)};
     setting.isChosen = setting.text != setting.defaultText;
     return setting;
+}
+
+std::string itemSection(const std::string& list, const std::string& item) {
+    return concat(sectionTitle(list), " “", item, "”");
 }
 
 // A group that the preset lacks goes back to a new one's values, but cannot do without its name and layers.
@@ -40,8 +51,8 @@ Group defaultsOf(const Group& group, const Recipe& defaults) {
 
 void describeGroup(const Group& group, const std::string& prefix, const Recipe& defaults, std::vector<Setting>& all) {
     for (const Key<Group>& key : groupKeys())
-        if (bearsOn(group.method, key.name) || std::ranges::count(idleKeysOf(group), key.name) > 0)
-            all.push_back(describe(key, prefix, group, defaultsOf(group, defaults)));
+        if (key.appliesTo(group) || std::ranges::count(unusedKeysOf(group), key.name) > 0)
+            all.push_back(describe(key, prefix, itemSection("groups", group.name), group, defaultsOf(group, defaults)));
 }
 
 // The key of the recipe's own table, as "groups" is for "groups.0.lr".
@@ -54,9 +65,9 @@ std::string tableKeyOf(const std::string& key) {
 
 Group withMethod(Group group, Method method) {
     group.method = method;
-    const std::vector<std::string> idle = idleKeysOf(group);
+    const std::vector<std::string> unused = unusedKeysOf(group);
     for (const Key<Group>& key : groupKeys())
-        if (std::ranges::count(idle, key.name) > 0)
+        if (std::ranges::count(unused, key.name) > 0)
             key.codec.read(group, {YAML::Load(key.codec.write(Group()).dump()), key.name, {}});
     return group;
 }
@@ -78,12 +89,16 @@ std::vector<Setting> RecipeChoices::settings() const {
         if (key.name == "data") {
             for (size_t index = 0; index < std::min(m_recipe.data.size(), sourcesListed); ++index)
                 for (const Key<DataSource>& each : dataKeys())
-                    all.push_back(describe(each, concat("data.", index, "."), m_recipe.data[index], DataSource()));
+                    all.push_back(describe(each, concat("data.", index, "."),
+                                           itemSection("data", m_recipe.data[index].path.filename()),
+                                           m_recipe.data[index], DataSource()));
         } else if (key.name == "groups") {
             for (size_t index = 0; index < m_recipe.groups.size(); ++index)
                 describeGroup(m_recipe.groups[index], concat("groups.", index, "."), m_defaults, all);
         } else {
-            all.push_back(describe(key, "", m_recipe, m_defaults));
+            const size_t dot = key.name.find('.');
+            all.push_back(describe(key, "", sectionTitle(dot == std::string::npos ? "" : key.name.substr(0, dot)),
+                                   m_recipe, m_defaults));
             all.back().isChosen = isChosen(key.name);
         }
     }

@@ -8,13 +8,19 @@ namespace burnish {
 // A key as a form shows it. A list's text has an item on each line.
 struct Setting {
     std::string key; // Such as "optimizer.clip" or "groups.0.lr".
+    std::string title;
+    std::string section; // "Optimiser", or "Group “unet”"
     std::string help;
+    std::string aliases;
     std::string accepts;
     std::vector<std::string> words; // All that it can be, if there are only a few.
     bool isList = false;
     std::string text;
     std::string defaultText;
     bool isChosen = false;
+    bool isBasic = false; // One of the few that are shown before any search.
+    bool isInForm = true; // Otherwise it has a control of its own.
+    bool applies = true;  // Under the rest of the recipe.
 };
 
 // Without the keys that only its old method had a use for.

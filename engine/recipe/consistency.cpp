@@ -1,7 +1,7 @@
 #include "recipe/consistency.h"
 
+#include "recipe/embedding_token.h"
 #include "recipe/keys.h"
-#include "recipe/methods.h"
 
 #include <set>
 
@@ -12,7 +12,7 @@ void requireToken(const Group& group) {
     if (group.token.empty())
         throw badInput(concat("Group `", group.name, "` is an embedding, but has no `token`."),
                        "Give it a new word, as in `token: zxy`, and make that the images' `trigger`.");
-    if (!isToken(group.token))
+    if (!isValidToken(group.token))
         throw badInput(concat("The `token` of group `", group.name, "` cannot be `", group.token, "`."),
                        "Make it one word of up to 64 bytes, with no dot, comma, colon or slash.");
 }
@@ -23,13 +23,13 @@ void requireSound(const Group& group) {
     if (group.lastStep() <= group.fromStep)
         throw badInput(concat("Group `", group.name, "` would leave before it trains a step."),
                        "Make its `until_step` greater than its `from_step`.");
-    if (const std::vector<std::string> idle = idleKeysOf(group); !idle.empty())
-        throw badInput(concat("Group `", group.name, "` sets `", idle.front(),
-                              "`, which `method: ", keyOf(group.method), "` has no use for."),
-                       idle.front() == "dropout" && group.isAdapter()
+    if (const std::vector<std::string> unused = unusedKeysOf(group); !unused.empty())
+        throw badInput(concat("Group `", group.name, "` sets `", unused.front(),
+                              "`, which `method: ", group.method->key, "` has no use for."),
+                       unused.front() == "dropout" && group.isAdapter()
                            ? "Use `rank_dropout` or `module_dropout` in its place."
                            : "Leave that key out, or change the method.");
-    if (group.method == Method::Embedding)
+    if (group.method == methods::embedding())
         requireToken(group);
     else if (group.match.empty())
         throw badInput(concat("Group `", group.name, "` has no `match`."),
@@ -47,35 +47,9 @@ void requireSound(const std::vector<Group>& groups) {
     }
 }
 
-void requireFitForProdigy(const Recipe& recipe) {
-    constexpr double leastRate = 0.01;
-    const Group& first = recipe.groups.front();
-    for (const Group& group : recipe.groups) {
-        if (group.learningRate < leastRate)
-            throw badInput(concat("Prodigy finds its own rate, and the `lr` of group `", group.name,
-                                  "` would cut that to ", group.learningRate, " of it."),
-                           concat("Set every group's `lr` to 1, as in groups.", group.name, ".lr=1."));
-        if (group.learningRate != first.learningRate)
-            throw badInput(concat("Prodigy finds one rate for all, but groups `", first.name, "` and `", group.name,
-                                  "` differ in `lr`."),
-                           "Set every group's `lr` to 1.");
-        if (group.loraPlus != 1)
-            throw badInput(
-                concat("Prodigy finds one rate for all, but `lora_plus` asks for two in group `", group.name, "`."),
-                "Leave `lora_plus` out, or use AdamW.");
-    }
-    if (const double growth = recipe.optimizer.growthRate; growth > 0 && growth <= 1)
-        throw badInput("With an `optimizer.growth_rate` of 1 or less, Prodigy's rate could never grow.",
-                       "Make it 1.02, or 0 for no limit.");
-}
-
 void requireSoundRates(const Recipe& recipe) {
-    const OptimizerSettings& optimizer = recipe.optimizer;
-    if (optimizer.kind == OptimizerKind::Prodigy)
-        requireFitForProdigy(recipe);
-    if (optimizer.kind == OptimizerKind::Sgd && optimizer.nesterov && optimizer.momentum == 0)
-        throw badInput("`optimizer.nesterov` is a kind of momentum, but `optimizer.momentum` is 0.",
-                       "Make that 0.9, or turn `optimizer.nesterov` off.");
+    if (const auto validate = recipe.optimizer.spec().validate)
+        validate(recipe);
     if (recipe.schedule.kind == ScheduleKind::Exponential && recipe.schedule.settledFloor() == 0)
         throw badInput("An exponential schedule can never reach a `schedule.floor` of 0.",
                        "Make it a share such as 0.01.");

@@ -71,7 +71,7 @@ void inferChoices(Recipe& recipe, const Value& stored) {
         {"micro_batch", true},
         {"precision", true},
         {"deterministic", recipe.deterministic == true},
-        {"optimizer.name", recipe.optimizer.isAdamW()},
+        {"optimizer.name", recipe.optimizer.spec().canResumeFrom(*optimizers::adamW())},
         {"schedule.warmup", recipe.epochs > 0 || recipe.schedule.warmup == std::min<int64_t>(recipe.steps / 40, 100)},
     };
     std::erase_if(recipe.chosen, [&](const std::string& key) {
@@ -105,7 +105,7 @@ void upgradeFromFormat1(Recipe& recipe, const Value& stored) {
     recipe.model.exclamationPads |= !states(stored, "model.exclamation_pads");
     recipe.save.withSamples &= states(stored, "save.with_samples");
     for (size_t position = 0; position < recipe.groups.size(); ++position)
-        if (recipe.groups[position].method == Method::Dora && !statesDoraAxis(stored, position))
+        if (recipe.groups[position].method == methods::dora() && !statesDoraAxis(stored, position))
             recipe.groups[position].doraAxis = DoraAxis::Outputs;
 }
 

@@ -54,7 +54,8 @@ bool readGroupEdit(Recipe& recipe, const std::string& key, const Value& value) {
     Group edited = *position < recipe.groups.size() ? recipe.groups[*position] : Group();
     readKey(groupKeys(), edited, parts[2], value);
     recipe.groupEdits[{*position, parts[2]}] = groupValue(edited, parts[2]);
-    if (*position < recipe.groups.size() && bearsOn(edited.method, parts[2]))
+    if (*position < recipe.groups.size() &&
+        std::ranges::find(groupKeys(), parts[2], &Key<Group>::name)->appliesTo(edited))
         recipe.groups[*position] = edited;
     return true;
 }

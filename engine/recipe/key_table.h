@@ -7,31 +7,50 @@
 // A table of keys over a struct. Keys are dotted, and a source may nest them or spell them with dots.
 namespace burnish {
 
+// Where the settings form shows a key.
+enum class FormLevel : std::uint8_t {
+    Basic,    // From the start.
+    Advanced, // Under "Show all", or when it is searched for.
+    None,     // It has a control of its own.
+};
+
+template <class Owner>
+struct KeyInfo {
+    std::string title;
+    std::string help;
+    std::string
+        aliases; // More words that a search finds it by: kohya's, OneTrainer's and ai-toolkit's names above all.
+    bool (*applies)(const Owner& owner, const std::string& key) = nullptr; // Null if it always does.
+    FormLevel level = FormLevel::Advanced;
+};
+
 template <class Owner>
 struct Key {
     std::string name;
-    std::string help;
+    KeyInfo<Owner> info;
     Codec<Owner> codec;
     // For a list: changes part of one item, given the rest of the dotted key, as in "0.lr".
     std::function<void(Owner&, const std::string& rest, const Value&)> readItem;
     std::vector<std::string> itemKeys;
+
+    bool appliesTo(const Owner& owner) const { return info.applies == nullptr || info.applies(owner, name); }
 };
 
 template <class Owner>
 using KeyTable = std::vector<Key<Owner>>;
 
 template <class Owner, class T>
-Key<Owner> key(std::string name, T Owner::* member, const Codec<T>& codec, std::string help) {
+Key<Owner> key(std::string name, T Owner::* member, const Codec<T>& codec, KeyInfo<Owner> info) {
     return {std::move(name),
-            std::move(help),
+            std::move(info),
             {codec.description, [=](Owner& owner, const Value& value) { codec.read(owner.*member, value); },
              [=](const Owner& owner) { return codec.write(owner.*member); }, codec.words}};
 }
 
 // A key inside one of the owner's parts.
 template <class Owner, class Part, class T>
-Key<Owner> key(std::string name, Part Owner::* part, T Part::* member, const Codec<T>& codec, std::string help) {
-    return key(std::move(name), part, key("", member, codec, "").codec, std::move(help));
+Key<Owner> key(std::string name, Part Owner::* part, T Part::* member, const Codec<T>& codec, KeyInfo<Owner> info) {
+    return key(std::move(name), part, key("", member, codec, {}).codec, std::move(info));
 }
 
 // `memory: auto` leaves all but the budget to the plan.
@@ -90,7 +109,7 @@ Json writeKeys(const KeyTable<Owner>& table, const Owner& owner) {
 // A list whose items have a table of their own. A dotted key reaches an item by its number or its name.
 template <class Owner, class Item>
 Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, const KeyTable<Item>& table,
-                   std::string help) {
+                   KeyInfo<Owner> info) {
     const auto read = [=](Owner& owner, const Value& value) {
         (owner.*member).clear();
         for (const Value& item : value.items())
@@ -121,7 +140,7 @@ Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, c
     std::vector<std::string> itemKeys;
     for (const Key<Item>& each : table)
         itemKeys.push_back(each.name);
-    return {name, std::move(help), {"a list", read, write}, readItem, itemKeys};
+    return {name, std::move(info), {"a list", read, write}, readItem, itemKeys};
 }
 
 } // namespace burnish

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/files.h"
+#include "recipe/method_spec.h"
+#include "recipe/optimizer_spec.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -17,6 +19,7 @@ namespace burnish {
 inline constexpr std::string_view starterModel = "starter";
 
 inline constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
+inline constexpr int64_t maxRank = 1024;
 
 // A number that a recipe may leave as `auto`, to be settled before step 1.
 using AutoNumber = std::optional<int64_t>;
@@ -29,14 +32,12 @@ enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity, Flow };
 enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm, Flux1, Flux2 };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
-enum class Method : std::uint8_t { Full, Lora, Dora, Loha, Lokr, Embedding };
 enum class DoraAxis : std::uint8_t { Inputs, Outputs };
 enum class CaptionLines : std::uint8_t { Auto, Joined, Alternatives };
 enum class ScheduleKind : std::uint8_t { Constant, Cosine, CosineRestarts, Linear, Polynomial, Exponential, Wsd };
 enum class TimeDistribution : std::uint8_t { Uniform, LogitNormal, Mode };
 enum class MaskSource : std::uint8_t { None, Files, Alpha };
 enum class LossKind : std::uint8_t { Mse, Huber };
-enum class OptimizerKind : std::uint8_t { Auto, AdamW, AdamW8Bit, Adafactor, Prodigy, ScheduleFree, Lion, Sgd };
 enum class BaseFormat : std::uint8_t { Auto, Stored, Int8, Nf4 };
 enum class Tiling : std::uint8_t { Auto, Never, Previews, Always };
 
@@ -131,7 +132,7 @@ struct BucketSettings {
 
 struct Group {
     std::string name;
-    Method method = Method::Lora;
+    Method method = methods::lora();
     std::vector<std::string> match;
     int64_t rank = 16;
     std::optional<double> alpha;
@@ -149,7 +150,7 @@ struct Group {
     std::string startsAs;
     int64_t vectors = 1;
 
-    bool isAdapter() const { return method != Method::Full && method != Method::Embedding; }
+    bool isAdapter() const { return method->isAdapter(); }
     double settledAlpha() const { return alpha.value_or(static_cast<double>(rank)); }
     int64_t lastStep() const { return untilStep > 0 ? untilStep : INT64_MAX; }
     bool trainsIn(int64_t step) const { return fromStep < step && step <= lastStep(); }
@@ -170,13 +171,13 @@ struct MemorySettings {
 };
 
 struct OptimizerSettings {
-    OptimizerKind kind = OptimizerKind::Auto;
+    const OptimizerSpec* kind = nullptr; // `auto`: AdamW, in as many bits as the memory plan chooses.
     double weightDecay = 0.01;
     double beta1 = 0.9;
     double beta2 = 0.999;
     double epsilon = 1e-8;
     double clip = 1;
-    double momentum = 0.9; // SGD's.
+    double momentum = 0.9;
     bool nesterov = false;
     double d0 = 1e-6; // Prodigy's.
     double dCoefficient = 1;
@@ -184,7 +185,7 @@ struct OptimizerSettings {
     bool biasCorrection = true;
     bool safeguardWarmup = true;
 
-    bool isAdamW() const { return kind <= OptimizerKind::AdamW8Bit; }
+    const OptimizerSpec& spec() const { return kind != nullptr ? *kind : *optimizers::adamW(); }
 };
 
 struct ScheduleSettings {

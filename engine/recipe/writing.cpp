@@ -3,7 +3,6 @@
 #include "recipe/draft.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
-#include "recipe/methods.h"
 
 namespace burnish {
 namespace {
@@ -69,15 +68,15 @@ std::string referenceTable(const std::string& title, const KeyTable<Owner>& tabl
             cells.resize(1);
         const auto escaped = [](const std::string& cell) { return join(split(cell, '|'), "\\|"); };
         text += concat("| `", each.name, "` | ", each.codec.description, " | ", escaped(join(cells, " / ")), " | ",
-                       escaped(each.help), " |\n");
+                       escaped(each.info.help), " |\n");
     }
     return text;
 }
 
 std::string describeMethod(const Group& group) {
-    if (group.method == Method::Embedding)
+    if (group.method == methods::embedding())
         return concat("embedding of `", group.token, "`");
-    return titleOf(group.method) + (group.isAdapter() ? concat(" of rank ", group.rank) : "");
+    return group.method->title + (group.isAdapter() ? concat(" of rank ", group.rank) : "");
 }
 
 } // namespace

@@ -102,7 +102,7 @@ public:
     at::Tensor adapterDelta(const std::string& name) const {
         const std::string layer = layerOf(name);
         return name.ends_with(".weight") && m_delta.alphas.contains(layer)
-                   ? m_delta.readAdapter(layer).effect([&] { return weight(name, *this); })
+                   ? m_delta.readAdapter(layer).delta([&] { return weight(name, *this); })
                    : at::Tensor();
     }
 

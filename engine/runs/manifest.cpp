@@ -1,11 +1,11 @@
 #include "runs/manifest.h"
 
+#include "adapters/adapter_shapes.h"
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/installation.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "recipe/methods.h"
 #include "runs/format_version.h"
 
 namespace burnish {
@@ -28,13 +28,6 @@ Error asDamage(const Error& error) {
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     return Hasher().add(manifest.dump()).hex();
-}
-
-Method methodNamed(const std::string& key) {
-    for (const Method method : {Method::Dora, Method::Loha, Method::Lokr})
-        if (keyOf(method) == key)
-            return method;
-    return Method::Lora;
 }
 
 Manifest parse(const nlohmann::json& json) {
@@ -70,7 +63,7 @@ Manifest parse(const nlohmann::json& json) {
         manifest.changes.push_back(
             {change.at("step"), {change.at("key"), change.at("a").dump(), change.at("b").dump()}});
     for (const auto& [layer, adapter] : json.at("adapters").items())
-        manifest.adapters[layer] = {adapter.at("rank"), adapter.at("alpha"), methodNamed(adapter.at("method"))};
+        manifest.adapters[layer] = {adapter.at("rank"), adapter.at("alpha"), methodSpec(adapter.at("method"))};
     for (const auto& [name, file] : json.at("files").items())
         manifest.files[name] = {file.at("bytes"), file.at("xxh128")};
     return manifest;
@@ -124,7 +117,7 @@ Json toJson(const Manifest& manifest) {
     for (const auto& [name, file] : manifest.files)
         json["files"][name] = {{"bytes", file.bytes}, {"xxh128", file.checksum}};
     for (const auto& [layer, adapter] : manifest.adapters)
-        json["adapters"][layer] = {{"method", keyOf(adapter.method)}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
+        json["adapters"][layer] = {{"method", adapter.method->key}, {"rank", adapter.rank}, {"alpha", adapter.alpha}};
     return json;
 }
 

@@ -18,7 +18,7 @@ struct Manifest {
     struct Adapter {
         int64_t rank = 0;
         double alpha = 0;
-        Method method = Method::Lora;
+        Method method = methods::lora();
     };
 
     struct StoredFile {

@@ -3,6 +3,7 @@
 #include "adapters/tensor_names.h"
 #include "core/machine.h"
 #include "formats/safetensors.h"
+#include "recipe/embedding_token.h"
 #include "runs/export_target.h"
 #include "runs/metrics.h"
 
@@ -67,7 +68,7 @@ std::vector<fs::path> exportsOf(const RunFolder& run, int64_t step) {
     std::vector files{target.path};
     const SafetensorsFile weights(run.checkpoint(step) / weightsName);
     for (const auto& [name, entry] : weights.entries())
-        if (isEmbeddingTensor(name) && isToken(tokenOf(name)))
+        if (isEmbeddingTensor(name) && isValidToken(tokenOf(name)))
             files.push_back(target.forEmbedding(tokenOf(name)).path);
     return files;
 }

@@ -107,7 +107,7 @@ WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
     WeightDelta delta{file.path(), file.lazy()};
     for (const auto& [layer, adapter] : checkpoint.manifest.adapters) {
-        if (!fitTogether(delta.shapesOf(layer)) || delta.rankOf(layer) != adapter.rank ||
+        if (!isCompleteAdapter(delta.shapesOf(layer)) || delta.rankOf(layer) != adapter.rank ||
             delta.methodOf(layer) != adapter.method)
             throw badInput(concat(file.path(), " lacks the rank-", adapter.rank, " adapter of `", layer, "`."),
                            "Use an earlier checkpoint, or restore this one from a copy.");

@@ -19,13 +19,13 @@ double highestRate(const Recipe& recipe) {
 }
 
 double lastRate(const Recipe& recipe) {
-    return recipe.optimizer.kind == OptimizerKind::Sgd ? 10 : 0.1;
+    return recipe.optimizer.spec().maxLearningRate;
 }
 
 // The start of the run, with nothing but its steps.
 RecipeDraft shortened(Recipe recipe, int64_t steps) {
-    if (recipe.optimizer.kind == OptimizerKind::Prodigy)
-        throw badInput("Prodigy finds its own rate, so there is none to sweep.",
+    if (const OptimizerSpec& optimizer = recipe.optimizer.spec(); optimizer.findsLearningRate)
+        throw badInput(optimizer.title + " finds its own learning rate, so there is none to sweep.",
                        "Train with an `lr` of 1, or choose another optimiser.");
     requireAGroupInEveryStep(recipe.groups, 0, 1);
     std::erase_if(recipe.groups, [](const Group& group) { return !group.trainsIn(1); });

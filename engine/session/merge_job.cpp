@@ -148,7 +148,7 @@ Derived accountFor(const MergeResult& merged) {
     if (derived.leastKept < 0.9995)
         derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
                                 formatShare(derived.leastKept), ".");
-    if (derived.leastKept < 0.99 && merged.delta.methodOf(derived.leastKeptLayer) == Method::Lora)
+    if (derived.leastKept < 0.99 && merged.delta.methodOf(derived.leastKeptLayer) == methods::lora())
         derived.words += concat(" It is a LoRA of rank ", merged.delta.rankOf(derived.leastKeptLayer),
                                 " there, and a higher rank would keep more.");
     return derived;
@@ -170,7 +170,7 @@ void makeRun(LockedRun& held, const WeightDelta& delta, Recipe recipe, const Fam
     const ImportedState state{.state = {.weights = delta.tensors}, .adapters = delta.formsOn(model.outline())};
     const double firstRate = recipe.groups.front().learningRate;
     recipe.groups = groupsFor(state, model.outline(), recipe.groups);
-    if (recipe.optimizer.kind == OptimizerKind::Prodigy)
+    if (recipe.optimizer.spec().findsLearningRate)
         for (Group& group : recipe.groups)
             group.learningRate = firstRate;
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);

@@ -100,7 +100,7 @@ void requireSameModel(const Manifest& manifest, const Recipe& planned, const Pre
 
 void requireSameOptimizer(const Checkpoint& checkpoint, const OptimizerSettings& planned,
                           const OptimizerSettings& now) {
-    if (planned.kind != now.kind && !(planned.isAdamW() && now.isAdamW()) && !optimizerStateOf(checkpoint).empty())
+    if (!now.spec().canResumeFrom(planned.spec()) && !optimizerStateOf(checkpoint).empty())
         throw misfit("`optimizer.name` has changed, and one optimiser cannot go on from another's state.");
 }
 

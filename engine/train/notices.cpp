@@ -8,13 +8,12 @@ namespace {
 
 // Empty unless it is set up as another would be.
 std::string doubtAboutOptimizer(const Recipe& recipe) {
-    const OptimizerKind kind = recipe.optimizer.kind;
-    if (kind != OptimizerKind::Prodigy && kind != OptimizerKind::Sgd &&
-        std::ranges::count(recipe.groups, 1, &Group::learningRate) > 0)
+    const OptimizerSpec& optimizer = recipe.optimizer.spec();
+    if (optimizer.maxLearningRate < 1 && std::ranges::count(recipe.groups, 1, &Group::learningRate) > 0)
         return "An `lr` of 1 is for Prodigy, and will ruin the weights with this optimiser. `burnish sweep` suggests "
                "one.";
-    if (kind == OptimizerKind::ScheduleFree && recipe.schedule.kind != ScheduleKind::Constant)
-        return "Schedule-free AdamW needs no decay, and does best with `schedule: constant`.";
+    if (optimizer.needsNoDecay && recipe.schedule.kind != ScheduleKind::Constant)
+        return optimizer.title + " needs no decay, and does best with `schedule: constant`.";
     return "";
 }
 

@@ -55,9 +55,9 @@ void requireUsefulRate(const MatchedGroup& group, const LrSchedule& schedule, do
 void requireRandomWeightsTrained(const PreparedRun& run) {
     for (const std::string& component : run.recipe.model.random) {
         const auto trainsIt = [&](const MatchedGroup& group) {
-            return group.settings.method == Method::Full && std::ranges::any_of(group.layers, [&](const auto& layer) {
-                       return layer.first.starts_with(component + ".");
-                   });
+            return group.settings.method == methods::full() &&
+                   std::ranges::any_of(group.layers,
+                                       [&](const auto& layer) { return layer.first.starts_with(component + "."); });
         };
         if (std::ranges::none_of(run.groups, trainsIt))
             throw badInput(
@@ -68,7 +68,7 @@ void requireRandomWeightsTrained(const PreparedRun& run) {
 
 // One tensor is enough: an adapter's `down` has no gradient for as long as its `up` is zero.
 bool isReached(const LayerHandle& layer, const Group& group, bool zeroWillDo) {
-    const NamedTensors tensors = group.method == Method::Full ? layer.ownTensors() : layer.addedTensors();
+    const NamedTensors tensors = group.method == methods::full() ? layer.ownTensors() : layer.addedTensors();
     return std::ranges::any_of(trainedShapes(group, layer) | std::views::keys, [&](const std::string& name) {
         const at::Tensor& gradient = tensors.at(name).grad();
         return gradient.defined() && (zeroWillDo || gradient.any().item<bool>());
@@ -83,9 +83,7 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
             largest.push_back(tensor.grad().abs().max());
     const double steepest = at::stack(largest).max().item<double>() / lossScale;
     const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
-    return std::isnormal(clipped) && (optimizer.isAdamW() || optimizer.kind == OptimizerKind::ScheduleFree)
-               ? clipped / (clipped + optimizer.epsilon)
-               : 1;
+    return std::isnormal(clipped) && optimizer.spec().isDampedByEpsilon ? clipped / (clipped + optimizer.epsilon) : 1;
 }
 
 // A layer of zeros lets no gradient through at first, but it will once it has been trained itself.
@@ -133,7 +131,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
     if (anyTrains(groups, run.model->layersOf(Role::TextEncoder)))
         example.text.reset();
     for (const MatchedGroup& group : groups)
-        if (group.settings.method == Method::Embedding)
+        if (group.settings.method == methods::embedding())
             example.caption.insert(0, group.settings.token + " ");
     const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
     const Objective plain{.precision = run.recipe.precision, .recomputes = run.recipe.memory.recompute.value_or(false)};

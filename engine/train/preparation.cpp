@@ -8,6 +8,7 @@
 #include "data/survey.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_weights.h"
+#include "recipe/embedding_token.h"
 #include "recipe/stored_recipe.h"
 #include "train/notices.h"
 #include "train/preflight.h"
@@ -196,9 +197,9 @@ PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryF
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
     for (const Group& group : recipe.groups) {
         const auto mentionsIt = [&](const DatasetImage& image) {
-            return !placesOfToken(group.token, join(image.captions(), "\n")).empty();
+            return !findToken(group.token, join(image.captions(), "\n")).empty();
         };
-        if (group.method == Method::Embedding && std::ranges::none_of(dataset.images, mentionsIt))
+        if (group.method == methods::embedding() && std::ranges::none_of(dataset.images, mentionsIt))
             throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
                                   "`, so it would learn nothing."),
                            concat("Make it the images' trigger, as in --set 'data.0.trigger=", group.token, "'."));

@@ -112,7 +112,7 @@ std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups
     if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
         at::_foreach_mul_(gradients, scale);
 
-    optimizer.survey(tensors, groups.front().learningRate * rateFactor);
+    optimizer.observeGradients(tensors, groups.front().learningRate * rateFactor);
     std::vector<at::Tensor> ratios;
     ratios.reserve(groups.size());
     for (const TrainedGroup& group : groups)

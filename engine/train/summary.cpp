@@ -38,8 +38,8 @@ Phrases lossySavings(const Recipe& recipe) {
     return chosen({
         {recipe.memory.base == BaseFormat::Int8, "frozen weights are in int8"},
         {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
-        {recipe.optimizer.kind == OptimizerKind::AdamW8Bit, "AdamW's moments are in 8 bits"},
-        {recipe.optimizer.kind == OptimizerKind::Adafactor, "the optimiser is Adafactor"},
+        {recipe.optimizer.kind == optimizers::adamW8Bit(), "AdamW's moments are in 8 bits"},
+        {recipe.optimizer.kind == optimizers::adafactor(), "the optimiser is Adafactor"},
         {recipe.memory.tileVae == Tiling::Always, "images are encoded in tiles"},
     });
 }

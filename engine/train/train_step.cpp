@@ -35,7 +35,7 @@ void TrainStep::enter(int64_t step) {
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
-    m_optimizer->reserve(active); // If memory runs out, it does so here, where the state can still be saved.
+    m_optimizer->initState(active); // If memory runs out, it does so here, where the state can still be saved.
     if (m_average)
         m_average->reserve(active);
     if (m_sum)
@@ -56,7 +56,7 @@ TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, doub
         m_whole = false;
         outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
     }
-    outcome.rateGain = m_optimizer->rateGain();
+    outcome.rateGain = m_optimizer->learningRateGain();
     return outcome;
 }
 

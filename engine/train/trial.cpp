@@ -18,7 +18,7 @@ Recipe recipeFor(Precision precision, int64_t images) {
     recipe.precision = precision;
     recipe.microBatch = images;
     recipe.ema = 0.9;
-    recipe.groups = {{.name = "all", .method = Method::Full, .match = {"unet.*", "text_encoder.*"}}};
+    recipe.groups = {{.name = "all", .method = methods::full(), .match = {"unet.*", "text_encoder.*"}}};
     return recipe;
 }
 

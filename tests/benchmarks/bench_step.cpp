@@ -130,7 +130,7 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     }
 
     recipe.groups = {
-        job == "full" ? Group{.name = job, .method = Method::Full, .match = {"unet.*"}, .learningRate = 1e-6}
+        job == "full" ? Group{.name = job, .method = methods::full(), .match = {"unet.*"}, .learningRate = 1e-6}
                       : Group{.name = job, .match = {job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*"}}};
     return timeSteps(steps, trainingStep(workload, recipe));
 }

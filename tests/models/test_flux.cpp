@@ -71,7 +71,7 @@ std::unique_ptr<Family> loadAsRecorded(const Golden& golden) {
 NamedTensors gradientsOf(const Family& model, const Golden& golden, const std::string& kind,
                          const Objective& objective) {
     const Group group = kind == "lora" ? Group{.match = {"transformer.*"}, .rank = 2, .alpha = 3}
-                                       : Group{.method = Method::Full, .match = {"*"}};
+                                       : Group{.method = methods::full(), .match = {"*"}};
     const NamedTensors tensors = matchGroups({group}, model.trainableLayers()).front().attach(1);
     for (const auto& [name, start] : golden.withPrefix(kind + "/start/"))
         tensors.at(name).detach().copy_(start);

@@ -158,12 +158,13 @@ void TestLoading::refusesGroupsThatCannotWork() {
     const auto complaint = [](const std::vector<Group>& groups) {
         return complaintOf([&] { matchGroups(groups, loadedModel({.base = miniSd()})->trainableLayers()); });
     };
-    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.conv_in", "unet.mid_block"}}}),
+    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");
-    VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
-    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"vae.*"}}}), "`vae.*` matches no layer. The VAE cannot be trained");
-    VERIFY_CONTAINS(complaint({{"a", Method::Lora, {"*.norm1"}}}), "only norms and embeddings");
-    VERIFY_CONTAINS(complaint({{"a", Method::Full, {"unet.*"}}, {"b", Method::Lora, {"*.conv_in"}}}),
+    VERIFY_CONTAINS(complaint({{"a", methods::lora(), {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
+    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"vae.*"}}}),
+                    "`vae.*` matches no layer. The VAE cannot be trained");
+    VERIFY_CONTAINS(complaint({{"a", methods::lora(), {"*.norm1"}}}), "only norms and embeddings");
+    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"unet.*"}}, {"b", methods::lora(), {"*.conv_in"}}}),
                     "`a` and `b` both claim `unet.conv_in` in step 1");
     const Group first{.name = "a", .match = {"*.conv_in"}, .rank = 2, .untilStep = 5};
     VERIFY_CONTAINS(complaint({{.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 4}, first}), "in step 5");

@@ -127,11 +127,11 @@ void TestDiff::truncatedSvdKeepsTheLargestPartOfADelta() {
     at::manual_seed(1);
     const Adapter wide{{{downSuffix, at::randn({6, 4, 3, 3})}, {upSuffix, at::randn({8, 6, 1, 1})}}, 3};
     Adapter narrow{{{downSuffix, at::randn({2, 4, 3, 3})}, {upSuffix, at::zeros({8, 2, 1, 1})}}, 5};
-    const double kept = narrow.imitate(wide, {});
-    const auto [left, values, right] = at::linalg_svd(wide.effect().flatten(1), false);
-    QVERIFY(narrow.effect().flatten(1).allclose(
+    const double kept = narrow.initFrom(wide, {});
+    const auto [left, values, right] = at::linalg_svd(wide.delta().flatten(1), false);
+    QVERIFY(narrow.delta().flatten(1).allclose(
         (left.narrow(1, 0, 2) * values.narrow(0, 0, 2)).mm(right.narrow(0, 0, 2)), 1e-3, 1e-4));
-    QVERIFY(std::abs(kept - (narrow.effect().norm() / wide.effect().norm()).item<double>()) < 1e-5);
+    QVERIFY(std::abs(kept - (narrow.delta().norm() / wide.delta().norm()).item<double>()) < 1e-5);
 }
 
 void TestDiff::computesTensorStats() {

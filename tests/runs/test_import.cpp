@@ -1,6 +1,6 @@
 #include "formats/torch_file.h"
-#include "optim/adamw.h"
 #include "optim/lr_schedule.h"
+#include "optim/optimizer.h"
 #include "runs/diff.h"
 #include "runs/file_report.h"
 #include "runs/saved_state.h"
@@ -127,8 +127,8 @@ void TestImport::carriesOverWhatTrainingNeeds() {
     for (const auto& [name, tensor] : weights)
         tensor.mutable_grad() = at::full_like(tensor, 0.5);
     const LrSchedule schedule{recipe.schedule, recipe.steps};
-    AdamW(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
-        .update(weights, schedule.rateAt(4, recipe.groups));
+    makeOptimizer(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
+        ->update(weights, schedule.rateAt(4, recipe.groups));
     const SafetensorsFile expected(fineTune("expected.safetensors"));
     for (const auto& [name, tensor] : weights)
         QVERIFY(isWithin(relativeError(tensor, expected.read("next/" + name)), 1e-6, name));

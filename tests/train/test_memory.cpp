@@ -165,8 +165,8 @@ void TestMemory::adafactorMatchesTransformers() {
     for (const auto& [name, shape] : {std::pair<std::string, Shape>("matrix", {6, 2, 3, 3}), {"vector", {7}}}) {
         const at::Tensor& start = recorded.at("start/" + name);
         const at::Tensor weight = start.clone().view(shape);
-        const auto optimizer = makeOptimizer({.kind = OptimizerKind::Adafactor, .weightDecay = 0.1});
-        optimizer->reserve({{name, weight}});
+        const auto optimizer = makeOptimizer({.kind = optimizers::adafactor(), .weightDecay = 0.1});
+        optimizer->initState({{name, weight}});
         for (const at::Tensor& gradient : recorded.at("gradients/" + name).unbind()) {
             const at::Tensor before = weight.clone();
             weight.mutable_grad() = gradient.view(shape);
@@ -179,13 +179,13 @@ void TestMemory::adafactorMatchesTransformers() {
 
 void TestMemory::eightBitsFollowAdamW() {
     const Shape shape{64, 128};
-    const auto changeAfter = [&](const std::vector<OptimizerKind>& kinds) {
+    const auto changeAfter = [&](const std::vector<const OptimizerSpec*>& kinds) {
         const NamedTensors weights{{"w", at::zeros(shape)}};
         NamedTensors state;
         uint64_t step = 0;
-        for (const OptimizerKind kind : kinds) {
+        for (const OptimizerSpec* kind : kinds) {
             const auto optimizer = makeOptimizer({.kind = kind}, state);
-            optimizer->reserve(weights);
+            optimizer->initState(weights);
             for (int index = 0; index < 30; ++index) {
                 weights.at("w").mutable_grad() = (drawNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128);
                 optimizer->update(weights, 0.01);
@@ -194,11 +194,11 @@ void TestMemory::eightBitsFollowAdamW() {
         }
         return std::pair(weights.at("w"), SavedState{.optimizer = state}.bytes());
     };
-    using enum OptimizerKind;
-    const auto [plain, plainBytes] = changeAfter({AdamW, AdamW});
-    const auto [coded, codedBytes] = changeAfter({AdamW, AdamW8Bit});
+    using namespace optimizers;
+    const auto [plain, plainBytes] = changeAfter({adamW(), adamW()});
+    const auto [coded, codedBytes] = changeAfter({adamW(), adamW8Bit()});
     QVERIFY(isWithin(relativeError(coded, plain), 0.05, "into 8 bits"));
-    QVERIFY(isWithin(relativeError(changeAfter({AdamW8Bit, AdamW}).first, plain), 0.05, "out of 8 bits"));
+    QVERIFY(isWithin(relativeError(changeAfter({adamW8Bit(), adamW()}).first, plain), 0.05, "out of 8 bits"));
     QCOMPARE(codedBytes, optimizerBytes({.kind = AdamW8Bit}, {{"w", shape}}));
     QCOMPARE_LT(codedBytes, plainBytes * 27 / 100);
 }
@@ -206,8 +206,8 @@ void TestMemory::eightBitsFollowAdamW() {
 // Beside a neighbour that holds the block's scale steady.
 void TestMemory::eightBitSquaresDecay() {
     const at::Tensor weight = at::zeros({64, 64});
-    const auto optimizer = makeOptimizer({.kind = OptimizerKind::AdamW8Bit, .beta2 = 0.998});
-    optimizer->reserve({{"w", weight}});
+    const auto optimizer = makeOptimizer({.kind = optimizers::adamW8Bit(), .beta2 = 0.998});
+    optimizer->initState({{"w", weight}});
     for (int step = 0; step < 2000; ++step) {
         weight.mutable_grad() = at::full_like(weight, step < 1000 ? 0.5 : 0);
         weight.grad().select(1, 0).fill_(1);

@@ -1,6 +1,5 @@
 #include "core/write_lock.h"
 #include "data/masks.h"
-#include "recipe/keys.h"
 #include "runs/catalogue.h"
 #include "runs/diff.h"
 #include "runs/export_target.h"
@@ -42,15 +41,21 @@ private Q_SLOTS:
 
 namespace {
 
-const std::map<std::string, std::string>& methods() {
-    static const std::map<std::string, std::string> groups{
-        {"full", "method: full, match: [unet.conv_in, 'text_encoder.embeddings.*']"},
-        {"lora", "match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, dropout: 0.2, rank_dropout: 0.2"},
-        {"dora", "method: dora, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, module_dropout: 0.3"},
-        {"loha", "method: loha, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 2, rank_dropout: 0.2"},
-        {"lokr", "method: lokr, match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1'], rank: 1, factor: 2, alpha: 3"},
-        {"embedding", "method: embedding, token: zxy, starts_as: tree, vectors: 2"}};
-    return groups;
+// With every key that the method has a use for.
+std::string groupOf(const std::string& method) {
+    static const std::map<std::string, std::string> values{
+        {"rank", "2"},      {"alpha", "3"},          {"factor", "2"},
+        {"dropout", "0.2"}, {"rank_dropout", "0.2"}, {"module_dropout", "0.2"},
+        {"token", "zxy"},   {"starts_as", "tree"},   {"vectors", "2"}};
+    const Method spec = methodSpec(method);
+    std::string group = concat("{name: a, lr: 0.05, method: ", method);
+    if (spec->recipeKeys.contains("match"))
+        group += spec->isAdapter() ? ", match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1']"
+                                   : ", match: [unet.conv_in, 'text_encoder.embeddings.*']";
+    for (const auto& [key, value] : values)
+        if (spec->recipeKeys.contains(key))
+            group += concat(", ", key, ": ", value);
+    return group + "}";
 }
 
 // On the smallest model there is.
@@ -61,7 +66,7 @@ TinyRun::Settings quickly(const std::string& method, const TinyRun::Settings& mo
                                "preview.every_steps=0",
                                "validate.every_steps=0",
                                "data.0.trigger=zxy",
-                               concat("groups=[{name: a, lr: 0.05, ", methods().at(method), "}]")};
+                               concat("groups=[", groupOf(method), "]")};
     settings.insert(settings.end(), more.begin(), more.end());
     return settings;
 }
@@ -85,21 +90,21 @@ std::string halfMask(Size size) {
 void TestMethods::everyMethodResumesExactlyWithEveryOptimizer_data() {
     QTest::addColumn<QString>("method");
     QTest::addColumn<QString>("optimizer");
-    for (const auto& [method, group] : methods())
-        for (const std::string& optimizer :
-             std::ranges::find(recipeKeys(), "optimizer.name", &Key<Recipe>::name)->codec.words)
-            if (optimizer != "auto")
-                QTest::addRow("%s, %s", method.c_str(), optimizer.c_str()) << toQString(method) << toQString(optimizer);
-    QCOMPARE(methods().size(), std::ranges::find(groupKeys(), "method", &Key<Group>::name)->codec.words.size());
+    QTest::addColumn<bool>("findsLearningRate");
+    for (const Method method : methodSpecs())
+        for (const OptimizerSpec* optimizer : optimizerSpecs())
+            QTest::addRow("%s, %s", method->key.c_str(), optimizer->key.c_str())
+                << toQString(method->key) << toQString(optimizer->key) << optimizer->findsLearningRate;
 }
 
 void TestMethods::everyMethodResumesExactlyWithEveryOptimizer() {
     QFETCH(const QString, method);
     QFETCH(const QString, optimizer);
+    QFETCH(const bool, findsLearningRate);
     const auto settings =
         quickly(method.toStdString(), {"optimizer=" + optimizer.toStdString(), "optimizer.d0=0.01", "ema=0.9",
                                        "steps=5", "schedule={name: wsd, warmup: 1, decay: 2}",
-                                       optimizer == "prodigy" ? "groups.a.lr=1" : "groups.a.lr=0.05"});
+                                       findsLearningRate ? "groups.a.lr=1" : "groups.a.lr=0.05"});
     TinyRun unbroken(settings);
     TinyRun broken(settings);
     QCOMPARE(unbroken.train(), "");
@@ -115,8 +120,10 @@ void TestMethods::everyMethodResumesExactlyWithEveryOptimizer() {
 void TestMethods::exportComesBackAsItWent_data() {
     QTest::addColumn<QString>("method");
     QTest::addColumn<QString>("change");
-    for (const char* method : {"dora", "loha", "lokr", "embedding"})
-        QTest::newRow(method) << method << "seed=1";
+    for (const Method method : methodSpecs())
+        if (method != methods::full())
+            QTest::newRow(method->key.c_str()) << toQString(method->key) << "seed=1";
+    QTest::newRow("lokr with a low-rank w2") << "lokr" << "groups.a.rank=1";
     QTest::newRow("dora along the outputs") << "dora" << "groups.a.dora_axis=outputs";
 }
 

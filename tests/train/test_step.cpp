@@ -1,5 +1,5 @@
-#include "optim/adamw.h"
 #include "optim/lr_schedule.h"
+#include "optim/optimizer.h"
 #include "recipe/draft.h"
 #include "support/golden.h"
 #include "train/train_step.h"
@@ -93,15 +93,15 @@ void TestStep::tenStepsMatch() {
     for (const auto& [name, tensor] : replay.tensors)
         start[name] = tensor.detach().cpu().clone();
 
-    AdamW optimizer(replay.recipe.optimizer);
-    optimizer.reserve(replay.tensors);
+    const auto optimizer = makeOptimizer(replay.recipe.optimizer);
+    optimizer->initState(replay.tensors);
     const LrSchedule schedule{replay.recipe.schedule, 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         losses.push_back(
             static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), {.microBatch = 3}).loss));
         QVERIFY(
-            !applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)).empty());
+            !applyGradients(replay.groups, *optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)).empty());
         dropGradients(replay.tensors);
     }
     QVERIFY(isWithin(relativeError(at::tensor(losses), replay.golden["losses"]), 1e-5, "losses"));
@@ -203,10 +203,10 @@ void TestStep::lossScaleMatchesPyTorch() {
 void TestStep::nonFiniteGradientChangesNothing() {
     const at::Tensor weight = at::ones({2}).requires_grad_();
     weight.mutable_grad() = at::tensor({1.0F, NAN});
-    AdamW optimizer({});
-    QVERIFY(applyGradients({{"group", 0.1, {{"weight", weight}}}}, optimizer, 1, 1).empty());
+    const auto optimizer = makeOptimizer({});
+    QVERIFY(applyGradients({{"group", 0.1, {{"weight", weight}}}}, *optimizer, 1, 1).empty());
     QVERIFY(weight.equal(at::ones({2})));
-    QVERIFY(optimizer.state().empty());
+    QVERIFY(optimizer->state().empty());
 }
 
 void TestStep::groupsAreMeasured_data() {
@@ -218,11 +218,11 @@ void TestStep::groupsAreMeasured() {
     NamedTensors before;
     for (const auto& [name, tensor] : replay.tensors)
         before[name] = tensor.detach().cpu().clone();
-    AdamW optimizer(replay.recipe.optimizer);
-    optimizer.reserve(replay.tensors);
+    const auto optimizer = makeOptimizer(replay.recipe.optimizer);
+    optimizer->initState(replay.tensors);
     accumulateGradients(*replay.model, replay.batchAt(0), {.microBatch = 3});
     const std::vector<GroupMetrics> measured =
-        applyGradients(replay.groups, optimizer, replay.recipe.optimizer.clip, 1);
+        applyGradients(replay.groups, *optimizer, replay.recipe.optimizer.clip, 1);
 
     QCOMPARE(measured.size(), replay.groups.size());
     for (size_t index = 0; index < measured.size(); ++index) {

@@ -134,7 +134,9 @@ void TestTechniques::methodMatchesItsReference() {
 void TestTechniques::newAdapterChangesNothing() {
     const auto model = load({.base = miniSd()});
     const double before = accumulateGradients(*model, recordedBatch(), {}).loss;
-    for (const Method method : {Method::Lora, Method::Dora, Method::Loha, Method::Lokr}) {
+    for (const Method method : methodSpecs()) {
+        if (!method->isAdapter())
+            continue;
         const LayerTable layers = model->trainableLayers();
         matchGroups({{.name = "all", .method = method, .match = {"*"}, .rank = 2}}, layers).front().attach(1);
         QCOMPARE(accumulateGradients(*model, recordedBatch(), {}).loss, before);
@@ -145,19 +147,19 @@ void TestTechniques::newAdapterChangesNothing() {
 
 void TestTechniques::dropoutIsFairAndDrawnByExample() {
     const at::Tensor ones = at::ones({4, 500, 8});
-    const AdapterDropout both{.values = 0.25, .draws = {{1, 7, 0}, {1, 7, 1}}};
-    const at::Tensor thinned = both.thin(ones, "a");
+    const AdapterDropout both{.values = 0.25, .keys = {{1, 7, 0}, {1, 7, 1}}};
+    const at::Tensor thinned = both.apply(ones, "a");
     QVERIFY(std::abs(thinned.eq(0).to(at::kFloat).mean().item<double>() - 0.25) < 0.015);
     QVERIFY(std::abs(thinned.mean().item<double>() - 1) < 0.02);
     QVERIFY(
-        thinned.slice(0, 2).equal(AdapterDropout{.values = 0.25, .draws = {{1, 7, 1}}}.thin(ones.slice(0, 2), "a")));
-    QVERIFY(!thinned.slice(0, 2).equal(thinned.slice(0, 0, 2)) && !thinned.equal(both.thin(ones, "b")));
+        thinned.slice(0, 2).equal(AdapterDropout{.values = 0.25, .keys = {{1, 7, 1}}}.apply(ones.slice(0, 2), "a")));
+    QVERIFY(!thinned.slice(0, 2).equal(thinned.slice(0, 0, 2)) && !thinned.equal(both.apply(ones, "b")));
 
     const Adapter adapter{{{downSuffix, at::ones({8, 3})}, {upSuffix, at::ones({5, 8})}}, 8};
     double strengths = 0;
     double ranks = 0;
     for (int64_t step = 1; step <= 1000; ++step) {
-        const Adapter left = AdapterDropout{.ranks = 0.5, .modules = 0.2, .draws = {{1, step}}}.thin(adapter, "a");
+        const Adapter left = AdapterDropout{.ranks = 0.5, .modules = 0.2, .keys = {{1, step}}}.apply(adapter, "a");
         strengths += left.strength / 1000;
         ranks += left.parts.at(upSuffix)[0].count_nonzero().item<double>() / 1000;
     }
@@ -197,7 +199,7 @@ void TestTechniques::optimizerMatchesItsPackage() {
         {"b", settings.learningRate, {{concat("a", upSuffix), up}}, settings.loraPlus}};
     const NamedTensors tensors = tensorsOf(groups);
     const std::unique_ptr<Optimizer> optimizer = makeOptimizer(recipe.optimizer);
-    optimizer->reserve(tensors);
+    optimizer->initState(tensors);
     const LrSchedule schedule{{.kind = ScheduleKind::Constant, .warmup = 3}, 30};
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
         optimizer->beginStep(tensors);

@@ -67,7 +67,7 @@ void TestSetupPage::aGoalFillsInWhatIsNotChosen() {
     QVERIFY(studio.type("groups.1.lr field", "")); // The next goal has no such group.
     for (const char* goal : {"goal style", "goal full", "goal auto"})
         QVERIFY2(studio.press(goal) && studio.awaitReady(), goal);
-    QCOMPARE(studio.recipe().groups.front().method, Method::Full);
+    QCOMPARE(studio.recipe().groups.front().method, methods::full());
 }
 
 void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
@@ -186,7 +186,8 @@ void TestSetupPage::theForecastFollowsTheBudget() {
 
 void TestSetupPage::offersANewWordOnlyToAModelThatTakesOne() {
     Studio studio;
-    const QModelIndex newWord = studio.find<QComboBox>("method").model()->index(static_cast<int>(Method::Embedding), 0);
+    const QModelIndex newWord =
+        studio.find<QComboBox>("method").model()->index(studio.find<QComboBox>("method").findText("Embedding"), 0);
     QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().setup.knowsLayers(), patience);
     QTRY_VERIFY_WITH_TIMEOUT(newWord.flags().testFlag(Qt::ItemIsEnabled), patience);
     studio.workspace().setup.setModel(tinyModel("tiny-klein"));

@@ -1,7 +1,6 @@
 #include "ui/dialogs/derive_dialog.h"
 
 #include "core/text.h"
-#include "recipe/methods.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/glob.h"
 #include "core/text.h"
-#include "recipe/methods.h"
 #include "ui/conversions.h"
 #include "ui/setup/setting_words.h"
 #include "ui/theme.h"
@@ -13,14 +12,14 @@ namespace burnish {
 namespace {
 
 bool suits(const Group& group, const LayerFacts& layer) {
-    return group.method == Method::Full || (group.isAdapter() && !layer.adaptableShape.empty());
+    return group.method == methods::full() || (group.isAdapter() && !layer.adaptableShape.empty());
 }
 
 int64_t trainedValues(const Group& group, const LayerFacts& layer) {
-    if (group.method == Method::Full)
+    if (group.method == methods::full())
         return layer.values;
     int64_t values = 0;
-    for (const auto& [suffix, shape] : adapterShapes(group, layer.adaptableShape))
+    for (const auto& [suffix, shape] : group.method->shapes(group, layer.adaptableShape))
         values += std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
     return values;
 }

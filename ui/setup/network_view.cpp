@@ -9,13 +9,22 @@
 #include <QTreeView>
 
 namespace burnish {
+namespace {
+
+int rowOf(Method method) {
+    return static_cast<int>(std::ranges::find(methodSpecs(), method) - methodSpecs().begin());
+}
+
+} // namespace
 
 NetworkView::NetworkView(RunSetup& setup)
     : m_setup(&setup), m_group(chooser(tr("The group that the ticks are for"), "group")),
-      m_method(chooser(tr("How the group is trained"), "method",
-                       {tr("Full weights"), tr("LoRA adapter"), tr("DoRA adapter"), tr("LoHa adapter"),
-                        tr("LoKr adapter"), tr("New word")})),
+      m_method(chooser(tr("How the group is trained"), "method")),
       m_remove(button(tr("Remove"), "removeGroup", "chip")), m_reset(button(tr("Reset"), "resetGroups", "chip")) {
+    for (const Method method : methodSpecs())
+        m_method->addItem(method == methods::full()        ? tr("Full weights")
+                          : method == methods::embedding() ? tr("Embedding")
+                                                           : toQt(method->title));
     auto* tree = new QTreeView;
     tree->setObjectName("network");
     tree->setAccessibleName(tr("The layers of the network"));
@@ -37,7 +46,7 @@ NetworkView::NetworkView(RunSetup& setup)
     connect(&m_model, &LayerTreeModel::modelReset, tree, [tree] { tree->expandToDepth(0); });
     connect(&m_model, &LayerTreeModel::groupsEdited, &setup, &RunSetup::setGroups);
     connect(m_group, &QComboBox::activated, this, &NetworkView::showGroups);
-    connect(m_method, &QComboBox::activated, this, [this](int index) { setMethod(static_cast<Method>(index)); });
+    connect(m_method, &QComboBox::activated, this, [this](int index) { setMethod(methodSpecs().at(index)); });
     connect(add, &QPushButton::clicked, this, &NetworkView::addGroup);
     connect(m_remove, &QPushButton::clicked, this, &NetworkView::removeGroup);
     connect(m_reset, &QPushButton::clicked, this, [this] { m_setup->setGroups(m_setup->choices().defaults().groups); });
@@ -51,10 +60,10 @@ void NetworkView::showGroups() {
     for (const Group& group : groups)
         m_group->addItem(toQt(group.name));
     m_group->setCurrentIndex(current);
-    m_method->setCurrentIndex(current >= 0 ? static_cast<int>(groups[current].method) : -1);
+    m_method->setCurrentIndex(current >= 0 ? rowOf(groups[current].method) : -1);
     m_method->setEnabled(current >= 0);
     qobject_cast<QStandardItemModel*>(m_method->model())
-        ->item(static_cast<int>(Method::Embedding))
+        ->item(rowOf(methods::embedding()))
         ->setEnabled(m_setup->plan().takesWords);
     m_remove->setEnabled(groups.size() > 1);
     m_reset->setVisible(m_setup->choices().isChosen("groups"));

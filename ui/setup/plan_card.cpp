@@ -123,7 +123,7 @@ void PlanCard::showWords() {
     setLook(m_words, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(
-            groups, [](const Group& group) { return group.match.empty() && group.method != Method::Embedding; });
+            groups, [](const Group& group) { return group.match.empty() && group.method != methods::embedding(); });
         problem && bare != groups.end())
         m_words->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
     else if (problem && !problem->wanted().empty())

@@ -14,9 +14,9 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     : m_setup(&setup), m_key(setting.key), m_field(makeField(setting)),
       m_reset(button(tr("Reset"), toQt(m_key + " reset"), "chip")), m_help(paragraph({}, "help")) {
     QLabel* title = yieldingLabel("", Qt::ElideRight);
-    title->setText(titleOf(setting));
+    title->setText(toQt(setting.title));
     title->setToolTip(plainTooltip(toSentence(setting.key + ": " + setting.accepts)));
-    title->setFixedSize(116, 32);
+    title->setFixedSize(150, 32);
     m_field->setObjectName(toQt(m_key + " field"));
     m_field->setAccessibleDescription(toSentence(setting.help));
     m_help->setObjectName(toQt(m_key + " help"));
@@ -24,7 +24,7 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
     if (namesPartOfModel(setting)) {
         QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { choosePart(); }});
-        choose->setAccessibleName(tr("Choose %1").arg(titleOf(setting)));
+        choose->setAccessibleName(tr("Choose %1").arg(toQt(setting.title)));
         controls->insertWidget(1, choose);
     }
     setLayout(row({column({title, Grow()}), Grow{column({controls, m_help}, 2)}}, 8));
@@ -67,7 +67,7 @@ QWidget* SettingRow::makeField(const Setting& setting) {
 
 void SettingRow::choosePart() {
     const std::string suggested = m_setup->wanted()[m_key];
-    auto* dialog = new ModelDialog(window(), tr("Choose: %1").arg(titleOf(m_latest)), suggested);
+    auto* dialog = new ModelDialog(window(), tr("Choose: %1").arg(toQt(m_latest.title)), suggested);
     connect(dialog, &ModelDialog::chosen, m_setup,
             [setup = m_setup, key = m_key](const std::string& part) { setup->set(key, part); });
     dialog->open();
@@ -78,7 +78,7 @@ void SettingRow::take(const QString& text) {
     m_setup->set(m_key, text.toStdString(), m_before);
 }
 
-void SettingRow::showSetting(const Setting& setting, const QString& section) {
+void SettingRow::showSetting(const Setting& setting) {
     const auto complaint = m_setup->complaints().find(m_key);
     const bool isRefused = complaint != m_setup->complaints().end();
     const std::string& text = isRefused ? complaint->second.text : setting.text;
@@ -94,7 +94,7 @@ void SettingRow::showSetting(const Setting& setting, const QString& section) {
         setLook(m_field, isWrong ? "wrong" : "");
     setLook(m_help, isWrong ? "complaint" : "help");
     m_help->setText(isWrong ? fault : toSentence(setting.help));
-    m_field->setAccessibleName(tr("%1, %2").arg(titleOf(setting), section));
+    m_field->setAccessibleName(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
     m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")
                                                                  : tr("Back to %1").arg(toQt(setting.defaultText))));
@@ -102,7 +102,7 @@ void SettingRow::showSetting(const Setting& setting, const QString& section) {
 }
 
 QString SettingRow::inOwnWords(const Error& error) const {
-    return toSentence(toQt(error.withRemedy()).replace(toQt("`" + m_key + "`"), titleOf(m_latest)).toStdString());
+    return toSentence(toQt(error.withRemedy()).replace(toQt("`" + m_key + "`"), toQt(m_latest.title)).toStdString());
 }
 
 // Empty if the plan's problem, if any, is not this setting's.

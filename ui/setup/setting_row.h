@@ -16,7 +16,7 @@ class SettingRow : public QWidget {
 public:
     SettingRow(RunSetup& setup, const Setting& setting);
 
-    void showSetting(const Setting& setting, const QString& section);
+    void showSetting(const Setting& setting);
 
 private:
     QWidget* makeField(const Setting& setting);

@@ -1,5 +1,6 @@
 #include "ui/setup/settings_form.h"
 
+#include "ui/conversions.h"
 #include "ui/setup/setting_row.h"
 #include "ui/setup/setting_words.h"
 #include "ui/widgets/parts.h"
@@ -35,15 +36,15 @@ void SettingsForm::search() {
 }
 
 bool SettingsForm::isWanted(const Setting& setting) const {
-    const Recipe& recipe = m_setup->choices().recipe();
     if (m_setup->complaints().contains(setting.key) || m_setup->wanted().contains(setting.key))
         return true;
     const bool isShown = m_lines.contains(setting.key);
     if (!m_search->text().trimmed().isEmpty())
-        return isShown || matches(setting, recipe, m_search->text());
+        return isShown || matches(setting, m_search->text());
     if (setting.isChosen || (isShown && m_lines.at(setting.key).row->isAncestorOf(window()->focusWidget())))
         return true;
-    return !m_setup->plan().idleKeys.contains(setting.key) && (isShown || m_all->isChecked() || isEssential(setting));
+    return setting.applies && !m_setup->plan().idleKeys.contains(setting.key) &&
+           (isShown || m_all->isChecked() || setting.isBasic);
 }
 
 SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
@@ -70,10 +71,10 @@ void SettingsForm::showSettings() {
     QString above;
     for (int place = 0; const Setting& setting : settings) {
         const Line line = m_lines.contains(setting.key) ? m_lines.at(setting.key) : addLine(setting, place);
-        const QString section = sectionOf(setting, m_setup->choices().recipe());
+        const QString section = toQt(setting.section);
         line.heading->setText(section);
         line.heading->setVisible(std::exchange(above, section) != section);
-        line.row->showSetting(setting, section);
+        line.row->showSetting(setting);
         line.row->setEnabled(!m_setup->isLocked() && (m_setup->knowsLayers() || !setting.key.starts_with("groups.")));
         ++place;
     }

@@ -15,9 +15,10 @@ VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<st
     : QDialog(parent), m_choices(std::move(choices)), m_name(std::move(name)), m_settings(formOf(m_choices)),
       m_key(chooser(tr("The setting to vary"), "varyKey")), m_help(paragraph({}, "help")), m_values(new QPlainTextEdit),
       m_complaint(paragraph({}, "complaint")) {
-    std::erase_if(m_settings, [&](const Setting& setting) { return idleKeys.contains(setting.key); });
+    std::erase_if(m_settings,
+                  [&](const Setting& setting) { return !setting.applies || idleKeys.contains(setting.key); });
     for (const Setting& setting : m_settings)
-        m_key->addItem(tr("%1, %2").arg(titleOf(setting), sectionOf(setting, m_choices.recipe())), toQt(setting.key));
+        m_key->addItem(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)), toQt(setting.key));
     m_key->setMaxVisibleItems(14);
     m_key->setCurrentIndex(std::max(0, m_key->findData(toQt(key))));
     m_values->setObjectName("varyValues");

@@ -36,7 +36,7 @@ std::map<std::string, Group> formsOf(const WeightDelta& delta, const std::string
     std::erase_if(forms, [&](const auto& entry) { return componentOf(entry.first) != component; });
     const Group first = forms.begin()->second;
     for (auto& [layer, form] : forms) {
-        if (form.method == Method::Dora && form.doraAxis == DoraAxis::Inputs)
+        if (form.method == methods::dora() && form.doraAxis == DoraAxis::Inputs)
             throw badInput(
                 "This DoRA has a magnitude for each input, and PEFT and diffusers know only one for each output.",
                 "Export it as `diffusers` with --merge, or make a LoRA of it with `burnish resize`. To train one for "
@@ -45,7 +45,7 @@ std::map<std::string, Group> formsOf(const WeightDelta& delta, const std::string
             throw badInput(
                 concat("This format holds one kind of adapter for each network, but the ", component, " has several."),
                 "Export it as `comfy` or `kohya`, or with --merge.");
-        if (delta.tensors.contains(layer + tileSuffix)) // PEFT would scale a whole tile too.
+        if (ignoresAlpha(delta.shapesOf(layer))) // PEFT would scale it all the same.
             form.alpha = static_cast<double>(form.rank);
     }
     return forms;
@@ -53,19 +53,13 @@ std::map<std::string, Group> formsOf(const WeightDelta& delta, const std::string
 
 // PEFT takes a module's name as the end of any path, and a pattern as an expression that must reach its end.
 json peftConfig(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
-    static const std::map<Method, json> kinds{{Method::Lora, {{"peft_type", "LORA"}}},
-                                              {Method::Dora, {{"peft_type", "LORA"}, {"use_dora", true}}},
-                                              {Method::Loha, {{"peft_type", "LOHA"}}},
-                                              {Method::Lokr, {{"peft_type", "LOKR"}}}};
     const std::map<std::string, Group> forms = formsOf(delta, component, layers);
     const Group& first = forms.begin()->second;
-    json config = kinds.at(first.method);
+    json config = first.method->peftConfig(first);
     config.update({{"r", first.rank},
                    {config["peft_type"] == "LORA" ? "lora_alpha" : "alpha", wholeIfPossible(first.settledAlpha())},
                    {"rank_pattern", json::object()},
                    {"alpha_pattern", json::object()}});
-    if (first.method == Method::Lokr)
-        config["decompose_factor"] = first.factor.value_or(-1);
     for (const auto& [layer, form] : forms) {
         config["target_modules"] += pathOf(layer);
         if (form.rank != first.rank)
@@ -105,8 +99,6 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 }
 
 void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
-    static const std::map<std::string, std::string> renamed{
-        {downSuffix, ".lora_down.weight"}, {upSuffix, ".lora_up.weight"}, {magnitudeSuffix, doraScaleSuffix}};
     const KohyaNames kohyaName(base);
     LazyTensors theirs;
     const bool fuses = isFlux(base.architecture) && canBeFused(delta);
@@ -115,7 +107,8 @@ void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeli
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
         const bool isAlongInputs = axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs;
-        theirs[kohyaName(layer) + (renamed.contains(suffix) ? renamed.at(suffix) : suffix)] =
+        const AdapterPart* part = adapterPartOf(name);
+        theirs[kohyaName(layer) + (part != nullptr && !part->kohyaSuffix.empty() ? part->kohyaSuffix : suffix)] =
             suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, delta, layer) : tensor;
     }
     streamSafetensors(file, theirs, metadata);
@@ -130,7 +123,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
                            "Export it as `peft` or `comfy`, or with --merge.");
         const json config = peftConfig(delta, component, layers);
         if (config["peft_type"] != "LORA")
-            throw badInput("diffusers loads only LoRA and DoRA by themselves, and no LoHa or LoKr.",
+            throw badInput("diffusers loads only LoRA and DoRA by themselves.",
                            "Export it as `peft` or `comfy`, or with --merge.");
         for (const auto& [key, value] : config.items())
             configs[concat(component, ".", key)] = value;

@@ -86,14 +86,15 @@ void requireKnownMethod(const TensorFile& file) {
         for (const auto& [sign, method] : methods)
             if (name.find(sign) != std::string::npos)
                 throw unknown(method);
-        if (name.ends_with(doraScaleSuffix) &&
-            (file.weights.contains(layerOf(name) + gridSuffix) || file.weights.contains(layerOf(name) + firstUpSuffix)))
+        if (const AdapterPart* part = adapterPartOf(name); part != nullptr &&
+                                                           methods::dora()->findPart(part->suffix) == nullptr &&
+                                                           file.weights.contains(layerOf(name) + doraScaleSuffix))
             throw unknown("DoRA over LoHa or LoKr");
     }
 }
 
 void requireWhole(const WeightDelta& delta, const std::string& layer) {
-    if (!fitTogether(delta.shapesOf(layer)))
+    if (!isCompleteAdapter(delta.shapesOf(layer)))
         throw badInput(
             concat(delta.source, ": the adapter of `", layer, "` lacks a half, or its halves do not fit together."),
             "Save or download it again.");
@@ -128,7 +129,7 @@ bool settleAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors&
 
 // A LoRA of zeros that an export has added for A1111. It could never learn.
 bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
-    return isTextEncoder(componentOf(layer)) && delta.methodOf(layer) == Method::Lora &&
+    return isTextEncoder(componentOf(layer)) && delta.methodOf(layer) == methods::lora() &&
            !delta.tensors.at(layer + downSuffix).read().any().item<bool>();
 }
 

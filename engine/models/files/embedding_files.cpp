@@ -1,6 +1,7 @@
 #include "models/files/embedding_files.h"
 
 #include "core/text.h"
+#include "recipe/embedding_token.h"
 
 namespace burnish {
 namespace {
@@ -33,10 +34,11 @@ std::string fileSafe(std::string token) {
 }
 
 std::string tokenFor(const TensorFile& file) {
-    if (const auto stated = file.metadata.find(triggerKey); stated != file.metadata.end() && isToken(stated->second))
+    if (const auto stated = file.metadata.find(triggerKey);
+        stated != file.metadata.end() && isValidToken(stated->second))
         return stated->second;
     const std::string stem = file.path.stem();
-    if (!isToken(stem))
+    if (!isValidToken(stem))
         throw badInput(
             concat(file.path, " is an embedding, which prompts call by its file's name, but that is not one word."),
             "Rename it, with no space, dot or comma.");
@@ -60,7 +62,7 @@ LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family
         if (isEmbeddingTensor(name)) // Our own `torch` export.
             words[name] = tensor;
         else if (isVectors && !encoder.empty())
-            words[embeddingTensor(encoder + tokenEmbedding, isToken(token) ? token : tokenFor(file))] =
+            words[embeddingTensor(encoder + tokenEmbedding, isValidToken(token) ? token : tokenFor(file))] =
                 tensor.reshaped({tensor.values() / tensor.shape.back(), tensor.shape.back()});
         else if (!name.starts_with("string_to_token"))
             tensors[name] = tensor;
@@ -70,7 +72,7 @@ LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family
 
 std::vector<std::string> wordsListedIn(const Metadata& metadata) {
     std::vector<std::string> tokens = split(metadata.contains(wordsKey) ? metadata.at(wordsKey) : "", ',');
-    std::erase_if(tokens, std::not_fn(isToken));
+    std::erase_if(tokens, std::not_fn(isValidToken));
     return tokens;
 }
 

@@ -11,46 +11,32 @@ namespace burnish {
 namespace {
 
 struct Ending {
-    std::string_view theirs;
-    const char* ours;
+    std::string theirs;
+    std::string ours;
 };
 
-constexpr auto endings = std::to_array<Ending>({
-    {".lora_A.weight", downSuffix},
-    {".lora_B.weight", upSuffix},
-    {".lora_A.default.weight", downSuffix},
-    {".lora_B.default.weight", upSuffix},
-    {".lora_down.weight", downSuffix},
-    {".lora_up.weight", upSuffix},
-    {".lora.down.weight", downSuffix},
-    {".lora.up.weight", upSuffix},
-    {"_lora.down.weight", downSuffix},
-    {"_lora.up.weight", upSuffix},
-    {".lora_linear_layer.down.weight", downSuffix},
-    {".lora_linear_layer.up.weight", upSuffix},
-    {doraScaleSuffix, magnitudeSuffix},
-    {".lora_magnitude_vector.weight", magnitudeSuffix},
-    {".lora_magnitude_vector.default.weight", magnitudeSuffix},
-    {magnitudeSuffix, magnitudeSuffix},
-    {firstUpSuffix, firstUpSuffix},
-    {firstDownSuffix, firstDownSuffix},
-    {secondUpSuffix, secondUpSuffix},
-    {secondDownSuffix, secondDownSuffix},
-    {gridSuffix, gridSuffix},
-    {tileSuffix, tileSuffix},
-    {tileUpSuffix, tileUpSuffix},
-    {tileDownSuffix, tileDownSuffix},
-    {".base_layer.weight", ".weight"},
-    {".base_layer.bias", ".bias"},
-    {".alpha", alphaSuffix},
-    {".weight", ".weight"},
-    {".scale", ".weight"},
-    {".bias", ".bias"},
-});
+std::vector<Ending> listEndings() {
+    std::vector<Ending> endings;
+    for (const AdapterPart& part : adapterParts()) {
+        endings.push_back({part.suffix, part.suffix});
+        if (!part.kohyaSuffix.empty())
+            endings.push_back({part.kohyaSuffix, part.suffix});
+        for (const std::string& theirs : part.otherSuffixes)
+            endings.push_back({theirs, part.suffix});
+    }
+    endings.insert(endings.end(), {{".base_layer.weight", ".weight"},
+                                   {".base_layer.bias", ".bias"},
+                                   {".alpha", alphaSuffix},
+                                   {".weight", ".weight"},
+                                   {".scale", ".weight"},
+                                   {".bias", ".bias"}});
+    return endings;
+}
 
 const Ending* endingOf(const std::string& name) {
-    const auto* found = std::ranges::find_if(endings, [&](const Ending& each) { return name.ends_with(each.theirs); });
-    return found == endings.end() ? nullptr : found;
+    static const std::vector<Ending> endings = listEndings();
+    const auto found = std::ranges::find_if(endings, [&](const Ending& each) { return name.ends_with(each.theirs); });
+    return found == endings.end() ? nullptr : &*found;
 }
 
 // The whole name, if it has no ending that we know.
@@ -60,7 +46,7 @@ std::string moduleOf(const std::string& name, const Ending* ending) {
 
 // LyCORIS's `dora_scale` is [1, in, ...] or [out, 1, ...]. PEFT's magnitude is [out] or [1, out, 1, 1].
 LazyTensor withOurMagnitudes(const LazyTensor& tensor, const Ending& ending) {
-    if (std::string_view(ending.ours) != magnitudeSuffix)
+    if (ending.ours != magnitudeSuffix)
         return tensor;
     const bool isAlongInputs = tensor.shape.size() > 1 && tensor.shape[0] == 1 &&
                                (tensor.shape.size() == 2 || ending.theirs == doraScaleSuffix);
@@ -165,7 +151,7 @@ LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
 LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tensor) const {
-    const bool hasKernel = name.ends_with(".weight") || name.ends_with(tileSuffix);
+    const bool hasKernel = isAdapterTensor(name) ? adapterPartOf(name)->hasKernel : name.ends_with(".weight");
     if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
         return tensor;

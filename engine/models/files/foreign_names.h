@@ -7,7 +7,6 @@
 namespace burnish {
 
 inline constexpr const char* alphaSuffix = ".alpha";
-inline constexpr const char* doraScaleSuffix = ".dora_scale"; // LyCORIS's name for a magnitude.
 
 // kohya's name for a layer. It uses diffusers' paths for SD 1 and 2, and LDM's for SDXL. A FLUX transformer whose
 // layers are not fused has OneTrainer's names, and Qwen3 has ComfyUI's.

@@ -71,20 +71,28 @@ bool hasInputMagnitudes(const LazyTensors& tensors) {
            axisOf({{magnitudeSuffix, tensors.at(magnitudeSuffix).shape}}) == DoraAxis::Inputs;
 }
 
-// A LoKr's grid, and the norm of a column, span the rows of all the members.
+bool hasRowPerOutput(const std::string& suffix) {
+    return isAdapterTensor(suffix) ? adapterPartOf(suffix)->hasRowPerOutput : suffix == ".weight" || suffix == ".bias";
+}
+
+// A LoKr's w1, and the norm of a column, span the rows of all the members.
 void requireSeparable(const LazyTensors& tensors, const FluxModule& module) {
-    const bool isLokr = tensors.contains(gridSuffix);
-    if (((isLokr || hasInputMagnitudes(tensors)) && module.ours.size() > 1) || (isLokr && module.swapsHalves))
-        throw badInput(concat(tensors.begin()->second.file, " has a ", isLokr ? "LoKr" : "DoRA along the inputs",
-                              " on `", module.theirs, "`, which Burnish cannot part into its own layers."),
+    LazyTensors parts = tensors;
+    std::erase_if(parts, [](const auto& each) { return !isAdapterTensor(each.first); });
+    const Method method = findMethod(parts);
+    const bool spansRows = method != nullptr && std::ranges::none_of(method->parts, &AdapterPart::hasRowPerOutput);
+    if (((spansRows || hasInputMagnitudes(tensors)) && module.ours.size() > 1) || (spansRows && module.swapsHalves))
+        throw badInput(concat(tensors.begin()->second.file, " has a ",
+                              spansRows ? method->title : "DoRA along the inputs", " on `", module.theirs,
+                              "`, which Burnish cannot part into its own layers."),
                        "Merge it into its base with the tool that made it, and use that model.");
 }
 
 LazyTensors memberOf(const LazyTensors& tensors, const FluxModule& module, size_t member, int64_t width) {
     LazyTensors own = tensors;
-    for (const char* byRow : {".weight", ".bias", upSuffix, firstUpSuffix, secondUpSuffix})
-        if (own.contains(byRow))
-            own[byRow] = module.rowsOf(member, own[byRow], width);
+    for (auto& [suffix, tensor] : own)
+        if (hasRowPerOutput(suffix))
+            tensor = module.rowsOf(member, tensor, width);
     if (tensors.contains(magnitudeSuffix) && !hasInputMagnitudes(tensors))
         own[magnitudeSuffix] = module.rowsOf(member, own[magnitudeSuffix], width);
     return own;
@@ -102,7 +110,7 @@ LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
 
 bool canBeFused(const WeightDelta& delta) {
     return std::ranges::all_of(delta.alphas, [&](const auto& each) {
-        return componentOf(each.first) != transformerName || delta.methodOf(each.first) == Method::Lora;
+        return componentOf(each.first) != transformerName || delta.methodOf(each.first) == methods::lora();
     });
 }
 

@@ -16,33 +16,19 @@ std::string plainName(const std::string& name) {
 }
 
 struct Counterpart {
-    std::string name;
+    const OptimizerSpec* optimizer = nullptr;
     bool isSame = false;
 };
 
 Counterpart optimizerFor(const std::string& name) {
-    static const std::map<std::string, std::string> same{{"adamw", "adamw"},
-                                                         {"adamw8bit", "adamw8bit"},
-                                                         {"pagedadamw", "adamw"},
-                                                         {"pagedadamw32bit", "adamw"},
-                                                         {"pagedadamw8bit", "adamw8bit"},
-                                                         {"adafactor", "adafactor"},
-                                                         {"prodigy", "prodigy"},
-                                                         {"adamwschedulefree", "schedule_free"},
-                                                         {"schedulefreeadamw", "schedule_free"},
-                                                         {"lion", "lion"},
-                                                         {"sgd", "sgd"},
-                                                         {"sgdnesterov", "sgd"}};
-    static const std::vector<std::pair<std::string, std::string>> byPart{
-        {"prodigy", "prodigy"}, {"dadapt", "prodigy"}, {"schedulefree", "schedule_free"},
-        {"lion", "lion"},       {"tiger", "lion"},     {"signsgd", "lion"},
-        {"sgd", "sgd"},         {"8bit", "adamw8bit"}};
-    if (same.contains(name))
-        return {same.at(name), true};
-    for (const auto& [part, ours] : byPart)
-        if (name.find(part) != std::string::npos)
-            return {ours};
-    return {"adamw"};
+    const auto isInName = [&](const std::string& part) { return name.find(part) != std::string::npos; };
+    for (const OptimizerSpec* optimizer : optimizerSpecs())
+        if (optimizer->otherNames.contains(name))
+            return {optimizer, true};
+    for (const OptimizerSpec* optimizer : optimizerSpecs())
+        if (std::ranges::any_of(optimizer->similarNames, isInName))
+            return {optimizer};
+    return {isInName("8bit") ? optimizers::adamW8Bit() : optimizers::adamW()};
 }
 
 // These repositories have moved.
@@ -218,19 +204,20 @@ void Conversion::takeProdigy(const std::string& key, const std::string& section)
 
 std::string Conversion::takeOptimizer(const std::string& key, const std::string& section) {
     const std::string name = plainName(theirs.text(key, "AdamW"));
-    const auto [ours, isSame] = optimizerFor(name);
+    const auto [optimizer, isSame] = optimizerFor(name);
+    const std::string& ours = optimizer->key;
     put("optimizer.name", ours);
     if (!isSame)
         theirs.change(key, concat("Burnish lacks it. The nearest is `", ours, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
     carry(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
 
-    const double usualRate = groups.front().method == Method::Full ? 1e-6 : 1e-4;
-    if (ours == "sgd") {
-        const bool isNesterov = name == "sgdnesterov";
+    const double usualRate = groups.front().method == methods::full() ? 1e-6 : 1e-4;
+    if (optimizer->recipeKeys.contains("optimizer.nesterov")) {
+        const bool isNesterov = name.ends_with("nesterov");
         carry(section + "momentum", "optimizer.momentum", isNesterov ? 0.9 : 0);
         put("optimizer.nesterov", theirs.flag(section + "nesterov", isNesterov) ? "true" : "false");
-    } else if (ours == "adafactor") {
+    } else if (optimizer == optimizers::adafactor()) {
         if (theirs.flag(section + "relative_step")) {
             theirs.change(section + "relative_step", "Adafactor does not choose its own rate here.");
             replaceRates(section + "relative_step", usualRate, "It needs one");
@@ -245,9 +232,9 @@ std::string Conversion::takeOptimizer(const std::string& key, const std::string&
         carry(section + "beta2", "optimizer.beta2", betas[1]);
         carry(section + "eps", "optimizer.epsilon");
     }
-    if (ours == "prodigy")
+    if (optimizer->findsLearningRate)
         takeProdigy(key, section);
-    else if (!isSame && ours != "sgd" && groups.front().learningRate > 0.01)
+    else if (!isSame && optimizer->maxLearningRate < 1 && groups.front().learningRate > 0.01)
         replaceRates(key, usualRate, "That rate would be far too high for it");
     return ours;
 }

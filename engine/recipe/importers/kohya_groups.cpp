@@ -43,16 +43,13 @@ Layers lycorisLayers(ForeignSettings& theirs) {
 }
 
 Method methodOf(ForeignSettings& theirs, bool isLycoris) {
-    static const std::map<std::string, Method> methods{{"networks.lora", Method::Lora}, {"networks.loha", Method::Loha},
-                                                       {"networks.lokr", Method::Lokr}, {"lora", Method::Lora},
-                                                       {"locon", Method::Lora},         {"loha", Method::Loha},
-                                                       {"lokr", Method::Lokr},          {"full", Method::Full}};
     const std::string name = asciiLower(isLycoris ? theirs.text("network_args.algo", "lora")
                                                   : theirs.text("network_module", "networks.lora"));
-    if (!methods.contains(name))
+    const auto found =
+        std::ranges::find_if(methodSpecs(), [&](Method each) { return each->otherNames.contains(name); });
+    if (found == methodSpecs().end())
         throw theirs.lacking(concat("the method ", name), methodsAtHand);
-    const bool isDora = isLycoris && methods.at(name) == Method::Lora && theirs.flag("network_args.dora_wd");
-    return isDora ? Method::Dora : methods.at(name);
+    return isLycoris && *found == methods::lora() && theirs.flag("network_args.dora_wd") ? methods::dora() : *found;
 }
 
 // What all of a network's groups share.
@@ -62,11 +59,11 @@ Group adapterOf(ForeignSettings& theirs, Method method) {
         return group;
     group.rankDropout = theirs.number("network_args.rank_dropout");
     group.moduleDropout = theirs.number("network_args.module_dropout");
-    if (method == Method::Lora)
+    if (method == methods::lora())
         group.dropout = theirs.number("network_args.dropout", theirs.number("network_dropout"));
-    if (method == Method::Dora && theirs.flag("network_args.wd_on_output"))
+    if (method == methods::dora() && theirs.flag("network_args.wd_on_output"))
         group.doraAxis = DoraAxis::Outputs;
-    if (method == Method::Lokr && theirs.whole("network_args.factor") > 0)
+    if (method == methodSpec("lokr") && theirs.whole("network_args.factor") > 0)
         group.factor = theirs.whole("network_args.factor");
     return group;
 }
@@ -77,7 +74,7 @@ void takeSize(ForeignSettings& theirs, Group& group, const std::string& rankKey,
     group.rank = theirs.whole(rankKey, 4);
     const double alpha = theirs.number(alphaKey, 1);
     group.alpha = alpha != 0 ? alpha : static_cast<double>(group.rank);
-    if (group.method == Method::Lokr && (group.rank > 1024 || theirs.flag("network_args.full_matrix"))) {
+    if (group.method == methodSpec("lokr") && (group.rank > 1024 || theirs.flag("network_args.full_matrix"))) {
         makeWhole(group);
         theirs.change(rankKey, "The rank is 1024, the most, which leaves tiles of up to 2048 rows and columns whole.");
     }
@@ -92,7 +89,7 @@ Group partOf(ForeignSettings& theirs, Group group, const std::string& part, cons
         theirs.change(
             part + "_lr",
             "Both text encoders take the first rate. To part them, give `text_encoder_2.*` a group of its own.");
-    if (group.method == Method::Lora || group.method == Method::Dora)
+    if (group.method == methods::lora() || group.method == methods::dora())
         for (const std::string& key :
              {concat("network_args.loraplus_lr_ratio"), concat("network_args.loraplus_", part, "_lr_ratio")})
             if (theirs.isOn(key))
@@ -130,14 +127,14 @@ void takeNetwork(Conversion& conversion) {
         addUnetGroups(conversion, partOf(theirs, shared, "unet", layers.linear), layers.convolutions, isLycoris);
     if ((textOnly || !unetOnly) && !layers.text.empty())
         conversion.groups.push_back(partOf(theirs, shared, "text_encoder", layers.text));
-    if (shared.method == Method::Full)
+    if (shared.method == methods::full())
         theirs.change("network_args.algo", "The layers are trained in full, with their norms, and not as an adapter.");
 }
 
 void takeEmbedding(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     conversion.groups.push_back({.name = "word",
-                                 .method = Method::Embedding,
+                                 .method = methods::embedding(),
                                  .learningRate = theirs.number("learning_rate", 2e-6),
                                  .token = theirs.text("token_string"),
                                  .startsAs = theirs.text("init_word"),
@@ -150,7 +147,7 @@ void takeWeights(Conversion& conversion, bool isXl) {
     const double rate = theirs.number("learning_rate", 2e-6);
     const auto add = [&](const char* name, const char* match, const char* rateKey) {
         conversion.groups.push_back(
-            {.name = name, .method = Method::Full, .match = {match}, .learningRate = theirs.number(rateKey, rate)});
+            {.name = name, .method = methods::full(), .match = {match}, .learningRate = theirs.number(rateKey, rate)});
     };
     add("unet", "unet.*", "learning_rate");
     const bool isDreamBooth = !isXl && !theirs.has("in_json") && !theirs.isOn("fine_tune");

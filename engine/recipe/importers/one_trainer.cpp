@@ -256,7 +256,7 @@ void convertOneTrainer(Conversion& conversion) {
     takeTimesteps(conversion);
     takeOneTrainerSaves(conversion);
     takeOneTrainerPreviews(conversion);
-    if (std::ranges::count(conversion.groups, Method::Embedding, &Group::method) > 0)
+    if (std::ranges::count(conversion.groups, methods::embedding(), &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
             if (family == Architecture::Sdxl && !theirs.flag(key, true))
                 theirs.lose(key, "A new word is trained in both text encoders.");

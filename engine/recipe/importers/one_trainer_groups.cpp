@@ -44,11 +44,11 @@ Group adapterOf(ForeignSettings& theirs) {
     Group group{.rank = theirs.whole(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
                 .alpha = theirs.number("lora_alpha", 1)};
     if (type == "LORA") {
-        group.method = theirs.flag("lora_decompose") ? Method::Dora : Method::Lora;
+        group.method = theirs.flag("lora_decompose") ? methods::dora() : methods::lora();
     } else if (type == "LOHA") {
-        group.method = Method::Loha;
+        group.method = methodSpec("loha");
     } else if (type == "LOKR") {
-        group.method = Method::Lokr;
+        group.method = methodSpec("lokr");
         if (theirs.whole("lokr_decompose_factor") > 0)
             group.factor = theirs.whole("lokr_decompose_factor");
         if (theirs.flag("lokr_full_matrix") || group.rank > 1024)
@@ -57,9 +57,9 @@ Group adapterOf(ForeignSettings& theirs) {
     } else {
         throw theirs.lacking(concat("the method ", type), methodsAtHand);
     }
-    if (group.method == Method::Lora)
+    if (group.method == methods::lora())
         group.dropout = theirs.number("dropout_probability");
-    if (group.method == Method::Dora && theirs.flag("lora_decompose_output_axis"))
+    if (group.method == methods::dora() && theirs.flag("lora_decompose_output_axis"))
         group.doraAxis = DoraAxis::Outputs;
     theirs.loseIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
     theirs.loseIfOn("lora_model_name", importItToGoOn);
@@ -82,8 +82,8 @@ void addEmbedding(Conversion& conversion, const std::string& item) {
         return;
     const std::string token = theirs.text(item + "placeholder", "<embedding>");
     conversion.groups.push_back(
-        {.name = concat("word_", std::ranges::count(conversion.groups, Method::Embedding, &Group::method) + 1),
-         .method = Method::Embedding,
+        {.name = concat("word_", std::ranges::count(conversion.groups, methods::embedding(), &Group::method) + 1),
+         .method = methods::embedding(),
          .learningRate = rateOf(theirs, "embedding_learning_rate"),
          .untilStep = lastStepOf(conversion, item),
          .token = token,
@@ -112,7 +112,7 @@ void takeOneTrainerGroups(Conversion& conversion, bool isXl) {
     if (method == "EMBEDDING")
         addEmbedding(conversion, "embedding.");
     else if (method == "LORA" || method == "FINE_TUNE")
-        addNetworks(conversion, method == "LORA" ? adapterOf(theirs) : Group{.method = Method::Full}, isXl);
+        addNetworks(conversion, method == "LORA" ? adapterOf(theirs) : Group{.method = methods::full()}, isXl);
     else
         throw theirs.lacking(concat("the method ", method), methodsAtHand);
     for (const std::string& item : theirs.itemsOf("additional_embeddings"))

@@ -194,8 +194,7 @@ uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
         return recipe.preview.everySteps == 0
                    ? bytes
                    : bytes + withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0);
-    if (recipe.optimizer.kind == OptimizerKind::ScheduleFree) // It sets the weights aside.
-        bytes += gradients;
+    bytes += recipe.optimizer.spec().scratchCopies * gradients;
     if (recipe.loss.perceptual > 0)
         bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                   settled(recipe.resolution);
@@ -215,8 +214,7 @@ double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
     const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
 
     const auto trained = static_cast<double>(countValues(m_trained));
-    const double updateBytes =
-        trained * ((recipe.optimizer.kind == OptimizerKind::AdamW8Bit ? 120 : 40) + (recipe.ema > 0 ? 12 : 0));
+    const double updateBytes = trained * (recipe.optimizer.spec().trafficBytesPerValue + (recipe.ema > 0 ? 12 : 0));
     const double passedOver = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
     const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
                             (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);

@@ -62,7 +62,7 @@ private:
     uint64_t m_textBytes = 0; // Of one caption, encoded.
     std::map<std::pair<MemoryPhase, Shape>, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
-    std::map<OptimizerKind, uint64_t> m_optimizerBytes;
+    std::map<const OptimizerSpec*, uint64_t> m_optimizerBytes;
 };
 
 } // namespace burnish

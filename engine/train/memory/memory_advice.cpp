@@ -17,8 +17,8 @@ Recipe keptExact(Recipe recipe) {
         recipe.memory.base = BaseFormat::Stored;
     if (recipe.memory.tileVae == Tiling::Auto)
         recipe.memory.tileVae = Tiling::Previews;
-    if (recipe.optimizer.kind == OptimizerKind::Auto)
-        recipe.optimizer.kind = OptimizerKind::AdamW;
+    if (recipe.optimizer.kind == nullptr)
+        recipe.optimizer.kind = optimizers::adamW();
     return recipe;
 }
 
@@ -46,10 +46,10 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const LeastBytes& least
     };
     openToo("micro_batch", open.microBatch, AutoNumber());
     openToo("memory", open.memory, MemorySettings{.budgetBytes = recipe.memory.budgetBytes});
-    if (recipe.optimizer.kind != OptimizerKind::Adafactor)
-        openToo("optimizer.name", open.optimizer.kind, OptimizerKind::Auto);
+    if (recipe.optimizer.kind != optimizers::adafactor())
+        openToo("optimizer.name", open.optimizer.kind, nullptr);
     if (Recipe other = recipe; ways.empty() && !shortage.resumes) {
-        other.optimizer.kind = OptimizerKind::Adafactor;
+        other.optimizer.kind = optimizers::adafactor();
         suggest(other, "set `optimizer.name` to `adafactor`");
     }
     if (Recipe other = recipe; std::exchange(other.ema, 0) > 0)
@@ -95,7 +95,7 @@ Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shorta
     const bool isForText = 2 * textEncoderBytes > least;
 
     const char* limit = room.isOnCpu ? "what is free is " : "what the GPU can spare is ";
-    const bool trainsWhole = std::ranges::count(recipe.groups, Method::Full, &Group::method) > 0;
+    const bool trainsWhole = std::ranges::count(recipe.groups, methods::full(), &Group::method) > 0;
     return badInput(
         concat("The run needs at least ", roundedUp(least), " of memory, but ",
                bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), ".",

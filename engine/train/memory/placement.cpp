@@ -10,7 +10,7 @@ MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::k
     groups = matchGroups(recipe.groups, model->trainableLayers());
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
-            if (settings.method == Method::Full)
+            if (settings.method == methods::full())
                 trainedWhole.insert(name);
 
     std::map<std::string, int64_t> sizes;

@@ -76,7 +76,7 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
         std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.optimizer.kind; },
-        std::vector{OptimizerKind::AdamW, OptimizerKind::AdamW8Bit});
+        std::vector{optimizers::adamW(), optimizers::adamW8Bit()});
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.tileVae; },
         std::vector{Tiling::Never, Tiling::Previews, Tiling::Always});

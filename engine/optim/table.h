@@ -1,0 +1,17 @@
+#pragma once
+
+#include "recipe/optimizer_spec.h"
+
+#include <array>
+
+// Every optimiser, in the order that users see. Each row is defined in the file of its name.
+namespace burnish::optimizers {
+
+const OptimizerSpec* prodigy();
+const OptimizerSpec* scheduleFree();
+const OptimizerSpec* lion();
+const OptimizerSpec* sgd();
+
+inline constexpr std::array table{adamW, adamW8Bit, adafactor, prodigy, scheduleFree, lion, sgd};
+
+} // namespace burnish::optimizers
