@@ -1,4 +1,3 @@
-#include "compute/adamw_step.h"
 #include "optim/optimizer.h"
 
 #include <ATen/ATen.h>
@@ -108,15 +107,10 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
     AdamWLists plain;
     Tensors norms;
     for (const auto& [name, weight] : tensors) {
-        if (isQuantised(weight.numel())) {
+        if (isQuantised(weight.numel()))
             norms.push_back(stepQuantised(name, weight, learningRate));
-            continue;
-        }
-        plain.weights.push_back(weight);
-        plain.gradients.push_back(weight.grad().contiguous());
-        plain.means.push_back(state().at(name + moments[0]));
-        plain.squares.push_back(state().at(name + moments[1]));
-        plain.steps.push_back(state().at(name + ".step"));
+        else
+            addToAdamW(plain, name, weight);
     }
     if (!plain.weights.empty())
         norms.push_back(stepAdamW(plain, settings(), learningRate));

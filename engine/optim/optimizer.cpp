@@ -53,6 +53,14 @@ void Optimizer::initStateWithCopy(const NamedTensors& tensors, const std::string
     Optimizer::initState(tensors);
 }
 
+void Optimizer::addToAdamW(AdamWLists& lists, const std::string& name, const at::Tensor& weight) const {
+    lists.weights.push_back(weight);
+    lists.gradients.push_back(weight.grad().contiguous());
+    lists.means.push_back(m_state.at(name + ".exp_avg"));
+    lists.squares.push_back(m_state.at(name + ".exp_avg_sq"));
+    lists.steps.push_back(m_state.at(name + ".step"));
+}
+
 at::Tensor Optimizer::applyUpdate(const at::Tensor& weight, const at::Tensor& values) {
     const at::Tensor size = weight.norm();
     const at::Tensor change = weight.sub_(values).norm();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/adamw_step.h"
 #include "formats/lazy_tensor.h"
 #include "recipe/recipe.h"
 
@@ -38,6 +39,8 @@ protected:
     const OptimizerSettings& settings() const { return m_settings; }
     // In place of initState(), where the state of this suffix starts as a copy of the weight.
     void initStateWithCopy(const NamedTensors& tensors, const std::string& suffix);
+    // For stepAdamW, of a weight whose state is `.exp_avg` and `.exp_avg_sq`.
+    void addToAdamW(AdamWLists& lists, const std::string& name, const at::Tensor& weight) const;
     // Gives the weight its new values, and returns the squared norms of the update and of the old values.
     static at::Tensor applyUpdate(const at::Tensor& weight, const at::Tensor& values);
 

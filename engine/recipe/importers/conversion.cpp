@@ -208,7 +208,7 @@ std::string Conversion::takeOptimizer(const std::string& key, const std::string&
     const std::string& ours = optimizer->key;
     put("optimizer.name", ours);
     if (!isSame)
-        theirs.change(key, concat("Burnish lacks it. The nearest is `", ours, "`; check the learning rate."));
+        theirs.change(key, concat("Burnish lacks that very one. The nearest is `", ours, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
     carry(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
 
