@@ -11,7 +11,8 @@ const OptimizerSpec* prodigy();
 const OptimizerSpec* scheduleFree();
 const OptimizerSpec* lion();
 const OptimizerSpec* sgd();
+const OptimizerSpec* muon();
 
-inline constexpr std::array table{adamW, adamW8Bit, adafactor, prodigy, scheduleFree, lion, sgd};
+inline constexpr std::array table{adamW, adamW8Bit, adafactor, prodigy, scheduleFree, lion, sgd, muon};
 
 } // namespace burnish::optimizers
