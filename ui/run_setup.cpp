@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/setup/setting_words.h"
+#include "ui/setup/settings_search.h"
 
 namespace burnish {
 

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// Of basis * core, where the columns of `basis` are orthonormal. Each half takes the root of the singular values, so
+// Truncated SVD of basis * core, where `basis` is orthonormal. Each factor takes the root of the singular values, so
 // that neither leaves fp16's range.
 Approximation truncate(const at::Tensor& basis, const at::Tensor& core, int64_t rank) {
     const auto [left, values, right] = at::linalg_svd(core, false);
@@ -33,12 +33,12 @@ Approximation approximate(const LowRankFactors& matrix, int64_t rank) {
     return truncate(basis, core.mm(matrix.down), rank);
 }
 
-// Halko et al. 2011, algorithm 4.4.
+// Randomised SVD: Halko et al. 2011, algorithm 4.4.
 Approximation approximate(const at::Tensor& matrix, int64_t rank) {
-    constexpr int rounds = 4;
-    const int64_t trials = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
-    at::Tensor basis = basisOf(matrix.mm(drawNormal({matrix.size(1), trials}, 0)));
-    for (int round = 0; round < rounds; ++round)
+    constexpr int powerIterations = 4;
+    const int64_t probes = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
+    at::Tensor basis = basisOf(matrix.mm(drawNormal({matrix.size(1), probes}, 0)));
+    for (int round = 0; round < powerIterations; ++round)
         basis = basisOf(matrix.mm(basisOf(matrix.t().mm(basis))));
     const LowRankFactors factors = truncate(basis, basis.t().mm(matrix), rank).factors;
     return {factors, {squaresOf(matrix), squaresOf(matrix - factors.up.mm(factors.down))}};

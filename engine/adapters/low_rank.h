@@ -3,7 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <cmath>
 
-// The nearest matrix of a low rank, on the host and in fp32.
+// Low-rank approximation by truncated SVD, on the host and in fp32.
 namespace burnish {
 
 // The matrix up * down.
@@ -12,7 +12,7 @@ struct LowRankFactors {
     at::Tensor down; // [rank, columns]
 };
 
-// How much of a change something else holds.
+// How much of a matrix's squared Frobenius norm an approximation keeps.
 struct Kept {
     double wholeSquares = 0;
     double lostSquares = 0; // Of the difference between the two.
@@ -32,7 +32,7 @@ struct Approximation {
 };
 
 Approximation approximate(const LowRankFactors& matrix, int64_t rank);
-// A large matrix is first narrowed by random trials, which are the same each time. `kept` is exact all the same.
+// By randomised SVD, with a fixed seed. `kept` is exact all the same.
 Approximation approximate(const at::Tensor& matrix, int64_t rank);
 
 double squaresOf(const at::Tensor& tensor);

@@ -10,13 +10,13 @@ class Ema {
 public:
     using Updates = std::map<std::string, int64_t>;
 
-    explicit Ema(double decay, at::Device place = at::kCPU, NamedTensors averages = {}, Updates updates = {})
-        : m_decay(decay), m_place(place), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
+    explicit Ema(double decay, at::Device device = at::kCPU, NamedTensors averages = {}, Updates updates = {})
+        : m_decay(decay), m_device(device), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
 
-    // Starts the average of those that have none, and brings all to their place. A tensor needs this before its first
+    // Starts the average of those that have none, and brings all to their device. A tensor needs this before its first
     // update.
     void reserve(const NamedTensors& live);
-    void moveTo(at::Device place);
+    void moveTo(at::Device device);
     void update(const NamedTensors& live);
     // For each of these names. One that has had no update stands for its own average.
     NamedTensors averagesOf(NamedTensors live) const;
@@ -24,7 +24,7 @@ public:
 
 private:
     double m_decay;
-    at::Device m_place;
+    at::Device m_device;
     NamedTensors m_averages;
     Updates m_updates;
 };

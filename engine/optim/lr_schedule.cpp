@@ -62,7 +62,7 @@ LrSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
                        "Lower `epochs`.");
     const int64_t warmupSteps = recipe.schedule.warmup.value_or(std::min<int64_t>(totalSteps / 40, 100));
     if (totalSteps == 1 && warmupSteps > 0)
-        throw badInput("The run's only step is the first of a warm-up, whose rate is 0.",
+        throw badInput("The run's only step is the first of a warm-up, whose learning rate is 0.",
                        "Set `schedule.warmup` to 0, or train for more steps.");
     recipe.schedule.warmup = warmupSteps;
     return {recipe.schedule, totalSteps};

@@ -10,10 +10,10 @@ struct LrSchedule {
 
     int64_t warmupSteps() const { return settled(settings.warmup); }
 
-    // The share of its peak that every group's rate has in `step`, counted from 1. These are the values of diffusers'
-    // get_scheduler, so a warm-up's first step has a rate of 0.
+    // The share of its peak that every group's learning rate has in `step`, counted from 1. These are the values of
+    // diffusers' get_scheduler, so a warm-up's first step has a rate of 0.
     double factorAt(int64_t step) const;
-    // The largest rate of the groups that train in `step`.
+    // The largest learning rate of the groups that train in `step`.
     double rateAt(int64_t step, const std::vector<Group>& groups) const;
 };
 

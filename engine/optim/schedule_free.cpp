@@ -7,7 +7,7 @@ namespace burnish {
 namespace {
 
 // Defazio et al. 2024. AdamW without momentum moves `.z`, the run's weights are a running mean of that, and gradients
-// are taken at a point between the two. The weights lie at that point only during a step, so checkpoints, previews and
+// are taken at a point between the two. The weights lie at that point only during a step, so checkpoints, samples and
 // val_loss all see the mean. The rest of the state is `.exp_avg_sq`, `.lr_max` and `.weight_sum`.
 class ScheduleFree final : public Optimizer {
 public:

@@ -11,7 +11,7 @@ namespace {
 void requireToken(const Group& group) {
     if (group.token.empty())
         throw badInput(concat("Group `", group.name, "` is an embedding, but has no `token`."),
-                       "Give it a new word, as in `token: zxy`, and make that the images' `trigger`.");
+                       "Give it a word of its own, as in `token: zxy`, and make that the images' `trigger`.");
     if (!isValidToken(group.token))
         throw badInput(concat("The `token` of group `", group.name, "` cannot be `", group.token, "`."),
                        "Make it one word of up to 64 bytes, with no dot, comma, colon or slash.");

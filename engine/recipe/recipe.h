@@ -53,7 +53,7 @@ struct ModelSettings {
     Prediction prediction = Prediction::Auto;
     AutoNumber clipSkip;
     bool exclamationPads = false;
-    std::vector<std::string> random; // The components whose weights are drawn, and not read.
+    std::vector<std::string> random; // The components that are randomly initialised, and not read.
     std::optional<bool> zeroTerminalSnr;
     AutoNumber textTokens;
     double trainingGuidance = 1;
@@ -287,7 +287,7 @@ struct Recipe {
     std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
     GroupEdits groupEdits;        // Unless `groups` is chosen as a whole.
 
-    // Each image of a batch brings a regularisation image along.
+    // Prior preservation pairs each image with a regularisation image.
     int64_t imagesPerStep() const { return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize; }
 };
 

@@ -37,7 +37,7 @@ void TestRecipe::laterLayersWin() {
                 {"seed=6", "groups.attention.lr=2e-4", "data.0.caption=007", "preview={steps: 9}"});
     QCOMPARE(recipe.model.base, (scratch / "sd").string());
     QCOMPARE(recipe.model.prediction, Prediction::Velocity);
-    QCOMPARE(recipe.data.at(0).path, scratch / "pictures");
+    QCOMPARE(recipe.data.at(0).path, scratch / "images");
     QCOMPARE(recipe.data.at(0).caption, "007");
     QCOMPARE(recipe.seed, 6);
     QCOMPARE(recipe.epochs, 3);
@@ -50,11 +50,11 @@ void TestRecipe::laterLayersWin() {
 
 void TestRecipe::pathsFollowLinks() {
     const Scratch scratch;
-    fs::create_directory_symlink(scratch.write("real/recipes/a.yaml", "data: ../pictures").parent_path(),
+    fs::create_directory_symlink(scratch.write("real/recipes/a.yaml", "data: ../images").parent_path(),
                                  scratch / "link");
     RecipeDraft draft;
     draft.addFile(scratch / "link/a.yaml");
-    QCOMPARE(draft.resolve("sd").data.at(0).path, fs::canonical(scratch.path()) / "real/pictures");
+    QCOMPARE(draft.resolve("sd").data.at(0).path, fs::canonical(scratch.path()) / "real/images");
 }
 
 void TestRecipe::readsBackWhatItWrites() {

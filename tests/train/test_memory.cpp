@@ -199,7 +199,7 @@ void TestMemory::eightBitsFollowAdamW() {
     const auto [coded, codedBytes] = changeAfter({adamW(), adamW8Bit()});
     QVERIFY(isWithin(relativeError(coded, plain), 0.05, "into 8 bits"));
     QVERIFY(isWithin(relativeError(changeAfter({adamW8Bit(), adamW()}).first, plain), 0.05, "out of 8 bits"));
-    QCOMPARE(codedBytes, optimizerBytes({.kind = AdamW8Bit}, {{"w", shape}}));
+    QCOMPARE(codedBytes, optimizerBytes({.kind = adamW8Bit()}, {{"w", shape}}));
     QCOMPARE_LT(codedBytes, plainBytes * 27 / 100);
 }
 

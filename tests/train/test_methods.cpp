@@ -26,17 +26,17 @@ private Q_SLOTS:
     void everyMethodResumesExactlyWithEveryOptimizer();
     void exportComesBackAsItWent_data();
     void exportComesBackAsItWent();
-    void wordBesideAnAdapterGetsAFileOfItsOwn();
+    void embeddingBesideALoraGetsAFileOfItsOwn();
     void changesOfMethodOrOptimizerNeedAFreshStart();
     void refusesWhatCannotWork_data();
     void refusesWhatCannotWork();
-    void drawsRegularisationImagesAndFeedsThemInPairs();
+    void generatesRegularisationImagesAndLoadsThemInPairs();
     void waitsForAnotherRunsRegularisationImages();
     void readsMasksFromFilesAndTransparency();
     void regularisationImagesAndMasksMayLieAmongTheImages();
     void maskWeighsTheLossAndIsPartOfTheData();
     void stopsEarlyAtTheSameStepAfterAResume();
-    void sweepSuggestsARateThatLearns();
+    void sweepSuggestsALearningRateThatLearns();
 };
 
 namespace {
@@ -165,10 +165,11 @@ void TestMethods::exportComesBackAsItWent() {
     QVERIFY(psnr(base, water({.checkpoint = run.folder.root, .strength = 0})) > 55);
 }
 
-void TestMethods::wordBesideAnAdapterGetsAFileOfItsOwn() {
-    TinyRun run(quickly("lora", {concat("groups=[{name: w, lr: 0.1, ", methods().at("embedding"),
-                                        "}, {name: a, match: unet.conv_in, rank: 2}]"),
-                                 "save={every_steps: 2, keep: 1}"}));
+void TestMethods::embeddingBesideALoraGetsAFileOfItsOwn() {
+    TinyRun run(quickly(
+        "lora", {concat("groups=[{name: w, lr: 0.1, method: embedding, token: zxy, starts_as: tree, vectors: 2}",
+                        ", {name: a, match: unet.conv_in, rank: 2}]"),
+                 "save={every_steps: 2, keep: 1}"}));
     QCOMPARE(run.train(2), "");
     const fs::path mine = run.scratch.write(run.folder.exportOf(2).replace_extension(".mine.safetensors"), "");
     QCOMPARE(run.resume(), "");
@@ -267,7 +268,7 @@ void TestMethods::refusesWhatCannotWork() {
     QVERIFY(!isFolder(run.folder.root));
 }
 
-void TestMethods::drawsRegularisationImagesAndFeedsThemInPairs() {
+void TestMethods::generatesRegularisationImagesAndLoadsThemInPairs() {
     const Scratch scratch;
     const auto settingsWith = [&](const std::string& caption) {
         return quickly("lora", {concat("data=[{path: ", exampleImages(), "}, {path: ", scratch / "class",
@@ -426,7 +427,7 @@ void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
     QCOMPARE(run.savedSteps().back(), 12);
 }
 
-void TestMethods::sweepSuggestsARateThatLearns() {
+void TestMethods::sweepSuggestsALearningRateThatLearns() {
     const TinyRun::Settings settings{"groups=[{name: a, method: full, match: unet.*, lr: 2.0e-7}, {name: b, method: "
                                      "full, match: text*, lr: 1.0e-7}]",
                                      "batch_size=4", "steps=12", "preview.every_steps=0"};

@@ -1,6 +1,7 @@
 #include "models/files/delta_reader.h"
 #include "models/files/weights_source.h"
 #include "optim/lr_schedule.h"
+#include "optim/table.h"
 #include "recipe/draft.h"
 #include "sample/sampler.h"
 #include "support/golden.h"
@@ -20,6 +21,7 @@ private Q_SLOTS:
     void maskPriorAndZeroSnrMatch();
     void optimizerMatchesItsPackage_data();
     void optimizerMatchesItsPackage();
+    void muonMatchesPyTorch();
     void scheduleMatchesItsReference_data();
     void scheduleMatchesItsReference();
     void timestepsFallAsInDiffusers_data();
@@ -216,6 +218,24 @@ void TestTechniques::optimizerMatchesItsPackage() {
     const at::Tensor start = at::cat({golden("down").flatten(), golden("up").flatten()});
     QVERIFY(isWithin(relativeError(at::cat({down.flatten(), up.flatten()}).cpu() - start, resultOfRow() - start), 1e-4,
                      "the change"));
+}
+
+void TestTechniques::muonMatchesPyTorch() {
+    const SafetensorsFile recorded(testsFolder() / "golden/muon.safetensors");
+    const at::Device device = chooseDevice("").device;
+    for (const std::string name : {"wide", "tall", "square", "convolution", "bias"}) {
+        const at::Tensor start = recorded.read("start/" + name);
+        const at::Tensor weight = start.clone().to(device);
+        const auto optimizer = makeOptimizer({.kind = optimizers::muon(), .weightDecay = 0.1, .momentum = 0.95});
+        optimizer->initState({{name, weight}});
+        for (const at::Tensor& gradient : recorded.read("gradients/" + name).unbind()) {
+            weight.mutable_grad() = gradient.to(device);
+            optimizer->update({{name, weight}}, 0.01);
+        }
+        const at::Tensor change = weight.cpu() - start;
+        QVERIFY(isWithin(relativeError(change, recorded.read("fp32/" + name) - start), 1e-4, "iterated in fp32"));
+        QVERIFY(isWithin(relativeError(change, recorded.read("bf16/" + name) - start), 0.03, "iterated in bf16"));
+    }
 }
 
 void TestTechniques::scheduleMatchesItsReference_data() {

@@ -2,6 +2,7 @@
 #include "runs/manifest.h"
 #include "support/studio.h"
 #include "ui/setup/layer_tree_model.h"
+#include "ui/setup/settings_search.h"
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
@@ -16,11 +17,13 @@ private Q_SLOTS:
     void initTestCase();
     void aGoalFillsInWhatIsNotChosen();
     void fieldsAreCheckedAsTheyAreTyped();
+    void searchKnowsOtherTrainersNames_data();
+    void searchKnowsOtherTrainersNames();
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
     void anotherMethodDropsTheKeysOfTheOld();
-    void offersANewWordOnlyToAModelThatTakesOne();
+    void offersAnEmbeddingOnlyToAModelThatTakesOne();
     void aSweepDrawsItsCurveAndSetsTheRate();
     void aSavedRecipeOpensAsItWas();
     void settingsLockWhileTheirRunTrains();
@@ -104,6 +107,34 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     QTRY_COMPARE_WITH_TIMEOUT(studio.field("validate.hold_out field"), "0.25", patience);
 }
 
+void TestSetupPage::searchKnowsOtherTrainersNames_data() {
+    QTest::addColumn<QString>("key");
+    QTest::newRow("gradient checkpointing") << "memory.recompute";
+    QTest::newRow("network dim") << "groups.0.rank";
+    QTest::newRow("--network_alpha") << "groups.0.alpha";
+    QTest::newRow("cfg") << "preview.guidance";
+    QTest::newRow("regularisation") << "data.0.prior";
+    QTest::newRow("regularization") << "prior.weight";
+    QTest::newRow("blocks to swap") << "memory.offload_blocks";
+    QTest::newRow("vram") << "memory.budget";
+    QTest::newRow("gradient accumulation") << "micro_batch";
+    QTest::newRow("lr_scheduler") << "schedule.name";
+    QTest::newRow("layer_offload_fraction") << "memory.offload_blocks";
+    QTest::newRow("min_noising_strength") << "timesteps.min";
+    QTest::newRow("quantize") << "memory.base";
+    QTest::newRow("trigger_word") << "data.0.trigger";
+}
+
+void TestSetupPage::searchKnowsOtherTrainersNames() {
+    QFETCH(const QString, key);
+    RecipeDraft draft;
+    draft.addData({exampleImages()});
+    std::vector<Setting> found = formOf(RecipeChoices(draft, draft.defaults("sd")));
+    std::erase_if(found, [](const Setting& setting) { return !matches(setting, QTest::currentDataTag()); });
+    QVERIFY(std::ranges::count(found, key.toStdString(), &Setting::key) == 1);
+    QVERIFY(found.size() < 10);
+}
+
 void TestSetupPage::theYamlKeepsInStep() {
     SetupStudio studio;
     QVERIFY(studio.open());
@@ -184,7 +215,7 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     QCOMPARE(studio.text("plannedMemory"), "–");
 }
 
-void TestSetupPage::offersANewWordOnlyToAModelThatTakesOne() {
+void TestSetupPage::offersAnEmbeddingOnlyToAModelThatTakesOne() {
     Studio studio;
     const QModelIndex newWord =
         studio.find<QComboBox>("method").model()->index(studio.find<QComboBox>("method").findText("Embedding"), 0);
@@ -199,7 +230,7 @@ void TestSetupPage::anotherMethodDropsTheKeysOfTheOld() {
     SetupStudio studio;
     studio.drop(studio.tinyRecipe("groups: [{name: all, method: lokr, match: unet.*, factor: 4, rank_dropout: 0.1}]"));
     QVERIFY(studio.awaitReady() && studio.press("setup"));
-    QCOMPARE(studio.find<QComboBox>("method").currentText(), "LoKr adapter");
+    QCOMPARE(studio.find<QComboBox>("method").currentText(), "LoKr");
     studio.workspace().setup.set("groups.0.method", "dora");
     QVERIFY(studio.awaitReady());
     QVERIFY(!studio.recipe().groups.front().factor && studio.recipe().groups.front().rankDropout == 0.1);

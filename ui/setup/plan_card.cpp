@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/setup/setting_words.h"
+#include "ui/setup/rough_numbers.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/series_plot.h"

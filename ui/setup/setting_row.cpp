@@ -2,7 +2,7 @@
 
 #include "ui/conversions.h"
 #include "ui/dialogs/model_dialog.h"
-#include "ui/setup/setting_words.h"
+#include "ui/setup/settings_search.h"
 #include "ui/widgets/parts.h"
 
 #include <QCheckBox>

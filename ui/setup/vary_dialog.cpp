@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
-#include "ui/setup/setting_words.h"
+#include "ui/setup/settings_search.h"
 
 #include <QPlainTextEdit>
 
