@@ -157,6 +157,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
         if (!options.onPrepared) // Otherwise the perceptual hash is the crop's.
             infoCache.add(candidate.image.file, candidate.image.facts);
         dataset.images.push_back(std::move(candidate.image));
+        if (options.onImage)
+            options.onImage(dataset.images.back());
         if (sinceSave.seconds() > secondsBetweenSaves) {
             infoCache.save(false);
             sinceSave = {};

@@ -10,6 +10,8 @@ namespace burnish {
 struct ScanOptions {
     // Called on the scanning thread, with a `total` of 0 while files are listed. It may throw to cancel the scan.
     std::function<void(int64_t done, int64_t total)> onProgress;
+    // Also on that thread, for each usable image in order.
+    std::function<void(const DatasetImage&)> onImage;
     // The data.json of a run of format 1, for `rescanDataset`. The sources are then read by that format's rules.
     const Dataset* format1 = nullptr;
 
