@@ -1,22 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include "recipe/family_spec.h"
 
 // The models that a user may choose from. Nothing here uses the network.
 namespace burnish {
-
-struct CatalogueModel {
-    std::string base; // As `model.base` takes it: a hub id, or a path.
-    std::string name;
-    std::string note;           // A sentence or two.
-    std::string licence;        // Empty if it is not known.
-    uint64_t bytes = 0;         // On the disk, or to download.
-    uint64_t trainingBytes = 0; // A rough figure for the memory that an adapter's training takes. 0 if it is not known.
-    bool suitsCpu = false;
-    bool isFirstChoice = false; // For a GPU that it fits.
-};
 
 // What training would run on.
 struct Hardware {

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "formats/weight_names.h"
+#include "recipe/family_spec.h"
 
 #include <algorithm>
 
@@ -21,6 +22,15 @@ std::string classIn(const json& config) {
     return "model of no stated class";
 }
 
+// Not the network of a flat pipeline: in a cache, that is a pipeline with its other files missing.
+bool isComponentClass(const std::string& kind) {
+    for (const FamilySpec& family : familySpecs())
+        for (const ComponentSpec& component : family.components)
+            if (!family.mayBeFlat() && std::ranges::count(component.classes, kind) > 0)
+                return true;
+    return false;
+}
+
 // Each `folder` is empty, or ends in a slash.
 class Selection {
 public:
@@ -30,39 +40,22 @@ public:
 
     void addPipeline() {
         const std::string kind = classIn(read("model_index.json"));
-        if (kind == "DDPMPipeline" || kind == "DDIMPipeline") {
-            addNetwork(has("unet/config.json") ? "unet/" : "");
-            add(has("scheduler/scheduler_config.json") ? "scheduler/scheduler_config.json" : "scheduler_config.json");
-            return;
-        }
-        const bool isFlux = kind == "FluxPipeline" || kind == "Flux2KleinPipeline";
-        const bool hasTwoEncoders = kind == "StableDiffusionXLPipeline" || kind == "FluxPipeline";
-        if (!isFlux && !hasTwoEncoders && kind != "StableDiffusionPipeline")
+        const FamilySpec* family = familyOfPipeline(kind);
+        if (family == nullptr)
             throw unsupported(kind);
-        add("scheduler/scheduler_config.json");
-        addTokenizer("tokenizer/");
-        for (const char* folder : {isFlux ? "transformer/" : "unet/", "vae/", "text_encoder/"})
-            addNetwork(folder);
-        if (hasTwoEncoders) {
-            addTokenizer("tokenizer_2/");
-            addNetwork("text_encoder_2/");
+        const auto folderOf = [&](const std::string& name, const char* config) {
+            return family->mayBeFlat() && !has(concat(name, "/", config)) ? "" : name + "/";
+        };
+        for (const ComponentSpec& component : family->components) {
+            if (component.tokenizer)
+                addTokenizer(component.tokenizer->folder + "/");
+            addNetwork(folderOf(component.name, "config.json"));
         }
+        add(folderOf("scheduler", "scheduler_config.json") + "scheduler_config.json");
     }
 
-    // Not UNet2DModel: in a cache, that is a flat pipeline with its other files missing.
     void addLoneComponent() {
-        const std::set<std::string> components{"AutoencoderKL",
-                                               "AutoencoderTiny",
-                                               "CLIPTextModel",
-                                               "CLIPTextModelWithProjection",
-                                               "UNet2DConditionModel",
-                                               "AutoencoderKLFlux2",
-                                               "FluxTransformer2DModel",
-                                               "Flux2Transformer2DModel",
-                                               "Qwen3ForCausalLM",
-                                               "T5EncoderModel",
-                                               "T5ForConditionalGeneration"};
-        if (const std::string kind = classIn(read("config.json")); !components.contains(kind))
+        if (const std::string kind = classIn(read("config.json")); !isComponentClass(kind))
             throw unsupported(kind);
         addNetwork("");
         if (has("tokenizer.json") || has("spiece.model"))
@@ -122,7 +115,7 @@ private:
 
     Error unsupported(const std::string& kind) const {
         return badInput(concat(m_repository->name, " holds a ", kind, ", which Burnish cannot open."),
-                        "Choose Stable Diffusion 1, 2 or XL, FLUX.1, FLUX.2 klein or a DDPM.");
+                        concat("Choose a model of ", listFamilies(), "."));
     }
 
     const RepositoryView* m_repository;

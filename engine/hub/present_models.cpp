@@ -71,19 +71,24 @@ std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
     return files;
 }
 
+bool hasFamilyKeyword(const fs::path& file) {
+    return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
+        return family.hasSplitFiles() && asciiLower(file).find(family.splitFileKeyword) != std::string::npos;
+    });
+}
+
 // Such a program is known by its folder of models, whatever its own folder is called.
 void addOtherPrograms(std::vector<CatalogueModel>& models) {
     std::set<fs::path> seen; // People link one collection into several programs.
     const auto addProgram = [&](const fs::path& program) {
-        // The folders of lone denoisers hold many other kinds too.
-        for (const auto& [folder, word] : {std::pair{"models/checkpoints", ""},
-                                           {"models/Stable-diffusion", ""},
-                                           {"models/diffusion_models", "flux"},
-                                           {"models/unet", "flux"}})
+        // The folders of lone denoisers hold those of many other families too.
+        for (const auto& [folder, holdsDenoisers] : {std::pair{"models/checkpoints", false},
+                                                     {"models/Stable-diffusion", false},
+                                                     {"models/diffusion_models", true},
+                                                     {"models/unet", true}})
             for (const fs::path& file : weightsUnder(program / folder, mostFolderLevels))
-                if (std::error_code ignored;
-                    asciiLower(file.lexically_relative(program)).find(word) != std::string::npos &&
-                    seen.insert(fs::canonical(file, ignored)).second)
+                if (std::error_code ignored; (!holdsDenoisers || hasFamilyKeyword(file.lexically_relative(program))) &&
+                                             seen.insert(fs::canonical(file, ignored)).second)
                     models.push_back({.base = file,
                                       .name = file.stem(),
                                       .note = concat("Among the models of ", program.filename(), "."),

@@ -1,15 +1,14 @@
 #include "interop/export.h"
 
 #include "core/text.h"
+#include "families/sd1/burn_tree.h"
 #include "formats/torch_file.h"
 #include "interop/export_comfy.h"
 #include "interop/export_delta.h"
 #include "interop/export_hints.h"
-#include "models/files/burn_tree.h"
 #include "models/files/delta_reader.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/embedding_files.h"
-#include "models/files/flux_files.h"
 #include "models/files/single_file.h"
 #include "models/files/stated_settings.h"
 #include "models/location.h"
@@ -137,11 +136,11 @@ void checkBase(Family& model, const Source& source, const ExportRequest& request
                      notify);
 }
 
-// ComfyUI's users keep a transformer in a file of its own, and have the other parts already.
-bool isTransformerAlone(ExportFormat format, const Family& model, const WeightDelta& delta) {
-    const auto isInside = [](const auto& each) { return componentOf(each.first) == transformerName; };
-    return format == Comfy && model.pipeline().parts.contains(transformerName) &&
-           std::ranges::all_of(delta.tensors, isInside);
+// ComfyUI's users keep such a denoiser in a file of its own, and have the other components already.
+bool isDenoiserAlone(ExportFormat format, const Family& model, const WeightDelta& delta) {
+    const FamilySpec& family = *model.pipeline().family;
+    const auto isInside = [&](const auto& each) { return componentOf(each.first) == family.denoiser().name; };
+    return format == Comfy && family.hasSplitFiles() && std::ranges::all_of(delta.tensors, isInside);
 }
 
 Pipeline tunedPipeline(Pipeline pipeline, const WeightDelta& delta, Conversion& conversion) {
@@ -149,7 +148,7 @@ Pipeline tunedPipeline(Pipeline pipeline, const WeightDelta& delta, Conversion& 
         WeightFiles files = part.open();
         for (auto& [path, tensor] : files.tensors)
             tensor = delta.tuned(concat(component, ".", path), tensor);
-        conversion.convert(files.tensors, component == vaeName && pipeline.architecture == Architecture::Sdxl);
+        conversion.convert(files.tensors, pipeline.spec(component).overflowsFp16);
         part.open = [files] { return files; };
     }
     return pipeline;
@@ -174,7 +173,7 @@ void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipel
             tensors.merge(prefixed(name + ".", part.open().tensors));
         writeTorchFile(path, tensors);
     } else {
-        (isFlux(pipeline.architecture) ? writeFluxFile : writeSingleFile)(path, pipeline, metadata);
+        writeSingleFile(path, pipeline, metadata);
     }
 }
 
@@ -241,14 +240,15 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     }
     requireFitsWhole(format, *model);
     checkBase(*model, source, request, notify, onProgress);
-    const bool isAlone = isTransformerAlone(format, *model, delta);
+    const bool isAlone = isDenoiserAlone(format, *model, delta);
     Pipeline base = model->pipeline();
-    std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != transformerName; });
+    const std::string& denoiser = base.family->denoiser().name;
+    std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != denoiser; });
     const Pipeline pipeline = tunedPipeline(std::move(base), delta, conversion);
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
     place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
                [&] { writeWordsBeside(place, delta, metadata, notify); });
-    return concat("Wrote the whole ", isAlone ? transformerName : "model",
+    return concat("Wrote the whole ", isAlone ? denoiser : "model",
                   delta.alphas.empty() ? "" : ", with its adapters merged in,", " to ", place.path, ".");
 }
 

@@ -22,14 +22,13 @@ void replaceOutputDoras(WeightDelta& delta, const Family& model, const Notify& n
 
 // A1111 passes over the adapters of an OpenCLIP attention unless all four of its projections have one.
 void completeAttentions(WeightDelta& delta, const Family& model) {
-    const Architecture architecture = model.pipeline().architecture;
-    if (architecture != Architecture::Sd2 && architecture != Architecture::Sdxl)
-        return;
-    const std::string openClip = architecture == Architecture::Sd2 ? textName : secondTextName;
+    const auto needsWhole = [&](const std::string& layer) {
+        return model.pipeline().spec(componentOf(layer)).adapterNames.needsWholeAttention;
+    };
     const LayerTable layers = model.outline();
     for (const auto& [adapted, alpha] : std::map(delta.alphas)) {
         const std::string attention = layerOf(adapted);
-        if (componentOf(adapted) != openClip || !attention.ends_with(".self_attn"))
+        if (!needsWhole(adapted) || !attention.ends_with(".self_attn"))
             continue;
         for (const char* projection : {".q_proj", ".k_proj", ".v_proj", ".out_proj"}) {
             const std::string layer = attention + projection;

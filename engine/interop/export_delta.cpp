@@ -102,10 +102,10 @@ uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& ba
     const Shapes shapes = shapesOf(exported);
     if (!hasOnlyAddedTensors(shapes))
         return 0;
-    const bool fuses = isFlux(base.architecture) && std::ranges::none_of(exported, [](const MatchedGroup& group) {
-                           return group.settings.isAdapter() && group.settings.method != methods::lora();
-                       });
-    const int64_t zeros = fuses ? countFusingZeros(shapes, FluxConfig(base.parts.at(transformerName).config)) : 0;
+    const bool fuses = std::ranges::none_of(exported, [](const MatchedGroup& group) {
+        return group.settings.isAdapter() && group.settings.method != methods::lora();
+    });
+    const int64_t zeros = fuses ? countFusingZeros(shapes, base) : 0;
     return 2 * (countValues(shapes) + zeros) + headerBytesPerTensor * shapes.size();
 }
 

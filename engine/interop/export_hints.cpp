@@ -7,18 +7,17 @@ namespace {
 
 std::string clipSkipHint(ExportFormat format, const Pipeline& pipeline) {
     const int64_t skip = pipeline.settings.clipSkip.value_or(1);
-    const int64_t usual = pipeline.architecture == Architecture::Sdxl ? 2 : 1;
-    if (skip <= usual || isFlux(pipeline.architecture) || pipeline.architecture == Architecture::Ddpm)
+    const ExportHints& hints = pipeline.family->exportHints;
+    if (skip <= hints.defaultClipSkip || !pipeline.family->uses("model.clip_skip"))
         return "";
     const std::string fact = concat("It needs clip skip ", skip, ", which other tools must be told");
     if (format == ExportFormat::Torch || format == ExportFormat::Burn)
         return concat(fact, ". So must Burnish, with `--set model.clip_skip=", skip, "`.");
     if (isFolderFormat(format))
-        return concat(fact, ": in diffusers, `clip_skip=", skip - usual, "`.");
-    const int64_t unused = pipeline.architecture == Architecture::Sd2 ? 1 : 0; // ComfyUI counts SD 2's last layer.
-    return concat(fact, ": in ComfyUI, CLIP Set Last Layer at ", -skip - unused,
-                  pipeline.architecture == Architecture::Sd1 ? concat(", and in A1111, Clip skip ", skip, ".")
-                                                             : ". A1111 has no such setting for this family.");
+        return concat(fact, ": in diffusers, `clip_skip=", skip - hints.defaultClipSkip, "`.");
+    return concat(fact, ": in ComfyUI, CLIP Set Last Layer at ", -skip - hints.unusedClipLayers,
+                  hints.hasA1111ClipSkip ? concat(", and in A1111, Clip skip ", skip, ".")
+                                         : ". A1111 has no such setting for this family.");
 }
 
 std::string scheduleHint(ExportFormat format, const Family& model, bool isWhole) {
@@ -26,7 +25,8 @@ std::string scheduleHint(ExportFormat format, const Family& model, bool isWhole)
     if (model.facts().prediction != Prediction::Velocity || (isWhole && format == ExportFormat::Diffusers))
         return "";
     const bool endsInNoise = pipeline.scheduler.flag(zeroSnrKey, false);
-    if (!endsInNoise && (!isWhole || pipeline.architecture == Architecture::Sd2)) // They know the base, or guess it.
+    if (!endsInNoise &&
+        (!isWhole || pipeline.family->exportHints.detectsVPrediction)) // They know the base, or guess it.
         return "";
     const std::string fact =
         concat("It predicts v", endsInNoise ? " with zero terminal SNR" : "", ", which other tools must be told");

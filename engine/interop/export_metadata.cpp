@@ -9,30 +9,6 @@
 namespace burnish {
 namespace {
 
-struct FamilyNames {
-    std::string modelSpec;
-    std::string kohya;
-    std::string loraModule = "networks.lora";
-};
-
-FamilyNames namesOf(const Pipeline& pipeline, bool predictsVelocity) {
-    const Architecture architecture = pipeline.architecture;
-    if (architecture == Architecture::Flux2)
-        return {"flux-2-klein", "flux_2_klein", "networks.lora_flux_2"};
-    if (architecture == Architecture::Flux1)
-        return {pipeline.parts.at(transformerName).config.flag("guidance_embeds", false) ? "flux-1-dev"
-                                                                                         : "flux-1-schnell",
-                "flux1", "networks.lora_flux"};
-    if (architecture == Architecture::Ddpm)
-        return {"ddpm", "ddpm"};
-    if (architecture == Architecture::Sdxl)
-        return {"stable-diffusion-xl-v1-base", "sdxl_base_v1-0"};
-    if (architecture == Architecture::Sd1)
-        return {"stable-diffusion-v1", predictsVelocity ? "sd_v1_v" : "sd_v1"};
-    return predictsVelocity ? FamilyNames{"stable-diffusion-v2-768-v", "sd_v2_v"}
-                            : FamilyNames{"stable-diffusion-v2-512", "sd_v2"};
-}
-
 void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
     std::vector<std::string> triggers;
     nlohmann::json counts;
@@ -60,9 +36,8 @@ nlohmann::json lycorisArguments(const PartShapes& parts) {
 
 Metadata describeExport(const Provenance& provenance, const Family& model, const WeightDelta* adapters) {
     const Recipe& recipe = provenance.recipe;
-    const Architecture architecture = model.pipeline().architecture;
     const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
-    const FamilyNames names = namesOf(model.pipeline(), predictsVelocity);
+    const ExportNames names = model.pipeline().family->exportNames(model.pipeline(), model.facts().prediction);
     const int64_t side = recipe.resolution.value_or(model.facts().resolution);
     Metadata metadata{
         {"modelspec.sai_model_spec", "1.0.1"},
@@ -72,7 +47,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"modelspec.resolution", concat(side, "x", side)},
         {"ss_output_name", provenance.title},
         {"ss_base_model_version", names.kohya},
-        {"ss_v2", architecture == Architecture::Sd2 ? "True" : "False"},
+        {"ss_v2", names.isV2 ? "True" : "False"},
     };
     metadata.merge(statementsOf(model.pipeline(), recipe.chosen.contains("model.prediction")));
     if (!provenance.hints.empty())
@@ -89,7 +64,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         const Method method = adapters->methodOf(layer);
         if (method != methods::lora())
             metadata["ss_network_args"] = lycorisArguments(adapters->shapesOf(layer)).dump();
-        metadata.insert({{"ss_network_module", method == methods::lora() ? names.loraModule : "lycoris.kohya"},
+        metadata.insert({{"ss_network_module", method == methods::lora() ? names.networkModule : "lycoris.kohya"},
                          {"ss_network_dim", toText(adapters->rankOf(layer))},
                          {"ss_network_alpha", toText(alpha)}});
     }

@@ -1,9 +1,6 @@
 #include "models/family.h"
 
 #include "core/text.h"
-#include "models/ddpm.h"
-#include "models/flux.h"
-#include "models/stable_diffusion.h"
 
 namespace burnish {
 
@@ -30,9 +27,7 @@ LayerTable Family::layers() const {
 
 std::unique_ptr<Family> openModel(const ModelSettings& settings, at::Device device) {
     Pipeline pipeline = openPipeline(settings);
-    if (isFlux(pipeline.architecture))
-        return openFlux(std::move(pipeline), settings, device);
-    const auto open = pipeline.architecture == Architecture::Ddpm ? openDdpm : openStableDiffusion;
+    const auto open = pipeline.family->open;
     return open(std::move(pipeline), settings, device);
 }
 

@@ -15,8 +15,6 @@ namespace burnish {
 // dimension is the batch.
 using Conditioning = NamedTensors;
 
-enum class Role : std::uint8_t { TextEncoder, Autoencoder, Denoiser };
-
 inline constexpr std::array allRoles{Role::TextEncoder, Role::Autoencoder, Role::Denoiser};
 
 // What is known of a model from its configs alone.

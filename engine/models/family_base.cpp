@@ -23,9 +23,9 @@ std::map<std::string, Component*> FamilyBase::trainable() const {
     return found;
 }
 
-void FamilyBase::useRandomWeights(const std::vector<std::string>& names) {
+void FamilyBase::useRandomWeights() {
     const auto components = trainable();
-    for (const std::string& name : names) {
+    for (const std::string& name : m_pipeline.settings.random) {
         if (!components.contains(name))
             throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
                            concat("Name any of these: ", join(components | std::views::keys, ", "), "."),
@@ -37,16 +37,18 @@ void FamilyBase::useRandomWeights(const std::vector<std::string>& names) {
     }
 }
 
-void FamilyBase::follow(const DiscreteSchedule& schedule) {
+void FamilyBase::recordSchedule(const DiscreteSchedule& schedule) {
     warn(schedule.warning());
     m_pipeline.scheduler = schedule.config();
 }
 
-std::set<std::string> FamilyBase::keysOfAbsentParts() const {
-    std::set<std::string> keys;
-    for (const char* name : {unetName, transformerName, vaeName, textName, secondTextName})
-        if (!m_pipeline.parts.contains(name))
-            keys.insert(concat("model.", name));
+std::set<std::string> FamilyBase::unusedKeys() const {
+    const FamilySpec& family = *m_pipeline.family;
+    std::set<std::string> keys = family.unusedKeys;
+    for (const auto& [name, member] : ModelSettings::partKeys())
+        if ((member == &ModelSettings::tokenizer ? family.replaceableTokenizerOwner() : family.findComponent(name)) ==
+            nullptr)
+            keys.insert("model." + name);
     return keys;
 }
 

@@ -29,12 +29,13 @@ public:
     std::vector<std::string> warnings() const final;
 
 protected:
-    void add(Role role, Component& component) { m_components.emplace(role, &component); }
-    // Once all are added. The pipeline then gives the drawn weights as if they were stored.
-    void useRandomWeights(const std::vector<std::string>& names);
-    // The recipe may have overruled the config, and an export must not lose that.
-    void follow(const DiscreteSchedule& schedule);
-    std::set<std::string> keysOfAbsentParts() const;
+    void add(Component& component) { m_components.emplace(m_pipeline.spec(component.name()).role, &component); }
+    // Once all are added: those in `model.random` get random weights, as if their files held them.
+    void useRandomWeights();
+    // The recipe may have overridden the scheduler's config, and an export must keep that.
+    void recordSchedule(const DiscreteSchedule& schedule);
+    // The row's, and those that replace a component or a tokenizer that the family lacks.
+    std::set<std::string> unusedKeys() const;
     void warn(std::string warning) { m_pipeline.warnings.push_back(std::move(warning)); }
 
 private:
@@ -45,5 +46,11 @@ private:
     at::Device m_device;
     std::multimap<Role, Component*> m_components;
 };
+
+// For a row's `open`.
+template <class Model>
+std::unique_ptr<Family> openFamily(Pipeline pipeline, const ModelSettings& settings, at::Device device) {
+    return std::make_unique<Model>(std::move(pipeline), settings, device);
+}
 
 } // namespace burnish

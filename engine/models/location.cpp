@@ -3,10 +3,8 @@
 #include "core/hub_cache.h"
 #include "core/installation.h"
 #include "core/text.h"
-#include "models/files/burn_tree.h"
+#include "formats/tensor_file.h"
 #include "models/files/diffusers_folder.h"
-#include "models/files/flux_files.h"
-#include "models/files/single_file.h"
 
 namespace burnish {
 
@@ -43,9 +41,19 @@ std::string describeGonePart(const std::string& part, const std::string& source)
 
 bool isModel(const fs::path& path) {
     if (!isFile(path))
-        return isFile(path / indexName) || isBurnTree(path);
+        return isFile(path / indexName) || familyWithLayoutOf(path) != nullptr;
     const TensorFile file(path);
-    return isSingleFile(file) || isFluxFile(file);
+    return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
+        const auto test = family.isWholeModel != nullptr ? family.isWholeModel : family.detect;
+        return test != nullptr && test(file);
+    });
+}
+
+const FamilySpec* familyWithLayoutOf(const fs::path& folder) {
+    for (const FamilySpec& family : familySpecs())
+        if (family.isOtherLayout != nullptr && family.isOtherLayout(folder))
+            return &family;
+    return nullptr;
 }
 
 } // namespace burnish

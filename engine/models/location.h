@@ -1,8 +1,6 @@
 #pragma once
 
-#include "core/files.h"
-
-#include <optional>
+#include "recipe/family_spec.h"
 
 // Where a model is. Its name is `starter`, an absolute path or a hub id.
 namespace burnish {
@@ -19,5 +17,7 @@ bool isGone(const std::string& name);
 std::string describeGonePart(const std::string& part, const std::string& source);
 // Whether this is meant as a whole model, as against an adapter, a lone UNet or something else.
 bool isModel(const fs::path& path);
+// The family whose own layout, other than diffusers', this folder has. Null if there is none.
+const FamilySpec* familyWithLayoutOf(const fs::path& folder);
 
 } // namespace burnish

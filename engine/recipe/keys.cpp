@@ -1,6 +1,7 @@
 #include "recipe/keys.h"
 
 #include "core/hub_cache.h"
+#include "recipe/family_spec.h"
 #include "recipe/group_edits.h"
 
 #include <charconv>
@@ -244,7 +245,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("model.tokenizer", &Recipe::model, &ModelSettings::tokenizer, componentName(),
             {.title = "Tokenizer", .help = "A folder or file with the tokenizer of FLUX's T5 or Qwen3 encoder."}),
         key("model.family", &Recipe::model, &ModelSettings::family,
-            oneOf<Architecture>({{"auto", Architecture::Auto}, {"sd1", Architecture::Sd1}, {"sd2", Architecture::Sd2}, {"sdxl", Architecture::Sdxl}}),
+            oneOf(familyChoices()),
             {.title = "Family", .help = "What a single file holds. `auto` tells it from the shapes.",
              .aliases = "v2 is_xl model_type arch"}),
         key("model.prediction", &Recipe::model, &ModelSettings::prediction,

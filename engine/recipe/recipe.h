@@ -17,6 +17,7 @@
 namespace burnish {
 
 inline constexpr std::string_view starterModel = "starter";
+inline constexpr const char* autoFamily = "auto";
 
 inline constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
 inline constexpr int64_t maxRank = 1024;
@@ -29,7 +30,6 @@ inline int64_t settled(const AutoNumber& number) {
 }
 
 enum class Prediction : std::uint8_t { Auto, Epsilon, Velocity, Flow };
-enum class Architecture : std::uint8_t { Auto, Sd1, Sd2, Sdxl, Ddpm, Flux1, Flux2 };
 enum class Precision : std::uint8_t { Auto, Fp32, Bf16, Fp16 };
 enum class Goal : std::uint8_t { Auto, Subject, Style, Full };
 enum class DoraAxis : std::uint8_t { Inputs, Outputs };
@@ -49,7 +49,7 @@ struct ModelSettings {
     std::string textEncoder;
     std::string secondTextEncoder;
     std::string tokenizer;
-    Architecture family = Architecture::Auto;
+    std::string family{autoFamily}; // Or the id of a FamilySpec.
     Prediction prediction = Prediction::Auto;
     AutoNumber clipSkip;
     bool exclamationPads = false;

@@ -92,13 +92,13 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
             return error.withRemedy();
         }
     };
-    request.architectureOf = [](const std::string& model) {
+    request.familyIdOf = [](const std::string& model) -> std::string {
         try {
             RecipeDraft draft;
             draft.addLiteral("model.base", model, "The config's model");
-            return openPipeline(draft.model()).architecture;
+            return openPipeline(draft.model()).family->id;
         } catch (const Error&) {
-            return Architecture::Auto;
+            return autoFamily;
         }
     };
     return importConfig(request);

@@ -7,7 +7,6 @@
 #include "core/text.h"
 #include "data/image_file.h"
 #include "models/files/delta_reader.h"
-#include "models/files/flux_files.h"
 #include "models/files/stated_settings.h"
 #include "models/prediction_check.h"
 #include "models/tiles.h"

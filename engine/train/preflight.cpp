@@ -2,7 +2,6 @@
 
 #include "compute/loss_scaler.h"
 #include "core/text.h"
-#include "models/files/flux_files.h"
 #include "models/prediction_check.h"
 #include "train/gradients_on.h"
 

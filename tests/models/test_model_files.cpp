@@ -113,7 +113,7 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
 
     const Pipeline sd1 = bare("tiny-sd14", {});
     const ConfigFile real(tinyModel("tiny-sd14") / "unet/config.json");
-    QVERIFY(sd1.architecture == Architecture::Sd1 && sd1.warnings.empty());
+    QVERIFY(sd1.family->id == "sd1" && sd1.warnings.empty());
     for (const char* key :
          {"block_out_channels", "down_block_types", "up_block_types", "cross_attention_dim", "layers_per_block"})
         QCOMPARE(sd1.parts.at(unetName).config.values().at(key).dump(), real.values().at(key).dump());
@@ -123,13 +123,13 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
     const LazyTensor spread = LazyTensor::of(at::linspace(-1, 1, 4)); // ComfyUI takes this for a sign of v.
     const Pipeline sd2 =
         bare("tiny-sd14", {{"model.diffusion_model.output_blocks.11.1.transformer_blocks.0.norm1.bias", spread}},
-             {.family = Architecture::Sd2});
+             {.family = "sd2"});
     QVERIFY(!sd2.knowsPrediction && predictionOf(sd2) == "epsilon");
     QVERIFY(sd2.tokenizers.at(textName).padsWithZero);
     QCOMPARE(bare("tiny-sd2", {}).parts.at(textName).config.count("num_hidden_layers", 0), 3);
 
     const Pipeline xl = bare("tiny-sdxl", {{"v_pred", LazyTensor::of(at::empty({0}))}});
-    QVERIFY(xl.architecture == Architecture::Sdxl);
+    QVERIFY(xl.family->id == "sdxl");
     QCOMPARE(predictionOf(xl), "v_prediction");
     QCOMPARE(xl.parts.at(vaeName).config.number("scaling_factor", 0), 0.13025);
     QCOMPARE(xl.parts.at(unetName).config.counts("transformer_layers_per_block"), (Shape{1, 1, 2}));

@@ -176,17 +176,17 @@ void TestImporters::accountsForEveryKey() {
 
 void TestImporters::tellsSdxlByTheModelAndNotItsName() {
     const Home home;
-    const auto clipSkipOf = [&](const char* model, Architecture found, const char* more = "") {
+    const auto clipSkipOf = [&](const char* model, const std::string& found, const char* more = "") {
         ConfigRequest request = home.request(
             "a.toml", concat("network_dim = 8\nclip_skip = 3\npretrained_model_name_or_path = '", model, "'\n", more));
-        request.architectureOf = [=](const std::string&) { return found; };
+        request.familyIdOf = [=](const std::string&) { return found; };
         return settingOf(recipeOf(importConfig(request)), "model.clip_skip");
     };
-    QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Sd1, "resolution = 1024"), "model.clip_skip=3");
-    QCOMPARE(clipSkipOf("pony.safetensors", Architecture::Sdxl), "model.clip_skip=auto");
-    QCOMPARE(clipSkipOf("runwayml/stable-diffusion-v1-5", Architecture::Auto), "model.clip_skip=3");
-    QCOMPARE(clipSkipOf("pixl.safetensors", Architecture::Auto, "sdxl = false"), "model.clip_skip=3");
-    VERIFY_CONTAINS(complaintOf([&] { clipSkipOf("pixl.safetensors", Architecture::Auto); }),
+    QCOMPARE(clipSkipOf("pixl.safetensors", "sd1", "resolution = 1024"), "model.clip_skip=3");
+    QCOMPARE(clipSkipOf("pony.safetensors", "sdxl"), "model.clip_skip=auto");
+    QCOMPARE(clipSkipOf("runwayml/stable-diffusion-v1-5", autoFamily), "model.clip_skip=3");
+    QCOMPARE(clipSkipOf("pixl.safetensors", autoFamily, "sdxl = false"), "model.clip_skip=3");
+    VERIFY_CONTAINS(complaintOf([&] { clipSkipOf("pixl.safetensors", autoFamily); }),
                     "does not say whether it is for SDXL");
 }
 

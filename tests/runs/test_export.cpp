@@ -272,7 +272,7 @@ void TestExport::refusesWhatAFormatCannotHold() {
     };
     VERIFY_CONTAINS(complaint({.source = miniSd(), .format = Kohya}), "holds only adapters");
     VERIFY_CONTAINS(complaint({.source = "starter", .format = SingleFile}), "no names for a tiny autoencoder");
-    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-ddpm")}), "no names for an unconditional model");
+    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-ddpm")}), "no names for DDPM models");
     VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-sdxl"), .format = Burn}),
                     "only the layers of Stable Diffusion 1.x");
     VERIFY_CONTAINS(complaint({.source = miniSd(), .averaged = true}), "holds no moving average");

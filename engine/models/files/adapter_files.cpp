@@ -20,10 +20,9 @@ std::set<std::string> componentsOf(const WeightDelta& delta) {
     return components;
 }
 
-// PEFT needs the exact path, and transformers 5 has `text_model` only in an encoder with a projection.
-std::string modulePath(const std::string& name, Architecture architecture) {
-    return componentOf(name) == secondTextName && architecture == Architecture::Sdxl ? storedTextName(pathOf(name))
-                                                                                     : pathOf(name);
+// PEFT needs a module's exact path.
+std::string modulePath(const std::string& name, const Pipeline& pipeline) {
+    return pipeline.spec(componentOf(name)).adapterNames.peftUsesStoredNames ? pipeline.storedPath(name) : pathOf(name);
 }
 
 json wholeIfPossible(double number) {
@@ -101,9 +100,7 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
     const KohyaNames kohyaName(base);
     LazyTensors theirs;
-    const bool fuses = isFlux(base.architecture) && canBeFused(delta);
-    for (const auto& [name, tensor] :
-         withAlphas(fuses ? fused(delta, FluxConfig(base.parts.at(transformerName).config)) : delta)) {
+    for (const auto& [name, tensor] : withAlphas(withFusedLoras(delta, base))) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
         const bool isAlongInputs = axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs;
@@ -118,7 +115,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
     const LayerTable layers = model.outline();
     json configs;
     for (const std::string& component : componentsOf(delta)) {
-        if (isTextEncoder(component) && !isClip(component, model.pipeline().architecture))
+        if (!model.pipeline().spec(component).adapterNames.loadsInDiffusers)
             throw badInput(concat("diffusers would leave out the adapters of this model's ", component, "."),
                            "Export it as `peft` or `comfy`, or with --merge.");
         const json config = peftConfig(delta, component, layers);
@@ -133,8 +130,9 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
     for (const auto& [name, tensor] : inPeftShapes(delta, layers)) {
         // transformers does not add it, as PEFT does.
         const char* ending = name.ends_with(magnitudeSuffix) ? ".weight" : "";
-        tensors[isTextEncoder(componentOf(name)) ? concat(componentOf(name), ".", storedTextName(pathOf(name)), ending)
-                                                 : name] = tensor;
+        tensors[isTextEncoder(componentOf(name))
+                    ? concat(componentOf(name), ".", model.pipeline().storedPath(name), ending)
+                    : name] = tensor;
     }
     createFolder(folder);
     streamSafetensors(folder / concat(diffusersLoraStem, ".safetensors"), tensors, metadata);
@@ -147,7 +145,7 @@ void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const F
         LazyTensors tensors;
         for (const auto& [name, tensor] : inPeftShapes(delta, layers))
             if (componentOf(name) == component)
-                tensors["base_model.model." + modulePath(name, model.pipeline().architecture)] = tensor;
+                tensors["base_model.model." + modulePath(name, model.pipeline())] = tensor;
         json config = peftConfig(delta, component, layers);
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
         const fs::path place = isTextEncoder(component) ? folder / component : folder;

@@ -6,7 +6,6 @@
 #include "models/files/adapter_files.h"
 #include "models/files/embedding_files.h"
 #include "models/files/foreign_names.h"
-#include "models/files/ldm_names.h"
 #include "models/files/single_file.h"
 
 #include <ATen/ATen.h>
@@ -35,9 +34,9 @@ public:
                 throw badInput(
                     concat(m_path, " gives alphas by the expression `", key, "`, which Burnish cannot follow."),
                     "Name the modules themselves in its `alpha_pattern`.");
-            std::string ending = presentName(key);
+            std::string ending = currentName(key);
             std::erase_if(ending, [](char letter) { return letter == '\\' || letter == '^' || letter == '$'; });
-            if (presentName(layer).ends_with("." + ending)) {
+            if (currentName(layer).ends_with("." + ending)) {
                 alpha = value;
                 break;
             }
@@ -151,16 +150,20 @@ void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, s
 
 // At the file's precision.
 std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
-    const LazyTensors theirs = isFlux(base.architecture) ? withPresentNames(vaeFromLdm(under("vae.", file.weights)))
-                                                         : under("vae.", fromSingleFileNames(file.weights, base));
-    if (theirs.empty() || !base.parts.contains(vaeName))
+    if (!base.parts.contains(vaeName))
+        return "";
+    LazyTensors stored = prefixed("vae.", under("vae.", file.weights));
+    for (const std::string& prefix : base.spec(vaeName).prefixes)
+        stored.merge(prefixed(prefix, under(prefix, file.weights)));
+    const LazyTensors theirs = under("vae.", fromSingleFileNames(stored, base));
+    if (theirs.empty())
         return "";
     const LazyTensors ours = base.tensorsOf(vaeName);
     Hasher hasher;
     bool isBases = true;
-    for (const auto& [name, stored] : theirs) {
-        const at::Tensor tensor = stored.read();
-        isBases = isBases && ours.contains(name) && tensor.equal(ours.at(name).read().to(stored.type));
+    for (const auto& [name, lazy] : theirs) {
+        const at::Tensor tensor = lazy.read();
+        isBases = isBases && ours.contains(name) && tensor.equal(ours.at(name).read().to(lazy.type));
         hasher.add(name).add(bytesOf(tensor.to(at::kFloat)));
     }
     return isBases ? "" : hasher.hex();

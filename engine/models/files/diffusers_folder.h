@@ -8,8 +8,12 @@ namespace burnish {
 
 inline constexpr const char* indexName = "model_index.json";
 
+nlohmann::json publishedIndex(const FamilySpec& family);
+// Without local paths, and without the precision that the weights once had.
+nlohmann::json portable(const ConfigFile& config);
+
 Pipeline readDiffusersFolder(const fs::path& folder);
-Pipeline::Part readPartFolder(const fs::path& folder);
+Pipeline::Part readComponentFolder(const fs::path& folder);
 
 void writeDiffusersFolder(const fs::path& folder, const Pipeline& pipeline, const Metadata& metadata);
 

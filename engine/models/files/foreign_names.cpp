@@ -2,9 +2,6 @@
 
 #include "core/text.h"
 #include "formats/fp8.h"
-#include "models/files/flux_files.h"
-#include "models/files/fused_adapters.h"
-#include "models/files/ldm_names.h"
 #include "models/files/single_file.h"
 
 namespace burnish {
@@ -60,7 +57,7 @@ std::string withUnderscores(std::string name) {
 
 // Without the names of wrappers.
 std::string spellingOf(const std::string& module) {
-    std::string spelling = "_" + withUnderscores(presentName(module + "."));
+    std::string spelling = "_" + withUnderscores(currentName(module + "."));
     for (const std::string_view wrapper :
          {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
         for (size_t place = spelling.find(wrapper); place != std::string::npos; place = spelling.find(wrapper))
@@ -71,44 +68,42 @@ std::string spellingOf(const std::string& module) {
     return spelling.ends_with("_to_out_") ? spelling + "0_" : spelling;
 }
 
-std::vector<std::string> prefixesOf(const std::string& component, const Pipeline& pipeline) {
-    if (!isTextEncoder(component))
-        return {"", component + ".", "lora_unet.", "lora_transformer.", "lycoris."};
-    std::vector<std::string> prefixes{"text_encoder_2.", "lora_te2.", "lora_te3."};
-    if (component == textName)
-        prefixes = {"", "text_encoder.", "lora_te.", "lora_te1."};
-    if (isFlux(pipeline.architecture))
-        prefixes.push_back(prefixInFluxFile(component, pipeline));
+// What may stand before the path of one of its layers. The denoiser and the first text encoder need nothing.
+std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pipeline) {
+    const ComponentSpec& component = pipeline.spec(name);
+    if (component.role != Role::TextEncoder)
+        return {"", name + ".", "lora_unet.", "lora_transformer.", "lycoris."};
+    const auto number = std::distance(pipeline.tokenizers.begin(), pipeline.tokenizers.find(name)) + 1;
+    std::vector prefixes{name + ".", concat("lora_te", number, ".")};
+    if (number == 1)
+        prefixes.insert(prefixes.end(), {"", "lora_te."});
+    if (!component.adapterNames.kohyaPrefix.empty())
+        prefixes.push_back(component.adapterNames.kohyaPrefix + ".");
+    if (pipeline.family->hasSplitFiles())
+        prefixes.push_back(component.prefixes.front());
     return prefixes;
+}
+
+NameTable denoiserNames(NameTable (*makeNames)(const ConfigFile&), const Pipeline& pipeline) {
+    return makeNames != nullptr ? makeNames(pipeline.denoiserConfig()) : NameTable();
 }
 
 } // namespace
 
 KohyaNames::KohyaNames(const Pipeline& pipeline)
     : m_pipeline(&pipeline),
-      m_unet(pipeline.architecture == Architecture::Sdxl ? ldmUnetNames(pipeline.parts.at(unetName).config)
-                                                         : NameTable()) {
-    if (pipeline.architecture != Architecture::Flux2)
-        return;
-    for (const FluxModule& module : fluxModules(FluxConfig(pipeline.parts.at(transformerName).config)))
-        if (const std::string& path = module.ours.front();
-            path.starts_with("time_guidance_embed.") || path.find("_stream_modulation") != std::string::npos)
-            m_originalNames[concat(transformerName, ".", path)] = module.theirs;
-}
+      m_originalNames(denoiserNames(pipeline.family->denoiser().adapterNames.kohyaNames, pipeline)) {}
 
 std::string KohyaNames::operator()(const std::string& layer) const {
-    const Architecture architecture = m_pipeline->architecture;
-    const std::string component = componentOf(layer);
-    if (m_originalNames.contains(layer))
-        return withUnderscores("lora_unet." + m_originalNames.at(layer));
-    if (!isTextEncoder(component))
-        return withUnderscores(concat("lora_", component, ".", m_unet.toTheirs(pathOf(layer))));
-    if (!isClip(component, architecture))
-        return architecture == Architecture::Flux1 ? withUnderscores("lora_te3." + pathOf(layer))
-                                                   : prefixInFluxFile(component, *m_pipeline) + pathOf(layer);
-    const char* number = component == secondTextName ? "2" : "1";
-    return withUnderscores(concat("lora_te", m_pipeline->parts.contains(secondTextName) ? number : "", ".",
-                                  storedTextName(pathOf(layer))));
+    const std::string path = pathOf(layer);
+    // To kohya, every denoiser is a UNet, and that is what fused layers are named after.
+    if (const std::string original = m_originalNames.toTheirs(path);
+        componentOf(layer) == unetName || (!isTextEncoder(componentOf(layer)) && original != path))
+        return withUnderscores("lora_unet." + original);
+    const ComponentSpec& component = m_pipeline->spec(componentOf(layer));
+    if (component.adapterNames.kohyaPrefix.empty())
+        return component.prefixes.front() + path;
+    return withUnderscores(concat(component.adapterNames.kohyaPrefix, ".", m_pipeline->storedPath(layer)));
 }
 
 ForeignNames::ForeignNames(const Family* model) : m_model(model) {
@@ -116,22 +111,18 @@ ForeignNames::ForeignNames(const Family* model) : m_model(model) {
         return;
     m_layers = model->outline();
     const Pipeline& pipeline = model->pipeline();
-    const bool hasUnet = pipeline.parts.contains(unetName);
-    const NameTable ldm = hasUnet ? ldmUnetNames(pipeline.parts.at(unetName).config) : NameTable();
+    const ComponentSpec& denoiser = pipeline.family->denoiser();
+    const NameTable original = denoiserNames(denoiser.adapterNames.originalNames, pipeline);
     for (const auto& [name, layer] : m_layers) {
         for (const std::string& prefix : prefixesOf(componentOf(name), pipeline)) {
             m_layerBySpelling[spellingOf(prefix + pathOf(name))] = name;
-            m_layerBySpelling[spellingOf(prefix + ldm.toTheirs(pathOf(name)))] = name;
+            m_layerBySpelling[spellingOf(prefix + original.toTheirs(pathOf(name)))] = name;
         }
     }
-    if (hasUnet)
-        return;
-    const FluxConfig config(pipeline.parts.at(transformerName).config);
-    m_fusedWidth = config.width();
-    for (const FluxModule& module : fluxModules(config))
-        for (const std::string& prefix : prefixesOf(transformerName, pipeline))
-            if (m_layers.contains(concat(transformerName, ".", module.ours.front())))
-                m_fusedBySpelling[spellingOf(prefix + module.theirs)] = module;
+    for (const FusedLayer& fused : fusedLayersOf(pipeline))
+        for (const std::string& prefix : prefixesOf(denoiser.name, pipeline))
+            if (m_layers.contains(concat(denoiser.name, ".", fused.ours.front())))
+                m_fusedBySpelling[spellingOf(prefix + fused.theirs)] = fused;
 }
 
 LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
@@ -145,7 +136,7 @@ LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
             renamed[name] = tensor;
     }
     for (const auto& [spelling, parts] : bySpelling)
-        renamed.merge(unfused(parts, m_fusedBySpelling.at(spelling), m_fusedWidth));
+        renamed.merge(unfused(parts, m_fusedBySpelling.at(spelling)));
     return renamed;
 }
 

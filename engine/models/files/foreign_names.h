@@ -1,15 +1,14 @@
 #pragma once
 
 #include "models/family.h"
-#include "models/files/flux_names.h"
+#include "models/files/fused_adapters.h"
 #include "models/files/name_table.h"
 
 namespace burnish {
 
 inline constexpr const char* alphaSuffix = ".alpha";
 
-// kohya's name for a layer. It uses diffusers' paths for SD 1 and 2, and LDM's for SDXL. A FLUX transformer whose
-// layers are not fused has OneTrainer's names, and Qwen3 has ComfyUI's.
+// The name of a layer in kohya's adapter files.
 class KohyaNames {
 public:
     explicit KohyaNames(const Pipeline& pipeline);
@@ -18,8 +17,7 @@ public:
 
 private:
     const Pipeline* m_pipeline;
-    NameTable m_unet;
-    std::map<std::string, std::string> m_originalNames; // By layer: FLUX.2's that ComfyUI knows only by BFL's names.
+    NameTable m_originalNames; // Of the denoiser.
 };
 
 // Gives our names to tensors that kohya, PEFT, diffusers, LDM or a training script has named. Underscores may stand
@@ -37,15 +35,14 @@ public:
     Sorted operator()(const LazyTensors& tensors) const;
 
 private:
-    // Gives our names to those that have the names of FLUX's own code.
+    // Splits and renames those of the original code's fused layers.
     LazyTensors withoutFusing(const LazyTensors& tensors) const;
     LazyTensor fitted(const std::string& name, const LazyTensor& tensor) const;
 
     const Family* m_model;
     LayerTable m_layers;
     std::map<std::string, std::string> m_layerBySpelling;
-    std::map<std::string, FluxModule> m_fusedBySpelling;
-    int64_t m_fusedWidth = 0;
+    std::map<std::string, FusedLayer> m_fusedBySpelling;
 };
 
 // Whether this names the half of an adapter that starts at zero, in any spelling.

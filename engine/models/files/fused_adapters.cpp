@@ -4,6 +4,7 @@
 #include "models/files/foreign_names.h"
 
 #include <ATen/ATen.h>
+#include <numeric>
 
 namespace burnish {
 namespace {
@@ -32,14 +33,14 @@ LazyTensor times(double factor, LazyTensor tensor) {
 }
 
 // A layer without an adapter gets one of zeros, since readers expect as many ranks for each.
-Lora fuse(const std::vector<std::optional<Lora>>& members, const FluxConfig& config) {
+Lora fuse(const std::vector<std::optional<Lora>>& members, const FusedLayer& module) {
     const Lora first = std::ranges::find_if(members, &std::optional<Lora>::has_value)->value();
     const at::Tensor firstDown = first.down.read();
     std::vector<LazyTensor> downs;
     std::vector<LazyTensor> ups;
     bool sharesDown = true;
     for (const std::optional<Lora>& member : members) {
-        const int64_t rows = ups.size() < 3 ? config.width() : config.hiddenWidth;
+        const int64_t rows = module.rows.at(ups.size());
         downs.push_back(member ? member->down : LazyTensor::zeros(first.down.shape, first.down.type));
         ups.push_back(member ? times(member->scale() / first.scale(), member->up)
                              : LazyTensor::zeros({rows, first.rank()}, first.up.type));
@@ -53,7 +54,7 @@ Lora fuse(const std::vector<std::optional<Lora>>& members, const FluxConfig& con
 }
 
 // Whether it is a LoRA in which each layer has an equal run of the ranks to itself.
-bool isSideBySide(const LazyTensors& tensors, const FluxModule& module, int64_t width) {
+bool isSideBySide(const LazyTensors& tensors, const FusedLayer& module) {
     const auto members = static_cast<int64_t>(module.ours.size());
     const auto up = tensors.find(upSuffix);
     if (members == 1 || up == tensors.end() || up->second.shape.size() != 2 || up->second.shape[1] % members != 0 ||
@@ -61,8 +62,7 @@ bool isSideBySide(const LazyTensors& tensors, const FluxModule& module, int64_t 
         return false;
     int64_t inside = 0;
     for (int64_t member = 0; member < members; ++member)
-        inside +=
-            module.rowsOf(member, up->second, width).read().chunk(members, 1)[member].count_nonzero().item<int64_t>();
+        inside += module.rowsOf(member, up->second).read().chunk(members, 1)[member].count_nonzero().item<int64_t>();
     return inside > 0 && inside == up->second.read().count_nonzero().item<int64_t>();
 }
 
@@ -76,7 +76,7 @@ bool hasRowPerOutput(const std::string& suffix) {
 }
 
 // A LoKr's w1, and the norm of a column, span the rows of all the members.
-void requireSeparable(const LazyTensors& tensors, const FluxModule& module) {
+void requireSeparable(const LazyTensors& tensors, const FusedLayer& module) {
     LazyTensors parts = tensors;
     std::erase_if(parts, [](const auto& each) { return !isAdapterTensor(each.first); });
     const Method method = findMethod(parts);
@@ -88,13 +88,13 @@ void requireSeparable(const LazyTensors& tensors, const FluxModule& module) {
                        "Merge it into its base with the tool that made it, and use that model.");
 }
 
-LazyTensors memberOf(const LazyTensors& tensors, const FluxModule& module, size_t member, int64_t width) {
+LazyTensors memberOf(const LazyTensors& tensors, const FusedLayer& module, size_t member) {
     LazyTensors own = tensors;
     for (auto& [suffix, tensor] : own)
         if (hasRowPerOutput(suffix))
-            tensor = module.rowsOf(member, tensor, width);
+            tensor = module.rowsOf(member, tensor);
     if (tensors.contains(magnitudeSuffix) && !hasInputMagnitudes(tensors))
-        own[magnitudeSuffix] = module.rowsOf(member, own[magnitudeSuffix], width);
+        own[magnitudeSuffix] = module.rowsOf(member, own[magnitudeSuffix]);
     return own;
 }
 
@@ -106,40 +106,57 @@ LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
     return lora[downSuffix].read().any().item<bool>() ? lora : LazyTensors();
 }
 
-} // namespace
-
-bool canBeFused(const WeightDelta& delta) {
+bool canBeFused(const WeightDelta& delta, const std::string& denoiser) {
     return std::ranges::all_of(delta.alphas, [&](const auto& each) {
-        return componentOf(each.first) != transformerName || delta.methodOf(each.first) == methods::lora();
+        return componentOf(each.first) != denoiser || delta.methodOf(each.first) == methods::lora();
     });
 }
 
-WeightDelta fused(WeightDelta delta, const FluxConfig& config) {
-    for (const FluxModule& module : fluxModules(config)) {
+} // namespace
+
+LazyTensor FusedLayer::rowsOf(size_t member, const LazyTensor& whole) const {
+    if (swapsHalves)
+        return joinRows({whole.part(1, 2), whole.part(0, 2)});
+    if (ours.size() == 1)
+        return whole;
+    const int64_t first = std::reduce(rows.begin(), rows.begin() + static_cast<int64_t>(member));
+    return whole.rows(first, member + 1 < ours.size() || whole.shape.empty() ? rows[member] : whole.shape[0] - first);
+}
+
+std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline) {
+    const auto fusedLayers = pipeline.family->denoiser().adapterNames.fusedLayers;
+    return fusedLayers != nullptr ? fusedLayers(pipeline.denoiserConfig()) : std::vector<FusedLayer>();
+}
+
+WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
+    const std::string& denoiser = base.family->denoiser().name;
+    if (!canBeFused(delta, denoiser))
+        return delta;
+    for (const FusedLayer& module : fusedLayersOf(base)) {
         std::vector<std::optional<Lora>> members;
-        std::ranges::transform(module.ours, std::back_inserter(members), [&](const std::string& path) {
-            return takeLora(delta, concat(transformerName, ".", path));
-        });
+        std::ranges::transform(module.ours, std::back_inserter(members),
+                               [&](const std::string& path) { return takeLora(delta, concat(denoiser, ".", path)); });
         if (std::ranges::none_of(members, &std::optional<Lora>::has_value))
             continue;
-        const Lora lora = members.size() > 1 ? fuse(members, config) : members.front().value();
+        const Lora lora = members.size() > 1 ? fuse(members, module) : members.front().value();
         const std::string layer = concat(unetName, ".", module.theirs); // To kohya, every denoiser is a UNet.
         delta.tensors[layer + downSuffix] = lora.down;
-        delta.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up, 0) : lora.up;
+        delta.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up) : lora.up;
         delta.alphas[layer] = lora.alpha;
     }
     return delta;
 }
 
-int64_t countFusingZeros(const Shapes& loras, const FluxConfig& config) {
+int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
     int64_t zeros = 0;
-    for (const FluxModule& module : fluxModules(config)) {
+    for (const FusedLayer& module : fusedLayersOf(base)) {
         const int64_t members = std::ssize(module.ours);
-        const int64_t rows = 3 * config.width() + (members > 3 ? config.hiddenWidth : 0);
+        const int64_t rows = std::reduce(module.rows.begin(), module.rows.end());
         int64_t own = 0;
         Shape down;
         for (const std::string& path : module.ours) {
-            if (const std::string layer = concat(transformerName, ".", path); loras.contains(layer + downSuffix)) {
+            if (const std::string layer = concat(base.family->denoiser().name, ".", path);
+                loras.contains(layer + downSuffix)) {
                 down = loras.at(layer + downSuffix);
                 own += countValues(Shapes{{downSuffix, down}, {upSuffix, loras.at(layer + upSuffix)}});
             }
@@ -150,12 +167,12 @@ int64_t countFusingZeros(const Shapes& loras, const FluxConfig& config) {
     return zeros;
 }
 
-LazyTensors unfused(const LazyTensors& tensors, const FluxModule& module, int64_t width) {
+LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module) {
     requireSeparable(tensors, module);
-    const bool hasOwnRanks = isSideBySide(tensors, module, width);
+    const bool hasOwnRanks = isSideBySide(tensors, module);
     LazyTensors ours;
     for (int64_t member = 0; member < std::ssize(module.ours); ++member) {
-        const LazyTensors own = memberOf(tensors, module, member, width);
+        const LazyTensors own = memberOf(tensors, module, member);
         ours.merge(
             prefixed(module.ours[member], hasOwnRanks ? withOwnRanks(own, member, std::ssize(module.ours)) : own));
     }

@@ -1,22 +1,33 @@
 #pragma once
 
-#include "models/files/flux_names.h"
+#include "models/files/pipeline.h"
 #include "models/weight_delta.h"
 
-// Adapters on the layers of FLUX's own code, where q, k and v are one.
+// Adapters on a denoiser whose original code has one layer where diffusers has several, such as a fused qkv.
 namespace burnish {
 
-// Whether the transformer's adapters are all plain LoRAs, which are the only ones that can be fused.
-bool canBeFused(const WeightDelta& delta);
+// A layer of the original code.
+struct FusedLayer {
+    std::string theirs;
+    std::vector<std::string> ours; // The layers that it holds, in the order of their rows.
+    bool swapsHalves = false;      // A modulation that has its shift first, where diffusers has its scale.
+    Shape rows;                    // Of each of `ours`, if there are several.
 
-// The transformer's adapters become those of `unet.<FluxModule::theirs>`, as kohya calls them, with the same effect.
-// A fused one has the ranks of its layers side by side, unless they share their first half.
-WeightDelta fused(WeightDelta delta, const FluxConfig& config);
+    // The rows of one of `ours`. The last gets all that are left. Applied again, a swap is undone.
+    LazyTensor rowsOf(size_t member, const LazyTensor& whole) const;
+};
+
+// Empty if the denoiser has diffusers' layers.
+std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline);
+
+// If the denoiser's adapters are all plain LoRAs, they become those of `unet.<FusedLayer::theirs>`, as kohya calls
+// them, with the same effect. A fused one concatenates the ranks of its layers, unless they share their down matrix.
+WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base);
 
 // How many zeros fusing adds to LoRAs of these shapes.
-int64_t countFusingZeros(const Shapes& loras, const FluxConfig& config);
+int64_t countFusingZeros(const Shapes& loras, const Pipeline& base);
 
-// From the tensors of one such module, by suffix, to those of each of our layers, by path. It undoes `fused`.
-LazyTensors unfused(const LazyTensors& tensors, const FluxModule& module, int64_t width);
+// From the tensors of one such layer, by suffix, to those of each of its members, by path.
+LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module);
 
 } // namespace burnish

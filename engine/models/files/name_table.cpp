@@ -48,7 +48,7 @@ int64_t countModules(const LazyTensors& tensors, const std::string& list) {
     return count;
 }
 
-std::string presentName(std::string name) {
+std::string currentName(std::string name) {
     static const std::map<std::string, std::string> present{{"text_model.", ""},
                                                             {".query.", ".to_q."},
                                                             {".key.", ".to_k."},
@@ -60,11 +60,11 @@ std::string presentName(std::string name) {
     return name;
 }
 
-LazyTensors withPresentNames(const LazyTensors& tensors) {
+LazyTensors withCurrentNames(const LazyTensors& tensors) {
     LazyTensors renamed;
     for (const auto& [name, tensor] : tensors)
         if (!name.ends_with("position_ids"))
-            renamed[presentName(name)] = tensor;
+            renamed[currentName(name)] = tensor;
     return renamed;
 }
 

@@ -35,7 +35,7 @@ bool hasModule(const LazyTensors& tensors, const std::string& module);
 int64_t countModules(const LazyTensors& tensors, const std::string& list);
 
 // Older versions of diffusers and transformers spelt some names in other ways.
-std::string presentName(std::string name);
-LazyTensors withPresentNames(const LazyTensors& tensors);
+std::string currentName(std::string name);
+LazyTensors withCurrentNames(const LazyTensors& tensors);
 
 } // namespace burnish

@@ -1,12 +1,10 @@
 #include "models/files/pipeline.h"
 
+#include "adapters/tensor_names.h"
 #include "core/text.h"
-#include "models/files/burn_tree.h"
 #include "models/files/companion_files.h"
 #include "models/files/diffusers_folder.h"
-#include "models/files/flux_files.h"
 #include "models/files/single_file.h"
-#include "models/files/skipped_layers.h"
 #include "models/files/stated_settings.h"
 #include "models/location.h"
 
@@ -15,107 +13,117 @@ namespace {
 
 Pipeline openBase(const ModelSettings& settings) {
     const fs::path path = requireModel(settings.base);
-    if (isFile(path)) {
-        const TensorFile file(path);
-        return isFluxFile(file) ? readFluxFile(file, settings) : readSingleFile(file, settings);
-    }
+    if (isFile(path))
+        return readSingleFile(TensorFile(path), settings);
     if (isFile(path / indexName))
         return readDiffusersFolder(path);
-    if (isBurnTree(path))
-        return readBurnTree(path, settings.prediction);
+    if (const FamilySpec* family = familyWithLayoutOf(path))
+        return family->readOtherLayout(path, settings.prediction);
     if (isRun(path) || isRun(path.parent_path().parent_path()))
         throw badInput(concat(path, " is a run or a checkpoint, not a model."),
-                       "To draw from it, use `burnish sample --checkpoint`.");
+                       "To generate from it, use `burnish sample --checkpoint`.");
     throw badInput(concat(path, " has no model_index.json."), modelRemedy);
 }
 
 // From the component's own folder or file, or from another whole model.
 Pipeline::Part openReplacement(const std::string& name, const std::string& replacement, const Pipeline& base) {
-    if (isGone(replacement) && isFlux(base.architecture))
-        throw fluxPartsWanted(describeGonePart(name, replacement), {name}, base);
+    if (isGone(replacement) && base.family->hasSplitFiles())
+        throw publishedFilesWanted(describeGonePart(name, replacement), {name}, base);
     const fs::path path = requirePart(name, replacement);
     if (isFile(path))
-        return (isFlux(base.architecture) ? readFluxPart : readPartOfFile)(name, TensorFile(path), base);
-    if (isBurnTree(path))
-        if (Pipeline other = readBurnTree(path, Prediction::Auto); other.parts.contains(name))
+        return readComponentFile(name, TensorFile(path), base);
+    if (const FamilySpec* family = familyWithLayoutOf(path))
+        if (Pipeline other = family->readOtherLayout(path, Prediction::Auto); other.parts.contains(name))
             return other.parts.at(name);
-    return readPartFolder(isFolder(path / name) ? path / name : path);
+    return readComponentFolder(isFolder(path / name) ? path / name : path);
 }
 
-Error needless(const Pipeline& pipeline, const std::string& key) {
+Error unusedKey(const Pipeline& pipeline, const std::string& key) {
     return badInput(concat("`model.", key, "` is set, but ", pipeline.source, " has no use for one."),
                     "Leave that key out.", {{"model." + key, ""}});
 }
 
-Error lacking(const Pipeline& pipeline, const std::vector<std::string>& names) {
-    const std::string& name = names.front();
+void requireAllComponents(const Pipeline& pipeline) {
+    std::vector<std::string> missing;
+    for (const ComponentSpec& component : pipeline.family->components)
+        if (!pipeline.parts.contains(component.name))
+            missing.push_back(component.name);
+    if (missing.empty())
+        return;
+    const std::string& name = missing.front();
     if (isFile(pipeline.source / indexName))
-        return badInput(concat(pipeline.source / name / "config.json", " is missing."),
-                        "Download or copy the whole folder again.");
-    if (isFlux(pipeline.architecture))
-        return fluxPartsWanted(concat(pipeline.source, " holds no ", join(names, " and no "),
-                                      ", and none lies beside it or in ComfyUI's folders."),
-                               names, pipeline);
-    return badInput(
+        throw badInput(concat(pipeline.source / name / "config.json", " is missing."),
+                       "Download or copy the whole folder again.");
+    if (pipeline.family->hasSplitFiles())
+        throw publishedFilesWanted(concat(pipeline.source, " holds no ", join(missing, " and no "),
+                                          ", and none lies beside it or in ComfyUI's folders."),
+                                   missing, pipeline);
+    throw badInput(
         concat(pipeline.source, " holds no ", name, "."),
         concat("Give a file or a folder that does with `model.", name,
                "`. If it is a fine-tuned UNet, give its base as the model, and `import` it or `sample --lora`."),
         {{"model." + name, ""}});
 }
 
+void requireModelTypes(const Pipeline& pipeline) {
+    for (const auto& [name, part] : pipeline.parts)
+        if (const PublishedFile& wanted = pipeline.spec(name).published;
+            !wanted.modelType.empty() && part.config.text("model_type", "") != wanted.modelType)
+            throw publishedFilesWanted(concat(part.config.path(), " is not that of a ", wanted.title, "."), {name},
+                                       pipeline);
+}
+
 } // namespace
 
-std::vector<std::string> partNamesOf(Architecture architecture) {
-    if (architecture == Architecture::Ddpm)
-        return {unetName};
-    if (architecture == Architecture::Sdxl)
-        return {unetName, vaeName, textName, secondTextName};
-    if (architecture == Architecture::Flux1)
-        return {transformerName, vaeName, textName, secondTextName};
-    return {architecture == Architecture::Flux2 ? transformerName : unetName, vaeName, textName};
+const ComponentSpec& Pipeline::spec(const std::string& component) const {
+    const ComponentSpec* found = family->findComponent(component);
+    if (found == nullptr)
+        throw std::logic_error(concat(family->title, " has no component `", component, "`"));
+    const ComponentSpec* variant = found->variantFor != nullptr ? found->variantFor(*this) : nullptr;
+    return variant != nullptr ? *variant : *found;
 }
 
-bool isFlux(Architecture architecture) {
-    return architecture == Architecture::Flux1 || architecture == Architecture::Flux2;
+std::string Pipeline::storedPath(const std::string& name) const {
+    const auto storedName = spec(componentOf(name)).storedName;
+    return storedName != nullptr ? storedName(pathOf(name)) : pathOf(name);
 }
 
-bool isClip(const std::string& part, Architecture architecture) {
-    return isTextEncoder(part) && (!isFlux(architecture) || (architecture == Architecture::Flux1 && part == textName));
-}
-
-bool isTextEncoder(const std::string& part) {
-    return part == textName || part == secondTextName;
-}
-
-std::string storedTextName(const std::string& name) {
-    return name.starts_with("text_projection") ? name : "text_model." + name;
+bool isTextEncoder(const std::string& component) {
+    return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
+        const ComponentSpec* spec = family.findComponent(component);
+        return spec != nullptr && spec->role == Role::TextEncoder;
+    });
 }
 
 Pipeline openPipeline(const ModelSettings& settings) {
     Pipeline pipeline = openBase(settings);
-    pipeline.settings = isFlux(pipeline.architecture) ? withMovedFiles(settings, pipeline.source) : settings;
+    const FamilySpec& family = *pipeline.family;
+    pipeline.settings = family.hasSplitFiles() ? withMovedFiles(settings, pipeline) : settings;
     pipeline.settings.clipSkip = clipSkipOf(pipeline);
-    pipeline.knowsPrediction |= settings.prediction != Prediction::Auto;
-    if (settings.family != Architecture::Auto && settings.family != pipeline.architecture)
+    pipeline.knowsPrediction |= settings.prediction != Prediction::Auto || !family.uses("model.prediction");
+    if (settings.family != autoFamily && settings.family != family.id)
         throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
                        "Set it to `auto`. It is meant for single files.", {{"model.family", "auto"}});
-    const std::vector<std::string> needed = partNamesOf(pipeline.architecture);
     for (const auto& [name, replacement] : pipeline.settings.replacements()) {
-        if (std::ranges::count(needed, name) == 0)
-            throw needless(pipeline, name);
+        if (family.findComponent(name) == nullptr)
+            throw unusedKey(pipeline, name);
         pipeline.parts.insert_or_assign(name, openReplacement(name, replacement, pipeline));
     }
-    std::vector<std::string> missing = needed;
-    std::erase_if(missing, [&](const std::string& name) { return pipeline.parts.contains(name); });
-    if (!missing.empty())
-        throw lacking(pipeline, missing);
-    if (isFlux(pipeline.architecture))
-        completeFlux(pipeline);
-    else if (!settings.tokenizer.empty())
-        throw needless(pipeline, "tokenizer");
-    else
-        repairSkippedLayers(pipeline);
+    requireAllComponents(pipeline);
+    requireModelTypes(pipeline);
+    if (!settings.tokenizer.empty() && family.replaceableTokenizerOwner() == nullptr)
+        throw unusedKey(pipeline, "tokenizer");
+    resolveTokenizers(pipeline);
+    if (family.finishPipeline != nullptr)
+        family.finishPipeline(pipeline);
+    if (family.hasSplitFiles() && isFile(pipeline.source))
+        recordFoundFiles(pipeline);
     return pipeline;
+}
+
+void requireKnownDistillation(const Pipeline& pipeline) {
+    if (pipeline.unknownDistillation)
+        throw Error(*pipeline.unknownDistillation);
 }
 
 } // namespace burnish

@@ -3,7 +3,7 @@
 #include "formats/config_file.h"
 #include "formats/weight_files.h"
 #include "nn/tokenizers/tokenizer_files.h"
-#include "recipe/recipe.h"
+#include "recipe/family_spec.h"
 
 namespace burnish {
 
@@ -15,38 +15,38 @@ inline constexpr const char* secondTextName = "text_encoder_2";
 
 inline constexpr const char* zeroSnrKey = "rescale_betas_zero_snr"; // Of a scheduler's config.
 
-// A model's files in diffusers' terms, whatever format they are in. Every format is read into this, and written from
-// it.
+// A model's files in diffusers' terms. Every format is read into this, and written from it.
 struct Pipeline {
     struct Part {
         ConfigFile config;
-        std::function<WeightFiles()> open; // Under today's names, and without the component's own.
+        std::function<WeightFiles()> open; // With diffusers' current names, without the component's prefix.
     };
 
     fs::path source;
-    Architecture architecture = Architecture::Sd1;
+    const FamilySpec* family = nullptr;
     ConfigFile index;
     ConfigFile scheduler;
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
     std::vector<std::string> warnings;
-    // As it was opened, and with what was found out meanwhile, so that a run keeps to that.
-    ModelSettings settings;
-    // Where neither the files nor the settings tell, these are taken to be epsilon and base.
-    bool knowsPrediction = true;
-    bool knowsDistillation = true;
+    ModelSettings settings;      // With what opening it has resolved, so that a run keeps to that.
+    bool knowsPrediction = true; // If neither the files nor the settings say, it is assumed to be epsilon.
+    // Set if nothing says whether the model is distilled. It is then assumed not to be.
+    std::optional<Error> unknownDistillation;
 
-    LazyTensors tensorsOf(const std::string& part) const { return parts.at(part).open().tensors; }
+    const ComponentSpec& spec(const std::string& component) const;
+    const ConfigFile& denoiserConfig() const { return parts.at(family->denoiser().name).config; }
+    LazyTensors tensorsOf(const std::string& component) const { return parts.at(component).open().tensors; }
+    // "<component>.<path>" -> the path as diffusers or transformers stores it.
+    std::string storedPath(const std::string& name) const;
 };
 
-std::vector<std::string> partNamesOf(Architecture architecture); // The denoiser comes first.
-bool isTextEncoder(const std::string& part);
-bool isFlux(Architecture architecture);
-bool isClip(const std::string& part, Architecture architecture);
-// As transformers stores a CLIP encoder's: all but the projection lie in `text_model`.
-std::string storedTextName(const std::string& name);
+bool isTextEncoder(const std::string& component);
 
-// Reads configs and headers, but no weights. Every part that its architecture needs is there.
+// The one loader. Reads configs and headers, but no weights. Every component of the model's family is there.
 Pipeline openPipeline(const ModelSettings& settings);
+
+// Refuses a model that may be base or distilled, since the two take different presets and CFG scales.
+void requireKnownDistillation(const Pipeline& pipeline);
 
 } // namespace burnish

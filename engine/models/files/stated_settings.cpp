@@ -48,7 +48,7 @@ Metadata statementsOf(const Pipeline& pipeline, bool isPredictionChosen) {
     Metadata metadata{{baseNameKey, baseNameOf(settings)}, {clipSkipKey, toText(settings.clipSkip.value_or(1))}};
     if (settings.textTokens)
         metadata[concat(recipePrefix, "model.text_tokens")] = toText(*settings.textTokens);
-    if (isFlux(pipeline.architecture))
+    if (!pipeline.family->uses("model.prediction"))
         return metadata;
     metadata[terminalSnrKey] = pipeline.scheduler.flag(zeroSnrKey, false) ? "True" : "False";
     if (settings.zeroTerminalSnr)
@@ -65,7 +65,7 @@ Metadata statementsOf(const Pipeline& pipeline, bool isPredictionChosen) {
 
 int64_t clipSkipOf(const Pipeline& pipeline) {
     const ModelSettings& settings = pipeline.settings;
-    if (settings.clipSkip || isFlux(pipeline.architecture) || !settings.textEncoder.empty())
+    if (settings.clipSkip || !pipeline.family->uses("model.clip_skip") || !settings.textEncoder.empty())
         return settings.clipSkip.value_or(1);
     return clipSkipIn(metadataAt(pipeline.source)).value_or(1);
 }

@@ -11,7 +11,15 @@
 namespace burnish {
 namespace {
 
-constexpr std::array componentFolders{"", unetName, transformerName, textName, secondTextName};
+// The folder itself, and the subfolder of each component that can be trained.
+std::set<std::string> componentFolders() {
+    std::set<std::string> names{""};
+    for (const FamilySpec& family : familySpecs())
+        for (const ComponentSpec& component : family.components)
+            if (component.role != Role::Autoencoder)
+                names.insert(component.name);
+    return names;
+}
 
 // Empty if there is none.
 fs::path fileIn(const fs::path& folder, const std::string& stem) {
@@ -26,7 +34,7 @@ TensorFile openPeft(const fs::path& root) {
     TensorFile joined;
     joined.path = root;
     auto configs = nlohmann::json::object();
-    for (const std::string component : componentFolders) {
+    for (const std::string& component : componentFolders()) {
         const fs::path file = fileIn(root / component, peftStem);
         if (file.empty())
             continue;
@@ -48,7 +56,7 @@ bool holdsNetwork(const fs::path& folder) {
 TensorFile openNetworks(const fs::path& root) {
     TensorFile joined;
     joined.path = root;
-    for (const std::string component : componentFolders)
+    for (const std::string& component : componentFolders())
         if (holdsNetwork(root / component))
             joined.weights.merge(
                 prefixed(component.empty() ? "" : component + ".", WeightFiles(root / component).tensors));
@@ -58,8 +66,8 @@ TensorFile openNetworks(const fs::path& root) {
 }
 
 bool holdsPeft(const fs::path& root) {
-    return std::ranges::any_of(componentFolders,
-                               [&](const char* name) { return !fileIn(root / name, peftStem).empty(); });
+    return std::ranges::any_of(componentFolders(),
+                               [&](const std::string& name) { return !fileIn(root / name, peftStem).empty(); });
 }
 
 TensorFile openModelFolder(const fs::path& folder) {
@@ -90,7 +98,8 @@ TensorFile openFile(const fs::path& path) {
 bool isWeightsFolder(const fs::path& path) {
     return !isFile(path / indexName) &&
            (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
-            std::ranges::any_of(componentFolders, [&](const char* name) { return holdsNetwork(path / name); }));
+            std::ranges::any_of(componentFolders(),
+                                [&](const std::string& name) { return holdsNetwork(path / name); }));
 }
 
 TensorFile openWeights(const fs::path& path) {

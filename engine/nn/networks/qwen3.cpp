@@ -25,11 +25,9 @@ Qwen3Config::Qwen3Config(const ConfigFile& file)
       hiddenWidth(file.count("intermediate_size", 22016)), layers(file.count("num_hidden_layers", 32)),
       heads(file.count("num_attention_heads", 32)), keyHeads(file.count("num_key_value_heads", 32)),
       headWidth(file.count("head_dim", 128)), normEpsilon(file.number("rms_norm_eps", 1e-6)),
-      longestPeriod(longestPeriodIn(file)) {
+      longestPeriod(longestPeriodIn(file)), outputLayers{layers} {
     file.requireDefaults(
         R"({"hidden_act": "silu", "attention_bias": false, "attention_dropout": 0, "use_sliding_window": false})");
-    if (stride() == 0)
-        throw file.unsupported("num_hidden_layers", "4 or more");
     if (heads % keyHeads != 0)
         throw file.unsupported("num_key_value_heads", concat("a divisor of the ", heads, " heads"));
     if (headWidth % 2 != 0)
@@ -68,7 +66,7 @@ at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Te
 Qwen3Encoder::Qwen3Encoder(const Weights& weights, const Qwen3Config& config)
     : m_config(config), m_tokens(weights / "model.embed_tokens", config.vocabularySize, config.width) {
     for (int64_t index = 0; index < config.layers; ++index) {
-        if (index < Qwen3Config::statesRead * config.stride())
+        if (index < config.outputLayers.back())
             m_blocks.emplace_back(weights / "model.layers" / index, config);
         else
             (weights / "model.layers" / index).passOver();
@@ -89,7 +87,7 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     at::Tensor tokens = m_tokens(ids);
     for (size_t index = 0; index < m_blocks.size(); ++index) {
         tokens = runBlock(m_blocks[index], tokens, rotation, mask);
-        if ((index + 1) % m_config.stride() == 0)
+        if (std::ranges::count(m_config.outputLayers, static_cast<int64_t>(index) + 1) > 0)
             states.push_back(tokens);
     }
     return at::cat(states, 2);

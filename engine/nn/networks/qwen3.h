@@ -8,12 +8,6 @@ namespace burnish {
 struct Qwen3Config {
     explicit Qwen3Config(const ConfigFile& file);
 
-    static constexpr int64_t statesRead = 3;
-    static constexpr int64_t publishedStride = 9;
-
-    // FLUX.2 klein reads the states after layers 9, 18 and 27. A miniature with no more is read at its quarters.
-    int64_t stride() const { return layers > statesRead * publishedStride ? publishedStride : layers / 4; }
-
     int64_t vocabularySize;
     int64_t width;
     int64_t hiddenWidth;
@@ -23,14 +17,15 @@ struct Qwen3Config {
     int64_t headWidth;
     double normEpsilon;
     double longestPeriod;
+    std::vector<int64_t> outputLayers; // Whose hidden states are returned: ascending, and counted from 1.
 };
 
-// As much of Qwen3 (Yang et al. 2025) as FLUX.2 klein reads. The later layers stay in their file.
+// Qwen3 (Yang et al. 2025) up to its last output layer. The later layers are not loaded.
 class Qwen3Encoder {
 public:
     Qwen3Encoder(const Weights& weights, const Qwen3Config& config);
 
-    // [batch, length], and [batch] on the host -> [batch, length, statesRead * width]. What lies past a text's own
+    // [batch, length], and [batch] on the host -> [batch, length, outputLayers * width]. What lies past a text's own
     // length is padding, which nothing attends to.
     at::Tensor operator()(const at::Tensor& ids, const at::Tensor& lengths) const;
 

@@ -16,8 +16,8 @@ struct ConfigRequest {
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
     // Why the recipe's images would be refused, if they would. Asked only if they are all on this machine.
     std::function<std::string(const Recipe&)> faultOfData;
-    // What a model's files show it to be, or `Auto` if they are not on this machine.
-    std::function<Architecture(const std::string& model)> architectureOf;
+    // The id of the family that a model's files show, or `auto` if they are not on this machine.
+    std::function<std::string(const std::string& model)> familyIdOf;
 };
 
 struct ImportedConfig {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/text.h"
+#include "recipe/family_spec.h"
 #include "recipe/importers/config_import.h"
 #include "recipe/importers/foreign_settings.h"
 
@@ -24,9 +25,10 @@ public:
 
     // Where the path is on this machine. One that is missing stays as it is, and the report asks for it.
     fs::path locate(const std::string& key, const std::string& fallback = "");
-    // Of the model that takeModel will take, if any. `Auto` if its files or its hub id do not show it.
-    std::optional<Architecture> architectureOf(const std::string& key) const;
-    void takeModel(const std::string& key, Architecture family);
+    // The id of the family of the model that takeModel will use, if any. `auto` if its files or its hub id do not show
+    // it.
+    std::optional<std::string> familyIdOf(const std::string& key) const;
+    void takeModel(const std::string& key, const std::string& family);
     void takeComponent(const std::string& key, const std::string& ours);
     // Ends the list of `data`. Given images get the settings of `like`, which those keys have set.
     void settleData(const DataSource& like, const std::string& keys);

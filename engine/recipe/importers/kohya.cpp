@@ -68,9 +68,9 @@ bool isForSdxl(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     if (theirs.has("sdxl"))
         return theirs.flag("sdxl");
-    const std::optional<Architecture> family = conversion.architectureOf("pretrained_model_name_or_path");
-    if (family.value_or(Architecture::Auto) != Architecture::Auto)
-        return family == Architecture::Sdxl;
+    const std::optional<std::string> family = conversion.familyIdOf("pretrained_model_name_or_path");
+    if (family.value_or(autoFamily) != autoFamily)
+        return family == "sdxl";
     if (theirs.has("learning_rate_te1") || theirs.has("learning_rate_te2") || theirs.isOn("cache_text_encoder_outputs"))
         return true;
     if (theirs.isOn("v2") || theirs.has("learning_rate_te"))
@@ -91,8 +91,8 @@ bool isForSdxl(Conversion& conversion) {
 
 void takeKohyaModel(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
-    const Architecture earlier = theirs.isOn("v2") ? Architecture::Sd2 : Architecture::Sd1;
-    conversion.takeModel("pretrained_model_name_or_path", isXl ? Architecture::Sdxl : earlier);
+    const std::string earlier = theirs.isOn("v2") ? "sd2" : "sd1";
+    conversion.takeModel("pretrained_model_name_or_path", isXl ? "sdxl" : earlier);
     conversion.takeComponent("vae", "model.vae");
     if (!isXl && theirs.whole("clip_skip") > 1)
         conversion.carry("clip_skip", "model.clip_skip");

@@ -45,27 +45,27 @@ void renameOldKeys(ForeignSettings& theirs) {
         theirs.rename(from, to);
 }
 
-Architecture familyOf(ForeignSettings& theirs) {
+std::string familyOf(ForeignSettings& theirs) {
     const std::string type = theirs.text("model_type", "STABLE_DIFFUSION_15");
     if (type.ends_with("_INPAINTING") || type.ends_with("_DEPTH"))
         throw theirs.lacking(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
                              "Choose the plain model of that family.");
     if (type == "STABLE_DIFFUSION_15")
-        return Architecture::Sd1;
+        return "sd1";
     if (type.starts_with("STABLE_DIFFUSION_2"))
-        return Architecture::Sd2;
+        return "sd2";
     if (type.starts_with("STABLE_DIFFUSION_XL"))
-        return Architecture::Sdxl;
+        return "sdxl";
     throw theirs.lacking(concat("a converter for the model family ", type), familiesAtHand);
 }
 
-void takeOneTrainerModel(Conversion& conversion, Architecture family) {
+void takeOneTrainerModel(Conversion& conversion, const std::string& family) {
     static const FlatSettings precisions{
         {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
     ForeignSettings& theirs = conversion.theirs;
     conversion.takeModel("base_model_name", family);
     conversion.takeComponent("vae.model_name", "model.vae");
-    const bool isXl = family == Architecture::Sdxl;
+    const bool isXl = family == "sdxl";
     if (const int64_t skipped = theirs.whole("text_encoder_layer_skip"); skipped > 0)
         conversion.put("model.clip_skip", skipped + (isXl ? 2 : 1), "text_encoder_layer_skip");
     if (isXl)
@@ -246,11 +246,11 @@ int64_t one_trainer::stepsOf(ForeignSettings& theirs, const std::string& key) {
 void convertOneTrainer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     renameOldKeys(theirs);
-    const Architecture family = familyOf(theirs);
+    const std::string family = familyOf(theirs);
     takeOneTrainerModel(conversion, family);
     takeOneTrainerData(conversion);
     conversion.setLength(0, theirs.whole("epochs", 100), theirs.whole("batch_size", 1) * accumulationOf(theirs));
-    takeOneTrainerGroups(conversion, family == Architecture::Sdxl);
+    takeOneTrainerGroups(conversion, family == "sdxl");
     takeOneTrainerOptimizer(conversion);
     takeOneTrainerLoss(conversion);
     takeTimesteps(conversion);
@@ -258,7 +258,7 @@ void convertOneTrainer(Conversion& conversion) {
     takeOneTrainerPreviews(conversion);
     if (std::ranges::count(conversion.groups, methods::embedding(), &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
-            if (family == Architecture::Sdxl && !theirs.flag(key, true))
+            if (family == "sdxl" && !theirs.flag(key, true))
                 theirs.lose(key, "A new word is trained in both text encoders.");
     theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
     theirs.loseIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "models/files/single_file.h"
+
+// The UNet in single files, which keep LDM's names.
+namespace burnish {
+
+// Without `inferConfig`, which differs by family.
+ComponentSpec unetComponent();
+
+// `heads` gives the attention heads of a level with so many channels.
+nlohmann::json inferUnetConfig(const WeightFiles& weights, int64_t sampleSize, int64_t (*heads)(int64_t channels));
+
+} // namespace burnish

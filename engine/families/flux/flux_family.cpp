@@ -1,0 +1,70 @@
+#include "families/flux/flux_family.h"
+
+#include "core/text.h"
+#include "families/components/vae.h"
+#include "models/files/name_table.h"
+
+namespace burnish {
+namespace {
+
+FluxConfig readFluxConfig(const Pipeline& pipeline, const FluxVersion& version) {
+    const std::string& wanted = pipeline.family->denoiser().classes.front();
+    if (const std::string found = pipeline.denoiserConfig().text("_class_name", wanted); found != wanted)
+        throw componentMismatch(pipeline, transformerName, concat("it is a ", found, ", not a ", wanted));
+    return {pipeline.denoiserConfig(), version};
+}
+
+} // namespace
+
+FluxFamily::FluxFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
+                       const FluxVersion& version)
+    : FlowFamily(std::move(files), settings, device, layout),
+      m_transformer(transformerName, pipeline(), readFluxConfig(pipeline(), version)) {
+    add(m_transformer);
+}
+
+bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transformer) {
+    const auto has = [&](const char* name) { return hasTensor(file, transformer, name); };
+    return (has("img_in.weight") && has("single_blocks.0.linear1.weight") && has("time_in.in_layer.weight")) ||
+           (has("x_embedder.weight") && has("single_transformer_blocks.0.attn.norm_q.weight"));
+}
+
+nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version) {
+    const Shape& input = shapeOf(weights, "x_embedder");
+    const int64_t headWidth = shapeOf(weights, "transformer_blocks.0.attn.norm_q", 1)[0];
+    return {{"in_channels", input[1]},
+            {"attention_head_dim", headWidth},
+            {"num_attention_heads", input[0] / headWidth},
+            {"num_layers", countModules(weights.tensors, "transformer_blocks")},
+            {"num_single_layers", countModules(weights.tensors, "single_transformer_blocks")},
+            {"joint_attention_dim", shapeOf(weights, "context_embedder")[1]},
+            {"guidance_embeds", hasModule(weights.tensors, concat(version.timeEmbedder, ".guidance_embedder"))}};
+}
+
+nlohmann::json inferFluxVae(const WeightFiles& weights) {
+    nlohmann::json config = inferVaeConfig(weights);
+    config["sample_size"] = 1024;
+    config["use_quant_conv"] = hasModule(weights.tensors, "quant_conv");
+    config["use_post_quant_conv"] = hasModule(weights.tensors, "post_quant_conv");
+    if (!hasModule(weights.tensors, "bn"))
+        return config;
+    config["_class_name"] = "AutoencoderKLFlux2";
+    for (int64_t level = countModules(weights.tensors, "decoder.up_blocks") - 1; level >= 0; --level)
+        config["decoder_block_out_channels"] +=
+            shapeOf(weights, concat("decoder.up_blocks.", level, ".resnets.0.conv1"))[0];
+    return config;
+}
+
+void readFluxSchedule(Pipeline& pipeline, const TensorFile& file, bool shiftsBySize) {
+    if (const WeightFiles weights = pipeline.parts.at(transformerName).open();
+        shapeOf(weights, "x_embedder")[1] != shapeOf(weights, "proj_out")[0])
+        throw badInput(
+            concat(file.path, " takes a second image, as FLUX.1 Fill, Canny and Depth do, so Burnish cannot train it."),
+            "Choose the text-to-image model that it goes with.");
+    const nlohmann::json published{{"_class_name", "FlowMatchEulerDiscreteScheduler"},
+                                   {"shift", shiftsBySize ? 3 : 1},
+                                   {"use_dynamic_shifting", shiftsBySize}};
+    pipeline.scheduler = storedConfig(file, "scheduler").value_or(ConfigFile(file.path, published));
+}
+
+} // namespace burnish

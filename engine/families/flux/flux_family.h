@@ -1,0 +1,54 @@
+#pragma once
+
+#include "families/flux/flux_names.h"
+#include "families/flux/flux_transformer.h"
+#include "models/files/single_file.h"
+#include "models/flow_family.h"
+
+// What FLUX.1 and FLUX.2 share: the transformer, and most of their rows.
+namespace burnish {
+
+class FluxFamily : public FlowFamily {
+public:
+    FluxFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
+               const FluxVersion& version);
+
+protected:
+    const FluxConfig& config() const { return m_transformer.config(); }
+
+private:
+    at::Tensor forward(const at::Tensor& patches, const at::Tensor& times, const Conditioning& conditioning,
+                       double guidance) const final {
+        return m_transformer.network()(patches, times, conditioning, guidance);
+    }
+
+    NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
+};
+
+inline constexpr const char* fluxIndexExtras = R"({"scheduler": ["diffusers", "FlowMatchEulerDiscreteScheduler"]})";
+
+// With only what the versions have in common, and the key maps of this one.
+template <const FluxVersion& version>
+ComponentSpec fluxTransformerComponent() {
+    return {
+        .name = transformerName,
+        .prefixes = {"model.diffusion_model."},
+        .adapterNames = {.kohyaPrefix = "lora_transformer", // OneTrainer's, for layers that are not fused.
+                         .fusedLayers = [](const ConfigFile& config) { return fluxLayers({config, version}); }},
+        .toDiffusers = [](const LazyTensors& tensors, const ConfigFile*) { return fluxFromOriginal(tensors, version); },
+        .toOriginal = [](const LazyTensors& tensors,
+                         const ConfigFile& config) { return fluxToOriginal(tensors, {config, version}); },
+    };
+}
+
+// Whether it holds a transformer of any version, by either set of names.
+bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transformer);
+
+// What the shapes show in every version.
+nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version);
+nlohmann::json inferFluxVae(const WeightFiles& weights);
+
+// Refuses a transformer that takes a second image. Without a stored scheduler, the shift is as published.
+void readFluxSchedule(Pipeline& pipeline, const TensorFile& file, bool shiftsBySize);
+
+} // namespace burnish

@@ -1,0 +1,113 @@
+#include "families/flux/flux_names.h"
+
+#include "core/text.h"
+#include "models/files/name_table.h"
+
+namespace burnish {
+namespace {
+
+using Modules = std::vector<FusedLayer>;
+
+Modules outerModules(const FluxVersion& version) {
+    Modules modules{{"img_in", {"x_embedder"}},
+                    {"txt_in", {"context_embedder"}},
+                    {"final_layer.adaLN_modulation.1", {"norm_out.linear"}, true},
+                    {"final_layer.linear", {"proj_out"}}};
+    const std::string holder = concat(version.timeEmbedder, ".");
+    for (const auto& [theirs, ours] :
+         {std::pair{"time_in", "timestep"}, {"guidance_in", "guidance"}, {"vector_in", "text"}}) {
+        modules.push_back({concat(theirs, ".in_layer"), {concat(holder, ours, "_embedder.linear_1")}});
+        modules.push_back({concat(theirs, ".out_layer"), {concat(holder, ours, "_embedder.linear_2")}});
+    }
+    for (const std::string shared :
+         {"double_stream_modulation_img", "double_stream_modulation_txt", "single_stream_modulation"})
+        modules.push_back({shared + ".lin", {shared + ".linear"}});
+    return modules;
+}
+
+Modules doubleBlock(const FluxVersion& version) {
+    const std::string widen = concat(".", version.mlpIn);
+    const std::string narrow = concat(".", version.mlpOut);
+    return {{"img_mod.lin", {"norm1.linear"}},
+            {"img_attn.qkv", {"attn.to_q", "attn.to_k", "attn.to_v"}},
+            {"img_attn.norm.query_norm", {"attn.norm_q"}},
+            {"img_attn.norm.key_norm", {"attn.norm_k"}},
+            {"img_attn.proj", {"attn.to_out.0"}},
+            {"img_mlp.0", {"ff" + widen}},
+            {"img_mlp.2", {"ff" + narrow}},
+            {"txt_mod.lin", {"norm1_context.linear"}},
+            {"txt_attn.qkv", {"attn.add_q_proj", "attn.add_k_proj", "attn.add_v_proj"}},
+            {"txt_attn.norm.query_norm", {"attn.norm_added_q"}},
+            {"txt_attn.norm.key_norm", {"attn.norm_added_k"}},
+            {"txt_attn.proj", {"attn.to_add_out"}},
+            {"txt_mlp.0", {"ff_context" + widen}},
+            {"txt_mlp.2", {"ff_context" + narrow}}};
+}
+
+Modules singleBlock(const FluxVersion& version) {
+    using Names = std::vector<std::string>;
+    return {{"modulation.lin", {"norm.linear"}},
+            {"linear1", version.fusesSingleBlocks ? Names{"attn.to_qkv_mlp_proj"}
+                                                  : Names{"attn.to_q", "attn.to_k", "attn.to_v", "proj_mlp"}},
+            {"norm.query_norm", {"attn.norm_q"}},
+            {"norm.key_norm", {"attn.norm_k"}},
+            {"linear2", {version.singleOut}}};
+}
+
+Modules allModules(const FluxVersion& version, int64_t width, int64_t hiddenWidth, int64_t doubleBlocks,
+                   int64_t singleBlocks) {
+    Modules all = outerModules(version);
+    const auto addBlocks = [&](const char* theirs, const char* ours, const Modules& inner, int64_t count) {
+        for (int64_t index = 0; index < count; ++index) {
+            for (FusedLayer module : inner) {
+                module.theirs.insert(0, concat(theirs, index, "."));
+                for (std::string& name : module.ours)
+                    name.insert(0, concat(ours, index, "."));
+                module.rows = {width, width, width, hiddenWidth};
+                module.rows.resize(module.ours.size() > 1 ? module.ours.size() : 0);
+                all.push_back(std::move(module));
+            }
+        }
+    };
+    addBlocks("double_blocks.", "transformer_blocks.", doubleBlock(version), doubleBlocks);
+    addBlocks("single_blocks.", "single_transformer_blocks.", singleBlock(version), singleBlocks);
+    return all;
+}
+
+} // namespace
+
+std::vector<FusedLayer> fluxLayers(const FluxConfig& config) {
+    return allModules(config.version, config.width(), config.hiddenWidth, config.doubleBlocks, config.singleBlocks);
+}
+
+LazyTensors fluxFromOriginal(LazyTensors tensors, const FluxVersion& version) {
+    const auto first = tensors.find("img_in.weight");
+    if (first == tensors.end() || first->second.shape.empty())
+        return tensors;
+    const int64_t width = first->second.shape[0];
+    for (const FusedLayer& module :
+         allModules(version, width, 0, countModules(tensors, "double_blocks"), countModules(tensors, "single_blocks")))
+        for (const auto& [theirs, ours] : {std::pair{".weight", ".weight"}, {".scale", ".weight"}, {".bias", ".bias"}})
+            if (const auto found = tensors.extract(module.theirs + theirs))
+                for (size_t member = 0; member < module.ours.size(); ++member)
+                    tensors[module.ours[member] + ours] = module.rowsOf(member, found.mapped());
+    return tensors;
+}
+
+LazyTensors fluxToOriginal(const LazyTensors& tensors, const FluxConfig& config) {
+    LazyTensors original;
+    for (const FusedLayer& module : fluxLayers(config)) {
+        for (const std::string ending : {".weight", ".bias"}) {
+            if (!tensors.contains(module.ours.front() + ending))
+                continue;
+            std::vector<LazyTensor> parts;
+            std::ranges::transform(module.ours, std::back_inserter(parts),
+                                   [&](const std::string& name) { return tensors.at(name + ending); });
+            original[module.theirs + (module.theirs.ends_with("_norm") ? ".scale" : ending)] =
+                module.swapsHalves ? module.rowsOf(0, parts.front()) : joinRows(parts);
+        }
+    }
+    return original;
+}
+
+} // namespace burnish

@@ -1,0 +1,66 @@
+#include "families/flux/flux_transformer.h"
+
+namespace burnish {
+
+FluxTransformer::FluxTransformer(const Weights& weights, const FluxConfig& config)
+    : m_config(config), m_imageIn(weights / "x_embedder", config.channels, config.width(), config.bias()),
+      m_textIn(weights / "context_embedder", config.textWidth, config.width(), config.bias()),
+      m_time(weights / config.version.timeEmbedder / "timestep_embedder", config.timeWidth, config.width(),
+             config.bias()),
+      m_lastModulation(weights / "norm_out.linear", config.width(), 2 * config.width(), config.bias()),
+      m_out(weights / "proj_out", config.width(), config.channels, config.bias()) {
+    const int64_t width = config.width();
+    if (config.embedsGuidance)
+        m_guidance.emplace(weights / config.version.timeEmbedder / "guidance_embedder", config.timeWidth, width);
+    if (config.version.sharesModulation)
+        m_modulations = {{weights / "double_stream_modulation_txt.linear", width, 6 * width, Bias::Absent},
+                         {weights / "double_stream_modulation_img.linear", width, 6 * width, Bias::Absent},
+                         {weights / "single_stream_modulation.linear", width, 3 * width, Bias::Absent}};
+    if (config.version.hasPooledText)
+        m_pooled.emplace(weights / config.version.timeEmbedder / "text_embedder", config.pooledWidth, width);
+    for (int64_t index = 0; index < config.doubleBlocks; ++index)
+        m_doubleBlocks.emplace_back((weights / "transformer_blocks" / index).asBlock(), config);
+    for (int64_t index = 0; index < config.singleBlocks; ++index)
+        m_singleBlocks.emplace_back((weights / "single_transformer_blocks" / index).asBlock(), config);
+}
+
+at::Tensor FluxTransformer::moodAt(const at::Tensor& times, const NamedTensors& told, double guidance) const {
+    at::Tensor sum = m_time(wavesOf(times, m_config.timeWidth));
+    if (m_guidance)
+        sum = sum + (*m_guidance)(wavesOf(at::full_like(times, 1000 * guidance), m_config.timeWidth));
+    if (m_pooled)
+        sum = sum + (*m_pooled)(told.at("pooled"));
+    return at::silu(sum).unsqueeze(1);
+}
+
+// FLUX.1 has no axis for the text, so all of its text lies in one place.
+at::Tensor FluxTransformer::rotationOver(const Shape& sides, at::Device device) const {
+    Tensors axes;
+    std::ranges::transform(sides, std::back_inserter(axes), [](int64_t side) { return at::arange(side); });
+    return rotationAt(at::cartesian_prod(axes), m_config.axisWidths, m_config.longestPeriod, device);
+}
+
+at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times, const NamedTensors& told,
+                                       double guidance) const {
+    const at::Tensor& text = told.at("text");
+    const at::Tensor timeEmbedding = moodAt(times, told, guidance);
+    // Apart, so that recomputing sums gradients in the same order.
+    Tensors moods{timeEmbedding.alias(), timeEmbedding.alias(), timeEmbedding.alias()};
+    std::ranges::transform(m_modulations, moods.begin(),
+                           [&](const Linear& modulation) { return modulation(timeEmbedding); });
+    const at::Tensor textRotation = rotationOver({1, 1, 1, text.size(1)}, patches.device());
+    const at::Tensor imageRotation = rotationOver({1, patches.size(2), patches.size(3), 1}, patches.device());
+
+    at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(toTokens(patches).contiguous())}, 1).to(at::kFloat);
+    for (const DoubleBlock& block : m_doubleBlocks)
+        tokens = runBlock(block, tokens, moods[0], moods[1], textRotation, imageRotation);
+    const at::Tensor rotation = at::cat({textRotation, imageRotation}, 1);
+    for (const SingleBlock& block : m_singleBlocks)
+        tokens = runBlock(block, tokens, moods[2], rotation);
+
+    const Tensors scaleAndShift = m_lastModulation(timeEmbedding).to(at::kFloat).chunk(2, 2);
+    tokens = modulate(tokens.slice(1, text.size(1)), scaleAndShift[1], scaleAndShift[0], m_config.normEpsilon);
+    return toImage(m_out(tokens), patches);
+}
+
+} // namespace burnish

@@ -1,0 +1,242 @@
+#include "compute/transfer.h"
+#include "core/text.h"
+#include "families/components/vae.h"
+#include "families/flux/flux_family.h"
+#include "families/table.h"
+#include "models/files/name_table.h"
+#include "nn/networks/qwen3.h"
+#include "nn/tokenizers/qwen_tokenizer.h"
+
+namespace burnish {
+namespace {
+
+constexpr FluxVersion flux2Version{
+    .defaults = R"({"in_channels": 128, "num_layers": 8, "num_single_layers": 48, "num_attention_heads": 48,
+        "mlp_ratio": 3, "joint_attention_dim": 15360, "axes_dims_rope": [32, 32, 32, 32], "rope_theta": 2000,
+        "guidance_embeds": true})",
+    .bias = Bias::Absent,
+    .hasPooledText = false,
+    .hasGatedMlp = true,
+    .sharesModulation = true,
+    .fusesSingleBlocks = true,
+    .timeEmbedder = "time_guidance_embed",
+    .mlpIn = "linear_in",
+    .mlpOut = "linear_out",
+    .singleOut = "attn.to_out",
+};
+
+constexpr const char* distilledKey = "is_distilled"; // Of the index.
+constexpr int64_t deepestKleinLayer = 27;
+
+// klein reads the hidden states after layers 9, 18 and 27. A miniature with no more is read at its quarters.
+Qwen3Config kleinQwenConfig(const ConfigFile& file) {
+    Qwen3Config config(file);
+    const int64_t stride = config.layers > deepestKleinLayer ? deepestKleinLayer / 3 : config.layers / 4;
+    if (stride == 0)
+        throw file.unsupported("num_hidden_layers", "4 or more");
+    config.outputLayers = {stride, 2 * stride, 3 * stride};
+    return config;
+}
+
+// Its VAE packs the patches itself.
+class Flux2Klein final : public FluxFamily {
+public:
+    Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
+        : FluxFamily(std::move(files), settings, device,
+                     {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, flux2Version),
+          m_qwen(textName, pipeline(), kleinQwenConfig(pipeline().parts.at(textName).config)),
+          m_tokenizer(pipeline().tokenizers.at(textName), m_qwen.config().vocabularySize) {
+        if (config().embedsGuidance)
+            throw pipeline().denoiserConfig().unsupported("guidance_embeds", "false, as in FLUX.2 klein");
+        add(m_qwen);
+        const bool isDistilled = pipeline().index.flag(distilledKey, false);
+        finish({.width = config().width(),
+                .tokenChannels = config().channels,
+                .preset = isDistilled ? "flux-distilled" : pipeline().family->preset,
+                .usesCfg = !isDistilled});
+        requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width,
+                   config().textWidth);
+    }
+
+    std::string cacheKey(Role role) const override {
+        return concat(FamilyBase::cacheKey(role),
+                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), facts().mostTokens) : "");
+    }
+
+    int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
+
+    Conditioning encodeText(const std::vector<std::string>& texts) const override {
+        Tensors rows;
+        Shape lengths;
+        for (const std::string& text : texts) {
+            std::vector<int64_t> ids = m_tokenizer.tokenize(text);
+            lengths.push_back(std::ssize(ids));
+            ids.resize(facts().mostTokens, m_tokenizer.padding());
+            rows.push_back(at::tensor(ids));
+        }
+        return {{"text", toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths)))}};
+    }
+
+private:
+    NetworkComponent<Qwen3Encoder, Qwen3Config> m_qwen;
+    QwenTokenizer m_tokenizer;
+};
+
+// ComfyUI knows these only by their original names.
+NameTable kleinKohyaNames(const ConfigFile& config) {
+    NameTable names;
+    for (const FusedLayer& layer : fluxLayers({config, flux2Version}))
+        if (const std::string& path = layer.ours.front();
+            path.starts_with("time_guidance_embed.") || path.find("_stream_modulation") != std::string::npos)
+            names.add(path, layer.theirs);
+    return names;
+}
+
+ComponentSpec kleinTransformer() {
+    ComponentSpec transformer = fluxTransformerComponent<flux2Version>();
+    transformer.classes = {"Flux2Transformer2DModel"};
+    transformer.markers = {"x_embedder", "single_stream_modulation"};
+    transformer.published = {"transformer of FLUX.2 klein",
+                             "black-forest-labs/FLUX.2-klein-base-4B/flux-2-klein-base-4b.safetensors"};
+    transformer.adapterNames.kohyaNames = kleinKohyaNames;
+    transformer.inferConfig = [](const WeightFiles& weights) -> InferredConfig {
+        nlohmann::json config = inferFluxTransformer(weights, flux2Version);
+        config["_class_name"] = "Flux2Transformer2DModel";
+        config["timestep_guidance_channels"] = shapeOf(weights, "time_guidance_embed.timestep_embedder.linear_1")[1];
+        config["mlp_ratio"] = static_cast<double>(shapeOf(weights, "transformer_blocks.0.ff.linear_out")[1]) /
+                              static_cast<double>(shapeOf(weights, "x_embedder")[0]);
+        return {config, {{"axes_dims_rope", Shape(4, config["attention_head_dim"].get<int64_t>() / 4)}}};
+    };
+    return transformer;
+}
+
+ComponentSpec flux2Vae() {
+    ComponentSpec vae = vaeComponent();
+    vae.classes = {"AutoencoderKLFlux2"};
+    vae.prefixes = {"vae."};
+    vae.markers = {"bn"};
+    vae.published = {"VAE of FLUX.2", "Comfy-Org/flux2-dev/split_files/vae/flux2-vae.safetensors", {"flux2-vae"}};
+    vae.inferConfig = [](const WeightFiles& weights) -> InferredConfig { return {inferFluxVae(weights)}; };
+    return vae;
+}
+
+InferredConfig inferQwen3(const WeightFiles& weights) {
+    const int64_t headWidth = shapeOf(weights, "model.layers.0.self_attn.q_norm", 1)[0];
+    const int64_t layers = countModules(weights.tensors, "model.layers");
+    const bool isTruncated = layers == deepestKleinLayer;
+    return {{{"model_type", "qwen3"},
+             {"architectures", nlohmann::json::array({"Qwen3ForCausalLM"})},
+             {"tie_word_embeddings", !hasModule(weights.tensors, "lm_head")},
+             {"vocab_size", shapeOf(weights, "model.embed_tokens")[0]},
+             {"hidden_size", shapeOf(weights, "model.embed_tokens")[1]},
+             {"intermediate_size", shapeOf(weights, "model.layers.0.mlp.up_proj")[0]},
+             {"head_dim", headWidth},
+             {"num_attention_heads", shapeOf(weights, "model.layers.0.self_attn.q_proj")[0] / headWidth},
+             {"num_key_value_heads", shapeOf(weights, "model.layers.0.self_attn.k_proj")[0] / headWidth},
+             {"num_hidden_layers", isTruncated ? layers + 1 : layers}},
+            {{"rope_theta", 1'000'000}}};
+}
+
+ComponentSpec qwen3Component(std::string prefix, PublishedFile published) {
+    published.modelType = "qwen3";
+    return {
+        .name = textName,
+        .role = Role::TextEncoder,
+        .classes = {"Qwen3ForCausalLM"},
+        .tokenizer = TokenizerSpec{.folder = "tokenizer",
+                                   .className = "Qwen2Tokenizer",
+                                   .isReplaceable = true,
+                                   .comfyFolder = "comfy/text_encoders/qwen25_tokenizer",
+                                   .hubId = qwenTokenizerId,
+                                   .chatTemplate = QwenTokenizer::chatTemplate},
+        .prefixes = {std::move(prefix)},
+        .markers = {"model.layers.0.self_attn.q_norm"},
+        .published = std::move(published),
+        .adapterNames = {.loadsInDiffusers = false},
+        .inferConfig = inferQwen3,
+    };
+}
+
+ComponentSpec kleinQwen3() {
+    ComponentSpec qwen = qwen3Component(
+        "text_encoders.qwen3_4b.transformer.",
+        {"Qwen3 4B encoder", "Comfy-Org/z_image_turbo/split_files/text_encoders/qwen_3_4b.safetensors", {"qwen_3_4b"}});
+    qwen.variantFor = [](const Pipeline& pipeline) -> const ComponentSpec* {
+        constexpr int64_t textWidthOf9B = 12288;
+        static const ComponentSpec larger =
+            qwen3Component("text_encoders.qwen3_8b.transformer.",
+                           {"Qwen3 8B encoder",
+                            "Comfy-Org/flux2-klein-9B/split_files/text_encoders/qwen_3_8b.safetensors",
+                            {"qwen_3_8b", "qwen_3_8b_fp8mixed"}});
+        const bool is9B = pipeline.parts.contains(transformerName) &&
+                          pipeline.denoiserConfig().count("joint_attention_dim", 1) == textWidthOf9B;
+        return is9B ? &larger : nullptr;
+    };
+    return qwen;
+}
+
+void readKleinSettings(Pipeline& pipeline, const TensorFile& file) {
+    if (hasModule(pipeline.tensorsOf(transformerName), "time_guidance_embed.guidance_embedder"))
+        throw badInput(concat(file.path, " is FLUX.2 dev, which Burnish cannot train."), "Choose FLUX.2 klein base.");
+    readFluxSchedule(pipeline, file, /*shiftsBySize=*/true);
+    if (!storedConfig(file, "index"))
+        pipeline.unknownDistillation =
+            badInput(concat(pipeline.source, " does not show whether it is FLUX.2 klein base or the distilled klein."),
+                     "Set `model.distilled` to true if it makes an image in four steps, and to false if it is base "
+                     "or a fine-tune of base. Or give the file the name that it was published under.",
+                     {{"model.distilled", ""}});
+}
+
+// The two kinds of klein have the same tensors, so only the name that a file was published under tells them apart.
+std::optional<bool> isNamedDistilled(const fs::path& file) {
+    std::string name = asciiLower(file.stem());
+    std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+    for (const std::string size : {"4b", "9b"}) {
+        if (name.starts_with("flux2kleinbase" + size))
+            return false;
+        for (const char* variant : {"", "fp8", "kv", "kvfp8"})
+            if (name == concat("flux2klein", size, variant))
+                return true;
+    }
+    return std::nullopt;
+}
+
+void finishKlein(Pipeline& pipeline) {
+    ModelSettings& settings = pipeline.settings;
+    if (!settings.distilled && settings.isOfFormat1) // Format 1 assumed that a single file is base.
+        settings.distilled = pipeline.index.flag(distilledKey, false);
+    if (!settings.distilled && (pipeline.unknownDistillation || !settings.transformer.empty()))
+        settings.distilled = isNamedDistilled(pipeline.denoiserConfig().path());
+    completeFlowIndex(pipeline);
+    if (settings.distilled) {
+        pipeline.unknownDistillation.reset();
+        pipeline.index = pipeline.index.with({{distilledKey, *settings.distilled}});
+    }
+}
+
+} // namespace
+
+FamilySpec flux2Spec() {
+    return {
+        .id = "flux2",
+        .title = "FLUX.2 klein",
+        .pipelineClasses = {"Flux2KleinPipeline"},
+        .indexExtras = fluxIndexExtras,
+        .components = {kleinTransformer(), flux2Vae(), kleinQwen3()},
+        .preset = "flux2",
+        .unusedKeys = unusedFlowKeys(),
+        .catalogue = {{"black-forest-labs/FLUX.2-klein-base-4B", "FLUX.2 klein base 4B",
+                       "Today's kind of model, made to be fine-tuned, and small enough for a 16 GB card. 1024 px.",
+                       "apache-2.0", 15'980 * CatalogueModel::megabyte, 14 * CatalogueModel::gibibyte, false, true}},
+        .splitFileKeyword = "flux",
+        .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, kleinTransformer()); },
+        .readFileSettings = readKleinSettings,
+        .finishPipeline = finishKlein,
+        .exportNames = [](const Pipeline&, Prediction) -> ExportNames {
+            return {"flux-2-klein", "flux_2_klein", "networks.lora_flux_2"};
+        },
+        .open = openFamily<Flux2Klein>,
+    };
+}
+
+} // namespace burnish

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "recipe/family_spec.h"
+
+// The rows of familySpecs().
+namespace burnish {
+
+FamilySpec sd1Spec();
+FamilySpec sd2Spec();
+FamilySpec sdxlSpec();
+FamilySpec flux1Spec();
+FamilySpec flux2Spec();
+FamilySpec ddpmSpec();
+
+} // namespace burnish

@@ -1,0 +1,113 @@
+#include "models/flow_family.h"
+
+#include "compute/precision.h"
+#include "core/text.h"
+#include "models/files/companion_files.h"
+#include "models/files/diffusers_folder.h"
+
+#include <nlohmann/json.hpp>
+
+namespace burnish {
+
+FlowFamily::FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout)
+    : FamilyBase(std::move(files), device), m_trainingGuidance(settings.trainingGuidance),
+      m_patchSide(layout.packsPatches ? 2 : 1), m_vae(vaeName, pipeline()),
+      m_schedule(pipeline().scheduler, m_patchSide * m_vae.config().pixelsPerLatent(), layout.samplingShift) {
+    add(m_vae);
+}
+
+void FlowFamily::finish(const Traits& traits) {
+    constexpr int64_t widestMiniature = 512;
+    validateSettings(traits.embedsGuidance);
+    const AutoencoderConfig& vae = m_vae.config();
+    requireFit(m_vae, "latent channels", vae.latentChannels(), traits.tokenChannels / m_patchSide / m_patchSide);
+    useRandomWeights();
+
+    const bool isMiniature = traits.width <= widestMiniature;
+    const int64_t sideStep = m_patchSide * vae.pixelsPerLatent();
+    m_facts = {.preset = isMiniature ? "flux-miniature" : traits.preset,
+               .prediction = Prediction::Flow,
+               .resolution = isMiniature ? std::max<int64_t>(64, sideStep) : 1024,
+               .sideStep = sideStep,
+               .pixelsPerLatent = vae.pixelsPerLatent(),
+               .latentChannels = vae.latentChannels(),
+               .tokensPerChunk = INT32_MAX,
+               .mostTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
+               .readsNegative = traits.usesCfg,
+               .idleKeys = unusedKeys()};
+    if (!traits.embedsGuidance)
+        m_facts.idleKeys.insert("model.training_guidance");
+    if (!traits.usesCfg)
+        m_facts.idleKeys.insert("preview.negative");
+}
+
+void FlowFamily::validateSettings(bool embedsGuidance) {
+    const ModelSettings& settings = pipeline().settings;
+    const std::string& title = pipeline().family->title;
+    if (settings.prediction != Prediction::Auto && settings.prediction != Prediction::Flow)
+        throw badInput(concat("`model.prediction` is not flow, but ", settings.base, " is a flow model."),
+                       "Set it to `auto`.", {{"model.prediction", "auto"}});
+    if (settings.clipSkip > 1)
+        warn(concat("`model.clip_skip` does nothing for ", title, "."));
+    if (settings.zeroTerminalSnr)
+        warn(concat("`model.zero_terminal_snr` does nothing for ", title, ", which always ends in pure noise."));
+    if (settings.trainingGuidance != 1 && !embedsGuidance)
+        warn("`model.training_guidance` does nothing, since this model has no guidance built in.");
+}
+
+void FlowFamily::requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const {
+    if (given != wanted)
+        throw componentMismatch(
+            pipeline(), component.name(),
+            concat("it gives ", given, " ", what, ", and ", pipeline().denoiserConfig().path(), " takes ", wanted));
+}
+
+at::Tensor FlowFamily::toAutocastType(const at::Tensor& states) const {
+    return states.to(Autocast::typeOn(device()));
+}
+
+Conditioning FlowFamily::encodeNegative(const std::string& text) const {
+    return m_facts.readsNegative ? encodeText({text}) : Conditioning();
+}
+
+at::Tensor FlowFamily::predict(const at::Tensor& noisy, const at::Tensor& times,
+                               const Conditioning& conditioning) const {
+    return forwardLatents(noisy, times, conditioning, m_trainingGuidance);
+}
+
+// CFG if there is a negative prompt. Otherwise a model with built-in guidance is given the scale.
+at::Tensor FlowFamily::guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                             const Conditioning& negative, double guidance) const {
+    if (negative.empty() || guidance <= 1)
+        return forwardLatents(noisy, times, prompt, guidance);
+    return at::lerp(predict(noisy, times, negative).to(at::kFloat), predict(noisy, times, prompt).to(at::kFloat),
+                    guidance);
+}
+
+at::Tensor FlowFamily::forwardLatents(const at::Tensor& noisy, const at::Tensor& times,
+                                      const Conditioning& conditioning, double guidance) const {
+    return m_patchSide == 1 ? forward(noisy, times, conditioning, guidance)
+                            : fromPatches(forward(toPatches(noisy), times, conditioning, guidance));
+}
+
+std::set<std::string> unusedFlowKeys(std::set<std::string> more) {
+    more.insert({"model.family", "model.prediction", "model.convert_prediction", "model.clip_skip",
+                 "model.exclamation_pads", "model.zero_terminal_snr"});
+    return more;
+}
+
+void completeFlowIndex(Pipeline& pipeline) {
+    nlohmann::json index = publishedIndex(*pipeline.family);
+    index.update(pipeline.index.values());
+    if (pipeline.settings.textTokens)
+        index[textTokensKey] = *pipeline.settings.textTokens;
+    pipeline.index = pipeline.index.with(index);
+}
+
+Error componentMismatch(const Pipeline& pipeline, const std::string& component, const std::string& cause) {
+    return publishedFilesWanted(
+        concat(pipeline.parts.at(component).config.path(), " is not the ", component, " of this model: ", cause, "."),
+        {component}, pipeline);
+}
+
+} // namespace burnish

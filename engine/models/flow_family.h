@@ -1,0 +1,74 @@
+#pragma once
+
+#include "models/family_base.h"
+#include "models/flow_schedule.h"
+#include "nn/networks/autoencoder.h"
+
+namespace burnish {
+
+// Of a pipeline's index: what `model.text_tokens` was, which an export must keep. diffusers ignores such a name.
+inline constexpr const char* textTokensKey = "_text_tokens";
+
+// What flow-matching transformers share: the VAE, patching, the schedule and guidance. A family adds its transformer
+// and its text encoders, and then calls `finish`.
+class FlowFamily : public FamilyBase {
+public:
+    struct Layout {
+        bool packsPatches = true; // A token is 2 x 2 latents. Otherwise it is one.
+        FlowSchedule::SamplingShift samplingShift = FlowSchedule::SamplingShift::Configured;
+    };
+
+    FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout);
+
+    const ModelFacts& facts() const final { return m_facts; }
+    const NoiseSchedule& schedule() const final { return m_schedule; }
+
+    at::Tensor encodeImages(const at::Tensor& pixels) const final { return m_vae.network().encode(pixels); }
+    at::Tensor decodeLatents(const at::Tensor& latents) const final { return m_vae.network().decode(latents); }
+    Conditioning encodeNegative(const std::string& text) const override;
+
+    at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning) const final;
+    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                     const Conditioning& negative, double guidance) const final;
+
+protected:
+    struct Traits {
+        int64_t width = 0;         // Of the transformer.
+        int64_t tokenChannels = 0; // Of an image token.
+        std::string preset;        // For the published size.
+        bool embedsGuidance = false;
+        bool usesCfg = true;
+    };
+
+    void finish(const Traits& traits);
+    // Refuses a component that gives another number of `what` than the transformer takes.
+    void requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const;
+    // The transformer would round text states to this type anyway, and the cache then holds half as much.
+    at::Tensor toAutocastType(const at::Tensor& states) const;
+
+private:
+    // [batch, tokenChannels, rows, columns] -> the same shape. Only a model that embeds `guidance` reads it.
+    virtual at::Tensor forward(const at::Tensor& patches, const at::Tensor& times, const Conditioning& conditioning,
+                               double guidance) const = 0;
+
+    at::Tensor forwardLatents(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning,
+                              double guidance) const;
+    void validateSettings(bool embedsGuidance);
+
+    double m_trainingGuidance;
+    int64_t m_patchSide;
+    NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
+    FlowSchedule m_schedule;
+    ModelFacts m_facts;
+};
+
+// For a row's `unusedKeys`: those that no flow model uses, and `more`.
+std::set<std::string> unusedFlowKeys(std::set<std::string> more = {});
+
+// For a row's `finishPipeline`: puts `model.text_tokens` and the tokenizers into the index, so that an export names
+// them.
+void completeFlowIndex(Pipeline& pipeline);
+
+Error componentMismatch(const Pipeline& pipeline, const std::string& component, const std::string& cause);
+
+} // namespace burnish

@@ -1,0 +1,159 @@
+#pragma once
+
+#include "recipe/recipe.h"
+
+#include <memory>
+
+namespace c10 {
+struct Device;
+}
+
+// The table of model families. Its rows are defined in families/; the functions in a row work on tensors, so only
+// models/ and the folders above it call them. A function may be null unless it is marked as required.
+namespace burnish {
+
+class ConfigFile;
+class Family;
+class NameTable;
+struct FusedLayer;
+struct InferredConfig;
+struct LazyTensor;
+struct Pipeline;
+struct TensorFile;
+struct WeightFiles;
+using LazyTensors = std::map<std::string, LazyTensor>;
+
+enum class Role : std::uint8_t { TextEncoder, Autoencoder, Denoiser };
+
+struct TokenizerSpec {
+    std::string folder;         // In a diffusers model.
+    std::string className;      // In transformers.
+    bool isReplaceable = false; // By `model.tokenizer`. A family has at most one such.
+    // A model that lacks it gets the one in this folder of Burnish's resources, or else the one that lies near its
+    // encoder or in this folder of ComfyUI. With neither, it is CLIP's.
+    std::string resourceFolder;
+    std::string comfyFolder;
+    std::string hubId;
+    bool padsWithZero = false;               // Of CLIP's: OpenCLIP pads with token 0.
+    std::string (*chatTemplate)() = nullptr; // For an exported folder that would have none.
+};
+
+// A component that is published as a file of its own.
+struct PublishedFile {
+    std::string title;
+    std::string hubId;
+    std::vector<std::string> stems; // Its usual file names, the most precise weights first.
+    std::string modelType;          // A text encoder's config must have this `model_type`.
+};
+
+// How other tools name a component's layers in an adapter file.
+struct AdapterNames {
+    std::string kohyaPrefix; // Without one, a layer has its name in a single file, as ComfyUI reads it.
+    bool loadsInDiffusers = true;
+    bool peftUsesStoredNames = false;
+    bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.
+    // Of a denoiser whose original code differs from diffusers': the layers that it renames, or renames and fuses.
+    NameTable (*originalNames)(const ConfigFile&) = nullptr;
+    std::vector<FusedLayer> (*fusedLayers)(const ConfigFile&) = nullptr;
+    // Those that kohya's files call `lora_unet_<original name>` even where no layer is fused.
+    NameTable (*kohyaNames)(const ConfigFile&) = nullptr;
+};
+
+struct ComponentSpec {
+    std::string name; // Its diffusers folder, and the first part of its tensors' names.
+    Role role = Role::Denoiser;
+    std::vector<std::string> classes; // In diffusers or transformers, the published one first.
+    std::optional<TokenizerSpec> tokenizer;
+    std::vector<std::string> prefixes; // In a single file. It is read from any, and written to the first.
+    std::vector<std::string> markers;  // Modules that identify it, by their diffusers names.
+    PublishedFile published;
+    AdapterNames adapterNames;
+    bool overflowsFp16 = false;
+
+    // The key maps of a single file. Tensors that already have diffusers' names keep them. `config` is null for a whole
+    // network, whose tensors show its layout.
+    LazyTensors (*toDiffusers)(const LazyTensors&, const ConfigFile* config) = nullptr;
+    LazyTensors (*toOriginal)(const LazyTensors&, const ConfigFile&) = nullptr;
+    std::string (*storedName)(const std::string& path) = nullptr;  // A tensor's name in a diffusers folder.
+    InferredConfig (*inferConfig)(const WeightFiles&) = nullptr;   // Required if the family has `detect`.
+    void (*validateFile)(const TensorFile&) = nullptr;             // Of a file that replaces the base's component.
+    const ComponentSpec* (*variantFor)(const Pipeline&) = nullptr; // Another size of it that this model needs, or null.
+};
+
+struct CatalogueModel {
+    std::string base; // As `model.base` takes it: a hub id, or a path.
+    std::string name;
+    std::string note;           // A sentence or two.
+    std::string licence;        // Empty if it is not known. A row gives the hub's id for it.
+    uint64_t bytes = 0;         // On the disk, or to download.
+    uint64_t trainingBytes = 0; // Roughly, for a LoRA at batch size 1 with gradient checkpointing. 0 if unknown.
+    bool suitsCpu = false;
+    bool isFirstChoice = false; // For a GPU that it fits.
+
+    static constexpr uint64_t megabyte = 1'000'000;
+    static constexpr uint64_t gibibyte = 1UL << 30U;
+};
+
+// What an export's metadata calls the family.
+struct ExportNames {
+    std::string modelSpec; // modelspec.architecture
+    std::string kohya;     // ss_base_model_version
+    std::string networkModule = "networks.lora";
+    bool isV2 = false;
+};
+
+// What other tools assume of the family, which decides the hints that go with an export.
+struct ExportHints {
+    int64_t defaultClipSkip = 1;
+    int64_t unusedClipLayers = 0; // ComfyUI counts them in its clip skip.
+    bool hasA1111ClipSkip = false;
+    bool detectsVPrediction = false; // In a whole model.
+};
+
+struct FamilySpec {
+    std::string id;
+    std::string title;
+    std::vector<std::string> pipelineClasses; // In model_index.json, the published one first.
+    std::string indexExtras = "{}";           // JSON: what the published index holds besides its components.
+    std::vector<ComponentSpec> components;    // The denoiser first.
+    std::string preset;                       // For a model of the published size.
+    std::set<std::string> unusedKeys;         // Of the recipe, besides those that replace a component it lacks.
+    std::vector<CatalogueModel> catalogue;
+    std::string baseModel;     // The hub id for another tool's config that names no model.
+    bool isSelectable = false; // `model.family` can choose it for a single file, in place of another such.
+    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family.
+    std::string splitFileKeyword;
+    ExportHints exportHints;
+
+    // Whether a single file holds its denoiser, from the header alone. Null if the family has no such format.
+    bool (*detect)(const TensorFile&) = nullptr;
+    bool (*isWholeModel)(const TensorFile&) = nullptr; // Where `detect` also accepts a fine-tuned denoiser, or throws.
+    bool (*detectFolder)(const Pipeline&) = nullptr;   // Tells it from an earlier row with the same pipeline class.
+    // A folder in a layout other than diffusers'.
+    bool (*isOtherLayout)(const fs::path&) = nullptr;
+    Pipeline (*readOtherLayout)(const fs::path&, Prediction) = nullptr;
+    // Once a single file's components are found: sets the scheduler, and refuses a variant that cannot be trained.
+    // Required with `detect`.
+    void (*readFileSettings)(Pipeline&, const TensorFile&) = nullptr;
+    void (*writeFileSettings)(LazyTensors&, const Pipeline&) = nullptr; // Adds marker tensors to a single file.
+    void (*finishPipeline)(Pipeline&) = nullptr; // Once a model in any format has all its components.
+    ExportNames (*exportNames)(const Pipeline&, Prediction) = nullptr;                      // Required.
+    std::unique_ptr<Family> (*open)(Pipeline, const ModelSettings&, c10::Device) = nullptr; // Required.
+
+    const ComponentSpec& denoiser() const { return components.front(); }
+    const ComponentSpec* findComponent(const std::string& name) const;
+    const ComponentSpec* replaceableTokenizerOwner() const;
+    bool hasSplitFiles() const { return !splitFileKeyword.empty(); }
+    bool uses(const std::string& recipeKey) const { return !unusedKeys.contains(recipeKey); }
+    // The first models that were published, which are one network, have no subfolders.
+    bool mayBeFlat() const { return components.size() == 1; }
+};
+
+const std::vector<FamilySpec>& familySpecs();
+const FamilySpec& familySpec(const std::string& id);                  // Throws if it is unknown.
+const FamilySpec* familyOfPipeline(const std::string& pipelineClass); // The first that has it, or null.
+std::string listFamilies();                                           // Their titles, as "A, B or C".
+// What `model.family` accepts, each word with itself as its value.
+std::vector<std::pair<std::string, std::string>> familyChoices();
+
+} // namespace burnish
