@@ -83,7 +83,7 @@ private:
 ComponentSpec flux1Transformer() {
     ComponentSpec transformer = fluxTransformerComponent<flux1Version>();
     transformer.classes = {"FluxTransformer2DModel"};
-    transformer.markers = {"x_embedder", "norm_out", "single_transformer_blocks.0.norm"};
+    transformer.markers = {"x_embedder", "single_transformer_blocks.0.norm"};
     transformer.published = {"transformer of FLUX.1", "black-forest-labs/FLUX.1-dev/flux1-dev.safetensors"};
     transformer.inferConfig = [](const WeightFiles& weights) -> InferredConfig {
         nlohmann::json config = inferFluxTransformer(weights, flux1Version);

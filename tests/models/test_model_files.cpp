@@ -229,6 +229,7 @@ void TestModelFiles::takesAComponentFromAFile() {
 }
 
 void TestModelFiles::refusesFilesThatAreNoModel() {
+    QVERIFY_THROWS_EXCEPTION(std::logic_error, familySpec("sd3"));
     VERIFY_CONTAINS(complaintOf([] { loadedModel({.base = fineTune("kohya.safetensors")}); }), "If it is a LoRA");
     VERIFY_CONTAINS(complaintOf([] { loadedModel({.base = miniSd(), .vae = fineTune("training.pt")}); }),
                     "holds no vae");

@@ -98,6 +98,9 @@ ComponentSpec unetComponent() {
             .toDiffusers = unetFromLdm,
             .toOriginal = [](const LazyTensors& tensors,
                              const ConfigFile& config) { return ldmUnetNames(config).toTheirs(tensors); },
+            .inferConfig = [](const WeightFiles& weights) -> InferredConfig {
+                return {inferUnetConfig(weights, 64, [](int64_t) -> int64_t { return 8; })};
+            },
             .validateFile = refuseEdm};
 }
 

@@ -5,7 +5,7 @@
 // The UNet in single files, which keep LDM's names.
 namespace burnish {
 
-// Without `inferConfig`, which differs by family.
+// It infers SD 1's config.
 ComponentSpec unetComponent();
 
 // `heads` gives the attention heads of a level with so many channels.

@@ -45,16 +45,9 @@ void repairModule(LazyTensors& tensors, const std::string& prefix, const std::st
     }
 }
 
-InferredConfig inferSd1Unet(const WeightFiles& weights) {
-    return {inferUnetConfig(weights, 64, [](int64_t) -> int64_t { return 8; })};
-}
-
 } // namespace
 
 FamilySpec stableDiffusionSpec(const std::string& clipPrefix, std::string kohyaClipPrefix) {
-    ComponentSpec unet = unetComponent();
-    unet.inferConfig = inferSd1Unet;
-
     ComponentSpec vae = vaeComponent();
     vae.prefixes = {"first_stage_model."};
     vae.inferConfig = [](const WeightFiles& weights) -> InferredConfig {
@@ -74,7 +67,7 @@ FamilySpec stableDiffusionSpec(const std::string& clipPrefix, std::string kohyaC
     return {
         .pipelineClasses = {"StableDiffusionPipeline"},
         .indexExtras = R"({"scheduler": ["diffusers", "DDIMScheduler"], "safety_checker": 0, "feature_extractor": 0})",
-        .components = {unet, vae, clip},
+        .components = {unetComponent(), vae, clip},
         .preset = "sd",
         .unusedKeys = {"model.text_tokens", "model.training_guidance", "model.distilled"},
         .isSelectable = true,
@@ -101,7 +94,7 @@ std::string detectStableDiffusion(const TensorFile& file) {
     if (unet.tensors.empty())
         return "";
     component.validateFile(file);
-    const ConfigFile config(file.path, inferSd1Unet(unet).fromShapes);
+    const ConfigFile config(file.path, component.inferConfig(unet).fromShapes);
     const int64_t textWidth = config.count("cross_attention_dim", 1);
     const bool isXl = hasModule(unet.tensors, "add_embedding");
     if (config.count("in_channels", 4) == 9 || (isXl && textWidth == 1280))

@@ -1,0 +1,111 @@
+#include "formats/tensor_file.h"
+#include "models/groups.h"
+#include "support/exchange.h"
+#include "support/tiny_run.h"
+
+using namespace burnish;
+using namespace burnish::testing;
+
+// Each test runs once for every row of familySpecs().
+class TestEveryFamily : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase_data();
+    void loads();
+    void hasAPresetForEveryGoal();
+    void trainsResumesSamplesAndExports();
+};
+
+namespace {
+
+const FamilySpec& familyUnderTest() {
+    QFETCH_GLOBAL(const QString, id);
+    return familySpec(id.toStdString());
+}
+
+// The first tests/golden/tiny-*/model that the loader takes for this family. Empty if there is none.
+fs::path tinyModelOf(const FamilySpec& family) {
+    for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(testsFolder() / "golden"), {}))
+        if (folder.filename().string().starts_with("tiny-") &&
+            openPipeline({.base = folder / "model"}).family == &family)
+            return folder / "model";
+    return {};
+}
+
+// A LoRA on every layer of the denoiser that can take one.
+TinyRun::Settings loraOnDenoiser(const FamilySpec& family, const fs::path& model) {
+    return {concat("model=", model),
+            concat("groups=[{name: a, match: '", family.denoiser().name, ".*', rank: 2, alpha: 3, lr: 0.03}]"),
+            "resolution=16",
+            "steps=3",
+            "batch_size=2",
+            "schedule=constant",
+            "preview={pictures: 0, prompts: [water], steps: 2}"};
+}
+
+} // namespace
+
+void TestEveryFamily::initTestCase_data() {
+    QTest::addColumn<QString>("id");
+    for (const FamilySpec& family : familySpecs())
+        QTest::newRow(family.id.c_str()) << toQString(family.id);
+}
+
+void TestEveryFamily::loads() {
+    const FamilySpec& family = familyUnderTest();
+    const fs::path base = tinyModelOf(family);
+    QVERIFY2(!base.empty(), "It needs a model in tests/golden/tiny-NAME/model.");
+    const auto model = loadedModel({.base = base});
+    QCOMPARE(join(model->warnings(), " "), "");
+    QCOMPARE(model->fingerprints().size(), family.components.size());
+}
+
+void TestEveryFamily::hasAPresetForEveryGoal() {
+    const FamilySpec& family = familyUnderTest();
+    const LayerTable layers = openModel({.base = tinyModelOf(family)}, at::kMeta)->outline();
+    for (const char* goal : {"auto", "subject", "style", "full"}) {
+        RecipeDraft draft;
+        draft.addAssignment(concat("goal=", goal));
+        QVERIFY2(!matchGroups(draft.resolve(family.preset).groups, layers).empty(), goal);
+    }
+}
+
+void TestEveryFamily::trainsResumesSamplesAndExports() {
+    const FamilySpec& family = familyUnderTest();
+    const fs::path base = tinyModelOf(family);
+    TinyRun straight(loraOnDenoiser(family, base));
+    TinyRun interrupted(loraOnDenoiser(family, base));
+    QCOMPARE(straight.train(), "");
+    QCOMPARE(interrupted.train(2), "");
+    QCOMPARE(interrupted.resume(), "");
+    QCOMPARE(lossesOf(interrupted.folder), lossesOf(straight.folder));
+    QVERIFY(interrupted.stateAt(3) == straight.stateAt(3));
+    QVERIFY(contentOf(interrupted.folder.sample(3, 0)) == contentOf(straight.folder.sample(3, 0)));
+
+    const at::Tensor wanted = water({.checkpoint = straight.folder.root});
+    QVERIFY(psnr(wanted, water({.model = base})) < 40);
+    const auto exportAs = [&](const std::string& name, bool merges) {
+        const ExportFormat format = exportFormats().at(name);
+        const std::string file = concat(name, merges ? "-merged" : "", isFolderFormat(format) ? "" : ".safetensors");
+        return exported({.source = straight.folder.root,
+                         .format = format,
+                         .out = straight.scratch / file,
+                         .precision = Precision::Fp32,
+                         .merge = merges});
+    };
+    for (const char* format : {"comfy", "kohya", "diffusers", "peft"})
+        QVERIFY2(psnr(water({.model = base, .lora = exportAs(format, false)}), wanted) >= 50, format);
+    QVERIFY(psnr(water({.model = exportAs("diffusers", true)}), wanted) >= 50);
+    if (family.detect == nullptr)
+        return;
+
+    SampleRequest fromFile{.model = exportAs("single-file", true)};
+    if (family.replaceableTokenizerOwner() != nullptr) // The published one does not fit a tiny encoder.
+        fromFile.assignments = {concat("model.tokenizer=", base)};
+    QVERIFY(family.detect(TensorFile(fromFile.model)));
+    QVERIFY(psnr(water(fromFile), wanted) >= 50);
+}
+
+REGISTER_SUITE(TestEveryFamily)
+#include "test_every_family.moc"
