@@ -163,14 +163,14 @@ ComponentSpec flux1T5() {
     };
 }
 
-bool isFlux1Dev(const Pipeline& pipeline) {
+bool hasBuiltInGuidance(const Pipeline& pipeline) {
     return pipeline.denoiserConfig().flag("guidance_embeds", false);
 }
 
 void finishFlux1(Pipeline& pipeline) {
     constexpr int64_t schnellTokens = 256;
     ModelSettings& settings = pipeline.settings;
-    if (!isFlux1Dev(pipeline) && !settings.textTokens)
+    if (!hasBuiltInGuidance(pipeline) && !settings.textTokens)
         settings.textTokens = pipeline.index.count(textTokensKey, settings.isOfFormat1 ? 512 : schnellTokens);
     completeFlowIndex(pipeline);
 }
@@ -195,11 +195,13 @@ FamilySpec flux1Spec() {
                        15 * CatalogueModel::gibibyte}},
         .splitFileKeyword = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, flux1Transformer()); },
-        .readFileSettings = [](Pipeline& pipeline,
-                               const TensorFile& file) { readFluxSchedule(pipeline, file, isFlux1Dev(pipeline)); },
+        .readFileSettings =
+            [](Pipeline& pipeline, const TensorFile& file) {
+                readFluxSchedule(pipeline, file, hasBuiltInGuidance(pipeline));
+            },
         .finishPipeline = finishFlux1,
         .exportNames = [](const Pipeline& pipeline, Prediction) -> ExportNames {
-            return {isFlux1Dev(pipeline) ? "flux-1-dev" : "flux-1-schnell", "flux1", "networks.lora_flux"};
+            return {hasBuiltInGuidance(pipeline) ? "flux-1-dev" : "flux-1-schnell", "flux1", "networks.lora_flux"};
         },
         .open = openFamily<Flux1>,
     };

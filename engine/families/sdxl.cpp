@@ -17,7 +17,8 @@ class StableDiffusionXl final : public StableDiffusion {
 public:
     using StableDiffusion::StableDiffusion;
 
-    // The states are never those of the last layer, and are not normed. The first chunk stands for the whole text.
+    // The states are never those of the last layer, and skip the final norm. The pooled output comes from the first
+    // chunk.
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
         const int64_t chunks = chunksFor(texts);
         const int64_t skip = std::max(leastSdxlClipSkip, clipSkip());

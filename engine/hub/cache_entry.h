@@ -26,7 +26,7 @@ private:
     fs::path m_link;
 };
 
-// Makes the revision stand for the commit.
+// Writes refs/<revision>, which points to the commit.
 void writeRef(const HubId& id, const std::string& commit, const Heartbeat& heartbeat);
 
 } // namespace burnish

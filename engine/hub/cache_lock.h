@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// Waits for, and holds, a lock of the kind that huggingface_hub takes on what it downloads.
+// Waits for, and holds, the file lock that huggingface_hub uses for a download.
 class CacheLock {
 public:
     // `variable` is the one that moves the cache, should it be read-only.

@@ -3,7 +3,7 @@
 #include "core/gauges.h"
 #include "core/installation.h"
 #include "core/machine.h"
-#include "hub/present_models.h"
+#include "hub/local_models.h"
 
 #include <algorithm>
 #include <map>
@@ -29,7 +29,7 @@ CatalogueModel starter() {
             .suitsCpu = true};
 }
 
-Hardware hardwareAtHand() {
+Hardware detectHardware() {
     const std::vector<GpuReading> gpus = Gauges().read().gpus;
     if (!gpus.empty() && gpus.front().totalBytes)
         return {true, *gpus.front().totalBytes};
@@ -39,8 +39,8 @@ Hardware hardwareAtHand() {
 } // namespace
 
 ModelCatalogue readModelCatalogue() {
-    ModelCatalogue catalogue{{starter()}, wellKnownModels(), hardwareAtHand()};
-    for (CatalogueModel& model : presentModels()) {
+    ModelCatalogue catalogue{{starter()}, wellKnownModels(), detectHardware()};
+    for (CatalogueModel& model : findLocalModels()) {
         const auto known = std::ranges::find(catalogue.suggested, model.base, &CatalogueModel::base);
         if (known != catalogue.suggested.end()) {
             known->bytes = model.bytes;

@@ -14,12 +14,14 @@ namespace {
 // Through OpenSSL, since Qt's own SHA-256 is slower than a good connection.
 class Checksum {
 public:
-    explicit Checksum(const RemoteFile& file) : m_isGits(file.checksum.size() == 40), m_bytes(file.bytes) { restart(); }
+    explicit Checksum(const RemoteFile& file) : m_isGitBlob(file.checksum.size() == 40), m_bytes(file.bytes) {
+        restart();
+    }
 
     void restart() {
-        if (EVP_DigestInit_ex(m_state.get(), m_isGits ? EVP_sha1() : EVP_sha256(), nullptr) != 1)
+        if (EVP_DigestInit_ex(m_state.get(), m_isGitBlob ? EVP_sha1() : EVP_sha256(), nullptr) != 1)
             throw failure("OpenSSL cannot compute the checksum of a download.", "Check OpenSSL's configuration.");
-        if (m_isGits)
+        if (m_isGitBlob)
             add(concat("blob ", m_bytes) + '\0');
     }
 
@@ -32,12 +34,12 @@ public:
     }
 
 private:
-    bool m_isGits;
+    bool m_isGitBlob;
     uint64_t m_bytes;
     std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> m_state{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
-bool completesSoundly(const RemoteFile& file, File& partial, const std::function<void(uint64_t)>& onProgress) {
+bool downloadAndVerify(const RemoteFile& file, File& partial, const std::function<void(uint64_t)>& onProgress) {
     uint64_t done = partial.size();
     Checksum checksum(file);
     Hasher().add(partial, done, [&](std::string_view bytes) {
@@ -67,7 +69,7 @@ void downloadChecked(const RemoteFile& file, const fs::path& target, const std::
     createFolder(target.parent_path());
     File partial(incompleteOf(target), File::Mode::Update);
     bool isResumed = partial.size() > 0;
-    while (!completesSoundly(file, partial, onProgress)) {
+    while (!downloadAndVerify(file, partial, onProgress)) {
         partial.truncate(0);
         if (std::exchange(isResumed, false)) // The fault may lie in the older part.
             continue;

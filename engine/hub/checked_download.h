@@ -16,7 +16,7 @@ struct RemoteFile {
 // Where the part that has arrived is kept.
 fs::path incompleteOf(const fs::path& target);
 
-// Goes on from that part, and gives the file its name only once the checksum agrees. Throws DownloadFailure.
+// Resumes from that part, and gives the file its name only once the checksum agrees. Throws DownloadFailure.
 void downloadChecked(const RemoteFile& file, const fs::path& target,
                      const std::function<void(uint64_t bytesDone)>& onProgress);
 

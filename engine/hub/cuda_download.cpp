@@ -84,7 +84,7 @@ void fetchWheel(const PinnedWheel& wheel, const fs::path& folder, const std::fun
 }
 
 // The libraries take less than one and a half times their wheels, and one wheel at a time lies beside them.
-void requireRoom(const CudaLibraries& libraries, const fs::path& folder) {
+void requireDiskSpace(const CudaLibraries& libraries, const fs::path& folder) {
     const uint64_t atMost = libraries.downloadBytes() * 7 / 4;
     const uint64_t neededBytes = atMost - std::min(atMost, bytesInFolder(folder));
     if (const uint64_t freeBytes = freeDiskBytes(folder); freeBytes < neededBytes)
@@ -107,7 +107,7 @@ void fetchCudaLibraries(const CudaLibraries& libraries, const FetchProgress& onP
         return;
     const fs::path partial = partialOf(libraries.folder);
     createFolder(partial);
-    requireRoom(libraries, partial);
+    requireDiskSpace(libraries, partial);
     uint64_t done = 0;
     for (const PinnedWheel& wheel : libraries.wheels) {
         if (!isFile(markOf(wheel, partial)))

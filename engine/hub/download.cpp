@@ -3,7 +3,7 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "hub/http_client.h"
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
 
 #include <QCoreApplication>
 #include <QRegularExpression>
@@ -17,36 +17,36 @@ constexpr double firstPauseSeconds = 0.25;
 constexpr double longestPauseSeconds = 301; // The hub counts requests in windows of five minutes.
 constexpr uint64_t mostTextBytes = 100UL << 20U;
 
-// A failure that may pass.
-struct Setback {
+// A failure that is worth a retry.
+struct RetryableFailure {
     DownloadFailure failure;
     std::optional<double> pauseSeconds; // If the server asks for one.
 };
 
-// Reads an answer that is no refusal.
-using Reader = std::function<std::optional<Setback>(HttpClient&)>;
+// Reads a response that is no HTTP error.
+using Reader = std::function<std::optional<RetryableFailure>(HttpClient&)>;
 
 QUrl toUrl(const std::string& url) {
     return {QString::fromStdString(url)};
 }
 
 // As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. A second more makes up for their rounding.
-std::optional<double> pauseAskedIn(const HttpClient& exchange) {
+std::optional<double> retryDelayOf(const HttpClient& client) {
     const auto limit = QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")
-                           .match(QString::fromStdString(exchange.header("RateLimit")));
+                           .match(QString::fromStdString(client.header("RateLimit")));
     if (limit.hasMatch())
         return limit.captured(1).toDouble() + 1;
     bool isNumber = false;
-    const uint seconds = QByteArray::fromStdString(exchange.header("Retry-After")).toUInt(&isNumber);
+    const uint seconds = QByteArray::fromStdString(client.header("Retry-After")).toUInt(&isNumber);
     return isNumber ? std::optional<double>(seconds) : std::nullopt;
 }
 
-Setback refusalIn(const HttpClient& exchange) {
-    const int status = exchange.status();
+RetryableFailure httpErrorOf(const HttpClient& client) {
+    const int status = client.status();
     const std::string cause = concat("the server answered ", status, status == 429 ? ", too many requests" : "");
     if (status != 429 && status / 100 != 5)
-        throw DownloadFailure(cause, exchange.isFromHub() ? status : 0, exchange.header("X-Error-Code"));
-    return {DownloadFailure(cause, status), pauseAskedIn(exchange)};
+        throw DownloadFailure(cause, client.isFromHub() ? status : 0, client.header("X-Error-Code"));
+    return {DownloadFailure(cause, status), retryDelayOf(client)};
 }
 
 class Transfer {
@@ -61,47 +61,47 @@ public:
             throw DownloadFailure("HF_HUB_OFFLINE is set");
         uint64_t furthest = m_offset;
         int retries = 0;
-        while (const std::optional<Setback> setback = attempt(read, heartbeat)) {
+        while (const std::optional<RetryableFailure> retryable = attempt(read, heartbeat)) {
             retries = m_offset > furthest ? 0 : retries;
             furthest = std::max(furthest, m_offset);
-            const double seconds = setback->pauseSeconds.value_or(std::ldexp(firstPauseSeconds, retries));
+            const double seconds = retryable->pauseSeconds.value_or(std::ldexp(firstPauseSeconds, retries));
             if (++retries > mostRetries || seconds > longestPauseSeconds)
-                throw DownloadFailure(setback->failure);
+                throw DownloadFailure(retryable->failure);
             for (const Stopwatch pause; pause.seconds() < seconds; heartbeat())
                 std::this_thread::sleep_for(heartbeatInterval);
         }
     }
 
-    std::optional<Setback> readBody(HttpClient& exchange, const Receiver& receive) {
-        if (exchange.status() == 200)
+    std::optional<RetryableFailure> readBody(HttpClient& client, const Receiver& receive) {
+        if (client.status() == 200)
             m_offset = 0;
-        else if (!exchange.header("Content-Range").starts_with(concat("bytes ", m_offset, "-")))
+        else if (!client.header("Content-Range").starts_with(concat("bytes ", m_offset, "-")))
             throw DownloadFailure("the server sent something other than was asked for");
-        for (QByteArray bytes = exchange.nextBytes(); !bytes.isEmpty(); bytes = exchange.nextBytes()) {
+        for (QByteArray bytes = client.nextBytes(); !bytes.isEmpty(); bytes = client.nextBytes()) {
             const size_t count = std::min<uint64_t>(bytes.size(), m_end.value_or(UINT64_MAX) - m_offset);
             receive(m_offset, {bytes.constData(), count});
             m_offset += count;
             if (m_offset == m_end)
                 return std::nullopt;
         }
-        if (exchange.wasCut() || (m_end && exchange.header("Content-Length").empty()))
-            return Setback{DownloadFailure(exchange.errorClause())};
+        if (client.wasCut() || (m_end && client.header("Content-Length").empty()))
+            return RetryableFailure{DownloadFailure(client.errorClause())};
         if (m_end)
             throw DownloadFailure("it is too short");
         return std::nullopt;
     }
 
 private:
-    std::optional<Setback> attempt(const Reader& read, const Heartbeat& heartbeat) {
+    std::optional<RetryableFailure> attempt(const Reader& read, const Heartbeat& heartbeat) {
         if (m_end)
             m_request.range = concat("bytes=", m_offset, "-", *m_end - 1);
-        HttpClient exchange(m_request, heartbeat);
-        m_wasReached |= exchange.status() != 0 || exchange.error() == QNetworkReply::RemoteHostClosedError;
+        HttpClient client(m_request, heartbeat);
+        m_wasReached |= client.status() != 0 || client.error() == QNetworkReply::RemoteHostClosedError;
         if (!m_wasReached) // Somebody with no network is told so at once.
-            throw DownloadFailure(exchange.errorClause());
-        if (exchange.status() == 0)
-            return Setback{DownloadFailure(exchange.errorClause())};
-        return exchange.status() >= 400 ? refusalIn(exchange) : read(exchange);
+            throw DownloadFailure(client.errorClause());
+        if (client.status() == 0)
+            return RetryableFailure{DownloadFailure(client.errorClause())};
+        return client.status() >= 400 ? httpErrorOf(client) : read(client);
     }
 
     HttpRequest m_request;
@@ -121,7 +121,7 @@ void downloadRange(const std::string& url, uint64_t begin, uint64_t end, const R
                    const Heartbeat& heartbeat) {
     Transfer transfer({toUrl(url)}, begin, end);
     if (begin < end)
-        transfer.run([&](HttpClient& exchange) { return transfer.readBody(exchange, receive); }, heartbeat);
+        transfer.run([&](HttpClient& client) { return transfer.readBody(client, receive); }, heartbeat);
 }
 
 TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
@@ -132,9 +132,9 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
         page.text.erase(offset).append(bytes);
     };
     Transfer transfer({toUrl(url)});
-    const auto read = [&](HttpClient& exchange) {
-        page.nextUrl = nextPageIn(exchange.header("Link"), url);
-        return transfer.readBody(exchange, receive);
+    const auto read = [&](HttpClient& client) {
+        page.nextUrl = nextPageIn(client.header("Link"), url);
+        return transfer.readBody(client, receive);
     };
     transfer.run(read, heartbeat);
     return page;
@@ -142,8 +142,8 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
 
 std::string downloadHeader(const std::string& url, const std::string& name, const Heartbeat& heartbeat) {
     std::string value;
-    const auto read = [&](const HttpClient& exchange) {
-        value = exchange.header(name);
+    const auto read = [&](const HttpClient& client) {
+        value = client.header(name);
         return std::nullopt;
     };
     Transfer({.url = toUrl(url), .wantedHeader = name}).run(read, heartbeat);

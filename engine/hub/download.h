@@ -8,7 +8,7 @@
 #include <string>
 
 // Downloads that block, on any thread of a program that has a QCoreApplication. Its event loop need not be running.
-// They go on after a cut connection, and wait for a busy server.
+// They resume after a dropped connection, and back off from a busy server.
 namespace burnish {
 
 // Called several times a second, even while nothing arrives. It may throw to abandon the work.

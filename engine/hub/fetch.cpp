@@ -5,8 +5,8 @@
 #include "hub/cache_entry.h"
 #include "hub/catalogue.h"
 #include "hub/fetch_plan.h"
+#include "hub/hub_errors.h"
 #include "hub/needed_files.h"
-#include "hub/refusals.h"
 
 namespace burnish {
 namespace {
@@ -22,7 +22,7 @@ RepositoryView viewOf(const fs::path& snapshot) {
     return view;
 }
 
-void requireRoom(const std::string& id, uint64_t neededBytes) {
+void requireDiskSpace(const std::string& id, uint64_t neededBytes) {
     createFolder(hubCache());
     if (const uint64_t freeBytes = freeDiskBytes(hubCache()); freeBytes < neededBytes)
         throw failure(concat(id, " needs ", formatBytes(neededBytes), " in ", hubCache(), ", where ",
@@ -54,7 +54,7 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress,
         const CacheEntry entry(plan.listing, file);
         done += entries.emplace_back(entry, entry.bytesPresent()).second;
     }
-    requireRoom(id, total - done);
+    requireDiskSpace(id, total - done);
     if (onLicence)
         onLicence(licenceName(plan.listing.licence));
 

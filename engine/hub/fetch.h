@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-// Brings models from the Hugging Face hub into its cache, where cachedModel finds them.
+// Downloads models from the Hugging Face hub into its cache, where cachedModel finds them.
 namespace burnish {
 
 // Called several times a second even while nothing arrives, with zeros until the size is known. It may throw to abandon
@@ -15,8 +15,8 @@ using FetchProgress = std::function<void(uint64_t bytesDone, uint64_t bytesInAll
 bool isFetched(const std::string& id);
 
 // Does nothing if isFetched, so that a run's base never changes under it. It blocks, on any thread. The program must
-// have a QCoreApplication, whose event loop need not be running. `onLicence` is told the model's before anything is
-// downloaded, and nothing if it states none.
+// have a QCoreApplication, whose event loop need not be running. `onLicence` gets the model's licence before anything
+// is downloaded, and nothing if it states none.
 void fetchModel(const std::string& id, const FetchProgress& onProgress,
                 const std::function<void(const std::string& licence)>& onLicence = {});
 

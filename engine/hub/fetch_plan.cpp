@@ -1,8 +1,8 @@
 #include "hub/fetch_plan.h"
 
 #include "core/text.h"
+#include "hub/hub_errors.h"
 #include "hub/needed_files.h"
-#include "hub/refusals.h"
 
 #include <algorithm>
 

@@ -2,12 +2,12 @@
 
 #include "core/installation.h"
 #include "core/text.h"
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
 
 namespace burnish {
 namespace {
 
-constexpr int patienceSeconds = 60;
+constexpr int timeoutSeconds = 60;
 constexpr int mostRedirects = 10;
 constexpr qint64 bufferBytes = 4L * 1024 * 1024;
 
@@ -23,15 +23,15 @@ HttpClient::HttpClient(HttpRequest request, Heartbeat heartbeat)
     : m_request(std::move(request)), m_heartbeat(std::move(heartbeat)) {
     if (m_request.url.scheme() != "https" && m_request.url.scheme() != "http")
         throw DownloadFailure("its address starts with neither https:// nor http://");
-    m_pulse.start(heartbeatInterval);
-    ask(m_request.url);
-    for (int redirects = 0; isSentOn(); ++redirects) {
+    m_heartbeatTimer.start(heartbeatInterval);
+    sendRequest(m_request.url);
+    for (int redirects = 0; isRedirect(); ++redirects) {
         const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
         if (redirects == mostRedirects)
             throw DownloadFailure("it redirects without end");
         if (next.scheme() != "https" && next.scheme() != m_reply->url().scheme())
             throw DownloadFailure("it redirects to an address that is not secure");
-        ask(next);
+        sendRequest(next);
     }
 }
 
@@ -46,7 +46,7 @@ bool HttpClient::isFromHub() const {
 QByteArray HttpClient::nextBytes() {
     m_heartbeat();
     while (m_reply->bytesAvailable() == 0 && !m_reply->isFinished())
-        waitForNews();
+        waitForEvents();
     QByteArray bytes = m_reply->isOpen() ? m_reply->readAll() : QByteArray();
     m_bytesRead += bytes.size();
     return bytes;
@@ -59,17 +59,17 @@ bool HttpClient::wasCut() const {
 
 std::string HttpClient::errorClause() const {
     if (error() == QNetworkReply::OperationCanceledError)
-        return concat("nothing came for ", patienceSeconds, " seconds");
+        return concat("nothing came for ", timeoutSeconds, " seconds");
     if (status() != 0 || error() == QNetworkReply::RemoteHostClosedError)
         return "the connection was cut";
     return concat("there is no connection (", m_reply->errorString().toStdString(), ")");
 }
 
-void HttpClient::ask(const QUrl& url) {
+void HttpClient::sendRequest(const QUrl& url) {
     QNetworkRequest request(url);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
     request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // It would not hold back a fast sender.
-    request.setTransferTimeout(patienceSeconds * 1000);
+    request.setTransferTimeout(timeoutSeconds * 1000);
     request.setRawHeader("User-Agent", concat("burnish/", version()).c_str());
     request.setRawHeader("Accept-Encoding", "identity");
     if (!m_request.range.empty())
@@ -83,15 +83,15 @@ void HttpClient::ask(const QUrl& url) {
         QObject::connect(m_reply.get(), signal, &m_events, &QEventLoop::wakeUp);
     QObject::connect(m_reply.get(), &QNetworkReply::readyRead, &m_events, &QEventLoop::wakeUp);
     while (status() == 0 && !m_reply->isFinished())
-        waitForNews();
+        waitForEvents();
 }
 
-bool HttpClient::isSentOn() const {
+bool HttpClient::isRedirect() const {
     return status() / 100 == 3 && !header("Location").empty() && header(m_request.wantedHeader).empty();
 }
 
 // Not exec(): while the program closes, Qt delivers no events, and so nothing could end it.
-void HttpClient::waitForNews() {
+void HttpClient::waitForEvents() {
     m_events.processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
     m_heartbeat();
 }

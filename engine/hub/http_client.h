@@ -36,14 +36,14 @@ public:
     std::string errorClause() const;
 
 private:
-    void ask(const QUrl& url);
-    bool isSentOn() const;
-    void waitForNews();
+    void sendRequest(const QUrl& url);
+    bool isRedirect() const;
+    void waitForEvents();
 
     HttpRequest m_request;
     Heartbeat m_heartbeat;
     QEventLoop m_events;
-    QTimer m_pulse;
+    QTimer m_heartbeatTimer;
     QNetworkAccessManager m_network;
     std::unique_ptr<QNetworkReply> m_reply;
     qint64 m_bytesRead = 0;

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
 
 #include <QByteArray>
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int mostPages = 100;
-constexpr const char* strangeAnswer = "its answer is not that of a model hub";
+constexpr const char* invalidAnswer = "its answer is not that of a model hub";
 
 std::string escaped(const std::string& text, const char* spared = "") {
     return QByteArray::fromStdString(text).toPercentEncoding(spared).toStdString();
@@ -24,7 +24,7 @@ json parseAnswer(const TextPage& page) {
     try {
         return parseJson(page.text, {});
     } catch (const Error&) {
-        throw DownloadFailure(strangeAnswer);
+        throw DownloadFailure(invalidAnswer);
     }
 }
 
@@ -66,7 +66,7 @@ std::string commitOf(const HubListing& listing, const std::string& revision, con
     std::string commit =
         downloadHeader(fileUrl(listing.repository, revision, largest->first), "X-Repo-Commit", heartbeat);
     if (!isCommit(commit))
-        throw DownloadFailure(strangeAnswer);
+        throw DownloadFailure(invalidAnswer);
     return commit;
 }
 
@@ -91,7 +91,7 @@ HubListing downloadListing(const std::string& repository, const std::string& rev
         listing.commit = commitOf(listing, revision, heartbeat);
         return listing;
     } catch (const json::exception&) {
-        throw DownloadFailure(strangeAnswer);
+        throw DownloadFailure(invalidAnswer);
     }
 }
 

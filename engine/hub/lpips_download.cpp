@@ -4,8 +4,8 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "hub/download.h"
-#include "hub/refusals.h"
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
+#include "hub/hub_errors.h"
 
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view downloadChecksum = "f9bcce45cd7dd22cefdb495b4c6f1b06";
 
 // The published file goes on for 500 MB with a classifier. Its header is rewritten, at the same length, to end here.
-void forgetClassifier(std::string& start) {
+void dropClassifier(std::string& start) {
     uint64_t length = 0;
     std::memcpy(&length, start.data(), sizeof length);
     const nlohmann::json all = nlohmann::json::parse(start.substr(sizeof length, length));
@@ -47,7 +47,7 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     }
     if (Hasher().add(start).hex() != downloadChecksum)
         throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);
-    forgetClassifier(start);
+    dropClassifier(start);
     const fs::path own = concat(trunkFile, ".", randomId()); // Each of a run's workers may be fetching it.
     writeDurably(own, start);
     renameDurably(own, trunkFile);

@@ -4,7 +4,7 @@
 #include "formats/safetensors_limit.h"
 #include "hub/fetch.h"
 #include "hub/fetch_plan.h"
-#include "hub/refusals.h"
+#include "hub/hub_errors.h"
 
 #include <QTemporaryDir>
 #include <bit>

@@ -62,7 +62,7 @@ public:
             addTokenizer("");
     }
 
-    Error lacking(const std::string& what) const {
+    Error missingFile(const std::string& what) const {
         const auto single = std::ranges::find_if(m_repository->files, [](const std::string& file) {
             return isWeightsFileName(file) && file.find('/') == std::string::npos && !file.starts_with("diffusion_");
         });
@@ -77,7 +77,7 @@ private:
 
     void add(const std::string& name) {
         if (!has(name))
-            throw lacking(name);
+            throw missingFile(name);
         m_files.insert(name);
     }
 
@@ -102,13 +102,13 @@ private:
         const std::vector<std::string> names = weightsNames();
         const auto found = std::ranges::find_if(names, [&](const std::string& name) { return has(folder + name); });
         if (found == names.end())
-            throw lacking(concat(".safetensors or .bin weights beside ", folder, "config.json"));
+            throw missingFile(concat(".safetensors or .bin weights beside ", folder, "config.json"));
         add(folder + *found);
         if (!found->ends_with(".json"))
             return;
         const json shards = read(folder + *found)["weight_map"];
         if (shards.empty() || !std::ranges::all_of(shards, &json::is_string))
-            throw lacking(concat("sound `weight_map` in ", folder, *found));
+            throw missingFile(concat("sound `weight_map` in ", folder, *found));
         for (const json& shard : shards)
             add(folder + shard.get<std::string>());
     }
@@ -131,7 +131,7 @@ std::set<std::string> neededFiles(const RepositoryView& repository) {
     else if (repository.files.contains("config.json"))
         selection.addLoneComponent();
     else
-        throw selection.lacking("model_index.json");
+        throw selection.missingFile("model_index.json");
     return selection.files();
 }
 

@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "families/sd1/burn_tree.h"
 #include "formats/torch_file.h"
-#include "interop/export_comfy.h"
 #include "interop/export_delta.h"
 #include "interop/export_hints.h"
 #include "models/files/delta_reader.h"
@@ -66,7 +65,7 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
     return source;
 }
 
-WeightDelta tuningOf(const Source& source, const Family& model, bool averaged, const Notify& notify) {
+WeightDelta readSourceDelta(const Source& source, const Family& model, bool averaged, const Notify& notify) {
     const WeightsKind kind = averaged ? WeightsKind::Averaged : WeightsKind::Live;
     std::vector<std::string> warnings;
     WeightDelta delta;
@@ -95,9 +94,9 @@ bool isWhole(const ExportRequest& request, const Source& source, const WeightDel
 }
 
 // Each of `tensors` then comes in the precision that was asked for, and reports when it is read.
-class Conversion {
+class PrecisionConverter {
 public:
-    Conversion(const ExportRequest& request, StageProgress onProgress)
+    PrecisionConverter(const ExportRequest& request, StageProgress onProgress)
         : m_precision(request.precision == Precision::Auto && request.format == Comfy ? Precision::Fp16
                                                                                       : request.precision),
           m_onProgress(std::move(onProgress)) {
@@ -143,12 +142,12 @@ bool isDenoiserAlone(ExportFormat format, const Family& model, const WeightDelta
     return format == Comfy && family.hasSplitFiles() && std::ranges::all_of(delta.tensors, isInside);
 }
 
-Pipeline tunedPipeline(Pipeline pipeline, const WeightDelta& delta, Conversion& conversion) {
+Pipeline applyDelta(Pipeline pipeline, const WeightDelta& delta, PrecisionConverter& converter) {
     for (auto& [component, part] : pipeline.parts) {
         WeightFiles files = part.open();
         for (auto& [path, tensor] : files.tensors)
             tensor = delta.tuned(concat(component, ".", path), tensor);
-        conversion.convert(files.tensors, pipeline.spec(component).overflowsFp16);
+        converter.convert(files.tensors, pipeline.spec(component).overflowsFp16);
         part.open = [files] { return files; };
     }
     return pipeline;
@@ -206,37 +205,37 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     if (request.out.empty())
         throw badInput("The export has no name.", "Name the file or folder to write.");
     const ExportFormat format = request.format;
-    const ExportTarget place{resolvePath(request.out), isFolderFormat(format), request.overwrite};
-    Conversion conversion(request, onProgress);
+    const ExportTarget target{resolvePath(request.out), isFolderFormat(format), request.overwrite};
+    PrecisionConverter converter(request, onProgress);
     Source source = openSource(request, notify, onProgress);
     const ModelSettings& settings = source.provenance.recipe.model;
     const bool mayBeWhole = source.isModel || request.merge || format == SingleFile;
     const auto model =
         openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
-    place.requireUsable(inputsOf(source, model->pipeline()));
-    if (isSafetensorsFormat(format) && place.path.extension() != ".safetensors")
+    target.requireUsable(inputsOf(source, model->pipeline()));
+    if (isSafetensorsFormat(format) && target.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");
-    WeightDelta delta = tuningOf(source, *model, request.averaged, notify);
+    WeightDelta delta = readSourceDelta(source, *model, request.averaged, notify);
 
     const bool whole = isWhole(request, source, delta);
-    if (whole || isSafetensorsFormat(format)) // The others hold their words inside.
-        for (const auto& [token, word] : wordsAmong(delta.tensors))
-            place.forEmbedding(token).requireUsable({});
+    if (whole || isSafetensorsFormat(format)) // The others hold their embeddings inside.
+        for (const auto& [token, embedding] : wordsAmong(delta.tensors))
+            target.forEmbedding(token).requireUsable({});
     std::vector<std::string>& hints = source.provenance.hints;
-    if (!whole && format == Comfy) {
-        if (delta.hasDoraAlong(DoraAxis::Outputs))
-            checkBase(*model, source, request, notify, onProgress);
-        delta = forComfy(std::move(delta), *model, [&](const std::string& hint) { hints.push_back(hint); }, onProgress);
-    }
-    std::ranges::copy(hintsFor(format, *model, delta, whole), std::back_inserter(hints));
+    if (!whole && format == Comfy && delta.hasDoraAlong(DoraAxis::Outputs))
+        checkBase(*model, source, request, notify, onProgress);
+    if (whole)
+        hints = hintsFor(format, *model, delta, true);
+    else
+        prepareDelta(format, delta, *model, hints, onProgress);
     std::ranges::for_each(hints, notify);
     if (!whole) {
-        conversion.convert(delta.tensors);
-        writeTuning(place, format, delta, *model, source.provenance, notify);
+        converter.convert(delta.tensors);
+        writeDelta(target, format, delta, *model, source.provenance, notify);
         return concat("Wrote ",
                       delta.isAdaptersOnly() ? join(delta.describeAdditions(), " and ")
                                              : counted(std::ssize(delta.tensors), "trained tensor"),
-                      " to ", place.path, ".");
+                      " to ", target.path, ".");
     }
     requireFitsWhole(format, *model);
     checkBase(*model, source, request, notify, onProgress);
@@ -244,12 +243,12 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     Pipeline base = model->pipeline();
     const std::string& denoiser = base.family->denoiser().name;
     std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != denoiser; });
-    const Pipeline pipeline = tunedPipeline(std::move(base), delta, conversion);
+    const Pipeline pipeline = applyDelta(std::move(base), delta, converter);
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
-    place.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
-               [&] { writeWordsBeside(place, delta, metadata, notify); });
+    target.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
+                [&] { writeEmbeddingsBeside(target, delta, metadata, notify); });
     return concat("Wrote the whole ", isAlone ? denoiser : "model",
-                  delta.alphas.empty() ? "" : ", with its adapters merged in,", " to ", place.path, ".");
+                  delta.alphas.empty() ? "" : ", with its adapters merged in,", " to ", target.path, ".");
 }
 
 } // namespace burnish

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "formats/torch_file.h"
-#include "interop/export_comfy.h"
 #include "interop/export_hints.h"
 #include "interop/merge.h"
 #include "models/files/adapter_files.h"
@@ -15,55 +14,103 @@
 namespace burnish {
 namespace {
 
-std::string describeWordFile(const std::string& token, const fs::path& file) {
+std::string describeEmbeddingFile(const std::string& token, const fs::path& file) {
     return concat("The embedding `", token, "` is in ", file,
                   ". Copy it to embeddings/NAME.safetensors. Prompts then call it `embedding:NAME` in ComfyUI, and "
                   "NAME in A1111.");
 }
 
+// A1111 divides by the norms of columns whatever the axis, and ComfyUI by those of the base's rows.
+void replaceOutputDoras(WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+                        const StageProgress& onProgress) {
+    const WeightDelta doras = delta.extractAdapters(
+        [&](const std::string& layer) { return axisOf(delta.shapesOf(layer)) == DoraAxis::Outputs; });
+    if (doras.alphas.empty())
+        return;
+    MergeResult loras = mergeDeltas({{doras}}, {}, model, onProgress);
+    hints.push_back(
+        concat("ComfyUI and A1111 misapply a DoRA along the outputs, so it is exported as a LoRA, which keeps ",
+               formatShare(loras.keptInAll().share()), " of its change. An export with --merge keeps all."));
+    delta.tensors.merge(loras.delta.tensors);
+    delta.alphas.merge(loras.delta.alphas);
+}
+
+// A1111 skips the adapters of an OpenCLIP attention unless all four of its projections have one.
+void completeAttentions(WeightDelta& delta, const Family& model) {
+    const auto needsWhole = [&](const std::string& layer) {
+        return model.pipeline().spec(componentOf(layer)).adapterNames.needsWholeAttention;
+    };
+    const LayerTable layers = model.outline();
+    for (const auto& [adapted, alpha] : std::map(delta.alphas)) {
+        const std::string attention = layerOf(adapted);
+        if (!needsWhole(adapted) || !attention.ends_with(".self_attn"))
+            continue;
+        for (const char* projection : {".q_proj", ".k_proj", ".v_proj", ".out_proj"}) {
+            const std::string layer = attention + projection;
+            if (!delta.alphas.emplace(layer, alpha).second)
+                continue;
+            for (const auto& [suffix, shape] : methods::lora()->shapes({.rank = delta.rankOf(adapted)},
+                                                                       layers.at(layer)->weight.tensor.sizes().vec()))
+                delta.tensors[layer + suffix] = LazyTensor::zeros(shape, at::kFloat);
+        }
+    }
+}
+
 } // namespace
+
+void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+                  const StageProgress& onProgress) {
+    if (format == ExportFormat::Comfy) {
+        replaceOutputDoras(delta, model, hints, onProgress);
+        completeAttentions(delta, model);
+    }
+    std::ranges::copy(hintsFor(format, model, delta, false), std::back_inserter(hints));
+}
 
 bool mayBeRounded(const std::string& tensor) {
     return !tensor.ends_with(magnitudeSuffix);
 }
 
-void writeWordsBeside(const ExportTarget& place, const WeightDelta& delta, const Metadata& metadata,
-                      const Notify& notify) {
-    for (const auto& [token, word] : wordsAmong(delta.tensors)) {
-        const ExportTarget beside = place.forEmbedding(token);
-        beside.fill([&, &tensors = word](const fs::path& path) { writeWordFile(path, tensors, metadata); });
-        notify(describeWordFile(token, beside.path));
+void writeEmbeddingsBeside(const ExportTarget& target, const WeightDelta& delta, const Metadata& metadata,
+                           const Notify& notify) {
+    for (const auto& [token, embedding] : wordsAmong(delta.tensors)) {
+        const ExportTarget beside = target.forEmbedding(token);
+        beside.fill([&, &tensors = embedding](const fs::path& path) { writeEmbeddingFile(path, tensors, metadata); });
+        notify(describeEmbeddingFile(token, beside.path));
     }
 }
 
-void writeTuning(const ExportTarget& place, ExportFormat format, const WeightDelta& delta, const Family& model,
-                 const Provenance& provenance, const Notify& notify) {
+void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDelta& delta, const Family& model,
+                const Provenance& provenance, const Notify& notify) {
     if (format == ExportFormat::Torch) {
-        place.fill([&](const fs::path& path) { writeTorchFile(path, withAlphas(delta)); });
+        target.fill([&](const fs::path& path) { writeTorchFile(path, withAlphas(delta)); });
         return;
     }
     WeightDelta adapters = delta;
     std::erase_if(adapters.tensors, [](const auto& each) { return isEmbeddingTensor(each.first); });
-    const Metadata ofWords = describeExport(provenance, model, nullptr);
-    const std::map<std::string, LazyTensors> words = wordsAmong(delta.tensors);
-    const auto listingWords = [&](Metadata metadata) {
-        if (!words.empty())
-            metadata[wordsKey] = join(words | std::views::keys, ",");
+    const Metadata embeddingMetadata = describeExport(provenance, model, nullptr);
+    const std::map<std::string, LazyTensors> embeddings = wordsAmong(delta.tensors);
+    const auto withEmbeddingList = [&](Metadata metadata) {
+        if (!embeddings.empty())
+            metadata[embeddingsKey] = join(embeddings | std::views::keys, ",");
         return metadata;
     };
-    if (adapters.alphas.empty() && !place.asFolder) {
-        place.fill([&](const fs::path& path) { writeWordFile(path, words.begin()->second, listingWords(ofWords)); },
-                   [&] {
-                       if (words.size() > 1)
-                           writeWordsBeside(place, delta, ofWords, notify);
-                       else
-                           notify(describeWordFile(words.begin()->first, place.path));
-                   });
+    if (adapters.alphas.empty() && !target.asFolder) {
+        target.fill(
+            [&](const fs::path& path) {
+                writeEmbeddingFile(path, embeddings.begin()->second, withEmbeddingList(embeddingMetadata));
+            },
+            [&] {
+                if (embeddings.size() > 1)
+                    writeEmbeddingsBeside(target, delta, embeddingMetadata, notify);
+                else
+                    notify(describeEmbeddingFile(embeddings.begin()->first, target.path));
+            });
         return;
     }
     const auto write = [&](const fs::path& path) {
-        if (place.asFolder)
-            writeLearnedEmbeds(path, delta.tensors, ofWords);
+        if (target.asFolder)
+            writeLearnedEmbeds(path, delta.tensors, embeddingMetadata);
         if (adapters.alphas.empty())
             return;
         const Metadata metadata = describeExport(provenance, model, &adapters);
@@ -72,23 +119,21 @@ void writeTuning(const ExportTarget& place, ExportFormat format, const WeightDel
         else if (format == ExportFormat::Peft)
             writePeftAdapters(path, adapters, model, metadata);
         else
-            writeKohyaLora(path, adapters, model.pipeline(), listingWords(metadata));
+            writeKohyaLora(path, adapters, model.pipeline(), withEmbeddingList(metadata));
     };
-    place.fill(write, [&] {
-        if (!place.asFolder)
-            writeWordsBeside(place, delta, ofWords, notify);
+    target.fill(write, [&] {
+        if (!target.asFolder)
+            writeEmbeddingsBeside(target, delta, embeddingMetadata, notify);
     });
 }
 
-void exportAdapters(const ExportTarget& place, WeightDelta delta, const Family& model, Provenance provenance,
+void exportAdapters(const ExportTarget& target, WeightDelta delta, const Family& model, Provenance provenance,
                     const Notify& notify) {
-    const Notify addHint = [&](const std::string& hint) { provenance.hints.push_back(hint); };
-    delta = forComfy(std::move(delta), model, addHint, [](const std::string&, int64_t, int64_t) {});
-    std::ranges::for_each(hintsFor(ExportFormat::Comfy, model, delta, false), addHint);
+    prepareDelta(ExportFormat::Comfy, delta, model, provenance.hints, [](const std::string&, int64_t, int64_t) {});
     for (auto& [name, tensor] : delta.tensors)
         if (mayBeRounded(name))
             tensor = tensor.as(at::kHalf);
-    writeTuning(place, ExportFormat::Comfy, delta, model, provenance, notify);
+    writeDelta(target, ExportFormat::Comfy, delta, model, provenance, notify);
     std::ranges::for_each(provenance.hints, notify);
 }
 

@@ -5,28 +5,33 @@
 #include "models/groups.h"
 #include "runs/export_target.h"
 
-// Writes what training made without its base model: adapters, new words or trained tensors.
+// Writes what training made without its base model: adapters, embeddings or trained tensors.
 namespace burnish {
 
-// A DoRA's magnitude is never: it scales the whole weight, so its rounding would be a large share of the change.
+// False for a DoRA's magnitude: it scales the whole weight, so its rounding would be a large share of the change.
 bool mayBeRounded(const std::string& tensor);
 
-void writeTuning(const ExportTarget& place, ExportFormat format, const WeightDelta& delta, const Family& model,
-                 const Provenance& provenance, const Notify& notify);
+// Adds the format's usage hints. For `comfy`, it also rewrites the adapters that ComfyUI or A1111 would misapply: a
+// DoRA along the outputs becomes the nearest LoRA, for which the model must be loaded.
+void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+                  const StageProgress& onProgress);
 
-// Other tools keep a new word in a file of its own, which they know by its name.
-void writeWordsBeside(const ExportTarget& place, const WeightDelta& delta, const Metadata& metadata,
-                      const Notify& notify);
+void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDelta& delta, const Family& model,
+                const Provenance& provenance, const Notify& notify);
+
+// Other tools keep an embedding in a file of its own, which they know by its name.
+void writeEmbeddingsBeside(const ExportTarget& target, const WeightDelta& delta, const Metadata& metadata,
+                           const Notify& notify);
 
 // As `comfy`.
-void exportAdapters(const ExportTarget& place, WeightDelta delta, const Family& model, Provenance provenance,
+void exportAdapters(const ExportTarget& target, WeightDelta delta, const Family& model, Provenance provenance,
                     const Notify& notify);
 
 // About what such an export of these groups takes; 0 if they train more than adapters and embeddings.
 uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& base);
 
-// Leaves a checkpoint of adapters in its run's exports/, as `comfy`. `notify` hears of a failure, and with
-// the first what other tools must be told. Only for a DoRA along the outputs does it start LibTorch's threads.
+// Leaves a checkpoint of adapters in its run's exports/, as `comfy`. `notify` gets any failure, and with the first
+// export its usage hints. Only for a DoRA along the outputs does it start LibTorch's threads.
 void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify);
 
 } // namespace burnish

@@ -24,18 +24,19 @@ std::string scheduleHint(ExportFormat format, const Family& model, bool isWhole)
     const Pipeline& pipeline = model.pipeline();
     if (model.facts().prediction != Prediction::Velocity || (isWhole && format == ExportFormat::Diffusers))
         return "";
-    const bool endsInNoise = pipeline.scheduler.flag(zeroSnrKey, false);
-    if (!endsInNoise &&
+    const bool hasZeroTerminalSnr = pipeline.scheduler.flag(zeroSnrKey, false);
+    if (!hasZeroTerminalSnr &&
         (!isWhole || pipeline.family->exportHints.detectsVPrediction)) // They know the base, or guess it.
         return "";
-    const std::string fact =
-        concat("It predicts v", endsInNoise ? " with zero terminal SNR" : "", ", which other tools must be told");
+    const std::string fact = concat("It predicts v", hasZeroTerminalSnr ? " with zero terminal SNR" : "",
+                                    ", which other tools must be told");
     if (!isSafetensorsFormat(format))
         return concat(fact, ": in diffusers, give the scheduler `prediction_type=\"v_prediction\"`",
-                      endsInNoise ? ", `rescale_betas_zero_snr=True` and `timestep_spacing=\"trailing\"`." : ".");
-    return concat(fact, ": in ComfyUI, ModelSamplingDiscrete with v_prediction", endsInNoise ? " and zsnr" : "",
+                      hasZeroTerminalSnr ? ", `rescale_betas_zero_snr=True` and `timestep_spacing=\"trailing\"`."
+                                         : ".");
+    return concat(fact, ": in ComfyUI, ModelSamplingDiscrete with v_prediction", hasZeroTerminalSnr ? " and zsnr" : "",
                   ", and in A1111, a v-prediction .yaml beside the model",
-                  endsInNoise ? " and the noise schedule Zero Terminal SNR." : ".");
+                  hasZeroTerminalSnr ? " and the noise schedule Zero Terminal SNR." : ".");
 }
 
 std::string paddingHint(const ModelFacts& facts) {

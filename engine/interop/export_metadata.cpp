@@ -49,7 +49,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"ss_base_model_version", names.kohya},
         {"ss_v2", names.isV2 ? "True" : "False"},
     };
-    metadata.merge(statementsOf(model.pipeline(), recipe.chosen.contains("model.prediction")));
+    metadata.merge(settingsMetadata(model.pipeline(), recipe.chosen.contains("model.prediction")));
     if (!provenance.hints.empty())
         metadata["modelspec.usage_hint"] = join(provenance.hints, " ");
     if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.

@@ -4,8 +4,8 @@
 
 namespace burnish {
 
-// Groups that go on training just the layers that were imported. A layer without a rate gets that of the group in
-// `usual` that has its method, or else a cautious one.
+// Groups that continue to train just the layers that were imported. A layer without a learning rate gets that of the
+// group in `usual` that has its method, or else a cautious one.
 std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& layers, const std::vector<Group>& usual);
 
 } // namespace burnish

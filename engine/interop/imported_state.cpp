@@ -3,7 +3,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "interop/export_delta.h"
-#include "interop/imported_moments.h"
+#include "interop/moment_matching.h"
 #include "models/files/delta_reader.h"
 #include "models/files/foreign_names.h"
 #include "recipe/stored_recipe.h"
@@ -28,7 +28,7 @@ bool differs(const std::string& name, const LazyTensor& stored, const Family& mo
     return isAddedTensor(name) || !tensor.equal(model.storedTensor(name).to(stored.type));
 }
 
-// Only a file that tells the step of its optimiser or its schedule can go on from there.
+// Only a file with the step of its optimiser or its LR schedule can be resumed from there.
 int64_t importedStepOf(const TensorFile& file) {
     int64_t step = file.schedule ? file.schedule->stepsDone : 0;
     if (file.optimizer) // A schedule may count epochs.
@@ -38,8 +38,8 @@ int64_t importedStepOf(const TensorFile& file) {
 }
 
 // Returns why it cannot, as a clause. Several of our tensors may come from one of theirs.
-std::string carryOptimizer(const SavedOptimizer& optimizer, const WeightDelta& delta, const Family& model,
-                           bool trustsOrder, ImportedState& imported) {
+std::string importOptimizerState(const SavedOptimizer& optimizer, const WeightDelta& delta, const Family& model,
+                                 bool trustsOrder, ImportedState& imported) {
     if (optimizer.moments.empty())
         return optimizer.doubt.empty() ? "it holds no moments" : optimizer.doubt;
     const ForeignNames names(&model);
@@ -62,7 +62,7 @@ std::string carryOptimizer(const SavedOptimizer& optimizer, const WeightDelta& d
         }
     }
     if (optimizer.isTiedByOrder && !trustsOrder)
-        if (const std::optional<std::string> name = unprovenMoments(carried, delta, model))
+        if (const std::optional<std::string> name = findUnverifiedMoments(carried, delta, model))
             return concat("its parameters have no names, and their values do not show which is `", *name,
                           "` (if the script kept the order of the state dict, say so with --trust-order)");
     imported.state.optimizer = std::move(carried);
@@ -82,7 +82,7 @@ ImportedState importState(const TensorFile& file, const Family& model, bool trus
 
     ImportedState imported{.step = importedStepOf(file)};
     if (const std::string doubt =
-            file.optimizer ? carryOptimizer(*file.optimizer, live, model, trustsOrder, imported) : "";
+            file.optimizer ? importOptimizerState(*file.optimizer, live, model, trustsOrder, imported) : "";
         !doubt.empty())
         notify(concat("The optimiser's state is left out, because ", doubt, ". Its moments start again from zero."));
 

@@ -31,8 +31,8 @@ int64_t loraRankFor(const WeightDelta& delta, const std::string& layer) {
     return delta.methodOf(layer)->loraRank(delta.rankOf(layer));
 }
 
-// Side by side, the halves of LoRAs are those of their sum.
-LowRankFactors joinHalves(const Sources& sources, const std::string& layer) {
+// The concatenated up and down matrices of LoRAs are those of their sum.
+LowRankFactors concatFactors(const Sources& sources, const std::string& layer) {
     std::vector<at::Tensor> ups;
     std::vector<at::Tensor> downs;
     for (const auto& [delta, weight] : sources) {
@@ -52,9 +52,10 @@ Approximation approximateSum(const LowRankFactors& joined, int64_t rank) {
     return nearest;
 }
 
-class Reworker {
+class DeltaMerger {
 public:
-    Reworker(const MergeOptions& how, const Family& model) : m_how(how), m_model(&model), m_layers(model.outline()) {}
+    DeltaMerger(const MergeOptions& options, const Family& model)
+        : m_options(options), m_model(&model), m_layers(model.outline()) {}
 
     MergeResult takeResult() { return std::move(m_result); }
 
@@ -64,11 +65,11 @@ public:
             std::ranges::any_of(sources, [&](const WeightedDelta& each) { return each.delta.tensors.contains(name); });
         if (isEmbeddingTensor(name))
             addEmbedding(name, sources);
-        else if (isOwn && m_how.extracts)
+        else if (isOwn && m_options.extracts)
             extract(name, sources);
         else if (isOwn)
             addOwn(name, sources);
-        else if (m_how.averagesParts && areAll && areAlikeButNoLoras(sources, layerOf(name)))
+        else if (m_options.averagesParts && areAll && areAlikeButNoLoras(sources, layerOf(name)))
             addMeanParts(layerOf(name), sources);
         else
             addLora(layerOf(name), sources);
@@ -105,7 +106,7 @@ private:
         m_result.delta.tensors[name] = LazyTensor::of(meanOf(sources, name));
     }
 
-    // Worked out again when it is written, since all of them might not fit in memory.
+    // Computed again when it is written, since all of them might not fit in memory.
     void addOwn(const std::string& name, const Sources& sources) {
         const at::Tensor change = changeOf(sources, name);
         m_result.kept[name] = {squaresOf(change)};
@@ -126,7 +127,7 @@ private:
             m_result.leftOut.push_back(name);
             return;
         }
-        keepLora(layerOf(name), approximate(change.flatten(1), m_how.rank), m_how.rank);
+        keepLora(layerOf(name), approximate(change.flatten(1), m_options.rank), m_options.rank);
     }
 
     // No LoRA of their size could hold what these do.
@@ -150,18 +151,18 @@ private:
             highest = std::max(highest, loraRankFor(delta, layer));
             areLoras &= delta.methodOf(layer) == methods::lora();
         }
-        if (m_how.isAverage)
+        if (m_options.isAverage)
             rank = areLoras ? highest : std::min(rank, std::max(highest, usualInAverage));
-        if (m_how.rank > 0)
-            rank = areLoras && !m_how.isAverage ? std::min(rank, m_how.rank) : m_how.rank;
+        if (m_options.rank > 0)
+            rank = areLoras && !m_options.isAverage ? std::min(rank, m_options.rank) : m_options.rank;
         rank = std::min(rank, maxRank);
         keepLora(layer,
-                 areLoras ? approximateSum(joinHalves(sources, layer), rank)
+                 areLoras ? approximateSum(concatFactors(sources, layer), rank)
                           : approximate(changeOf(sources, layer + ".weight").flatten(1), rank),
                  rank);
     }
 
-    // A small layer's halves are filled up with zeros, so that all have one rank.
+    // A small layer's matrices are padded with zeros, so that all have one rank.
     void keepLora(const std::string& layer, const Approximation& nearest, int64_t rank) {
         const PartShapes shapes =
             methods::lora()->shapes({.rank = rank}, m_layers.at(layer)->weight.tensor.sizes().vec());
@@ -175,7 +176,7 @@ private:
         m_result.kept[layer + ".weight"] = nearest.kept;
     }
 
-    MergeOptions m_how;
+    MergeOptions m_options;
     const Family* m_model;
     LayerTable m_layers;
     MergeResult m_result;
@@ -194,9 +195,9 @@ std::string formatShare(double share) {
     return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
 }
 
-MergeResult mergeDeltas(const Sources& sources, const MergeOptions& how, const Family& model,
+MergeResult mergeDeltas(const Sources& sources, const MergeOptions& options, const Family& model,
                         const StageProgress& onProgress) {
-    std::map<std::string, Sources> byTensor; // Each with no more than bears on that tensor.
+    std::map<std::string, Sources> byTensor; // Each cut down to what changes that tensor.
     for (const auto& [delta, weight] : sources) {
         std::map<std::string, WeightDelta> pieces;
         for (const auto& [name, tensor] : delta.tensors) {
@@ -211,13 +212,13 @@ MergeResult mergeDeltas(const Sources& sources, const MergeOptions& how, const F
             byTensor[name].push_back({std::move(piece), weight});
     }
 
-    Reworker reworker(how, model);
+    DeltaMerger merger(options, model);
     int64_t done = 0;
-    for (const auto& [name, changers] : byTensor) {
+    for (const auto& [name, contributors] : byTensor) {
         onProgress("Working through the tensors", done++, std::ssize(byTensor));
-        reworker.add(name, changers, changers.size() == sources.size());
+        merger.add(name, contributors, contributors.size() == sources.size());
     }
-    return reworker.takeResult();
+    return merger.takeResult();
 }
 
 } // namespace burnish

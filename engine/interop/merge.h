@@ -4,7 +4,7 @@
 #include "models/weight_delta.h"
 #include "runs/base_model.h"
 
-// The arithmetic of averaging, merging, resizing and extracting.
+// Averaging, merging, resizing and extracting LoRAs and other weight deltas.
 namespace burnish {
 
 struct WeightedDelta {
@@ -31,9 +31,9 @@ struct MergeResult {
 std::string formatShare(double share);
 
 // The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,
-// since the halves of two runs have nothing to do with each other. New words are averaged among the sources that have
+// since the up and down matrices of two runs are unrelated. Embeddings are averaged among the sources that have
 // them.
-MergeResult mergeDeltas(const std::vector<WeightedDelta>& sources, const MergeOptions& how, const Family& model,
+MergeResult mergeDeltas(const std::vector<WeightedDelta>& sources, const MergeOptions& options, const Family& model,
                         const StageProgress& onProgress);
 
 } // namespace burnish

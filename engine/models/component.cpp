@@ -9,19 +9,19 @@ namespace burnish {
 
 LayerTable Component::outline() const {
     WeightReader reader = WeightReader::ofShapes(m_name);
-    visitLayers(Weights(reader));
+    traceLayers(Weights(reader));
     return reader.layers();
 }
 
 void Component::load(at::Device device, const WeightPlacements& placements) {
     WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, placements);
-    keepNetwork(Weights(reader));
+    buildNetwork(Weights(reader));
     m_fingerprint = reader.fingerprint();
     m_warning = reader.warning();
 }
 
 void Component::loadShapes() {
-    keepNetwork(Weights(m_reader.emplace(WeightReader::ofShapes(m_name, m_part->open()))));
+    buildNetwork(Weights(m_reader.emplace(WeightReader::ofShapes(m_name, m_part->open()))));
 }
 
 std::string Component::cacheKey() const {

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// One part of a pipeline: a config, read at once, and a network that is loaded on its own.
+// One component of a pipeline: a config, read at once, and a network that is loaded on its own.
 class Component {
 public:
     // `pipeline` must outlive it.
@@ -26,8 +26,8 @@ public:
     void loadShapes();
 
 private:
-    virtual void visitLayers(const Weights& weights) const = 0;
-    virtual void keepNetwork(const Weights& weights) = 0;
+    virtual void traceLayers(const Weights& weights) const = 0;
+    virtual void buildNetwork(const Weights& weights) = 0;
 
     std::string m_name;
     const Pipeline::Part* m_part;
@@ -53,8 +53,8 @@ public:
     }
 
 private:
-    void visitLayers(const Weights& weights) const override { const Network network(weights, m_config); }
-    void keepNetwork(const Weights& weights) override { m_network.emplace(weights, m_config); }
+    void traceLayers(const Weights& weights) const override { const Network network(weights, m_config); }
+    void buildNetwork(const Weights& weights) override { m_network.emplace(weights, m_config); }
 
     Config m_config{file()};
     std::optional<Network> m_network;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-// The ways back from noise on a DiscreteSchedule, each as diffusers has it.
+// The samplers of a DiscreteSchedule, each matching diffusers'.
 namespace burnish {
 
 SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps, Size /*size*/) const {
@@ -79,7 +79,7 @@ std::vector<SamplingStep> DiscreteSchedule::stepsThrough(const std::vector<Stop>
     return steps;
 }
 
-// Song et al. 2020, with no added noise.
+// DDIM (Song et al. 2020) with eta 0.
 SamplingPlan DiscreteSchedule::planDdim(int64_t steps) const {
     const int64_t stride = length() / steps;
     const NoiseLevel end = m_ddimEndsClean ? NoiseLevel() : levelAt(0);
@@ -92,7 +92,7 @@ SamplingPlan DiscreteSchedule::planDdim(int64_t steps) const {
     return plan;
 }
 
-// Ho et al. 2020, algorithm 2, over any spacing: the mean of the posterior, and new noise.
+// DDPM (Ho et al. 2020, algorithm 2) over any spacing: the posterior mean, plus fresh noise.
 SamplingPlan DiscreteSchedule::planDdpm(int64_t steps) const {
     const std::vector<double> times = spacedTimes(m_spacing.empty() ? "leading" : m_spacing, steps);
     SamplingPlan plan{.clip = m_clip, .keepsNoise = false};
@@ -109,8 +109,8 @@ SamplingPlan DiscreteSchedule::planDdpm(int64_t steps) const {
     return plan;
 }
 
-// Karras et al. 2022, algorithm 2 with no churn. Their latents are ours divided by the signal, and there Euler's
-// update is DDIM's: only the times, the start and the end differ.
+// Euler (Karras et al. 2022, algorithm 2) with no churn. Their latents are ours divided by the signal, and there
+// Euler's update is DDIM's: only the times, the start and the end differ.
 SamplingPlan DiscreteSchedule::planEuler(int64_t steps, bool isKarras) const {
     std::vector<Stop> stops = stopsAt(spacedTimes(m_spacing.empty() ? "linspace" : m_spacing, steps));
     if (isKarras)
@@ -119,7 +119,7 @@ SamplingPlan DiscreteSchedule::planEuler(int64_t steps, bool isKarras) const {
             .steps = stepsThrough(stops)};
 }
 
-// Each of Euler's steps goes further down, and new noise makes up the difference.
+// Euler ancestral: each step goes to a lower sigma, and fresh noise makes up the difference.
 SamplingPlan DiscreteSchedule::planAncestral(int64_t steps, bool isKarras) const {
     SamplingPlan plan = planEuler(steps, isKarras);
     for (SamplingStep& step : plan.steps) {
@@ -130,8 +130,8 @@ SamplingPlan DiscreteSchedule::planAncestral(int64_t steps, bool isKarras) const
     return plan;
 }
 
-// Lu et al. 2022, algorithm 2: DDIM's update, from a clean estimate that is carried on to the middle of the step. Its
-// times are spaced for one step more, whose time is left out.
+// DPM-Solver++ 2M (Lu et al. 2022): DDIM's update, from a clean estimate that is extrapolated to the middle of the
+// step. Its times are spaced for one step more, whose time is left out.
 SamplingPlan DiscreteSchedule::planDpm(int64_t steps, bool isKarras) const {
     std::vector<double> times = m_spacing == "trailing"
                                     ? spacedTimes(m_spacing, steps)

@@ -32,8 +32,9 @@ std::vector<double> readSigmas(const ConfigFile& file) {
     return sigmas;
 }
 
-// Lin et al. 2023, algorithm 1: the signal is shifted to end at 0, and scaled to start where it did.
-std::vector<double> endingInNoise(std::vector<double> sigmas) {
+// Zero terminal SNR (Lin et al. 2023, algorithm 1): the signal is shifted to end at 0, and scaled to start where it
+// did.
+std::vector<double> rescaleToZeroTerminalSnr(std::vector<double> sigmas) {
     constexpr double lastSigma = 4096;
     const double first = 1 / std::hypot(1.0, sigmas.front());
     const double last = 1 / std::hypot(1.0, sigmas.back());
@@ -45,7 +46,7 @@ std::vector<double> endingInNoise(std::vector<double> sigmas) {
     return sigmas;
 }
 
-ConfigFile overruled(const ConfigFile& file, const ModelSettings& settings) {
+ConfigFile withOverrides(const ConfigFile& file, const ModelSettings& settings) {
     if (const std::string name = file.text("_class_name", "");
         name.starts_with("EDM") || name.starts_with("FlowMatch") || file.values().contains("sigma_data"))
         throw badInput(concat(file.path(), " is that of ", name.starts_with("FlowMatch") ? "a flow-matching" : "an EDM",
@@ -72,8 +73,8 @@ Prediction readPrediction(const ConfigFile& file) {
 } // namespace
 
 DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& settings)
-    : m_config(overruled(file, settings)), m_endsInNoise(m_config.flag(zeroSnrKey, false)),
-      m_sigmas(m_endsInNoise ? endingInNoise(readSigmas(file)) : readSigmas(file)),
+    : m_config(withOverrides(file, settings)), m_hasZeroTerminalSnr(m_config.flag(zeroSnrKey, false)),
+      m_sigmas(m_hasZeroTerminalSnr ? rescaleToZeroTerminalSnr(readSigmas(file)) : readSigmas(file)),
       m_prediction(readPrediction(m_config)),
       m_spacing(m_config.choice("timestep_spacing", "", {"leading", "linspace", "trailing"})),
       m_offset(file.number("steps_offset", 0)),
@@ -83,7 +84,7 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
     if (m_offset != 0 && m_offset != 1)
         throw file.unsupported("steps_offset", "0 or 1");
     file.requireDefaults(R"({"thresholding": false, "trained_betas": null})");
-    if (m_endsInNoise && m_prediction == Prediction::Epsilon)
+    if (m_hasZeroTerminalSnr && m_prediction == Prediction::Epsilon)
         throw badInput(concat("Zero terminal SNR needs v-prediction, since in pure noise the noise tells nothing of "
                               "the image. But ",
                               settings.base, " is to predict epsilon."),
@@ -112,7 +113,7 @@ NoiseLevel DiscreteSchedule::levelOf(double sigma) {
 }
 
 NoiseLevel DiscreteSchedule::levelAt(double time) const {
-    return m_endsInNoise && time >= timeSpan() - 1 ? NoiseLevel{0, 1} : levelOf(sigmaAt(time));
+    return m_hasZeroTerminalSnr && time >= timeSpan() - 1 ? NoiseLevel{0, 1} : levelOf(sigmaAt(time));
 }
 
 at::Tensor DiscreteSchedule::target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const {

@@ -12,9 +12,9 @@ public:
     DiscreteSchedule(const ConfigFile& file, const ModelSettings& settings);
 
     Prediction prediction() const { return m_prediction; }
-    // The scheduler's config, with whatever the recipe has overruled.
+    // The scheduler's config, with the recipe's overrides.
     const ConfigFile& config() const { return m_config; }
-    // Empty unless the recipe overrules the config.
+    // Empty unless the recipe overrides the config.
     const std::string& warning() const { return m_warning; }
 
     double drawTime(double uniform) const override;
@@ -47,7 +47,7 @@ private:
 
     ConfigFile m_config;
     // Zero terminal SNR. The last sigma is then only very large, for the samplers that need it finite.
-    bool m_endsInNoise;
+    bool m_hasZeroTerminalSnr;
     std::vector<double> m_sigmas; // noise / signal at each whole time.
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.

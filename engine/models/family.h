@@ -11,7 +11,7 @@
 
 namespace burnish {
 
-// Whatever a denoiser is told besides the latents and the time. Opaque outside its family; each tensor's first
+// A denoiser's inputs besides the latents and the timestep. Opaque outside its family; each tensor's first
 // dimension is the batch.
 using Conditioning = NamedTensors;
 
@@ -29,7 +29,7 @@ struct ModelFacts {
     int64_t mostTokens = INT64_MAX; // A longer text is cut.
     bool readsText = true;
     bool readsNegative = true;
-    std::set<std::string> idleKeys; // Of the recipe, which this model has no use for.
+    std::set<std::string> idleKeys; // Recipe keys that this model does not use.
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
@@ -37,7 +37,7 @@ struct ModelFacts {
     int64_t chunksFor(int64_t tokens) const;
 };
 
-// How an image was cut from its original, after scaling.
+// How an image was cropped from its original, after resizing.
 struct CropInfo {
     Size original;
     int64_t left = 0;
@@ -76,9 +76,9 @@ public:
     virtual int64_t countTokens(const std::string& text) const = 0;
     // Each text gets as many chunks as the longest needs.
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
-    // What guidance steers away from. It is empty if the model does without.
+    // The negative prompt of CFG. Empty if the model uses none.
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
-    // For one image, on the host. It joins the text's.
+    // For one image, on the host. It is merged with the text's conditioning.
     virtual Conditioning encodeCropInfo(const CropInfo& /*frame*/) const { return {}; }
 
     // Pixels are [batch, 3, height, width] in [-1, 1].

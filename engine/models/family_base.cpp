@@ -32,7 +32,7 @@ void FamilyBase::useRandomWeights() {
                            {{"model.random", ""}});
         m_pipeline.parts.at(name).open = [component = components.at(name)] {
             return WeightFiles(component->file().path(),
-                               under(component->name() + ".", drawWeights(component->outline())));
+                               under(component->name() + ".", randomWeights(component->outline())));
         };
     }
 }

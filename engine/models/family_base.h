@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// The part of a family that only looks after its components. A role may have any number of them, or none.
+// Loads and tracks a family's components. A role may have any number of them, or none.
 class FamilyBase : public Family {
 public:
     FamilyBase(Pipeline pipeline, at::Device device) : m_pipeline(std::move(pipeline)), m_device(device) {}

@@ -18,7 +18,7 @@ double fittedShift(double tokens, int64_t steps) {
 
 FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, SamplingShift samplingShift)
     : m_pixelsPerToken(pixelsPerToken), m_samplingShift(samplingShift),
-      m_followsSize(file.flag("use_dynamic_shifting", false)), m_shift(file.number("shift", 1)),
+      m_hasDynamicShift(file.flag("use_dynamic_shifting", false)), m_shift(file.number("shift", 1)),
       m_small{file.number("base_image_seq_len", 256), file.number("base_shift", 0.5)},
       m_large{file.number("max_image_seq_len", 4096), file.number("max_shift", 1.15)} {
     file.requireDefaults(R"({
@@ -43,7 +43,7 @@ double FlowSchedule::tokensOf(Size size) const {
 
 double FlowSchedule::shiftAt(Size size) const {
     const double share = (tokensOf(size) - m_small.tokens) / (m_large.tokens - m_small.tokens);
-    return m_followsSize ? std::exp(std::lerp(m_small.logShift, m_large.logShift, share)) : m_shift;
+    return m_hasDynamicShift ? std::exp(std::lerp(m_small.logShift, m_large.logShift, share)) : m_shift;
 }
 
 NoiseLevel FlowSchedule::levelAt(double time) const {
@@ -58,14 +58,15 @@ Estimate FlowSchedule::estimate(const at::Tensor& prediction, const at::Tensor& 
     return {noisy.sub(prediction, level.noise), noisy.add(prediction, level.signal)};
 }
 
-// Mixing the estimate anew at the next level is Euler's step along the line.
+// Mixing the estimate again at the next noise level equals an Euler step.
 SamplingPlan FlowSchedule::plan(const std::string& sampler, int64_t steps, Size size) const {
     if (sampler != "euler")
         throw badInput(concat("There is no sampler `", sampler, "` for this model."), "Choose euler.");
     if (steps < 1 || steps > 1000)
         throw badInput(concat("This model cannot be sampled in ", steps, " steps."), "Choose from 1 to 1000.");
-    const double shift =
-        m_followsSize && m_samplingShift == SamplingShift::Fitted ? fittedShift(tokensOf(size), steps) : shiftAt(size);
+    const double shift = m_hasDynamicShift && m_samplingShift == SamplingShift::Fitted
+                             ? fittedShift(tokensOf(size), steps)
+                             : shiftAt(size);
     const auto timeWith = [&](int64_t left) {
         return timeSpan() * shifted(static_cast<double>(left) / static_cast<double>(steps), shift);
     };

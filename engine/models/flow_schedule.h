@@ -9,7 +9,7 @@ namespace burnish {
 // the image at time 0 to noise at time 1000. The denoiser predicts its direction, noise - image.
 class FlowSchedule final : public NoiseSchedule {
 public:
-    // Where a scheduler's shift follows the size: sampling takes it from the config, or from the curve that FLUX.2's
+    // With dynamic shifting, sampling takes the shift from the config, or from the curve that FLUX.2's
     // makers fitted to the size and the number of steps.
     enum class SamplingShift : std::uint8_t { Configured, Fitted };
 
@@ -34,7 +34,7 @@ private:
 
     int64_t m_pixelsPerToken; // Along one side.
     SamplingShift m_samplingShift;
-    bool m_followsSize;
+    bool m_hasDynamicShift;
     double m_shift;
     Anchor m_small; // The shift's logarithm lies on the line through these two.
     Anchor m_large;

@@ -18,7 +18,7 @@ LayerTable matching(const LayerTable& layers, const std::string& pattern) {
 }
 
 // Replaces each dotted part that fits no layer with the nearest that does.
-std::string respelt(const LayerTable& layers, const std::string& pattern) {
+std::string correctSpelling(const LayerTable& layers, const std::string& pattern) {
     std::vector<std::string> known;
     for (const auto& [name, layer] : layers)
         std::ranges::copy(split(name, '.'), std::back_inserter(known));
@@ -35,7 +35,7 @@ std::string suggestion(const LayerTable& layers, const std::string& pattern) {
     if (const std::string last = componentOf(layers.rbegin()->first);
         componentOf(pattern) != last && (pattern.starts_with("unet") || pattern.starts_with("transformer")))
         return concat("This model's denoiser is called `", last, "`, as in `", last, ".*`.");
-    const std::string guess = respelt(layers, pattern);
+    const std::string guess = correctSpelling(layers, pattern);
     for (const std::string& wider : {guess, guess + ".*", "*." + guess, concat("*.", guess, ".*")})
         if (!matching(layers, wider).empty())
             return concat("Did you mean `", wider, "`?");
@@ -98,7 +98,7 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
     if (later.fromStep < earlier.lastStep())
         throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", claim, "` in step ",
                               later.fromStep + 1, "."),
-                       "Narrow the `match` of one of them, or part them with `until_step` and `from_step`.");
+                       "Narrow the `match` of one of them, or separate them with `until_step` and `from_step`.");
     if (earlier.method != methods::full() && describeForm(earlier) != describeForm(later))
         throw badInput(concat("Group `", later.name, "` has ", describeForm(later), ", but group `", earlier.name,
                               "` leaves an adapter of ", describeForm(earlier), " on `", claim, "`."),
@@ -110,7 +110,7 @@ void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
     layer.adapter = Adapter::create(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
 }
 
-void requireWordContinues(const Group& group, const LayerHandle& layer) {
+void requireEmbeddingContinues(const Group& group, const LayerHandle& layer) {
     if (const auto word = layer.words.find(group.token);
         word != layer.words.end() && word->second.size(0) != group.vectors)
         throw badInput(concat("Group `", group.name, "` has ", describeForm(group), ", but the checkpoint holds ",
@@ -122,7 +122,7 @@ void requireWordContinues(const Group& group, const LayerHandle& layer) {
 double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& trained, int64_t seed) {
     if (group.isAdapter() && group.method->findPart(downSuffix) == nullptr)
         throw badInput(concat("Group `", group.name, "` has ", describeForm(group),
-                              ", which cannot take on the checkpoint's other adapter of `", layer.name, "`."),
+                              ", which cannot continue the checkpoint's other adapter of `", layer.name, "`."),
                        "Use `lora`, `dora` or `full`. Or export the checkpoint with --merge, and train on that model.");
     for (const auto& [name, tensor] : layer.addedTensors())
         trained.erase(name);
@@ -212,7 +212,7 @@ void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t st
         if (group.lastStep() <= stepsDone)
             continue;
         for (const auto& [name, layer] : layers) {
-            requireWordContinues(group, *layer);
+            requireEmbeddingContinues(group, *layer);
             if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
                 throw misfit(concat("Group `", group.name, "` has ", describeForm(group),
                                     ", but the checkpoint holds an adapter of ", describeForm(*adapter), " on `", name,
@@ -225,7 +225,7 @@ double refitAdapters(const std::vector<MatchedGroup>& groups, NamedTensors& trai
     double leastKept = 1;
     for (const auto& [group, layers] : groups) {
         for (const auto& [name, layer] : layers) {
-            requireWordContinues(group, *layer);
+            requireEmbeddingContinues(group, *layer);
             if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
                 leastKept = std::min(leastKept, refitAdapter(*layer, group, trained, seed));
         }

@@ -9,7 +9,7 @@ struct MatchedGroup {
     Group settings;
     LayerTable layers;
 
-    // The live tensors that the group trains. Attaches those of its adapters or words that are not there yet.
+    // The live tensors that the group trains. Attaches those of its adapters or embeddings that are not there yet.
     NamedTensors attach(int64_t seed) const;
     // Their shapes, without attaching anything.
     Shapes shapes() const;
@@ -28,7 +28,7 @@ Shapes trainedShapes(const Group& group, const LayerHandle& layer);
 std::vector<MatchedGroup> matchGroups(std::vector<Group> groups, const LayerTable& layers);
 
 // These two are for layers that already carry a checkpoint's adapters.
-// Refuses a group that is still to train, and would not continue the adapter or the word that it finds.
+// Refuses a group that is still to train, and would not continue the adapter or the embedding that it finds.
 void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t stepsDone);
 // Gives such an adapter the group's method, rank and alpha, or merges it into the weight, and updates `trained` to
 // match. Returns the least share of an effect that was kept.

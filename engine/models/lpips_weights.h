@@ -3,7 +3,7 @@
 #include "core/files.h"
 #include "nn/networks/lpips.h"
 
-// LPIPS's five small heads come with Burnish. Its trunk, the convolutions of VGG-16, is downloaded once.
+// LPIPS's five linear heads come with Burnish. Its trunk, the convolutions of VGG-16, is downloaded once.
 namespace burnish {
 
 fs::path lpipsTrunkFile();

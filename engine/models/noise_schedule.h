@@ -20,18 +20,18 @@ struct NoiseLevel {
     }
 };
 
-// A noisy latent taken apart, as a prediction has it.
+// The clean latents (x0) and the noise that a prediction implies.
 struct Estimate {
     at::Tensor clean;
     at::Tensor noise;
 };
 
 struct SamplingStep {
-    double time = 0; // What the denoiser is told.
+    double time = 0; // The timestep that the denoiser gets.
     NoiseLevel from;
     NoiseLevel to;
     double freshNoise = 0;    // Added to that.
-    double extrapolation = 0; // The clean estimate goes on by this share of its change since the step before.
+    double extrapolation = 0; // The clean estimate is extrapolated by this share of its change since the last step.
 };
 
 struct SamplingPlan {
@@ -41,12 +41,12 @@ struct SamplingPlan {
     std::vector<SamplingStep> steps;
 };
 
-// Esser et al. 2024, equation 23, for a place between clean at 0 and noise at 1.
+// The timestep shift (Esser et al. 2024, equation 23), for a place between clean at 0 and noise at 1.
 inline double shifted(double place, double shift) {
     return shift * place / (1 + (shift - 1) * place);
 }
 
-// How a family adds noise, what its denoiser predicts, and the ways back from pure noise.
+// How a family adds noise, what its denoiser predicts, and its samplers.
 class NoiseSchedule {
 public:
     virtual ~NoiseSchedule() = default;
@@ -54,7 +54,7 @@ public:
     // A training time, from a uniform number in [0, 1).
     virtual double drawTime(double uniform) const = 0;
     virtual double timeSpan() const = 0; // Every training time is less.
-    // How far training times move towards noise for an image of this size, where the recipe leaves that open.
+    // The timestep shift for an image of this size, where the recipe has `auto`.
     virtual double shiftAt(Size /*size*/) const { return 1; }
     virtual NoiseLevel levelAt(double time) const = 0;
     virtual at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const = 0;

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "models/family.h"
 
-// Whether a UNet predicts noise or v, told from its output and not from its files.
+// Whether a UNet predicts epsilon or v, detected from its output and not from its files.
 namespace burnish {
 
 // Each error is a share of its target's energy, so 0 is perfect and a model that has learnt nothing has 1 or more.
@@ -24,7 +24,7 @@ struct OtherPrediction : Error {
     Prediction shown;
 };
 
-// Throws OtherPrediction. Passes over a flow model, and one that `model.convert_prediction` is to change.
+// Throws OtherPrediction. Skips a flow model, and one that `model.convert_prediction` is to change.
 void requirePredictionFits(const Family& model, Precision precision);
 
 // For a model whose files and settings leave it open, so that the measurement decides.

@@ -19,7 +19,7 @@ std::vector<int64_t> startsOf(int64_t length, int64_t tile) {
     return starts;
 }
 
-// Highest in the middle, where a tile sees most around it.
+// Blending weights: highest in the middle, where a tile has most context.
 at::Tensor fade(int64_t length, at::Device device) {
     const at::Tensor rising = at::arange(length, at::kFloat) + 1;
     return at::minimum(rising, rising.flip(0)).square().to(device);

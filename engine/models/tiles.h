@@ -2,8 +2,8 @@
 
 #include "models/family.h"
 
-// The autoencoder on overlapping squares that fade into each other. That bounds its memory, but each square is normed
-// alone, so the result differs a little. A side of 0 takes the image whole.
+// VAE tiling, with overlapping tiles that are blended. That bounds its memory, but each tile is normalised alone, so
+// the result differs a little. A side of 0 takes the image whole.
 namespace burnish {
 
 // In pixels.

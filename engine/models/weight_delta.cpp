@@ -24,7 +24,7 @@ std::vector<std::string> WeightDelta::describeAdditions() const {
     if (!alphas.empty())
         phrases.push_back(counted(std::ssize(alphas), "adapter"));
     if (!tokens.empty())
-        phrases.push_back(counted(std::ssize(tokens), "new word"));
+        phrases.push_back(counted(std::ssize(tokens), "embedding"));
     return phrases;
 }
 
@@ -54,7 +54,7 @@ bool WeightDelta::hasDoraAlong(DoraAxis axis) const {
     return std::ranges::any_of(alphas, [&](const auto& each) { return axisOf(shapesOf(each.first)) == axis; });
 }
 
-WeightDelta WeightDelta::takeAdapters(const std::function<bool(const std::string& layer)>& isWanted) {
+WeightDelta WeightDelta::extractAdapters(const std::function<bool(const std::string& layer)>& isWanted) {
     WeightDelta taken{source};
     for (const auto& [layer, alpha] : alphas) {
         if (!isWanted(layer))

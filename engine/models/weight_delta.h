@@ -15,17 +15,18 @@ struct WeightDelta {
     fs::path source;
     LazyTensors tensors;                  // Named as in a checkpoint.
     std::map<std::string, double> alphas; // For each layer that has an adapter.
-    std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No tuning holds one.
+    std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No delta holds one.
 
-    bool isAdaptersOnly() const;                         // New words count as adapters.
-    std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 new word"
+    bool isAdaptersOnly() const;                         // Embeddings count as adapters.
+    std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 embedding"
     LazyTensors partsOf(const std::string& layer) const; // Of its adapter, by suffix.
     PartShapes shapesOf(const std::string& layer) const;
     int64_t rankOf(const std::string& layer) const { return burnish::rankOf(shapesOf(layer)); }
     Method methodOf(const std::string& layer) const { return burnish::methodOf(shapesOf(layer)); }
     Adapter readAdapter(const std::string& layer) const; // In fp32.
     bool hasDoraAlong(DoraAxis axis) const;
-    WeightDelta takeAdapters(const std::function<bool(const std::string& layer)>& isWanted); // They leave this one.
+    WeightDelta
+    extractAdapters(const std::function<bool(const std::string& layer)>& isWanted); // Removes them from this delta.
 
     // For each adapter, a group that would continue it. As many as can share one rank and factor. It must fit the
     // layers.
@@ -34,7 +35,7 @@ struct WeightDelta {
     void requireFits(const LayerTable& layers) const;
     // Puts its tensors and adapters into the layers of the same names, and returns those live tensors.
     NamedTensors applyTo(const LayerTable& layers) const;
-    // A base model's tensor as it is once tuned, with any adapter merged in.
+    // A base model's tensor with the delta applied, and any adapter merged in.
     LazyTensor tuned(const std::string& name, const LazyTensor& base) const;
 };
 

@@ -11,9 +11,9 @@
 namespace burnish {
 namespace {
 
-// `apply` takes the layer's input through a weight and a bias, and `widen` takes a LoRA's narrow values through `up`.
+// `apply` runs the layer's input through a weight and a bias, and `widen` applies a LoRA's up matrix.
 template <class Apply, class Widen>
-at::Tensor passThrough(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
+at::Tensor forwardWithAdapter(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
     if (!layer.adapter)
         return apply(layer.weight, layer.bias);
     const Adapter adapter = layer.dropout ? layer.dropout->apply(*layer.adapter, layer.name) : *layer.adapter;
@@ -69,13 +69,13 @@ NamedTensors LayerHandle::unfreeze() {
 }
 
 at::Tensor LayerHandle::linear(const at::Tensor& input) const {
-    return passThrough(
+    return forwardWithAdapter(
         *this, [&](const Weight& matrix, const at::Tensor& offset) { return burnish::linear(input, matrix, offset); },
         [](const at::Tensor& narrow, const Weight& up) { return burnish::linear(narrow, up); });
 }
 
 at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const {
-    return passThrough(
+    return forwardWithAdapter(
         *this,
         [&](const Weight& kernel, const at::Tensor& offset) {
             return burnish::conv2d(input, kernel, offset, stride, padding);
@@ -103,7 +103,7 @@ at::Tensor LayerHandle::adapterEffect() const {
 void LayerHandle::addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors) {
     std::vector<int64_t> ids = spell(startsAs);
     if (ids.empty())
-        throw badInput(concat("The new word `", token, "` cannot start as `", startsAs, "`, which has no token."),
+        throw badInput(concat("The embedding `", token, "` cannot start as `", startsAs, "`, which has no token."),
                        "Give `starts_as` a word, such as `dog`.");
     for (size_t index = 0; std::ssize(ids) < vectors; ++index)
         ids.push_back(int64_t{ids[index]});

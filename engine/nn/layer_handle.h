@@ -13,7 +13,7 @@ namespace burnish {
 
 enum class LayerKind : std::uint8_t { Linear, Convolution, Norm, Embedding };
 
-// The one way from a layer to its tensors. The network and the table of layers share it, so a change made by name,
+// A layer's tensors. The network and the table of layers share it, so a change made by name,
 // such as attaching an adapter, takes effect in the forward pass.
 struct LayerHandle {
     std::string name; // <component>.<diffusers path>
@@ -24,12 +24,13 @@ struct LayerHandle {
     at::Tensor bias; // Undefined when the layer has none.
     std::optional<Adapter> adapter;
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
-    NamedTensors words; // New words, [vectors, width]. Their rows follow the weight's, in this order.
-    std::function<std::vector<int64_t>(const std::string&)> spell; // A text's ids. Only the embedding of tokens has it.
+    NamedTensors
+        words; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
+    std::function<std::vector<int64_t>(const std::string&)> spell; // Tokenizes. Only the token embedding has it.
     std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
     WeightPlacement placement;
 
-    // Does nothing to a weight that has been thawed. `values` are those of the file, if they are at hand.
+    // Moves a frozen weight to a placement. `values` are those of the file, if they are already read.
     void keep(WeightPlacement how, at::Tensor values = {});
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
@@ -41,11 +42,11 @@ struct LayerHandle {
     bool isAdaptable() const { return kind == LayerKind::Linear || kind == LayerKind::Convolution; }
     at::Tensor adapterEffect() const; // In the weight's shape.
 
-    // Its vectors start as the rows of `startsAs`, over and over.
+    // Its vectors are initialised from the tokens of `startsAs`, repeated.
     void addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors);
 
-    NamedTensors ownTensors() const;   // Until it is thawed, the weight may have only a shape.
-    NamedTensors addedTensors() const; // Its adapter's, and its words.
+    NamedTensors ownTensors() const;   // Until it is unfrozen, the weight may have only a shape.
+    NamedTensors addedTensors() const; // Its adapter's, and its embeddings.
 };
 
 using LayerTable = std::map<std::string, std::shared_ptr<LayerHandle>>;

@@ -6,8 +6,8 @@
 
 namespace burnish {
 
-// While it lives, notes each layer that runs on this thread. That waits for the device, so it is only for finding
-// faults.
+// While it lives, records each layer that runs on this thread. That synchronises the device, so it is only for finding
+// NaNs.
 class LayerTrace {
 public:
     struct Visit {

@@ -89,7 +89,7 @@ private:
 
 class Embedding {
 public:
-    // With `spell`, it is that of a text's tokens, and can learn new words.
+    // With `spell`, it is a token embedding, and supports textual inversion.
     Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::spell) spell = {})
         : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {
         m_layer->spell = std::move(spell);
@@ -105,7 +105,7 @@ private:
     std::shared_ptr<LayerHandle> m_layer;
 };
 
-// Every block runs through here: the one place for what applies to all of them, such as recomputation.
+// Every block runs through here: the one place for what applies to all of them, such as gradient checkpointing.
 template <class Block, class... Inputs>
 at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
     const auto run = [&block](const Tensors& given) {

@@ -6,7 +6,7 @@ namespace burnish {
 
 enum class Place : std::uint8_t { Device, Host, File };
 
-// How a frozen weight waits between uses. Norms and biases are always in fp32 on the device.
+// Where, and in what format, a frozen weight is kept. Norms and biases are always in fp32 on the device.
 struct WeightPlacement {
     Place place = Place::Device;
     BaseFormat format = BaseFormat::Stored;

@@ -13,8 +13,8 @@
 namespace burnish {
 namespace {
 
-// As PyTorch draws a layer's weight and transformers an embedding. Biases start at zero.
-at::Tensor drawTensor(const std::string& name, LayerKind kind, const Shape& shape) {
+// As PyTorch initialises a layer's weight, and transformers an embedding. Biases start at zero.
+at::Tensor randomTensor(const std::string& name, LayerKind kind, const Shape& shape) {
     const uint64_t seed = RngKey{.place = static_cast<int64_t>(hash64(name))}.bits(Purpose::WeightStart);
     if (name.ends_with(".bias"))
         return at::zeros(shape);
@@ -55,7 +55,7 @@ void requireFinite(const at::Tensor& tensor, const fs::path& file, const std::st
 }
 
 // The file is held open, so only writing into it can change what is read.
-LazyTensor asFirstRead(const LazyTensor& stored, const at::Tensor& first) {
+LazyTensor verifiedOnReread(const LazyTensor& stored, const at::Tensor& first) {
     const auto read = [stored, type = first.scalar_type(), hash = hash64(bytesOf(first))] {
         at::Tensor again = stored.read().to(type);
         if (hash64(bytesOf(again)) != hash)
@@ -67,13 +67,13 @@ LazyTensor asFirstRead(const LazyTensor& stored, const at::Tensor& first) {
 
 } // namespace
 
-LazyTensors drawWeights(const LayerTable& layers) {
+LazyTensors randomWeights(const LayerTable& layers) {
     LazyTensors tensors;
     for (const auto& [layerName, layer] : layers)
         for (const auto& [name, tensor] : layer->ownTensors())
             tensors[name] = {
                 at::kFloat, tensor.sizes().vec(), {}, [name = name, kind = layer->kind, shape = tensor.sizes().vec()] {
-                    return drawTensor(name, kind, shape);
+                    return randomTensor(name, kind, shape);
                 }};
     return tensors;
 }
@@ -96,28 +96,28 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     layer->block = blockPath.empty() ? "" : concat(m_component, ".", blockPath);
     layer->device = m_device;
     const std::string name = path + ".weight";
-    const at::Tensor weight = takeTensor(name, shape);
+    const at::Tensor weight = readTensor(name, shape);
     if (kind == LayerKind::Norm) {
         layer->weight = {weight.to(m_device, at::kFloat)};
     } else {
-        layer->stored =
-            m_readsValues ? asFirstRead(m_files->tensors.at(name), weight) : LazyTensor{weight.scalar_type(), shape};
+        layer->stored = m_readsValues ? verifiedOnReread(m_files->tensors.at(name), weight)
+                                      : LazyTensor{weight.scalar_type(), shape};
         layer->keep(placementOf(m_placements, layer->name), weight);
     }
     if (bias == Bias::Present)
-        layer->bias = takeTensor(path + ".bias", {shape.front()}).to(m_device, at::kFloat);
+        layer->bias = readTensor(path + ".bias", {shape.front()}).to(m_device, at::kFloat);
     return m_layers[layer->name] = layer;
 }
 
 at::Tensor WeightReader::readConstant(const std::string& name, const Shape& shape) {
-    return takeTensor(name, shape).to(m_device, at::kFloat);
+    return readTensor(name, shape).to(m_device, at::kFloat);
 }
 
 at::Tensor WeightReader::readAgain(const std::string& name) const {
     return m_files.value().tensors.at(name.substr(m_component.size() + 1)).read().to(at::kFloat);
 }
 
-at::Tensor WeightReader::takeTensor(const std::string& name, const Shape& shape) {
+at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape) {
     if (!m_readsValues) {
         const bool isStored = m_files && m_files->tensors.contains(name);
         return at::empty(
@@ -150,7 +150,7 @@ std::string WeightReader::warning() const {
     std::vector<std::string> unread;
     for (const std::string& name : m_files->tensors | std::views::keys) {
         const auto holdsIt = [&](const std::string& path) { return concat(name, ".").starts_with(path + "."); };
-        if (!m_hashes.contains(name) && std::ranges::none_of(m_passedOver, holdsIt))
+        if (!m_hashes.contains(name) && std::ranges::none_of(m_ignored, holdsIt))
             unread.push_back(name);
     }
     if (unread.empty())

@@ -12,14 +12,14 @@ class WeightReader {
 public:
     WeightReader(std::string component, WeightFiles files, at::Device device, WeightPlacements placements = {});
 
-    // Gives the layers their shapes, and neither reads nor draws a value. The files, if any, give their types.
+    // Gives the layers their shapes, and reads no value. The files, if any, give their types.
     static WeightReader ofShapes(std::string component, std::optional<WeightFiles> files = {});
 
     std::shared_ptr<LayerHandle> readLayer(const std::string& path, const std::string& blockPath, LayerKind kind,
                                            const Shape& shape, Bias bias);
 
     at::Tensor readConstant(const std::string& name, const Shape& shape);
-    void passOver(const std::string& path) { m_passedOver.push_back(path); }
+    void ignore(const std::string& path) { m_ignored.push_back(path); }
 
     // A tensor of a layer that has been read, by its whole name. It stays on the host.
     at::Tensor readAgain(const std::string& name) const;
@@ -33,7 +33,7 @@ public:
 private:
     explicit WeightReader(std::string component) : m_component(std::move(component)) {}
 
-    at::Tensor takeTensor(const std::string& name, const Shape& shape);
+    at::Tensor readTensor(const std::string& name, const Shape& shape);
 
     std::string m_component;
     std::optional<WeightFiles> m_files;
@@ -42,11 +42,11 @@ private:
     WeightPlacements m_placements;
     LayerTable m_layers;
     std::map<std::string, std::string> m_hashes;
-    std::vector<std::string> m_passedOver;
+    std::vector<std::string> m_ignored;
 };
 
 // Random weights for these layers. Their names alone decide them, so they are a base like any other.
-LazyTensors drawWeights(const LayerTable& layers);
+LazyTensors randomWeights(const LayerTable& layers);
 
 // A place in the tree of a component's weights. A block's children are `weights / "child"`.
 class Weights {
@@ -55,7 +55,7 @@ public:
 
     Weights operator/(std::string_view child) const;
     Weights operator/(size_t index) const { return *this / std::to_string(index); }
-    // The layers under here make a block, which is offloaded as one.
+    // The layers under here make a block, which block swap moves as one.
     Weights asBlock() const;
 
     std::shared_ptr<LayerHandle> layer(LayerKind kind, const Shape& shape, Bias bias = Bias::Present) const {
@@ -63,8 +63,8 @@ public:
     }
     // A tensor that belongs to no layer and is never trained, in fp32 on the device.
     at::Tensor constant(const Shape& shape) const { return m_reader->readConstant(m_path, shape); }
-    // What is stored here has no use, and that is no reason for a warning.
-    void passOver() const { m_reader->passOver(m_path); }
+    // The tensors here are unused, and cause no warning.
+    void ignore() const { m_reader->ignore(m_path); }
 
 private:
     WeightReader* m_reader;

@@ -80,7 +80,7 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
             return 0; // The images may be on another machine, and the report says what that leaves open.
         }
     };
-    request.faultOfData = [&](const Recipe& recipe) -> std::string {
+    request.findDataProblem = [&](const Recipe& recipe) -> std::string {
         try {
             const Dataset dataset = scanDataset(recipe.data, {.onProgress = onProgress});
             requireTokensInCaptions(recipe, dataset);

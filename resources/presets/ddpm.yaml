@@ -1,4 +1,4 @@
-# Unconditional models: all of the UNet, gently. They read no caption, so a preview has no target, only a seed.
+# Unconditional models: all of the UNet, gently. They read no caption, so a sample has no target, only a seed.
 steps: 300
 batch_size: 8
 groups:

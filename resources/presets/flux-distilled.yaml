@@ -1,4 +1,4 @@
-# FLUX.1 schnell and the FLUX.2 klein that is not `base`. They draw in four steps, which long training undoes.
+# FLUX.1 schnell and the FLUX.2 klein that is not `base`. They generate in four steps, which long training undoes.
 # The rank, the learning rate, the batch and the samples' steps and CFG scale are those of ai-toolkit's
 # train_lora_flux_schnell_24gb.
 steps: 500

@@ -1,4 +1,4 @@
-# FLUX.1 dev: an adapter on every block of the transformer.
+# FLUX.1 dev: a LoRA on every block of the transformer.
 # The rank, the learning rate, the batch and the samples' steps are those of ai-toolkit's train_lora_flux_24gb.
 steps: 1500
 batch_size: 1

@@ -1,4 +1,4 @@
-# FLUX.2 klein base: an adapter on every block of the transformer.
+# FLUX.2 klein base: a LoRA on every block of the transformer.
 # The learning rate is that of musubi-tuner's FLUX.2 example; the layers and timesteps are OneTrainer's `flux2 LoRA`.
 steps: 1500
 batch_size: 1

@@ -1,4 +1,4 @@
-# Teaches Stable Diffusion 1.4 to draw every kanji from its English meanings, by training all of its UNet:
+# Teaches Stable Diffusion 1.4 to generate every kanji from its English meanings, by training all of its UNet:
 #
 #   burnish example kanji kanji --all --resolution 256
 #   burnish train kanji-sd14 --model stable-diffusion-v1-4 --data kanji --out run

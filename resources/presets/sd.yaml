@@ -1,4 +1,4 @@
-# Stable Diffusion 1.x and 2.x: an adapter on the UNet's attention.
+# Stable Diffusion 1.x and 2.x: a LoRA on the UNet's attention.
 # The layers and the learning rate are those of diffusers' LoRA examples, and the CFG scale is its pipeline's.
 steps: 1000
 batch_size: 1

@@ -1,4 +1,4 @@
-# SDXL: an adapter on the UNet's attention.
+# SDXL: a LoRA on the UNet's attention.
 # The layers and the learning rate are those of diffusers' LoRA examples, and the CFG scale is its pipeline's.
 steps: 1000
 batch_size: 1

@@ -30,7 +30,7 @@ private Q_SLOTS:
     void resumesExactly_data();
     void resumesExactly();
     void textEncoderIsNotReadOnceTrainingBegins();
-    void drawsTheSameInLittleMemory();
+    void samplesTheSameInLittleMemory();
     void offloadsNoMoreThanTheHostHolds();
     void baseIsGuidedAfterARunOfTheDistilledModel();
     void learnsFromRandomWeights();
@@ -218,7 +218,7 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
     QVERIFY(isFile(run.folder.sample(12, 2)));
 }
 
-void TestFlux::drawsTheSameInLittleMemory() {
+void TestFlux::samplesTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
     const WeightPlacements placements = placementsForInference(settings, {}, 100'000, 20'000);
     QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);

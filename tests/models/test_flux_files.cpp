@@ -15,8 +15,8 @@ class TestFluxFiles : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void kohyaLoraDrawsAsInDiffusers_data() { Golden::addRows(recording); }
-    void kohyaLoraDrawsAsInDiffusers();
+    void kohyaLoraMatchesDiffusers_data() { Golden::addRows(recording); }
+    void kohyaLoraMatchesDiffusers();
     void adaptersSurviveEveryFormat_data();
     void adaptersSurviveEveryFormat();
     void fusedLoraComesBackWithItsOwnRanks();
@@ -62,7 +62,7 @@ std::unique_ptr<TinyRun> trained(const std::string& model, const std::string& gr
 
 } // namespace
 
-void TestFluxFiles::kohyaLoraDrawsAsInDiffusers() {
+void TestFluxFiles::kohyaLoraMatchesDiffusers() {
     const Golden golden(recording);
     const fs::path kohya = golden.folder() / "kohya.safetensors";
     const Scratch scratch;

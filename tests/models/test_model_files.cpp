@@ -18,7 +18,7 @@ private Q_SLOTS:
     void tellsTheFamilyAndPredictionOfABareFile();
     void readsThePredictionsMarks();
     void refusesEdmByName();
-    void passesOverLayersThatNeverRun();
+    void repairsLayersThatNeverRun();
     void takesAComponentFromAFile();
     void refusesFilesThatAreNoModel();
     void burnTreeHoldsSidesThenValues();
@@ -172,7 +172,7 @@ void TestModelFiles::refusesEdmByName() {
     VERIFY_CONTAINS(complaintOf([&] { openModel({.base = folder}, at::kCPU); }), "is that of an EDM model");
 }
 
-void TestModelFiles::passesOverLayersThatNeverRun() {
+void TestModelFiles::repairsLayersThatNeverRun() {
     const Scratch scratch;
     const SafetensorsFile original(singleFileOf("tiny-sdxl", scratch));
     const std::string clip = "conditioner.embedders.0.transformer.text_model.";

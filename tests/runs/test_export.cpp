@@ -13,8 +13,8 @@ class TestExport : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void everyFormatDrawsTheCheckpointsImage_data();
-    void everyFormatDrawsTheCheckpointsImage();
+    void everyFormatReproducesTheCheckpointsImage_data();
+    void everyFormatReproducesTheCheckpointsImage();
     void everyAdapterCheckpointLeavesAFileForComfy();
     void doraAlongTheOutputsLeavesALora();
     void everyExportKeepsTheRunsSettings();
@@ -44,13 +44,13 @@ std::string noticesOf(const ExportRequest& request) {
 
 } // namespace
 
-void TestExport::everyFormatDrawsTheCheckpointsImage_data() {
+void TestExport::everyFormatReproducesTheCheckpointsImage_data() {
     QTest::addColumn<QString>("model");
     QTest::newRow("SD 1") << "tiny-sd1";
     QTest::newRow("SDXL") << "tiny-sdxl";
 }
 
-void TestExport::everyFormatDrawsTheCheckpointsImage() {
+void TestExport::everyFormatReproducesTheCheckpointsImage() {
     QFETCH(const QString, model);
     const fs::path base = tinyModel(model.toStdString());
     TinyRun run(on(model.toStdString(), "data.0.trigger=sks"));
@@ -275,7 +275,7 @@ void TestExport::refusesWhatAFormatCannotHold() {
     VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-ddpm")}), "no names for DDPM models");
     VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-sdxl"), .format = Burn}),
                     "only the layers of Stable Diffusion 1.x");
-    VERIFY_CONTAINS(complaint({.source = miniSd(), .averaged = true}), "holds no moving average");
+    VERIFY_CONTAINS(complaint({.source = miniSd(), .averaged = true}), "has no EMA weights");
     VERIFY_CONTAINS(complaint({.source = fineTune("peft")}), "Give the model that it was trained on");
     QVERIFY(entriesOf(scratch.path()).empty());
 }

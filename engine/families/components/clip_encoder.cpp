@@ -29,7 +29,7 @@ std::vector<int64_t> ClipEncoder::tokenize(const std::string& text) const {
     };
     std::map<size_t, Mention> mentions; // By place. Of two that start together, the longer comes later and stays.
     int64_t nextId = encoder.config().vocabularySize;
-    for (const auto& [token, vectors] : encoder.network().newWords()) {
+    for (const auto& [token, vectors] : encoder.network().embeddings()) {
         for (const size_t place : findToken(token, text))
             mentions[place] = {token.size(), nextId, vectors.size(0)};
         nextId += vectors.size(0);

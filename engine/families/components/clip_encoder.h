@@ -14,7 +14,7 @@ struct ClipEncoder {
     ClipEncoder& operator=(const ClipEncoder&) = delete;
     ~ClipEncoder() = default;
 
-    // A new word of the encoder's is known in any case, wherever it is no part of a longer word.
+    // An embedding's token matches in upper or lower case, wherever it is not part of a longer word.
     std::vector<int64_t> tokenize(const std::string& text) const;
 
     // [text * chunk, token]

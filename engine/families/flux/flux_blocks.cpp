@@ -5,7 +5,7 @@
 namespace burnish {
 namespace {
 
-HeadNorm headNorm(const Weights& weights, const FluxConfig& config) {
+QkNormRope qkNorm(const Weights& weights, const FluxConfig& config) {
     return {weights, config.headWidth, config.normEpsilon, Pairing::Neighbours};
 }
 
@@ -29,11 +29,11 @@ DoubleBlock::Stream::Stream(const Weights& weights, const FluxConfig& config, Si
               config.bias()),
       m_out(weights / (side == Side::Text ? "attn.to_add_out" : "attn.to_out.0"), config.width(), config.width(),
             config.bias()),
-      m_queryNorm(headNorm(weights / (side == Side::Text ? "attn.norm_added_q" : "attn.norm_q"), config)),
-      m_keyNorm(headNorm(weights / (side == Side::Text ? "attn.norm_added_k" : "attn.norm_k"), config)),
-      m_widen(weights / (side == Side::Text ? "ff_context" : "ff") / config.version.mlpIn, config.width(),
+      m_queryNorm(qkNorm(weights / (side == Side::Text ? "attn.norm_added_q" : "attn.norm_q"), config)),
+      m_keyNorm(qkNorm(weights / (side == Side::Text ? "attn.norm_added_k" : "attn.norm_k"), config)),
+      m_mlpIn(weights / (side == Side::Text ? "ff_context" : "ff") / config.version.mlpIn, config.width(),
               (config.version.hasGatedMlp ? 2 : 1) * config.hiddenWidth, config.bias()),
-      m_narrow(weights / (side == Side::Text ? "ff_context" : "ff") / config.version.mlpOut, config.hiddenWidth,
+      m_mlpOut(weights / (side == Side::Text ? "ff_context" : "ff") / config.version.mlpOut, config.hiddenWidth,
                config.width(), config.bias()),
       m_isGated(config.version.hasGatedMlp), m_epsilon(config.normEpsilon) {
     if (!config.version.sharesModulation)
@@ -46,40 +46,40 @@ Tensors DoubleBlock::Stream::modulation(const at::Tensor& timeEmbedding) const {
 }
 
 Tensors DoubleBlock::Stream::queryKeyValue(const at::Tensor& input, const Tensors& modulation,
-                                           const at::Tensor& rotation) const {
+                                           const at::Tensor& rope) const {
     const at::Tensor normed = modulate(input, modulation[0], modulation[1], m_epsilon);
-    return {m_queryNorm(m_query(normed), rotation), m_keyNorm(m_key(normed), rotation), m_value(normed)};
+    return {m_queryNorm(m_query(normed), rope), m_keyNorm(m_key(normed), rope), m_value(normed)};
 }
 
-at::Tensor DoubleBlock::Stream::finish(const at::Tensor& input, const at::Tensor& mixed,
+at::Tensor DoubleBlock::Stream::finish(const at::Tensor& input, const at::Tensor& attended,
                                        const Tensors& modulation) const {
-    const at::Tensor tokens = addGated(input, modulation[2], m_out(mixed));
-    const Tensors wide = m_widen(modulate(tokens, modulation[3], modulation[4], m_epsilon)).chunk(m_isGated ? 2 : 1, 2);
+    const at::Tensor tokens = addGated(input, modulation[2], m_out(attended));
+    const Tensors wide = m_mlpIn(modulate(tokens, modulation[3], modulation[4], m_epsilon)).chunk(m_isGated ? 2 : 1, 2);
     return addGated(tokens, modulation[5],
-                    m_narrow(m_isGated ? at::silu(wide[0]) * wide[1] : at::gelu(wide[0], "tanh")));
+                    m_mlpOut(m_isGated ? at::silu(wide[0]) * wide[1] : at::gelu(wide[0], "tanh")));
 }
 
 DoubleBlock::DoubleBlock(const Weights& weights, const FluxConfig& config)
     : m_text(weights, config, Side::Text), m_image(weights, config, Side::Image), m_heads(config.heads) {}
 
-at::Tensor DoubleBlock::operator()(const at::Tensor& tokens, const at::Tensor& textMood,
-                                   const at::Tensor& imageModulation, const at::Tensor& textRotation,
-                                   const at::Tensor& imageRotation) const {
-    const Shape lengths{textRotation.size(1), imageRotation.size(1)};
+at::Tensor DoubleBlock::operator()(const at::Tensor& tokens, const at::Tensor& textModulation,
+                                   const at::Tensor& imageModulation, const at::Tensor& textRope,
+                                   const at::Tensor& imageRope) const {
+    const Shape lengths{textRope.size(1), imageRope.size(1)};
     const Tensors inputs = tokens.split_with_sizes(lengths, 1);
-    const Tensors ofText = m_text.modulation(textMood);
+    const Tensors ofText = m_text.modulation(textModulation);
     const Tensors ofImage = m_image.modulation(imageModulation);
 
-    Tensors joint = m_text.queryKeyValue(inputs[0], ofText, textRotation);
-    std::ranges::transform(joint, m_image.queryKeyValue(inputs[1], ofImage, imageRotation), joint.begin(),
+    Tensors joint = m_text.queryKeyValue(inputs[0], ofText, textRope);
+    std::ranges::transform(joint, m_image.queryKeyValue(inputs[1], ofImage, imageRope), joint.begin(),
                            [](const at::Tensor& text, const at::Tensor& image) { return at::cat({text, image}, 1); });
-    const Tensors mixed = attention(joint[0], joint[1], joint[2], m_heads).split_with_sizes(lengths, 1);
-    return at::cat({m_text.finish(inputs[0], mixed[0], ofText), m_image.finish(inputs[1], mixed[1], ofImage)}, 1);
+    const Tensors attended = attention(joint[0], joint[1], joint[2], m_heads).split_with_sizes(lengths, 1);
+    return at::cat({m_text.finish(inputs[0], attended[0], ofText), m_image.finish(inputs[1], attended[1], ofImage)}, 1);
 }
 
 SingleBlock::SingleBlock(const Weights& weights, const FluxConfig& config)
-    : m_config(config), m_queryNorm(headNorm(weights / "attn.norm_q", config)),
-      m_keyNorm(headNorm(weights / "attn.norm_k", config)),
+    : m_config(config), m_queryNorm(qkNorm(weights / "attn.norm_q", config)),
+      m_keyNorm(qkNorm(weights / "attn.norm_k", config)),
       m_out(weights / config.version.singleOut, config.width() + config.hiddenWidth, config.width(), config.bias()) {
     const int64_t width = config.width();
     if (!config.version.sharesModulation)
@@ -105,13 +105,13 @@ Tensors SingleBlock::project(const at::Tensor& normed) const {
 }
 
 at::Tensor SingleBlock::operator()(const at::Tensor& tokens, const at::Tensor& timeEmbedding,
-                                   const at::Tensor& rotation) const {
+                                   const at::Tensor& rope) const {
     const Tensors modulation =
         (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(at::kFloat).chunk(3, 2);
     const Tensors parts = project(modulate(tokens, modulation[0], modulation[1], m_config.normEpsilon));
-    const at::Tensor mixed =
-        attention(m_queryNorm(parts[0], rotation), m_keyNorm(parts[1], rotation), parts[2], m_config.heads);
-    return addGated(tokens, modulation[2], m_out(at::cat({mixed, parts[3]}, 2)));
+    const at::Tensor attended =
+        attention(m_queryNorm(parts[0], rope), m_keyNorm(parts[1], rope), parts[2], m_config.heads);
+    return addGated(tokens, modulation[2], m_out(at::cat({attended, parts[3]}, 2)));
 }
 
 } // namespace burnish

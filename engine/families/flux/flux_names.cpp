@@ -26,22 +26,22 @@ Modules outerModules(const FluxVersion& version) {
 }
 
 Modules doubleBlock(const FluxVersion& version) {
-    const std::string widen = concat(".", version.mlpIn);
-    const std::string narrow = concat(".", version.mlpOut);
+    const std::string mlpIn = concat(".", version.mlpIn);
+    const std::string mlpOut = concat(".", version.mlpOut);
     return {{"img_mod.lin", {"norm1.linear"}},
             {"img_attn.qkv", {"attn.to_q", "attn.to_k", "attn.to_v"}},
             {"img_attn.norm.query_norm", {"attn.norm_q"}},
             {"img_attn.norm.key_norm", {"attn.norm_k"}},
             {"img_attn.proj", {"attn.to_out.0"}},
-            {"img_mlp.0", {"ff" + widen}},
-            {"img_mlp.2", {"ff" + narrow}},
+            {"img_mlp.0", {"ff" + mlpIn}},
+            {"img_mlp.2", {"ff" + mlpOut}},
             {"txt_mod.lin", {"norm1_context.linear"}},
             {"txt_attn.qkv", {"attn.add_q_proj", "attn.add_k_proj", "attn.add_v_proj"}},
             {"txt_attn.norm.query_norm", {"attn.norm_added_q"}},
             {"txt_attn.norm.key_norm", {"attn.norm_added_k"}},
             {"txt_attn.proj", {"attn.to_add_out"}},
-            {"txt_mlp.0", {"ff_context" + widen}},
-            {"txt_mlp.2", {"ff_context" + narrow}}};
+            {"txt_mlp.0", {"ff_context" + mlpIn}},
+            {"txt_mlp.2", {"ff_context" + mlpOut}}};
 }
 
 Modules singleBlock(const FluxVersion& version) {

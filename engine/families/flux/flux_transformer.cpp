@@ -24,39 +24,40 @@ FluxTransformer::FluxTransformer(const Weights& weights, const FluxConfig& confi
         m_singleBlocks.emplace_back((weights / "single_transformer_blocks" / index).asBlock(), config);
 }
 
-at::Tensor FluxTransformer::moodAt(const at::Tensor& times, const NamedTensors& told, double guidance) const {
-    at::Tensor sum = m_time(wavesOf(times, m_config.timeWidth));
+at::Tensor FluxTransformer::computeTimeEmbedding(const at::Tensor& times, const NamedTensors& conditioning,
+                                                 double guidance) const {
+    at::Tensor sum = m_time(sinusoidalEmbedding(times, m_config.timeWidth));
     if (m_guidance)
-        sum = sum + (*m_guidance)(wavesOf(at::full_like(times, 1000 * guidance), m_config.timeWidth));
+        sum = sum + (*m_guidance)(sinusoidalEmbedding(at::full_like(times, 1000 * guidance), m_config.timeWidth));
     if (m_pooled)
-        sum = sum + (*m_pooled)(told.at("pooled"));
+        sum = sum + (*m_pooled)(conditioning.at("pooled"));
     return at::silu(sum).unsqueeze(1);
 }
 
-// FLUX.1 has no axis for the text, so all of its text lies in one place.
-at::Tensor FluxTransformer::rotationOver(const Shape& sides, at::Device device) const {
+// FLUX.1 has no RoPE axis for the text, so all of its text tokens have position 0.
+at::Tensor FluxTransformer::ropeForGrid(const Shape& sides, at::Device device) const {
     Tensors axes;
     std::ranges::transform(sides, std::back_inserter(axes), [](int64_t side) { return at::arange(side); });
     return rotationAt(at::cartesian_prod(axes), m_config.axisWidths, m_config.longestPeriod, device);
 }
 
-at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times, const NamedTensors& told,
-                                       double guidance) const {
-    const at::Tensor& text = told.at("text");
-    const at::Tensor timeEmbedding = moodAt(times, told, guidance);
-    // Apart, so that recomputing sums gradients in the same order.
-    Tensors moods{timeEmbedding.alias(), timeEmbedding.alias(), timeEmbedding.alias()};
-    std::ranges::transform(m_modulations, moods.begin(),
+at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times,
+                                       const NamedTensors& conditioning, double guidance) const {
+    const at::Tensor& text = conditioning.at("text");
+    const at::Tensor timeEmbedding = computeTimeEmbedding(times, conditioning, guidance);
+    // Aliases, so that gradient checkpointing sums gradients in the same order.
+    Tensors modulations{timeEmbedding.alias(), timeEmbedding.alias(), timeEmbedding.alias()};
+    std::ranges::transform(m_modulations, modulations.begin(),
                            [&](const Linear& modulation) { return modulation(timeEmbedding); });
-    const at::Tensor textRotation = rotationOver({1, 1, 1, text.size(1)}, patches.device());
-    const at::Tensor imageRotation = rotationOver({1, patches.size(2), patches.size(3), 1}, patches.device());
+    const at::Tensor textRope = ropeForGrid({1, 1, 1, text.size(1)}, patches.device());
+    const at::Tensor imageRope = ropeForGrid({1, patches.size(2), patches.size(3), 1}, patches.device());
 
     at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(toTokens(patches).contiguous())}, 1).to(at::kFloat);
     for (const DoubleBlock& block : m_doubleBlocks)
-        tokens = runBlock(block, tokens, moods[0], moods[1], textRotation, imageRotation);
-    const at::Tensor rotation = at::cat({textRotation, imageRotation}, 1);
+        tokens = runBlock(block, tokens, modulations[0], modulations[1], textRope, imageRope);
+    const at::Tensor rope = at::cat({textRope, imageRope}, 1);
     for (const SingleBlock& block : m_singleBlocks)
-        tokens = runBlock(block, tokens, moods[2], rotation);
+        tokens = runBlock(block, tokens, modulations[2], rope);
 
     const Tensors scaleAndShift = m_lastModulation(timeEmbedding).to(at::kFloat).chunk(2, 2);
     tokens = modulate(tokens.slice(1, text.size(1)), scaleAndShift[1], scaleAndShift[0], m_config.normEpsilon);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "families/flux/flux_blocks.h"
-#include "nn/networks/positions.h"
+#include "nn/networks/position_embeddings.h"
 
 namespace burnish {
 
@@ -10,22 +10,22 @@ class FluxTransformer {
 public:
     FluxTransformer(const Weights& weights, const FluxConfig& config);
 
-    // [batch, channels, rows, columns], [batch] -> the shape of the patches. `told` holds "text" [batch, length,
-    // textWidth], and for FLUX.1 "pooled" [batch, pooledWidth]. Only a model that embeds `guidance` reads it.
-    at::Tensor operator()(const at::Tensor& patches, const at::Tensor& times, const NamedTensors& told,
+    // [batch, channels, rows, columns], [batch] -> the shape of the patches. `conditioning` holds "text" [batch,
+    // length, textWidth], and for FLUX.1 "pooled" [batch, pooledWidth]. Only a model that embeds `guidance` reads it.
+    at::Tensor operator()(const at::Tensor& patches, const at::Tensor& times, const NamedTensors& conditioning,
                           double guidance) const;
 
 private:
-    at::Tensor moodAt(const at::Tensor& times, const NamedTensors& told, double guidance) const;
+    at::Tensor computeTimeEmbedding(const at::Tensor& times, const NamedTensors& conditioning, double guidance) const;
     // A grid of tokens, with a side for each axis.
-    at::Tensor rotationOver(const Shape& sides, at::Device device) const;
+    at::Tensor ropeForGrid(const Shape& sides, at::Device device) const;
 
     FluxConfig m_config;
     Linear m_imageIn;
     Linear m_textIn;
-    Embedder m_time;
-    std::optional<Embedder> m_guidance;
-    std::optional<Embedder> m_pooled;
+    EmbeddingMlp m_time;
+    std::optional<EmbeddingMlp> m_guidance;
+    std::optional<EmbeddingMlp> m_pooled;
     std::vector<Linear> m_modulations; // FLUX.2's: for the text and the image in double blocks, and for single ones.
     std::vector<DoubleBlock> m_doubleBlocks;
     std::vector<SingleBlock> m_singleBlocks;

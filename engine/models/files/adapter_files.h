@@ -4,7 +4,7 @@
 #include "models/family.h"
 #include "models/weight_delta.h"
 
-// Writes a tuning that is all adapters, as other tools load them.
+// Writes a delta that is all adapters, as other tools load them.
 namespace burnish {
 
 inline constexpr const char* peftStem = "adapter_model";

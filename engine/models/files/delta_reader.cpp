@@ -92,22 +92,22 @@ void requireKnownMethod(const TensorFile& file) {
     }
 }
 
-void requireWhole(const WeightDelta& delta, const std::string& layer) {
+void requireCompleteAdapter(const WeightDelta& delta, const std::string& layer) {
     if (!isCompleteAdapter(delta.shapesOf(layer)))
         throw badInput(
-            concat(delta.source, ": the adapter of `", layer, "` lacks a half, or its halves do not fit together."),
+            concat(delta.source, ": the adapter of `", layer, "` lacks a matrix, or its matrices do not fit together."),
             "Save or download it again.");
 }
 
 // Returns whether every adapter's was stored.
-bool settleAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
+bool resolveAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
     const AdapterConfigs configs(file);
     bool stored = true;
     for (const auto& [name, tensor] : delta.tensors) {
         const std::string layer = layerOf(name);
         if (!isAdapterTensor(name) || delta.alphas.contains(layer))
             continue;
-        requireWhole(delta, layer);
+        requireCompleteAdapter(delta, layer);
         std::optional<double> alpha = live.contains(layer + alphaSuffix)
                                           ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
                                           : configs.alphaOf(layer, delta.rankOf(layer));
@@ -132,20 +132,20 @@ bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
            !delta.tensors.at(layer + downSuffix).read().any().item<bool>();
 }
 
-void accountForStrangers(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
-    const auto adapter = std::ranges::find_if(sorted.strangers, [](const std::string& name) {
+void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
+    const auto adapter = std::ranges::find_if(sorted.unmatched, [](const std::string& name) {
         return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
-    if (adapter != sorted.strangers.end() || sorted.ours.empty())
+    if (adapter != sorted.unmatched.end() || sorted.ours.empty())
         throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
-                              adapter != sorted.strangers.end() ? *adapter : sorted.strangers.front(), "`."),
+                              adapter != sorted.unmatched.end() ? *adapter : sorted.unmatched.front(), "`."),
                        otherModelRemedy);
-    std::erase_if(sorted.strangers, [](const std::string& name) { // Those without a dot are LDM's schedule.
+    std::erase_if(sorted.unmatched, [](const std::string& name) { // Those without a dot are LDM's schedule.
         return name.starts_with("vae.") || name.find('.') == std::string::npos;
     });
-    if (!sorted.strangers.empty())
-        warnings.push_back(concat(file.path, " holds ", counted(std::ssize(sorted.strangers), "tensor"),
-                                  " that the model has no layer for, such as `", sorted.strangers.front(), "`."));
+    if (!sorted.unmatched.empty())
+        warnings.push_back(concat(file.path, " holds ", counted(std::ssize(sorted.unmatched), "tensor"),
+                                  " that the model has no layer for, such as `", sorted.unmatched.front(), "`."));
 }
 
 // At the file's precision.
@@ -169,21 +169,21 @@ std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
     return isBases ? "" : hasher.hex();
 }
 
-// A weight that has none stands for itself.
+// A weight without an EMA uses its live value.
 LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const LazyTensors& live,
                        std::vector<std::string>& warnings) {
     if (file.averages.empty())
-        throw badInput(concat(file.path, " holds no moving average."), "Use its live weights.");
+        throw badInput(concat(file.path, " has no EMA weights."), "Use its live weights.");
     const fs::path& source = file.averages.begin()->second.file;
     LazyTensors averages = names(file.averages).ours;
     std::erase_if(averages, [&](const auto& each) { return !live.contains(each.first); });
     if (averages.empty())
-        throw badInput(concat("The moving average in ", source, " follows no weight of ", file.path,
-                              ": it has names such as `", file.averages.begin()->first, "`."),
-                       "Give the average that was saved with these weights, or do without.");
+        throw badInput(concat("The EMA in ", source, " follows no weight of ", file.path, ": it has names such as `",
+                              file.averages.begin()->first, "`."),
+                       "Give the EMA that was saved with these weights, or do without.");
     if (averages.size() < live.size())
-        warnings.push_back(concat("The moving average in ", source, " covers ", averages.size(), " of the ",
-                                  counted(std::ssize(live), "tensor"), ". The others stand for their own."));
+        warnings.push_back(concat("The EMA in ", source, " covers ", averages.size(), " of the ",
+                                  counted(std::ssize(live), "tensor"), ". The others use their live weights."));
     averages.insert(live.begin(), live.end());
     return averages;
 }
@@ -197,21 +197,21 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
     requireKnownMethod(file);
     const ForeignNames names(model);
     LazyTensors others = file.weights;
-    LazyTensors words = takeWords(file, others, model);
-    for (const std::string& token : wordsListedIn(file.metadata))
-        if (!wordsAmong(words).contains(token))
-            warnings.push_back(concat(file.path, " was trained with the new word `", token,
+    LazyTensors embeddings = extractEmbeddings(file, others, model);
+    for (const std::string& token : embeddingsListedIn(file.metadata))
+        if (!wordsAmong(embeddings).contains(token))
+            warnings.push_back(concat(file.path, " was trained with the embedding `", token,
                                       "`, which is missing. It belongs in ", wordFileBeside(file.path, token), "."));
     ForeignNames::Sorted live = names(others);
-    live.ours.merge(words);
-    accountForStrangers(file, live, warnings);
+    live.ours.merge(embeddings);
+    reportUnmatched(file, live, warnings);
 
     WeightDelta delta{file.path, live.ours};
     std::erase_if(delta.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
     if (kind == WeightsKind::Averaged)
         delta.tensors = averagesOf(file, names, delta.tensors, warnings);
     const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
-    if (!settleAlphas(delta, file, live.ours, layers))
+    if (!resolveAlphas(delta, file, live.ours, layers))
         warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
                                              "another, import it with `--set groups.0.alpha=N`."));
     const auto hasEffect = [&](const auto& each) {
@@ -223,7 +223,7 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
     if (model == nullptr)
         return delta;
     delta.requireFits(layers);
-    delta.takeAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
+    delta.extractAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
     delta.otherVae = hashOfOtherVae(file, model->pipeline());
     if (!delta.otherVae.empty())
         warnings.push_back(

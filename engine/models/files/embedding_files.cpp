@@ -47,8 +47,8 @@ std::string tokenFor(const TensorFile& file) {
 
 } // namespace
 
-LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family* model) {
-    LazyTensors words;
+LazyTensors extractEmbeddings(const TensorFile& file, LazyTensors& tensors, const Family* model) {
+    LazyTensors embeddings;
     for (const auto& [name, tensor] : std::exchange(tensors, {})) {
         const size_t dot = name.starts_with(bundle) ? name.find('.', bundle.size()) : std::string::npos;
         std::string encoder = encoderFor(dot == std::string::npos ? name : name.substr(dot + 1));
@@ -60,18 +60,18 @@ LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family
             token = name;
         }
         if (isEmbeddingTensor(name)) // Our own `torch` export.
-            words[name] = tensor;
+            embeddings[name] = tensor;
         else if (isVectors && !encoder.empty())
-            words[embeddingTensor(encoder + tokenEmbedding, isValidToken(token) ? token : tokenFor(file))] =
+            embeddings[embeddingTensor(encoder + tokenEmbedding, isValidToken(token) ? token : tokenFor(file))] =
                 tensor.reshaped({tensor.values() / tensor.shape.back(), tensor.shape.back()});
         else if (!name.starts_with("string_to_token"))
             tensors[name] = tensor;
     }
-    return words;
+    return embeddings;
 }
 
-std::vector<std::string> wordsListedIn(const Metadata& metadata) {
-    std::vector<std::string> tokens = split(metadata.contains(wordsKey) ? metadata.at(wordsKey) : "", ',');
+std::vector<std::string> embeddingsListedIn(const Metadata& metadata) {
+    std::vector<std::string> tokens = split(metadata.contains(embeddingsKey) ? metadata.at(embeddingsKey) : "", ',');
     std::erase_if(tokens, std::not_fn(isValidToken));
     return tokens;
 }
@@ -81,50 +81,51 @@ fs::path wordFileBeside(const fs::path& file, const std::string& token) {
                                        fileSafe(token), ".safetensors");
 }
 
-LazyTensors wordsBeside(const TensorFile& file) {
-    LazyTensors words;
-    for (const std::string& token : wordsListedIn(file.metadata))
+LazyTensors readEmbeddingsBeside(const TensorFile& file) {
+    LazyTensors embeddings;
+    for (const std::string& token : embeddingsListedIn(file.metadata))
         if (const fs::path path = wordFileBeside(file.path, token); isFile(path))
-            words.merge(prefixed(concat(bundle, token, "."), TensorFile(path).weights));
-    return words;
+            embeddings.merge(prefixed(concat(bundle, token, "."), TensorFile(path).weights));
+    return embeddings;
 }
 
 LazyTensors learnedEmbedsIn(const fs::path& folder) {
-    LazyTensors words;
+    LazyTensors embeddings;
     for (const fs::path& path : entriesOf(folder))
         if (const std::string name = path.filename(); name.starts_with("learned_embeds") &&
                                                       name.find("-steps-") == std::string::npos &&
                                                       name.ends_with(".safetensors"))
             for (const auto& [token, tensor] : TensorFile(path).weights)
-                words[concat(bundle, token, name.starts_with("learned_embeds_2") ? ".clip_g" : ".clip_l")] = tensor;
-    return words;
+                embeddings[concat(bundle, token, name.starts_with("learned_embeds_2") ? ".clip_g" : ".clip_l")] =
+                    tensor;
+    return embeddings;
 }
 
 std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors) {
-    std::map<std::string, LazyTensors> words;
+    std::map<std::string, LazyTensors> embeddings;
     for (const auto& [name, tensor] : tensors)
         if (isEmbeddingTensor(name))
-            words[tokenOf(name)][name] = tensor;
-    return words;
+            embeddings[tokenOf(name)][name] = tensor;
+    return embeddings;
 }
 
-void writeWordFile(const fs::path& file, const LazyTensors& word, Metadata metadata) {
-    const char* firstKey = word.size() > 1 ? "clip_l" : "emb_params";
+void writeEmbeddingFile(const fs::path& file, const LazyTensors& embedding, Metadata metadata) {
+    const char* firstKey = embedding.size() > 1 ? "clip_l" : "emb_params";
     LazyTensors theirs;
-    for (const auto& [name, tensor] : word)
+    for (const auto& [name, tensor] : embedding)
         theirs[componentOf(name) == secondTextName ? "clip_g" : firstKey] = tensor;
-    metadata[triggerKey] = tokenOf(word.begin()->first);
+    metadata[triggerKey] = tokenOf(embedding.begin()->first);
     metadata["modelspec.architecture"] += "/textual-inversion";
     streamSafetensors(file, theirs, std::move(metadata));
 }
 
 void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata) {
-    const std::map<std::string, LazyTensors> words = wordsAmong(tensors);
+    const std::map<std::string, LazyTensors> embeddings = wordsAmong(tensors);
     createFolder(folder);
-    for (const auto& [token, word] : words)
-        for (const auto& [name, tensor] : word)
+    for (const auto& [token, embedding] : embeddings)
+        for (const auto& [name, tensor] : embedding)
             streamSafetensors(folder / concat("learned_embeds", componentOf(name) == secondTextName ? "_2" : "",
-                                              words.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
+                                              embeddings.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
                               {{token, tensor}}, metadata);
 }
 

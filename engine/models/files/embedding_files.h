@@ -3,30 +3,30 @@
 #include "formats/tensor_file.h"
 #include "models/family.h"
 
-// New words (textual inversion) in the files of other tools.
+// Textual inversion embeddings in the files of other tools.
 namespace burnish {
 
 // Takes the embeddings out of a file's `tensors`, and gives them our names. They may be A1111's, alone or bundled with
 // a LoRA, kohya's, OneTrainer's or diffusers'. One that the file does not name is named after the file.
-LazyTensors takeWords(const TensorFile& file, LazyTensors& tensors, const Family* model);
+LazyTensors extractEmbeddings(const TensorFile& file, LazyTensors& tensors, const Family* model);
 
-// The metadata of a file of adapters lists the words that were trained with them, with commas between.
-inline constexpr const char* wordsKey = "burnish.words";
-std::vector<std::string> wordsListedIn(const Metadata& metadata);
+// The metadata of a file of adapters lists the embeddings that were trained with them, with commas between.
+inline constexpr const char* embeddingsKey = "burnish.words";
+std::vector<std::string> embeddingsListedIn(const Metadata& metadata);
 // Each lies beside that file: a.safetensors has a.<token>.safetensors.
 fs::path wordFileBeside(const fs::path& file, const std::string& token);
 
 // Those that lie beside a file, or in a folder, named as A1111 bundles them.
-LazyTensors wordsBeside(const TensorFile& file);
+LazyTensors readEmbeddingsBeside(const TensorFile& file);
 LazyTensors learnedEmbedsIn(const fs::path& folder);
 
 // By token.
 std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors);
 
-// One word, as ComfyUI, A1111 and kohya read it.
-void writeWordFile(const fs::path& file, const LazyTensors& word, Metadata metadata);
+// One embedding, as ComfyUI, A1111 and kohya read it.
+void writeEmbeddingFile(const fs::path& file, const LazyTensors& embedding, Metadata metadata);
 
-// A file for each word and each text encoder, as diffusers' own scripts write them.
+// A file for each embedding and each text encoder, as diffusers' own scripts write them.
 void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata);
 
 } // namespace burnish

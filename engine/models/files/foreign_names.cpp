@@ -42,7 +42,7 @@ std::string moduleOf(const std::string& name, const Ending* ending) {
 }
 
 // LyCORIS's `dora_scale` is [1, in, ...] or [out, 1, ...]. PEFT's magnitude is [out] or [1, out, 1, 1].
-LazyTensor withOurMagnitudes(const LazyTensor& tensor, const Ending& ending) {
+LazyTensor normaliseMagnitudeShape(const LazyTensor& tensor, const Ending& ending) {
     if (ending.ours != magnitudeSuffix)
         return tensor;
     const bool isAlongInputs = tensor.shape.size() > 1 && tensor.shape[0] == 1 &&
@@ -125,14 +125,14 @@ ForeignNames::ForeignNames(const Family* model) : m_model(model) {
                 m_fusedBySpelling[spellingOf(prefix + fused.theirs)] = fused;
 }
 
-LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
+LazyTensors ForeignNames::splitFusedLayers(const LazyTensors& tensors) const {
     LazyTensors renamed;
     std::map<std::string, LazyTensors> bySpelling;
     for (const auto& [name, tensor] : tensors) {
         const Ending* ending = endingOf(name);
         const std::string spelling = spellingOf(moduleOf(name, ending));
         if (ending == nullptr || !m_fusedBySpelling.contains(spelling) ||
-            !bySpelling[spelling].emplace(ending->ours, withOurMagnitudes(tensor, *ending)).second)
+            !bySpelling[spelling].emplace(ending->ours, normaliseMagnitudeShape(tensor, *ending)).second)
             renamed[name] = tensor;
     }
     for (const auto& [spelling, parts] : bySpelling)
@@ -141,7 +141,7 @@ LazyTensors ForeignNames::withoutFusing(const LazyTensors& tensors) const {
 }
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
-LazyTensor ForeignNames::fitted(const std::string& name, const LazyTensor& tensor) const {
+LazyTensor ForeignNames::reshapedToLayer(const std::string& name, const LazyTensor& tensor) const {
     const bool hasKernel = isAdapterTensor(name) ? adapterPartOf(name)->hasKernel : name.ends_with(".weight");
     if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
@@ -155,18 +155,19 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
     Sorted sorted;
     LazyTensors stored = withoutFp8(tensors);
     if (m_model != nullptr)
-        stored = m_fusedBySpelling.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : withoutFusing(stored);
+        stored =
+            m_fusedBySpelling.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);
     for (const auto& [name, tensor] : stored) {
         const Ending* ending = endingOf(name);
         const std::string module = moduleOf(name, ending);
         const auto layer = m_layerBySpelling.find(spellingOf(module));
         if (ending == nullptr || (m_model != nullptr && layer == m_layerBySpelling.end())) {
             if (!name.ends_with("position_ids"))
-                sorted.strangers.push_back(name);
+                sorted.unmatched.push_back(name);
             continue;
         }
         const std::string ours = (m_model == nullptr ? module : layer->second) + ending->ours;
-        if (!sorted.ours.emplace(ours, fitted(ours, withOurMagnitudes(tensor, *ending))).second)
+        if (!sorted.ours.emplace(ours, reshapedToLayer(ours, normaliseMagnitudeShape(tensor, *ending))).second)
             throw badInput(concat(tensor.file, " holds `", ours, "` twice, once as `", name, "`."),
                            "Save the model that is meant in a file of its own.");
     }

@@ -20,13 +20,13 @@ private:
     NameTable m_originalNames; // Of the denoiser.
 };
 
-// Gives our names to tensors that kohya, PEFT, diffusers, LDM or a training script has named. Underscores may stand
-// for dots, so a name is never split: each of the model's layers is spelt in every way, and looked for.
+// Gives diffusers' names to tensors that kohya, PEFT, diffusers, LDM or a training script has named. Underscores may
+// stand for dots, so a name is never split: every spelling of each of the model's layers is indexed.
 class ForeignNames {
 public:
     struct Sorted {
         LazyTensors ours;                   // An adapter's alpha is <layer>.alpha.
-        std::vector<std::string> strangers; // Those of no trainable layer.
+        std::vector<std::string> unmatched; // Those of no trainable layer.
     };
 
     // Without a model, each layer keeps the file's name for it.
@@ -36,8 +36,8 @@ public:
 
 private:
     // Splits and renames those of the original code's fused layers.
-    LazyTensors withoutFusing(const LazyTensors& tensors) const;
-    LazyTensor fitted(const std::string& name, const LazyTensor& tensor) const;
+    LazyTensors splitFusedLayers(const LazyTensors& tensors) const;
+    LazyTensor reshapedToLayer(const std::string& name, const LazyTensor& tensor) const;
 
     const Family* m_model;
     LayerTable m_layers;
@@ -45,7 +45,7 @@ private:
     std::map<std::string, FusedLayer> m_fusedBySpelling;
 };
 
-// Whether this names the half of an adapter that starts at zero, in any spelling.
+// Whether this names the adapter matrix that is initialised to zero, in any spelling.
 bool isAdapterOutput(const std::string& foreignName);
 
 } // namespace burnish

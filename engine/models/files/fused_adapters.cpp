@@ -18,7 +18,7 @@ struct Lora {
     double scale() const { return alpha / static_cast<double>(rank()); }
 };
 
-std::optional<Lora> takeLora(WeightDelta& delta, const std::string& layer) {
+std::optional<Lora> extractLora(WeightDelta& delta, const std::string& layer) {
     const auto alpha = delta.alphas.extract(layer);
     if (!alpha)
         return std::nullopt;
@@ -53,8 +53,8 @@ Lora fuse(const std::vector<std::optional<Lora>>& members, const FusedLayer& mod
             first.alpha * static_cast<double>(down.shape[0]) / static_cast<double>(first.rank())};
 }
 
-// Whether it is a LoRA in which each layer has an equal run of the ranks to itself.
-bool isSideBySide(const LazyTensors& tensors, const FusedLayer& module) {
+// Whether it is a LoRA in which each layer has an equal run of the ranks to itself (a block-diagonal up matrix).
+bool isBlockDiagonal(const LazyTensors& tensors, const FusedLayer& module) {
     const auto members = static_cast<int64_t>(module.ours.size());
     const auto up = tensors.find(upSuffix);
     if (members == 1 || up == tensors.end() || up->second.shape.size() != 2 || up->second.shape[1] % members != 0 ||
@@ -84,7 +84,7 @@ void requireSeparable(const LazyTensors& tensors, const FusedLayer& module) {
     if (((spansRows || hasInputMagnitudes(tensors)) && module.ours.size() > 1) || (spansRows && module.swapsHalves))
         throw badInput(concat(tensors.begin()->second.file, " has a ",
                               spansRows ? method->title : "DoRA along the inputs", " on `", module.theirs,
-                              "`, which Burnish cannot part into its own layers."),
+                              "`, which Burnish cannot split into its own layers."),
                        "Merge it into its base with the tool that made it, and use that model.");
 }
 
@@ -134,8 +134,9 @@ WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
         return delta;
     for (const FusedLayer& module : fusedLayersOf(base)) {
         std::vector<std::optional<Lora>> members;
-        std::ranges::transform(module.ours, std::back_inserter(members),
-                               [&](const std::string& path) { return takeLora(delta, concat(denoiser, ".", path)); });
+        std::ranges::transform(module.ours, std::back_inserter(members), [&](const std::string& path) {
+            return extractLora(delta, concat(denoiser, ".", path));
+        });
         if (std::ranges::none_of(members, &std::optional<Lora>::has_value))
             continue;
         const Lora lora = members.size() > 1 ? fuse(members, module) : members.front().value();
@@ -169,7 +170,7 @@ int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
 
 LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module) {
     requireSeparable(tensors, module);
-    const bool hasOwnRanks = isSideBySide(tensors, module);
+    const bool hasOwnRanks = isBlockDiagonal(tensors, module);
     LazyTensors ours;
     for (int64_t member = 0; member < std::ssize(module.ours); ++member) {
         const LazyTensors own = memberOf(tensors, module, member);

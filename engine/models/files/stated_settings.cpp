@@ -43,7 +43,7 @@ AutoNumber clipSkipIn(const Metadata& metadata) {
 
 } // namespace
 
-Metadata statementsOf(const Pipeline& pipeline, bool isPredictionChosen) {
+Metadata settingsMetadata(const Pipeline& pipeline, bool isPredictionChosen) {
     const ModelSettings& settings = pipeline.settings;
     Metadata metadata{{baseNameKey, baseNameOf(settings)}, {clipSkipKey, toText(settings.clipSkip.value_or(1))}};
     if (settings.textTokens)

@@ -89,7 +89,7 @@ TensorFile openFile(const fs::path& path) {
     if (path.stem() == peftStem && isFile(path.parent_path() / peftConfigName))
         return openPeft(path.parent_path());
     TensorFile file(path);
-    file.weights.merge(wordsBeside(file));
+    file.weights.merge(readEmbeddingsBeside(file));
     return file;
 }
 

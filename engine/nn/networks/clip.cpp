@@ -24,16 +24,16 @@ ClipTextEncoder::Block::Block(const Weights& weights, const ClipConfig& config)
       m_value(weights / "self_attn.v_proj", config.width, config.width),
       m_out(weights / "self_attn.out_proj", config.width, config.width),
       m_norm2(weights / "layer_norm2", config.width, config.normEpsilon),
-      m_widen(weights / "mlp.fc1", config.width, config.hiddenWidth),
-      m_narrow(weights / "mlp.fc2", config.hiddenWidth, config.width), m_heads(config.heads),
+      m_mlpIn(weights / "mlp.fc1", config.width, config.hiddenWidth),
+      m_mlpOut(weights / "mlp.fc2", config.hiddenWidth, config.width), m_heads(config.heads),
       m_quickGelu(config.quickGelu) {}
 
 at::Tensor ClipTextEncoder::Block::operator()(const at::Tensor& input) const {
     const at::Tensor normed = m_norm1(input);
     const at::Tensor tokens =
         input + m_out(attention(m_query(normed), m_key(normed), m_value(normed), m_heads, Mask::Causal));
-    const at::Tensor wide = m_widen(m_norm2(tokens));
-    return tokens + m_narrow(m_quickGelu ? wide * at::sigmoid(1.702 * wide) : at::gelu(wide));
+    const at::Tensor wide = m_mlpIn(m_norm2(tokens));
+    return tokens + m_mlpOut(m_quickGelu ? wide * at::sigmoid(1.702 * wide) : at::gelu(wide));
 }
 
 ClipTextEncoder::ClipTextEncoder(const Weights& weights, const ClipConfig& config)

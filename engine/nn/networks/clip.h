@@ -27,7 +27,7 @@ public:
 
     // [batch, length] -> [batch, length, width]: the output of the `clipSkip`-th layer from the end
     at::Tensor operator()(const at::Tensor& ids, int64_t clipSkip) const;
-    const NamedTensors& newWords() const { return m_tokens.words(); }
+    const NamedTensors& embeddings() const { return m_tokens.words(); }
 
     at::Tensor normed(const at::Tensor& states) const { return m_finalNorm(states); }
     // Runs the layers that were skipped, and gives the state at each text's end, through any projection.
@@ -46,8 +46,8 @@ private:
         Linear m_value;
         Linear m_out;
         LayerNorm m_norm2;
-        Linear m_widen;
-        Linear m_narrow;
+        Linear m_mlpIn;
+        Linear m_mlpOut;
         int64_t m_heads;
         bool m_quickGelu;
     };

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// How different two images look (Zhang et al. 2018): version 0.1, on VGG-16.
+// LPIPS, a perceptual distance between images (Zhang et al. 2018): version 0.1, on VGG-16.
 class Lpips {
 public:
     static constexpr int64_t leastSide = 16; // The trunk halves an image four times.

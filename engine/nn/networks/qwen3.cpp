@@ -10,8 +10,8 @@
 namespace burnish {
 namespace {
 
-// transformers 5 has moved it into an object.
-double longestPeriodIn(const ConfigFile& file) {
+// transformers 5 has moved it into `rope_parameters`.
+double readRopeTheta(const ConfigFile& file) {
     const nlohmann::json moved = file.values().value("rope_parameters", nlohmann::json());
     const ConfigFile settings = moved.is_object() ? file.with(moved) : file;
     settings.requireDefaults(R"({"rope_type": "default", "rope_scaling": null})");
@@ -23,12 +23,12 @@ double longestPeriodIn(const ConfigFile& file) {
 Qwen3Config::Qwen3Config(const ConfigFile& file)
     : vocabularySize(file.count("vocab_size", 151936)), width(file.count("hidden_size", 4096)),
       hiddenWidth(file.count("intermediate_size", 22016)), layers(file.count("num_hidden_layers", 32)),
-      heads(file.count("num_attention_heads", 32)), keyHeads(file.count("num_key_value_heads", 32)),
+      heads(file.count("num_attention_heads", 32)), kvHeads(file.count("num_key_value_heads", 32)),
       headWidth(file.count("head_dim", 128)), normEpsilon(file.number("rms_norm_eps", 1e-6)),
-      longestPeriod(longestPeriodIn(file)), outputLayers{layers} {
+      longestPeriod(readRopeTheta(file)), outputLayers{layers} {
     file.requireDefaults(
         R"({"hidden_act": "silu", "attention_bias": false, "attention_dropout": 0, "use_sliding_window": false})");
-    if (heads % keyHeads != 0)
+    if (heads % kvHeads != 0)
         throw file.unsupported("num_key_value_heads", concat("a divisor of the ", heads, " heads"));
     if (headWidth % 2 != 0)
         throw file.unsupported("head_dim", "an even number");
@@ -37,30 +37,30 @@ Qwen3Config::Qwen3Config(const ConfigFile& file)
 Qwen3Encoder::Block::Block(const Weights& weights, const Qwen3Config& config)
     : m_attentionNorm(weights / "input_layernorm", config.width, config.normEpsilon),
       m_query(weights / "self_attn.q_proj", config.width, config.heads * config.headWidth, Bias::Absent),
-      m_key(weights / "self_attn.k_proj", config.width, config.keyHeads * config.headWidth, Bias::Absent),
-      m_value(weights / "self_attn.v_proj", config.width, config.keyHeads * config.headWidth, Bias::Absent),
+      m_key(weights / "self_attn.k_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
+      m_value(weights / "self_attn.v_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
       m_out(weights / "self_attn.o_proj", config.heads * config.headWidth, config.width, Bias::Absent),
       m_queryNorm(weights / "self_attn.q_norm", config.headWidth, config.normEpsilon, Pairing::LowRankFactors),
       m_keyNorm(weights / "self_attn.k_norm", config.headWidth, config.normEpsilon, Pairing::LowRankFactors),
-      m_feedNorm(weights / "post_attention_layernorm", config.width, config.normEpsilon),
+      m_mlpNorm(weights / "post_attention_layernorm", config.width, config.normEpsilon),
       m_gate(weights / "mlp.gate_proj", config.width, config.hiddenWidth, Bias::Absent),
-      m_widen(weights / "mlp.up_proj", config.width, config.hiddenWidth, Bias::Absent),
-      m_narrow(weights / "mlp.down_proj", config.hiddenWidth, config.width, Bias::Absent), m_heads(config.heads),
+      m_mlpIn(weights / "mlp.up_proj", config.width, config.hiddenWidth, Bias::Absent),
+      m_mlpOut(weights / "mlp.down_proj", config.hiddenWidth, config.width, Bias::Absent), m_heads(config.heads),
       m_headWidth(config.headWidth) {}
 
-at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Tensor& rotation,
+at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Tensor& rope,
                                            const at::Tensor& mask) const {
     at::Tensor normed = m_attentionNorm(input);
-    const auto forEachHead = [&](const at::Tensor& tokens) { // Several heads share each key and value.
+    const auto repeatKvHeads = [&](const at::Tensor& tokens) { // Grouped-query attention.
         const at::Tensor shared = tokens.unflatten(2, {-1, 1, m_headWidth});
         return shared.expand({-1, -1, -1, m_heads / shared.size(2), -1}).flatten(2);
     };
-    const at::Tensor mixed =
-        attendWithBias(m_queryNorm(m_query(normed), rotation), forEachHead(m_keyNorm(m_key(normed), rotation)),
-                       forEachHead(m_value(normed)), m_heads, mask, 1 / std::sqrt(m_headWidth));
-    const at::Tensor tokens = input + m_out(mixed);
-    normed = m_feedNorm(tokens);
-    return tokens + m_narrow(at::silu(m_gate(normed)) * m_widen(normed));
+    const at::Tensor attended =
+        attendWithBias(m_queryNorm(m_query(normed), rope), repeatKvHeads(m_keyNorm(m_key(normed), rope)),
+                       repeatKvHeads(m_value(normed)), m_heads, mask, 1 / std::sqrt(m_headWidth));
+    const at::Tensor tokens = input + m_out(attended);
+    normed = m_mlpNorm(tokens);
+    return tokens + m_mlpOut(at::silu(m_gate(normed)) * m_mlpIn(normed));
 }
 
 Qwen3Encoder::Qwen3Encoder(const Weights& weights, const Qwen3Config& config)
@@ -69,10 +69,10 @@ Qwen3Encoder::Qwen3Encoder(const Weights& weights, const Qwen3Config& config)
         if (index < config.outputLayers.back())
             m_blocks.emplace_back(weights / "model.layers" / index, config);
         else
-            (weights / "model.layers" / index).passOver();
+            (weights / "model.layers" / index).ignore();
     }
     for (const char* unused : {"model.norm", "lm_head"})
-        (weights / unused).passOver();
+        (weights / unused).ignore();
 }
 
 at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& lengths) const {
@@ -81,12 +81,12 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     const at::Tensor queries = keys.unsqueeze(1);
     const at::Tensor isHidden = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
     const at::Tensor mask = upload(at::zeros(isHidden.sizes()).masked_fill_(isHidden, -INFINITY), ids.device());
-    const at::Tensor rotation = rotationAt(queries, {m_config.headWidth}, m_config.longestPeriod, ids.device());
+    const at::Tensor rope = rotationAt(queries, {m_config.headWidth}, m_config.longestPeriod, ids.device());
 
     Tensors states;
     at::Tensor tokens = m_tokens(ids);
     for (size_t index = 0; index < m_blocks.size(); ++index) {
-        tokens = runBlock(m_blocks[index], tokens, rotation, mask);
+        tokens = runBlock(m_blocks[index], tokens, rope, mask);
         if (std::ranges::count(m_config.outputLayers, static_cast<int64_t>(index) + 1) > 0)
             states.push_back(tokens);
     }

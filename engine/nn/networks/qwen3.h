@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/config_file.h"
-#include "nn/networks/positions.h"
+#include "nn/networks/position_embeddings.h"
 
 namespace burnish {
 
@@ -13,7 +13,7 @@ struct Qwen3Config {
     int64_t hiddenWidth;
     int64_t layers;
     int64_t heads;
-    int64_t keyHeads;
+    int64_t kvHeads;
     int64_t headWidth;
     double normEpsilon;
     double longestPeriod;
@@ -33,7 +33,7 @@ private:
     class Block {
     public:
         Block(const Weights& weights, const Qwen3Config& config);
-        at::Tensor operator()(const at::Tensor& input, const at::Tensor& rotation, const at::Tensor& mask) const;
+        at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask) const;
 
     private:
         RmsNorm m_attentionNorm;
@@ -41,12 +41,12 @@ private:
         Linear m_key;
         Linear m_value;
         Linear m_out;
-        HeadNorm m_queryNorm;
-        HeadNorm m_keyNorm;
-        RmsNorm m_feedNorm;
+        QkNormRope m_queryNorm;
+        QkNormRope m_keyNorm;
+        RmsNorm m_mlpNorm;
         Linear m_gate;
-        Linear m_widen;
-        Linear m_narrow;
+        Linear m_mlpIn;
+        Linear m_mlpOut;
         int64_t m_heads;
         int64_t m_headWidth;
     };

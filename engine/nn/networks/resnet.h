@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// The residual block of both the UNet and the VAE. A `timeWidth` of 0 makes one that is not told the time.
+// The residual block of both the UNet and the VAE. A `timeWidth` of 0 makes one without a timestep embedding.
 class Resnet {
 public:
     Resnet(const Weights& weights, int64_t in, int64_t out, Grouping grouping, int64_t timeWidth = 0);

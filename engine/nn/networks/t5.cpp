@@ -7,8 +7,8 @@
 namespace burnish {
 namespace {
 
-// [query, key]. Half of the buckets are for later keys. In each half, short distances have a bucket each, and long
-// ones share them by their logarithm.
+// [query, key]. T5's relative position buckets. Half of them are for later keys. In each half, short distances have a
+// bucket each, and long ones share them by their logarithm.
 at::Tensor distanceBuckets(int64_t length, const T5Config& config) {
     const int64_t half = config.distanceBuckets / 2;
     const int64_t exact = half / 2;
@@ -39,18 +39,18 @@ T5Encoder::Block::Block(const Weights& weights, const T5Config& config)
       m_key(weights / "0.SelfAttention.k", config.width, config.heads * config.headWidth, Bias::Absent),
       m_value(weights / "0.SelfAttention.v", config.width, config.heads * config.headWidth, Bias::Absent),
       m_out(weights / "0.SelfAttention.o", config.heads * config.headWidth, config.width, Bias::Absent),
-      m_feedNorm(weights / "1.layer_norm", config.width, config.normEpsilon),
+      m_mlpNorm(weights / "1.layer_norm", config.width, config.normEpsilon),
       m_gate(weights / "1.DenseReluDense.wi_0", config.width, config.hiddenWidth, Bias::Absent),
-      m_widen(weights / "1.DenseReluDense.wi_1", config.width, config.hiddenWidth, Bias::Absent),
-      m_narrow(weights / "1.DenseReluDense.wo", config.hiddenWidth, config.width, Bias::Absent), m_heads(config.heads) {
+      m_mlpIn(weights / "1.DenseReluDense.wi_1", config.width, config.hiddenWidth, Bias::Absent),
+      m_mlpOut(weights / "1.DenseReluDense.wo", config.hiddenWidth, config.width, Bias::Absent), m_heads(config.heads) {
 }
 
 at::Tensor T5Encoder::Block::operator()(const at::Tensor& input, const at::Tensor& bias) const {
     at::Tensor normed = m_attentionNorm(input);
     const at::Tensor tokens =
         input + m_out(attendWithBias(m_query(normed), m_key(normed), m_value(normed), m_heads, bias, 1));
-    normed = m_feedNorm(tokens);
-    return tokens + m_narrow(at::gelu(m_gate(normed), "tanh") * m_widen(normed));
+    normed = m_mlpNorm(tokens);
+    return tokens + m_mlpOut(at::gelu(m_gate(normed), "tanh") * m_mlpIn(normed));
 }
 
 T5Encoder::T5Encoder(const Weights& weights, const T5Config& config)
@@ -61,7 +61,7 @@ T5Encoder::T5Encoder(const Weights& weights, const T5Config& config)
     for (int64_t index = 0; index < config.layers; ++index)
         m_blocks.emplace_back(weights / "encoder.block" / index / "layer", config);
     for (const char* unused : {"encoder.embed_tokens", "decoder", "lm_head"})
-        (weights / unused).passOver();
+        (weights / unused).ignore();
 }
 
 at::Tensor T5Encoder::operator()(const at::Tensor& ids) const {

@@ -38,10 +38,10 @@ private:
         Linear m_key;
         Linear m_value;
         Linear m_out;
-        RmsNorm m_feedNorm;
+        RmsNorm m_mlpNorm;
         Linear m_gate;
-        Linear m_widen;
-        Linear m_narrow;
+        Linear m_mlpIn;
+        Linear m_mlpOut;
         int64_t m_heads;
     };
 

@@ -27,14 +27,14 @@ TransformerBlock::TransformerBlock(const Weights& weights, const TransformerConf
       m_selfAttention(weights / "attn1", config.width, config.width, config.heads, Bias::Absent),
       m_norm2(weights / "norm2", config.width),
       m_crossAttention(weights / "attn2", config.width, config.textWidth, config.heads, Bias::Absent),
-      m_norm3(weights / "norm3", config.width), m_widen(weights / "ff.net.0.proj", config.width, 8 * config.width),
-      m_narrow(weights / "ff.net.2", 4 * config.width, config.width) {}
+      m_norm3(weights / "norm3", config.width), m_mlpIn(weights / "ff.net.0.proj", config.width, 8 * config.width),
+      m_mlpOut(weights / "ff.net.2", 4 * config.width, config.width) {}
 
 at::Tensor TransformerBlock::operator()(const at::Tensor& input, const at::Tensor& text) const {
     const at::Tensor normed = m_norm1(input);
     at::Tensor tokens = input + m_selfAttention(normed, normed);
     tokens = tokens + m_crossAttention(m_norm2(tokens), text);
-    return tokens + m_narrow(geglu(m_widen(m_norm3(tokens))));
+    return tokens + m_mlpOut(geglu(m_mlpIn(m_norm3(tokens))));
 }
 
 SpatialTransformer::SpatialTransformer(const Weights& weights, const TransformerConfig& config)

@@ -21,7 +21,7 @@ private:
     int64_t m_heads;
 };
 
-// Lets an image's pixels attend to each other, and adds the result to it.
+// Self-attention over an image's pixels, with a residual connection.
 class PixelAttention {
 public:
     PixelAttention(const Weights& weights, int64_t channels, int64_t heads, Grouping grouping);
@@ -54,11 +54,11 @@ private:
     LayerNorm m_norm2;
     Attention m_crossAttention;
     LayerNorm m_norm3;
-    Linear m_widen;
-    Linear m_narrow;
+    Linear m_mlpIn;
+    Linear m_mlpOut;
 };
 
-// Runs transformer blocks over an image's pixels, and adds the result to it.
+// diffusers' Transformer2DModel: transformer blocks over an image's pixels, with a residual connection.
 class SpatialTransformer {
 public:
     SpatialTransformer(const Weights& weights, const TransformerConfig& config);

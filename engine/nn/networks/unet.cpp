@@ -18,7 +18,8 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
       m_normOut(weights / "conv_norm_out", config.levels.front().channels, config.grouping),
       m_convOut(weights / "conv_out", config.levels.front().channels, config.outChannels) {
     if (config.pooledWidth > 0)
-        m_addition.emplace(weights / "add_embedding", config.pooledWidth + UnetConfig::frameNumbers * config.frameWidth,
+        m_addition.emplace(weights / "add_embedding",
+                           config.pooledWidth + UnetConfig::cropNumbers * config.cropEmbeddingWidth,
                            config.timeWidth());
     int64_t channels = config.levels.front().channels;
     std::vector<int64_t> skipChannels{channels};
@@ -73,20 +74,22 @@ at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& ti
     return attention ? runBlock(*attention, hidden) : hidden;
 }
 
-at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& told) const {
-    const auto waves = [this](const at::Tensor& numbers, int64_t width) {
-        return wavesOf(numbers, width, m_config.cosinesFirst, m_config.frequencyShift);
+at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& conditioning) const {
+    const auto sinusoids = [this](const at::Tensor& numbers, int64_t width) {
+        return sinusoidalEmbedding(numbers, width, m_config.cosinesFirst, m_config.frequencyShift);
     };
-    at::Tensor time = m_time(waves(times, m_config.levels.front().channels));
+    at::Tensor time = m_time(sinusoids(times, m_config.levels.front().channels));
     if (!m_addition)
         return time;
-    return time +
-           (*m_addition)(at::cat({told.at("pooled"), waves(told.at("frame"), m_config.frameWidth).flatten(1)}, 1));
+    return time + (*m_addition)(at::cat({conditioning.at("pooled"),
+                                         sinusoids(conditioning.at("frame"), m_config.cropEmbeddingWidth).flatten(1)},
+                                        1));
 }
 
-at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const {
-    const at::Tensor time = embed(times, told);
-    const at::Tensor text = m_config.textWidth > 0 ? told.at("text") : at::Tensor();
+at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times,
+                            const NamedTensors& conditioning) const {
+    const at::Tensor time = embed(times, conditioning);
+    const at::Tensor text = m_config.textWidth > 0 ? conditioning.at("text") : at::Tensor();
     at::Tensor hidden = m_convIn(latents);
     std::vector<at::Tensor> skips{hidden};
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/networks/positions.h"
+#include "nn/networks/position_embeddings.h"
 #include "nn/networks/resnet.h"
 #include "nn/networks/unet_config.h"
 
@@ -11,9 +11,9 @@ class Unet {
 public:
     Unet(const Weights& weights, const UnetConfig& config);
 
-    // [batch, in, height, width], [batch] -> [batch, out, height, width]. As the config calls for them, `told` holds
-    // "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, frameNumbers].
-    at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& told) const;
+    // [batch, in, height, width], [batch] -> [batch, out, height, width]. As the config calls for them, `conditioning`
+    // holds "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, cropNumbers].
+    at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& conditioning) const;
 
 private:
     struct Stage {
@@ -30,11 +30,11 @@ private:
     };
 
     void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const;
-    at::Tensor embed(const at::Tensor& times, const NamedTensors& told) const;
+    at::Tensor embed(const at::Tensor& times, const NamedTensors& conditioning) const;
 
     UnetConfig m_config;
-    Embedder m_time;
-    std::optional<Embedder> m_addition;
+    EmbeddingMlp m_time;
+    std::optional<EmbeddingMlp> m_addition;
     Conv m_convIn;
     std::vector<Block> m_down;
     Block m_middle;

@@ -88,10 +88,10 @@ UnetConfig::UnetConfig(const ConfigFile& file)
         throw file.unsupported("downsample_padding", "0 or 1");
     padsEvenly = padding == 1;
     if (!file.choice("addition_embed_type", "", {"text_time"}).empty()) {
-        frameWidth = file.isNull("addition_time_embed_dim") ? 0 : file.count("addition_time_embed_dim", 0);
-        if (frameWidth == 0 || frameWidth % 2 != 0)
+        cropEmbeddingWidth = file.isNull("addition_time_embed_dim") ? 0 : file.count("addition_time_embed_dim", 0);
+        if (cropEmbeddingWidth == 0 || cropEmbeddingWidth % 2 != 0)
             throw file.unsupported("addition_embed_type", "null, unless `addition_time_embed_dim` is an even number");
-        pooledWidth = file.count("projection_class_embeddings_input_dim", 1) - frameNumbers * frameWidth;
+        pooledWidth = file.count("projection_class_embeddings_input_dim", 1) - cropNumbers * cropEmbeddingWidth;
         if (pooledWidth < 1)
             throw file.unsupported("projection_class_embeddings_input_dim", "room for a pooled text and six sizes");
     }

@@ -17,7 +17,7 @@ struct UnetLevel {
 struct UnetConfig {
     explicit UnetConfig(const ConfigFile& file);
 
-    static constexpr int64_t frameNumbers = 6;
+    static constexpr int64_t cropNumbers = 6;
 
     int64_t timeWidth() const { return 4 * levels.front().channels; }
 
@@ -30,10 +30,10 @@ struct UnetConfig {
     double frequencyShift;
     bool hasMiddle;
     bool attendsInMiddle;
-    bool padsEvenly = true;        // Otherwise a downsampler pads the right and the bottom only.
-    int64_t pooledWidth = 0;       // Of SDXL's pooled text.
-    int64_t frameWidth = 0;        // Of the waves that stand for each of its frame's numbers.
-    std::vector<UnetLevel> levels; // The finest first.
+    bool padsEvenly = true;         // Otherwise a downsampler pads the right and the bottom only.
+    int64_t pooledWidth = 0;        // Of SDXL's pooled text.
+    int64_t cropEmbeddingWidth = 0; // Of the sinusoidal embedding of each size and crop coordinate.
+    std::vector<UnetLevel> levels;  // The finest first.
 };
 
 } // namespace burnish

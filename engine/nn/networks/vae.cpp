@@ -55,7 +55,7 @@ Vae::Vae(const Weights& weights, const VaeConfig& config)
     };
     m_patchMeans = read("bn.running_mean");
     m_patchDeviations = (read("bn.running_var") + *config.patchEpsilon).sqrt();
-    (weights / "bn.num_batches_tracked").passOver();
+    (weights / "bn.num_batches_tracked").ignore();
 }
 
 Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Direction direction) {

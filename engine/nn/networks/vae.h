@@ -22,7 +22,7 @@ struct VaeConfig {
     double shiftFactor;
     bool hasQuantConv;
     bool hasPostQuantConv;
-    // FLUX.2's latents are patches of 2 x 2, normed by stored means and variances. This is added to those.
+    // FLUX.2's latents are patches of 2 x 2, normalised by a stored batch norm. This is its epsilon.
     std::optional<double> patchEpsilon;
 };
 
@@ -31,8 +31,8 @@ class Vae {
 public:
     Vae(const Weights& weights, const VaeConfig& config);
 
-    // [batch, 3, height, width] -> [batch, latentChannels, ...]: the means of the distribution. A draw from it
-    // would only add noise that no denoiser can learn.
+    // [batch, 3, height, width] -> [batch, latentChannels, ...]: the mean of the posterior. Sampling from it would only
+    // add noise that no denoiser can learn.
     at::Tensor encode(const at::Tensor& pixels) const;
     at::Tensor decode(const at::Tensor& latents) const;
 

@@ -10,10 +10,10 @@ namespace burnish {
 namespace {
 
 // Keys that no dataset and no table of captions has.
-constexpr const char* kohyaMarks =
+constexpr const char* kohyaMarkerKeys =
     "pretrained_model_name_or_path LoRA_type network_module network_dim dataset_config train_data_dir "
     "train_batch_size optimizer_type learning_rate max_train_steps max_train_epochs";
-constexpr const char* oneTrainerMarks = "training_method base_model_name concept_file_name";
+constexpr const char* oneTrainerMarkerKeys = "training_method base_model_name concept_file_name";
 
 // kohya ignores the names of a TOML's sections.
 ForeignSettings settingsOf(const fs::path& file) {
@@ -26,18 +26,19 @@ ForeignSettings settingsOf(const fs::path& file) {
 }
 
 bool holdsAny(const ForeignSettings& settings, const std::string& keys) {
-    return std::ranges::any_of(wordsOf(keys), [&](const std::string& key) { return !settings.keysLike(key).empty(); });
+    return std::ranges::any_of(splitArguments(keys),
+                               [&](const std::string& key) { return !settings.keysLike(key).empty(); });
 }
 
 // Returns the tool's name.
 std::string convert(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const bool isJson = !isToml(theirs.file());
-    if (isJson && holdsAny(theirs, oneTrainerMarks)) {
+    if (isJson && holdsAny(theirs, oneTrainerMarkerKeys)) {
         convertOneTrainer(conversion);
         return "OneTrainer";
     }
-    if (!holdsAny(theirs, kohyaMarks))
+    if (!holdsAny(theirs, kohyaMarkerKeys))
         throw badInput(concat(theirs.file(), " is no training config of kohya or OneTrainer."),
                        "Give the file that holds the learning rate. A dataset's own file is given as --data.");
     if (isJson)
@@ -67,13 +68,13 @@ bool isTrainingConfig(const fs::path& file) {
     if (!isFile(file) || stampOf(file).bytes > maxConfigBytes ||
         (!isToml(file) && asciiLower(file.extension()) != ".json"))
         return false;
-    const std::string marks = concat(kohyaMarks, " ", oneTrainerMarks);
+    const std::string marks = concat(kohyaMarkerKeys, " ", oneTrainerMarkerKeys);
     try {
         return holdsAny(settingsOf(file), marks);
     } catch (const Error&) { // Importing one that is broken says where.
         std::string text = readFile(file, maxConfigBytes);
         std::erase(text, '\0'); // The marks are ASCII, also in UTF-16.
-        return std::ranges::any_of(wordsOf(marks),
+        return std::ranges::any_of(splitArguments(marks),
                                    [&](const std::string& mark) { return text.find(mark) != std::string::npos; });
     }
 }
@@ -87,9 +88,9 @@ ImportedConfig importConfig(const ConfigRequest& request) {
         conversion.draft.addAssignment(assignment);
     const Recipe recipe = conversion.draft.layOver({.data = conversion.data, .groups = conversion.groups});
     const auto isHere = [](const DataSource& source) { return isFolder(source.path) || isFile(source.path); };
-    if (request.faultOfData && !recipe.data.empty() && std::ranges::all_of(recipe.data, isHere))
-        if (const std::string fault = request.faultOfData(recipe); !fault.empty())
-            conversion.theirs.ask(fault);
+    if (request.findDataProblem && !recipe.data.empty() && std::ranges::all_of(recipe.data, isHere))
+        if (const std::string fault = request.findDataProblem(recipe); !fault.empty())
+            conversion.theirs.addTask(fault);
     std::string report = conversion.theirs.report(tool);
     if (!request.assignments.empty())
         report += concat("\n\nSet over all that: ", join(request.assignments, ", "), ".");

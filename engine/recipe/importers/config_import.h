@@ -15,7 +15,7 @@ struct ConfigRequest {
     // Of an epoch, or 0 if it cannot tell. Asked only where a number of steps depends on it.
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
     // Why the recipe's images would be refused, if they would. Asked only if they are all on this machine.
-    std::function<std::string(const Recipe&)> faultOfData;
+    std::function<std::string(const Recipe&)> findDataProblem;
     // The id of the family that a model's files show, or `auto` if they are not on this machine.
     std::function<std::string(const std::string& model)> familyIdOf;
 };

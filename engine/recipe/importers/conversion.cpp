@@ -32,7 +32,7 @@ Counterpart optimizerFor(const std::string& name) {
 }
 
 // These repositories have moved.
-std::string presentId(const std::string& id) {
+std::string currentHubId(const std::string& id) {
     const std::string name = id.substr(id.find('/') + 1);
     if (id == "runwayml/stable-diffusion-v1-5")
         return "stable-diffusion-v1-5/" + name;
@@ -50,12 +50,12 @@ std::string withSlashes(std::string path) {
 
 } // namespace
 
-void Conversion::carry(const std::string& key, const std::string& ours) {
+void Conversion::copyNumber(const std::string& key, const std::string& ours) {
     if (theirs.isOn(key))
-        carry(key, ours, 0);
+        copyNumber(key, ours, 0);
 }
 
-void Conversion::carry(const std::string& key, const std::string& ours, double fallback) {
+void Conversion::copyNumber(const std::string& key, const std::string& ours, double fallback) {
     put(ours, theirs.number(key, fallback), key);
 }
 
@@ -78,12 +78,12 @@ fs::path Conversion::locate(const std::string& key, const std::string& fallback)
     const std::optional<fs::path> found = find(spelling);
     if (!found) {
         if (theirs.has(key))
-            theirs.ask(concat("`", spelling, "` (", key, ") is not on this machine. Say where it is."));
+            theirs.addTask(concat("`", spelling, "` (", key, ") is not on this machine. Say where it is."));
         return resolvePath(spelling, theirs.file().parent_path());
     }
     m_spellings.emplace(*found, spelling);
     if (!found->string().ends_with(resolvePath(spelling, "/").string()))
-        theirs.change(key, concat("Found at ", *found, "."));
+        theirs.markChanged(key, concat("Found at ", *found, "."));
     return *found;
 }
 
@@ -92,38 +92,38 @@ std::optional<std::string> Conversion::familyIdOf(const std::string& key) const 
     if (model.empty() && !theirs.has(key))
         return std::nullopt;
     if (model.empty())
-        model = find(withSlashes(theirs.peek(key))).value_or(presentId(theirs.peek(key)));
+        model = find(withSlashes(theirs.peek(key))).value_or(currentHubId(theirs.peek(key)));
     for (const FamilySpec& family : familySpecs())
         if (!family.baseModel.empty() && model == family.baseModel)
             return family.id;
     return m_request.familyIdOf ? m_request.familyIdOf(model) : autoFamily;
 }
 
-void Conversion::takeModel(const std::string& key, const std::string& family) {
+void Conversion::importModel(const std::string& key, const std::string& family) {
     if (!m_request.model.empty()) {
         draft.addLiteral("model.base", m_request.model, "--model");
-        theirs.change(key, concat("Replaced by ", m_request.model, "."));
+        theirs.markChanged(key, concat("Replaced by ", m_request.model, "."));
     } else if (theirs.has(key)) {
-        takeComponent(key, "model.base");
+        importComponent(key, "model.base");
     } else {
         put("model.base", familySpec(family).baseModel);
-        theirs.ask(
+        theirs.addTask(
             concat("The config names no model, so the recipe has ", familySpec(family).baseModel, ". Check that."));
     }
 }
 
-void Conversion::takeComponent(const std::string& key, const std::string& ours) {
+void Conversion::importComponent(const std::string& key, const std::string& ours) {
     const std::string name = theirs.text(key);
     if (name.empty())
         return;
     const bool isOnHub =
         isHubId(name) && !isWeightsFileName(name) && !isThere(resolvePath(name, theirs.file().parent_path()));
-    put(ours, isOnHub ? presentId(name) : locate(key).string(), key);
-    if (isOnHub && presentId(name) != name)
-        theirs.change(key, concat("It has moved to ", presentId(name), "."));
+    put(ours, isOnHub ? currentHubId(name) : locate(key).string(), key);
+    if (isOnHub && currentHubId(name) != name)
+        theirs.markChanged(key, concat("It has moved to ", currentHubId(name), "."));
 }
 
-void Conversion::settleData(const DataSource& like, const std::string& keys) {
+void Conversion::finishData(const DataSource& like, const std::string& keys) {
     auto place = data.begin();
     for (const fs::path& path : m_request.data) {
         place = data.insert(place, like);
@@ -132,19 +132,21 @@ void Conversion::settleData(const DataSource& like, const std::string& keys) {
     if (!std::ranges::all_of(data, &DataSource::prior))
         return;
     data.clear();
-    theirs.ask("The config names no images to train on. Import it again with --data, or drop it together with them.");
-    for (const std::string& key : wordsOf(keys))
+    theirs.addTask(
+        "The config names no images to train on. Import it again with --data, or drop it together with them.");
+    for (const std::string& key : splitArguments(keys))
         if (theirs.isOn(key))
-            theirs.lose(key, "It is a setting of the images, and there are none.");
+            theirs.markUnsupported(key, "It is a setting of the images, and there are none.");
 }
 
-int64_t Conversion::takeResolution(const std::string& key, double width, double height) {
+int64_t Conversion::importResolution(const std::string& key, double width, double height) {
     if (std::min(width, height) < 8 || std::max(width, height) > 65'536)
         throw theirs.mustBe(key, "a size in pixels, such as 512");
     const auto side = static_cast<int64_t>(std::sqrt(width * height));
     const int64_t fitted = width == height || side < 64 ? side : side / 64 * 64;
     if (width != height)
-        theirs.change(key, concat("A resolution is the side of a square, so it is ", fitted, ", of about that area."));
+        theirs.markChanged(key,
+                           concat("A resolution is the side of a square, so it is ", fitted, ", of about that area."));
     put("resolution", fitted, key);
     return fitted;
 }
@@ -169,71 +171,73 @@ void Conversion::putSteps(const std::string& ours, double steps, const std::stri
     else if (totalSteps() > 0)
         put(ours, std::max(1.0, std::round(steps * static_cast<double>(totalSteps()))), key);
     else
-        theirs.change(
+        theirs.markChanged(
             key, concat("Without the images, that share of the run is no number of steps, so `", ours, "` is `auto`."));
 }
 
 void Conversion::replaceRates(const std::string& key, double rate, const std::string& reason) {
     if (std::ranges::any_of(groups, [&](const Group& group) { return group.learningRate != rate; }))
-        theirs.change(key, concat(reason, ", so every `lr` is ", rate, "."));
+        theirs.markChanged(key, concat(reason, ", so every `lr` is ", rate, "."));
     for (Group& group : groups)
         group.learningRate = rate;
 }
 
-void Conversion::takeProdigy(const std::string& key, const std::string& section) {
+void Conversion::importProdigy(const std::string& key, const std::string& section) {
     const double first = groups.front().learningRate;
-    replaceRates(key, first >= 0.01 && first <= 1 ? first : 1, "Prodigy finds one rate for all");
+    replaceRates(key, first >= 0.01 && first <= 1 ? first : 1, "Prodigy finds one learning rate for all");
     for (Group& group : groups)
         if (std::exchange(group.loraPlus, 1) != 1)
-            theirs.change(key, "Prodigy cannot take the two rates of LoRA+, which is off.");
-    carry(section + "d0", "optimizer.d0");
-    carry(section + "d_coef", "optimizer.d_coef");
+            theirs.markChanged(key, "Prodigy cannot take the two learning rates of LoRA+, which is off.");
+    copyNumber(section + "d0", "optimizer.d0");
+    copyNumber(section + "d_coef", "optimizer.d_coef");
     if (theirs.text(section + "growth_rate").find("inf") == std::string::npos)
-        carry(section + "growth_rate", "optimizer.growth_rate");
+        copyNumber(section + "growth_rate", "optimizer.growth_rate");
     put("optimizer.bias_correction", theirs.flag(section + "use_bias_correction") ? "true" : "false");
     put("optimizer.safeguard_warmup", theirs.flag(section + "safeguard_warmup") ? "true" : "false");
     if (!theirs.flag(section + "decouple", true) && theirs.isOn(section + "weight_decay"))
-        theirs.change(section + "decouple", "Weight decay is always decoupled.");
+        theirs.markChanged(section + "decouple", "Weight decay is always decoupled.");
 }
 
-std::string Conversion::takeOptimizer(const std::string& key, const std::string& section) {
+std::string Conversion::importOptimizer(const std::string& key, const std::string& section) {
     const std::string name = plainName(theirs.text(key, "AdamW"));
     const auto [optimizer, isSame] = optimizerFor(name);
     const std::string& ours = optimizer->key;
     put("optimizer.name", ours);
     if (!isSame)
-        theirs.change(key, concat("Burnish lacks that very one. The nearest is `", ours, "`; check the learning rate."));
+        theirs.markChanged(
+            key, concat("Burnish lacks that very one. The nearest is `", ours, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
-    carry(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
+    copyNumber(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
 
     const double usualRate = groups.front().method == methods::full() ? 1e-6 : 1e-4;
     if (optimizer->recipeKeys.contains("optimizer.nesterov")) {
         const bool isNesterov = name.ends_with("nesterov");
-        carry(section + "momentum", "optimizer.momentum", isNesterov ? 0.9 : 0);
+        copyNumber(section + "momentum", "optimizer.momentum", isNesterov ? 0.9 : 0);
         put("optimizer.nesterov", theirs.flag(section + "nesterov", isNesterov) ? "true" : "false");
     } else if (optimizer == optimizers::adafactor()) {
         if (theirs.flag(section + "relative_step")) {
-            theirs.change(section + "relative_step", "Adafactor does not choose its own rate here.");
+            theirs.markChanged(section + "relative_step", "Adafactor does not choose its own learning rate here.");
             replaceRates(section + "relative_step", usualRate, "It needs one");
         }
         if (theirs.flag(section + "scale_parameter"))
-            theirs.lose(section + "scale_parameter", "The rate is not scaled by the size of each tensor.");
+            theirs.markUnsupported(section + "scale_parameter",
+                                   "The learning rate is not scaled by the size of each tensor.");
     } else {
         std::vector<double> betas = theirs.numbers(section + "betas");
         if (betas.size() < 2)
             betas = {0.9, ours == "lion" ? 0.99 : 0.999};
-        carry(section + "beta1", "optimizer.beta1", betas[0]);
-        carry(section + "beta2", "optimizer.beta2", betas[1]);
-        carry(section + "eps", "optimizer.epsilon");
+        copyNumber(section + "beta1", "optimizer.beta1", betas[0]);
+        copyNumber(section + "beta2", "optimizer.beta2", betas[1]);
+        copyNumber(section + "eps", "optimizer.epsilon");
     }
     if (optimizer->findsLearningRate)
-        takeProdigy(key, section);
+        importProdigy(key, section);
     else if (!isSame && optimizer->maxLearningRate < 1 && groups.front().learningRate > 0.01)
-        replaceRates(key, usualRate, "That rate would be far too high for it");
+        replaceRates(key, usualRate, "That learning rate would be far too high for it");
     return ours;
 }
 
-void Conversion::takeSampler(const std::string& key) {
+void Conversion::importSampler(const std::string& key) {
     static const std::map<std::string, std::string> same{{"ddim", "ddim"},
                                                          {"ddpm", "ddpm"},
                                                          {"euler", "euler"},
@@ -249,40 +253,41 @@ void Conversion::takeSampler(const std::string& key) {
     const std::string name = plainName(theirs.text(key));
     put("preview.sampler", same.contains(name) ? same.at(name) : "dpmpp_2m");
     if (!same.contains(name))
-        theirs.change(key, "Burnish lacks it, so previews use `dpmpp_2m`.");
+        theirs.markChanged(key, "Burnish lacks it, so samples use `dpmpp_2m`.");
 }
 
-std::string Conversion::agreedOf(const std::vector<std::string>& items, const std::string& key) {
+std::string Conversion::commonKey(const std::vector<std::string>& items, const std::string& key) {
     std::vector<std::string> keys = items;
     for (std::string& each : keys)
         each += key;
-    return theirs.agreed(keys);
+    return theirs.firstOfAgreeing(keys);
 }
 
-void Conversion::takeSamples(const std::vector<std::string>& items) {
+void Conversion::importSamples(const std::vector<std::string>& items) {
     if (items.empty())
         return;
     std::vector<std::string> prompts;
     for (const std::string& item : items) {
         prompts.push_back(theirs.text(item + "prompt"));
-        theirs.loseIfOn(item + "seed", "The previews' seeds follow from the run's.");
+        theirs.markUnsupportedIfOn(item + "seed", "The samples' seeds follow from the run's.");
     }
     draft.addList("preview.prompts", prompts, theirs.file());
-    if (const std::string negative = theirs.text(agreedOf(items, "negative_prompt")); !negative.empty())
+    if (const std::string negative = theirs.text(commonKey(items, "negative_prompt")); !negative.empty())
         put("preview.negative", negative);
-    carry(agreedOf(items, "diffusion_steps"), "preview.steps");
-    carry(agreedOf(items, "cfg_scale"), "preview.guidance");
-    carry(theirs.agreed({agreedOf(items, "width"), agreedOf(items, "height")}), "preview.size");
+    copyNumber(commonKey(items, "diffusion_steps"), "preview.steps");
+    copyNumber(commonKey(items, "cfg_scale"), "preview.guidance");
+    copyNumber(theirs.firstOfAgreeing({commonKey(items, "width"), commonKey(items, "height")}), "preview.size");
 }
 
-void Conversion::previewEveryEpochs(const std::string& key, int64_t epochs) {
+void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {
     if (stepsPerEpoch() > 0)
         put("preview.every_steps", epochs * stepsPerEpoch(), key);
     else
-        theirs.change(key, "Without the images, epochs are no number of steps, so previews come at the usual pace.");
+        theirs.markChanged(
+            key, "Without the images, epochs are no number of steps, so samples come at the default interval.");
 }
 
-void makeWhole(Group& lokr) {
+void useFullMatrix(Group& lokr) {
     lokr.rank = 1024;
     lokr.alpha.reset(); // LyCORIS does not scale whole tiles.
 }

@@ -19,22 +19,22 @@ public:
         draft.addLiteral(ours, toText(value), theirs.placeOf(key));
     }
     // A number, if it is given and is not 0.
-    void carry(const std::string& key, const std::string& ours);
+    void copyNumber(const std::string& key, const std::string& ours);
     // A number, or else their default.
-    void carry(const std::string& key, const std::string& ours, double fallback);
+    void copyNumber(const std::string& key, const std::string& ours, double fallback);
 
     // Where the path is on this machine. One that is missing stays as it is, and the report asks for it.
     fs::path locate(const std::string& key, const std::string& fallback = "");
-    // The id of the family of the model that takeModel will use, if any. `auto` if its files or its hub id do not show
-    // it.
+    // The id of the family of the model that importModel will use, if any. `auto` if its files or its hub id do not
+    // show it.
     std::optional<std::string> familyIdOf(const std::string& key) const;
-    void takeModel(const std::string& key, const std::string& family);
-    void takeComponent(const std::string& key, const std::string& ours);
+    void importModel(const std::string& key, const std::string& family);
+    void importComponent(const std::string& key, const std::string& ours);
     // Ends the list of `data`. Given images get the settings of `like`, which those keys have set.
-    void settleData(const DataSource& like, const std::string& keys);
+    void finishData(const DataSource& like, const std::string& keys);
     bool isDataGiven() const { return !m_request.data.empty(); }
     // Returns the side of the square.
-    int64_t takeResolution(const std::string& key, double width, double height);
+    int64_t importResolution(const std::string& key, double width, double height);
 
     void setLength(int64_t steps, int64_t epochs, int64_t batchSize);
     // These are 0 while the images are not known.
@@ -44,13 +44,13 @@ public:
     void putSteps(const std::string& ours, double steps, const std::string& key);
 
     // Its arguments are under `section`, by PyTorch's names. The groups must be there. Returns our name for it.
-    std::string takeOptimizer(const std::string& key, const std::string& section);
-    void takeSampler(const std::string& key);
+    std::string importOptimizer(const std::string& key, const std::string& section);
+    void importSampler(const std::string& key);
     // Items with `prompt`, `negative_prompt`, `width`, `height`, `diffusion_steps` and `cfg_scale`.
-    void takeSamples(const std::vector<std::string>& items);
-    void previewEveryEpochs(const std::string& key, int64_t epochs);
+    void importSamples(const std::vector<std::string>& items);
+    void sampleEveryEpochs(const std::string& key, int64_t epochs);
     // The one of this key in each item that the recipe follows.
-    std::string agreedOf(const std::vector<std::string>& items, const std::string& key);
+    std::string commonKey(const std::vector<std::string>& items, const std::string& key);
 
     ForeignSettings theirs;
     RecipeDraft draft; // All but the two lists.
@@ -59,7 +59,7 @@ public:
 
 private:
     std::optional<fs::path> find(const std::string& spelling) const;
-    void takeProdigy(const std::string& key, const std::string& section);
+    void importProdigy(const std::string& key, const std::string& section);
     void replaceRates(const std::string& key, double rate, const std::string& reason);
 
     ConfigRequest m_request;
@@ -70,12 +70,14 @@ private:
     std::optional<int64_t> m_items;
 };
 
-inline constexpr const char* familiesAtHand = "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For FLUX.1 "
-                                              "or FLUX.2 klein, choose the model and start from its preset.";
-inline constexpr const char* methodsAtHand = "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
-inline constexpr const char* importItToGoOn = "To go on from its weights, give that file to `burnish import`.";
+inline constexpr const char* supportedFamiliesRemedy =
+    "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For FLUX.1 "
+    "or FLUX.2 klein, choose the model and start from its preset.";
+inline constexpr const char* supportedMethodsRemedy =
+    "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
+inline constexpr const char* importWeightsRemedy = "To continue from its weights, give that file to `burnish import`.";
 
 // Gives a LoKr the rank that leaves its tiles whole.
-void makeWhole(Group& lokr);
+void useFullMatrix(Group& lokr);
 
 } // namespace burnish

@@ -42,7 +42,7 @@ std::string shown(const std::string& text) {
 
 void ForeignSettings::add(const std::string& key, std::string text, const std::string& name) {
     drop(key);
-    m_inForce[key] = m_entries.size();
+    m_activeEntries[key] = m_entries.size();
     m_entries.push_back({name, std::move(text)});
 }
 
@@ -50,7 +50,7 @@ void ForeignSettings::rename(const std::string& from, const std::string& to) {
     if (!has(from) || from == to)
         return;
     drop(to);
-    m_inForce[to] = m_inForce.extract(from).mapped();
+    m_activeEntries[to] = m_activeEntries.extract(from).mapped();
 }
 
 void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& settings) {
@@ -59,8 +59,8 @@ void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& sett
 }
 
 void ForeignSettings::drop(const std::string& key) {
-    if (const auto found = m_inForce.extract(key); found && m_entries[found.mapped()].fate == Fate::Unread)
-        m_entries[found.mapped()].fate = Fate::Idle;
+    if (const auto found = m_activeEntries.extract(key); found && m_entries[found.mapped()].outcome == Outcome::Unread)
+        m_entries[found.mapped()].outcome = Outcome::Idle;
 }
 
 bool ForeignSettings::isOn(const std::string& key) const {
@@ -68,13 +68,14 @@ bool ForeignSettings::isOn(const std::string& key) const {
 }
 
 std::string ForeignSettings::peek(const std::string& key) const {
-    return m_inForce.contains(key) ? m_entries[m_inForce.at(key)].text : "";
+    return m_activeEntries.contains(key) ? m_entries[m_activeEntries.at(key)].text : "";
 }
 
 std::vector<std::string> ForeignSettings::keysLike(const std::string& glob) const {
     const std::string start = glob.substr(0, glob.find_first_of("*?["));
     std::vector<std::string> keys;
-    for (auto each = m_inForce.lower_bound(start); each != m_inForce.end() && each->first.starts_with(start); ++each)
+    for (auto each = m_activeEntries.lower_bound(start);
+         each != m_activeEntries.end() && each->first.starts_with(start); ++each)
         if (matchesGlob(glob, each->first))
             keys.push_back(each->first);
     return keys;
@@ -90,7 +91,7 @@ std::vector<std::string> ForeignSettings::itemsOf(const std::string& list) const
 std::string ForeignSettings::text(const std::string& key, const std::string& fallback) {
     if (!has(key))
         return fallback;
-    settle(key, Fate::Carried, "");
+    record(key, Outcome::Carried, "");
     return peek(key);
 }
 
@@ -106,7 +107,7 @@ double ForeignSettings::number(const std::string& key, double fallback) {
     return value ? *value : throw mustBe(key, "a number, with a point for decimals");
 }
 
-int64_t ForeignSettings::whole(const std::string& key, int64_t fallback) {
+int64_t ForeignSettings::integer(const std::string& key, int64_t fallback) {
     constexpr int64_t most = 1'000'000;
     const double value = number(key, static_cast<double>(fallback));
     if (value != std::floor(value) || std::abs(value) > most)
@@ -118,40 +119,40 @@ std::vector<double> ForeignSettings::numbers(const std::string& key) {
     std::string list = text(key);
     std::ranges::replace_if(list, [](char letter) { return std::strchr(",x()[]", letter) != nullptr; }, ' ');
     std::vector<double> values;
-    for (const std::string& word : wordsOf(list))
-        values.push_back(numberIn(word) ? *numberIn(word) : throw mustBe(key, "numbers, parted by commas"));
+    for (const std::string& word : splitArguments(list))
+        values.push_back(numberIn(word) ? *numberIn(word) : throw mustBe(key, "numbers, separated by commas"));
     return values;
 }
 
-std::string ForeignSettings::agreed(const std::vector<std::string>& keys) {
+std::string ForeignSettings::firstOfAgreeing(const std::vector<std::string>& keys) {
     std::string first;
     for (const std::string& key : keys) {
         if (first.empty() && has(key))
             first = key;
         else if (has(key) && !areEqual(text(key), peek(first)))
-            change(key, concat("A recipe has one value for all, which is ", shown(peek(first)), "."));
+            markChanged(key, concat("A recipe has one value for all, which is ", shown(peek(first)), "."));
     }
     return first;
 }
 
-void ForeignSettings::settle(const std::string& key, Fate fate, const std::string& note) {
-    if (!m_inForce.contains(key))
+void ForeignSettings::record(const std::string& key, Outcome outcome, const std::string& note) {
+    if (!m_activeEntries.contains(key))
         add(key, "", key);
-    Entry& entry = m_entries[m_inForce.at(key)];
+    Entry& entry = m_entries[m_activeEntries.at(key)];
     if (entry.name.empty() && !note.empty())
         entry.name = key;
-    entry.fate = std::max(entry.fate, fate);
+    entry.outcome = std::max(entry.outcome, outcome);
     if (entry.note.find(note) == std::string::npos)
         entry.note += " " + note;
 }
 
 std::vector<ForeignSettings::Entry*> ForeignSettings::unreadLike(const std::string& globs) {
     std::vector<Entry*> entries;
-    for (const std::string& word : wordsOf(globs)) {
+    for (const std::string& word : splitArguments(globs)) {
         const std::vector<std::string> parts = split(word, '=');
         for (const std::string& key : keysLike(parts.front()))
-            if (Entry& entry = m_entries[m_inForce.at(key)];
-                entry.fate == Fate::Unread && (parts.size() == 1 || areEqual(entry.text, parts.back())))
+            if (Entry& entry = m_entries[m_activeEntries.at(key)];
+                entry.outcome == Outcome::Unread && (parts.size() == 1 || areEqual(entry.text, parts.back())))
                 entries.push_back(&entry);
     }
     return entries;
@@ -159,17 +160,17 @@ std::vector<ForeignSettings::Entry*> ForeignSettings::unreadLike(const std::stri
 
 void ForeignSettings::ignore(const std::string& globs) {
     for (Entry* entry : unreadLike(globs))
-        entry->fate = Fate::Idle;
+        entry->outcome = Outcome::Idle;
 }
 
-void ForeignSettings::loseIfOn(const std::string& globs, const std::string& note) {
+void ForeignSettings::markUnsupportedIfOn(const std::string& globs, const std::string& note) {
     for (Entry* entry : unreadLike(globs))
         if (!isOff(entry->text))
-            *entry = {entry->name, entry->text, Fate::Lost, " " + note};
+            *entry = {entry->name, entry->text, Outcome::Lost, " " + note};
 }
 
 std::string ForeignSettings::placeOf(const std::string& key) const {
-    const std::string name = has(key) ? m_entries[m_inForce.at(key)].name : "";
+    const std::string name = has(key) ? m_entries[m_activeEntries.at(key)].name : "";
     return concat(m_file, name.empty() ? "" : concat(", at `", name, "`"));
 }
 
@@ -178,37 +179,37 @@ Error ForeignSettings::mustBe(const std::string& key, const std::string& expecte
                     concat("Make it ", expected, "."));
 }
 
-Error ForeignSettings::lacking(const std::string& what, const std::string& remedy) const {
+Error ForeignSettings::unsupported(const std::string& what, const std::string& remedy) const {
     return badInput(concat(m_file, " needs ", what, ", which Burnish lacks."), remedy);
 }
 
-ForeignSettings::Fate ForeignSettings::fateOf(const Entry& entry) {
-    if (entry.fate != Fate::Unread)
-        return entry.fate;
-    return isOff(entry.text) ? Fate::Idle : Fate::Lost;
+ForeignSettings::Outcome ForeignSettings::outcomeOf(const Entry& entry) {
+    if (entry.outcome != Outcome::Unread)
+        return entry.outcome;
+    return isOff(entry.text) ? Outcome::Idle : Outcome::Lost;
 }
 
-std::string ForeignSettings::linesOf(Fate fate) const {
+std::string ForeignSettings::linesOf(Outcome outcome) const {
     std::string lines;
     for (const Entry& entry : m_entries)
-        if (fateOf(entry) == fate && !entry.name.empty())
+        if (outcomeOf(entry) == outcome && !entry.name.empty())
             lines += concat("\n- ", entry.name, entry.text.empty() ? " (its default)" : " = " + shown(entry.text), ":",
                             entry.note.empty() ? " Burnish has no such setting." : entry.note);
     return lines;
 }
 
 // A section stands for its keys if it has many without effect, since its others are all named elsewhere.
-std::string ForeignSettings::namesOf(Fate fate) const {
+std::string ForeignSettings::namesOf(Outcome outcome) const {
     constexpr size_t namedAtMost = 4;
     std::map<std::string, std::set<std::string>> bySection;
     for (const Entry& entry : m_entries)
-        if (fateOf(entry) == fate && !entry.name.empty())
+        if (outcomeOf(entry) == outcome && !entry.name.empty())
             bySection[entry.name.substr(0, entry.name.find('.'))].insert(entry.name);
     std::vector<std::string> parts;
     parts.reserve(bySection.size());
     for (const auto& [section, names] : bySection)
-        parts.push_back(fate == Fate::Idle && names.size() > namedAtMost ? concat("any other ", section, ".*")
-                                                                         : join(names, ", "));
+        parts.push_back(outcome == Outcome::Idle && names.size() > namedAtMost ? concat("any other ", section, ".*")
+                                                                               : join(names, ", "));
     return parts.empty() ? "" : concat(" ", join(parts, ", "), ".");
 }
 
@@ -218,15 +219,15 @@ std::string ForeignSettings::report(const std::string& tool) const {
         text += body.empty() ? "" : concat("\n\n", title, ":", body);
     };
     addSection("To do", m_tasks.empty() ? "" : "\n- " + join(m_tasks, "\n- "));
-    addSection("Changed", linesOf(Fate::Changed));
-    addSection("Not carried over", linesOf(Fate::Lost));
-    addSection("Carried over", namesOf(Fate::Carried));
-    addSection("Without effect there, or only about how that tool runs", namesOf(Fate::Idle));
+    addSection("Changed", linesOf(Outcome::Changed));
+    addSection("Not carried over", linesOf(Outcome::Lost));
+    addSection("Carried over", namesOf(Outcome::Carried));
+    addSection("Without effect there, or only about how that tool runs", namesOf(Outcome::Idle));
     std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
     return text;
 }
 
-std::vector<std::string> wordsOf(const std::string& text) {
+std::vector<std::string> splitArguments(const std::string& text) {
     std::vector<std::string> words(1);
     bool isQuoted = false;
     for (const char letter : text) {

@@ -16,7 +16,7 @@ public:
 
     const fs::path& file() const { return m_file; }
 
-    // Each of these three overrules what had the key. The report goes on using the name that the file gave.
+    // Each of these three replaces what had the key. The report still uses the name that the file gave.
     void add(const std::string& key, std::string text, const std::string& name);
     void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not of the file.
     void rename(const std::string& from, const std::string& to);
@@ -35,48 +35,49 @@ public:
     std::string text(const std::string& key, const std::string& fallback = "");
     bool flag(const std::string& key, bool fallback = false);
     double number(const std::string& key, double fallback = 0);
-    int64_t whole(const std::string& key, int64_t fallback = 0);
+    int64_t integer(const std::string& key, int64_t fallback = 0);
     std::vector<double> numbers(const std::string& key); // As in "512,768", "(0.9, 0.99)" or a list.
     // For what a recipe has only one of: the first of these keys that is set. Any other that differs is changed.
-    std::string agreed(const std::vector<std::string>& keys);
+    std::string firstOfAgreeing(const std::vector<std::string>& keys);
 
     // Each note is a sentence. An absent key is reported as the tool's default.
-    void change(const std::string& key, const std::string& note) { settle(key, Fate::Changed, note); }
-    void lose(const std::string& key, const std::string& note) { settle(key, Fate::Lost, note); }
-    void ask(std::string task) { m_tasks.push_back(std::move(task)); }
-    // These take globs parted by spaces, and touch only what is not yet accounted for. `glob=value` needs that value.
+    void markChanged(const std::string& key, const std::string& note) { record(key, Outcome::Changed, note); }
+    void markUnsupported(const std::string& key, const std::string& note) { record(key, Outcome::Lost, note); }
+    void addTask(std::string task) { m_tasks.push_back(std::move(task)); }
+    // These take globs separated by spaces, and touch only what is not yet accounted for. `glob=value` needs that
+    // value.
     void ignore(const std::string& globs);
-    void loseIfOn(const std::string& globs, const std::string& note);
+    void markUnsupportedIfOn(const std::string& globs, const std::string& note);
 
     // The file and the key, for a message.
     std::string placeOf(const std::string& key) const;
     Error mustBe(const std::string& key, const std::string& expected) const;
-    Error lacking(const std::string& what, const std::string& remedy) const;
+    Error unsupported(const std::string& what, const std::string& remedy) const;
 
     std::string report(const std::string& tool) const;
 
 private:
-    enum class Fate : std::uint8_t { Unread, Idle, Carried, Changed, Lost };
+    enum class Outcome : std::uint8_t { Unread, Idle, Carried, Changed, Lost };
     struct Entry {
         std::string name;
         std::string text;
-        Fate fate = Fate::Unread;
+        Outcome outcome = Outcome::Unread;
         std::string note;
     };
 
-    void settle(const std::string& key, Fate fate, const std::string& note);
+    void record(const std::string& key, Outcome outcome, const std::string& note);
     std::vector<Entry*> unreadLike(const std::string& globs);
-    static Fate fateOf(const Entry& entry);
-    std::string linesOf(Fate fate) const;
-    std::string namesOf(Fate fate) const;
+    static Outcome outcomeOf(const Entry& entry);
+    std::string linesOf(Outcome outcome) const;
+    std::string namesOf(Outcome outcome) const;
 
     fs::path m_file;
     std::vector<Entry> m_entries;
-    std::map<std::string, size_t> m_inForce;
+    std::map<std::string, size_t> m_activeEntries;
     std::vector<std::string> m_tasks;
 };
 
-// Parted by white space, outside quotes.
-std::vector<std::string> wordsOf(const std::string& text);
+// Split at white space, outside quotes.
+std::vector<std::string> splitArguments(const std::string& text);
 
 } // namespace burnish

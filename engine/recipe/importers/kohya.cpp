@@ -8,7 +8,7 @@
 namespace burnish {
 namespace {
 
-constexpr const char* aboutKohyaItself =
+constexpr const char* kohyaRuntimeKeys =
     "output_* config_file save_model_as save_precision save_state* save_last_n_*_state save_as_bool use_safetensors "
     "no_metadata metadata_* training_comment log* wandb_* use_wandb huggingface_* async_upload model_list file_path "
     "cache_* *_cache_* skip_cache_check vae_batch_size text_encoder_batch_size *data_loader* *xformers sdpa mem_eff_* "
@@ -17,13 +17,13 @@ constexpr const char* aboutKohyaItself =
     "num_machines num_processes=1 num_cpu_threads_per_process main_process_port extra_accelerate_launch_args "
     "debug_dataset sample_at_first";
 // What counts only beside another setting, or on another family, and what has its neutral value.
-constexpr const char* idleKohyaKeys =
+constexpr const char* inactiveKohyaKeys =
     "epoch max_train_steps noise_offset_type multires_noise_discount huber_* prior_loss_weight dataset_repeats "
     "lr_scheduler* lr_warmup* lr_decay_steps loraplus_* *bucket* weighting_scheme logit_* mode_scale "
     "sample_every_n_steps sample_sampler v2 sdxl clip_skip *caption_separator=, *token_warmup_min "
     "optimizer_args.warmup_init";
 
-void refuseWhatWeLack(const ForeignSettings& theirs) {
+void refuseUnsupported(const ForeignSettings& theirs) {
     const std::string module = theirs.peek("network_module");
     for (const auto& [ending, key, family] :
          std::initializer_list<std::array<const char*, 3>>{{"_sd3", "clip_g", "Stable Diffusion 3"},
@@ -33,22 +33,22 @@ void refuseWhatWeLack(const ForeignSettings& theirs) {
                                                            {"_flux", "ae", "FLUX.1"},
                                                            {"_cascade", "effnet_checkpoint_path", "Stable Cascade"}})
         if (module.ends_with(ending) || theirs.isOn(key))
-            throw theirs.lacking(concat("a converter for the model family ", family), familiesAtHand);
+            throw theirs.unsupported(concat("a converter for the model family ", family), supportedFamiliesRemedy);
     if (theirs.isOn("train_inpainting"))
-        throw theirs.lacking("inpainting models", familiesAtHand);
+        throw theirs.unsupported("inpainting models", supportedFamiliesRemedy);
     for (const auto& [key, method] : FlatSettings{{"cond_emb_dim", "ControlNet-LLLite"},
                                                   {"controlnet_model_name_or_path", "ControlNet"},
                                                   {"prompts_file", "LECO"}})
         if (!theirs.keysLike(key).empty())
-            throw theirs.lacking(concat("the method ", method), methodsAtHand);
+            throw theirs.unsupported(concat("the method ", method), supportedMethodsRemedy);
 }
 
 // A list of "name=value".
-void spreadArguments(ForeignSettings& theirs, const std::string& list) {
+void expandArguments(ForeignSettings& theirs, const std::string& list) {
     std::string text = theirs.peek(list);
     std::erase(text, '"');
     std::vector<std::string> arguments;
-    for (const std::string& word : wordsOf(text)) {
+    for (const std::string& word : splitArguments(text)) {
         if (word.find('=') != std::string::npos)
             arguments.push_back(word);
         else if (!arguments.empty())
@@ -81,7 +81,7 @@ bool isForSdxl(Conversion& conversion) {
     }
     const bool isFull =
         !theirs.has("network_module") && !theirs.has("network_dim") && theirs.keysLike("token_string").empty();
-    if (isFull || theirs.whole("clip_skip") > 2) // SDXL's is always 2, so that suits both.
+    if (isFull || theirs.integer("clip_skip") > 2) // SDXL's is always 2, so that suits both.
         throw badInput(concat(theirs.file(), " does not say whether it is for SDXL, which decides ",
                               isFull ? "the text encoders that are trained" : "whether `clip_skip` counts",
                               ", and its model is not on this machine to show it."),
@@ -89,23 +89,23 @@ bool isForSdxl(Conversion& conversion) {
     return false;
 }
 
-void takeKohyaModel(Conversion& conversion, bool isXl) {
+void importKohyaModel(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string earlier = theirs.isOn("v2") ? "sd2" : "sd1";
-    conversion.takeModel("pretrained_model_name_or_path", isXl ? "sdxl" : earlier);
-    conversion.takeComponent("vae", "model.vae");
-    if (!isXl && theirs.whole("clip_skip") > 1)
-        conversion.carry("clip_skip", "model.clip_skip");
+    conversion.importModel("pretrained_model_name_or_path", isXl ? "sdxl" : earlier);
+    conversion.importComponent("vae", "model.vae");
+    if (!isXl && theirs.integer("clip_skip") > 1)
+        conversion.copyNumber("clip_skip", "model.clip_skip");
     if (theirs.flag("v_parameterization")) {
         conversion.put("model.prediction", "v");
         conversion.put("model.zero_terminal_snr", theirs.flag("zero_terminal_snr") ? "true" : "false");
     }
-    theirs.loseIfOn("zero_terminal_snr", "It needs v-prediction.");
+    theirs.markUnsupportedIfOn("zero_terminal_snr", "It needs v-prediction.");
     const std::string precision = theirs.text("mixed_precision", "no");
     conversion.put("precision", precision == "no" ? "fp32" : precision, "mixed_precision");
 }
 
-void takeSchedule(Conversion& conversion) {
+void importKohyaSchedule(Conversion& conversion) {
     static const FlatSettings same{
         {"constant", "constant"},     {"constant_with_warmup", "constant"}, {"linear", "linear"},
         {"cosine", "cosine"},         {"cosine_with_min_lr", "cosine"},     {"cosine_with_restarts", "cosine_restarts"},
@@ -116,8 +116,8 @@ void takeSchedule(Conversion& conversion) {
     const std::string nearest = name.find("Cosine") != std::string::npos ? "cosine" : "constant";
     conversion.put("schedule.name", same.contains(name) ? same.at(name) : nearest);
     if (!same.contains(name))
-        theirs.change(key, concat("Burnish lacks it, so the schedule is `", nearest, "` over the whole run."));
-    theirs.loseIfOn("lr_scheduler_args.*", "The schedule takes no such argument.");
+        theirs.markChanged(key, concat("Burnish lacks it, so the schedule is `", nearest, "` over the whole run."));
+    theirs.markUnsupportedIfOn("lr_scheduler_args.*", "The schedule takes no such argument.");
 
     if (name == "constant" || key == "lr_scheduler_type")
         conversion.put("schedule.warmup", 0);
@@ -126,20 +126,20 @@ void takeSchedule(Conversion& conversion) {
     else
         conversion.putSteps("schedule.warmup", theirs.number("lr_warmup_steps"), "lr_warmup_steps");
     if (name == "cosine_with_restarts")
-        conversion.carry("lr_scheduler_num_cycles", "schedule.cycles", 1);
+        conversion.copyNumber("lr_scheduler_num_cycles", "schedule.cycles", 1);
     if (name == "polynomial")
-        conversion.carry("lr_scheduler_power", "schedule.power", 1);
+        conversion.copyNumber("lr_scheduler_power", "schedule.power", 1);
     if (name == "cosine_with_min_lr" || name == "warmup_stable_decay") {
-        conversion.carry("lr_scheduler_min_lr_ratio", "schedule.floor");
+        conversion.copyNumber("lr_scheduler_min_lr_ratio", "schedule.floor");
         if (theirs.number("lr_scheduler_num_cycles", 1) != 1)
-            theirs.lose("lr_scheduler_num_cycles", "The rate falls once.");
+            theirs.markUnsupported("lr_scheduler_num_cycles", "The learning rate falls once.");
     }
     if (name == "warmup_stable_decay")
         conversion.putSteps("schedule.decay", theirs.isOn("lr_decay_steps") ? theirs.number("lr_decay_steps") : 1,
                             "lr_decay_steps");
 }
 
-void takeKohyaOptimizer(Conversion& conversion) {
+void importKohyaOptimizer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     for (const auto& [key, name] : FlatSettings{{"use_8bit_adam", "AdamW8bit"}, {"use_lion_optimizer", "Lion"}})
         if (theirs.flag(key))
@@ -147,49 +147,49 @@ void takeKohyaOptimizer(Conversion& conversion) {
     for (const char* key : {"optimizer_args.relative_step", "optimizer_args.scale_parameter"})
         if (asciiLower(theirs.peek("optimizer_type")) == "adafactor" && !theirs.has(key))
             theirs.assume(key, "true");
-    const bool isScheduleFree = conversion.takeOptimizer("optimizer_type", "optimizer_args.") == "schedule_free";
-    conversion.carry("max_grad_norm", "optimizer.clip", 1);
+    const bool isScheduleFree = conversion.importOptimizer("optimizer_type", "optimizer_args.") == "schedule_free";
+    conversion.copyNumber("max_grad_norm", "optimizer.clip", 1);
     if (isScheduleFree) {
         conversion.put("schedule.name", "constant");
-        conversion.carry("optimizer_args.warmup_steps", "schedule.warmup", 0);
+        conversion.copyNumber("optimizer_args.warmup_steps", "schedule.warmup", 0);
     } else {
-        takeSchedule(conversion);
+        importKohyaSchedule(conversion);
     }
 }
 
-void takeKohyaLoss(Conversion& conversion) {
+void importKohyaLoss(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
-    conversion.carry("min_snr_gamma", "loss.min_snr");
-    conversion.carry("noise_offset", "loss.noise_offset");
-    conversion.carry("min_timestep", "timesteps.min");
+    conversion.copyNumber("min_snr_gamma", "loss.min_snr");
+    conversion.copyNumber("noise_offset", "loss.noise_offset");
+    conversion.copyNumber("min_timestep", "timesteps.min");
     if (theirs.number("max_timestep", 1000) != 1000)
-        conversion.carry("max_timestep", "timesteps.max");
+        conversion.copyNumber("max_timestep", "timesteps.max");
     const std::string kind = theirs.text("loss_type", "l2");
     if (kind == "l2")
         return;
     conversion.put("loss.kind", "huber");
-    conversion.carry("huber_c", "loss.huber_c", 0.1);
+    conversion.copyNumber("huber_c", "loss.huber_c", 0.1);
     if (kind != "huber")
-        theirs.change("loss_type", "Burnish lacks it. The nearest is `huber`.");
+        theirs.markChanged("loss_type", "Burnish lacks it. The nearest is `huber`.");
     if (theirs.text("huber_schedule", "snr") != "constant")
-        theirs.change("huber_schedule", "`loss.huber_c` is the same at every timestep.");
+        theirs.markChanged("huber_schedule", "`loss.huber_c` is the same at every timestep.");
     if (theirs.number("huber_scale", 1) != 1)
-        theirs.lose("huber_scale", "Scale `loss.huber_c` in its place.");
+        theirs.markUnsupported("huber_scale", "Scale `loss.huber_c` in its place.");
 }
 
-void takeKohyaSaves(Conversion& conversion) {
+void importKohyaSaves(Conversion& conversion) {
     const ForeignSettings& theirs = conversion.theirs;
-    conversion.carry("validate_every_n_steps", "validate.every_steps");
-    conversion.carry("save_every_n_steps", "save.every_steps");
-    conversion.carry("save_every_n_epochs", "save.every_epochs");
+    conversion.copyNumber("validate_every_n_steps", "validate.every_steps");
+    conversion.copyNumber("save_every_n_steps", "save.every_steps");
+    conversion.copyNumber("save_every_n_epochs", "save.every_epochs");
     if (theirs.isOn("save_every_n_steps") || theirs.isOn("save_every_n_epochs")) {
         conversion.put("save.every_minutes", 0);
-        conversion.carry("save_last_n_epochs", "save.keep", 0);
+        conversion.copyNumber("save_last_n_epochs", "save.keep", 0);
     }
 }
 
 // A prompt on each line, with options such as `--n blurry --w 768` after it.
-void spreadPrompts(ForeignSettings& theirs, const std::string& lines) {
+void expandPrompts(ForeignSettings& theirs, const std::string& lines) {
     static const FlatSettings names{{"n", "negative_prompt"}, {"w", "width"},     {"h", "height"},
                                     {"s", "diffusion_steps"}, {"l", "cfg_scale"}, {"d", "seed"}};
     int64_t count = 0;
@@ -209,7 +209,7 @@ void spreadPrompts(ForeignSettings& theirs, const std::string& lines) {
     }
 }
 
-void takeKohyaPreviews(Conversion& conversion) {
+void importKohyaSamples(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     std::string lines = theirs.text("sample_prompt_lines");
     if (theirs.has("sample_prompts")) {
@@ -217,49 +217,51 @@ void takeKohyaPreviews(Conversion& conversion) {
         if (isFile(file) && asciiLower(file.extension()) == ".txt")
             lines = readTextFile(file, 1024UL * 1024);
         else
-            theirs.lose("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
+            theirs.markUnsupported("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
     }
-    spreadPrompts(theirs, lines);
-    conversion.takeSamples(theirs.itemsOf("sample_prompts"));
+    expandPrompts(theirs, lines);
+    conversion.importSamples(theirs.itemsOf("sample_prompts"));
     if (theirs.isOn("sample_every_n_epochs"))
-        conversion.previewEveryEpochs("sample_every_n_epochs", theirs.whole("sample_every_n_epochs"));
+        conversion.sampleEveryEpochs("sample_every_n_epochs", theirs.integer("sample_every_n_epochs"));
     else
-        conversion.carry("sample_every_n_steps", "preview.every_steps");
-    conversion.takeSampler("sample_sampler");
+        conversion.copyNumber("sample_every_n_steps", "preview.every_steps");
+    conversion.importSampler("sample_sampler");
 }
 
-void explainTheRest(ForeignSettings& theirs) {
-    theirs.ignore(concat(aboutKohyaItself, " ", idleKohyaKeys));
+void reportRemainingKeys(ForeignSettings& theirs) {
+    theirs.ignore(concat(kohyaRuntimeKeys, " ", inactiveKohyaKeys));
     if (theirs.has("max_token_length"))
-        theirs.change("max_token_length", "A longer caption is not cut.");
-    theirs.loseIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
-    theirs.loseIfOn("fp8_base*", "There is no fp8. `memory.base` keeps frozen weights in int8 or NF4.");
-    theirs.loseIfOn("multires_noise_iterations", "There is no pyramid noise. `loss.noise_offset` has the same aim.");
-    theirs.loseIfOn("adaptive_noise_scale noise_offset_random_strength", "The noise offset has one strength.");
-    theirs.loseIfOn("debiased_estimation_loss v_pred_like_loss scale_v_pred_loss_like_noise_pred",
-                    "The only weighting of timesteps is `loss.min_snr`.");
-    theirs.loseIfOn("scale_weight_norms", "An adapter's norm is not limited.");
-    theirs.loseIfOn("num_processes", "The batch is not multiplied by the number of devices.");
+        theirs.markChanged("max_token_length", "A longer caption is not cut.");
+    theirs.markUnsupportedIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
+    theirs.markUnsupportedIfOn("fp8_base*", "There is no fp8. `memory.base` keeps frozen weights in int8 or NF4.");
+    theirs.markUnsupportedIfOn("multires_noise_iterations",
+                               "There is no pyramid noise. `loss.noise_offset` has the same aim.");
+    theirs.markUnsupportedIfOn("adaptive_noise_scale noise_offset_random_strength",
+                               "The noise offset has one strength.");
+    theirs.markUnsupportedIfOn("debiased_estimation_loss v_pred_like_loss scale_v_pred_loss_like_noise_pred",
+                               "The only weighting of timesteps is `loss.min_snr`.");
+    theirs.markUnsupportedIfOn("scale_weight_norms", "An adapter's norm is not limited.");
+    theirs.markUnsupportedIfOn("num_processes", "The batch is not multiplied by the number of devices.");
 }
 
 } // namespace
 
 void convertKohya(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
-    refuseWhatWeLack(theirs);
+    refuseUnsupported(theirs);
     for (const char* list : {"network_args", "optimizer_args", "lr_scheduler_args"})
-        spreadArguments(theirs, list);
-    takeKohyaData(conversion);
+        expandArguments(theirs, list);
+    importKohyaData(conversion);
     const bool isXl = isForSdxl(conversion);
-    takeKohyaModel(conversion, isXl);
-    takeKohyaBuckets(conversion);
-    takeKohyaLength(conversion);
-    takeKohyaGroups(conversion, isXl);
-    takeKohyaOptimizer(conversion);
-    takeKohyaLoss(conversion);
-    takeKohyaSaves(conversion);
-    takeKohyaPreviews(conversion);
-    explainTheRest(theirs);
+    importKohyaModel(conversion, isXl);
+    importKohyaBuckets(conversion);
+    importKohyaLength(conversion);
+    importKohyaGroups(conversion, isXl);
+    importKohyaOptimizer(conversion);
+    importKohyaLoss(conversion);
+    importKohyaSaves(conversion);
+    importKohyaSamples(conversion);
+    reportRemainingKeys(theirs);
 }
 
 } // namespace burnish

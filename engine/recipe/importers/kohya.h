@@ -10,9 +10,9 @@ void translateKohyaGui(ForeignSettings& theirs);
 void convertKohya(Conversion& conversion);
 
 // Steps of convertKohya. The length depends on the data, and the groups on the length.
-void takeKohyaData(Conversion& conversion);
-void takeKohyaBuckets(Conversion& conversion);
-void takeKohyaLength(Conversion& conversion);
-void takeKohyaGroups(Conversion& conversion, bool isXl);
+void importKohyaData(Conversion& conversion);
+void importKohyaBuckets(Conversion& conversion);
+void importKohyaLength(Conversion& conversion);
+void importKohyaGroups(Conversion& conversion, bool isXl);
 
 } // namespace burnish

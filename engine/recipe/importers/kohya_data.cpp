@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 // The dataset's TOML stays the recipe's `data`, but some of its keys are the whole recipe's here.
-void takeDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
+void importDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
     theirs.addAll("dataset_config.", readFlatSettings(file));
     const auto keysOf = [&](const std::string& key) { // The innermost of the first subset comes first.
         std::vector<std::string> keys;
@@ -16,14 +16,15 @@ void takeDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
             std::ranges::copy(theirs.keysLike(concat("dataset_config.", level, key)), std::back_inserter(keys));
         return keys;
     };
-    for (const std::string& key : wordsOf("resolution batch_size enable_bucket min_bucket_reso max_bucket_reso "
-                                          "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
-                                          "keep_tokens"))
-        theirs.rename(theirs.agreed(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
+    for (const std::string& key :
+         splitArguments("resolution batch_size enable_bucket min_bucket_reso max_bucket_reso "
+                        "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
+                        "keep_tokens"))
+        theirs.rename(theirs.firstOfAgreeing(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
     for (const std::string& name :
-         wordsOf("image_dir metadata_file num_repeats class_tokens caption_extension "
-                 "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
-                 "conditioning_data_dir enable_wildcard keep_tokens_separator secondary_separator"))
+         splitArguments("image_dir metadata_file num_repeats class_tokens caption_extension "
+                        "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
+                        "conditioning_data_dir enable_wildcard keep_tokens_separator secondary_separator"))
         for (const std::string& key : keysOf(name))
             theirs.text(key);
 }
@@ -32,10 +33,10 @@ bool isOnAnywhere(const ForeignSettings& theirs, const std::string& name) {
     return std::ranges::any_of(theirs.keysLike("*" + name), [&](const std::string& key) { return theirs.isOn(key); });
 }
 
-void takeCaptionSyntax(ForeignSettings& theirs, DataSource& source, bool isDataGiven) {
+void importCaptionSyntax(ForeignSettings& theirs, DataSource& source, bool isDataGiven) {
     const auto keyOf = [&](const char* name) { // Images that replace a dataset's TOML take on its syntax.
         const std::vector<std::string> keys = theirs.keysLike(concat("dataset_config.*.", name));
-        return keys.empty() || !isDataGiven ? std::string(name) : theirs.agreed(keys);
+        return keys.empty() || !isDataGiven ? std::string(name) : theirs.firstOfAgreeing(keys);
     };
     source.wildcards = theirs.flag(keyOf("enable_wildcard"), source.wildcards);
     if (theirs.isOn(keyOf("enable_wildcard")))
@@ -64,21 +65,21 @@ void addKohyaFolder(Conversion& conversion, const DataSource& source) {
     }
 }
 
-DataSource treatmentOf(Conversion& conversion) {
+DataSource imageOptionsOf(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     DataSource source{.trigger = theirs.text("caption_prefix"),
                       .flip = theirs.flag("flip_aug"),
                       .randomCrop = theirs.flag("random_crop")};
     if (theirs.has("caption_prefix"))
-        theirs.change("caption_prefix", "It is the `trigger`, which a comma follows.");
+        theirs.markChanged("caption_prefix", "It is the `trigger`, which a comma follows.");
     for (const char* key : {"use_object_template", "use_style_template"}) {
         if (theirs.isOn(key)) {
             source.trigger = theirs.peek("token_string");
-            theirs.change(key, "There are no templates. The token is the `trigger`, before any caption.");
+            theirs.markChanged(key, "There are no templates. The token is the `trigger`, before any caption.");
         }
     }
     if (theirs.has("in_json") || theirs.isOn("fine_tune"))
-        source.repeats = theirs.whole("dataset_repeats", 1);
+        source.repeats = theirs.integer("dataset_repeats", 1);
     if (theirs.flag("alpha_mask")) {
         source.masks = MaskSource::Alpha;
     } else if (theirs.flag("masked_loss") && theirs.has("conditioning_data_dir")) {
@@ -88,14 +89,14 @@ DataSource treatmentOf(Conversion& conversion) {
     return source;
 }
 
-void takeRegularisationImages(Conversion& conversion, const DataSource& like) {
+void importRegularisationImages(Conversion& conversion, const DataSource& like) {
     if (!conversion.theirs.has("reg_data_dir"))
         return;
     const fs::path folder = conversion.locate("reg_data_dir");
     if (isFolder(folder) &&
         std::ranges::all_of(entriesOf(folder), [](const fs::path& entry) { return entriesOf(entry).empty(); }))
-        conversion.theirs.lose("reg_data_dir",
-                               "None of its folders holds an image, so there is no prior preservation.");
+        conversion.theirs.markUnsupported("reg_data_dir",
+                                          "None of its folders holds an image, so there is no prior preservation.");
     else
         addKohyaFolder(conversion, {.path = folder,
                                     .captionLines = like.captionLines,
@@ -109,21 +110,21 @@ void takeRegularisationImages(Conversion& conversion, const DataSource& like) {
 
 void halveCountsOfSteps(ForeignSettings& theirs) {
     for (const std::string& key :
-         wordsOf("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
-                 "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
+         splitArguments("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
+                        "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
         if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a share.
             continue;
         const double half = std::ceil(theirs.number(key) / 2);
-        theirs.change(key, concat("It is ", half, ", since a step takes twice the images."));
+        theirs.markChanged(key, concat("It is ", half, ", since a step takes twice the images."));
         theirs.assume(key, toText(half));
     }
 }
 
 } // namespace
 
-void takeKohyaData(Conversion& conversion) {
+void importKohyaData(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
-    DataSource source = treatmentOf(conversion);
+    DataSource source = imageOptionsOf(conversion);
     std::string key = theirs.has("in_json") ? "in_json" : "train_data_dir";
     if (theirs.has("dataset_config")) {
         key = "dataset_config";
@@ -131,79 +132,79 @@ void takeKohyaData(Conversion& conversion) {
             theirs.drop(overruled);
     }
     if (theirs.has("in_json"))
-        theirs.loseIfOn("train_data_dir", "The images are looked for from the folder of `in_json`.");
+        theirs.markUnsupportedIfOn("train_data_dir", "The images are looked for from the folder of `in_json`.");
     if (theirs.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
         source.path = conversion.locate(key);
     if (key == "dataset_config" && isFile(source.path))
-        takeDatasetConfig(theirs, source.path);
-    takeCaptionSyntax(theirs, source, conversion.isDataGiven());
+        importDatasetConfig(theirs, source.path);
+    importCaptionSyntax(theirs, source, conversion.isDataGiven());
     if (theirs.has(key) && conversion.isDataGiven()) {
-        theirs.change(key, "Its images are replaced by those that were given.");
+        theirs.markChanged(key, "Its images are replaced by those that were given.");
         for (const std::string& classFlag : theirs.keysLike("dataset_config.*.is_reg"))
             theirs.drop(classFlag);
     } else if (theirs.has(key)) {
         addKohyaFolder(conversion, source);
     }
-    takeRegularisationImages(conversion, source);
-    conversion.settleData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
+    importRegularisationImages(conversion, source);
+    conversion.finishData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
 
     if (theirs.isOn("masked_loss") || isOnAnywhere(theirs, "alpha_mask"))
         conversion.put("loss.unmasked", 0);
     if (const std::string ending = theirs.text("caption_extension", "txt");
         !ending.ends_with("txt") && !ending.ends_with("caption"))
-        theirs.lose("caption_extension", "Captions are read from .txt and .caption files.");
-    conversion.carry("caption_dropout_rate", "captions.dropout");
+        theirs.markUnsupported("caption_extension", "Captions are read from .txt and .caption files.");
+    conversion.copyNumber("caption_dropout_rate", "captions.dropout");
     if (theirs.flag("shuffle_caption"))
         conversion.put("captions.shuffle", "true");
-    conversion.carry("keep_tokens", "captions.keep_tags");
-    conversion.carry("validation_split", "validate.hold_out");
+    conversion.copyNumber("keep_tokens", "captions.keep_tags");
+    conversion.copyNumber("validation_split", "validate.hold_out");
 }
 
-void takeKohyaBuckets(Conversion& conversion) {
+void importKohyaBuckets(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::vector<double> sides = theirs.numbers("resolution");
-    const int64_t side = sides.empty() ? 0 : conversion.takeResolution("resolution", sides.front(), sides.back());
+    const int64_t side = sides.empty() ? 0 : conversion.importResolution("resolution", sides.front(), sides.back());
     if (!theirs.flag("enable_bucket")) {
         conversion.put("buckets.enabled", "false");
         return;
     }
-    if (theirs.whole("bucket_reso_steps", 64) % 64 == 0)
-        conversion.carry("bucket_reso_steps", "buckets.step", 64);
+    if (theirs.integer("bucket_reso_steps", 64) % 64 == 0)
+        conversion.copyNumber("bucket_reso_steps", "buckets.step", 64);
     else
-        theirs.change("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
+        theirs.markChanged("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
     if (theirs.flag("bucket_no_upscale")) { // kohya then ignores the limits.
-        theirs.lose("bucket_no_upscale", "A small image is scaled up to its bucket.");
+        theirs.markUnsupported("bucket_no_upscale", "A small image is scaled up to its bucket.");
         return;
     }
-    const int64_t least = theirs.whole("min_bucket_reso", 256);
-    const int64_t most = theirs.whole("max_bucket_reso", 1024);
+    const int64_t least = theirs.integer("min_bucket_reso", 256);
+    const int64_t most = theirs.integer("max_bucket_reso", 1024);
     conversion.put("buckets.min_side", side > 0 ? std::min(least, side) : least, "min_bucket_reso");
     conversion.put("buckets.max_side", std::max(most, side), "max_bucket_reso");
     if (side > 0 && (least > side || most < side))
-        theirs.change(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
+        theirs.markChanged(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
 // Half of kohya's images are regularisation images, which come on top of the batch here.
-void takeKohyaLength(Conversion& conversion) {
+void importKohyaLength(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
-    int64_t batchSize = theirs.whole("train_batch_size", 1) * theirs.whole("gradient_accumulation_steps", 1);
-    const int64_t epochs = theirs.whole("max_train_epochs");
-    int64_t steps = epochs > 0 ? 0 : theirs.whole("max_train_steps", 1600);
+    int64_t batchSize = theirs.integer("train_batch_size", 1) * theirs.integer("gradient_accumulation_steps", 1);
+    const int64_t epochs = theirs.integer("max_train_epochs");
+    int64_t steps = epochs > 0 ? 0 : theirs.integer("max_train_steps", 1600);
     if (std::ranges::any_of(conversion.data, &DataSource::prior) || isOnAnywhere(theirs, ".is_reg")) {
-        conversion.carry("prior_loss_weight", "prior.weight", 1);
+        conversion.copyNumber("prior_loss_weight", "prior.weight", 1);
         const bool isEven = batchSize % 2 == 0;
         batchSize = isEven ? batchSize / 2 : batchSize;
         steps = isEven ? steps : (steps + 1) / 2;
         if (!isEven)
             halveCountsOfSteps(theirs);
-        theirs.change("train_batch_size",
-                      concat("Each image brings a regularisation image along, so ",
-                             isEven ? "the batch is half as large." : "the same images take half as many steps."));
+        theirs.markChanged("train_batch_size",
+                           concat("Each image brings a regularisation image along, so ",
+                                  isEven ? "the batch is half as large." : "the same images take half as many steps."));
     }
     conversion.setLength(steps, epochs, batchSize);
     if (theirs.has("seed"))
-        conversion.carry("seed", "seed", 0);
-    theirs.loseIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
+        conversion.copyNumber("seed", "seed", 0);
+    theirs.markUnsupportedIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
 }
 
 } // namespace burnish

@@ -20,7 +20,7 @@ constexpr const char* resnetConvolutions = "unet.*.resnets.*.conv?";
 constexpr const char* resamplers = "unet.*samplers.*";
 
 Layers kohyaLayers(ForeignSettings& theirs) {
-    if (theirs.whole("network_args.conv_dim") == 0)
+    if (theirs.integer("network_args.conv_dim") == 0)
         return {{transformers}, {}, {textBlocks}};
     return {{transformers, timeProjections, shortcuts}, {resnetConvolutions, resamplers}, {textBlocks}};
 }
@@ -38,7 +38,8 @@ Layers lycorisLayers(ForeignSettings& theirs) {
         {"unet-convblock-only", {{timeProjections, shortcuts}, convolutions, {}}}};
     const std::string preset = theirs.text("network_args.preset", "full");
     if (!presets.contains(preset))
-        theirs.change("network_args.preset", "It is not read, so the layers are those of `full`. Narrow each `match`.");
+        theirs.markChanged("network_args.preset",
+                           "It is not read, so the layers are those of `full`. Narrow each `match`.");
     return presets.at(presets.contains(preset) ? preset : "full");
 }
 
@@ -48,7 +49,7 @@ Method methodOf(ForeignSettings& theirs, bool isLycoris) {
     const auto found =
         std::ranges::find_if(methodSpecs(), [&](Method each) { return each->otherNames.contains(name); });
     if (found == methodSpecs().end())
-        throw theirs.lacking(concat("the method ", name), methodsAtHand);
+        throw theirs.unsupported(concat("the method ", name), supportedMethodsRemedy);
     return isLycoris && *found == methods::lora() && theirs.flag("network_args.dora_wd") ? methods::dora() : *found;
 }
 
@@ -63,20 +64,22 @@ Group adapterOf(ForeignSettings& theirs, Method method) {
         group.dropout = theirs.number("network_args.dropout", theirs.number("network_dropout"));
     if (method == methods::dora() && theirs.flag("network_args.wd_on_output"))
         group.doraAxis = DoraAxis::Outputs;
-    if (method == methodSpec("lokr") && theirs.whole("network_args.factor") > 0)
-        group.factor = theirs.whole("network_args.factor");
+    if (method == methodSpec("lokr") && theirs.integer("network_args.factor") > 0)
+        group.factor = theirs.integer("network_args.factor");
     return group;
 }
 
-void takeSize(ForeignSettings& theirs, Group& group, const std::string& rankKey, const std::string& alphaKey) {
+void importRankAndAlpha(ForeignSettings& theirs, Group& group, const std::string& rankKey,
+                        const std::string& alphaKey) {
     if (!group.isAdapter())
         return;
-    group.rank = theirs.whole(rankKey, 4);
+    group.rank = theirs.integer(rankKey, 4);
     const double alpha = theirs.number(alphaKey, 1);
     group.alpha = alpha != 0 ? alpha : static_cast<double>(group.rank);
     if (group.method == methodSpec("lokr") && (group.rank > 1024 || theirs.flag("network_args.full_matrix"))) {
-        makeWhole(group);
-        theirs.change(rankKey, "The rank is 1024, the most, which leaves tiles of up to 2048 rows and columns whole.");
+        useFullMatrix(group);
+        theirs.markChanged(rankKey,
+                           "The rank is 1024, the most, which leaves tiles of up to 2048 rows and columns whole.");
     }
 }
 
@@ -86,9 +89,8 @@ Group partOf(ForeignSettings& theirs, Group group, const std::string& part, cons
     const std::vector<double> rates = theirs.numbers(part + "_lr");
     group.learningRate = rates.empty() ? theirs.number("learning_rate", 2e-6) : rates.front();
     if (std::ranges::count(rates, group.learningRate) < std::ssize(rates))
-        theirs.change(
-            part + "_lr",
-            "Both text encoders take the first rate. To part them, give `text_encoder_2.*` a group of its own.");
+        theirs.markChanged(part + "_lr", "Both text encoders use the first learning rate. To separate them, give "
+                                         "`text_encoder_2.*` a group of its own.");
     if (group.method == methods::lora() || group.method == methods::dora())
         for (const std::string& key :
              {concat("network_args.loraplus_lr_ratio"), concat("network_args.loraplus_", part, "_lr_ratio")})
@@ -104,8 +106,8 @@ void addUnetGroups(Conversion& conversion, const Group& unet, const Patterns& co
         return;
     Group own = unet;
     const auto keyOr = [&](const char* key, const char* other) { return theirs.isOn(key) || !isLycoris ? key : other; };
-    takeSize(theirs, own, keyOr("network_args.conv_dim", "network_dim"),
-             keyOr("network_args.conv_alpha", "network_alpha"));
+    importRankAndAlpha(theirs, own, keyOr("network_args.conv_dim", "network_dim"),
+                       keyOr("network_args.conv_alpha", "network_alpha"));
     if (own == unet) {
         std::ranges::copy(convolutions, std::back_inserter(conversion.groups.back().match));
         return;
@@ -115,11 +117,11 @@ void addUnetGroups(Conversion& conversion, const Group& unet, const Patterns& co
     conversion.groups.push_back(own);
 }
 
-void takeNetwork(Conversion& conversion) {
+void importNetwork(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const bool isLycoris = theirs.text("network_module").starts_with("lycoris");
     Group shared = adapterOf(theirs, methodOf(theirs, isLycoris));
-    takeSize(theirs, shared, "network_dim", "network_alpha");
+    importRankAndAlpha(theirs, shared, "network_dim", "network_alpha");
     const Layers layers = isLycoris ? lycorisLayers(theirs) : kohyaLayers(theirs);
     const bool unetOnly = theirs.flag("network_train_unet_only");
     const bool textOnly = theirs.flag("network_train_text_encoder_only");
@@ -128,21 +130,22 @@ void takeNetwork(Conversion& conversion) {
     if ((textOnly || !unetOnly) && !layers.text.empty())
         conversion.groups.push_back(partOf(theirs, shared, "text_encoder", layers.text));
     if (shared.method == methods::full())
-        theirs.change("network_args.algo", "The layers are trained in full, with their norms, and not as an adapter.");
+        theirs.markChanged("network_args.algo",
+                           "The layers are trained in full, with their norms, and not as an adapter.");
 }
 
-void takeEmbedding(Conversion& conversion) {
+void importEmbedding(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     conversion.groups.push_back({.name = "word",
                                  .method = methods::embedding(),
                                  .learningRate = theirs.number("learning_rate", 2e-6),
                                  .token = theirs.text("token_string"),
                                  .startsAs = theirs.text("init_word"),
-                                 .vectors = theirs.whole("num_vectors_per_token", 1)});
+                                 .vectors = theirs.integer("num_vectors_per_token", 1)});
 }
 
 // Three scripts train the model's own weights, and only DreamBooth's trains the text encoder unasked.
-void takeWeights(Conversion& conversion, bool isXl) {
+void importFullFineTune(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     const double rate = theirs.number("learning_rate", 2e-6);
     const auto add = [&](const char* name, const char* match, const char* rateKey) {
@@ -151,7 +154,7 @@ void takeWeights(Conversion& conversion, bool isXl) {
     };
     add("unet", "unet.*", "learning_rate");
     const bool isDreamBooth = !isXl && !theirs.has("in_json") && !theirs.isOn("fine_tune");
-    const int64_t stop = isDreamBooth ? theirs.whole("stop_text_encoder_training") : 0;
+    const int64_t stop = isDreamBooth ? theirs.integer("stop_text_encoder_training") : 0;
     if (isDreamBooth ? stop < 0 : !theirs.flag("train_text_encoder"))
         return;
     add("text", "text_encoder.*", isXl ? "learning_rate_te1" : "learning_rate_te");
@@ -162,26 +165,27 @@ void takeWeights(Conversion& conversion, bool isXl) {
 
 } // namespace
 
-void takeKohyaGroups(Conversion& conversion, bool isXl) {
+void importKohyaGroups(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     if (theirs.has("network_module") || theirs.has("network_dim"))
-        takeNetwork(conversion);
+        importNetwork(conversion);
     else if (!theirs.keysLike("token_string").empty())
-        takeEmbedding(conversion);
+        importEmbedding(conversion);
     else
-        takeWeights(conversion, isXl);
+        importFullFineTune(conversion, isXl);
     std::erase_if(conversion.groups, [](const Group& group) { return group.learningRate == 0; });
     if (conversion.groups.empty())
         throw badInput(concat(theirs.file(), " trains nothing."), "Give it a `learning_rate` above 0.");
 
-    theirs.loseIfOn("network_args.use_tucker network_args.use_cp network_args.use_conv_cp",
-                    "Convolutions get no Tucker decomposition.");
-    theirs.loseIfOn("network_args.dora_wd", "DoRA goes only with LoRA.");
-    theirs.loseIfOn("network_args.decompose_both", "LoKr's small matrix stays whole.");
-    theirs.loseIfOn("network_args.train_norm", "To train the norms, add a `full` group that matches `unet.*norm*`.");
-    theirs.loseIfOn("network_args.*block_dims network_args.*block_alphas network_args.*_lr_weight block_lr",
-                    "All blocks are treated alike. Give a block a group of its own to change that.");
-    theirs.loseIfOn("network_weights weights", importItToGoOn);
+    theirs.markUnsupportedIfOn("network_args.use_tucker network_args.use_cp network_args.use_conv_cp",
+                               "Convolutions get no Tucker decomposition.");
+    theirs.markUnsupportedIfOn("network_args.dora_wd", "DoRA goes only with LoRA.");
+    theirs.markUnsupportedIfOn("network_args.decompose_both", "LoKr's small matrix stays whole.");
+    theirs.markUnsupportedIfOn("network_args.train_norm",
+                               "To train the norms, add a `full` group that matches `unet.*norm*`.");
+    theirs.markUnsupportedIfOn("network_args.*block_dims network_args.*block_alphas network_args.*_lr_weight block_lr",
+                               "All blocks are treated alike. Give a block a group of its own to change that.");
+    theirs.markUnsupportedIfOn("network_weights weights", importWeightsRemedy);
     theirs.ignore("learning_rate learning_rate_te* unet_lr text_encoder_lr train_text_encoder network_dropout "
                   "network_dim network_alpha stop_text_encoder_training network_args.conv_dim network_args.conv_alpha "
                   "network_args.bypass_mode network_args.factor network_args.dropout");

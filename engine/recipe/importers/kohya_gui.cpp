@@ -4,18 +4,18 @@ namespace burnish {
 namespace {
 
 void renameAll(ForeignSettings& theirs, const std::string& prefix, const std::string& keys) {
-    for (const std::string& key : wordsOf(keys))
+    for (const std::string& key : splitArguments(keys))
         theirs.rename(key, prefix + key);
 }
 
 void dropIfOff(ForeignSettings& theirs, const std::string& keys) {
-    for (const std::string& key : wordsOf(keys))
+    for (const std::string& key : splitArguments(keys))
         if (!theirs.isOn(key))
             theirs.drop(key);
 }
 
 void dropAll(ForeignSettings& theirs, const std::string& globs) {
-    for (const std::string& glob : wordsOf(globs))
+    for (const std::string& glob : splitArguments(globs))
         for (const std::string& key : theirs.keysLike(glob))
             theirs.drop(key);
 }
@@ -39,11 +39,12 @@ void translateNetwork(ForeignSettings& theirs) {
         {"Kohya LoHa", {"", convolutions + "use_tucker"}},
         {"Kohya LoKr", {"", convolutions + "use_tucker factor"}}};
     if (!types.contains(type))
-        throw theirs.lacking(concat("the method ", type), methodsAtHand);
+        throw theirs.unsupported(concat("the method ", type), supportedMethodsRemedy);
     const auto& [algorithm, fields] = types.at(type);
     if (algorithm.empty()) {
         const bool isLora = type == "Standard" || type == "Kohya LoCon";
-        theirs.assume("network_module", isLora ? "networks.lora" : "networks." + asciiLower(wordsOf(type).back()));
+        theirs.assume("network_module",
+                      isLora ? "networks.lora" : "networks." + asciiLower(splitArguments(type).back()));
     } else {
         theirs.assume("network_module", "lycoris.kohya");
         theirs.assume("network_args.algo", algorithm);
@@ -82,7 +83,7 @@ void translateLength(ForeignSettings& theirs) {
 // Options for the script's command line, which win over the fields.
 void addParameters(ForeignSettings& theirs) {
     std::vector<std::pair<std::string, std::vector<std::string>>> options;
-    for (const std::string& word : wordsOf(theirs.text("additional_parameters"))) {
+    for (const std::string& word : splitArguments(theirs.text("additional_parameters"))) {
         const size_t equals = word.find('=');
         if (word.starts_with("--"))
             options.push_back({word.substr(2, equals - 2), {}});
@@ -108,7 +109,7 @@ void translateKohyaGui(ForeignSettings& theirs) {
                                                   {"anima_checkbox", "Anima"},
                                                   {"lumina_checkbox", "Lumina"}})
         if (theirs.isOn(key))
-            throw theirs.lacking(concat("a converter for the model family ", family), familiesAtHand);
+            throw theirs.unsupported(concat("a converter for the model family ", family), supportedFamiliesRemedy);
     // The fields of those families, and of methods that are refused.
     dropAll(theirs, "flux* sd3_* hunyuan_* anima_* lumina_* ae clip_[lg] clip_g_* *t5* model_type img_*_dim txt_*_dim "
                     "single_* double_* in_dims train_*block* *ggpo* split_* enable_all_linear show_timesteps* "
@@ -129,7 +130,7 @@ void translateKohyaGui(ForeignSettings& theirs) {
                         : "multires_noise_*");
     theirs.rename("sample_prompts", "sample_prompt_lines");
     if (const std::string kind = theirs.text("template"); kind.ends_with(" template"))
-        theirs.rename("template", concat("use_", wordsOf(kind).front(), "_template"));
+        theirs.rename("template", concat("use_", splitArguments(kind).front(), "_template"));
 
     if (theirs.has("LoRA_type"))
         translateNetwork(theirs);

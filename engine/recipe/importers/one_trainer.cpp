@@ -7,7 +7,7 @@ namespace {
 
 using namespace one_trainer;
 
-constexpr const char* aboutOneTrainerItself =
+constexpr const char* oneTrainerRuntimeKeys =
     "*__version debug_* workspace_dir *cache* latent_caching offline_mode tensorboard* prevent_overwrites "
     "include_train_config device_indexes *gradient_reduce* output_* *offload* *gradient_checkpointing compile "
     "dataloader_threads *_device fallback_train_dtype attention_mechanism cloud.* secrets.* *weight_dtype "
@@ -16,7 +16,7 @@ constexpr const char* aboutOneTrainerItself =
     "optimizer.foreach optimizer.fused* optimizer.stochastic_rounding optimizer.compile optimizer.is_paged "
     "optimizer.optim_bits optimizer.min_8bit_size optimizer.block_wise optimizer.use_triton optimizer.log_every";
 // What counts only beside another setting, or on another family, and what has its neutral value.
-constexpr const char* idleOneTrainerKeys =
+constexpr const char* inactiveOneTrainerKeys =
     "prior.* *transformer.* quantization.* text_encoder* unet.* vae.* effnet_encoder.* decoder* frames embedding* "
     "additional_embeddings.* lora_* lokr_* oft_* peft_type layer_filter* dropout_probability vb_loss_strength "
     "huber_delta loss_weight_strength noising_* ema_* learning_rate learning_rate_cycles learning_rate_min_factor "
@@ -48,28 +48,28 @@ void renameOldKeys(ForeignSettings& theirs) {
 std::string familyOf(ForeignSettings& theirs) {
     const std::string type = theirs.text("model_type", "STABLE_DIFFUSION_15");
     if (type.ends_with("_INPAINTING") || type.ends_with("_DEPTH"))
-        throw theirs.lacking(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
-                             "Choose the plain model of that family.");
+        throw theirs.unsupported(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
+                                 "Choose the plain model of that family.");
     if (type == "STABLE_DIFFUSION_15")
         return "sd1";
     if (type.starts_with("STABLE_DIFFUSION_2"))
         return "sd2";
     if (type.starts_with("STABLE_DIFFUSION_XL"))
         return "sdxl";
-    throw theirs.lacking(concat("a converter for the model family ", type), familiesAtHand);
+    throw theirs.unsupported(concat("a converter for the model family ", type), supportedFamiliesRemedy);
 }
 
-void takeOneTrainerModel(Conversion& conversion, const std::string& family) {
+void importOneTrainerModel(Conversion& conversion, const std::string& family) {
     static const FlatSettings precisions{
         {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
     ForeignSettings& theirs = conversion.theirs;
-    conversion.takeModel("base_model_name", family);
-    conversion.takeComponent("vae.model_name", "model.vae");
+    conversion.importModel("base_model_name", family);
+    conversion.importComponent("vae.model_name", "model.vae");
     const bool isXl = family == "sdxl";
-    if (const int64_t skipped = theirs.whole("text_encoder_layer_skip"); skipped > 0)
+    if (const int64_t skipped = theirs.integer("text_encoder_layer_skip"); skipped > 0)
         conversion.put("model.clip_skip", skipped + (isXl ? 2 : 1), "text_encoder_layer_skip");
     if (isXl)
-        theirs.agreed({"text_encoder_layer_skip", "text_encoder_2_layer_skip"});
+        theirs.firstOfAgreeing({"text_encoder_layer_skip", "text_encoder_2_layer_skip"});
     const bool isRescaled = theirs.flag("rescale_noise_scheduler_to_zero_terminal_snr");
     if (isRescaled)
         conversion.put("model.zero_terminal_snr", "true");
@@ -81,29 +81,30 @@ void takeOneTrainerModel(Conversion& conversion, const std::string& family) {
     conversion.put("precision", precisions.contains(type) ? precisions.at(type) : type, "train_dtype");
     for (const std::string& key : theirs.keysLike("unet.weight_dtype"))
         if (theirs.isOn(key) && !precisions.contains(theirs.peek(key)))
-            theirs.lose(key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
+            theirs.markUnsupported(
+                key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
 }
 
-void takeOneTrainerOptimizer(Conversion& conversion) {
+void importOneTrainerOptimizer(Conversion& conversion) {
     static const FlatSettings same{{"CONSTANT", "constant"},
                                    {"LINEAR", "linear"},
                                    {"COSINE", "cosine"},
                                    {"COSINE_WITH_HARD_RESTARTS", "cosine_restarts"}};
     static const FlatSettings near{{"COSINE_WITH_RESTARTS", "cosine_restarts"}, {"REX", "wsd"}};
     ForeignSettings& theirs = conversion.theirs;
-    const bool isScheduleFree = conversion.takeOptimizer("optimizer.optimizer", "optimizer.") == "schedule_free";
-    conversion.carry("clip_grad_norm", "optimizer.clip", theirs.keysLike("clip_grad_norm").empty() ? 1 : 0);
+    const bool isScheduleFree = conversion.importOptimizer("optimizer.optimizer", "optimizer.") == "schedule_free";
+    conversion.copyNumber("clip_grad_norm", "optimizer.clip", theirs.keysLike("clip_grad_norm").empty() ? 1 : 0);
 
     const std::string name = isScheduleFree ? "CONSTANT" : theirs.text("learning_rate_scheduler", "CONSTANT");
     const std::string nearest = near.contains(name) ? near.at(name) : "constant";
     const std::string ours = same.contains(name) ? same.at(name) : nearest;
     conversion.put("schedule.name", ours);
     if (!same.contains(name))
-        theirs.change("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", ours, "`."));
+        theirs.markChanged("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", ours, "`."));
     if (ours != "constant")
-        conversion.carry("learning_rate_min_factor", "schedule.floor");
+        conversion.copyNumber("learning_rate_min_factor", "schedule.floor");
     if (ours == "cosine_restarts")
-        conversion.carry("learning_rate_cycles", "schedule.cycles", 1);
+        conversion.copyNumber("learning_rate_cycles", "schedule.cycles", 1);
     const double warmup = theirs.number("learning_rate_warmup_steps", 200); // Up to 1, a share of the run.
     conversion.putSteps("schedule.warmup",
                         warmup > 1 ? std::floor(warmup / static_cast<double>(accumulationOf(theirs)))
@@ -113,59 +114,60 @@ void takeOneTrainerOptimizer(Conversion& conversion) {
         const double interval = std::max(theirs.number("ema_update_step_interval", 5), 1.0);
         conversion.put("ema", formatFixed(std::pow(theirs.number("ema_decay", 0.999), 1 / interval), 6), "ema_decay");
         if (interval > 1)
-            theirs.change("ema_update_step_interval", "The average moves at every step, with a decay to match.");
+            theirs.markChanged("ema_update_step_interval", "The EMA is updated at every step, with a decay to match.");
     }
 }
 
-void takeOneTrainerLoss(Conversion& conversion) {
+void importOneTrainerLoss(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     if (theirs.number("mse_strength", 1) == 0) {
         conversion.put("loss.kind", "huber");
-        conversion.carry("huber_delta", "loss.huber_c", 1);
-        theirs.change("mse_strength", "The loss is a smooth Huber loss, the only other that Burnish has.");
+        conversion.copyNumber("huber_delta", "loss.huber_c", 1);
+        theirs.markChanged("mse_strength", "The loss is a smooth Huber loss, the only other that Burnish has.");
     } else if (theirs.number("mse_strength", 1) != 1) {
-        theirs.lose("mse_strength", "The loss is not scaled.");
+        theirs.markUnsupported("mse_strength", "The loss is not scaled.");
     }
-    theirs.loseIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
+    theirs.markUnsupportedIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
     if (const std::string weighting = theirs.text("loss_weight_fn", "CONSTANT"); weighting == "MIN_SNR_GAMMA")
-        conversion.carry("loss_weight_strength", "loss.min_snr", 5);
+        conversion.copyNumber("loss_weight_strength", "loss.min_snr", 5);
     else if (weighting != "CONSTANT")
-        theirs.lose("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
-    conversion.carry("min_snr_gamma", "loss.min_snr");
-    conversion.carry("offset_noise_weight", "loss.noise_offset");
+        theirs.markUnsupported("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
+    conversion.copyNumber("min_snr_gamma", "loss.min_snr");
+    conversion.copyNumber("offset_noise_weight", "loss.noise_offset");
     if (theirs.flag("masked_training")) {
-        conversion.carry("unmasked_weight", "loss.unmasked", 0.1);
+        conversion.copyNumber("unmasked_weight", "loss.unmasked", 0.1);
         if (theirs.number("unmasked_probability", 0.1) > 0)
-            theirs.lose("unmasked_probability", "A mask counts at every step.");
-        theirs.loseIfOn("normalize_masked_area_loss", "The loss is not scaled by the mask's area.");
-        theirs.loseIfOn("masked_prior_preservation_weight", "What a mask leaves out is not held to the base.");
+            theirs.markUnsupported("unmasked_probability", "A mask counts at every step.");
+        theirs.markUnsupportedIfOn("normalize_masked_area_loss", "The loss is not scaled by the mask's area.");
+        theirs.markUnsupportedIfOn("masked_prior_preservation_weight",
+                                   "What a mask leaves out is not held to the base.");
     }
-    theirs.loseIfOn("concepts.*.enable_random_*mask*", "Masks are not changed at random.");
+    theirs.markUnsupportedIfOn("concepts.*.enable_random_*mask*", "Masks are not changed at random.");
 }
 
-void takeTimesteps(Conversion& conversion) {
+void importTimesteps(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
-    for (const std::string& end : wordsOf("min max"))
-        if (const double whole = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", whole) != whole)
+    for (const std::string& end : splitArguments("min max"))
+        if (const double integer = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", integer) != integer)
             conversion.put("timesteps." + end, std::round(1000 * theirs.number(end + "_noising_strength")),
                            end + "_noising_strength");
     if (theirs.number("timestep_shift", 1) != 1)
-        conversion.carry("timestep_shift", "timesteps.shift");
+        conversion.copyNumber("timestep_shift", "timesteps.shift");
     const std::string distribution = theirs.text("timestep_distribution", "UNIFORM");
     if (distribution == "LOGIT_NORMAL") {
         conversion.put("timesteps.distribution", "logit_normal");
-        conversion.carry("noising_bias", "timesteps.mean");
+        conversion.copyNumber("noising_bias", "timesteps.mean");
         conversion.put("timesteps.spread", theirs.number("noising_weight") + 1, "noising_weight");
     } else if (distribution == "HEAVY_TAIL") {
         conversion.put("timesteps.distribution", "mode");
-        conversion.carry("noising_weight", "timesteps.mode_scale", 0);
+        conversion.copyNumber("noising_weight", "timesteps.mode_scale", 0);
     } else if (distribution != "UNIFORM") {
-        theirs.lose("timestep_distribution", "Burnish lacks it, so timesteps are drawn uniformly.");
+        theirs.markUnsupported("timestep_distribution", "Burnish lacks it, so timesteps are sampled uniformly.");
     }
 }
 
 // Returns whether the trigger is on.
-bool takeSaveTrigger(Conversion& conversion, const std::string& key, const std::string& unit, double fallback) {
+bool importSaveTrigger(Conversion& conversion, const std::string& key, const std::string& unit, double fallback) {
     static const std::map<std::string, double> seconds{{"SECOND", 1}, {"MINUTE", 60}, {"HOUR", 3600}};
     ForeignSettings& theirs = conversion.theirs;
     if (unit == "NEVER" || (unit != "ALWAYS" && theirs.number(key, fallback) == 0))
@@ -173,43 +175,43 @@ bool takeSaveTrigger(Conversion& conversion, const std::string& key, const std::
     if (seconds.contains(unit))
         conversion.put("save.every_minutes", theirs.number(key, fallback) * seconds.at(unit) / 60, key);
     else if (unit == "EPOCH")
-        conversion.carry(key, "save.every_epochs", fallback);
+        conversion.copyNumber(key, "save.every_epochs", fallback);
     else
         conversion.put("save.every_steps", unit == "STEP" ? stepsOf(theirs, key) : 1, key);
     return true;
 }
 
 // A checkpoint is both a backup and a save.
-void takeOneTrainerSaves(Conversion& conversion) {
+void importOneTrainerSaves(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string backupUnit = theirs.text("backup_after_unit", "MINUTE");
     const std::string saveUnit = theirs.text("save_every_unit", "NEVER");
     conversion.put("save.every_minutes", 0);
-    const bool backsUp = takeSaveTrigger(conversion, "backup_after", backupUnit, 30);
-    if (takeSaveTrigger(conversion, "save_every", saveUnit, 0)) {
+    const bool backsUp = importSaveTrigger(conversion, "backup_after", backupUnit, 30);
+    if (importSaveTrigger(conversion, "save_every", saveUnit, 0)) {
         conversion.put("save.keep", 0);
-        theirs.loseIfOn("rolling_backup", "Backups are checkpoints like the saves, and all are kept.");
+        theirs.markUnsupportedIfOn("rolling_backup", "Backups are checkpoints like the saves, and all are kept.");
         if (backsUp && backupUnit == saveUnit)
-            theirs.change("backup_after", "Checkpoints follow `save_every`.");
+            theirs.markChanged("backup_after", "Checkpoints follow `save_every`.");
     } else if (theirs.flag("rolling_backup")) {
-        conversion.carry("rolling_backup_count", "save.keep", 3);
+        conversion.copyNumber("rolling_backup_count", "save.keep", 3);
     }
 }
 
-void takeOneTrainerPreviews(Conversion& conversion) {
+void importOneTrainerSamples(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::vector<std::string> items = enabledItems(conversion, "samples", "sample_definition_file_name");
-    conversion.takeSamples(items);
-    conversion.takeSampler(conversion.agreedOf(items, "noise_scheduler"));
+    conversion.importSamples(items);
+    conversion.importSampler(conversion.commonKey(items, "noise_scheduler"));
     const std::string unit = theirs.text("sample_after_unit", "MINUTE");
     if (unit == "NEVER")
         conversion.put("preview.every_steps", 0);
     else if (unit == "STEP")
         conversion.put("preview.every_steps", stepsOf(theirs, "sample_after"), "sample_after");
     else if (unit == "EPOCH")
-        conversion.previewEveryEpochs("sample_after", theirs.whole("sample_after", 10));
+        conversion.sampleEveryEpochs("sample_after", theirs.integer("sample_after", 10));
     else
-        theirs.change("sample_after", "Previews come by steps and not by the clock, at the usual pace.");
+        theirs.markChanged("sample_after", "Samples come by steps and not by time, at the default interval.");
 }
 
 } // namespace
@@ -222,7 +224,7 @@ std::vector<std::string> one_trainer::enabledItems(Conversion& conversion, const
             isFile(file))
             theirs.addAll(list + ".", readFlatSettings(file));
         else if (theirs.has(fileKey))
-            theirs.lose(fileKey, "The file is missing.");
+            theirs.markUnsupported(fileKey, "The file is missing.");
     }
     std::vector<std::string> items;
     for (const std::string& item : theirs.itemsOf(list)) {
@@ -235,34 +237,34 @@ std::vector<std::string> one_trainer::enabledItems(Conversion& conversion, const
 }
 
 int64_t one_trainer::accumulationOf(ForeignSettings& theirs) {
-    const int64_t batches = theirs.whole("gradient_accumulation_steps", 1);
+    const int64_t batches = theirs.integer("gradient_accumulation_steps", 1);
     return batches > 0 ? batches : throw theirs.mustBe("gradient_accumulation_steps", "1 or more");
 }
 
 int64_t one_trainer::stepsOf(ForeignSettings& theirs, const std::string& key) {
-    return std::max<int64_t>(theirs.whole(key) / accumulationOf(theirs), 1);
+    return std::max<int64_t>(theirs.integer(key) / accumulationOf(theirs), 1);
 }
 
 void convertOneTrainer(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     renameOldKeys(theirs);
     const std::string family = familyOf(theirs);
-    takeOneTrainerModel(conversion, family);
-    takeOneTrainerData(conversion);
-    conversion.setLength(0, theirs.whole("epochs", 100), theirs.whole("batch_size", 1) * accumulationOf(theirs));
-    takeOneTrainerGroups(conversion, family == "sdxl");
-    takeOneTrainerOptimizer(conversion);
-    takeOneTrainerLoss(conversion);
-    takeTimesteps(conversion);
-    takeOneTrainerSaves(conversion);
-    takeOneTrainerPreviews(conversion);
+    importOneTrainerModel(conversion, family);
+    importOneTrainerData(conversion);
+    conversion.setLength(0, theirs.integer("epochs", 100), theirs.integer("batch_size", 1) * accumulationOf(theirs));
+    importOneTrainerGroups(conversion, family == "sdxl");
+    importOneTrainerOptimizer(conversion);
+    importOneTrainerLoss(conversion);
+    importTimesteps(conversion);
+    importOneTrainerSaves(conversion);
+    importOneTrainerSamples(conversion);
     if (std::ranges::count(conversion.groups, methods::embedding(), &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
             if (family == "sdxl" && !theirs.flag(key, true))
-                theirs.lose(key, "A new word is trained in both text encoders.");
-    theirs.loseIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
-    theirs.loseIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
-    theirs.ignore(concat(aboutOneTrainerItself, " ", idleOneTrainerKeys));
+                theirs.markUnsupported(key, "An embedding is trained in both text encoders.");
+    theirs.markUnsupportedIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
+    theirs.markUnsupportedIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
+    theirs.ignore(concat(oneTrainerRuntimeKeys, " ", inactiveOneTrainerKeys));
 }
 
 } // namespace burnish

@@ -8,8 +8,8 @@ namespace burnish {
 void convertOneTrainer(Conversion& conversion);
 
 // Steps of convertOneTrainer. The groups depend on the run's length.
-void takeOneTrainerData(Conversion& conversion);
-void takeOneTrainerGroups(Conversion& conversion, bool isXl);
+void importOneTrainerData(Conversion& conversion);
+void importOneTrainerGroups(Conversion& conversion, bool isXl);
 
 // What those steps share.
 namespace one_trainer {

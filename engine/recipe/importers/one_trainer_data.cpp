@@ -9,7 +9,7 @@ namespace {
 
 using namespace one_trainer;
 
-void takeCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
+void importCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string key = item + "text.prompt_source";
     if (theirs.text(key, "sample") == "sample")
@@ -17,9 +17,9 @@ void takeCaptions(Conversion& conversion, const std::string& item, DataSource& s
     const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
     if (isFile(file)) {
         source.caption = trimmed(readTextFile(file, 64UL * 1024));
-        theirs.change(key, "The file's text is the `caption` of the images that have none of their own.");
+        theirs.markChanged(key, "The file's text is the `caption` of the images that have none of their own.");
     } else {
-        theirs.lose(key, "Captions are read from the files beside the images.");
+        theirs.markUnsupported(key, "Captions are read from the files beside the images.");
     }
 }
 
@@ -30,8 +30,9 @@ DataSource sourceOf(Conversion& conversion, const std::string& item) {
                       .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
                       .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
     if (source.prior)
-        theirs.change(item + "type",
-                      "They are regularisation images, whose target is their noise and not the base's guess.");
+        theirs.markChanged(
+            item + "type",
+            "They are regularisation images, whose target is their noise and not the base's prediction.");
     else if (theirs.flag("masked_training"))
         source.masks = MaskSource::Files;
     theirs.rename(item + "repeats", item + "balancing");
@@ -39,19 +40,20 @@ DataSource sourceOf(Conversion& conversion, const std::string& item) {
     const bool areRepeats = theirs.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
     source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
     if (!areRepeats || static_cast<double>(source.repeats) != balancing)
-        theirs.change(item + "balancing",
-                      concat("Each image comes up ", counted(source.repeats, "time"), " an epoch."));
-    takeCaptions(conversion, item, source);
+        theirs.markChanged(item + "balancing",
+                           concat("Each image comes up ", counted(source.repeats, "time"), " an epoch."));
+    importCaptions(conversion, item, source);
     return source;
 }
 
-void takeConcepts(Conversion& conversion) {
+void importConcepts(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
     std::optional<DataSource> first;
     for (const std::string& item : items) {
         if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
-            theirs.lose(item + "path", "`validate.hold_out` sets aside a share of the training images instead.");
+            theirs.markUnsupported(item + "path",
+                                   "`validate.hold_out` sets aside a share of the training images instead.");
             theirs.ignore(item + "*");
             continue;
         }
@@ -59,7 +61,7 @@ void takeConcepts(Conversion& conversion) {
         if (!first && !source.prior)
             first = source;
         if (conversion.isDataGiven() && !source.prior) {
-            theirs.change(item + "path", "Replaced by the images that were given.");
+            theirs.markChanged(item + "path", "Replaced by the images that were given.");
         } else if (theirs.has(item + "path")) {
             source.path = conversion.locate(item + "path");
             source.subfolders = theirs.flag(item + "include_subdirectories");
@@ -68,16 +70,16 @@ void takeConcepts(Conversion& conversion) {
         }
         theirs.ignore(item + "include_subdirectories");
     }
-    conversion.settleData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
-    if (theirs.flag(conversion.agreedOf(items, "text.enable_tag_shuffling"))) {
+    conversion.finishData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
+    if (theirs.flag(conversion.commonKey(items, "text.enable_tag_shuffling"))) {
         conversion.put("captions.shuffle", "true");
-        conversion.carry(conversion.agreedOf(items, "text.keep_tags_count"), "captions.keep_tags", 1);
+        conversion.copyNumber(conversion.commonKey(items, "text.keep_tags_count"), "captions.keep_tags", 1);
     }
-    conversion.carry("text_encoder.dropout_probability", "captions.dropout");
+    conversion.copyNumber("text_encoder.dropout_probability", "captions.dropout");
 }
 
-// "512", "768x512", or a list of those to draw from.
-void takeResolution(Conversion& conversion) {
+// "512", "768x512", or a list of those to choose from.
+void importResolution(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     std::vector<double> sides = theirs.numbers("resolution");
     if (sides.empty())
@@ -85,18 +87,18 @@ void takeResolution(Conversion& conversion) {
     const bool isList = theirs.peek("resolution").find(',') != std::string::npos;
     if (isList) {
         sides = {std::ranges::max(sides)};
-        theirs.change("resolution", "A run has one resolution, which is the largest.");
+        theirs.markChanged("resolution", "A run has one resolution, which is the largest.");
     }
-    conversion.takeResolution("resolution", sides.front(), sides.back());
+    conversion.importResolution("resolution", sides.front(), sides.back());
     if (!theirs.flag("aspect_ratio_bucketing", true))
         conversion.put("buckets.enabled", "false");
 }
 
 } // namespace
 
-void takeOneTrainerData(Conversion& conversion) {
-    takeConcepts(conversion);
-    takeResolution(conversion);
+void importOneTrainerData(Conversion& conversion) {
+    importConcepts(conversion);
+    importResolution(conversion);
 }
 
 } // namespace burnish

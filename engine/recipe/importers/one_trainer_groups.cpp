@@ -14,13 +14,14 @@ int64_t lastStepOf(Conversion& conversion, const std::string& part) {
     const std::string unit = theirs.text(key + "_unit", part.starts_with("text_encoder") ? "EPOCH" : "NEVER");
     if (unit == "STEP")
         return stepsOf(theirs, key);
-    const int64_t epochs = unit == "EPOCH" ? theirs.whole(key, 30) : 0;
-    if (unit == "NEVER" || epochs >= theirs.whole("epochs", 100))
+    const int64_t epochs = unit == "EPOCH" ? theirs.integer(key, 30) : 0;
+    if (unit == "NEVER" || epochs >= theirs.integer("epochs", 100))
         return 0;
     if (epochs > 0 && conversion.stepsPerEpoch() > 0)
         return epochs * conversion.stepsPerEpoch();
-    theirs.lose(key, concat("It trains to the end", epochs > 0 ? concat(", not for ", counted(epochs, "epoch")) : "",
-                            ", since that is no number of steps yet. Set its group's `until_step`."));
+    theirs.markUnsupported(key, concat("It trains to the end",
+                                       epochs > 0 ? concat(", not for ", counted(epochs, "epoch")) : "",
+                                       ", since that is no number of steps yet. Set its group's `until_step`."));
     return 0;
 }
 
@@ -29,7 +30,7 @@ std::vector<std::string> unetLayers(ForeignSettings& theirs) {
     const std::string preset = theirs.text("layer_filter_preset", "full");
     const std::string filter = theirs.text("layer_filter", presets.contains(preset) ? presets.at(preset) : "");
     if (theirs.flag("layer_filter_regex") && !filter.empty()) {
-        theirs.change("layer_filter", "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
+        theirs.markChanged("layer_filter", "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
         return {"unet.*attentions*"};
     }
     std::vector<std::string> patterns;
@@ -41,7 +42,7 @@ std::vector<std::string> unetLayers(ForeignSettings& theirs) {
 
 Group adapterOf(ForeignSettings& theirs) {
     const std::string type = theirs.text("peft_type", "LORA");
-    Group group{.rank = theirs.whole(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
+    Group group{.rank = theirs.integer(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
                 .alpha = theirs.number("lora_alpha", 1)};
     if (type == "LORA") {
         group.method = theirs.flag("lora_decompose") ? methods::dora() : methods::lora();
@@ -49,35 +50,36 @@ Group adapterOf(ForeignSettings& theirs) {
         group.method = methodSpec("loha");
     } else if (type == "LOKR") {
         group.method = methodSpec("lokr");
-        if (theirs.whole("lokr_decompose_factor") > 0)
-            group.factor = theirs.whole("lokr_decompose_factor");
+        if (theirs.integer("lokr_decompose_factor") > 0)
+            group.factor = theirs.integer("lokr_decompose_factor");
         if (theirs.flag("lokr_full_matrix") || group.rank > 1024)
-            makeWhole(group);
-        theirs.loseIfOn("lokr_decompose_both lokr_use_tucker lokr_weight_decompose", "Burnish has only plain LoKr.");
+            useFullMatrix(group);
+        theirs.markUnsupportedIfOn("lokr_decompose_both lokr_use_tucker lokr_weight_decompose",
+                                   "Burnish has only plain LoKr.");
     } else {
-        throw theirs.lacking(concat("the method ", type), methodsAtHand);
+        throw theirs.unsupported(concat("the method ", type), supportedMethodsRemedy);
     }
     if (group.method == methods::lora())
         group.dropout = theirs.number("dropout_probability");
     if (group.method == methods::dora() && theirs.flag("lora_decompose_output_axis"))
         group.doraAxis = DoraAxis::Outputs;
-    theirs.loseIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
-    theirs.loseIfOn("lora_model_name", importItToGoOn);
+    theirs.markUnsupportedIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
+    theirs.markUnsupportedIfOn("lora_model_name", importWeightsRemedy);
     return group;
 }
 
 double rateOf(ForeignSettings& theirs, const std::string& key) {
     const std::string scaler = theirs.text("learning_rate_scaler", "NONE");
     const bool byBoth = scaler.ends_with("BOTH");
-    const int64_t scale = (byBoth || scaler.ends_with("BATCH") ? theirs.whole("batch_size", 1) : 1) *
+    const int64_t scale = (byBoth || scaler.ends_with("BATCH") ? theirs.integer("batch_size", 1) : 1) *
                           (byBoth || scaler == "GRADIENT_ACCUMULATION" ? accumulationOf(theirs) : 1);
     return theirs.number(theirs.has(key) ? key : "learning_rate", 3e-6) * std::sqrt(std::max<int64_t>(scale, 1));
 }
 
 void addEmbedding(Conversion& conversion, const std::string& item) {
     ForeignSettings& theirs = conversion.theirs;
-    theirs.loseIfOn(item + "model_name", importItToGoOn);
-    theirs.loseIfOn(item + "is_output_embedding", "A new word always goes in before the text encoder.");
+    theirs.markUnsupportedIfOn(item + "model_name", importWeightsRemedy);
+    theirs.markUnsupportedIfOn(item + "is_output_embedding", "An embedding always goes in before the text encoder.");
     if (!theirs.flag(item + "train", true))
         return;
     const std::string token = theirs.text(item + "placeholder", "<embedding>");
@@ -88,12 +90,12 @@ void addEmbedding(Conversion& conversion, const std::string& item) {
          .untilStep = lastStepOf(conversion, item),
          .token = token,
          .startsAs = theirs.text(item + "initial_embedding_text", "*"),
-         .vectors = theirs.whole(item + "token_count", 1)});
+         .vectors = theirs.integer(item + "token_count", 1)});
 }
 
 void addNetworks(Conversion& conversion, Group group, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
-    for (const std::string& part : wordsOf(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
+    for (const std::string& part : splitArguments(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
         if (!theirs.flag(part + ".train", true))
             continue;
         group.name = part;
@@ -106,7 +108,7 @@ void addNetworks(Conversion& conversion, Group group, bool isXl) {
 
 } // namespace
 
-void takeOneTrainerGroups(Conversion& conversion, bool isXl) {
+void importOneTrainerGroups(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string method = theirs.text("training_method", "FINE_TUNE");
     if (method == "EMBEDDING")
@@ -114,13 +116,13 @@ void takeOneTrainerGroups(Conversion& conversion, bool isXl) {
     else if (method == "LORA" || method == "FINE_TUNE")
         addNetworks(conversion, method == "LORA" ? adapterOf(theirs) : Group{.method = methods::full()}, isXl);
     else
-        throw theirs.lacking(concat("the method ", method), methodsAtHand);
+        throw theirs.unsupported(concat("the method ", method), supportedMethodsRemedy);
     for (const std::string& item : theirs.itemsOf("additional_embeddings"))
         addEmbedding(conversion, item);
     if (conversion.groups.empty())
         throw badInput(concat(theirs.file(), " trains nothing."), "Turn on `train` for the UNet.");
     if (isXl)
-        theirs.agreed({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
+        theirs.firstOfAgreeing({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
 }
 
 } // namespace burnish

@@ -1,4 +1,4 @@
-# The weights themselves. Each section lies over the preset of its name. docs/moving-in.md lists the sources.
+# The weights themselves. Each section overrides the preset of its name. docs/moving-in.md lists the sources.
 
 # The UNet alone at 1e-5, in batches of 4, is diffusers' text-to-image example.
 sd:
@@ -25,7 +25,7 @@ flux1:
   groups:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
   preview: {every_steps: 500}
-# 1e-6 in batches of 2 is OneTrainer's `flux2 Finetune`. Only klein base is guided by an empty caption.
+# 1e-6 in batches of 2 is OneTrainer's `flux2 Finetune`. Only klein base uses CFG with an empty caption.
 flux2:
   steps: 5000
   batch_size: 2

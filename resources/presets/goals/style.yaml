@@ -1,5 +1,5 @@
 # A look that many images share: an adapter on all of the UNet, whose convolutions carry texture. The text encoder
-# stays as it is. Each section lies over the preset of its name. docs/moving-in.md lists the sources.
+# stays as it is. Each section overrides the preset of its name. docs/moving-in.md lists the sources.
 
 # The layers are those of kohya_ss's LoCon preset. Rank 32 is the commonest among its adapter presets, and 1e-4 the
 # commonest fixed rate, which diffusers' LoRA examples take for both families.

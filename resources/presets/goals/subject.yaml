@@ -1,7 +1,7 @@
-# One person, animal or thing, from a handful of images: adapters on the attention, which ties words to what is drawn.
-# Each section lies over the preset of its name. docs/moving-in.md lists the sources.
+# One person, animal or thing, from a handful of images: LoRAs on the attention, which ties words to the image.
+# Each section overrides the preset of its name. docs/moving-in.md lists the sources.
 
-# Rank 16 on the transformer blocks and the text encoder is OneTrainer's SD 1.5 LoRA preset. The two rates are those of
+# Rank 16 on the transformer blocks and the text encoder is OneTrainer's SD 1.5 LoRA preset. The two learning rates are those of
 # kohya_ss's SD 1.5 LoRA preset, and Min-SNR at 5 is diffusers' advice.
 sd:
   steps: 1200
@@ -9,7 +9,7 @@ sd:
     - {name: attention, method: lora, match: "unet.*.attentions.*", rank: 16, lr: 1.0e-4}
     - {name: text, method: lora, match: "text_encoder.encoder.*", rank: 16, lr: 5.0e-5}
   loss: {min_snr: 5}
-# OneTrainer's SDXL LoRA preset leaves the text encoders alone, as does diffusers' DreamBooth example, whose rate it is.
+# OneTrainer's SDXL LoRA preset leaves the text encoders alone, as does diffusers' DreamBooth example, whose learning rate it is.
 sdxl:
   steps: 1200
   groups:

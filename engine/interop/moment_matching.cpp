@@ -1,4 +1,4 @@
-#include "interop/imported_moments.h"
+#include "interop/moment_matching.h"
 
 #include <ATen/ATen.h>
 
@@ -12,13 +12,13 @@ at::Tensor directionOf(const at::Tensor& tensor) {
     return values / values.norm().clamp_min(1e-30);
 }
 
-// Where training started from is not known of a part that is drawn at random.
+// The starting value of a randomly initialised matrix is not known.
 bool showsItsChange(const std::string& name) {
     return !isAddedTensor(name) || startsAtZero(name);
 }
 
-std::optional<std::string> unprovenAmong(const std::vector<std::string>& names, const LazyTensors& moments,
-                                         const WeightDelta& delta, const Family& model) {
+std::optional<std::string> findUnverifiedAmong(const std::vector<std::string>& names, const LazyTensors& moments,
+                                               const WeightDelta& delta, const Family& model) {
     constexpr double margin = 3; // In deviations of the cosine between unrelated directions.
     std::vector<at::Tensor> updates;
     updates.reserve(names.size());
@@ -42,7 +42,8 @@ std::optional<std::string> unprovenAmong(const std::vector<std::string>& names, 
 
 } // namespace
 
-std::optional<std::string> unprovenMoments(const LazyTensors& moments, const WeightDelta& delta, const Family& model) {
+std::optional<std::string> findUnverifiedMoments(const LazyTensors& moments, const WeightDelta& delta,
+                                                 const Family& model) {
     std::map<Shape, int64_t> counts;
     std::map<Shape, std::vector<std::string>> tied;
     for (const auto& [name, tensor] : delta.tensors) {
@@ -51,9 +52,9 @@ std::optional<std::string> unprovenMoments(const LazyTensors& moments, const Wei
             tied[tensor.shape].push_back(name);
     }
     std::erase_if(tied, [&](const auto& each) { return counts.at(each.first) == 1; });
-    bool hasProof = false; // The drawn parts go by the order of the others.
+    bool hasProof = false; // Randomly initialised matrices go by the order of the others.
     for (const auto& [shape, names] : tied) {
-        if (std::optional<std::string> unproven = unprovenAmong(names, moments, delta, model))
+        if (std::optional<std::string> unproven = findUnverifiedAmong(names, moments, delta, model))
             return unproven;
         hasProof = hasProof || std::ranges::any_of(names, showsItsChange);
     }

@@ -1,8 +1,8 @@
-#include "hub/refusals.h"
+#include "hub/hub_errors.h"
 
 #include "core/machine.h"
 #include "core/text.h"
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
 
 namespace burnish {
 namespace {

@@ -1,4 +1,4 @@
-#include "hub/present_models.h"
+#include "hub/local_models.h"
 
 #include "core/error.h"
 #include "core/hub_cache.h"
@@ -100,7 +100,7 @@ void addOtherPrograms(std::vector<CatalogueModel>& models) {
 
 } // namespace
 
-std::vector<CatalogueModel> presentModels() {
+std::vector<CatalogueModel> findLocalModels() {
     std::vector<CatalogueModel> models;
     addCached(models);
     addOtherPrograms(models);

@@ -1,4 +1,4 @@
-#include "hub/settings.h"
+#include "hub/hub_environment.h"
 
 #include "core/hub_cache.h"
 #include "core/machine.h"

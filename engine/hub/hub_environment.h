@@ -2,7 +2,7 @@
 
 #include <string>
 
-// What the user has told Hugging Face's own tools, in the same variables and files.
+// Hugging Face's own environment variables and token file.
 namespace burnish {
 
 std::string hubEndpoint(); // With no closing slash.

@@ -7,7 +7,7 @@ namespace burnish {
 
 // Those in Hugging Face's cache, then those of ComfyUI, A1111 and their kin. No file of weights is opened, so one of
 // another family may be among them.
-std::vector<CatalogueModel> presentModels();
+std::vector<CatalogueModel> findLocalModels();
 
 uint64_t bytesInModel(const fs::path& folder);
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "compute/rotary.h"
+#include "nn/layers.h"
+
+// Timestep embeddings and rotary position embeddings (RoPE).
+namespace burnish {
+
+// [...] -> [..., width]: the sinusoidal embedding, with a maximum period of 10,000.
+at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool cosinesFirst = true,
+                               double frequencyShift = 0);
+
+// diffusers' TimestepEmbedding: two linear layers with SiLU between them.
+class EmbeddingMlp {
+public:
+    EmbeddingMlp(const Weights& weights, int64_t in, int64_t out, Bias bias = Bias::Present)
+        : m_first(weights / "linear_1", in, out, bias), m_second(weights / "linear_2", out, out, bias) {}
+
+    at::Tensor operator()(const at::Tensor& input) const { return m_second(at::silu(m_first(input))); }
+
+private:
+    Linear m_first;
+    Linear m_second;
+};
+
+// QK norm (RMSNorm on each head of the queries or keys), followed by RoPE.
+class QkNormRope {
+public:
+    QkNormRope(const Weights& weights, int64_t headWidth, double epsilon, Pairing pairing)
+        : m_layer(weights.layer(LayerKind::Norm, {headWidth}, Bias::Absent)), m_epsilon(epsilon), m_pairing(pairing) {}
+
+    // Of [batch, length, heads * headWidth].
+    at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& rope) const;
+
+private:
+    std::shared_ptr<LayerHandle> m_layer;
+    double m_epsilon;
+    Pairing m_pairing;
+};
+
+} // namespace burnish
