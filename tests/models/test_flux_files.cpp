@@ -66,7 +66,7 @@ void TestFluxFiles::kohyaLoraMatchesDiffusers() {
     const Golden golden(recording);
     const fs::path kohya = golden.folder() / "kohya.safetensors";
     const Scratch scratch;
-    NamedTensors asAiToolkit; // It has dots, PEFT's halves, and no alpha.
+    NamedTensors asAiToolkit; // It has dots, PEFT's lora_A and lora_B, and no alpha.
     for (const auto& [name, tensor] : tensorsIn(kohya)) {
         const QString dotted =
             toQString(name).replace("lora_unet_", "diffusion_model.").replace(QRegularExpression(R"(_(\d)_)"), ".\\1.");

@@ -97,7 +97,7 @@ void TestImporters::convertsAndReports_data() {
     addRow("no regularisation images", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'training_concepts'",
            "steps=1600 data.1=absent", "there is no prior preservation");
     addRow("a rate for each text encoder", "a.toml", "network_dim = 8\ntext_encoder_lr = [5e-5, 1e-6]",
-           "groups.1.lr=5e-05", "take the first rate");
+           "groups.1.lr=5e-05", "use the first learning rate");
     addRow("a full fine-tune of SDXL", "a.toml",
            "learning_rate = 1e-5\ntrain_text_encoder = true\nlearning_rate_te1 = 0\nlearning_rate_te2 = 1e-6",
            "groups.0.lr=1e-05 groups.1.match.0=text_encoder_2.* groups.1.lr=1e-06 groups.2=absent", "xl-base");
