@@ -248,9 +248,9 @@ void TestImport::refusesWhatDoesNotFit() {
         return complaintOf([&] { importInto(run, run.scratch / "lora.safetensors"); });
     };
     const at::Tensor down = at::ones({2, 4, 3, 3});
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a half");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a matrix");
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a half");
+    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a matrix");
     VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
                     "does not fit this model");
     VERIFY_CONTAINS(complaint({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
