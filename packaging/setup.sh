@@ -5,7 +5,7 @@ cache="${XDG_CACHE_HOME:-$HOME/.cache}/burnish"
 
 system_packages=(
     ca-certificates ccache cmake g++ mold ninja-build pkgconf python3-pip unzip
-    libcli11-dev libopencv-imgproc-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
+    libcli11-dev libopencv-imgproc-dev libpcre2-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
     libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
     libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev libsentencepiece-dev kanjidic-xml

@@ -3,7 +3,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "nn/tokenizers/words.h"
+#include "nn/tokenizers/regex.h"
 
 #include <protozero/pbf_writer.hpp>
 #include <sentencepiece_processor.h>
@@ -14,42 +14,42 @@ namespace {
 using nlohmann::json;
 
 constexpr uint64_t maxModelBytes = 100'000'000;
-constexpr int64_t usualSentinels = 100;
+constexpr int64_t defaultSentinels = 100;
 
 Error malformed(const fs::path& file) {
     return badInput(concat(file, " is not a whole tokenizer of T5."),
                     "Download it again, or name T5's with `model.tokenizer`.", {{"model.tokenizer", ""}});
 }
 
-std::string fromBase64(std::string_view text) {
+std::string decodeBase64(std::string_view text) {
     constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::string bytes;
     size_t bits = 0;
-    unsigned held = 0;
+    unsigned pendingBits = 0;
     for (const char digit : text.substr(0, text.find('='))) {
         bits = bits << 6U | (digits.find(digit) & 63U);
-        held += 6;
-        if (held >= 8) {
-            held -= 8;
-            bytes += static_cast<char>(bits >> held);
+        pendingBits += 6;
+        if (pendingBits >= 8) {
+            pendingBits -= 8;
+            bytes += static_cast<char>(bits >> pendingBits);
         }
     }
     return bytes;
 }
 
-// SentencePiece's table of replacements, which may be one of a sequence of normalisers.
-std::string replacementsIn(const json& normaliser) {
+// SentencePiece's normalisation table, which may lie inside a Sequence normaliser.
+std::string precompiledCharsMap(const json& normaliser) {
     if (!normaliser.is_object())
         return "";
-    std::string table = fromBase64(normaliser.value("precompiled_charsmap", ""));
+    std::string table = decodeBase64(normaliser.value("precompiled_charsmap", ""));
     for (const json& inner : normaliser.value("normalizers", json::array()))
-        table += replacementsIn(inner);
+        table += precompiledCharsMap(inner);
     return table;
 }
 
-// Turns tokenizer.json back into the message that spiece.model holds. The numbers are those of
+// Turns tokenizer.json back into the protobuf that spiece.model holds. The field numbers are those of
 // sentencepiece_model.proto.
-std::string modelFrom(const json& file, Vocabulary& vocabulary) {
+std::string toModelProto(const json& file, Vocabulary& vocabulary) {
     enum PieceType : std::uint8_t { Normal = 1, Unknown, Control };
     for (const json& token : file.value("added_tokens", json::array()))
         vocabulary.ids[vocabulary.addedTokens.emplace_back(token.at("content"))] = token.at("id");
@@ -65,13 +65,23 @@ std::string modelFrom(const json& file, Vocabulary& vocabulary) {
         piece.add_float(2, entry.at(1));
         piece.add_enum(3, id++ == file.at("model").at("unk_id") ? Unknown : type);
     }
-    protozero::pbf_writer(model, 3).add_bytes(2, replacementsIn(file.value("normalizer", json())));
+    protozero::pbf_writer(model, 3).add_bytes(2, precompiledCharsMap(file.value("normalizer", json())));
     return bytes;
 }
 
-// transformers adds them after the pieces, counting down.
+// U+0020 for every kind of space and line end.
+std::string normaliseWhitespace(std::string_view text) {
+    static const Regex whitespace(R"(\s)", {});
+    requireUtf8(text);
+    std::string result;
+    for (size_t index = 0; const std::string_view part : whitespace.split(text))
+        result += index++ % 2 == 0 ? part : " ";
+    return result;
+}
+
+// transformers adds the <extra_id_N> tokens after the pieces, counting down.
 void addSentinels(Vocabulary& vocabulary, const TokenizerFiles& files) {
-    auto count = static_cast<double>(usualSentinels);
+    auto count = static_cast<double>(defaultSentinels);
     for (const ConfigFile& config : tokenizerConfigs(files))
         count = config.number("extra_ids", count);
     for (auto number = static_cast<int64_t>(std::clamp(count, 0.0, 1e4)) - 1; number >= 0; --number)
@@ -91,7 +101,7 @@ T5Tokenizer::T5Tokenizer(const TokenizerFiles& files, int64_t vocabularySize)
                        {{"model.tokenizer", ""}});
     std::string model;
     try {
-        model = isJson ? modelFrom(readJsonObject(source), m_vocabulary) : readFile(source, maxModelBytes);
+        model = isJson ? toModelProto(readJsonObject(source), m_vocabulary) : readFile(source, maxModelBytes);
     } catch (const json::exception&) {
         throw malformed(source);
     }
@@ -113,7 +123,7 @@ T5Tokenizer::T5Tokenizer(const TokenizerFiles& files, int64_t vocabularySize)
 
 std::vector<int64_t> T5Tokenizer::tokenize(const std::string& text) const {
     std::vector<int64_t> all =
-        m_vocabulary.tokenize(withPlainSpaces(text), [this](std::string_view plain, std::vector<int64_t>& ids) {
+        m_vocabulary.tokenize(normaliseWhitespace(text), [this](std::string_view plain, std::vector<int64_t>& ids) {
             std::ranges::copy(m_pieces->EncodeAsIds(plain), std::back_inserter(ids));
         });
     all.push_back(m_end);

@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "core/text_file.h"
 #include "formats/json_file.h"
-#include "nn/tokenizers/words.h"
+#include "nn/tokenizers/bpe_tokenizer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -18,15 +18,15 @@ using nlohmann::json;
 constexpr uint64_t maxMergesBytes = 100'000'000;
 
 Error malformed(const fs::path& file, const std::string& cause) {
-    return badInput(concat(file, " is not part of a byte-pair tokenizer: ", cause, "."),
+    return badInput(concat(file, " is not part of a BPE tokenizer: ", cause, "."),
                     "Download the model's tokenizer folder again, and check that it is not another model's.");
 }
 
-void addMerge(Vocabulary& vocabulary, const std::string& pair, const fs::path& file) {
-    const auto halves = split(pair, ' ');
-    if (halves.size() != 2 || !vocabulary.ids.contains(halves[0] + halves[1]))
-        throw malformed(file, concat("the merge `", pair.substr(0, 80), "` gives no token of the vocabulary"));
-    vocabulary.mergeRanks.emplace(pair, vocabulary.mergeRanks.size());
+void addMerge(Vocabulary& vocabulary, const std::string& merge, const fs::path& file) {
+    const auto pair = split(merge, ' ');
+    if (pair.size() != 2 || !vocabulary.ids.contains(pair[0] + pair[1]))
+        throw malformed(file, concat("the merge `", merge.substr(0, 80), "` gives no token of the vocabulary"));
+    vocabulary.mergeRanks.emplace(merge, vocabulary.mergeRanks.size());
 }
 
 void addToken(Vocabulary& vocabulary, const std::string& token, const json& id) {
@@ -34,7 +34,29 @@ void addToken(Vocabulary& vocabulary, const std::string& token, const json& id) 
     vocabulary.addedTokens.push_back(token);
 }
 
-void readOneFile(Vocabulary& vocabulary) {
+// Appends the rules of a `pre_tokenizer`. Returns whether any of its steps is a Split.
+bool parsePreTokenizer(const json& step, Vocabulary& vocabulary) {
+    const std::string type = step.value("type", "");
+    const std::string behavior = step.value("behavior", "");
+    bool hasSplit = type == "Split";
+    if (type == "Sequence") {
+        for (const json& inner : step.value("pretokenizers", json::array()))
+            hasSplit |= parsePreTokenizer(inner, vocabulary);
+    } else if (type == "ByteLevel" && !step.value("add_prefix_space", false)) {
+        if (step.value("use_regex", true))
+            vocabulary.preTokenizer.push_back({byteLevelPattern});
+    } else if (hasSplit && step.value("pattern", json()).contains("Regex") &&
+               (behavior == "Isolated" || (behavior == "Removed" && step.value("invert", false)))) {
+        vocabulary.preTokenizer.push_back({step.at("pattern").at("Regex"), behavior == "Isolated"});
+    } else {
+        throw badInput(concat(vocabulary.source, " has a pre-tokenizer that Burnish does not support: ",
+                              compactJson(step).substr(0, 200), "."),
+                       "Check that it is this model's tokenizer.");
+    }
+    return hasSplit;
+}
+
+void readTokenizerJson(Vocabulary& vocabulary) {
     const json file = readJsonObject(vocabulary.source);
     file.at("model").at("vocab").get_to(vocabulary.ids);
     for (const json& merge : file.at("model").at("merges"))
@@ -43,9 +65,12 @@ void readOneFile(Vocabulary& vocabulary) {
                  vocabulary.source);
     for (const json& token : file.value("added_tokens", json::array()))
         addToken(vocabulary, token.at("content").get<std::string>(), token.at("id"));
+    // A file without a Split has no pattern of its own, so the family's published one applies.
+    if (const json step = file.value("pre_tokenizer", json()); step.is_object() && !parsePreTokenizer(step, vocabulary))
+        vocabulary.preTokenizer.clear();
 }
 
-void readSeparateFiles(Vocabulary& vocabulary, const fs::path& folder) {
+void readVocabAndMerges(Vocabulary& vocabulary, const fs::path& folder) {
     readJsonObject(vocabulary.source).get_to(vocabulary.ids);
     const fs::path merges = folder / "merges.txt";
     for (const std::string& line : split(readTextFile(merges, maxMergesBytes), '\n'))
@@ -67,7 +92,7 @@ void readSeparateFiles(Vocabulary& vocabulary, const fs::path& folder) {
 }
 
 // The ids go to the bytes, the bytes that end a word, the merges, and the two special tokens.
-Vocabulary readPublished(int64_t tokens) {
+Vocabulary readBundledClip(int64_t tokens) {
     Vocabulary vocabulary{.source = resourcesFolder() / "clip/merges.txt"};
     const auto add = [&](const std::string& token) { vocabulary.ids.emplace(token, vocabulary.ids.size()); };
     std::string bytes(256, 0);
@@ -94,7 +119,7 @@ Vocabulary readPublished(int64_t tokens) {
 Vocabulary readVocabulary(const TokenizerFiles& files, int64_t tokens) {
     const fs::path& folder = files.folder;
     if (folder.empty())
-        return readPublished(tokens);
+        return readBundledClip(tokens);
     const bool inOneFile = isFile(folder / "tokenizer.json");
     Vocabulary vocabulary{.source = folder / (inOneFile ? "tokenizer.json" : "vocab.json")};
     if (!isFile(vocabulary.source))
@@ -102,9 +127,9 @@ Vocabulary readVocabulary(const TokenizerFiles& files, int64_t tokens) {
                        "Download the model's tokenizer folder.");
     try {
         if (inOneFile)
-            readOneFile(vocabulary);
+            readTokenizerJson(vocabulary);
         else
-            readSeparateFiles(vocabulary, folder);
+            readVocabAndMerges(vocabulary, folder);
     } catch (const json::exception&) {
         throw malformed(vocabulary.source, "its tokens or merges are missing or of the wrong type");
     }
@@ -117,6 +142,12 @@ std::vector<ConfigFile> tokenizerConfigs(const TokenizerFiles& files) {
         if (!files.folder.empty() && isFile(files.folder / name))
             configs.emplace_back(files.folder / name);
     return configs;
+}
+
+std::string specialToken(const std::vector<ConfigFile>& configs, const std::string& key, std::string fallback) {
+    for (const ConfigFile& config : configs)
+        fallback = config.text(key, fallback);
+    return fallback;
 }
 
 void copyTokenizer(const fs::path& from, const fs::path& to) {
@@ -136,7 +167,7 @@ void copyTokenizer(const fs::path& from, const fs::path& to) {
 
 void writePublishedTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions) {
     createFolder(folder);
-    const Vocabulary vocabulary = readPublished(tokens);
+    const Vocabulary vocabulary = readBundledClip(tokens);
     std::vector<std::string> merges(vocabulary.mergeRanks.size());
     for (const auto& [pair, rank] : vocabulary.mergeRanks)
         merges[rank] = pair;

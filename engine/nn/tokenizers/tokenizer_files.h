@@ -8,18 +8,21 @@ namespace burnish {
 inline constexpr int64_t publishedTokens = 49408;
 
 struct TokenizerFiles {
-    fs::path folder;           // Empty for CLIP's published tokenizer, which comes with Burnish.
-    bool padsWithZero = false; // For that one: as SD 2 and SDXL's second encoder do.
+    fs::path folder;           // Empty for the CLIP tokenizer that is bundled with Burnish.
+    bool padsWithZero = false; // For the bundled one: pad with `!`, as SD 2 and SDXL's second encoder do.
 };
 
-// From tokenizer.json, or from vocab.json with merges.txt. The published one is cut to its first merges if `tokens`
+// From tokenizer.json, or from vocab.json with merges.txt. The bundled one is cut to its first merges if `tokens`
 // are too few for all.
 Vocabulary readVocabulary(const TokenizerFiles& files, int64_t tokens);
 
-// Of two that state a value, the later one wins: SD 2 names its padding, "!", only there.
+// tokenizer_config.json, then special_tokens_map.json, which overrides it: SD 2 names its pad token only there.
 std::vector<ConfigFile> tokenizerConfigs(const TokenizerFiles& files);
 
-// As transformers reads them.
+// The text of a token such as `pad_token`.
+std::string specialToken(const std::vector<ConfigFile>& configs, const std::string& key, std::string fallback);
+
+// In the layout that transformers loads.
 void copyTokenizer(const fs::path& from, const fs::path& to);
 void writePublishedTokenizer(const fs::path& folder, const TokenizerFiles& files, int64_t tokens, int64_t positions);
 

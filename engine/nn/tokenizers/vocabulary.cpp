@@ -4,8 +4,6 @@
 #include "core/hash.h"
 #include "core/text.h"
 
-#include <algorithm>
-
 namespace burnish {
 namespace {
 
@@ -20,9 +18,9 @@ Vocabulary::Ids Vocabulary::tokenize(std::string_view text,
         size_t plainLength = text.size();
         std::string_view added;
         for (const std::string& token : addedTokens) {
-            const size_t place = token.empty() ? std::string::npos : text.find(token);
-            if (place < plainLength || (place == plainLength && token.size() > added.size())) {
-                plainLength = place;
+            const size_t position = token.empty() ? std::string::npos : text.find(token);
+            if (position < plainLength || (position == plainLength && token.size() > added.size())) {
+                plainLength = position;
                 added = token;
             }
         }
@@ -32,27 +30,6 @@ Vocabulary::Ids Vocabulary::tokenize(std::string_view text,
         text.remove_prefix(plainLength + added.size());
     }
     return found;
-}
-
-std::vector<std::string> Vocabulary::merged(std::vector<std::string> symbols) const {
-    const auto rankAt = [&](size_t left) {
-        const auto found = mergeRanks.find(concat(symbols[left], " ", symbols[left + 1]));
-        return found == mergeRanks.end() ? SIZE_MAX : found->second;
-    };
-    while (true) {
-        size_t best = SIZE_MAX;
-        for (size_t left = 0; left + 1 < symbols.size(); ++left)
-            best = std::min(best, rankAt(left));
-        if (best == SIZE_MAX)
-            return symbols;
-        for (size_t left = 0; left + 1 < symbols.size(); ++left) {
-            if (rankAt(left) == best) {
-                symbols[left] += symbols[left + 1];
-                symbols[++left].clear();
-            }
-        }
-        std::erase(symbols, "");
-    }
 }
 
 void Vocabulary::requireWithin(int64_t tokens) const {
