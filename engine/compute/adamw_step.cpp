@@ -7,7 +7,7 @@
 namespace burnish {
 
 at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate) {
-    // Both ways walk raw memory, and would be silently wrong if the layouts differed.
+    // Both kernels index raw memory, and would be silently wrong if the layouts differed.
     for (const Tensors* tensors : {&lists.weights, &lists.gradients, &lists.means, &lists.squares})
         for (const at::Tensor& tensor : *tensors)
             TORCH_INTERNAL_ASSERT(tensor.is_contiguous());

@@ -5,16 +5,17 @@
 
 namespace burnish {
 
-// For each of some weights, tensors of its size, contiguous and in fp32.
+// Parallel lists, as torch._fused_adamw_ takes them. All are contiguous fp32.
 struct AdamWLists {
     Tensors weights;
     Tensors gradients;
     Tensors means;
     Tensors squares;
-    Tensors steps; // Single numbers, which already count this one.
+    Tensors steps; // Scalars, which already count this step.
 };
 
-// Returns the squared norms of the change, as it was rounded, and of the weights before it: two doubles on the device.
+// A fused AdamW step. Returns the squared norms of the update, as rounded, and of the weights before it: two doubles on
+// the device.
 at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate);
 
 } // namespace burnish

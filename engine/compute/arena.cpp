@@ -13,9 +13,9 @@ namespace {
 constexpr size_t reservedBytes = 1UL << 40U;
 constexpr size_t hugePage = 2UL << 20U;
 constexpr size_t smallestBlock = 16UL << 10U;
-constexpr size_t grain = 256;
+constexpr size_t blockAlignment = 256;
 constexpr uint64_t bytesBetweenChecks = 32UL << 20U;
-constexpr uint64_t lastResort = 128UL << 20U; // Left to the machine, and to the saving of a checkpoint.
+constexpr uint64_t headroomBytes = 128UL << 20U; // Left to the machine, and to the saving of a checkpoint.
 
 class Arena {
 public:
@@ -26,37 +26,37 @@ public:
     }
 
     bool exists() const { return m_base != nullptr; }
-    bool holds(const void* block) const { return exists() && block >= m_base && block < m_base + reservedBytes; }
+    bool owns(const void* block) const { return exists() && block >= m_base && block < m_base + reservedBytes; }
 
-    // From the smallest gap that will do.
-    void* take(size_t wanted) {
-        const size_t bytes = (wanted + grain - 1) / grain * grain;
+    // Best fit.
+    void* allocate(size_t wanted) {
+        const size_t bytes = (wanted + blockAlignment - 1) / blockAlignment * blockAlignment;
         const std::scoped_lock lock(m_mutex);
         const auto best = m_bySize.lower_bound({bytes, 0});
         TORCH_CHECK_WITH(OutOfMemoryError, wanted <= reservedBytes && best != m_bySize.end(), "DefaultCPUAllocator");
-        const auto [room, start] = *best;
+        const auto [gapBytes, start] = *best;
         touch(start, bytes);
-        close(start);
-        if (room > bytes)
-            open(start + bytes, room - bytes);
-        m_taken[start] = bytes;
-        m_takenBytes += bytes;
+        removeGap(start);
+        if (gapBytes > bytes)
+            addGap(start + bytes, gapBytes - bytes);
+        m_allocated[start] = bytes;
+        m_allocatedBytes += bytes;
         return m_base + start;
     }
 
-    void give(void* block) {
+    void deallocate(void* block) {
         const std::scoped_lock lock(m_mutex);
         size_t start = static_cast<char*>(block) - m_base;
-        size_t bytes = m_taken.extract(start).mapped();
-        m_takenBytes -= bytes;
+        size_t bytes = m_allocated.extract(start).mapped();
+        m_allocatedBytes -= bytes;
         if (m_gaps.contains(start + bytes))
-            bytes += close(start + bytes);
+            bytes += removeGap(start + bytes);
         const auto after = m_gaps.lower_bound(start);
         if (after != m_gaps.begin() && std::prev(after)->first + std::prev(after)->second == start) {
             start = std::prev(after)->first;
-            bytes += close(start);
+            bytes += removeGap(start);
         }
-        open(start, bytes);
+        addGap(start, bytes);
     }
 
     void trim() {
@@ -71,22 +71,22 @@ public:
 
     uint64_t spareBytes() {
         const std::scoped_lock lock(m_mutex);
-        const uint64_t idle = std::ranges::count(m_resident, true) * hugePage - m_takenBytes;
+        const uint64_t idle = std::ranges::count(m_resident, true) * hugePage - m_allocatedBytes;
         return idle + std::min(freeMemoryBytes(), m_budget - std::min(m_budget, residentBytes()));
     }
 
 private:
     Arena() : m_base(reservePages(reservedBytes, hugePage)) {
         if (m_base != nullptr)
-            open(0, reservedBytes);
+            addGap(0, reservedBytes);
     }
 
-    void open(size_t start, size_t bytes) {
+    void addGap(size_t start, size_t bytes) {
         m_gaps[start] = bytes;
         m_bySize.emplace(bytes, start);
     }
 
-    size_t close(size_t start) {
+    size_t removeGap(size_t start) {
         const size_t bytes = m_gaps.extract(start).mapped();
         m_bySize.erase({bytes, start});
         return bytes;
@@ -100,9 +100,9 @@ private:
         m_unchecked += fresh;
         if (m_unchecked >= bytesBetweenChecks) {
             m_unchecked = 0;
-            if (residentBytes() + fresh + bytesBetweenChecks > m_budget || freeMemoryBytes() < fresh + lastResort) {
+            if (residentBytes() + fresh + bytesBetweenChecks > m_budget || freeMemoryBytes() < fresh + headroomBytes) {
                 releaseGaps();
-                TORCH_CHECK_WITH(OutOfMemoryError, freeMemoryBytes() >= bytes + lastResort, "DefaultCPUAllocator");
+                TORCH_CHECK_WITH(OutOfMemoryError, freeMemoryBytes() >= bytes + headroomBytes, "DefaultCPUAllocator");
             }
         }
         std::fill(m_resident.begin() + first, m_resident.begin() + end, true);
@@ -124,8 +124,8 @@ private:
     char* m_base;
     std::map<size_t, size_t> m_gaps;              // Sizes by start.
     std::set<std::pair<size_t, size_t>> m_bySize; // The same, as size and start.
-    std::unordered_map<size_t, size_t> m_taken;
-    uint64_t m_takenBytes = 0;
+    std::unordered_map<size_t, size_t> m_allocated;
+    uint64_t m_allocatedBytes = 0;
     std::vector<bool> m_resident; // For each page.
     uint64_t m_unchecked = 0;
     uint64_t m_budget = UINT64_MAX;
@@ -133,8 +133,8 @@ private:
 
 // oneDNN asks for raw blocks, so one function must be able to free any of them.
 void release(void* block) {
-    if (Arena::instance().holds(block))
-        Arena::instance().give(block);
+    if (Arena::instance().owns(block))
+        Arena::instance().deallocate(block);
     else
         c10::GetDefaultCPUAllocator()->raw_deallocate(block);
 }
@@ -142,8 +142,8 @@ void release(void* block) {
 class ArenaAllocator final : public c10::Allocator {
 public:
     c10::DataPtr allocate(size_t bytes) override {
-        void* block =
-            bytes < smallestBlock ? c10::GetDefaultCPUAllocator()->raw_allocate(bytes) : Arena::instance().take(bytes);
+        void* block = bytes < smallestBlock ? c10::GetDefaultCPUAllocator()->raw_allocate(bytes)
+                                            : Arena::instance().allocate(bytes);
         return {block, block, release, at::kCPU};
     }
 

@@ -2,18 +2,18 @@
 
 #include <cstdint>
 
-// Where the CPU's large tensors live. glibc gives such a block back to the kernel when it is freed, so each step would
-// pay for fresh pages. The arena keeps its pages, and reuses them for blocks of any size.
-// It also throws when the machine has no more, where the kernel would kill the process and lose the unsaved steps.
+// A caching allocator for large CPU tensors. glibc unmaps such a block when it is freed, so each step would pay for
+// page faults. The arena keeps its pages, and reuses them for blocks of any size. It also throws when RAM runs out,
+// before the OOM killer would lose the unsaved steps.
 namespace burnish {
 
-// For the rest of the process. Where its address space cannot be reserved, LibTorch's own allocator stays.
+// Installs it for the rest of the process, unless its address space cannot be reserved.
 void useArena();
 
-// Gives the free pages back.
+// Returns the free pages to the kernel.
 void trimArena();
 
-// While it lives, the arena gives free pages back before it lets the process grow past `bytes`.
+// While it lives, the arena releases free pages before it lets the RSS pass `bytes`.
 class ArenaBudget {
 public:
     explicit ArenaBudget(uint64_t bytes);
@@ -22,7 +22,7 @@ public:
     ArenaBudget& operator=(const ArenaBudget&) = delete;
 };
 
-// What the process could still take for tensors, within the machine and any budget.
+// The RAM still available for tensors, within any budget.
 uint64_t spareHostBytes();
 
 } // namespace burnish

@@ -11,8 +11,8 @@ namespace {
 // The number that follows `mark`, or 0.
 int numberAfter(std::string_view text, std::string_view mark) {
     int number = 0;
-    if (const size_t place = text.find(mark); place != std::string_view::npos)
-        std::from_chars(text.data() + place + mark.size(), text.data() + text.size(), number);
+    if (const size_t index = text.find(mark); index != std::string_view::npos)
+        std::from_chars(text.data() + index + mark.size(), text.data() + text.size(), number);
     return number;
 }
 
@@ -40,7 +40,7 @@ std::string formatCapability(int capability) {
     return concat(capability / 10, ".", capability % 10);
 }
 
-// A driver runs every CUDA of its own major version, even a later one.
+// CUDA's minor version compatibility lets a driver run any runtime of its own major version.
 std::string obstacleOfDriver(int driverVersion, const CudaNeeds& needs) {
     const int major = majorOf(needs.version);
     if (driverVersion == 0 || majorOf(driverVersion) >= major)

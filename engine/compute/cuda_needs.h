@@ -2,12 +2,12 @@
 
 #include "compute/cuda_plugin.h"
 
-// Whether a driver and a card are new enough for the CUDA that LibTorch was built with.
+// Whether a driver and a GPU are new enough for the CUDA that LibTorch was built with.
 namespace burnish {
 
 struct CudaNeeds {
     int version = 0;    // As CUDA counts: 13020 for 13.2. 0 for a LibTorch without CUDA.
-    int capability = 0; // Of the oldest card that it has kernels for.
+    int capability = 0; // The lowest compute capability that it has kernels for.
 };
 
 // From LibTorch's record of its build: a version such as "13.2", and nvcc's flags, which older ones do not record.
@@ -16,7 +16,7 @@ CudaNeeds cudaNeedsOf(const std::string& version, const std::string& compilerFla
 std::string formatCudaVersion(int version);
 std::string formatCapability(int capability);
 
-// Each gives a clause and then the way out, with no full stop; or nothing, if all is well or a version is unknown.
+// Each returns the problem and its remedy, with no full stop; or nothing, if all is well or a version is unknown.
 std::string obstacleOfDriver(int driverVersion, const CudaNeeds& needs);
 std::string obstacleOfCard(const Gpu& gpu, const CudaNeeds& needs);
 

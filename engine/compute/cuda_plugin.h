@@ -21,8 +21,8 @@ struct CudaReport {
     std::string problem;         // Why there are none, as a clause.
     int driverVersion = 0;       // The newest CUDA that the driver knows: 13020 for 13.2. 0 without one.
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
-    bool wantsLibraries = false; // Fetching them is all that is left to do.
-    std::function<void(int gpu, double shareOfTotal)> limitMemory; // Of LibTorch's allocator.
+    bool wantsLibraries = false; // Only the download of the CUDA libraries is missing.
+    std::function<void(int gpu, double shareOfTotal)> limitMemory; // set_per_process_memory_fraction
 };
 
 extern "C" void burnishReportCuda(CudaReport& report);

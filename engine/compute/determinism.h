@@ -9,7 +9,7 @@ namespace burnish {
 // Whether deterministic kernels should cost this run under a tenth of a step, on a card of that compute capability.
 bool isDeterminismCheap(int capability, const Recipe& recipe);
 
-// What the recipe asks, or else what `auto` means on this device. Its precision must be settled.
+// Resolves `deterministic: auto` for this device. The recipe's precision must already be resolved.
 bool isDeterministic(at::Device device, const Recipe& recipe);
 
 } // namespace burnish

@@ -18,14 +18,14 @@
 namespace burnish {
 namespace {
 
-constexpr size_t mostWorkers = 64;
+constexpr size_t maxWorkers = 64;
 
 // OpenMP keeps this for each calling thread.
 void chooseThreads(int earlier, int workersHere) {
     static const int usual = at::get_num_threads();
     const bool asked = std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
     const bool fits = earlier > 0 && std::cmp_less_equal(earlier, std::thread::hardware_concurrency());
-    at::get_num_threads(); // A thread's first call adopts another thread's setting, so that must not come later.
+    at::get_num_threads(); // A thread's first call copies another thread's setting, so it must come first.
     if (asked)
         at::set_num_threads(usual);
     else
@@ -43,14 +43,14 @@ std::vector<at::Device> parseDevices(const std::string& request) {
             throw badInput(concat("--devices names ", device.str(), " twice."), "Name each GPU once.");
         devices.push_back(device);
     }
-    if (devices.size() > mostWorkers)
-        throw badInput(concat("--devices names more than the limit of ", mostWorkers, " devices."), "Name fewer.");
+    if (devices.size() > maxWorkers)
+        throw badInput(concat("--devices names more than the limit of ", maxWorkers, " devices."), "Name fewer.");
     return devices;
 }
 
-// That of the first that cannot be used, as a sentence. Only the first GPU is tried, since a trial takes memory on it
-// for good, and each other worker tries its own.
-Obstacle firstObstacle(const std::vector<at::Device>& devices) {
+// Of the first unusable device, as a sentence. Only the first GPU is probed, since a CUDA context takes VRAM for good,
+// and each other worker probes its own.
+DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
         if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
             continue;
@@ -60,27 +60,28 @@ Obstacle firstObstacle(const std::vector<at::Device>& devices) {
     return {};
 }
 
-// A full GPU is not passed over, since the CPU would take a hundred times as long.
-bool isPassedOver(const Obstacle& obstacle) {
-    return !obstacle.cause.empty() && !obstacle.isFull;
+// A full GPU does not fall back to the CPU, which would take a hundred times as long.
+bool fallsBackToCpu(const DeviceProblem& problem) {
+    return !problem.cause.empty() && !problem.isFull;
 }
 
-struct Wish {
+struct DeviceRequest {
     std::vector<at::Device> devices;
     std::string reason;
     std::string request;
 };
 
-Wish wishAlone(const std::string& request, const std::string& earlier) {
+DeviceRequest resolveRequest(const std::string& request, const std::string& earlier) {
     if (!request.empty())
         return {parseDevices(request), "that was asked for", request};
-    if (!earlier.empty() && !isPassedOver(firstObstacle(parseDevices(earlier))))
+    if (!earlier.empty() && !fallsBackToCpu(firstDeviceProblem(parseDevices(earlier))))
         return {parseDevices(earlier), "that was asked for earlier in this run", earlier};
-    const Obstacle obstacle = obstacleTo(gpuDevice(0));
-    return isPassedOver(obstacle) ? Wish{{at::kCPU}, obstacle.cause} : Wish{{gpuDevice(0)}, "it is the first GPU"};
+    const DeviceProblem problem = obstacleTo(gpuDevice(0));
+    return fallsBackToCpu(problem) ? DeviceRequest{{at::kCPU}, problem.cause}
+                                   : DeviceRequest{{gpuDevice(0)}, "it is the first GPU"};
 }
 
-Wish wishInLaunch(const std::string& request, const Launch& launch) {
+DeviceRequest resolveForLaunch(const std::string& request, const Launch& launch) {
     const size_t gpus = cudaReport().gpus.size();
     const std::string reason = "the launcher has started them";
     const bool seesOnlyItsOwn = gpus == 1 && environmentVariable("LOCAL_RANK").empty(); // Slurm can arrange that.
@@ -137,28 +138,29 @@ DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint
         useArena();
         chooseKernels(true, false);
     });
-    const Wish wish = launch ? wishInLaunch(request, *launch) : wishAlone(request, earlier.devicesAsked);
-    const Obstacle obstacle = firstObstacle(wish.devices);
-    if (obstacle.isFull)
-        throw Error(ErrorKind::OutOfGpuMemory, obstacle.cause,
+    const DeviceRequest resolved =
+        launch ? resolveForLaunch(request, *launch) : resolveRequest(request, earlier.devicesAsked);
+    const DeviceProblem problem = firstDeviceProblem(resolved.devices);
+    if (problem.isFull)
+        throw Error(ErrorKind::OutOfGpuMemory, problem.cause,
                     "Close one of them, such as ComfyUI or a game, and try again. `nvidia-smi` lists them.");
-    if (!obstacle.cause.empty())
-        throw badInput(obstacle.cause, launch ? "Start one worker for each usable GPU, or give --devices cpu."
-                                              : "Leave out --devices to use the best device at hand.");
+    if (!problem.cause.empty())
+        throw badInput(problem.cause, launch ? "Start one worker for each usable GPU, or give --devices cpu."
+                                             : "Leave out --devices to use the best available device.");
 
-    const int workers = launch ? launch->size : static_cast<int>(wish.devices.size());
+    const int workers = launch ? launch->size : static_cast<int>(resolved.devices.size());
     const int workersHere = launch ? launch->localSize : workers;
     chooseThreads(earlier.workers == workers ? earlier.threads : 0, workersHere);
-    const at::Device own = wish.devices.front();
-    if (own.is_cuda()) // Whatever names no GPU, such as pinning memory, would otherwise take room on the first.
+    const at::Device own = resolved.devices.front();
+    if (own.is_cuda()) // Pinning memory and the like would otherwise create a context on cuda:0.
         c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
     return {own,
-            nameOf(wish.devices, workers),
-            wish.reason,
-            wish.request,
+            nameOf(resolved.devices, workers),
+            resolved.reason,
+            resolved.request,
             workers,
             workersHere,
-            {wish.devices.begin() + 1, wish.devices.end()}};
+            {resolved.devices.begin() + 1, resolved.devices.end()}};
 }
 
 DeviceChoice chooseDevice(const std::string& request) {

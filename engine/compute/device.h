@@ -13,19 +13,19 @@ struct DeviceChoice {
     at::Device device = at::kCPU; // This process's.
     std::string name;             // "CPU, 8 threads"
     std::string reason;           // A clause: "no NVIDIA driver is installed"
-    std::string request;          // Empty for the best at hand.
+    std::string request;          // Empty for the best available.
     int workers = 1;
     int workersHere = 1;            // On this machine.
     std::vector<at::Device> others; // Of the workers that this process starts.
 };
 
-// One word of `request`, whether or not this machine has that device.
+// Parses one item of `request`, whether or not this machine has that device.
 at::Device parseDevice(std::string_view word, const std::string& request);
 
-// `request` is "cpu", "cuda", "cuda:N", several of them with commas between, or empty for the best at hand. Also
-// readies LibTorch for repeatable arithmetic on the calling thread, so call it there before any work on tensors. The
-// request and threads of an `earlier` part of the run are taken again, unless others are asked for or this machine
-// lacks them. In a `launch`, each process takes the device at its place on its machine.
+// `request` is "cpu", "cuda", "cuda:N", a comma-separated list of them, or empty for the best available. Also sets up
+// LibTorch's threads and deterministic kernels on the calling thread, so call it there before any work on tensors. A
+// resume reuses the `earlier` devices and thread count, unless others are requested or this machine lacks them. In a
+// `launch`, each process takes the device of its local rank.
 DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint& earlier = {},
                            const std::optional<Launch>& launch = {});
 // The same, for work that cannot use several.

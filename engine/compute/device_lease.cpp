@@ -11,21 +11,21 @@ namespace burnish {
 namespace {
 
 // Returns whether anyone still holds a lease.
-bool setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> wish) {
+bool setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> choice) {
     static std::mutex mutex;
-    static std::map<DeviceLease::Holder, KernelChoice> wishes;
+    static std::map<DeviceLease::Holder, KernelChoice> choices;
     const std::scoped_lock lock(mutex);
-    wishes.erase(holder);
-    if (wish)
-        wishes[holder] = *wish;
-    const KernelChoice kernels = wishes.empty() ? KernelChoice() : wishes.begin()->second;
+    choices.erase(holder);
+    if (choice)
+        choices[holder] = *choice;
+    const KernelChoice kernels = choices.empty() ? KernelChoice() : choices.begin()->second;
     chooseKernels(kernels.deterministic, kernels.tf32);
-    return !wishes.empty();
+    return !choices.empty();
 }
 
 } // namespace
 
-// cuDNN's search for its fastest convolution stays off, since it would time them all for every bucket.
+// cudnn.benchmark stays off, since it would time every algorithm for every bucket.
 void chooseKernels(bool deterministic, bool tf32) {
     at::Context& context = at::globalContext();
     context.setDeterministicAlgorithms(deterministic, false);
@@ -50,8 +50,8 @@ DeviceLease::~DeviceLease() {
     if (m_device.is_cpu())
         return;
     if (m_holder == Holder::Run)
-        liftMemoryLimit(m_device);
-    if (!setKernelsOf(m_holder, std::nullopt)) // What a run has cached, its next step needs.
+        resetMemoryLimit(m_device);
+    if (!setKernelsOf(m_holder, std::nullopt)) // A run in progress needs its cached memory.
         releaseCachedMemory(m_device);
 }
 

@@ -15,11 +15,11 @@ struct KernelChoice {
 // For the whole process. Only the self-test and benchmarks choose without a lease.
 void chooseKernels(bool deterministic, bool tf32);
 
-// While it lives, the process computes with these kernels, and a run keeps out of the GPU's margin. At its end, the
-// memory that is no longer in use goes back to other programs. On the CPU it only shares the cores with them.
+// While it lives, the process uses these kernels, and a run leaves a margin of VRAM free. At its end, cached VRAM is
+// released. On the CPU it only holds a SpinThrottle.
 class DeviceLease {
 public:
-    // The choice of kernels is the whole process's, so a sample that is drawn during a run takes the run's.
+    // The choice of kernels is global, so a sample generated during a run uses the run's.
     enum class Holder : std::uint8_t { Run, Sample };
 
     DeviceLease(at::Device device, Holder holder, KernelChoice kernels);

@@ -15,8 +15,8 @@ uint64_t lessMargin(uint64_t bytes) {
     return bytes - std::min(bytes, (256UL << 20U) + bytes / 50);
 }
 
-// After a fault, every call to CUDA fails. The work that met it has reported it.
-void unlessBroken(const std::function<void()>& tidy) {
+// After a sticky CUDA error every call fails, and the work that met it has already reported it.
+void ignoringCudaErrors(const std::function<void()>& tidy) {
     try {
         tidy();
     } catch (const c10::Error&) { // NOLINT(bugprone-empty-catch)
@@ -58,15 +58,15 @@ void keepOutOfMargin(at::Device device) {
                                                  static_cast<double>(memory.totalBytes));
 }
 
-void liftMemoryLimit(at::Device device) noexcept {
+void resetMemoryLimit(at::Device device) noexcept {
     if (device.is_cuda())
-        unlessBroken([&] { cudaReport().limitMemory(device.index(), 1); });
+        ignoringCudaErrors([&] { cudaReport().limitMemory(device.index(), 1); });
 }
 
 void releaseCachedMemory(at::Device device) noexcept {
     if (device.is_cpu())
         return;
-    unlessBroken([&] {
+    ignoringCudaErrors([&] {
         c10::getDeviceAllocator(device.type())->emptyCache();
         if (at::HostAllocator* pinned = at::getHostAllocator(device.type()))
             pinned->empty_cache();

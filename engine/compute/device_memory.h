@@ -2,15 +2,15 @@
 
 #include <c10/core/Device.h>
 
-// The memory of a device other than the CPU, which the desktop and other programs share.
+// A GPU's VRAM, which the desktop and other programs share.
 namespace burnish {
 
 struct DeviceMemory {
     uint64_t totalBytes = 0;
     uint64_t freeBytes = 0;
-    uint64_t ownBytes = 0; // This process's tensors, and what LibTorch has cached for the next.
+    uint64_t ownBytes = 0; // Reserved by LibTorch's caching allocator.
 
-    // As it will be once this process has its context there.
+    // The estimate for when this process has created its CUDA context.
     static DeviceMemory beforeContext(uint64_t totalBytes, uint64_t usedBytes);
 
     uint64_t othersBytes() const; // Of other programs.
@@ -19,18 +19,18 @@ struct DeviceMemory {
 };
 
 DeviceMemory memoryOf(at::Device device);
-// Of a GPU that another worker is to use, without taking any of it.
+// Of another worker's GPU, read through NVML so as to create no CUDA context.
 DeviceMemory unopenedMemoryOf(at::Device gpu);
 
-// From now on, LibTorch reports a shortage rather than take the margin. Under WSL 2 the driver would report none: it
-// spills to the host, and steps crawl.
+// Caps LibTorch's allocator, so that it throws out-of-memory rather than use the margin. Under WSL 2 the driver would
+// instead spill to RAM, and steps would crawl.
 void keepOutOfMargin(at::Device device);
-void liftMemoryLimit(at::Device device) noexcept;
+void resetMemoryLimit(at::Device device) noexcept;
 
-// Gives back what LibTorch has cached, on the device and pinned on the host. It does nothing on the CPU.
+// torch.cuda.empty_cache, for pinned host memory too. It does nothing on the CPU.
 void releaseCachedMemory(at::Device device) noexcept;
 
-// Whichever of LibTorch, CUDA, cuBLAS and cuDNN has run short.
+// Recognises the out-of-memory errors of LibTorch, CUDA, cuBLAS and cuDNN.
 bool isOutOfMemory(const c10::Error& error);
 
 } // namespace burnish

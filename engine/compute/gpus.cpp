@@ -15,8 +15,7 @@
 namespace burnish {
 namespace {
 
-// LibTorch asks for these by name, and takes what is already loaded. Each needs only those before it. Returns the
-// loader's first complaint.
+// Preloads the libraries that LibTorch needs by soname, in dependency order. Returns the first dlopen error.
 std::string loadFetchedLibraries(const fs::path& folder) {
     for (const char* name :
          {"libnvJitLink", "libnvrtc-builtins", "libnvrtc", "libcublasLt", "libcublas", "libcusparse", "libcusparseLt",
@@ -30,7 +29,7 @@ std::string loadFetchedLibraries(const fs::path& folder) {
 
 // Why the CUDA libraries would not help, as far as the driver alone can tell. Its other failures may pass with a
 // reboot.
-std::string obstacleSeenBy(const Library& driver) {
+std::string checkGpusThroughDriver(const Library& driver) {
     constexpr int noDevice = 100;
     constexpr int majorCapability = 75;
     constexpr int minorCapability = 76;
@@ -38,20 +37,20 @@ std::string obstacleSeenBy(const Library& driver) {
         return "the NVIDIA driver finds no GPU";
     std::vector<Gpu> cards;
     int count = 0;
-    driver.succeeds("cuDeviceGetCount", &count);
+    driver.call("cuDeviceGetCount", &count);
     for (int index = 0, card = 0, major = 0, minor = 0; index < count; ++index) {
         std::array<char, 256> name{};
-        if (driver.succeeds("cuDeviceGet", &card, index) &&
-            driver.succeeds("cuDeviceGetName", name.data(), static_cast<int>(name.size()), card) &&
-            driver.succeeds("cuDeviceGetAttribute", &major, majorCapability, card) &&
-            driver.succeeds("cuDeviceGetAttribute", &minor, minorCapability, card))
+        if (driver.call("cuDeviceGet", &card, index) &&
+            driver.call("cuDeviceGetName", name.data(), static_cast<int>(name.size()), card) &&
+            driver.call("cuDeviceGetAttribute", &major, majorCapability, card) &&
+            driver.call("cuDeviceGetAttribute", &minor, minorCapability, card))
             cards.push_back({.name = name.data(), .capability = 10 * major + minor});
     }
     return cards.empty() ? "" : obstacleOfCard(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
 }
 
 // Returns why there are no GPUs, if there are none.
-std::string askPlugin(const Library& driver, CudaReport& report) {
+std::string queryPlugin(const Library& driver, CudaReport& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
         return cudaNeeds().version == 0
@@ -72,22 +71,22 @@ std::string askPlugin(const Library& driver, CudaReport& report) {
     if (libraries.areFetched())
         return concat("the CUDA libraries did not load (", problem, "); if programs may run from that drive, delete ",
                       libraries.folder, " and fetch them again with `burnish fetch-cuda`");
-    if (std::string obstacle = obstacleSeenBy(driver); !obstacle.empty())
-        return obstacle;
+    if (std::string reason = checkGpusThroughDriver(driver); !reason.empty())
+        return reason;
     report.wantsLibraries = true;
     return concat("the GPU needs the CUDA libraries; `burnish fetch-cuda` downloads them (",
                   formatBytes(libraries.downloadBytes()), ")");
 }
 
-// Segments that grow in place keep buckets of many sizes from fragmenting the memory. They need the driver's virtual
-// memory, which WSL 2 offers but has failed to deliver. The user's own settings of the allocator stay.
+// expandable_segments keeps buckets of many sizes from fragmenting VRAM. It needs the driver's virtual memory API,
+// which is unreliable under WSL 2. The user's own allocator settings win.
 void useExpandableSegments(const Library& driver, size_t gpus) {
     constexpr int managesVirtualMemory = 102;
     bool isPossible = !isUnderWsl() && environmentVariable("PYTORCH_ALLOC_CONF").empty() &&
                       environmentVariable("PYTORCH_CUDA_ALLOC_CONF").empty();
     for (int index = 0, card = 0, can = 0; std::cmp_less(index, gpus); ++index)
-        isPossible = isPossible && driver.succeeds("cuDeviceGet", &card, index) &&
-                     driver.succeeds("cuDeviceGetAttribute", &can, managesVirtualMemory, card) && can != 0;
+        isPossible = isPossible && driver.call("cuDeviceGet", &card, index) &&
+                     driver.call("cuDeviceGetAttribute", &can, managesVirtualMemory, card) && can != 0;
     if (isPossible)
         c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
 }
@@ -98,10 +97,10 @@ CudaReport loadCuda() {
     if (!driver.isLoaded())
         return {.problem = "no NVIDIA driver is installed"};
     CudaReport report;
-    driver.succeeds("cuDriverGetVersion", &report.driverVersion);
+    driver.call("cuDriverGetVersion", &report.driverVersion);
     report.problem = obstacleOfDriver(report.driverVersion, cudaNeeds());
     if (report.problem.empty())
-        report.problem = askPlugin(driver, report);
+        report.problem = queryPlugin(driver, report);
     if (!report.gpus.empty())
         useExpandableSegments(driver, report.gpus.size());
     return report;
@@ -127,7 +126,7 @@ at::Device gpuDevice(size_t index) {
     return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
-Obstacle obstacleTo(at::Device device) {
+DeviceProblem obstacleTo(at::Device device) {
     if (device.is_cpu())
         return {};
     if (device.is_cuda()) {

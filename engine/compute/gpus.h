@@ -10,19 +10,19 @@ namespace burnish {
 // Of the LibTorch that is running.
 CudaNeeds cudaNeeds();
 
-// Loads the GPU support, if that is not done.
+// Loads CUDA on the first call.
 const CudaReport& cudaReport();
 
 at::Device gpuDevice(size_t index);
 
 // Why a device cannot be used.
-struct Obstacle {
+struct DeviceProblem {
     std::string cause;   // A clause; empty if it can be.
-    bool isFull = false; // Then that is all that is wrong with it.
+    bool isFull = false; // Its VRAM is full, and nothing else is wrong.
 };
 
-// CUDA also lists cards that are busy or too old for it, so this tries it.
-Obstacle obstacleTo(at::Device device);
+// Runs a kernel on the device, since CUDA also lists GPUs that are busy or too old.
+DeviceProblem obstacleTo(at::Device device);
 
 // "NVIDIA GeForce RTX 4090", "cpu"
 std::string kindOf(at::Device device);

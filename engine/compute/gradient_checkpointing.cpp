@@ -12,14 +12,14 @@ using Block = std::function<at::Tensor(const Tensors&)>;
 
 thread_local bool recomputes = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-// Autograd goes back only towards a leaf, and a block's trained tensors are not among its inputs.
-at::Tensor anyLeaf() {
+// Autograd calls a node only if it leads to a leaf, and a block's parameters are not among its inputs.
+at::Tensor dummyLeaf() {
     return at::empty({0}).set_requires_grad(true);
 }
 
-// Runs the block again and takes its gradient back. That of a leaf would be laid out anew, and so be summed in another
-// order later on, so each input's is caught as it comes.
-Tensors runAgain(const Block& block, Tensors inputs, Precision precision, const at::Tensor& gradient) {
+// Recomputes the block and backpropagates through it. Each input's gradient is captured by a hook: a leaf's would get a
+// new memory layout, which changes the order of later sums.
+Tensors recomputeAndBackward(const Block& block, Tensors inputs, Precision precision, const at::Tensor& gradient) {
     const at::AutoGradMode recording(true);
     Tensors gradients(inputs.size() + 1);
     for (size_t index = 0; index < inputs.size(); ++index) {
@@ -27,8 +27,8 @@ Tensors runAgain(const Block& block, Tensors inputs, Precision precision, const 
             caught = each;
             return Tensors(1);
         };
-        if (wantsGradient(inputs[index]))
-            inputs[index] = withBackward(inputs[index].detach(), {anyLeaf()}, catchGradient);
+        if (needsGradient(inputs[index]))
+            inputs[index] = withBackward(inputs[index].detach(), {dummyLeaf()}, catchGradient);
     }
     const auto forward = [&] {
         const Autocast autocast(gradient.device(), precision);
@@ -50,9 +50,9 @@ GradientCheckpointing::~GradientCheckpointing() {
 
 at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
     if (!recomputes) {
-        // A block's shares of an input's gradient are then summed before any other's, as they are when it is run again.
+        // The alias sums a block's contributions to an input's gradient first, in the same order as recomputation does.
         for (at::Tensor& input : inputs)
-            if (wantsGradient(input))
+            if (needsGradient(input))
                 input = input.alias();
         return block(inputs);
     }
@@ -61,10 +61,10 @@ at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
     at::Tensor output = block(inputs);
     if (!output.requires_grad())
         return output;
-    Tensors causes = inputs;
-    causes.push_back(anyLeaf());
-    return withBackward(output.detach(), causes,
-                        std::bind_front(runAgain, block, inputs, Autocast::precisionOn(output.device())));
+    Tensors dependencies = inputs;
+    dependencies.push_back(dummyLeaf());
+    return withBackward(output.detach(), dependencies,
+                        std::bind_front(recomputeAndBackward, block, inputs, Autocast::precisionOn(output.device())));
 }
 
 } // namespace burnish

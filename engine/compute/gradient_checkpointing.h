@@ -4,8 +4,8 @@
 
 namespace burnish {
 
-// While one that is on lives, this thread's blocks keep only their inputs, and run again in the backward pass (Chen et
-// al. 2016). The gradients are the same to the last bit.
+// While an enabled one lives, this thread's blocks save only their inputs, and are recomputed in the backward pass
+// (Chen et al. 2016). The gradients are bit-identical.
 class GradientCheckpointing {
 public:
     explicit GradientCheckpointing(bool isOn);

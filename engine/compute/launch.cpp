@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-constexpr int mostRanks = 4096;
+constexpr int maxRanks = 4096;
 constexpr const char* remedy = "Set RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT, as torchrun does; or unset "
                                "WORLD_SIZE to train without a launcher.";
 
@@ -36,7 +36,7 @@ int number(const char* name, int least, int most, std::optional<int> fallback = 
 }
 
 Launch fromTorchrun() {
-    Launch launch{.size = number("WORLD_SIZE", 1, mostRanks)};
+    Launch launch{.size = number("WORLD_SIZE", 1, maxRanks)};
     launch.rank = number("RANK", 0, launch.size - 1);
     launch.host = required("MASTER_ADDR");
     launch.port = static_cast<uint16_t>(number("MASTER_PORT", 1, UINT16_MAX));
@@ -52,13 +52,13 @@ Launch fromTorchrun() {
 // The first of "gpu[03-05,09],login" is gpu03.
 std::string firstHost(const std::string& list) {
     std::string host;
-    for (size_t place = 0; place < list.size() && list[place] != ','; ++place) {
-        if (list[place] != '[') {
-            host += list[place];
+    for (size_t index = 0; index < list.size() && list[index] != ','; ++index) {
+        if (list[index] != '[') {
+            host += list[index];
             continue;
         }
-        host += list.substr(place + 1, list.find_first_of(",-]", place) - place - 1);
-        place = std::min(list.find(']', place), list.size());
+        host += list.substr(index + 1, list.find_first_of(",-]", index) - index - 1);
+        index = std::min(list.find(']', index), list.size());
     }
     return host;
 }
@@ -79,10 +79,10 @@ int tasksOn(int machine, const std::string& list) {
 }
 
 Launch fromSlurm() {
-    Launch launch{.size = number("SLURM_STEP_NUM_TASKS", 1, mostRanks)};
+    Launch launch{.size = number("SLURM_STEP_NUM_TASKS", 1, maxRanks)};
     launch.rank = number("SLURM_PROCID", 0, launch.size - 1);
     launch.localRank = number("SLURM_LOCALID", 0, launch.size - 1, 0);
-    launch.localSize = std::max(launch.localRank + 1, tasksOn(number("SLURM_NODEID", 0, mostRanks, 0),
+    launch.localSize = std::max(launch.localRank + 1, tasksOn(number("SLURM_NODEID", 0, maxRanks, 0),
                                                               environmentVariable("SLURM_STEP_TASKS_PER_NODE")));
     launch.host = isSet("MASTER_ADDR") ? required("MASTER_ADDR") : firstHost(required("SLURM_STEP_NODELIST"));
     const int jobsPort = 20'000 + number("SLURM_JOB_ID", 0, INT32_MAX, 0) % 10'000; // Jobs may share a machine.
@@ -95,7 +95,7 @@ Launch fromSlurm() {
 std::optional<Launch> launchFromEnvironment() {
     // SLURM_NTASKS is also set in a batch script itself, where there is only one process.
     const bool isSlurms = isSet("SLURM_STEP_NUM_TASKS") && !isSet("RANK");
-    if (number(isSlurms ? "SLURM_STEP_NUM_TASKS" : "WORLD_SIZE", 1, mostRanks, 1) == 1)
+    if (number(isSlurms ? "SLURM_STEP_NUM_TASKS" : "WORLD_SIZE", 1, maxRanks, 1) == 1)
         return std::nullopt;
     Launch launch = isSlurms ? fromSlurm() : fromTorchrun();
     if (launch.localSize == launch.size && !launch.hasStore)

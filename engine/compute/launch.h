@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// This process's place among those that were started together. Rank 0 leads them.
+// This process's rank in a distributed launch. Rank 0 is the leader.
 struct Launch {
     int rank = 0;
     int size = 1;
@@ -14,10 +14,10 @@ struct Launch {
     int localSize = 1;
 
     std::string host = "127.0.0.1"; // Rank 0's.
-    uint16_t port = 0;              // Of the store where they meet.
+    uint16_t port = 0;              // Of the rendezvous TCPStore.
     bool hasStore = false;          // The launcher serves it. Otherwise rank 0 does.
     std::string storeFile;          // In place of a port, for workers that Burnish starts itself.
-    std::string attempt;            // Tells this launch from earlier ones that used the same store.
+    std::string attempt;            // The restart count, which prefixes the store's keys.
 };
 
 // From the variables of torchrun or of Slurm's srun. Nothing for a process that was started alone.

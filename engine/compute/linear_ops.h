@@ -3,13 +3,13 @@
 #include <ATen/core/Tensor.h>
 #include <functional>
 
-// Linear layers and convolutions, in the precision of the thread's Autocast. For the backward pass they keep no copy of
-// a weight, and their input only if the weight is trained.
+// Linear layers and convolutions, in the precision of the thread's Autocast. They save no copy of a weight for the
+// backward pass, and save their input only if the weight is trained.
 namespace burnish {
 
 struct Weight {
     at::Tensor tensor; // In fp32, fp16 or bf16. With `fetch`, it gives only the shape.
-    // For a weight that is kept in another place or form, or made from others. It is called for each pass.
+    // For a weight that is offloaded, quantised or computed. It is called for each pass.
     std::function<at::Tensor()> fetch;
 
     at::Tensor values() const { return fetch ? fetch() : tensor; }

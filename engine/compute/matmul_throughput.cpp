@@ -12,8 +12,8 @@
 namespace burnish {
 namespace {
 
-// The side grows until a product takes long enough to time, since half precision on a CPU may be very slow.
-// Otherwise it starts large, or on busy cores only the wait for a thread would be timed.
+// The size grows until a matmul takes long enough to time, since half precision on a CPU may be very slow. In fp32 it
+// starts large, or on busy cores only the wait for a thread would be timed.
 double measure(at::Device device, Precision precision) {
     const Autocast autocast(device, precision);
     double best = 0;
@@ -37,7 +37,7 @@ double productRate(at::Device device, Precision precision) {
     const std::scoped_lock lock(mutex);
     double& rate = rates[{device.str(), precision, at::get_num_threads()}];
     if (rate == 0) {
-        measure(device, precision); // The first products also start threads, or load a GPU's libraries.
+        measure(device, precision); // Warm-up: starts threads, or loads a GPU's libraries.
         rate = measure(device, precision);
     }
     return rate;

@@ -6,8 +6,8 @@
 
 namespace burnish {
 
-// Floating-point operations a second in large matrix products, on this thread's number of threads. The first call for
-// each measures it, in about a fifth of a second.
+// The FLOP/s of large matmuls at this thread's thread count. The first call for each device and precision measures it,
+// in about 0.2 s.
 double productRate(at::Device device, Precision precision);
 
 } // namespace burnish

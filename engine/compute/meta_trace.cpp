@@ -23,8 +23,8 @@ void count(const Work& work) {
     ++tally->work.operators;
 }
 
-struct Loan {
-    std::shared_ptr<Tally> lender;
+struct Allocation {
+    std::shared_ptr<Tally> owner;
     size_t bytes;
 };
 
@@ -34,15 +34,15 @@ public:
         if (!tally)
             return {nullptr, at::kMeta};
         tally->peakBytes = std::max(tally->peakBytes, tally->bytes += bytes);
-        return {nullptr, new Loan{tally, bytes}, repay, at::kMeta};
+        return {nullptr, new Allocation{tally, bytes}, deallocate, at::kMeta};
     }
 
     void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
 
 private:
-    static void repay(void* context) {
-        const std::unique_ptr<Loan> loan(static_cast<Loan*>(context));
-        loan->lender->bytes -= loan->bytes;
+    static void deallocate(void* context) {
+        const std::unique_ptr<Allocation> allocation(static_cast<Allocation*>(context));
+        allocation->owner->bytes -= allocation->bytes;
     }
 };
 
@@ -77,19 +77,19 @@ bool MetaTrace::isFused(const at::Tensor& input) {
     return input.is_meta() && isOnCpu() && input.scalar_type() == at::kFloat;
 }
 
-at::Tensor MetaTrace::play(const at::Tensor& output, const Part& part) {
-    count(part.forward);
+at::Tensor MetaTrace::play(const at::Tensor& output, const Operator& traced) {
+    count(traced.forward);
     std::vector<std::pair<std::vector<int64_t>, at::MemoryFormat>> shapes;
     Tensors wanting;
-    for (const at::Tensor& input : part.inputs) {
-        if (wantsGradient(input)) {
+    for (const at::Tensor& input : traced.inputs) {
+        if (needsGradient(input)) {
             wanting.push_back(input);
             shapes.emplace_back(input.sizes().vec(), input.suggest_memory_format());
         }
     }
     return withBackward(output, wanting,
-                        [shapes, kept = part.kept, work = part.backwardForEach,
-                         scratchBytes = part.backwardScratchBytes](const at::Tensor& gradient) {
+                        [shapes, kept = traced.kept, work = traced.backwardForEach,
+                         scratchBytes = traced.backwardScratchBytes](const at::Tensor& gradient) {
                             const at::Tensor scratch = at::empty({scratchBytes}, gradient.options().dtype(at::kByte));
                             Tensors gradients;
                             for (const auto& [shape, format] : shapes) {

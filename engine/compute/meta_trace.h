@@ -5,14 +5,14 @@
 namespace burnish {
 
 struct Work {
-    double products = 0; // These two count floating-point operations, as the plain way would do them.
+    double products = 0; // These two count the FLOPs of the naive algorithm.
     double convolutions = 0;
     double operators = 0;
 };
 
-// A network on the device at::kMeta has shapes but no values, so it runs in a moment, forward and backward. While a
-// Rehearsal lives, it adds up what the same calls on this thread would take on a real device, in the precision of
-// their Autocast and with the operators that such a device gets.
+// A network on the meta device has shapes but no values, so it runs in a moment, forward and backward. While a
+// MetaTrace lives, it counts the memory and FLOPs that this thread's calls would take on a real device, in the
+// precision of their Autocast and with that device's kernels.
 class MetaTrace {
 public:
     explicit MetaTrace(bool isOnCpu);
@@ -24,11 +24,11 @@ public:
     uint64_t peakBytes() const;
     const Work& work() const;
 
-    struct Part {
+    struct Operator {
         Tensors inputs;
         Tensors kept; // For the backward pass.
         Work forward;
-        Work backwardForEach; // Input that wants a gradient, except a vector.
+        Work backwardForEach; // For each input that needs a gradient, except a vector.
         int64_t backwardScratchBytes = 0;
     };
 
@@ -36,8 +36,8 @@ public:
     // Whether the real operator would be one of Burnish's fused kernels, which are for a CPU in fp32.
     static bool isFused(const at::Tensor& input);
 
-    // Stands in for an operator whose result is like `output`.
-    static at::Tensor play(const at::Tensor& output, const Part& part);
+    // Counts an operator, and gives `output` a backward pass that counts its gradients.
+    static at::Tensor play(const at::Tensor& output, const Operator& traced);
 };
 
 } // namespace burnish

@@ -9,7 +9,7 @@ namespace burnish {
 namespace {
 
 // A GPU's autocast takes norms to fp32.
-at::Tensor rehearseNorm(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+at::Tensor traceNorm(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
     const at::Tensor cast = MetaTrace::isOnCpu() ? input : input.to(at::kFloat);
     return MetaTrace::play(at::empty_like(cast), {{cast, weight, bias}, {cast}});
 }
@@ -24,36 +24,35 @@ at::Tensor imageFromRows(const at::Tensor& pixels, at::IntArrayRef shape) {
 
 } // namespace
 
-at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
+at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping config,
                      Activation activation) {
-    const bool activates = activation == Activation::Silu;
+    const bool appliesSilu = activation == Activation::Silu;
     if (MetaTrace::isFused(image))
-        return rehearseNorm(image, weight, bias);
+        return traceNorm(image, weight, bias);
     if (!cpu::suits(image, {image.size(1)})) {
-        const at::Tensor normed = image.is_meta()
-                                      ? rehearseNorm(image, weight, bias)
-                                      : at::group_norm(image, grouping.groups, weight, bias, grouping.epsilon);
-        return activates ? at::silu(normed) : normed;
+        const at::Tensor normed = image.is_meta() ? traceNorm(image, weight, bias)
+                                                  : at::group_norm(image, config.groups, weight, bias, config.epsilon);
+        return appliesSilu ? at::silu(normed) : normed;
     }
-    cpu::Norm norm{{}, weight, bias, grouping.groups, grouping.epsilon, activates};
-    cpu::Moments moments;
+    cpu::GroupNormArgs norm{{}, weight, bias, config.groups, config.epsilon, appliesSilu};
+    cpu::GroupNormStats stats;
     at::Tensor output;
     {
         const NoGradGuard noGrad;
         norm.input = pixelRows(image);
-        moments = cpu::momentsOf(norm);
-        output = imageFromRows(cpu::normalise(norm, moments), image.sizes());
+        stats = cpu::groupNormStats(norm);
+        output = imageFromRows(cpu::groupNormForward(norm, stats), image.sizes());
     }
-    return withBackward(output, {image, weight, bias}, [norm, moments](const at::Tensor& gradient) {
+    return withBackward(output, {image, weight, bias}, [norm, stats](const at::Tensor& gradient) {
         const NoGradGuard noGrad;
-        Tensors gradients = cpu::normaliseBack(norm, moments, pixelRows(gradient));
+        Tensors gradients = cpu::groupNormBackward(norm, stats, pixelRows(gradient));
         gradients[0] = imageFromRows(gradients[0], gradient.sizes());
         return gradients;
     });
 }
 
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon) {
-    return tokens.is_meta() ? rehearseNorm(tokens, weight, bias)
+    return tokens.is_meta() ? traceNorm(tokens, weight, bias)
                             : at::layer_norm(tokens, tokens.size(-1), weight, bias, epsilon);
 }
 
@@ -90,7 +89,7 @@ at::Tensor geglu(const at::Tensor& input) {
     }
     const at::Tensor kept = input.contiguous();
     return withBackward(cpu::geglu(kept), {kept}, [kept](const at::Tensor& gradient) {
-        return Tensors{cpu::gegluBack(kept, gradient.contiguous())};
+        return Tensors{cpu::gegluBackward(kept, gradient.contiguous())};
     });
 }
 

@@ -13,17 +13,17 @@ struct Grouping {
 enum class Activation : std::uint8_t { None, Silu };
 
 // Of [batch, channels, height, width].
-at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping grouping,
+at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping config,
                      Activation activation);
 // These two are over the last dimension. A layer norm's weight and bias may be undefined.
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon);
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon); // In fp32.
 
-at::Tensor rectified(const at::Tensor& input); // ReLU, which LibTorch cannot rehearse.
-// The first half of the last dimension times the GELU of the second (Shazeer 2020).
+at::Tensor rectified(const at::Tensor& input); // at::relu has no meta kernel.
+// GEGLU (Shazeer 2020): the first half of the last dimension times the GELU of the second.
 at::Tensor geglu(const at::Tensor& input);
 
-// To the finite values of that type.
+// To ±65504.
 at::Tensor clampToFp16(const at::Tensor& input);
 
 // `size` is {height, width}.

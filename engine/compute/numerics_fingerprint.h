@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// What has to be the same for two runs to give the same bits.
+// What must match for two runs to be bit-identical.
 struct NumericsFingerprint {
     std::string device;
     std::string processorFeatures;

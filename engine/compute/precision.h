@@ -10,11 +10,11 @@ namespace burnish {
 // What `auto` means for training on this device.
 Precision bestPrecision(at::Device device);
 bool hasPrecision(at::Device device, Precision precision);
-// Refuses one that the device lacks.
+// Throws if the device lacks it.
 void requirePrecision(at::Device device, Precision precision);
 
-// While it lives, this thread's products and convolutions run in `precision`. Put it around one forward pass and no
-// more: LibTorch remembers the weights that it has cast, and would not notice an update.
+// torch.autocast: while it lives, this thread's matmuls and convolutions run in `precision`. Put it around one forward
+// pass and no more, since LibTorch caches the cast weights and would miss an update.
 class Autocast {
 public:
     Autocast(at::Device device, Precision precision);
@@ -22,7 +22,7 @@ public:
     Autocast(const Autocast&) = delete;
     Autocast& operator=(const Autocast&) = delete;
 
-    // Those of the one that lives on this thread, or else fp32.
+    // Of this thread's active Autocast, or else fp32.
     static Precision precisionOn(at::Device device);
     static at::ScalarType typeOn(at::Device device);
 
@@ -30,7 +30,7 @@ private:
     at::DeviceType m_device;
 };
 
-// While it lives, an Autocast to fp16 is suspended: for a network whose values are too large for that.
+// Suspends an fp16 Autocast, for a network whose activations overflow fp16.
 class NoFp16 {
 public:
     explicit NoFp16(at::Device device);

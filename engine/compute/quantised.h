@@ -6,8 +6,8 @@
 
 namespace burnish {
 
-// A frozen weight in fewer bits. In int8 each output channel has a scale. In NF4 (Dettmers et al. 2023) each block of
-// 64 values has one, and a value is the nearest of 16 quantiles of a normal distribution.
+// A quantised frozen weight. int8 has a scale for each output channel. NF4 (Dettmers et al. 2023) has one for each
+// block of 64 values, and a value is the nearest of 16 quantiles of a normal distribution.
 class Quantised {
 public:
     // A network's first and last layers are narrow, and would lose much to save little.
@@ -18,7 +18,7 @@ public:
 
     // With each of its tensors passed through `move`.
     Quantised moved(const std::function<at::Tensor(const at::Tensor&)>& move) const;
-    at::Tensor values() const; // In fp32.
+    at::Tensor values() const; // Dequantised, in fp32.
 
 private:
     std::vector<int64_t> m_shape;

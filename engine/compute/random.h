@@ -3,13 +3,13 @@
 #include <ATen/core/Tensor.h>
 #include <functional>
 
-// Random tensors in fp32. They are drawn on the CPU from a generator of their own, so a seed means the same on every
-// device and thread. Only a seed's low 32 bits count.
+// Random fp32 tensors. Each comes from a CPU generator of its own, so a seed means the same on every device and thread.
+// Only a seed's low 32 bits count.
 namespace burnish {
 
 // The numbers of `torch.randn(shape, generator=torch.Generator().manual_seed(seed))`.
 at::Tensor drawNormal(at::IntArrayRef shape, uint64_t seed);
-// Those of one call after another with the same generator.
+// Successive torch.randn calls on one such generator.
 std::function<at::Tensor()> normalSource(at::IntArrayRef shape, uint64_t seed);
 // Uniform in [-bound, bound).
 at::Tensor drawUniform(at::IntArrayRef shape, double bound, uint64_t seed);

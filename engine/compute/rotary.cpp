@@ -10,52 +10,52 @@
 namespace burnish {
 namespace {
 
-at::Tensor rotate(const at::Tensor& heads, const at::Tensor& rotation, Pairing pairing) {
-    const int64_t across = pairing == Pairing::Neighbours ? 4 : 3;
+at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, Pairing layout) {
+    const int64_t across = layout == Pairing::Neighbours ? 4 : 3;
     const Tensors pair =
-        heads.unflatten(3, pairing == Pairing::Neighbours ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
+        heads.unflatten(3, layout == Pairing::Neighbours ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
             .unbind(across);
     const at::Tensor cosines = rotation[0];
     const at::Tensor sines = rotation[1];
     return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, across).flatten(3);
 }
 
-at::Tensor normAndRotateOnCpu(const at::Tensor& heads, const at::Tensor& weight, double epsilon,
-                              const at::Tensor& rotation) {
+at::Tensor cpuRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon,
+                          const at::Tensor& rotation) {
     cpu::RmsNormRope norm{.weight = weight, .epsilon = epsilon};
     at::Tensor output;
     {
         const NoGradGuard noGrad;
         norm.input = heads.contiguous();
-        norm.turns = at::stack({at::stack({rotation[0], -rotation[1]}), rotation}, -1);
-        output = cpu::normAndTurn(norm);
+        norm.cosSin = at::stack({at::stack({rotation[0], -rotation[1]}), rotation}, -1);
+        output = cpu::rmsNormRopeForward(norm);
     }
     return withBackward(output, {heads, weight}, [norm](const at::Tensor& gradient) {
         const NoGradGuard noGrad;
-        return cpu::normAndTurnBack(norm, gradient.contiguous());
+        return cpu::rmsNormRopeBackward(norm, gradient.contiguous());
     });
 }
 
 } // namespace
 
-at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axisWidths, double longestPeriod,
+at::Tensor rotationAt(const at::Tensor& positions, const std::vector<int64_t>& axisWidths, double theta,
                       at::Device device) {
     Tensors byAxis;
     for (const int64_t width : axisWidths) {
-        const at::Tensor frequencies = at::pow(longestPeriod, at::arange(0, width, 2, at::kDouble) / -width);
-        byAxis.push_back(places.narrow(1, std::ssize(byAxis), 1) * frequencies);
+        const at::Tensor frequencies = at::pow(theta, at::arange(0, width, 2, at::kDouble) / -width);
+        byAxis.push_back(positions.narrow(1, std::ssize(byAxis), 1) * frequencies);
     }
     const at::Tensor angles = at::cat(byAxis, 1).unsqueeze(1);
     return upload(at::stack({angles.cos(), angles.sin()}).to(at::kFloat), device);
 }
 
 at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
-                         Pairing pairing) {
-    if (pairing == Pairing::Neighbours && MetaTrace::isFused(heads))
+                         Pairing layout) {
+    if (layout == Pairing::Neighbours && MetaTrace::isFused(heads))
         return MetaTrace::play(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
-    if (pairing == Pairing::Neighbours && cpu::suits(heads, {heads.size(3)}))
-        return normAndRotateOnCpu(heads, weight, epsilon, rotation);
-    return rotate(rmsNorm(heads, weight, epsilon), rotation, pairing).to(heads.scalar_type());
+    if (layout == Pairing::Neighbours && cpu::suits(heads, {heads.size(3)}))
+        return cpuRmsNormRope(heads, weight, epsilon, rotation);
+    return applyRope(rmsNorm(heads, weight, epsilon), rotation, layout).to(heads.scalar_type());
 }
 
 } // namespace burnish

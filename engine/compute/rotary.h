@@ -2,17 +2,21 @@
 
 #include <ATen/core/Tensor.h>
 
-// Rotary embeddings (Su et al. 2021) turn pairs of a head's values by angles that grow with a token's place.
+// RoPE (Su et al. 2021) rotates pairs of a head's values by angles that grow with the token's position.
 namespace burnish {
 
-// Each axis has its share of a head. [length, axes] on the host -> cosines and sines, [2, length, 1, pairs].
-at::Tensor rotationAt(const at::Tensor& places, const std::vector<int64_t>& axisWidths, double longestPeriod,
+// Each axis takes its share of the head dimension. Positions [length, axes] on the host -> cosines and sines, [2,
+// length, 1, pairs].
+at::Tensor rotationAt(const at::Tensor& positions, const std::vector<int64_t>& axisWidths, double theta,
                       at::Device device);
 
-enum class Pairing : std::uint8_t { Neighbours, LowRankFactors };
+enum class Pairing : std::uint8_t {
+    Neighbours,     // Pairs are adjacent values, as in FLUX.
+    LowRankFactors, // Pairs are half a head apart, as in transformers' rotate_half.
+};
 
-// An RMS norm of each head of [batch, length, heads, width of a head], and then the rotation. The type stays.
+// RMSNorm over each head of [batch, length, heads, head dimension], then RoPE. The dtype stays.
 at::Tensor normAndRotate(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
-                         Pairing pairing);
+                         Pairing layout);
 
 } // namespace burnish

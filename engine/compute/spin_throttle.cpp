@@ -35,9 +35,9 @@ void watchCores(const std::stop_token& stop) {
     constexpr double calmSeconds = 1;
     std::optional<std::jthread> idleTeam;
     Stopwatch sinceCrowded;
-    double waited = secondsWaitedForCores();
+    double waited = runQueueSeconds();
     for (Stopwatch round; sleepFor(std::chrono::milliseconds(250), stop); round = {}) {
-        const double before = std::exchange(waited, secondsWaitedForCores());
+        const double before = std::exchange(waited, runQueueSeconds());
         if (waited - before > crowdedShare * round.seconds()) {
             sinceCrowded = {};
             if (!idleTeam)

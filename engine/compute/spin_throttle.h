@@ -4,8 +4,8 @@
 
 namespace burnish {
 
-// OpenMP's threads wait for each other by spinning. That is fastest on free cores, and many times slower once another
-// program holds one. While this lives, they spin only briefly whenever they have to wait for cores. No result changes.
+// OpenMP's threads spin-wait at barriers. That is fastest on free cores, and many times slower once another program
+// holds one. While this lives, they spin only briefly whenever the cores are contended. No result changes.
 class SpinThrottle {
 public:
     SpinThrottle();

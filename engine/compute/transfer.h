@@ -6,8 +6,8 @@
 
 namespace burnish {
 
-// Pins a tensor, so that a copy to the device need not wait for the device's earlier work. The system limits pinned
-// memory, WSL 2 severely; past that the tensor stays pageable, which is only slower.
+// Pins a tensor, so that its copy to the device can be asynchronous. The system limits pinned memory, WSL 2 severely;
+// past that the tensor stays pageable, which is only slower.
 inline at::Tensor readyToUpload(const at::Tensor& onHost, at::Device device) {
     try {
         return device.is_cpu() || device.is_meta() ? onHost : onHost.pin_memory();

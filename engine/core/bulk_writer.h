@@ -7,14 +7,14 @@
 
 namespace burnish {
 
-// Writes a large file from start to end, past the page cache where the drive allows it. That takes less processor
-// time, and pushes nothing else out of memory.
+// Writes a large file sequentially with O_DIRECT where the drive allows it, which saves CPU time and leaves the page
+// cache alone.
 class BulkWriter {
 public:
     explicit BulkWriter(const fs::path& path);
 
     void add(std::string_view bytes);
-    // Syncs the file, and returns its checksum. The next read of it comes from the drive.
+    // Calls fsync and returns the checksum. The next read bypasses the page cache.
     std::string finish();
 
 private:

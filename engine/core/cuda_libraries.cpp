@@ -17,12 +17,12 @@ uint64_t CudaLibraries::downloadBytes() const {
 }
 
 CudaLibraries pinnedCudaLibraries() {
-    constexpr uint64_t mostListBytes = 64UL << 10U;
+    constexpr uint64_t maxListBytes = 64UL << 10U;
     const fs::path list = pluginsFolder() / "cuda-libraries.txt";
     const std::regex pin(R"(([-\w]+)==\S+ --hash=sha256:([0-9a-f]{64}) +# (\d{1,12}) bytes)");
     CudaLibraries libraries;
     Hasher identity;
-    for (const std::string& line : split(isFile(list) ? readFile(list, mostListBytes) : "", '\n')) {
+    for (const std::string& line : split(isFile(list) ? readFile(list, maxListBytes) : "", '\n')) {
         if (line.empty() || line.starts_with('#'))
             continue;
         std::smatch parts;

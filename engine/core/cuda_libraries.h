@@ -19,7 +19,7 @@ struct CudaLibraries {
     bool areFetched() const { return isFolder(folder); }
 };
 
-// Those that this build's LibTorch was made for.
+// The versions that this build's LibTorch was linked against.
 CudaLibraries pinnedCudaLibraries();
 
 } // namespace burnish

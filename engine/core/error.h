@@ -9,15 +9,15 @@ namespace burnish {
 
 enum class ErrorKind : std::uint8_t {
     BadInput,        // A file, a recipe or an argument is wrong.
-    Damage,          // Bad input: a checkpoint is not as it was saved.
-    Misfit,          // Bad input: a checkpoint cannot go on under these settings, but its weights can start a new run.
+    Damage,          // Bad input: a checkpoint is corrupt.
+    Misfit,          // Bad input: a checkpoint cannot resume under these settings, but can start a new run.
     Failure,         // The input was fine, but the work could not be done.
     Divergence,      // Training gave values that are not finite, so its state is worthless.
-    OutOfHostMemory, // These two are failures that a leaner plan may avoid.
+    OutOfHostMemory, // These two may be avoided by a memory plan that uses less.
     OutOfGpuMemory,
 };
 
-// Keys of the recipe, each with a value that would do, if one is known.
+// Recipe keys, each with a suggested value if one is known.
 using WantedSettings = std::map<std::string, std::string>;
 
 // What happened and to what, and what to do next. Both are whole sentences meant for the user.

@@ -1,6 +1,5 @@
 #include "core/files.h"
 
-#include "core/file_errors.h"
 #include "core/hash.h"
 #include "core/machine.h"
 #include "core/text.h"
@@ -9,6 +8,26 @@
 #include <cstdio>
 
 namespace burnish {
+
+Error readError(const fs::path& path, int code) {
+    return badInput(concat("Cannot read ", path, ": ", std::generic_category().message(code), "."),
+                    "Check the path and its permissions.");
+}
+
+Error writeError(const fs::path& path, int code) {
+    if (code == EFBIG)
+        return failure(concat("Cannot write ", path, ": File too large."),
+                       "Raise the limit on file sizes, or choose a drive that is not FAT32.");
+    const bool full = code == ENOSPC || code == EDQUOT;
+    return failure(concat("Cannot write ", path, ": ", std::generic_category().message(code), "."),
+                   full ? "Free some space or choose another drive." : "Choose a place that you may write to.");
+}
+
+std::string File::readStart(uint64_t maxBytes) const {
+    std::string start(std::min(size(), maxBytes), '\0');
+    read(0, start);
+    return start;
+}
 
 void requireSizeWithin(const fs::path& path, uint64_t bytes, uint64_t limitBytes) {
     if (bytes > limitBytes)
@@ -27,10 +46,10 @@ std::string readFile(const fs::path& path, uint64_t limitBytes) {
 }
 
 void writeDurably(const fs::path& path, std::string_view bytes) {
-    constexpr size_t longestName = 200; // With the rest, it stays within a file system's 255 bytes.
+    constexpr size_t maxNameLength = 200; // With the rest, it stays within a file system's 255 bytes.
     const std::string name = path.filename();
     const fs::path partial = // Each writer has its own.
-        partialOf(path.parent_path() / concat(name.size() > longestName ? "" : name, ".", randomId().substr(0, 12)));
+        partialOf(path.parent_path() / concat(name.size() > maxNameLength ? "" : name, ".", randomId().substr(0, 12)));
     try {
         File file(partial, File::Mode::Replace);
         file.write(0, bytes);

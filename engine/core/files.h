@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/error.h"
+
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -12,12 +15,15 @@ namespace burnish {
 
 namespace fs = std::filesystem;
 
+Error readError(const fs::path& path, int code = errno);
+Error writeError(const fs::path& path, int code = errno);
+
 class File {
 public:
     enum class Mode : std::uint8_t {
         Read,
         Replace,
-        Update, // Makes the file if it is missing, and keeps what it holds.
+        Update, // Creates the file if it is missing, and does not truncate it.
     };
 
     File(fs::path path, Mode mode);
@@ -28,20 +34,21 @@ public:
     const fs::path& path() const { return m_path; }
     uint64_t size() const;
     void read(uint64_t offset, std::span<char> into) const;
+    std::string readStart(uint64_t maxBytes) const; // Less if the file is shorter.
     void write(uint64_t offset, std::string_view bytes);
     void truncate(uint64_t size);
     void sync();
-    // For writes of whole, aligned pages. It ends by itself if the drive refuses one. False if nothing changes.
+    // O_DIRECT, for whole aligned pages. It is turned off if the drive refuses a write. False if nothing changes.
     bool bypassCache(bool bypass);
-    // Makes the next read come from the drive, and not from memory.
+    // Evicts the file from the page cache.
     void dropCache();
 
-    // Takes a kernel lock that lasts until the file is closed or the process dies: one that others may share if the
-    // file is open for reading, and otherwise a sole one. False if another's lock is in the way.
+    // An OFD lock, held until the file is closed or the process dies: shared in Mode::Read, and otherwise exclusive.
+    // False if another's lock conflicts.
     bool tryLock();
     bool isLockedByAnother() const;
-    // Takes the other kind of lock, which Python's filelock uses. False too if its last holder has removed the file.
-    // A drive that has no locks is used without.
+    // An exclusive flock(), as Python's filelock takes. Also false if its last holder has removed the file. True on a
+    // drive without locks.
     bool tryLockAsPython();
 
 private:
@@ -52,32 +59,32 @@ private:
 
 void requireSizeWithin(const fs::path& path, uint64_t bytes, uint64_t limitBytes);
 std::string readFile(const fs::path& path, uint64_t limitBytes);
-// Writes beside the target, syncs and renames, so the file holds the old bytes or the new ones.
+// Atomic: writes a temporary file, calls fsync and renames it.
 void writeDurably(const fs::path& path, std::string_view bytes);
-// The hidden name beside `path` under which it is built, or taken apart.
+// `.NAME.partial`, the temporary name under which `path` is written or deleted.
 fs::path partialOf(const fs::path& path);
 bool isPartial(const fs::path& path);
 void renamePath(const fs::path& from, const fs::path& to);
-// Renames, then syncs the new parent.
+// Renames, then calls fsync on the new parent.
 void renameDurably(const fs::path& from, const fs::path& to);
 void syncFolder(const fs::path& folder);
 void createFolder(const fs::path& folder);
-// For what may as well stay if it cannot be removed.
+// Recursive, and ignores errors.
 void removeQuietly(const fs::path& path);
 // `path`, or else the first of path-2, path-3, ... that does not exist.
 fs::path unusedName(const fs::path& path);
 
-// These answer false where the standard's versions would throw.
+// These return false where std::filesystem would throw.
 bool isFile(const fs::path& path);
 bool isFolder(const fs::path& path);
 bool isWritable(const fs::path& path);
-// Or the folder itself. Both are as resolvePath gives them.
+// True for the folder itself too. Both paths must come from resolvePath.
 bool isInside(const fs::path& path, const fs::path& folder);
 // One of Burnish's runs: two of run.yaml, run.json and a checkpoint. A run.yaml alone may be a user's own recipe.
 bool isRun(const fs::path& folder);
 // Empty if the folder cannot be read.
 std::vector<fs::path> entriesOf(const fs::path& folder);
-// For where an empty listing would do harm: the folder must be readable, or truly absent.
+// Throws unless the folder is readable or absent. Use it where an empty listing would do harm.
 void requireListable(const fs::path& folder);
 
 // Equal for as long as a file is left alone.
@@ -90,19 +97,19 @@ struct FileStamp {
 
 struct FileStatus {
     FileStamp stamp;
-    int64_t touched = 0; // When anything about it last changed. Unlike `modified`, no program can set it back.
+    int64_t touched = 0; // ctime, which no program can set back.
 };
 
 // These two give zeros for a file that is missing.
 FileStamp stampOf(const fs::path& path);
 FileStatus statusOf(const fs::path& path);
-// Sets its time to now, if that is allowed.
+// Sets mtime to now, if that is allowed.
 void markUsed(const fs::path& path);
 uint64_t bytesInFolder(const fs::path& folder); // Of the files directly inside.
 
 // Absolute against `base`, with "~/" expanded and with no dots or closing slash.
 fs::path resolvePath(const fs::path& path, const fs::path& base = fs::current_path());
-// Likewise, and with each link followed, as far as the path exists.
+// resolvePath with symlinks resolved, as far as the path exists.
 fs::path withoutLinks(const fs::path& path);
 
 } // namespace burnish

@@ -23,33 +23,33 @@ constexpr int nvmlDieSensor = 0;
 
 GpuReading readGpu(const Library& library, void* device) {
     GpuReading reading;
-    if (NvmlMemory memory; library.succeeds("nvmlDeviceGetMemoryInfo", device, &memory)) {
+    if (NvmlMemory memory; library.call("nvmlDeviceGetMemoryInfo", device, &memory)) {
         reading.usedBytes = memory.used;
         reading.totalBytes = memory.total;
     }
-    if (NvmlUtilization load; library.succeeds("nvmlDeviceGetUtilizationRates", device, &load))
+    if (NvmlUtilization load; library.call("nvmlDeviceGetUtilizationRates", device, &load))
         reading.loadPercent = load.gpu;
-    if (unsigned celsius = 0; library.succeeds("nvmlDeviceGetTemperature", device, nvmlDieSensor, &celsius))
+    if (unsigned celsius = 0; library.call("nvmlDeviceGetTemperature", device, nvmlDieSensor, &celsius))
         reading.celsius = celsius;
-    if (unsigned milliwatts = 0; library.succeeds("nvmlDeviceGetPowerUsage", device, &milliwatts))
+    if (unsigned milliwatts = 0; library.call("nvmlDeviceGetPowerUsage", device, &milliwatts))
         reading.watts = milliwatts / 1000.0;
     return reading;
 }
 
-// In CUDA's order and as NVML spells them, as in GPU-8932f937-d72c-4106-c12f-20bd9faed9f6. This takes no memory of a
-// GPU.
+// In CUDA's device order and NVML's spelling: GPU-8932f937-d72c-4106-c12f-20bd9faed9f6. Creates no CUDA context, so
+// uses no VRAM.
 std::vector<std::string> uuidsOf(const Library& driver) {
     int count = 0;
-    if (driver.succeeds("cuInit", 0U))
-        driver.succeeds("cuDeviceGetCount", &count);
+    if (driver.call("cuInit", 0U))
+        driver.call("cuDeviceGetCount", &count);
     std::vector<std::string> uuids;
     for (int index = 0, card = 0; index < count; ++index) {
         std::array<uint8_t, 16> bytes{};
-        if (driver.succeeds("cuDeviceGet", &card, index))
-            driver.succeeds("cuDeviceGetUuid", bytes.data(), card);
+        if (driver.call("cuDeviceGet", &card, index))
+            driver.call("cuDeviceGetUuid", bytes.data(), card);
         std::string uuid = hexOf(bytes);
-        for (const size_t place : {20, 16, 12, 8})
-            uuid.insert(place, "-");
+        for (const size_t dash : {20, 16, 12, 8})
+            uuid.insert(dash, "-");
         uuids.push_back("GPU-" + uuid);
     }
     return uuids;
@@ -58,7 +58,7 @@ std::vector<std::string> uuidsOf(const Library& driver) {
 } // namespace
 
 Gauges::Gauges(const std::string& library, const std::string& driver) : m_library(library) {
-    if (m_library.succeeds("nvmlInit_v2"))
+    if (m_library.call("nvmlInit_v2"))
         m_uuids = uuidsOf(Library(driver));
 }
 
@@ -72,7 +72,7 @@ MachineReading Gauges::read() {
 
     for (const std::string& uuid : m_uuids) {
         void* device = nullptr;
-        const bool isKnown = m_library.succeeds("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device);
+        const bool isKnown = m_library.call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device);
         reading.gpus.push_back(isKnown ? readGpu(m_library, device) : GpuReading());
     }
     return reading;

@@ -20,10 +20,10 @@ struct MachineReading {
     std::vector<GpuReading> gpus;        // In CUDA's order, which is not NVML's.
 };
 
-// How hard the machine is working. For one thread at a time.
+// Reads the load of the CPU, RAM and GPUs. Not thread safe.
 class Gauges {
 public:
-    // GPUs are read through NVIDIA's management library, which comes with the driver.
+    // GPUs are read through NVML, which comes with the driver.
     explicit Gauges(const std::string& library = "libnvidia-ml.so.1", const std::string& driver = "libcuda.so.1");
 
     MachineReading read();

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// With the shell's *, ? and [...]. A star crosses dots and slashes.
+// fnmatch, with *, ? and [...]. A star also matches dots and slashes.
 bool matchesGlob(const std::string& pattern, const std::string& name);
 
 } // namespace burnish

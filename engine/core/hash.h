@@ -13,12 +13,12 @@ struct XXH3_state_s;
 
 namespace burnish {
 
-// XXH3-128: finds damage and tells contents apart, but is no defence against forgery.
+// XXH3-128, for checksums and cache keys. Not cryptographic.
 class Hasher {
 public:
     Hasher();
     Hasher& add(std::string_view bytes);
-    // The file's first `bytes`, a megabyte at a time. `onChunk` sees each, and may throw to abandon the work.
+    // Hashes the file's first `bytes` in chunks of 1 MiB. `onChunk` sees each, and may throw to cancel.
     Hasher& add(const File& file, uint64_t bytes, const std::function<void(std::string_view)>& onChunk);
     std::string hex() const;
 
@@ -29,9 +29,9 @@ private:
 std::string hexOf(std::span<const uint8_t> bytes);
 
 uint64_t hash64(std::string_view bytes);
-// `onChunk` is called after each megabyte, and may throw to abandon the work.
+// `onChunk` is called after each MiB, and may throw to cancel.
 std::string hashOfFile(const fs::path& path, const std::function<void()>& onChunk = {});
-// Differs at every call, in every process.
+// 16 random hex digits.
 std::string randomId();
 
 } // namespace burnish

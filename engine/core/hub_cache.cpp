@@ -9,17 +9,17 @@ namespace burnish {
 namespace {
 
 constexpr size_t commitLength = 40;
-constexpr size_t longestName = 96;
+constexpr size_t maxNameLength = 96;
 
 // The hub's rule for the name of an owner or a repository. "--" joins the two in the cache.
 bool isName(std::string_view text) {
     constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789_-.";
-    return !text.empty() && text.size() <= longestName && !text.starts_with('.') && !text.starts_with('-') &&
+    return !text.empty() && text.size() <= maxNameLength && !text.starts_with('.') && !text.starts_with('-') &&
            asciiLower(std::string(text)).find_first_not_of(allowed) == std::string::npos &&
            text.find("--") == std::string_view::npos;
 }
 
-// Takes off the front of `text` what comes before the first of `stops`.
+// Removes and returns the text before the first of `stops`.
 std::string takeUntil(std::string_view& text, std::string_view stops) {
     std::string front(text.substr(0, text.find_first_of(stops)));
     text.remove_prefix(front.size());

@@ -14,12 +14,12 @@ struct HubId {
     std::string file; // Empty for a whole model.
 };
 
-// These go by the spelling alone, so a relative path may look like an id.
+// These check only the syntax, so a relative path may pass for an id.
 std::optional<HubId> parseHubId(std::string_view text);
 bool isHubId(std::string_view text);
 bool isWeightsFileName(std::string_view name); // .safetensors or .ckpt
 bool isCommit(std::string_view revision);
-// Whether the name, put after a folder's, stays inside that folder.
+// Whether the path stays inside the folder that it is appended to.
 bool isPlainRelativePath(std::string_view name);
 
 fs::path hubHome();

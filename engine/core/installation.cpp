@@ -7,7 +7,7 @@ namespace burnish {
 namespace {
 
 fs::path prefix() {
-    static const fs::path folder = runningProgram().parent_path().parent_path();
+    static const fs::path folder = executablePath().parent_path().parent_path();
     return folder;
 }
 
@@ -64,7 +64,7 @@ fs::path modelsFolder() {
 }
 
 std::string buildName() {
-    static const std::string name = version() + ("+" + hashOfFile(runningProgramImage()).substr(0, 8));
+    static const std::string name = version() + ("+" + hashOfFile(executableImage()).substr(0, 8));
     return name;
 }
 

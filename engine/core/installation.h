@@ -2,7 +2,7 @@
 
 #include "core/files.h"
 
-// The files that come with Burnish, found from the running program's own place.
+// The files installed with Burnish, found relative to the executable.
 namespace burnish {
 
 const char* version();
@@ -19,7 +19,7 @@ fs::path userCacheFolder();
 fs::path userConfigFolder();
 fs::path userDataFolder();
 
-// These two lie in the first of those, unless BURNISH_CACHE and BURNISH_MODELS name others.
+// These two are inside userCacheFolder(), unless BURNISH_CACHE and BURNISH_MODELS are set.
 fs::path cacheFolder();
 fs::path modelsFolder(); // Downloaded weights.
 

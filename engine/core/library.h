@@ -4,20 +4,20 @@
 
 namespace burnish {
 
-// A shared library that is loaded while the program runs, and stays until it ends.
+// A shared library loaded with dlopen. It is never unloaded.
 class Library {
 public:
     enum class Symbols : std::uint8_t {
-        Lazy,    // Each that it needs is found when it is first used.
-        Checked, // All are found at once, so that a missing one is reported.
-        Shared,  // Lazy, and the libraries that come later see its own.
+        Lazy,    // RTLD_LAZY
+        Checked, // RTLD_NOW, so that a missing symbol is reported.
+        Shared,  // RTLD_LAZY | RTLD_GLOBAL
     };
 
-    // A name without a folder is sought among the system's libraries.
+    // A bare name is looked up on the system's library path.
     explicit Library(const fs::path& file, Symbols symbols = Symbols::Lazy);
 
     bool isLoaded() const { return m_handle != nullptr; }
-    // The loader's reason, if it is not.
+    // dlerror(), if it is not loaded.
     const std::string& problem() const { return m_problem; }
 
     // Null if it is missing.
@@ -26,9 +26,9 @@ public:
         return reinterpret_cast<Function*>(address(name));
     }
 
-    // For a function that answers 0 for success, as NVIDIA's do. False too if it is missing.
+    // Calls a function that returns 0 for success, as NVIDIA's do. False too if it is missing.
     template <class... Arguments>
-    bool succeeds(const char* name, Arguments... arguments) const {
+    bool call(const char* name, Arguments... arguments) const {
         const auto found = function<int(Arguments...)>(name);
         return found != nullptr && found(arguments...) == 0;
     }

@@ -4,43 +4,42 @@
 
 #include <optional>
 
-// What only the operating system knows.
+// Queries of the operating system, and calls to it.
 namespace burnish {
 
 uint64_t totalMemoryBytes();
-// What can be taken without swapping, and within the limit of a container.
+// RAM available without swapping, within any cgroup limit.
 uint64_t freeMemoryBytes();
-// What this process has in memory now, and the most that it has had.
+// This process's current and peak RSS.
 uint64_t residentBytes();
 uint64_t peakResidentBytes();
-// The largest number when the drive does not say.
+// UINT64_MAX if the drive does not say.
 uint64_t freeDiskBytes(const fs::path& folder);
 
-// Those that this process may run on, within the quota of a container.
+// The cores in this process's affinity mask, within any cgroup quota.
 int usableCores();
 // How many images to decode at once: one for each core, unless memory is short.
-size_t workerCount();
+size_t decodeThreadCount();
 
-// Under Windows' subsystem for Linux.
 bool isUnderWsl();
 
-// From now on this thread, and those that it starts, give way to the others. It cannot be undone.
+// Raises the niceness of this thread, and of those that it starts, for good.
 void lowerThreadPriority();
 
-// `fallback` stands for one that is unset or empty.
+// Returns `fallback` if the variable is unset or empty.
 std::string environmentVariable(const char* name, const std::string& fallback = {});
 // Only while the program has one thread.
 void setEnvironmentVariable(const char* name, const std::string& value) noexcept;
 
-// Without HOME, it is that of the user's account.
+// $HOME, or else the home in the user's passwd entry.
 fs::path homeFolder();
-fs::path runningProgram();
-// Its bytes, even once an update has replaced the file.
-fs::path runningProgramImage();
+fs::path executablePath();
+// Opens the running executable, even once an update has replaced its file.
+fs::path executableImage();
 int64_t processId();
 bool isAlive(int64_t process);
 
-// Of the terminal that standard error goes to, if it goes to one.
+// The width of stderr, if it is a terminal.
 std::optional<int> terminalColumns();
 
 // Since the machine started, over all its cores.
@@ -50,15 +49,15 @@ struct ProcessorTicks {
 };
 
 ProcessorTicks processorTicks();
-// How long this process's living threads have been ready to run without a core, in all.
-double secondsWaitedForCores();
+// The total time that this process's live threads have spent on the run queue.
+double runQueueSeconds();
 
-// Address space that takes memory only where it is written to, in huge pages if it can. Null if that is refused.
+// mmaps address space that uses RAM only once written, in huge pages if possible. Null on failure.
 char* reservePages(size_t bytes, size_t alignment);
-// Gives their memory back, and keeps them reserved.
+// MADV_DONTNEED: frees their RAM, and keeps the address space.
 void discardPages(char* start, size_t bytes);
 
-// The allocator otherwise keeps the gaps that freed tensors leave, which can add up to gigabytes.
+// malloc_trim. Freed tensors can otherwise leave gigabytes of holes in the heap.
 void releaseFreedMemory();
 
 } // namespace burnish

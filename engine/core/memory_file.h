@@ -4,11 +4,11 @@
 
 namespace burnish {
 
-// A file in memory, which this user's other processes can open for as long as this object lives.
+// A memfd, which this user's other processes can open while this object lives.
 class MemoryFile {
 public:
     MemoryFile();
-    // Holds the file at another's path(), under a path of its own.
+    // Opens another MemoryFile by its path(), and keeps it alive under a path of its own.
     explicit MemoryFile(const fs::path& shared);
     ~MemoryFile();
     MemoryFile(const MemoryFile&) = delete;

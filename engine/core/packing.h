@@ -5,7 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-// Plain values and texts as bytes, for caches: only the build that packs them can be trusted to unpack them.
+// Binary serialisation for caches and worker messages. The bytes are not portable between builds.
 namespace burnish {
 
 template <class Value>

@@ -12,12 +12,12 @@
 
 namespace burnish {
 
-// Calls `produce(index)` on all cores, a little ahead of `consume(index, result)`, which runs on this thread and in
-// order. What either throws ends the work, and is thrown from here.
+// A parallel map with prefetch: `produce(index)` runs on all cores, a little ahead of `consume(index, result)`, which
+// runs in order on this thread. An exception from either stops the work and is rethrown.
 template <class Produce, class Consume>
 void mapInOrder(size_t count, const Produce& produce, const Consume& consume) {
     using Result = std::invoke_result_t<Produce, size_t>;
-    const size_t workers = std::min(count, workerCount());
+    const size_t workers = std::min(count, decodeThreadCount());
     std::mutex mutex;
     std::condition_variable_any changed;
     std::map<size_t, std::future<Result>> ready;

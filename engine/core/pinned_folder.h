@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// A folder that is held open, so that it stays this folder whatever happens to its path.
+// A folder held by its file descriptor, so that renaming or replacing its path has no effect.
 class PinnedFolder {
 public:
     explicit PinnedFolder(fs::path path);
@@ -12,9 +12,9 @@ public:
     PinnedFolder(const PinnedFolder&) = delete;
     PinnedFolder& operator=(const PinnedFolder&) = delete;
 
-    // Always leads into it, but only in this process.
+    // /proc/self/fd/N, valid only in this process.
     const fs::path& path() const { return m_pinnedPath; }
-    // Where it is now, as others call it. For one that is deleted, where it was.
+    // Its current real path, or its last one if it was deleted.
     fs::path place() const;
     // Or moved to the trash.
     bool isDeleted() const;
@@ -25,7 +25,7 @@ private:
     fs::path m_pinnedPath;
 };
 
-// With each pinned folder's path replaced by its place.
+// Replaces each /proc/self/fd/N in a message with the folder's real path.
 std::string withFolderPlaces(std::string text);
 
 } // namespace burnish

@@ -21,7 +21,8 @@ enum class Purpose : std::uint8_t {
     RegularisationImage = 13,
 };
 
-// One random decision, named by where it is made. It needs no generator state, so nothing else can disturb it.
+// The key of a counter-based RNG: each value is a hash of (seed, step, place, purpose). There is no generator state to
+// save or disturb.
 struct RngKey {
     int64_t seed = 0;
     int64_t step = 0;

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// How like its target an image is.
+// The similarity of a sample to its target image.
 struct Scores {
     double psnr = 0;             // In dB, and at most 100.
     double ssim = 0;             // 1 for the same image.

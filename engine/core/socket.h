@@ -10,8 +10,8 @@
 
 namespace burnish {
 
-// A TCP socket for short messages. The kernel probes a silent connection, so it breaks within 20 s of the other
-// machine's vanishing, but never because the other process is busy or suspended.
+// A TCP socket for short, length-prefixed messages. TCP keepalive breaks the connection within 20 s of the other
+// machine vanishing, but never because its process is busy or suspended.
 class Socket {
 public:
     enum class Reach : std::uint8_t { ThisMachine, Network };
@@ -20,8 +20,8 @@ public:
     static Socket listen(Reach reach, uint16_t port);
     // Nothing if nobody answers. A host that has no address is bad input.
     static std::optional<Socket> connect(const std::string& host, uint16_t port);
-    // The places in `sockets` of those that have something to accept or receive, or have broken.
-    static std::vector<size_t> await(std::span<const Socket> sockets, std::chrono::milliseconds patience);
+    // poll(): the indices of the sockets that are readable or broken.
+    static std::vector<size_t> waitReadable(std::span<const Socket> sockets, std::chrono::milliseconds timeout);
 
     Socket(Socket&& other) noexcept : m_descriptor(other.release()) {}
     Socket& operator=(Socket&& other) noexcept;
@@ -33,7 +33,7 @@ public:
     // Nothing if the connection has broken, or no whole message comes within seconds.
     std::optional<std::string> receive() const;
 
-    // These two are of this end.
+    // Of the local end.
     std::string address() const;
     uint16_t port() const;
     int release() { return std::exchange(m_descriptor, -1); }
@@ -44,7 +44,7 @@ private:
     int m_descriptor;
 };
 
-// By its spelling alone.
+// Makes no DNS query.
 bool isLoopback(std::string_view host);
 std::string hostName();
 

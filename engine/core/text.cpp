@@ -40,6 +40,10 @@ std::string formatFixed(double value, int decimals) {
     return toChars(value, std::chars_format::fixed, decimals);
 }
 
+std::string formatShort(double value) {
+    return toChars(value, std::chars_format::general, 3);
+}
+
 std::string formatBytes(std::uintmax_t bytes) {
     constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB"};
     auto size = static_cast<double>(bytes);
@@ -72,8 +76,8 @@ std::string formatDuration(double seconds) {
 
 std::string counted(int64_t count, std::string_view noun) {
     std::string digits = std::to_string(count);
-    for (size_t place = digits.size(); place > 3; place -= 3)
-        digits.insert(place - 3, ",");
+    for (size_t index = digits.size(); index > 3; index -= 3)
+        digits.insert(index - 3, ",");
     return concat(digits, " ", noun, count == 1 ? "" : "s");
 }
 
@@ -117,14 +121,8 @@ std::string asciiLower(std::string text) {
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     const auto best =
         std::ranges::min_element(candidates, {}, [&](const std::string& each) { return editDistance(word, each); });
-    const size_t mostEdits = std::max<size_t>(word.size() > 3 ? 2 : 1, word.size() / 3);
-    return best == candidates.end() || editDistance(word, *best) > mostEdits ? "" : *best;
-}
-
-std::string formatShort(double value) {
-    std::array<char, 32> text{};
-    return {text.data(),
-            std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::general, 3).ptr};
+    const size_t maxEdits = std::max<size_t>(word.size() > 3 ? 2 : 1, word.size() / 3);
+    return best == candidates.end() || editDistance(word, *best) > maxEdits ? "" : *best;
 }
 
 bool naturallyBefore(std::string_view a, std::string_view b) {

@@ -55,7 +55,7 @@ std::string join(const Range& parts, std::string_view separator) {
     return text;
 }
 
-// Of either of nlohmann's types, on one line. Bytes that are not UTF-8 become U+FFFD.
+// Dumps a json or an ordered_json on one line. Invalid UTF-8 becomes U+FFFD.
 template <class AnyJson>
 std::string compactJson(const AnyJson& json) {
     return json.dump(-1, ' ', false, AnyJson::error_handler_t::replace);
@@ -68,10 +68,10 @@ std::string_view trimmed(std::string_view text);
 bool isAscii(std::string_view text);
 std::string asciiLower(std::string text);
 
-// Orders "blocks.2" before "blocks.10".
+// Natural sort order: "blocks.2" before "blocks.10".
 bool naturallyBefore(std::string_view a, std::string_view b);
 
-// The candidate that takes the fewest edits to reach; empty when none is close.
+// The candidate at the smallest Levenshtein distance; empty when none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 } // namespace burnish

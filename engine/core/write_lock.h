@@ -7,10 +7,10 @@
 
 namespace burnish {
 
-// The sole right to build something at `partialOf(path)` and rename it to `path`. It dies with its holder.
+// An exclusive flock() on writing `partialOf(path)` and renaming it to `path`.
 class WriteLock {
 public:
-    // Waits for it. `whileTaken` is called until then, and may throw to give up.
+    // Blocks until it is acquired, polling `whileTaken`, which may throw to give up.
     WriteLock(const fs::path& path, const std::function<void()>& whileTaken);
     ~WriteLock();
     WriteLock(const WriteLock&) = delete;

@@ -23,11 +23,11 @@ using namespace std::chrono_literals;
 using StorePointer = c10::intrusive_ptr<c10d::Store>;
 
 constexpr std::chrono::milliseconds forever = std::chrono::years(1);
-constexpr std::chrono::milliseconds setUpLimit = 25s; // For what cannot be interrupted, and should take a moment.
-constexpr int meetingMinutes = 10;
-constexpr const char* doorKey = "door";
+constexpr std::chrono::milliseconds setUpLimit = 25s; // For calls that cannot be interrupted, and should be quick.
+constexpr int rendezvousMinutes = 10;
+constexpr const char* listenerKey = "door";
 
-// The longer it has waited, the less often it looks.
+// Polls with backoff.
 void waitUntil(const std::function<bool()>& isDone, const WorkerEvents& events, const std::string& awaited) {
     for (const Stopwatch waited;;) {
         events.onWait(waited.seconds(), awaited);
@@ -50,7 +50,7 @@ struct MemoryStore final : MemoryFile, c10d::FileStore {
 StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
     if (!launch.storeFile.empty())
         return c10::make_intrusive<MemoryStore>(launch);
-    // It warns of each address without a name.
+    // c10d warns of each address without a host name.
     FLAGS_caffe2_log_level = std::max(FLAGS_caffe2_log_level, c10::GLOG_ERROR);
     c10d::TCPStoreOptions options{.port = launch.port, .waitWorkers = false, .timeout = setUpLimit};
     if (launch.rank == 0 && !launch.hasStore) {
@@ -62,7 +62,7 @@ StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
     return c10::make_intrusive<c10d::TCPStore>(options.isServer ? Launch().host : launch.host, options);
 }
 
-// Left to itself, Gloo would take the address of the machine's name, which on Debian only the machine itself can reach.
+// By default Gloo binds to the host name's address, which on Debian is a loopback one.
 c10::intrusive_ptr<c10d::Backend> openGloo(const StorePointer& store, const Launch& launch,
                                            const std::string& address) {
     using Gloo = c10d::ProcessGroupGloo;
@@ -76,27 +76,27 @@ c10::intrusive_ptr<c10d::Backend> openGloo(const StorePointer& store, const Laun
     return gloo;
 }
 
-// A broken connection is most often a death, which the lifelines can put a name to.
-Error explain(const std::exception& breakage, const std::optional<PeerMonitor>& lifelines) {
-    for (const Stopwatch waited; lifelines && waited.seconds() < 3; std::this_thread::sleep_for(10ms))
-        if (const std::optional<Error> loss = lifelines->loss())
+// A broken connection usually means a dead worker, which the PeerMonitor can name.
+Error connectionError(const std::exception& cause, const std::optional<PeerMonitor>& monitor) {
+    for (const Stopwatch waited; monitor && waited.seconds() < 3; std::this_thread::sleep_for(10ms))
+        if (const std::optional<Error> loss = monitor->loss())
             return *loss;
-    return failure(concat("The workers cannot reach each other: ", split(breakage.what(), '\n').front()),
+    return failure(concat("The workers cannot reach each other: ", split(cause.what(), '\n').front()),
                    "Check the network between the machines. GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME can name the "
                    "interface to use.");
 }
 
 // Turns what c10d, Gloo or NCCL throws into an Error. They have no type of exception in common, so `action`
 // must not call onWait, whose own would be lost.
-void explained(const std::optional<PeerMonitor>& lifelines, const std::function<void()>& action) {
+void translateErrors(const std::optional<PeerMonitor>& monitor, const std::function<void()>& action) {
     try {
         action();
     } catch (const Error&) {
         throw;
     } catch (const c10::OutOfMemoryError&) {
         throw;
-    } catch (const std::exception& breakage) {
-        throw explain(breakage, lifelines);
+    } catch (const std::exception& cause) {
+        throw connectionError(cause, monitor);
     }
 }
 
@@ -106,11 +106,11 @@ struct Collective::Groups {
     StorePointer store;
     c10::intrusive_ptr<c10d::Backend> gloo;
     c10::intrusive_ptr<c10d::Backend> nccl;
-    std::deque<c10::intrusive_ptr<c10d::Work>> started;
+    std::deque<c10::intrusive_ptr<c10d::Work>> pending;
     std::mutex aborting;
     bool isAborted = false;
 
-    // NCCL's kernels would spin for ever for a worker that is lost, and hold up whatever waits for the whole device.
+    // NCCL's kernels would spin for ever on a lost worker, and block any synchronisation of the device.
     void abortNccl() {
         const std::scoped_lock lock(aborting);
         try {
@@ -130,8 +130,8 @@ Collective::Collective(Launch launch, const std::string& device, const WorkerEve
             return;
         }
         const std::string where = concat(awaited, " at ", m_launch.host, ", port ", m_launch.port);
-        if (seconds > 60 * meetingMinutes)
-            throw failure(concat("This worker has waited ", meetingMinutes, " minutes for ", where, "."),
+        if (seconds > 60 * rendezvousMinutes)
+            throw failure(concat("This worker has waited ", rendezvousMinutes, " minutes for ", where, "."),
                           "Check that all were started, with the same MASTER_ADDR, MASTER_PORT and secret, and that no "
                           "firewall stands between them.");
         onWait(seconds, where);
@@ -142,42 +142,43 @@ Collective::Collective(Launch launch, const std::string& device, const WorkerEve
     };
     loadGpuSupport();
     try {
-        meet(device);
-    } catch (const c10::DistError& breakage) {
-        throw explain(breakage, m_peerMonitor);
-    } catch (const std::runtime_error& breakage) {
-        throw explain(breakage, m_peerMonitor);
+        rendezvous(device);
+    } catch (const c10::DistError& cause) {
+        throw connectionError(cause, m_peerMonitor);
+    } catch (const std::runtime_error& cause) {
+        throw connectionError(cause, m_peerMonitor);
     }
 }
 
-void Collective::meet(const std::string& device) {
+void Collective::rendezvous(const std::string& device) {
     const StorePointer store = openStore(m_launch, m_events);
     store->setTimeout(setUpLimit);
     m_groups->store = c10::make_intrusive<c10d::PrefixStore>("burnish" + m_launch.attempt, store);
-    c10d::Store& board = *m_groups->store;
+    c10d::Store& keys = *m_groups->store;
     if (rank() == 0) {
-        const Socket door = Socket::listen(reachOf(m_launch), 0);
+        const Socket listener = Socket::listen(reachOf(m_launch), 0);
         const std::string salt = randomId();
         const WorkerSecret secret(m_launch, salt);
-        board.set(doorKey, concat(door.port(), " ", salt));
-        m_peerMonitor.emplace(m_launch, door, secret, m_events);
+        keys.set(listenerKey, concat(listener.port(), " ", salt));
+        m_peerMonitor.emplace(m_launch, listener, secret, m_events);
     } else {
-        waitUntil([&] { return board.check({doorKey}); }, m_events, "worker 0");
-        const std::vector<std::string> notice = split(board.get_to_str(doorKey), ' ');
+        waitUntil([&] { return keys.check({listenerKey}); }, m_events, "worker 0");
+        const std::vector<std::string> notice = split(keys.get_to_str(listenerKey), ' ');
         const WorkerSecret secret(m_launch, notice.at(1));
         const std::string host = reachOf(m_launch) == Socket::Reach::Network ? m_launch.host : Launch().host;
-        std::optional<Socket> line = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
-        if (!line)
+        std::optional<Socket> connection = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
+        if (!connection)
             throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", notice.at(0), "."));
-        m_peerMonitor.emplace(m_launch, std::move(*line), secret, device, m_events);
+        m_peerMonitor.emplace(m_launch, std::move(*connection), secret, device, m_events);
     }
-    explained(m_peerMonitor, [&] { m_groups->gloo = openGloo(m_groups->store, m_launch, m_peerMonitor->address()); });
+    translateErrors(m_peerMonitor,
+                    [&] { m_groups->gloo = openGloo(m_groups->store, m_launch, m_peerMonitor->address()); });
 }
 
 Collective::~Collective() {
     m_peerMonitor.reset();
     m_groups->abortNccl();          // An orderly shutdown would need the others.
-    if (!m_groups->started.empty()) // Gloo would wait for that work, which may never end.
+    if (!m_groups->pending.empty()) // Gloo would wait for that work, which may never end.
         std::ignore = m_groups->gloo.release();
 }
 
@@ -186,7 +187,7 @@ void Collective::requireAll() const {
         throw Error(*loss);
 }
 
-// NCCL connects in calls that cannot be interrupted, so they get a thread that can be left behind.
+// NCCL connects in calls that cannot be interrupted, so they run on a detached thread.
 void Collective::joinGpus(at::Device own) {
     std::packaged_task connect([store = m_groups->store, launch = m_launch, own] {
         auto nccl = openNccl({store, launch.rank, launch.size, own, forever});
@@ -199,7 +200,7 @@ void Collective::joinGpus(at::Device own) {
     std::thread(std::move(connect)).detach();
     waitUntil([&] { return connected.wait_for(0s) == std::future_status::ready; }, m_events,
               "NCCL to connect the GPUs");
-    explained(m_peerMonitor, [&] {
+    translateErrors(m_peerMonitor, [&] {
         const std::scoped_lock lock(m_groups->aborting);
         m_groups->nccl = connected.get();
     });
@@ -209,7 +210,7 @@ std::vector<std::string> Collective::exchange(std::vector<std::string> messages)
     const auto swap = [&](at::Tensor sent, std::vector<int64_t> sentSizes, std::vector<int64_t> sizes) {
         at::Tensor received = at::empty({c10::sum_integers(sizes)}, sent.options());
         // Newer LibTorch prefers the name all_to_all_single, which 2.11 lacks.
-        m_groups->started.push_back(m_groups->gloo->alltoall_base(received, sent, sizes, sentSizes));
+        m_groups->pending.push_back(m_groups->gloo->alltoall_base(received, sent, sizes, sentSizes));
         finish();
         return received;
     };
@@ -233,29 +234,29 @@ std::vector<std::string> Collective::exchange(std::vector<std::string> messages)
 
 void Collective::broadcast(const at::Tensor& tensor) {
     std::vector tensors{tensor};
-    m_groups->started.push_back(m_groups->gloo->broadcast(tensors));
+    m_groups->pending.push_back(m_groups->gloo->broadcast(tensors));
     finish();
 }
 
 void Collective::startSum(const at::Tensor& tensor) {
     std::vector tensors{tensor};
-    explained(m_peerMonitor, [&] {
-        m_groups->started.push_back((tensor.is_cuda() ? m_groups->nccl : m_groups->gloo)->allreduce(tensors));
+    translateErrors(m_peerMonitor, [&] {
+        m_groups->pending.push_back((tensor.is_cuda() ? m_groups->nccl : m_groups->gloo)->allreduce(tensors));
     });
 }
 
-// NCCL's own wait() holds up only the stream, and the next read from the device would then hang on a lost worker.
+// Polls, since NCCL's wait() blocks only the stream, and the next read from the device would hang on a lost worker.
 void Collective::finish() {
     const Stopwatch stopwatch;
-    auto& started = m_groups->started;
+    auto& pending = m_groups->pending;
     const auto areAllDone = [&] {
-        explained(m_peerMonitor, [&] {
+        translateErrors(m_peerMonitor, [&] {
             if (m_groups->nccl && m_groups->nccl->getError() != c10d::ErrorType::SUCCESS)
                 throw std::runtime_error("NCCL has failed, and NCCL_DEBUG=WARN would show why.");
-            for (; !started.empty() && started.front()->isCompleted(); started.pop_front())
-                started.front()->wait();
+            for (; !pending.empty() && pending.front()->isCompleted(); pending.pop_front())
+                pending.front()->wait();
         });
-        return started.empty();
+        return pending.empty();
     };
     try {
         waitUntil(areAllDone, m_events, size() == 2 ? m_peerMonitor->nameOf(1 - rank()) : "the other workers");
@@ -263,7 +264,7 @@ void Collective::finish() {
         m_groups->abortNccl();
         throw;
     }
-    requireAll(); // A sum that was aborted also counts as completed.
+    requireAll(); // An aborted all-reduce also counts as completed.
     m_secondsWaited += stopwatch.seconds();
 }
 

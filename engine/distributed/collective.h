@@ -7,11 +7,11 @@
 
 namespace burnish {
 
-// What the workers of a launch do together, through c10d: Gloo on the host, and NCCL between GPUs. All of them must
-// call the same functions in the same order. No wait has a limit; each throws once a worker is lost.
+// Collective operations through c10d: Gloo on the host, and NCCL between GPUs. All ranks must call the same functions
+// in the same order. No wait times out; each throws once a worker is lost.
 class Collective {
 public:
-    // Waits until all have come. `device` is for messages, and may be empty.
+    // Blocks until all ranks have joined. `device` is for messages, and may be empty.
     Collective(Launch launch, const std::string& device, const WorkerEvents& events);
     ~Collective();
     Collective(const Collective&) = delete;
@@ -24,23 +24,23 @@ public:
     // Throws if a worker has been lost. Safe from any thread.
     void requireAll() const;
 
-    // Before any sum on a GPU.
+    // Call it before any all-reduce on a GPU.
     void joinGpus(at::Device own);
 
-    // Gives each rank its message, and returns the one from each. Those left out are empty.
+    // All-to-all: sends each rank its message, and returns the one from each. Missing messages are empty.
     std::vector<std::string> exchange(std::vector<std::string> messages);
     // Overwrites the others' tensor with the leader's. It is contiguous, and on the host.
     void broadcast(const at::Tensor& tensor);
-    // Starts to sum a tensor over the workers, in place. The backward pass's thread may call it.
+    // Starts an asynchronous all-reduce (sum) in place. The autograd thread may call it.
     void startSum(const at::Tensor& tensor);
-    // Waits for every sum that has been started.
+    // Waits for every pending all-reduce.
     void finish();
     double takeSecondsWaited() { return std::exchange(m_secondsWaited, 0); }
 
 private:
     struct Groups;
 
-    void meet(const std::string& device);
+    void rendezvous(const std::string& device);
 
     Launch m_launch;
     WorkerEvents m_events;

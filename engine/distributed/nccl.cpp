@@ -5,7 +5,6 @@
 #include "core/library.h"
 #include "core/machine.h"
 #include "core/text.h"
-#include "distributed/nccl_plugin.h"
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 

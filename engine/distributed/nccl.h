@@ -19,8 +19,10 @@ struct NcclRequest {
     std::chrono::milliseconds timeout;
 };
 
-// A group for all-reduce over the workers' GPUs. Each of them calls this. A failure never ends the process: the caller
-// polls each piece of work, and calls abort() on the group when a worker is lost.
+// An NCCL process group. Every rank calls this. A failure never ends the process: the caller polls each c10d::Work, and
+// calls abort() on the group when a worker is lost.
 c10::intrusive_ptr<c10d::Backend> openNccl(const NcclRequest& request);
+
+extern "C" void burnishOpenNccl(const NcclRequest& request, c10::intrusive_ptr<c10d::Backend>& group);
 
 } // namespace burnish

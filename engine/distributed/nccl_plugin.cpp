@@ -1,4 +1,4 @@
-#include "distributed/nccl_plugin.h"
+#include "distributed/nccl.h"
 
 #if __has_include(<torch/csrc/distributed/c10d/NCCLCommon.hpp>)
 #include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>

@@ -12,14 +12,14 @@ namespace {
 
 constexpr std::chrono::milliseconds pollInterval(20);
 
-enum class Word : std::uint8_t { Stop, Failed, Farewell };
+enum class MessageType : std::uint8_t { Stop, Failed, Shutdown };
 
 std::string ownName(int rank, const std::string& device) {
     return concat("Worker ", rank, " (", device, device.empty() ? "" : ", ", "process ", processId(), " on ",
                   hostName(), ")");
 }
 
-Error deathOf(const std::string& worker) {
+Error workerDied(const std::string& worker) {
     return failure(worker + " has died, or its machine can no longer be reached.",
                    "The system may have killed it for lack of memory, or the network may be down. Resume the run from "
                    "its last checkpoint, on these devices or others.");
@@ -35,46 +35,47 @@ std::string describeMissing(const std::vector<std::string>& names) {
 
 } // namespace
 
-PeerMonitor::PeerMonitor(const Launch& launch, const Socket& door, const WorkerSecret& secret, WorkerEvents events)
+PeerMonitor::PeerMonitor(const Launch& launch, const Socket& listener, const WorkerSecret& secret, WorkerEvents events)
     : m_launch(launch), m_events(std::move(events)), m_names(launch.size) {
     m_names.front() = ownName(0, "");
-    std::vector<std::string> challenges; // For each line.
-    for (const Stopwatch waited; std::ssize(m_lines) < launch.size - 1;) {
+    std::vector<std::string> challenges; // For each connection.
+    for (const Stopwatch waited; std::ssize(m_connections) < launch.size - 1;) {
         m_events.onWait(waited.seconds(), describeMissing(m_names));
-        if (Socket::await({&door, 1}, pollInterval).empty())
+        if (Socket::waitReadable({&listener, 1}, pollInterval).empty())
             continue;
-        if (std::optional<std::string> challenge = admit(door, secret))
+        if (std::optional<std::string> challenge = acceptPeer(listener, secret))
             challenges.push_back(std::move(*challenge));
     }
-    for (size_t line = 0; line < m_lines.size(); ++line)
-        m_lines[line].send(secret.sign(Packer().add(challenges[line]).add(m_names.front()).add(m_address).bytes()));
+    for (size_t connection = 0; connection < m_connections.size(); ++connection)
+        m_connections[connection].send(
+            secret.sign(Packer().add(challenges[connection]).add(m_names.front()).add(m_address).bytes()));
     listen();
 }
 
-std::optional<std::string> PeerMonitor::admit(const Socket& door, const WorkerSecret& secret) {
-    std::optional<Socket> line = door.accept();
-    if (!line)
+std::optional<std::string> PeerMonitor::acceptPeer(const Socket& listener, const WorkerSecret& secret) {
+    std::optional<Socket> connection = listener.accept();
+    if (!connection)
         return std::nullopt;
-    const std::optional<std::string> greeting = secret.verify(line->receive().value_or(""));
-    if (!greeting) { // It is told, but must not be able to end the run.
-        line->send("refused");
+    const std::optional<std::string> greeting = secret.verify(connection->receive().value_or(""));
+    if (!greeting) { // An unauthenticated peer must not be able to end the run.
+        connection->send("refused");
         return std::nullopt;
     }
-    Unpacker words(*greeting);
-    const std::string name(words.takeText());
-    if (const std::string_view theirs = words.takeText(); theirs != version())
+    Unpacker fields(*greeting);
+    const std::string name(fields.takeText());
+    if (const std::string_view theirs = fields.takeText(); theirs != version())
         throw badInput(concat(name, " is Burnish ", theirs, ", and this is ", version(), "."),
                        "Install the same version on every machine.");
-    const auto rank = words.take<int>();
-    if (words.take<int>() != m_launch.size || !m_names.at(rank).empty())
+    const auto rank = fields.take<int>();
+    if (fields.take<int>() != m_launch.size || !m_names.at(rank).empty())
         throw badInput(name + " has another WORLD_SIZE, or a RANK that is taken.",
                        "Give every process the same WORLD_SIZE, and each a RANK of its own.");
     if (m_address.empty() || isLoopback(m_address))
-        m_address = line->address();
+        m_address = connection->address();
     m_names[rank] = name;
     m_ranks.push_back(rank);
-    m_lines.push_back(std::move(*line));
-    return std::string(words.takeText());
+    m_connections.push_back(std::move(*connection));
+    return std::string(fields.takeText());
 }
 
 PeerMonitor::PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
@@ -84,52 +85,52 @@ PeerMonitor::PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecr
     const std::string challenge = randomId();
     toLeader.send(
         secret.sign(Packer().add(name).add(version()).add(launch.rank).add(launch.size).add(challenge).bytes()));
-    m_lines.push_back(std::move(toLeader));
-    for (const Stopwatch waited; Socket::await(m_lines, pollInterval).empty();)
-        m_events.onWait(waited.seconds(), "the workers that worker 0 still lacks");
-    const std::optional<std::string> answer = m_lines.front().receive();
+    m_connections.push_back(std::move(toLeader));
+    for (const Stopwatch waited; Socket::waitReadable(m_connections, pollInterval).empty();)
+        m_events.onWait(waited.seconds(), "the workers that have not yet connected to worker 0");
+    const std::optional<std::string> answer = m_connections.front().receive();
     if (!answer)
-        throw failure("Worker 0 ended before all the workers had met.", "Its own messages say why.");
+        throw failure("Worker 0 ended before all the workers had connected.", "Its own messages say why.");
     const std::optional<std::string> welcome = secret.verify(*answer);
-    Unpacker words(welcome ? std::string_view(*welcome) : "");
-    if (!welcome || words.takeText() != challenge)
+    Unpacker fields(welcome ? std::string_view(*welcome) : "");
+    if (!welcome || fields.takeText() != challenge)
         throw badInput("This worker and worker 0 do not have the same secret.", secretRemedy);
-    m_names.front() = words.takeText();
+    m_names.front() = fields.takeText();
     if (isLoopback(m_address)) // This is the leader's machine, and the leader knows by what address others reach it.
-        m_address = words.takeText();
+        m_address = fields.takeText();
     listen();
 }
 
 void PeerMonitor::listen() {
-    m_listener = std::jthread([this](const std::stop_token& leaving) {
+    m_thread = std::jthread([this](const std::stop_token& leaving) {
         while (!leaving.stop_requested())
-            for (const size_t line : Socket::await(m_lines, pollInterval))
-                if (!hear(line, m_lines[line].receive()))
+            for (const size_t connection : Socket::waitReadable(m_connections, pollInterval))
+                if (!handleMessage(connection, m_connections[connection].receive()))
                     return;
     });
 }
 
-// Returns whether there is more to listen for.
-bool PeerMonitor::hear(size_t line, const std::optional<std::string>& message) {
-    const std::string& speaker = m_names[m_ranks[line]];
-    Error error = deathOf(speaker);
+// Returns whether to keep listening.
+bool PeerMonitor::handleMessage(size_t connection, const std::optional<std::string>& message) {
+    const std::string& sender = m_names[m_ranks[connection]];
+    Error error = workerDied(sender);
     if (message) {
-        Unpacker words(*message);
-        const auto word = words.take<Word>();
-        if (word == Word::Stop) {
-            m_events.onStopAsked(speaker);
+        Unpacker fields(*message);
+        const auto type = fields.take<MessageType>();
+        if (type == MessageType::Stop) {
+            m_events.onStopAsked(sender);
             return true;
         }
-        if (word == Word::Farewell) {
+        if (type == MessageType::Shutdown) {
             m_events.onDismissed();
             return false;
         }
-        const auto kind = words.take<ErrorKind>();
-        const std::string problem(words.takeText());
-        error = Error(kind, problem, std::string(words.takeText()));
+        const auto kind = fields.take<ErrorKind>();
+        const std::string problem(fields.takeText());
+        error = Error(kind, problem, std::string(fields.takeText()));
     }
     if (m_launch.rank == 0)
-        tellAll(error);
+        notifyPeers(error);
     {
         const std::scoped_lock lock(m_mutex);
         m_loss = error;
@@ -138,15 +139,15 @@ bool PeerMonitor::hear(size_t line, const std::optional<std::string>& message) {
     return false;
 }
 
-void PeerMonitor::tellAll(const std::optional<Error>& error) const {
-    const bool speaksForAll = m_launch.rank == 0 && !m_launch.storeFile.empty(); // They share its terminal.
-    Packer words;
-    if (error && !speaksForAll)
-        words.add(Word::Failed).add(error->kind()).add(error->problem()).add(error->remedy());
+void PeerMonitor::notifyPeers(const std::optional<Error>& error) const {
+    const bool reportsForAll = m_launch.rank == 0 && !m_launch.storeFile.empty(); // They share its terminal.
+    Packer fields;
+    if (error && !reportsForAll)
+        fields.add(MessageType::Failed).add(error->kind()).add(error->problem()).add(error->remedy());
     else
-        words.add(Word::Farewell);
-    for (const Socket& line : m_lines)
-        line.send(words.bytes());
+        fields.add(MessageType::Shutdown);
+    for (const Socket& connection : m_connections)
+        connection.send(fields.bytes());
 }
 
 std::optional<Error> PeerMonitor::loss() const {
@@ -155,18 +156,18 @@ std::optional<Error> PeerMonitor::loss() const {
 }
 
 void PeerMonitor::askToStop() const {
-    m_lines.front().send(Packer().add(Word::Stop).bytes());
+    m_connections.front().send(Packer().add(MessageType::Stop).bytes());
 }
 
 void PeerMonitor::leave(const std::optional<Error>& error) {
-    m_listener = {};
+    m_thread = {};
     if (loss())
         return;
     if (error)
-        tellAll(
+        notifyPeers(
             Error(error->kind(), concat(m_names[m_launch.rank], " has failed. ", error->problem()), error->remedy()));
     else
-        tellAll({});
+        notifyPeers({});
 }
 
 } // namespace burnish

@@ -10,23 +10,23 @@
 
 namespace burnish {
 
-// How a process hears from the other workers, and keeps in touch with its own user while it waits for them.
+// Callbacks for events of the other workers, and for progress while waiting for them.
 struct WorkerEvents {
-    // Again and again, with such as "worker 2". It may throw to give up.
+    // Called repeatedly during a wait, with such as "worker 2". It may throw to give up.
     std::function<void(double seconds, const std::string& awaited)> onWait;
 
-    // These come on another thread, whatever this one is doing. After a loss or a dismissal, none does.
+    // These are called on the monitor's thread. None follows a loss or a shutdown.
     std::function<void(const Error& error)> onLoss;
     std::function<void(const std::string& worker)> onStopAsked; // Only to the leader.
     std::function<void()> onDismissed;                          // Only to the others.
 };
 
-// A connection from the leader to each other worker, which tells at once who has died, and why. The collectives can
-// then wait without a limit.
+// Detects failed workers at once, and why they failed, over a TCP connection from the leader to each. The collectives
+// then need no timeout.
 class PeerMonitor {
 public:
-    // The leader's side. Waits for all the others, who must prove that they know `secret`, as it does in turn.
-    PeerMonitor(const Launch& launch, const Socket& door, const WorkerSecret& secret, WorkerEvents events);
+    // The leader's side. Waits for all the others. Both ends authenticate with `secret`.
+    PeerMonitor(const Launch& launch, const Socket& listener, const WorkerSecret& secret, WorkerEvents events);
     // Another worker's. `device` is for messages, and may be empty.
     PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
                 WorkerEvents events);
@@ -37,25 +37,25 @@ public:
     std::optional<Error> loss() const;
 
     void askToStop() const;
-    // Tells the others that this worker ends, and whether it has failed. Nothing is heard after it.
+    // Tells the others that this worker is exiting, and whether it has failed. No callback follows.
     void leave(const std::optional<Error>& error);
 
 private:
-    // Gives the new worker's challenge, or nothing for a stranger.
-    std::optional<std::string> admit(const Socket& door, const WorkerSecret& secret);
+    // Returns the new worker's challenge, or nothing if it fails to authenticate.
+    std::optional<std::string> acceptPeer(const Socket& listener, const WorkerSecret& secret);
     void listen();
-    bool hear(size_t line, const std::optional<std::string>& message);
-    void tellAll(const std::optional<Error>& error) const;
+    bool handleMessage(size_t connection, const std::optional<std::string>& message);
+    void notifyPeers(const std::optional<Error>& error) const;
 
     Launch m_launch;
     WorkerEvents m_events;
     std::vector<std::string> m_names; // By rank.
-    std::vector<Socket> m_lines;
-    std::vector<int> m_ranks; // At the other end of each line.
+    std::vector<Socket> m_connections;
+    std::vector<int> m_ranks; // The peer of each connection.
     std::string m_address;
     mutable std::mutex m_mutex;
     std::optional<Error> m_loss;
-    std::jthread m_listener;
+    std::jthread m_thread;
 };
 
 } // namespace burnish

@@ -40,7 +40,7 @@ std::string usersSecret() {
             createSecretFile(file);
         return std::string(trimmed(readFile(file, 4096)));
     } catch (const Error& error) {
-        throw badInput("The workers have no secret to know each other by. " + error.problem(), secretRemedy);
+        throw badInput("The workers have no secret to authenticate with. " + error.problem(), secretRemedy);
     }
 }
 

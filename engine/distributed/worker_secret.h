@@ -9,7 +9,8 @@ namespace burnish {
 inline constexpr const char* secretRemedy = "Give every machine the same ~/.config/burnish/workers/secret, or every "
                                             "worker the same BURNISH_SECRET.";
 
-// What the workers of one launch know, and no reader of their store does. It is never sent: only signatures are.
+// The shared key with which the workers of a launch authenticate. Only HMACs are sent, never the key, and it is not in
+// their store.
 class WorkerSecret {
 public:
     // From BURNISH_SECRET, or else from a file of the user's that is made on first use. `salt` is public and differs

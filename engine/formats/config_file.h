@@ -9,8 +9,8 @@
 
 namespace burnish {
 
-// A model's JSON config. Each reader takes the value to assume when the key is absent, and names the file, the key
-// and the value when it cannot accept what it finds.
+// A model's JSON config. Each getter takes a default for an absent key, and throws for a bad value, naming the file,
+// the key and the value.
 class ConfigFile {
 public:
     enum class Zero : std::uint8_t { Refused, Allowed };
@@ -36,7 +36,7 @@ public:
     std::vector<std::string> choicePerLevel(const std::string& key, const std::vector<std::string>& allowed,
                                             size_t levels) const;
 
-    // For features that we lack. `defaults` is a JSON object; each of its keys must be absent or have that value.
+    // Rejects unsupported features: each key of the JSON object `defaults` must be absent or have that value.
     void requireDefaults(std::string_view defaults) const;
 
     Error unsupported(const std::string& key, const std::string& supported) const;

@@ -14,7 +14,7 @@ std::string firstEventRecord(double time);
 std::string scalarsRecord(double time, int64_t step, const Scalars& scalars);
 std::string imageRecord(double time, int64_t step, const std::string& tag, Size size, std::string_view png);
 
-// The CRC-32C, masked as these files hold it.
+// The masked CRC-32C of the TFRecord format.
 uint32_t maskedCrc(std::string_view bytes);
 
 } // namespace burnish

@@ -4,9 +4,8 @@
 
 namespace burnish {
 
-// Weights in fp8 come as bf16, which holds each such value exactly. ComfyUI's "scaled" files keep a factor beside a
-// weight: it is multiplied in, and the tensors that only describe the format are left out. Refuses weights that are
-// quantised in any other way.
+// Upcasts fp8 weights to bf16, which is exact. The scales of ComfyUI's "scaled" files are multiplied in, and their
+// marker tensors dropped. Throws for any other quantisation.
 LazyTensors withoutFp8(LazyTensors tensors);
 
 } // namespace burnish

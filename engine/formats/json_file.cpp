@@ -13,12 +13,12 @@ constexpr int maxJsonLevels = 64;
 bool isTooDeep(std::string_view text) {
     int level = 0;
     bool inString = false;
-    for (size_t place = 0; place < text.size() && level <= maxJsonLevels; ++place) {
-        const char letter = text[place];
+    for (size_t index = 0; index < text.size() && level <= maxJsonLevels; ++index) {
+        const char letter = text[index];
         if (letter == '"')
             inString = !inString;
         else if (letter == '\\')
-            ++place;
+            ++index;
         else if (!inString && (letter == '[' || letter == '{'))
             ++level;
         else if (!inString && (letter == ']' || letter == '}'))

@@ -8,13 +8,13 @@
 namespace burnish {
 namespace {
 
-Error misshapen(const LazyTensor& tensor, const std::string& wanted) {
+Error shapeError(const LazyTensor& tensor, const std::string& wanted) {
     return badInput(
         concat(tensor.file, " has a tensor of shape ", formatShape(tensor.shape), " where ", wanted, " belongs."),
         "Download the file again, or choose another.");
 }
 
-// In pieces too small for LibTorch to start its threads, so that it may run beside training.
+// In slices below LibTorch's grain size, so that it starts no threads beside those of training.
 at::Tensor cast(const at::Tensor& stored, at::ScalarType type, const fs::path& file) {
     constexpr int64_t piece = 30'000;
     at::Tensor result = at::empty(stored.sizes(), type);
@@ -44,21 +44,21 @@ LazyTensor LazyTensor::zeros(const Shape& shape, at::ScalarType type) {
 
 LazyTensor LazyTensor::reshaped(Shape newShape) const {
     if (c10::multiply_integers(newShape) != values())
-        throw misshapen(*this, "one of " + formatShape(newShape));
+        throw shapeError(*this, "one of " + formatShape(newShape));
     LazyTensor result{type, std::move(newShape), file};
-    result.read = [read = read, sides = result.shape] { return read().view(sides); };
+    result.read = [read = read, dimensions = result.shape] { return read().view(dimensions); };
     return result;
 }
 
 LazyTensor LazyTensor::transposed() const {
     if (shape.size() != 2)
-        throw misshapen(*this, "a matrix");
+        throw shapeError(*this, "a matrix");
     return {type, {shape[1], shape[0]}, file, [read = read] { return read().t().contiguous(); }};
 }
 
 LazyTensor LazyTensor::rows(int64_t first, int64_t count) const {
     if (shape.empty() || count < 0 || first + count > shape[0])
-        throw misshapen(*this, concat("one of at least ", first + std::max<int64_t>(0, count), " rows"));
+        throw shapeError(*this, concat("one of at least ", first + std::max<int64_t>(0, count), " rows"));
     LazyTensor result = *this;
     result.shape[0] = count;
     result.read = [=, read = read] { return read().narrow(0, first, count).clone(); };
@@ -67,7 +67,7 @@ LazyTensor LazyTensor::rows(int64_t first, int64_t count) const {
 
 LazyTensor LazyTensor::part(int64_t index, int64_t parts) const {
     if (shape.empty() || shape[0] % parts != 0)
-        throw misshapen(*this, concat("one of ", parts, " equal parts"));
+        throw shapeError(*this, concat("one of ", parts, " equal parts"));
     return rows(index * shape[0] / parts, shape[0] / parts);
 }
 
@@ -81,7 +81,7 @@ LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
     LazyTensor joined = parts.front();
     for (const LazyTensor& part : parts) {
         if (part.shape.empty() || !at::IntArrayRef(part.shape).slice(1).equals(at::IntArrayRef(joined.shape).slice(1)))
-            throw misshapen(part, "one of " + formatShape(parts.front().shape));
+            throw shapeError(part, "one of " + formatShape(parts.front().shape));
         joined.type = at::promoteTypes(joined.type, part.type);
         joined.shape[0] += &part == &parts.front() ? 0 : part.shape[0];
     }

@@ -21,26 +21,25 @@ struct LazyTensor {
     int64_t values() const { return c10::multiply_integers(shape); }
     uint64_t bytes() const { return values() * c10::elementSize(type); }
 
-    // Each refuses a tensor whose shape does not allow it.
+    // Each throws if the shape does not allow it.
     LazyTensor reshaped(Shape newShape) const;
     LazyTensor transposed() const;
     LazyTensor rows(int64_t first, int64_t count) const;
-    LazyTensor part(int64_t index, int64_t parts) const; // Of equal runs of rows.
-    // Integers stay as they are. Reading refuses a value that the type cannot hold.
+    LazyTensor part(int64_t index, int64_t parts) const; // Like torch.chunk(parts)[index].
+    // Casts floats, and leaves integers. Reading throws if a value overflows fp16.
     LazyTensor as(at::ScalarType newType) const;
 };
 
 using LazyTensors = std::map<std::string, LazyTensor>;
 
-// Like `zeros` and `as`, these two start none of LibTorch's threads. The first is the reverse of `rows`. The second is
-// a matrix of zeros that holds each block below and to the right of the one before.
+// torch.cat along dimension 0, and torch.block_diag. Like `zeros` and `as`, they start none of LibTorch's threads.
 LazyTensor joinRows(const std::vector<LazyTensor>& parts);
 LazyTensor joinDiagonally(const std::vector<LazyTensor>& blocks);
 
-// For writing tensors that are in memory, without a copy of those on the host. What is read must not be changed.
+// Wraps live tensors for writing, without copying those on the host. What is read must not be changed.
 LazyTensors uncopied(const NamedTensors& tensors);
 
-// Those whose names begin with `prefix`, without it.
+// The tensors whose names begin with `prefix`, with the prefix removed.
 LazyTensors under(const std::string& prefix, const LazyTensors& tensors);
 LazyTensors prefixed(const std::string& prefix, const LazyTensors& tensors);
 

@@ -25,10 +25,7 @@ int64_t countValues(const Shapes& shapes) {
 }
 
 int64_t countValues(const NamedTensors& tensors) {
-    int64_t count = 0;
-    for (const auto& [name, tensor] : tensors)
-        count += tensor.numel();
-    return count;
+    return countValues(shapesOf(tensors));
 }
 
 std::string_view bytesOf(const at::Tensor& tensor) {

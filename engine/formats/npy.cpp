@@ -31,32 +31,26 @@ constexpr auto npyTypes = std::to_array<NpyType>({
     {"|b1", at::kBool},
 });
 
-Error damagedNpy(const fs::path& path, const std::string& cause) {
-    return badInput(concat(path, " is not a whole .npy file: ", cause, "."), "Write or copy the file again.");
-}
-
 struct Header {
     std::string text; // A Python dict.
     uint64_t end = 0;
 };
 
 Header readNpyHeader(const File& file) {
-    std::string start(std::min<uint64_t>(file.size(), 12), '\0');
-    file.read(0, start);
+    const std::string start = file.readStart(12);
     if (start.starts_with("version "))
-        throw badInput(concat(file.path(), " is a Git LFS pointer, not the array."),
-                       "Run `git lfs pull` in that folder.");
+        throw gitLfsPointer(file.path());
     if (start.size() < 12)
-        throw damagedNpy(file.path(), concat("it holds only ", counted(std::ssize(start), "byte")));
+        throw damagedFile(file.path(), ".npy", concat("it holds only ", counted(std::ssize(start), "byte")));
     const char version = start[magic.size()];
     if (!start.starts_with(magic) || version < 1 || version > 3)
-        throw damagedNpy(file.path(), "it does not begin as one");
+        throw damagedFile(file.path(), ".npy", "it does not begin as one");
     uint32_t length = 0;
     const size_t offset = 8 + start.copy(reinterpret_cast<char*>(&length), version == 1 ? 2 : 4, 8);
     if (length > maxNpyHeaderBytes)
-        throw damagedNpy(file.path(), "its header claims more than the limit of 10,000 bytes");
+        throw damagedFile(file.path(), ".npy", "its header claims more than the limit of 10,000 bytes");
     if (offset + length > file.size())
-        throw damagedNpy(file.path(), "it ends inside its header");
+        throw damagedFile(file.path(), ".npy", "it ends inside its header");
     Header header{std::string(length, '\0'), offset + length};
     file.read(offset, header.text);
     std::erase(header.text, ' ');
@@ -69,21 +63,22 @@ std::string_view between(std::string_view header, std::string_view before, std::
     const size_t start = header.find(before);
     const size_t end = start == std::string_view::npos ? start : header.find_first_of(anyAfter, start + before.size());
     if (end == std::string_view::npos)
-        throw damagedNpy(path, "its header does not describe a plain array");
+        throw damagedFile(path, ".npy", "its header does not describe a plain array");
     return header.substr(0, end).substr(start + before.size());
 }
 
 Shape parseShape(std::string_view text, const fs::path& path) {
-    std::vector<std::string> sides = split(text, ',');
-    if (sides.back().empty())
-        sides.pop_back();
+    std::vector<std::string> dimensions = split(text, ',');
+    if (dimensions.back().empty())
+        dimensions.pop_back();
     Shape shape;
-    for (std::string& side : sides) {
-        if (side.ends_with('L')) // From Python 2.
-            side.pop_back();
-        const auto [end, error] = std::from_chars(side.data(), side.data() + side.size(), shape.emplace_back());
-        if (error != std::errc() || end != side.data() + side.size())
-            throw damagedNpy(path, "its shape is malformed");
+    for (std::string& dimension : dimensions) {
+        if (dimension.ends_with('L')) // From Python 2.
+            dimension.pop_back();
+        const auto [end, error] =
+            std::from_chars(dimension.data(), dimension.data() + dimension.size(), shape.emplace_back());
+        if (error != std::errc() || end != dimension.data() + dimension.size())
+            throw damagedFile(path, ".npy", "its shape is malformed");
     }
     return shape;
 }
@@ -95,12 +90,12 @@ TensorLayout parseLayout(std::string_view header, const fs::path& path) {
         throw badInput(concat(path, " has the unsupported type ", typeName, "."), "Save the array as float32.");
     const Shape shape = parseShape(between(header, "'shape':(", ")", path), path);
     if (!bytesOfShape(shape, type->type))
-        throw damagedNpy(path, concat("no array has the shape ", formatShape(shape)));
+        throw damagedFile(path, ".npy", concat("no array has the shape ", formatShape(shape)));
     const std::string_view byColumns = between(header, "'fortran_order':", ",}", path);
     if (byColumns == "False")
         return {type->type, shape, rowMajorStrides(shape)};
     if (byColumns != "True")
-        throw damagedNpy(path, "its order is malformed");
+        throw damagedFile(path, ".npy", "its order is malformed");
     const Shape reversed = rowMajorStrides({shape.rbegin(), shape.rend()});
     return {type->type, shape, {reversed.rbegin(), reversed.rend()}};
 }
@@ -126,7 +121,7 @@ LazyTensor readNpy(const fs::path& path) {
     const TensorLayout layout = parseLayout(header.text, path);
     const uint64_t size = file.size();
     if (!layout.extentWithin(size - header.end))
-        throw damagedNpy(path, concat("it is cut short at ", formatBytes(size)));
+        throw damagedFile(path, ".npy", concat("it is cut short at ", formatBytes(size)));
     return {layout.type, layout.shape, path, [path, layout, size, start = header.end] {
                 return layout.read(
                     StoredBytes::of(std::make_shared<File>(path, File::Mode::Read), start, size - start));

@@ -6,8 +6,62 @@
 
 namespace burnish {
 
+// The opcodes of protocols 2 to 5, under their names in pickletools.
+enum class Opcode : std::uint8_t {
+    Mark = '(',
+    EmptyTuple = ')',
+    Stop = '.',
+    Pop = '0',
+    PopMark = '1',
+    BinBytes = 'B',
+    ShortBinBytes = 'C',
+    BinFloat = 'G',
+    BinInt = 'J',
+    BinInt1 = 'K',
+    BinInt2 = 'M',
+    None = 'N',
+    BinPersId = 'Q',
+    Reduce = 'R',
+    BinString = 'T',
+    ShortBinString = 'U',
+    BinUnicode = 'X',
+    EmptyList = ']',
+    Append = 'a',
+    Build = 'b',
+    Global = 'c',
+    Appends = 'e',
+    BinGet = 'h',
+    LongBinGet = 'j',
+    BinPut = 'q',
+    LongBinPut = 'r',
+    SetItem = 's',
+    Tuple = 't',
+    SetItems = 'u',
+    EmptyDict = '}',
+    Proto = 0x80,
+    NewObj = 0x81,
+    Tuple1 = 0x85,
+    Tuple2 = 0x86,
+    Tuple3 = 0x87,
+    NewTrue = 0x88,
+    NewFalse = 0x89,
+    Long1 = 0x8A,
+    Long4 = 0x8B,
+    ShortBinUnicode = 0x8C,
+    BinUnicode8 = 0x8D,
+    BinBytes8 = 0x8E,
+    EmptySet = 0x8F,
+    AddItems = 0x90,
+    FrozenSet = 0x91,
+    NewObjEx = 0x92,
+    StackGlobal = 0x93,
+    Memoize = 0x94,
+    Frame = 0x95,
+    ByteArray8 = 0x96,
+};
+
 // One value of a pickle. Values may be shared and may form cycles, so whoever walks them must set a limit.
-struct Pickled {
+struct PickleValue {
     enum class Kind : std::uint8_t {
         None, // Also an integer of more than 64 bits.
         Flag, // `integer` is 0 or 1.
@@ -26,15 +80,15 @@ struct Pickled {
     int64_t integer = 0;
     double real = 0;
     std::string text;
-    std::vector<const Pickled*> items;
-    std::vector<std::pair<const Pickled*, const Pickled*>> entries;
-    const Pickled* callee = nullptr;
-    const Pickled* arguments = nullptr;
-    const Pickled* state = nullptr;
+    std::vector<const PickleValue*> items;
+    std::vector<std::pair<const PickleValue*, const PickleValue*>> entries;
+    const PickleValue* callee = nullptr;
+    const PickleValue* arguments = nullptr;
+    const PickleValue* state = nullptr;
 
     // These give None, or an empty text, where there is no such part.
-    const Pickled& item(size_t index) const;
-    const Pickled& argument(size_t index) const;
+    const PickleValue& item(size_t index) const;
+    const PickleValue& argument(size_t index) const;
     std::string_view module() const; // Of a global, or of the global that was called.
     std::string_view name() const;
 };
@@ -47,13 +101,13 @@ public:
     Pickle(const Pickle&) = delete;
     Pickle& operator=(const Pickle&) = delete;
 
-    const Pickled& root() const { return *m_root; }
-    const std::deque<Pickled>& values() const { return m_values; }
+    const PickleValue& root() const { return *m_root; }
+    const std::deque<PickleValue>& values() const { return m_values; }
     uint64_t size() const { return m_size; } // In bytes.
 
 private:
-    std::deque<Pickled> m_values;
-    const Pickled* m_root = nullptr;
+    std::deque<PickleValue> m_values;
+    const PickleValue* m_root = nullptr;
     uint64_t m_size = 0;
 };
 

@@ -41,24 +41,19 @@ constexpr auto typeNames = std::to_array<TypeName>({
     {"BOOL", at::kBool},
 });
 
-Error damagedSafetensors(const fs::path& path, const std::string& cause) {
-    return badInput(concat(path, " is not a whole safetensors file: ", cause, "."), "Download or copy the file again.");
-}
-
 std::string readHeader(const File& file) {
     LengthBytes start{};
     if (file.size() < start.size())
-        throw damagedSafetensors(file.path(),
-                                 concat("it holds only ", counted(static_cast<int64_t>(file.size()), "byte")));
+        throw damagedFile(file.path(), "safetensors",
+                          concat("it holds only ", counted(static_cast<int64_t>(file.size()), "byte")));
     file.read(0, start);
     if (std::string_view(start.data(), start.size()) == "version ")
-        throw badInput(concat(file.path(), " is a Git LFS pointer, not the weights."),
-                       "Run `git lfs pull` in that folder.");
+        throw gitLfsPointer(file.path());
     const auto length = std::bit_cast<uint64_t>(start);
     if (length > maxSafetensorsHeaderBytes)
-        throw damagedSafetensors(file.path(), "its header claims more than the limit of 100 MB");
+        throw damagedFile(file.path(), "safetensors", "its header claims more than the limit of 100 MB");
     if (length > file.size() - start.size())
-        throw damagedSafetensors(file.path(), "it ends inside its header");
+        throw damagedFile(file.path(), "safetensors", "it ends inside its header");
     std::string header(length, '\0');
     file.read(start.size(), header);
     return header;
@@ -75,7 +70,7 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
                                   uint64_t dataStart) {
     if (!isSizeList(entry, "shape") || !isSizeList(entry, "data_offsets") || entry["data_offsets"].size() != 2 ||
         !entry.contains("dtype") || !entry["dtype"].is_string())
-        throw damagedSafetensors(path, concat("the entry of `", name, "` is malformed"));
+        throw damagedFile(path, "safetensors", concat("the entry of `", name, "` is malformed"));
     const auto typeName = entry["dtype"].get<std::string>();
     const auto* type = std::ranges::find(typeNames, typeName, &TypeName::name);
     if (type == typeNames.end())
@@ -86,7 +81,8 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
     const auto [begin, end] = entry["data_offsets"].get<std::array<uint64_t, 2>>();
     const std::optional<uint64_t> bytes = bytesOfShape(shape, type->type);
     if (end < begin || end - begin != bytes)
-        throw damagedSafetensors(path, concat("the bytes of `", name, "` do not fit its shape ", formatShape(shape)));
+        throw damagedFile(path, "safetensors",
+                          concat("the bytes of `", name, "` do not fit its shape ", formatShape(shape)));
     return {type->type, shape, dataStart + begin, *bytes};
 }
 
@@ -100,9 +96,9 @@ void requireTiling(const File& file, const std::map<std::string, SafetensorsFile
     const uint64_t size = file.size();
     for (const auto& [offset, bytes] : spans) {
         if (offset != position)
-            throw damagedSafetensors(file.path(), "its tensors overlap or leave gaps");
+            throw damagedFile(file.path(), "safetensors", "its tensors overlap or leave gaps");
         if (bytes > size - position)
-            throw damagedSafetensors(file.path(), concat("it is cut short at ", formatBytes(size)));
+            throw damagedFile(file.path(), "safetensors", concat("it is cut short at ", formatBytes(size)));
         position += bytes;
     }
 }

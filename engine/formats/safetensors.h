@@ -21,7 +21,7 @@ public:
     const fs::path& path() const { return m_file->path(); }
     const std::map<std::string, Entry>& entries() const { return m_entries; }
     const Metadata& metadata() const { return m_metadata; }
-    // Copies into memory of its own, so the tensor is unharmed by whatever happens to the file.
+    // Copies rather than mmaps, so later changes to the file cannot affect the tensor.
     at::Tensor read(const std::string& name) const;
     NamedTensors readAll() const;
     LazyTensors lazy() const;

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// As the format has it. It is apart from safetensors.h so that code without tensors can read it.
+// The format's own limit. It is apart from safetensors.h for code that does not link LibTorch.
 inline constexpr uint64_t maxSafetensorsHeaderBytes = 100'000'000;
 
 } // namespace burnish

@@ -49,7 +49,7 @@ std::optional<std::string> SavedValue::text() const {
     return {};
 }
 
-std::string firstFew(const std::set<std::string>& names) {
+std::string formatNames(const std::set<std::string>& names) {
     constexpr size_t shown = 4;
     std::vector<std::string> first;
     for (auto name = names.begin(); name != names.end() && first.size() < shown; ++name)

@@ -17,7 +17,7 @@ struct SavedValue {
     std::variant<std::monostate, Dict, bool, int64_t, double, std::string, std::shared_ptr<const LazyTensor>> content;
     std::vector<SavedValue> children; // In the order in which they were saved.
 
-    const SavedValue& operator[](std::string_view childKey) const; // One that is none, if there is no such child.
+    const SavedValue& operator[](std::string_view childKey) const; // None if there is no such child.
 
     bool isNone() const { return std::holds_alternative<std::monostate>(content); }
     bool isDict() const { return std::holds_alternative<Dict>(content); }
@@ -28,7 +28,7 @@ struct SavedValue {
     std::optional<std::string> text() const; // Of a text, a number or a flag.
 };
 
-// Names from a file as a message lists them, however many and long they are.
-std::string firstFew(const std::set<std::string>& names);
+// Lists the first few names for a message, and truncates long ones.
+std::string formatNames(const std::set<std::string>& names);
 
 } // namespace burnish

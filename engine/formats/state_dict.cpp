@@ -36,7 +36,7 @@ std::optional<std::string> stemOf(const SavedValue& saved) {
 }
 
 bool isOtherState(const SavedValue& saved) {
-    return hasWord(saved.key, "rng") || (saved.isDict() && (isOptimizer(saved) || namesAverages(saved.key)));
+    return hasWord(saved.key, "rng") || (saved.isDict() && (isOptimizer(saved) || isEmaKey(saved.key)));
 }
 
 // Single values, such as a loss, do not count.
@@ -77,7 +77,7 @@ Dicts underKnownKeys(const SavedValue& saved, bool isEmpty) {
 }
 
 // The children that hold the state dict. None if `saved` is itself the one.
-Dicts holdersIn(const SavedValue& saved) {
+Dicts findStateDictChildren(const SavedValue& saved) {
     for (const bool isEmpty : {false, true})
         if (Dicts known = underKnownKeys(saved, isEmpty); !known.empty())
             return known;
@@ -95,21 +95,21 @@ Dicts holdersIn(const SavedValue& saved) {
 }
 
 void collect(const SavedValue& saved, const std::string& prefix, StateDict& found) {
-    const Dicts holders = holdersIn(saved);
+    const Dicts holders = findStateDictChildren(saved);
     const auto isTensor = [](const SavedValue& child) { return child.tensor() != nullptr; };
     const bool isStateDict =
         holders.empty() && (countWeights(saved) > 0 || std::ranges::all_of(saved.children, isTensor));
     for (const SavedValue& child : saved.children) {
         if (isStateDict && isTensor(child) && !child.key.empty())
-            found.tensors.emplace_back(prefix + unwrapped(child.key), *child.tensor());
+            found.tensors.emplace_back(prefix + stripWrapperPrefixes(child.key), *child.tensor());
         else if (holdsWeights(child) && std::ranges::find(holders, &child) == holders.end())
-            found.passedOver.insert(child.key);
+            found.skippedKeys.insert(child.key);
     }
     for (const SavedValue* holder : holders) {
         const std::string stem = stemOf(*holder).value_or("");
         const bool isComponent =
             prefix.empty() && std::ranges::count(componentNames, stem) > 0 && (holders.size() > 1 || stem != "unet");
-        found.isJoined |= isComponent;
+        found.hasComponentPrefixes |= isComponent;
         collect(*holder, isComponent ? stem + "." : prefix, found);
     }
 }
@@ -128,7 +128,7 @@ StateDict findStateDict(const SavedValue& saved) {
     return found;
 }
 
-std::string unwrapped(std::string_view name) {
+std::string stripWrapperPrefixes(std::string_view name) {
     std::string kept;
     int parts = 0;
     for (size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
@@ -150,7 +150,7 @@ bool isOptimizer(const SavedValue& saved) {
     return saved["state"].isDict() && saved["param_groups"].isDict();
 }
 
-bool namesAverages(std::string_view key) {
+bool isEmaKey(std::string_view key) {
     return hasWord(key, "ema") || key == "shadow_params";
 }
 

@@ -1,5 +1,7 @@
 #include "formats/stored_tensor.h"
 
+#include "core/text.h"
+
 #include <ATen/ATen.h>
 
 namespace burnish {
@@ -10,16 +12,25 @@ StoredBytes StoredBytes::of(std::shared_ptr<const File> file, uint64_t start, ui
             }};
 }
 
+Error damagedFile(const fs::path& path, std::string_view format, std::string_view cause) {
+    return badInput(concat(path, " is not a whole ", format, " file: ", cause, "."),
+                    "Download or copy the file again.");
+}
+
+Error gitLfsPointer(const fs::path& path) {
+    return badInput(concat(path, " is a Git LFS pointer, not the weights."), "Run `git lfs pull` in that folder.");
+}
+
 std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type) {
-    constexpr size_t maxSides = 32;
+    constexpr size_t maxDimensions = 32;
     constexpr int64_t maxValues = int64_t{1} << 40;
-    if (shape.size() > maxSides)
+    if (shape.size() > maxDimensions)
         return {};
-    int64_t values = 1; // With 1 for a side of 0, since even an empty tensor has strides.
-    for (const int64_t side : shape) {
-        if (side < 0 || side > maxValues / values)
+    int64_t values = 1; // A size of 0 counts as 1, since even an empty tensor has strides.
+    for (const int64_t dimension : shape) {
+        if (dimension < 0 || dimension > maxValues / values)
             return {};
-        values *= std::max<int64_t>(side, 1);
+        values *= std::max<int64_t>(dimension, 1);
     }
     return c10::multiply_integers(shape) * c10::elementSize(type);
 }
@@ -30,15 +41,15 @@ std::optional<uint64_t> TensorLayout::extentWithin(uint64_t storedBytes) const {
         return {};
     if (*bytes == 0)
         return 0;
-    const auto room = static_cast<int64_t>(storedBytes / c10::elementSize(type)) - offset;
-    if (room < 1)
+    const auto available = static_cast<int64_t>(storedBytes / c10::elementSize(type)) - offset;
+    if (available < 1)
         return {};
     int64_t extent = 1;
-    for (size_t side = 0; side < shape.size(); ++side) {
-        const int64_t hops = shape[side] - 1;
-        if (strides[side] < 0 || (hops > 0 && strides[side] > (room - extent) / hops))
+    for (size_t dimension = 0; dimension < shape.size(); ++dimension) {
+        const int64_t hops = shape[dimension] - 1;
+        if (strides[dimension] < 0 || (hops > 0 && strides[dimension] > (available - extent) / hops))
             return {};
-        extent += hops * strides[side];
+        extent += hops * strides[dimension];
     }
     return extent * c10::elementSize(type);
 }
@@ -50,17 +61,17 @@ at::Tensor TensorLayout::read(const StoredBytes& stored) const {
     const size_t width = c10::elementSize(type);
     const at::Tensor run = at::empty({static_cast<int64_t>(extent / width)}, type);
     stored.read(offset * width, {static_cast<char*>(run.data_ptr()), extent});
-    Shape steps = rowMajorStrides(shape); // A side of 1 may have been saved with any stride.
-    for (size_t side = 0; side < shape.size(); ++side)
-        if (shape[side] > 1)
-            steps[side] = strides[side];
+    Shape steps = rowMajorStrides(shape); // A dimension of size 1 may have any stride.
+    for (size_t dimension = 0; dimension < shape.size(); ++dimension)
+        if (shape[dimension] > 1)
+            steps[dimension] = strides[dimension];
     return run.as_strided(shape, steps).contiguous();
 }
 
 Shape rowMajorStrides(const Shape& shape) {
     Shape strides(shape.size(), 1);
-    for (size_t side = shape.size(); side > 1; --side)
-        strides[side - 2] = strides[side - 1] * std::max<int64_t>(shape[side - 1], 1);
+    for (size_t dimension = shape.size(); dimension > 1; --dimension)
+        strides[dimension - 2] = strides[dimension - 1] * std::max<int64_t>(shape[dimension - 1], 1);
     return strides;
 }
 

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// A run of bytes in a file.
+// A byte range of a file.
 struct StoredBytes {
     uint64_t size = 0;
     std::function<void(uint64_t offset, std::span<char> into)> read;
@@ -15,10 +15,14 @@ struct StoredBytes {
     static StoredBytes of(std::shared_ptr<const File> file, uint64_t start, uint64_t size);
 };
 
+// `format` is such as "safetensors", and `cause` is a clause.
+Error damagedFile(const fs::path& path, std::string_view format, std::string_view cause);
+Error gitLfsPointer(const fs::path& path);
+
 // The size of a tensor whose shape comes from a file. Nothing if no tensor could have that shape.
 std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type);
 
-// Where the values of a tensor lie. The offset and the strides count values.
+// A strided view of a storage. The offset and the strides count elements.
 struct TensorLayout {
     at::ScalarType type = at::kFloat;
     Shape shape;

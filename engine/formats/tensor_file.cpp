@@ -2,19 +2,13 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "formats/saved_averages.h"
-#include "formats/saved_training.h"
+#include "formats/ema_reader.h"
+#include "formats/optimizer_reader.h"
+#include "formats/stored_tensor.h"
 #include "formats/torch_file.h"
 
 namespace burnish {
 namespace {
-
-std::string startOf(const fs::path& path) {
-    const File file(path, File::Mode::Read);
-    std::string start(std::min<uint64_t>(file.size(), 32), '\0');
-    file.read(0, start);
-    return start;
-}
 
 // Its first eight bytes are the length of its header, which is JSON.
 bool beginsAsSafetensors(std::string_view start) {
@@ -27,7 +21,7 @@ Error unrecognised(const fs::path& path, std::string_view start) {
     if (start.empty())
         return badInput(concat(path, " is empty."), again);
     if (start.starts_with("version "))
-        return badInput(concat(path, " is a Git LFS pointer, not the weights."), "Run `git lfs pull` in that folder.");
+        return gitLfsPointer(path);
     if (trimmed(start.substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0)).starts_with('<'))
         return badInput(concat(path, " is a web page, not the weights."),
                         "Download it again from the link to the file itself. The site may want you to sign in.");
@@ -41,7 +35,7 @@ Error unrecognised(const fs::path& path, std::string_view start) {
 }
 
 // Of tensors that have one name once they are unwrapped, the first stays.
-void dropRepeats(StateDict& dict, std::vector<std::string>& notes) {
+void dropDuplicates(StateDict& dict, std::vector<std::string>& notes) {
     std::set<std::string> seen;
     std::set<std::string> repeated;
     decltype(dict.tensors) kept;
@@ -53,23 +47,24 @@ void dropRepeats(StateDict& dict, std::vector<std::string>& notes) {
     }
     dict.tensors = std::move(kept);
     if (!repeated.empty())
-        notes.push_back(concat("Several tensors are named ", firstFew(repeated), ", and the first of each was taken."));
+        notes.push_back(
+            concat("Several tensors are named ", formatNames(repeated), ", and the first of each was used."));
 }
 
 // Leaves the live weights in `dict`.
-void takeWeights(StateDict& dict, std::vector<SavedAverages> averages, TensorFile& file) {
-    std::ranges::move(takeAverages(dict), std::back_inserter(averages));
-    dropRepeats(dict, file.notes);
+void splitWeightsAndEma(StateDict& dict, std::vector<EmaWeights> averages, TensorFile& file) {
+    std::ranges::move(extractEma(dict), std::back_inserter(averages));
+    dropDuplicates(dict, file.notes);
     file.weights.insert(dict.tensors.begin(), dict.tensors.end());
-    file.averages = nameAverages(averages, dict, file.notes);
+    file.averages = matchEmaToWeights(averages, dict, file.notes);
 }
 
 void openSafetensors(TensorFile& file) {
     const SafetensorsFile stored(file.path);
     StateDict dict;
     for (auto& [name, tensor] : stored.lazy())
-        dict.tensors.emplace_back(unwrapped(name), std::move(tensor));
-    takeWeights(dict, {}, file);
+        dict.tensors.emplace_back(stripWrapperPrefixes(name), std::move(tensor));
+    splitWeightsAndEma(dict, {}, file);
     file.metadata = stored.metadata();
 }
 
@@ -79,9 +74,9 @@ void openTorchFile(TensorFile& file) {
     if (saved.tensor() != nullptr)
         file.notes.emplace_back("The file holds a lone tensor, which has no name.");
     StateDict dict = findStateDict(saved);
-    if (!dict.passedOver.empty())
-        file.notes.push_back(concat("The tensors in ", firstFew(dict.passedOver), " were passed over."));
-    takeWeights(dict, findAverages(saved), file);
+    if (!dict.skippedKeys.empty())
+        file.notes.push_back(concat("The tensors in ", formatNames(dict.skippedKeys), " were skipped."));
+    splitWeightsAndEma(dict, findEma(saved), file);
     for (const SavedValue& child : saved.children) {
         if (const std::optional<std::string> text = child.text(); text && !child.key.empty())
             file.metadata[child.key] = *text;
@@ -90,14 +85,14 @@ void openTorchFile(TensorFile& file) {
             file.metadata.emplace("lora_alpha", *alpha);
     }
     file.optimizer = findOptimizer(saved, dict);
-    file.schedule = findSchedule(saved);
-    file.scaler = findScaler(saved);
+    file.schedule = findLrScheduler(saved);
+    file.scaler = findGradScaler(saved);
 }
 
 } // namespace
 
 TensorFile::TensorFile(const fs::path& file) : path(file) {
-    const std::string start = startOf(file);
+    const std::string start = File(file, File::Mode::Read).readStart(32);
     if (beginsAsTorchFile(start))
         openTorchFile(*this);
     else if (beginsAsSafetensors(start))

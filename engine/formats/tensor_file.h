@@ -26,21 +26,21 @@ struct SavedOptimizer {
     };
 
     int64_t states = 0;                     // How many parameters the file has any state for.
-    std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all can be tied.
+    std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all match.
     std::vector<Group> groups;
-    std::string doubt;          // Why they cannot be, as a clause.
+    std::string doubt;          // Why they do not, as a clause.
     int64_t misfits = 0;        // How many states have the shape of no weight in the file.
     bool isTiedByOrder = false; // It has no names, so moments of one shape may belong to each other's weights.
 };
 
 // Of a torch.optim.lr_scheduler.
-struct SavedSchedule {
+struct SavedLrScheduler {
     int64_t stepsDone = 0;
     std::optional<int64_t> cosineSteps; // T_max, if it is a CosineAnnealingLR that ends at 0.
 };
 
 // Of a torch.amp.GradScaler that was enabled.
-struct SavedScaler {
+struct SavedGradScaler {
     double scale = 1;
     int64_t goodSteps = 0;
 };
@@ -55,9 +55,9 @@ struct TensorFile {
     LazyTensors averages; // EMA weights, under the names of the weights that they follow.
     Metadata metadata;    // Of a torch.save file, the texts and numbers at its top, such as `global_step`.
     std::optional<SavedOptimizer> optimizer;
-    std::optional<SavedSchedule> schedule;
-    std::optional<SavedScaler> scaler;
-    std::vector<std::string> notes; // Whole sentences on what was passed over.
+    std::optional<SavedLrScheduler> schedule;
+    std::optional<SavedGradScaler> scaler;
+    std::vector<std::string> notes; // Sentences on what was skipped.
 };
 
 } // namespace burnish

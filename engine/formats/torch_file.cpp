@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/torch_objects.h"
-#include "formats/torch_types.h"
 #include "formats/zip_file.h"
 
 namespace burnish {
@@ -49,20 +48,20 @@ public:
     explicit LegacyReader(std::shared_ptr<const File> file) : m_file(std::move(file)), m_size(m_file->size()) {}
 
     TorchFile read() {
-        takePickle(); // The magic number.
-        takePickle(); // The version.
-        const auto machine = takePickle();
+        readPickle(); // The magic number.
+        readPickle(); // The version.
+        const auto machine = readPickle();
         for (const auto& [key, value] : machine->root().entries)
             if (key->text == "little_endian" && value->integer == 0)
                 throw bigEndian(m_file->path());
-        const auto object = takePickle();
+        const auto object = readPickle();
         const std::map<std::string_view, size_t> widths = valueWidths(*object);
-        const auto keys = takePickle();
+        const auto keys = readPickle();
         Storages storages;
-        for (const Pickled* key : keys->root().items) {
+        for (const PickleValue* key : keys->root().items) {
             const auto width = widths.find(key->text);
-            if (width == widths.end() || !storages.emplace(key->text, takeStorage(width->second)).second)
-                throw damagedTorchFile(m_file->path(), "its list of storages does not fit its tensors");
+            if (width == widths.end() || !storages.emplace(key->text, readStorage(width->second)).second)
+                throw damagedFile(m_file->path(), "torch.save", "its list of storages does not fit its tensors");
         }
         return rebuildObjects(object->root(), storages, m_file->path());
     }
@@ -70,33 +69,34 @@ public:
 private:
     static std::map<std::string_view, size_t> valueWidths(const Pickle& pickle) {
         std::map<std::string_view, size_t> widths;
-        for (const Pickled& value : pickle.values()) {
+        for (const PickleValue& value : pickle.values()) {
             const auto* type = std::ranges::find(torchTypes, value.argument(1).name(), &TorchType::storage);
-            if (value.kind == Pickled::Kind::External && type != torchTypes.end())
+            if (value.kind == PickleValue::Kind::External && type != torchTypes.end())
                 widths.emplace(storageKey(value), c10::elementSize(type->type));
         }
         return widths;
     }
 
-    std::unique_ptr<Pickle> takePickle() {
-        auto pickle = std::make_unique<Pickle>(StoredBytes::of(m_file, m_place, m_size - m_place), m_file->path());
-        m_place += pickle->size();
+    std::unique_ptr<Pickle> readPickle() {
+        auto pickle =
+            std::make_unique<Pickle>(StoredBytes::of(m_file, m_position, m_size - m_position), m_file->path());
+        m_position += pickle->size();
         return pickle;
     }
 
-    StoredBytes takeStorage(size_t width) {
+    StoredBytes readStorage(size_t width) {
         uint64_t count = 0;
-        m_file->read(m_place, {reinterpret_cast<char*>(&count), sizeof count});
-        const uint64_t start = m_place + sizeof count;
+        m_file->read(m_position, {reinterpret_cast<char*>(&count), sizeof count});
+        const uint64_t start = m_position + sizeof count;
         if (start > m_size || count > (m_size - start) / width)
-            throw damagedTorchFile(m_file->path(), concat("it is cut short at ", formatBytes(m_size)));
-        m_place = start + count * width;
+            throw damagedFile(m_file->path(), "torch.save", concat("it is cut short at ", formatBytes(m_size)));
+        m_position = start + count * width;
         return StoredBytes::of(m_file, start, count * width);
     }
 
     std::shared_ptr<const File> m_file;
     uint64_t m_size;
-    uint64_t m_place = 0;
+    uint64_t m_position = 0;
 };
 
 } // namespace
@@ -107,9 +107,7 @@ bool beginsAsTorchFile(std::string_view start) {
 
 TorchFile readTorchFile(const fs::path& path) {
     const auto file = std::make_shared<const File>(path, File::Mode::Read);
-    std::string start(zipMagic.size(), '\0');
-    file->read(0, start);
-    return start == zipMagic ? readZip(path) : LegacyReader(file).read();
+    return file->readStart(zipMagic.size()) == zipMagic ? readZip(path) : LegacyReader(file).read();
 }
 
 } // namespace burnish

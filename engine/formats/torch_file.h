@@ -7,7 +7,7 @@ namespace burnish {
 // What a torch.save file holds. Nothing in it is executed, and its tensors stay where they are until they are read.
 struct TorchFile {
     SavedValue root;
-    std::vector<std::string> notes; // Whole sentences on what was passed over.
+    std::vector<std::string> notes; // Sentences on what was skipped.
 };
 
 // Whether a file that begins with these 32 bytes is a zip file, or has the layout from before PyTorch 1.6.

@@ -1,12 +1,11 @@
 #include "formats/torch_objects.h"
 
 #include "core/text.h"
-#include "formats/torch_types.h"
 
 namespace burnish {
 namespace {
 
-using Kind = Pickled::Kind;
+using Kind = PickleValue::Kind;
 
 constexpr size_t maxLevels = 64;
 constexpr size_t maxNameBytes = 100; // Of a class, a type or a storage.
@@ -24,7 +23,7 @@ Value fromBytes(std::string_view bytes) {
 }
 
 // Protocol 2 writes bytes as _codecs.encode(text, "latin1").
-std::string shortBytes(const Pickled& value) {
+std::string shortBytes(const PickleValue& value) {
     if (value.name() != "encode")
         return value.text.substr(0, maxNameBytes);
     std::string bytes;
@@ -39,7 +38,7 @@ std::string shortBytes(const Pickled& value) {
 }
 
 // A schedule that calls NumPy leaves its numbers in the optimiser.
-SavedValue numpyScalar(const Pickled& call) {
+SavedValue numpyScalar(const PickleValue& call) {
     const std::string& type = call.argument(0).argument(0).text;
     const std::string bytes = shortBytes(call.argument(1));
     if (type == "f8" || type == "f4")
@@ -50,21 +49,21 @@ SavedValue numpyScalar(const Pickled& call) {
 }
 
 // Anything but an integer becomes -1, which no layout accepts.
-int64_t integerOf(const Pickled& value) {
+int64_t integerOf(const PickleValue& value) {
     return value.kind == Kind::Integer ? value.integer : -1;
 }
 
-Shape integersOf(const Pickled& tuple) {
-    const Pickled& list = tuple.name() == "Size" ? tuple.argument(0) : tuple;
+Shape integersOf(const PickleValue& tuple) {
+    const PickleValue& list = tuple.name() == "Size" ? tuple.argument(0) : tuple;
     if (list.kind != Kind::List || list.items.size() > maxLevels)
         return {-1};
     Shape integers;
-    for (const Pickled* item : list.items)
+    for (const PickleValue* item : list.items)
         integers.push_back(integerOf(*item));
     return integers;
 }
 
-std::string keyOf(const Pickled& key) {
+std::string keyOf(const PickleValue& key) {
     if (key.kind == Kind::Integer)
         return toText(key.integer);
     return key.kind == Kind::Text ? key.text : "";
@@ -76,8 +75,8 @@ public:
         : m_storages(storages), m_path(path), m_readable(spareBytes + maxSharing * stampOf(path).bytes) {}
 
     // `pathBytes` is the length of the dotted name that leads here.
-    SavedValue rebuild(const Pickled& value, size_t pathBytes) {
-        spend(sizeof(SavedValue) + pathBytes);
+    SavedValue rebuild(const PickleValue& value, size_t pathBytes) {
+        chargeBudget(sizeof(SavedValue) + pathBytes);
         if (m_ancestors.size() == maxLevels || std::ranges::find(m_ancestors, &value) != m_ancestors.end())
             return {};
         m_ancestors.push_back(&value);
@@ -89,23 +88,22 @@ public:
     std::vector<std::string> notes() const {
         std::vector<std::string> sentences;
         if (!m_unknown.empty())
-            sentences.push_back(concat("The file names Python code, which was not run: ", firstFew(m_unknown), "."));
+            sentences.push_back(concat("The file names Python code, which was not run: ", formatNames(m_unknown), "."));
         if (!m_unsupported.empty())
-            sentences.push_back(
-                concat("Tensors of unsupported types were passed over: ", firstFew(m_unsupported), "."));
+            sentences.push_back(concat("Tensors of unsupported types were skipped: ", formatNames(m_unsupported), "."));
         return sentences;
     }
 
 private:
-    void spend(uint64_t bytes) {
+    void chargeBudget(uint64_t bytes) {
         m_treeBytes += bytes;
         if (m_treeBytes > maxTreeBytes)
             throw badInput(
-                concat(m_path, " has a pickle that unfolds past the limit of ", formatBytes(maxTreeBytes), "."),
+                concat(m_path, " has a pickle that expands past the limit of ", formatBytes(maxTreeBytes), "."),
                 "Save the model's `state_dict()` by itself.");
     }
 
-    SavedValue byKind(const Pickled& value, size_t pathBytes) {
+    SavedValue byKind(const PickleValue& value, size_t pathBytes) {
         switch (value.kind) {
         case Kind::Flag:
             return {"", value.integer != 0};
@@ -114,7 +112,7 @@ private:
         case Kind::Real:
             return {"", value.real};
         case Kind::Text:
-            spend(value.text.size());
+            chargeBudget(value.text.size());
             return {"", value.text};
         case Kind::List:
         case Kind::Dict:
@@ -126,24 +124,24 @@ private:
         }
     }
 
-    void addChild(SavedValue& parent, std::string key, const Pickled& value, size_t pathBytes) {
+    void addChild(SavedValue& parent, std::string key, const PickleValue& value, size_t pathBytes) {
         parent.children.push_back(rebuild(value, pathBytes + key.size() + 1));
         parent.children.back().key = std::move(key);
     }
 
-    SavedValue container(const Pickled& value, size_t pathBytes) {
+    SavedValue container(const PickleValue& value, size_t pathBytes) {
         SavedValue dict{"", SavedValue::Dict{}};
-        for (const Pickled* item : value.items)
+        for (const PickleValue* item : value.items)
             addChild(dict, toText(dict.children.size()), *item, pathBytes);
         for (const auto& [key, child] : value.entries)
             addChild(dict, keyOf(*key), *child, pathBytes);
         if (value.name() == "OrderedDict") // Python 2 gives it a list of pairs.
-            for (const Pickled* pair : value.argument(0).items)
+            for (const PickleValue* pair : value.argument(0).items)
                 addChild(dict, keyOf(pair->item(0)), pair->item(1), pathBytes);
         return dict;
     }
 
-    SavedValue call(const Pickled& value, size_t pathBytes) {
+    SavedValue call(const PickleValue& value, size_t pathBytes) {
         const std::string_view name = value.name();
         if (value.module().starts_with("torch._") && name.starts_with("_rebuild_")) {
             if (name.starts_with("_rebuild_parameter") || name == "_rebuild_device_tensor_from_cpu_tensor")
@@ -161,10 +159,10 @@ private:
         return object(value, pathBytes);
     }
 
-    SavedValue object(const Pickled& value, size_t pathBytes) {
+    SavedValue object(const PickleValue& value, size_t pathBytes) {
         if (!value.name().empty() && value.name() != "encode")
             m_unknown.insert(concat(value.module().substr(0, maxNameBytes), ".", value.name().substr(0, maxNameBytes)));
-        if (const Pickled* modules = attribute(value, "_modules"); modules != nullptr)
+        if (const PickleValue* modules = attribute(value, "_modules"); modules != nullptr)
             return stateDict(value, *modules, pathBytes);
         if (!m_visited.insert(&value).second) // Objects may all point to one another.
             return {};
@@ -172,10 +170,10 @@ private:
         return hasOwnEntries ? container(value, pathBytes) : rebuild(*value.state, pathBytes);
     }
 
-    const Pickled* attribute(const Pickled& object, std::string_view name) {
+    const PickleValue* attribute(const PickleValue& object, std::string_view name) {
         if (object.state == nullptr)
             return nullptr;
-        spend(object.state->entries.size());
+        chargeBudget(object.state->entries.size());
         for (const auto& [key, value] : object.state->entries)
             if (key->text == name)
                 return value;
@@ -183,8 +181,8 @@ private:
     }
 
     // In the order of nn.Module.state_dict().
-    SavedValue stateDict(const Pickled& module, const Pickled& submodules, size_t pathBytes) {
-        const auto membersOf = [&](const Pickled* dict) {
+    SavedValue stateDict(const PickleValue& module, const PickleValue& submodules, size_t pathBytes) {
+        const auto membersOf = [&](const PickleValue* dict) {
             return dict != nullptr ? rebuild(*dict, pathBytes).children : std::vector<SavedValue>();
         };
         std::set<std::string> unsaved;
@@ -202,26 +200,26 @@ private:
         return dict;
     }
 
-    SavedValue passOver(std::string_view type) {
+    SavedValue skipUnsupported(std::string_view type) {
         m_unsupported.emplace(type.substr(0, maxNameBytes));
         return {};
     }
 
     // The arguments are (storage, offset, shape, strides, gradient, hooks), then v3's type, then flags such as `neg`.
-    SavedValue tensor(std::string_view function, const Pickled& arguments) {
+    SavedValue tensor(std::string_view function, const PickleValue& arguments) {
         const bool namesType = function == "_rebuild_tensor_v3";
         if (!namesType && function != "_rebuild_tensor_v2" && function != "_rebuild_tensor")
-            return passOver(function.substr(std::min(function.size(), std::string_view("_rebuild_").size())));
-        const Pickled& id = arguments.item(0);
+            return skipUnsupported(function.substr(std::min(function.size(), std::string_view("_rebuild_").size())));
+        const PickleValue& id = arguments.item(0);
         const std::string_view typeName = namesType ? arguments.item(6).name() : id.argument(1).name();
         const auto* type = std::ranges::find(torchTypes, typeName, namesType ? &TorchType::name : &TorchType::storage);
         if (type == torchTypes.end() || !type->isSupported)
-            return passOver(type == torchTypes.end() ? typeName : type->name);
+            return skipUnsupported(type == torchTypes.end() ? typeName : type->name);
         if (!arguments.item(namesType ? 7 : 6).entries.empty() || id.argument(5).kind != Kind::None)
-            return passOver("a view that is negated or from before PyTorch 0.4");
+            return skipUnsupported("a view that is negated or from before PyTorch 0.4");
         const auto storage = m_storages.find(storageKey(id));
         if (storage == m_storages.end())
-            throw damagedTorchFile(m_path, concat("it lacks the storage `", storageKey(id), "`"));
+            throw damagedFile(m_path, "torch.save", concat("it lacks the storage `", storageKey(id), "`"));
         return lazy(
             {type->type, integersOf(arguments.item(2)), integersOf(arguments.item(3)), integerOf(arguments.item(1))},
             storage->second);
@@ -230,9 +228,10 @@ private:
     SavedValue lazy(const TensorLayout& layout, const StoredBytes& storage) {
         const std::optional<uint64_t> extent = layout.extentWithin(storage.size);
         if (!extent)
-            throw damagedTorchFile(
-                m_path, concat("a tensor of shape ", formatShape(layout.shape), " does not lie within its storage"));
-        spend(bytesPerTensor);
+            throw damagedFile(
+                m_path, "torch.save",
+                concat("a tensor of shape ", formatShape(layout.shape), " does not lie within its storage"));
+        chargeBudget(bytesPerTensor);
         auto made = std::make_shared<const LazyTensor>(
             LazyTensor{layout.type, layout.shape, m_path, [layout, storage] { return layout.read(storage); }});
         const uint64_t cost = std::max(made->bytes(), storage.isCompressed ? storage.size : *extent);
@@ -247,26 +246,22 @@ private:
     const fs::path& m_path;
     uint64_t m_readable;
     uint64_t m_treeBytes = 0;
-    std::vector<const Pickled*> m_ancestors;
-    std::set<const Pickled*> m_visited;
+    std::vector<const PickleValue*> m_ancestors;
+    std::set<const PickleValue*> m_visited;
     std::set<std::string> m_unknown;
     std::set<std::string> m_unsupported;
 };
 
 } // namespace
 
-TorchFile rebuildObjects(const Pickled& root, const Storages& storages, const fs::path& path) {
+TorchFile rebuildObjects(const PickleValue& root, const Storages& storages, const fs::path& path) {
     Rebuilder rebuilder(storages, path);
     SavedValue tree = rebuilder.rebuild(root, 0);
     return {std::move(tree), rebuilder.notes()};
 }
 
-std::string_view storageKey(const Pickled& id) {
+std::string_view storageKey(const PickleValue& id) {
     return std::string_view(id.argument(2).text).substr(0, maxNameBytes);
-}
-
-Error damagedTorchFile(const fs::path& path, const std::string& cause) {
-    return badInput(concat(path, " is not a whole torch.save file: ", cause, "."), "Download or copy the file again.");
 }
 
 } // namespace burnish

@@ -1,9 +1,7 @@
 #include "core/bulk_writer.h"
 #include "core/text.h"
-#include "formats/pickle_opcodes.h"
-#include "formats/stored_tensor.h"
 #include "formats/torch_file.h"
-#include "formats/torch_types.h"
+#include "formats/torch_objects.h"
 
 #include <caffe2/serialize/inline_container.h>
 #include <cassert>

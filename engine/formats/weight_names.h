@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// What the weights of a diffusers component may be called, the most wanted first. A .json file lists shards.
+// The file names of a diffusers component's weights, in order of preference. A .json file indexes shards.
 inline std::vector<std::string> weightsNames() {
     std::vector<std::string> names;
     for (const char* kind : {".safetensors", ".bin"})

@@ -27,7 +27,7 @@ private Q_SLOTS:
     void attentionMatches();
     void groupNormMatches();
     void gegluMatches();
-    void rotatedNormMatches();
+    void rmsNormRopeMatches();
     void adamWMatches();
     void frozenLayerKeepsNothing();
     void bitsDoNotDependOnThreads();
@@ -40,7 +40,7 @@ namespace {
 
 using Operator = std::function<at::Tensor(const Tensors&)>;
 
-Tensors drawAll(const std::vector<Shape>& shapes) {
+Tensors randomTensors(const std::vector<Shape>& shapes) {
     Tensors tensors;
     for (const Shape& shape : shapes)
         tensors.push_back(drawNormal(shape, tensors.size()).to(at::kHalf).to(at::kFloat)); // Exact in fp16 too.
@@ -83,7 +83,7 @@ bool agreeFrozen(const std::function<at::Tensor(const at::Tensor&, const at::Ten
 void TestOperators::linearMatches() {
     for (const auto& [rows, in, out] :
          {std::tuple(1, 8, 8), {13, 7, 24}, {77, 530, 200}, {1100, 40, 48}, {9, 16, 5}, {101, 1032, 1064}}) {
-        const Tensors inputs = drawAll({{2, rows, in}, {out, in}, {out}});
+        const Tensors inputs = randomTensors({{2, rows, in}, {out, in}, {out}});
         QVERIFY(agree([](const Tensors& t) { return linear(t[0], Weight{t[1]}, t[2]); },
                       [](const Tensors& t) { return at::linear(t[0], t[1], t[2]); }, inputs));
         QVERIFY(agreeFrozen([](const at::Tensor& x, const at::Tensor& w) { return linear(x, Weight{w}); }, inputs));
@@ -103,7 +103,7 @@ void TestOperators::convolutionMatches() {
                                               {{2, 4, 9, 9}, 16, 3, 1},
                                               {{2, 16, 9, 9}, 16, 3, 2}}) {
         const int64_t padding = each.size / 2;
-        const Tensors inputs = drawAll({each.image, {each.out, each.image[1], each.size, each.size}, {each.out}});
+        const Tensors inputs = randomTensors({each.image, {each.out, each.image[1], each.size, each.size}, {each.out}});
         QVERIFY(agree([&](const Tensors& t) { return burnish::conv2d(t[0], {t[1]}, t[2], each.stride, padding); },
                       [&](const Tensors& t) { return at::conv2d(t[0], t[1], t[2], each.stride, padding); }, inputs));
         QVERIFY(agreeFrozen(
@@ -119,7 +119,7 @@ void TestOperators::attentionMatches() {
             const at::Tensor scores = byHead(t[0]).matmul(byHead(t[1]).transpose(2, 3)) / std::sqrt(t[0].size(2) / 3);
             return scores.softmax(3).matmul(byHead(t[2])).transpose(1, 2).flatten(2);
         };
-        const Tensors inputs = drawAll({{2, queries, 3L * width}, {2, keys, 3L * width}, {2, keys, 3L * width}});
+        const Tensors inputs = randomTensors({{2, queries, 3L * width}, {2, keys, 3L * width}, {2, keys, 3L * width}});
         const auto ours = [](const Tensors& t) { return attention(t[0], t[1], t[2], 3); };
         QVERIFY(agree(ours, plain, inputs));
         QVERIFY(keys < 200 || agree(ours, plain, {50 * inputs[0], inputs[1], inputs[2]}, 1e-4)); // Too sharp for exp().
@@ -128,7 +128,7 @@ void TestOperators::attentionMatches() {
 
 void TestOperators::groupNormMatches() {
     for (const Shape& shape : {Shape{1, 16, 1, 1}, {2, 40, 5, 3}, {3, 16, 19, 17}, {2, 12, 4, 4}}) {
-        Tensors inputs = drawAll({shape, {shape[1]}, {shape[1]}});
+        Tensors inputs = randomTensors({shape, {shape[1]}, {shape[1]}});
         inputs[0] += 20; // A sum of squares would lose the variance.
         QVERIFY(agree([](const Tensors& t) { return groupNorm(t[0], t[1], t[2], {4, 1e-5}, Activation::None); },
                       [](const Tensors& t) { return at::group_norm(t[0], 4, t[1], t[2]); }, inputs, 3e-5));
@@ -143,7 +143,7 @@ void TestOperators::gegluMatches() {
         QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * drawNormal({2, 37, width}, 0)}));
 }
 
-void TestOperators::rotatedNormMatches() {
+void TestOperators::rmsNormRopeMatches() {
     for (const int64_t width : {24, 6}) {
         const at::Tensor rotation = rotationAt(at::arange(37).unsqueeze(1), {width}, 100, at::kCPU);
         const auto plain = [&](const Tensors& t) {
@@ -151,13 +151,13 @@ void TestOperators::rotatedNormMatches() {
             return at::view_as_real(pairs * at::complex(rotation[0], rotation[1])).flatten(3);
         };
         QVERIFY(agree([&](const Tensors& t) { return normAndRotate(t[0], t[1], 1e-3, rotation, Pairing::Neighbours); },
-                      plain, drawAll({{2, 37, 3, width}, {width}})));
+                      plain, randomTensors({{2, 37, 3, width}, {width}})));
     }
 }
 
 void TestOperators::adamWMatches() {
     const OptimizerSettings settings{.weightDecay = 0.1};
-    const Tensors t = drawAll(std::vector<Shape>(4, {40'003}));
+    const Tensors t = randomTensors(std::vector<Shape>(4, {40'003}));
     t[3].abs_();
     const Tensors plain{t[0].to(at::kDouble), t[1].to(at::kDouble), t[2].to(at::kDouble), t[3].to(at::kDouble)};
     const at::Tensor before = plain[0].clone();
@@ -184,7 +184,7 @@ void TestOperators::frozenLayerKeepsNothing() {
 }
 
 void TestOperators::bitsDoNotDependOnThreads() {
-    const Tensors inputs = drawAll({{2, 64, 20, 20}, {64, 64, 3, 3}, {64}, {64, 64}});
+    const Tensors inputs = randomTensors({{2, 64, 20, 20}, {64, 64, 3, 3}, {64}, {64, 64}});
     const auto onThreads = [&](int threads) {
         at::set_num_threads(threads);
         return resultsOf(

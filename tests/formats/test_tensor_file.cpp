@@ -1,4 +1,4 @@
-#include "formats/parameter_order.h"
+#include "formats/parameter_matching.h"
 #include "formats/tensor_file.h"
 #include "support/support.h"
 
@@ -15,19 +15,19 @@ class TestTensorFile : public QObject {
 private Q_SLOTS:
     void findsTheStateDict_data();
     void findsTheStateDict();
-    void saysWhatItPassedOver();
+    void reportsSkippedTensors();
     void keepsAnEmptyStateDict();
     void unwrapsSafetensors();
-    void namesAverages_data();
-    void namesAverages();
-    void takesAveragesWithoutWeights();
-    void doesNotGuessAnAverage();
+    void matchesEma_data();
+    void matchesEma();
+    void readsEmaWithoutWeights();
+    void doesNotGuessEma();
     void readsTheStateOfTraining();
-    void tiesMoments_data();
-    void tiesMoments();
+    void matchesMoments_data();
+    void matchesMoments();
     void doesNotGuessMoments_data();
     void doesNotGuessMoments();
-    void neverTiesWronglyByOrder();
+    void neverMatchesWronglyByOrder();
 };
 
 namespace {
@@ -69,8 +69,8 @@ void TestTensorFile::findsTheStateDict() {
     QVERIFY(file.averages.empty() && !file.optimizer && !file.schedule && !file.scaler);
 }
 
-void TestTensorFile::saysWhatItPassedOver() {
-    QCOMPARE(join(TensorFile(fixture("own-key.ckpt")).notes, " "), "The tensors in `critic` were passed over.");
+void TestTensorFile::reportsSkippedTensors() {
+    QCOMPARE(join(TensorFile(fixture("own-key.ckpt")).notes, " "), "The tensors in `critic` were skipped.");
 }
 
 void TestTensorFile::keepsAnEmptyStateDict() {
@@ -98,7 +98,7 @@ void TestTensorFile::unwrapsSafetensors() {
     VERIFY_CONTAINS(join(file.notes, " "), "name and shape of `stray`");
 }
 
-void TestTensorFile::namesAverages_data() {
+void TestTensorFile::matchesEma_data() {
     QTest::addColumn<QString>("name");
     QTest::newRow("a dict of their own") << "ema-dict.pt";
     QTest::newRow("a prefix") << "ema-prefix.pt";
@@ -106,7 +106,7 @@ void TestTensorFile::namesAverages_data() {
     QTest::newRow("a list") << "ema-list.ckpt";
 }
 
-void TestTensorFile::namesAverages() {
+void TestTensorFile::matchesEma() {
     QFETCH(const QString, name);
     const TensorFile file(fixture(name));
     QCOMPARE(file.weights.size(), 9);
@@ -116,16 +116,16 @@ void TestTensorFile::namesAverages() {
         QVERIFY2(isWeightPlus(file, key, 1, average), key.c_str());
 }
 
-void TestTensorFile::takesAveragesWithoutWeights() {
+void TestTensorFile::readsEmaWithoutWeights() {
     const TensorFile file(fixture("ema-alone.pt"));
     QVERIFY(file.weights.empty());
     QCOMPARE(namesIn(file.averages), "0.bias 0.weight 1.bias 1.weight 2.bias 2.weight");
 }
 
-void TestTensorFile::doesNotGuessAnAverage() {
+void TestTensorFile::doesNotGuessEma() {
     const TensorFile file(fixture("ema-vague.pt"));
     QVERIFY(file.averages.empty());
-    VERIFY_CONTAINS(join(file.notes, " "), "EMA weights in `ema` were passed over");
+    VERIFY_CONTAINS(join(file.notes, " "), "EMA weights in `ema` were skipped");
 }
 
 void TestTensorFile::readsTheStateOfTraining() {
@@ -141,7 +141,7 @@ void TestTensorFile::readsTheStateOfTraining() {
     QCOMPARE(file.scaler->goodSteps, 7);
 }
 
-void TestTensorFile::tiesMoments_data() {
+void TestTensorFile::matchesMoments_data() {
     QTest::addColumn<QString>("name");
     QTest::addColumn<QString>("firstGroup");
     QTest::newRow("among buffers") << "lightning.ckpt" << "0.weight 0.bias 1.weight 1.bias 2.weight 2.bias";
@@ -155,7 +155,7 @@ void TestTensorFile::tiesMoments_data() {
            "unet.0.bias unet.1.weight unet.1.bias unet.2.weight unet.2.bias";
 }
 
-void TestTensorFile::tiesMoments() {
+void TestTensorFile::matchesMoments() {
     QFETCH(const QString, name);
     QFETCH(const QString, firstGroup);
     const TensorFile file(fixture(name));
@@ -171,11 +171,11 @@ void TestTensorFile::tiesMoments() {
 
 void TestTensorFile::doesNotGuessMoments_data() {
     QTest::addColumn<QString>("name");
-    QTest::addColumn<QString>("doubt");
-    QTest::addColumn<int>("misfits");
-    QTest::newRow("one of two like layers") << "adam-subset.pt" << "leave open" << 0;
-    QTest::newRow("groups that could trade tensors") << "adam-by-ending.pt" << "leave open" << 0;
-    QTest::newRow("two like components") << "adam-alike.pt" << "leave open" << 0;
+    QTest::addColumn<QString>("reason");
+    QTest::addColumn<int>("mismatches");
+    QTest::newRow("one of two like layers") << "adam-subset.pt" << "in several ways" << 0;
+    QTest::newRow("groups that could trade tensors") << "adam-by-ending.pt" << "in several ways" << 0;
+    QTest::newRow("two like components") << "adam-alike.pt" << "in several ways" << 0;
     QTest::newRow("parameters in reverse") << "adam-backwards.pt" << "do not come in the order" << 0;
     QTest::newRow("sorted weights") << "adam-sorted.pt" << "lost their order" << 0;
     QTest::newRow("another model's state") << "adam-misfit.pt" << "6 of its 6 states" << 6;
@@ -187,20 +187,20 @@ void TestTensorFile::doesNotGuessMoments_data() {
 
 void TestTensorFile::doesNotGuessMoments() {
     QFETCH(const QString, name);
-    QFETCH(const QString, doubt);
-    QFETCH(const int, misfits);
+    QFETCH(const QString, reason);
+    QFETCH(const int, mismatches);
     const TensorFile file(fixture(name));
     QVERIFY(file.optimizer->moments.empty() && file.optimizer->states > 0);
-    VERIFY_CONTAINS(file.optimizer->doubt, doubt);
-    QCOMPARE(file.optimizer->misfits, misfits);
+    VERIFY_CONTAINS(file.optimizer->doubt, reason);
+    QCOMPARE(file.optimizer->misfits, mismatches);
 }
 
-void TestTensorFile::neverTiesWronglyByOrder() {
+void TestTensorFile::neverMatchesWronglyByOrder() {
     QRandomGenerator random(8);
     int tied = 0;
     for (int trial = 0; trial < 5000; ++trial) {
         StateDict dict;
-        std::vector<ParameterOrder::Shapes> lists(random.bounded(1, 4));
+        std::vector<ParameterMatch::Shapes> lists(random.bounded(1, 4));
         std::vector<std::vector<std::string>> truth(lists.size());
         for (int left = random.bounded(2, 10); left > 0; --left) {
             const Shape shape{random.bounded(1, 5)};
@@ -213,9 +213,9 @@ void TestTensorFile::neverTiesWronglyByOrder() {
             if (!isFrozen)
                 truth[list].push_back(toText(left));
         }
-        const ParameterOrder order = tieByOrder(lists, dict);
+        const ParameterMatch order = matchByOrder(lists, dict);
         if (!order.doubt.empty()) {
-            VERIFY_CONTAINS(order.doubt, "leave open");
+            VERIFY_CONTAINS(order.doubt, "in several ways");
             continue;
         }
         std::vector<std::string> expected;

@@ -16,7 +16,7 @@ class TestTorchFile : public QObject {
 private Q_SLOTS:
     void readsEveryLayout_data();
     void readsEveryLayout();
-    void passesOverRareTypes();
+    void skipsRareTypes();
     void executesNothing();
     void readsATensorOnlyWhenAsked();
     void survivesTangledPickles_data();
@@ -84,7 +84,7 @@ void TestTorchFile::readsEveryLayout() {
     }
 }
 
-void TestTorchFile::passesOverRareTypes() {
+void TestTorchFile::skipsRareTypes() {
     const TensorFile file(torchFixture("rare-types.ckpt"));
     QCOMPARE(file.weights.size(), 2);
     for (const char* name : {"plain", "tagged"})
@@ -156,7 +156,7 @@ void TestTorchFile::explainsBrokenFiles_data() {
     add("shape [2] does not lie within", pickled(vectorOpcodes(3, 2, -1)));
     add("expand to far more", bytesOfFixture("expanded.pt"));
     add("far more than the file", pickled("(" + repeated(vectorOpcodes(0, 1'000'000, 0), 10) + "t"));
-    add("unfolds past the limit", pickled("N" + repeated("q\1h\1\x86", 50)));
+    add("expands past the limit", pickled("N" + repeated("q\1h\1\x86", 50)));
     add("4,000,000 opcodes", pickled(repeated("(", 4'000'000)));
 }
 

@@ -1,11 +1,11 @@
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
 namespace burnish::cpu {
 namespace {
 
 constexpr int64_t valuesPerTask = 1 << 14;
 
-// A run of values in each of a weight's tensors.
+// A slice of a weight, its gradient and its moments.
 struct Piece {
     float* weights;
     const float* gradients;
@@ -18,19 +18,21 @@ struct Piece {
 class Update {
 public:
     Update(const OptimizerSettings& settings, double learningRate, double step)
-        : m_meanShare(static_cast<float>(1 - settings.beta1)), m_squareShare(static_cast<float>(1 - settings.beta2)),
-          m_beta2(static_cast<float>(settings.beta2)), m_epsilon(static_cast<float>(settings.epsilon)),
-          m_kept(static_cast<float>(1 - learningRate * settings.weightDecay)),
-          m_rate(static_cast<float>(learningRate / (1 - std::pow(settings.beta1, step)))),
-          m_correction(static_cast<float>(1 / std::sqrt(1 - std::pow(settings.beta2, step)))) {}
+        : m_oneMinusBeta1(static_cast<float>(1 - settings.beta1)),
+          m_oneMinusBeta2(static_cast<float>(1 - settings.beta2)), m_beta2(static_cast<float>(settings.beta2)),
+          m_epsilon(static_cast<float>(settings.epsilon)),
+          m_decayFactor(static_cast<float>(1 - learningRate * settings.weightDecay)),
+          m_stepSize(static_cast<float>(learningRate / (1 - std::pow(settings.beta1, step)))),
+          m_biasCorrection2(static_cast<float>(1 / std::sqrt(1 - std::pow(settings.beta2, step)))) {}
 
     // Of one vector.
     void operator()(float* weights, const float* gradients, float* means, float* squares) {
         const Vector gradient = load(gradients);
-        const Vector mean = load(means) + m_meanShare * (gradient - load(means));
-        const Vector square = m_beta2 * load(squares) + m_squareShare * gradient * gradient;
+        const Vector mean = load(means) + m_oneMinusBeta1 * (gradient - load(means));
+        const Vector square = m_beta2 * load(squares) + m_oneMinusBeta2 * gradient * gradient;
         const Vector before = load(weights);
-        const Vector after = before * m_kept - m_rate * mean / (squareRoot(square) * m_correction + m_epsilon);
+        const Vector after =
+            before * m_decayFactor - m_stepSize * mean / (squareRoot(square) * m_biasCorrection2 + m_epsilon);
         store(means, mean);
         store(squares, square);
         store(weights, after);
@@ -41,13 +43,13 @@ public:
     std::array<double, 2> squaredNorms() const { return {sumOf(m_change), sumOf(m_size)}; }
 
 private:
-    float m_meanShare;
-    float m_squareShare;
+    float m_oneMinusBeta1;
+    float m_oneMinusBeta2;
     float m_beta2;
     float m_epsilon;
-    float m_kept;
-    float m_rate;
-    float m_correction;
+    float m_decayFactor;
+    float m_stepSize;
+    float m_biasCorrection2;
     Vector m_change{};
     Vector m_size{};
 };

@@ -1,12 +1,12 @@
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
 namespace burnish::cpu {
 namespace {
 
 constexpr int64_t pixelsPerRun = 128;
 
-// Where one vector of channels lies: in the input, in a [batch, channels] and in the weight.
-struct Place {
+// The offsets of one vector of channels: in the input, in a [batch, channels] and in the weight.
+struct Offsets {
     int64_t value;
     int64_t ofImage;
     int64_t channel;
@@ -14,13 +14,13 @@ struct Place {
 
 class Layout {
 public:
-    explicit Layout(const Norm& norm)
+    explicit Layout(const GroupNormArgs& norm)
         : batch(norm.input.size(0)), pixels(norm.input.size(1)), channels(norm.input.size(2)),
-          perGroup(channels / norm.groups), m_runs(partsOf(pixels, pixelsPerRun)) {}
+          perGroup(channels / norm.groups), m_runs(ceilDiv(pixels, pixelsPerRun)) {}
 
     void forEach(const auto& visit) const {
         runTasks(batch * m_runs, batch * pixels * channels,
-                 [&](int64_t task) { walk(task, [=](Place place) { visit(place); }); });
+                 [&](int64_t task) { walk(task, [=](Offsets offset) { visit(offset); }); });
     }
 
     // `visit` returns two vectors. Returns the sums of each over the pixels, for each image and channel.
@@ -28,10 +28,10 @@ public:
         std::vector<float> partial(batch * m_runs * 2 * channels);
         runTasks(batch * m_runs, batch * pixels * channels, [&](int64_t task) {
             const Rows<float> sums{&partial[task * 2 * channels], channels};
-            walk(task, [=](Place place) {
-                const auto [first, second] = visit(place);
-                store(sums[0] + place.channel, load(sums[0] + place.channel) + first);
-                store(sums[1] + place.channel, load(sums[1] + place.channel) + second);
+            walk(task, [=](Offsets offset) {
+                const auto [first, second] = visit(offset);
+                store(sums[0] + offset.channel, load(sums[0] + offset.channel) + first);
+                store(sums[1] + offset.channel, load(sums[1] + offset.channel) + second);
             });
         });
         std::vector<std::array<double, 2>> totals(batch * channels);
@@ -58,30 +58,30 @@ private:
         const int64_t last = std::min(first + pixelsPerRun, (image + 1) * pixels);
         for (int64_t pixel = first; pixel < last; ++pixel)
             for (int64_t channel = 0; channel < width; channel += lanes)
-                visit(Place{pixel * width + channel, image * width + channel, channel});
+                visit(Offsets{pixel * width + channel, image * width + channel, channel});
     }
 
     int64_t m_runs;
 };
 
 struct Reader {
-    Reader(const Norm& norm, const Moments& moments)
+    Reader(const GroupNormArgs& norm, const GroupNormStats& stats)
         : input(norm.input.const_data_ptr<float>()), weight(norm.weight.const_data_ptr<float>()),
-          bias(norm.bias.const_data_ptr<float>()), means(moments.means.const_data_ptr<float>()),
-          inverseDeviations(moments.inverseDeviations.const_data_ptr<float>()), activates(norm.activates) {}
+          bias(norm.bias.const_data_ptr<float>()), means(stats.means.const_data_ptr<float>()),
+          inverseStds(stats.inverseStds.const_data_ptr<float>()), appliesSilu(norm.appliesSilu) {}
 
-    Vector standardised(Place at) const {
-        return (load(input + at.value) - load(means + at.ofImage)) * load(inverseDeviations + at.ofImage);
+    Vector standardised(Offsets at) const {
+        return (load(input + at.value) - load(means + at.ofImage)) * load(inverseStds + at.ofImage);
     }
 
-    Vector normed(Place at) const { return standardised(at) * load(weight + at.channel) + load(bias + at.channel); }
+    Vector normed(Offsets at) const { return standardised(at) * load(weight + at.channel) + load(bias + at.channel); }
 
     const float* input;
     const float* weight;
     const float* bias;
     const float* means;
-    const float* inverseDeviations;
-    bool activates;
+    const float* inverseStds;
+    bool appliesSilu;
 };
 
 struct Pair {
@@ -90,23 +90,23 @@ struct Pair {
 };
 
 Vector sigmoid(Vector x) {
-    return 1 / (1 + eToThe(-x));
+    return 1 / (1 + fastExp(-x));
 }
 
 } // namespace
 
-// The sums are of distances from an image's first pixel, so that a large mean does not swallow the variance.
-Moments momentsOf(const Norm& norm) {
+// The sums are shifted by each image's first pixel, to avoid cancellation in the variance when the mean is large.
+GroupNormStats groupNormStats(const GroupNormArgs& norm) {
     const Layout layout(norm);
     const at::Tensor corners = norm.input.select(1, 0).contiguous();
     const auto* input = norm.input.const_data_ptr<float>();
     const auto* corner = corners.const_data_ptr<float>();
-    const auto sums = layout.sumEach([=](Place at) {
+    const auto sums = layout.sumEach([=](Offsets at) {
         const Vector distance = load(input + at.value) - load(corner + at.ofImage);
         return Pair{distance, distance * distance};
     });
 
-    Moments moments{at::empty_like(corners), at::empty_like(corners)};
+    GroupNormStats stats{at::empty_like(corners), at::empty_like(corners)};
     const auto pixels = static_cast<double>(layout.pixels);
     for (int64_t first = 0; first < corners.numel(); first += layout.perGroup) {
         double mean = 0;
@@ -117,43 +117,44 @@ Moments momentsOf(const Norm& norm) {
             const double shift = corner[index] - mean;
             variance += (sums[index][1] + shift * (2 * sums[index][0] + pixels * shift)) / layout.valuesPerGroup();
         }
-        std::fill_n(moments.means.data_ptr<float>() + first, layout.perGroup, static_cast<float>(mean));
+        std::fill_n(stats.means.data_ptr<float>() + first, layout.perGroup, static_cast<float>(mean));
         // After an overflow, a factor of 0 would hide the fault.
         const double factor = std::isfinite(variance) ? 1 / std::sqrt(variance + norm.epsilon) : NAN;
-        std::fill_n(moments.inverseDeviations.data_ptr<float>() + first, layout.perGroup, static_cast<float>(factor));
+        std::fill_n(stats.inverseStds.data_ptr<float>() + first, layout.perGroup, static_cast<float>(factor));
     }
-    return moments;
+    return stats;
 }
 
-at::Tensor normalise(const Norm& norm, const Moments& moments) {
+at::Tensor groupNormForward(const GroupNormArgs& norm, const GroupNormStats& stats) {
     const at::Tensor output = at::empty_like(norm.input);
-    Layout(norm).forEach([reader = Reader(norm, moments), target = output.data_ptr<float>()](Place at) {
+    Layout(norm).forEach([reader = Reader(norm, stats), target = output.data_ptr<float>()](Offsets at) {
         const Vector normed = reader.normed(at);
-        store(target + at.value, reader.activates ? normed * sigmoid(normed) : normed);
+        store(target + at.value, reader.appliesSilu ? normed * sigmoid(normed) : normed);
     });
     return output;
 }
 
-std::vector<at::Tensor> normaliseBack(const Norm& norm, const Moments& moments, const at::Tensor& gradient) {
+std::vector<at::Tensor> groupNormBackward(const GroupNormArgs& norm, const GroupNormStats& stats,
+                                          const at::Tensor& gradient) {
     const Layout layout(norm);
-    const Reader reader(norm, moments);
-    const at::Tensor toInput = at::empty_like(norm.input);
-    auto* target = toInput.data_ptr<float>();
-    const auto sums = layout.sumEach([=, incoming = gradient.const_data_ptr<float>()](Place at) {
-        Vector toNormed = load(incoming + at.value);
-        if (reader.activates) {
+    const Reader reader(norm, stats);
+    const at::Tensor gradInput = at::empty_like(norm.input);
+    auto* target = gradInput.data_ptr<float>();
+    const auto sums = layout.sumEach([=, incoming = gradient.const_data_ptr<float>()](Offsets at) {
+        Vector gradNormed = load(incoming + at.value);
+        if (reader.appliesSilu) {
             const Vector normed = reader.normed(at);
             const Vector gate = sigmoid(normed);
-            toNormed *= gate * (1 + normed * (1 - gate));
+            gradNormed *= gate * (1 + normed * (1 - gate));
         }
-        store(target + at.value, toNormed);
-        return Pair{toNormed, toNormed * reader.standardised(at)};
+        store(target + at.value, gradNormed);
+        return Pair{gradNormed, gradNormed * reader.standardised(at)};
     });
 
-    // A group loses the mean of its gradient, and the part that lies along its own values.
-    const at::Tensor toWeight = at::zeros({layout.channels}, at::kFloat);
-    const at::Tensor toBias = at::zeros({layout.channels}, at::kFloat);
-    const std::array totals{toBias.data_ptr<float>(), toWeight.data_ptr<float>()};
+    // dx = rstd * (g - mean(g) - xhat * mean(g * xhat)) over each group, where g = dy * weight.
+    const at::Tensor gradWeight = at::zeros({layout.channels}, at::kFloat);
+    const at::Tensor gradBias = at::zeros({layout.channels}, at::kFloat);
+    const std::array totals{gradBias.data_ptr<float>(), gradWeight.data_ptr<float>()};
     std::array parts{std::vector<float>(sums.size()), std::vector<float>(sums.size())};
     for (int64_t first = 0; first < std::ssize(sums); first += layout.perGroup) {
         const int64_t channel = first % layout.channels;
@@ -166,12 +167,12 @@ std::vector<at::Tensor> normaliseBack(const Norm& norm, const Moments& moments, 
             std::fill_n(&parts[kind][first], layout.perGroup, static_cast<float>(part / layout.valuesPerGroup()));
         }
     }
-    layout.forEach([=, mean = parts[0].data(), along = parts[1].data()](Place at) {
+    layout.forEach([=, mean = parts[0].data(), along = parts[1].data()](Offsets at) {
         const Vector kept = load(target + at.value) * load(reader.weight + at.channel) - load(mean + at.ofImage) -
                             reader.standardised(at) * load(along + at.ofImage);
-        store(target + at.value, kept * load(reader.inverseDeviations + at.ofImage));
+        store(target + at.value, kept * load(reader.inverseStds + at.ofImage));
     });
-    return {toInput, toWeight, toBias};
+    return {gradInput, gradWeight, gradBias};
 }
 
 } // namespace burnish::cpu

@@ -1,35 +1,36 @@
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
-// Products of matrices that are far larger than the caches (Goto and van de Geijn 2008). A block of the right side lies
-// in the second cache, as strips. A few rows of the left lie in the first, and pass along all strips. Each sum is
-// taken in the order that multiplyBlock takes it, so the bits are the same.
+// GEMM for matrices far larger than the caches (Goto and van de Geijn 2008). A block of the right operand is packed
+// into strips in L2. A panel of the left one stays in L1, and passes along all strips. Sums are taken in
+// multiplyBlock's order, so the results are bit-identical.
 namespace burnish::cpu {
 namespace {
 
-constexpr int64_t mostDepth = 384;
-constexpr int64_t panelStep = mostDepth + 2 * lanes; // An odd number of cache lines.
+constexpr int64_t maxDepth = 384;
+constexpr int64_t panelStep = maxDepth + 2 * lanes; // An odd number of cache lines.
 
-// The sums stay in registers: 8 rows of 3 vectors take 24 of AVX-512's 32, and 6 rows of 2 take 12 of AVX2's 16.
+// The accumulators stay in registers: 8 rows of 3 vectors take 24 of AVX-512's 32, and 6 rows of 2 take 12 of AVX2's
+// 16.
 template <class V, int rows, int vectors>
 struct Tile {
     static constexpr int64_t lanesOfV = sizeof(V) / sizeof(float);
     static constexpr int64_t width = vectors * lanesOfV;
 
-    // Meanwhile it fetches the next tile's sums, and a row `ahead` of the next panel.
+    // Also prefetches the next tile's accumulators, and the row `ahead` of the next panel.
     [[gnu::always_inline]] static void multiply(const float* panel, const float* strip, Rows<float> result,
                                                 int64_t depth, Write write, const float* ahead) {
         V sums[rows * vectors]{}; // NOLINT(modernize-avoid-c-arrays): std::array would lose the vectors' attribute.
-        const auto placeOf = [&](uint64_t index) {
+        const auto addressOf = [&](uint64_t index) {
             return result[index / vectors % rows] + index % vectors * lanesOfV;
         };
         if (write == Write::Add) {
 #pragma GCC unroll 32
             for (int index = 0; index < rows * vectors; ++index)
-                std::memcpy(&sums[index], placeOf(index), sizeof(V));
+                std::memcpy(&sums[index], addressOf(index), sizeof(V));
         }
         for (int64_t first = 0; first < depth; first += lanes) {
             __builtin_prefetch(ahead + first, 0, 2);
-            __builtin_prefetch(placeOf(first / lanes) + width);
+            __builtin_prefetch(addressOf(first / lanes) + width);
 #pragma GCC unroll 8
             for (int64_t step = 0; step < lanes; ++step) {
 #pragma GCC unroll 32
@@ -42,10 +43,10 @@ struct Tile {
         }
 #pragma GCC unroll 32
         for (int index = 0; index < rows * vectors; ++index)
-            std::memcpy(placeOf(index), &sums[index], sizeof(V));
+            std::memcpy(addressOf(index), &sums[index], sizeof(V));
     }
 
-    // What is left over at the bottom and on the right goes the plain way.
+    // The edge tiles at the bottom and on the right go through multiplyBlock.
     [[gnu::always_inline]] static void multiplyAll(Rows<const float> left, const float* strips, Rows<float> result,
                                                    Extent extent, Write write) {
         const Scratch panel(rows * panelStep);
@@ -82,20 +83,21 @@ bool isLarge(const at::Tensor& left, const at::Tensor& right) {
            right.size(1) >= 1024;
 }
 
-at::Tensor multiplyLarge(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+at::Tensor largeMatmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
     const Extent whole{left.size(0), left.size(1), right.size(1)};
     const at::Tensor result = at::empty({whole.rows, whole.columns}, at::kFloat);
-    const Rows<const float> factors{left.const_data_ptr<float>(), left.stride(0)};
+    const Rows<const float> operand{left.const_data_ptr<float>(), left.stride(0)};
     const Rows<float> sums{result.data_ptr<float>(), whole.columns};
 
     const int64_t stripWidth = hasAvx512() ? WideTile::width : NarrowTile::width;
-    const int64_t depth = evenPart(whole.depth, mostDepth, lanes);
-    // A block of strips fills half of the second cache that such processors usually have.
-    const int64_t columns = evenPart(whole.columns, hasAvx512() ? 384 : 192, stripWidth);
-    const int64_t across = partsOf(whole.columns, columns);
-    const int64_t rows = evenPart(whole.rows, std::max<int64_t>(96, whole.rows * across / (4 * threadCount())), 24);
+    const int64_t depth = balancedBlockSize(whole.depth, maxDepth, lanes);
+    // A block of strips fills half of such a CPU's usual L2.
+    const int64_t columns = balancedBlockSize(whole.columns, hasAvx512() ? 384 : 192, stripWidth);
+    const int64_t across = ceilDiv(whole.columns, columns);
+    const int64_t rows =
+        balancedBlockSize(whole.rows, std::max<int64_t>(96, whole.rows * across / (4 * threadCount())), 24);
 
-    runTasks(across * partsOf(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
+    runTasks(across * ceilDiv(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
         const int64_t top = task / across * rows;
         const int64_t column = task % across * columns;
         Extent part{std::min(rows, whole.rows - top), depth, std::min(columns, whole.columns - column)};
@@ -105,13 +107,13 @@ at::Tensor multiplyLarge(const at::Tensor& left, const at::Tensor& right, const 
         for (int64_t done = 0; done < whole.depth; done += depth) {
             part.depth = std::min(depth, whole.depth - done);
             for (int64_t strip = 0; strip < part.columns; strip += stripWidth)
-                unpackBlock(right, done, column + strip, part.depth, std::min(stripWidth, part.columns - strip),
-                            {strips.values() + strip * part.depth, stripWidth});
+                packBlock(right, done, column + strip, part.depth, std::min(stripWidth, part.columns - strip),
+                          {strips.values() + strip * part.depth, stripWidth});
             const Write write = done > 0 || bias.defined() ? Write::Add : Write::Replace;
             if (hasAvx512())
-                multiplyWideTiles(factors.from(top, done), strips.values(), sums.from(top, column), part, write);
+                multiplyWideTiles(operand.from(top, done), strips.values(), sums.from(top, column), part, write);
             else
-                NarrowTile::multiplyAll(factors.from(top, done), strips.values(), sums.from(top, column), part, write);
+                NarrowTile::multiplyAll(operand.from(top, done), strips.values(), sums.from(top, column), part, write);
         }
     });
     return result;

@@ -1,37 +1,37 @@
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
 namespace burnish::cpu {
 namespace {
 
-constexpr int64_t mostDepth = 256;
-constexpr int64_t mostColumns = 160; // With that depth, they fill a third of a core's second cache.
-constexpr int64_t mostRows = 1056;
+constexpr int64_t maxDepth = 256;
+constexpr int64_t maxColumns = 160; // With that depth, a block fills a third of L2.
+constexpr int64_t maxRows = 1056;
 constexpr int64_t rowsAtOnce = 48;
 
-at::Tensor withOneStepOfOne(const at::Tensor& matrix) {
+at::Tensor withUnitStride(const at::Tensor& matrix) {
     return matrix.stride(0) == 1 || matrix.stride(1) == 1 ? matrix : matrix.contiguous();
 }
 
 } // namespace
 
-at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
-    const at::Tensor a = withOneStepOfOne(left);
-    const at::Tensor b = withOneStepOfOne(right);
+at::Tensor matmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+    const at::Tensor a = withUnitStride(left);
+    const at::Tensor b = withUnitStride(right);
     if (isLarge(a, b))
-        return multiplyLarge(a, b, bias);
+        return largeMatmul(a, b, bias);
     const Extent whole{a.size(0), a.size(1), b.size(1)};
     const at::Tensor result = at::empty({whole.rows, whole.columns}, at::kFloat);
-    const Factors factors{a.const_data_ptr<float>(), a.stride(0), a.stride(1)};
+    const LeftOperand operand{a.const_data_ptr<float>(), a.stride(0), a.stride(1)};
     const Rows<float> sums{result.data_ptr<float>(), whole.columns};
 
-    const int64_t depth = evenPart(whole.depth, mostDepth, lanes);
-    const int64_t columns = evenPart(whole.columns, mostColumns, 4 * lanes);
-    const int64_t across = partsOf(whole.columns, columns);
+    const int64_t depth = balancedBlockSize(whole.depth, maxDepth, lanes);
+    const int64_t columns = balancedBlockSize(whole.columns, maxColumns, 4 * lanes);
+    const int64_t across = ceilDiv(whole.columns, columns);
     const int64_t rows =
-        evenPart(whole.rows, std::clamp(whole.rows * across / (2 * threadCount()), rowsAtOnce, mostRows), 6);
-    const int64_t step = columns + 2 * lanes; // An odd number of cache lines, so that a strip uses the whole cache.
+        balancedBlockSize(whole.rows, std::clamp(whole.rows * across / (2 * threadCount()), rowsAtOnce, maxRows), 6);
+    const int64_t step = columns + 2 * lanes; // An odd number of cache lines, to avoid set conflicts.
 
-    runTasks(across * partsOf(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
+    runTasks(across * ceilDiv(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
         const int64_t top = task / across * rows;
         const int64_t bottom = std::min(top + rows, whole.rows);
         const int64_t column = task % across * columns;
@@ -41,9 +41,9 @@ at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::T
         const Scratch block(depth * step);
         for (int64_t done = 0; done < whole.depth; done += depth) {
             const int64_t deep = std::min(depth, whole.depth - done);
-            unpackBlock(b, done, column, deep, width, block.rows(step));
+            packBlock(b, done, column, deep, width, block.rows(step));
             for (int64_t row = top; row < bottom; row += rowsAtOnce)
-                multiplyBlock(factors.from(row, done), block.rows(step), sums.from(row, column),
+                multiplyBlock(operand.from(row, done), block.rows(step), sums.from(row, column),
                               {std::min(rowsAtOnce, bottom - row), deep, width},
                               done > 0 || bias.defined() ? Write::Add : Write::Replace);
         }

@@ -1,8 +1,8 @@
 #include "compute/cpu/winograd_transforms.h"
 
-// An image is cut into tiles of 4 x 4. Once transformed, each of a tile's 36 points is a matrix product over the
-// channels. Kernels are transformed in the cache whenever they are used, which costs little beside those products, so
-// nothing is kept, and they may be trained.
+// Winograd convolution, F(4 x 4, 3 x 3). Once a tile is transformed, each of its 36 points is a matmul over the
+// channels. Kernels are transformed in the cache on every use, which costs little beside those matmuls, so nothing is
+// stored and they may be trained.
 namespace burnish::cpu {
 namespace {
 
@@ -16,7 +16,7 @@ constexpr int64_t band = 32; // Of channels.
 struct Image {
     explicit Image(const at::Tensor& tensor)
         : values(tensor.data_ptr<float>()), height(tensor.size(1)), width(tensor.size(2)), channels(tensor.size(3)),
-          across(partsOf(width, side)), each(across * partsOf(height, side)), tiles(tensor.size(0) * each) {}
+          across(ceilDiv(width, side)), each(across * ceilDiv(height, side)), tiles(tensor.size(0) * each) {}
 
     // The square of pixels around a tile, with `outside` for those beyond the edge.
     template <int size> // NOLINTNEXTLINE(readability-non-const-parameter): it is one of those returned.
@@ -41,14 +41,15 @@ struct Image {
     int64_t tiles;
 };
 
-// For each of some blocks, a matrix at each point. They lie a cache line askew, or all 36 would share a set.
-class Spectra {
+// Winograd-domain matrices, one for each block and point. They are offset by a cache line, or all 36 would share a
+// cache set.
+class WinogradMatrices {
 public:
-    Spectra(int64_t blocks, int64_t rows, int64_t columns)
-        : m_columns(columns), m_pointStep(roundedUp(rows * columns, 32) + 16), m_room(blocks * points * m_pointStep) {}
+    WinogradMatrices(int64_t blocks, int64_t rows, int64_t columns)
+        : m_columns(columns), m_pointStep(roundUp(rows * columns, 32) + 16), m_scratch(blocks * points * m_pointStep) {}
 
     Rows<float> at(int64_t block, int64_t point) const {
-        return {m_room.values() + (block * points + point) * m_pointStep, m_columns};
+        return {m_scratch.values() + (block * points + point) * m_pointStep, m_columns};
     }
 
     // One place in all of a block's matrices, as a row for each point.
@@ -61,18 +62,18 @@ public:
 private:
     int64_t m_columns;
     int64_t m_pointStep;
-    Scratch m_room;
+    Scratch m_scratch;
 };
 
-// Into a row of `spectra`, whose blocks are runs of channels.
+// Into a row of `matrices`, whose blocks are runs of channels.
 template <class Transform>
-void transformTile(const Image& image, int64_t tile, float* zeros, const Spectra& spectra, int64_t row) {
+void transformTile(const Image& image, int64_t tile, float* zeros, const WinogradMatrices& matrices, int64_t row) {
     const auto pixels = image.pixelsOf<Transform::from>(tile, zeros);
     for (int64_t block = 0, channel = 0; channel < image.channels; ++block) {
-        for (int64_t column = 0; column < spectra.columns() && channel < image.channels;
+        for (int64_t column = 0; column < matrices.columns() && channel < image.channels;
              column += lanes, channel += lanes) {
-            const Rows<float> target = spectra.through(block, row, column);
-            transformSquare<Transform>([&](int place) { return load(pixels[place] + channel); },
+            const Rows<float> target = matrices.through(block, row, column);
+            transformSquare<Transform>([&](int index) { return load(pixels[index] + channel); },
                                        [=](int point, Vector value) { store(target[point], value); });
         }
     }
@@ -80,95 +81,98 @@ void transformTile(const Image& image, int64_t tile, float* zeros, const Spectra
 
 enum class Pass : bool { Forward, Backward };
 
-// The channels that are summed over, and those that are made.
+// A range of input channels, and one of output channels.
 struct Channels {
-    int64_t firstRead = 0;
+    int64_t firstInput = 0;
     int64_t read = 0;
-    int64_t firstMade = 0;
-    int64_t made = 0;
+    int64_t firstOutput = 0;
+    int64_t outputs = 0;
 };
 
-// Going back, the weight's two kinds of channel change places, and each kernel is turned half way round.
-void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, const Spectra& kernels) {
-    alignas(64) std::array<float, lanes * taps * band> room; // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const Rows<float> byTap{room.data(), band};
+// In the backward pass, input and output channels are swapped, and each kernel is rotated by 180 degrees.
+void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, const WinogradMatrices& kernels) {
+    alignas(64) std::array<float, lanes * taps * band> scratch; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const Rows<float> byTap{scratch.data(), band};
     const int64_t step = weight.stride(0);
     for (int64_t first = 0; first < channels.read; first += lanes) {
-        const int64_t read = channels.firstRead + first;
+        const int64_t read = channels.firstInput + first;
         if (pass == Pass::Forward)
-            transposeBlock({weight, channels.firstMade * step + read * taps, step}, channels.made, lanes * taps, byTap);
+            transposeBlock({weight, channels.firstOutput * step + read * taps, step}, channels.outputs, lanes * taps,
+                           byTap);
         else
             for (int64_t row = 0; row < lanes; ++row)
-                transposeBlock({weight, (read + row) * step + channels.firstMade * taps, taps}, channels.made, taps,
-                               byTap.from(row * taps, 0));
+                transposeBlock({weight, (read + row) * step + channels.firstOutput * taps, taps}, channels.outputs,
+                               taps, byTap.from(row * taps, 0));
         const int64_t next = std::min(read + lanes, weight.size(pass == Pass::Forward ? 1 : 0) - lanes);
         if (pass == Pass::Forward)
-            prefetchBlock({weight, channels.firstMade * step + next * taps, step}, channels.made, lanes * taps);
+            prefetchBlock({weight, channels.firstOutput * step + next * taps, step}, channels.outputs, lanes * taps);
         else
-            prefetchBlock({weight, next * step + channels.firstMade * taps, step}, lanes, channels.made * taps);
+            prefetchBlock({weight, next * step + channels.firstOutput * taps, step}, lanes, channels.outputs * taps);
         for (int64_t row = 0; row < lanes; ++row) {
-            for (int64_t column = 0; column < channels.made; column += lanes) {
+            for (int64_t column = 0; column < channels.outputs; column += lanes) {
                 const Rows<float> source = pass == Pass::Forward
                                                ? byTap.from(row * taps, column)
                                                : Rows<float>{byTap[row * taps + taps - 1] + column, -band};
                 const Rows<float> target = kernels.through(0, first + row, column);
-                transformSquare<OfKernel>([=](int tap) { return load(source[tap]); },
-                                          [=](int point, Vector value) { store(target[point], value); });
+                transformSquare<KernelTransform>([=](int tap) { return load(source[tap]); },
+                                                 [=](int point, Vector value) { store(target[point], value); });
             }
         }
     }
 }
 
-void sumOverChannels(const Spectra& inputs, int64_t tiles, const at::Tensor& weight, Pass pass, Channels all,
-                     const Spectra& sums) {
+void sumOverChannels(const WinogradMatrices& inputs, int64_t tiles, const at::Tensor& weight, Pass pass, Channels all,
+                     const WinogradMatrices& sums) {
     const int64_t depth = inputs.columns();
-    const Spectra kernels(1, depth, band);
+    const WinogradMatrices kernels(1, depth, band);
     for (int64_t block = 0; block * depth < all.read; ++block) {
-        const Channels some{block * depth, std::min(depth, all.read - block * depth), all.firstMade, all.made};
+        const Channels some{block * depth, std::min(depth, all.read - block * depth), all.firstOutput, all.outputs};
         transformKernels(weight, pass, some, kernels);
         for (int64_t point = 0; point < points; ++point)
             multiplyBlock({inputs.at(block, point).first, depth}, kernels.at(0, point), sums.at(0, point),
-                          {tiles, some.read, some.made}, block > 0 ? Write::Add : Write::Replace);
+                          {tiles, some.read, some.outputs}, block > 0 ? Write::Add : Write::Replace);
     }
 }
 
-void writeTile(const Spectra& sums, int64_t row, const float* bias, Channels channels, std::span<float* const> pixels) {
-    for (int64_t column = 0; column < channels.made; column += lanes) {
-        const int64_t channel = channels.firstMade + column;
+void writeTile(const WinogradMatrices& sums, int64_t row, const float* bias, Channels channels,
+               std::span<float* const> pixels) {
+    for (int64_t column = 0; column < channels.outputs; column += lanes) {
+        const int64_t channel = channels.firstOutput + column;
         const Vector offset = load(bias + channel);
         const Rows<float> source = sums.through(0, row, column);
-        transformSquare<ToOutput>([=](int point) { return load(source[point]); },
-                                  [=](int place, Vector value) { store(pixels[place] + channel, value + offset); });
+        transformSquare<OutputTransform>(
+            [=](int point) { return load(source[point]); },
+            [=](int index, Vector value) { store(pixels[index] + channel, value + offset); });
     }
 }
 
-at::Tensor slide(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, Pass pass) {
-    const int64_t made = weight.size(pass == Pass::Forward ? 0 : 1);
-    const at::Tensor output = at::empty({input.size(0), input.size(1), input.size(2), made}, at::kFloat);
+at::Tensor winogradConv(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, Pass pass) {
+    const int64_t outputs = weight.size(pass == Pass::Forward ? 0 : 1);
+    const at::Tensor output = at::empty({input.size(0), input.size(1), input.size(2), outputs}, at::kFloat);
     const Image from(input);
     const Image to(output);
-    std::vector<float> zeros(std::max(from.channels, made));
+    std::vector<float> zeros(std::max(from.channels, outputs));
 
     // A task takes a run of tiles. Where those are too few for the threads, it takes only some of the bands.
-    const int64_t tiles = evenPart(from.tiles, 66, 2);
-    const int64_t runs = partsOf(from.tiles, tiles);
-    const int64_t bands = partsOf(made, band);
+    const int64_t tiles = balancedBlockSize(from.tiles, 66, 2);
+    const int64_t runs = ceilDiv(from.tiles, tiles);
+    const int64_t bands = ceilDiv(outputs, band);
     const int64_t slices =
         std::min(bands, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
-    const int64_t depth = evenPart(from.channels, tiles > 16 ? 128 : 32, lanes);
+    const int64_t depth = balancedBlockSize(from.channels, tiles > 16 ? 128 : 32, lanes);
 
-    runTasks(runs * slices, from.tiles * from.channels * made * 2, [&](int64_t task) {
+    runTasks(runs * slices, from.tiles * from.channels * outputs * 2, [&](int64_t task) {
         const int64_t first = task / slices * tiles;
         const int64_t count = std::min(tiles, from.tiles - first);
-        const Spectra inputs(partsOf(from.channels, depth), count, depth);
-        const Spectra sums(1, count, band);
-        const Scratch unwanted(made);
+        const WinogradMatrices inputs(ceilDiv(from.channels, depth), count, depth);
+        const WinogradMatrices sums(1, count, band);
+        const Scratch unwanted(outputs);
         for (int64_t row = 0; row < count; ++row)
-            transformTile<OfInput>(from, first + row, zeros.data(), inputs, row);
+            transformTile<InputTransform>(from, first + row, zeros.data(), inputs, row);
 
         for (int64_t index = task % slices * bands / slices; index < (task % slices + 1) * bands / slices; ++index) {
             const Channels channels{
-                .read = from.channels, .firstMade = index * band, .made = std::min(band, made - index * band)};
+                .read = from.channels, .firstOutput = index * band, .outputs = std::min(band, outputs - index * band)};
             sumOverChannels(inputs, count, weight, pass, channels, sums);
             for (int64_t row = 0; row < count; ++row)
                 writeTile(sums, row, bias.defined() ? bias.const_data_ptr<float>() : zeros.data(), channels,
@@ -179,13 +183,14 @@ at::Tensor slide(const at::Tensor& input, const at::Tensor& weight, const at::Te
 }
 
 // A row of `sums` becomes the kernels of one output channel, for `count` input channels.
-void writeKernels(const Spectra& sums, int64_t row, int64_t count, float* target, Write write) {
+void writeKernels(const WinogradMatrices& sums, int64_t row, int64_t count, float* target, Write write) {
     alignas(64) std::array<float, taps * band> byTap;     // NOLINT(cppcoreguidelines-pro-type-member-init)
     alignas(64) std::array<float, band * taps> byChannel; // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (int64_t column = 0; column < count; column += lanes) {
         const Rows<float> source = sums.through(0, row, column);
-        transformSquare<ToKernel>([=](int point) { return load(source[point]); },
-                                  [&](int tap, Vector value) { store(&byTap[tap * band + column], value); });
+        transformSquare<KernelGradientTransform>(
+            [=](int point) { return load(source[point]); },
+            [&](int tap, Vector value) { store(&byTap[tap * band + column], value); });
     }
     transposeBlock(Rows<const float>{byTap.data(), band}, taps, count, {byChannel.data(), taps});
     for (int64_t index = 0; index < count * taps; index += lanes)
@@ -195,38 +200,38 @@ void writeKernels(const Spectra& sums, int64_t row, int64_t count, float* target
 } // namespace
 
 at::Tensor conv2d(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias) {
-    return slide(image, weight.contiguous(), bias, Pass::Forward);
+    return winogradConv(image, weight.contiguous(), bias, Pass::Forward);
 }
 
-at::Tensor convolveBack(const at::Tensor& gradient, const at::Tensor& weight) {
-    return slide(gradient, weight.contiguous(), {}, Pass::Backward);
+at::Tensor conv2dBackwardInput(const at::Tensor& gradient, const at::Tensor& weight) {
+    return winogradConv(gradient, weight.contiguous(), {}, Pass::Backward);
 }
 
-at::Tensor kernelGradient(const at::Tensor& image, const at::Tensor& gradient) {
+at::Tensor conv2dBackwardWeight(const at::Tensor& image, const at::Tensor& gradient) {
     const Image in(image);
     const Image out(gradient);
     const at::Tensor result = at::empty({out.channels, in.channels, 3, 3}, at::kFloat);
     const Rows<float> kernels{result.data_ptr<float>(), in.channels * taps};
     std::vector<float> zeros(std::max(in.channels, out.channels));
-    const int64_t tiles = evenPart(in.tiles, 128, 1);
-    const int64_t across = partsOf(in.channels, band);
-    const int64_t down = partsOf(out.channels, band);
-    const Spectra inputs(across, tiles, band);
-    const Spectra gradients(down, tiles, band);
+    const int64_t tiles = balancedBlockSize(in.tiles, 128, 1);
+    const int64_t across = ceilDiv(in.channels, band);
+    const int64_t down = ceilDiv(out.channels, band);
+    const WinogradMatrices inputs(across, tiles, band);
+    const WinogradMatrices gradients(down, tiles, band);
 
     for (int64_t first = 0; first < in.tiles; first += tiles) {
         const int64_t count = std::min(tiles, in.tiles - first);
-        runTasks(partsOf(count, 8), count * (in.channels + out.channels) * 16, [&](int64_t task) {
+        runTasks(ceilDiv(count, 8), count * (in.channels + out.channels) * 16, [&](int64_t task) {
             for (int64_t row = 8 * task; row < std::min(8 * task + 8, count); ++row) {
-                transformTile<OfInput>(in, first + row, zeros.data(), inputs, row);
-                transformTile<OfGradient>(out, first + row, zeros.data(), gradients, row);
+                transformTile<InputTransform>(in, first + row, zeros.data(), inputs, row);
+                transformTile<GradientTransform>(out, first + row, zeros.data(), gradients, row);
             }
         });
         runTasks(down * across, (count + 8) * in.channels * out.channels * 2, [&](int64_t task) {
             const int64_t top = task / across * band;
             const int64_t left = task % across * band;
             const Extent extent{std::min(band, out.channels - top), count, std::min(band, in.channels - left)};
-            const Spectra sums(1, band, band);
+            const WinogradMatrices sums(1, band, band);
             for (int64_t point = 0; point < points; ++point)
                 multiplyBlock(transposed(gradients.at(task / across, point)), inputs.at(task % across, point),
                               sums.at(0, point), extent, Write::Replace);

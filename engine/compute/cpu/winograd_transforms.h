@@ -1,9 +1,9 @@
 #pragma once
 
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
-// Winograd's F(4, 3) (Lavin and Gray 2016): 4 outputs of a 3-tap filter from 6 products, where the plain way takes 12.
-// Each transform is along one side, and gives its results to `put` by number.
+// Winograd's F(4, 3) (Lavin and Gray 2016): 4 outputs of a 3-tap filter from 6 multiplications instead of 12. Each
+// transform is one-dimensional, and passes its results to `put` by index.
 namespace burnish::cpu::winograd {
 
 // The polynomials are evaluated at 0, ±a, ±b and infinity. These lose fewer digits than the usual 1 and 2.
@@ -15,7 +15,7 @@ inline constexpr float atZero = 1 / (aa * bb);
 inline constexpr float atA = 1 / (2 * aa * (aa - bb));
 inline constexpr float atB = 1 / (2 * bb * (bb - aa));
 
-struct OfInput {
+struct InputTransform {
     static constexpr int from = 6;
     static constexpr int to = 6;
 
@@ -29,7 +29,7 @@ struct OfInput {
     }
 };
 
-struct OfKernel {
+struct KernelTransform {
     static constexpr int from = 3;
     static constexpr int to = 6;
 
@@ -43,7 +43,7 @@ struct OfKernel {
     }
 };
 
-struct ToOutput {
+struct OutputTransform {
     static constexpr int from = 6;
     static constexpr int to = 4;
 
@@ -55,8 +55,8 @@ struct ToOutput {
     }
 };
 
-// The transpose of ToOutput.
-struct OfGradient {
+// The transpose of OutputTransform.
+struct GradientTransform {
     static constexpr int from = 4;
     static constexpr int to = 6;
 
@@ -70,8 +70,8 @@ struct OfGradient {
     }
 };
 
-// The transpose of OfKernel.
-struct ToKernel {
+// The transpose of KernelTransform.
+struct KernelGradientTransform {
     static constexpr int from = 6;
     static constexpr int to = 3;
 
@@ -82,7 +82,7 @@ struct ToKernel {
     }
 };
 
-// Down the columns of a square, then along its rows. `get` and `put` take a place in reading order.
+// The 2D transform: columns, then rows. `get` and `put` take a row-major index.
 template <class Transform>
 [[gnu::flatten]] void transformSquare(const auto& get, const auto& put) {
     Vector half[Transform::to][Transform::from]; // NOLINT(modernize-avoid-c-arrays)

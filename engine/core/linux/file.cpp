@@ -1,4 +1,4 @@
-#include "core/file_errors.h"
+#include "core/files.h"
 #include "core/text.h"
 
 #include <fcntl.h>
@@ -89,7 +89,7 @@ void File::dropCache() {
     ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-// Unlike those of flock(), these locks can be asked about without being taken, so a watcher never shuts out a trainer.
+// Unlike flock(), an OFD lock can be queried without being taken, so a watcher never locks out a trainer.
 bool File::tryLock() {
     struct flock lock{.l_type = m_mode == Mode::Read ? short{F_RDLCK} : short{F_WRLCK}, .l_whence = SEEK_SET};
     if (::fcntl(m_descriptor, F_OFD_SETLK, &lock) == 0)

@@ -23,7 +23,7 @@ uint64_t numberIn(const fs::path& path, std::string_view label, uint64_t fallbac
     return file >> number ? number : fallback;
 }
 
-// This process's and those above it, since the limits of each hold.
+// This process's cgroup and its ancestors, whose limits all apply.
 std::vector<fs::path> controlGroups() {
     std::vector<fs::path> groups{"/sys/fs/cgroup"};
     std::ifstream file("/proc/self/cgroup");
@@ -72,7 +72,7 @@ int usableCores() {
     return static_cast<int>(cores);
 }
 
-size_t workerCount() {
+size_t decodeThreadCount() {
     constexpr uint64_t bytesPerWorker = 1UL << 30U; // The pixels of an image at the size limit.
     return std::clamp<uint64_t>(freeMemoryBytes() / bytesPerWorker, 1, usableCores());
 }
@@ -104,11 +104,11 @@ fs::path homeFolder() {
     return environmentVariable("HOME", ofAccount);
 }
 
-fs::path runningProgram() {
-    return fs::read_symlink(runningProgramImage());
+fs::path executablePath() {
+    return fs::read_symlink(executableImage());
 }
 
-fs::path runningProgramImage() {
+fs::path executableImage() {
     return "/proc/self/exe";
 }
 
@@ -116,7 +116,7 @@ int64_t processId() {
     return getpid();
 }
 
-// One that has ended but has not been reaped maps no memory.
+// A zombie maps no memory.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
 }
@@ -139,7 +139,7 @@ ProcessorTicks processorTicks() {
     return total;
 }
 
-double secondsWaitedForCores() {
+double runQueueSeconds() {
     double seconds = 0;
     for (const fs::path& thread : entriesOf("/proc/self/task"))
         if (uint64_t running = 0, waiting = 0; std::ifstream(thread / "schedstat") >> running >> waiting)

@@ -1,6 +1,6 @@
 #include "core/pinned_folder.h"
 
-#include "core/file_errors.h"
+#include "core/files.h"
 #include "core/text.h"
 
 #include <algorithm>

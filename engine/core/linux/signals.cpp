@@ -12,7 +12,7 @@ std::atomic<int> firstSignal = 0;
 std::atomic<int> signalCount = 0;
 std::atomic<int64_t> firstSignalMilliseconds = 0;
 
-void note(int number) {
+void recordSignal(int number) {
     timespec now{};
     clock_gettime(CLOCK_MONOTONIC, &now);
     const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
@@ -26,9 +26,9 @@ void note(int number) {
 } // namespace
 
 void deferSignals() {
-    std::signal(SIGINT, note);
-    std::signal(SIGTERM, note);
-    if (std::signal(SIGHUP, note) == SIG_IGN) // Under nohup.
+    std::signal(SIGINT, recordSignal);
+    std::signal(SIGTERM, recordSignal);
+    if (std::signal(SIGHUP, recordSignal) == SIG_IGN) // Under nohup.
         std::signal(SIGHUP, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN); // A closed log is no reason to lose a run.
     std::signal(SIGXFSZ, SIG_IGN); // The write then fails, and is reported.

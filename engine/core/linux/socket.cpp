@@ -14,7 +14,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t longestMessage = 1UL << 20U;
+constexpr size_t maxMessageBytes = 1UL << 20U;
 
 using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
 
@@ -56,9 +56,9 @@ std::pair<std::string, std::string> addressAndPort(int descriptor) {
 } // namespace
 
 Socket::Socket(int descriptor) : m_descriptor(descriptor) {
-    constexpr timeval patience{.tv_sec = 5};
-    setOption(descriptor, SOL_SOCKET, SO_RCVTIMEO, patience);
-    setOption(descriptor, SOL_SOCKET, SO_SNDTIMEO, patience);
+    constexpr timeval timeout{.tv_sec = 5};
+    setOption(descriptor, SOL_SOCKET, SO_RCVTIMEO, timeout);
+    setOption(descriptor, SOL_SOCKET, SO_SNDTIMEO, timeout);
     setOption(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
     setOption(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, 2);
     setOption(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, 2);
@@ -103,15 +103,15 @@ std::optional<Socket> Socket::connect(const std::string& host, uint16_t port) {
     return std::nullopt;
 }
 
-std::vector<size_t> Socket::await(std::span<const Socket> sockets, std::chrono::milliseconds patience) {
+std::vector<size_t> Socket::waitReadable(std::span<const Socket> sockets, std::chrono::milliseconds timeout) {
     std::vector<pollfd> polled;
     for (const Socket& socket : sockets)
         polled.push_back({socket.m_descriptor, POLLIN, 0});
-    poll(polled.data(), polled.size(), static_cast<int>(patience.count()));
+    poll(polled.data(), polled.size(), static_cast<int>(timeout.count()));
     std::vector<size_t> ready;
-    for (size_t place = 0; place < polled.size(); ++place)
-        if (polled[place].revents != 0)
-            ready.push_back(place);
+    for (size_t index = 0; index < polled.size(); ++index)
+        if (polled[index].revents != 0)
+            ready.push_back(index);
     return ready;
 }
 
@@ -130,7 +130,7 @@ std::optional<std::string> Socket::receive() const {
     if (!readAll(m_descriptor, header))
         return std::nullopt;
     const auto size = Unpacker(header).take<size_t>();
-    if (size > longestMessage)
+    if (size > maxMessageBytes)
         return std::nullopt;
     std::string message(size, '\0');
     return readAll(m_descriptor, message) ? std::optional(message) : std::nullopt;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compute/cpu/blocks.h"
+#include "compute/cpu/gemm_blocks.h"
 #include "compute/cpu/kernels.h"
-#include "compute/cpu/tasks.h"
+#include "compute/cpu/parallel_tasks.h"
 
 #include <ATen/ATen.h>
 #include <array>
@@ -59,7 +59,7 @@ inline Vector larger(Vector a, Vector b) {
 }
 
 // To within 3e-7, for exponents of up to 80 either way. Past those, products would be denormal, which is slow.
-inline Vector twoToThe(Vector exponent) {
+inline Vector fastExp2(Vector exponent) {
     constexpr float rounder = 0x1.8p23F + 127; // Adding it leaves the nearest integer, biased, in the lowest bits.
     const Vector x = -larger(-larger(exponent, filled(-80)), filled(-80));
     const Vector shifted = x + rounder;
@@ -69,8 +69,8 @@ inline Vector twoToThe(Vector exponent) {
     return series * reinterpret_cast<Vector>(reinterpret_cast<Integers>(shifted) << 23);
 }
 
-inline Vector eToThe(Vector exponent) {
-    return twoToThe(exponent * std::numbers::log2e_v<float>);
+inline Vector fastExp(Vector exponent) {
+    return fastExp2(exponent * std::numbers::log2e_v<float>);
 }
 
 } // namespace burnish::cpu

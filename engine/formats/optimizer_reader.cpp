@@ -1,7 +1,7 @@
-#include "formats/saved_training.h"
+#include "formats/optimizer_reader.h"
 
 #include "core/text.h"
-#include "formats/parameter_order.h"
+#include "formats/parameter_matching.h"
 
 namespace burnish {
 namespace {
@@ -67,7 +67,7 @@ struct Trained {
 
 struct Parameters {
     std::vector<Trained> trained;
-    std::vector<ParameterOrder::Shapes> shapes; // For each group.
+    std::vector<ParameterMatch::Shapes> shapes; // For each group.
     std::string doubt;
 };
 
@@ -85,7 +85,7 @@ Parameters parametersOf(const SavedValue& saved) {
             return {.doubt = "it was saved as an object, and not as its `state_dict()`"};
         const std::vector<SavedValue>& ids = group["params"].children;
         const std::vector<SavedValue>& names = group["param_names"].children;
-        ParameterOrder::Shapes& shapes = found.shapes.emplace_back(ids.size());
+        ParameterMatch::Shapes& shapes = found.shapes.emplace_back(ids.size());
         for (size_t place = 0; place < ids.size(); ++place) {
             const auto state = unclaimed.extract(ids[place].text().value_or("none"));
             if (state.empty())
@@ -95,7 +95,8 @@ Parameters parametersOf(const SavedValue& saved) {
                 return {.doubt = otherKind};
             const auto* name = std::get_if<std::string>(&(names.size() == ids.size() ? names : ids)[place].content);
             shapes[place] = moments->mean.shape;
-            found.trained.push_back({found.shapes.size() - 1, name != nullptr ? unwrapped(*name) : "", *moments});
+            found.trained.push_back(
+                {found.shapes.size() - 1, name != nullptr ? stripWrapperPrefixes(*name) : "", *moments});
         }
     }
     if (!unclaimed.empty())
@@ -110,38 +111,38 @@ std::string withoutAdapterName(std::string name) {
     return place != std::string::npos ? name.erase(place, adapter.size() - 1) : name;
 }
 
-ParameterOrder tieByName(const std::vector<Trained>& trained, const StateDict& dict, std::string_view component) {
+ParameterMatch matchByName(const std::vector<Trained>& trained, const StateDict& dict, std::string_view component) {
     const LazyTensors weights(dict.tensors.begin(), dict.tensors.end());
     const WeightIndex index(weights);
-    ParameterOrder order;
+    ParameterMatch order;
     std::set<std::string> taken;
     for (const auto& [group, name, moments] : trained) {
         std::optional<std::string> weight = index.find(name, moments.mean.shape, component);
         if (!weight)
             weight = index.find(withoutAdapterName(name), moments.mean.shape, component);
         if (!weight || !taken.insert(*weight).second)
-            return {{}, concat("no one weight has the name and shape of its parameter ", firstFew({name}))};
+            return {{}, concat("no single weight has the name and shape of its parameter ", formatNames({name}))};
         order.names.push_back(*weight);
     }
     return order;
 }
 
-// Gives the doubt, if there is one.
-std::string tieMoments(const SavedValue& saved, const StateDict& weights, SavedOptimizer& optimizer) {
+// Returns why the moments cannot be matched to the weights, or nothing if they can.
+std::string matchMoments(const SavedValue& saved, const StateDict& weights, SavedOptimizer& optimizer) {
     const Parameters parameters = parametersOf(saved);
     if (!parameters.doubt.empty())
         return parameters.doubt;
     if (parameters.trained.empty())
         return "it has not taken a step";
     if (weights.tensors.empty())
-        return "the file holds no weights to tie it to";
+        return "the file holds no weights to match it with";
     if (optimizer.misfits > 0)
         return concat("no weight in the file has the shape of ", optimizer.misfits, " of its ",
                       counted(optimizer.states, "state"));
     const bool isNamed =
         std::ranges::none_of(parameters.trained, [](const Trained& each) { return each.name.empty(); });
-    const ParameterOrder order = isNamed ? tieByName(parameters.trained, weights, componentIn(saved.key))
-                                         : tieByOrder(parameters.shapes, weights);
+    const ParameterMatch order = isNamed ? matchByName(parameters.trained, weights, componentIn(saved.key))
+                                         : matchByOrder(parameters.shapes, weights);
     optimizer.isTiedByOrder = !isNamed;
     for (size_t place = 0; place < order.names.size(); ++place) {
         optimizer.moments.emplace(order.names[place], parameters.trained[place].moments);
@@ -166,26 +167,26 @@ std::optional<SavedOptimizer> findOptimizer(const SavedValue& saved, const State
             optimizer.groups.push_back(settingsOf(group));
     }
     optimizer.doubt = found.size() > 1 ? concat("the file holds ", counted(std::ssize(found), "optimiser"))
-                                       : tieMoments(*found.front(), weights, optimizer);
+                                       : matchMoments(*found.front(), weights, optimizer);
     return optimizer;
 }
 
-std::optional<SavedSchedule> findSchedule(const SavedValue& saved) {
+std::optional<SavedLrScheduler> findLrScheduler(const SavedValue& saved) {
     const Found found =
         findAll(saved, [](const SavedValue& each) { return each["last_epoch"].count() && !each["_last_lr"].isNone(); });
     if (found.empty())
         return {};
     const SavedValue& schedule = *found.front();
-    return SavedSchedule{*schedule["last_epoch"].count(),
-                         schedule["eta_min"].number() == 0.0 ? schedule["T_max"].count() : std::nullopt};
+    return SavedLrScheduler{*schedule["last_epoch"].count(),
+                            schedule["eta_min"].number() == 0.0 ? schedule["T_max"].count() : std::nullopt};
 }
 
-std::optional<SavedScaler> findScaler(const SavedValue& saved) {
+std::optional<SavedGradScaler> findGradScaler(const SavedValue& saved) {
     const Found found = findAll(
         saved, [](const SavedValue& each) { return each["_growth_tracker"].count() && each["scale"].number() > 0.0; });
     if (found.empty())
         return {};
-    return SavedScaler{*(*found.front())["scale"].number(), *(*found.front())["_growth_tracker"].count()};
+    return SavedGradScaler{*(*found.front())["scale"].number(), *(*found.front())["_growth_tracker"].count()};
 }
 
 } // namespace burnish

@@ -1,17 +1,17 @@
-#include "formats/saved_averages.h"
+#include "formats/ema_reader.h"
 
 #include "core/text.h"
-#include "formats/parameter_order.h"
+#include "formats/parameter_matching.h"
 
 namespace burnish {
 namespace {
 
-bool hasAveragePrefix(std::string_view name) {
-    return firstPart(name) != name && namesAverages(firstPart(name));
+bool hasEmaPrefix(std::string_view name) {
+    return firstPart(name) != name && isEmaKey(firstPart(name));
 }
 
 std::string afterFirstPart(std::string_view name) {
-    return unwrapped(name.substr(firstPart(name).size() + 1));
+    return stripWrapperPrefixes(name.substr(firstPart(name).size() + 1));
 }
 
 // ema-pytorch keeps the live model beside the average, with a few counters.
@@ -26,10 +26,10 @@ void unwrapOnlineModel(StateDict& dict) {
     dict = {.tensors = std::move(online)};
 }
 
-// The state of the object that keeps an average may have the average under a prefix of its own.
-StateDict withoutKeeper(const StateDict& dict) {
+// An EMA wrapper's state dict may hold the averaged weights under a prefix of its own.
+StateDict unwrapEma(const StateDict& dict) {
     StateDict rest = dict;
-    const std::vector<SavedAverages> inner = takeAverages(rest);
+    const std::vector<EmaWeights> inner = extractEma(rest);
     return inner.empty() ? dict : inner.front().dict;
 }
 
@@ -40,32 +40,32 @@ bool isList(const StateDict& dict) {
     return true;
 }
 
-// Each gives the averages that it can name, and sets `doubt` if it cannot name all.
+// Each returns the EMA tensors that it can name, and gives a reason if it cannot name all.
 LazyTensors byOrder(const StateDict& list, const StateDict& live, std::string& doubt) {
-    ParameterOrder::Shapes shapes;
+    ParameterMatch::Shapes shapes;
     for (const auto& [place, tensor] : list.tensors)
         shapes.emplace_back(tensor.shape);
-    const ParameterOrder order = tieByOrder({shapes}, live);
-    doubt =
-        live.tensors.empty() ? "its tensors have no names, and the file has no weights to tell them by" : order.doubt;
+    const ParameterMatch order = matchByOrder({shapes}, live);
+    doubt = live.tensors.empty() ? "its tensors have no names, and the file has no weights to match them with"
+                                 : order.doubt;
     LazyTensors named;
     for (size_t place = 0; place < order.names.size(); ++place)
         named.emplace(order.names[place], list.tensors[place].second);
     return named;
 }
 
-LazyTensors byName(const SavedAverages& saved, const WeightIndex& index, std::string& doubt) {
+LazyTensors byName(const EmaWeights& saved, const WeightIndex& index, std::string& doubt) {
     LazyTensors named;
-    std::set<std::string> strays;
+    std::set<std::string> unmatched;
     const std::string_view component = componentIn(saved.key);
     for (const auto& [name, tensor] : saved.dict.tensors) {
         if (const std::optional<std::string> weight = index.find(name, tensor.shape, component))
             named.emplace(*weight, tensor);
         else if (tensor.values() > 1) // Not a count of steps, or the decay.
-            strays.insert(name);
+            unmatched.insert(name);
     }
-    if (!strays.empty())
-        doubt = concat("no one weight has the name and shape of ", firstFew(strays));
+    if (!unmatched.empty())
+        doubt = concat("no single weight has the name and shape of ", formatNames(unmatched));
     return named;
 }
 
@@ -79,11 +79,11 @@ LazyTensors byOwnNames(const StateDict& dict) {
 
 } // namespace
 
-std::vector<SavedAverages> takeAverages(StateDict& dict) {
+std::vector<EmaWeights> extractEma(StateDict& dict) {
     std::map<std::string, StateDict> byPrefix;
     decltype(dict.tensors) live;
     for (auto& [name, tensor] : dict.tensors) {
-        if (hasAveragePrefix(name))
+        if (hasEmaPrefix(name))
             byPrefix[std::string(firstPart(name))].tensors.emplace_back(afterFirstPart(name), std::move(tensor));
         else
             live.emplace_back(name, std::move(tensor));
@@ -91,21 +91,21 @@ std::vector<SavedAverages> takeAverages(StateDict& dict) {
     dict.tensors = std::move(live);
     if (!byPrefix.empty())
         unwrapOnlineModel(dict);
-    std::vector<SavedAverages> taken;
+    std::vector<EmaWeights> taken;
     taken.reserve(byPrefix.size());
     for (auto& [prefix, averages] : byPrefix)
         taken.push_back({prefix, std::move(averages)});
     return taken;
 }
 
-std::vector<SavedAverages> findAverages(const SavedValue& saved) {
-    std::vector<SavedAverages> found;
+std::vector<EmaWeights> findEma(const SavedValue& saved) {
+    std::vector<EmaWeights> found;
     for (const SavedValue& child : saved.children) {
-        std::vector<SavedAverages> inner = findAverages(child);
-        if (inner.empty() && child.isDict() && namesAverages(child.key))
+        std::vector<EmaWeights> inner = findEma(child);
+        if (inner.empty() && child.isDict() && isEmaKey(child.key))
             inner.push_back({child.key, findStateDict(child)});
-        for (SavedAverages& averages : inner) {
-            if (namesAverages(child.key))
+        for (EmaWeights& averages : inner) {
+            if (isEmaKey(child.key))
                 averages.key = child.key;
             if (!averages.dict.tensors.empty())
                 found.push_back(std::move(averages));
@@ -114,14 +114,14 @@ std::vector<SavedAverages> findAverages(const SavedValue& saved) {
     return found;
 }
 
-LazyTensors nameAverages(const std::vector<SavedAverages>& all, const StateDict& live,
-                         std::vector<std::string>& notes) {
+LazyTensors matchEmaToWeights(const std::vector<EmaWeights>& all, const StateDict& live,
+                              std::vector<std::string>& notes) {
     constexpr size_t maxSets = 8;
     const LazyTensors weights(live.tensors.begin(), live.tensors.end());
     const WeightIndex index(weights);
     LazyTensors averages;
-    for (const SavedAverages& outer : std::span(all).first(std::min(all.size(), maxSets))) {
-        const SavedAverages saved{outer.key, withoutKeeper(outer.dict)};
+    for (const EmaWeights& outer : std::span(all).first(std::min(all.size(), maxSets))) {
+        const EmaWeights saved{outer.key, unwrapEma(outer.dict)};
         std::string doubt;
         LazyTensors named;
         if (isList(saved.dict))
@@ -129,14 +129,14 @@ LazyTensors nameAverages(const std::vector<SavedAverages>& all, const StateDict&
         else
             named = weights.empty() ? byOwnNames(saved.dict) : byName(saved, index, doubt);
         if (std::ranges::any_of(named, [&](const auto& each) { return averages.contains(each.first); }))
-            doubt = "another average of the same weights comes before it";
+            doubt = "another EMA of the same weights comes before it";
         else
             averages.merge(named);
         if (!doubt.empty())
-            notes.push_back(concat("EMA weights in ", firstFew({saved.key}), " were passed over: ", doubt, "."));
+            notes.push_back(concat("EMA weights in ", formatNames({saved.key}), " were skipped: ", doubt, "."));
     }
     if (all.size() > maxSets)
-        notes.push_back(concat("Only the first ", maxSets, " sets of EMA weights were looked at."));
+        notes.push_back(concat("Only the first ", maxSets, " sets of EMA weights were read."));
     return averages;
 }
 

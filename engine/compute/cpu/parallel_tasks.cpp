@@ -1,4 +1,4 @@
-#include "compute/cpu/tasks.h"
+#include "compute/cpu/parallel_tasks.h"
 
 #include "compute/cpu/kernels.h"
 
@@ -20,7 +20,7 @@ struct Tasks {
     std::exception_ptr failure;
 };
 
-void takeTasks(int64_t /*firstThread*/, int64_t /*lastThread*/, void* context) {
+void runTaskLoop(int64_t /*firstThread*/, int64_t /*lastThread*/, void* context) {
     Tasks& tasks = *static_cast<Tasks*>(context);
     try {
         for (int64_t task = tasks.next++; task < tasks.count; task = tasks.next++)
@@ -31,7 +31,7 @@ void takeTasks(int64_t /*firstThread*/, int64_t /*lastThread*/, void* context) {
 }
 
 bool hasAvx2() {
-#if defined(__x86_64__) && !defined(__clang__) // See vectors.h.
+#if defined(__x86_64__) && !defined(__clang__) // See simd.h.
     static const bool has = at::get_cpu_capability().starts_with("AVX");
     return has;
 #else
@@ -46,7 +46,7 @@ bool hasAvx512() {
     return has;
 }
 
-// They go off with oneDNN, as they must for the self-test's reference.
+// Disabling oneDNN disables these kernels too, as the self-test's reference needs.
 bool suits(const at::Tensor& activations, std::initializer_list<int64_t> widths) {
     return activations.is_cpu() && activations.scalar_type() == at::kFloat && activations.numel() > 0 && hasAvx2() &&
            at::globalContext().userEnabledMkldnn() &&
@@ -63,9 +63,9 @@ void runTasks(int64_t count, int64_t cycles, const std::function<void(int64_t)>&
     Tasks tasks{count, &run};
     const int64_t threads = std::min({count, threadCount(), 1 + cycles / cyclesPerThread});
     if (threads > 1)
-        torch_parallel_for(0, threads, 1, takeTasks, &tasks);
+        torch_parallel_for(0, threads, 1, runTaskLoop, &tasks);
     else
-        takeTasks(0, 1, &tasks);
+        runTaskLoop(0, 1, &tasks);
     if (tasks.failure)
         std::rethrow_exception(tasks.failure);
 }

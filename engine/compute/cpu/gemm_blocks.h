@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-// Work on blocks of matrices that fit in a core's cache, from which the larger kernels are made.
+// GEMM micro-kernels and packing for cache-sized blocks, from which the larger kernels are made.
 namespace burnish::cpu {
 
 // Rows that lie `step` values apart.
@@ -16,18 +16,18 @@ struct Rows {
     operator Rows<const Value>() const { return {first, step}; }
 };
 
-// The left side of a product, which is read one value at a time, and so may lie either way.
-struct Factors {
+// A matmul's left operand. It is broadcast one value at a time, so may have any strides.
+struct LeftOperand {
     const float* first = nullptr;
     int64_t rowStep = 0;
     int64_t depthStep = 1;
 
-    Factors from(int64_t row, int64_t depth) const {
+    LeftOperand from(int64_t row, int64_t depth) const {
         return {first + row * rowStep + depth * depthStep, rowStep, depthStep};
     }
 };
 
-inline Factors transposed(Rows<const float> rows) {
+inline LeftOperand transposed(Rows<const float> rows) {
     return {rows.first, 1, rows.step};
 }
 
@@ -39,7 +39,7 @@ struct Extent {
 
 enum class Write : bool { Replace, Add };
 
-void multiplyBlock(Factors left, Rows<const float> right, Rows<float> result, Extent extent, Write write);
+void multiplyBlock(LeftOperand left, Rows<const float> right, Rows<float> result, Extent extent, Write write);
 
 // Rows in fp32, fp16 or bf16.
 struct StoredRows {
@@ -58,15 +58,15 @@ void prefetchBlock(StoredRows source, int64_t rows, int64_t columns);
 void copyBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 void transposeBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float> target);
 
-// A block of a matrix that may be transposed.
-void unpackBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
-                 Rows<float> target);
+// Packs a block of a matrix, which may be transposed, into fp32 rows.
+void packBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
+               Rows<float> target);
 
-// `multiply`, in a way that pays only for the matrices that isLarge accepts.
+// A matmul with both operands packed, which pays only where isLarge is true.
 bool isLarge(const at::Tensor& left, const at::Tensor& right);
-at::Tensor multiplyLarge(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+at::Tensor largeMatmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
 
-// Room for a task's own values, which start as anything.
+// Uninitialised memory for one task.
 class Scratch {
 public:
     explicit Scratch(int64_t values) : m_memory(c10::GetAllocator(at::kCPU)->allocate(values * sizeof(float))) {}

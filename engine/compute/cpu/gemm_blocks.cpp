@@ -1,11 +1,11 @@
-#include "compute/cpu/vectors.h"
+#include "compute/cpu/simd.h"
 
 namespace burnish::cpu {
 namespace {
 
-// The sums stay in registers: 6 rows of 2 vectors take 12 of AVX2's 16.
+// The accumulators stay in registers: 6 rows of 2 vectors take 12 of AVX2's 16.
 template <class V, int rows, int vectors>
-[[gnu::always_inline]] inline void multiplyTile(Factors left, Rows<const float> right, Rows<float> result,
+[[gnu::always_inline]] inline void multiplyTile(LeftOperand left, Rows<const float> right, Rows<float> result,
                                                 int64_t depth, Write write) {
     constexpr int64_t width = sizeof(V) / sizeof(float);
     V sums[rows][vectors]; // NOLINT(modernize-avoid-c-arrays): std::array would lose the vectors' attribute.
@@ -32,9 +32,9 @@ template <class V, int rows, int vectors>
     }
 }
 
-// Fewer than four rows cannot keep the multipliers busy, so 8 are taken as 4 and 4.
+// Fewer than four rows cannot keep the FMA units busy, so 8 are taken as 4 and 4.
 template <class V, int vectors>
-[[gnu::always_inline]] inline void multiplyStrip(Factors left, Rows<const float> right, Rows<float> result,
+[[gnu::always_inline]] inline void multiplyStrip(LeftOperand left, Rows<const float> right, Rows<float> result,
                                                  Extent extent, Write write) {
     int64_t row = 0;
     for (; extent.rows - row >= 6 && extent.rows - row != 8; row += 6)
@@ -48,16 +48,16 @@ template <class V, int vectors>
 #ifdef BURNISH_X86_KERNELS
 [[gnu::target("avx512f")]]
 #endif
-void multiplyWideStrip(Factors left, Rows<const float> right, Rows<float> result, Extent extent, Write write) {
+void multiplyWideStrip(LeftOperand left, Rows<const float> right, Rows<float> result, Extent extent, Write write) {
     multiplyStrip<WideVector, 2>(left, right, result, extent, write);
 }
 
-Vector widened(const float* values) {
+Vector loadAsFloat(const float* values) {
     return load(values);
 }
 
 template <class Half>
-Vector widened(const Half* values) {
+Vector loadAsFloat(const Half* values) {
 #ifdef BURNISH_X86_KERNELS
     const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(values));
     if constexpr (std::same_as<Half, at::Half>)
@@ -75,22 +75,22 @@ void copyRows(Rows<const Value> source, int64_t rows, int64_t columns, Rows<floa
         int64_t column = 0;
         for (; column + lanes <= columns; column += lanes) {
             __builtin_prefetch(source[std::min(row + lanes, rows - 1)] + column);
-            store(target[row] + column, widened(source[row] + column));
+            store(target[row] + column, loadAsFloat(source[row] + column));
         }
         for (; column < columns; ++column)
             target[row][column] = source[row][column];
     }
 }
 
-// Swaps single values, then pairs, then fours.
+// An 8 x 8 transpose: interleaves single values, then pairs, then fours.
 template <class Value>
 void transposeSquare(Rows<const Value> source, Rows<float> target) {
     Vector pairs[lanes]; // NOLINT(modernize-avoid-c-arrays)
     Vector fours[lanes]; // NOLINT(modernize-avoid-c-arrays)
 #pragma GCC unroll 4
     for (int row = 0; row < lanes; row += 2) {
-        const Vector a = widened(source[row]);
-        const Vector b = widened(source[row + 1]);
+        const Vector a = loadAsFloat(source[row]);
+        const Vector b = loadAsFloat(source[row + 1]);
         pairs[row] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
         pairs[row + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
     }
@@ -138,7 +138,7 @@ void withType(StoredRows source, const Action& action) {
 
 } // namespace
 
-void multiplyBlock(Factors left, Rows<const float> right, Rows<float> result, Extent extent, Write write) {
+void multiplyBlock(LeftOperand left, Rows<const float> right, Rows<float> result, Extent extent, Write write) {
     int64_t column = 0;
     for (; hasAvx512() && column + 4 * lanes <= extent.columns; column += 4 * lanes)
         multiplyWideStrip(left, right.from(0, column), result.from(0, column), extent, write);
@@ -165,8 +165,8 @@ void transposeBlock(StoredRows source, int64_t rows, int64_t columns, Rows<float
     withType(source, [&](auto typed) { transposeRows(typed, rows, columns, target); });
 }
 
-void unpackBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
-                 Rows<float> target) {
+void packBlock(const at::Tensor& matrix, int64_t row, int64_t column, int64_t rows, int64_t columns,
+               Rows<float> target) {
     const int64_t offset = row * matrix.stride(0) + column * matrix.stride(1);
     if (matrix.stride(1) == 1)
         copyBlock({matrix, offset, matrix.stride(0)}, rows, columns, target);
