@@ -39,7 +39,7 @@ void BackgroundJob::cancel() {
 void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work) {
     cancel();
     m_running = true;
-    // `this` may be gone while the work runs. Only a delivery uses it, and only a living job runs one.
+    // `this` may be gone while the work runs. Only the delivery uses it, and a destroyed job never runs that.
     m_watcher.setFuture(QtConcurrent::run([this, work](QPromise<std::shared_ptr<Delivery>>& promise) {
         int64_t knownTotal = 0;
         try {
@@ -47,7 +47,7 @@ void BackgroundJob::launch(const std::function<Delivery(const Progress&)>& work)
             promise.addResult(std::make_shared<Delivery>(work([&](int64_t done, int64_t total) {
                 if (promise.isCanceled())
                     throw StopRequested();
-                if (std::exchange(knownTotal, total) != total) // Unlike a value, each range is posted.
+                if (std::exchange(knownTotal, total) != total) // Qt throttles values, but posts every range.
                     promise.setProgressRange(0, static_cast<int>(total));
                 promise.setProgressValue(static_cast<int>(done));
             })));

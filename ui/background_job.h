@@ -9,13 +9,12 @@
 
 namespace burnish {
 
-// Runs work off the window's thread and hands its result back on it. Starting again supersedes what is running, whose
-// result is then dropped.
+// Runs work on the thread pool and delivers its result on the UI thread. Starting again cancels the work in flight, and drops its result.
 class BackgroundJob : public QObject {
     Q_OBJECT
 
 public:
-    // The work may call this now and then. It throws once the work is superseded.
+    // Reports progress, and throws once the work has been cancelled.
     using Progress = std::function<void(int64_t done, int64_t total)>;
 
     BackgroundJob();
@@ -44,7 +43,7 @@ private:
 
     void launch(const std::function<Delivery(const Progress&)>& work);
 
-    // It keeps its last result, so that is emptied once it is used.
+    // A watcher keeps its last result alive, so the delivery is cleared once it has run.
     QFutureWatcher<std::shared_ptr<Delivery>> m_watcher;
     bool m_running = false;
 };

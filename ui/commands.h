@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-// What the menus and the buttons both offer. Whether each is enabled, and what it says, follows from the state alone.
+// The QActions that menus and buttons share. Their text and enabled state derive from the set-up, the run and the queue.
 class Commands : public QObject {
     Q_OBJECT
 
@@ -25,7 +25,7 @@ public:
     QAction* const saveNow = add(tr("Save &now"), "saveNow", Qt::CTRL | Qt::SHIFT | Qt::Key_K);
     QAction* const enqueue = add(tr("&Add to queue"), "enqueue", Qt::CTRL | Qt::SHIFT | Qt::Key_Return);
     QAction* const vary = add(tr("&Vary a setting…"), "vary", Qt::CTRL | Qt::SHIFT | Qt::Key_E);
-    QAction* const sweep = add(tr("Suggest a &rate…"), "sweep", Qt::CTRL | Qt::SHIFT | Qt::Key_L);
+    QAction* const sweep = add(tr("Suggest a learning &rate…"), "sweep", Qt::CTRL | Qt::SHIFT | Qt::Key_L);
     QAction* const toggleQueue = add({}, "toggleQueue", {});
 
 private:

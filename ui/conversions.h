@@ -3,12 +3,13 @@
 #include "core/files.h"
 #include "core/image.h"
 
+#include <QBuffer>
 #include <QFile>
 #include <QImage>
 #include <QRegularExpression>
 #include <QString>
 
-// Between the engine's plain values and Qt's.
+// Conversions between the engine's types and Qt's.
 namespace burnish {
 
 inline constexpr uint64_t kibibyte = 1024; // A progress bar cannot count gigabytes in bytes.
@@ -29,23 +30,30 @@ inline QImage toQt(const Image& image) {
     return view.convertToFormat(QImage::Format_RGB32);
 }
 
+// With the image's text chunks. Call it off the UI thread.
+inline void savePng(const fs::path& file, const QImage& image) {
+    QBuffer buffer;
+    image.save(&buffer, "PNG");
+    writeDurably(file, {buffer.data().constData(), static_cast<size_t>(buffer.size())});
+}
+
 // For a button or a menu, where an ampersand would underline the next letter.
 inline QString withoutMnemonic(QString text) {
     return text.replace('&', "&&");
 }
 
-// With no colon or other sign that exFAT and NTFS refuse.
+// Replaces colons and other characters that exFAT and NTFS forbid.
 inline QString toFileName(QString text) {
     static const QRegularExpression awkward(R"([^\p{L}\p{N}_.]+|^\.)");
     return text.replace(awkward, "-").left(56);
 }
 
-// For a checkpoint that is listed under its run. Unlike RunFolder::around, it asks nothing of the disk.
+// For a checkpoint that is listed under its run. Unlike RunFolder::around, it does no I/O.
 inline fs::path runOf(const fs::path& checkpoint) {
     return checkpoint.parent_path().parent_path();
 }
 
-// A run's name with the hour for its time stamp, so that there is room for what tells it from its neighbours.
+// A run's name with its timestamp shortened to HH:MM.
 inline QString shortName(const fs::path& run) {
     static const QRegularExpression stamp(R"(-\d{8}-(\d\d)(\d\d)\d\d)");
     return toQt(run.filename()).replace(stamp, " \\1:\\2");
@@ -55,7 +63,7 @@ inline fs::path toPath(const QString& text) {
     return QFile::encodeName(text).toStdString();
 }
 
-// A tooltip guesses whether it is rich text, and a user's words never are.
+// Escapes the text, since Qt guesses whether a tooltip is rich text.
 inline QString plainTooltip(const QString& text) {
     return "<p style='white-space: pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }

@@ -59,7 +59,7 @@ void Desktop::notify(const QString& title, const QString& details) {
                {"Burnish", 0U, "burnish", title, details.toHtmlEscaped(), QStringList(), QVariantMap(), -1}));
 }
 
-// Desktops heed the portal, and machines without one heed logind.
+// Asks both the XDG portal and logind, since a machine may lack the portal.
 void Desktop::keepAwake(bool awake) {
     if (std::exchange(m_awake, awake) == awake)
         return;

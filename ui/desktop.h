@@ -9,8 +9,7 @@
 
 namespace burnish {
 
-// What the studio asks of a freedesktop.org desktop. Nothing waits for an answer, and a service that is missing is no
-// error.
+// freedesktop.org integration over D-Bus: dark mode, notifications and sleep inhibition. Every call is asynchronous, and a missing service is not an error.
 class Desktop : public QObject {
     Q_OBJECT
 
@@ -21,7 +20,7 @@ public:
     void keepAwake(bool awake);
 
 signals:
-    // Once the desktop has said, and at every change.
+    // At the first reply, and at every change.
     void darkChanged(bool dark);
 
 private slots:
@@ -34,7 +33,7 @@ private:
 
     QDBusConnection m_session;
     QDBusConnection m_system;
-    int m_request = 0; // Counts the changes of m_awake, so that a late answer is known.
+    int m_request = 0; // Counts the changes of m_awake, to detect a stale reply.
     bool m_awake = false;
     QDBusObjectPath m_inhibition;
     QDBusUnixFileDescriptor m_sleepLock;

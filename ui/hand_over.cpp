@@ -2,6 +2,7 @@
 
 #include "core/machine.h"
 #include "core/text.h"
+#include "runs/catalogue.h"
 #include "runs/run_folder.h"
 #include "runs/run_lock.h"
 #include "ui/conversions.h"
@@ -22,7 +23,7 @@ StartedTrainer startTrainer(const fs::path& program, const fs::path& run) {
     trainer.setStandardErrorFile(toQt(log), QIODevice::Append);
     qint64 process = 0;
     if (!trainer.startDetached(&process))
-        throw failure(concat("The run is saved, but ", program, " could not be started to go on with it."),
+        throw failure(concat("The run is saved, but ", program, " could not be started to continue it."),
                       "Resume it from the Checkpoints page.");
     return {process, logOffset};
 }
@@ -33,15 +34,13 @@ bool awaitTrainer(const StartedTrainer& trainer, const fs::path& run, const Back
             return true;
         progress(0, 0);
     }
-    const fs::path log = RunFolder{run}.log();
-    const std::string messages = readFile(log, UINT32_MAX).substr(trainer.logOffset);
-    if (messages.find("\nFinished ") != std::string::npos)
+    if (summariseRun({run}).status == RunStatus::Finished)
         return true;
-    constexpr std::string_view mark = "error: ";
-    const size_t error = messages.rfind(mark);
-    throw failure("The run is saved, but could not go on without the window. " +
-                      (error == std::string::npos ? "" : split(messages.substr(error + mark.size()), '\n').front()),
-                  concat("Resume it from the Checkpoints page. The trainer's messages are in ", log, "."));
+    const fs::path log = RunFolder{run}.log();
+    std::vector<std::string> lines = split(trimmed(readFile(log, UINT32_MAX).substr(trainer.logOffset)), '\n');
+    lines.erase(lines.begin(), lines.end() - std::min<ptrdiff_t>(2, std::ssize(lines))); // A problem and its remedy.
+    throw failure(concat("The run is saved, but could not continue in the background.\n", join(lines, "\n")),
+                  concat("Resume it from the Checkpoints page. The trainer's log is ", log, "."));
 }
 
 } // namespace burnish

@@ -3,7 +3,7 @@
 #include "core/files.h"
 #include "ui/background_job.h"
 
-// Passes a saved run to a `burnish resume` process that outlives the window.
+// Continues a saved run in a detached `burnish resume` process, which outlives the window.
 namespace burnish {
 
 struct StartedTrainer {

@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "core/text.h"
+#include "ui/checkpoints/browse_view.h"
 #include "ui/conversions.h"
 #include "ui/dialogs/config_report.h"
 #include "ui/dialogs/cuda_dialog.h"
@@ -17,7 +18,6 @@
 #include "ui/theme.h"
 #include "ui/widgets/device_picker.h"
 #include "ui/widgets/error_banner.h"
-#include "ui/widgets/navigation_rail.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/run_bar.h"
 #include "ui/widgets/status_bar.h"
@@ -28,6 +28,7 @@
 #include <QMimeData>
 #include <QProcess>
 #include <QScreen>
+#include <QToolButton>
 
 namespace burnish {
 namespace {
@@ -41,6 +42,15 @@ std::vector<fs::path> localPaths(const QMimeData& data) {
         if (url.isLocalFile())
             paths.push_back(toPath(url.toLocalFile()));
     return paths;
+}
+
+QToolButton* railButton(QAction* page) {
+    QToolButton* entry = named(new QToolButton, page->objectName());
+    entry->setDefaultAction(page);
+    entry->setIconSize({22, 22});
+    entry->setToolButtonStyle(Qt::ToolButtonTextUnderIcon);
+    entry->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+    return entry;
 }
 
 } // namespace
@@ -78,7 +88,10 @@ void MainWindow::makePages() {
 }
 
 void MainWindow::layOut() {
-    auto* rail = new NavigationRail;
+    auto* rail = new QFrame;
+    QBoxLayout* entries = column({}, 4);
+    setLook(rail, "rail");
+    rail->setLayout(padded(column({iconView("burnish", 32), entries, Grow()}, 20), 6, 13));
     auto* group = new QActionGroup(this);
     const auto addPage = [&](QWidget* page, const QString& title, const QString& icon) {
         m_stage->layout()->addWidget(page);
@@ -90,7 +103,7 @@ void MainWindow::layOut() {
         action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(m_pages.size())));
         connect(action, &QAction::triggered, this, [this, page] { showPage(page); });
         m_pageActions << action;
-        rail->addEntry(action);
+        entries->addWidget(railButton(action));
     };
     addPage(m_dataPage, tr("Data"), "data");
     addPage(m_setupPage, tr("Set up"), "setup");
@@ -117,6 +130,7 @@ void MainWindow::layOut() {
 
 void MainWindow::connectPages() {
     const WelcomePage* welcome = &m_dataPage->welcome();
+    const BrowseView* browser = &m_checkpointsPage->browser();
     connect(m_dataPage, &DataPage::openRequested, &m_workspace, &Workspace::open);
     connect(&m_workspace.library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
     connect(welcome, &WelcomePage::resumeRequested, this, &MainWindow::resume);
@@ -124,14 +138,14 @@ void MainWindow::connectPages() {
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
     connect(m_trainPage, &TrainPage::resumeRequested, this, &MainWindow::resume);
     connect(m_trainPage, &TrainPage::reuseRequested, this, &MainWindow::reuseSettings);
-    connect(m_checkpointsPage, &CheckpointsPage::reuseRequested, this, &MainWindow::reuseSettings);
+    connect(browser, &BrowseView::reuseRequested, this, &MainWindow::reuseSettings);
     connect(m_queuePage, &QueuePage::viewRequested, this, &MainWindow::view);
-    connect(m_checkpointsPage, &CheckpointsPage::resumeRequested, this, &MainWindow::resume);
-    connect(m_checkpointsPage, &CheckpointsPage::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
-    connect(m_checkpointsPage, &CheckpointsPage::viewRequested, this, &MainWindow::view);
+    connect(browser, &BrowseView::resumeRequested, this, &MainWindow::resume);
+    connect(browser, &BrowseView::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
+    connect(browser, &BrowseView::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);
     connect(m_playgroundPage, &PlaygroundPage::failed, m_banner, &ErrorBanner::showError);
-    connect(m_checkpointsPage, &CheckpointsPage::playRequested, this, [this](const fs::path& checkpoint) {
+    connect(browser, &BrowseView::playRequested, this, [this](const fs::path& checkpoint) {
         m_playgroundPage->choose(checkpoint);
         showPage(m_playgroundPage);
     });
@@ -166,12 +180,12 @@ void MainWindow::connectWorkspace() {
             showPage(m_queuePage);
     });
     connect(&m_workspace.queue, &RunQueue::changed, this, [this] {
-        const int left = m_workspace.queue.unfinishedCount();
+        const int64_t left = m_workspace.queue.unfinishedCount();
         m_pageActions.at(m_pages.indexOf(m_queuePage))->setText(left > 0 ? tr("Queue (%L1)").arg(left) : tr("Queue"));
     });
 }
 
-// The first showing of a page is slow, and so is done unseen, soon after the start and one page at a time.
+// A page's first paint is slow, so each is rendered off screen soon after start-up, one at a time.
 void MainWindow::rehearsePages(int first) {
     QTimer::singleShot(200, this, [this, first] {
         if (QWidget* page = m_pages.value(first)) {
@@ -226,7 +240,7 @@ void MainWindow::offerGpu(const CudaLibraries& libraries) {
                      {tr("Not now"), "notNow", [this] { m_gpuOffer->hide(); }}});
 }
 
-// The dialog leaves the window free, since the download can take an hour.
+// The dialog is modeless, since the download can take an hour.
 void MainWindow::setUpGpu(const CudaLibraries& libraries) {
     m_gpuOffer->hide();
     if (auto* shown = findChild<CudaDialog*>()) {
@@ -247,15 +261,12 @@ void MainWindow::resume(const fs::path& from) {
 }
 
 void MainWindow::reuseSettings(const fs::path& run) {
-    if (!m_workspace.setup.hasEdits()) {
-        m_workspace.reuseSettings(run);
-        return;
-    }
-    QDialog* question =
-        confirmation(this, tr("Use the settings of %1?").arg(toQt(run.filename())),
-                     tr("Your changes to the present settings have not been saved."), tr("Discard them"));
-    connect(question, &QDialog::accepted, this, [this, run] { m_workspace.reuseSettings(run); });
-    question->open();
+    const auto reuse = [this, run] { m_workspace.reuseSettings(run); };
+    if (m_workspace.setup.hasEdits())
+        confirm(this, tr("Use the settings of %1?").arg(toQt(run.filename())),
+                tr("Your changes to the current settings have not been saved."), tr("Discard them"), reuse);
+    else
+        reuse();
 }
 
 void MainWindow::view(const fs::path& run) {
@@ -266,7 +277,7 @@ void MainWindow::view(const fs::path& run) {
         m_workspace.controller.follow(run);
 }
 
-// The queue starts runs while the user is at something else, or has yet to see why the last one failed.
+// A queued run does not switch page: the user may be elsewhere, or may not have seen the last error.
 void MainWindow::showRun() {
     if (m_workspace.controller.isTraining())
         m_playgroundPage->releaseModel();
@@ -276,7 +287,7 @@ void MainWindow::showRun() {
     showPage(m_trainPage);
 }
 
-// A task bar then tells how far the run is.
+// So that the task bar shows progress.
 void MainWindow::showTitle() {
     const RunHistory& history = m_workspace.run.history();
     const bool isActive =
@@ -306,7 +317,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
 void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(m_attendant.mayClose());
     if (event->isAccepted()) {
-        m_workspace.setup.takeYaml();
+        m_workspace.setup.flushYaml();
         m_workspace.queue.setRunning(false);
         m_workspace.preferences.saveLayout(*this);
     }

@@ -16,7 +16,7 @@ class QueuePage;
 class SetupPage;
 class TrainPage;
 
-// Lays the pages out over a workspace, and turns to the one that each event calls for.
+// Holds the workspace and the pages, and switches page as events require.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 

@@ -9,15 +9,6 @@
 #include <QFormLayout>
 
 namespace burnish {
-namespace {
-
-void inform(QWidget* parent, const QString& title, QLayout* content) {
-    QDialog* dialog = choiceDialog(parent, title, content, {{Menus::tr("Close"), "close"}});
-    dialog->findChild<QPushButton*>("cancel")->hide();
-    dialog->open();
-}
-
-} // namespace
 
 Menus::Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages)
     : m_window(&window), m_workspace(&workspace) {
@@ -62,7 +53,7 @@ void Menus::addFileMenu() {
         if (m_workspace->setup.wroteRecipeFile())
             m_workspace->setup.save(m_workspace->setup.recipeFile());
         else
-            saveRecipeAs(); // A file that the user wrote would get whole paths and another layout, so that is asked.
+            saveRecipeAs(); // A file that the user wrote would get absolute paths and a new layout, so ask first.
     });
 }
 
@@ -87,7 +78,7 @@ void Menus::addViewMenu(const QList<QAction*>& pages) {
 void Menus::addHelpMenu() {
     QMenu* help = addMenu(tr("&Help"));
     help->addAction(tr("&Manual"), this, [this] { manualDialog(m_window)->show(); })->setObjectName("showManual");
-    help->addAction(tr("&Keys"), Qt::Key_F1, this, &Menus::showKeys);
+    help->addAction(tr("&Keyboard shortcuts"), Qt::Key_F1, this, &Menus::showKeys);
     QAction* check = help->addAction(tr("&Check this machine…"), this,
                                      [this] { (new DoctorDialog(m_window, m_workspace->places.program))->open(); });
     check->setObjectName("checkMachine");
@@ -111,14 +102,11 @@ void Menus::listRecent(QMenu& menu) {
 
 void Menus::newRecipe() {
     RunSetup& setup = m_workspace->setup;
-    if (!setup.hasEdits()) {
+    if (setup.hasEdits())
+        confirm(m_window, tr("Start again from the defaults?"), tr("Your changes to the settings have not been saved."),
+                tr("Discard them"), [&setup] { setup.clear(); });
+    else
         setup.clear();
-        return;
-    }
-    QDialog* question = confirmation(m_window, tr("Start again from the defaults?"),
-                                     tr("Your changes to the settings have not been saved."), tr("Discard them"));
-    connect(question, &QDialog::accepted, &setup, &RunSetup::clear);
-    question->open();
 }
 
 void Menus::saveRecipeAs() {
@@ -145,11 +133,11 @@ void Menus::showKeys() {
     form->setHorizontalSpacing(24);
     for (const auto& [key, meaning] : keys)
         form->addRow(label(key, "heading"), label(meaning));
-    inform(m_window, tr("Keys"), column({form, paragraph(tr("The menus show the rest."), "quiet")}));
+    infoDialog(m_window, tr("Keyboard shortcuts"), column({form, paragraph(tr("The menus show the rest."), "quiet")}))->open();
 }
 
 void Menus::showAbout() {
-    inform(
+    infoDialog(
         m_window, tr("Burnish %1").arg(version()),
         column({paragraph(tr("A studio for fine-tuning diffusion models.")),
                 paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->places.runs)), "quiet"),
@@ -157,7 +145,8 @@ void Menus::showAbout() {
                     tr("Burnish is free software under the GNU GPL, version 3 or later, and comes with no warranty."),
                     "quiet"),
                 paragraph(tr("The kanji come from KanjiVG (Ulrich Apel) and KANJIDIC2 (EDRDG), both CC BY-SA."),
-                          "quiet")}));
+                          "quiet")}))
+        ->open();
 }
 
 } // namespace burnish

@@ -12,7 +12,7 @@ class Menus : public QMenuBar {
     Q_OBJECT
 
 public:
-    // `pages` are the actions that turn to each.
+    // `pages` are the actions that switch page.
     Menus(QWidget& window, Workspace& workspace, const QList<QAction*>& pages);
 
 private:

@@ -53,26 +53,10 @@ void Preferences::showTheme() const {
     setDarkTheme(theme() == ThemeChoice::System ? m_values.value("systemDark").toBool() : theme() == ThemeChoice::Dark);
 }
 
-QString Preferences::devices() const {
-    return m_values.value("devices").toString();
-}
-
-void Preferences::setDevices(const QString& devices) {
-    set("devices", devices);
-}
-
-QStringList Preferences::recent() const {
-    return m_values.value("recent").toStringList();
-}
-
 void Preferences::addRecent(const fs::path& path) {
     QStringList paths = QStringList(toQt(path)) + recent();
     paths.removeDuplicates();
     set("recent", paths.mid(0, recentAtMost));
-}
-
-void Preferences::clearRecent() {
-    set("recent", QStringList());
 }
 
 ChartSettings Preferences::chartsOf(const fs::path& run) const {
@@ -84,42 +68,22 @@ void Preferences::setChartsOf(const fs::path& run, const ChartSettings& settings
         set(chartsKey(run), settings.toMap());
 }
 
-RunSetup::Snapshot Preferences::setup() const {
+SetupSnapshot Preferences::setup() const {
     return {textOf("setup/yaml"), textOf("setup/faultyYaml"), textOf("setup/recipeFile"),
             m_values.value("setup/hasEdits").toBool(), textOf("setup/formerDatasets")};
 }
 
-void Preferences::setSetup(const RunSetup::Snapshot& setup) {
+void Preferences::setSetup(const SetupSnapshot& setup) {
     set("setup/yaml", toQt(setup.yaml));
-    set("setup/faultyYaml", toQt(setup.faultyYaml));
+    set("setup/faultyYaml", toQt(setup.invalidYaml));
     set("setup/recipeFile", toQt(setup.recipeFile));
     set("setup/hasEdits", setup.hasEdits);
-    set("setup/formerDatasets", toQt(setup.formerDatasets));
-}
-
-StartedRun Preferences::startedRun() const {
-    return {textOf("started/folder"), textOf("started/yaml")};
+    set("setup/formerDatasets", toQt(setup.removedDatasets));
 }
 
 void Preferences::setStartedRun(const StartedRun& run) {
     set("started/folder", toQt(run.folder));
     set("started/yaml", toQt(run.yaml));
-}
-
-fs::path Preferences::watchedRun() const {
-    return textOf("watchedRun");
-}
-
-void Preferences::setWatchedRun(const fs::path& run) {
-    set("watchedRun", toQt(run));
-}
-
-QString Preferences::page() const {
-    return m_values.value("page").toString();
-}
-
-void Preferences::setPage(const QString& name) {
-    set("page", name);
 }
 
 void Preferences::saveLayout(const QWidget& window) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "session/recipe_editor.h"
 #include "ui/charts/chart_board.h"
-#include "ui/run_setup.h"
+#include "ui/conversions.h"
 
 #include <QThreadPool>
 
@@ -15,36 +16,36 @@ struct StartedRun {
     std::string yaml;
 };
 
-// What the window remembers between one start and the next.
+// The settings that persist between launches, in an INI file.
 class Preferences {
 public:
     explicit Preferences(const fs::path& file);
 
     ThemeChoice theme() const;
     void setTheme(ThemeChoice theme);
-    // It is remembered, so that the next window is right before the desktop has answered.
+    // Stored, so that the next launch has the right theme before D-Bus replies.
     void setSystemDark(bool dark);
 
-    QString devices() const; // As for --devices.
-    void setDevices(const QString& devices);
+    QString devices() const { return m_values.value("devices").toString(); } // As for --devices.
+    void setDevices(const QString& devices) { set("devices", devices); }
 
-    QStringList recent() const; // The latest first.
+    QStringList recent() const { return m_values.value("recent").toStringList(); } // The latest first.
     void addRecent(const fs::path& path);
-    void clearRecent();
+    void clearRecent() { set("recent", QStringList()); }
 
     ChartSettings chartsOf(const fs::path& run) const;
     void setChartsOf(const fs::path& run, const ChartSettings& settings);
 
-    RunSetup::Snapshot setup() const;
-    void setSetup(const RunSetup::Snapshot& setup);
-    StartedRun startedRun() const;
+    SetupSnapshot setup() const;
+    void setSetup(const SetupSnapshot& setup);
+    StartedRun startedRun() const { return {textOf("started/folder"), textOf("started/yaml")}; }
     void setStartedRun(const StartedRun& run);
-    fs::path watchedRun() const;
-    void setWatchedRun(const fs::path& run);
-    QString page() const;
-    void setPage(const QString& name);
+    fs::path watchedRun() const { return textOf("watchedRun"); }
+    void setWatchedRun(const fs::path& run) { set("watchedRun", toQt(run)); }
+    QString page() const { return m_values.value("page").toString(); }
+    void setPage(const QString& name) { set("page", name); }
 
-    // Its size and place, and those of its splitters.
+    // The window's geometry and its splitters' positions.
     void saveLayout(const QWidget& window);
     bool restoreLayout(QWidget& window) const;
 

@@ -43,8 +43,8 @@ void RunAttendant::resume(const fs::path& from, const SetupEdits& edits) {
         start({.from = from});
         return;
     }
-    QLabel* list = paragraph(toSentence(join(describe(ChangesFound{.settings = edits.changes}), "\n")));
-    list->setObjectName("setupEdits");
+    QLabel* list =
+        named(paragraph(toSentence(join(describe(ChangesFound{.settings = edits.changes}), "\n"))), "setupEdits");
     choiceDialog(m_window, tr("The settings have changed since this run began"), column({list}),
                  {{tr("Resume without them"), "resumeUnchanged", [=, this] { start({.from = from}); }},
                   {tr("Resume with these changes"), "resumeChanged",
@@ -83,7 +83,7 @@ void RunAttendant::handleEvent(const Event& event) {
     else if (const auto* failed = std::get_if<RunFailed>(&event))
         report(failed->error);
     else if (const auto* damage = std::get_if<DamageFound>(&event))
-        m_errors->showError(badInput(damage->message, "Burnish uses the newest checkpoint that is whole."));
+        m_errors->showError(badInput(damage->message, "Burnish uses the newest intact checkpoint."));
     else if (const auto* ended = std::get_if<RunEnded>(&event))
         m_finished = ended->ending == Ending::Finished;
 }
@@ -104,7 +104,7 @@ void RunAttendant::review(const ChangesFound& changes) {
 void RunAttendant::rescue(const SaveFailed& failed) {
     const auto answer = [this](const Answer& given) { m_controller->answer(given); };
     const auto chooseFolder = [this, answer] {
-        askForFolder(m_window, tr("Choose where the run goes on"),
+        askForFolder(m_window, tr("Choose where the run continues"),
                      [answer](const fs::path& folder) { answer({true, folder}); });
     };
     m_questions->ask(failure(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()),
@@ -116,13 +116,11 @@ void RunAttendant::rescue(const SaveFailed& failed) {
 
 void RunAttendant::askToGiveUp(Closing closing) {
     m_closeQuestion =
-        confirmation(m_window, tr("Give up the checkpoint that cannot be saved?"),
-                     tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"));
-    connect(m_closeQuestion, &QDialog::accepted, this, [this, closing] {
-        m_closing = closing == Closing::No ? Closing::No : Closing::WhateverHappens;
-        m_controller->answer({.goOn = false});
-    });
-    m_closeQuestion->open();
+        confirm(m_window, tr("Give up the checkpoint that cannot be saved?"),
+                tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"), [this, closing] {
+                    m_closing = closing == Closing::No ? Closing::No : Closing::WhateverHappens;
+                    m_controller->answer({.goOn = false});
+                });
 }
 
 void RunAttendant::report(const Error& error) {
@@ -157,7 +155,7 @@ bool RunAttendant::mayClose() {
         };
         m_closeQuestion = choiceDialog(
             m_window, tr("A run is training"),
-            column({paragraph(tr("Burnish saves a checkpoint either way. If the run goes on without the window, open "
+            column({paragraph(tr("Burnish saves a checkpoint either way. If the run continues in the background, open "
                                  "Burnish again at any time to watch or stop it."))}),
             {{tr("Keep training"), "keepTraining", keepTraining},
              {tr("Save and stop"), "saveAndStop", [this] { stopAndClose(); }}});
@@ -186,11 +184,11 @@ void RunAttendant::closeIfAsked(RunState state) {
         m_window->close();
 }
 
-// The window waits for the new trainer, whose refusal would otherwise be seen by nobody.
+// The window waits for the new process, since nobody would see an error at its start otherwise.
 void RunAttendant::handOver(const fs::path& run) {
     const auto close = [this] { m_window->close(); };
     QDialog* waiting =
-        choiceDialog(m_window, tr("Handing the run over"),
+        choiceDialog(m_window, tr("Moving the run to the background"),
                      column({paragraph(tr("The run is saved. This window closes once it is training again."))}),
                      {{tr("Close now"), "closeNow", close}});
     auto* job = new BackgroundJob;

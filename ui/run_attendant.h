@@ -11,23 +11,24 @@ namespace burnish {
 
 class ErrorBanner;
 
-// Asks the user whatever a run needs to know, and sees the run off when the window closes.
+
+// The dialogs and banners of a run: resuming, a failed save, errors, and closing the window while it trains.
 class RunAttendant : public QObject {
     Q_OBJECT
 
 public:
-    // `program` is the one that trains on without the window. Questions get a banner of their own, which no other
+    // `program` is Burnish itself, for training in the background. Questions get a banner of their own, which no other
     // message can replace.
     RunAttendant(QWidget& window, RunController& controller, ErrorBanner& errors, ErrorBanner& questions,
                  fs::path program);
 
-    // Tells the user if the window is busy with a run of its own.
+    // Shows an error and returns false if the window is training.
     bool requireIdle();
     // Asks whether the edits are meant for this run.
     void resume(const fs::path& from, const SetupEdits& edits);
     void resumeWithChanges(const fs::path& from);
 
-    // False if the window has to stay for now. It is then closed once the run is safe, unless the user thinks again.
+    // False if the window must stay open for now. It closes once the run is saved, unless the user cancels.
     bool mayClose();
     void stopAndClose();
 

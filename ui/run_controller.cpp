@@ -108,7 +108,7 @@ void RunController::deliverNext() {
         m_session.reset(); // The thread has nothing left to do, so this does not wait.
         setState(RunState::Idle);
     } else if (m_state == RunState::Idle && std::holds_alternative<StageReached>(event)) {
-        setState(RunState::Running); // Only a trainer reaches stages.
+        setState(RunState::Running); // A followed run reports stages only while it trains.
     }
 }
 

@@ -10,7 +10,7 @@
 
 namespace burnish {
 
-// What the user may do follows from this alone.
+// Decides which commands are enabled.
 enum class RunState : std::uint8_t {
     Idle,
     Running,
@@ -20,7 +20,7 @@ enum class RunState : std::uint8_t {
     Stopping,
 };
 
-// Owns the thread that trains or follows a run, and brings its events to the window's thread.
+// Owns the thread that trains or follows a run, and emits its events on the UI thread.
 class RunController : public QObject {
     Q_OBJECT
 
@@ -31,7 +31,7 @@ public:
     // Whether the run is the window's own. One that is only followed can be left at any time.
     bool isTraining() const { return m_state != RunState::Idle && m_request; }
     const std::optional<TrainRequest>& request() const { return m_request; }
-    // The run's folder, once there is a step to go on from.
+    // The run's folder, once there is a step to resume from.
     fs::path resumableRun() const { return m_hasSteps ? m_folder : fs::path(); }
 
     // Whether it has been seen to train, and is not just read from its folder.
@@ -56,7 +56,7 @@ signals:
     void began();
     void stateChanged(RunState state);
     void happened(const Event& event);
-    // The history of a RunStarted, which may be a million steps, follows it in pieces.
+    // The history of a RunStarted, which may be a million steps, is emitted after it in chunks.
     void replayed(std::span<const StepMetrics> steps);
 
 private:

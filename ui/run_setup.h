@@ -1,147 +1,92 @@
 #pragma once
 
 #include "recipe/changes.h"
-#include "recipe/choices.h"
-#include "session/inspection.h"
-#include "session/plan.h"
+#include "session/setup_state.h"
 #include "ui/data/dataset_editor.h"
-#include "ui/data/former_datasets.h"
 
 namespace burnish {
 
+// How the set-up differs from what it was when it started a run.
 struct SetupEdits {
     std::vector<SettingChange> changes;
-    RecipeDraft draft; // Makes them.
+    RecipeDraft draft; // Applies them.
 };
 
-// What the next run will be. Every change is checked in the background, and Start waits for the answer.
+// Drives a SetupState for the window: runs its planning, scanning and file access in the background, and emits signals.
 class RunSetup : public QObject {
     Q_OBJECT
 
 public:
-    // Text that the user has typed and that cannot be taken. The recipe stays as it was, and Start waits.
-    struct Complaint {
-        std::string text;
-        Error error;
-    };
-    static constexpr const char* wholeRecipe = ""; // The key of a complaint about the YAML.
-
-    // All that is needed to bring it back at the next launch.
-    struct Snapshot {
-        std::string yaml;
-        std::string faultyYaml; // As it was typed, if it cannot be taken.
-        fs::path recipeFile;
-        bool hasEdits = false;
-        std::string formerDatasets;
-    };
-    enum class Datasets : std::uint8_t { Add, Replace };
-
-    // `journal` is the folder that keeps the edits to captions.
+    // `journal` is the folder that keeps the undo history of captions.
     explicit RunSetup(const fs::path& journal);
 
-    Snapshot snapshot() const;
-    // A model or a dataset that has gone meanwhile stays chosen, since its drive may only be unplugged.
-    void restore(const Snapshot& snapshot);
-    // A recipe replaces all earlier choices. A model or images that fail give way to the last that worked.
-    void open(const OpenedPaths& paths, Datasets datasets = Datasets::Add);
-    void removeDatasets(size_t first, size_t count);
+    SetupSnapshot snapshot() const { return m_state.editor().snapshot(); }
+    void restore(const SetupSnapshot& snapshot);
+    // A recipe replaces all earlier choices.
+    void open(const OpenedPaths& paths, SetupState::Datasets datasets = SetupState::Datasets::Add);
     void clear();
     void save(const fs::path& file);
     void setModel(const std::string& model);
-    // Gives up the images being scanned, for the last that worked.
-    void dropData();
-
-    // Text that is refused puts the key back to `before`, since what was valid while it was typed was never meant.
+    void removeDatasets(size_t first, size_t count);
+    void revertDatasets();
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
     void setGroups(std::vector<Group> groups);
     void setYaml(const std::string& yaml);
-    // While YAML is being typed, and has not been handed over yet.
-    void awaitYaml();
-    // Has that YAML handed over now.
-    void takeYaml();
-    void markKept();
-    // Why the devices could not take the run now, by its forecast. It may still be queued.
+    void markUsed();
+
+    // YAML is being typed, and setYaml() will follow after a pause.
+    void markYamlPending();
+    // Has it submitted now. Otherwise it would arrive a moment later, and undo the next change.
+    void flushYaml();
+    // Why the forecast says that the run does not fit the devices now. It may still be queued.
     void setRefusal(std::optional<Error> refusal);
     // While the run that was started from these settings trains.
     void setLocked(bool locked);
 
-    const RecipeChoices& choices() const { return m_choices; }
-    const std::map<std::string, Complaint>& complaints() const { return m_complaints; }
-    const fs::path& recipeFile() const { return m_recipeFile; }
-    bool wroteRecipeFile() const { return m_wroteRecipeFile; }
-    const std::string& model() const { return m_choices.recipe().model.base; }
+    const RecipeChoices& choices() const { return m_state.editor().choices(); }
+    const std::map<std::string, InvalidInput>& complaints() const { return m_state.editor().invalidInputs(); }
+    const fs::path& recipeFile() const { return m_state.editor().file(); }
+    bool wroteRecipeFile() const { return m_state.editor().wroteFile(); }
+    bool hasEdits() const { return m_state.editor().hasEdits(); }
+    const std::string& model() const { return m_state.editor().model(); }
     OpenDataset& data() { return m_data; }
     DatasetEditor& editor() { return m_editor; }
-    QString dataName() const;
+    QString dataName() const { return QString::fromStdString(m_state.dataName()); }
 
-    // These are as of the last check that has ended.
-    const ModelPlan& plan() const { return m_plan; }
-    const std::optional<LengthPlan>& length() const { return m_length; }
-    std::optional<Error> problem() const;
+    const ModelPlan& plan() const { return m_state.plan(); }
+    const std::optional<LengthPlan>& length() const { return m_state.length(); }
+    std::optional<Error> problem() const { return m_state.problem(); }
     const std::optional<Error>& refusal() const { return m_refusal; }
-    WantedSettings wanted() const;
-    bool knowsLayers() const { return !m_plan.layers.empty(); } // Until then, the groups are another model's.
+    WantedSettings wanted() const { return plan().problem ? plan().problem->wanted() : WantedSettings(); }
+    bool knowsLayers() const { return !plan().layers.empty(); } // Until then, the groups are another model's.
 
-    // That no file, queue or run holds.
-    bool hasEdits() const { return m_hasEdits; }
     bool isLocked() const { return m_locked; }
-    bool isChecking() const { return m_check.isRunning() || m_opening.isRunning() || m_awaitsYaml; }
-    bool isReady() const;
+    bool isChecking() const { return m_planning.isRunning() || m_loading.isRunning() || m_isYamlPending; }
+    bool isReady() const { return !isChecking() && !problem() && length() && !m_editor.isSaving(); }
 
 signals:
     void changed();
     void resolved(const ResolvedRecipe& resolved);
-    void yamlWanted(); // At once.
+    void yamlFlushRequested();
     void saved(const fs::path& file);
     void datasetAdded(const fs::path& path);
     void failed(const Error& error);
     void settingsWanted(); // The model cannot be opened without them.
 
 private:
-    // What comes of an edit shows beside the form. What comes of a drop or a dialog is also reported.
-    enum class Cause : std::uint8_t { Edit, Opening };
+    void editRecipe(const std::function<void(RecipeEditor&)>& edit);
+    void onDatasetChanged();
+    void applyEffects();
 
-    void openModelAndData(const OpenedPaths& paths, Datasets datasets);
-    void replaceChoices(RecipeChoices choices, const fs::path& file);
-    void chooseBase(const std::string& model);
-    bool setPartsAside(const std::string& ofModel);
-    void setSources(std::vector<DataSource> sources);
-    void edited();
-    void check(Cause cause);
-    void adopt(const ModelPlan& plan);
-    void scanIfChanged();
-    void refuseModel(const Error& error);
-    void refuseData(const Error& error);
-    bool addsNoImage() const;
-    void takeData();
-    void measure();
-
-    RecipeChoices m_choices;
-    std::map<std::string, Complaint> m_complaints;
-    fs::path m_recipeFile;
-    bool m_wroteRecipeFile = false;
-    bool m_hasEdits = false;
-    bool m_locked = false;
-    bool m_awaitsYaml = false;
-    bool m_hasResolved = false;
-    Cause m_cause = Cause::Opening;
-    Cause m_scanCause = Cause::Opening;
-    std::optional<std::string> m_goodModel; // While another is on trial.
-    std::vector<DataSource> m_goodData;
-    FormerDatasets m_formerDatasets;
-    std::map<std::string, std::vector<Setting>> m_partsSetAside; // By model, until it is chosen again.
-
-    ModelPlan m_plan;
-    std::optional<LengthPlan> m_length;
-    std::optional<Error> m_dataProblem;
+    SetupState m_state;
     std::optional<Error> m_refusal;
-    size_t m_firstAdded = 0; // Of the sources being scanned, the first that has just been added to others; or 0.
-    std::vector<DataSource> m_scanned;
+    bool m_locked = false;
+    bool m_isYamlPending = false;
     OpenDataset m_data;
     DatasetEditor m_editor;
-    BackgroundJob m_opening;
-    BackgroundJob m_check;
+    BackgroundJob m_loading;
+    BackgroundJob m_planning;
     BackgroundJob m_saving;
 };
 

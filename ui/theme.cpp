@@ -23,7 +23,7 @@ struct Shade {
     QRgb dark;
 };
 
-// A name comes before any that it starts with.
+// Longer names come before their prefixes, for the replacement in the style sheet.
 constexpr std::array<Shade, 14> shades{{
     {"@canvas", &colour::canvas, 0xf6f4f1, 0x1a1816},
     {"@surface", &colour::surface, 0xffffff, 0x242220},
@@ -121,7 +121,7 @@ QColor colour::ofSeries(int index) {
 
 void applyTheme() {
     QApplication::setStyle("Fusion");
-    for (const fs::path& font : entriesOf(pluginsFolder() / "fonts")) // The archive brings its own.
+    for (const fs::path& font : entriesOf(pluginsFolder() / "fonts")) // The portable archive bundles its own.
         QFontDatabase::addApplicationFont(toQt(font));
     QApplication::setFont(QFont({"Inter", QApplication::font().family()}, 10));
     QApplication::setWindowIcon(themedIcon("burnish"));

@@ -17,7 +17,7 @@ inline QColor disabled;
 inline QColor quiet;
 inline QColor ink;
 inline QColor accent;
-inline QColor accentFill; // Under white.
+inline QColor accentFill; // Behind white text.
 inline QColor accentDeep;
 inline QColor accentWash;
 inline QColor danger;
@@ -36,10 +36,10 @@ bool isDarkTheme();
 // Under a style sheet a widget keeps its first palette, and is styled anew whenever it or an ancestor gets a parent.
 void withoutStyleSheet(const std::function<void()>& work);
 
-// For what keeps a colour, and does not ask for it as it paints: calls `refresh` now, and after every change of theme.
+// For widgets that store a colour instead of reading it at paint time: calls `refresh` now, and after every change of theme.
 void followTheme(QObject* owner, const std::function<void()>& refresh);
 
-// resources/icons/<name>.svg, drawn anew for every size and density: in the accent when it is on, and otherwise quiet.
+// resources/icons/<name>.svg, rendered for each size and pixel ratio: in the accent when it is on, and otherwise quiet.
 QIcon themedIcon(const QString& name);
 
 } // namespace burnish

@@ -22,10 +22,7 @@ Workspace::Workspace(Places where) : places(std::move(where)) {
     connect(&controller, &RunController::stateChanged, this, &Workspace::tellBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::tellBusy);
 
-    m_chartsSettled.setSingleShot(true);
-    m_chartsSettled.setInterval(1000);
     connect(&run.board(), &ChartBoard::settingsChanged, &m_chartsSettled, qOverload<>(&QTimer::start));
-    connect(&m_chartsSettled, &QTimer::timeout, this, &Workspace::keepChartSettings);
     connect(&run, &WatchedRun::aboutToClear, this, &Workspace::keepChartSettings);
     connect(&run, &WatchedRun::moved, this, &Workspace::keepChartSettings);
     connectCommands();
@@ -39,15 +36,11 @@ Workspace::~Workspace() {
         preferences.setSetup(setup.snapshot());
 }
 
-// The set-up is kept as it changes, so that a crash loses it no more than a quit does.
+// The set-up is saved as it changes, so it survives a crash.
 void Workspace::restore() {
-    if (const RunSetup::Snapshot left = preferences.setup();
-        !(left.yaml + left.faultyYaml + left.formerDatasets).empty())
+    if (const SetupSnapshot left = preferences.setup(); !(left.yaml + left.invalidYaml + left.removedDatasets).empty())
         setup.restore(left);
-    m_setupSettled.setSingleShot(true);
-    m_setupSettled.setInterval(1000);
     connect(&setup, &RunSetup::changed, &m_setupSettled, qOverload<>(&QTimer::start));
-    connect(&m_setupSettled, &QTimer::timeout, this, [this] { preferences.setSetup(setup.snapshot()); });
     m_leftRun = preferences.watchedRun();
     connect(&library, &RunLibrary::listed, this, &Workspace::watchAgain);
     connect(&controller, &RunController::began, this, [this] { m_leftRun.clear(); });
@@ -78,7 +71,7 @@ void Workspace::join(Desktop& desktop) {
     connect(this, &Workspace::busyChanged, &desktop, &Desktop::keepAwake);
 }
 
-void Workspace::openWith(const std::vector<fs::path>& paths, RunSetup::Datasets datasets) {
+void Workspace::openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets) {
     if (paths.empty())
         return;
     m_leftRun.clear();
@@ -117,7 +110,7 @@ SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
     }
 }
 
-// It is drawn once, beside the runs, since their resumes need it and its captions may be edited.
+// The dataset is rendered once, beside the runs, since their resumes need it and its captions may be edited.
 void Workspace::openExample() {
     const fs::path folder = places.home / "kanji";
     m_opening.start(
@@ -133,7 +126,7 @@ void Workspace::start() {
     controller.start({.draft = setup.choices().draft(), .folder = folder});
     preferences.setStartedRun({folder, setup.choices().yaml()});
     setup.setLocked(true);
-    setup.markKept();
+    setup.markUsed();
 }
 
 void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
@@ -141,7 +134,7 @@ void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
         return;
     if (controller.state() != RunState::Idle && !queue.isTraining())
         queue.setRunning(true);
-    setup.markKept();
+    setup.markUsed();
     emit queued(static_cast<int>(runs.size()));
 }
 
@@ -168,8 +161,8 @@ void Workspace::handleEvent(const Event& event) {
         library.include(move->folder);
     } else if (run.hasEnded()) {
         setup.setLocked(false);
-        if (run.history().lastStep() > 0 && !run.failure())
-            queue.addVerdict(run.history().folder, run.history().review().verdict().finding);
+        if (const auto* ended = std::get_if<RunEnded>(&event); ended != nullptr && run.history().lastStep() > 0)
+            queue.setVerdict(run.history().folder, *ended, run.history().review().verdict().finding);
         library.refresh();
         if (controller.isLive())
             emit runEnded(
@@ -178,7 +171,7 @@ void Workspace::handleEvent(const Event& event) {
     }
 }
 
-// A run that another process trains ends without a word.
+// A run in another process sends no events, so it is polled.
 void Workspace::watchOthers(const std::vector<RunSummary>& runs) {
     m_lookAgain.stop();
     for (const RunSummary& each : runs) {

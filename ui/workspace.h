@@ -3,6 +3,7 @@
 #include "ui/charts/overlay_model.h"
 #include "ui/checkpoints/run_library.h"
 #include "ui/commands.h"
+#include "ui/delayed_call.h"
 #include "ui/preferences.h"
 #include "ui/setup/run_forecaster.h"
 #include "ui/train/watched_run.h"
@@ -18,7 +19,7 @@ struct Places {
     fs::path program; // Burnish itself, for a run that goes on without the window.
 };
 
-// The studio without its widgets: the models and controllers that the pages show, and how they bear on each other.
+// The studio without its widgets: the models and controllers that the pages show, wired together.
 class Workspace : public QObject {
     Q_OBJECT
 
@@ -28,20 +29,20 @@ public:
     Workspace(const Workspace&) = delete;
     Workspace& operator=(const Workspace&) = delete;
 
-    // Follows its theme, tells it when a run ends, and keeps it awake meanwhile.
+    // Follows the system theme, sends a notification when a run ends, and inhibits sleep during training.
     void join(Desktop& desktop);
 
     // Folders of images, a model, a recipe, another tool's config or a run: whatever may be dropped on the window.
-    void open(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Add); }
-    // Those of the command line. Its datasets take the place of the ones that were left in the set-up.
-    void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, RunSetup::Datasets::Replace); }
+    void open(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Add); }
+    // The command line's paths. Its datasets replace those of the restored set-up.
+    void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Replace); }
     // What the user chose for that run becomes the set-up.
     void reuseSettings(const fs::path& runFolder);
     void openExample();
     // While a run trains, the queue then starts after it.
     void enqueue(const std::vector<QueuedRun>& runs);
 
-    // Those made since the set-up started this run, or the run of this checkpoint.
+    // Empty unless the set-up started this run, or the run of this checkpoint.
     SetupEdits editsSince(const fs::path& runOrCheckpoint) const;
 
     const Places places;
@@ -66,7 +67,7 @@ signals:
 private:
     void restore();
     void watchAgain(const std::vector<RunSummary>& runs);
-    void openWith(const std::vector<fs::path>& paths, RunSetup::Datasets datasets);
+    void openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets);
     void noteStart(const RunStarted& start);
     void connectCommands();
     void start();
@@ -77,8 +78,9 @@ private:
 
     BackgroundJob m_opening;
     QTimer m_lookAgain;
-    QTimer m_chartsSettled; // A slider that is dragged must not write a file at every step.
-    QTimer m_setupSettled;
+    DelayedCall m_chartsSettled{
+        1000, [this] { keepChartSettings(); }}; // A slider that is dragged must not write a file at every step.
+    DelayedCall m_setupSettled{1000, [this] { preferences.setSetup(setup.snapshot()); }};
     fs::path m_leftRun; // The one that was watched at the last quit, until the runs are listed.
     bool m_busy = false;
 };

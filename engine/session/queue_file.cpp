@@ -28,7 +28,7 @@ QueueFile::QueueFile(fs::path path) : m_path(std::move(path)), m_lock(lockBeside
 std::vector<QueuedRun> QueueFile::read() const {
     if (!isFile(m_path))
         return {};
-    const std::string remedy = "Mend the file, or move it away to start with an empty queue.";
+    const std::string remedy = "Fix the file, or move it away to start with an empty queue.";
     try {
         const nlohmann::json json = readJsonObject(m_path);
         if (json.at("format") > formatVersion)
@@ -43,7 +43,7 @@ std::vector<QueuedRun> QueueFile::read() const {
         }
         return runs;
     } catch (const nlohmann::json::exception&) {
-        throw badInput(concat(m_path, " is not a queue of runs: a field is missing, or of the wrong kind."), remedy);
+        throw badInput(concat(m_path, " is not a queue of runs: a field is missing, or of the wrong type."), remedy);
     } catch (const Error& error) {
         throw badInput(error.problem(), remedy);
     }

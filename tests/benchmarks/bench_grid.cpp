@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     applyTheme();
     Studio studio;
-    const auto& grid = studio.find<TileView>("pictures");
+    const auto& grid = studio.find<TileView>("images");
     QTest::qWait(2000); // The window's own start is not what is measured.
 
     PauseMeter pauses;

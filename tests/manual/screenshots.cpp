@@ -62,7 +62,7 @@ public:
 
     void setUp() {
         require(press("example") && awaitReady());
-        click("pictures", find<TileView>("pictures").model()->index(1, 0));
+        click("images", find<TileView>("images").model()->index(1, 0));
         take("data-ready");
         require(press("setup") && type("groups.0.lr field", "0,1"));
         take("setup-failed");

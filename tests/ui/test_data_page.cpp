@@ -37,7 +37,7 @@ public:
     }
 
     bool isReady() { return shown<QPushButton>("start") != nullptr; }
-    TileView& grid() { return find<TileView>("pictures"); }
+    TileView& grid() { return find<TileView>("images"); }
     QAbstractItemModel& model() { return *grid().model(); }
 
     QString captions() {
@@ -75,7 +75,7 @@ void TestDataPage::opensADroppedFolder() {
     QVERIFY(studio.open({messy() / "loose"}, 22));
     QCOMPARE(studio.text("dataSummary"), "22 images, all with captions, 5 problems");
     VERIFY_CONTAINS(studio.text("plan"), "in 2 steps of up to 16. The run takes 600 steps");
-    QTRY_COMPARE_WITH_TIMEOUT(studio.tile("pictures", Qt::DecorationRole).size(), QSize(80, 48), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.tile("images", Qt::DecorationRole).size(), QSize(80, 48), patience);
     QCOMPARE(studio.model().index(0, 0).data(ImageModel::factsRole).toString(), "3 tokens · 80×48");
     QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 22.0);
     studio.click(0);
@@ -94,7 +94,7 @@ void TestDataPage::trainsOnADroppedZip() {
     QVERIFY(studio.open(
         {writeArchive(studio.scratch / "a.zip", {{"a.png", png(1)}, {"a.txt", "one"}, {"in/b.png", png(2)}})}, 2));
     QCOMPARE(studio.captions(), "one|");
-    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("images", Qt::DecorationRole).isNull(), patience);
     QVERIFY(!studio.model().setData(studio.model().index(0, 0), "other"));
     studio.find<QSpinBox>("steps").setValue(2);
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("plan").contains("takes 2 steps: 2 epochs"), patience);

@@ -199,7 +199,7 @@ void TestManners::wordsOfTheUserAreNeverMarkup() {
     studio.drop(images);
     QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().setup.dataName(), toQString(markup), patience);
     QVERIFY(studio.press("data") && studio.awaitReady());
-    studio.click("pictures", studio.find<TileView>("pictures").model()->index(0, 0));
+    studio.click("images", studio.find<TileView>("images").model()->index(0, 0));
     QVERIFY(studio.press("setup"));
     QVERIFY(studio.press("enqueue") && studio.press("start") && studio.awaitStatus("Finished"));
 

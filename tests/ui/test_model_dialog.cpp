@@ -279,7 +279,7 @@ void TestModelDialog::imagesShowWhileTheModelLacksAPart() {
     studio.drop(exampleImages());
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("dataSummary").startsWith("16 images"), patience);
     VERIFY_CONTAINS(studio.text("plan"), "Start is waiting for a change on the Set up page.");
-    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("images", Qt::DecorationRole).isNull(), patience);
     QVERIFY(!setup.isReady());
 }
 
@@ -318,7 +318,7 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     QVERIFY(!offers("model.clip_skip field") && !offers("model.unet field"));
 
     const auto facts = [&] {
-        return studio.find<TileView>("pictures").model()->index(0, 0).data(ImageModel::factsRole).toString();
+        return studio.find<TileView>("images").model()->index(0, 0).data(ImageModel::factsRole).toString();
     };
     QVERIFY(!facts().contains("too long"));
     setup.set("model.text_tokens", "16");

@@ -35,8 +35,8 @@ void TestWindow::trainsADroppedFolder() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.find<QToolButton>("device").text().contains("because"), patience);
 
     studio.drop(exampleImages());
-    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("pictures", Qt::DecorationRole).isNull(), patience);
-    QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 16);
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.tile("images", Qt::DecorationRole).isNull(), patience);
+    QCOMPARE(studio.find<TileView>("images").model()->rowCount(), 16);
     QVERIFY(studio.press("start"));
     QVERIFY(!studio.find<QComboBox>("model").isEnabled());
 
@@ -128,7 +128,7 @@ void TestWindow::showsErrorsAndStaysUsable() {
         studio.drop(studio.scratch / wrong);
         QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains(wrong), patience);
         QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("start").isEnabled(), patience);
-        QCOMPARE(studio.find<TileView>("pictures").model()->rowCount(), 12);
+        QCOMPARE(studio.find<TileView>("images").model()->rowCount(), 12);
     }
     studio.drop(model);
     auto& chooser = studio.find<QComboBox>("model");
@@ -217,7 +217,7 @@ void TestWindow::laysALongPageOutOnce() {
 
 void TestWindow::dialogIsAsTallAsItsText() {
     QWidget parent;
-    QDialog* dialog = confirmation(&parent, "Title", QString("Words that wrap. ").repeated(10), "Do it");
+    QDialog* dialog = confirm(&parent, "Title", QString("Words that wrap. ").repeated(10), "Do it", {});
     dialog->show();
     QCOMPARE(dialog->size(), QSize(560, dialog->heightForWidth(560)));
 }

@@ -80,7 +80,7 @@ bool ChartBoard::isLogarithmic(Measure measure) const {
     return highest > 10 * lowest; // A linear scale would show the low part as flat.
 }
 
-// The run in hand has the first two colours, and each overlay one of its own. Dashes tell further groups apart.
+// The current run has the first two colours, and each overlay one of its own. Dashes tell further groups apart.
 void ChartBoard::addLines(Measure measure, const Overlay* overlay, std::vector<ChartLine>& lines) const {
     const RunHistory& run = overlay != nullptr ? *overlay->run : *m_run;
     const bool evened = measure == Measure::Loss && m_settings.evensTimesteps;

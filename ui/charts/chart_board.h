@@ -26,7 +26,7 @@ struct Span {
     bool operator==(const Span&) const = default;
 };
 
-// A curve as a chart draws it.
+// A curve with its name, pen and smoothing.
 struct ChartLine {
     const RunHistory* run = nullptr;
     const Curve* curve = nullptr;
@@ -38,7 +38,7 @@ struct ChartLine {
     std::span<const double> values() const { return smoothing > 0 ? curve->smoothed(smoothing) : curve->values(); }
 };
 
-// What a line says under the cursor, or at its end while there is no cursor.
+// A line's value under the cursor, or at its end while there is no cursor.
 struct ChartReading {
     ChartLine line;
     std::optional<size_t> place;  // Absent where the line does not reach.
@@ -75,7 +75,7 @@ public:
 
     Span view() const { return m_zoom.value_or(whole()); }
     bool isZoomed() const { return m_zoom.has_value(); }
-    // It is kept within the runs, and all of them is no zoom.
+    // Clamped to the runs. A span that covers them resets the zoom.
     void zoomTo(Span span);
     void resetZoom() { zoomTo(whole()); }
 
@@ -85,7 +85,7 @@ public:
     void setReference(std::optional<double> x);
 
 signals:
-    void grown(); // The run has, which a chart may take its time to show.
+    void grown(); // The run has new points. Charts throttle their redraws for these.
     void changed();
     void settingsChanged();
     void overlaysChanged();

@@ -7,7 +7,6 @@
 #include "ui/theme.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/png.h"
 
 namespace burnish {
 
@@ -40,10 +39,9 @@ ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
 }
 
 void ChartCard::showTitle() {
-    const QString title = titleOf(m_measure, m_board->run());
+    const auto [title, hint, emptyText] = ChartText::of(m_measure, m_board->run().holdsOut());
     if (title == m_title->text())
         return;
-    const QString hint = hintOf(m_measure, m_board->run());
     m_title->setText(title);
     m_title->setToolTip(hint);
     m_logarithmic->setAccessibleName(tr("Logarithmic scale of %1").arg(title));
@@ -54,11 +52,11 @@ void ChartCard::showTitle() {
 
 QMenu* ChartCard::exportMenu() {
     const auto suggested = [this](const char* ending) {
-        return toFileName(toQt(m_board->run().folder.filename())) + "-" +
-               toFileName(titleOf(m_measure, m_board->run()).toLower()) + ending;
+        return toFileName(toQt(m_board->run().folder.filename())) + "-" + toFileName(m_title->text().toLower()) +
+               ending;
     };
     auto* menu = new QMenu(this);
-    menu->addAction(tr("As a &image (PNG)…"), this, [=, this] {
+    menu->addAction(tr("As an &image (PNG)…"), this, [=, this] {
         askForFile(this, tr("Export the chart"), tr("Images (*.png)"), suggested(".png"),
                    [this](const fs::path& file) { exportImage(file); });
     });

@@ -13,12 +13,12 @@ namespace burnish {
 
 class ChartLegend;
 
-// One chart under its title, with what each line reads at the cursor, its scale, and its export.
+// One chart under its title, with a legend of values, a log-scale toggle and an export menu.
 class ChartCard : public QFrame {
     Q_OBJECT
 
 public:
-    // Its plot is named `name`, and its other parts after that.
+    // Its plot is named `name`, which also prefixes its buttons' names.
     ChartCard(ChartBoard& board, Measure measure, const QString& name);
 
 signals:

@@ -29,10 +29,11 @@ std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
                  curve, line.run->clock()});
         };
         if (measure != Measure::Loss || line.isSparse) {
-            add(titleOf(measure == Measure::Loss ? Measure::ValLoss : measure, *line.run), *line.curve);
+            add(ChartText::of(measure == Measure::Loss ? Measure::ValLoss : measure, line.run->holdsOut()).title,
+                *line.curve);
             continue;
         }
-        add(titleOf(measure, *line.run), line.run->curves(measure).front());
+        add(ChartText::of(measure).title, line.run->curves(measure).front());
         if (board.settings().evensTimesteps)
             add(ChartBoard::tr("Loss, timesteps evened out"), *line.curve);
     }

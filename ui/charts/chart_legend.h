@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// Each line's colour and name, and what it reads.
+// Each line's colour, name and value.
 class ChartLegend : public QWidget {
     Q_OBJECT
 

@@ -9,24 +9,26 @@
 
 namespace burnish {
 
+template <class Value>
+void ChartPanel::change(Value ChartSettings::* setting, Value value) {
+    ChartSettings settings = m_board->settings();
+    settings.*setting = value;
+    m_board->setSettings(settings);
+}
+
 ChartPanel::ChartPanel(ChartBoard& board, OverlayModel& overlays)
-    : m_board(&board), m_slider(new QSlider(Qt::Horizontal)), m_smoothing(new QDoubleSpinBox),
+    : m_board(&board), m_slider(named(new QSlider(Qt::Horizontal), "smoothingSlider", tr("Smoothing"))),
+      m_smoothing(named(new QDoubleSpinBox, "smoothing", tr("Smoothing"))),
       m_axis(chooser(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
-      m_outliers(new QCheckBox(tr("Ignore outliers"))), m_evened(new QCheckBox(tr("Even out timesteps"))) {
-    m_slider->setObjectName("smoothingSlider");
+      m_outliers(checkBox(tr("Ignore outliers"), "outliers")), m_evened(checkBox(tr("Even out timesteps"), "evened")) {
     m_slider->setRange(0, 99);
-    m_smoothing->setObjectName("smoothing");
     m_smoothing->setRange(0, 0.999);
     m_smoothing->setDecimals(3);
     m_smoothing->setSingleStep(0.01);
     m_smoothing->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_smoothing->setKeyboardTracking(false);
-    for (QWidget* each : std::initializer_list<QWidget*>{m_slider, m_smoothing})
-        each->setAccessibleName(tr("Smoothing"));
-    m_outliers->setObjectName("outliers");
     m_outliers->setToolTip(tr("Fits each chart to its values from the 5th to the 95th percentile"));
-    m_evened->setObjectName("evened");
-    m_evened->setToolTip(tr("Shows each step's squared error as if it had drawn all timesteps evenly"));
+    m_evened->setToolTip(tr("Shows each step's squared error as if it had sampled all timesteps evenly"));
 
     QLabel* alone = paragraph(tr("Other runs appear here."), "quiet");
     connect(&overlays, &OverlayModel::modelReset, alone,
@@ -44,23 +46,14 @@ ChartPanel::ChartPanel(ChartBoard& board, OverlayModel& overlays)
                      16, 12));
 
     connect(m_slider, &QSlider::valueChanged, this,
-            [this](int percent) { change([=](ChartSettings& settings) { settings.smoothing = percent / 100.0; }); });
+            [this](int percent) { change(&ChartSettings::smoothing, percent / 100.0); });
     connect(m_smoothing, &QDoubleSpinBox::valueChanged, this,
-            [this](double value) { change([=](ChartSettings& settings) { settings.smoothing = value; }); });
-    connect(m_axis, &QComboBox::activated, this,
-            [this](int index) { change([=](ChartSettings& settings) { settings.byTime = index == 1; }); });
-    connect(m_outliers, &QCheckBox::clicked, this,
-            [this](bool on) { change([=](ChartSettings& settings) { settings.ignoresOutliers = on; }); });
-    connect(m_evened, &QCheckBox::clicked, this,
-            [this](bool on) { change([=](ChartSettings& settings) { settings.evensTimesteps = on; }); });
+            [this](double value) { change(&ChartSettings::smoothing, value); });
+    connect(m_axis, &QComboBox::activated, this, [this](int index) { change(&ChartSettings::byTime, index == 1); });
+    connect(m_outliers, &QCheckBox::clicked, this, [this](bool on) { change(&ChartSettings::ignoresOutliers, on); });
+    connect(m_evened, &QCheckBox::clicked, this, [this](bool on) { change(&ChartSettings::evensTimesteps, on); });
     connect(&board, &ChartBoard::settingsChanged, this, &ChartPanel::showSettings);
     showSettings();
-}
-
-void ChartPanel::change(const std::function<void(ChartSettings&)>& edit) {
-    ChartSettings settings = m_board->settings();
-    edit(settings);
-    m_board->setSettings(settings);
 }
 
 void ChartPanel::showSettings() {

@@ -11,7 +11,7 @@ class QSlider;
 
 namespace burnish {
 
-// Beside the charts: their settings, and the runs to lay over them.
+// The side panel of chart settings and runs to overlay.
 class ChartPanel : public QFrame {
     Q_OBJECT
 
@@ -19,7 +19,8 @@ public:
     ChartPanel(ChartBoard& board, OverlayModel& overlays);
 
 private:
-    void change(const std::function<void(ChartSettings&)>& edit);
+    template <class Value>
+    void change(Value ChartSettings::* setting, Value value);
     void showSettings();
 
     ChartBoard* m_board;

@@ -4,14 +4,19 @@
 
 namespace burnish {
 
-// How the charts put things into words, for the screen and for a screen reader.
-QString titleOf(Measure measure, const RunHistory& run);
-// How to read it.
-QString hintOf(Measure measure, const RunHistory& run);
-// Why its chart may be empty.
-QString absenceOf(Measure measure);
+// The charts' titles, hints and readouts, for the screen and for screen readers.
+struct ChartText {
+    Q_DECLARE_TR_FUNCTIONS(burnish::ChartText)
 
-// "Step 300", or "Step 100 to 300" from a reference point. The board has a cursor.
+public:
+    static ChartText of(Measure measure, bool holdsOut = false);
+
+    QString title;
+    QString hint;      // How to read it.
+    QString emptyText; // Why it may have no line.
+};
+
+// "Step 300", or "Step 100 to 300" from a reference point. There must be a cursor.
 QString describeCursor(const ChartBoard& board);
 // "0.0174", or "0.0174 (−0.31)" from a reference point.
 QString describe(const ChartReading& reading);

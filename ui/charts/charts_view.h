@@ -13,7 +13,7 @@ namespace burnish {
 
 class SeriesPlot;
 
-// Every chart of a run, and how the runs laid over it differ.
+// Every chart of a run, and a table of the settings in which overlaid runs differ.
 class ChartsView : public QWidget {
     Q_OBJECT
 

@@ -40,11 +40,14 @@ void Curve::add(double step, double value) {
 
 std::span<const double> Curve::smoothed(double smoothing) const {
     if (std::exchange(m_smoothing, smoothing) != smoothing) {
-        m_smoother = Smoother(smoothing);
+        m_emaSum = m_emaWeight = 0;
         m_smoothed.clear();
     }
-    for (size_t place = m_smoothed.size(); place < m_values.size(); ++place)
-        m_smoothed.push_back(m_smoother.add(m_values[place]));
+    for (size_t place = m_smoothed.size(); place < m_values.size(); ++place) {
+        m_emaSum = smoothing * m_emaSum + m_values[place];
+        m_emaWeight = smoothing * m_emaWeight + 1;
+        m_smoothed.push_back(m_emaSum / m_emaWeight);
+    }
     return m_smoothed;
 }
 

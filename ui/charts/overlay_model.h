@@ -9,7 +9,7 @@
 
 namespace burnish {
 
-// The other runs. One that is ticked is laid over the board's own, and read again now and then while it trains.
+// The other runs, as a checkable list. A checked run is overlaid on the charts, and polled while it trains.
 class OverlayModel : public QAbstractListModel {
     Q_OBJECT
 
@@ -18,7 +18,7 @@ public:
 
     void setRuns(const std::vector<RunSummary>& runs);
     void untickAll();
-    // Once the board has another run.
+    // After the current run has changed.
     void relist() { setRuns(std::vector(m_runs)); }
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -46,7 +46,7 @@ private:
     QTimer m_again;
 };
 
-// A row for each setting in which an overlay differs: the key, the board's own value, and each overlay's.
+// A row for each setting in which an overlay differs: the key, the current run's value, and each overlay's.
 std::vector<QStringList> differencesOn(const ChartBoard& board);
 
 } // namespace burnish

@@ -6,7 +6,7 @@ class QCustomPlot;
 
 namespace burnish {
 
-// Replaces the plot's graphs with what the board has in view of one measure, bucketed to the plot's width, and fits
+// Replaces the plot's graphs with one metric's visible points, downsampled to the plot's width, and fits
 // both axes to them.
 void plotLines(QCustomPlot& plot, const ChartBoard& board, Measure measure);
 

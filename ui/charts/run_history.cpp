@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-// Along straight lines between the points, and level beyond them.
+// Linear interpolation, clamped at both ends.
 double interpolate(std::span<const double> from, std::span<const double> to, double where) {
     const size_t after = std::ranges::upper_bound(from, where) - from.begin();
     if (after == 0 || after == from.size())

@@ -32,13 +32,13 @@ public:
     // Reads the disk.
     static RunHistory read(const fs::path& run);
 
-    // Returns any trouble that this step is the first to show.
+    // Returns a health warning if this step is the first to show it.
     std::optional<Verdict> add(const StepMetrics& metrics);
     void add(const SampleReady& sample);
     // Replaces all of that kind.
     void setMarks(Mark::Kind kind, const std::vector<int64_t>& steps);
 
-    // One for each group where the measure is a group's, and none until there is a value.
+    // One for each group if the metric is per group, and none until there is a value.
     const std::deque<Curve>& curves(Measure measure) const { return m_curves.at(static_cast<size_t>(measure)); }
     const std::set<Mark>& marks() const { return m_marks; }
     const RunReview& review() const { return m_review; }

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-StepChart::StepChart(ChartBoard& board, Measure measure) : StepPlot(board, measure, absenceOf(measure)) {
+StepChart::StepChart(ChartBoard& board, Measure measure) : StepPlot(board, measure, ChartText::of(measure).emptyText) {
     setFocusPolicy(Qt::StrongFocus);
 }
 
@@ -118,7 +118,7 @@ void StepChart::zoomBy(double factor, double around) {
     board().zoomTo({std::lerp(around, view.from, factor), std::lerp(around, view.to, factor)});
 }
 
-// The view follows it.
+// Pans to keep the cursor in view.
 void StepChart::moveCursor(double x) {
     m_mark.reset();
     board().setCursor(x);

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// A plot that the pointer and the keys steer: the cursor, the reference point, the zoom and the marks.
+// Adds mouse and keyboard control to a StepPlot: the cursor, the reference point, the zoom and the marks.
 class StepChart : public StepPlot {
     Q_OBJECT
 
@@ -35,7 +35,7 @@ private:
     void choose(const Mark& mark);
 
     std::optional<Drag> m_drag;
-    std::optional<Mark> m_mark; // The one that the keys have reached.
+    std::optional<Mark> m_mark; // The one selected with Page Up or Page Down.
 };
 
 } // namespace burnish

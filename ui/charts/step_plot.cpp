@@ -40,22 +40,18 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     axisRect()->setMinimumMargins({62, 18, 14, 0}); // The charts of a column then line up.
     yAxis->setNumberPrecision(4);
 
-    // Drawing takes a core from training. The charts also take turns, so that they never hold the window together.
-    m_catchUp.setSingleShot(true);
+    // Replotting takes a core from training, so it is throttled, and staggered so that the charts never block together.
     m_catchUp.setTimerType(Qt::PreciseTimer);
     m_catchUp.setInterval(1000 + 130 * static_cast<int>(measure));
-    const auto refresh = [this] {
-        if (isVisible())
-            replot(rpQueuedReplot);
-    };
-    connect(&m_catchUp, &QTimer::timeout, this, refresh);
-    connect(&board, &ChartBoard::changed, this, refresh);
-    connect(&board, &ChartBoard::grown, this, [this] {
-        if (!m_catchUp.isActive())
-            m_catchUp.start();
-    });
+    connect(&board, &ChartBoard::changed, this, &StepPlot::refresh);
+    connect(&board, &ChartBoard::grown, &m_catchUp, &DelayedCall::startIfIdle);
     connect(&board, &ChartBoard::cursorMoved, this, qOverload<>(&QWidget::update));
     connect(this, &QCustomPlot::beforeReplot, this, [this] { plotLines(*this, *m_board, m_measure); });
+}
+
+void StepPlot::refresh() {
+    if (isVisible())
+        replot(rpQueuedReplot);
 }
 
 QRectF StepPlot::placeOf(const Mark& mark) const {

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "ui/charts/chart_board.h"
+#include "ui/delayed_call.h"
 
 #include <qcustomplot.h>
 
 namespace burnish {
 
-// Draws one measure of a board, with its cursor and its marks. It draws only while it is shown.
+// Plots one metric by step, with the cursor and the marks. It replots only while visible.
 class StepPlot : public QCustomPlot {
     Q_OBJECT
 
@@ -18,10 +19,10 @@ public:
     QRectF placeOf(const Mark& mark) const;
     // Null if there is none.
     const Mark* markAt(QPointF point) const;
-    // A stretch of x that is being chosen, to be shaded.
+    // The shaded range of a zoom drag.
     void setSelection(std::optional<Span> selection);
 
-    // At the image's density, without the cursor.
+    // At the image's device pixel ratio, without the cursor.
     void drawOn(QImage& image, QPoint corner);
 
 protected:
@@ -29,6 +30,7 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    void refresh();
     void paintAnnotations(QPainter& painter) const;
     void paintFaults(QPainter& painter) const;
     void paintMarks(QPainter& painter) const;
@@ -38,7 +40,7 @@ private:
     Measure m_measure;
     QString m_emptyText;
     std::optional<Span> m_selection;
-    QTimer m_catchUp;
+    DelayedCall m_catchUp{1000, [this] { refresh(); }};
 };
 
 } // namespace burnish

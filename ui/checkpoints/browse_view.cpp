@@ -19,7 +19,7 @@ BrowseView::BrowseView(RunLibrary& library)
       m_change(addCommand(tr("Resume with changes…"), "change", &BrowseView::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &BrowseView::view)),
       m_reuse(addCommand(tr("Use these settings"), "reuse", &BrowseView::reuse)),
-      m_play(addCommand(tr("Try it"), "play", &BrowseView::play)),
+      m_play(addCommand(tr("Open in Playground"), "play", &BrowseView::play)),
       m_export(addCommand(tr("Export…"), "exportCheckpoint", &BrowseView::exportSelected)),
       m_rework(addCommand({}, "rework", &BrowseView::mergeDeltas)),
       m_pin(addCommand({}, "pin", &BrowseView::togglePin)),
@@ -103,7 +103,7 @@ void BrowseView::enableCommands() {
         command->setEnabled(offer != None && offer != Watch);
     m_compare->setToolTip(whole == 2 ? tr("The two with each other") : tr("With its base model"));
     m_compare->setEnabled(whole == 1 || whole == 2);
-    m_rework->setText(whole > 1 ? tr("Combine…") : tr("Shrink…"));
+    m_rework->setText(whole > 1 ? tr("Combine…") : tr("Resize…"));
     m_rework->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
     m_play->setEnabled(whole == 1);
@@ -162,9 +162,7 @@ void BrowseView::togglePin() {
 
 void BrowseView::editNote() {
     const CheckpointSummary checkpoint = *m_tree->selection().front().checkpoint;
-    auto* edit = new QLineEdit(toQt(checkpoint.notes.text));
-    edit->setObjectName("noteText");
-    edit->setAccessibleName(tr("Note"));
+    auto* edit = named(new QLineEdit(toQt(checkpoint.notes.text)), "noteText", tr("Note"));
     const auto save = [=, this] {
         m_library->setNotes(checkpoint.folder, {checkpoint.notes.pinned, edit->text().trimmed().toStdString()});
     };
@@ -203,11 +201,9 @@ void BrowseView::moveToTrash() {
                                     .arg(run)};
     }
 
-    QDialog* dialog = confirmation(
-        this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))),
-        tr("Your file manager can put it back. The space is freed once the trash is emptied."), tr("Move to trash"));
-    connect(dialog, &QDialog::accepted, this, [this, folders] { m_library->moveToTrash(folders); });
-    dialog->open();
+    confirm(this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))),
+            tr("Your file manager can put it back. The space is freed once the trash is emptied."), tr("Move to trash"),
+            [this, folders] { m_library->moveToTrash(folders); });
 }
 
 } // namespace burnish

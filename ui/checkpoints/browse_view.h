@@ -32,7 +32,7 @@ private:
 
     QAction* addCommand(const QString& text, const QString& name, void (BrowseView::*perform)());
     void enableCommands();
-    // The whole checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
+    // The intact checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
     std::vector<const CheckpointSummary*> selectedCheckpoints() const;
 
     // The run itself stands for its newest checkpoint, because it may hold later changes to the recipe.

@@ -7,7 +7,7 @@ namespace burnish {
 namespace {
 
 QList<QImage> readThumbnails(const RunFolder& run, int64_t step) {
-    constexpr int64_t side = 2L * CheckpointDetails::thumbnailSide; // For dense screens.
+    constexpr int64_t side = 2L * CheckpointDetails::thumbnailSide; // For high-DPI screens.
     QList<QImage> images;
     for (const SavedSample& sample : readSamples(run, step, 0, CheckpointDetails::thumbnailCount))
         images << toQt(cropToFit(sample.file.image, {side, side}));

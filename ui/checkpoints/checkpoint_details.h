@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-// What is too slow to learn of every checkpoint, and so is fetched for those that are looked at, the latest first.
+// Lazily loads thumbnails and verifies checksums for the checkpoints in view, the latest request first.
 class CheckpointDetails : public QObject {
     Q_OBJECT
 
@@ -16,11 +16,11 @@ public:
     static constexpr int thumbnailSide = 34;
     static constexpr int thumbnailCount = 4;
 
-    // Each gives what is known so far, and emits arrived() if that changes.
+    // Each returns the cached value, and emits arrived() if that changes.
     QList<QImage> thumbnails(const RunFolder& run, const CheckpointSummary& checkpoint);
     std::string damage(const CheckpointSummary& checkpoint);
 
-    // The disk may have changed, so each checkpoint is looked at again when it is next asked for.
+    // Invalidates the cache: each checkpoint is read again when it is next requested.
     void expire();
 
 signals:

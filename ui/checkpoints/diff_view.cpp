@@ -48,12 +48,11 @@ void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::pat
 } // namespace
 
 DiffView::DiffView()
-    : m_a(chooser("A", "A")), m_b(chooser("B", "B")), m_summary(paragraph()),
+    : m_a(chooser("A", "A")), m_b(chooser("B", "B")), m_summary(named(paragraph(), "diffSummary")),
       m_locate(button(tr("Choose the base model…"), "locateBase")), m_results(new QWidget), m_heatMap(new HeatMap),
       m_tabs(new QTabWidget),
       m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),
       m_samples(new WipePanel) {
-    m_summary->setObjectName("diffSummary");
     m_tensors->setColumnWidth(1, 110);
     m_tensors->sortByColumn(2, Qt::DescendingOrder);
     QTreeView* settings = sortableTable(m_settingRows, {tr("Setting"), "A", "B"}, "changedSettings");

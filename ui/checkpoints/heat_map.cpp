@@ -15,7 +15,7 @@ constexpr int rowHeight = 18;
 constexpr int legendHeight = 26;
 constexpr int figureWidth = 72;
 
-// The most change stands out most from the card.
+// The largest change has the most contrast with the background.
 QColor blend(double share) {
     const QColor palest(isDarkTheme() ? 0x1d3f57 : 0xd4e8f5);
     const QColor deepest(isDarkTheme() ? 0xbfe5ff : 0x003c66);
@@ -47,7 +47,7 @@ void HeatMap::setBlocks(std::vector<BlockChange> blocks) {
             }
         }
     }
-    m_least = std::max(m_least, m_most / 1000); // So that one stray tensor does not take the colour from the rest.
+    m_least = std::max(m_least, m_most / 1000); // So that one outlier does not flatten the colour scale.
     setMinimumHeight(stripOf(m_blocks.size()).top());
     update();
 }

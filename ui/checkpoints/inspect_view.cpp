@@ -41,17 +41,14 @@ QString twoColumns(const std::vector<std::pair<std::string, std::string>>& rows)
 InspectView::InspectView()
     : m_title(label({}, "title")), m_overview(paragraph()),
       m_table(sortableTable(m_rows, {tr("Tensor"), tr("File"), tr("Shape"), tr("Type")}, "storedTensors")),
-      m_name(paragraph({}, "heading")), m_facts(paragraph()), m_plot(quietPlot()),
-      m_bars(new QCPBars(m_plot->xAxis, m_plot->yAxis)) {
+      m_name(paragraph({}, "heading")), m_facts(named(paragraph(), "facts")),
+      m_plot(named(quietPlot(), "histogram", tr("Histogram"))), m_bars(new QCPBars(m_plot->xAxis, m_plot->yAxis)) {
     m_title->setMinimumWidth(1);
-    m_facts->setObjectName("facts");
     for (QLabel* each : {m_overview, m_facts})
         each->setTextFormat(Qt::RichText);
     m_table->setColumnWidth(1, 72);
     m_table->setColumnWidth(2, 124);
     m_table->setColumnWidth(3, 44);
-    m_plot->setObjectName("histogram");
-    m_plot->setAccessibleName(tr("Histogram"));
     m_plot->setMinimumHeight(110);
     m_bars->setPen(Qt::NoPen);
     followTheme(this, [this] { m_bars->setBrush(colour::series); });
@@ -123,7 +120,7 @@ void InspectView::showFacts(const TensorFacts& facts) {
         {{"Values", concat(facts.values, ", of which ", facts.zeros, " zero and ", facts.nonFinite, " not finite")},
          {"Range", concat(formatShort(facts.least), " to ", formatShort(facts.most))},
          {"Mean", formatShort(facts.mean)},
-         {"Deviation", formatShort(facts.deviation)},
+         {"Standard deviation", formatShort(facts.deviation)},
          {"Norm", formatShort(facts.norm)}}));
     const double span = facts.most > facts.least ? facts.most - facts.least : 1;
     const double width = span / bins;

@@ -10,7 +10,7 @@ namespace {
 void trash(const fs::path& folder) {
     const RunFolder run = RunFolder::around(folder).value_or(RunFolder{folder});
     if (holderOf(run))
-        throw badInput(concat(run.root, " is training."), "Stop it before you remove anything of it.");
+        throw badInput(concat(run.root, " is training."), "Stop it before you remove it or its checkpoints.");
     if (!QFile::moveToTrash(toQt(folder)))
         throw failure(concat(folder, " could not be moved to the trash."),
                       "Its drive may have no trash. Open its folder, and remove it there.");
@@ -28,7 +28,7 @@ void RunLibrary::include(const fs::path& run) {
     refresh();
 }
 
-// A listing is never superseded, or a run that saves often would keep the page from ever showing one.
+// A listing is never cancelled, or a run that saves often would keep the page from ever showing one.
 void RunLibrary::refresh() {
     m_stale = m_listing.isRunning();
     if (m_stale)

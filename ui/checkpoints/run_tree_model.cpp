@@ -185,7 +185,7 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
     if (column == Name || row.checkpoint == nullptr)
         return column == Remarks ? text(row, column) : toQt(row.folder());
     if (column == Samples && row.checkpoint->sampleStep >= 0)
-        return tr("The previews of step %L1").arg(row.checkpoint->sampleStep);
+        return tr("The samples of step %L1").arg(row.checkpoint->sampleStep);
     if (column == ValLoss)
         return row.checkpoint->holdsOut
                    ? tr("The validation loss, on held-out images. The lowest is the best.")

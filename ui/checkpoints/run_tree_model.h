@@ -34,7 +34,7 @@ public:
     Row rowAt(const QModelIndex& index) const;
     QModelIndex indexOf(const fs::path& folder) const;
     bool isDamaged(const Row& row) const;
-    // Unlike the run's own answer, this knows of the checksums that have been verified. May be null.
+    // Unlike RunSummary's, this takes verified checksums into account. May be null.
     const CheckpointSummary* newestWhole(const RunSummary& run) const;
     bool forks(const Row& row) const;
     Offer offerOf(const Row& row) const;

@@ -10,21 +10,12 @@
 namespace burnish {
 
 WipePanel::WipePanel()
-    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Draw samples"), "drawPairs")), m_wipe(new ImageViewer),
+    : m_status(paragraph({}, "quiet")), m_draw(button(tr("Generate samples"), "drawPairs")),
+      m_wipe(named(new ImageViewer, "wipe", tr("A to the left of the wipe, and B to its right"))),
       m_images(new QWidget) {
-    auto* slider = new QSlider(Qt::Horizontal);
-    slider->setObjectName("wipeSlider");
-    slider->setAccessibleName(tr("Wipe between A and B"));
-    slider->setRange(0, ImageViewer::wipeSpan);
-    slider->setValue(ImageViewer::wipeSpan / 2);
-    m_wipe->setObjectName("wipe");
-    m_wipe->setAccessibleName(tr("A to the left of the wipe, and B to its right"));
+    QSlider* slider = m_wipe->makeWipeSlider(tr("Wipe between A and B"), "wipeSlider");
     m_wipe->setMode(ImageViewer::Mode::Wipe);
-    connect(slider, &QSlider::valueChanged, m_wipe, &ImageViewer::setWipe);
-    connect(m_wipe, &ImageViewer::wiped, slider, &QSlider::setValue);
-    auto* tiles = new TileView(TileView::Tiles::Pairs, 64);
-    tiles->setObjectName("pairs");
-    tiles->setAccessibleName(tr("A and B, side by side"));
+    auto* tiles = named(new TileView(TileView::Tiles::Pairs, 64), "pairs", tr("A and B, side by side"));
     tiles->setModel(&m_tiles);
     m_images->setLayout(column(
         {Grow{m_wipe, 3}, row({label("A", "heading"), Grow{slider}, label("B", "heading")}, 8), Grow{tiles, 2}}, 8));
@@ -38,7 +29,7 @@ WipePanel::WipePanel()
             choose(index.row());
     });
     connect(&m_drawing, &BackgroundJob::progressed, this,
-            [this](int done, int total) { m_status->setText(tr("Drawing %1 of %2…").arg(done + 1).arg(total)); });
+            [this](int done, int total) { m_status->setText(tr("Generating %1 of %2…").arg(done + 1).arg(total)); });
     connect(&m_drawing, &BackgroundJob::failed, this,
             [this](const Error& error) { m_status->setText(toSentence(error.withRemedy())); });
 }
@@ -58,7 +49,7 @@ void WipePanel::showPairs(const DiffSides& sides, const std::vector<SamplePair>&
     } else if (arePairsQuick(sides)) {
         draw();
     } else {
-        m_status->setText(tr("No previews were drawn at just these steps. Drawing some loads the whole model, so wait "
+        m_status->setText(tr("No samples were saved at these steps. Generating some loads the whole model, so wait "
                              "if a run is training and memory is tight."));
         m_draw->show();
     }

@@ -20,7 +20,7 @@ public:
     WipePanel();
 
     void clear();
-    // With no saved pairs, it draws some: at once if that is quick, and otherwise when asked.
+    // With no saved pairs, it generates some: at once if that is quick, and otherwise when asked.
     void showPairs(const DiffSides& sides, const std::vector<SamplePair>& saved);
 
 private:

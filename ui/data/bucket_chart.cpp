@@ -6,9 +6,9 @@
 
 namespace burnish {
 
-BucketChart::BucketChart() : m_plot(quietPlot()), m_bars(new QCPBars(m_plot->yAxis, m_plot->xAxis)) {
-    m_plot->setObjectName("bucketPlot");
-    m_plot->setAccessibleName(tr("Images in each bucket"));
+BucketChart::BucketChart()
+    : m_plot(named(quietPlot(), "bucketPlot", tr("Images in each bucket"))),
+      m_bars(new QCPBars(m_plot->yAxis, m_plot->xAxis)) {
     m_plot->xAxis->setVisible(false);
     m_plot->yAxis->setRangeReversed(true);
     m_plot->yAxis->grid()->setVisible(false);

@@ -11,7 +11,7 @@ struct CaptionRewrite {
     fs::path entry; // Empty unless the journal has it.
 };
 
-// A journal that cannot be written costs only that later Undo.
+// Ignores write errors, which cost only Undo after a restart.
 void addToJournal(const fs::path& journal, CaptionRewrite& rewrite);
 // The oldest first.
 std::vector<CaptionRewrite> readJournal(const fs::path& journal);

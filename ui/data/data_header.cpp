@@ -24,16 +24,13 @@ QString describeCaptions(const Dataset& dataset) {
 } // namespace
 
 DataHeader::DataHeader(RunSetup& setup)
-    : m_setup(setup), m_summary(paragraph({}, "heading")), m_plan(paragraph({}, "quiet")),
+    : m_setup(setup), m_summary(named(paragraph({}, "heading"), "dataSummary")),
+      m_plan(named(paragraph({}, "quiet"), "plan")),
       m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your images. For full-size work, choose "
                                  "Stable Diffusion or FLUX under Model."),
                               "warning")),
-      m_progress(new QProgressBar), m_cancel(button(tr("Cancel"), "cancelScan")),
+      m_progress(progressBar(tr("Progress"))), m_cancel(button(tr("Cancel"), "cancelScan")),
       m_reload(button(tr("Reload"), "reload")) {
-    m_summary->setObjectName("dataSummary");
-    m_plan->setObjectName("plan");
-    m_progress->setTextVisible(false);
-    m_progress->setAccessibleName(tr("Progress"));
     m_reload->setShortcut(QKeySequence::Refresh);
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Add folder…"), "another");
@@ -51,7 +48,7 @@ DataHeader::DataHeader(RunSetup& setup)
     connect(files, &QPushButton::clicked, this, &DataHeader::filesRequested);
     connect(remove->menu(), &QMenu::aboutToShow, this, [this, remove] { listDatasets(*remove->menu()); });
     connect(&setup, &RunSetup::changed, remove, [remove, &setup] { remove->setDisabled(setup.isLocked()); });
-    connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::dropData);
+    connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::revertDatasets);
     connect(m_reload, &QPushButton::clicked, &setup.data(), &OpenDataset::reload);
     connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
     connect(&setup.data(), &OpenDataset::progressed, this, &DataHeader::showProgress);

@@ -11,7 +11,7 @@ class QPushButton;
 
 namespace burnish {
 
-// What the dataset comes to and how long the run will be; or, during a scan, how far that has come.
+// The dataset's summary and the run's length, or the progress of a scan.
 class DataHeader : public QWidget {
     Q_OBJECT
 

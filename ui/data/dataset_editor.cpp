@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-struct DatasetEditor::Rewrite : CaptionRewrite { // Its `changes` and `entry` are the writer's alone.
+struct DatasetEditor::Rewrite : CaptionRewrite { // Its `changes` and `entry` belong to the writer thread.
     const QUndoCommand* command = nullptr;
 };
 
@@ -60,7 +60,7 @@ void DatasetEditor::followDatasets() {
 void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isMade) {
     auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(rewrite->edits), "caption"))),
                                 [this, rewrite, isMade](bool forwards) mutable {
-                                    if (!std::exchange(isMade, false)) // A stack runs whatever is pushed.
+                                    if (!std::exchange(isMade, false)) // QUndoStack::push calls redo().
                                         write(rewrite, forwards);
                                 });
     rewrite->command = command;
@@ -87,7 +87,7 @@ void DatasetEditor::setCaptions(const std::map<size_t, std::string>& texts) {
 }
 
 void DatasetEditor::setLeftOut(const std::vector<size_t>& images, bool leftOut) {
-    using Name = std::pair<fs::path, std::string>; // The recipe leaves out by name, so namesakes go together.
+    using Name = std::pair<fs::path, std::string>; // The recipe leaves out by name, so images of one name go together.
     const auto nameOf = [this](const DatasetImage& image) {
         return Name(m_data.sourcePath(image.source), image.file.name);
     };
@@ -157,7 +157,7 @@ void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outco
     }
     if (!isSaving() && std::exchange(m_isScanStale, false) && (m_data.isScanning() || !m_data.images().empty()))
         m_data.reload();
-    emit m_data.edited(); // What was unsaved is so no longer.
+    emit m_data.edited(); // Clears the unsaved marks.
     if (const std::optional<Error>& error = outcome.error) {
         const bool wasTyped = forwards && rewrite.edits.size() == 1;
         emit failed({error->kind(), error->problem(),

@@ -44,7 +44,7 @@ private:
 
     OpenDataset& m_data;
     fs::path m_journal;
-    std::set<fs::path> m_datasets; // Those that the history is of.
+    std::set<fs::path> m_datasets; // Those that the undo history belongs to.
     BackgroundJob m_recalling;
     QUndoStack m_history;
     QThreadPool m_writer; // Of one thread, so that writes keep their order.

@@ -37,14 +37,10 @@ void appendSection(QPlainTextEdit& view, const QString& title, const std::vector
 
 DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     : m_setup(setup), m_model(setup.data(), setup.editor()), m_filters(new FilterBar(setup.data(), m_model)),
-      m_grid(new ImageGrid), m_problems(new QPlainTextEdit), m_middle(new QStackedWidget),
+      m_grid(new ImageGrid), m_problems(readOnlyText(tr("Problems"), "problems", "text")), m_middle(new QStackedWidget),
       m_details(new ImageDetails(setup.data(), m_model)), m_chart(new BucketChart) {
     m_grid->setModel(&m_model);
-    m_problems->setObjectName("problems");
-    m_problems->setAccessibleName(tr("Problems"));
-    m_problems->setReadOnly(true);
     m_problems->setPlaceholderText(tr("Every image can be used."));
-    setLook(m_problems, "text");
     m_middle->addWidget(m_grid);
     m_middle->addWidget(m_problems);
     auto* replaceBar = new ReplaceBar(setup.data(), m_model, setup.editor());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/data/image_model.h"
+#include "ui/delayed_call.h"
 
 #include <QButtonGroup>
 #include <QWidget>
@@ -30,7 +31,7 @@ private:
     ImageModel& m_model;
     QButtonGroup m_chips;
     QLineEdit* m_search;
-    QTimer m_typing;
+    DelayedCall m_typing{150, [this] { apply(); }};
 };
 
 } // namespace burnish

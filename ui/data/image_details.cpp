@@ -13,7 +13,7 @@
 
 namespace burnish {
 
-constexpr int64_t viewSide = 560; // Enough for a screen of double density.
+constexpr int64_t viewSide = 560; // Enough for a 2x screen.
 
 class ImageDetails::CropView final : public QWidget {
 public:
@@ -47,21 +47,18 @@ protected:
 
 private:
     QImage m_image;
-    QRectF m_kept; // In shares of the image.
+    QRectF m_kept; // As fractions of the image.
 };
 
 ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
     : m_data(dataset), m_model(model), m_view(new CropView), m_name(yieldingLabel("heading", Qt::ElideLeft)),
-      m_facts(paragraph({}, "quiet")), m_captions(new QPlainTextEdit),
+      m_facts(named(paragraph({}, "quiet"), "imageFacts")), m_captions(readOnlyText({}, {}, "text")),
       m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
       m_hint(centred(label(tr("Select an image to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
-    m_facts->setObjectName("imageFacts");
-    m_captions->setReadOnly(true);
     m_captions->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_captions->setMinimumHeight(20);
     m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     m_captions->document()->setDocumentMargin(0);
-    setLook(m_captions, "text");
     m_content->setLayout(
         column({Grow{m_view, 2}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
     setLayout(column({m_content, m_hint}));

@@ -17,7 +17,7 @@ class ImageDetails : public QWidget {
 public:
     ImageDetails(const OpenDataset& dataset, const ImageModel& model);
 
-    // The first is shown; leaving out goes for them all.
+    // The first is shown; Leave out applies to all.
     void showImages(const std::vector<size_t>& images);
 
 signals:

@@ -15,7 +15,7 @@ namespace {
 constexpr int lineHeight = 18;
 constexpr int inset = 6;
 
-// Says that it is unsaved, for as long as it is.
+// The inline caption editor, with a hint while it is unsaved.
 class CaptionField final : public QPlainTextEdit {
 public:
     explicit CaptionField(QWidget* parent) : QPlainTextEdit(parent) {
@@ -122,7 +122,7 @@ private:
 } // namespace
 
 ImageGrid::ImageGrid() : TileView(Tiles::Single, 124, 2 * lineHeight + 2 * inset + 6) {
-    setObjectName("pictures");
+    setObjectName("images");
     setAccessibleName(tr("Images"));
     setItemDelegate(new ImageDelegate(this));
     setSelectionMode(ExtendedSelection);

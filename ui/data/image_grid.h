@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// A ImageModel's tiles. A double click, Return or F2 edits a caption where it stands.
+// The grid for an ImageModel. A double click, Return or F2 edits a caption in place.
 class ImageGrid : public TileView {
     Q_OBJECT
 

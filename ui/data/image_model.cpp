@@ -51,7 +51,7 @@ bool ImageModel::passes(const DatasetImage& image, ImageFilter filter) const {
         return isHeavilyCropped(image.facts.size, m_buckets);
     case ImageFilter::LeftOut:
         return image.leftOut;
-    case ImageFilter::Problems: // Those are no images.
+    case ImageFilter::Problems: // Problems are listed as text.
         return false;
     default:
         return true;

@@ -36,7 +36,7 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
                                                       }});
         dataset.cache->trim();
         auto groups = burnish::nearDuplicates(dataset);
-        // The images have gone ahead.
+        // The images were already sent through the inbox.
         return std::pair(Dataset{{}, dataset.findings, dataset.cache}, std::move(groups));
     };
     m_scan.start(work, [this](const auto& result) {
@@ -59,7 +59,7 @@ void OpenDataset::close() {
     m_scan.cancel();
     m_arrivals.stop();
     emit aboutToClose();
-    QThreadPool::globalInstance()->start([cache = std::move(m_dataset.cache)] {}); // Letting go of it touches the disk.
+    QThreadPool::globalInstance()->start([cache = std::move(m_dataset.cache)] {}); // Its destructor does I/O.
     m_sources.clear();
     m_dataset = {};
     m_nearDuplicates.clear();

@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-// The dataset that the window shows. It grows while it is scanned, and can be edited once it is whole.
+// The dataset that the window shows. It grows during the scan, and can be edited afterwards.
 class OpenDataset : public QObject {
     Q_OBJECT
 
@@ -23,7 +23,7 @@ public:
     const Dataset& dataset() const { return m_dataset; }
     const std::vector<DatasetImage>& images() const { return m_dataset.images; }
     const std::vector<std::vector<size_t>>& nearDuplicates() const { return m_nearDuplicates; }
-    // As they were scanned, but for what is left out now.
+    // As scanned, with the current left-out images.
     std::vector<DataSource> sources() const;
     const fs::path& sourcePath(size_t index) const { return m_sources.at(index).path; }
     bool isScanning() const { return m_scan.isRunning(); }

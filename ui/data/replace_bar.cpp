@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-// Of the commas and spaces that stood around something that has been removed.
+// Removes the commas and spaces left around deleted text.
 QString closeGaps(QString text) {
     static const QRegularExpression commas(R"( *,( *,)+)");
     static const QRegularExpression spaces(R"(^[ ,]+|[ ,]+$| +(?=[ ,]))", QRegularExpression::MultilineOption);
@@ -27,10 +27,7 @@ ReplaceBar::ReplaceBar(const OpenDataset& dataset, const ImageModel& model, Data
     m_replace->setToolTip(tr("Only in the images that are shown"));
     setLayout(row({Grow{m_find}, Grow{m_replacement}, m_matchCase, m_wholeWords, m_replace}, 10));
 
-    m_typing.setSingleShot(true);
-    m_typing.setInterval(150);
     const auto recountSoon = [this] { m_typing.start(); };
-    connect(&m_typing, &QTimer::timeout, this, &ReplaceBar::showCount);
     for (const QLineEdit* field : {m_find, m_replacement})
         connect(field, &QLineEdit::textChanged, this, recountSoon);
     for (const QCheckBox* box : {m_matchCase, m_wholeWords})
@@ -51,7 +48,7 @@ std::map<size_t, std::string> ReplaceBar::replacements() const {
     const QString find = m_find->text();
     if (find.isEmpty())
         return {};
-    // A word's edge is asked for only where the search ends in a word, so that ", blurry" is found too.
+    // A word boundary is required only where the search ends in a word, so that ", blurry" is found too.
     const auto edge = [&](QChar letter, const char* guard) {
         return m_wholeWords->isChecked() && letter.isLetterOrNumber() ? guard : "";
     };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/data/image_model.h"
+#include "ui/delayed_call.h"
 
 #include <QWidget>
 
@@ -32,7 +33,7 @@ private:
     QCheckBox* m_matchCase;
     QCheckBox* m_wholeWords;
     QPushButton* m_replace;
-    QTimer m_typing;
+    DelayedCall m_typing{150, [this] { showCount(); }};
 };
 
 } // namespace burnish

@@ -10,7 +10,7 @@
 
 namespace burnish {
 
-// Decodes images in the background as they are asked for, and keeps the latest few hundred.
+// Decodes thumbnails in the background on request, and keeps a few hundred in an LRU cache.
 class Thumbnails : public QObject {
     Q_OBJECT
 

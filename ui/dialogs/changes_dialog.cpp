@@ -19,9 +19,8 @@ void addCurve(QCustomPlot& plot, const std::vector<RatePoint>& rates, const QStr
 }
 
 QCustomPlot* ratePlot(const ChangesFound& changes) {
-    QCustomPlot* plot = quietPlot();
+    QCustomPlot* plot = named(quietPlot(), "rates");
     countAlongX(*plot, QCustomPlot::tr("Step"));
-    plot->setObjectName("rates");
     plot->setAccessibleName(QDialog::tr("Learning rate by step"));
     plot->setMinimumHeight(230);
     addCurve(*plot, changes.plannedRates, QDialog::tr("As planned"), QPen(colour::disabled, 2, Qt::DashLine));
@@ -38,8 +37,7 @@ QCustomPlot* ratePlot(const ChangesFound& changes) {
 } // namespace
 
 QDialog* changesDialog(QWidget* parent, const ChangesFound& changes) {
-    QLabel* list = paragraph(toSentence(join(describe(changes), "\n")));
-    list->setObjectName("changes");
+    QLabel* list = named(paragraph(toSentence(join(describe(changes), "\n"))), "changes");
     QBoxLayout* content = column({list});
     if (!changes.newRates.empty())
         content->addWidget(card(column({label(QDialog::tr("Learning rate"), "heading"), Grow{ratePlot(changes)}}, 4)),

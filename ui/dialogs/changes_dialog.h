@@ -6,7 +6,7 @@ class QDialog;
 class QWidget;
 namespace burnish {
 
-// Lists what a resume would change, and draws the learning rate before and after. Accepted means go on.
+// Lists what a resume would change, and draws the learning rate before and after. Accepting resumes.
 QDialog* changesDialog(QWidget* parent, const ChangesFound& changes);
 
 } // namespace burnish

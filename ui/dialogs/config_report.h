@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// Shows what has become of each setting of another tool's config.
+// Shows how Burnish mapped each setting of another tool's config.
 QDialog* configReport(QWidget* parent, const std::string& report);
 
 } // namespace burnish

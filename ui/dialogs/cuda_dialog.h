@@ -5,8 +5,7 @@
 
 namespace burnish {
 
-// Downloads the CUDA libraries, from the moment that it is made. They load only as Burnish starts, so it then offers
-// to start it again.
+// Downloads the CUDA libraries, starting at once. They load only at start-up, so it then offers a restart.
 class CudaDialog : public WorkDialog {
     Q_OBJECT
 

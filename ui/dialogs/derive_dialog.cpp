@@ -1,7 +1,6 @@
 #include "ui/dialogs/derive_dialog.h"
 
 #include "core/text.h"
-#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
 
 #include <QBoxLayout>
@@ -33,7 +32,7 @@ Words wordsFor(MergeOp kind) {
          {DeriveDialog::tr("Merge them by weight"),
           DeriveDialog::tr("What each has learnt, times its weight, all added together."), "merged"}},
         {Resize,
-         {DeriveDialog::tr("Lower the rank"),
+         {DeriveDialog::tr("Resize to a lower rank"),
           DeriveDialog::tr("A smaller LoRA that keeps as much of the change as its rank can hold."), "resized"}},
         {Extract,
          {DeriveDialog::tr("Extract a LoRA"),
@@ -50,21 +49,17 @@ QString nameOf(const CheckpointSummary& checkpoint) {
 
 DeriveDialog::DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> checkpoints, fs::path runs)
     : WorkDialog(parent), m_checkpoints(std::move(checkpoints)), m_runs(std::move(runs)),
-      m_about(paragraph({}, "quiet")), m_kind(chooser(tr("What to do"), "derivation")), m_rank(new QSpinBox),
-      m_out(lineField({}, "out")) {
+      m_about(paragraph({}, "quiet")), m_kind(chooser(tr("Operation"), "derivation")),
+      m_rank(spinBox(tr("Rank"), "rank", m_checkpoints.size() > 1 ? 0 : 1, maxRank)), m_out(lineField({}, "out")) {
     const bool several = m_checkpoints.size() > 1;
     const MergeOp alone = m_checkpoints.front().adaptersOnly ? Resize : Extract;
     for (const MergeOp each : several ? std::vector{Average, Merge} : std::vector{alone})
         m_kind->addItem(wordsFor(each).title, static_cast<int>(each));
-    m_rank->setObjectName("rank");
-    m_rank->setAccessibleName(tr("Rank"));
-    m_rank->setButtonSymbols(QSpinBox::NoButtons);
-    m_rank->setRange(several ? 0 : 1, maxRank);
     const auto rankNow = static_cast<int>(m_checkpoints.front().rank);
     m_rank->setValue(alone == Resize ? rankNow / 2 : 32);
     if (!several && rankNow > 0)
         m_rank->setSuffix(tr(", from %1").arg(rankNow));
-    addField(tr("Do"), m_kind);
+    addField(tr("Operation"), m_kind);
     if (several) {
         m_rank->setSpecialValueText(tr("From the sources' ranks"));
         m_rank->setValue(0);
@@ -72,13 +67,10 @@ DeriveDialog::DeriveDialog(QWidget* parent, std::vector<CheckpointSummary> check
     }
     m_rank->setEnabled(!several || std::ranges::any_of(m_checkpoints, &CheckpointSummary::adaptersOnly));
     addField(tr("Rank"), m_rank);
-    addPathField(tr("New run"), m_out, [this](const auto& onChosen) {
-        askForFolder(this, tr("Choose where the new run goes"),
-                     [=, this](const fs::path& folder) { onChosen(folder / toPath(m_out->text()).filename()); });
-    });
+    addOutputField(tr("New run"), m_out, tr("Choose where the new run goes"));
     layOut(several ? tr("Combine %L1 checkpoints").arg(m_checkpoints.size())
-                   : tr("Shrink %1").arg(nameOf(m_checkpoints.front())),
-           m_about, tr("Make it"), [this] { start(); });
+                   : tr("Resize %1").arg(nameOf(m_checkpoints.front())),
+           m_about, tr("Create"), [this] { start(); });
     connect(m_kind, &QComboBox::currentIndexChanged, this, &DeriveDialog::followKind);
     followKind();
 }
@@ -127,7 +119,7 @@ void DeriveDialog::start() {
         return derive(placed, notify, onProgress).words;
     };
     perform(work, [=, this] {
-        mainButton().setText(tr("Make another"));
+        mainButton().setText(tr("Create another"));
         emit derived(*made);
     });
 }

@@ -10,7 +10,7 @@ class QSpinBox;
 
 namespace burnish {
 
-// Averages or merges checkpoints, lowers an adapter's rank or extracts one, and makes a run of the result.
+// Averages or merges checkpoints, resizes a LoRA or extracts one, and makes a run of the result.
 class DeriveDialog : public WorkDialog {
     Q_OBJECT
 

@@ -24,7 +24,7 @@ void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const
     QBoxLayout* whole = column({paragraph(title, "title"), Grow{content}, buttons}, 16);
     whole->addStrut(512); // Unlike a minimum width of the dialog, this counts when wrapped text is measured.
     dialog.setLayout(padded(whole, 24, 20));
-    dialog.setFocus(); // Return then takes the default, and no other button looks chosen.
+    dialog.setFocus(); // Return then presses the default button, and no other shows focus.
 }
 
 QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, const std::vector<Choice>& choices) {
@@ -33,9 +33,18 @@ QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, c
     return dialog;
 }
 
-QDialog* confirmation(QWidget* parent, const QString& title, const QString& consequence, const QString& verb) {
-    QDialog* dialog = choiceDialog(parent, title, column({paragraph(consequence)}), {{verb, "confirm"}});
+QDialog* infoDialog(QWidget* parent, const QString& title, QLayout* content, std::vector<Choice> choices) {
+    choices.push_back({QDialog::tr("Close"), "close"});
+    QDialog* dialog = choiceDialog(parent, title, content, choices);
+    dialog->findChild<QPushButton*>("cancel")->hide();
+    return dialog;
+}
+
+QDialog* confirm(QWidget* parent, const QString& title, const QString& consequence, const QString& verb,
+                 const std::function<void()>& onConfirmed) {
+    QDialog* dialog = choiceDialog(parent, title, column({paragraph(consequence)}), {{verb, "confirm", onConfirmed}});
     dialog->findChild<QPushButton*>("confirm")->setDefault(false);
+    dialog->open();
     return dialog;
 }
 

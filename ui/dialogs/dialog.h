@@ -11,7 +11,10 @@ namespace burnish {
 void layOutDialog(QDialog& dialog, const QString& title, QLayout* content, const std::vector<Choice>& choices);
 
 QDialog* choiceDialog(QWidget* parent, const QString& title, QLayout* content, const std::vector<Choice>& choices);
-// For what does harm, so Return does not confirm it.
-QDialog* confirmation(QWidget* parent, const QString& title, const QString& consequence, const QString& verb);
+// With a Close button in place of Cancel, after any other choices.
+QDialog* infoDialog(QWidget* parent, const QString& title, QLayout* content, std::vector<Choice> choices = {});
+// Opens at once. For destructive actions, so Return does not confirm.
+QDialog* confirm(QWidget* parent, const QString& title, const QString& consequence, const QString& verb,
+                 const std::function<void()>& onConfirmed);
 
 } // namespace burnish

@@ -13,17 +13,12 @@
 namespace burnish {
 
 DoctorDialog::DoctorDialog(QWidget* parent, const fs::path& program)
-    : QDialog(parent), m_outcome(paragraph(tr("Testing… Each device takes up to a minute."), "quiet")),
-      m_progress(new QProgressBar), m_report(new QPlainTextEdit), m_process(new QProcess(qApp)) {
-    m_outcome->setObjectName("outcome");
+    : QDialog(parent),
+      m_outcome(named(paragraph(tr("Testing… Each device takes up to a minute."), "quiet"), "outcome")),
+      m_progress(progressBar(tr("Progress"))), m_report(readOnlyText(tr("Report"), "report", "field")),
+      m_process(new QProcess(qApp)) {
     m_progress->setRange(0, 0);
-    m_progress->setTextVisible(false);
-    m_progress->setAccessibleName(tr("Progress"));
-    m_report->setObjectName("report");
-    m_report->setAccessibleName(tr("Report"));
-    m_report->setReadOnly(true);
     m_report->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    setLook(m_report, "field");
     layOutDialog(*this, tr("Check this machine"), column({m_outcome, m_progress, Grow{m_report}}),
                  {{tr("Copy"), "copy", [this] { copy(); }}});
     findChild<QPushButton*>("copy")->setMinimumWidth(88); // Room for "Copied".
@@ -39,7 +34,7 @@ DoctorDialog::DoctorDialog(QWidget* parent, const fs::path& program)
     m_process->start(toQt(program), {"doctor"}, QIODevice::ReadOnly);
 }
 
-// Deleting a process waits for its end, which a driver that hangs may put off.
+// ~QProcess blocks until the process exits, which a hung driver may delay.
 DoctorDialog::~DoctorDialog() {
     m_process->disconnect(this);
     connect(m_process, &QProcess::finished, m_process, &QObject::deleteLater);

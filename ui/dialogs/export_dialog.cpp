@@ -17,12 +17,6 @@ using enum ExportFormat;
 
 constexpr std::array precisions{Precision::Auto, Precision::Fp16, Precision::Bf16, Precision::Fp32};
 
-QCheckBox* tickBox(const QString& text, const char* name) {
-    auto* box = new QCheckBox(text);
-    box->setObjectName(name);
-    return box;
-}
-
 } // namespace
 
 ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
@@ -30,15 +24,15 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
       m_format(chooser(tr("Format"), "format")),
       m_precision(chooser(tr("Precision"), "precision",
                           {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
-      m_averaged(tickBox(tr("Take the moving average (EMA), and not the live weights"), "averaged")),
-      m_merge(tickBox(tr("Merge the adapters into the base model"), "merge")),
-      m_overwrite(tickBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")),
+      m_averaged(checkBox(tr("Export the EMA weights instead of the live ones"), "averaged")),
+      m_merge(checkBox(tr("Merge the adapters into the base model"), "merge")),
+      m_overwrite(checkBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")),
       m_reveal(button(tr("Open folder"), "revealExport")) {
     addField(tr("For"), m_format);
     addField(tr("Precision"), m_precision);
     addField({}, m_averaged);
     addField({}, m_merge);
-    addPathField(tr("Save as"), m_out, [this](const auto& onChosen) { browse(onChosen); });
+    addOutputField(tr("Save as"), m_out, tr("Choose where the export goes"));
     addField({}, holding(row({m_overwrite, Grow(), m_reveal})));
     layOut(tr("Export from %1").arg(toQt(runOf(m_checkpoint).filename())), m_about, tr("Export"), [this] { start(); });
     mainButton().setEnabled(false);
@@ -46,8 +40,7 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
     m_reveal->setEnabled(false);
 
     connect(m_reveal, &QPushButton::clicked, this, &ExportDialog::reveal);
-    connect(&m_reading, &BackgroundJob::failed, this,
-            [this](const Error& error) { showOutcome(toSentence(error.withRemedy()), "warning"); });
+    connect(&m_reading, &BackgroundJob::failed, this, &ExportDialog::showError);
     m_reading.start([folder = m_checkpoint](const auto&) { return readManifest(folder); },
                     [this](const Manifest& manifest) { offerFor(manifest); });
 }
@@ -71,7 +64,7 @@ void ExportDialog::offerFor(const Manifest& manifest) {
     if (!hasTransformer)
         offer(tr("stable-diffusion-burn"), "burn");
     offer(tr("PyTorch: a plain state dict"), "torch");
-    if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single file can hold its autoencoder.
+    if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single-file format can hold its VAE.
         m_format->setCurrentIndex(m_format->findData("diffusers"));
     m_averaged->setEnabled(manifest.files.contains(averagesName));
     connect(m_format, &QComboBox::currentIndexChanged, this, &ExportDialog::followFormat);
@@ -102,13 +95,8 @@ void ExportDialog::followFormat() {
                              isFolderFormat(format()) ? "" : extension)));
 }
 
-void ExportDialog::browse(const std::function<void(const fs::path&)>& onChosen) {
-    askForFolder(this, tr("Choose where the export goes"),
-                 [=, this](const fs::path& folder) { onChosen(folder / toPath(m_out->text()).filename()); });
-}
-
 void ExportDialog::start() {
-    // Other tools list no file of another name.
+    // Other tools list only files with this extension.
     const QString name = m_out->text().trimmed();
     if (isSafetensorsFormat(format()) && !name.endsWith(".safetensors") && !name.isEmpty() &&
         !QFileInfo(name).isDir()) {
@@ -131,7 +119,7 @@ void ExportDialog::start() {
 
 void ExportDialog::reveal() {
     if (const std::optional<Error> error = openFolder(m_written.parent_path()))
-        showOutcome(toSentence(error->withRemedy()), "warning");
+        showError(*error);
 }
 
 } // namespace burnish

@@ -18,7 +18,6 @@ private:
     void offerFor(const Manifest& manifest);
     ExportFormat format() const;
     void followFormat();
-    void browse(const std::function<void(const fs::path&)>& onChosen);
     void start();
     void reveal();
 

@@ -14,17 +14,16 @@ namespace burnish {
 
 ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& model, fs::path run)
     : WorkDialog(parent), m_file(std::move(file)), m_run(std::move(run)),
-      m_contents(paragraph(tr("Reading…"), "quiet")),
+      m_contents(named(paragraph(tr("Reading…"), "quiet"), "contents")),
       m_model(lineField(tr("A folder, a single file or a hub id"), "base")),
       m_averages(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
-      m_images(lineField(tr("A folder, if you mean to train on"), "pictures")) {
-    m_contents->setObjectName("contents");
+      m_images(lineField(tr("A folder, if you mean to continue training"), "importImages")) {
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {
         askForFile(this, tr("Choose the base model"), tr("Models (*.safetensors *.ckpt model_index.json)"), {},
                    [=](const fs::path& path) { onChosen(path.extension() == ".json" ? path.parent_path() : path); });
     });
-    addPathField(tr("Moving average"), m_averages, [this](const auto& onChosen) {
+    addPathField(tr("EMA weights"), m_averages, [this](const auto& onChosen) {
         askForFile(this, tr("Choose the EMA weights"), tr("Weights (*.safetensors *.ckpt *.pt *.pth *.bin)"), {},
                    onChosen);
     });
@@ -35,7 +34,7 @@ ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& mo
 
     connect(&m_reading, &BackgroundJob::failed, this, [this](const Error& error) {
         m_contents->hide();
-        showOutcome(toSentence(error.withRemedy()), "warning");
+        showError(error);
     });
     m_reading.start([path = m_file](const auto& progress) { return reportOn(path, 1, progress); },
                     [this](const FileReport& report) { showReport(report); });

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-// It searches as one types, and Return goes on to the next place.
+// Incremental search. Return finds the next match.
 QLineEdit* searchField(MarkdownView* view) {
     QLineEdit* field = lineField(QDialog::tr("Find on this page"), "findInManual");
     field->setFixedWidth(220);

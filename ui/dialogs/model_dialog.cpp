@@ -33,14 +33,10 @@ std::string idIn(QString typed) {
 
 ModelDialog::ModelDialog(QWidget* parent)
     : QDialog(parent), m_typed(lineField(tr("A Hugging Face id, such as org/name"), "hubId")),
-      m_subject(yieldingLabel("heading", Qt::ElideMiddle)), m_details(paragraph({}, "quiet")),
-      m_progress(new QProgressBar) {
-    m_subject->setObjectName("subject");
-    m_details->setObjectName("details");
+      m_subject(named(yieldingLabel("heading", Qt::ElideMiddle), "subject")),
+      m_details(named(paragraph({}, "quiet"), "details")), m_progress(progressBar(tr("Download"))) {
     m_details->setAlignment(Qt::AlignTop);
     m_details->setMinimumHeight(3 * fontMetrics().lineSpacing());
-    m_progress->setAccessibleName(tr("Download"));
-    m_progress->setTextVisible(false);
     keepRoomWhenHidden(m_progress);
 
     connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
@@ -173,7 +169,7 @@ void ModelDialog::showProgress(int doneKibibytes, int totalKibibytes) {
         return;
     m_progress->setRange(0, totalKibibytes);
     m_progress->setValue(doneKibibytes);
-    m_details->setText(tr("Downloaded %1 of %2. If you cancel, it goes on from there next time.")
+    m_details->setText(tr("Downloaded %1 of %2. If you cancel, the download resumes next time.")
                            .arg(sizeText(doneKibibytes * kibibyte), sizeText(totalKibibytes * kibibyte)));
 }
 

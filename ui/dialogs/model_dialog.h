@@ -14,21 +14,21 @@ namespace burnish {
 
 class ModelList;
 
-// Chooses a model from the list, by its hub id or by its place, and downloads it if it must. Nothing is downloaded
+// Chooses a model from the list, by its hub id or by its path, and downloads it if it must. Nothing is downloaded
 // before its licence and size have been shown.
 class ModelDialog : public QDialog {
     Q_OBJECT
 
 public:
     ModelDialog(QWidget* parent, const std::string& current);
-    // For one part of a model, so without the list. `suggested` is a hub id, or empty.
+    // For one component of a model, so without the list. `suggested` is a hub id, or empty.
     ModelDialog(QWidget* parent, const QString& title, const std::string& suggested);
 
     // Takes the next step: looks the id up, downloads the model, or chooses it.
     void accept() override;
 
 signals:
-    // As `model.base` and its kin take it. It is on this machine.
+    // A value for `model.base` or a component's key. It is on this machine.
     void chosen(const std::string& base);
 
 private:

@@ -78,7 +78,7 @@ QString ModelList::fitSentence(const CatalogueModel& model) const {
     if (fitOf(model, hardware) == Fit::Unknown)
         return {};
     const QString sentence = hardware.hasGpu
-                                 ? tr("Training takes roughly %1 of memory, and the GPU has %2.")
+                                 ? tr("Training takes roughly %1 of VRAM, and the GPU has %2.")
                                  : tr("Training takes roughly %1 of memory. There is no GPU, and %2 is free.");
     return sentence.arg(toQt(formatBytes(model.trainingBytes)), toQt(formatBytes(hardware.memoryBytes)));
 }

@@ -12,24 +12,25 @@
 namespace burnish {
 
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
-    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_complaint(paragraph({}, "warning")),
-      m_form(new QFormLayout), m_more(new QPlainTextEdit),
+    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe),
+      m_complaint(named(paragraph({}, "warning"), "complaint")), m_form(new QFormLayout),
+      m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
       m_schedule(chooser(tr("Learning rate"), "schedule",
                          {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
                           tr("Stretch its schedule over all the steps")})) {
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
     if (recipe.epochs > 0)
-        m_form->addRow(tr("Epochs in all"), addField("epochs", toText(recipe.epochs)));
+        m_form->addRow(tr("Total epochs"), addField("epochs", toText(recipe.epochs)));
     else
-        m_form->addRow(tr("Steps in all"), addField("steps", toText(recipe.steps)));
+        m_form->addRow(tr("Total steps"), addField("steps", toText(recipe.steps)));
     m_form->addRow(tr("Learning rate"), m_schedule);
     m_schedule->setEnabled(recipe.schedule.kind != ScheduleKind::Constant);
     m_schedule->setCurrentIndex(m_schedule->isEnabled() ? Restart : Hold);
     m_form->addRow(tr("Batch size"), addField("batch_size", toText(recipe.batchSize)));
     for (size_t index = 0; index < recipe.groups.size(); ++index) {
         const Group& group = recipe.groups[index];
-        m_form->addRow(label(tr("Rate of “%1”").arg(toQt(group.name))),
+        m_form->addRow(label(tr("Learning rate of “%1”").arg(toQt(group.name))),
                        addField(concat("groups.", index, ".lr"), toText(group.learningRate)));
     }
     addFolderField(tr("Model"), "model.base", recipe.model.base);
@@ -38,11 +39,8 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
 
     if (recipe.data.empty()) // An imported run may have none yet.
         addFolderField(tr("Images"), "data.0.path", {});
-    m_complaint->setObjectName("complaint");
     m_complaint->setMinimumHeight(2 * fontMetrics().lineSpacing());
     connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);
-    m_more->setObjectName("more");
-    m_more->setAccessibleName(tr("Other settings"));
     setLook(m_more, "field");
     m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
     m_more->setTabChangesFocus(true);
@@ -96,13 +94,14 @@ TrainRequest ResumeDialog::request() const {
 }
 
 void ResumeDialog::check() {
+    std::optional<Error> problem;
     try {
         requireTrainable(request().draft.layOver(m_recipe));
-        m_complaint->clear();
     } catch (const Error& error) {
-        m_complaint->setText(toSentence(error.withRemedy()));
+        problem = error;
     }
-    findChild<QPushButton*>("continue")->setEnabled(m_complaint->text().isEmpty());
+    m_complaint->setText(problem ? toSentence(problem->withRemedy()) : QString());
+    findChild<QPushButton*>("continue")->setEnabled(!problem);
 }
 
 } // namespace burnish

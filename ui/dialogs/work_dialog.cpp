@@ -12,14 +12,11 @@
 namespace burnish {
 
 WorkDialog::WorkDialog(QWidget* parent)
-    : QDialog(parent), m_form(new QFormLayout), m_fields(holding(m_form)), m_progress(new QProgressBar),
-      m_outcome(paragraph()) {
+    : QDialog(parent), m_form(new QFormLayout), m_fields(holding(m_form)), m_progress(progressBar(tr("Progress"))),
+      m_outcome(named(paragraph(), "outcome")) {
     m_form->setContentsMargins({});
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
-    m_progress->setTextVisible(false);
-    m_progress->setAccessibleName(tr("Progress"));
-    m_outcome->setObjectName("outcome");
     connect(&m_job, &BackgroundJob::progressed, this, [this](int done, int total) {
         m_progress->setMaximum(total);
         m_progress->setValue(done);
@@ -27,7 +24,7 @@ WorkDialog::WorkDialog(QWidget* parent)
     });
     connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) {
         setBusy(false);
-        showOutcome(toSentence(error.withRemedy()), "warning");
+        showError(error);
     });
 }
 
@@ -48,6 +45,13 @@ void WorkDialog::addPathField(const QString& title, QLineEdit* edit, const Brows
     connect(choose, &QPushButton::clicked, this,
             [=] { browse([edit](const fs::path& path) { edit->setText(toQt(path)); }); });
     addRow(title, row({Grow{edit}, choose}, 8));
+}
+
+void WorkDialog::addOutputField(const QString& title, QLineEdit* edit, const QString& dialogTitle) {
+    addPathField(title, edit, [=, this](const PathCallback& onChosen) {
+        askForFolder(this, dialogTitle,
+                     [=](const fs::path& folder) { onChosen(folder / toPath(edit->text()).filename()); });
+    });
 }
 
 void WorkDialog::layOut(const QString& title, QWidget* above, const QString& verb,

@@ -2,6 +2,7 @@
 
 #include "runs/base_model.h"
 #include "ui/background_job.h"
+#include "ui/widgets/file_dialogs.h"
 
 #include <QDialog>
 
@@ -13,8 +14,7 @@ class QPushButton;
 
 namespace burnish {
 
-// A form whose button starts work that takes a while. It stays open to show how that went, and closing it abandons
-// the work.
+// A form whose button starts a background task. It stays open to show the outcome, and closing it cancels the task.
 class WorkDialog : public QDialog {
     Q_OBJECT
 
@@ -29,16 +29,19 @@ signals:
 protected:
     using Work = std::function<std::string(const Notify&, const StageProgress&)>;
     // Opens a file dialog, and calls back with what was chosen.
-    using Browse = std::function<void(const std::function<void(const fs::path&)>&)>;
+    using Browse = std::function<void(const PathCallback&)>;
 
     void addField(const QString& title, QWidget* field);
     void addPathField(const QString& title, QLineEdit* edit, const Browse& browse);
+    // For a path to be created: browsing picks its parent folder, and keeps its name.
+    void addOutputField(const QString& title, QLineEdit* edit, const QString& dialogTitle);
     // Once the fields are added. `above` goes before them.
     void layOut(const QString& title, QWidget* above, const QString& verb, const std::function<void()>& onPressed);
     // `work` must own what it uses. The sentence that it returns is shown, with its notices.
     void perform(const Work& work, const std::function<void()>& onDone);
     void showOutcome(const QString& text, const char* look);
 
+    void showError(const Error& error) { showOutcome(toSentence(error.withRemedy()), "warning"); }
     QPushButton& mainButton() const;
 
 private:

@@ -18,12 +18,6 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
         addWidget(view);
 
     connect(this, &QStackedWidget::currentChanged, this, [this] { paintOnceSettled(this); });
-    m_poll.setSingleShot(true);
-    m_poll.setInterval(3000);
-    connect(&m_poll, &QTimer::timeout, this, [this] {
-        if (m_browse->isVisible())
-            m_library->refresh();
-    });
     connect(&library, &RunLibrary::listed, this, [=, this](const std::vector<RunSummary>& runs) {
         if (currentWidget() != inspection && currentWidget() != diff)
             showList();
@@ -31,11 +25,6 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
             m_poll.start();
     });
 
-    connect(m_browse, &BrowseView::resumeRequested, this, &CheckpointsPage::resumeRequested);
-    connect(m_browse, &BrowseView::changesRequested, this, &CheckpointsPage::changesRequested);
-    connect(m_browse, &BrowseView::reuseRequested, this, &CheckpointsPage::reuseRequested);
-    connect(m_browse, &BrowseView::viewRequested, this, &CheckpointsPage::viewRequested);
-    connect(m_browse, &BrowseView::playRequested, this, &CheckpointsPage::playRequested);
     connect(m_browse, &BrowseView::failed, this, &CheckpointsPage::failed);
     connect(inspection, &InspectView::failed, this, &CheckpointsPage::failed);
     connect(m_browse, &BrowseView::inspectionRequested, this, [=, this](const fs::path& checkpoint) {
@@ -57,6 +46,11 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
 void CheckpointsPage::select(const fs::path& checkpoint) {
     showList();
     m_browse->select(checkpoint);
+}
+
+void CheckpointsPage::refreshIfBrowsing() {
+    if (m_browse->isVisible())
+        m_library->refresh();
 }
 
 void CheckpointsPage::showList() {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "ui/checkpoints/run_library.h"
+#include "ui/delayed_call.h"
 
 #include <QStackedWidget>
-#include <QTimer>
 
 namespace burnish {
 
@@ -16,14 +16,10 @@ class CheckpointsPage : public QStackedWidget {
 public:
     explicit CheckpointsPage(RunLibrary& library);
 
+    const BrowseView& browser() const { return *m_browse; }
     void select(const fs::path& checkpoint);
 
 signals:
-    void resumeRequested(const fs::path& from);
-    void reuseRequested(const fs::path& run);
-    void changesRequested(const fs::path& from);
-    void viewRequested(const fs::path& run);
-    void playRequested(const fs::path& checkpoint);
     void failed(const Error& error);
 
 protected:
@@ -31,11 +27,12 @@ protected:
 
 private:
     void showList();
+    void refreshIfBrowsing();
 
     RunLibrary* m_library;
     QWidget* m_empty;
     BrowseView* m_browse;
-    QTimer m_poll;
+    DelayedCall m_poll{3000, [this] { refreshIfBrowsing(); }};
 };
 
 } // namespace burnish

@@ -1,21 +1,24 @@
 #include "ui/pages/playground_page.h"
 
+#include "core/text.h"
 #include "ui/playground/sheet_form.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/png.h"
 
 namespace burnish {
 
 PlaygroundPage::PlaygroundPage(RunLibrary& library)
-    : m_library(&library), m_form(new SheetForm(library, m_sheet)), m_table(new ImageTable), m_viewer(new ImageViewer),
-      m_status(paragraph()), m_title(yieldingLabel("heading", Qt::ElideRight)),
-      m_stop(button(tr("Stop drawing"), "stopDrawing")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
+    : m_library(&library), m_form(new SheetForm(library, m_sheet)),
+      m_table(named(new ImageTable, "sheet", tr("Images by checkpoint and strength"))),
+      m_viewer(named(new ImageViewer, "playViewer", tr("The chosen image"))),
+      m_status(named(paragraph(), "sheetStatus")),
+      m_title(named(yieldingLabel("heading", Qt::ElideRight), "chosenImage")),
+      m_stop(button(tr("Stop generating"), "stopDrawing")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
       m_save(button(tr("Save image…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
     m_form->setFixedWidth(276);
-    addWidget(emptyView(tr("Nothing to draw with yet"),
+    addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
     addWidget(holding(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 4, viewerCard(), 3)}}))));
 
@@ -28,11 +31,8 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
 }
 
 QWidget* PlaygroundPage::sheetCard() {
-    m_table->setObjectName("sheet");
-    m_table->setAccessibleName(tr("Images by checkpoint and strength"));
     m_table->setModel(&m_sheet);
     m_table->setSide(80);
-    m_status->setObjectName("sheetStatus");
     connect(m_stop, &QPushButton::clicked, &m_sheet, &ContactSheet::stop);
     connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asImage(), tr("sheet")); });
     return card(column(
@@ -41,9 +41,6 @@ QWidget* PlaygroundPage::sheetCard() {
 }
 
 QWidget* PlaygroundPage::viewerCard() {
-    m_viewer->setObjectName("playViewer");
-    m_viewer->setAccessibleName(tr("The chosen image"));
-    m_title->setObjectName("chosenImage");
     m_pin->setToolTip(tr("Pins the checkpoint, so that it is never pruned, and notes the strength on it"));
     connect(m_save, &QPushButton::clicked, this, [this] { save(m_viewer->image(), m_title->text()); });
     connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
@@ -65,10 +62,10 @@ void PlaygroundPage::showSheet() {
     if (m_sheet.failure())
         m_status->setText(toSentence(m_sheet.failure()->withRemedy()));
     else if (m_sheet.isDrawing())
-        m_status->setText(tr("Drawing %L1 of %L2…").arg(m_sheet.drawnCount() + 1).arg(all));
+        m_status->setText(tr("Generating %L1 of %L2…").arg(m_sheet.drawnCount() + 1).arg(all));
     else
-        m_status->setText(all == 0 ? tr("Press Draw, or Contact sheet.")
-                                   : tr("Drew %L1 of %L2.").arg(m_sheet.drawnCount()).arg(all));
+        m_status->setText(all == 0 ? tr("Press Generate, or Contact sheet.")
+                                   : tr("Generated %L1 of %L2.").arg(m_sheet.drawnCount()).arg(all));
     m_stop->setVisible(m_sheet.isDrawing());
     m_saveSheet->setVisible(!m_sheet.isDrawing());
     m_saveSheet->setEnabled(m_sheet.drawnCount() > 0);
@@ -86,12 +83,13 @@ void PlaygroundPage::save(const QImage& image, const QString& name) {
 }
 
 void PlaygroundPage::pinWinner() {
+    static constexpr std::string_view winnerTag = "Winner: "; // Part of the stored note, so never translated.
     const fs::path checkpoint = m_sheet.checkpointOf(m_table->currentIndex().row()).folder;
     const QString title = m_title->text();
     m_saving.perform(
-        [checkpoint, note = tr("Winner: %1").arg(title).toStdString()] {
-            const std::string own = readNotes(checkpoint).text; // The user's own words stay.
-            writeNotes(checkpoint, {true, own.empty() || own.starts_with(note.substr(0, note.find(' '))) ? note : own});
+        [checkpoint, note = concat(winnerTag, title.toStdString())] {
+            const std::string existing = readNotes(checkpoint).text; // A note that the user wrote stays.
+            writeNotes(checkpoint, {true, existing.empty() || existing.starts_with(winnerTag) ? note : existing});
         },
         [this, title] {
             m_status->setText(tr("Pinned: %1.").arg(title));

@@ -14,7 +14,7 @@ class ImageTable;
 class ImageViewer;
 class SheetForm;
 
-// Draws with any checkpoint, and lays several side by side to pick the winner.
+// Generates images with any checkpoint, and compares several side by side.
 class PlaygroundPage : public QStackedWidget {
     Q_OBJECT
 

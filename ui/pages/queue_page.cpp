@@ -11,22 +11,17 @@
 namespace burnish {
 
 QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
-    : m_queue(&queue), m_table(new QTreeView), m_summary(paragraph({}, "quiet")),
-      m_problem(centred(paragraph({}, "quiet"))), m_outcome(paragraph({}, "complaint")), m_recipe(new QPlainTextEdit) {
-    m_table->setObjectName("queued");
-    m_table->setAccessibleName(tr("Queued runs"));
+    : m_queue(&queue), m_table(named(new QTreeView, "queued", tr("Queued runs"))),
+      m_summary(named(paragraph({}, "quiet"), "queueSummary")),
+      m_problem(named(centred(paragraph({}, "quiet")), "queueProblem")), m_outcome(paragraph({}, "complaint")),
+      m_recipe(readOnlyText(tr("The recipe of the chosen run"), {}, "text")) {
     m_table->setModel(&queue);
     m_table->setRootIsDecorated(false);
     m_table->setColumnWidth(RunQueue::Name, 260);
     m_table->setColumnWidth(RunQueue::State, 120);
     m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
-    m_summary->setObjectName("queueSummary");
-    m_problem->setObjectName("queueProblem");
-    m_recipe->setAccessibleName(tr("The recipe of the chosen run"));
     m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
-    m_recipe->setReadOnly(true);
     m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    setLook(m_recipe, "text");
 
     QFrame* list = card(column({row({Grow{column({label(tr("Queue"), "heading"), m_summary}, 2)}, buttonFor(toggle)}),
                                 commands(), Grow{m_table}}));
@@ -90,11 +85,11 @@ void QueuePage::showQueue() {
         return;
     }
     setCurrentIndex(m_queue->rowCount() > 0 ? 1 : 0);
-    const int left = m_queue->unfinishedCount();
+    const int64_t left = m_queue->unfinishedCount();
     if (left == 0)
         m_summary->setText(tr("Nothing is left to train."));
     else if (m_queue->isRunning())
-        m_summary->setText(tr("Running, with %L1 to go. A failure passes on to the next.").arg(left));
+        m_summary->setText(tr("Running, with %L1 to go. After a failure, the next run starts.").arg(left));
     else
         m_summary->setText(tr("Paused, with %L1 to go.").arg(left));
 

@@ -24,9 +24,9 @@ struct GoalWords {
 std::array<GoalWords, 4> goals() {
     return {{{"auto", SetupPage::tr("Default"), SetupPage::tr("What suits the model for most work.")},
              {"subject", SetupPage::tr("Subject"),
-              SetupPage::tr("One person, animal or thing, as a small adapter. Give it trigger words.")},
+              SetupPage::tr("One person, animal or thing, as a small LoRA. Give it trigger words.")},
              {"style", SetupPage::tr("Style"),
-              SetupPage::tr("A look that many images share, as an adapter on the whole denoiser.")},
+              SetupPage::tr("A look that many images share, as a LoRA on the whole denoiser.")},
              {"full", SetupPage::tr("Full fine-tune"),
               SetupPage::tr("The weights themselves. It learns most, and its checkpoints are large.")}}};
 }
@@ -49,9 +49,7 @@ SetupPage::SetupPage(Workspace& workspace)
                           buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
                          8));
     QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));
-    auto* tabs = new QTabWidget;
-    tabs->setObjectName("setupViews");
-    tabs->setAccessibleName(tr("Views of the recipe"));
+    auto* tabs = named(new QTabWidget, "setupViews", tr("Views of the recipe"));
     tabs->addTab(new NetworkView(setup), tr("What is trained"));
     tabs->addTab(
         holding(column({new YamlView(setup),

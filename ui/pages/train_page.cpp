@@ -14,7 +14,7 @@
 namespace burnish {
 
 TrainPage::TrainPage(Workspace& workspace)
-    : m_workspace(&workspace), m_tabs(new QTabBar),
+    : m_workspace(&workspace), m_tabs(named(new QTabBar, "runViews", tr("Views of the run"))),
       m_samples(new SamplesView(workspace.run.samples(), workspace.controller)) {
     auto* charts = new ChartsView(workspace.run.board(), workspace.overlays);
     auto* views = new QStackedWidget;
@@ -23,8 +23,6 @@ TrainPage::TrainPage(Workspace& workspace)
         m_tabs->addTab(title);
         views->addWidget(view);
     }
-    m_tabs->setObjectName("runViews");
-    m_tabs->setAccessibleName(tr("Views of the run"));
     m_tabs->setDrawBase(false);
     m_tabs->setExpanding(false);
     QPushButton* resume = choiceButton(

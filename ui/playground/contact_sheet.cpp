@@ -9,7 +9,7 @@
 
 namespace burnish {
 
-// An image that has been given up may still be at it when the next begins.
+// The mutex is needed because a cancelled image may still be generating when the next starts.
 struct ContactSheet::Easel {
     std::mutex mutex;
     InferenceSession inference;
@@ -36,10 +36,6 @@ ContactSheet::ContactSheet() : m_easel(std::make_shared<Easel>()) {
         m_failure = error;
         emit changed();
     });
-    // Other programs, such as ComfyUI, need the GPU's memory.
-    m_idle.setSingleShot(true);
-    m_idle.setInterval(std::chrono::minutes(2));
-    connect(&m_idle, &QTimer::timeout, this, &ContactSheet::releaseModel);
     connect(this, &ContactSheet::changed, this, [this] { isDrawing() ? m_idle.stop() : m_idle.start(); });
 }
 

@@ -3,14 +3,14 @@
 #include "runs/catalogue.h"
 #include "session/sampling.h"
 #include "ui/background_job.h"
+#include "ui/delayed_call.h"
 
 #include <QAbstractTableModel>
 #include <QImage>
-#include <QTimer>
 
 namespace burnish {
 
-// One prompt and seed, drawn for each checkpoint (a row) at each strength (a column).
+// An XY grid of one prompt and seed, generated for each checkpoint (a row) at each strength (a column).
 class ContactSheet : public QAbstractTableModel {
     Q_OBJECT
 
@@ -29,7 +29,7 @@ public:
     int drawnCount() const { return static_cast<int>(m_images.size()); }
     const std::optional<Error>& failure() const { return m_failure; }
     const CheckpointSummary& checkpointOf(int row) const { return m_checkpoints.at(row); }
-    QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is drawn.
+    QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is generated.
     QString titleOf(const QModelIndex& index) const;
     // All of it, with its headings, on white.
     QImage asImage() const;
@@ -55,7 +55,7 @@ private:
     std::optional<Error> m_failure;
     std::shared_ptr<Easel> m_easel;
     BackgroundJob m_drawing;
-    QTimer m_idle;
+    DelayedCall m_idle{120'000, [this] { releaseModel(); }}; // Other programs, such as ComfyUI, need the VRAM.
 };
 
 // "0.5 0.75 1", with spaces or with commas and spaces between. Empty if that is not a few numbers from -4 to 4.

@@ -11,18 +11,14 @@ namespace burnish {
 
 SheetForm::SheetForm(RunLibrary& library, ContactSheet& sheet)
     : m_sheet(&sheet), m_run(chooser(tr("Run"), "playRun")), m_prompt(lineField(tr("Prompt"), "playPrompt")),
-      m_seed(new QSpinBox), m_strengths(lineField(tr("Strengths"), "strengths")), m_help(paragraph()),
-      m_draw(button(tr("Draw"), "draw", "primary")), m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
+      m_seed(spinBox(tr("Seed"), "playSeed", 0, INT_MAX)), m_strengths(lineField(tr("Strengths"), "strengths")),
+      m_help(named(paragraph(), "strengthHelp")), m_draw(button(tr("Generate"), "draw", "primary")),
+      m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
     m_prompt->setMaxLength(4000);
-    m_seed->setObjectName("playSeed");
-    m_seed->setAccessibleName(tr("Seed"));
-    m_seed->setRange(0, INT_MAX);
     m_seed->setValue(1);
-    m_seed->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_seed->setFixedWidth(84);
     m_strengths->setText("1");
-    m_help->setObjectName("strengthHelp");
-    m_contactSheet->setToolTip(tr("Draws checkpoints from across the run, at several strengths"));
+    m_contactSheet->setToolTip(tr("Generates with checkpoints from across the run, at several strengths"));
     const auto titled = [](QWidget* field) {
         return column({label(field->accessibleName(), "quiet"), Grow{field}}, 3);
     };
@@ -60,7 +56,7 @@ void SheetForm::showRuns(std::vector<RunSummary> runs) {
     std::set<fs::path> kept;
     for (const CheckpointSummary& checkpoint : ticked())
         kept.insert(checkpoint.folder);
-    if (kept.size() == 1 && kept.contains(m_listed.back().folder)) // That tick moves on with the run.
+    if (kept.size() == 1 && kept.contains(m_listed.back().folder)) // A check on the newest moves to each new checkpoint.
         kept.clear();
     showCheckpoints(kept);
 }
@@ -111,7 +107,7 @@ std::vector<CheckpointSummary> SheetForm::ticked() const {
     return all;
 }
 
-// What the user has widened already stays.
+// Keeps the checkpoints or strengths if the user has already chosen several.
 void SheetForm::drawContactSheet() {
     constexpr size_t spread = 5;
     if (ticked().size() < 2) {

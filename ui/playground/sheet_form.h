@@ -15,7 +15,7 @@ class QSpinBox;
 
 namespace burnish {
 
-// What the playground is to draw: a run's checkpoints, a prompt, a seed and strengths.
+// The playground's form: a run's checkpoints, a prompt, a seed and strengths.
 class SheetForm : public QFrame {
     Q_OBJECT
 
@@ -23,7 +23,7 @@ public:
     SheetForm(RunLibrary& library, ContactSheet& sheet);
 
     bool hasRuns() const { return !m_runs.empty(); }
-    // Ticks this one alone. It is one of the library's.
+    // Checks only this checkpoint, which the library must list.
     void choose(const fs::path& checkpoint);
 
 private:
@@ -36,9 +36,9 @@ private:
     void enable();
 
     ContactSheet* m_sheet;
-    std::vector<RunSummary> m_runs; // With their whole checkpoints alone, and only those that have any.
+    std::vector<RunSummary> m_runs; // With only their intact checkpoints, and only those that have any.
     std::vector<CheckpointSummary> m_listed;
-    QVariant m_usedRun; // Until the user has turned to one, the newest is offered.
+    QVariant m_usedRun; // The newest is selected until the user picks one.
     QStandardItemModel m_checkpoints;
     BackgroundJob m_suggesting;
     QComboBox* m_run;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "runs/catalogue.h"
-#include "session/queue_file.h"
+#include "session/queue_scheduler.h"
 #include "ui/background_job.h"
 #include "ui/run_controller.h"
 
@@ -10,8 +9,7 @@
 
 namespace burnish {
 
-// Runs that train one after another. A failure passes on to the next, and a stop pauses the queue. Every change is
-// stored, so the queue outlives the window; it then waits to be started again.
+// The queue as a table. It drives a QueueScheduler with the window's RunController, and saves every change.
 class RunQueue : public QAbstractTableModel {
     Q_OBJECT
 
@@ -20,25 +18,23 @@ public:
 
     RunQueue(fs::path file, fs::path runsFolder, RunController& controller);
 
-    // Takes hold of the file and reads it, unless that is done.
+    // Locks the file and reads it, unless that is done.
     void load();
     const std::optional<Error>& problem() const { return m_problem; } // Why that failed.
-    const std::vector<QueuedRun>& runs() const { return m_runs; }
-    int unfinishedCount() const;
-    bool isRunning() const { return m_running; }
-    bool isTraining() const { return !m_current.empty(); }
-    bool isTraining(int row) const { return isTraining() && m_runs.at(row).folder == m_current; }
+    const std::vector<QueuedRun>& runs() const { return m_scheduler.runs(); }
+    int64_t unfinishedCount() const { return m_scheduler.unfinishedCount(); }
+    bool isRunning() const { return m_scheduler.isRunning(); }
+    bool isTraining() const { return m_scheduler.isTraining(); }
+    bool isTraining(int row) const { return m_scheduler.isTraining(row); }
 
-    // False if the queue cannot be used, which it reports.
+    // Emits failed() and returns false if the queue cannot be used.
     bool add(const std::vector<QueuedRun>& runs);
-    void remove(int row); // Its run folder stays.
+    void remove(int row);
     void moveDown(int row);
     void retry(int row);
     void clearEnded();
-    // Both pass over a run that is not the queue's.
-    void addVerdict(const fs::path& run, const std::string& verdict);
+    void setVerdict(const fs::path& run, const RunEnded& ended, const std::string& verdict);
     void markFinished(const fs::path& run);
-    // A pause lets the run in hand finish.
     void setRunning(bool running);
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -51,11 +47,9 @@ signals:
     void failed(const Error& error);
 
 private:
-    void store();
-    void advance();
-    void begin(size_t row, const fs::path& folder, std::optional<RunStatus> status);
-    void handleEvent(const Event& event);
-    void end(QueuedRun::State state, const std::string& outcome);
+    void save();
+    void startNext();
+    void start(size_t row, const QueueScheduler::Location& location);
     QString stateOf(int row) const;
 
     fs::path m_path;
@@ -63,12 +57,10 @@ private:
     RunController* m_controller;
     std::shared_ptr<const QueueFile> m_file; // Null until it is read.
     std::optional<Error> m_problem;
-    std::vector<QueuedRun> m_runs;
-    fs::path m_current;
-    bool m_running = false;
-    bool m_isBeginning = false;
+    QueueScheduler m_scheduler;
+    bool m_isStarting = false;
     BackgroundJob m_loading;
-    BackgroundJob m_looking;
+    BackgroundJob m_locating;
     QThreadPool m_writer; // One thread, so that writes keep their order. It is waited for at the end.
 };
 

@@ -9,12 +9,8 @@
 namespace burnish {
 
 SweepDialog::SweepDialog(QWidget* parent, SweepRequest request)
-    : WorkDialog(parent), m_request(std::move(request)), m_steps(new QSpinBox),
+    : WorkDialog(parent), m_request(std::move(request)), m_steps(spinBox(tr("Steps"), "sweepSteps", 10, 10'000)),
       m_plot(new SeriesPlot("sweepCurve", tr("Learning rate"))) {
-    m_steps->setObjectName("sweepSteps");
-    m_steps->setAccessibleName(tr("Steps"));
-    m_steps->setButtonSymbols(QSpinBox::NoButtons);
-    m_steps->setRange(10, 10'000);
     m_steps->setValue(static_cast<int>(m_request.steps));
     m_plot->setAccessibleName(tr("Loss by learning rate"));
     m_plot->setMinimumHeight(240);
@@ -27,7 +23,7 @@ SweepDialog::SweepDialog(QWidget* parent, SweepRequest request)
     layOut(tr("Suggest a learning rate"),
            holding(column(
                {paragraph(
-                    tr("Trains briefly at a rate that rises from far too low to far too high, and keeps no weights."),
+                    tr("Trains briefly at a learning rate that rises from far too low to far too high, and keeps no weights."),
                     "quiet"),
                 m_plot})),
            tr("Sweep"), [this] { proceed(); });
@@ -64,7 +60,7 @@ void SweepDialog::showSweep(const LrSweep& sweep) {
     // The fall matters, not the rise.
     losses = {losses.lower - 0.1 * losses.size(), losses.upper + 0.5 * losses.size()};
     if (sweep.suggestion) {
-        QCPGraph* mark = m_plot->addSeries(tr("Suggested rate"), colour::ofSeries(1));
+        QCPGraph* mark = m_plot->addSeries(tr("Suggested learning rate"), colour::ofSeries(1));
         mark->setPen(QPen(mark->pen().color(), 2, Qt::DashLine));
         mark->setLineStyle(QCPGraph::lsImpulse);
         mark->addData(*sweep.suggestion, losses.upper);

@@ -9,7 +9,7 @@ namespace burnish {
 
 class SeriesPlot;
 
-// Tries rates on the recipe that is set up, draws the curve, and offers to use the rate that it suggests.
+// A learning rate range test on the set-up: plots loss by learning rate, and offers to use the suggested one.
 class SweepDialog : public WorkDialog {
     Q_OBJECT
 

@@ -15,14 +15,11 @@ YamlView::YamlView(RunSetup& setup) : m_setup(&setup) {
     setTabChangesFocus(true);
     setPlaceholderText(tr("Nothing is chosen yet. Type keys here, such as  steps: 800"));
 
-    m_pause.setSingleShot(true);
-    m_pause.setInterval(500);
-    connect(&m_pause, &QTimer::timeout, this, &YamlView::handOver);
     connect(this, &QPlainTextEdit::textChanged, this, [this] {
         m_pause.start();
-        m_setup->awaitYaml();
+        m_setup->markYamlPending();
     });
-    connect(&setup, &RunSetup::yamlWanted, this, &YamlView::handOver);
+    connect(&setup, &RunSetup::yamlFlushRequested, this, &YamlView::handOver);
     connect(&setup, &RunSetup::changed, this, &YamlView::showRecipe);
 }
 
@@ -42,7 +39,7 @@ void YamlView::showRecipe() {
     setReadOnly(m_setup->isLocked());
     if (m_pause.isActive() || (!isVisible() && !m_isHandingOver))
         return;
-    const auto complaint = m_setup->complaints().find(RunSetup::wholeRecipe);
+    const auto complaint = m_setup->complaints().find(RecipeEditor::yamlKey);
     const std::string yaml =
         complaint != m_setup->complaints().end() ? complaint->second.text : m_setup->choices().yaml();
     if (std::exchange(m_meant, yaml) != yaml && !m_isHandingOver) {

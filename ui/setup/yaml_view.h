@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/delayed_call.h"
 #include "ui/run_setup.h"
 
 #include <QPlainTextEdit>
@@ -22,8 +23,8 @@ private:
     void showRecipe();
 
     RunSetup* m_setup;
-    QTimer m_pause;                     // In the typing.
-    std::optional<std::string> m_meant; // What the text stands for. While it does, it stays as it was typed.
+    DelayedCall m_pause{500, [this] { handOver(); }}; // Debounces typing.
+    std::optional<std::string> m_meant; // The canonical YAML of the text. While that is unchanged, the text stays as typed.
     bool m_isHandingOver = false;
 };
 

@@ -11,15 +11,11 @@
 namespace burnish {
 
 RunFigures::RunFigures(WatchedRun& run)
-    : m_run(&run), m_name(yieldingLabel("quiet", Qt::ElideMiddle)), m_status(yieldingLabel("figure", Qt::ElideRight)),
-      m_step(label({}, "figure")), m_loss(label({}, "figure")), m_valLoss(label({}, "figure")),
-      m_speed(label({}, "figure")), m_timeLeft(label({}, "figure")), m_progress(new QProgressBar),
-      m_verdict(paragraph()) {
-    m_name->setObjectName("runName");
-    m_status->setObjectName("status");
-    m_verdict->setObjectName("verdict");
-    m_progress->setTextVisible(false);
-    m_progress->setAccessibleName(tr("Progress"));
+    : m_run(&run), m_name(named(yieldingLabel("quiet", Qt::ElideMiddle), "runName")),
+      m_status(named(yieldingLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
+      m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
+      m_timeLeft(label({}, "figure")), m_progress(progressBar(tr("Progress"))),
+      m_verdict(named(paragraph(), "verdict")) {
     QLayout* valLoss = figure({}, m_valLoss, "valLoss");
     m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
     m_valLossTitle->setObjectName("valLossTitle");
@@ -32,13 +28,7 @@ RunFigures::RunFigures(WatchedRun& run)
                8),
         16, 10));
 
-    m_catchUp.setSingleShot(true);
-    m_catchUp.setInterval(500); // Digits that change faster cannot be read.
-    connect(&m_catchUp, &QTimer::timeout, this, &RunFigures::showFigures);
-    connect(&run, &WatchedRun::stepped, this, [this] {
-        if (!m_catchUp.isActive())
-            m_catchUp.start();
-    });
+    connect(&run, &WatchedRun::stepped, this, [this] { m_catchUp.startIfIdle(); });
     connect(&run, &WatchedRun::statusChanged, this, &RunFigures::showFigures);
     connect(&run, &WatchedRun::listed, this, &RunFigures::showFigures); // It brings the recipe, which names the model.
     connect(&run.board(), &ChartBoard::settingsChanged, this, &RunFigures::showFigures);
@@ -58,7 +48,7 @@ void RunFigures::showFigures() {
     const bool hasLoss = history.lastStep() > 0 && !lines.front().values().empty();
     m_loss->setText(hasLoss ? toQt(describeLoss(lines.front().values().back())) : none);
     const std::optional<double> valLoss = history.review().valLoss();
-    m_valLossTitle->setText(titleOf(Measure::ValLoss, history));
+    m_valLossTitle->setText(ChartText::of(Measure::ValLoss, history.holdsOut()).title);
     m_valLoss->setAccessibleDescription(m_valLossTitle->text());
     m_valLoss->setText(valLoss ? toQt(describeLoss(*valLoss)) : none);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/delayed_call.h"
 #include "ui/train/watched_run.h"
 
 #include <QFrame>
@@ -9,7 +10,7 @@ class QProgressBar;
 
 namespace burnish {
 
-// Above a run's charts: what it is doing, its figures, and the verdict.
+// Above a run's charts: its status, step, loss, speed, ETA and health verdict.
 class RunFigures : public QFrame {
     Q_OBJECT
 
@@ -31,7 +32,7 @@ private:
     QLabel* m_timeLeft;
     QProgressBar* m_progress;
     QLabel* m_verdict;
-    QTimer m_catchUp;
+    DelayedCall m_catchUp{500, [this] { showFigures(); }}; // Digits that change faster cannot be read.
 };
 
 } // namespace burnish

@@ -9,14 +9,11 @@ namespace burnish {
 namespace {
 
 constexpr qsizetype cacheBytes = 512L * 1024 * 1024;
-constexpr size_t wantedAtMost = 24; // Earlier wishes have scrolled out of view.
+constexpr size_t wantedAtMost = 24; // Earlier requests have scrolled out of view.
 
 } // namespace
 
-SampleModel::SampleModel() : m_rounds(cacheBytes) {
-    m_wish.setSingleShot(true);
-    connect(&m_wish, &QTimer::timeout, this, &SampleModel::readNext);
-}
+SampleModel::SampleModel() : m_rounds(cacheBytes) {}
 
 void SampleModel::restart(const RunStarted& start) {
     beginResetModel();
@@ -52,7 +49,7 @@ void SampleModel::addStep(int64_t step) {
 
 void SampleModel::add(const SampleReady& sample) {
     const Round* known = m_rounds.object(sample.step);
-    if (known == nullptr && sample.slot > 0) { // The disk has the rest of its round, and has it too.
+    if (known == nullptr && sample.slot > 0) { // The rest of this step is not cached, so read it all from disk.
         m_reading.cancel();
         m_wish.start();
         addStep(sample.step);

@@ -2,15 +2,15 @@
 
 #include "train/events.h"
 #include "ui/background_job.h"
+#include "ui/delayed_call.h"
 
 #include <QAbstractTableModel>
 #include <QCache>
 #include <QImage>
-#include <QTimer>
 
 namespace burnish {
 
-// A run's previews: a row for each prompt, and a column for each step. Images are read as they are looked at.
+// A run's samples: a row for each prompt, and a column for each step. Images load lazily into an LRU cache.
 class SampleModel : public QAbstractTableModel {
     Q_OBJECT
 
@@ -55,7 +55,7 @@ private:
     std::vector<int64_t> m_steps;
     QCache<int64_t, Round> m_rounds;
     mutable std::vector<int64_t> m_wanted; // The latest is read first.
-    mutable QTimer m_wish;
+    mutable DelayedCall m_wish{0, [this] { readNext(); }};
     BackgroundJob m_reading;
 };
 

@@ -88,7 +88,7 @@ void SamplePanel::showHardest() {
         m_hardest.setItem(row, item);
     }
     m_hardestLegend->setText(hardest.empty() ? tr("None stands out yet")
-                                             : tr("Loss over the average. Check their captions."));
+                                             : tr("Loss relative to the average. Check their captions."));
 }
 
 } // namespace burnish

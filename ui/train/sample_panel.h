@@ -10,7 +10,7 @@ class QLabel;
 
 namespace burnish {
 
-// The newest sample of each preview beside its target, and on a second tab the images that the model finds hardest.
+// The newest sample of each prompt beside its target, and on a second tab the images with the highest loss.
 class SamplePanel : public QTabWidget {
     Q_OBJECT
 

@@ -12,14 +12,17 @@
 namespace burnish {
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
-    : m_model(&model), m_table(new ImageTable({tr("Target"), tr("Step 0")})),
+    : m_model(&model),
+      m_table(named(new ImageTable({tr("Target"), tr("Step 0")}), "sampleGrid", tr("Samples by prompt and step"))),
       m_empty(
-          centred(paragraph(tr("No samples yet. While a run trains, add a prompt below to have it drawn."), "quiet"))),
-      m_prompt(yieldingLabel("heading", Qt::ElideRight)), m_scores(yieldingLabel("quiet", Qt::ElideRight)),
-      m_viewer(new ImageViewer),
+          centred(paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
+      m_prompt(named(yieldingLabel("heading", Qt::ElideRight), "chosenPrompt")),
+      m_scores(yieldingLabel("quiet", Qt::ElideRight)),
+      m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
       m_mode(chooser(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
       m_against(chooser(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
-      m_wipe(new QSlider(Qt::Horizontal)), m_time(new QSlider(Qt::Horizontal)) {
+      m_wipe(m_viewer->makeWipeSlider(tr("Wipe"), "sampleWipe")),
+      m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))) {
     m_table->setModel(&model);
     setLayout(column({splitter("sampleSplit", gridCard(controller), 6, viewerCard(), 5)}));
 
@@ -34,9 +37,7 @@ SamplesView::SamplesView(SampleModel& model, RunController& controller)
 }
 
 QWidget* SamplesView::gridCard(RunController& controller) {
-    m_table->setObjectName("sampleGrid");
-    m_table->setAccessibleName(tr("Samples by prompt and step"));
-    QLineEdit* prompt = lineField(tr("Another prompt, drawn from now on"), "newPrompt");
+    QLineEdit* prompt = lineField(tr("Another prompt, sampled from now on"), "newPrompt");
     prompt->setMaxLength(4000);
     QPushButton* add = button(tr("Add prompt"), "addPrompt");
     const auto enable = [=, &controller] {
@@ -55,16 +56,7 @@ QWidget* SamplesView::gridCard(RunController& controller) {
 }
 
 QWidget* SamplesView::viewerCard() {
-    m_viewer->setObjectName("viewer");
-    m_viewer->setAccessibleName(tr("The chosen sample"));
-    m_prompt->setObjectName("chosenPrompt");
-    m_time->setObjectName("time");
-    m_time->setAccessibleName(tr("Step"));
     m_time->setPageStep(5);
-    m_wipe->setObjectName("sampleWipe");
-    m_wipe->setAccessibleName(tr("Wipe"));
-    m_wipe->setRange(0, ImageViewer::wipeSpan);
-    m_wipe->setValue(ImageViewer::wipeSpan / 2);
     m_wipe->hide();
     m_mode->setMinimumWidth(130);
     m_against->setMinimumWidth(100);
@@ -85,12 +77,10 @@ QWidget* SamplesView::viewerCard() {
         m_wipe->setVisible(mode == ImageViewer::Mode::Wipe);
     });
     connect(m_against, &QComboBox::currentIndexChanged, this, &SamplesView::showChosen);
-    connect(m_wipe, &QSlider::valueChanged, m_viewer, &ImageViewer::setWipe);
-    connect(m_viewer, &ImageViewer::wiped, m_wipe, &QSlider::setValue);
     connect(m_time, &QSlider::valueChanged, this, [this](int column) { choose(-1, column); });
     return card(column({column({m_prompt, m_scores}, 0),
                         row({m_mode, m_against, Grow{m_wipe, 100}, Grow(), row({out, zoom, in}, 0)}, 8), Grow{m_viewer},
-                        row({label(tr("Through time"), "quiet"), Grow{m_time}})},
+                        row({label(tr("Step"), "quiet"), Grow{m_time}})},
                        8));
 }
 

@@ -14,7 +14,7 @@ class ImageTable;
 class ImageViewer;
 class RunController;
 
-// Every preview by step and prompt, the chosen one large, and a field for a further prompt.
+// Every sample by step and prompt, the chosen one large, and a field for a further prompt.
 class SamplesView : public QWidget {
     Q_OBJECT
 

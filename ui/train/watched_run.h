@@ -26,7 +26,7 @@ public:
     const std::optional<Forecast>& forecast() const { return m_forecast; }
     const std::optional<Error>& failure() const { return m_failure; }
 
-    // Asks the disk which checkpoints and previews there are, since they come and go.
+    // Lists the checkpoints and samples on disk, which pruning changes.
     void listFolder();
 
 signals:

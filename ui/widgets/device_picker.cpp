@@ -60,7 +60,7 @@ void DevicePicker::offer(const DevicesAtHand& devices) {
     const auto isOffered = [this](const QString& gpu) { return menu()->findChild<QAction*>(gpu) != nullptr; };
     m_request = std::ranges::all_of(gpusIn(remembered), isOffered) ? remembered : "";
     showChoice();
-    if (devices.wanted && m_request.isEmpty()) // Whoever has chosen the CPU is left in peace.
+    if (devices.wanted && m_request.isEmpty()) // Not if the user has chosen the CPU.
         emit librariesWanted(*devices.wanted);
 }
 

@@ -33,7 +33,7 @@ private:
 
     Preferences* m_preferences;
     RunController* m_controller;
-    QString m_best;    // A sentence on what is taken when nothing is chosen.
+    QString m_best;    // Describes the automatic choice.
     QString m_request; // As for --devices.
     BackgroundJob m_search;
 };

@@ -1,6 +1,7 @@
 #include "ui/widgets/image_viewer.h"
 
 #include "ui/theme.h"
+#include "ui/widgets/parts.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QKeyEvent>
@@ -46,6 +47,15 @@ void ImageViewer::setTitles(QString image, QString other) {
 void ImageViewer::setMode(Mode mode) {
     m_mode = mode;
     update();
+}
+
+QSlider* ImageViewer::makeWipeSlider(const QString& title, const QString& name) {
+    QSlider* slider = named(new QSlider(Qt::Horizontal), name, title);
+    slider->setRange(0, wipeSpan);
+    slider->setValue(m_wipe);
+    connect(slider, &QSlider::valueChanged, this, &ImageViewer::setWipe);
+    connect(this, &ImageViewer::wiped, slider, &QSlider::setValue);
+    return slider;
 }
 
 void ImageViewer::setWipe(int position) {

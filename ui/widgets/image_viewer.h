@@ -1,7 +1,7 @@
 #pragma once
 
 #include <QImage>
-#include <QWidget>
+#include <QSlider>
 
 namespace burnish {
 
@@ -20,7 +20,8 @@ public:
     // Written over each, where there are two.
     void setTitles(QString image, QString other);
     void setMode(Mode mode);
-    void setWipe(int position); // The image is to its left.
+    // A slider that moves the wipe, and follows it. The image is to the left of the wipe.
+    QSlider* makeWipeSlider(const QString& title, const QString& name);
     void zoomBy(double factor);
     double zoom() const { return m_zoom; }
     const QImage& image() const { return m_image; }
@@ -42,6 +43,7 @@ private:
     // One, or two side by side.
     std::vector<QRect> frames() const;
     void draw(QPainter& painter, const QRect& frame, const QImage& image) const;
+    void setWipe(int position);
     void panBy(QPointF shares);
 
     QImage m_image;
@@ -52,7 +54,7 @@ private:
     Mode m_mode = Mode::Beside;
     int m_wipe = wipeSpan / 2;
     double m_zoom = 1;
-    QPointF m_centre{0.5, 0.5}; // In shares of the image's sides.
+    QPointF m_centre{0.5, 0.5}; // As fractions of the image's sides.
     QPoint m_dragged;
     bool m_dragsWipe = false;
 };

@@ -80,7 +80,7 @@ void keepRoomWhenHidden(QWidget* widget) {
 }
 
 void discard(QWidget* widget) {
-    widget->hide(); // Or a layout that had just taken it on would still show it, as a window.
+    widget->hide(); // Or a layout that had just adopted it would show it as a top-level window.
     widget->setParent(nullptr);
     widget->deleteLater();
 }
@@ -91,7 +91,7 @@ void discardWidgets(QLayout& layout) {
 }
 
 void paintOnceSettled(const QWidget* changing) {
-    constexpr int breathTime = 5; // Counted from the end of the event in hand, which may itself take longer.
+    constexpr int breathTime = 5; // Counted from the end of the current event, which may itself take longer.
     if (!changing->isVisible())
         return;
     QWidget* window = changing->window();

@@ -5,14 +5,14 @@
 #include <QSplitter>
 #include <variant>
 
-// Puts widgets in their places, and takes them away again.
+// Shorthands for building layouts.
 namespace burnish {
 
 inline constexpr int pageMargin = 12;
 
 using Part = std::variant<QWidget*, QLayout*>;
 
-// Takes a share of a layout's spare room. With no part, it is empty space.
+// An item with a stretch factor. With no item, it is a spacer.
 struct Grow {
     Part part = static_cast<QWidget*>(nullptr);
     int share = 1;
@@ -24,15 +24,15 @@ QBoxLayout* row(LayoutItems items, int spacing = 12);
 QBoxLayout* column(LayoutItems items, int spacing = 12);
 QBoxLayout* padded(QBoxLayout* layout, int horizontal = pageMargin, int vertical = pageMargin);
 QWidget* holding(QLayout* content);
-// Up and down only.
+// Vertical only.
 QScrollArea* scrolling(QLayout* content);
-// Side by side, in these shares to begin with. The window remembers where each splitter was left, by its name.
+// Horizontal, in these initial proportions. Its position is saved under `name`.
 QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare);
 
 // So that its neighbours stay where they are.
 void keepRoomWhenHidden(QWidget* widget);
 
-// Both are safe in a click on what goes.
+// Both use deleteLater(), so they are safe in the widget's own slot.
 void discard(QWidget* widget);
 void discardWidgets(QLayout& layout);
 

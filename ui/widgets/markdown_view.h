@@ -11,7 +11,7 @@ public:
 
     MarkdownView();
 
-    // Selects the next place with these words, going round the page's end.
+    // Selects the next match, wrapping at the end of the page.
     bool findFrom(int position, const QString& words);
     QVariant loadResource(int type, const QUrl& name) override;
 

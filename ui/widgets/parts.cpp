@@ -42,7 +42,7 @@ private:
     int m_side;
 };
 
-// Layouts ask for the same height again and again, and QLabel shapes its text anew each time.
+// Caches heightForWidth(), which layouts call often and QLabel recomputes each time.
 class Paragraph final : public QLabel {
 public:
     int heightForWidth(int width) const override {
@@ -115,8 +115,7 @@ QLabel* centred(QLabel* label) {
 }
 
 QPushButton* button(const QString& text, const QString& name, const char* look) {
-    auto* button = new QPushButton(text);
-    button->setObjectName(name);
+    QPushButton* button = named(new QPushButton(text), name);
     button->setFocusPolicy(Qt::TabFocus);
     setLook(button, look);
     return button;
@@ -135,10 +134,32 @@ QPushButton* buttonFor(QAction* action, const char* look) {
     return made;
 }
 
+QCheckBox* checkBox(const QString& text, const QString& name) {
+    return named(new QCheckBox(text), name);
+}
+
+QSpinBox* spinBox(const QString& title, const QString& name, int least, int most) {
+    QSpinBox* box = named(new QSpinBox, name, title);
+    box->setButtonSymbols(QSpinBox::NoButtons);
+    box->setRange(least, most);
+    return box;
+}
+
+QProgressBar* progressBar(const QString& title) {
+    QProgressBar* bar = named(new QProgressBar, {}, title);
+    bar->setTextVisible(false);
+    return bar;
+}
+
+QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* look) {
+    QPlainTextEdit* view = named(new QPlainTextEdit, name, title);
+    view->setReadOnly(true);
+    setLook(view, look);
+    return view;
+}
+
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items) {
-    QComboBox* made = new SteadyChooser;
-    made->setObjectName(name);
-    made->setAccessibleName(title);
+    QComboBox* made = named(new SteadyChooser, name, title);
     made->setFocusPolicy(Qt::StrongFocus);
     made->setItemDelegate(new QStyledItemDelegate(made)); // The default one ignores the style sheet.
     made->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -158,10 +179,8 @@ QLayout* figure(const QString& title, QLabel* value, const QString& name, int wi
 }
 
 QLineEdit* lineField(const QString& hint, const QString& name) {
-    auto* field = new QLineEdit;
-    field->setObjectName(name);
+    QLineEdit* field = named(new QLineEdit, name, hint);
     field->setPlaceholderText(hint);
-    field->setAccessibleName(hint);
     return field;
 }
 

@@ -2,30 +2,45 @@
 
 #include "ui/widgets/layouts.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QFrame>
 #include <QLabel>
 #include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QProgressBar>
 #include <QPushButton>
+#include <QSpinBox>
 #include <functional>
 
-// The small pieces that pages are laid out from. A `look` is one of those in resources/theme.qss.
+// Factories for the studio's labels, buttons and fields. A `styleClass` is one of those in resources/theme.qss.
 namespace burnish {
 
 void setLook(QWidget* widget, const char* look);
 
+// Tests find a widget by its object `name`, and a screen reader announces its `title`.
+template <class Widget>
+Widget* named(Widget* widget, const QString& name, const QString& title = {}) {
+    widget->setObjectName(name);
+    widget->setAccessibleName(title);
+    return widget;
+}
+
 // Always plain text, since captions and file names pass through labels.
 QLabel* label(const QString& text = {}, const char* look = "");
-// One that wraps its lines, and can be copied from.
+// A word-wrapped, selectable label.
 QLabel* paragraph(const QString& text = {}, const char* look = "");
-// One that gives way where there is no room, with an ellipsis.
+// Elides its text when it lacks room.
 QLabel* yieldingLabel(const char* look, Qt::TextElideMode where);
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* look = "");
 
-// One that does and says what the action does.
+// Triggers the action, and mirrors its text and enabled state.
 QPushButton* buttonFor(QAction* action, const char* look = "");
-// `title` is what a screen reader calls it.
+QCheckBox* checkBox(const QString& text, const QString& name);
+QSpinBox* spinBox(const QString& title, const QString& name, int least, int most);
+QProgressBar* progressBar(const QString& title);
+QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* look);
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items = {});
 QWidget* iconView(const QString& name, int side);
 // A large value under its title, wide enough that changing digits move nothing.
@@ -33,7 +48,7 @@ QLayout* figure(const QString& title, QLabel* value, const QString& name, int wi
 // `hint` shows while it is empty.
 QLineEdit* lineField(const QString& hint, const QString& name);
 
-// Something that the user may answer with.
+// A button of a dialog or a banner.
 struct Choice {
     QString text;
     QString name;

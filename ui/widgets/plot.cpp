@@ -5,7 +5,7 @@
 namespace burnish {
 namespace {
 
-// QCustomPlot reads the screen's density only once, and windows move between screens.
+// QCustomPlot reads the device pixel ratio only once, and windows move between screens.
 class DensityKeeper final : public QObject {
 public:
     using QObject::QObject;

@@ -4,10 +4,10 @@
 
 namespace burnish {
 
-// Gives a plot the studio's look.
+// Applies the theme to a plot, and keeps it applied.
 void quieten(QCustomPlot& plot);
 QCustomPlot* quietPlot();
-// For steps, and other whole numbers.
+// Integer ticks along x.
 void countAlongX(QCustomPlot& plot, const QString& title);
 
 } // namespace burnish

@@ -11,19 +11,15 @@ namespace burnish {
 RunBar::RunBar(Workspace& workspace)
     : m_setup(&workspace.setup), m_controller(&workspace.controller),
       m_dataName(yieldingLabel("title", Qt::ElideRight)), m_recipe(button({}, "recipe")),
-      m_model(chooser(tr("Model"), "model")), m_steps(new QSpinBox),
+      m_model(chooser(tr("Model"), "model")), m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
       m_start(buttonFor(workspace.commands.start, "primary")),
       m_enqueue(buttonFor(workspace.commands.enqueue, "primary")) {
     setLook(this, "bar");
-    m_recipe->setToolTip(tr("Put this recipe away, and start again from the defaults"));
+    m_recipe->setToolTip(tr("Close this recipe, and start again from the defaults"));
     m_model->setFixedWidth(190);
     m_model->addItem(tr("Starter (built in)"), toQt(std::string(starterModel)));
     m_model->addItem(tr("More models…"));
-    m_steps->setObjectName("steps");
-    m_steps->setAccessibleName(tr("Steps"));
-    m_steps->setRange(0, static_cast<int>(maxSteps));
     m_steps->setSpecialValueText(tr("By epochs"));
-    m_steps->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_steps->setFixedWidth(100);
     QPushButton* pause = buttonFor(workspace.commands.pause);
     QPushButton* stop = buttonFor(workspace.commands.stop);
@@ -58,7 +54,7 @@ void RunBar::refresh() {
         m_dataName->setText(areForLater ? tr("Next run: %1").arg(name) : name);
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 130);
     m_recipe->setText((m_setup->hasEdits() ? tr("%1, edited") : "%1").arg(withoutMnemonic(recipe)) + "  ×");
-    m_recipe->setAccessibleName(tr("Put %1 away").arg(recipe));
+    m_recipe->setAccessibleName(tr("Close %1").arg(recipe));
     m_recipe->setVisible(!recipe.isEmpty());
     if (!m_setup->isChecking()) // A model that is refused must not stay on the list.
         showModel(m_setup->model());

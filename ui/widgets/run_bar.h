@@ -34,7 +34,7 @@ private:
     QComboBox* m_model;
     QSpinBox* m_steps;
     QPushButton* m_start;
-    QPushButton* m_enqueue; // In Start's place, while another run trains.
+    QPushButton* m_enqueue; // Replaces Start, while another run trains.
 };
 
 } // namespace burnish

@@ -6,8 +6,7 @@
 
 namespace burnish {
 
-StatusBar::StatusBar(QWidget* devicePicker) : m_readings(label({}, "quiet")) {
-    m_readings->setObjectName("gauges");
+StatusBar::StatusBar(QWidget* devicePicker) : m_readings(named(label({}, "quiet"), "gauges")) {
     setSizeGripEnabled(false);
     addWidget(devicePicker);
     addPermanentWidget(m_readings);
@@ -22,7 +21,7 @@ void StatusBar::readGauges() {
         return;
     m_reading.start(
         [known = m_gauges](const auto&) {
-            // They are made here, since a driver takes a while to wake.
+            // Created off the UI thread, since loading the driver is slow.
             const std::shared_ptr<Gauges> gauges = known ? known : std::make_shared<Gauges>();
             return std::pair(gauges, gauges->read());
         },

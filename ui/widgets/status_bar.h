@@ -10,7 +10,7 @@ class QLabel;
 
 namespace burnish {
 
-// Which device trains, and how hard the machine is working.
+// The device picker, with GPU load, VRAM, CPU load and free memory.
 class StatusBar : public QStatusBar {
     Q_OBJECT
 

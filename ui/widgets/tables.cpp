@@ -27,11 +27,9 @@ protected:
 } // namespace
 
 QListView* tickList(QAbstractItemModel& rows, const QString& title, const QString& name) {
-    auto* list = new QListView;
+    auto* list = named(new QListView, name, title);
     list->setModel(&rows);
     list->setItemDelegate(new TickDelegate(list));
-    list->setObjectName(name);
-    list->setAccessibleName(title);
     list->setEditTriggers(QListView::NoEditTriggers);
     list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list->setIconSize({10, 10});
@@ -42,14 +40,12 @@ QListView* tickList(QAbstractItemModel& rows, const QString& title, const QStrin
 
 QTreeView* sortableTable(QStandardItemModel& rows, const QStringList& headers, const QString& name) {
     rows.setHorizontalHeaderLabels(headers);
-    auto* table = new QTreeView;
+    auto* table = named(new QTreeView, name, headers.front());
     auto* sorted = new QSortFilterProxyModel(table);
     sorted->setSourceModel(&rows);
     sorted->setSortRole(orderRole);
     sorted->setFilterCaseSensitivity(Qt::CaseInsensitive);
     table->setModel(sorted);
-    table->setObjectName(name);
-    table->setAccessibleName(headers.front());
     table->setRootIsDecorated(false);
     table->setUniformRowHeights(true);
     table->setEditTriggers(QTreeView::NoEditTriggers);

@@ -11,7 +11,7 @@ inline constexpr int orderRole = Qt::UserRole;
 // A flat table that sorts by any column, and is in its model's order until then. The first column takes the spare room.
 QTreeView* sortableTable(QStandardItemModel& rows, const QStringList& headers, const QString& name);
 
-// A list whose rows are ticked by a click anywhere on them, or by the space bar.
+// A list whose rows are checked by a click anywhere on them, or by the space bar.
 QListView* tickList(QAbstractItemModel& rows, const QString& title, const QString& name);
 // `order` is what it sorts by, and the text itself when there is none.
 QStandardItem* cell(const QString& text, const QVariant& order = {});

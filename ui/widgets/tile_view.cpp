@@ -18,7 +18,7 @@ int imageSide(int cellWidth, int images) {
     return (cellWidth - tileGap - (images - 1) * pairGap) / images;
 }
 
-// Scaling takes longer than all the rest of a frame.
+// Cached, since scaling takes longer than all the rest of a frame.
 QPixmap scaledOnce(const QImage& image, QSize pixels) {
     const QString key = QString("tile %1 %2 %3").arg(image.cacheKey()).arg(pixels.width()).arg(pixels.height());
     QPixmap scaled;
