@@ -9,7 +9,8 @@
 
 namespace burnish {
 
-// Runs work on the thread pool and delivers its result on the UI thread. Starting again cancels the work in flight, and drops its result.
+// Runs work on the thread pool and delivers its result on the UI thread. Starting again cancels the work in flight, and
+// drops its result.
 class BackgroundJob : public QObject {
     Q_OBJECT
 

@@ -24,9 +24,9 @@ void Commands::refresh() {
     for (QAction* action : {enqueue, vary})
         action->setEnabled(m_setup->isReady() && !m_setup->isLocked());
     for (QAction* action : {pause, stop})
-        action->setEnabled(m_controller->isSteerable());
+        action->setEnabled(m_controller->isControllable());
     for (QAction* action : {sampleNow, saveNow})
-        action->setEnabled(m_controller->takesErrands());
+        action->setEnabled(m_controller->acceptsCommands());
     for (QAction* action : {saveRecipe, saveRecipeAs})
         action->setEnabled(m_setup->complaints().empty());
     toggleQueue->setEnabled(m_queue->unfinishedCount() > 0);

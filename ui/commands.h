@@ -7,7 +7,8 @@
 
 namespace burnish {
 
-// The QActions that menus and buttons share. Their text and enabled state derive from the set-up, the run and the queue.
+// The QActions that menus and buttons share. Their text and enabled state derive from the set-up, the run and the
+// queue.
 class Commands : public QObject {
     Q_OBJECT
 

@@ -27,9 +27,9 @@ Desktop::Desktop(QDBusConnection session, QDBusConnection system)
     : m_session(std::move(session)), m_system(std::move(system)) {
     qRegisterMetaType<QDBusVariant>();
     m_session.connect({}, portalPath, settingsInterface, "SettingChanged", this,
-                      SLOT(takeSetting(QString, QString, QDBusVariant)));
+                      SLOT(onSettingChanged(QString, QString, QDBusVariant)));
     call(m_session, method(portal, portalPath, settingsInterface, "Read", {appearance, colourScheme}),
-         [this](const QVariant& value) { takeSetting(appearance, colourScheme, QDBusVariant(value)); });
+         [this](const QVariant& value) { onSettingChanged(appearance, colourScheme, QDBusVariant(value)); });
 }
 
 void Desktop::call(const QDBusConnection& bus, const QDBusMessage& message,
@@ -42,7 +42,7 @@ void Desktop::call(const QDBusConnection& bus, const QDBusMessage& message,
     });
 }
 
-void Desktop::takeSetting(const QString& group, const QString& key, const QDBusVariant& value) {
+void Desktop::onSettingChanged(const QString& group, const QString& key, const QDBusVariant& value) {
     if (group != appearance || key != colourScheme)
         return;
     QVariant scheme = value.variant();

@@ -9,7 +9,8 @@
 
 namespace burnish {
 
-// freedesktop.org integration over D-Bus: dark mode, notifications and sleep inhibition. Every call is asynchronous, and a missing service is not an error.
+// freedesktop.org integration over D-Bus: dark mode, notifications and sleep inhibition. Every call is asynchronous,
+// and a missing service is not an error.
 class Desktop : public QObject {
     Q_OBJECT
 
@@ -24,7 +25,7 @@ signals:
     void darkChanged(bool dark);
 
 private slots:
-    void takeSetting(const QString& group, const QString& key, const QDBusVariant& value);
+    void onSettingChanged(const QString& group, const QString& key, const QDBusVariant& value);
 
 private:
     void call(const QDBusConnection& bus, const QDBusMessage& message,

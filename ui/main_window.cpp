@@ -1,9 +1,9 @@
 #include "ui/main_window.h"
 
 #include "core/text.h"
-#include "ui/checkpoints/browse_view.h"
+#include "ui/checkpoints/checkpoint_browser.h"
 #include "ui/conversions.h"
-#include "ui/dialogs/config_report.h"
+#include "ui/dialogs/config_report_dialog.h"
 #include "ui/dialogs/cuda_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/import_dialog.h"
@@ -57,8 +57,8 @@ QToolButton* railButton(QAction* page) {
 
 MainWindow::MainWindow(Places places)
     : m_workspace(std::move(places)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_gpuOffer(new ErrorBanner("gpu-")), m_stage(holding(column({}, 0))),
-      m_attendant(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
+      m_gpuOffer(new ErrorBanner("gpu-")), m_pageHost(holding(column({}, 0))),
+      m_runDialogs(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
     withoutStyleSheet([this] {
@@ -68,7 +68,7 @@ MainWindow::MainWindow(Places places)
     connectPages();
     connectWorkspace();
     showTitle();
-    rehearsePages(1);
+    prewarmPages(1);
     if (!m_workspace.preferences.restoreLayout(*this))
         resize(QSize(1280, 800).boundedTo(screen()->availableSize() - QSize(0, frameAllowance)));
 }
@@ -94,7 +94,7 @@ void MainWindow::layOut() {
     rail->setLayout(padded(column({iconView("burnish", 32), entries, Grow()}, 20), 6, 13));
     auto* group = new QActionGroup(this);
     const auto addPage = [&](QWidget* page, const QString& title, const QString& icon) {
-        m_stage->layout()->addWidget(page);
+        m_pageHost->layout()->addWidget(page);
         m_pages << page;
         auto* action = new QAction(themedIcon(icon), title, group);
         action->setObjectName(icon);
@@ -123,14 +123,14 @@ void MainWindow::layOut() {
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(
-        holding(row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_stage}}, 0)}}, 0)));
+        holding(row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
     const auto left = std::ranges::find(m_pageActions, m_workspace.preferences.page(), &QObject::objectName);
     showPage(left == m_pageActions.end() ? m_dataPage : m_pages.at(left - m_pageActions.begin()));
 }
 
 void MainWindow::connectPages() {
     const WelcomePage* welcome = &m_dataPage->welcome();
-    const BrowseView* browser = &m_checkpointsPage->browser();
+    const CheckpointBrowser* browser = &m_checkpointsPage->browser();
     connect(m_dataPage, &DataPage::openRequested, &m_workspace, &Workspace::open);
     connect(&m_workspace.library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
     connect(welcome, &WelcomePage::resumeRequested, this, &MainWindow::resume);
@@ -138,14 +138,14 @@ void MainWindow::connectPages() {
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
     connect(m_trainPage, &TrainPage::resumeRequested, this, &MainWindow::resume);
     connect(m_trainPage, &TrainPage::reuseRequested, this, &MainWindow::reuseSettings);
-    connect(browser, &BrowseView::reuseRequested, this, &MainWindow::reuseSettings);
+    connect(browser, &CheckpointBrowser::reuseRequested, this, &MainWindow::reuseSettings);
     connect(m_queuePage, &QueuePage::viewRequested, this, &MainWindow::view);
-    connect(browser, &BrowseView::resumeRequested, this, &MainWindow::resume);
-    connect(browser, &BrowseView::changesRequested, &m_attendant, &RunAttendant::resumeWithChanges);
-    connect(browser, &BrowseView::viewRequested, this, &MainWindow::view);
+    connect(browser, &CheckpointBrowser::resumeRequested, this, &MainWindow::resume);
+    connect(browser, &CheckpointBrowser::changesRequested, &m_runDialogs, &RunDialogs::resumeWithChanges);
+    connect(browser, &CheckpointBrowser::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);
     connect(m_playgroundPage, &PlaygroundPage::failed, m_banner, &ErrorBanner::showError);
-    connect(browser, &BrowseView::playRequested, this, [this](const fs::path& checkpoint) {
+    connect(browser, &CheckpointBrowser::playgroundRequested, this, [this](const fs::path& checkpoint) {
         m_playgroundPage->choose(checkpoint);
         showPage(m_playgroundPage);
     });
@@ -163,7 +163,7 @@ void MainWindow::connectWorkspace() {
     });
     connect(&m_workspace, &Workspace::opened, this, &MainWindow::showOpened);
     connect(&m_workspace, &Workspace::runEnded, this, [this] { QApplication::alert(this); });
-    connect(&m_workspace.controller, &RunController::began, this, &MainWindow::showRun);
+    connect(&m_workspace.controller, &RunController::sessionStarted, this, &MainWindow::showRun);
     connect(&m_workspace.run, &WatchedRun::statusChanged, this, &MainWindow::showTitle);
     connect(&m_workspace.run, &WatchedRun::stepped, this, &MainWindow::showTitle);
     connect(&m_workspace.setup, &RunSetup::saved, this,
@@ -186,19 +186,19 @@ void MainWindow::connectWorkspace() {
 }
 
 // A page's first paint is slow, so each is rendered off screen soon after start-up, one at a time.
-void MainWindow::rehearsePages(int first) {
+void MainWindow::prewarmPages(int first) {
     QTimer::singleShot(200, this, [this, first] {
         if (QWidget* page = m_pages.value(first)) {
-            page->resize(m_stage->size());
+            page->resize(m_pageHost->size());
             page->grab();
-            rehearsePages(updatesEnabled() ? first + 1 : first);
+            prewarmPages(updatesEnabled() ? first + 1 : first);
         }
     });
 }
 
 void MainWindow::showPage(QWidget* page) {
     paintOnceSettled(this);
-    m_stage->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
+    m_pageHost->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
     for (QWidget* other : m_pages)
         if (other != page)
             other->hide();
@@ -219,7 +219,7 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
     else if (!paths.data.empty() && m_setupPage->isHidden())
         showPage(m_dataPage);
     if (paths.imported)
-        configReport(this, paths.imported->report)->open();
+        configReportDialog(this, paths.imported->report)->open();
 }
 
 void MainWindow::offerImport(const fs::path& file, const std::string& model) {
@@ -249,7 +249,7 @@ void MainWindow::setUpGpu(const CudaLibraries& libraries) {
     }
     auto* dialog = new CudaDialog(this, libraries);
     connect(dialog, &CudaDialog::restartRequested, this, [this, dialog] {
-        if (m_attendant.requireIdle() && dialog->close() && close())
+        if (m_runDialogs.requireIdle() && dialog->close() && close())
             connect(this, &QObject::destroyed,
                     [program = toQt(m_workspace.places.program)] { QProcess::startDetached(program, {}); });
     });
@@ -257,7 +257,7 @@ void MainWindow::setUpGpu(const CudaLibraries& libraries) {
 }
 
 void MainWindow::resume(const fs::path& from) {
-    m_attendant.resume(from, m_workspace.editsSince(from));
+    m_runDialogs.resume(from, m_workspace.editsSince(from));
 }
 
 void MainWindow::reuseSettings(const fs::path& run) {
@@ -273,7 +273,7 @@ void MainWindow::view(const fs::path& run) {
     const bool isOwn = m_workspace.controller.isTraining() && run == m_workspace.run.history().folder;
     if (isOwn)
         showPage(m_trainPage);
-    else if (m_attendant.requireIdle())
+    else if (m_runDialogs.requireIdle())
         m_workspace.controller.follow(run);
 }
 
@@ -315,7 +315,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(m_attendant.mayClose());
+    event->setAccepted(m_runDialogs.mayClose());
     if (event->isAccepted()) {
         m_workspace.setup.flushYaml();
         m_workspace.queue.setRunning(false);

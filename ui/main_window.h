@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/run_attendant.h"
+#include "ui/run_dialogs.h"
 #include "ui/workspace.h"
 
 #include <QMainWindow>
@@ -28,7 +28,7 @@ public:
 
     Workspace& workspace() { return m_workspace; }
     // Asks nothing: a run that is training is saved and stopped.
-    void stopAndClose() { m_attendant.stopAndClose(); }
+    void stopAndClose() { m_runDialogs.stopAndClose(); }
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -41,7 +41,7 @@ private:
     void layOut();
     void connectPages();
     void connectWorkspace();
-    void rehearsePages(int first);
+    void prewarmPages(int first);
     void showPage(QWidget* page);
     void showOpened(const OpenedPaths& paths);
     void showRun();
@@ -57,7 +57,7 @@ private:
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
     ErrorBanner* m_gpuOffer;
-    QWidget* m_stage; // No QStackedWidget, which would lay out the text of every page at each turn.
+    QWidget* m_pageHost; // No QStackedWidget, which would lay out the text of every page at each turn.
     QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;
     DataPage* m_dataPage = nullptr;
@@ -66,7 +66,7 @@ private:
     QueuePage* m_queuePage = nullptr;
     CheckpointsPage* m_checkpointsPage = nullptr;
     PlaygroundPage* m_playgroundPage = nullptr;
-    RunAttendant m_attendant;
+    RunDialogs m_runDialogs;
 };
 
 } // namespace burnish

@@ -133,7 +133,8 @@ void Menus::showKeys() {
     form->setHorizontalSpacing(24);
     for (const auto& [key, meaning] : keys)
         form->addRow(label(key, "heading"), label(meaning));
-    infoDialog(m_window, tr("Keyboard shortcuts"), column({form, paragraph(tr("The menus show the rest."), "quiet")}))->open();
+    infoDialog(m_window, tr("Keyboard shortcuts"), column({form, paragraph(tr("The menus show the rest."), "quiet")}))
+        ->open();
 }
 
 void Menus::showAbout() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/recipe_editor.h"
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 #include "ui/conversions.h"
 
 #include <QThreadPool>

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int deliveryInterval = 40; // A burst of steps costs one repaint.
 constexpr int deliveryBudget = 10;
-constexpr size_t stepsPerPiece = 500;
+constexpr size_t stepsPerChunk = 500;
 
 } // namespace
 
@@ -36,14 +36,14 @@ void RunController::begin(std::unique_ptr<Session> session, RunState state) {
     m_session = std::move(session);
     m_backlog.clear();
     m_history.clear();
-    m_stopAsked = m_hasStarted = m_hasSteps = m_wasTraining = false;
+    m_stopRequested = m_hasStarted = m_hasSteps = m_wasTraining = false;
     m_delivery.start(deliveryInterval);
-    emit began();
+    emit sessionStarted();
     setState(state);
 }
 
 void RunController::togglePause() {
-    if (!isSteerable())
+    if (!isControllable())
         return;
     const bool pause = m_state == RunState::Running;
     m_session->request(pause ? Request::Pause : Request::Train);
@@ -54,13 +54,13 @@ void RunController::stop() {
     if (m_state == RunState::Idle)
         return;
     m_session->request(Request::Stop);
-    m_stopAsked = true;
+    m_stopRequested = true;
     if (m_state != RunState::Waiting)
         setState(RunState::Stopping);
 }
 
 void RunController::ask(const TrainerCommand& trainerCommand) {
-    if (takesErrands())
+    if (acceptsCommands())
         m_session->ask(trainerCommand);
 }
 
@@ -68,12 +68,12 @@ void RunController::answer(const Answer& answer) {
     if (m_state != RunState::Waiting)
         return;
     m_session->answer(answer);
-    m_stopAsked |= !answer.goOn;
+    m_stopRequested |= !answer.goOn;
     stopWaiting();
 }
 
 void RunController::stopWaiting() {
-    setState(m_stopAsked ? RunState::Stopping : m_beforeQuestion);
+    setState(m_stopRequested ? RunState::Stopping : m_beforeQuestion);
 }
 
 void RunController::deliverEvents() {
@@ -87,7 +87,7 @@ void RunController::deliverEvents() {
 
 void RunController::deliverNext() {
     if (!m_history.empty()) {
-        const size_t count = std::min(stepsPerPiece, m_history.size() - m_replayed);
+        const size_t count = std::min(stepsPerChunk, m_history.size() - m_replayed);
         emit replayed(std::span(m_history).subspan(m_replayed, count));
         m_replayed += count;
         if (m_replayed == m_history.size()) // Even freeing so many takes a while.
@@ -99,7 +99,7 @@ void RunController::deliverNext() {
     Event event = std::move(m_backlog.front());
     m_backlog.pop_front();
     track(event);
-    emit happened(event);
+    emit eventReceived(event);
     if (auto* start = std::get_if<RunStarted>(&event)) {
         m_history = std::move(start->history);
         m_replayed = 0;
@@ -127,7 +127,7 @@ void RunController::track(const Event& event) {
         setState(RunState::Waiting);
     } else if (std::holds_alternative<CheckpointSaved>(event) && m_state == RunState::Waiting) {
         stopWaiting(); // A trainer in another process tries again by itself.
-    } else if (std::holds_alternative<RunPaused>(event) && !m_stopAsked) {
+    } else if (std::holds_alternative<RunPaused>(event) && !m_stopRequested) {
         setState(RunState::Paused);
     } else if (std::holds_alternative<RunContinued>(event) && m_state == RunState::Paused) {
         setState(RunState::Running);

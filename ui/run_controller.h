@@ -36,10 +36,10 @@ public:
 
     // Whether it has been seen to train, and is not just read from its folder.
     bool isLive() const { return m_request || m_wasTraining; }
-    bool isSteerable() const {
+    bool isControllable() const {
         return m_state == RunState::Running || m_state == RunState::Pausing || m_state == RunState::Paused;
     }
-    bool takesErrands() const { return isSteerable() && m_hasStarted; }
+    bool acceptsCommands() const { return isControllable() && m_hasStarted; }
 
     // For the runs that are started from now on.
     void setDevices(const std::string& devices);
@@ -53,9 +53,9 @@ public:
 
 signals:
     void devicesChanged();
-    void began();
+    void sessionStarted();
     void stateChanged(RunState state);
-    void happened(const Event& event);
+    void eventReceived(const Event& event);
     // The history of a RunStarted, which may be a million steps, is emitted after it in chunks.
     void replayed(std::span<const StepMetrics> steps);
 
@@ -75,7 +75,7 @@ private:
     std::vector<StepMetrics> m_history;
     size_t m_replayed = 0;
     RunState m_state = RunState::Idle;
-    bool m_stopAsked = false;
+    bool m_stopRequested = false;
     RunState m_beforeQuestion = RunState::Running;
     fs::path m_folder;
     bool m_hasStarted = false;

@@ -16,7 +16,7 @@
 namespace burnish {
 namespace {
 
-struct Shade {
+struct ThemeColour {
     const char* name; // In the style sheet.
     QColor* colour;
     QRgb light;
@@ -24,7 +24,7 @@ struct Shade {
 };
 
 // Longer names come before their prefixes, for the replacement in the style sheet.
-constexpr std::array<Shade, 14> shades{{
+constexpr std::array<ThemeColour, 14> themeColours{{
     {"@canvas", &colour::canvas, 0xf6f4f1, 0x1a1816},
     {"@surface", &colour::surface, 0xffffff, 0x242220},
     {"@line", &colour::line, 0xe6e2dc, 0x37332f},
@@ -41,18 +41,18 @@ constexpr std::array<Shade, 14> shades{{
     {"@series", &colour::series, 0x0072b2, 0x56b4e9},
 }};
 
-struct Follower {
+struct ThemeListener {
     QPointer<QObject> owner;
     std::function<void()> refresh;
 };
 
-std::vector<Follower>& followers() {
-    static std::vector<Follower> all;
-    std::erase_if(all, [](const Follower& follower) { return follower.owner.isNull(); });
+std::vector<ThemeListener>& listeners() {
+    static std::vector<ThemeListener> all;
+    std::erase_if(all, [](const ThemeListener& listener) { return listener.owner.isNull(); });
     return all;
 }
 
-QString builtInText(const QString& path) {
+QString readResource(const QString& path) {
     QFile file(path);
     return file.open(QIODevice::ReadOnly) ? QString::fromUtf8(file.readAll()) : QString();
 }
@@ -72,19 +72,19 @@ QPalette palette() {
 }
 
 QString styleSheet() {
-    QString sheet = builtInText(":/theme.qss");
-    for (const Shade& shade : shades)
+    QString sheet = readResource(":/theme.qss");
+    for (const ThemeColour& shade : themeColours)
         sheet.replace(shade.name, shade.colour->name());
     return sheet;
 }
 
-void useShades(bool dark) {
-    for (const Shade& shade : shades)
+void applyColours(bool dark) {
+    for (const ThemeColour& shade : themeColours)
         *shade.colour = dark ? shade.dark : shade.light;
     withoutStyleSheet([] { QApplication::setPalette(palette()); });
-    for (const Follower& follower : std::vector(followers()))
-        if (!follower.owner.isNull())
-            follower.refresh();
+    for (const ThemeListener& listener : std::vector(listeners()))
+        if (!listener.owner.isNull())
+            listener.refresh();
 }
 
 class SvgEngine final : public QIconEngine {
@@ -125,16 +125,16 @@ void applyTheme() {
         QFontDatabase::addApplicationFont(toQt(font));
     QApplication::setFont(QFont({"Inter", QApplication::font().family()}, 10));
     QApplication::setWindowIcon(themedIcon("burnish"));
-    useShades(false);
+    applyColours(false);
 }
 
 void setDarkTheme(bool dark) {
     if (dark != isDarkTheme())
-        useShades(dark);
+        applyColours(dark);
 }
 
 bool isDarkTheme() {
-    return colour::canvas.rgb() == QColor(shades.front().dark).rgb();
+    return colour::canvas.rgb() == QColor(themeColours.front().dark).rgb();
 }
 
 void withoutStyleSheet(const std::function<void()>& work) {
@@ -144,12 +144,12 @@ void withoutStyleSheet(const std::function<void()>& work) {
 }
 
 void followTheme(QObject* owner, const std::function<void()>& refresh) {
-    followers().push_back({owner, refresh});
+    listeners().push_back({owner, refresh});
     refresh();
 }
 
 QIcon themedIcon(const QString& name) {
-    return QIcon(new SvgEngine(builtInText(":/icons/" + name + ".svg")));
+    return QIcon(new SvgEngine(readResource(":/icons/" + name + ".svg")));
 }
 
 } // namespace burnish

@@ -36,7 +36,8 @@ bool isDarkTheme();
 // Under a style sheet a widget keeps its first palette, and is styled anew whenever it or an ancestor gets a parent.
 void withoutStyleSheet(const std::function<void()>& work);
 
-// For widgets that store a colour instead of reading it at paint time: calls `refresh` now, and after every change of theme.
+// For widgets that store a colour instead of reading it at paint time: calls `refresh` now, and after every change of
+// theme.
 void followTheme(QObject* owner, const std::function<void()>& refresh);
 
 // resources/icons/<name>.svg, rendered for each size and pixel ratio: in the accent when it is on, and otherwise quiet.

@@ -15,24 +15,24 @@ Workspace::Workspace(Places where) : places(std::move(where)) {
 
     connect(&library, &RunLibrary::listed, &overlays, &OverlayModel::setRuns);
     connect(&library, &RunLibrary::listed, &run, &WatchedRun::listFolder);
-    connect(&library, &RunLibrary::listed, this, &Workspace::watchOthers);
-    connect(&m_lookAgain, &QTimer::timeout, &library, &RunLibrary::refresh);
+    connect(&library, &RunLibrary::listed, this, &Workspace::pollOtherRuns);
+    connect(&m_pollRuns, &QTimer::timeout, &library, &RunLibrary::refresh);
     connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
-    connect(&controller, &RunController::happened, this, &Workspace::handleEvent);
-    connect(&controller, &RunController::stateChanged, this, &Workspace::tellBusy);
-    connect(&queue, &RunQueue::changed, this, &Workspace::tellBusy);
+    connect(&controller, &RunController::eventReceived, this, &Workspace::handleEvent);
+    connect(&controller, &RunController::stateChanged, this, &Workspace::updateBusy);
+    connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
 
-    connect(&run.board(), &ChartBoard::settingsChanged, &m_chartsSettled, qOverload<>(&QTimer::start));
-    connect(&run, &WatchedRun::aboutToClear, this, &Workspace::keepChartSettings);
-    connect(&run, &WatchedRun::moved, this, &Workspace::keepChartSettings);
+    connect(&run.chartState(), &ChartState::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
+    connect(&run, &WatchedRun::aboutToClear, this, &Workspace::saveChartSettings);
+    connect(&run, &WatchedRun::moved, this, &Workspace::saveChartSettings);
     connectCommands();
     restore();
     library.refresh();
 }
 
 Workspace::~Workspace() {
-    keepChartSettings();
-    if (m_setupSettled.isActive())
+    saveChartSettings();
+    if (m_saveSetup.isActive())
         preferences.setSetup(setup.snapshot());
 }
 
@@ -40,14 +40,14 @@ Workspace::~Workspace() {
 void Workspace::restore() {
     if (const SetupSnapshot left = preferences.setup(); !(left.yaml + left.invalidYaml + left.removedDatasets).empty())
         setup.restore(left);
-    connect(&setup, &RunSetup::changed, &m_setupSettled, qOverload<>(&QTimer::start));
-    m_leftRun = preferences.watchedRun();
-    connect(&library, &RunLibrary::listed, this, &Workspace::watchAgain);
-    connect(&controller, &RunController::began, this, [this] { m_leftRun.clear(); });
+    connect(&setup, &RunSetup::changed, &m_saveSetup, qOverload<>(&QTimer::start));
+    m_lastWatchedRun = preferences.watchedRun();
+    connect(&library, &RunLibrary::listed, this, &Workspace::reopenLastRun);
+    connect(&controller, &RunController::sessionStarted, this, [this] { m_lastWatchedRun.clear(); });
 }
 
-void Workspace::watchAgain(const std::vector<RunSummary>& runs) {
-    const auto left = std::ranges::find(runs, std::exchange(m_leftRun, {}), &RunSummary::folder);
+void Workspace::reopenLastRun(const std::vector<RunSummary>& runs) {
+    const auto left = std::ranges::find(runs, std::exchange(m_lastWatchedRun, {}), &RunSummary::folder);
     if (left != runs.end() && (preferences.page() == "train" || left->status == RunStatus::Interrupted))
         controller.follow(left->folder);
 }
@@ -74,7 +74,7 @@ void Workspace::join(Desktop& desktop) {
 void Workspace::openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets) {
     if (paths.empty())
         return;
-    m_leftRun.clear();
+    m_lastWatchedRun.clear();
     m_opening.start([paths](const BackgroundJob::Progress& progress) { return openPaths(paths, progress); },
                     [this, datasets](const OpenedPaths& sorted) {
                         emit opened(sorted);
@@ -138,10 +138,10 @@ void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
     emit queued(static_cast<int>(runs.size()));
 }
 
-void Workspace::noteStart(const RunStarted& start) {
-    run.board().setSettings(preferences.chartsOf(start.folder));
+void Workspace::onRunStarted(const RunStarted& start) {
+    run.chartState().setSettings(preferences.chartsOf(start.folder));
     if (start.folder != preferences.watchedRun())
-        overlays.untickAll();
+        overlays.uncheckAll();
     overlays.relist();
     preferences.setWatchedRun(start.folder);
     if (controller.isTraining() && start.folder == preferences.startedRun().folder && !setup.isLocked())
@@ -153,7 +153,7 @@ void Workspace::noteStart(const RunStarted& start) {
 
 void Workspace::handleEvent(const Event& event) {
     if (const auto* start = std::get_if<RunStarted>(&event)) {
-        noteStart(*start);
+        onRunStarted(*start);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {
         if (const StartedRun started = preferences.startedRun(); started.folder == preferences.watchedRun())
             preferences.setStartedRun({move->folder, started.yaml});
@@ -172,23 +172,23 @@ void Workspace::handleEvent(const Event& event) {
 }
 
 // A run in another process sends no events, so it is polled.
-void Workspace::watchOthers(const std::vector<RunSummary>& runs) {
-    m_lookAgain.stop();
+void Workspace::pollOtherRuns(const std::vector<RunSummary>& runs) {
+    m_pollRuns.stop();
     for (const RunSummary& each : runs) {
         if (each.status == RunStatus::Finished)
             queue.markFinished(each.folder);
         if (each.status == RunStatus::Training && (each.folder != run.history().folder || run.hasEnded()))
-            m_lookAgain.start(10'000);
+            m_pollRuns.start(10'000);
     }
 }
 
-void Workspace::keepChartSettings() {
+void Workspace::saveChartSettings() {
     if (run.hasStarted())
-        preferences.setChartsOf(run.history().folder, run.board().settings());
+        preferences.setChartsOf(run.history().folder, run.chartState().settings());
 }
 
 // A paused run may as well let the machine sleep, and a queue is busy between its runs too.
-void Workspace::tellBusy() {
+void Workspace::updateBusy() {
     const RunState state = controller.state();
     const bool busy = state != RunState::Paused && (state != RunState::Idle || queue.isRunning());
     if (std::exchange(m_busy, busy) != busy)

@@ -52,7 +52,7 @@ public:
     RunController controller;
     RunForecaster forecaster{setup, controller, places.runs};
     WatchedRun run{controller};
-    OverlayModel overlays{run.board()};
+    OverlayModel overlays{run.chartState()};
     RunQueue queue{places.home / "queue.json", places.runs, controller};
     Commands commands{setup, controller, queue};
 
@@ -66,22 +66,22 @@ signals:
 
 private:
     void restore();
-    void watchAgain(const std::vector<RunSummary>& runs);
+    void reopenLastRun(const std::vector<RunSummary>& runs);
     void openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets);
-    void noteStart(const RunStarted& start);
+    void onRunStarted(const RunStarted& start);
     void connectCommands();
     void start();
     void handleEvent(const Event& event);
-    void watchOthers(const std::vector<RunSummary>& runs);
-    void keepChartSettings();
-    void tellBusy();
+    void pollOtherRuns(const std::vector<RunSummary>& runs);
+    void saveChartSettings();
+    void updateBusy();
 
     BackgroundJob m_opening;
-    QTimer m_lookAgain;
-    DelayedCall m_chartsSettled{
-        1000, [this] { keepChartSettings(); }}; // A slider that is dragged must not write a file at every step.
-    DelayedCall m_setupSettled{1000, [this] { preferences.setSetup(setup.snapshot()); }};
-    fs::path m_leftRun; // The one that was watched at the last quit, until the runs are listed.
+    QTimer m_pollRuns;
+    DelayedCall m_saveCharts{
+        1000, [this] { saveChartSettings(); }}; // A slider that is dragged must not write a file at every step.
+    DelayedCall m_saveSetup{1000, [this] { preferences.setSetup(setup.snapshot()); }};
+    fs::path m_lastWatchedRun; // The one that was watched at the last quit, until the runs are listed.
     bool m_busy = false;
 };
 

@@ -40,9 +40,9 @@ void lengthen(const RunFolder& run) {
 }
 
 // A frame is a move of the pointer, and all the drawing that follows from it.
-std::string drag(StepChart& chart, ChartBoard& board) {
+std::string drag(StepChart& chart, ChartState& chartState) {
     constexpr size_t frames = 200;
-    board.zoomTo({0, 0.95 * million});
+    chartState.zoomTo({0, 0.95 * million});
     QTest::qWait(300);
     const QPoint start(chart.width() / 2, 50);
     QTest::mousePress(&chart, Qt::MiddleButton, {}, start);
@@ -77,10 +77,10 @@ int pan() {
         return 1;
     std::cout << "A million steps open in " << opening.elapsed() << " ms, with a longest pause of " << pauses.take()
               << " ms\n";
-    ChartBoard& board = studio.workspace().run.board();
-    std::cout << "Panning the loss: " << drag(studio.find<StepChart>("lossPlot"), board) << '\n';
-    studio.turnTo("runViews", 1);
-    std::cout << "Panning all charts in view: " << drag(studio.find<StepChart>("lossChart"), board) << '\n';
+    ChartState& chartState = studio.workspace().run.chartState();
+    std::cout << "Panning the loss: " << drag(studio.find<StepChart>("lossPlot"), chartState) << '\n';
+    studio.selectTab("runViews", 1);
+    std::cout << "Panning all charts in view: " << drag(studio.find<StepChart>("lossChart"), chartState) << '\n';
     return 0;
 }
 
@@ -108,7 +108,7 @@ int train() {
                   << " ms to turn to it\n";
     };
     for (int tab = 0; const char* view : {"Overview", "Charts", "Samples"})
-        watch(view, 15, [&] { studio.turnTo("runViews", tab++); });
+        watch(view, 15, [&] { studio.selectTab("runViews", tab++); });
     for (const char* page : {"data", "setup", "queue", "checkpoints", "playground"})
         watch(page, 5, [&] { studio.press(page); });
     std::cout << "Meanwhile the run came to step " << studio.points() << '\n';

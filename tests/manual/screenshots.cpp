@@ -74,7 +74,7 @@ public:
         require(press("goal auto") && type("settingSearch", "checkpoints between") &&
                 type("save.every_steps field", "100") && awaitReady());
         workspace().setup.set("save.keep", "0");
-        turnTo("setupViews", 1);
+        selectTab("setupViews", 1);
         take("setup-search");
     }
 
@@ -91,7 +91,7 @@ public:
         require(press("train"));
         await([&] { return points() >= 420; });
         take("train-busy");
-        turnTo("runViews", 2);
+        selectTab("runViews", 2);
         take("samples-busy");
         takePage("checkpoints", "busy");
         m_run = {workspace().run.history().folder};
@@ -109,9 +109,9 @@ public:
     void compare() {
         drop(m_run.root);
         require(awaitStatus("Finished"));
-        turnTo("runViews", 1);
+        selectTab("runViews", 1);
         await([&] { return workspace().overlays.rowCount() == 1; });
-        workspace().run.board().setCursor(150);
+        workspace().run.chartState().setCursor(150);
         take("charts-alone");
         click("overlays", workspace().overlays.index(0));
         take("charts-done");
@@ -135,7 +135,7 @@ public:
         tree.selectionModel()->select(tree.runs().indexOf(m_run.checkpoint(100)),
                                       QItemSelectionModel::Select | QItemSelectionModel::Rows);
         take("checkpoints-two");
-        require(press("rework"));
+        require(press("mergeOrResize"));
         takeDialog("combine-ready");
         require(press("compare"));
         await([&] { return shown<QWidget>("wipe") != nullptr; });
@@ -146,7 +146,7 @@ public:
         damage(m_run.checkpoint(200) / weightsName);
         require(press("leaveDiff"));
         take("checkpoints-failed");
-        require(press("playground") && press("draw"));
+        require(press("playground") && press("generate"));
         await([&] { return text("sheetStatus").contains("step-"); });
         take("playground-failed");
         drop(scratch.write("empty/notes.txt", "").parent_path());
@@ -154,16 +154,16 @@ public:
         take("data-failed");
     }
 
-    void shrink() {
+    void resizeLora() {
         require(press("checkpoints"));
         QTest::qWait(600);
         click("runs", find<RunTree>().runs().indexOf(m_run.checkpoint(600)));
-        require(press("rework") && press("perform"));
+        require(press("mergeOrResize") && press("perform"));
         await([&] { return text("outcome").contains("keeps"); });
-        takeDialog("shrink-done");
+        takeDialog("resize-done");
         QTest::qWait(600);
-        require(press("rework"));
-        takeDialog("shrink-ready");
+        require(press("mergeOrResize"));
+        takeDialog("resize-ready");
         take("checkpoints-derived");
     }
 
@@ -191,7 +191,7 @@ int main(int argc, char** argv) {
         studio.train();
         studio.compare();
         studio.failures();
-        studio.shrink();
+        studio.resizeLora();
         studio.moveIn();
         return 0;
     } catch (const std::exception& error) {

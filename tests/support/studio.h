@@ -80,7 +80,7 @@ public:
         QTest::keySequence(&window, QKeySequence(sequence));
     }
 
-    void turnTo(const char* tabs, int index) {
+    void selectTab(const char* tabs, int index) {
         auto& holder = find<QWidget>(tabs);
         QTabBar* bar = holder.inherits("QTabBar") ? qobject_cast<QTabBar*>(&holder) : holder.findChild<QTabBar*>();
         QTest::mouseClick(bar, Qt::LeftButton, {}, bar->tabRect(index).center());

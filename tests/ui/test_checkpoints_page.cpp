@@ -19,7 +19,7 @@ private Q_SLOTS:
     void resumesByOneClickAndOpensADiff();
     void asksBeforeItAppliesChanges();
     void pinsNotesInspectsAndTrashes();
-    void combinesAndShrinksCheckpoints();
+    void combinesAndResizesCheckpoints();
     void failedSavePausesAndOffersWaysOn_data();
     void failedSavePausesAndOffersWaysOn();
     void rescuesATrainerInAnotherProcess();
@@ -169,15 +169,15 @@ void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
     QVERIFY(isFile(run.scratch / "home/Trash/files/step-00000003" / weightsName));
 }
 
-void TestCheckpointsPage::combinesAndShrinksCheckpoints() {
+void TestCheckpointsPage::combinesAndResizesCheckpoints() {
     TinyRun run({"groups=[{name: a, match: 'unet.*.attn?.to_*', rank: 8, lr: 0.01}]", "steps=3", "save.every_steps=1",
                  "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
     Studio studio(run.scratch.path());
     for (const int64_t step : {1, 2, 3})
         QVERIFY(click(studio, run.folder.checkpoint(step), RunTreeModel::Name, Qt::ControlModifier));
-    QVERIFY(studio.shown<QPushButton>("compare") == nullptr && studio.press("rework"));
-    studio.find<QComboBox>("derivation").setCurrentIndex(1);
+    QVERIFY(studio.shown<QPushButton>("compare") == nullptr && studio.press("mergeOrResize"));
+    studio.find<QComboBox>("operation").setCurrentIndex(1);
     studio.find<QDoubleSpinBox>("weight1").setValue(0);
     QVERIFY(studio.press("perform"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("outcome").contains("from 2 sources. It keeps 100.0"), patience);
@@ -185,7 +185,7 @@ void TestCheckpointsPage::combinesAndShrinksCheckpoints() {
 
     const fs::path merged = RunFolder{run.scratch / "run-merged"}.checkpoint(0);
     QCOMPARE(readManifest(merged).adapters.begin()->second.rank, 16);
-    QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("rework"));
+    QVERIFY(click(studio, merged, RunTreeModel::Name) && studio.press("mergeOrResize"));
     QCOMPARE(studio.shown<QSpinBox>("rank")->text(), "8, from 16");
     studio.shown<QSpinBox>("rank")->setValue(4);
     QVERIFY(studio.press("perform"));

@@ -45,14 +45,14 @@ void TestCurves::smoothingStartsAtTheFirstValue() {
     curve.add(3, 1);
     QCOMPARE(curve.smoothed(0.5).back(), 2.0); // (0.5 * 4 + 1) / 1.5
     QCOMPARE(curve.smoothed(0).back(), 1.0);
-    QCOMPARE(curve.faults().front(), 2.0);
+    QCOMPARE(curve.nonFiniteSteps().front(), 2.0);
 }
 
 void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
     const RunHistory history =
         historyOf(50'000, [](int64_t step) { return step == 31'337 ? 90 : 1 + static_cast<double>(step % 7) / 10; });
-    ChartBoard board(history);
-    StepChart chart(board, Measure::Loss);
+    ChartState chartState(history);
+    StepChart chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
     bool found = false;
@@ -60,11 +60,11 @@ void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
     QCOMPARE(chart.graph(0)->getValueRange(found), QCPRange(1, 90));
     QVERIFY(chart.yAxis->range().upper > 90);
 
-    board.setSettings({.ignoresOutliers = true});
+    chartState.setSettings({.ignoresOutliers = true});
     chart.replot();
     QVERIFY(chart.yAxis->range().upper < 2);
 
-    board.zoomTo({31'300, 31'400});
+    chartState.zoomTo({31'300, 31'400});
     chart.replot();
     QVERIFY(chart.graph(0)->dataCount() > 100);
     QCOMPARE(chart.graph(0)->dataMainKey(50) - chart.graph(0)->dataMainKey(0), 50.0);
@@ -72,36 +72,36 @@ void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
 
 void TestCurves::newPointsNeverUndoAZoom() {
     RunHistory history = historyOf(100, [](int64_t) { return 1; });
-    ChartBoard board(history);
-    StepChart chart(board, Measure::Loss);
+    ChartState chartState(history);
+    StepChart chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
     const auto at = [&](double step) { return QPoint(qRound(chart.xAxis->coordToPixel(step)), 100); };
     QTest::mousePress(&chart, Qt::LeftButton, {}, at(20));
     QTest::mouseMove(&chart, at(60));
     QTest::mouseRelease(&chart, Qt::LeftButton, {}, at(60));
-    const Span zoomed = board.view();
+    const Span zoomed = chartState.view();
     QCOMPARE(qRound(zoomed.from), 20);
     QCOMPARE(qRound(zoomed.to), 60);
 
     history.add(StepMetrics{.step = 101, .loss = 2});
     chart.replot();
-    QVERIFY(board.view() == zoomed && chart.xAxis->range().upper < 62);
+    QVERIFY(chartState.view() == zoomed && chart.xAxis->range().upper < 62);
     QTest::keyClick(&chart, Qt::Key_Right, Qt::ShiftModifier);
-    QCOMPARE(qRound(board.view().from), 24);
+    QCOMPARE(qRound(chartState.view().from), 24);
     QTest::keyClick(&chart, Qt::Key_0);
-    QVERIFY(!board.isZoomed());
+    QVERIFY(!chartState.isZoomed());
 
-    board.setSettings({.byTime = true});
-    QCOMPARE(board.view().to, 50.0);
+    chartState.setSettings({.byTime = true});
+    QCOMPARE(chartState.view().to, 50.0);
     QCOMPARE(history.stepAt(10), 20.0);
 }
 
 void TestCurves::theScaleFollowsTheLossUntilChosen() {
     RunHistory history(RunStarted{.firstValLoss = 1});
-    ChartBoard board(history);
+    ChartState chartState(history);
     history.add(StepMetrics{.step = 1, .validation = Validation{0.2}});
-    StepChart chart(board, Measure::Loss);
+    StepChart chart(chartState, Metric::Loss);
     const auto scale = [&] {
         chart.replot();
         return chart.yAxis->scaleType();
@@ -109,15 +109,15 @@ void TestCurves::theScaleFollowsTheLossUntilChosen() {
     QCOMPARE(scale(), QCPAxis::stLinear);
     history.add(StepMetrics{.step = 2, .validation = Validation{0.05}});
     QCOMPARE(scale(), QCPAxis::stLogarithmic);
-    board.setSettings({.logarithmic = {{Measure::Loss, false}}});
+    chartState.setSettings({.logarithmic = {{Metric::Loss, false}}});
     QCOMPARE(scale(), QCPAxis::stLinear);
 }
 
 void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
     const RunHistory history = historyOf(4, [](int64_t step) { return step == 4 ? 3.0 : 1.0; });
-    ChartBoard board(history);
-    board.setSettings({.evensTimesteps = false});
-    StepChart chart(board, Measure::Loss);
+    ChartState chartState(history);
+    chartState.setSettings({.normalisesTimesteps = false});
+    StepChart chart(chartState, Metric::Loss);
     chart.replot();
     const QCPGraph& raw = *chart.graph(0);
     const QCPGraph& smoothed = *chart.graph(1);
@@ -129,15 +129,15 @@ void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
 
 void TestCurves::theWheelZoomsOnlyWithCtrl() {
     const RunHistory history = historyOf(100, [](int64_t) { return 1.0; });
-    ChartBoard board(history);
-    StepChart chart(board, Measure::Loss);
+    ChartState chartState(history);
+    StepChart chart(chartState, Metric::Loss);
     chart.replot();
     const auto viewAfterTurning = [&](Qt::KeyboardModifiers modifiers) {
         QWheelEvent turn(chart.rect().center(), {}, {}, {0, 120}, Qt::NoButton, modifiers, Qt::NoScrollPhase, false);
         QApplication::sendEvent(&chart, &turn);
-        return board.view().size();
+        return chartState.view().size();
     };
-    const double whole = board.view().size();
+    const double whole = chartState.view().size();
     QCOMPARE(viewAfterTurning(Qt::NoModifier), whole);
     QCOMPARE(viewAfterTurning(Qt::ControlModifier), 0.8 * whole);
 }
@@ -159,9 +159,9 @@ void TestCurves::textStaysTextInASpreadsheet() {
 
 void TestCurves::aTableHasEveryStep() {
     const RunHistory history = historyOf(3, [](int64_t step) { return step == 2 ? INFINITY : 0.25; });
-    ChartBoard board(history);
-    board.setSettings({.evensTimesteps = false});
-    QCOMPARE(csvOf(board, Measure::Loss)(), R"(run,measure,group,step,seconds,value
+    ChartState chartState(history);
+    chartState.setSettings({.normalisesTimesteps = false});
+    QCOMPARE(csvOf(chartState, Metric::Loss)(), R"(run,measure,group,step,seconds,value
 "'=run","Loss","",1,0.500,0.25
 "'=run","Loss","",2,1.000,nan
 "'=run","Loss","",3,1.500,0.25

@@ -15,7 +15,7 @@ class TestPlaygroundPage : public QObject {
 
 private Q_SLOTS:
     void initTestCase();
-    void drawsASheetAndPinsTheWinner();
+    void generatesASheetAndPinsTheWinner();
     void tickFollowsTheNewestCheckpoint();
 };
 
@@ -23,7 +23,7 @@ void TestPlaygroundPage::initTestCase() {
     applyTheme();
 }
 
-void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
+void TestPlaygroundPage::generatesASheetAndPinsTheWinner() {
     TinyRun run({loraGroups, "save={every_steps: 2, keep: 0}"});
     QCOMPARE(run.train(), "");
     Studio studio(run.scratch.path());
@@ -31,24 +31,24 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     const QAbstractItemModelTester tester(&sheet);
     QVERIFY(studio.press("playground"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.find<QLineEdit>("playPrompt").text().isEmpty(), patience);
-    QVERIFY(studio.press("draw"));
-    QTRY_COMPARE_WITH_TIMEOUT(sheet.drawnCount(), 1, patience);
+    QVERIFY(studio.press("generate"));
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 1, patience);
     QCOMPARE(sheet.imageAt(sheet.index(0, 0)).text("prompt"), ""); // It is a caption of the dataset.
     QVERIFY(studio.type("strengths", "0,5"));
     VERIFY_CONTAINS(studio.text("strengthHelp"), "a point for decimals");
-    QVERIFY(studio.shown<QPushButton>("draw") == nullptr);
+    QVERIFY(studio.shown<QPushButton>("generate") == nullptr);
 
     QVERIFY(studio.type("playPrompt", "rain") && studio.type("playSeed", "7") && studio.type("strengths", "1, 0.5, 0"));
     QVERIFY(studio.press("contactSheet"));
-    QTRY_COMPARE_WITH_TIMEOUT(studio.text("sheetStatus"), "Drew 6 of 6.", patience);
-    const auto drawn = [&](int row, int column) { return sheet.imageAt(sheet.index(row, column)); };
-    QCOMPARE(drawn(0, 0).text("prompt"), "rain");
-    QCOMPARE(drawn(0, 2), drawn(1, 2)); // Both are the base model.
-    QVERIFY(drawn(1, 0) != drawn(1, 1) && drawn(1, 1) != drawn(1, 2));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("sheetStatus"), "Generated 6 of 6.", patience);
+    const auto generated = [&](int row, int column) { return sheet.imageAt(sheet.index(row, column)); };
+    QCOMPARE(generated(0, 0).text("prompt"), "rain");
+    QCOMPARE(generated(0, 2), generated(1, 2)); // Both are the base model.
+    QVERIFY(generated(1, 0) != generated(1, 1) && generated(1, 1) != generated(1, 2));
     const fs::path alone = studio.scratch / "alone.png";
     sampleToFile({.checkpoint = run.folder.checkpoint(4), .out = alone, .prompt = "rain", .seed = 7, .strength = 0.5},
                  [](const Event&) {});
-    QCOMPARE(drawn(1, 1), QImage(toQString(alone)).convertToFormat(QImage::Format_RGB32));
+    QCOMPARE(generated(1, 1), QImage(toQString(alone)).convertToFormat(QImage::Format_RGB32));
 
     studio.click("sheet", sheet.index(0, 1));
     QVERIFY(studio.press("pinWinner"));
@@ -59,13 +59,13 @@ void TestPlaygroundPage::drawsASheetAndPinsTheWinner() {
     QVERIFY(studio.press("saveSheet") && studio.chooseFile(studio.scratch / "all.png"));
     QTRY_VERIFY_WITH_TIMEOUT(QImage(toQString(studio.scratch / "all.png")).width() > 3 * 32, patience);
 
-    QVERIFY(studio.press("draw") && studio.press("stopDrawing"));
-    QVERIFY(!sheet.isDrawing() && sheet.drawnCount() < 6);
+    QVERIFY(studio.press("generate") && studio.press("stopGenerating"));
+    QVERIFY(!sheet.isGenerating() && sheet.generatedCount() < 6);
 
     damage(run.folder.checkpoint(4) / weightsName);
-    QVERIFY(studio.press("draw"));
+    QVERIFY(studio.press("generate"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("sheetStatus").contains("step-00000004"), patience);
-    QCOMPARE(sheet.drawnCount(), 3);
+    QCOMPARE(sheet.generatedCount(), 3);
 }
 
 void TestPlaygroundPage::tickFollowsTheNewestCheckpoint() {

@@ -140,7 +140,7 @@ void TestSetupPage::theYamlKeepsInStep() {
     QVERIFY(studio.open());
     QVERIFY(studio.type("data.0.trigger field", "007: x") && studio.awaitReady());
     QCOMPARE(studio.workspace().setup.data().images().front().caption().substr(0, 7), "007: x,");
-    studio.turnTo("setupViews", 1);
+    studio.selectTab("setupViews", 1);
     const auto& yaml = studio.find<QPlainTextEdit>("yaml");
     VERIFY_CONTAINS(yaml.toPlainText(), "trigger: \"007: x\"");
 
@@ -266,7 +266,7 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     QCOMPARE(later.recipe().preview.prompts, (std::vector<std::string>{"a: b", "[c]"}));
     QCOMPARE(later.workspace().setup.length()->itemsPerEpoch, 15);
 
-    studio.turnTo("setupViews", 1);
+    studio.selectTab("setupViews", 1);
     QVERIFY(studio.type("yaml", "steps: 7"));
     const std::string before = toYaml(later.recipe());
     studio.keys("Ctrl+S"); // Before the pause in the typing.

@@ -22,7 +22,7 @@ private Q_SLOTS:
     void overlaysRunsExportsAndRemembers();
     void browsesSamplesAgainstTheirTargets();
     void runsErrands_data();
-    void runsErrands();
+    void runsTrainerCommands();
     void theLogFollowsOnlyAtItsEnd();
     void trainsOnThePickedDevices();
     void checksTheMachineUnlessItTrains();
@@ -56,7 +56,7 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     const std::vector<StepMetrics> steps = readMetrics(run.folder.metrics());
     Studio studio;
     QVERIFY(view(studio, run.folder));
-    studio.turnTo("runViews", 1);
+    studio.selectTab("runViews", 1);
     QVERIFY(studio.type("smoothing", "0\n"));
     QCOMPARE(studio.find<QSlider>("smoothingSlider").value(), 0);
     auto& loss = studio.find<StepChart>("lossChart");
@@ -76,12 +76,12 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("lossChartReset") == nullptr, patience);
 
     loss.replot();
-    QTest::mouseClick(&loss, Qt::LeftButton, {}, loss.placeOf({3, Mark::Kind::Samples}).center().toPoint());
+    QTest::mouseClick(&loss, Qt::LeftButton, {}, loss.markRect({3, Mark::Kind::Samples}).center().toPoint());
     QVERIFY(studio.shown<QTableView>("sampleGrid") != nullptr);
     QCOMPARE(studio.find<QSlider>("time").value(), 1);
 
-    studio.turnTo("runViews", 1);
-    studio.workspace().run.board().setCursor(3);
+    studio.selectTab("runViews", 1);
+    studio.workspace().run.chartState().setCursor(3);
     for (const Qt::Key key : {Qt::Key_PageUp, Qt::Key_Return})
         QTest::keyClick(&loss, key);
     const auto& tree = studio.find<RunTree>();
@@ -101,11 +101,11 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         const OverlayModel& overlays = studio.workspace().overlays;
         const QAbstractItemModelTester tester(&studio.workspace().overlays);
         QVERIFY(view(studio, run.folder));
-        studio.turnTo("runViews", 1);
+        studio.selectTab("runViews", 1);
         QTRY_COMPARE_WITH_TIMEOUT(overlays.rowCount(), 1, patience);
         studio.click("overlays", overlays.index(0));
         QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "lossChart").contains("other"), patience);
-        QCOMPARE(differencesOn(studio.workspace().run.board()),
+        QCOMPARE(settingDifferences(studio.workspace().run.chartState()),
                  (std::vector<QStringList>{{"seed", "1", "2"}, {"groups.a.lr", "0.01", "0.02"}}));
         QCOMPARE(studio.shown<QTreeView>("differences")->model()->rowCount(), 2);
 
@@ -132,15 +132,15 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QCOMPARE(run.perform({.draft = other.draft, .folder = run.scratch / "unrelated"}), "");
         studio.workspace().controller.follow(run.scratch / "unrelated");
         QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().run.history().folder, run.scratch / "unrelated", patience);
-        QVERIFY(studio.workspace().run.board().overlays().empty());
+        QVERIFY(studio.workspace().run.chartState().overlays().empty());
     }
     Studio later(run.scratch.path(), home.path());
-    const ChartBoard& board = later.workspace().run.board();
+    const ChartState& chartState = later.workspace().run.chartState();
     QVERIFY(view(later, run.folder));
-    QVERIFY(board.settings().byTime && board.isLogarithmic(Measure::Rate));
+    QVERIFY(chartState.settings().byTime && chartState.isLogarithmic(Metric::LearningRate));
     later.drop(other.folder);
     QTRY_COMPARE_WITH_TIMEOUT(later.text("runName"), "mini-sd · other", patience);
-    QVERIFY(!board.settings().byTime);
+    QVERIFY(!chartState.settings().byTime);
 }
 
 void TestTrainPage::browsesSamplesAgainstTheirTargets() {
@@ -149,7 +149,7 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     Studio studio;
     const QAbstractItemModelTester tester(&studio.workspace().run.samples());
     QVERIFY(view(studio, run.folder));
-    studio.turnTo("runViews", 2);
+    studio.selectTab("runViews", 2);
     auto& grid = studio.find<QTableView>("sampleGrid");
     auto& viewer = studio.find<ImageViewer>("viewer");
     const auto read = [](const fs::path& file) {
@@ -189,7 +189,7 @@ void TestTrainPage::runsErrands_data() {
     QTest::newRow("the command line's") << true;
 }
 
-void TestTrainPage::runsErrands() {
+void TestTrainPage::runsTrainerCommands() {
     QFETCH(const bool, elsewhere);
     Burnish burnish;
     Studio studio;
@@ -209,7 +209,7 @@ void TestTrainPage::runsErrands() {
     const int step = studio.points();
 
     QVERIFY(studio.press("saveNow") && studio.press("sampleNow"));
-    studio.turnTo("runViews", 2);
+    studio.selectTab("runViews", 2);
     QVERIFY(studio.type("newPrompt", "<b>sun</b>\n"));
     QTRY_COMPARE_WITH_TIMEOUT(studio.text("chosenPrompt"), "<b>sun</b>", patience);
     QTRY_VERIFY_WITH_TIMEOUT(!studio.find<ImageViewer>("viewer").image().isNull(), patience);
@@ -233,7 +233,7 @@ void TestTrainPage::runsErrands() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step + 3, patience);
     QVERIFY(timesLeft.contains("Estimating"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("timeLeft").contains(QRegularExpression("^\\d")), patience);
-    const auto drawn = studio.workspace().run.board().lines(Measure::Loss).front().curve->steps();
+    const auto drawn = studio.workspace().run.chartState().lines(Metric::Loss).front().curve->steps();
     QCOMPARE(std::ssize(drawn), studio.points());
 
     QVERIFY(studio.press("checkpoints"));

@@ -90,23 +90,23 @@ void TestWindow::showsHowARunIsGoing() {
 
     for (Studio* studio : {&live, &later}) {
         VERIFY_CONTAINS(studio->text("verdict"), "diverged");
-        const ChartBoard& board = studio->workspace().run.board();
-        const auto line = [&](Measure measure) { return board.lines(measure).front(); };
-        QCOMPARE(line(Measure::ValLoss).values().size(), 5);
-        QCOMPARE(board.run().review().judge().best()->step, 0);
-        QCOMPARE(line(Measure::Ssim).values().size(), 3);
-        QCOMPARE(line(Measure::GradientNorm).name, "all");
-        QCOMPARE(line(Measure::UpdateRatio).values().size(), 20);
-        QCOMPARE(std::ranges::count(board.run().marks(), Mark::Kind::Finding, &Mark::kind), 1);
+        const ChartState& chartState = studio->workspace().run.chartState();
+        const auto line = [&](Metric measure) { return chartState.lines(measure).front(); };
+        QCOMPARE(line(Metric::ValLoss).values().size(), 5);
+        QCOMPARE(chartState.run().review().judge().best()->step, 0);
+        QCOMPARE(line(Metric::Ssim).values().size(), 3);
+        QCOMPARE(line(Metric::GradientNorm).name, "all");
+        QCOMPARE(line(Metric::UpdateRatio).values().size(), 20);
+        QCOMPARE(std::ranges::count(chartState.run().marks(), Mark::Kind::Finding, &Mark::kind), 1);
 
         const double loss = readMetrics(live.onlyRun().metrics()).back().loss;
-        QVERIFY(line(Measure::Loss).curve->values().back() != loss);
-        studio->turnTo("runViews", 1);
+        QVERIFY(line(Metric::Loss).curve->values().back() != loss);
+        studio->selectTab("runViews", 1);
         QCOMPARE(studio->find<QCustomPlot>("timestepPlot").graph(1)->dataCount(), 21);
         studio->find<QCheckBox>("evened").click();
-        QCOMPARE(line(Measure::Loss).curve->values().back(), loss);
+        QCOMPARE(line(Metric::Loss).curve->values().back(), loss);
 
-        studio->turnTo("runViews", 0);
+        studio->selectTab("runViews", 0);
         studio->find<QTabWidget>("imageTabs").setCurrentIndex(1);
         QTRY_VERIFY_WITH_TIMEOUT(!studio->tile("hardest", Qt::DecorationRole).isNull(), patience);
     }

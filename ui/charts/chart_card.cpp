@@ -2,7 +2,7 @@
 
 #include "ui/charts/chart_csv.h"
 #include "ui/charts/chart_legend.h"
-#include "ui/charts/chart_words.h"
+#include "ui/charts/chart_text.h"
 #include "ui/charts/step_chart.h"
 #include "ui/theme.h"
 #include "ui/widgets/file_dialogs.h"
@@ -10,11 +10,11 @@
 
 namespace burnish {
 
-ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
-    : m_board(&board), m_measure(measure), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
+ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
+    : m_chartState(&chartState), m_metric(metric), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
       m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend),
       m_title(yieldingLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
-    auto* chart = new StepChart(board, measure);
+    auto* chart = new StepChart(chartState, metric);
     chart->setObjectName(name);
     m_legend->setObjectName(name + "Legend");
     m_logarithmic->setCheckable(true);
@@ -25,21 +25,21 @@ ChartCard::ChartCard(ChartBoard& board, Measure measure, const QString& name)
     setLayout(column({row({Grow{m_title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
     layout()->setContentsMargins(16, 8, 8, 4);
 
-    connect(m_reset, &QPushButton::clicked, &board, &ChartBoard::resetZoom);
+    connect(m_reset, &QPushButton::clicked, &chartState, &ChartState::resetZoom);
     connect(m_logarithmic, &QPushButton::clicked, this, [this](bool logarithmic) {
-        ChartSettings settings = m_board->settings();
-        settings.logarithmic[m_measure] = logarithmic;
-        m_board->setSettings(settings);
+        ChartSettings settings = m_chartState->settings();
+        settings.logarithmic[m_metric] = logarithmic;
+        m_chartState->setSettings(settings);
     });
-    connect(chart, &QCustomPlot::afterReplot, this, &ChartCard::showBoard);
-    connect(&board, &ChartBoard::cursorMoved, this, &ChartCard::showBoard);
+    connect(chart, &QCustomPlot::afterReplot, this, &ChartCard::refresh);
+    connect(&chartState, &ChartState::cursorMoved, this, &ChartCard::refresh);
     connect(&m_export, &BackgroundJob::failed, this, &ChartCard::failed);
     m_reset->hide();
     showTitle();
 }
 
 void ChartCard::showTitle() {
-    const auto [title, hint, emptyText] = ChartText::of(m_measure, m_board->run().holdsOut());
+    const auto [title, hint, emptyText] = ChartText::of(m_metric, m_chartState->run().holdsOut());
     if (title == m_title->text())
         return;
     m_title->setText(title);
@@ -52,7 +52,7 @@ void ChartCard::showTitle() {
 
 QMenu* ChartCard::exportMenu() {
     const auto suggested = [this](const char* ending) {
-        return toFileName(toQt(m_board->run().folder.filename())) + "-" + toFileName(m_title->text().toLower()) +
+        return toFileName(toQt(m_chartState->run().folder.filename())) + "-" + toFileName(m_title->text().toLower()) +
                ending;
     };
     auto* menu = new QMenu(this);
@@ -63,7 +63,7 @@ QMenu* ChartCard::exportMenu() {
     menu->addAction(tr("As a &table (CSV)…"), this, [=, this] {
         askForFile(this, tr("Export the chart's values"), tr("Tables (*.csv)"), suggested(".csv"),
                    [this](const fs::path& file) {
-                       m_export.perform([file, csv = csvOf(*m_board, m_measure)] { writeDurably(file, csv()); });
+                       m_export.perform([file, csv = csvOf(*m_chartState, m_metric)] { writeDurably(file, csv()); });
                    });
     });
     return menu;
@@ -76,17 +76,17 @@ void ChartCard::exportImage(const fs::path& file) {
     image.setDevicePixelRatio(density);
     image.fill(colour::surface);
     render(&image, {}, QRegion(rect()) - m_tools->geometry() - chart->geometry(), DrawChildren);
-    chart->drawOn(image, chart->pos());
+    chart->renderTo(image, chart->pos());
     m_export.perform([file, image] { savePng(file, image); });
 }
 
-void ChartCard::showBoard() {
+void ChartCard::refresh() {
     if (!isVisible())
         return;
     showTitle();
-    m_reset->setVisible(m_board->isZoomed());
-    m_logarithmic->setChecked(m_board->isLogarithmic(m_measure));
-    m_legend->showReadings(m_board->readings(m_measure));
+    m_reset->setVisible(m_chartState->isZoomed());
+    m_logarithmic->setChecked(m_chartState->isLogarithmic(m_metric));
+    m_legend->showReadings(m_chartState->readings(m_metric));
 }
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/background_job.h"
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 
 #include <QFrame>
 
@@ -19,7 +19,7 @@ class ChartCard : public QFrame {
 
 public:
     // Its plot is named `name`, which also prefixes its buttons' names.
-    ChartCard(ChartBoard& board, Measure measure, const QString& name);
+    ChartCard(ChartState& chartState, Metric metric, const QString& name);
 
 signals:
     void failed(const Error& error);
@@ -28,10 +28,10 @@ private:
     QMenu* exportMenu();
     void exportImage(const fs::path& file);
     void showTitle();
-    void showBoard();
+    void refresh();
 
-    ChartBoard* m_board;
-    Measure m_measure;
+    ChartState* m_chartState;
+    Metric m_metric;
     QWidget* m_tools;
     QPushButton* m_reset;
     QPushButton* m_logarithmic;

@@ -1,7 +1,7 @@
 #include "ui/charts/chart_csv.h"
 
 #include "core/text.h"
-#include "ui/charts/chart_words.h"
+#include "ui/charts/chart_text.h"
 #include "ui/conversions.h"
 
 #include <cmath>
@@ -15,27 +15,27 @@ std::string csvText(const QString& text) {
     return concat("\"", text.contains(risky) ? "'" : "", QString(text).replace('"', "\"\"").toStdString(), "\"");
 }
 
-std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
+std::function<std::string()> csvOf(const ChartState& chartState, Metric metric) {
     struct Series {
         std::string names;
         Curve curve;
         Curve clock;
     };
     std::vector<Series> all;
-    for (const ChartLine& line : board.lines(measure)) {
+    for (const ChartLine& line : chartState.lines(metric)) {
         const auto add = [&](const QString& name, const Curve& curve) {
             all.push_back(
                 {concat(csvText(toQt(line.run->folder.filename())), ",", csvText(name), ",", csvText(curve.name())),
                  curve, line.run->clock()});
         };
-        if (measure != Measure::Loss || line.isSparse) {
-            add(ChartText::of(measure == Measure::Loss ? Measure::ValLoss : measure, line.run->holdsOut()).title,
+        if (metric != Metric::Loss || line.isSparse) {
+            add(ChartText::of(metric == Metric::Loss ? Metric::ValLoss : metric, line.run->holdsOut()).title,
                 *line.curve);
             continue;
         }
-        add(ChartText::of(measure).title, line.run->curves(measure).front());
-        if (board.settings().evensTimesteps)
-            add(ChartBoard::tr("Loss, timesteps evened out"), *line.curve);
+        add(ChartText::of(metric).title, line.run->curves(metric).front());
+        if (chartState.settings().normalisesTimesteps)
+            add(ChartState::tr("Loss, timesteps evened out"), *line.curve);
     }
     return [all = std::make_shared<std::vector<Series>>(std::move(all))] {
         std::string csv = "run,measure,group,step,seconds,value\n";
@@ -44,13 +44,13 @@ std::function<std::string()> csvOf(const ChartBoard& board, Measure measure) {
                 csv += concat(names, ",", std::llround(step), ",", formatFixed(clock.values()[clock.nearest(step)], 3),
                               ",", value, "\n");
             };
-            auto fault = curve.faults().begin();
-            for (size_t place = 0; place < curve.steps().size(); ++place) {
-                for (; fault != curve.faults().end() && *fault < curve.steps()[place]; ++fault)
+            auto fault = curve.nonFiniteSteps().begin();
+            for (size_t index = 0; index < curve.steps().size(); ++index) {
+                for (; fault != curve.nonFiniteSteps().end() && *fault < curve.steps()[index]; ++fault)
                     write(*fault, NAN);
-                write(curve.steps()[place], curve.values()[place]);
+                write(curve.steps()[index], curve.values()[index]);
             }
-            for (; fault != curve.faults().end(); ++fault)
+            for (; fault != curve.nonFiniteSteps().end(); ++fault)
                 write(*fault, NAN);
         }
         return csv;

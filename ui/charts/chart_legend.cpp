@@ -1,6 +1,6 @@
 #include "ui/charts/chart_legend.h"
 
-#include "ui/charts/chart_words.h"
+#include "ui/charts/chart_text.h"
 #include "ui/theme.h"
 
 #include <QPainter>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #include "ui/charts/charts_view.h"
 
 #include "ui/charts/chart_card.h"
-#include "ui/charts/chart_panel.h"
+#include "ui/charts/chart_settings_panel.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
@@ -16,20 +16,20 @@ constexpr int leastCardWidth = 420;
 
 } // namespace
 
-ChartsView::ChartsView(ChartBoard& board, OverlayModel& overlays)
-    : m_board(&board), m_grid(new QGridLayout), m_timesteps(new SeriesPlot("timestepPlot", {})),
+ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
+    : m_chartState(&chartState), m_grid(new QGridLayout), m_timesteps(new SeriesPlot("timestepPlot", {})),
       m_table(sortableTable(m_differences, {tr("Setting")}, "differences")), m_differenceTitle(label({}, "heading")),
       m_differenceCard(card(column({m_differenceTitle, m_table}, 2))) {
-    using enum Measure;
-    for (const auto& [measure, name] : {std::pair(Loss, "lossChart"),
-                                        {ValLoss, "valChart"},
-                                        {Rate, "rateChart"},
-                                        {GradientNorm, "gradientChart"},
-                                        {Psnr, "psnrChart"},
-                                        {Ssim, "ssimChart"},
-                                        {Lpips, "lpipsChart"},
-                                        {UpdateRatio, "updateChart"}}) {
-        auto* chart = new ChartCard(board, measure, name);
+    using enum Metric;
+    for (const auto& [metric, name] : {std::pair(Loss, "lossChart"),
+                                       {ValLoss, "valChart"},
+                                       {LearningRate, "rateChart"},
+                                       {GradientNorm, "gradientChart"},
+                                       {Psnr, "psnrChart"},
+                                       {Ssim, "ssimChart"},
+                                       {Lpips, "lpipsChart"},
+                                       {UpdateRatio, "updateChart"}}) {
+        auto* chart = new ChartCard(chartState, metric, name);
         connect(chart, &ChartCard::failed, this, &ChartsView::failed);
         m_cards.push_back(chart);
     }
@@ -44,17 +44,17 @@ ChartsView::ChartsView(ChartBoard& board, OverlayModel& overlays)
     arrange();
     m_differenceCard->hide();
 
-    auto* panel = new ChartPanel(board, overlays);
+    auto* panel = new ChartSettingsPanel(chartState, overlays);
     panel->setFixedWidth(panelWidth);
     QBoxLayout* charts = column({m_differenceCard, Grow{m_grid}});
     charts->setContentsMargins(0, 0, 4, 0);
     setLayout(row({Grow{scrolling(charts)}, panel}, 8));
 
     auto* slowly = new QTimer(this);
-    connect(slowly, &QTimer::timeout, this, &ChartsView::drawTimesteps);
+    connect(slowly, &QTimer::timeout, this, &ChartsView::plotTimesteps);
     slowly->start(3000);
-    connect(&board, &ChartBoard::overlaysChanged, this, &ChartsView::showDifferences);
-    followTheme(this, [this] { drawTimesteps(); });
+    connect(&chartState, &ChartState::overlaysChanged, this, &ChartsView::showDifferences);
+    followTheme(this, [this] { plotTimesteps(); });
 }
 
 void ChartsView::arrange() {
@@ -70,13 +70,13 @@ void ChartsView::arrange() {
         m_grid->setColumnStretch(column, column < columns ? 1 : 0);
 }
 
-void ChartsView::drawTimesteps() {
+void ChartsView::plotTimesteps() {
     if (!isVisible())
         return;
     m_timesteps->clearGraphs();
     QCPGraph* early = m_timesteps->addSeries(tr("First steps"), colour::disabled);
     QCPGraph* recent = m_timesteps->addSeries(tr("Recent steps"), colour::series);
-    for (const LossProfile::Point& point : m_board->run().review().profile().byTimestep()) {
+    for (const LossProfile::Point& point : m_chartState->run().review().profile().byTimestep()) {
         early->addData(point.timestep, point.earlyError);
         recent->addData(point.timestep, point.recentError);
     }
@@ -86,11 +86,11 @@ void ChartsView::drawTimesteps() {
 void ChartsView::showDifferences() {
     constexpr int rowsInView = 3;
     QStringList headers{tr("Setting"), tr("This run")};
-    for (const ChartBoard::Overlay& overlay : m_board->overlays())
+    for (const ChartState::Overlay& overlay : m_chartState->overlays())
         headers << shortName(overlay.run->folder);
     m_differences.clear();
     m_differences.setHorizontalHeaderLabels(headers);
-    for (const QStringList& texts : differencesOn(*m_board)) {
+    for (const QStringList& texts : settingDifferences(*m_chartState)) {
         QList<QStandardItem*> cells;
         for (const QString& text : texts) {
             cells << cell(text);
@@ -105,7 +105,7 @@ void ChartsView::showDifferences() {
                             std::min(rows, rowsInView) * m_table->sizeHintForRow(0) + 2);
     m_table->setVisible(rows > 0);
     m_differenceTitle->setText(rows > 0 ? tr("How their settings differ") : tr("These runs have the same settings"));
-    m_differenceCard->setVisible(!m_board->overlays().empty());
+    m_differenceCard->setVisible(!m_chartState->overlays().empty());
 }
 
 } // namespace burnish

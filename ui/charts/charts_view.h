@@ -18,21 +18,21 @@ class ChartsView : public QWidget {
     Q_OBJECT
 
 public:
-    ChartsView(ChartBoard& board, OverlayModel& overlays);
+    ChartsView(ChartState& chartState, OverlayModel& overlays);
 
 signals:
     void failed(const Error& error);
 
 protected:
     void resizeEvent(QResizeEvent*) override { arrange(); }
-    void showEvent(QShowEvent*) override { drawTimesteps(); }
+    void showEvent(QShowEvent*) override { plotTimesteps(); }
 
 private:
     void arrange();
-    void drawTimesteps();
+    void plotTimesteps();
     void showDifferences();
 
-    ChartBoard* m_board;
+    ChartState* m_chartState;
     QGridLayout* m_grid;
     std::vector<QWidget*> m_cards;
     int m_columns = 0;

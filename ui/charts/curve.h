@@ -17,7 +17,7 @@ public:
     const QString& name() const { return m_name; }
     std::span<const double> steps() const { return m_steps; }
     std::span<const double> values() const { return m_values; }
-    std::span<const double> faults() const { return m_faults; }
+    std::span<const double> nonFiniteSteps() const { return m_nonFiniteSteps; }
     // An EMA with bias correction, as in TensorBoard. It is incremental while `smoothing` stays the same.
     std::span<const double> smoothed(double smoothing) const;
     // The index of the closest step. The curve must not be empty.
@@ -27,7 +27,7 @@ private:
     QString m_name;
     std::vector<double> m_steps;
     std::vector<double> m_values;
-    std::vector<double> m_faults;
+    std::vector<double> m_nonFiniteSteps;
 
     mutable double m_smoothing = -1;
     mutable double m_emaSum = 0;
@@ -35,9 +35,9 @@ private:
     mutable std::vector<double> m_smoothed;
 };
 
-// Min-max downsampling. Returns the indices of the lowest point and the highest between each two `edges`, so that spikes survive, the
-// first and the last, and a neighbour beyond each end, so that the line leaves the chart. In order.
-std::vector<size_t> bucketed(std::span<const double> steps, std::span<const double> values,
-                             std::span<const double> edges);
+// Min-max downsampling. Returns the indices of the lowest point and the highest between each two `edges`, so that
+// spikes survive, the first and the last, and a neighbour beyond each end, so that the line leaves the chart. In order.
+std::vector<size_t> downsampleMinMax(std::span<const double> steps, std::span<const double> values,
+                                     std::span<const double> edges);
 
 } // namespace burnish

@@ -7,36 +7,36 @@
 
 namespace burnish {
 
-OverlayModel::OverlayModel(ChartBoard& board) : m_board(&board) {
-    connect(&m_again, &QTimer::timeout, this, [this] {
-        for (const auto& [run, ticked] : m_ticked)
-            if (ticked.mayGrow && !ticked.reading.isRunning())
+OverlayModel::OverlayModel(ChartState& chartState) : m_chartState(&chartState) {
+    connect(&m_poll, &QTimer::timeout, this, [this] {
+        for (const auto& [run, checked] : m_checked)
+            if (checked.mayGrow && !checked.reading.isRunning())
                 read(run);
     });
-    m_again.start(15'000);
+    m_poll.start(15'000);
 }
 
 void OverlayModel::setRuns(const std::vector<RunSummary>& runs) {
     m_runs = runs;
     std::vector<fs::path> rows;
     for (const RunSummary& run : runs) {
-        if (run.folder != m_board->run().folder)
+        if (run.folder != m_chartState->run().folder)
             rows.push_back(run.folder);
-        if (run.status == RunStatus::Training && m_ticked.contains(run.folder))
-            m_ticked.at(run.folder).mayGrow = true;
+        if (run.status == RunStatus::Training && m_checked.contains(run.folder))
+            m_checked.at(run.folder).mayGrow = true;
     }
     if (rows == m_rows)
         return;
     beginResetModel();
     m_rows = std::move(rows);
-    std::erase_if(m_ticked, [&](const auto& entry) { return std::ranges::count(m_rows, entry.first) == 0; });
+    std::erase_if(m_checked, [&](const auto& entry) { return std::ranges::count(m_rows, entry.first) == 0; });
     endResetModel();
     publish();
 }
 
-void OverlayModel::untickAll() {
+void OverlayModel::uncheckAll() {
     beginResetModel();
-    m_ticked.clear();
+    m_checked.clear();
     endResetModel();
     publish();
 }
@@ -47,16 +47,16 @@ int OverlayModel::rowCount(const QModelIndex& parent) const {
 
 QVariant OverlayModel::data(const QModelIndex& index, int role) const {
     const fs::path& run = m_rows.at(index.row());
-    const auto ticked = m_ticked.find(run);
+    const auto checked = m_checked.find(run);
     switch (role) {
     case Qt::DisplayRole:
         return shortName(run);
     case Qt::ToolTipRole:
         return plainTooltip(toQt(run));
     case Qt::CheckStateRole:
-        return ticked != m_ticked.end() ? Qt::Checked : Qt::Unchecked;
+        return checked != m_checked.end() ? Qt::Checked : Qt::Unchecked;
     case Qt::DecorationRole:
-        return ticked != m_ticked.end() ? colour::ofSeries(ticked->second.overlay.colour) : QVariant();
+        return checked != m_checked.end() ? colour::ofSeries(checked->second.overlay.colour) : QVariant();
     default:
         return {};
     }
@@ -67,15 +67,15 @@ bool OverlayModel::setData(const QModelIndex& index, const QVariant& value, int 
         return false;
     const fs::path run = m_rows.at(index.row());
     if (value.toInt() != Qt::Checked) {
-        m_ticked.erase(run);
+        m_checked.erase(run);
         publish();
-    } else if (!m_ticked.contains(run)) {
+    } else if (!m_checked.contains(run)) {
         int colour = 2;
-        while (std::ranges::any_of(m_ticked, [&](const auto& entry) { return entry.second.overlay.colour == colour; }))
+        while (std::ranges::any_of(m_checked, [&](const auto& entry) { return entry.second.overlay.colour == colour; }))
             ++colour;
-        Ticked& ticked = m_ticked[run];
-        ticked.overlay.colour = colour;
-        connect(&ticked.reading, &BackgroundJob::failed, this, &OverlayModel::failed);
+        Ticked& checked = m_checked[run];
+        checked.overlay.colour = colour;
+        connect(&checked.reading, &BackgroundJob::failed, this, &OverlayModel::failed);
         read(run);
     }
     emit dataChanged(index, index);
@@ -87,37 +87,37 @@ Qt::ItemFlags OverlayModel::flags(const QModelIndex& index) const {
 }
 
 void OverlayModel::read(const fs::path& run) {
-    m_ticked.at(run).mayGrow = false;
-    m_ticked.at(run).reading.start(
+    m_checked.at(run).mayGrow = false;
+    m_checked.at(run).reading.start(
         [run](const auto&) {
             const bool isTraining = holderOf({run}).has_value();
             return std::pair(std::make_shared<const RunHistory>(RunHistory::read(run)), isTraining);
         },
         [this, run](const auto& result) {
-            Ticked& ticked = m_ticked.at(run);
-            std::tie(ticked.overlay.run, ticked.mayGrow) = result;
+            Ticked& checked = m_checked.at(run);
+            std::tie(checked.overlay.run, checked.mayGrow) = result;
             publish();
         });
 }
 
 void OverlayModel::publish() {
-    std::vector<ChartBoard::Overlay> overlays;
-    for (const auto& [run, ticked] : m_ticked)
-        if (ticked.overlay.run)
-            overlays.push_back(ticked.overlay);
-    m_board->setOverlays(std::move(overlays));
+    std::vector<ChartState::Overlay> overlays;
+    for (const auto& [run, checked] : m_checked)
+        if (checked.overlay.run)
+            overlays.push_back(checked.overlay);
+    m_chartState->setOverlays(std::move(overlays));
 }
 
-std::vector<QStringList> differencesOn(const ChartBoard& board) {
+std::vector<QStringList> settingDifferences(const ChartState& chartState) {
     std::vector<QStringList> rows;
-    const std::optional<Recipe>& own = board.run().recipe;
-    for (qsizetype column = 2; const ChartBoard::Overlay& overlay : board.overlays()) {
+    const std::optional<Recipe>& own = chartState.run().recipe;
+    for (qsizetype column = 2; const ChartState::Overlay& overlay : chartState.overlays()) {
         for (const SettingChange& change :
              own ? changesBetween(*own, *overlay.run->recipe) : std::vector<SettingChange>()) {
             auto row =
                 std::ranges::find_if(rows, [&](const QStringList& each) { return each.front() == toQt(change.key); });
             if (row == rows.end()) {
-                row = rows.emplace(row, std::ssize(board.overlays()) + 2, toQt(describeValue(change.before)));
+                row = rows.emplace(row, std::ssize(chartState.overlays()) + 2, toQt(describeValue(change.before)));
                 row->front() = toQt(change.key);
             }
             (*row)[column] = toQt(describeValue(change.after));

@@ -2,7 +2,7 @@
 
 #include "runs/catalogue.h"
 #include "ui/background_job.h"
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 
 #include <QAbstractListModel>
 #include <QTimer>
@@ -14,10 +14,10 @@ class OverlayModel : public QAbstractListModel {
     Q_OBJECT
 
 public:
-    explicit OverlayModel(ChartBoard& board);
+    explicit OverlayModel(ChartState& chartState);
 
     void setRuns(const std::vector<RunSummary>& runs);
-    void untickAll();
+    void uncheckAll();
     // After the current run has changed.
     void relist() { setRuns(std::vector(m_runs)); }
 
@@ -31,7 +31,7 @@ signals:
 
 private:
     struct Ticked {
-        ChartBoard::Overlay overlay; // With no run while it is being read.
+        ChartState::Overlay overlay; // With no run while it is being read.
         BackgroundJob reading;
         bool mayGrow = false;
     };
@@ -39,14 +39,14 @@ private:
     void read(const fs::path& run);
     void publish();
 
-    ChartBoard* m_board;
+    ChartState* m_chartState;
     std::vector<RunSummary> m_runs;
     std::vector<fs::path> m_rows;
-    std::map<fs::path, Ticked> m_ticked;
-    QTimer m_again;
+    std::map<fs::path, Ticked> m_checked;
+    QTimer m_poll;
 };
 
 // A row for each setting in which an overlay differs: the key, the current run's value, and each overlay's.
-std::vector<QStringList> differencesOn(const ChartBoard& board);
+std::vector<QStringList> settingDifferences(const ChartState& chartState);
 
 } // namespace burnish

@@ -1,13 +1,13 @@
 #include "ui/charts/plot_lines.h"
 
 #include "ui/theme.h"
-#include "ui/widgets/plot.h"
+#include "ui/widgets/plot_style.h"
 
 namespace burnish {
 namespace {
 
 // The 5th and 95th percentile of what is in view, from an even sample of it.
-std::optional<QCPRange> usualRange(const ChartLine& line, Span steps, double floor) {
+std::optional<QCPRange> percentileRange(const ChartLine& line, Span steps, double floor) {
     constexpr size_t sampledAtMost = 2000;
     if (line.curve->steps().empty())
         return std::nullopt;
@@ -25,7 +25,7 @@ std::optional<QCPRange> usualRange(const ChartLine& line, Span steps, double flo
     return QCPRange(sample[tail], sample[sample.size() - 1 - tail]);
 }
 
-QSharedPointer<QCPAxisTicker> clockTicker(Span view) {
+QSharedPointer<QCPAxisTicker> timeTicker(Span view) {
     auto times = QSharedPointer<QCPAxisTickerTime>::create();
     times->setTimeFormat(QString(view.to >= 3600 ? "%h:%m:%s" : "%m:%s") + (view.size() < 5 ? ".%z" : ""));
     return times;
@@ -47,13 +47,13 @@ QSharedPointer<QCPAxisTicker> tickerAlongY(const QCPAxis& axis, int count) {
     return ticker;
 }
 
-void addGraphOf(QCustomPlot& plot, const ChartBoard& board, const ChartLine& line, std::span<const double> values,
+void addGraphOf(QCustomPlot& plot, const ChartState& chartState, const ChartLine& line, std::span<const double> values,
                 const std::vector<double>& edges, bool faint) {
     const std::span<const double> steps = line.curve->steps();
     QVector<QCPGraphData> points;
-    for (const size_t place : bucketed(steps, values, edges))
+    for (const size_t place : downsampleMinMax(steps, values, edges))
         if (values[place] > 0 || plot.yAxis->scaleType() == QCPAxis::stLinear)
-            points.push_back({board.xOf(*line.run, steps[place]), values[place]});
+            points.push_back({chartState.xOf(*line.run, steps[place]), values[place]});
 
     QCPGraph* graph = plot.addGraph();
     graph->setAdaptiveSampling(false);
@@ -74,14 +74,15 @@ void addGraphOf(QCustomPlot& plot, const ChartBoard& board, const ChartLine& lin
         graph->setScatterStyle({QCPScatterStyle::ssDisc, 5});
 }
 
-void fitY(QCustomPlot& plot, const ChartBoard& board, const std::vector<ChartLine>& lines) {
+void fitY(QCustomPlot& plot, const ChartState& chartState, const std::vector<ChartLine>& lines) {
     const bool logarithmic = plot.yAxis->scaleType() == QCPAxis::stLogarithmic;
     std::optional<QCPRange> all;
     const auto include = [&](const QCPRange& range) { all = range.expanded(all.value_or(range)); };
-    if (board.settings().ignoresOutliers) {
+    if (chartState.settings().ignoresOutliers) {
         for (const ChartLine& line : lines) {
-            const Span steps{board.stepOf(*line.run, board.view().from), board.stepOf(*line.run, board.view().to)};
-            if (const auto usual = usualRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
+            const Span steps{chartState.stepOf(*line.run, chartState.view().from),
+                             chartState.stepOf(*line.run, chartState.view().to)};
+            if (const auto usual = percentileRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
                 include(*usual);
         }
     } else {
@@ -107,29 +108,29 @@ void fitY(QCustomPlot& plot, const ChartBoard& board, const std::vector<ChartLin
 
 } // namespace
 
-void plotLines(QCustomPlot& plot, const ChartBoard& board, Measure measure) {
-    const Span view = board.view();
+void plotLines(QCustomPlot& plot, const ChartState& chartState, Metric metric) {
+    const Span view = chartState.view();
     plot.xAxis->setRange(view.from - 0.012 * view.size(), view.to + 0.012 * view.size());
-    if (board.settings().byTime)
-        plot.xAxis->setTicker(clockTicker(view));
+    if (chartState.settings().byTime)
+        plot.xAxis->setTicker(timeTicker(view));
     else
-        countAlongX(plot, {});
+        useIntegerXAxis(plot, {});
     plot.xAxis->ticker()->setTickCount(4);
-    plot.yAxis->setScaleType(board.isLogarithmic(measure) ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    plot.yAxis->setScaleType(chartState.isLogarithmic(metric) ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
 
     plot.clearGraphs();
-    const std::vector<ChartLine> lines = board.lines(measure);
+    const std::vector<ChartLine> lines = chartState.lines(metric);
     const int buckets = std::max(1, plot.width() / 2); // Each gives two points.
     for (const ChartLine& line : lines) {
         std::vector<double> edges;
         for (int edge = 0; edge <= buckets; ++edge)
             edges.push_back(
-                board.stepOf(*line.run, plot.xAxis->range().lower + plot.xAxis->range().size() * edge / buckets));
+                chartState.stepOf(*line.run, plot.xAxis->range().lower + plot.xAxis->range().size() * edge / buckets));
         if (line.smoothing > 0)
-            addGraphOf(plot, board, line, line.curve->values(), edges, true);
-        addGraphOf(plot, board, line, line.values(), edges, false);
+            addGraphOf(plot, chartState, line, line.curve->values(), edges, true);
+        addGraphOf(plot, chartState, line, line.values(), edges, false);
     }
-    fitY(plot, board, lines);
+    fitY(plot, chartState, lines);
 }
 
 } // namespace burnish

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 
 class QCustomPlot;
 
@@ -8,6 +8,6 @@ namespace burnish {
 
 // Replaces the plot's graphs with one metric's visible points, downsampled to the plot's width, and fits
 // both axes to them.
-void plotLines(QCustomPlot& plot, const ChartBoard& board, Measure measure);
+void plotLines(QCustomPlot& plot, const ChartState& chartState, Metric metric);
 
 } // namespace burnish

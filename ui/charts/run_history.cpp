@@ -25,7 +25,7 @@ RunHistory::RunHistory(const RunStarted& start)
       m_totalSteps(std::max<int64_t>(start.totalSteps, 1)) {
     m_seconds.add(0, 0);
     if (start.firstValLoss)
-        curve(Measure::ValLoss).add(0, *start.firstValLoss);
+        curve(Metric::ValLoss).add(0, *start.firstValLoss);
     for (const auto& [step, round] : m_scores)
         addScores(step);
 }
@@ -40,8 +40,8 @@ RunHistory RunHistory::read(const fs::path& run) {
     return history;
 }
 
-Curve& RunHistory::curve(Measure measure, const QString& name) {
-    std::deque<Curve>& all = m_curves.at(static_cast<size_t>(measure));
+Curve& RunHistory::curve(Metric metric, const QString& name) {
+    std::deque<Curve>& all = m_curves.at(static_cast<size_t>(metric));
     const auto found = std::ranges::find(all, name, &Curve::name);
     return found != all.end() ? *found : all.emplace_back(name);
 }
@@ -50,14 +50,14 @@ std::optional<Verdict> RunHistory::add(const StepMetrics& metrics) {
     const auto step = static_cast<double>(m_lastStep = metrics.step);
     const double evened = m_review.add(metrics);
     m_seconds.add(step, secondsAt(HUGE_VAL) + std::max(0.0, metrics.seconds));
-    curve(Measure::Loss).add(step, metrics.loss);
-    curve(Measure::EvenedLoss).add(step, std::isfinite(evened) ? evened : metrics.loss);
-    curve(Measure::Rate).add(step, metrics.learningRate);
+    curve(Metric::Loss).add(step, metrics.loss);
+    curve(Metric::TimestepNormalisedLoss).add(step, std::isfinite(evened) ? evened : metrics.loss);
+    curve(Metric::LearningRate).add(step, metrics.learningRate);
     if (metrics.validation)
-        curve(Measure::ValLoss).add(step, metrics.validation->loss);
+        curve(Metric::ValLoss).add(step, metrics.validation->loss);
     for (const GroupMetrics& group : metrics.groups) {
-        curve(Measure::GradientNorm, toQt(group.name)).add(step, group.gradientNorm);
-        curve(Measure::UpdateRatio, toQt(group.name)).add(step, group.updateRatio);
+        curve(Metric::GradientNorm, toQt(group.name)).add(step, group.gradientNorm);
+        curve(Metric::UpdateRatio, toQt(group.name)).add(step, group.updateRatio);
     }
 
     if (!metrics.fault.empty())
@@ -78,10 +78,10 @@ void RunHistory::add(const SampleReady& sample) {
 
 void RunHistory::addScores(int64_t step) {
     const Scores mean = meanOf(m_scores.at(step));
-    curve(Measure::Psnr).add(static_cast<double>(step), mean.psnr);
-    curve(Measure::Ssim).add(static_cast<double>(step), mean.ssim);
+    curve(Metric::Psnr).add(static_cast<double>(step), mean.psnr);
+    curve(Metric::Ssim).add(static_cast<double>(step), mean.ssim);
     if (mean.lpips)
-        curve(Measure::Lpips).add(static_cast<double>(step), *mean.lpips);
+        curve(Metric::Lpips).add(static_cast<double>(step), *mean.lpips);
 }
 
 void RunHistory::setMarks(Mark::Kind kind, const std::vector<int64_t>& steps) {

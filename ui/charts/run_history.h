@@ -8,7 +8,17 @@
 
 namespace burnish {
 
-enum class Measure : std::uint8_t { Loss, ValLoss, Rate, GradientNorm, UpdateRatio, Psnr, Ssim, Lpips, EvenedLoss };
+enum class Metric : std::uint8_t {
+    Loss,
+    ValLoss,
+    LearningRate,
+    GradientNorm,
+    UpdateRatio,
+    Psnr,
+    Ssim,
+    Lpips,
+    TimestepNormalisedLoss
+};
 
 // Something that happened at a step.
 struct Mark {
@@ -39,7 +49,7 @@ public:
     void setMarks(Mark::Kind kind, const std::vector<int64_t>& steps);
 
     // One for each group if the metric is per group, and none until there is a value.
-    const std::deque<Curve>& curves(Measure measure) const { return m_curves.at(static_cast<size_t>(measure)); }
+    const std::deque<Curve>& curves(Metric metric) const { return m_curves.at(static_cast<size_t>(metric)); }
     const std::set<Mark>& marks() const { return m_marks; }
     const RunReview& review() const { return m_review; }
     bool holdsOut() const { return review().judge().holdsOut(); }
@@ -55,11 +65,11 @@ public:
     bool isOver = false;
 
 private:
-    Curve& curve(Measure measure, const QString& name = {});
+    Curve& curve(Metric metric, const QString& name = {});
     void addScores(int64_t step);
 
     RunReview m_review;
-    std::array<std::deque<Curve>, static_cast<size_t>(Measure::EvenedLoss) + 1> m_curves;
+    std::array<std::deque<Curve>, static_cast<size_t>(Metric::TimestepNormalisedLoss) + 1> m_curves;
     Curve m_seconds;
     ScoreHistory m_scores;
     std::set<Mark> m_marks;

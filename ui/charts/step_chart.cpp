@@ -1,17 +1,18 @@
 #include "ui/charts/step_chart.h"
 
-#include "ui/charts/chart_words.h"
+#include "ui/charts/chart_text.h"
 #include "ui/conversions.h"
 
 namespace burnish {
 
-StepChart::StepChart(ChartBoard& board, Measure measure) : StepPlot(board, measure, ChartText::of(measure).emptyText) {
+StepChart::StepChart(ChartState& chartState, Metric metric)
+    : StepPlot(chartState, metric, ChartText::of(metric).emptyText) {
     setFocusPolicy(Qt::StrongFocus);
 }
 
 void StepChart::mousePressEvent(QMouseEvent* event) {
     if (event->button() == Qt::LeftButton || event->button() == Qt::MiddleButton)
-        m_drag = Drag{event->position().x(), board().view(),
+        m_drag = Drag{event->position().x(), chartState().view(),
                       event->button() == Qt::MiddleButton || event->modifiers().testFlag(Qt::ShiftModifier)};
 }
 
@@ -26,7 +27,7 @@ void StepChart::mouseMoveEvent(QMouseEvent* event) {
         m_drag->hasMoved |= std::abs(pixel - m_drag->startPixel) > 4;
     if (m_drag && m_drag->hasMoved && m_drag->pans) {
         const double shift = (m_drag->startPixel - pixel) * xAxis->range().size() / axisRect()->width();
-        board().zoomTo({m_drag->startView.from + shift, m_drag->startView.to + shift});
+        chartState().zoomTo({m_drag->startView.from + shift, m_drag->startView.to + shift});
         return;
     }
     if (m_drag && m_drag->hasMoved)
@@ -35,8 +36,8 @@ void StepChart::mouseMoveEvent(QMouseEvent* event) {
     const Mark* mark = markAt(event->position());
     setCursor(mark != nullptr ? Qt::PointingHandCursor : Qt::ArrowCursor);
     setToolTip(mark != nullptr ? plainTooltip(describe(*mark)) : QString());
-    board().setCursor(mark != nullptr ? board().xOf(board().run(), static_cast<double>(mark->step))
-                                      : xAxis->pixelToCoord(pixel));
+    chartState().setCursor(mark != nullptr ? chartState().xOf(chartState().run(), static_cast<double>(mark->step))
+                                           : xAxis->pixelToCoord(pixel));
 }
 
 void StepChart::mouseReleaseEvent(QMouseEvent* event) {
@@ -45,19 +46,19 @@ void StepChart::mouseReleaseEvent(QMouseEvent* event) {
     setSelection(std::nullopt);
     if (m_drag->hasMoved) {
         if (!m_drag->pans)
-            board().zoomTo(selectionTo(event->position().x()));
+            chartState().zoomTo(selectionTo(event->position().x()));
     } else if (const Mark* mark = markAt(event->position())) {
         choose(*mark);
     } else if (event->button() == Qt::LeftButton) {
-        board().setCursor(xAxis->pixelToCoord(event->position().x()));
-        board().setReference(board().reference() ? std::nullopt : board().cursor());
+        chartState().setCursor(xAxis->pixelToCoord(event->position().x()));
+        chartState().setReference(chartState().reference() ? std::nullopt : chartState().cursor());
     }
     m_drag.reset();
 }
 
 void StepChart::mouseDoubleClickEvent(QMouseEvent*) {
-    board().setReference(std::nullopt);
-    board().resetZoom();
+    chartState().setReference(std::nullopt);
+    chartState().resetZoom();
 }
 
 // Without Ctrl the wheel belongs to the page, which may scroll.
@@ -68,21 +69,21 @@ void StepChart::wheelEvent(QWheelEvent* event) {
 }
 
 void StepChart::leaveEvent(QEvent*) {
-    board().setCursor(std::nullopt);
+    chartState().setCursor(std::nullopt);
 }
 
 void StepChart::keyPressEvent(QKeyEvent* event) {
-    const Span view = board().view();
-    const double x = board().cursor().value_or(
-        std::clamp(board().xOf(board().run(), static_cast<double>(board().run().lastStep())), view.from, view.to));
+    const Span view = chartState().view();
+    const double x = chartState().cursor().value_or(std::clamp(
+        chartState().xOf(chartState().run(), static_cast<double>(chartState().run().lastStep())), view.from, view.to));
     const double sign = event->key() == Qt::Key_Left ? -1 : 1;
     switch (event->key()) {
     case Qt::Key_Left:
     case Qt::Key_Right:
         if (event->modifiers().testFlag(Qt::ShiftModifier))
-            board().zoomTo({view.from + sign * view.size() / 10, view.to + sign * view.size() / 10});
+            chartState().zoomTo({view.from + sign * view.size() / 10, view.to + sign * view.size() / 10});
         else
-            moveCursor(x + sign * std::max(view.size() / 100, board().settings().byTime ? 0.0 : 1.0));
+            moveCursor(x + sign * std::max(view.size() / 100, chartState().settings().byTime ? 0.0 : 1.0));
         break;
     case Qt::Key_Plus:
     case Qt::Key_Equal:
@@ -90,14 +91,14 @@ void StepChart::keyPressEvent(QKeyEvent* event) {
         zoomBy(event->key() == Qt::Key_Minus ? 2 : 0.5, x);
         break;
     case Qt::Key_0:
-        board().resetZoom();
+        chartState().resetZoom();
         break;
     case Qt::Key_Space:
-        board().setReference(board().reference() ? std::nullopt : std::optional(x));
+        chartState().setReference(chartState().reference() ? std::nullopt : std::optional(x));
         break;
     case Qt::Key_Escape:
-        board().setReference(std::nullopt);
-        board().setCursor(std::nullopt);
+        chartState().setReference(std::nullopt);
+        chartState().setCursor(std::nullopt);
         break;
     case Qt::Key_PageUp:
     case Qt::Key_PageDown:
@@ -114,26 +115,26 @@ void StepChart::keyPressEvent(QKeyEvent* event) {
 }
 
 void StepChart::zoomBy(double factor, double around) {
-    const Span view = board().view();
-    board().zoomTo({std::lerp(around, view.from, factor), std::lerp(around, view.to, factor)});
+    const Span view = chartState().view();
+    chartState().zoomTo({std::lerp(around, view.from, factor), std::lerp(around, view.to, factor)});
 }
 
 // Pans to keep the cursor in view.
 void StepChart::moveCursor(double x) {
     m_mark.reset();
-    board().setCursor(x);
-    const Span view = board().view();
+    chartState().setCursor(x);
+    const Span view = chartState().view();
     if (const double beyond = x - std::clamp(x, view.from, view.to); beyond != 0)
-        board().zoomTo({view.from + beyond, view.to + beyond});
+        chartState().zoomTo({view.from + beyond, view.to + beyond});
 }
 
 void StepChart::jumpToMark(bool forwards) {
-    const std::set<Mark>& marks = board().run().marks();
+    const std::set<Mark>& marks = chartState().run().marks();
     if (marks.empty())
         return;
     auto next = forwards ? marks.begin() : marks.end();
-    if (const std::optional<double> cursor = board().cursor()) {
-        const int64_t step = std::llround(board().stepOf(board().run(), *cursor));
+    if (const std::optional<double> cursor = chartState().cursor()) {
+        const int64_t step = std::llround(chartState().stepOf(chartState().run(), *cursor));
         const Mark here =
             m_mark && m_mark->step == step ? *m_mark : Mark{step, forwards ? Mark::Kind::Finding : Mark::Kind::Samples};
         next = forwards ? marks.upper_bound(here) : marks.lower_bound(here);
@@ -141,15 +142,15 @@ void StepChart::jumpToMark(bool forwards) {
     if (next == (forwards ? marks.end() : marks.begin()))
         return;
     const Mark mark = *(forwards ? next : std::prev(next));
-    moveCursor(board().xOf(board().run(), static_cast<double>(mark.step)));
+    moveCursor(chartState().xOf(chartState().run(), static_cast<double>(mark.step)));
     m_mark = mark;
-    QToolTip::showText(mapToGlobal(placeOf(mark).center().toPoint()), plainTooltip(describe(mark)), this);
+    QToolTip::showText(mapToGlobal(markRect(mark).center().toPoint()), plainTooltip(describe(mark)), this);
 }
 
 void StepChart::choose(const Mark& mark) {
     if (mark.kind == Mark::Kind::Finding)
-        QToolTip::showText(mapToGlobal(placeOf(mark).center().toPoint()), plainTooltip(describe(mark)), this);
-    emit board().markChosen(Mark(mark));
+        QToolTip::showText(mapToGlobal(markRect(mark).center().toPoint()), plainTooltip(describe(mark)), this);
+    emit chartState().markChosen(Mark(mark));
 }
 
 } // namespace burnish

@@ -9,7 +9,7 @@ class StepChart : public StepPlot {
     Q_OBJECT
 
 public:
-    StepChart(ChartBoard& board, Measure measure);
+    StepChart(ChartState& chartState, Metric metric);
 
 protected:
     void mousePressEvent(QMouseEvent* event) override;

@@ -1,9 +1,9 @@
 #include "ui/charts/step_plot.h"
 
-#include "ui/charts/chart_words.h"
+#include "ui/charts/chart_text.h"
 #include "ui/charts/plot_lines.h"
 #include "ui/theme.h"
-#include "ui/widgets/plot.h"
+#include "ui/widgets/plot_style.h"
 
 namespace burnish {
 namespace {
@@ -31,9 +31,9 @@ void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
 
 } // namespace
 
-StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
-    : m_board(&board), m_measure(measure), m_emptyText(std::move(emptyText)) {
-    quieten(*this);
+StepPlot::StepPlot(ChartState& chartState, Metric metric, QString emptyText)
+    : m_chartState(&chartState), m_metric(metric), m_emptyText(std::move(emptyText)) {
+    applyPlotStyle(*this);
     setMinimumHeight(156);
     setPlottingHint(QCP::phFastPolylines);
     xAxis->setTickLabelPadding(markRoom + 2);
@@ -41,12 +41,12 @@ StepPlot::StepPlot(ChartBoard& board, Measure measure, QString emptyText)
     yAxis->setNumberPrecision(4);
 
     // Replotting takes a core from training, so it is throttled, and staggered so that the charts never block together.
-    m_catchUp.setTimerType(Qt::PreciseTimer);
-    m_catchUp.setInterval(1000 + 130 * static_cast<int>(measure));
-    connect(&board, &ChartBoard::changed, this, &StepPlot::refresh);
-    connect(&board, &ChartBoard::grown, &m_catchUp, &DelayedCall::startIfIdle);
-    connect(&board, &ChartBoard::cursorMoved, this, qOverload<>(&QWidget::update));
-    connect(this, &QCustomPlot::beforeReplot, this, [this] { plotLines(*this, *m_board, m_measure); });
+    m_redraw.setTimerType(Qt::PreciseTimer);
+    m_redraw.setInterval(1000 + 130 * static_cast<int>(metric));
+    connect(&chartState, &ChartState::changed, this, &StepPlot::refresh);
+    connect(&chartState, &ChartState::pointsAdded, &m_redraw, &DelayedCall::startIfIdle);
+    connect(&chartState, &ChartState::cursorMoved, this, qOverload<>(&QWidget::update));
+    connect(this, &QCustomPlot::beforeReplot, this, [this] { plotLines(*this, *m_chartState, m_metric); });
 }
 
 void StepPlot::refresh() {
@@ -54,8 +54,8 @@ void StepPlot::refresh() {
         replot(rpQueuedReplot);
 }
 
-QRectF StepPlot::placeOf(const Mark& mark) const {
-    const double x = xAxis->coordToPixel(m_board->xOf(m_board->run(), static_cast<double>(mark.step)));
+QRectF StepPlot::markRect(const Mark& mark) const {
+    const double x = xAxis->coordToPixel(m_chartState->xOf(m_chartState->run(), static_cast<double>(mark.step)));
     // Each kind has a height of its own, since they often share a step.
     const double y = axisRect()->bottom() + std::array{1.0, 11.0, -8.0}.at(static_cast<size_t>(mark.kind));
     return {x - markSide / 2.0, y - markSide / 2.0, markSide, markSide};
@@ -64,8 +64,8 @@ QRectF StepPlot::placeOf(const Mark& mark) const {
 const Mark* StepPlot::markAt(QPointF point) const {
     const Mark* nearest = nullptr;
     double least = markSide;
-    for (const Mark& mark : m_board->run().marks()) {
-        if (const double distance = QLineF(point, placeOf(mark).center()).length(); distance < least) {
+    for (const Mark& mark : m_chartState->run().marks()) {
+        if (const double distance = QLineF(point, markRect(mark).center()).length(); distance < least) {
             least = distance;
             nearest = &mark;
         }
@@ -78,7 +78,7 @@ void StepPlot::setSelection(std::optional<Span> selection) {
     update();
 }
 
-void StepPlot::drawOn(QImage& image, QPoint corner) {
+void StepPlot::renderTo(QImage& image, QPoint corner) {
     QCPPainter painter(&image);
     painter.translate(corner);
     toPainter(&painter);
@@ -113,15 +113,15 @@ void StepPlot::paintAnnotations(QPainter& painter) const {
     painter.setClipRect(area.left() - 4, 0, area.width() + 8, height());
     painter.setRenderHint(QPainter::Antialiasing);
     paintMarks(painter);
-    paintFaults(painter);
+    paintNonFinite(painter);
 }
 
-void StepPlot::paintFaults(QPainter& painter) const {
+void StepPlot::paintNonFinite(QPainter& painter) const {
     painter.setPen(QPen(colour::danger, 1.5));
-    for (const ChartLine& line : m_board->lines(m_measure)) {
+    for (const ChartLine& line : m_chartState->lines(m_metric)) {
         double last = -HUGE_VAL;
-        for (const double step : line.curve->faults()) {
-            const QPointF middle(xAxis->coordToPixel(m_board->xOf(*line.run, step)), axisRect()->top() + 4);
+        for (const double step : line.curve->nonFiniteSteps()) {
+            const QPointF middle(xAxis->coordToPixel(m_chartState->xOf(*line.run, step)), axisRect()->top() + 4);
             if (middle.x() < last + 3)
                 continue;
             last = middle.x();
@@ -133,18 +133,18 @@ void StepPlot::paintFaults(QPainter& painter) const {
 
 void StepPlot::paintMarks(QPainter& painter) const {
     std::map<Mark::Kind, double> rightOfLast;
-    for (const Mark& mark : m_board->run().marks()) {
-        const QRectF place = placeOf(mark);
+    for (const Mark& mark : m_chartState->run().marks()) {
+        const QRectF place = markRect(mark);
         if (double& right = rightOfLast[mark.kind]; place.left() > right - 2 && place.left() < width()) {
             paintMark(painter, mark.kind, place);
             right = place.right();
         }
     }
-    const std::optional<HealthMonitor::Reading> best = m_board->run().review().judge().best();
-    if (best && m_board->run().holdsOut() && (m_measure == Measure::Loss || m_measure == Measure::ValLoss)) {
+    const std::optional<HealthMonitor::Reading> best = m_chartState->run().review().judge().best();
+    if (best && m_chartState->run().holdsOut() && (m_metric == Metric::Loss || m_metric == Metric::ValLoss)) {
         painter.setPen(QPen(colour::ink, 1.5));
         painter.setBrush(Qt::NoBrush);
-        const double x = m_board->xOf(m_board->run(), static_cast<double>(best->step));
+        const double x = m_chartState->xOf(m_chartState->run(), static_cast<double>(best->step));
         painter.drawEllipse(QPointF(xAxis->coordToPixel(x), yAxis->coordToPixel(best->loss)), 5, 5);
     }
 }
@@ -157,24 +157,24 @@ void StepPlot::paintCursor(QPainter& painter) const {
         painter.drawLine(QPointF(pixel, area.top()), QPointF(pixel, area.bottom()));
         return pixel;
     };
-    if (const std::optional<double> reference = m_board->reference())
+    if (const std::optional<double> reference = m_chartState->reference())
         rule(*reference, QPen(colour::accent, 1, Qt::DashLine));
-    const std::optional<double> cursor = m_board->cursor();
+    const std::optional<double> cursor = m_chartState->cursor();
     if (!cursor || graphCount() == 0)
         return;
 
     const double pixel = rule(*cursor, QPen(colour::quiet));
-    const QString words = describeCursor(*m_board);
+    const QString words = describeCursor(*m_chartState);
     const double room = painter.fontMetrics().horizontalAdvance(words);
     painter.drawText(
         QPointF(std::max<double>(area.left(), std::min(pixel - room / 2, area.right() - room)), area.top() - 5), words);
     painter.setClipRect(area.adjusted(0, -4, 0, 4));
     painter.setPen(QPen(colour::surface, 1.5));
-    for (const auto& [line, place, change] : m_board->readings(m_measure)) {
+    for (const auto& [line, place, change] : m_chartState->readings(m_metric)) {
         if (!place)
             continue;
         painter.setBrush(line.pen.color());
-        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_board->xOf(*line.run, line.curve->steps()[*place])),
+        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_chartState->xOf(*line.run, line.curve->steps()[*place])),
                                     yAxis->coordToPixel(line.values()[*place])),
                             4, 4);
     }

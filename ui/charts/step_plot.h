@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 #include "ui/delayed_call.h"
 
 #include <qcustomplot.h>
@@ -13,34 +13,34 @@ class StepPlot : public QCustomPlot {
 
 public:
     // `emptyText` shows while there is no line.
-    StepPlot(ChartBoard& board, Measure measure, QString emptyText);
+    StepPlot(ChartState& chartState, Metric metric, QString emptyText);
 
     // Where the mark is drawn, under the x axis.
-    QRectF placeOf(const Mark& mark) const;
+    QRectF markRect(const Mark& mark) const;
     // Null if there is none.
     const Mark* markAt(QPointF point) const;
     // The shaded range of a zoom drag.
     void setSelection(std::optional<Span> selection);
 
     // At the image's device pixel ratio, without the cursor.
-    void drawOn(QImage& image, QPoint corner);
+    void renderTo(QImage& image, QPoint corner);
 
 protected:
-    ChartBoard& board() const { return *m_board; }
+    ChartState& chartState() const { return *m_chartState; }
     void paintEvent(QPaintEvent* event) override;
 
 private:
     void refresh();
     void paintAnnotations(QPainter& painter) const;
-    void paintFaults(QPainter& painter) const;
+    void paintNonFinite(QPainter& painter) const;
     void paintMarks(QPainter& painter) const;
     void paintCursor(QPainter& painter) const;
 
-    ChartBoard* m_board;
-    Measure m_measure;
+    ChartState* m_chartState;
+    Metric m_metric;
     QString m_emptyText;
     std::optional<Span> m_selection;
-    DelayedCall m_catchUp{1000, [this] { refresh(); }};
+    DelayedCall m_redraw{1000, [this] { refresh(); }};
 };
 
 } // namespace burnish

@@ -43,7 +43,7 @@ std::string CheckpointDetails::damage(const CheckpointSummary& checkpoint) {
     return m_damage[checkpoint.folder];
 }
 
-void CheckpointDetails::expire() {
+void CheckpointDetails::invalidate() {
     m_loadAsked.clear();
     m_verifyAsked.clear();
     m_toLoad.clear();
@@ -53,12 +53,12 @@ void CheckpointDetails::expire() {
 void CheckpointDetails::loadNext() {
     if (m_loading.isRunning() || m_toLoad.empty())
         return;
-    const Wanted wanted = m_toLoad.back();
+    const Request wanted = m_toLoad.back();
     m_toLoad.pop_back();
     m_loading.start([wanted](const auto&) { return readThumbnails(wanted.run, wanted.step); },
                     [this, wanted](const QList<QImage>& images) {
                         m_thumbnails[wanted.checkpoint] = images;
-                        emit arrived(wanted.checkpoint);
+                        emit loaded(wanted.checkpoint);
                         loadNext();
                     });
 }
@@ -72,7 +72,7 @@ void CheckpointDetails::verifyNext() {
                           const auto& progress) { return findDamage(checkpoint, *verifier, progress); },
                       [this, checkpoint](const std::string& damage) {
                           if (std::exchange(m_damage[checkpoint], damage) != damage)
-                              emit arrived(checkpoint);
+                              emit loaded(checkpoint);
                           verifyNext();
                       });
 }

@@ -16,18 +16,18 @@ public:
     static constexpr int thumbnailSide = 34;
     static constexpr int thumbnailCount = 4;
 
-    // Each returns the cached value, and emits arrived() if that changes.
+    // Each returns the cached value, and emits loaded() if that changes.
     QList<QImage> thumbnails(const RunFolder& run, const CheckpointSummary& checkpoint);
     std::string damage(const CheckpointSummary& checkpoint);
 
     // Invalidates the cache: each checkpoint is read again when it is next requested.
-    void expire();
+    void invalidate();
 
 signals:
-    void arrived(const fs::path& checkpoint);
+    void loaded(const fs::path& checkpoint);
 
 private:
-    struct Wanted {
+    struct Request {
         fs::path checkpoint;
         RunFolder run;
         int64_t step = 0;
@@ -40,7 +40,7 @@ private:
     std::map<fs::path, std::string> m_damage;
     std::set<fs::path> m_loadAsked;
     std::set<fs::path> m_verifyAsked;
-    std::vector<Wanted> m_toLoad;
+    std::vector<Request> m_toLoad;
     std::vector<fs::path> m_toVerify;
     std::shared_ptr<Verifier> m_verifier = std::make_shared<Verifier>(); // One job at a time uses it.
     BackgroundJob m_loading;

@@ -1,8 +1,8 @@
 #include "ui/checkpoints/diff_view.h"
 
 #include "session/wording.h"
+#include "ui/checkpoints/diff_samples_panel.h"
 #include "ui/checkpoints/heat_map.h"
-#include "ui/checkpoints/wipe_panel.h"
 #include "ui/conversions.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
@@ -52,13 +52,13 @@ DiffView::DiffView()
       m_locate(button(tr("Choose the base model…"), "locateBase")), m_results(new QWidget), m_heatMap(new HeatMap),
       m_tabs(new QTabWidget),
       m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),
-      m_samples(new WipePanel) {
+      m_samples(new DiffSamplesPanel) {
     m_tensors->setColumnWidth(1, 110);
     m_tensors->sortByColumn(2, Qt::DescendingOrder);
     QTreeView* settings = sortableTable(m_settingRows, {tr("Setting"), "A", "B"}, "changedSettings");
     settings->header()->setSectionResizeMode(QHeaderView::Stretch);
     m_tabs->addTab(m_tensors, {});
-    m_tabs->addTab(sortableTable(m_unmovedRows, {tr("Layer")}, "unmovedLayers"), {});
+    m_tabs->addTab(sortableTable(m_unchangedRows, {tr("Layer")}, "unmovedLayers"), {});
     m_tabs->addTab(settings, {});
     auto* scrolled = new QScrollArea;
     scrolled->setFrameShape(QFrame::NoFrame);
@@ -124,14 +124,14 @@ void DiffView::compareChosen(const fs::path& movedBase) {
 
 void DiffView::showDiff(const Diff& diff) {
     m_heatMap->setBlocks(byBlock(diff.tensors));
-    for (QStandardItemModel* rows : {&m_tensorRows, &m_unmovedRows, &m_settingRows})
+    for (QStandardItemModel* rows : {&m_tensorRows, &m_unchangedRows, &m_settingRows})
         rows->setRowCount(0);
     for (const TensorChange& change : diff.tensors)
         m_tensorRows.appendRow({cell(toQt(change.name), m_tensorRows.rowCount()),
                                 cell(change.ofAdapters ? tr("Adapter effect") : tr("Weight")),
                                 cell(toQt(describeChange(change.relative())), change.relative())});
     for (const std::string& layer : diff.unmovedLayers())
-        m_unmovedRows.appendRow(cell(toQt(layer), m_unmovedRows.rowCount()));
+        m_unchangedRows.appendRow(cell(toQt(layer), m_unchangedRows.rowCount()));
     for (const SettingChange& change : diff.settings) {
         const QList<QStandardItem*> cells{cell(toQt(change.key)), cell(toQt(describeValue(change.before))),
                                           cell(toQt(describeValue(change.after)))};
@@ -140,7 +140,7 @@ void DiffView::showDiff(const Diff& diff) {
         m_settingRows.appendRow(cells);
     }
     m_tabs->setTabText(0, tr("Tensors (%L1)").arg(m_tensorRows.rowCount()));
-    m_tabs->setTabText(1, tr("Never moved (%L1)").arg(m_unmovedRows.rowCount()));
+    m_tabs->setTabText(1, tr("Never moved (%L1)").arg(m_unchangedRows.rowCount()));
     m_tabs->setTabText(2, tr("Settings that differ (%L1)").arg(m_settingRows.rowCount()));
     m_tensors->scrollToTop();
     m_results->show();

@@ -15,7 +15,7 @@ class QTreeView;
 namespace burnish {
 
 class HeatMap;
-class WipePanel;
+class DiffSamplesPanel;
 
 // Two checkpoints, or one and its base: where the weights differ, in which settings, and what that does to images.
 class DiffView : public QWidget {
@@ -36,7 +36,7 @@ private:
     void selectTensor(const QString& name);
 
     QStandardItemModel m_tensorRows;
-    QStandardItemModel m_unmovedRows;
+    QStandardItemModel m_unchangedRows;
     QStandardItemModel m_settingRows;
     BackgroundJob m_comparing;
     QComboBox* m_a;
@@ -47,7 +47,7 @@ private:
     HeatMap* m_heatMap;
     QTabWidget* m_tabs;
     QTreeView* m_tensors;
-    WipePanel* m_samples;
+    DiffSamplesPanel* m_samples;
 };
 
 } // namespace burnish

@@ -5,7 +5,7 @@
 #include "ui/conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/plot.h"
+#include "ui/widgets/plot_style.h"
 #include "ui/widgets/tables.h"
 
 #include <QLineEdit>
@@ -42,7 +42,7 @@ InspectView::InspectView()
     : m_title(label({}, "title")), m_overview(paragraph()),
       m_table(sortableTable(m_rows, {tr("Tensor"), tr("File"), tr("Shape"), tr("Type")}, "storedTensors")),
       m_name(paragraph({}, "heading")), m_facts(named(paragraph(), "facts")),
-      m_plot(named(quietPlot(), "histogram", tr("Histogram"))), m_bars(new QCPBars(m_plot->xAxis, m_plot->yAxis)) {
+      m_plot(named(styledPlot(), "histogram", tr("Histogram"))), m_bars(new QCPBars(m_plot->xAxis, m_plot->yAxis)) {
     m_title->setMinimumWidth(1);
     for (QLabel* each : {m_overview, m_facts})
         each->setTextFormat(Qt::RichText);

@@ -7,7 +7,8 @@
 
 namespace burnish {
 
-// Draws thumbnails and a button in each row, and keeps the selection and scroll position when the runs are listed again.
+// Draws thumbnails and a button in each row, and keeps the selection and scroll position when the runs are listed
+// again.
 class RunTree : public QTreeView {
     Q_OBJECT
 

@@ -77,7 +77,7 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
 } // namespace
 
 RunTreeModel::RunTreeModel() {
-    connect(&m_details, &CheckpointDetails::arrived, this, [this](const fs::path& checkpoint) {
+    connect(&m_details, &CheckpointDetails::loaded, this, [this](const fs::path& checkpoint) {
         if (const QModelIndex first = indexOf(checkpoint); first.isValid())
             for (const QModelIndex& each : {first, first.parent()})
                 emit dataChanged(each, each.siblingAtColumn(Action));
@@ -90,26 +90,26 @@ void RunTreeModel::setRuns(std::vector<RunSummary> runs) {
     m_root = {};
     m_nodes.clear();
     m_byFolder.clear();
-    m_details.expire();
+    m_details.invalidate();
 
     std::map<std::string, Node*> byId;
     for (const RunSummary& run : m_runs)
         byId[run.record.id] = &m_nodes.emplace_back(Node{{&run}});
     for (size_t index = 0; index < m_runs.size(); ++index)
         for (const CheckpointSummary& checkpoint : m_runs[index].checkpoints | std::views::reverse)
-            adopt(m_nodes[index], m_nodes.emplace_back(Node{{&m_runs[index], &checkpoint}}));
+            addChild(m_nodes[index], m_nodes.emplace_back(Node{{&m_runs[index], &checkpoint}}));
     for (size_t index = 0; index < m_runs.size(); ++index) {
         const auto& origin = m_runs[index].record.parent;
         Node* parent = origin ? byId[origin->runId] : nullptr;
         const Node* above = parent;
         while (above != nullptr && above != &m_nodes[index]) // Edited ids must not make a run its own ancestor.
             above = above->parent;
-        adopt(parent != nullptr && above == nullptr ? *parent : m_root, m_nodes[index]);
+        addChild(parent != nullptr && above == nullptr ? *parent : m_root, m_nodes[index]);
     }
     endResetModel();
 }
 
-void RunTreeModel::adopt(Node& parent, Node& child) {
+void RunTreeModel::addChild(Node& parent, Node& child) {
     child.parent = &parent;
     child.place = static_cast<int>(parent.children.size());
     parent.children.push_back(&child);
@@ -144,15 +144,15 @@ bool RunTreeModel::forks(const Row& row) const {
     return row.checkpoint != nullptr && row.checkpoint != newestWhole(*row.run);
 }
 
-RunTreeModel::Offer RunTreeModel::offerOf(const Row& row) const {
+RunTreeModel::RowAction RunTreeModel::actionOf(const Row& row) const {
     if (isDamaged(row) || row.run->status == RunStatus::FromNewerBurnish)
-        return Offer::None;
+        return RowAction::None;
     const CheckpointSummary* newest = newestWhole(*row.run);
     if (forks(row))
-        return row.checkpoint->step < row.checkpoint->totalSteps ? Offer::Fork : Offer::Extend;
+        return row.checkpoint->step < row.checkpoint->totalSteps ? RowAction::Fork : RowAction::Extend;
     if (row.run->status == RunStatus::Training)
-        return Offer::Watch;
-    return newest != nullptr && newest->step == row.run->record.totalSteps ? Offer::Extend : Offer::Resume;
+        return RowAction::Watch;
+    return newest != nullptr && newest->step == row.run->record.totalSteps ? RowAction::Extend : RowAction::Resume;
 }
 
 QModelIndex RunTreeModel::index(int row, int column, const QModelIndex& parent) const {
@@ -171,7 +171,7 @@ int RunTreeModel::rowCount(const QModelIndex& parent) const {
 QString RunTreeModel::text(const Row& row, int column) const {
     if (column == Action)
         return QStringList{{}, tr("Resume"), tr("Resume as fork"), tr("Train more…"), tr("Watch")}.at(
-            static_cast<int>(offerOf(row)));
+            static_cast<int>(actionOf(row)));
     if (column == Remarks && row.checkpoint == nullptr)
         return toQt(describe(*row.run, newestWhole(*row.run)));
     if (column == Remarks && isDamaged(row))

@@ -17,7 +17,7 @@ public:
     static constexpr int earlierSamplesRole = Qt::UserRole + 1; // Whether they are of an earlier step than the row.
 
     // What one click on a row's button does.
-    enum class Offer : std::uint8_t { None, Resume, Fork, Extend, Watch };
+    enum class RowAction : std::uint8_t { None, Resume, Fork, Extend, Watch };
 
     struct Row {
         const RunSummary* run = nullptr;
@@ -37,7 +37,7 @@ public:
     // Unlike RunSummary's, this takes verified checksums into account. May be null.
     const CheckpointSummary* newestWhole(const RunSummary& run) const;
     bool forks(const Row& row) const;
-    Offer offerOf(const Row& row) const;
+    RowAction actionOf(const Row& row) const;
 
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     QModelIndex parent(const QModelIndex& index) const override;
@@ -55,7 +55,7 @@ private:
     };
 
     const Node& nodeAt(const QModelIndex& index) const;
-    void adopt(Node& parent, Node& child);
+    void addChild(Node& parent, Node& child);
     QString text(const Row& row, int column) const;
     QString tooltip(const Row& row, int column) const;
 

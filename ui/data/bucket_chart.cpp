@@ -2,12 +2,12 @@
 
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
-#include "ui/widgets/plot.h"
+#include "ui/widgets/plot_style.h"
 
 namespace burnish {
 
 BucketChart::BucketChart()
-    : m_plot(named(quietPlot(), "bucketPlot", tr("Images in each bucket"))),
+    : m_plot(named(styledPlot(), "bucketPlot", tr("Images in each bucket"))),
       m_bars(new QCPBars(m_plot->yAxis, m_plot->xAxis)) {
     m_plot->xAxis->setVisible(false);
     m_plot->yAxis->setRangeReversed(true);

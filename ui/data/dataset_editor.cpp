@@ -32,29 +32,29 @@ private:
 DatasetEditor::DatasetEditor(OpenDataset& data, fs::path journal) : m_data(data), m_journal(std::move(journal)) {
     m_writer.setMaxThreadCount(1);
     connect(&data, &OpenDataset::started, this, [this] { m_isScanStale = isSaving(); });
-    connect(&data, &OpenDataset::scanned, this, &DatasetEditor::followDatasets);
+    connect(&data, &OpenDataset::scanned, this, &DatasetEditor::onScanned);
 }
 
 // Undo must not rewrite files that are not in view.
-void DatasetEditor::followDatasets() {
+void DatasetEditor::onScanned() {
     std::set<fs::path> datasets;
     for (const DataSource& source : m_data.sources())
         datasets.insert(source.path);
     if (std::exchange(m_datasets, datasets) == datasets)
         return;
     m_history.clear();
-    m_recalling.start([journal = m_journal](const auto&) { return readJournal(journal); },
-                      [this](const std::vector<CaptionRewrite>& rewrites) {
-                          if (m_history.count() > 0 || rewrites.empty())
-                              return;
-                          std::set<std::string_view> files;
-                          for (const DatasetImage& image : m_data.images())
-                              files.insert(image.captionFile);
-                          const auto isInView = [&](const CaptionEdit& edit) { return files.contains(edit.file); };
-                          for (const CaptionRewrite& rewrite : rewrites)
-                              if (std::ranges::any_of(rewrite.edits, isInView))
-                                  push(std::make_shared<Rewrite>(Rewrite{rewrite}), true);
-                      });
+    m_loadingJournal.start([journal = m_journal](const auto&) { return readJournal(journal); },
+                           [this](const std::vector<CaptionRewrite>& rewrites) {
+                               if (m_history.count() > 0 || rewrites.empty())
+                                   return;
+                               std::set<std::string_view> files;
+                               for (const DatasetImage& image : m_data.images())
+                                   files.insert(image.captionFile);
+                               const auto isInView = [&](const CaptionEdit& edit) { return files.contains(edit.file); };
+                               for (const CaptionRewrite& rewrite : rewrites)
+                                   if (std::ranges::any_of(rewrite.edits, isInView))
+                                       push(std::make_shared<Rewrite>(Rewrite{rewrite}), true);
+                           });
 }
 
 void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isMade) {

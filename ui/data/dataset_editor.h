@@ -35,7 +35,7 @@ private:
     struct Outcome;
     class Command;
 
-    void followDatasets();
+    void onScanned();
     void push(const std::shared_ptr<Rewrite>& rewrite, bool isMade);
     void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
     void finish(Rewrite& rewrite, bool forwards, const Outcome& outcome);
@@ -45,7 +45,7 @@ private:
     OpenDataset& m_data;
     fs::path m_journal;
     std::set<fs::path> m_datasets; // Those that the undo history belongs to.
-    BackgroundJob m_recalling;
+    BackgroundJob m_loadingJournal;
     QUndoStack m_history;
     QThreadPool m_writer; // Of one thread, so that writes keep their order.
     int m_writesPending = 0;

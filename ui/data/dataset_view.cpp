@@ -74,7 +74,7 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     connect(m_filters, &FilterBar::changed, this,
             [this] { m_middle->setCurrentIndex(m_filters->showsProblems() ? 1 : 0); });
     connect(&setup, &RunSetup::resolved, this, [this](const ResolvedRecipe& resolved) { m_model.setRecipe(resolved); });
-    connect(&setup, &RunSetup::changed, this, &DatasetView::showSurvey);
+    connect(&setup, &RunSetup::changed, this, &DatasetView::showStatistics);
     connect(&setup, &RunSetup::changed, this, showSelection);
     for (const auto signal : {&OpenDataset::closed, &OpenDataset::scanned})
         connect(&setup.data(), signal, this, &DatasetView::showFindings);
@@ -122,7 +122,7 @@ void DatasetView::toggleLeftOut() {
         m_setup.editor().setLeftOut(images, !m_setup.data().images()[images.front()].leftOut);
 }
 
-void DatasetView::showSurvey() {
+void DatasetView::showStatistics() {
     m_filters->showCounts();
     m_chart->showCounts(countByBucket(m_setup.data().dataset(), m_model.buckets()));
 }

@@ -27,7 +27,7 @@ private:
     QLayout* editingTools(QWidget* replaceBar);
     std::vector<size_t> selection() const;
     void toggleLeftOut();
-    void showSurvey();
+    void showStatistics();
     void showFindings();
 
     RunSetup& m_setup;

@@ -16,7 +16,7 @@ ImageModel::ImageModel(const OpenDataset& data, DatasetEditor& editor) : m_data(
         m_thumbnails.clear();
         endResetModel();
     });
-    connect(&data, &OpenDataset::grown, this, &ImageModel::appendArrivals);
+    connect(&data, &OpenDataset::imagesAdded, this, &ImageModel::appendArrivals);
     connect(&data, &OpenDataset::scanned, this, [this] {
         if (m_filter == ImageFilter::NearDuplicates)
             refilter();
@@ -25,7 +25,7 @@ ImageModel::ImageModel(const OpenDataset& data, DatasetEditor& editor) : m_data(
         if (!m_rows.empty())
             emit dataChanged(index(0), index(rowCount() - 1));
     });
-    connect(&m_thumbnails, &Thumbnails::ready, this, &ImageModel::showThumbnail);
+    connect(&m_thumbnails, &ThumbnailCache::ready, this, &ImageModel::showThumbnail);
 }
 
 void ImageModel::setRecipe(const ResolvedRecipe& resolved) {

@@ -3,7 +3,7 @@
 #include "data/buckets.h"
 #include "session/dry_run.h"
 #include "ui/data/dataset_editor.h"
-#include "ui/data/thumbnails.h"
+#include "ui/data/thumbnail_cache.h"
 
 #include <QAbstractListModel>
 
@@ -54,7 +54,7 @@ private:
     QString m_search;
     std::vector<size_t> m_rows; // Each row's image.
     size_t m_imagesSeen = 0;
-    mutable Thumbnails m_thumbnails;
+    mutable ThumbnailCache m_thumbnails;
 };
 
 } // namespace burnish

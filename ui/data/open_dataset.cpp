@@ -17,7 +17,7 @@ struct OpenDataset::Inbox {
 
 OpenDataset::OpenDataset() {
     m_arrivals.setInterval(100);
-    connect(&m_arrivals, &QTimer::timeout, this, &OpenDataset::takeArrivals);
+    connect(&m_arrivals, &QTimer::timeout, this, &OpenDataset::drainInbox);
     connect(&m_scan, &BackgroundJob::progressed, this, &OpenDataset::progressed);
     connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
         close();
@@ -44,7 +44,7 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
         m_dataset.findings = result.first.findings;
         m_dataset.cache = result.first.cache;
         m_nearDuplicates = result.second;
-        takeArrivals();
+        drainInbox();
         emit scanned();
     });
     m_arrivals.start();
@@ -87,13 +87,13 @@ void OpenDataset::edit(const std::function<void(std::vector<DatasetImage>&)>& ch
     emit edited();
 }
 
-void OpenDataset::takeArrivals() {
+void OpenDataset::drainInbox() {
     std::unique_lock lock(m_inbox->mutex);
     std::vector<DatasetImage> arrivals = std::exchange(m_inbox->images, {});
     lock.unlock();
     std::ranges::move(arrivals, std::back_inserter(m_dataset.images));
     if (!arrivals.empty())
-        emit grown();
+        emit imagesAdded();
 }
 
 } // namespace burnish

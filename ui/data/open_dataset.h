@@ -35,7 +35,7 @@ signals:
     void aboutToClose();
     void closed();
     void started();
-    void grown();
+    void imagesAdded();
     void scanned();
     void edited();
     void progressed(int done, int total);
@@ -44,7 +44,7 @@ signals:
 private:
     struct Inbox;
 
-    void takeArrivals();
+    void drainInbox();
 
     std::vector<DataSource> m_sources;
     Dataset m_dataset;

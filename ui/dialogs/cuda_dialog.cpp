@@ -8,7 +8,7 @@
 namespace burnish {
 
 CudaDialog::CudaDialog(QWidget* parent, CudaLibraries libraries)
-    : WorkDialog(parent), m_libraries(std::move(libraries)) {
+    : TaskDialog(parent), m_libraries(std::move(libraries)) {
     layOut(tr("Set up the GPU"),
            paragraph(tr("NVIDIA's CUDA libraries (%1) go into %2, with NVIDIA's licences for them. If you cancel, what "
                         "has arrived is kept for next time.")
@@ -19,7 +19,7 @@ CudaDialog::CudaDialog(QWidget* parent, CudaLibraries libraries)
                else
                    fetch();
            });
-    connect(this, &WorkDialog::progressed, this, [this](int done, int total) {
+    connect(this, &TaskDialog::progressed, this, [this](int done, int total) {
         if (total > 0)
             showOutcome(tr("%1 of %2").arg(toQt(formatBytes(done * kibibyte)), toQt(formatBytes(total * kibibyte))),
                         "quiet");

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/cuda_libraries.h"
-#include "ui/dialogs/work_dialog.h"
+#include "ui/dialogs/task_dialog.h"
 
 namespace burnish {
 
 // Downloads the CUDA libraries, starting at once. They load only at start-up, so it then offers a restart.
-class CudaDialog : public WorkDialog {
+class CudaDialog : public TaskDialog {
     Q_OBJECT
 
 public:

@@ -58,8 +58,8 @@ void DoctorDialog::showEnd(int exitCode, QProcess::ExitStatus status) {
         showOutcome(tr("Something is wrong. The report says what; please copy it into any bug report."), "warning");
 }
 
-void DoctorDialog::showOutcome(const QString& text, const char* look) {
-    setLook(m_outcome, look);
+void DoctorDialog::showOutcome(const QString& text, const char* styleClass) {
+    setLook(m_outcome, styleClass);
     m_outcome->setText(text);
     m_progress->setRange(0, 1); // Hiding it would move the report.
     m_progress->setValue(1);

@@ -27,7 +27,7 @@ public:
 private:
     void showReport();
     void showEnd(int exitCode, QProcess::ExitStatus status);
-    void showOutcome(const QString& text, const char* look);
+    void showOutcome(const QString& text, const char* styleClass);
     void copy();
 
     QLabel* m_outcome;

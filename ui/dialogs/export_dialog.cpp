@@ -20,17 +20,17 @@ constexpr std::array precisions{Precision::Auto, Precision::Fp16, Precision::Bf1
 } // namespace
 
 ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
-    : WorkDialog(parent), m_checkpoint(std::move(checkpoint)), m_about(paragraph(tr("Reading…"), "quiet")),
+    : TaskDialog(parent), m_checkpoint(std::move(checkpoint)), m_about(paragraph(tr("Reading…"), "quiet")),
       m_format(chooser(tr("Format"), "format")),
       m_precision(chooser(tr("Precision"), "precision",
                           {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
-      m_averaged(checkBox(tr("Export the EMA weights instead of the live ones"), "averaged")),
+      m_ema(checkBox(tr("Export the EMA weights instead of the live ones"), "averaged")),
       m_merge(checkBox(tr("Merge the adapters into the base model"), "merge")),
       m_overwrite(checkBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")),
       m_reveal(button(tr("Open folder"), "revealExport")) {
     addField(tr("For"), m_format);
     addField(tr("Precision"), m_precision);
-    addField({}, m_averaged);
+    addField({}, m_ema);
     addField({}, m_merge);
     addOutputField(tr("Save as"), m_out, tr("Choose where the export goes"));
     addField({}, holding(row({m_overwrite, Grow(), m_reveal})));
@@ -42,10 +42,10 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
     connect(m_reveal, &QPushButton::clicked, this, &ExportDialog::reveal);
     connect(&m_reading, &BackgroundJob::failed, this, &ExportDialog::showError);
     m_reading.start([folder = m_checkpoint](const auto&) { return readManifest(folder); },
-                    [this](const Manifest& manifest) { offerFor(manifest); });
+                    [this](const Manifest& manifest) { showFormats(manifest); });
 }
 
-void ExportDialog::offerFor(const Manifest& manifest) {
+void ExportDialog::showFormats(const Manifest& manifest) {
     m_isAdapter = manifest.adaptersOnly;
     m_about->setText(
         m_isAdapter
@@ -66,11 +66,11 @@ void ExportDialog::offerFor(const Manifest& manifest) {
     offer(tr("PyTorch: a plain state dict"), "torch");
     if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single-file format can hold its VAE.
         m_format->setCurrentIndex(m_format->findData("diffusers"));
-    m_averaged->setEnabled(manifest.files.contains(averagesName));
-    connect(m_format, &QComboBox::currentIndexChanged, this, &ExportDialog::followFormat);
-    for (const QCheckBox* box : {m_averaged, m_merge})
-        connect(box, &QCheckBox::toggled, this, &ExportDialog::followFormat);
-    followFormat();
+    m_ema->setEnabled(manifest.files.contains(averagesName));
+    connect(m_format, &QComboBox::currentIndexChanged, this, &ExportDialog::onFormatChanged);
+    for (const QCheckBox* box : {m_ema, m_merge})
+        connect(box, &QCheckBox::toggled, this, &ExportDialog::onFormatChanged);
+    onFormatChanged();
     mainButton().setEnabled(true);
 }
 
@@ -78,7 +78,7 @@ ExportFormat ExportDialog::format() const {
     return exportFormats().at(m_format->currentData().toString().toStdString());
 }
 
-void ExportDialog::followFormat() {
+void ExportDialog::onFormatChanged() {
     m_merge->setEnabled(format() == Torch || (m_isAdapter && (format() == Comfy || format() == Diffusers)));
     m_merge->setText(m_isAdapter ? tr("Merge the adapters into the base model")
                                  : tr("Include the rest of the base model"));
@@ -90,7 +90,7 @@ void ExportDialog::followFormat() {
         m_out->text().isEmpty() ? RunFolder{runOf(m_checkpoint)}.exportsFolder() : toPath(m_out->text()).parent_path();
     m_out->setText(
         toQt(folder / concat(runOf(m_checkpoint).filename(), "-", m_checkpoint.filename(), "-",
-                             m_format->currentData().toString().toStdString(), m_averaged->isChecked() ? "-ema" : "",
+                             m_format->currentData().toString().toStdString(), m_ema->isChecked() ? "-ema" : "",
                              m_merge->isEnabled() && m_merge->isChecked() ? "-merged" : "",
                              isFolderFormat(format()) ? "" : extension)));
 }
@@ -108,7 +108,7 @@ void ExportDialog::start() {
                                 .out = toPath(m_out->text().trimmed()),
                                 .precision =
                                     format() == Burn ? Precision::Auto : precisions.at(m_precision->currentIndex()),
-                                .averaged = m_averaged->isChecked(),
+                                .averaged = m_ema->isChecked(),
                                 .merge = m_merge->isEnabled() && m_merge->isChecked(),
                                 .overwrite = m_overwrite->isChecked()};
     perform(std::bind_front(exportTo, request), [this, out = request.out] {

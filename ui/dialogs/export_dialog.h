@@ -1,23 +1,23 @@
 #pragma once
 
 #include "interop/export.h"
-#include "ui/dialogs/work_dialog.h"
+#include "ui/dialogs/task_dialog.h"
 
 class QCheckBox;
 class QComboBox;
 
 namespace burnish {
 
-class ExportDialog : public WorkDialog {
+class ExportDialog : public TaskDialog {
     Q_OBJECT
 
 public:
     ExportDialog(QWidget* parent, fs::path checkpoint);
 
 private:
-    void offerFor(const Manifest& manifest);
+    void showFormats(const Manifest& manifest);
     ExportFormat format() const;
-    void followFormat();
+    void onFormatChanged();
     void start();
     void reveal();
 
@@ -27,7 +27,7 @@ private:
     QLabel* m_about;
     QComboBox* m_format;
     QComboBox* m_precision;
-    QCheckBox* m_averaged;
+    QCheckBox* m_ema;
     QCheckBox* m_merge;
     QCheckBox* m_overwrite;
     QLineEdit* m_out;

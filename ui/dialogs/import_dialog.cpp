@@ -13,17 +13,17 @@
 namespace burnish {
 
 ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& model, fs::path run)
-    : WorkDialog(parent), m_file(std::move(file)), m_run(std::move(run)),
+    : TaskDialog(parent), m_file(std::move(file)), m_run(std::move(run)),
       m_contents(named(paragraph(tr("Reading…"), "quiet"), "contents")),
       m_model(lineField(tr("A folder, a single file or a hub id"), "base")),
-      m_averages(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
+      m_emaFile(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
       m_images(lineField(tr("A folder, if you mean to continue training"), "importImages")) {
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {
         askForFile(this, tr("Choose the base model"), tr("Models (*.safetensors *.ckpt model_index.json)"), {},
                    [=](const fs::path& path) { onChosen(path.extension() == ".json" ? path.parent_path() : path); });
     });
-    addPathField(tr("EMA weights"), m_averages, [this](const auto& onChosen) {
+    addPathField(tr("EMA weights"), m_emaFile, [this](const auto& onChosen) {
         askForFile(this, tr("Choose the EMA weights"), tr("Weights (*.safetensors *.ckpt *.pt *.pth *.bin)"), {},
                    onChosen);
     });
@@ -52,7 +52,7 @@ void ImportDialog::showReport(const FileReport& report) {
 }
 
 void ImportDialog::start() {
-    ImportRequest request{.source = m_file, .averages = toPath(m_averages->text().trimmed()), .out = m_run};
+    ImportRequest request{.source = m_file, .averages = toPath(m_emaFile->text().trimmed()), .out = m_run};
     request.draft.addLiteral("model.base", toPath(m_model->text().trimmed()), "The base model");
     if (!m_images->text().trimmed().isEmpty())
         request.draft.addData({toPath(m_images->text().trimmed())});

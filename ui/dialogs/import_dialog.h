@@ -1,12 +1,12 @@
 #pragma once
 
 #include "runs/file_report.h"
-#include "ui/dialogs/work_dialog.h"
+#include "ui/dialogs/task_dialog.h"
 
 namespace burnish {
 
 // Says what a file from another tool holds and what is wrong with it, and makes a run from it.
-class ImportDialog : public WorkDialog {
+class ImportDialog : public TaskDialog {
     Q_OBJECT
 
 public:
@@ -24,7 +24,7 @@ private:
     fs::path m_run;
     QLabel* m_contents;
     QLineEdit* m_model;
-    QLineEdit* m_averages;
+    QLineEdit* m_emaFile;
     QLineEdit* m_images;
     BackgroundJob m_reading;
 };

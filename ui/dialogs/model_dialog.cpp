@@ -19,7 +19,7 @@ QString sizeText(uint64_t bytes) {
 }
 
 // The address of a model's page, or of a file's, stands for its id.
-std::string idIn(QString typed) {
+std::string parseModelId(QString typed) {
     static const QRegularExpression site(R"(^https://(huggingface|hf)\.co/([^?#]*?)/?([?#].*)?$)");
     static const QRegularExpression revision(R"(^([^/]+/[^/]+)/(blob|resolve|tree)/)");
     static const QRegularExpression mainBranch("@main(?=/|$)");
@@ -39,7 +39,7 @@ ModelDialog::ModelDialog(QWidget* parent)
     m_details->setMinimumHeight(3 * fontMetrics().lineSpacing());
     keepRoomWhenHidden(m_progress);
 
-    connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::takeTyping);
+    connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::onTextEdited);
     connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
     for (const BackgroundJob* job : {&m_listing, &m_lookUp, &m_download}) {
         connect(job, &BackgroundJob::failed, this, &ModelDialog::showError);
@@ -50,10 +50,10 @@ ModelDialog::ModelDialog(QWidget* parent)
 ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDialog(parent) {
     m_list = new ModelList;
     layOut(tr("Choose a model"),
-           holding(column({Grow{card(column({m_list}))}, otherWays(tr("Models (*.safetensors *.ckpt)"))})));
+           holding(column({Grow{card(column({m_list}))}, manualEntryRow(tr("Models (*.safetensors *.ckpt)"))})));
     resize(780, 640);
 
-    connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::takeSelection);
+    connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::onSelectionChanged);
     connect(m_list, &ModelList::doubleClicked, this, [this] {
         if (m_candidate && m_candidate->isPresent)
             accept();
@@ -69,7 +69,8 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDia
 
 ModelDialog::ModelDialog(QWidget* parent, const QString& title, const std::string& suggested) : ModelDialog(parent) {
     m_typed->setText(toQt(suggested));
-    layOut(title, holding(otherWays(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
+    layOut(title,
+           holding(manualEntryRow(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
     setMinimumWidth(780);
     m_typed->setFocus();
 }
@@ -103,7 +104,7 @@ ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const
     return {{.base = typed, .licence = licenceName(plan.listing.licence), .bytes = plan.bytes()}};
 }
 
-QLayout* ModelDialog::otherWays(const QString& kindOfFile) {
+QLayout* ModelDialog::manualEntryRow(const QString& kindOfFile) {
     const auto onChosen = [this](const fs::path& place) { choose(place); };
     const auto askFolder = [=, this] { askForFolder(this, tr("Choose a folder"), onChosen); };
     const auto askFile = [=, this] { askForFile(this, tr("Choose a file"), kindOfFile, {}, onChosen); };
@@ -114,7 +115,7 @@ QLayout* ModelDialog::otherWays(const QString& kindOfFile) {
     return row({Grow{m_typed}, folder, file}, 8);
 }
 
-void ModelDialog::takeSelection() {
+void ModelDialog::onSelectionChanged() {
     const std::optional<CatalogueModel> model = m_list->selected();
     if (!model)
         return;
@@ -124,7 +125,7 @@ void ModelDialog::takeSelection() {
     refresh();
 }
 
-void ModelDialog::takeTyping() {
+void ModelDialog::onTextEdited() {
     m_lookUp.cancel();
     if (m_list != nullptr)
         m_list->clearSelection();
@@ -133,14 +134,15 @@ void ModelDialog::takeTyping() {
 }
 
 void ModelDialog::lookUp() {
-    m_lookUp.start([typed = idIn(m_typed->text())](const auto& progress) { return candidateFor(typed, progress); },
-                   [this](const Candidate& candidate) {
-                       m_candidate = candidate;
-                       if (candidate.isPresent)
-                           choose(candidate.model.base);
-                       else
-                           refresh();
-                   });
+    m_lookUp.start(
+        [typed = parseModelId(m_typed->text())](const auto& progress) { return candidateFor(typed, progress); },
+        [this](const Candidate& candidate) {
+            m_candidate = candidate;
+            if (candidate.isPresent)
+                choose(candidate.model.base);
+            else
+                refresh();
+        });
     refresh();
 }
 
@@ -194,7 +196,7 @@ void ModelDialog::refresh() {
     } else if (!m_typed->text().isEmpty()) {
         details << tr("Look up shows its licence and size, and then you can download it.");
     }
-    m_subject->setText(toQt(m_candidate ? m_candidate->model.base : idIn(m_typed->text())));
+    m_subject->setText(toQt(m_candidate ? m_candidate->model.base : parseModelId(m_typed->text())));
     setLook(m_details, "quiet");
     m_details->setText(isBusy ? tr("Asking Hugging Face…") : details.join('\n'));
     m_progress->setVisible(m_download.isRunning());

@@ -42,9 +42,9 @@ private:
     static Candidate candidateFor(const std::string& typed, const BackgroundJob::Progress& progress);
 
     void layOut(const QString& title, QWidget* choices);
-    QLayout* otherWays(const QString& kindOfFile);
-    void takeSelection();
-    void takeTyping();
+    QLayout* manualEntryRow(const QString& kindOfFile);
+    void onSelectionChanged();
+    void onTextEdited();
     void lookUp();
     void download();
     void choose(const std::string& base);

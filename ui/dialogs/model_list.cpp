@@ -100,7 +100,7 @@ void ModelList::addHeading(const QString& title) {
 void ModelList::addModel(const CatalogueModel& model) {
     auto* name = new QStandardItem(toQt(model.name));
     auto* licence = new QStandardItem(toQt(model.licence));
-    auto* fit = new QStandardItem(fitWords(model));
+    auto* fit = new QStandardItem(fitLabel(model));
     auto* size = new QStandardItem(toQt(formatBytes(model.bytes)));
     name->setToolTip(plainTooltip(toQt(model.base)));
     licence->setForeground(colour::quiet);
@@ -115,7 +115,7 @@ void ModelList::addModel(const CatalogueModel& model) {
     m_rows.appendRow({name, licence, fit, size});
 }
 
-QString ModelList::fitWords(const CatalogueModel& model) const {
+QString ModelList::fitLabel(const CatalogueModel& model) const {
     switch (fitOf(model, m_catalogue.hardware)) {
     case Fit::Recommended:
         return tr("Recommended");

@@ -26,7 +26,7 @@ public:
 private:
     void addHeading(const QString& title);
     void addModel(const CatalogueModel& model);
-    QString fitWords(const CatalogueModel& model) const;
+    QString fitLabel(const CatalogueModel& model) const;
 
     QStandardItemModel m_rows;
     ModelCatalogue m_catalogue;

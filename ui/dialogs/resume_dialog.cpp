@@ -12,9 +12,8 @@
 namespace burnish {
 
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
-    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe),
-      m_complaint(named(paragraph({}, "warning"), "complaint")), m_form(new QFormLayout),
-      m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
+    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_error(named(paragraph({}, "warning"), "complaint")),
+      m_form(new QFormLayout), m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
       m_schedule(chooser(tr("Learning rate"), "schedule",
                          {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
                           tr("Stretch its schedule over all the steps")})) {
@@ -39,7 +38,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
 
     if (recipe.data.empty()) // An imported run may have none yet.
         addFolderField(tr("Images"), "data.0.path", {});
-    m_complaint->setMinimumHeight(2 * fontMetrics().lineSpacing());
+    m_error->setMinimumHeight(2 * fontMetrics().lineSpacing());
     connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);
     setLook(m_more, "field");
     m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
@@ -50,7 +49,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
     const auto run = m_from.parent_path().filename() == "checkpoints" ? runOf(m_from) : m_from;
     layOutDialog(
         *this, (isFinished ? tr("Train %1 further") : tr("Resume %1")).arg(toQt(run.filename())),
-        column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_complaint}),
+        column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_error}),
         {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
     setAttribute(Qt::WA_DeleteOnClose, false); // It comes back, as it was left, if the resume is refused.
     for (int row = 0; row < m_form->rowCount(); ++row)
@@ -100,7 +99,7 @@ void ResumeDialog::check() {
     } catch (const Error& error) {
         problem = error;
     }
-    m_complaint->setText(problem ? toSentence(problem->withRemedy()) : QString());
+    m_error->setText(problem ? toSentence(problem->withRemedy()) : QString());
     findChild<QPushButton*>("continue")->setEnabled(!problem);
 }
 

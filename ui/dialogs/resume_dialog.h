@@ -37,7 +37,7 @@ private:
 
     fs::path m_from;
     Recipe m_recipe;
-    QLabel* m_complaint;
+    QLabel* m_error;
     QFormLayout* m_form;
     QPlainTextEdit* m_more;
     QComboBox* m_schedule;

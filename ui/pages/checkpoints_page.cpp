@@ -1,6 +1,6 @@
 #include "ui/pages/checkpoints_page.h"
 
-#include "ui/checkpoints/browse_view.h"
+#include "ui/checkpoints/checkpoint_browser.h"
 #include "ui/checkpoints/diff_view.h"
 #include "ui/checkpoints/inspect_view.h"
 #include "ui/widgets/parts.h"
@@ -10,11 +10,11 @@ namespace burnish {
 CheckpointsPage::CheckpointsPage(RunLibrary& library)
     : m_library(&library),
       m_empty(emptyView(tr("No checkpoints yet"), tr("A run saves one when it finishes, and when you stop it."))),
-      m_browse(new BrowseView(library)) {
+      m_browser(new CheckpointBrowser(library)) {
     auto* inspection = new InspectView;
     auto* diff = new DiffView;
     for (QWidget* view :
-         std::initializer_list<QWidget*>{emptyView(tr("Looking for runs…"), {}), m_empty, m_browse, inspection, diff})
+         std::initializer_list<QWidget*>{emptyView(tr("Looking for runs…"), {}), m_empty, m_browser, inspection, diff})
         addWidget(view);
 
     connect(this, &QStackedWidget::currentChanged, this, [this] { paintOnceSettled(this); });
@@ -25,14 +25,14 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
             m_poll.start();
     });
 
-    connect(m_browse, &BrowseView::failed, this, &CheckpointsPage::failed);
+    connect(m_browser, &CheckpointBrowser::failed, this, &CheckpointsPage::failed);
     connect(inspection, &InspectView::failed, this, &CheckpointsPage::failed);
-    connect(m_browse, &BrowseView::inspectionRequested, this, [=, this](const fs::path& checkpoint) {
+    connect(m_browser, &CheckpointBrowser::inspectionRequested, this, [=, this](const fs::path& checkpoint) {
         inspection->inspect(checkpoint);
         setCurrentWidget(inspection);
     });
-    connect(m_browse, &BrowseView::diffRequested, this, [=, this](const fs::path& a, const fs::path& b) {
-        diff->open(m_browse->runs(), a, b);
+    connect(m_browser, &CheckpointBrowser::diffRequested, this, [=, this](const fs::path& a, const fs::path& b) {
+        diff->open(m_browser->runs(), a, b);
         setCurrentWidget(diff);
     });
     const auto goBack = [this] {
@@ -45,16 +45,16 @@ CheckpointsPage::CheckpointsPage(RunLibrary& library)
 
 void CheckpointsPage::select(const fs::path& checkpoint) {
     showList();
-    m_browse->select(checkpoint);
+    m_browser->select(checkpoint);
 }
 
 void CheckpointsPage::refreshIfBrowsing() {
-    if (m_browse->isVisible())
+    if (m_browser->isVisible())
         m_library->refresh();
 }
 
 void CheckpointsPage::showList() {
-    setCurrentWidget(m_browse->runs().empty() ? m_empty : m_browse);
+    setCurrentWidget(m_browser->runs().empty() ? m_empty : m_browser);
 }
 
 } // namespace burnish

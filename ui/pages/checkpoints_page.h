@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-class BrowseView;
+class CheckpointBrowser;
 
 // Browses the library, and from there inspects a checkpoint or compares two.
 class CheckpointsPage : public QStackedWidget {
@@ -16,7 +16,7 @@ class CheckpointsPage : public QStackedWidget {
 public:
     explicit CheckpointsPage(RunLibrary& library);
 
-    const BrowseView& browser() const { return *m_browse; }
+    const CheckpointBrowser& browser() const { return *m_browser; }
     void select(const fs::path& checkpoint);
 
 signals:
@@ -31,7 +31,7 @@ private:
 
     RunLibrary* m_library;
     QWidget* m_empty;
-    BrowseView* m_browse;
+    CheckpointBrowser* m_browser;
     DelayedCall m_poll{3000, [this] { refreshIfBrowsing(); }};
 };
 

@@ -1,7 +1,7 @@
 #include "ui/pages/playground_page.h"
 
 #include "core/text.h"
-#include "ui/playground/sheet_form.h"
+#include "ui/playground/playground_form.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
@@ -10,12 +10,12 @@
 namespace burnish {
 
 PlaygroundPage::PlaygroundPage(RunLibrary& library)
-    : m_library(&library), m_form(new SheetForm(library, m_sheet)),
+    : m_library(&library), m_form(new PlaygroundForm(library, m_sheet)),
       m_table(named(new ImageTable, "sheet", tr("Images by checkpoint and strength"))),
       m_viewer(named(new ImageViewer, "playViewer", tr("The chosen image"))),
       m_status(named(paragraph(), "sheetStatus")),
       m_title(named(yieldingLabel("heading", Qt::ElideRight), "chosenImage")),
-      m_stop(button(tr("Stop generating"), "stopDrawing")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
+      m_stop(button(tr("Stop generating"), "stopGenerating")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
       m_save(button(tr("Save image…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
     m_form->setFixedWidth(276);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
@@ -48,7 +48,7 @@ QWidget* PlaygroundPage::viewerCard() {
 }
 
 void PlaygroundPage::hideEvent(QHideEvent*) {
-    if (!m_sheet.isDrawing())
+    if (!m_sheet.isGenerating())
         releaseModel();
 }
 
@@ -61,14 +61,14 @@ void PlaygroundPage::showSheet() {
     setLook(m_status, m_sheet.failure() ? "complaint" : "quiet");
     if (m_sheet.failure())
         m_status->setText(toSentence(m_sheet.failure()->withRemedy()));
-    else if (m_sheet.isDrawing())
-        m_status->setText(tr("Generating %L1 of %L2…").arg(m_sheet.drawnCount() + 1).arg(all));
+    else if (m_sheet.isGenerating())
+        m_status->setText(tr("Generating %L1 of %L2…").arg(m_sheet.generatedCount() + 1).arg(all));
     else
         m_status->setText(all == 0 ? tr("Press Generate, or Contact sheet.")
-                                   : tr("Generated %L1 of %L2.").arg(m_sheet.drawnCount()).arg(all));
-    m_stop->setVisible(m_sheet.isDrawing());
-    m_saveSheet->setVisible(!m_sheet.isDrawing());
-    m_saveSheet->setEnabled(m_sheet.drawnCount() > 0);
+                                   : tr("Generated %L1 of %L2.").arg(m_sheet.generatedCount()).arg(all));
+    m_stop->setVisible(m_sheet.isGenerating());
+    m_saveSheet->setVisible(!m_sheet.isGenerating());
+    m_saveSheet->setEnabled(m_sheet.generatedCount() > 0);
 
     const QModelIndex current = m_table->currentIndex();
     m_viewer->setImages(m_sheet.imageAt(current));

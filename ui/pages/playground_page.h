@@ -12,7 +12,7 @@ namespace burnish {
 
 class ImageTable;
 class ImageViewer;
-class SheetForm;
+class PlaygroundForm;
 
 // Generates images with any checkpoint, and compares several side by side.
 class PlaygroundPage : public QStackedWidget {
@@ -42,7 +42,7 @@ private:
     RunLibrary* m_library;
     ContactSheet m_sheet;
     BackgroundJob m_saving;
-    SheetForm* m_form;
+    PlaygroundForm* m_form;
     ImageTable* m_table;
     ImageViewer* m_viewer;
     QLabel* m_status;

@@ -1,9 +1,9 @@
 #include "ui/pages/setup_page.h"
 
+#include "ui/setup/lr_sweep_dialog.h"
 #include "ui/setup/network_view.h"
 #include "ui/setup/plan_card.h"
 #include "ui/setup/settings_form.h"
-#include "ui/setup/sweep_dialog.h"
 #include "ui/setup/vary_dialog.h"
 #include "ui/setup/yaml_view.h"
 #include "ui/widgets/parts.h"
@@ -14,14 +14,14 @@
 namespace burnish {
 namespace {
 
-struct GoalWords {
+struct GoalText {
     const char* value;
     QString title;
     QString meaning;
 };
 
 // In the order of Goal.
-std::array<GoalWords, 4> goals() {
+std::array<GoalText, 4> goals() {
     return {{{"auto", SetupPage::tr("Default"), SetupPage::tr("What suits the model for most work.")},
              {"subject", SetupPage::tr("Subject"),
               SetupPage::tr("One person, animal or thing, as a small LoRA. Give it trigger words.")},
@@ -34,7 +34,7 @@ std::array<GoalWords, 4> goals() {
 } // namespace
 
 SetupPage::SetupPage(Workspace& workspace)
-    : m_workspace(&workspace), m_goals(new QButtonGroup(this)), m_goalWords(paragraph({}, "help")), m_lock(new QFrame) {
+    : m_workspace(&workspace), m_goals(new QButtonGroup(this)), m_goalHelp(paragraph({}, "help")), m_lock(new QFrame) {
     RunSetup& setup = workspace.setup;
     const Commands& commands = workspace.commands;
     setLook(m_lock, "notice");
@@ -69,7 +69,7 @@ QLayout* SetupPage::goalChooser() {
     QLabel* title = label(tr("Goal"), "heading");
     title->setFixedWidth(60);
     QBoxLayout* buttons = row({title}, 2);
-    for (int index = 0; const GoalWords& goal : goals()) {
+    for (int index = 0; const GoalText& goal : goals()) {
         QPushButton* each = button(goal.title, QString("goal ") + goal.value, "chip");
         each->setCheckable(true);
         each->setAccessibleDescription(goal.meaning);
@@ -79,7 +79,7 @@ QLayout* SetupPage::goalChooser() {
     buttons->addStretch();
     connect(m_goals, &QButtonGroup::idClicked, this,
             [this](int index) { m_workspace->setup.set("goal", goals().at(index).value); });
-    return column({buttons, m_goalWords}, 4);
+    return column({buttons, m_goalHelp}, 4);
 }
 
 void SetupPage::showSetup() {
@@ -90,8 +90,8 @@ void SetupPage::showSetup() {
     for (QAbstractButton* each : m_goals->buttons())
         each->setEnabled(!setup.isLocked());
     const bool keepsGroups = setup.choices().isChosen("groups");
-    m_goalWords->setText(goals().at(goal).meaning +
-                         (keepsGroups ? " " + tr("Your own groups stay until you reset them.") : QString()));
+    m_goalHelp->setText(goals().at(goal).meaning +
+                        (keepsGroups ? " " + tr("Your own groups stay until you reset them.") : QString()));
 }
 
 void SetupPage::vary() {
@@ -106,8 +106,8 @@ void SetupPage::vary() {
 
 void SetupPage::sweep() {
     RunSetup& setup = m_workspace->setup;
-    auto* dialog = new SweepDialog(this, {setup.choices().draft(), m_workspace->controller.devices()});
-    connect(dialog, &SweepDialog::chosen, &setup, [&setup](const std::map<std::string, double>& rates) {
+    auto* dialog = new LrSweepDialog(this, {setup.choices().draft(), m_workspace->controller.devices()});
+    connect(dialog, &LrSweepDialog::chosen, &setup, [&setup](const std::map<std::string, double>& rates) {
         std::vector<Group> groups = setup.choices().recipe().groups;
         for (Group& group : groups)
             if (rates.contains(group.name))

@@ -25,7 +25,7 @@ private:
 
     Workspace* m_workspace;
     QButtonGroup* m_goals;
-    QLabel* m_goalWords;
+    QLabel* m_goalHelp;
     QFrame* m_lock;
 };
 

@@ -3,7 +3,7 @@
 #include "ui/charts/chart_card.h"
 #include "ui/charts/charts_view.h"
 #include "ui/train/log_view.h"
-#include "ui/train/run_figures.h"
+#include "ui/train/run_status_card.h"
 #include "ui/train/sample_panel.h"
 #include "ui/train/samples_view.h"
 #include "ui/widgets/parts.h"
@@ -16,7 +16,7 @@ namespace burnish {
 TrainPage::TrainPage(Workspace& workspace)
     : m_workspace(&workspace), m_tabs(named(new QTabBar, "runViews", tr("Views of the run"))),
       m_samples(new SamplesView(workspace.run.samples(), workspace.controller)) {
-    auto* charts = new ChartsView(workspace.run.board(), workspace.overlays);
+    auto* charts = new ChartsView(workspace.run.chartState(), workspace.overlays);
     auto* views = new QStackedWidget;
     for (const auto& [title, view] :
          {std::pair(tr("Overview"), overview()), {tr("Charts"), charts}, {tr("Samples"), m_samples}}) {
@@ -43,7 +43,7 @@ TrainPage::TrainPage(Workspace& workspace)
     addWidget(
         emptyView(tr("No run yet"),
                   tr("Choose images on the Data page and press Start, or view a run from the Checkpoints page.")));
-    addWidget(holding(padded(column({new RunFigures(workspace.run), tools, Grow{views}}, 8))));
+    addWidget(holding(padded(column({new RunStatusCard(workspace.run), tools, Grow{views}}, 8))));
 
     connect(m_tabs, &QTabBar::currentChanged, views, [this, views](int index) {
         paintOnceSettled(this);
@@ -55,7 +55,7 @@ TrainPage::TrainPage(Workspace& workspace)
             [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
     connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);
     connect(&workspace.run, &WatchedRun::cleared, this, [this] { setCurrentIndex(1); });
-    connect(&workspace.run.board(), &ChartBoard::markChosen, this, &TrainPage::showMarked);
+    connect(&workspace.run.chartState(), &ChartState::markChosen, this, &TrainPage::showMarked);
     connect(&workspace.run, &WatchedRun::statusChanged, this, [this] {
         if (m_workspace->run.failure())
             m_tabs->setCurrentIndex(0); // Where the log is.
@@ -64,7 +64,7 @@ TrainPage::TrainPage(Workspace& workspace)
 
 QWidget* TrainPage::overview() {
     WatchedRun& run = m_workspace->run;
-    auto* loss = new ChartCard(run.board(), Measure::Loss, "lossPlot");
+    auto* loss = new ChartCard(run.chartState(), Metric::Loss, "lossPlot");
     auto* images = new SamplePanel(run.history().review());
     QFrame* log = card(column({label(tr("Log"), "heading"), new LogView(run)}, 6));
     log->setMinimumHeight(100);
@@ -73,7 +73,7 @@ QWidget* TrainPage::overview() {
     connect(loss, &ChartCard::failed, m_workspace, &Workspace::failed);
     connect(&run, &WatchedRun::cleared, images, [images] { images->restart({}); });
     connect(&run, &WatchedRun::started, images, &SamplePanel::restart);
-    connect(&run, &WatchedRun::promptAdded, images, &SamplePanel::addPreview);
+    connect(&run, &WatchedRun::promptAdded, images, &SamplePanel::addPrompt);
     connect(&run, &WatchedRun::sampled, images, &SamplePanel::showSample);
     connect(images, &SamplePanel::sampleChosen, this,
             [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });

@@ -10,7 +10,7 @@
 namespace burnish {
 
 // The mutex is needed because a cancelled image may still be generating when the next starts.
-struct ContactSheet::Easel {
+struct ContactSheet::SharedSession {
     std::mutex mutex;
     InferenceSession inference;
 };
@@ -31,16 +31,16 @@ std::vector<double> parseStrengths(const QString& text) {
     return strengths;
 }
 
-ContactSheet::ContactSheet() : m_easel(std::make_shared<Easel>()) {
-    connect(&m_drawing, &BackgroundJob::failed, this, [this](const Error& error) {
+ContactSheet::ContactSheet() : m_session(std::make_shared<SharedSession>()) {
+    connect(&m_generating, &BackgroundJob::failed, this, [this](const Error& error) {
         m_failure = error;
         emit changed();
     });
-    connect(this, &ContactSheet::changed, this, [this] { isDrawing() ? m_idle.stop() : m_idle.start(); });
+    connect(this, &ContactSheet::changed, this, [this] { isGenerating() ? m_idle.stop() : m_idle.start(); });
 }
 
-void ContactSheet::draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints,
-                        std::vector<double> strengths) {
+void ContactSheet::generate(SampleRequest request, std::vector<CheckpointSummary> checkpoints,
+                            std::vector<double> strengths) {
     beginResetModel();
     m_request = std::move(request);
     m_checkpoints = std::move(checkpoints);
@@ -48,30 +48,30 @@ void ContactSheet::draw(SampleRequest request, std::vector<CheckpointSummary> ch
     m_images.clear();
     m_failure.reset();
     endResetModel();
-    drawNext();
+    generateNext();
 }
 
 void ContactSheet::stop() {
-    m_drawing.cancel();
+    m_generating.cancel();
     emit changed();
 }
 
 void ContactSheet::releaseModel() {
-    QThreadPool::globalInstance()->start([easel = std::exchange(m_easel, std::make_shared<Easel>())] {});
+    QThreadPool::globalInstance()->start([session = std::exchange(m_session, std::make_shared<SharedSession>())] {});
 }
 
-void ContactSheet::drawNext() {
-    if (const int columns = columnCount(); columns > 0 && drawnCount() < rowCount() * columns) {
-        const QModelIndex cell = index(drawnCount() / columns, drawnCount() % columns);
+void ContactSheet::generateNext() {
+    if (const int columns = columnCount(); columns > 0 && generatedCount() < rowCount() * columns) {
+        const QModelIndex cell = index(generatedCount() / columns, generatedCount() % columns);
         SampleRequest request = m_request;
         request.checkpoint = checkpointOf(cell.row()).folder;
         request.strength = m_strengths.at(cell.column());
-        m_drawing.start(
-            [request, easel = m_easel, isPromptOwn = m_isPromptOwn](const BackgroundJob::Progress& progress) {
-                const std::scoped_lock lock(easel->mutex);
-                const ImageFile drawn = easel->inference.draw(request, [&](const Event&) { progress(0, 0); });
-                QImage image = toQt(drawn.image);
-                for (const auto& [key, text] : drawn.text)
+        m_generating.start(
+            [request, session = m_session, isPromptOwn = m_isPromptOwn](const BackgroundJob::Progress& progress) {
+                const std::scoped_lock lock(session->mutex);
+                const ImageFile generated = session->inference.draw(request, [&](const Event&) { progress(0, 0); });
+                QImage image = toQt(generated.image);
+                for (const auto& [key, text] : generated.text)
                     if (isPromptOwn || key != "prompt")
                         image.setText(toQt(key), toQt(text));
                 return image;
@@ -79,7 +79,7 @@ void ContactSheet::drawNext() {
             [this, cell](const QImage& image) {
                 m_images.push_back(image);
                 emit dataChanged(cell, cell);
-                drawNext();
+                generateNext();
             });
     }
     emit changed();
@@ -87,7 +87,7 @@ void ContactSheet::drawNext() {
 
 QImage ContactSheet::imageAt(const QModelIndex& index) const {
     const int place = index.row() * columnCount() + index.column();
-    return index.isValid() && place < drawnCount() ? m_images[place] : QImage();
+    return index.isValid() && place < generatedCount() ? m_images[place] : QImage();
 }
 
 QString ContactSheet::titleOf(const QModelIndex& index) const {

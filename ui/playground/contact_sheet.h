@@ -18,15 +18,15 @@ public:
     ContactSheet();
 
     // The request's own checkpoint and strength are not used.
-    void draw(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
+    void generate(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
     // A caption of the dataset, which the form suggests, is left out of what is saved, since that may be shared.
     void setPromptIsOwn(bool isOwn) { m_isPromptOwn = isOwn; }
     void stop();
     // The model stays loaded between sheets, until this, or until it has been idle for a while.
     void releaseModel();
 
-    bool isDrawing() const { return m_drawing.isRunning(); }
-    int drawnCount() const { return static_cast<int>(m_images.size()); }
+    bool isGenerating() const { return m_generating.isRunning(); }
+    int generatedCount() const { return static_cast<int>(m_images.size()); }
     const std::optional<Error>& failure() const { return m_failure; }
     const CheckpointSummary& checkpointOf(int row) const { return m_checkpoints.at(row); }
     QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is generated.
@@ -43,9 +43,9 @@ signals:
     void changed();
 
 private:
-    struct Easel;
+    struct SharedSession;
 
-    void drawNext();
+    void generateNext();
 
     SampleRequest m_request;
     bool m_isPromptOwn = false;
@@ -53,8 +53,8 @@ private:
     std::vector<double> m_strengths;
     std::vector<QImage> m_images; // Row by row.
     std::optional<Error> m_failure;
-    std::shared_ptr<Easel> m_easel;
-    BackgroundJob m_drawing;
+    std::shared_ptr<SharedSession> m_session;
+    BackgroundJob m_generating;
     DelayedCall m_idle{120'000, [this] { releaseModel(); }}; // Other programs, such as ComfyUI, need the VRAM.
 };
 

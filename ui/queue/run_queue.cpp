@@ -23,7 +23,7 @@ RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller
         setRunning(false);
         emit failed(error);
     });
-    connect(&controller, &RunController::happened, this, [this](const Event& event) {
+    connect(&controller, &RunController::eventReceived, this, [this](const Event& event) {
         const auto* ended = std::get_if<RunEnded>(&event);
         if (m_scheduler.apply(event))
             save();
@@ -33,7 +33,7 @@ RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller
     connect(&controller, &RunController::stateChanged, this, [this](RunState state) {
         setRunning(isRunning() && state != RunState::Stopping); // However the run then ends.
     });
-    connect(&controller, &RunController::began, this, [this] {
+    connect(&controller, &RunController::sessionStarted, this, [this] {
         if (!m_isStarting && isTraining()) { // It was only followed, and the user has opened another.
             m_scheduler.detach();
             setRunning(false);

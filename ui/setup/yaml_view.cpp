@@ -16,33 +16,32 @@ YamlView::YamlView(RunSetup& setup) : m_setup(&setup) {
     setPlaceholderText(tr("Nothing is chosen yet. Type keys here, such as  steps: 800"));
 
     connect(this, &QPlainTextEdit::textChanged, this, [this] {
-        m_pause.start();
+        m_debounce.start();
         m_setup->markYamlPending();
     });
-    connect(&setup, &RunSetup::yamlFlushRequested, this, &YamlView::handOver);
+    connect(&setup, &RunSetup::yamlFlushRequested, this, &YamlView::submit);
     connect(&setup, &RunSetup::changed, this, &YamlView::showRecipe);
 }
 
 void YamlView::focusOutEvent(QFocusEvent* event) {
-    if (m_pause.isActive())
-        handOver();
+    if (m_debounce.isActive())
+        submit();
     QPlainTextEdit::focusOutEvent(event);
 }
 
-void YamlView::handOver() {
-    m_pause.stop();
-    const QScopedValueRollback handing(m_isHandingOver, true);
+void YamlView::submit() {
+    m_debounce.stop();
+    const QScopedValueRollback submitting(m_isSubmitting, true);
     m_setup->setYaml(toPlainText().toStdString());
 }
 
 void YamlView::showRecipe() {
     setReadOnly(m_setup->isLocked());
-    if (m_pause.isActive() || (!isVisible() && !m_isHandingOver))
+    if (m_debounce.isActive() || (!isVisible() && !m_isSubmitting))
         return;
-    const auto complaint = m_setup->complaints().find(RecipeEditor::yamlKey);
-    const std::string yaml =
-        complaint != m_setup->complaints().end() ? complaint->second.text : m_setup->choices().yaml();
-    if (std::exchange(m_meant, yaml) != yaml && !m_isHandingOver) {
+    const auto invalid = m_setup->complaints().find(RecipeEditor::yamlKey);
+    const std::string yaml = invalid != m_setup->complaints().end() ? invalid->second.text : m_setup->choices().yaml();
+    if (std::exchange(m_canonicalYaml, yaml) != yaml && !m_isSubmitting) {
         const QSignalBlocker notTheUser(this);
         QTextCursor all(document()); // So that Undo brings back what was typed.
         all.select(QTextCursor::Document);

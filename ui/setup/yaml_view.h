@@ -19,13 +19,14 @@ protected:
     void focusOutEvent(QFocusEvent* event) override;
 
 private:
-    void handOver();
+    void submit();
     void showRecipe();
 
     RunSetup* m_setup;
-    DelayedCall m_pause{500, [this] { handOver(); }}; // Debounces typing.
-    std::optional<std::string> m_meant; // The canonical YAML of the text. While that is unchanged, the text stays as typed.
-    bool m_isHandingOver = false;
+    DelayedCall m_debounce{500, [this] { submit(); }}; // Debounces typing.
+    std::optional<std::string>
+        m_canonicalYaml; // The canonical YAML of the text. While that is unchanged, the text stays as typed.
+    bool m_isSubmitting = false;
 };
 
 } // namespace burnish

@@ -24,23 +24,23 @@ LogView::LogView(WatchedRun& run) {
         m_lines.clear();
         clear();
     });
-    connect(&run, &WatchedRun::logged, this, [this](const QString& line, WatchedRun::Tone tone) {
-        m_lines.emplace_back(line, tone);
+    connect(&run, &WatchedRun::logged, this, [this](const QString& line, WatchedRun::Severity severity) {
+        m_lines.emplace_back(line, severity);
         if (m_lines.size() > linesKept)
             m_lines.pop_front();
-        write(line, tone);
+        write(line, severity);
     });
     followTheme(this, [this] {
         clear();
-        for (const auto& [line, tone] : m_lines)
-            write(line, tone);
+        for (const auto& [line, severity] : m_lines)
+            write(line, severity);
     });
 }
 
-void LogView::write(const QString& line, WatchedRun::Tone tone) {
+void LogView::write(const QString& line, WatchedRun::Severity severity) {
     const std::array looks{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
                            std::pair(colour::danger, tr("Error: %1"))};
-    const auto& [tint, wording] = looks.at(static_cast<size_t>(tone));
+    const auto& [tint, wording] = looks.at(static_cast<size_t>(severity));
     QScrollBar& bar = *verticalScrollBar();
     const bool wasAtEnd = bar.value() == bar.maximum();
     QTextCursor end(document());

@@ -14,9 +14,9 @@ public:
     explicit LogView(WatchedRun& run);
 
 private:
-    void write(const QString& line, WatchedRun::Tone tone);
+    void write(const QString& line, WatchedRun::Severity severity);
 
-    std::deque<std::pair<QString, WatchedRun::Tone>> m_lines; // To write them again in another theme.
+    std::deque<std::pair<QString, WatchedRun::Severity>> m_lines; // To write them again in another theme.
 };
 
 } // namespace burnish

@@ -9,11 +9,11 @@ namespace burnish {
 namespace {
 
 constexpr qsizetype cacheBytes = 512L * 1024 * 1024;
-constexpr size_t wantedAtMost = 24; // Earlier requests have scrolled out of view.
+constexpr size_t maxRequests = 24; // Earlier requests have scrolled out of view.
 
 } // namespace
 
-SampleModel::SampleModel() : m_rounds(cacheBytes) {}
+SampleModel::SampleModel() : m_cache(cacheBytes) {}
 
 void SampleModel::restart(const RunStarted& start) {
     beginResetModel();
@@ -21,8 +21,8 @@ void SampleModel::restart(const RunStarted& start) {
     m_run = {start.folder};
     m_slots.clear();
     m_steps.clear();
-    m_rounds.clear();
-    m_wanted.clear();
+    m_cache.clear();
+    m_requestedSteps.clear();
     for (const PreviewSlot& preview : start.previews)
         m_slots.push_back({toQt(preview.prompt), preview.target ? toQt(*preview.target) : QImage()});
     endResetModel();
@@ -48,27 +48,28 @@ void SampleModel::addStep(int64_t step) {
 }
 
 void SampleModel::add(const SampleReady& sample) {
-    const Round* known = m_rounds.object(sample.step);
+    const StepSamples* known = m_cache.object(sample.step);
     if (known == nullptr && sample.slot > 0) { // The rest of this step is not cached, so read it all from disk.
         m_reading.cancel();
-        m_wish.start();
+        m_readSoon.start();
         addStep(sample.step);
         return;
     }
-    Round round = known != nullptr ? *known : Round();
-    round[sample.slot] = {toQt(sample.image), sample.scores};
-    keep(sample.step, std::move(round));
+    StepSamples samples = known != nullptr ? *known : StepSamples();
+    samples[sample.slot] = {toQt(sample.image), sample.scores};
+    keep(sample.step, std::move(samples));
     addStep(sample.step);
 }
 
-void SampleModel::keep(int64_t step, Round round) {
-    if (Round* known = m_rounds.object(step))
-        round.merge(*known);
+void SampleModel::keep(int64_t step, StepSamples samples) {
+    if (StepSamples* known = m_cache.object(step))
+        samples.merge(*known);
     qsizetype bytes = 1;
-    for (const auto& [slot, sample] : round)
+    for (const auto& [slot, sample] : samples)
         bytes += sample.image.sizeInBytes();
     // However large they are, all the rounds in view must fit, or they would be read again and again.
-    m_rounds.insert(step, new Round(std::move(round)), std::min<qsizetype>(bytes, cacheBytes / (2 * wantedAtMost)));
+    m_cache.insert(step, new StepSamples(std::move(samples)),
+                   std::min<qsizetype>(bytes, cacheBytes / (2 * maxRequests)));
     if (std::ranges::binary_search(m_steps, step) && rowCount() > 0) {
         emit dataChanged(index(0, columnOf(step)), index(rowCount() - 1, columnOf(step)));
         if (step == 0)
@@ -77,31 +78,31 @@ void SampleModel::keep(int64_t step, Round round) {
 }
 
 SampleModel::Sample SampleModel::sampleAt(int row, int column) const {
-    if (const Round* round = m_rounds.object(stepOf(column)))
-        return round->contains(row) ? round->at(row) : Sample();
-    std::erase(m_wanted, stepOf(column));
-    m_wanted.push_back(stepOf(column));
-    if (m_wanted.size() > wantedAtMost)
-        m_wanted.erase(m_wanted.begin());
-    m_wish.start();
+    if (const StepSamples* samples = m_cache.object(stepOf(column)))
+        return samples->contains(row) ? samples->at(row) : Sample();
+    std::erase(m_requestedSteps, stepOf(column));
+    m_requestedSteps.push_back(stepOf(column));
+    if (m_requestedSteps.size() > maxRequests)
+        m_requestedSteps.erase(m_requestedSteps.begin());
+    m_readSoon.start();
     return {};
 }
 
 void SampleModel::readNext() {
-    if (m_reading.isRunning() || m_wanted.empty())
+    if (m_reading.isRunning() || m_requestedSteps.empty())
         return;
-    const int64_t step = m_wanted.back();
+    const int64_t step = m_requestedSteps.back();
     m_reading.start(
-        [run = m_run, step, previews = m_slots](const auto&) {
-            Round round;
-            for (SavedSample& sample : readSamples(run, step, 0, previews.size()))
-                if (toQt(sample.file.text["prompt"]) == previews[sample.slot].prompt) // A resume may have changed it.
-                    round[sample.slot] = {toQt(sample.file.image), sample.scores};
-            return round;
+        [run = m_run, step, prompts = m_slots](const auto&) {
+            StepSamples samples;
+            for (SavedSample& sample : readSamples(run, step, 0, prompts.size()))
+                if (toQt(sample.file.text["prompt"]) == prompts[sample.slot].prompt) // A resume may have changed it.
+                    samples[sample.slot] = {toQt(sample.file.image), sample.scores};
+            return samples;
         },
-        [this, step](const Round& round) {
-            std::erase(m_wanted, step);
-            keep(step, round);
+        [this, step](const StepSamples& samples) {
+            std::erase(m_requestedSteps, step);
+            keep(step, samples);
             readNext();
         });
 }

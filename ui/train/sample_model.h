@@ -45,17 +45,17 @@ private:
         QString prompt;
         QImage target;
     };
-    using Round = std::map<size_t, Sample>; // By slot.
+    using StepSamples = std::map<size_t, Sample>; // By slot.
 
     void readNext();
-    void keep(int64_t step, Round round);
+    void keep(int64_t step, StepSamples samples);
 
     RunFolder m_run;
     std::vector<Slot> m_slots;
     std::vector<int64_t> m_steps;
-    QCache<int64_t, Round> m_rounds;
-    mutable std::vector<int64_t> m_wanted; // The latest is read first.
-    mutable DelayedCall m_wish{0, [this] { readNext(); }};
+    QCache<int64_t, StepSamples> m_cache;
+    mutable std::vector<int64_t> m_requestedSteps; // The latest is read first.
+    mutable DelayedCall m_readSoon{0, [this] { readNext(); }};
     BackgroundJob m_reading;
 };
 

@@ -41,7 +41,7 @@ SamplePanel::SamplePanel(const RunReview& review)
     auto* ranking = new QTimer(this); // A list that changed at every step could not be read.
     connect(ranking, &QTimer::timeout, this, &SamplePanel::showHardest);
     connect(this, &QTabWidget::currentChanged, this, &SamplePanel::showHardest);
-    connect(&m_thumbnails, &Thumbnails::ready, this, &SamplePanel::showHardest);
+    connect(&m_thumbnails, &ThumbnailCache::ready, this, &SamplePanel::showHardest);
     ranking->start(2000);
 }
 
@@ -50,11 +50,11 @@ void SamplePanel::restart(const std::vector<PreviewSlot>& previews) {
     m_thumbnails.clear();
     m_legend->setText(tr("None yet"));
     for (const PreviewSlot& preview : previews)
-        addPreview(preview);
+        addPrompt(preview);
     showHardest();
 }
 
-void SamplePanel::addPreview(const PreviewSlot& preview) {
+void SamplePanel::addPrompt(const PreviewSlot& preview) {
     auto* item = new QStandardItem(toQt(preview.prompt));
     item->setToolTip(plainTooltip(item->text()));
     if (preview.target)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/review.h"
-#include "ui/data/thumbnails.h"
+#include "ui/data/thumbnail_cache.h"
 
 #include <QStandardItemModel>
 #include <QTabWidget>
@@ -19,7 +19,7 @@ public:
 
     // Whenever the review has been replaced.
     void restart(const std::vector<PreviewSlot>& previews);
-    void addPreview(const PreviewSlot& preview);
+    void addPrompt(const PreviewSlot& preview);
     void showSample(const SampleReady& sample);
 
 signals:
@@ -31,7 +31,7 @@ private:
     const RunReview& m_review;
     QStandardItemModel m_samples;
     QStandardItemModel m_hardest;
-    Thumbnails m_thumbnails;
+    ThumbnailCache m_thumbnails;
     QLabel* m_legend;
     QLabel* m_hardestLegend;
 };

@@ -14,8 +14,8 @@ namespace burnish {
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
     : m_model(&model),
       m_table(named(new ImageTable({tr("Target"), tr("Step 0")}), "sampleGrid", tr("Samples by prompt and step"))),
-      m_empty(
-          centred(paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
+      m_empty(centred(
+          paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
       m_prompt(named(yieldingLabel("heading", Qt::ElideRight), "chosenPrompt")),
       m_scores(yieldingLabel("quiet", Qt::ElideRight)),
       m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
@@ -41,8 +41,8 @@ QWidget* SamplesView::gridCard(RunController& controller) {
     prompt->setMaxLength(4000);
     QPushButton* add = button(tr("Add prompt"), "addPrompt");
     const auto enable = [=, &controller] {
-        prompt->setEnabled(controller.takesErrands());
-        add->setEnabled(controller.takesErrands() && !prompt->text().trimmed().isEmpty());
+        prompt->setEnabled(controller.acceptsCommands());
+        add->setEnabled(controller.acceptsCommands() && !prompt->text().trimmed().isEmpty());
     };
     connect(&controller, &RunController::stateChanged, this, enable);
     connect(prompt, &QLineEdit::textChanged, this, enable);

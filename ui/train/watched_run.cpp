@@ -27,10 +27,10 @@ Listing list(const RunFolder& run) {
 } // namespace
 
 WatchedRun::WatchedRun(RunController& controller) : m_controller(&controller) {
-    connect(&controller, &RunController::began, this, &WatchedRun::clear);
+    connect(&controller, &RunController::sessionStarted, this, &WatchedRun::clear);
     connect(&controller, &RunController::stateChanged, this, &WatchedRun::statusChanged);
     connect(&controller, &RunController::replayed, this, &WatchedRun::replay);
-    connect(&controller, &RunController::happened, this,
+    connect(&controller, &RunController::eventReceived, this,
             [this](const Event& event) { std::visit([this](const auto& each) { apply(each); }, event); });
 }
 
@@ -62,8 +62,8 @@ void WatchedRun::listFolder() {
                         }
                         m_history.recipe = listing.recipe;
                         emit listed();
-                        emit m_board.overlaysChanged();
-                        emit m_board.changed();
+                        emit m_chartState.overlaysChanged();
+                        emit m_chartState.changed();
                     });
 }
 
@@ -71,7 +71,7 @@ void WatchedRun::clear() {
     emit aboutToClear();
     m_listing.cancel();
     m_history = {};
-    m_board.restart();
+    m_chartState.restart();
     m_samples.restart({});
     m_forecast.reset();
     m_failure.reset();
@@ -83,7 +83,7 @@ void WatchedRun::clear() {
 void WatchedRun::replay(std::span<const StepMetrics> steps) {
     for (const StepMetrics& metrics : steps)
         m_history.add(metrics);
-    emit m_board.grown();
+    emit m_chartState.pointsAdded();
     emit stepped();
 }
 
@@ -92,8 +92,8 @@ void WatchedRun::setActivity(const QString& activity) {
         emit statusChanged();
 }
 
-void WatchedRun::log(const std::string& line, Tone tone) {
-    emit logged(toSentence(line), tone);
+void WatchedRun::log(const std::string& line, Severity severity) {
+    emit logged(toSentence(line), severity);
 }
 
 void WatchedRun::apply(const DeviceChosen& device) {
@@ -105,7 +105,7 @@ void WatchedRun::apply(const StageReached& stage) {
 }
 
 void WatchedRun::apply(const NoticeGiven& notice) {
-    log(notice.message, Tone::Warning);
+    log(notice.message, Severity::Warning);
 }
 
 void WatchedRun::apply(const ChangesFound& changes) {
@@ -117,7 +117,7 @@ void WatchedRun::apply(const ChangesFound& changes) {
 void WatchedRun::apply(const RunStarted& start) {
     m_history = RunHistory(start);
     m_forecast.reset(); // Only the steps since a resume tell how fast it goes now.
-    m_board.restart();
+    m_chartState.restart();
     m_samples.restart(start);
     listFolder();
     emit started(start.previews);
@@ -128,17 +128,17 @@ void WatchedRun::apply(const RunStarted& start) {
 
 void WatchedRun::apply(const StepFinished& step) {
     if (const auto warning = m_history.add(step.metrics))
-        log(concat("At step ", step.metrics.step, ". ", describe(*warning)), Tone::Warning);
+        log(concat("At step ", step.metrics.step, ". ", describe(*warning)), Severity::Warning);
     m_forecast = step.forecast;
     setActivity(tr("Training"));
-    emit m_board.grown();
+    emit m_chartState.pointsAdded();
     emit stepped();
 }
 
 void WatchedRun::apply(const SampleReady& sample) {
     m_history.add(sample);
     m_samples.add(sample);
-    emit m_board.grown();
+    emit m_chartState.pointsAdded();
     emit sampled(sample);
 }
 
@@ -156,7 +156,7 @@ void WatchedRun::apply(const CheckpointSaved& checkpoint) {
 }
 
 void WatchedRun::apply(const SaveFailed& failed) {
-    log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), Tone::Error);
+    log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), Severity::Error);
 }
 
 void WatchedRun::apply(const RunMoved& move) {
@@ -170,15 +170,15 @@ void WatchedRun::apply(const RunMoved& move) {
 void WatchedRun::apply(const RunEnded& ending) {
     m_history.isOver = true;
     setActivity(toQt(describe(ending)));
-    emit m_board.changed();
+    emit m_chartState.changed();
 }
 
 void WatchedRun::apply(const RunFailed& failed) {
     m_history.isOver = true;
     m_failure = failed.error;
-    log(failed.error.withRemedy(), Tone::Error);
+    log(failed.error.withRemedy(), Severity::Error);
     setActivity(tr("Failed"));
-    emit m_board.changed();
+    emit m_chartState.changed();
 }
 
 } // namespace burnish

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_board.h"
+#include "ui/charts/chart_state.h"
 #include "ui/run_controller.h"
 #include "ui/train/sample_model.h"
 
@@ -11,12 +11,12 @@ class WatchedRun : public QObject {
     Q_OBJECT
 
 public:
-    enum class Tone : std::uint8_t { Plain, Warning, Error };
+    enum class Severity : std::uint8_t { Plain, Warning, Error };
 
     explicit WatchedRun(RunController& controller);
 
     const RunHistory& history() const { return m_history; }
-    ChartBoard& board() { return m_board; }
+    ChartState& chartState() { return m_chartState; }
     SampleModel& samples() { return m_samples; }
 
     bool hasStarted() const { return !m_history.folder.empty(); }
@@ -37,7 +37,7 @@ signals:
     void listed();
     void statusChanged();
     void stepped();
-    void logged(const QString& line, Tone tone);
+    void logged(const QString& line, Severity severity);
     void promptAdded(const PreviewSlot& preview);
     void sampled(const SampleReady& sample);
 
@@ -61,11 +61,11 @@ private:
     void apply(const RunEnded& ending);
     void apply(const RunFailed& failed);
     void setActivity(const QString& activity);
-    void log(const std::string& line, Tone tone = Tone::Plain);
+    void log(const std::string& line, Severity severity = Severity::Plain);
 
     RunController* m_controller;
     RunHistory m_history;
-    ChartBoard m_board{m_history};
+    ChartState m_chartState{m_history};
     SampleModel m_samples;
     BackgroundJob m_listing;
     QString m_activity;

@@ -22,22 +22,23 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
     : m_preferences(&preferences), m_controller(&controller) {
     setObjectName("device");
     setAccessibleName(tr("Devices"));
-    say(tr("Looking for a GPU…"));
+    showText(tr("Looking for a GPU…"));
     setMinimumWidth(1);
     setPopupMode(InstantPopup);
     setMenu(new QMenu(this));
 
     connect(&m_search, &BackgroundJob::failed, this, &DevicePicker::failed);
-    m_search.start([](const auto&) { return findDevices(); }, [this](const DevicesAtHand& found) { offer(found); });
+    m_search.start([](const auto&) { return findDevices(); },
+                   [this](const DevicesAtHand& found) { showDevices(found); });
     connect(m_controller, &RunController::stateChanged, this, &DevicePicker::showChoice);
-    connect(m_controller, &RunController::happened, this, [this](const Event& event) {
+    connect(m_controller, &RunController::eventReceived, this, [this](const Event& event) {
         if (const auto* chosen = std::get_if<DeviceChosen>(&event))
-            say(toQt(describe(*chosen)));
+            showText(toQt(describe(*chosen)));
     });
     m_controller->setDevices(preferences.devices().toStdString());
 }
 
-void DevicePicker::offer(const DevicesAtHand& devices) {
+void DevicePicker::showDevices(const DevicesAtHand& devices) {
     m_best =
         tr("New runs will use: %1, because %2.")
             .arg(toQt(devices.best.name), devices.wanted ? tr("the GPU is not set up yet") : toQt(devices.best.reason));
@@ -97,11 +98,11 @@ void DevicePicker::showChoice() {
             chosen << action->text();
     }
     if (!m_controller->isTraining())
-        say(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
+        showText(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
 }
 
 // What is wrong with a driver takes several sentences.
-void DevicePicker::say(const QString& text) {
+void DevicePicker::showText(const QString& text) {
     constexpr int widest = 560;
     setText(withoutMnemonic(fontMetrics().elidedText(text, Qt::ElideRight, widest)));
     setToolTip(

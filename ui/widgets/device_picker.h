@@ -24,12 +24,12 @@ signals:
     void failed(const Error& error);
 
 private:
-    void offer(const DevicesAtHand& devices);
+    void showDevices(const DevicesAtHand& devices);
     void addChoice(const QString& text, const QString& request);
     void choose(const QString& request);
     void toggleGpu(const QString& gpu);
     void showChoice();
-    void say(const QString& text);
+    void showText(const QString& text);
 
     Preferences* m_preferences;
     RunController* m_controller;

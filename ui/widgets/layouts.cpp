@@ -91,7 +91,7 @@ void discardWidgets(QLayout& layout) {
 }
 
 void paintOnceSettled(const QWidget* changing) {
-    constexpr int breathTime = 5; // Counted from the end of the current event, which may itself take longer.
+    constexpr int settleMilliseconds = 5; // Counted from the end of the current event, which may itself take longer.
     if (!changing->isVisible())
         return;
     QWidget* window = changing->window();
@@ -101,7 +101,7 @@ void paintOnceSettled(const QWidget* changing) {
         QCoreApplication::postEvent(window, new QEvent(QEvent::UpdateRequest), Qt::LowEventPriority);
     };
     window->setUpdatesEnabled(false);
-    QTimer::singleShot(0, window, [=] { QTimer::singleShot(breathTime, window, paint); });
+    QTimer::singleShot(0, window, [=] { QTimer::singleShot(settleMilliseconds, window, paint); });
 }
 
 } // namespace burnish

@@ -10,11 +10,11 @@ namespace burnish {
 
 inline constexpr int pageMargin = 12;
 
-using Part = std::variant<QWidget*, QLayout*>;
+using LayoutItem = std::variant<QWidget*, QLayout*>;
 
 // An item with a stretch factor. With no item, it is a spacer.
 struct Grow {
-    Part part = static_cast<QWidget*>(nullptr);
+    LayoutItem part = static_cast<QWidget*>(nullptr);
     int share = 1;
 };
 

@@ -14,9 +14,9 @@
 namespace burnish {
 namespace {
 
-class YieldingLabel final : public QLabel {
+class ElidedLabel final : public QLabel {
 public:
-    explicit YieldingLabel(Qt::TextElideMode where) : m_where(where) {}
+    explicit ElidedLabel(Qt::TextElideMode where) : m_where(where) {}
 
 protected:
     void paintEvent(QPaintEvent*) override {
@@ -59,7 +59,7 @@ private:
 };
 
 // Scrolling through a form must not change what passes under the pointer.
-class SteadyChooser final : public QComboBox {
+class NoWheelComboBox final : public QComboBox {
 protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 
@@ -74,37 +74,37 @@ protected:
     }
 };
 
-QLabel* dressed(QLabel* label, const QString& text, const char* look) {
+QLabel* initLabel(QLabel* label, const QString& text, const char* styleClass) {
     label->setTextFormat(Qt::PlainText);
     label->setText(text);
-    setLook(label, look);
+    setLook(label, styleClass);
     return label;
 }
 
 } // namespace
 
-void setLook(QWidget* widget, const char* look) {
-    if (widget->property("look").toString() == look)
+void setLook(QWidget* widget, const char* styleClass) {
+    if (widget->property("styleClass").toString() == styleClass)
         return;
-    widget->setProperty("look", look);
+    widget->setProperty("styleClass", styleClass);
     if (widget->testAttribute(Qt::WA_WState_Polished))
         widget->style()->polish(widget);
 }
 
-QLabel* label(const QString& text, const char* look) {
-    return dressed(new QLabel, text, look);
+QLabel* label(const QString& text, const char* styleClass) {
+    return initLabel(new QLabel, text, styleClass);
 }
 
-QLabel* paragraph(const QString& text, const char* look) {
-    QLabel* wrapped = dressed(new Paragraph, text, look);
+QLabel* paragraph(const QString& text, const char* styleClass) {
+    QLabel* wrapped = initLabel(new Paragraph, text, styleClass);
     wrapped->setWordWrap(true);
     wrapped->setMinimumWidth(1); // A long path must not widen the window.
     wrapped->setTextInteractionFlags(Qt::TextSelectableByMouse);
     return wrapped;
 }
 
-QLabel* yieldingLabel(const char* look, Qt::TextElideMode where) {
-    QLabel* label = dressed(new YieldingLabel(where), {}, look);
+QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode where) {
+    QLabel* label = initLabel(new ElidedLabel(where), {}, styleClass);
     label->setMinimumWidth(1);
     return label;
 }
@@ -114,15 +114,15 @@ QLabel* centred(QLabel* label) {
     return label;
 }
 
-QPushButton* button(const QString& text, const QString& name, const char* look) {
+QPushButton* button(const QString& text, const QString& name, const char* styleClass) {
     QPushButton* button = named(new QPushButton(text), name);
     button->setFocusPolicy(Qt::TabFocus);
-    setLook(button, look);
+    setLook(button, styleClass);
     return button;
 }
 
-QPushButton* buttonFor(QAction* action, const char* look) {
-    QPushButton* made = button({}, action->objectName(), look);
+QPushButton* buttonFor(QAction* action, const char* styleClass) {
+    QPushButton* made = button({}, action->objectName(), styleClass);
     const auto mirror = [=] {
         made->setText(action->text().remove('&')); // Only a menu has use for the mnemonic.
         made->setEnabled(action->isEnabled());
@@ -151,15 +151,15 @@ QProgressBar* progressBar(const QString& title) {
     return bar;
 }
 
-QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* look) {
+QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* styleClass) {
     QPlainTextEdit* view = named(new QPlainTextEdit, name, title);
     view->setReadOnly(true);
-    setLook(view, look);
+    setLook(view, styleClass);
     return view;
 }
 
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items) {
-    QComboBox* made = named(new SteadyChooser, name, title);
+    QComboBox* made = named(new NoWheelComboBox, name, title);
     made->setFocusPolicy(Qt::StrongFocus);
     made->setItemDelegate(new QStyledItemDelegate(made)); // The default one ignores the style sheet.
     made->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -184,8 +184,8 @@ QLineEdit* lineField(const QString& hint, const QString& name) {
     return field;
 }
 
-QPushButton* choiceButton(const Choice& choice, const char* look) {
-    QPushButton* made = button(choice.text, choice.name, look);
+QPushButton* choiceButton(const Choice& choice, const char* styleClass) {
+    QPushButton* made = button(choice.text, choice.name, styleClass);
     QObject::connect(made, &QPushButton::clicked, made, choice.action);
     return made;
 }

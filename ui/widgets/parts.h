@@ -16,7 +16,7 @@
 // Factories for the studio's labels, buttons and fields. A `styleClass` is one of those in resources/theme.qss.
 namespace burnish {
 
-void setLook(QWidget* widget, const char* look);
+void setLook(QWidget* widget, const char* styleClass);
 
 // Tests find a widget by its object `name`, and a screen reader announces its `title`.
 template <class Widget>
@@ -27,20 +27,20 @@ Widget* named(Widget* widget, const QString& name, const QString& title = {}) {
 }
 
 // Always plain text, since captions and file names pass through labels.
-QLabel* label(const QString& text = {}, const char* look = "");
+QLabel* label(const QString& text = {}, const char* styleClass = "");
 // A word-wrapped, selectable label.
-QLabel* paragraph(const QString& text = {}, const char* look = "");
+QLabel* paragraph(const QString& text = {}, const char* styleClass = "");
 // Elides its text when it lacks room.
-QLabel* yieldingLabel(const char* look, Qt::TextElideMode where);
+QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode where);
 QLabel* centred(QLabel* label);
-QPushButton* button(const QString& text, const QString& name, const char* look = "");
+QPushButton* button(const QString& text, const QString& name, const char* styleClass = "");
 
 // Triggers the action, and mirrors its text and enabled state.
-QPushButton* buttonFor(QAction* action, const char* look = "");
+QPushButton* buttonFor(QAction* action, const char* styleClass = "");
 QCheckBox* checkBox(const QString& text, const QString& name);
 QSpinBox* spinBox(const QString& title, const QString& name, int least, int most);
 QProgressBar* progressBar(const QString& title);
-QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* look);
+QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* styleClass);
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items = {});
 QWidget* iconView(const QString& name, int side);
 // A large value under its title, wide enough that changing digits move nothing.
@@ -55,7 +55,7 @@ struct Choice {
     std::function<void()> action;
 };
 
-QPushButton* choiceButton(const Choice& choice, const char* look = "");
+QPushButton* choiceButton(const Choice& choice, const char* styleClass = "");
 
 QFrame* card(QBoxLayout* content);
 // What an empty view says, in its middle.

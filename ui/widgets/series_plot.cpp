@@ -1,13 +1,13 @@
 #include "ui/widgets/series_plot.h"
 
-#include "ui/widgets/plot.h"
+#include "ui/widgets/plot_style.h"
 
 namespace burnish {
 
 SeriesPlot::SeriesPlot(const QString& name, const QString& xTitle) {
     setObjectName(name);
-    quieten(*this);
-    countAlongX(*this, xTitle);
+    applyPlotStyle(*this);
+    useIntegerXAxis(*this, xTitle);
 
     auto* top = new QCPLayoutGrid; // The legend keeps to the left of a row of its own, where it hides no data.
     plotLayout()->insertRow(0);

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-class TickDelegate final : public QStyledItemDelegate {
+class CheckDelegate final : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
@@ -19,17 +19,17 @@ protected:
                      const QModelIndex& index) override {
         if (event->type() != QEvent::MouseButtonRelease)
             return QStyledItemDelegate::editorEvent(event, model, option, index);
-        const bool ticked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
-        return model->setData(index, ticked ? Qt::Unchecked : Qt::Checked, Qt::CheckStateRole);
+        const bool checked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
+        return model->setData(index, checked ? Qt::Unchecked : Qt::Checked, Qt::CheckStateRole);
     }
 };
 
 } // namespace
 
-QListView* tickList(QAbstractItemModel& rows, const QString& title, const QString& name) {
+QListView* checkList(QAbstractItemModel& rows, const QString& title, const QString& name) {
     auto* list = named(new QListView, name, title);
     list->setModel(&rows);
-    list->setItemDelegate(new TickDelegate(list));
+    list->setItemDelegate(new CheckDelegate(list));
     list->setEditTriggers(QListView::NoEditTriggers);
     list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list->setIconSize({10, 10});

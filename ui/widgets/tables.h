@@ -12,7 +12,7 @@ inline constexpr int orderRole = Qt::UserRole;
 QTreeView* sortableTable(QStandardItemModel& rows, const QStringList& headers, const QString& name);
 
 // A list whose rows are checked by a click anywhere on them, or by the space bar.
-QListView* tickList(QAbstractItemModel& rows, const QString& title, const QString& name);
+QListView* checkList(QAbstractItemModel& rows, const QString& title, const QString& name);
 // `order` is what it sorts by, and the text itself when there is none.
 QStandardItem* cell(const QString& text, const QVariant& order = {});
 

@@ -19,7 +19,7 @@ int imageSide(int cellWidth, int images) {
 }
 
 // Cached, since scaling takes longer than all the rest of a frame.
-QPixmap scaledOnce(const QImage& image, QSize pixels) {
+QPixmap cachedScaled(const QImage& image, QSize pixels) {
     const QString key = QString("tile %1 %2 %3").arg(image.cacheKey()).arg(pixels.width()).arg(pixels.height());
     QPixmap scaled;
     if (!QPixmapCache::find(key, &scaled)) {
@@ -70,7 +70,7 @@ QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
     place.moveCenter(frame.center());
     painter.fillRect(place, colour::canvas);
     if (!image.isNull())
-        painter.drawPixmap(place, scaledOnce(image, place.size() * painter.device()->devicePixelRatio()));
+        painter.drawPixmap(place, cachedScaled(image, place.size() * painter.device()->devicePixelRatio()));
     painter.setRenderHint(QPainter::Antialiasing, false);
     painter.setPen(colour::line);
     painter.setBrush(Qt::NoBrush);

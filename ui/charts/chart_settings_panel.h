@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ui/charts/overlay_model.h"
+
+#include <QFrame>
+
+class QCheckBox;
+class QComboBox;
+class QDoubleSpinBox;
+class QSlider;
+
+namespace burnish {
+
+// The side panel of chart settings and runs to overlay.
+class ChartSettingsPanel : public QFrame {
+    Q_OBJECT
+
+public:
+    ChartSettingsPanel(ChartState& chartState, OverlayModel& overlays);
+
+private:
+    template <class Value>
+    void change(Value ChartSettings::* setting, Value value);
+    void showSettings();
+
+    ChartState* m_chartState;
+    QSlider* m_slider;
+    QDoubleSpinBox* m_smoothing;
+    QComboBox* m_axis;
+    QCheckBox* m_outliers;
+    QCheckBox* m_evened;
+};
+
+} // namespace burnish

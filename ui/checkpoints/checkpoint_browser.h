@@ -1,0 +1,73 @@
+#pragma once
+
+#include "ui/checkpoints/run_library.h"
+#include "ui/checkpoints/run_tree.h"
+
+namespace burnish {
+
+// The tree of runs, and what can be done with its selection.
+class CheckpointBrowser : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit CheckpointBrowser(RunLibrary& library);
+
+    const std::vector<RunSummary>& runs() const { return m_tree->runs().runs(); }
+
+    // Once it is listed.
+    void select(const fs::path& checkpoint);
+
+signals:
+    void resumeRequested(const fs::path& from);
+    void reuseRequested(const fs::path& run);
+    void changesRequested(const fs::path& from);
+    void viewRequested(const fs::path& run);
+    void playgroundRequested(const fs::path& checkpoint);
+    void inspectionRequested(const fs::path& checkpoint);
+    void diffRequested(const fs::path& a, const fs::path& b); // `a` is empty for the base of `b`.
+    void failed(const Error& error);
+
+private:
+    using Row = RunTreeModel::Row;
+
+    QAction* addCommand(const QString& text, const QString& name, void (CheckpointBrowser::*perform)());
+    void enableCommands();
+    // The intact checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
+    std::vector<const CheckpointSummary*> selectedCheckpoints() const;
+
+    // The run itself stands for its newest checkpoint, because it may hold later changes to the recipe.
+    fs::path sourceOf(const Row& row) const { return m_tree->runs().forks(row) ? row.folder() : row.run->folder; }
+    void triggerRowAction(const Row& row);
+    void resume() { triggerRowAction(m_tree->selection().front()); }
+    void changeSettings() { emit changesRequested(sourceOf(m_tree->selection().front())); }
+    void view() { emit viewRequested(m_tree->selection().front().run->folder); }
+    void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
+    void openInPlayground() { emit playgroundRequested(selectedCheckpoints().front()->folder); }
+    void reuse();
+    void compare();
+    void exportSelected();
+    void mergeDeltas();
+    void togglePin();
+    void editNote();
+    void reveal();
+    void moveToTrash();
+
+    RunLibrary* m_library;
+    RunTree* m_tree;
+    QAction* m_resume;
+    QAction* m_compare;
+    QAction* m_inspect;
+    QAction* m_change;
+    QAction* m_view;
+    QAction* m_reuse;
+    QAction* m_playground;
+    QAction* m_export;
+    QAction* m_merge;
+    QAction* m_pin;
+    QAction* m_note;
+    QAction* m_reveal;
+    QAction* m_trash;
+    fs::path m_wanted;
+};
+
+} // namespace burnish

@@ -1,0 +1,77 @@
+#include "ui/train/run_status_card.h"
+
+#include "core/text.h"
+#include "session/wording.h"
+#include "ui/charts/chart_text.h"
+#include "ui/conversions.h"
+#include "ui/widgets/parts.h"
+
+#include <QProgressBar>
+
+namespace burnish {
+
+RunStatusCard::RunStatusCard(WatchedRun& run)
+    : m_run(&run), m_name(named(yieldingLabel("quiet", Qt::ElideMiddle), "runName")),
+      m_status(named(yieldingLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
+      m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
+      m_timeLeft(label({}, "figure")), m_progress(progressBar(tr("Progress"))),
+      m_verdict(named(paragraph(), "verdict")) {
+    QLayout* valLoss = figure({}, m_valLoss, "valLoss");
+    m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
+    m_valLossTitle->setObjectName("valLossTitle");
+    setLook(this, "card");
+    setLayout(padded(
+        column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 170),
+                     figure(tr("Loss, smoothed"), m_loss, "loss"), valLoss, figure(tr("Speed"), m_speed, "speed", 124),
+                     figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
+                m_progress, m_verdict},
+               8),
+        16, 10));
+
+    connect(&run, &WatchedRun::stepped, this, [this] { m_redraw.startIfIdle(); });
+    connect(&run, &WatchedRun::statusChanged, this, &RunStatusCard::showFigures);
+    connect(&run, &WatchedRun::listed, this,
+            &RunStatusCard::showFigures); // It brings the recipe, which names the model.
+    connect(&run.chartState(), &ChartState::settingsChanged, this, &RunStatusCard::showFigures);
+}
+
+void RunStatusCard::showFigures() {
+    const QString none = "–";
+    const RunHistory& history = m_run->history();
+    const QString name = toQt(history.folder.filename());
+    m_name->setText(history.recipe ? toQt(fs::path(history.recipe->model.base).filename()) + " · " + name : name);
+    m_status->setText(m_run->status());
+    m_progress->setRange(0, static_cast<int>(history.totalSteps()));
+    m_progress->setValue(static_cast<int>(history.lastStep()));
+    m_step->setText(m_run->hasStarted() ? tr("%L1 / %L2").arg(history.lastStep()).arg(history.totalSteps()) : none);
+
+    const std::vector<ChartLine> lines = m_run->chartState().lines(Metric::Loss);
+    const bool hasLoss = history.lastStep() > 0 && !lines.front().values().empty();
+    m_loss->setText(hasLoss ? toQt(describeLoss(lines.front().values().back())) : none);
+    const std::optional<double> valLoss = history.review().valLoss();
+    m_valLossTitle->setText(ChartText::of(Metric::ValLoss, history.holdsOut()).title);
+    m_valLoss->setAccessibleDescription(m_valLossTitle->text());
+    m_valLoss->setText(valLoss ? toQt(describeLoss(*valLoss)) : none);
+
+    const std::optional<Forecast>& forecast = m_run->forecast();
+    m_speed->setText(forecast ? toQt(describeSpeed(*forecast)) : none);
+    if (m_run->hasEnded() || !m_run->hasStarted())
+        m_timeLeft->setText(none);
+    else
+        m_timeLeft->setText(forecast ? toQt(formatDuration(forecast->secondsLeft)) : tr("Estimating"));
+    showVerdict();
+}
+
+void RunStatusCard::showVerdict() {
+    const Verdict& verdict = m_run->history().review().verdict();
+    setLook(m_verdict, verdict.advice.empty() && !m_run->failure() ? "quiet" : "warning");
+    if (m_run->failure())
+        m_verdict->setText(m_run->history().lastStep() == 0 ? tr("Nothing was trained. The log says why.")
+                                                            : tr("It ended early. The log says why."));
+    else if (m_run->hasStarted())
+        m_verdict->setText(toSentence(describe(verdict)));
+    else
+        m_verdict->setText(m_run->hasEnded() ? tr("Nothing was trained.") : tr("Getting ready."));
+}
+
+} // namespace burnish
