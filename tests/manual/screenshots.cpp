@@ -121,7 +121,7 @@ public:
         QTest::keyClick(&find<QComboBox>("playRun"), Qt::Key_End);
         require(press("contactSheet"));
         take("playground-busy");
-        await([&] { return text("sheetStatus").startsWith("Drew"); });
+        await([&] { return text("sheetStatus").startsWith("Generated"); });
         click("sheet", find<QTableView>("sheet").model()->index(3, 2));
         take("playground-done");
 

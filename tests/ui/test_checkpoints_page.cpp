@@ -157,7 +157,7 @@ void TestCheckpointsPage::pinsNotesInspectsAndTrashes() {
     QCOMPARE(readNotes(run.folder.checkpoint(2)), (Notes{true, "sharp"}));
 
     QVERIFY(studio.press("inspect"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("facts").contains("Deviation"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("facts").contains("Standard deviation"), patience);
     QCOMPARE(studio.find<QTreeView>("storedTensors").model()->rowCount(), 4 * (2 * 57 + 2));
     QVERIFY(studio.press("leaveInspection"));
 

@@ -69,7 +69,7 @@ void PlaygroundForm::choose(const fs::path& checkpoint) {
     showCheckpoints({checkpoint});
 }
 
-// The newest is ticked if none of them is there.
+// The newest is checked if none of them is there.
 void PlaygroundForm::showCheckpoints(const std::set<fs::path>& checked) {
     m_listed =
         m_run->currentIndex() >= 0 ? m_runs.at(m_run->currentIndex()).checkpoints : std::vector<CheckpointSummary>();

@@ -67,7 +67,7 @@ void SampleModel::keep(int64_t step, StepSamples samples) {
     qsizetype bytes = 1;
     for (const auto& [slot, sample] : samples)
         bytes += sample.image.sizeInBytes();
-    // However large they are, all the rounds in view must fit, or they would be read again and again.
+    // However large they are, all the steps in view must fit, or they would be read again and again.
     m_cache.insert(step, new StepSamples(std::move(samples)),
                    std::min<qsizetype>(bytes, cacheBytes / (2 * maxRequests)));
     if (std::ranges::binary_search(m_steps, step) && rowCount() > 0) {

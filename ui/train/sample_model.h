@@ -16,7 +16,7 @@ class SampleModel : public QAbstractTableModel {
 
 public:
     struct Sample {
-        QImage image; // Null until it is read, and where the round lacks it.
+        QImage image; // Null until it is read, and where the step lacks it.
         std::optional<Scores> scores;
     };
 
