@@ -134,7 +134,7 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
 
     fake.calls.clear();
     bool opened = false;
-    connect(&studio.workspace().controller, &RunController::began, &desktop, [&] { opened = true; });
+    connect(&studio.workspace().controller, &RunController::sessionStarted, &desktop, [&] { opened = true; });
     studio.drop(studio.onlyRun().root); // Looking at it again is no news.
     QTRY_VERIFY_WITH_TIMEOUT(opened && studio.workspace().run.hasEnded(), patience);
     QTest::qWait(500);

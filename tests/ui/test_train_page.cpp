@@ -253,10 +253,10 @@ void TestTrainPage::theLogFollowsOnlyAtItsEnd() {
     QVERIFY(studio.press("train"));
     QScrollBar& bar = *studio.find<QPlainTextEdit>("log").verticalScrollBar();
     for (int line = 0; line < 50; ++line)
-        emit run.logged("<i>line</i>", WatchedRun::Tone::Plain);
+        emit run.logged("<i>line</i>", WatchedRun::Severity::Plain);
     QVERIFY(bar.maximum() > 0 && bar.value() == bar.maximum());
     bar.setValue(3);
-    emit run.logged("more", WatchedRun::Tone::Warning);
+    emit run.logged("more", WatchedRun::Severity::Warning);
     QCOMPARE(bar.value(), 3);
     VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "<i>line</i>\nWarning: more");
 }
