@@ -21,7 +21,7 @@ private Q_SLOTS:
     void oneCursorReadsEveryChartAndMarksLeadOn();
     void overlaysRunsExportsAndRemembers();
     void browsesSamplesAgainstTheirTargets();
-    void runsErrands_data();
+    void runsTrainerCommands_data();
     void runsTrainerCommands();
     void theLogFollowsOnlyAtItsEnd();
     void trainsOnThePickedDevices();
@@ -183,7 +183,7 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     QCOMPARE(middle(), black);
 }
 
-void TestTrainPage::runsErrands_data() {
+void TestTrainPage::runsTrainerCommands_data() {
     QTest::addColumn<bool>("elsewhere");
     QTest::newRow("its own run") << false;
     QTest::newRow("the command line's") << true;
