@@ -250,7 +250,7 @@ void TestCheckpointsPage::rescuesATrainerInAnotherProcess() {
 
 void TestCheckpointsPage::staysIfTheRunCannotGoOnWithoutIt() {
     Studio studio;
-    const fs::path images = studio.scratch.copy(exampleImages(), "pictures");
+    const fs::path images = studio.scratch.copy(exampleImages(), "images");
     studio.drop(studio.scratch.write("recipe.yaml", "{data: images, preview: {every_steps: 0}}"));
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
