@@ -95,7 +95,7 @@ struct SweepArguments {
     bool json = false;
 };
 
-struct DeriveArguments {
+struct MergeArguments {
     MergeRequest request;
     bool json = false;
 };
@@ -112,6 +112,8 @@ struct DescribeArguments {
     std::string shell;
 };
 
+// --model and each --set.
+void applyOptions(RecipeDraft& draft, const std::string& model, const std::vector<std::string>& assignments);
 // Of a new run.
 RecipeDraft draftOf(const TrainArguments& arguments);
 
@@ -131,7 +133,7 @@ int runDiff(const DiffArguments& arguments);
 int runExport(const ExportRequest& request);
 int runImport(const ImportArguments& arguments);
 int runSweep(const SweepArguments& arguments);
-int runDerive(const DeriveArguments& arguments);
+int runMerge(const MergeArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
 int runFetchCuda(const NoArguments&);
 int runCompletions(const DescribeArguments& arguments);

@@ -23,12 +23,9 @@ RecipeDraft draftFrom(const DataArguments& arguments) {
         draft.addFile(arguments.paths.front());
     else
         draft.addData({arguments.paths.begin(), arguments.paths.end()});
-    if (!arguments.model.empty())
-        draft.addLiteral("model.base", arguments.model, "--model");
     if (!arguments.resolution.empty())
         draft.addLiteral("resolution", arguments.resolution, "--resolution");
-    for (const std::string& assignment : arguments.assignments)
-        draft.addAssignment(assignment);
+    applyOptions(draft, arguments.model, arguments.assignments);
     return draft;
 }
 
@@ -74,7 +71,8 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
     for (const DatasetImage& image : dataset.images)
         images.push_back(
             {reportedName(image, setup.recipe), sides(image.facts.size), sides(buckets.of(image.facts.size)),
-             image.heldOut ? "held out" : concat(image.treatment.repeats, image.treatment.isClass ? " (class)" : ""),
+             image.heldOut ? "held out"
+                           : concat(image.treatment.repeats, image.treatment.isClass ? " (regularisation)" : ""),
              toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
     printTable(images);
     Table counts{{}, {"Bucket", "Images"}};
@@ -132,7 +130,7 @@ Dataset scan(const Recipe& recipe, const fs::path& dump) {
 int runData(const DataArguments& arguments) {
     const RecipeDraft draft = draftFrom(arguments);
     fetchWithProgress(draft.model());
-    const ResolvedRecipe setup = resolveRecipe(draft);
+    const ResolvedRecipe setup = resolveWithTokenizer(draft);
     const Dataset dataset = scan(setup.recipe, arguments.dump);
     if (arguments.json) {
         printJson(toJson(dataset, setup));

@@ -9,7 +9,7 @@
 namespace burnish {
 namespace {
 
-Json toJson(const Check& check) {
+Json toJson(const SelfTestCheck& check) {
     return {{"name", check.name},
             {"result", nameOf(check.result)},
             {"value", orNull(check.value)},
@@ -19,12 +19,12 @@ Json toJson(const Check& check) {
 
 Json toJson(const DeviceReport& device) {
     Json checks = Json::array();
-    for (const Check& check : device.checks)
+    for (const SelfTestCheck& check : device.checks)
         checks.push_back(toJson(check));
     return {{"device", device.device},
             {"name", device.name},
-            {"usable", device.obstacle.empty()},
-            {"problem", device.obstacle},
+            {"usable", device.problem.empty()},
+            {"problem", device.problem},
             {"checks", checks}};
 }
 
@@ -32,12 +32,12 @@ Json toJson(const DeviceReport& device) {
 
 // Signals are not deferred: there is nothing to save, and a driver that hangs must not outlast Ctrl-C.
 int runDoctor(const DoctorArguments& arguments) {
-    const DoctorReport report = examineMachine(arguments.devices, qVersion(), arguments.json ? std::cerr : std::cout);
-    const bool passed = report.count(Check::Result::Failed) == 0;
+    const DoctorReport report = runDiagnostics(arguments.devices, qVersion(), arguments.json ? std::cerr : std::cout);
+    const bool passed = report.count(SelfTestCheck::Result::Failed) == 0;
     if (arguments.json) {
         Json json{{"passed", passed}, {"reference", report.reference}};
-        for (const Fact& fact : report.versions)
-            json["versions"][fact.key] = fact.value;
+        for (const VersionInfo& version : report.versions)
+            json["versions"][version.key] = version.value;
         for (const DeviceReport& device : report.devices)
             json["devices"].push_back(toJson(device));
         printJson(json);

@@ -20,9 +20,9 @@ int runExample(const KanjiRequest& request) {
         QScopeGuard undo([&] { // What a failure left would be in the way of the next try.
             std::ranges::for_each(isNew ? std::vector{folder} : entriesOf(folder), removeQuietly);
         });
-        const int64_t count = drawKanji(request, std::bind_front(onProgress, "Drawing kanji"));
+        const int64_t count = drawKanji(request, std::bind_front(onProgress, "Rendering kanji"));
         undo.dismiss();
-        return concat("Drew ", counted(count, "image"), " of ", request.resolution, " px in ", folder,
+        return concat("Wrote ", counted(count, "image"), " of ", request.resolution, " px in ", folder,
                       ", with their captions. CREDITS.md there says how they may be shared.");
     });
 }

@@ -41,9 +41,9 @@ void warnOfGaps(const RunStarted& run) {
 }
 
 Json toJson(const RunStarted& run, const RunReview& review) {
-    constexpr std::array courses{"unknown", "learning", "stalled", "overfitting", "diverging"};
+    constexpr std::array healthNames{"unknown", "learning", "stalled", "overfitting", "diverging"};
     const Verdict& verdict = review.verdict();
-    Json json{{"course", courses.at(static_cast<size_t>(verdict.course))},
+    Json json{{"course", healthNames.at(static_cast<size_t>(verdict.course))},
               {"finding", verdict.finding},
               {"advice", verdict.advice}};
     for (const char* list : {"groups", "timesteps", "scores", "hardest"})

@@ -24,11 +24,14 @@ void requirePaths(const std::vector<std::string>& paths) {
 }
 
 // Extra words most often mean a setting or a list, spelt as in another tool.
-const char* hintFor(const CLI::App& command, const CLI::ParseError& error) {
+const char* hintFor(const CLI::App& command) {
     if (command.get_option_no_throw("--set") == nullptr)
         return "";
-    const std::string_view message = error.what();
-    if (message.find("--device") != std::string_view::npos || message.find("cuda") != std::string_view::npos)
+    const CLI::Option* devices = command.get_option_no_throw("--devices");
+    const auto namesDevice = [](const std::string& word) {
+        return word.starts_with("--device") || word.find("cuda") != std::string::npos;
+    };
+    if ((devices != nullptr && devices->count() > 1) || std::ranges::any_of(command.remaining(), namesDevice))
         return " Devices are given as in --devices cuda:0,cuda:1.";
     return " Settings are given as in --set steps=500.";
 }
@@ -39,7 +42,7 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
     std::vector<std::string> paths;
     CLI::Option* pathsOption = app.add_option("PATH", paths, "Images, a model, a recipe or a run to open");
-    const Performers commands = describeCommands(app, pathsOption);
+    const CommandHandlers commands = describeCommands(app, pathsOption);
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -49,7 +52,7 @@ int run(int argc, char** argv) {
         const auto chosen = app.get_subcommands();
         throw badInput(concat(error.what(), "."),
                        concat("See `burnish ", chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help`.",
-                              chosen.empty() ? "" : hintFor(*chosen.front(), error)));
+                              chosen.empty() ? "" : hintFor(*chosen.front())));
     }
     if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
         const QCoreApplication forDownloads(argc, argv);

@@ -63,7 +63,7 @@ CLI::App* describePlanning(CLI::App& app, PlanArguments& arguments) {
         command->add_option("--devices", arguments.training.device, concat(devicesHelp, "; or several"));
     command
         ->add_option("--gpu-memory", arguments.gpuMemory,
-                     "Plan for an empty card of this size, as in 12GiB, and not for this machine")
+                     "Plan for an empty GPU with this much VRAM, as in 12GiB, and not for this machine")
         ->type_name("SIZE")
         ->excludes(devices);
     command->add_flag("--json", arguments.json, jsonHelp);
@@ -71,7 +71,7 @@ CLI::App* describePlanning(CLI::App& app, PlanArguments& arguments) {
 }
 
 CLI::App* describeResume(CLI::App& app, TrainArguments& arguments) {
-    CLI::App* command = app.add_subcommand("resume", "Go on with a run, or fork it from an older checkpoint");
+    CLI::App* command = app.add_subcommand("resume", "Resume a run, or fork it from an older checkpoint");
     command->add_option("RUN", arguments.source, "A run for its newest whole checkpoint, or a checkpoint")->required();
     command->add_option("--out", arguments.out, "A new or empty folder for a fork (default: beside the run)");
     command->add_option("--model", arguments.model, "The base model's new place, if it has moved");
@@ -119,7 +119,7 @@ CLI::App* describeHealth(CLI::App& app, HealthArguments& arguments) {
 }
 
 CLI::App* describeExample(CLI::App& app, KanjiRequest& request) {
-    CLI::App* command = app.add_subcommand("example", "Draw a captioned dataset to try Burnish on");
+    CLI::App* command = app.add_subcommand("example", "Generate a captioned dataset to try Burnish on");
     command->add_option("NAME", "Which example")->required()->check(CLI::IsMember({"kanji"}));
     command->add_option("DIR", request.folder, "A new or empty folder")->required();
     command->add_flag("--all", request.all, "Every kanji with strokes and an English meaning, in place of a dozen");
@@ -149,17 +149,20 @@ CLI::App* describeDiff(CLI::App& app, DiffArguments& arguments) {
 }
 
 CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
-    CLI::App* command = app.add_subcommand("sample", "Draw an image from a model or a checkpoint");
+    CLI::App* command = app.add_subcommand("sample", "Generate an image from a model or a checkpoint");
     command->add_option("--model", request.model, concat(modelHelp, " (default: the checkpoint's, else the starter)"));
     command->add_option("--checkpoint", request.checkpoint, "A checkpoint, or a run for its newest one");
     command->add_option("--lora", request.lora, "A LoRA of kohya, PEFT or diffusers, or other fine-tuned weights");
-    command->add_option("--prompt", request.prompt, "What to draw");
-    command->add_option("--negative", request.negative, "What guidance steers away from");
+    command->add_option("--prompt", request.prompt, "What to generate");
+    command->add_option("--negative", request.negative, "The negative prompt");
     command->add_option("--out", request.out, "The PNG file to write")->required();
-    command->add_option("--seed", request.seed, "Decides the first noise (default: 0)")
+    command->add_option("--seed", request.seed, "Of the initial noise (default: 0)")
         ->check(CLI::Range(int64_t{0}, INT64_MAX));
     command->add_option("--steps", request.steps, "Sampling steps");
-    command->add_option("--guidance", request.guidance, "1 or less turns it off")->check(CLI::Range(0.0, 100.0));
+    command
+        ->add_option("--guidance", request.guidance,
+                     "The CFG scale, where 1 or less turns it off; or FLUX.1 dev's built-in guidance")
+        ->check(CLI::Range(0.0, 100.0));
     command->add_option("--strength", request.strength, "Scales what the checkpoint and the LoRA change (default: 1)")
         ->check(CLI::Range(-maxStrength, maxStrength));
     command->add_option("--sampler", request.sampler,
@@ -168,9 +171,10 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
     addPrecisionOption(*command, request.precision, "auto is the checkpoint's on a GPU, and otherwise as for training");
     addSetOption(*command, request.assignments);
-    command->add_flag("--ema", request.averaged, "Draw with the checkpoint's moving average");
+    command->add_flag("--ema", request.averaged, "Use the checkpoint's EMA weights");
     command->add_option("--devices", request.device, devicesHelp);
-    command->footer("What is left out comes from the checkpoint's preview settings, or else from the model's preset.");
+    command->footer(
+        "What is left out comes from the checkpoint's `preview` settings, or else from the model's preset.");
     return command;
 }
 
@@ -180,7 +184,7 @@ CLI::App* describeExport(CLI::App& app, ExportRequest& request) {
         ->required();
     addChoice(*command, "--format", request.format, exportFormats(), "comfy is for ComfyUI and A1111")->required();
     command->add_option("--out", request.out, "A file; a folder for peft, diffusers and burn")->required();
-    command->add_flag("--ema", request.averaged, "Take the moving average, and not the live weights");
+    command->add_flag("--ema", request.averaged, "Use the EMA weights, and not the live ones");
     command->add_flag("--merge", request.merge, "Write the whole model, with the adapters merged in");
     addPrecisionOption(*command, request.precision, "auto is fp16 for comfy, and for the others loses nothing");
     command->add_flag("--overwrite", request.overwrite, "Replace an earlier export");
@@ -202,7 +206,7 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
         ->required();
     command->add_option("--ema", arguments.averages, "A second file, with the EMA weights")->type_name("FILE");
     command->add_flag("--trust-order", arguments.trustsOrder,
-                      "Tie unnamed moments to the weights by their order alone");
+                      "Match unnamed optimiser state to the weights by their order alone");
     command->add_option("--data", arguments.data, "The images to train on later; may be repeated")
         ->allow_extra_args(false);
     addSetOption(*command, arguments.assignments);
@@ -220,15 +224,15 @@ CLI::App* describeSweep(CLI::App& app, SweepArguments& arguments) {
 }
 
 template <MergeOp kind>
-CLI::App* describeDerive(CLI::App& app, DeriveArguments& arguments) {
+CLI::App* describeMerge(CLI::App& app, MergeArguments& arguments) {
     static const std::map<MergeOp, std::array<const char*, 3>> words{
         {MergeOp::Average,
          {"average", "Average checkpoints; a run alone stands for all of its own",
           "Of a LoRA (default: the sources' highest)"}},
         {MergeOp::Merge,
-         {"merge", "Add adapters together, each by a weight",
+         {"merge", "Add LoRAs or other adapters together, each with a weight",
           "At most (default: the sum of theirs, which loses nothing)"}},
-        {MergeOp::Resize, {"resize", "Lower an adapter's rank", "The new rank"}},
+        {MergeOp::Resize, {"resize", "Lower a LoRA's rank", "The new rank"}},
         {MergeOp::Extract, {"extract", "Make a LoRA from a full fine-tune", "The LoRA's rank"}}};
     const auto& [name, summary, rankHelp] = words.at(kind);
     const bool takesSeveral = kind == MergeOp::Average || kind == MergeOp::Merge;
@@ -251,7 +255,7 @@ CLI::App* describeDerive(CLI::App& app, DeriveArguments& arguments) {
     if (kind == MergeOp::Average)
         command->add_option("--last", request.last, "Take this many of a run's newest checkpoints")
             ->check(CLI::Range(int64_t{1}, maxSteps));
-    command->add_flag("--ema", request.averaged, "Take the moving average, and not the live weights");
+    command->add_flag("--ema", request.averaged, "Use the EMA weights, and not the live ones");
     command->add_option("--model", request.model, "The base model, if it has moved or no source names it");
     command->add_flag("--overwrite", request.overwrite, "Replace an earlier file");
     command->add_flag("--json", arguments.json, jsonHelp);
@@ -285,12 +289,12 @@ CLI::App* describeManPage(CLI::App& app, DescribeArguments& arguments) {
 
 } // namespace
 
-Performers describeCommands(CLI::App& app, CLI::Option* paths) {
-    Performers commands;
+CommandHandlers describeCommands(CLI::App& app, CLI::Option* paths) {
+    CommandHandlers commands;
     const auto add = [&]<class Arguments>(CLI::App* (*describe)(CLI::App&, Arguments&),
-                                          int (*perform)(const Arguments&)) {
+                                          int (*handler)(const Arguments&)) {
         const auto arguments = std::make_shared<Arguments>();
-        commands[describe(app, *arguments)->excludes(paths)] = [=] { return perform(*arguments); };
+        commands[describe(app, *arguments)->excludes(paths)] = [=] { return handler(*arguments); };
     };
     add(describeTrain, runTrain);
     add(describePlanning, runPlan);
@@ -304,10 +308,10 @@ Performers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describeDiff, runDiff);
     add(describeExport, runExport);
     add(describeImport, runImport);
-    add(describeDerive<MergeOp::Average>, runDerive);
-    add(describeDerive<MergeOp::Merge>, runDerive);
-    add(describeDerive<MergeOp::Resize>, runDerive);
-    add(describeDerive<MergeOp::Extract>, runDerive);
+    add(describeMerge<MergeOp::Average>, runMerge);
+    add(describeMerge<MergeOp::Merge>, runMerge);
+    add(describeMerge<MergeOp::Resize>, runMerge);
+    add(describeMerge<MergeOp::Extract>, runMerge);
     add(describeSweep, runSweep);
     add(describeExample, runExample);
     add(describeDoctor, runDoctor);

@@ -6,10 +6,10 @@
 
 namespace burnish {
 
-// What performs each command, once its options have been parsed.
-using Performers = std::map<const CLI::App*, std::function<int()>>;
+// What runs each command, once its options have been parsed.
+using CommandHandlers = std::map<const CLI::App*, std::function<int()>>;
 
 // Adds every command with its options. None can be given together with `paths`.
-Performers describeCommands(CLI::App& app, CLI::Option* paths);
+CommandHandlers describeCommands(CLI::App& app, CLI::Option* paths);
 
 } // namespace burnish

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// CLI11 tells them only within the name of the type, as in TEXT:{fp16,fp32}.
+// CLI11 exposes the choices only within the name of the type, as in TEXT:{fp16,fp32}.
 std::vector<std::string> choicesOf(const CLI::Option& option) {
     const std::string type = option.get_type_name();
     const size_t start = type.find('{');

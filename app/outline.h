@@ -6,7 +6,7 @@
 namespace burnish {
 
 struct OptionOutline {
-    std::string name; // "--out", or "RUN" for one that goes by its place.
+    std::string name; // "--out", or "RUN" for a positional argument.
     std::string help;
     std::vector<std::string> choices;
     bool takesValue = false;

@@ -14,8 +14,8 @@
 namespace burnish {
 namespace {
 
-// What the Set up page shows.
-struct Outlook {
+// The same views of the run's plan as the Set up page shows.
+struct PlanReport {
     ModelPlan model;
     std::optional<LengthPlan> length; // Only with the images.
     int64_t images = 0;
@@ -27,18 +27,18 @@ struct Outlook {
     int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
     int64_t itemsPerEpoch() const { return length ? length->itemsPerEpoch : 0; }
     int64_t checkpoints() const { return checkpointsLeft(model, steps(), itemsPerEpoch(), freeDiskBytes); }
-    bool fits() const { return forecast.peakBytes <= forecast.roomBytes; }
+    bool fits() const { return forecast.peakBytes <= forecast.availableBytes; }
 };
 
-uint64_t cardBytesOf(const std::string& size) {
+uint64_t parseVramBytes(const std::string& size) {
     const std::optional<uint64_t> bytes = parseBytes(size);
     if (!bytes)
         throw badInput(concat("--gpu-memory cannot be `", size, "`."), "Give a size with its unit, such as 12GiB.");
     return *bytes;
 }
 
-void addImages(Outlook& outlook, const Notify& notify, const StageProgress& onProgress) {
-    const Recipe& recipe = outlook.recipe();
+void addImages(PlanReport& report, const Notify& notify, const StageProgress& onProgress) {
+    const Recipe& recipe = report.recipe();
     if (recipe.data.empty()) {
         if (recipe.epochs > 0)
             throw badInput("The run's length is in `epochs`, so it depends on the images.",
@@ -50,12 +50,12 @@ void addImages(Outlook& outlook, const Notify& notify, const StageProgress& onPr
     for (const Problem& problem : dataset.findings.problems)
         notify(problem.message);
     dataset.dropLeftOut();
-    outlook.length = planLength(recipe, dataset);
-    outlook.images = std::ssize(dataset.images) - dataset.classCount();
+    report.length = planLength(recipe, dataset);
+    report.images = std::ssize(dataset.images) - dataset.classCount();
 }
 
-Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
-    const uint64_t cardBytes = arguments.gpuMemory ? cardBytesOf(*arguments.gpuMemory) : 0;
+PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
+    const uint64_t vramBytes = arguments.gpuMemory ? parseVramBytes(*arguments.gpuMemory) : 0;
     loadGpuSupport();
     RecipeDraft draft = draftOf(arguments.training);
     const ModelHeaders headers(draft.model(), [&] { onProgress("Reading the model's headers", 0, 0); });
@@ -63,81 +63,81 @@ Outlook lookAhead(const PlanArguments& arguments, const Notify& notify, const St
         draft.addLiteral(key, path, "The model's headers");
 
     try {
-        Outlook outlook{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
-        if (outlook.model.problem)
-            throw Error(*outlook.model.problem);
-        addImages(outlook, notify, onProgress);
-        outlook.forecast =
-            cardBytes > 0 ? forecastOnCard(draft, cardBytes) : forecastRun(draft, arguments.training.device);
-        return outlook;
+        PlanReport report{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
+        if (report.model.problem)
+            throw Error(*report.model.problem);
+        addImages(report, notify, onProgress);
+        report.forecast =
+            vramBytes > 0 ? forecastOnGpu(draft, vramBytes) : forecastRun(draft, arguments.training.device);
+        return report;
     } catch (const Error& error) {
         throw headers.withIds(error);
     }
 }
 
-Json toJson(const Outlook& outlook) {
-    const RunForecast& forecast = outlook.forecast;
-    return {{"steps", outlook.steps()},
-            {"checkpoints", outlook.checkpoints()},
+Json toJson(const PlanReport& report) {
+    const RunForecast& forecast = report.forecast;
+    return {{"steps", report.steps()},
+            {"checkpoints", report.checkpoints()},
             {"memory_bytes", forecast.peakBytes},
-            {"fits", outlook.fits()},
-            {"available_bytes", forecast.roomBytes},
-            {"checkpoint_bytes", forecast.checkpointBytes},
-            {"export_bytes", outlook.model.exportBytes},
-            {"trained_parameters", outlook.model.trainedValues},
+            {"fits", report.fits()},
+            {"available_bytes", forecast.availableBytes},
+            {"checkpoint_bytes", forecast.refusal ? report.model.checkpointBytes : forecast.checkpointBytes},
+            {"export_bytes", report.model.exportBytes},
+            {"trained_parameters", report.model.trainedValues},
             {"step_seconds", orNull(forecast.stepSeconds)},
             {"host_bytes", forecast.hostBytes},
-            {"download_bytes", outlook.downloadBytes},
+            {"download_bytes", report.downloadBytes},
             {"savings", forecast.savings},
-            {"lossy_savings", forecast.losses},
+            {"lossy_savings", forecast.lossySavings},
             {"refusal", forecast.refusal ? forecast.refusal->withRemedy() : ""}};
 }
 
-Table figuresOf(const Outlook& outlook) {
-    const RunForecast& forecast = outlook.forecast;
-    const Recipe& recipe = outlook.recipe();
+Table tableOf(const PlanReport& report) {
+    const RunForecast& forecast = report.forecast;
+    const Recipe& recipe = report.recipe();
     const double minutes = recipe.save.everyMinutes;
     Table rows{
-        {"Trains", concat(describeWhatIsTrained(recipe), ", with ", counted(outlook.model.trainedValues, "parameter"))},
+        {"Trains", concat(describeWhatIsTrained(recipe), ", with ", counted(report.model.trainedValues, "parameter"))},
         {"Steps",
-         concat(outlook.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ", recipe.batchSize)}};
-    if (outlook.length)
-        rows.push_back({"Images", describePlan(recipe, outlook.length->itemsPerEpoch, outlook.images)});
-    if (outlook.downloadBytes > 0)
-        rows.push_back({"Download", formatBytes(outlook.downloadBytes)});
+         concat(report.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ", recipe.batchSize)}};
+    if (report.length)
+        rows.push_back({"Images", describePlan(recipe, report.length->itemsPerEpoch, report.images)});
+    if (report.downloadBytes > 0)
+        rows.push_back({"Download", formatBytes(report.downloadBytes)});
     if (forecast.refusal)
         return rows;
     rows.push_back(
-        {"Checkpoints", concat(outlook.checkpoints(), ", at ", formatBytes(forecast.checkpointBytes), " each and ",
-                               formatBytes(forecast.checkpointBytes * outlook.checkpoints()), " in all",
+        {"Checkpoints", concat(report.checkpoints(), ", at ", formatBytes(forecast.checkpointBytes), " each and ",
+                               formatBytes(forecast.checkpointBytes * report.checkpoints()), " in all",
                                minutes > 0 ? concat("; it also saves every ", minutes, " min") : "")});
-    if (outlook.model.exportBytes > 0)
+    if (report.model.exportBytes > 0)
         rows.push_back(
-            {"Export", concat(formatBytes(outlook.model.exportBytes), " for each checkpoint, for ComfyUI and A1111")});
-    rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.roomBytes),
+            {"Export", concat(formatBytes(report.model.exportBytes), " for each checkpoint, for ComfyUI and A1111")});
+    rows.push_back({"Memory", concat(formatBytes(forecast.peakBytes), " of the ", formatBytes(forecast.availableBytes),
                                      " available on ", forecast.devices, ", for ",
                                      counted(forecast.microBatch, "image"), " at a time")});
     if (forecast.hostBytes > 0)
-        rows.push_back({"RAM", formatBytes(forecast.hostBytes) + " for offloaded blocks"});
+        rows.push_back({"RAM", formatBytes(forecast.hostBytes) + " for block swap"});
     if (const std::optional<double> seconds = forecast.stepSeconds)
         rows.push_back(
-            {"Time", concat("About ", formatDuration(std::ceil(*seconds * static_cast<double>(outlook.steps()))),
-                            " at ", formatShort(*seconds), " s a step, besides encoding, previews and validation")});
+            {"Time", concat("About ", formatDuration(std::ceil(*seconds * static_cast<double>(report.steps()))), " at ",
+                            formatShort(*seconds), " s a step, besides encoding, samples and validation")});
     return rows;
 }
 
-void printOutlook(const Outlook& outlook, bool isForStatedCard) {
-    const RunForecast& forecast = outlook.forecast;
-    printTable(figuresOf(outlook));
-    std::string verdict = outlook.fits() ? "It should fit." : "It may not fit. A trial before step 1 would tell.";
+void printPlanReport(const PlanReport& report, bool isForStatedGpu) {
+    const RunForecast& forecast = report.forecast;
+    printTable(tableOf(report));
+    std::string verdict = report.fits() ? "It should fit." : "It may not fit. A test before step 1 would tell.";
     if (forecast.refusal)
         verdict = "It does not fit. " + forecast.refusal->withRemedy();
-    else if (isForStatedCard)
-        verdict += " If the card also drives a screen, the run has that much less, and saves more.";
+    else if (isForStatedGpu)
+        verdict += " If the GPU also drives a screen, the run has that much less, and saves more.";
     std::cout << '\n';
     const std::string disk =
-        describeDiskShortage(outlook.model, outlook.steps(), outlook.itemsPerEpoch(), outlook.freeDiskBytes);
-    for (const std::string& sentence : {verdict, forecast.savings, forecast.losses, forecast.numerics, disk})
+        describeDiskShortage(report.model, report.steps(), report.itemsPerEpoch(), report.freeDiskBytes);
+    for (const std::string& sentence : {verdict, forecast.savings, forecast.lossySavings, forecast.numerics, disk})
         if (!sentence.empty())
             std::cout << sentence << '\n';
 }
@@ -145,17 +145,17 @@ void printOutlook(const Outlook& outlook, bool isForStatedCard) {
 } // namespace
 
 int runPlan(const PlanArguments& arguments) {
-    Outlook outlook;
+    PlanReport report;
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
-        outlook = lookAhead(arguments, notify, onProgress);
+        report = makeReport(arguments, notify, onProgress);
         return "";
     });
     if (exitCode != 0)
         return exitCode;
     if (arguments.json)
-        printJson(toJson(outlook));
+        printJson(toJson(report));
     else
-        printOutlook(outlook, arguments.gpuMemory.has_value());
+        printPlanReport(report, arguments.gpuMemory.has_value());
     return 0;
 }
 

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// Shows the work's notices and progress, then the text that it returns. A signal abandons it in good order, so that it
+// Shows the work's notices and progress, then the text that it returns. A signal cancels it cleanly, so that it
 // leaves nothing half written. Returns the exit code.
 int runWithProgress(const std::function<std::string(const Notify&, const StageProgress&)>& work);
 

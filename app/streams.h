@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-// With control characters spelt out as JSON does, but for tabs and line ends, so that a terminal obeys none of them.
+// Escapes control characters as JSON does, except tabs and line ends, so that a terminal obeys none of them.
 std::string escapeControls(std::string_view text);
 
 // While it lives, all that is written to `stream` passes through escapeControls on its way to `file`.

@@ -43,7 +43,7 @@ std::unique_ptr<QApplication> openDisplay(int& count, char** arguments) {
     return application;
 }
 
-// Numbers are written as the language of the words around them writes them.
+// Numbers follow the locale of the translation in use, or else English.
 void chooseLanguage(QApplication& application) {
     std::setlocale(LC_NUMERIC, "C"); // Qt has adopted the user's locale, whose decimal comma would reach C parsers.
     const auto install = [&](const QString& name, const QString& folder) {

@@ -29,7 +29,7 @@ void printCurve(const LrSweep& sweep) {
     double lowest = 0.999 * sweep.firstLoss;
     for (const auto& [rate, loss] : sweep.points)
         lowest = std::min(lowest, loss);
-    Table rows{{"Rate", "Loss", ""}};
+    Table rows{{"Learning rate", "Loss", ""}};
     for (const auto& [rate, loss] : sweep.points) {
         const double length = 1 + 40 * (loss - lowest) / (sweep.firstLoss - lowest);
         rows.push_back({formatShort(rate), formatFixed(loss, 5),
@@ -49,7 +49,7 @@ int runSweep(const SweepArguments& arguments) {
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         sweep =
             sweepRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify, onProgress);
-        return concat("Measured the loss at ", counted(std::ssize(sweep.points), "rate"), ".");
+        return concat("Measured the loss at ", counted(std::ssize(sweep.points), "learning rate"), ".");
     });
     if (exitCode == 0)
         (arguments.json ? printAsJson : printCurve)(sweep);

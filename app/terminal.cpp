@@ -15,7 +15,7 @@ namespace {
 constexpr std::chrono::seconds logInterval(10);
 constexpr int64_t widestBar = 30;
 
-// Past std::cerr, which would spell these control characters out.
+// Bypasses std::cerr, which would escape these control characters.
 void redrawLine(const std::string& line) {
     std::fputs(concat("\r", line, "\x1b[K").c_str(), stderr);
 }
@@ -79,13 +79,13 @@ void Terminal::apply(const StepFinished& step) {
         warning && step.metrics.step < m_totalSteps) // The end has its own.
         apply(NoticeGiven{describe(*warning)});
     const std::optional<double> valLoss = m_review.valLoss();
-    const std::string pace =
+    const std::string speed =
         step.forecast ? concat(describeSpeed(*step.forecast), "  ", formatDuration(step.forecast->secondsLeft), " left")
                       : "estimating";
     showProgress(step.metrics.step, m_totalSteps,
                  concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss),
                         valLoss ? (m_review.judge().holdsOut() ? "  val " : "  fixed ") + describeLoss(*valLoss) : "",
-                        "  ", pace));
+                        "  ", speed));
 }
 
 void Terminal::apply(const SampleReady& sample) {

@@ -32,7 +32,7 @@ public:
         }
     }
 
-    void follow(const Event& event, Session& session) {
+    void onEvent(const Event& event, Session& session) {
         if (std::holds_alternative<CheckpointSaved>(event))
             m_failing = m_lastTry = false;
         if (std::holds_alternative<SaveFailed>(event)) {
@@ -49,7 +49,7 @@ private:
     bool m_lastTry = false;
 };
 
-int watch(TrainRequest request) {
+int runInTerminal(TrainRequest request) {
     request.launch = launchFromEnvironment();
     if (request.launch && request.launch->rank > 0)
         serveAsWorker(*request.launch, request.devices);
@@ -61,7 +61,7 @@ int watch(TrainRequest request) {
         relay.poll(session, terminal);
         for (const Event& event : session.takeEvents()) {
             terminal.show(event);
-            relay.follow(event, session);
+            relay.onEvent(event, session);
             if (const auto* failed = std::get_if<RunFailed>(&event))
                 throw failed->error;
             if (const auto* ended = std::get_if<RunEnded>(&event))
@@ -71,14 +71,6 @@ int watch(TrainRequest request) {
     }
 }
 
-RecipeDraft withOptions(RecipeDraft draft, const TrainArguments& arguments) {
-    if (!arguments.model.empty())
-        draft.addLiteral("model.base", arguments.model, "--model");
-    for (const std::string& assignment : arguments.assignments)
-        draft.addAssignment(assignment);
-    return draft;
-}
-
 TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
     return {
         .draft = std::move(draft), .folder = arguments.out, .devices = arguments.device, .stopAt = arguments.stopAt};
@@ -86,10 +78,17 @@ TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
 
 } // namespace
 
+void applyOptions(RecipeDraft& draft, const std::string& model, const std::vector<std::string>& assignments) {
+    if (!model.empty())
+        draft.addLiteral("model.base", model, "--model");
+    for (const std::string& assignment : assignments)
+        draft.addAssignment(assignment);
+}
+
 RecipeDraft draftOf(const TrainArguments& arguments) {
     if (isFolder(arguments.source))
         throw badInput(arguments.source + " is a folder, not a recipe.",
-                       isRun(arguments.source) ? "To go on with that run, use `burnish resume`."
+                       isRun(arguments.source) ? "To continue that run, use `burnish resume`."
                                                : "Give a folder of images with --data.");
     if (isWeightsFileName(arguments.source))
         throw badInput(arguments.source + " holds weights, not a recipe.", "Give a model with --model.");
@@ -102,24 +101,26 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
                                                                                         : fs::path(arguments.source));
     if (!arguments.data.empty())
         draft.addData({arguments.data.begin(), arguments.data.end()});
-    return withOptions(draft, arguments).forNewRun();
+    applyOptions(draft, arguments.model, arguments.assignments);
+    return draft.forNewRun();
 }
 
 int runTrain(const TrainArguments& arguments) {
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
-    return watch(requestFrom(arguments, draftOf(arguments)));
+    return runInTerminal(requestFrom(arguments, draftOf(arguments)));
 }
 
 int runResume(const TrainArguments& arguments) {
     RecipeDraft draft;
     for (size_t index = 0; index < arguments.data.size(); ++index) // Each keeps its trigger and repeats.
         draft.addLiteral(concat("data.", index, ".path"), arguments.data[index], "--data");
-    TrainRequest request = requestFrom(arguments, withOptions(draft, arguments));
+    applyOptions(draft, arguments.model, arguments.assignments);
+    TrainRequest request = requestFrom(arguments, draft);
     request.from = resolvePath(arguments.source);
     request.weightsOnly = arguments.weightsOnly;
     try {
-        return watch(request);
+        return runInTerminal(request);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Misfit)
             throw;

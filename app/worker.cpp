@@ -12,10 +12,10 @@ namespace burnish {
 void serveAsWorker(const Launch& launch, const std::string& devices) {
     deferSignals();
     Channel channel;
-    const std::jthread working([&] { workForLeader(launch, devices, channel); });
+    const std::jthread working([&] { runWorkerLoop(launch, devices, channel); });
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(40))) {
         if (deferredSignal() != 0)
-            channel.give(Request::Stop);
+            channel.send(Request::Stop);
         for (const Event& event : channel.takeEvents()) {
             if (const auto* notice = std::get_if<NoticeGiven>(&event))
                 printWarning(notice->message);

@@ -64,8 +64,8 @@ Image drawImage(const Family& model, const SampleSettings& settings, const Sampl
     const Conditioning prompt = encode({settings.prompt});
     const Conditioning negative = encode({settings.negative, true});
 
-    const auto drawNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
-    at::Tensor latents = drawNoise().to(model.device()) * plan.firstScale;
+    const auto nextNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
+    at::Tensor latents = nextNoise().to(model.device()) * plan.firstScale;
     at::Tensor lastClean;
     for (const SamplingStep& step : plan.steps) {
         enter("denoising");
@@ -81,14 +81,14 @@ Image drawImage(const Family& model, const SampleSettings& settings, const Sampl
             estimate.noise = latents.sub(estimate.clean, step.from.signal) / step.from.noise;
         latents = step.to.mix(estimate.clean, estimate.noise);
         if (step.freshNoise > 0)
-            latents.add_(drawNoise().to(model.device()), step.freshNoise);
+            latents.add_(nextNoise().to(model.device()), step.freshNoise);
         ++stepsDone;
     }
     requireFinite(latents, divergenceRemedy);
 
     enter("decoding");
     const at::Tensor pixels = decodeSample(model, latents, settings.precision, settings.tileSide)[0];
-    requireFinite(pixels, "Try another VAE with `model.vae`, or lower the guidance.");
+    requireFinite(pixels, "Try another VAE with `model.vae`, or lower the CFG scale.");
     return toImage(pixels);
 }
 

@@ -11,7 +11,7 @@ struct SampleSettings {
     std::string negative;
     std::string sampler;
     int64_t steps = 0;
-    double guidance = 1;
+    double guidance = 1; // The CFG scale, or FLUX.1 dev's built-in guidance.
     uint64_t seed = 0;
     Size size;
     Precision precision = Precision::Fp32;
@@ -21,10 +21,9 @@ struct SampleSettings {
     std::map<std::string, std::string> asText() const;
 };
 
-// Called before each stage, and each step of the stage "denoising". It may throw to abandon the image.
+// Called before each stage, and each step of the stage "denoising". It may throw to cancel the image.
 using SamplingObserver = std::function<void(std::string_view stage, int64_t stepsDone)>;
 
-// A text as a sampler is told of it.
 struct Prompt {
     std::string text;
     bool isNegative = false;

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// Wang et al. 2004: an 11 px Gaussian window on each colour, wherever it fits. Values are in [0, 1].
+// SSIM (Wang et al. 2004): an 11 px Gaussian window on each colour, wherever it fits. Values are in [0, 1].
 double structuralSimilarity(const at::Tensor& a, const at::Tensor& b) {
     const int64_t radius = std::min<int64_t>(5, (std::min(a.size(2), a.size(3)) - 1) / 2);
     const at::Tensor bell = at::softmax(at::arange(-radius, radius + 1, a.options()).square() / (-2 * 1.5 * 1.5), 0);
@@ -29,9 +29,9 @@ Scores score(const Image& image, const Image& target, const Lpips* lpips, at::De
     const at::NoGradGuard noGradients;
     const at::Tensor a = toPixels(image).unsqueeze(0);
     const at::Tensor b = toPixels(target).unsqueeze(0);
-    const auto shares = [](const at::Tensor& pixels) { return (pixels.to(at::kDouble) + 1) / 2; };
-    Scores scores{std::min(100.0, -10 * std::log10(at::mse_loss(shares(a), shares(b)).item<double>())),
-                  structuralSimilarity(shares(a), shares(b))};
+    const auto toUnitRange = [](const at::Tensor& pixels) { return (pixels.to(at::kDouble) + 1) / 2; };
+    Scores scores{std::min(100.0, -10 * std::log10(at::mse_loss(toUnitRange(a), toUnitRange(b)).item<double>())),
+                  structuralSimilarity(toUnitRange(a), toUnitRange(b))};
     if (lpips != nullptr && std::min(image.size.width, image.size.height) >= Lpips::leastSide)
         scores.lpips = (*lpips)(a.to(device), b.to(device)).item<double>();
     return scores;

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// The images have one size. `lpips` may be null, and otherwise lives on `device`.
+// PSNR, SSIM and LPIPS of two images of one size. `lpips` may be null, and otherwise lives on `device`.
 Scores score(const Image& image, const Image& target, const Lpips* lpips, at::Device device);
 
 } // namespace burnish

@@ -42,14 +42,14 @@ std::string padded(std::string text, size_t width) {
     return text;
 }
 
-std::string describe(const Check& check) {
+std::string describe(const SelfTestCheck& check) {
     std::string finding = check.note;
     if (check.value && check.tolerance)
         finding = concat("off by ", formatShort(*check.value), ", tolerance ", formatShort(*check.tolerance),
                          finding.empty() ? "" : ": ", finding);
     else if (check.value)
         finding = concat(*check.value < 1000 ? formatShort(*check.value) : formatFixed(*check.value, 0), " ", finding);
-    const std::string result = check.result == Check::Result::Failed ? "FAILED" : nameOf(check.result);
+    const std::string result = check.result == SelfTestCheck::Result::Failed ? "FAILED" : nameOf(check.result);
     return concat("  ", trimmed(padded(check.name, 16) + padded(result, 9) + finding));
 }
 
@@ -68,47 +68,48 @@ DeviceReport identify(at::Device device) {
 DeviceReport examine(at::Device device, bool wasNamed, std::ostream& text) {
     DeviceReport report = identify(device);
     text << '\n' << report.device << (report.name.empty() ? "" : ": ") << report.name << '\n' << std::flush;
-    const auto record = [&](Check check) {
+    const auto record = [&](SelfTestCheck check) {
         check.note = withoutOwnFolders(check.note);
         text << describe(check) << '\n' << std::flush;
         report.checks.push_back(std::move(check));
     };
-    if (report.obstacle.empty())
+    if (report.problem.empty())
         selfTest(chooseDevice(report.device).device, record);
     else if (wasNamed)
-        record({.name = "usable", .result = Check::Result::Failed, .note = report.obstacle});
+        record({.name = "usable", .result = SelfTestCheck::Result::Failed, .note = report.problem});
     else
-        text << "  Cannot be used: " << report.obstacle << ".\n";
+        text << "  Cannot be used: " << report.problem << ".\n";
     return report;
 }
 
 std::string verdictOf(const DoctorReport& report) {
-    const int64_t failed = report.count(Check::Result::Failed);
-    const int64_t skipped = report.count(Check::Result::Skipped);
+    const int64_t failed = report.count(SelfTestCheck::Result::Failed);
+    const int64_t skipped = report.count(SelfTestCheck::Result::Skipped);
     std::vector<std::string> untested;
     for (const DeviceReport& device : report.devices)
-        if (!device.obstacle.empty())
+        if (!device.problem.empty())
             untested.push_back(device.device);
-    return concat(failed > 0 ? counted(failed, "check") + " failed."
-                             : concat("All ", counted(report.count(Check::Result::Passed), "check"), " passed."),
+    return concat(failed > 0
+                      ? counted(failed, "check") + " failed."
+                      : concat("All ", counted(report.count(SelfTestCheck::Result::Passed), "check"), " passed."),
                   skipped > 0 ? concat(" There was no time for ", skipped, " more.") : "",
                   untested.empty() ? "" : concat(" Not tested: ", join(untested, ", "), "."));
 }
 
 } // namespace
 
-int64_t DoctorReport::count(Check::Result result) const {
+int64_t DoctorReport::count(SelfTestCheck::Result result) const {
     int64_t found = 0;
     for (const DeviceReport& device : devices)
-        found += std::ranges::count(device.checks, result, &Check::result);
+        found += std::ranges::count(device.checks, result, &SelfTestCheck::result);
     return found;
 }
 
-DoctorReport examineMachine(const std::string& devices, const std::string& qtVersion, std::ostream& text) {
+DoctorReport runDiagnostics(const std::string& devices, const std::string& qtVersion, std::ostream& text) {
     const std::vector<at::Device> chosen = devicesOf(devices);
     DoctorReport report{listVersions(qtVersion), {}, selfTestReference};
-    for (const Fact& fact : report.versions)
-        text << padded(fact.title, 15) << fact.value << '\n';
+    for (const VersionInfo& version : report.versions)
+        text << padded(version.title, 15) << version.value << '\n';
     text << "\nEach device is tested alone, and compared with " << report.reference << ".\n" << std::flush;
     for (const at::Device device : chosen)
         report.devices.push_back(examine(device, !devices.empty(), text));
@@ -116,7 +117,7 @@ DoctorReport examineMachine(const std::string& devices, const std::string& qtVer
     return report;
 }
 
-const char* nameOf(Check::Result result) {
+const char* nameOf(SelfTestCheck::Result result) {
     return std::array{"passed", "failed", "lacking", "skipped"}.at(static_cast<size_t>(result));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/versions.h"
-#include "train/check.h"
+#include "train/self_test_check.h"
 
 #include <ostream>
 
@@ -10,24 +10,24 @@ namespace burnish {
 struct DeviceReport {
     std::string device; // As --devices names it.
     std::string name;
-    std::string obstacle; // Why it cannot be used, if it cannot.
-    std::vector<Check> checks;
+    std::string problem; // Why it cannot be used, if it cannot.
+    std::vector<SelfTestCheck> checks;
 };
 
 // It names no user, and no folder of one.
 struct DoctorReport {
-    std::vector<Fact> versions;
+    std::vector<VersionInfo> versions;
     std::vector<DeviceReport> devices;
     std::string reference; // What the devices were compared with.
 
-    int64_t count(Check::Result result) const;
+    int64_t count(SelfTestCheck::Result result) const;
 };
 
 // Tests the devices of a list such as "cpu,cuda:1", or all of them if it is empty. A device that cannot be used is a
 // failure only if the list names it. Each line of the report goes to `text` as soon as it is known, so that a crash or
 // a hang shows where it came.
-DoctorReport examineMachine(const std::string& devices, const std::string& qtVersion, std::ostream& text);
+DoctorReport runDiagnostics(const std::string& devices, const std::string& qtVersion, std::ostream& text);
 
-const char* nameOf(Check::Result result);
+const char* nameOf(SelfTestCheck::Result result);
 
 } // namespace burnish

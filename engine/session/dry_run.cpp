@@ -30,11 +30,11 @@ fs::path placeIn(const fs::path& dump, const std::string& name) {
 
 } // namespace
 
-ResolvedRecipe resolveRecipe(const RecipeDraft& draft) {
-    return resolveRecipe(draft, openModel(draft.model(), at::kCPU));
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
+    return resolveWithTokenizer(draft, openModel(draft.model(), at::kCPU));
 }
 
-ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
              [model](int64_t tokens) { return model->facts().chunksFor(tokens); }, model->facts().mostTokens}};

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-// What a run would be given, found without starting one.
+// The dataset and the token counts that a run would get, found without starting one.
 namespace burnish {
 
 class Family;
@@ -17,15 +17,14 @@ struct TokenCounter {
     int64_t most = INT64_MAX; // A longer text is cut.
 };
 
-// What a run would start from.
 struct ResolvedRecipe {
     Recipe recipe;
     TokenCounter tokens;
 };
 
 // Checks the model's configs, but loads no weights.
-ResolvedRecipe resolveRecipe(const RecipeDraft& draft);
-ResolvedRecipe resolveRecipe(const RecipeDraft& draft, const std::shared_ptr<const Family>& model);
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft);
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model);
 
 // Scans the recipe's data. With a `dump` folder, writes each image there as the model gets it.
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,

@@ -16,9 +16,9 @@
 namespace burnish {
 namespace {
 
-class Follower {
+class RunFollower {
 public:
-    Follower(RunFolder run, Channel& channel) : m_run(std::move(run)), m_channel(&channel) {}
+    RunFollower(RunFolder run, Channel& channel) : m_run(std::move(run)), m_channel(&channel) {}
 
     RunEnded follow() {
         std::vector<Command> commands; // They wait while the trainer gets ready.
@@ -32,9 +32,9 @@ public:
                 catchUp();
                 if (isNew)
                     m_channel->post(StageReached{"Training"});
-                tell(*holder);
+                postPhase(*holder);
                 for (const Command& command : std::exchange(commands, {}))
-                    pass(command);
+                    forward(command);
             }
             if (const auto command = m_channel->awaitCommand())
                 commands.push_back(*command);
@@ -90,15 +90,15 @@ private:
         for (const StepMetrics& metrics : readMetrics(m_run.metrics(), m_readBytes)) {
             m_step = metrics.step;
             m_eta.recordStep(metrics.seconds);
-            m_channel->post(StepFinished{metrics, m_eta.forecast(m_totalSteps - m_step, 0)});
+            m_channel->post(StepFinished{metrics, m_eta.estimate(m_totalSteps - m_step, 0)});
         }
-        catchUpOnPreviews();
+        catchUpOnSamples();
         if (const int64_t newest = lastKey(m_run.checkpoints()); std::exchange(m_savedStep, newest) < newest) {
             m_channel->post(CheckpointSaved{newest, m_run.checkpoint(newest), bytesInFolder(m_run.checkpoint(newest))});
         }
     }
 
-    void catchUpOnPreviews() {
+    void catchUpOnSamples() {
         if (const FileStamp stamp = stampOf(m_run.recipe()); std::exchange(m_recipeStamp, stamp) != stamp)
             for (const auto prompts = storedPrompts(); m_prompts < prompts.size(); ++m_prompts, ++m_slots)
                 m_channel->post(PromptAdded{prompts[m_prompts]});
@@ -129,7 +129,7 @@ private:
         }
     }
 
-    void tell(const Holder& holder) {
+    void postPhase(const Holder& holder) {
         const Holder before = std::exchange(m_holder, holder);
         if (holder.phase == Holder::Phase::Paused && before.phase != holder.phase)
             m_channel->post(RunPaused());
@@ -141,7 +141,7 @@ private:
             m_channel->post(SaveFailed{m_step, failure(holder.trouble, "The trainer keeps trying by itself.")});
     }
 
-    void pass(const Command& command) {
+    void forward(const Command& command) {
         if (const auto* answer = std::get_if<Answer>(&command)) {
             m_asking = false;
             if (!answer->otherFolder.empty())
@@ -160,7 +160,7 @@ private:
     RunFolder m_run;
     std::unique_ptr<PinnedFolder> m_pinned = std::make_unique<PinnedFolder>(m_run.root); // It may be renamed.
     Channel* m_channel;
-    RunFolder m_next; // Where it has been told to go on.
+    RunFolder m_next; // The folder that the trainer has been told to move to.
     Holder m_holder;
     bool m_asking = false;
     EtaEstimator m_eta;
@@ -190,9 +190,9 @@ RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes) {
 void follow(const RunFolder& run, Channel& channel) {
     try {
         requireKnownFormat(run);
-        channel.post(Follower(run, channel).follow());
+        channel.post(RunFollower(run, channel).follow());
     } catch (const StopRequested&) {
-        return; // The watcher has left.
+        return; // The client has gone.
     } catch (...) {
         channel.post(RunFailed{currentError()});
     }

@@ -4,11 +4,11 @@
 
 namespace burnish {
 
-// Tells what a run's folder holds, in the events of a trainer. While another process trains the run, it goes on
-// telling, and passes the channel's requests on. Never throws.
+// Replays a run's folder as the events of a trainer. While another process trains the run, it tails the folder, and
+// forwards the channel's commands. Never throws.
 void follow(const RunFolder& run, Channel& channel);
 
-// All but the summary and the previews. `readBytes` is advanced past the metrics that it holds.
+// All but the summary and the sample slots. `readBytes` is advanced past the metrics that it holds.
 RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes);
 
 } // namespace burnish

@@ -9,7 +9,7 @@
 #include "models/groups.h"
 #include "recipe/stored_recipe.h"
 #include "runs/locked_run.h"
-#include "train/preflight.h"
+#include "train/sanity_checks.h"
 
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -35,7 +35,7 @@ TensorFile openSource(const ImportRequest& request) {
 }
 
 // A schedule's curve is code, which no file holds. Only PyTorch's cosine can be told from its numbers.
-void takeRates(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
+void importSchedule(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
     const std::optional<int64_t> cosineSteps = file.schedule ? file.schedule->cosineSteps : std::nullopt;
     if (cosineSteps && *cosineSteps > step && *cosineSteps <= maxSteps && file.schedule->stepsDone == step) {
         recipe.schedule = {.kind = ScheduleKind::Cosine, .warmup = 0};
@@ -55,8 +55,8 @@ void takeRates(Recipe& recipe, const TensorFile& file, int64_t step, const Notif
             group.learningRate *= first.presentRate / first.rate;
 }
 
-void takeOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedOptimizer::Group>& groups,
-                           const Notify& notify) {
+void importOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedOptimizer::Group>& groups,
+                             const Notify& notify) {
     const auto settingsOf = [](const SavedOptimizer::Group& group) {
         return std::tie(group.weightDecay, group.beta1, group.beta2, group.epsilon);
     };
@@ -73,9 +73,9 @@ Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const Importe
     Recipe recipe = asked.defaults(model.facts().preset);
     recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
     if (imported.step > 0)
-        takeRates(recipe, file, imported.step, notify);
+        importSchedule(recipe, file, imported.step, notify);
     if (!imported.state.optimizer.empty())
-        takeOptimizerSettings(recipe.optimizer, file.optimizer.value().groups, notify);
+        importOptimizerSettings(recipe.optimizer, file.optimizer.value().groups, notify);
     if (file.scaler)
         recipe.precision = Precision::Fp16;
     if (!imported.state.averages.empty())
@@ -91,7 +91,7 @@ Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const Importe
 }
 
 // A group's alpha overrules the file's, which may be unknown.
-void takeAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups) {
+void applyGroupAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups) {
     for (const auto& [group, layers] : groups)
         for (const auto& [name, layer] : layers)
             if (const auto adapter = imported.adapters.find(name); adapter != imported.adapters.end()) {
@@ -112,9 +112,9 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
     if (!imported.adapters.empty())
         carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
     if (std::ranges::any_of(names, isEmbeddingTensor))
-        carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "new word"));
+        carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "embedding"));
     if (!imported.state.averages.empty())
-        carried.push_back(concat("the moving average (to go on with `ema` ", recipe.ema, ")"));
+        carried.push_back(concat("the EMA (to go on with `ema` ", recipe.ema, ")"));
     if (!imported.state.optimizer.empty())
         carried.emplace_back("the optimiser's moments");
     if (recipe.schedule.kind == ScheduleKind::Cosine && imported.step > 0)
@@ -138,16 +138,16 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
         !file.optimizer && isFile(beside))
         notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
     requireKnownPreset(request.draft, *model);
-    LockedRun held(request.out, LockedRun::Kind::New);
+    LockedRun locked(request.out, LockedRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
     ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
     const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
-    takeAlphas(imported, matchGroups(recipe.groups, model->outline()));
+    applyGroupAlphas(imported, matchGroups(recipe.groups, model->outline()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(concat("It was trained with the trigger `", trigger->second,
                       "`. To keep that, make it the `trigger` of the images."));
     onProgress("Writing the checkpoint", 0, 0);
-    adopt(held, imported, recipe, *model, notify);
+    adopt(locked, imported, recipe, *model, notify);
     return describe(imported, file, recipe);
 }
 

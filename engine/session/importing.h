@@ -9,7 +9,7 @@ struct ImportRequest {
     fs::path averages; // A second file, with its EMA weights. It may be empty.
     RecipeDraft draft; // The base model, and whatever else the run is to have.
     fs::path out;
-    bool trustsOrder = false; // That of the optimiser's parameters is the state dict's.
+    bool trustsOrder = false; // The optimiser's parameters are taken to be in the state dict's order.
 };
 
 // Makes a run whose one checkpoint holds what differs from the base. Returns sentences on what it carried over.

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "recipe/writing.h"
 #include "train/data_loader.h"
-#include "train/preflight.h"
+#include "train/sanity_checks.h"
 #include "train/train_step.h"
 #include "train/validator.h"
 #include "train/workers/worker_group.h"
@@ -12,7 +12,7 @@ namespace burnish {
 namespace {
 
 constexpr int64_t stepsPerPoint = 2;
-constexpr int64_t mostProbes = 8;
+constexpr int64_t maxValidationExamples = 8;
 
 double highestRate(const Recipe& recipe) {
     return std::ranges::max(recipe.groups, {}, &Group::learningRate).learningRate;
@@ -22,7 +22,7 @@ double lastRate(const Recipe& recipe) {
     return recipe.optimizer.spec().maxLearningRate;
 }
 
-// The start of the run, with nothing but its steps.
+// The start of the run, with a constant schedule and no EMA or samples.
 RecipeDraft shortened(Recipe recipe, int64_t steps) {
     if (const OptimizerSpec& optimizer = recipe.optimizer.spec(); optimizer.findsLearningRate)
         throw badInput(optimizer.title + " finds its own learning rate, so there is none to sweep.",
@@ -30,7 +30,8 @@ RecipeDraft shortened(Recipe recipe, int64_t steps) {
     requireAGroupInEveryStep(recipe.groups, 0, 1);
     std::erase_if(recipe.groups, [](const Group& group) { return !group.trainsIn(1); });
     if (highestRate(recipe) == 0)
-        throw badInput("Every group has an `lr` of 0.", "Give them any rates in the proportion that you want.");
+        throw badInput("Every group has an `lr` of 0.",
+                       "Give them any learning rates in the proportion that you want.");
     for (Group& group : recipe.groups)
         group.untilStep = 0;
     recipe.steps = steps;
@@ -38,33 +39,33 @@ RecipeDraft shortened(Recipe recipe, int64_t steps) {
     recipe.ema = 0;
     recipe.schedule = {.kind = ScheduleKind::Constant, .warmup = 0};
     recipe.preview.everySteps = 0;
-    recipe.validate = {.everySteps = stepsPerPoint, .draws = std::min(recipe.validate.draws, mostProbes)};
+    recipe.validate = {.everySteps = stepsPerPoint, .draws = std::min(recipe.validate.draws, maxValidationExamples)};
     RecipeDraft draft;
     draft.addText(toYaml(recipe), "The sweep's recipe");
     return draft;
 }
 
-LrSweep measure(const PreparedRun& run, Channel& channel) {
+LrSweep measure(const RunPlan& plan, const LoadedModel& model, Channel& channel) {
     constexpr double span = 1e6;
     WorkerGroup alone(channel);
-    DataLoader loader(run, 0, channel);
-    const int64_t steps = run.recipe.steps;
-    loader.prepare(steps, alone);
-    run.placement.beginTraining(*run.model);
-    const Validator validator(run, loader.probes());
-    TrainStep trainStep(*run.model, run.recipe, run.groups, {}, {}, run.lpips.get());
+    DataLoader loader(plan, model, 0, channel);
+    const int64_t steps = plan.recipe.steps;
+    loader.fillCache(steps, alone);
+    plan.placement.beginTraining(*model.family);
+    const Validator validator(plan, *model.family, loader.validationExamples());
+    TrainStep trainStep(*model.family, plan.recipe, model.groups, {}, {}, model.lpips.get());
 
     const auto poll = [&] { channel.throwIfStopping(); };
     trainStep.setPoll(poll);
     LrSweep sweep{.firstLoss = validator.measure(poll).loss};
     Position position;
     for (int64_t step = 1; step <= steps; ++step) {
-        channel.reportProgress("Trying rates", step - 1, steps);
+        channel.reportProgress("Trying learning rates", step - 1, steps);
         const double rate =
-            lastRate(run.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
+            lastRate(plan.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
         const DataLoader::Batch batch = loader.take(step, position);
         position = batch.next;
-        trainStep.learn(step, batch.examples, rate / highestRate(run.recipe));
+        trainStep.run(step, batch.examples, rate / highestRate(plan.recipe));
         if (!validator.isDueAt(step))
             continue;
         const double loss = validator.measure(poll).loss;
@@ -81,12 +82,13 @@ double toOneDigit(double rate) {
     return std::stod(concat(std::lround(rate / std::pow(10, exponent)), "e", std::lround(exponent)));
 }
 
-// The loss is lowest just before it blows up, and a long run at that rate would not last.
+// The loss is lowest just before it blows up, and a long run at that learning rate would diverge.
 void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& allGroups) {
     constexpr double margin = 3;
     const auto lowest = std::ranges::min_element(sweep.points, {}, &LrSweep::Point::loss);
     if (lowest == sweep.points.end() || lowest->loss > 0.998 * sweep.firstLoss) {
-        sweep.verdict = "No rate has lowered the loss, so there is none to suggest. Try more steps, or a larger batch.";
+        sweep.verdict =
+            "No learning rate has lowered the loss, so there is none to suggest. Try more steps, or a larger batch.";
         return;
     }
     const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
@@ -95,7 +97,7 @@ void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& all
         sweep.groupRates[group.name] =
             std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
     sweep.verdict = concat("The loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
-                           " by a rate of ", formatShort(lowest->rate),
+                           " by a learning rate of ", formatShort(lowest->rate),
                            lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose",
                            ". Try ", formatShort(rate),
                            rate == highestRate(recipe) ? ", as the recipe does"
@@ -108,27 +110,29 @@ void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& all
 LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
     fetchMissing(request.draft.model(), notify, onProgress);
+    const bool statesPrediction = openPipeline(request.draft.model()).knowsPrediction;
     const Recipe recipe = settleRecipe(
         request.draft, *openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), device.device));
-    const Outset outset{.draft = shortened(recipe, request.steps)};
+    const RunSource source{shortened(recipe, request.steps)};
 
     Channel channel;
-    channel.setRelay(
-        [&](bool /*paused*/) { // Nobody watches from another thread, so its events are passed on from here.
-            for (const Event& event : channel.takeEvents()) {
-                if (const auto* stage = std::get_if<StageReached>(&event))
-                    onProgress(stage->activity, stage->done, stage->total);
-                if (const auto* notice = std::get_if<NoticeGiven>(&event))
-                    notify(notice->message);
-            }
-            return std::optional<Command>();
-        });
-    const TidyAtEnd tidying;
-    MemoryFallback memory;
-    const PreparedRun run = prepareRun(outset, device, memory, channel);
-    requireRightTarget(outset, run, channel);
-    LrSweep sweep = measure(run, channel);
-    suggest(sweep, run.recipe, recipe.groups);
+    channel.setRelay([&](bool /*paused*/) { // No other thread reads the events, so they are forwarded from here.
+        for (const Event& event : channel.takeEvents()) {
+            if (const auto* stage = std::get_if<StageReached>(&event))
+                onProgress(stage->activity, stage->done, stage->total);
+            if (const auto* notice = std::get_if<NoticeGiven>(&event))
+                notify(notice->message);
+        }
+        return std::optional<Command>();
+    });
+    const CacheTrimGuard trimCache;
+    std::unique_ptr<Family> opened = openBaseModel(source.draft.model(), device.device, channel);
+    const RunPlan plan = planRun(source, *opened, {device}, channel);
+    const std::unique_ptr<const LoadedModel> model = loadModel(std::move(opened), plan, channel);
+    if (statesPrediction) // Otherwise it has just been measured.
+        checkPredictionType(source, plan, *model->family, channel);
+    LrSweep sweep = measure(plan, *model, channel);
+    suggest(sweep, plan.recipe, recipe.groups);
     return sweep;
 }
 

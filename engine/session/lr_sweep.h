@@ -11,7 +11,7 @@ struct SweepRequest {
     int64_t steps = 60;
 };
 
-// The rates are those of the group with the highest. The others keep their share of it.
+// The learning rates are those of the group with the highest. The other groups keep their ratio to it.
 struct LrSweep {
     struct Point {
         double rate = 0;
@@ -20,12 +20,13 @@ struct LrSweep {
 
     double firstLoss = 0;
     std::vector<Point> points;
-    std::optional<double> suggestion;         // None if no rate has lowered the loss.
-    std::map<std::string, double> groupRates; // What that makes of each group's, by name.
+    std::optional<double> suggestion;         // None if no learning rate has lowered the loss.
+    std::map<std::string, double> groupRates; // The suggestion for each group, by name.
     std::string verdict;
 };
 
-// Trains briefly at a rate that rises from far too low to far too high (Smith 2017), and keeps nothing of it.
+// The LR range test: trains briefly at a learning rate that rises from far too low to far too high (Smith 2017), and
+// keeps nothing of it.
 LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress);
 
 } // namespace burnish

@@ -10,7 +10,7 @@
 #include "models/location.h"
 #include "recipe/writing.h"
 #include "runs/notes.h"
-#include "train/preflight.h"
+#include "train/sanity_checks.h"
 
 #include <numeric>
 #include <ranges>
@@ -68,7 +68,7 @@ std::vector<double> weightsFor(const MergeRequest& request, size_t sources) {
     return weights;
 }
 
-// That of the first checkpoint, if there is one.
+// The recipe of the first checkpoint, if there is one.
 RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sources, const Notify& notify,
                      const StageProgress& onProgress) {
     const auto ours = std::ranges::find_if(sources, [](const Source& source) { return source.checkpoint.has_value(); });
@@ -87,7 +87,8 @@ RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sou
     return ours != sources.end() ? draft : overStatedSettings(draft, sources.front().file);
 }
 
-WeightDelta tuningFor(const Source& source, const MergeRequest& request, const Family& model, const Notify& notify) {
+WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, const Family& model,
+                            const Notify& notify) {
     const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
     std::vector<std::string> warnings;
     WeightDelta delta = source.checkpoint ? tuningOf(*source.checkpoint, kind)
@@ -112,9 +113,9 @@ bool areOfOneRun(const std::vector<Source>& sources) {
     });
 }
 
-// The checkpoints of one run may lie so close that the mean of their parts has the mean of their effects.
-MergeResult reworkAs(const MergeRequest& request, bool isOneRun, const std::vector<WeightedDelta>& deltas,
-                     const Family& model, const StageProgress& onProgress) {
+// The checkpoints of one run may lie so close that averaging their LoRA factors is as good as averaging their deltas.
+MergeResult mergeSources(const MergeRequest& request, bool isOneRun, const std::vector<WeightedDelta>& deltas,
+                         const Family& model, const StageProgress& onProgress) {
     constexpr double enough = 0.99;
     MergeOptions how{request.rank, request.kind == Average, request.kind == Extract,
                      request.kind == Average && request.rank == 0 && isOneRun};
@@ -125,33 +126,33 @@ MergeResult reworkAs(const MergeRequest& request, bool isOneRun, const std::vect
     return byEffects.keptInAll().share() > first.keptInAll().share() ? std::move(byEffects) : std::move(first);
 }
 
-Derived accountFor(const MergeResult& merged) {
-    Derived derived;
+Derived reportOnMerge(const MergeResult& merged) {
+    Derived report;
     const Kept all = merged.keptInAll();
     for (const auto& [name, kept] : merged.kept) {
         if (!std::isfinite(kept.wholeSquares))
             throw badInput(concat("The change to `", name, "` is not finite."),
                            "`burnish inspect` shows which source is at fault.");
-        if (kept.share() < derived.leastKept && std::ranges::count(merged.leftOut, name) == 0) {
-            derived.leastKept = kept.share();
-            derived.leastKeptLayer = layerOf(name);
+        if (kept.share() < report.leastKept && std::ranges::count(merged.leftOut, name) == 0) {
+            report.leastKept = kept.share();
+            report.leastKeptLayer = layerOf(name);
         }
     }
     if (merged.delta.tensors.empty() || (all.wholeSquares == 0 && !merged.kept.empty()))
         throw badInput("The result would change nothing in the base model.",
                        "Check the sources, their weights and the base.");
-    derived.kept = all.share();
-    derived.words = concat("It keeps ", formatShare(derived.kept), " of the change, by its norm.");
+    report.kept = all.share();
+    report.words = concat("It keeps ", formatShare(report.kept), " of the change, by its norm.");
     if (!merged.leftOut.empty())
-        derived.words += concat(" That counts the loss of ", counted(std::ssize(merged.leftOut), "changed tensor"),
-                                " that no adapter can hold, such as `", merged.leftOut.front(), "`.");
-    if (derived.leastKept < 0.9995)
-        derived.words += concat(" The layer that keeps least is `", derived.leastKeptLayer, "`, with ",
-                                formatShare(derived.leastKept), ".");
-    if (derived.leastKept < 0.99 && merged.delta.methodOf(derived.leastKeptLayer) == methods::lora())
-        derived.words += concat(" It is a LoRA of rank ", merged.delta.rankOf(derived.leastKeptLayer),
-                                " there, and a higher rank would keep more.");
-    return derived;
+        report.words += concat(" That counts the loss of ", counted(std::ssize(merged.leftOut), "changed tensor"),
+                               " that no adapter can hold, such as `", merged.leftOut.front(), "`.");
+    if (report.leastKept < 0.9995)
+        report.words += concat(" The layer that keeps least is `", report.leastKeptLayer, "`, with ",
+                               formatShare(report.leastKept), ".");
+    if (report.leastKept < 0.99 && merged.delta.methodOf(report.leastKeptLayer) == methods::lora())
+        report.words += concat(" It is a LoRA of rank ", merged.delta.rankOf(report.leastKeptLayer),
+                               " there, and a higher rank would keep more.");
+    return report;
 }
 
 std::string describeOrigin(MergeOp kind, const std::vector<Source>& sources, double kept) {
@@ -165,8 +166,8 @@ std::string describeOrigin(MergeOp kind, const std::vector<Source>& sources, dou
                   formatShare(kept), ", from ", join(names, ", "));
 }
 
-// Its groups would go on training what it holds.
-void makeRun(LockedRun& held, const WeightDelta& delta, Recipe recipe, const Family& model, const Notify& notify) {
+// Gives the run groups that would continue training the delta.
+void makeRun(LockedRun& locked, const WeightDelta& delta, Recipe recipe, const Family& model, const Notify& notify) {
     const ImportedState state{.state = {.weights = delta.tensors}, .adapters = delta.formsOn(model.outline())};
     const double firstRate = recipe.groups.front().learningRate;
     recipe.groups = groupsFor(state, model.outline(), recipe.groups);
@@ -174,7 +175,7 @@ void makeRun(LockedRun& held, const WeightDelta& delta, Recipe recipe, const Fam
         for (Group& group : recipe.groups)
             group.learningRate = firstRate;
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
-    adopt(held, state, recipe, model, notify);
+    adopt(locked, state, recipe, model, notify);
 }
 
 } // namespace
@@ -196,37 +197,37 @@ Derived derive(const MergeRequest& request, const Notify& notify, const StagePro
     const Recipe recipe = settleRecipe(draft, *model);
 
     const ExportTarget place{.path = resolvePath(request.out), .overwrites = request.overwrite};
-    std::optional<LockedRun> held;
+    std::optional<LockedRun> locked;
     if (place.path.extension() == ".safetensors") {
         for (const Source& source : sources)
             place.requireUsable(
                 {requireModel(recipe.model.base), source.checkpoint ? source.checkpoint->folder : source.file});
     } else {
         requireKnownPreset(draft, *model);
-        held.emplace(place.path, LockedRun::Kind::New);
+        locked.emplace(place.path, LockedRun::Kind::New);
     }
 
     loadComponents(*model, "Reading the base model", onProgress);
     std::vector<WeightedDelta> deltas;
     deltas.reserve(sources.size());
     for (const Source& source : sources)
-        deltas.push_back({tuningFor(source, request, *model, notify), weights[deltas.size()]});
-    const MergeResult merged = reworkAs(request, areOfOneRun(sources), deltas, *model, onProgress);
-    Derived derived = accountFor(merged);
+        deltas.push_back({readSourceDelta(source, request, *model, notify), weights[deltas.size()]});
+    const MergeResult merged = mergeSources(request, areOfOneRun(sources), deltas, *model, onProgress);
+    Derived report = reportOnMerge(merged);
 
     onProgress("Writing the result", 0, 0);
-    if (held)
-        makeRun(*held, merged.delta, recipe, *model, notify);
+    if (locked)
+        makeRun(*locked, merged.delta, recipe, *model, notify);
     else if (merged.delta.isAdaptersOnly())
         exportAdapters(place, merged.delta, *model, {place.path.stem(), recipe}, notify);
     else
         throw badInput("The result holds some of the model's own weights, which a LoRA's file cannot.",
                        "Name a new folder for a run, and export that.");
-    if (held)
-        writeNotes(held->folder().checkpoint(0), {.text = describeOrigin(request.kind, sources, derived.kept)});
-    derived.words = concat("Wrote ", held ? "the run " : "", place.path, " from ",
-                           counted(std::ssize(sources), "source"), ". ", derived.words);
-    return derived;
+    if (locked)
+        writeNotes(locked->folder().checkpoint(0), {.text = describeOrigin(request.kind, sources, report.kept)});
+    report.words = concat("Wrote ", locked ? "the run " : "", place.path, " from ",
+                          counted(std::ssize(sources), "source"), ". ", report.words);
+    return report;
 }
 
 } // namespace burnish

@@ -2,7 +2,7 @@
 
 #include "runs/base_model.h"
 
-// New weights from old ones, after training.
+// The commands average, merge, resize and extract.
 namespace burnish {
 
 enum class MergeOp : std::uint8_t { Average, Merge, Resize, Extract };
@@ -13,7 +13,7 @@ struct MergeRequest {
     std::vector<double> weights;      // One for each, or none for equal ones.
     int64_t rank = 0;                 // 0 to keep the sources' own.
     int64_t last = 0; // A run stands for this many of its newest checkpoints; 0 is one, or all if it is averaged alone.
-    bool averaged = false;  // Takes their moving averages.
+    bool averaged = false;  // Takes their EMA weights.
     std::string model;      // The base, if it has moved or no source names it.
     fs::path out;           // A new run, or a .safetensors file.
     bool overwrite = false; // A file.

@@ -1,41 +1,42 @@
 #include "session/plan.h"
 
 #include "compute/matmul_throughput.h"
-#include "compute/precision.h"
 #include "core/machine.h"
 #include "core/text.h"
 #include "data/hold_out.h"
 #include "data/order.h"
 #include "interop/export_delta.h"
-#include "recipe/writing.h"
 #include "runs/pruning.h"
 #include "train/disk_forecast.h"
-#include "train/preflight.h"
+#include "train/sanity_checks.h"
 #include "train/summary.h"
-
-#include <nlohmann/json.hpp>
 
 namespace burnish {
 namespace {
 
-// The steps are timed only on a `device`.
-RunForecast forecastIn(const MemoryBudget& room, Recipe recipe, std::optional<at::Device> device) {
-    CostModel costs(recipe, room.isOnCpu, room.workers);
+// planRun without the images, as plain values. The steps are timed only on a device of this machine.
+RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
+    options.skipsDataset = true;
+    const at::Device device = options.device.device;
+    Channel unwatched;
     try {
-        const MemoryPlan fit = planMemory(recipe, costs, room);
-        return {fit.peakBytes,
-                fit.roomBytes,
-                device ? std::optional(costs.stepSeconds(recipe, productRate(*device, recipe.precision)))
-                       : std::nullopt,
-                describeSavings(recipe),
-                describeLosses(recipe),
-                checkpointBytes(shapesOf(costs.metaModel().groups), recipe),
-                room.isOnCpu ? 0 : costs.hostBytes(recipe),
-                settled(recipe.microBatch)};
+        const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, unwatched);
+        const Recipe& recipe = plan.recipe;
+        RunForecast forecast{.peakBytes = plan.memory.peakBytes,
+                             .availableBytes = plan.memory.availableBytes,
+                             .savings = describeSavings(recipe),
+                             .lossySavings = describeLossySavings(recipe),
+                             .checkpointBytes = checkpointBytes(plan.trainedShapes, recipe),
+                             .hostBytes = plan.memory.hostBytes,
+                             .microBatch = settled(recipe.microBatch)};
+        if (!options.vramBytes)
+            forecast.stepSeconds = plan.memory.stepCost.seconds(productRate(device, recipe.precision));
+        if (options.vramBytes || !device.is_cpu())
+            forecast.numerics = options.vramBytes ? describePrecision(recipe) + "." : describeNumerics(recipe);
+        return forecast;
     } catch (const NoPlanFits& refusal) {
         return {.peakBytes = refusal.leanest.peakBytes,
-                .roomBytes = refusal.leanest.roomBytes,
-                .checkpointBytes = checkpointBytes(shapesOf(costs.metaModel().groups), recipe),
+                .availableBytes = refusal.leanest.availableBytes,
                 .refusal = Error(refusal)};
     }
 }
@@ -53,7 +54,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
             {name, countValues(layer->ownTensors()), layer->isAdaptable() ? weight.sizes().vec() : Shape()});
     }
     try {
-        const ResolvedRecipe resolved = resolveRecipe(draft, model);
+        const ResolvedRecipe resolved = resolveWithTokenizer(draft, model);
         const std::vector<MatchedGroup> groups = matchGroups(resolved.recipe.groups, layers);
         const Shapes trained = shapesOf(groups);
         plan.trainedValues = countValues(trained);
@@ -74,47 +75,35 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
-        RunForecast forecast = forecastOnCard(draft, 0);
-        forecast.numerics.clear();
+        RunForecast forecast = forecastOnGpu(draft, 0);
         forecast.refusal = error;
         return forecast;
     }
-    const Recipe recipe = settleRecipe(draft, *openModel(draft.model(), choice.device));
-    requirePrecision(choice.device, recipe.precision);
-    RunForecast forecast = forecastIn(MemoryBudget::on(choice), recipe, choice.device);
+    RunForecast forecast = forecastWith(draft, {choice});
     forecast.devices = choice.name;
-    if (!choice.device.is_cpu())
-        forecast.numerics = describeArithmetic(recipe);
-    releaseCachedMemory(choice.device); // Of the products that were timed.
+    releaseCachedMemory(choice.device); // Of the matmuls that were timed.
     return forecast;
 }
 
-RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes) {
-    const std::unique_ptr<Family> model = openModel(draft.model(), at::kCPU);
-    Recipe recipe = settleRecipe(draft, *model);
-    if (draft.resolve(model->facts().preset).precision == Precision::Auto)
-        recipe.precision = Precision::Bf16;
-    RunForecast forecast =
-        forecastIn(MemoryBudget::ofGpu(DeviceMemory::beforeContext(cardBytes, 0)), recipe, std::nullopt);
-    forecast.devices = concat("an empty GPU of ", formatBytes(cardBytes));
-    forecast.numerics = concat("It computes in ", toJson(recipe).at("precision").get<std::string>(), ".");
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes) {
+    RunForecast forecast = forecastWith(draft, {.vramBytes = vramBytes});
+    forecast.devices = concat("an empty GPU of ", formatBytes(vramBytes));
     return forecast;
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     int64_t items = dataset.itemsPerEpoch();
     if (recipe.validate.holdOut > 0) {
-        Dataset parted; // Only what decides it, since there may be a hundred thousand.
+        Dataset slim; // Only what decides it, since there may be a hundred thousand.
         for (const DatasetImage& image : dataset.images)
             if (!image.leftOut)
-                parted.images.push_back({.facts = image.facts, .treatment = image.treatment});
-        holdOut(parted, recipe.validate.holdOut);
-        items = parted.itemsPerEpoch();
+                slim.images.push_back({.facts = image.facts, .treatment = image.treatment});
+        holdOut(slim, recipe.validate.holdOut);
+        items = slim.itemsPerEpoch();
     }
-    const int64_t steps = plannedSteps(recipe, items);
-    requireAGroupInEveryStep(recipe.groups, 0, steps);
-    return {items, static_cast<double>(steps) / static_cast<double>(stepsFor(items, recipe.batchSize)),
-            settleLength(recipe, steps)};
+    const LrSchedule schedule = planSchedule(recipe, items);
+    return {items, static_cast<double>(schedule.totalSteps) / static_cast<double>(stepsFor(items, recipe.batchSize)),
+            schedule};
 }
 
 int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {

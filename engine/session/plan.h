@@ -4,6 +4,8 @@
 #include "optim/lr_schedule.h"
 #include "session/dry_run.h"
 
+// Views of a RunPlan that hold no tensor, for the window and `burnish plan`. Each needs only what it takes, so the
+// window can show one before the others are known.
 namespace burnish {
 
 struct LayerFacts {
@@ -33,12 +35,12 @@ ModelPlan planModel(const RecipeDraft& draft);
 // What a run would take of the devices.
 struct RunForecast {
     uint64_t peakBytes = 0;
-    uint64_t roomBytes = 0;
-    std::optional<double> stepSeconds; // Only on a device that is at hand.
+    uint64_t availableBytes = 0;
+    std::optional<double> stepSeconds; // Only on a device of this machine.
     std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
-    std::string losses;
+    std::string lossySavings;
     uint64_t checkpointBytes = 0; // With the optimiser that fits.
-    uint64_t hostBytes = 0;       // Of the blocks that a GPU offloads.
+    uint64_t hostBytes = 0;       // The RAM that block swap takes.
     int64_t microBatch = 0;
     std::string devices;
     std::string numerics;         // A sentence, for a GPU.
@@ -47,8 +49,8 @@ struct RunForecast {
 
 // `devices` is as for --devices.
 RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
-// For a card of that size that has bf16, and that nothing else uses.
-RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t cardBytes);
+// For a GPU of that size that has bf16, and that nothing else uses.
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes);
 
 // How long a run would be on these images.
 struct LengthPlan {
@@ -60,8 +62,8 @@ struct LengthPlan {
 // Refuses what the trainer would.
 LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 
-// How many a new run leaves at most, besides those that the clock or a best validation loss calls for. Without the
-// images, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+// How many checkpoints a new run leaves at most, besides those that the clock or a best validation loss calls for.
+// Without the images, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
 int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // A sentence if the drive is too small for all of them, and otherwise nothing.
 std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);

@@ -8,8 +8,8 @@
 
 namespace burnish {
 
-// What a watcher makes of a run's steps. The terminal and the window each keep one, so they say the same, whether the
-// run is live or read from its folder.
+// The health verdict and the loss profile of a run, from its metrics. The terminal and the window each keep one, so
+// they say the same, whether the run is live or read from its folder.
 class RunReview {
 public:
     struct HardImage {
@@ -30,7 +30,7 @@ public:
     std::optional<double> valLoss() const { return m_valLoss; } // The latest.
     const HealthMonitor& judge() const { return m_healthMonitor; }
     const LossProfile& profile() const { return m_profile; }
-    // Those that are harder than the average, the hardest first.
+    // The images with a loss above the average, the highest first.
     std::vector<HardImage> hardest(size_t most) const;
 
 private:

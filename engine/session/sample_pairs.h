@@ -13,12 +13,13 @@ struct SamplePair {
     Image b;
 };
 
-// From the runs' previews, where both sides have one that was drawn from just these weights with the same settings.
+// From the runs' saved samples, where both sides have one that was generated from just these weights with the same
+// settings.
 std::vector<SamplePair> savedPairs(const DiffSides& sides);
 
-// Whether drawing takes only moments, even on a CPU.
+// Whether generating takes only moments, even on a CPU.
 bool arePairsQuick(const DiffSides& sides);
-// Loads one side at a time, and draws the previews of the later one. `onProgress` may throw to abandon the work.
+// Loads one side at a time, and generates the samples of the later one. `onProgress` may throw to cancel the work.
 std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress);
 
 } // namespace burnish

@@ -14,8 +14,8 @@
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
+#include "sample/training_samples.h"
 #include "train/memory/memory_plan.h"
-#include "train/previews.h"
 
 namespace burnish {
 namespace {
@@ -28,14 +28,19 @@ void prepareOutput(const fs::path& out) {
     createFolder(out.parent_path());
 }
 
-std::optional<Size> learntSize(const SampleRequest& request, const Checkpoint& checkpoint) {
+// The sample size of the first training image that has the prompt as its caption.
+std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& checkpoint) {
     const auto run = RunFolder::around(checkpoint.folder);
     if (!run || request.width || request.height)
         return std::nullopt;
-    return previewSize(checkpoint.manifest.draft().resolveStored(), run->readData(), request.prompt);
+    const Recipe recipe = checkpoint.manifest.draft().resolveStored();
+    for (const Dataset dataset = run->readData(); const DatasetImage& image : dataset.images)
+        if (image.caption() == request.prompt)
+            return sampleSize(recipe, image);
+    return std::nullopt;
 }
 
-// A GPU takes the recipe's, so that a checkpoint is drawn as its previews were. On the CPU, fp32 is the safe choice.
+// A GPU takes the recipe's, so that the image matches the run's samples. On the CPU, fp32 is the safe choice.
 Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::Device device) {
     requirePrecision(device, request.precision);
     if (request.precision != Precision::Auto)
@@ -45,7 +50,7 @@ Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::D
     return followsRecipe ? recipe.precision : bestPrecision(device);
 }
 
-// Its memory goes back to other programs when it goes.
+// Its deleter returns the cached memory to the system.
 std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Device device) {
     return {openModel(settings, device).release(), [device](const Family* model) {
                 delete model;
@@ -55,7 +60,7 @@ std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Devic
 }
 
 SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
-                           std::optional<Size> learnt) {
+                           std::optional<Size> trained) {
     if (!request.steps || !request.guidance)
         requireKnownDistillation(model.pipeline());
     const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
@@ -66,7 +71,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .steps = request.steps.value_or(recipe.preview.steps),
         .guidance = request.guidance.value_or(recipe.preview.guidance),
         .seed = request.seed,
-        .size = learnt.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
+        .size = trained.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
         .precision = recipe.precision,
         .tileSide = previewTileOf(recipe),
     };
@@ -77,7 +82,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
     return settings;
 }
 
-void reviewTexts(const SampleSettings& settings, const Family& model, const Notify& notify) {
+void warnAboutPrompts(const SampleSettings& settings, const Family& model, const Notify& notify) {
     const ModelFacts& facts = model.facts();
     if (!facts.readsText && !settings.prompt.empty())
         notify("This model reads no text, so the prompt does nothing.");
@@ -87,8 +92,8 @@ void reviewTexts(const SampleSettings& settings, const Family& model, const Noti
         notify(concat("The prompt is cut to ", facts.mostTokens, " tokens, as `model.text_tokens` says."));
 }
 
-std::vector<WeightDelta> tuningsFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
-                                    const TensorFile& lora, const Family& model, const Notify& notify) {
+std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
+                                   const TensorFile& lora, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
     std::vector<WeightDelta> deltas;
     std::vector<std::string> warnings;
@@ -113,7 +118,7 @@ void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>
         report(NoticeGiven{warning});
 }
 
-void InferenceSession::undoTunings() {
+void InferenceSession::undoDeltas() {
     NamedTensors own;
     for (const auto& [name, layer] : m_model->trainableLayers()) {
         layer->adapter.reset();
@@ -145,7 +150,7 @@ void InferenceSession::apply(const WeightDelta& delta, double strength) {
 
 ImageFile InferenceSession::draw(const SampleRequest& request, const Report& report) {
     try {
-        return drawAsOpened(request, report);
+        return generateWithOpenModel(request, report);
     } catch (const OtherPrediction& other) {
         if (m_model->pipeline().knowsPrediction)
             throw;
@@ -156,10 +161,10 @@ ImageFile InferenceSession::draw(const SampleRequest& request, const Report& rep
         m_loaded = false;
         m_changed.clear();
     }
-    return drawAsOpened(request, report);
+    return generateWithOpenModel(request, report);
 }
 
-ImageFile InferenceSession::drawAsOpened(const SampleRequest& request, const Report& report) {
+ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, const Report& report) {
     const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
     const DeviceChoice choice = chooseDevice(request.device);
     RecipeDraft draft;
@@ -195,15 +200,15 @@ ImageFile InferenceSession::drawAsOpened(const SampleRequest& request, const Rep
     const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
                             {isDeterministic(choice.device, recipe), recipe.tf32});
     const SampleSettings settings =
-        settingsFor(request, recipe, *m_model, checkpoint ? learntSize(request, *checkpoint) : std::nullopt);
-    const std::vector<WeightDelta> deltas = tuningsFor(request, checkpoint, lora, *m_model, notify);
-    reviewTexts(settings, *m_model, notify);
+        settingsFor(request, recipe, *m_model, checkpoint ? trainedSize(request, *checkpoint) : std::nullopt);
+    const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
+    warnAboutPrompts(settings, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
         notify("The image is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
                "whole.");
     load(recipe, deltas, choice, report);
     try {
-        undoTunings();
+        undoDeltas();
         for (const WeightDelta& delta : deltas)
             apply(delta, request.strength);
     } catch (...) {
@@ -218,20 +223,20 @@ ImageFile InferenceSession::drawAsOpened(const SampleRequest& request, const Rep
         m_predictionFits = true;
     }
 
-    ImageFile drawn{.text = settings.asText(), .size = settings.size};
-    drawn.image = drawImage(*m_model, settings, [&](std::string_view, int64_t done) {
+    ImageFile generated{.text = settings.asText(), .size = settings.size};
+    generated.image = drawImage(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
     if (request.strength != 1)
-        drawn.text["strength"] = toText(request.strength);
-    return drawn;
+        generated.text["strength"] = toText(request.strength);
+    return generated;
 }
 
 void sampleToFile(const SampleRequest& request, const Report& report) {
     const fs::path out = resolvePath(request.out);
     prepareOutput(out);
-    const ImageFile drawn = InferenceSession().draw(request, report);
-    writePng(out, drawn.image, drawn.text);
+    const ImageFile generated = InferenceSession().draw(request, report);
+    writePng(out, generated.image, generated.text);
 }
 
 } // namespace burnish

@@ -15,13 +15,13 @@ public:
         : m_worker([this, request = std::move(request)] { train(request, m_channel); }) {}
     // Follows a run through its folder. The destructor leaves that run as it is.
     explicit Session(RunFolder run) : m_worker([this, run = std::move(run)] { follow(run, m_channel); }) {}
-    ~Session() { m_channel.leave(); }
+    ~Session() { m_channel.detach(); }
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
 
-    void request(Request request) { m_channel.give(request); }
-    void answer(const Answer& answer) { m_channel.give(answer); }
-    void ask(const TrainerCommand& trainerCommand) { m_channel.give(trainerCommand); }
+    void request(Request request) { m_channel.send(request); }
+    void answer(const Answer& answer) { m_channel.send(answer); }
+    void ask(const TrainerCommand& command) { m_channel.send(command); }
     std::vector<Event> takeEvents() { return m_channel.takeEvents(); }
 
 private:

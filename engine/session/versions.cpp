@@ -50,7 +50,7 @@ std::string describePlugin(const char* name) {
 
 } // namespace
 
-std::vector<Fact> listVersions(const std::string& qtVersion) {
+std::vector<VersionInfo> listVersions(const std::string& qtVersion) {
     const int runtime = cudaReport().runtimeVersion;
     return {
         {"burnish", "Burnish", concat(buildName(), ", built with ", trimmed(compiler))},

@@ -20,7 +20,7 @@ std::string describe(const StageReached& stage) {
 }
 
 std::string describe(const PromptAdded& added) {
-    return concat("The previews now also draw `", added.prompt, "`.");
+    return concat("The samples now also include `", added.prompt, "`.");
 }
 
 std::string describe(const CheckpointSaved& checkpoint) {
@@ -84,7 +84,7 @@ std::vector<std::string> describe(const ChangesFound& changes) {
     if (changes.newRates.empty())
         return lines;
 
-    const auto course = [&](const std::vector<RatePoint>& rates) -> std::string {
+    const auto describeCurve = [&](const std::vector<RatePoint>& rates) -> std::string {
         const auto next = std::ranges::upper_bound(rates, changes.step, {}, &RatePoint::step);
         const auto at = [](const RatePoint& point) { return concat(formatShort(point.rate), " at step ", point.step); };
         if (next == rates.end())
@@ -92,8 +92,8 @@ std::vector<std::string> describe(const ChangesFound& changes) {
         return next + 1 == rates.end() ? "is " + at(*next) : concat("goes from ", at(*next), " to ", at(rates.back()));
     };
 
-    lines.push_back(concat("The largest learning rate of any group now ", course(changes.newRates), ". As planned, it ",
-                           course(changes.plannedRates), "."));
+    lines.push_back(concat("The largest learning rate of any group now ", describeCurve(changes.newRates),
+                           ". As planned, it ", describeCurve(changes.plannedRates), "."));
     return lines;
 }
 
@@ -114,7 +114,7 @@ std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
     case RunStatus::FromNewerBurnish:
         return "Written by a newer Burnish; update to open it";
     default:
-        // One that was imported or derived has never run, so it has not stopped.
+        // One that was imported or merged has never run, so it has not stopped.
         return (newest != nullptr && newest->step == run.record.firstStep ? "Ready, " : "Stopped, ") + saved;
     }
 }
@@ -138,11 +138,11 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Loss", describeLoss(manifest.loss)},
         {"Saved", concat(describeTime(manifest.savedAt), ", ", formatBytes(manifest.totalBytes()))},
         {"Trains", describeWhatIsTrained(manifest.draft().resolveStored())},
-        {"Holds", concat(counted(manifest.trainedValues, "value"), ", with their moments",
+        {"Holds", concat(counted(manifest.trainedValues, "parameter"), ", with their optimiser state",
                          manifest.files.contains(averagesName) ? " and EMA" : "")},
-        {"Arithmetic", concat(numerics.device, ", ", counted(numerics.threads, "thread"), ", build ", numerics.build)},
+        {"Numerics", concat(numerics.device, ", ", counted(numerics.threads, "thread"), ", build ", numerics.build)},
     };
-    if (const std::string losses = describeLosses(manifest.draft().resolveStored()); !losses.empty())
+    if (const std::string losses = describeLossySavings(manifest.draft().resolveStored()); !losses.empty())
         rows.emplace_back("Memory", losses);
     if (manifest.validation)
         rows[1].second +=

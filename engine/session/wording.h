@@ -5,7 +5,7 @@
 #include "runs/health_monitor.h"
 #include "train/events.h"
 
-// How the terminal and the window both put things into words.
+// The text of events, runs and diffs, shared by the terminal and the window.
 namespace burnish {
 
 std::string describe(const DeviceChosen& device);

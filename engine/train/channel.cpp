@@ -9,23 +9,23 @@ constexpr std::chrono::milliseconds pollInterval(200);
 
 } // namespace
 
-void Channel::give(const Command& command) {
+void Channel::send(const Command& command) {
     const std::scoped_lock lock(m_mutex);
     if (const auto* answer = std::get_if<Answer>(&command)) {
         m_answer = *answer;
     } else if (const auto* trainerCommand = std::get_if<TrainerCommand>(&command)) {
         m_trainerCommands.push_back(*trainerCommand);
     } else {
-        m_wish = m_wish == Request::Stop ? m_wish : std::get<Request>(command);
-        m_wishIsNew = true;
+        m_request = m_request == Request::Stop ? m_request : std::get<Request>(command);
+        m_requestIsNew = true;
     }
-    m_commandGiven.notify_all();
+    m_commandSent.notify_all();
 }
 
-void Channel::leave() {
+void Channel::detach() {
     const std::scoped_lock lock(m_mutex);
-    m_left = true;
-    m_commandGiven.notify_all();
+    m_detached = true;
+    m_commandSent.notify_all();
 }
 
 std::vector<Event> Channel::takeEvents() {
@@ -36,13 +36,13 @@ std::vector<Event> Channel::takeEvents() {
 void Channel::interrupt(Error error) {
     const std::scoped_lock lock(m_mutex);
     m_interruption = std::move(error);
-    m_commandGiven.notify_all();
+    m_commandSent.notify_all();
 }
 
 bool Channel::isStopping() {
     pollRelay();
     const std::scoped_lock lock(m_mutex);
-    return m_wish == Request::Stop || m_left;
+    return m_request == Request::Stop || m_detached;
 }
 
 void Channel::throwIfStopping() {
@@ -59,12 +59,12 @@ void Channel::poll(const std::function<void(const TrainerCommand&)>& runCommand)
     while (true) {
         pollRelay();
         std::unique_lock lock(m_mutex);
-        const bool asked = std::exchange(m_wishIsNew, false);
+        const bool asked = std::exchange(m_requestIsNew, false);
         if (m_interruption)
             throw Interruption(*m_interruption);
-        if (m_wish == Request::Stop || m_left)
+        if (m_request == Request::Stop || m_detached)
             throw StopRequested();
-        const bool wasPaused = std::exchange(m_paused, m_wish == Request::Pause);
+        const bool wasPaused = std::exchange(m_paused, m_request == Request::Pause);
         if (m_paused && (asked || !wasPaused))
             m_events.emplace_back(RunPaused());
         if (wasPaused && !m_paused)
@@ -77,7 +77,7 @@ void Channel::poll(const std::function<void(const TrainerCommand&)>& runCommand)
             lock.lock();
             m_trainerCommands.pop_front();
         } else if (m_paused && m_trainerCommands.empty()) {
-            m_commandGiven.wait_for(lock, pollInterval);
+            m_commandSent.wait_for(lock, pollInterval);
         } else {
             return;
         }
@@ -86,21 +86,20 @@ void Channel::poll(const std::function<void(const TrainerCommand&)>& runCommand)
 
 void Channel::reportProgress(std::string activity, int64_t done, int64_t total) {
     poll();
-    // Nobody can read a hundred thousand of them.
-    if (activity == m_activity && m_sinceReport.seconds() < 0.02)
+    // A stage may report a hundred thousand times, so all but its first report are throttled.
+    if (std::exchange(m_reportedTotal, total) == total && done > 0 && m_sinceReport.seconds() < 0.02)
         return;
-    m_activity = activity;
     m_sinceReport = {};
     post(StageReached{std::move(activity), done, total});
 }
 
-Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience) {
+Answer Channel::ask(Event question, std::optional<std::chrono::seconds> timeout) {
     post(std::move(question));
     const auto asked = std::chrono::steady_clock::now();
-    while (!patience || std::chrono::steady_clock::now() - asked < *patience) {
+    while (!timeout || std::chrono::steady_clock::now() - asked < *timeout) {
         pollRelay();
         std::unique_lock lock(m_mutex);
-        if (m_commandGiven.wait_for(lock, pollInterval, [&] { return m_answer || m_left; }))
+        if (m_commandSent.wait_for(lock, pollInterval, [&] { return m_answer || m_detached; }))
             return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = false});
     }
     return {};
@@ -108,26 +107,26 @@ Answer Channel::ask(Event question, std::optional<std::chrono::seconds> patience
 
 std::optional<Command> Channel::awaitCommand() {
     std::unique_lock lock(m_mutex);
-    m_commandGiven.wait_for(lock, pollInterval,
-                            [&] { return m_wishIsNew || m_answer || !m_trainerCommands.empty() || m_left; });
+    m_commandSent.wait_for(lock, pollInterval,
+                           [&] { return m_requestIsNew || m_answer || !m_trainerCommands.empty() || m_detached; });
     if (!m_trainerCommands.empty()) {
         TrainerCommand trainerCommand = std::move(m_trainerCommands.front());
         m_trainerCommands.pop_front();
         return trainerCommand;
     }
-    if (std::exchange(m_wishIsNew, false))
-        return m_wish;
+    if (std::exchange(m_requestIsNew, false))
+        return m_request;
     if (m_answer)
         return *std::exchange(m_answer, std::nullopt);
-    if (m_left)
+    if (m_detached)
         throw StopRequested();
     return std::nullopt;
 }
 
 void Channel::pollRelay() {
     while (const auto command = m_relay ? m_relay(m_paused) : std::nullopt) {
-        give(*command);
-        if (!std::holds_alternative<TrainerCommand>(*command)) // Only those can be several.
+        send(*command);
+        if (!std::holds_alternative<TrainerCommand>(*command)) // Only TrainerCommands queue up.
             return;
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/stopwatch.h"
+#include "runs/base_model.h"
 #include "runs/run_lock.h"
 #include "train/events.h"
 
@@ -19,46 +20,52 @@ struct Interruption : Error {
     explicit Interruption(Error error) : Error(std::move(error)) {}
 };
 
-// All that a trainer and its watcher share: commands go in, events come out. Safe from any thread.
+// The queue between a trainer and its client, the window or the terminal: commands go in, events come out. Safe from
+// any thread.
 class Channel {
 public:
-    // For the watcher. A stop is final.
-    void give(const Command& command);
-    // Nobody watches any more, so every question is answered with no.
-    void leave();
+    // For the client. A stop is final.
+    void send(const Command& command);
+    // The client has gone, so the run stops and every question is answered with no.
+    void detach();
     std::vector<Event> takeEvents();
 
-    // For whoever watches over the run's other workers. From now on, a check-in throws the error as an Interruption.
+    // For the monitor of the run's other workers. From now on, poll() throws the error as an Interruption.
     void interrupt(Error error);
 
     // For the trainer.
     bool isStopping();
-    // For work that can be given up, but not paused.
+    // For work that can be cancelled, but not paused.
     void throwIfStopping();
     void post(Event event);
-    // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is whole.
-    // Errands go to `runCommand`. Without one, they lift a pause until a check-in that has one.
+    void notify(std::string message) { post(NoticeGiven{std::move(message)}); }
+    Notify notifyCallback() {
+        return [this](const std::string& message) { notify(message); };
+    }
+    StageProgress progressCallback() { return std::bind_front(&Channel::reportProgress, this); }
+    // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is
+    // consistent. TrainerCommands go to `runCommand`. Without one, they lift a pause until a poll that has one.
     void poll(const std::function<void(const TrainerCommand&)>& runCommand = {});
-    void reportProgress(std::string activity, int64_t done = 0, int64_t total = 0); // Checks in, and posts the stage.
-    // Posts the question and waits. Out of patience, the answer is to go on.
-    Answer ask(Event question, std::optional<std::chrono::seconds> patience = std::nullopt);
+    void reportProgress(std::string activity, int64_t done = 0, int64_t total = 0); // Polls, then posts the stage.
+    // Posts the question and waits. After the timeout, the answer is to go on.
+    Answer ask(Event question, std::optional<std::chrono::seconds> timeout = std::nullopt);
 
-    // Brings commands from other processes. It is called at each check-in, and again and again while the trainer waits.
+    // Brings commands from other processes. It is called at each poll, and repeatedly while the trainer waits.
     using Relay = std::function<std::optional<Command>(bool paused)>;
     void setRelay(Relay relay) { m_relay = std::move(relay); }
 
-    // For one who stands in for a trainer in another process: waits a moment, and gives any command given meanwhile.
-    // Throws StopRequested once the watcher has left.
+    // For the follower of a trainer in another process: waits a moment, and returns any command sent meanwhile. Throws
+    // StopRequested once the client has gone.
     std::optional<Command> awaitCommand();
 
 private:
     void pollRelay();
 
     std::mutex m_mutex;
-    std::condition_variable m_commandGiven;
-    Request m_wish = Request::Train;
-    bool m_wishIsNew = false;
-    bool m_left = false;
+    std::condition_variable m_commandSent;
+    Request m_request = Request::Train;
+    bool m_requestIsNew = false;
+    bool m_detached = false;
     std::optional<Error> m_interruption;
     std::optional<Answer> m_answer;
     std::deque<TrainerCommand> m_trainerCommands; // One stays here while it is run.
@@ -67,7 +74,7 @@ private:
     // The trainer's thread alone uses these.
     Relay m_relay;
     bool m_paused = false;
-    std::string m_activity;
+    int64_t m_reportedTotal = 0;
     Stopwatch m_sinceReport;
 };
 

@@ -1,20 +1,20 @@
 #include "train/data_loader.h"
 
-#include "train/previews.h"
+#include "sample/training_samples.h"
 
 #include <algorithm>
 
 namespace burnish {
 namespace {
 
-// Which variants of one image come up.
-struct Demand {
+// Which crops and captions of one image the run will use.
+struct UsedVariants {
     std::vector<bool> crops;
     std::vector<bool> captions;
 };
 
-// The corner is measured in the image as it is once scaled and mirrored.
-CropInfo frameOf(const DatasetImage& image, const Crop& crop) {
+// SDXL's size and crop conditioning. The corner is measured in the resized and flipped image.
+CropInfo cropInfoOf(const DatasetImage& image, const Crop& crop) {
     const Size original = image.facts.size;
     const int64_t left = crop.mirrored ? original.width - crop.left - crop.kept.width : crop.left;
     return {original, left * crop.scaled.width / crop.kept.width, crop.top * crop.scaled.height / crop.kept.height,
@@ -23,11 +23,11 @@ CropInfo frameOf(const DatasetImage& image, const Crop& crop) {
 
 } // namespace
 
-DataLoader::DataLoader(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
-    : m_run(run), m_channel(channel), m_buckets(run.recipe), m_order(run.dataset, m_buckets, run.recipe.seed),
-      m_encodings(run, reserveBytes, channel) {
-    const LayerTable textLayers = run.model->layersOf(Role::TextEncoder);
-    for (const MatchedGroup& group : run.groups)
+DataLoader::DataLoader(const RunPlan& plan, const LoadedModel& model, uint64_t reserveBytes, Channel& channel)
+    : m_plan(plan), m_model(*model.family), m_channel(channel), m_buckets(plan.recipe),
+      m_order(*plan.dataset, m_buckets, plan.recipe.seed), m_encodings(plan, model, reserveBytes, channel) {
+    const LayerTable textLayers = model.family->layersOf(Role::TextEncoder);
+    for (const MatchedGroup& group : model.groups)
         if (group.trainsAnyOf(textLayers))
             m_textGroups.push_back(group.settings);
 }
@@ -36,43 +36,44 @@ bool DataLoader::trainsText(int64_t step) const {
     return std::ranges::any_of(m_textGroups, [&](const Group& group) { return group.trainsIn(step); });
 }
 
-std::string DataLoader::prepare(int64_t lastStep, WorkerGroup& workers) {
-    constexpr int64_t epochsForeseen = 64; // By then hardly a variant is new, and one that is can wait for its step.
-    const std::vector<DatasetImage>& images = m_run.dataset.images;
-    const CaptionSettings& settings = m_run.recipe.captions;
-    std::vector<Demand> demands;
-    demands.reserve(images.size());
+std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
+    constexpr int64_t epochsCached = 64; // By then hardly a variant is new, and one that is can wait for its step.
+    const std::vector<DatasetImage>& images = m_plan.dataset->images;
+    const CaptionSettings& settings = m_plan.recipe.captions;
+    std::vector<UsedVariants> usedVariants;
+    usedVariants.reserve(images.size());
     for (const DatasetImage& image : images)
-        demands.push_back({std::vector<bool>(countCrops(image)), std::vector<bool>(countCaptions(image, settings))});
+        usedVariants.push_back(
+            {std::vector<bool>(countCrops(image)), std::vector<bool>(countCaptions(image, settings))});
 
     std::vector<EncodingCache::View> views;
     std::vector<std::string> captions;
-    bool textIsAsNow = true;
-    Position position = m_run.position;
-    for (int64_t step = m_run.stepsDone + 1; step <= lastStep && position.epoch < m_run.position.epoch + epochsForeseen;
-         ++step) {
+    bool textIsUnchanged = true;
+    Position position = m_plan.startPosition;
+    for (int64_t step = m_plan.startStep + 1;
+         step <= lastStep && position.epoch < m_plan.startPosition.epoch + epochsCached; ++step) {
         m_channel.poll();
-        textIsAsNow = textIsAsNow && !trainsText(step);
-        const DataOrder::Slice slice = m_order.take(position, m_run.recipe.batchSize);
+        textIsUnchanged = textIsUnchanged && !trainsText(step);
+        const DataOrder::Slice slice = m_order.take(position, m_plan.recipe.batchSize);
         position = slice.next;
         for (size_t place = 0; place < slice.items.size(); ++place) {
             const DatasetImage& image = images[slice.items[place]];
-            Demand& demand = demands[slice.items[place]];
-            const Variant variant = drawVariant(image, settings, drawAt(step, place));
-            if (!demand.crops[variant.crop])
+            UsedVariants& used = usedVariants[slice.items[place]];
+            const Variant variant = drawVariant(image, settings, rngKeyAt(step, place));
+            if (!used.crops[variant.crop])
                 views.emplace_back(&image, cropOf(image, m_buckets, variant.crop));
-            if (!demand.captions[variant.caption] && textIsAsNow)
+            if (!used.captions[variant.caption] && textIsUnchanged)
                 captions.push_back(captionOf(image, settings, variant.caption));
-            demand.crops[variant.crop] = true;
-            demand.captions[variant.caption] = true;
+            used.crops[variant.crop] = true;
+            used.captions[variant.caption] = true;
         }
     }
-    for (const DatasetImage* image : probedImages()) {
+    for (const DatasetImage* image : validationImages()) {
         views.emplace_back(image, cropOf(*image, m_buckets));
         if (m_textGroups.empty())
             captions.push_back(image->caption());
     }
-    if (m_run.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
+    if (m_plan.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
         captions.emplace_back(); // A resume may turn caption dropout on.
     std::string report = m_encodings.prepare(views, captions, workers);
     if (m_textGroups.empty())
@@ -81,16 +82,16 @@ std::string DataLoader::prepare(int64_t lastStep, WorkerGroup& workers) {
 }
 
 void DataLoader::preparePrompts() {
-    const PreviewSettings& settings = m_run.recipe.preview;
+    const PreviewSettings& settings = m_plan.recipe.preview;
     if (settings.everySteps == 0)
         return;
     std::vector<Prompt> prompts{{settings.negative, true}};
-    for (const DatasetImage& image : previewedImages(m_run.dataset, settings))
+    for (const DatasetImage& image : sampledImages(*m_plan.dataset, settings))
         prompts.push_back({image.caption()});
     for (const std::string& text : settings.prompts)
         prompts.push_back({text});
     for (int64_t index = 0; index < std::ssize(prompts); ++index) {
-        m_channel.reportProgress("Encoding the previews' prompts", index, std::ssize(prompts));
+        m_channel.reportProgress("Encoding the samples' prompts", index, std::ssize(prompts));
         m_prompts[prompts[index]] = m_encodings.prompt(prompts[index]);
     }
 }
@@ -104,14 +105,9 @@ void DataLoader::prefetch(int64_t step, Position position) {
     const auto task = std::make_shared<std::packaged_task<std::optional<Batch>()>>(
         [=, this] { return assemble(step, position, Source::Cache); });
     m_prefetched = task->get_future();
-    if (!m_loader)
-        m_loader.emplace(1);
-    m_loader->run([task] { (*task)(); });
-}
-
-void DataLoader::awaitPrefetch() const {
-    if (m_prefetched.valid())
-        m_prefetched.wait();
+    if (!m_prefetchThread)
+        m_prefetchThread.emplace(1);
+    m_prefetchThread->run([task] { (*task)(); });
 }
 
 DataLoader::Batch DataLoader::take(int64_t step, Position position) {
@@ -122,29 +118,29 @@ DataLoader::Batch DataLoader::take(int64_t step, Position position) {
 }
 
 std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position position, Source source) {
-    const bool textIsLive = trainsText(step);
-    if (textIsLive)
-        m_encodings.textEncoderChanges();
-    const DataOrder::Slice slice = m_order.take(position, m_run.recipe.batchSize);
+    const bool encodesInStep = trainsText(step);
+    if (encodesInStep)
+        m_encodings.invalidateTextEncoder();
+    const DataOrder::Slice slice = m_order.take(position, m_plan.recipe.batchSize);
     Batch batch{.next = slice.next};
     for (const size_t item : slice.items) {
-        const DatasetImage& image = m_run.dataset.images[item];
-        const RngKey draw = drawAt(step, batch.examples.size());
-        const Variant variant = drawVariant(image, m_run.recipe.captions, draw);
+        const DatasetImage& image = m_plan.dataset->images[item];
+        const RngKey rngKey = rngKeyAt(step, batch.examples.size());
+        const Variant variant = drawVariant(image, m_plan.recipe.captions, rngKey);
         const Crop crop = cropOf(image, m_buckets, variant.crop);
         const std::optional<at::Tensor> latents =
-            source == Source::Cache ? m_encodings.storedLatents({&image, crop}) : m_encodings.latents({&image, crop});
+            source == Source::Cache ? m_encodings.cachedLatents({&image, crop}) : m_encodings.latents({&image, crop});
         if (!latents)
             return std::nullopt;
-        Example example = drawExample(*m_run.model, *latents, captionOf(image, m_run.recipe.captions, variant.caption),
-                                      draw, m_run.recipe.loss.noiseOffset, m_run.recipe.timesteps);
+        Example example = drawExample(m_model, *latents, captionOf(image, m_plan.recipe.captions, variant.caption),
+                                      rngKey, m_plan.recipe.loss.noiseOffset, m_plan.recipe.timesteps);
         example.mask = m_encodings.mask({&image, crop});
         example.isClass = image.treatment.isClass;
         example.image = image.id();
-        example.frame = frameOf(image, crop);
-        if (!textIsLive) {
+        example.frame = cropInfoOf(image, crop);
+        if (!encodesInStep) {
             example.text =
-                source == Source::Cache ? m_encodings.storedText(example.caption) : m_encodings.text(example.caption);
+                source == Source::Cache ? m_encodings.cachedText(example.caption) : m_encodings.text(example.caption);
             if (!example.text)
                 return std::nullopt;
         }
@@ -153,37 +149,37 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
     return batch;
 }
 
-std::vector<const DatasetImage*> DataLoader::probedImages() const {
-    const bool anyHeldOut = m_run.dataset.heldOutCount() > 0;
+std::vector<const DatasetImage*> DataLoader::validationImages() const {
+    const bool anyHeldOut = m_plan.dataset->heldOutCount() > 0;
     std::vector<const DatasetImage*> pool;
-    for (const DatasetImage& image : m_run.dataset.images)
+    for (const DatasetImage& image : m_plan.dataset->images)
         if (image.heldOut == anyHeldOut && !image.treatment.isClass)
             pool.push_back(&image);
     std::ranges::sort(pool, {}, [](const DatasetImage* image) { return std::tie(image->facts.hash, image->text); });
-    const ValidateSettings& settings = m_run.recipe.validate;
-    std::vector<const DatasetImage*> probed(
-        settings.everySteps > 0 ? std::max(settings.draws, m_run.dataset.heldOutCount()) : 0);
-    for (size_t index = 0; index < probed.size(); ++index)
-        probed[index] = pool[index % pool.size()];
-    return probed;
+    const ValidateSettings& settings = m_plan.recipe.validate;
+    std::vector<const DatasetImage*> chosen(
+        settings.everySteps > 0 ? std::max(settings.draws, m_plan.dataset->heldOutCount()) : 0);
+    for (size_t index = 0; index < chosen.size(); ++index)
+        chosen[index] = pool[index % pool.size()];
+    return chosen;
 }
 
-std::vector<Example> DataLoader::probes() {
-    const std::vector<const DatasetImage*> images = probedImages();
-    const TimestepSettings evenly{m_run.recipe.timesteps.min, m_run.recipe.timesteps.max};
-    std::vector<Example> probes;
+std::vector<Example> DataLoader::validationExamples() {
+    const std::vector<const DatasetImage*> images = validationImages();
+    const TimestepSettings evenly{m_plan.recipe.timesteps.min, m_plan.recipe.timesteps.max};
+    std::vector<Example> examples;
     for (const DatasetImage* image : images) {
-        const int64_t place = std::ssize(probes);
-        Example& probe = probes.emplace_back(drawExample(
-            *m_run.model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = place}));
-        probe.time = m_run.model->schedule().drawTime(
+        const int64_t place = std::ssize(examples);
+        Example& example = examples.emplace_back(drawExample(
+            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = place}));
+        example.time = m_model.schedule().drawTime(
             placeAmong(evenly, (static_cast<double>(place) + 0.5) / static_cast<double>(images.size())));
-        probe.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
-        probe.image = image->id();
-        probe.frame = frameOf(*image, cropOf(*image, m_buckets));
-        probe.text = frozenText(probe.caption);
+        example.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
+        example.image = image->id();
+        example.frame = cropInfoOf(*image, cropOf(*image, m_buckets));
+        example.text = frozenText(example.caption);
     }
-    return probes;
+    return examples;
 }
 
 } // namespace burnish

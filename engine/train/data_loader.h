@@ -17,33 +17,35 @@ public:
         Position next;
     };
 
-    DataLoader(const PreparedRun& run, uint64_t reserveBytes, Channel& channel);
+    DataLoader(const RunPlan& plan, const LoadedModel& model, uint64_t reserveBytes, Channel& channel);
 
-    // Caches what the steps up to `lastStep` will draw, and nothing else. Returns a sentence on what that took.
-    std::string prepare(int64_t lastStep, WorkerGroup& workers);
-    // What prepare() has encoded for the previews, unless a group trains the text encoder.
+    // Caches what the steps up to `lastStep` will use, and nothing else. Returns a sentence on what that took.
+    std::string fillCache(int64_t lastStep, WorkerGroup& workers);
+    // The samples' prompts that fillCache() has encoded, unless a group trains the text encoder.
     const EncodedPrompts& prompts() const { return m_prompts; }
     // Nothing if any group trains the text encoder.
     std::optional<Conditioning> frozenText(const std::string& caption);
     Batch take(int64_t step, Position position);
-    // Puts that step's batch together on another thread, if the cache holds all of it. Only take() may follow.
+    // Assembles that step's batch on another thread, if the cache holds all of it. Only take() may follow.
     void prefetch(int64_t step, Position position);
-    // That thread reads the run, so this comes before any change to it.
-    void awaitPrefetch() const;
+
     // What val_loss is measured on: the held-out images, or else the others, at evenly spread timesteps. They do not
     // depend on the seed, so that runs can be compared.
-    std::vector<Example> probes();
+    std::vector<Example> validationExamples();
 
 private:
     enum class Source : std::uint8_t { Cache, CacheOrModel };
 
     void preparePrompts();
     std::optional<Batch> assemble(int64_t step, Position position, Source source);
-    std::vector<const DatasetImage*> probedImages() const; // One for each probe.
+    std::vector<const DatasetImage*> validationImages() const; // One for each validation example.
     bool trainsText(int64_t step) const;
-    RngKey drawAt(int64_t step, size_t place) const { return {m_run.recipe.seed, step, static_cast<int64_t>(place)}; }
+    RngKey rngKeyAt(int64_t step, size_t place) const {
+        return {m_plan.recipe.seed, step, static_cast<int64_t>(place)};
+    }
 
-    const PreparedRun& m_run;
+    const RunPlan& m_plan;
+    const Family& m_model;
     Channel& m_channel;
     Buckets m_buckets;
     DataOrder m_order;
@@ -52,7 +54,7 @@ private:
     EncodedPrompts m_prompts;
     int64_t m_prefetchedStep = 0;
     std::future<std::optional<Batch>> m_prefetched;
-    std::optional<c10::ThreadPool> m_loader; // One lasting thread, since each new one starts an OpenMP team.
+    std::optional<c10::ThreadPool> m_prefetchThread; // One lasting thread, since each new one starts an OpenMP team.
 };
 
 } // namespace burnish

@@ -15,13 +15,13 @@ int64_t multiplesBetween(int64_t first, int64_t last, int64_t every) {
     return every > 0 ? last / every - first / every : 0;
 }
 
-uint64_t previewBytes(const PreparedRun& run) {
+uint64_t sampleBytes(const RunPlan& plan) {
     constexpr int64_t bytesPerPixel = 4; // As PNG compresses a photograph, and again in TensorBoard's file.
-    const PreviewSettings& preview = run.recipe.preview;
+    const PreviewSettings& preview = plan.recipe.preview;
     if (preview.everySteps == 0)
         return 0;
-    const int64_t images = std::min(preview.images, std::ssize(run.dataset.images)) + std::ssize(preview.prompts);
-    const int64_t rounds = 3 + multiplesBetween(run.stepsDone, run.schedule.totalSteps - 1, preview.everySteps);
+    const int64_t images = std::min(preview.images, std::ssize(plan.dataset->images)) + std::ssize(preview.prompts);
+    const int64_t rounds = 3 + multiplesBetween(plan.startStep, plan.schedule.totalSteps - 1, preview.everySteps);
     return rounds * images * settled(preview.size) * settled(preview.size) * bytesPerPixel;
 }
 
@@ -49,33 +49,34 @@ uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe) {
            (copies + 3) * headerBytesPerTensor * trained.size();
 }
 
-DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder) {
-    Shapes trained = shapesOf(inherited);
-    trained.merge(shapesOf(run.groups));
+DiskForecast forecastDisk(const RunPlan& plan, const LoadedModel& model, const NamedTensors& restored,
+                          const fs::path& folder) {
+    Shapes trained = shapesOf(restored);
+    trained.merge(shapesOf(model.groups));
 
-    DiskForecast forecast{.checkpointBytes = checkpointBytes(trained, run.recipe), .freeBytes = freeDiskBytes(folder)};
+    DiskForecast forecast{.checkpointBytes = checkpointBytes(trained, plan.recipe), .freeBytes = freeDiskBytes(folder)};
     for (const fs::path& entry : entriesOf(RunFolder{folder}.checkpointsFolder()))
         if (isPartial(entry) && forecast.freeBytes != UINT64_MAX) // A crash left it, and the resume removes it.
             forecast.freeBytes += bytesInFolder(entry);
     const bool adaptersOnly = hasOnlyAddedTensors(trained);
 
-    const Retention retention{run.recipe.save, static_cast<int64_t>(forecast.freeBytes / forecast.checkpointBytes)};
+    const Retention retention{plan.recipe.save, static_cast<int64_t>(forecast.freeBytes / forecast.checkpointBytes)};
     const PlannedSaves saves =
-        plannedSaves(run.recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.schedule.totalSteps);
+        plannedSaves(plan.recipe, plan.dataset->itemsPerEpoch(), plan.startStep, plan.schedule.totalSteps);
     // A save comes before its pruning, and the best may be an older one.
-    const int64_t beyondKept = run.recipe.validate.holdOut > 0 ? 2 : 1;
+    const int64_t beyondKept = plan.recipe.validate.holdOut > 0 ? 2 : 1;
     const int64_t planned =
         std::min(saves.all, retention.keptOf(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
     const int64_t most = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
     const uint64_t bytesPerSave =
-        forecast.checkpointBytes + (adaptersOnly ? exportBytes(run.groups, run.model->pipeline()) : 0);
-    forecast.plannedBytes = planned * bytesPerSave + previewBytes(run);
-    if (run.recipe.save.keep != 0 && run.recipe.save.everyMinutes > 0)
+        forecast.checkpointBytes + (adaptersOnly ? exportBytes(model.groups, model.family->pipeline()) : 0);
+    forecast.plannedBytes = planned * bytesPerSave + sampleBytes(plan);
+    if (plan.recipe.save.keep != 0 && plan.recipe.save.everyMinutes > 0)
         forecast.timedBytes = (most - planned) * bytesPerSave;
     return forecast;
 }
 
-std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
+std::string checkDiskSpace(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
                            Channel& channel) {
     const std::string each = formatBytes(forecast.checkpointBytes);
     const std::string free = formatBytes(forecast.freeBytes);
@@ -83,9 +84,8 @@ std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, c
         throw failure(concat("A checkpoint needs about ", each, ", but ", folder, " has only ", free, " free."),
                       "Free some space or choose another drive.");
     if (forecast.freeBytes < forecast.plannedBytes + forecast.timedBytes)
-        channel.post(
-            NoticeGiven{concat("The run may need ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
-                               " of disk, but only ", free, " is free. Free some space, or lower `save.keep`.")});
+        channel.notify(concat("The run may need ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
+                              " of disk, but only ", free, " is free. Free some space, or lower `save.keep`."));
 
     std::string timed;
     if (forecast.timedBytes > 0)

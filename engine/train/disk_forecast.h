@@ -1,17 +1,20 @@
 #pragma once
 
-#include "train/preparation.h"
+#include "train/loaded_model.h"
 
 namespace burnish {
 
 struct DiskForecast {
     uint64_t checkpointBytes = 0; // Once every group has joined.
-    uint64_t plannedBytes = 0;    // At the fullest, from the saves that can be counted ahead and the previews.
+    uint64_t plannedBytes = 0;    // At the fullest, from the saves that can be counted ahead and the samples.
     uint64_t timedBytes = 0;      // The most that saves by the clock can add; 0 also when there is no limit.
     uint64_t freeBytes = 0;
+
+    // What the encoding cache must leave free.
+    uint64_t reserveBytes() const { return std::max(checkpointBytes, plannedBytes + timedBytes); }
 };
 
-// Those that can be counted ahead: by steps, by epochs, with samples and at the end.
+// The saves that can be counted ahead: by steps, by epochs, with samples and at the end.
 struct PlannedSaves {
     int64_t all = 0;
     int64_t withSamples = 0;
@@ -20,11 +23,12 @@ struct PlannedSaves {
 PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, int64_t totalSteps);
 uint64_t checkpointBytes(const Shapes& trained, const Recipe& recipe);
 
-// `inherited` are the weights that earlier training has changed.
-DiskForecast forecastDisk(const PreparedRun& run, const NamedTensors& inherited, const fs::path& folder);
+// `restored` are the weights that earlier training has changed.
+DiskForecast forecastDisk(const RunPlan& plan, const LoadedModel& model, const NamedTensors& restored,
+                          const fs::path& folder);
 
 // Refuses a drive without room for one checkpoint, and warns of one without room for the run. Returns a sentence.
-std::string reviewForecast(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
+std::string checkDiskSpace(const DiskForecast& forecast, const Recipe& recipe, const fs::path& folder,
                            Channel& channel);
 
 } // namespace burnish

@@ -21,16 +21,17 @@ bool areFinite(const NamedTensors& tensors) {
 void requireFinite(const NamedTensors& latents, const DatasetImage& image) {
     if (!areFinite(latents))
         throw badInput(concat("The VAE turns ", image.file.path, " into values that are not finite."),
-                       "Give a sound VAE with `model.vae`, or leave that image out.");
+                       "Give a working VAE with `model.vae`, or leave that image out.");
 }
 
 } // namespace
 
-EncodingCache::EncodingCache(const PreparedRun& run, uint64_t reserveBytes, Channel& channel)
-    : m_run(run), m_channel(channel), m_arithmetic(concat(describeForEncodings(run.numerics), " ", run.recipe.tf32,
-                                                          run.recipe.deterministic.value(), " ")),
-      m_autoencoderState(concat(run.model->cacheKey(Role::Autoencoder), encodingTileOf(run.recipe), " ")),
-      m_mostMemoryBytes(run.fit.isClose() ? 16UL << 20U : 256UL << 20U) {
+EncodingCache::EncodingCache(const RunPlan& plan, const LoadedModel& model, uint64_t reserveBytes, Channel& channel)
+    : m_plan(plan), m_model(*model.family), m_channel(channel),
+      m_numericsKey(
+          concat(describeForEncodings(plan.numerics), " ", plan.recipe.tf32, plan.recipe.deterministic.value(), " ")),
+      m_vaeKey(concat(model.family->cacheKey(Role::Autoencoder), encodingTileOf(plan.recipe), " ")),
+      m_maxMemoryBytes(plan.memory.isClose() ? 16UL << 20U : 256UL << 20U) {
     m_cache.leaveFree(reserveBytes);
 }
 
@@ -38,44 +39,44 @@ std::string EncodingCache::keyOf(const View& view) const {
     const auto& [image, crop] = view;
     const std::array numbers{crop.left,        crop.top,          crop.kept.width,
                              crop.kept.height, crop.scaled.width, crop.scaled.height};
-    return Cache::keyOf(concat("latents ", decoderVersions(), m_arithmetic, m_autoencoderState, image->facts.hash,
+    return Cache::keyOf(concat("latents ", decoderVersions(), m_numericsKey, m_vaeKey, image->facts.hash,
                                join(numbers, " "), crop.mirrored ? " mirrored" : ""));
 }
 
 std::string EncodingCache::keyOf(const std::string& caption) {
-    if (m_textState.empty())
-        m_textState =
-            concat(m_run.model->cacheKey(Role::TextEncoder), " ", static_cast<int>(m_run.recipe.precision), " ");
-    return Cache::keyOf(concat("text ", m_arithmetic, m_textState, caption));
+    if (m_textEncoderKey.empty())
+        m_textEncoderKey =
+            concat(m_model.cacheKey(Role::TextEncoder), " ", static_cast<int>(m_plan.recipe.precision), " ");
+    return Cache::keyOf(concat("text ", m_numericsKey, m_textEncoderKey, caption));
 }
 
-NamedTensors EncodingCache::remember(const std::string& key, std::string_view bytes) {
+NamedTensors EncodingCache::keepInMemory(const std::string& key, std::string_view bytes) {
     auto tensors = unpack<NamedTensors>(bytes);
-    if (m_memoryBytes + bytes.size() <= m_mostMemoryBytes && m_memory.emplace(key, tensors).second)
+    if (m_memoryBytes + bytes.size() <= m_maxMemoryBytes && m_memory.emplace(key, tensors).second)
         m_memoryBytes += bytes.size();
     return tensors;
 }
 
-std::optional<NamedTensors> EncodingCache::recall(const std::string& key) {
+std::optional<NamedTensors> EncodingCache::lookUp(const std::string& key) {
     if (const auto found = m_memory.find(key); found != m_memory.end())
         return found->second;
     const bool wasHeld = m_cache.holds(key);
     m_cache.hold(key);
     const std::optional<std::string> bytes = m_cache.read(key);
     m_heldBytes += bytes && !wasHeld ? bytes->size() : 0;
-    return bytes ? std::optional(remember(key, *bytes)) : std::nullopt;
+    return bytes ? std::optional(keepInMemory(key, *bytes)) : std::nullopt;
 }
 
 void EncodingCache::stopCaching(const std::string& notice) {
     m_cacheWorks = false;
-    const char* cost = m_run.recipe.memory.unloadEncoders.value_or(false)
-                           ? "and each step that draws something else reads an encoder from its files. "
+    const char* cost = m_plan.recipe.memory.unloadEncoders.value_or(false)
+                           ? "and each step that needs something else reads an encoder from its files. "
                            : "and may be slower. ";
-    m_channel.post(NoticeGiven{concat("The run goes on without caching more, ", cost, notice)});
+    m_channel.notify(concat("The run goes on without caching more, ", cost, notice));
 }
 
 // A live run's entries cannot be evicted, so it stays within the cap by making no more.
-NamedTensors EncodingCache::keep(const std::string& key, const NamedTensors& tensors) {
+NamedTensors EncodingCache::insert(const std::string& key, const NamedTensors& tensors) {
     const std::string bytes = pack(tensors);
     if (m_cacheWorks && m_heldBytes + bytes.size() > m_cache.limitBytes())
         stopCaching(concat("It has filled the cache's cap of ", formatBytes(m_cache.limitBytes()),
@@ -88,25 +89,25 @@ NamedTensors EncodingCache::keep(const std::string& key, const NamedTensors& ten
     } catch (const Error& error) {
         stopCaching(error.problem() + " BURNISH_CACHE can name another folder for it.");
     }
-    return remember(key, bytes);
+    return keepInMemory(key, bytes);
 }
 
-std::optional<at::Tensor> EncodingCache::storedLatents(const View& view) {
-    const std::optional<NamedTensors> found = recall(keyOf(view));
+std::optional<at::Tensor> EncodingCache::cachedLatents(const View& view) {
+    const std::optional<NamedTensors> found = lookUp(keyOf(view));
     return found ? std::optional(found->at("latents")) : std::nullopt;
 }
 
-std::optional<Conditioning> EncodingCache::storedText(const std::string& caption) {
-    return m_textState.empty() ? std::nullopt : recall(keyOf(caption));
+std::optional<Conditioning> EncodingCache::cachedText(const std::string& caption) {
+    return m_textEncoderKey.empty() ? std::nullopt : lookUp(keyOf(caption));
 }
 
 at::Tensor EncodingCache::latents(const View& view) {
-    if (const std::optional<at::Tensor> stored = storedLatents(view))
+    if (const std::optional<at::Tensor> stored = cachedLatents(view))
         return *stored;
     const Image image = prepareImage(*view.first, view.second);
-    const NamedTensors encoded = encodeAlone(*m_run.model, m_run.recipe, image);
+    const NamedTensors encoded = encodeAlone(m_model, m_plan.recipe, image);
     requireFinite(encoded, *view.first);
-    return keep(keyOf(view), encoded).at("latents");
+    return insert(keyOf(view), encoded).at("latents");
 }
 
 at::Tensor EncodingCache::mask(const View& view) {
@@ -115,28 +116,28 @@ at::Tensor EncodingCache::mask(const View& view) {
         return {};
     const std::string key =
         Cache::keyOf(concat("mask ", image->maskHash, image->maskFile ? " " : " alpha ", keyOf(view)));
-    std::optional<NamedTensors> stored = recall(key);
+    std::optional<NamedTensors> stored = lookUp(key);
     if (!stored) {
         const at::Tensor shares = at::tensor(prepareMask(*image, crop).rgb, at::kByte)
                                       .view({1, 1, crop.scaled.height, crop.scaled.width, 3})
                                       .select(4, 0) /
                                   255;
-        stored = keep(key, {{"mask", at::avg_pool2d(shares, m_run.model->facts().pixelsPerLatent)}});
+        stored = insert(key, {{"mask", at::avg_pool2d(shares, m_model.facts().pixelsPerLatent)}});
     }
-    return stored->at("mask").clamp_min(m_run.recipe.loss.unmasked);
+    return stored->at("mask").clamp_min(m_plan.recipe.loss.unmasked);
 }
 
 Conditioning EncodingCache::text(const std::string& caption) {
     const std::string key = keyOf(caption);
-    const std::optional<NamedTensors> found = recall(key);
-    return found ? *found : keep(key, encodeAlone(*m_run.model, m_run.recipe, caption));
+    const std::optional<NamedTensors> found = lookUp(key);
+    return found ? *found : insert(key, encodeAlone(m_model, m_plan.recipe, caption));
 }
 
 Conditioning EncodingCache::prompt(const Prompt& prompt) {
     if (!prompt.isNegative)
         return text(prompt.text);
-    // Models with one text encoder may make different things of it, so it is not cached.
-    Conditioning negative = encodePrompt(*m_run.model, prompt, m_run.recipe.precision);
+    // Models that share a text encoder may encode a negative prompt differently, so it is not cached.
+    Conditioning negative = encodePrompt(m_model, prompt, m_plan.recipe.precision);
     for (auto& [name, tensor] : negative)
         tensor = tensor.cpu();
     return negative;
@@ -148,7 +149,7 @@ std::vector<Item> EncodingCache::missingOf(const std::vector<Item>& items, int64
     std::vector<Item> missing;
     for (size_t index = 0; index < items.size(); ++index) {
         m_channel.reportProgress("Looking in the cache", static_cast<int64_t>(index), std::ssize(items));
-        if (const auto [key, isNew] = keys.insert(keyOf(items[index])); isNew && recall(*key))
+        if (const auto [key, isNew] = keys.insert(keyOf(items[index])); isNew && lookUp(*key))
             ++found;
         else if (isNew)
             missing.push_back(items[index]);
@@ -161,16 +162,16 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
     int64_t found = 0;
     const std::vector<View> newViews = missingOf(views, found);
     const std::vector<std::string> newCaptions = missingOf(captions, found);
-    std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that draw it.
+    std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that use it.
     const auto store = [&](const std::string& key, const NamedTensors& tensors) {
-        keep(key, tensors);
-        hasRoom = m_cacheWorks || m_memoryBytes < m_mostMemoryBytes / 2;
+        insert(key, tensors);
+        hasRoom = m_cacheWorks || m_memoryBytes < m_maxMemoryBytes / 2;
     };
-    std::vector<Subject> waiting; // Until there is one for each worker.
-    const auto encodeInTurn = [&](Subject subject, bool isLast) {
-        waiting.push_back(std::move(subject));
+    std::vector<EncoderInput> waiting; // Until there is one for each worker.
+    const auto encodeInTurn = [&](EncoderInput input, bool isLast) {
+        waiting.push_back(std::move(input));
         return isLast || waiting.size() == workers.encoders()
-                   ? workers.encode(*m_run.model, m_run.recipe, std::exchange(waiting, {}))
+                   ? workers.encode(m_model, m_plan.recipe, std::exchange(waiting, {}))
                    : std::vector<NamedTensors>();
     };
     int64_t crops = 0;

@@ -17,7 +17,7 @@ Error outOfMemory(ErrorKind kind, const std::string& report = "") {
 }
 
 Error unexpected(const char* message) {
-    return failure(concat("Burnish met a fault that it did not expect: ", message),
+    return failure(concat("Burnish met an error that it did not expect: ", message),
                    "Please report this, with the recipe that caused it.");
 }
 

@@ -11,14 +11,14 @@ void EtaEstimator::recordStep(double seconds) {
         m_stepSeconds.pop_front();
 }
 
-std::optional<Forecast> EtaEstimator::forecast(int64_t stepsLeft, int64_t previewRoundsLeft) const {
+std::optional<Forecast> EtaEstimator::estimate(int64_t stepsLeft, int64_t sampleRoundsLeft) const {
     if (m_stepSeconds.size() < 3)
         return std::nullopt;
     // The oldest is left out, because a run's first step also pays for choosing kernels.
     const double mean = std::accumulate(m_stepSeconds.begin() + 1, m_stepSeconds.end(), 0.0) /
                         static_cast<double>(m_stepSeconds.size() - 1);
     return Forecast{mean, (mean + m_validationShare) * static_cast<double>(stepsLeft) +
-                              m_previewSeconds * static_cast<double>(previewRoundsLeft)};
+                              m_sampleSeconds * static_cast<double>(sampleRoundsLeft)};
 }
 
 } // namespace burnish

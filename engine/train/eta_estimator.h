@@ -6,19 +6,19 @@
 
 namespace burnish {
 
-// Forecasts from the recent steps and the last previews and validation.
+// Estimates the time left from the recent steps, and the last samples and validation.
 class EtaEstimator {
 public:
     void recordStep(double seconds);
-    void recordPreviews(double seconds) { m_previewSeconds = seconds; }
+    void recordSamples(double seconds) { m_sampleSeconds = seconds; }
     void recordValidation(double seconds, int64_t everySteps) {
         m_validationShare = seconds / static_cast<double>(everySteps);
     }
-    std::optional<Forecast> forecast(int64_t stepsLeft, int64_t previewRoundsLeft) const;
+    std::optional<Forecast> estimate(int64_t stepsLeft, int64_t sampleRoundsLeft) const;
 
 private:
     std::deque<double> m_stepSeconds;
-    double m_previewSeconds = 0;
+    double m_sampleSeconds = 0;
     double m_validationShare = 0; // In seconds a step.
 };
 

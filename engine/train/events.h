@@ -9,7 +9,7 @@
 #include <optional>
 #include <variant>
 
-// What a trainer tells whoever watches it: plain values, never tensors or pointers into it.
+// What a trainer reports to the window or the terminal: plain values, never tensors or pointers into it.
 namespace burnish {
 
 struct DeviceChosen {
@@ -29,7 +29,7 @@ struct NoticeGiven {
     std::string message;
 };
 
-// A resume has passed over a checkpoint.
+// A resume has skipped a damaged checkpoint.
 struct DamageFound {
     std::string message;
 };
@@ -48,6 +48,7 @@ struct ChangesFound {
     std::vector<RatePoint> newRates;
 };
 
+// One prompt of the samples, with the training image that it is the caption of, if any.
 struct PreviewSlot {
     std::string prompt;
     std::optional<Image> target;
@@ -82,7 +83,7 @@ struct SampleReady {
     std::optional<Scores> scores; // Absent without a target.
 };
 
-// It takes the next slot.
+// It takes the next sample slot.
 struct PromptAdded {
     std::string prompt;
 };
@@ -117,7 +118,7 @@ enum class Ending : std::uint8_t {
 struct RunEnded {
     int64_t step = 0;
     Ending ending = Ending::Stopped;
-    bool byAnotherWorker = false; // That one was told to stop.
+    bool byAnotherWorker = false; // Another worker received the signal to stop.
 };
 
 struct RunFailed {

@@ -26,28 +26,28 @@ double placeAmong(const TimestepSettings& timesteps, double uniform) {
                      std::min(place, 1 - 1e-9));
 }
 
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey draw,
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
                     double noiseOffset, TimestepSettings timesteps) {
     const int64_t scale = model.facts().pixelsPerLatent;
     if (!timesteps.shift)
         timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
-    const at::Tensor noise = drawNormal(latents.sizes(), draw.bits(Purpose::Noise));
+    const at::Tensor noise = drawNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
     if (noiseOffset > 0)
-        noise.add_(drawNormal({1, latents.size(1), 1, 1}, draw.bits(Purpose::NoiseOffset)), noiseOffset);
+        noise.add_(drawNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), noiseOffset);
     return {.latents = latents,
             .noise = noise,
-            .time = model.schedule().drawTime(placeAmong(timesteps, draw.uniform(Purpose::Time))),
+            .time = model.schedule().drawTime(placeAmong(timesteps, rngKey.uniform(Purpose::Time))),
             .caption = std::move(caption),
-            .draw = draw};
+            .rngKey = rngKey};
 }
 
-NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject) {
+NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input) {
     const at::NoGradGuard noGradients;
-    if (const auto* image = std::get_if<Image>(&subject))
+    if (const auto* image = std::get_if<Image>(&input))
         return {{"latents",
                  encodeInTiles(model, toPixels(*image).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
     const Autocast autocast(model.device(), recipe.precision);
-    return model.encodeText({std::get<std::string>(subject)});
+    return model.encodeText({std::get<std::string>(input)});
 }
 
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most) {

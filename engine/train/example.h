@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-// One image's part in a step, with everything random about it already drawn.
+// One training example, with its noise and timestep already sampled.
 struct Example {
     at::Tensor latents; // [1, channels, height, width], on the host
     at::Tensor noise;
@@ -19,29 +19,29 @@ struct Example {
     CropInfo frame;
     at::Tensor mask; // [1, 1, height, width]: how much each latent counts. Undefined if all count in full.
     bool isClass = false;
-    RngKey draw;
+    RngKey rngKey;
 };
 
-// `noiseOffset` scales a further draw that moves each channel as a whole (Guttenberg 2023).
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey draw,
+// Samples the noise and the timestep. `noiseOffset` is the strength of offset noise (Guttenberg 2023).
+Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
                     double noiseOffset = 0, TimestepSettings timesteps = {});
 
-// Where a uniform number in [0, 1) falls among the timesteps, as a share of them all.
+// Maps a uniform number in [0, 1) through the timestep distribution and its shift, to a fraction of all timesteps.
 double placeAmong(const TimestepSettings& timesteps, double uniform);
 
-using Subject = std::variant<Image, std::string>;
+using EncoderInput = std::variant<Image, std::string>;
 
 // An image's "latents", or a caption's conditioning. A result would depend slightly on the rest of a batch.
-NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Subject& subject);
+NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input);
 
-// Examples that pass through the model together, and their places in the batch.
+// Examples that pass through the model together, and their indices in the batch.
 struct MicroBatch {
     std::vector<Example> examples;
     std::vector<size_t> places;
 };
 
 // Only examples of one size and with as many chunks of text can pass together. Padding a caption to another's length
-// would make its loss depend on its company.
+// would make its loss depend on the rest of its batch.
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most);
 
 } // namespace burnish

@@ -40,7 +40,8 @@ at::Tensor predict(const Family& model, std::span<const Example> examples, const
         .to(at::kFloat);
 }
 
-// Hang et al. 2023: an error in the clean latents weighs as much as the signal-to-noise ratio, up to `cap`.
+// Min-SNR weighting (Hang et al. 2023): an error in the clean latents weighs as much as the signal-to-noise ratio, up
+// to `cap`.
 at::Tensor minSnrWeights(const NoiseSchedule& schedule, std::span<const Example> examples, double cap) {
     std::vector<float> weights;
     for (const Example& example : examples) {
@@ -66,7 +67,7 @@ at::Tensor masksOf(std::span<const Example> examples, at::Device device) {
     });
 }
 
-// Both sides are decoded, so that a perfect prediction scores 0 whatever the autoencoder loses.
+// Both sides are decoded, so that a perfect prediction scores 0 whatever the VAE loses.
 at::Tensor perceptualDistances(const Family& model, std::span<const Example> examples, const at::Tensor& noisy,
                                const at::Tensor& prediction, const Lpips& lpips) {
     const NoiseSchedule& schedule = model.schedule();
@@ -81,8 +82,8 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
 
 } // namespace
 
-Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective) {
-    const GradientCheckpointing recomputation(objective.recomputes);
+Losses computeLosses(const Family& model, std::span<const Example> examples, const Objective& objective) {
+    const GradientCheckpointing checkpointing(objective.recomputes);
     const NoiseSchedule& schedule = model.schedule();
     const LossSettings& settings = objective.settings;
     const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {
@@ -101,7 +102,7 @@ Losses lossesOf(const Family& model, std::span<const Example> examples, const Ob
     const at::Tensor errors = meanOf(squares);
     at::Tensor losses = errors;
     if (const double c = settings.huberC;
-        settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancelling.
+        settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancellation.
         losses = meanOf(2 * c * squares / ((squares + c * c).sqrt() + c));
     if (settings.minSnr > 0)
         losses = losses * upload(minSnrWeights(schedule, examples, settings.minSnr), model.device());

@@ -9,13 +9,13 @@ namespace burnish {
 // How a batch's loss is computed.
 struct Objective {
     LossSettings settings;
-    const Lpips* lpips = nullptr; // Needed, with the autoencoder, for a perceptual term.
+    const Lpips* lpips = nullptr; // Needed, with the VAE, for a perceptual term.
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
-    bool recomputes = false;
-    double priorWeight = 1;
+    bool recomputes = false;                   // Gradient checkpointing.
+    double priorWeight = 1;                    // Of the regularisation images.
     std::span<const MatchedGroup> groups;      // For their dropout.
-    std::function<void()> betweenMicroBatches; // It may throw, to give the batch up.
+    std::function<void()> betweenMicroBatches; // It may throw, to cancel the batch.
 
     static Objective of(const Recipe& recipe, const Lpips* lpips) {
         return {recipe.loss,
@@ -34,6 +34,6 @@ struct Losses {
 };
 
 // The forward pass of one micro-batch.
-Losses lossesOf(const Family& model, std::span<const Example> examples, const Objective& objective);
+Losses computeLosses(const Family& model, std::span<const Example> examples, const Objective& objective);
 
 } // namespace burnish

@@ -6,27 +6,25 @@
 #include "data/hold_out.h"
 #include "data/rescan.h"
 #include "data/survey.h"
-#include "hub/lpips_download.h"
-#include "models/lpips_weights.h"
+#include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
 #include "recipe/stored_recipe.h"
-#include "train/notices.h"
-#include "train/preflight.h"
 #include "train/regularisation_images.h"
+#include "train/sanity_checks.h"
 #include "train/summary.h"
 
 namespace burnish {
 namespace {
 
-void settleSizes(Recipe& recipe, const ModelFacts& facts) {
+void resolveSizes(Recipe& recipe, const ModelFacts& facts) {
     const int64_t resolution = recipe.resolution.value_or(facts.resolution);
-    const int64_t previewSize = recipe.preview.size.value_or(resolution);
+    const int64_t sampleSide = recipe.preview.size.value_or(resolution);
     facts.requireSide(resolution, "`resolution`");
-    facts.requireSide(previewSize, "`preview.size`");
+    facts.requireSide(sampleSide, "`preview.size`");
 
     recipe.resolution = resolution;
     settleBuckets(recipe.buckets, resolution, facts.sideStep);
-    recipe.preview.size = previewSize;
+    recipe.preview.size = sampleSide;
     recipe.model.prediction = facts.prediction;
     if (recipe.microBatch)
         recipe.microBatch = std::min(*recipe.microBatch, recipe.imagesPerStep());
@@ -36,7 +34,7 @@ void settleSizes(Recipe& recipe, const ModelFacts& facts) {
     }
 }
 
-void settleParts(ModelSettings& settings, const ModelSettings& found) {
+void resolveComponents(ModelSettings& settings, const ModelSettings& found) {
     for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
                             &ModelSettings::tokenizer})
         settings.*part = found.*part;
@@ -45,153 +43,129 @@ void settleParts(ModelSettings& settings, const ModelSettings& found) {
     settings.distilled = found.distilled;
 }
 
-// In another order, the place in the old one means nothing.
-Position positionIn(const PreparedRun& run, const Manifest& resumed, Channel& channel) {
-    if (resumed.position.place == 0 || run.orderFingerprint == resumed.orderFingerprint)
+// The user's own images are checked before any regularisation image is generated.
+Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceChoice& device, Channel& channel) {
+    if (recipe.data.empty())
+        throw badInput("There are no images to train on.",
+                       "Choose a folder of them in the settings (--data on the command line).");
+    const auto onProgress = [&](int64_t done, int64_t total) {
+        if (total == 0) // Called for every file that is listed, with nothing new to report.
+            channel.poll();
+        else
+            channel.reportProgress("Checking images", done, total);
+    };
+    Dataset dataset;
+    for (bool isStale = true; isStale; isStale = generateMissingRegularisationImages(recipe, device, channel)) {
+        channel.reportProgress("Checking images");
+        dataset = source.weightsOnly ? scanDataset(recipe.data, {onProgress})
+                                     : rescanDataset(recipe.data, source.knownData, {onProgress});
+        if (const std::optional<Error> refusal = dataset.refusal())
+            throw Error(*refusal);
+        dataset.dropLeftOut();
+        requireTokensInCaptions(recipe, dataset);
+    }
+    if (const int64_t seen = holdOut(dataset, recipe.validate.holdOut, source.knownData); seen > 0 && source.checkpoint)
+        channel.notify(concat("Earlier steps have trained on ", counted(seen, "image"),
+                              " of those now held out, so the validation loss will flatter the model."));
+    return dataset;
+}
+
+// A position in one data order means nothing in another.
+Position resumePosition(const Manifest& resumed, const std::string& orderFingerprint, Channel& channel) {
+    if (resumed.position.place == 0 || orderFingerprint == resumed.orderFingerprint)
         return resumed.position;
-    channel.post(NoticeGiven{"The images come in another order now, so the epoch in hand starts again."});
+    channel.notify("The images come in another order now, so the current epoch starts again.");
     return {resumed.position.epoch, 0};
 }
 
-std::unique_ptr<Lpips> lpipsFor(const Recipe& recipe, at::Device device, Channel& channel) {
-    const bool isNeeded = recipe.loss.perceptual > 0 || recipe.preview.lpips.value_or(false);
-    if (!isNeeded && (recipe.preview.lpips || recipe.preview.everySteps == 0 || !hasLpipsWeights()))
-        return nullptr;
-    try {
-        return obtainLpips(device, std::bind_front(&Channel::reportProgress, &channel));
-    } catch (const Error& error) {
-        if (isNeeded)
-            throw;
-        channel.post(NoticeGiven{"Samples are scored without LPIPS. " + error.withRemedy()});
-        return nullptr;
-    }
-}
-
-void requireRoomForLpips(const PreparedRun& run) {
-    for (const auto& [bucket, count] : countByBucket(run.dataset, Buckets(run.recipe)))
+void requireBucketsFitLpips(const Dataset& dataset, const Buckets& buckets) {
+    for (const auto& [bucket, count] : countByBucket(dataset, buckets))
         if (std::min(bucket.width, bucket.height) < Lpips::leastSide)
             throw badInput(concat("`loss.perceptual` needs images of at least ", Lpips::leastSide,
                                   " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
                            "Raise `resolution` or `buckets.min_side`.");
 }
 
-void settleMemory(PreparedRun& run, const Outset& outset, const DeviceChoice& device, MemoryFallback& fallback,
-                  Channel& channel) {
-    channel.reportProgress("Planning memory");
-    const std::optional<Recipe> earlier =
-        outset.resumed() != nullptr ? std::optional(outset.resumed()->draft().resolveStored()) : std::nullopt;
-    const std::string asked = describeLosses(run.recipe);
-    CostModel costs(run.recipe, device.device.is_cpu(), device.workers);
-    run.fit = fallback.plan(run.recipe, costs, device, earlier ? &*earlier : nullptr);
-    run.placement = placementFor(run.recipe, costs.metaModel());
-    run.budget = std::make_unique<ArenaBudget>(hostBudgetOf(run.recipe, device.device));
-    if (const std::string losses = describeLosses(run.recipe); losses != asked) // Before the long work of encoding.
-        channel.post(NoticeGiven{concat("No exact plan fits in ", formatBytes(run.fit.roomBytes), ". ", losses)});
-
-    const MemorySettings& memory = run.recipe.memory;
-    if (device.device.is_cpu() && (memory.offloadBlocks > 0 || memory.emaOnHost.value_or(false)))
-        channel.post(NoticeGiven{"`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU."});
-    const auto isQuantised = [](const auto& entry) { return entry.second.format != BaseFormat::Stored; };
-    if (memory.base != BaseFormat::Stored && std::ranges::none_of(run.placement.whileTraining, isQuantised))
-        channel.post(NoticeGiven{"`memory.base` does nothing, since the denoiser has no large layer that is frozen."});
+void addDataAndSchedule(RunPlan& plan, const RunSource& source, Channel& channel) {
+    plan.dataset = std::make_shared<Dataset>(loadDataset(plan.recipe, source, plan.device, channel));
+    const Buckets buckets(plan.recipe);
+    plan.orderFingerprint = DataOrder(*plan.dataset, buckets, plan.recipe.seed).fingerprint();
+    if (const Manifest* resumed = source.resumed()) {
+        plan.startStep = resumed->step;
+        plan.startPosition = resumePosition(*resumed, plan.orderFingerprint, channel);
+    }
+    plan.schedule = planSchedule(plan.recipe, plan.dataset->itemsPerEpoch(), source.resumed(), plan.startPosition);
+    if (plan.recipe.loss.perceptual > 0)
+        requireBucketsFitLpips(*plan.dataset, buckets);
 }
 
-// Those that the user has given are checked before any is drawn.
-Dataset gatherImages(const Recipe& recipe, const Outset& outset, const DeviceChoice& device, Channel& channel) {
-    const auto onProgress = [&](int64_t done, int64_t total) {
-        channel.reportProgress("Checking images", done, total);
-    };
-    Dataset dataset;
-    for (bool isStale = true; isStale; isStale = drawMissingRegularisationImages(recipe, device, channel)) {
-        dataset = outset.weightsOnly ? scanDataset(recipe.data, {onProgress})
-                                     : rescanDataset(recipe.data, outset.knownData, {onProgress});
-        if (const std::optional<Error> refusal = dataset.refusal())
-            throw Error(*refusal);
-        dataset.dropLeftOut();
-        requireTokensInCaptions(recipe, dataset);
-    }
-    return dataset;
+void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& options, Channel& channel) {
+    channel.reportProgress("Planning memory");
+    Recipe& recipe = plan.recipe;
+    const std::optional<Recipe> stored =
+        resumed != nullptr ? std::optional(resumed->draft().resolveStored()) : std::nullopt;
+    const Recipe* earlier = stored ? &*stored : nullptr;
+    const size_t lossySavingsAsked = countLossySavings(recipe);
+    const bool isOnCpu = !options.vramBytes && plan.device.device.is_cpu();
+
+    CostModel costs(recipe, isOnCpu, plan.device.workers);
+    plan.budget = options.vramBytes ? MemoryBudget::ofGpu(DeviceMemory::beforeContext(*options.vramBytes, 0))
+                                    : MemoryBudget::on(plan.device);
+    plan.budget.ceilings = options.ceilings;
+    plan.openChoices = openChoicesOf(recipe, plan.budget, earlier);
+    plan.memory = planMemory(recipe, costs, plan.budget, earlier);
+    plan.placement = placementFor(recipe, costs.metaModel());
+    plan.trainedShapes = shapesOf(costs.metaModel().groups);
+
+    if (countLossySavings(recipe) > lossySavingsAsked) // Said now, before the long work of encoding.
+        channel.notify(concat("No exact plan fits in ", formatBytes(plan.memory.availableBytes), ". ",
+                              describeLossySavings(recipe)));
+    if (isOnCpu && (recipe.memory.offloadBlocks > 0 || recipe.memory.emaOnHost.value_or(false)))
+        channel.notify("`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU.");
+    const auto isQuantised = [](const auto& entry) { return entry.second.format != BaseFormat::Stored; };
+    if (recipe.memory.base != BaseFormat::Stored && std::ranges::none_of(plan.placement.whileTraining, isQuantised))
+        channel.notify("`memory.base` does nothing, since the denoiser has no large layer that is frozen.");
 }
 
 } // namespace
 
-TidyAtEnd::~TidyAtEnd() {
-    cache.trim();
-    trimArena();
-}
+RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions& options, Channel& channel) {
+    requireKnownPreset(source.draft, model);
+    RunPlan plan{settleRecipe(source.draft, model), options.device, numericsOf(options.device)};
+    if (!options.vramBytes)
+        requirePrecision(options.device.device, plan.recipe.precision);
+    else if (source.draft.resolve(model.facts().preset).precision == Precision::Auto)
+        plan.recipe.precision = Precision::Bf16;
 
-std::unique_ptr<DeviceLease> leaseDevice(at::Device device, const Recipe& recipe) {
-    requirePrecision(device, recipe.precision);
-    return std::make_unique<DeviceLease>(device, DeviceLease::Holder::Run,
-                                         KernelChoice{recipe.deterministic.value(), recipe.tf32});
-}
-
-std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress) {
-    if (!hasLpipsWeights())
-        fetchLpipsWeights(lpipsTrunkFile(), [&](uint64_t bytes) {
-            onProgress("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
-                       lpipsDownloadBytes / 1'000'000 + 1);
-        });
-    return std::make_unique<Lpips>(loadLpips(device));
+    const Recipe unplanned = plan.recipe;
+    if (!options.skipsDataset)
+        addDataAndSchedule(plan, source, channel);
+    addMemoryPlan(plan, source.resumed(), options, channel);
+    markSettled(plan.recipe, unplanned);
+    return plan;
 }
 
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     const Recipe asked = draft.resolve(model.facts().preset);
     Recipe recipe = asked;
     requireTrainable(recipe);
-    settleSizes(recipe, model.facts());
-    settleParts(recipe.model, model.pipeline().settings);
+    resolveSizes(recipe, model.facts());
+    resolveComponents(recipe.model, model.pipeline().settings);
     if (recipe.precision == Precision::Auto)
         recipe.precision = bestPrecision(model.device());
     recipe.deterministic = isDeterministic(model.device(), recipe);
-    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses what a preview could not draw.
+    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses a bad sampler or step count.
     markSettled(recipe, asked);
     return recipe;
 }
 
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryFallback& memory, Channel& channel,
-                       const std::function<void(const PreparedRun&)>& beforeLoading) {
-    fetchMissing(
-        outset.draft.model(), [&](const std::string& message) { channel.post(NoticeGiven{message}); },
-        std::bind_front(&Channel::reportProgress, &channel));
-    channel.reportProgress("Opening the model");
-    PreparedRun run{.numerics = numericsOf(device), .model = openModel(outset.model(), device.device)};
-    requireKnownPreset(outset.draft, *run.model);
-    Recipe& recipe = run.recipe = settleRecipe(outset.draft, *run.model);
-    const Recipe unplanned = recipe;
-    run.lease = leaseDevice(device.device, recipe);
-    if (recipe.data.empty())
-        throw badInput("There are no images to train on.",
-                       "Choose a folder of them in the settings (--data on the command line).");
-
-    run.dataset = gatherImages(recipe, outset, device, channel);
-    if (const int64_t seen = holdOut(run.dataset, recipe.validate.holdOut, outset.knownData);
-        seen > 0 && outset.checkpoint)
-        channel.post(NoticeGiven{concat("Earlier steps have trained on ", counted(seen, "image"),
-                                        " of those now held out, so the validation loss will flatter the model.")});
-    run.orderFingerprint = DataOrder(run.dataset, Buckets(recipe), recipe.seed).fingerprint();
-    if (const Manifest* resumed = outset.resumed()) {
-        run.stepsDone = resumed->step;
-        run.position = positionIn(run, *resumed, channel);
-    }
-    run.schedule = settleLength(recipe, plannedSteps(recipe, run.dataset.itemsPerEpoch(), run.stepsDone, run.position));
-    if (const Manifest* resumed = outset.resumed(); resumed != nullptr && !resumed->isImported())
-        restartIfDecayed(run.schedule, recipe, resumed->step, resumed->totalSteps);
-    requireAGroupInEveryStep(recipe.groups, run.stepsDone, run.schedule.totalSteps);
-    if (recipe.loss.perceptual > 0)
-        requireRoomForLpips(run);
-
-    settleMemory(run, outset, device, memory, channel);
-    markSettled(recipe, unplanned);
-
-    if (beforeLoading)
-        beforeLoading(run);
-    loadComponents(*run.model, "Loading the model", std::bind_front(&Channel::reportProgress, &channel),
-                   run.placement.whileEncoding);
-    giveNotices(run, channel);
-    run.groups = matchGroups(recipe.groups, run.model->trainableLayers());
-    run.lpips = lpipsFor(recipe, device.device, channel);
-    return run;
+LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed, Position start) {
+    const int64_t startStep = resumed != nullptr ? resumed->step : 0;
+    LrSchedule schedule = settleLength(recipe, plannedSteps(recipe, itemsPerEpoch, startStep, start));
+    if (resumed != nullptr && !resumed->isImported())
+        restartIfDecayed(schedule, recipe, startStep, resumed->totalSteps);
+    requireAGroupInEveryStep(recipe.groups, startStep, schedule.totalSteps);
+    return schedule;
 }
 
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
@@ -200,7 +174,7 @@ void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
             return !findToken(group.token, join(image.captions(), "\n")).empty();
         };
         if (group.method == methods::embedding() && std::ranges::none_of(dataset.images, mentionsIt))
-            throw badInput(concat("No caption holds `", group.token, "`, the new word of group `", group.name,
+            throw badInput(concat("No caption holds `", group.token, "`, the embedding token of group `", group.name,
                                   "`, so it would learn nothing."),
                            concat("Make it the images' trigger, as in --set 'data.0.trigger=", group.token, "'."));
     }

@@ -1,61 +1,55 @@
 #pragma once
 
-#include "compute/arena.h"
-#include "compute/device.h"
-#include "compute/device_lease.h"
-#include "data/cache.h"
 #include "data/dataset.h"
-#include "models/family.h"
-#include "models/groups.h"
-#include "nn/networks/lpips.h"
 #include "optim/lr_schedule.h"
-#include "runs/base_model.h"
-#include "train/memory/memory_fallback.h"
-#include "train/outset.h"
+#include "train/memory/memory_plan.h"
+#include "train/run_source.h"
 
 namespace burnish {
 
-// Everything that the next step needs, loaded and checked.
-struct PreparedRun {
-    Recipe recipe; // With every `auto` settled.
+// Everything that is decided about a run before any weight is read. A plan is never changed: when memory runs out, the
+// run takes a new one (memory_fallback.h).
+struct RunPlan {
+    Recipe recipe; // With every `auto` resolved.
+    DeviceChoice device;
     NumericsFingerprint numerics;
-    LrSchedule schedule;
-    MemoryPlan fit;
-    PlacementPlan placement; // The model is loaded as it is while encoding.
-    std::unique_ptr<ArenaBudget> budget;
-    std::unique_ptr<DeviceLease> lease; // It ends after all that follows is freed.
-    std::unique_ptr<Family> model;
-    std::unique_ptr<Lpips> lpips; // Null unless the loss or the previews' scores use it.
-    std::vector<MatchedGroup> groups;
-    Dataset dataset;
+
+    std::shared_ptr<const Dataset> dataset = std::make_shared<Dataset>();
     std::string orderFingerprint;
+    int64_t startStep = 0; // The steps that the source has already made.
+    Position startPosition;
+    LrSchedule schedule;
 
-    int64_t stepsDone = 0;
-    Position position;
+    MemoryBudget budget;
+    MemoryPlan memory;
+    PlacementPlan placement;
+    Recipe openChoices; // The recipe with `auto` for each setting that a fallback may change.
+    Shapes trainedShapes;
+
+    bool hasStepsLeft() const { return startStep < schedule.totalSteps; }
+    // Whether an earlier plan ran out of memory before the first step.
+    bool isFallback() const { return !budget.ceilings.empty(); }
 };
 
-// What a run held in the cache and in memory may go once this does.
-struct TidyAtEnd {
-    Cache cache;
-
-    ~TidyAtEnd();
+struct PlanOptions {
+    DeviceChoice device;
+    std::optional<uint64_t> vramBytes; // Plans for an empty GPU of this size that has bf16, in place of `device`.
+    bool skipsDataset = false;         // For a forecast: the dataset and the schedule are left empty.
+    MemoryCeilings ceilings;           // Below the plans that have run out of memory.
 };
 
-// The draft over the model's preset, checked and settled as far as it can be without the data, the weights or a plan
-// for memory.
+// `model` is open but not loaded. The cheap checks come first, so that a mistake is found at once. It writes nothing
+// but missing regularisation images. Throws NoPlanFits if there is too little memory.
+RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions& options, Channel& channel);
+
+// The first stage of planRun: the draft over the model's preset, validated, with its resolution, buckets, precision and
+// determinism resolved.
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
-// The cheap checks come first, so that a mistake is found in a moment and not after the images are encoded.
-// `beforeLoading` is called once they have passed.
-PreparedRun prepareRun(const Outset& outset, const DeviceChoice& device, MemoryFallback& memory, Channel& channel,
-                       const std::function<void(const PreparedRun&)>& beforeLoading = {});
+// The second: the run's length and learning-rate schedule. Resolves the recipe's warm-up.
+LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed = nullptr, Position start = {});
 
-// Refuses a new word that no caption holds.
+// Refuses an embedding whose token no caption holds.
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset);
-
-// With the kernels of a settled recipe. Refuses a precision that the device lacks.
-std::unique_ptr<DeviceLease> leaseDevice(at::Device device, const Recipe& recipe);
-// Downloads its weights if it must.
-std::unique_ptr<Lpips> obtainLpips(at::Device device, const StageProgress& onProgress);
 
 } // namespace burnish

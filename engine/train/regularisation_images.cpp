@@ -1,13 +1,14 @@
 #include "train/regularisation_images.h"
 
+#include "compute/device_lease.h"
 #include "core/text.h"
 #include "core/write_lock.h"
 #include "data/image_file.h"
 #include "data/sources/candidates.h"
 #include "models/prediction_check.h"
 #include "runs/base_model.h"
+#include "sample/training_samples.h"
 #include "train/memory/memory_plan.h"
-#include "train/previews.h"
 
 #include <ranges>
 #include <set>
@@ -22,30 +23,30 @@ std::vector<std::string> promptsOf(const DataSource& source, const Family& model
             prompts.emplace_back(trimmed(line));
     if (prompts.empty() && model.facts().readsText)
         throw badInput(
-            concat("There are no regularisation images in ", source.path, ", and no `caption` to draw them from."),
+            concat("There are no regularisation images in ", source.path, ", and no `caption` to generate them from."),
             "Give that item of `data` one, such as `a photo of a dog`, or correct its path.");
     return prompts.empty() ? std::vector<std::string>(1) : prompts;
 }
 
-// As the run itself would keep it, so that it fits.
-void load(Family& model, Recipe& recipe, const DeviceChoice& device, Channel& channel) {
+// With the run's own memory savings, so that it fits.
+void loadWithinMemory(Family& model, Recipe& recipe, const DeviceChoice& device, Channel& channel) {
     recipe.preview.everySteps = 1;
     recipe.preview.size = recipe.resolution;
     CostModel costs(recipe, device.device.is_cpu(), device.workers);
     planMemory(recipe, costs, MemoryBudget::on(device));
-    loadComponents(model, "Loading the model", std::bind_front(&Channel::reportProgress, &channel),
+    loadComponents(model, "Loading the model", channel.progressCallback(),
                    placementFor(recipe, costs.metaModel()).whileTraining);
 }
 
 // The text encoder may have to be read from its files, and most images have the prompts of the one before.
-void keepEncoded(EncodedPrompts& encoded, const Family& model, const SampleSettings& settings) {
+void updateEncodedPrompts(EncodedPrompts& encoded, const Family& model, const SampleSettings& settings) {
     const EncodedPrompts before = std::exchange(encoded, {});
     for (const Prompt& prompt : {Prompt{settings.prompt}, Prompt{settings.negative, true}})
         encoded[prompt] = before.contains(prompt) ? before.at(prompt) : encodePrompt(model, prompt, settings.precision);
 }
 
-// A drawing that was cut short is gone on with.
-void fill(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
+// Continues where an interrupted call left off.
+void generateInto(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
     const std::vector<std::string> prompts = promptsOf(source, model);
     const WriteLock lock(source.path,
                          [&] { channel.reportProgress("Waiting for another run's regularisation images"); });
@@ -57,8 +58,8 @@ void fill(const DataSource& source, const Family& model, const Recipe& recipe, C
     std::set<fs::path> wanted;
     EncodedPrompts encoded;
     for (int64_t index = 0; index < count; ++index) {
-        channel.reportProgress("Drawing regularisation images", index, count);
-        const SampleSettings settings = previewSettings(recipe, prompts[index % prompts.size()], index);
+        channel.reportProgress("Generating regularisation images", index, count);
+        const SampleSettings settings = sampleSettingsOf(recipe, prompts[index % prompts.size()], index);
         PngText text = settings.asText();
         text["drawn_by"] = concat(join(model.fingerprints() | std::views::values, " "), " at ", settings.size.width);
         const fs::path file = partial / concat("class-", zeroPadded(index, 5), ".png");
@@ -67,37 +68,38 @@ void fill(const DataSource& source, const Family& model, const Recipe& recipe, C
         writeDurably(caption, settings.prompt + "\n");
         if (isFile(file) && readImage(file).text == text)
             continue;
-        keepEncoded(encoded, model, settings);
+        updateEncodedPrompts(encoded, model, settings);
         writePng(file, drawImage(model, settings, [&](std::string_view, int64_t) { channel.poll(); }, encoded), text);
     }
     for (const fs::path& entry : entriesOf(partial))
         if (!wanted.contains(entry))
             removeQuietly(entry);
     renameDurably(partial, source.path);
-    channel.post(NoticeGiven{
-        concat("The base model has drawn ", counted(count, "regularisation image"), " into ", source.path, ".")});
+    channel.notify(
+        concat("The base model has generated ", counted(count, "regularisation image"), " into ", source.path, "."));
 }
 
 } // namespace
 
-bool drawMissingRegularisationImages(const Recipe& recipe, const DeviceChoice& device, Channel& channel) {
+bool generateMissingRegularisationImages(const Recipe& recipe, const DeviceChoice& device, Channel& channel) {
     std::vector<DataSource> sources;
     std::ranges::copy_if(recipe.data, std::back_inserter(sources), awaitsRegularisationImages);
     if (sources.empty())
         return false;
+    const DeviceLease lease(device.device, DeviceLease::Holder::Run, {recipe.deterministic.value(), recipe.tf32});
     ModelSettings base = recipe.model;
-    if (base.convertsPrediction) { // It has yet to learn these.
+    if (base.convertsPrediction) { // The base model has yet to learn the new prediction type.
         base.prediction = Prediction::Auto;
         base.zeroTerminalSnr.reset();
     }
     const std::unique_ptr<Family> model = openModel(base, device.device);
     for (const DataSource& source : sources)
         promptsOf(source, *model); // Before the long work.
-    Recipe drawing = recipe;
-    load(*model, drawing, device, channel);
+    Recipe generation = recipe;
+    loadWithinMemory(*model, generation, device, channel);
     requirePredictionFits(*model, recipe.precision);
     for (const DataSource& source : sources)
-        fill(source, *model, drawing, channel);
+        generateInto(source, *model, generation, channel);
     return true;
 }
 

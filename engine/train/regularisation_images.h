@@ -5,8 +5,8 @@
 
 namespace burnish {
 
-// Prior preservation (Ruiz et al. 2023) holds a model to what it drew before. This has the base model fill each folder
-// of regularisation images that is missing or empty, whole or not at all. Returns whether there was any.
-bool drawMissingRegularisationImages(const Recipe& recipe, const DeviceChoice& device, Channel& channel);
+// Prior preservation (Ruiz et al. 2023) keeps a model close to what it generated before. This has the base model fill
+// each folder of regularisation images that is missing or empty, whole or not at all. Returns whether there was any.
+bool generateMissingRegularisationImages(const Recipe& recipe, const DeviceChoice& device, Channel& channel);
 
 } // namespace burnish

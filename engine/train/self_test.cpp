@@ -7,7 +7,7 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "train/errors.h"
-#include "train/trial.h"
+#include "train/self_test_run.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -17,9 +17,9 @@ namespace {
 
 constexpr double lastStartSeconds = 45; // A check cannot be interrupted, so the last leaves room for itself.
 
-constexpr Trial::Batch usualBatch{2, 32};
-constexpr Trial::Batch tinyBatch{1, 16}; // Half precision is hundreds of times slower on some CPUs.
-constexpr Trial::Batch timedBatch{4, 64};
+constexpr SelfTestRun::Batch usualBatch{2, 32};
+constexpr SelfTestRun::Batch tinyBatch{1, 16}; // Half precision is hundreds of times slower on some CPUs.
+constexpr SelfTestRun::Batch timedBatch{4, 64};
 
 struct Format {
     const char* name;
@@ -35,7 +35,7 @@ constexpr Format tf32{"TF32", Precision::Fp32, at::kFloat, true, 0.01, 0.05};
 constexpr Format bf16{"bf16", Precision::Bf16, at::kBFloat16, false, 0.08, 0.3};
 constexpr Format fp16{"fp16", Precision::Fp16, at::kHalf, false, 0.01, 0.05};
 
-// Puts back what the process computed with.
+// Restores the process's kernel flags and thread count.
 class KernelsGuard {
 public:
     KernelsGuard() = default;
@@ -55,11 +55,11 @@ private:
 };
 
 template <class Work>
-auto onReference(Trial::Batch batch, const Work& work) {
+auto runOnReference(SelfTestRun::Batch batch, const Work& work) {
     const KernelsGuard guard;
     at::globalContext().setUserEnabledMkldnn(false);
     at::set_num_threads(1);
-    return work(Trial(at::kCPU, Precision::Fp32, batch));
+    return work(SelfTestRun(at::kCPU, Precision::Fp32, batch));
 }
 
 bool has(at::Device device, const Format& format) {
@@ -68,14 +68,14 @@ bool has(at::Device device, const Format& format) {
     return format.precision != Precision::Bf16 || bestPrecision(device) != Precision::Fp16;
 }
 
-Check judged(std::string name, double error, double tolerance, std::string noteOnFailure) {
+SelfTestCheck withinTolerance(std::string name, double error, double tolerance, std::string noteOnFailure) {
     if (error <= tolerance)
-        return {std::move(name), Check::Result::Passed, error, tolerance};
-    return {std::move(name), Check::Result::Failed, error, tolerance, std::move(noteOnFailure)};
+        return {std::move(name), SelfTestCheck::Result::Passed, error, tolerance};
+    return {std::move(name), SelfTestCheck::Result::Failed, error, tolerance, std::move(noteOnFailure)};
 }
 
-// The matrices grow until a product takes long enough to time.
-Check timeProducts(at::Device device, const Format& format) {
+// The matrices grow until a matmul takes long enough to time.
+SelfTestCheck timeMatmul(at::Device device, const Format& format) {
     constexpr int64_t largestSide = 4096;
     const auto multiply = [](const at::Tensor& matrix, int times) {
         const Stopwatch watch;
@@ -99,52 +99,53 @@ Check timeProducts(at::Device device, const Format& format) {
 
 void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck) {
     if (!has(device, format)) {
-        onCheck({.name = format.name, .result = Check::Result::Lacking, .note = "this device does not have it"});
+        onCheck(
+            {.name = format.name, .result = SelfTestCheck::Result::Lacking, .note = "this device does not have it"});
         return;
     }
-    const Trial::Batch batch = format.type == at::kFloat || device.is_cuda() ? usualBatch : tinyBatch;
+    const SelfTestRun::Batch batch = format.type == at::kFloat || device.is_cuda() ? usualBatch : tinyBatch;
     const auto [outputs, gradients] =
-        onReference(batch, [](const Trial& trial) { return std::pair(trial.outputs(), trial.gradients()); });
+        runOnReference(batch, [](const SelfTestRun& run) { return std::pair(run.outputs(), run.gradients()); });
     chooseKernels(true, format.tf32);
-    const Trial trial(device, format.precision, batch);
-    onCheck(compareValues(concat(format.name, " outputs"), trial.outputs(), outputs, format.outputTolerance));
-    onCheck(compareValues(concat(format.name, " gradients"), trial.gradients(), gradients, format.gradientTolerance));
-    onCheck(timeProducts(device, format));
+    const SelfTestRun run(device, format.precision, batch);
+    onCheck(compareValues(concat(format.name, " outputs"), run.outputs(), outputs, format.outputTolerance));
+    onCheck(compareValues(concat(format.name, " gradients"), run.gradients(), gradients, format.gradientTolerance));
+    onCheck(timeMatmul(device, format));
 }
 
 // The later losses depend on the optimiser.
-Check checkLosses(at::Device device) {
-    const auto lossesOfSteps = [](Trial trial) {
+SelfTestCheck checkLosses(at::Device device) {
+    const auto lossesOfSteps = [](SelfTestRun run) {
         NamedTensors losses;
         for (int step = 1; step <= 3; ++step)
-            losses[concat("step ", step)] = at::tensor(trial.step());
+            losses[concat("step ", step)] = at::tensor(run.step());
         return losses;
     };
     chooseKernels(true, false);
-    const NamedTensors found = lossesOfSteps(Trial(device, Precision::Fp32, usualBatch));
-    return compareValues("losses", found, onReference(usualBatch, lossesOfSteps), 5e-4);
+    const NamedTensors found = lossesOfSteps(SelfTestRun(device, Precision::Fp32, usualBatch));
+    return compareValues("losses", found, runOnReference(usualBatch, lossesOfSteps), 5e-4);
 }
 
 // This and the speed are of a run with the default settings.
-Check checkResume(at::Device device) {
+SelfTestCheck checkResume(at::Device device) {
     chooseKernels(true, Recipe().tf32);
-    Trial straight(device, bestPrecision(device), usualBatch);
-    Trial resumed(device, bestPrecision(device), usualBatch);
+    SelfTestRun straight(device, bestPrecision(device), usualBatch);
+    SelfTestRun resumed(device, bestPrecision(device), usualBatch);
     straight.step();
     resumed.resumeFrom(straight);
-    for (Trial* trial : {&straight, &resumed, &straight, &resumed})
-        trial->step();
+    for (SelfTestRun* run : {&straight, &resumed, &straight, &resumed})
+        run->step();
     return compareBits("exact resume", resumed.state(), straight.state());
 }
 
-Check timeSteps(at::Device device) {
+SelfTestCheck timeSteps(at::Device device) {
     chooseKernels(true, Recipe().tf32);
-    Trial trial(device, bestPrecision(device), timedBatch);
-    trial.step(); // The first chooses kernels and takes memory.
+    SelfTestRun run(device, bestPrecision(device), timedBatch);
+    run.step(); // The first chooses kernels and takes memory.
     const Stopwatch watch;
     int steps = 0;
     for (; watch.seconds() < 1; ++steps)
-        trial.step();
+        run.step();
     return {.name = "speed",
             .value = steps / watch.seconds(),
             .note = concat("steps a second, with ", timedBatch.images, " images of ", timedBatch.side, " px")};
@@ -160,9 +161,9 @@ void selfTest(at::Device device, const OnCheck& onCheck) {
             if (watch.seconds() < lastStartSeconds)
                 work();
             else
-                onCheck({.name = name, .result = Check::Result::Skipped, .note = "the time was up"});
+                onCheck({.name = name, .result = SelfTestCheck::Result::Skipped, .note = "the time was up"});
         } catch (...) {
-            onCheck({.name = name, .result = Check::Result::Failed, .note = currentError().problem()});
+            onCheck({.name = name, .result = SelfTestCheck::Result::Failed, .note = currentError().problem()});
         }
     };
     attempt(fp32.name, [&] { checkFormat(device, fp32, onCheck); });
@@ -173,7 +174,8 @@ void selfTest(at::Device device, const OnCheck& onCheck) {
         attempt(format.name, [&] { checkFormat(device, format, onCheck); });
 }
 
-Check compareValues(std::string name, const NamedTensors& found, const NamedTensors& expected, double tolerance) {
+SelfTestCheck compareValues(std::string name, const NamedTensors& found, const NamedTensors& expected,
+                            double tolerance) {
     const auto normOf = [](const at::Tensor& tensor) { return tensor.norm().item<double>(); };
     double meanNorm = 0;
     for (const auto& [key, tensor] : expected)
@@ -182,13 +184,13 @@ Check compareValues(std::string name, const NamedTensors& found, const NamedTens
     for (const auto& [key, tensor] : expected) {
         const double error = found.contains(key) ? normOf(found.at(key) - tensor) / (normOf(tensor) + meanNorm) : NAN;
         if (!std::isfinite(error))
-            return {std::move(name), Check::Result::Failed, {}, tolerance, key + " is missing or not finite"};
+            return {std::move(name), SelfTestCheck::Result::Failed, {}, tolerance, key + " is missing or not finite"};
         worst = std::max(worst, {error, key});
     }
-    return judged(std::move(name), worst.first, tolerance, "worst in " + worst.second);
+    return withinTolerance(std::move(name), worst.first, tolerance, "worst in " + worst.second);
 }
 
-Check compareBits(std::string name, const NamedTensors& found, const NamedTensors& expected) {
+SelfTestCheck compareBits(std::string name, const NamedTensors& found, const NamedTensors& expected) {
     double differing = 0;
     std::string first;
     for (const auto& [key, tensor] : expected) {
@@ -196,7 +198,7 @@ Check compareBits(std::string name, const NamedTensors& found, const NamedTensor
         if (differing > 0 && first.empty())
             first = key;
     }
-    return judged(std::move(name), differing, 0, "that many values differ, first in " + first);
+    return withinTolerance(std::move(name), differing, 0, "that many values differ, first in " + first);
 }
 
 } // namespace burnish

@@ -5,27 +5,27 @@
 namespace burnish {
 namespace {
 
-// While it lives, the groups' adapters leave out what these examples draw.
-class DropoutOn {
+// While it lives, the groups' adapters apply dropout, keyed by these examples.
+class DropoutGuard {
 public:
-    DropoutOn(std::span<const MatchedGroup> groups, const std::vector<Example>& examples) {
-        std::vector<RngKey> draws;
-        std::ranges::transform(examples, std::back_inserter(draws), &Example::draw);
+    DropoutGuard(std::span<const MatchedGroup> groups, const std::vector<Example>& examples) {
+        std::vector<RngKey> rngKeys;
+        std::ranges::transform(examples, std::back_inserter(rngKeys), &Example::rngKey);
         for (const auto& [group, layers] : groups) {
-            if (group.dropout + group.rankDropout + group.moduleDropout == 0 || !group.trainsIn(draws.front().step))
+            if (group.dropout + group.rankDropout + group.moduleDropout == 0 || !group.trainsIn(rngKeys.front().step))
                 continue;
             const auto dropout = std::make_shared<AdapterDropout>(
-                AdapterDropout{group.dropout, group.rankDropout, group.moduleDropout, draws});
+                AdapterDropout{group.dropout, group.rankDropout, group.moduleDropout, rngKeys});
             for (const auto& [name, layer] : layers)
                 m_layers.emplace_back(layer)->dropout = dropout;
         }
     }
-    ~DropoutOn() {
+    ~DropoutGuard() {
         for (const auto& layer : m_layers)
             layer->dropout.reset();
     }
-    DropoutOn(const DropoutOn&) = delete;
-    DropoutOn& operator=(const DropoutOn&) = delete;
+    DropoutGuard(const DropoutGuard&) = delete;
+    DropoutGuard& operator=(const DropoutGuard&) = delete;
 
 private:
     std::vector<std::shared_ptr<LayerHandle>> m_layers;
@@ -67,40 +67,40 @@ NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
 }
 
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale, GradientReducer* sum) {
-    const Share share = sum != nullptr ? sum->begin(batch.size()) : Share{0, batch.size()};
-    const auto parts = microBatchesOf(model, batch.subspan(share.first, share.count), objective.microBatch);
+                              double lossScale, GradientReducer* reducer) {
+    const BatchShard shard = reducer != nullptr ? reducer->begin(batch.size()) : BatchShard{0, batch.size()};
+    const auto parts = microBatchesOf(model, batch.subspan(shard.first, shard.count), objective.microBatch);
     std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
     std::vector<size_t> places{batch.size()};
     for (const MicroBatch& part : parts) {
         if (objective.betweenMicroBatches && &part != &parts.front())
             objective.betweenMicroBatches();
-        const DropoutOn dropout(objective.groups, part.examples);
-        const Losses each = lossesOf(model, part.examples, objective);
+        const DropoutGuard dropout(objective.groups, part.examples);
+        const Losses each = computeLosses(model, part.examples, objective);
         const at::Tensor loss = each.losses.sum() / static_cast<double>(batch.size());
-        if (sum != nullptr && &part == &parts.back())
-            sum->overlap();
+        if (reducer != nullptr && &part == &parts.back())
+            reducer->overlap();
         if (loss.requires_grad())
             (loss * lossScale).backward();
         onDevice.front() += loss.detach();
         onDevice.push_back(each.errors);
         for (const size_t place : part.places)
-            places.push_back(share.first + place);
+            places.push_back(shard.first + place);
     }
-    if (sum != nullptr)
-        sum->sendTheRest();
+    if (reducer != nullptr)
+        reducer->reduceRemaining();
 
     const at::Tensor onHost = at::cat(onDevice).cpu();
-    std::vector<float> figures(batch.size() + 1);
+    std::vector<float> scalars(batch.size() + 1);
     for (size_t index = 0; index < places.size(); ++index)
-        figures[places[index]] = onHost.const_data_ptr<float>()[index];
-    if (sum != nullptr)
-        sum->finish(figures);
-    return {figures.back(), {figures.begin(), figures.end() - 1}};
+        scalars[places[index]] = onHost.const_data_ptr<float>()[index];
+    if (reducer != nullptr)
+        reducer->finish(scalars);
+    return {scalars.back(), {scalars.begin(), scalars.end() - 1}};
 }
 
 std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer, double clip,
-                                         double rateFactor, double lossScale) {
+                                         double lrFactor, double lossScale) {
     const NamedTensors tensors = tensorsOf(groups);
     const std::vector<at::Tensor> gradients = gradientsOf(tensors);
     if (lossScale != 1)
@@ -112,11 +112,11 @@ std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups
     if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
         at::_foreach_mul_(gradients, scale);
 
-    optimizer.observeGradients(tensors, groups.front().learningRate * rateFactor);
+    optimizer.observeGradients(tensors, groups.front().learningRate * lrFactor);
     std::vector<at::Tensor> ratios;
     ratios.reserve(groups.size());
     for (const TrainedGroup& group : groups)
-        ratios.push_back(optimizer.update(group.tensors, group.learningRate * rateFactor, group.loraPlus));
+        ratios.push_back(optimizer.update(group.tensors, group.learningRate * lrFactor, group.loraPlus));
     const at::Tensor onHost = at::stack(ratios).cpu();
     std::vector<GroupMetrics> metrics;
     metrics.reserve(groups.size());

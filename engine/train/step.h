@@ -4,7 +4,7 @@
 #include "runs/step_metrics.h"
 #include "train/objective.h"
 
-// One optimiser step, with no knowledge of files, threads or runs.
+// The halves of an optimiser step: gradient accumulation, then clipping and the update.
 namespace burnish {
 
 class GradientReducer;
@@ -24,14 +24,14 @@ struct BatchLoss {
 };
 
 // Adds the gradient of the batch's loss, times `lossScale`, to the trained tensors, unless gradients are turned off.
-// With a `sum`, this worker runs only its share, and every worker gets the whole batch's gradient and loss.
+// With a `reducer`, this worker runs only its shard, and every worker gets the whole batch's gradient and loss.
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale = 1, GradientReducer* sum = nullptr);
+                              double lossScale = 1, GradientReducer* reducer = nullptr);
 
-// Unscales and clips the gradients, and updates each group at its rate times `rateFactor`. If a gradient is not finite,
-// returns nothing, with the weights and the optimiser untouched.
+// Unscales and clips the gradients, and updates each group at its learning rate times `lrFactor`. If a gradient is not
+// finite, returns nothing, with the weights and the optimiser untouched.
 [[nodiscard]] std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer,
-                                                       double clip, double rateFactor, double lossScale = 1);
+                                                       double clip, double lrFactor, double lossScale = 1);
 
 void dropGradients(const NamedTensors& tensors);
 

@@ -26,11 +26,12 @@ std::string listed(const Phrases& phrases) {
 Phrases exactSavings(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
     return chosen({
-        {memory.recompute.value_or(false), "activations are recomputed"},
+        {memory.recompute.value_or(false), "gradient checkpointing is on"},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
-        {memory.offloadBlocks > 0, concat("the host holds ", counted(memory.offloadBlocks.value_or(0), "block"))},
-        {memory.emaOnHost.value_or(false) && recipe.ema > 0, "the EMA is on the host"},
-        {memory.tileVae == Tiling::Previews && recipe.preview.everySteps > 0, "previews are decoded in tiles"},
+        {memory.offloadBlocks > 0,
+         concat("block swap keeps ", counted(memory.offloadBlocks.value_or(0), "block"), " in RAM")},
+        {memory.emaOnHost.value_or(false) && recipe.ema > 0, "the EMA is in RAM"},
+        {memory.tileVae == Tiling::Previews && recipe.preview.everySteps > 0, "samples are decoded in tiles"},
     });
 }
 
@@ -44,37 +45,57 @@ Phrases lossySavings(const Recipe& recipe) {
     });
 }
 
-} // namespace
-
-std::string describeStart(const Outset& outset) {
-    if (!outset.checkpoint)
-        return "";
-    const fs::path root = outset.run->place().root;
-    if (outset.weightsOnly)
-        return concat("Starting ", root, " from the weights of ", outset.checkpoint->folder, ".\n");
-    const int64_t step = outset.checkpoint->manifest.step;
-    return outset.isNew ? concat("Forking at step ", step, " into ", root, ".\n")
-                        : concat("Resuming from step ", step, ".\n");
-}
-
-std::string describeTraining(const PreparedRun& run) {
-    const Shapes tensors = shapesOf(run.groups);
-    const int64_t heldOut = run.dataset.heldOutCount();
-    const int64_t classCount = run.dataset.classCount();
-    return concat("Training ", describeWhatIsTrained(run.recipe), ". That is ", counted(countValues(tensors), "value"),
-                  " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                  counted(std::ssize(run.dataset.images) - heldOut - classCount, "image"),
-                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(run.recipe.resolution),
-                  " px, for ", counted(run.schedule.totalSteps, "step"), " in batches of up to ",
-                  std::min(run.recipe.batchSize, run.dataset.itemsPerEpoch()), ".",
+std::string describeTraining(const RunPlan& plan) {
+    const Shapes& tensors = plan.trainedShapes;
+    const int64_t heldOut = plan.dataset->heldOutCount();
+    const int64_t classCount = plan.dataset->classCount();
+    return concat("Training ", describeWhatIsTrained(plan.recipe), ". That is ",
+                  counted(countValues(tensors), "parameter"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
+                  counted(std::ssize(plan.dataset->images) - heldOut - classCount, "image"),
+                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
+                  " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
+                  std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
                   classCount > 0
                       ? concat(" Each image brings one of ", counted(classCount, "regularisation image"), " along.")
                       : "",
-                  run.model->device().is_cpu() ? "" : " " + describeArithmetic(run.recipe));
+                  plan.device.device.is_cpu() ? "" : " " + describeNumerics(plan.recipe));
 }
 
-std::string describeArithmetic(const Recipe& recipe) {
-    return concat("It computes in ", toJson(recipe).at("precision").get<std::string>(),
+std::string describeMemory(const RunPlan& plan) {
+    const std::string savings = describeSavings(plan.recipe);
+    const std::string losses = describeLossySavings(plan.recipe);
+    return concat("It should take about ", formatBytes(plan.memory.peakBytes), " of the ",
+                  formatBytes(plan.memory.availableBytes),
+                  plan.memory.availableBytes == plan.recipe.memory.budgetBytes ? " in its budget"
+                                                                               : " of memory available",
+                  ", with at most ", counted(settled(plan.recipe.microBatch), "image"), " at a time.",
+                  savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
+}
+
+} // namespace
+
+std::string describeStart(const OpenedRun& run) {
+    const std::optional<Checkpoint>& checkpoint = run.source.checkpoint;
+    if (!checkpoint)
+        return "";
+    const fs::path root = run.folder->place().root;
+    if (run.source.weightsOnly)
+        return concat("Starting ", root, " from the weights of ", checkpoint->folder, ".\n");
+    const int64_t step = checkpoint->manifest.step;
+    return run.isNew ? concat("Forking at step ", step, " into ", root, ".\n")
+                     : concat("Resuming from step ", step, ".\n");
+}
+
+std::string describeRun(const RunPlan& plan) {
+    return concat(describeTraining(plan), "\n", describeMemory(plan), "\n");
+}
+
+std::string describePrecision(const Recipe& recipe) {
+    return "It computes in " + toJson(recipe).at("precision").get<std::string>();
+}
+
+std::string describeNumerics(const Recipe& recipe) {
+    return concat(describePrecision(recipe),
                   recipe.deterministic.value()
                       ? " with deterministic kernels, so it repeats and resumes to the last bit."
                       : " with the fastest kernels, so the last bits differ from run to run. A resume still restores "
@@ -86,18 +107,13 @@ std::string describeSavings(const Recipe& recipe) {
     return exact.empty() ? "" : concat("To save memory, ", listed(exact), ".");
 }
 
-std::string describeLosses(const Recipe& recipe) {
+std::string describeLossySavings(const Recipe& recipe) {
     const Phrases lossy = lossySavings(recipe);
     return lossy.empty() ? "" : concat("Savings that change the numbers: ", listed(lossy), ".");
 }
 
-std::string describeMemory(const PreparedRun& run) {
-    const std::string savings = describeSavings(run.recipe);
-    const std::string losses = describeLosses(run.recipe);
-    return concat("It should take about ", formatBytes(run.fit.peakBytes), " of the ", formatBytes(run.fit.roomBytes),
-                  run.fit.roomBytes == run.recipe.memory.budgetBytes ? " in its budget" : " of memory at hand",
-                  ", with at most ", counted(settled(run.recipe.microBatch), "image"), " at a time.",
-                  savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
+size_t countLossySavings(const Recipe& recipe) {
+    return lossySavings(recipe).size();
 }
 
 } // namespace burnish

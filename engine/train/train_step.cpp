@@ -1,29 +1,29 @@
 #include "train/train_step.h"
 
-#include "train/faults.h"
+#include "train/non_finite.h"
 
 namespace burnish {
 
 TrainStep::TrainStep(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
-                     const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* others)
+                     const std::optional<LossScaler>& scaler, const Lpips* lpips, Collective* collective)
     : m_model(&model), m_recipe(&recipe), m_objective(Objective::of(recipe, lpips)), m_groups(std::move(groups)),
       m_weights(std::move(start.weights)), m_optimizer(makeOptimizer(recipe.optimizer, std::move(start.optimizer))) {
     m_objective.groups = m_groups;
     if (recipe.ema > 0)
-        m_average.emplace(recipe.ema, recipe.memory.emaOnHost.value_or(false) ? at::kCPU : model.device(),
-                          std::move(start.averages), std::move(start.averageUpdates));
+        m_ema.emplace(recipe.ema, recipe.memory.emaOnHost.value_or(false) ? at::kCPU : model.device(),
+                      std::move(start.averages), std::move(start.averageUpdates));
     if (recipe.precision == Precision::Fp16)
         m_scaler = scaler.value_or(LossScaler());
-    if (others != nullptr)
-        m_sum = std::make_unique<GradientReducer>(*others, model);
+    if (collective != nullptr)
+        m_reducer = std::make_unique<GradientReducer>(*collective, model);
 }
 
-// Only the groups of this step have gradients. The others' tensors, moments and averages stay as they are.
-void TrainStep::enter(int64_t step) {
-    const auto turns = [&](const MatchedGroup& group) {
+// Only the groups of this step have gradients. The others' tensors, optimiser state and EMA stay as they are.
+void TrainStep::activateGroups(int64_t step) {
+    const auto startsOrEnds = [&](const MatchedGroup& group) {
         return group.settings.trainsIn(step) != group.settings.trainsIn(step - 1);
     };
-    if (!m_active.empty() && std::ranges::none_of(m_groups, turns))
+    if (!m_active.empty() && std::ranges::none_of(m_groups, startsOrEnds))
         return;
     m_active.clear(); // Until all is in place, since memory may run out and the step be tried again.
     std::vector<TrainedGroup> groups;
@@ -36,50 +36,50 @@ void TrainStep::enter(int64_t step) {
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
     m_optimizer->initState(active); // If memory runs out, it does so here, where the state can still be saved.
-    if (m_average)
-        m_average->reserve(active);
-    if (m_sum)
-        m_sum->layOut(active);
+    if (m_ema)
+        m_ema->reserve(active);
+    if (m_reducer)
+        m_reducer->buildBuckets(active);
     m_active = std::move(groups);
 }
 
-void TrainStep::follow(const MemorySettings& memory) {
+void TrainStep::applyMemorySettings(const MemorySettings& memory) {
     m_objective.recomputes = memory.recompute.value();
-    if (m_average && memory.emaOnHost.value())
-        m_average->moveTo(at::kCPU);
+    if (m_ema && memory.emaOnHost.value())
+        m_ema->moveTo(at::kCPU);
 }
 
-TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, double rateFactor) {
+TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, double lrFactor) {
     const double lossScale = m_scaler ? m_scaler->scale : 1;
-    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_sum.get())};
+    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_reducer.get())};
     if (std::isfinite(outcome.loss.loss)) {
-        m_whole = false;
-        outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, rateFactor, lossScale);
+        m_isConsistent = false;
+        outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, lrFactor, lossScale);
     }
-    outcome.rateGain = m_optimizer->learningRateGain();
+    outcome.lrGain = m_optimizer->learningRateGain();
     return outcome;
 }
 
-TrainStep::Outcome TrainStep::learn(int64_t step, std::span<const Example> batch, double rateFactor) {
-    enter(step);
+TrainStep::Outcome TrainStep::run(int64_t step, std::span<const Example> batch, double lrFactor) {
+    activateGroups(step);
     const NamedTensors trained = tensorsOf(m_active);
     Outcome outcome;
     m_optimizer->beginStep(trained);
     try {
-        outcome = optimizerStep(batch, rateFactor);
+        outcome = optimizerStep(batch, lrFactor);
     } catch (...) {
         m_optimizer->endStep(trained); // The state may yet be saved, or the step tried again.
         dropGradients(trained);
         throw;
     }
     m_optimizer->endStep(trained);
-    if (!outcome.skipped() && m_average)
-        m_average->update(trained);
-    m_whole = true;
+    if (!outcome.skipped() && m_ema)
+        m_ema->update(trained);
+    m_isConsistent = true;
 
     const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());
-    if (isFaulty && (!m_sum || m_sum->leads())) // Only the leader has the whole batch.
-        outcome.fault = traceFault(*m_model, batch, m_objective, trained);
+    if (isFaulty && (!m_reducer || m_reducer->isLeader())) // Only the leader has the whole batch.
+        outcome.fault = traceNonFinite(*m_model, batch, m_objective, trained);
     if (!isFaulty && m_scaler)
         m_scaler->record(outcome.skipped());
     dropGradients(trained);
@@ -87,9 +87,9 @@ TrainStep::Outcome TrainStep::learn(int64_t step, std::span<const Example> batch
 }
 
 SavedState TrainStep::state() const {
-    if (!m_average)
+    if (!m_ema)
         return {m_weights, m_optimizer->state()};
-    return {m_weights, m_optimizer->state(), m_average->averagesOf(m_weights), m_average->updatesOf(m_weights)};
+    return {m_weights, m_optimizer->state(), m_ema->averagesOf(m_weights), m_ema->updatesOf(m_weights)};
 }
 
 } // namespace burnish

@@ -8,38 +8,39 @@
 
 namespace burnish {
 
-// Everything that a step changes: the trained tensors, their moments and averages, and the loss scale.
+// Runs training steps, and holds all that they change: the trained weights, the optimiser, the EMA and the loss scaler.
 class TrainStep {
 public:
     struct Outcome {
         BatchLoss loss;
         std::vector<GroupMetrics> groups; // None if the update was skipped.
         std::string fault;                // Why it was, unless the loss scale was only too large.
-        double rateGain = 1;              // What the optimiser made of the rates.
+        double lrGain = 1;                // The optimiser's own factor on the learning rates, such as Prodigy's.
 
         bool skipped() const { return groups.empty(); }
     };
 
-    // `start.weights` are live tensors of the model that earlier training has changed. With `others`, each
-    // of their Learners must start from the same state, and make the same steps.
+    // `start.weights` are live tensors of the model that earlier training has changed. With `collective`, every worker
+    // must start from the same state, and make the same steps.
     TrainStep(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start = {},
-              const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr, Collective* others = nullptr);
+              const std::optional<LossScaler>& scaler = {}, const Lpips* lpips = nullptr,
+              Collective* collective = nullptr);
 
-    Outcome learn(int64_t step, std::span<const Example> batch, double rateFactor);
-    // Called between micro-batches. If it throws, the step is given up and changes nothing.
+    Outcome run(int64_t step, std::span<const Example> batch, double lrFactor);
+    // Called between micro-batches. If it throws, the step is cancelled and changes nothing.
     void setPoll(std::function<void()> poll) { m_objective.betweenMicroBatches = std::move(poll); }
-    // Takes up a leaner plan, between steps.
-    void follow(const MemorySettings& memory);
+    // Switches to a leaner plan, between steps.
+    void applyMemorySettings(const MemorySettings& memory);
 
     // The live tensors of every group that has ever trained.
     SavedState state() const;
     const std::optional<LossScaler>& scaler() const { return m_scaler; }
     // False if an update failed half way.
-    bool isWhole() const { return m_whole; }
+    bool isConsistent() const { return m_isConsistent; }
 
 private:
-    void enter(int64_t step);
-    Outcome optimizerStep(std::span<const Example> batch, double rateFactor);
+    void activateGroups(int64_t step);
+    Outcome optimizerStep(std::span<const Example> batch, double lrFactor);
 
     const Family* m_model;
     const Recipe* m_recipe;
@@ -48,10 +49,10 @@ private:
     std::vector<TrainedGroup> m_active;
     NamedTensors m_weights;
     std::unique_ptr<Optimizer> m_optimizer;
-    std::optional<Ema> m_average;
+    std::optional<Ema> m_ema;
     std::optional<LossScaler> m_scaler;
-    std::unique_ptr<GradientReducer> m_sum;
-    bool m_whole = true;
+    std::unique_ptr<GradientReducer> m_reducer;
+    bool m_isConsistent = true;
 };
 
 } // namespace burnish

@@ -1,118 +1,129 @@
 #include "train/trainer.h"
 
-#include "compute/device.h"
 #include "compute/gpu_support.h"
 #include "core/machine.h"
 #include "core/text.h"
 #include "models/prediction_check.h"
 #include "train/disk_forecast.h"
 #include "train/errors.h"
-#include "train/loop.h"
-#include "train/memory/memory_trial.h"
-#include "train/preflight.h"
+#include "train/memory/memory_probe.h"
+#include "train/sanity_checks.h"
 #include "train/summary.h"
+#include "train/train_loop.h"
 
 #include <utility>
 
 namespace burnish {
 namespace {
 
-// That of step 0, or one that a stop has cut short.
-void measureStart(const Validator& validator, int64_t stepsDone, MetricsLog& metrics, Channel& channel) {
-    if (!validator.isDueAt(stepsDone))
+// The validation of step 0, or one that a stop has cut short.
+void validateStart(const Validator& validator, int64_t step, MetricsLog& metrics, Channel& channel) {
+    if (!validator.isDueAt(step))
         return;
     channel.poll();
-    if (stepsDone == 0)
+    if (step == 0)
         metrics.begin(validator.measure(channel).loss);
-    else if (!metrics.steps().empty() && metrics.steps().back().step == stepsDone && !metrics.steps().back().validation)
+    else if (!metrics.steps().empty() && metrics.steps().back().step == step && !metrics.steps().back().validation)
         metrics.addToLastStep(validator.measure(channel));
 }
 
-// `phase` follows the preparation, and is empty once the run has begun.
-RunEnded prepareAndTrain(Outset& outset, const TrainRequest& request, const DeviceChoice& choice,
-                         MemoryFallback& memory, std::optional<MemoryPhase>& phase, WorkerGroup& workers,
-                         Channel& channel) {
-    phase = MemoryPhase::Encoding;
-    PreparedRun run = prepareRun(outset, choice, memory, channel, [&](const PreparedRun& settled) {
-        workers.start(choice);
-        workers.haveLoad(settled.recipe, settled.numerics);
-    });
-    Inheritance inheritance = inherit(outset, run, request, channel, memory.hasMissed());
-    workers.broadcastState(*run.model, run.numerics, inheritance.state, inheritance.scaler);
-    requireRightTarget(outset, run, channel);
-
-    LockedRun& held = *outset.run;
-    const int64_t totalSteps = outset.record.totalSteps = run.schedule.totalSteps;
+// `phase` tells the caller where memory ran out. It is empty once the run's folder has been written to.
+RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, OpenedRun& run, const TrainRequest& request,
+                       WorkerGroup& workers, std::optional<MemoryPhase>& phase, Channel& channel) {
+    const int64_t totalSteps = plan.schedule.totalSteps;
     const int64_t lastStep = request.stopAt > 0 ? std::min(request.stopAt, totalSteps) : totalSteps;
-    const DiskForecast forecast = forecastDisk(run, inheritance.state.weights, held.folder().root);
-    DataLoader loader(run, std::max(forecast.checkpointBytes, forecast.plannedBytes + forecast.timedBytes), channel);
+    const fs::path root = run.folder->folder().root;
+
+    // Load the model and the checkpoint, on every worker.
+    phase = MemoryPhase::Encoding;
+    workers.start(plan);
+    const std::unique_ptr<const LoadedModel> model = loadModel(std::move(opened), plan, channel);
+    TrainState state = restoreState(run, plan, *model, request, channel);
+    workers.broadcastState(*model->family, plan.numerics, state);
+    checkPredictionType(run.source, plan, *model->family, channel);
+
+    // Check the disk, and cache the latents and the text encodings.
+    const DiskForecast disk = forecastDisk(plan, *model, state.tensors.weights, root);
+    DataLoader loader(plan, *model, disk.reserveBytes(), channel);
     std::string summary = "The run is already at its last step. Raise `steps` or `epochs` to train it further.";
-    std::string encoding;
-    if (run.stepsDone < totalSteps) {
-        summary = concat(describeStart(outset), describeTraining(run), "\n", describeMemory(run), "\n",
-                         reviewForecast(forecast, run.recipe, held.folder().root, channel), "\n");
-        encoding = loader.prepare(lastStep, workers);
+    std::string cacheReport;
+    if (plan.hasStepsLeft()) {
+        summary = concat(describeStart(run), describeRun(plan), checkDiskSpace(disk, plan.recipe, root, channel), "\n");
+        cacheReport = loader.fillCache(lastStep, workers);
     }
+
+    // Place the weights for training, and check that a step fits and can learn.
     phase = MemoryPhase::Step;
-    run.placement.beginTraining(*run.model);
-    if (run.stepsDone < totalSteps) {
-        // On a GPU always: the forecast is less certain there, and the first step could no longer take every saving.
-        if (run.fit.isClose() || memory.hasMissed() || !choice.device.is_cpu())
-            tryTheFit(run, inheritance.state, loader, channel, [&] { phase = MemoryPhase::Preview; });
-        phase = MemoryPhase::Step;
-        summary += requireGroupsCanLearn(run, loader.take(run.stepsDone + 1, run.position).examples.front(), channel) +
-                   encoding;
+    plan.placement.beginTraining(*model->family);
+    if (plan.hasStepsLeft()) {
+        probeMemory(plan, *model, state.tensors, loader, *phase, channel);
+        const Example example = loader.take(plan.startStep + 1, plan.startPosition).examples.front();
+        summary += requireGroupsCanLearn(plan, *model, example, channel) + cacheReport;
     }
-    const Validator validator(run, run.stepsDone < totalSteps ? loader.probes() : std::vector<Example>());
-    measureStart(validator, run.stepsDone, held.metrics(), channel);
+    const Validator validator(plan, *model->family,
+                              plan.hasStepsLeft() ? loader.validationExamples() : std::vector<Example>());
+    validateStart(validator, plan.startStep, run.folder->metrics(), channel);
 
+    // Every check has passed: write the run's folder, and train.
     phase.reset();
-    for (const fs::path& folder : held.begin({outset.record, run.recipe, run.dataset}, run.stepsDone))
-        channel.post(NoticeGiven{concat("The damaged checkpoint has been moved to ", folder, ".")});
-    outset.checkpoint.reset(); // Its read lock is now the loop's alone.
-    return trainTo(lastStep, {run, memory, held, workers, loader, validator, request.attended}, std::move(inheritance),
-                   summary, channel);
+    run.record.totalSteps = totalSteps;
+    for (const fs::path& folder : run.folder->begin({run.record, plan.recipe, *plan.dataset}, plan.startStep))
+        channel.notify(concat("The damaged checkpoint has been moved to ", folder, "."));
+    TrainLoop loop(plan, *model, std::move(state), loader, validator, workers, run, request.attended, channel);
+    return loop.trainTo(lastStep, summary);
 }
 
-// If memory runs out before the run has begun, all is prepared again, by a leaner plan.
-RunEnded trainWithinMemory(Outset& outset, const TrainRequest& request, WorkerGroup& workers, Channel& channel) {
-    const DeviceChoice choice =
-        chooseDevices(request.devices, outset.resumed() != nullptr ? outset.resumed()->numerics : NumericsFingerprint(),
-                      request.launch);
+DeviceChoice chooseRunDevices(const TrainRequest& request, const Manifest* resumed, Channel& channel) {
+    DeviceChoice choice =
+        chooseDevices(request.devices, resumed != nullptr ? resumed->numerics : NumericsFingerprint(), request.launch);
     channel.post(DeviceChosen{choice.name, choice.reason});
-    if (request.attended && choice.device.is_cpu()) // It fills every core, and the window must not wait for one.
+    if (request.attended && choice.device.is_cpu()) // Training fills every core, and the window must not wait for one.
         lowerThreadPriority();
-    MemoryFallback memory;
-    std::optional<MemoryPhase> phase;
+    return choice;
+}
+
+// Plans again if memory runs out before the first step, or if a model that does not state its prediction type turns out
+// to have the other one.
+RunEnded planAndTrain(OpenedRun& run, const TrainRequest& request, WorkerGroup& workers, Channel& channel) {
+    PlanOptions options{.device = chooseRunDevices(request, run.source.resumed(), channel)};
+    ModelSettings modelSettings = run.source.draft.model();
     while (true) {
+        std::optional<const RunPlan> plan;
+        std::optional<MemoryPhase> phase;
         try {
-            return prepareAndTrain(outset, request, choice, memory, phase, workers, channel);
+            std::unique_ptr<Family> model = openBaseModel(modelSettings, options.device.device, channel);
+            plan.emplace(planRun(run.source, *model, options, channel));
+            return startAndTrain(*plan, std::move(model), run, request, workers, phase, channel);
         } catch (const OtherPrediction& other) {
-            if (!adoptMeasured(outset, other.shown, channel))
+            if (openPipeline(modelSettings).knowsPrediction)
                 throw;
-            continue;
+            modelSettings.prediction = other.shown;
+            channel.notify(describeMeasured(modelSettings, other.shown));
         } catch (...) {
-            if (!phase || !memory.answers(currentError()) || !memory.ruleOutPlan(*phase))
+            const auto ceilings =
+                phase && canFallBack(*plan, currentError()) ? lowerCeilings(*plan, *phase) : std::nullopt;
+            if (!ceilings)
                 throw;
+            options.ceilings = *ceilings;
+            channel.notify("Memory ran out before the first step, so the run is prepared again, with a leaner plan.");
         }
-        channel.post(
-            NoticeGiven{"Memory ran out before the first step, so the run is prepared again, with a leaner plan."});
     }
 }
 
-Event lastEventOf(const TrainRequest& request, WorkerGroup& workers, Channel& channel) {
-    RunEnded beforeTraining;
+// Returns the run's last event.
+Event trainOrFail(const TrainRequest& request, WorkerGroup& workers, Channel& channel) {
+    RunEnded stoppedBeforeTraining;
     try {
         loadGpuSupport();
-        if (request.launch) // First, so that the others hear of any failure.
-            workers.meet(*request.launch);
-        const TidyAtEnd tidying;
-        Outset outset = findOutset(request, channel);
-        if (const Manifest* resumed = outset.resumed())
-            beforeTraining.step = resumed->step;
-        return trainWithinMemory(outset, request, workers, channel);
+        if (request.launch) // First, so that the other workers hear of any failure.
+            workers.connect(*request.launch);
+        const CacheTrimGuard trimCache;
+        OpenedRun run = openRun(request, channel);
+        if (const Manifest* resumed = run.source.resumed())
+            stoppedBeforeTraining.step = resumed->step;
+        return planAndTrain(run, request, workers, channel);
     } catch (const StopRequested&) {
-        return beforeTraining;
+        return stoppedBeforeTraining;
     } catch (...) {
         return RunFailed{currentError()};
     }
@@ -122,11 +133,11 @@ Event lastEventOf(const TrainRequest& request, WorkerGroup& workers, Channel& ch
 
 void train(const TrainRequest& request, Channel& channel) {
     WorkerGroup workers(channel);
-    Event last = lastEventOf(request, workers, channel);
+    Event last = trainOrFail(request, workers, channel);
     if (auto* ended = std::get_if<RunEnded>(&last))
         ended->byAnotherWorker = workers.hasAskedToStop();
     const auto* failed = std::get_if<RunFailed>(&last);
-    workers.dismiss(failed != nullptr ? std::optional(failed->error) : std::nullopt);
+    workers.shutDown(failed != nullptr ? std::optional(failed->error) : std::nullopt);
     channel.post(std::move(last));
 }
 

@@ -8,24 +8,25 @@
 
 namespace burnish {
 
-Validator::Validator(const PreparedRun& run, std::vector<Example> probes) : m_run(&run), m_probes(std::move(probes)) {
+Validator::Validator(const RunPlan& plan, const Family& model, std::vector<Example> examples)
+    : m_plan(plan), m_model(model), m_examples(std::move(examples)) {
     std::string description;
-    for (const Example& probe : m_probes)
+    for (const Example& probe : m_examples)
         description += concat(probe.image, formatShape(probe.latents.sizes()), probe.time, probe.caption,
                               probe.mask.defined() ? bytesOf(probe.mask) : "", "\n");
     m_set = static_cast<uint32_t>(hash64(description));
 }
 
 bool Validator::isDueAt(int64_t step) const {
-    return isOn() && (step % m_run->recipe.validate.everySteps == 0 || step == m_run->schedule.totalSteps);
+    return isOn() && (step % m_plan.recipe.validate.everySteps == 0 || step == m_plan.schedule.totalSteps);
 }
 
 Validation Validator::measure(const std::function<void()>& betweenMicroBatches) const {
     const at::NoGradGuard noGradients;
-    const Objective plain{.precision = m_run->recipe.precision,
-                          .microBatch = settled(m_run->recipe.microBatch),
+    const Objective plain{.precision = m_plan.recipe.precision,
+                          .microBatch = settled(m_plan.recipe.microBatch),
                           .betweenMicroBatches = betweenMicroBatches};
-    return {accumulateGradients(*m_run->model, m_probes, plain).loss, m_set};
+    return {accumulateGradients(m_model, m_examples, plain).loss, m_set};
 }
 
 Validation Validator::measure(Channel& channel) const {
@@ -42,12 +43,13 @@ double Validator::lowestIn(const std::vector<StepMetrics>& steps) const {
 }
 
 std::optional<int64_t> Validator::stalledSince(const std::vector<StepMetrics>& steps) const {
-    const ValidateSettings& settings = m_run->recipe.validate;
+    const ValidateSettings& settings = m_plan.recipe.validate;
     if (settings.patience == 0)
         return std::nullopt;
-    int64_t start = m_run->schedule.warmupSteps(); // Until then, and until every group has joined, a lull is no stall.
-    for (const Group& group : m_run->recipe.groups)
-        if (group.fromStep < m_run->schedule.totalSteps)
+    int64_t start =
+        m_plan.schedule.warmupSteps(); // Until then, and until every group has joined, a plateau does not count.
+    for (const Group& group : m_plan.recipe.groups)
+        if (group.fromStep < m_plan.schedule.totalSteps)
             start = std::max(start, group.fromStep);
     double best = INFINITY;
     int64_t bestStep = 0;

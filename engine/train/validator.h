@@ -8,23 +8,24 @@ namespace burnish {
 // Measures the plain squared error on the same images, noise and timesteps each time.
 class Validator {
 public:
-    // `probes` are the feed's. With none, nothing is ever due.
-    Validator(const PreparedRun& run, std::vector<Example> probes);
+    // `examples` are the DataLoader's validation examples. With none, nothing is ever due.
+    Validator(const RunPlan& plan, const Family& model, std::vector<Example> examples);
 
-    bool isOn() const { return !m_probes.empty(); }
+    bool isOn() const { return !m_examples.empty(); }
     bool isDueAt(int64_t step) const;
-    std::string name() const { return nameOfValLoss(m_run->recipe.validate.holdOut > 0); }
+    std::string name() const { return nameOfValLoss(m_plan.recipe.validate.holdOut > 0); }
     Validation measure(const std::function<void()>& betweenMicroBatches = {}) const;
-    // Says so, and gives up on a stop.
+    // Posts the stage, and throws StopRequested on a stop.
     Validation measure(Channel& channel) const;
     // The lowest of these steps' measurements that can be compared with this one's; infinity if there is none.
     double lowestIn(const std::vector<StepMetrics>& steps) const;
-    // The step of the last gain, if `validate.patience` has run out since.
+    // Early stopping: the step of the last gain, if `validate.patience` has run out since.
     std::optional<int64_t> stalledSince(const std::vector<StepMetrics>& steps) const;
 
 private:
-    const PreparedRun* m_run;
-    std::vector<Example> m_probes;
+    const RunPlan& m_plan;
+    const Family& m_model;
+    std::vector<Example> m_examples;
     uint32_t m_set = 0;
 };
 

@@ -30,11 +30,11 @@ private Q_SLOTS:
     void listsInspectsAndDiffs();
     void importsAConfigAndSweepsIt();
     void combinesAndShrinks();
-    void drawsTheExample();
+    void writesTheExample();
     void failedExampleLeavesNothing();
     void lostOutputExitsWith1();
     void showsEscapeSequencesAsText();
-    void drawsEveryKanji();
+    void writesEveryKanji();
     void reportsARunsHealth();
 };
 
@@ -303,7 +303,7 @@ void TestCommands::reportsAndDumpsADataset() {
     QCOMPARE(burnish.run("data set --resolution big"), 2);
 }
 
-void TestCommands::drawsTheExample() {
+void TestCommands::writesTheExample() {
     Burnish burnish;
     QCOMPARE(burnish.run("example kanji set --resolution 50"), 0);
     QCOMPARE(readImage(burnish.scratch / "set/06d77.png").image.size, (Size{50, 50}));
@@ -363,7 +363,7 @@ void TestCommands::showsEscapeSequencesAsText() {
     VERIFY_CONTAINS(burnish.messages, shown);
 }
 
-void TestCommands::drawsEveryKanji() {
+void TestCommands::writesEveryKanji() {
     Burnish burnish;
     QCOMPARE(burnish.run("example kanji all --all"), 0);
     const fs::path all = burnish.scratch / "all";

@@ -75,17 +75,17 @@ void TestDoctor::stopsAtCtrlC() {
 void TestDoctor::wrongNumbersFail() {
     const NamedTensors right{{"a", at::ones({4})}, {"b", at::ones({4})}};
     const auto withB = [&](float value) { return NamedTensors{*right.begin(), {"b", at::full({4}, value)}}; };
-    QCOMPARE(compareValues("", withB(1.001F), right, 0.01).result, Check::Result::Passed);
-    const Check off = compareValues("", withB(1.5), right, 0.01);
-    QCOMPARE(off.result, Check::Result::Failed);
+    QCOMPARE(compareValues("", withB(1.001F), right, 0.01).result, SelfTestCheck::Result::Passed);
+    const SelfTestCheck off = compareValues("", withB(1.5), right, 0.01);
+    QCOMPARE(off.result, SelfTestCheck::Result::Failed);
     QCOMPARE(off.value.value(), 0.25);
     QCOMPARE(off.note, "worst in b");
-    QCOMPARE(compareValues("", withB(NAN), right, 0.01).result, Check::Result::Failed);
-    QCOMPARE(compareValues("", {*right.begin()}, right, 0.01).result, Check::Result::Failed);
+    QCOMPARE(compareValues("", withB(NAN), right, 0.01).result, SelfTestCheck::Result::Failed);
+    QCOMPARE(compareValues("", {*right.begin()}, right, 0.01).result, SelfTestCheck::Result::Failed);
 
-    QCOMPARE(compareBits("", withB(1), right).result, Check::Result::Passed);
-    const Check lastBit = compareBits("", withB(std::nextafter(1.F, 2.F)), right);
-    QCOMPARE(lastBit.result, Check::Result::Failed);
+    QCOMPARE(compareBits("", withB(1), right).result, SelfTestCheck::Result::Passed);
+    const SelfTestCheck lastBit = compareBits("", withB(std::nextafter(1.F, 2.F)), right);
+    QCOMPARE(lastBit.result, SelfTestCheck::Result::Failed);
     QCOMPARE(lastBit.value.value(), 4);
 }
 
@@ -93,11 +93,11 @@ void TestDoctor::wrongNumbersFail() {
 void TestDoctor::exceptionsFailAndKernelsArePutBack() {
     const int threads = at::get_num_threads();
     chooseKernels(false, true);
-    std::vector<Check> checks;
-    selfTest(at::Device(at::kVE), [&](const Check& check) { checks.push_back(check); });
+    std::vector<SelfTestCheck> checks;
+    selfTest(at::Device(at::kVE), [&](const SelfTestCheck& check) { checks.push_back(check); });
     QCOMPARE(checks.size(), 7);
-    for (const Check& check : checks)
-        QVERIFY(check.name == "TF32" || (check.result == Check::Result::Failed && !check.note.empty()));
+    for (const SelfTestCheck& check : checks)
+        QVERIFY(check.name == "TF32" || (check.result == SelfTestCheck::Result::Failed && !check.note.empty()));
 
     const at::Context& context = at::globalContext();
     QVERIFY(!context.deterministicAlgorithms() && context.allowTF32CuBLAS() && context.userEnabledMkldnn());

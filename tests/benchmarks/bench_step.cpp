@@ -79,7 +79,7 @@ std::function<void()> trainingStep(const Workload& workload, const Recipe& recip
             example.text = workload.text;
             example.frame = {.original = workload.size, .size = workload.size};
         }
-        if (trainStep->learn(step, batch, 1).skipped())
+        if (trainStep->run(step, batch, 1).skipped())
             throw std::runtime_error("a step was skipped");
     };
 }

@@ -19,16 +19,16 @@ private Q_SLOTS:
     void forecastFollowsTheRealPeak();
     void plansForWhatIsFree();
     void refusesBeforeLoadingWhatCannotFit();
-    void aFullCardStopsTheRun();
+    void aFullGpuStopsTheRun();
     void runningOutBeforeStepOnePlansAgain();
     void runningOutLaterKeepsTheNumbers_data();
     void runningOutLaterKeepsTheNumbers();
     void aPassingShortageChangesNothing();
     void aShortageOfTheHostMovesNothingThere();
-    void aPreviewThatRunsOutIsDrawnAfterAll();
+    void sampleOutOfMemoryIsRetriedInTiles();
     void withNoExactPlanLeftTheRunIsSaved();
     void whatTheUserChoseStays();
-    void offloadsWithoutPinnedMemory();
+    void swapsBlocksWithoutPinnedMemory();
     void everyLibrarysShortageCounts_data();
     void everyLibrarysShortageCounts();
     void givesItsMemoryBack();
@@ -37,8 +37,8 @@ private Q_SLOTS:
 namespace {
 
 // Its activations are several times its weights.
-struct CardRun : TinyRun {
-    explicit CardRun(const Settings& settings = {})
+struct GpuRun : TinyRun {
+    explicit GpuRun(const Settings& settings = {})
         : TinyRun({"groups=[{name: a, match: 'unet.*.attn?.to_*', rank: 2, lr: 0.01}]", "steps=3", "batch_size=4",
                    "resolution=64", "schedule.warmup=0", "validate.draws=1", "preview.every_steps=0"}) {
         request.devices = standInName;
@@ -93,7 +93,7 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
                                      "groups=[{name: a, match: 'transformer.*.attn.to_*', rank: 2}]"};
         };
         add("a UNet's LoRA", {});
-        add("a recomputed one", {"memory.recompute=true"});
+        add("one with gradient checkpointing", {"memory.recompute=true"});
         add("a whole UNet", {"groups=[{name: a, method: full, match: 'unet.*'}]"});
         add("FLUX.1", flux("tiny-flux1"));
         add("klein", flux("tiny-klein"));
@@ -104,7 +104,7 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
 void TestGpuMemory::forecastFollowsTheRealPeak() {
     QFETCH(TinyRun::Settings, settings);
     settings.emplace_back("steps=1");
-    CardRun run(settings);
+    GpuRun run(settings);
     const uint64_t peak = run.trainAlone();
     const Recipe recipe = run.savedRecipe(1);
     CostModel costs(recipe, /*isOnCpu=*/false, 1);
@@ -115,11 +115,11 @@ void TestGpuMemory::forecastFollowsTheRealPeak() {
 }
 
 void TestGpuMemory::plansForWhatIsFree() {
-    CardRun alone;
-    CardRun beside;
+    GpuRun alone;
+    GpuRun beside;
     const RunForecast ample = forecastRun(alone.request.draft, standInName);
     QCOMPARE(ample.savings, "");
-    QCOMPARE_LT(ample.roomBytes, standInMemory().totalBytes);
+    QCOMPARE_LT(ample.availableBytes, standInMemory().totalBytes);
     const uint64_t peak = alone.trainAlone();
 
     leaveForThePlan(ample.peakBytes - peak / 2);
@@ -129,7 +129,7 @@ void TestGpuMemory::plansForWhatIsFree() {
 }
 
 void TestGpuMemory::refusesBeforeLoadingWhatCannotFit() {
-    CardRun run;
+    GpuRun run;
     leaveForThePlan(500UL << 20U);
     takeStandInPeakBytes();
     VERIFY_CONTAINS(run.train(), "but what the GPU can spare is 500 MiB");
@@ -138,13 +138,13 @@ void TestGpuMemory::refusesBeforeLoadingWhatCannotFit() {
     QVERIFY(forecastRun(run.request.draft, standInName).refusal.has_value());
 }
 
-void TestGpuMemory::aFullCardStopsTheRun() {
+void TestGpuMemory::aFullGpuStopsTheRun() {
     standInMemory().othersBytes = standInMemory().totalBytes;
-    CardRun run;
+    GpuRun run;
     VERIFY_CONTAINS(run.train(), "other programs have filled the memory");
     QVERIFY(!isFolder(run.folder.root));
     const RunForecast forecast = forecastRun(run.request.draft, standInName);
-    QVERIFY(forecast.refusal && forecast.peakBytes > forecast.roomBytes);
+    QVERIFY(forecast.refusal && forecast.peakBytes > forecast.availableBytes);
 
     // Nor does a resume slip away to the CPU.
     standInMemory() = {};
@@ -154,15 +154,15 @@ void TestGpuMemory::aFullCardStopsTheRun() {
 }
 
 void TestGpuMemory::runningOutBeforeStepOnePlansAgain() {
-    CardRun alone({"batch_size=1"});
-    CardRun tight({"batch_size=1"});
+    GpuRun alone({"batch_size=1"});
+    GpuRun tight({"batch_size=1"});
     hideAllBut(alone.trainAlone() / 10 * 7);
     QCOMPARE(tight.train(), "");
     VERIFY_CONTAINS(tight.notices(), "Memory ran out before the first step");
     QCOMPARE(tight.all<RunStarted>().size(), 1);
     QVERIFY(tight.stateAt(3) == alone.stateAt(3));
 
-    CardRun hopeless({"batch_size=1"});
+    GpuRun hopeless({"batch_size=1"});
     hideAllBut(10'000);
     QCOMPARE(hopeless.train(), "The GPU ran out of memory.");
     QVERIFY(!isFolder(hopeless.folder.root));
@@ -178,8 +178,8 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers_data() {
 
 void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
     QFETCH(const TinyRun::Settings, settings);
-    CardRun alone(settings);
-    CardRun crowded(settings);
+    GpuRun alone(settings);
+    GpuRun crowded(settings);
     crowded.loseAllBut(alone.trainAlone() / 10 * 7);
     QCOMPARE(crowded.train(2), "");
     VERIFY_CONTAINS(crowded.notices(), "takes a leaner plan");
@@ -206,10 +206,10 @@ void TestGpuMemory::aPassingShortageChangesNothing() {
                                      "optimizer=schedule_free",
                                      "memory.offload_blocks=1",
                                      groups};
-    CardRun alone(settings);
+    GpuRun alone(settings);
     QCOMPARE(alone.train(), "");
     for (int refused = 0; refused < 400; refused += 1 + refused / 3) {
-        CardRun run(settings);
+        GpuRun run(settings);
         int count = 0;
         run.afterStepOne([&] { TORCH_CHECK_WITH(OutOfMemoryError, count++ != refused, "CUDA out of memory"); });
         const std::string error = run.train();
@@ -222,53 +222,53 @@ void TestGpuMemory::aPassingShortageChangesNothing() {
 }
 
 void TestGpuMemory::aShortageOfTheHostMovesNothingThere() {
-    CardRun run;
+    GpuRun run;
     run.afterStepOne([] { throw std::bad_alloc(); });
     QCOMPARE(run.train(), "The machine ran out of memory.");
     QVERIFY(!toQString(run.notices()).contains("leaner"));
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
 }
 
-void TestGpuMemory::aPreviewThatRunsOutIsDrawnAfterAll() {
+void TestGpuMemory::sampleOutOfMemoryIsRetriedInTiles() {
     const TinyRun::Settings settings{"batch_size=1", "resolution=16", "steps=2",
                                      "preview={every_steps: 2, pictures: 1, steps: 1, size: 128, guidance: 1}"};
-    CardRun alone(settings);
-    CardRun crowded(settings);
+    GpuRun alone(settings);
+    GpuRun crowded(settings);
     crowded.loseAllBut(alone.trainAlone() / 10 * 8);
     QCOMPARE(crowded.train(), "");
-    VERIFY_CONTAINS(crowded.notices(), "previews are decoded in tiles");
+    VERIFY_CONTAINS(crowded.notices(), "samples are decoded in tiles");
     QCOMPARE(crowded.all<SampleReady>().back().step, 2);
     QVERIFY(crowded.stateAt(2) == alone.stateAt(2));
 }
 
 void TestGpuMemory::withNoExactPlanLeftTheRunIsSaved() {
-    CardRun run;
+    GpuRun run;
     run.loseAllBut(10'000);
     QCOMPARE(run.train(), "The GPU ran out of memory.");
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
-    VERIFY_CONTAINS(run.notices(), "the host holds");
+    VERIFY_CONTAINS(run.notices(), "block swap keeps");
     QVERIFY(!toQString(run.notices()).contains("change the numbers"));
 
     // Plans that did not help are forgotten, so the resume is as fast as the start was.
     standInMemory() = {};
-    CardRun alone;
+    GpuRun alone;
     QCOMPARE(alone.train() + run.resume(), "");
     QVERIFY(run.stateAt(3) == alone.stateAt(3));
     QVERIFY(run.savedRecipe(3).memory == alone.savedRecipe(3).memory);
 }
 
 void TestGpuMemory::whatTheUserChoseStays() {
-    CardRun run({"memory={recompute: false, offload_blocks: 1}"});
+    GpuRun run({"memory={recompute: false, offload_blocks: 1}"});
     run.loseAllBut(10'000);
     QCOMPARE(run.train(), "The GPU ran out of memory.");
-    VERIFY_CONTAINS(run.notices(), "To save memory, the encoders are unloaded and the host holds 1 block.");
-    QVERIFY(!toQString(run.notices()).contains("recomputed"));
+    VERIFY_CONTAINS(run.notices(), "To save memory, the encoders are unloaded and block swap keeps 1 block in RAM.");
+    QVERIFY(!toQString(run.notices()).contains("gradient checkpointing"));
 }
 
-void TestGpuMemory::offloadsWithoutPinnedMemory() {
+void TestGpuMemory::swapsBlocksWithoutPinnedMemory() {
     const TinyRun::Settings settings{"steps=1", "resolution=16", "memory.offload_blocks=99"};
-    CardRun pinned(settings);
-    CardRun pageable(settings);
+    GpuRun pinned(settings);
+    GpuRun pageable(settings);
     QCOMPARE(pinned.train(), "");
     standInMemory().canPin = false;
     QVERIFY_THROWS_EXCEPTION(c10::Error, at::ones({1}).pin_memory());
@@ -300,7 +300,7 @@ void TestGpuMemory::everyLibrarysShortageCounts() {
 }
 
 void TestGpuMemory::givesItsMemoryBack() {
-    CardRun run({"steps=1", "resolution=16", "ema=0.9"});
+    GpuRun run({"steps=1", "resolution=16", "ema=0.9"});
     QVERIFY(run.trainAlone() > 0);
     QCOMPARE(standInReservedBytes(), 0);
     forecastRun(run.request.draft, standInName);

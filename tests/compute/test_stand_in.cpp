@@ -28,8 +28,8 @@ private Q_SLOTS:
     void followsTheCpuAndResumesExactly();
     void checkpointsMoveBetweenDevices();
     void samplesAsTheCpuDoes();
-    void samplesAsTheRunPreviews_data();
-    void samplesAsTheRunPreviews();
+    void sampleMatchesTheRuns_data();
+    void sampleMatchesTheRuns();
     void microBatchesAddNoReads();
     void determinismGoesByTheCard();
     void aSampleLeavesARunsKernelsAlone();
@@ -238,7 +238,7 @@ void TestStandIn::samplesAsTheCpuDoes() {
     RunOn run("cpu", {loraGroups, "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
     // Each image first undoes the last one's changes to the model that is already on the device.
-    const auto drawOn = [&](const char* device) {
+    const auto generateOn = [&](const char* device) {
         SampleRequest request{
             .checkpoint = run.folder.root, .device = device, .prompt = "tree", .steps = 2, .guidance = 3};
         InferenceSession inference;
@@ -252,17 +252,17 @@ void TestStandIn::samplesAsTheCpuDoes() {
         return images;
     };
     const int64_t before = standInReads();
-    QVERIFY(std::ranges::equal(drawOn(standInName), drawOn("cpu"), lookAlike));
+    QVERIFY(std::ranges::equal(generateOn(standInName), generateOn("cpu"), lookAlike));
     QVERIFY(standInReads() > before);
 }
 
-void TestStandIn::samplesAsTheRunPreviews_data() {
+void TestStandIn::sampleMatchesTheRuns_data() {
     QTest::addColumn<QString>("precision");
     QTest::newRow("bf16") << "bf16";
     QTest::newRow("fp16") << "fp16";
 }
 
-void TestStandIn::samplesAsTheRunPreviews() {
+void TestStandIn::sampleMatchesTheRuns() {
     QFETCH(const QString, precision);
     RunOn run(standInName,
               {loraGroups, "precision=" + precision.toStdString(), "preview={pictures: 0, prompts: tree}"});

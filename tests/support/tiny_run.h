@@ -1,9 +1,21 @@
 #pragma once
 
+#include "hub/fetch.h"
 #include "runs/checkpoint.h"
 #include "runs/metrics.h"
 #include "session/session.h"
 #include "support/support.h"
+
+// Downloads a model into the build folder, or skips the test. .ci/check-skips fails on such a skip.
+#define FETCH_OR_SKIP(hubId)                                                                                           \
+    do {                                                                                                               \
+        qputenv("HF_HUB_CACHE", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());                   \
+        try {                                                                                                          \
+            burnish::fetchModel(hubId, [](uint64_t, uint64_t) {});                                                     \
+        } catch (const burnish::Error& error) {                                                                        \
+            QSKIP(error.problem().c_str());                                                                            \
+        }                                                                                                              \
+    } while (false)
 
 namespace burnish::testing {
 

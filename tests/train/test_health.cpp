@@ -2,7 +2,7 @@
 #include "session/review.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
-#include "train/faults.h"
+#include "train/non_finite.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -23,7 +23,7 @@ private Q_SLOTS:
     void soundWeightsAreSavedDespiteFaults();
     void rareFaultsArePassedOver();
     void unsoundLatentsAreNotCached();
-    void failedPreviewNamesItsStage();
+    void failedSampleNamesItsStage();
     void tooHighARateIsCalledDivergence();
     void wreckedModelIsNotCalledLearning();
     void tooLowARateIsCalledAStall();
@@ -158,7 +158,7 @@ void TestHealth::repeatedFaultsStopTheRunAndNameTheLayer() {
         VERIFY_CONTAINS(problem, complaint);
         VERIFY_CONTAINS(problem, "the first layer affected is `unet.mid_block.resnets.0.conv1`");
         VERIFY_CONTAINS(run.notices(), "Step 1 was skipped");
-        VERIFY_CONTAINS(run.notices(), "The previews of step 0 failed while denoising");
+        VERIFY_CONTAINS(run.notices(), "The samples of step 0 failed while denoising");
         QVERIFY(run.savedSteps().empty() && readMetrics(run.folder.metrics()).front().skipped);
     }
 }
@@ -191,11 +191,11 @@ void TestHealth::soundWeightsAreSavedDespiteFaults() {
 }
 
 void TestHealth::rareFaultsArePassedOver() {
-    FaultTally rare;
+    SkippedStepLimit rare;
     for (int64_t step = 1; step < 1000; step += 25)
         for (const int64_t each : {step, step + 1})
             VERIFY_CONTAINS(rare.record(each, "a fault"), "was skipped");
-    FaultTally frequent;
+    SkippedStepLimit frequent;
     for (int64_t step = 2; step < 20; step += 2)
         frequent.record(step, "a fault");
     QVERIFY_THROWS_EXCEPTION(Error, frequent.record(20, "a fault"));
@@ -211,12 +211,12 @@ void TestHealth::unsoundLatentsAreNotCached() {
         QCOMPARE(contentOf(entry).find("latents"), std::string::npos);
 }
 
-void TestHealth::failedPreviewNamesItsStage() {
+void TestHealth::failedSampleNamesItsStage() {
     TinyRun undecodable({loraGroups});
     spoil(undecodable, "vae", "post_quant_conv.weight", 1e30);
     spoil(undecodable, "vae", "decoder.conv_in.weight", 1e30);
     QCOMPARE(undecodable.train(), "");
-    VERIFY_CONTAINS(undecodable.notices(), "The previews of step 4 failed while decoding");
+    VERIFY_CONTAINS(undecodable.notices(), "The samples of step 4 failed while decoding");
     QVERIFY(undecodable.folder.sampleFolders().empty());
 
     TinyRun blocked({loraGroups});
@@ -224,7 +224,7 @@ void TestHealth::failedPreviewNamesItsStage() {
     fs::remove_all(blocked.folder.samplesFolder());
     blocked.scratch.write("run/samples", "a file in the way");
     QCOMPARE(blocked.resume(), "");
-    VERIFY_CONTAINS(blocked.notices(), "The previews of step 4 failed while saving");
+    VERIFY_CONTAINS(blocked.notices(), "The samples of step 4 failed while saving");
 }
 
 void TestHealth::tooHighARateIsCalledDivergence() {

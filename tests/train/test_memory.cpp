@@ -2,9 +2,9 @@
 #include "runs/saved_state.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
-#include "train/gradients_on.h"
 #include "train/memory/plan_search.h"
 #include "train/preparation.h"
+#include "train/requires_grad_guard.h"
 #include "train/summary.h"
 
 #include <c10/core/CPUAllocator.h>
@@ -26,8 +26,8 @@ private Q_SLOTS:
     void eightBitSquaresDecay();
     void planGivesUpLittleByLittle();
     void refusalSaysWhatWouldFit();
-    void nearMissIsLeftToTheTrial();
-    void closeFitIsTriedFirst();
+    void nearMissIsLeftToTheProbe();
+    void closeFitIsProbedFirst();
     void resumeInLessMemoryKeepsItsNumbers();
     void runningOutSavesACheckpoint();
 };
@@ -105,7 +105,7 @@ void TestMemory::savingLeavesTheGradientsAlone() {
         for (const auto& [name, tensor] : trained)
             if (name.ends_with(upSuffix))
                 tensor.fill_(0.01);
-        const GradientsOn gradientsOn(matched, 1);
+        const RequiresGradGuard requiresGrad(matched, 1);
         const Example example = drawExample(*family, drawNormal(family->facts().latentShape({16, 16}), 0), "water", {});
         accumulateGradients(*family, std::vector(3, example), Objective::of(recipe, nullptr));
         std::vector<at::Tensor> gradients;
@@ -130,7 +130,7 @@ void TestMemory::exactSavingsLeaveTheRunAlone() {
     QVERIFY(lean.stateAt(2) == plain.stateAt(2));
     QVERIFY(lean.all<SampleReady>().back().image.rgb == plain.all<SampleReady>().back().image.rgb);
     VERIFY_CONTAINS(lean.all<RunStarted>().at(0).summary,
-                    "activations are recomputed, the encoders are unloaded and the host holds 4 blocks");
+                    "gradient checkpointing is on, the encoders are unloaded and block swap keeps 4 blocks in RAM");
 }
 
 void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
@@ -227,22 +227,22 @@ void TestMemory::planGivesUpLittleByLittle() {
                          "groups=[{name: a, method: full, match: 'unet.up_blocks.*'}]"},
                         isOnCpu);
         uint64_t peak = planned.within({}).peakBytes;
-        QCOMPARE(describeSavings(planned.recipe) + describeLosses(planned.recipe), "");
+        QCOMPARE(describeSavings(planned.recipe) + describeLossySavings(planned.recipe), "");
         QCOMPARE(settled(planned.recipe.microBatch), 4);
         std::vector<std::string> plans;
         while (complaintOf([&] { planned.within(peak - 1); }) == "no error") {
             const uint64_t budget = peak - 1;
             peak = planned.within(budget).peakBytes;
             QCOMPARE_LE(peak, budget);
-            plans.push_back(describeSavings(planned.recipe) + describeLosses(planned.recipe));
+            plans.push_back(describeSavings(planned.recipe) + describeLossySavings(planned.recipe));
         }
         const auto firstWith = [&](const char* words) {
             return std::ranges::find_if(plans,
                                         [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
         };
-        QVERIFY(firstWith("recomputed") < firstWith("change the numbers"));
+        QVERIFY(firstWith("gradient checkpointing") < firstWith("change the numbers"));
         QVERIFY(firstWith("change the numbers") != plans.end());
-        QCOMPARE(firstWith("the host holds") == plans.end(), isOnCpu);
+        QCOMPARE(firstWith("block swap keeps") == plans.end(), isOnCpu);
         QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
         planned.within(peak);
         QCOMPARE(settled(planned.recipe.microBatch), 1);
@@ -264,7 +264,7 @@ void TestMemory::refusalSaysWhatWouldFit() {
     QVERIFY(complaintOf([&] { planned.within(budget - 110 * mebibyte); }) != "no error");
 }
 
-void TestMemory::nearMissIsLeftToTheTrial() {
+void TestMemory::nearMissIsLeftToTheProbe() {
     Planned planned({"resolution=512", "batch_size=1"}, /*isOnCpu=*/false);
     const PlanSearch search(planned.costs, planned.room);
     const uint64_t least = search.leastBytes(planned.asked);
@@ -277,19 +277,19 @@ void TestMemory::nearMissIsLeftToTheTrial() {
     VERIFY_CONTAINS(complaintOf([&] { planned.within({}); }), "what the GPU can spare");
 }
 
-void TestMemory::closeFitIsTriedFirst() {
+void TestMemory::closeFitIsProbedFirst() {
     const uint64_t peak = Planned({"steps=1"}).within({}).peakBytes;
     TinyRun roomy({"steps=1"});
     TinyRun tight({"steps=1", concat("memory.budget=", peak / mebibyte + 1, "MiB")});
-    const auto trials = [](TinyRun& run) {
+    const auto probes = [](TinyRun& run) {
         run.request.devices = "cpu";
         const std::string error = run.train();
         return error + toText(std::ranges::count_if(run.all<StageReached>(), [](const StageReached& each) {
                    return each.activity.starts_with("Trying");
                }));
     };
-    QCOMPARE(trials(roomy), "0");
-    QCOMPARE(trials(tight), "2");
+    QCOMPARE(probes(roomy), "0");
+    QCOMPARE(probes(tight), "2");
     QVERIFY(tight.stateAt(1) == roomy.stateAt(1));
 }
 
@@ -301,7 +301,7 @@ void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
     QVERIFY(resumed.memory == planned.recipe.memory);
     resumed.memory.budgetBytes = peak - mebibyte;
     planMemory(resumed, planned.costs, planned.room, &planned.recipe);
-    QCOMPARE(describeSavings(resumed), "To save memory, activations are recomputed.");
+    QCOMPARE(describeSavings(resumed), "To save memory, gradient checkpointing is on.");
     resumed.memory.recompute = false; // Now it is this resume's own choice.
     planned.recipe.memory.recompute = true;
     VERIFY_CONTAINS(complaintOf([&] { planMemory(resumed, planned.costs, planned.room, &planned.recipe); }),
@@ -328,7 +328,7 @@ void TestMemory::runningOutSavesACheckpoint() {
     });
     QCOMPARE(run.train(), "The machine ran out of memory.");
     VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "`memory.budget`");
-    VERIFY_CONTAINS(run.notices(), "activations are recomputed");
+    VERIFY_CONTAINS(run.notices(), "gradient checkpointing is on");
     QCOMPARE(run.savedSteps(), std::vector{run.all<StepFinished>().back().metrics.step});
 }
 

@@ -27,7 +27,7 @@ private Q_SLOTS:
     void goesOnFromBeforeTheDamage();
     void newerFormatIsNotTakenForDamage();
     void unreadableCheckpointsAreNotTakenForNone();
-    void stopInsideAPreviewChangesNothing();
+    void stopInsideASampleChangesNothing();
 };
 
 namespace {
@@ -338,7 +338,7 @@ void TestResume::unreadableCheckpointsAreNotTakenForNone() {
     QCOMPARE(readMetrics(run.folder.metrics()).size(), 2);
 }
 
-void TestResume::stopInsideAPreviewChangesNothing() {
+void TestResume::stopInsideASampleChangesNothing() {
     const TinyRun::Settings settings{loraGroups, "ema=0.9", "preview={every_steps: 2, steps: 40}"};
     TinyRun unbroken(settings);
     TinyRun stopped(settings);

@@ -78,7 +78,7 @@ std::vector<Event> attention(TrainRequest request, Faults& plan, const std::func
            !(std::holds_alternative<RunEnded>(events.back()) || std::holds_alternative<RunFailed>(events.back()))) {
         for (const Event& event : channel.takeEvents())
             if (std::holds_alternative<SaveFailed>(events.emplace_back(event)))
-                channel.give(answer());
+                channel.send(answer());
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     trainer.join();
@@ -251,9 +251,10 @@ void TestSaving::pruningSparesTheBest() {
 void TestSaving::forecastsTheDisk() {
     TinyRun run({"ema=0.9", "save.every_steps=2", "preview.every_steps=0"});
     Channel channel;
-    MemoryFallback memory;
-    const PreparedRun prepared = prepareRun({.draft = run.request.draft}, chooseDevice("cpu"), memory, channel);
-    DiskForecast forecast = forecastDisk(prepared, {}, run.scratch.path());
+    const DeviceChoice device = chooseDevice("cpu");
+    std::unique_ptr<Family> family = openModel(run.request.draft.model(), device.device);
+    const RunPlan plan = planRun({run.request.draft}, *family, {device}, channel);
+    DiskForecast forecast = forecastDisk(plan, *loadModel(std::move(family), plan, channel), {}, run.scratch.path());
     QCOMPARE(run.train(), "");
     uint64_t bytes = 0;
     for (const CheckpointSaved& saved : run.all<CheckpointSaved>())
@@ -262,10 +263,10 @@ void TestSaving::forecastsTheDisk() {
 
     channel.takeEvents();
     forecast.freeBytes = forecast.checkpointBytes;
-    reviewForecast(forecast, prepared.recipe, run.scratch.path(), channel);
+    checkDiskSpace(forecast, plan.recipe, run.scratch.path(), channel);
     VERIFY_CONTAINS(std::get<NoticeGiven>(channel.takeEvents().at(0)).message, "lower `save.keep`");
     --forecast.freeBytes;
-    QVERIFY_THROWS_EXCEPTION(Error, reviewForecast(forecast, prepared.recipe, run.scratch.path(), channel));
+    QVERIFY_THROWS_EXCEPTION(Error, checkDiskSpace(forecast, plan.recipe, run.scratch.path(), channel));
 }
 
 REGISTER_SUITE(TestSaving)

@@ -26,7 +26,7 @@ private Q_SLOTS:
     void groupsAreMeasured();
     void faultChangesNothingAndIsTraced_data();
     void faultChangesNothingAndIsTraced();
-    void drawsDependOnlyOnSeedStepAndPlace();
+    void noiseDependsOnlyOnSeedStepAndPlace();
 };
 
 namespace {
@@ -153,7 +153,7 @@ void TestStep::overflowSkipsTheUpdate() {
     const at::Tensor before = weight.detach().clone();
 
     int64_t step = 1;
-    for (; trainStep.learn(step, replay.batchAt(0), 1).skipped(); ++step) {
+    for (; trainStep.run(step, replay.batchAt(0), 1).skipped(); ++step) {
         QCOMPARE(trainStep.scaler(), (LossScaler{std::ldexp(1, static_cast<int>(26 - step)), 0}));
         QVERIFY(weight.equal(before) && !trainStep.state().optimizer.at(name + ".step").item<bool>());
     }
@@ -168,8 +168,8 @@ void TestStep::overflowSkipsTheUpdate() {
     std::vector<Example> huge = replay.batchAt(0); // The forward pass overflows too, at any scale.
     huge[0].latents = huge[0].latents * 1e9;
     while (trainStep.scaler()->canShrink())
-        QVERIFY(trainStep.learn(++step, huge, 1).skipped());
-    VERIFY_CONTAINS(trainStep.learn(++step, huge, 1).fault, "the first layer affected is `unet.conv_in`");
+        QVERIFY(trainStep.run(++step, huge, 1).skipped());
+    VERIFY_CONTAINS(trainStep.run(++step, huge, 1).fault, "the first layer affected is `unet.conv_in`");
     QCOMPARE(trainStep.scaler()->scale, 1.0);
 }
 
@@ -259,12 +259,12 @@ void TestStep::faultChangesNothingAndIsTraced() {
                 bytes += bytesOf(tensor.detach().cpu().contiguous());
         return bytes;
     };
-    QVERIFY(!trainStep.learn(1, replay.batchAt(0), 1).skipped());
+    QVERIFY(!trainStep.run(1, replay.batchAt(0), 1).skipped());
     const std::string before = digest();
 
     std::vector<Example> poisoned = replay.batchAt(1);
     poisoned[1].noise = poisoned[1].noise * NAN;
-    QCOMPARE(trainStep.learn(2, poisoned, 1).fault,
+    QCOMPARE(trainStep.run(2, poisoned, 1).fault,
              "the loss is not finite, and the first layer affected is `unet.conv_in`");
     QVERIFY(digest() == before);
 
@@ -273,24 +273,24 @@ void TestStep::faultChangesNothingAndIsTraced() {
     for (const auto& [name, tensor] : replay.tensors) // What is already there, the backward pass adds to.
         if (name.starts_with(early) || name.starts_with(late))
             tensor.mutable_grad() = at::full_like(tensor, INFINITY);
-    QCOMPARE(trainStep.learn(3, replay.batchAt(1), 1).fault,
+    QCOMPARE(trainStep.run(3, replay.batchAt(1), 1).fault,
              concat("the gradient is not finite, and the first layer affected is `", late, "`"));
     QVERIFY(digest() == before);
-    QVERIFY(!trainStep.learn(4, replay.batchAt(1), 1).skipped() && digest() != before);
+    QVERIFY(!trainStep.run(4, replay.batchAt(1), 1).skipped() && digest() != before);
 }
 
-void TestStep::drawsDependOnlyOnSeedStepAndPlace() {
+void TestStep::noiseDependsOnlyOnSeedStepAndPlace() {
     const auto model = openModel({}, at::kCPU);
-    const auto draw = [&](RngKey where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
-    const Example first = draw({1, 7, 2});
-    QVERIFY(draw({1, 7, 2}).noise.equal(first.noise));
+    const auto exampleAt = [&](RngKey where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
+    const Example first = exampleAt({1, 7, 2});
+    QVERIFY(exampleAt({1, 7, 2}).noise.equal(first.noise));
     for (const RngKey other : {RngKey{2, 7, 2}, RngKey{1, 8, 2}, RngKey{1, 7, 3}, RngKey{1, 2, 7}})
-        QVERIFY(!draw(other).noise.equal(first.noise));
+        QVERIFY(!exampleAt(other).noise.equal(first.noise));
 
     std::set<double> times;
 
     for (int64_t step = 1; step <= 20'000; ++step)
-        times.insert(draw({1, step, 0}).time);
+        times.insert(exampleAt({1, step, 0}).time);
     QCOMPARE(times.size(), 1000);
     QCOMPARE(*times.rbegin(), 999.0);
 }

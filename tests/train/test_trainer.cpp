@@ -14,8 +14,8 @@ class TestTrainer : public QObject {
 
 private Q_SLOTS:
     void checkpointHoldsOnlyWhatWasTrained();
-    void checkpointDrawsItsPreview_data();
-    void checkpointDrawsItsPreview();
+    void checkpointReproducesItsSample_data();
+    void checkpointReproducesItsSample();
     void onlyTheRecipeDecidesTheBytes();
     void savesOnEachTrigger();
     void learnsNewKanji();
@@ -68,13 +68,13 @@ void TestTrainer::checkpointHoldsOnlyWhatWasTrained() {
     QVERIFY(contentOf(run.folder.recipe()).find("micro_batch: 6") != std::string::npos);
 }
 
-void TestTrainer::checkpointDrawsItsPreview_data() {
+void TestTrainer::checkpointReproducesItsSample_data() {
     QTest::addColumn<QString>("groups");
     QTest::newRow("adapters") << loraGroups;
     QTest::newRow("full") << "groups.unet.lr=1e-3";
 }
 
-void TestTrainer::checkpointDrawsItsPreview() {
+void TestTrainer::checkpointReproducesItsSample() {
     QFETCH(const QString, groups);
     TinyRun run({groups.toStdString(), "preview.prompts=[rain]"});
     QCOMPARE(run.train(), "");
@@ -87,8 +87,8 @@ void TestTrainer::checkpointDrawsItsPreview() {
     sampleToFile(
         {.checkpoint = run.folder.root, .out = out, .prompt = "rain", .seed = std::stoul(preview.text.at("seed"))},
         [](const Event&) {});
-    const Image drawn = readImage(out).image;
-    QVERIFY(psnr(at::tensor(drawn.rgb, at::kByte), at::tensor(preview.image.rgb, at::kByte)) > 60);
+    const Image generated = readImage(out).image;
+    QVERIFY(psnr(at::tensor(generated.rgb, at::kByte), at::tensor(preview.image.rgb, at::kByte)) > 60);
 }
 
 void TestTrainer::onlyTheRecipeDecidesTheBytes() {
@@ -212,7 +212,7 @@ void TestTrainer::warnsOfWhatTheScanFinds() {
     run.request.draft.addData({data.path()});
     QCOMPARE(run.train(), "");
     VERIFY_CONTAINS(run.notices(), "1 image will be trained with no caption");
-    VERIFY_CONTAINS(run.notices(), "1 image will be enlarged");
+    VERIFY_CONTAINS(run.notices(), "1 image will be upscaled");
     VERIFY_CONTAINS(run.notices(), concat(data / "empty.png", " is empty"));
     VERIFY_CONTAINS(run.notices(), "Caption files that go with no image");
 }
@@ -257,17 +257,17 @@ void TestTrainer::samplesTheAverageOnlyWhenAsked() {
     QCOMPARE(plain.train(), "");
     QVERIFY(contentOf(averaged.folder.checkpoint(4) / weightsName) ==
             contentOf(plain.folder.checkpoint(4) / weightsName));
-    const auto draw = [&](const TinyRun& run, bool ema, Precision precision = Precision::Auto) {
+    const auto generate = [&](const TinyRun& run, bool ema, Precision precision = Precision::Auto) {
         sampleToFile(
             {.checkpoint = run.folder.root, .out = run.scratch / "a.png", .precision = precision, .averaged = ema},
             [](const Event&) {});
         return at::tensor(readImage(run.scratch / "a.png").image.rgb, at::kByte);
     };
-    const at::Tensor live = draw(plain, false);
-    QVERIFY(draw(averaged, false).equal(live));
-    QVERIFY(!draw(averaged, true).equal(live));
-    VERIFY_CONTAINS(complaintOf([&] { draw(plain, true); }), "holds no moving average");
-    const double likeness = psnr(draw(plain, false, Precision::Bf16), live);
+    const at::Tensor live = generate(plain, false);
+    QVERIFY(generate(averaged, false).equal(live));
+    QVERIFY(!generate(averaged, true).equal(live));
+    VERIFY_CONTAINS(complaintOf([&] { generate(plain, true); }), "holds no moving average");
+    const double likeness = psnr(generate(plain, false, Precision::Bf16), live);
     QVERIFY(likeness > 25 && std::isfinite(likeness));
 }
 

@@ -43,12 +43,12 @@ std::set<std::string> heldOutOf(const Dataset& dataset) {
 // A run of one image a step, whose error varies fiftyfold with the timestep, as Stable Diffusion's does. It falls by
 // a tenth in 1,000 steps, and image 7 is half as hard again as the rest.
 StepMetrics imaginedStep(int64_t step) {
-    const RngKey draw{.step = step};
-    const double timestep = timestepSpan * draw.uniform(Purpose::Time);
-    const auto image = static_cast<uint32_t>(draw.bits(Purpose::Order) % 20);
+    const RngKey rngKey{.step = step};
+    const double timestep = timestepSpan * rngKey.uniform(Purpose::Time);
+    const auto image = static_cast<uint32_t>(rngKey.bits(Purpose::Order) % 20);
     const double level = 1 - static_cast<double>(step) / 10'000;
     const double error =
-        level * std::exp(-timestep / 250) * (image == 7 ? 0.9 : 0.6) * (0.9 + 0.2 * draw.uniform(Purpose::Noise));
+        level * std::exp(-timestep / 250) * (image == 7 ? 0.9 : 0.6) * (0.9 + 0.2 * rngKey.uniform(Purpose::Noise));
     StepMetrics metrics{.step = step,
                         .loss = error,
                         .learningRate = 1e-4,

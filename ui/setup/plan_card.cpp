@@ -23,19 +23,19 @@ protected:
 PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     : m_setup(&setup), m_forecaster(&forecaster), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
       m_trained(label({}, "figure")), m_size(label({}, "figure")), m_memory(label({}, "figure")),
-      m_time(label({}, "figure")), m_words(paragraph()), m_losses(paragraph()),
-      m_rates(new SeriesPlot("plannedRates", {})) {
-    m_words->setObjectName("planWords");
-    m_words->setAlignment(Qt::AlignTop);
-    m_losses->setObjectName("planLosses");
-    setLook(m_losses, "warning");
-    m_losses->hide();
-    m_rates->setAccessibleName(tr("The learning rate by step"));
-    m_rates->setMinimumSize(220, 112);
-    m_rates->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
-    keepRoomWhenHidden(m_rates);
-    m_rates->yAxis->setTicker(QSharedPointer<RateTicker>::create());
-    m_rates->yAxis->ticker()->setTickCount(2);
+      m_time(label({}, "figure")), m_summary(paragraph()), m_warnings(paragraph()),
+      m_lrPlot(new SeriesPlot("plannedRates", {})) {
+    m_summary->setObjectName("planWords");
+    m_summary->setAlignment(Qt::AlignTop);
+    m_warnings->setObjectName("planLosses");
+    setLook(m_warnings, "warning");
+    m_warnings->hide();
+    m_lrPlot->setAccessibleName(tr("The learning rate by step"));
+    m_lrPlot->setMinimumSize(220, 112);
+    m_lrPlot->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    keepRoomWhenHidden(m_lrPlot);
+    m_lrPlot->yAxis->setTicker(QSharedPointer<RateTicker>::create());
+    m_lrPlot->yAxis->ticker()->setTickCount(2);
     setLook(this, "card");
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
@@ -43,15 +43,15 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
                                             figure(tr("Checkpoints"), m_size, "plannedSize", 140),
                                             figure(tr("Memory"), m_memory, "plannedMemory", 138),
                                             figure(tr("Time"), m_time, "plannedTime", 104), Grow()}),
-                                       Grow{m_words}, m_losses, tools},
+                                       Grow{m_summary}, m_warnings, tools},
                                       6),
                                3},
-                          Grow{m_rates, 2}},
+                          Grow{m_lrPlot, 2}},
                          24),
                      16, 10));
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
     connect(&forecaster, &RunForecaster::arrived, this, &PlanCard::showPlan);
-    followTheme(this, [this] { drawRates(); });
+    followTheme(this, [this] { plotLrCurves(); });
 }
 
 bool PlanCard::event(QEvent* event) {
@@ -66,7 +66,7 @@ bool PlanCard::event(QEvent* event) {
 void PlanCard::showPlan() {
     if (!isVisible())
         return;
-    showWords();
+    showSummary();
     if (m_setup->isChecking())
         return;
     const QString none = "–";
@@ -81,7 +81,7 @@ void PlanCard::showPlan() {
     m_trained->setToolTip(QString("%L1").arg(plan.trainedValues));
     m_size->setText(plan.problem ? none : describeCheckpoints(steps));
     showForecast(steps);
-    drawRates();
+    plotLrCurves();
 }
 
 QString PlanCard::describeCheckpoints(int64_t steps) const {
@@ -100,53 +100,55 @@ void PlanCard::showForecast(int64_t steps) {
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     std::vector<std::string> warnings;
     if (const std::optional<LengthPlan>& length = m_setup->length(); forecast && !m_setup->plan().problem)
-        warnings = {forecast->losses, describeDiskShortage(m_setup->plan(), steps, length ? length->itemsPerEpoch : 0,
-                                                           m_forecaster->freeDiskBytes())};
+        warnings = {forecast->lossySavings,
+                    describeDiskShortage(m_setup->plan(), steps, length ? length->itemsPerEpoch : 0,
+                                         m_forecaster->freeDiskBytes())};
     std::erase(warnings, "");
-    m_losses->setText(toSentence(join(warnings, " ")));
-    m_losses->setVisible(!m_losses->text().isEmpty());
+    m_warnings->setText(toSentence(join(warnings, " ")));
+    m_warnings->setVisible(!m_warnings->text().isEmpty());
     if (!forecast)
         return;
-    m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->roomBytes));
+    m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->availableBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
     if (steps > 0)
         m_time->setText(describeRoughTime(forecast->stepSeconds.value() * static_cast<double>(steps)));
-    m_time->setToolTip(tr("About %1 s a step. Encoding, previews and validation come on top.")
+    m_time->setToolTip(tr("About %1 s a step. Encoding, samples and validation come on top.")
                            .arg(toQt(formatShort(forecast->stepSeconds.value()))));
 }
 
-void PlanCard::showWords() {
+void PlanCard::showSummary() {
     const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_setup->refusal();
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     const int64_t images = std::ranges::count_if(
         m_setup->data().images(), [](const DatasetImage& each) { return !each.leftOut && !each.treatment.isClass; });
-    setLook(m_words, problem ? "complaint" : "quiet");
+    setLook(m_summary, problem ? "complaint" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(
             groups, [](const Group& group) { return group.match.empty() && group.method != methods::embedding(); });
         problem && bare != groups.end())
-        m_words->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
+        m_summary->setText(tr("Tick the layers that group “%1” is to train.").arg(toQt(bare->name)));
     else if (problem && !problem->wanted().empty())
-        m_words->setText(toSentence(problem->problem()) + ' ' + tr("Mend the settings that are marked below."));
+        m_summary->setText(toSentence(problem->problem()) + ' ' + tr("Correct the settings that are marked below."));
     else if (problem)
-        m_words->setText(toSentence(problem->withRemedy()));
+        m_summary->setText(toSentence(problem->withRemedy()));
     else if (m_setup->data().isScanning())
-        m_words->setText(tr("Checking images…"));
+        m_summary->setText(tr("Checking images…"));
     else if (images == 0)
-        m_words->setText(tr("There are no images to train on yet. Drop a folder on the window."));
+        m_summary->setText(tr("There are no images to train on yet. Drop a folder on the window."));
     else
-        m_words->setText(
+        m_summary->setText(
             tr("Trains %1 on %2 from %3.")
                 .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(images, "image")), m_setup->dataName()));
     if (const uint64_t bytes = m_setup->plan().exportBytes; !problem && bytes > 0)
-        m_words->setText(m_words->text() + ' ' + tr("Each checkpoint exports as %1.").arg(toQt(formatBytes(bytes))));
+        m_summary->setText(m_summary->text() + ' ' +
+                           tr("Each checkpoint exports as %1.").arg(toQt(formatBytes(bytes))));
     if (!problem && forecast && !forecast->savings.empty())
-        m_words->setText(m_words->text() + ' ' + toQt(forecast->savings));
+        m_summary->setText(m_summary->text() + ' ' + toQt(forecast->savings));
 }
 
-void PlanCard::drawRates() {
+void PlanCard::plotLrCurves() {
     constexpr int64_t points = 300;
-    m_rates->clearGraphs();
+    m_lrPlot->clearGraphs();
     if (const std::optional<LengthPlan>& length = m_setup->length()) {
         const LrSchedule& schedule = length->schedule;
         std::set<int64_t> steps{std::min(schedule.warmupSteps() + 1, schedule.totalSteps)};
@@ -155,16 +157,16 @@ void PlanCard::drawRates() {
         for (int index = 0; const Group& group : m_setup->plan().resolved.recipe.groups) {
             const QString name = fontMetrics().elidedText(toQt(group.name), Qt::ElideRight, 80);
             QCPGraph* curve =
-                m_rates->addSeries(index == 0 ? tr("Learning rate of %1").arg(name) : name, colour::ofSeries(index));
+                m_lrPlot->addSeries(index == 0 ? tr("Learning rate of %1").arg(name) : name, colour::ofSeries(index));
             if (index++ % 2 == 1) // Groups often share a rate.
                 curve->setPen(QPen(curve->pen().color(), 2, Qt::DashLine));
             for (const int64_t step : steps)
                 curve->addData(static_cast<double>(step), schedule.rateAt(step, {group}));
         }
-        m_rates->setSpan(static_cast<double>(schedule.totalSteps));
+        m_lrPlot->setSpan(static_cast<double>(schedule.totalSteps));
     }
-    m_rates->setVisible(m_rates->graphCount() > 0);
-    m_rates->refresh();
+    m_lrPlot->setVisible(m_lrPlot->graphCount() > 0);
+    m_lrPlot->refresh();
 }
 
 } // namespace burnish

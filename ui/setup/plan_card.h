@@ -25,8 +25,8 @@ private:
     void showPlan();
     QString describeCheckpoints(int64_t steps) const;
     void showForecast(int64_t steps);
-    void showWords();
-    void drawRates();
+    void showSummary();
+    void plotLrCurves();
 
     RunSetup* m_setup;
     RunForecaster* m_forecaster;
@@ -36,9 +36,9 @@ private:
     QLabel* m_size;
     QLabel* m_memory;
     QLabel* m_time;
-    QLabel* m_words;
-    QLabel* m_losses;
-    SeriesPlot* m_rates;
+    QLabel* m_summary;
+    QLabel* m_warnings;
+    SeriesPlot* m_lrPlot;
 };
 
 } // namespace burnish

@@ -9,7 +9,7 @@ RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, f
     m_retry.setSingleShot(true);
     m_retry.setInterval(10'000);
     connect(&m_retry, &QTimer::timeout, this, &RunForecaster::askAgain);
-    connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) { take({}, error); });
+    connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) { setForecast({}, error); });
     connect(&setup, &RunSetup::changed, this, &RunForecaster::refresh);
     connect(&controller, &RunController::devicesChanged, this, &RunForecaster::refresh);
     connect(&controller, &RunController::stateChanged, this, &RunForecaster::refresh);
@@ -22,7 +22,7 @@ void RunForecaster::setShown(bool shown) {
 }
 
 void RunForecaster::askAgain() {
-    m_question.reset();
+    m_forecastKey.reset();
     refresh();
 }
 
@@ -32,23 +32,23 @@ void RunForecaster::refresh() {
     RecipeChoices choices = m_setup->choices();
     choices.setData({}); // There may be thousands, and none has a say.
     const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
-    const std::string question = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
-    if (std::exchange(m_question, question) == question)
+    const std::string key = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
+    if (std::exchange(m_forecastKey, key) == key)
         return;
     if (!isWanted) {
         m_job.cancel();
-        take({}, {});
+        setForecast({}, {});
         return;
     }
     m_job.start([choices, devices = m_controller->devices(), runs = m_runsFolder](
                     const auto&) { return std::pair(forecastRun(choices.draft(), devices), freeBytesFor(runs)); },
                 [this](const std::pair<RunForecast, uint64_t>& result) {
                     m_freeDiskBytes = result.second;
-                    take(result.first, result.first.refusal);
+                    setForecast(result.first, result.first.refusal);
                 });
 }
 
-void RunForecaster::take(std::optional<RunForecast> forecast, const std::optional<Error>& refusal) {
+void RunForecaster::setForecast(std::optional<RunForecast> forecast, const std::optional<Error>& refusal) {
     m_forecast = refusal ? std::nullopt : std::move(forecast);
     if (refusal)
         m_retry.start();

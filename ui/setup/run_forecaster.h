@@ -27,13 +27,13 @@ signals:
 
 private:
     void refresh();
-    void take(std::optional<RunForecast> forecast, const std::optional<Error>& refusal);
+    void setForecast(std::optional<RunForecast> forecast, const std::optional<Error>& refusal);
 
     RunSetup* m_setup;
     const RunController* m_controller;
     fs::path m_runsFolder;
     bool m_isShown = false;
-    std::optional<std::string> m_question; // What the forecast answers.
+    std::optional<std::string> m_forecastKey; // The devices and the recipe that the forecast is for.
     std::optional<RunForecast> m_forecast;
     uint64_t m_freeDiskBytes = UINT64_MAX;
     QTimer m_retry; // Start must come back once another program has freed the GPU.

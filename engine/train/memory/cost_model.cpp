@@ -16,31 +16,32 @@ namespace {
 
 constexpr uint64_t mebibyte = 1UL << 20U;
 
-// What a rehearsal cannot see. Those of a CPU are fitted to the benchmark's runs, and those of a GPU are estimates.
-struct Habits {
+// What a trace on the meta device cannot see. Those of a CPU are fitted to the benchmark's runs, and those of a GPU are
+// estimates.
+struct DeviceConstants {
     uint64_t ownBytes;         // Libraries and workspaces.
     double slack;              // Memory taken for each byte of the tensors that come and go.
     double operatorSeconds;    // For each call, with the small ones around it.
-    double secondsPerByte;     // Of memory that is passed over.
-    double secondsPerUploaded; // Byte.
+    double secondsPerByte;     // Of memory that is read or written.
+    double secondsPerUploaded; // For each byte copied to the device.
 };
 
-constexpr Habits ofCpu{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
-constexpr Habits ofGpu{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
+constexpr DeviceConstants cpuConstants{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
+constexpr DeviceConstants gpuConstants{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
 
 constexpr uint64_t scratchPerThread = 12 * mebibyte;
-constexpr double winogradShare = 0.45; // Of the time that the plain way takes.
+constexpr double winogradShare = 0.45; // Of the time that direct convolution takes.
 constexpr uint64_t lpipsBytes = 60 * mebibyte;
 constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
 
-Conditioning withFrame(const Family& model, Conditioning told, Size size) {
+Conditioning withCropInfo(const Family& model, Conditioning conditioning, Size size) {
     for (const auto& [name, tensor] : model.encodeCropInfo({.size = size}))
-        told[name] = tensor.to(at::kMeta);
-    return told;
+        conditioning[name] = tensor.to(at::kMeta);
+    return conditioning;
 }
 
-// On the host: those of val_loss, of the previews, and of this batch and the next.
-uint64_t textsHeld(const Recipe& recipe) {
+// On the host: those of val_loss, of the samples, and of this batch and the next.
+uint64_t textEncodingsHeld(const Recipe& recipe) {
     const PreviewSettings& preview = recipe.preview;
     return (recipe.validate.everySteps > 0 ? recipe.validate.draws : 0) +
            (preview.everySteps > 0 ? preview.images + std::ssize(preview.prompts) + 1 : 0) + 2 * recipe.imagesPerStep();
@@ -60,17 +61,17 @@ CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
 }
 
 const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& decidedBy,
-                                       const std::function<void()>& rehearse) {
+                                       const std::function<void()>& runOnMeta) {
     const std::pair key(phase, decidedBy);
     if (!m_passes.contains(key)) {
         const MetaTrace trace(m_isOnCpu);
-        rehearse();
+        runOnMeta();
         m_passes[key] = {trace.peakBytes(), trace.work()};
     }
     return m_passes.at(key);
 }
 
-const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
+const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
     const Objective objective{.precision = recipe.precision,
                               .microBatch = std::min(m_images, settled(recipe.microBatch)),
                               .recomputes = recipe.memory.recompute.value()};
@@ -86,9 +87,9 @@ const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
                 tensor.mutable_grad() = at::empty_like(tensor);
 
         const std::vector<Example> examples(objective.microBatch, example);
-        at::Tensor loss = lossesOf(model, examples, objective).losses.sum();
+        at::Tensor loss = computeLosses(model, examples, objective).losses.sum();
         if (recipe.loss.perceptual > 0) {
-            const GradientCheckpointing recomputation(objective.recomputes);
+            const GradientCheckpointing checkpointing(objective.recomputes);
             loss =
                 loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
         }
@@ -98,7 +99,7 @@ const CostModel::Pass& CostModel::learning(const Recipe& recipe) {
     });
 }
 
-const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
+const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     return pass(MemoryPhase::Encoding, {side, encodingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
@@ -107,16 +108,16 @@ const CostModel::Pass& CostModel::encoding(const Recipe& recipe) {
     });
 }
 
-const CostModel::Pass& CostModel::previewing(const Recipe& recipe) {
+const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
     const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
-    return pass(MemoryPhase::Preview, {size.width, previewTileOf(recipe)}, [&] {
+    return pass(MemoryPhase::Sampling, {size.width, previewTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
-        const Conditioning told = withFrame(model, encodePrompt(model, {}, recipe.precision), size);
+        const Conditioning conditioning = withCropInfo(model, encodePrompt(model, {}, recipe.precision), size);
         {
             const Autocast autocast(at::kMeta, recipe.precision);
-            model.guide(latents, at::empty({1}, at::kMeta), told, told, recipe.preview.guidance);
+            model.guide(latents, at::empty({1}, at::kMeta), conditioning, conditioning, recipe.preview.guidance);
         }
         decodeSample(model, latents, recipe.precision, previewTileOf(recipe));
     });
@@ -169,7 +170,7 @@ uint64_t CostModel::stateBytes(const Recipe& recipe) {
 }
 
 uint64_t CostModel::overheadBytes() const {
-    return m_isOnCpu ? ofCpu.ownBytes + scratchPerThread * at::get_num_threads() : ofGpu.ownBytes;
+    return m_isOnCpu ? cpuConstants.ownBytes + scratchPerThread * at::get_num_threads() : gpuConstants.ownBytes;
 }
 
 uint64_t CostModel::peakBytes(const Recipe& recipe) {
@@ -183,43 +184,44 @@ uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
     const uint64_t gradients = sizeof(float) * countValues(m_trained);
     const auto withSlack = [&](uint64_t bytes, uint64_t steady = 0) {
         steady = std::min(steady, bytes);
-        return steady + static_cast<uint64_t>((m_isOnCpu ? ofCpu : ofGpu).slack * static_cast<double>(bytes - steady));
+        return steady + static_cast<uint64_t>((m_isOnCpu ? cpuConstants : gpuConstants).slack *
+                                              static_cast<double>(bytes - steady));
     };
-    const uint64_t always = overheadBytes() + (m_isOnCpu ? m_textBytes * textsHeld(recipe) : 0);
+    const uint64_t always = overheadBytes() + (m_isOnCpu ? m_textBytes * textEncodingsHeld(recipe) : 0);
     if (phase == MemoryPhase::Encoding)
-        return always + weights(recipe).encodingBytes + withSlack(encoding(recipe).bytes);
+        return always + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
 
     uint64_t bytes = always + weights(recipe).trainingBytes + stateBytes(recipe);
-    if (phase == MemoryPhase::Preview)
+    if (phase == MemoryPhase::Sampling)
         return recipe.preview.everySteps == 0
                    ? bytes
-                   : bytes + withSlack(previewing(recipe).bytes) + (m_workers > 1 ? gradients : 0);
+                   : bytes + withSlack(samplingPass(recipe).bytes) + (m_workers > 1 ? gradients : 0);
     bytes += recipe.optimizer.spec().scratchCopies * gradients;
     if (recipe.loss.perceptual > 0)
         bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                   settled(recipe.resolution);
     // Beside the gradients, a GPU's update copies a part of the weights to measure their change.
     const uint64_t updating = m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerPart);
-    return bytes + withSlack(std::max(learning(recipe).bytes, updating), gradients);
+    return bytes + withSlack(std::max(trainingPass(recipe).bytes, updating), gradients);
 }
 
-double CostModel::stepSeconds(const Recipe& recipe, double productRate) {
-    const Habits& habits = m_isOnCpu ? ofCpu : ofGpu;
-    const Work& work = learning(recipe).work;
+StepCost CostModel::stepCost(const Recipe& recipe) {
+    const DeviceConstants& constants = m_isOnCpu ? cpuConstants : gpuConstants;
+    const Work& work = trainingPass(recipe).work;
     const double passes =
         std::max(1.0, static_cast<double>(m_images) / static_cast<double>(settled(recipe.microBatch)));
     const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
     const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
-    const double numerics = passes * (work.products + convolutionShare * work.convolutions) / productRate;
-    const double calls = std::ceil(passes) * work.operators * habits.operatorSeconds;
+    const double flops = passes * (work.products + convolutionShare * work.convolutions);
+    const double calls = std::ceil(passes) * work.operators * constants.operatorSeconds;
 
     const auto trained = static_cast<double>(countValues(m_trained));
     const double updateBytes = trained * (recipe.optimizer.spec().trafficBytesPerValue + (recipe.ema > 0 ? 12 : 0));
-    const double passedOver = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
+    const double trafficBytes = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
     const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
                             (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);
-    return (m_isOnCpu ? numerics + calls : std::max(numerics, calls)) + passedOver * habits.secondsPerByte +
-           uploaded * habits.secondsPerUploaded;
+    return {flops, calls, trafficBytes * constants.secondsPerByte + uploaded * constants.secondsPerUploaded,
+            !m_isOnCpu};
 }
 
 } // namespace burnish

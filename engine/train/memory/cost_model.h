@@ -6,13 +6,26 @@
 namespace burnish {
 
 // The parts of a run that each have their own peak of memory.
-enum class MemoryPhase : std::uint8_t { Encoding, Step, Preview };
+enum class MemoryPhase : std::uint8_t { Encoding, Step, Sampling };
 
-inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Step, MemoryPhase::Preview};
+inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Step, MemoryPhase::Sampling};
 
-// What a run would take of one device, from rehearsals of its model at the size of the largest bucket. It remembers
-// each, so asking about many plans is cheap. A recipe here has its memory settings settled, and differs from the first
-// only in those, its optimiser, its micro-batch and its sizes.
+// The time of one step, as a function of the device's matmul throughput.
+struct StepCost {
+    double flops = 0;
+    double dispatchSeconds = 0;
+    double memorySeconds = 0;      // Of the update, dequantising and uploads.
+    bool overlapsDispatch = false; // A GPU computes while the next operators are dispatched.
+
+    double seconds(double flopsPerSecond) const {
+        const double computing = flops / flopsPerSecond;
+        return (overlapsDispatch ? std::max(computing, dispatchSeconds) : computing + dispatchSeconds) + memorySeconds;
+    }
+};
+
+// What a run would take of one device, from traces of its model on the meta device at the size of the largest bucket.
+// It caches each, so asking about many plans is cheap. A recipe here has its memory settings resolved, and differs from
+// the first only in those, its optimiser, its micro-batch and its sizes.
 class CostModel {
 public:
     CostModel(const Recipe& recipe, bool isOnCpu, int workers);
@@ -25,12 +38,11 @@ public:
     uint64_t peakBytes(const Recipe& recipe, MemoryPhase phase);
     // Of every peak, what no plan can save: libraries and workspaces.
     uint64_t overheadBytes() const;
-    // The optimiser's, and the moving average if that is on the device.
+    // The optimiser's state, and the EMA if that is on the device.
     uint64_t stateBytes(const Recipe& recipe);
-    // What the offloaded blocks take of the host.
+    // The RAM that the swapped blocks take.
     uint64_t hostBytes(const Recipe& recipe) { return weights(recipe).pinnedBytes; }
-    // `productRate` is in floating-point operations a second.
-    double stepSeconds(const Recipe& recipe, double productRate);
+    StepCost stepCost(const Recipe& recipe);
 
 private:
     struct Pass {
@@ -46,11 +58,11 @@ private:
         int64_t quantisedValues = 0;
     };
 
-    // Each is rehearsed at most once for the numbers that decide it.
-    const Pass& pass(MemoryPhase phase, const Shape& decidedBy, const std::function<void()>& rehearse);
-    const Pass& learning(const Recipe& recipe);
-    const Pass& encoding(const Recipe& recipe);
-    const Pass& previewing(const Recipe& recipe);
+    // Each is traced at most once for the numbers that decide it.
+    const Pass& pass(MemoryPhase phase, const Shape& decidedBy, const std::function<void()>& runOnMeta);
+    const Pass& trainingPass(const Recipe& recipe);
+    const Pass& encodingPass(const Recipe& recipe);
+    const Pass& samplingPass(const Recipe& recipe);
     const Weights& weights(const Recipe& recipe);
     uint64_t bytesOnDevice(const LayerHandle& layer, WeightPlacement placement) const;
 

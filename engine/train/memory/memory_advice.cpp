@@ -67,38 +67,39 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const LeastBytes& least
     return ways;
 }
 
-std::string wayToHave(uint64_t bytes, const MemoryBudget& room) {
-    if (room.isOnCpu)
+std::string wayToHave(uint64_t bytes, const MemoryBudget& budget) {
+    if (budget.isOnCpu)
         return concat("have ", roundedUp(bytes), " free");
-    const std::string lacking = roundedUp(bytes - room.bytes);
-    return bytes > room.bytes + room.othersBytes ? concat("use a GPU with ", lacking, " more to spare")
-                                                 : concat("free ", lacking, " of the ", formatBytes(room.othersBytes),
-                                                          " that other programs hold of the GPU");
+    const std::string lacking = roundedUp(bytes - budget.bytes);
+    return bytes > budget.bytes + budget.othersBytes
+               ? concat("use a GPU with ", lacking, " more to spare")
+               : concat("free ", lacking, " of the ", formatBytes(budget.othersBytes),
+                        " that other programs hold of the GPU");
 }
 
 } // namespace
 
-Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage) {
-    const auto& [room, bytes, sideStep, resumes, textEncoderBytes, hostIsShort] = shortage;
+Error memoryShortageError(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage) {
+    const auto& [budget, bytes, sideStep, resumes, textEncoderBytes, hostIsShort] = shortage;
     const uint64_t least = leastBytes(recipe);
     const uint64_t exact = leastBytes(keptExact(recipe));
     std::vector<std::string> needs;
     if (least > recipe.memory.budgetBytes.value_or(UINT64_MAX))
         needs.push_back("raise `memory.budget` to " + roundedUp(least));
-    if (least > room.bytes)
-        needs.push_back(wayToHave(least, room));
+    if (least > budget.bytes)
+        needs.push_back(wayToHave(least, budget));
     std::vector<std::string> ways = waysToFit(recipe, leastBytes, shortage);
     ways.insert(ways.begin(), join(needs, " and "));
     if (hostIsShort)
         ways.push_back(
-            concat("free more RAM than the ", formatBytes(room.hostBytes), " that offloaded blocks can have now"));
+            concat("free more RAM than the ", formatBytes(budget.hostBytes), " that block swap can have now"));
     const bool isForText = 2 * textEncoderBytes > least;
 
-    const char* limit = room.isOnCpu ? "what is free is " : "what the GPU can spare is ";
-    const bool trainsWhole = std::ranges::count(recipe.groups, methods::full(), &Group::method) > 0;
+    const char* limit = budget.isOnCpu ? "what is free is " : "what the GPU can spare is ";
+    const bool isFullFineTune = std::ranges::count(recipe.groups, methods::full(), &Group::method) > 0;
     return badInput(
         concat("The run needs at least ", roundedUp(least), " of memory, but ",
-               bytes < room.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), ".",
+               bytes < budget.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), ".",
                isForText ? concat(" The text encoders alone take ", formatBytes(textEncoderBytes),
                                   " while they encode the captions; one that is stored in fp32 takes half as much from "
                                   "an fp16 file.")
@@ -107,7 +108,7 @@ Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shorta
                exact > least
                    ? concat(" Below ", roundedUp(exact), ", it takes savings that round weights, moments or latents.")
                    : "",
-               trainsWhole && least > 1UL << 30U ? " An adapter needs much less than a full fine-tune." : ""));
+               isFullFineTune && least > 1UL << 30U ? " A LoRA needs much less than a full fine-tune." : ""));
 }
 
 } // namespace burnish

@@ -5,19 +5,19 @@
 
 namespace burnish {
 
-// Of the leanest plan that a recipe allows.
+// The peak memory of the leanest plan that a recipe allows.
 using LeastBytes = std::function<uint64_t(const Recipe&)>;
 
 struct Shortage {
-    MemoryBudget room;
-    uint64_t bytes = 0;   // Of the room, within any budget.
+    MemoryBudget budget;
+    uint64_t bytes = 0;   // Available, within any `memory.budget`.
     int64_t sideStep = 1; // The model's.
     bool resumes = false;
     uint64_t textEncoderBytes = 0; // If encoding does not fit.
-    bool hostIsShort = false;      // With more of it, offloading would do.
+    bool hostIsShort = false;      // With more RAM, block swap would do.
 };
 
 // Says what a recipe needs, and which changes to it would fit.
-Error refusalOf(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage);
+Error memoryShortageError(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage);
 
 } // namespace burnish

@@ -3,78 +3,78 @@
 #include "train/memory/plan_search.h"
 
 namespace burnish {
+namespace {
 
-MemoryPlan MemoryFallback::plan(Recipe& recipe, CostModel& costs, const DeviceChoice& device, const Recipe* earlier) {
-    m_device = device;
-    m_room.ceilings = std::exchange(m_room, MemoryBudget::on(device)).ceilings;
-    m_open = openChoicesOf(recipe, m_room, earlier);
-    const MemoryPlan fit = planMemory(recipe, costs, m_room, earlier);
-    if (device.workers == 1)
-        m_plan = recipe;
-    return fit;
-}
-
-bool MemoryFallback::answers(const Error& error) const {
-    return m_plan && error.kind() == (m_room.isOnCpu ? ErrorKind::OutOfHostMemory : ErrorKind::OutOfGpuMemory);
-}
-
-Recipe MemoryFallback::withPreviewsTiled() const {
-    Recipe recipe = m_plan.value();
-    if (recipe.memory.tileVae == Tiling::Never && m_open.memory.tileVae != Tiling::Never)
+Recipe recipeWithTiledSamples(const RunPlan& plan) {
+    Recipe recipe = plan.recipe;
+    if (recipe.memory.tileVae == Tiling::Never && plan.openChoices.memory.tileVae != Tiling::Never)
         recipe.memory.tileVae = Tiling::Previews;
     return recipe;
 }
 
-Recipe MemoryFallback::withExactSavingsOpen(Recipe recipe) const {
+// Sets the savings that keep the numbers back to `auto`, where they are off and `open` leaves them to the planner.
+Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
     MemorySettings& memory = recipe.memory;
     for (const auto saving : {&MemorySettings::recompute, &MemorySettings::unloadEncoders, &MemorySettings::emaOnHost})
-        if (!(m_open.memory.*saving) && memory.*saving == false)
+        if (!(open.*saving) && memory.*saving == false)
             (memory.*saving).reset();
-    if (!m_open.memory.offloadBlocks)
+    if (!open.offloadBlocks)
         memory.offloadBlocks.reset();
     return recipe;
 }
 
-// Each miss costs time, so the next plan saves a good part, and not merely one more block.
-std::optional<uint64_t> MemoryFallback::ceilingFor(MemoryPhase missed, const Recipe& open, CostModel& costs) const {
-    const uint64_t peak = costs.peakBytes(m_plan.value(), missed);
-    const uint64_t least = PlanSearch(costs, m_room).leastBytes(open, missed);
-    const uint64_t wanted = std::min(peak - 1 - (peak - costs.overheadBytes()) / 7, MemoryBudget::on(m_device).bytes);
+// What a leaner plan should stay under, if `open` allows any. Each failure costs time, so it saves a seventh at least,
+// and not merely one more block.
+std::optional<uint64_t> nextCeiling(const RunPlan& plan, MemoryPhase phase, const Recipe& open, CostModel& costs) {
+    const uint64_t peak = costs.peakBytes(plan.recipe, phase);
+    const uint64_t least = PlanSearch(costs, plan.budget).leastBytes(open, phase);
+    const uint64_t wanted =
+        std::min(peak - 1 - (peak - costs.overheadBytes()) / 7, MemoryBudget::on(plan.device).bytes);
     return least < peak ? std::optional(std::max(least, wanted)) : std::nullopt;
 }
 
-bool MemoryFallback::ruleOutPlan(MemoryPhase missed) {
-    CostModel costs(m_plan.value(), m_room.isOnCpu, 1);
-    const Recipe tiled = withPreviewsTiled();
-    const Recipe exact = withExactSavingsOpen(tiled);
-    Recipe split = exact;
-    split.microBatch = m_open.microBatch;
-    for (const Recipe& open : {tiled, exact, split, m_open}) { // The least harmful that helps at all.
-        if (const std::optional<uint64_t> ceiling = ceilingFor(missed, open, costs)) {
-            m_room.ceilings[missed] = *ceiling;
-            m_plan.reset();
-            return true;
+} // namespace
+
+bool canFallBack(const RunPlan& plan, const Error& error) {
+    return plan.device.workers == 1 &&
+           error.kind() == (plan.budget.isOnCpu ? ErrorKind::OutOfHostMemory : ErrorKind::OutOfGpuMemory);
+}
+
+std::optional<MemoryCeilings> lowerCeilings(const RunPlan& plan, MemoryPhase failedPhase) {
+    CostModel costs(plan.recipe, plan.budget.isOnCpu, 1);
+    const Recipe tiled = recipeWithTiledSamples(plan);
+    const Recipe exact = reopenExactSavings(tiled, plan.openChoices.memory);
+    Recipe accumulated = exact;
+    accumulated.microBatch = plan.openChoices.microBatch;
+    for (const Recipe& open : {tiled, exact, accumulated, plan.openChoices}) { // The least harmful that helps at all.
+        if (const std::optional<uint64_t> ceiling = nextCeiling(plan, failedPhase, open, costs)) {
+            MemoryCeilings ceilings = plan.budget.ceilings;
+            ceilings[failedPhase] = *ceiling;
+            return ceilings;
         }
     }
-    return false;
+    return std::nullopt;
 }
 
-std::optional<MemoryFallback::Leaner> MemoryFallback::leanerSteps() {
-    CostModel costs(m_plan.value(), m_room.isOnCpu, 1);
-    const Recipe open = withExactSavingsOpen(*m_plan);
-    const std::optional<uint64_t> ceiling = ceilingFor(MemoryPhase::Step, open, costs);
+std::optional<RunPlan> withLeanerSteps(const RunPlan& plan) {
+    CostModel costs(plan.recipe, plan.budget.isOnCpu, 1);
+    const Recipe open = reopenExactSavings(plan.recipe, plan.openChoices.memory);
+    const std::optional<uint64_t> ceiling = nextCeiling(plan, MemoryPhase::Step, open, costs);
     if (!ceiling)
         return std::nullopt;
-    m_room.ceilings = {{MemoryPhase::Step, *ceiling}};
-    MemorySettings memory = PlanSearch(costs, m_room).fastestWithin(UINT64_MAX, open).value().memory;
-    memory.offloadBlocks = std::max(memory.offloadBlocks, m_plan->memory.offloadBlocks);
-    m_plan->memory = memory;
-    return Leaner{memory, placementFor(*m_plan, costs.metaModel())};
+    RunPlan leaner = plan;
+    leaner.budget.ceilings = {{MemoryPhase::Step, *ceiling}};
+    MemorySettings& memory = leaner.recipe.memory;
+    memory = PlanSearch(costs, leaner.budget).fastestWithin(UINT64_MAX, open).value().memory;
+    memory.offloadBlocks = std::max(memory.offloadBlocks, plan.recipe.memory.offloadBlocks);
+    leaner.placement = placementFor(leaner.recipe, costs.metaModel());
+    return leaner;
 }
 
-bool MemoryFallback::tilePreviews() {
-    const Tiling tiling = withPreviewsTiled().memory.tileVae;
-    return std::exchange(m_plan.value().memory.tileVae, tiling) != tiling;
+std::optional<RunPlan> withTiledSamples(const RunPlan& plan) {
+    RunPlan tiled = plan;
+    tiled.recipe = recipeWithTiledSamples(plan);
+    return tiled.recipe.memory == plan.recipe.memory ? std::nullopt : std::optional(std::move(tiled));
 }
 
 } // namespace burnish

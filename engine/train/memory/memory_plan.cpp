@@ -7,11 +7,11 @@
 namespace burnish {
 namespace {
 
-constexpr uint64_t activationsOfDrawing = 5UL << 30U; // The VAE takes most, at 1024 px.
+constexpr uint64_t inferenceActivationBytes = 5UL << 30U; // The VAE takes most, at 1024 px.
 
 // What a resume may fall back on, in order. A setting that it has changed itself stays. Another micro-batch changes the
 // last bits, so other programs' passing use of a machine's memory is no reason for one.
-std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, const MemoryBudget& room) {
+std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, const MemoryBudget& budget) {
     std::vector fallbacks{recipe};
     Recipe open = recipe;
     const auto reopen = [](auto& setting, const auto& before) {
@@ -26,33 +26,34 @@ std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, con
     if (recipe.memory.tileVae == Tiling::Never && earlier.memory.tileVae == Tiling::Never)
         open.memory.tileVae = Tiling::Previews;
     fallbacks.push_back(open);
-    if (!room.isOnCpu || recipe.memory.budgetBytes != earlier.memory.budgetBytes)
+    if (!budget.isOnCpu || recipe.memory.budgetBytes != earlier.memory.budgetBytes)
         reopen(open.microBatch, earlier.microBatch);
     fallbacks.push_back(open);
     return fallbacks;
 }
 
-// Only the phases that cannot fit go over the room, each by as little as it can.
-std::optional<Recipe> nearestPlan(MemoryBudget room, const Recipe& recipe, CostModel& costs) {
-    const PlanSearch search(costs, room);
+// Only the phases that cannot fit go over the budget, each by as little as it can.
+std::optional<Recipe> nearestPlan(MemoryBudget budget, const Recipe& recipe, CostModel& costs) {
+    const PlanSearch search(costs, budget);
     for (const MemoryPhase phase : memoryPhases) {
-        uint64_t& ceiling = room.ceilings.try_emplace(phase, UINT64_MAX).first->second;
-        ceiling = std::min(ceiling, std::max(room.bytes, search.leastBytes(recipe, phase)));
+        uint64_t& ceiling = budget.ceilings.try_emplace(phase, UINT64_MAX).first->second;
+        ceiling = std::min(ceiling, std::max(budget.bytes, search.leastBytes(recipe, phase)));
     }
-    return PlanSearch(costs, room).fastestWithin(search.leastBytes(recipe), recipe);
+    return PlanSearch(costs, budget).fastestWithin(search.leastBytes(recipe), recipe);
 }
 
-NoPlanFits refusalIn(const MemoryBudget& room, uint64_t bytes, const Recipe& recipe, CostModel& costs, bool resumes) {
-    const PlanSearch search(costs, room);
+NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Recipe& recipe, CostModel& costs,
+                           bool resumes) {
+    const PlanSearch search(costs, budget);
     const Family& model = *costs.metaModel().model;
-    Shortage shortage{room, bytes, model.facts().sideStep, resumes};
+    Shortage shortage{budget, bytes, model.facts().sideStep, resumes};
     if (search.leastBytes(recipe, MemoryPhase::Encoding) > bytes)
         for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
             shortage.textEncoderBytes += layer->weight.tensor.nbytes();
-    MemoryBudget withAmpleHost = room;
+    MemoryBudget withAmpleHost = budget;
     withAmpleHost.hostBytes = UINT64_MAX;
     shortage.hostIsShort = PlanSearch(costs, withAmpleHost).leastBytes(recipe) <= bytes;
-    return {refusalOf(
+    return {memoryShortageError(
                 recipe, [&](const Recipe& other) { return search.leastBytes(other); }, shortage),
             {search.leastBytes(recipe), bytes}};
 }
@@ -70,53 +71,54 @@ MemoryBudget MemoryBudget::on(const DeviceChoice& choice) {
     constexpr uint64_t libraryBytes = 200UL << 20U; // This process holds them already, and the forecast covers them.
     if (choice.device.is_cpu())
         return {(spareHostBytes() + libraryBytes) / choice.workersHere, true, choice.workers};
-    MemoryBudget room = ofGpu(memoryOf(choice.device));
-    room.workers = choice.workers;
-    room.hostBytes /= choice.workersHere;
+    MemoryBudget budget = ofGpu(memoryOf(choice.device));
+    budget.workers = choice.workers;
+    budget.hostBytes /= choice.workersHere;
     for (const at::Device other : choice.others)
-        room.bytes = std::min(room.bytes, unopenedMemoryOf(other).usableBytes());
-    return room;
+        budget.bytes = std::min(budget.bytes, unopenedMemoryOf(other).usableBytes());
+    return budget;
 }
 
-MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& room, const Recipe* earlier) {
-    const PlanSearch search(costs, room);
-    const uint64_t bytes = std::min(room.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
+MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier) {
+    const PlanSearch search(costs, budget);
+    const uint64_t bytes = std::min(budget.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
     Recipe asked = recipe;
 
     std::optional<Recipe> plan;
-    for (const Recipe& each : earlier != nullptr ? fallbacksOf(asked, *earlier, room) : std::vector{asked}) {
+    for (const Recipe& each : earlier != nullptr ? fallbacksOf(asked, *earlier, budget) : std::vector{asked}) {
         asked = each;
         plan = search.fastestWithin(bytes, asked);
         if (plan)
             break;
     }
-    // A forecast may be too high, so a near miss of the device itself is left to the trial.
+    // A forecast may be too high, so a near miss of the device itself is left to probeMemory.
     if (!plan &&
-        search.leastBytes(asked) <= std::min(room.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
-        plan = nearestPlan(room, asked, costs);
+        search.leastBytes(asked) <= std::min(budget.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
+        plan = nearestPlan(budget, asked, costs);
     if (!plan)
-        throw refusalIn(room, bytes, asked, costs, earlier != nullptr);
+        throw noPlanFitsError(budget, bytes, asked, costs, earlier != nullptr);
 
     recipe.memory = plan->memory;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.metaModel().blocks));
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
-    return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe)};
+    return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe), budget.isOnCpu ? 0 : costs.hostBytes(recipe),
+            costs.stepCost(recipe)};
 }
 
-Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& room, const Recipe* earlier) {
-    return earlier != nullptr ? fallbacksOf(recipe, *earlier, room).back() : recipe;
+Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& budget, const Recipe* earlier) {
+    return earlier != nullptr ? fallbacksOf(recipe, *earlier, budget).back() : recipe;
 }
 
 void loadForInference(Family& model, const Recipe& recipe, const std::vector<WeightDelta>& deltas,
                       const DeviceChoice& choice) {
-    const auto forWeights = [](uint64_t bytes) { return bytes - std::min(bytes / 2, activationsOfDrawing); };
-    uint64_t room = MemoryBudget::on(choice).bytes;
+    const auto forWeights = [](uint64_t bytes) { return bytes - std::min(bytes / 2, inferenceActivationBytes); };
+    uint64_t budget = MemoryBudget::on(choice).bytes;
     if (!choice.device.is_cpu()) // A run in this process may hold some.
-        room -= std::min(room, memoryOf(choice.device).ownBytes);
-    room = std::min(room, recipe.memory.budgetBytes.value_or(UINT64_MAX));
+        budget -= std::min(budget, memoryOf(choice.device).ownBytes);
+    budget = std::min(budget, recipe.memory.budgetBytes.value_or(UINT64_MAX));
     const WeightPlacements placements = placementsForInference(
-        recipe.model, deltas, forWeights(room), choice.device.is_cpu() ? 0 : forWeights(spareHostBytes()));
+        recipe.model, deltas, forWeights(budget), choice.device.is_cpu() ? 0 : forWeights(spareHostBytes()));
     for (const Role role : allRoles)
         model.load(role, placements);
 }

@@ -7,28 +7,33 @@
 
 namespace burnish {
 
-// What one worker has to work with.
+// For each phase that has run out of memory, a limit below the forecast that it ran out with.
+using MemoryCeilings = std::map<MemoryPhase, uint64_t>;
+
+// The memory that one worker may use.
 struct MemoryBudget {
     uint64_t bytes = 0;
     bool isOnCpu = true;
     int workers = 1;
-    uint64_t hostBytes = UINT64_MAX;          // For what a GPU offloads.
-    uint64_t othersBytes = 0;                 // What other programs hold of a GPU.
-    std::map<MemoryPhase, uint64_t> ceilings; // Below the forecasts that have run out.
+    uint64_t hostBytes = UINT64_MAX; // The RAM for block swap.
+    uint64_t othersBytes = 0;        // The VRAM that other programs hold.
+    MemoryCeilings ceilings;
 
     // By what is free now, on the fullest of the devices.
     static MemoryBudget on(const DeviceChoice& choice);
     static MemoryBudget ofGpu(const DeviceMemory& memory);
 };
 
-// How a settled recipe fits.
+// How a resolved recipe fits.
 struct MemoryPlan {
     uint64_t peakBytes = 0;
-    uint64_t roomBytes = 0;
-    uint64_t stateBytes = 0; // Of the peak, the optimiser's and the moving average's.
+    uint64_t availableBytes = 0;
+    uint64_t stateBytes = 0; // Of the peak, the optimiser's state and the EMA.
+    uint64_t hostBytes = 0;  // The RAM that block swap takes.
+    StepCost stepCost;
 
     // Then the forecast alone is not to be trusted.
-    bool isClose() const { return peakBytes > roomBytes / 100 * 85; }
+    bool isClose() const { return peakBytes > availableBytes / 100 * 85; }
 };
 
 // Bad input, which says what would fit.
@@ -38,15 +43,15 @@ struct NoPlanFits : Error {
     MemoryPlan leanest;
 };
 
-// Settles whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit the room and the
-// budget, it takes the fastest among those that change the numbers least. No timing has a say in that. A run that
-// resumes from an `earlier` recipe keeps its plan while that fits, and otherwise keeps its numbers.
-MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& room, const Recipe* earlier = nullptr);
+// Resolves whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit `budget` and
+// `memory.budget`, it takes the fastest among those that change the numbers least. No timing has a say in that. A run
+// that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise keeps its numbers.
+MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier = nullptr);
 
 // The recipe, with `auto` for each setting that planMemory is free to choose.
-Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& room, const Recipe* earlier);
+Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& budget, const Recipe* earlier);
 
-// Loads all of a model that is only to draw, within the device's memory and the recipe's budget.
+// Loads all of a model that is only used for inference, within the device's memory and the recipe's budget.
 void loadForInference(Family& model, const Recipe& recipe, const std::vector<WeightDelta>& deltas,
                       const DeviceChoice& choice);
 

@@ -1,44 +1,42 @@
 #include "train/memory/memory_recovery.h"
 
+#include "core/text.h"
 #include "train/summary.h"
 
 namespace burnish {
 
-// The first miss changes no plan. Other programs may have left since the limit was set, and cuBLAS and cuDNN cannot
-// take what lies in LibTorch's cache.
-bool MemoryRecovery::makeRoom(const Error& error, bool isFirstMiss) {
-    const auto& [run, fallback, loader, trainStep, saver, channel] = m_parts;
-    if (!fallback.answers(error) || !trainStep.isWhole())
+// The first failure only empties LibTorch's cache, which cuBLAS and cuDNN cannot allocate from, and renews the memory
+// limit, since other programs may have left.
+bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
+    if (!canFallBack(m_plan, error) || !m_trainStep.isConsistent())
         return false;
-    if (!isFirstMiss) {
-        const std::optional<MemoryFallback::Leaner> leaner = fallback.leanerSteps();
+    if (!isFirstFailure) {
+        std::optional<RunPlan> leaner = withLeanerSteps(m_plan);
         if (!leaner)
             return false;
-        loader.awaitPrefetch();
-        saver.wait(); // It reads the model.
-        run.recipe.memory = leaner->memory;
-        announce();
-        trainStep.follow(leaner->memory);
-        leaner->placement.beginTraining(*run.model);
+        m_checkpointer.wait(); // A background save reads the model.
+        switchTo(*std::move(leaner));
+        m_trainStep.applyMemorySettings(m_plan.recipe.memory);
+        m_plan.placement.beginTraining(m_model);
     }
-    releaseCachedMemory(run.model->device());
-    keepOutOfMargin(run.model->device());
+    releaseCachedMemory(m_model.device());
+    keepOutOfMargin(m_model.device());
     return true;
 }
 
-bool MemoryRecovery::makeRoomForPreview(const Error& error) {
-    if (!m_parts.fallback.answers(error) || !m_parts.fallback.tilePreviews())
+bool MemoryRecovery::recoverSample(const Error& error) {
+    std::optional<RunPlan> tiled = canFallBack(m_plan, error) ? withTiledSamples(m_plan) : std::nullopt;
+    if (!tiled)
         return false;
-    m_parts.loader.awaitPrefetch();
-    m_parts.run.recipe.memory.tileVae = m_proven.tileVae = Tiling::Previews;
-    announce();
+    switchTo(*std::move(tiled));
+    m_proven.tileVae = m_plan.recipe.memory.tileVae;
     return true;
 }
 
-void MemoryRecovery::announce() const {
-    m_parts.channel.post(
-        NoticeGiven{"Memory ran out, so the run takes a leaner plan that keeps its numbers, and goes on. " +
-                    describeSavings(m_parts.run.recipe)});
+void MemoryRecovery::switchTo(RunPlan leaner) {
+    m_plan = std::move(leaner);
+    m_channel.notify(concat("Memory ran out, so the run takes a leaner plan that keeps its numbers, and goes on. ",
+                            describeSavings(m_plan.recipe)));
 }
 
 } // namespace burnish

@@ -1,53 +1,52 @@
 #pragma once
 
-#include "train/data_loader.h"
+#include "train/checkpointer.h"
 #include "train/errors.h"
-#include "train/saver.h"
+#include "train/memory/memory_fallback.h"
 #include "train/train_step.h"
 
 namespace burnish {
 
-// Keeps a run going when memory runs out after it has begun, by changing its plan in place.
+// Keeps a run going when it runs out of memory after it has begun, by switching to a leaner plan.
 class MemoryRecovery {
 public:
-    struct Parts {
-        PreparedRun& run;
-        MemoryFallback& fallback;
-        const DataLoader& loader;
-        TrainStep& trainStep;
-        Saver& saver;
-        Channel& channel;
-    };
+    MemoryRecovery(const RunPlan& plan, const Family& model, TrainStep& trainStep, Checkpointer& checkpointer,
+                   Channel& channel)
+        : m_plan(plan), m_proven(plan.recipe.memory), m_model(model), m_trainStep(trainStep),
+          m_checkpointer(checkpointer), m_channel(channel) {}
 
-    explicit MemoryRecovery(const Parts& parts) : m_parts(parts), m_proven(parts.run.recipe.memory) {}
-
-    // Tries the work again after each shortage, until no leaner plan is left.
+    // Tries the work again after each out-of-memory error, until no leaner plan is left.
     template <class Work>
-    std::invoke_result_t<Work> attempt(const Work& work) {
+    std::invoke_result_t<Work> retry(const Work& work) {
         for (bool isFirst = true;; isFirst = false) {
             try {
                 auto result = work();
-                m_proven = m_parts.run.recipe.memory;
+                m_proven = m_plan.recipe.memory;
                 return result;
             } catch (...) {
-                if (!makeRoom(currentError(), isFirst))
+                if (!recoverStep(currentError(), isFirst))
                     throw;
             }
         }
     }
 
-    // Whether a preview that has failed so is worth another try.
-    bool makeRoomForPreview(const Error& error);
+    // Returns whether a sample that has failed with this error is worth another try.
+    bool recoverSample(const Error& error);
 
-    // The last that any work has succeeded with. One that did not help is not worth storing: it would slow the resume.
-    const MemorySettings& provenPlan() const { return m_proven; }
+    const RunPlan& currentPlan() const { return m_plan; }
+    // The last that any work has succeeded with. Settings that did not help are not stored: they would slow a resume.
+    const MemorySettings& provenSettings() const { return m_proven; }
 
 private:
-    bool makeRoom(const Error& error, bool isFirstMiss);
-    void announce() const;
+    bool recoverStep(const Error& error, bool isFirstFailure);
+    void switchTo(RunPlan leaner);
 
-    Parts m_parts;
+    RunPlan m_plan;
     MemorySettings m_proven;
+    const Family& m_model;
+    TrainStep& m_trainStep;
+    Checkpointer& m_checkpointer;
+    Channel& m_channel;
 };
 
 } // namespace burnish

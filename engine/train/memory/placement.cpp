@@ -11,11 +11,11 @@ MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::k
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
             if (settings.method == methods::full())
-                trainedWhole.insert(name);
+                fullyTrained.insert(name);
 
     std::map<std::string, int64_t> sizes;
     for (const auto& [name, layer] : model->layersOf(Role::Denoiser))
-        if (layer->stored && !layer->block.empty() && !trainedWhole.contains(name))
+        if (layer->stored && !layer->block.empty() && !fullyTrained.contains(name))
             sizes[layer->block] += layer->stored->values();
     for (const auto& [block, size] : sizes)
         blocks.push_back(block);
@@ -37,29 +37,29 @@ void PlacementPlan::beginTraining(const Family& model) const {
 
 PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
     const MemorySettings& memory = recipe.memory;
-    const bool takeTurns = memory.unloadEncoders.value_or(false);
+    const bool unloadsEncoders = memory.unloadEncoders.value_or(false);
     const std::set<std::string> offloaded(metaModel.blocks.begin(),
                                           metaModel.blocks.begin() +
                                               std::min(memory.offloadBlocks.value_or(0), std::ssize(metaModel.blocks)));
     PlacementPlan plan;
     for (const auto& [name, layer] : metaModel.model->layersOf(Role::Denoiser)) {
         WeightPlacement& placement = plan.whileTraining[name];
-        if (layer->isAdaptable() && !metaModel.trainedWhole.contains(name)) {
+        if (layer->isAdaptable() && !metaModel.fullyTrained.contains(name)) {
             if (offloaded.contains(layer->block))
                 placement.place = Place::Host;
             if (memory.base != BaseFormat::Auto && Quantised::isWorthIt(layer->weight.tensor.sizes()))
                 placement.format = memory.base;
         }
-        plan.whileEncoding[name] = takeTurns ? WeightPlacement{Place::File} : placement;
+        plan.whileEncoding[name] = unloadsEncoders ? WeightPlacement{Place::File} : placement;
     }
 
     const auto unload = [&](Role role) {
         for (const auto& [name, layer] : metaModel.model->layersOf(role))
             plan.whileTraining[name] = {Place::File};
     };
-    if (takeTurns && !metaModel.trains(Role::TextEncoder))
+    if (unloadsEncoders && !metaModel.trains(Role::TextEncoder))
         unload(Role::TextEncoder);
-    if ((takeTurns || recipe.preview.everySteps == 0) && recipe.loss.perceptual == 0)
+    if ((unloadsEncoders || recipe.preview.everySteps == 0) && recipe.loss.perceptual == 0)
         unload(Role::Autoencoder);
     return plan;
 }
@@ -73,7 +73,7 @@ WeightPlacements placementsForInference(const ModelSettings& settings, const std
         for (const auto& [name, tensor] : delta.tensors) {
             deviceBytes -= std::min(deviceBytes, sizeof(float) * tensor.values());
             if (!isAddedTensor(name))
-                placements[layerOf(name)] = {Place::File}; // Until it is thawed.
+                placements[layerOf(name)] = {Place::File}; // Until it is unfrozen.
         }
     }
     for (const Role role : {Role::Autoencoder, Role::Denoiser, Role::TextEncoder}) {

@@ -24,7 +24,7 @@ struct MetaModel {
 
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
-    std::set<std::string> trainedWhole;
+    std::set<std::string> fullyTrained;
     std::vector<std::string> blocks; // The denoiser's that have a frozen weight, with the largest first.
 };
 
@@ -38,8 +38,9 @@ struct PlacementPlan {
 
 PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel);
 
-// For a model that only draws. What does not fit in `deviceBytes` waits in `hostBytes`, or else in its files: the text
-// encoders first. That changes no number. The weights that `deltas` replace will be on the device whatever happens.
+// For a model that is only used for inference. What does not fit in `deviceBytes` waits in `hostBytes`, or else in its
+// files: the text encoders first. That changes no number. The weights that `deltas` replace will be on the device
+// whatever happens.
 WeightPlacements placementsForInference(const ModelSettings& settings, const std::vector<WeightDelta>& deltas,
                                         uint64_t deviceBytes, uint64_t hostBytes);
 

@@ -27,8 +27,8 @@ void branch(Plans& plans, const Field& fieldOf, const std::vector<Choice>& choic
     plans = std::move(branched);
 }
 
-// In the order in which they are given up.
-auto harmOf(const Recipe& plan) {
+// The savings that change the numbers, the most harmful first.
+auto lossySavingsOf(const Recipe& plan) {
     return std::tuple(plan.memory.base, plan.optimizer.kind, plan.memory.tileVae == Tiling::Always);
 }
 
@@ -38,7 +38,7 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
     std::optional<Recipe> best;
     Plans plans = plansFor(recipe);
     for (Recipe& plan : plans) {
-        if (best && harmOf(plan) != harmOf(*best))
+        if (best && lossySavingsOf(plan) != lossySavingsOf(*best))
             break;
         if (!offloadToFit(plan, bytes))
             continue;
@@ -59,11 +59,11 @@ uint64_t PlanSearch::leastBytes(const Recipe& recipe, std::optional<MemoryPhase>
     return least;
 }
 
-// The least harmful first, and among equals those that give up less. Offloading is left open.
+// The least harmful first, and among equals those that give up less. Block swap is left open.
 Plans PlanSearch::plansFor(const Recipe& recipe) const {
     const int64_t side = settled(recipe.resolution);
     std::vector<int64_t> microBatches{std::clamp<int64_t>(
-        (m_room.isOnCpu ? pixelsToFillCpu : pixelsToFillGpu) / (side * side), 1, m_costs->imagesPerStep())};
+        (m_budget.isOnCpu ? pixelsToFillCpu : pixelsToFillGpu) / (side * side), 1, m_costs->imagesPerStep())};
     while (microBatches.back() > 1)
         microBatches.push_back((microBatches.back() + 1) / 2);
     const std::vector offOrOn{false, true};
@@ -83,7 +83,7 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
     branch(plans, [](Recipe& plan) -> auto& { return plan.memory.unloadEncoders; }, offOrOn);
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.emaOnHost; },
-        m_room.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
+        m_budget.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
     branch(plans, [](Recipe& plan) -> auto& { return plan.memory.recompute; }, offOrOn);
     branch(plans, [](Recipe& plan) -> auto& { return plan.microBatch; }, microBatches);
     return plans;
@@ -92,17 +92,18 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
 int64_t PlanSearch::mostOffloaded(Recipe plan) const {
     const auto hostHasRoom = [&](int64_t blocks) {
         plan.memory.offloadBlocks = blocks;
-        return m_costs->hostBytes(plan) <= m_room.hostBytes;
+        return m_costs->hostBytes(plan) <= m_budget.hostBytes;
     };
-    const auto counts = std::views::iota(int64_t{1}, m_room.isOnCpu ? 1 : std::ssize(m_costs->metaModel().blocks) + 1);
+    const auto counts =
+        std::views::iota(int64_t{1}, m_budget.isOnCpu ? 1 : std::ssize(m_costs->metaModel().blocks) + 1);
     return static_cast<int64_t>(std::ranges::partition_point(counts, hostHasRoom) - counts.begin());
 }
 
-// Offloads the fewest blocks that will do, and says whether the plan then fits.
+// Swaps the fewest blocks that will do, and says whether the plan then fits.
 bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
     const auto isTooLarge = [&](int64_t blocks) {
         plan.memory.offloadBlocks = blocks;
-        return m_costs->peakBytes(plan) > bytes || std::ranges::any_of(m_room.ceilings, [&](const auto& ceiling) {
+        return m_costs->peakBytes(plan) > bytes || std::ranges::any_of(m_budget.ceilings, [&](const auto& ceiling) {
                    return m_costs->peakBytes(plan, ceiling.first) > ceiling.second;
                });
     };
@@ -116,9 +117,9 @@ bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
     return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, most + 1), isTooLarge));
 }
 
-// At a usual rate, since a measured one would make the choice depend on a timing.
+// At a typical matmul throughput, since a measured one would make the choice depend on a timing.
 double PlanSearch::secondsOf(const Recipe& plan) const {
-    return m_costs->stepSeconds(plan, m_room.isOnCpu ? 3e11 : 4e13);
+    return m_costs->stepCost(plan).seconds(m_budget.isOnCpu ? 3e11 : 4e13);
 }
 
 } // namespace burnish

@@ -4,13 +4,13 @@
 
 namespace burnish {
 
-// Goes through the plans that a recipe allows: each way to settle what is `auto` in its `memory`, its `micro_batch` and
-// its optimiser.
+// Goes through the plans that a recipe allows: each way to resolve what is `auto` in its `memory`, its `micro_batch`
+// and its optimiser.
 class PlanSearch {
 public:
-    PlanSearch(CostModel& costs, MemoryBudget room) : m_costs(&costs), m_room(std::move(room)) {}
+    PlanSearch(CostModel& costs, MemoryBudget budget) : m_costs(&costs), m_budget(std::move(budget)) {}
 
-    // Of those that fit `bytes` and the room's ceilings, the fastest among those that change the numbers least.
+    // Of those that fit `bytes` and the budget's ceilings, the fastest among those that change the numbers least.
     std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const;
     // The lowest peak of any, over the whole run or in one phase.
     uint64_t leastBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
@@ -22,7 +22,7 @@ private:
     double secondsOf(const Recipe& plan) const;
 
     CostModel* m_costs;
-    MemoryBudget m_room;
+    MemoryBudget m_budget;
 };
 
 } // namespace burnish

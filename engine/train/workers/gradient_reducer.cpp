@@ -27,7 +27,7 @@ std::map<std::string, size_t> depthsOf(const Family& model) {
     const Example example{blank, blank};
     const at::NoGradGuard noGradients;
     const LayerTrace trace;
-    lossesOf(model, {&example, 1}, {});
+    computeLosses(model, {&example, 1}, {});
     std::map<std::string, size_t> depths;
     for (const LayerTrace::Visit& visit : trace.visits())
         depths.try_emplace(visit.layer, depths.size() + 1);
@@ -46,7 +46,7 @@ struct GradientHook final : torch::autograd::PostAccumulateGradHook {
 GradientReducer::GradientReducer(Collective& collective, const Family& model)
     : m_collective(&collective), m_depths(depthsOf(model)) {}
 
-void GradientReducer::layOut(const NamedTensors& trained) {
+void GradientReducer::buildBuckets(const NamedTensors& trained) {
     unhook();
     m_slots.clear();
     m_buckets.clear();
@@ -68,7 +68,7 @@ void GradientReducer::layOut(const NamedTensors& trained) {
     addBucket(gathered);
     for (Slot& slot : m_slots)
         torch::autograd::impl::set_post_acc_grad_hooks(
-            slot.tensor, std::make_unique<GradientHook>([this, &slot] { noteGradient(slot); }));
+            slot.tensor, std::make_unique<GradientHook>([this, &slot] { onGradientReady(slot); }));
 }
 
 void GradientReducer::addBucket(std::span<const at::Tensor> tensors) {
@@ -90,7 +90,7 @@ void GradientReducer::unhook() {
 }
 
 // Autograd adds to a gradient that is already there in place, and so into the bucket.
-Share GradientReducer::begin(size_t batchSize) {
+BatchShard GradientReducer::begin(size_t batchSize) {
     m_sent = 0;
     m_overlaps = false;
     for (Bucket& bucket : m_buckets) {
@@ -102,11 +102,11 @@ Share GradientReducer::begin(size_t batchSize) {
         slot.reached = false;
         ++m_buckets[slot.bucket].unfilled;
     }
-    return Share::of(batchSize, m_collective->rank(), m_collective->size());
+    return BatchShard::of(batchSize, m_collective->rank(), m_collective->size());
 }
 
 // Every worker must send its buckets in the same order, whichever fills first.
-void GradientReducer::noteGradient(Slot& slot) {
+void GradientReducer::onGradientReady(Slot& slot) {
     m_collective->requireAll(); // The rest of a slow step would be for nothing.
     slot.reached = true;
     if (!m_overlaps)
@@ -116,13 +116,13 @@ void GradientReducer::noteGradient(Slot& slot) {
         m_collective->startSum(m_buckets[m_sent++].values);
 }
 
-void GradientReducer::sendTheRest() {
+void GradientReducer::reduceRemaining() {
     while (m_sent < m_buckets.size())
         m_collective->startSum(m_buckets[m_sent++].values);
 }
 
-void GradientReducer::finish(std::vector<float>& figures) {
-    std::vector<float> all = figures;
+void GradientReducer::finish(std::vector<float>& scalars) {
+    std::vector<float> all = scalars;
     for (const Slot& slot : m_slots)
         all.push_back(slot.reached ? 1 : 0);
     const at::Tensor sums = at::tensor(all);
@@ -130,7 +130,7 @@ void GradientReducer::finish(std::vector<float>& figures) {
     m_collective->finish();
 
     const auto* sum = sums.const_data_ptr<float>();
-    for (float& figure : figures)
+    for (float& figure : scalars)
         figure = *sum++;
     for (const Slot& slot : m_slots)
         if (*sum++ == 0)

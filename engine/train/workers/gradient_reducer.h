@@ -5,18 +5,18 @@
 
 namespace burnish {
 
-// The places in a batch that one worker takes. The leader, which has other chores, takes the fewest.
-struct Share {
+// The part of a batch that one worker runs. The leader, which also loads and saves, takes the fewest.
+struct BatchShard {
     size_t first = 0;
     size_t count = 0;
 
-    static Share of(size_t batchSize, size_t rank, size_t workers) {
+    static BatchShard of(size_t batchSize, size_t rank, size_t workers) {
         const size_t first = batchSize * rank / workers;
         return {first, batchSize * (rank + 1) / workers - first};
     }
 };
 
-// Sums the gradients of a step over the workers. They lie in a few flat buckets, and each is sent as soon as the
+// All-reduces the gradients of a step, as DDP does. They lie in a few flat buckets, and each is sent as soon as the
 // backward pass has filled it. The layout decides the order of a sum, so it depends on nothing but the model and the
 // trained tensors, and a resume is exact.
 class GradientReducer {
@@ -26,16 +26,16 @@ public:
     GradientReducer(const GradientReducer&) = delete;
     GradientReducer& operator=(const GradientReducer&) = delete;
 
-    bool leads() const { return m_collective->rank() == 0; }
+    bool isLeader() const { return m_collective->rank() == 0; }
     // Before the first step, and whenever other tensors are to be trained.
-    void layOut(const NamedTensors& trained);
+    void buildBuckets(const NamedTensors& trained);
 
     // A step calls these in order, and overlap() only before its last backward pass, if it has any.
-    Share begin(size_t batchSize);
+    BatchShard begin(size_t batchSize);
     void overlap() { m_overlaps = true; }
-    void sendTheRest();
-    // Also sums `figures`. A tensor that no worker's loss has reached is left without a gradient.
-    void finish(std::vector<float>& figures);
+    void reduceRemaining();
+    // Also sums `scalars`. A tensor that no worker's loss has reached is left without a gradient.
+    void finish(std::vector<float>& scalars);
 
 private:
     struct Slot {
@@ -51,7 +51,7 @@ private:
     };
 
     void addBucket(std::span<const at::Tensor> tensors);
-    void noteGradient(Slot& slot);
+    void onGradientReady(Slot& slot);
     void unhook();
 
     Collective* m_collective;

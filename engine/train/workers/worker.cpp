@@ -1,10 +1,10 @@
 #include "train/workers/worker.h"
 
-#include "compute/arena.h"
+#include "compute/precision.h"
 #include "core/text.h"
 #include "runs/base_model.h"
 #include "train/errors.h"
-#include "train/preparation.h"
+#include "train/loaded_model.h"
 #include "train/train_step.h"
 #include "train/workers/worker_message.h"
 
@@ -20,56 +20,56 @@ public:
 
     [[noreturn]] void work() {
         while (true)
-            std::visit([this](const auto& order) { obey(order); },
+            std::visit([this](const auto& message) { handle(message); },
                        unpack<WorkerMessage>(m_collective->exchange({}).front()));
     }
 
 private:
-    void obey(const LoadMessage& order) {
+    void handle(const LoadMessage& message) {
         const DeviceChoice choice =
-            chooseDevices(m_devices, {.threads = order.threads, .workers = m_launch->size}, *m_launch);
+            chooseDevices(m_devices, {.threads = message.threads, .workers = m_launch->size}, *m_launch);
         RecipeDraft draft;
-        draft.addText(order.recipe, "the leader's recipe");
+        draft.addText(message.recipe, "the leader's recipe");
+        m_trainStep.reset(); // The leader may have planned again.
+        m_model.reset();
         m_recipe = draft.resolveStored();
-        m_recipe.ema = 0; // Only the leader saves one, or draws previews.
+        m_recipe.ema = 0; // Only the leader saves one, or generates samples.
         m_recipe.preview.everySteps = 0;
-        m_budget.emplace(hostBudgetOf(m_recipe, choice.device));
 
         const StageProgress report = [this](const std::string& activity, int64_t done, int64_t total) {
             m_channel->post(StageReached{activity, done, total});
         };
-        fetchMissing(
-            m_recipe.model, [this](const std::string& message) { m_channel->post(NoticeGiven{message}); }, report);
-        m_model = openModel(m_recipe.model, choice.device);
-        m_lease = leaseDevice(choice.device, m_recipe);
+        fetchMissing(m_recipe.model, m_channel->notifyCallback(), report);
+        requirePrecision(choice.device, m_recipe.precision);
         m_placement = placementFor(m_recipe, MetaModel(m_recipe));
-        loadComponents(*m_model, "Loading the model", report, m_placement->whileEncoding);
+        m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, report);
         if (m_recipe.loss.perceptual > 0)
-            m_lpips = obtainLpips(choice.device, report);
-        m_collective->exchange({pack(LoadReport::of(*m_model, numericsOf(choice)))});
+            m_model->lpips = fetchAndLoadLpips(choice.device, report);
+        m_collective->exchange({pack(LoadReport::of(*m_model->family, numericsOf(choice)))});
         if (choice.device.is_cuda())
             m_collective->joinGpus(choice.device);
     }
 
-    void obey(const StateMessage& order) {
-        const LayerTable layers = m_model->trainableLayers();
+    void handle(const StateMessage& message) {
+        const Family& model = *m_model->family;
         SavedState state;
         state.weights =
-            WeightDelta{.tensors = uncopied(receive(order.weights, at::kCPU)), .alphas = order.alphas}.applyTo(layers);
-        state.optimizer = receive(order.optimizer, m_model->device());
-        m_trainStep = std::make_unique<TrainStep>(*m_model, m_recipe, matchGroups(m_recipe.groups, layers),
-                                                  std::move(state), order.scaler, m_lpips.get(), m_collective);
+            WeightDelta{.tensors = uncopied(receive(message.weights, at::kCPU)), .alphas = message.alphas}.applyTo(
+                model.trainableLayers());
+        state.optimizer = receive(message.optimizer, model.device());
+        m_trainStep = std::make_unique<TrainStep>(model, m_recipe, m_model->groups, std::move(state), message.scaler,
+                                                  m_model->lpips.get(), m_collective);
     }
 
-    void obey(const EncodeMessage& order) {
-        const auto& subject = order.subject;
-        m_collective->exchange({pack(subject ? encodeAlone(*m_model, m_recipe, *subject) : NamedTensors())});
+    void handle(const EncodeMessage& message) {
+        const auto& input = message.input;
+        m_collective->exchange({pack(input ? encodeAlone(*m_model->family, m_recipe, *input) : NamedTensors())});
     }
 
-    void obey(const StepMessage& order) {
+    void handle(const StepMessage& message) {
         if (m_placement) // The caching is over.
-            std::exchange(m_placement, {})->beginTraining(*m_model);
-        m_trainStep->learn(order.step, order.batch, order.rateFactor);
+            std::exchange(m_placement, {})->beginTraining(*m_model->family);
+        m_trainStep->run(message.step, message.batch, message.lrFactor);
     }
 
     NamedTensors receive(const Shapes& shapes, at::Device device) {
@@ -87,24 +87,21 @@ private:
     std::string m_devices;
     Channel* m_channel;
     Recipe m_recipe;
-    std::optional<ArenaBudget> m_budget;
     std::optional<PlacementPlan> m_placement; // Until training begins.
-    std::unique_ptr<DeviceLease> m_lease;
-    std::unique_ptr<Family> m_model;
-    std::unique_ptr<Lpips> m_lpips;
+    std::optional<LoadedModel> m_model;
     std::unique_ptr<TrainStep> m_trainStep;
 };
 
 } // namespace
 
-void workForLeader(const Launch& launch, const std::string& devices, Channel& channel) {
+void runWorkerLoop(const Launch& launch, const std::string& devices, Channel& channel) {
     std::unique_ptr<Collective> collective;
     bool hasAsked = false;
     Stopwatch sinceNotice;
-    const auto keepWatch = [&](double /*seconds*/, const std::string& awaited) {
+    const auto onWait = [&](double /*seconds*/, const std::string& awaited) {
         if (!collective && sinceNotice.seconds() > 15) {
             sinceNotice = {};
-            channel.post(NoticeGiven{concat("Worker ", launch.rank, " is waiting for ", awaited, ".")});
+            channel.notify(concat("Worker ", launch.rank, " is waiting for ", awaited, "."));
         }
         if (hasAsked || !channel.isStopping())
             return;
@@ -117,7 +114,7 @@ void workForLeader(const Launch& launch, const std::string& devices, Channel& ch
         const std::vector<std::string> named = split(devices, ',');
         collective = std::make_unique<Collective>(
             launch, std::string(trimmed(named[launch.localRank % named.size()])),
-            WorkerEvents{.onWait = keepWatch,
+            WorkerEvents{.onWait = onWait,
                          .onLoss = [&](const Error& error) { channel.post(RunFailed{error}); },
                          .onDismissed = [&] { channel.post(RunEnded()); }});
         Worker(*collective, launch, devices, channel).work();
@@ -127,8 +124,8 @@ void workForLeader(const Launch& launch, const std::string& devices, Channel& ch
         const Error error = currentError();
         if (collective)
             collective->lifelines().leave(error);
-        const bool leaderTellsIt = collective && !launch.storeFile.empty() && !collective->lifelines().loss();
-        channel.post(leaderTellsIt ? Event(RunEnded()) : RunFailed{error});
+        const bool leaderReportsIt = collective && !launch.storeFile.empty() && !collective->lifelines().loss();
+        channel.post(leaderReportsIt ? Event(RunEnded()) : RunFailed{error});
     }
 }
 

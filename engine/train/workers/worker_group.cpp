@@ -9,31 +9,32 @@
 
 namespace burnish {
 
-void WorkerGroup::meet(const Launch& launch) {
-    m_channel->reportProgress("Meeting the other workers");
+void WorkerGroup::connect(const Launch& launch) {
+    m_channel->reportProgress("Connecting to the other workers");
     const auto stop = [this](const std::string& worker) {
         m_askedToStop = true;
-        m_channel->post(NoticeGiven{worker + " was told to stop, so the run saves and stops."});
-        m_channel->give(Request::Stop);
+        m_channel->notify(worker + " was told to stop, so the run saves and stops.");
+        m_channel->send(Request::Stop);
     };
     m_collective.emplace(launch, "",
-                         WorkerEvents{.onWait = std::bind_front(&WorkerGroup::keepWatch, this),
+                         WorkerEvents{.onWait = std::bind_front(&WorkerGroup::onWait, this),
                                       .onLoss = std::bind_front(&Channel::interrupt, m_channel),
                                       .onStopAsked = stop});
 }
 
-void WorkerGroup::start(const DeviceChoice& choice) {
-    if (choice.workers == 1 || m_collective)
-        return;
-    const Launch launch{.size = choice.workers, .localSize = choice.workers, .storeFile = m_store.emplace().path()};
-    for (int rank = 1; rank < launch.size; ++rank)
-        m_children.emplace_back(programFile(),
-                                std::vector<std::string>{"worker", toText(rank), choice.request, launch.storeFile});
-    meet(launch);
+void WorkerGroup::start(const RunPlan& plan) {
+    if (const DeviceChoice& device = plan.device; device.workers > 1 && !m_collective) {
+        const Launch launch{.size = device.workers, .localSize = device.workers, .storeFile = m_store.emplace().path()};
+        for (int rank = 1; rank < launch.size; ++rank)
+            m_children.emplace_back(programFile(),
+                                    std::vector<std::string>{"worker", toText(rank), device.request, launch.storeFile});
+        connect(launch);
+    }
+    sendToEach([&](size_t) { return LoadMessage{toYaml(plan.recipe), plan.numerics.threads}; });
 }
 
-// No weight changes until a step's sums are in, so a stop need not wait for a worker that hangs.
-void WorkerGroup::keepWatch(double secondsWaited, const std::string& awaited) {
+// No weight changes until a step's all-reduce is done, so a stop need not wait for a worker that hangs.
+void WorkerGroup::onWait(double secondsWaited, const std::string& awaited) {
     if (secondsWaited > 2 && m_channel->isStopping())
         throw StopRequested();
     if (secondsWaited > 10 && m_sinceReport.seconds() > 10) {
@@ -51,21 +52,16 @@ void WorkerGroup::keepWatch(double secondsWaited, const std::string& awaited) {
     }
 }
 
-void WorkerGroup::tell(const std::function<WorkerMessage(size_t rank)>& orderFor) {
+void WorkerGroup::sendToEach(const std::function<WorkerMessage(size_t rank)>& messageFor) {
     if (!m_collective)
         return;
-    std::vector<std::string> orders(m_collective->size());
-    for (size_t rank = 1; rank < orders.size(); ++rank)
-        orders[rank] = pack(orderFor(rank));
-    m_collective->exchange(std::move(orders));
+    std::vector<std::string> messages(m_collective->size());
+    for (size_t rank = 1; rank < messages.size(); ++rank)
+        messages[rank] = pack(messageFor(rank));
+    m_collective->exchange(std::move(messages));
 }
 
-void WorkerGroup::haveLoad(const Recipe& recipe, const NumericsFingerprint& numerics) {
-    tell([&](size_t) { return LoadMessage{toYaml(recipe), numerics.threads}; });
-}
-
-void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint& numerics, const SavedState& state,
-                                 const std::optional<LossScaler>& scaler) {
+void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint& numerics, const TrainState& state) {
     if (!m_collective)
         return;
     const LoadReport own = LoadReport::of(model, numerics);
@@ -82,43 +78,45 @@ void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint&
                            "Run `burnish doctor` where there is none to see why, or give all of them --devices cpu.");
         if (report.numerics != own.numerics && m_encoders > 1) {
             m_encoders = 1; // The cache would hold bits that the leader cannot make again.
-            m_channel->post(
-                NoticeGiven{concat(worker, " has another kind of device, LibTorch or thread count than worker 0, so a "
-                                           "resume of this run will not be exact to the last bit.")});
+            m_channel->notify(concat(worker,
+                                     " has another kind of device, LibTorch or thread count than worker 0, so a "
+                                     "resume of this run will not be exact to the last bit."));
         }
     }
     if (model.device().is_cuda())
         m_collective->joinGpus(model.device());
 
-    StateMessage order{.weights = shapesOf(state.weights), .optimizer = shapesOf(state.optimizer), .scaler = scaler};
+    StateMessage message{.weights = shapesOf(state.tensors.weights),
+                         .optimizer = shapesOf(state.tensors.optimizer),
+                         .scaler = state.scaler};
     for (const auto& [name, layer] : model.trainableLayers())
         if (const auto& adapter = layer->adapter)
-            order.alphas[name] = adapter->alpha;
-    tell([&](size_t) { return order; });
-    for (const NamedTensors* tensors : {&state.weights, &state.optimizer})
+            message.alphas[name] = adapter->alpha;
+    sendToEach([&](size_t) { return message; });
+    for (const NamedTensors* tensors : {&state.tensors.weights, &state.tensors.optimizer})
         for (const auto& [name, tensor] : *tensors)
             m_collective->broadcast(tensor.detach().cpu().contiguous());
 }
 
 std::vector<NamedTensors> WorkerGroup::encode(const Family& model, const Recipe& recipe,
-                                              std::span<const Subject> subjects) {
-    if (subjects.size() == 1)
-        return {encodeAlone(model, recipe, subjects.front())};
-    tell([&](size_t rank) { return rank < subjects.size() ? EncodeMessage{subjects[rank]} : EncodeMessage(); });
-    std::vector encodings{encodeAlone(model, recipe, subjects.front())};
+                                              std::span<const EncoderInput> inputs) {
+    if (inputs.size() == 1)
+        return {encodeAlone(model, recipe, inputs.front())};
+    sendToEach([&](size_t rank) { return rank < inputs.size() ? EncodeMessage{inputs[rank]} : EncodeMessage(); });
+    std::vector encodings{encodeAlone(model, recipe, inputs.front())};
     const std::vector<std::string> answers = collective()->exchange({});
-    for (size_t rank = 1; rank < subjects.size(); ++rank)
+    for (size_t rank = 1; rank < inputs.size(); ++rank)
         encodings.push_back(unpack<NamedTensors>(answers[rank]));
     return encodings;
 }
 
-void WorkerGroup::scatter(int64_t step, std::span<const Example> batch, double rateFactor) {
+void WorkerGroup::scatter(int64_t step, std::span<const Example> batch, double lrFactor) {
     takeSecondsWaited(); // They belong to no step.
-    tell([&](size_t rank) {
-        const Share share = Share::of(batch.size(), rank, collective()->size());
-        StepMessage order{step, rateFactor, std::vector<Example>(batch.size())};
-        std::ranges::copy(batch.subspan(share.first, share.count), order.batch.data() + share.first);
-        return order;
+    sendToEach([&](size_t rank) {
+        const BatchShard shard = BatchShard::of(batch.size(), rank, collective()->size());
+        StepMessage message{step, lrFactor, std::vector<Example>(batch.size())};
+        std::ranges::copy(batch.subspan(shard.first, shard.count), message.batch.data() + shard.first);
+        return message;
     });
 }
 
@@ -126,7 +124,7 @@ std::optional<double> WorkerGroup::takeSecondsWaited() {
     return m_collective ? std::optional(m_collective->takeSecondsWaited()) : std::nullopt;
 }
 
-void WorkerGroup::dismiss(const std::optional<Error>& error) {
+void WorkerGroup::shutDown(const std::optional<Error>& error) {
     if (m_collective)
         m_collective->lifelines().leave(error);
     m_children.clear();

@@ -9,33 +9,33 @@
 namespace burnish {
 namespace {
 
-// Each type lists its fields once, and a Wire either writes or reads them.
-class Wire {
+// Each type lists its fields once, and an Archive either writes or reads them.
+class Archive {
 public:
-    Wire() = default;
-    explicit Wire(std::string_view bytes) : m_source(bytes) {}
+    Archive() = default;
+    explicit Archive(std::string_view bytes) : m_source(bytes) {}
 
     const std::string& bytes() const { return m_packer.bytes(); }
 
     template <class... Values>
-    void carry(Values&... values) {
+    void serialise(Values&... values) {
         (field(values), ...);
     }
 
 private:
-    void field(LoadMessage& order) { carry(order.recipe, order.threads); }
-    void field(LoadReport& report) { carry(report.model, report.numerics, report.isOnGpu); }
-    void field(StateMessage& order) { carry(order.weights, order.optimizer, order.alphas, order.scaler); }
-    void field(EncodeMessage& order) { carry(order.subject); }
-    void field(StepMessage& order) { carry(order.step, order.rateFactor, order.batch); }
-    void field(LossScaler& scaler) { carry(scaler.scale, scaler.goodSteps); }
-    void field(Image& image) { carry(image.size, image.rgb); }
+    void field(LoadMessage& message) { serialise(message.recipe, message.threads); }
+    void field(LoadReport& report) { serialise(report.model, report.numerics, report.isOnGpu); }
+    void field(StateMessage& message) { serialise(message.weights, message.optimizer, message.alphas, message.scaler); }
+    void field(EncodeMessage& message) { serialise(message.input); }
+    void field(StepMessage& message) { serialise(message.step, message.lrFactor, message.batch); }
+    void field(LossScaler& scaler) { serialise(scaler.scale, scaler.goodSteps); }
+    void field(Image& image) { serialise(image.size, image.rgb); }
     void field(Example& each) {
-        carry(each.latents, each.noise, each.time, each.caption, each.text, each.frame, each.mask, each.isClass,
-              each.draw);
+        serialise(each.latents, each.noise, each.time, each.caption, each.text, each.frame, each.mask, each.isClass,
+                  each.rngKey);
     }
 
-    // These two give back what they write, or else what they read.
+    // These two return what they write, or else what they read.
     template <Packable Value>
     Value plain(const Value& value) {
         if (m_source)
@@ -126,15 +126,15 @@ LoadReport LoadReport::of(const Family& model, const NumericsFingerprint& numeri
 
 template <class Message>
 std::string pack(Message message) {
-    Wire wire;
-    wire.carry(message);
-    return wire.bytes();
+    Archive archive;
+    archive.serialise(message);
+    return archive.bytes();
 }
 
 template <class Message>
 Message unpack(std::string_view bytes) {
     Message message;
-    Wire(bytes).carry(message);
+    Archive(bytes).serialise(message);
     return message;
 }
 

@@ -4,8 +4,8 @@
 #include "compute/numerics_fingerprint.h"
 #include "train/example.h"
 
-// What the leader of a run tells its other workers, and how that travels. The first order is a LoadMessage and the
-// second an StateMessage.
+// The messages from a run's leader to its other workers, and their serialisation. The first is a LoadMessage and the
+// second a StateMessage.
 namespace burnish {
 
 // All that decides the bits of an encoding, besides the model and the recipe.
@@ -33,20 +33,20 @@ struct StateMessage {
     std::optional<LossScaler> scaler;
 };
 
-// Answered with the encoding, which is empty without a subject.
+// Answered with the encoding, which is empty without an input.
 struct EncodeMessage {
-    std::optional<Subject> subject;
+    std::optional<EncoderInput> input;
 };
 
 struct StepMessage {
     int64_t step = 0;
-    double rateFactor = 1;
-    std::vector<Example> batch; // Those outside the worker's share are blank.
+    double lrFactor = 1;
+    std::vector<Example> batch; // Those outside the worker's shard are blank.
 };
 
 using WorkerMessage = std::variant<LoadMessage, StateMessage, EncodeMessage, StepMessage>;
 
-// Of an WorkerMessage, a LoadReport or NamedTensors.
+// Of a WorkerMessage, a LoadReport or NamedTensors.
 template <class Message>
 std::string pack(Message message);
 template <class Message>

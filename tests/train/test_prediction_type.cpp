@@ -1,5 +1,4 @@
 #include "formats/json_file.h"
-#include "hub/fetch.h"
 #include "models/prediction_check.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
@@ -8,7 +7,7 @@ using namespace burnish;
 using namespace burnish::testing;
 
 // Whether a run trains on what its model predicts.
-class TestTarget : public QObject {
+class TestPredictionType : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -28,7 +27,7 @@ private:
 };
 
 // mini-sd, in a file that keeps what shapes cannot tell of its networks, but has no scheduler.
-void TestTarget::initTestCase() {
+void TestPredictionType::initTestCase() {
     const SafetensorsFile whole(
         exported({.source = miniSd(), .format = ExportFormat::SingleFile, .out = m_scratch / "whole.safetensors"}));
     nlohmann::json configs = nlohmann::json::parse(whole.metadata().at("burnish.configs"));
@@ -36,7 +35,7 @@ void TestTarget::initTestCase() {
     streamSafetensors(m_unmarked, whole.lazy(), {{"burnish.configs", configs.dump()}});
 }
 
-void TestTarget::measuresWhatAModelPredicts_data() {
+void TestPredictionType::measuresWhatAModelPredicts_data() {
     QTest::addColumn<QString>("model");
     QTest::addColumn<bool>("isTrained");
     QTest::newRow("mini-sd") << toQString(miniSd()) << true;
@@ -45,7 +44,7 @@ void TestTarget::measuresWhatAModelPredicts_data() {
         QTest::newRow(name) << toQString(tinyModel(name)) << false;
 }
 
-void TestTarget::measuresWhatAModelPredicts() {
+void TestPredictionType::measuresWhatAModelPredicts() {
     QFETCH(const QString, model);
     QFETCH(const bool, isTrained);
     const PredictionFit fit = measurePrediction(*loadedModel({.base = model.toStdString()}), Precision::Fp32);
@@ -55,7 +54,7 @@ void TestTarget::measuresWhatAModelPredicts() {
     QVERIFY(isTrained ? fit.velocityError < 0.4 : fit.velocityError > 0.9);
 }
 
-void TestTarget::wrongLabelStopsTheRun() {
+void TestPredictionType::wrongLabelStopsTheRun() {
     const fs::path mislabelled = m_scratch.copy(miniSd(), "mislabelled");
     const fs::path scheduler = mislabelled / "scheduler/scheduler_config.json";
     writeJson(scheduler, ConfigFile(scheduler).with({{"prediction_type", "epsilon"}}).values());
@@ -74,14 +73,9 @@ void TestTarget::wrongLabelStopsTheRun() {
     QVERIFY(!fs::exists(m_scratch / "class"));
 }
 
-void TestTarget::realModelOfNoiseIsKnownUnderEitherLabel() {
+void TestPredictionType::realModelOfNoiseIsKnownUnderEitherLabel() {
     constexpr const char* id = "google/ddpm-cifar10-32";
-    qputenv("HF_HUB_CACHE", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
-    try {
-        fetchModel(id, [](uint64_t, uint64_t) {});
-    } catch (const Error& error) {
-        QSKIP(error.problem().c_str()); // .ci/check-skips fails on this.
-    }
+    FETCH_OR_SKIP(id);
     const auto model = loadedModel({.base = id});
     const PredictionFit fit = measurePrediction(*model, Precision::Fp32);
     qInfo("The error is %.5f against noise.", fit.noiseError);
@@ -91,7 +85,7 @@ void TestTarget::realModelOfNoiseIsKnownUnderEitherLabel() {
     VERIFY_CONTAINS(run.train(), "its output shows that it predicts noise");
 }
 
-void TestTarget::conversionGoesOnAndResumes() {
+void TestPredictionType::conversionGoesOnAndResumes() {
     TinyRun run({"model.prediction=epsilon", "model.convert_prediction=true", "steps=2",
                  "groups={name: a, match: unet.conv_in}", "preview.every_steps=0"});
     QCOMPARE(run.train(1), "");
@@ -100,13 +94,13 @@ void TestTarget::conversionGoesOnAndResumes() {
     QCOMPARE(readManifest(run.folder.checkpoint(2)).draft().model().prediction, Prediction::Epsilon);
 }
 
-void TestTarget::unmarkedFileTrainsOnWhatItShows_data() {
+void TestPredictionType::unmarkedFileTrainsOnWhatItShows_data() {
     QTest::addColumn<QString>("devices");
     QTest::newRow("alone") << "cpu";
     QTest::newRow("two workers") << "cpu,cpu";
 }
 
-void TestTarget::unmarkedFileTrainsOnWhatItShows() {
+void TestPredictionType::unmarkedFileTrainsOnWhatItShows() {
     QFETCH(const QString, devices);
     TinyRun unmarked({concat("model=", m_unmarked), "steps=2", "preview.every_steps=0"});
     TinyRun told({concat("model=", m_unmarked), "steps=2", "preview.every_steps=0", "model.prediction=v"});
@@ -117,7 +111,7 @@ void TestTarget::unmarkedFileTrainsOnWhatItShows() {
     QVERIFY(unmarked.stateAt(2) == told.stateAt(2));
 }
 
-void TestTarget::unmarkedFileSamplesAndExportsAsWhatItShows() {
+void TestPredictionType::unmarkedFileSamplesAndExportsAsWhatItShows() {
     QVERIFY(water({.model = m_unmarked}).equal(water({.model = m_unmarked, .assignments = {"model.prediction=v"}})));
     const fs::path folder =
         exported({.source = m_unmarked, .format = ExportFormat::Diffusers, .out = m_scratch / "out"});
@@ -130,5 +124,5 @@ void TestTarget::unmarkedFileSamplesAndExportsAsWhatItShows() {
     QVERIFY(water({.model = folder}).equal(water({.model = folder, .assignments = {"model.prediction=v"}})));
 }
 
-REGISTER_SUITE(TestTarget)
-#include "test_target.moc"
+REGISTER_SUITE(TestPredictionType)
+#include "test_prediction_type.moc"

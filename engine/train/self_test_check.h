@@ -7,8 +7,8 @@
 
 namespace burnish {
 
-// One finding of a device's self-test.
-struct Check {
+// One result of a device's self-test.
+struct SelfTestCheck {
     enum class Result : std::uint8_t {
         Passed,
         Failed,
@@ -18,11 +18,11 @@ struct Check {
 
     std::string name;
     Result result = Result::Passed;
-    std::optional<double> value;     // How far off it was, or else a speed.
+    std::optional<double> value;     // The error, or else a speed.
     std::optional<double> tolerance; // A speed has none.
     std::string note;                // A speed's unit, or what went wrong.
 };
 
-using OnCheck = std::function<void(const Check&)>;
+using OnCheck = std::function<void(const SelfTestCheck&)>;
 
 } // namespace burnish

@@ -9,13 +9,13 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-class TestFeeding : public QObject {
+class TestDataLoader : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
     void bucketsAreKohyas();
     void everyEpochUsesEveryImageWhateverTheBatch();
-    void drawsEachVariant();
+    void usesEachVariant();
     void eachImageWeighsTheSameWhateverItsCompany();
     void theStepsShownAreTheStepsTaken();
     void warmColdAndResumedRunsAreEqual_data();
@@ -67,7 +67,7 @@ std::string encoded(int crops, int captions, int found) {
 
 } // namespace
 
-void TestFeeding::bucketsAreKohyas() {
+void TestDataLoader::bucketsAreKohyas() {
     std::set<Size> expected{{512, 512}};
     for (const Size size :
          {Size{448, 576}, {384, 640}, {320, 704}, {320, 768}, {256, 832}, {256, 896}, {256, 960}, {256, 1024}})
@@ -82,7 +82,7 @@ void TestFeeding::bucketsAreKohyas() {
     VERIFY_CONTAINS(complaintOf([] { bucketsAt(512, {.step = 60}); }), "a multiple of 8");
 }
 
-void TestFeeding::everyEpochUsesEveryImageWhateverTheBatch() {
+void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
     Dataset dataset;
     std::vector<size_t> items;
     for (size_t index = 0; index < 40; ++index) {
@@ -120,7 +120,7 @@ void TestFeeding::everyEpochUsesEveryImageWhateverTheBatch() {
     QCOMPARE_LT(switches / 4300, 10);                // A plain shuffle has 20.
 }
 
-void TestFeeding::drawsEachVariant() {
+void TestDataLoader::usesEachVariant() {
     const DatasetImage image{.facts = {.size = {300, 100}},
                              .text = "a, b, c, d, e\nother",
                              .treatment = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
@@ -148,7 +148,7 @@ void TestFeeding::drawsEachVariant() {
              (std::vector<uint8_t>{4, 5, 6, 1, 2, 3}));
 }
 
-void TestFeeding::eachImageWeighsTheSameWhateverItsCompany() {
+void TestDataLoader::eachImageWeighsTheSameWhateverItsCompany() {
     const auto model = openModel({.base = miniSd()}, at::kCPU);
     for (const Role role : allRoles)
         model->load(role);
@@ -168,7 +168,7 @@ void TestFeeding::eachImageWeighsTheSameWhateverItsCompany() {
     QVERIFY(accumulateGradients(*model, {&batch[2], 1}, {.microBatch = 1}).loss != withFire);
 }
 
-void TestFeeding::theStepsShownAreTheStepsTaken() {
+void TestDataLoader::theStepsShownAreTheStepsTaken() {
     MixedRun run({"data.0.repeats=2", "data.0.leave_out=[3.png, 9.png]", "batch_size=5"});
     const Recipe recipe = run.request.draft.resolve("sd");
     QCOMPARE(plannedSteps(recipe, scanDataset(recipe.data).itemsPerEpoch()), 8);
@@ -179,7 +179,7 @@ void TestFeeding::theStepsShownAreTheStepsTaken() {
     VERIFY_CONTAINS(run.notices(), "`leave_out` names 9.png");
 }
 
-void TestFeeding::warmColdAndResumedRunsAreEqual_data() {
+void TestDataLoader::warmColdAndResumedRunsAreEqual_data() {
     QTest::addColumn<QString>("setting");
     QTest::newRow("fp32") << "precision=fp32";
     QTest::newRow("bf16") << "precision=bf16";
@@ -187,7 +187,7 @@ void TestFeeding::warmColdAndResumedRunsAreEqual_data() {
         << "groups=[{name: a, match: '*.to_k'}, {name: t, match: '*.fc1', lr: 0.1, from_step: 1, until_step: 3}]";
 }
 
-void TestFeeding::warmColdAndResumedRunsAreEqual() {
+void TestDataLoader::warmColdAndResumedRunsAreEqual() {
     QFETCH(const QString, setting);
     MixedRun run(
         {"data.0={flip: true, random_crop: true}", "captions={shuffle: true, dropout: 0.2}", setting.toStdString()});
@@ -211,7 +211,7 @@ void TestFeeding::warmColdAndResumedRunsAreEqual() {
     QVERIFY(run.stateAt(6) == cold);
 }
 
-void TestFeeding::anEpochInAnotherOrderStartsAgain() {
+void TestDataLoader::anEpochInAnotherOrderStartsAgain() {
     for (const auto& [change, steps] :
          std::map<std::string, int64_t>{{"data.0.flip=true", 6}, {"buckets.enabled=false", 7}}) {
         MixedRun run;
@@ -222,7 +222,7 @@ void TestFeeding::anEpochInAnotherOrderStartsAgain() {
     }
 }
 
-void TestFeeding::rebuildsJustWhatAnEditAffects() {
+void TestDataLoader::rebuildsJustWhatAnEditAffects() {
     const OwnCache cache;
     MixedRun run;
     QCOMPARE(run.trainAfresh(), encoded(9, 9, 0));
@@ -240,7 +240,7 @@ void TestFeeding::rebuildsJustWhatAnEditAffects() {
     QCOMPARE(run.trainAfresh({concat("model.vae=", vae)}), encoded(9, 0, 9));
 }
 
-void TestFeeding::rebuildsADamagedEntry() {
+void TestDataLoader::rebuildsADamagedEntry() {
     const OwnCache cache;
     MixedRun run;
     run.trainAfresh();
@@ -255,7 +255,7 @@ void TestFeeding::rebuildsADamagedEntry() {
     QCOMPARE(run.trainAfresh(), encoded(0, 0, 18));
 }
 
-void TestFeeding::interruptedCachingKeepsItsWork() {
+void TestDataLoader::interruptedCachingKeepsItsWork() {
     const OwnCache cache;
     MixedRun run;
     Channel channel;
@@ -266,7 +266,7 @@ void TestFeeding::interruptedCachingKeepsItsWork() {
     QCOMPARE(run.trainAfresh(), encoded(5, 9, 4)); // The fifth entry was the scan's.
 }
 
-void TestFeeding::anEncoderInTrainingIsNotCached() {
+void TestDataLoader::anEncoderInTrainingIsNotCached() {
     const OwnCache cache;
     MixedRun run({"groups={name: t, match: 'text_encoder.*', lr: 0.1}"});
     QCOMPARE(run.trainAfresh(), encoded(9, 0, 0));
@@ -278,25 +278,27 @@ void TestFeeding::anEncoderInTrainingIsNotCached() {
     VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, encoded(0, 9, 9));
 }
 
-void TestFeeding::encodesLateWhatIsMissingOrNamesTheFile() {
+void TestDataLoader::encodesLateWhatIsMissingOrNamesTheFile() {
     const OwnCache cache;
     MixedRun run({"batch_size=9", "epochs=200", "resolution=8", "data.0.flip=true"});
     QCOMPARE(run.train(1), "");
     Channel channel;
-    const Outset outset = findOutset({.from = run.folder.root}, channel);
-    MemoryFallback memory;
-    const PreparedRun prepared = prepareRun(outset, chooseDevice(""), memory, channel);
-    DataLoader loader(prepared, 0, channel);
+    const OpenedRun opened = openRun({.from = run.folder.root}, channel);
+    const DeviceChoice device = chooseDevice("");
+    std::unique_ptr<Family> family = openModel(opened.source.draft.model(), device.device);
+    const RunPlan plan = planRun(opened.source, *family, {device}, channel);
+    const auto model = loadModel(std::move(family), plan, channel);
+    DataLoader loader(plan, *model, 0, channel);
     WorkerGroup nobody(channel);
-    loader.prepare(1, nobody); // Nothing, so each image is encoded as its step comes.
+    loader.fillCache(1, nobody); // Nothing, so each image is encoded as its step comes.
     QCOMPARE(loader.take(2, {1, 0}).examples.size(), 9);
     for (const fs::path& entry : cache.entries())
         fs::remove(entry);
     run.scratch.write("data/4.png", png(44));
-    VERIFY_CONTAINS(complaintOf([&] { DataLoader(prepared, 0, channel).take(2, {1, 0}); }), "4.png has changed");
+    VERIFY_CONTAINS(complaintOf([&] { DataLoader(plan, *model, 0, channel).take(2, {1, 0}); }), "4.png has changed");
 }
 
-void TestFeeding::evictsTheOldestThatNobodyHolds() {
+void TestDataLoader::evictsTheOldestThatNobodyHolds() {
     const OwnCache own;
     qputenv("BURNISH_CACHE_GIB", "0.001"); // Room for three of these.
     const auto restore = qScopeGuard([] { qunsetenv("BURNISH_CACHE_GIB"); });
@@ -332,5 +334,5 @@ void TestFeeding::evictsTheOldestThatNobodyHolds() {
     QCOMPARE(own.entries(), std::vector{usersOwn});
 }
 
-REGISTER_SUITE(TestFeeding)
-#include "test_feeding.moc"
+REGISTER_SUITE(TestDataLoader)
+#include "test_data_loader.moc"

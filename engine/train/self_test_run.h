@@ -4,28 +4,28 @@
 
 namespace burnish {
 
-// The starter, trained whole on made-up images that are the same on every device.
-class Trial {
+// The self-test's workload: a full fine-tune of the starter model on synthetic latents, the same on every device.
+class SelfTestRun {
 public:
     struct Batch {
         int64_t images = 0;
         int64_t side = 0; // In pixels.
     };
 
-    Trial(at::Device device, Precision precision, Batch batch);
-    Trial(const Trial&) = delete;
-    Trial& operator=(const Trial&) = delete;
-    ~Trial() = default;
+    SelfTestRun(at::Device device, Precision precision, Batch batch);
+    SelfTestRun(const SelfTestRun&) = delete;
+    SelfTestRun& operator=(const SelfTestRun&) = delete;
+    ~SelfTestRun() = default;
 
     // These two are of the first batch, on the host, and come before any step.
     NamedTensors outputs() const; // Of each network.
     NamedTensors gradients() const;
 
-    // Takes the next step, and returns its loss. One that is skipped throws.
+    // Runs the next step, and returns its loss. One that is skipped throws.
     double step();
-    // Goes on from where `other` is, with its tensors passed through safetensors files.
-    void resumeFrom(const Trial& other);
-    // Weights, moments and averages.
+    // Resumes from the state of `other`, with its tensors passed through safetensors files.
+    void resumeFrom(const SelfTestRun& other);
+    // The weights, the optimiser's state and the EMA.
     NamedTensors state() const;
 
 private:

@@ -8,7 +8,7 @@ using namespace burnish;
 using namespace burnish::testing;
 
 // What a run keeps with default settings, and what it does when its folder is tampered with.
-class TestKeeping : public QObject {
+class TestRetention : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -38,7 +38,7 @@ constexpr const char* oneLora = "groups={name: a, match: unet.conv_out, rank: 1,
 class LiveRun : public TinyRun {
 public:
     using TinyRun::TinyRun;
-    ~LiveRun() { channel.leave(); }
+    ~LiveRun() { channel.detach(); }
     LiveRun(const LiveRun&) = delete;
     LiveRun& operator=(const LiveRun&) = delete;
 
@@ -60,14 +60,14 @@ public:
     // Gives the last step made.
     int64_t pauseAfterAStep() {
         const bool hasStepped = await<StepFinished>();
-        channel.give(Request::Pause);
+        channel.send(Request::Pause);
         return hasStepped && await<RunPaused>() ? all<StepFinished>().back().metrics.step : 0;
     }
 
     bool stopAfter(int64_t step) {
-        channel.give(Request::Train);
+        channel.send(Request::Train);
         const bool isThere = await<StepFinished>([&](const StepFinished& each) { return each.metrics.step >= step; });
-        channel.give(Request::Stop);
+        channel.send(Request::Stop);
         return isThere && await<RunEnded>();
     }
 
@@ -84,13 +84,13 @@ TinyRun::Settings endless(const char* saving) {
 
 } // namespace
 
-void TestKeeping::everyStepWithSamplesHasACheckpoint_data() {
+void TestRetention::everyStepWithSamplesHasACheckpoint_data() {
     QTest::addColumn<QByteArray>("groups");
     QTest::newRow("a LoRA") << QByteArray(oneLora);
     QTest::newRow("a full fine-tune") << QByteArray("groups={name: a, method: full, match: unet.conv_out}");
 }
 
-void TestKeeping::everyStepWithSamplesHasACheckpoint() {
+void TestRetention::everyStepWithSamplesHasACheckpoint() {
     QFETCH(const QByteArray, groups);
     TinyRun run({groups.toStdString(), "steps=11", "batch_size=1", "preview={every_steps: 2, pictures: 1}"});
     const ModelPlan plan = planModel(run.request.draft);
@@ -103,14 +103,14 @@ void TestKeeping::everyStepWithSamplesHasACheckpoint() {
     QCOMPARE(isFile(run.folder.exportOf(2)), plan.exportBytes > 0);
 }
 
-void TestKeeping::thePlanGivesTheExportsSize_data() {
+void TestRetention::thePlanGivesTheExportsSize_data() {
     QTest::addColumn<QByteArray>("groups");
     QTest::newRow("tiny-sd1") << QByteArray("groups={name: a, match: 'unet.*.attn?.to_*', rank: 16}");
     QTest::newRow("tiny-flux1") << QByteArray("groups={name: a, match: 'transformer.*_blocks.*', rank: 16}");
     QTest::newRow("tiny-klein") << QByteArray("groups={name: a, match: ['*.to_q', '*.to_v'], rank: 16}");
 }
 
-void TestKeeping::thePlanGivesTheExportsSize() {
+void TestRetention::thePlanGivesTheExportsSize() {
     QFETCH(const QByteArray, groups);
     TinyRun run({groups.toStdString(), "steps=2", "batch_size=1", "preview.every_steps=0"});
     run.request.draft.addLiteral("model", tinyModel(QTest::currentDataTag()), "the test");
@@ -120,7 +120,7 @@ void TestKeeping::thePlanGivesTheExportsSize() {
     QVERIFY2(std::abs(ratio - 1) < 0.08, toText(ratio).c_str());
 }
 
-void TestKeeping::samplesOutlastTheHundred() {
+void TestRetention::samplesOutlastTheHundred() {
     std::vector<CheckpointSummary> checkpoints;
     for (int64_t step = 1; step <= 400; ++step)
         checkpoints.push_back({.step = step, .adaptersOnly = true, .sampleStep = step - step % 2});
@@ -129,7 +129,7 @@ void TestKeeping::samplesOutlastTheHundred() {
     QVERIFY(std::ranges::all_of(surplus, [](int64_t step) { return step % 2 == 1; }));
 }
 
-void TestKeeping::aFullRunKeepsWhatItsDiskAllows() {
+void TestRetention::aFullRunKeepsWhatItsDiskAllows() {
     std::vector<CheckpointSummary> checkpoints;
     for (int64_t step = 1; step <= 8; ++step)
         checkpoints.push_back({.step = step, .sampleStep = step});
@@ -141,18 +141,18 @@ void TestKeeping::aFullRunKeepsWhatItsDiskAllows() {
     QCOMPARE(surplusSteps(checkpoints, {.capacity = 8}), (std::vector<int64_t>{1, 3, 5, 7}));
 }
 
-void TestKeeping::whatWasAskedForStays() {
+void TestRetention::whatWasAskedForStays() {
     LiveRun run(endless("save={every_steps: 7, keep: 1}"));
     run.start();
     const int64_t asked = run.pauseAfterAStep();
-    run.channel.give(TrainerCommand{TrainerCommand::Kind::Save});
+    run.channel.send(TrainerCommand{TrainerCommand::Kind::Save});
     QVERIFY(catchMoment([&] { return readNotes(run.folder.checkpoint(asked)).pinned; }));
     QVERIFY(run.stopAfter(asked + 15));
     QCOMPARE(run.savedSteps(), (std::vector{asked, run.all<RunEnded>().front().step}));
     QVERIFY(isFile(run.folder.exportOf(asked)));
 }
 
-void TestKeeping::aMovedRunLeavesItsSuccessorAlone() {
+void TestRetention::aMovedRunLeavesItsSuccessorAlone() {
     LiveRun first(endless("save={every_steps: 1, keep: 1}"));
     first.start();
     const int64_t paused = first.pauseAfterAStep();
@@ -174,7 +174,7 @@ void TestKeeping::aMovedRunLeavesItsSuccessorAlone() {
     QCOMPARE(std::ssize(readMetrics(moved.metrics())), last);
 }
 
-void TestKeeping::anotherRunsCheckpointIsNotPruned() {
+void TestRetention::anotherRunsCheckpointIsNotPruned() {
     TinyRun other(endless("save.keep=1"));
     TinyRun run(endless("save.keep=1"));
     QCOMPARE(other.train(1), "");
@@ -184,13 +184,13 @@ void TestKeeping::anotherRunsCheckpointIsNotPruned() {
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{1, 3}));
 }
 
-void TestKeeping::aDeletedRunGoesOnBesideItself_data() {
+void TestRetention::aDeletedRunGoesOnBesideItself_data() {
     QTest::addColumn<QString>("how");
     for (const char* how : {"removed", "emptied", "trashed"})
         QTest::newRow(how) << how;
 }
 
-void TestKeeping::aDeletedRunGoesOnBesideItself() {
+void TestRetention::aDeletedRunGoesOnBesideItself() {
     QFETCH(const QString, how);
     LiveRun run(endless("save.every_minutes=0"));
     run.start();
@@ -212,7 +212,7 @@ void TestKeeping::aDeletedRunGoesOnBesideItself() {
     QCOMPARE(run.perform({.stopAt = run.all<RunEnded>().front().step + 1, .from = beside.root}), "");
 }
 
-void TestKeeping::onlyHeldOutImagesMakeABest() {
+void TestRetention::onlyHeldOutImagesMakeABest() {
     for (const bool holdsOut : {false, true}) {
         TinyRun run({oneLora, "save.every_steps=2", holdsOut ? "validate.hold_out=0.25" : "validate.patience=9"});
         QCOMPARE(run.train(), "");
@@ -222,7 +222,7 @@ void TestKeeping::onlyHeldOutImagesMakeABest() {
     }
 }
 
-void TestKeeping::trainingMoreRestartsADecayedRate() {
+void TestRetention::trainingMoreRestartsADecayedRate() {
     TinyRun run(endless("steps=30"));
     QCOMPARE(run.train(), "");
     const auto ratesAfter = [&](const char* fork, const TinyRun::Settings& changes) {
@@ -248,13 +248,13 @@ void TestKeeping::trainingMoreRestartsADecayedRate() {
     QCOMPARE(reused.withoutSettled().resolveStored().schedule.fromStep, 0);
 }
 
-void TestKeeping::aStopWaitsForOneMicroBatch_data() {
+void TestRetention::aStopWaitsForOneMicroBatch_data() {
     QTest::addColumn<bool>("inValidation");
     QTest::newRow("in a step") << false;
     QTest::newRow("in a validation") << true;
 }
 
-void TestKeeping::aStopWaitsForOneMicroBatch() {
+void TestRetention::aStopWaitsForOneMicroBatch() {
     QFETCH(const bool, inValidation);
     const TinyRun::Settings settings{oneLora,
                                      "steps=3",
@@ -270,7 +270,7 @@ void TestKeeping::aStopWaitsForOneMicroBatch() {
     run.start();
     QVERIFY(inValidation ? run.await<RunStarted>() && run.await<StageReached>() : run.await<StepFinished>());
     QTest::qSleep(30); // So that it is past the check between two steps.
-    run.channel.give(Request::Stop);
+    run.channel.send(Request::Stop);
     QVERIFY(run.await<RunEnded>());
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
     QVERIFY(!readMetrics(run.folder.metrics()).back().validation);
@@ -280,7 +280,7 @@ void TestKeeping::aStopWaitsForOneMicroBatch() {
     QCOMPARE(lossesOf(run.folder), lossesOf(unbroken.folder));
 }
 
-void TestKeeping::imagesHoldNoCaptionOfTheDataset() {
+void TestRetention::imagesHoldNoCaptionOfTheDataset() {
     TinyRun run({oneLora, "steps=2", "data.0.trigger=private words", "preview.prompts=[my prompt]"});
     QCOMPARE(run.train(), "");
     for (const fs::path& file : {run.folder.sample(2, 0), run.folder.sample(0, 1), run.folder.target(0)})
@@ -291,5 +291,5 @@ void TestKeeping::imagesHoldNoCaptionOfTheDataset() {
     QCOMPARE(firstPrompt(run.folder), "private words, capital");
 }
 
-REGISTER_SUITE(TestKeeping)
-#include "test_keeping.moc"
+REGISTER_SUITE(TestRetention)
+#include "test_retention.moc"

@@ -1,4 +1,5 @@
 #include "app/commands.h"
+#include "app/output.h"
 #include "app/progress.h"
 #include "core/text.h"
 #include "session/importing.h"
@@ -43,15 +44,28 @@ int runImport(const ImportArguments& arguments) {
                           .averages = arguments.averages,
                           .out = arguments.out,
                           .trustsOrder = arguments.trustsOrder};
-    if (!arguments.model.empty())
-        request.draft.addLiteral("model.base", arguments.model, "--model");
     if (!arguments.data.empty())
         request.draft.addData({arguments.data.begin(), arguments.data.end()});
-    for (const std::string& assignment : arguments.assignments)
-        request.draft.addAssignment(assignment);
+    applyOptions(request.draft, arguments.model, arguments.assignments);
     return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         return concat(importRun(request, notify, onProgress), "\nTo train on: burnish resume ", arguments.out,
                       arguments.data.empty() ? " --data IMAGES" : "");
+    });
+}
+
+int runExport(const ExportRequest& request) {
+    return runWithProgress(std::bind_front(exportTo, request));
+}
+
+int runMerge(const MergeArguments& arguments) {
+    return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
+        const Derived report = derive(arguments.request, notify, onProgress);
+        if (arguments.json)
+            printJson({{"path", resolvePath(arguments.request.out).string()},
+                       {"kept", report.kept},
+                       {"least_kept", report.leastKept},
+                       {"least_kept_layer", report.leastKeptLayer}});
+        return report.words;
     });
 }
 

@@ -5,6 +5,6 @@
 namespace burnish {
 
 // Posts what looks wrong with the model, the images or the recipe, but does not keep the run from starting.
-void giveNotices(const PreparedRun& run, Channel& channel);
+void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel);
 
 } // namespace burnish

@@ -5,10 +5,10 @@
 
 namespace burnish {
 
-// While it lives, every tensor of the groups takes a gradient.
-class GradientsOn {
+// While it lives, the groups' adapters are attached and their tensors require gradients. It then restores the layers.
+class RequiresGradGuard {
 public:
-    GradientsOn(const std::vector<MatchedGroup>& groups, int64_t seed) {
+    RequiresGradGuard(const std::vector<MatchedGroup>& groups, int64_t seed) {
         for (const MatchedGroup& group : groups) {
             for (const auto& [name, layer] : group.layers)
                 m_before.try_emplace(layer, layer->adapter, layer->words);
@@ -18,7 +18,7 @@ public:
             tensor.set_requires_grad(true);
     }
 
-    ~GradientsOn() {
+    ~RequiresGradGuard() {
         dropGradients(m_tensors);
         for (const auto& [name, tensor] : m_tensors)
             tensor.set_requires_grad(false);
@@ -26,8 +26,8 @@ public:
             std::tie(layer->adapter, layer->words) = std::move(added);
     }
 
-    GradientsOn(const GradientsOn&) = delete;
-    GradientsOn& operator=(const GradientsOn&) = delete;
+    RequiresGradGuard(const RequiresGradGuard&) = delete;
+    RequiresGradGuard& operator=(const RequiresGradGuard&) = delete;
 
 private:
     NamedTensors m_tensors;

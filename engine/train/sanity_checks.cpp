@@ -1,9 +1,9 @@
-#include "train/preflight.h"
+#include "train/sanity_checks.h"
 
 #include "compute/loss_scaler.h"
 #include "core/text.h"
 #include "models/prediction_check.h"
-#include "train/gradients_on.h"
+#include "train/requires_grad_guard.h"
 
 #include <ranges>
 #include <set>
@@ -27,9 +27,9 @@ double typicalWeight(const MatchedGroup& group) {
     return at::cat(samples).cpu().abs().median().item<double>();
 }
 
-// AdamW moves a weight by about the rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would move
-// from zero, but not what it adds to.
-void requireUsefulRate(const MatchedGroup& group, const LrSchedule& schedule, double damping = 1) {
+// AdamW moves a weight by about the learning rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would
+// move from zero, but not what it adds to.
+void requireEffectiveLr(const MatchedGroup& group, const LrSchedule& schedule, double damping = 1) {
     const Group& settings = group.settings;
     const int64_t peakStep = std::clamp(schedule.warmupSteps() + 1, settings.fromStep + 1,
                                         std::min(settings.lastStep(), schedule.totalSteps));
@@ -47,18 +47,18 @@ void requireUsefulRate(const MatchedGroup& group, const LrSchedule& schedule, do
                ", which is too small to change weights of about ", formatShort(weight), ", so it would learn nothing."),
         settings.learningRate > least
             ? "The schedule holds it down: shorten `schedule.warmup`, or give the group more steps."
-            : "Raise its `lr`. Adapters usually take 1e-4, and whole models from 1e-6 (large) to 1e-3 (small).");
+            : "Raise its `lr`. A LoRA usually takes 1e-4, and a full fine-tune from 1e-6 (large) to 1e-3 (small).");
 }
 
 // An adapter on frozen noise has nothing to adapt.
-void requireRandomWeightsTrained(const PreparedRun& run) {
-    for (const std::string& component : run.recipe.model.random) {
+void requireRandomWeightsTrained(const RunPlan& plan, const LoadedModel& model) {
+    for (const std::string& component : plan.recipe.model.random) {
         const auto trainsIt = [&](const MatchedGroup& group) {
             return group.settings.method == methods::full() &&
                    std::ranges::any_of(group.layers,
                                        [&](const auto& layer) { return layer.first.starts_with(component + "."); });
         };
-        if (std::ranges::none_of(run.groups, trainsIt))
+        if (std::ranges::none_of(model.groups, trainsIt))
             throw badInput(
                 concat("`model.random` starts the ", component, " from random weights, but no group trains them."),
                 concat("Add a group with `method: full` and `match: \"", component, ".*\"`."));
@@ -74,7 +74,7 @@ bool isReached(const LayerHandle& layer, const Group& group, bool zeroWillDo) {
     });
 }
 
-// What AdamW would leave of the rate for the group's steepest weight, once its gradient is clipped.
+// What AdamW would leave of the learning rate for the group's steepest weight, once its gradient is clipped.
 double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer, double lossScale) {
     std::vector<at::Tensor> largest;
     for (const auto& [name, tensor] : tensors)
@@ -101,40 +101,33 @@ void requireKnownPreset(const RecipeDraft& draft, const Family& model) {
         requireKnownDistillation(model.pipeline());
 }
 
-void requireRightTarget(const Outset& outset, const PreparedRun& run, Channel& channel) {
-    if (outset.resumed() != nullptr && !outset.resumed()->isImported())
+void checkPredictionType(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel) {
+    if (source.resumed() != nullptr && !source.resumed()->isImported())
         return;
     channel.reportProgress("Measuring what the model predicts");
-    requirePredictionFits(*run.model, run.recipe.precision);
+    requirePredictionFits(model, plan.recipe.precision);
 }
 
-bool adoptMeasured(Outset& outset, Prediction shown, Channel& channel) {
-    if (openPipeline(outset.model()).knowsPrediction)
-        return false;
-    outset.measured = shown;
-    channel.post(NoticeGiven{describeMeasured(outset.model(), shown)});
-    return true;
-}
-
-std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Channel& channel) {
+std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model, Example example, Channel& channel) {
     channel.reportProgress("Checking that every group can learn");
-    requireRandomWeightsTrained(run);
-    std::vector<MatchedGroup> groups = run.groups;
+    requireRandomWeightsTrained(plan, model);
+    std::vector<MatchedGroup> groups = model.groups;
     std::erase_if(groups, [&](const MatchedGroup& group) {
-        return group.settings.lastStep() <= run.stepsDone || group.settings.fromStep >= run.schedule.totalSteps;
+        return group.settings.lastStep() <= plan.startStep || group.settings.fromStep >= plan.schedule.totalSteps;
     });
     for (const MatchedGroup& group : groups)
-        requireUsefulRate(group, run.schedule);
+        requireEffectiveLr(group, plan.schedule);
 
-    const GradientsOn gradientsOn(groups, run.recipe.seed);
-    if (anyTrains(groups, run.model->layersOf(Role::TextEncoder)))
+    const RequiresGradGuard requiresGrad(groups, plan.recipe.seed);
+    if (anyTrains(groups, model.family->layersOf(Role::TextEncoder)))
         example.text.reset();
     for (const MatchedGroup& group : groups)
         if (group.settings.method == methods::embedding())
             example.caption.insert(0, group.settings.token + " ");
-    const double lossScale = run.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
-    const Objective plain{.precision = run.recipe.precision, .recomputes = run.recipe.memory.recompute.value_or(false)};
-    if (!std::isfinite(accumulateGradients(*run.model, {&example, 1}, plain, lossScale).loss))
+    const double lossScale = plan.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
+    const Objective plain{.precision = plan.recipe.precision,
+                          .recomputes = plan.recipe.memory.recompute.value_or(false)};
+    if (!std::isfinite(accumulateGradients(*model.family, {&example, 1}, plain, lossScale).loss))
         return ""; // That tells nothing of the groups, and the first steps will trace it.
 
     const bool zeroWillDo = trainsALayerOfZeros(groups);
@@ -146,7 +139,7 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
             if (!isReached(*layer, settings, zeroWillDo))
                 missed.push_back(name);
         const std::string remedy =
-            run.recipe.model.clipSkip > 1
+            plan.recipe.model.clipSkip > 1
                 ? "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused."
                 : "Match other layers, or check the model: it may not use them, or a later layer of zeros may block "
                   "the gradient.";
@@ -154,12 +147,12 @@ std::string requireGroupsCanLearn(const PreparedRun& run, Example example, Chann
             throw badInput(concat("The loss does not depend on any tensor of group `", settings.name,
                                   "`, so it would learn nothing."),
                            remedy);
-        requireUsefulRate(group, run.schedule,
-                          dampingOf(group.attach(run.recipe.seed), run.recipe.optimizer, lossScale));
+        requireEffectiveLr(group, plan.schedule,
+                           dampingOf(group.attach(plan.recipe.seed), plan.recipe.optimizer, lossScale));
         if (!missed.empty())
-            channel.post(NoticeGiven{concat("The loss does not reach ", counted(std::ssize(missed), "layer"),
-                                            " of group `", settings.name, "`, such as `", missed.front(),
-                                            "`. Those will learn nothing. ", remedy)});
+            channel.notify(concat("The loss does not reach ", counted(std::ssize(missed), "layer"), " of group `",
+                                  settings.name, "`, such as `", missed.front(), "`. Those will learn nothing. ",
+                                  remedy));
         const char* all = layers.size() > 1 ? "all " : "the ";
         findings.push_back(concat(missed.empty() ? all : concat(layers.size() - missed.size(), " of "),
                                   counted(std::ssize(layers), "layer"), " of `", settings.name, "`"));

@@ -1,4 +1,4 @@
-#include "train/trial.h"
+#include "train/self_test_run.h"
 
 #include "compute/precision.h"
 #include "compute/random.h"
@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-constexpr double fp16Scale = 1024; // The usual first scale is meant to overflow, which would skip the few steps.
+constexpr double fp16Scale = 1024; // The usual initial loss scale is meant to overflow, which would skip the few steps.
 
 Recipe recipeFor(Precision precision, int64_t images) {
     Recipe recipe;
@@ -37,7 +37,7 @@ NamedTensors movedTo(at::Device device, NamedTensors tensors) {
 
 } // namespace
 
-Trial::Trial(at::Device device, Precision precision, Batch batch)
+SelfTestRun::SelfTestRun(at::Device device, Precision precision, Batch batch)
     : m_batch(batch), m_recipe(recipeFor(precision, batch.images)), m_model(openModel(m_recipe.model, device)) {
     for (const Role role : allRoles)
         m_model->load(role);
@@ -45,19 +45,19 @@ Trial::Trial(at::Device device, Precision precision, Batch batch)
     m_trainStep.emplace(*m_model, m_recipe, m_groups, SavedState(), LossScaler{fp16Scale});
 }
 
-std::vector<Example> Trial::examplesOf(int64_t step) const {
+std::vector<Example> SelfTestRun::examplesOf(int64_t step) const {
     const std::array captions{"a red circle", "water, river", "tree", ""};
     const Shape shape = m_model->facts().latentShape({m_batch.side, m_batch.side});
     std::vector<Example> examples;
     for (int64_t place = 0; place < m_batch.images; ++place) {
-        const RngKey draw{m_recipe.seed, step, place};
-        examples.push_back(drawExample(*m_model, drawNormal(shape, draw.bits(Purpose::Order)),
-                                       captions.at(place % captions.size()), draw));
+        const RngKey rngKey{m_recipe.seed, step, place};
+        examples.push_back(drawExample(*m_model, drawNormal(shape, rngKey.bits(Purpose::Order)),
+                                       captions.at(place % captions.size()), rngKey));
     }
     return examples;
 }
 
-NamedTensors Trial::outputs() const {
+NamedTensors SelfTestRun::outputs() const {
     const at::NoGradGuard noGradients;
     const at::Device device = m_model->device();
     const Example example = examplesOf(1).front();
@@ -71,7 +71,7 @@ NamedTensors Trial::outputs() const {
     return movedTo(at::kCPU, outputs);
 }
 
-NamedTensors Trial::gradients() const {
+NamedTensors SelfTestRun::gradients() const {
     const NamedTensors trained = m_groups.front().attach(m_recipe.seed);
     for (const auto& [name, tensor] : trained)
         tensor.set_requires_grad(true);
@@ -85,15 +85,15 @@ NamedTensors Trial::gradients() const {
     return gradients;
 }
 
-double Trial::step() {
+double SelfTestRun::step() {
     ++m_steps;
-    const TrainStep::Outcome outcome = m_trainStep->learn(m_steps, examplesOf(m_steps), 1);
+    const TrainStep::Outcome outcome = m_trainStep->run(m_steps, examplesOf(m_steps), 1);
     if (outcome.skipped())
         throw divergence(outcome.fault.empty() ? "a gradient has overflowed" : outcome.fault);
     return outcome.loss.loss;
 }
 
-void Trial::resumeFrom(const Trial& other) {
+void SelfTestRun::resumeFrom(const SelfTestRun& other) {
     SavedState state = other.m_trainStep->state();
     state.weights = WeightDelta{.tensors = throughFile(state.weights).lazy()}.applyTo(m_model->trainableLayers());
     state.optimizer = movedTo(m_model->device(), throughFile(state.optimizer).readAll());
@@ -102,7 +102,7 @@ void Trial::resumeFrom(const Trial& other) {
     m_steps = other.m_steps;
 }
 
-NamedTensors Trial::state() const {
+NamedTensors SelfTestRun::state() const {
     SavedState state = m_trainStep->state();
     state.weights.merge(state.optimizer);
     for (const auto& [name, average] : state.averages)

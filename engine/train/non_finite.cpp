@@ -1,4 +1,4 @@
-#include "train/faults.h"
+#include "train/non_finite.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t mostInWindow = 10;
+constexpr int64_t maxSkippedInWindow = 10;
 constexpr int64_t window = 100;
 
 bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
@@ -25,11 +25,11 @@ bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
 
 } // namespace
 
-std::string traceFault(const Family& model, std::span<const Example> batch, const Objective& objective,
-                       const NamedTensors& trained) {
+std::string traceNonFinite(const Family& model, std::span<const Example> batch, const Objective& objective,
+                           const NamedTensors& trained) {
     std::vector<Example> examples(batch.begin(), batch.end());
     for (Example& example : examples)
-        example.text.reset(); // A stored text may be what is wrong.
+        example.text.reset(); // A cached text encoding may be what is wrong.
     const at::NoGradGuard noGradients;
     const LayerTrace trace;
     const bool lossIsFinite = std::isfinite(accumulateGradients(model, examples, objective).loss);
@@ -40,20 +40,20 @@ std::string traceFault(const Family& model, std::span<const Example> batch, cons
                       first->layer, "`");
     if (!lossIsFinite)
         return concat("the loss is not finite, though every layer up to `", trace.visits().back().layer, "` is sound");
-    for (const LayerTrace::Visit& visit : trace.visits() | std::views::reverse) // The way that gradients flow.
+    for (const LayerTrace::Visit& visit : trace.visits() | std::views::reverse) // In the order of the backward pass.
         if (hasBadGradient(visit.layer, trained))
             return concat("the gradient is not finite, and the first layer affected is `", visit.layer, "`");
     return "the gradient is not finite";
 }
 
-std::string FaultTally::record(int64_t step, const std::string& fault) {
+std::string SkippedStepLimit::record(int64_t step, const std::string& fault) {
     m_recentSteps.push_back(step);
     while (m_recentSteps.front() <= step - window)
         m_recentSteps.pop_front();
     const int64_t count = std::ssize(m_recentSteps);
     if (count >= fatalFaultsInARow && m_recentSteps[count - fatalFaultsInARow] == step - fatalFaultsInARow + 1)
         throw divergence(concat(fatalFaultsInARow, " steps in a row could not be used. At step ", step, " ", fault));
-    if (count >= mostInWindow) // Between them the run still learns, so its state is worth saving.
+    if (count >= maxSkippedInWindow) // Between them the run still learns, so its state is worth saving.
         throw failure(concat(count, " of the last ", std::min(step, window), " steps could not be used. At step ", step,
                              " ", fault, "."),
                       "Resume with a lower `lr`, or with `precision: fp32`.");

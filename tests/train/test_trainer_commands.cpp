@@ -8,7 +8,7 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-class TestErrands : public QObject {
+class TestTrainerCommands : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -46,15 +46,15 @@ int64_t countWith(const std::vector<std::string>& messages, const std::string& p
 
 } // namespace
 
-void TestErrands::changeNothingThatIsTrained() {
+void TestTrainerCommands::changeNothingThatIsTrained() {
     TinyRun plain({loraGroups, "ema=0.9", "steps=12"});
     TinyRun busy({loraGroups, "ema=0.9", "steps=12", "save.keep=0"});
     QCOMPARE(plain.train(), "");
     QCOMPARE(busy.train(5), "");
     Channel channel;
-    channel.give(TrainerCommand{TrainerCommand::Kind::Save});
-    channel.give(TrainerCommand{TrainerCommand::Kind::AddPrompt, "sun"});
-    channel.give(TrainerCommand{TrainerCommand::Kind::Sample});
+    channel.send(TrainerCommand{TrainerCommand::Kind::Save});
+    channel.send(TrainerCommand{TrainerCommand::Kind::AddPrompt, "sun"});
+    channel.send(TrainerCommand{TrainerCommand::Kind::Sample});
     train({.from = busy.folder.root}, channel);
     QVERIFY(isFile(busy.folder.sample(5, 2)));
     QVERIFY(isFile(busy.folder.sample(12, 2)));
@@ -62,24 +62,24 @@ void TestErrands::changeNothingThatIsTrained() {
     QCOMPARE(lossesOf(busy.folder), lossesOf(plain.folder));
 }
 
-void TestErrands::aPromptLeavesTheUsersEdits() {
+void TestTrainerCommands::aPromptLeavesTheUsersEdits() {
     const Scratch scratch;
-    LockedRun held(scratch / "run", LockedRun::Kind::New);
-    held.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
-    writeDurably(held.folder().recipe(), "steps: 77");
+    LockedRun locked(scratch / "run", LockedRun::Kind::New);
+    locked.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
+    writeDurably(locked.folder().recipe(), "steps: 77");
     const auto addPrompt = [&](const char* prompt) {
-        held.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.emplace_back(prompt); });
+        locked.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.emplace_back(prompt); });
     };
     addPrompt("sun");
-    QCOMPARE(storedRecipe(held.folder().root).steps, 77);
-    QCOMPARE(storedRecipe(held.folder().root).preview.prompts.back(), "sun");
+    QCOMPARE(storedRecipe(locked.folder().root).steps, 77);
+    QCOMPARE(storedRecipe(locked.folder().root).preview.prompts.back(), "sun");
 
-    writeDurably(held.folder().recipe(), "steps: [");
+    writeDurably(locked.folder().recipe(), "steps: [");
     VERIFY_CONTAINS(complaintOf([&] { addPrompt("moon"); }), "not valid YAML");
-    QCOMPARE(contentOf(held.folder().recipe()), "steps: [");
+    QCOMPARE(contentOf(locked.folder().recipe()), "steps: [");
 }
 
-void TestErrands::fromAnotherProcessComeInOrderAndOnce() {
+void TestTrainerCommands::fromAnotherProcessComeInOrderAndOnce() {
     const Scratch scratch;
     const RunFolder run{scratch.path()};
     RunLock lock(run);
@@ -96,7 +96,7 @@ void TestErrands::fromAnotherProcessComeInOrderAndOnce() {
     QVERIFY(!lock.takeCommand());
 }
 
-void TestErrands::tensorBoardGetsOneLineThroughAResume() {
+void TestTrainerCommands::tensorBoardGetsOneLineThroughAResume() {
     QCOMPARE(maskedCrc("\x1A\x11"
                        "CRC test, one two"),
              0x5794D08AU); // From TensorBoard's own tests.
@@ -114,5 +114,5 @@ void TestErrands::tensorBoardGetsOneLineThroughAResume() {
     QCOMPARE(countWith(messages, "targets/"), 2);
 }
 
-REGISTER_SUITE(TestErrands)
-#include "test_errands.moc"
+REGISTER_SUITE(TestTrainerCommands)
+#include "test_trainer_commands.moc"

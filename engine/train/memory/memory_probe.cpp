@@ -1,0 +1,69 @@
+#include "train/memory/memory_probe.h"
+
+#include "core/machine.h"
+#include "core/text.h"
+#include "data/survey.h"
+#include "sample/training_samples.h"
+#include "train/requires_grad_guard.h"
+
+#include <ATen/ATen.h>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model, DataLoader& loader) {
+    const auto buckets = countByBucket(*plan.dataset, Buckets(plan.recipe));
+    const Size size =
+        std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
+    const auto lengthOf = [&](const DatasetImage& image) { return image.caption().size(); };
+    Example example = drawExample(*model.family, at::zeros(model.family->facts().latentShape(size)),
+                                  std::ranges::max_element(plan.dataset->images, {}, lengthOf)->caption(), {});
+    example.text = loader.frozenText(example.caption);
+    const int64_t share = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
+    // A second micro-batch needs more than the first, whose gradients are then there.
+    return {static_cast<size_t>(std::min(share, 2 * settled(plan.recipe.microBatch))), example};
+}
+
+} // namespace
+
+void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState& restored, DataLoader& loader,
+                 MemoryPhase& phase, Channel& channel) {
+    // On a GPU always: the forecast is less certain there, and step 1 could no longer switch on every saving.
+    if (plan.device.device.is_cpu() && !plan.memory.isClose() && !plan.isFallback())
+        return;
+    uint64_t taken = SavedState{.optimizer = restored.optimizer}.bytes();
+    if (model.family->device().is_cpu())
+        taken += SavedState{.averages = restored.averages}.bytes();
+    const uint64_t missing = plan.memory.stateBytes - std::min(plan.memory.stateBytes, taken);
+    try {
+        channel.reportProgress("Trying the largest bucket");
+        const at::Tensor ballast =
+            at::zeros({static_cast<int64_t>(missing)}, at::device(model.family->device()).dtype(at::kByte));
+        {
+            const RequiresGradGuard requiresGrad(model.groups, plan.recipe.seed);
+            accumulateGradients(*model.family, largestBatch(plan, model, loader),
+                                Objective::of(plan.recipe, model.lpips.get()));
+        }
+        if (plan.recipe.preview.everySteps > 0) {
+            phase = MemoryPhase::Sampling;
+            channel.reportProgress("Trying a sample");
+            SampleSettings settings = sampleSettingsOf(plan.recipe, "", 0);
+            for (const auto& [prompt, encoded] : loader.prompts()) // Any will do, if it needs no text encoder.
+                (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
+            settings.steps = 1;
+            drawImage(*model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());
+        }
+    } catch (const Interruption&) {
+        throw;
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the checks that follow say more about any other error.
+    }
+    phase = MemoryPhase::Step;
+    if (const uint64_t peak = peakResidentBytes(); peak > hostBudgetOf(plan.recipe, model.family->device()))
+        channel.notify(concat(
+            "This process has taken ", formatBytes(peak),
+            ", which is over `memory.budget`. "
+            "State a lower budget for a leaner plan. In the window, its own memory and earlier runs count too."));
+}
+
+} // namespace burnish

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "train/step.h"
+
+#include <deque>
+
+// What is done about a step whose loss or gradient is not finite.
+namespace burnish {
+
+// Runs the batch forward again to find the first layer with a NaN or an infinity, and returns a clause that names it.
+// Call it before the gradients are dropped.
+std::string traceNonFinite(const Family& model, std::span<const Example> batch, const Objective& objective,
+                           const NamedTensors& trained);
+
+// Lets a run skip a rare non-finite step, but stops it after repeated ones.
+class SkippedStepLimit {
+public:
+    // Returns a sentence on the skipped step, or throws once there have been too many.
+    std::string record(int64_t step, const std::string& fault);
+
+private:
+    std::deque<int64_t> m_recentSteps;
+};
+
+} // namespace burnish

@@ -1,0 +1,126 @@
+#include "train/sample_generator.h"
+
+#include "core/stopwatch.h"
+#include "core/text.h"
+#include "data/image_file.h"
+#include "data/variants.h"
+#include "runs/samples.h"
+#include "sample/scoring.h"
+#include "sample/training_samples.h"
+#include "train/errors.h"
+#include "train/memory/memory_recovery.h"
+
+namespace burnish {
+
+SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, LockedRun& folder,
+                                 EncodedPrompts encoded, Channel& channel)
+    : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)) {
+    const RunFolder& paths = folder.folder();
+    PreviewSettings settings = plan.recipe.preview;
+    if (settings.everySteps == 0)
+        settings.images = 0;
+    for (const DatasetImage& image : sampledImages(*plan.dataset, settings)) {
+        const size_t slot = m_slots.size();
+        Image target = prepareImage(image, cropToCover(image.facts.size, sampleSize(plan.recipe, image)));
+        writeTarget(paths, slot, target, image.caption());
+        folder.board().addTarget(slot);
+        m_slots.push_back({image.caption(), std::move(target)});
+    }
+    for (size_t stale = m_slots.size(); isFile(paths.target(stale)); ++stale) {
+        removeQuietly(paths.target(stale));
+        removeQuietly(paths.targetCaption(stale));
+    }
+    for (const std::string& prompt : settings.prompts)
+        addPrompt(prompt);
+}
+
+bool SampleGenerator::isDueAt(int64_t step) const {
+    const int64_t every = m_plan.recipe.preview.everySteps;
+    return !m_slots.empty() && every > 0 && (step % every == 0 || step == m_plan.schedule.totalSteps);
+}
+
+bool SampleGenerator::postSaved(int64_t step) const {
+    size_t current = 0;
+    for (SavedSample& sample : newestSamples(m_folder.folder())) {
+        if (sample.slot < m_slots.size() && sample.file.text["prompt"] == m_slots[sample.slot].prompt) {
+            current += sample.step == step ? 1 : 0;
+            m_channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.image), sample.scores});
+        }
+    }
+    return current == m_slots.size();
+}
+
+int64_t SampleGenerator::roundsBetween(int64_t step, int64_t lastStep) const {
+    const int64_t every = m_plan.recipe.preview.everySteps;
+    if (m_slots.empty() || every == 0 || step >= lastStep)
+        return 0;
+    return (lastStep - 1) / every - step / every + (isDueAt(lastStep) ? 1 : 0);
+}
+
+void SampleGenerator::write(const Image& image, const SampleSettings& settings) {
+    const fs::path path = m_folder.folder().sample(m_step, m_nextSlot);
+    createFolder(path.parent_path());
+    if (const auto& [caption, target] = m_slots[m_nextSlot]; target && !isFile(m_folder.folder().target(m_nextSlot)))
+        writeTarget(m_folder.folder(), m_nextSlot, *target, caption); // The run's first folder has been deleted.
+    if (m_scores.contains(m_nextSlot))
+        writeScores(m_folder.folder(), m_step, m_scores);
+    writePng(path, image, m_slots[m_nextSlot].target ? withCaptionHashed(settings.asText()) : settings.asText());
+    m_folder.board().addSample(m_step, m_nextSlot);
+    if (m_scores.contains(m_nextSlot) && (m_nextSlot + 1 == m_slots.size() || !m_slots[m_nextSlot + 1].target))
+        m_folder.board().addScores(m_step, m_scores);
+}
+
+double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
+    double seconds = 0;
+    Stopwatch sincePoll;
+    std::string_view stage;
+    const auto poll = [&](std::string_view next, int64_t) {
+        stage = next;
+        seconds += sincePoll.seconds();
+        m_channel.poll();
+        sincePoll = {};
+    };
+    if (std::exchange(m_step, step) != step) {
+        m_nextSlot = 0;
+        m_scores.clear();
+    }
+    while (m_nextSlot < m_slots.size()) {
+        const size_t slot = m_nextSlot;
+        m_channel.post(StageReached{"Generating samples", static_cast<int64_t>(slot), std::ssize(m_slots)});
+        try {
+            const auto& [prompt, target] = m_slots[slot];
+            SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, prompt, slot);
+            if (target)
+                settings.size = target->size;
+            Image image = drawImage(*m_model.family, settings, poll, m_encoded);
+            stage = "scoring";
+            std::optional<Scores> scores;
+            if (target)
+                scores = m_scores[slot] =
+                    score(image, *target, m_plan.recipe.preview.lpips.value_or(true) ? m_model.lpips.get() : nullptr,
+                          m_model.family->device());
+            stage = "saving";
+            write(image, settings);
+            m_channel.post(SampleReady{step, slot, std::move(image), scores});
+            ++m_nextSlot;
+        } catch (const StopRequested&) {
+            throw;
+        } catch (const Interruption&) {
+            throw;
+        } catch (const SaveAbandoned&) {
+            throw;
+        } catch (...) {
+            const Error error = currentError();
+            if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found by poll().
+                throw;
+            if (recovery.recoverSample(error))
+                continue;
+            m_channel.notify(concat("The samples of step ", step, " failed while ", stage, ", and the run goes on. ",
+                                    error.withRemedy()));
+            break;
+        }
+    }
+    return seconds + sincePoll.seconds();
+}
+
+} // namespace burnish

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "train/example.h"
+#include "train/loaded_model.h"
+
+namespace burnish {
+
+// Refuses a FLUX.2 klein that may be base or distilled, unless the recipe itself says how to sample it.
+void requireKnownPreset(const RecipeDraft& draft, const Family& model);
+
+// Measures whether the model predicts epsilon or v, and throws OtherPrediction if the plan has the other. A resumed run
+// continues as it was started.
+void checkPredictionType(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel);
+
+// Before any step, refuses a group that could not learn, however late it joins: one whose learning rate is too small to
+// change its weights, or that a backward pass of `example` does not reach. Warns of layers that the pass misses. Leaves
+// the model as it was, and returns a line on what it found.
+std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model, Example example, Channel& channel);
+
+} // namespace burnish

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runs/saved_state.h"
+#include "train/loaded_model.h"
+
+namespace burnish {
+
+// How far a run has come: the part of its state that holds no tensor.
+struct TrainProgress {
+    int64_t step = 0;
+    Position position;                     // In the data order.
+    bool weightsChanged = false;           // By any update of the run.
+    std::vector<Manifest::Change> changes; // To the settings, the data and the numerics, by resumes and fallbacks.
+    bool hasNewData = false;               // The next step's metrics are not comparable with the earlier ones.
+    std::optional<Validation> validation;  // Of this step, once it is measured.
+};
+
+// What a checkpoint saves and a resume restores.
+struct TrainState {
+    TrainProgress progress;
+    SavedState tensors; // The trained weights, the optimiser's state and the EMA.
+    std::optional<LossScaler> scaler;
+};
+
+// Loads the source's checkpoint, if it has one, into the model. Refuses changes that a resume cannot apply. It lists
+// the others, and asks about them if the run is attended, unless the plan is a fallback and that has been done already.
+TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedModel& model,
+                        const TrainRequest& request, Channel& channel);
+
+} // namespace burnish
