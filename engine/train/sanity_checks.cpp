@@ -104,7 +104,7 @@ void requireKnownPreset(const RecipeDraft& draft, const Family& model) {
 void checkPredictionType(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel) {
     if (source.resumed() != nullptr && !source.resumed()->isImported())
         return;
-    channel.reportProgress("Measuring what the model predicts");
+    channel.reportProgress("Detecting the prediction type");
     requirePredictionFits(model, plan.recipe.precision);
 }
 

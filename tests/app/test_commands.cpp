@@ -40,7 +40,7 @@ private Q_SLOTS:
 
 void TestCommands::trainsThenSamples() {
     Burnish burnish;
-    burnish.scratch.write("recipes/small.yaml", "data: ../pictures\nsteps: 50\npreview: {steps: 2, pictures: 1}\n");
+    burnish.scratch.write("recipes/small.yaml", "data: ../images\nsteps: 50\npreview: {steps: 2, pictures: 1}\n");
     QCOMPARE(burnish.run("train --set batch_size=2 recipes/small.yaml --out run --stop-at 3 --devices cpu"), 0);
     VERIFY_CONTAINS(burnish.messages, "Using CPU");
     VERIFY_CONTAINS(burnish.messages, "for 50 steps in batches of up to 2");
@@ -351,7 +351,7 @@ void TestCommands::showsEscapeSequencesAsText() {
     const std::string name = "猫\x1b[2J\r\x7f\xc2\x9b";
     const std::string shown = R"(猫\u001b[2J\u000d\u007f\u009b)";
     Burnish burnish;
-    burnish.scratch.write("pictures/" + name + ".png", "no image");
+    burnish.scratch.write("images/" + name + ".png", "no image");
     writeSafetensors(burnish.scratch / "a.safetensors", {{name, at::ones({2})}});
     for (const char* command : {"data images", "inspect a.safetensors"}) {
         burnish.run(command);

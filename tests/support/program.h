@@ -8,11 +8,11 @@
 
 namespace burnish::testing {
 
-// The built program, with no display, in a folder that holds the example as `pictures`.
+// The built program, with no display, in a folder that holds the example as `images`.
 class Burnish {
 public:
     Burnish() {
-        scratch.copy(exampleImages(), "pictures");
+        scratch.copy(exampleImages(), "images");
         QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
             environment.remove(name);

@@ -160,7 +160,7 @@ void TestResume::listsAndRecordsChanges() {
 
 void TestResume::listsEditsToTheData() {
     TinyRun run({groups({adapterGroup})});
-    const fs::path images = run.scratch.copy(exampleImages(), "pictures");
+    const fs::path images = run.scratch.copy(exampleImages(), "images");
     run.request.draft.addData({images});
     QCOMPARE(run.train(2), "");
     const Dataset before = run.folder.readData();
@@ -231,10 +231,10 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
     TinyRun unbroken({groups({adapterGroup})});
     TinyRun run({groups({adapterGroup})});
     run.request.draft.addLiteral("model", run.scratch.copy(miniSd(), "model"), "the test");
-    run.request.draft.addData({run.scratch.copy(exampleImages(), "pictures")});
+    run.request.draft.addData({run.scratch.copy(exampleImages(), "images")});
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(run.train(2), "");
-    for (const char* name : {"model", "pictures", "run"})
+    for (const char* name : {"model", "images", "run"})
         fs::rename(run.scratch / name, run.scratch / concat(name, " 2"));
     run.folder = {run.scratch / "run 2"};
 
@@ -312,7 +312,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
 
     VERIFY_CONTAINS(run.perform({.from = run.folder.checkpoint(4)}), "is damaged");
     QCOMPARE(run.resume({}, 3), "");
-    VERIFY_CONTAINS(run.all<DamageFound>().at(0).message, "Passing over step 4");
+    VERIFY_CONTAINS(run.all<DamageFound>().at(0).message, "Skipping step 4");
     QVERIFY(isFile(run.folder.asideFolder() / "step-00000004" / weightsName));
     QCOMPARE(run.folder.sampleFolders().rbegin()->first, 3);
     QCOMPARE(run.resume(), "");

@@ -266,7 +266,7 @@ void TestTrainer::samplesTheAverageOnlyWhenAsked() {
     const at::Tensor live = generate(plain, false);
     QVERIFY(generate(averaged, false).equal(live));
     QVERIFY(!generate(averaged, true).equal(live));
-    VERIFY_CONTAINS(complaintOf([&] { generate(plain, true); }), "holds no moving average");
+    VERIFY_CONTAINS(complaintOf([&] { generate(plain, true); }), "has no EMA weights");
     const double likeness = psnr(generate(plain, false, Precision::Bf16), live);
     QVERIFY(likeness > 25 && std::isfinite(likeness));
 }
