@@ -45,7 +45,7 @@ test_program(models engine models sample)
 test_program(runs engine runs)
 test_program(train engine train)
 # CTest starts the longest first, but has no timings on its first run.
-set_tests_properties(test_commands test_methods test_resume test_saving test_workers PROPERTIES COST 100)
+set_tests_properties(test_commands test_tables test_resume test_saving test_workers PROPERTIES COST 100)
 # These two compare with the references on several threads, as users train.
 set_tests_properties(test_step test_techniques PROPERTIES ENVIRONMENT_MODIFICATION OMP_NUM_THREADS=set:2 PROCESSORS 2)
 

@@ -27,7 +27,7 @@ public:
                    .sideStep = int64_t{1} << (config.levels.size() - 1),
                    .latentChannels = 3,
                    .readsText = false,
-                   .idleKeys = unusedKeys()};
+                   .idleKeys = pipeline().family->unusedKeys()};
     }
 
     const ModelFacts& facts() const override { return m_facts; }
@@ -64,9 +64,7 @@ FamilySpec ddpmSpec() {
         .pipelineClasses = {"DDPMPipeline", "DDIMPipeline"},
         .components = {unet},
         .preset = "ddpm",
-        .unusedKeys = {"model.text_tokens", "model.training_guidance", "model.distilled", "model.clip_skip",
-                       "model.exclamation_pads", "captions.dropout", "captions.shuffle", "captions.keep_tags",
-                       "preview.guidance", "preview.negative"},
+        .recipeKeys = {"model.family", "model.prediction", "model.convert_prediction", "model.zero_terminal_snr"},
         .catalogue = {{"google/ddpm-cifar10-32", "DDPM CIFAR-10",
                        "Generates 32 px images, with no prompt. A CPU can fine-tune it.", "apache-2.0",
                        143 * CatalogueModel::megabyte, 2 * CatalogueModel::gibibyte, true}},

@@ -185,7 +185,7 @@ FamilySpec flux1Spec() {
         .indexExtras = fluxIndexExtras,
         .components = {flux1Transformer(), flux1Vae(), flux1Clip(), flux1T5()},
         .preset = "flux1",
-        .unusedKeys = unusedFlowKeys({"model.distilled"}),
+        .recipeKeys = {"model.text_tokens", "model.training_guidance"},
         .catalogue = {{"black-forest-labs/FLUX.1-schnell", "FLUX.1 schnell",
                        "Generates in four steps, which long training undoes. It needs a Hugging Face token. 1024 px.",
                        "apache-2.0", 33'730 * CatalogueModel::megabyte, 15 * CatalogueModel::gibibyte},

@@ -224,7 +224,7 @@ FamilySpec flux2Spec() {
         .indexExtras = fluxIndexExtras,
         .components = {kleinTransformer(), flux2Vae(), kleinQwen3()},
         .preset = "flux2",
-        .unusedKeys = unusedFlowKeys(),
+        .recipeKeys = {"model.text_tokens", "model.training_guidance", "model.distilled"},
         .catalogue = {{"black-forest-labs/FLUX.2-klein-base-4B", "FLUX.2 klein base 4B",
                        "Today's kind of model, made to be fine-tuned, and small enough for a 16 GB card. 1024 px.",
                        "apache-2.0", 15'980 * CatalogueModel::megabyte, 14 * CatalogueModel::gibibyte, false, true}},

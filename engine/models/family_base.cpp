@@ -42,16 +42,6 @@ void FamilyBase::recordSchedule(const DiscreteSchedule& schedule) {
     m_pipeline.scheduler = schedule.config();
 }
 
-std::set<std::string> FamilyBase::unusedKeys() const {
-    const FamilySpec& family = *m_pipeline.family;
-    std::set<std::string> keys = family.unusedKeys;
-    for (const auto& [name, member] : ModelSettings::partKeys())
-        if ((member == &ModelSettings::tokenizer ? family.replaceableTokenizerOwner() : family.findComponent(name)) ==
-            nullptr)
-            keys.insert("model." + name);
-    return keys;
-}
-
 void FamilyBase::load(Role role, const WeightPlacements& placements) {
     for (Component* component : componentsOf(role))
         component->load(m_device, placements);

@@ -34,8 +34,6 @@ protected:
     void useRandomWeights();
     // The recipe may have overridden the scheduler's config, and an export must keep that.
     void recordSchedule(const DiscreteSchedule& schedule);
-    // The row's, and those that replace a component or a tokenizer that the family lacks.
-    std::set<std::string> unusedKeys() const;
     void warn(std::string warning) { m_pipeline.warnings.push_back(std::move(warning)); }
 
 private:

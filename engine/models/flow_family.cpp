@@ -34,7 +34,7 @@ void FlowFamily::finish(const Traits& traits) {
                .tokensPerChunk = INT32_MAX,
                .mostTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
                .readsNegative = traits.usesCfg,
-               .idleKeys = unusedKeys()};
+               .idleKeys = pipeline().family->unusedKeys()};
     if (!traits.embedsGuidance)
         m_facts.idleKeys.insert("model.training_guidance");
     if (!traits.usesCfg)
@@ -88,12 +88,6 @@ at::Tensor FlowFamily::forwardLatents(const at::Tensor& noisy, const at::Tensor&
                                       const Conditioning& conditioning, double guidance) const {
     return m_patchSide == 1 ? forward(noisy, times, conditioning, guidance)
                             : fromPatches(forward(toPatches(noisy), times, conditioning, guidance));
-}
-
-std::set<std::string> unusedFlowKeys(std::set<std::string> more) {
-    more.insert({"model.family", "model.prediction", "model.convert_prediction", "model.clip_skip",
-                 "model.exclamation_pads", "model.zero_terminal_snr"});
-    return more;
 }
 
 void completeFlowIndex(Pipeline& pipeline) {

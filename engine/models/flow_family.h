@@ -62,9 +62,6 @@ private:
     ModelFacts m_facts;
 };
 
-// For a row's `unusedKeys`: those that no flow model uses, and `more`.
-std::set<std::string> unusedFlowKeys(std::set<std::string> more = {});
-
 // For a row's `finishPipeline`: puts `model.text_tokens` and the tokenizers into the index, so that an export names
 // them.
 void completeFlowIndex(Pipeline& pipeline);

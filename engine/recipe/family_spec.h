@@ -117,7 +117,7 @@ struct FamilySpec {
     std::string indexExtras = "{}";           // JSON: what the published index holds besides its components.
     std::vector<ComponentSpec> components;    // The denoiser first.
     std::string preset;                       // For a model of the published size.
-    std::set<std::string> unusedKeys;         // Of the recipe, besides those that replace a component it lacks.
+    std::set<std::string> recipeKeys; // Which of those that only some families use.
     std::vector<CatalogueModel> catalogue;
     std::string baseModel;     // The hub id for another tool's config that names no model.
     bool isSelectable = false; // `model.family` can choose it for a single file, in place of another such.
@@ -144,7 +144,8 @@ struct FamilySpec {
     const ComponentSpec* findComponent(const std::string& name) const;
     const ComponentSpec* replaceableTokenizerOwner() const;
     bool hasSplitFiles() const { return !splitFileKeyword.empty(); }
-    bool uses(const std::string& recipeKey) const { return !unusedKeys.contains(recipeKey); }
+    bool uses(const std::string& recipeKey) const { return recipeKeys.contains(recipeKey); }
+    std::set<std::string> unusedKeys() const; // By the table of keys.
     // The first models that were published, which are one network, have no subfolders.
     bool mayBeFlat() const { return components.size() == 1; }
 };

@@ -7,6 +7,8 @@
 // A table of keys over a struct. Keys are dotted, and a source may nest them or spell them with dots.
 namespace burnish {
 
+struct FamilySpec;
+
 // Where the settings form shows a key.
 enum class FormLevel : std::uint8_t {
     Basic,    // From the start.
@@ -20,7 +22,9 @@ struct KeyInfo {
     std::string help;
     std::string
         aliases; // More words that a search finds it by: kohya's, OneTrainer's and ai-toolkit's names above all.
-    bool (*applies)(const Owner& owner, const std::string& key) = nullptr; // Null if it always does.
+    // When it has an effect: under which other settings, and for which models. Null if always.
+    bool (*applies)(const Owner& owner, const std::string& key) = nullptr;
+    bool (*family)(const FamilySpec& family, const std::string& key) = nullptr;
     FormLevel level = FormLevel::Advanced;
 };
 

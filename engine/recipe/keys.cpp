@@ -99,6 +99,22 @@ bool usedByOptimizer(const Recipe& recipe, const std::string& key) {
     return recipe.optimizer.spec().recipeKeys.contains(key);
 }
 
+bool usedByFamily(const FamilySpec& family, const std::string& key) {
+    return family.uses(key);
+}
+
+bool hasComponent(const FamilySpec& family, const std::string& key) {
+    return family.findComponent(split(key, '.').back()) != nullptr;
+}
+
+bool hasReplaceableTokenizer(const FamilySpec& family, const std::string& /*key*/) {
+    return family.replaceableTokenizerOwner() != nullptr;
+}
+
+bool hasTextEncoder(const FamilySpec& family, const std::string& /*key*/) {
+    return std::ranges::count(family.components, Role::TextEncoder, &ComponentSpec::role) > 0;
+}
+
 template <ScheduleKind Kind>
 bool usedBySchedule(const Recipe& recipe, const std::string& /*key*/) {
     return recipe.schedule.kind == Kind;
@@ -229,50 +245,55 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Model", .help = "The model to start from. `model: M` is short for this.",
              .level = FormLevel::None}),
         key("model.unet", &Recipe::model, &ModelSettings::unet, componentName(),
-            {.title = "UNet", .help = "A folder or file with another UNet."}),
+            {.title = "UNet", .help = "A folder or file with another UNet.",
+             .family = hasComponent}),
         key("model.transformer", &Recipe::model, &ModelSettings::transformer, componentName(),
             {.title = "Transformer", .help = "A folder or file with another transformer.",
-             .aliases = "dit diffusion model"}),
+             .aliases = "dit diffusion model", .family = hasComponent}),
         key("model.vae", &Recipe::model, &ModelSettings::vae, componentName(),
             {.title = "VAE", .help = "A folder or file with another VAE.",
-             .aliases = "ae vae_path autoencoder"}),
+             .aliases = "ae vae_path autoencoder", .family = hasComponent}),
         key("model.text_encoder", &Recipe::model, &ModelSettings::textEncoder, componentName(),
             {.title = "Text encoder", .help = "A folder or file with another text encoder.",
-             .aliases = "clip_l qwen3"}),
+             .aliases = "clip_l qwen3", .family = hasComponent}),
         key("model.text_encoder_2", &Recipe::model, &ModelSettings::secondTextEncoder, componentName(),
             {.title = "Text encoder 2", .help = "A folder or file with another second text encoder.",
-             .aliases = "t5xxl clip_g"}),
+             .aliases = "t5xxl clip_g", .family = hasComponent}),
         key("model.tokenizer", &Recipe::model, &ModelSettings::tokenizer, componentName(),
-            {.title = "Tokenizer", .help = "A folder or file with the tokenizer of FLUX's T5 or Qwen3 encoder."}),
+            {.title = "Tokenizer", .help = "A folder or file with the tokenizer of FLUX's T5 or Qwen3 encoder.",
+             .family = hasReplaceableTokenizer}),
         key("model.family", &Recipe::model, &ModelSettings::family,
             oneOf(familyChoices()),
             {.title = "Family", .help = "What a single file holds. `auto` tells it from the shapes.",
-             .aliases = "v2 is_xl model_type arch"}),
+             .aliases = "v2 is_xl model_type arch", .family = usedByFamily}),
         key("model.prediction", &Recipe::model, &ModelSettings::prediction,
             oneOf<Prediction>({{"auto", Prediction::Auto}, {"epsilon", Prediction::Epsilon}, {"v", Prediction::Velocity}, {"flow", Prediction::Flow}}),
             {.title = "Prediction", .help = "What the model predicts. `auto` is what its files say, or else what its output shows.",
-             .aliases = "v_parameterization is_v_pred force_v_prediction"}),
+             .aliases = "v_parameterization is_v_pred force_v_prediction", .family = usedByFamily}),
         key("model.convert_prediction", &Recipe::model, &ModelSettings::convertsPrediction, flag(),
-            {.title = "Convert prediction", .help = "Whether the run is meant to teach the model another `model.prediction` than it has."}),
+            {.title = "Convert prediction", .help = "Whether the run is meant to teach the model another `model.prediction` than it has.",
+             .family = usedByFamily}),
         key("model.distilled", &Recipe::model, &ModelSettings::distilled, autoOr(flag()),
-            {.title = "Distilled", .help = "Whether a FLUX.2 klein is the four-step model, and not base. `auto` is what its config or its published file name says."}),
+            {.title = "Distilled", .help = "Whether a FLUX.2 klein is the four-step model, and not base. `auto` is what its config or its published file name says.",
+             .family = usedByFamily}),
         key("model.clip_skip", &Recipe::model, &ModelSettings::clipSkip, autoOr(integer(1, 32)),
             {.title = "CLIP skip", .help = "1 reads the text encoder's last layer, 2 the one before. SDXL takes 1 as 2. `auto` is what the model's file states, or else 1.",
-             .aliases = "text_encoder_layer_skip"}),
+             .aliases = "text_encoder_layer_skip", .family = usedByFamily}),
         key("model.exclamation_pads", &Recipe::model, &ModelSettings::exclamationPads, flag(),
-            {.title = "Exclamation pads", .help = "Whether SD 2 and SDXL's second encoder read a `!` as padding, as diffusers does and ComfyUI does not."}),
+            {.title = "Exclamation pads", .help = "Whether SD 2 and SDXL's second encoder read a `!` as padding, as diffusers does and ComfyUI does not.",
+             .family = usedByFamily}),
         key("model.random", &Recipe::model, &ModelSettings::random, texts(),
             {.title = "Random weights", .help = "Which of `unet`, `transformer` and the text encoders start from random weights. They need only their configs.",
              .aliases = "from scratch"}),
         key("model.zero_terminal_snr", &Recipe::model, &ModelSettings::zeroTerminalSnr, autoOr(flag()),
             {.title = "Zero terminal SNR", .help = "Whether the last timestep is pure noise, so that very dark and very bright images can be learnt. It needs v-prediction. `auto` is what the model says.",
-             .aliases = "ztsnr rescale_noise_scheduler_to_zero_terminal_snr"}),
+             .aliases = "ztsnr rescale_noise_scheduler_to_zero_terminal_snr", .family = usedByFamily}),
         key("model.text_tokens", &Recipe::model, &ModelSettings::textTokens, autoOr(integer(16, 4096)),
             {.title = "Text tokens", .help = "The length that FLUX cuts or pads every text to. `auto` is 256 for schnell and otherwise 512, or what an export of Burnish's states. Fewer are faster, but the model is used to more.",
-             .aliases = "t5xxl_max_token_length sequence_length"}),
+             .aliases = "t5xxl_max_token_length sequence_length", .family = usedByFamily}),
         key("model.training_guidance", &Recipe::model, &ModelSettings::trainingGuidance, number(0, 100),
             {.title = "Training guidance", .help = "The guidance that FLUX.1 dev is given while it trains. At 1, a LoRA leaves its built-in guidance working.",
-             .aliases = "guidance_scale"}),
+             .aliases = "guidance_scale", .family = usedByFamily}),
 
         key("goal", &Recipe::goal,
             oneOf<Goal>({{"auto", Goal::Auto}, {"subject", Goal::Subject}, {"style", Goal::Style}, {"full", Goal::Full}}),
@@ -282,13 +303,13 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Images", .help = "The images to train on."}),
         key("captions.dropout", &Recipe::captions, &CaptionSettings::dropout, number(0, 1),
             {.title = "Dropout", .help = "The share of captions replaced by an empty one, which keeps CFG working.",
-             .aliases = "caption_dropout_rate"}),
+             .aliases = "caption_dropout_rate", .family = hasTextEncoder}),
         key("captions.shuffle", &Recipe::captions, &CaptionSettings::shuffle, flag(),
             {.title = "Shuffle", .help = "Whether the tags between a caption's commas come in one of eight orders.",
-             .aliases = "shuffle_caption shuffle_tokens enable_tag_shuffling"}),
+             .aliases = "shuffle_caption shuffle_tokens enable_tag_shuffling", .family = hasTextEncoder}),
         key("captions.keep_tags", &Recipe::captions, &CaptionSettings::keepTags, integer(0, 1000),
             {.title = "Keep tags", .help = "How many leading tags a shuffle leaves in place, after the trigger.",
-             .aliases = "keep_tokens keep_tags_count"}),
+             .aliases = "keep_tokens keep_tags_count", .family = hasTextEncoder}),
         key("resolution", &Recipe::resolution, autoOr(integer(8, 4096)),
             {.title = "Resolution", .help = "The side of the square bucket, whose area no other exceeds. `auto` is the model's own.",
              .aliases = "max_resolution image size", .level = FormLevel::Basic}),
@@ -499,10 +520,10 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "sample_steps diffusion_steps"}),
         key("preview.guidance", &Recipe::preview, &PreviewSettings::guidance, number(0, 100),
             {.title = "CFG scale", .help = "The CFG scale; 1 or less turns it off. FLUX.1 dev has guidance built in.",
-             .aliases = "cfg_scale guidance_scale"}),
+             .aliases = "cfg_scale guidance_scale", .family = hasTextEncoder}),
         key("preview.negative", &Recipe::preview, &PreviewSettings::negative, text(),
             {.title = "Negative prompt", .help = "What CFG steers away from.",
-             .aliases = "negative_prompt"}),
+             .aliases = "negative_prompt", .family = hasTextEncoder}),
         key("preview.size", &Recipe::preview, &PreviewSettings::size, autoOr(integer(8, 4096)),
             {.title = "Size", .help = "The side of a sample. `auto` is the resolution, or the bucket of a caption's image.",
              .aliases = "width height"}),
@@ -537,6 +558,14 @@ const std::string& sectionTitle(const std::string& section) {
         {"save", "Checkpoints"},  {"preview", "Samples"},     {"validate", "Validation"},
     };
     return sections.at(section);
+}
+
+std::set<std::string> FamilySpec::unusedKeys() const {
+    std::set<std::string> unused;
+    for (const Key<Recipe>& each : burnish::recipeKeys())
+        if (each.info.family != nullptr && !each.info.family(*this, each.name))
+            unused.insert(each.name);
+    return unused;
 }
 
 std::vector<std::string> unusedKeysOf(const Group& group) {

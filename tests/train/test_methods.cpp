@@ -11,7 +11,7 @@
 #include "support/datasets.h"
 #include "support/exchange.h"
 #include "support/golden.h"
-#include "support/tiny_run.h"
+#include "support/method_run.h"
 
 #include <future>
 
@@ -22,8 +22,6 @@ class TestMethods : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void everyMethodResumesExactlyWithEveryOptimizer_data();
-    void everyMethodResumesExactlyWithEveryOptimizer();
     void exportComesBackAsItWent_data();
     void exportComesBackAsItWent();
     void embeddingBesideALoraGetsAFileOfItsOwn();
@@ -41,36 +39,6 @@ private Q_SLOTS:
 
 namespace {
 
-// With every key that the method has a use for.
-std::string groupOf(const std::string& method) {
-    static const std::map<std::string, std::string> values{
-        {"rank", "2"},      {"alpha", "3"},          {"factor", "2"},
-        {"dropout", "0.2"}, {"rank_dropout", "0.2"}, {"module_dropout", "0.2"},
-        {"token", "zxy"},   {"starts_as", "tree"},   {"vectors", "2"}};
-    const Method spec = methodSpec(method);
-    std::string group = concat("{name: a, lr: 0.05, method: ", method);
-    if (spec->recipeKeys.contains("match"))
-        group += spec->isAdapter() ? ", match: ['unet.*.attn?.to_*', unet.conv_in, '*.fc1']"
-                                   : ", match: [unet.conv_in, 'text_encoder.embeddings.*']";
-    for (const auto& [key, value] : values)
-        if (spec->recipeKeys.contains(key))
-            group += concat(", ", key, ": ", value);
-    return group + "}";
-}
-
-// On the smallest model there is.
-TinyRun::Settings quickly(const std::string& method, const TinyRun::Settings& more = {}) {
-    TinyRun::Settings settings{concat("model=", tinyModel("tiny-sd1")),
-                               "resolution=16",
-                               "batch_size=2",
-                               "preview.every_steps=0",
-                               "validate.every_steps=0",
-                               "data.0.trigger=zxy",
-                               concat("groups=[", groupOf(method), "]")};
-    settings.insert(settings.end(), more.begin(), more.end());
-    return settings;
-}
-
 void ignore(const std::string& /*notice*/) {}
 
 Diff diffOf(const std::string& a, const std::string& b) {
@@ -86,36 +54,6 @@ std::string halfMask(Size size) {
 }
 
 } // namespace
-
-void TestMethods::everyMethodResumesExactlyWithEveryOptimizer_data() {
-    QTest::addColumn<QString>("method");
-    QTest::addColumn<QString>("optimizer");
-    QTest::addColumn<bool>("findsLearningRate");
-    for (const Method method : methodSpecs())
-        for (const OptimizerSpec* optimizer : optimizerSpecs())
-            QTest::addRow("%s, %s", method->key.c_str(), optimizer->key.c_str())
-                << toQString(method->key) << toQString(optimizer->key) << optimizer->findsLearningRate;
-}
-
-void TestMethods::everyMethodResumesExactlyWithEveryOptimizer() {
-    QFETCH(const QString, method);
-    QFETCH(const QString, optimizer);
-    QFETCH(const bool, findsLearningRate);
-    const auto settings =
-        quickly(method.toStdString(), {"optimizer=" + optimizer.toStdString(), "optimizer.d0=0.01", "ema=0.9",
-                                       "steps=5", "schedule={name: wsd, warmup: 1, decay: 2}",
-                                       findsLearningRate ? "groups.a.lr=1" : "groups.a.lr=0.05"});
-    TinyRun unbroken(settings);
-    TinyRun broken(settings);
-    QCOMPARE(unbroken.train(), "");
-    QCOMPARE(broken.train(3), "");
-    QCOMPARE(broken.resume(), "");
-    QVERIFY(broken.all<ChangesFound>().empty());
-    QVERIFY(broken.stateAt(5) == unbroken.stateAt(5));
-    QCOMPARE(lossesOf(broken.folder), lossesOf(unbroken.folder));
-    QVERIFY(contentOf(broken.folder.checkpoint(3) / weightsName) !=
-            contentOf(broken.folder.checkpoint(5) / weightsName));
-}
 
 void TestMethods::exportComesBackAsItWent_data() {
     QTest::addColumn<QString>("method");

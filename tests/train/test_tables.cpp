@@ -1,26 +1,30 @@
 #include "formats/tensor_file.h"
 #include "models/groups.h"
 #include "support/exchange.h"
-#include "support/tiny_run.h"
+#include "support/method_run.h"
 
 using namespace burnish;
 using namespace burnish::testing;
 
-// Each test runs once for every row of familySpecs().
-class TestEveryFamily : public QObject {
+// Every row of the tables of families, methods and optimisers.
+class TestTables : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void initTestCase_data();
-    void loads();
-    void hasAPresetForEveryGoal();
-    void trainsResumesSamplesAndExports();
+    void familyLoads_data();
+    void familyLoads();
+    void familyHasAPresetForEveryGoal_data();
+    void familyHasAPresetForEveryGoal();
+    void familyTrainsResumesSamplesAndExports_data();
+    void familyTrainsResumesSamplesAndExports();
+    void everyMethodResumesExactlyWithEveryOptimizer_data();
+    void everyMethodResumesExactlyWithEveryOptimizer();
 };
 
 namespace {
 
 const FamilySpec& familyUnderTest() {
-    QFETCH_GLOBAL(const QString, id);
+    QFETCH(const QString, id);
     return familySpec(id.toStdString());
 }
 
@@ -44,15 +48,19 @@ TinyRun::Settings loraOnDenoiser(const FamilySpec& family, const fs::path& model
             "preview={pictures: 0, prompts: [water], steps: 2}"};
 }
 
-} // namespace
-
-void TestEveryFamily::initTestCase_data() {
+void addFamilies() {
     QTest::addColumn<QString>("id");
     for (const FamilySpec& family : familySpecs())
         QTest::newRow(family.id.c_str()) << toQString(family.id);
 }
 
-void TestEveryFamily::loads() {
+} // namespace
+
+void TestTables::familyLoads_data() {
+    addFamilies();
+}
+
+void TestTables::familyLoads() {
     const FamilySpec& family = familyUnderTest();
     const fs::path base = tinyModelOf(family);
     QVERIFY2(!base.empty(), "It needs a model in tests/golden/tiny-NAME/model.");
@@ -61,7 +69,11 @@ void TestEveryFamily::loads() {
     QCOMPARE(model->fingerprints().size(), family.components.size());
 }
 
-void TestEveryFamily::hasAPresetForEveryGoal() {
+void TestTables::familyHasAPresetForEveryGoal_data() {
+    addFamilies();
+}
+
+void TestTables::familyHasAPresetForEveryGoal() {
     const FamilySpec& family = familyUnderTest();
     const LayerTable layers = openModel({.base = tinyModelOf(family)}, at::kMeta)->outline();
     for (const char* goal : {"auto", "subject", "style", "full"}) {
@@ -71,7 +83,11 @@ void TestEveryFamily::hasAPresetForEveryGoal() {
     }
 }
 
-void TestEveryFamily::trainsResumesSamplesAndExports() {
+void TestTables::familyTrainsResumesSamplesAndExports_data() {
+    addFamilies();
+}
+
+void TestTables::familyTrainsResumesSamplesAndExports() {
     const FamilySpec& family = familyUnderTest();
     const fs::path base = tinyModelOf(family);
     TinyRun straight(loraOnDenoiser(family, base));
@@ -107,5 +123,35 @@ void TestEveryFamily::trainsResumesSamplesAndExports() {
     QVERIFY(psnr(water(fromFile), wanted) >= 50);
 }
 
-REGISTER_SUITE(TestEveryFamily)
-#include "test_every_family.moc"
+void TestTables::everyMethodResumesExactlyWithEveryOptimizer_data() {
+    QTest::addColumn<QString>("method");
+    QTest::addColumn<QString>("optimizer");
+    QTest::addColumn<bool>("findsLearningRate");
+    for (const Method method : methodSpecs())
+        for (const OptimizerSpec* optimizer : optimizerSpecs())
+            QTest::addRow("%s, %s", method->key.c_str(), optimizer->key.c_str())
+                << toQString(method->key) << toQString(optimizer->key) << optimizer->findsLearningRate;
+}
+
+void TestTables::everyMethodResumesExactlyWithEveryOptimizer() {
+    QFETCH(const QString, method);
+    QFETCH(const QString, optimizer);
+    QFETCH(const bool, findsLearningRate);
+    const auto settings =
+        quickly(method.toStdString(), {"optimizer=" + optimizer.toStdString(), "optimizer.d0=0.01", "ema=0.9",
+                                       "steps=5", "schedule={name: wsd, warmup: 1, decay: 2}",
+                                       findsLearningRate ? "groups.a.lr=1" : "groups.a.lr=0.05"});
+    TinyRun unbroken(settings);
+    TinyRun broken(settings);
+    QCOMPARE(unbroken.train(), "");
+    QCOMPARE(broken.train(3), "");
+    QCOMPARE(broken.resume(), "");
+    QVERIFY(broken.all<ChangesFound>().empty());
+    QVERIFY(broken.stateAt(5) == unbroken.stateAt(5));
+    QCOMPARE(lossesOf(broken.folder), lossesOf(unbroken.folder));
+    QVERIFY(contentOf(broken.folder.checkpoint(3) / weightsName) !=
+            contentOf(broken.folder.checkpoint(5) / weightsName));
+}
+
+REGISTER_SUITE(TestTables)
+#include "test_tables.moc"
