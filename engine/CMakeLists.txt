@@ -39,7 +39,7 @@ engine_folder(data LINKS Qt6::Gui Qt6::Svg OpenCV::imgproc PkgConfig::archive Pk
 engine_folder(compute TENSORS)
 engine_folder(distributed TENSORS LINKS PkgConfig::crypto)
 engine_folder(adapters TENSORS)
-engine_folder(nn TENSORS LINKS PkgConfig::utf8proc "${SENTENCEPIECE_LIBRARY}")
+engine_folder(nn TENSORS LINKS PkgConfig::unicode "${SENTENCEPIECE_LIBRARY}")
 foreach(folder models families optim sample runs interop train session)
     engine_folder(${folder} TENSORS)
 endforeach()
