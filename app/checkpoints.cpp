@@ -2,7 +2,7 @@
 #include "app/output.h"
 #include "core/text.h"
 #include "runs/catalogue.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 
 #include <iostream>
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "compute/launch.h"
+#include "compute/distributed_launch.h"
 #include "data/kanji.h"
 #include "interop/export.h"
 #include "recipe/draft.h"
+#include "session/inference_session.h"
 #include "session/merge_job.h"
-#include "session/sampling.h"
 
 #include <string>
 #include <vector>

@@ -3,12 +3,12 @@
 #include "app/progress.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "data/augmentation.h"
+#include "data/data_order.h"
+#include "data/dataset_report.h"
 #include "data/hold_out.h"
-#include "data/order.h"
-#include "data/survey.h"
-#include "data/variants.h"
-#include "session/dry_run.h"
-#include "session/inspection.h"
+#include "session/dataset_preview.h"
+#include "session/setup_queries.h"
 
 #include <iostream>
 
@@ -37,11 +37,11 @@ Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Bucket
             {"width", image.facts.size.width},
             {"height", image.facts.size.height},
             {"bucket", {crop.scaled.width, crop.scaled.height}},
-            {"repeats", image.treatment.repeats},
+            {"repeats", image.imageSettings.repeats},
             {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
             {"tokens", setup.tokens.count(captions.front())},
             {"captions", captions},
-            {"prior", image.treatment.isClass},
+            {"prior", image.imageSettings.isRegularisation},
             {"masked", !image.maskHash.empty()}};
 }
 
@@ -58,7 +58,7 @@ Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
                 {"held_out", std::move(heldOut)},
                 {"problems", std::move(problems)},
                 {"notes", dataset.findings.notes},
-                {"skipped", {{"litter", dataset.findings.litter}, {"other", dataset.findings.otherFiles}}},
+                {"skipped", {{"litter", dataset.findings.systemFiles}, {"other", dataset.findings.otherFiles}}},
                 {"resolution", settled(setup.recipe.resolution)},
                 {"steps", plannedSteps(setup.recipe, dataset.itemsPerEpoch())}};
     report["pictures"] = std::move(images); // Last, since an ordered object copies its members as it grows.
@@ -71,8 +71,9 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
     for (const DatasetImage& image : dataset.images)
         images.push_back(
             {reportedName(image, setup.recipe), sides(image.facts.size), sides(buckets.of(image.facts.size)),
-             image.heldOut ? "held out"
-                           : concat(image.treatment.repeats, image.treatment.isClass ? " (regularisation)" : ""),
+             image.heldOut
+                 ? "held out"
+                 : concat(image.imageSettings.repeats, image.imageSettings.isRegularisation ? " (regularisation)" : ""),
              toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
     printTable(images);
     Table counts{{}, {"Bucket", "Images"}};

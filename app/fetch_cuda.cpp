@@ -2,7 +2,7 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "hub/cuda_download.h"
-#include "session/inspection.h"
+#include "session/setup_queries.h"
 
 namespace burnish {
 
@@ -17,7 +17,7 @@ int runFetchCuda(const NoArguments&) {
     }
     if (!libraries.wheels.empty()) {
         // Only a warning, since the login node of a cluster fetches them for the others.
-        if (const DevicesAtHand devices = findDevices(); devices.gpus.empty() && !devices.wanted)
+        if (const AvailableDevices devices = findDevices(); devices.gpus.empty() && !devices.wanted)
             printWarning(concat("This machine will not be able to use them, because ", devices.best.reason, "."));
         terminal.print(concat("Downloading ", formatBytes(libraries.downloadBytes()), " of NVIDIA's libraries into ",
                               libraries.folder, ". NVIDIA's licences apply, and are put there too."));

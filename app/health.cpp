@@ -2,9 +2,9 @@
 #include "app/output.h"
 #include "core/text.h"
 #include "runs/run_folder.h"
-#include "session/following.h"
-#include "session/review.h"
-#include "session/wording.h"
+#include "session/event_text.h"
+#include "session/run_follower.h"
+#include "session/run_review.h"
 
 #include <iostream>
 #include <map>
@@ -42,8 +42,8 @@ void warnOfGaps(const RunStarted& run) {
 
 Json toJson(const RunStarted& run, const RunReview& review) {
     constexpr std::array healthNames{"unknown", "learning", "stalled", "overfitting", "diverging"};
-    const Verdict& verdict = review.verdict();
-    Json json{{"course", healthNames.at(static_cast<size_t>(verdict.course))},
+    const HealthVerdict& verdict = review.verdict();
+    Json json{{"course", healthNames.at(static_cast<size_t>(verdict.health))},
               {"finding", verdict.finding},
               {"advice", verdict.advice}};
     for (const char* list : {"groups", "timesteps", "scores", "hardest"})

@@ -5,7 +5,7 @@
 #include "formats/json_file.h"
 #include "runs/checkpoint.h"
 #include "runs/file_report.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 
 #include <iostream>
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t bins = 20;
 
-Json tensorAsJson(const StoredTensor& tensor, const TensorFacts& facts) {
+Json tensorAsJson(const StoredTensor& tensor, const TensorStats& facts) {
     return {{"name", tensor.name},
             {"file", tensor.file.filename().string()},
             {"shape", tensor.shape},
@@ -37,10 +37,10 @@ void printOverview(const char* kind, const fs::path& path, const FileReport& rep
     std::cout << (report.tensors.empty() ? "" : "\n");
 }
 
-void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts) {
+void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& facts) {
     Table table{{"Tensor", "Shape", "Type", "Mean", "Std", "Min", "Max", ""}};
     for (size_t index = 0; index < tensors.size(); ++index) {
-        const TensorFacts& each = facts[index];
+        const TensorStats& each = facts[index];
         table.push_back({tensors[index].name, describeShape(tensors[index].shape), tensors[index].type,
                          formatShort(each.mean), formatShort(each.deviation), formatShort(each.least),
                          formatShort(each.most), each.nonFinite > 0 ? concat(each.nonFinite, " not finite") : ""});
@@ -48,7 +48,7 @@ void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<Te
     printTable(table);
 }
 
-void printHistogram(const TensorFacts& facts) {
+void printHistogram(const TensorStats& facts) {
     const int64_t tallest = std::max<int64_t>(1, std::ranges::max(facts.histogram));
     Table table{{"From", "Values", ""}};
     for (size_t bin = 0; bin < bins; ++bin)

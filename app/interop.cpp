@@ -2,8 +2,8 @@
 #include "app/output.h"
 #include "app/progress.h"
 #include "core/text.h"
-#include "session/importing.h"
-#include "session/inspection.h"
+#include "session/import_job.h"
+#include "session/setup_queries.h"
 
 namespace burnish {
 namespace {
@@ -59,13 +59,13 @@ int runExport(const ExportRequest& request) {
 
 int runMerge(const MergeArguments& arguments) {
     return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
-        const Derived report = derive(arguments.request, notify, onProgress);
+        const MergeOutcome report = runMerge(arguments.request, notify, onProgress);
         if (arguments.json)
             printJson({{"path", resolvePath(arguments.request.out).string()},
                        {"kept", report.kept},
-                       {"least_kept", report.leastKept},
-                       {"least_kept_layer", report.leastKeptLayer}});
-        return report.words;
+                       {"least_kept", report.minKept},
+                       {"least_kept_layer", report.minKeptLayer}});
+        return report.summary;
     });
 }
 

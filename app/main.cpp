@@ -4,7 +4,7 @@
 #include "app/terminal.h"
 #include "core/installation.h"
 #include "core/text.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 
 #include <CLI/CLI.hpp>
 #include <QCoreApplication>

@@ -1,4 +1,4 @@
-#include "app/outline.h"
+#include "app/command_outline.h"
 #include "core/installation.h"
 #include "core/text.h"
 

@@ -171,7 +171,7 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--height", request.height, "In pixels")->check(CLI::Range(8, 4096));
     addPrecisionOption(*command, request.precision, "auto is the checkpoint's on a GPU, and otherwise as for training");
     addSetOption(*command, request.assignments);
-    command->add_flag("--ema", request.averaged, "Use the checkpoint's EMA weights");
+    command->add_flag("--ema", request.useEma, "Use the checkpoint's EMA weights");
     command->add_option("--devices", request.device, devicesHelp);
     command->footer(
         "What is left out comes from the checkpoint's `preview` settings, or else from the model's preset.");
@@ -184,7 +184,7 @@ CLI::App* describeExport(CLI::App& app, ExportRequest& request) {
         ->required();
     addChoice(*command, "--format", request.format, exportFormats(), "comfy is for ComfyUI and A1111")->required();
     command->add_option("--out", request.out, "A file; a folder for peft, diffusers and burn")->required();
-    command->add_flag("--ema", request.averaged, "Use the EMA weights, and not the live ones");
+    command->add_flag("--ema", request.useEma, "Use the EMA weights, and not the live ones");
     command->add_flag("--merge", request.merge, "Write the whole model, with the adapters merged in");
     addPrecisionOption(*command, request.precision, "auto is fp16 for comfy, and for the others loses nothing");
     command->add_flag("--overwrite", request.overwrite, "Replace an earlier export");
@@ -255,7 +255,7 @@ CLI::App* describeMerge(CLI::App& app, MergeArguments& arguments) {
     if (kind == MergeOp::Average)
         command->add_option("--last", request.last, "Take this many of a run's newest checkpoints")
             ->check(CLI::Range(int64_t{1}, maxSteps));
-    command->add_flag("--ema", request.averaged, "Use the EMA weights, and not the live ones");
+    command->add_flag("--ema", request.useEma, "Use the EMA weights, and not the live ones");
     command->add_option("--model", request.model, "The base model, if it has moved or no source names it");
     command->add_flag("--overwrite", request.overwrite, "Replace an earlier file");
     command->add_flag("--json", arguments.json, jsonHelp);

@@ -1,12 +1,12 @@
-#include "session/plan.h"
 #include "app/commands.h"
 #include "app/output.h"
 #include "app/progress.h"
 #include "compute/gpu_support.h"
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "hub/model_headers.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
+#include "session/plan_views.h"
 
 #include <cmath>
 #include <iostream>

@@ -47,8 +47,8 @@ void printCurve(const LrSweep& sweep) {
 int runSweep(const SweepArguments& arguments) {
     LrSweep sweep;
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
-        sweep =
-            sweepRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify, onProgress);
+        sweep = sweepLearningRates({draftOf(arguments.training), arguments.training.device, arguments.steps}, notify,
+                                   onProgress);
         return concat("Measured the loss at ", counted(std::ssize(sweep.points), "learning rate"), ".");
     });
     if (exitCode == 0)

@@ -3,7 +3,7 @@
 #include "app/streams.h"
 #include "core/machine.h"
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 
 #include <algorithm>
 #include <iostream>
@@ -82,10 +82,11 @@ void Terminal::apply(const StepFinished& step) {
     const std::string speed =
         step.forecast ? concat(describeSpeed(*step.forecast), "  ", formatDuration(step.forecast->secondsLeft), " left")
                       : "estimating";
-    showProgress(step.metrics.step, m_totalSteps,
-                 concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss),
-                        valLoss ? (m_review.judge().holdsOut() ? "  val " : "  fixed ") + describeLoss(*valLoss) : "",
-                        "  ", speed));
+    showProgress(
+        step.metrics.step, m_totalSteps,
+        concat("step ", step.metrics.step, "/", m_totalSteps, "  loss ", describeLoss(step.metrics.loss),
+               valLoss ? (m_review.healthMonitor().holdsOut() ? "  val " : "  fixed ") + describeLoss(*valLoss) : "",
+               "  ", speed));
 }
 
 void Terminal::apply(const SampleReady& sample) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/review.h"
+#include "session/run_review.h"
 
 #include <chrono>
 

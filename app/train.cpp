@@ -122,7 +122,7 @@ int runResume(const TrainArguments& arguments) {
     try {
         return runInTerminal(request);
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Misfit)
+        if (error.kind() != ErrorKind::Incompatible)
             throw;
         throw badInput(error.problem(),
                        error.remedy() + " For that, add --weights-only and --out NEW to this command.");

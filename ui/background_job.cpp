@@ -2,7 +2,7 @@
 
 #include "compute/gpu_support.h"
 #include "train/channel.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 
 #include <QThread>
 #include <QtConcurrentRun>

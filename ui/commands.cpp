@@ -28,7 +28,7 @@ void Commands::refresh() {
     for (QAction* action : {sampleNow, saveNow})
         action->setEnabled(m_controller->acceptsCommands());
     for (QAction* action : {saveRecipe, saveRecipeAs})
-        action->setEnabled(m_setup->complaints().empty());
+        action->setEnabled(m_setup->invalidInputs().empty());
     toggleQueue->setEnabled(m_queue->unfinishedCount() > 0);
 
     if (state == RunState::Paused)

@@ -18,7 +18,7 @@
 #include "ui/theme.h"
 #include "ui/widgets/device_picker.h"
 #include "ui/widgets/error_banner.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/run_bar.h"
 #include "ui/widgets/status_bar.h"
 
@@ -90,7 +90,7 @@ void MainWindow::makePages() {
 void MainWindow::layOut() {
     auto* rail = new QFrame;
     QBoxLayout* entries = column({}, 4);
-    setLook(rail, "rail");
+    setStyleClass(rail, "rail");
     rail->setLayout(padded(column({iconView("burnish", 32), entries, Grow()}, 20), 6, 13));
     auto* group = new QActionGroup(this);
     const auto addPage = [&](QWidget* page, const QString& title, const QString& icon) {
@@ -112,7 +112,7 @@ void MainWindow::layOut() {
     addPage(m_checkpointsPage, tr("Checkpoints"), "checkpoints");
     addPage(m_playgroundPage, tr("Playground"), "playground");
 
-    setLook(m_gpuOffer, "offer");
+    setStyleClass(m_gpuOffer, "offer");
     auto* runBar = new RunBar(m_workspace);
     auto* devices = new DevicePicker(m_workspace.preferences, m_workspace.controller);
     auto* status = new StatusBar(devices);

@@ -1,8 +1,8 @@
 #include "ui/run_dialogs.h"
 
 #include "core/text.h"
-#include "session/inspection.h"
-#include "session/wording.h"
+#include "session/event_text.h"
+#include "session/setup_queries.h"
 #include "ui/detached_trainer.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/resume_changes_dialog.h"
@@ -132,7 +132,7 @@ void RunDialogs::showRunError(const Error& error) {
             offers.push_back(
                 {tr("Change settings…"), "amend", [this, from = request->from] { reopenResumeDialog(from); }});
         request->weightsOnly = true;
-        if (error.kind() == ErrorKind::Misfit)
+        if (error.kind() == ErrorKind::Incompatible)
             offers.push_back({tr("New run from these weights"), "fromWeights", [this, request] { start(*request); }});
     }
     m_errors->offer(error, offers);

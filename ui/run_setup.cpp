@@ -87,7 +87,7 @@ void RunSetup::clear() {
 
 void RunSetup::save(const fs::path& file) {
     flushYaml();
-    if (!complaints().empty()) {
+    if (!invalidInputs().empty()) {
         emit failed(badInput(concat(file, " was not saved. ", problem()->problem()), problem()->remedy()));
         return;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/changes.h"
+#include "recipe/recipe_diff.h"
 #include "session/setup_state.h"
 #include "ui/data/dataset_editor.h"
 
@@ -45,7 +45,7 @@ public:
     void setLocked(bool locked);
 
     const RecipeChoices& choices() const { return m_state.editor().choices(); }
-    const std::map<std::string, InvalidInput>& complaints() const { return m_state.editor().invalidInputs(); }
+    const std::map<std::string, InvalidInput>& invalidInputs() const { return m_state.editor().invalidInputs(); }
     const fs::path& recipeFile() const { return m_state.editor().file(); }
     bool wroteRecipeFile() const { return m_state.editor().wroteFile(); }
     bool hasEdits() const { return m_state.editor().hasEdits(); }

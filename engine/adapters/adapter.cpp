@@ -15,9 +15,9 @@ namespace {
 at::Tensor initPart(const AdapterPart& part, const Shape& shape, uint64_t seed) {
     seed += part.seedOffset;
     if (part.init == AdapterPart::Init::Normal)
-        return part.initScale * drawNormal(shape, seed);
+        return part.initScale * randomNormal(shape, seed);
     if (part.init == AdapterPart::Init::KaimingUniform)
-        return drawUniform(shape, part.initScale / std::sqrt(static_cast<double>(fanInOf(shape))), seed);
+        return randomUniform(shape, part.initScale / std::sqrt(static_cast<double>(fanInOf(shape))), seed);
     return at::zeros(shape);
 }
 

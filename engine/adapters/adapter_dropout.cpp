@@ -11,7 +11,7 @@ namespace {
 
 // Inverted dropout: what stays is scaled up.
 at::Tensor dropoutMask(const Shape& shape, double share, uint64_t seed) {
-    return drawUniform(shape, 0.5, seed).ge(share - 0.5).to(at::kFloat) / (1 - share);
+    return randomUniform(shape, 0.5, seed).ge(share - 0.5).to(at::kFloat) / (1 - share);
 }
 
 } // namespace

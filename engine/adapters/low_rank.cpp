@@ -37,7 +37,7 @@ Approximation approximate(const LowRankFactors& matrix, int64_t rank) {
 Approximation approximate(const at::Tensor& matrix, int64_t rank) {
     constexpr int powerIterations = 4;
     const int64_t probes = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
-    at::Tensor basis = basisOf(matrix.mm(drawNormal({matrix.size(1), probes}, 0)));
+    at::Tensor basis = basisOf(matrix.mm(randomNormal({matrix.size(1), probes}, 0)));
     for (int round = 0; round < powerIterations; ++round)
         basis = basisOf(matrix.mm(basisOf(matrix.t().mm(basis))));
     const LowRankFactors factors = truncate(basis, basis.t().mm(matrix), rank).factors;

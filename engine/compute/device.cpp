@@ -54,7 +54,7 @@ DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
         if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
             continue;
-        if (const auto [cause, isFull] = obstacleTo(device); !cause.empty())
+        if (const auto [cause, isFull] = problemWith(device); !cause.empty())
             return {concat("Cannot use ", device.str(), ": ", cause, "."), isFull};
     }
     return {};
@@ -76,7 +76,7 @@ DeviceRequest resolveRequest(const std::string& request, const std::string& earl
         return {parseDevices(request), "that was asked for", request};
     if (!earlier.empty() && !fallsBackToCpu(firstDeviceProblem(parseDevices(earlier))))
         return {parseDevices(earlier), "that was asked for earlier in this run", earlier};
-    const DeviceProblem problem = obstacleTo(gpuDevice(0));
+    const DeviceProblem problem = problemWith(gpuDevice(0));
     return fallsBackToCpu(problem) ? DeviceRequest{{at::kCPU}, problem.cause}
                                    : DeviceRequest{{gpuDevice(0)}, "it is the first GPU"};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/launch.h"
+#include "compute/distributed_launch.h"
 #include "compute/numerics_fingerprint.h"
 
 #include <c10/core/Device.h>

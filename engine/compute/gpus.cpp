@@ -46,7 +46,7 @@ std::string checkGpusThroughDriver(const Library& driver) {
             driver.call("cuDeviceGetAttribute", &minor, minorCapability, card))
             cards.push_back({.name = name.data(), .capability = 10 * major + minor});
     }
-    return cards.empty() ? "" : obstacleOfCard(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
+    return cards.empty() ? "" : cardProblem(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
 }
 
 // Returns why there are no GPUs, if there are none.
@@ -98,7 +98,7 @@ CudaReport loadCuda() {
         return {.problem = "no NVIDIA driver is installed"};
     CudaReport report;
     driver.call("cuDriverGetVersion", &report.driverVersion);
-    report.problem = obstacleOfDriver(report.driverVersion, cudaNeeds());
+    report.problem = driverProblem(report.driverVersion, cudaNeeds());
     if (report.problem.empty())
         report.problem = queryPlugin(driver, report);
     if (!report.gpus.empty())
@@ -108,9 +108,9 @@ CudaReport loadCuda() {
 
 } // namespace
 
-CudaNeeds cudaNeeds() {
+CudaRequirements cudaNeeds() {
     std::map<std::string, std::string> options = caffe2::GetBuildOptions();
-    return cudaNeedsOf(options["CUDA_VERSION"], options["CUDA_FLAGS"]);
+    return cudaRequirementsOf(options["CUDA_VERSION"], options["CUDA_FLAGS"]);
 }
 
 const CudaReport& cudaReport() {
@@ -126,14 +126,14 @@ at::Device gpuDevice(size_t index) {
     return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
-DeviceProblem obstacleTo(at::Device device) {
+DeviceProblem problemWith(at::Device device) {
     if (device.is_cpu())
         return {};
     if (device.is_cuda()) {
         const std::vector<Gpu>& gpus = cudaReport().gpus;
         if (device.index() >= std::ssize(gpus))
             return {gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
-        if (const std::string cause = obstacleOfCard(gpus[device.index()], cudaNeeds()); !cause.empty())
+        if (const std::string cause = cardProblem(gpus[device.index()], cudaNeeds()); !cause.empty())
             return {cause};
     }
     try {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/cuda_needs.h"
+#include "compute/cuda_requirements.h"
 
 #include <c10/core/Device.h>
 
@@ -8,7 +8,7 @@
 namespace burnish {
 
 // Of the LibTorch that is running.
-CudaNeeds cudaNeeds();
+CudaRequirements cudaNeeds();
 
 // Loads CUDA on the first call.
 const CudaReport& cudaReport();
@@ -22,7 +22,7 @@ struct DeviceProblem {
 };
 
 // Runs a kernel on the device, since CUDA also lists GPUs that are busy or too old.
-DeviceProblem obstacleTo(at::Device device);
+DeviceProblem problemWith(at::Device device);
 
 // "NVIDIA GeForce RTX 4090", "cpu"
 std::string kindOf(at::Device device);

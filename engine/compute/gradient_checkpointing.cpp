@@ -10,7 +10,7 @@ namespace {
 
 using Block = std::function<at::Tensor(const Tensors&)>;
 
-thread_local bool recomputes = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+thread_local bool isCheckpointing = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 // Autograd calls a node only if it leads to a leaf, and a block's parameters are not among its inputs.
 at::Tensor dummyLeaf() {
@@ -41,15 +41,15 @@ Tensors recomputeAndBackward(const Block& block, Tensors inputs, Precision preci
 } // namespace
 
 GradientCheckpointing::GradientCheckpointing(bool isOn) {
-    recomputes = isOn;
+    isCheckpointing = isOn;
 }
 
 GradientCheckpointing::~GradientCheckpointing() {
-    recomputes = false;
+    isCheckpointing = false;
 }
 
 at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
-    if (!recomputes) {
+    if (!isCheckpointing) {
         // The alias sums a block's contributions to an input's gradient first, in the same order as recomputation does.
         for (at::Tensor& input : inputs)
             if (needsGradient(input))

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-at::Tensor drawNormal(at::IntArrayRef shape, uint64_t seed) {
+at::Tensor randomNormal(at::IntArrayRef shape, uint64_t seed) {
     return normalSource(shape, seed)();
 }
 
@@ -15,7 +15,7 @@ std::function<at::Tensor()> normalSource(at::IntArrayRef shape, uint64_t seed) {
     };
 }
 
-at::Tensor drawUniform(at::IntArrayRef shape, double bound, uint64_t seed) {
+at::Tensor randomUniform(at::IntArrayRef shape, double bound, uint64_t seed) {
     return at::empty(shape, at::kFloat).uniform_(-bound, bound, at::make_generator<at::CPUGeneratorImpl>(seed));
 }
 

@@ -8,10 +8,10 @@
 namespace burnish {
 
 // The numbers of `torch.randn(shape, generator=torch.Generator().manual_seed(seed))`.
-at::Tensor drawNormal(at::IntArrayRef shape, uint64_t seed);
+at::Tensor randomNormal(at::IntArrayRef shape, uint64_t seed);
 // Successive torch.randn calls on one such generator.
 std::function<at::Tensor()> normalSource(at::IntArrayRef shape, uint64_t seed);
 // Uniform in [-bound, bound).
-at::Tensor drawUniform(at::IntArrayRef shape, double bound, uint64_t seed);
+at::Tensor randomUniform(at::IntArrayRef shape, double bound, uint64_t seed);
 
 } // namespace burnish

@@ -14,8 +14,8 @@ Error badInput(std::string problem, std::string remedy, WantedSettings wanted) {
     return {ErrorKind::BadInput, std::move(problem), std::move(remedy), std::move(wanted)};
 }
 
-Error misfit(std::string problem) {
-    return {ErrorKind::Misfit, std::move(problem), "Undo that change, or start a new run from these weights."};
+Error incompatible(std::string problem) {
+    return {ErrorKind::Incompatible, std::move(problem), "Undo that change, or start a new run from these weights."};
 }
 
 Error failure(std::string problem, std::string remedy) {

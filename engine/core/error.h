@@ -10,7 +10,7 @@ namespace burnish {
 enum class ErrorKind : std::uint8_t {
     BadInput,        // A file, a recipe or an argument is wrong.
     Damage,          // Bad input: a checkpoint is corrupt.
-    Misfit,          // Bad input: a checkpoint cannot resume under these settings, but can start a new run.
+    Incompatible,    // Bad input: a checkpoint cannot resume under these settings, but can start a new run.
     Failure,         // The input was fine, but the work could not be done.
     Divergence,      // Training gave values that are not finite, so its state is worthless.
     OutOfHostMemory, // These two may be avoided by a memory plan that uses less.
@@ -41,7 +41,7 @@ private:
 };
 
 Error badInput(std::string problem, std::string remedy, WantedSettings wanted = {});
-Error misfit(std::string problem);
+Error incompatible(std::string problem);
 Error failure(std::string problem, std::string remedy);
 // `cause` is a clause, such as "the loss at step 7 is not finite".
 Error divergence(const std::string& cause);

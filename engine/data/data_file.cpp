@@ -42,7 +42,7 @@ std::string DataFile::readStart(uint64_t count) const {
 void Findings::add(const Findings& more) {
     problems.insert(problems.end(), more.problems.begin(), more.problems.end());
     notes.insert(notes.end(), more.notes.begin(), more.notes.end());
-    litter += more.litter;
+    systemFiles += more.systemFiles;
     otherFiles += more.otherFiles;
 }
 

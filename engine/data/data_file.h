@@ -35,7 +35,7 @@ struct Problem {
 struct Findings {
     std::vector<Problem> problems;
     std::vector<std::string> notes; // Warnings about files that are used, but perhaps not as expected.
-    int64_t litter = 0;             // Hidden and system files and folders.
+    int64_t systemFiles = 0;        // Hidden and system files and folders.
     int64_t otherFiles = 0;         // Neither images nor captions.
 
     void add(const Findings& more);

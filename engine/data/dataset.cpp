@@ -12,9 +12,9 @@ namespace {
 
 // Part of the fingerprint that checkpoints store.
 std::string optionsKey(const DatasetImage& image) {
-    const Treatment& treatment = image.treatment;
-    return concat(treatment.repeats, treatment.flip ? " flipped" : "", treatment.randomCrop ? " moved" : "",
-                  treatment.isClass ? " class" : "", image.maskHash);
+    const ImageSettings& imageSettings = image.imageSettings;
+    return concat(imageSettings.repeats, imageSettings.flip ? " flipped" : "", imageSettings.randomCrop ? " moved" : "",
+                  imageSettings.isRegularisation ? " class" : "", image.maskHash);
 }
 
 } // namespace
@@ -24,23 +24,23 @@ uint32_t DatasetImage::id() const {
 }
 
 std::vector<std::string> DatasetImage::alternatives() const {
-    return isFormat1 && text.empty() ? std::vector{treatment.fallback}
-                                     : splitAlternatives(textOrFallback(), treatment.syntax.lines);
+    return isFormat1 && text.empty() ? std::vector{imageSettings.fallback}
+                                     : splitAlternatives(textOrFallback(), imageSettings.syntax.lines);
 }
 
 size_t DatasetImage::expansionsOf(const std::string& alternative) const {
-    return treatment.syntax.wildcards ? countExpansions(alternative) : 1;
+    return imageSettings.syntax.wildcards ? countExpansions(alternative) : 1;
 }
 
 std::string DatasetImage::expand(const std::string& alternative, size_t expansion) const {
-    return treatment.syntax.wildcards ? expandWildcards(alternative, expansion) : alternative;
+    return imageSettings.syntax.wildcards ? expandWildcards(alternative, expansion) : alternative;
 }
 
 std::string DatasetImage::finalise(const std::string& expanded) const {
-    std::string prefix = treatment.prefix;
+    std::string prefix = imageSettings.prefix;
     if (expanded.empty()) // Drop a trailing separator.
         prefix.erase(prefix.find_last_not_of(", ") + 1);
-    return finaliseCaption(std::string(trimmed(concat(prefix, expanded, treatment.suffix))), treatment.syntax);
+    return finaliseCaption(std::string(trimmed(concat(prefix, expanded, imageSettings.suffix))), imageSettings.syntax);
 }
 
 std::vector<std::string> DatasetImage::captions() const {
@@ -61,7 +61,7 @@ std::optional<Error> Dataset::refusal() const {
             return badInput(concat(image.file.name, " would be trained without its caption. ", image.captionError),
                             "Or give each image a caption file of its own.");
         if (const std::string_view placeholder = findPlaceholder(image.textOrFallback());
-            !image.isFormat1 && !image.treatment.syntax.trigger && !placeholder.empty())
+            !image.isFormat1 && !image.imageSettings.syntax.trigger && !placeholder.empty())
             return badInput(concat("The caption of ", image.file.path, " holds ", placeholder,
                                    ", but there is no trigger to put in its place."),
                             concat("Set the trigger words, as in --set 'data.", image.source, ".trigger=zxy dog'."));
@@ -97,8 +97,8 @@ int64_t Dataset::heldOutCount() const {
 }
 
 int64_t Dataset::classCount() const {
-    return std::ranges::count_if(images,
-                                 [](const DatasetImage& each) { return !each.leftOut && each.treatment.isClass; });
+    return std::ranges::count_if(
+        images, [](const DatasetImage& each) { return !each.leftOut && each.imageSettings.isRegularisation; });
 }
 
 int64_t Dataset::uncaptionedCount() const {

@@ -13,14 +13,14 @@ namespace burnish {
 class Cache;
 
 // Per-image settings, from its folder's name, a kohya config and the recipe.
-struct Treatment {
+struct ImageSettings {
     int64_t repeats = 1;
     std::string fallback; // The caption, if it has none.
     std::string prefix;   // Both are concatenated with no separator.
     std::string suffix;
     bool flip = false;
     bool randomCrop = false;
-    bool isClass = false; // For prior preservation: it is added to batches, and not counted in an epoch.
+    bool isRegularisation = false; // For prior preservation: it is added to batches, and not counted in an epoch.
     MaskSource masks = MaskSource::None;
     std::string maskFolder;
     CaptionSyntax syntax;
@@ -37,7 +37,7 @@ struct DatasetImage {
     ImageInfo facts;
     std::string text;        // The caption file's text, with whitespace normalised.
     std::string captionFile; // Where an edit goes, whether or not it exists. Empty in an archive.
-    Treatment treatment;
+    ImageSettings imageSettings;
     size_t source = 0; // An index into the recipe's `data`.
     bool leftOut = false;
     bool heldOut = false;                     // In the validation set.
@@ -47,7 +47,9 @@ struct DatasetImage {
     bool isFormat1 = false;   // It belongs to a run of format 1, and is read by that format's rules.
 
     uint32_t id() const; // The start of its hash.
-    int64_t repeatsPerEpoch() const { return leftOut || heldOut || treatment.isClass ? 0 : treatment.repeats; }
+    int64_t repeatsPerEpoch() const {
+        return leftOut || heldOut || imageSettings.isRegularisation ? 0 : imageSettings.repeats;
+    }
 
     // The alternative captions of its text or fallback, before wildcard expansion. Never empty.
     std::vector<std::string> alternatives() const;
@@ -58,7 +60,7 @@ struct DatasetImage {
     // Every final caption, before tag shuffling. Never empty.
     std::vector<std::string> captions() const;
     std::string caption() const { return finalise(expand(alternatives().front(), 0)); }
-    const std::string& textOrFallback() const { return text.empty() ? treatment.fallback : text; }
+    const std::string& textOrFallback() const { return text.empty() ? imageSettings.fallback : text; }
     bool hasCaption() const { return !textOrFallback().empty(); }
 };
 

@@ -19,7 +19,7 @@ using DuplicateGroup = std::vector<std::string_view>;
 std::vector<DuplicateGroup> groupDuplicates(const Dataset& dataset, bool hasSplit) {
     std::map<std::string_view, const DatasetImage*> subjects;
     for (const DatasetImage& image : dataset.images)
-        if (!image.treatment.isClass)
+        if (!image.imageSettings.isRegularisation)
             subjects.emplace(image.facts.hash, &image);
     DuplicateGroup hashes;
     std::vector<PerceptualHash> perceptualHashes;
@@ -83,7 +83,7 @@ int64_t holdOut(Dataset& dataset, double fraction, const Dataset& known) {
 
     const std::set<std::string_view> validation = chooseValidationSet(groups, fraction);
     for (DatasetImage& image : dataset.images)
-        image.heldOut = !image.treatment.isClass && validation.contains(image.facts.hash);
+        image.heldOut = !image.imageSettings.isRegularisation && validation.contains(image.facts.hash);
     return std::ranges::count_if(validation, wasTrained);
 }
 

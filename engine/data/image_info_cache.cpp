@@ -1,7 +1,7 @@
 #include "data/image_info_cache.h"
 
+#include "core/binary_packer.h"
 #include "core/error.h"
-#include "core/packing.h"
 #include "core/text.h"
 #include "data/image_file.h"
 

@@ -43,12 +43,12 @@ ImageInfo validateMask(const DatasetImage& image) {
 } // namespace
 
 std::optional<CheckedMask> checkMask(DatasetImage& image, const ImageInfoCache& infoCache) {
-    const Treatment& treatment = image.treatment;
-    if (treatment.masks != MaskSource::Files)
+    const ImageSettings& imageSettings = image.imageSettings;
+    if (imageSettings.masks != MaskSource::Files)
         image.maskFile = nullptr;
-    else if (!treatment.maskFolder.empty())
-        image.maskFile = findMaskFile(treatment.maskFolder, image);
-    if (!image.maskFile && treatment.masks != MaskSource::Alpha)
+    else if (!imageSettings.maskFolder.empty())
+        image.maskFile = findMaskFile(imageSettings.maskFolder, image);
+    if (!image.maskFile && imageSettings.masks != MaskSource::Alpha)
         return std::nullopt;
 
     DataFile record = image.maskFile ? *image.maskFile : image.file;
@@ -68,7 +68,7 @@ void requireMasks(Dataset& dataset, const std::vector<DataSource>& sources) {
     std::vector<std::string> unmasked;
     std::map<size_t, bool> hasAny;
     for (const DatasetImage& image : dataset.images) {
-        if (image.treatment.masks == MaskSource::None)
+        if (image.imageSettings.masks == MaskSource::None)
             continue;
         hasAny[image.source] |= !image.maskHash.empty();
         if (image.maskHash.empty())

@@ -38,12 +38,12 @@ private:
 };
 
 // data.json has the prefix and the suffix in each caption, but tags are shuffled without them.
-std::string withoutAffixes(const DatasetImage& stored, const Treatment& treatment) {
+std::string withoutAffixes(const DatasetImage& stored, const ImageSettings& imageSettings) {
     std::vector<std::string> lines = stored.captions();
     for (std::string& line : lines) {
-        if (line.ends_with(treatment.suffix))
-            line.resize(line.size() - treatment.suffix.size());
-        line.erase(0, treatment.prefix.size());
+        if (line.ends_with(imageSettings.suffix))
+            line.resize(line.size() - imageSettings.suffix.size());
+        line.erase(0, imageSettings.prefix.size());
     }
     return join(lines, "\n");
 }
@@ -51,7 +51,7 @@ std::string withoutAffixes(const DatasetImage& stored, const Treatment& treatmen
 // If the caption has been edited since, `captionError` stays set and stops the run.
 void restoreCaption(DatasetImage& image, const DatasetImage& stored) {
     const std::string asciiText = printableAscii(image.text);
-    image.text = withoutAffixes(stored, image.treatment);
+    image.text = withoutAffixes(stored, image.imageSettings);
     if (image.captions() == stored.captions() && (asciiText.empty() || asciiText == printableAscii(image.text)))
         image.captionError.clear();
     else

@@ -50,7 +50,7 @@ bool readCaption(ImageCandidate& candidate, const DataSource& source) {
     if (candidate.sidecar && text.empty())
         text = readSidecar(*candidate.sidecar, candidate.image, source);
     if (text.find('\n') != std::string::npos) // Several rows, or a list.
-        candidate.image.treatment.syntax.lines = CaptionLines::Alternatives;
+        candidate.image.imageSettings.syntax.lines = CaptionLines::Alternatives;
     if (text.find('\0') != std::string::npos && !candidate.image.isFormat1) // JSON can escape one.
         throw badInput("It holds a NUL.", "Take that out.");
     if (text.size() > maxCaptionBytes)
@@ -100,7 +100,7 @@ void addCaptionNotes(Dataset& dataset) {
     std::vector<std::string> joined;
     std::vector<std::string> misnamed;
     for (const DatasetImage& image : dataset.images) {
-        if (image.treatment.syntax.lines == CaptionLines::Auto && image.text.find('\n') != std::string::npos)
+        if (image.imageSettings.syntax.lines == CaptionLines::Auto && image.text.find('\n') != std::string::npos)
             (image.alternatives().size() > 1 ? sampled : joined).push_back(image.file.path);
         if (!isUtf8(image.file.path))
             misnamed.push_back(image.file.name);

@@ -1,9 +1,9 @@
 #include "distributed/peer_monitor.h"
 
+#include "core/binary_packer.h"
 #include "core/hash.h"
 #include "core/installation.h"
 #include "core/machine.h"
-#include "core/packing.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 

@@ -27,7 +27,7 @@ public:
                    .sideStep = int64_t{1} << (config.levels.size() - 1),
                    .latentChannels = 3,
                    .readsText = false,
-                   .idleKeys = pipeline().family->unusedKeys()};
+                   .unusedKeys = pipeline().family->unusedKeys()};
     }
 
     const ModelFacts& facts() const override { return m_facts; }

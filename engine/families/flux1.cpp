@@ -48,7 +48,7 @@ public:
     std::string cacheKey(Role role) const override {
         return concat(FamilyBase::cacheKey(role),
                       role == Role::TextEncoder
-                          ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), facts().mostTokens)
+                          ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), facts().maxTokens)
                           : "");
     }
 
@@ -58,9 +58,9 @@ public:
         Tensors rows;
         for (const std::string& text : texts) {
             std::vector<int64_t> ids = m_tokenizer.tokenize(text);
-            if (std::ssize(ids) > facts().mostTokens)
-                ids[facts().mostTokens - 1] = ids.back(); // The end token stays.
-            ids.resize(facts().mostTokens, m_tokenizer.padding());
+            if (std::ssize(ids) > facts().maxTokens)
+                ids[facts().maxTokens - 1] = ids.back(); // The end token stays.
+            ids.resize(facts().maxTokens, m_tokenizer.padding());
             rows.push_back(at::tensor(ids));
         }
         const ClipTextEncoder& clip = m_clip.encoder.network();

@@ -60,7 +60,7 @@ public:
 
     std::string cacheKey(Role role) const override {
         return concat(FamilyBase::cacheKey(role),
-                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), facts().mostTokens) : "");
+                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), facts().maxTokens) : "");
     }
 
     int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
@@ -71,7 +71,7 @@ public:
         for (const std::string& text : texts) {
             std::vector<int64_t> ids = m_tokenizer.tokenize(text);
             lengths.push_back(std::ssize(ids));
-            ids.resize(facts().mostTokens, m_tokenizer.padding());
+            ids.resize(facts().maxTokens, m_tokenizer.padding());
             rows.push_back(at::tensor(ids));
         }
         return {{"text", toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths)))}};

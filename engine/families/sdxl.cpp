@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t leastSdxlClipSkip = 2;
+constexpr int64_t minSdxlClipSkip = 2;
 
 // Podell et al. 2023: a second text encoder with a pooled output, and a UNet conditioned on the size and the crop.
 class StableDiffusionXl final : public StableDiffusion {
@@ -21,7 +21,7 @@ public:
     // chunk.
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
         const int64_t chunks = chunksFor(texts);
-        const int64_t skip = std::max(leastSdxlClipSkip, clipSkip());
+        const int64_t skip = std::max(minSdxlClipSkip, clipSkip());
         const ClipEncoder& first = encoders().front();
         const ClipEncoder& second = encoders().back();
         const at::Tensor ids = upload(second.idsOf(texts, chunks), device());
@@ -119,12 +119,12 @@ FamilySpec sdxlSpec() {
     spec.catalogue = {{spec.baseModel, "Stable Diffusion XL",
                        "The largest Stable Diffusion, with many LoRAs to go with it. 1024 px.", "openrail++",
                        13'879 * CatalogueModel::megabyte, 12 * CatalogueModel::gibibyte}};
-    spec.exportHints = {.defaultClipSkip = leastSdxlClipSkip};
+    spec.exportHints = {.defaultClipSkip = minSdxlClipSkip};
     spec.detect = [](const TensorFile& file) { return detectStableDiffusion(file) == "sdxl"; };
     spec.readFileSettings = readSdxlSettings;
     spec.writeFileSettings = writeSdxlSettings;
     spec.finishPipeline = [](Pipeline& pipeline) {
-        repairSkippedLayers(pipeline, std::max(leastSdxlClipSkip, settled(pipeline.settings.clipSkip)), true);
+        repairSkippedLayers(pipeline, std::max(minSdxlClipSkip, settled(pipeline.settings.clipSkip)), true);
     };
     spec.exportNames = [](const Pipeline&, Prediction) -> ExportNames {
         return {"stable-diffusion-xl-v1-base", "sdxl_base_v1-0"};

@@ -41,20 +41,20 @@ bool isList(const StateDict& dict) {
 }
 
 // Each returns the EMA tensors that it can name, and gives a reason if it cannot name all.
-LazyTensors byOrder(const StateDict& list, const StateDict& live, std::string& doubt) {
+LazyTensors byOrder(const StateDict& list, const StateDict& live, std::string& ambiguity) {
     ParameterMatch::Shapes shapes;
     for (const auto& [place, tensor] : list.tensors)
         shapes.emplace_back(tensor.shape);
     const ParameterMatch order = matchByOrder({shapes}, live);
-    doubt = live.tensors.empty() ? "its tensors have no names, and the file has no weights to match them with"
-                                 : order.doubt;
+    ambiguity = live.tensors.empty() ? "its tensors have no names, and the file has no weights to match them with"
+                                     : order.ambiguity;
     LazyTensors named;
     for (size_t place = 0; place < order.names.size(); ++place)
         named.emplace(order.names[place], list.tensors[place].second);
     return named;
 }
 
-LazyTensors byName(const EmaWeights& saved, const WeightIndex& index, std::string& doubt) {
+LazyTensors byName(const EmaWeights& saved, const WeightIndex& index, std::string& ambiguity) {
     LazyTensors named;
     std::set<std::string> unmatched;
     const std::string_view component = componentIn(saved.key);
@@ -65,7 +65,7 @@ LazyTensors byName(const EmaWeights& saved, const WeightIndex& index, std::strin
             unmatched.insert(name);
     }
     if (!unmatched.empty())
-        doubt = concat("no single weight has the name and shape of ", formatNames(unmatched));
+        ambiguity = concat("no single weight has the name and shape of ", formatNames(unmatched));
     return named;
 }
 
@@ -122,18 +122,18 @@ LazyTensors matchEmaToWeights(const std::vector<EmaWeights>& all, const StateDic
     LazyTensors averages;
     for (const EmaWeights& outer : std::span(all).first(std::min(all.size(), maxSets))) {
         const EmaWeights saved{outer.key, unwrapEma(outer.dict)};
-        std::string doubt;
+        std::string ambiguity;
         LazyTensors named;
         if (isList(saved.dict))
-            named = byOrder(saved.dict, live, doubt);
+            named = byOrder(saved.dict, live, ambiguity);
         else
-            named = weights.empty() ? byOwnNames(saved.dict) : byName(saved, index, doubt);
+            named = weights.empty() ? byOwnNames(saved.dict) : byName(saved, index, ambiguity);
         if (std::ranges::any_of(named, [&](const auto& each) { return averages.contains(each.first); }))
-            doubt = "another EMA of the same weights comes before it";
+            ambiguity = "another EMA of the same weights comes before it";
         else
             averages.merge(named);
-        if (!doubt.empty())
-            notes.push_back(concat("EMA weights in ", formatNames({saved.key}), " were skipped: ", doubt, "."));
+        if (!ambiguity.empty())
+            notes.push_back(concat("EMA weights in ", formatNames({saved.key}), " were skipped: ", ambiguity, "."));
     }
     if (all.size() > maxSets)
         notes.push_back(concat("Only the first ", maxSets, " sets of EMA weights were read."));

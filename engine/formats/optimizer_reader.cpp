@@ -54,7 +54,7 @@ void countStates(const SavedValue& saved, const std::set<Shape>& shapes, SavedOp
     for (const SavedValue& state : saved["state"].children) {
         optimizer.states += state.children.empty() ? 0 : 1;
         const LazyTensor* mean = state[state["exp_avg"].isNone() ? "momentum_buffer" : "exp_avg"].tensor();
-        optimizer.misfits += mean != nullptr && !shapes.contains(mean->shape) ? 1 : 0;
+        optimizer.unmatchedStates += mean != nullptr && !shapes.contains(mean->shape) ? 1 : 0;
     }
 }
 
@@ -68,7 +68,7 @@ struct Trained {
 struct Parameters {
     std::vector<Trained> trained;
     std::vector<ParameterMatch::Shapes> shapes; // For each group.
-    std::string doubt;
+    std::string ambiguity;
 };
 
 Parameters parametersOf(const SavedValue& saved) {
@@ -80,9 +80,9 @@ Parameters parametersOf(const SavedValue& saved) {
     Parameters found;
     for (const SavedValue& group : saved["param_groups"].children) {
         if (!isAdamGroup(group))
-            return {.doubt = otherKind};
+            return {.ambiguity = otherKind};
         if (group["params"]["0"].tensor() != nullptr)
-            return {.doubt = "it was saved as an object, and not as its `state_dict()`"};
+            return {.ambiguity = "it was saved as an object, and not as its `state_dict()`"};
         const std::vector<SavedValue>& ids = group["params"].children;
         const std::vector<SavedValue>& names = group["param_names"].children;
         ParameterMatch::Shapes& shapes = found.shapes.emplace_back(ids.size());
@@ -92,7 +92,7 @@ Parameters parametersOf(const SavedValue& saved) {
                 continue;
             const std::optional<SavedOptimizer::Moments> moments = momentsOf(*state.mapped());
             if (!moments)
-                return {.doubt = otherKind};
+                return {.ambiguity = otherKind};
             const auto* name = std::get_if<std::string>(&(names.size() == ids.size() ? names : ids)[place].content);
             shapes[place] = moments->mean.shape;
             found.trained.push_back(
@@ -100,7 +100,7 @@ Parameters parametersOf(const SavedValue& saved) {
         }
     }
     if (!unclaimed.empty())
-        found.doubt = "it has state for parameters that are in none of its groups";
+        found.ambiguity = "it has state for parameters that are in none of its groups";
     return found;
 }
 
@@ -130,14 +130,14 @@ ParameterMatch matchByName(const std::vector<Trained>& trained, const StateDict&
 // Returns why the moments cannot be matched to the weights, or nothing if they can.
 std::string matchMoments(const SavedValue& saved, const StateDict& weights, SavedOptimizer& optimizer) {
     const Parameters parameters = parametersOf(saved);
-    if (!parameters.doubt.empty())
-        return parameters.doubt;
+    if (!parameters.ambiguity.empty())
+        return parameters.ambiguity;
     if (parameters.trained.empty())
         return "it has not taken a step";
     if (weights.tensors.empty())
         return "the file holds no weights to match it with";
-    if (optimizer.misfits > 0)
-        return concat("no weight in the file has the shape of ", optimizer.misfits, " of its ",
+    if (optimizer.unmatchedStates > 0)
+        return concat("no weight in the file has the shape of ", optimizer.unmatchedStates, " of its ",
                       counted(optimizer.states, "state"));
     const bool isNamed =
         std::ranges::none_of(parameters.trained, [](const Trained& each) { return each.name.empty(); });
@@ -148,7 +148,7 @@ std::string matchMoments(const SavedValue& saved, const StateDict& weights, Save
         optimizer.moments.emplace(order.names[place], parameters.trained[place].moments);
         optimizer.groups[parameters.trained[place].group].tensors.push_back(order.names[place]);
     }
-    return order.doubt;
+    return order.ambiguity;
 }
 
 } // namespace
@@ -166,8 +166,8 @@ std::optional<SavedOptimizer> findOptimizer(const SavedValue& saved, const State
         for (const SavedValue& group : (*each)["param_groups"].children)
             optimizer.groups.push_back(settingsOf(group));
     }
-    optimizer.doubt = found.size() > 1 ? concat("the file holds ", counted(std::ssize(found), "optimiser"))
-                                       : matchMoments(*found.front(), weights, optimizer);
+    optimizer.ambiguity = found.size() > 1 ? concat("the file holds ", counted(std::ssize(found), "optimiser"))
+                                           : matchMoments(*found.front(), weights, optimizer);
     return optimizer;
 }
 

@@ -10,7 +10,7 @@ struct ParameterMatch {
     using Shapes = std::vector<std::optional<Shape>>; // Nothing for a parameter whose shape is not known.
 
     std::vector<std::string> names; // Of those with a shape, list after list. Empty unless the match is unique.
-    std::string doubt;              // Why it is not, as a clause.
+    std::string ambiguity;          // Why it is not, as a clause.
 };
 
 ParameterMatch matchByOrder(const std::vector<ParameterMatch::Shapes>& lists, const StateDict& dict);

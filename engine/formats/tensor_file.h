@@ -28,9 +28,9 @@ struct SavedOptimizer {
     int64_t states = 0;                     // How many parameters the file has any state for.
     std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all match.
     std::vector<Group> groups;
-    std::string doubt;          // Why they do not, as a clause.
-    int64_t misfits = 0;        // How many states have the shape of no weight in the file.
-    bool isTiedByOrder = false; // It has no names, so moments of one shape may belong to each other's weights.
+    std::string ambiguity;       // Why they do not, as a clause.
+    int64_t unmatchedStates = 0; // How many states have the shape of no weight in the file.
+    bool isTiedByOrder = false;  // It has no names, so moments of one shape may belong to each other's weights.
 };
 
 // Of a torch.optim.lr_scheduler.

@@ -12,10 +12,10 @@
 namespace burnish {
 namespace {
 
-constexpr int mostRetries = 6; // In a row that gain nothing.
+constexpr int maxRetries = 6; // In a row that gain nothing.
 constexpr double firstPauseSeconds = 0.25;
 constexpr double longestPauseSeconds = 301; // The hub counts requests in windows of five minutes.
-constexpr uint64_t mostTextBytes = 100UL << 20U;
+constexpr uint64_t maxTextBytes = 100UL << 20U;
 
 // A failure that is worth a retry.
 struct RetryableFailure {
@@ -65,7 +65,7 @@ public:
             retries = m_offset > furthest ? 0 : retries;
             furthest = std::max(furthest, m_offset);
             const double seconds = retryable->pauseSeconds.value_or(std::ldexp(firstPauseSeconds, retries));
-            if (++retries > mostRetries || seconds > longestPauseSeconds)
+            if (++retries > maxRetries || seconds > longestPauseSeconds)
                 throw DownloadFailure(retryable->failure);
             for (const Stopwatch pause; pause.seconds() < seconds; heartbeat())
                 std::this_thread::sleep_for(heartbeatInterval);
@@ -127,8 +127,8 @@ void downloadRange(const std::string& url, uint64_t begin, uint64_t end, const R
 TextPage downloadText(const std::string& url, const Heartbeat& heartbeat) {
     TextPage page;
     const auto receive = [&](uint64_t offset, std::string_view bytes) {
-        if (offset + bytes.size() > mostTextBytes)
-            throw DownloadFailure(concat("its answer is over the limit of ", formatBytes(mostTextBytes)));
+        if (offset + bytes.size() > maxTextBytes)
+            throw DownloadFailure(concat("its answer is over the limit of ", formatBytes(maxTextBytes)));
         page.text.erase(offset).append(bytes);
     };
     Transfer transfer({toUrl(url)});

@@ -11,10 +11,10 @@
 namespace burnish {
 namespace {
 
-constexpr uint64_t mostConfigBytes = 100'000'000;
+constexpr uint64_t maxConfigBytes = 100'000'000;
 
 RepositoryView viewOf(const fs::path& snapshot) {
-    RepositoryView view{.read = [=](const std::string& name) { return readFile(snapshot / name, mostConfigBytes); }};
+    RepositoryView view{.read = [=](const std::string& name) { return readFile(snapshot / name, maxConfigBytes); }};
     for (const fs::path& entry : entriesOf(snapshot))
         for (const fs::path& file : isFolder(entry) ? entriesOf(entry) : std::vector{entry})
             if (isFile(file))

@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 constexpr int timeoutSeconds = 60;
-constexpr int mostRedirects = 10;
+constexpr int maxRedirects = 10;
 constexpr qint64 bufferBytes = 4L * 1024 * 1024;
 
 } // namespace
@@ -27,7 +27,7 @@ HttpClient::HttpClient(HttpRequest request, Heartbeat heartbeat)
     sendRequest(m_request.url);
     for (int redirects = 0; isRedirect(); ++redirects) {
         const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
-        if (redirects == mostRedirects)
+        if (redirects == maxRedirects)
             throw DownloadFailure("it redirects without end");
         if (next.scheme() != "https" && next.scheme() != m_reply->url().scheme())
             throw DownloadFailure("it redirects to an address that is not secure");

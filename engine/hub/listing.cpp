@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int mostPages = 100;
+constexpr int maxPages = 100;
 constexpr const char* invalidAnswer = "its answer is not that of a model hub";
 
 std::string escaped(const std::string& text, const char* spared = "") {
@@ -83,8 +83,8 @@ HubListing downloadListing(const std::string& repository, const std::string& rev
         HubListing listing{.repository = repository, .licence = licenceIn(model)};
         TextPage page{.nextUrl = concat(api, "/tree/", escaped(revision), "?recursive=true")};
         for (int count = 0; !page.nextUrl.empty(); ++count) {
-            if (count == mostPages)
-                throw DownloadFailure(concat("its list of files is over the limit of ", mostPages, " pages"));
+            if (count == maxPages)
+                throw DownloadFailure(concat("its list of files is over the limit of ", maxPages, " pages"));
             page = downloadText(page.nextUrl, heartbeat);
             addFiles(listing, parseAnswer(page));
         }

@@ -11,8 +11,8 @@
 namespace burnish {
 namespace {
 
-constexpr uint64_t leastSingleFileBytes = 1'000'000'000; // Less is an adapter or a component.
-constexpr int mostFolderLevels = 3;
+constexpr uint64_t minSingleFileBytes = 1'000'000'000; // Less is an adapter or a component.
+constexpr int maxFolderLevels = 3;
 
 std::vector<fs::path> sortedEntries(const fs::path& folder) {
     std::vector<fs::path> entries = entriesOf(folder);
@@ -37,8 +37,7 @@ void addSnapshot(std::vector<CatalogueModel>& models, const std::string& id, con
     if (isFile(snapshot / "config.json")) // Then the weights beside it are those of one network.
         return;
     for (const fs::path& file : sortedEntries(snapshot))
-        if (const uint64_t bytes = stampOf(file).bytes;
-            isWeightsFileName(file.native()) && bytes >= leastSingleFileBytes)
+        if (const uint64_t bytes = stampOf(file).bytes; isWeightsFileName(file.native()) && bytes >= minSingleFileBytes)
             models.push_back(
                 {.base = concat(id, "/", file.filename()), .name = file.stem(), .note = note, .bytes = bytes});
 }
@@ -86,7 +85,7 @@ void addOtherPrograms(std::vector<CatalogueModel>& models) {
                                                      {"models/Stable-diffusion", false},
                                                      {"models/diffusion_models", true},
                                                      {"models/unet", true}})
-            for (const fs::path& file : weightsUnder(program / folder, mostFolderLevels))
+            for (const fs::path& file : weightsUnder(program / folder, maxFolderLevels))
                 if (std::error_code ignored; (!holdsDenoisers || hasFamilyKeyword(file.lexically_relative(program))) &&
                                              seen.insert(fs::canonical(file, ignored)).second)
                     models.push_back({.base = file,

@@ -8,9 +8,9 @@
 #include "models/files/delta_reader.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/embedding_files.h"
+#include "models/files/metadata_settings.h"
 #include "models/files/single_file.h"
-#include "models/files/stated_settings.h"
-#include "models/location.h"
+#include "models/model_location.h"
 #include "runs/saved_state.h"
 
 namespace burnish {
@@ -52,7 +52,7 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
     } else {
         draft.addLiteral("model.base", request.source, "The model");
         source.isModel = true;
-        source.file = request.averaged ? requireModel(draft.model().base) : fs::path();
+        source.file = request.useEma ? requireModel(draft.model().base) : fs::path();
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
@@ -65,8 +65,8 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
     return source;
 }
 
-WeightDelta readSourceDelta(const Source& source, const Family& model, bool averaged, const Notify& notify) {
-    const WeightsKind kind = averaged ? WeightsKind::Averaged : WeightsKind::Live;
+WeightDelta readSourceDelta(const Source& source, const Family& model, bool useEma, const Notify& notify) {
+    const WeightsKind kind = useEma ? WeightsKind::Ema : WeightsKind::Live;
     std::vector<std::string> warnings;
     WeightDelta delta;
     if (source.checkpoint)
@@ -215,7 +215,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     target.requireUsable(inputsOf(source, model->pipeline()));
     if (isSafetensorsFormat(format) && target.path.extension() != ".safetensors")
         notify("Other tools will know this file only by a name that ends in .safetensors.");
-    WeightDelta delta = readSourceDelta(source, *model, request.averaged, notify);
+    WeightDelta delta = readSourceDelta(source, *model, request.useEma, notify);
 
     const bool whole = isWhole(request, source, delta);
     if (whole || isSafetensorsFormat(format)) // The others hold their embeddings inside.

@@ -18,7 +18,7 @@ struct ExportRequest {
     ExportFormat format = ExportFormat::Comfy;
     fs::path out;
     Precision precision = Precision::Auto; // fp16 for Comfy. For the others, each tensor's own.
-    bool averaged = false;
+    bool useEma = false;
     bool merge = false;
     bool overwrite = false;
 };

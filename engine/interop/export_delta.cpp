@@ -154,7 +154,7 @@ uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& ba
     return 2 * (countValues(shapes) + zeros) + headerBytesPerTensor * shapes.size();
 }
 
-void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify) {
+void autoExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify) {
     const Manifest& manifest = checkpoint.manifest;
     try {
         const WeightDelta delta = tuningOf(checkpoint);

@@ -2,7 +2,7 @@
 
 #include "interop/export.h"
 #include "interop/export_metadata.h"
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "runs/export_target.h"
 
 // Writes what training made without its base model: adapters, embeddings or trained tensors.
@@ -32,6 +32,6 @@ uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& ba
 
 // Leaves a checkpoint of adapters in its run's exports/, as `comfy`. `notify` gets any failure, and with the first
 // export its usage hints. Only for a DoRA along the outputs does it start LibTorch's threads.
-void leaveExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify);
+void autoExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify);
 
 } // namespace burnish

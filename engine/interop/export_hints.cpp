@@ -40,10 +40,10 @@ std::string scheduleHint(ExportFormat format, const Family& model, bool isWhole)
 }
 
 std::string paddingHint(const ModelFacts& facts) {
-    if (facts.mostTokens >= 256)
+    if (facts.maxTokens >= 256)
         return "";
     return concat(
-        "This model pads each text to ", facts.mostTokens,
+        "This model pads each text to ", facts.maxTokens,
         " tokens, and other tools to more, which changes the image. In diffusers, give that as `max_sequence_length`.");
 }
 

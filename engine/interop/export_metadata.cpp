@@ -2,7 +2,7 @@
 
 #include "core/installation.h"
 #include "core/text.h"
-#include "models/files/stated_settings.h"
+#include "models/files/metadata_settings.h"
 
 #include <nlohmann/json.hpp>
 

@@ -41,7 +41,7 @@ int64_t importedStepOf(const TensorFile& file) {
 std::string importOptimizerState(const SavedOptimizer& optimizer, const WeightDelta& delta, const Family& model,
                                  bool trustsOrder, ImportedState& imported) {
     if (optimizer.moments.empty())
-        return optimizer.doubt.empty() ? "it holds no moments" : optimizer.doubt;
+        return optimizer.ambiguity.empty() ? "it holds no moments" : optimizer.ambiguity;
     const ForeignNames names(&model);
     LazyTensors carried;
     std::map<std::string, double> rates;
@@ -77,14 +77,15 @@ ImportedState importState(const TensorFile& file, const Family& model, bool trus
     std::vector<std::string> warnings = file.notes;
     const WeightDelta live = readDelta(file, WeightsKind::Live, &model, warnings);
     const WeightDelta averaged =
-        file.averages.empty() ? WeightDelta() : readDelta(file, WeightsKind::Averaged, &model, warnings);
+        file.averages.empty() ? WeightDelta() : readDelta(file, WeightsKind::Ema, &model, warnings);
     std::ranges::for_each(std::set(warnings.begin(), warnings.end()), notify);
 
     ImportedState imported{.step = importedStepOf(file)};
-    if (const std::string doubt =
+    if (const std::string ambiguity =
             file.optimizer ? importOptimizerState(*file.optimizer, live, model, trustsOrder, imported) : "";
-        !doubt.empty())
-        notify(concat("The optimiser's state is left out, because ", doubt, ". Its moments start again from zero."));
+        !ambiguity.empty())
+        notify(
+            concat("The optimiser's state is left out, because ", ambiguity, ". Its moments start again from zero."));
 
     StoredState& state = imported.state;
     int64_t compared = 0;
@@ -113,7 +114,7 @@ ImportedState importState(const TensorFile& file, const Family& model, bool trus
     return imported;
 }
 
-void adopt(LockedRun& held, const ImportedState& imported, const Recipe& recipe, const Family& model,
+void adopt(LockedRun& locked, const ImportedState& imported, const Recipe& recipe, const Family& model,
            const Notify& notify) {
     Manifest manifest{
         .runId = randomId(),
@@ -132,12 +133,12 @@ void adopt(LockedRun& held, const ImportedState& imported, const Recipe& recipe,
     for (const auto& [layer, form] : imported.adapters)
         manifest.adapters[layer] = {delta.rankOf(layer), form.settledAlpha(), form.method};
 
-    const fs::path folder = held.folder().checkpoint(manifest.step);
+    const fs::path folder = locked.folder().checkpoint(manifest.step);
     const Checkpoint checkpoint{folder, writeCheckpoint(folder, manifest, imported.state)};
     const RunRecord record{manifest.runId, manifest.savedAt, manifest.totalSteps, {}, manifest.step};
-    held.adopt({record, recipe});
+    locked.adopt({record, recipe});
     if (manifest.adaptersOnly)
-        leaveExport(held.folder(), checkpoint, model, notify);
+        autoExport(locked.folder(), checkpoint, model, notify);
 }
 
 } // namespace burnish

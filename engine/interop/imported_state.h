@@ -23,7 +23,7 @@ ImportedState importState(const TensorFile& file, const Family& model, bool trus
                           const StageProgress& onProgress);
 
 // Makes a new run of it, with one checkpoint.
-void adopt(LockedRun& held, const ImportedState& imported, const Recipe& recipe, const Family& model,
+void adopt(LockedRun& locked, const ImportedState& imported, const Recipe& recipe, const Family& model,
            const Notify& notify);
 
 } // namespace burnish

@@ -7,8 +7,8 @@ namespace {
 
 // Of unit length, or zeros, from evenly spread values.
 at::Tensor directionOf(const at::Tensor& tensor) {
-    constexpr int64_t mostValues = 1 << 16;
-    const at::Tensor values = tensor.flatten().slice(0, 0, std::nullopt, 1 + tensor.numel() / mostValues);
+    constexpr int64_t maxValues = 1 << 16;
+    const at::Tensor values = tensor.flatten().slice(0, 0, std::nullopt, 1 + tensor.numel() / maxValues);
     return values / values.norm().clamp_min(1e-30);
 }
 

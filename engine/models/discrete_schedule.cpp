@@ -97,7 +97,7 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
                            ". If the recipe was made for another model, set it to `auto`.");
 }
 
-double DiscreteSchedule::drawTime(double uniform) const {
+double DiscreteSchedule::sampleTimestep(double uniform) const {
     return std::floor(uniform * timeSpan());
 }
 

@@ -17,7 +17,7 @@ public:
     // Empty unless the recipe overrides the config.
     const std::string& warning() const { return m_warning; }
 
-    double drawTime(double uniform) const override;
+    double sampleTimestep(double uniform) const override;
     double timeSpan() const override { return static_cast<double>(length()); }
     NoiseLevel levelAt(double time) const override;
     at::Tensor target(const at::Tensor& clean, const at::Tensor& noise, NoiseLevel level) const override;

@@ -25,11 +25,11 @@ struct ModelFacts {
     int64_t sideStep = 1; // An image's sides must be multiples of this.
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
-    int64_t tokensPerChunk = 1;     // A longer text is encoded in several chunks.
-    int64_t mostTokens = INT64_MAX; // A longer text is cut.
+    int64_t tokensPerChunk = 1;    // A longer text is encoded in several chunks.
+    int64_t maxTokens = INT64_MAX; // A longer text is cut.
     bool readsText = true;
     bool readsNegative = true;
-    std::set<std::string> idleKeys; // Recipe keys that this model does not use.
+    std::set<std::string> unusedKeys; // Recipe keys that this model does not use.
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
     void requireSide(int64_t pixels, const std::string& setting) const;
@@ -79,7 +79,7 @@ public:
     // The negative prompt of CFG. Empty if the model uses none.
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
     // For one image, on the host. It is merged with the text's conditioning.
-    virtual Conditioning encodeCropInfo(const CropInfo& /*frame*/) const { return {}; }
+    virtual Conditioning encodeCropInfo(const CropInfo& /*cropInfo*/) const { return {}; }
 
     // Pixels are [batch, 3, height, width] in [-1, 1].
     virtual at::Tensor encodeImages(const at::Tensor& pixels) const = 0;

@@ -32,13 +32,13 @@ void FlowFamily::finish(const Traits& traits) {
                .pixelsPerLatent = vae.pixelsPerLatent(),
                .latentChannels = vae.latentChannels(),
                .tokensPerChunk = INT32_MAX,
-               .mostTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
+               .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
                .readsNegative = traits.usesCfg,
-               .idleKeys = pipeline().family->unusedKeys()};
+               .unusedKeys = pipeline().family->unusedKeys()};
     if (!traits.embedsGuidance)
-        m_facts.idleKeys.insert("model.training_guidance");
+        m_facts.unusedKeys.insert("model.training_guidance");
     if (!traits.usesCfg)
-        m_facts.idleKeys.insert("preview.negative");
+        m_facts.unusedKeys.insert("preview.negative");
 }
 
 void FlowFamily::validateSettings(bool embedsGuidance) {

@@ -32,7 +32,7 @@ FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, Sampl
         throw file.unsupported("max_image_seq_len", "more than `base_image_seq_len`");
 }
 
-double FlowSchedule::drawTime(double uniform) const {
+double FlowSchedule::sampleTimestep(double uniform) const {
     return std::max(1e-6, uniform) * timeSpan(); // With no noise at all, the signal-to-noise ratio has no value.
 }
 

@@ -15,7 +15,7 @@ public:
 
     FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, SamplingShift samplingShift);
 
-    double drawTime(double uniform) const override;
+    double sampleTimestep(double uniform) const override;
     double timeSpan() const override { return 1000; }
     double shiftAt(Size size) const override;
     NoiseLevel levelAt(double time) const override;

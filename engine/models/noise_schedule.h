@@ -52,7 +52,7 @@ public:
     virtual ~NoiseSchedule() = default;
 
     // A training time, from a uniform number in [0, 1).
-    virtual double drawTime(double uniform) const = 0;
+    virtual double sampleTimestep(double uniform) const = 0;
     virtual double timeSpan() const = 0; // Every training time is less.
     // The timestep shift for an image of this size, where the recipe has `auto`.
     virtual double shiftAt(Size /*size*/) const { return 1; }

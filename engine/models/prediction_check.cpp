@@ -40,7 +40,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     };
     const auto nextNoise = normalSource(model.facts().latentShape(size), 0);
 
-    const double highTime = model.schedule().drawTime(0.9);
+    const double highTime = model.schedule().sampleTimestep(0.9);
     const NoiseLevel high = model.schedule().levelAt(highTime);
     const at::Tensor first = nextNoise().to(model.device());
     const at::Tensor output = predict(first * high.noise, highTime);
@@ -51,7 +51,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
         return fit;
 
     const at::Tensor clean = (first * high.signal - output) * high.noise;
-    const double lowTime = model.schedule().drawTime(0.15);
+    const double lowTime = model.schedule().sampleTimestep(0.15);
     const NoiseLevel low = model.schedule().levelAt(lowTime);
     const at::Tensor second = nextNoise().to(model.device());
     const at::Tensor response = predict(low.mix(clean, second), lowTime) - predict(low.mix(clean, -second), lowTime);

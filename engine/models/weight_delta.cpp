@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "recipe/embedding_token.h"
 
 #include <ATen/ATen.h>
@@ -136,7 +136,7 @@ NamedTensors WeightDelta::applyTo(const LayerTable& layers) const {
         applied[name] = isAddedTensor(name) ? at::empty(tensor.shape, layer.device) : layer.unfreeze().at(name);
         applied[name].copy_(tensor.read());
         if (isEmbeddingTensor(name))
-            layer.words[tokenOf(name)] = applied[name];
+            layer.embeddings[tokenOf(name)] = applied[name];
         else if (isAdapterTensor(name))
             layer.adapter.value().parts[name.substr(layer.name.size())] = applied[name];
     }

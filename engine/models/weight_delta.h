@@ -8,7 +8,7 @@ namespace burnish {
 inline constexpr const char* otherModelRemedy =
     "Use the model that it was trained on (--model on the command line). Without one, it is the starter.";
 
-enum class WeightsKind : std::uint8_t { Live, Averaged };
+enum class WeightsKind : std::uint8_t { Live, Ema };
 
 // What a checkpoint, or a file from elsewhere, changes in a base model.
 struct WeightDelta {

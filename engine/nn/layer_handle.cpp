@@ -84,10 +84,10 @@ at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t 
 }
 
 at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
-    if (words.empty())
+    if (embeddings.empty())
         return burnish::embedding(ids, weight);
     std::vector<at::Tensor> added;
-    for (const auto& [token, vectors] : words)
+    for (const auto& [token, vectors] : embeddings)
         added.push_back(vectors);
     if (ids.is_meta())
         return MetaTrace::play(burnish::embedding(ids, {weight.tensor.detach()}), {added});
@@ -108,7 +108,7 @@ void LayerHandle::addEmbedding(const std::string& token, const std::string& star
     for (size_t index = 0; std::ssize(ids) < vectors; ++index)
         ids.push_back(int64_t{ids[index]});
     ids.resize(vectors);
-    words[token] = burnish::embedding(at::tensor(ids).to(device), weight).detach();
+    embeddings[token] = burnish::embedding(at::tensor(ids).to(device), weight).detach();
 }
 
 NamedTensors LayerHandle::ownTensors() const {
@@ -123,7 +123,7 @@ NamedTensors LayerHandle::addedTensors() const {
     if (adapter)
         for (const auto& [suffix, part] : adapter->parts)
             tensors[name + suffix] = part;
-    for (const auto& [token, vectors] : words)
+    for (const auto& [token, vectors] : embeddings)
         tensors[embeddingTensor(name, token)] = vectors;
     return tensors;
 }

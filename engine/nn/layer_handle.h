@@ -25,7 +25,7 @@ struct LayerHandle {
     std::optional<Adapter> adapter;
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
     NamedTensors
-        words; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
+        embeddings; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
     std::function<std::vector<int64_t>(const std::string&)> spell; // Tokenizes. Only the token embedding has it.
     std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
     WeightPlacement placement;

@@ -95,7 +95,7 @@ public:
         m_layer->spell = std::move(spell);
     }
 
-    const NamedTensors& words() const { return m_layer->words; }
+    const NamedTensors& embeddings() const { return m_layer->embeddings; }
 
     at::Tensor operator()(const at::Tensor& ids) const {
         return LayerTrace::pass(m_layer->name, m_layer->embedding(ids));

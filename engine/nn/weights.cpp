@@ -21,9 +21,9 @@ at::Tensor randomTensor(const std::string& name, LayerKind kind, const Shape& sh
     if (kind == LayerKind::Norm)
         return at::ones(shape);
     if (kind == LayerKind::Embedding)
-        return 0.02 * drawNormal(shape, seed);
+        return 0.02 * randomNormal(shape, seed);
     const int64_t inputs = c10::multiply_integers(shape) / shape.front();
-    return drawUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
+    return randomUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
 }
 
 at::ScalarType typeToKeep(at::ScalarType stored) {

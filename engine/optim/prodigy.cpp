@@ -105,10 +105,10 @@ at::Tensor Prodigy::step(const NamedTensors& tensors, double learningRate) {
 }
 
 void validateProdigy(const Recipe& recipe) {
-    constexpr double leastRate = 0.01;
+    constexpr double minRate = 0.01;
     const Group& first = recipe.groups.front();
     for (const Group& group : recipe.groups) {
-        if (group.learningRate < leastRate)
+        if (group.learningRate < minRate)
             throw badInput(concat("Prodigy finds its own learning rate, and the `lr` of group `", group.name,
                                   "` would cut that to ", group.learningRate, " of it."),
                            concat("Set every group's `lr` to 1, as in groups.", group.name, ".lr=1."));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/text.h"
-#include "recipe/value.h"
+#include "recipe/yaml_value.h"
 
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -18,7 +18,7 @@ struct Codec {
     std::string description;
     std::function<void(T&, const Value&)> read;
     std::function<Json(const T&)> write;
-    std::vector<std::string> words; // All that it can be, if there are only a few.
+    std::vector<std::string> options; // All that it can be, if there are only a few.
 };
 
 template <class T, class Parse>
@@ -42,7 +42,7 @@ inline Codec<bool> flag() {
             throw value.mustBe("`true` or `false`");
         return on;
     });
-    codec.words = {"true", "false"};
+    codec.options = {"true", "false"};
     return codec;
 }
 
@@ -65,11 +65,11 @@ inline Codec<std::vector<std::string>> texts() {
 
 template <class T>
 Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
-    std::vector<std::string> words;
-    words.reserve(choices.size());
+    std::vector<std::string> options;
+    options.reserve(choices.size());
     for (const auto& choice : choices)
-        words.push_back(choice.first);
-    const std::string description = concat("`", join(words, "` or `"), "`");
+        options.push_back(choice.first);
+    const std::string description = concat("`", join(options, "` or `"), "`");
     return {description,
             [=](T& into, const Value& value) {
                 const auto found =
@@ -81,21 +81,21 @@ Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
             [=](const T& value) {
                 return Json(std::ranges::find(choices, value, &std::pair<std::string, T>::second)->first);
             },
-            words};
+            options};
 }
 
 template <class T>
 Codec<std::optional<T>> autoOr(const Codec<T>& codec) {
-    std::vector<std::string> words = codec.words;
-    if (!words.empty())
-        words.insert(words.begin(), "auto");
+    std::vector<std::string> options = codec.options;
+    if (!options.empty())
+        options.insert(options.begin(), "auto");
     return {"`auto` or " + codec.description,
             [=](std::optional<T>& into, const Value& value) {
                 into.reset();
                 if (!value.is("auto"))
                     codec.read(into.emplace(), value);
             },
-            [=](const std::optional<T>& value) { return value ? codec.write(*value) : Json("auto"); }, words};
+            [=](const std::optional<T>& value) { return value ? codec.write(*value) : Json("auto"); }, options};
 }
 
 } // namespace burnish

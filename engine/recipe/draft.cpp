@@ -5,8 +5,8 @@
 #include "recipe/consistency.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
+#include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
-#include "recipe/writing.h"
 
 #include <set>
 
@@ -105,7 +105,7 @@ void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
         requireOneLength(value);
 }
 
-Recipe RecipeDraft::glanceAt(std::string_view section) const {
+Recipe RecipeDraft::resolveOnly(std::string_view section) const {
     Recipe recipe;
     for (const Layer& layer : m_layers)
         if (layer.key.empty() || layer.key.starts_with(section))
@@ -114,7 +114,7 @@ Recipe RecipeDraft::glanceAt(std::string_view section) const {
 }
 
 ModelSettings RecipeDraft::model() const {
-    return glanceAt("model").model;
+    return resolveOnly("model").model;
 }
 
 std::set<std::string> RecipeDraft::keys() const {
@@ -158,7 +158,7 @@ RecipeDraft RecipeDraft::forNewRun(const std::set<std::string>& keptKeys) const 
 Recipe RecipeDraft::defaults(const std::string& preset) const {
     Recipe recipe;
     apply({.kind = Kind::File, .origin = presetFile(preset)}, recipe);
-    if (const Recipe asked = glanceAt("goal"); asked.goal != Goal::Auto) {
+    if (const Recipe asked = resolveOnly("goal"); asked.goal != Goal::Auto) {
         const std::string goal = toJson(asked).at("goal");
         const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
         readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));

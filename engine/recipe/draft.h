@@ -17,7 +17,7 @@ public:
     void addFile(const fs::path& file);
     // A whole recipe whose paths are absolute, such as the one in a checkpoint.
     void addText(std::string yaml, std::string origin);
-    // One that the user has typed, so that a complaint gives its line.
+    // One that the user has typed, so that an error gives its line.
     void addTyped(std::string yaml, std::string origin);
     // KEY=VALUE, with a dotted key and a YAML value.
     void addAssignment(const std::string& assignment, const std::string& origin = "--set");
@@ -63,7 +63,7 @@ private:
     static void apply(const Layer& layer, Recipe& recipe);
     // Only the layers that may set this section, since others may refer to the groups of a preset that is not yet
     // known.
-    Recipe glanceAt(std::string_view section) const;
+    Recipe resolveOnly(std::string_view section) const;
 
     std::vector<Layer> m_layers;
 };

@@ -117,7 +117,7 @@ struct FamilySpec {
     std::string indexExtras = "{}";           // JSON: what the published index holds besides its components.
     std::vector<ComponentSpec> components;    // The denoiser first.
     std::string preset;                       // For a model of the published size.
-    std::set<std::string> recipeKeys; // Which of those that only some families use.
+    std::set<std::string> recipeKeys;         // Which of those that only some families use.
     std::vector<CatalogueModel> catalogue;
     std::string baseModel;     // The hub id for another tool's config that names no model.
     bool isSelectable = false; // `model.family` can choose it for a single file, in place of another such.

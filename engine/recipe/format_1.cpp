@@ -3,7 +3,7 @@
 #include "recipe/draft.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 
 #include <array>
 
@@ -82,13 +82,13 @@ void inferChoices(Recipe& recipe, const Value& stored) {
 } // namespace
 
 bool isOfFormat1(const Value& value) {
-    constexpr size_t mostKeys = 75;
+    constexpr size_t maxKeys = 75;
     const YAML::Node& node = value.node();
     size_t keys = 0;
     for (const auto& entry : node)
         keys += entry.second.IsMap() ? entry.second.size() : 1;
     const auto isStated = [&](const char* key) { return states(value, key); };
-    return keys >= mostKeys && !node["settled"] && !std::ranges::all_of(laterKeys, isStated);
+    return keys >= maxKeys && !node["settled"] && !std::ranges::all_of(laterKeys, isStated);
 }
 
 bool statesDoraAxis(const Value& stored, size_t group) {

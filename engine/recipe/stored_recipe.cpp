@@ -1,11 +1,11 @@
 #include "recipe/stored_recipe.h"
 
 #include "core/hash.h"
-#include "recipe/changes.h"
 #include "recipe/format_1.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_diff.h"
+#include "recipe/recipe_writer.h"
 
 namespace burnish {
 namespace {

@@ -4,7 +4,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "hub/fetch.h"
-#include "models/location.h"
+#include "models/model_location.h"
 #include "models/prediction_check.h"
 
 namespace burnish {

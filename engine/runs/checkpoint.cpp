@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "models/location.h"
+#include "models/model_location.h"
 #include "runs/format_version.h"
 
 #include <ranges>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/changes.h"
+#include "recipe/recipe_diff.h"
 #include "runs/checkpoint.h"
 
 namespace burnish {

@@ -1,6 +1,6 @@
 #include "core/error.h"
 #include "core/hub_cache.h"
-#include "models/location.h"
+#include "models/model_location.h"
 #include "runs/diff.h"
 #include "runs/file_report.h"
 

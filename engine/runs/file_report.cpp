@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "models/files/foreign_names.h"
 #include "models/files/weights_source.h"
-#include "models/location.h"
+#include "models/model_location.h"
 
 namespace burnish {
 namespace {
@@ -50,16 +50,16 @@ void addEmaAndOptimizerProblems(const TensorFile& file, std::vector<std::string>
     if (!file.optimizer)
         return;
     const SavedOptimizer& optimizer = *file.optimizer;
-    if (optimizer.misfits > 0)
+    if (optimizer.unmatchedStates > 0)
         problems.push_back(concat("The optimiser has state for ", counted(optimizer.states, "parameter"), ", of which ",
-                                  optimizer.misfits,
+                                  optimizer.unmatchedStates,
                                   " fit no weight in the file. It may have trained other parameters "
                                   "than those that were saved. An import leaves it out."));
     else if (optimizer.states == 0)
         problems.emplace_back(
             "The optimiser has no state: it never made a step, or no parameter of it got a gradient.");
-    else if (!optimizer.doubt.empty())
-        problems.push_back(concat("An import leaves the optimiser's state out, because ", optimizer.doubt, "."));
+    else if (!optimizer.ambiguity.empty())
+        problems.push_back(concat("An import leaves the optimiser's state out, because ", optimizer.ambiguity, "."));
     for (const auto& [name, moments] : optimizer.moments) {
         if (!isFinite(moments.mean) || !isFinite(moments.meanSquare)) {
             problems.push_back(
@@ -75,7 +75,7 @@ bool isWeights(const fs::path& path) {
     return isFile(path) || isWeightsFolder(path) || isModel(path);
 }
 
-std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorFacts>& facts) {
+std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& facts) {
     std::vector<std::string> notFinite;
     std::vector<std::string> allZero;
     int64_t adapters = 0;

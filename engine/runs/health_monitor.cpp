@@ -69,25 +69,25 @@ std::optional<HealthMonitor::Reading> HealthMonitor::best() const {
     return std::ranges::min(m_validations, {}, &Reading::loss);
 }
 
-std::optional<Verdict> HealthMonitor::findFaults() const {
+std::optional<HealthVerdict> HealthMonitor::findFaults() const {
     if (m_consecutiveFaults < fatalFaultsInARow)
         return std::nullopt;
-    return Verdict{
+    return HealthVerdict{
         RunHealth::Diverging,
         concat("The run has diverged, and skipped its last ", m_consecutiveFaults, " steps: ", m_lastFault, "."),
         divergenceAdvice};
 }
 
-std::optional<Verdict> HealthMonitor::findDivergence() const {
-    const auto verdictOn = [](const std::string& measure, double lowest, double now) -> std::optional<Verdict> {
+std::optional<HealthVerdict> HealthMonitor::findDivergence() const {
+    const auto verdictOn = [](const std::string& measure, double lowest, double now) -> std::optional<HealthVerdict> {
         if (!hasDiverged(lowest, now))
             return std::nullopt;
-        return Verdict{RunHealth::Diverging,
-                       concat("The run has diverged: the ", measure,
-                              std::isfinite(now)
-                                  ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
-                                  : " is not finite."),
-                       divergenceAdvice};
+        return HealthVerdict{RunHealth::Diverging,
+                             concat("The run has diverged: the ", measure,
+                                    std::isfinite(now)
+                                        ? concat(" has risen from ", formatShort(lowest), " to ", formatShort(now), ".")
+                                        : " is not finite."),
+                             divergenceAdvice};
     };
     // A rise on held-out images alone is overfitting.
     if (const auto lowest = best(); lowest && (!m_heldOut || std::isinf(m_validations.back().loss) ||
@@ -104,18 +104,18 @@ std::optional<Verdict> HealthMonitor::findDivergence() const {
 }
 
 // A diverged model collapses to an untrained one's loss, which can be lower than that of step 0.
-std::optional<Verdict> HealthMonitor::findCollapse() const {
+std::optional<HealthVerdict> HealthMonitor::findCollapse() const {
     const double loss =
         std::min(m_windowLoss.value_or(INFINITY), m_validations.empty() ? INFINITY : m_validations.back().loss);
     if (!m_divergedStep || loss < collapsedLoss)
         return std::nullopt;
-    return Verdict{RunHealth::Diverging,
-                   concat("The run diverged by step ", *m_divergedStep, " and has not recovered: its loss is still ",
-                          formatShort(loss), "."),
-                   divergenceAdvice};
+    return HealthVerdict{RunHealth::Diverging,
+                         concat("The run diverged by step ", *m_divergedStep,
+                                " and has not recovered: its loss is still ", formatShort(loss), "."),
+                         divergenceAdvice};
 }
 
-std::optional<Verdict> HealthMonitor::findOverfitting() const {
+std::optional<HealthVerdict> HealthMonitor::findOverfitting() const {
     if (!m_heldOut || m_validations.size() < 3)
         return std::nullopt;
     const auto lowest = std::ranges::min_element(m_validations, {}, &Reading::loss);
@@ -124,16 +124,16 @@ std::optional<Verdict> HealthMonitor::findOverfitting() const {
     if (std::min(last.loss, m_validations.end()[-2].loss) < overfitMargin * lowest->loss ||
         !(last.trainingLoss < trainingThen))
         return std::nullopt;
-    return Verdict{RunHealth::Overfitting,
-                   concat("The run has overfitted: since step ", lowest->step,
-                          " the training loss has fallen, but the validation loss has risen by ",
-                          percentBetween(lowest->loss, last.loss), "."),
-                   concat(lowest->step > 0 ? "Use the checkpoint that is marked best. " : "",
-                          "Next time, train for fewer steps, add images, or lower `lr`.")};
+    return HealthVerdict{RunHealth::Overfitting,
+                         concat("The run has overfitted: since step ", lowest->step,
+                                " the training loss has fallen, but the validation loss has risen by ",
+                                percentBetween(lowest->loss, last.loss), "."),
+                         concat(lowest->step > 0 ? "Use the checkpoint that is marked best. " : "",
+                                "Next time, train for fewer steps, add images, or lower `lr`.")};
 }
 
 // No improvement in the second half of the run, which lies after the warm-up.
-std::optional<Verdict> HealthMonitor::findStall() const {
+std::optional<HealthVerdict> HealthMonitor::findStall() const {
     if (m_validations.empty())
         return std::nullopt;
     const int64_t half = (m_validations.front().step + m_validations.back().step) / 2;
@@ -149,13 +149,13 @@ std::optional<Verdict> HealthMonitor::findStall() const {
         advice = "The model was better before: try a tenth of the `lr`.";
     else if (before.loss > 0.99 * first)
         advice = "It has hardly learnt anything: try at least ten times the `lr`, or match more layers.";
-    return Verdict{RunHealth::Stalled,
-                   concat("The run has stalled: the ", nameOfValLoss(m_heldOut), " has not improved since step ",
-                          before.step, "."),
-                   advice};
+    return HealthVerdict{RunHealth::Stalled,
+                         concat("The run has stalled: the ", nameOfValLoss(m_heldOut), " has not improved since step ",
+                                before.step, "."),
+                         advice};
 }
 
-Verdict HealthMonitor::describeProgress() const {
+HealthVerdict HealthMonitor::describeProgress() const {
     if (m_validations.size() < 2)
         return {.finding = m_validations.empty() ? "With `validate.every_steps` at 0, only divergence can be detected."
                                                  : "There are too few measurements for a verdict."};
@@ -172,10 +172,10 @@ Verdict HealthMonitor::describeProgress() const {
     return {.finding = concat("There is no progress: ", measure, "as it was at step ", first.step, ".")};
 }
 
-Verdict HealthMonitor::verdict() const {
+HealthVerdict HealthMonitor::verdict() const {
     for (const auto find : {&HealthMonitor::findFaults, &HealthMonitor::findDivergence, &HealthMonitor::findCollapse,
                             &HealthMonitor::findOverfitting, &HealthMonitor::findStall})
-        if (const std::optional<Verdict> found = (this->*find)())
+        if (const std::optional<HealthVerdict> found = (this->*find)())
             return *found;
     return describeProgress();
 }

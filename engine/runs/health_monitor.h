@@ -8,8 +8,8 @@ inline constexpr int64_t fatalFaultsInARow = 3;
 
 enum class RunHealth : std::uint8_t { Unknown, Learning, Stalled, Overfitting, Diverging };
 
-struct Verdict {
-    RunHealth course = RunHealth::Unknown;
+struct HealthVerdict {
+    RunHealth health = RunHealth::Unknown;
     std::string finding; // A sentence.
     std::string advice;  // What to try. Empty when nothing is wrong.
 };
@@ -23,7 +23,7 @@ public:
     // `normalisedLoss` comes from LossProfile::add. Returns whether the verdict may have changed.
     bool add(const StepMetrics& metrics, double normalisedLoss);
     // Worded to suit both a running and a finished run.
-    Verdict verdict() const;
+    HealthVerdict verdict() const;
     bool holdsOut() const { return m_heldOut; }
 
     struct Reading {
@@ -44,12 +44,12 @@ private:
         double mean() const { return sum / static_cast<double>(steps); }
     };
 
-    std::optional<Verdict> findFaults() const;
-    std::optional<Verdict> findDivergence() const;
-    std::optional<Verdict> findCollapse() const;
-    std::optional<Verdict> findOverfitting() const;
-    std::optional<Verdict> findStall() const;
-    Verdict describeProgress() const;
+    std::optional<HealthVerdict> findFaults() const;
+    std::optional<HealthVerdict> findDivergence() const;
+    std::optional<HealthVerdict> findCollapse() const;
+    std::optional<HealthVerdict> findOverfitting() const;
+    std::optional<HealthVerdict> findStall() const;
+    HealthVerdict describeProgress() const;
 
     bool m_heldOut;
     std::vector<Reading> m_validations;

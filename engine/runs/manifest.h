@@ -2,10 +2,10 @@
 
 #include "compute/loss_scaler.h"
 #include "compute/numerics_fingerprint.h"
-#include "data/order.h"
+#include "data/data_order.h"
 #include "models/fingerprints.h"
-#include "recipe/changes.h"
 #include "recipe/draft.h"
+#include "recipe/recipe_diff.h"
 #include "runs/run_folder.h"
 #include "runs/step_metrics.h"
 

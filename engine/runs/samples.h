@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scores.h"
+#include "core/image_scores.h"
 #include "data/image_file.h"
 #include "runs/run_folder.h"
 

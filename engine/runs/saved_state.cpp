@@ -101,7 +101,7 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
 }
 
 WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
-    if (kind == WeightsKind::Averaged && !checkpoint.manifest.files.contains(averagesName))
+    if (kind == WeightsKind::Ema && !checkpoint.manifest.files.contains(averagesName))
         throw badInput(concat(checkpoint.folder, " has no EMA weights."),
                        "Use its live weights, or train with `ema` above 0.");
     const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));

@@ -5,7 +5,7 @@
 #include "compute/random.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "models/tiles.h"
+#include "models/vae_tiling.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>

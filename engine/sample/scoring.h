@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/image.h"
-#include "core/scores.h"
+#include "core/image_scores.h"
 #include "nn/networks/lpips.h"
 
 namespace burnish {

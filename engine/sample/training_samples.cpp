@@ -1,14 +1,14 @@
 #include "sample/training_samples.h"
 
 #include "data/buckets.h"
-#include "models/tiles.h"
+#include "models/vae_tiling.h"
 
 namespace burnish {
 
 std::vector<DatasetImage> sampledImages(const Dataset& dataset, const PreviewSettings& settings) {
     std::vector<const DatasetImage*> trained;
     for (const DatasetImage& image : dataset.images)
-        if (!image.heldOut && !image.treatment.isClass)
+        if (!image.heldOut && !image.imageSettings.isRegularisation)
             trained.push_back(&image);
     std::vector<DatasetImage> chosen(std::min<size_t>(settings.images, trained.size()));
     for (size_t slot = 0; slot < chosen.size(); ++slot)
@@ -32,7 +32,7 @@ SampleSettings sampleSettingsOf(const Recipe& recipe, const std::string& prompt,
         .seed = recipe.seed + slot,
         .size = {settled(preview.size), settled(preview.size)},
         .precision = recipe.precision,
-        .tileSide = previewTileOf(recipe),
+        .tileSide = samplingTileOf(recipe),
     };
 }
 

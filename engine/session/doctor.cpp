@@ -56,7 +56,7 @@ std::string describe(const SelfTestCheck& check) {
 DeviceReport identify(at::Device device) {
     if (device.is_cpu())
         return {device.str(), chooseDevice("cpu").name};
-    DeviceReport report{device.str(), "", withoutOwnFolders(obstacleTo(device).cause)};
+    DeviceReport report{device.str(), "", withoutOwnFolders(problemWith(device).cause)};
     if (device.index() < std::ssize(cudaReport().gpus)) {
         const Gpu& gpu = cudaReport().gpus.at(device.index());
         report.name =

@@ -1,7 +1,7 @@
 #include "session/lr_sweep.h"
 
 #include "core/text.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 #include "train/data_loader.h"
 #include "train/sanity_checks.h"
 #include "train/train_step.h"
@@ -107,7 +107,7 @@ void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& all
 
 } // namespace
 
-LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
+LrSweep sweepLearningRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const DeviceChoice device = chooseDevice(split(request.devices, ',').front());
     fetchMissing(request.draft.model(), notify, onProgress);
     const bool statesPrediction = openPipeline(request.draft.model()).knowsPrediction;

@@ -27,6 +27,6 @@ struct LrSweep {
 
 // The LR range test: trains briefly at a learning rate that rises from far too low to far too high (Smith 2017), and
 // keeps nothing of it.
-LrSweep sweepRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress);
+LrSweep sweepLearningRates(const SweepRequest& request, const Notify& notify, const StageProgress& onProgress);
 
 } // namespace burnish

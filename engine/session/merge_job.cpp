@@ -5,10 +5,10 @@
 #include "interop/imported_groups.h"
 #include "interop/merge.h"
 #include "models/files/delta_reader.h"
-#include "models/files/stated_settings.h"
+#include "models/files/metadata_settings.h"
 #include "models/files/weights_source.h"
-#include "models/location.h"
-#include "recipe/writing.h"
+#include "models/model_location.h"
+#include "recipe/recipe_writer.h"
 #include "runs/notes.h"
 #include "train/sanity_checks.h"
 
@@ -89,7 +89,7 @@ RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sou
 
 WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, const Family& model,
                             const Notify& notify) {
-    const WeightsKind kind = request.averaged ? WeightsKind::Averaged : WeightsKind::Live;
+    const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
     std::vector<std::string> warnings;
     WeightDelta delta = source.checkpoint ? tuningOf(*source.checkpoint, kind)
                                           : readDelta(openWeights(source.file), kind, &model, warnings);
@@ -126,32 +126,32 @@ MergeResult mergeSources(const MergeRequest& request, bool isOneRun, const std::
     return byEffects.keptInAll().share() > first.keptInAll().share() ? std::move(byEffects) : std::move(first);
 }
 
-Derived reportOnMerge(const MergeResult& merged) {
-    Derived report;
+MergeOutcome reportOnMerge(const MergeResult& merged) {
+    MergeOutcome report;
     const Kept all = merged.keptInAll();
     for (const auto& [name, kept] : merged.kept) {
         if (!std::isfinite(kept.wholeSquares))
             throw badInput(concat("The change to `", name, "` is not finite."),
                            "`burnish inspect` shows which source is at fault.");
-        if (kept.share() < report.leastKept && std::ranges::count(merged.leftOut, name) == 0) {
-            report.leastKept = kept.share();
-            report.leastKeptLayer = layerOf(name);
+        if (kept.share() < report.minKept && std::ranges::count(merged.leftOut, name) == 0) {
+            report.minKept = kept.share();
+            report.minKeptLayer = layerOf(name);
         }
     }
     if (merged.delta.tensors.empty() || (all.wholeSquares == 0 && !merged.kept.empty()))
         throw badInput("The result would change nothing in the base model.",
                        "Check the sources, their weights and the base.");
     report.kept = all.share();
-    report.words = concat("It keeps ", formatShare(report.kept), " of the change, by its norm.");
+    report.summary = concat("It keeps ", formatShare(report.kept), " of the change, by its norm.");
     if (!merged.leftOut.empty())
-        report.words += concat(" That counts the loss of ", counted(std::ssize(merged.leftOut), "changed tensor"),
-                               " that no adapter can hold, such as `", merged.leftOut.front(), "`.");
-    if (report.leastKept < 0.9995)
-        report.words += concat(" The layer that keeps least is `", report.leastKeptLayer, "`, with ",
-                               formatShare(report.leastKept), ".");
-    if (report.leastKept < 0.99 && merged.delta.methodOf(report.leastKeptLayer) == methods::lora())
-        report.words += concat(" It is a LoRA of rank ", merged.delta.rankOf(report.leastKeptLayer),
-                               " there, and a higher rank would keep more.");
+        report.summary += concat(" That counts the loss of ", counted(std::ssize(merged.leftOut), "changed tensor"),
+                                 " that no adapter can hold, such as `", merged.leftOut.front(), "`.");
+    if (report.minKept < 0.9995)
+        report.summary += concat(" The layer that keeps least is `", report.minKeptLayer, "`, with ",
+                                 formatShare(report.minKept), ".");
+    if (report.minKept < 0.99 && merged.delta.methodOf(report.minKeptLayer) == methods::lora())
+        report.summary += concat(" It is a LoRA of rank ", merged.delta.rankOf(report.minKeptLayer),
+                                 " there, and a higher rank would keep more.");
     return report;
 }
 
@@ -180,7 +180,7 @@ void makeRun(LockedRun& locked, const WeightDelta& delta, Recipe recipe, const F
 
 } // namespace
 
-Derived derive(const MergeRequest& request, const Notify& notify, const StageProgress& onProgress) {
+MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const StageProgress& onProgress) {
     if (request.sources.empty())
         throw badInput("There is nothing to start from.", "Give a checkpoint a weight other than 0.");
     if (request.out.empty())
@@ -213,7 +213,7 @@ Derived derive(const MergeRequest& request, const Notify& notify, const StagePro
     for (const Source& source : sources)
         deltas.push_back({readSourceDelta(source, request, *model, notify), weights[deltas.size()]});
     const MergeResult merged = mergeSources(request, areOfOneRun(sources), deltas, *model, onProgress);
-    Derived report = reportOnMerge(merged);
+    MergeOutcome report = reportOnMerge(merged);
 
     onProgress("Writing the result", 0, 0);
     if (locked)
@@ -225,8 +225,8 @@ Derived derive(const MergeRequest& request, const Notify& notify, const StagePro
                        "Name a new folder for a run, and export that.");
     if (locked)
         writeNotes(locked->folder().checkpoint(0), {.text = describeOrigin(request.kind, sources, report.kept)});
-    report.words = concat("Wrote ", locked ? "the run " : "", place.path, " from ",
-                          counted(std::ssize(sources), "source"), ". ", report.words);
+    report.summary = concat("Wrote ", locked ? "the run " : "", place.path, " from ",
+                            counted(std::ssize(sources), "source"), ". ", report.summary);
     return report;
 }
 

@@ -13,19 +13,19 @@ struct MergeRequest {
     std::vector<double> weights;      // One for each, or none for equal ones.
     int64_t rank = 0;                 // 0 to keep the sources' own.
     int64_t last = 0; // A run stands for this many of its newest checkpoints; 0 is one, or all if it is averaged alone.
-    bool averaged = false;  // Takes their EMA weights.
+    bool useEma = false;    // Takes their EMA weights.
     std::string model;      // The base, if it has moved or no source names it.
     fs::path out;           // A new run, or a .safetensors file.
     bool overwrite = false; // A file.
 };
 
-struct Derived {
-    double kept = 1;      // The share of the change's norm.
-    double leastKept = 1; // In any one layer.
-    std::string leastKeptLayer;
-    std::string words; // Sentences on that, and on what was written.
+struct MergeOutcome {
+    double kept = 1;    // The share of the change's norm.
+    double minKept = 1; // In any one layer.
+    std::string minKeptLayer;
+    std::string summary; // Sentences on that, and on what was written.
 };
 
-Derived derive(const MergeRequest& request, const Notify& notify, const StageProgress& onProgress);
+MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const StageProgress& onProgress);
 
 } // namespace burnish

@@ -1,6 +1,6 @@
 #include "session/recipe_editor.h"
 
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 
 #include <algorithm>
 

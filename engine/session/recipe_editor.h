@@ -1,7 +1,7 @@
 #pragma once
 
-#include "recipe/choices.h"
-#include "session/inspection.h"
+#include "recipe/user_choices.h"
+#include "session/setup_queries.h"
 
 namespace burnish {
 

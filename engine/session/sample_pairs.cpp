@@ -54,7 +54,7 @@ bool arePairsQuick(const DiffSides& sides) {
     return sides.a.base.base == starterModel && sides.b.base.base == starterModel;
 }
 
-std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress) {
+std::vector<SamplePair> generatePairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress) {
     const std::vector<SampleSettings> slots = slotsOf(laterOf(sides));
     const DeviceChoice choice = chooseDevice("");
     std::vector<SamplePair> pairs(slots.size());

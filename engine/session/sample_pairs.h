@@ -20,6 +20,6 @@ std::vector<SamplePair> savedPairs(const DiffSides& sides);
 // Whether generating takes only moments, even on a CPU.
 bool arePairsQuick(const DiffSides& sides);
 // Loads one side at a time, and generates the samples of the later one. `onProgress` may throw to cancel the work.
-std::vector<SamplePair> drawPairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress);
+std::vector<SamplePair> generatePairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress);
 
 } // namespace burnish

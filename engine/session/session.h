@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/following.h"
+#include "session/run_follower.h"
 #include "train/trainer.h"
 
 #include <thread>

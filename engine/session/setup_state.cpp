@@ -119,7 +119,7 @@ void SetupState::onPlanFailed(const Error& error) {
         requestPlan(Cause::Edit);
         return;
     }
-    m_plan = {.defaults = m_editor.choices().defaults(), .idleKeys = m_plan.idleKeys, .problem = error};
+    m_plan = {.defaults = m_editor.choices().defaults(), .unusedKeys = m_plan.unusedKeys, .problem = error};
     m_length.reset();
     if (wantsSettings)
         scanIfChanged();

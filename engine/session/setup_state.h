@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/plan.h"
+#include "session/plan_views.h"
 #include "session/recipe_editor.h"
 
 #include <utility>

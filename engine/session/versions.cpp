@@ -30,7 +30,7 @@ std::string describeFeatures() {
 }
 
 std::string describeLibTorch() {
-    const CudaNeeds needs = cudaNeeds();
+    const CudaRequirements needs = cudaNeeds();
     return concat(numericsOf({}).libTorch,
                   needs.version > 0 ? ", for CUDA " + formatCudaVersion(needs.version) : ", without CUDA",
                   needs.capability > 0 ? " and compute capability " + formatCapability(needs.capability) + " or later"

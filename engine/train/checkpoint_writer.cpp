@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "interop/export_delta.h"
 #include "runs/pruning.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 
 namespace burnish {
 namespace {
@@ -86,7 +86,7 @@ void CheckpointWriter::write() {
         m_hostBuffer.reset();
     m_verifier.trust(folder, manifest);
     if (manifest.adaptersOnly)
-        leaveExport(m_run->folder(), {folder, manifest}, *m_model, m_channel->notifyCallback());
+        autoExport(m_run->folder(), {folder, manifest}, *m_model, m_channel->notifyCallback());
     try {
         prune(m_run->folder(), manifest, m_settings, m_verifier);
     } catch (...) {

@@ -59,7 +59,7 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
         for (size_t place = 0; place < slice.items.size(); ++place) {
             const DatasetImage& image = images[slice.items[place]];
             UsedVariants& used = usedVariants[slice.items[place]];
-            const Variant variant = drawVariant(image, settings, rngKeyAt(step, place));
+            const Variant variant = chooseVariant(image, settings, rngKeyAt(step, place));
             if (!used.crops[variant.crop])
                 views.emplace_back(&image, cropOf(image, m_buckets, variant.crop));
             if (!used.captions[variant.caption] && textIsUnchanged)
@@ -126,18 +126,18 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
     for (const size_t item : slice.items) {
         const DatasetImage& image = m_plan.dataset->images[item];
         const RngKey rngKey = rngKeyAt(step, batch.examples.size());
-        const Variant variant = drawVariant(image, m_plan.recipe.captions, rngKey);
+        const Variant variant = chooseVariant(image, m_plan.recipe.captions, rngKey);
         const Crop crop = cropOf(image, m_buckets, variant.crop);
         const std::optional<at::Tensor> latents =
             source == Source::Cache ? m_encodings.cachedLatents({&image, crop}) : m_encodings.latents({&image, crop});
         if (!latents)
             return std::nullopt;
-        Example example = drawExample(m_model, *latents, captionOf(image, m_plan.recipe.captions, variant.caption),
+        Example example = makeExample(m_model, *latents, captionOf(image, m_plan.recipe.captions, variant.caption),
                                       rngKey, m_plan.recipe.loss.noiseOffset, m_plan.recipe.timesteps);
         example.mask = m_encodings.mask({&image, crop});
-        example.isClass = image.treatment.isClass;
+        example.isRegularisation = image.imageSettings.isRegularisation;
         example.image = image.id();
-        example.frame = cropInfoOf(image, crop);
+        example.cropInfo = cropInfoOf(image, crop);
         if (!encodesInStep) {
             example.text =
                 source == Source::Cache ? m_encodings.cachedText(example.caption) : m_encodings.text(example.caption);
@@ -153,7 +153,7 @@ std::vector<const DatasetImage*> DataLoader::validationImages() const {
     const bool anyHeldOut = m_plan.dataset->heldOutCount() > 0;
     std::vector<const DatasetImage*> pool;
     for (const DatasetImage& image : m_plan.dataset->images)
-        if (image.heldOut == anyHeldOut && !image.treatment.isClass)
+        if (image.heldOut == anyHeldOut && !image.imageSettings.isRegularisation)
             pool.push_back(&image);
     std::ranges::sort(pool, {}, [](const DatasetImage* image) { return std::tie(image->facts.hash, image->text); });
     const ValidateSettings& settings = m_plan.recipe.validate;
@@ -170,13 +170,13 @@ std::vector<Example> DataLoader::validationExamples() {
     std::vector<Example> examples;
     for (const DatasetImage* image : images) {
         const int64_t place = std::ssize(examples);
-        Example& example = examples.emplace_back(drawExample(
+        Example& example = examples.emplace_back(makeExample(
             m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = place}));
-        example.time = m_model.schedule().drawTime(
+        example.time = m_model.schedule().sampleTimestep(
             placeAmong(evenly, (static_cast<double>(place) + 0.5) / static_cast<double>(images.size())));
         example.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
         example.image = image->id();
-        example.frame = cropInfoOf(*image, cropOf(*image, m_buckets));
+        example.cropInfo = cropInfoOf(*image, cropOf(*image, m_buckets));
         example.text = frozenText(example.caption);
     }
     return examples;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/variants.h"
+#include "data/augmentation.h"
 #include "train/encoding_cache.h"
 #include "train/example.h"
 

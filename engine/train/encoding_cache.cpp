@@ -2,10 +2,10 @@
 
 #include "core/parallel.h"
 #include "core/text.h"
+#include "data/augmentation.h"
 #include "data/image_file.h"
 #include "data/masks.h"
-#include "data/variants.h"
-#include "models/tiles.h"
+#include "models/vae_tiling.h"
 
 #include <ATen/ATen.h>
 #include <atomic>

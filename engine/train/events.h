@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/image.h"
-#include "recipe/changes.h"
+#include "recipe/recipe_diff.h"
 #include "runs/samples.h"
 #include "runs/step_metrics.h"
 
@@ -34,7 +34,7 @@ struct DamageFound {
     std::string message;
 };
 
-struct RatePoint {
+struct LearningRatePoint {
     int64_t step = 0;
     double rate = 0;
 };
@@ -43,13 +43,13 @@ struct RatePoint {
 struct ChangesFound {
     int64_t step = 0;
     std::vector<SettingChange> settings;
-    std::string dataEdits;               // Empty when the images and captions are the same.
-    std::vector<RatePoint> plannedRates; // Both are empty unless the curve changes after `step`.
-    std::vector<RatePoint> newRates;
+    std::string dataEdits;                               // Empty when the images and captions are the same.
+    std::vector<LearningRatePoint> plannedLearningRates; // Both are empty unless the curve changes after `step`.
+    std::vector<LearningRatePoint> newLearningRates;
 };
 
 // One prompt of the samples, with the training image that it is the caption of, if any.
-struct PreviewSlot {
+struct SampleSlot {
     std::string prompt;
     std::optional<Image> target;
 };
@@ -58,7 +58,7 @@ struct RunStarted {
     fs::path folder;
     int64_t totalSteps = 0;
     std::string summary;
-    std::vector<PreviewSlot> previews;
+    std::vector<SampleSlot> sampleSlots;
     std::vector<StepMetrics> history; // The steps that the run has already made.
     std::string dataFingerprint;      // Empty for a run that is only followed.
     std::optional<double> firstValLoss;

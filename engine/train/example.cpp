@@ -3,7 +3,7 @@
 #include "compute/pixels.h"
 #include "compute/precision.h"
 #include "compute/random.h"
-#include "models/tiles.h"
+#include "models/vae_tiling.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -26,17 +26,17 @@ double placeAmong(const TimestepSettings& timesteps, double uniform) {
                      std::min(place, 1 - 1e-9));
 }
 
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
+Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
                     double noiseOffset, TimestepSettings timesteps) {
     const int64_t scale = model.facts().pixelsPerLatent;
     if (!timesteps.shift)
         timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
-    const at::Tensor noise = drawNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
+    const at::Tensor noise = randomNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
     if (noiseOffset > 0)
-        noise.add_(drawNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), noiseOffset);
+        noise.add_(randomNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), noiseOffset);
     return {.latents = latents,
             .noise = noise,
-            .time = model.schedule().drawTime(placeAmong(timesteps, rngKey.uniform(Purpose::Time))),
+            .time = model.schedule().sampleTimestep(placeAmong(timesteps, rngKey.uniform(Purpose::Time))),
             .caption = std::move(caption),
             .rngKey = rngKey};
 }

@@ -16,14 +16,14 @@ struct Example {
     std::string caption;
     std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
     uint32_t image = 0;               // Its id in the metrics.
-    CropInfo frame;
+    CropInfo cropInfo;
     at::Tensor mask; // [1, 1, height, width]: how much each latent counts. Undefined if all count in full.
-    bool isClass = false;
+    bool isRegularisation = false;
     RngKey rngKey;
 };
 
 // Samples the noise and the timestep. `noiseOffset` is the strength of offset noise (Guttenberg 2023).
-Example drawExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
+Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
                     double noiseOffset = 0, TimestepSettings timesteps = {});
 
 // Maps a uniform number in [0, 1) through the timestep distribution and its shift, to a fraction of all timesteps.

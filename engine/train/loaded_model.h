@@ -4,7 +4,7 @@
 #include "compute/device_lease.h"
 #include "data/cache.h"
 #include "nn/networks/lpips.h"
-#include "train/preparation.h"
+#include "train/run_plan.h"
 
 namespace burnish {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/step.h"
+#include "train/optimizer_step.h"
 
 #include <deque>
 

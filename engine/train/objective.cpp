@@ -19,7 +19,7 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     std::map<std::string, std::vector<at::Tensor>> parts;
     for (const Example& example : examples) {
         captions.push_back(example.caption);
-        Conditioning own = model.encodeCropInfo(example.frame);
+        Conditioning own = model.encodeCropInfo(example.cropInfo);
         own.merge(example.text.value_or(Conditioning()));
         for (const auto& [name, tensor] : own)
             parts[name].push_back(tensor);
@@ -54,7 +54,7 @@ at::Tensor minSnrWeights(const NoiseSchedule& schedule, std::span<const Example>
 at::Tensor priorWeights(std::span<const Example> examples, double weight) {
     std::vector<float> weights;
     for (const Example& example : examples)
-        weights.push_back(example.isClass ? static_cast<float>(weight) : 1);
+        weights.push_back(example.isRegularisation ? static_cast<float>(weight) : 1);
     return at::tensor(weights);
 }
 
@@ -83,7 +83,7 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
 } // namespace
 
 Losses computeLosses(const Family& model, std::span<const Example> examples, const Objective& objective) {
-    const GradientCheckpointing checkpointing(objective.recomputes);
+    const GradientCheckpointing checkpointing(objective.gradientCheckpointing);
     const NoiseSchedule& schedule = model.schedule();
     const LossSettings& settings = objective.settings;
     const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {

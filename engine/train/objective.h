@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "nn/networks/lpips.h"
 #include "train/example.h"
 
@@ -12,7 +12,7 @@ struct Objective {
     const Lpips* lpips = nullptr; // Needed, with the VAE, for a perceptual term.
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
-    bool recomputes = false;                   // Gradient checkpointing.
+    bool gradientCheckpointing = false;        // Gradient checkpointing.
     double priorWeight = 1;                    // Of the regularisation images.
     std::span<const MatchedGroup> groups;      // For their dropout.
     std::function<void()> betweenMicroBatches; // It may throw, to cancel the batch.

@@ -1,7 +1,7 @@
 #include "train/plan_warnings.h"
 
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 
 namespace burnish {
 namespace {
@@ -33,13 +33,13 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
 
     if (!model.facts().readsNegative && !plan.recipe.preview.negative.empty())
         channel.notify("`preview.negative` does nothing, since this model was distilled to do without one.");
-    const int64_t mostTokens = model.facts().mostTokens;
+    const int64_t maxTokens = model.facts().maxTokens;
     const auto isCut = [&](const DatasetImage& image) {
-        return mostTokens < INT64_MAX && model.countTokens(image.caption()) > mostTokens;
+        return maxTokens < INT64_MAX && model.countTokens(image.caption()) > maxTokens;
     };
     if (const auto first = std::ranges::find_if(plan.dataset->images, isCut); first != plan.dataset->images.end())
         channel.notify(concat(counted(std::count_if(first, plan.dataset->images.end(), isCut), "caption"),
-                              " will be cut to ", mostTokens, " tokens, beginning with that of ", first->file.name,
+                              " will be cut to ", maxTokens, " tokens, beginning with that of ", first->file.name,
                               ". Write less, or raise `model.text_tokens`."));
 
     const Buckets buckets(plan.recipe);

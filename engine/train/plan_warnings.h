@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/preparation.h"
+#include "train/run_plan.h"
 
 namespace burnish {
 

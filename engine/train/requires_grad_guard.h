@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/groups.h"
-#include "train/step.h"
+#include "models/layer_groups.h"
+#include "train/optimizer_step.h"
 
 namespace burnish {
 
@@ -11,7 +11,7 @@ public:
     RequiresGradGuard(const std::vector<MatchedGroup>& groups, int64_t seed) {
         for (const MatchedGroup& group : groups) {
             for (const auto& [name, layer] : group.layers)
-                m_before.try_emplace(layer, layer->adapter, layer->words);
+                m_before.try_emplace(layer, layer->adapter, layer->embeddings);
             m_tensors.merge(group.attach(seed));
         }
         for (const auto& [name, tensor] : m_tensors)
@@ -23,7 +23,7 @@ public:
         for (const auto& [name, tensor] : m_tensors)
             tensor.set_requires_grad(false);
         for (auto& [layer, added] : m_before)
-            std::tie(layer->adapter, layer->words) = std::move(added);
+            std::tie(layer->adapter, layer->embeddings) = std::move(added);
     }
 
     RequiresGradGuard(const RequiresGradGuard&) = delete;

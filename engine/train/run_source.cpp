@@ -2,7 +2,7 @@
 
 #include "core/hash.h"
 #include "core/text.h"
-#include "models/location.h"
+#include "models/model_location.h"
 
 namespace burnish {
 namespace {

@@ -3,7 +3,7 @@
 #include "runs/checkpoint.h"
 #include "runs/locked_run.h"
 #include "train/channel.h"
-#include "train/request.h"
+#include "train/train_request.h"
 
 namespace burnish {
 

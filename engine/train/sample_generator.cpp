@@ -2,12 +2,12 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
+#include "data/augmentation.h"
 #include "data/image_file.h"
-#include "data/variants.h"
 #include "runs/samples.h"
 #include "sample/scoring.h"
 #include "sample/training_samples.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 #include "train/memory/memory_recovery.h"
 
 namespace burnish {

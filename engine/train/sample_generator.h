@@ -15,7 +15,7 @@ public:
     SampleGenerator(const RunPlan& plan, const LoadedModel& model, LockedRun& folder, EncodedPrompts encoded,
                     Channel& channel);
 
-    const std::vector<PreviewSlot>& slots() const { return m_slots; }
+    const std::vector<SampleSlot>& slots() const { return m_slots; }
     void addPrompt(const std::string& prompt) { m_slots.push_back({prompt, std::nullopt}); }
     bool isDoneAt(int64_t step) const { return step == m_step && m_nextSlot == m_slots.size(); }
     bool isDueAt(int64_t step) const;
@@ -34,7 +34,7 @@ private:
     LockedRun& m_folder;
     Channel& m_channel;
     EncodedPrompts m_encoded;
-    std::vector<PreviewSlot> m_slots;
+    std::vector<SampleSlot> m_slots;
 
     // Of the latest round.
     int64_t m_step = -1;

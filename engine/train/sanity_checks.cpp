@@ -126,7 +126,7 @@ std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model,
             example.caption.insert(0, group.settings.token + " ");
     const double lossScale = plan.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
     const Objective plain{.precision = plan.recipe.precision,
-                          .recomputes = plan.recipe.memory.recompute.value_or(false)};
+                          .gradientCheckpointing = plan.recipe.memory.recompute.value_or(false)};
     if (!std::isfinite(accumulateGradients(*model.family, {&example, 1}, plain, lossScale).loss))
         return ""; // That tells nothing of the groups, and the first steps will trace it.
 

@@ -6,7 +6,7 @@
 #include "compute/random.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 #include "train/self_test_run.h"
 
 #include <ATen/ATen.h>
@@ -86,7 +86,7 @@ SelfTestCheck timeMatmul(at::Device device, const Format& format) {
         return watch.seconds() / times;
     };
     for (int64_t side = 64;; side *= 2) {
-        const at::Tensor matrix = drawNormal({side, side}, 1).to(device, format.type);
+        const at::Tensor matrix = randomNormal({side, side}, 1).to(device, format.type);
         double seconds = INFINITY;
         for (int round = 0; round < 3; ++round) // The first chooses a kernel, and another program may disturb any.
             seconds = std::min(seconds, multiply(matrix, device.is_cpu() ? 1 : 10));

@@ -51,7 +51,7 @@ std::vector<Example> SelfTestRun::examplesOf(int64_t step) const {
     std::vector<Example> examples;
     for (int64_t place = 0; place < m_batch.images; ++place) {
         const RngKey rngKey{m_recipe.seed, step, place};
-        examples.push_back(drawExample(*m_model, drawNormal(shape, rngKey.bits(Purpose::Order)),
+        examples.push_back(makeExample(*m_model, randomNormal(shape, rngKey.bits(Purpose::Order)),
                                        captions.at(place % captions.size()), rngKey));
     }
     return examples;

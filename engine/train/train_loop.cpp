@@ -2,7 +2,7 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 
 #include <utility>
 
@@ -14,7 +14,7 @@ std::vector<ExampleMetrics> exampleMetricsOf(const std::vector<Example>& example
                                              const NoiseSchedule& schedule) {
     std::vector<ExampleMetrics> metrics;
     for (size_t index = 0; index < examples.size(); ++index)
-        if (const Example& example = examples[index]; !example.isClass)
+        if (const Example& example = examples[index]; !example.isRegularisation)
             metrics.push_back(
                 {example.image, static_cast<float>(example.time * timestepSpan / schedule.timeSpan()), errors[index]});
     return metrics;

@@ -13,12 +13,13 @@ std::string asJson(const std::string& text) {
     return compactJson(nlohmann::json(text));
 }
 
-std::vector<RatePoint> lrCurveOf(const LrSchedule& schedule, const Recipe& recipe, int64_t first, int64_t next) {
+std::vector<LearningRatePoint> lrCurveOf(const LrSchedule& schedule, const Recipe& recipe, int64_t first,
+                                         int64_t next) {
     constexpr int64_t points = 200;
     std::set<int64_t> steps{std::min(next, schedule.totalSteps)};
     for (int64_t index = 0; index <= points; ++index)
         steps.insert(first + (schedule.totalSteps - first) * index / points);
-    std::vector<RatePoint> rates;
+    std::vector<LearningRatePoint> rates;
     rates.reserve(steps.size());
     for (const int64_t step : steps)
         rates.push_back({step, schedule.rateAt(step, recipe.groups)});
@@ -28,14 +29,14 @@ std::vector<RatePoint> lrCurveOf(const LrSchedule& schedule, const Recipe& recip
 void addLrCurves(ChangesFound& found, const Manifest& manifest, const Recipe& planned, const RunPlan& plan) {
     const LrSchedule schedule{planned.schedule, manifest.totalSteps};
     const int64_t next = manifest.step + 1;
-    std::vector<RatePoint> rates = lrCurveOf(plan.schedule, plan.recipe, next, next);
-    const auto isAsPlanned = [&](const RatePoint& point) {
+    std::vector<LearningRatePoint> rates = lrCurveOf(plan.schedule, plan.recipe, next, next);
+    const auto isAsPlanned = [&](const LearningRatePoint& point) {
         return point.rate == schedule.rateAt(point.step, planned.groups);
     };
     if (schedule.totalSteps == plan.schedule.totalSteps && std::ranges::all_of(rates, isAsPlanned))
         return;
-    found.plannedRates = lrCurveOf(schedule, planned, 1, next);
-    found.newRates = std::move(rates);
+    found.plannedLearningRates = lrCurveOf(schedule, planned, 1, next);
+    found.newLearningRates = std::move(rates);
 }
 
 std::string describeDataEdits(const RunSource& source, const RunPlan& plan) {
@@ -93,16 +94,16 @@ TrainState restoreWeightsOnly(const Checkpoint& checkpoint, const RunPlan& plan,
 void requireSameModel(const Manifest& manifest, const Recipe& planned, const RunPlan& plan, const LoadedModel& model) {
     const std::string component = differingComponent(manifest.baseFingerprints, model.family->fingerprints());
     if (!component.empty())
-        throw misfit(concat("The base model differs: the ", component, " of `model` ", plan.recipe.model.base,
-                            " is not the one that the checkpoint was trained on."));
+        throw incompatible(concat("The base model differs: the ", component, " of `model` ", plan.recipe.model.base,
+                                  " is not the one that the checkpoint was trained on."));
     if (plan.recipe.model.prediction != planned.model.prediction)
-        throw misfit("`model.prediction` is not the one that the checkpoint was trained with.");
+        throw incompatible("`model.prediction` is not the one that the checkpoint was trained with.");
 }
 
 void requireSameOptimizer(const Checkpoint& checkpoint, const OptimizerSettings& planned,
                           const OptimizerSettings& now) {
     if (!now.spec().canResumeFrom(planned.spec()) && !optimizerStateOf(checkpoint).empty())
-        throw misfit("`optimizer.name` has changed, and one optimiser cannot go on from another's state.");
+        throw incompatible("`optimizer.name` has changed, and one optimiser cannot go on from another's state.");
 }
 
 // An import resolves no `auto`, and run format 1 left some keys at `auto` that are resolved now.

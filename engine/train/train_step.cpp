@@ -44,7 +44,7 @@ void TrainStep::activateGroups(int64_t step) {
 }
 
 void TrainStep::applyMemorySettings(const MemorySettings& memory) {
-    m_objective.recomputes = memory.recompute.value();
+    m_objective.gradientCheckpointing = memory.recompute.value();
     if (m_ema && memory.emaOnHost.value())
         m_ema->moveTo(at::kCPU);
 }

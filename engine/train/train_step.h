@@ -1,9 +1,9 @@
 #pragma once
 
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "optim/ema.h"
 #include "runs/saved_state.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
 #include "train/workers/gradient_reducer.h"
 
 namespace burnish {

@@ -4,11 +4,11 @@
 #include "core/machine.h"
 #include "core/text.h"
 #include "models/prediction_check.h"
+#include "train/current_error.h"
 #include "train/disk_forecast.h"
-#include "train/errors.h"
 #include "train/memory/memory_probe.h"
+#include "train/plan_summary.h"
 #include "train/sanity_checks.h"
-#include "train/summary.h"
 #include "train/train_loop.h"
 
 #include <utility>

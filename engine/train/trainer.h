@@ -1,7 +1,7 @@
 #pragma once
 
 #include "train/channel.h"
-#include "train/request.h"
+#include "train/train_request.h"
 
 namespace burnish {
 

@@ -2,7 +2,7 @@
 
 #include "core/hash.h"
 #include "core/text.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
 
 #include <ATen/core/grad_mode.h>
 

@@ -1,4 +1,4 @@
-#include "compute/cuda_needs.h"
+#include "compute/cuda_requirements.h"
 #include "compute/device.h"
 #include "compute/device_lease.h"
 #include "support/program.h"
@@ -105,27 +105,27 @@ void TestDoctor::exceptionsFailAndKernelsArePutBack() {
 }
 
 void TestDoctor::readsWhatLibTorchWasBuiltFor() {
-    const CudaNeeds needs =
-        cudaNeedsOf("12.6", "-gencode arch=compute_100,code=sm_100 -gencode arch=compute_61,code=sm_61");
+    const CudaRequirements needs =
+        cudaRequirementsOf("12.6", "-gencode arch=compute_100,code=sm_100 -gencode arch=compute_61,code=sm_61");
     QCOMPARE(needs.version, 12060);
     QCOMPARE(needs.capability, 61);
-    QCOMPARE(cudaNeedsOf("13.0", "").capability, 75);
-    QCOMPARE(cudaNeedsOf("", "").version, 0);
+    QCOMPARE(cudaRequirementsOf("13.0", "").capability, 75);
+    QCOMPARE(cudaRequirementsOf("", "").version, 0);
 }
 
 void TestDoctor::explainsAnOldDriverOrCard() {
-    const CudaNeeds needs{13020, 75};
-    QCOMPARE(obstacleOfDriver(13000, needs), "");
-    QCOMPARE(obstacleOfDriver(0, needs), "");
-    QCOMPARE(obstacleOfDriver(12040, {}), "");
+    const CudaRequirements needs{13020, 75};
+    QCOMPARE(driverProblem(13000, needs), "");
+    QCOMPARE(driverProblem(0, needs), "");
+    QCOMPARE(driverProblem(12040, {}), "");
     for (const char* part : {"for CUDA 12.4", "580 or later", "LIBTORCH_ROOT", "CPU"})
-        VERIFY_CONTAINS(obstacleOfDriver(12040, needs), part);
-    QVERIFY(!toQString(obstacleOfDriver(11040, needs)).contains("LIBTORCH_ROOT")); // None for CUDA 11 is new enough.
+        VERIFY_CONTAINS(driverProblem(12040, needs), part);
+    QVERIFY(!toQString(driverProblem(11040, needs)).contains("LIBTORCH_ROOT")); // None for CUDA 11 is new enough.
 
-    QCOMPARE(obstacleOfCard({"T4", 0, 75}, needs), "");
+    QCOMPARE(cardProblem({"T4", 0, 75}, needs), "");
     for (const char* part : {"GTX 1080", "6.1", "7.5", "LIBTORCH_ROOT", "CPU"})
-        VERIFY_CONTAINS(obstacleOfCard({"GTX 1080", 0, 61}, needs), part);
-    VERIFY_CONTAINS(obstacleOfCard({"K80", 0, 37}, needs), "newer card");
+        VERIFY_CONTAINS(cardProblem({"GTX 1080", 0, 61}, needs), part);
+    VERIFY_CONTAINS(cardProblem({"K80", 0, 37}, needs), "newer card");
 }
 
 REGISTER_SUITE(TestDoctor)

@@ -62,7 +62,7 @@ struct Workload {
         model->load(Role::Denoiser);
         const int64_t side = std::min(largestSide, recipe.resolution.value_or(model->facts().resolution));
         size = {side, side};
-        latents = drawNormal(model->facts().latentShape(size), 0);
+        latents = randomNormal(model->facts().latentShape(size), 0);
     }
 };
 
@@ -75,9 +75,9 @@ std::function<void()> trainingStep(const Workload& workload, const Recipe& recip
         ++step;
         std::vector<Example> batch;
         for (int64_t place = 0; place < settled(recipe.microBatch); ++place) {
-            Example& example = batch.emplace_back(drawExample(model, workload.latents, "", {recipe.seed, step, place}));
+            Example& example = batch.emplace_back(makeExample(model, workload.latents, "", {recipe.seed, step, place}));
             example.text = workload.text;
-            example.frame = {.original = workload.size, .size = workload.size};
+            example.cropInfo = {.original = workload.size, .size = workload.size};
         }
         if (trainStep->run(step, batch, 1).skipped())
             throw std::runtime_error("a step was skipped");

@@ -1,9 +1,9 @@
-#include "session/plan.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
+#include "session/plan_views.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
-#include "train/errors.h"
-#include "train/preparation.h"
+#include "train/current_error.h"
+#include "train/run_plan.h"
 
 using namespace burnish;
 using namespace burnish::testing;

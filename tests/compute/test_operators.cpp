@@ -43,7 +43,7 @@ using Operator = std::function<at::Tensor(const Tensors&)>;
 Tensors randomTensors(const std::vector<Shape>& shapes) {
     Tensors tensors;
     for (const Shape& shape : shapes)
-        tensors.push_back(drawNormal(shape, tensors.size()).to(at::kHalf).to(at::kFloat)); // Exact in fp16 too.
+        tensors.push_back(randomNormal(shape, tensors.size()).to(at::kHalf).to(at::kFloat)); // Exact in fp16 too.
     return tensors;
 }
 
@@ -52,7 +52,7 @@ Tensors resultsOf(const Operator& run, Tensors inputs, at::ScalarType type) {
     for (at::Tensor& input : inputs)
         input = input.to(type, false, true).requires_grad_();
     const at::Tensor output = run(inputs);
-    output.backward(drawNormal(output.sizes(), 99).to(type));
+    output.backward(randomNormal(output.sizes(), 99).to(type));
     Tensors results{output.detach()};
     for (const at::Tensor& input : inputs)
         results.push_back(input.grad());
@@ -140,7 +140,7 @@ void TestOperators::groupNormMatches() {
 void TestOperators::gegluMatches() {
     const auto plain = [](const Tensors& t) { return t[0].chunk(2, -1)[0] * at::gelu(t[0].chunk(2, -1)[1]); };
     for (const auto& [width, spread] : {std::pair(48, 1), {16, 100}, {10, 1}})
-        QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * drawNormal({2, 37, width}, 0)}));
+        QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * randomNormal({2, 37, width}, 0)}));
 }
 
 void TestOperators::rmsNormRopeMatches() {
@@ -171,10 +171,10 @@ void TestOperators::adamWMatches() {
 }
 
 void TestOperators::frozenLayerKeepsNothing() {
-    const at::Tensor weight = drawNormal({8, 8, 3, 3}, 0);
+    const at::Tensor weight = randomNormal({8, 8, 3, 3}, 0);
     int fetches = 0;
     const Weight frozen{weight.to(at::kMeta), [&] { return ++fetches * weight; }};
-    const at::Tensor leaf = drawNormal({1, 8, 4, 4}, 1).requires_grad_();
+    const at::Tensor leaf = randomNormal({1, 8, 4, 4}, 1).requires_grad_();
     at::Tensor input = (2 * leaf).contiguous(at::MemoryFormat::ChannelsLast);
     const c10::weak_intrusive_ptr<c10::StorageImpl> memory = input.storage().getWeakStorageImpl();
     const at::Tensor output = burnish::conv2d(std::exchange(input, {}), frozen, {}, 1, 1);
@@ -205,7 +205,7 @@ void TestOperators::bitsDoNotDependOnThreads() {
 // A fault is found by looking at results, so no clamp may hide one.
 void TestOperators::notANumberComesThrough() {
     for (const float fault : {NAN, INFINITY}) {
-        const at::Tensor sound = drawNormal({1, 16, 16}, 0);
+        const at::Tensor sound = randomNormal({1, 16, 16}, 0);
         const at::Tensor faulty = sound.clone();
         faulty[0][3][12] = fault;
         const at::Tensor ones = at::ones({16});

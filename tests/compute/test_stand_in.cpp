@@ -2,7 +2,7 @@
 #include "compute/device.h"
 #include "compute/device_lease.h"
 #include "compute/precision.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
 
@@ -246,7 +246,7 @@ void TestStandIn::samplesAsTheCpuDoes() {
         for (const char* sampler : {"ddim", "ddpm", "euler"}) {
             request.sampler = sampler;
             images.push_back(inference.draw(request, [](const Event&) {}).image);
-            request.averaged = true;
+            request.useEma = true;
             request.strength /= 2;
         }
         return images;

@@ -32,9 +32,9 @@ void TestText::guessesNoEncoding() {
     // Windows-1252, -1250 and -1254, Shift JIS, UTF-16 with no mark and cut short, UTF-32, and a NUL.
     for (const char* hex : {"636166e9", "bff3b377", "6b6564 69 fe", "8f97", "6100 6200", "fffe 6100 62",
                             "fffe0000 61000000", "61 00 62"}) {
-        const std::string complaint = complaintOf([&] { decodeText(QByteArray::fromHex(hex).toStdString(), "a.txt"); });
-        VERIFY_CONTAINS(complaint, "a.txt is not");
-        VERIFY_CONTAINS(complaint, "as UTF-8");
+        const std::string errorText = errorOf([&] { decodeText(QByteArray::fromHex(hex).toStdString(), "a.txt"); });
+        VERIFY_CONTAINS(errorText, "a.txt is not");
+        VERIFY_CONTAINS(errorText, "as UTF-8");
     }
 }
 

@@ -1,4 +1,4 @@
-#include "data/variants.h"
+#include "data/augmentation.h"
 #include "support/datasets.h"
 
 #include <set>
@@ -121,7 +121,7 @@ void TestCaptions::shuffleRespectsKeepSeparators() {
     using Captions = std::set<std::string>;
     QCOMPARE(variantsOf({.text = "a, b ||| c, d;;;e ||| f"}, {.shuffle = true}),
              (Captions{"a, b, c, d, e, f", "a, b, d, e, c, f"}));
-    QCOMPARE(variantsOf({.text = "zxy, a, b", .treatment = {.syntax = {.trigger = "zxy"}}}, {.shuffle = true}),
+    QCOMPARE(variantsOf({.text = "zxy, a, b", .imageSettings = {.syntax = {.trigger = "zxy"}}}, {.shuffle = true}),
              (Captions{"zxy, a, b", "zxy, b, a"}));
 }
 
@@ -129,7 +129,7 @@ void TestCaptions::coversEveryLineAndWildcardOption() {
     const DatasetImage image{.text = "{a|b|c} kite\n{d|e} toy"};
     int toys = 0;
     for (int64_t step = 0; step < 4000; ++step)
-        toys += captionOf(image, {}, drawVariant(image, {}, {1, step, 0}).caption).ends_with("toy") ? 1 : 0;
+        toys += captionOf(image, {}, chooseVariant(image, {}, {1, step, 0}).caption).ends_with("toy") ? 1 : 0;
     QCOMPARE_LT(std::abs(toys - 2000), 120);
     QCOMPARE(variantsOf(image, {}).size(), 5);
 

@@ -1,5 +1,5 @@
-#include "data/survey.h"
-#include "data/variants.h"
+#include "data/augmentation.h"
+#include "data/dataset_report.h"
 #include "formats/json_file.h"
 #include "support/datasets.h"
 
@@ -77,9 +77,9 @@ void TestImages::truncationNeverGivesWrongPixels() {
         for (size_t part = 0; part < 50; ++part) {
             const fs::path cut = scratch.write(name, bytes.substr(0, bytes.size() * part / 50));
             Image read = whole;
-            const std::string complaint = complaintOf([&] { read = readImage(cut).image; });
-            QVERIFY2(read == whole && (complaint == "no error" || complaint.starts_with(cut.string())), name);
-            refused += complaint == "no error" ? 0 : 1;
+            const std::string errorText = errorOf([&] { read = readImage(cut).image; });
+            QVERIFY2(read == whole && (errorText == "no error" || errorText.starts_with(cut.string())), name);
+            refused += errorText == "no error" ? 0 : 1;
         }
         QCOMPARE_GE(refused, 20);
     }
@@ -118,7 +118,7 @@ void TestImages::namesTheCause() {
                                             {"is damaged", holed},
                                             {"20000 × 20000, over the limit of 256 megapixels", huge}}) {
         const fs::path file = scratch.write("a.jpg", bytes);
-        VERIFY_CONTAINS(complaintOf([&] { readImage(file); }), cause);
+        VERIFY_CONTAINS(errorOf([&] { readImage(file); }), cause);
     }
 }
 

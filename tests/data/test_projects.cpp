@@ -1,5 +1,5 @@
+#include "data/dataset_report.h"
 #include "data/hold_out.h"
-#include "data/survey.h"
 #include "support/datasets.h"
 
 using namespace burnish;
@@ -107,13 +107,13 @@ void TestProjects::nearDuplicatesStayOnOneSide() {
     }
     Dataset bursts = scanDataset({{scratch.path()}});
     bursts.images.resize(6);
-    VERIFY_CONTAINS(complaintOf([&] { holdOut(bursts, 0.1); }), "would take 3 of the 6 images");
+    VERIFY_CONTAINS(errorOf([&] { holdOut(bursts, 0.1); }), "would take 3 of the 6 images");
 }
 
 void TestProjects::depthHasALimit() {
     const std::string deep = join(std::vector<std::string>(64, "d"), "/");
     QCOMPARE(trainedOf({deep + "/a.png"}), deep + "/a.png=");
-    VERIFY_CONTAINS(complaintOf([&] { trainedOf({deep + "/d/a.png"}); }), "deeper than the limit of 64 levels");
+    VERIFY_CONTAINS(errorOf([&] { trainedOf({deep + "/d/a.png"}); }), "deeper than the limit of 64 levels");
 }
 
 void TestProjects::manyProblemsAreSummarised() {

@@ -1,4 +1,4 @@
-#include "data/variants.h"
+#include "data/augmentation.h"
 #include "formats/json_file.h"
 #include "support/datasets.h"
 
@@ -82,7 +82,7 @@ void TestSources::readsTheMessyFixtures() {
         const nlohmann::json& entry = expected["pictures"].at(image.file.name);
         QCOMPARE(image.captions(), std::vector{entry["caption"].get<std::string>()});
         QCOMPARE(image.facts.size, (Size{entry["width"], entry["height"]}));
-        QCOMPARE(image.treatment.repeats, entry["repeats"].get<int64_t>());
+        QCOMPARE(image.imageSettings.repeats, entry["repeats"].get<int64_t>());
         const Image quarters = prepareImage(image, cropToCover(image.facts.size, {2, 2}));
         for (size_t index = 0; index < quarters.rgb.size(); ++index)
             QVERIFY2(std::abs(quarters.rgb[index] - entry["quarters"][index / 3][index % 3].get<int>()) <= 8,
@@ -92,7 +92,7 @@ void TestSources::readsTheMessyFixtures() {
     for (const Problem& problem : dataset.findings.problems)
         problems.insert(problem.name);
     QCOMPARE(problems, expected["problems"].get<std::multiset<std::string>>());
-    QCOMPARE(dataset.findings.litter, name == "loose" ? 5 : 0);
+    QCOMPARE(dataset.findings.systemFiles, name == "loose" ? 5 : 0);
     QCOMPARE(refusalOf(dataset), "");
 }
 
@@ -212,9 +212,9 @@ void TestSources::pathsOfAnotherMachineFindTheirOwnImages() {
 void TestSources::doesNotGuessTheCaptionColumn() {
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"metadata.csv", "file_name,english,french\na.png,cat,chat\n"}});
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch.path()}}); }), "`english`, `french`");
+    VERIFY_CONTAINS(errorOf([&] { scanDataset({{scratch.path()}}); }), "`english`, `french`");
     QCOMPARE(outlineOf(scanDataset({{.path = scratch.path(), .captionColumn = "French"}})), "a.png=chat");
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{.path = scratch.path(), .captionColumn = "dutch"}}); }),
+    VERIFY_CONTAINS(errorOf([&] { scanDataset({{.path = scratch.path(), .captionColumn = "dutch"}}); }),
                     "has no column `dutch`");
     const std::vector<DataSource> both{{.path = scratch.path(), .captionColumn = "english"},
                                        {.path = scratch.path(), .captionColumn = "french"}};
@@ -289,10 +289,10 @@ void TestSources::classifiesFiles() {
     const Dataset dataset = scanDataset({{scratch.path()}});
     QCOMPARE(outlineOf(dataset),
              "download=bare; odd%0A%5C%2A%3F%E9.dat=; z/inner/b.png=; !photo.NEF; !itself.png; !pipe.png");
-    QCOMPARE(dataset.findings.litter, 3);
+    QCOMPARE(dataset.findings.systemFiles, 3);
     QCOMPARE(dataset.findings.otherFiles, 3);
     VERIFY_CONTAINS(messagesOf(dataset), "backup.zip, will not be read");
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of images");
+    VERIFY_CONTAINS(errorOf([&] { scanDataset({{scratch / "run"}}); }), "is a run, not a folder of images");
 }
 
 void TestSources::readsKohyasFolders() {
@@ -349,16 +349,16 @@ caption_prefix = "art,"
     const Dataset dataset = scanDataset({{config}});
     QCOMPARE(outlineOf(dataset),
              "../5_a/a.png*2=art, tagged; ../b/b.png*7=art, listed by me; ../reg/r.png (class)*2=art; !gone");
-    QVERIFY(dataset.images[0].treatment.flip && !dataset.images[1].treatment.flip);
+    QVERIFY(dataset.images[0].imageSettings.flip && !dataset.images[1].imageSettings.flip);
     for (const char* part : {"`shuffle_caption` (the recipe has `captions.shuffle`)", "does not list 1 other image"})
         VERIFY_CONTAINS(messagesOf(dataset), part);
 
     scratch.write("config/own.png", png()); // A config that is only found leads nowhere outside its folder.
     QCOMPARE(outlineOf(scanDataset({{scratch / "config"}})), "own.png=");
     scratch.write("config/set.toml", "[[datasets]]\n[[datasets.subsets]]\nnum_repeats = 'ten'");
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{config}}); }), "line 3: `num_repeats`");
+    VERIFY_CONTAINS(errorOf([&] { scanDataset({{config}}); }), "line 3: `num_repeats`");
     scratch.write("config/set.toml", join(std::vector<std::string>(200'000, "a"), ".") + " = 1");
-    VERIFY_CONTAINS(complaintOf([&] { scanDataset({{config}}); }), "limit of 1,000 dots");
+    VERIFY_CONTAINS(errorOf([&] { scanDataset({{config}}); }), "limit of 1,000 dots");
 }
 
 void TestSources::readsLooseFilesAndSeveralFolders() {
@@ -458,10 +458,9 @@ void TestSources::salvagesADamagedArchive() {
         QVERIFY2(outlineOf(dataset).starts_with("a.png=; !b.png"), name);
         VERIFY_CONTAINS(messagesOf(dataset), "b.png is cut short");
     }
-    VERIFY_CONTAINS(complaintOf([&] {
-                        scanDataset({{writeArchive(scratch / "locked.zip", files, "zip:encryption=traditional")}});
-                    }),
-                    "a.png is encrypted");
+    VERIFY_CONTAINS(
+        errorOf([&] { scanDataset({{writeArchive(scratch / "locked.zip", files, "zip:encryption=traditional")}}); }),
+        "a.png is encrypted");
 
     std::string zip = contentOf(writeArchive(scratch / "bomb.zip", files, "zip:compression=store"));
     for (const size_t sizeUnpacked : {zip.rfind("PK\x01\x02") + 24, zip.rfind("PK\x03\x04") + 22})
@@ -472,12 +471,12 @@ void TestSources::salvagesADamagedArchive() {
 
 void TestSources::saysWhatItLookedFor() {
     const Scratch scratch;
-    const auto complaint = [](const fs::path& path) { return complaintOf([&] { scanDataset({{path}}); }); };
-    VERIFY_CONTAINS(complaint(scratch.path()), "looked for JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF");
-    VERIFY_CONTAINS(complaint(scratch / "none"), "There is no folder or file");
-    VERIFY_CONTAINS(complaint(scratch.write("data/train-00000-of-00001.parquet", "PAR1")), "Convert it");
-    VERIFY_CONTAINS(complaint(scratch.path()), "Convert it");
-    VERIFY_CONTAINS(complaint(scratch.write("a.rar", "Rar!\x1A\x07 and so on")), "not a zip or tar archive");
+    const auto errorText = [](const fs::path& path) { return errorOf([&] { scanDataset({{path}}); }); };
+    VERIFY_CONTAINS(errorText(scratch.path()), "looked for JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF");
+    VERIFY_CONTAINS(errorText(scratch / "none"), "There is no folder or file");
+    VERIFY_CONTAINS(errorText(scratch.write("data/train-00000-of-00001.parquet", "PAR1")), "Convert it");
+    VERIFY_CONTAINS(errorText(scratch.path()), "Convert it");
+    VERIFY_CONTAINS(errorText(scratch.write("a.rar", "Rar!\x1A\x07 and so on")), "not a zip or tar archive");
 }
 
 void TestSources::detectsAFileReplacedWithTheSameSizeAndTime() {

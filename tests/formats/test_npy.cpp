@@ -61,7 +61,7 @@ void TestNpy::keepsNoFileOpen() {
     const fs::path path = scratch.copy(npyFixture("flat"), "array");
     const LazyTensor array = readNpy(path);
     fs::remove(path);
-    VERIFY_CONTAINS(complaintOf([&] { array.read(); }), "Cannot read");
+    VERIFY_CONTAINS(errorOf([&] { array.read(); }), "Cannot read");
 }
 
 void TestNpy::explainsBrokenFiles_data() {
@@ -85,9 +85,9 @@ void TestNpy::explainsBrokenFiles() {
     QFETCH(const QByteArray, bytes);
     const Scratch scratch;
     const fs::path path = scratch.write("file", bytes.toStdString());
-    const std::string complaint = complaintOf([&] { readNpy(path); });
-    VERIFY_CONTAINS(complaint, path);
-    VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+    const std::string errorText = errorOf([&] { readNpy(path); });
+    VERIFY_CONTAINS(errorText, path);
+    VERIFY_CONTAINS(errorText, QTest::currentDataTag());
 }
 
 REGISTER_SUITE(TestNpy)

@@ -65,9 +65,9 @@ void TestSafetensors::explainsBrokenFiles() {
     QFETCH(const QByteArray, bytes);
     const Scratch scratch;
     const fs::path path = scratch.write("file", bytes.toStdString());
-    const std::string complaint = complaintOf([&] { const SafetensorsFile file(path); });
-    VERIFY_CONTAINS(complaint, path);
-    VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+    const std::string errorText = errorOf([&] { const SafetensorsFile file(path); });
+    VERIFY_CONTAINS(errorText, path);
+    VERIFY_CONTAINS(errorText, QTest::currentDataTag());
 }
 
 void TestSafetensors::readsDespiteTrailingBytes() {

@@ -159,7 +159,7 @@ void TestTensorFile::matchesMoments() {
     QFETCH(const QString, name);
     QFETCH(const QString, firstGroup);
     const TensorFile file(fixture(name));
-    QCOMPARE(file.optimizer->doubt, "");
+    QCOMPARE(file.optimizer->ambiguity, "");
     QCOMPARE(std::ssize(file.optimizer->moments), file.optimizer->states);
     QCOMPARE(join(file.optimizer->groups.at(0).tensors, " "), firstGroup.toStdString());
     for (const auto& [key, moments] : file.optimizer->moments) {
@@ -191,8 +191,8 @@ void TestTensorFile::doesNotGuessMoments() {
     QFETCH(const int, mismatches);
     const TensorFile file(fixture(name));
     QVERIFY(file.optimizer->moments.empty() && file.optimizer->states > 0);
-    VERIFY_CONTAINS(file.optimizer->doubt, reason);
-    QCOMPARE(file.optimizer->misfits, mismatches);
+    VERIFY_CONTAINS(file.optimizer->ambiguity, reason);
+    QCOMPARE(file.optimizer->unmatchedStates, mismatches);
 }
 
 void TestTensorFile::neverMatchesWronglyByOrder() {
@@ -214,8 +214,8 @@ void TestTensorFile::neverMatchesWronglyByOrder() {
                 truth[list].push_back(toText(left));
         }
         const ParameterMatch order = matchByOrder(lists, dict);
-        if (!order.doubt.empty()) {
-            VERIFY_CONTAINS(order.doubt, "in several ways");
+        if (!order.ambiguity.empty()) {
+            VERIFY_CONTAINS(order.ambiguity, "in several ways");
             continue;
         }
         std::vector<std::string> expected;

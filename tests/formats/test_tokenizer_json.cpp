@@ -61,16 +61,16 @@ void TestTokenizerJson::agreesWithVocabJson() {
     const std::string text = "It's 42 ÉTÉS,\tin 東京!? <|ENDOFTEXT|>";
     QCOMPARE(fast.tokenize(text), slow.tokenize(text));
     QVERIFY(fast.fingerprint().find("\\p{L}") == std::string::npos); // The published pattern enters no cache key.
-    VERIFY_CONTAINS(complaintOf([&] { fast.tokenize("Caf\xe9"); }), "not in UTF-8");
+    VERIFY_CONTAINS(errorOf([&] { fast.tokenize("Caf\xe9"); }), "not in UTF-8");
 }
 
 void TestTokenizerJson::refusesWhatItCannotRun() {
-    VERIFY_CONTAINS(complaintOf([] { qwenWith(splitStep("(")); }), "pattern that cannot be run");
-    VERIFY_CONTAINS(complaintOf([] { qwenWith(splitStep("\\C")); }), "pattern that cannot be run");
-    VERIFY_CONTAINS(complaintOf([] { qwenWith(splitStep("a", "MergedWithNext")); }), "does not support");
-    VERIFY_CONTAINS(complaintOf([] { qwenWith({{"type", "Digits"}}); }), "does not support");
+    VERIFY_CONTAINS(errorOf([] { qwenWith(splitStep("(")); }), "pattern that cannot be run");
+    VERIFY_CONTAINS(errorOf([] { qwenWith(splitStep("\\C")); }), "pattern that cannot be run");
+    VERIFY_CONTAINS(errorOf([] { qwenWith(splitStep("a", "MergedWithNext")); }), "does not support");
+    VERIFY_CONTAINS(errorOf([] { qwenWith({{"type", "Digits"}}); }), "does not support");
     const QwenTokenizer exponential = qwenWith(splitStep("(a|aa)+\\d"));
-    VERIFY_CONTAINS(complaintOf([&] { exponential.tokenize(std::string(100, 'a')); }), "limit");
+    VERIFY_CONTAINS(errorOf([&] { exponential.tokenize(std::string(100, 'a')); }), "limit");
 }
 
 void TestTokenizerJson::whitespaceIsUnicodes() {

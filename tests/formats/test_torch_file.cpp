@@ -111,7 +111,7 @@ void TestTorchFile::readsATensorOnlyWhenAsked() {
     bytes[bytes.find(bytesOf(letters))] = '?';
     const TensorFile file(scratch.write("file", bytes));
     QVERIFY(file.weights.at("whole").read().equal(letters + 1));
-    VERIFY_CONTAINS(complaintOf([&] { file.weights.at("hurt").read(); }), "does not match its checksum");
+    VERIFY_CONTAINS(errorOf([&] { file.weights.at("hurt").read(); }), "does not match its checksum");
 }
 
 void TestTorchFile::survivesTangledPickles_data() {
@@ -164,16 +164,16 @@ void TestTorchFile::explainsBrokenFiles() {
     QFETCH(const QByteArray, bytes);
     const Scratch scratch;
     const fs::path path = scratch.write("file", bytes.toStdString());
-    const std::string complaint = complaintOf([&] { const TensorFile file(path); });
-    VERIFY_CONTAINS(complaint, path);
-    VERIFY_CONTAINS(complaint, QTest::currentDataTag());
+    const std::string errorText = errorOf([&] { const TensorFile file(path); });
+    VERIFY_CONTAINS(errorText, path);
+    VERIFY_CONTAINS(errorText, QTest::currentDataTag());
 }
 
 void TestTorchFile::refusesAPickleOverTheLimit() {
     const Scratch scratch;
     const fs::path path = scratch.write("file", concat(legacyStart, "X\xff\xff\xff\x07"));
     fs::resize_file(path, 200'000'000);
-    VERIFY_CONTAINS(complaintOf([&] { const TensorFile file(path); }), "limit of 100 MB");
+    VERIFY_CONTAINS(errorOf([&] { const TensorFile file(path); }), "limit of 100 MB");
 }
 
 void TestTorchFile::writesOneTensorAtATime() {
@@ -192,7 +192,7 @@ void TestTorchFile::writesOneTensorAtATime() {
 void TestTorchFile::passesOnAFailureToRead() {
     const Scratch scratch;
     const LazyTensor tensor{at::kFloat, {2}, "source", []() -> at::Tensor { throw badInput("Problem.", "Remedy."); }};
-    QCOMPARE(complaintOf([&] { writeTorchFile(scratch / "file", {{"a", tensor}}); }), "Problem. Remedy.");
+    QCOMPARE(errorOf([&] { writeTorchFile(scratch / "file", {{"a", tensor}}); }), "Problem. Remedy.");
 }
 
 void TestTorchFile::reportsAFailureToWrite() {

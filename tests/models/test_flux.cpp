@@ -7,8 +7,8 @@
 #include "sample/sampler.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
-#include "train/preparation.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
+#include "train/run_plan.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -112,7 +112,7 @@ void TestFlux::tokenizerMatchesTransformers() {
 void TestFlux::publishedT5TokenizerMatchesTransformers() {
     const T5Tokenizer tokenizer({resourcesFolder() / "t5"}, 32128);
     QCOMPARE(firstMisread(tokenizer, flanT5()), "");
-    VERIFY_CONTAINS(complaintOf([&] { tokenizer.tokenize("Caf\xe9"); }), "not in UTF-8");
+    VERIFY_CONTAINS(errorOf([&] { tokenizer.tokenize("Caf\xe9"); }), "not in UTF-8");
 }
 
 void TestFlux::realT5MatchesTransformers() {
@@ -157,7 +157,7 @@ void TestFlux::gradientsMatch() {
         };
         const NamedTensors plain = ours({.microBatch = 3});
         QVERIFY(allWithin(plain, wanted, 1e-3));
-        QVERIFY(allWithin(ours({.microBatch = 3, .recomputes = true}), plain, 0));
+        QVERIFY(allWithin(ours({.microBatch = 3, .gradientCheckpointing = true}), plain, 0));
         const NamedTensors inHalf = ours(
             {.precision = bestPrecision(chooseDevice("").device) == Precision::Fp16 ? Precision::Fp16 : Precision::Bf16,
              .microBatch = 4});
@@ -171,12 +171,12 @@ void TestFlux::shiftFollowsTheImagesSize() {
     for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
         const auto timeWith =
             [&, latents = at::zeros(model->facts().latentShape({side, side}))](std::optional<double> chosen) {
-                return drawExample(*model, latents, "", {1, 2, 3}, 0, {.shift = chosen}).time / 1000;
+                return makeExample(*model, latents, "", {1, 2, 3}, 0, {.shift = chosen}).time / 1000;
             };
         const double plain = timeWith(1);
         QVERIFY(std::abs(timeWith(std::nullopt) - shift / (shift + 1 / plain - 1)) < 1e-9);
     }
-    VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("ddim", 4, {}); }), "Choose euler.");
+    VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("ddim", 4, {}); }), "Choose euler.");
 }
 
 void TestFlux::resumesExactly_data() {
@@ -255,7 +255,7 @@ void TestFlux::offloadsNoMoreThanTheHostHolds() {
     Recipe exact = asked;
     exact.memory.base = BaseFormat::Stored;
     exact.memory.budgetBytes = tooFew;
-    VERIFY_CONTAINS(complaintOf([&] { planMemory(exact, costs, {tooFew, false, 1, 0}); }), "free more RAM");
+    VERIFY_CONTAINS(errorOf([&] { planMemory(exact, costs, {tooFew, false, 1, 0}); }), "free more RAM");
 }
 
 // Both kinds of klein have one text encoder, and so share their cache.

@@ -130,10 +130,9 @@ void TestFluxFiles::adaptersSurviveEveryFormat() {
     }
     QVERIFY(tensorsIn(run->scratch / "kohya.safetensors").contains(kohyaName.toStdString()));
     if (!formats.contains("diffusers"))
-        VERIFY_CONTAINS(complaintOf([&] {
-                            exported({.source = run->folder.root, .format = Diffusers, .out = run->scratch / "no"});
-                        }),
-                        "diffusers would leave out the adapters of this model's text_encoder");
+        VERIFY_CONTAINS(
+            errorOf([&] { exported({.source = run->folder.root, .format = Diffusers, .out = run->scratch / "no"}); }),
+            "diffusers would leave out the adapters of this model's text_encoder");
 }
 
 void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
@@ -187,7 +186,7 @@ void TestFluxFiles::findsComfyUisFiles() {
     if (isKlein) {
         savePart(checkpoint, "text_encoders.qwen3_4b.transformer.",
                  comfy / "models/text_encoders/qwen_3_4b.safetensors");
-        VERIFY_CONTAINS(complaintOf([&] { openModel(settings, at::kCPU); }),
+        VERIFY_CONTAINS(errorOf([&] { openModel(settings, at::kCPU); }),
                         "`model.tokenizer` to the hub id Qwen/Qwen3-4B/tokenizer.json");
         comfy.copy(base / "tokenizer", "comfy/text_encoders/qwen25_tokenizer");
     } else {
@@ -258,7 +257,7 @@ void TestFluxFiles::schnellReads256Tokens() {
     const fs::path config = schnell / "transformer/config.json";
     writeJson(config, ConfigFile(config).with({{"guidance_embeds", false}}).values());
     const auto tokensOf = [](const ModelSettings& settings) {
-        return openModel(settings, at::kCPU)->facts().mostTokens;
+        return openModel(settings, at::kCPU)->facts().maxTokens;
     };
     QCOMPARE(tokensOf({.base = schnell}), 256);
     QCOMPARE(tokensOf({.base = tinyModel("tiny-flux1")}), 512);
@@ -310,7 +309,7 @@ void TestFluxFiles::readsFp8() {
     QCOMPARE(read.size(), 3U);
     for (const auto& [name, scale] : {std::pair{"plain.weight", 1.0}, {"old.weight", 0.25}, {"new.weight", 2.0}})
         QVERIFY(read.at(name).read().equal((values * scale).to(at::kBFloat16)));
-    VERIFY_CONTAINS(complaintOf([&] { withoutFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
+    VERIFY_CONTAINS(errorOf([&] { withoutFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
                     "is quantised in a way that Burnish cannot read");
 
     const fs::path base = tinyModel("tiny-flux1");
@@ -349,8 +348,8 @@ void TestFluxFiles::namesTheFileToGet() {
         {{.base = klein, .unet = miniSd()}, "has no use for one"},
         {{.base = miniSd(), .prediction = Prediction::Flow}, "is no flow model"},
     };
-    for (const auto& [settings, complaint] : cases)
-        VERIFY_CONTAINS(complaintOf([&, &asked = settings] { openModel(asked, at::kCPU); }), complaint);
+    for (const auto& [settings, errorText] : cases)
+        VERIFY_CONTAINS(errorOf([&, &asked = settings] { openModel(asked, at::kCPU); }), errorText);
 }
 
 void TestFluxFiles::tellsTheLicenceBeforeDownloading() {

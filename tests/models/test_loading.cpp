@@ -1,4 +1,4 @@
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "support/exchange.h"
 
 using namespace burnish;
@@ -27,8 +27,8 @@ struct ModelCopy {
     Scratch scratch;
     fs::path folder = scratch.copy(miniSd(), "model");
 
-    std::string complaint() const {
-        return complaintOf([&] { loadedModel({.base = folder}); });
+    std::string errorText() const {
+        return errorOf([&] { loadedModel({.base = folder}); });
     }
 
     void setConfig(const fs::path& file, const std::string& key, const nlohmann::json& value) const {
@@ -74,7 +74,7 @@ void TestLoading::namesUnsupportedConfigValues() {
     const ModelCopy copy;
     const fs::path path = copy.folder / file.toStdString();
     copy.setConfig(path, key, nlohmann::json::parse(value.toStdString()));
-    VERIFY_CONTAINS(copy.complaint(), concat(path, ": `", key, "` is ", value.toStdString()));
+    VERIFY_CONTAINS(copy.errorText(), concat(path, ": `", key, "` is ", value.toStdString()));
 }
 
 void TestLoading::warnsOfWhatMayBeMeant() {
@@ -97,27 +97,27 @@ void TestLoading::earlyConfigsMean512Pixels() {
 void TestLoading::namesFaultyTensors() {
     const ModelCopy copy;
     copy.editUnet([](NamedTensors& tensors) { tensors.erase("conv_out.bias"); });
-    VERIFY_CONTAINS(copy.complaint(), concat(unetWeights, " has no tensor `conv_out.bias`"));
+    VERIFY_CONTAINS(copy.errorText(), concat(unetWeights, " has no tensor `conv_out.bias`"));
     copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.weight"] = at::zeros({32, 9, 3, 3}); });
-    VERIFY_CONTAINS(copy.complaint(),
+    VERIFY_CONTAINS(copy.errorText(),
                     "`conv_in.weight` has the shape [32, 9, 3, 3], but the config calls for [32, 4, 3, 3]");
     copy.editUnet([](NamedTensors& tensors) { tensors["conv_in.bias"][3] = NAN; });
-    VERIFY_CONTAINS(copy.complaint(), "`conv_in.bias` holds values that are not finite");
+    VERIFY_CONTAINS(copy.errorText(), "`conv_in.bias` holds values that are not finite");
 }
 
 void TestLoading::namesMissingFiles() {
     const ModelCopy copy;
     fs::rename(copy.folder / unetWeights, copy.folder / "unet/diffusion_pytorch_model.bin");
-    VERIFY_CONTAINS(copy.complaint(), "no error");
+    VERIFY_CONTAINS(copy.errorText(), "no error");
     copy.scratch.write("model/unet/diffusion_pytorch_model.safetensors.index.json",
                        R"({"weight_map": {"a": "../vae/x"}})");
-    VERIFY_CONTAINS(copy.complaint(), "files in its own folder");
+    VERIFY_CONTAINS(copy.errorText(), "files in its own folder");
     fs::remove_all(copy.folder / "tokenizer");
-    VERIFY_CONTAINS(copy.complaint(), "neither tokenizer.json nor vocab.json");
+    VERIFY_CONTAINS(copy.errorText(), "neither tokenizer.json nor vocab.json");
     fs::remove_all(copy.folder / "vae");
-    VERIFY_CONTAINS(copy.complaint(), "vae/config.json is missing. Download");
+    VERIFY_CONTAINS(copy.errorText(), "vae/config.json is missing. Download");
     fs::remove_all(copy.folder);
-    VERIFY_CONTAINS(copy.complaint(), "There is no model at");
+    VERIFY_CONTAINS(copy.errorText(), "There is no model at");
 }
 
 void TestLoading::fingerprintFollowsValuesAndNotStorage() {
@@ -155,22 +155,22 @@ void TestLoading::newAdaptersChangeNothingYet() {
 }
 
 void TestLoading::refusesGroupsThatCannotWork() {
-    const auto complaint = [](const std::vector<Group>& groups) {
-        return complaintOf([&] { matchGroups(groups, loadedModel({.base = miniSd()})->trainableLayers()); });
+    const auto errorText = [](const std::vector<Group>& groups) {
+        return errorOf([&] { matchGroups(groups, loadedModel({.base = miniSd()})->trainableLayers()); });
     };
-    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"unet.conv_in", "unet.mid_block"}}}),
+    VERIFY_CONTAINS(errorText({{"a", methods::full(), {"unet.conv_in", "unet.mid_block"}}}),
                     "matches no layer. Did you mean `unet.mid_block.*`?");
-    VERIFY_CONTAINS(complaint({{"a", methods::lora(), {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
-    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"vae.*"}}}),
+    VERIFY_CONTAINS(errorText({{"a", methods::lora(), {"unet.*.atn?.to_*"}}}), "Did you mean `unet.*.attn1.to_*`?");
+    VERIFY_CONTAINS(errorText({{"a", methods::full(), {"vae.*"}}}),
                     "`vae.*` matches no layer. The VAE cannot be trained");
-    VERIFY_CONTAINS(complaint({{"a", methods::lora(), {"*.norm1"}}}), "only norms and embeddings");
-    VERIFY_CONTAINS(complaint({{"a", methods::full(), {"unet.*"}}, {"b", methods::lora(), {"*.conv_in"}}}),
+    VERIFY_CONTAINS(errorText({{"a", methods::lora(), {"*.norm1"}}}), "only norms and embeddings");
+    VERIFY_CONTAINS(errorText({{"a", methods::full(), {"unet.*"}}, {"b", methods::lora(), {"*.conv_in"}}}),
                     "`a` and `b` both claim `unet.conv_in` in step 1");
     const Group first{.name = "a", .match = {"*.conv_in"}, .rank = 2, .untilStep = 5};
-    VERIFY_CONTAINS(complaint({{.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 4}, first}), "in step 5");
-    VERIFY_CONTAINS(complaint({first, {.name = "b", .match = {"*.conv_in"}, .rank = 3, .fromStep = 5}}),
+    VERIFY_CONTAINS(errorText({{.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 4}, first}), "in step 5");
+    VERIFY_CONTAINS(errorText({first, {.name = "b", .match = {"*.conv_in"}, .rank = 3, .fromStep = 5}}),
                     "leaves an adapter of rank 2");
-    QCOMPARE(complaint({first, {.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 5}}), "no error");
+    QCOMPARE(errorText({first, {.name = "b", .match = {"*.conv_in"}, .rank = 2, .fromStep = 5}}), "no error");
 }
 
 REGISTER_SUITE(TestLoading)

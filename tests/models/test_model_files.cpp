@@ -136,7 +136,7 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
 
     const LazyTensors inpainting{
         {"model.diffusion_model.input_blocks.0.0.weight", LazyTensor::of(at::zeros({4, 9, 3, 3}))}};
-    VERIFY_CONTAINS(complaintOf([&] { bare("tiny-sd14", inpainting); }), "is an inpainting model");
+    VERIFY_CONTAINS(errorOf([&] { bare("tiny-sd14", inpainting); }), "is an inpainting model");
 }
 
 void TestModelFiles::readsThePredictionsMarks() {
@@ -164,12 +164,12 @@ void TestModelFiles::refusesEdmByName() {
         const fs::path file = savedAs(scratch / "a.safetensors", xl, {{key, LazyTensor::of(at::ones({1}))}});
         for (const ModelSettings& settings : {ModelSettings{.base = file, .prediction = Prediction::Velocity},
                                               ModelSettings{.base = tinyModel("tiny-sdxl"), .unet = file}})
-            VERIFY_CONTAINS(complaintOf([&] { openModel(settings, at::kCPU); }), concat("is an EDM model, as ", name));
+            VERIFY_CONTAINS(errorOf([&] { openModel(settings, at::kCPU); }), concat("is an EDM model, as ", name));
     }
     const fs::path folder = scratch.copy(tinyModel("tiny-sdxl"), "playground");
     scratch.write("playground/scheduler/scheduler_config.json",
                   R"({"_class_name": "EDMDPMSolverMultistepScheduler", "prediction_type": "epsilon"})");
-    VERIFY_CONTAINS(complaintOf([&] { openModel({.base = folder}, at::kCPU); }), "is that of an EDM model");
+    VERIFY_CONTAINS(errorOf([&] { openModel({.base = folder}, at::kCPU); }), "is that of an EDM model");
 }
 
 void TestModelFiles::repairsLayersThatNeverRun() {
@@ -199,8 +199,8 @@ void TestModelFiles::repairsLayersThatNeverRun() {
     QCOMPARE(bare.parts.at(textName).config.count("num_hidden_layers", 0), 3);
 
     const fs::path damaged = withNan("encoder.layers.1.");
-    VERIFY_CONTAINS(complaintOf([&] { loadedModel({.base = damaged}); }), "not finite");
-    QCOMPARE(complaintOf([&] { loadedModel({.base = damaged, .clipSkip = 3}); }), "no error");
+    VERIFY_CONTAINS(errorOf([&] { loadedModel({.base = damaged}); }), "not finite");
+    QCOMPARE(errorOf([&] { loadedModel({.base = damaged, .clipSkip = 3}); }), "no error");
 }
 
 void TestModelFiles::takesAComponentFromAFile() {
@@ -218,25 +218,24 @@ void TestModelFiles::takesAComponentFromAFile() {
 
     streamSafetensors(scratch / "unet.safetensors", under("model.diffusion_model.", file.lazy()), file.metadata());
     ModelSettings parts{.base = scratch / "unet.safetensors"};
-    VERIFY_CONTAINS(complaintOf([&] { loadedModel(parts); }),
+    VERIFY_CONTAINS(errorOf([&] { loadedModel(parts); }),
                     "holds no vae. Give a file or a folder that does with `model.vae`");
     parts.vae = single;
     parts.textEncoder = folder / "text_encoder/model.safetensors";
     parts.secondTextEncoder = folder;
     QCOMPARE(loadedModel(parts)->fingerprints(), original);
-    VERIFY_CONTAINS(complaintOf([&] { loadedModel({.base = miniSd(), .secondTextEncoder = folder}); }),
+    VERIFY_CONTAINS(errorOf([&] { loadedModel({.base = miniSd(), .secondTextEncoder = folder}); }),
                     "has no use for one");
 }
 
 void TestModelFiles::refusesFilesThatAreNoModel() {
     QVERIFY_THROWS_EXCEPTION(std::logic_error, familySpec("sd3"));
-    VERIFY_CONTAINS(complaintOf([] { loadedModel({.base = fineTune("kohya.safetensors")}); }), "If it is a LoRA");
-    VERIFY_CONTAINS(complaintOf([] { loadedModel({.base = miniSd(), .vae = fineTune("training.pt")}); }),
-                    "holds no vae");
+    VERIFY_CONTAINS(errorOf([] { loadedModel({.base = fineTune("kohya.safetensors")}); }), "If it is a LoRA");
+    VERIFY_CONTAINS(errorOf([] { loadedModel({.base = miniSd(), .vae = fineTune("training.pt")}); }), "holds no vae");
     const Scratch scratch;
     const fs::path tree = exported({.source = tinyModel("tiny-sd14"), .format = Burn, .out = scratch / "params"});
     writeNpy(tree / "unet/conv_out/bias.npy", at::ones({3, 3}));
-    VERIFY_CONTAINS(complaintOf([&] { loadedModel({.base = tree}); }),
+    VERIFY_CONTAINS(errorOf([&] { loadedModel({.base = tree}); }),
                     "bias.npy does not hold a tensor's sides and then its values");
 }
 

@@ -1,6 +1,6 @@
-#include "recipe/choices.h"
+#include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
-#include "recipe/writing.h"
+#include "recipe/user_choices.h"
 #include "support/support.h"
 
 using namespace burnish;
@@ -170,7 +170,7 @@ void TestChoices::aPathThatIsNotUtf8IsRefused() {
     for (const char* key : {"model.base", "model.vae", "data.0.path"}) {
         RecipeDraft draft;
         draft.addLiteral(key, "/caf\xe9", "");
-        VERIFY_CONTAINS(complaintOf([&] { requireTrainable(draft.resolve("sd")); }), "is not valid UTF-8");
+        VERIFY_CONTAINS(errorOf([&] { requireTrainable(draft.resolve("sd")); }), "is not valid UTF-8");
     }
 }
 

@@ -1,5 +1,5 @@
 #include "recipe/importers/config_import.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 #include "support/support.h"
 
 #include <nlohmann/json.hpp>
@@ -186,7 +186,7 @@ void TestImporters::tellsSdxlByTheModelAndNotItsName() {
     QCOMPARE(clipSkipOf("pony.safetensors", "sdxl"), "model.clip_skip=auto");
     QCOMPARE(clipSkipOf("runwayml/stable-diffusion-v1-5", autoFamily), "model.clip_skip=3");
     QCOMPARE(clipSkipOf("pixl.safetensors", autoFamily, "sdxl = false"), "model.clip_skip=3");
-    VERIFY_CONTAINS(complaintOf([&] { clipSkipOf("pixl.safetensors", autoFamily); }),
+    VERIFY_CONTAINS(errorOf([&] { clipSkipOf("pixl.safetensors", autoFamily); }),
                     "does not say whether it is for SDXL");
 }
 
@@ -237,10 +237,10 @@ void TestImporters::saysWhatTheImagesLeaveOpen() {
 }
 
 void TestImporters::refuses_data() {
-    for (const char* column : {"file", "config", "complaint"})
+    for (const char* column : {"file", "config", "errorText"})
         QTest::addColumn<QString>(column);
-    const auto add = [](const char* title, const char* file, const QString& config, const char* complaint) {
-        QTest::newRow(title) << QString(file) << config << QString(complaint);
+    const auto add = [](const char* title, const char* file, const QString& config, const char* errorText) {
+        QTest::newRow(title) << QString(file) << config << QString(errorText);
     };
     add("FLUX", "a.toml", "network_module = 'networks.lora_flux'", "the model family FLUX.1, which Burnish lacks");
     add("SD3", "a.json", R"({"learning_rate": 1, "sd3_checkbox": true})", "Stable Diffusion 3");
@@ -262,13 +262,13 @@ void TestImporters::refuses_data() {
 void TestImporters::refuses() {
     QFETCH(const QString, file);
     QFETCH(const QString, config);
-    QFETCH(const QString, complaint);
+    QFETCH(const QString, errorText);
     const Home home;
     const ConfigRequest request = home.request(file.toStdString(), config.toStdString());
     QVERIFY(isTrainingConfig(request.file));
-    const std::string message = complaintOf([&] { importConfig(request); });
+    const std::string message = errorOf([&] { importConfig(request); });
     VERIFY_CONTAINS(message, request.file);
-    VERIFY_CONTAINS(message, complaint);
+    VERIFY_CONTAINS(message, errorText);
 }
 
 void TestImporters::leavesDatasetsAlone() {
@@ -277,7 +277,7 @@ void TestImporters::leavesDatasetsAlone() {
     QVERIFY(!isTrainingConfig(home.write("meta.json", R"({"a.png": {"caption": "a learning_rate"}})")));
     QVERIFY(!isTrainingConfig(home.write("captions.json", R"([{"file_name": "a.png", "text": "a dog"}])")));
     QVERIFY(!isTrainingConfig(home.write("lines.json", "{\"a\": 1}\n{\"a\": 2}\n")));
-    VERIFY_CONTAINS(complaintOf([&] { importConfig({home / "set.toml"}); }), "given as --data");
+    VERIFY_CONTAINS(errorOf([&] { importConfig({home / "set.toml"}); }), "given as --data");
 }
 
 REGISTER_SUITE(TestImporters)

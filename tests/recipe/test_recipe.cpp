@@ -1,5 +1,5 @@
 #include "recipe/draft.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 #include "support/support.h"
 
 using namespace burnish;
@@ -71,7 +71,7 @@ void TestRecipe::readsBackWhatItWrites() {
 
 void TestRecipe::explainsMistakes_data() {
     QTest::addColumn<QString>("yaml");
-    const auto add = [](const QString& yaml, const char* complaint) { QTest::newRow(complaint) << yaml; };
+    const auto add = [](const QString& yaml, const char* errorText) { QTest::newRow(errorText) << yaml; };
     add("seed: 1\nstpes: 5", "recipe.yaml, line 2: there is no key `stpes`. Did you mean `steps`?");
     add("optimizer: {clp: 1}", "Did you mean `optimizer.clip`?");
     add("groups: [{rnak: 4}]", "no key `groups.0.rnak`. Did you mean `rank`?");
@@ -113,18 +113,18 @@ void TestRecipe::explainsMistakes_data() {
 
 void TestRecipe::explainsMistakes() {
     QFETCH(const QString, yaml);
-    VERIFY_CONTAINS(complaintOf([&] { requireTrainable(resolve(Scratch(), yaml.toStdString())); }),
+    VERIFY_CONTAINS(errorOf([&] { requireTrainable(resolve(Scratch(), yaml.toStdString())); }),
                     QTest::currentDataTag());
 }
 
 void TestRecipe::explainsMistakenAssignments() {
-    const auto complaint = [](const char* assignment) {
-        return complaintOf([&] { resolve(Scratch(), "", {assignment}); });
+    const auto errorText = [](const char* assignment) {
+        return errorOf([&] { resolve(Scratch(), "", {assignment}); });
     };
-    VERIFY_CONTAINS(complaint("steps"), "KEY=VALUE");
-    VERIFY_CONTAINS(complaint("preview.stesp=4"),
+    VERIFY_CONTAINS(errorText("steps"), "KEY=VALUE");
+    VERIFY_CONTAINS(errorText("preview.stesp=4"),
                     "--set preview.stesp=4: there is no key `preview.stesp`. Did you mean `preview.steps`?");
-    VERIFY_CONTAINS(complaint("groups.text.lr=1"), "no item `text`. Name one of these: attention");
+    VERIFY_CONTAINS(errorText("groups.text.lr=1"), "no item `text`. Name one of these: attention");
 }
 
 void TestRecipe::manualListsEveryKey() {

@@ -1,6 +1,6 @@
 #include "formats/safetensors.h"
 #include "nn/layer_handle.h"
-#include "runs/tensor_facts.h"
+#include "runs/tensor_stats.h"
 #include "session/sample_pairs.h"
 #include "support/tiny_run.h"
 
@@ -103,7 +103,7 @@ void TestDiff::noticesAnotherBase() {
     std::string notices;
     diffOf(run.scratch / "model", run.folder.root, &notices);
     VERIFY_CONTAINS(notices, "text_encoder is not the one that was trained on");
-    VERIFY_CONTAINS(complaintOf([&] { diffOf(tinyModel("tiny-sd1"), run.folder.root); }), "on one side and");
+    VERIFY_CONTAINS(errorOf([&] { diffOf(tinyModel("tiny-sd1"), run.folder.root); }), "on one side and");
 }
 
 void TestDiff::generatedPairsMatchTheSamples() {
@@ -112,7 +112,7 @@ void TestDiff::generatedPairsMatchTheSamples() {
     QVERIFY(savedPairs(openSides(run.folder.checkpoint(2), run.folder.root, {})).empty());
     const DiffSides sides = openSides("", run.folder.root, {});
     const std::vector<SamplePair> saved = savedPairs(sides);
-    const std::vector<SamplePair> generated = drawPairs(sides, [](int64_t, int64_t) {});
+    const std::vector<SamplePair> generated = generatePairs(sides, [](int64_t, int64_t) {});
     QCOMPARE(saved.size(), 2);
     QCOMPARE(generated.size(), 2);
     QCOMPARE(generated[1].prompt + generated[1].seed, saved[1].prompt + saved[1].seed);
@@ -140,7 +140,7 @@ void TestDiff::computesTensorStats() {
                      {{"b.10", at::tensor({-1.0F, 0.0F, 0.0F, 5.0F, NAN}).to(at::kHalf)}, {"b.9", at::ones({0})}});
     const std::vector<StoredTensor> tensors = listTensors(scratch.path());
     QCOMPARE(tensors.at(1).name + tensors.at(1).type, "b.10F16");
-    const TensorFacts facts = examine(tensors, 3).at(1);
+    const TensorStats facts = examine(tensors, 3).at(1);
     QCOMPARE(concat(facts.values, " ", facts.zeros, " ", facts.nonFinite, " ", facts.least, " ", facts.most, " ",
                     facts.mean),
              "5 2 1 -1 5 1");

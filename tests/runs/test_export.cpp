@@ -180,19 +180,19 @@ void TestExport::takesThePrecisionAndWeightsAskedFor() {
     QCOMPARE(run.train(), "");
     QVERIFY(!isFolder(run.folder.exportsFolder())); // It is not all adapters.
     const std::string name = "text_encoder.final_layer_norm.bias";
-    const TensorFile averaged(exported({.source = run.folder.root,
-                                        .format = Torch,
-                                        .out = run.scratch / "ema.pt",
-                                        .precision = Precision::Bf16,
-                                        .averaged = true}));
-    QVERIFY(averaged.weights.at(name).read().equal(
+    const TensorFile useEma(exported({.source = run.folder.root,
+                                      .format = Torch,
+                                      .out = run.scratch / "ema.pt",
+                                      .precision = Precision::Bf16,
+                                      .useEma = true}));
+    QVERIFY(useEma.weights.at(name).read().equal(
         SafetensorsFile(run.folder.checkpoint(4) / averagesName).read(name).to(at::kBFloat16)));
 
     const fs::path single = exported({.source = run.folder.root, .out = run.scratch / "whole.safetensors"});
     QVERIFY(psnr(water({.model = single}), water({.checkpoint = run.folder.root})) > 55);
     const SafetensorsFile sd2(exported({.source = tinyModel("tiny-sd2"), .out = run.scratch / "sd2.safetensors"}));
     QVERIFY(sd2.entries().at("first_stage_model.quant_conv.bias").type == at::kHalf);
-    VERIFY_CONTAINS(complaintOf([] { LazyTensor::of(at::full({2}, 1e5)).as(at::kHalf).read(); }), "too large for fp16");
+    VERIFY_CONTAINS(errorOf([] { LazyTensor::of(at::full({2}, 1e5)).as(at::kHalf).read(); }), "too large for fp16");
 }
 
 void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
@@ -203,7 +203,7 @@ void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
             .source = model, .format = format, .out = scratch / concat("out", static_cast<int>(format))};
         exported(request);
         const auto before = snapshotOf(scratch.path());
-        VERIFY_CONTAINS(complaintOf([&] { exported(request); }), "already exists");
+        VERIFY_CONTAINS(errorOf([&] { exported(request); }), "already exists");
         request.overwrite = true;
         request.precision = Precision::Fp32;
         const auto stopLate = [](const std::string&, int64_t done, int64_t) {
@@ -219,7 +219,7 @@ void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
     scratch.write("mine/notes.txt", "mine");
     const auto before = snapshotOf(scratch.path());
     const auto overwrite = [&](const fs::path& out) {
-        return complaintOf([&] { exported({.source = model, .format = Diffusers, .out = out, .overwrite = true}); });
+        return errorOf([&] { exported({.source = model, .format = Diffusers, .out = out, .overwrite = true}); });
     };
     VERIFY_CONTAINS(overwrite(scratch / "mine"), "notes.txt is no part of this export");
     VERIFY_CONTAINS(overwrite(model), "which the export is made from");
@@ -234,15 +234,15 @@ void TestExport::secondExportToOnePlaceIsRefused() {
         exported(first);
         const auto alone = snapshotOf(place);
         fs::remove_all(place);
-        std::string complaint;
+        std::string errorText;
         exportTo(
             first, [](const std::string&) {},
             [&](const std::string&, int64_t done, int64_t) {
                 if (done == 100)
-                    complaint = complaintOf(
+                    errorText = errorOf(
                         [&] { exported({.source = tinyModel("tiny-sd2"), .format = format, .out = first.out}); });
             });
-        VERIFY_CONTAINS(complaint, "Another command is writing");
+        VERIFY_CONTAINS(errorText, "Another command is writing");
         QVERIFY(snapshotOf(place) == alone);
     }
 }
@@ -266,17 +266,17 @@ void TestExport::writersOfOneFileNeverMix() {
 
 void TestExport::refusesWhatAFormatCannotHold() {
     const Scratch scratch;
-    const auto complaint = [&](ExportRequest request) {
+    const auto errorText = [&](ExportRequest request) {
         request.out = scratch / "out";
-        return complaintOf([&] { exported(request); });
+        return errorOf([&] { exported(request); });
     };
-    VERIFY_CONTAINS(complaint({.source = miniSd(), .format = Kohya}), "holds only adapters");
-    VERIFY_CONTAINS(complaint({.source = "starter", .format = SingleFile}), "no names for a tiny autoencoder");
-    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-ddpm")}), "no names for DDPM models");
-    VERIFY_CONTAINS(complaint({.source = tinyModel("tiny-sdxl"), .format = Burn}),
+    VERIFY_CONTAINS(errorText({.source = miniSd(), .format = Kohya}), "holds only adapters");
+    VERIFY_CONTAINS(errorText({.source = "starter", .format = SingleFile}), "no names for a tiny autoencoder");
+    VERIFY_CONTAINS(errorText({.source = tinyModel("tiny-ddpm")}), "no names for DDPM models");
+    VERIFY_CONTAINS(errorText({.source = tinyModel("tiny-sdxl"), .format = Burn}),
                     "only the layers of Stable Diffusion 1.x");
-    VERIFY_CONTAINS(complaint({.source = miniSd(), .averaged = true}), "has no EMA weights");
-    VERIFY_CONTAINS(complaint({.source = fineTune("peft")}), "Give the model that it was trained on");
+    VERIFY_CONTAINS(errorText({.source = miniSd(), .useEma = true}), "has no EMA weights");
+    VERIFY_CONTAINS(errorText({.source = fineTune("peft")}), "Give the model that it was trained on");
     QVERIFY(entriesOf(scratch.path()).empty());
 }
 

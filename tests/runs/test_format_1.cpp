@@ -3,7 +3,7 @@
 #include "runs/diff.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
 
@@ -114,9 +114,9 @@ void TestFormat1::keepsItsTensors() {
     QCOMPARE(std::ssize(live.tensors), 6);
     QCOMPARE(live.alphas.at("unet.conv_in"), 4.0);
     QVERIFY(isNear(live.tensors.at(recordedTensor).read().norm().item<double>(), 0.178926));
-    const SavedState averaged = readAverages(checkpoint);
-    QVERIFY(isNear(averaged.averages.at(recordedTensor).norm().item<double>(), 0.167138));
-    QCOMPARE(averaged.averageUpdates.at(recordedTensor), 4);
+    const SavedState useEma = readAverages(checkpoint);
+    QVERIFY(isNear(useEma.averages.at(recordedTensor).norm().item<double>(), 0.167138));
+    QCOMPARE(useEma.averageUpdates.at(recordedTensor), 4);
     QCOMPARE(std::ssize(optimizerStateOf(checkpoint)), 18);
     QVERIFY(isFile(exported({.source = run.folder.root, .model = miniSd(), .out = run.scratch / "lora.safetensors"})));
 }
@@ -176,11 +176,11 @@ void TestFormat1::newerRunIsRefusedAndLeftAlone() {
     const auto before = snapshotOf(root);
 
     const std::string update = "a newer Burnish wrote. Update Burnish";
-    VERIFY_CONTAINS(complaintOf([&] { requireRun(root); }), update);
-    VERIFY_CONTAINS(complaintOf([&] { openCheckpoint(root, failOnDamage); }), update);
-    VERIFY_CONTAINS(complaintOf([&] { openSides(root, "", failOnDamage); }), update);
-    VERIFY_CONTAINS(complaintOf([&] { exported({.source = root, .out = run.scratch / "lora.safetensors"}); }), update);
-    VERIFY_CONTAINS(complaintOf([&] { water({.checkpoint = root}); }), update);
+    VERIFY_CONTAINS(errorOf([&] { requireRun(root); }), update);
+    VERIFY_CONTAINS(errorOf([&] { openCheckpoint(root, failOnDamage); }), update);
+    VERIFY_CONTAINS(errorOf([&] { openSides(root, "", failOnDamage); }), update);
+    VERIFY_CONTAINS(errorOf([&] { exported({.source = root, .out = run.scratch / "lora.safetensors"}); }), update);
+    VERIFY_CONTAINS(errorOf([&] { water({.checkpoint = root}); }), update);
     VERIFY_CONTAINS(run.resumeFrom(root), "a newer Burnish wrote");
     Channel channel;
     follow(run.folder, channel);
@@ -190,7 +190,7 @@ void TestFormat1::newerRunIsRefusedAndLeftAlone() {
     VERIFY_CONTAINS(describe(listed, listed.newestWhole()), "newer Burnish");
     QCOMPARE(listed.checkpoints.at(1).isNewer, inManifest != "{}");
     for (const int64_t step : {2, 4})
-        VERIFY_CONTAINS(complaintOf([&] { writeNotes(run.folder.checkpoint(step), {.pinned = true}); }), update);
+        VERIFY_CONTAINS(errorOf([&] { writeNotes(run.folder.checkpoint(step), {.pinned = true}); }), update);
 
     QCOMPARE(run.resumeFrom(run.folder.checkpoint(2)), ""); // One that can be read goes on as a fork.
     QVERIFY(snapshotOf(root) == before);

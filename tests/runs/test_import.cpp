@@ -4,7 +4,7 @@
 #include "runs/diff.h"
 #include "runs/file_report.h"
 #include "runs/saved_state.h"
-#include "session/importing.h"
+#include "session/import_job.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
 
@@ -178,7 +178,7 @@ void TestImport::keepsOnlyWhatDiffersInAWholeModel() {
                                     .format = ExportFormat::SingleFile,
                                     .out = run.scratch / "same.safetensors",
                                     .precision = Precision::Bf16});
-    VERIFY_CONTAINS(complaintOf([&] { importInto(run, same, {}, xl); }),
+    VERIFY_CONTAINS(errorOf([&] { importInto(run, same, {}, xl); }),
                     "differs from the base, so there is nothing to import");
     QVERIFY(!isFolder(run.folder.root));
 
@@ -238,35 +238,34 @@ void TestImport::explainsBrokenFiles() {
     tensors.rbegin()->second.fill_(NAN);
     writeSafetensors(scratch / "nan.safetensors", tensors);
     VERIFY_CONTAINS(problemsIn(scratch / "nan.safetensors"), "not finite in 1 tensor");
-    VERIFY_CONTAINS(complaintOf([&] { importInto(TinyRun(), scratch / "nan.safetensors"); }), "not finite");
+    VERIFY_CONTAINS(errorOf([&] { importInto(TinyRun(), scratch / "nan.safetensors"); }), "not finite");
 }
 
 void TestImport::refusesWhatDoesNotFit() {
     const TinyRun run;
-    const auto complaint = [&](const NamedTensors& tensors) {
+    const auto errorText = [&](const NamedTensors& tensors) {
         writeSafetensors(run.scratch / "lora.safetensors", tensors);
-        return complaintOf([&] { importInto(run, run.scratch / "lora.safetensors"); });
+        return errorOf([&] { importInto(run, run.scratch / "lora.safetensors"); });
     };
     const at::Tensor down = at::ones({2, 4, 3, 3});
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a matrix");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a matrix");
-    VERIFY_CONTAINS(complaint({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
+    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a matrix");
+    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
+    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a matrix");
+    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
                     "does not fit this model");
-    VERIFY_CONTAINS(complaint({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
-    VERIFY_CONTAINS(complaint({{"conv_in.weight", down}}),
+    VERIFY_CONTAINS(errorText({{"lora_unet_nowhere.lora_down.weight", down}}), "has no layer for `lora_unet_nowhere");
+    VERIFY_CONTAINS(errorText({{"conv_in.weight", down}}),
                     "`unet.conv_in.weight` is [2, 4, 3, 3] in the file, and [8, 4, 3, 3] in the model");
-    VERIFY_CONTAINS(complaint({{"conv_in.bias", at::ones({8})}, {"unet.conv_in.bias", at::ones({8})}}), "twice");
-    VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
-    VERIFY_CONTAINS(complaintOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),
+    VERIFY_CONTAINS(errorText({{"conv_in.bias", at::ones({8})}, {"unet.conv_in.bias", at::ones({8})}}), "twice");
+    VERIFY_CONTAINS(errorOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
+    VERIFY_CONTAINS(errorOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),
                     "follows no weight of");
     const std::string fused = "lora_unet_double_blocks_0_img_attn_qkv";
     writeSafetensors(run.scratch / "fused.safetensors", {{fused + ".lora_down.weight", at::ones({2, 32})},
                                                          {fused + ".lora_up.weight", at::ones({96, 2})},
                                                          {fused + ".dora_scale", at::ones({1, 32})}});
-    VERIFY_CONTAINS(
-        complaintOf([&] { importInto(run, run.scratch / "fused.safetensors", {}, tinyModel("tiny-flux1")); }),
-        "has a DoRA along the inputs on");
+    VERIFY_CONTAINS(errorOf([&] { importInto(run, run.scratch / "fused.safetensors", {}, tinyModel("tiny-flux1")); }),
+                    "has a DoRA along the inputs on");
     QVERIFY(!isFolder(run.folder.root));
 }
 

@@ -55,12 +55,12 @@ double bestRetainedFraction(const at::Tensor& matrix, int64_t rank) {
     return (values.slice(0, 0, rank).norm() / values.norm()).item<double>();
 }
 
-Derived derived(const MergeRequest& request) {
-    return derive(request, ignore, ignoreProgress);
+MergeOutcome mergeOf(const MergeRequest& request) {
+    return runMerge(request, ignore, ignoreProgress);
 }
 
 // Whether the reported retained fraction is that of the result.
-bool reportMatches(const Derived& report, const fs::path& result, const at::Tensor& wanted) {
+bool reportMatches(const MergeOutcome& report, const fs::path& result, const at::Tensor& wanted) {
     return isWithin(std::abs(report.kept - std::sqrt(1 - std::pow(relativeError(changeIn(result), wanted), 2))), 1e-4,
                     concat("kept ", report.kept));
 }
@@ -78,12 +78,12 @@ void TestMerging::averagesARun() {
     TinyRun run(training(concat("rank: 2, method: ", method.toStdString(), ", match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "average";
-    const Derived report = derived({.sources = {run.folder.root}, .last = 2, .out = out});
+    const MergeOutcome report = mergeOf({.sources = {run.folder.root}, .last = 2, .out = out});
     QVERIFY(reportMatches(report, out, (changeIn(run.folder.checkpoint(2)) + changeIn(run.folder.checkpoint(3))) / 2));
     QVERIFY(report.kept > (method == "full" ? 0.99999 : 0.99));
     QCOMPARE(readManifest(RunFolder{out}.checkpoint(0)).trainedValues,
              readManifest(run.folder.checkpoint(3)).trainedValues);
-    VERIFY_CONTAINS(derived({.sources = {run.folder.root}, .out = run.scratch / "all"}).words, "from 3 sources");
+    VERIFY_CONTAINS(mergeOf({.sources = {run.folder.root}, .out = run.scratch / "all"}).summary, "from 3 sources");
     QCOMPARE(run.perform({.stopAt = 1, .from = out}), "");
 }
 
@@ -99,7 +99,7 @@ void TestMerging::averagesTheDeltasOfDifferentRuns() {
     TinyRun second(training(group, 2));
     QCOMPARE(first.train() + second.train(), "");
     const fs::path out = first.scratch / "average";
-    derived({.sources = {first.folder.root, second.folder.root}, .out = out});
+    mergeOf({.sources = {first.folder.root, second.folder.root}, .out = out});
     QVERIFY(isWithin(relativeError(changeIn(out), (changeIn(first.folder.root) + changeIn(second.folder.root)) / 2),
                      1e-3, "the mean"));
 }
@@ -110,7 +110,7 @@ void TestMerging::mergesByWeightAndLowersTheRank() {
     QCOMPARE(first.train() + second.train(), "");
     const at::Tensor wanted = 0.5 * changeIn(first.folder.root) - 2 * changeIn(second.folder.root);
     const fs::path merged = first.scratch / "merged";
-    QCOMPARE(derived({.kind = MergeOp::Merge,
+    QCOMPARE(mergeOf({.kind = MergeOp::Merge,
                       .sources = {first.folder.root, second.folder.root},
                       .weights = {0.5, -2},
                       .out = merged})
@@ -121,13 +121,13 @@ void TestMerging::mergesByWeightAndLowersTheRank() {
     QCOMPARE(deltaAt(merged).rankOf("unet.conv_in"), 3);
 
     const fs::path smaller = first.scratch / "smaller";
-    const Derived report = derived({.kind = MergeOp::Resize, .sources = {merged}, .rank = 3, .out = smaller});
-    QCOMPARE(report.leastKeptLayer, mergedLayer);
-    QVERIFY(std::abs(report.leastKept - bestRetainedFraction(wanted, 3)) < 1e-4);
-    QVERIFY(reportMatches({.kept = report.leastKept}, smaller, wanted));
+    const MergeOutcome report = mergeOf({.kind = MergeOp::Resize, .sources = {merged}, .rank = 3, .out = smaller});
+    QCOMPARE(report.minKeptLayer, mergedLayer);
+    QVERIFY(std::abs(report.minKept - bestRetainedFraction(wanted, 3)) < 1e-4);
+    QVERIFY(reportMatches({.kept = report.minKept}, smaller, wanted));
 
     const fs::path file = first.scratch / "smaller.safetensors"; // From a file of kohya's, to another.
-    derived({.kind = MergeOp::Resize,
+    mergeOf({.kind = MergeOp::Resize,
              .sources = {RunFolder{merged}.exportOf(0)},
              .rank = 3,
              .model = miniSd(),
@@ -139,16 +139,16 @@ void TestMerging::extractsALoraAndReportsTheResidual() {
     TinyRun run(training(concat("method: full, match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const fs::path out = run.scratch / "lora";
-    const Derived report = derived({.kind = MergeOp::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
+    const MergeOutcome report =
+        mergeOf({.kind = MergeOp::Extract, .sources = {run.folder.root}, .rank = 4, .out = out});
     QVERIFY(deltaAt(out).isAdaptersOnly() && isFile(RunFolder{out}.exportOf(0)));
-    QVERIFY(std::abs(report.leastKept - bestRetainedFraction(changeIn(run.folder.root), 4)) < 1e-4);
-    QVERIFY(reportMatches({.kept = report.leastKept}, out, changeIn(run.folder.root)) &&
-            report.kept < report.leastKept);
-    VERIFY_CONTAINS(report.words, concat("no adapter can hold, such as `", mergedLayer, ".bias`"));
+    QVERIFY(std::abs(report.minKept - bestRetainedFraction(changeIn(run.folder.root), 4)) < 1e-4);
+    QVERIFY(reportMatches({.kept = report.minKept}, out, changeIn(run.folder.root)) && report.kept < report.minKept);
+    VERIFY_CONTAINS(report.summary, concat("no adapter can hold, such as `", mergedLayer, ".bias`"));
 
     const fs::path whole =
         exported({.source = run.folder.root, .format = ExportFormat::Diffusers, .out = run.scratch / "whole"});
-    const Derived again = derived(
+    const MergeOutcome again = mergeOf(
         {.kind = MergeOp::Extract, .sources = {whole}, .rank = 4, .model = miniSd(), .out = run.scratch / "again"});
     QVERIFY(std::abs(again.kept - report.kept) < 1e-4 && deltaAt(run.scratch / "again").alphas.size() == 1);
 }
@@ -164,20 +164,20 @@ void TestMerging::refusesAndWritesNothing() {
     TinyRun run(training(concat("match: ", mergedLayer)));
     QCOMPARE(run.train(), "");
     const std::string last = run.folder.checkpoint(3);
-    const auto complaint = [&](MergeRequest request) {
+    const auto errorText = [&](MergeRequest request) {
         request.out = request.out.empty() ? run.scratch / "out" : request.out;
-        return complaintOf([&] { derived(request); });
+        return errorOf([&] { mergeOf(request); });
     };
-    VERIFY_CONTAINS(complaint({.sources = {last}}), "nothing to average");
-    VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1}}), "1 weight for 2 sources");
-    VERIFY_CONTAINS(complaint({.sources = {last, last}, .weights = {1, -1}}), "negative in an average");
-    VERIFY_CONTAINS(complaint({.kind = MergeOp::Merge, .sources = {last, last}, .weights = {1, -1}}),
+    VERIFY_CONTAINS(errorText({.sources = {last}}), "nothing to average");
+    VERIFY_CONTAINS(errorText({.sources = {last, last}, .weights = {1}}), "1 weight for 2 sources");
+    VERIFY_CONTAINS(errorText({.sources = {last, last}, .weights = {1, -1}}), "negative in an average");
+    VERIFY_CONTAINS(errorText({.kind = MergeOp::Merge, .sources = {last, last}, .weights = {1, -1}}),
                     "would change nothing");
-    VERIFY_CONTAINS(complaint({.sources = {last, last}, .out = run.folder.root}), run.folder.root);
-    VERIFY_CONTAINS(complaint({.kind = MergeOp::Extract, .sources = {last}, .rank = 2}), "use `resize`");
-    VERIFY_CONTAINS(complaint({.kind = MergeOp::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
+    VERIFY_CONTAINS(errorText({.sources = {last, last}, .out = run.folder.root}), run.folder.root);
+    VERIFY_CONTAINS(errorText({.kind = MergeOp::Extract, .sources = {last}, .rank = 2}), "use `resize`");
+    VERIFY_CONTAINS(errorText({.kind = MergeOp::Resize, .sources = {run.folder.exportOf(3)}, .rank = 2}),
                     "base model is unknown");
-    VERIFY_CONTAINS(complaint({.kind = MergeOp::Resize, .sources = {last}, .rank = 2, .out = run.folder.exportOf(3)}),
+    VERIFY_CONTAINS(errorText({.kind = MergeOp::Resize, .sources = {last}, .rank = 2, .out = run.folder.exportOf(3)}),
                     "already exists");
     QVERIFY(!isFolder(run.scratch / "out"));
 }

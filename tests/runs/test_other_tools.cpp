@@ -1,5 +1,5 @@
 #include "models/files/delta_reader.h"
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "nn/tokenizers/clip_tokenizer.h"
 #include "support/exchange.h"
 

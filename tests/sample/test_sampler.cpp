@@ -40,10 +40,10 @@ void TestSampler::drawsDiffusersImages() {
 
 void TestSampler::refusesWhatItCannotDraw() {
     const auto model = openModel({.base = miniSd()}, at::kCPU);
-    VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("heun", 20, {}); }),
+    VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("heun", 20, {}); }),
                     "no sampler `heun` for this model. Choose ddim, ddpm, euler, euler_a");
-    VERIFY_CONTAINS(complaintOf([&] { model->schedule().plan("ddim", 1000, {}); }), "from 1 to 999");
-    VERIFY_CONTAINS(complaintOf([&] { model->facts().requireSide(66, "--width"); }),
+    VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("ddim", 1000, {}); }), "from 1 to 999");
+    VERIFY_CONTAINS(errorOf([&] { model->facts().requireSide(66, "--width"); }),
                     "--width is 66, but this model needs a multiple of 4");
 }
 

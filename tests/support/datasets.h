@@ -76,8 +76,8 @@ inline fs::path writeArchive(const fs::path& path, const Files& files, const cha
 inline std::string outlineOf(const Dataset& dataset) {
     std::vector<std::string> parts;
     for (const DatasetImage& image : dataset.images) {
-        const int64_t repeats = image.treatment.repeats;
-        parts.push_back(concat(image.file.name, image.treatment.isClass ? " (class)" : "",
+        const int64_t repeats = image.imageSettings.repeats;
+        parts.push_back(concat(image.file.name, image.imageSettings.isRegularisation ? " (class)" : "",
                                repeats == 1 ? "" : concat("*", repeats), "=", join(image.captions(), "|")));
     }
     for (const Problem& problem : dataset.findings.problems)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "interop/export.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
 #include "support/golden.h"
 
 // For the tests of files that go in and out.

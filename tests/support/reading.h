@@ -36,7 +36,7 @@ inline void readAllOfTensorFile(const fs::path& path) {
     }
     if (!file.optimizer)
         return;
-    require(file.optimizer->moments.empty() != file.optimizer->doubt.empty(), "there are moments or a doubt");
+    require(file.optimizer->moments.empty() != file.optimizer->ambiguity.empty(), "there are moments or a doubt");
     for (const auto& [name, moments] : file.optimizer->moments) {
         require(fitsWeight(name, moments.mean) && fitsWeight(name, moments.meanSquare), "moments fit their weight");
         readAndCheck(moments.mean);

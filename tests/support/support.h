@@ -138,7 +138,7 @@ inline const OwnCache
 
 // The problem and the remedy of the bad input that `action` reports.
 template <class Action>
-std::string complaintOf(Action action) {
+std::string errorOf(Action action) {
     try {
         action();
     } catch (const Error& error) {

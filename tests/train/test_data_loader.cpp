@@ -1,8 +1,8 @@
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "support/datasets.h"
 #include "support/tiny_run.h"
 #include "train/data_loader.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
 
 #include <ATen/ATen.h>
 
@@ -79,7 +79,7 @@ void TestDataLoader::bucketsAreKohyas() {
     QCOMPARE(buckets.of({9000, 10}), (Size{1024, 256}));
     QCOMPARE(bucketsAt(512, {.enabled = false}).sizes(), (std::vector<Size>{{512, 512}}));
     QCOMPARE(bucketsAt(64).sizes().size(), 17);
-    VERIFY_CONTAINS(complaintOf([] { bucketsAt(512, {.step = 60}); }), "a multiple of 8");
+    VERIFY_CONTAINS(errorOf([] { bucketsAt(512, {.step = 60}); }), "a multiple of 8");
 }
 
 void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
@@ -88,8 +88,8 @@ void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
     for (size_t index = 0; index < 40; ++index) {
         const Size oblong = index == 0 ? Size{10, 40} : Size{30, 20};
         dataset.images.push_back(
-            {.facts = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .treatment = {index == 3 ? 4 : 1}});
-        items.insert(items.end(), dataset.images.back().treatment.repeats, index);
+            {.facts = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .imageSettings = {index == 3 ? 4 : 1}});
+        items.insert(items.end(), dataset.images.back().imageSettings.repeats, index);
     }
     const Buckets buckets = bucketsAt(512);
     const auto epochOrder = [&](int64_t seed, int64_t epoch, int64_t batchSize) {
@@ -123,13 +123,13 @@ void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
 void TestDataLoader::usesEachVariant() {
     const DatasetImage image{.facts = {.size = {300, 100}},
                              .text = "a, b, c, d, e\nother",
-                             .treatment = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
+                             .imageSettings = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
     const CaptionSettings settings{.dropout = 0.25, .shuffle = true, .keepTags = 2};
     const Buckets square = bucketsAt(64, {.enabled = false});
     std::map<std::string, int> captions;
     std::set<std::pair<int64_t, bool>> crops;
     for (int64_t step = 0; step < 8000; ++step) {
-        const Variant variant = drawVariant(image, settings, {1, step, 0});
+        const Variant variant = chooseVariant(image, settings, {1, step, 0});
         ++captions[captionOf(image, settings, variant.caption)];
         const Crop crop = cropOf(image, square, variant.crop);
         crops.emplace(crop.left, crop.mirrored);
@@ -157,7 +157,7 @@ void TestDataLoader::eachImageWeighsTheSameWhateverItsCompany() {
     double sum = 0;
     for (const auto& [width, caption] : std::vector<std::pair<int64_t, std::string>>{
              {4, "one"}, {12, "two"}, {4, wordy + "fire"}, {4, "tree"}, {4, ""}}) {
-        batch.push_back(drawExample(*model, at::ones({1, 4, 4, width}), caption, {1, 1, std::ssize(batch)}));
+        batch.push_back(makeExample(*model, at::ones({1, 4, 4, width}), caption, {1, 1, std::ssize(batch)}));
         sum += accumulateGradients(*model, {&batch.back(), 1}, {.microBatch = 1}).loss;
     }
     QCOMPARE_LT(std::abs(accumulateGradients(*model, batch, {.microBatch = 8}).loss / (sum / 5) - 1), 1e-5);
@@ -295,7 +295,7 @@ void TestDataLoader::encodesLateWhatIsMissingOrNamesTheFile() {
     for (const fs::path& entry : cache.entries())
         fs::remove(entry);
     run.scratch.write("data/4.png", png(44));
-    VERIFY_CONTAINS(complaintOf([&] { DataLoader(plan, *model, 0, channel).take(2, {1, 0}); }), "4.png has changed");
+    VERIFY_CONTAINS(errorOf([&] { DataLoader(plan, *model, 0, channel).take(2, {1, 0}); }), "4.png has changed");
 }
 
 void TestDataLoader::evictsTheOldestThatNobodyHolds() {

@@ -1,5 +1,5 @@
 #include "runs/catalogue.h"
-#include "session/review.h"
+#include "session/run_review.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
 #include "train/non_finite.h"
@@ -45,15 +45,15 @@ void spoil(TinyRun& run, const std::string& component, const std::string& tensor
 }
 
 // Each course that the window would have shown, in order.
-std::vector<RunHealth> coursesOf(const TinyRun& run) {
+std::vector<RunHealth> healthsOf(const TinyRun& run) {
     RunReview review(run.all<RunStarted>().front());
-    std::vector<RunHealth> courses;
+    std::vector<RunHealth> healths;
     for (const StepFinished& step : run.all<StepFinished>()) {
         review.add(step.metrics);
-        if (courses.empty() || courses.back() != review.verdict().course)
-            courses.push_back(review.verdict().course);
+        if (healths.empty() || healths.back() != review.verdict().health)
+            healths.push_back(review.verdict().health);
     }
-    return courses;
+    return healths;
 }
 
 TinyRun::Settings settingsOf(const QString& joined) {
@@ -64,7 +64,7 @@ TinyRun::Settings settingsOf(const QString& joined) {
 
 void TestHealth::hopelessRunIsRefusedBeforeStepOne_data() {
     QTest::addColumn<QString>("settings");
-    QTest::addColumn<QString>("complaint");
+    QTest::addColumn<QString>("errorText");
     const QString unused =
         "model.clip_skip=2;groups=[{name: a, match: '*.to_q'}, {name: b, match: 'text_encoder.*.layers.1.*', ";
     QTest::newRow("a misspelt layer") << "groups=[{name: b, match: 'unet.*.atn1.to_q'}]"
@@ -88,11 +88,11 @@ void TestHealth::hopelessRunIsRefusedBeforeStepOne_data() {
 
 void TestHealth::hopelessRunIsRefusedBeforeStepOne() {
     QFETCH(const QString, settings);
-    QFETCH(const QString, complaint);
+    QFETCH(const QString, errorText);
     TinyRun run(settingsOf(settings));
     VERIFY_CONTAINS(run.train(), "group `b`");
     const Error error = run.all<RunFailed>().front().error;
-    VERIFY_CONTAINS(error.withRemedy(), complaint);
+    VERIFY_CONTAINS(error.withRemedy(), errorText);
     QVERIFY(error.isBadInput() && run.all<StepFinished>().empty());
     QVERIFY(!fs::exists(run.folder.root)); // So that the corrected command can use it.
 }
@@ -150,12 +150,12 @@ void TestHealth::unchangedRunIsNoSuccess() {
 }
 
 void TestHealth::repeatedFaultsStopTheRunAndNameTheLayer() {
-    for (const auto& [steps, complaint] :
+    for (const auto& [steps, errorText] :
          {std::pair("steps=9", "3 steps in a row"), {"steps=2", "No weight has changed"}}) {
         TinyRun run({steps});
         spoil(run, "unet", "mid_block.resnets.0.conv1.weight", 1e30);
         const std::string problem = run.train();
-        VERIFY_CONTAINS(problem, complaint);
+        VERIFY_CONTAINS(problem, errorText);
         VERIFY_CONTAINS(problem, "the first layer affected is `unet.mid_block.resnets.0.conv1`");
         VERIFY_CONTAINS(run.notices(), "Step 1 was skipped");
         VERIFY_CONTAINS(run.notices(), "The samples of step 0 failed while denoising");
@@ -173,7 +173,7 @@ void TestHealth::divergedStateIsNotSaved() {
     HealthMonitor later;
     for (const StepMetrics& metrics : readMetrics(run.folder.metrics()))
         later.add(metrics, NAN);
-    QCOMPARE(later.verdict().course, RunHealth::Diverging);
+    QCOMPARE(later.verdict().health, RunHealth::Diverging);
     VERIFY_CONTAINS(later.verdict().finding, "the first layer affected is `");
 }
 
@@ -231,19 +231,19 @@ void TestHealth::tooHighARateIsCalledDivergence() {
     TinyRun run({"steps=20", "resolution=64", concat("data=", testsFolder() / "fixtures/thin"), "groups.unet.lr=0.03",
                  "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
-    QCOMPARE(coursesOf(run).back(), RunHealth::Diverging);
+    QCOMPARE(healthsOf(run).back(), RunHealth::Diverging);
 }
 
 void TestHealth::wreckedModelIsNotCalledLearning() {
     const auto courseAfter = [](std::initializer_list<double> valLosses) {
-        HealthMonitor judge(1.4);
+        HealthMonitor healthMonitor(1.4);
         StepMetrics metrics;
         for (const double loss : valLosses) {
             ++metrics.step;
             metrics.validation = {.loss = loss};
-            judge.add(metrics, loss);
+            healthMonitor.add(metrics, loss);
         }
-        return judge.verdict().course;
+        return healthMonitor.verdict().health;
     };
     QCOMPARE(courseAfter({40, 0.9}), RunHealth::Diverging);
     QCOMPARE(courseAfter({40, 0.9, 0.2}), RunHealth::Learning);
@@ -257,11 +257,11 @@ void TestHealth::wreckedModelIsNotCalledLearning() {
 }
 
 void TestHealth::tooLowARateIsCalledAStall() {
-    for (const auto& [rate, course] : {std::pair("1e-8", RunHealth::Stalled), {"1e-3", RunHealth::Learning}}) {
+    for (const auto& [rate, health] : {std::pair("1e-8", RunHealth::Stalled), {"1e-3", RunHealth::Learning}}) {
         TinyRun run({"steps=100", "batch_size=1", "validate.every_steps=25",
                      concat("groups=[{name: a, match: '*.up_blocks.*.to_v', lr: ", rate, "}]")});
         QCOMPARE(run.train(), "");
-        QCOMPARE(coursesOf(run), (std::vector{RunHealth::Unknown, course}));
+        QCOMPARE(healthsOf(run), (std::vector{RunHealth::Unknown, health}));
     }
 }
 
@@ -269,7 +269,7 @@ void TestHealth::memorisingIsCalledOverfitting() {
     TinyRun run({"steps=120", "batch_size=2", "validate={every_steps: 10, hold_out: 0.85, draws: 14}",
                  "schedule=constant", "save.keep=1"});
     QCOMPARE(run.train(), "");
-    QCOMPARE(coursesOf(run).back(), RunHealth::Overfitting);
+    QCOMPARE(healthsOf(run).back(), RunHealth::Overfitting);
     const std::vector<CheckpointSummary> kept = summariseRun(run.folder).checkpoints;
     QCOMPARE(kept.size(), 2); // The best was saved unasked, and spared, though the last has the lower training loss.
     QVERIFY(kept.front().best && kept.back().loss < kept.front().loss);

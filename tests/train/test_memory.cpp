@@ -3,9 +3,9 @@
 #include "support/golden.h"
 #include "support/tiny_run.h"
 #include "train/memory/plan_search.h"
-#include "train/preparation.h"
+#include "train/plan_summary.h"
 #include "train/requires_grad_guard.h"
-#include "train/summary.h"
+#include "train/run_plan.h"
 
 #include <c10/core/CPUAllocator.h>
 
@@ -39,17 +39,17 @@ constexpr uint64_t mebibyte = 1 << 20;
 struct Planned {
     explicit Planned(const TinyRun::Settings& settings, bool isOnCpu = true)
         : run(settings), asked(settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kCPU))),
-          room{.bytes = 1UL << 40U, .isOnCpu = isOnCpu}, costs(asked, isOnCpu, 1) {}
+          budget{.bytes = 1UL << 40U, .isOnCpu = isOnCpu}, costs(asked, isOnCpu, 1) {}
 
     MemoryPlan within(std::optional<uint64_t> budget) {
         recipe = asked;
         recipe.memory.budgetBytes = budget;
-        return planMemory(recipe, costs, room);
+        return planMemory(recipe, costs, budget);
     }
 
     TinyRun run;
     Recipe asked;
-    MemoryBudget room;
+    MemoryBudget budget;
     CostModel costs;
     Recipe recipe;
 };
@@ -106,7 +106,8 @@ void TestMemory::savingLeavesTheGradientsAlone() {
             if (name.ends_with(upSuffix))
                 tensor.fill_(0.01);
         const RequiresGradGuard requiresGrad(matched, 1);
-        const Example example = drawExample(*family, drawNormal(family->facts().latentShape({16, 16}), 0), "water", {});
+        const Example example =
+            makeExample(*family, randomNormal(family->facts().latentShape({16, 16}), 0), "water", {});
         accumulateGradients(*family, std::vector(3, example), Objective::of(recipe, nullptr));
         std::vector<at::Tensor> gradients;
         for (const auto& [name, tensor] : trained)
@@ -187,7 +188,7 @@ void TestMemory::eightBitsFollowAdamW() {
             const auto optimizer = makeOptimizer({.kind = kind}, state);
             optimizer->initState(weights);
             for (int index = 0; index < 30; ++index) {
-                weights.at("w").mutable_grad() = (drawNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128);
+                weights.at("w").mutable_grad() = (randomNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128);
                 optimizer->update(weights, 0.01);
             }
             state = optimizer->state();
@@ -230,7 +231,7 @@ void TestMemory::planGivesUpLittleByLittle() {
         QCOMPARE(describeSavings(planned.recipe) + describeLossySavings(planned.recipe), "");
         QCOMPARE(settled(planned.recipe.microBatch), 4);
         std::vector<std::string> plans;
-        while (complaintOf([&] { planned.within(peak - 1); }) == "no error") {
+        while (errorOf([&] { planned.within(peak - 1); }) == "no error") {
             const uint64_t budget = peak - 1;
             peak = planned.within(budget).peakBytes;
             QCOMPARE_LE(peak, budget);
@@ -251,30 +252,30 @@ void TestMemory::planGivesUpLittleByLittle() {
 
 void TestMemory::refusalSaysWhatWouldFit() {
     Planned planned({"resolution=1024", "memory.recompute=false", "preview.every_steps=0"});
-    const std::string complaint = complaintOf([&] { planned.within(700 * mebibyte); });
-    VERIFY_CONTAINS(complaint, "but `memory.budget` is 700 MiB");
-    VERIFY_CONTAINS(complaint, "set `memory` to `auto`");
-    VERIFY_CONTAINS(complaint, "lower `resolution` to ");
-    const std::string advised = split(complaint.substr(complaint.find("`memory.budget` to ") + 19), ',').front();
+    const std::string errorText = errorOf([&] { planned.within(700 * mebibyte); });
+    VERIFY_CONTAINS(errorText, "but `memory.budget` is 700 MiB");
+    VERIFY_CONTAINS(errorText, "set `memory` to `auto`");
+    VERIFY_CONTAINS(errorText, "lower `resolution` to ");
+    const std::string advised = split(errorText.substr(errorText.find("`memory.budget` to ") + 19), ',').front();
     RecipeDraft draft;
     draft.addAssignment("memory.budget=" + advised);
     draft.addAssignment("memory=auto");
     const uint64_t budget = draft.resolve("sd").memory.budgetBytes.value();
     planned.within(budget);
-    QVERIFY(complaintOf([&] { planned.within(budget - 110 * mebibyte); }) != "no error");
+    QVERIFY(errorOf([&] { planned.within(budget - 110 * mebibyte); }) != "no error");
 }
 
 void TestMemory::nearMissIsLeftToTheProbe() {
     Planned planned({"resolution=512", "batch_size=1"}, /*isOnCpu=*/false);
-    const PlanSearch search(planned.costs, planned.room);
-    const uint64_t least = search.leastBytes(planned.asked);
-    planned.room.bytes = least - mebibyte;
+    const PlanSearch search(planned.costs, planned.budget);
+    const uint64_t least = search.minBytes(planned.asked);
+    planned.budget.bytes = least - mebibyte;
     QCOMPARE(planned.within({}).peakBytes, least);
     for (const MemoryPhase phase : memoryPhases)
         QCOMPARE_LE(planned.costs.peakBytes(planned.recipe, phase),
-                    std::max(planned.room.bytes, search.leastBytes(planned.asked, phase)));
-    planned.room.bytes = least / 10 * 9;
-    VERIFY_CONTAINS(complaintOf([&] { planned.within({}); }), "what the GPU can spare");
+                    std::max(planned.budget.bytes, search.minBytes(planned.asked, phase)));
+    planned.budget.bytes = least / 10 * 9;
+    VERIFY_CONTAINS(errorOf([&] { planned.within({}); }), "what the GPU can spare");
 }
 
 void TestMemory::closeFitIsProbedFirst() {
@@ -297,14 +298,14 @@ void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
     Planned planned({"resolution=256", "batch_size=1", "preview.every_steps=0"});
     const uint64_t peak = planned.within({}).peakBytes;
     Recipe resumed = planned.recipe;
-    planMemory(resumed, planned.costs, planned.room, &planned.recipe);
+    planMemory(resumed, planned.costs, planned.budget, &planned.recipe);
     QVERIFY(resumed.memory == planned.recipe.memory);
     resumed.memory.budgetBytes = peak - mebibyte;
-    planMemory(resumed, planned.costs, planned.room, &planned.recipe);
+    planMemory(resumed, planned.costs, planned.budget, &planned.recipe);
     QCOMPARE(describeSavings(resumed), "To save memory, gradient checkpointing is on.");
     resumed.memory.recompute = false; // Now it is this resume's own choice.
     planned.recipe.memory.recompute = true;
-    VERIFY_CONTAINS(complaintOf([&] { planMemory(resumed, planned.costs, planned.room, &planned.recipe); }),
+    VERIFY_CONTAINS(errorOf([&] { planMemory(resumed, planned.costs, planned.budget, &planned.recipe); }),
                     "To make it fit");
 
     TinyRun run({"preview.every_steps=0", "steps=2"});

@@ -4,10 +4,10 @@
 #include "runs/diff.h"
 #include "runs/export_target.h"
 #include "runs/saved_state.h"
-#include "session/importing.h"
-#include "session/inspection.h"
+#include "session/event_text.h"
+#include "session/import_job.h"
 #include "session/lr_sweep.h"
-#include "session/wording.h"
+#include "session/setup_queries.h"
 #include "support/datasets.h"
 #include "support/exchange.h"
 #include "support/golden.h"
@@ -77,13 +77,13 @@ void TestMethods::exportComesBackAsItWent() {
     for (const ExportFormat format : {ExportFormat::Kohya, ExportFormat::Peft, ExportFormat::Torch}) {
         const fs::path place =
             run.scratch / concat("export", static_cast<int>(format), isFolderFormat(format) ? "" : ".safetensors");
-        const std::string complaint =
-            complaintOf([&] { exported({.source = run.folder.root, .format = format, .out = place}); });
+        const std::string errorText =
+            errorOf([&] { exported({.source = run.folder.root, .format = format, .out = place}); });
         if (format == ExportFormat::Peft && std::string_view(QTest::currentDataTag()) == "dora") {
-            VERIFY_CONTAINS(complaint, "set `dora_axis: outputs`");
+            VERIFY_CONTAINS(errorText, "set `dora_axis: outputs`");
             continue;
         }
-        QCOMPARE(complaint, "no error");
+        QCOMPARE(errorText, "no error");
         ImportRequest request{.source = place, .out = concat(place, "-run")};
         request.draft.addLiteral("model", tinyModel("tiny-sd1"), "the test");
         request.draft.addData({exampleImages()});
@@ -141,10 +141,10 @@ void TestMethods::embeddingBesideALoraGetsAFileOfItsOwn() {
     QCOMPARE(ExportTarget{"a.safetensors"}.forEmbedding("<z*y>").path.string(), "a._z_y_.safetensors");
     for (const char* token : {"", "a/b"}) {
         const WeightDelta odd{
-            .tensors =
-                uncopied({{embeddingTensor("text_encoder.embeddings.token_embedding", token),
-                           model->trainableLayers().at("text_encoder.embeddings.token_embedding")->words.at("zxy")}})};
-        VERIFY_CONTAINS(complaintOf([&] { odd.requireFits(model->outline()); }), "does not fit this model");
+            .tensors = uncopied(
+                {{embeddingTensor("text_encoder.embeddings.token_embedding", token),
+                  model->trainableLayers().at("text_encoder.embeddings.token_embedding")->embeddings.at("zxy")}})};
+        VERIFY_CONTAINS(errorOf([&] { odd.requireFits(model->outline()); }), "does not fit this model");
     }
 }
 
@@ -370,7 +370,7 @@ void TestMethods::sweepSuggestsALearningRateThatLearns() {
                                      "full, match: text*, lr: 1.0e-7}]",
                                      "batch_size=4", "steps=12", "preview.every_steps=0"};
     TinyRun run(settings);
-    const LrSweep sweep = sweepRates({run.request.draft, "", 24}, ignore, ignoreProgress);
+    const LrSweep sweep = sweepLearningRates({run.request.draft, "", 24}, ignore, ignoreProgress);
     QVERIFY(sweep.points.size() > 6 && sweep.points.back().loss > sweep.firstLoss);
     QCOMPARE(sweep.groupRates.at("a"), sweep.suggestion.value_or(0));
     QCOMPARE(sweep.groupRates.at("b"), sweep.groupRates.at("a") / 2);

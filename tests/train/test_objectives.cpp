@@ -5,7 +5,7 @@
 #include "support/golden.h"
 #include "support/local_hub.h"
 #include "support/tiny_run.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -91,8 +91,8 @@ void TestObjectives::objectiveAndGradientMatch() {
 void TestObjectives::noiseOffsetMovesEachChannelAsAWhole() {
     const auto model = openModel({}, at::kCPU);
     const at::Tensor latents = at::zeros({1, 4000, 3, 2});
-    const at::Tensor plain = drawExample(*model, latents, "", {1, 2, 3}).noise;
-    const at::Tensor offsets = (drawExample(*model, latents, "", {1, 2, 3}, 0.25).noise - plain).flatten(2)[0];
+    const at::Tensor plain = makeExample(*model, latents, "", {1, 2, 3}).noise;
+    const at::Tensor offsets = (makeExample(*model, latents, "", {1, 2, 3}, 0.25).noise - plain).flatten(2)[0];
     QVERIFY(offsets.std(1).max().item<double>() < 1e-6);
     QVERIFY(std::abs(offsets.std().item<double>() - 0.25) < 0.01 && std::abs(offsets.mean().item<double>()) < 0.015);
     QVERIFY(std::abs((offsets * plain.flatten(2)[0]).mean().item<double>()) < 0.005); // It is a draw of its own.
@@ -137,21 +137,21 @@ void TestObjectives::perceptualRunResumesExactlyAndIsScored() {
 void TestObjectives::unusableTrunkIsExplained() {
     const OwnCache cache;
     LocalHub hub;
-    const auto complaint = [](const char* setting) {
+    const auto errorText = [](const char* setting) {
         TinyRun run({loraGroups, setting});
         return run.train().empty() ? run.notices() : run.all<RunFailed>().front().error.withRemedy();
     };
-    VERIFY_CONTAINS(complaint("loss.perceptual=1"), concat("put a copy at ", modelsFolder()));
+    VERIFY_CONTAINS(errorText("loss.perceptual=1"), concat("put a copy at ", modelsFolder()));
     hub.publish("timm/vgg16.tv_in1k", {{"model.safetensors", "<html>"}});
-    VERIFY_CONTAINS(complaint("preview.lpips=true"), "Cannot download");
+    VERIFY_CONTAINS(errorText("preview.lpips=true"), "Cannot download");
     hub.publish("timm/vgg16.tv_in1k", {{"model.safetensors", std::string(lpipsDownloadBytes, ' ')}});
-    VERIFY_CONTAINS(complaint("loss.perceptual=1"), "did not give the published weights");
+    VERIFY_CONTAINS(errorText("loss.perceptual=1"), "did not give the published weights");
     QVERIFY(!hasLpipsWeights());
-    QCOMPARE(complaint("preview.lpips=auto"), "");
+    QCOMPARE(errorText("preview.lpips=auto"), "");
 
     writeDurably(modelsFolder() / "vgg16/model.safetensors", "cut short");
-    VERIFY_CONTAINS(complaint("loss.perceptual=1"), "it is downloaded again");
-    VERIFY_CONTAINS(complaint("preview.lpips=auto"), "Samples are scored without LPIPS");
+    VERIFY_CONTAINS(errorText("loss.perceptual=1"), "it is downloaded again");
+    VERIFY_CONTAINS(errorText("preview.lpips=auto"), "Samples are scored without LPIPS");
 }
 
 REGISTER_SUITE(TestObjectives)

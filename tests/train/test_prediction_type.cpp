@@ -64,7 +64,7 @@ void TestPredictionType::wrongLabelStopsTheRun() {
         QCOMPARE(run.all<RunFailed>().at(0).error.wanted().at("model.prediction"), "v");
         QVERIFY(!fs::exists(run.folder.root));
     }
-    VERIFY_CONTAINS(complaintOf([&] { water({.model = mislabelled}); }), "Set `model.prediction` to v.");
+    VERIFY_CONTAINS(errorOf([&] { water({.model = mislabelled}); }), "Set `model.prediction` to v.");
 
     TinyRun withClass(
         {concat("model=", mislabelled), "prior.pictures=1",
@@ -80,7 +80,7 @@ void TestPredictionType::realModelOfNoiseIsKnownUnderEitherLabel() {
     const PredictionFit fit = measurePrediction(*model, Precision::Fp32);
     qInfo("The error is %.5f against noise.", fit.noiseError);
     QCOMPARE_LT(fit.noiseError, 0.001);
-    QCOMPARE(complaintOf([&] { requirePredictionFits(*model, Precision::Fp32); }), "no error");
+    QCOMPARE(errorOf([&] { requirePredictionFits(*model, Precision::Fp32); }), "no error");
     TinyRun run({concat("model=", id), "model.prediction=v"});
     VERIFY_CONTAINS(run.train(), "its output shows that it predicts noise");
 }
@@ -89,7 +89,7 @@ void TestPredictionType::conversionGoesOnAndResumes() {
     TinyRun run({"model.prediction=epsilon", "model.convert_prediction=true", "steps=2",
                  "groups={name: a, match: unet.conv_in}", "preview.every_steps=0"});
     QCOMPARE(run.train(1), "");
-    QCOMPARE(complaintOf([&] { water({.model = miniSd(), .lora = run.folder.exportOf(1)}); }), "no error");
+    QCOMPARE(errorOf([&] { water({.model = miniSd(), .lora = run.folder.exportOf(1)}); }), "no error");
     QCOMPARE(run.resume({"model.convert_prediction=false"}), ""); // As a run that was stored without that key.
     QCOMPARE(readManifest(run.folder.checkpoint(2)).draft().model().prediction, Prediction::Epsilon);
 }

@@ -142,9 +142,9 @@ void TestResume::listsAndRecordsChanges() {
     const ChangesFound found = run.all<ChangesFound>().at(0);
     QCOMPARE(found.settings,
              (std::vector<SettingChange>{{"batch_size", "6", "8"}, {"groups.adapter.lr", "0.01", "0.02"}}));
-    QCOMPARE(found.plannedRates.back().step, 6);
-    QCOMPARE(found.newRates.back().step, 5); // 6, then 8 and 2, then 8 and 8.
-    QCOMPARE(found.newRates.front().rate, readMetrics(run.folder.metrics()).back().learningRate);
+    QCOMPARE(found.plannedLearningRates.back().step, 6);
+    QCOMPARE(found.newLearningRates.back().step, 5); // 6, then 8 and 2, then 8 and 8.
+    QCOMPARE(found.newLearningRates.front().rate, readMetrics(run.folder.metrics()).back().learningRate);
     QCOMPARE(readManifest(run.folder.checkpoint(2)).position, (Position{0, 14}));
 
     std::string recipe = contentOf(run.folder.recipe());

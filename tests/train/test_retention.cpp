@@ -1,7 +1,7 @@
 #include "runs/pruning.h"
 #include "runs/samples.h"
-#include "session/inspection.h"
-#include "session/plan.h"
+#include "session/plan_views.h"
+#include "session/setup_queries.h"
 #include "support/tiny_run.h"
 
 using namespace burnish;

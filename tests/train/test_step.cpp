@@ -281,7 +281,7 @@ void TestStep::faultChangesNothingAndIsTraced() {
 
 void TestStep::noiseDependsOnlyOnSeedStepAndPlace() {
     const auto model = openModel({}, at::kCPU);
-    const auto exampleAt = [&](RngKey where) { return drawExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
+    const auto exampleAt = [&](RngKey where) { return makeExample(*model, at::ones({1, 4, 4, 4}), "cat", where); };
     const Example first = exampleAt({1, 7, 2});
     QVERIFY(exampleAt({1, 7, 2}).noise.equal(first.noise));
     for (const RngKey other : {RngKey{2, 7, 2}, RngKey{1, 8, 2}, RngKey{1, 7, 3}, RngKey{1, 2, 7}})

@@ -1,5 +1,5 @@
 #include "formats/tensor_file.h"
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "support/exchange.h"
 #include "support/method_run.h"
 

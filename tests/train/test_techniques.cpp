@@ -122,9 +122,11 @@ void TestTechniques::methodMatchesItsReference() {
     const WeightDelta gradients = readDelta(gradientsFile, WeightsKind::Live, model.get(), warnings);
     for (const auto& [tensorName, tensor] : tensors)
         tensor.set_requires_grad(true);
-    for (const bool recomputes : {false, true}) {
-        QVERIFY(isRecordedLoss(
-            accumulateGradients(*model, recordedBatch(), {.microBatch = 2, .recomputes = recomputes}).loss, name));
+    for (const bool gradientCheckpointing : {false, true}) {
+        QVERIFY(isRecordedLoss(accumulateGradients(*model, recordedBatch(),
+                                                   {.microBatch = 2, .gradientCheckpointing = gradientCheckpointing})
+                                   .loss,
+                               name));
         double worst = 0;
         for (const auto& [tensorName, tensor] : tensors)
             worst = std::max(worst, relativeError(tensor.grad(), gradients.tensors.at(tensorName).read()));
@@ -171,7 +173,7 @@ void TestTechniques::dropoutIsFairAndDrawnByExample() {
 void TestTechniques::maskPriorAndZeroSnrMatch() {
     std::vector<Example> batch = recordedBatch();
     batch[0].mask = golden("mask");
-    batch[1].isClass = true;
+    batch[1].isRegularisation = true;
     QVERIFY(isRecordedLoss(
         accumulateGradients(*load({.base = miniSd()}), batch, {.microBatch = 2, .priorWeight = 0.3}).loss,
         "masked_and_prior"));

@@ -1,6 +1,6 @@
 #include "data/image_file.h"
 #include "runs/locked_run.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"
 
@@ -225,7 +225,7 @@ void TestTrainer::damagedCheckpointIsPassedOver() {
     std::string skipped;
     QCOMPARE(openCheckpoint(run.folder.root, [&](const std::string& message) { skipped = message; }).manifest.step, 2);
     VERIFY_CONTAINS(skipped, "weights.safetensors is damaged");
-    VERIFY_CONTAINS(complaintOf([&] { openCheckpoint(run.folder.checkpoint(4), {}); }), "checksum");
+    VERIFY_CONTAINS(errorOf([&] { openCheckpoint(run.folder.checkpoint(4), {}); }), "checksum");
 }
 
 void TestTrainer::samplingNoticesAChangedBase() {
@@ -237,36 +237,36 @@ void TestTrainer::samplingNoticesAChangedBase() {
     tensors["final_layer_norm.bias"] += 1;
     writeSafetensors(model / "text_encoder/model.safetensors", tensors);
 
-    const auto complaint = [&](const std::string& named) {
-        return complaintOf([&] {
+    const auto errorText = [&](const std::string& named) {
+        return errorOf([&] {
             sampleToFile({.model = named, .checkpoint = run.folder.root, .out = run.scratch / "a.png"},
                          [](const Event&) {});
         });
     };
-    VERIFY_CONTAINS(complaint(""), "text_encoder is not the one that");
+    VERIFY_CONTAINS(errorText(""), "text_encoder is not the one that");
     fs::remove_all(model);
-    VERIFY_CONTAINS(complaint(""), "Point to its new place (--model");
-    QCOMPARE(complaint(miniSd()), "no error");
-    VERIFY_CONTAINS(complaint(tinyModel("tiny-sd1")), "does not fit this model");
+    VERIFY_CONTAINS(errorText(""), "Point to its new place (--model");
+    QCOMPARE(errorText(miniSd()), "no error");
+    VERIFY_CONTAINS(errorText(tinyModel("tiny-sd1")), "does not fit this model");
 }
 
 void TestTrainer::samplesTheAverageOnlyWhenAsked() {
-    TinyRun averaged({loraGroups, "ema=0.9"});
+    TinyRun useEma({loraGroups, "ema=0.9"});
     TinyRun plain({loraGroups});
-    QCOMPARE(averaged.train(), "");
+    QCOMPARE(useEma.train(), "");
     QCOMPARE(plain.train(), "");
-    QVERIFY(contentOf(averaged.folder.checkpoint(4) / weightsName) ==
+    QVERIFY(contentOf(useEma.folder.checkpoint(4) / weightsName) ==
             contentOf(plain.folder.checkpoint(4) / weightsName));
     const auto generate = [&](const TinyRun& run, bool ema, Precision precision = Precision::Auto) {
         sampleToFile(
-            {.checkpoint = run.folder.root, .out = run.scratch / "a.png", .precision = precision, .averaged = ema},
+            {.checkpoint = run.folder.root, .out = run.scratch / "a.png", .precision = precision, .useEma = ema},
             [](const Event&) {});
         return at::tensor(readImage(run.scratch / "a.png").image.rgb, at::kByte);
     };
     const at::Tensor live = generate(plain, false);
-    QVERIFY(generate(averaged, false).equal(live));
-    QVERIFY(!generate(averaged, true).equal(live));
-    VERIFY_CONTAINS(complaintOf([&] { generate(plain, true); }), "has no EMA weights");
+    QVERIFY(generate(useEma, false).equal(live));
+    QVERIFY(!generate(useEma, true).equal(live));
+    VERIFY_CONTAINS(errorOf([&] { generate(plain, true); }), "has no EMA weights");
     const double likeness = psnr(generate(plain, false, Precision::Bf16), live);
     QVERIFY(likeness > 25 && std::isfinite(likeness));
 }

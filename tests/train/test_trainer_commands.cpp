@@ -1,6 +1,6 @@
 #include "formats/event_file.h"
 #include "runs/locked_run.h"
-#include "session/inspection.h"
+#include "session/setup_queries.h"
 #include "support/tiny_run.h"
 
 #include <cstring>
@@ -75,7 +75,7 @@ void TestTrainerCommands::aPromptLeavesTheUsersEdits() {
     QCOMPARE(storedRecipe(locked.folder().root).preview.prompts.back(), "sun");
 
     writeDurably(locked.folder().recipe(), "steps: [");
-    VERIFY_CONTAINS(complaintOf([&] { addPrompt("moon"); }), "not valid YAML");
+    VERIFY_CONTAINS(errorOf([&] { addPrompt("moon"); }), "not valid YAML");
     QCOMPARE(contentOf(locked.folder().recipe()), "steps: [");
 }
 

@@ -2,7 +2,7 @@
 #include "core/rng_key.h"
 #include "data/hold_out.h"
 #include "runs/catalogue.h"
-#include "session/review.h"
+#include "session/run_review.h"
 #include "support/tiny_run.h"
 
 #include <set>
@@ -110,7 +110,7 @@ void TestValidation::heldOutImagesAreNeverTrainedOn() {
         for (const ExampleMetrics& example : metrics.examples)
             trained.insert(example.image);
     QCOMPARE(trained.size(), 12);
-    QCOMPARE(run.all<RunStarted>().front().previews.size(), 12);
+    QCOMPARE(run.all<RunStarted>().front().sampleSlots.size(), 12);
 
     std::vector<fs::path> heldOut;
     for (const DatasetImage& image : run.folder.readData().images) {
@@ -141,7 +141,7 @@ void TestValidation::heldOutImagesKeepTheirSide() {
     QCOMPARE(holdOut(grown, 0.5, known), 0);
     QCOMPARE(heldOutOf(grown), (std::set<std::string>{"a", "b", "e"}));
     Dataset single = datasetOf("aa");
-    VERIFY_CONTAINS(complaintOf([&] { holdOut(single, 0.5); }), "no image to train on");
+    VERIFY_CONTAINS(errorOf([&] { holdOut(single, 0.5); }), "no image to train on");
 }
 
 void TestValidation::bestIsChosenAmongLikeMeasurements() {
@@ -193,13 +193,13 @@ void TestValidation::noiseRaisesNoAlarm() {
             review.add(imaginedStep(step));
             QCOMPARE(review.verdict().advice, "");
         }
-        QCOMPARE(review.verdict().course, RunHealth::Learning);
+        QCOMPARE(review.verdict().health, RunHealth::Learning);
 
         StepMetrics onOtherImages = imaginedStep(3001);
         onOtherImages.validation = {.loss = 0.9};
         onOtherImages.newData = true;
         review.add(onOtherImages);
-        QCOMPARE(review.verdict().course, RunHealth::Unknown);
+        QCOMPARE(review.verdict().health, RunHealth::Unknown);
     }
 }
 

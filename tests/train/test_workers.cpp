@@ -497,14 +497,14 @@ void TestWorkers::readsSlurmsVariables() {
     qputenv("SLURM_STEP_NUM_TASKS", "11");
     const Launch launch = launchFromEnvironment().value();
     qputenv("SLURM_PROCID", "11");
-    const std::string complaint = complaintOf(launchFromEnvironment);
+    const std::string errorText = errorOf(launchFromEnvironment);
     qunsetenv("SLURM_STEP_NUM_TASKS");
 
     QVERIFY(isAloneInABatchScript);
     QCOMPARE(concat(launch.rank, " of ", launch.size, ", ", launch.localRank, " of ", launch.localSize, " at ",
                     launch.host, ":", launch.port),
              "9 of 11, 1 of 3 at rack1-gpu03:23456");
-    VERIFY_CONTAINS(complaint, "SLURM_PROCID is `11`, and must be a number from 0 to 10");
+    VERIFY_CONTAINS(errorText, "SLURM_PROCID is `11`, and must be a number from 0 to 10");
 }
 
 REGISTER_SUITE(TestWorkers)

@@ -117,7 +117,7 @@ void TestCheckpointsPage::asksBeforeItAppliesChanges() {
     QVERIFY(click(studio, run.folder.root, RunTreeModel::Action)); // It is finished, so it asks how to go on.
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("more") != nullptr, patience);
     studio.shown<QPlainTextEdit>("more")->setPlainText("stpes=6");
-    VERIFY_CONTAINS(studio.text("complaint"), "Did you mean “steps”?");
+    VERIFY_CONTAINS(studio.text("invalid"), "Did you mean “steps”?");
     QVERIFY(studio.shown<QPushButton>("continue") == nullptr && studio.press("cancel"));
 
     QVERIFY(resumeWith(studio, run.folder.root, "steps=6"));

@@ -1,5 +1,5 @@
 #include "core/library.h"
-#include "session/inspection.h"
+#include "session/setup_queries.h"
 #include "support/local_index.h"
 #include "support/studio.h"
 #include "ui/dialogs/cuda_dialog.h"

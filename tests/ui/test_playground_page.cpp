@@ -1,5 +1,5 @@
 #include "runs/notes.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
 #include "support/studio.h"
 #include "support/tiny_run.h"
 #include "ui/playground/contact_sheet.h"

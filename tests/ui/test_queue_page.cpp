@@ -49,7 +49,7 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     const QAbstractItemModelTester tester(&studio.workspace().queue);
     studio.drop(studio.tinyRecipe("steps: 2"));
     QVERIFY(vary(studio, "resolution field", "16\nwide"));
-    VERIFY_CONTAINS(studio.text("complaint"), "cannot be “wide”");
+    VERIFY_CONTAINS(studio.text("invalid"), "cannot be “wide”");
     QVERIFY(studio.shown<QPushButton>("confirm") == nullptr);
     QVERIFY(studio.type("varyValues", "16\n24\n30\n40") && studio.press("confirm"));
     QCOMPARE(statesOf(studio), "Waiting, Waiting, Waiting, Waiting");

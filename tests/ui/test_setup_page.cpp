@@ -1,4 +1,4 @@
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 #include "runs/manifest.h"
 #include "support/studio.h"
 #include "ui/setup/layer_tree_model.h"

@@ -5,8 +5,8 @@
 #include "ui/charts/chart_text.h"
 #include "ui/charts/step_chart.h"
 #include "ui/theme.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/parts.h"
 
 namespace burnish {
 
@@ -21,7 +21,7 @@ ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
     m_logarithmic->setToolTip(tr("Logarithmic scale"));
     m_save->setMenu(exportMenu());
     m_tools = holding(row({m_reset, m_logarithmic, m_save}, 0));
-    setLook(this, "card");
+    setStyleClass(this, "card");
     setLayout(column({row({Grow{m_title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
     layout()->setContentsMargins(16, 8, 8, 4);
 

@@ -1,6 +1,6 @@
 #include "ui/charts/chart_settings_panel.h"
 
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tables.h"
 
 #include <QCheckBox>
@@ -33,7 +33,7 @@ ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& ove
     QLabel* alone = paragraph(tr("Other runs appear here."), "quiet");
     connect(&overlays, &OverlayModel::modelReset, alone,
             [alone, &overlays] { alone->setVisible(overlays.rowCount() == 0); });
-    setLook(this, "card");
+    setStyleClass(this, "card");
     setLayout(padded(column({column({label(tr("Smoothing"), "heading"), row({Grow{m_slider}, m_smoothing}, 8)}, 4),
                              m_axis, m_outliers, m_evened,
                              Grow{column({label(tr("Compare with"), "heading"), alone,

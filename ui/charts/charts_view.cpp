@@ -4,7 +4,7 @@
 #include "ui/charts/chart_settings_panel.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/series_plot.h"
 #include "ui/widgets/tables.h"
 
@@ -12,7 +12,7 @@ namespace burnish {
 namespace {
 
 constexpr int panelWidth = 244;
-constexpr int leastCardWidth = 420;
+constexpr int minCardWidth = 420;
 
 } // namespace
 
@@ -58,7 +58,7 @@ ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
 }
 
 void ChartsView::arrange() {
-    const int columns = std::clamp((width() - panelWidth) / leastCardWidth, 2, 3);
+    const int columns = std::clamp((width() - panelWidth) / minCardWidth, 2, 3);
     if (std::exchange(m_columns, columns) == columns)
         return;
     for (int index = 0; QWidget* each : m_cards) {

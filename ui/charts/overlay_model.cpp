@@ -1,7 +1,7 @@
 #include "ui/charts/overlay_model.h"
 
 #include "runs/run_lock.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 

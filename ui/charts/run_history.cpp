@@ -1,8 +1,8 @@
 #include "ui/charts/run_history.h"
 
-#include "session/following.h"
-#include "session/inspection.h"
-#include "session/wording.h"
+#include "session/event_text.h"
+#include "session/run_follower.h"
+#include "session/setup_queries.h"
 #include "ui/conversions.h"
 
 #include <cmath>
@@ -46,7 +46,7 @@ Curve& RunHistory::curve(Metric metric, const QString& name) {
     return found != all.end() ? *found : all.emplace_back(name);
 }
 
-std::optional<Verdict> RunHistory::add(const StepMetrics& metrics) {
+std::optional<HealthVerdict> RunHistory::add(const StepMetrics& metrics) {
     const auto step = static_cast<double>(m_lastStep = metrics.step);
     const double evened = m_review.add(metrics);
     m_seconds.add(step, secondsAt(HUGE_VAL) + std::max(0.0, metrics.seconds));
@@ -62,7 +62,7 @@ std::optional<Verdict> RunHistory::add(const StepMetrics& metrics) {
 
     if (!metrics.fault.empty())
         m_marks.insert({metrics.step, Mark::Kind::Finding, tr("Skipped, because %1.").arg(toSentence(metrics.fault))});
-    std::optional<Verdict> warning = m_review.takeWarning();
+    std::optional<HealthVerdict> warning = m_review.takeWarning();
     if (warning)
         m_marks.insert({metrics.step, Mark::Kind::Finding, toSentence(describe(*warning))});
     return warning;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/review.h"
+#include "session/run_review.h"
 #include "ui/charts/curve.h"
 
 #include <QCoreApplication>
@@ -43,7 +43,7 @@ public:
     static RunHistory read(const fs::path& run);
 
     // Returns a health warning if this step is the first to show it.
-    std::optional<Verdict> add(const StepMetrics& metrics);
+    std::optional<HealthVerdict> add(const StepMetrics& metrics);
     void add(const SampleReady& sample);
     // Replaces all of that kind.
     void setMarks(Mark::Kind kind, const std::vector<int64_t>& steps);
@@ -52,7 +52,7 @@ public:
     const std::deque<Curve>& curves(Metric metric) const { return m_curves.at(static_cast<size_t>(metric)); }
     const std::set<Mark>& marks() const { return m_marks; }
     const RunReview& review() const { return m_review; }
-    bool holdsOut() const { return review().judge().holdsOut(); }
+    bool holdsOut() const { return review().healthMonitor().holdsOut(); }
     int64_t lastStep() const { return m_lastStep; }
     int64_t totalSteps() const { return m_totalSteps; }
     // Time is that of the steps alone, so pauses leave no gap.

@@ -140,7 +140,7 @@ void StepPlot::paintMarks(QPainter& painter) const {
             right = place.right();
         }
     }
-    const std::optional<HealthMonitor::Reading> best = m_chartState->run().review().judge().best();
+    const std::optional<HealthMonitor::Reading> best = m_chartState->run().review().healthMonitor().best();
     if (best && m_chartState->run().holdsOut() && (m_metric == Metric::Loss || m_metric == Metric::ValLoss)) {
         painter.setPen(QPen(colour::ink, 1.5));
         painter.setBrush(Qt::NoBrush);

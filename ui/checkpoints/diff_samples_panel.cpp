@@ -1,8 +1,8 @@
 #include "ui/checkpoints/diff_samples_panel.h"
 
 #include "ui/conversions.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/image_viewer.h"
-#include "ui/widgets/parts.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QSlider>
@@ -58,7 +58,7 @@ void DiffSamplesPanel::showPairs(const DiffSides& sides, const std::vector<Sampl
 void DiffSamplesPanel::generate() {
     m_generate->hide();
     m_status->setText(tr("Loading the model…"));
-    m_generating.start([sides = m_sides](const auto& progress) { return drawPairs(sides, progress); },
+    m_generating.start([sides = m_sides](const auto& progress) { return generatePairs(sides, progress); },
                        [this](const std::vector<SamplePair>& pairs) { setPairs(pairs); });
 }
 

@@ -1,11 +1,11 @@
 #include "ui/checkpoints/diff_view.h"
 
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/checkpoints/diff_samples_panel.h"
 #include "ui/checkpoints/heat_map.h"
 #include "ui/conversions.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/parts.h"
 #include "ui/widgets/tables.h"
 
 #include <QComboBox>
@@ -90,7 +90,7 @@ DiffView::DiffView()
         m_summary->setText(tr("Comparing tensor %L1 of %L2…").arg(done + 1).arg(total));
     });
     connect(&m_comparing, &BackgroundJob::failed, this, [this](const Error& error) {
-        setLook(m_summary, "warning");
+        setStyleClass(m_summary, "warning");
         m_locate->setVisible(error.kind() == ErrorKind::BadInput);
         m_summary->setText(toSentence(error.withRemedy()));
     });
@@ -110,12 +110,12 @@ void DiffView::compareChosen(const fs::path& movedBase) {
     m_locate->hide();
     m_results->hide();
     m_samples->clear();
-    setLook(m_summary, "quiet");
+    setStyleClass(m_summary, "quiet");
     m_summary->setText(tr("Checking both sides…"));
     m_comparing.start([movedBase, a = toPath(m_a->currentData().toString()), b = toPath(m_b->currentData().toString())](
                           const auto& progress) { return compareFolders(a, b, movedBase, progress); },
                       [this](const Comparison& comparison) {
-                          setLook(m_summary, comparison.notices.empty() ? "quiet" : "warning");
+                          setStyleClass(m_summary, comparison.notices.empty() ? "quiet" : "warning");
                           m_summary->setText(toSentence(describe(comparison.diff) + comparison.notices));
                           showDiff(comparison.diff);
                           m_samples->showPairs(comparison.sides, comparison.pairs);

@@ -1,6 +1,6 @@
 #include "ui/checkpoints/heat_map.h"
 
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 

@@ -1,10 +1,10 @@
 #include "ui/checkpoints/inspect_view.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/plot_style.h"
 #include "ui/widgets/tables.h"
 
@@ -112,10 +112,10 @@ void InspectView::examineCurrent() {
     }
     m_examining.start([tensor = m_tensors.at(current.data(orderRole).toInt())](
                           const auto&) { return examine({tensor}, bins).front(); },
-                      [this](const TensorFacts& facts) { showFacts(facts); });
+                      [this](const TensorStats& facts) { showFacts(facts); });
 }
 
-void InspectView::showFacts(const TensorFacts& facts) {
+void InspectView::showFacts(const TensorStats& facts) {
     m_facts->setText(twoColumns(
         {{"Values", concat(facts.values, ", of which ", facts.zeros, " zero and ", facts.nonFinite, " not finite")},
          {"Range", concat(formatShort(facts.least), " to ", formatShort(facts.most))},

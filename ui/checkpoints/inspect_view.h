@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/tensor_facts.h"
+#include "runs/tensor_stats.h"
 #include "ui/background_job.h"
 
 #include <QStandardItemModel>
@@ -27,7 +27,7 @@ signals:
 
 private:
     void examineCurrent();
-    void showFacts(const TensorFacts& facts);
+    void showFacts(const TensorStats& facts);
 
     std::vector<StoredTensor> m_tensors;
     std::shared_ptr<File> m_readLock;

@@ -1,7 +1,7 @@
 #include "ui/checkpoints/run_tree_model.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 

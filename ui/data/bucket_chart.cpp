@@ -1,7 +1,7 @@
 #include "ui/data/bucket_chart.h"
 
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/plot_style.h"
 
 namespace burnish {
@@ -23,7 +23,7 @@ BucketChart::BucketChart()
 }
 
 void BucketChart::showCounts(const std::vector<std::pair<Size, int64_t>>& counts) {
-    constexpr double fewestRows = 12; // So that one bucket makes a bar, and not a block.
+    constexpr double minRows = 12; // So that one bucket makes a bar, and not a block.
     const auto names = QSharedPointer<QCPAxisTickerText>::create();
     QFont small = m_plot->font();
     small.setPointSizeF(counts.size() > 20 ? 7 : 9);
@@ -47,7 +47,7 @@ void BucketChart::showCounts(const std::vector<std::pair<Size, int64_t>>& counts
     }
     m_plot->yAxis->setTicker(names);
     m_plot->yAxis->setTickLabelFont(small);
-    m_plot->yAxis->setRange(0.5, std::max(place, fewestRows) + 0.5);
+    m_plot->yAxis->setRange(0.5, std::max(place, minRows) + 0.5);
     m_plot->xAxis->setRange(0, 1.4 * longest);
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }

@@ -1,9 +1,9 @@
 #include "ui/data/data_header.h"
 
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QMenu>
 #include <QProgressBar>
@@ -92,7 +92,7 @@ void DataHeader::showSummary() {
     if (!dataset.findings.problems.empty())
         facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(facts.join(", "));
-    setLook(m_plan, m_setup.problem() || m_setup.refusal() ? "complaint" : "quiet");
+    setStyleClass(m_plan, m_setup.problem() || m_setup.refusal() ? "invalid" : "quiet");
     if (const std::optional<Error> problem = m_setup.problem())
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
     else if (const std::optional<Error>& refusal = m_setup.refusal())

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "data/caption.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 #include "ui/conversions.h"
 #include "ui/data/caption_journal.h"
 

@@ -1,7 +1,7 @@
 #include "ui/data/dataset_view.h"
 
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "ui/conversions.h"
 #include "ui/data/bucket_chart.h"
 #include "ui/data/filter_bar.h"
@@ -9,7 +9,7 @@
 #include "ui/data/image_grid.h"
 #include "ui/data/replace_bar.h"
 #include "ui/data/tag_list.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QPlainTextEdit>
 #include <QStackedWidget>

@@ -1,6 +1,6 @@
 #include "ui/data/filter_bar.h"
 
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QLineEdit>
 #include <QShortcut>
@@ -86,7 +86,7 @@ void FilterBar::showCounts() {
         if (id == problemsChip && count == 0 && !findings.notes.empty())
             chip->setText(tr("Notes  %L1").arg(findings.notes.size()));
         if (id == problemsChip)
-            setLook(chip, count > 0 ? "chip-alert" : "chip");
+            setStyleClass(chip, count > 0 ? "chip-alert" : "chip");
     }
 }
 

@@ -1,11 +1,11 @@
 #include "ui/data/image_details.h"
 
 #include "core/text.h"
-#include "data/survey.h"
-#include "data/variants.h"
+#include "data/augmentation.h"
+#include "data/dataset_report.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QPainter>
@@ -75,14 +75,14 @@ QString ImageDetails::describe(const DatasetImage& image) const {
     const int64_t tokens = m_model.tokens().count(image.caption());
     const int64_t chunks = m_model.tokens().chunksFor(tokens);
     const int64_t most = m_model.tokens().most;
-    const Treatment& treatment = image.treatment;
+    const ImageSettings& imageSettings = image.imageSettings;
     return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
                        cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
                        chunks > 1 ? concat(" in ", chunks, " chunks") : "",
                        tokens > most ? concat(", but the model reads only ", counted(most, "token")) : "",
-                       treatment.repeats > 1 ? concat(", ", counted(treatment.repeats, "repeat")) : "",
-                       treatment.flip ? ", flips" : "", treatment.randomCrop ? ", random crops" : "",
+                       imageSettings.repeats > 1 ? concat(", ", counted(imageSettings.repeats, "repeat")) : "",
+                       imageSettings.flip ? ", flips" : "", imageSettings.randomCrop ? ", random crops" : "",
                        image.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
 }
 
@@ -109,7 +109,7 @@ void ImageDetails::showImages(const std::vector<size_t>& images) {
     m_view->setImage({});
     m_loading.start([file = image.file, size = image.facts.size](
                         const auto&) { return renderCrop(file, {.kept = size, .scaled = size}, viewSide); },
-                    [this](const QImage& image) { m_view->setImage(image); });
+                    [this](const QImage& rendered) { m_view->setImage(rendered); });
 }
 
 } // namespace burnish

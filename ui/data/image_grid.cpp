@@ -2,7 +2,7 @@
 
 #include "ui/data/image_model.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QKeyEvent>
 #include <QPainter>
@@ -20,7 +20,7 @@ class CaptionField final : public QPlainTextEdit {
 public:
     explicit CaptionField(QWidget* parent) : QPlainTextEdit(parent) {
         setObjectName("captionField");
-        setLook(this, "field");
+        setStyleClass(this, "field");
         setTabChangesFocus(true);
         setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
         setViewportMargins(0, 0, 0, lineHeight);
@@ -29,7 +29,7 @@ public:
         connect(this, &QPlainTextEdit::modificationChanged, hint, [hint](bool modified) {
             hint->setText(modified ? ImageGrid::tr("Unsaved. Return saves, Esc cancels")
                                    : ImageGrid::tr("Shift+Return starts an alternative"));
-            setLook(hint, modified ? "warning" : "quiet");
+            setStyleClass(hint, modified ? "warning" : "quiet");
         });
     }
 };

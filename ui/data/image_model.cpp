@@ -1,9 +1,9 @@
 #include "ui/data/image_model.h"
 
 #include "core/text.h"
+#include "data/augmentation.h"
+#include "data/dataset_report.h"
 #include "data/sources/names.h"
-#include "data/survey.h"
-#include "data/variants.h"
 #include "ui/conversions.h"
 
 namespace burnish {
@@ -132,7 +132,7 @@ QString ImageModel::factsOf(const DatasetImage& image) const {
     if (m_filter == ImageFilter::NearDuplicates || m_filter == ImageFilter::TooSmall) // Its own size matters there.
         return toQt(concat(image.facts.size.width, "×", image.facts.size.height, " · ", lastPartOf(image.file.name)));
     const Size bucket = m_buckets.of(image.facts.size);
-    const int64_t repeats = image.treatment.repeats;
+    const int64_t repeats = image.imageSettings.repeats;
     const int64_t tokens = m_tokens.count(image.caption());
     return toQt(concat(counted(tokens, "token"), tokens > m_tokens.most ? ", too long" : "",
                        repeats > 1 ? concat(" · ×", repeats) : "", " · ", bucket.width, "×", bucket.height));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/buckets.h"
-#include "session/dry_run.h"
+#include "session/dataset_preview.h"
 #include "ui/data/dataset_editor.h"
 #include "ui/data/thumbnail_cache.h"
 

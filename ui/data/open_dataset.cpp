@@ -1,8 +1,8 @@
 #include "ui/data/open_dataset.h"
 
 #include "data/cache.h"
+#include "data/dataset_report.h"
 #include "data/scan.h"
-#include "data/survey.h"
 
 #include <QThreadPool>
 #include <mutex>

@@ -1,9 +1,9 @@
 #include "ui/data/tag_list.h"
 
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tables.h"
 
 #include <ranges>

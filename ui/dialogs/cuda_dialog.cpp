@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "hub/cuda_download.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 namespace burnish {
 

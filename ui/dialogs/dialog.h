@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QDialog>
 

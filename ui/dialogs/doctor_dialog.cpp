@@ -59,7 +59,7 @@ void DoctorDialog::showEnd(int exitCode, QProcess::ExitStatus status) {
 }
 
 void DoctorDialog::showOutcome(const QString& text, const char* styleClass) {
-    setLook(m_outcome, styleClass);
+    setStyleClass(m_outcome, styleClass);
     m_outcome->setText(text);
     m_progress->setRange(0, 1); // Hiding it would move the report.
     m_progress->setValue(1);

@@ -1,8 +1,8 @@
 #include "ui/dialogs/export_dialog.h"
 
 #include "core/text.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/parts.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -108,7 +108,7 @@ void ExportDialog::start() {
                                 .out = toPath(m_out->text().trimmed()),
                                 .precision =
                                     format() == Burn ? Precision::Auto : precisions.at(m_precision->currentIndex()),
-                                .averaged = m_ema->isChecked(),
+                                .useEma = m_ema->isChecked(),
                                 .merge = m_merge->isEnabled() && m_merge->isChecked(),
                                 .overwrite = m_overwrite->isChecked()};
     perform(std::bind_front(exportTo, request), [this, out = request.out] {

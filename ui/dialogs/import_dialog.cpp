@@ -2,9 +2,9 @@
 
 #include "core/hub_cache.h"
 #include "core/text.h"
-#include "session/importing.h"
+#include "session/import_job.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/parts.h"
 
 #include <QLabel>
 #include <QLineEdit>

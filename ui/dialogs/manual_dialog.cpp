@@ -2,8 +2,8 @@
 
 #include "core/installation.h"
 #include "ui/conversions.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/markdown_view.h"
-#include "ui/widgets/parts.h"
 
 #include <QShortcut>
 
@@ -15,7 +15,7 @@ QLineEdit* searchField(MarkdownView* view) {
     QLineEdit* field = lineField(QDialog::tr("Find on this page"), "findInManual");
     field->setFixedWidth(220);
     const auto findFrom = [=](int position) {
-        setLook(field, view->findFrom(position, field->text()) || field->text().isEmpty() ? "" : "wrong");
+        setStyleClass(field, view->findFrom(position, field->text()) || field->text().isEmpty() ? "" : "wrong");
     };
     QObject::connect(field, &QLineEdit::textChanged, view, [=] { findFrom(view->textCursor().selectionStart()); });
     QObject::connect(field, &QLineEdit::returnPressed, view, [=] { findFrom(view->textCursor().selectionEnd()); });

@@ -1,7 +1,7 @@
 #include "ui/dialogs/merge_dialog.h"
 
 #include "core/text.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
@@ -115,7 +115,7 @@ void MergeDialog::start() {
     const auto work = [=, isOurName = !m_out->isModified()](const Notify& notify, const StageProgress& onProgress) {
         MergeRequest placed = request;
         *made = placed.out = isOurName ? unusedName(request.out) : resolvePath(request.out);
-        return derive(placed, notify, onProgress).words;
+        return runMerge(placed, notify, onProgress).summary;
     };
     perform(work, [=, this] {
         mainButton().setText(tr("Create another"));

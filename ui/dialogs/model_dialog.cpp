@@ -177,7 +177,7 @@ void ModelDialog::showProgress(int doneKibibytes, int totalKibibytes) {
 
 void ModelDialog::showError(const Error& error) {
     refresh();
-    setLook(m_details, "warning");
+    setStyleClass(m_details, "warning");
     m_details->setText(toSentence(error.withRemedy()));
 }
 
@@ -197,7 +197,7 @@ void ModelDialog::refresh() {
         details << tr("Look up shows its licence and size, and then you can download it.");
     }
     m_subject->setText(toQt(m_candidate ? m_candidate->model.base : parseModelId(m_typed->text())));
-    setLook(m_details, "quiet");
+    setStyleClass(m_details, "quiet");
     m_details->setText(isBusy ? tr("Asking Hugging Face…") : details.join('\n'));
     m_progress->setVisible(m_download.isRunning());
     m_choices->setEnabled(!m_download.isRunning());

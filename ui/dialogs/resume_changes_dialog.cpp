@@ -1,7 +1,7 @@
 #include "ui/dialogs/resume_changes_dialog.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/theme.h"
@@ -10,11 +10,11 @@
 namespace burnish {
 namespace {
 
-void addCurve(QCustomPlot& plot, const std::vector<RatePoint>& rates, const QString& name, const QPen& pen) {
+void addCurve(QCustomPlot& plot, const std::vector<LearningRatePoint>& rates, const QString& name, const QPen& pen) {
     QCPGraph* graph = plot.addGraph();
     graph->setName(name);
     graph->setPen(pen);
-    for (const RatePoint& point : rates)
+    for (const LearningRatePoint& point : rates)
         graph->addData(static_cast<double>(point.step), point.rate);
 }
 
@@ -23,8 +23,9 @@ QCustomPlot* ratePlot(const ChangesFound& changes) {
     useIntegerXAxis(*plot, QCustomPlot::tr("Step"));
     plot->setAccessibleName(QDialog::tr("Learning rate by step"));
     plot->setMinimumHeight(230);
-    addCurve(*plot, changes.plannedRates, QDialog::tr("As planned"), QPen(colour::disabled, 2, Qt::DashLine));
-    addCurve(*plot, changes.newRates, QDialog::tr("From step %L1").arg(changes.step + 1), QPen(colour::series, 2));
+    addCurve(*plot, changes.plannedLearningRates, QDialog::tr("As planned"), QPen(colour::disabled, 2, Qt::DashLine));
+    addCurve(*plot, changes.newLearningRates, QDialog::tr("From step %L1").arg(changes.step + 1),
+             QPen(colour::series, 2));
     plot->rescaleAxes();
     plot->xAxis->setRangeLower(0);
     plot->yAxis->setRange(0, plot->yAxis->range().upper * 1.1);
@@ -39,7 +40,7 @@ QCustomPlot* ratePlot(const ChangesFound& changes) {
 QDialog* resumeChangesDialog(QWidget* parent, const ChangesFound& changes) {
     QLabel* list = named(paragraph(toSentence(join(describe(changes), "\n"))), "changes");
     QBoxLayout* content = column({list});
-    if (!changes.newRates.empty())
+    if (!changes.newLearningRates.empty())
         content->addWidget(card(column({label(QDialog::tr("Learning rate"), "heading"), Grow{ratePlot(changes)}}, 4)),
                            1);
     return choiceDialog(parent, QDialog::tr("Resume from step %L1 with these changes?").arg(changes.step), content,

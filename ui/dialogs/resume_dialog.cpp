@@ -12,7 +12,7 @@
 namespace burnish {
 
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
-    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_error(named(paragraph({}, "warning"), "complaint")),
+    : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_error(named(paragraph({}, "warning"), "invalid")),
       m_form(new QFormLayout), m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
       m_schedule(chooser(tr("Learning rate"), "schedule",
                          {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
@@ -40,7 +40,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
         addFolderField(tr("Images"), "data.0.path", {});
     m_error->setMinimumHeight(2 * fontMetrics().lineSpacing());
     connect(m_more, &QPlainTextEdit::textChanged, this, &ResumeDialog::check);
-    setLook(m_more, "field");
+    setStyleClass(m_more, "field");
     m_more->setPlaceholderText(tr("One on each line, such as ema=0.999"));
     m_more->setTabChangesFocus(true);
     m_more->setFixedHeight(72);

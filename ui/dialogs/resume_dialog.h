@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/request.h"
+#include "train/train_request.h"
 
 #include <QDialog>
 

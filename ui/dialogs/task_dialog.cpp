@@ -76,7 +76,7 @@ void TaskDialog::setBusy(bool busy) {
 }
 
 void TaskDialog::showOutcome(const QString& text, const char* styleClass) {
-    setLook(m_outcome, styleClass);
+    setStyleClass(m_outcome, styleClass);
     m_outcome->setText(text);
     m_outcome->setVisible(!text.isEmpty());
     layout()->activate();

@@ -3,7 +3,7 @@
 #include "ui/checkpoints/checkpoint_browser.h"
 #include "ui/checkpoints/diff_view.h"
 #include "ui/checkpoints/inspect_view.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 namespace burnish {
 

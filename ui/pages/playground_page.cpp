@@ -2,10 +2,10 @@
 
 #include "core/text.h"
 #include "ui/playground/playground_form.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
-#include "ui/widgets/parts.h"
 
 namespace burnish {
 
@@ -58,7 +58,7 @@ void PlaygroundPage::choose(const fs::path& checkpoint) {
 
 void PlaygroundPage::showSheet() {
     const int all = m_sheet.rowCount() * m_sheet.columnCount();
-    setLook(m_status, m_sheet.failure() ? "complaint" : "quiet");
+    setStyleClass(m_status, m_sheet.failure() ? "invalid" : "quiet");
     if (m_sheet.failure())
         m_status->setText(toSentence(m_sheet.failure()->withRemedy()));
     else if (m_sheet.isGenerating())

@@ -1,7 +1,7 @@
 #include "ui/pages/queue_page.h"
 
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QAction>
 #include <QFontDatabase>
@@ -13,7 +13,7 @@ namespace burnish {
 QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     : m_queue(&queue), m_table(named(new QTreeView, "queued", tr("Queued runs"))),
       m_summary(named(paragraph({}, "quiet"), "queueSummary")),
-      m_problem(named(centred(paragraph({}, "quiet")), "queueProblem")), m_outcome(paragraph({}, "complaint")),
+      m_problem(named(centred(paragraph({}, "quiet")), "queueProblem")), m_outcome(paragraph({}, "invalid")),
       m_recipe(readOnlyText(tr("The recipe of the chosen run"), {}, "text")) {
     m_table->setModel(&queue);
     m_table->setRootIsDecorated(false);
@@ -99,7 +99,7 @@ void QueuePage::showQueue() {
     const QueuedRun run = row >= 0 ? m_queue->runs().at(row) : QueuedRun();
     m_outcome->setText(toSentence(run.outcome));
     m_outcome->setVisible(!run.outcome.empty());
-    setLook(m_outcome, run.state == QueuedRun::State::Failed ? "complaint" : "quiet");
+    setStyleClass(m_outcome, run.state == QueuedRun::State::Failed ? "invalid" : "quiet");
     if (m_recipe->toPlainText() != toQt(run.recipe))
         m_recipe->setPlainText(toQt(run.recipe));
 }

@@ -6,7 +6,7 @@
 #include "ui/setup/settings_form.h"
 #include "ui/setup/vary_dialog.h"
 #include "ui/setup/yaml_view.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QButtonGroup>
 #include <QTabWidget>
@@ -37,7 +37,7 @@ SetupPage::SetupPage(Workspace& workspace)
     : m_workspace(&workspace), m_goals(new QButtonGroup(this)), m_goalHelp(paragraph({}, "help")), m_lock(new QFrame) {
     RunSetup& setup = workspace.setup;
     const Commands& commands = workspace.commands;
-    setLook(m_lock, "notice");
+    setStyleClass(m_lock, "notice");
     m_lock->setLayout(
         padded(row({Grow{paragraph(tr("These settings are locked while their run trains."))},
                     choiceButton({tr("Set up another run"), "unlock", [&setup] { setup.setLocked(false); }})}),
@@ -98,7 +98,7 @@ void SetupPage::vary() {
     const RunSetup& setup = m_workspace->setup;
     const QString focused = focusWidget() != nullptr ? focusWidget()->objectName() : QString();
     auto* dialog =
-        new VaryDialog(this, setup.choices(), setup.plan().idleKeys, setup.dataName(),
+        new VaryDialog(this, setup.choices(), setup.plan().unusedKeys, setup.dataName(),
                        focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
     connect(dialog, &VaryDialog::chosen, m_workspace, &Workspace::enqueue);
     dialog->open();

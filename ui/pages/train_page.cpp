@@ -6,7 +6,7 @@
 #include "ui/train/run_status_card.h"
 #include "ui/train/sample_panel.h"
 #include "ui/train/samples_view.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QShortcut>
 #include <QTabBar>

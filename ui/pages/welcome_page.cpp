@@ -1,8 +1,8 @@
 #include "ui/pages/welcome_page.h"
 
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 namespace burnish {
 
@@ -29,7 +29,7 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
 }
 
 void WelcomePage::setDragOver(bool over) {
-    setLook(m_dropArea, over ? "drop-hover" : "drop");
+    setStyleClass(m_dropArea, over ? "drop-hover" : "drop");
 }
 
 void WelcomePage::showRuns(const std::vector<RunSummary>& runs) {

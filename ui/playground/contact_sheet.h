@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runs/catalogue.h"
-#include "session/sampling.h"
+#include "session/inference_session.h"
 #include "ui/background_job.h"
 #include "ui/delayed_call.h"
 

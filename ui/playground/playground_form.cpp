@@ -1,8 +1,8 @@
 #include "ui/playground/playground_form.h"
 
-#include "session/inspection.h"
+#include "session/setup_queries.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tables.h"
 
 #include <QSpinBox>
@@ -22,7 +22,7 @@ PlaygroundForm::PlaygroundForm(RunLibrary& library, ContactSheet& sheet)
     const auto titled = [](QWidget* field) {
         return column({label(field->accessibleName(), "quiet"), Grow{field}}, 3);
     };
-    setLook(this, "card");
+    setStyleClass(this, "card");
     setLayout(
         padded(column({titled(m_run), Grow{titled(checkList(m_checkpoints, tr("Checkpoints"), "playCheckpoints"))},
                        titled(m_prompt), column({row({titled(m_seed), Grow{titled(m_strengths)}}, 8), m_help}, 3),
@@ -132,8 +132,8 @@ void PlaygroundForm::generate() {
 
 void PlaygroundForm::enable() {
     const bool isWrong = parseStrengths(m_strengths->text()).empty();
-    setLook(m_strengths, isWrong ? "wrong" : "");
-    setLook(m_help, isWrong ? "complaint" : "help");
+    setStyleClass(m_strengths, isWrong ? "wrong" : "");
+    setStyleClass(m_help, isWrong ? "invalid" : "help");
     m_help->setText(
         isWrong
             ? tr("Give up to 12 numbers from −%1 to %1, with spaces between and a point for decimals.").arg(maxStrength)

@@ -1,6 +1,6 @@
 #include "ui/queue/run_queue.h"
 
-#include "train/errors.h"
+#include "train/current_error.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
 

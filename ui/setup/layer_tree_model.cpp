@@ -3,7 +3,7 @@
 #include "core/glob.h"
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/setup/rough_numbers.h"
+#include "ui/setup/forecast_text.h"
 #include "ui/theme.h"
 
 #include <numeric>

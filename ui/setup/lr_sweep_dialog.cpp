@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "ui/conversions.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/series_plot.h"
 
 namespace burnish {
@@ -41,7 +41,8 @@ void LrSweepDialog::proceed() {
     m_request.steps = m_steps->value();
     const auto sweep = std::make_shared<LrSweep>();
     const auto work = [sweep, request = m_request](const Notify&, const StageProgress& onProgress) {
-        *sweep = sweepRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
+        *sweep =
+            sweepLearningRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
         return sweep->verdict;
     };
     perform(work, [this, sweep] { showSweep(*sweep); });

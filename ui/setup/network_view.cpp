@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QHeaderView>
 #include <QStandardItemModel>
@@ -64,7 +64,7 @@ void NetworkView::showGroups() {
     m_method->setEnabled(current >= 0);
     qobject_cast<QStandardItemModel*>(m_method->model())
         ->item(rowOf(methods::embedding()))
-        ->setEnabled(m_setup->plan().takesWords);
+        ->setEnabled(m_setup->plan().takesEmbeddings);
     m_remove->setEnabled(groups.size() > 1);
     m_reset->setVisible(m_setup->choices().isChosen("groups"));
     m_model.setLayers(m_setup->plan().layers);

@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/setup/rough_numbers.h"
+#include "ui/setup/forecast_text.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/series_plot.h"
 
 namespace burnish {
@@ -28,7 +28,7 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_summary->setObjectName("planWords");
     m_summary->setAlignment(Qt::AlignTop);
     m_warnings->setObjectName("planLosses");
-    setLook(m_warnings, "warning");
+    setStyleClass(m_warnings, "warning");
     m_warnings->hide();
     m_lrPlot->setAccessibleName(tr("The learning rate by step"));
     m_lrPlot->setMinimumSize(220, 112);
@@ -36,7 +36,7 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     keepRoomWhenHidden(m_lrPlot);
     m_lrPlot->yAxis->setTicker(QSharedPointer<RateTicker>::create());
     m_lrPlot->yAxis->ticker()->setTickCount(2);
-    setLook(this, "card");
+    setStyleClass(this, "card");
     setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
                                             figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
                                             figure(tr("Trained parameters"), m_trained, "plannedValues", 134),
@@ -119,9 +119,10 @@ void PlanCard::showForecast(int64_t steps) {
 void PlanCard::showSummary() {
     const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_setup->refusal();
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
-    const int64_t images = std::ranges::count_if(
-        m_setup->data().images(), [](const DatasetImage& each) { return !each.leftOut && !each.treatment.isClass; });
-    setLook(m_summary, problem ? "complaint" : "quiet");
+    const int64_t images = std::ranges::count_if(m_setup->data().images(), [](const DatasetImage& each) {
+        return !each.leftOut && !each.imageSettings.isRegularisation;
+    });
+    setStyleClass(m_summary, problem ? "invalid" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(
             groups, [](const Group& group) { return group.match.empty() && group.method != methods::embedding(); });

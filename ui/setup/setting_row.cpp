@@ -3,7 +3,7 @@
 #include "ui/conversions.h"
 #include "ui/dialogs/model_dialog.h"
 #include "ui/setup/settings_search.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QCheckBox>
 #include <QPlainTextEdit>
@@ -37,22 +37,22 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
 }
 
 QWidget* SettingRow::makeField(const Setting& setting) {
-    if (setting.words == std::vector<std::string>{"true", "false"}) {
+    if (setting.options == std::vector<std::string>{"true", "false"}) {
         auto* box = new QCheckBox;
         box->setMinimumHeight(32);
         connect(box, &QCheckBox::clicked, this, [this](bool on) { take(on ? "true" : "false"); });
         return box;
     }
-    if (!setting.words.empty()) {
+    if (!setting.options.empty()) {
         QComboBox* words = chooser({}, {});
-        for (const std::string& word : setting.words)
+        for (const std::string& word : setting.options)
             words->addItem(toQt(word));
         connect(words, &QComboBox::textActivated, this, &SettingRow::take);
         return words;
     }
     if (setting.isList) {
         auto* lines = new QPlainTextEdit;
-        setLook(lines, "field");
+        setStyleClass(lines, "field");
         lines->setTabChangesFocus(true);
         lines->setPlaceholderText(tr("One on each line"));
         lines->setFixedHeight(64);
@@ -79,20 +79,20 @@ void SettingRow::take(const QString& text) {
 }
 
 void SettingRow::showSetting(const Setting& setting) {
-    const auto complaint = m_setup->complaints().find(m_key);
-    const bool isRefused = complaint != m_setup->complaints().end();
-    const std::string& text = isRefused ? complaint->second.text : setting.text;
+    const auto invalid = m_setup->invalidInputs().find(m_key);
+    const bool isRefused = invalid != m_setup->invalidInputs().end();
+    const std::string& text = isRefused ? invalid->second.text : setting.text;
     m_latest = setting;
     if (std::exchange(m_meant, text) != text && !m_isTaking) {
         m_before = setting;
         showText(toQt(text));
     }
 
-    const QString fault = isRefused ? inOwnWords(complaint->second.error) : faultInPlan();
+    const QString fault = isRefused ? inOwnWords(invalid->second.error) : faultInPlan();
     const bool isWrong = !fault.isEmpty();
     if (qobject_cast<QLineEdit*>(m_field) != nullptr)
-        setLook(m_field, isWrong ? "wrong" : "");
-    setLook(m_help, isWrong ? "complaint" : "help");
+        setStyleClass(m_field, isWrong ? "wrong" : "");
+    setStyleClass(m_help, isWrong ? "invalid" : "help");
     m_help->setText(isWrong ? fault : toSentence(setting.help));
     m_field->setAccessibleName(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));

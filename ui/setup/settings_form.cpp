@@ -3,7 +3,7 @@
 #include "ui/conversions.h"
 #include "ui/setup/setting_row.h"
 #include "ui/setup/settings_search.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QShortcut>
 #include <QTimer>
@@ -36,14 +36,14 @@ void SettingsForm::search() {
 }
 
 bool SettingsForm::isWanted(const Setting& setting) const {
-    if (m_setup->complaints().contains(setting.key) || m_setup->wanted().contains(setting.key))
+    if (m_setup->invalidInputs().contains(setting.key) || m_setup->wanted().contains(setting.key))
         return true;
     const bool isShown = m_lines.contains(setting.key);
     if (!m_search->text().trimmed().isEmpty())
         return isShown || matches(setting, m_search->text());
     if (setting.isChosen || (isShown && m_lines.at(setting.key).row->isAncestorOf(window()->focusWidget())))
         return true;
-    return setting.applies && !m_setup->plan().idleKeys.contains(setting.key) &&
+    return setting.applies && !m_setup->plan().unusedKeys.contains(setting.key) &&
            (isShown || m_all->isChecked() || setting.isBasic);
 }
 

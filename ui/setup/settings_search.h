@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/choices.h"
+#include "recipe/user_choices.h"
 
 #include <QString>
 

@@ -10,13 +10,13 @@
 
 namespace burnish {
 
-VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& idleKeys, QString name,
+VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& unusedKeys, QString name,
                        const std::string& key)
     : QDialog(parent), m_choices(std::move(choices)), m_name(std::move(name)), m_settings(formOf(m_choices)),
       m_key(chooser(tr("The setting to vary"), "varyKey")), m_help(paragraph({}, "help")), m_values(new QPlainTextEdit),
-      m_complaint(paragraph({}, "complaint")) {
+      m_error(paragraph({}, "invalid")) {
     std::erase_if(m_settings,
-                  [&](const Setting& setting) { return !setting.applies || idleKeys.contains(setting.key); });
+                  [&](const Setting& setting) { return !setting.applies || unusedKeys.contains(setting.key); });
     for (const Setting& setting : m_settings)
         m_key->addItem(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)), toQt(setting.key));
     m_key->setMaxVisibleItems(14);
@@ -25,14 +25,14 @@ VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<st
     m_values->setAccessibleName(tr("Its values, one on each line"));
     m_values->setTabChangesFocus(true);
     m_values->setFixedHeight(110);
-    setLook(m_values, "field");
-    m_complaint->setObjectName("complaint");
-    for (QLabel* each : {m_help, m_complaint}) {
+    setStyleClass(m_values, "field");
+    m_error->setObjectName("invalid");
+    for (QLabel* each : {m_help, m_error}) {
         each->setMinimumHeight(2 * fontMetrics().lineSpacing());
         each->setAlignment(Qt::AlignTop);
     }
     layOutDialog(*this, tr("Vary a setting"),
-                 column({m_key, m_help, label(m_values->accessibleName(), "quiet"), m_values, m_complaint}, 6),
+                 column({m_key, m_help, label(m_values->accessibleName(), "quiet"), m_values, m_error}, 6),
                  {{{}, "confirm", [this] { emit chosen(m_runs); }}});
 
     connect(m_key, &QComboBox::currentIndexChanged, this, &VaryDialog::suggest);
@@ -44,7 +44,7 @@ VaryDialog::VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<st
 void VaryDialog::suggest() {
     const Setting& setting = m_settings.at(m_key->currentIndex());
     m_help->setText(toSentence(setting.help));
-    m_values->setPlainText(toQt(setting.words.empty() ? setting.text : join(setting.words, "\n")) + "\n");
+    m_values->setPlainText(toQt(setting.options.empty() ? setting.text : join(setting.options, "\n")) + "\n");
     m_values->moveCursor(QTextCursor::End);
 }
 
@@ -56,7 +56,7 @@ void VaryDialog::check() {
     values.removeAll({});
 
     m_runs.clear();
-    m_complaint->clear();
+    m_error->clear();
     try {
         for (const QString& value : values) {
             RecipeChoices varied = m_choices;
@@ -69,7 +69,7 @@ void VaryDialog::check() {
         }
     } catch (const Error& error) {
         m_runs.clear();
-        m_complaint->setText(toSentence(error.withRemedy()));
+        m_error->setText(toSentence(error.withRemedy()));
     }
     auto* confirm = findChild<QPushButton*>("confirm");
     confirm->setText(m_runs.size() > 1 ? tr("Queue %L1 runs").arg(m_runs.size()) : tr("Queue"));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/choices.h"
+#include "recipe/user_choices.h"
 #include "session/queue_file.h"
 
 #include <QDialog>
@@ -17,7 +17,7 @@ class VaryDialog : public QDialog {
 
 public:
     // `name` starts each run's. `key` is the setting to begin with.
-    VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& idleKeys, QString name,
+    VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& unusedKeys, QString name,
                const std::string& key);
 
 signals:
@@ -34,7 +34,7 @@ private:
     QComboBox* m_key;
     QLabel* m_help;
     QPlainTextEdit* m_values;
-    QLabel* m_complaint;
+    QLabel* m_error;
 };
 
 } // namespace burnish

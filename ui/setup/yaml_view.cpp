@@ -1,7 +1,7 @@
 #include "ui/setup/yaml_view.h"
 
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QFontDatabase>
 
@@ -10,7 +10,7 @@ namespace burnish {
 YamlView::YamlView(RunSetup& setup) : m_setup(&setup) {
     setObjectName("yaml");
     setAccessibleName(tr("The recipe as YAML"));
-    setLook(this, "field");
+    setStyleClass(this, "field");
     setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     setTabChangesFocus(true);
     setPlaceholderText(tr("Nothing is chosen yet. Type keys here, such as  steps: 800"));
@@ -39,8 +39,9 @@ void YamlView::showRecipe() {
     setReadOnly(m_setup->isLocked());
     if (m_debounce.isActive() || (!isVisible() && !m_isSubmitting))
         return;
-    const auto invalid = m_setup->complaints().find(RecipeEditor::yamlKey);
-    const std::string yaml = invalid != m_setup->complaints().end() ? invalid->second.text : m_setup->choices().yaml();
+    const auto invalid = m_setup->invalidInputs().find(RecipeEditor::yamlKey);
+    const std::string yaml =
+        invalid != m_setup->invalidInputs().end() ? invalid->second.text : m_setup->choices().yaml();
     if (std::exchange(m_canonicalYaml, yaml) != yaml && !m_isSubmitting) {
         const QSignalBlocker notTheUser(this);
         QTextCursor all(document()); // So that Undo brings back what was typed.

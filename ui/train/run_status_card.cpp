@@ -1,10 +1,10 @@
 #include "ui/train/run_status_card.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/charts/chart_text.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QProgressBar>
 
@@ -19,7 +19,7 @@ RunStatusCard::RunStatusCard(WatchedRun& run)
     QLayout* valLoss = figure({}, m_valLoss, "valLoss");
     m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
     m_valLossTitle->setObjectName("valLossTitle");
-    setLook(this, "card");
+    setStyleClass(this, "card");
     setLayout(padded(
         column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 170),
                      figure(tr("Loss, smoothed"), m_loss, "loss"), valLoss, figure(tr("Speed"), m_speed, "speed", 124),
@@ -63,8 +63,8 @@ void RunStatusCard::showFigures() {
 }
 
 void RunStatusCard::showVerdict() {
-    const Verdict& verdict = m_run->history().review().verdict();
-    setLook(m_verdict, verdict.advice.empty() && !m_run->failure() ? "quiet" : "warning");
+    const HealthVerdict& verdict = m_run->history().review().verdict();
+    setStyleClass(m_verdict, verdict.advice.empty() && !m_run->failure() ? "quiet" : "warning");
     if (m_run->failure())
         m_verdict->setText(m_run->history().lastStep() == 0 ? tr("Nothing was trained. The log says why.")
                                                             : tr("It ended early. The log says why."));

@@ -1,7 +1,7 @@
 #include "ui/train/sample_model.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/widgets/image_table.h"
 
@@ -23,8 +23,8 @@ void SampleModel::restart(const RunStarted& start) {
     m_steps.clear();
     m_cache.clear();
     m_requestedSteps.clear();
-    for (const PreviewSlot& preview : start.previews)
-        m_slots.push_back({toQt(preview.prompt), preview.target ? toQt(*preview.target) : QImage()});
+    for (const SampleSlot& slot : start.sampleSlots)
+        m_slots.push_back({toQt(slot.prompt), slot.target ? toQt(*slot.target) : QImage()});
     endResetModel();
 }
 

@@ -1,9 +1,9 @@
 #include "ui/train/sample_panel.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QTimer>
@@ -45,20 +45,20 @@ SamplePanel::SamplePanel(const RunReview& review)
     ranking->start(2000);
 }
 
-void SamplePanel::restart(const std::vector<PreviewSlot>& previews) {
+void SamplePanel::restart(const std::vector<SampleSlot>& sampleSlots) {
     m_samples.clear();
     m_thumbnails.clear();
     m_legend->setText(tr("None yet"));
-    for (const PreviewSlot& preview : previews)
-        addPrompt(preview);
+    for (const SampleSlot& slot : sampleSlots)
+        addPrompt(slot);
     showHardest();
 }
 
-void SamplePanel::addPrompt(const PreviewSlot& preview) {
-    auto* item = new QStandardItem(toQt(preview.prompt));
+void SamplePanel::addPrompt(const SampleSlot& slot) {
+    auto* item = new QStandardItem(toQt(slot.prompt));
     item->setToolTip(plainTooltip(item->text()));
-    if (preview.target)
-        item->setData(toQt(*preview.target), TileView::targetRole);
+    if (slot.target)
+        item->setData(toQt(*slot.target), TileView::targetRole);
     m_samples.appendRow(item);
 }
 

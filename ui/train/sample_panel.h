@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/review.h"
+#include "session/run_review.h"
 #include "ui/data/thumbnail_cache.h"
 
 #include <QStandardItemModel>
@@ -18,8 +18,8 @@ public:
     explicit SamplePanel(const RunReview& review);
 
     // Whenever the review has been replaced.
-    void restart(const std::vector<PreviewSlot>& previews);
-    void addPrompt(const PreviewSlot& preview);
+    void restart(const std::vector<SampleSlot>& sampleSlots);
+    void addPrompt(const SampleSlot& slot);
     void showSample(const SampleReady& sample);
 
 signals:

@@ -1,11 +1,11 @@
 #include "ui/train/samples_view.h"
 
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/run_controller.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
-#include "ui/widgets/parts.h"
 
 #include <QSlider>
 

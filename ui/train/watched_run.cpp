@@ -1,8 +1,8 @@
 #include "ui/train/watched_run.h"
 
 #include "core/text.h"
-#include "session/inspection.h"
-#include "session/wording.h"
+#include "session/event_text.h"
+#include "session/setup_queries.h"
 #include "ui/conversions.h"
 
 namespace burnish {
@@ -120,7 +120,7 @@ void WatchedRun::apply(const RunStarted& start) {
     m_chartState.restart();
     m_samples.restart(start);
     listFolder();
-    emit started(start.previews);
+    emit started(start.sampleSlots);
     log(start.summary);
     setActivity(tr("Training"));
     emit stepped();

@@ -32,13 +32,13 @@ public:
 signals:
     void aboutToClear();
     void cleared();
-    void started(const std::vector<PreviewSlot>& previews);
+    void started(const std::vector<SampleSlot>& sampleSlots);
     void moved();
     void listed();
     void statusChanged();
     void stepped();
     void logged(const QString& line, Severity severity);
-    void promptAdded(const PreviewSlot& preview);
+    void promptAdded(const SampleSlot& slot);
     void sampled(const SampleReady& sample);
 
 private:

@@ -1,7 +1,7 @@
 #include "ui/widgets/device_picker.h"
 
 #include "core/text.h"
-#include "session/wording.h"
+#include "session/event_text.h"
 #include "ui/conversions.h"
 #include "ui/preferences.h"
 #include "ui/run_controller.h"
@@ -29,7 +29,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
 
     connect(&m_search, &BackgroundJob::failed, this, &DevicePicker::failed);
     m_search.start([](const auto&) { return findDevices(); },
-                   [this](const DevicesAtHand& found) { showDevices(found); });
+                   [this](const AvailableDevices& found) { showDevices(found); });
     connect(m_controller, &RunController::stateChanged, this, &DevicePicker::showChoice);
     connect(m_controller, &RunController::eventReceived, this, [this](const Event& event) {
         if (const auto* chosen = std::get_if<DeviceChosen>(&event))
@@ -38,7 +38,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
     m_controller->setDevices(preferences.devices().toStdString());
 }
 
-void DevicePicker::showDevices(const DevicesAtHand& devices) {
+void DevicePicker::showDevices(const AvailableDevices& devices) {
     m_best =
         tr("New runs will use: %1, because %2.")
             .arg(toQt(devices.best.name), devices.wanted ? tr("the GPU is not set up yet") : toQt(devices.best.reason));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/inspection.h"
+#include "session/setup_queries.h"
 #include "ui/background_job.h"
 
 #include <QToolButton>
@@ -24,7 +24,7 @@ signals:
     void failed(const Error& error);
 
 private:
-    void showDevices(const DevicesAtHand& devices);
+    void showDevices(const AvailableDevices& devices);
     void addChoice(const QString& text, const QString& request);
     void choose(const QString& request);
     void toggleGpu(const QString& gpu);

@@ -6,7 +6,7 @@ namespace burnish {
 
 ErrorBanner::ErrorBanner(const QString& prefix)
     : m_problem(paragraph({}, "heading")), m_remedy(paragraph()), m_buttons(row({}, 8)) {
-    setLook(this, "error");
+    setStyleClass(this, "error");
     m_problem->setObjectName(prefix + "problem");
     m_remedy->setObjectName(prefix + "remedy");
     setLayout(padded(row({Grow{column({m_problem, m_remedy}, 2)}, m_buttons}), pageMargin, 10));

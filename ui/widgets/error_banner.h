@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 namespace burnish {
 

@@ -1,7 +1,7 @@
 #include "ui/widgets/image_table.h"
 
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QHeaderView>

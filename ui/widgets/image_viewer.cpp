@@ -1,7 +1,7 @@
 #include "ui/widgets/image_viewer.h"
 
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
 #include <QKeyEvent>
@@ -13,7 +13,7 @@ namespace {
 
 constexpr int viewerGap = 8;
 constexpr int titleHeight = 22;
-constexpr double mostZoom = 32;
+constexpr double maxZoom = 32;
 
 QImage differenceOf(QImage image, const QImage& other) {
     QPainter painter(&image);
@@ -65,7 +65,7 @@ void ImageViewer::setWipe(int position) {
 }
 
 void ImageViewer::zoomBy(double factor) {
-    m_zoom = std::clamp(m_zoom * factor, 1.0, mostZoom);
+    m_zoom = std::clamp(m_zoom * factor, 1.0, maxZoom);
     setCursor(m_zoom > 1 ? Qt::OpenHandCursor : Qt::ArrowCursor);
     panBy({});
     emit zoomed(m_zoom);

@@ -2,7 +2,7 @@
 
 #include "ui/conversions.h"
 #include "ui/dialogs/model_dialog.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QSpinBox>
 
@@ -14,7 +14,7 @@ RunBar::RunBar(Workspace& workspace)
       m_model(chooser(tr("Model"), "model")), m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
       m_start(buttonFor(workspace.commands.start, "primary")),
       m_enqueue(buttonFor(workspace.commands.enqueue, "primary")) {
-    setLook(this, "bar");
+    setStyleClass(this, "bar");
     m_recipe->setToolTip(tr("Close this recipe, and start again from the defaults"));
     m_model->setFixedWidth(190);
     m_model->addItem(tr("Starter (built in)"), toQt(std::string(starterModel)));

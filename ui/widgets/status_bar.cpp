@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "ui/conversions.h"
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 namespace burnish {
 

@@ -1,6 +1,6 @@
 #include "ui/widgets/tables.h"
 
-#include "ui/widgets/parts.h"
+#include "ui/widgets/factories.h"
 
 #include <QEvent>
 #include <QHeaderView>
@@ -34,7 +34,7 @@ QListView* checkList(QAbstractItemModel& rows, const QString& title, const QStri
     list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list->setIconSize({10, 10});
     list->setMinimumHeight(52);
-    setLook(list, "ticks");
+    setStyleClass(list, "ticks");
     return list;
 }
 

@@ -84,8 +84,8 @@ void drawFocus(QPainter& painter, const QRect& frame) {
     painter.drawRect(frame.adjusted(1, 1, -1, -1));
 }
 
-TileView::TileView(Tiles tiles, int leastSide, int textHeight)
-    : m_imagesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_leastSide(leastSide), m_textHeight(textHeight) {
+TileView::TileView(Tiles tiles, int minSide, int textHeight)
+    : m_imagesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_minSide(minSide), m_textHeight(textHeight) {
     setItemDelegate(new TileDelegate(m_imagesPerTile, this));
     QPixmapCache::setCacheLimit(64 * 1024); // In KiB: the tiles of a 4K screen.
     setFlow(LeftToRight);
@@ -100,7 +100,7 @@ TileView::TileView(Tiles tiles, int leastSide, int textHeight)
 
 void TileView::resizeEvent(QResizeEvent* event) {
     const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
-    const int columns = std::max(1, room / (m_imagesPerTile * m_leastSide + tileGap));
+    const int columns = std::max(1, room / (m_imagesPerTile * m_minSide + tileGap));
     const int cellWidth = room / columns;
     setGridSize({cellWidth, imageSide(cellWidth, m_imagesPerTile) + m_textHeight});
     QListView::resizeEvent(event);

@@ -15,14 +15,14 @@ public:
     static constexpr int figureRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
 
     // A tile is as much taller than its images as `textHeight`.
-    TileView(Tiles tiles, int leastSide, int textHeight = 30);
+    TileView(Tiles tiles, int minSide, int textHeight = 30);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
     int m_imagesPerTile;
-    int m_leastSide;
+    int m_minSide;
     int m_textHeight;
 };
 

@@ -1,7 +1,7 @@
 #include "core/socket.h"
 
+#include "core/binary_packer.h"
 #include "core/error.h"
-#include "core/packing.h"
 #include "core/text.h"
 
 #include <array>

@@ -1,5 +1,5 @@
+#include "core/binary_packer.h"
 #include "core/error.h"
-#include "core/packing.h"
 #include "core/text.h"
 #include "data/sources/listing.h"
 #include "data/sources/names.h"
@@ -218,7 +218,7 @@ Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& c
             continue;
         const std::string path = member.name.empty() ? archive.path : concat(archive.path, "/", member.name);
         if (!member.name.starts_with("../") && std::ranges::any_of(split(member.name, '/'), isHiddenOrSystem)) {
-            ++listing.findings.litter;
+            ++listing.findings.systemFiles;
         } else if (!member.error.empty()) {
             listing.findings.problems.push_back(
                 {member.name.empty() ? archive.name : prefix + nameAsUtf8(member.name),

@@ -57,7 +57,7 @@ std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names,
             candidates.push_back(name);
     if (wanted.empty() && candidates.size() <= 1)
         return candidates.empty() ? std::nullopt : findCaptionColumn(names, candidates.front());
-    throw Error(ErrorKind::Misfit,
+    throw Error(ErrorKind::Incompatible,
                 concat(table.path,
                        wanted.empty() ? " does not show which column holds the captions"
                                       : concat(" has no column `", wanted, "`"),

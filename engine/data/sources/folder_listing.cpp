@@ -41,7 +41,7 @@ private:
         for (const std::string& part : parts) {
             m_poll();
             if (isHiddenOrSystem(part))
-                ++m_listing.findings.litter;
+                ++m_listing.findings.systemFiles;
             else
                 add(folder / part, prefix + nameAsUtf8(part));
         }

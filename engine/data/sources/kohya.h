@@ -9,7 +9,7 @@ struct KohyaSubset {
     fs::path folder;
     fs::path table; // Empty unless it has a `metadata_file`.
     std::string captionExtension;
-    Treatment treatment;
+    ImageSettings imageSettings;
 };
 
 struct KohyaConfig {

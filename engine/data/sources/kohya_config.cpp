@@ -120,16 +120,16 @@ void addSubset(KohyaConfig& config, const DataFile& file, SubsetSettings& settin
         .folder = folder.empty() ? fs::path() : locate(folder, beside),
         .table = table.empty() ? fs::path() : locate(table, beside),
         .captionExtension = extension.starts_with('.') ? extension : "." + extension,
-        .treatment = {settings.count("num_repeats"), settings.text("class_tokens"), prefix.empty() ? "" : prefix + " ",
-                      suffix.empty() ? "" : " " + suffix, settings.flag("flip_aug"), settings.flag("random_crop"),
-                      settings.flag("is_reg")},
+        .imageSettings = {settings.count("num_repeats"), settings.text("class_tokens"),
+                          prefix.empty() ? "" : prefix + " ", suffix.empty() ? "" : " " + suffix,
+                          settings.flag("flip_aug"), settings.flag("random_crop"), settings.flag("is_reg")},
     };
-    subset.treatment.syntax = syntaxOf(settings);
+    subset.imageSettings.syntax = syntaxOf(settings);
     if (settings.flag("alpha_mask"))
-        subset.treatment.masks = MaskSource::Alpha;
+        subset.imageSettings.masks = MaskSource::Alpha;
     if (const std::string masks = settings.text("conditioning_data_dir"); !masks.empty()) {
-        subset.treatment.masks = MaskSource::Files;
-        subset.treatment.maskFolder = locate(masks, beside);
+        subset.imageSettings.masks = MaskSource::Files;
+        subset.imageSettings.maskFolder = locate(masks, beside);
     }
     if (folder.empty())
         subset.folder = subset.table.parent_path();
@@ -137,7 +137,7 @@ void addSubset(KohyaConfig& config, const DataFile& file, SubsetSettings& settin
     const fs::path origin = folder.empty() ? subset.folder : resolvePath(normalisePath(folder), beside);
     const bool isAlreadyClaimed =
         origins.try_emplace(subset.folder, origin).first->second != origin && origin != subset.folder;
-    if (subset.treatment.repeats == 0)
+    if (subset.imageSettings.repeats == 0)
         config.findings.notes.push_back(concat(subset.folder, " is not used, since it has 0 repeats."));
     else if (!isFolder(subset.folder) || isAlreadyClaimed)
         config.findings.problems.push_back({folder, concat(file.path, " has a subset whose folder `", folder,

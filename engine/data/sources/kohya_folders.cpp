@@ -14,7 +14,7 @@ struct KohyaFolder {
     std::string name;
     int64_t repeats = 1;
     std::string caption;
-    bool isClass = false;
+    bool isRegularisation = false;
     int64_t images = 0;
 };
 
@@ -93,9 +93,9 @@ std::optional<KohyaFolder> nearestKohyaFolder(const std::string& folder, const s
         const std::string parent = index > 0 ? asciiLower(parts[index - 1]) : "";
         if (repeats && !isCameraFolder(parts[index], parent) && kindByName(parts[index]) != FileKind::Archive &&
             (index > 0 || *repeats > 0) && !nonKohya.contains(folder.substr(0, start))) {
-            const bool isClass = index > 1 && isRegularisationFolder(parent);
+            const bool isRegularisation = index > 1 && isRegularisationFolder(parent);
             return KohyaFolder{parts[index], *repeats,
-                               std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))), isClass};
+                               std::string(trimmed(parts[index].substr(parts[index].find('_') + 1))), isRegularisation};
         }
     }
     return std::nullopt;
@@ -106,7 +106,7 @@ void addFolderNotes(const std::map<std::string, std::optional<KohyaFolder>>& fol
     std::set<std::string> repeated;
     bool more = false;
     for (const auto& [path, folder] : folders) {
-        if (folder && (folder->isClass || folder->repeats == 0))
+        if (folder && (folder->isRegularisation || folder->repeats == 0))
             findings.notes.push_back(concat(path, ", with ", counted(folder->images, "image"),
                                             folder->repeats == 0
                                                 ? ", is not used, since its name gives 0 repeats."
@@ -140,9 +140,10 @@ void applyKohyaFolders(ImageCandidates& found, const std::string& top, const Pai
             ordinary.emplace_back(folderOf(image.file.path));
         if (folder) {
             ++folder->images;
-            image.treatment = {.repeats = folder->repeats, .fallback = folder->caption, .isClass = folder->isClass};
+            image.imageSettings = {
+                .repeats = folder->repeats, .fallback = folder->caption, .isRegularisation = folder->isRegularisation};
             if (folder->caption.find('%') != std::string::npos && !isUtf8(folderOf(image.file.path))) {
-                image.treatment.fallback.clear();
+                image.imageSettings.fallback.clear();
                 if (!sidecar && image.text.empty())
                     image.captionError = concat("The name of its folder, ", folder->name, ", is not UTF-8. Rename it.");
             }
@@ -151,7 +152,7 @@ void applyKohyaFolders(ImageCandidates& found, const std::string& top, const Pai
         }
     }
     const bool isMixed = outsiders.size() < found.images.size();
-    std::erase_if(found.images, [](const ImageCandidate& each) { return each.image.treatment.repeats == 0; });
+    std::erase_if(found.images, [](const ImageCandidate& each) { return each.image.imageSettings.repeats == 0; });
     addFolderNotes(folders, found.findings);
     found.findings.addNote("Among ordinary folders, a number gives no repeats unless that folder is given itself",
                            ordinary);

@@ -51,9 +51,9 @@ std::vector<DataFile> findNearbyCaptions(const fs::path& folder, Depth depth, co
 }
 
 // A recipe key that differs from its default overrides the kohya config.
-void applySyntax(const DataSource& source, Treatment& treatment) {
+void applySyntax(const DataSource& source, ImageSettings& imageSettings) {
     const DataSource defaults;
-    CaptionSyntax& syntax = treatment.syntax;
+    CaptionSyntax& syntax = imageSettings.syntax;
     const auto applyIfSet = [&](auto& setting, auto key) {
         if (source.*key != defaults.*key)
             setting = source.*key;
@@ -62,30 +62,31 @@ void applySyntax(const DataSource& source, Treatment& treatment) {
     applyIfSet(syntax.wildcards, &DataSource::wildcards);
     applyIfSet(syntax.keepSeparator, &DataSource::keepSeparator);
     applyIfSet(syntax.secondarySeparator, &DataSource::secondarySeparator);
-    if (treatment.isClass || source.prior || !source.trigger.empty())
-        syntax.trigger = treatment.isClass && !source.prior ? "" : source.trigger;
+    if (imageSettings.isRegularisation || source.prior || !source.trigger.empty())
+        syntax.trigger = imageSettings.isRegularisation && !source.prior ? "" : source.trigger;
 }
 
 void applySource(const DataSource& source, DatasetImage& image) {
-    Treatment& treatment = image.treatment;
+    ImageSettings& imageSettings = image.imageSettings;
     if (image.isFormat1)
-        treatment.syntax = literalSyntax();
+        imageSettings.syntax = literalSyntax();
     else
-        applySyntax(source, treatment);
-    if (treatment.isClass && !source.prior) // From a kohya `reg` folder: the source's keys are for the others.
+        applySyntax(source, imageSettings);
+    if (imageSettings.isRegularisation &&
+        !source.prior) // From a kohya `reg` folder: the source's keys are for the others.
         return;
-    treatment.isClass = source.prior;
+    imageSettings.isRegularisation = source.prior;
     if (source.masks != MaskSource::None) {
-        treatment.masks = source.masks;
-        treatment.maskFolder = source.maskFolder;
+        imageSettings.masks = source.masks;
+        imageSettings.maskFolder = source.maskFolder;
     }
-    treatment.repeats *= source.repeats;
+    imageSettings.repeats *= source.repeats;
     if (!source.caption.empty())
-        treatment.fallback = source.caption;
+        imageSettings.fallback = source.caption;
     if (image.isFormat1 && !source.trigger.empty())
-        treatment.prefix = concat(source.trigger, ", ", treatment.prefix);
-    treatment.flip |= source.flip;
-    treatment.randomCrop |= source.randomCrop;
+        imageSettings.prefix = concat(source.trigger, ", ", imageSettings.prefix);
+    imageSettings.flip |= source.flip;
+    imageSettings.randomCrop |= source.randomCrop;
 }
 
 } // namespace
@@ -139,11 +140,11 @@ ImageCandidates SourceReader::readStored(const DataSource& source, const Pairing
             DatasetImage& image = candidate.image;
             image.isFormat1 = true;
             image.captionError = cause.withRemedy();
-            image.treatment = {.isClass = stored.treatment.isClass};
+            image.imageSettings = {.isRegularisation = stored.imageSettings.isRegularisation};
             applySource(source, image);
-            image.treatment.repeats = stored.treatment.repeats;
-            image.treatment.flip |= stored.treatment.flip;
-            image.treatment.randomCrop |= stored.treatment.randomCrop;
+            image.imageSettings.repeats = stored.imageSettings.repeats;
+            image.imageSettings.flip |= stored.imageSettings.flip;
+            image.imageSettings.randomCrop |= stored.imageSettings.randomCrop;
             all.images.push_back(std::move(candidate));
         }
     }
@@ -251,7 +252,7 @@ ImageCandidates SourceReader::readConfig(const DataFile& file, const PairingRule
         PairingRules subsetRules = rules;
         subsetRules.captionExtension = subset.captionExtension;
         if (rules.captionLines == CaptionLines::Auto)
-            subsetRules.captionLines = subset.treatment.syntax.lines;
+            subsetRules.captionLines = subset.imageSettings.syntax.lines;
         if (!subset.table.empty())
             subsetRules.table = DataFile::onDisk(subset.table);
         ImageCandidates found =
@@ -261,7 +262,7 @@ ImageCandidates SourceReader::readConfig(const DataFile& file, const PairingRule
             subset.folder == beside ? "" : nameAsUtf8(subset.folder.lexically_relative(beside)) + "/";
         for (ImageCandidate& candidate : found.images) {
             candidate.image.file.name.insert(0, prefix);
-            candidate.image.treatment = subset.treatment;
+            candidate.image.imageSettings = subset.imageSettings;
         }
         for (Problem& problem : found.findings.problems)
             problem.name.insert(0, prefix);

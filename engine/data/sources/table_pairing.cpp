@@ -23,7 +23,7 @@ public:
             try {
                 apply(table, readCaptionTable(table, m_rules.captionColumn));
             } catch (const Error& error) {
-                if (error.kind() == ErrorKind::Misfit && (needsTables || m_rules.table))
+                if (error.kind() == ErrorKind::Incompatible && (needsTables || m_rules.table))
                     throw badInput(error.problem(), error.remedy());
                 if (m_rules.table)
                     throw;

@@ -12,12 +12,12 @@ constexpr std::array projections{"q_proj", "k_proj", "v_proj"};
 
 // `in_proj` is q, k and v in one.
 NameTable openClipNames() {
-    constexpr int64_t mostLayers = 64;
+    constexpr int64_t maxLayers = 64;
     NameTable table;
     table.add("embeddings.token_embedding", "token_embedding");
     table.add("embeddings.position_embedding.weight", "positional_embedding");
     table.add("final_layer_norm", "ln_final");
-    for (int64_t layer = 0; layer < mostLayers; ++layer)
+    for (int64_t layer = 0; layer < maxLayers; ++layer)
         table.add(concat("encoder.layers.", layer), concat("transformer.resblocks.", layer),
                   {{"layer_norm1", "ln_1"},
                    {"layer_norm2", "ln_2"},

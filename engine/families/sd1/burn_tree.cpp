@@ -50,13 +50,13 @@ int64_t readCount(const fs::path& path) {
 }
 
 void collect(const fs::path& folder, const std::string& name, LazyTensors& tensors) {
-    constexpr int64_t mostDots = 10; // A link may lead in a circle.
+    constexpr int64_t maxDots = 10; // A link may lead in a circle.
     for (const fs::path& entry : entriesOf(folder)) {
         const std::string inner = concat(name, ".", entry.stem());
         if (entry.filename() == "weight.npy" || entry.filename() == "bias.npy") {
             const LazyTensor tensor = readTensor(entry);
             tensors[inner] = isLinear(inner, tensor.shape) ? tensor.transposed() : tensor;
-        } else if (isFolder(entry) && std::ranges::count(inner, '.') < mostDots) {
+        } else if (isFolder(entry) && std::ranges::count(inner, '.') < maxDots) {
             collect(entry, inner, tensors);
         }
     }

@@ -69,7 +69,8 @@ FamilySpec stableDiffusionSpec(const std::string& clipPrefix, std::string kohyaC
         .indexExtras = R"({"scheduler": ["diffusers", "DDIMScheduler"], "safety_checker": 0, "feature_extractor": 0})",
         .components = {unetComponent(), vae, clip},
         .preset = "sd",
-        .recipeKeys = {"model.family", "model.prediction", "model.convert_prediction", "model.zero_terminal_snr", "model.clip_skip", "model.exclamation_pads"},
+        .recipeKeys = {"model.family", "model.prediction", "model.convert_prediction", "model.zero_terminal_snr",
+                       "model.clip_skip", "model.exclamation_pads"},
         .isSelectable = true,
         .isWholeModel =
             [](const TensorFile& file) {

@@ -30,7 +30,7 @@ StableDiffusion::StableDiffusion(Pipeline files, const ModelSettings& settings, 
         .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
         .latentChannels = m_vae.config().latentChannels(),
         .tokensPerChunk = static_cast<int64_t>(m_texts.front().tokenizer.capacity()),
-        .idleKeys = pipeline().family->unusedKeys(),
+        .unusedKeys = pipeline().family->unusedKeys(),
     };
     if (settings.base == starterModel)
         m_facts.preset = settings.base;

@@ -208,7 +208,7 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
 
     WeightDelta delta{file.path, live.ours};
     std::erase_if(delta.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
-    if (kind == WeightsKind::Averaged)
+    if (kind == WeightsKind::Ema)
         delta.tensors = averagesOf(file, names, delta.tensors, warnings);
     const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
     if (!resolveAlphas(delta, file, live.ours, layers))

@@ -4,9 +4,9 @@
 #include "core/text.h"
 #include "models/files/companion_files.h"
 #include "models/files/diffusers_folder.h"
+#include "models/files/metadata_settings.h"
 #include "models/files/single_file.h"
-#include "models/files/stated_settings.h"
-#include "models/location.h"
+#include "models/model_location.h"
 
 namespace burnish {
 namespace {

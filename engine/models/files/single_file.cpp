@@ -58,9 +58,9 @@ Pipeline::Part makePart(const std::string& name, const WeightFiles& weights, con
 
 } // namespace
 
-const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t leastRank) {
+const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank) {
     const auto found = weights.tensors.find(layer + ".weight");
-    if (found == weights.tensors.end() || found->second.shape.size() < leastRank || found->second.values() == 0)
+    if (found == weights.tensors.end() || found->second.shape.size() < minRank || found->second.values() == 0)
         throw badInput(concat(weights.path, " lacks the weight that diffusers calls `", layer, "`."),
                        concat("Choose a whole model of ", listFamilies(), "."));
     return found->second.shape;

@@ -15,7 +15,7 @@ struct InferredConfig {
 };
 
 // Of a layer's weight, which must be there.
-const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t leastRank = 2);
+const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank = 2);
 
 // Whether the file has a tensor of this name under any prefix that the component may have.
 bool hasTensor(const TensorFile& file, const ComponentSpec& component, const std::string& name);

@@ -6,7 +6,7 @@
 #include "models/files/adapter_files.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/embedding_files.h"
-#include "models/location.h"
+#include "models/model_location.h"
 
 namespace burnish {
 namespace {

@@ -27,7 +27,7 @@ public:
 
     // [batch, length] -> [batch, length, width]: the output of the `clipSkip`-th layer from the end
     at::Tensor operator()(const at::Tensor& ids, int64_t clipSkip) const;
-    const NamedTensors& embeddings() const { return m_tokens.words(); }
+    const NamedTensors& embeddings() const { return m_tokens.embeddings(); }
 
     at::Tensor normed(const at::Tensor& states) const { return m_finalNorm(states); }
     // Runs the layers that were skipped, and gives the state at each text's end, through any projection.

@@ -7,7 +7,7 @@ namespace burnish {
 // LPIPS, a perceptual distance between images (Zhang et al. 2018): version 0.1, on VGG-16.
 class Lpips {
 public:
-    static constexpr int64_t leastSide = 16; // The trunk halves an image four times.
+    static constexpr int64_t minSide = 16; // The trunk halves an image four times.
 
     // `trunk` has torchvision's names, and `heads` those of the `lpips` package.
     Lpips(const Weights& trunk, const Weights& heads);

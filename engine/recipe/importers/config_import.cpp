@@ -2,7 +2,7 @@
 
 #include "recipe/importers/kohya.h"
 #include "recipe/importers/one_trainer.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 
 #include <utility>
 

@@ -3,9 +3,9 @@
 #include "compute/gradient_checkpointing.h"
 #include "compute/precision.h"
 #include "compute/quantised.h"
-#include "models/tiles.h"
+#include "models/vae_tiling.h"
 #include "sample/sampler.h"
-#include "train/step.h"
+#include "train/optimizer_step.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -74,9 +74,9 @@ const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& decidedBy
 const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
     const Objective objective{.precision = recipe.precision,
                               .microBatch = std::min(m_images, settled(recipe.microBatch)),
-                              .recomputes = recipe.memory.recompute.value()};
+                              .gradientCheckpointing = recipe.memory.recompute.value()};
     const int64_t side = settled(recipe.resolution);
-    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.recomputes ? 1 : 0}, [&] {
+    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.gradientCheckpointing ? 1 : 0}, [&] {
         const Family& model = *m_metaModel.model;
         const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
         Example example{blank, blank};
@@ -89,7 +89,7 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
         const std::vector<Example> examples(objective.microBatch, example);
         at::Tensor loss = computeLosses(model, examples, objective).losses.sum();
         if (recipe.loss.perceptual > 0) {
-            const GradientCheckpointing checkpointing(objective.recomputes);
+            const GradientCheckpointing checkpointing(objective.gradientCheckpointing);
             loss =
                 loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
         }
@@ -110,7 +110,7 @@ const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
 
 const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
     const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
-    return pass(MemoryPhase::Sampling, {size.width, previewTileOf(recipe)}, [&] {
+    return pass(MemoryPhase::Sampling, {size.width, samplingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
@@ -119,7 +119,7 @@ const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
             const Autocast autocast(at::kMeta, recipe.precision);
             model.guide(latents, at::empty({1}, at::kMeta), conditioning, conditioning, recipe.preview.guidance);
         }
-        decodeSample(model, latents, recipe.precision, previewTileOf(recipe));
+        decodeSample(model, latents, recipe.precision, samplingTileOf(recipe));
     });
 }
 

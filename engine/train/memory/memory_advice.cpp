@@ -23,11 +23,11 @@ Recipe keptExact(Recipe recipe) {
 }
 
 // The changes to a recipe that would each make it fit.
-std::vector<std::string> waysToFit(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage) {
+std::vector<std::string> waysToFit(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage) {
     const int64_t sideStep = shortage.sideStep;
     std::vector<std::string> ways;
     const auto suggest = [&](const Recipe& other, const std::string& way) {
-        const bool fits = leastBytes(other) <= shortage.bytes;
+        const bool fits = minBytes(other) <= shortage.bytes;
         if (fits)
             ways.push_back(way);
         return fits;
@@ -38,9 +38,9 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const LeastBytes& least
     const auto openToo = [&](const char* key, auto& setting, const auto& automatic) {
         if (!ways.empty() || setting == automatic)
             return;
-        const uint64_t before = leastBytes(open);
+        const uint64_t before = minBytes(open);
         setting = automatic;
-        if (leastBytes(open) < before)
+        if (minBytes(open) < before)
             opened.emplace_back(key);
         suggest(open, concat("set `", join(opened, "` and `"), "` to `auto`"));
     };
@@ -79,16 +79,16 @@ std::string wayToHave(uint64_t bytes, const MemoryBudget& budget) {
 
 } // namespace
 
-Error memoryShortageError(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage) {
+Error memoryShortageError(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage) {
     const auto& [budget, bytes, sideStep, resumes, textEncoderBytes, hostIsShort] = shortage;
-    const uint64_t least = leastBytes(recipe);
-    const uint64_t exact = leastBytes(keptExact(recipe));
+    const uint64_t least = minBytes(recipe);
+    const uint64_t exact = minBytes(keptExact(recipe));
     std::vector<std::string> needs;
     if (least > recipe.memory.budgetBytes.value_or(UINT64_MAX))
         needs.push_back("raise `memory.budget` to " + roundedUp(least));
     if (least > budget.bytes)
         needs.push_back(wayToHave(least, budget));
-    std::vector<std::string> ways = waysToFit(recipe, leastBytes, shortage);
+    std::vector<std::string> ways = waysToFit(recipe, minBytes, shortage);
     ways.insert(ways.begin(), join(needs, " and "));
     if (hostIsShort)
         ways.push_back(

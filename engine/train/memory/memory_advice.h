@@ -6,7 +6,7 @@
 namespace burnish {
 
 // The peak memory of the leanest plan that a recipe allows.
-using LeastBytes = std::function<uint64_t(const Recipe&)>;
+using MinBytes = std::function<uint64_t(const Recipe&)>;
 
 struct Shortage {
     MemoryBudget budget;
@@ -18,6 +18,6 @@ struct Shortage {
 };
 
 // Says what a recipe needs, and which changes to it would fit.
-Error memoryShortageError(const Recipe& recipe, const LeastBytes& leastBytes, const Shortage& shortage);
+Error memoryShortageError(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage);
 
 } // namespace burnish

@@ -27,7 +27,7 @@ Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
 // and not merely one more block.
 std::optional<uint64_t> nextCeiling(const RunPlan& plan, MemoryPhase phase, const Recipe& open, CostModel& costs) {
     const uint64_t peak = costs.peakBytes(plan.recipe, phase);
-    const uint64_t least = PlanSearch(costs, plan.budget).leastBytes(open, phase);
+    const uint64_t least = PlanSearch(costs, plan.budget).minBytes(open, phase);
     const uint64_t wanted =
         std::min(peak - 1 - (peak - costs.overheadBytes()) / 7, MemoryBudget::on(plan.device).bytes);
     return least < peak ? std::optional(std::max(least, wanted)) : std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/preparation.h"
+#include "train/run_plan.h"
 
 // The next leaner plan for a run that is out of memory in spite of its forecast. It differs only in the settings that
 // the first plan was free to choose.

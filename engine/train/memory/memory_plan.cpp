@@ -37,9 +37,9 @@ std::optional<Recipe> nearestPlan(MemoryBudget budget, const Recipe& recipe, Cos
     const PlanSearch search(costs, budget);
     for (const MemoryPhase phase : memoryPhases) {
         uint64_t& ceiling = budget.ceilings.try_emplace(phase, UINT64_MAX).first->second;
-        ceiling = std::min(ceiling, std::max(budget.bytes, search.leastBytes(recipe, phase)));
+        ceiling = std::min(ceiling, std::max(budget.bytes, search.minBytes(recipe, phase)));
     }
-    return PlanSearch(costs, budget).fastestWithin(search.leastBytes(recipe), recipe);
+    return PlanSearch(costs, budget).fastestWithin(search.minBytes(recipe), recipe);
 }
 
 NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Recipe& recipe, CostModel& costs,
@@ -47,15 +47,15 @@ NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Rec
     const PlanSearch search(costs, budget);
     const Family& model = *costs.metaModel().model;
     Shortage shortage{budget, bytes, model.facts().sideStep, resumes};
-    if (search.leastBytes(recipe, MemoryPhase::Encoding) > bytes)
+    if (search.minBytes(recipe, MemoryPhase::Encoding) > bytes)
         for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
             shortage.textEncoderBytes += layer->weight.tensor.nbytes();
     MemoryBudget withAmpleHost = budget;
     withAmpleHost.hostBytes = UINT64_MAX;
-    shortage.hostIsShort = PlanSearch(costs, withAmpleHost).leastBytes(recipe) <= bytes;
+    shortage.hostIsShort = PlanSearch(costs, withAmpleHost).minBytes(recipe) <= bytes;
     return {memoryShortageError(
-                recipe, [&](const Recipe& other) { return search.leastBytes(other); }, shortage),
-            {search.leastBytes(recipe), bytes}};
+                recipe, [&](const Recipe& other) { return search.minBytes(other); }, shortage),
+            {search.minBytes(recipe), bytes}};
 }
 
 } // namespace
@@ -93,7 +93,7 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
     }
     // A forecast may be too high, so a near miss of the device itself is left to probeMemory.
     if (!plan &&
-        search.leastBytes(asked) <= std::min(budget.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
+        search.minBytes(asked) <= std::min(budget.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
         plan = nearestPlan(budget, asked, costs);
     if (!plan)
         throw noPlanFitsError(budget, bytes, asked, costs, earlier != nullptr);

@@ -2,7 +2,7 @@
 
 #include "core/machine.h"
 #include "core/text.h"
-#include "data/survey.h"
+#include "data/dataset_report.h"
 #include "sample/training_samples.h"
 #include "train/requires_grad_guard.h"
 
@@ -17,7 +17,7 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
     const Size size =
         std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
     const auto lengthOf = [&](const DatasetImage& image) { return image.caption().size(); };
-    Example example = drawExample(*model.family, at::zeros(model.family->facts().latentShape(size)),
+    Example example = makeExample(*model.family, at::zeros(model.family->facts().latentShape(size)),
                                   std::ranges::max_element(plan.dataset->images, {}, lengthOf)->caption(), {});
     example.text = loader.frozenText(example.caption);
     const int64_t share = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;

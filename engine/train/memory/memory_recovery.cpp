@@ -1,7 +1,7 @@
 #include "train/memory/memory_recovery.h"
 
 #include "core/text.h"
-#include "train/summary.h"
+#include "train/plan_summary.h"
 
 namespace burnish {
 

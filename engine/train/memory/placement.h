@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/family.h"
-#include "models/groups.h"
+#include "models/layer_groups.h"
 #include "models/weight_delta.h"
 
 #include <bit>

@@ -50,10 +50,10 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
     return best;
 }
 
-uint64_t PlanSearch::leastBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
+uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
     uint64_t least = UINT64_MAX;
     for (Recipe& plan : plansFor(recipe)) {
-        plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(mostOffloaded(plan));
+        plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(maxOffloaded(plan));
         least = std::min(least, phase ? m_costs->peakBytes(plan, *phase) : m_costs->peakBytes(plan));
     }
     return least;
@@ -89,7 +89,7 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
     return plans;
 }
 
-int64_t PlanSearch::mostOffloaded(Recipe plan) const {
+int64_t PlanSearch::maxOffloaded(Recipe plan) const {
     const auto hostHasRoom = [&](int64_t blocks) {
         plan.memory.offloadBlocks = blocks;
         return m_costs->hostBytes(plan) <= m_budget.hostBytes;
@@ -111,7 +111,7 @@ bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
         return !isTooLarge(*plan.memory.offloadBlocks);
     if (!isTooLarge(0))
         return true;
-    const int64_t most = mostOffloaded(plan);
+    const int64_t most = maxOffloaded(plan);
     if (isTooLarge(most))
         return false;
     return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, most + 1), isTooLarge));

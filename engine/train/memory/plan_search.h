@@ -13,11 +13,11 @@ public:
     // Of those that fit `bytes` and the budget's ceilings, the fastest among those that change the numbers least.
     std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const;
     // The lowest peak of any, over the whole run or in one phase.
-    uint64_t leastBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
+    uint64_t minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
 
 private:
     std::vector<Recipe> plansFor(const Recipe& recipe) const;
-    int64_t mostOffloaded(Recipe plan) const;
+    int64_t maxOffloaded(Recipe plan) const;
     bool offloadToFit(Recipe& plan, uint64_t bytes) const;
     double secondsOf(const Recipe& plan) const;
 

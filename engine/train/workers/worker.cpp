@@ -3,7 +3,7 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "runs/base_model.h"
-#include "train/errors.h"
+#include "train/current_error.h"
 #include "train/loaded_model.h"
 #include "train/train_step.h"
 #include "train/workers/worker_message.h"

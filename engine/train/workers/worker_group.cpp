@@ -2,7 +2,7 @@
 
 #include "core/installation.h"
 #include "core/text.h"
-#include "recipe/writing.h"
+#include "recipe/recipe_writer.h"
 #include "train/workers/gradient_reducer.h"
 
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "train/workers/worker_message.h"
 
-#include "core/packing.h"
+#include "core/binary_packer.h"
 #include "core/text.h"
 
 #include <ATen/ATen.h>
@@ -31,8 +31,8 @@ private:
     void field(LossScaler& scaler) { serialise(scaler.scale, scaler.goodSteps); }
     void field(Image& image) { serialise(image.size, image.rgb); }
     void field(Example& each) {
-        serialise(each.latents, each.noise, each.time, each.caption, each.text, each.frame, each.mask, each.isClass,
-                  each.rngKey);
+        serialise(each.latents, each.noise, each.time, each.caption, each.text, each.cropInfo, each.mask,
+                  each.isRegularisation, each.rngKey);
     }
 
     // These two return what they write, or else what they read.

@@ -1,0 +1,59 @@
+#include "models/model_location.h"
+
+#include "core/hub_cache.h"
+#include "core/installation.h"
+#include "core/text.h"
+#include "formats/tensor_file.h"
+#include "models/files/diffusers_folder.h"
+
+namespace burnish {
+
+fs::path requireModel(const std::string& name) {
+    if (name == starterModel)
+        return resourcesFolder() / starterModel;
+    if (isGone(name))
+        throw badInput(concat("There is no model at ", name, "."), modelRemedy);
+    if (!isHubId(name))
+        return name;
+    if (const std::optional<fs::path> cached = cachedModel(name))
+        return *cached;
+    throw badInput(concat("The model ", name, " has not been downloaded."),
+                   "Download it under More models in the studio, or give it with --model.");
+}
+
+fs::path requirePart(const std::string& part, const std::string& source) {
+    const std::string key = "model." + part;
+    if (isGone(source))
+        throw badInput(describeGonePart(part, source), "Correct it, or leave that key out.", {{key, ""}});
+    if (isHubId(source) && !cachedModel(source))
+        throw badInput(concat("`", key, "` is ", source, ", which has not been downloaded."),
+                       "Download it with Choose in the studio, or let `burnish train` fetch it.", {{key, source}});
+    return requireModel(source);
+}
+
+bool isGone(const std::string& name) {
+    return name != starterModel && !isHubId(name) && !isFolder(name) && !isFile(name);
+}
+
+std::string describeGonePart(const std::string& part, const std::string& source) {
+    return concat("`model.", part, "` is ", source, ", but nothing is there.");
+}
+
+bool isModel(const fs::path& path) {
+    if (!isFile(path))
+        return isFile(path / indexName) || familyWithLayoutOf(path) != nullptr;
+    const TensorFile file(path);
+    return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
+        const auto test = family.isWholeModel != nullptr ? family.isWholeModel : family.detect;
+        return test != nullptr && test(file);
+    });
+}
+
+const FamilySpec* familyWithLayoutOf(const fs::path& folder) {
+    for (const FamilySpec& family : familySpecs())
+        if (family.isOtherLayout != nullptr && family.isOtherLayout(folder))
+            return &family;
+    return nullptr;
+}
+
+} // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <map>
+
+#include <vector>
+
+// Tensor statistics, as plain values that ui/ and app/ can use.
+namespace burnish {
+
+struct LazyTensor;
+
+struct StoredTensor {
+    fs::path file;
+    std::string name;
+    std::string type;
+    std::vector<int64_t> shape;
+};
+
+// All but `nonFinite` describe the finite values.
+struct TensorStats {
+    int64_t values = 0;
+    int64_t zeros = 0;
+    int64_t nonFinite = 0;
+    double least = 0;
+    double most = 0;
+    double mean = 0;
+    double deviation = 0;
+    double norm = 0;
+    std::vector<int64_t> histogram; // Equal bins from `least` to `most`.
+};
+
+std::vector<StoredTensor> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.
+TensorStats factsOf(const LazyTensor& tensor, size_t bins);
+
+// Reads only headers.
+std::vector<StoredTensor> listTensors(const fs::path& checkpoint);
+// Reads one tensor at a time.
+std::vector<TensorStats> examine(const std::vector<StoredTensor>& tensors, size_t bins);
+
+} // namespace burnish

@@ -1,0 +1,70 @@
+#include "session/dataset_preview.h"
+
+#include "core/text.h"
+#include "data/cache.h"
+#include "data/image_file.h"
+#include "data/sources/names.h"
+#include "train/run_plan.h"
+
+namespace burnish {
+namespace {
+
+Error dumpInsideDataset(const fs::path& dump) {
+    return badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
+}
+
+// There it would become data itself, or overwrite some.
+void requireOutside(const fs::path& dump, const DataSource& source) {
+    const bool searchesItsFolder = isFile(source.path) && describesImages(source.path.string());
+    if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
+        throw dumpInsideDataset(dump);
+}
+
+// A kohya config may name folders above its own.
+fs::path placeIn(const fs::path& dump, const std::string& name) {
+    fs::path place = dump;
+    for (const fs::path& part : fs::path(name + ".png").relative_path())
+        place /= part == ".." ? "up" : part;
+    return place;
+}
+
+} // namespace
+
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
+    return resolveWithTokenizer(draft, openModel(draft.model(), at::kCPU));
+}
+
+ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
+    return {settleRecipe(draft, *model),
+            {[model](const std::string& text) { return model->countTokens(text); },
+             [model](int64_t tokens) { return model->facts().chunksFor(tokens); }, model->facts().maxTokens}};
+}
+
+Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
+                    const std::function<void(int64_t, int64_t)>& onProgress) {
+    const Buckets buckets(recipe);
+    ScanOptions options{.onProgress = onProgress};
+    if (!dump.empty()) {
+        for (const DataSource& source : recipe.data)
+            requireOutside(dump, source);
+        options.buckets = &buckets;
+        options.onPrepared = [&, realDump = withoutLinks(dump)](const DatasetImage& image, const Image& prepared) {
+            const fs::path path = placeIn(dump, reportedName(image, recipe));
+            const fs::path home = withoutLinks(fs::path(image.file.path).parent_path());
+            if (home == realDump || home == withoutLinks(path.parent_path()))
+                throw dumpInsideDataset(dump);
+            createFolder(path.parent_path());
+            File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", image.caption()}}));
+        };
+    }
+    Dataset dataset = scanDataset(recipe.data, options);
+    dataset.cache.reset();
+    Cache().trim();
+    return dataset;
+}
+
+std::string reportedName(const DatasetImage& image, const Recipe& recipe) {
+    return recipe.data.size() > 1 ? concat(image.source, "/", image.file.name) : image.file.name;
+}
+
+} // namespace burnish

@@ -1,0 +1,154 @@
+#include "session/import_job.h"
+
+#include "core/hash.h"
+#include "core/text.h"
+#include "interop/imported_groups.h"
+#include "models/files/embedding_files.h"
+#include "models/files/metadata_settings.h"
+#include "models/files/weights_source.h"
+#include "models/layer_groups.h"
+#include "recipe/stored_recipe.h"
+#include "runs/locked_run.h"
+#include "train/sanity_checks.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+namespace burnish {
+namespace {
+
+constexpr double usualEma = 0.999; // No file stores its decay in a way that all share.
+
+TensorFile openSource(const ImportRequest& request) {
+    const fs::path path = resolvePath(request.source);
+    if (isRun(path) || isCheckpoint(path))
+        throw badInput(concat(path, " is Burnish's own."),
+                       "To start a new run from it, use `burnish resume --weights-only`.");
+    TensorFile file = openWeights(path);
+    if (!request.averages.empty()) {
+        const TensorFile second = openWeights(resolvePath(request.averages));
+        file.averages = second.averages.empty() ? second.weights : second.averages;
+        if (file.averages.empty())
+            throw badInput(concat(second.path, " holds no weights. ", join(second.notes, " ")), "Import without it.");
+    }
+    return file;
+}
+
+// A schedule's curve is code, which no file holds. Only PyTorch's cosine can be told from its numbers.
+void importSchedule(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
+    const std::optional<int64_t> cosineSteps = file.schedule ? file.schedule->cosineSteps : std::nullopt;
+    if (cosineSteps && *cosineSteps > step && *cosineSteps <= maxSteps && file.schedule->stepsDone == step) {
+        recipe.schedule = {.kind = ScheduleKind::Cosine, .warmup = 0};
+        recipe.steps = *cosineSteps;
+        return;
+    }
+    recipe.schedule = {.kind = ScheduleKind::Constant, .warmup = 0};
+    recipe.steps += step;
+    if (!file.optimizer || file.optimizer->groups.empty())
+        return;
+    const SavedOptimizer::Group& first = file.optimizer->groups.front();
+    if (first.presentRate == first.rate)
+        return;
+    notify("The file does not say how its learning rate was to go on, so the run keeps it constant.");
+    if (first.presentRate > 0 && first.rate > 0 && !file.optimizer->moments.empty())
+        for (Group& group : recipe.groups)
+            group.learningRate *= first.presentRate / first.rate;
+}
+
+void importOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedOptimizer::Group>& groups,
+                             const Notify& notify) {
+    const auto settingsOf = [](const SavedOptimizer::Group& group) {
+        return std::tie(group.weightDecay, group.beta1, group.beta2, group.epsilon);
+    };
+    std::tie(settings.weightDecay, settings.beta1, settings.beta2, settings.epsilon) = settingsOf(groups.front());
+    if (std::ranges::any_of(groups, [&](const auto& group) { return settingsOf(group) != settingsOf(groups.front()); }))
+        notify(
+            "The optimiser's groups differ in weight decay, betas or epsilon. The run has the first group's for all.");
+    if (!groups.front().isDecayDecoupled && settings.weightDecay > 0)
+        notify("The file's Adam added its weight decay to the gradient. The run goes on with AdamW, which does not.");
+}
+
+Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const ImportedState& imported, const Family& model,
+                 const Notify& notify) {
+    Recipe recipe = asked.defaults(model.facts().preset);
+    recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
+    if (imported.step > 0)
+        importSchedule(recipe, file, imported.step, notify);
+    if (!imported.state.optimizer.empty())
+        importOptimizerSettings(recipe.optimizer, file.optimizer.value().groups, notify);
+    if (file.scaler)
+        recipe.precision = Precision::Fp16;
+    if (!imported.state.averages.empty())
+        recipe.ema = usualEma;
+
+    recipe.chosen.insert("groups");
+    RecipeDraft draft;
+    draft.addText(toStoredYaml(recipe), concat("The settings of ", file.path));
+    draft.addLayersOf(asked);
+    recipe = settleRecipe(draft, model);
+    recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
+    return recipe;
+}
+
+// A group's alpha overrules the file's, which may be unknown.
+void applyGroupAlphas(ImportedState& imported, const std::vector<MatchedGroup>& groups) {
+    for (const auto& [group, layers] : groups)
+        for (const auto& [name, layer] : layers)
+            if (const auto adapter = imported.adapters.find(name); adapter != imported.adapters.end()) {
+                if (trainedShapes(group, *layer) != trainedShapes(adapter->second, *layer))
+                    throw badInput(concat("Group `", group.name, "` does not continue the rank-", adapter->second.rank,
+                                          " adapter of `", name, "`."),
+                                   "Import it as it is, and then change it with `burnish resume --weights-only`.");
+                adapter->second.alpha = group.settledAlpha();
+            }
+}
+
+std::string describe(const ImportedState& imported, const TensorFile& file, const Recipe& recipe) {
+    std::vector<std::string> carried;
+    const auto names = imported.state.weights | std::views::keys;
+    const int64_t own = std::ssize(names) - std::ranges::count_if(names, isAddedTensor);
+    if (own > 0)
+        carried.push_back(counted(own, "changed tensor"));
+    if (!imported.adapters.empty())
+        carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
+    if (std::ranges::any_of(names, isEmbeddingTensor))
+        carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "embedding"));
+    if (!imported.state.averages.empty())
+        carried.push_back(concat("the EMA (to go on with `ema` ", recipe.ema, ")"));
+    if (!imported.state.optimizer.empty())
+        carried.emplace_back("the optimiser's moments");
+    if (recipe.schedule.kind == ScheduleKind::Cosine && imported.step > 0)
+        carried.emplace_back("the cosine schedule");
+    if (file.scaler)
+        carried.emplace_back("the loss scale");
+    return concat("Imported at step ", imported.step, ": ", join(carried, ", "), ".",
+                  imported.step == 0 ? " Steps are counted afresh, as there is no optimiser or schedule to go on with."
+                                     : "");
+}
+
+} // namespace
+
+std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
+    const TensorFile file = openSource(request);
+    fetchMissing(request.draft.model(), notify, onProgress);
+    const RecipeDraft draft = overStatedSettings(request.draft, file.path);
+    const std::unique_ptr<Family> model =
+        openModel(withMeasuredPrediction(draft.model(), notify, onProgress), at::kMeta);
+    if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
+        !file.optimizer && isFile(beside))
+        notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
+    requireKnownPreset(request.draft, *model);
+    LockedRun locked(request.out, LockedRun::Kind::New);
+    loadComponents(*model, "Reading the base model", onProgress);
+    ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
+    const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
+    applyGroupAlphas(imported, matchGroups(recipe.groups, model->outline()));
+    if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
+        notify(concat("It was trained with the trigger `", trigger->second,
+                      "`. To keep that, make it the `trigger` of the images."));
+    onProgress("Writing the checkpoint", 0, 0);
+    adopt(locked, imported, recipe, *model, notify);
+    return describe(imported, file, recipe);
+}
+
+} // namespace burnish

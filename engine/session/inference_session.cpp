@@ -1,0 +1,242 @@
+#include "session/inference_session.h"
+
+#include "compute/determinism.h"
+#include "compute/device.h"
+#include "compute/device_lease.h"
+#include "compute/precision.h"
+#include "core/text.h"
+#include "data/image_file.h"
+#include "models/files/delta_reader.h"
+#include "models/files/metadata_settings.h"
+#include "models/prediction_check.h"
+#include "models/vae_tiling.h"
+#include "recipe/draft.h"
+#include "runs/base_model.h"
+#include "runs/saved_state.h"
+#include "sample/sampler.h"
+#include "sample/training_samples.h"
+#include "train/memory/memory_plan.h"
+
+namespace burnish {
+namespace {
+
+using Report = InferenceSession::Report;
+
+void prepareOutput(const fs::path& out) {
+    if (isFolder(out) || asciiLower(out.extension()) != ".png")
+        throw badInput(concat("--out ", out, " is not the name of a PNG file."), "Give a name that ends in .png.");
+    createFolder(out.parent_path());
+}
+
+// The sample size of the first training image that has the prompt as its caption.
+std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& checkpoint) {
+    const auto run = RunFolder::around(checkpoint.folder);
+    if (!run || request.width || request.height)
+        return std::nullopt;
+    const Recipe recipe = checkpoint.manifest.draft().resolveStored();
+    for (const Dataset dataset = run->readData(); const DatasetImage& image : dataset.images)
+        if (image.caption() == request.prompt)
+            return sampleSize(recipe, image);
+    return std::nullopt;
+}
+
+// A GPU takes the recipe's, so that the image matches the run's samples. On the CPU, fp32 is the safe choice.
+Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::Device device) {
+    requirePrecision(device, request.precision);
+    if (request.precision != Precision::Auto)
+        return request.precision;
+    const bool followsRecipe =
+        !device.is_cpu() && recipe.precision != Precision::Auto && hasPrecision(device, recipe.precision);
+    return followsRecipe ? recipe.precision : bestPrecision(device);
+}
+
+// Its deleter returns the cached memory to the system.
+std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Device device) {
+    return {openModel(settings, device).release(), [device](const Family* model) {
+                delete model;
+                trimArena();
+                releaseCachedMemory(device);
+            }};
+}
+
+SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
+                           std::optional<Size> trained) {
+    if (!request.steps || !request.guidance)
+        requireKnownDistillation(model.pipeline());
+    const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
+    SampleSettings settings{
+        .prompt = request.prompt,
+        .negative = request.negative.value_or(recipe.preview.negative),
+        .sampler = request.sampler.value_or(recipe.preview.sampler),
+        .steps = request.steps.value_or(recipe.preview.steps),
+        .guidance = request.guidance.value_or(recipe.preview.guidance),
+        .seed = request.seed,
+        .size = trained.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
+        .precision = recipe.precision,
+        .tileSide = samplingTileOf(recipe),
+    };
+    model.facts().requireSide(settings.size.width, "--width");
+    model.facts().requireSide(settings.size.height, "--height");
+    // Refuses a bad sampler before the weights are read.
+    model.schedule().plan(settings.sampler, settings.steps, settings.size);
+    return settings;
+}
+
+void warnAboutPrompts(const SampleSettings& settings, const Family& model, const Notify& notify) {
+    const ModelFacts& facts = model.facts();
+    if (!facts.readsText && !settings.prompt.empty())
+        notify("This model reads no text, so the prompt does nothing.");
+    if (!facts.readsNegative && !settings.negative.empty())
+        notify("This model was distilled to do without a negative prompt, so that does nothing.");
+    if (model.countTokens(settings.prompt) > facts.maxTokens)
+        notify(concat("The prompt is cut to ", facts.maxTokens, " tokens, as `model.text_tokens` says."));
+}
+
+std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
+                                   const TensorFile& lora, const Family& model, const Notify& notify) {
+    const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
+    std::vector<WeightDelta> deltas;
+    std::vector<std::string> warnings;
+    if (checkpoint)
+        deltas.push_back(tuningOf(*checkpoint, kind));
+    if (!request.lora.empty())
+        deltas.push_back(readDelta(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
+    std::ranges::for_each(warnings, notify);
+    return deltas;
+}
+
+} // namespace
+
+void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>& deltas, const DeviceChoice& choice,
+                            const Report& report) {
+    if (m_loaded)
+        return;
+    report(StageReached{"Loading the model"});
+    loadForInference(*m_model, recipe, deltas, choice);
+    m_loaded = true;
+    for (const std::string& warning : m_model->warnings())
+        report(NoticeGiven{warning});
+}
+
+void InferenceSession::undoDeltas() {
+    NamedTensors own;
+    for (const auto& [name, layer] : m_model->trainableLayers()) {
+        layer->adapter.reset();
+        layer->embeddings.clear();
+        own.merge(layer->ownTensors());
+    }
+    for (const std::string& name : std::exchange(m_changed, {}))
+        own.at(name).copy_(m_model->storedTensor(name));
+}
+
+void InferenceSession::apply(const WeightDelta& delta, double strength) {
+    const LayerTable layers = m_model->trainableLayers();
+    for (const auto& [name, layer] : layers) {
+        if (layer->adapter && delta.alphas.contains(name)) { // A layer takes one adapter.
+            layer->unfreeze().at(name + ".weight").add_(layer->adapterEffect());
+            m_changed.push_back(name + ".weight");
+        }
+    }
+    for (const auto& [name, tensor] : delta.applyTo(layers)) {
+        if (isAdapterTensor(name))
+            layers.at(layerOf(name))->adapter.value().strength = strength;
+        if (isAddedTensor(name))
+            continue;
+        m_changed.push_back(name);
+        if (strength != 1)
+            tensor.lerp_(m_model->storedTensor(name).to(tensor.device()), 1 - strength);
+    }
+}
+
+ImageFile InferenceSession::draw(const SampleRequest& request, const Report& report) {
+    try {
+        return generateWithOpenModel(request, report);
+    } catch (const OtherPrediction& other) {
+        if (m_model->pipeline().knowsPrediction)
+            throw;
+        ModelSettings measured = m_settings;
+        measured.prediction = other.shown;
+        report(NoticeGiven{describeMeasured(measured, other.shown)});
+        m_model = openForSampling(measured, m_model->device());
+        m_loaded = false;
+        m_changed.clear();
+    }
+    return generateWithOpenModel(request, report);
+}
+
+ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, const Report& report) {
+    const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
+    const DeviceChoice choice = chooseDevice(request.device);
+    RecipeDraft draft;
+    std::optional<Checkpoint> checkpoint;
+    if (!request.checkpoint.empty()) {
+        checkpoint = openCheckpoint(request.checkpoint, notify);
+        draft = checkpoint->draft();
+    } else if (request.lora.empty() && (request.useEma || request.strength != 1)) {
+        throw badInput(concat(request.useEma ? "--ema" : "--strength", " needs a checkpoint."),
+                       "Give one with --checkpoint, or a file with --lora.");
+    }
+    const TensorFile lora = request.lora.empty() ? TensorFile() : openWeights(resolvePath(request.lora));
+    if (!request.model.empty())
+        draft.addLiteral("model.base", request.model, "--model");
+    else
+        requireBaseInPlace(draft.model().base);
+    for (const std::string& assignment : request.assignments)
+        draft.addAssignment(assignment);
+    fetchMissing(draft.model(), notify, [&](const std::string& stage, int64_t done, int64_t total) {
+        report(StageReached{stage, done, total});
+    });
+    if (!checkpoint && !request.lora.empty())
+        draft = overStatedSettings(draft, lora.path);
+
+    report(DeviceChosen{choice.name, choice.reason});
+    if (!m_model || m_settings != draft.model() || m_model->device() != choice.device) {
+        *this = {}; // Two models might not fit.
+        m_settings = draft.model();
+        m_model = openForSampling(m_settings, choice.device);
+    }
+    Recipe recipe = draft.resolve(m_model->facts().preset);
+    recipe.precision = precisionFor(request, recipe, choice.device);
+    const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
+                            {isDeterministic(choice.device, recipe), recipe.tf32});
+    const SampleSettings settings =
+        settingsFor(request, recipe, *m_model, checkpoint ? trainedSize(request, *checkpoint) : std::nullopt);
+    const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
+    warnAboutPrompts(settings, *m_model, notify);
+    if (settings.tileSide > 0 && checkpoint)
+        notify("The image is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
+               "whole.");
+    load(recipe, deltas, choice, report);
+    try {
+        undoDeltas();
+        for (const WeightDelta& delta : deltas)
+            apply(delta, request.strength);
+    } catch (...) {
+        *this = {}; // Nothing says which tensors were changed.
+        throw;
+    }
+    if (checkpoint)
+        compareBases(*checkpoint, m_model->fingerprints(), !request.model.empty() || !request.assignments.empty(),
+                     notify);
+    if (!m_predictionFits && (!checkpoint || checkpoint->manifest.isImported())) {
+        requirePredictionFits(*m_model, recipe.precision);
+        m_predictionFits = true;
+    }
+
+    ImageFile generated{.text = settings.asText(), .size = settings.size};
+    generated.image = drawImage(*m_model, settings, [&](std::string_view, int64_t done) {
+        report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
+    });
+    if (request.strength != 1)
+        generated.text["strength"] = toText(request.strength);
+    return generated;
+}
+
+void sampleToFile(const SampleRequest& request, const Report& report) {
+    const fs::path out = resolvePath(request.out);
+    prepareOutput(out);
+    const ImageFile generated = InferenceSession().draw(request, report);
+    writePng(out, generated.image, generated.text);
+}
+
+} // namespace burnish

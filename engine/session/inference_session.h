@@ -1,0 +1,62 @@
+#pragma once
+
+#include "runs/checkpoint.h"
+#include "train/events.h"
+
+#include <functional>
+
+namespace burnish {
+
+inline constexpr double maxStrength = 4; // Positive or negative.
+
+// What is left out comes from the checkpoint's `preview` settings, or else from the model's preset.
+struct SampleRequest {
+    std::string model;
+    std::vector<std::string> assignments; // To the recipe, for its `model` keys.
+    fs::path checkpoint;
+    fs::path lora; // A fine-tune from elsewhere, which goes over the checkpoint.
+    fs::path out;
+    std::string device;
+    std::string prompt;
+    uint64_t seed = 0;
+    std::optional<std::string> negative;
+    std::optional<std::string> sampler;
+    std::optional<int64_t> steps;
+    std::optional<double> guidance;
+    std::optional<int64_t> width;
+    std::optional<int64_t> height;
+    Precision precision = Precision::Auto;
+    bool useEma = false; // Uses the checkpoint's EMA.
+    double strength = 1; // Scales all that those two change, except embeddings; 0 is the base model.
+};
+
+class Family;
+struct DeviceChoice;
+struct WeightDelta;
+
+// Generates one image after another, and keeps the model loaded between them. For one thread at a time.
+class InferenceSession {
+public:
+    using Report = std::function<void(const Event&)>; // It may throw to cancel the image.
+
+    // Its text holds the settings. The request's `out` is not used.
+    ImageFile draw(const SampleRequest& request, const Report& report);
+
+private:
+    ImageFile generateWithOpenModel(const SampleRequest& request, const Report& report);
+    void load(const Recipe& recipe, const std::vector<WeightDelta>& deltas, const DeviceChoice& choice,
+              const Report& report);
+    void undoDeltas();
+    void apply(const WeightDelta& delta, double strength);
+
+    std::shared_ptr<Family> m_model;
+    ModelSettings m_settings;
+    bool m_loaded = false;
+    bool m_predictionFits = false;
+    std::vector<std::string> m_changed; // The model's own tensors that a delta has overwritten.
+};
+
+// Generates one image on the calling thread and writes it as a PNG.
+void sampleToFile(const SampleRequest& request, const std::function<void(const Event&)>& report);
+
+} // namespace burnish

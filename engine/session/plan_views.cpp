@@ -1,0 +1,132 @@
+#include "session/plan_views.h"
+
+#include "compute/matmul_throughput.h"
+#include "core/machine.h"
+#include "core/text.h"
+#include "data/data_order.h"
+#include "data/hold_out.h"
+#include "interop/export_delta.h"
+#include "runs/pruning.h"
+#include "train/disk_forecast.h"
+#include "train/plan_summary.h"
+#include "train/sanity_checks.h"
+
+namespace burnish {
+namespace {
+
+// planRun without the images, as plain values. The steps are timed only on a device of this machine.
+RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
+    options.skipsDataset = true;
+    const at::Device device = options.device.device;
+    Channel unwatched;
+    try {
+        const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, unwatched);
+        const Recipe& recipe = plan.recipe;
+        RunForecast forecast{.peakBytes = plan.memory.peakBytes,
+                             .availableBytes = plan.memory.availableBytes,
+                             .savings = describeSavings(recipe),
+                             .lossySavings = describeLossySavings(recipe),
+                             .checkpointBytes = checkpointBytes(plan.trainedShapes, recipe),
+                             .hostBytes = plan.memory.hostBytes,
+                             .microBatch = settled(recipe.microBatch)};
+        if (!options.vramBytes)
+            forecast.stepSeconds = plan.memory.stepCost.seconds(productRate(device, recipe.precision));
+        if (options.vramBytes || !device.is_cpu())
+            forecast.numerics = options.vramBytes ? describePrecision(recipe) + "." : describeNumerics(recipe);
+        return forecast;
+    } catch (const NoPlanFits& refusal) {
+        return {.peakBytes = refusal.leanest.peakBytes,
+                .availableBytes = refusal.leanest.availableBytes,
+                .refusal = Error(refusal)};
+    }
+}
+
+} // namespace
+
+ModelPlan planModel(const RecipeDraft& draft) {
+    const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
+    const LayerTable layers = model->outline();
+    ModelPlan plan{.defaults = draft.defaults(model->facts().preset), .unusedKeys = model->facts().unusedKeys};
+    for (const auto& [name, layer] : layers) {
+        const at::Tensor& weight = layer->weight.tensor;
+        plan.takesEmbeddings |= layer->spell != nullptr;
+        plan.layers.push_back(
+            {name, countValues(layer->ownTensors()), layer->isAdaptable() ? weight.sizes().vec() : Shape()});
+    }
+    try {
+        const ResolvedRecipe resolved = resolveWithTokenizer(draft, model);
+        const std::vector<MatchedGroup> groups = matchGroups(resolved.recipe.groups, layers);
+        const Shapes trained = shapesOf(groups);
+        plan.trainedValues = countValues(trained);
+        plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
+        plan.exportBytes = exportBytes(groups, model->pipeline());
+        plan.resolved = resolved;
+        requireKnownPreset(draft, *model);
+    } catch (const Error& error) {
+        plan.problem = error;
+    }
+    return plan;
+}
+
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
+    DeviceChoice choice;
+    try {
+        choice = chooseDevices(devices);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::OutOfGpuMemory)
+            throw;
+        RunForecast forecast = forecastOnGpu(draft, 0);
+        forecast.refusal = error;
+        return forecast;
+    }
+    RunForecast forecast = forecastWith(draft, {choice});
+    forecast.devices = choice.name;
+    releaseCachedMemory(choice.device); // Of the matmuls that were timed.
+    return forecast;
+}
+
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes) {
+    RunForecast forecast = forecastWith(draft, {.vramBytes = vramBytes});
+    forecast.devices = concat("an empty GPU of ", formatBytes(vramBytes));
+    return forecast;
+}
+
+LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
+    int64_t items = dataset.itemsPerEpoch();
+    if (recipe.validate.holdOut > 0) {
+        Dataset slim; // Only what decides it, since there may be a hundred thousand.
+        for (const DatasetImage& image : dataset.images)
+            if (!image.leftOut)
+                slim.images.push_back({.facts = image.facts, .imageSettings = image.imageSettings});
+        holdOut(slim, recipe.validate.holdOut);
+        items = slim.itemsPerEpoch();
+    }
+    const LrSchedule schedule = planSchedule(recipe, items);
+    return {items, static_cast<double>(schedule.totalSteps) / static_cast<double>(stepsFor(items, recipe.batchSize)),
+            schedule};
+}
+
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
+    const Recipe& recipe = plan.resolved.recipe;
+    const PlannedSaves saves = plannedSaves(recipe, itemsPerEpoch, 0, steps);
+    const Retention retention{recipe.save, static_cast<int64_t>(freeDiskBytes / plan.checkpointBytes)};
+    return retention.keptOf(saves.all, saves.withSamples, plan.exportBytes > 0);
+}
+
+std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
+    const int64_t kept = checkpointsLeft(plan, steps, itemsPerEpoch, freeDiskBytes);
+    const int64_t wanted = checkpointsLeft(plan, steps, itemsPerEpoch, UINT64_MAX);
+    const std::string free = concat("The drive has ", formatBytes(freeDiskBytes), " free");
+    if (const uint64_t bytes = kept * (plan.checkpointBytes + plan.exportBytes); bytes > freeDiskBytes)
+        return concat(free, ", but the checkpoints need ", formatBytes(bytes),
+                      ". Free some space, raise `preview.every_steps` or set `save.keep`.");
+    return kept < wanted ? concat(free, ", so the run keeps ", kept, " of its ", wanted, " checkpoints.") : "";
+}
+
+uint64_t freeBytesFor(fs::path folder) {
+    while (!isFolder(folder) && folder.has_relative_path())
+        folder = folder.parent_path();
+    return freeDiskBytes(folder);
+}
+
+} // namespace burnish

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/error.h"
+#include "optim/lr_schedule.h"
+#include "session/dataset_preview.h"
+
+// Views of a RunPlan that hold no tensor, for the window and `burnish plan`. Each needs only what it takes, so the
+// window can show one before the others are known.
+namespace burnish {
+
+struct LayerFacts {
+    std::string name;
+    int64_t values = 0;
+    std::vector<int64_t> adaptableShape; // Of its weight; empty if it cannot take an adapter.
+
+    bool operator==(const LayerFacts&) const = default;
+};
+
+// What a draft would train, as far as the model's configs tell.
+struct ModelPlan {
+    Recipe defaults;
+    std::vector<LayerFacts> layers;
+    std::set<std::string> unusedKeys;
+    bool takesEmbeddings = false;
+    std::optional<Error> problem; // Why the run would be refused. What follows is then empty.
+    ResolvedRecipe resolved;
+    int64_t trainedValues = 0;
+    uint64_t checkpointBytes = 0;
+    uint64_t exportBytes = 0; // 0 unless only adapters and embeddings are trained.
+};
+
+// Throws only if the model cannot be opened. Reads no weights.
+ModelPlan planModel(const RecipeDraft& draft);
+
+// What a run would take of the devices.
+struct RunForecast {
+    uint64_t peakBytes = 0;
+    uint64_t availableBytes = 0;
+    std::optional<double> stepSeconds; // Only on a device of this machine.
+    std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
+    std::string lossySavings;
+    uint64_t checkpointBytes = 0; // With the optimiser that fits.
+    uint64_t hostBytes = 0;       // The RAM that block swap takes.
+    int64_t microBatch = 0;
+    std::string devices;
+    std::string numerics;         // A sentence, for a GPU.
+    std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.
+};
+
+// `devices` is as for --devices.
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
+// For a GPU of that size that has bf16, and that nothing else uses.
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes);
+
+// How long a run would be on these images.
+struct LengthPlan {
+    int64_t itemsPerEpoch = 0; // Without those that are held out.
+    double epochs = 0;
+    LrSchedule schedule;
+};
+
+// Refuses what the trainer would.
+LengthPlan planLength(Recipe recipe, const Dataset& dataset);
+
+// How many checkpoints a new run leaves at most, besides those that the clock or a best validation loss calls for.
+// Without the images, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
+// A sentence if the drive is too small for all of them, and otherwise nothing.
+std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
+// On the drive of a folder that need not exist yet.
+uint64_t freeBytesFor(fs::path folder);
+
+} // namespace burnish

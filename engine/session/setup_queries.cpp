@@ -1,0 +1,138 @@
+#include "session/setup_queries.h"
+
+#include "compute/device.h"
+#include "compute/gpus.h"
+#include "core/text.h"
+#include "data/scan.h"
+#include "models/files/pipeline.h"
+#include "models/model_location.h"
+#include "runs/catalogue.h"
+#include "runs/checkpoint.h"
+#include "runs/file_report.h"
+#include "runs/format_version.h"
+#include "runs/samples.h"
+#include "train/run_plan.h"
+
+namespace burnish {
+
+AvailableDevices findDevices() {
+    AvailableDevices devices;
+    try {
+        const DeviceChoice choice = chooseDevice("");
+        devices.best = {choice.name, choice.reason};
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::OutOfGpuMemory)
+            throw;
+        devices.best = {kindOf(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
+    }
+    for (const Gpu& gpu : cudaReport().gpus)
+        devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
+    if (cudaReport().wantsLibraries)
+        devices.wanted = pinnedCudaLibraries();
+    return devices;
+}
+
+Recipe storedRecipe(const fs::path& runOrCheckpoint) {
+    if (!isRun(runOrCheckpoint))
+        return Checkpoint{runOrCheckpoint, readManifest(runOrCheckpoint)}.draft().resolveStored();
+    const RunFolder run{runOrCheckpoint};
+    requireKnownFormat(run);
+    const RunSummary summary = summariseRun(run);
+    RecipeDraft draft =
+        summary.newestWhole() != nullptr ? readManifest(summary.newestWhole()->folder).draft() : RecipeDraft();
+    if (isFile(run.recipe()))
+        draft.addFile(run.recipe());
+    return draft.resolveStored();
+}
+
+bool isAtItsEnd(const fs::path& runOrCheckpoint) {
+    if (isRun(runOrCheckpoint))
+        return summariseRun({runOrCheckpoint}).status == RunStatus::Finished;
+    const Manifest manifest = readManifest(runOrCheckpoint);
+    return manifest.step == manifest.totalSteps;
+}
+
+std::string firstPrompt(const RunFolder& run) {
+    if (isFile(run.target(0))) // Quicker than the list of a large dataset.
+        return readTargetCaption(run, 0);
+    const Dataset dataset = run.readData();
+    return dataset.images.empty() ? "" : dataset.images.front().caption();
+}
+
+bool isRecipeFile(const fs::path& path) {
+    const std::string extension = asciiLower(path.extension());
+    return isFile(path) && (extension == ".yaml" || extension == ".yml");
+}
+
+ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
+    request.countItems = [&](std::vector<DataSource> sources) -> int64_t {
+        for (DataSource& source : sources) // They are counted even if their masks are still missing.
+            source = {.path = source.path,
+                      .repeats = source.repeats,
+                      .subfolders = source.subfolders,
+                      .kohyaFolders = source.kohyaFolders,
+                      .prior = source.prior};
+        try {
+            return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
+        } catch (const Error& error) {
+            if (!error.isBadInput())
+                throw;
+            return 0; // The images may be on another machine, and the report says what that leaves open.
+        }
+    };
+    request.findDataProblem = [&](const Recipe& recipe) -> std::string {
+        try {
+            const Dataset dataset = scanDataset(recipe.data, {.onProgress = onProgress});
+            requireTokensInCaptions(recipe, dataset);
+            const std::optional<Error> refusal = dataset.refusal();
+            return refusal ? refusal->withRemedy() : "";
+        } catch (const Error& error) {
+            if (!error.isBadInput())
+                throw;
+            return error.withRemedy();
+        }
+    };
+    request.familyIdOf = [](const std::string& model) -> std::string {
+        try {
+            RecipeDraft draft;
+            draft.addLiteral("model.base", model, "The config's model");
+            return openPipeline(draft.model()).family->id;
+        } catch (const Error&) {
+            return autoFamily;
+        }
+    };
+    return importConfig(request);
+}
+
+OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& onProgress) {
+    OpenedPaths opened;
+    for (const fs::path& given : paths) {
+        const fs::path path = resolvePath(given);
+        static const std::set<std::string> extensions{".safetensors", ".ckpt", ".pt", ".pth", ".bin"};
+        const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
+        if (isRecipeFile(path) || isTrainingConfig(path))
+            opened.recipe = path;
+        else if (isFolder(path) ? isModel(path) : holdsTensors && (!isFile(path) || isModel(path)))
+            opened.model = path;
+        else if (isFolder(path) ? isWeights(path) : holdsTensors)
+            opened.fineTune = path;
+        else if (RunFolder{path}.exists())
+            opened.run = path;
+        else if (const auto run = RunFolder::around(path))
+            opened.run = run->root;
+        else
+            opened.data.push_back(path);
+    }
+    std::ranges::for_each(opened.data, requireUtf8Path);
+    requireUtf8Path(opened.model);
+    if (isRecipeFile(opened.recipe)) { // A recipe that cannot be read must not replace the one in use.
+        RecipeDraft draft;
+        draft.addFile(opened.recipe);
+        draft.model();
+    } else if (!opened.recipe.empty()) {
+        opened.imported = importConfigWithData({opened.recipe, opened.model, opened.data}, onProgress);
+    }
+    return opened;
+}
+
+} // namespace burnish

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "train/run_plan.h"
+
+// What a run says of itself before its first step.
+namespace burnish {
+
+// A line on the checkpoint that it starts from; empty if there is none.
+std::string describeStart(const OpenedRun& run);
+// A line on what is trained, and one or two on memory.
+std::string describeRun(const RunPlan& plan);
+// "It computes in bf16", without a full stop.
+std::string describePrecision(const Recipe& recipe);
+// A sentence or two on precision and determinism, for a GPU.
+std::string describeNumerics(const Recipe& recipe);
+
+// What a resolved recipe does to save memory, as a sentence or nothing: without changing the numbers, and otherwise.
+std::string describeSavings(const Recipe& recipe);
+std::string describeLossySavings(const Recipe& recipe);
+size_t countLossySavings(const Recipe& recipe);
+
+} // namespace burnish

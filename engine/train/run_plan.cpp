@@ -1,0 +1,183 @@
+#include "train/run_plan.h"
+
+#include "compute/determinism.h"
+#include "compute/precision.h"
+#include "core/text.h"
+#include "data/dataset_report.h"
+#include "data/hold_out.h"
+#include "data/rescan.h"
+#include "nn/networks/lpips.h"
+#include "recipe/embedding_token.h"
+#include "recipe/stored_recipe.h"
+#include "train/plan_summary.h"
+#include "train/regularisation_images.h"
+#include "train/sanity_checks.h"
+
+namespace burnish {
+namespace {
+
+void resolveSizes(Recipe& recipe, const ModelFacts& facts) {
+    const int64_t resolution = recipe.resolution.value_or(facts.resolution);
+    const int64_t sampleSide = recipe.preview.size.value_or(resolution);
+    facts.requireSide(resolution, "`resolution`");
+    facts.requireSide(sampleSide, "`preview.size`");
+
+    recipe.resolution = resolution;
+    settleBuckets(recipe.buckets, resolution, facts.sideStep);
+    recipe.preview.size = sampleSide;
+    recipe.model.prediction = facts.prediction;
+    if (recipe.microBatch)
+        recipe.microBatch = std::min(*recipe.microBatch, recipe.imagesPerStep());
+    for (Group& group : recipe.groups) {
+        group.isAlphaSettled |= !group.alpha;
+        group.alpha = group.settledAlpha();
+    }
+}
+
+void resolveComponents(ModelSettings& settings, const ModelSettings& found) {
+    for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
+                            &ModelSettings::tokenizer})
+        settings.*part = found.*part;
+    settings.clipSkip = found.clipSkip;
+    settings.textTokens = found.textTokens;
+    settings.distilled = found.distilled;
+}
+
+// The user's own images are checked before any regularisation image is generated.
+Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceChoice& device, Channel& channel) {
+    if (recipe.data.empty())
+        throw badInput("There are no images to train on.",
+                       "Choose a folder of them in the settings (--data on the command line).");
+    const auto onProgress = [&](int64_t done, int64_t total) {
+        if (total == 0) // Called for every file that is listed, with nothing new to report.
+            channel.poll();
+        else
+            channel.reportProgress("Checking images", done, total);
+    };
+    Dataset dataset;
+    for (bool isStale = true; isStale; isStale = generateMissingRegularisationImages(recipe, device, channel)) {
+        channel.reportProgress("Checking images");
+        dataset = source.weightsOnly ? scanDataset(recipe.data, {onProgress})
+                                     : rescanDataset(recipe.data, source.knownData, {onProgress});
+        if (const std::optional<Error> refusal = dataset.refusal())
+            throw Error(*refusal);
+        dataset.dropLeftOut();
+        requireTokensInCaptions(recipe, dataset);
+    }
+    if (const int64_t seen = holdOut(dataset, recipe.validate.holdOut, source.knownData); seen > 0 && source.checkpoint)
+        channel.notify(concat("Earlier steps have trained on ", counted(seen, "image"),
+                              " of those now held out, so the validation loss will flatter the model."));
+    return dataset;
+}
+
+// A position in one data order means nothing in another.
+Position resumePosition(const Manifest& resumed, const std::string& orderFingerprint, Channel& channel) {
+    if (resumed.position.place == 0 || orderFingerprint == resumed.orderFingerprint)
+        return resumed.position;
+    channel.notify("The images come in another order now, so the current epoch starts again.");
+    return {resumed.position.epoch, 0};
+}
+
+void requireBucketsFitLpips(const Dataset& dataset, const Buckets& buckets) {
+    for (const auto& [bucket, count] : countByBucket(dataset, buckets))
+        if (std::min(bucket.width, bucket.height) < Lpips::minSide)
+            throw badInput(concat("`loss.perceptual` needs images of at least ", Lpips::minSide,
+                                  " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
+                           "Raise `resolution` or `buckets.min_side`.");
+}
+
+void addDataAndSchedule(RunPlan& plan, const RunSource& source, Channel& channel) {
+    plan.dataset = std::make_shared<Dataset>(loadDataset(plan.recipe, source, plan.device, channel));
+    const Buckets buckets(plan.recipe);
+    plan.orderFingerprint = DataOrder(*plan.dataset, buckets, plan.recipe.seed).fingerprint();
+    if (const Manifest* resumed = source.resumed()) {
+        plan.startStep = resumed->step;
+        plan.startPosition = resumePosition(*resumed, plan.orderFingerprint, channel);
+    }
+    plan.schedule = planSchedule(plan.recipe, plan.dataset->itemsPerEpoch(), source.resumed(), plan.startPosition);
+    if (plan.recipe.loss.perceptual > 0)
+        requireBucketsFitLpips(*plan.dataset, buckets);
+}
+
+void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& options, Channel& channel) {
+    channel.reportProgress("Planning memory");
+    Recipe& recipe = plan.recipe;
+    const std::optional<Recipe> stored =
+        resumed != nullptr ? std::optional(resumed->draft().resolveStored()) : std::nullopt;
+    const Recipe* earlier = stored ? &*stored : nullptr;
+    const size_t lossySavingsAsked = countLossySavings(recipe);
+    const bool isOnCpu = !options.vramBytes && plan.device.device.is_cpu();
+
+    CostModel costs(recipe, isOnCpu, plan.device.workers);
+    plan.budget = options.vramBytes ? MemoryBudget::ofGpu(DeviceMemory::beforeContext(*options.vramBytes, 0))
+                                    : MemoryBudget::on(plan.device);
+    plan.budget.ceilings = options.ceilings;
+    plan.openChoices = openChoicesOf(recipe, plan.budget, earlier);
+    plan.memory = planMemory(recipe, costs, plan.budget, earlier);
+    plan.placement = placementFor(recipe, costs.metaModel());
+    plan.trainedShapes = shapesOf(costs.metaModel().groups);
+
+    if (countLossySavings(recipe) > lossySavingsAsked) // Said now, before the long work of encoding.
+        channel.notify(concat("No exact plan fits in ", formatBytes(plan.memory.availableBytes), ". ",
+                              describeLossySavings(recipe)));
+    if (isOnCpu && (recipe.memory.offloadBlocks > 0 || recipe.memory.emaOnHost.value_or(false)))
+        channel.notify("`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU.");
+    const auto isQuantised = [](const auto& entry) { return entry.second.format != BaseFormat::Stored; };
+    if (recipe.memory.base != BaseFormat::Stored && std::ranges::none_of(plan.placement.whileTraining, isQuantised))
+        channel.notify("`memory.base` does nothing, since the denoiser has no large layer that is frozen.");
+}
+
+} // namespace
+
+RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions& options, Channel& channel) {
+    requireKnownPreset(source.draft, model);
+    RunPlan plan{settleRecipe(source.draft, model), options.device, numericsOf(options.device)};
+    if (!options.vramBytes)
+        requirePrecision(options.device.device, plan.recipe.precision);
+    else if (source.draft.resolve(model.facts().preset).precision == Precision::Auto)
+        plan.recipe.precision = Precision::Bf16;
+
+    const Recipe unplanned = plan.recipe;
+    if (!options.skipsDataset)
+        addDataAndSchedule(plan, source, channel);
+    addMemoryPlan(plan, source.resumed(), options, channel);
+    markSettled(plan.recipe, unplanned);
+    return plan;
+}
+
+Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
+    const Recipe asked = draft.resolve(model.facts().preset);
+    Recipe recipe = asked;
+    requireTrainable(recipe);
+    resolveSizes(recipe, model.facts());
+    resolveComponents(recipe.model, model.pipeline().settings);
+    if (recipe.precision == Precision::Auto)
+        recipe.precision = bestPrecision(model.device());
+    recipe.deterministic = isDeterministic(model.device(), recipe);
+    model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses a bad sampler or step count.
+    markSettled(recipe, asked);
+    return recipe;
+}
+
+LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed, Position start) {
+    const int64_t startStep = resumed != nullptr ? resumed->step : 0;
+    LrSchedule schedule = settleLength(recipe, plannedSteps(recipe, itemsPerEpoch, startStep, start));
+    if (resumed != nullptr && !resumed->isImported())
+        restartIfDecayed(schedule, recipe, startStep, resumed->totalSteps);
+    requireAGroupInEveryStep(recipe.groups, startStep, schedule.totalSteps);
+    return schedule;
+}
+
+void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {
+    for (const Group& group : recipe.groups) {
+        const auto mentionsIt = [&](const DatasetImage& image) {
+            return !findToken(group.token, join(image.captions(), "\n")).empty();
+        };
+        if (group.method == methods::embedding() && std::ranges::none_of(dataset.images, mentionsIt))
+            throw badInput(concat("No caption holds `", group.token, "`, the embedding token of group `", group.name,
+                                  "`, so it would learn nothing."),
+                           concat("Make it the images' trigger, as in --set 'data.0.trigger=", group.token, "'."));
+    }
+}
+
+} // namespace burnish
