@@ -70,7 +70,7 @@ WeightDelta readSourceDelta(const Source& source, const Family& model, bool useE
     std::vector<std::string> warnings;
     WeightDelta delta;
     if (source.checkpoint)
-        delta = tuningOf(*source.checkpoint, kind);
+        delta = weightDeltaOf(*source.checkpoint, kind);
     else if (!source.file.empty())
         delta = readDelta(openWeights(source.file), kind, &model, warnings);
     std::ranges::for_each(warnings, notify);

@@ -157,11 +157,11 @@ uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& ba
 void autoExport(const RunFolder& run, const Checkpoint& checkpoint, const Family& model, const Notify& notify) {
     const Manifest& manifest = checkpoint.manifest;
     try {
-        const WeightDelta delta = tuningOf(checkpoint);
-        const bool hasNews = entriesOf(run.exportsFolder()).empty() || delta.hasDoraAlong(DoraAxis::Outputs);
+        const WeightDelta delta = weightDeltaOf(checkpoint);
+        const bool hasNewHints = entriesOf(run.exportsFolder()).empty() || delta.hasDoraAlong(DoraAxis::Outputs);
         exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, delta, model,
                        {run.name(), manifest.draft().resolveStored(), manifest.step}, [&](const std::string& hint) {
-                           if (hasNews)
+                           if (hasNewHints)
                                notify("In exports/: " + hint);
                        });
     } catch (const std::exception& error) {

@@ -76,7 +76,7 @@ public:
     SideReader(const DiffSide& side, LazyBaseModel& base, const Notify& notify) : m_base(&base) {
         std::vector<std::string> warnings;
         if (side.checkpoint)
-            m_delta = tuningOf(*side.checkpoint);
+            m_delta = weightDeltaOf(*side.checkpoint);
         else if (!side.file.empty())
             m_delta = readDelta(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr,
                                 warnings);

@@ -100,7 +100,7 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
     return manifest;
 }
 
-WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind) {
+WeightDelta weightDeltaOf(const Checkpoint& checkpoint, WeightsKind kind) {
     if (kind == WeightsKind::Ema && !checkpoint.manifest.files.contains(averagesName))
         throw badInput(concat(checkpoint.folder, " has no EMA weights."),
                        "Use its live weights, or train with `ema` above 0.");

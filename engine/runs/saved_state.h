@@ -31,7 +31,7 @@ struct StoredState {
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const SavedState& state);
 Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const StoredState& state);
 
-WeightDelta tuningOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
+WeightDelta weightDeltaOf(const Checkpoint& checkpoint, WeightsKind kind = WeightsKind::Live);
 
 // Only the EMA, if there is one, on the host.
 SavedState readAverages(const Checkpoint& checkpoint);

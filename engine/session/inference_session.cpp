@@ -98,7 +98,7 @@ std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::opti
     std::vector<WeightDelta> deltas;
     std::vector<std::string> warnings;
     if (checkpoint)
-        deltas.push_back(tuningOf(*checkpoint, kind));
+        deltas.push_back(weightDeltaOf(*checkpoint, kind));
     if (!request.lora.empty())
         deltas.push_back(readDelta(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
     std::ranges::for_each(warnings, notify);

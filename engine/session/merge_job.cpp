@@ -91,7 +91,7 @@ WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, c
                             const Notify& notify) {
     const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
     std::vector<std::string> warnings;
-    WeightDelta delta = source.checkpoint ? tuningOf(*source.checkpoint, kind)
+    WeightDelta delta = source.checkpoint ? weightDeltaOf(*source.checkpoint, kind)
                                           : readDelta(openWeights(source.file), kind, &model, warnings);
     std::ranges::for_each(warnings, notify);
     delta.requireFits(model.outline());

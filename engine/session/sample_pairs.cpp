@@ -61,7 +61,7 @@ std::vector<SamplePair> generatePairs(const DiffSides& sides, const std::functio
     int64_t generated = 0;
     for (const auto& [side, image] : {std::pair(&sides.a, &SamplePair::a), std::pair(&sides.b, &SamplePair::b)}) {
         const auto model = openModel(side->base, choice.device);
-        const WeightDelta delta = side->checkpoint ? tuningOf(*side->checkpoint) : WeightDelta();
+        const WeightDelta delta = side->checkpoint ? weightDeltaOf(*side->checkpoint) : WeightDelta();
         loadForInference(*model, {.model = side->base}, {delta}, choice);
         delta.applyTo(model->trainableLayers());
         for (size_t slot = 0; slot < slots.size(); ++slot, ++generated) {

@@ -84,7 +84,7 @@ TrainState restoreWeightsOnly(const Checkpoint& checkpoint, const RunPlan& plan,
         differingComponent(checkpoint.manifest.baseFingerprints, model.family->fingerprints());
     if (!component.empty())
         channel.notify(concat("The model's ", component, " is not the one that these weights were trained on."));
-    NamedTensors weights = tuningOf(checkpoint).applyTo(model.family->trainableLayers());
+    NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     if (const double kept = refitAdapters(model.groups, weights, plan.recipe.seed); kept < 1)
         channel.notify(concat("At the lower rank, each adapter keeps at least ", formatFixed(std::floor(100 * kept), 0),
                               " % of its effect."));
@@ -164,7 +164,7 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
     const Recipe planned = manifest.draft().resolveStored();
     requireSameModel(manifest, planned, plan, model);
     requireSameOptimizer(checkpoint, planned.optimizer, plan.recipe.optimizer);
-    NamedTensors weights = tuningOf(checkpoint).applyTo(model.family->trainableLayers());
+    NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     requireAdaptersContinue(model.groups, manifest.step);
 
     const ChangesFound found{manifest.step, changedSettings(manifest, planned, plan.recipe),

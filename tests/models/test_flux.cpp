@@ -264,14 +264,14 @@ void TestFlux::baseIsGuidedAfterARunOfTheDistilledModel() {
     const Scratch scratch;
     const fs::path distilled = scratch.copy(tinyModel("tiny-klein"), "model");
     writeJson(distilled / "model_index.json", {{"_class_name", "Flux2KleinPipeline"}, {"is_distilled", true}});
-    const auto firstPreview = [](const fs::path& model, const char* unloads) {
+    const auto firstSample = [](const fs::path& model, const char* unloads) {
         FluxRun run(model, {"steps=1", "preview.guidance=4", concat("memory.unload_encoders=", unloads)});
         return run.train().empty() ? contentOf(run.folder.sample(0, 0)) : "";
     };
-    const std::string unguided = firstPreview(distilled, "true");
-    const std::string guided = firstPreview(tinyModel("tiny-klein"), "true");
+    const std::string unguided = firstSample(distilled, "true");
+    const std::string guided = firstSample(tinyModel("tiny-klein"), "true");
     QVERIFY(!unguided.empty() && guided != unguided);
-    QVERIFY(guided == firstPreview(tinyModel("tiny-klein"), "false"));
+    QVERIFY(guided == firstSample(tinyModel("tiny-klein"), "false"));
 }
 
 // tests/reference/check_flux.py runs it to the end.

@@ -110,7 +110,7 @@ void TestFormat1::keepsItsRecipeMetricsAndSamples() {
 void TestFormat1::keepsItsTensors() {
     const StoredRun run;
     const Checkpoint checkpoint = openCheckpoint(run.folder.root, failOnDamage);
-    const WeightDelta live = tuningOf(checkpoint);
+    const WeightDelta live = weightDeltaOf(checkpoint);
     QCOMPARE(std::ssize(live.tensors), 6);
     QCOMPARE(live.alphas.at("unet.conv_in"), 4.0);
     QVERIFY(isNear(live.tensors.at(recordedTensor).read().norm().item<double>(), 0.178926));

@@ -101,7 +101,7 @@ void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
     const TinyRun run;
     writeSafetensors(run.scratch / "old.safetensors", tensors, {{"ss_clip_skip", "2"}});
     const std::string report = importInto(run, run.scratch / "old.safetensors");
-    VERIFY_CONTAINS(report, "4 adapters, 1 new word");
+    VERIFY_CONTAINS(report, "4 adapters, 1 embedding");
     VERIFY_CONTAINS(report, "no layer for, such as `stray");
     const Manifest manifest = readManifest(run.folder.checkpoint(0));
     QVERIFY(manifest.draft().model().clipSkip == 2);

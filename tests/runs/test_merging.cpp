@@ -40,7 +40,7 @@ TinyRun::Settings training(const std::string& group, int seed = 1) {
 void ignore(const std::string& /*notice*/) {}
 
 WeightDelta deltaAt(const fs::path& path) {
-    return tuningOf(openCheckpoint(path, ignore));
+    return weightDeltaOf(openCheckpoint(path, ignore));
 }
 
 // ΔW of the trained layer, as a matrix.

@@ -41,9 +41,9 @@ struct Planned {
         : run(settings), asked(settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kCPU))),
           budget{.bytes = 1UL << 40U, .isOnCpu = isOnCpu}, costs(asked, isOnCpu, 1) {}
 
-    MemoryPlan within(std::optional<uint64_t> budget) {
+    MemoryPlan within(std::optional<uint64_t> budgetBytes) {
         recipe = asked;
-        recipe.memory.budgetBytes = budget;
+        recipe.memory.budgetBytes = budgetBytes;
         return planMemory(recipe, costs, budget);
     }
 

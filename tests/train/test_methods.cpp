@@ -129,11 +129,11 @@ void TestMethods::embeddingBesideALoraGetsAFileOfItsOwn() {
     compare(
         openSides(run.folder.root, file, ignore), [&](const std::string& notice) { notices += notice; },
         [](int64_t, int64_t) {});
-    VERIFY_CONTAINS(notices, "the new word `zxy`, which is missing");
+    VERIFY_CONTAINS(notices, "the embedding `zxy`, which is missing");
 
     const auto model = loadedModel({.base = tinyModel("tiny-sd1")});
     const int64_t spelt = model->countTokens("azxy zxy2");
-    tuningOf(openCheckpoint(run.folder.root, ignore)).applyTo(model->trainableLayers());
+    weightDeltaOf(openCheckpoint(run.folder.root, ignore)).applyTo(model->trainableLayers());
     QCOMPARE(model->countTokens("ZXY, zxy"), 2 + 1 + 2);
     QCOMPARE(model->countTokens("azxy zxy2"), spelt);
     VERIFY_CONTAINS(run.resume({"steps=6", "groups.w.vectors=3"}), "the checkpoint holds 2 for `zxy`");
@@ -157,7 +157,7 @@ void TestMethods::changesOfMethodOrOptimizerNeedAFreshStart() {
         return run.perform({.folder = run.scratch / method, .stopAt = 1, .from = run.folder.root, .weightsOnly = true},
                            {"groups.a.method=" + method, "schedule.warmup=2"});
     };
-    VERIFY_CONTAINS(startFrom("loha"), "cannot take on");
+    VERIFY_CONTAINS(startFrom("loha"), "cannot continue");
     QCOMPARE(startFrom("dora"), ""); // Its one step has a rate of 0.
     for (const TensorChange& change : diffOf(run.folder.root, run.scratch / "dora").tensors)
         QVERIFY2(change.relative() < 1e-4, change.name.c_str());
@@ -171,7 +171,7 @@ void TestMethods::refusesWhatCannotWork_data() {
     const auto add = [](const QStringList& settings, const char* reason) {
         QTest::newRow(reason) << settings << reason;
     };
-    add({"optimizer=prodigy", "groups.a.lr=1e-4"}, "Prodigy finds its own rate");
+    add({"optimizer=prodigy", "groups.a.lr=1e-4"}, "Prodigy finds its own learning rate");
     add({"optimizer=prodigy", "groups=[{name: a, match: unet.*, lr: 1}, {name: b, match: text*, lr: 0.5}]"},
         "differ in `lr`");
     add({"optimizer=prodigy", "groups.a={lr: 1, lora_plus: 4}"}, "`lora_plus` asks for two");
@@ -214,7 +214,7 @@ void TestMethods::generatesRegularisationImagesAndLoadsThemInPairs() {
                                 "prior={pictures: 3, weight: 0.5}", "epochs=1", "batch_size=6",
                                 "timesteps={min: 300, max: 400}", "validate={every_steps: 2, hold_out: 0.25}"});
     };
-    VERIFY_CONTAINS(TinyRun(settingsWith("")).train(), "no `caption` to draw them from");
+    VERIFY_CONTAINS(TinyRun(settingsWith("")).train(), "no `caption` to generate them from");
     const auto settings = settingsWith("tree\\nrain");
     TinyRun unbroken(settings);
     QCOMPARE(unbroken.train(), "");
@@ -293,8 +293,8 @@ void TestMethods::readsMasksFromFilesAndTransparency() {
 
     const Dataset beside = scanDataset({{.path = scratch / "set", .masks = MaskSource::Files}});
     QCOMPARE(outlineOf(beside), "a.png=; b.png=; !c.png; !d.png; !e.png");
-    for (const char* part :
-         {"learnt whole", "Give it the image's shape", "leaves all of it out", "nowhere brighter than 1 of"})
+    for (const char* part : {"the whole image counts", "Give it the image's aspect ratio", "leaves all of it out",
+                             "nowhere brighter than 1 of"})
         VERIFY_CONTAINS(messagesOf(beside), part);
     const Dataset apart =
         scanDataset({{.path = scratch / "set", .masks = MaskSource::Files, .maskFolder = scratch / "masks"}});

@@ -93,7 +93,7 @@ void TestWindow::showsHowARunIsGoing() {
         const ChartState& chartState = studio->workspace().run.chartState();
         const auto line = [&](Metric measure) { return chartState.lines(measure).front(); };
         QCOMPARE(line(Metric::ValLoss).values().size(), 5);
-        QCOMPARE(chartState.run().review().judge().best()->step, 0);
+        QCOMPARE(chartState.run().review().healthMonitor().best()->step, 0);
         QCOMPARE(line(Metric::Ssim).values().size(), 3);
         QCOMPARE(line(Metric::GradientNorm).name, "all");
         QCOMPARE(line(Metric::UpdateRatio).values().size(), 20);
