@@ -14,7 +14,7 @@ void setPinned(const RunFolder& run, const std::vector<int64_t>& steps, bool pin
         if (!isFolder(run.checkpoint(step)))
             throw badInput(concat(run.root, " has no checkpoint of step ", step, "."),
                            "Give one of the steps that are listed.");
-        writeNotes(run.checkpoint(step), {pinned, readNotes(run.checkpoint(step)).text});
+        writePin(run.checkpoint(step), pinned);
     }
 }
 

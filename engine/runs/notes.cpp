@@ -16,7 +16,7 @@ Notes readNotes(const fs::path& checkpoint) {
         return {};
     try {
         const nlohmann::json json = readJsonObject(checkpoint / notesName);
-        return {json.at("pinned"), json.value("note", "")};
+        return {json.at("pinned"), json.value("note", ""), json.value("automatic", false)};
     } catch (const std::exception&) {
         return {.pinned = true};
     }
@@ -26,7 +26,14 @@ void writeNotes(const fs::path& checkpoint, const Notes& notes) {
     requireKnownFormat(checkpoint);
     requireKnownFormat(RunFolder{checkpoint.parent_path().parent_path()});
     const auto readLock = lockForReading(checkpoint);
-    writeJson(checkpoint / notesName, {{"pinned", notes.pinned}, {"note", notes.text}});
+    writeJson(checkpoint / notesName,
+              {{"pinned", notes.pinned}, {"note", notes.text}, {"automatic", notes.isAutomatic}});
+}
+
+void writePin(const fs::path& checkpoint, bool pinned) {
+    Notes notes = readNotes(checkpoint);
+    notes.pinned = pinned;
+    writeNotes(checkpoint, notes);
 }
 
 } // namespace burnish

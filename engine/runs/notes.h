@@ -8,6 +8,7 @@ namespace burnish {
 struct Notes {
     bool pinned = false;
     std::string text;
+    bool isAutomatic = false; // The playground wrote the text, and may replace it.
 
     bool operator==(const Notes&) const = default;
 };
@@ -15,5 +16,6 @@ struct Notes {
 // An unreadable notes.json counts as a pin.
 Notes readNotes(const fs::path& checkpoint);
 void writeNotes(const fs::path& checkpoint, const Notes& notes);
+void writePin(const fs::path& checkpoint, bool pinned); // Keeps the note.
 
 } // namespace burnish

@@ -53,7 +53,7 @@ void TestPlaygroundPage::generatesASheetAndPinsTheWinner() {
     studio.click("sheet", sheet.index(0, 1));
     QVERIFY(studio.press("pinWinner"));
     QTRY_VERIFY_WITH_TIMEOUT(readNotes(run.folder.checkpoint(2)).pinned, patience);
-    QCOMPARE(readNotes(run.folder.checkpoint(2)).text, "Winner: Step 2 at strength 0.5");
+    QCOMPARE(readNotes(run.folder.checkpoint(2)), (Notes{true, "Winner: Step 2 at strength 0.5", true}));
     QVERIFY(studio.press("saveImage") && studio.chooseFile(studio.scratch / "one.png"));
     QTRY_COMPARE_WITH_TIMEOUT(QImage(toQString(studio.scratch / "one.png")).text("strength"), "0.5", patience);
     QVERIFY(studio.press("saveSheet") && studio.chooseFile(studio.scratch / "all.png"));

@@ -158,7 +158,8 @@ void CheckpointBrowser::mergeDeltas() {
 
 void CheckpointBrowser::togglePin() {
     const CheckpointSummary& checkpoint = *m_tree->selection().front().checkpoint;
-    m_library->setNotes(checkpoint.folder, {!checkpoint.notes.pinned, checkpoint.notes.text});
+    m_library->setNotes(checkpoint.folder,
+                        {!checkpoint.notes.pinned, checkpoint.notes.text, checkpoint.notes.isAutomatic});
 }
 
 void CheckpointBrowser::editNote() {

@@ -83,13 +83,13 @@ void PlaygroundPage::save(const QImage& image, const QString& name) {
 }
 
 void PlaygroundPage::pinWinner() {
-    static constexpr std::string_view winnerTag = "Winner: "; // Part of the stored note, so never translated.
     const fs::path checkpoint = m_sheet.checkpointOf(m_table->currentIndex().row()).folder;
     const QString title = m_title->text();
     m_saving.perform(
-        [checkpoint, note = concat(winnerTag, title.toStdString())] {
-            const std::string existing = readNotes(checkpoint).text; // A note that the user wrote stays.
-            writeNotes(checkpoint, {true, existing.empty() || existing.starts_with(winnerTag) ? note : existing});
+        [checkpoint, note = "Winner: " + title.toStdString()] {
+            const Notes existing = readNotes(checkpoint);
+            const bool mayReplace = existing.text.empty() || existing.isAutomatic; // A note that the user wrote stays.
+            writeNotes(checkpoint, {true, mayReplace ? note : existing.text, mayReplace});
         },
         [this, title] {
             m_status->setText(tr("Pinned: %1.").arg(title));
