@@ -99,12 +99,12 @@ void Terminal::apply(const PromptAdded& added) {
 }
 
 void Terminal::apply(const CheckpointSaved& checkpoint) {
-    m_saveProblem.clear();
+    m_saveErrno.reset();
     print(describe(checkpoint));
 }
 
 void Terminal::apply(const SaveFailed& failed) {
-    if (std::exchange(m_saveProblem, failed.error.problem()) != failed.error.problem())
+    if (std::exchange(m_saveErrno, failed.error.systemCode()) != failed.error.systemCode())
         print(concat("warning: Step ", failed.step, " could not be saved. ", failed.error.problem(), " ",
                      failed.error.remedy(),
                      "\nThe state is kept, and training waits while the save is tried again. Ctrl-C gives up."));

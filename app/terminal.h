@@ -46,7 +46,7 @@ private:
     RunReview m_review;
     ScoreHistory m_scores;
     bool m_hasTrained = false;
-    std::string m_saveProblem; // Said once, however often the save is tried.
+    std::optional<int> m_saveErrno; // Each cause is said once, however often the save is tried.
     std::chrono::steady_clock::time_point m_lastLogged = std::chrono::steady_clock::now();
 };
 

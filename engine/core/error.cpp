@@ -7,8 +7,20 @@
 namespace burnish {
 
 Error::Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted)
-    : m_kind(kind), m_problem(withFolderPlaces(std::move(problem))), m_remedy(std::move(remedy)),
+    : m_kind(kind), m_problem(withFolderPlaces(std::move(problem))), m_remedy(withFolderPlaces(std::move(remedy))),
       m_wanted(std::move(wanted)) {}
+
+Error Error::about(std::set<std::string> keys) const {
+    Error error = *this;
+    error.m_keys = std::move(keys);
+    return error;
+}
+
+Error Error::withSystemCode(int code) const {
+    Error error = *this;
+    error.m_systemCode = code;
+    return error;
+}
 
 Error badInput(std::string problem, std::string remedy, WantedSettings wanted) {
     return {ErrorKind::BadInput, std::move(problem), std::move(remedy), std::move(wanted)};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <map>
+#include <set>
 #include <string>
 
 namespace burnish {
@@ -30,14 +31,22 @@ public:
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
     const WantedSettings& wanted() const { return m_wanted; } // Those that the remedy asks for.
+    bool isAbout(const std::string& key) const { return m_keys.contains(key); }
+    int systemCode() const { return m_systemCode; } // The errno of a failed write, or 0.
     std::string withRemedy() const { return m_problem + " " + m_remedy; }
     const char* what() const noexcept override { return m_problem.c_str(); }
+
+    // Copies that name the recipe keys at fault, or the errno.
+    Error about(std::set<std::string> keys) const;
+    Error withSystemCode(int code) const;
 
 private:
     ErrorKind m_kind;
     std::string m_problem;
     std::string m_remedy;
     WantedSettings m_wanted;
+    std::set<std::string> m_keys;
+    int m_systemCode = 0;
 };
 
 Error badInput(std::string problem, std::string remedy, WantedSettings wanted = {});

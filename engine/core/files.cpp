@@ -17,10 +17,12 @@ Error readError(const fs::path& path, int code) {
 Error writeError(const fs::path& path, int code) {
     if (code == EFBIG)
         return failure(concat("Cannot write ", path, ": File too large."),
-                       "Raise the limit on file sizes, or choose a drive that is not FAT32.");
+                       "Raise the limit on file sizes, or choose a drive that is not FAT32.")
+            .withSystemCode(code);
     const bool full = code == ENOSPC || code == EDQUOT;
     return failure(concat("Cannot write ", path, ": ", std::generic_category().message(code), "."),
-                   full ? "Free some space or choose another drive." : "Choose a place that you may write to.");
+                   full ? "Free some space or choose another drive." : "Choose a place that you may write to.")
+        .withSystemCode(code);
 }
 
 std::string File::readStart(uint64_t maxBytes) const {

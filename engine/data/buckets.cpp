@@ -16,13 +16,15 @@ void settleBuckets(BucketSettings& settings, int64_t resolution, int64_t sideMul
     const int64_t step = settings.step.value_or(std::lcm(std::clamp<int64_t>(eighth, 8, 64), sideMultiple));
     if (step % sideMultiple != 0)
         throw badInput(concat("`buckets.step` is ", step, ", but this model needs a multiple of ", sideMultiple, "."),
-                       "Change it, or make it `auto`.");
+                       "Change it, or make it `auto`.")
+            .about({"buckets.step"});
     settings = {settings.enabled, step, settings.minSide.value_or(resolution / 2),
                 settings.maxSide.value_or(2 * resolution)};
     if (settings.enabled && (settings.minSide > resolution || settings.maxSide < resolution))
         throw badInput(
             concat("`resolution` is ", resolution, ", which is not between `buckets.min_side` and `buckets.max_side`."),
-            "Change them, or make them `auto`.");
+            "Change them, or make them `auto`.")
+            .about({"resolution", "buckets.min_side", "buckets.max_side"});
 }
 
 Buckets::Buckets(const Recipe& recipe) {

@@ -5,9 +5,11 @@
 namespace burnish {
 
 void ModelFacts::requireSide(int64_t pixels, const std::string& setting) const {
+    const std::string name = setting.starts_with("--") ? setting : concat("`", setting, "`");
     if (pixels % sideStep != 0)
-        throw badInput(concat(setting, " is ", pixels, ", but this model needs a multiple of ", sideStep, "."),
-                       concat("Try ", (pixels / sideStep + 1) * sideStep, "."));
+        throw badInput(concat(name, " is ", pixels, ", but this model needs a multiple of ", sideStep, "."),
+                       concat("Try ", (pixels / sideStep + 1) * sideStep, "."))
+            .about({setting});
 }
 
 Shape ModelFacts::latentShape(Size size) const {

@@ -32,7 +32,7 @@ struct ModelFacts {
     std::set<std::string> unusedKeys; // Recipe keys that this model does not use.
 
     // Refuses a size that the model cannot take. `setting` names where it came from.
-    void requireSide(int64_t pixels, const std::string& setting) const;
+    void requireSide(int64_t pixels, const std::string& setting) const; // A recipe key or an --option.
     Shape latentShape(Size size) const;
     int64_t chunksFor(int64_t tokens) const;
 };

@@ -29,7 +29,8 @@ void FamilyBase::useRandomWeights() {
         if (!components.contains(name))
             throw badInput(concat("`model.random` names `", name, "`, which is no component that can be trained."),
                            concat("Name any of these: ", join(components | std::views::keys, ", "), "."),
-                           {{"model.random", ""}});
+                           {{"model.random", ""}})
+                .about({"model.random"});
         m_pipeline.parts.at(name).open = [component = components.at(name)] {
             return WeightFiles(component->file().path(),
                                under(component->name() + ".", randomWeights(component->outline())));

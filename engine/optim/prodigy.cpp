@@ -123,7 +123,8 @@ void validateProdigy(const Recipe& recipe) {
     }
     if (const double growth = recipe.optimizer.growthRate; growth > 0 && growth <= 1)
         throw badInput("With an `optimizer.growth_rate` of 1 or less, Prodigy's learning rate could never grow.",
-                       "Make it 1.02, or 0 for no limit.");
+                       "Make it 1.02, or 0 for no limit.")
+            .about({"optimizer.growth_rate"});
 }
 
 } // namespace

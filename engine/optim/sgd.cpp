@@ -39,7 +39,8 @@ at::Tensor Sgd::step(const NamedTensors& tensors, double learningRate) {
 void validateSgd(const Recipe& recipe) {
     if (recipe.optimizer.nesterov && recipe.optimizer.momentum == 0)
         throw badInput("`optimizer.nesterov` is a kind of momentum, but `optimizer.momentum` is 0.",
-                       "Make that 0.9, or turn `optimizer.nesterov` off.");
+                       "Make that 0.9, or turn `optimizer.nesterov` off.")
+            .about({"optimizer.nesterov", "optimizer.momentum"});
 }
 
 } // namespace

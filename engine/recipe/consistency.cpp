@@ -52,7 +52,8 @@ void requireSoundRates(const Recipe& recipe) {
         validate(recipe);
     if (recipe.schedule.kind == ScheduleKind::Exponential && recipe.schedule.settledFloor() == 0)
         throw badInput("An exponential schedule can never reach a `schedule.floor` of 0.",
-                       "Make it a share such as 0.01.");
+                       "Make it a share such as 0.01.")
+            .about({"schedule.floor"});
 }
 
 void requireSound(const std::vector<DataSource>& data) {
@@ -86,10 +87,12 @@ void requireConsistent(const Recipe& recipe) {
     requireSoundRates(recipe);
     if (recipe.timesteps.max < recipe.timesteps.min + 1)
         throw badInput("There is no timestep from `timesteps.min` up to `timesteps.max`.",
-                       "Make the second the greater.");
+                       "Make the second the greater.")
+            .about({"timesteps.min", "timesteps.max"});
     if (recipe.validate.patience > 0 && recipe.validate.everySteps == 0)
         throw badInput("`validate.patience` waits for measurements of `val_loss`, but `validate.every_steps` is 0.",
-                       "Set that to 50 or so, or `validate.patience` to 0.");
+                       "Set that to 50 or so, or `validate.patience` to 0.")
+            .about({"validate.patience", "validate.every_steps"});
 }
 
 } // namespace burnish

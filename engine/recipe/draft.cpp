@@ -21,7 +21,8 @@ void requireOneLength(const Value& recipe) {
     };
     if (recipe.node().IsMap() && isSet("steps") && isSet("epochs"))
         throw recipe.child(recipe.node()["epochs"], "epochs")
-            .error("both `steps` and `epochs` are set.", "Keep one of the two.");
+            .error("both `steps` and `epochs` are set.", "Keep one of the two.")
+            .about({"steps", "epochs"});
 }
 
 } // namespace

@@ -151,7 +151,8 @@ Error Value::mustBe(const std::string& expected) const {
     const std::string found = m_node.Scalar().empty() ? "empty" : concat("`", m_node.Scalar().substr(0, 80), "`");
     return error(concat(m_key.empty() ? "a recipe" : concat("`", m_key, "`"), " cannot be ",
                         m_node.IsSequence() || m_node.IsMap() ? shape : found, "."),
-                 concat("Make it ", expected, "."));
+                 concat("Make it ", expected, "."))
+        .about({m_key});
 }
 
 } // namespace burnish

@@ -19,8 +19,8 @@ namespace {
 void resolveSizes(Recipe& recipe, const ModelFacts& facts) {
     const int64_t resolution = recipe.resolution.value_or(facts.resolution);
     const int64_t sampleSide = recipe.preview.size.value_or(resolution);
-    facts.requireSide(resolution, "`resolution`");
-    facts.requireSide(sampleSide, "`preview.size`");
+    facts.requireSide(resolution, "resolution");
+    facts.requireSide(sampleSide, "preview.size");
 
     recipe.resolution = resolution;
     settleBuckets(recipe.buckets, resolution, facts.sideStep);

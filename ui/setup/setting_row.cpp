@@ -112,7 +112,7 @@ QString SettingRow::faultInPlan() const {
         return {};
     const auto wanted = error->wanted().find(m_key);
     if (wanted == error->wanted().end())
-        return error->problem().find("`" + m_key + "`") == std::string::npos ? QString() : inOwnWords(*error);
+        return error->isAbout(m_key) ? inOwnWords(*error) : QString();
     if (namesPartOfModel(m_latest) && !wanted->second.empty())
         return tr("The model needs %1. Choose your copy, or download it.")
             .arg(toQt(fs::path(wanted->second).filename()));
