@@ -67,13 +67,13 @@ void printReport(const DiffSides& sides, Diff diff) {
 } // namespace
 
 int runDiff(const DiffArguments& arguments) {
-    DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printWarning)
-                                          : openSides(arguments.a, arguments.b, printWarning);
+    DiffSides sides = arguments.b.empty() ? openSides("", arguments.a, printNotice)
+                                          : openSides(arguments.a, arguments.b, printNotice);
     if (!arguments.model.empty()) {
         sides.useBase(arguments.model);
         fetchWithProgress(sides.a.base);
     }
-    const Diff diff = compare(sides, printWarning, [](int64_t, int64_t) {});
+    const Diff diff = compare(sides, printNotice, [](int64_t, int64_t) {});
     if (arguments.json)
         printJson(toJson(diff));
     else

@@ -95,7 +95,7 @@ int runInspect(const InspectArguments& arguments) {
     fs::path path = resolvePath(arguments.path);
     std::optional<Checkpoint> checkpoint;
     if (!isWeights(path))
-        path = checkpoint.emplace(openCheckpoint(path, printWarning)).folder;
+        path = checkpoint.emplace(openCheckpoint(path, printNotice)).folder;
     const FileReport report =
         checkpoint ? reportOnCheckpoint(*checkpoint, arguments.tensor) : reportOnFile(path, arguments.tensor);
 

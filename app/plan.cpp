@@ -48,7 +48,7 @@ void addImages(PlanReport& report, const Notify& notify, const StageProgress& on
     Dataset dataset =
         scanAndDump(recipe, {}, [&](int64_t done, int64_t total) { onProgress("Checking images", done, total); });
     for (const Problem& problem : dataset.findings.problems)
-        notify(problem.message);
+        notify(notices::ReportLine{problem.message});
     dataset.dropLeftOut();
     report.length = planLength(recipe, dataset);
     report.images = std::ssize(dataset.images) - dataset.classCount();

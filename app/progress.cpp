@@ -11,7 +11,7 @@ int runWithProgress(const std::function<std::string(const Notify&, const StagePr
     deferSignals();
     Terminal terminal;
     try {
-        const std::string outcome = work([&](const std::string& message) { terminal.show(NoticeGiven{message}); },
+        const std::string outcome = work([&](const Notice& notice) { terminal.show(NoticeGiven{notice}); },
                                          [&](const std::string& stage, int64_t done, int64_t total) {
                                              if (deferredSignal() != 0)
                                                  throw StopRequested();
@@ -28,7 +28,7 @@ int runWithProgress(const std::function<std::string(const Notify&, const StagePr
 
 void fetchWithProgress(const ModelSettings& model) {
     Terminal terminal;
-    fetchMissing(model, printWarning, [&](const std::string& stage, int64_t done, int64_t total) {
+    fetchMissing(model, printNotice, [&](const std::string& stage, int64_t done, int64_t total) {
         terminal.show(StageReached{stage, done, total});
     });
 }

@@ -30,6 +30,10 @@ void printWarning(const std::string& message) {
     std::cerr << "warning: " << message << '\n';
 }
 
+void printNotice(const Notice& notice) {
+    printWarning(describe(notice));
+}
+
 Terminal::Terminal() : m_interactive(terminalColumns().has_value()) {}
 
 Terminal::~Terminal() {
@@ -53,9 +57,9 @@ void Terminal::apply(const StageReached& stage) {
     showProgress(stage.done, stage.total, describe(stage));
 }
 
-void Terminal::apply(const NoticeGiven& notice) {
+void Terminal::apply(const NoticeGiven& given) {
     clearProgress();
-    printWarning(notice.message);
+    printNotice(given.notice);
 }
 
 void Terminal::apply(const ChangesFound& changes) {
@@ -77,7 +81,7 @@ void Terminal::apply(const StepFinished& step) {
     m_review.add(step.metrics);
     if (const auto warning = m_review.takeWarning();
         warning && step.metrics.step < m_totalSteps) // The end has its own.
-        apply(NoticeGiven{describe(*warning)});
+        print("warning: " + describe(*warning));
     const std::optional<double> valLoss = m_review.valLoss();
     const std::string speed =
         step.forecast ? concat(describeSpeed(*step.forecast), "  ", formatDuration(step.forecast->secondsLeft), " left")

@@ -8,6 +8,7 @@ namespace burnish {
 
 void printError(const Error& error);
 void printWarning(const std::string& message);
+void printNotice(const Notice& notice);
 
 // Shows events on standard error: with a progress bar on a terminal, and as occasional lines in a log.
 class Terminal {
@@ -23,8 +24,7 @@ public:
 private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
-    void apply(const NoticeGiven& notice);
-    void apply(const DamageFound& damage) { apply(NoticeGiven{damage.message}); }
+    void apply(const NoticeGiven& given);
     void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);

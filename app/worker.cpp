@@ -17,8 +17,8 @@ void serveAsWorker(const Launch& launch, const std::string& devices) {
         if (deferredSignal() != 0)
             channel.send(Request::Stop);
         for (const Event& event : channel.takeEvents()) {
-            if (const auto* notice = std::get_if<NoticeGiven>(&event))
-                printWarning(notice->message);
+            if (const auto* given = std::get_if<NoticeGiven>(&event))
+                printNotice(given->notice);
             if (const auto* failed = std::get_if<RunFailed>(&event)) {
                 printError(failed->error);
                 std::_Exit(failed->error.isBadInput() ? exitBadInput : exitFailure);

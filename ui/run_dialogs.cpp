@@ -82,8 +82,9 @@ void RunDialogs::handleEvent(const Event& event) {
         showSaveFailure(*unsaved);
     else if (const auto* failed = std::get_if<RunFailed>(&event))
         showRunError(failed->error);
-    else if (const auto* damage = std::get_if<DamageFound>(&event))
-        m_errors->showError(badInput(damage->message, "Burnish uses the newest intact checkpoint."));
+    else if (const auto* given = std::get_if<NoticeGiven>(&event);
+             given != nullptr && std::holds_alternative<notices::DamagedCheckpointSkipped>(given->notice.value()))
+        m_errors->showError(badInput(describe(given->notice), "Burnish uses the newest intact checkpoint."));
     else if (const auto* ended = std::get_if<RunEnded>(&event))
         m_finished = ended->ending == Ending::Finished;
 }

@@ -44,6 +44,10 @@ std::string formatShort(double value) {
     return toChars(value, std::chars_format::general, 3);
 }
 
+std::string formatShare(double share) {
+    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
+}
+
 std::string formatBytes(std::uintmax_t bytes) {
     constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB"};
     auto size = static_cast<double>(bytes);

@@ -16,6 +16,8 @@ std::string formatNumber(double value);
 std::string formatFixed(double value, int decimals);
 // Three significant digits, with an exponent only for what is very small or large.
 std::string formatShort(double value);
+// "99.9 %", rounded down.
+std::string formatShare(double share);
 std::string formatBytes(std::uintmax_t bytes);
 // As in 6GiB, 7.5 GB or 800MiB, to the nearest MiB. A card sold as 8 GB has 8 GiB, so both spellings mean that.
 std::optional<uint64_t> parseBytes(const std::string& size);

@@ -67,13 +67,11 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
 
 WeightDelta readSourceDelta(const Source& source, const Family& model, bool useEma, const Notify& notify) {
     const WeightsKind kind = useEma ? WeightsKind::Ema : WeightsKind::Live;
-    std::vector<std::string> warnings;
     WeightDelta delta;
     if (source.checkpoint)
         delta = weightDeltaOf(*source.checkpoint, kind);
     else if (!source.file.empty())
-        delta = readDelta(openWeights(source.file), kind, &model, warnings);
-    std::ranges::for_each(warnings, notify);
+        delta = readDelta(openWeights(source.file), kind, &model, notify);
     delta.requireFits(model.outline());
     return delta;
 }
@@ -214,14 +212,14 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
     target.requireUsable(inputsOf(source, model->pipeline()));
     if (isSafetensorsFormat(format) && target.path.extension() != ".safetensors")
-        notify("Other tools will know this file only by a name that ends in .safetensors.");
+        notify(notices::ExportCaveat::OtherExtension);
     WeightDelta delta = readSourceDelta(source, *model, request.useEma, notify);
 
     const bool whole = isWhole(request, source, delta);
     if (whole || isSafetensorsFormat(format)) // The others hold their embeddings inside.
         for (const auto& [token, embedding] : wordsAmong(delta.tensors))
             target.forEmbedding(token).requireUsable({});
-    std::vector<std::string>& hints = source.provenance.hints;
+    std::vector<Notice>& hints = source.provenance.hints;
     if (!whole && format == Comfy && delta.hasDoraAlong(DoraAxis::Outputs))
         checkBase(*model, source, request, notify, onProgress);
     if (whole)

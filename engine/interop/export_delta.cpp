@@ -14,23 +14,15 @@
 namespace burnish {
 namespace {
 
-std::string describeEmbeddingFile(const std::string& token, const fs::path& file) {
-    return concat("The embedding `", token, "` is in ", file,
-                  ". Copy it to embeddings/NAME.safetensors. Prompts then call it `embedding:NAME` in ComfyUI, and "
-                  "NAME in A1111.");
-}
-
 // A1111 divides by the norms of columns whatever the axis, and ComfyUI by those of the base's rows.
-void replaceOutputDoras(WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+void replaceOutputDoras(WeightDelta& delta, const Family& model, std::vector<Notice>& hints,
                         const StageProgress& onProgress) {
     const WeightDelta doras = delta.extractAdapters(
         [&](const std::string& layer) { return axisOf(delta.shapesOf(layer)) == DoraAxis::Outputs; });
     if (doras.alphas.empty())
         return;
     MergeResult loras = mergeDeltas({{doras}}, {}, model, onProgress);
-    hints.push_back(
-        concat("ComfyUI and A1111 misapply a DoRA along the outputs, so it is exported as a LoRA, which keeps ",
-               formatShare(loras.keptInAll().share()), " of its change. An export with --merge keeps all."));
+    hints.emplace_back(notices::DoraExportedAsLora{loras.keptInAll().share()});
     delta.tensors.merge(loras.delta.tensors);
     delta.alphas.merge(loras.delta.alphas);
 }
@@ -58,7 +50,7 @@ void completeAttentions(WeightDelta& delta, const Family& model) {
 
 } // namespace
 
-void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<Notice>& hints,
                   const StageProgress& onProgress) {
     if (format == ExportFormat::Comfy) {
         replaceOutputDoras(delta, model, hints, onProgress);
@@ -76,7 +68,7 @@ void writeEmbeddingsBeside(const ExportTarget& target, const WeightDelta& delta,
     for (const auto& [token, embedding] : wordsAmong(delta.tensors)) {
         const ExportTarget beside = target.forEmbedding(token);
         beside.fill([&, &tensors = embedding](const fs::path& path) { writeEmbeddingFile(path, tensors, metadata); });
-        notify(describeEmbeddingFile(token, beside.path));
+        notify(notices::EmbeddingWritten{token, beside.path});
     }
 }
 
@@ -104,7 +96,7 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
                 if (embeddings.size() > 1)
                     writeEmbeddingsBeside(target, delta, embeddingMetadata, notify);
                 else
-                    notify(describeEmbeddingFile(embeddings.begin()->first, target.path));
+                    notify(notices::EmbeddingWritten{embeddings.begin()->first, target.path});
             });
         return;
     }
@@ -160,12 +152,12 @@ void autoExport(const RunFolder& run, const Checkpoint& checkpoint, const Family
         const WeightDelta delta = weightDeltaOf(checkpoint);
         const bool hasNewHints = entriesOf(run.exportsFolder()).empty() || delta.hasDoraAlong(DoraAxis::Outputs);
         exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, delta, model,
-                       {run.name(), manifest.draft().resolveStored(), manifest.step}, [&](const std::string& hint) {
+                       {run.name(), manifest.draft().resolveStored(), manifest.step}, [&](const Notice& hint) {
                            if (hasNewHints)
-                               notify("In exports/: " + hint);
+                               notify(notices::AutoExportHint{std::make_shared<Notice>(hint)});
                        });
     } catch (const std::exception& error) {
-        notify(concat("Step ", manifest.step, " is saved, but has no file in exports/. ", error.what()));
+        notify(notices::TaskFailed{notices::Task::AutoExport, failure(error.what(), ""), manifest.step});
     }
 }
 

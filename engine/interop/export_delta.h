@@ -13,7 +13,7 @@ bool mayBeRounded(const std::string& tensor);
 
 // Adds the format's usage hints. For `comfy`, it also rewrites the adapters that ComfyUI or A1111 would misapply: a
 // DoRA along the outputs becomes the nearest LoRA, for which the model must be loaded.
-void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<std::string>& hints,
+void prepareDelta(ExportFormat format, WeightDelta& delta, const Family& model, std::vector<Notice>& hints,
                   const StageProgress& onProgress);
 
 void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDelta& delta, const Family& model,

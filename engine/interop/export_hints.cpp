@@ -5,65 +5,49 @@
 namespace burnish {
 namespace {
 
-std::string clipSkipHint(ExportFormat format, const Pipeline& pipeline) {
+void addClipSkipHint(ExportFormat format, const Pipeline& pipeline, std::vector<Notice>& hints) {
+    using enum notices::Reader;
     const int64_t skip = pipeline.settings.clipSkip.value_or(1);
-    const ExportHints& hints = pipeline.family->exportHints;
-    if (skip <= hints.defaultClipSkip || !pipeline.family->uses("model.clip_skip"))
-        return "";
-    const std::string fact = concat("It needs clip skip ", skip, ", which other tools must be told");
+    const ExportHints& assumed = pipeline.family->exportHints;
+    if (skip <= assumed.defaultClipSkip || !pipeline.family->uses("model.clip_skip"))
+        return;
     if (format == ExportFormat::Torch || format == ExportFormat::Burn)
-        return concat(fact, ". So must Burnish, with `--set model.clip_skip=", skip, "`.");
-    if (isFolderFormat(format))
-        return concat(fact, ": in diffusers, `clip_skip=", skip - hints.defaultClipSkip, "`.");
-    return concat(fact, ": in ComfyUI, CLIP Set Last Layer at ", -skip - hints.unusedClipLayers,
-                  hints.hasA1111ClipSkip ? concat(", and in A1111, Clip skip ", skip, ".")
-                                         : ". A1111 has no such setting for this family.");
+        hints.emplace_back(notices::ClipSkipNeeded{skip, Burnish});
+    else if (isFolderFormat(format))
+        hints.emplace_back(notices::ClipSkipNeeded{skip, Diffusers, skip - assumed.defaultClipSkip});
+    else
+        hints.emplace_back(notices::ClipSkipNeeded{skip, assumed.hasA1111ClipSkip ? ComfyAndA1111 : Comfy,
+                                                   -skip - assumed.unusedClipLayers});
 }
 
-std::string scheduleHint(ExportFormat format, const Family& model, bool isWhole) {
+void addScheduleHint(ExportFormat format, const Family& model, bool isWhole, std::vector<Notice>& hints) {
     const Pipeline& pipeline = model.pipeline();
     if (model.facts().prediction != Prediction::Velocity || (isWhole && format == ExportFormat::Diffusers))
-        return "";
+        return;
     const bool hasZeroTerminalSnr = pipeline.scheduler.flag(zeroSnrKey, false);
-    if (!hasZeroTerminalSnr &&
-        (!isWhole || pipeline.family->exportHints.detectsVPrediction)) // They know the base, or guess it.
-        return "";
-    const std::string fact = concat("It predicts v", hasZeroTerminalSnr ? " with zero terminal SNR" : "",
-                                    ", which other tools must be told");
-    if (!isSafetensorsFormat(format))
-        return concat(fact, ": in diffusers, give the scheduler `prediction_type=\"v_prediction\"`",
-                      hasZeroTerminalSnr ? ", `rescale_betas_zero_snr=True` and `timestep_spacing=\"trailing\"`."
-                                         : ".");
-    return concat(fact, ": in ComfyUI, ModelSamplingDiscrete with v_prediction", hasZeroTerminalSnr ? " and zsnr" : "",
-                  ", and in A1111, a v-prediction .yaml beside the model",
-                  hasZeroTerminalSnr ? " and the noise schedule Zero Terminal SNR." : ".");
-}
-
-std::string paddingHint(const ModelFacts& facts) {
-    if (facts.maxTokens >= 256)
-        return "";
-    return concat(
-        "This model pads each text to ", facts.maxTokens,
-        " tokens, and other tools to more, which changes the image. In diffusers, give that as `max_sequence_length`.");
+    // Otherwise they know the base, or guess it.
+    if (hasZeroTerminalSnr || (isWhole && !pipeline.family->exportHints.detectsVPrediction))
+        hints.emplace_back(notices::VPredictionNeeded{!isSafetensorsFormat(format), hasZeroTerminalSnr});
 }
 
 } // namespace
 
-std::vector<std::string> hintsFor(ExportFormat format, const Family& model, const WeightDelta& delta, bool isWhole) {
+std::vector<Notice> hintsFor(ExportFormat format, const Family& model, const WeightDelta& delta, bool isWhole) {
     if (model.pipeline().settings.base == starterModel && !isFolderFormat(format)) // No tool of that kind runs it.
         return {};
-    std::vector hints{clipSkipHint(format, model.pipeline()), scheduleHint(format, model, isWhole),
-                      paddingHint(model.facts())};
-    std::erase(hints, "");
+    std::vector<Notice> hints;
+    addClipSkipHint(format, model.pipeline(), hints);
+    addScheduleHint(format, model, isWhole, hints);
+    if (model.facts().maxTokens < 256)
+        hints.emplace_back(notices::PaddingDiffers{model.facts().maxTokens});
     if (isWhole || !isSafetensorsFormat(format))
         return hints;
     if (delta.hasDoraAlong(DoraAxis::Outputs))
-        hints.emplace_back("This DoRA lies along the outputs, which only LyCORIS applies rightly. For ComfyUI and "
-                           "A1111, export it as `comfy`.");
+        hints.emplace_back(notices::ExportCaveat::DoraAlongOutputs);
     if (format == ExportFormat::Kohya && delta.hasDoraAlong(DoraAxis::Inputs))
-        hints.emplace_back("This DoRA lies along the inputs, which LyCORIS must be told with `wd_on_output=False`.");
+        hints.emplace_back(notices::ExportCaveat::DoraAlongInputs);
     if (delta.alphas.contains(concat(secondTextName, ".text_projection")))
-        hints.emplace_back("A1111 cannot adapt `text_projection`. For it, export with --merge.");
+        hints.emplace_back(notices::ExportCaveat::TextProjectionAdapted);
     return hints;
 }
 

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// Sentences on what the tools that read a format must be told, to sample as the run did.
-std::vector<std::string> hintsFor(ExportFormat format, const Family& model, const WeightDelta& delta, bool isWhole);
+// What the tools that read a format must be told, to sample as the run did.
+std::vector<Notice> hintsFor(ExportFormat format, const Family& model, const WeightDelta& delta, bool isWhole);
 
 } // namespace burnish

@@ -51,7 +51,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     };
     metadata.merge(settingsMetadata(model.pipeline(), recipe.chosen.contains("model.prediction")));
     if (!provenance.hints.empty())
-        metadata["modelspec.usage_hint"] = join(provenance.hints, " ");
+        metadata["modelspec.usage_hint"] = describe(provenance.hints);
     if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
         metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
     if (provenance.step > 0)

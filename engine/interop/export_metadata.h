@@ -10,7 +10,7 @@ struct Provenance {
     std::string title;
     Recipe recipe;
     int64_t step = 0;
-    std::vector<std::string> hints; // Sentences on what other tools must be told.
+    std::vector<Notice> hints; // What other tools must be told.
 };
 
 // In the keys that kohya writes and that other tools show. It names no path. `adapters` is null for a whole model.

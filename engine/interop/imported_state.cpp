@@ -37,11 +37,13 @@ int64_t importedStepOf(const TensorFile& file) {
     return std::clamp<int64_t>(step, 0, maxSteps / 2);
 }
 
-// Returns why it cannot, as a clause. Several of our tensors may come from one of theirs.
-std::string importOptimizerState(const SavedOptimizer& optimizer, const WeightDelta& delta, const Family& model,
-                                 bool trustsOrder, ImportedState& imported) {
+// Returns why it cannot, if so. Several of our tensors may come from one of theirs.
+std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer& optimizer, const WeightDelta& delta,
+                                                            const Family& model, bool trustsOrder,
+                                                            ImportedState& imported) {
+    using enum notices::MomentsFlaw;
     if (optimizer.moments.empty())
-        return optimizer.ambiguity.empty() ? "it holds no moments" : optimizer.ambiguity;
+        return {{optimizer.ambiguity.empty() ? Absent : Ambiguous, optimizer.ambiguity}};
     const ForeignNames names(&model);
     LazyTensors carried;
     std::map<std::string, double> rates;
@@ -49,7 +51,7 @@ std::string importOptimizerState(const SavedOptimizer& optimizer, const WeightDe
         for (const std::string& theirs : group.tensors) {
             const SavedOptimizer::Moments& moments = optimizer.moments.at(theirs);
             if (!isFinite(moments.mean.read()) || !isFinite(moments.meanSquare.read()))
-                return concat("that of `", theirs, "` is not finite");
+                return {{NotFinite, theirs}};
             const LazyTensors squares = names({{theirs, moments.meanSquare}}).ours;
             for (const auto& [name, mean] : names({{theirs, moments.mean}}).ours) {
                 if (!delta.tensors.contains(name))
@@ -63,29 +65,34 @@ std::string importOptimizerState(const SavedOptimizer& optimizer, const WeightDe
     }
     if (optimizer.isTiedByOrder && !trustsOrder)
         if (const std::optional<std::string> name = findUnverifiedMoments(carried, delta, model))
-            return concat("its parameters have no names, and their values do not show which is `", *name,
-                          "` (if the script kept the order of the state dict, say so with --trust-order)");
+            return {{OrderUnverified, *name}};
     imported.state.optimizer = std::move(carried);
     imported.rates = std::move(rates);
-    return "";
+    return std::nullopt;
 }
 
 } // namespace
 
 ImportedState importState(const TensorFile& file, const Family& model, bool trustsOrder, const Notify& notify,
                           const StageProgress& onProgress) {
-    std::vector<std::string> warnings = file.notes;
-    const WeightDelta live = readDelta(file, WeightsKind::Live, &model, warnings);
+    std::set<size_t> kindsGiven; // The second reading finds most of them again.
+    const WeightDelta live = readDelta(file, WeightsKind::Live, &model, [&](const Notice& notice) {
+        kindsGiven.insert(notice.value().index());
+        notify(notice);
+    });
+    const auto notifyIfNew = [&](const Notice& notice) {
+        if (!kindsGiven.contains(notice.value().index()))
+            notify(notice);
+    };
     const WeightDelta averaged =
-        file.averages.empty() ? WeightDelta() : readDelta(file, WeightsKind::Ema, &model, warnings);
-    std::ranges::for_each(std::set(warnings.begin(), warnings.end()), notify);
+        file.averages.empty() ? WeightDelta() : readDelta(file, WeightsKind::Ema, &model, notifyIfNew);
+    for (const std::string& note : file.notes)
+        notify(notices::ReportLine{note});
 
     ImportedState imported{.step = importedStepOf(file)};
-    if (const std::string ambiguity =
-            file.optimizer ? importOptimizerState(*file.optimizer, live, model, trustsOrder, imported) : "";
-        !ambiguity.empty())
-        notify(
-            concat("The optimiser's state is left out, because ", ambiguity, ". Its moments start again from zero."));
+    if (file.optimizer)
+        if (const auto dropped = importOptimizerState(*file.optimizer, live, model, trustsOrder, imported))
+            notify(*dropped);
 
     StoredState& state = imported.state;
     int64_t compared = 0;

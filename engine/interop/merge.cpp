@@ -191,10 +191,6 @@ Kept MergeResult::keptInAll() const {
     return all;
 }
 
-std::string formatShare(double share) {
-    return formatFixed(std::floor(1000 * share + 1e-3) / 10, 1) + " %";
-}
-
 MergeResult mergeDeltas(const Sources& sources, const MergeOptions& options, const Family& model,
                         const StageProgress& onProgress) {
     std::map<std::string, Sources> byTensor; // Each cut down to what changes that tensor.

@@ -27,9 +27,6 @@ struct MergeResult {
     Kept keptInAll() const;
 };
 
-// "99.9 %", rounded down.
-std::string formatShare(double share);
-
 // The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,
 // since the up and down matrices of two runs are unrelated. Embeddings are averaged among the sources that have
 // them.

@@ -19,7 +19,7 @@ public:
     LayerTable outline() const;
     at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
-    const std::string& warning() const { return m_warning; }
+    const std::optional<Notice>& warning() const { return m_warning; }
     std::string cacheKey() const;
 
     void load(at::Device device, const WeightPlacements& placements);
@@ -33,7 +33,7 @@ private:
     const Pipeline::Part* m_part;
     std::optional<WeightReader> m_reader;
     std::string m_fingerprint;
-    std::string m_warning;
+    std::optional<Notice> m_warning;
 };
 
 template <class Network, class Config>

@@ -93,8 +93,7 @@ DiscreteSchedule::DiscreteSchedule(const ConfigFile& file, const ModelSettings& 
                        {{"model.zero_terminal_snr", "false"}, {"model.prediction", "v"}});
     const std::string stated = file.text("prediction_type", "epsilon");
     if (!settings.convertsPrediction && stated != (m_prediction == Prediction::Epsilon ? "epsilon" : "v_prediction"))
-        m_warning = concat("The recipe's `model.prediction` overrules ", file.path(), ", which says ", stated,
-                           ". If the recipe was made for another model, set it to `auto`.");
+        m_warning = notices::PredictionOverruled{file.path(), stated};
 }
 
 double DiscreteSchedule::sampleTimestep(double uniform) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notice.h"
 #include "formats/config_file.h"
 #include "models/noise_schedule.h"
 #include "recipe/recipe.h"
@@ -15,7 +16,7 @@ public:
     // The scheduler's config, with the recipe's overrides.
     const ConfigFile& config() const { return m_config; }
     // Empty unless the recipe overrides the config.
-    const std::string& warning() const { return m_warning; }
+    const std::optional<Notice>& warning() const { return m_warning; }
 
     double sampleTimestep(double uniform) const override;
     double timeSpan() const override { return static_cast<double>(length()); }
@@ -55,7 +56,7 @@ private:
     double m_clip;
     bool m_ddimEndsClean;
     bool m_largeVariance;
-    std::string m_warning;
+    std::optional<Notice> m_warning;
 };
 
 } // namespace burnish

@@ -71,7 +71,7 @@ public:
     // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.
     virtual at::Tensor storedTensor(const std::string& name) const = 0;
     // What looks wrong about the model as loaded, but may be meant.
-    virtual std::vector<std::string> warnings() const = 0;
+    virtual std::vector<Notice> warnings() const = 0;
 
     virtual int64_t countTokens(const std::string& text) const = 0;
     // Each text gets as many chunks as the longest needs.

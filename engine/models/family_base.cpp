@@ -39,7 +39,8 @@ void FamilyBase::useRandomWeights() {
 }
 
 void FamilyBase::recordSchedule(const DiscreteSchedule& schedule) {
-    warn(schedule.warning());
+    if (schedule.warning())
+        warn(*schedule.warning());
     m_pipeline.scheduler = schedule.config();
 }
 
@@ -92,11 +93,11 @@ at::Tensor FamilyBase::storedTensor(const std::string& name) const {
     return trainable().at(componentOf(name))->storedTensor(name);
 }
 
-std::vector<std::string> FamilyBase::warnings() const {
-    std::vector<std::string> all = m_pipeline.warnings;
+std::vector<Notice> FamilyBase::warnings() const {
+    std::vector<Notice> all = m_pipeline.warnings;
     for (const auto& [role, component] : m_components)
-        all.push_back(component->warning());
-    std::erase(all, "");
+        if (component->warning())
+            all.push_back(*component->warning());
     return all;
 }
 

@@ -26,7 +26,7 @@ public:
     LayerTable trainableLayers() const final;
     LayerTable outline() const final;
     at::Tensor storedTensor(const std::string& name) const final;
-    std::vector<std::string> warnings() const final;
+    std::vector<Notice> warnings() const final;
 
 protected:
     void add(Component& component) { m_components.emplace(m_pipeline.spec(component.name()).role, &component); }
@@ -34,7 +34,7 @@ protected:
     void useRandomWeights();
     // The recipe may have overridden the scheduler's config, and an export must keep that.
     void recordSchedule(const DiscreteSchedule& schedule);
-    void warn(std::string warning) { m_pipeline.warnings.push_back(std::move(warning)); }
+    void warn(Notice warning) { m_pipeline.warnings.push_back(std::move(warning)); }
 
 private:
     std::vector<Component*> componentsOf(Role role) const;

@@ -48,11 +48,11 @@ void FlowFamily::validateSettings(bool embedsGuidance) {
         throw badInput(concat("`model.prediction` is not flow, but ", settings.base, " is a flow model."),
                        "Set it to `auto`.", {{"model.prediction", "auto"}});
     if (settings.clipSkip > 1)
-        warn(concat("`model.clip_skip` does nothing for ", title, "."));
+        warn(notices::SettingHasNoEffect{notices::Ineffective::ClipSkip, title});
     if (settings.zeroTerminalSnr)
-        warn(concat("`model.zero_terminal_snr` does nothing for ", title, ", which always ends in pure noise."));
+        warn(notices::SettingHasNoEffect{notices::Ineffective::ZeroTerminalSnr, title});
     if (settings.trainingGuidance != 1 && !embedsGuidance)
-        warn("`model.training_guidance` does nothing, since this model has no guidance built in.");
+        warn(notices::SettingHasNoEffect{notices::Ineffective::TrainingGuidance});
 }
 
 void FlowFamily::requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const {

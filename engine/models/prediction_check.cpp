@@ -82,9 +82,4 @@ void requirePredictionFits(const Family& model, Precision precision) {
         fit.shown);
 }
 
-std::string describeMeasured(const ModelSettings& settings, Prediction shown) {
-    return concat(settings.base, " does not say what it predicts. Its output shows ", targetName(shown),
-                  ", so `model.prediction` is set to that.");
-}
-
 } // namespace burnish

@@ -27,7 +27,4 @@ struct OtherPrediction : Error {
 // Throws OtherPrediction. Skips a flow model, and one that `model.convert_prediction` is to change.
 void requirePredictionFits(const Family& model, Precision precision);
 
-// For a model whose files and settings leave it open, so that the measurement decides.
-std::string describeMeasured(const ModelSettings& settings, Prediction shown);
-
 } // namespace burnish

@@ -144,9 +144,9 @@ std::string WeightReader::fingerprint() const {
     return hasher.hex();
 }
 
-std::string WeightReader::warning() const {
+std::optional<Notice> WeightReader::warning() const {
     if (!m_files)
-        return "";
+        return std::nullopt;
     std::vector<std::string> unread;
     for (const std::string& name : m_files->tensors | std::views::keys) {
         const auto holdsIt = [&](const std::string& path) { return concat(name, ".").starts_with(path + "."); };
@@ -154,10 +154,9 @@ std::string WeightReader::warning() const {
             unread.push_back(name);
     }
     if (unread.empty())
-        return "";
-    return concat(m_files->path, " holds ", counted(std::ssize(unread), "tensor"),
-                  " that its config has no use for, such as `", unread.front(),
-                  "`. Check that the config belongs to it.");
+        return std::nullopt;
+    return notices::TensorsUnused{
+        .file = m_files->path, .count = std::ssize(unread), .first = unread.front(), .isOfBase = true};
 }
 
 Weights Weights::asBlock() const {

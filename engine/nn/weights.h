@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notice.h"
 #include "formats/weight_files.h"
 #include "nn/layer_handle.h"
 
@@ -28,7 +29,7 @@ public:
     // A hash of the names and values read, whatever the files' precision, sharding or spelling.
     std::string fingerprint() const;
     // Empty unless the files hold tensors that the network did not ask for.
-    std::string warning() const;
+    std::optional<Notice> warning() const;
 
 private:
     explicit WeightReader(std::string component) : m_component(std::move(component)) {}

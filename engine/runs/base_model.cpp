@@ -19,10 +19,7 @@ void fetchMissing(const ModelSettings& settings, const Notify& notify, const Sta
                     onProgress(stage, static_cast<int64_t>(done / megabyte),
                                static_cast<int64_t>((total + megabyte - 1) / megabyte));
                 },
-                [&](const std::string& licence) {
-                    notify(concat(name, " is about to be downloaded. ",
-                                  licence.empty() ? "It states no licence." : concat("Its licence: ", licence, ".")));
-                });
+                [&](const std::string& licence) { notify(notices::DownloadStarting{name, licence}); });
 }
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
@@ -47,7 +44,7 @@ ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notif
     }
     if (measurePrediction(*model, Precision::Fp32).shown == Prediction::Velocity) {
         settings.prediction = Prediction::Velocity;
-        notify(describeMeasured(settings, settings.prediction));
+        notify(notices::PredictionMeasured{.model = settings.base, .isVelocity = true});
     }
     return settings;
 }
@@ -62,11 +59,11 @@ void compareBases(const Checkpoint& checkpoint, const Fingerprints& base, bool a
     const std::string component = differingComponent(checkpoint.manifest.baseFingerprints, base);
     if (component.empty())
         return;
-    const std::string problem =
-        concat("The model's ", component, " is not the one that ", checkpoint.folder, " was trained on.");
+    const notices::BaseDiffers differs{notices::BaseCheck::Checkpoint, component, checkpoint.folder};
     if (!askedFor)
-        throw badInput(problem, "Give the original with --model, or name this one there to use it all the same.");
-    notify(problem);
+        throw badInput(describe(differs),
+                       "Give the original with --model, or name this one there to use it all the same.");
+    notify(differs);
 }
 
 } // namespace burnish

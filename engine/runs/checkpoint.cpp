@@ -81,7 +81,7 @@ std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, c
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Damage)
                 throw;
-            onDamaged(concat("Skipping step ", step, ": ", error.problem()));
+            onDamaged(notices::DamagedCheckpointSkipped{step, error});
         }
     }
     return std::nullopt;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/notice.h"
 #include "runs/manifest.h"
 
-#include <functional>
 #include <memory>
 
 // Finding and verifying a checkpoint. saved_state.h reads and writes its tensors.
@@ -16,9 +16,6 @@ struct Checkpoint {
     // Its recipe. If the model or the images have moved, the paths are those in the run's current recipe.
     RecipeDraft draft() const;
 };
-
-// Receives a whole sentence.
-using Notify = std::function<void(const std::string&)>;
 
 // True of a damaged checkpoint too.
 bool isCheckpoint(const fs::path& folder);

@@ -74,13 +74,11 @@ private:
 class SideReader {
 public:
     SideReader(const DiffSide& side, LazyBaseModel& base, const Notify& notify) : m_base(&base) {
-        std::vector<std::string> warnings;
         if (side.checkpoint)
             m_delta = weightDeltaOf(*side.checkpoint);
         else if (!side.file.empty())
-            m_delta = readDelta(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr,
-                                warnings);
-        std::ranges::for_each(warnings, notify);
+            m_delta =
+                readDelta(openWeights(side.file), WeightsKind::Live, base.isNamed() ? &base.model() : nullptr, notify);
     }
 
     void addNames(std::set<std::string>& names) const {
@@ -179,7 +177,7 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
     std::ranges::sort(diff.tensors, naturallyBefore, &TensorChange::name);
 
     if (!diff.sameBase)
-        notify("The two were trained on different base models. Only the tensors that they trained are compared.");
+        notify(notices::BaseDiffers{notices::BaseCheck::DiffSides});
     if (a.otherVae() != b.otherVae())
         diff.sameBase = false;
     for (const auto& [base, side] :
@@ -190,8 +188,7 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
                 differingComponent(side->checkpoint->manifest.baseFingerprints, base->model().fingerprints());
             !part.empty()) {
             diff.sameBase = false;
-            notify(concat("The base model's ", part,
-                          " is not the one that was trained on, so these changes are not those of training."));
+            notify(notices::BaseDiffers{notices::BaseCheck::Diff, part});
         }
     }
     return diff;

@@ -49,7 +49,7 @@ void importSchedule(Recipe& recipe, const TensorFile& file, int64_t step, const 
     const SavedOptimizer::Group& first = file.optimizer->groups.front();
     if (first.presentRate == first.rate)
         return;
-    notify("The file does not say how its learning rate was to go on, so the run keeps it constant.");
+    notify(notices::ImportCaveat::ScheduleUnknown);
     if (first.presentRate > 0 && first.rate > 0 && !file.optimizer->moments.empty())
         for (Group& group : recipe.groups)
             group.learningRate *= first.presentRate / first.rate;
@@ -62,10 +62,9 @@ void importOptimizerSettings(OptimizerSettings& settings, const std::vector<Save
     };
     std::tie(settings.weightDecay, settings.beta1, settings.beta2, settings.epsilon) = settingsOf(groups.front());
     if (std::ranges::any_of(groups, [&](const auto& group) { return settingsOf(group) != settingsOf(groups.front()); }))
-        notify(
-            "The optimiser's groups differ in weight decay, betas or epsilon. The run has the first group's for all.");
+        notify(notices::ImportCaveat::GroupsDiffer);
     if (!groups.front().isDecayDecoupled && settings.weightDecay > 0)
-        notify("The file's Adam added its weight decay to the gradient. The run goes on with AdamW, which does not.");
+        notify(notices::ImportCaveat::CoupledWeightDecay);
 }
 
 Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const ImportedState& imported, const Family& model,
@@ -136,7 +135,7 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
         openModel(withMeasuredPrediction(draft.model(), notify, onProgress), at::kMeta);
     if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
         !file.optimizer && isFile(beside))
-        notify(concat(beside, " is left out: only an optimiser's state that lies in the file itself is carried over."));
+        notify(notices::OptimizerFileIgnored{beside});
     requireKnownPreset(request.draft, *model);
     LockedRun locked(request.out, LockedRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
@@ -144,8 +143,7 @@ std::string importRun(const ImportRequest& request, const Notify& notify, const 
     const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
     applyGroupAlphas(imported, matchGroups(recipe.groups, model->outline()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
-        notify(concat("It was trained with the trigger `", trigger->second,
-                      "`. To keep that, make it the `trigger` of the images."));
+        notify(notices::TriggerFound{trigger->second});
     onProgress("Writing the checkpoint", 0, 0);
     adopt(locked, imported, recipe, *model, notify);
     return describe(imported, file, recipe);

@@ -85,23 +85,21 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
 void warnAboutPrompts(const SampleSettings& settings, const Family& model, const Notify& notify) {
     const ModelFacts& facts = model.facts();
     if (!facts.readsText && !settings.prompt.empty())
-        notify("This model reads no text, so the prompt does nothing.");
+        notify(notices::SettingHasNoEffect{notices::Ineffective::Prompt});
     if (!facts.readsNegative && !settings.negative.empty())
-        notify("This model was distilled to do without a negative prompt, so that does nothing.");
+        notify(notices::SettingHasNoEffect{notices::Ineffective::NegativePrompt});
     if (model.countTokens(settings.prompt) > facts.maxTokens)
-        notify(concat("The prompt is cut to ", facts.maxTokens, " tokens, as `model.text_tokens` says."));
+        notify(notices::PromptTruncated{facts.maxTokens});
 }
 
 std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
                                    const TensorFile& lora, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
     std::vector<WeightDelta> deltas;
-    std::vector<std::string> warnings;
     if (checkpoint)
         deltas.push_back(weightDeltaOf(*checkpoint, kind));
     if (!request.lora.empty())
-        deltas.push_back(readDelta(lora, checkpoint ? WeightsKind::Live : kind, &model, warnings));
-    std::ranges::for_each(warnings, notify);
+        deltas.push_back(readDelta(lora, checkpoint ? WeightsKind::Live : kind, &model, notify));
     return deltas;
 }
 
@@ -114,7 +112,7 @@ void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>
     report(StageReached{"Loading the model"});
     loadForInference(*m_model, recipe, deltas, choice);
     m_loaded = true;
-    for (const std::string& warning : m_model->warnings())
+    for (const Notice& warning : m_model->warnings())
         report(NoticeGiven{warning});
 }
 
@@ -156,7 +154,7 @@ ImageFile InferenceSession::draw(const SampleRequest& request, const Report& rep
             throw;
         ModelSettings measured = m_settings;
         measured.prediction = other.shown;
-        report(NoticeGiven{describeMeasured(measured, other.shown)});
+        report(NoticeGiven{notices::PredictionMeasured{measured.base, other.shown == Prediction::Velocity}});
         m_model = openForSampling(measured, m_model->device());
         m_loaded = false;
         m_changed.clear();
@@ -165,7 +163,7 @@ ImageFile InferenceSession::draw(const SampleRequest& request, const Report& rep
 }
 
 ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, const Report& report) {
-    const Notify notify = [&](const std::string& message) { report(NoticeGiven{message}); };
+    const Notify notify = [&](const Notice& notice) { report(NoticeGiven{notice}); };
     const DeviceChoice choice = chooseDevice(request.device);
     RecipeDraft draft;
     std::optional<Checkpoint> checkpoint;
@@ -204,8 +202,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
     warnAboutPrompts(settings, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
-        notify("The image is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it "
-               "whole.");
+        notify(notices::DecodedInTiles());
     load(recipe, deltas, choice, report);
     try {
         undoDeltas();

@@ -120,8 +120,8 @@ LrSweep sweepLearningRates(const SweepRequest& request, const Notify& notify, co
         for (const Event& event : channel.takeEvents()) {
             if (const auto* stage = std::get_if<StageReached>(&event))
                 onProgress(stage->activity, stage->done, stage->total);
-            if (const auto* notice = std::get_if<NoticeGiven>(&event))
-                notify(notice->message);
+            if (const auto* given = std::get_if<NoticeGiven>(&event))
+                notify(given->notice);
         }
         return std::optional<Command>();
     });

@@ -90,10 +90,8 @@ RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sou
 WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, const Family& model,
                             const Notify& notify) {
     const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
-    std::vector<std::string> warnings;
     WeightDelta delta = source.checkpoint ? weightDeltaOf(*source.checkpoint, kind)
-                                          : readDelta(openWeights(source.file), kind, &model, warnings);
-    std::ranges::for_each(warnings, notify);
+                                          : readDelta(openWeights(source.file), kind, &model, notify);
     delta.requireFits(model.outline());
     if (source.checkpoint)
         compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);

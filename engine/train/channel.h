@@ -38,10 +38,8 @@ public:
     // For work that can be cancelled, but not paused.
     void throwIfStopping();
     void post(Event event);
-    void notify(std::string message) { post(NoticeGiven{std::move(message)}); }
-    Notify notifyCallback() {
-        return [this](const std::string& message) { notify(message); };
-    }
+    void notify(const Notice& notice) { post(NoticeGiven{notice}); }
+    Notify notifyCallback() { return std::bind_front(&Channel::notify, this); }
     StageProgress progressCallback() { return std::bind_front(&Channel::reportProgress, this); }
     // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is
     // consistent. TrainerCommands go to `runCommand`. Without one, they lift a pause until a poll that has one.

@@ -68,8 +68,7 @@ void CheckpointWriter::write() {
     m_run->metrics().sync();
     if (m_job.placedAt != folder) {
         if (isFolder(folder)) // As when one is put back from the trash.
-            m_channel->notify(
-                concat("Another checkpoint of this step has been moved to ", m_run->moveAside(folder), "."));
+            m_channel->notify(notices::CheckpointMovedAside{m_run->moveAside(folder)});
         m_job.manifest.runId = m_run->record().id;
         m_job.manifest.parent = m_run->record().parent;
         m_job.manifest.savedAt = secondsSince1970();
@@ -90,7 +89,7 @@ void CheckpointWriter::write() {
     try {
         prune(m_run->folder(), manifest, m_settings, m_verifier);
     } catch (...) {
-        m_channel->notify("An old checkpoint could not be removed. " + currentError().problem());
+        m_channel->notify(notices::TaskFailed{notices::Task::Prune, currentError()});
     }
     m_channel->post(CheckpointSaved{manifest.step, m_run->place().checkpoint(manifest.step), manifest.totalBytes(),
                                     manifest.changed});
@@ -102,8 +101,7 @@ void CheckpointWriter::relocate(const fs::path& otherFolder) {
         return;
     const fs::path left = m_run->place().root;
     if (m_run->isDeleted())
-        m_channel->notify(concat("The run's folder ", left, " has been deleted, with its checkpoints. Step ",
-                                 m_job.manifest.step, " is saved in a new folder."));
+        m_channel->notify(notices::RunFolderDeleted{left, m_job.manifest.step});
     m_run->moveInto(otherFolder.empty() ? left.parent_path() : otherFolder);
     m_job.placedAt.clear();
     m_channel->post(RunMoved{m_run->place().root});

@@ -50,14 +50,14 @@ void Checkpointer::pinSavedStep(int64_t step) {
     wait();
     const fs::path checkpoint = m_folder.folder().checkpoint(step);
     if (!isFolder(checkpoint)) {
-        m_channel.notify("No step has been made yet, so there is nothing to save.");
+        m_channel.notify(notices::CommandRedundant{notices::CommandOutcome::NothingToSave});
         return;
     }
     try {
-        writeNotes(checkpoint, {true, readNotes(checkpoint).text});
-        m_channel.notify(concat("Step ", step, " was saved already, and is now pinned."));
+        writePin(checkpoint, true);
+        m_channel.notify(notices::CommandRedundant{notices::CommandOutcome::OnlyPinned, step});
     } catch (const Error& error) {
-        m_channel.notify(concat("Step ", step, " is saved, but not pinned. ", error.withRemedy()));
+        m_channel.notify(notices::TaskFailed{notices::Task::Pin, error, step});
     }
 }
 
@@ -78,7 +78,7 @@ void Checkpointer::storeMemorySettings(const MemorySettings& memory, TrainProgre
             markSettled(recipe, stored);
         });
     } catch (const Error& error) {
-        m_channel.notify(concat("The run's recipe still has the earlier memory plan. ", error.withRemedy()));
+        m_channel.notify(notices::TaskFailed{notices::Task::StoreMemoryPlan, error});
     }
 }
 
@@ -90,7 +90,7 @@ bool Checkpointer::storePrompt(const std::string& prompt) {
     try {
         m_folder.amendRecipe(add);
     } catch (const Error& error) {
-        m_channel.notify(concat("The prompt was not added. ", error.withRemedy()));
+        m_channel.notify(notices::TaskFailed{notices::Task::AddPrompt, error});
         return false;
     }
     add(m_storedRecipe);

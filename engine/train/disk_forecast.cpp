@@ -84,8 +84,7 @@ std::string checkDiskSpace(const DiskForecast& forecast, const Recipe& recipe, c
         throw failure(concat("A checkpoint needs about ", each, ", but ", folder, " has only ", free, " free."),
                       "Free some space or choose another drive.");
     if (forecast.freeBytes < forecast.plannedBytes + forecast.timedBytes)
-        channel.notify(concat("The run may need ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
-                              " of disk, but only ", free, " is free. Free some space, or lower `save.keep`."));
+        channel.notify(notices::DiskMayFill{forecast.plannedBytes + forecast.timedBytes, forecast.freeBytes});
 
     std::string timed;
     if (forecast.timedBytes > 0)

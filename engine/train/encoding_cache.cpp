@@ -67,27 +67,24 @@ std::optional<NamedTensors> EncodingCache::lookUp(const std::string& key) {
     return bytes ? std::optional(keepInMemory(key, *bytes)) : std::nullopt;
 }
 
-void EncodingCache::stopCaching(const std::string& notice) {
+void EncodingCache::stopCaching(const std::optional<Error>& error) {
     m_cacheWorks = false;
-    const char* cost = m_plan.recipe.memory.unloadEncoders.value_or(false)
-                           ? "and each step that needs something else reads an encoder from its files. "
-                           : "and may be slower. ";
-    m_channel.notify(concat("The run goes on without caching more, ", cost, notice));
+    m_channel.notify(
+        notices::CachingStopped{m_plan.recipe.memory.unloadEncoders.value_or(false), m_cache.limitBytes(), error});
 }
 
 // A live run's entries cannot be evicted, so it stays within the cap by making no more.
 NamedTensors EncodingCache::insert(const std::string& key, const NamedTensors& tensors) {
     const std::string bytes = pack(tensors);
     if (m_cacheWorks && m_heldBytes + bytes.size() > m_cache.limitBytes())
-        stopCaching(concat("It has filled the cache's cap of ", formatBytes(m_cache.limitBytes()),
-                           ", which BURNISH_CACHE_GIB can raise."));
+        stopCaching(std::nullopt);
     try {
         if (m_cacheWorks && areFinite(tensors)) {
             m_cache.write(key, bytes);
             m_heldBytes += bytes.size();
         }
     } catch (const Error& error) {
-        stopCaching(error.problem() + " BURNISH_CACHE can name another folder for it.");
+        stopCaching(error);
     }
     return keepInMemory(key, bytes);
 }

@@ -35,7 +35,7 @@ private:
     std::string keyOf(const std::string& caption);
     std::optional<NamedTensors> lookUp(const std::string& key);
     NamedTensors insert(const std::string& key, const NamedTensors& tensors);
-    void stopCaching(const std::string& notice);
+    void stopCaching(const std::optional<Error>& error);
     NamedTensors keepInMemory(const std::string& key, std::string_view bytes);
     template <class Item>
     std::vector<Item> missingOf(const std::vector<Item>& items, int64_t& found);

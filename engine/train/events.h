@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/image.h"
+#include "core/notice.h"
 #include "recipe/recipe_diff.h"
 #include "runs/samples.h"
 #include "runs/step_metrics.h"
@@ -24,14 +25,8 @@ struct StageReached {
     int64_t total = 0;
 };
 
-// Something that the user should know, but that does not stop the run.
 struct NoticeGiven {
-    std::string message;
-};
-
-// A resume has skipped a damaged checkpoint.
-struct DamageFound {
-    std::string message;
+    Notice notice;
 };
 
 struct LearningRatePoint {
@@ -125,8 +120,8 @@ struct RunFailed {
     Error error;
 };
 
-using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, DamageFound, ChangesFound, RunStarted, StepFinished,
-                           SampleReady, PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued,
-                           RunEnded, RunFailed>;
+using Event =
+    std::variant<DeviceChosen, StageReached, NoticeGiven, ChangesFound, RunStarted, StepFinished, SampleReady,
+                 PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
 
 } // namespace burnish

@@ -17,7 +17,7 @@ std::unique_ptr<Lpips> loadLpipsIfUsed(const Recipe& recipe, at::Device device, 
     } catch (const Error& error) {
         if (isRequired)
             throw;
-        channel.notify(concat("Samples are scored without LPIPS. ", error.withRemedy()));
+        channel.notify(notices::TaskFailed{notices::Task::LoadLpips, error});
         return nullptr;
     }
 }

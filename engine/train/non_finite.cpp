@@ -46,7 +46,7 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
     return "the gradient is not finite";
 }
 
-std::string SkippedStepLimit::record(int64_t step, const std::string& fault) {
+void SkippedStepLimit::record(int64_t step, const std::string& fault) {
     m_recentSteps.push_back(step);
     while (m_recentSteps.front() <= step - window)
         m_recentSteps.pop_front();
@@ -57,7 +57,6 @@ std::string SkippedStepLimit::record(int64_t step, const std::string& fault) {
         throw failure(concat(count, " of the last ", std::min(step, window), " steps could not be used. At step ", step,
                              " ", fault, "."),
                       "Resume with a lower `lr`, or with `precision: fp32`.");
-    return concat("Step ", step, " was skipped, and changed nothing: ", fault, ".");
 }
 
 } // namespace burnish

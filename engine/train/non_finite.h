@@ -15,8 +15,8 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
 // Lets a run skip a rare non-finite step, but stops it after repeated ones.
 class SkippedStepLimit {
 public:
-    // Returns a sentence on the skipped step, or throws once there have been too many.
-    std::string record(int64_t step, const std::string& fault);
+    // Throws once there have been too many.
+    void record(int64_t step, const std::string& fault);
 
 private:
     std::deque<int64_t> m_recentSteps;

@@ -75,8 +75,7 @@ void generateInto(const DataSource& source, const Family& model, const Recipe& r
         if (!wanted.contains(entry))
             removeQuietly(entry);
     renameDurably(partial, source.path);
-    channel.notify(
-        concat("The base model has generated ", counted(count, "regularisation image"), " into ", source.path, "."));
+    channel.notify(notices::RegularisationImagesGenerated{count, source.path});
 }
 
 } // namespace

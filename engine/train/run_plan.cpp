@@ -65,8 +65,7 @@ Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceC
         requireTokensInCaptions(recipe, dataset);
     }
     if (const int64_t seen = holdOut(dataset, recipe.validate.holdOut, source.knownData); seen > 0 && source.checkpoint)
-        channel.notify(concat("Earlier steps have trained on ", counted(seen, "image"),
-                              " of those now held out, so the validation loss will flatter the model."));
+        channel.notify(notices::ImagesFlawed{notices::ImageFlaw::HeldOutAfterTraining, seen});
     return dataset;
 }
 
@@ -74,7 +73,7 @@ Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceC
 Position resumePosition(const Manifest& resumed, const std::string& orderFingerprint, Channel& channel) {
     if (resumed.position.place == 0 || orderFingerprint == resumed.orderFingerprint)
         return resumed.position;
-    channel.notify("The images come in another order now, so the current epoch starts again.");
+    channel.notify(notices::Restart::OtherDataOrder);
     return {resumed.position.epoch, 0};
 }
 
@@ -118,13 +117,12 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     plan.trainedShapes = shapesOf(costs.metaModel().groups);
 
     if (countLossySavings(recipe) > lossySavingsAsked) // Said now, before the long work of encoding.
-        channel.notify(concat("No exact plan fits in ", formatBytes(plan.memory.availableBytes), ". ",
-                              describeLossySavings(recipe)));
+        channel.notify(notices::NoExactPlanFits{plan.memory.availableBytes, describeLossySavings(recipe)});
     if (isOnCpu && (recipe.memory.offloadBlocks > 0 || recipe.memory.emaOnHost.value_or(false)))
-        channel.notify("`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU.");
+        channel.notify(notices::SettingHasNoEffect{notices::Ineffective::OffloadOnCpu});
     const auto isQuantised = [](const auto& entry) { return entry.second.format != BaseFormat::Stored; };
     if (recipe.memory.base != BaseFormat::Stored && std::ranges::none_of(plan.placement.whileTraining, isQuantised))
-        channel.notify("`memory.base` does nothing, since the denoiser has no large layer that is frozen.");
+        channel.notify(notices::SettingHasNoEffect{notices::Ineffective::QuantisedBase});
 }
 
 } // namespace

@@ -49,16 +49,12 @@ Checkpoint openParent(const RunFolder& run, const Parent& parent) {
                    "Resume that checkpoint from where it is now.");
 }
 
-Notify reportDamage(Channel& channel) {
-    return [&channel](const std::string& message) { channel.post(DamageFound{message}); };
-}
-
 void startWithoutCheckpoint(OpenedRun& opened, Channel& channel) {
     const RunFolder& run = opened.folder->folder();
     if (!run.checkpoints().empty())
         throw badInput(concat("Every checkpoint of ", run.root, " is damaged."),
                        "Restore one from a copy. Or remove them, and the run starts again from its beginning.");
-    channel.notify("The run has no checkpoint yet, so it starts again from its beginning.");
+    channel.notify(notices::Restart::NoCheckpoint);
     opened.record = run.readRecord();
     if (const auto& parent = opened.record.parent) {
         opened.source.checkpoint = openParent(run, *parent);
@@ -69,9 +65,9 @@ void startWithoutCheckpoint(OpenedRun& opened, Channel& channel) {
 // run.yaml overrides the checkpoint's recipe: it holds the user's edits, and changes that no checkpoint has seen yet.
 OpenedRun resumeInPlace(const RunFolder& run, std::optional<Checkpoint> newest, Channel& channel) {
     OpenedRun opened{.folder = std::make_unique<LockedRun>(run.root, LockedRun::Kind::Existing), .isNew = false};
-    if (newest && newestWhole(run, newest->manifest.step, [](const std::string&) {}))
+    if (newest && newestWhole(run, newest->manifest.step, [](const Notice&) {}))
         throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
-    opened.source.checkpoint = newest ? std::move(newest) : newestWhole(run, -1, reportDamage(channel));
+    opened.source.checkpoint = newest ? std::move(newest) : newestWhole(run, -1, channel.notifyCallback());
     if (opened.source.checkpoint) {
         opened.record = recordOf(run, opened.source.checkpoint->manifest);
         opened.source.draft = opened.source.checkpoint->manifest.draft();
@@ -85,8 +81,7 @@ OpenedRun resumeInPlace(const RunFolder& run, std::optional<Checkpoint> newest, 
         opened.folder->metrics().load(run.metrics(), resumed->step);
         if (const int64_t lost = resumed->step - opened.record.firstStep - std::ssize(opened.folder->metrics().steps());
             lost > 0)
-            channel.notify(concat(run.metrics(), " has no readable line for ", counted(lost, "step"),
-                                  ", which the loss curve will lack."));
+            channel.notify(notices::MetricsLost{run.metrics(), lost});
     }
     return opened;
 }
@@ -101,7 +96,7 @@ bool hasLaterCheckpoint(const RunFolder& run, int64_t step, const Notify& notify
 }
 
 OpenedRun resumeOrFork(const TrainRequest& request, Channel& channel) {
-    const Notify notify = reportDamage(channel);
+    const Notify notify = channel.notifyCallback();
     const fs::path from = resolvePath(request.from);
     const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::around(from);
     const bool mayResumeInPlace =

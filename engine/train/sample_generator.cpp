@@ -115,8 +115,7 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
                 throw;
             if (recovery.recoverSample(error))
                 continue;
-            m_channel.notify(concat("The samples of step ", step, " failed while ", stage, ", and the run goes on. ",
-                                    error.withRemedy()));
+            m_channel.notify(notices::SamplesFailed{step, std::string(stage), error});
             break;
         }
     }

@@ -138,21 +138,16 @@ std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model,
         for (const auto& [name, layer] : layers)
             if (!isReached(*layer, settings, zeroWillDo))
                 missed.push_back(name);
-        const std::string remedy =
-            plan.recipe.model.clipSkip > 1
-                ? "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused."
-                : "Match other layers, or check the model: it may not use them, or a later layer of zeros may block "
-                  "the gradient.";
+        const notices::LayersUnreached unreached{std::ssize(missed), settings.name,
+                                                 missed.empty() ? "" : missed.front(), plan.recipe.model.clipSkip > 1};
         if (missed.size() == layers.size())
             throw badInput(concat("The loss does not depend on any tensor of group `", settings.name,
                                   "`, so it would learn nothing."),
-                           remedy);
+                           unreached.remedy());
         requireEffectiveLr(group, plan.schedule,
                            dampingOf(group.attach(plan.recipe.seed), plan.recipe.optimizer, lossScale));
         if (!missed.empty())
-            channel.notify(concat("The loss does not reach ", counted(std::ssize(missed), "layer"), " of group `",
-                                  settings.name, "`, such as `", missed.front(), "`. Those will learn nothing. ",
-                                  remedy));
+            channel.notify(unreached);
         const char* all = layers.size() > 1 ? "all " : "the ";
         findings.push_back(concat(missed.empty() ? all : concat(layers.size() - missed.size(), " of "),
                                   counted(std::ssize(layers), "layer"), " of `", settings.name, "`"));

@@ -105,7 +105,8 @@ void TrainLoop::validateAndLog(StepMetrics metrics) {
     log(metrics);
     if (!metrics.fault.empty()) {
         m_lastFault = metrics.fault;
-        m_channel.notify(m_skippedSteps.record(metrics.step, metrics.fault));
+        m_skippedSteps.record(metrics.step, metrics.fault);
+        m_channel.notify(notices::StepSkipped{metrics.step, metrics.fault});
     }
     if (metrics.validation)
         checkEarlyStopping();
@@ -133,9 +134,8 @@ RunEnded TrainLoop::finish() {
         throw divergence(concat("the ", m_validator.name(), " is not finite at step ", lastDone));
     if (m_stalledSince && lastDone < m_plan.schedule.totalSteps) {
         m_folder.endAt(lastDone);
-        m_channel.notify(concat("The run stops early, at step ", lastDone, " of ", m_plan.schedule.totalSteps, ": the ",
-                                m_validator.name(), " has not fallen by `validate.min_gain` since step ",
-                                *m_stalledSince, ". To train on, resume it with a higher `validate.patience`, or 0."));
+        m_channel.notify(
+            notices::StoppedEarly{lastDone, m_plan.schedule.totalSteps, *m_stalledSince, m_validator.name()});
     }
     return {lastDone, isFinished() ? Ending::Finished : Ending::Stopped};
 }
@@ -191,15 +191,14 @@ void TrainLoop::saveAfterFailure(const Error& error) {
     const bool hasDiverged = error.kind() == ErrorKind::Divergence;
     try {
         if (m_trainStep.isConsistent() && hasUnsavedSteps() && (!hasDiverged || areWeightsSound())) {
-            m_channel.notify(
-                concat("Saving step ", m_progress.step, " before the run ends, because of this: ", error.problem()));
+            m_channel.notify(notices::SavingBeforeFailure{m_progress.step, error});
             saveUnsavedSteps();
         } else if (m_progress.weightsChanged && hasDiverged && hasUnsavedSteps()) {
-            m_channel.notify(concat("Step ", m_progress.step, " is not saved, as its weights may be ruined."));
+            m_channel.notify(notices::DivergedStepNotSaved{m_progress.step});
         }
         m_checkpointer.wait();
     } catch (...) {
-        m_channel.notify(currentError().problem());
+        m_channel.notify(notices::TaskFailed{notices::Task::SaveAfterFailure, currentError()});
     }
 }
 
@@ -234,9 +233,9 @@ void TrainLoop::pollCommands() {
         else if (command.kind == TrainerCommand::Kind::AddPrompt)
             addPrompt(command.prompt);
         else if (m_samples.slots().empty())
-            m_channel.notify("The run has no samples to generate. Add a prompt.");
+            m_channel.notify(notices::CommandRedundant{notices::CommandOutcome::NoPrompts});
         else if (m_samples.isDoneAt(m_progress.step))
-            m_channel.notify(concat("The samples of step ", m_progress.step, " have been generated already."));
+            m_channel.notify(notices::CommandRedundant{notices::CommandOutcome::AlreadySampled, m_progress.step});
         else
             sampleOnCommand();
     });

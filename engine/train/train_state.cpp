@@ -83,11 +83,10 @@ TrainState restoreWeightsOnly(const Checkpoint& checkpoint, const RunPlan& plan,
     const std::string component =
         differingComponent(checkpoint.manifest.baseFingerprints, model.family->fingerprints());
     if (!component.empty())
-        channel.notify(concat("The model's ", component, " is not the one that these weights were trained on."));
+        channel.notify(notices::BaseDiffers{notices::BaseCheck::WeightsOnly, component});
     NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     if (const double kept = refitAdapters(model.groups, weights, plan.recipe.seed); kept < 1)
-        channel.notify(concat("At the lower rank, each adapter keeps at least ", formatFixed(std::floor(100 * kept), 0),
-                              " % of its effect."));
+        channel.notify(notices::RankLowered{kept});
     return {.tensors = {.weights = std::move(weights)}};
 }
 
@@ -141,8 +140,7 @@ TrainProgress restoreProgress(const Manifest& manifest, const ChangesFound& foun
     if (manifest.isImported())
         return progress;
     for (SettingChange& change : changesInNumerics(manifest.numerics, plan.numerics)) {
-        channel.notify(concat("The resume is no longer exact to the last bit: `", change.key, "` was ", change.before,
-                              " and is now ", change.after, "."));
+        channel.notify(notices::NumericsChanged{change.key, change.before, change.after});
         change.key = "arithmetic." + change.key;
         progress.changes.push_back({manifest.step, change});
     }

@@ -68,7 +68,7 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
     phase.reset();
     run.record.totalSteps = totalSteps;
     for (const fs::path& folder : run.folder->begin({run.record, plan.recipe, *plan.dataset}, plan.startStep))
-        channel.notify(concat("The damaged checkpoint has been moved to ", folder, "."));
+        channel.notify(notices::CheckpointMovedAside{.folder = folder, .isDamaged = true});
     TrainLoop loop(plan, *model, std::move(state), loader, validator, workers, run, request.attended, channel);
     return loop.trainTo(lastStep, summary);
 }
@@ -98,14 +98,14 @@ RunEnded planAndTrain(OpenedRun& run, const TrainRequest& request, WorkerGroup& 
             if (openPipeline(modelSettings).knowsPrediction)
                 throw;
             modelSettings.prediction = other.shown;
-            channel.notify(describeMeasured(modelSettings, other.shown));
+            channel.notify(notices::PredictionMeasured{modelSettings.base, other.shown == Prediction::Velocity});
         } catch (...) {
             const auto ceilings =
                 phase && canFallBack(*plan, currentError()) ? lowerCeilings(*plan, *phase) : std::nullopt;
             if (!ceilings)
                 throw;
             options.ceilings = *ceilings;
-            channel.notify("Memory ran out before the first step, so the run is prepared again, with a leaner plan.");
+            channel.notify(notices::Restart::OutOfMemory);
         }
     }
 }

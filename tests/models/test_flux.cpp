@@ -129,7 +129,7 @@ void TestFlux::realT5MatchesTransformers() {
     const at::Device device = chooseDevice("").device;
     WeightReader reader(secondTextName, WeightFiles(folder), device);
     const T5Encoder encoder(Weights(reader), T5Config(ConfigFile(folder / "config.json")));
-    QCOMPARE(reader.warning(), "");
+    QVERIFY(!reader.warning());
     const NamedTensors golden = SafetensorsFile(flanT5() / "t5.safetensors").readAll();
     const at::Tensor states = encoder(golden.at("ids").to(device)).slice(1, 0, std::nullopt, 8);
     QVERIFY(isWithin(relativeError(states, golden.at("every eighth state")), 1e-4, "states"));
@@ -144,7 +144,7 @@ void TestFlux::networksMatchDiffusers() {
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), 1e-4, "prediction"));
     QVERIFY(
         isWithin(relativeError(model->encodeImages(golden.onDevice("pixels")), golden["encoding"]), 1e-4, "encoding"));
-    QVERIFY(join(model->warnings(), " ").find("no use for") == std::string::npos);
+    QVERIFY(describe(model->warnings()).find("no use for") == std::string::npos);
 }
 
 void TestFlux::gradientsMatch() {

@@ -141,9 +141,9 @@ void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
     const fs::path file =
         exported({.source = run->folder.root, .format = Kohya, .out = run->scratch / "a.safetensors"});
     QCOMPARE(tensorsIn(file).at("lora_unet_single_blocks_0_linear1.lora_up.weight").sizes().vec(), (Shape{7L * 32, 8}));
-    std::vector<std::string> warnings;
-    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live,
-                                        openModel({.base = tinyModel("tiny-flux1")}, at::kMeta).get(), warnings);
+    const WeightDelta delta =
+        readDelta(TensorFile(file), WeightsKind::Live, openModel({.base = tinyModel("tiny-flux1")}, at::kMeta).get(),
+                  [](const Notice&) {});
     NamedTensors read;
     for (const auto& [name, tensor] : delta.tensors)
         read[name] = tensor.read();
@@ -360,8 +360,9 @@ void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
         hub.publish("org/" + name, files);
         std::string told;
         const auto listen = [&](const Event& event) {
-            if (const auto* notice = std::get_if<NoticeGiven>(&event))
-                told += concat(notice->message, isFolder(repositoryFolder("org/" + name)) ? " too late" : " in time");
+            if (const auto* given = std::get_if<NoticeGiven>(&event))
+                told += concat(describe(given->notice),
+                               isFolder(repositoryFolder("org/" + name)) ? " too late" : " in time");
         };
         InferenceSession().draw({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
         VERIFY_CONTAINS(told, "Its licence: Apache 2.0. in time");

@@ -80,10 +80,11 @@ void TestLoading::namesUnsupportedConfigValues() {
 void TestLoading::warnsOfWhatMayBeMeant() {
     for (const char* model : {"tiny-sd1", "tiny-sd2"})
         QVERIFY(loadedModel({.base = tinyModel(model)})->warnings().empty());
-    VERIFY_CONTAINS(loadedModel({.prediction = Prediction::Epsilon})->warnings().at(0), "which says v_prediction");
+    VERIFY_CONTAINS(describe(loadedModel({.prediction = Prediction::Epsilon})->warnings()), "which says v_prediction");
     const ModelCopy copy;
     copy.setConfig("text_encoder/config.json", "num_hidden_layers", 1);
-    VERIFY_CONTAINS(loadedModel({.base = copy.folder})->warnings().at(0), "16 tensors that its config has no use for");
+    VERIFY_CONTAINS(describe(loadedModel({.base = copy.folder})->warnings()),
+                    "16 tensors that its config has no use for");
 }
 
 void TestLoading::earlyConfigsMean512Pixels() {

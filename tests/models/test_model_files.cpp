@@ -64,7 +64,7 @@ void TestModelFiles::readsBackEveryWholeFormat() {
     for (const fs::path& copy : {first, second}) {
         const auto loaded = loadedModel({.base = copy});
         QCOMPARE(loaded->fingerprints(), loadedModel({.base = original})->fingerprints());
-        QCOMPARE(join(loaded->warnings(), " "), "");
+        QCOMPARE(describe(loaded->warnings()), "");
     }
     QVERIFY(water({.model = second}).equal(water({.model = first})));
     if (format != "burn") // That holds no scheduler's config.

@@ -25,7 +25,7 @@ namespace {
 
 Diff diffOf(const fs::path& a, const fs::path& b, std::string* notices = nullptr) {
     return compare(
-        openSides(a, b, {}), [&](const std::string& notice) { *notices += notice; }, [](int64_t, int64_t) {});
+        openSides(a, b, {}), [&](const Notice& notice) { *notices += describe(notice); }, [](int64_t, int64_t) {});
 }
 
 TensorChange find(const Diff& diff, const std::string& name) {

@@ -38,7 +38,7 @@ TinyRun::Settings on(const std::string& model, const std::string& more = "seed=1
 
 std::string noticesOf(const ExportRequest& request) {
     std::string notices;
-    exportTo(request, [&](const std::string& notice) { notices += notice + "\n"; }, ignoreProgress);
+    exportTo(request, [&](const Notice& notice) { notices += describe(notice) + "\n"; }, ignoreProgress);
     return notices;
 }
 
@@ -210,7 +210,7 @@ void TestExport::neverOverwritesUnaskedNorLeavesHalf() {
             if (done > 100)
                 throw StopRequested();
         };
-        QVERIFY_THROWS_EXCEPTION(StopRequested, exportTo(request, [](const std::string&) {}, stopLate));
+        QVERIFY_THROWS_EXCEPTION(StopRequested, exportTo(request, [](const Notice&) {}, stopLate));
         QVERIFY(snapshotOf(scratch.path()) == before);
         exported(request);
         QCOMPARE(snapshotOf(scratch.path()).size(), before.size());
@@ -236,7 +236,7 @@ void TestExport::secondExportToOnePlaceIsRefused() {
         fs::remove_all(place);
         std::string errorText;
         exportTo(
-            first, [](const std::string&) {},
+            first, [](const Notice&) {},
             [&](const std::string&, int64_t done, int64_t) {
                 if (done == 100)
                     errorText = errorOf(

@@ -41,8 +41,8 @@ struct StoredRun : TinyRun {
     }
 };
 
-void failOnDamage(const std::string& message) {
-    QFAIL(message.c_str());
+void failOnDamage(const Notice& notice) {
+    QFAIL(describe(notice).c_str());
 }
 
 // Other processors round differently.
@@ -125,7 +125,7 @@ void TestFormat1::resumesAsItsOwnReleaseDid() {
     StoredRun run;
     const std::string earlier = run.stateAt(2) + run.stateAt(4);
     QCOMPARE(run.resumeFrom(run.folder.root), "");
-    QVERIFY(run.all<DamageFound>().empty());
+    QVERIFY(run.notices().find("Skipping step") == std::string::npos);
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6}));
     QVERIFY(run.stateAt(2) + run.stateAt(4) == earlier);
 

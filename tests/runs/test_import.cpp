@@ -40,10 +40,10 @@ std::string importInto(const TinyRun& run, const fs::path& file, const fs::path&
                        const fs::path& model = base()) {
     ImportRequest request{.source = file, .averages = averages, .out = run.folder.root};
     request.draft.addLiteral("model", model, "the test");
-    std::string notices;
+    std::vector<Notice> notices; // Described once the run's folder is closed, as another thread would.
     const std::string outcome =
-        importRun(request, [&](const std::string& notice) { notices += notice; }, ignoreProgress);
-    return notices + outcome;
+        importRun(request, [&](const Notice& notice) { notices.push_back(notice); }, ignoreProgress);
+    return describe(notices) + outcome;
 }
 
 std::string trainOn(TinyRun& run, int64_t stopAt) {
@@ -52,7 +52,7 @@ std::string trainOn(TinyRun& run, int64_t stopAt) {
 }
 
 Diff quietDiffOf(const fs::path& a, const fs::path& b) {
-    const Notify ignore = [](const std::string&) {};
+    const Notify ignore = [](const Notice&) {};
     return compare(openSides(a, b, ignore), ignore, [](int64_t, int64_t) {});
 }
 
@@ -103,6 +103,7 @@ void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
     const std::string report = importInto(run, run.scratch / "old.safetensors");
     VERIFY_CONTAINS(report, "4 adapters, 1 embedding");
     VERIFY_CONTAINS(report, "no layer for, such as `stray");
+    VERIFY_CONTAINS(report, concat("In exports/: The embedding `word` is in ", run.folder.exportsFolder()));
     const Manifest manifest = readManifest(run.folder.checkpoint(0));
     QVERIFY(manifest.draft().model().clipSkip == 2);
     QVERIFY(manifest.adapters.size() == 4 &&
@@ -153,7 +154,7 @@ void TestImport::tiesUnnamedMomentsOnlyWhereTheirValuesAgree() {
     ImportRequest request{
         .source = fineTune("out-of-order.pt"), .out = swapped.scratch / "trusted", .trustsOrder = true};
     request.draft.addLiteral("model", base(), "the test");
-    VERIFY_CONTAINS(importRun(request, [](const std::string&) {}, ignoreProgress), "the optimiser's moments");
+    VERIFY_CONTAINS(importRun(request, [](const Notice&) {}, ignoreProgress), "the optimiser's moments");
 }
 
 void TestImport::takesAlphasFromKohyasMetadata() {
@@ -218,7 +219,7 @@ void TestImport::takesAScriptsFolderAndAStatedAlpha() {
     ImportRequest request{.source = fineTune("kohya.safetensors"), .out = run.folder.root};
     request.draft.addLiteral("model", base(), "the test");
     request.draft.addAssignment("groups.0.alpha=8");
-    importRun(request, [](const std::string&) {}, ignoreProgress);
+    importRun(request, [](const Notice&) {}, ignoreProgress);
     QCOMPARE(readManifest(run.folder.checkpoint(0)).adapters.begin()->second.alpha, 8);
     QCOMPARE(trainOn(run, 1), "");
 }

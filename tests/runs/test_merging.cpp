@@ -37,7 +37,7 @@ TinyRun::Settings training(const std::string& group, int seed = 1) {
             "validate.every_steps=0"};
 }
 
-void ignore(const std::string& /*notice*/) {}
+void ignore(const Notice&) {}
 
 WeightDelta deltaAt(const fs::path& path) {
     return weightDeltaOf(openCheckpoint(path, ignore));

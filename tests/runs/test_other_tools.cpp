@@ -69,8 +69,7 @@ std::string layoutOf(const NamedTensors& tensors) {
 
 // Of the weights that `parts` adapt, and of the embeddings among them, once the file is merged.
 NamedTensors updatesBy(const fs::path& file, const NamedTensors& parts, const Family& model) {
-    std::vector<std::string> warnings;
-    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live, &model, warnings);
+    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live, &model, [](const Notice&) {});
     NamedTensors updates;
     for (const auto& [name, part] : parts) {
         if (isEmbeddingTensor(name))

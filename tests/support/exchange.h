@@ -15,7 +15,7 @@ inline fs::path fineTune(const std::string& name) {
 inline void ignoreProgress(const std::string&, int64_t, int64_t) {}
 
 inline fs::path exported(const ExportRequest& request) {
-    exportTo(request, [](const std::string&) {}, ignoreProgress);
+    exportTo(request, [](const Notice&) {}, ignoreProgress);
     return request.out;
 }
 

@@ -105,8 +105,8 @@ public:
 
     std::string notices() const {
         std::string text;
-        for (const NoticeGiven& notice : all<NoticeGiven>())
-            text += notice.message + "\n";
+        for (const NoticeGiven& given : all<NoticeGiven>())
+            text += describe(given.notice) + "\n";
         return text;
     }
 

@@ -194,7 +194,7 @@ void TestHealth::rareFaultsArePassedOver() {
     SkippedStepLimit rare;
     for (int64_t step = 1; step < 1000; step += 25)
         for (const int64_t each : {step, step + 1})
-            VERIFY_CONTAINS(rare.record(each, "a fault"), "was skipped");
+            QVERIFY_THROWS_NO_EXCEPTION(rare.record(each, "a fault"));
     SkippedStepLimit frequent;
     for (int64_t step = 2; step < 20; step += 2)
         frequent.record(step, "a fault");

@@ -39,7 +39,7 @@ private Q_SLOTS:
 
 namespace {
 
-void ignore(const std::string& /*notice*/) {}
+void ignore(const Notice&) {}
 
 Diff diffOf(const std::string& a, const std::string& b) {
     return compare(openSides(a, b, ignore), ignore, [](int64_t, int64_t) {});
@@ -127,7 +127,7 @@ void TestMethods::embeddingBesideALoraGetsAFileOfItsOwn() {
     fs::remove(run.scratch / "both.zxy.safetensors");
     std::string notices;
     compare(
-        openSides(run.folder.root, file, ignore), [&](const std::string& notice) { notices += notice; },
+        openSides(run.folder.root, file, ignore), [&](const Notice& notice) { notices += describe(notice); },
         [](int64_t, int64_t) {});
     VERIFY_CONTAINS(notices, "the embedding `zxy`, which is missing");
 
@@ -218,7 +218,7 @@ void TestMethods::generatesRegularisationImagesAndLoadsThemInPairs() {
     const auto settings = settingsWith("tree\\nrain");
     TinyRun unbroken(settings);
     QCOMPARE(unbroken.train(), "");
-    VERIFY_CONTAINS(unbroken.notices(), "has drawn 3 regularisation images");
+    VERIFY_CONTAINS(unbroken.notices(), "has generated 3 regularisation images");
     QCOMPARE(outlineOf(scanDataset({{scratch / "class"}})),
              "class-00000.png=tree; class-00001.png=rain; class-00002.png=tree");
     QCOMPARE(unbroken.savedSteps().back(), 2); // The 12 that are not held out make the epoch.

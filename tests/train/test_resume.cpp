@@ -312,7 +312,7 @@ void TestResume::goesOnFromBeforeTheDamage() {
 
     VERIFY_CONTAINS(run.perform({.from = run.folder.checkpoint(4)}), "is damaged");
     QCOMPARE(run.resume({}, 3), "");
-    VERIFY_CONTAINS(run.all<DamageFound>().at(0).message, "Skipping step 4");
+    QCOMPARE(std::get<notices::DamagedCheckpointSkipped>(run.all<NoticeGiven>().at(0).notice.value()).step, 4);
     QVERIFY(isFile(run.folder.asideFolder() / "step-00000004" / weightsName));
     QCOMPARE(run.folder.sampleFolders().rbegin()->first, 3);
     QCOMPARE(run.resume(), "");

@@ -264,7 +264,7 @@ void TestSaving::forecastsTheDisk() {
     channel.takeEvents();
     forecast.freeBytes = forecast.checkpointBytes;
     checkDiskSpace(forecast, plan.recipe, run.scratch.path(), channel);
-    VERIFY_CONTAINS(std::get<NoticeGiven>(channel.takeEvents().at(0)).message, "lower `save.keep`");
+    VERIFY_CONTAINS(describe(std::get<NoticeGiven>(channel.takeEvents().at(0)).notice), "lower `save.keep`");
     --forecast.freeBytes;
     QVERIFY_THROWS_EXCEPTION(Error, checkDiskSpace(forecast, plan.recipe, run.scratch.path(), channel));
 }

@@ -65,7 +65,7 @@ void TestTables::familyLoads() {
     const fs::path base = tinyModelOf(family);
     QVERIFY2(!base.empty(), "It needs a model in tests/golden/tiny-NAME/model.");
     const auto model = loadedModel({.base = base});
-    QCOMPARE(join(model->warnings(), " "), "");
+    QCOMPARE(describe(model->warnings()), "");
     QCOMPARE(model->fingerprints().size(), family.components.size());
 }
 

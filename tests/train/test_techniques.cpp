@@ -105,10 +105,10 @@ void TestTechniques::methodMatchesItsReference() {
     QFETCH(const QString, file);
     const std::string name = file.toStdString();
     const auto model = load({.base = miniSd()});
-    std::vector<std::string> warnings;
-    const WeightDelta theirs =
-        readDelta(openWeights(recordingOf(name + ".safetensors")), WeightsKind::Live, model.get(), warnings);
-    QCOMPARE(join(warnings, " "), "");
+    std::string warnings;
+    const WeightDelta theirs = readDelta(openWeights(recordingOf(name + ".safetensors")), WeightsKind::Live,
+                                         model.get(), [&](const Notice& notice) { warnings += describe(notice); });
+    QCOMPARE(warnings, "");
     const NamedTensors tensors = theirs.applyTo(model->trainableLayers());
 
     Group group = recipeOfRow().groups.front();
@@ -119,7 +119,7 @@ void TestTechniques::methodMatchesItsReference() {
 
     TensorFile gradientsFile = openWeights(recordingOf(name + "-gradients.safetensors"));
     gradientsFile.path = recordingOf(name + ".safetensors"); // A word is named after its file.
-    const WeightDelta gradients = readDelta(gradientsFile, WeightsKind::Live, model.get(), warnings);
+    const WeightDelta gradients = readDelta(gradientsFile, WeightsKind::Live, model.get(), [](const Notice&) {});
     for (const auto& [tensorName, tensor] : tensors)
         tensor.set_requires_grad(true);
     for (const bool gradientCheckpointing : {false, true}) {

@@ -223,7 +223,8 @@ void TestTrainer::damagedCheckpointIsPassedOver() {
     damage(run.folder.checkpoint(4) / weightsName);
 
     std::string skipped;
-    QCOMPARE(openCheckpoint(run.folder.root, [&](const std::string& message) { skipped = message; }).manifest.step, 2);
+    QCOMPARE(openCheckpoint(run.folder.root, [&](const Notice& notice) { skipped = describe(notice); }).manifest.step,
+             2);
     VERIFY_CONTAINS(skipped, "weights.safetensors is damaged");
     VERIFY_CONTAINS(errorOf([&] { openCheckpoint(run.folder.checkpoint(4), {}); }), "checksum");
 }

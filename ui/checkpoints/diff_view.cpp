@@ -27,7 +27,7 @@ struct Comparison {
 Comparison compareFolders(const fs::path& a, const fs::path& b, const fs::path& movedBase,
                           const BackgroundJob::Progress& progress) {
     Comparison result;
-    const Notify notify = [&](const std::string& notice) { result.notices += " " + notice; };
+    const Notify notify = [&](const Notice& notice) { result.notices += " " + describe(notice); };
     result.sides = openSides(a, b, notify);
     if (!movedBase.empty())
         result.sides.useBase(movedBase);

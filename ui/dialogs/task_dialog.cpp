@@ -91,7 +91,7 @@ void TaskDialog::perform(const Task& work, const std::function<void()>& onDone) 
             std::string notices;
             try {
                 const std::string outcome =
-                    work([&](const std::string& notice) { notices += "\n\n" + notice; },
+                    work([&](const Notice& notice) { notices += "\n\n" + describe(notice); },
                          [&](const std::string&, int64_t done, int64_t total) { progress(done, total); });
                 return outcome + notices;
             } catch (const Error& error) {

@@ -41,8 +41,7 @@ void LrSweepDialog::proceed() {
     m_request.steps = m_steps->value();
     const auto sweep = std::make_shared<LrSweep>();
     const auto work = [sweep, request = m_request](const Notify&, const StageProgress& onProgress) {
-        *sweep =
-            sweepLearningRates(request, [](const std::string&) {}, onProgress); // The pages show what there is to note.
+        *sweep = sweepLearningRates(request, [](const Notice&) {}, onProgress); // The pages show what there is to note.
         return sweep->verdict;
     };
     perform(work, [this, sweep] { showSweep(*sweep); });

@@ -104,8 +104,8 @@ void WatchedRun::apply(const StageReached& stage) {
     setActivity(toSentence(describe(stage)));
 }
 
-void WatchedRun::apply(const NoticeGiven& notice) {
-    log(notice.message, Severity::Warning);
+void WatchedRun::apply(const NoticeGiven& given) {
+    log(describe(given.notice), Severity::Warning);
 }
 
 void WatchedRun::apply(const ChangesFound& changes) {

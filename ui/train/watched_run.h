@@ -46,8 +46,7 @@ private:
     void replay(std::span<const StepMetrics> steps);
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
-    void apply(const NoticeGiven& notice);
-    void apply(const DamageFound& damage) { apply(NoticeGiven{damage.message}); }
+    void apply(const NoticeGiven& given);
     void apply(const ChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);

@@ -132,7 +132,7 @@ bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
            !delta.tensors.at(layer + downSuffix).read().any().item<bool>();
 }
 
-void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<std::string>& warnings) {
+void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<Notice>& warnings) {
     const auto adapter = std::ranges::find_if(sorted.unmatched, [](const std::string& name) {
         return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
@@ -144,8 +144,8 @@ void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::
         return name.starts_with("vae.") || name.find('.') == std::string::npos;
     });
     if (!sorted.unmatched.empty())
-        warnings.push_back(concat(file.path, " holds ", counted(std::ssize(sorted.unmatched), "tensor"),
-                                  " that the model has no layer for, such as `", sorted.unmatched.front(), "`."));
+        warnings.emplace_back(
+            notices::TensorsUnused{file.path, std::ssize(sorted.unmatched), sorted.unmatched.front()});
 }
 
 // At the file's precision.
@@ -171,7 +171,7 @@ std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
 
 // A weight without an EMA uses its live value.
 LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const LazyTensors& live,
-                       std::vector<std::string>& warnings) {
+                       std::vector<Notice>& warnings) {
     if (file.averages.empty())
         throw badInput(concat(file.path, " has no EMA weights."), "Use its live weights.");
     const fs::path& source = file.averages.begin()->second.file;
@@ -182,26 +182,24 @@ LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const 
                               file.averages.begin()->first, "`."),
                        "Give the EMA that was saved with these weights, or do without.");
     if (averages.size() < live.size())
-        warnings.push_back(concat("The EMA in ", source, " covers ", averages.size(), " of the ",
-                                  counted(std::ssize(live), "tensor"), ". The others use their live weights."));
+        warnings.emplace_back(notices::EmaIncomplete{source, std::ssize(averages), std::ssize(live)});
     averages.insert(live.begin(), live.end());
     return averages;
 }
 
 } // namespace
 
-WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model,
-                      std::vector<std::string>& warnings) {
+WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model, const Notify& notify) {
     if (file.weights.empty())
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
     requireKnownMethod(file);
+    std::vector<Notice> warnings; // Given only if the file can be used.
     const ForeignNames names(model);
     LazyTensors others = file.weights;
     LazyTensors embeddings = extractEmbeddings(file, others, model);
     for (const std::string& token : embeddingsListedIn(file.metadata))
         if (!wordsAmong(embeddings).contains(token))
-            warnings.push_back(concat(file.path, " was trained with the embedding `", token,
-                                      "`, which is missing. It belongs in ", wordFileBeside(file.path, token), "."));
+            warnings.emplace_back(notices::EmbeddingMissing{token, file.path, wordFileBeside(file.path, token)});
     ForeignNames::Sorted live = names(others);
     live.ours.merge(embeddings);
     reportUnmatched(file, live, warnings);
@@ -212,22 +210,21 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
         delta.tensors = averagesOf(file, names, delta.tensors, warnings);
     const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
     if (!resolveAlphas(delta, file, live.ours, layers))
-        warnings.push_back(concat(file.path, " stores no alpha, so each adapter's is taken to be its rank. If it was "
-                                             "another, import it with `--set groups.0.alpha=N`."));
+        warnings.emplace_back(notices::AlphaAssumed{file.path});
     const auto hasEffect = [&](const auto& each) {
         return isAdapterTensor(each.first) && startsAtZero(each.first) &&
                each.second.read().any().template item<bool>();
     };
     if (!delta.alphas.empty() && std::ranges::none_of(delta.tensors, hasEffect))
-        warnings.push_back(concat("The adapter in ", file.path, " is all zeros, so it changes nothing."));
-    if (model == nullptr)
-        return delta;
-    delta.requireFits(layers);
-    delta.extractAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
-    delta.otherVae = hashOfOtherVae(file, model->pipeline());
+        warnings.emplace_back(notices::AdapterAllZeros{file.path});
+    if (model != nullptr) {
+        delta.requireFits(layers);
+        delta.extractAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
+        delta.otherVae = hashOfOtherVae(file, model->pipeline());
+    }
     if (!delta.otherVae.empty())
-        warnings.push_back(
-            concat(file.path, " has another VAE than the base, which is left out. `model.vae` can name it."));
+        warnings.emplace_back(notices::OtherVaeIgnored{file.path});
+    std::ranges::for_each(warnings, notify);
     return delta;
 }
 

@@ -7,8 +7,7 @@
 // Fine-tunes that other tools have saved: adapters, or a model's own weights.
 namespace burnish {
 
-// Checks it against the model, if there is one. `warnings` gets whole sentences on what is left out or assumed.
-WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model,
-                      std::vector<std::string>& warnings);
+// Checks it against the model, if there is one. `notify` is told what is left out or assumed.
+WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model, const Notify& notify);
 
 } // namespace burnish

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notice.h"
 #include "formats/config_file.h"
 #include "formats/weight_files.h"
 #include "nn/tokenizers/tokenizer_files.h"
@@ -28,7 +29,7 @@ struct Pipeline {
     ConfigFile scheduler;
     std::map<std::string, Part> parts;
     std::map<std::string, TokenizerFiles> tokenizers; // By the name of their encoder.
-    std::vector<std::string> warnings;
+    std::vector<Notice> warnings;
     ModelSettings settings;      // With what opening it has resolved, so that a run keeps to that.
     bool knowsPrediction = true; // If neither the files nor the settings say, it is assumed to be epsilon.
     // Set if nothing says whether the model is distilled. It is then assumed not to be.

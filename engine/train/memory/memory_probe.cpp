@@ -60,10 +60,7 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
     }
     phase = MemoryPhase::Step;
     if (const uint64_t peak = peakResidentBytes(); peak > hostBudgetOf(plan.recipe, model.family->device()))
-        channel.notify(concat(
-            "This process has taken ", formatBytes(peak),
-            ", which is over `memory.budget`. "
-            "State a lower budget for a leaner plan. In the window, its own memory and earlier runs count too."));
+        channel.notify(notices::OverMemoryBudget{peak});
 }
 
 } // namespace burnish

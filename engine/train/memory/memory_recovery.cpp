@@ -35,8 +35,7 @@ bool MemoryRecovery::recoverSample(const Error& error) {
 
 void MemoryRecovery::switchTo(RunPlan leaner) {
     m_plan = std::move(leaner);
-    m_channel.notify(concat("Memory ran out, so the run takes a leaner plan that keeps its numbers, and goes on. ",
-                            describeSavings(m_plan.recipe)));
+    m_channel.notify(notices::LeanerPlanTaken{describeSavings(m_plan.recipe)});
 }
 
 } // namespace burnish

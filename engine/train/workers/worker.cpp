@@ -101,7 +101,7 @@ void runWorkerLoop(const Launch& launch, const std::string& devices, Channel& ch
     const auto onWait = [&](double /*seconds*/, const std::string& awaited) {
         if (!collective && sinceNotice.seconds() > 15) {
             sinceNotice = {};
-            channel.notify(concat("Worker ", launch.rank, " is waiting for ", awaited, "."));
+            channel.notify(notices::WorkerWaiting{launch.rank, awaited});
         }
         if (hasAsked || !channel.isStopping())
             return;

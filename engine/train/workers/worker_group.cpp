@@ -13,7 +13,7 @@ void WorkerGroup::connect(const Launch& launch) {
     m_channel->reportProgress("Connecting to the other workers");
     const auto stop = [this](const std::string& worker) {
         m_askedToStop = true;
-        m_channel->notify(worker + " was told to stop, so the run saves and stops.");
+        m_channel->notify(notices::WorkerStopped{worker});
         m_channel->send(Request::Stop);
     };
     m_collective.emplace(launch, "",
@@ -78,9 +78,7 @@ void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint&
                            "Run `burnish doctor` where there is none to see why, or give all of them --devices cpu.");
         if (report.numerics != own.numerics && m_encoders > 1) {
             m_encoders = 1; // The cache would hold bits that the leader cannot make again.
-            m_channel->notify(concat(worker,
-                                     " has another kind of device, LibTorch or thread count than worker 0, so a "
-                                     "resume of this run will not be exact to the last bit."));
+            m_channel->notify(notices::WorkerNumericsDiffer{worker});
         }
     }
     if (model.device().is_cuda())
