@@ -33,6 +33,8 @@ Adapter Adapter::create(const Group& group, const Weight& weight, at::Device dev
     for (const auto& [suffix, shape] : spec.shapes(group, weight.tensor.sizes().vec()))
         adapter.parts[suffix] =
             device.is_meta() ? at::empty(shape, device) : initPart(*spec.findPart(suffix), shape, seed).to(device);
+    if (adapter.method() != group.method) // It would train, and be saved, as that other method.
+        throw std::logic_error("the parts of " + spec.title + " are those of " + adapter.method()->title);
     if (spec.initFromWeight != nullptr && !device.is_meta())
         spec.initFromWeight(adapter, asMatrix(weight.values()));
     return adapter;

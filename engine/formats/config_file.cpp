@@ -131,8 +131,7 @@ void ConfigFile::requireDefaults(std::string_view defaults) const {
 Error ConfigFile::unsupported(const std::string& key, const std::string& supported) const {
     const std::string found = m_values->contains(key) ? m_values->at(key).dump().substr(0, 200) : "missing";
     return badInput(concat(m_path, ": `", key, "` is ", found, ", and Burnish supports only ", supported, "."),
-                    "Choose Stable Diffusion 1.x, 2.x or XL, FLUX.1, FLUX.2 klein or a DDPM, or restore this file if "
-                    "it was edited.");
+                    "Choose another model, or restore this file if it was edited.");
 }
 
 } // namespace burnish

@@ -27,7 +27,7 @@ void FlowFamily::finish(const Traits& traits) {
     const int64_t sideStep = m_patchSide * vae.pixelsPerLatent();
     m_facts = {.preset = isMiniature ? "flux-miniature" : traits.preset,
                .prediction = Prediction::Flow,
-               .resolution = isMiniature ? std::max<int64_t>(64, sideStep) : 1024,
+               .resolution = isMiniature ? std::max<int64_t>(64, sideStep) : traits.resolution,
                .sideStep = sideStep,
                .pixelsPerLatent = vae.pixelsPerLatent(),
                .latentChannels = vae.latentChannels(),

@@ -36,6 +36,7 @@ protected:
         int64_t width = 0;         // Of the transformer.
         int64_t tokenChannels = 0; // Of an image token.
         std::string preset;        // For the published size.
+        int64_t resolution = 1024;
         bool embedsGuidance = false;
         bool usesCfg = true;
     };

@@ -18,6 +18,11 @@ namespace {
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
     const at::Device device = options.device.device;
+    const auto numericsOf = [&](const Recipe& recipe) -> std::string {
+        if (options.vramBytes)
+            return describePrecision(recipe) + ".";
+        return device.is_cpu() ? "" : describeNumerics(recipe);
+    };
     Channel unwatched;
     try {
         const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, unwatched);
@@ -31,13 +36,14 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
                              .microBatch = settled(recipe.microBatch)};
         if (!options.vramBytes)
             forecast.stepSeconds = plan.memory.stepCost.seconds(productRate(device, recipe.precision));
-        if (options.vramBytes || !device.is_cpu())
-            forecast.numerics = options.vramBytes ? describePrecision(recipe) + "." : describeNumerics(recipe);
+        forecast.numerics = numericsOf(recipe);
         return forecast;
     } catch (const NoPlanFits& refusal) {
-        return {.peakBytes = refusal.leanest.peakBytes,
-                .availableBytes = refusal.leanest.availableBytes,
-                .refusal = Error(refusal)};
+        RunForecast forecast{.peakBytes = refusal.leanest.peakBytes,
+                             .availableBytes = refusal.leanest.availableBytes,
+                             .refusal = Error(refusal)};
+        forecast.numerics = numericsOf(refusal.recipe);
+        return forecast;
     }
 }
 
@@ -76,6 +82,7 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
         RunForecast forecast = forecastOnGpu(draft, 0);
+        forecast.numerics.clear();
         forecast.refusal = error;
         return forecast;
     }

@@ -35,9 +35,9 @@ void resolveSizes(Recipe& recipe, const ModelFacts& facts) {
 }
 
 void resolveComponents(ModelSettings& settings, const ModelSettings& found) {
-    for (const auto part : {&ModelSettings::vae, &ModelSettings::textEncoder, &ModelSettings::secondTextEncoder,
-                            &ModelSettings::tokenizer})
-        settings.*part = found.*part;
+    for (const auto& [name, part] : ModelSettings::partKeys())
+        if (name != unetName && name != transformerName)
+            settings.*part = found.*part;
     settings.clipSkip = found.clipSkip;
     settings.textTokens = found.textTokens;
     settings.distilled = found.distilled;

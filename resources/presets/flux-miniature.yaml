@@ -1,4 +1,4 @@
-# Models of FLUX's kind that are at most 512 wide: small enough to train whole on a CPU.
+# Flow models of any family that are at most 512 wide: small enough to train whole on a CPU.
 steps: 800
 batch_size: 8
 groups:

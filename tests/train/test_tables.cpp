@@ -67,6 +67,10 @@ void TestTables::familyLoads() {
     const auto model = loadedModel({.base = base});
     QCOMPARE(describe(model->warnings()), "");
     QCOMPARE(model->fingerprints().size(), family.components.size());
+    const auto keys = ModelSettings::partKeys();
+    for (const ComponentSpec& component : family.components)
+        QVERIFY2(std::ranges::any_of(keys, [&](const auto& key) { return key.first == component.name; }),
+                 concat("It needs the key `model.", component.name, "`.").c_str());
 }
 
 void TestTables::familyHasAPresetForEveryGoal_data() {

@@ -55,7 +55,8 @@ NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Rec
     shortage.hostIsShort = PlanSearch(costs, withAmpleHost).minBytes(recipe) <= bytes;
     return {memoryShortageError(
                 recipe, [&](const Recipe& other) { return search.minBytes(other); }, shortage),
-            {search.minBytes(recipe), bytes}};
+            {search.minBytes(recipe), bytes},
+            recipe};
 }
 
 } // namespace

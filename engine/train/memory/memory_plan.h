@@ -38,9 +38,11 @@ struct MemoryPlan {
 
 // Bad input, which says what would fit.
 struct NoPlanFits : Error {
-    NoPlanFits(Error refusal, MemoryPlan fit) : Error(std::move(refusal)), leanest(fit) {}
+    NoPlanFits(Error refusal, MemoryPlan fit, Recipe asked)
+        : Error(std::move(refusal)), leanest(fit), recipe(std::move(asked)) {}
 
     MemoryPlan leanest;
+    Recipe recipe;
 };
 
 // Resolves whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit `budget` and
