@@ -51,7 +51,9 @@ void TestPlan::plansForACardOfAStatedSize() {
     QCOMPARE_GT(tiny.at("memory_bytes").get<uint64_t>(), 800UL << 20U);
 
     QCOMPARE(burnish.run(plan + "800MiB"), 0);
-    VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), "It does not fit. The run needs at least");
+    const QString report = burnish.process.readAllStandardOutput();
+    VERIFY_CONTAINS(report, "It does not fit. The run needs at least");
+    VERIFY_CONTAINS(report, "It computes in bf16.");
 }
 
 void TestPlan::takesOnlyHeadersFromTheHub() {
