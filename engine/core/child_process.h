@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// A program that is killed with this object. It has a process group of its own, so a Ctrl-C reaches only its parent.
+// A child process, killed on destruction. It has a process group of its own, so a Ctrl-C reaches only its parent.
 class ChildProcess {
 public:
     ChildProcess(const fs::path& program, std::vector<std::string> arguments);
@@ -17,7 +17,7 @@ public:
     bool hasEnded();
 
 private:
-    int m_id = 0; // 0 once it has ended.
+    int m_pid = 0; // 0 once it has ended.
 };
 
 } // namespace burnish

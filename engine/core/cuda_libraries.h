@@ -12,8 +12,8 @@ struct PinnedWheel {
 
 // NVIDIA's libraries, which LibTorch needs for a GPU and which are too large to come with Burnish.
 struct CudaLibraries {
-    std::vector<PinnedWheel> wheels; // None in a build with a LibTorch of the user's own.
-    fs::path folder;                 // It exists once it holds them all.
+    std::vector<PinnedWheel> wheels; // Empty in a build with a custom LibTorch.
+    fs::path folder;                 // Exists only once all are unpacked.
 
     uint64_t downloadBytes() const;
     bool areFetched() const { return isFolder(folder); }

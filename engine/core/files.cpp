@@ -48,9 +48,9 @@ std::string readFile(const fs::path& path, uint64_t limitBytes) {
 }
 
 void writeDurably(const fs::path& path, std::string_view bytes) {
-    constexpr size_t maxNameLength = 200; // With the rest, it stays within a file system's 255 bytes.
+    constexpr size_t maxNameLength = 200; // Leaves room for the suffix within NAME_MAX.
     const std::string name = path.filename();
-    const fs::path partial = // Each writer has its own.
+    const fs::path partial = // Unique to this writer.
         partialOf(path.parent_path() / concat(name.size() > maxNameLength ? "" : name, ".", randomId().substr(0, 12)));
     try {
         File file(partial, File::Mode::Replace);

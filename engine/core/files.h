@@ -38,7 +38,8 @@ public:
     void write(uint64_t offset, std::string_view bytes);
     void truncate(uint64_t size);
     void sync();
-    // O_DIRECT, for whole aligned pages. It is turned off if the drive refuses a write. False if nothing changes.
+    // O_DIRECT, for whole aligned pages. It is turned off if the drive refuses a write. False if it failed or was
+    // already set.
     bool bypassCache(bool bypass);
     // Evicts the file from the page cache.
     void dropCache();
@@ -87,7 +88,7 @@ std::vector<fs::path> entriesOf(const fs::path& folder);
 // Throws unless the folder is readable or absent. Use it where an empty listing would do harm.
 void requireListable(const fs::path& folder);
 
-// Equal for as long as a file is left alone.
+// Size and mtime, to detect a change.
 struct FileStamp {
     uint64_t bytes = 0;
     int64_t modified = 0; // Nanoseconds since 1970.

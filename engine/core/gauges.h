@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-// What a driver does not report is absent.
+// A field is empty if the driver does not report it.
 struct GpuReading {
     std::optional<uint64_t> usedBytes;
     std::optional<uint64_t> totalBytes;
@@ -16,7 +16,7 @@ struct GpuReading {
 
 struct MachineReading {
     uint64_t freeMemoryBytes = 0;
-    std::optional<int> processorPercent; // Since the reading before.
+    std::optional<int> processorPercent; // Since the previous read().
     std::vector<GpuReading> gpus;        // In CUDA's order, which is not NVML's.
 };
 

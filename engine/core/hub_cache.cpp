@@ -72,10 +72,10 @@ bool isCommit(std::string_view revision) {
 }
 
 bool isPlainRelativePath(std::string_view name) {
-    const auto isOdd = [](unsigned char letter) { return letter < ' ' || letter == '\\'; };
-    const auto isStep = [](const std::string& part) { return !part.empty() && part != "." && part != ".."; };
-    return !name.empty() && !name.ends_with('/') && std::ranges::none_of(name, isOdd) &&
-           std::ranges::all_of(split(name, '/'), isStep);
+    const auto isForbidden = [](unsigned char letter) { return letter < ' ' || letter == '\\'; };
+    const auto isPlainPart = [](const std::string& part) { return !part.empty() && part != "." && part != ".."; };
+    return !name.empty() && !name.ends_with('/') && std::ranges::none_of(name, isForbidden) &&
+           std::ranges::all_of(split(name, '/'), isPlainPart);
 }
 
 fs::path hubHome() {
@@ -84,8 +84,8 @@ fs::path hubHome() {
 }
 
 fs::path hubCache() {
-    const std::string formerly = environmentVariable("HUGGINGFACE_HUB_CACHE", hubHome() / "hub");
-    return resolvePath(environmentVariable("HF_HUB_CACHE", formerly));
+    const std::string legacy = environmentVariable("HUGGINGFACE_HUB_CACHE", hubHome() / "hub");
+    return resolvePath(environmentVariable("HF_HUB_CACHE", legacy));
 }
 
 fs::path repositoryFolder(const std::string& repository) {

@@ -11,10 +11,10 @@ fs::path prefix() {
     return folder;
 }
 
-// The XDG conventions have a relative path ignored.
-fs::path xdgFolder(const char* variable, const char* usual) {
+// The XDG specification says to ignore a relative path.
+fs::path xdgFolder(const char* variable, const char* fallback) {
     const std::string chosen = environmentVariable(variable);
-    return resolvePath(chosen.starts_with('/') || chosen.starts_with("~/") ? chosen : usual) / "burnish";
+    return resolvePath(chosen.starts_with('/') || chosen.starts_with("~/") ? chosen : fallback) / "burnish";
 }
 
 } // namespace

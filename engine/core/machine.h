@@ -4,7 +4,7 @@
 
 #include <optional>
 
-// Queries of the operating system, and calls to it.
+// Operating system queries and calls.
 namespace burnish {
 
 uint64_t totalMemoryBytes();
@@ -28,7 +28,7 @@ void lowerThreadPriority();
 
 // Returns `fallback` if the variable is unset or empty.
 std::string environmentVariable(const char* name, const std::string& fallback = {});
-// Only while the program has one thread.
+// Not thread-safe: call it before any thread starts.
 void setEnvironmentVariable(const char* name, const std::string& value) noexcept;
 
 // $HOME, or else the home in the user's passwd entry.
@@ -42,7 +42,7 @@ bool isAlive(int64_t process);
 // The width of stderr, if it is a terminal.
 std::optional<int> terminalColumns();
 
-// Since the machine started, over all its cores.
+// CPU time since boot, summed over all cores.
 struct ProcessorTicks {
     uint64_t busy = 0;
     uint64_t all = 0;

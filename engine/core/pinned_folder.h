@@ -16,11 +16,11 @@ public:
     const fs::path& path() const { return m_pinnedPath; }
     // Its current real path, or its last one if it was deleted.
     fs::path place() const;
-    // Or moved to the trash.
+    // True if deleted or moved to the trash.
     bool isDeleted() const;
 
 private:
-    fs::path m_firstPath;
+    fs::path m_originalPath;
     int m_descriptor;
     fs::path m_pinnedPath;
 };

@@ -21,7 +21,7 @@ enum class Purpose : std::uint8_t {
     RegularisationImage = 13,
 };
 
-// The key of a counter-based RNG: each value is a hash of (seed, step, place, purpose). There is no generator state to
+// The key of a counter-based RNG: each value is a hash of (seed, step, index, purpose). There is no generator state to
 // save or disturb.
 struct RngKey {
     int64_t seed = 0;

@@ -2,7 +2,7 @@
 
 namespace burnish {
 
-// A program that a signal ends exits with this, plus the number of the signal.
+// The exit code after a signal is this plus the signal's number.
 inline constexpr int exitSignalBase = 128;
 
 // From here on, SIGINT, SIGTERM and SIGHUP are only recorded, so that a run can save before the program ends. A second

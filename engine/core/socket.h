@@ -18,7 +18,7 @@ public:
 
     // Port 0 is any free one.
     static Socket listen(Reach reach, uint16_t port);
-    // Nothing if nobody answers. A host that has no address is bad input.
+    // Empty if the connection fails. Throws if the host cannot be resolved.
     static std::optional<Socket> connect(const std::string& host, uint16_t port);
     // poll(): the indices of the sockets that are readable or broken.
     static std::vector<size_t> waitReadable(std::span<const Socket> sockets, std::chrono::milliseconds timeout);
@@ -30,10 +30,10 @@ public:
     std::optional<Socket> accept() const;
     // A failure shows at the next receive().
     void send(std::string_view message) const;
-    // Nothing if the connection has broken, or no whole message comes within seconds.
+    // Empty if the connection has broken, or after a timeout of 5 s.
     std::optional<std::string> receive() const;
 
-    // Of the local end.
+    // The local endpoint.
     std::string address() const;
     uint16_t port() const;
     int release() { return std::exchange(m_descriptor, -1); }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-// What a bug report says of the machine.
+// System information for bug reports.
 namespace burnish {
 
 std::string describeSystem();

@@ -14,7 +14,7 @@ namespace burnish {
 // The shortest text that reads back as the same number.
 std::string formatNumber(double value);
 std::string formatFixed(double value, int decimals);
-// Three significant digits, with an exponent only for what is very small or large.
+// Three significant digits, like printf's %.3g.
 std::string formatShort(double value);
 // "99.9 %", rounded down.
 std::string formatShare(double share);

@@ -60,7 +60,7 @@ std::string readTextFile(const fs::path& path, uint64_t limitBytes) {
 }
 
 void requireShallowKeys(std::string_view toml, const fs::path& path) {
-    constexpr int64_t maxDots = 1000; // Leaves room for those of a text.
+    constexpr int64_t maxDots = 1000; // Allows for the dots in a string value.
     for (const std::string& line : split(toml, '\n'))
         if (std::ranges::count(line, '.') > maxDots)
             throw badInput(concat(path, " has a line that passes the limit of ", counted(maxDots, "dot"), "."),

@@ -4,17 +4,17 @@
 
 namespace burnish {
 
-WriteLock::WriteLock(const fs::path& path, const std::function<void()>& whileTaken)
+WriteLock::WriteLock(const fs::path& path, const std::function<void()>& onWait)
     : m_path(partialOf(path.string() + ".lock")) {
     createFolder(path.parent_path());
     while (!m_file.emplace(m_path, File::Mode::Update).tryLockAsPython()) {
-        whileTaken();
+        onWait();
         std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
 }
 
 WriteLock::~WriteLock() {
-    removeQuietly(m_path); // While it is held, so that nobody takes a lock that is about to go.
+    removeQuietly(m_path); // Before unlocking, so that nobody locks a file about to be deleted.
 }
 
 } // namespace burnish

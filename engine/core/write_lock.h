@@ -10,8 +10,8 @@ namespace burnish {
 // An exclusive flock() on writing `partialOf(path)` and renaming it to `path`.
 class WriteLock {
 public:
-    // Blocks until it is acquired, polling `whileTaken`, which may throw to give up.
-    WriteLock(const fs::path& path, const std::function<void()>& whileTaken);
+    // Blocks until it is acquired, polling `onWait`, which may throw to give up.
+    WriteLock(const fs::path& path, const std::function<void()>& onWait);
     ~WriteLock();
     WriteLock(const WriteLock&) = delete;
     WriteLock& operator=(const WriteLock&) = delete;

@@ -50,7 +50,7 @@ bool isOneCaption(std::string_view text, const Texts& lines) {
     const auto isWrapped = [](const std::string& line, const std::string& next) {
         return !endsWithAnyOf(line, ".!?") && next.front() >= 'a' && next.front() <= 'z';
     };
-    // Each alternative introduces the subject anew, and none is a bare tag beside a list.
+    // Alternatives each restate the subject ("A ..."), and do not mix a lone tag with a tag list.
     const auto continuesProse = [opening = split(lines[0], ' ')[0]](const std::string& line) {
         const std::string word = split(line, ' ')[0];
         return line.ends_with('.') && (word == "The" || (word != opening && word != "A" && word != "An"));

@@ -8,7 +8,7 @@ namespace burnish {
 struct Crop {
     int64_t left = 0;
     int64_t top = 0;
-    Size kept; // In the upright image's pixels, like the two above.
+    Size kept; // In pixels after Exif rotation, like `left` and `top`.
     Size scaled;
     bool mirrored = false;
 

@@ -6,7 +6,7 @@ namespace burnish {
 
 // A dataset's file, on disk or in an archive. Paths are strings, which take a tenth of the memory of fs::path.
 struct DataFile {
-    std::string path;       // A member's includes its archive, as if that were a folder.
+    std::string path;       // For an archive member, the archive counts as a folder.
     std::string name;       // Relative to its source, and always valid UTF-8.
     FileStamp stamp;        // A member has its archive's time.
     int64_t changeTime = 0; // ctime, which no program can set back.
@@ -26,7 +26,7 @@ struct DataFile {
 
 // Why a file is unusable, in whole sentences that name it.
 struct Problem {
-    std::string name; // As a DataFile's.
+    std::string name; // As DataFile::name.
     std::string message;
     bool isCaptionError = false; // Only the caption is bad, and the image is not left out.
 };

@@ -85,12 +85,12 @@ void DataOrder::shuffleFor(int64_t epoch) {
 // Images of one bucket share a forward pass, so they are grouped into short runs with no image twice. A random rotation
 // then gives every image the same chance of the epoch's short batch, where it weighs more.
 void DataOrder::groupByBucket() {
-    constexpr size_t longestRun = 8;
+    constexpr size_t maxRunLength = 8;
     std::vector<std::vector<size_t>> runs;
     std::map<Size, size_t> openRuns;
     for (const size_t item : m_shuffled) {
         size_t& open = openRuns.try_emplace(m_buckets[item], runs.size()).first->second;
-        if (open == runs.size() || runs[open].size() == longestRun || std::ranges::count(runs[open], item) > 0) {
+        if (open == runs.size() || runs[open].size() == maxRunLength || std::ranges::count(runs[open], item) > 0) {
             open = runs.size();
             runs.emplace_back();
         }

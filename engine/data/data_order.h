@@ -28,7 +28,7 @@ public:
 
     DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed);
 
-    // Equal for as long as every epoch has the same order.
+    // A hash of everything that decides the shuffle.
     std::string fingerprint() const;
 
     // Up to `count` items, and as many regularisation images; fewer at the end of an epoch.

@@ -44,7 +44,7 @@ struct DatasetImage {
     std::shared_ptr<const DataFile> maskFile; // Null if the mask is the image's own alpha.
     std::string maskHash;                     // Of the mask's file. Empty if there is no mask.
     std::string captionError; // Why its caption may be missing, and the remedy. Ignored unless `text` is empty.
-    bool isFormat1 = false;   // It belongs to a run of format 1, and is read by that format's rules.
+    bool isFormat1 = false;   // Read by the rules of run format 1.
 
     uint32_t id() const; // The start of its hash.
     int64_t repeatsPerEpoch() const {

@@ -24,7 +24,7 @@ void configureLibraries() {
     static std::once_flag once;
     std::call_once(once, [] {
         QImageReader::setAllocationLimit(0);                       // Raster::setSize has the limit.
-        QLoggingCategory::setFilterRules("qt.gui.imageio*=false"); // Our own messages name the file.
+        QLoggingCategory::setFilterRules("qt.gui.imageio*=false"); // Burnish reports the errors itself.
         cv::setNumThreads(0);                                      // Its thread pool would compete with ours.
     });
 }

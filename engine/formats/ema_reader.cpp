@@ -34,8 +34,8 @@ StateDict unwrapEma(const StateDict& dict) {
 }
 
 bool isList(const StateDict& dict) {
-    for (size_t place = 0; place < dict.tensors.size(); ++place)
-        if (dict.tensors[place].first != toText(place))
+    for (size_t position = 0; position < dict.tensors.size(); ++position)
+        if (dict.tensors[position].first != toText(position))
             return false;
     return true;
 }
@@ -43,14 +43,14 @@ bool isList(const StateDict& dict) {
 // Each returns the EMA tensors that it can name, and gives a reason if it cannot name all.
 LazyTensors byOrder(const StateDict& list, const StateDict& live, std::string& ambiguity) {
     ParameterMatch::Shapes shapes;
-    for (const auto& [place, tensor] : list.tensors)
+    for (const auto& [position, tensor] : list.tensors)
         shapes.emplace_back(tensor.shape);
     const ParameterMatch order = matchByOrder({shapes}, live);
     ambiguity = live.tensors.empty() ? "its tensors have no names, and the file has no weights to match them with"
                                      : order.ambiguity;
     LazyTensors named;
-    for (size_t place = 0; place < order.names.size(); ++place)
-        named.emplace(order.names[place], list.tensors[place].second);
+    for (size_t position = 0; position < order.names.size(); ++position)
+        named.emplace(order.names[position], list.tensors[position].second);
     return named;
 }
 
@@ -61,7 +61,7 @@ LazyTensors byName(const EmaWeights& saved, const WeightIndex& index, std::strin
     for (const auto& [name, tensor] : saved.dict.tensors) {
         if (const std::optional<std::string> weight = index.find(name, tensor.shape, component))
             named.emplace(*weight, tensor);
-        else if (tensor.values() > 1) // Not a count of steps, or the decay.
+        else if (tensor.values() > 1) // Skips scalars, such as the step count and the decay.
             unmatched.insert(name);
     }
     if (!unmatched.empty())

@@ -16,11 +16,11 @@ Error shapeError(const LazyTensor& tensor, const std::string& wanted) {
 
 // In slices below LibTorch's grain size, so that it starts no threads beside those of training.
 at::Tensor cast(const at::Tensor& stored, at::ScalarType type, const fs::path& file) {
-    constexpr int64_t piece = 30'000;
+    constexpr int64_t sliceLength = 30'000;
     at::Tensor result = at::empty(stored.sizes(), type);
-    for (int64_t start = 0; start < stored.numel(); start += piece) {
-        const at::Tensor from = stored.view(-1).slice(0, start, start + piece);
-        result.view(-1).slice(0, start, start + piece).copy_(from);
+    for (int64_t start = 0; start < stored.numel(); start += sliceLength) {
+        const at::Tensor from = stored.view(-1).slice(0, start, start + sliceLength);
+        result.view(-1).slice(0, start, start + sliceLength).copy_(from);
         if (type == at::kHalf && from.abs().max().item<double>() > std::numeric_limits<at::Half>::max())
             throw badInput(concat(file, " holds values that are too large for fp16."), "Choose bf16 or fp32.");
     }

@@ -13,7 +13,7 @@ struct LazyTensor {
     at::ScalarType type = at::kFloat;
     Shape shape;
     fs::path file;                    // For messages.
-    std::function<at::Tensor()> read; // Contiguous, on the host, and the caller's own to change.
+    std::function<at::Tensor()> read; // Returns a contiguous CPU copy.
 
     static LazyTensor of(const at::Tensor& tensor, fs::path file = {});
     static LazyTensor zeros(const Shape& shape, at::ScalarType type);

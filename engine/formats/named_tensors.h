@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-// Ordered by name, so whatever walks it does so in one order on every run.
+// Ordered by name, so that iteration is deterministic.
 using NamedTensors = std::map<std::string, at::Tensor>;
 using Shape = std::vector<int64_t>;
 using Shapes = std::map<std::string, Shape>;

@@ -91,10 +91,10 @@ TensorLayout parseLayout(std::string_view header, const fs::path& path) {
     const Shape shape = parseShape(between(header, "'shape':(", ")", path), path);
     if (!bytesOfShape(shape, type->type))
         throw damagedFile(path, ".npy", concat("no array has the shape ", formatShape(shape)));
-    const std::string_view byColumns = between(header, "'fortran_order':", ",}", path);
-    if (byColumns == "False")
+    const std::string_view fortranOrder = between(header, "'fortran_order':", ",}", path);
+    if (fortranOrder == "False")
         return {type->type, shape, rowMajorStrides(shape)};
-    if (byColumns != "True")
+    if (fortranOrder != "True")
         throw damagedFile(path, ".npy", "its order is malformed");
     const Shape reversed = rowMajorStrides({shape.rbegin(), shape.rend()});
     return {type->type, shape, {reversed.rbegin(), reversed.rend()}};
@@ -105,7 +105,7 @@ std::string headerOf(const at::Tensor& tensor) {
     assert(type != npyTypes.end());
     std::string text = concat("{'descr': '", type->name, "', 'fortran_order': False, 'shape': (",
                               join(tensor.sizes(), ", "), tensor.dim() == 1 ? "," : "", "), }");
-    if (tensor.dim() > 0) // NumPy leaves room for the first side to grow to 21 digits.
+    if (tensor.dim() > 0) // NumPy leaves room for the first dimension to grow to 21 digits.
         text.append(21 - toText(tensor.size(0)).size(), ' ');
     constexpr size_t alignment = 64;
     text.append(alignment - (magic.size() + 4 + text.size() + 1) % alignment, ' ') += '\n';

@@ -23,14 +23,14 @@ Found findAll(const SavedValue& saved, bool (*isWanted)(const SavedValue&)) {
 }
 
 SavedOptimizer::Group settingsOf(const SavedValue& group) {
-    const SavedOptimizer::Group usual;
+    const SavedOptimizer::Group defaults;
     const double rate = group["lr"].number().value_or(0);
     return {.rate = group["initial_lr"].number().value_or(rate),
             .presentRate = rate,
-            .beta1 = group["betas"]["0"].number().value_or(usual.beta1),
-            .beta2 = group["betas"]["1"].number().value_or(usual.beta2),
-            .epsilon = group["eps"].number().value_or(usual.epsilon),
-            .weightDecay = group["weight_decay"].number().value_or(usual.weightDecay),
+            .beta1 = group["betas"]["0"].number().value_or(defaults.beta1),
+            .beta2 = group["betas"]["1"].number().value_or(defaults.beta2),
+            .epsilon = group["eps"].number().value_or(defaults.epsilon),
+            .weightDecay = group["weight_decay"].number().value_or(defaults.weightDecay),
             .isDecayDecoupled = group["decoupled_weight_decay"].number() != 0.0};
 }
 
@@ -59,14 +59,14 @@ void countStates(const SavedValue& saved, const std::set<Shape>& shapes, SavedOp
 }
 
 // A parameter that has moments.
-struct Trained {
+struct TrainedParameter {
     size_t group = 0;
     std::string name; // Empty if the file has none.
     SavedOptimizer::Moments moments;
 };
 
 struct Parameters {
-    std::vector<Trained> trained;
+    std::vector<TrainedParameter> trained;
     std::vector<ParameterMatch::Shapes> shapes; // For each group.
     std::string ambiguity;
 };
@@ -86,15 +86,15 @@ Parameters parametersOf(const SavedValue& saved) {
         const std::vector<SavedValue>& ids = group["params"].children;
         const std::vector<SavedValue>& names = group["param_names"].children;
         ParameterMatch::Shapes& shapes = found.shapes.emplace_back(ids.size());
-        for (size_t place = 0; place < ids.size(); ++place) {
-            const auto state = unclaimed.extract(ids[place].text().value_or("none"));
+        for (size_t position = 0; position < ids.size(); ++position) {
+            const auto state = unclaimed.extract(ids[position].text().value_or("none"));
             if (state.empty())
                 continue;
             const std::optional<SavedOptimizer::Moments> moments = momentsOf(*state.mapped());
             if (!moments)
                 return {.ambiguity = otherKind};
-            const auto* name = std::get_if<std::string>(&(names.size() == ids.size() ? names : ids)[place].content);
-            shapes[place] = moments->mean.shape;
+            const auto* name = std::get_if<std::string>(&(names.size() == ids.size() ? names : ids)[position].content);
+            shapes[position] = moments->mean.shape;
             found.trained.push_back(
                 {found.shapes.size() - 1, name != nullptr ? stripWrapperPrefixes(*name) : "", *moments});
         }
@@ -107,11 +107,12 @@ Parameters parametersOf(const SavedValue& saved) {
 // PEFT leaves the name of the adapter out of what it saves.
 std::string withoutAdapterName(std::string name) {
     constexpr std::string_view adapter = ".default.";
-    const size_t place = name.rfind(adapter);
-    return place != std::string::npos ? name.erase(place, adapter.size() - 1) : name;
+    const size_t position = name.rfind(adapter);
+    return position != std::string::npos ? name.erase(position, adapter.size() - 1) : name;
 }
 
-ParameterMatch matchByName(const std::vector<Trained>& trained, const StateDict& dict, std::string_view component) {
+ParameterMatch matchByName(const std::vector<TrainedParameter>& trained, const StateDict& dict,
+                           std::string_view component) {
     const LazyTensors weights(dict.tensors.begin(), dict.tensors.end());
     const WeightIndex index(weights);
     ParameterMatch order;
@@ -140,13 +141,13 @@ std::string matchMoments(const SavedValue& saved, const StateDict& weights, Save
         return concat("no weight in the file has the shape of ", optimizer.unmatchedStates, " of its ",
                       counted(optimizer.states, "state"));
     const bool isNamed =
-        std::ranges::none_of(parameters.trained, [](const Trained& each) { return each.name.empty(); });
+        std::ranges::none_of(parameters.trained, [](const TrainedParameter& each) { return each.name.empty(); });
     const ParameterMatch order = isNamed ? matchByName(parameters.trained, weights, componentIn(saved.key))
                                          : matchByOrder(parameters.shapes, weights);
     optimizer.isTiedByOrder = !isNamed;
-    for (size_t place = 0; place < order.names.size(); ++place) {
-        optimizer.moments.emplace(order.names[place], parameters.trained[place].moments);
-        optimizer.groups[parameters.trained[place].group].tensors.push_back(order.names[place]);
+    for (size_t position = 0; position < order.names.size(); ++position) {
+        optimizer.moments.emplace(order.names[position], parameters.trained[position].moments);
+        optimizer.groups[parameters.trained[position].group].tensors.push_back(order.names[position]);
     }
     return order.ambiguity;
 }

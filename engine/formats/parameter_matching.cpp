@@ -24,12 +24,12 @@ bool mayBeParameter(const std::string& name, const LazyTensor& tensor) {
     return at::isFloatingType(tensor.type) && !name.ends_with(".running_mean") && !name.ends_with(".running_var");
 }
 
-// The orders in which the weights may have been listed. Components that were saved apart may come in any.
+// The orders in which the weights may have been listed. Separately saved components are permuted.
 std::vector<Indices> possibleOrders(const StateDict& dict) {
     std::map<std::string_view, Indices> byComponent;
-    for (size_t place = 0; place < dict.tensors.size(); ++place)
-        if (const auto& [name, tensor] = dict.tensors[place]; mayBeParameter(name, tensor))
-            byComponent[dict.hasComponentPrefixes ? firstPart(name) : ""].push_back(place);
+    for (size_t position = 0; position < dict.tensors.size(); ++position)
+        if (const auto& [name, tensor] = dict.tensors[position]; mayBeParameter(name, tensor))
+            byComponent[dict.hasComponentPrefixes ? firstPart(name) : ""].push_back(position);
     std::vector<Indices> components;
     components.reserve(byComponent.size());
     for (const auto& [name, indices] : byComponent)
@@ -107,13 +107,13 @@ private:
         return true;
     }
 
-    Indices firstFit(const ShapeIds& list, auto kind, auto place, const auto& end) const {
+    Indices firstFit(const ShapeIds& list, auto wanted, auto position, const auto& end) const {
         Indices indices;
-        for (; place != end && indices.size() < list.size(); ++place) {
-            const bool isFree = m_owners[*place] == nullptr || m_owners[*place] == &list;
-            if (isFree && (*kind == anyShape || *kind == m_weights[*place])) {
-                indices.push_back(*place);
-                ++kind;
+        for (; position != end && indices.size() < list.size(); ++position) {
+            const bool isFree = m_owners[*position] == nullptr || m_owners[*position] == &list;
+            if (isFree && (*wanted == anyShape || *wanted == m_weights[*position])) {
+                indices.push_back(*position);
+                ++wanted;
             }
         }
         return indices;
@@ -134,17 +134,17 @@ ParameterMatch matchByOrder(const std::vector<ParameterMatch::Shapes>& lists, co
     ShapeIds weights;
     for (const auto& [name, tensor] : dict.tensors)
         weights.push_back(shapeId(tensor.shape));
-    std::vector<ShapeIds> whole;
-    std::vector<ShapeIds> shaped;
-    std::vector<ShapeIds> singly;
+    std::vector<ShapeIds> allParameters;
+    std::vector<ShapeIds> withShapes;
+    std::vector<ShapeIds> singletons;
     for (const ParameterMatch::Shapes& shapes : lists) {
-        whole.emplace_back();
-        shaped.emplace_back();
+        allParameters.emplace_back();
+        withShapes.emplace_back();
         for (const std::optional<Shape>& shape : shapes) {
-            whole.back().push_back(shape ? shapeId(*shape) : anyShape);
+            allParameters.back().push_back(shape ? shapeId(*shape) : anyShape);
             if (shape) {
-                shaped.back().push_back(shapeId(*shape));
-                singly.push_back({shapeId(*shape)});
+                withShapes.back().push_back(shapeId(*shape));
+                singletons.push_back({shapeId(*shape)});
             }
         }
     }
@@ -152,9 +152,9 @@ ParameterMatch matchByOrder(const std::vector<ParameterMatch::Shapes>& lists, co
     const std::vector<Indices> orders = possibleOrders(dict);
     const bool hasOrder = !isAlphabetical(dict);
     Matcher matcher(weights);
-    Match found = matcher.match(hasOrder ? whole : singly, orders);
+    Match found = matcher.match(hasOrder ? allParameters : singletons, orders);
     if (hasOrder && found.count == Matches::None) // The file may have left out the frozen parameters.
-        found = matcher.match(shaped, orders);
+        found = matcher.match(withShapes, orders);
     if (found.count == Matches::None)
         return {{}, "its parameters have no names, and their shapes do not come in the order of the weights"};
     if (found.count == Matches::Several && !hasOrder)
@@ -162,8 +162,8 @@ ParameterMatch matchByOrder(const std::vector<ParameterMatch::Shapes>& lists, co
     if (found.count == Matches::Several)
         return {{}, "its parameters have no names, and their shapes and order fit the weights in several ways"};
     ParameterMatch order;
-    for (const size_t place : found.indices)
-        order.names.push_back(dict.tensors[place].first);
+    for (const size_t position : found.indices)
+        order.names.push_back(dict.tensors[position].first);
     return order;
 }
 

@@ -9,8 +9,8 @@ namespace burnish {
 struct ParameterMatch {
     using Shapes = std::vector<std::optional<Shape>>; // Nothing for a parameter whose shape is not known.
 
-    std::vector<std::string> names; // Of those with a shape, list after list. Empty unless the match is unique.
-    std::string ambiguity;          // Why it is not, as a clause.
+    std::vector<std::string> names; // Of the parameters with a shape, in order. Empty unless the match is unique.
+    std::string ambiguity;          // Why the match failed, as a clause.
 };
 
 ParameterMatch matchByOrder(const std::vector<ParameterMatch::Shapes>& lists, const StateDict& dict);

@@ -60,7 +60,7 @@ enum class Opcode : std::uint8_t {
     ByteArray8 = 0x96,
 };
 
-// One value of a pickle. Values may be shared and may form cycles, so whoever walks them must set a limit.
+// One value of a pickle. Values may be shared and may form cycles, so a traversal needs a limit.
 struct PickleValue {
     enum class Kind : std::uint8_t {
         None, // Also an integer of more than 64 bits.

@@ -87,7 +87,8 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
 }
 
 // Bytes may follow the last tensor: some tools append a signature or padding.
-void requireTiling(const File& file, const std::map<std::string, SafetensorsFile::Entry>& entries, uint64_t position) {
+void requireContiguousData(const File& file, const std::map<std::string, SafetensorsFile::Entry>& entries,
+                           uint64_t position) {
     std::vector<std::pair<uint64_t, uint64_t>> spans;
     spans.reserve(entries.size());
     for (const auto& [name, entry] : entries)
@@ -118,7 +119,7 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(std::make_shared
     for (const auto& [name, entry] : header.items())
         if (name != "__metadata__")
             m_entries[name] = parseEntry(path, name, entry, dataStart);
-    requireTiling(*m_file, m_entries, dataStart);
+    requireContiguousData(*m_file, m_entries, dataStart);
     if (const auto metadata = header.find("__metadata__"); metadata != header.end() && metadata->is_object())
         for (const auto& [key, value] : metadata->items())
             if (value.is_string())

@@ -13,7 +13,7 @@ namespace burnish {
 struct SavedValue {
     struct Dict {};
 
-    std::string key; // In its parent. Empty if it was neither a text nor an integer.
+    std::string key; // In its parent. Empty unless it was a string or an integer.
     std::variant<std::monostate, Dict, bool, int64_t, double, std::string, std::shared_ptr<const LazyTensor>> content;
     std::vector<SavedValue> children; // In the order in which they were saved.
 
@@ -25,7 +25,7 @@ struct SavedValue {
     // Each also reads a tensor of one value. A number is finite, and a count is whole and not negative.
     std::optional<double> number() const;
     std::optional<int64_t> count() const;
-    std::optional<std::string> text() const; // Of a text, a number or a flag.
+    std::optional<std::string> text() const; // Of a string, a number or a bool.
 };
 
 // Lists the first few names for a message, and truncates long ones.

@@ -14,7 +14,7 @@ constexpr auto componentNames =
 constexpr auto modelKeys =
     std::to_array<std::string_view>({"", "model", "module", "network", "net", "weights", "params"});
 
-// Where the trained part of a model lies in it.
+// The usual prefixes of a model's trained submodule.
 constexpr auto modelPrefixes =
     std::to_array<std::string_view>({"unet.", "transformer.", "text_encoder.", "text_encoder_2.", "vae.", "model.",
                                      "model.diffusion_model.", "network.", "net."});
@@ -76,18 +76,18 @@ Dicts underKnownKeys(const SavedValue& saved, bool isEmpty) {
     return components;
 }
 
-// The children that hold the state dict. None if `saved` is itself the one.
+// The children that hold the state dict. Empty if `saved` is itself the state dict.
 Dicts findStateDictChildren(const SavedValue& saved) {
     for (const bool isEmpty : {false, true})
         if (Dicts known = underKnownKeys(saved, isEmpty); !known.empty())
             return known;
-    int64_t most = 0;
+    int64_t maxWeights = 0;
     for (const SavedValue& child : saved.children)
-        most += child.tensor() != nullptr && !isOtherState(child) ? countWeights(child) : 0;
+        maxWeights += child.tensor() != nullptr && !isOtherState(child) ? countWeights(child) : 0;
     Dicts largest;
     for (const SavedValue& child : saved.children) {
-        if (holdsWeights(child) && countWeights(child) > most) {
-            most = countWeights(child);
+        if (holdsWeights(child) && countWeights(child) > maxWeights) {
+            maxWeights = countWeights(child);
             largest = {&child};
         }
     }
@@ -156,7 +156,7 @@ bool isEmaKey(std::string_view key) {
 
 std::string_view componentIn(std::string_view key) {
     std::string_view component;
-    for (const std::string_view each : componentNames) // `text_encoder_2` comes after `text_encoder`, which it holds.
+    for (const std::string_view each : componentNames) // `text_encoder_2` comes after `text_encoder`, its substring.
         if (hasWord(key, each))
             component = each;
     return component;
@@ -164,8 +164,8 @@ std::string_view componentIn(std::string_view key) {
 
 WeightIndex::WeightIndex(const LazyTensors& weights) : m_weights(weights) {
     for (const auto& [name, tensor] : weights)
-        if (const auto [place, isNew] = m_byDotlessName.emplace(withoutDots(name), &name); !isNew)
-            place->second = nullptr;
+        if (const auto [entry, isNew] = m_byDotlessName.emplace(withoutDots(name), &name); !isNew)
+            entry->second = nullptr;
 }
 
 std::optional<std::string> WeightIndex::fitting(const std::string& name, const Shape& shape, bool isDotless) const {

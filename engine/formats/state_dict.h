@@ -37,7 +37,7 @@ private:
     std::optional<std::string> fitting(const std::string& name, const Shape& shape, bool isDotless) const;
 
     const LazyTensors& m_weights;
-    std::map<std::string, const std::string*> m_byDotlessName; // Null where several have one.
+    std::map<std::string, const std::string*> m_byDotlessName; // Null if ambiguous.
 };
 
 } // namespace burnish

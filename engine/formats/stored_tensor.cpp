@@ -46,10 +46,10 @@ std::optional<uint64_t> TensorLayout::extentWithin(uint64_t storedBytes) const {
         return {};
     int64_t extent = 1;
     for (size_t dimension = 0; dimension < shape.size(); ++dimension) {
-        const int64_t hops = shape[dimension] - 1;
-        if (strides[dimension] < 0 || (hops > 0 && strides[dimension] > (available - extent) / hops))
+        const int64_t lastIndex = shape[dimension] - 1;
+        if (strides[dimension] < 0 || (lastIndex > 0 && strides[dimension] > (available - extent) / lastIndex))
             return {};
-        extent += hops * strides[dimension];
+        extent += lastIndex * strides[dimension];
     }
     return extent * c10::elementSize(type);
 }
@@ -58,14 +58,14 @@ at::Tensor TensorLayout::read(const StoredBytes& stored) const {
     const uint64_t extent = extentWithin(stored.size).value();
     if (extent == 0)
         return at::empty(shape, type);
-    const size_t width = c10::elementSize(type);
-    const at::Tensor run = at::empty({static_cast<int64_t>(extent / width)}, type);
-    stored.read(offset * width, {static_cast<char*>(run.data_ptr()), extent});
-    Shape steps = rowMajorStrides(shape); // A dimension of size 1 may have any stride.
+    const size_t elementSize = c10::elementSize(type);
+    const at::Tensor storage = at::empty({static_cast<int64_t>(extent / elementSize)}, type);
+    stored.read(offset * elementSize, {static_cast<char*>(storage.data_ptr()), extent});
+    Shape viewStrides = rowMajorStrides(shape); // A dimension of size 1 may have any stride.
     for (size_t dimension = 0; dimension < shape.size(); ++dimension)
         if (shape[dimension] > 1)
-            steps[dimension] = strides[dimension];
-    return run.as_strided(shape, steps).contiguous();
+            viewStrides[dimension] = strides[dimension];
+    return storage.as_strided(shape, viewStrides).contiguous();
 }
 
 Shape rowMajorStrides(const Shape& shape) {

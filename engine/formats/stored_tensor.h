@@ -10,7 +10,7 @@ namespace burnish {
 struct StoredBytes {
     uint64_t size = 0;
     std::function<void(uint64_t offset, std::span<char> into)> read;
-    bool isCompressed = false; // Then a read takes as long as one from the start.
+    bool isCompressed = false; // Then every read decompresses from the start.
 
     static StoredBytes of(std::shared_ptr<const File> file, uint64_t start, uint64_t size);
 };
@@ -31,7 +31,7 @@ struct TensorLayout {
 
     // From the first value to the last, in bytes. Nothing if they do not all lie within `storedBytes`.
     std::optional<uint64_t> extentWithin(uint64_t storedBytes) const;
-    at::Tensor read(const StoredBytes& stored) const; // Which must hold it.
+    at::Tensor read(const StoredBytes& stored) const; // Check extentWithin() first.
 };
 
 Shape rowMajorStrides(const Shape& shape);

@@ -34,7 +34,7 @@ Error unrecognised(const fs::path& path, std::string_view start) {
     return badInput(concat(path, " is neither a safetensors file nor one that torch.save wrote."), choose);
 }
 
-// Of tensors that have one name once they are unwrapped, the first stays.
+// Keeps the first of the tensors whose names collide once wrapper prefixes are stripped.
 void dropDuplicates(StateDict& dict, std::vector<std::string>& notes) {
     std::set<std::string> seen;
     std::set<std::string> repeated;

@@ -21,16 +21,16 @@ struct SavedOptimizer {
         double beta2 = 0.999;
         double epsilon = 1e-8;
         double weightDecay = 0;
-        bool isDecayDecoupled = true;     // False where the file says that it is Adam's, which adds to the gradient.
+        bool isDecayDecoupled = true;     // AdamW's. False if the file states Adam's L2 penalty.
         std::vector<std::string> tensors; // Those that have moments.
     };
 
     int64_t states = 0;                     // How many parameters the file has any state for.
     std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all match.
     std::vector<Group> groups;
-    std::string ambiguity;       // Why they do not, as a clause.
+    std::string ambiguity;       // Why the moments do not match, as a clause.
     int64_t unmatchedStates = 0; // How many states have the shape of no weight in the file.
-    bool isTiedByOrder = false;  // It has no names, so moments of one shape may belong to each other's weights.
+    bool isTiedByOrder = false;  // No parameter names, so moments of equal shape may be swapped.
 };
 
 // Of a torch.optim.lr_scheduler.
@@ -45,7 +45,7 @@ struct SavedGradScaler {
     int64_t goodSteps = 0;
 };
 
-// A safetensors or torch.save file, whichever its bytes say that it is. Nothing in it is executed.
+// A safetensors or torch.save file, detected from its content. Nothing in it is executed.
 struct TensorFile {
     TensorFile() = default;
     explicit TensorFile(const fs::path& file);
@@ -53,7 +53,7 @@ struct TensorFile {
     fs::path path;
     LazyTensors weights;  // The state dict, wherever it lies, without `module.` and `_orig_mod.`. It may be empty.
     LazyTensors averages; // EMA weights, under the names of the weights that they follow.
-    Metadata metadata;    // Of a torch.save file, the texts and numbers at its top, such as `global_step`.
+    Metadata metadata;    // Of a torch.save file, the top-level strings and numbers, such as `global_step`.
     std::optional<SavedOptimizer> optimizer;
     std::optional<SavedLrScheduler> schedule;
     std::optional<SavedGradScaler> scaler;

@@ -55,26 +55,27 @@ public:
             if (key->text == "little_endian" && value->integer == 0)
                 throw bigEndian(m_file->path());
         const auto object = readPickle();
-        const std::map<std::string_view, size_t> widths = valueWidths(*object);
+        const std::map<std::string_view, size_t> elementSizes = elementSizesOf(*object);
         const auto keys = readPickle();
         Storages storages;
         for (const PickleValue* key : keys->root().items) {
-            const auto width = widths.find(key->text);
-            if (width == widths.end() || !storages.emplace(key->text, readStorage(width->second)).second)
+            const auto elementSize = elementSizes.find(key->text);
+            if (elementSize == elementSizes.end() ||
+                !storages.emplace(key->text, readStorage(elementSize->second)).second)
                 throw damagedFile(m_file->path(), "torch.save", "its list of storages does not fit its tensors");
         }
         return rebuildObjects(object->root(), storages, m_file->path());
     }
 
 private:
-    static std::map<std::string_view, size_t> valueWidths(const Pickle& pickle) {
-        std::map<std::string_view, size_t> widths;
+    static std::map<std::string_view, size_t> elementSizesOf(const Pickle& pickle) {
+        std::map<std::string_view, size_t> elementSizes;
         for (const PickleValue& value : pickle.values()) {
             const auto* type = std::ranges::find(torchTypes, value.argument(1).name(), &TorchType::storage);
             if (value.kind == PickleValue::Kind::External && type != torchTypes.end())
-                widths.emplace(storageKey(value), c10::elementSize(type->type));
+                elementSizes.emplace(storageKey(value), c10::elementSize(type->type));
         }
-        return widths;
+        return elementSizes;
     }
 
     std::unique_ptr<Pickle> readPickle() {
@@ -84,14 +85,14 @@ private:
         return pickle;
     }
 
-    StoredBytes readStorage(size_t width) {
+    StoredBytes readStorage(size_t elementSize) {
         uint64_t count = 0;
         m_file->read(m_position, {reinterpret_cast<char*>(&count), sizeof count});
         const uint64_t start = m_position + sizeof count;
-        if (start > m_size || count > (m_size - start) / width)
+        if (start > m_size || count > (m_size - start) / elementSize)
             throw damagedFile(m_file->path(), "torch.save", concat("it is cut short at ", formatBytes(m_size)));
-        m_position = start + count * width;
-        return StoredBytes::of(m_file, start, count * width);
+        m_position = start + count * elementSize;
+        return StoredBytes::of(m_file, start, count * elementSize);
     }
 
     std::shared_ptr<const File> m_file;

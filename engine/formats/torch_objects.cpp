@@ -11,7 +11,7 @@ constexpr size_t maxLevels = 64;
 constexpr size_t maxNameBytes = 100; // Of a class, a type or a storage.
 constexpr uint64_t maxTreeBytes = 256 << 20;
 constexpr uint64_t bytesPerTensor = 1024; // Of the tree, and of the tables that are made from it.
-// Views may share or repeat stored values, but not without end.
+// Limits on how far shared or expanded views may exceed the file's size.
 constexpr uint64_t spareBytes = 16 << 20;
 constexpr uint64_t maxSharing = 16;
 
@@ -72,7 +72,7 @@ std::string keyOf(const PickleValue& key) {
 class Rebuilder {
 public:
     Rebuilder(const Storages& storages, const fs::path& path)
-        : m_storages(storages), m_path(path), m_readable(spareBytes + maxSharing * stampOf(path).bytes) {}
+        : m_storages(storages), m_path(path), m_readBudgetBytes(spareBytes + maxSharing * stampOf(path).bytes) {}
 
     // `pathBytes` is the length of the dotted name that leads here.
     SavedValue rebuild(const PickleValue& value, size_t pathBytes) {
@@ -164,7 +164,7 @@ private:
             m_unknown.insert(concat(value.module().substr(0, maxNameBytes), ".", value.name().substr(0, maxNameBytes)));
         if (const PickleValue* modules = attribute(value, "_modules"); modules != nullptr)
             return stateDict(value, *modules, pathBytes);
-        if (!m_visited.insert(&value).second) // Objects may all point to one another.
+        if (!m_visited.insert(&value).second) // Each object is expanded only once.
             return {};
         const bool hasOwnEntries = !value.items.empty() || !value.entries.empty() || value.state == nullptr;
         return hasOwnEntries ? container(value, pathBytes) : rebuild(*value.state, pathBytes);
@@ -235,16 +235,16 @@ private:
         auto made = std::make_shared<const LazyTensor>(
             LazyTensor{layout.type, layout.shape, m_path, [layout, storage] { return layout.read(storage); }});
         const uint64_t cost = std::max(made->bytes(), storage.isCompressed ? storage.size : *extent);
-        if (made->bytes() > *extent + spareBytes || cost > m_readable)
+        if (made->bytes() > *extent + spareBytes || cost > m_readBudgetBytes)
             throw badInput(concat(m_path, " has tensors that expand to far more than the file holds."),
                            "Save copies of them, made with `contiguous()`.");
-        m_readable -= cost;
+        m_readBudgetBytes -= cost;
         return {"", std::move(made)};
     }
 
     const Storages& m_storages;
     const fs::path& m_path;
-    uint64_t m_readable;
+    uint64_t m_readBudgetBytes;
     uint64_t m_treeBytes = 0;
     std::vector<const PickleValue*> m_ancestors;
     std::set<const PickleValue*> m_visited;

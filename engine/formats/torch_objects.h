@@ -12,7 +12,7 @@ struct TorchType {
     std::string_view storage; // The class that a pickle names.
     std::string_view name;
     at::ScalarType type;
-    bool isSupported = true; // Of the others, only the width matters.
+    bool isSupported = true; // If false, `type` gives only the element size.
 };
 
 inline constexpr auto torchTypes = std::to_array<TorchType>({

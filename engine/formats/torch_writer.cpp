@@ -49,7 +49,7 @@ private:
     std::string m_bytes;
 };
 
-// Each tensor has a storage of its own, whose key is its place in the dict.
+// Each tensor has a storage of its own, keyed by its index in the dict.
 std::string pickleOf(const LazyTensors& tensors) {
     using enum Opcode;
     Pickler pickler;

@@ -44,10 +44,10 @@ void readMember(Archive& archive, const zip_stat_t& info, uint64_t offset, std::
     if (!member)
         throw damagedFile(archive.path, "zip",
                           concat("`", info.name, "` cannot be opened: ", zip_strerror(archive.zip.get())));
-    const bool isThere = info.comp_method == ZIP_CM_STORE
-                             ? zip_fseek(member.get(), static_cast<int64_t>(offset), SEEK_SET) == 0
-                             : skip(member.get(), offset);
-    if (!isThere || !fill(member.get(), into))
+    const bool hasSeeked = info.comp_method == ZIP_CM_STORE
+                               ? zip_fseek(member.get(), static_cast<int64_t>(offset), SEEK_SET) == 0
+                               : skip(member.get(), offset);
+    if (!hasSeeked || !fill(member.get(), into))
         throw damagedFile(archive.path, "zip", concat("`", info.name, "` is cut short or damaged"));
     // libzip compares the CRC on a read past the end. PyTorch can be told to leave it at 0.
     std::array<char, 1> beyond{};

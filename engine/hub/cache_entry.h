@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// One file's place in the cache: blobs/<checksum>, and a link to that from snapshots/<commit>/<name>.
+// One file in the Hugging Face cache: blobs/<checksum>, and a link to that from snapshots/<commit>/<name>.
 class CacheEntry {
 public:
     using Progress = std::function<void(uint64_t bytesDone)>;
@@ -12,7 +12,7 @@ public:
     CacheEntry(const HubListing& listing, HubFile file);
 
     uint64_t bytesPresent() const;
-    // Downloads what is missing, and verifies it. What has arrived is kept for the next time. Throws DownloadFailure.
+    // Downloads what is missing, and verifies it. A partial download is resumed. Throws DownloadFailure.
     void fill(const Progress& onProgress) const;
 
 private:

@@ -8,7 +8,7 @@ namespace burnish {
 // Waits for, and holds, the file lock that huggingface_hub uses for a download.
 class CacheLock {
 public:
-    // `variable` is the one that moves the cache, should it be read-only.
+    // `variable` is the environment variable to suggest if the cache is read-only.
     CacheLock(const fs::path& file, const char* variable, const Heartbeat& heartbeat);
 
 private:

@@ -8,7 +8,7 @@ namespace burnish {
 // What training would run on.
 struct Hardware {
     bool hasGpu = false;
-    uint64_t memoryBytes = 0; // All of the GPU's, or else what the machine has free.
+    uint64_t memoryBytes = 0; // Total VRAM, or free RAM without a GPU.
 };
 
 enum class Fit : std::uint8_t { Unknown, Recommended, Fits, SlowOnCpu, TooLarge };
@@ -21,7 +21,7 @@ struct ModelCatalogue {
 
 ModelCatalogue readModelCatalogue();
 Fit fitOf(const CatalogueModel& model, const Hardware& hardware);
-// "Apache 2.0" for the hub's "apache-2.0". One that is not known stays as it is.
+// "Apache 2.0" for the hub's "apache-2.0". An unknown id is returned unchanged.
 std::string licenceName(const std::string& hubName);
 
 } // namespace burnish

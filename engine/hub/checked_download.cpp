@@ -71,7 +71,7 @@ void downloadChecked(const RemoteFile& file, const fs::path& target, const std::
     bool isResumed = partial.size() > 0;
     while (!downloadAndVerify(file, partial, onProgress)) {
         partial.truncate(0);
-        if (std::exchange(isResumed, false)) // The fault may lie in the older part.
+        if (std::exchange(isResumed, false)) // The resumed part may be corrupt, so retry from 0.
             continue;
         removeQuietly(partial.path());
         throw failure(file.title + " arrived with the wrong checksum, and was discarded.",

@@ -13,10 +13,10 @@ struct RemoteFile {
     std::string checksum; // SHA-256, or the SHA-1 of a Git blob.
 };
 
-// Where the part that has arrived is kept.
+// The path of the partial download.
 fs::path incompleteOf(const fs::path& target);
 
-// Resumes from that part, and gives the file its name only once the checksum agrees. Throws DownloadFailure.
+// Resumes a partial download, and renames it to `target` once the checksum matches. Throws DownloadFailure.
 void downloadChecked(const RemoteFile& file, const fs::path& target,
                      const std::function<void(uint64_t bytesDone)>& onProgress);
 

@@ -31,8 +31,8 @@ std::string findUrl(const PinnedWheel& wheel, const Heartbeat& heartbeat) {
     return QUrl(QString::fromStdString(page)).resolved(link.captured(1)).toEncoded().toStdString();
 }
 
-// Where in the one folder a member of the wheel goes. Empty for headers and the like.
-fs::path placeOf(const fs::path& member, const PinnedWheel& wheel) {
+// The file name for a library or a licence. Empty for other members, which are skipped.
+fs::path unpackedNameOf(const fs::path& member, const PinnedWheel& wheel) {
     std::string name = member.filename();
     if (member.parent_path().filename() == "lib" && name.find(".so") != std::string::npos)
         return name;
@@ -50,10 +50,10 @@ void unpack(const fs::path& file, const PinnedWheel& wheel, const Heartbeat& hea
     check(archive_read_open_filename(zip.get(), file.c_str(), blockBytes));
     std::string block(blockBytes, '\0');
     for (archive_entry* member = nullptr; check(archive_read_next_header(zip.get(), &member)) != ARCHIVE_EOF;) {
-        const fs::path place = placeOf(archive_entry_pathname(member), wheel);
-        if (place.empty())
+        const fs::path name = unpackedNameOf(archive_entry_pathname(member), wheel);
+        if (name.empty())
             continue;
-        File unpacked(file.parent_path() / place, File::Mode::Replace);
+        File unpacked(file.parent_path() / name, File::Mode::Replace);
         while (const size_t count = check(archive_read_data(zip.get(), block.data(), block.size()))) {
             unpacked.write(unpacked.size(), {block.data(), count});
             heartbeat();
@@ -62,7 +62,7 @@ void unpack(const fs::path& file, const PinnedWheel& wheel, const Heartbeat& hea
     }
 }
 
-fs::path markOf(const PinnedWheel& wheel, const fs::path& folder) {
+fs::path unpackedMarkerOf(const PinnedWheel& wheel, const fs::path& folder) {
     return folder / concat(".", wheel.name, "-unpacked");
 }
 
@@ -79,14 +79,14 @@ void fetchWheel(const PinnedWheel& wheel, const fs::path& folder, const std::fun
             "Check the network and try again: what has arrived is kept. PIP_INDEX_URL can name a mirror.");
     }
     unpack(file, wheel, [&] { onProgress(wheel.bytes); });
-    writeDurably(markOf(wheel, folder), "");
+    writeDurably(unpackedMarkerOf(wheel, folder), "");
     removeQuietly(file);
 }
 
-// The libraries take less than one and a half times their wheels, and one wheel at a time lies beside them.
+// Unpacked, the libraries take under 1.5 times the download, plus one wheel at a time.
 void requireDiskSpace(const CudaLibraries& libraries, const fs::path& folder) {
-    const uint64_t atMost = libraries.downloadBytes() * 7 / 4;
-    const uint64_t neededBytes = atMost - std::min(atMost, bytesInFolder(folder));
+    const uint64_t maxBytes = libraries.downloadBytes() * 7 / 4;
+    const uint64_t neededBytes = maxBytes - std::min(maxBytes, bytesInFolder(folder));
     if (const uint64_t freeBytes = freeDiskBytes(folder); freeBytes < neededBytes)
         throw failure(
             concat("The CUDA libraries need ", formatBytes(neededBytes), " in ", folder.parent_path(), ", where ",
@@ -110,7 +110,7 @@ void fetchCudaLibraries(const CudaLibraries& libraries, const FetchProgress& onP
     requireDiskSpace(libraries, partial);
     uint64_t done = 0;
     for (const PinnedWheel& wheel : libraries.wheels) {
-        if (!isFile(markOf(wheel, partial)))
+        if (!isFile(unpackedMarkerOf(wheel, partial)))
             fetchWheel(wheel, partial, [&](uint64_t bytes) { onProgress(done + bytes, total); });
         done += wheel.bytes;
     }

@@ -12,25 +12,24 @@
 namespace burnish {
 namespace {
 
-constexpr int maxRetries = 6; // In a row that gain nothing.
+constexpr int maxRetries = 6; // Consecutive retries with no new bytes.
 constexpr double firstPauseSeconds = 0.25;
-constexpr double longestPauseSeconds = 301; // The hub counts requests in windows of five minutes.
+constexpr double maxPauseSeconds = 301; // The hub counts requests in windows of five minutes.
 constexpr uint64_t maxTextBytes = 100UL << 20U;
 
-// A failure that is worth a retry.
 struct RetryableFailure {
     DownloadFailure failure;
-    std::optional<double> pauseSeconds; // If the server asks for one.
+    std::optional<double> pauseSeconds; // From Retry-After or RateLimit.
 };
 
-// Reads a response that is no HTTP error.
+// Reads a successful response.
 using Reader = std::function<std::optional<RetryableFailure>(HttpClient&)>;
 
 QUrl toUrl(const std::string& url) {
     return {QString::fromStdString(url)};
 }
 
-// As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. A second more makes up for their rounding.
+// As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. One second is added for rounding.
 std::optional<double> retryDelayOf(const HttpClient& client) {
     const auto limit = QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")
                            .match(QString::fromStdString(client.header("RateLimit")));
@@ -65,7 +64,7 @@ public:
             retries = m_offset > furthest ? 0 : retries;
             furthest = std::max(furthest, m_offset);
             const double seconds = retryable->pauseSeconds.value_or(std::ldexp(firstPauseSeconds, retries));
-            if (++retries > maxRetries || seconds > longestPauseSeconds)
+            if (++retries > maxRetries || seconds > maxPauseSeconds)
                 throw DownloadFailure(retryable->failure);
             for (const Stopwatch pause; pause.seconds() < seconds; heartbeat())
                 std::this_thread::sleep_for(heartbeatInterval);
@@ -97,7 +96,7 @@ private:
             m_request.range = concat("bytes=", m_offset, "-", *m_end - 1);
         HttpClient client(m_request, heartbeat);
         m_wasReached |= client.status() != 0 || client.error() == QNetworkReply::RemoteHostClosedError;
-        if (!m_wasReached) // Somebody with no network is told so at once.
+        if (!m_wasReached) // No retry if the server was never reached.
             throw DownloadFailure(client.errorClause());
         if (client.status() == 0)
             return RetryableFailure{DownloadFailure(client.errorClause())};

@@ -11,16 +11,16 @@
 // They resume after a dropped connection, and back off from a busy server.
 namespace burnish {
 
-// Called several times a second, even while nothing arrives. It may throw to abandon the work.
+// Called several times a second, even while nothing arrives. It may throw to cancel.
 using Heartbeat = std::function<void()>;
 inline constexpr std::chrono::milliseconds heartbeatInterval{100};
 
-// For the caller to put into words. what() is a clause, such as "the connection was cut".
+// The caller turns it into an Error. what() is a clause, such as "the connection was cut".
 struct DownloadFailure : std::runtime_error {
     explicit DownloadFailure(const std::string& cause, int hubStatus = 0, std::string hubCode = {})
         : std::runtime_error(cause), status(hubStatus), code(std::move(hubCode)) {}
 
-    int status;       // Of a refusal by the hub itself, and otherwise 0.
+    int status;       // The HTTP status if the hub itself refused, and otherwise 0.
     std::string code; // Its X-Error-Code.
 };
 
@@ -40,7 +40,7 @@ TextPage downloadText(const std::string& url, const Heartbeat& heartbeat);
 // Empty if the server does not send it.
 std::string downloadHeader(const std::string& url, const std::string& name, const Heartbeat& heartbeat);
 
-// Without any password.
+// The URL without any password, for messages.
 std::string shownUrl(const std::string& url);
 
 } // namespace burnish

@@ -34,8 +34,8 @@ void requireDiskSpace(const std::string& id, uint64_t neededBytes) {
 
 bool isFetched(const std::string& id) {
     try {
-        const std::optional<fs::path> place = cachedModel(id);
-        return place && (isFile(*place) || !neededFiles(viewOf(*place)).empty());
+        const std::optional<fs::path> path = cachedModel(id);
+        return path && (isFile(*path) || !neededFiles(viewOf(*path)).empty());
     } catch (const Error&) {
         return false;
     }

@@ -16,7 +16,7 @@ bool isFetched(const std::string& id);
 
 // Does nothing if isFetched, so that a run's base never changes under it. It blocks, on any thread. The program must
 // have a QCoreApplication, whose event loop need not be running. `onLicence` gets the model's licence before anything
-// is downloaded, and nothing if it states none.
+// is downloaded, or an empty string if it states none.
 void fetchModel(const std::string& id, const FetchProgress& onProgress,
                 const std::function<void(const std::string& licence)>& onLicence = {});
 

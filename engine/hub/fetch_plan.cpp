@@ -53,7 +53,7 @@ FetchPlan planFetch(const std::string& id, const Heartbeat& heartbeat) {
         throw badInput(concat("`", id, "` is not the id of a model on Hugging Face."),
                        "Give it as org/name, org/name@revision or org/name/file.safetensors.");
 
-    // A run may rest on another file of the commit in the cache, so that commit is kept if it has what is wanted.
+    // Prefer the cached commit if it has the files, since a run may depend on that snapshot.
     if (const std::optional<fs::path> snapshot = cachedModel(concat(parts->repository, "@", parts->revision))) {
         try {
             return planAt(*parts, snapshot->filename(), heartbeat);

@@ -4,11 +4,11 @@
 
 namespace burnish {
 
-// What a download would bring, learnt without writing anything.
+// The files that a download would fetch. Planning writes nothing.
 struct FetchPlan {
     HubId id;
     HubListing listing;
-    std::vector<HubFile> files; // Those needed, the smallest first: whatever holds the weights holds the configs too.
+    std::vector<HubFile> files; // Smallest first, so that the configs arrive before the weights.
 
     uint64_t bytes() const;
 };

@@ -15,15 +15,15 @@ constexpr qint64 bufferBytes = 4L * 1024 * 1024;
 
 bool isHub(const QUrl& url) {
     const QUrl hub(QString::fromStdString(hubEndpoint()));
-    const int usualPort = hub.scheme() == "https" ? 443 : 80;
-    return url.scheme() == hub.scheme() && url.host() == hub.host() && url.port(usualPort) == hub.port(usualPort);
+    const int defaultPort = hub.scheme() == "https" ? 443 : 80;
+    return url.scheme() == hub.scheme() && url.host() == hub.host() && url.port(defaultPort) == hub.port(defaultPort);
 }
 
 HttpClient::HttpClient(HttpRequest request, Heartbeat heartbeat)
-    : m_request(std::move(request)), m_heartbeat(std::move(heartbeat)) {
+    : m_request(std::move(request)), m_checkCancelled(std::move(heartbeat)) {
     if (m_request.url.scheme() != "https" && m_request.url.scheme() != "http")
         throw DownloadFailure("its address starts with neither https:// nor http://");
-    m_heartbeatTimer.start(heartbeatInterval);
+    m_cancelCheckTimer.start(heartbeatInterval);
     sendRequest(m_request.url);
     for (int redirects = 0; isRedirect(); ++redirects) {
         const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
@@ -44,7 +44,7 @@ bool HttpClient::isFromHub() const {
 }
 
 QByteArray HttpClient::nextBytes() {
-    m_heartbeat();
+    m_checkCancelled();
     while (m_reply->bytesAvailable() == 0 && !m_reply->isFinished())
         waitForEvents();
     QByteArray bytes = m_reply->isOpen() ? m_reply->readAll() : QByteArray();
@@ -52,7 +52,7 @@ QByteArray HttpClient::nextBytes() {
     return bytes;
 }
 
-// Qt does not always take a body that is short of its length for an error.
+// Qt does not always report a body shorter than Content-Length as an error.
 bool HttpClient::wasCut() const {
     return error() != QNetworkReply::NoError || m_bytesRead < m_reply->rawHeader("Content-Length").toLongLong();
 }
@@ -68,7 +68,7 @@ std::string HttpClient::errorClause() const {
 void HttpClient::sendRequest(const QUrl& url) {
     QNetworkRequest request(url);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
-    request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // It would not hold back a fast sender.
+    request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // Qt's HTTP/2 has no backpressure.
     request.setTransferTimeout(timeoutSeconds * 1000);
     request.setRawHeader("User-Agent", concat("burnish/", version()).c_str());
     request.setRawHeader("Accept-Encoding", "identity");
@@ -93,7 +93,7 @@ bool HttpClient::isRedirect() const {
 // Not exec(): while the program closes, Qt delivers no events, and so nothing could end it.
 void HttpClient::waitForEvents() {
     m_events.processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
-    m_heartbeat();
+    m_checkCancelled();
 }
 
 } // namespace burnish

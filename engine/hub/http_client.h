@@ -14,12 +14,11 @@ bool isHub(const QUrl& url);
 
 struct HttpRequest {
     QUrl url;
-    std::string range;        // Empty for all.
-    std::string wantedHeader; // If given, no body is asked for, and a redirect that has this header is the answer.
+    std::string range;        // Empty for the whole file.
+    std::string wantedHeader; // If set, sends HEAD, and stops at a redirect that has this header.
 };
 
-// One request, followed through its redirects and read by waiting. The token goes to the hub's endpoint and nowhere
-// else.
+// One blocking request that follows redirects. The token is sent only to the hub's endpoint.
 class HttpClient {
 public:
     // Returns once the last answer's headers are in, or the connection has failed.
@@ -28,9 +27,9 @@ public:
     int status() const; // 0 without an answer.
     bool isFromHub() const;
     std::string header(const std::string& name) const { return m_reply->rawHeader(name.c_str()).toStdString(); }
-    // Empty at the end of the body, or where it was cut.
+    // Empty at the end of the body, or after a disconnection.
     QByteArray nextBytes();
-    bool wasCut() const; // Once the body has ended.
+    bool wasCut() const; // Valid once the body has ended.
 
     QNetworkReply::NetworkError error() const { return m_reply->error(); }
     std::string errorClause() const;
@@ -41,9 +40,9 @@ private:
     void waitForEvents();
 
     HttpRequest m_request;
-    Heartbeat m_heartbeat;
+    Heartbeat m_checkCancelled;
     QEventLoop m_events;
-    QTimer m_heartbeatTimer;
+    QTimer m_cancelCheckTimer;
     QNetworkAccessManager m_network;
     std::unique_ptr<QNetworkReply> m_reply;
     qint64 m_bytesRead = 0;

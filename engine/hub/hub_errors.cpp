@@ -20,7 +20,7 @@ std::string notLocal(const HubId& id) {
     return concat("There is no file ", id.repository, "/", id.file, " here");
 }
 
-// The hub does not tell a stranger whether a private model exists.
+// The hub answers alike for a missing model and a private one.
 Error missingModel(const HubId& id) {
     const std::string problem = concat(notLocal(id), ", and Hugging Face shows no model ", id.repository, ".");
     if (hubToken().empty())
@@ -38,7 +38,7 @@ Error gatedModel(const HubId& id) {
 
 } // namespace
 
-// To a token that it knows, the hub answers 403 or 404.
+// 401 means a bad token: with a valid one, the hub answers 403 or 404.
 std::optional<Error> expiredLogin(const DownloadFailure& cause) {
     if (cause.status != 401 || hubToken().empty())
         return std::nullopt;

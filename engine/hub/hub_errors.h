@@ -9,7 +9,7 @@ namespace burnish {
 // Nothing unless the hub has refused the token itself.
 std::optional<Error> expiredLogin(const DownloadFailure& cause);
 
-// Why a model cannot be had from the hub, in the user's words.
+// Turns a download failure into an error for the user.
 Error explainFailure(const HubId& id, const DownloadFailure& cause);
 
 } // namespace burnish

@@ -16,8 +16,8 @@ using nlohmann::json;
 constexpr int maxPages = 100;
 constexpr const char* invalidAnswer = "its answer is not that of a model hub";
 
-std::string escaped(const std::string& text, const char* spared = "") {
-    return QByteArray::fromStdString(text).toPercentEncoding(spared).toStdString();
+std::string escaped(const std::string& text, const char* exclude = "") {
+    return QByteArray::fromStdString(text).toPercentEncoding(exclude).toStdString();
 }
 
 json parseAnswer(const TextPage& page) {
@@ -29,8 +29,9 @@ json parseAnswer(const TextPage& page) {
 }
 
 std::string licenceIn(const json& model) {
-    if (const json::json_pointer own("/cardData/license_name"); model.contains(own) && model.at(own).is_string())
-        return model.at(own); // Its tag then says only "other".
+    if (const json::json_pointer customName("/cardData/license_name");
+        model.contains(customName) && model.at(customName).is_string())
+        return model.at(customName); // Its tag then says only "other".
     constexpr std::string_view prefix = "license:";
     for (const std::string& tag : model.value("tags", std::vector<std::string>()))
         if (tag.starts_with(prefix))
@@ -39,11 +40,11 @@ std::string licenceIn(const json& model) {
 }
 
 HubFile fileIn(const json& entry) {
-    const bool isLarge = entry.contains("lfs") && entry.at("lfs").is_object();
-    const std::string checksum = (isLarge ? entry.at("lfs") : entry).at("oid");
-    const bool isSound =
-        checksum.size() == (isLarge ? 64 : 40) && checksum.find_first_not_of("0123456789abcdef") == std::string::npos;
-    return {entry.at("path"), entry.at("size"), isSound ? checksum : ""};
+    const bool isLfs = entry.contains("lfs") && entry.at("lfs").is_object();
+    const std::string checksum = (isLfs ? entry.at("lfs") : entry).at("oid");
+    const bool isValid =
+        checksum.size() == (isLfs ? 64 : 40) && checksum.find_first_not_of("0123456789abcdef") == std::string::npos;
+    return {entry.at("path"), entry.at("size"), isValid ? checksum : ""};
 }
 
 void addFiles(HubListing& listing, const json& entries) {
@@ -56,8 +57,8 @@ std::string fileUrl(const std::string& repository, const std::string& revision, 
     return concat(hubEndpoint(), "/", repository, "/resolve/", escaped(revision), "/", escaped(name, "/"));
 }
 
-// Asked of a file, because a mirror's description of a model may be older than its files. Of the largest, because a
-// gated model shows its README to all.
+// Reads a file's X-Repo-Commit, since a mirror's model info may be stale. Uses the largest file, since a gated model's
+// README is public.
 std::string commitOf(const HubListing& listing, const std::string& revision, const Heartbeat& heartbeat) {
     const auto largest =
         std::ranges::max_element(listing.files, {}, [](const auto& each) { return each.second.bytes; });

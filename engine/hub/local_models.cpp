@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-constexpr uint64_t minSingleFileBytes = 1'000'000'000; // Less is an adapter or a component.
+constexpr uint64_t minSingleFileBytes = 1'000'000'000; // A smaller file is an adapter or a component.
 constexpr int maxFolderLevels = 3;
 
 std::vector<fs::path> sortedEntries(const fs::path& folder) {
@@ -46,10 +46,10 @@ void addCached(std::vector<CatalogueModel>& models) {
     for (const fs::path& folder : sortedEntries(hubCache())) {
         std::string repository = folder.filename();
         const std::string_view prefix = "models--";
-        const size_t joint = repository.find("--", prefix.size());
-        if (!repository.starts_with(prefix) || joint == std::string::npos)
+        const size_t separator = repository.find("--", prefix.size());
+        if (!repository.starts_with(prefix) || separator == std::string::npos)
             continue;
-        repository = repository.replace(joint, 2, "/").substr(prefix.size());
+        repository = repository.replace(separator, 2, "/").substr(prefix.size());
         try {
             for (const fs::path& snapshot : sortedEntries(folder / "snapshots"))
                 addSnapshot(models, idOf(repository, snapshot), snapshot);
@@ -76,7 +76,7 @@ bool hasFamilyKeyword(const fs::path& file) {
     });
 }
 
-// Such a program is known by its folder of models, whatever its own folder is called.
+// Finds ComfyUI and A1111 installations by their `models` subfolders.
 void addOtherPrograms(std::vector<CatalogueModel>& models) {
     std::set<fs::path> seen; // People link one collection into several programs.
     const auto addProgram = [&](const fs::path& program) {

@@ -5,8 +5,8 @@
 
 namespace burnish {
 
-// Those in Hugging Face's cache, then those of ComfyUI, A1111 and their kin. No file of weights is opened, so one of
-// another family may be among them.
+// The models in Hugging Face's cache, then those of ComfyUI, A1111 and their forks. No weights are opened, so some may
+// be of unsupported families.
 std::vector<CatalogueModel> findLocalModels();
 
 uint64_t bytesInModel(const fs::path& folder);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view downloadChecksum = "f9bcce45cd7dd22cefdb495b4c6f1b06";
 
-// The published file goes on for 500 MB with a classifier. Its header is rewritten, at the same length, to end here.
+// The 500 MB classifier at the end of the file is not downloaded. Removes it from the header, keeping the length.
 void dropClassifier(std::string& start) {
     uint64_t length = 0;
     std::memcpy(&length, start.data(), sizeof length);
@@ -48,9 +48,9 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     if (Hasher().add(start).hex() != downloadChecksum)
         throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);
     dropClassifier(start);
-    const fs::path own = concat(trunkFile, ".", randomId()); // Each of a run's workers may be fetching it.
-    writeDurably(own, start);
-    renameDurably(own, trunkFile);
+    const fs::path temporary = concat(trunkFile, ".", randomId()); // Each of a run's workers may be fetching it.
+    writeDurably(temporary, start);
+    renameDurably(temporary, trunkFile);
 }
 
 } // namespace burnish

@@ -11,7 +11,7 @@ class QTemporaryDir;
 namespace burnish {
 
 // Stands in for the parts of a model that are still on the hub, for as long as it lives. It downloads their configs,
-// tokenizers and safetensors headers into a temporary folder, and leaves holes where the weights would be.
+// tokenizers and safetensors headers into a temporary folder, with sparse files for the weights.
 class ModelHeaders {
 public:
     ModelHeaders(const ModelSettings& settings, const Heartbeat& heartbeat);
@@ -21,8 +21,8 @@ public:
 
     // By recipe key, the path to give in place of its hub id.
     const std::map<std::string, fs::path>& paths() const { return m_paths; }
-    uint64_t downloadBytes() const { return m_downloadBytes; } // Of the whole files.
-    // With hub ids in place of those paths.
+    uint64_t downloadBytes() const { return m_downloadBytes; } // The size of a full download.
+    // Replaces the temporary paths in an error with hub ids.
     Error withIds(const Error& error) const;
 
 private:

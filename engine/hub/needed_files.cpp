@@ -17,16 +17,16 @@ using nlohmann::json;
 // diffusers and transformers each have their own key.
 std::string classIn(const json& config) {
     for (const char* key : {"/_class_name", "/architectures/0"})
-        if (const json::json_pointer place(key); config.contains(place) && config.at(place).is_string())
-            return config.at(place);
+        if (const json::json_pointer pointer(key); config.contains(pointer) && config.at(pointer).is_string())
+            return config.at(pointer);
     return "model of no stated class";
 }
 
-// Not the network of a flat pipeline: in a cache, that is a pipeline with its other files missing.
-bool isComponentClass(const std::string& kind) {
+// Excludes a flat pipeline's network, which alone in a cache means an incomplete download.
+bool isComponentClass(const std::string& className) {
     for (const FamilySpec& family : familySpecs())
         for (const ComponentSpec& component : family.components)
-            if (!family.mayBeFlat() && std::ranges::count(component.classes, kind) > 0)
+            if (!family.mayBeFlat() && std::ranges::count(component.classes, className) > 0)
                 return true;
     return false;
 }
@@ -39,10 +39,10 @@ public:
     const std::set<std::string>& files() const { return m_files; }
 
     void addPipeline() {
-        const std::string kind = classIn(read("model_index.json"));
-        const FamilySpec* family = familyOfPipeline(kind);
+        const std::string className = classIn(read("model_index.json"));
+        const FamilySpec* family = familyOfPipeline(className);
         if (family == nullptr)
-            throw unsupported(kind);
+            throw unsupported(className);
         const auto folderOf = [&](const std::string& name, const char* config) {
             return family->mayBeFlat() && !has(concat(name, "/", config)) ? "" : name + "/";
         };
@@ -55,8 +55,8 @@ public:
     }
 
     void addLoneComponent() {
-        if (const std::string kind = classIn(read("config.json")); !isComponentClass(kind))
-            throw unsupported(kind);
+        if (const std::string className = classIn(read("config.json")); !isComponentClass(className))
+            throw unsupported(className);
         addNetwork("");
         if (has("tokenizer.json") || has("spiece.model"))
             addTokenizer("");
@@ -113,8 +113,8 @@ private:
             add(folder + shard.get<std::string>());
     }
 
-    Error unsupported(const std::string& kind) const {
-        return badInput(concat(m_repository->name, " holds a ", kind, ", which Burnish cannot open."),
+    Error unsupported(const std::string& className) const {
+        return badInput(concat(m_repository->name, " holds a ", className, ", which Burnish cannot open."),
                         concat("Choose a model of ", listFamilies(), "."));
     }
 

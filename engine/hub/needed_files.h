@@ -13,7 +13,7 @@ struct RepositoryView {
     std::function<std::string(const std::string& file)> read;
 };
 
-// The few of them that Burnish reads: the configs, and one set of weights for each network. Bad input if the
+// The files that Burnish reads: the configs, and one set of weights for each network. Throws if the
 // repository lacks one, or holds another kind of model.
 std::set<std::string> neededFiles(const RepositoryView& repository);
 

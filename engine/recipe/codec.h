@@ -18,7 +18,7 @@ struct Codec {
     std::string description;
     std::function<void(T&, const Value&)> read;
     std::function<Json(const T&)> write;
-    std::vector<std::string> options; // All that it can be, if there are only a few.
+    std::vector<std::string> options; // The allowed values of an enum or a flag.
 };
 
 template <class T, class Parse>
@@ -27,12 +27,12 @@ Codec<T> simple(std::string description, Parse parse) {
             [](const T& value) { return Json(value); }};
 }
 
-inline Codec<int64_t> integer(int64_t least, int64_t most) {
-    return simple<int64_t>(concat(least, " to ", most), [=](const Value& value) { return value.integer(least, most); });
+inline Codec<int64_t> integer(int64_t min, int64_t max) {
+    return simple<int64_t>(concat(min, " to ", max), [=](const Value& value) { return value.integer(min, max); });
 }
 
-inline Codec<double> number(double least, double most) {
-    return simple<double>(concat(least, " to ", most), [=](const Value& value) { return value.number(least, most); });
+inline Codec<double> number(double min, double max) {
+    return simple<double>(concat(min, " to ", max), [=](const Value& value) { return value.number(min, max); });
 }
 
 inline Codec<bool> flag() {

@@ -17,7 +17,7 @@ void requireToken(const Group& group) {
                        "Make it one word of up to 64 bytes, with no dot, comma, colon or slash.");
 }
 
-void requireSound(const Group& group) {
+void requireValid(const Group& group) {
     if (group.name.empty())
         throw badInput("A group has no `name`.", "Name it, as in `name: attention`.");
     if (group.lastStep() <= group.fromStep)
@@ -36,18 +36,18 @@ void requireSound(const Group& group) {
                        "Say which layers it trains, as in `match: \"unet.*\"`.");
 }
 
-void requireSound(const std::vector<Group>& groups) {
+void requireValid(const std::vector<Group>& groups) {
     if (groups.empty())
         throw badInput("`groups` is empty, so nothing would be trained.", "Add a group, or leave the key out.");
     std::set<std::string> names;
     for (const Group& group : groups) {
-        requireSound(group);
+        requireValid(group);
         if (!names.insert(group.name).second)
             throw badInput(concat("Two groups are named `", group.name, "`."), "Give each its own name.");
     }
 }
 
-void requireSoundRates(const Recipe& recipe) {
+void requireValidLearningRates(const Recipe& recipe) {
     if (const auto validate = recipe.optimizer.spec().validate)
         validate(recipe);
     if (recipe.schedule.kind == ScheduleKind::Exponential && recipe.schedule.settledFloor() == 0)
@@ -56,7 +56,7 @@ void requireSoundRates(const Recipe& recipe) {
             .about({"schedule.floor"});
 }
 
-void requireSound(const std::vector<DataSource>& data) {
+void requireValid(const std::vector<DataSource>& data) {
     if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
         throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
                        "Add the images of your subject, without `prior`.");
@@ -82,9 +82,9 @@ void requireSound(const std::vector<DataSource>& data) {
 void requireConsistent(const Recipe& recipe) {
     if (recipe.steps == 0 && recipe.epochs == 0)
         throw badInput("The run would have no steps.", "Set `steps` or `epochs` to 1 or more.");
-    requireSound(recipe.groups);
-    requireSound(recipe.data);
-    requireSoundRates(recipe);
+    requireValid(recipe.groups);
+    requireValid(recipe.data);
+    requireValidLearningRates(recipe);
     if (recipe.timesteps.max < recipe.timesteps.min + 1)
         throw badInput("There is no timestep from `timesteps.min` up to `timesteps.max`.",
                        "Make the second the greater.")

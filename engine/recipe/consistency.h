@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// Refuses keys that cannot work together, whatever the model and the images, and says why.
+// Throws if keys contradict each other. Needs neither the model nor the dataset.
 void requireConsistent(const Recipe& recipe);
 
 } // namespace burnish

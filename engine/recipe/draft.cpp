@@ -83,8 +83,8 @@ Value RecipeDraft::valueOf(const Layer& layer) {
     if (layer.kind == Kind::Malformed)
         throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
     const bool inFile = layer.kind == Kind::File;
-    std::error_code gone; // The working folder may have been removed, and only a relative path needs it.
-    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(gone),
+    std::error_code ignored; // The working folder may have been removed, and only a relative path needs it.
+    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(ignored),
                         inFile || layer.kind == Kind::Typed};
     const std::string text = textOf(layer);
     return {layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin};
@@ -194,10 +194,10 @@ void requireTrainable(const Recipe& recipe) {
         for (const fs::path& path : {source.path, source.maskFolder})
             requireUtf8Path(path);
     const std::string stored = toStoredYaml(recipe);
-    if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for what is settled later.
+    if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for resolved `auto` values.
         throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),
                        "Give a folder in place of so many loose images, or leave fewer of them out.");
-    parseYaml(stored, {"The run's recipe"}); // Its other limits.
+    parseYaml(stored, {"The run's recipe"}); // Checks the depth and node limits.
     requireConsistent(recipe);
 }
 

@@ -10,14 +10,14 @@ namespace burnish {
 
 class Value;
 
-// What the user asked for, in layers of which later ones win. It becomes a Recipe once the model, and so the preset
-// that lies under it, is known. A plain value: nothing is read from disk or checked until it is resolved.
+// Layered recipe overrides, of which later ones win. Resolves to a Recipe once the model, and so its preset, is known.
+// A plain value: nothing is read from disk or checked until it is resolved.
 class RecipeDraft {
 public:
     void addFile(const fs::path& file);
     // A whole recipe whose paths are absolute, such as the one in a checkpoint.
     void addText(std::string yaml, std::string origin);
-    // One that the user has typed, so that an error gives its line.
+    // YAML typed by the user. Errors give line numbers.
     void addTyped(std::string yaml, std::string origin);
     // KEY=VALUE, with a dotted key and a YAML value.
     void addAssignment(const std::string& assignment, const std::string& origin = "--set");
@@ -30,23 +30,23 @@ public:
 
     void addLayersOf(const RecipeDraft& other);
 
-    // Whether the first layer is a run's recipe, which also holds what was settled for that run.
+    // Whether the first layer is a run's stored recipe, which includes its resolved defaults.
     bool startsFromStored() const;
-    // Of such a layer, only the keys that the user chose, and `keptKeys`.
+    // Reduces a stored first layer to the keys that the user set, and `keptKeys`.
     RecipeDraft withoutSettled(const std::set<std::string>& keptKeys = {}) const;
-    // The same, unless the draft only repeats that run.
+    // withoutSettled(), unless the draft repeats the stored run unchanged.
     RecipeDraft forNewRun(const std::set<std::string>& keptKeys = {}) const;
 
-    // Of the first layer; empty if there is none.
+    // The first layer's text; empty if there is none.
     std::string firstText() const;
     ModelSettings model() const;
     // The keys of the recipe's table that any layer sets.
     std::set<std::string> keys() const;
-    // What lies under the layers: the preset, and over it what their goal means for that preset.
+    // The preset, with the overrides for the draft's `goal`.
     Recipe defaults(const std::string& preset) const;
     Recipe resolve(const std::string& preset) const { return layOver(defaults(preset)); }
     Recipe layOver(Recipe recipe) const;
-    // For a draft that starts from a stored recipe, which leaves nothing to a preset.
+    // A stored recipe sets every key, so any preset will do.
     Recipe resolveStored() const { return resolve("sd"); }
 
 private:
@@ -61,17 +61,17 @@ private:
     static std::string textOf(const Layer& layer);
     static Value valueOf(const Layer& layer);
     static void apply(const Layer& layer, Recipe& recipe);
-    // Only the layers that may set this section, since others may refer to the groups of a preset that is not yet
-    // known.
+    // Applies only the layers that may set this section, since others may refer to the groups of a preset that is not
+    // yet known.
     Recipe resolveOnly(std::string_view section) const;
 
     std::vector<Layer> m_layers;
 };
 
-// Where a preset of this name would be.
+// The file may not exist.
 fs::path presetFile(const std::string& name);
 
-// A recipe can store no other.
+// A recipe can store only UTF-8 paths.
 void requireUtf8Path(const fs::path& path);
 
 // Checks what no single key can: that the keys agree with each other, and that the recipe can be stored.

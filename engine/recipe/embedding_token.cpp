@@ -14,16 +14,16 @@ bool isValidToken(const std::string& word) {
 std::vector<size_t> findToken(const std::string& token, const std::string& text) {
     const std::string wanted = asciiLower(token);
     const std::string padded = concat(" ", asciiLower(text), " ");
-    const auto joins = [&](size_t left) {
+    const auto isInsideWord = [&](size_t left) {
         return std::ranges::all_of(padded.substr(left, 2), [](char letter) {
             return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
         });
     };
-    std::vector<size_t> places;
-    for (size_t place = padded.find(wanted, 1); place != std::string::npos; place = padded.find(wanted, place + 1))
-        if (!joins(place - 1) && !joins(place + wanted.size() - 1))
-            places.push_back(place - 1);
-    return places;
+    std::vector<size_t> offsets;
+    for (size_t offset = padded.find(wanted, 1); offset != std::string::npos; offset = padded.find(wanted, offset + 1))
+        if (!isInsideWord(offset - 1) && !isInsideWord(offset + wanted.size() - 1))
+            offsets.push_back(offset - 1);
+    return offsets;
 }
 
 } // namespace burnish

@@ -8,7 +8,7 @@ namespace burnish {
 
 // It also becomes part of a tensor's name and of a file's.
 bool isValidToken(const std::string& word);
-// Its offsets in the text, in any case, and not as part of a longer word.
+// The offsets of its case-insensitive, whole-word matches.
 std::vector<size_t> findToken(const std::string& token, const std::string& text);
 
 } // namespace burnish

@@ -28,14 +28,14 @@ enum class Role : std::uint8_t { TextEncoder, Autoencoder, Denoiser };
 struct TokenizerSpec {
     std::string folder;         // In a diffusers model.
     std::string className;      // In transformers.
-    bool isReplaceable = false; // By `model.tokenizer`. A family has at most one such.
+    bool isReplaceable = false; // By `model.tokenizer`. At most one in a family.
     // A model that lacks it gets the one in this folder of Burnish's resources, or else the one that lies near its
     // encoder or in this folder of ComfyUI. With neither, it is CLIP's.
     std::string resourceFolder;
     std::string comfyFolder;
     std::string hubId;
-    bool padsWithZero = false;               // Of CLIP's: OpenCLIP pads with token 0.
-    std::string (*chatTemplate)() = nullptr; // For an exported folder that would have none.
+    bool padsWithZero = false;               // CLIP only: OpenCLIP pads with token 0.
+    std::string (*chatTemplate)() = nullptr; // The fallback for an exported folder.
 };
 
 // A component that is published as a file of its own.
@@ -48,14 +48,14 @@ struct PublishedFile {
 
 // How other tools name a component's layers in an adapter file.
 struct AdapterNames {
-    std::string kohyaPrefix; // Without one, a layer has its name in a single file, as ComfyUI reads it.
+    std::string kohyaPrefix; // If empty, layers use their single-file names, as ComfyUI expects.
     bool loadsInDiffusers = true;
     bool peftUsesStoredNames = false;
     bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.
-    // Of a denoiser whose original code differs from diffusers': the layers that it renames, or renames and fuses.
+    // The layers that a denoiser's original code names differently from diffusers, or fuses.
     NameTable (*originalNames)(const ConfigFile&) = nullptr;
     std::vector<FusedLayer> (*fusedLayers)(const ConfigFile&) = nullptr;
-    // Those that kohya's files call `lora_unet_<original name>` even where no layer is fused.
+    // The layers that kohya's files call `lora_unet_<original name>` even where no layer is fused.
     NameTable (*kohyaNames)(const ConfigFile&) = nullptr;
 };
 
@@ -76,19 +76,19 @@ struct ComponentSpec {
     LazyTensors (*toOriginal)(const LazyTensors&, const ConfigFile&) = nullptr;
     std::string (*storedName)(const std::string& path) = nullptr;  // A tensor's name in a diffusers folder.
     InferredConfig (*inferConfig)(const WeightFiles&) = nullptr;   // Required if the family has `detect`.
-    void (*validateFile)(const TensorFile&) = nullptr;             // Of a file that replaces the base's component.
-    const ComponentSpec* (*variantFor)(const Pipeline&) = nullptr; // Another size of it that this model needs, or null.
+    void (*validateFile)(const TensorFile&) = nullptr;             // Checks a replacement file.
+    const ComponentSpec* (*variantFor)(const Pipeline&) = nullptr; // The size variant for this model, or null.
 };
 
 struct CatalogueModel {
     std::string base; // As `model.base` takes it: a hub id, or a path.
     std::string name;
     std::string note;           // A sentence or two.
-    std::string licence;        // Empty if it is not known. A row gives the hub's id for it.
+    std::string licence;        // Empty if unknown. In a FamilySpec, the hub's licence id.
     uint64_t bytes = 0;         // On the disk, or to download.
     uint64_t trainingBytes = 0; // Roughly, for a LoRA at batch size 1 with gradient checkpointing. 0 if unknown.
     bool suitsCpu = false;
-    bool isFirstChoice = false; // For a GPU that it fits.
+    bool isFirstChoice = false; // Recommended on any GPU that it fits.
 
     static constexpr uint64_t megabyte = 1'000'000;
     static constexpr uint64_t gibibyte = 1UL << 30U;
@@ -117,12 +117,11 @@ struct FamilySpec {
     std::string indexExtras = "{}";           // JSON: what the published index holds besides its components.
     std::vector<ComponentSpec> components;    // The denoiser first.
     std::string preset;                       // For a model of the published size.
-    std::set<std::string> recipeKeys;         // Which of those that only some families use.
+    std::set<std::string> recipeKeys;         // The family-specific keys that it uses.
     std::vector<CatalogueModel> catalogue;
     std::string baseModel;     // The hub id for another tool's config that names no model.
-    bool isSelectable = false; // `model.family` can choose it for a single file, in place of another such.
-    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family. The loader then
-    // looks for the other components, their configs and the tokenizers near a lone denoiser, and a run records them.
+    bool isSelectable = false; // `model.family` can force it for a single file.
+    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family.
     std::string splitFileKeyword;
     ExportHints exportHints;
 
@@ -146,8 +145,8 @@ struct FamilySpec {
     const ComponentSpec* replaceableTokenizerOwner() const;
     bool hasSplitFiles() const { return !splitFileKeyword.empty(); }
     bool uses(const std::string& recipeKey) const { return recipeKeys.contains(recipeKey); }
-    std::set<std::string> unusedKeys() const; // By the table of keys.
-    // The first models that were published, which are one network, have no subfolders.
+    std::set<std::string> unusedKeys() const; // The recipe keys that do not apply to it.
+    // Early single-network models were published without subfolders.
     bool mayBeFlat() const { return components.size() == 1; }
 };
 
@@ -155,7 +154,7 @@ const std::vector<FamilySpec>& familySpecs();
 const FamilySpec& familySpec(const std::string& id);                  // Throws if it is unknown.
 const FamilySpec* familyOfPipeline(const std::string& pipelineClass); // The first that has it, or null.
 std::string listFamilies();                                           // Their titles, as "A, B or C".
-// What `model.family` accepts, each word with itself as its value.
+// The values of `model.family`, as (id, id) pairs for oneOf().
 std::vector<std::pair<std::string, std::string>> familyChoices();
 
 } // namespace burnish

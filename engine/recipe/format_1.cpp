@@ -13,7 +13,7 @@ namespace {
 constexpr std::array laterKeys{"model.convert_prediction", "model.distilled", "model.exclamation_pads",
                                "schedule.from_step", "save.with_samples"};
 
-bool states(const Value& stored, const std::string& key) {
+bool hasKey(const Value& stored, const std::string& key) {
     const std::vector<std::string> parts = split(key, '.');
     const YAML::Node section = stored.node()[parts.front()];
     return stored.node()[key] || (section && section.IsMap() && section[parts.back()]);
@@ -21,10 +21,10 @@ bool states(const Value& stored, const std::string& key) {
 
 struct Comparison {
     std::string preset;
-    std::set<std::string> otherKeys;
+    std::set<std::string> differingKeys;
     std::optional<GroupEdits> groupEdits;
 
-    size_t distance() const { return otherKeys.size() + (groupEdits ? 0 : 1); }
+    size_t distance() const { return differingKeys.size() + (groupEdits ? 0 : 1); }
 };
 
 Comparison compareWith(const std::string& preset, Recipe recipe) {
@@ -37,7 +37,7 @@ Comparison compareWith(const std::string& preset, Recipe recipe) {
     Comparison comparison{preset, {"model.base"}, editsBetween(defaults.groups, recipe.groups)};
     for (const Key<Recipe>& key : recipeKeys())
         if (key.name == "groups" ? !comparison.groupEdits : key.codec.write(defaults) != key.codec.write(recipe))
-            comparison.otherKeys.insert(key.name);
+            comparison.differingKeys.insert(key.name);
     return comparison;
 }
 
@@ -47,17 +47,17 @@ bool isNativeResolution(const Recipe& recipe, const std::string& preset) {
            recipe.resolution == (preset == "sd" ? ofStableDiffusion : 1024);
 }
 
-// Those that differ from the nearest preset, less those that `auto` may have given.
+// Marks as user-set the keys that differ from the nearest preset, unless `auto` may have given the value.
 void inferChoices(Recipe& recipe, const Value& stored) {
     std::vector<Comparison> all;
     for (const char* preset :
          {"sd", "sdxl", "ddpm", "starter", "miniature", "flux1", "flux2", "flux-distilled", "flux-miniature"})
         all.push_back(compareWith(preset, recipe));
     const Comparison& nearest = *std::ranges::min_element(all, {}, &Comparison::distance);
-    recipe.chosen = nearest.otherKeys;
+    recipe.chosen = nearest.differingKeys;
     recipe.groupEdits = nearest.groupEdits.value_or(GroupEdits());
     for (const char* key : laterKeys)
-        if (!states(stored, key))
+        if (!hasKey(stored, key))
             recipe.chosen.erase(key);
 
     const std::map<std::string, bool> mayBeAuto{
@@ -87,7 +87,7 @@ bool isOfFormat1(const Value& value) {
     size_t keys = 0;
     for (const auto& entry : node)
         keys += entry.second.IsMap() ? entry.second.size() : 1;
-    const auto isStated = [&](const char* key) { return states(value, key); };
+    const auto isStated = [&](const char* key) { return hasKey(value, key); };
     return keys >= maxKeys && !node["settled"] && !std::ranges::all_of(laterKeys, isStated);
 }
 
@@ -102,8 +102,8 @@ void upgradeFromFormat1(Recipe& recipe, const Value& stored) {
         group.isAlphaSettled = group.alpha == static_cast<double>(group.rank);
     inferChoices(recipe, stored);
     recipe.model.isOfFormat1 = true;
-    recipe.model.exclamationPads |= !states(stored, "model.exclamation_pads");
-    recipe.save.withSamples &= states(stored, "save.with_samples");
+    recipe.model.exclamationPads |= !hasKey(stored, "model.exclamation_pads");
+    recipe.save.withSamples &= hasKey(stored, "save.with_samples");
     for (size_t position = 0; position < recipe.groups.size(); ++position)
         if (recipe.groups[position].method == methods::dora() && !statesDoraAxis(stored, position))
             recipe.groups[position].doraAxis = DoraAxis::Outputs;

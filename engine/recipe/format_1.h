@@ -7,9 +7,9 @@ namespace burnish {
 
 class Value;
 
-// It states nearly every key of that format, but not all that came later.
+// True if it has nearly every key of format 1, and lacks some later key.
 bool isOfFormat1(const Value& value);
-// Once `stored` has been read: sets the later keys that it lacks to what such a run did, and infers what was chosen.
+// Call after reading `stored`. Sets the later keys to format 1's behaviour, and infers which keys the user set.
 void upgradeFromFormat1(Recipe& recipe, const Value& stored);
 bool statesDoraAxis(const Value& stored, size_t group);
 

@@ -63,9 +63,9 @@ bool readGroupEdit(Recipe& recipe, const std::string& key, const Value& value) {
 Json writeGroupEdits(const GroupEdits& edits) {
     Json json = Json::object();
     for (const Key<Group>& key : groupKeys()) // A method comes before the keys that depend on it.
-        for (const auto& [place, value] : edits)
-            if (place.second == key.name)
-                json[concat("groups.", place.first, ".", key.name)] = Json::parse(value);
+        for (const auto& [indexAndKey, value] : edits)
+            if (indexAndKey.second == key.name)
+                json[concat("groups.", indexAndKey.first, ".", key.name)] = Json::parse(value);
     return json;
 }
 

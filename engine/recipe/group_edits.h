@@ -3,20 +3,20 @@
 #include "recipe/codec.h"
 #include "recipe/recipe.h"
 
-// A change to one key of a preset's group is a choice of that key alone. With another model or goal it lies over the
-// new preset's group of the same position, and the old preset's other values stay behind.
+// Per-key overrides of a preset's groups. When the model or goal changes, they apply to the new preset's group at the
+// same index.
 namespace burnish {
 
-// Nothing unless the two lists have the same names.
+// Empty unless both lists have the same group names.
 std::optional<GroupEdits> editsBetween(const std::vector<Group>& before, const std::vector<Group>& after);
 
-// Once `value` has been read as `groups.<item>`, such as `groups.attention.rank`.
+// Call after reading `value` as `groups.<item>`, such as `groups.attention.rank`.
 void noteGroupEdit(Recipe& recipe, const std::string& item, const Value& value);
 
-// A key such as `groups.0.rank` at the top of a recipe; false for any other. It waits for another preset if this one
-// has no such group, or no use for the key.
+// Reads a top-level key such as `groups.0.rank`; false for any other. An edit that does not apply to this preset is
+// kept for a later one.
 bool readGroupEdit(Recipe& recipe, const std::string& key, const Value& value);
-// Under those keys.
+// The inverse of readGroupEdit.
 Json writeGroupEdits(const GroupEdits& edits);
 
 } // namespace burnish

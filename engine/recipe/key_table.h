@@ -11,7 +11,7 @@ struct FamilySpec;
 
 // Where the settings form shows a key.
 enum class FormLevel : std::uint8_t {
-    Basic,    // From the start.
+    Basic,    // Always shown.
     Advanced, // Under "Show all", or when it is searched for.
     None,     // It has a control of its own.
 };

@@ -12,8 +12,8 @@
 namespace burnish {
 namespace {
 
-// What is spelt as a hub id is one, unless there is such a path.
-std::string placeOf(const Value& value) {
+// An existing path takes precedence over a hub id.
+std::string pathOrHubId(const Value& value) {
     const fs::path path = value.path();
     return value.text() == starterModel || (isHubId(value.text()) && !isFolder(path) && !isFile(path)) ? value.text()
                                                                                                        : path.string();
@@ -23,12 +23,12 @@ Codec<std::string> modelName() {
     return simple<std::string>("`starter`, a path or a hub id", [](const Value& value) {
         if (value.text().empty())
             throw value.mustBe("`starter`, a path or a hub id");
-        return placeOf(value);
+        return pathOrHubId(value);
     });
 }
 
 Codec<std::string> componentName() {
-    return simple<std::string>("a path or a hub id", placeOf);
+    return simple<std::string>("a path or a hub id", pathOrHubId);
 }
 
 Codec<uint64_t> byteSize() {
@@ -63,7 +63,7 @@ Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe
 }
 
 // Reading a key also marks it as chosen.
-KeyTable<Recipe> notingChoices(KeyTable<Recipe> table) {
+KeyTable<Recipe> withChosenTracking(KeyTable<Recipe> table) {
     for (Key<Recipe>& each : table) {
         each.codec.read = [name = each.name, read = each.codec.read](Recipe& recipe, const Value& value) {
             read(recipe, value);
@@ -240,7 +240,7 @@ const KeyTable<Group>& groupKeys() {
 }
 
 const KeyTable<Recipe>& recipeKeys() {
-    static const KeyTable<Recipe> table = notingChoices({
+    static const KeyTable<Recipe> table = withChosenTracking({
         key("model.base", &Recipe::model, &ModelSettings::base, modelName(),
             {.title = "Model", .help = "The model to start from. `model: M` is short for this.",
              .level = FormLevel::None}),

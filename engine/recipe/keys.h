@@ -10,9 +10,9 @@ const KeyTable<Recipe>& recipeKeys();
 const KeyTable<DataSource>& dataKeys();
 const KeyTable<Group>& groupKeys();
 
-// Of what comes before a key's first dot, or of "" for the keys that have none.
+// `section` is a key's part before the first dot, or "" for a top-level key.
 const std::string& sectionTitle(const std::string& section);
-// Those that the group sets, though its method has no use for them.
+// The keys that the group sets but its method ignores.
 std::vector<std::string> unusedKeysOf(const Group& group);
 
 } // namespace burnish

@@ -12,7 +12,7 @@ namespace at {
 class Tensor;
 } // namespace at
 
-// What a training method is. The rows are in engine/adapters, and table.h there lists them.
+// The description of a training method. The rows are in engine/adapters, and table.h there lists them.
 namespace burnish {
 
 struct Adapter;
@@ -31,9 +31,9 @@ struct AdapterPart {
     uint64_t seedOffset = 0;
     bool hasRowPerOutput = false;  // So that a fused q, k and v can be split.
     bool hasKernel = false;        // On a convolution, its shape ends in [k, k].
-    bool takesRankDropout = false; // On its columns.
+    bool takesRankDropout = false; // Applied to its columns.
     bool ignoresAlpha = false;     // An adapter with this part is not scaled by alpha / rank.
-    std::string kohyaSuffix;       // Where that differs.
+    std::string kohyaSuffix;       // If it differs from `suffix`.
     std::vector<std::string> otherSuffixes;
 };
 
@@ -55,7 +55,7 @@ struct MethodSpec {
     at::Tensor (*delta)(const Adapter& adapter, const BaseWeight& base) = nullptr;
     // Optional: sets the parts whose Init is FromWeight, given the weight as a matrix.
     void (*initFromWeight)(Adapter& adapter, const at::Tensor& weight) = nullptr;
-    int64_t (*loraRank)(int64_t rank) = nullptr; // Of a LoRA that approximates it well.
+    int64_t (*loraRank)(int64_t rank) = nullptr; // The rank of a LoRA that approximates it well.
     nlohmann::json (*peftConfig)(const Group& group) = nullptr;
 
     bool isAdapter() const { return !parts.empty(); }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// What an optimiser is. The rows are in engine/optim, and table.h there lists them.
+// The description of an optimiser. The rows are in engine/optim, and table.h there lists them.
 namespace burnish {
 
 class Optimizer;
@@ -16,16 +16,16 @@ struct OptimizerSpec {
     std::string key; // In recipes.
     std::string title;
     std::set<std::string> recipeKeys; // Besides `name`, `weight_decay` and `clip`.
-    // In other tools' configs, in lower case and without underscores: its own names, and parts of its relatives'.
+    // In other tools' configs, in lower case and without underscores: exact names, and substrings of similar ones.
     std::set<std::string> otherNames;
     std::vector<std::string> similarNames;
 
-    std::string stateFormat;          // If not its own: the key of the optimiser whose saved state it can resume from.
-    double maxLearningRate = 0.1;     // Where a sweep ends.
+    std::string stateFormat;          // The key of the optimiser whose state format it shares, if any.
+    double maxLearningRate = 0.1;     // The upper end of a learning rate sweep.
     bool findsLearningRate = false;   // Then `lr` only multiplies it, and is the same for all groups.
-    bool needsNoDecay = false;        // Of the learning rate.
+    bool needsNoDecay = false;        // Schedule-free: needs no learning rate decay.
     bool isDampedByEpsilon = false;   // A gradient far below `epsilon` moves next to nothing.
-    int scratchCopies = 0;            // Of all trained weights, during a step.
+    int scratchCopies = 0;            // Temporary copies of the trained weights in a step.
     double trafficBytesPerValue = 40; // Read and written in an update, for the time forecast.
 
     void (*validate)(const Recipe& recipe) = nullptr; // Optional: refuses settings that it cannot work with.

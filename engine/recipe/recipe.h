@@ -59,7 +59,7 @@ struct ModelSettings {
     double trainingGuidance = 1;
     bool convertsPrediction = false;
     std::optional<bool> distilled;
-    bool isOfFormat1 = false; // A run of that format stored these, and an `auto` means what it meant then.
+    bool isOfFormat1 = false; // Stored by a run of format 1, so `auto` keeps its old meaning.
 
     // Each key `model.<name>` that replaces a part of the base, with its member.
     static std::vector<std::pair<std::string, std::string ModelSettings::*>> partKeys() {
@@ -71,7 +71,7 @@ struct ModelSettings {
                 {"tokenizer", &ModelSettings::tokenizer}};
     }
 
-    // By component, which a tokenizer is not.
+    // By component name. Excludes the tokenizer.
     std::map<std::string, std::string> replacements() const {
         std::map<std::string, std::string> all;
         for (const auto& [name, part] : partKeys())
@@ -100,7 +100,7 @@ struct DataSource {
     int64_t repeats = 1;
     std::string trigger;
     std::string caption;
-    std::string captionColumn; // Empty to tell it by its name.
+    std::string captionColumn; // Empty to detect it by name.
     CaptionLines captionLines = CaptionLines::Auto;
     bool wildcards = true;
     std::string keepSeparator = usualKeepSeparator;
@@ -136,10 +136,10 @@ struct Group {
     std::vector<std::string> match;
     int64_t rank = 16;
     std::optional<double> alpha;
-    bool isAlphaSettled = false; // It was `auto`.
+    bool isAlphaSettled = false; // `alpha` was resolved from `auto`.
     double learningRate = 1e-4;
     int64_t fromStep = 0;  // Joins once this many steps are done.
-    int64_t untilStep = 0; // The last step that trains it; 0 for the run's.
+    int64_t untilStep = 0; // The last step that trains it; 0 for no limit.
     DoraAxis doraAxis = DoraAxis::Inputs;
     AutoNumber factor;
     double dropout = 0;
@@ -201,7 +201,7 @@ struct ScheduleSettings {
 };
 
 struct TimestepSettings {
-    static constexpr double span = 1000; // Whatever a model's own scale of time.
+    static constexpr double span = 1000; // Regardless of the model's own timestep range.
 
     double min = 0;
     double max = span;
@@ -232,7 +232,7 @@ struct SaveSettings {
     double everyMinutes = 30;
     bool withSamples = true;
     bool best = true;
-    AutoNumber keep; // Stays `auto`, which is a rule and not a number.
+    AutoNumber keep; // Stays `auto`, which is a pruning policy.
 };
 
 struct PreviewSettings {

@@ -97,8 +97,8 @@ std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys) {
         dropDefaults(json["data"], writeKeys(dataKeys(), DataSource()));
     if (json.contains("groups")) {
         Json defaults = writeKeys(groupKeys(), Group());
-        for (const char* telling : {"method", "lr"})
-            defaults.erase(telling);
+        for (const char* alwaysWritten : {"method", "lr"})
+            defaults.erase(alwaysWritten);
         dropDefaults(json["groups"], defaults);
     }
     if (!keys.contains("groups") && !recipe.chosen.contains("groups"))

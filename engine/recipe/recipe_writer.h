@@ -10,7 +10,7 @@ namespace burnish {
 // Every key with its value. Either form reads back as the same recipe.
 nlohmann::ordered_json toJson(const Recipe& recipe);
 std::string toYaml(const Recipe& recipe);
-// Only these keys and the edits to a preset's groups, and little of a list's items that goes without saying.
+// Only these keys and the edits to a preset's groups, omitting most default values in list items.
 std::string toYaml(const Recipe& recipe, const std::set<std::string>& keys);
 // On one line.
 std::string toFlowYaml(const nlohmann::ordered_json& value);

@@ -39,11 +39,12 @@ void readRecord(Recipe& recipe, const Value& record) {
         if (record.node()["values"][key.name] && key.codec.write(recorded) == key.codec.write(recipe))
             recipe.chosen.erase(key.name);
     recipe.groupEdits.clear();
-    if (const auto byHand = editsBetween(recorded.groups, recipe.groups); byHand && record.node()["values"]["groups"]) {
+    if (const auto fileEdits = editsBetween(recorded.groups, recipe.groups);
+        fileEdits && record.node()["values"]["groups"]) {
         Recipe edited;
         for (const auto& entry : record.node()["edits"])
             readGroupEdit(edited, entry.first.Scalar(), record.child(entry.second, entry.first.Scalar()));
-        recipe.groupEdits = *byHand;
+        recipe.groupEdits = *fileEdits;
         recipe.groupEdits.merge(edited.groupEdits);
         recipe.chosen.erase("groups");
     }
@@ -110,7 +111,7 @@ std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptK
 
 bool keepsSettledValues(const Value& stored, bool hasOverrides, const std::string& model) {
     const Recipe recipe = readAlone(stored);
-    if (isOfFormat1(stored)) // What it chose is only inferred, which is worth the risk for another model alone.
+    if (isOfFormat1(stored)) // Its user-set keys are only a guess, so use them only for another model.
         return model == recipe.model.base;
     return !hasOverrides && stored.node()[settledKey]["checksum"].as<std::string>("") == checksumOf(recipe);
 }

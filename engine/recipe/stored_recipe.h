@@ -11,13 +11,13 @@ class Value;
 std::string toStoredYaml(const Recipe& recipe);
 std::string toStoredJson(const Recipe& recipe);
 
-// Takes from the chosen keys those that were `auto` in `asked`, or that a memory plan has overruled.
+// Removes from `recipe.chosen` the keys that were `auto` in `asked`, or that a memory plan has overruled.
 void markSettled(Recipe& recipe, const Recipe& asked);
 
 bool isStoredRecipe(const Value& value);
-// One of run format 1 gets the values that it was trained with, for the keys that came later.
+// Also upgrades a recipe of format 1.
 void readStoredRecipe(Recipe& recipe, const Value& stored);
-// As YAML.
+// The user-set keys and `keptKeys`, as YAML.
 std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptKeys);
 // Whether a new run of `model` repeats the stored one, rather than reusing its choices.
 bool keepsSettledValues(const Value& stored, bool hasOverrides, const std::string& model);

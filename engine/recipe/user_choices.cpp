@@ -8,7 +8,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t sourcesListed = 6;
+constexpr size_t maxSourcesListed = 6;
 
 std::string textOf(const Json& value) {
     if (value.is_array())
@@ -43,10 +43,10 @@ std::string itemSection(const std::string& list, const std::string& item) {
     return concat(sectionTitle(list), " “", item, "”");
 }
 
-// A group that the preset lacks goes back to a new one's values, but cannot do without its name and layers.
+// A group that the preset lacks resets to Group's defaults, but keeps its name and `match`.
 Group defaultsOf(const Group& group, const Recipe& defaults) {
-    const auto namesake = std::ranges::find(defaults.groups, group.name, &Group::name);
-    return namesake != defaults.groups.end() ? *namesake : Group{.name = group.name, .match = group.match};
+    const auto sameName = std::ranges::find(defaults.groups, group.name, &Group::name);
+    return sameName != defaults.groups.end() ? *sameName : Group{.name = group.name, .match = group.match};
 }
 
 void describeGroup(const Group& group, const std::string& prefix, const Recipe& defaults, std::vector<Setting>& all) {
@@ -87,7 +87,7 @@ std::vector<Setting> RecipeChoices::settings() const {
     std::vector<Setting> all;
     for (const Key<Recipe>& key : recipeKeys()) {
         if (key.name == "data") {
-            for (size_t index = 0; index < std::min(m_recipe.data.size(), sourcesListed); ++index)
+            for (size_t index = 0; index < std::min(m_recipe.data.size(), maxSourcesListed); ++index)
                 for (const Key<DataSource>& each : dataKeys())
                     all.push_back(describe(each, concat("data.", index, "."),
                                            itemSection("data", m_recipe.data[index].path.filename()),

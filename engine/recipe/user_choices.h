@@ -13,24 +13,24 @@ struct Setting {
     std::string help;
     std::string aliases;
     std::string accepts;
-    std::vector<std::string> options; // All that it can be, if there are only a few.
+    std::vector<std::string> options; // The allowed values of an enum or a flag.
     bool isList = false;
     std::string text;
     std::string defaultText;
     bool isChosen = false;
     bool isBasic = false; // One of the few that are shown before any search.
     bool isInForm = true; // Otherwise it has a control of its own.
-    bool applies = true;  // Under the rest of the recipe.
+    bool applies = true;  // False if other settings make it irrelevant.
 };
 
-// Without the keys that only its old method had a use for.
+// Resets the keys that the new method does not use.
 Group withMethod(Group group, Method method);
 
 // A recipe that is being edited: the keys that the user has chosen, over defaults that follow the model and the goal.
 class RecipeChoices {
 public:
     RecipeChoices() = default;
-    // Chooses every key that the draft sets, but for those that were settled for a run. Its comments stay.
+    // Marks the draft's keys as chosen, except a stored run's resolved defaults. Keeps its YAML comments.
     RecipeChoices(const RecipeDraft& draft, Recipe defaults);
 
     const Recipe& recipe() const { return m_recipe; }
@@ -39,7 +39,7 @@ public:
 
     // In the table's order. Of `data`, only the first few items are listed.
     std::vector<Setting> settings() const;
-    // Refuses a text that the key cannot take, and then changes nothing.
+    // Throws for an invalid value, and then changes nothing.
     void set(const std::string& key, const std::string& text);
     void reset(const std::string& key);
     void setData(std::vector<DataSource> data);

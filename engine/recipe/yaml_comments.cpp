@@ -9,7 +9,7 @@
 namespace burnish {
 namespace {
 
-constexpr std::string_view tagMark = "\uE000"; // Of private use, so no text holds it.
+constexpr std::string_view tagMark = "\uE000"; // A Unicode private-use character.
 
 // An item of a list keeps its comments when others are removed.
 std::string labelOf(const YAML::Node& item, size_t index) {
@@ -47,18 +47,18 @@ Outline outlineOf(const std::string& yaml) {
 
 // Where a comment would start, were it not inside a quoted or a block scalar.
 std::vector<size_t> hashSignsIn(const std::string& line) {
-    std::vector<size_t> places;
-    for (size_t place = line.find('#'); place != std::string::npos; place = line.find('#', place + 1))
-        if (place == 0 || line[place - 1] == ' ' || line[place - 1] == '\t')
-            places.push_back(place);
-    return places;
+    std::vector<size_t> columns;
+    for (size_t column = line.find('#'); column != std::string::npos; column = line.find('#', column + 1))
+        if (column == 0 || line[column - 1] == ' ' || line[column - 1] == '\t')
+            columns.push_back(column);
+    return columns;
 }
 
 std::string tagOf(size_t line, size_t column) {
     return concat(line, "_", column);
 }
 
-// Each # is tagged with its place, and the parser then shows which of them are text.
+// Each # is tagged with its line and column, and the parser then shows which of them are text.
 std::set<std::string> hashSignsInScalars(std::vector<std::string> lines) {
     for (size_t line = 0; line < lines.size(); ++line) {
         const std::vector<size_t> columns = hashSignsIn(lines[line]);

@@ -12,7 +12,7 @@ public:
     YamlComments() = default;
     explicit YamlComments(const std::string& yaml);
 
-    // One whose key is gone goes to that key's section, or else to the end.
+    // A comment whose key is gone moves to that key's section, or else to the end.
     std::string addedTo(const std::string& yaml) const;
 
 private:

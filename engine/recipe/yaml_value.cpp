@@ -14,7 +14,7 @@ constexpr int maxLevels = 64;
 constexpr int64_t maxNodes = 100'000;
 constexpr uint64_t maxExpandedBytes = 4UL << 20U;
 
-std::string placeOf(const Origin& origin, const YAML::Mark& mark) {
+std::string locationOf(const Origin& origin, const YAML::Mark& mark) {
     return origin.hasLines && !mark.is_null() ? concat(origin.name, ", line ", mark.line + 1) : origin.name;
 }
 
@@ -41,7 +41,7 @@ void checkTree(const YAML::Node& node, const Origin& origin, int level, TreeSize
     for (const auto& entry : node) {
         if (node.IsMap() && !names.insert(entry.first.Scalar()).second)
             throw badInput(
-                concat(placeOf(origin, entry.first.Mark()), ": `", entry.first.Scalar(), "` is given twice."),
+                concat(locationOf(origin, entry.first.Mark()), ": `", entry.first.Scalar(), "` is given twice."),
                 "Keep one of the two.");
         size.bytes += node.IsMap() ? entry.first.Scalar().size() : 0;
         checkTree(node.IsMap() ? entry.second : YAML::Node(entry), origin, level + 1, size);
@@ -73,7 +73,7 @@ YAML::Node parseYaml(const std::string& text, const Origin& origin) {
     } catch (const YAML::Exception& error) {
         if (error.msg == YAML::ErrorMsg::BAD_FILE) // What yaml-cpp says at its own limit of depth.
             throw tooDeep(origin);
-        throw badInput(concat(placeOf(origin, error.mark), ": this is not valid YAML (", error.msg, ")."),
+        throw badInput(concat(locationOf(origin, error.mark), ": this is not valid YAML (", error.msg, ")."),
                        "Indent with plain spaces, and put quotes around text that starts with * or holds a colon.");
     }
 }
@@ -99,7 +99,7 @@ fs::path Value::path() const {
     return text().empty() ? fs::path() : resolvePath(text(), m_origin.folder);
 }
 
-int64_t Value::integer(int64_t least, int64_t most) const {
+int64_t Value::integer(int64_t min, int64_t max) const {
     auto value = parseNumber<int64_t>(m_node);
     const auto real = parseNumber<double>(m_node);
     // 1e4 and 800.0 are whole numbers, but 1.000 may be a thousand.
@@ -107,15 +107,15 @@ int64_t Value::integer(int64_t least, int64_t most) const {
         m_node.Scalar().find_first_of("eE") != std::string::npos || m_node.Scalar().ends_with(".0");
     if (!value && real && plainlyWhole && *real == std::floor(*real) && std::abs(*real) < 1e15)
         value = static_cast<int64_t>(*real);
-    if (!value || *value < least || *value > most)
-        throw mustBe(concat("a whole number from ", least, " to ", most));
+    if (!value || *value < min || *value > max)
+        throw mustBe(concat("a whole number from ", min, " to ", max));
     return *value;
 }
 
-double Value::number(double least, double most) const {
+double Value::number(double min, double max) const {
     const auto value = parseNumber<double>(m_node);
-    if (!value || std::isnan(*value) || *value < least || *value > most)
-        throw mustBe(concat("a number from ", least, " to ", most, ", with a point for decimals"));
+    if (!value || std::isnan(*value) || *value < min || *value > max)
+        throw mustBe(concat("a number from ", min, " to ", max, ", with a point for decimals"));
     return *value;
 }
 
@@ -131,7 +131,8 @@ std::vector<Value> Value::items() const {
 }
 
 Error Value::error(const std::string& problem, const std::string& remedy) const {
-    return badInput(m_origin.name.empty() ? problem : concat(placeOf(m_origin, m_node.Mark()), ": ", problem), remedy);
+    return badInput(m_origin.name.empty() ? problem : concat(locationOf(m_origin, m_node.Mark()), ": ", problem),
+                    remedy);
 }
 
 // The key may be misspelt, or right but in the wrong section.

@@ -11,7 +11,7 @@ namespace burnish {
 
 // Where a recipe's text came from.
 struct Origin {
-    std::string name; // A file or an argument, as messages should call it. Empty where it goes without saying.
+    std::string name; // A file or an argument, as messages should call it. Empty to name none.
     fs::path folder;  // What relative paths start from.
     bool hasLines = false;
 };
@@ -30,8 +30,8 @@ public:
     bool is(std::string_view word) const;
     std::string text() const;
     fs::path path() const;
-    int64_t integer(int64_t least, int64_t most) const;
-    double number(double least, double most) const;
+    int64_t integer(int64_t min, int64_t max) const;
+    double number(double min, double max) const;
     std::vector<Value> items() const; // A lone value counts as a list of one.
 
     Error error(const std::string& problem, const std::string& remedy) const;

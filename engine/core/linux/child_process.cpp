@@ -19,7 +19,7 @@ ChildProcess::ChildProcess(const fs::path& program, std::vector<std::string> arg
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int cause = posix_spawn(&m_id, program.c_str(), nullptr, &attributes, pointers.data(), environ);
+    const int cause = posix_spawn(&m_pid, program.c_str(), nullptr, &attributes, pointers.data(), environ);
     posix_spawnattr_destroy(&attributes);
     if (cause != 0)
         throw failure(concat("Cannot start ", program, ": ", std::generic_category().message(cause), "."),
@@ -29,15 +29,15 @@ ChildProcess::ChildProcess(const fs::path& program, std::vector<std::string> arg
 ChildProcess::~ChildProcess() {
     if (hasEnded())
         return;
-    kill(m_id, SIGKILL);
-    while (waitpid(m_id, nullptr, 0) < 0 && errno == EINTR) {
+    kill(m_pid, SIGKILL);
+    while (waitpid(m_pid, nullptr, 0) < 0 && errno == EINTR) {
     }
 }
 
 bool ChildProcess::hasEnded() {
-    if (m_id != 0 && waitpid(m_id, nullptr, WNOHANG) != 0)
-        m_id = 0;
-    return m_id == 0;
+    if (m_pid != 0 && waitpid(m_pid, nullptr, WNOHANG) != 0)
+        m_pid = 0;
+    return m_pid == 0;
 }
 
 } // namespace burnish

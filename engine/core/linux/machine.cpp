@@ -81,7 +81,7 @@ bool isUnderWsl() {
     return access("/dev/dxg", F_OK) == 0;
 }
 
-// On Linux each thread has a niceness of its own. Ten more leaves it a tenth of a core that another thread wants.
+// On Linux each thread has a niceness of its own. At +10 it gets about a tenth of a contended core.
 void lowerThreadPriority() {
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
 }
@@ -97,11 +97,11 @@ void setEnvironmentVariable(const char* name, const std::string& value) noexcept
 
 // In a container, the user may have no account.
 fs::path homeFolder() {
-    static const fs::path ofAccount = [] {
+    static const fs::path passwdHome = [] {
         const passwd* account = getpwuid(getuid());
         return account != nullptr ? account->pw_dir : "/";
     }();
-    return environmentVariable("HOME", ofAccount);
+    return environmentVariable("HOME", passwdHome);
 }
 
 fs::path executablePath() {
@@ -116,7 +116,7 @@ int64_t processId() {
     return getpid();
 }
 
-// A zombie maps no memory.
+// Reads the mapped size, which is 0 for a zombie.
 bool isAlive(int64_t process) {
     return numberIn(fs::path("/proc") / std::to_string(process) / "statm", "", 0) > 0;
 }
@@ -134,7 +134,7 @@ ProcessorTicks processorTicks() {
     ProcessorTicks total;
     for (uint64_t field = 0, ticks = 0; field < 8 && times >> ticks; ++field) {
         total.all += ticks;
-        total.busy += field == 3 || field == 4 ? 0 : ticks; // Idle, and waiting for a disk.
+        total.busy += field == 3 || field == 4 ? 0 : ticks; // idle and iowait.
     }
     return total;
 }
@@ -148,11 +148,11 @@ double runQueueSeconds() {
 }
 
 char* reservePages(size_t bytes, size_t alignment) {
-    size_t room = bytes + alignment;
-    void* space = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    size_t spaceBytes = bytes + alignment;
+    void* space = mmap(nullptr, spaceBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (space == MAP_FAILED)
         return nullptr;
-    auto* start = static_cast<char*>(std::align(alignment, bytes, space, room));
+    auto* start = static_cast<char*>(std::align(alignment, bytes, space, spaceBytes));
     madvise(start, bytes, MADV_HUGEPAGE);
     madvise(start, bytes, MADV_DONTDUMP);
     return start;

@@ -30,9 +30,9 @@ bool isInTrash(const fs::path& path) {
 } // namespace
 
 PinnedFolder::PinnedFolder(fs::path path)
-    : m_firstPath(std::move(path)), m_descriptor(::open(m_firstPath.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+    : m_originalPath(std::move(path)), m_descriptor(::open(m_originalPath.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
     if (m_descriptor < 0)
-        throw readError(m_firstPath);
+        throw readError(m_originalPath);
     m_pinnedPath = concat(descriptorsFolder, m_descriptor);
 }
 
@@ -42,15 +42,15 @@ PinnedFolder::~PinnedFolder() {
 
 fs::path PinnedFolder::place() const {
     std::error_code ignored;
-    if (fs::equivalent(m_firstPath, m_pinnedPath, ignored))
-        return m_firstPath;
+    if (fs::equivalent(m_originalPath, m_pinnedPath, ignored))
+        return m_originalPath;
     const fs::path target = targetOf(m_pinnedPath);
-    return isInTrash(target) ? m_firstPath : target;
+    return isInTrash(target) ? m_originalPath : target;
 }
 
 bool PinnedFolder::isDeleted() const {
     std::error_code ignored;
-    return !fs::equivalent(m_firstPath, m_pinnedPath, ignored) &&
+    return !fs::equivalent(m_originalPath, m_pinnedPath, ignored) &&
            (fs::hard_link_count(m_pinnedPath, ignored) == 0 || isInTrash(targetOf(m_pinnedPath)));
 }
 

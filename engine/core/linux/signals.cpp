@@ -18,7 +18,7 @@ void recordSignal(int number) {
     const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
     if (int none = 0; firstSignal.compare_exchange_strong(none, number))
         firstSignalMilliseconds = milliseconds;
-    else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // Wrappers pass one Ctrl-C on twice.
+    else if (number == SIGINT && milliseconds - firstSignalMilliseconds >= 1000) // A wrapper may repeat one Ctrl-C.
         _exit(exitSignalBase + SIGINT);
     signalCount += number == SIGHUP ? 0 : 1;
 }
@@ -30,7 +30,7 @@ void deferSignals() {
     std::signal(SIGTERM, recordSignal);
     if (std::signal(SIGHUP, recordSignal) == SIG_IGN) // Under nohup.
         std::signal(SIGHUP, SIG_IGN);
-    std::signal(SIGPIPE, SIG_IGN); // A closed log is no reason to lose a run.
+    std::signal(SIGPIPE, SIG_IGN); // A closed stdout must not kill the run.
     std::signal(SIGXFSZ, SIG_IGN); // The write then fails, and is reported.
 }
 

@@ -137,7 +137,7 @@ std::optional<std::string> Socket::receive() const {
 }
 
 std::string Socket::address() const {
-    constexpr std::string_view mapped = "::ffff:"; // IPv4, on a socket that takes both kinds.
+    constexpr std::string_view mapped = "::ffff:"; // IPv4-mapped, on a dual-stack socket.
     const std::string address = addressAndPort(m_descriptor).first;
     return address.substr(address.starts_with(mapped) ? mapped.size() : 0);
 }

@@ -9,7 +9,7 @@
 namespace burnish {
 namespace {
 
-// In one of the system's files of `key: value` or `key="value"` lines.
+// Looks `key` up in a file of `key: value` or `key="value"` lines.
 std::string valueIn(const fs::path& path, std::string_view key) {
     std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
@@ -38,7 +38,7 @@ std::vector<std::string> processorFlags() {
     return split(valueIn("/proc/cpuinfo", "flags"), ' ');
 }
 
-// Only the kernel's module knows it, and WSL has none.
+// Read from the kernel module, which WSL lacks.
 std::string nvidiaDriverRelease() {
     for (const std::string& word : split(valueIn("/proc/driver/nvidia/version", "NVRM version"), ' '))
         if (word.find('.') != std::string::npos)

@@ -66,13 +66,13 @@ cv::Mat cmykToRgb(const cv::Mat& cmyk, const Transform& transform) {
         cmsDoTransform(transform.get(), cmyk.data, rgb.data, static_cast<uint32_t>(cmyk.total()));
         return rgb;
     }
-    std::vector<cv::Mat> light;
-    cv::split(~cmyk, light);
-    const cv::Mat black = light.back();
-    light.pop_back();
-    for (cv::Mat& channel : light)
+    std::vector<cv::Mat> inverted;
+    cv::split(~cmyk, inverted);
+    const cv::Mat black = inverted.back();
+    inverted.pop_back();
+    for (cv::Mat& channel : inverted)
         cv::multiply(channel, black, channel, 1.0 / 255);
-    cv::merge(light, rgb);
+    cv::merge(inverted, rgb);
     return rgb;
 }
 

@@ -25,8 +25,8 @@ void check(const heif_error& error) {
 // A packaged Burnish bundles libheif, with its plugins in a folder of its own.
 void loadDecoders() {
     heif_init(nullptr);
-    if (const fs::path own = pluginsFolder() / "heif"; isFolder(own))
-        heif_load_plugins(own.c_str(), nullptr, nullptr, 0);
+    if (const fs::path bundled = pluginsFolder() / "heif"; isFolder(bundled))
+        heif_load_plugins(bundled.c_str(), nullptr, nullptr, 0);
 }
 
 // A file has either an ICC profile or NCLX codes for its primaries and transfer function.
@@ -39,16 +39,16 @@ std::string profileOf(const heif_image_handle* handle) {
     heif_color_profile_nclx* found = nullptr;
     if (heif_image_handle_get_nclx_color_profile(handle, &found).code != heif_error_Ok)
         return "";
-    const heif_color_profile_nclx named = *found;
+    const heif_color_profile_nclx nclx = *found;
     heif_nclx_color_profile_free(found);
-    if (named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
-        named.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG)
+    if (nclx.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
+        nclx.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG)
         throw Undecodable("holds only HDR, which has no standard conversion to sRGB");
-    if (named.color_primaries <= heif_color_primaries_unspecified) // sRGB's, or none.
+    if (nclx.color_primaries <= heif_color_primaries_unspecified) // sRGB's, or none.
         return "";
-    return profileWith({named.color_primary_white_x, named.color_primary_white_y, named.color_primary_red_x,
-                        named.color_primary_red_y, named.color_primary_green_x, named.color_primary_green_y,
-                        named.color_primary_blue_x, named.color_primary_blue_y});
+    return profileWith({nclx.color_primary_white_x, nclx.color_primary_white_y, nclx.color_primary_red_x,
+                        nclx.color_primary_red_y, nclx.color_primary_green_x, nclx.color_primary_green_y,
+                        nclx.color_primary_blue_x, nclx.color_primary_blue_y});
 }
 
 using HeifImage = std::unique_ptr<heif_image, decltype(&heif_image_release)>;
@@ -78,10 +78,10 @@ cv::Mat inEightBits(heif_image* image, heif_channel channel, bool isLimited) {
 }
 
 cv::Mat greyAsRgba(const HeifImage& image) {
-    heif_color_profile_nclx* named = nullptr;
+    heif_color_profile_nclx* nclx = nullptr;
     const bool isLimited =
-        heif_image_get_nclx_color_profile(image.get(), &named).code == heif_error_Ok && named->full_range_flag == 0;
-    heif_nclx_color_profile_free(named);
+        heif_image_get_nclx_color_profile(image.get(), &nclx).code == heif_error_Ok && nclx->full_range_flag == 0;
+    heif_nclx_color_profile_free(nclx);
     cv::Mat rgba;
     cv::cvtColor(inEightBits(image.get(), heif_channel_Y, isLimited), rgba, cv::COLOR_GRAY2RGBA);
     if (heif_image_has_channel(image.get(), heif_channel_Alpha) != 0)

@@ -27,7 +27,7 @@ void copyCmyk(TIFFRGBAImage* image, uint32_t* to, uint32_t, uint32_t, uint32_t w
 // The first page.
 Raster decodeTiff(std::string_view bytes) {
     static std::once_flag once;
-    std::call_once(once, [] { // Our own messages name the file.
+    std::call_once(once, [] { // Burnish reports the errors itself.
         TIFFSetErrorHandler(nullptr);
         TIFFSetWarningHandler(nullptr);
     });

@@ -109,7 +109,7 @@ ImageCandidates findCandidates(const std::vector<DataSource>& sources, Cache& ca
         }
         ImageCandidates& found = bySource[index] = reader.read(source);
         if (sources.size() > 1 && found.images.empty() && isNamedAsCaptions(source.path.filename().string())) {
-            found = {}; // The images beside it will find it.
+            found = {}; // A caption folder, which is read with the images beside it.
             continue;
         }
         dropAuxiliaryFolders(source, sources, found);

@@ -25,7 +25,7 @@ bool startsLikeAnImage(const DataFile& file) {
     }
 }
 
-// By its columns, whatever the file's name.
+// Judged by its columns, not by its name.
 bool isCaptionTable(const DataFile& file, const std::string& column) {
     try {
         const CaptionTable table = readCaptionTable(file, column);

@@ -21,7 +21,7 @@ struct ImageCandidates {
     std::vector<DataFile> archives;
     std::vector<DataFile> configs;
 
-    // Only the images and diagnostics.
+    // Appends only `images` and `findings`.
     void append(ImageCandidates more);
 };
 
@@ -32,7 +32,7 @@ struct PairingRules {
     bool kohyaFolders = true;
     std::string captionExtension = ".txt"; // Takes precedence over the usual ones.
     std::optional<DataFile> table;         // If set, only the images that it lists are used.
-    bool byFirstDot = false;               // WebDataset's: 01.photo.jpg goes with 01.txt.
+    bool byFirstDot = false;               // As in WebDataset: 01.photo.jpg goes with 01.txt.
     std::vector<DataFile> nearbyCaptions;  // Caption files and tables outside the listing, perhaps of other images.
 };
 

@@ -27,7 +27,7 @@ struct CaptionTable {
 };
 
 // Has no rows if the file is some other kind of table. If `column` is empty and the caption column is ambiguous, or if
-// it is missing, throws an error of the kind Misfit.
+// it is missing, throws ErrorKind::Incompatible.
 CaptionTable readCaptionTable(const DataFile& file, const std::string& column);
 
 // The caption in one image's own JSON file, as WebDataset has them; empty if there is none.

@@ -18,7 +18,7 @@ struct KohyaFolder {
     int64_t images = 0;
 };
 
-// 01_intro is a chapter, and 2024_summer a year.
+// Rejects leading zeros (01_intro) and years (2024_summer).
 std::optional<int64_t> repeatsIn(std::string_view part) {
     constexpr int64_t maxRepeats = 1000;
     const std::string_view digits = part.substr(0, part.find('_'));

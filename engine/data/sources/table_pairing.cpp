@@ -94,7 +94,7 @@ private:
             m_errors.try_emplace(folderFor(table), m_found.findings.problems[earlierProblems].message);
     }
 
-    // False if an earlier table says otherwise.
+    // False if an earlier table gave a different caption.
     bool addRow(const DataFile& table, const CaptionRow& row, size_t image) {
         const std::string listed = row.alternatives(m_rules.captionLines);
         std::string& text = m_found.images[image].image.text;
@@ -139,7 +139,7 @@ private:
     const std::set<std::string>& m_skipped;
     ImageIndex m_index;
     std::vector<const DataFile*> m_tableOf;      // For each image, the one that lists it.
-    std::map<std::string, std::string> m_errors; // The first, by the folder of its table.
+    std::map<std::string, std::string> m_errors; // The first error for each table's folder.
     bool m_lacksImages = false;
 };
 

@@ -71,7 +71,7 @@ bool isTrainingConfig(const fs::path& file) {
     const std::string marks = concat(kohyaMarkerKeys, " ", oneTrainerMarkerKeys);
     try {
         return holdsAny(settingsOf(file), marks);
-    } catch (const Error&) { // Importing one that is broken says where.
+    } catch (const Error&) { // Accept a broken config, so that the import reports its error.
         std::string text = readFile(file, maxConfigBytes);
         std::erase(text, '\0'); // The marks are ASCII, also in UTF-16.
         return std::ranges::any_of(splitArguments(marks),

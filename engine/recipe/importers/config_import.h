@@ -10,13 +10,13 @@ namespace burnish {
 struct ConfigRequest {
     fs::path file;
     std::string model;          // These two replace the config's, unless they are empty.
-    std::vector<fs::path> data; // They take on its settings for images.
+    std::vector<fs::path> data; // They inherit the config's image settings.
     std::vector<std::string> assignments;
-    // Of an epoch, or 0 if it cannot tell. Asked only where a number of steps depends on it.
+    // Images per epoch, or 0 if unknown. Called only when a step count depends on it.
     std::function<int64_t(const std::vector<DataSource>&)> countItems;
-    // Why the recipe's images would be refused, if they would. Asked only if they are all on this machine.
+    // The dataset's error, or empty. Called only if all its paths exist.
     std::function<std::string(const Recipe&)> findDataProblem;
-    // The id of the family that a model's files show, or `auto` if they are not on this machine.
+    // The family detected from a model's files, or `auto` if they are not on this machine.
     std::function<std::string(const std::string& model)> familyIdOf;
 };
 
@@ -25,10 +25,10 @@ struct ImportedConfig {
     std::string yaml;   // Starts with the report, as comments.
 };
 
-// Whether this is meant as such a config, as against a dataset's TOML or a table of captions.
+// Whether the file is such a config, and not a dataset's TOML or a table of captions.
 bool isTrainingConfig(const fs::path& file);
 
-// Refuses one whose family or method Burnish lacks.
+// Throws for an unsupported family or method.
 ImportedConfig importConfig(const ConfigRequest& request);
 
 } // namespace burnish

@@ -39,7 +39,7 @@ std::string currentHubId(const std::string& id) {
     return id.starts_with("stabilityai/stable-diffusion-2") ? "sd2-community/" + name : id;
 }
 
-bool isThere(const fs::path& path) {
+bool pathExists(const fs::path& path) {
     return isFile(path) || isFolder(path);
 }
 
@@ -50,25 +50,25 @@ std::string withSlashes(std::string path) {
 
 } // namespace
 
-void Conversion::copyNumber(const std::string& key, const std::string& ours) {
+void Conversion::copyNumber(const std::string& key, const std::string& recipeKey) {
     if (theirs.isOn(key))
-        copyNumber(key, ours, 0);
+        copyNumber(key, recipeKey, 0);
 }
 
-void Conversion::copyNumber(const std::string& key, const std::string& ours, double fallback) {
-    put(ours, theirs.number(key, fallback), key);
+void Conversion::copyNumber(const std::string& key, const std::string& recipeKey, double fallback) {
+    put(recipeKey, theirs.number(key, fallback), key);
 }
 
-// The tools start from their own folder, and keep their configs up to two folders below it. A path of another machine
-// is tried by its endings, beside the config.
+// The tools start from their own folder, and keep their configs up to two folders below it. For another machine's path,
+// each suffix is tried beside the config.
 std::optional<fs::path> Conversion::find(const std::string& spelling) const {
     const fs::path beside = theirs.file().parent_path();
     for (const fs::path& start : {beside, beside.parent_path(), beside.parent_path().parent_path()})
-        if (isThere(resolvePath(spelling, start)))
+        if (pathExists(resolvePath(spelling, start)))
             return resolvePath(spelling, start);
     for (size_t slash = spelling.find('/'); slash < spelling.size() - 1; slash = spelling.find('/', slash + 1))
         if (fs::path path = resolvePath(spelling.substr(slash + 1), beside);
-            isThere(path) && (!m_spellings.contains(path) || m_spellings.at(path) == spelling))
+            pathExists(path) && (!m_spellings.contains(path) || m_spellings.at(path) == spelling))
             return path;
     return std::nullopt;
 }
@@ -112,22 +112,22 @@ void Conversion::importModel(const std::string& key, const std::string& family) 
     }
 }
 
-void Conversion::importComponent(const std::string& key, const std::string& ours) {
+void Conversion::importComponent(const std::string& key, const std::string& recipeKey) {
     const std::string name = theirs.text(key);
     if (name.empty())
         return;
     const bool isOnHub =
-        isHubId(name) && !isWeightsFileName(name) && !isThere(resolvePath(name, theirs.file().parent_path()));
-    put(ours, isOnHub ? currentHubId(name) : locate(key).string(), key);
+        isHubId(name) && !isWeightsFileName(name) && !pathExists(resolvePath(name, theirs.file().parent_path()));
+    put(recipeKey, isOnHub ? currentHubId(name) : locate(key).string(), key);
     if (isOnHub && currentHubId(name) != name)
         theirs.markChanged(key, concat("It has moved to ", currentHubId(name), "."));
 }
 
 void Conversion::finishData(const DataSource& like, const std::string& keys) {
-    auto place = data.begin();
+    auto next = data.begin();
     for (const fs::path& path : m_request.data) {
-        place = data.insert(place, like);
-        (place++)->path = resolvePath(path);
+        next = data.insert(next, like);
+        (next++)->path = resolvePath(path);
     }
     if (!std::ranges::all_of(data, &DataSource::prior))
         return;
@@ -165,14 +165,14 @@ int64_t Conversion::stepsPerEpoch() {
     return (*m_items + m_batchSize - 1) / m_batchSize;
 }
 
-void Conversion::putSteps(const std::string& ours, double steps, const std::string& key) {
+void Conversion::putSteps(const std::string& recipeKey, double steps, const std::string& key) {
     if (steps <= 0 || steps >= 1)
-        put(ours, std::floor(steps), key);
+        put(recipeKey, std::floor(steps), key);
     else if (totalSteps() > 0)
-        put(ours, std::max(1.0, std::round(steps * static_cast<double>(totalSteps()))), key);
+        put(recipeKey, std::max(1.0, std::round(steps * static_cast<double>(totalSteps()))), key);
     else
-        theirs.markChanged(
-            key, concat("Without the images, that share of the run is no number of steps, so `", ours, "` is `auto`."));
+        theirs.markChanged(key, concat("Without the images, that share of the run is no number of steps, so `",
+                                       recipeKey, "` is `auto`."));
 }
 
 void Conversion::replaceRates(const std::string& key, double rate, const std::string& reason) {
@@ -201,15 +201,15 @@ void Conversion::importProdigy(const std::string& key, const std::string& sectio
 std::string Conversion::importOptimizer(const std::string& key, const std::string& section) {
     const std::string name = plainName(theirs.text(key, "AdamW"));
     const auto [optimizer, isSame] = optimizerFor(name);
-    const std::string& ours = optimizer->key;
-    put("optimizer.name", ours);
+    const std::string& optimizerKey = optimizer->key;
+    put("optimizer.name", optimizerKey);
     if (!isSame)
         theirs.markChanged(
-            key, concat("Burnish lacks that very one. The nearest is `", ours, "`; check the learning rate."));
+            key, concat("Burnish lacks that very one. The nearest is `", optimizerKey, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
     copyNumber(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
 
-    const double usualRate = groups.front().method == methods::full() ? 1e-6 : 1e-4;
+    const double defaultRate = groups.front().method == methods::full() ? 1e-6 : 1e-4;
     if (optimizer->recipeKeys.contains("optimizer.nesterov")) {
         const bool isNesterov = name.ends_with("nesterov");
         copyNumber(section + "momentum", "optimizer.momentum", isNesterov ? 0.9 : 0);
@@ -217,7 +217,7 @@ std::string Conversion::importOptimizer(const std::string& key, const std::strin
     } else if (optimizer == optimizers::adafactor()) {
         if (theirs.flag(section + "relative_step")) {
             theirs.markChanged(section + "relative_step", "Adafactor does not choose its own learning rate here.");
-            replaceRates(section + "relative_step", usualRate, "It needs one");
+            replaceRates(section + "relative_step", defaultRate, "It needs one");
         }
         if (theirs.flag(section + "scale_parameter"))
             theirs.markUnsupported(section + "scale_parameter",
@@ -225,7 +225,7 @@ std::string Conversion::importOptimizer(const std::string& key, const std::strin
     } else {
         std::vector<double> betas = theirs.numbers(section + "betas");
         if (betas.size() < 2)
-            betas = {0.9, ours == "lion" ? 0.99 : 0.999};
+            betas = {0.9, optimizerKey == "lion" ? 0.99 : 0.999};
         copyNumber(section + "beta1", "optimizer.beta1", betas[0]);
         copyNumber(section + "beta2", "optimizer.beta2", betas[1]);
         copyNumber(section + "eps", "optimizer.epsilon");
@@ -233,8 +233,8 @@ std::string Conversion::importOptimizer(const std::string& key, const std::strin
     if (optimizer->findsLearningRate)
         importProdigy(key, section);
     else if (!isSame && optimizer->maxLearningRate < 1 && groups.front().learningRate > 0.01)
-        replaceRates(key, usualRate, "That learning rate would be far too high for it");
-    return ours;
+        replaceRates(key, defaultRate, "That learning rate would be far too high for it");
+    return optimizerKey;
 }
 
 void Conversion::importSampler(const std::string& key) {
@@ -289,7 +289,7 @@ void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {
 
 void useFullMatrix(Group& lokr) {
     lokr.rank = 1024;
-    lokr.alpha.reset(); // LyCORIS does not scale whole tiles.
+    lokr.alpha.reset(); // LyCORIS ignores alpha with full_matrix.
 }
 
 } // namespace burnish

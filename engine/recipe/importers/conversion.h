@@ -7,21 +7,21 @@
 
 namespace burnish {
 
-// A recipe being made from another tool's settings, and the steps that the tools have in common. Every `key` is one of
-// theirs, and `ours` is one of the recipe's.
+// A recipe being made from another tool's settings, and the steps that the tools have in common. `key` is always the
+// other tool's key.
 class Conversion {
 public:
     explicit Conversion(const ConfigRequest& request) : theirs(resolvePath(request.file)), m_request(request) {}
 
     // A value that the recipe cannot take is blamed on `key`.
     template <class T>
-    void put(const std::string& ours, const T& value, const std::string& key = "") {
-        draft.addLiteral(ours, toText(value), theirs.placeOf(key));
+    void put(const std::string& recipeKey, const T& value, const std::string& key = "") {
+        draft.addLiteral(recipeKey, toText(value), theirs.placeOf(key));
     }
-    // A number, if it is given and is not 0.
-    void copyNumber(const std::string& key, const std::string& ours);
-    // A number, or else their default.
-    void copyNumber(const std::string& key, const std::string& ours, double fallback);
+    // Skips a number that is absent or 0.
+    void copyNumber(const std::string& key, const std::string& recipeKey);
+    // `fallback` is the other tool's default.
+    void copyNumber(const std::string& key, const std::string& recipeKey, double fallback);
 
     // Where the path is on this machine. One that is missing stays as it is, and the report asks for it.
     fs::path locate(const std::string& key, const std::string& fallback = "");
@@ -29,8 +29,8 @@ public:
     // show it.
     std::optional<std::string> familyIdOf(const std::string& key) const;
     void importModel(const std::string& key, const std::string& family);
-    void importComponent(const std::string& key, const std::string& ours);
-    // Ends the list of `data`. Given images get the settings of `like`, which those keys have set.
+    void importComponent(const std::string& key, const std::string& recipeKey);
+    // Completes `data`. Paths from --data get the settings of `like`, which came from `keys`.
     void finishData(const DataSource& like, const std::string& keys);
     bool isDataGiven() const { return !m_request.data.empty(); }
     // Returns the side of the square.
@@ -40,20 +40,20 @@ public:
     // These are 0 while the images are not known.
     int64_t stepsPerEpoch();
     int64_t totalSteps() { return m_epochs > 0 ? m_epochs * stepsPerEpoch() : m_steps; }
-    // Steps, or below 1 a share of the run.
-    void putSteps(const std::string& ours, double steps, const std::string& key);
+    // A value below 1 is a fraction of the total steps.
+    void putSteps(const std::string& recipeKey, double steps, const std::string& key);
 
-    // Its arguments are under `section`, by PyTorch's names. The groups must be there. Returns our name for it.
+    // Its arguments are under `section`, by PyTorch's names. Import the groups first. Returns `optimizer.name`.
     std::string importOptimizer(const std::string& key, const std::string& section);
     void importSampler(const std::string& key);
     // Items with `prompt`, `negative_prompt`, `width`, `height`, `diffusion_steps` and `cfg_scale`.
     void importSamples(const std::vector<std::string>& items);
     void sampleEveryEpochs(const std::string& key, int64_t epochs);
-    // The one of this key in each item that the recipe follows.
+    // The full key in the first item that sets `key`. Items that differ are reported as changed.
     std::string commonKey(const std::vector<std::string>& items, const std::string& key);
 
     ForeignSettings theirs;
-    RecipeDraft draft; // All but the two lists.
+    RecipeDraft draft; // Everything but `groups` and `data`.
     std::vector<Group> groups;
     std::vector<DataSource> data;
 
@@ -63,7 +63,7 @@ private:
     void replaceRates(const std::string& key, double rate, const std::string& reason);
 
     ConfigRequest m_request;
-    std::map<fs::path, std::string> m_spellings; // Of what has been located.
+    std::map<fs::path, std::string> m_spellings; // Each located path, as the config spells it.
     int64_t m_steps = 0;
     int64_t m_epochs = 0;
     int64_t m_batchSize = 1;
@@ -77,7 +77,7 @@ inline constexpr const char* supportedMethodsRemedy =
     "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
 inline constexpr const char* importWeightsRemedy = "To continue from its weights, give that file to `burnish import`.";
 
-// Gives a LoKr the rank that leaves its tiles whole.
+// LyCORIS's full_matrix: a rank so high that the second Kronecker factor is not decomposed.
 void useFullMatrix(Group& lokr);
 
 } // namespace burnish

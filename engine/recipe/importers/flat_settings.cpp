@@ -80,7 +80,7 @@ void flatten(const json& value, const std::string& key, FlatSettings& flat) {
 FlatSettings readFlatSettings(const fs::path& file) {
     FlatSettings flat;
     flatten(parse(file), "", flat);
-    flat.erase(""); // All of the file is one plain value, or nothing.
+    flat.erase(""); // Set if the file is a lone scalar, or empty.
     return flat;
 }
 

@@ -31,9 +31,9 @@ bool areEqual(const std::string& a, const std::string& b) {
     return asciiLower(a) == asciiLower(b) || (numberIn(a) && numberIn(a) == numberIn(b));
 }
 
-std::string shown(const std::string& text) {
+std::string abbreviated(const std::string& text) {
     size_t length = 80;
-    while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) // Inside a letter.
+    while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) // UTF-8 continuation.
         ++length;
     return join(split(text.substr(0, length), '\n'), ", ") + (length < text.size() ? "…" : "");
 }
@@ -60,7 +60,7 @@ void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& sett
 
 void ForeignSettings::drop(const std::string& key) {
     if (const auto found = m_activeEntries.extract(key); found && m_entries[found.mapped()].outcome == Outcome::Unread)
-        m_entries[found.mapped()].outcome = Outcome::Idle;
+        m_entries[found.mapped()].outcome = Outcome::Ignored;
 }
 
 bool ForeignSettings::isOn(const std::string& key) const {
@@ -108,10 +108,10 @@ double ForeignSettings::number(const std::string& key, double fallback) {
 }
 
 int64_t ForeignSettings::integer(const std::string& key, int64_t fallback) {
-    constexpr int64_t most = 1'000'000;
+    constexpr int64_t maxValue = 1'000'000;
     const double value = number(key, static_cast<double>(fallback));
-    if (value != std::floor(value) || std::abs(value) > most)
-        throw mustBe(key, concat("a whole number up to ", most));
+    if (value != std::floor(value) || std::abs(value) > maxValue)
+        throw mustBe(key, concat("a whole number up to ", maxValue));
     return static_cast<int64_t>(value);
 }
 
@@ -130,7 +130,7 @@ std::string ForeignSettings::firstOfAgreeing(const std::vector<std::string>& key
         if (first.empty() && has(key))
             first = key;
         else if (has(key) && !areEqual(text(key), peek(first)))
-            markChanged(key, concat("A recipe has one value for all, which is ", shown(peek(first)), "."));
+            markChanged(key, concat("A recipe has one value for all, which is ", abbreviated(peek(first)), "."));
     }
     return first;
 }
@@ -160,13 +160,13 @@ std::vector<ForeignSettings::Entry*> ForeignSettings::unreadLike(const std::stri
 
 void ForeignSettings::ignore(const std::string& globs) {
     for (Entry* entry : unreadLike(globs))
-        entry->outcome = Outcome::Idle;
+        entry->outcome = Outcome::Ignored;
 }
 
 void ForeignSettings::markUnsupportedIfOn(const std::string& globs, const std::string& note) {
     for (Entry* entry : unreadLike(globs))
         if (!isOff(entry->text))
-            *entry = {entry->name, entry->text, Outcome::Lost, " " + note};
+            *entry = {entry->name, entry->text, Outcome::Unsupported, " " + note};
 }
 
 std::string ForeignSettings::placeOf(const std::string& key) const {
@@ -175,7 +175,7 @@ std::string ForeignSettings::placeOf(const std::string& key) const {
 }
 
 Error ForeignSettings::mustBe(const std::string& key, const std::string& expected) const {
-    return badInput(concat(placeOf(key), ": the value cannot be `", shown(peek(key)), "`."),
+    return badInput(concat(placeOf(key), ": the value cannot be `", abbreviated(peek(key)), "`."),
                     concat("Make it ", expected, "."));
 }
 
@@ -186,21 +186,21 @@ Error ForeignSettings::unsupported(const std::string& what, const std::string& r
 ForeignSettings::Outcome ForeignSettings::outcomeOf(const Entry& entry) {
     if (entry.outcome != Outcome::Unread)
         return entry.outcome;
-    return isOff(entry.text) ? Outcome::Idle : Outcome::Lost;
+    return isOff(entry.text) ? Outcome::Ignored : Outcome::Unsupported;
 }
 
 std::string ForeignSettings::linesOf(Outcome outcome) const {
     std::string lines;
     for (const Entry& entry : m_entries)
         if (outcomeOf(entry) == outcome && !entry.name.empty())
-            lines += concat("\n- ", entry.name, entry.text.empty() ? " (its default)" : " = " + shown(entry.text), ":",
-                            entry.note.empty() ? " Burnish has no such setting." : entry.note);
+            lines += concat("\n- ", entry.name, entry.text.empty() ? " (its default)" : " = " + abbreviated(entry.text),
+                            ":", entry.note.empty() ? " Burnish has no such setting." : entry.note);
     return lines;
 }
 
-// A section stands for its keys if it has many without effect, since its others are all named elsewhere.
+// Many ignored keys of one section are abbreviated as `section.*`.
 std::string ForeignSettings::namesOf(Outcome outcome) const {
-    constexpr size_t namedAtMost = 4;
+    constexpr size_t maxNamed = 4;
     std::map<std::string, std::set<std::string>> bySection;
     for (const Entry& entry : m_entries)
         if (outcomeOf(entry) == outcome && !entry.name.empty())
@@ -208,7 +208,7 @@ std::string ForeignSettings::namesOf(Outcome outcome) const {
     std::vector<std::string> parts;
     parts.reserve(bySection.size());
     for (const auto& [section, names] : bySection)
-        parts.push_back(outcome == Outcome::Idle && names.size() > namedAtMost ? concat("any other ", section, ".*")
+        parts.push_back(outcome == Outcome::Ignored && names.size() > maxNamed ? concat("any other ", section, ".*")
                                                                                : join(names, ", "));
     return parts.empty() ? "" : concat(" ", join(parts, ", "), ".");
 }
@@ -220,9 +220,9 @@ std::string ForeignSettings::report(const std::string& tool) const {
     };
     addSection("To do", m_tasks.empty() ? "" : "\n- " + join(m_tasks, "\n- "));
     addSection("Changed", linesOf(Outcome::Changed));
-    addSection("Not carried over", linesOf(Outcome::Lost));
+    addSection("Not carried over", linesOf(Outcome::Unsupported));
     addSection("Carried over", namesOf(Outcome::Carried));
-    addSection("Without effect there, or only about how that tool runs", namesOf(Outcome::Idle));
+    addSection("Without effect there, or only about how that tool runs", namesOf(Outcome::Ignored));
     std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
     return text;
 }

@@ -16,15 +16,15 @@ public:
 
     const fs::path& file() const { return m_file; }
 
-    // Each of these three replaces what had the key. The report still uses the name that the file gave.
+    // These three overwrite an existing key. The report still uses the name that the file gave.
     void add(const std::string& key, std::string text, const std::string& name);
-    void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not of the file.
+    void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not in the report.
     void rename(const std::string& from, const std::string& to);
     void addAll(const std::string& prefix, const FlatSettings& settings);
-    // Makes it absent, as one that had no effect.
+    // Removes the key, and reports it as having no effect.
     void drop(const std::string& key);
 
-    // These only look.
+    // These do not mark a key as read.
     bool has(const std::string& key) const { return !peek(key).empty(); }
     bool isOn(const std::string& key) const; // Not empty, 0, false or the like.
     std::string peek(const std::string& key) const;
@@ -37,12 +37,12 @@ public:
     double number(const std::string& key, double fallback = 0);
     int64_t integer(const std::string& key, int64_t fallback = 0);
     std::vector<double> numbers(const std::string& key); // As in "512,768", "(0.9, 0.99)" or a list.
-    // For what a recipe has only one of: the first of these keys that is set. Any other that differs is changed.
+    // For a setting with one value per recipe: the first key that is set. Others that differ are reported as changed.
     std::string firstOfAgreeing(const std::vector<std::string>& keys);
 
     // Each note is a sentence. An absent key is reported as the tool's default.
     void markChanged(const std::string& key, const std::string& note) { record(key, Outcome::Changed, note); }
-    void markUnsupported(const std::string& key, const std::string& note) { record(key, Outcome::Lost, note); }
+    void markUnsupported(const std::string& key, const std::string& note) { record(key, Outcome::Unsupported, note); }
     void addTask(std::string task) { m_tasks.push_back(std::move(task)); }
     // These take globs separated by spaces, and touch only what is not yet accounted for. `glob=value` needs that
     // value.
@@ -57,7 +57,7 @@ public:
     std::string report(const std::string& tool) const;
 
 private:
-    enum class Outcome : std::uint8_t { Unread, Idle, Carried, Changed, Lost };
+    enum class Outcome : std::uint8_t { Unread, Ignored, Carried, Changed, Unsupported };
     struct Entry {
         std::string name;
         std::string text;

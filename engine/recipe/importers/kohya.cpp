@@ -16,7 +16,7 @@ constexpr const char* kohyaRuntimeKeys =
     "disable_mmap_* torch_compile dynamo_* ddp_* deepspeed zero_stage zero3_* offload_* multi_gpu gpu_ids "
     "num_machines num_processes=1 num_cpu_threads_per_process main_process_port extra_accelerate_launch_args "
     "debug_dataset sample_at_first";
-// What counts only beside another setting, or on another family, and what has its neutral value.
+// Keys that matter only with another setting or family, or that have their neutral value.
 constexpr const char* inactiveKohyaKeys =
     "epoch max_train_steps noise_offset_type multires_noise_discount huber_* prior_loss_weight dataset_repeats "
     "lr_scheduler* lr_warmup* lr_decay_steps loraplus_* *bucket* weighting_scheme logit_* mode_scale "
@@ -75,13 +75,13 @@ bool isForSdxl(Conversion& conversion) {
         return true;
     if (theirs.isOn("v2") || theirs.has("learning_rate_te"))
         return false;
-    if (!family) { // Then this chooses the model too, and the report asks for a look at it.
+    if (!family) { // No model is named, so guess from the resolution. The report asks for a check.
         const std::vector<double> sides = theirs.numbers("resolution");
         return !sides.empty() && sides.front() >= 1024;
     }
     const bool isFull =
         !theirs.has("network_module") && !theirs.has("network_dim") && theirs.keysLike("token_string").empty();
-    if (isFull || theirs.integer("clip_skip") > 2) // SDXL's is always 2, so that suits both.
+    if (isFull || theirs.integer("clip_skip") > 2) // SDXL always uses 2, so 2 suits both.
         throw badInput(concat(theirs.file(), " does not say whether it is for SDXL, which decides ",
                               isFull ? "the text encoders that are trained" : "whether `clip_skip` counts",
                               ", and its model is not on this machine to show it."),
@@ -91,8 +91,8 @@ bool isForSdxl(Conversion& conversion) {
 
 void importKohyaModel(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
-    const std::string earlier = theirs.isOn("v2") ? "sd2" : "sd1";
-    conversion.importModel("pretrained_model_name_or_path", isXl ? "sdxl" : earlier);
+    const std::string sdFamily = theirs.isOn("v2") ? "sd2" : "sd1";
+    conversion.importModel("pretrained_model_name_or_path", isXl ? "sdxl" : sdFamily);
     conversion.importComponent("vae", "model.vae");
     if (!isXl && theirs.integer("clip_skip") > 1)
         conversion.copyNumber("clip_skip", "model.clip_skip");

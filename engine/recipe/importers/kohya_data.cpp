@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// The dataset's TOML stays the recipe's `data`, but some of its keys are the whole recipe's here.
+// The dataset TOML becomes `data`, and its keys that are global in a recipe are hoisted.
 void importDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
     theirs.addAll("dataset_config.", readFlatSettings(file));
     const auto keysOf = [&](const std::string& key) { // The innermost of the first subset comes first.
@@ -112,7 +112,7 @@ void halveCountsOfSteps(ForeignSettings& theirs) {
     for (const std::string& key :
          splitArguments("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
                         "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
-        if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a share.
+        if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a fraction.
             continue;
         const double half = std::ceil(theirs.number(key) / 2);
         theirs.markChanged(key, concat("It is ", half, ", since a step takes twice the images."));
@@ -176,12 +176,12 @@ void importKohyaBuckets(Conversion& conversion) {
         theirs.markUnsupported("bucket_no_upscale", "A small image is scaled up to its bucket.");
         return;
     }
-    const int64_t least = theirs.integer("min_bucket_reso", 256);
-    const int64_t most = theirs.integer("max_bucket_reso", 1024);
-    conversion.put("buckets.min_side", side > 0 ? std::min(least, side) : least, "min_bucket_reso");
-    conversion.put("buckets.max_side", std::max(most, side), "max_bucket_reso");
-    if (side > 0 && (least > side || most < side))
-        theirs.markChanged(least > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
+    const int64_t minSide = theirs.integer("min_bucket_reso", 256);
+    const int64_t maxSide = theirs.integer("max_bucket_reso", 1024);
+    conversion.put("buckets.min_side", side > 0 ? std::min(minSide, side) : minSide, "min_bucket_reso");
+    conversion.put("buckets.max_side", std::max(maxSide, side), "max_bucket_reso");
+    if (side > 0 && (minSide > side || maxSide < side))
+        theirs.markChanged(minSide > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
 // Half of kohya's images are regularisation images, which come on top of the batch here.

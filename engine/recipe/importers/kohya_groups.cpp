@@ -104,17 +104,17 @@ void addUnetGroups(Conversion& conversion, const Group& unet, const Patterns& co
     conversion.groups.push_back(unet);
     if (convolutions.empty())
         return;
-    Group own = unet;
+    Group convGroup = unet;
     const auto keyOr = [&](const char* key, const char* other) { return theirs.isOn(key) || !isLycoris ? key : other; };
-    importRankAndAlpha(theirs, own, keyOr("network_args.conv_dim", "network_dim"),
+    importRankAndAlpha(theirs, convGroup, keyOr("network_args.conv_dim", "network_dim"),
                        keyOr("network_args.conv_alpha", "network_alpha"));
-    if (own == unet) {
+    if (convGroup == unet) {
         std::ranges::copy(convolutions, std::back_inserter(conversion.groups.back().match));
         return;
     }
-    own.name = "convolutions";
-    own.match = convolutions;
-    conversion.groups.push_back(own);
+    convGroup.name = "convolutions";
+    convGroup.match = convolutions;
+    conversion.groups.push_back(convGroup);
 }
 
 void importNetwork(Conversion& conversion) {
@@ -144,7 +144,7 @@ void importEmbedding(Conversion& conversion) {
                                  .vectors = theirs.integer("num_vectors_per_token", 1)});
 }
 
-// Three scripts train the model's own weights, and only DreamBooth's trains the text encoder unasked.
+// Of kohya's three full fine-tuning scripts, only DreamBooth's trains the text encoder by default.
 void importFullFineTune(Conversion& conversion, bool isXl) {
     ForeignSettings& theirs = conversion.theirs;
     const double rate = theirs.number("learning_rate", 2e-6);

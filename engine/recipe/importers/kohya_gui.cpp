@@ -60,7 +60,7 @@ void translateNetwork(ForeignSettings& theirs) {
         theirs.assume(theirs.has("unet_lr") ? "network_train_unet_only" : "network_train_text_encoder_only", "true");
 }
 
-// This tab makes its table of captions from the files beside the images.
+// The GUI's fine-tuning tab builds its metadata file from the files beside the images.
 void translateFineTune(ForeignSettings& theirs) {
     theirs.rename("image_folder", "train_data_dir");
     theirs.assume("fine_tune", "true");

@@ -15,7 +15,7 @@ constexpr const char* oneTrainerRuntimeKeys =
     "save_filename_prefix *uuid concepts.*.name concepts.*.seed concepts.*.concept_stats.* concepts.*_variations "
     "optimizer.foreach optimizer.fused* optimizer.stochastic_rounding optimizer.compile optimizer.is_paged "
     "optimizer.optim_bits optimizer.min_8bit_size optimizer.block_wise optimizer.use_triton optimizer.log_every";
-// What counts only beside another setting, or on another family, and what has its neutral value.
+// Keys that matter only with another setting or family, or that have their neutral value.
 constexpr const char* inactiveOneTrainerKeys =
     "prior.* *transformer.* quantization.* text_encoder* unet.* vae.* effnet_encoder.* decoder* frames embedding* "
     "additional_embeddings.* lora_* lokr_* oft_* peft_type layer_filter* dropout_probability vb_loss_strength "
@@ -97,15 +97,15 @@ void importOneTrainerOptimizer(Conversion& conversion) {
 
     const std::string name = isScheduleFree ? "CONSTANT" : theirs.text("learning_rate_scheduler", "CONSTANT");
     const std::string nearest = near.contains(name) ? near.at(name) : "constant";
-    const std::string ours = same.contains(name) ? same.at(name) : nearest;
-    conversion.put("schedule.name", ours);
+    const std::string schedule = same.contains(name) ? same.at(name) : nearest;
+    conversion.put("schedule.name", schedule);
     if (!same.contains(name))
-        theirs.markChanged("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", ours, "`."));
-    if (ours != "constant")
+        theirs.markChanged("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", schedule, "`."));
+    if (schedule != "constant")
         conversion.copyNumber("learning_rate_min_factor", "schedule.floor");
-    if (ours == "cosine_restarts")
+    if (schedule == "cosine_restarts")
         conversion.copyNumber("learning_rate_cycles", "schedule.cycles", 1);
-    const double warmup = theirs.number("learning_rate_warmup_steps", 200); // Up to 1, a share of the run.
+    const double warmup = theirs.number("learning_rate_warmup_steps", 200); // Up to 1, a fraction.
     conversion.putSteps("schedule.warmup",
                         warmup > 1 ? std::floor(warmup / static_cast<double>(accumulationOf(theirs)))
                                    : std::min(warmup, 0.9999),
@@ -148,7 +148,7 @@ void importOneTrainerLoss(Conversion& conversion) {
 void importTimesteps(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     for (const std::string& end : splitArguments("min max"))
-        if (const double integer = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", integer) != integer)
+        if (const double neutral = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", neutral) != neutral)
             conversion.put("timesteps." + end, std::round(1000 * theirs.number(end + "_noising_strength")),
                            end + "_noising_strength");
     if (theirs.number("timestep_shift", 1) != 1)
@@ -181,7 +181,7 @@ bool importSaveTrigger(Conversion& conversion, const std::string& key, const std
     return true;
 }
 
-// A checkpoint is both a backup and a save.
+// OneTrainer's backups and saves both become checkpoints.
 void importOneTrainerSaves(Conversion& conversion) {
     ForeignSettings& theirs = conversion.theirs;
     const std::string backupUnit = theirs.text("backup_after_unit", "MINUTE");

@@ -14,9 +14,9 @@ void importOneTrainerGroups(Conversion& conversion, bool isXl);
 // What those steps share.
 namespace one_trainer {
 
-// The items of a list that are switched on. It is in the config, or else in a file of its own.
+// The enabled items of a list, which is in the config or else in the file at `fileKey`.
 std::vector<std::string> enabledItems(Conversion& conversion, const std::string& list, const std::string& fileKey);
-// OneTrainer counts batches, of which a step may take several.
+// OneTrainer counts micro-batches, so its step counts are divided by the gradient accumulation.
 int64_t accumulationOf(ForeignSettings& theirs);
 int64_t stepsOf(ForeignSettings& theirs, const std::string& key);
 
