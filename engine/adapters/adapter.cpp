@@ -46,11 +46,11 @@ double Adapter::scale() const {
 }
 
 at::Tensor Adapter::scaledProduct(const char* up, const char* down) const {
-    return (parts.at(up).flatten(1) * scale()).mm(parts.at(down).flatten(1)); // Scaling a factor costs less.
+    return (parts.at(up).flatten(1) * scale()).mm(parts.at(down).flatten(1)); // Cheaper than scaling the product.
 }
 
 at::Tensor Adapter::delta(const BaseWeight& base) const {
-    // Autocast would round the parts' products once more than the layer's.
+    // Computed in fp32: autocast would add a second rounding.
     const c10::impl::ExcludeDispatchKeyGuard inFp32(c10::autocast_dispatch_keyset);
     const at::Tensor change = method()->delta(*this, base);
     return strength == 1 ? change : change * strength;
@@ -62,16 +62,16 @@ Weight Adapter::mergedWith(const Weight& weight) const {
     Adapter detached = *this;
     for (auto& [suffix, part] : detached.parts)
         inputs.push_back(std::exchange(part, part.detach()));
-    const at::Tensor outline = at::empty_strided(shape, Shape(shape.size()), inputs.front().options());
-    if (outline.is_meta())
-        return {MetaTrace::play(outline, {inputs})};
+    const at::Tensor placeholder = at::empty_strided(shape, Shape(shape.size()), inputs.front().options());
+    if (placeholder.is_meta())
+        return {MetaTrace::play(placeholder, {inputs})};
 
     const auto fetch = [=] {
         const at::Tensor values = weight.values();
         return detached.delta([&] { return at::Tensor(values); }).view(shape).add_(values.detach());
     };
     const auto backward = [=](const at::Tensor& gradient) {
-        const at::AutoGradMode recording(true);
+        const at::AutoGradMode enableGrad(true);
         Adapter leaves = detached;
         for (auto& [suffix, part] : leaves.parts)
             part = part.detach().set_requires_grad(true);
@@ -81,24 +81,24 @@ Weight Adapter::mergedWith(const Weight& weight) const {
             gradients.push_back(part.grad());
         return gradients;
     };
-    return {withBackward(outline, inputs, backward), fetch};
+    return {withBackward(placeholder, inputs, backward), fetch};
 }
 
 double Adapter::initFrom(const Adapter& other, const BaseWeight& base) {
     const at::Tensor down = parts.at(downSuffix).flatten(1);
     const at::Tensor up = parts.at(upSuffix).flatten(1);
-    const Approximation nearest =
+    const Approximation approximation =
         other.method() == methods::lora()
             ? approximate(LowRankFactors{other.parts.at(upSuffix).flatten(1).cpu() * other.scale(),
                                          other.parts.at(downSuffix).flatten(1).cpu()},
                           rank())
             : approximate(other.delta(base).cpu(), rank());
-    const int64_t filled = nearest.factors.down.size(0); // The other ranks keep their random start.
-    down.narrow(0, 0, filled).copy_(nearest.factors.down);
-    up.narrow(1, 0, filled).copy_(nearest.factors.up / scale());
+    const int64_t usedRank = approximation.factors.down.size(0); // The other ranks keep their random start.
+    down.narrow(0, 0, usedRank).copy_(approximation.factors.down);
+    up.narrow(1, 0, usedRank).copy_(approximation.factors.up / scale());
     if (const auto initFromWeight = method()->initFromWeight)
         initFromWeight(*this, asMatrix(base()) + scaledProduct(upSuffix, downSuffix));
-    return nearest.kept.share();
+    return approximation.kept.share();
 }
 
 } // namespace burnish

@@ -6,14 +6,13 @@
 
 namespace burnish {
 
-// A LoRA or one of its kin on one layer: a few small tensors that stand for a change to the weight. The names of its
-// parts tell its method.
+// A LoRA, DoRA, LoHa or LoKr on one layer. The method is inferred from the names of its tensors (parts).
 struct Adapter {
     NamedTensors parts; // By suffix.
     double alpha = 1;
     double strength = 1; // Multiplies its delta. It is not saved.
 
-    // One that changes nothing yet, initialised as in PEFT and LyCORIS.
+    // Starts with a zero delta, initialised as in PEFT and LyCORIS.
     static Adapter create(const Group& group, const Weight& weight, at::Device device, uint64_t seed);
 
     Method method() const { return methodOf(parts); }

@@ -10,8 +10,8 @@ namespace burnish {
 namespace {
 
 // Inverted dropout: what stays is scaled up.
-at::Tensor dropoutMask(const Shape& shape, double share, uint64_t seed) {
-    return randomUniform(shape, 0.5, seed).ge(share - 0.5).to(at::kFloat) / (1 - share);
+at::Tensor dropoutMask(const Shape& shape, double probability, uint64_t seed) {
+    return randomUniform(shape, 0.5, seed).ge(probability - 0.5).to(at::kFloat) / (1 - probability);
 }
 
 } // namespace
@@ -24,9 +24,9 @@ Adapter AdapterDropout::apply(Adapter adapter, const std::string& layer) const {
     for (auto& [suffix, part] : adapter.parts) {
         if (ranks == 0 || !adapterPartOf(suffix)->takesRankDropout)
             continue;
-        Shape columns(part.dim(), 1);
-        columns[1] = part.size(1);
-        part = part * upload(dropoutMask(columns, ranks, key.bits(Purpose::AdapterDropout)), part.device());
+        Shape maskShape(part.dim(), 1);
+        maskShape[1] = part.size(1);
+        part = part * upload(dropoutMask(maskShape, ranks, key.bits(Purpose::AdapterDropout)), part.device());
     }
     return adapter;
 }

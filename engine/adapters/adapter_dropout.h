@@ -11,11 +11,11 @@ struct AdapterDropout {
     double values = 0;
     double ranks = 0;
     double modules = 0;
-    std::vector<RngKey> keys; // Of each example in the pass.
+    std::vector<RngKey> keys; // One per example in the batch.
 
     // Rank and module dropout, which are the same for all of a step's batch.
     Adapter apply(Adapter adapter, const std::string& layer) const;
-    // Dropout on the output of a LoRA's `down`. Each example has as many rows of it.
+    // Dropout on the output of a LoRA's `down`. Its rows divide evenly among the examples.
     at::Tensor apply(const at::Tensor& hidden, const std::string& layer) const;
 };
 

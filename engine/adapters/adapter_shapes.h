@@ -2,18 +2,18 @@
 
 #include "recipe/recipe.h"
 
-// What the names and shapes of an adapter's parts tell of it.
+// Infers an adapter's method, rank and axis from the names and shapes of its tensors.
 namespace burnish {
 
 inline constexpr const char* downSuffix = ".lora_A.weight";              // [rank, in] or [rank, in, k, k]
 inline constexpr const char* upSuffix = ".lora_B.weight";                // [out, rank] or [out, rank, 1, 1]
 inline constexpr const char* magnitudeSuffix = ".lora_magnitude_vector"; // [1, in] along the inputs, or [out]
-inline constexpr const char* doraScaleSuffix = ".dora_scale";            // LyCORIS's name for that.
+inline constexpr const char* doraScaleSuffix = ".dora_scale";            // LyCORIS's name for the magnitude.
 
-// The rank of a LoRA that stands for a change that is not of low rank, such as a DoRA's rescaling.
+// The LoRA rank used to approximate a full-rank delta, such as a DoRA's rescaling.
 inline constexpr int64_t approximationRank = 64;
 
-// Of every method.
+// The parts of all methods.
 const std::vector<AdapterPart>& adapterParts();
 // The part that a tensor of this name is, or null.
 const AdapterPart* adapterPartOf(const std::string& tensor);
@@ -38,14 +38,14 @@ Method methodOf(const std::map<std::string, Value>& parts) {
 bool isCompleteAdapter(const PartShapes& parts);
 int64_t rankOf(const PartShapes& parts);
 bool ignoresAlpha(const PartShapes& parts);
-// Nothing unless they are a DoRA's.
+// nullopt unless the parts are a DoRA's.
 std::optional<DoraAxis> axisOf(const PartShapes& parts);
 // A group of their method, rank and axis.
 Group groupFor(const PartShapes& parts);
 // The groups whose adapter on that weight has these parts. They differ in nothing but `factor`.
 std::vector<Group> groupsGiving(const PartShapes& parts, const std::vector<int64_t>& weight);
 
-// For the rows of the table.
+// Helpers for the MethodSpec definitions.
 int64_t fanInOf(const std::vector<int64_t>& weight);
 std::vector<int64_t> shapeOf(const PartShapes& parts, const std::string& suffix); // Empty if it is missing.
 bool isMatrix(const std::vector<int64_t>& shape);                                 // Or a convolution's weight.

@@ -31,7 +31,7 @@ at::Tensor weightNorms(const Adapter& dora, const at::Tensor& matrix) {
     return at::linalg_vector_norm(matrix.unflatten(1, {inputs, -1}), 2, Shape{0, 2}).unsqueeze(0);
 }
 
-// Gradients pass through the norms of inputs, as in LyCORIS. Those of outputs are detached, as in PEFT and the paper's
+// Input-axis norms keep their gradient, as in LyCORIS. Output-axis norms are detached, as in PEFT and the paper's
 // section 4.3.
 at::Tensor doraDelta(const Adapter& dora, const BaseWeight& base) {
     const at::Tensor change = dora.scaledProduct(upSuffix, downSuffix);

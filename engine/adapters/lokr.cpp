@@ -10,16 +10,16 @@ namespace {
 
 constexpr const char* lokrW1 = ".lokr_w1";    // [a, b]
 constexpr const char* lokrW2 = ".lokr_w2";    // [out / a, in / b] or [out / a, in / b, k, k]
-constexpr const char* lokrW2A = ".lokr_w2_a"; // [out / a, rank], with the next in place of w2.
+constexpr const char* lokrW2A = ".lokr_w2_a"; // [out / a, rank], when w2 is factorised.
 constexpr const char* lokrW2B = ".lokr_w2_b"; // [rank, in / b * k * k]
 
-// A side of w1, as LyCORIS factorises it.
-int64_t smallFactor(int64_t side, const AutoNumber& factor) {
-    if (factor && side % *factor == 0)
-        return std::min(*factor, side / *factor);
+// One dimension of w1, as LyCORIS factorises it.
+int64_t smallFactor(int64_t dimension, const AutoNumber& factor) {
+    if (factor && dimension % *factor == 0)
+        return std::min(*factor, dimension / *factor);
     int64_t best = 1;
-    for (int64_t divisor = 2; divisor * divisor <= side && divisor <= factor.value_or(side); ++divisor)
-        best = side % divisor == 0 ? divisor : best;
+    for (int64_t divisor = 2; divisor * divisor <= dimension && divisor <= factor.value_or(dimension); ++divisor)
+        best = dimension % divisor == 0 ? divisor : best;
     return best;
 }
 
@@ -39,7 +39,7 @@ bool isCompleteLokr(const PartShapes& parts) {
                               : parts.size() == 3 && canMultiply(parts, lokrW2A, lokrW2B));
 }
 
-// With a full w2, the least rank that leaves it full.
+// With a full w2, the lowest rank at which it is not factorised.
 int64_t lokrRank(const PartShapes& parts) {
     const Shape w2 = shapeOf(parts, lokrW2);
     return w2.size() > 1 ? (std::max(w2[0], w2[1]) + 1) / 2 : rowsOf(parts, lokrW2B);

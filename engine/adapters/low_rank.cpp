@@ -16,7 +16,7 @@ Approximation truncate(const at::Tensor& basis, const at::Tensor& core, int64_t 
             {squaresOf(values), squaresOf(values.slice(0, rank))}};
 }
 
-at::Tensor basisOf(const at::Tensor& columns) {
+at::Tensor orthonormalBasis(const at::Tensor& columns) {
     return std::get<0>(at::linalg_qr(columns));
 }
 
@@ -36,10 +36,10 @@ Approximation approximate(const LowRankFactors& matrix, int64_t rank) {
 // Randomised SVD: Halko et al. 2011, algorithm 4.4.
 Approximation approximate(const at::Tensor& matrix, int64_t rank) {
     constexpr int powerIterations = 4;
-    const int64_t probes = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
-    at::Tensor basis = basisOf(matrix.mm(randomNormal({matrix.size(1), probes}, 0)));
+    const int64_t sketchRank = std::min({2 * rank + 32, matrix.size(0), matrix.size(1)});
+    at::Tensor basis = orthonormalBasis(matrix.mm(randomNormal({matrix.size(1), sketchRank}, 0)));
     for (int round = 0; round < powerIterations; ++round)
-        basis = basisOf(matrix.mm(basisOf(matrix.t().mm(basis))));
+        basis = orthonormalBasis(matrix.mm(orthonormalBasis(matrix.t().mm(basis))));
     const LowRankFactors factors = truncate(basis, basis.t().mm(matrix), rank).factors;
     return {factors, {squaresOf(matrix), squaresOf(matrix - factors.up.mm(factors.down))}};
 }

@@ -15,9 +15,9 @@ struct LowRankFactors {
 // How much of a matrix's squared Frobenius norm an approximation keeps.
 struct Kept {
     double wholeSquares = 0;
-    double lostSquares = 0; // Of the difference between the two.
+    double lostSquares = 0; // Squared norm of the residual.
 
-    // Of the change's norm.
+    // The fraction of the norm that is retained.
     double share() const { return wholeSquares > 0 ? std::sqrt(std::max(0.0, 1 - lostSquares / wholeSquares)) : 1; }
 
     void add(const Kept& more) {
@@ -27,12 +27,12 @@ struct Kept {
 };
 
 struct Approximation {
-    LowRankFactors factors; // Of the rank that was asked for, or a lower one if that holds it all.
+    LowRankFactors factors; // The requested rank, or lower if that is already exact.
     Kept kept;
 };
 
 Approximation approximate(const LowRankFactors& matrix, int64_t rank);
-// By randomised SVD, with a fixed seed. `kept` is exact all the same.
+// By randomised SVD, with a fixed seed. `kept` is still computed exactly.
 Approximation approximate(const at::Tensor& matrix, int64_t rank);
 
 double squaresOf(const at::Tensor& tensor);

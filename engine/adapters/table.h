@@ -4,7 +4,7 @@
 
 #include <array>
 
-// Every training method, in the order that users see. Each adapter's row is defined in the file of its name.
+// Every training method, in the order that users see. Each is defined in its own file, such as loha.cpp.
 namespace burnish::methods {
 
 Method loha();

@@ -7,7 +7,7 @@
 #include <map>
 #include <ranges>
 
-// What a tensor's name tells: <component>.<diffusers path>, and then which tensor of that layer it is.
+// Tensor names are <component>.<diffusers path>, then a suffix such as .weight.
 namespace burnish {
 
 // A textual inversion embedding, [vectors, width], is <layer>.token:<word>.
@@ -17,7 +17,7 @@ inline bool isAdapterTensor(const std::string& name) {
     return adapterPartOf(name) != nullptr;
 }
 
-// While this part of an adapter is all zeros, the adapter has learnt nothing.
+// True for an adapter's zero-initialised part, such as LoRA's up matrix.
 inline bool startsAtZero(const std::string& name) {
     const AdapterPart* part = adapterPartOf(name);
     return part != nullptr && part->init == AdapterPart::Init::Zeros;
@@ -35,7 +35,7 @@ inline std::string tokenOf(const std::string& embeddingTensor) {
     return embeddingTensor.substr(embeddingTensor.find(tokenMark) + tokenMark.size());
 }
 
-// One that the base model has no counterpart of.
+// True for a tensor that is not in the base model.
 inline bool isAddedTensor(const std::string& name) {
     return isAdapterTensor(name) || isEmbeddingTensor(name);
 }
@@ -45,7 +45,7 @@ bool hasOnlyAddedTensors(const std::map<std::string, Value>& byName) {
     return std::ranges::all_of(byName | std::views::keys, isAddedTensor);
 }
 
-// Of a tensor or a layer.
+// `name` is a tensor's or a layer's.
 inline std::string componentOf(const std::string& name) {
     return name.substr(0, name.find('.'));
 }

@@ -18,12 +18,12 @@ at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings,
         return at::stack(at::_foreach_norm(list)).to(at::kDouble).square().sum();
     };
     const Tensors changes = at::_foreach_neg(lists.weights);
-    const at::Tensor size = squaredNorm(changes);
+    const at::Tensor weightSquaredNorm = squaredNorm(changes);
     at::_fused_adamw_(lists.weights, lists.gradients, lists.means, lists.squares, {}, lists.steps, learningRate,
                       settings.beta1, settings.beta2, settings.weightDecay, settings.epsilon, /*amsgrad=*/false,
                       /*maximize=*/false);
     at::_foreach_add_(changes, lists.weights);
-    return at::stack({squaredNorm(changes), size});
+    return at::stack({squaredNorm(changes), weightSquaredNorm});
 }
 
 } // namespace burnish

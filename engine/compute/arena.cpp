@@ -15,7 +15,7 @@ constexpr size_t hugePage = 2UL << 20U;
 constexpr size_t smallestBlock = 16UL << 10U;
 constexpr size_t blockAlignment = 256;
 constexpr uint64_t bytesBetweenChecks = 32UL << 20U;
-constexpr uint64_t headroomBytes = 128UL << 20U; // Left to the machine, and to the saving of a checkpoint.
+constexpr uint64_t headroomBytes = 128UL << 20U; // Kept free for the OS and for saving a checkpoint.
 
 class Arena {
 public:
@@ -29,16 +29,17 @@ public:
     bool owns(const void* block) const { return exists() && block >= m_base && block < m_base + reservedBytes; }
 
     // Best fit.
-    void* allocate(size_t wanted) {
-        const size_t bytes = (wanted + blockAlignment - 1) / blockAlignment * blockAlignment;
+    void* allocate(size_t requestedBytes) {
+        const size_t bytes = (requestedBytes + blockAlignment - 1) / blockAlignment * blockAlignment;
         const std::scoped_lock lock(m_mutex);
-        const auto best = m_bySize.lower_bound({bytes, 0});
-        TORCH_CHECK_WITH(OutOfMemoryError, wanted <= reservedBytes && best != m_bySize.end(), "DefaultCPUAllocator");
-        const auto [gapBytes, start] = *best;
+        const auto best = m_freeBySize.lower_bound({bytes, 0});
+        TORCH_CHECK_WITH(OutOfMemoryError, requestedBytes <= reservedBytes && best != m_freeBySize.end(),
+                         "DefaultCPUAllocator");
+        const auto [blockBytes, start] = *best;
         touch(start, bytes);
-        removeGap(start);
-        if (gapBytes > bytes)
-            addGap(start + bytes, gapBytes - bytes);
+        removeFreeBlock(start);
+        if (blockBytes > bytes)
+            addFreeBlock(start + bytes, blockBytes - bytes);
         m_allocated[start] = bytes;
         m_allocatedBytes += bytes;
         return m_base + start;
@@ -49,19 +50,19 @@ public:
         size_t start = static_cast<char*>(block) - m_base;
         size_t bytes = m_allocated.extract(start).mapped();
         m_allocatedBytes -= bytes;
-        if (m_gaps.contains(start + bytes))
-            bytes += removeGap(start + bytes);
-        const auto after = m_gaps.lower_bound(start);
-        if (after != m_gaps.begin() && std::prev(after)->first + std::prev(after)->second == start) {
+        if (m_freeBlocks.contains(start + bytes))
+            bytes += removeFreeBlock(start + bytes);
+        const auto after = m_freeBlocks.lower_bound(start);
+        if (after != m_freeBlocks.begin() && std::prev(after)->first + std::prev(after)->second == start) {
             start = std::prev(after)->first;
-            bytes += removeGap(start);
+            bytes += removeFreeBlock(start);
         }
-        addGap(start, bytes);
+        addFreeBlock(start, bytes);
     }
 
     void trim() {
         const std::scoped_lock lock(m_mutex);
-        releaseGaps();
+        releaseFreePages();
     }
 
     void setBudget(uint64_t bytes) {
@@ -78,17 +79,17 @@ public:
 private:
     Arena() : m_base(reservePages(reservedBytes, hugePage)) {
         if (m_base != nullptr)
-            addGap(0, reservedBytes);
+            addFreeBlock(0, reservedBytes);
     }
 
-    void addGap(size_t start, size_t bytes) {
-        m_gaps[start] = bytes;
-        m_bySize.emplace(bytes, start);
+    void addFreeBlock(size_t start, size_t bytes) {
+        m_freeBlocks[start] = bytes;
+        m_freeBySize.emplace(bytes, start);
     }
 
-    size_t removeGap(size_t start) {
-        const size_t bytes = m_gaps.extract(start).mapped();
-        m_bySize.erase({bytes, start});
+    size_t removeFreeBlock(size_t start) {
+        const size_t bytes = m_freeBlocks.extract(start).mapped();
+        m_freeBySize.erase({bytes, start});
         return bytes;
     }
 
@@ -96,20 +97,21 @@ private:
         const auto end = static_cast<int64_t>((start + bytes + hugePage - 1) / hugePage);
         const auto first = static_cast<int64_t>(start / hugePage);
         m_resident.resize(std::max<size_t>(m_resident.size(), end));
-        const uint64_t fresh = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * hugePage;
-        m_unchecked += fresh;
-        if (m_unchecked >= bytesBetweenChecks) {
-            m_unchecked = 0;
-            if (residentBytes() + fresh + bytesBetweenChecks > m_budget || freeMemoryBytes() < fresh + headroomBytes) {
-                releaseGaps();
+        const uint64_t newBytes = std::count(m_resident.begin() + first, m_resident.begin() + end, false) * hugePage;
+        m_bytesSinceCheck += newBytes;
+        if (m_bytesSinceCheck >= bytesBetweenChecks) {
+            m_bytesSinceCheck = 0;
+            if (residentBytes() + newBytes + bytesBetweenChecks > m_budget ||
+                freeMemoryBytes() < newBytes + headroomBytes) {
+                releaseFreePages();
                 TORCH_CHECK_WITH(OutOfMemoryError, freeMemoryBytes() >= bytes + headroomBytes, "DefaultCPUAllocator");
             }
         }
         std::fill(m_resident.begin() + first, m_resident.begin() + end, true);
     }
 
-    void releaseGaps() {
-        for (const auto& [start, bytes] : m_gaps) {
+    void releaseFreePages() {
+        for (const auto& [start, bytes] : m_freeBlocks) {
             const size_t first = (start + hugePage - 1) / hugePage;
             const size_t end = std::min((start + bytes) / hugePage, m_resident.size());
             if (first >= end)
@@ -122,12 +124,12 @@ private:
 
     std::mutex m_mutex;
     char* m_base;
-    std::map<size_t, size_t> m_gaps;              // Sizes by start.
-    std::set<std::pair<size_t, size_t>> m_bySize; // The same, as size and start.
+    std::map<size_t, size_t> m_freeBlocks;            // Sizes by start.
+    std::set<std::pair<size_t, size_t>> m_freeBySize; // The same, as size and start.
     std::unordered_map<size_t, size_t> m_allocated;
     uint64_t m_allocatedBytes = 0;
     std::vector<bool> m_resident; // For each page.
-    uint64_t m_unchecked = 0;
+    uint64_t m_bytesSinceCheck = 0;
     uint64_t m_budget = UINT64_MAX;
 };
 
@@ -154,7 +156,7 @@ public:
 } // namespace
 
 void useArena() {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // They must see each block.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // Sanitizers need malloc.
     static auto* const allocator = new ArenaAllocator;
     if (Arena::instance().exists())
         c10::SetCPUAllocator(allocator, 1);

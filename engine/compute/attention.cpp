@@ -11,28 +11,28 @@ namespace {
 
 // The backward pass has five matmuls, and the forward pass two.
 at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
-    const double product = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
+    const double matmulFlops = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
     const at::ScalarType type = Autocast::typeOn(at::kMeta);
     const Tensors inputs{query.to(type), key.to(type), value.to(type)};
     const at::Tensor output = at::empty(query.sizes(), inputs[0].options());
     return MetaTrace::play(
-        output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * product}, {5 * product / 3}});
+        output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * matmulFlops}, {5 * matmulFlops / 3}});
 }
 
 at::Tensor cpuAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {
     const auto byHead = [heads](const at::Tensor& tokens) { return tokens.contiguous().unflatten(2, {heads, -1}); };
-    cpu::Heads kept;
+    cpu::Heads saved;
     cpu::AttentionOutput forward;
     at::Tensor output;
     {
         const NoGradGuard noGrad;
-        kept = {byHead(query), byHead(key), byHead(value)};
-        forward = cpu::attention(kept);
+        saved = {byHead(query), byHead(key), byHead(value)};
+        forward = cpu::attention(saved);
         output = forward.output.flatten(2);
     }
     return withBackward(output, {query, key, value}, [=](const at::Tensor& gradient) {
         const NoGradGuard noGrad;
-        const cpu::Heads gradients = cpu::attentionBackward(kept, forward, byHead(gradient));
+        const cpu::Heads gradients = cpu::attentionBackward(saved, forward, byHead(gradient));
         return Tensors{gradients.query.flatten(2), gradients.key.flatten(2), gradients.value.flatten(2)};
     });
 }
@@ -41,7 +41,7 @@ at::Tensor splitHeads(const at::Tensor& tokens, int64_t heads) {
     return tokens.unflatten(2, {heads, -1}).transpose(1, 2);
 }
 
-at::Tensor joinHeads(const at::Tensor& output) {
+at::Tensor mergeHeads(const at::Tensor& output) {
     return output.transpose(1, 2).flatten(2);
 }
 
@@ -53,17 +53,17 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
         return traceAttention(query, key, value);
     if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))
         return cpuAttention(query, key, value, heads);
-    return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
-                                                      splitHeads(value, heads), {}, 0, mask == Mask::Causal));
+    return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
+                                                       splitHeads(value, heads), {}, 0, mask == Mask::Causal));
 }
 
 at::Tensor attendWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                           const at::Tensor& bias, double scale) {
     if (query.is_meta())
         return traceAttention(query, key, value);
-    return joinHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
-                                                      splitHeads(value, heads), bias.to(value.scalar_type()), 0, false,
-                                                      scale));
+    return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
+                                                       splitHeads(value, heads), bias.to(value.scalar_type()), 0, false,
+                                                       scale));
 }
 
 } // namespace burnish

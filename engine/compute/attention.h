@@ -6,7 +6,7 @@ namespace burnish {
 
 enum class Mask : std::uint8_t { None, Causal };
 
-// Multi-head attention. Each tensor, and the result, is [batch, length, heads * width of a head].
+// Multi-head attention. Each tensor, and the result, is [batch, length, heads * headDim].
 at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                      Mask mask = Mask::None);
 // The scores are multiplied by `scale`, and then `bias` is added: [batch or 1, heads or 1, length, length].

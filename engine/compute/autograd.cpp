@@ -8,7 +8,7 @@ namespace {
 struct BackwardState : torch::CustomClassHolder {
     at::Tensor output;
     Backward backward;
-    std::vector<size_t> wanted; // Among the inputs.
+    std::vector<size_t> wanted; // Indices of the inputs that need a gradient.
 };
 
 struct CustomFunction : torch::autograd::Function<CustomFunction> {
@@ -25,7 +25,7 @@ struct CustomFunction : torch::autograd::Function<CustomFunction> {
         Tensors wanted;
         for (const size_t index : state->wanted)
             wanted.push_back(all.at(index));
-        wanted.emplace_back(); // For the rule.
+        wanted.emplace_back(); // No gradient for `state`.
         return wanted;
     }
 };
@@ -42,14 +42,14 @@ at::Tensor withBackward(const at::Tensor& output, const Tensors& inputs, Backwar
     const auto state = c10::make_intrusive<BackwardState>();
     state->output = output;
     state->backward = std::move(backward);
-    Tensors wanting;
+    Tensors inputsNeedingGrad;
     for (size_t index = 0; index < inputs.size(); ++index) {
         if (needsGradient(inputs[index])) {
-            wanting.push_back(inputs[index]);
+            inputsNeedingGrad.push_back(inputs[index]);
             state->wanted.push_back(index);
         }
     }
-    return CustomFunction::apply(at::TensorList(wanting), state);
+    return CustomFunction::apply(at::TensorList(inputsNeedingGrad), state);
 }
 
 } // namespace burnish

@@ -12,10 +12,10 @@ using Tensors = std::vector<at::Tensor>;
 // grad_output -> the gradient of each input, in order. One that is not needed may be undefined.
 using Backward = std::function<Tensors(const at::Tensor& gradient)>;
 
-// While it lives, autograd does not see what this thread computes.
+// Like torch.no_grad: bypasses autograd on this thread.
 using NoGradGuard = at::AutoDispatchBelowADInplaceOrView;
 
-// False for one that is undefined.
+// False for an undefined tensor.
 bool needsGradient(const at::Tensor& tensor);
 
 // Attaches `backward` to an `output` that was computed from `inputs` under a NoGradGuard. Only what `backward` captures

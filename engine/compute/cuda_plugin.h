@@ -18,7 +18,7 @@ struct Gpu {
 
 struct CudaReport {
     std::vector<Gpu> gpus;
-    std::string problem;         // Why there are none, as a clause.
+    std::string problem;         // Why no GPU was found, as a clause.
     int driverVersion = 0;       // The newest CUDA that the driver knows: 13020 for 13.2. 0 without one.
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
     bool wantsLibraries = false; // Only the download of the CUDA libraries is missing.

@@ -23,13 +23,14 @@ int majorOf(int version) {
 } // namespace
 
 CudaRequirements cudaRequirementsOf(const std::string& version, const std::string& compilerFlags) {
-    CudaRequirements needs{1000 * numberAfter(version, "") + 10 * numberAfter(version, ".")};
+    CudaRequirements requirements{1000 * numberAfter(version, "") + 10 * numberAfter(version, ".")};
     for (const std::string& flag : split(compilerFlags, ' '))
         if (const int capability = numberAfter(flag, "arch=compute_"); capability > 0)
-            needs.capability = needs.capability > 0 ? std::min(needs.capability, capability) : capability;
-    if (needs.capability == 0 && majorOf(needs.version) >= 13)
-        needs.capability = 75;
-    return needs;
+            requirements.capability =
+                requirements.capability > 0 ? std::min(requirements.capability, capability) : capability;
+    if (requirements.capability == 0 && majorOf(requirements.version) >= 13)
+        requirements.capability = 75;
+    return requirements;
 }
 
 std::string formatCudaVersion(int version) {
@@ -41,8 +42,8 @@ std::string formatCapability(int capability) {
 }
 
 // CUDA's minor version compatibility lets a driver run any runtime of its own major version.
-std::string driverProblem(int driverVersion, const CudaRequirements& needs) {
-    const int major = majorOf(needs.version);
+std::string driverProblem(int driverVersion, const CudaRequirements& requirements) {
+    const int major = majorOf(requirements.version);
     if (driverVersion == 0 || majorOf(driverVersion) >= major)
         return "";
     const std::map<int, int> firstDrivers{{12, 525}, {13, 580}};
@@ -54,12 +55,12 @@ std::string driverProblem(int driverVersion, const CudaRequirements& needs) {
                       : "");
 }
 
-std::string cardProblem(const Gpu& gpu, const CudaRequirements& needs) {
+std::string cardProblem(const Gpu& gpu, const CudaRequirements& requirements) {
     constexpr int oldestOfCuda12 = 50;
-    if (gpu.capability >= needs.capability)
+    if (gpu.capability >= requirements.capability)
         return "";
     return concat("the ", gpu.name, " is too old: its compute capability is ", formatCapability(gpu.capability),
-                  ", and this LibTorch needs ", formatCapability(needs.capability), ". ",
+                  ", and this LibTorch needs ", formatCapability(requirements.capability), ". ",
                   gpu.capability >= oldestOfCuda12
                       ? "To use it and not the CPU, build with LIBTORCH_ROOT set to a LibTorch for CUDA 12 that has "
                         "kernels for it"

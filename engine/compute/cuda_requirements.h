@@ -6,7 +6,7 @@
 namespace burnish {
 
 struct CudaRequirements {
-    int version = 0;    // As CUDA counts: 13020 for 13.2. 0 for a LibTorch without CUDA.
+    int version = 0;    // CUDA's encoding: 13020 for 13.2. 0 for a LibTorch without CUDA.
     int capability = 0; // The lowest compute capability that it has kernels for.
 };
 
@@ -17,7 +17,7 @@ std::string formatCudaVersion(int version);
 std::string formatCapability(int capability);
 
 // Each returns the problem and its remedy, with no full stop; or nothing, if all is well or a version is unknown.
-std::string driverProblem(int driverVersion, const CudaRequirements& needs);
-std::string cardProblem(const Gpu& gpu, const CudaRequirements& needs);
+std::string driverProblem(int driverVersion, const CudaRequirements& requirements);
+std::string cardProblem(const Gpu& gpu, const CudaRequirements& requirements);
 
 } // namespace burnish

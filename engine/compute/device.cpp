@@ -20,16 +20,17 @@ namespace {
 
 constexpr size_t maxWorkers = 64;
 
-// OpenMP keeps this for each calling thread.
+// OpenMP's thread count is per calling thread.
 void chooseThreads(int earlier, int workersHere) {
-    static const int usual = at::get_num_threads();
-    const bool asked = std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
+    static const int defaultThreads = at::get_num_threads();
+    const bool isSetByEnvironment =
+        std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
     const bool fits = earlier > 0 && std::cmp_less_equal(earlier, std::thread::hardware_concurrency());
     at::get_num_threads(); // A thread's first call copies another thread's setting, so it must come first.
-    if (asked)
-        at::set_num_threads(usual);
+    if (isSetByEnvironment)
+        at::set_num_threads(defaultThreads);
     else
-        at::set_num_threads(fits ? earlier : std::max(1, std::min(usual, usableCores()) / workersHere));
+        at::set_num_threads(fits ? earlier : std::max(1, std::min(defaultThreads, usableCores()) / workersHere));
 }
 
 std::vector<at::Device> parseDevices(const std::string& request) {
@@ -48,8 +49,8 @@ std::vector<at::Device> parseDevices(const std::string& request) {
     return devices;
 }
 
-// Of the first unusable device, as a sentence. Only the first GPU is probed, since a CUDA context takes VRAM for good,
-// and each other worker probes its own.
+// Describes the first unusable device in a sentence. Only the first GPU is probed, since a CUDA context takes VRAM for
+// good, and each other worker probes its own.
 DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
         if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
@@ -84,7 +85,7 @@ DeviceRequest resolveRequest(const std::string& request, const std::string& earl
 DeviceRequest resolveForLaunch(const std::string& request, const Launch& launch) {
     const size_t gpus = cudaReport().gpus.size();
     const std::string reason = "the launcher has started them";
-    const bool seesOnlyItsOwn = gpus == 1 && environmentVariable("LOCAL_RANK").empty(); // Slurm can arrange that.
+    const bool seesOnlyItsOwn = gpus == 1 && environmentVariable("LOCAL_RANK").empty(); // Slurm's GPU binding.
     if (request == "cuda" || (request.empty() && gpus > 0))
         return {{gpuDevice(seesOnlyItsOwn ? 0 : launch.localRank)}, reason};
     const std::vector<at::Device> devices = parseDevices(request.empty() ? "cpu" : request);

@@ -10,13 +10,13 @@
 namespace burnish {
 
 struct DeviceChoice {
-    at::Device device = at::kCPU; // This process's.
+    at::Device device = at::kCPU; // The device of this process.
     std::string name;             // "CPU, 8 threads"
     std::string reason;           // A clause: "no NVIDIA driver is installed"
     std::string request;          // Empty for the best available.
     int workers = 1;
     int workersHere = 1;            // On this machine.
-    std::vector<at::Device> others; // Of the workers that this process starts.
+    std::vector<at::Device> others; // Devices of the workers that this process spawns.
 };
 
 // Parses one item of `request`, whether or not this machine has that device.
@@ -28,7 +28,7 @@ at::Device parseDevice(std::string_view word, const std::string& request);
 // `launch`, each process takes the device of its local rank.
 DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint& earlier = {},
                            const std::optional<Launch>& launch = {});
-// The same, for work that cannot use several.
+// The same, for single-device jobs.
 DeviceChoice chooseDevice(const std::string& request);
 
 NumericsFingerprint numericsOf(const DeviceChoice& choice);

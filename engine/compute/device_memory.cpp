@@ -11,14 +11,14 @@ namespace {
 
 constexpr uint64_t contextBytes = 300UL << 20U; // An estimate.
 
-uint64_t lessMargin(uint64_t bytes) {
+uint64_t minusMargin(uint64_t bytes) {
     return bytes - std::min(bytes, (256UL << 20U) + bytes / 50);
 }
 
 // After a sticky CUDA error every call fails, and the work that met it has already reported it.
-void ignoringCudaErrors(const std::function<void()>& tidy) {
+void ignoringCudaErrors(const std::function<void()>& cleanup) {
     try {
-        tidy();
+        cleanup();
     } catch (const c10::Error&) { // NOLINT(bugprone-empty-catch)
     }
 }
@@ -34,7 +34,7 @@ uint64_t DeviceMemory::othersBytes() const {
 }
 
 uint64_t DeviceMemory::usableBytes() const {
-    return lessMargin(totalBytes - othersBytes());
+    return minusMargin(totalBytes - othersBytes());
 }
 
 DeviceMemory memoryOf(at::Device device) {
@@ -54,7 +54,7 @@ void keepOutOfMargin(at::Device device) {
     if (!device.is_cuda())
         return;
     const DeviceMemory memory = memoryOf(device);
-    cudaReport().limitMemory(device.index(), static_cast<double>(lessMargin(memory.freeBytes + memory.ownBytes)) /
+    cudaReport().limitMemory(device.index(), static_cast<double>(minusMargin(memory.freeBytes + memory.ownBytes)) /
                                                  static_cast<double>(memory.totalBytes));
 }
 
@@ -75,12 +75,12 @@ void releaseCachedMemory(at::Device device) noexcept {
 
 // Only LibTorch's own allocator has a type for it. cuDNN finds no engine when it cannot have a workspace.
 bool isOutOfMemory(const c10::Error& error) {
-    constexpr std::array<std::string_view, 6> signs{
+    constexpr std::array<std::string_view, 6> patterns{
         "out of memory",      "ALLOC_FAILED", "ALLOCATION_FAILED", "`cublasCreate(handle)`", "unable to find an engine",
         "DefaultCPUAllocator"};
     return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-           std::ranges::any_of(signs,
-                               [&](std::string_view sign) { return error.msg().find(sign) != std::string::npos; });
+           std::ranges::any_of(
+               patterns, [&](std::string_view pattern) { return error.msg().find(pattern) != std::string::npos; });
 }
 
 } // namespace burnish

@@ -13,13 +13,13 @@ struct DeviceMemory {
     // The estimate for when this process has created its CUDA context.
     static DeviceMemory beforeContext(uint64_t totalBytes, uint64_t usedBytes);
 
-    uint64_t othersBytes() const; // Of other programs.
+    uint64_t othersBytes() const; // VRAM used by other programs.
     // What this process may hold in all, its context included. A margin is left for the others to grow into.
     uint64_t usableBytes() const;
 };
 
 DeviceMemory memoryOf(at::Device device);
-// Of another worker's GPU, read through NVML so as to create no CUDA context.
+// For another worker's GPU: NVML needs no CUDA context.
 DeviceMemory unopenedMemoryOf(at::Device gpu);
 
 // Caps LibTorch's allocator, so that it throws out-of-memory rather than use the margin. Under WSL 2 the driver would

@@ -24,26 +24,27 @@ std::string required(const char* name) {
     return environmentVariable(name);
 }
 
-int number(const char* name, int least, int most, std::optional<int> fallback = {}) {
+int readInteger(const char* name, int minValue, int maxValue, std::optional<int> fallback = {}) {
     if (fallback && !isSet(name))
         return *fallback;
     const std::string text = required(name);
     const char* end = text.data() + text.size();
     int value = -1;
-    if (std::from_chars(text.data(), end, value).ptr != end || value < least || value > most)
-        throw badInput(concat(name, " is `", text, "`, and must be a number from ", least, " to ", most, "."), remedy);
+    if (std::from_chars(text.data(), end, value).ptr != end || value < minValue || value > maxValue)
+        throw badInput(concat(name, " is `", text, "`, and must be a number from ", minValue, " to ", maxValue, "."),
+                       remedy);
     return value;
 }
 
 Launch fromTorchrun() {
-    Launch launch{.size = number("WORLD_SIZE", 1, maxRanks)};
-    launch.rank = number("RANK", 0, launch.size - 1);
+    Launch launch{.size = readInteger("WORLD_SIZE", 1, maxRanks)};
+    launch.rank = readInteger("RANK", 0, launch.size - 1);
     launch.host = required("MASTER_ADDR");
-    launch.port = static_cast<uint16_t>(number("MASTER_PORT", 1, UINT16_MAX));
-    const bool allHere = isLoopback(launch.host);
-    launch.localRank = number("LOCAL_RANK", 0, launch.size - 1, allHere ? launch.rank : 0);
-    launch.localSize =
-        number("LOCAL_WORLD_SIZE", launch.localRank + 1, launch.size, allHere ? launch.size : launch.localRank + 1);
+    launch.port = static_cast<uint16_t>(readInteger("MASTER_PORT", 1, UINT16_MAX));
+    const bool isSingleNode = isLoopback(launch.host);
+    launch.localRank = readInteger("LOCAL_RANK", 0, launch.size - 1, isSingleNode ? launch.rank : 0);
+    launch.localSize = readInteger("LOCAL_WORLD_SIZE", launch.localRank + 1, launch.size,
+                                   isSingleNode ? launch.size : launch.localRank + 1);
     launch.hasStore = environmentVariable("TORCHELASTIC_USE_AGENT_STORE") == "True";
     launch.attempt = environmentVariable("TORCHELASTIC_RESTART_COUNT");
     return launch;
@@ -79,14 +80,14 @@ int tasksOn(int machine, const std::string& list) {
 }
 
 Launch fromSlurm() {
-    Launch launch{.size = number("SLURM_STEP_NUM_TASKS", 1, maxRanks)};
-    launch.rank = number("SLURM_PROCID", 0, launch.size - 1);
-    launch.localRank = number("SLURM_LOCALID", 0, launch.size - 1, 0);
-    launch.localSize = std::max(launch.localRank + 1, tasksOn(number("SLURM_NODEID", 0, maxRanks, 0),
+    Launch launch{.size = readInteger("SLURM_STEP_NUM_TASKS", 1, maxRanks)};
+    launch.rank = readInteger("SLURM_PROCID", 0, launch.size - 1);
+    launch.localRank = readInteger("SLURM_LOCALID", 0, launch.size - 1, 0);
+    launch.localSize = std::max(launch.localRank + 1, tasksOn(readInteger("SLURM_NODEID", 0, maxRanks, 0),
                                                               environmentVariable("SLURM_STEP_TASKS_PER_NODE")));
     launch.host = isSet("MASTER_ADDR") ? required("MASTER_ADDR") : firstHost(required("SLURM_STEP_NODELIST"));
-    const int jobsPort = 20'000 + number("SLURM_JOB_ID", 0, INT32_MAX, 0) % 10'000; // Jobs may share a machine.
-    launch.port = static_cast<uint16_t>(number("MASTER_PORT", 1, UINT16_MAX, jobsPort));
+    const int defaultPort = 20'000 + readInteger("SLURM_JOB_ID", 0, INT32_MAX, 0) % 10'000; // Jobs may share a machine.
+    launch.port = static_cast<uint16_t>(readInteger("MASTER_PORT", 1, UINT16_MAX, defaultPort));
     return launch;
 }
 
@@ -94,10 +95,10 @@ Launch fromSlurm() {
 
 std::optional<Launch> launchFromEnvironment() {
     // SLURM_NTASKS is also set in a batch script itself, where there is only one process.
-    const bool isSlurms = isSet("SLURM_STEP_NUM_TASKS") && !isSet("RANK");
-    if (number(isSlurms ? "SLURM_STEP_NUM_TASKS" : "WORLD_SIZE", 1, maxRanks, 1) == 1)
+    const bool isSlurm = isSet("SLURM_STEP_NUM_TASKS") && !isSet("RANK");
+    if (readInteger(isSlurm ? "SLURM_STEP_NUM_TASKS" : "WORLD_SIZE", 1, maxRanks, 1) == 1)
         return std::nullopt;
-    Launch launch = isSlurms ? fromSlurm() : fromTorchrun();
+    Launch launch = isSlurm ? fromSlurm() : fromTorchrun();
     if (launch.localSize == launch.size && !launch.hasStore)
         launch.host = Launch().host;
     return launch;

@@ -10,13 +10,13 @@ namespace burnish {
 struct Launch {
     int rank = 0;
     int size = 1;
-    int localRank = 0; // These two count only this machine's.
+    int localRank = 0; // LOCAL_RANK and LOCAL_WORLD_SIZE.
     int localSize = 1;
 
-    std::string host = "127.0.0.1"; // Rank 0's.
+    std::string host = "127.0.0.1"; // MASTER_ADDR.
     uint16_t port = 0;              // Of the rendezvous TCPStore.
-    bool hasStore = false;          // The launcher serves it. Otherwise rank 0 does.
-    std::string storeFile;          // In place of a port, for workers that Burnish starts itself.
+    bool hasStore = false;          // The launcher hosts the TCPStore. Otherwise rank 0 does.
+    std::string storeFile;          // A FileStore, for workers that Burnish spawns itself.
     std::string attempt;            // The restart count, which prefixes the store's keys.
 };
 

@@ -60,8 +60,8 @@ std::string queryPlugin(const Library& driver, CudaReport& report) {
     std::string problem = loadFetchedLibraries(libraries.folder);
     if (problem.empty()) {
         const Library plugin(path, Library::Symbols::Shared);
-        if (const auto ask = plugin.function<decltype(burnishReportCuda)>("burnishReportCuda")) {
-            ask(report);
+        if (const auto query = plugin.function<decltype(burnishReportCuda)>("burnishReportCuda")) {
+            query(report);
             return report.problem;
         }
         problem = plugin.problem();
@@ -84,9 +84,9 @@ void useExpandableSegments(const Library& driver, size_t gpus) {
     constexpr int managesVirtualMemory = 102;
     bool isPossible = !isUnderWsl() && environmentVariable("PYTORCH_ALLOC_CONF").empty() &&
                       environmentVariable("PYTORCH_CUDA_ALLOC_CONF").empty();
-    for (int index = 0, card = 0, can = 0; std::cmp_less(index, gpus); ++index)
+    for (int index = 0, card = 0, isSupported = 0; std::cmp_less(index, gpus); ++index)
         isPossible = isPossible && driver.call("cuDeviceGet", &card, index) &&
-                     driver.call("cuDeviceGetAttribute", &can, managesVirtualMemory, card) && can != 0;
+                     driver.call("cuDeviceGetAttribute", &isSupported, managesVirtualMemory, card) && isSupported != 0;
     if (isPossible)
         c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
 }

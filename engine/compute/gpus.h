@@ -7,7 +7,7 @@
 // This machine's NVIDIA GPUs.
 namespace burnish {
 
-// Of the LibTorch that is running.
+// The requirements of the loaded LibTorch.
 CudaRequirements cudaNeeds();
 
 // Loads CUDA on the first call.
@@ -17,7 +17,7 @@ at::Device gpuDevice(size_t index);
 
 // Why a device cannot be used.
 struct DeviceProblem {
-    std::string cause;   // A clause; empty if it can be.
+    std::string cause;   // A clause; empty if the device is usable.
     bool isFull = false; // Its VRAM is full, and nothing else is wrong.
 };
 

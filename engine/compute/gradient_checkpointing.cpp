@@ -20,7 +20,7 @@ at::Tensor dummyLeaf() {
 // Recomputes the block and backpropagates through it. Each input's gradient is captured by a hook: a leaf's would get a
 // new memory layout, which changes the order of later sums.
 Tensors recomputeAndBackward(const Block& block, Tensors inputs, Precision precision, const at::Tensor& gradient) {
-    const at::AutoGradMode recording(true);
+    const at::AutoGradMode enableGrad(true);
     Tensors gradients(inputs.size() + 1);
     for (size_t index = 0; index < inputs.size(); ++index) {
         const auto catchGradient = [&caught = gradients[index]](const at::Tensor& each) {
@@ -57,7 +57,7 @@ at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
         return block(inputs);
     }
 
-    // Only running it shows whether anything inside is trained.
+    // Run with autograd on, to learn whether the block has trainable parameters.
     at::Tensor output = block(inputs);
     if (!output.requires_grad())
         return output;

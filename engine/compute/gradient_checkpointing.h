@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// While an enabled one lives, this thread's blocks save only their inputs, and are recomputed in the backward pass
+// A scope guard. While it is on, this thread's blocks save only their inputs, and are recomputed in the backward pass
 // (Chen et al. 2016). The gradients are bit-identical.
 class GradientCheckpointing {
 public:

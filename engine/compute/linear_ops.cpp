@@ -9,11 +9,10 @@
 namespace burnish {
 namespace {
 
-at::Tensor castLike(const at::Tensor& tensor, const at::Tensor& model) {
-    return tensor.defined() ? tensor.to(model.scalar_type()) : tensor;
+at::Tensor castLike(const at::Tensor& tensor, const at::Tensor& like) {
+    return tensor.defined() ? tensor.to(like.scalar_type()) : tensor;
 }
 
-// What the backward pass saves of the forward one.
 struct SavedForBackward {
     SavedForBackward(const at::Tensor& given, Weight weightGiven, const at::Tensor& biasGiven)
         : weight(std::move(weightGiven)),
@@ -93,10 +92,10 @@ at::Tensor cpuConv2d(const at::Tensor& input, const SavedForBackward& saved, con
                                              : cpu::conv2d(image, saved.weight.values(), bias));
     }
     return withBackward(output, {input, saved.weight.tensor, bias},
-                        [=, kept = saved.needsWeightGrad() ? image : at::Tensor()](const at::Tensor& gradient) {
+                        [=, savedInput = saved.needsWeightGrad() ? image : at::Tensor()](const at::Tensor& gradient) {
                             const NoGradGuard noGrad;
-                            Tensors gradients = (isPointwise ? linearBackward
-                                                             : winogradBackward)(toChannelsLast(gradient), kept, saved);
+                            Tensors gradients = (isPointwise ? linearBackward : winogradBackward)(
+                                toChannelsLast(gradient), savedInput, saved);
                             if (saved.needsInputGrad())
                                 gradients[0] = toChannelsFirst(gradients[0]);
                             return gradients;
@@ -113,9 +112,9 @@ at::Tensor atenConv2d(const at::Tensor& input, const SavedForBackward& saved, co
         output = at::conv2d(image, castLike(saved.weight.values(), image), castLike(bias, image), stride, padding);
     }
     const auto backward = [=, format = image.suggest_memory_format(),
-                           kept = saved.needsWeightGrad() ? image : at::Tensor()](const at::Tensor& gradient) {
+                           savedInput = saved.needsWeightGrad() ? image : at::Tensor()](const at::Tensor& gradient) {
         const auto [gradInput, gradWeight, gradBias] = at::convolution_backward(
-            gradient, kept.defined() ? kept : at::empty(saved.shape, gradient.options(), format),
+            gradient, savedInput.defined() ? savedInput : at::empty(saved.shape, gradient.options(), format),
             castLike(saved.weight.values(), gradient), at::IntArrayRef(gradient.size(1)), {stride, stride},
             {padding, padding}, {1, 1}, false, {0, 0}, 1, saved.needsGrad);
         return Tensors{gradInput, gradWeight, gradBias};
@@ -146,11 +145,12 @@ at::Tensor linear(const at::Tensor& input, const Weight& weight, const at::Tenso
         cast = input.to(Autocast::typeOn(input.device()));
         output = linearForward(cast, saved, bias);
     }
-    return withBackward(output, {input, weight.tensor, bias},
-                        [saved, kept = saved.needsWeightGrad() ? cast : at::Tensor()](const at::Tensor& gradient) {
-                            const NoGradGuard noGrad;
-                            return linearBackward(gradient, kept, saved);
-                        });
+    return withBackward(
+        output, {input, weight.tensor, bias},
+        [saved, savedInput = saved.needsWeightGrad() ? cast : at::Tensor()](const at::Tensor& gradient) {
+            const NoGradGuard noGrad;
+            return linearBackward(gradient, savedInput, saved);
+        });
 }
 
 at::Tensor embedding(const at::Tensor& ids, const Weight& weight) {
@@ -165,16 +165,17 @@ at::Tensor conv2d(const at::Tensor& input, const Weight& weight, const at::Tenso
                   int64_t padding) {
     const int64_t out = weight.tensor.size(0);
     const int64_t size = weight.tensor.size(2);
-    const bool keepsSize = stride == 1 && size == 2 * padding + 1;
+    const bool isSamePadding = stride == 1 && size == 2 * padding + 1;
     if (input.is_meta()) {
         const auto side = [&](int64_t dimension) { return (input.size(dimension) + 2 * padding - size) / stride + 1; };
         const bool isChannelsLast = MetaTrace::isFused(input) && Autocast::typeOn(at::kMeta) == at::kFloat;
         return traceMatmul({input.size(0), out, side(2), side(3)},
                            isChannelsLast ? at::MemoryFormat::ChannelsLast : input.suggest_memory_format(), input,
-                           weight.tensor, bias, keepsSize && size == 3 ? &Work::convolutions : &Work::products);
+                           weight.tensor, bias, isSamePadding && size == 3 ? &Work::convolutions : &Work::products);
     }
     const SavedForBackward saved(input, weight, bias);
-    if (keepsSize && size <= 3 && cpu::suits(input, {input.size(1), out}) && Autocast::typeOn(at::kCPU) == at::kFloat)
+    if (isSamePadding && size <= 3 && cpu::suits(input, {input.size(1), out}) &&
+        Autocast::typeOn(at::kCPU) == at::kFloat)
         return cpuConv2d(input, saved, bias);
     return atenConv2d(input, saved, bias, stride, padding);
 }

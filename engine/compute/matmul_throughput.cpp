@@ -17,8 +17,8 @@ namespace {
 double measure(at::Device device, Precision precision) {
     const Autocast autocast(device, precision);
     double best = 0;
-    const Stopwatch whole;
-    for (int64_t side = precision == Precision::Fp32 ? 1024 : 128; whole.seconds() < 0.1 || best == 0;) {
+    const Stopwatch total;
+    for (int64_t side = precision == Precision::Fp32 ? 1024 : 128; total.seconds() < 0.1 || best == 0;) {
         const at::Tensor matrix = at::full({side, side}, 0.01, at::device(device).dtype(Autocast::typeOn(device)));
         const Stopwatch stopwatch;
         burnish::matmul(matrix, matrix)[0][0].item();

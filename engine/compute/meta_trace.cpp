@@ -6,35 +6,35 @@
 namespace burnish {
 namespace {
 
-struct Tally {
+struct TraceCounters {
     bool isOnCpu = true;
     uint64_t bytes = 0;
     uint64_t peakBytes = 0;
     Work work;
 };
 
-thread_local std::shared_ptr<Tally> tally; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+thread_local std::shared_ptr<TraceCounters> counters; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 void count(const Work& work) {
-    if (!tally)
+    if (!counters)
         return;
-    tally->work.products += work.products;
-    tally->work.convolutions += work.convolutions;
-    ++tally->work.operators;
+    counters->work.products += work.products;
+    counters->work.convolutions += work.convolutions;
+    ++counters->work.operators;
 }
 
 struct Allocation {
-    std::shared_ptr<Tally> owner;
+    std::shared_ptr<TraceCounters> owner;
     size_t bytes;
 };
 
 class CountingAllocator final : public c10::Allocator {
 public:
     c10::DataPtr allocate(size_t bytes) override {
-        if (!tally)
+        if (!counters)
             return {nullptr, at::kMeta};
-        tally->peakBytes = std::max(tally->peakBytes, tally->bytes += bytes);
-        return {nullptr, new Allocation{tally, bytes}, deallocate, at::kMeta};
+        counters->peakBytes = std::max(counters->peakBytes, counters->bytes += bytes);
+        return {nullptr, new Allocation{counters, bytes}, deallocate, at::kMeta};
     }
 
     void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
@@ -52,25 +52,25 @@ MetaTrace::MetaTrace(bool isOnCpu) {
     static CountingAllocator allocator;
     static std::once_flag once;
     std::call_once(once, c10::SetAllocator, at::kMeta, &allocator, 1);
-    tally = std::make_shared<Tally>(Tally{isOnCpu});
+    counters = std::make_shared<TraceCounters>(TraceCounters{isOnCpu});
 }
 
 MetaTrace::~MetaTrace() {
-    tally.reset();
+    counters.reset();
 }
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): they mean something only while it lives.
 uint64_t MetaTrace::peakBytes() const {
-    return tally->peakBytes;
+    return counters->peakBytes;
 }
 
 const Work& MetaTrace::work() const {
-    return tally->work;
+    return counters->work;
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 
 bool MetaTrace::isOnCpu() {
-    return !tally || tally->isOnCpu;
+    return !counters || counters->isOnCpu;
 }
 
 bool MetaTrace::isFused(const at::Tensor& input) {
@@ -80,14 +80,14 @@ bool MetaTrace::isFused(const at::Tensor& input) {
 at::Tensor MetaTrace::play(const at::Tensor& output, const Operator& traced) {
     count(traced.forward);
     std::vector<std::pair<std::vector<int64_t>, at::MemoryFormat>> shapes;
-    Tensors wanting;
+    Tensors inputsNeedingGrad;
     for (const at::Tensor& input : traced.inputs) {
         if (needsGradient(input)) {
-            wanting.push_back(input);
+            inputsNeedingGrad.push_back(input);
             shapes.emplace_back(input.sizes().vec(), input.suggest_memory_format());
         }
     }
-    return withBackward(output, wanting,
+    return withBackward(output, inputsNeedingGrad,
                         [shapes, kept = traced.kept, work = traced.backwardForEach,
                          scratchBytes = traced.backwardScratchBytes](const at::Tensor& gradient) {
                             const at::Tensor scratch = at::empty({scratchBytes}, gradient.options().dtype(at::kByte));

@@ -20,13 +20,13 @@ public:
     MetaTrace(const MetaTrace&) = delete;
     MetaTrace& operator=(const MetaTrace&) = delete;
 
-    // Of the tensors made since it began.
+    // Peak memory of the tensors allocated during the trace.
     uint64_t peakBytes() const;
     const Work& work() const;
 
     struct Operator {
         Tensors inputs;
-        Tensors kept; // For the backward pass.
+        Tensors kept; // Saved for the backward pass.
         Work forward;
         Work backwardForEach; // For each input that needs a gradient, except a vector.
         int64_t backwardScratchBytes = 0;

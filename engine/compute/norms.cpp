@@ -57,8 +57,8 @@ at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const a
 }
 
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon) {
-    const at::Tensor wide = tokens.to(at::kFloat);
-    return wide * (wide.square().mean(-1, true) + epsilon).rsqrt() * weight;
+    const at::Tensor inFp32 = tokens.to(at::kFloat);
+    return inFp32 * (inFp32.square().mean(-1, true) + epsilon).rsqrt() * weight;
 }
 
 at::Tensor rectified(const at::Tensor& input) {

@@ -12,7 +12,7 @@ struct Grouping {
 
 enum class Activation : std::uint8_t { None, Silu };
 
-// Of [batch, channels, height, width].
+// `image` is [batch, channels, height, width].
 at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at::Tensor& bias, Grouping config,
                      Activation activation);
 // These two are over the last dimension. A layer norm's weight and bias may be undefined.

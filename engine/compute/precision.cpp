@@ -13,7 +13,7 @@ namespace {
 // LibTorch has no autocast for at::kMeta, so the operators of a MetaTrace cast by this.
 thread_local at::ScalarType metaType = at::kFloat; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-// fp32 turns it off.
+// A `type` of fp32 disables autocast.
 void setAutocast(at::DeviceType device, at::ScalarType type) {
     if (device == at::kMeta) {
         metaType = type;

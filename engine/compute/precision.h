@@ -10,7 +10,7 @@ namespace burnish {
 // What `auto` means for training on this device.
 Precision bestPrecision(at::Device device);
 bool hasPrecision(at::Device device, Precision precision);
-// Throws if the device lacks it.
+// Throws if the device does not support the precision.
 void requirePrecision(at::Device device, Precision precision);
 
 // torch.autocast: while it lives, this thread's matmuls and convolutions run in `precision`. Put it around one forward
@@ -22,7 +22,7 @@ public:
     Autocast(const Autocast&) = delete;
     Autocast& operator=(const Autocast&) = delete;
 
-    // Of this thread's active Autocast, or else fp32.
+    // The precision of this thread's active Autocast, or else fp32.
     static Precision precisionOn(at::Device device);
     static at::ScalarType typeOn(at::Device device);
 

@@ -42,8 +42,8 @@ Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_shape(weig
         return;
     }
     const at::Tensor bounds = (quantiles().slice(0, 1) + quantiles().slice(0, 0, -1)) / 2;
-    const at::Tensor halves = at::bucketize(rows / m_scales, bounds, true).to(at::kByte).unflatten(1, {-1, 2});
-    m_codes = halves.select(2, 1).add(halves.select(2, 0), 16);
+    const at::Tensor nibbles = at::bucketize(rows / m_scales, bounds, true).to(at::kByte).unflatten(1, {-1, 2});
+    m_codes = nibbles.select(2, 1).add(nibbles.select(2, 0), 16);
     m_pairs = quantilePairs();
 }
 

@@ -10,7 +10,7 @@ namespace burnish {
 // block of 64 values, and a value is the nearest of 16 quantiles of a normal distribution.
 class Quantised {
 public:
-    // A network's first and last layers are narrow, and would lose much to save little.
+    // False for narrow layers, such as the first and last: much error, little memory saved.
     static bool isWorthIt(at::IntArrayRef shape);
     static uint64_t bytesFor(at::IntArrayRef shape, BaseFormat format);
 

@@ -11,13 +11,13 @@ namespace burnish {
 namespace {
 
 at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, Pairing layout) {
-    const int64_t across = layout == Pairing::Neighbours ? 4 : 3;
+    const int64_t pairDim = layout == Pairing::Neighbours ? 4 : 3;
     const Tensors pair =
         heads.unflatten(3, layout == Pairing::Neighbours ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
-            .unbind(across);
+            .unbind(pairDim);
     const at::Tensor cosines = rotation[0];
     const at::Tensor sines = rotation[1];
-    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, across).flatten(3);
+    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, pairDim).flatten(3);
 }
 
 at::Tensor cpuRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon,

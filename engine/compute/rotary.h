@@ -5,14 +5,14 @@
 // RoPE (Su et al. 2021) rotates pairs of a head's values by angles that grow with the token's position.
 namespace burnish {
 
-// Each axis takes its share of the head dimension. Positions [length, axes] on the host -> cosines and sines, [2,
-// length, 1, pairs].
+// The head dimension is split among the axes.
+// Positions [length, axes] on the host -> cosines and sines [2, length, 1, pairs].
 at::Tensor rotationAt(const at::Tensor& positions, const std::vector<int64_t>& axisWidths, double theta,
                       at::Device device);
 
 enum class Pairing : std::uint8_t {
-    Neighbours,     // Pairs are adjacent values, as in FLUX.
-    LowRankFactors, // Pairs are half a head apart, as in transformers' rotate_half.
+    Neighbours, // Pairs are adjacent values, as in FLUX.
+    RotateHalf, // Pairs are half a head apart, as in transformers' rotate_half.
 };
 
 // RMSNorm over each head of [batch, length, heads, head dimension], then RoPE. The dtype stays.

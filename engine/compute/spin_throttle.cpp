@@ -12,7 +12,7 @@
 namespace burnish {
 namespace {
 
-// False if it is stopped first.
+// Returns false if a stop is requested first.
 bool sleepFor(std::chrono::milliseconds time, const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -31,18 +31,18 @@ void holdIdleTeam(const std::stop_token& stop) {
 }
 
 void watchCores(const std::stop_token& stop) {
-    constexpr double crowdedShare = 0.2;
-    constexpr double calmSeconds = 1;
+    constexpr double contentionThreshold = 0.2;
+    constexpr double cooldownSeconds = 1;
     std::optional<std::jthread> idleTeam;
-    Stopwatch sinceCrowded;
+    Stopwatch sinceContention;
     double waited = runQueueSeconds();
     for (Stopwatch round; sleepFor(std::chrono::milliseconds(250), stop); round = {}) {
         const double before = std::exchange(waited, runQueueSeconds());
-        if (waited - before > crowdedShare * round.seconds()) {
-            sinceCrowded = {};
+        if (waited - before > contentionThreshold * round.seconds()) {
+            sinceContention = {};
             if (!idleTeam)
                 idleTeam.emplace(holdIdleTeam);
-        } else if (sinceCrowded.seconds() > calmSeconds) {
+        } else if (sinceContention.seconds() > cooldownSeconds) {
             idleTeam.reset();
         }
     }

@@ -86,8 +86,8 @@ Error connectionError(const std::exception& cause, const std::optional<PeerMonit
                    "interface to use.");
 }
 
-// Turns what c10d, Gloo or NCCL throws into an Error. They have no type of exception in common, so `action`
-// must not call onWait, whose own would be lost.
+// Turns what c10d, Gloo or NCCL throws into an Error. They have no type of exception in common, so `action` must not
+// call onWait, whose exceptions would be swallowed.
 void translateErrors(const std::optional<PeerMonitor>& monitor, const std::function<void()>& action) {
     try {
         action();
@@ -116,7 +116,7 @@ struct Collective::Groups {
         try {
             if (nccl && !std::exchange(isAborted, true))
                 nccl->abort();
-        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the run ends anyway, for a better reason.
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the original error is reported instead.
         }
     }
 };
@@ -163,12 +163,12 @@ void Collective::rendezvous(const std::string& device) {
         m_peerMonitor.emplace(m_launch, listener, secret, m_events);
     } else {
         waitUntil([&] { return keys.check({listenerKey}); }, m_events, "worker 0");
-        const std::vector<std::string> notice = split(keys.get_to_str(listenerKey), ' ');
-        const WorkerSecret secret(m_launch, notice.at(1));
+        const std::vector<std::string> listenerInfo = split(keys.get_to_str(listenerKey), ' ');
+        const WorkerSecret secret(m_launch, listenerInfo.at(1));
         const std::string host = reachOf(m_launch) == Socket::Reach::Network ? m_launch.host : Launch().host;
-        std::optional<Socket> connection = Socket::connect(host, static_cast<uint16_t>(std::stoi(notice.at(0))));
+        std::optional<Socket> connection = Socket::connect(host, static_cast<uint16_t>(std::stoi(listenerInfo.at(0))));
         if (!connection)
-            throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", notice.at(0), "."));
+            throw std::runtime_error(concat("worker 0 does not answer at ", host, ", port ", listenerInfo.at(0), "."));
         m_peerMonitor.emplace(m_launch, std::move(*connection), secret, device, m_events);
     }
     translateErrors(m_peerMonitor,
@@ -207,7 +207,7 @@ void Collective::joinGpus(at::Device own) {
 }
 
 std::vector<std::string> Collective::exchange(std::vector<std::string> messages) {
-    const auto swap = [&](at::Tensor sent, std::vector<int64_t> sentSizes, std::vector<int64_t> sizes) {
+    const auto allToAll = [&](at::Tensor sent, std::vector<int64_t> sentSizes, std::vector<int64_t> sizes) {
         at::Tensor received = at::empty({c10::sum_integers(sizes)}, sent.options());
         // Newer LibTorch prefers the name all_to_all_single, which 2.11 lacks.
         m_groups->pending.push_back(m_groups->gloo->alltoall_base(received, sent, sizes, sentSizes));
@@ -218,14 +218,14 @@ std::vector<std::string> Collective::exchange(std::vector<std::string> messages)
     std::vector<int64_t> sentSizes(size());
     std::ranges::transform(messages, sentSizes.begin(), [](const std::string& each) { return std::ssize(each); });
     const std::vector<int64_t> ones(size(), 1);
-    const at::Tensor sizes = swap(at::tensor(sentSizes), ones, ones);
+    const at::Tensor sizes = allToAll(at::tensor(sentSizes), ones, ones);
     const std::span<const int64_t> sizeOf(sizes.const_data_ptr<int64_t>(), size());
 
     const at::Tensor sent = at::empty({c10::sum_integers(sentSizes)}, at::kByte);
     auto* end = static_cast<char*>(sent.data_ptr());
     for (const std::string& message : messages)
         end = std::ranges::copy(message, end).out;
-    const at::Tensor received = swap(sent, sentSizes, {sizeOf.begin(), sizeOf.end()});
+    const at::Tensor received = allToAll(sent, sentSizes, {sizeOf.begin(), sizeOf.end()});
     const auto* next = static_cast<const char*>(received.const_data_ptr());
     for (size_t from = 0; from < messages.size(); next += sizeOf[from++])
         messages[from].assign(next, next + sizeOf[from]);

@@ -63,8 +63,8 @@ std::optional<std::string> PeerMonitor::acceptPeer(const Socket& listener, const
     }
     Unpacker fields(*greeting);
     const std::string name(fields.takeText());
-    if (const std::string_view theirs = fields.takeText(); theirs != version())
-        throw badInput(concat(name, " is Burnish ", theirs, ", and this is ", version(), "."),
+    if (const std::string_view peerVersion = fields.takeText(); peerVersion != version())
+        throw badInput(concat(name, " is Burnish ", peerVersion, ", and this is ", version(), "."),
                        "Install the same version on every machine.");
     const auto rank = fields.take<int>();
     if (fields.take<int>() != m_launch.size || !m_names.at(rank).empty())
@@ -102,8 +102,8 @@ PeerMonitor::PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecr
 }
 
 void PeerMonitor::listen() {
-    m_thread = std::jthread([this](const std::stop_token& leaving) {
-        while (!leaving.stop_requested())
+    m_thread = std::jthread([this](const std::stop_token& stop) {
+        while (!stop.stop_requested())
             for (const size_t connection : Socket::waitReadable(m_connections, pollInterval))
                 if (!handleMessage(connection, m_connections[connection].receive()))
                     return;
@@ -140,7 +140,7 @@ bool PeerMonitor::handleMessage(size_t connection, const std::optional<std::stri
 }
 
 void PeerMonitor::notifyPeers(const std::optional<Error>& error) const {
-    const bool reportsForAll = m_launch.rank == 0 && !m_launch.storeFile.empty(); // They share its terminal.
+    const bool reportsForAll = m_launch.rank == 0 && !m_launch.storeFile.empty(); // Local workers share stderr.
     Packer fields;
     if (error && !reportsForAll)
         fields.add(MessageType::Failed).add(error->kind()).add(error->problem()).add(error->remedy());

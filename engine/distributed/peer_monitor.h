@@ -12,13 +12,13 @@ namespace burnish {
 
 // Callbacks for events of the other workers, and for progress while waiting for them.
 struct WorkerEvents {
-    // Called repeatedly during a wait, with such as "worker 2". It may throw to give up.
+    // Called repeatedly during a wait, with a name such as "worker 2". It may throw to give up.
     std::function<void(double seconds, const std::string& awaited)> onWait;
 
     // These are called on the monitor's thread. None follows a loss or a shutdown.
     std::function<void(const Error& error)> onLoss;
-    std::function<void(const std::string& worker)> onStopAsked; // Only to the leader.
-    std::function<void()> onDismissed;                          // Only to the others.
+    std::function<void(const std::string& worker)> onStopAsked; // Leader only.
+    std::function<void()> onDismissed;                          // Non-leaders only.
 };
 
 // Detects failed workers at once, and why they failed, over a TCP connection from the leader to each. The collectives
@@ -27,7 +27,7 @@ class PeerMonitor {
 public:
     // The leader's side. Waits for all the others. Both ends authenticate with `secret`.
     PeerMonitor(const Launch& launch, const Socket& listener, const WorkerSecret& secret, WorkerEvents events);
-    // Another worker's. `device` is for messages, and may be empty.
+    // A non-leader's side. `device` is for messages, and may be empty.
     PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
                 WorkerEvents events);
 

@@ -14,7 +14,7 @@ inline constexpr const char* secretRemedy = "Give every machine the same ~/.conf
 class WorkerSecret {
 public:
     // From BURNISH_SECRET, or else from a file of the user's that is made on first use. `salt` is public and differs
-    // for each launch, so that a signature cannot be used in another. Workers with a private store need only that.
+    // for each launch, so that a signature cannot be used in another. Locally spawned workers use the salt as the key.
     WorkerSecret(const Launch& launch, std::string salt);
 
     // Puts an HMAC-SHA256 before the message.

@@ -25,10 +25,10 @@ constexpr FluxVersion flux2Version{
     .singleOut = "attn.to_out",
 };
 
-constexpr const char* distilledKey = "is_distilled"; // Of the index.
+constexpr const char* distilledKey = "is_distilled"; // In model_index.json.
 constexpr int64_t deepestKleinLayer = 27;
 
-// klein reads the hidden states after layers 9, 18 and 27. A miniature with no more is read at its quarters.
+// klein reads the hidden states after layers 9, 18 and 27. Shallower test models use 1/4, 1/2 and 3/4 of their depth.
 Qwen3Config kleinQwenConfig(const ConfigFile& file) {
     Qwen3Config config(file);
     const int64_t stride = config.layers > deepestKleinLayer ? deepestKleinLayer / 3 : config.layers / 4;
@@ -86,9 +86,9 @@ private:
 NameTable kleinKohyaNames(const ConfigFile& config) {
     NameTable names;
     for (const FusedLayer& layer : fluxLayers({config, flux2Version}))
-        if (const std::string& path = layer.ours.front();
+        if (const std::string& path = layer.members.front();
             path.starts_with("time_guidance_embed.") || path.find("_stream_modulation") != std::string::npos)
-            names.add(path, layer.theirs);
+            names.add(path, layer.originalName);
     return names;
 }
 

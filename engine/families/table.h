@@ -2,7 +2,7 @@
 
 #include "recipe/family_spec.h"
 
-// The rows of familySpecs().
+// The entries of familySpecs().
 namespace burnish {
 
 FamilySpec sd1Spec();

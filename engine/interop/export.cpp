@@ -21,7 +21,7 @@ using enum ExportFormat;
 // What is exported, before any weight is read.
 struct Source {
     std::optional<Checkpoint> checkpoint;
-    fs::path file; // Of a fine-tune from elsewhere.
+    fs::path file; // Another tool's fine-tune.
     bool isModel = false;
     Provenance provenance;
 };
@@ -77,7 +77,7 @@ WeightDelta readSourceDelta(const Source& source, const Family& model, bool useE
 }
 
 // Whether the base goes into the export too.
-bool isWhole(const ExportRequest& request, const Source& source, const WeightDelta& delta) {
+bool exportsWholeModel(const ExportRequest& request, const Source& source, const WeightDelta& delta) {
     const ExportFormat format = request.format;
     if (format == Kohya || format == Peft) {
         if (request.merge || !delta.isAdaptersOnly())
@@ -91,7 +91,7 @@ bool isWhole(const ExportRequest& request, const Source& source, const WeightDel
            (format != Torch && !delta.isAdaptersOnly());
 }
 
-// Each of `tensors` then comes in the precision that was asked for, and reports when it is read.
+// Wraps lazy tensors so that reading one casts it to the requested precision and reports progress.
 class PrecisionConverter {
 public:
     PrecisionConverter(const ExportRequest& request, StageProgress onProgress)
@@ -215,7 +215,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         notify(notices::ExportCaveat::OtherExtension);
     WeightDelta delta = readSourceDelta(source, *model, request.useEma, notify);
 
-    const bool whole = isWhole(request, source, delta);
+    const bool whole = exportsWholeModel(request, source, delta);
     if (whole || isSafetensorsFormat(format)) // The others hold their embeddings inside.
         for (const auto& [token, embedding] : wordsAmong(delta.tensors))
             target.forEmbedding(token).requireUsable({});

@@ -9,12 +9,12 @@ enum class ExportFormat : std::uint8_t { Comfy, Kohya, Peft, Diffusers, SingleFi
 
 const std::map<std::string, ExportFormat>& exportFormats(); // By name.
 bool isFolderFormat(ExportFormat format);
-bool isSafetensorsFormat(ExportFormat format); // One such file, and no folder.
+bool isSafetensorsFormat(ExportFormat format); // A single .safetensors file.
 
 struct ExportRequest {
     std::string source;                   // A run, a checkpoint, a model, or a fine-tune from elsewhere.
-    std::string model;                    // The base of such a fine-tune, or the new place of a checkpoint's.
-    std::vector<std::string> assignments; // To the recipe, for its `model` keys.
+    std::string model;                    // That fine-tune's base model, or the new path of a checkpoint's base.
+    std::vector<std::string> assignments; // Overrides of the recipe's `model` keys.
     ExportFormat format = ExportFormat::Comfy;
     fs::path out;
     Precision precision = Precision::Auto; // fp16 for Comfy. For the others, each tensor's own.

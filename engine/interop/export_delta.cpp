@@ -130,7 +130,7 @@ void exportAdapters(const ExportTarget& target, WeightDelta delta, const Family&
 }
 
 uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& base) {
-    constexpr uint64_t headerBytesPerTensor = 210; // With half of an alpha.
+    constexpr uint64_t headerBytesPerTensor = 210; // Includes half of an alpha's entry.
     std::vector<MatchedGroup> exported = groups;
     for (MatchedGroup& group : exported)
         if (Group& settings = group.settings;

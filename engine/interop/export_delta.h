@@ -23,11 +23,11 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
 void writeEmbeddingsBeside(const ExportTarget& target, const WeightDelta& delta, const Metadata& metadata,
                            const Notify& notify);
 
-// As `comfy`.
+// Exports in the `comfy` format.
 void exportAdapters(const ExportTarget& target, WeightDelta delta, const Family& model, Provenance provenance,
                     const Notify& notify);
 
-// About what such an export of these groups takes; 0 if they train more than adapters and embeddings.
+// The estimated size of such an export; 0 if they train more than adapters and embeddings.
 uint64_t exportBytes(const std::vector<MatchedGroup>& groups, const Pipeline& base);
 
 // Leaves a checkpoint of adapters in its run's exports/, as `comfy`. `notify` gets any failure, and with the first

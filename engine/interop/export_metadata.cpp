@@ -57,7 +57,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     if (provenance.step > 0)
         metadata["ss_steps"] = toText(provenance.step);
     addTriggers(metadata, recipe.data);
-    if (adapters != nullptr) { // These stand for all. Each layer's own are in its tensors, or in PEFT's config.
+    if (adapters != nullptr) { // Describes one layer; the tensors or PEFT's config hold the per-layer values.
         const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != methods::lora(); };
         const auto other = std::ranges::find_if(adapters->alphas, isNoLora); // A LoRA beside it may only be padding.
         const auto& [layer, alpha] = other != adapters->alphas.end() ? *other : *adapters->alphas.rbegin();

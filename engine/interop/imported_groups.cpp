@@ -9,8 +9,8 @@
 namespace burnish {
 namespace {
 
-// The widest first.
-std::vector<std::string> patternsAround(const std::string& layer) {
+// Globs that match the layer, the most general first.
+std::vector<std::string> candidatePatterns(const std::string& layer) {
     const std::vector<std::string> parts = split(layer, '.');
     const auto from = [&](size_t first, size_t last) {
         return join(std::span(parts).subspan(first, last - first), ".");
@@ -38,22 +38,23 @@ std::vector<std::string> patternsFor(const std::set<std::string>& wanted, Method
     for (const std::string& layer : wanted) {
         if (std::ranges::any_of(chosen, [&](const std::string& pattern) { return matchesGlob(pattern, layer); }))
             continue;
-        const std::vector<std::string> patterns = patternsAround(layer);
+        const std::vector<std::string> patterns = candidatePatterns(layer);
         chosen.push_back(*std::ranges::find_if(patterns, takesOnlyWanted));
     }
     return chosen;
 }
 
-double usualRate(Method method, const std::vector<Group>& usual) {
-    const auto same = std::ranges::find(usual, method, &Group::method);
-    if (same != usual.end())
+double defaultLearningRate(Method method, const std::vector<Group>& defaults) {
+    const auto same = std::ranges::find(defaults, method, &Group::method);
+    if (same != defaults.end())
         return same->learningRate;
     return method == methods::full() ? 1e-5 : 1e-4;
 }
 
 } // namespace
 
-std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& layers, const std::vector<Group>& usual) {
+std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& layers,
+                             const std::vector<Group>& defaults) {
     std::vector<std::pair<Group, std::set<std::string>>> kinds;
     for (const std::string& tensor : imported.state.weights | std::views::keys) {
         const std::string layer = layerOf(tensor);
@@ -66,7 +67,8 @@ std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& la
                     .method = methods::embedding(),
                     .token = tokenOf(tensor),
                     .vectors = imported.state.weights.at(tensor).shape.front()};
-        kind.learningRate = imported.rates.empty() ? usualRate(kind.method, usual) : imported.rates.at(layer);
+        kind.learningRate =
+            imported.rates.empty() ? defaultLearningRate(kind.method, defaults) : imported.rates.at(layer);
         const auto same = std::ranges::find(kinds, kind, &decltype(kinds)::value_type::first);
         (same == kinds.end() ? kinds.emplace_back(kind, std::set<std::string>()) : *same).second.insert(layer);
     }

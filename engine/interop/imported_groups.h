@@ -5,7 +5,8 @@
 namespace burnish {
 
 // Groups that continue to train just the layers that were imported. A layer without a learning rate gets that of the
-// group in `usual` that has its method, or else a cautious one.
-std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& layers, const std::vector<Group>& usual);
+// group in `defaults` with the same method, or else a conservative default.
+std::vector<Group> groupsFor(const ImportedState& imported, const LayerTable& layers,
+                             const std::vector<Group>& defaults);
 
 } // namespace burnish

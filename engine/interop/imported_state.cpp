@@ -48,8 +48,8 @@ std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer
     LazyTensors carried;
     std::map<std::string, double> rates;
     for (const SavedOptimizer::Group& group : optimizer.groups) {
-        for (const std::string& theirs : group.tensors) {
-            const SavedOptimizer::Moments& moments = optimizer.moments.at(theirs);
+        for (const std::string& foreignName : group.tensors) {
+            const SavedOptimizer::Moments& moments = optimizer.moments.at(foreignName);
             if (!isFinite(moments.mean.read()) || !isFinite(moments.meanSquare.read()))
                 return {{NotFinite, theirs}};
             const LazyTensors squares = names({{theirs, moments.meanSquare}}).ours;

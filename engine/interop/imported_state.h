@@ -13,7 +13,7 @@ struct ImportedState {
     StoredState state;
     std::map<std::string, Group> adapters; // By layer, a group that would continue it.
     std::map<std::string, double> rates;   // By layer, where the optimiser's state is carried over.
-    int64_t step = 0;                      // 0 unless the file is one that training can go on from.
+    int64_t step = 0;                      // 0 unless the file is resumable.
     std::optional<LossScaler> scaler;
 };
 
@@ -22,7 +22,7 @@ struct ImportedState {
 ImportedState importState(const TensorFile& file, const Family& model, bool trustsOrder, const Notify& notify,
                           const StageProgress& onProgress);
 
-// Makes a new run of it, with one checkpoint.
+// Creates a new run whose only checkpoint is the imported state.
 void adopt(LockedRun& locked, const ImportedState& imported, const Recipe& recipe, const Family& model,
            const Notify& notify);
 

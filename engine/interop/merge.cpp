@@ -45,11 +45,11 @@ LowRankFactors concatFactors(const Sources& sources, const std::string& layer) {
 
 // Where the LoRAs cancel, what is left is rounding, and counts as no change.
 Approximation approximateSum(const LowRankFactors& joined, int64_t rank) {
-    Approximation nearest = approximate(joined, rank);
+    Approximation approximation = approximate(joined, rank);
     const double squaresOfTerms = squaresOf(joined.up * joined.down.square().sum(1).sqrt());
-    if (nearest.kept.wholeSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
-        nearest.kept = {};
-    return nearest;
+    if (approximation.kept.wholeSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
+        approximation.kept = {};
+    return approximation;
 }
 
 class DeltaMerger {
@@ -59,17 +59,17 @@ public:
 
     MergeResult takeResult() { return std::move(m_result); }
 
-    // Each of the sources changes that tensor.
-    void add(const std::string& name, const Sources& sources, bool areAll) {
-        const bool isOwn =
+    // Every source in `sources` changes the tensor `name`.
+    void add(const std::string& name, const Sources& sources, bool isInAllSources) {
+        const bool isFullTensor =
             std::ranges::any_of(sources, [&](const WeightedDelta& each) { return each.delta.tensors.contains(name); });
         if (isEmbeddingTensor(name))
             addEmbedding(name, sources);
-        else if (isOwn && m_options.extracts)
+        else if (isFullTensor && m_options.extracts)
             extract(name, sources);
-        else if (isOwn)
-            addOwn(name, sources);
-        else if (m_options.averagesParts && areAll && areAlikeButNoLoras(sources, layerOf(name)))
+        else if (isFullTensor)
+            addFullTensor(name, sources);
+        else if (m_options.averagesParts && isInAllSources && areSameNonLoraAdapters(sources, layerOf(name)))
             addMeanParts(layerOf(name), sources);
         else
             addLora(layerOf(name), sources);
@@ -80,7 +80,7 @@ private:
         return summedChange(sources, name, m_model->storedTensor(name));
     }
 
-    static bool areAlikeButNoLoras(const Sources& sources, const std::string& layer) {
+    static bool areSameNonLoraAdapters(const Sources& sources, const std::string& layer) {
         const WeightDelta& first = sources.front().delta;
         return first.methodOf(layer) != methods::lora() && std::ranges::all_of(sources, [&](const WeightedDelta& each) {
                    return each.delta.shapesOf(layer) == first.shapesOf(layer) &&
@@ -107,7 +107,7 @@ private:
     }
 
     // Computed again when it is written, since all of them might not fit in memory.
-    void addOwn(const std::string& name, const Sources& sources) {
+    void addFullTensor(const std::string& name, const Sources& sources) {
         const at::Tensor change = changeOf(sources, name);
         m_result.kept[name] = {squaresOf(change)};
         m_result.delta.tensors[name] = {at::kFloat, change.sizes().vec(), sources.front().delta.source,
@@ -130,19 +130,19 @@ private:
         keepLora(layerOf(name), approximate(change.flatten(1), m_options.rank), m_options.rank);
     }
 
-    // No LoRA of their size could hold what these do.
+    // Averages the adapters' tensors directly, since a LoRA of the same size could not represent them.
     void addMeanParts(const std::string& layer, const Sources& sources) {
         const std::string name = layer + ".weight";
         for (const auto& [suffix, part] : sources.front().delta.partsOf(layer))
             m_result.delta.tensors[layer + suffix] = LazyTensor::of(meanOf(sources, layer + suffix));
         m_result.delta.alphas[layer] = sources.front().delta.alphas.at(layer);
         const at::Tensor wanted = changeOf(sources, name).flatten(1);
-        const at::Tensor got = m_result.delta.readAdapter(layer).delta([&] { return m_model->storedTensor(name); });
-        m_result.kept[name] = {squaresOf(wanted), squaresOf(wanted - got)};
+        const at::Tensor actual = m_result.delta.readAdapter(layer).delta([&] { return m_model->storedTensor(name); });
+        m_result.kept[name] = {squaresOf(wanted), squaresOf(wanted - actual)};
     }
 
     void addLora(const std::string& layer, const Sources& sources) {
-        constexpr int64_t usualInAverage = 128;
+        constexpr int64_t defaultAverageRank = 128;
         int64_t rank = 0;
         int64_t highest = 0;
         bool areLoras = true;
@@ -152,7 +152,7 @@ private:
             areLoras &= delta.methodOf(layer) == methods::lora();
         }
         if (m_options.isAverage)
-            rank = areLoras ? highest : std::min(rank, std::max(highest, usualInAverage));
+            rank = areLoras ? highest : std::min(rank, std::max(highest, defaultAverageRank));
         if (m_options.rank > 0)
             rank = areLoras && !m_options.isAverage ? std::min(rank, m_options.rank) : m_options.rank;
         rank = std::min(rank, maxRank);
@@ -163,17 +163,17 @@ private:
     }
 
     // A small layer's matrices are padded with zeros, so that all have one rank.
-    void keepLora(const std::string& layer, const Approximation& nearest, int64_t rank) {
+    void keepLora(const std::string& layer, const Approximation& approximation, int64_t rank) {
         const PartShapes shapes =
             methods::lora()->shapes({.rank = rank}, m_layers.at(layer)->weight.tensor.sizes().vec());
-        const int64_t spare = rank - nearest.factors.down.size(0);
+        const int64_t padding = rank - approximation.factors.down.size(0);
         LazyTensors& tensors = m_result.delta.tensors;
         tensors[layer + upSuffix] =
-            LazyTensor::of(at::pad(nearest.factors.up, {0, spare}).contiguous().view(shapes.at(upSuffix)));
-        tensors[layer + downSuffix] =
-            LazyTensor::of(at::pad(nearest.factors.down, {0, 0, 0, spare}).contiguous().view(shapes.at(downSuffix)));
+            LazyTensor::of(at::pad(approximation.factors.up, {0, padding}).contiguous().view(shapes.at(upSuffix)));
+        tensors[layer + downSuffix] = LazyTensor::of(
+            at::pad(approximation.factors.down, {0, 0, 0, padding}).contiguous().view(shapes.at(downSuffix)));
         m_result.delta.alphas[layer] = static_cast<double>(rank);
-        m_result.kept[layer + ".weight"] = nearest.kept;
+        m_result.kept[layer + ".weight"] = approximation.kept;
     }
 
     MergeOptions m_options;
@@ -193,7 +193,7 @@ Kept MergeResult::keptInAll() const {
 
 MergeResult mergeDeltas(const Sources& sources, const MergeOptions& options, const Family& model,
                         const StageProgress& onProgress) {
-    std::map<std::string, Sources> byTensor; // Each cut down to what changes that tensor.
+    std::map<std::string, Sources> byTensor; // Each source, reduced to one tensor's delta.
     for (const auto& [delta, weight] : sources) {
         std::map<std::string, WeightDelta> pieces;
         for (const auto& [name, tensor] : delta.tensors) {

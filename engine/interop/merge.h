@@ -13,10 +13,10 @@ struct WeightedDelta {
 };
 
 struct MergeOptions {
-    int64_t rank = 0;           // The most that an adapter of the result has; 0 to keep the sources' ranks.
-    bool isAverage = false;     // Its adapters are as large as one source's, and not as all of theirs together.
-    bool extracts = false;      // Changes to the model's own weights become adapters.
-    bool averagesParts = false; // Of like DoRAs, LoHas and LoKrs. That is sound only for checkpoints of one run.
+    int64_t rank = 0;           // The result's maximum rank; 0 to keep the sources' ranks.
+    bool isAverage = false;     // The result has one source's rank, not the sum of their ranks.
+    bool extracts = false;      // Extracts LoRAs from full fine-tuned weights.
+    bool averagesParts = false; // Averages DoRA, LoHa and LoKr tensors directly. Valid only within one run.
 };
 
 struct MergeResult {

@@ -5,7 +5,7 @@
 namespace burnish {
 namespace {
 
-// Of unit length, or zeros, from evenly spread values.
+// A strided subsample of the tensor, normalised to unit length (or zeros).
 at::Tensor directionOf(const at::Tensor& tensor) {
     constexpr int64_t maxValues = 1 << 16;
     const at::Tensor values = tensor.flatten().slice(0, 0, std::nullopt, 1 + tensor.numel() / maxValues);
@@ -13,7 +13,7 @@ at::Tensor directionOf(const at::Tensor& tensor) {
 }
 
 // The starting value of a randomly initialised matrix is not known.
-bool showsItsChange(const std::string& name) {
+bool hasKnownInit(const std::string& name) {
     return !isAddedTensor(name) || startsAtZero(name);
 }
 
@@ -25,16 +25,16 @@ std::optional<std::string> findUnverifiedAmong(const std::vector<std::string>& n
     for (const std::string& name : names)
         updates.push_back(directionOf(-moments.at(name + ".exp_avg").read() /
                                       (moments.at(name + ".exp_avg_sq").read().sqrt() + 1e-12)));
-    const at::Tensor rivals = at::stack(updates);
-    const double chance = std::min(0.5, margin / std::sqrt(static_cast<double>(rivals.size(1))));
+    const at::Tensor candidates = at::stack(updates);
+    const double minCosine = std::min(0.5, margin / std::sqrt(static_cast<double>(candidates.size(1))));
     for (int64_t index = 0; index < std::ssize(names); ++index) {
         const std::string& name = names[index];
-        if (!showsItsChange(name))
+        if (!hasKnownInit(name))
             continue;
         const at::Tensor weight = delta.tensors.at(name).read().to(at::kFloat);
         const at::Tensor cosines =
-            rivals.mv(directionOf(isAddedTensor(name) ? weight : weight - model.storedTensor(name)));
-        if (cosines.argmax().item<int64_t>() != index || cosines[index].item<double>() < chance)
+            candidates.mv(directionOf(isAddedTensor(name) ? weight : weight - model.storedTensor(name)));
+        if (cosines.argmax().item<int64_t>() != index || cosines[index].item<double>() < minCosine)
             return name;
     }
     return std::nullopt;
@@ -45,20 +45,20 @@ std::optional<std::string> findUnverifiedAmong(const std::vector<std::string>& n
 std::optional<std::string> findUnverifiedMoments(const LazyTensors& moments, const WeightDelta& delta,
                                                  const Family& model) {
     std::map<Shape, int64_t> counts;
-    std::map<Shape, std::vector<std::string>> tied;
+    std::map<Shape, std::vector<std::string>> sameShape;
     for (const auto& [name, tensor] : delta.tensors) {
         ++counts[tensor.shape];
         if (moments.contains(name + ".exp_avg"))
-            tied[tensor.shape].push_back(name);
+            sameShape[tensor.shape].push_back(name);
     }
-    std::erase_if(tied, [&](const auto& each) { return counts.at(each.first) == 1; });
+    std::erase_if(sameShape, [&](const auto& each) { return counts.at(each.first) == 1; });
     bool hasProof = false; // Randomly initialised matrices go by the order of the others.
-    for (const auto& [shape, names] : tied) {
+    for (const auto& [shape, names] : sameShape) {
         if (std::optional<std::string> unproven = findUnverifiedAmong(names, moments, delta, model))
             return unproven;
-        hasProof = hasProof || std::ranges::any_of(names, showsItsChange);
+        hasProof = hasProof || std::ranges::any_of(names, hasKnownInit);
     }
-    return hasProof || tied.empty() ? std::nullopt : std::optional(tied.begin()->second.front());
+    return hasProof || sameShape.empty() ? std::nullopt : std::optional(sameShape.begin()->second.front());
 }
 
 } // namespace burnish

@@ -9,9 +9,9 @@
 namespace burnish {
 
 SamplingPlan DiscreteSchedule::plan(const std::string& sampler, int64_t steps, Size /*size*/) const {
-    if (const int64_t most = length() - static_cast<int64_t>(m_offset); steps < 1 || steps > most)
+    if (const int64_t stepLimit = length() - static_cast<int64_t>(m_offset); steps < 1 || steps > stepLimit)
         throw badInput(concat("This model cannot be sampled in ", steps, " steps."),
-                       concat("Choose from 1 to ", most, "."));
+                       concat("Choose from 1 to ", stepLimit, "."));
     if (sampler == "ddpm")
         return planDdpm(steps);
     if (sampler == "ddim")
@@ -46,36 +46,36 @@ std::vector<double> DiscreteSchedule::spacedTimes(const std::string& spacing, in
     return times;
 }
 
-std::vector<DiscreteSchedule::Stop> DiscreteSchedule::stopsAt(const std::vector<double>& times) const {
-    std::vector<Stop> stops;
-    stops.reserve(times.size());
+std::vector<DiscreteSchedule::SigmaPoint> DiscreteSchedule::pointsAt(const std::vector<double>& times) const {
+    std::vector<SigmaPoint> points;
+    points.reserve(times.size());
     for (const double time : times)
-        stops.push_back({time, sigmaAt(time)});
-    return stops;
+        points.push_back({time, sigmaAt(time)});
+    return points;
 }
 
 // Karras et al. 2022, equation 5: evenly spaced in the seventh root of sigma.
-std::vector<DiscreteSchedule::Stop> DiscreteSchedule::karrasStops(double firstSigma, double lastSigma,
-                                                                  int64_t steps) const {
+std::vector<DiscreteSchedule::SigmaPoint> DiscreteSchedule::karrasPoints(double firstSigma, double lastSigma,
+                                                                         int64_t steps) const {
     constexpr double rho = 7;
-    std::vector<Stop> stops;
+    std::vector<SigmaPoint> points;
     for (int64_t step = 0; step < steps; ++step) {
         const double progress = static_cast<double>(step) / static_cast<double>(std::max<int64_t>(1, steps - 1));
         const double sigma =
             std::pow(std::lerp(std::pow(firstSigma, 1 / rho), std::pow(lastSigma, 1 / rho), progress), rho);
         const auto above = std::upper_bound(m_sigmas.begin() + 1, m_sigmas.end() - 1, sigma);
         const double share = std::log(sigma / above[-1]) / std::log(*above / above[-1]);
-        stops.push_back({static_cast<double>(above - m_sigmas.begin() - 1) + std::clamp(share, 0.0, 1.0), sigma});
+        points.push_back({static_cast<double>(above - m_sigmas.begin() - 1) + std::clamp(share, 0.0, 1.0), sigma});
     }
-    return stops;
+    return points;
 }
 
-std::vector<SamplingStep> DiscreteSchedule::stepsThrough(const std::vector<Stop>& stops) {
+std::vector<SamplingStep> DiscreteSchedule::stepsThrough(const std::vector<SigmaPoint>& points) {
     std::vector<SamplingStep> steps;
-    steps.reserve(stops.size());
-    for (size_t index = 0; index < stops.size(); ++index)
-        steps.push_back({stops[index].time, levelOf(stops[index].sigma),
-                         levelOf(index + 1 < stops.size() ? stops[index + 1].sigma : 0)});
+    steps.reserve(points.size());
+    for (size_t index = 0; index < points.size(); ++index)
+        steps.push_back({points[index].time, levelOf(points[index].sigma),
+                         levelOf(index + 1 < points.size() ? points[index + 1].sigma : 0)});
     return steps;
 }
 
@@ -109,14 +109,14 @@ SamplingPlan DiscreteSchedule::planDdpm(int64_t steps) const {
     return plan;
 }
 
-// Euler (Karras et al. 2022, algorithm 2) with no churn. Their latents are ours divided by the signal, and there
-// Euler's update is DDIM's: only the times, the start and the end differ.
+// Euler (Karras et al. 2022, algorithm 2) with no churn. Their latents are ours divided by sqrt(alpha_cumprod), which
+// makes Euler's update DDIM's: only the times, the start and the end differ.
 SamplingPlan DiscreteSchedule::planEuler(int64_t steps, bool isKarras) const {
-    std::vector<Stop> stops = stopsAt(spacedTimes(m_spacing.empty() ? "linspace" : m_spacing, steps));
+    std::vector<SigmaPoint> points = pointsAt(spacedTimes(m_spacing.empty() ? "linspace" : m_spacing, steps));
     if (isKarras)
-        stops = karrasStops(stops.front().sigma, stops.back().sigma, steps);
-    return {.firstScale = m_spacing == "leading" ? 1 : levelOf(stops.front().sigma).noise,
-            .steps = stepsThrough(stops)};
+        points = karrasPoints(points.front().sigma, points.back().sigma, steps);
+    return {.firstScale = m_spacing == "leading" ? 1 : levelOf(points.front().sigma).noise,
+            .steps = stepsThrough(points)};
 }
 
 // Euler ancestral: each step goes to a lower sigma, and fresh noise makes up the difference.
@@ -142,15 +142,15 @@ SamplingPlan DiscreteSchedule::planDpm(int64_t steps, bool isKarras) const {
 
     SamplingPlan plan{
         .keepsNoise = false,
-        .steps = stepsThrough(isKarras ? karrasStops(m_sigmas.back(), m_sigmas.front(), steps) : stopsAt(times))};
-    const auto lengthOf = [](const SamplingStep& step) {
+        .steps = stepsThrough(isKarras ? karrasPoints(m_sigmas.back(), m_sigmas.front(), steps) : pointsAt(times))};
+    const auto logSnrStep = [](const SamplingStep& step) {
         return std::log(step.to.signalToNoise() / step.from.signalToNoise());
     };
     for (int64_t index = 0; index < steps; ++index) {
         SamplingStep& step = plan.steps[index];
         step.time = std::nearbyint(step.time);
-        if (index > 0 && index + 1 < steps && lengthOf(plan.steps[index - 1]) > 0)
-            step.extrapolation = lengthOf(step) / lengthOf(plan.steps[index - 1]) / 2;
+        if (index > 0 && index + 1 < steps && logSnrStep(plan.steps[index - 1]) > 0)
+            step.extrapolation = logSnrStep(step) / logSnrStep(plan.steps[index - 1]) / 2;
     }
     return plan;
 }

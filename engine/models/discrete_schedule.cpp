@@ -23,11 +23,11 @@ std::vector<double> readSigmas(const ConfigFile& file) {
     const double last = endpoint("beta_end", 0.02);
 
     std::vector<double> sigmas;
-    double signalVariance = 1;
+    double alphaCumprod = 1;
     for (int64_t time = 0; time < length; ++time) {
         const double value = std::lerp(first, last, static_cast<double>(time) / static_cast<double>(length - 1));
-        signalVariance *= 1 - (scaled ? value * value : value);
-        sigmas.push_back(std::sqrt((1 - signalVariance) / signalVariance));
+        alphaCumprod *= 1 - (scaled ? value * value : value);
+        sigmas.push_back(std::sqrt((1 - alphaCumprod) / alphaCumprod));
     }
     return sigmas;
 }

@@ -27,15 +27,15 @@ public:
     SamplingPlan plan(const std::string& sampler, int64_t steps, Size size) const override;
 
 private:
-    struct Stop {
+    struct SigmaPoint {
         double time = 0;
         double sigma = 0;
     };
 
     double sigmaAt(double time) const;
-    std::vector<Stop> stopsAt(const std::vector<double>& times) const;
-    std::vector<Stop> karrasStops(double firstSigma, double lastSigma, int64_t steps) const;
-    static std::vector<SamplingStep> stepsThrough(const std::vector<Stop>& stops);
+    std::vector<SigmaPoint> pointsAt(const std::vector<double>& times) const;
+    std::vector<SigmaPoint> karrasPoints(double firstSigma, double lastSigma, int64_t steps) const;
+    static std::vector<SamplingStep> stepsThrough(const std::vector<SigmaPoint>& points);
     static NoiseLevel levelOf(double sigma);
 
     int64_t length() const { return std::ssize(m_sigmas); }
@@ -49,7 +49,7 @@ private:
     ConfigFile m_config;
     // Zero terminal SNR. The last sigma is then only very large, for the samplers that need it finite.
     bool m_hasZeroTerminalSnr;
-    std::vector<double> m_sigmas; // noise / signal at each whole time.
+    std::vector<double> m_sigmas; // noise / signal at each integer timestep.
     Prediction m_prediction;
     std::string m_spacing; // Empty when the config leaves it to the sampler.
     double m_offset;

@@ -26,7 +26,7 @@ struct ModelFacts {
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
     int64_t tokensPerChunk = 1;    // A longer text is encoded in several chunks.
-    int64_t maxTokens = INT64_MAX; // A longer text is cut.
+    int64_t maxTokens = INT64_MAX; // A longer text is truncated.
     bool readsText = true;
     bool readsNegative = true;
     std::set<std::string> unusedKeys; // Recipe keys that this model does not use.

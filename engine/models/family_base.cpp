@@ -9,8 +9,8 @@ namespace burnish {
 
 std::vector<Component*> FamilyBase::componentsOf(Role role) const {
     std::vector<Component*> found;
-    for (const auto& [its, component] : m_components)
-        if (its == role)
+    for (const auto& [componentRole, component] : m_components)
+        if (componentRole == role)
             found.push_back(component);
     return found;
 }

@@ -30,7 +30,7 @@ public:
 
 protected:
     void add(Component& component) { m_components.emplace(m_pipeline.spec(component.name()).role, &component); }
-    // Once all are added: those in `model.random` get random weights, as if their files held them.
+    // Call after the last add(). Components in `model.random` get random weights, as if their files held them.
     void useRandomWeights();
     // The recipe may have overridden the scheduler's config, and an export must keep that.
     void recordSchedule(const DiscreteSchedule& schedule);
@@ -45,7 +45,7 @@ private:
     std::multimap<Role, Component*> m_components;
 };
 
-// For a row's `open`.
+// For FamilySpec::open.
 template <class Model>
 std::unique_ptr<Family> openFamily(Pipeline pipeline, const ModelSettings& settings, at::Device device) {
     return std::make_unique<Model>(std::move(pipeline), settings, device);

@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// Of a pipeline's index: what `model.text_tokens` was, which an export must keep. diffusers ignores such a name.
+// The key in model_index.json that keeps `model.text_tokens` in an export. diffusers ignores it.
 inline constexpr const char* textTokensKey = "_text_tokens";
 
 // What flow-matching transformers share: the VAE, patching, the schedule and guidance. A family adds its transformer
@@ -63,7 +63,7 @@ private:
     ModelFacts m_facts;
 };
 
-// For a row's `finishPipeline`: puts `model.text_tokens` and the tokenizers into the index, so that an export names
+// For FamilySpec::finishPipeline: puts `model.text_tokens` and the tokenizers into the index, so that an export names
 // them.
 void completeFlowIndex(Pipeline& pipeline);
 

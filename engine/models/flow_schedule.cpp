@@ -33,7 +33,7 @@ FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, Sampl
 }
 
 double FlowSchedule::sampleTimestep(double uniform) const {
-    return std::max(1e-6, uniform) * timeSpan(); // With no noise at all, the signal-to-noise ratio has no value.
+    return std::max(1e-6, uniform) * timeSpan(); // With no noise at all, the SNR would be infinite.
 }
 
 double FlowSchedule::tokensOf(Size size) const {

@@ -75,7 +75,7 @@ bool continues(const Group& group, const LayerHandle& layer, const Adapter& adap
            group.method->shapes(group, layer.weight.tensor.sizes().vec()) == shapesOf(adapter.parts);
 }
 
-std::string describeForm(const Group& group) {
+std::string describeMethod(const Group& group) {
     if (group.method == methods::embedding())
         return counted(group.vectors, "vector");
     if (group.method == methods::full())
@@ -88,10 +88,10 @@ std::string describeForm(const Group& group) {
     return form;
 }
 
-std::string describeForm(const Adapter& adapter) {
+std::string describeMethod(const Adapter& adapter) {
     Group form = groupFor(shapesOf(adapter.parts));
     form.alpha = adapter.alpha;
-    return describeForm(form);
+    return describeMethod(form);
 }
 
 void requireHandover(const Group& earlier, const Group& later, const std::string& claim) {
@@ -99,29 +99,29 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
         throw badInput(concat("Groups `", earlier.name, "` and `", later.name, "` both claim `", claim, "` in step ",
                               later.fromStep + 1, "."),
                        "Narrow the `match` of one of them, or separate them with `until_step` and `from_step`.");
-    if (earlier.method != methods::full() && describeForm(earlier) != describeForm(later))
-        throw badInput(concat("Group `", later.name, "` has ", describeForm(later), ", but group `", earlier.name,
-                              "` leaves an adapter of ", describeForm(earlier), " on `", claim, "`."),
+    if (earlier.method != methods::full() && describeMethod(earlier) != describeMethod(later))
+        throw badInput(concat("Group `", later.name, "` has ", describeMethod(later), ", but group `", earlier.name,
+                              "` leaves an adapter of ", describeMethod(earlier), " on `", claim, "`."),
                        "Give both the same method, rank and alpha, so that the later one continues that adapter.");
 }
 
 void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
-    const RngKey draw{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
-    layer.adapter = Adapter::create(group, layer.weight, layer.device, draw.bits(Purpose::AdapterStart));
+    const RngKey key{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
+    layer.adapter = Adapter::create(group, layer.weight, layer.device, key.bits(Purpose::AdapterStart));
 }
 
 void requireEmbeddingContinues(const Group& group, const LayerHandle& layer) {
-    if (const auto word = layer.embeddings.find(group.token);
-        word != layer.embeddings.end() && word->second.size(0) != group.vectors)
-        throw badInput(concat("Group `", group.name, "` has ", describeForm(group), ", but the checkpoint holds ",
-                              word->second.size(0), " for `", group.token, "`."),
+    if (const auto embedding = layer.embeddings.find(group.token);
+        embedding != layer.embeddings.end() && embedding->second.size(0) != group.vectors)
+        throw badInput(concat("Group `", group.name, "` has ", describeMethod(group), ", but the checkpoint holds ",
+                              embedding->second.size(0), " for `", group.token, "`."),
                        "Give it as many, or another `token`.");
 }
 
-// Returns the share of its effect that was kept.
+// Returns the fraction of the delta's norm that was retained.
 double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& trained, int64_t seed) {
     if (group.isAdapter() && group.method->findPart(downSuffix) == nullptr)
-        throw badInput(concat("Group `", group.name, "` has ", describeForm(group),
+        throw badInput(concat("Group `", group.name, "` has ", describeMethod(group),
                               ", which cannot continue the checkpoint's other adapter of `", layer.name, "`."),
                        "Use `lora`, `dora` or `full`. Or export the checkpoint with --merge, and train on that model.");
     for (const auto& [name, tensor] : layer.addedTensors())
@@ -214,9 +214,9 @@ void requireAdaptersContinue(const std::vector<MatchedGroup>& groups, int64_t st
         for (const auto& [name, layer] : layers) {
             requireEmbeddingContinues(group, *layer);
             if (const auto& adapter = layer->adapter; adapter && !continues(group, *layer, *adapter))
-                throw incompatible(concat("Group `", group.name, "` has ", describeForm(group),
-                                          ", but the checkpoint holds an adapter of ", describeForm(*adapter), " on `",
-                                          name, "`."));
+                throw incompatible(concat("Group `", group.name, "` has ", describeMethod(group),
+                                          ", but the checkpoint holds an adapter of ", describeMethod(*adapter),
+                                          " on `", name, "`."));
         }
     }
 }

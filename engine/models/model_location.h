@@ -8,7 +8,7 @@ namespace burnish {
 inline constexpr const char* modelRemedy = "Choose `starter`, a diffusers folder (one that holds model_index.json), a "
                                            ".safetensors or .ckpt file, or a hub id.";
 
-// Refuses one that is not on this machine.
+// Throws if the model is not on this machine.
 fs::path requireModel(const std::string& name);
 // Likewise, for the one that the key `model.<part>` names.
 fs::path requirePart(const std::string& part, const std::string& source);

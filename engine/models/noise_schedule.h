@@ -30,20 +30,20 @@ struct SamplingStep {
     double time = 0; // The timestep that the denoiser gets.
     NoiseLevel from;
     NoiseLevel to;
-    double freshNoise = 0;    // Added to that.
+    double freshNoise = 0;    // The standard deviation of the noise added after the step.
     double extrapolation = 0; // The clean estimate is extrapolated by this share of its change since the last step.
 };
 
 struct SamplingPlan {
-    double firstScale = 1;  // Applied to the first noise.
+    double firstScale = 1;  // Scales the initial noise.
     double clip = 0;        // Bounds each estimate of the clean image, unless it is 0.
-    bool keepsNoise = true; // Otherwise the noise is what the clipped estimate leaves over.
+    bool keepsNoise = true; // If false, the noise is derived again from the clipped x0.
     std::vector<SamplingStep> steps;
 };
 
-// The timestep shift (Esser et al. 2024, equation 23), for a place between clean at 0 and noise at 1.
-inline double shifted(double place, double shift) {
-    return shift * place / (1 + (shift - 1) * place);
+// The timestep shift (Esser et al. 2024, equation 23), for a sigma from 0 (clean) to 1 (noise).
+inline double shifted(double sigma, double shift) {
+    return shift * sigma / (1 + (shift - 1) * sigma);
 }
 
 // How a family adds noise, what its denoiser predicts, and its samplers.
@@ -53,7 +53,7 @@ public:
 
     // A training time, from a uniform number in [0, 1).
     virtual double sampleTimestep(double uniform) const = 0;
-    virtual double timeSpan() const = 0; // Every training time is less.
+    virtual double timeSpan() const = 0; // The exclusive upper bound of timesteps.
     // The timestep shift for an image of this size, where the recipe has `auto`.
     virtual double shiftAt(Size /*size*/) const { return 1; }
     virtual NoiseLevel levelAt(double time) const = 0;

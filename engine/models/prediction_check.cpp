@@ -20,7 +20,7 @@ double relativeEnergy(const at::Tensor& output, const at::Tensor& target) {
 
 } // namespace
 
-// At high noise, a model of noise returns its input, whatever it was trained on. A model of v returns minus its mean
+// At high noise, an epsilon model returns its input, whatever it was trained on. A v model returns minus its mean
 // image, which a random model could too, so v needs a second proof: with little noise on that image, it returns
 // signal * noise. Half the difference between a noise and its negative leaves only that term.
 PredictionFit measurePrediction(const Family& model, Precision precision) {
@@ -63,18 +63,18 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
 
 void requirePredictionFits(const Family& model, Precision precision) {
     const ModelSettings& settings = model.pipeline().settings;
-    const Prediction taken = model.facts().prediction;
-    if (taken == Prediction::Flow || (settings.convertsPrediction && settings.prediction != Prediction::Auto))
+    const Prediction configured = model.facts().prediction;
+    if (configured == Prediction::Flow || (settings.convertsPrediction && settings.prediction != Prediction::Auto))
         return;
     const PredictionFit fit = measurePrediction(model, precision);
-    if (fit.shown == Prediction::Auto || fit.shown == taken)
+    if (fit.shown == Prediction::Auto || fit.shown == configured)
         return;
     const std::string value = fit.shown == Prediction::Velocity ? "v" : "epsilon";
     throw OtherPrediction(
         badInput(
-            concat(settings.unet.empty() ? settings.base : settings.unet, " is taken to predict ", targetName(taken),
-                   ", but its output shows that it predicts ", targetName(fit.shown), ": its error is ",
-                   formatShort(fit.noiseError), " against noise",
+            concat(settings.unet.empty() ? settings.base : settings.unet, " is taken to predict ",
+                   targetName(configured), ", but its output shows that it predicts ", targetName(fit.shown),
+                   ": its error is ", formatShort(fit.noiseError), " against noise",
                    fit.velocityError ? concat(" and ", formatShort(*fit.velocityError), " against v.") : "."),
             concat("Set `model.prediction` to ", value,
                    ". To teach it the other on purpose, name that there and set `model.convert_prediction` to true."),

@@ -6,7 +6,8 @@
 // Whether a UNet predicts epsilon or v, detected from its output and not from its files.
 namespace burnish {
 
-// Each error is a share of its target's energy, so 0 is perfect and a model that has learnt nothing has 1 or more.
+// Each error is an MSE relative to the target's mean square, so 0 is perfect and a model that has learnt nothing has 1
+// or more.
 struct PredictionFit {
     double noiseError = 1;
     std::optional<double> velocityError; // Measured only if noise clearly does not fit.

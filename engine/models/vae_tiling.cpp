@@ -10,7 +10,7 @@ int64_t tileFor(int64_t imageSide) {
 }
 
 // Evenly spread, and overlapping by at least a fifth.
-std::vector<int64_t> startsOf(int64_t length, int64_t tile) {
+std::vector<int64_t> tileOffsets(int64_t length, int64_t tile) {
     const int64_t stride = std::max<int64_t>(1, tile * 4 / 5);
     const int64_t moves = (length - tile + stride - 1) / stride;
     std::vector<int64_t> starts{0};
@@ -20,7 +20,7 @@ std::vector<int64_t> startsOf(int64_t length, int64_t tile) {
 }
 
 // Blending weights: highest in the middle, where a tile has most context.
-at::Tensor fade(int64_t length, at::Device device) {
+at::Tensor blendWeights(int64_t length, at::Device device) {
     const at::Tensor rising = at::arange(length, at::kFloat) + 1;
     return at::minimum(rising, rising.flip(0)).square().to(device);
 }
@@ -35,19 +35,19 @@ at::Tensor inTiles(const at::Tensor& input, int64_t tile, int64_t perInput, int6
     const int64_t rows = std::min(tile, height);
     const int64_t columns = std::min(tile, width);
     const at::Tensor weights =
-        fade(rows * perOutput, input.device()).unsqueeze(1) * fade(columns * perOutput, input.device());
+        blendWeights(rows * perOutput, input.device()).unsqueeze(1) * blendWeights(columns * perOutput, input.device());
     const at::Tensor totals = input.new_zeros({1, 1, height * perOutput, width * perOutput});
     at::Tensor sums;
-    for (const int64_t top : startsOf(height, rows)) {
-        for (const int64_t left : startsOf(width, columns)) {
-            const auto cut = [&](const at::Tensor& whole, int64_t scale) {
+    for (const int64_t top : tileOffsets(height, rows)) {
+        for (const int64_t left : tileOffsets(width, columns)) {
+            const auto crop = [&](const at::Tensor& whole, int64_t scale) {
                 return whole.narrow(2, top * scale, rows * scale).narrow(3, left * scale, columns * scale);
             };
-            const at::Tensor part = run(cut(input, perInput));
+            const at::Tensor part = run(crop(input, perInput));
             if (!sums.defined())
                 sums = part.new_zeros({part.size(0), part.size(1), totals.size(2), totals.size(3)});
-            cut(sums, perOutput).addcmul_(part, weights);
-            cut(totals, perOutput).add_(weights);
+            crop(sums, perOutput).addcmul_(part, weights);
+            crop(totals, perOutput).add_(weights);
         }
     }
     return sums.div_(totals);

@@ -6,7 +6,7 @@
 // the result differs a little. A side of 0 takes the image whole.
 namespace burnish {
 
-// In pixels.
+// Tile sizes in pixels.
 int64_t encodingTileOf(const Recipe& recipe);
 int64_t samplingTileOf(const Recipe& recipe);
 

@@ -69,35 +69,35 @@ WeightDelta WeightDelta::extractAdapters(const std::function<bool(const std::str
 
 std::map<std::string, Group> WeightDelta::formsOn(const LayerTable& layers) const {
     const auto weightOf = [&](const std::string& layer) { return layers.at(layer)->weight.tensor.sizes().vec(); };
-    std::map<std::string, PartShapes> unsettled;
+    std::map<std::string, PartShapes> unassigned;
     std::vector<Group> candidates;
     for (const auto& [layer, alpha] : alphas) {
-        const PartShapes& parts = unsettled[layer] = shapesOf(layer);
-        for (const Group& form : groupsGiving(parts, weightOf(layer)))
-            if (std::ranges::count(candidates, form) == 0)
-                candidates.push_back(form);
+        const PartShapes& parts = unassigned[layer] = shapesOf(layer);
+        for (const Group& group : groupsGiving(parts, weightOf(layer)))
+            if (std::ranges::count(candidates, group) == 0)
+                candidates.push_back(group);
     }
 
-    std::map<std::string, Group> forms;
-    while (!unsettled.empty()) {
-        const auto fits = [&](const Group& form, const auto& entry) {
-            return form.method->shapes(form, weightOf(entry.first)) == entry.second;
+    std::map<std::string, Group> groups;
+    while (!unassigned.empty()) {
+        const auto fits = [&](const Group& group, const auto& entry) {
+            return group.method->shapes(group, weightOf(entry.first)) == entry.second;
         };
-        const auto reach = [&](const Group& form) {
-            return std::ranges::count_if(unsettled, std::bind_front(fits, form));
+        const auto coverage = [&](const Group& group) {
+            return std::ranges::count_if(unassigned, std::bind_front(fits, group));
         };
-        const Group widest = std::ranges::max(candidates, {}, reach);
-        std::erase_if(unsettled, [&](const auto& entry) {
-            if (fits(widest, entry))
-                forms.emplace(entry.first, widest).first->second.alpha = alphas.at(entry.first);
-            return forms.contains(entry.first);
+        const Group best = std::ranges::max(candidates, {}, coverage);
+        std::erase_if(unassigned, [&](const auto& entry) {
+            if (fits(best, entry))
+                groups.emplace(entry.first, best).first->second.alpha = alphas.at(entry.first);
+            return groups.contains(entry.first);
         });
     }
-    return forms;
+    return groups;
 }
 
 void WeightDelta::requireFits(const LayerTable& layers) const {
-    const auto foreign = [&](const std::string& cause) {
+    const auto mismatch = [&](const std::string& cause) {
         return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy);
     };
     std::map<std::string, Shape> shapes;
@@ -106,10 +106,10 @@ void WeightDelta::requireFits(const LayerTable& layers) const {
             shapes[own] = tensor.sizes().vec();
     for (const auto& [name, alpha] : alphas) {
         if (!layers.contains(name) || !layers.at(name)->isAdaptable())
-            throw foreign(concat("there is no layer `", name, "` to adapt"));
+            throw mismatch(concat("there is no layer `", name, "` to adapt"));
         const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
-        const std::vector<Group> forms = groupsGiving(shapesOf(name), weight);
-        shapes.merge(trainedShapes(forms.empty() ? groupFor(shapesOf(name)) : forms.front(), *layers.at(name)));
+        const std::vector<Group> groups = groupsGiving(shapesOf(name), weight);
+        shapes.merge(trainedShapes(groups.empty() ? groupFor(shapesOf(name)) : groups.front(), *layers.at(name)));
     }
     for (const auto& [name, tensor] : tensors) {
         if (const auto layer = layers.find(layerOf(name));
@@ -117,10 +117,10 @@ void WeightDelta::requireFits(const LayerTable& layers) const {
             shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
                             layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
-            throw foreign(concat("there is no tensor `", name, "`"));
+            throw mismatch(concat("there is no tensor `", name, "`"));
         if (shapes[name] != tensor.shape)
-            throw foreign(concat("`", name, "` is ", formatShape(tensor.shape), " in the file, and ",
-                                 formatShape(shapes[name]), " in the model"));
+            throw mismatch(concat("`", name, "` is ", formatShape(tensor.shape), " in the file, and ",
+                                  formatShape(shapes[name]), " in the model"));
     }
 }
 

@@ -15,7 +15,7 @@ struct WeightDelta {
     fs::path source;
     LazyTensors tensors;                  // Named as in a checkpoint.
     std::map<std::string, double> alphas; // For each layer that has an adapter.
-    std::string otherVae;                 // A hash of the source's VAE, if that is not the base's. No delta holds one.
+    std::string otherVae; // A hash of the source's VAE, if that is not the base's. The VAE itself is left out.
 
     bool isAdaptersOnly() const;                         // Embeddings count as adapters.
     std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 embedding"
@@ -28,8 +28,8 @@ struct WeightDelta {
     WeightDelta
     extractAdapters(const std::function<bool(const std::string& layer)>& isWanted); // Removes them from this delta.
 
-    // For each adapter, a group that would continue it. As many as can share one rank and factor. It must fit the
-    // layers.
+    // For each adapter, a group that would continue it. Uses as few distinct ranks and factors as possible. The delta
+    // must fit the layers.
     std::map<std::string, Group> formsOn(const LayerTable& layers) const;
 
     void requireFits(const LayerTable& layers) const;

@@ -11,9 +11,9 @@
 namespace burnish {
 namespace {
 
-// `apply` runs the layer's input through a weight and a bias, and `widen` applies a LoRA's up matrix.
-template <class Apply, class Widen>
-at::Tensor forwardWithAdapter(const LayerHandle& layer, const Apply& apply, const Widen& widen) {
+// `apply` runs the layer's input through a weight and a bias, and `applyUp` applies a LoRA's up matrix.
+template <class Apply, class ApplyUp>
+at::Tensor forwardWithAdapter(const LayerHandle& layer, const Apply& apply, const ApplyUp& applyUp) {
     if (!layer.adapter)
         return apply(layer.weight, layer.bias);
     const Adapter adapter = layer.dropout ? layer.dropout->apply(*layer.adapter, layer.name) : *layer.adapter;
@@ -21,42 +21,42 @@ at::Tensor forwardWithAdapter(const LayerHandle& layer, const Apply& apply, cons
         return apply(adapter.mergedWith(layer.weight), layer.bias);
 
     const at::Tensor output = apply(layer.weight, layer.bias);
-    const at::Tensor narrow = apply(Weight{adapter.parts.at(downSuffix)}, at::Tensor());
-    return output.add(
-        widen(layer.dropout ? layer.dropout->apply(narrow, layer.name) : narrow, Weight{adapter.parts.at(upSuffix)}),
-        adapter.scale() * adapter.strength);
+    const at::Tensor lowRank = apply(Weight{adapter.parts.at(downSuffix)}, at::Tensor());
+    return output.add(applyUp(layer.dropout ? layer.dropout->apply(lowRank, layer.name) : lowRank,
+                              Weight{adapter.parts.at(upSuffix)}),
+                      adapter.scale() * adapter.strength);
 }
 
 } // namespace
 
-void LayerHandle::keep(WeightPlacement how, at::Tensor values) {
-    if (!stored || (how == placement && !values.defined()))
+void LayerHandle::keep(WeightPlacement target, at::Tensor values) {
+    if (!stored || (target == placement && !values.defined()))
         return;
     // If memory runs out below, the weight stays in its file, and can still be used.
-    placement = device.is_meta() ? how : WeightPlacement{Place::File};
+    placement = device.is_meta() ? target : WeightPlacement{Place::File};
     weight = {at::empty(stored->shape, at::device(at::kMeta).dtype(stored->type))};
     if (device.is_meta())
         return;
     weight.fetch = [to = device, read = stored->read] { return read().to(to); };
-    if (how.place == Place::File)
+    if (target.place == Place::File)
         return;
     const auto onDevice = [to = device](const at::Tensor& tensor) {
         return tensor.to(to, tensor.scalar_type(), /*non_blocking=*/true);
     };
-    const auto inPlace = [&](const at::Tensor& tensor) {
-        return how.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
+    const auto toStorage = [&](const at::Tensor& tensor) {
+        return target.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
     };
     if (!values.defined())
         values = stored->read();
-    if (how.format != BaseFormat::Stored)
-        weight.fetch = [=, codes = Quantised(values, how.format).moved(inPlace)] {
+    if (target.format != BaseFormat::Stored)
+        weight.fetch = [=, codes = Quantised(values, target.format).moved(toStorage)] {
             return codes.moved(onDevice).values();
         };
-    else if (how.place == Place::Host)
-        weight.fetch = std::bind_front(onDevice, inPlace(values));
+    else if (target.place == Place::Host)
+        weight.fetch = std::bind_front(onDevice, toStorage(values));
     else
-        weight = {inPlace(values)};
-    placement = how;
+        weight = {toStorage(values)};
+    placement = target;
 }
 
 NamedTensors LayerHandle::unfreeze() {
@@ -71,7 +71,7 @@ NamedTensors LayerHandle::unfreeze() {
 at::Tensor LayerHandle::linear(const at::Tensor& input) const {
     return forwardWithAdapter(
         *this, [&](const Weight& matrix, const at::Tensor& offset) { return burnish::linear(input, matrix, offset); },
-        [](const at::Tensor& narrow, const Weight& up) { return burnish::linear(narrow, up); });
+        [](const at::Tensor& lowRank, const Weight& up) { return burnish::linear(lowRank, up); });
 }
 
 at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const {
@@ -80,7 +80,7 @@ at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t 
         [&](const Weight& kernel, const at::Tensor& offset) {
             return burnish::conv2d(input, kernel, offset, stride, padding);
         },
-        [](const at::Tensor& narrow, const Weight& up) { return burnish::conv2d(narrow, up, {}, 1, 0); });
+        [](const at::Tensor& lowRank, const Weight& up) { return burnish::conv2d(lowRank, up, {}, 1, 0); });
 }
 
 at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
@@ -91,9 +91,10 @@ at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
         added.push_back(vectors);
     if (ids.is_meta())
         return MetaTrace::play(burnish::embedding(ids, {weight.tensor.detach()}), {added});
-    const int64_t known = weight.tensor.size(0);
-    return at::where(ids.ge(known).unsqueeze(-1), at::embedding(at::cat(added), (ids - known).clamp_min(0)),
-                     burnish::embedding(ids.clamp_max(known - 1), weight));
+    const int64_t vocabularySize = weight.tensor.size(0);
+    return at::where(ids.ge(vocabularySize).unsqueeze(-1),
+                     at::embedding(at::cat(added), (ids - vocabularySize).clamp_min(0)),
+                     burnish::embedding(ids.clamp_max(vocabularySize - 1), weight));
 }
 
 at::Tensor LayerHandle::adapterEffect() const {

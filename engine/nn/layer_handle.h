@@ -26,12 +26,12 @@ struct LayerHandle {
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
     NamedTensors
         embeddings; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
-    std::function<std::vector<int64_t>(const std::string&)> spell; // Tokenizes. Only the token embedding has it.
+    std::function<std::vector<int64_t>(const std::string&)> spell; // Set only on the token embedding.
     std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
     WeightPlacement placement;
 
     // Moves a frozen weight to a placement. `values` are those of the file, if they are already read.
-    void keep(WeightPlacement how, at::Tensor values = {});
+    void keep(WeightPlacement target, at::Tensor values = {});
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
 

@@ -89,7 +89,7 @@ private:
 
 class Embedding {
 public:
-    // With `spell`, it is a token embedding, and supports textual inversion.
+    // With a tokenizer, it is a token embedding, and supports textual inversion.
     Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::spell) spell = {})
         : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {
         m_layer->spell = std::move(spell);

@@ -124,7 +124,7 @@ at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape)
             shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
     }
     at::Tensor tensor = readChecked(*m_files, name, shape);
-    constexpr int64_t chunkValues = 32768; // In fp32 these stay in the cache, where a whole copy would take new pages.
+    constexpr int64_t chunkValues = 32768; // In fp32 these stay in the cache, unlike a whole copy.
     Hasher hasher;
     for (const at::Tensor& chunk : tensor.flatten().split(chunkValues)) {
         const at::Tensor widened = chunk.to(at::kFloat);

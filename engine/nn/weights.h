@@ -46,10 +46,10 @@ private:
     std::vector<std::string> m_ignored;
 };
 
-// Random weights for these layers. Their names alone decide them, so they are a base like any other.
+// Random weights for these layers. Each is seeded by its name, so they are reproducible as a base model.
 LazyTensors randomWeights(const LayerTable& layers);
 
-// A place in the tree of a component's weights. A block's children are `weights / "child"`.
+// A path in a component's module tree. A block's children are `weights / "child"`.
 class Weights {
 public:
     explicit Weights(WeightReader& reader) : m_reader(&reader) {}

@@ -5,9 +5,9 @@
 namespace burnish {
 namespace {
 
-// Shazeer and Stern 2018, with the run's own rate: transformers' Adafactor with `scale_parameter` and `relative_step`
-// off. It keeps no mean, and of a matrix's squares only `.exp_avg_sq_row` and `.exp_avg_sq_col`. A convolution counts
-// as a matrix with a row for each output channel.
+// Shazeer and Stern 2018, with an external learning rate: transformers' Adafactor with `scale_parameter` and
+// `relative_step` off. It has no first moment, and factorises a matrix's second moment into `.exp_avg_sq_row` and
+// `.exp_avg_sq_col`. A convolution counts as a matrix with a row for each output channel.
 class Adafactor final : public Optimizer {
 public:
     using Optimizer::Optimizer;
@@ -29,9 +29,9 @@ Shapes Adafactor::stateShapes(const Shape& weight) const {
 
 // The gradient over the root of its mean square.
 at::Tensor Adafactor::directionOf(const std::string& name, const at::Tensor& gradient) {
-    const at::Tensor share = state().at(name + ".step").pow(-0.8);
+    const at::Tensor oneMinusBeta2 = state().at(name + ".step").pow(-0.8);
     const auto averaged = [&](const char* suffix, const at::Tensor& squares) {
-        return state().at(name + suffix).lerp_(squares + 1e-30, share);
+        return state().at(name + suffix).lerp_(squares + 1e-30, oneMinusBeta2);
     };
     if (gradient.dim() < 2)
         return gradient * averaged(".exp_avg_sq", gradient.square()).rsqrt();

@@ -12,7 +12,7 @@ public:
     using Optimizer::Optimizer;
 
     Shapes stateShapes(const Shape& weight) const override;
-    // Moments that were saved in the other number of bits are converted.
+    // Converts saved moments between 8 and 32 bits as needed.
     void initState(const NamedTensors& tensors) override;
 
 private:
@@ -25,8 +25,8 @@ constexpr int64_t momentBlockSize = 64;
 constexpr int64_t minQuantisedValues = 4096;
 constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
 
-// A moment as a byte for each value, and the largest size in each block. A byte stands for the square root of a mean's
-// share of that, or the fourth root of a square's, so that small values keep their digits too.
+// Blockwise 8-bit quantisation, scaled by each block's absmax. A code is the square root (first moment) or fourth root
+// (second moment) of value / absmax, so that small values keep their precision.
 struct QuantisedMoment {
     static QuantisedMoment in(const NamedTensors& state, const std::string& moment) {
         return {state.at(moment + ".codes"), state.at(moment + ".scales"), moment.ends_with("_sq")};
@@ -44,13 +44,13 @@ struct QuantisedMoment {
         return roots.mul_(roots.abs()).mul_(scales / std::pow(127, 2));
     }
 
-    // A square never becomes 0, or the next update would be divided by nothing.
+    // A second moment is never rounded to 0, which would blow up the next update.
     void assign(const at::Tensor& values, const at::Tensor& dither) const {
-        const at::Tensor sizes = values.abs();
-        scales.copy_(sizes.amax(1, true));
-        sizes.div_(scales.clamp_min(1e-37)).sqrt_();
-        codes.copy_(isSquare ? sizes.sqrt_().mul_(255).add_(dither).clamp_(1, 255)
-                             : sizes.mul_(127).copysign_(values).add_(dither + 128).clamp_(1, 255));
+        const at::Tensor magnitudes = values.abs();
+        scales.copy_(magnitudes.amax(1, true));
+        magnitudes.div_(scales.clamp_min(1e-37)).sqrt_();
+        codes.copy_(isSquare ? magnitudes.sqrt_().mul_(255).add_(dither).clamp_(1, 255)
+                             : magnitudes.mul_(127).copysign_(values).add_(dither + 128).clamp_(1, 255));
     }
 
     at::Tensor codes;  // [blocks, block]
@@ -58,11 +58,11 @@ struct QuantisedMoment {
     bool isSquare;
 };
 
-// What is added to a code before it is rounded down. A square changes by less than a code in a step, so rounded to the
-// nearest it would never move. These spread evenly over 0 to 1, both along a block and from step to step.
+// Dither for stochastic rounding: a second moment changes by less than one code per step, so round-to-nearest would
+// freeze it. A low-discrepancy sequence in [0, 1), over both the position in a block and the step.
 at::Tensor ditherAt(const at::Tensor& step) {
-    const at::Tensor places = at::arange(momentBlockSize, step.options().dtype(at::kDouble));
-    return (places * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
+    const at::Tensor indices = at::arange(momentBlockSize, step.options().dtype(at::kDouble));
+    return (indices * 0.7548776662466927 + step.to(at::kDouble) * 0.5698402909980532).frac().to(at::kFloat);
 }
 
 bool AdamW::isQuantised(int64_t values) const {
@@ -118,8 +118,7 @@ at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
 }
 
 at::Tensor AdamW::stepQuantised(const std::string& name, const at::Tensor& weight, double learningRate) {
-    const int64_t blocksAtOnce =
-        (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // On a CPU, what the caches hold.
+    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // Cache-sized on a CPU.
     const at::Tensor weights = weight.view({-1, momentBlockSize});
     const at::Tensor gradients = weight.grad().contiguous().view({-1, momentBlockSize});
     const at::Tensor dither = ditherAt(state().at(name + ".step"));

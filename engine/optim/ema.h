@@ -18,7 +18,7 @@ public:
     void reserve(const NamedTensors& live);
     void moveTo(at::Device device);
     void update(const NamedTensors& live);
-    // For each of these names. One that has had no update stands for its own average.
+    // The average of each tensor, or its live value if it has none yet.
     NamedTensors averagesOf(NamedTensors live) const;
     Updates updatesOf(const NamedTensors& live) const;
 

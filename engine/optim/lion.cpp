@@ -6,7 +6,7 @@
 namespace burnish {
 namespace {
 
-// Chen et al. 2023: every value moves by the whole rate, one way or the other. The state is `.exp_avg`.
+// Chen et al. 2023: the update is the sign of the momentum times the learning rate. The state is `.exp_avg`.
 class Lion final : public Optimizer {
 public:
     using Optimizer::Optimizer;

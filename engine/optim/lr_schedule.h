@@ -17,9 +17,9 @@ struct LrSchedule {
     double rateAt(int64_t step, const std::vector<Group>& groups) const;
 };
 
-// Settles the warm-up, and refuses a length that cannot be trained.
+// Resolves an `auto` warm-up, and refuses a length that cannot be trained.
 LrSchedule settleLength(Recipe& recipe, int64_t totalSteps);
-// For a run that is made longer near its end. The tail of the longer curve would teach the new steps next to nothing.
+// Restarts the schedule when a run is extended near its end, where the learning rate would have decayed to near 0.
 void restartIfDecayed(LrSchedule& schedule, Recipe& recipe, int64_t stepsDone, int64_t plannedSteps);
 void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps);
 

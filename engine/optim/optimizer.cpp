@@ -22,7 +22,7 @@ void Optimizer::initState(const NamedTensors& tensors) {
 at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, double loraPlus) {
     const at::NoGradGuard noGradients;
     std::map<double, std::vector<NamedTensors>> partsByGain;
-    std::map<double, int64_t> values; // In the last part of each.
+    std::map<double, int64_t> values; // Element count of each gain's last chunk.
     std::vector<at::Tensor> steps;
     for (const auto& [name, weight] : tensors) {
         if (!weight.grad().defined())
@@ -62,10 +62,10 @@ void Optimizer::addToAdamW(AdamWLists& lists, const std::string& name, const at:
 }
 
 at::Tensor Optimizer::applyUpdate(const at::Tensor& weight, const at::Tensor& values) {
-    const at::Tensor size = weight.norm();
-    const at::Tensor change = weight.sub_(values).norm();
+    const at::Tensor weightNorm = weight.norm();
+    const at::Tensor updateNorm = weight.sub_(values).norm();
     weight.copy_(values);
-    return at::stack({change, size}).to(at::kDouble).square();
+    return at::stack({updateNorm, weightNorm}).to(at::kDouble).square();
 }
 
 const std::vector<const OptimizerSpec*>& optimizerSpecs() {

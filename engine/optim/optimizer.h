@@ -17,7 +17,7 @@ public:
 
     // One weight's state, by suffix, which must include ".step". Each starts at zero, in the stateType of its name.
     virtual Shapes stateShapes(const Shape& weight) const = 0;
-    // Makes the state of those that have none. A tensor needs this before its first update.
+    // Creates state for the tensors that have none. A tensor needs this before its first update.
     virtual void initState(const NamedTensors& tensors);
 
     // Called around a step's passes and updates. Only outside them are the weights the ones to save and sample.
@@ -45,7 +45,7 @@ protected:
     static at::Tensor applyUpdate(const at::Tensor& weight, const at::Tensor& values);
 
 private:
-    // Their `.step` already counts this one. Returns the sum of those squared norms.
+    // `.step` is already incremented. Returns applyUpdate's squared norms, summed over the tensors.
     virtual at::Tensor step(const NamedTensors& tensors, double learningRate) = 0;
 
     OptimizerSettings m_settings;

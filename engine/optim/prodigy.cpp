@@ -27,13 +27,13 @@ public:
 private:
     at::Tensor step(const NamedTensors& tensors, double learningRate) override;
 
-    // Of the step in hand.
+    // For the current step.
     double m_d = 0;
     double m_gain = 1;
     double m_nextD = 0;
 };
 
-// One of the numbers that each tensor's state has.
+// Stacks one scalar state entry across all tensors.
 at::Tensor gatherState(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
     std::vector<at::Tensor> each;
     for (const auto& [name, weight] : tensors)
@@ -65,27 +65,27 @@ void Prodigy::observeGradients(const NamedTensors& tensors, double learningRate)
     const double d = m_d;
     const double beta3 = std::sqrt(config.beta2);
     const double stepScale = d / d0 * m_gain * learningRate;
-    std::vector<at::Tensor> sizes;
+    std::vector<at::Tensor> l1Norms;
     for (const auto& [name, weight] : tensors) {
-        const auto own = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
+        const auto stateOf = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
         if (const at::Tensor& gradient = weight.grad(); gradient.defined() && learningRate > 0) {
-            own(".d_numerator").mul_(beta3).add_((own(".p0") - weight).mul_(gradient).sum(), stepScale);
-            own(".exp_avg").mul_(config.beta1).add_(gradient, d * (1 - config.beta1));
-            own(".exp_avg_sq").mul_(config.beta2).addcmul_(gradient, gradient, d * d * (1 - config.beta2));
-            own(".s").mul_(beta3).add_(gradient, config.safeguardWarmup ? d / d0 * d : stepScale);
+            stateOf(".d_numerator").mul_(beta3).add_((stateOf(".p0") - weight).mul_(gradient).sum(), stepScale);
+            stateOf(".exp_avg").mul_(config.beta1).add_(gradient, d * (1 - config.beta1));
+            stateOf(".exp_avg_sq").mul_(config.beta2).addcmul_(gradient, gradient, d * d * (1 - config.beta2));
+            stateOf(".s").mul_(beta3).add_(gradient, config.safeguardWarmup ? d / d0 * d : stepScale);
         }
-        sizes.push_back(own(".s").abs().sum());
+        l1Norms.push_back(stateOf(".s").abs().sum());
     }
 
-    const auto denominator = at::stack(sizes).sum(at::kDouble).item<double>();
+    const auto denominator = at::stack(l1Norms).sum(at::kDouble).item<double>();
     const auto numerator = gatherState(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
     const double estimate = denominator > 0 ? config.dCoefficient * numerator / denominator : 0;
-    const double most = std::max({d0, gatherState(state(), tensors, ".d_max").max().item<double>(), estimate});
+    const double dMax = std::max({d0, gatherState(state(), tensors, ".d_max").max().item<double>(), estimate});
     const double grown = (d == d0 ? std::max(d, estimate) : d) * config.growthRate;
-    m_nextD = config.growthRate > 0 ? std::min(most, grown) : most;
+    m_nextD = config.growthRate > 0 ? std::min(dMax, grown) : dMax;
     for (const auto& [name, weight] : tensors) {
         state().at(name + ".d").fill_(m_nextD);
-        state().at(name + ".d_max").fill_(most);
+        state().at(name + ".d_max").fill_(dMax);
     }
 }
 
@@ -95,11 +95,10 @@ at::Tensor Prodigy::step(const NamedTensors& tensors, double learningRate) {
     for (const auto& [name, weight] : tensors) {
         if (learningRate == 0) // The first step of a warm-up has added nothing to the moments, so it does not count.
             state().at(name + ".step").sub_(1);
-        const at::Tensor roots =
+        const at::Tensor denominators =
             state().at(name + ".exp_avg_sq").sqrt().add_(std::max(1e-37, m_nextD * settings().epsilon));
-        norms.push_back(applyUpdate(
-            weight,
-            weight.mul(1 - rate * settings().weightDecay).addcdiv_(state().at(name + ".exp_avg"), roots, -rate)));
+        norms.push_back(applyUpdate(weight, weight.mul(1 - rate * settings().weightDecay)
+                                                .addcdiv_(state().at(name + ".exp_avg"), denominators, -rate)));
     }
     return at::stack(norms).sum(0);
 }

@@ -22,7 +22,7 @@ public:
 private:
     at::Tensor step(const NamedTensors& tensors, double learningRate) override;
 
-    NamedTensors m_means; // During a step. Working them out again would round a step that makes no update.
+    NamedTensors m_means; // The averaged weights, saved during a step: recomputing them would add rounding error.
 };
 
 Shapes ScheduleFree::stateShapes(const Shape& weight) const {
@@ -30,7 +30,7 @@ Shapes ScheduleFree::stateShapes(const Shape& weight) const {
 }
 
 void ScheduleFree::beginStep(const NamedTensors& tensors) {
-    for (const auto& [name, weight] : tensors) // All first, since memory may run out.
+    for (const auto& [name, weight] : tensors) // Copy all before changing any, in case of OOM.
         m_means[name] = weight.detach().clone();
     for (const auto& [name, weight] : tensors)
         weight.detach().lerp_(state().at(name + ".z"), 1 - settings().beta1);
@@ -45,18 +45,18 @@ at::Tensor ScheduleFree::step(const NamedTensors& tensors, double learningRate) 
     const double beta2 = settings().beta2;
     std::vector<at::Tensor> norms;
     for (const auto& [name, weight] : tensors) {
-        const auto own = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
+        const auto stateOf = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
         const at::Tensor& gradient = weight.grad();
-        const at::Tensor squares = own(".exp_avg_sq").mul_(beta2).addcmul_(gradient, gradient, 1 - beta2);
-        const at::Tensor correction = -at::expm1(own(".step") * std::log(beta2));
+        const at::Tensor squares = stateOf(".exp_avg_sq").mul_(beta2).addcmul_(gradient, gradient, 1 - beta2);
+        const at::Tensor correction = -at::expm1(stateOf(".step") * std::log(beta2));
         const at::Tensor direction =
             gradient.div((squares / correction).sqrt_().add_(settings().epsilon)).add_(weight, settings().weightDecay);
 
         // Each step weighs as the square of the highest rate so far, so that a warm-up counts for little.
-        const at::Tensor stepWeight = own(".lr_max").clamp_min_(learningRate).square();
-        const at::Tensor share = stepWeight / own(".weight_sum").add_(stepWeight).clamp_min(1e-37);
+        const at::Tensor stepWeight = stateOf(".lr_max").clamp_min_(learningRate).square();
+        const at::Tensor share = stepWeight / stateOf(".weight_sum").add_(stepWeight).clamp_min(1e-37);
         const at::Tensor& mean = m_means.at(name);
-        norms.push_back(applyUpdate(mean, mean.lerp(own(".z").sub_(direction, learningRate), share)));
+        norms.push_back(applyUpdate(mean, mean.lerp(stateOf(".z").sub_(direction, learningRate), share)));
     }
     return at::stack(norms).sum(0);
 }

@@ -4,7 +4,7 @@
 
 #include <array>
 
-// Every optimiser, in the order that users see. Each row is defined in the file of its name.
+// Every optimiser, in the order that users see. Each is defined in its own file, such as lion.cpp.
 namespace burnish::optimizers {
 
 const OptimizerSpec* prodigy();

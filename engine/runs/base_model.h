@@ -8,7 +8,7 @@ namespace burnish {
 
 class Family;
 
-// It may throw to cancel.
+// The callback may throw to cancel.
 using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
 
 // Downloads each hub id that is not cached yet, after reporting its licence.

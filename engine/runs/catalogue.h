@@ -25,7 +25,7 @@ struct CheckpointSummary {
     Notes notes;
     std::string problem;     // Empty if it is intact.
     bool isNewer = false;    // It is unreadable because a newer Burnish wrote it, not damaged.
-    int64_t sampleStep = -1; // Of the last samples at or before it; negative if there are none.
+    int64_t sampleStep = -1; // The latest sampled step up to this one; negative if there are none.
 
     bool hasSamples() const { return sampleStep == step; }
     bool isWhole() const { return problem.empty(); }

@@ -14,7 +14,7 @@
 namespace burnish {
 namespace {
 
-// Up to the first number, or else the first two parts.
+// The name's prefix up to its first index, such as unet.down_blocks.0, or else its first two parts.
 std::string blockOf(const std::string& tensor) {
     std::vector<std::string> parts = split(layerOf(tensor), '.');
     const auto isNumber = [](const std::string& part) {

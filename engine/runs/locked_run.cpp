@@ -64,10 +64,10 @@ LockedRun::LockedRun(const fs::path& root, Kind kind)
 LockedRun::~LockedRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
         return;
-    for (const fs::path& ours :
+    for (const fs::path& created :
          {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.boardFolder(),
           m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
-        removeQuietly(ours);
+        removeQuietly(created);
     std::error_code ignored;
     fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
     if (m_madeFolder)

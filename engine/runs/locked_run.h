@@ -34,9 +34,9 @@ public:
     // A path through the open folder, valid even if it is renamed. Users are shown place().
     const RunFolder& folder() const { return m_folder; }
     RunFolder place() const { return {m_pinned->place()}; }
-    // Since the last call.
+    // True if the folder was renamed since the last call.
     bool wasRenamed();
-    // After begin().
+    // Valid only after begin().
     bool isDeleted() const { return m_pinned->isDeleted() || !isFile(m_folder.lock()) || !m_folder.exists(); }
     const RunRecord& record() const { return m_files.record; }
     RunLock& lock() { return *m_lock; }

@@ -6,7 +6,7 @@
 namespace burnish {
 namespace {
 
-// In examples.
+// These three count examples.
 constexpr double knotHorizon = 16;
 constexpr double earlyWeight = 4;
 constexpr double imageHorizon = 24;

@@ -24,7 +24,7 @@ Error asDamage(const Error& error) {
     return {ErrorKind::Damage, "The checkpoint is damaged. " + error.problem(), damageRemedy};
 }
 
-// Of the canonical JSON, so that spacing and the order of keys do not count.
+// Hashes the canonical JSON, so that spacing and the order of keys do not count.
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     return Hasher().add(manifest.dump()).hex();

@@ -32,7 +32,7 @@ struct Manifest {
         SettingChange setting;
     };
 
-    int format = 0; // As it was read.
+    int format = 0; // The format version that was read.
     std::string runId;
     int64_t savedAt = 0; // Seconds since 1970.
     int64_t step = 0;
@@ -56,7 +56,7 @@ struct Manifest {
     std::map<std::string, Adapter> adapters; // By layer.
     std::map<std::string, StoredFile> files;
 
-    bool isImported() const { return numerics.device.empty(); } // No step of it was made here.
+    bool isImported() const { return numerics.device.empty(); } // No step was trained by Burnish.
     uint64_t totalBytes() const;
     double epochs() const;
     RecipeDraft draft() const;

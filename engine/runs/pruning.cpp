@@ -13,8 +13,8 @@
 namespace burnish {
 namespace {
 
-constexpr int64_t fullKept = 3;
-constexpr int64_t adaptersKept = 100;
+constexpr int64_t maxFullCheckpoints = 3;
+constexpr int64_t maxAdapterCheckpoints = 100;
 
 using CheckpointList = std::vector<const CheckpointSummary*>;
 
@@ -35,9 +35,9 @@ void protectBestOfFormat1(std::vector<CheckpointSummary>& checkpoints) {
         best->best |= !best->holdsOut && std::isfinite(lossOf(*best));
 }
 
-// Half of what the drive would hold, or three if there is then still room to save another.
+// Half the drive's capacity in checkpoints, but at least three if that leaves room for another save.
 int64_t fullCheckpointLimit(int64_t capacity) {
-    return std::max(capacity / 2, std::clamp<int64_t>(capacity - 1, 1, fullKept));
+    return std::max(capacity / 2, std::clamp<int64_t>(capacity - 1, 1, maxFullCheckpoints));
 }
 
 void dropOldest(const CheckpointList& list, int64_t kept, std::vector<int64_t>& surplus) {
@@ -96,8 +96,8 @@ int64_t Retention::keptOf(int64_t saves, int64_t sampled, bool adaptersOnly) con
     if (settings.keep)
         return *settings.keep > 0 ? std::min(saves, *settings.keep) : saves;
     if (adaptersOnly)
-        return sampled + std::min(saves - sampled, adaptersKept);
-    return std::min(sampled + std::min(saves - sampled, fullKept), fullCheckpointLimit(capacity));
+        return sampled + std::min(saves - sampled, maxAdapterCheckpoints);
+    return std::min(sampled + std::min(saves - sampled, maxFullCheckpoints), fullCheckpointLimit(capacity));
 }
 
 std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoints, const Retention& retention) {
@@ -110,8 +110,8 @@ std::vector<int64_t> surplusSteps(const std::vector<CheckpointSummary>& checkpoi
     for (const CheckpointSummary& checkpoint : checkpoints)
         if (checkpoint.isWhole() && !(checkpoint.hasSamples() && savesWithSamples(retention.settings)))
             (!keep && checkpoint.adaptersOnly ? bySpread : byAge).push_back(&checkpoint);
-    dropOldest(byAge, keep.value_or(fullKept), surplus);
-    thinOut(bySpread, adaptersKept, surplus);
+    dropOldest(byAge, keep.value_or(maxFullCheckpoints), surplus);
+    thinOut(bySpread, maxAdapterCheckpoints, surplus);
 
     CheckpointList full;
     for (const CheckpointSummary& checkpoint : checkpoints)

@@ -44,7 +44,7 @@ struct StepMetrics {
     std::vector<ExampleMetrics> examples;
     bool newData = false; // The dataset changed on resuming, so earlier losses are not comparable.
     std::string fault;    // A clause on why the step was skipped. Empty if that only lowered fp16's loss scale.
-    std::optional<double> communicationSeconds; // Of `seconds`, with several workers.
+    std::optional<double> communicationSeconds; // The part of `seconds` spent communicating between workers.
 };
 
 } // namespace burnish

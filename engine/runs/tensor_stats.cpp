@@ -22,30 +22,30 @@ TensorStats factsOf(const LazyTensor& tensor, size_t bins) {
     const at::Tensor floats = tensor.read().to(at::kFloat);
     const std::span all(floats.const_data_ptr<float>(), floats.numel());
     auto finite = all | std::views::filter([](float value) { return std::isfinite(value); });
-    TensorStats facts{.values = floats.numel(), .nonFinite = floats.numel() - std::ranges::distance(finite)};
-    facts.histogram.resize(bins);
+    TensorStats stats{.values = floats.numel(), .nonFinite = floats.numel() - std::ranges::distance(finite)};
+    stats.histogram.resize(bins);
     if (finite.empty())
-        return facts;
+        return stats;
 
-    const auto count = static_cast<double>(facts.values - facts.nonFinite);
-    facts.least = facts.most = finite.front();
+    const auto count = static_cast<double>(stats.values - stats.nonFinite);
+    stats.least = stats.most = finite.front();
     for (const double value : finite) {
-        facts.least = std::min(facts.least, value);
-        facts.most = std::max(facts.most, value);
-        facts.zeros += value == 0 ? 1 : 0;
-        facts.mean += value;
-        facts.norm += value * value;
+        stats.least = std::min(stats.least, value);
+        stats.most = std::max(stats.most, value);
+        stats.zeros += value == 0 ? 1 : 0;
+        stats.mean += value;
+        stats.norm += value * value;
     }
-    facts.mean /= count;
-    facts.norm = std::sqrt(facts.norm);
+    stats.mean /= count;
+    stats.norm = std::sqrt(stats.norm);
 
-    const double binsPerUnit = facts.most > facts.least ? static_cast<double>(bins) / (facts.most - facts.least) : 0;
+    const double binsPerUnit = stats.most > stats.least ? static_cast<double>(bins) / (stats.most - stats.least) : 0;
     for (const double value : finite) {
-        facts.deviation += (value - facts.mean) * (value - facts.mean);
-        ++facts.histogram[std::min(bins - 1, static_cast<size_t>((value - facts.least) * binsPerUnit))];
+        stats.deviation += (value - stats.mean) * (value - stats.mean);
+        ++stats.histogram[std::min(bins - 1, static_cast<size_t>((value - stats.least) * binsPerUnit))];
     }
-    facts.deviation = std::sqrt(facts.deviation / count);
-    return facts;
+    stats.deviation = std::sqrt(stats.deviation / count);
+    return stats;
 }
 
 std::vector<StoredTensor> listTensors(const fs::path& checkpoint) {
@@ -57,14 +57,14 @@ std::vector<StoredTensor> listTensors(const fs::path& checkpoint) {
 }
 
 std::vector<TensorStats> examine(const std::vector<StoredTensor>& tensors, size_t bins) {
-    std::vector<TensorStats> facts;
+    std::vector<TensorStats> stats;
     std::map<fs::path, LazyTensors> files;
     for (const StoredTensor& tensor : tensors) {
         if (!files.contains(tensor.file))
             files[tensor.file] = SafetensorsFile(tensor.file).lazy();
-        facts.push_back(factsOf(files[tensor.file].at(tensor.name), bins));
+        stats.push_back(factsOf(files[tensor.file].at(tensor.name), bins));
     }
-    return facts;
+    return stats;
 }
 
 } // namespace burnish

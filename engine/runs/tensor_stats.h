@@ -28,7 +28,7 @@ struct TensorStats {
     double mean = 0;
     double deviation = 0;
     double norm = 0;
-    std::vector<int64_t> histogram; // Equal bins from `least` to `most`.
+    std::vector<int64_t> histogram; // Equal bins from `min` to `max`.
 };
 
 std::vector<StoredTensor> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.

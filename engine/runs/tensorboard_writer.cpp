@@ -41,7 +41,7 @@ Size sizeOfPng(const std::string& png) {
 void TensorBoardWriter::start(const RunFolder& run, const MetricsLog& metrics, bool holdsOut) {
     m_run = run;
     m_valLossTag = holdsOut ? "loss/validation" : "loss/fixed_noise";
-    // A TensorBoard that is already watching reads on only in a file whose name sorts later.
+    // A running TensorBoard picks up a new file only if its name sorts later.
     m_path = run.boardFolder() / concat("events.out.tfevents.", secondsSince1970(), ".", randomId());
     m_bytes = 0;
     for (const fs::path& earlier : entriesOf(run.boardFolder()))

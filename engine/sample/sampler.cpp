@@ -51,9 +51,9 @@ Image drawImage(const Family& model, const SampleSettings& settings, const Sampl
     };
 
     enter("encoding the prompt");
-    const auto encode = [&](const Prompt& asked) {
+    const auto encode = [&](const Prompt& request) {
         Conditioning conditioning =
-            encoded.contains(asked) ? encoded.at(asked) : encodePrompt(model, asked, settings.precision);
+            encoded.contains(request) ? encoded.at(request) : encodePrompt(model, request, settings.precision);
         conditioning.merge(model.encodeCropInfo({.original = settings.size, .size = settings.size}));
         for (auto& [name, tensor] : conditioning) {
             requireFinite(tensor, divergenceRemedy);

@@ -15,7 +15,7 @@ struct SampleSettings {
     uint64_t seed = 0;
     Size size;
     Precision precision = Precision::Fp32;
-    int64_t tileSide = 0; // See tiles.h.
+    int64_t tileSide = 0; // See models/vae_tiling.h.
 
     // For an image's metadata.
     std::map<std::string, std::string> asText() const;

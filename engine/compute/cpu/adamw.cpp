@@ -25,7 +25,7 @@ public:
           m_stepSize(static_cast<float>(learningRate / (1 - std::pow(settings.beta1, step)))),
           m_biasCorrection2(static_cast<float>(1 / std::sqrt(1 - std::pow(settings.beta2, step)))) {}
 
-    // Of one vector.
+    // Updates one SIMD vector.
     void operator()(float* weights, const float* gradients, float* means, float* squares) {
         const Vector gradient = load(gradients);
         const Vector mean = load(means) + m_oneMinusBeta1 * (gradient - load(means));
@@ -36,11 +36,11 @@ public:
         store(means, mean);
         store(squares, square);
         store(weights, after);
-        m_change += (after - before) * (after - before);
-        m_size += before * before;
+        m_updateSquares += (after - before) * (after - before);
+        m_weightSquares += before * before;
     }
 
-    std::array<double, 2> squaredNorms() const { return {sumOf(m_change), sumOf(m_size)}; }
+    std::array<double, 2> squaredNorms() const { return {sumOf(m_updateSquares), sumOf(m_weightSquares)}; }
 
 private:
     float m_oneMinusBeta1;
@@ -50,22 +50,22 @@ private:
     float m_decayFactor;
     float m_stepSize;
     float m_biasCorrection2;
-    Vector m_change{};
-    Vector m_size{};
+    Vector m_updateSquares{};
+    Vector m_weightSquares{};
 };
 
 [[gnu::flatten]] std::array<double, 2> updatePiece(Piece piece, const OptimizerSettings& settings, double rate) {
     Update update(settings, rate, piece.step);
-    const int64_t whole = piece.count / lanes * lanes;
-    for (int64_t index = 0; index < whole; index += lanes)
+    const int64_t alignedCount = piece.count / lanes * lanes;
+    for (int64_t index = 0; index < alignedCount; index += lanes)
         update(piece.weights + index, piece.gradients + index, piece.means + index, piece.squares + index);
 
-    const int64_t rest = piece.count - whole; // It is padded with zeros, which stay zeros.
+    const int64_t rest = piece.count - alignedCount; // The tail is zero-padded to a whole vector.
     std::array<std::array<float, lanes>, 4> padded{};
-    const std::array changed{piece.weights + whole, piece.means + whole, piece.squares + whole};
+    const std::array changed{piece.weights + alignedCount, piece.means + alignedCount, piece.squares + alignedCount};
     for (size_t kind = 0; kind < changed.size(); ++kind)
         std::copy_n(changed[kind], rest, padded[kind].data());
-    std::copy_n(piece.gradients + whole, rest, padded[3].data());
+    std::copy_n(piece.gradients + alignedCount, rest, padded[3].data());
     update(padded[0].data(), padded[3].data(), padded[1].data(), padded[2].data());
     for (size_t kind = 0; kind < changed.size(); ++kind)
         std::copy_n(padded[kind].data(), rest, changed[kind]);

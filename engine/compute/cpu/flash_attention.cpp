@@ -13,32 +13,32 @@ constexpr int64_t step = maxQueries + 2 * lanes; // An odd number of cache lines
 struct Sizes {
     explicit Sizes(const Heads& heads)
         : batch(heads.query.size(0)), queries(heads.query.size(1)), keys(heads.key.size(1)), count(heads.query.size(2)),
-          width(heads.query.size(3)), scale(1 / std::sqrt(static_cast<float>(width))) {}
+          headDim(heads.query.size(3)), scale(1 / std::sqrt(static_cast<float>(headDim))) {}
 
-    // `head` counts through the whole batch.
+    // `head` indexes the flattened [batch, heads].
     Rows<float> rowsOf(const at::Tensor& tensor, int64_t head) const {
-        return {tensor.data_ptr<float>() + head / count * tensor.size(1) * count * width + head % count * width,
-                count * width};
+        return {tensor.data_ptr<float>() + head / count * tensor.size(1) * count * headDim + head % count * headDim,
+                count * headDim};
     }
 
-    int64_t cycles() const { return batch * count * queries * keys * width / 8; }
+    int64_t cycles() const { return batch * count * queries * keys * headDim / 8; }
 
     int64_t batch;
     int64_t queries;
     int64_t keys;
     int64_t count;
-    int64_t width;
+    int64_t headDim;
     float scale;
 };
 
 // One head's rows, packed contiguously. With a single head they already are.
 struct PackedHead {
-    PackedHead(Rows<float> source, int64_t count, int64_t width)
-        : scratch(source.step == width ? 0 : count * width), rows(source) {
-        if (source.step == width)
+    PackedHead(Rows<float> source, int64_t count, int64_t headDim)
+        : scratch(source.step == headDim ? 0 : count * headDim), rows(source) {
+        if (source.step == headDim)
             return;
-        rows = scratch.rows(width);
-        copyBlock(Rows<const float>(source), count, width, rows);
+        rows = scratch.rows(headDim);
+        copyBlock(Rows<const float>(source), count, headDim, rows);
     }
 
     LeftOperand from(int64_t row) const { return {rows[row], rows.step}; }
@@ -48,16 +48,16 @@ struct PackedHead {
 };
 
 // Transposes and scales some queries into [width, queries], padded with zeros to a whole vector.
-void packTransposed(Rows<const float> source, int64_t count, int64_t width, float factor, Rows<float> target) {
-    for (int64_t row = 0; row < width; ++row)
+void packTransposed(Rows<const float> source, int64_t count, int64_t headDim, float factor, Rows<float> target) {
+    for (int64_t row = 0; row < headDim; ++row)
         store(target[row] + roundUp(count, lanes) - lanes, Vector{});
-    transposeBlock(source, count, width, target);
-    for (int64_t row = 0; row < width && factor != 1; ++row)
+    transposeBlock(source, count, headDim, target);
+    for (int64_t row = 0; row < headDim && factor != 1; ++row)
         for (int64_t column = 0; column < count; column += lanes)
             store(target[row] + column, load(target[row] + column) * factor);
 }
 
-// Of one vector of queries.
+// Running maximum and sum for one SIMD vector of queries.
 struct OnlineSoftmax {
     Vector maximum;
     Vector sum;
@@ -92,36 +92,36 @@ void scaleRows(Rows<float> rows, int64_t count, Vector factor) {
 void attentionPanel(const Sizes& sizes, Rows<const float> query, int64_t count, const PackedHead& key,
                     const PackedHead& value, Rows<float> result, float* logSumExp) {
     const int64_t columns = roundUp(count, lanes);
-    const Scratch scratch((2 * sizes.width + maxKeys) * step);
+    const Scratch scratch((2 * sizes.headDim + maxKeys) * step);
     const Rows<float> queries = scratch.rows(step);
-    const Rows<float> output = queries.from(sizes.width, 0);
-    const Rows<float> scores = output.from(sizes.width, 0);
-    packTransposed(query, count, sizes.width, sizes.scale * std::numbers::log2e_v<float>, queries);
+    const Rows<float> output = queries.from(sizes.headDim, 0);
+    const Rows<float> scores = output.from(sizes.headDim, 0);
+    packTransposed(query, count, sizes.headDim, sizes.scale * std::numbers::log2e_v<float>, queries);
 
     std::array<OnlineSoftmax, maxQueries / lanes> softmaxes{};
     for (OnlineSoftmax& softmax : softmaxes)
         softmax.maximum = filled(std::numeric_limits<float>::lowest());
     for (int64_t first = 0; first < sizes.keys; first += maxKeys) {
         const int64_t keys = std::min(maxKeys, sizes.keys - first);
-        multiplyBlock(key.from(first), queries, scores, {keys, sizes.width, columns}, Write::Replace);
+        multiplyBlock(key.from(first), queries, scores, {keys, sizes.headDim, columns}, Write::Replace);
         for (int64_t column = 0; column < columns; column += lanes)
-            scaleRows(output.from(0, column), first > 0 ? sizes.width : 0,
+            scaleRows(output.from(0, column), first > 0 ? sizes.headDim : 0,
                       softmaxes[column / lanes].update(scores.from(0, column), keys));
-        multiplyBlock(transposed(value.rows.from(first, 0)), scores, output, {sizes.width, keys, columns},
+        multiplyBlock(transposed(value.rows.from(first, 0)), scores, output, {sizes.headDim, keys, columns},
                       first > 0 ? Write::Add : Write::Replace);
     }
     for (int64_t column = 0; column < columns; column += lanes)
-        scaleRows(output.from(0, column), sizes.width, 1 / softmaxes[column / lanes].sum);
-    transposeBlock(Rows<const float>(output), sizes.width, count, result);
+        scaleRows(output.from(0, column), sizes.headDim, 1 / softmaxes[column / lanes].sum);
+    transposeBlock(Rows<const float>(output), sizes.headDim, count, result);
     for (int64_t index = 0; index < count; ++index) {
         const OnlineSoftmax& softmax = softmaxes[index / lanes];
         logSumExp[index] = softmax.maximum[index % lanes] + std::log2(softmax.sum[index % lanes]);
     }
 }
 
-float dot(const float* a, const float* b, int64_t width) {
+float dot(const float* a, const float* b, int64_t headDim) {
     Vector sum{};
-    for (int64_t column = 0; column < width; column += lanes)
+    for (int64_t column = 0; column < headDim; column += lanes)
         sum += load(a + column) * load(b + column);
     return sumOf(sum);
 }
@@ -129,57 +129,57 @@ float dot(const float* a, const float* b, int64_t width) {
 // One thread takes a whole head, since every query adds to the gradient of every key.
 void attentionHeadBackward(const Sizes& sizes, int64_t head, const Heads& heads, const AttentionOutput& forward,
                            const at::Tensor& gradient, const Heads& result) {
-    const int64_t width = sizes.width;
-    const PackedHead key(sizes.rowsOf(heads.key, head), sizes.keys, width);
-    const PackedHead value(sizes.rowsOf(heads.value, head), sizes.keys, width);
-    const Scratch gradKeys(sizes.keys * width);
-    const Scratch gradValues(sizes.keys * width);
-    const Scratch scratch((3 * width + 2 * maxKeys) * step);
+    const int64_t headDim = sizes.headDim;
+    const PackedHead key(sizes.rowsOf(heads.key, head), sizes.keys, headDim);
+    const PackedHead value(sizes.rowsOf(heads.value, head), sizes.keys, headDim);
+    const Scratch gradKeys(sizes.keys * headDim);
+    const Scratch gradValues(sizes.keys * headDim);
+    const Scratch scratch((3 * headDim + 2 * maxKeys) * step);
     const Rows<float> queries = scratch.rows(step);
-    const Rows<float> gradOutput = queries.from(width, 0);
-    const Rows<float> gradQueries = gradOutput.from(width, 0);
-    const Rows<float> weights = gradQueries.from(width, 0);
+    const Rows<float> gradOutputT = queries.from(headDim, 0);
+    const Rows<float> gradQueries = gradOutputT.from(headDim, 0);
+    const Rows<float> weights = gradQueries.from(headDim, 0);
     const Rows<float> gradScores = weights.from(maxKeys, 0);
 
     for (int64_t top = 0; top < sizes.queries; top += maxQueries) {
         const int64_t count = std::min(maxQueries, sizes.queries - top);
         const int64_t columns = roundUp(count, lanes);
-        const PackedHead query(sizes.rowsOf(heads.query, head).from(top, 0), count, width);
-        const PackedHead incoming(sizes.rowsOf(gradient, head).from(top, 0), count, width);
-        packTransposed(query.rows, count, width, sizes.scale * std::numbers::log2e_v<float>, queries);
-        packTransposed(incoming.rows, count, width, 1, gradOutput);
+        const PackedHead query(sizes.rowsOf(heads.query, head).from(top, 0), count, headDim);
+        const PackedHead gradOutputRows(sizes.rowsOf(gradient, head).from(top, 0), count, headDim);
+        packTransposed(query.rows, count, headDim, sizes.scale * std::numbers::log2e_v<float>, queries);
+        packTransposed(gradOutputRows.rows, count, headDim, 1, gradOutputT);
         std::array<float, maxQueries> logSumExp{};
-        std::array<float, maxQueries> means{}; // The paper's D = rowsum(dO * O).
+        std::array<float, maxQueries> delta{}; // The paper's D = rowsum(dO * O).
         std::copy_n(forward.logSumExp.const_data_ptr<float>() + head * sizes.queries + top, count, logSumExp.begin());
         const Rows<float> output = sizes.rowsOf(forward.output, head).from(top, 0);
         for (int64_t index = 0; index < count; ++index)
-            means[index] = dot(incoming.rows[index], output[index], width);
+            delta[index] = dot(gradOutputRows.rows[index], output[index], headDim);
 
         const Write write = top > 0 ? Write::Add : Write::Replace;
         for (int64_t first = 0; first < sizes.keys; first += maxKeys) {
             const int64_t keys = std::min(maxKeys, sizes.keys - first);
-            multiplyBlock(key.from(first), queries, weights, {keys, width, columns}, Write::Replace);
-            multiplyBlock(value.from(first), gradOutput, gradScores, {keys, width, columns}, Write::Replace);
+            multiplyBlock(key.from(first), queries, weights, {keys, headDim, columns}, Write::Replace);
+            multiplyBlock(value.from(first), gradOutputT, gradScores, {keys, headDim, columns}, Write::Replace);
             const float scale = sizes.scale;
             for (int64_t row = 0; row < keys; ++row) {
                 for (int64_t column = 0; column < columns; column += lanes) {
                     const Vector weight = fastExp2(load(weights[row] + column) - load(&logSumExp[column]));
                     store(weights[row] + column, weight);
                     store(gradScores[row] + column,
-                          weight * scale * (load(gradScores[row] + column) - load(&means[column])));
+                          weight * scale * (load(gradScores[row] + column) - load(&delta[column])));
                 }
             }
-            multiplyBlock({weights.first, step}, incoming.rows, gradValues.rows(width).from(first, 0),
-                          {keys, count, width}, write);
-            multiplyBlock({gradScores.first, step}, query.rows, gradKeys.rows(width).from(first, 0),
-                          {keys, count, width}, write);
-            multiplyBlock(transposed(key.rows.from(first, 0)), gradScores, gradQueries, {width, keys, columns},
+            multiplyBlock({weights.first, step}, gradOutputRows.rows, gradValues.rows(headDim).from(first, 0),
+                          {keys, count, headDim}, write);
+            multiplyBlock({gradScores.first, step}, query.rows, gradKeys.rows(headDim).from(first, 0),
+                          {keys, count, headDim}, write);
+            multiplyBlock(transposed(key.rows.from(first, 0)), gradScores, gradQueries, {headDim, keys, columns},
                           first > 0 ? Write::Add : Write::Replace);
         }
-        transposeBlock(Rows<const float>(gradQueries), width, count, sizes.rowsOf(result.query, head).from(top, 0));
+        transposeBlock(Rows<const float>(gradQueries), headDim, count, sizes.rowsOf(result.query, head).from(top, 0));
     }
-    copyBlock(Rows<const float>(gradKeys.rows(width)), sizes.keys, width, sizes.rowsOf(result.key, head));
-    copyBlock(Rows<const float>(gradValues.rows(width)), sizes.keys, width, sizes.rowsOf(result.value, head));
+    copyBlock(Rows<const float>(gradKeys.rows(headDim)), sizes.keys, headDim, sizes.rowsOf(result.key, head));
+    copyBlock(Rows<const float>(gradValues.rows(headDim)), sizes.keys, headDim, sizes.rowsOf(result.value, head));
 }
 
 } // namespace
@@ -192,8 +192,8 @@ AttentionOutput attention(const Heads& heads) {
     const int64_t slices = std::min(panels, ceilDiv(4 * threadCount(), sizes.batch * sizes.count));
     runTasks(sizes.batch * sizes.count * slices, sizes.cycles(), [&](int64_t task) {
         const int64_t head = task / slices;
-        const PackedHead key(sizes.rowsOf(heads.key, head), sizes.keys, sizes.width);
-        const PackedHead value(sizes.rowsOf(heads.value, head), sizes.keys, sizes.width);
+        const PackedHead key(sizes.rowsOf(heads.key, head), sizes.keys, sizes.headDim);
+        const PackedHead value(sizes.rowsOf(heads.value, head), sizes.keys, sizes.headDim);
         for (int64_t top = task % slices * maxQueries; top < sizes.queries; top += slices * maxQueries)
             attentionPanel(sizes, sizes.rowsOf(heads.query, head).from(top, 0),
                            std::min(maxQueries, sizes.queries - top), key, value,

@@ -37,21 +37,21 @@ at::Tensor geglu(const at::Tensor& input) {
     shape.back() /= 2;
     const at::Tensor output = at::empty(shape, at::kFloat);
     forEachVector(input, [from = input.const_data_ptr<float>(),
-                          to = output.data_ptr<float>()](int64_t offset, int64_t ofValue, int64_t ofGate) {
-        const Vector gate = load(from + ofGate);
-        store(to + offset, load(from + ofValue) * gate * normalAt(gate).cdf);
+                          to = output.data_ptr<float>()](int64_t offset, int64_t valueOffset, int64_t gateOffset) {
+        const Vector gate = load(from + gateOffset);
+        store(to + offset, load(from + valueOffset) * gate * normalAt(gate).cdf);
     });
     return output;
 }
 
 at::Tensor gegluBackward(const at::Tensor& input, const at::Tensor& gradient) {
     const at::Tensor gradInput = at::empty_like(input);
-    forEachVector(input, [from = input.const_data_ptr<float>(), incoming = gradient.const_data_ptr<float>(),
-                          to = gradInput.data_ptr<float>()](int64_t offset, int64_t ofValue, int64_t ofGate) {
-        const Vector gate = load(from + ofGate);
+    forEachVector(input, [from = input.const_data_ptr<float>(), gradOutput = gradient.const_data_ptr<float>(),
+                          to = gradInput.data_ptr<float>()](int64_t offset, int64_t valueOffset, int64_t gateOffset) {
+        const Vector gate = load(from + gateOffset);
         const Gaussian normal = normalAt(gate);
-        store(to + ofValue, load(incoming + offset) * gate * normal.cdf);
-        store(to + ofGate, load(incoming + offset) * load(from + ofValue) * (normal.cdf + gate * normal.pdf));
+        store(to + valueOffset, load(gradOutput + offset) * gate * normal.cdf);
+        store(to + gateOffset, load(gradOutput + offset) * load(from + valueOffset) * (normal.cdf + gate * normal.pdf));
     });
     return gradInput;
 }

@@ -107,7 +107,7 @@ void transposeSquare(Rows<const Value> source, Rows<float> target) {
     }
 }
 
-// The last square of a side overlaps the one before it.
+// Edge tiles overlap their neighbours, so there is no scalar tail.
 template <class Value>
 void transposeRows(Rows<const Value> source, int64_t rows, int64_t columns, Rows<float> target) {
     if (rows < lanes || columns < lanes) {

@@ -8,7 +8,7 @@ constexpr int64_t pixelsPerRun = 128;
 // The offsets of one vector of channels: in the input, in a [batch, channels] and in the weight.
 struct Offsets {
     int64_t value;
-    int64_t ofImage;
+    int64_t imageChannel;
     int64_t channel;
 };
 
@@ -71,7 +71,7 @@ struct Reader {
           inverseStds(stats.inverseStds.const_data_ptr<float>()), appliesSilu(norm.appliesSilu) {}
 
     Vector standardised(Offsets at) const {
-        return (load(input + at.value) - load(means + at.ofImage)) * load(inverseStds + at.ofImage);
+        return (load(input + at.value) - load(means + at.imageChannel)) * load(inverseStds + at.imageChannel);
     }
 
     Vector normed(Offsets at) const { return standardised(at) * load(weight + at.channel) + load(bias + at.channel); }
@@ -98,27 +98,27 @@ Vector sigmoid(Vector x) {
 // The sums are shifted by each image's first pixel, to avoid cancellation in the variance when the mean is large.
 GroupNormStats groupNormStats(const GroupNormArgs& norm) {
     const Layout layout(norm);
-    const at::Tensor corners = norm.input.select(1, 0).contiguous();
+    const at::Tensor firstPixels = norm.input.select(1, 0).contiguous();
     const auto* input = norm.input.const_data_ptr<float>();
-    const auto* corner = corners.const_data_ptr<float>();
+    const auto* firstPixel = firstPixels.const_data_ptr<float>();
     const auto sums = layout.sumEach([=](Offsets at) {
-        const Vector distance = load(input + at.value) - load(corner + at.ofImage);
+        const Vector distance = load(input + at.value) - load(firstPixel + at.imageChannel);
         return Pair{distance, distance * distance};
     });
 
-    GroupNormStats stats{at::empty_like(corners), at::empty_like(corners)};
+    GroupNormStats stats{at::empty_like(firstPixels), at::empty_like(firstPixels)};
     const auto pixels = static_cast<double>(layout.pixels);
-    for (int64_t first = 0; first < corners.numel(); first += layout.perGroup) {
+    for (int64_t first = 0; first < firstPixels.numel(); first += layout.perGroup) {
         double mean = 0;
         double variance = 0;
         for (int64_t index = first; index < first + layout.perGroup; ++index)
-            mean += (sums[index][0] + pixels * corner[index]) / layout.valuesPerGroup();
+            mean += (sums[index][0] + pixels * firstPixel[index]) / layout.valuesPerGroup();
         for (int64_t index = first; index < first + layout.perGroup; ++index) {
-            const double shift = corner[index] - mean;
+            const double shift = firstPixel[index] - mean;
             variance += (sums[index][1] + shift * (2 * sums[index][0] + pixels * shift)) / layout.valuesPerGroup();
         }
         std::fill_n(stats.means.data_ptr<float>() + first, layout.perGroup, static_cast<float>(mean));
-        // After an overflow, a factor of 0 would hide the fault.
+        // Propagate an overflow as NaN; a factor of 0 would hide it.
         const double factor = std::isfinite(variance) ? 1 / std::sqrt(variance + norm.epsilon) : NAN;
         std::fill_n(stats.inverseStds.data_ptr<float>() + first, layout.perGroup, static_cast<float>(factor));
     }
@@ -140,8 +140,8 @@ std::vector<at::Tensor> groupNormBackward(const GroupNormArgs& norm, const Group
     const Reader reader(norm, stats);
     const at::Tensor gradInput = at::empty_like(norm.input);
     auto* target = gradInput.data_ptr<float>();
-    const auto sums = layout.sumEach([=, incoming = gradient.const_data_ptr<float>()](Offsets at) {
-        Vector gradNormed = load(incoming + at.value);
+    const auto sums = layout.sumEach([=, gradOutput = gradient.const_data_ptr<float>()](Offsets at) {
+        Vector gradNormed = load(gradOutput + at.value);
         if (reader.appliesSilu) {
             const Vector normed = reader.normed(at);
             const Vector gate = sigmoid(normed);
@@ -167,10 +167,11 @@ std::vector<at::Tensor> groupNormBackward(const GroupNormArgs& norm, const Group
             std::fill_n(&parts[kind][first], layout.perGroup, static_cast<float>(part / layout.valuesPerGroup()));
         }
     }
-    layout.forEach([=, mean = parts[0].data(), along = parts[1].data()](Offsets at) {
-        const Vector kept = load(target + at.value) * load(reader.weight + at.channel) - load(mean + at.ofImage) -
-                            reader.standardised(at) * load(along + at.ofImage);
-        store(target + at.value, kept * load(reader.inverseStds + at.ofImage));
+    layout.forEach([=, mean = parts[0].data(), projection = parts[1].data()](Offsets at) {
+        const Vector centred = load(target + at.value) * load(reader.weight + at.channel) -
+                               load(mean + at.imageChannel) -
+                               reader.standardised(at) * load(projection + at.imageChannel);
+        store(target + at.value, centred * load(reader.inverseStds + at.imageChannel));
     });
     return {gradInput, gradWeight, gradBias};
 }

@@ -19,7 +19,7 @@ at::Tensor conv2d(const at::Tensor& image, const at::Tensor& weight, const at::T
 at::Tensor conv2dBackwardInput(const at::Tensor& gradient, const at::Tensor& weight);
 at::Tensor conv2dBackwardWeight(const at::Tensor& image, const at::Tensor& gradient);
 
-// Each is [batch, length, heads, width of a head], and contiguous.
+// Each is [batch, length, heads, headDim], and contiguous.
 struct Heads {
     at::Tensor query;
     at::Tensor key;

@@ -84,28 +84,28 @@ bool isLarge(const at::Tensor& left, const at::Tensor& right) {
 }
 
 at::Tensor largeMatmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
-    const Extent whole{left.size(0), left.size(1), right.size(1)};
-    const at::Tensor result = at::empty({whole.rows, whole.columns}, at::kFloat);
+    const Extent total{left.size(0), left.size(1), right.size(1)};
+    const at::Tensor result = at::empty({total.rows, total.columns}, at::kFloat);
     const Rows<const float> operand{left.const_data_ptr<float>(), left.stride(0)};
-    const Rows<float> sums{result.data_ptr<float>(), whole.columns};
+    const Rows<float> sums{result.data_ptr<float>(), total.columns};
 
     const int64_t stripWidth = hasAvx512() ? WideTile::width : NarrowTile::width;
-    const int64_t depth = balancedBlockSize(whole.depth, maxDepth, lanes);
+    const int64_t depth = balancedBlockSize(total.depth, maxDepth, lanes);
     // A block of strips fills half of such a CPU's usual L2.
-    const int64_t columns = balancedBlockSize(whole.columns, hasAvx512() ? 384 : 192, stripWidth);
-    const int64_t across = ceilDiv(whole.columns, columns);
+    const int64_t columns = balancedBlockSize(total.columns, hasAvx512() ? 384 : 192, stripWidth);
+    const int64_t columnBlocks = ceilDiv(total.columns, columns);
     const int64_t rows =
-        balancedBlockSize(whole.rows, std::max<int64_t>(96, whole.rows * across / (4 * threadCount())), 24);
+        balancedBlockSize(total.rows, std::max<int64_t>(96, total.rows * columnBlocks / (4 * threadCount())), 24);
 
-    runTasks(across * ceilDiv(whole.rows, rows), result.numel() * whole.depth / 16, [&](int64_t task) {
-        const int64_t top = task / across * rows;
-        const int64_t column = task % across * columns;
-        Extent part{std::min(rows, whole.rows - top), depth, std::min(columns, whole.columns - column)};
+    runTasks(columnBlocks * ceilDiv(total.rows, rows), result.numel() * total.depth / 16, [&](int64_t task) {
+        const int64_t top = task / columnBlocks * rows;
+        const int64_t column = task % columnBlocks * columns;
+        Extent part{std::min(rows, total.rows - top), depth, std::min(columns, total.columns - column)};
         if (bias.defined())
             copyBlock({bias, column, 0}, part.rows, part.columns, sums.from(top, column));
         const Scratch strips(depth * columns);
-        for (int64_t done = 0; done < whole.depth; done += depth) {
-            part.depth = std::min(depth, whole.depth - done);
+        for (int64_t done = 0; done < total.depth; done += depth) {
+            part.depth = std::min(depth, total.depth - done);
             for (int64_t strip = 0; strip < part.columns; strip += stripWidth)
                 packBlock(right, done, column + strip, part.depth, std::min(stripWidth, part.columns - strip),
                           {strips.values() + strip * part.depth, stripWidth});

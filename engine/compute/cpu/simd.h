@@ -53,7 +53,7 @@ inline Vector squareRoot(Vector v) {
 #endif
 }
 
-// Keeps a NaN in `a`.
+// Elementwise maximum. Propagates a NaN in `a`.
 inline Vector larger(Vector a, Vector b) {
     return b > a ? b : a;
 }

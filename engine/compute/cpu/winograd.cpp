@@ -11,24 +11,25 @@ using namespace winograd;
 constexpr int64_t side = 4;
 constexpr int64_t points = 36;
 constexpr int64_t taps = 9;
-constexpr int64_t band = 32; // Of channels.
+constexpr int64_t channelBlock = 32;
 
 struct Image {
     explicit Image(const at::Tensor& tensor)
         : values(tensor.data_ptr<float>()), height(tensor.size(1)), width(tensor.size(2)), channels(tensor.size(3)),
-          across(ceilDiv(width, side)), each(across * ceilDiv(height, side)), tiles(tensor.size(0) * each) {}
+          across(ceilDiv(width, side)), tilesPerImage(across * ceilDiv(height, side)),
+          tiles(tensor.size(0) * tilesPerImage) {}
 
-    // The square of pixels around a tile, with `outside` for those beyond the edge.
+    // The square of pixels around a tile, with `padding` for those beyond the edge.
     template <int size> // NOLINTNEXTLINE(readability-non-const-parameter): it is one of those returned.
-    std::array<float*, size_t{size} * size> pixelsOf(int64_t tile, float* outside) const {
-        const int64_t top = tile % each / across * side - (size - side) / 2;
+    std::array<float*, size_t{size} * size> pixelsOf(int64_t tile, float* padding) const {
+        const int64_t top = tile % tilesPerImage / across * side - (size - side) / 2;
         const int64_t left = tile % across * side - (size - side) / 2;
-        float* const image = values + tile / each * height * width * channels;
+        float* const image = values + tile / tilesPerImage * height * width * channels;
         std::array<float*, size_t{size} * size> pixels; // NOLINT(cppcoreguidelines-pro-type-member-init)
         auto pixel = pixels.begin();
         for (int64_t y = top; y < top + size; ++y)
             for (int64_t x = left; x < left + size; ++x)
-                *pixel++ = y >= 0 && y < height && x >= 0 && x < width ? image + (y * width + x) * channels : outside;
+                *pixel++ = y >= 0 && y < height && x >= 0 && x < width ? image + (y * width + x) * channels : padding;
         return pixels;
     }
 
@@ -37,7 +38,7 @@ struct Image {
     int64_t width;
     int64_t channels;
     int64_t across; // These three count tiles.
-    int64_t each;
+    int64_t tilesPerImage;
     int64_t tiles;
 };
 
@@ -52,8 +53,8 @@ public:
         return {m_scratch.values() + (block * points + point) * m_pointStep, m_columns};
     }
 
-    // One place in all of a block's matrices, as a row for each point.
-    Rows<float> through(int64_t block, int64_t row, int64_t column) const {
+    // The same element of all 36 matrices of a block, one row per point.
+    Rows<float> acrossPoints(int64_t block, int64_t row, int64_t column) const {
         return {at(block, 0)[row] + column, m_pointStep};
     }
 
@@ -65,14 +66,14 @@ private:
     Scratch m_scratch;
 };
 
-// Into a row of `matrices`, whose blocks are runs of channels.
+// Writes a row of `matrices`, which are blocked by channel.
 template <class Transform>
 void transformTile(const Image& image, int64_t tile, float* zeros, const WinogradMatrices& matrices, int64_t row) {
     const auto pixels = image.pixelsOf<Transform::from>(tile, zeros);
     for (int64_t block = 0, channel = 0; channel < image.channels; ++block) {
         for (int64_t column = 0; column < matrices.columns() && channel < image.channels;
              column += lanes, channel += lanes) {
-            const Rows<float> target = matrices.through(block, row, column);
+            const Rows<float> target = matrices.acrossPoints(block, row, column);
             transformSquare<Transform>([&](int index) { return load(pixels[index] + channel); },
                                        [=](int point, Vector value) { store(target[point], value); });
         }
@@ -91,8 +92,8 @@ struct Channels {
 
 // In the backward pass, input and output channels are swapped, and each kernel is rotated by 180 degrees.
 void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, const WinogradMatrices& kernels) {
-    alignas(64) std::array<float, lanes * taps * band> scratch; // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const Rows<float> byTap{scratch.data(), band};
+    alignas(64) std::array<float, lanes * taps * channelBlock> packed; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const Rows<float> byTap{packed.data(), channelBlock};
     const int64_t step = weight.stride(0);
     for (int64_t first = 0; first < channels.read; first += lanes) {
         const int64_t read = channels.firstInput + first;
@@ -112,8 +113,8 @@ void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, co
             for (int64_t column = 0; column < channels.outputs; column += lanes) {
                 const Rows<float> source = pass == Pass::Forward
                                                ? byTap.from(row * taps, column)
-                                               : Rows<float>{byTap[row * taps + taps - 1] + column, -band};
-                const Rows<float> target = kernels.through(0, first + row, column);
+                                               : Rows<float>{byTap[row * taps + taps - 1] + column, -channelBlock};
+                const Rows<float> target = kernels.acrossPoints(0, first + row, column);
                 transformSquare<KernelTransform>([=](int tap) { return load(source[tap]); },
                                                  [=](int point, Vector value) { store(target[point], value); });
             }
@@ -124,7 +125,7 @@ void transformKernels(const at::Tensor& weight, Pass pass, Channels channels, co
 void sumOverChannels(const WinogradMatrices& inputs, int64_t tiles, const at::Tensor& weight, Pass pass, Channels all,
                      const WinogradMatrices& sums) {
     const int64_t depth = inputs.columns();
-    const WinogradMatrices kernels(1, depth, band);
+    const WinogradMatrices kernels(1, depth, channelBlock);
     for (int64_t block = 0; block * depth < all.read; ++block) {
         const Channels some{block * depth, std::min(depth, all.read - block * depth), all.firstOutput, all.outputs};
         transformKernels(weight, pass, some, kernels);
@@ -139,7 +140,7 @@ void writeTile(const WinogradMatrices& sums, int64_t row, const float* bias, Cha
     for (int64_t column = 0; column < channels.outputs; column += lanes) {
         const int64_t channel = channels.firstOutput + column;
         const Vector offset = load(bias + channel);
-        const Rows<float> source = sums.through(0, row, column);
+        const Rows<float> source = sums.acrossPoints(0, row, column);
         transformSquare<OutputTransform>(
             [=](int point) { return load(source[point]); },
             [=](int index, Vector value) { store(pixels[index] + channel, value + offset); });
@@ -153,30 +154,32 @@ at::Tensor winogradConv(const at::Tensor& input, const at::Tensor& weight, const
     const Image to(output);
     std::vector<float> zeros(std::max(from.channels, outputs));
 
-    // A task takes a run of tiles. Where those are too few for the threads, it takes only some of the bands.
+    // A task takes a run of tiles. Where those are too few for the threads, it takes only some of the channel blocks.
     const int64_t tiles = balancedBlockSize(from.tiles, 66, 2);
     const int64_t runs = ceilDiv(from.tiles, tiles);
-    const int64_t bands = ceilDiv(outputs, band);
+    const int64_t channelBlocks = ceilDiv(outputs, channelBlock);
     const int64_t slices =
-        std::min(bands, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
+        std::min(channelBlocks, runs < 4 * threadCount() ? threadCount() / std::gcd(runs, threadCount()) : 1);
     const int64_t depth = balancedBlockSize(from.channels, tiles > 16 ? 128 : 32, lanes);
 
     runTasks(runs * slices, from.tiles * from.channels * outputs * 2, [&](int64_t task) {
         const int64_t first = task / slices * tiles;
         const int64_t count = std::min(tiles, from.tiles - first);
         const WinogradMatrices inputs(ceilDiv(from.channels, depth), count, depth);
-        const WinogradMatrices sums(1, count, band);
-        const Scratch unwanted(outputs);
+        const WinogradMatrices sums(1, count, channelBlock);
+        const Scratch discarded(outputs);
         for (int64_t row = 0; row < count; ++row)
             transformTile<InputTransform>(from, first + row, zeros.data(), inputs, row);
 
-        for (int64_t index = task % slices * bands / slices; index < (task % slices + 1) * bands / slices; ++index) {
-            const Channels channels{
-                .read = from.channels, .firstOutput = index * band, .outputs = std::min(band, outputs - index * band)};
+        for (int64_t index = task % slices * channelBlocks / slices;
+             index < (task % slices + 1) * channelBlocks / slices; ++index) {
+            const Channels channels{.read = from.channels,
+                                    .firstOutput = index * channelBlock,
+                                    .outputs = std::min(channelBlock, outputs - index * channelBlock)};
             sumOverChannels(inputs, count, weight, pass, channels, sums);
             for (int64_t row = 0; row < count; ++row)
                 writeTile(sums, row, bias.defined() ? bias.const_data_ptr<float>() : zeros.data(), channels,
-                          to.pixelsOf<side>(first + row, unwanted.values()));
+                          to.pixelsOf<side>(first + row, discarded.values()));
         }
     });
     return output;
@@ -184,15 +187,15 @@ at::Tensor winogradConv(const at::Tensor& input, const at::Tensor& weight, const
 
 // A row of `sums` becomes the kernels of one output channel, for `count` input channels.
 void writeKernels(const WinogradMatrices& sums, int64_t row, int64_t count, float* target, Write write) {
-    alignas(64) std::array<float, taps * band> byTap;     // NOLINT(cppcoreguidelines-pro-type-member-init)
-    alignas(64) std::array<float, band * taps> byChannel; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<float, taps * channelBlock> byTap;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<float, channelBlock * taps> byChannel; // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (int64_t column = 0; column < count; column += lanes) {
-        const Rows<float> source = sums.through(0, row, column);
+        const Rows<float> source = sums.acrossPoints(0, row, column);
         transformSquare<KernelGradientTransform>(
             [=](int point) { return load(source[point]); },
-            [&](int tap, Vector value) { store(&byTap[tap * band + column], value); });
+            [&](int tap, Vector value) { store(&byTap[tap * channelBlock + column], value); });
     }
-    transposeBlock(Rows<const float>{byTap.data(), band}, taps, count, {byChannel.data(), taps});
+    transposeBlock(Rows<const float>{byTap.data(), channelBlock}, taps, count, {byChannel.data(), taps});
     for (int64_t index = 0; index < count * taps; index += lanes)
         store(target + index, load(&byChannel[index]) + (write == Write::Add ? load(target + index) : Vector{}));
 }
@@ -214,10 +217,10 @@ at::Tensor conv2dBackwardWeight(const at::Tensor& image, const at::Tensor& gradi
     const Rows<float> kernels{result.data_ptr<float>(), in.channels * taps};
     std::vector<float> zeros(std::max(in.channels, out.channels));
     const int64_t tiles = balancedBlockSize(in.tiles, 128, 1);
-    const int64_t across = ceilDiv(in.channels, band);
-    const int64_t down = ceilDiv(out.channels, band);
-    const WinogradMatrices inputs(across, tiles, band);
-    const WinogradMatrices gradients(down, tiles, band);
+    const int64_t across = ceilDiv(in.channels, channelBlock);
+    const int64_t down = ceilDiv(out.channels, channelBlock);
+    const WinogradMatrices inputs(across, tiles, channelBlock);
+    const WinogradMatrices gradients(down, tiles, channelBlock);
 
     for (int64_t first = 0; first < in.tiles; first += tiles) {
         const int64_t count = std::min(tiles, in.tiles - first);
@@ -228,10 +231,11 @@ at::Tensor conv2dBackwardWeight(const at::Tensor& image, const at::Tensor& gradi
             }
         });
         runTasks(down * across, (count + 8) * in.channels * out.channels * 2, [&](int64_t task) {
-            const int64_t top = task / across * band;
-            const int64_t left = task % across * band;
-            const Extent extent{std::min(band, out.channels - top), count, std::min(band, in.channels - left)};
-            const WinogradMatrices sums(1, band, band);
+            const int64_t top = task / across * channelBlock;
+            const int64_t left = task % across * channelBlock;
+            const Extent extent{std::min(channelBlock, out.channels - top), count,
+                                std::min(channelBlock, in.channels - left)};
+            const WinogradMatrices sums(1, channelBlock, channelBlock);
             for (int64_t point = 0; point < points; ++point)
                 multiplyBlock(transposed(gradients.at(task / across, point)), inputs.at(task % across, point),
                               sums.at(0, point), extent, Write::Replace);

@@ -84,17 +84,17 @@ nlohmann::json inferClipConfig(const WeightFiles& weights, const char* activatio
 }
 
 LazyTensors textFromOpenClip(const LazyTensors& tensors) {
-    LazyTensors ours;
+    LazyTensors converted;
     for (const auto& [name, tensor] : openClipNames().toOurs(tensors)) {
         if (name.find(".in_proj.") != std::string::npos)
             for (int64_t index = 0; index < 3; ++index)
-                ours[replaced(name, "in_proj", projections.at(index))] = tensor.part(index, 3);
+                converted[replaced(name, "in_proj", projections.at(index))] = tensor.part(index, 3);
         else if (name == "text_projection")
-            ours["text_projection.weight"] = tensor.transposed();
+            converted["text_projection.weight"] = tensor.transposed();
         else if (name != "logit_scale")
-            ours[name] = tensor;
+            converted[name] = tensor;
     }
-    return ours;
+    return converted;
 }
 
 LazyTensors textToOpenClip(const LazyTensors& tensors) {
@@ -110,9 +110,9 @@ LazyTensors textToOpenClip(const LazyTensors& tensors) {
         else if (std::ranges::none_of(projections, is))
             joined[name] = tensor;
     }
-    LazyTensors theirs = openClipNames().toTheirs(joined);
-    theirs["logit_scale"] = LazyTensor::of(at::full({}, std::log(100.0), theirs.begin()->second.type));
-    return theirs;
+    LazyTensors openClip = openClipNames().toTheirs(joined);
+    openClip["logit_scale"] = LazyTensor::of(at::full({}, std::log(100.0), openClip.begin()->second.type));
+    return openClip;
 }
 
 } // namespace burnish

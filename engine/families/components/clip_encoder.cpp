@@ -5,10 +5,10 @@
 namespace burnish {
 namespace {
 
-ClipConfig configOf(const std::string& name, const Pipeline& pipeline, const ClipEncoder* reader) {
+ClipConfig configOf(const std::string& name, const Pipeline& pipeline, const ClipEncoder* owner) {
     ClipConfig config(pipeline.parts.at(name).config,
                       /*pools=*/pipeline.spec(name).classes.front() == "CLIPTextModelWithProjection");
-    config.spell = [reader](const std::string& text) { return reader->tokenizer.tokenize(text); };
+    config.spell = [owner](const std::string& text) { return owner->tokenizer.tokenize(text); };
     return config;
 }
 
@@ -27,23 +27,23 @@ std::vector<int64_t> ClipEncoder::tokenize(const std::string& text) const {
         int64_t firstId = 0;
         int64_t vectors = 0;
     };
-    std::map<size_t, Mention> mentions; // By place. Of two that start together, the longer comes later and stays.
+    std::map<size_t, Mention> mentions; // By offset. At the same offset, the longest token wins.
     int64_t nextId = encoder.config().vocabularySize;
     for (const auto& [token, vectors] : encoder.network().embeddings()) {
-        for (const size_t place : findToken(token, text))
-            mentions[place] = {token.size(), nextId, vectors.size(0)};
+        for (const size_t offset : findToken(token, text))
+            mentions[offset] = {token.size(), nextId, vectors.size(0)};
         nextId += vectors.size(0);
     }
 
     std::vector<int64_t> ids;
     size_t done = 0;
-    for (const auto& [place, mention] : mentions) {
-        if (place < done)
+    for (const auto& [offset, mention] : mentions) {
+        if (offset < done)
             continue;
-        std::ranges::copy(tokenizer.tokenize(text.substr(done, place - done)), std::back_inserter(ids));
+        std::ranges::copy(tokenizer.tokenize(text.substr(done, offset - done)), std::back_inserter(ids));
         for (int64_t index = 0; index < mention.vectors; ++index)
             ids.push_back(mention.firstId + index);
-        done = place + mention.length;
+        done = offset + mention.length;
     }
     std::ranges::copy(tokenizer.tokenize(text.substr(done)), std::back_inserter(ids));
     return ids;

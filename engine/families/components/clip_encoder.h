@@ -20,7 +20,7 @@ struct ClipEncoder {
     // [text * chunk, token]
     at::Tensor idsOf(const std::vector<std::string>& texts, int64_t chunks) const;
 
-    // [rows]: where each row of such ids has its first end token.
+    // [rows]: the index of each row's first EOS token.
     at::Tensor endsOf(const at::Tensor& ids) const { return ids.eq(tokenizer.endToken()).to(at::kInt).argmax(1); }
 
     NetworkComponent<ClipTextEncoder, ClipConfig> encoder;

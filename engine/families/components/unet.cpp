@@ -12,8 +12,8 @@ struct UnetLayout {
     std::vector<bool> attendsUp; // The coarsest level first.
 };
 
-void addLdmResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
-    table.add(ours, theirs,
+void addLdmResnet(NameTable& table, const std::string& diffusersName, const std::string& ldmName) {
+    table.add(diffusersName, ldmName,
               {{"norm1", "in_layers.0"},
                {"conv1", "in_layers.2"},
                {"time_emb_proj", "emb_layers.1"},
@@ -78,7 +78,7 @@ LazyTensors unetFromLdm(const LazyTensors& tensors, const ConfigFile* config) {
     return unetNames(layout).toOurs(tensors);
 }
 
-// By the marker keys that ComfyUI looks for.
+// Detects EDM models by the same marker keys as ComfyUI.
 void refuseEdm(const TensorFile& file) {
     const bool isCosXl = hasModule(file.weights, "edm_vpred");
     if (isCosXl || file.weights.contains("edm_mean"))
@@ -114,14 +114,14 @@ nlohmann::json inferUnetConfig(const WeightFiles& weights, int64_t sampleSize, i
     const int64_t levels = countModules(tensors, "down_blocks");
     for (int64_t level = 0; level < levels; ++level) {
         const std::string down = concat("down_blocks.", level);
-        const bool attends = hasModule(tensors, down + ".attentions");
-        const std::string transformer = (attends || level + 1 < levels ? down : "mid_block") + ".attentions.0";
+        const bool hasAttention = hasModule(tensors, down + ".attentions");
+        const std::string transformer = (hasAttention || level + 1 < levels ? down : "mid_block") + ".attentions.0";
         const int64_t depth = countModules(tensors, transformer + ".transformer_blocks");
         const int64_t channels = shapeOf(weights, down + ".resnets.0.conv1")[0];
         config["block_out_channels"] += channels;
         config["attention_head_dim"] += heads(channels);
         config["transformer_layers_per_block"] += std::max<int64_t>(1, depth);
-        config["down_block_types"] += attends ? "CrossAttnDownBlock2D" : "DownBlock2D";
+        config["down_block_types"] += hasAttention ? "CrossAttnDownBlock2D" : "DownBlock2D";
         config["up_block_types"] +=
             hasModule(tensors, concat("up_blocks.", level, ".attentions")) ? "CrossAttnUpBlock2D" : "UpBlock2D";
         if (depth > 0) {

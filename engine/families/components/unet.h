@@ -5,7 +5,7 @@
 // The UNet in single files, which keep LDM's names.
 namespace burnish {
 
-// It infers SD 1's config.
+// Its `inferConfig` assumes SD 1.
 ComponentSpec unetComponent();
 
 // `heads` gives the attention heads of a level with so many channels.

@@ -15,10 +15,10 @@ NameTable vaeNames(int64_t levels, int64_t resnets) {
                   {{"group_norm", "norm"}, {"to_q", "q"}, {"to_k", "k"}, {"to_v", "v"}, {"to_out.0", "proj_out"}});
     }
     for (int64_t level = 0; level < levels; ++level) {
-        const auto addLevel = [&](const std::string& ours, const std::string& theirs) {
-            table.add(ours, theirs, {{"downsamplers.0", "downsample"}, {"upsamplers.0", "upsample"}});
+        const auto addLevel = [&](const std::string& diffusersName, const std::string& ldmName) {
+            table.add(diffusersName, ldmName, {{"downsamplers.0", "downsample"}, {"upsamplers.0", "upsample"}});
             for (int64_t index = 0; index <= resnets; ++index)
-                table.add(concat(ours, ".resnets.", index), concat(theirs, ".block.", index),
+                table.add(concat(diffusersName, ".resnets.", index), concat(ldmName, ".block.", index),
                           {{"conv_shortcut", "nin_shortcut"}});
         };
         addLevel(concat("encoder.down_blocks.", level), concat("encoder.down.", level));
@@ -31,11 +31,11 @@ LazyTensors vaeFromLdm(const LazyTensors& tensors, const ConfigFile* /*config*/)
     NameTable names = vaeNames(countModules(tensors, "encoder.down"), countModules(tensors, "encoder.down.0.block"));
     names.add("quant_conv", "encoder.quant_conv"); // Where FLUX.2 has these two.
     names.add("post_quant_conv", "decoder.post_quant_conv");
-    LazyTensors ours = names.toOurs(tensors);
-    std::erase_if(ours, [](const auto& each) { // Left over from its training.
+    LazyTensors converted = names.toOurs(tensors);
+    std::erase_if(converted, [](const auto& each) { // Leftovers from VAE training.
         return each.first.starts_with("loss.") || each.first.starts_with("model_ema.");
     });
-    return withVaeAttentionOfRank(2, ours);
+    return withVaeAttentionOfRank(2, converted);
 }
 
 LazyTensors vaeToLdm(const LazyTensors& tensors, const ConfigFile& /*config*/) {

@@ -5,10 +5,10 @@
 // AutoencoderKL in single files, which keep LDM's names.
 namespace burnish {
 
-// Without prefixes and `inferConfig`, which differ by family.
+// The caller sets `prefixes` and `inferConfig`, which differ by family.
 ComponentSpec vaeComponent();
 
-// What the shapes show of any AutoencoderKL.
+// The part of an AutoencoderKL's config that its tensor shapes determine.
 nlohmann::json inferVaeConfig(const WeightFiles& weights);
 
 // LDM has 1 x 1 convolutions in the VAE's attention, where diffusers has linear layers.

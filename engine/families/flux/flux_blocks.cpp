@@ -9,7 +9,7 @@ QkNormRope qkNorm(const Weights& weights, const FluxConfig& config) {
     return {weights, config.headWidth, config.normEpsilon, Pairing::Neighbours};
 }
 
-// A few values of the published models pass fp16's largest. diffusers clips them too.
+// A few activations of the published models overflow fp16. diffusers clips them too.
 at::Tensor addGated(const at::Tensor& tokens, const at::Tensor& gate, const at::Tensor& change) {
     return at::addcmul(tokens, gate, change.scalar_type() == at::kHalf ? clampToFp16(change) : change);
 }
@@ -51,12 +51,13 @@ Tensors DoubleBlock::Stream::queryKeyValue(const at::Tensor& input, const Tensor
     return {m_queryNorm(m_query(normed), rope), m_keyNorm(m_key(normed), rope), m_value(normed)};
 }
 
-at::Tensor DoubleBlock::Stream::finish(const at::Tensor& input, const at::Tensor& attended,
+at::Tensor DoubleBlock::Stream::finish(const at::Tensor& input, const at::Tensor& attentionOutput,
                                        const Tensors& modulation) const {
-    const at::Tensor tokens = addGated(input, modulation[2], m_out(attended));
-    const Tensors wide = m_mlpIn(modulate(tokens, modulation[3], modulation[4], m_epsilon)).chunk(m_isGated ? 2 : 1, 2);
+    const at::Tensor tokens = addGated(input, modulation[2], m_out(attentionOutput));
+    const Tensors hidden =
+        m_mlpIn(modulate(tokens, modulation[3], modulation[4], m_epsilon)).chunk(m_isGated ? 2 : 1, 2);
     return addGated(tokens, modulation[5],
-                    m_mlpOut(m_isGated ? at::silu(wide[0]) * wide[1] : at::gelu(wide[0], "tanh")));
+                    m_mlpOut(m_isGated ? at::silu(hidden[0]) * hidden[1] : at::gelu(hidden[0], "tanh")));
 }
 
 DoubleBlock::DoubleBlock(const Weights& weights, const FluxConfig& config)
@@ -67,14 +68,16 @@ at::Tensor DoubleBlock::operator()(const at::Tensor& tokens, const at::Tensor& t
                                    const at::Tensor& imageRope) const {
     const Shape lengths{textRope.size(1), imageRope.size(1)};
     const Tensors inputs = tokens.split_with_sizes(lengths, 1);
-    const Tensors ofText = m_text.modulation(textModulation);
-    const Tensors ofImage = m_image.modulation(imageModulation);
+    const Tensors textMod = m_text.modulation(textModulation);
+    const Tensors imageMod = m_image.modulation(imageModulation);
 
-    Tensors joint = m_text.queryKeyValue(inputs[0], ofText, textRope);
-    std::ranges::transform(joint, m_image.queryKeyValue(inputs[1], ofImage, imageRope), joint.begin(),
+    Tensors joint = m_text.queryKeyValue(inputs[0], textMod, textRope);
+    std::ranges::transform(joint, m_image.queryKeyValue(inputs[1], imageMod, imageRope), joint.begin(),
                            [](const at::Tensor& text, const at::Tensor& image) { return at::cat({text, image}, 1); });
-    const Tensors attended = attention(joint[0], joint[1], joint[2], m_heads).split_with_sizes(lengths, 1);
-    return at::cat({m_text.finish(inputs[0], attended[0], ofText), m_image.finish(inputs[1], attended[1], ofImage)}, 1);
+    const Tensors attentionOutput = attention(joint[0], joint[1], joint[2], m_heads).split_with_sizes(lengths, 1);
+    return at::cat({m_text.finish(inputs[0], attentionOutput[0], textMod),
+                    m_image.finish(inputs[1], attentionOutput[1], imageMod)},
+                   1);
 }
 
 SingleBlock::SingleBlock(const Weights& weights, const FluxConfig& config)
@@ -109,9 +112,9 @@ at::Tensor SingleBlock::operator()(const at::Tensor& tokens, const at::Tensor& t
     const Tensors modulation =
         (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(at::kFloat).chunk(3, 2);
     const Tensors parts = project(modulate(tokens, modulation[0], modulation[1], m_config.normEpsilon));
-    const at::Tensor attended =
+    const at::Tensor attentionOutput =
         attention(m_queryNorm(parts[0], rope), m_keyNorm(parts[1], rope), parts[2], m_config.heads);
-    return addGated(tokens, modulation[2], m_out(at::cat({attended, parts[3]}, 2)));
+    return addGated(tokens, modulation[2], m_out(at::cat({attentionOutput, parts[3]}, 2)));
 }
 
 } // namespace burnish

@@ -29,7 +29,7 @@ private:
         // A shift, a scale and a gate for the attention, and three more for the MLP.
         Tensors modulation(const at::Tensor& timeEmbedding) const;
         Tensors queryKeyValue(const at::Tensor& input, const Tensors& modulation, const at::Tensor& rope) const;
-        at::Tensor finish(const at::Tensor& input, const at::Tensor& attended, const Tensors& modulation) const;
+        at::Tensor finish(const at::Tensor& input, const at::Tensor& attentionOutput, const Tensors& modulation) const;
 
     private:
         std::optional<Linear> m_modulation;

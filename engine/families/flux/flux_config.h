@@ -27,7 +27,7 @@ struct FluxConfig {
     Bias bias() const { return version.bias; }
 
     FluxVersion version;
-    int64_t channels; // Of a token of the image.
+    int64_t channels; // Per image token.
     int64_t doubleBlocks;
     int64_t singleBlocks;
     int64_t heads;

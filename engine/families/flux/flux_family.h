@@ -5,7 +5,7 @@
 #include "models/files/single_file.h"
 #include "models/flow_family.h"
 
-// What FLUX.1 and FLUX.2 share: the transformer, and most of their rows.
+// What FLUX.1 and FLUX.2 share: the transformer, and most of their FamilySpec.
 namespace burnish {
 
 class FluxFamily : public FlowFamily {
@@ -27,7 +27,7 @@ private:
 
 inline constexpr const char* fluxIndexExtras = R"({"scheduler": ["diffusers", "FlowMatchEulerDiscreteScheduler"]})";
 
-// With only what the versions have in common, and the key maps of this one.
+// The fields that all FLUX versions share, plus this version's key mappings.
 template <const FluxVersion& version>
 ComponentSpec fluxTransformerComponent() {
     return {
@@ -41,10 +41,10 @@ ComponentSpec fluxTransformerComponent() {
     };
 }
 
-// Whether it holds a transformer of any version, by either set of names.
+// Whether the file holds any FLUX transformer, under BFL's or diffusers' names.
 bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transformer);
 
-// What the shapes show in every version.
+// The config values that tensor shapes determine in every version.
 nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version);
 nlohmann::json inferFluxVae(const WeightFiles& weights);
 

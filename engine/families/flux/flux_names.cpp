@@ -13,11 +13,13 @@ Modules outerModules(const FluxVersion& version) {
                     {"txt_in", {"context_embedder"}},
                     {"final_layer.adaLN_modulation.1", {"norm_out.linear"}, true},
                     {"final_layer.linear", {"proj_out"}}};
-    const std::string holder = concat(version.timeEmbedder, ".");
-    for (const auto& [theirs, ours] :
+    const std::string embedderPrefix = concat(version.timeEmbedder, ".");
+    for (const auto& [originalPart, diffusersPart] :
          {std::pair{"time_in", "timestep"}, {"guidance_in", "guidance"}, {"vector_in", "text"}}) {
-        modules.push_back({concat(theirs, ".in_layer"), {concat(holder, ours, "_embedder.linear_1")}});
-        modules.push_back({concat(theirs, ".out_layer"), {concat(holder, ours, "_embedder.linear_2")}});
+        modules.push_back(
+            {concat(originalPart, ".in_layer"), {concat(embedderPrefix, diffusersPart, "_embedder.linear_1")}});
+        modules.push_back(
+            {concat(originalPart, ".out_layer"), {concat(embedderPrefix, diffusersPart, "_embedder.linear_2")}});
     }
     for (const std::string shared :
          {"double_stream_modulation_img", "double_stream_modulation_txt", "single_stream_modulation"})
@@ -57,14 +59,15 @@ Modules singleBlock(const FluxVersion& version) {
 Modules allModules(const FluxVersion& version, int64_t width, int64_t hiddenWidth, int64_t doubleBlocks,
                    int64_t singleBlocks) {
     Modules all = outerModules(version);
-    const auto addBlocks = [&](const char* theirs, const char* ours, const Modules& inner, int64_t count) {
+    const auto addBlocks = [&](const char* originalPart, const char* diffusersPart, const Modules& inner,
+                               int64_t count) {
         for (int64_t index = 0; index < count; ++index) {
             for (FusedLayer module : inner) {
-                module.theirs.insert(0, concat(theirs, index, "."));
-                for (std::string& name : module.ours)
-                    name.insert(0, concat(ours, index, "."));
+                module.originalName.insert(0, concat(originalPart, index, "."));
+                for (std::string& name : module.members)
+                    name.insert(0, concat(diffusersPart, index, "."));
                 module.rows = {width, width, width, hiddenWidth};
-                module.rows.resize(module.ours.size() > 1 ? module.ours.size() : 0);
+                module.rows.resize(module.members.size() > 1 ? module.members.size() : 0);
                 all.push_back(std::move(module));
             }
         }
@@ -87,10 +90,11 @@ LazyTensors fluxFromOriginal(LazyTensors tensors, const FluxVersion& version) {
     const int64_t width = first->second.shape[0];
     for (const FusedLayer& module :
          allModules(version, width, 0, countModules(tensors, "double_blocks"), countModules(tensors, "single_blocks")))
-        for (const auto& [theirs, ours] : {std::pair{".weight", ".weight"}, {".scale", ".weight"}, {".bias", ".bias"}})
-            if (const auto found = tensors.extract(module.theirs + theirs))
-                for (size_t member = 0; member < module.ours.size(); ++member)
-                    tensors[module.ours[member] + ours] = module.rowsOf(member, found.mapped());
+        for (const auto& [originalPart, diffusersPart] :
+             {std::pair{".weight", ".weight"}, {".scale", ".weight"}, {".bias", ".bias"}})
+            if (const auto found = tensors.extract(module.originalName + originalPart))
+                for (size_t member = 0; member < module.members.size(); ++member)
+                    tensors[module.members[member] + diffusersPart] = module.rowsOf(member, found.mapped());
     return tensors;
 }
 
@@ -98,12 +102,12 @@ LazyTensors fluxToOriginal(const LazyTensors& tensors, const FluxConfig& config)
     LazyTensors original;
     for (const FusedLayer& module : fluxLayers(config)) {
         for (const std::string ending : {".weight", ".bias"}) {
-            if (!tensors.contains(module.ours.front() + ending))
+            if (!tensors.contains(module.members.front() + ending))
                 continue;
             std::vector<LazyTensor> parts;
-            std::ranges::transform(module.ours, std::back_inserter(parts),
+            std::ranges::transform(module.members, std::back_inserter(parts),
                                    [&](const std::string& name) { return tensors.at(name + ending); });
-            original[module.theirs + (module.theirs.ends_with("_norm") ? ".scale" : ending)] =
+            original[module.originalName + (module.originalName.ends_with("_norm") ? ".scale" : ending)] =
                 module.swapsHalves ? module.rowsOf(0, parts.front()) : joinRows(parts);
         }
     }

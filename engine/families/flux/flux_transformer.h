@@ -17,7 +17,7 @@ public:
 
 private:
     at::Tensor computeTimeEmbedding(const at::Tensor& times, const NamedTensors& conditioning, double guidance) const;
-    // A grid of tokens, with a side for each axis.
+    // `sides` is the token grid's size along each RoPE axis.
     at::Tensor ropeForGrid(const Shape& sides, at::Device device) const;
 
     FluxConfig m_config;

@@ -5,8 +5,8 @@
 namespace burnish {
 namespace {
 
-void addBurnResnet(NameTable& table, const std::string& ours, const std::string& theirs) {
-    table.add(ours, theirs,
+void addBurnResnet(NameTable& table, const std::string& diffusersName, const std::string& burnName) {
+    table.add(diffusersName, burnName,
               {{"norm1", "norm_in"},
                {"conv1", "conv_in"},
                {"time_emb_proj", "lin_embed"},
@@ -15,26 +15,26 @@ void addBurnResnet(NameTable& table, const std::string& ours, const std::string&
                {"conv_shortcut", "skip_connection"}});
 }
 
-void addTransformer(NameTable& table, const std::string& ours, const std::string& theirs) {
-    const std::string ourBlock = ours + ".transformer_blocks.0";
-    const std::string theirBlock = theirs + ".transformer";
-    table.add(ours, theirs);
-    table.add(ourBlock, theirBlock, {{"ff.net.0", "mlp.geglu"}, {"ff.net.2", "mlp.lin"}});
+void addTransformer(NameTable& table, const std::string& diffusersName, const std::string& burnName) {
+    const std::string diffusersBlock = diffusersName + ".transformer_blocks.0";
+    const std::string burnBlock = burnName + ".transformer";
+    table.add(diffusersName, burnName);
+    table.add(diffusersBlock, burnBlock, {{"ff.net.0", "mlp.geglu"}, {"ff.net.2", "mlp.lin"}});
     for (const char* attention : {".attn1", ".attn2"})
-        table.add(ourBlock + attention, theirBlock + attention,
+        table.add(diffusersBlock + attention, burnBlock + attention,
                   {{"to_q", "query"}, {"to_k", "key"}, {"to_v", "value"}, {"to_out.0", "out"}});
 }
 
 // A stage's name says what it holds: r a resnet, t a transformer, u an upsampler. A lone resnet has no inner folder.
 void addStage(NameTable& table, const std::string& level, size_t stage, const std::string& list,
               std::string_view name) {
-    const std::string theirs = concat("unet.", list, ".", name);
+    const std::string burnName = concat("unet.", list, ".", name);
     const auto holds = [&](char letter) { return name.find(letter) != std::string_view::npos; };
-    addBurnResnet(table, concat(level, ".resnets.", stage), holds('t') || holds('u') ? theirs + ".res" : theirs);
+    addBurnResnet(table, concat(level, ".resnets.", stage), holds('t') || holds('u') ? burnName + ".res" : burnName);
     if (holds('t'))
-        addTransformer(table, concat(level, ".attentions.", stage), theirs + ".transformer");
+        addTransformer(table, concat(level, ".attentions.", stage), burnName + ".transformer");
     if (holds('u'))
-        table.add(level + ".upsamplers.0", theirs + ".upsample");
+        table.add(level + ".upsamplers.0", burnName + ".upsample");
 }
 
 void addUnet(NameTable& table) {
@@ -58,20 +58,20 @@ void addUnet(NameTable& table) {
 }
 
 void addVaeHalf(NameTable& table, const std::string& half, const char* levels) {
-    const std::string ours = "vae." + half;
-    const std::string theirs = "autoencoder." + half;
-    table.add(ours, theirs,
+    const std::string diffusersName = "vae." + half;
+    const std::string burnName = "autoencoder." + half;
+    table.add(diffusersName, burnName,
               {{"conv_norm_out", "norm_out"},
                {"mid_block.resnets.0", "mid.block_1"},
                {"mid_block.resnets.1", "mid.block_2"}});
-    table.add(ours + ".mid_block.attentions.0", theirs + ".mid.attn",
+    table.add(diffusersName + ".mid_block.attentions.0", burnName + ".mid.attn",
               {{"group_norm", "norm"}, {"to_q", "q"}, {"to_k", "k"}, {"to_v", "v"}, {"to_out.0", "proj_out"}});
     for (int level = 0; level < 4; ++level) {
-        const std::string ourLevel = concat(ours, ".", levels, ".", level);
-        const std::string theirLevel = concat(theirs, ".blocks.", level);
-        table.add(ourLevel, theirLevel, {{"downsamplers.0", "downsampler"}, {"upsamplers.0.conv", "upsampler"}});
+        const std::string diffusersLevel = concat(diffusersName, ".", levels, ".", level);
+        const std::string burnLevel = concat(burnName, ".blocks.", level);
+        table.add(diffusersLevel, burnLevel, {{"downsamplers.0", "downsampler"}, {"upsamplers.0.conv", "upsampler"}});
         for (int index = 0; index < 3; ++index)
-            table.add(concat(ourLevel, ".resnets.", index), concat(theirLevel, ".res", index + 1),
+            table.add(concat(diffusersLevel, ".resnets.", index), concat(burnLevel, ".res", index + 1),
                       {{"conv_shortcut", "nin_shortcut"}});
     }
 }

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// For a whole model of SD 1.x's layout, whose names begin with the component's. Theirs have dots for slashes.
+// Maps a whole SD 1.x model's <component>.<path> names to stable-diffusion-burn's paths, with dots for slashes.
 NameTable burnNames(int64_t textLayers);
 
 } // namespace burnish

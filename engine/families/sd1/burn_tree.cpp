@@ -11,7 +11,7 @@
 
 #include <nlohmann/json.hpp>
 
-// Each file is flat, in fp32: a tensor's sides, and then its values. A number is a tensor of one value.
+// Each file is flat, in fp32: a tensor's shape, then its values. A scalar is a one-element tensor.
 namespace burnish {
 namespace {
 
@@ -21,7 +21,7 @@ bool isLinear(const std::string& name, const Shape& shape) { // Its weight is st
     return shape.size() == 2 && !name.ends_with("_embedding.weight");
 }
 
-// The number of sides is not stored, but only one fits the length.
+// The number of dimensions is not stored, but only one matches the file's length.
 LazyTensor readTensor(const fs::path& path) {
     const LazyTensor flat = readNpy(path);
     std::array<float, 4> sides{};
@@ -50,7 +50,7 @@ int64_t readCount(const fs::path& path) {
 }
 
 void collect(const fs::path& folder, const std::string& name, LazyTensors& tensors) {
-    constexpr int64_t maxDots = 10; // A link may lead in a circle.
+    constexpr int64_t maxDots = 10; // Guards against symlink loops.
     for (const fs::path& entry : entriesOf(folder)) {
         const std::string inner = concat(name, ".", entry.stem());
         if (entry.filename() == "weight.npy" || entry.filename() == "bias.npy") {
@@ -79,17 +79,17 @@ public:
           m_text(pipeline.parts.at(textName).config), m_names(burnNames(m_text.layers)) {}
 
     void write(const std::string& name, const LazyTensor& tensor) const {
-        std::string theirs = m_names.toTheirs(name);
-        std::ranges::replace(theirs, '.', '/');
-        const fs::path folder = (m_root / theirs).parent_path();
+        std::string burnPath = m_names.toTheirs(name);
+        std::ranges::replace(burnPath, '.', '/');
+        const fs::path folder = (m_root / burnPath).parent_path();
         createFolder(folder);
-        writeTensor(folder, fs::path(theirs).filename(),
+        writeTensor(folder, fs::path(burnPath).filename(),
                     (isLinear(name, tensor.shape) ? tensor.transposed() : tensor).read());
         if (name.ends_with(".weight") && tensor.shape.size() == 4)
             describeConvolution(name, tensor.shape, folder);
         if (name.ends_with(".weight") && tensor.shape.size() == 1)
             describeNorm(name, tensor.shape[0], folder);
-        if (theirs.ends_with("/query/weight"))
+        if (burnPath.ends_with("/query/weight"))
             writeNumbers(
                 folder.parent_path(),
                 {{"n_head", {name.starts_with(unetName) ? m_unet.levels[0].transformer.heads : m_text.heads}}});
@@ -155,12 +155,12 @@ bool isBurnTree(const fs::path& folder) {
 }
 
 Pipeline readBurnTree(const fs::path& folder, Prediction prediction) {
-    LazyTensors theirs;
+    LazyTensors burnTensors;
     for (const char* name : {"unet", "autoencoder", "clip"})
-        collect(folder / name, name, theirs);
+        collect(folder / name, name, burnTensors);
     TensorFile joined;
     joined.path = folder;
-    joined.weights = burnNames(countModules(theirs, "clip.blocks")).toOurs(theirs);
+    joined.weights = burnNames(countModules(burnTensors, "clip.blocks")).toOurs(burnTensors);
     Pipeline pipeline = readSingleFileAs(familySpec("sd1"), joined, {.prediction = prediction});
     const auto setCount = [&](const char* part, const char* key, const char* file) {
         if (const auto found = pipeline.parts.find(part); found != pipeline.parts.end())
@@ -193,11 +193,11 @@ void writeBurnTree(const fs::path& folder, const Pipeline& pipeline) {
     writer.writeCounts();
 
     const DiscreteSchedule schedule(pipeline.scheduler, {});
-    std::vector<double> signalVariances(static_cast<size_t>(schedule.timeSpan()));
-    for (size_t time = 0; time < signalVariances.size(); ++time)
-        signalVariances[time] = std::pow(schedule.levelAt(static_cast<double>(time)).signal, 2);
-    writeTensor(folder, "alphas_cumprod", at::tensor(signalVariances));
-    writeNumbers(folder, {{"n_steps", {std::ssize(signalVariances)}}});
+    std::vector<double> alphasCumprod(static_cast<size_t>(schedule.timeSpan()));
+    for (size_t time = 0; time < alphasCumprod.size(); ++time)
+        alphasCumprod[time] = std::pow(schedule.levelAt(static_cast<double>(time)).signal, 2);
+    writeTensor(folder, "alphas_cumprod", at::tensor(alphasCumprod));
+    writeNumbers(folder, {{"n_steps", {std::ssize(alphasCumprod)}}});
 }
 
 } // namespace burnish

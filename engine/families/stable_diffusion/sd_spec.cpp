@@ -33,14 +33,15 @@ ConfigFile publishedSdScheduler(const fs::path& source, Prediction prediction) {
     return {source, config};
 }
 
-void repairModule(LazyTensors& tensors, const std::string& prefix, const std::string& sparePrefix) {
-    for (const auto& [name, spare] : prefixed(prefix, under(sparePrefix, tensors))) {
-        LazyTensor& tensor = tensors.try_emplace(name, spare).first->second;
-        if (tensor.shape != spare.shape)
-            tensor = spare;
-        tensor.read = [read = tensor.read, readSpare = spare.read] {
+void repairModule(LazyTensors& tensors, const std::string& prefix, const std::string& fallbackPrefix) {
+    for (const auto& [name, fallback] : prefixed(prefix, under(fallbackPrefix, tensors))) {
+        LazyTensor& tensor = tensors.try_emplace(name, fallback).first->second;
+        if (tensor.shape != fallback.shape)
+            tensor = fallback;
+        tensor.read = [read = tensor.read, readFallback = fallback.read] {
             const at::Tensor stored = read();
-            return stored.to(at::kFloat).isfinite().all().item<bool>() ? stored : readSpare().to(stored.scalar_type());
+            return stored.to(at::kFloat).isfinite().all().item<bool>() ? stored
+                                                                       : readFallback().to(stored.scalar_type());
         };
     }
 }

@@ -2,13 +2,13 @@
 
 #include "models/files/single_file.h"
 
-// What the rows of SD 1, SD 2 and SDXL share.
+// What the FamilySpecs of SD 1, SD 2 and SDXL share.
 namespace burnish {
 
 // With a UNet, a VAE and a first text encoder as in SD 1. That encoder is written under `clipPrefix`.
 FamilySpec stableDiffusionSpec(const std::string& clipPrefix, std::string kohyaClipPrefix);
 
-// The id of the row that a single file's UNet belongs to, or nothing. Refuses a relative that Burnish cannot train.
+// The family id of a single file's UNet, or empty. Throws for inpainting, refiner and EDM models.
 std::string detectStableDiffusion(const TensorFile& file);
 
 // Sets the scheduler from the file's stored config, its marker tensors and its metadata.

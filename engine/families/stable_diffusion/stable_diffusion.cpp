@@ -15,7 +15,7 @@ StableDiffusion::StableDiffusion(Pipeline files, const ModelSettings& settings, 
     add(m_unet);
     add(m_vae);
     for (const auto& [name, tokenizer] : pipeline().tokenizers)
-        add(m_texts.emplace_back(name, pipeline()).encoder);
+        add(m_textEncoders.emplace_back(name, pipeline()).encoder);
     requireMatchingParts();
     useRandomWeights();
     recordSchedule(m_schedule);
@@ -29,7 +29,7 @@ StableDiffusion::StableDiffusion(Pipeline files, const ModelSettings& settings, 
         .sideStep = m_vae.config().pixelsPerLatent(),
         .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
         .latentChannels = m_vae.config().latentChannels(),
-        .tokensPerChunk = static_cast<int64_t>(m_texts.front().tokenizer.capacity()),
+        .tokensPerChunk = static_cast<int64_t>(m_textEncoders.front().tokenizer.capacity()),
         .unusedKeys = pipeline().family->unusedKeys(),
     };
     if (settings.base == starterModel)
@@ -39,22 +39,22 @@ StableDiffusion::StableDiffusion(Pipeline files, const ModelSettings& settings, 
 std::string StableDiffusion::cacheKey(Role role) const {
     std::string state = FamilyBase::cacheKey(role);
     if (role == Role::TextEncoder)
-        for (const ClipEncoder& text : m_texts)
+        for (const ClipEncoder& text : m_textEncoders)
             state += concat(text.tokenizer.fingerprint(), m_clipSkip);
     return state;
 }
 
 int64_t StableDiffusion::countTokens(const std::string& text) const {
-    int64_t most = 0;
-    for (const ClipEncoder& reader : m_texts)
-        most = std::max<int64_t>(most, std::ssize(reader.tokenize(text)));
-    return most;
+    int64_t maxTokens = 0;
+    for (const ClipEncoder& textEncoder : m_textEncoders)
+        maxTokens = std::max<int64_t>(maxTokens, std::ssize(textEncoder.tokenize(text)));
+    return maxTokens;
 }
 
 Conditioning StableDiffusion::encodeText(const std::vector<std::string>& texts) const {
     const int64_t chunks = chunksFor(texts);
-    const ClipTextEncoder& clip = m_texts.front().encoder.network();
-    const at::Tensor ids = upload(m_texts.front().idsOf(texts, chunks), device());
+    const ClipTextEncoder& clip = m_textEncoders.front().encoder.network();
+    const at::Tensor ids = upload(m_textEncoders.front().idsOf(texts, chunks), device());
     return {{"text", joinChunks(clip.normed(clip(ids, m_clipSkip)), chunks)}};
 }
 
@@ -90,21 +90,22 @@ void StableDiffusion::requireMatchingParts() const {
     m_vae.file().requireDefaults(R"({"shift_factor": 0})"); // diffusers' pipelines for these would ignore it.
 
     int64_t width = 0;
-    for (const ClipEncoder& text : m_texts) {
+    for (const ClipEncoder& text : m_textEncoders) {
         const ClipConfig& clip = text.encoder.config();
         width += clip.width;
         if (m_clipSkip > clip.layers)
             throw badInput(concat("`model.clip_skip` is ", m_clipSkip, ", but the text encoder has ",
                                   counted(clip.layers, "layer"), "."),
                            "Lower it.", {{"model.clip_skip", "1"}});
-        if (text.tokenizer.capacity() != m_texts.front().tokenizer.capacity())
+        if (text.tokenizer.capacity() != m_textEncoders.front().tokenizer.capacity())
             throw text.encoder.file().unsupported("max_position_embeddings", "that of the first encoder");
     }
-    const auto& last = m_texts.back().encoder;
+    const auto& last = m_textEncoders.back().encoder;
     if (unet.textWidth != width)
-        throw m_unet.file().unsupported("cross_attention_dim", concat("the width ", width, " of ", last.file().path(),
-                                                                      m_texts.size() > 1 ? " and the first" : ""));
-    if ((unet.pooledWidth > 0) != (m_texts.size() > 1))
+        throw m_unet.file().unsupported(
+            "cross_attention_dim",
+            concat("the width ", width, " of ", last.file().path(), m_textEncoders.size() > 1 ? " and the first" : ""));
+    if ((unet.pooledWidth > 0) != (m_textEncoders.size() > 1))
         throw m_unet.file().unsupported("addition_embed_type", "text_time in SDXL, and null in the others");
     if (unet.pooledWidth != last.config().pooledWidth)
         throw last.file().unsupported("projection_dim", concat("the ", unet.pooledWidth, " that the UNet takes"));

@@ -34,7 +34,7 @@ public:
 
 protected:
     int64_t chunksFor(const std::vector<std::string>& texts) const;
-    const std::deque<ClipEncoder>& encoders() const { return m_texts; }
+    const std::deque<ClipEncoder>& encoders() const { return m_textEncoders; }
     int64_t clipSkip() const { return m_clipSkip; }
 
 private:
@@ -43,7 +43,7 @@ private:
     int64_t m_clipSkip;
     NetworkComponent<Unet, UnetConfig> m_unet;
     NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
-    std::deque<ClipEncoder> m_texts;
+    std::deque<ClipEncoder> m_textEncoders;
     DiscreteSchedule m_schedule;
     ModelFacts m_facts;
 };

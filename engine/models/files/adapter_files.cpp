@@ -25,46 +25,47 @@ std::string modulePath(const std::string& name, const Pipeline& pipeline) {
     return pipeline.spec(componentOf(name)).adapterNames.peftUsesStoredNames ? pipeline.storedPath(name) : pathOf(name);
 }
 
-json wholeIfPossible(double number) {
+json integerIfExact(double number) {
     return number == std::floor(number) ? json(static_cast<int64_t>(number)) : json(number);
 }
 
 // By layer. One config holds one method and one factor.
-std::map<std::string, Group> formsOf(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
-    std::map<std::string, Group> forms = delta.formsOn(layers);
-    std::erase_if(forms, [&](const auto& entry) { return componentOf(entry.first) != component; });
-    const Group first = forms.begin()->second;
-    for (auto& [layer, form] : forms) {
-        if (form.method == methods::dora() && form.doraAxis == DoraAxis::Inputs)
+std::map<std::string, Group> peftGroupsOf(const WeightDelta& delta, const std::string& component,
+                                          const LayerTable& layers) {
+    std::map<std::string, Group> groups = delta.formsOn(layers);
+    std::erase_if(groups, [&](const auto& entry) { return componentOf(entry.first) != component; });
+    const Group first = groups.begin()->second;
+    for (auto& [layer, group] : groups) {
+        if (group.method == methods::dora() && group.doraAxis == DoraAxis::Inputs)
             throw badInput(
                 "This DoRA has a magnitude for each input, and PEFT and diffusers know only one for each output.",
                 "Export it as `diffusers` with --merge, or make a LoRA of it with `burnish resize`. To train one for "
                 "them, set `dora_axis: outputs`.");
-        if (form.method != first.method || form.factor != first.factor)
+        if (group.method != first.method || group.factor != first.factor)
             throw badInput(
                 concat("This format holds one kind of adapter for each network, but the ", component, " has several."),
                 "Export it as `comfy` or `kohya`, or with --merge.");
-        if (ignoresAlpha(delta.shapesOf(layer))) // PEFT would scale it all the same.
-            form.alpha = static_cast<double>(form.rank);
+        if (ignoresAlpha(delta.shapesOf(layer))) // PEFT would still apply alpha / rank.
+            group.alpha = static_cast<double>(group.rank);
     }
-    return forms;
+    return groups;
 }
 
-// PEFT takes a module's name as the end of any path, and a pattern as an expression that must reach its end.
+// PEFT matches target_modules by suffix, and rank and alpha patterns as regexes anchored at the end.
 json peftConfig(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
-    const std::map<std::string, Group> forms = formsOf(delta, component, layers);
-    const Group& first = forms.begin()->second;
+    const std::map<std::string, Group> groups = peftGroupsOf(delta, component, layers);
+    const Group& first = groups.begin()->second;
     json config = first.method->peftConfig(first);
     config.update({{"r", first.rank},
-                   {config["peft_type"] == "LORA" ? "lora_alpha" : "alpha", wholeIfPossible(first.settledAlpha())},
+                   {config["peft_type"] == "LORA" ? "lora_alpha" : "alpha", integerIfExact(first.settledAlpha())},
                    {"rank_pattern", json::object()},
                    {"alpha_pattern", json::object()}});
-    for (const auto& [layer, form] : forms) {
+    for (const auto& [layer, group] : groups) {
         config["target_modules"] += pathOf(layer);
-        if (form.rank != first.rank)
-            config["rank_pattern"][pathOf(layer)] = form.rank;
-        if (form.alpha != first.alpha)
-            config["alpha_pattern"][pathOf(layer)] = wholeIfPossible(form.settledAlpha());
+        if (group.rank != first.rank)
+            config["rank_pattern"][pathOf(layer)] = group.rank;
+        if (group.alpha != first.alpha)
+            config["alpha_pattern"][pathOf(layer)] = integerIfExact(group.settledAlpha());
     }
     return config;
 }
@@ -99,16 +100,16 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 
 void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
     const KohyaNames kohyaName(base);
-    LazyTensors theirs;
+    LazyTensors kohyaTensors;
     for (const auto& [name, tensor] : withAlphas(withFusedLoras(delta, base))) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
         const bool isAlongInputs = axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs;
         const AdapterPart* part = adapterPartOf(name);
-        theirs[kohyaName(layer) + (part != nullptr && !part->kohyaSuffix.empty() ? part->kohyaSuffix : suffix)] =
+        kohyaTensors[kohyaName(layer) + (part != nullptr && !part->kohyaSuffix.empty() ? part->kohyaSuffix : suffix)] =
             suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, delta, layer) : tensor;
     }
-    streamSafetensors(file, theirs, metadata);
+    streamSafetensors(file, kohyaTensors, metadata);
 }
 
 void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata) {
@@ -128,7 +129,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;
     for (const auto& [name, tensor] : inPeftShapes(delta, layers)) {
-        // transformers does not add it, as PEFT does.
+        // PEFT appends ".weight" to a magnitude itself, but transformers does not.
         const char* ending = name.ends_with(magnitudeSuffix) ? ".weight" : "";
         tensors[isTextEncoder(componentOf(name))
                     ? concat(componentOf(name), ".", model.pipeline().storedPath(name), ending)
@@ -148,10 +149,10 @@ void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const F
                 tensors["base_model.model." + modulePath(name, model.pipeline())] = tensor;
         json config = peftConfig(delta, component, layers);
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
-        const fs::path place = isTextEncoder(component) ? folder / component : folder;
-        createFolder(place);
-        writeJson(place / peftConfigName, config);
-        streamSafetensors(place / concat(peftStem, ".safetensors"), tensors, metadata);
+        const fs::path subfolder = isTextEncoder(component) ? folder / component : folder;
+        createFolder(subfolder);
+        writeJson(subfolder / peftConfigName, config);
+        streamSafetensors(subfolder / concat(peftStem, ".safetensors"), tensors, metadata);
     }
 }
 

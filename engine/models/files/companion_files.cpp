@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// The file's own folder, and those above it as far as ComfyUI's own might lie.
+// The file's own folder, and three ancestors, enough to reach ComfyUI's root.
 std::vector<fs::path> foldersAround(const fs::path& file) {
     std::vector folders{file.parent_path()};
     while (folders.size() < 4)
@@ -26,13 +26,13 @@ std::map<std::string, std::string*> companionKeys(ModelSettings& settings, const
 
 // Empty if there is none.
 fs::path findTokenizerNear(const fs::path& encoder, const TokenizerSpec& spec) {
-    std::vector places{encoder.parent_path(), encoder.parent_path().parent_path() / "tokenizer"};
+    std::vector candidates{encoder.parent_path(), encoder.parent_path().parent_path() / "tokenizer"};
     if (!spec.comfyFolder.empty())
         for (const fs::path& folder : foldersAround(encoder))
-            places.push_back(folder / spec.comfyFolder);
-    for (const fs::path& place : places)
-        if (isFile(place / "tokenizer.json") || isFile(place / "vocab.json"))
-            return place;
+            candidates.push_back(folder / spec.comfyFolder);
+    for (const fs::path& candidate : candidates)
+        if (isFile(candidate / "tokenizer.json") || isFile(candidate / "vocab.json"))
+            return candidate;
     return {};
 }
 
@@ -63,14 +63,14 @@ TokenizerFiles publishedTokenizer(const fs::path& encoder, const TokenizerSpec& 
 } // namespace
 
 fs::path findCompanion(const fs::path& file, const std::vector<std::string>& stems) {
-    std::vector places{file.parent_path()};
+    std::vector candidates{file.parent_path()};
     for (const fs::path& folder : foldersAround(file))
         if (folder.filename() == "models" || folder == file.parent_path().parent_path())
             for (const char* inside : {"text_encoders", "clip", "vae"})
-                places.push_back(folder / inside);
+                candidates.push_back(folder / inside);
     for (const std::string& stem : stems)
-        for (const fs::path& place : places)
-            if (fs::path found = place / (stem + ".safetensors"); isFile(found))
+        for (const fs::path& candidate : candidates)
+            if (fs::path found = candidate / (stem + ".safetensors"); isFile(found))
                 return found;
     return {};
 }

@@ -11,9 +11,9 @@ fs::path findCompanion(const fs::path& file, const std::vector<std::string>& ste
 // Gives each text encoder the tokenizer that the settings name, or else the model's own, or else the published one.
 void resolveTokenizers(Pipeline& pipeline);
 
-// Writes their paths into its settings, so that a run keeps to them.
+// Writes their paths into its settings, so that a resumed run uses the same files.
 void recordFoundFiles(Pipeline& pipeline);
-// A file that is no longer at its path has moved with the base, if one of its name lies where Burnish looks.
+// Relocates each missing companion file to one of the same name near the base model.
 ModelSettings withMovedFiles(ModelSettings settings, const Pipeline& base);
 
 // Its remedy names the published file of each of these components.

@@ -15,7 +15,7 @@ namespace {
 
 using nlohmann::json;
 
-// PEFT's settings, each perhaps after a component's name.
+// PEFT's settings, whose keys may be prefixed with a component's name.
 class AdapterConfigs {
 public:
     explicit AdapterConfigs(const TensorFile& file)
@@ -99,7 +99,7 @@ void requireCompleteAdapter(const WeightDelta& delta, const std::string& layer) 
             "Save or download it again.");
 }
 
-// Returns whether every adapter's was stored.
+// Returns whether the file stored an alpha for every adapter.
 bool resolveAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
     const AdapterConfigs configs(file);
     bool stored = true;
@@ -136,7 +136,7 @@ void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::
     const auto adapter = std::ranges::find_if(sorted.unmatched, [](const std::string& name) {
         return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
-    if (adapter != sorted.unmatched.end() || sorted.ours.empty())
+    if (adapter != sorted.unmatched.end() || sorted.matched.empty())
         throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
                               adapter != sorted.unmatched.end() ? *adapter : sorted.unmatched.front(), "`."),
                        otherModelRemedy);
@@ -148,25 +148,25 @@ void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::
             notices::TensorsUnused{file.path, std::ssize(sorted.unmatched), sorted.unmatched.front()});
 }
 
-// At the file's precision.
+// Empty if the file has no VAE, or its VAE equals the base's at the file's precision.
 std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
     if (!base.parts.contains(vaeName))
         return "";
     LazyTensors stored = prefixed("vae.", under("vae.", file.weights));
     for (const std::string& prefix : base.spec(vaeName).prefixes)
         stored.merge(prefixed(prefix, under(prefix, file.weights)));
-    const LazyTensors theirs = under("vae.", fromSingleFileNames(stored, base));
-    if (theirs.empty())
+    const LazyTensors fileVae = under("vae.", fromSingleFileNames(stored, base));
+    if (fileVae.empty())
         return "";
-    const LazyTensors ours = base.tensorsOf(vaeName);
+    const LazyTensors baseVae = base.tensorsOf(vaeName);
     Hasher hasher;
-    bool isBases = true;
-    for (const auto& [name, lazy] : theirs) {
+    bool matchesBase = true;
+    for (const auto& [name, lazy] : fileVae) {
         const at::Tensor tensor = lazy.read();
-        isBases = isBases && ours.contains(name) && tensor.equal(ours.at(name).read().to(lazy.type));
+        matchesBase = matchesBase && baseVae.contains(name) && tensor.equal(baseVae.at(name).read().to(lazy.type));
         hasher.add(name).add(bytesOf(tensor.to(at::kFloat)));
     }
-    return isBases ? "" : hasher.hex();
+    return matchesBase ? "" : hasher.hex();
 }
 
 // A weight without an EMA uses its live value.
@@ -175,7 +175,7 @@ LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const 
     if (file.averages.empty())
         throw badInput(concat(file.path, " has no EMA weights."), "Use its live weights.");
     const fs::path& source = file.averages.begin()->second.file;
-    LazyTensors averages = names(file.averages).ours;
+    LazyTensors averages = names(file.averages).matched;
     std::erase_if(averages, [&](const auto& each) { return !live.contains(each.first); });
     if (averages.empty())
         throw badInput(concat("The EMA in ", source, " follows no weight of ", file.path, ": it has names such as `",
@@ -201,10 +201,10 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
         if (!wordsAmong(embeddings).contains(token))
             warnings.emplace_back(notices::EmbeddingMissing{token, file.path, wordFileBeside(file.path, token)});
     ForeignNames::Sorted live = names(others);
-    live.ours.merge(embeddings);
+    live.matched.merge(embeddings);
     reportUnmatched(file, live, warnings);
 
-    WeightDelta delta{file.path, live.ours};
+    WeightDelta delta{file.path, live.matched};
     std::erase_if(delta.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
     if (kind == WeightsKind::Ema)
         delta.tensors = averagesOf(file, names, delta.tensors, warnings);

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-// An index that states no class is taken for the first family's.
+// Without `_class_name`, defaults to the first family's pipeline class.
 std::string pipelineClassOf(const ConfigFile& index) {
     std::set<std::string> known;
     for (const FamilySpec& family : familySpecs())
@@ -70,14 +70,14 @@ Pipeline readDiffusersFolder(const fs::path& folder) {
     const ConfigFile index(folder / indexName);
     const std::string pipelineClass = pipelineClassOf(index);
     const FamilySpec& family = *familyOfPipeline(pipelineClass);
-    const auto place = [&](const std::string& name) {
+    const auto subfolder = [&](const std::string& name) {
         return family.mayBeFlat() && !isFolder(folder / name) ? folder : folder / name;
     };
-    Pipeline pipeline{folder, &family, index, ConfigFile(place("scheduler") / "scheduler_config.json")};
+    Pipeline pipeline{folder, &family, index, ConfigFile(subfolder("scheduler") / "scheduler_config.json")};
     pipeline.knowsPrediction = !pipeline.scheduler.text("prediction_type", "").empty();
     for (const ComponentSpec& component : family.components) {
-        if (isFile(place(component.name) / "config.json"))
-            pipeline.parts.emplace(component.name, readComponentFolder(place(component.name)));
+        if (isFile(subfolder(component.name) / "config.json"))
+            pipeline.parts.emplace(component.name, readComponentFolder(subfolder(component.name)));
         // Where a family has split files, the index may leave a tokenizer out, to have the published one.
         if (component.tokenizer && (!family.hasSplitFiles() || index.values().contains(component.tokenizer->folder)))
             pipeline.tokenizers[component.name] = {folder / component.tokenizer->folder};

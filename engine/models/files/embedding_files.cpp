@@ -10,7 +10,7 @@ constexpr std::string_view bundle = "bundle_emb.";
 constexpr const char* triggerKey = "modelspec.trigger_phrase";
 constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
 
-// The keys that stand for an encoder.
+// The text encoder that an embedding file's key refers to, or empty.
 std::string encoderFor(const std::string& key) {
     if (key == "clip_g")
         return secondTextName;
@@ -26,7 +26,7 @@ std::string encoderOfWidth(int64_t width, const Family* model) {
     return textName;
 }
 
-// As it can stand in a file's name on any drive.
+// Replaces the characters that are illegal in Windows file names.
 std::string fileSafe(std::string token) {
     std::ranges::replace_if(
         token, [](char letter) { return std::string_view("<>*?\"|").find(letter) != std::string::npos; }, '_');
@@ -111,12 +111,12 @@ std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors) {
 
 void writeEmbeddingFile(const fs::path& file, const LazyTensors& embedding, Metadata metadata) {
     const char* firstKey = embedding.size() > 1 ? "clip_l" : "emb_params";
-    LazyTensors theirs;
+    LazyTensors renamed;
     for (const auto& [name, tensor] : embedding)
-        theirs[componentOf(name) == secondTextName ? "clip_g" : firstKey] = tensor;
+        renamed[componentOf(name) == secondTextName ? "clip_g" : firstKey] = tensor;
     metadata[triggerKey] = tokenOf(embedding.begin()->first);
     metadata["modelspec.architecture"] += "/textual-inversion";
-    streamSafetensors(file, theirs, std::move(metadata));
+    streamSafetensors(file, renamed, std::move(metadata));
 }
 
 void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata) {

@@ -7,19 +7,19 @@
 namespace burnish {
 namespace {
 
-struct Ending {
-    std::string theirs;
-    std::string ours;
+struct SuffixAlias {
+    std::string foreign;
+    std::string diffusers;
 };
 
-std::vector<Ending> listEndings() {
-    std::vector<Ending> endings;
+std::vector<SuffixAlias> listSuffixAliases() {
+    std::vector<SuffixAlias> endings;
     for (const AdapterPart& part : adapterParts()) {
         endings.push_back({part.suffix, part.suffix});
         if (!part.kohyaSuffix.empty())
             endings.push_back({part.kohyaSuffix, part.suffix});
-        for (const std::string& theirs : part.otherSuffixes)
-            endings.push_back({theirs, part.suffix});
+        for (const std::string& foreign : part.otherSuffixes)
+            endings.push_back({foreign, part.suffix});
     }
     endings.insert(endings.end(), {{".base_layer.weight", ".weight"},
                                    {".base_layer.bias", ".bias"},
@@ -30,23 +30,24 @@ std::vector<Ending> listEndings() {
     return endings;
 }
 
-const Ending* endingOf(const std::string& name) {
-    static const std::vector<Ending> endings = listEndings();
-    const auto found = std::ranges::find_if(endings, [&](const Ending& each) { return name.ends_with(each.theirs); });
+const SuffixAlias* suffixAliasOf(const std::string& name) {
+    static const std::vector<SuffixAlias> endings = listSuffixAliases();
+    const auto found =
+        std::ranges::find_if(endings, [&](const SuffixAlias& each) { return name.ends_with(each.foreign); });
     return found == endings.end() ? nullptr : &*found;
 }
 
-// The whole name, if it has no ending that we know.
-std::string moduleOf(const std::string& name, const Ending* ending) {
-    return name.substr(0, name.size() - (ending == nullptr ? 0 : ending->theirs.size()));
+// The whole name, if it has no known suffix.
+std::string moduleOf(const std::string& name, const SuffixAlias* ending) {
+    return name.substr(0, name.size() - (ending == nullptr ? 0 : ending->foreign.size()));
 }
 
 // LyCORIS's `dora_scale` is [1, in, ...] or [out, 1, ...]. PEFT's magnitude is [out] or [1, out, 1, 1].
-LazyTensor normaliseMagnitudeShape(const LazyTensor& tensor, const Ending& ending) {
-    if (ending.ours != magnitudeSuffix)
+LazyTensor normaliseMagnitudeShape(const LazyTensor& tensor, const SuffixAlias& ending) {
+    if (ending.diffusers != magnitudeSuffix)
         return tensor;
     const bool isAlongInputs = tensor.shape.size() > 1 && tensor.shape[0] == 1 &&
-                               (tensor.shape.size() == 2 || ending.theirs == doraScaleSuffix);
+                               (tensor.shape.size() == 2 || ending.foreign == doraScaleSuffix);
     return tensor.reshaped(isAlongInputs ? Shape{1, tensor.values()} : Shape{tensor.values()});
 }
 
@@ -55,20 +56,20 @@ std::string withUnderscores(std::string name) {
     return name;
 }
 
-// Without the names of wrappers.
+// A canonical lookup key: underscores for dots, and no wrapper modules such as base_model.
 std::string spellingOf(const std::string& module) {
     std::string spelling = "_" + withUnderscores(currentName(module + "."));
     for (const std::string_view wrapper :
          {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
-        for (size_t place = spelling.find(wrapper); place != std::string::npos; place = spelling.find(wrapper))
-            spelling.erase(place, wrapper.size() - 1);
+        for (size_t offset = spelling.find(wrapper); offset != std::string::npos; offset = spelling.find(wrapper))
+            spelling.erase(offset, wrapper.size() - 1);
     for (const std::string role : {"q", "k", "v", "out"}) // diffusers once named CLIP's projections as a UNet's.
         if (const std::string older = concat("_self_attn_to_", role, "_"); spelling.ends_with(older))
             return concat(spelling.substr(0, spelling.size() - older.size()), "_self_attn_", role, "_proj_");
     return spelling.ends_with("_to_out_") ? spelling + "0_" : spelling;
 }
 
-// What may stand before the path of one of its layers. The denoiser and the first text encoder need nothing.
+// The prefixes that a component's layers may have. For the denoiser and the first text encoder it is optional.
 std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pipeline) {
     const ComponentSpec& component = pipeline.spec(name);
     if (component.role != Role::TextEncoder)
@@ -121,18 +122,18 @@ ForeignNames::ForeignNames(const Family* model) : m_model(model) {
     }
     for (const FusedLayer& fused : fusedLayersOf(pipeline))
         for (const std::string& prefix : prefixesOf(denoiser.name, pipeline))
-            if (m_layers.contains(concat(denoiser.name, ".", fused.ours.front())))
-                m_fusedBySpelling[spellingOf(prefix + fused.theirs)] = fused;
+            if (m_layers.contains(concat(denoiser.name, ".", fused.members.front())))
+                m_fusedBySpelling[spellingOf(prefix + fused.originalName)] = fused;
 }
 
 LazyTensors ForeignNames::splitFusedLayers(const LazyTensors& tensors) const {
     LazyTensors renamed;
     std::map<std::string, LazyTensors> bySpelling;
     for (const auto& [name, tensor] : tensors) {
-        const Ending* ending = endingOf(name);
+        const SuffixAlias* ending = suffixAliasOf(name);
         const std::string spelling = spellingOf(moduleOf(name, ending));
         if (ending == nullptr || !m_fusedBySpelling.contains(spelling) ||
-            !bySpelling[spelling].emplace(ending->ours, normaliseMagnitudeShape(tensor, *ending)).second)
+            !bySpelling[spelling].emplace(ending->diffusers, normaliseMagnitudeShape(tensor, *ending)).second)
             renamed[name] = tensor;
     }
     for (const auto& [spelling, parts] : bySpelling)
@@ -158,7 +159,7 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
         stored =
             m_fusedBySpelling.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);
     for (const auto& [name, tensor] : stored) {
-        const Ending* ending = endingOf(name);
+        const SuffixAlias* ending = suffixAliasOf(name);
         const std::string module = moduleOf(name, ending);
         const auto layer = m_layerBySpelling.find(spellingOf(module));
         if (ending == nullptr || (m_model != nullptr && layer == m_layerBySpelling.end())) {
@@ -166,17 +167,19 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
                 sorted.unmatched.push_back(name);
             continue;
         }
-        const std::string ours = (m_model == nullptr ? module : layer->second) + ending->ours;
-        if (!sorted.ours.emplace(ours, reshapedToLayer(ours, normaliseMagnitudeShape(tensor, *ending))).second)
-            throw badInput(concat(tensor.file, " holds `", ours, "` twice, once as `", name, "`."),
+        const std::string diffusersName = (m_model == nullptr ? module : layer->second) + ending->diffusers;
+        if (!sorted.matched
+                 .emplace(diffusersName, reshapedToLayer(diffusersName, normaliseMagnitudeShape(tensor, *ending)))
+                 .second)
+            throw badInput(concat(tensor.file, " holds `", diffusersName, "` twice, once as `", name, "`."),
                            "Save the model that is meant in a file of its own.");
     }
     return sorted;
 }
 
 bool isAdapterOutput(const std::string& foreignName) {
-    const Ending* ending = endingOf(foreignName);
-    return ending != nullptr && startsAtZero(ending->ours);
+    const SuffixAlias* ending = suffixAliasOf(foreignName);
+    return ending != nullptr && startsAtZero(ending->diffusers);
 }
 
 } // namespace burnish

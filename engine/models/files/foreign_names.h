@@ -25,8 +25,8 @@ private:
 class ForeignNames {
 public:
     struct Sorted {
-        LazyTensors ours;                   // An adapter's alpha is <layer>.alpha.
-        std::vector<std::string> unmatched; // Those of no trainable layer.
+        LazyTensors matched;                // An adapter's alpha is <layer>.alpha.
+        std::vector<std::string> unmatched; // Names that match no trainable layer.
     };
 
     // Without a model, each layer keeps the file's name for it.

@@ -32,7 +32,7 @@ LazyTensor times(double factor, LazyTensor tensor) {
     return tensor;
 }
 
-// A layer without an adapter gets one of zeros, since readers expect as many ranks for each.
+// A layer without an adapter gets one of zeros, since other tools expect the same rank for each.
 Lora fuse(const std::vector<std::optional<Lora>>& members, const FusedLayer& module) {
     const Lora first = std::ranges::find_if(members, &std::optional<Lora>::has_value)->value();
     const at::Tensor firstDown = first.down.read();
@@ -55,7 +55,7 @@ Lora fuse(const std::vector<std::optional<Lora>>& members, const FusedLayer& mod
 
 // Whether it is a LoRA in which each layer has an equal run of the ranks to itself (a block-diagonal up matrix).
 bool isBlockDiagonal(const LazyTensors& tensors, const FusedLayer& module) {
-    const auto members = static_cast<int64_t>(module.ours.size());
+    const auto members = static_cast<int64_t>(module.members.size());
     const auto up = tensors.find(upSuffix);
     if (members == 1 || up == tensors.end() || up->second.shape.size() != 2 || up->second.shape[1] % members != 0 ||
         !tensors.contains(downSuffix) || tensors.contains(magnitudeSuffix))
@@ -81,9 +81,9 @@ void requireSeparable(const LazyTensors& tensors, const FusedLayer& module) {
     std::erase_if(parts, [](const auto& each) { return !isAdapterTensor(each.first); });
     const Method method = findMethod(parts);
     const bool spansRows = method != nullptr && std::ranges::none_of(method->parts, &AdapterPart::hasRowPerOutput);
-    if (((spansRows || hasInputMagnitudes(tensors)) && module.ours.size() > 1) || (spansRows && module.swapsHalves))
+    if (((spansRows || hasInputMagnitudes(tensors)) && module.members.size() > 1) || (spansRows && module.swapsHalves))
         throw badInput(concat(tensors.begin()->second.file, " has a ",
-                              spansRows ? method->title : "DoRA along the inputs", " on `", module.theirs,
+                              spansRows ? method->title : "DoRA along the inputs", " on `", module.originalName,
                               "`, which Burnish cannot split into its own layers."),
                        "Merge it into its base with the tool that made it, and use that model.");
 }
@@ -117,10 +117,11 @@ bool canBeFused(const WeightDelta& delta, const std::string& denoiser) {
 LazyTensor FusedLayer::rowsOf(size_t member, const LazyTensor& whole) const {
     if (swapsHalves)
         return joinRows({whole.part(1, 2), whole.part(0, 2)});
-    if (ours.size() == 1)
+    if (members.size() == 1)
         return whole;
     const int64_t first = std::reduce(rows.begin(), rows.begin() + static_cast<int64_t>(member));
-    return whole.rows(first, member + 1 < ours.size() || whole.shape.empty() ? rows[member] : whole.shape[0] - first);
+    return whole.rows(first,
+                      member + 1 < members.size() || whole.shape.empty() ? rows[member] : whole.shape[0] - first);
 }
 
 std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline) {
@@ -134,13 +135,13 @@ WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
         return delta;
     for (const FusedLayer& module : fusedLayersOf(base)) {
         std::vector<std::optional<Lora>> members;
-        std::ranges::transform(module.ours, std::back_inserter(members), [&](const std::string& path) {
+        std::ranges::transform(module.members, std::back_inserter(members), [&](const std::string& path) {
             return extractLora(delta, concat(denoiser, ".", path));
         });
         if (std::ranges::none_of(members, &std::optional<Lora>::has_value))
             continue;
         const Lora lora = members.size() > 1 ? fuse(members, module) : members.front().value();
-        const std::string layer = concat(unetName, ".", module.theirs); // To kohya, every denoiser is a UNet.
+        const std::string layer = concat(unetName, ".", module.originalName); // To kohya, every denoiser is a UNet.
         delta.tensors[layer + downSuffix] = lora.down;
         delta.tensors[layer + upSuffix] = module.swapsHalves ? module.rowsOf(0, lora.up) : lora.up;
         delta.alphas[layer] = lora.alpha;
@@ -151,11 +152,11 @@ WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
 int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
     int64_t zeros = 0;
     for (const FusedLayer& module : fusedLayersOf(base)) {
-        const int64_t members = std::ssize(module.ours);
+        const int64_t members = std::ssize(module.members);
         const int64_t rows = std::reduce(module.rows.begin(), module.rows.end());
         int64_t own = 0;
         Shape down;
-        for (const std::string& path : module.ours) {
+        for (const std::string& path : module.members) {
             if (const std::string layer = concat(base.family->denoiser().name, ".", path);
                 loras.contains(layer + downSuffix)) {
                 down = loras.at(layer + downSuffix);
@@ -171,13 +172,13 @@ int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
 LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module) {
     requireSeparable(tensors, module);
     const bool hasOwnRanks = isBlockDiagonal(tensors, module);
-    LazyTensors ours;
-    for (int64_t member = 0; member < std::ssize(module.ours); ++member) {
+    LazyTensors result;
+    for (int64_t member = 0; member < std::ssize(module.members); ++member) {
         const LazyTensors own = memberOf(tensors, module, member);
-        ours.merge(
-            prefixed(module.ours[member], hasOwnRanks ? withOwnRanks(own, member, std::ssize(module.ours)) : own));
+        result.merge(prefixed(module.members[member],
+                              hasOwnRanks ? withOwnRanks(own, member, std::ssize(module.members)) : own));
     }
-    return ours;
+    return result;
 }
 
 } // namespace burnish

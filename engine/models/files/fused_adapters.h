@@ -8,20 +8,20 @@ namespace burnish {
 
 // A layer of the original code.
 struct FusedLayer {
-    std::string theirs;
-    std::vector<std::string> ours; // The layers that it holds, in the order of their rows.
-    bool swapsHalves = false;      // A modulation that has its shift first, where diffusers has its scale.
-    Shape rows;                    // Of each of `ours`, if there are several.
+    std::string originalName;
+    std::vector<std::string> members; // The layers that it holds, in the order of their rows.
+    bool swapsHalves = false;         // A modulation that has its shift first, where diffusers has its scale.
+    Shape rows;                       // The row count of each member, if there are several.
 
-    // The rows of one of `ours`. The last gets all that are left. Applied again, a swap is undone.
+    // The rows of one member. The last gets all that are left. Applied again, a swap is undone.
     LazyTensor rowsOf(size_t member, const LazyTensor& whole) const;
 };
 
 // Empty if the denoiser has diffusers' layers.
 std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline);
 
-// If the denoiser's adapters are all plain LoRAs, they become those of `unet.<FusedLayer::theirs>`, as kohya calls
-// them, with the same effect. A fused one concatenates the ranks of its layers, unless they share their down matrix.
+// If the denoiser's adapters are all plain LoRAs, they become those of `unet.<FusedLayer::originalName>`, as in kohya,
+// with the same effect. A fused one concatenates the ranks of its layers, unless they share their down matrix.
 WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base);
 
 // How many zeros fusing adds to LoRAs of these shapes.

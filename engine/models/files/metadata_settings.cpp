@@ -13,13 +13,13 @@ namespace {
 constexpr const char* baseNameKey = "ss_sd_model_name";
 constexpr const char* clipSkipKey = "ss_clip_skip";
 constexpr const char* terminalSnrKey = "ss_zero_terminal_snr";
-constexpr const char* recipePrefix = "burnish."; // Before a key of the recipe that holds only for the run's own base.
+constexpr const char* recipePrefix = "burnish."; // Prefixes recipe keys that apply only to the run's own base.
 
 std::string baseNameOf(const ModelSettings& settings) {
     return isHubId(settings.base) ? settings.base : fs::path(settings.base).filename().string();
 }
 
-// Of a folder, that of the first file that an export would have put it in.
+// For a folder, reads the first file in which an export would have stored the metadata.
 Metadata metadataAt(const fs::path& path) {
     if (isFile(path))
         return TensorFile(path).metadata;
@@ -33,7 +33,7 @@ Metadata metadataAt(const fs::path& path) {
     return {};
 }
 
-// kohya writes `None` for none.
+// kohya writes `None` when clip skip is unset.
 AutoNumber clipSkipIn(const Metadata& metadata) {
     for (int64_t skip = 1; skip <= 32 && metadata.contains(clipSkipKey); ++skip)
         if (metadata.at(clipSkipKey) == toText(skip))
@@ -57,7 +57,7 @@ Metadata settingsMetadata(const Pipeline& pipeline, bool isPredictionChosen) {
         metadata[concat(recipePrefix, "model.exclamation_pads")] = "true";
     if (settings.convertsPrediction)
         metadata[concat(recipePrefix, "model.convert_prediction")] = "true";
-    if (isPredictionChosen) // Otherwise the base shows it again, and another base of that name shows its own.
+    if (isPredictionChosen) // Otherwise it is detected again from the base model.
         metadata[concat(recipePrefix, "model.prediction")] =
             pipeline.scheduler.text("prediction_type", "") == "v_prediction" ? "v" : "epsilon";
     return metadata;
@@ -79,7 +79,7 @@ RecipeDraft overStatedSettings(const RecipeDraft& draft, const fs::path& fineTun
     if (metadata[terminalSnrKey] == "True" &&
         openModel(settings, at::kMeta)->facts().prediction == Prediction::Velocity)
         stated.addLiteral("model.zero_terminal_snr", "true", fineTune);
-    if (metadata[baseNameKey] == baseNameOf(settings)) // They would be wrong for another.
+    if (metadata[baseNameKey] == baseNameOf(settings)) // These apply only to the same base model.
         for (const char* key : {"model.prediction", "model.convert_prediction", "model.exclamation_pads",
                                 "model.zero_terminal_snr", "model.text_tokens"})
             if (const auto value = metadata.find(concat(recipePrefix, key)); value != metadata.end())

@@ -11,7 +11,7 @@ namespace burnish {
 // For an export of this model.
 Metadata settingsMetadata(const Pipeline& pipeline, bool isPredictionChosen);
 
-// That of its settings, or else the one that its file states, or else 1.
+// Clip skip from the settings, or else from the file's metadata, or else 1.
 int64_t clipSkipOf(const Pipeline& pipeline);
 
 // The draft, on top of the settings in a fine-tune's metadata. The draft's model must be on this machine.

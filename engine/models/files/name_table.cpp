@@ -4,15 +4,15 @@
 
 namespace burnish {
 
-void NameTable::add(const std::string& ours, const std::string& theirs) {
-    m_theirs[ours] = theirs;
-    m_ours[theirs] = ours;
+void NameTable::add(const std::string& diffusersName, const std::string& foreignName) {
+    m_toForeign[diffusersName] = foreignName;
+    m_toDiffusers[foreignName] = diffusersName;
 }
 
-void NameTable::add(const std::string& ours, const std::string& theirs, Pairs inner) {
-    add(ours, theirs);
-    for (const auto& [ourChild, theirChild] : inner)
-        add(concat(ours, ".", ourChild), concat(theirs, ".", theirChild));
+void NameTable::add(const std::string& diffusersName, const std::string& foreignName, Pairs inner) {
+    add(diffusersName, foreignName);
+    for (const auto& [diffusersChild, foreignChild] : inner)
+        add(concat(diffusersName, ".", diffusersChild), concat(foreignName, ".", foreignChild));
 }
 
 std::string NameTable::translate(const Names& names, const std::string& name) {
@@ -49,14 +49,14 @@ int64_t countModules(const LazyTensors& tensors, const std::string& list) {
 }
 
 std::string currentName(std::string name) {
-    static const std::map<std::string, std::string> present{{"text_model.", ""},
+    static const std::map<std::string, std::string> renames{{"text_model.", ""},
                                                             {".query.", ".to_q."},
                                                             {".key.", ".to_k."},
                                                             {".value.", ".to_v."},
                                                             {".proj_attn.", ".to_out.0."}};
-    for (const auto& [then, now] : present)
-        if (const size_t place = name.find(then); place != std::string::npos)
-            name.replace(place, then.size(), now);
+    for (const auto& [oldPart, newPart] : renames)
+        if (const size_t offset = name.find(oldPart); offset != std::string::npos)
+            name.replace(offset, oldPart.size(), newPart);
     return name;
 }
 

@@ -6,18 +6,18 @@
 
 namespace burnish {
 
-// How one format names the modules of a network. An entry covers all that lies inside its module, unless a longer one
-// does. A name that no entry covers is the same on both sides.
+// How one format names the modules of a network. Names are translated by the longest matching prefix, and are unchanged
+// if none matches.
 class NameTable {
 public:
     using Pairs = std::initializer_list<std::pair<const char*, const char*>>;
 
-    void add(const std::string& ours, const std::string& theirs);
-    // Adds the modules inside these two.
-    void add(const std::string& ours, const std::string& theirs, Pairs inner);
+    void add(const std::string& diffusersName, const std::string& foreignName);
+    // Also maps the child modules in `inner`.
+    void add(const std::string& diffusersName, const std::string& foreignName, Pairs inner);
 
-    std::string toTheirs(const std::string& name) const { return translate(m_theirs, name); }
-    std::string toOurs(const std::string& name) const { return translate(m_ours, name); }
+    std::string toTheirs(const std::string& name) const { return translate(m_toForeign, name); }
+    std::string toOurs(const std::string& name) const { return translate(m_toDiffusers, name); }
     LazyTensors toTheirs(const LazyTensors& tensors) const;
     LazyTensors toOurs(const LazyTensors& tensors) const;
 
@@ -26,8 +26,8 @@ private:
 
     static std::string translate(const Names& names, const std::string& name);
 
-    Names m_theirs; // By ours.
-    Names m_ours;   // By theirs.
+    Names m_toForeign;
+    Names m_toDiffusers;
 };
 
 bool hasModule(const LazyTensors& tensors, const std::string& module);

@@ -31,7 +31,7 @@ const FamilySpec& detectFamily(const TensorFile& file) {
                    "holds.");
 }
 
-// The stored one, or else the one beside a file that is named as diffusers and transformers name theirs.
+// The config in the file's metadata, or else the config.json beside a file named like *model.safetensors.
 std::optional<ConfigFile> storedOrAdjacentConfig(const TensorFile& file, const std::string& name) {
     const fs::path beside = file.path.parent_path() / "config.json";
     const std::string stem = split(file.path.filename().string(), '.').front();

@@ -14,7 +14,7 @@ struct InferredConfig {
     nlohmann::json assumed = nlohmann::json::object(); // As published. A component that is replaced overrides these.
 };
 
-// Of a layer's weight, which must be there.
+// The shape of a layer's weight. Throws if it is missing.
 const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank = 2);
 
 // Whether the file has a tensor of this name under any prefix that the component may have.
@@ -29,7 +29,7 @@ Pipeline readSingleFileAs(const FamilySpec& family, const TensorFile& file, cons
 Pipeline::Part readComponentFile(const std::string& name, const TensorFile& file, const Pipeline& base);
 
 // Renames those of the tensors that have a single file's prefixes to <component>.<diffusers path>, and keeps the
-// others. There may be only a few of the model's.
+// others. `tensors` may be a subset of the model's.
 LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base);
 
 // The single files that Burnish writes store what shapes cannot tell: the configs of "index", "scheduler" and each

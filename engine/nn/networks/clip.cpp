@@ -32,8 +32,8 @@ at::Tensor ClipTextEncoder::Block::operator()(const at::Tensor& input) const {
     const at::Tensor normed = m_norm1(input);
     const at::Tensor tokens =
         input + m_out(attention(m_query(normed), m_key(normed), m_value(normed), m_heads, Mask::Causal));
-    const at::Tensor wide = m_mlpIn(m_norm2(tokens));
-    return tokens + m_mlpOut(m_quickGelu ? wide * at::sigmoid(1.702 * wide) : at::gelu(wide));
+    const at::Tensor hidden = m_mlpIn(m_norm2(tokens));
+    return tokens + m_mlpOut(m_quickGelu ? hidden * at::sigmoid(1.702 * hidden) : at::gelu(hidden));
 }
 
 ClipTextEncoder::ClipTextEncoder(const Weights& weights, const ClipConfig& config)

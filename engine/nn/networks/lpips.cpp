@@ -7,12 +7,12 @@ namespace burnish {
 
 Lpips::Lpips(const Weights& trunk, const Weights& heads) {
     int64_t channels = 3;
-    size_t place = 0; // In torchvision's list, where each ReLU and each pooling also has one.
+    size_t layerIndex = 0; // In torchvision's `features`, which also counts ReLUs and poolings.
     for (const auto& [width, depth] : {std::pair(64, 2), {128, 2}, {256, 3}, {512, 3}, {512, 3}}) {
         Stage stage{{}, {heads / concat("lin", m_stages.size(), ".model.1"), width, 1, pointwise, Bias::Absent}};
-        for (int index = 0; index < depth; ++index, place += 2)
-            stage.convolutions.emplace_back(trunk / "features" / place, std::exchange(channels, width), width);
-        ++place;
+        for (int index = 0; index < depth; ++index, layerIndex += 2)
+            stage.convolutions.emplace_back(trunk / "features" / layerIndex, std::exchange(channels, width), width);
+        ++layerIndex;
         m_stages.push_back(std::move(stage));
     }
 }

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-// transformers 5 has moved it into `rope_parameters`.
+// transformers 5 has moved `rope_theta` into `rope_parameters`.
 double readRopeTheta(const ConfigFile& file) {
     const nlohmann::json moved = file.values().value("rope_parameters", nlohmann::json());
     const ConfigFile settings = moved.is_object() ? file.with(moved) : file;
@@ -40,8 +40,8 @@ Qwen3Encoder::Block::Block(const Weights& weights, const Qwen3Config& config)
       m_key(weights / "self_attn.k_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
       m_value(weights / "self_attn.v_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
       m_out(weights / "self_attn.o_proj", config.heads * config.headWidth, config.width, Bias::Absent),
-      m_queryNorm(weights / "self_attn.q_norm", config.headWidth, config.normEpsilon, Pairing::LowRankFactors),
-      m_keyNorm(weights / "self_attn.k_norm", config.headWidth, config.normEpsilon, Pairing::LowRankFactors),
+      m_queryNorm(weights / "self_attn.q_norm", config.headWidth, config.normEpsilon, Pairing::RotateHalf),
+      m_keyNorm(weights / "self_attn.k_norm", config.headWidth, config.normEpsilon, Pairing::RotateHalf),
       m_mlpNorm(weights / "post_attention_layernorm", config.width, config.normEpsilon),
       m_gate(weights / "mlp.gate_proj", config.width, config.hiddenWidth, Bias::Absent),
       m_mlpIn(weights / "mlp.up_proj", config.width, config.hiddenWidth, Bias::Absent),
@@ -55,10 +55,10 @@ at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Te
         const at::Tensor shared = tokens.unflatten(2, {-1, 1, m_headWidth});
         return shared.expand({-1, -1, -1, m_heads / shared.size(2), -1}).flatten(2);
     };
-    const at::Tensor attended =
+    const at::Tensor attentionOutput =
         attendWithBias(m_queryNorm(m_query(normed), rope), repeatKvHeads(m_keyNorm(m_key(normed), rope)),
                        repeatKvHeads(m_value(normed)), m_heads, mask, 1 / std::sqrt(m_headWidth));
-    const at::Tensor tokens = input + m_out(attended);
+    const at::Tensor tokens = input + m_out(attentionOutput);
     normed = m_mlpNorm(tokens);
     return tokens + m_mlpOut(at::silu(m_gate(normed)) * m_mlpIn(normed));
 }
@@ -79,8 +79,8 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     const NoFp16 noFp16(ids.device());
     const at::Tensor keys = at::arange(ids.size(1));
     const at::Tensor queries = keys.unsqueeze(1);
-    const at::Tensor isHidden = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
-    const at::Tensor mask = upload(at::zeros(isHidden.sizes()).masked_fill_(isHidden, -INFINITY), ids.device());
+    const at::Tensor isMasked = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
+    const at::Tensor mask = upload(at::zeros(isMasked.sizes()).masked_fill_(isMasked, -INFINITY), ids.device());
     const at::Tensor rope = rotationAt(queries, {m_config.headWidth}, m_config.longestPeriod, ids.device());
 
     Tensors states;

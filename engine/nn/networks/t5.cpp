@@ -12,11 +12,13 @@ namespace {
 at::Tensor distanceBuckets(int64_t length, const T5Config& config) {
     const int64_t half = config.distanceBuckets / 2;
     const int64_t exact = half / 2;
-    const at::Tensor ahead = at::arange(length).unsqueeze(0) - at::arange(length).unsqueeze(1);
-    const at::Tensor distances = ahead.abs();
-    const double reach = std::log(static_cast<double>(config.longestDistance) / static_cast<double>(exact));
-    const at::Tensor shared = (at::log(distances.clamp_min(exact) / exact) / reach * (half - exact)).to(at::kLong);
-    return ahead.gt(0) * half + at::where(distances.lt(exact), distances, (exact + shared).clamp_max(half - 1));
+    const at::Tensor relativePositions = at::arange(length).unsqueeze(0) - at::arange(length).unsqueeze(1);
+    const at::Tensor distances = relativePositions.abs();
+    const double logRange = std::log(static_cast<double>(config.longestDistance) / static_cast<double>(exact));
+    const at::Tensor logBuckets =
+        (at::log(distances.clamp_min(exact) / exact) / logRange * (half - exact)).to(at::kLong);
+    return relativePositions.gt(0) * half +
+           at::where(distances.lt(exact), distances, (exact + logBuckets).clamp_max(half - 1));
 }
 
 } // namespace
@@ -55,8 +57,8 @@ at::Tensor T5Encoder::Block::operator()(const at::Tensor& input, const at::Tenso
 
 T5Encoder::T5Encoder(const Weights& weights, const T5Config& config)
     : m_config(config), m_tokens(weights / "shared", config.vocabularySize, config.width),
-      m_distances(weights / "encoder.block.0.layer.0.SelfAttention.relative_attention_bias", config.distanceBuckets,
-                  config.heads),
+      m_relativeBias(weights / "encoder.block.0.layer.0.SelfAttention.relative_attention_bias", config.distanceBuckets,
+                     config.heads),
       m_finalNorm(weights / "encoder.final_layer_norm", config.width, config.normEpsilon) {
     for (int64_t index = 0; index < config.layers; ++index)
         m_blocks.emplace_back(weights / "encoder.block" / index / "layer", config);
@@ -67,7 +69,7 @@ T5Encoder::T5Encoder(const Weights& weights, const T5Config& config)
 at::Tensor T5Encoder::operator()(const at::Tensor& ids) const {
     const NoFp16 noFp16(ids.device());
     const at::Tensor buckets = upload(distanceBuckets(ids.size(1), m_config), ids.device());
-    const at::Tensor bias = m_distances(buckets).permute({2, 0, 1}).unsqueeze(0).contiguous();
+    const at::Tensor bias = m_relativeBias(buckets).permute({2, 0, 1}).unsqueeze(0).contiguous();
     at::Tensor tokens = m_tokens(ids);
     for (const Block& block : m_blocks)
         tokens = runBlock(block, tokens, bias);

@@ -47,7 +47,7 @@ private:
 
     T5Config m_config;
     Embedding m_tokens;
-    Embedding m_distances;
+    Embedding m_relativeBias;
     std::vector<Block> m_blocks;
     RmsNorm m_finalNorm;
 };

@@ -19,7 +19,7 @@ private:
     Conv m_third;
 };
 
-at::Tensor doubled(const at::Tensor& image) {
+at::Tensor upsample2x(const at::Tensor& image) {
     return upsampleNearest(image, {2 * image.size(2), 2 * image.size(3)});
 }
 
@@ -69,7 +69,7 @@ TinyAutoencoder::Layers TinyAutoencoder::readDecoder(const Weights& weights, con
     layers.emplace_back(rectified);
     for (size_t level = 0; level < config.decoderBlocks.size(); ++level) {
         if (level > 0) {
-            layers.emplace_back(doubled);
+            layers.emplace_back(upsample2x);
             layers.emplace_back(Conv(next(), width, width, {}, Bias::Absent));
         }
         for (int64_t index = 0; index < config.decoderBlocks[level]; ++index)

@@ -28,7 +28,7 @@ public:
     at::Tensor decode(const at::Tensor& latents) const;
 
 private:
-    // A layer's place in the list is its name, so those without weights count too.
+    // As in nn.Sequential, a layer's index is its name, so those without weights count too.
     using Layers = std::vector<std::function<at::Tensor(const at::Tensor&)>>;
 
     static Layers readEncoder(const Weights& weights, const TinyAutoencoderConfig& config);

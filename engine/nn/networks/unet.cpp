@@ -18,21 +18,21 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
       m_normOut(weights / "conv_norm_out", config.levels.front().channels, config.grouping),
       m_convOut(weights / "conv_out", config.levels.front().channels, config.outChannels) {
     if (config.pooledWidth > 0)
-        m_addition.emplace(weights / "add_embedding",
-                           config.pooledWidth + UnetConfig::cropNumbers * config.cropEmbeddingWidth,
-                           config.timeWidth());
+        m_addEmbedding.emplace(weights / "add_embedding",
+                               config.pooledWidth + UnetConfig::cropNumbers * config.cropEmbeddingWidth,
+                               config.timeWidth());
     int64_t channels = config.levels.front().channels;
     std::vector<int64_t> skipChannels{channels};
 
     for (const UnetLevel& level : config.levels) {
-        const Weights place = weights / "down_blocks" / m_down.size();
+        const Weights moduleWeights = weights / "down_blocks" / m_down.size();
         Block& block = m_down.emplace_back();
         for (int64_t stage = 0; stage < level.resnets; ++stage) {
-            addStage(block, place, channels, level, level.attendsDown);
+            addStage(block, moduleWeights, channels, level, level.attendsDown);
             skipChannels.push_back(channels = level.channels);
         }
         if (m_down.size() < config.levels.size()) {
-            block.resampler.emplace(place / "downsamplers.0.conv", channels, channels,
+            block.resampler.emplace(moduleWeights / "downsamplers.0.conv", channels, channels,
                                     Kernel{.stride = 2, .padding = config.padsEvenly ? 1 : 0});
             skipChannels.push_back(channels);
         }
@@ -44,26 +44,26 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
     }
 
     for (auto level = config.levels.rbegin(); level != config.levels.rend(); ++level) {
-        const Weights place = weights / "up_blocks" / m_up.size();
+        const Weights moduleWeights = weights / "up_blocks" / m_up.size();
         Block& block = m_up.emplace_back();
         for (int64_t stage = 0; stage <= level->resnets; ++stage) {
-            addStage(block, place, channels + pop(skipChannels), *level, level->attendsUp);
+            addStage(block, moduleWeights, channels + pop(skipChannels), *level, level->attendsUp);
             channels = level->channels;
         }
         if (m_up.size() < config.levels.size())
-            block.resampler.emplace(place / "upsamplers.0.conv", channels, channels);
+            block.resampler.emplace(moduleWeights / "upsamplers.0.conv", channels, channels);
     }
 }
 
-void Unet::addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const {
+void Unet::addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool hasAttention) const {
     const size_t index = block.stages.size();
     block.stages.push_back(
         {Resnet((weights / "resnets" / index).asBlock(), in, level.channels, m_config.grouping, m_config.timeWidth())});
-    const Weights place = weights / "attentions" / index;
-    if (attends && m_config.textWidth > 0)
-        block.stages.back().transformer.emplace(place, level.transformer);
-    else if (attends)
-        block.stages.back().attention.emplace(place.asBlock(), level.channels, level.transformer.heads,
+    const Weights moduleWeights = weights / "attentions" / index;
+    if (hasAttention && m_config.textWidth > 0)
+        block.stages.back().transformer.emplace(moduleWeights, level.transformer);
+    else if (hasAttention)
+        block.stages.back().attention.emplace(moduleWeights.asBlock(), level.channels, level.transformer.heads,
                                               m_config.grouping);
 }
 
@@ -79,11 +79,12 @@ at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& conditioning
         return sinusoidalEmbedding(numbers, width, m_config.cosinesFirst, m_config.frequencyShift);
     };
     at::Tensor time = m_time(sinusoids(times, m_config.levels.front().channels));
-    if (!m_addition)
+    if (!m_addEmbedding)
         return time;
-    return time + (*m_addition)(at::cat({conditioning.at("pooled"),
-                                         sinusoids(conditioning.at("frame"), m_config.cropEmbeddingWidth).flatten(1)},
-                                        1));
+    return time +
+           (*m_addEmbedding)(at::cat(
+               {conditioning.at("pooled"), sinusoids(conditioning.at("frame"), m_config.cropEmbeddingWidth).flatten(1)},
+               1));
 }
 
 at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times,

@@ -29,12 +29,12 @@ private:
         std::optional<Conv> resampler;
     };
 
-    void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool attends) const;
+    void addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool hasAttention) const;
     at::Tensor embed(const at::Tensor& times, const NamedTensors& conditioning) const;
 
     UnetConfig m_config;
     EmbeddingMlp m_time;
-    std::optional<EmbeddingMlp> m_addition;
+    std::optional<EmbeddingMlp> m_addEmbedding;
     Conv m_convIn;
     std::vector<Block> m_down;
     Block m_middle;

@@ -50,10 +50,10 @@ std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int
     const size_t count = channels.size();
     const auto resnets = file.countPerLevel("layers_per_block", 2, count);
     const auto heads = readHeads(file, channels, textWidth > 0);
-    const std::string attending = textWidth > 0 ? "CrossAttn" : "Attn";
+    const std::string attentionPrefix = textWidth > 0 ? "CrossAttn" : "Attn";
     const auto depths = file.countPerLevel("transformer_layers_per_block", 1, count);
-    const auto down = file.choicePerLevel("down_block_types", {attending + "DownBlock2D", "DownBlock2D"}, count);
-    const auto up = file.choicePerLevel("up_block_types", {attending + "UpBlock2D", "UpBlock2D"}, count);
+    const auto down = file.choicePerLevel("down_block_types", {attentionPrefix + "DownBlock2D", "DownBlock2D"}, count);
+    const auto up = file.choicePerLevel("up_block_types", {attentionPrefix + "UpBlock2D", "UpBlock2D"}, count);
     const bool linearProjection = file.flag("use_linear_projection", false);
 
     std::vector<UnetLevel> levels;
@@ -63,8 +63,8 @@ std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int
         levels.push_back({
             .channels = channels[index],
             .resnets = resnets[index],
-            .attendsDown = down[index].starts_with(attending),
-            .attendsUp = up[count - 1 - index].starts_with(attending),
+            .attendsDown = down[index].starts_with(attentionPrefix),
+            .attendsUp = up[count - 1 - index].starts_with(attentionPrefix),
             .transformer = {channels[index], textWidth, heads[index], depths[index], normGroups, linearProjection},
         });
     }

@@ -5,10 +5,10 @@
 
 namespace burnish {
 
-// One resolution of the UNet, which the way down and the way up both pass.
+// One resolution level of the UNet: a down block and its up block.
 struct UnetLevel {
     int64_t channels = 0;
-    int64_t resnets = 0; // On the way down; the way up has one more.
+    int64_t resnets = 0; // In the down block; the up block has one more.
     bool attendsDown = false;
     bool attendsUp = false;
     TransformerConfig transformer;
@@ -21,7 +21,7 @@ struct UnetConfig {
 
     int64_t timeWidth() const { return 4 * levels.front().channels; }
 
-    int64_t textWidth; // 0 for one that reads no text, and whose attention is then between pixels alone.
+    int64_t textWidth; // cross_attention_dim; 0 for an unconditional UNet, which has only self-attention.
     int64_t inChannels;
     int64_t outChannels;
     int64_t sampleSize;

@@ -67,14 +67,15 @@ Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Directi
     std::vector<Level> levels;
     int64_t channels = widths.front();
     for (const int64_t width : widths) {
-        const Weights place = weights / (down ? "down_blocks" : "up_blocks") / levels.size();
+        const Weights moduleWeights = weights / (down ? "down_blocks" : "up_blocks") / levels.size();
         Level& level = levels.emplace_back();
         for (int64_t index = 0; index < config.resnets + (down ? 0 : 1); ++index)
-            level.resnets.emplace_back(place / "resnets" / index, std::exchange(channels, width), width,
+            level.resnets.emplace_back(moduleWeights / "resnets" / index, std::exchange(channels, width), width,
                                        config.grouping);
         if (levels.size() < widths.size())
-            level.resampler = down ? Conv(place / "downsamplers.0.conv", width, width, {.stride = 2, .padding = 0})
-                                   : Conv(place / "upsamplers.0.conv", width, width);
+            level.resampler =
+                down ? Conv(moduleWeights / "downsamplers.0.conv", width, width, {.stride = 2, .padding = 0})
+                     : Conv(moduleWeights / "upsamplers.0.conv", width, width);
     }
     return {
         .convIn = {weights / "conv_in", down ? 3 : config.ownChannels, widths.front()},
