@@ -20,9 +20,9 @@ namespace burnish {
 inline constexpr int exitFailure = 1;
 inline constexpr int exitBadInput = 2;
 
-// Of `train` and of `resume`.
+// For both `train` and `resume`.
 struct TrainArguments {
-    std::string source; // A recipe, or what is resumed.
+    std::string source; // A recipe for `train`; a run or a checkpoint for `resume`.
     std::string model;
     std::vector<std::string> data;
     std::string out;
@@ -32,7 +32,7 @@ struct TrainArguments {
     bool weightsOnly = false;
 };
 
-// Of the hidden command by which a run starts its other workers.
+// For the hidden `worker` command, which a multi-device run spawns.
 struct WorkerArguments {
     int rank = 0;
     std::string devices;
@@ -112,9 +112,9 @@ struct DescribeArguments {
     std::string shell;
 };
 
-// --model and each --set.
+// Applies --model and each --set to the draft.
 void applyOptions(RecipeDraft& draft, const std::string& model, const std::vector<std::string>& assignments);
-// Of a new run.
+// The recipe draft for a new run.
 RecipeDraft draftOf(const TrainArguments& arguments);
 
 int runStudio(const std::vector<std::string>& paths, char* programName);

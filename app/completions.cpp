@@ -8,7 +8,7 @@ namespace {
 
 using Commands = std::vector<CommandOutline>;
 
-// For any of the three shells. Each of `special` gets a backslash.
+// Single-quotes the text for bash, fish or zsh, and backslash-escapes the characters in `special`.
 std::string inQuotes(std::string_view text, std::string_view special = {}) {
     std::string result = "'";
     for (const char letter : text) {
@@ -19,7 +19,7 @@ std::string inQuotes(std::string_view text, std::string_view special = {}) {
     return result + "'";
 }
 
-// Where no word fits, the shell offers paths.
+// With no matching word, bash falls back to completing paths.
 std::string forBash(const Commands& commands) {
     std::string names;
     std::string cases;

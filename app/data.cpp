@@ -66,11 +66,11 @@ Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
 }
 
 void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
-    const auto sides = [](Size size) { return concat(size.width, "x", size.height); };
+    const auto formatSize = [](Size size) { return concat(size.width, "x", size.height); };
     Table images{{"Image", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
     for (const DatasetImage& image : dataset.images)
         images.push_back(
-            {reportedName(image, setup.recipe), sides(image.facts.size), sides(buckets.of(image.facts.size)),
+            {reportedName(image, setup.recipe), formatSize(image.facts.size), formatSize(buckets.of(image.facts.size)),
              image.heldOut
                  ? "held out"
                  : concat(image.imageSettings.repeats, image.imageSettings.isRegularisation ? " (regularisation)" : ""),
@@ -78,22 +78,22 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
     printTable(images);
     Table counts{{}, {"Bucket", "Images"}};
     for (const auto& [bucket, count] : countByBucket(dataset, buckets))
-        counts.push_back({sides(bucket), toText(count)});
+        counts.push_back({formatSize(bucket), toText(count)});
     printTable(counts);
 }
 
 void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& buckets) {
     std::cout << '\n';
-    const auto mention = [&](const char* trait, const auto& hasIt) {
-        const auto first = std::ranges::find_if(dataset.images, hasIt);
+    const auto printCount = [&](const char* trait, const auto& predicate) {
+        const auto first = std::ranges::find_if(dataset.images, predicate);
         if (first != dataset.images.end())
-            std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.images, hasIt), "image"),
+            std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.images, predicate), "image"),
                                 ", such as ", reportedName(*first, recipe), ".\n");
     };
-    mention("Masked", [](const DatasetImage& each) { return !each.maskHash.empty(); });
-    mention("No caption", [](const DatasetImage& each) { return !each.hasCaption(); });
-    mention("Too small", [&](const DatasetImage& each) { return isTooSmall(each.facts.size, buckets); });
-    mention("Heavily cropped", [&](const DatasetImage& each) { return isHeavilyCropped(each.facts.size, buckets); });
+    printCount("Masked", [](const DatasetImage& each) { return !each.maskHash.empty(); });
+    printCount("No caption", [](const DatasetImage& each) { return !each.hasCaption(); });
+    printCount("Too small", [&](const DatasetImage& each) { return isTooSmall(each.facts.size, buckets); });
+    printCount("Heavily cropped", [&](const DatasetImage& each) { return isHeavilyCropped(each.facts.size, buckets); });
     if (const auto groups = nearDuplicates(dataset); !groups.empty())
         std::cout << concat("Near-duplicates: ", counted(std::ssize(groups), "group"), ", such as ",
                             reportedName(dataset.images[groups[0][0]], recipe), " and ",

@@ -12,7 +12,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t listedAtMost = 15;
+constexpr size_t maxListed = 15;
 
 Json toJson(const Diff& diff) {
     Json json{{"identical", diff.identical()},
@@ -31,12 +31,12 @@ Json toJson(const Diff& diff) {
 }
 
 void printReport(const DiffSides& sides, Diff diff) {
-    const auto placeOf = [](const DiffSide& side) {
+    const auto describeSide = [](const DiffSide& side) {
         if (!side.file.empty())
             return side.file.string();
         return side.checkpoint ? side.checkpoint->folder.string() : "the base, " + side.base.base;
     };
-    printTable({{"A", placeOf(sides.a)}, {"B", placeOf(sides.b)}});
+    printTable({{"A", describeSide(sides.a)}, {"B", describeSide(sides.b)}});
     std::cout << describe(diff) << '\n';
 
     Table settings{{"Setting", "A", "B"}};
@@ -60,8 +60,8 @@ void printReport(const DiffSides& sides, Diff diff) {
     for (const TensorChange& change : diff.tensors)
         if (change.distance > 0)
             tensors.push_back({change.name, describeChange(change.relative())});
-    printSection(tensors, listedAtMost);
-    printSection(unmoved, listedAtMost);
+    printSection(tensors, maxListed);
+    printSection(unmoved, maxListed);
 }
 
 } // namespace

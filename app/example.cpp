@@ -17,7 +17,7 @@ int runExample(const KanjiRequest& request) {
     requireListable(folder);
     return runWithProgress([&](const Notify&, const StageProgress& onProgress) {
         const bool isNew = !fs::exists(fs::symlink_status(folder));
-        QScopeGuard undo([&] { // What a failure left would be in the way of the next try.
+        QScopeGuard undo([&] { // Partial output would block a retry.
             std::ranges::for_each(isNew ? std::vector{folder} : entriesOf(folder), removeQuietly);
         });
         const int64_t count = drawKanji(request, std::bind_front(onProgress, "Rendering kanji"));

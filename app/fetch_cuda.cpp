@@ -6,7 +6,7 @@
 
 namespace burnish {
 
-// Signals are not deferred: whatever has arrived is kept.
+// Signals are not deferred: a partial download is kept and resumes.
 int runFetchCuda(const NoArguments&) {
     constexpr uint64_t mebibyte = 1UL << 20U;
     Terminal terminal;

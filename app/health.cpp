@@ -13,7 +13,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t hardestListed = 10;
+constexpr size_t maxHardest = 10;
 
 // The means over the later half of the run. Its last step alone would say little, as a schedule ends near zero.
 std::vector<GroupMetrics> recentGroups(const RunStarted& run) {
@@ -59,7 +59,7 @@ Json toJson(const RunStarted& run, const RunReview& review) {
         json["scores"].push_back(
             {{"step", step}, {"psnr", mean.psnr}, {"ssim", mean.ssim}, {"lpips", mean.lpips.value_or(NAN)}});
     }
-    for (const auto& [image, ratio] : review.hardest(hardestListed))
+    for (const auto& [image, ratio] : review.hardest(maxHardest))
         json["hardest"].push_back({{"path", image->file.path}, {"caption", image->caption()}, {"ratio", ratio}});
     return json;
 }
@@ -84,7 +84,7 @@ void printReport(const RunStarted& run, const RunReview& review) {
     printSection(scores);
 
     Table hardest{{"Hardest images", "Loss", "Caption"}};
-    for (const auto& [image, ratio] : review.hardest(hardestListed))
+    for (const auto& [image, ratio] : review.hardest(maxHardest))
         hardest.push_back({image->file.path, describeHardness(ratio), image->caption()});
     printSection(hardest);
 }

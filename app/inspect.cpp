@@ -14,19 +14,19 @@ namespace {
 
 constexpr size_t bins = 20;
 
-Json tensorAsJson(const StoredTensor& tensor, const TensorStats& facts) {
+Json tensorAsJson(const StoredTensor& tensor, const TensorStats& stats) {
     return {{"name", tensor.name},
             {"file", tensor.file.filename().string()},
             {"shape", tensor.shape},
             {"type", tensor.type},
-            {"min", facts.least},
-            {"max", facts.most},
-            {"mean", facts.mean},
-            {"std", facts.deviation},
-            {"norm", facts.norm},
-            {"zeros", facts.zeros},
-            {"non_finite", facts.nonFinite},
-            {"histogram", facts.histogram}};
+            {"min", stats.least},
+            {"max", stats.most},
+            {"mean", stats.mean},
+            {"std", stats.deviation},
+            {"norm", stats.norm},
+            {"zeros", stats.zeros},
+            {"non_finite", stats.nonFinite},
+            {"histogram", stats.histogram}};
 }
 
 void printOverview(const char* kind, const fs::path& path, const FileReport& report) {
@@ -37,10 +37,10 @@ void printOverview(const char* kind, const fs::path& path, const FileReport& rep
     std::cout << (report.tensors.empty() ? "" : "\n");
 }
 
-void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& facts) {
+void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& stats) {
     Table table{{"Tensor", "Shape", "Type", "Mean", "Std", "Min", "Max", ""}};
     for (size_t index = 0; index < tensors.size(); ++index) {
-        const TensorStats& each = facts[index];
+        const TensorStats& each = stats[index];
         table.push_back({tensors[index].name, describeShape(tensors[index].shape), tensors[index].type,
                          formatShort(each.mean), formatShort(each.deviation), formatShort(each.least),
                          formatShort(each.most), each.nonFinite > 0 ? concat(each.nonFinite, " not finite") : ""});
@@ -48,12 +48,12 @@ void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<Te
     printTable(table);
 }
 
-void printHistogram(const TensorStats& facts) {
-    const int64_t tallest = std::max<int64_t>(1, std::ranges::max(facts.histogram));
+void printHistogram(const TensorStats& stats) {
+    const int64_t tallest = std::max<int64_t>(1, std::ranges::max(stats.histogram));
     Table table{{"From", "Values", ""}};
     for (size_t bin = 0; bin < bins; ++bin)
-        table.push_back({formatShort(std::lerp(facts.least, facts.most, static_cast<double>(bin) / bins)),
-                         toText(facts.histogram[bin]), std::string(50 * facts.histogram[bin] / tallest, '#')});
+        table.push_back({formatShort(std::lerp(stats.least, stats.most, static_cast<double>(bin) / bins)),
+                         toText(stats.histogram[bin]), std::string(50 * stats.histogram[bin] / tallest, '#')});
     printTable(table);
 }
 
@@ -67,7 +67,7 @@ void requireNamed(const std::vector<StoredTensor>& tensors, const std::string& n
                    guess.empty() ? "Leave out --tensor to list them." : concat("Did you mean `", guess, "`?"));
 }
 
-// Of its weights, or of each tensor that is called `only`.
+// Reports on the weights, or on every tensor named `only` if that is given.
 FileReport reportOnCheckpoint(const Checkpoint& checkpoint, const std::string& only) {
     FileReport report{overviewOf(checkpoint.manifest), listTensors(checkpoint.folder)};
     if (!only.empty())
@@ -111,7 +111,7 @@ int runInspect(const InspectArguments& arguments) {
         printOverview(checkpoint ? "Checkpoint" : "File", path, report);
         if (!report.tensors.empty())
             printTensors(report.tensors, report.facts);
-        for (const std::string& problem : report.problems) // Last, where a terminal shows them.
+        for (const std::string& problem : report.problems) // Last, so that they stay on screen.
             std::cout << '\n' << problem << '\n';
     } else {
         for (size_t index = 0; index < report.tensors.size(); ++index) {

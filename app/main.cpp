@@ -23,7 +23,7 @@ void requirePaths(const std::vector<std::string>& paths) {
                            "See --help for the commands.");
 }
 
-// Extra words most often mean a setting or a list, spelt as in another tool.
+// Unexpected arguments are usually settings or devices, written in another tool's syntax.
 const char* hintFor(const CLI::App& command) {
     if (command.get_option_no_throw("--set") == nullptr)
         return "";

@@ -49,7 +49,7 @@ The manual, in
 of the installation, which Help > Manual shows in the studio.
 )";
 
-// roff would set a hyphen for the minus of a flag, and take a leading dot or quote for a request.
+// Escapes for roff, which prints - as a hyphen, and treats a leading dot or quote as a command.
 std::string escaped(std::string_view text) {
     std::string result = "\\&";
     for (const char letter : text)

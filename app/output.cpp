@@ -9,7 +9,7 @@
 namespace burnish {
 namespace {
 
-// In letters as they are shown, not bytes.
+// Display width in UTF-8 characters, not bytes.
 size_t widthOf(const std::string& text) {
     return std::ranges::count_if(escapeControls(text),
                                  [](char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) != 0x80; });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// What a command has found, on standard output.
+// Prints command results to standard output, as tables or JSON.
 namespace burnish {
 
 using Json = nlohmann::ordered_json;
@@ -16,7 +16,7 @@ inline Json orNull(std::optional<double> number) {
 }
 
 void printTable(Table rows);
-// After an empty line, unless the table has only its headings.
+// Prints a blank line and the table, or nothing if the table has only its header.
 void printSection(Table table, size_t rowLimit = SIZE_MAX);
 void printJson(const Json& value);
 

@@ -17,7 +17,7 @@ namespace {
 // The same views of the run's plan as the Set up page shows.
 struct PlanReport {
     ModelPlan model;
-    std::optional<LengthPlan> length; // Only with the images.
+    std::optional<LengthPlan> length; // Absent without a dataset.
     int64_t images = 0;
     RunForecast forecast;
     uint64_t downloadBytes = 0;

@@ -13,7 +13,7 @@
 namespace burnish {
 namespace {
 
-// The first character in UTF-8, or one byte that begins none.
+// The first UTF-8 character, or a single byte if it is invalid.
 std::string_view firstCharacter(std::string_view text) {
     const std::string_view character = text.substr(0, std::max(1, std::countl_one(static_cast<uint8_t>(text.front()))));
     return QUtf8StringView(character).isValidUtf8() ? character : text.substr(0, 1);
@@ -26,7 +26,7 @@ std::string escapeControls(std::string_view text) {
     while (!text.empty()) {
         const std::string_view character = firstCharacter(text);
         text.remove_prefix(character.size());
-        const auto code = static_cast<uint8_t>(character.back()); // U+0080 to U+009F are 0xC2 and then their own code.
+        const auto code = static_cast<uint8_t>(character.back()); // C1 controls are 0xC2, then the code point.
         const bool isControl = (character.size() == 1 || character.front() == '\xC2') &&
                                ((code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0));
         escaped += isControl ? "\\u00" + hexOf(std::array{code}) : character;

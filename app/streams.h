@@ -14,8 +14,8 @@ std::string escapeControls(std::string_view text);
 class EscapedStream final : public std::streambuf {
 public:
     EscapedStream(std::ostream& stream, std::FILE* file)
-        : m_stream(&stream), m_file(file), m_before(stream.rdbuf(this)) {}
-    ~EscapedStream() override { m_stream->rdbuf(m_before); }
+        : m_stream(&stream), m_file(file), m_previousBuffer(stream.rdbuf(this)) {}
+    ~EscapedStream() override { m_stream->rdbuf(m_previousBuffer); }
     EscapedStream(const EscapedStream&) = delete;
     EscapedStream& operator=(const EscapedStream&) = delete;
 
@@ -30,7 +30,7 @@ protected:
 private:
     std::ostream* m_stream;
     std::FILE* m_file;
-    std::streambuf* m_before;
+    std::streambuf* m_previousBuffer;
     std::atomic<int> m_errno = 0;
 };
 

@@ -29,7 +29,7 @@ void explainFatalMessage(QtMsgType type, const QMessageLogContext&, const QStrin
     std::_Exit(exitBadInput);
 }
 
-// `count` and `arguments` must outlive it.
+// `count` and `arguments` must outlive the QApplication.
 std::unique_ptr<QApplication> openDisplay(int& count, char** arguments) {
     if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, qEnvironmentVariableIsEmpty))
         throw badInput("There is no display to open the studio on.",
@@ -37,9 +37,9 @@ std::unique_ptr<QApplication> openDisplay(int& count, char** arguments) {
     if (qgetenv("QT_QPA_PLATFORM") ==
         "wayland") // Some desktops ask this of every program, and its plugin may be missing.
         qputenv("QT_QPA_PLATFORM", "wayland;xcb");
-    const QtMessageHandler usual = qInstallMessageHandler(explainFatalMessage);
+    const QtMessageHandler previousHandler = qInstallMessageHandler(explainFatalMessage);
     auto application = std::make_unique<QApplication>(count, arguments);
-    qInstallMessageHandler(usual);
+    qInstallMessageHandler(previousHandler);
     return application;
 }
 
@@ -56,7 +56,7 @@ void chooseLanguage(QApplication& application) {
         QLocale::setDefault(QLocale::English);
 }
 
-Places usualPlaces() {
+Places defaultPaths() {
     return {userDataFolder(), userDataFolder() / "runs", userConfigFolder() / "studio.ini", programFile()};
 }
 
@@ -71,7 +71,7 @@ int runStudio(const std::vector<std::string>& paths, char* programName) {
     QApplication::setApplicationVersion(version());
     applyTheme();
 
-    MainWindow window(usualPlaces());
+    MainWindow window(defaultPaths());
     window.show();
     window.workspace().openAtLaunch({paths.begin(), paths.end()});
     Desktop desktop(QDBusConnection::sessionBus(), QDBusConnection::systemBus());

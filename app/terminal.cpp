@@ -13,7 +13,7 @@ namespace burnish {
 namespace {
 
 constexpr std::chrono::seconds logInterval(10);
-constexpr int64_t widestBar = 30;
+constexpr int64_t maxBarWidth = 30;
 
 // Bypasses std::cerr, which would escape these control characters.
 void redrawLine(const std::string& line) {
@@ -136,9 +136,9 @@ void Terminal::showProgress(int64_t done, int64_t total, const std::string& text
         }
         return;
     }
-    constexpr int64_t usualText = 72;
+    constexpr int64_t textColumns = 72;
     const int64_t columns = terminalColumns().value_or(80) - 1; // A line that wraps cannot be redrawn.
-    const int64_t width = std::clamp<int64_t>(columns - usualText - 3, 0, widestBar);
+    const int64_t width = std::clamp<int64_t>(columns - textColumns - 3, 0, maxBarWidth);
     const int64_t filled = total > 0 ? width * done / total : 0;
     const std::string bar =
         width > 0 ? concat("[", std::string(filled, '#'), std::string(width - filled, '.'), "] ") : "";

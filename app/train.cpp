@@ -12,7 +12,7 @@
 namespace burnish {
 namespace {
 
-// A first signal stops the run, which saves. One that comes while a save is failing allows it one more try.
+// The first signal saves and stops the run. A signal while a save is failing allows one last retry.
 class SignalRelay {
 public:
     int exitCode(const RunEnded& ended) const {

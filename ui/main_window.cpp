@@ -34,7 +34,7 @@ namespace burnish {
 namespace {
 
 constexpr int frameAllowance = 40; // For the title bar, whose height is not known before the window is shown.
-constexpr int messageTime = 5000;
+constexpr int messageMilliseconds = 5000;
 
 std::vector<fs::path> localPaths(const QMimeData& data) {
     std::vector<fs::path> paths;
@@ -166,16 +166,17 @@ void MainWindow::connectWorkspace() {
     connect(&m_workspace.controller, &RunController::sessionStarted, this, &MainWindow::showRun);
     connect(&m_workspace.run, &WatchedRun::statusChanged, this, &MainWindow::showTitle);
     connect(&m_workspace.run, &WatchedRun::stepped, this, &MainWindow::showTitle);
-    connect(&m_workspace.setup, &RunSetup::saved, this,
-            [this](const fs::path& file) { statusBar()->showMessage(tr("Saved %1").arg(toQt(file)), messageTime); });
+    connect(&m_workspace.setup, &RunSetup::saved, this, [this](const fs::path& file) {
+        statusBar()->showMessage(tr("Saved %1").arg(toQt(file)), messageMilliseconds);
+    });
     connect(&m_workspace.setup, &RunSetup::datasetAdded, this, [this](const fs::path& path) {
         statusBar()->showMessage(
             tr("Added %1 to the other datasets. Remove, on the Data page, takes one out.").arg(toQt(path.filename())),
-            2 * messageTime);
+            2 * messageMilliseconds);
     });
     connect(&m_workspace, &Workspace::queued, this, [this](int count) {
         statusBar()->showMessage(count == 1 ? tr("Added to the queue") : tr("Added %L1 runs to the queue").arg(count),
-                                 messageTime);
+                                 messageMilliseconds);
         if (count > 1)
             showPage(m_queuePage);
     });
@@ -198,7 +199,7 @@ void MainWindow::prewarmPages(int first) {
 
 void MainWindow::showPage(QWidget* page) {
     paintOnceSettled(this);
-    m_pageHost->setFocus(); // Or the focus would fall on some button of the new page, which Space would then press.
+    m_pageHost->setFocus(); // Otherwise a button on the new page gets focus, and Space would press it.
     for (QWidget* other : m_pages)
         if (other != page)
             other->hide();

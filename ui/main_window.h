@@ -27,7 +27,7 @@ public:
     MainWindow& operator=(const MainWindow&) = delete;
 
     Workspace& workspace() { return m_workspace; }
-    // Asks nothing: a run that is training is saved and stopped.
+    // No confirmation: a run that is training is saved and stopped.
     void stopAndClose() { m_runDialogs.stopAndClose(); }
 
 protected:
@@ -57,7 +57,7 @@ private:
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
     ErrorBanner* m_gpuOffer;
-    QWidget* m_pageHost; // No QStackedWidget, which would lay out the text of every page at each turn.
+    QWidget* m_pageHost; // Not a QStackedWidget, which would lay out every page's text at each switch.
     QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;
     DataPage* m_dataPage = nullptr;

@@ -84,7 +84,7 @@ void Menus::addHelpMenu() {
     check->setObjectName("checkMachine");
     help->addAction(tr("&About Burnish"), this, &Menus::showAbout);
 
-    // It would take memory from the run, and measure the speed that the run leaves.
+    // Disabled during training: it would take the run's memory, and its timings would be wrong.
     connect(&m_workspace->controller, &RunController::stateChanged, check,
             [this, check] { check->setDisabled(m_workspace->controller.isTraining()); });
 }

@@ -10,7 +10,7 @@
 namespace burnish {
 namespace {
 
-constexpr qsizetype recentAtMost = 10;
+constexpr qsizetype maxRecent = 10;
 
 QStringList themeNames() {
     return {"system", "light", "dark"};
@@ -56,7 +56,7 @@ void Preferences::showTheme() const {
 void Preferences::addRecent(const fs::path& path) {
     QStringList paths = QStringList(toQt(path)) + recent();
     paths.removeDuplicates();
-    set("recent", paths.mid(0, recentAtMost));
+    set("recent", paths.mid(0, maxRecent));
 }
 
 ChartSettings Preferences::chartsOf(const fs::path& run) const {

@@ -56,7 +56,7 @@ private:
 
     QString m_file;
     QVariantMap m_values;
-    QThreadPool m_writer; // One thread, so that writes keep their order. It is waited for at the end.
+    QThreadPool m_writer; // One thread, so that writes keep their order. Its destructor waits for them.
 };
 
 } // namespace burnish

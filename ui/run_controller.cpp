@@ -8,8 +8,8 @@
 namespace burnish {
 namespace {
 
-constexpr int deliveryInterval = 40; // A burst of steps costs one repaint.
-constexpr int deliveryBudget = 10;
+constexpr int deliveryIntervalMs = 40; // A burst of steps costs one repaint.
+constexpr int deliveryBudgetMs = 10;
 constexpr size_t stepsPerChunk = 500;
 
 } // namespace
@@ -37,7 +37,7 @@ void RunController::begin(std::unique_ptr<Session> session, RunState state) {
     m_backlog.clear();
     m_history.clear();
     m_stopRequested = m_hasStarted = m_hasSteps = m_wasTraining = false;
-    m_delivery.start(deliveryInterval);
+    m_delivery.start(deliveryIntervalMs);
     emit sessionStarted();
     setState(state);
 }
@@ -80,9 +80,9 @@ void RunController::deliverEvents() {
     assert(QThread::currentThread() == thread());
     std::ranges::move(m_session->takeEvents(), std::back_inserter(m_backlog));
     const auto isDue = [this] { return !m_backlog.empty() || !m_history.empty(); };
-    for (const QDeadlineTimer budget(deliveryBudget); isDue() && !budget.hasExpired();)
+    for (const QDeadlineTimer budget(deliveryBudgetMs); isDue() && !budget.hasExpired();)
         deliverNext();
-    m_delivery.setInterval(isDue() ? 0 : deliveryInterval);
+    m_delivery.setInterval(isDue() ? 0 : deliveryIntervalMs);
 }
 
 void RunController::deliverNext() {
@@ -90,7 +90,7 @@ void RunController::deliverNext() {
         const size_t count = std::min(stepsPerChunk, m_history.size() - m_replayed);
         emit replayed(std::span(m_history).subspan(m_replayed, count));
         m_replayed += count;
-        if (m_replayed == m_history.size()) // Even freeing so many takes a while.
+        if (m_replayed == m_history.size()) // Freed off the UI thread, since that is slow.
             QThreadPool::globalInstance()->start(
                 [steps = std::make_shared<std::vector<StepMetrics>>(std::exchange(m_history, {}))] {});
         return;

@@ -23,7 +23,7 @@ public:
 
     // Shows an error and returns false if the window is training.
     bool requireIdle();
-    // Asks whether the edits are meant for this run.
+    // If there are edits, asks whether to apply them to this run.
     void resume(const fs::path& from, const SetupEdits& edits);
     void resumeWithChanges(const fs::path& from);
 
@@ -50,7 +50,7 @@ private:
     ErrorBanner* m_questions;
     fs::path m_program;
     BackgroundJob m_reading;
-    QPointer<QDialog> m_resumeDialog; // Of the last resume, if it had any.
+    QPointer<QDialog> m_resumeDialog; // Null if the last resume had no dialog.
     QPointer<QDialog> m_changesDialog;
     QPointer<QDialog> m_closeQuestion;
     std::vector<SettingChange> m_confirmedChanges; // The user has just been asked about these.

@@ -37,11 +37,11 @@ public:
 
     // YAML is being typed, and setYaml() will follow after a pause.
     void markYamlPending();
-    // Has it submitted now. Otherwise it would arrive a moment later, and undo the next change.
+    // Submits pending YAML now. Otherwise it would arrive a moment later, and undo the next change.
     void flushYaml();
     // Why the forecast says that the run does not fit the devices now. It may still be queued.
     void setRefusal(std::optional<Error> refusal);
-    // While the run that was started from these settings trains.
+    // Locked while the run that was started from these settings trains.
     void setLocked(bool locked);
 
     const RecipeChoices& choices() const { return m_state.editor().choices(); }

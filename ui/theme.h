@@ -33,7 +33,7 @@ void applyTheme();
 void setDarkTheme(bool dark);
 bool isDarkTheme();
 
-// Under a style sheet a widget keeps its first palette, and is styled anew whenever it or an ancestor gets a parent.
+// Runs `work` with the style sheet off. Under one, a widget keeps its first palette, and is restyled on reparenting.
 void withoutStyleSheet(const std::function<void()>& work);
 
 // For widgets that store a colour instead of reading it at paint time: calls `refresh` now, and after every change of

@@ -93,7 +93,7 @@ void Workspace::reuseSettings(const fs::path& runFolder) {
     setup.open(paths);
 }
 
-// With another model they are plainly meant for the next run.
+// Edits that change the model are taken to be for the next run, and are ignored.
 SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
     const StartedRun started = preferences.startedRun();
     if (runOrCheckpoint != started.folder && runOf(runOrCheckpoint) != started.folder)

@@ -36,7 +36,7 @@ public:
     void open(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Add); }
     // The command line's paths. Its datasets replace those of the restored set-up.
     void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Replace); }
-    // What the user chose for that run becomes the set-up.
+    // Loads that run's chosen settings into the set-up.
     void reuseSettings(const fs::path& runFolder);
     void openExample();
     // While a run trains, the queue then starts after it.
@@ -60,7 +60,7 @@ signals:
     void opened(const OpenedPaths& paths);
     void queued(int count);
     void busyChanged(bool busy);
-    // Of a run that was seen to train.
+    // Only for a run that was seen training, not one read from disk.
     void runEnded(const QString& title, const QString& details);
     void failed(const Error& error);
 

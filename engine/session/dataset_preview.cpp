@@ -13,19 +13,19 @@ Error dumpInsideDataset(const fs::path& dump) {
     return badInput(concat("--dump is ", dump, ", which is inside the dataset."), "Choose a folder outside it.");
 }
 
-// There it would become data itself, or overwrite some.
+// A dump inside the dataset would be scanned as data, or overwrite images.
 void requireOutside(const fs::path& dump, const DataSource& source) {
     const bool searchesItsFolder = isFile(source.path) && describesImages(source.path.string());
     if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
         throw dumpInsideDataset(dump);
 }
 
-// A kohya config may name folders above its own.
-fs::path placeIn(const fs::path& dump, const std::string& name) {
-    fs::path place = dump;
+// Replaces "..", since a kohya config may name folders above its own.
+fs::path dumpPathOf(const fs::path& dump, const std::string& name) {
+    fs::path target = dump;
     for (const fs::path& part : fs::path(name + ".png").relative_path())
-        place /= part == ".." ? "up" : part;
-    return place;
+        target /= part == ".." ? "up" : part;
+    return target;
 }
 
 } // namespace
@@ -49,9 +49,9 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
             requireOutside(dump, source);
         options.buckets = &buckets;
         options.onPrepared = [&, realDump = withoutLinks(dump)](const DatasetImage& image, const Image& prepared) {
-            const fs::path path = placeIn(dump, reportedName(image, recipe));
-            const fs::path home = withoutLinks(fs::path(image.file.path).parent_path());
-            if (home == realDump || home == withoutLinks(path.parent_path()))
+            const fs::path path = dumpPathOf(dump, reportedName(image, recipe));
+            const fs::path sourceFolder = withoutLinks(fs::path(image.file.path).parent_path());
+            if (sourceFolder == realDump || sourceFolder == withoutLinks(path.parent_path()))
                 throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
             File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", image.caption()}}));

@@ -14,7 +14,7 @@ class Family;
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
     std::function<int64_t(int64_t tokens)> chunksFor;
-    int64_t most = INT64_MAX; // A longer text is cut.
+    int64_t most = INT64_MAX; // Longer text is truncated.
 };
 
 struct ResolvedRecipe {
@@ -30,7 +30,7 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
                     const std::function<void(int64_t, int64_t)>& onProgress);
 
-// From the top of its source; where there are several, after that source's number.
+// The image's path within its source, prefixed with the source's index if there are several.
 std::string reportedName(const DatasetImage& image, const Recipe& recipe);
 
 } // namespace burnish

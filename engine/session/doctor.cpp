@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-// With no GPU, the first is still listed, for the reason.
+// With no GPU, cuda:0 is still listed, so that the report says why it is unusable.
 std::vector<at::Device> devicesOf(const std::string& list) {
     std::vector<at::Device> devices;
     if (list.empty()) {
@@ -26,14 +26,14 @@ std::vector<at::Device> devicesOf(const std::string& list) {
     return devices;
 }
 
-// The messages of the loader and of failed checks name files.
-std::string withoutOwnFolders(std::string message) {
+// Error messages contain paths, which may reveal the user's name.
+std::string redactFolders(std::string message) {
     const std::array<std::pair<std::string, std::string>, 3> folders{
         {{pluginsFolder(), "lib/burnish"}, {resourcesFolder(), "share/burnish"}, {environmentVariable("HOME"), "~"}}};
-    for (const auto& [folder, standIn] : folders)
+    for (const auto& [folder, placeholder] : folders)
         for (size_t at = 0; folder.size() > 1 && (at = message.find(folder, at)) != std::string::npos;
-             at += standIn.size())
-            message.replace(at, folder.size(), standIn);
+             at += placeholder.size())
+            message.replace(at, folder.size(), placeholder);
     return message;
 }
 
@@ -56,7 +56,7 @@ std::string describe(const SelfTestCheck& check) {
 DeviceReport identify(at::Device device) {
     if (device.is_cpu())
         return {device.str(), chooseDevice("cpu").name};
-    DeviceReport report{device.str(), "", withoutOwnFolders(problemWith(device).cause)};
+    DeviceReport report{device.str(), "", redactFolders(problemWith(device).cause)};
     if (device.index() < std::ssize(cudaReport().gpus)) {
         const Gpu& gpu = cudaReport().gpus.at(device.index());
         report.name =
@@ -69,7 +69,7 @@ DeviceReport examine(at::Device device, bool wasNamed, std::ostream& text) {
     DeviceReport report = identify(device);
     text << '\n' << report.device << (report.name.empty() ? "" : ": ") << report.name << '\n' << std::flush;
     const auto record = [&](SelfTestCheck check) {
-        check.note = withoutOwnFolders(check.note);
+        check.note = redactFolders(check.note);
         text << describe(check) << '\n' << std::flush;
         report.checks.push_back(std::move(check));
     };

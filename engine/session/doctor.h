@@ -14,7 +14,7 @@ struct DeviceReport {
     std::vector<SelfTestCheck> checks;
 };
 
-// It names no user, and no folder of one.
+// Contains no user name or home folder, so it is safe to share.
 struct DoctorReport {
     std::vector<VersionInfo> versions;
     std::vector<DeviceReport> devices;

@@ -14,7 +14,7 @@ std::string describe(const PromptAdded& added);
 std::string describe(const CheckpointSaved& checkpoint);
 std::string describe(const RunMoved& move);
 std::string describe(const RunEnded& ending);
-// Its finding, and its advice if it has any.
+// The finding, followed by any advice.
 std::string describe(const HealthVerdict& verdict);
 // "PSNR 31.2 dB, SSIM 0.981, LPIPS 0.012"
 std::string describe(const Scores& scores);
@@ -30,12 +30,12 @@ std::vector<std::string> describe(const ChangesFound& changes);
 std::string describe(const RunSummary& run, const CheckpointSummary* newest);
 // A sentence or two on how much differs, and what the figures mean.
 std::string describe(const Diff& diff);
-// Names and values.
+// The rows of a checkpoint's overview table, as (name, value).
 std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& manifest);
 std::string describeShape(const std::vector<int64_t>& shape);
 // "2026-03-01 14:05", in local time.
 std::string describeTime(int64_t secondsSince1970);
-// "12.5 %"; or "from zero" for what has no size to compare with.
+// "12.5 %", or "from zero" if the original norm was zero.
 std::string describeChange(double relativeChange);
 // "7.5 steps/s" or "12.0 s/step".
 std::string describeSpeed(const Forecast& forecast);

@@ -17,7 +17,7 @@
 namespace burnish {
 namespace {
 
-constexpr double usualEma = 0.999; // No file stores its decay in a way that all share.
+constexpr double defaultEmaDecay = 0.999; // There is no standard way to store the decay in a file.
 
 TensorFile openSource(const ImportRequest& request) {
     const fs::path path = resolvePath(request.source);
@@ -34,7 +34,7 @@ TensorFile openSource(const ImportRequest& request) {
     return file;
 }
 
-// A schedule's curve is code, which no file holds. Only PyTorch's cosine can be told from its numbers.
+// An LR scheduler's state dict does not hold its curve. Only CosineAnnealingLR can be recognised from it.
 void importSchedule(Recipe& recipe, const TensorFile& file, int64_t step, const Notify& notify) {
     const std::optional<int64_t> cosineSteps = file.schedule ? file.schedule->cosineSteps : std::nullopt;
     if (cosineSteps && *cosineSteps > step && *cosineSteps <= maxSteps && file.schedule->stepsDone == step) {
@@ -67,9 +67,9 @@ void importOptimizerSettings(OptimizerSettings& settings, const std::vector<Save
         notify(notices::ImportCaveat::CoupledWeightDecay);
 }
 
-Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const ImportedState& imported, const Family& model,
-                 const Notify& notify) {
-    Recipe recipe = asked.defaults(model.facts().preset);
+Recipe recipeFor(const RecipeDraft& requested, const TensorFile& file, const ImportedState& imported,
+                 const Family& model, const Notify& notify) {
+    Recipe recipe = requested.defaults(model.facts().preset);
     recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
     if (imported.step > 0)
         importSchedule(recipe, file, imported.step, notify);
@@ -78,12 +78,12 @@ Recipe recipeFor(const RecipeDraft& asked, const TensorFile& file, const Importe
     if (file.scaler)
         recipe.precision = Precision::Fp16;
     if (!imported.state.averages.empty())
-        recipe.ema = usualEma;
+        recipe.ema = defaultEmaDecay;
 
     recipe.chosen.insert("groups");
     RecipeDraft draft;
     draft.addText(toStoredYaml(recipe), concat("The settings of ", file.path));
-    draft.addLayersOf(asked);
+    draft.addLayersOf(requested);
     recipe = settleRecipe(draft, model);
     recipe.schedule.warmup = recipe.schedule.warmup.value_or(0);
     return recipe;

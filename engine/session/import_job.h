@@ -7,7 +7,7 @@ namespace burnish {
 struct ImportRequest {
     fs::path source;   // A torch.save file, a LoRA, or a whole fine-tuned model.
     fs::path averages; // A second file, with its EMA weights. It may be empty.
-    RecipeDraft draft; // The base model, and whatever else the run is to have.
+    RecipeDraft draft; // The base model, and any other settings for the new run.
     fs::path out;
     bool trustsOrder = false; // The optimiser's parameters are taken to be in the state dict's order.
 };

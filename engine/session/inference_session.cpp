@@ -40,7 +40,7 @@ std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& 
     return std::nullopt;
 }
 
-// A GPU takes the recipe's, so that the image matches the run's samples. On the CPU, fp32 is the safe choice.
+// On a GPU, `auto` is the recipe's precision, to match the run's samples. On the CPU, fp32 is the safe choice.
 Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::Device device) {
     requirePrecision(device, request.precision);
     if (request.precision != Precision::Auto)
@@ -130,7 +130,7 @@ void InferenceSession::undoDeltas() {
 void InferenceSession::apply(const WeightDelta& delta, double strength) {
     const LayerTable layers = m_model->trainableLayers();
     for (const auto& [name, layer] : layers) {
-        if (layer->adapter && delta.alphas.contains(name)) { // A layer takes one adapter.
+        if (layer->adapter && delta.alphas.contains(name)) { // A layer holds one adapter, so merge the first.
             layer->unfreeze().at(name + ".weight").add_(layer->adapterEffect());
             m_changed.push_back(name + ".weight");
         }
@@ -209,15 +209,15 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         for (const WeightDelta& delta : deltas)
             apply(delta, request.strength);
     } catch (...) {
-        *this = {}; // Nothing says which tensors were changed.
+        *this = {}; // The weights are half modified, so drop the model.
         throw;
     }
     if (checkpoint)
         compareBases(*checkpoint, m_model->fingerprints(), !request.model.empty() || !request.assignments.empty(),
                      notify);
-    if (!m_predictionFits && (!checkpoint || checkpoint->manifest.isImported())) {
+    if (!m_predictionChecked && (!checkpoint || checkpoint->manifest.isImported())) {
         requirePredictionFits(*m_model, recipe.precision);
-        m_predictionFits = true;
+        m_predictionChecked = true;
     }
 
     ImageFile generated{.text = settings.asText(), .size = settings.size};

@@ -9,12 +9,12 @@ namespace burnish {
 
 inline constexpr double maxStrength = 4; // Positive or negative.
 
-// What is left out comes from the checkpoint's `preview` settings, or else from the model's preset.
+// Unset fields default to the checkpoint's `preview` settings, or else to the model's preset.
 struct SampleRequest {
     std::string model;
-    std::vector<std::string> assignments; // To the recipe, for its `model` keys.
+    std::vector<std::string> assignments; // --set overrides, for the recipe's `model` keys.
     fs::path checkpoint;
-    fs::path lora; // A fine-tune from elsewhere, which goes over the checkpoint.
+    fs::path lora; // An external LoRA or fine-tune, applied on top of the checkpoint.
     fs::path out;
     std::string device;
     std::string prompt;
@@ -27,7 +27,7 @@ struct SampleRequest {
     std::optional<int64_t> height;
     Precision precision = Precision::Auto;
     bool useEma = false; // Uses the checkpoint's EMA.
-    double strength = 1; // Scales all that those two change, except embeddings; 0 is the base model.
+    double strength = 1; // Scales the checkpoint's and the LoRA's deltas, except embeddings; 0 is the base model.
 };
 
 class Family;
@@ -39,7 +39,7 @@ class InferenceSession {
 public:
     using Report = std::function<void(const Event&)>; // It may throw to cancel the image.
 
-    // Its text holds the settings. The request's `out` is not used.
+    // Returns the image, with the settings as PNG text. Ignores `request.out`.
     ImageFile draw(const SampleRequest& request, const Report& report);
 
 private:
@@ -52,8 +52,8 @@ private:
     std::shared_ptr<Family> m_model;
     ModelSettings m_settings;
     bool m_loaded = false;
-    bool m_predictionFits = false;
-    std::vector<std::string> m_changed; // The model's own tensors that a delta has overwritten.
+    bool m_predictionChecked = false;
+    std::vector<std::string> m_changed; // Base weights that a delta has overwritten.
 };
 
 // Generates one image on the calling thread and writes it as a PNG.

@@ -18,12 +18,12 @@ double highestRate(const Recipe& recipe) {
     return std::ranges::max(recipe.groups, {}, &Group::learningRate).learningRate;
 }
 
-double lastRate(const Recipe& recipe) {
+double maxSweepRate(const Recipe& recipe) {
     return recipe.optimizer.spec().maxLearningRate;
 }
 
 // The start of the run, with a constant schedule and no EMA or samples.
-RecipeDraft shortened(Recipe recipe, int64_t steps) {
+RecipeDraft sweepDraftOf(Recipe recipe, int64_t steps) {
     if (const OptimizerSpec& optimizer = recipe.optimizer.spec(); optimizer.findsLearningRate)
         throw badInput(optimizer.title + " finds its own learning rate, so there is none to sweep.",
                        "Train with an `lr` of 1, or choose another optimiser.");
@@ -47,10 +47,10 @@ RecipeDraft shortened(Recipe recipe, int64_t steps) {
 
 LrSweep measure(const RunPlan& plan, const LoadedModel& model, Channel& channel) {
     constexpr double span = 1e6;
-    WorkerGroup alone(channel);
+    WorkerGroup workers(channel);
     DataLoader loader(plan, model, 0, channel);
     const int64_t steps = plan.recipe.steps;
-    loader.fillCache(steps, alone);
+    loader.fillCache(steps, workers);
     plan.placement.beginTraining(*model.family);
     const Validator validator(plan, *model.family, loader.validationExamples());
     TrainStep trainStep(*model.family, plan.recipe, model.groups, {}, {}, model.lpips.get());
@@ -62,7 +62,7 @@ LrSweep measure(const RunPlan& plan, const LoadedModel& model, Channel& channel)
     for (int64_t step = 1; step <= steps; ++step) {
         channel.reportProgress("Trying learning rates", step - 1, steps);
         const double rate =
-            lastRate(plan.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
+            maxSweepRate(plan.recipe) / std::pow(span, static_cast<double>(steps - step) / static_cast<double>(steps));
         const DataLoader::Batch batch = loader.take(step, position);
         position = batch.next;
         trainStep.run(step, batch.examples, rate / highestRate(plan.recipe));
@@ -77,7 +77,7 @@ LrSweep measure(const RunPlan& plan, const LoadedModel& model, Channel& channel)
     return sweep;
 }
 
-double toOneDigit(double rate) {
+double roundToOneDigit(double rate) {
     const double exponent = std::floor(std::log10(rate));
     return std::stod(concat(std::lround(rate / std::pow(10, exponent)), "e", std::lround(exponent)));
 }
@@ -91,14 +91,14 @@ void suggest(LrSweep& sweep, const Recipe& recipe, const std::vector<Group>& all
             "No learning rate has lowered the loss, so there is none to suggest. Try more steps, or a larger batch.";
         return;
     }
-    const double rate = std::min(1.0, toOneDigit(lowest->rate / margin));
+    const double rate = std::min(1.0, roundToOneDigit(lowest->rate / margin));
     sweep.suggestion = rate;
     for (const Group& group : allGroups)
         sweep.groupRates[group.name] =
             std::stod(formatShort(std::min(1.0, rate * group.learningRate / highestRate(recipe))));
     sweep.verdict = concat("The loss fell from ", formatShort(sweep.firstLoss), " to ", formatShort(lowest->loss),
                            " by a learning rate of ", formatShort(lowest->rate),
-                           lowest->rate == lastRate(recipe) ? ", the highest that was tried" : ", and then rose",
+                           lowest->rate == maxSweepRate(recipe) ? ", the highest that was tried" : ", and then rose",
                            ". Try ", formatShort(rate),
                            rate == highestRate(recipe) ? ", as the recipe does"
                                                        : ", where the recipe has " + formatShort(highestRate(recipe)),
@@ -113,7 +113,7 @@ LrSweep sweepLearningRates(const SweepRequest& request, const Notify& notify, co
     const bool statesPrediction = openPipeline(request.draft.model()).knowsPrediction;
     const Recipe recipe = settleRecipe(
         request.draft, *openModel(withMeasuredPrediction(request.draft.model(), notify, onProgress), device.device));
-    const RunSource source{shortened(recipe, request.steps)};
+    const RunSource source{sweepDraftOf(recipe, request.steps)};
 
     Channel channel;
     channel.setRelay([&](bool /*paused*/) { // No other thread reads the events, so they are forwarded from here.

@@ -11,7 +11,7 @@ struct SweepRequest {
     int64_t steps = 60;
 };
 
-// The learning rates are those of the group with the highest. The other groups keep their ratio to it.
+// Rates refer to the group with the highest learning rate. The other groups keep their ratio to it.
 struct LrSweep {
     struct Point {
         double rate = 0;

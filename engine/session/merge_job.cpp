@@ -22,7 +22,7 @@ using enum MergeOp;
 
 struct Source {
     std::optional<Checkpoint> checkpoint;
-    fs::path file; // Otherwise.
+    fs::path file; // Used if there is no checkpoint.
 };
 
 std::vector<Source> openSources(const MergeRequest& request, const Notify& notify) {
@@ -71,10 +71,11 @@ std::vector<double> weightsFor(const MergeRequest& request, size_t sources) {
 // The recipe of the first checkpoint, if there is one.
 RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sources, const Notify& notify,
                      const StageProgress& onProgress) {
-    const auto ours = std::ranges::find_if(sources, [](const Source& source) { return source.checkpoint.has_value(); });
+    const auto firstCheckpoint =
+        std::ranges::find_if(sources, [](const Source& source) { return source.checkpoint.has_value(); });
     RecipeDraft draft;
-    if (ours != sources.end()) {
-        draft = ours->checkpoint.value().draft();
+    if (firstCheckpoint != sources.end()) {
+        draft = firstCheckpoint->checkpoint.value().draft();
         draft.addAssignment("memory=auto");
     } else if (request.model.empty()) {
         throw badInput(concat(sources.front().file, " is not a run of Burnish's, so its base model is unknown."),
@@ -84,7 +85,7 @@ RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sou
         draft.addLiteral("model.base", request.model, "--model");
     requireBaseInPlace(draft.model().base);
     fetchMissing(draft.model(), notify, onProgress);
-    return ours != sources.end() ? draft : overStatedSettings(draft, sources.front().file);
+    return firstCheckpoint != sources.end() ? draft : overStatedSettings(draft, sources.front().file);
 }
 
 WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, const Family& model,
@@ -114,14 +115,14 @@ bool areOfOneRun(const std::vector<Source>& sources) {
 // The checkpoints of one run may lie so close that averaging their LoRA factors is as good as averaging their deltas.
 MergeResult mergeSources(const MergeRequest& request, bool isOneRun, const std::vector<WeightedDelta>& deltas,
                          const Family& model, const StageProgress& onProgress) {
-    constexpr double enough = 0.99;
-    MergeOptions how{request.rank, request.kind == Average, request.kind == Extract,
-                     request.kind == Average && request.rank == 0 && isOneRun};
-    MergeResult first = mergeDeltas(deltas, how, model, onProgress);
-    if (!std::exchange(how.averagesParts, false) || first.keptInAll().share() >= enough)
+    constexpr double minKeptShare = 0.99;
+    MergeOptions options{request.rank, request.kind == Average, request.kind == Extract,
+                         request.kind == Average && request.rank == 0 && isOneRun};
+    MergeResult first = mergeDeltas(deltas, options, model, onProgress);
+    if (!std::exchange(options.averagesParts, false) || first.keptInAll().share() >= minKeptShare)
         return first;
-    MergeResult byEffects = mergeDeltas(deltas, how, model, onProgress);
-    return byEffects.keptInAll().share() > first.keptInAll().share() ? std::move(byEffects) : std::move(first);
+    MergeResult byDeltas = mergeDeltas(deltas, options, model, onProgress);
+    return byDeltas.keptInAll().share() > first.keptInAll().share() ? std::move(byDeltas) : std::move(first);
 }
 
 MergeOutcome reportOnMerge(const MergeResult& merged) {
@@ -194,15 +195,15 @@ MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const S
     const std::unique_ptr<Family> model = openModel(draft.model(), at::kMeta);
     const Recipe recipe = settleRecipe(draft, *model);
 
-    const ExportTarget place{.path = resolvePath(request.out), .overwrites = request.overwrite};
+    const ExportTarget target{.path = resolvePath(request.out), .overwrites = request.overwrite};
     std::optional<LockedRun> locked;
-    if (place.path.extension() == ".safetensors") {
+    if (target.path.extension() == ".safetensors") {
         for (const Source& source : sources)
-            place.requireUsable(
+            target.requireUsable(
                 {requireModel(recipe.model.base), source.checkpoint ? source.checkpoint->folder : source.file});
     } else {
         requireKnownPreset(draft, *model);
-        locked.emplace(place.path, LockedRun::Kind::New);
+        locked.emplace(target.path, LockedRun::Kind::New);
     }
 
     loadComponents(*model, "Reading the base model", onProgress);
@@ -217,13 +218,13 @@ MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const S
     if (locked)
         makeRun(*locked, merged.delta, recipe, *model, notify);
     else if (merged.delta.isAdaptersOnly())
-        exportAdapters(place, merged.delta, *model, {place.path.stem(), recipe}, notify);
+        exportAdapters(target, merged.delta, *model, {target.path.stem(), recipe}, notify);
     else
         throw badInput("The result holds some of the model's own weights, which a LoRA's file cannot.",
                        "Name a new folder for a run, and export that.");
     if (locked)
         writeNotes(locked->folder().checkpoint(0), {.text = describeOrigin(request.kind, sources, report.kept)});
-    report.summary = concat("Wrote ", locked ? "the run " : "", place.path, " from ",
+    report.summary = concat("Wrote ", locked ? "the run " : "", target.path, " from ",
                             counted(std::ssize(sources), "source"), ". ", report.summary);
     return report;
 }

@@ -9,21 +9,21 @@ enum class MergeOp : std::uint8_t { Average, Merge, Resize, Extract };
 
 struct MergeRequest {
     MergeOp kind = MergeOp::Average;
-    std::vector<std::string> sources; // Runs, checkpoints or fine-tunes from elsewhere.
-    std::vector<double> weights;      // One for each, or none for equal ones.
+    std::vector<std::string> sources; // Runs, checkpoints or external fine-tunes.
+    std::vector<double> weights;      // One per source; empty for equal weights.
     int64_t rank = 0;                 // 0 to keep the sources' own.
-    int64_t last = 0; // A run stands for this many of its newest checkpoints; 0 is one, or all if it is averaged alone.
-    bool useEma = false;    // Takes their EMA weights.
-    std::string model;      // The base, if it has moved or no source names it.
-    fs::path out;           // A new run, or a .safetensors file.
-    bool overwrite = false; // A file.
+    int64_t last = 0;    // How many of a run's newest checkpoints to use. 0 means one, or all to average a single run.
+    bool useEma = false; // Takes their EMA weights.
+    std::string model;   // The base, if it has moved or no source names it.
+    fs::path out;        // A new run, or a .safetensors file.
+    bool overwrite = false; // Applies only to a file.
 };
 
 struct MergeOutcome {
-    double kept = 1;    // The share of the change's norm.
-    double minKept = 1; // In any one layer.
+    double kept = 1;    // The fraction of the delta's norm that is retained.
+    double minKept = 1; // The lowest fraction of any layer.
     std::string minKeptLayer;
-    std::string summary; // Sentences on that, and on what was written.
+    std::string summary; // For the user: what was written and retained.
 };
 
 MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const StageProgress& onProgress);

@@ -18,14 +18,9 @@ namespace {
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
     const at::Device device = options.device.device;
-    const auto numericsOf = [&](const Recipe& recipe) -> std::string {
-        if (options.vramBytes)
-            return describePrecision(recipe) + ".";
-        return device.is_cpu() ? "" : describeNumerics(recipe);
-    };
-    Channel unwatched;
+    Channel channel;
     try {
-        const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, unwatched);
+        const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, channel);
         const Recipe& recipe = plan.recipe;
         RunForecast forecast{.peakBytes = plan.memory.peakBytes,
                              .availableBytes = plan.memory.availableBytes,
@@ -88,7 +83,7 @@ RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
     }
     RunForecast forecast = forecastWith(draft, {choice});
     forecast.devices = choice.name;
-    releaseCachedMemory(choice.device); // Of the matmuls that were timed.
+    releaseCachedMemory(choice.device); // Left by the matmul benchmark.
     return forecast;
 }
 
@@ -101,7 +96,7 @@ RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes) {
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     int64_t items = dataset.itemsPerEpoch();
     if (recipe.validate.holdOut > 0) {
-        Dataset slim; // Only what decides it, since there may be a hundred thousand.
+        Dataset slim; // Only the fields that holdOut() reads, since there may be 100,000 images.
         for (const DatasetImage& image : dataset.images)
             if (!image.leftOut)
                 slim.images.push_back({.facts = image.facts, .imageSettings = image.imageSettings});

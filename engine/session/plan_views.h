@@ -4,8 +4,8 @@
 #include "optim/lr_schedule.h"
 #include "session/dataset_preview.h"
 
-// Views of a RunPlan that hold no tensor, for the window and `burnish plan`. Each needs only what it takes, so the
-// window can show one before the others are known.
+// Tensor-free views of a RunPlan, for the window and `burnish plan`. Each is computed on its own, so the window can
+// show one before the others are ready.
 namespace burnish {
 
 struct LayerFacts {
@@ -22,7 +22,7 @@ struct ModelPlan {
     std::vector<LayerFacts> layers;
     std::set<std::string> unusedKeys;
     bool takesEmbeddings = false;
-    std::optional<Error> problem; // Why the run would be refused. What follows is then empty.
+    std::optional<Error> problem; // Why the run would be refused. The fields below are then empty.
     ResolvedRecipe resolved;
     int64_t trainedValues = 0;
     uint64_t checkpointBytes = 0;
@@ -32,14 +32,14 @@ struct ModelPlan {
 // Throws only if the model cannot be opened. Reads no weights.
 ModelPlan planModel(const RecipeDraft& draft);
 
-// What a run would take of the devices.
+// A run's estimated memory and step time.
 struct RunForecast {
     uint64_t peakBytes = 0;
     uint64_t availableBytes = 0;
     std::optional<double> stepSeconds; // Only on a device of this machine.
-    std::string savings; // These two are sentences, or empty. Only the second kind of saving changes the numbers.
+    std::string savings;               // These two are sentences, or empty. Only lossy savings change the results.
     std::string lossySavings;
-    uint64_t checkpointBytes = 0; // With the optimiser that fits.
+    uint64_t checkpointBytes = 0; // With the optimiser that the memory plan chose.
     uint64_t hostBytes = 0;       // The RAM that block swap takes.
     int64_t microBatch = 0;
     std::string devices;
@@ -59,15 +59,15 @@ struct LengthPlan {
     LrSchedule schedule;
 };
 
-// Refuses what the trainer would.
+// Throws on the same errors as the trainer.
 LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 
-// How many checkpoints a new run leaves at most, besides those that the clock or a best validation loss calls for.
-// Without the images, `itemsPerEpoch` is 0, and saves by the epoch are not counted.
+// The most checkpoints that a new run keeps, not counting timed saves or the best by validation loss. Without a
+// dataset, `itemsPerEpoch` is 0, and per-epoch saves are not counted.
 int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // A sentence if the drive is too small for all of them, and otherwise nothing.
 std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
-// On the drive of a folder that need not exist yet.
+// Free space on the folder's drive. The folder need not exist yet.
 uint64_t freeBytesFor(fs::path folder);
 
 } // namespace burnish

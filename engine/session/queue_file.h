@@ -5,7 +5,7 @@
 namespace burnish {
 
 struct QueuedRun {
-    // Started is training, or was left unfinished by a stop or a crash and resumes in its turn.
+    // Started means training now, or stopped or crashed and due to resume in its turn.
     enum class State : std::uint8_t { Waiting, Started, Finished, Failed };
 
     std::string name;

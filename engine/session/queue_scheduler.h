@@ -29,9 +29,9 @@ public:
     bool isTraining() const { return !m_current.empty(); }
     bool isTraining(size_t row) const { return isTraining() && m_runs.at(row).folder == m_current; }
 
-    // A name that is taken gets a number.
+    // A duplicate name gets a numeric suffix.
     void add(QueuedRun run);
-    // Not the run that is training. Its folder stays.
+    // The run must not be training. Its folder is kept.
     void remove(size_t row);
     void moveDown(size_t row) { std::swap(m_runs.at(row), m_runs.at(row + 1)); }
     void retry(size_t row);

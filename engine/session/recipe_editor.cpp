@@ -127,10 +127,10 @@ bool RecipeEditor::stashComponents(const std::string& owner) {
 
 void RecipeEditor::setDatasets(std::vector<DataSource> sources) {
     constexpr ptrdiff_t maxRemembered = 50;
-    std::set<fs::path> staying;
-    std::ranges::transform(sources, std::inserter(staying, staying.end()), &DataSource::path);
+    std::set<fs::path> keptPaths;
+    std::ranges::transform(sources, std::inserter(keptPaths, keptPaths.end()), &DataSource::path);
     for (const DataSource& source : datasets()) {
-        if (staying.contains(source.path))
+        if (keptPaths.contains(source.path))
             continue;
         std::erase_if(m_removedDatasets, [&](const DataSource& each) { return each.path == source.path; });
         if (source != DataSource{source.path})

@@ -34,7 +34,7 @@ public:
     // These two return false if no YAML was valid, so that the recipe is unchanged.
     bool restore(const SetupSnapshot& snapshot);
     bool setYaml(const std::string& yaml);
-    // Invalid text reverts the key to `before`: a prefix that was valid during typing was never meant.
+    // Invalid text reverts the key to `before`, not to whichever prefix was last valid during typing.
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
     void setGroups(std::vector<Group> groups);
@@ -62,7 +62,7 @@ public:
     const std::map<std::string, InvalidInput>& invalidInputs() const { return m_invalidInputs; } // By key.
     const fs::path& file() const { return m_file; }
     bool wroteFile() const { return m_wroteFile; }
-    bool hasEdits() const { return m_hasEdits; } // That no file, queue or run holds.
+    bool hasEdits() const { return m_hasEdits; } // Edits not yet saved to a file, the queue or a run.
 
 private:
     void beginEdit(const std::string& key);
@@ -74,7 +74,7 @@ private:
     bool m_wroteFile = false;
     bool m_hasEdits = false;
     std::map<std::string, std::map<std::string, std::string>> m_stashedComponents; // By model, then by key.
-    std::vector<DataSource> m_removedDatasets;                                     // The latest last.
+    std::vector<DataSource> m_removedDatasets;                                     // Oldest first.
 };
 
 } // namespace burnish

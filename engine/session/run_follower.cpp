@@ -21,11 +21,11 @@ public:
     RunFollower(RunFolder run, Channel& channel) : m_run(std::move(run)), m_channel(&channel) {}
 
     RunEnded follow() {
-        std::vector<Command> commands; // They wait while the trainer gets ready.
+        std::vector<Command> commands; // Queued while the trainer is preparing.
         while (const auto holder = findHolder()) {
             if (holder->phase == Holder::Phase::Preparing || holder->id != m_holder.id) {
                 m_channel->post(StageReached{"Getting ready"});
-                m_started = false; // A resume cuts the log back.
+                m_started = false; // A resume truncates the metrics log.
             }
             if (holder->phase != Holder::Phase::Preparing) {
                 const bool isNew = !m_started;
@@ -46,10 +46,10 @@ public:
     }
 
 private:
-    // A trainer that is sent to another folder takes the lock there before it lets go of this one.
+    // A trainer that moves to another folder locks the new one before it unlocks the old.
     std::optional<Holder> findHolder() {
-        if (const fs::path place = m_pinned->place(); place != m_run.root)
-            m_channel->post(RunMoved{m_run.root = place});
+        if (const fs::path current = m_pinned->place(); current != m_run.root)
+            m_channel->post(RunMoved{m_run.root = current});
         if (auto holder = holderOf(m_run); holder || m_next.root.empty() || !m_next.exists())
             return holder;
         m_run = std::exchange(m_next, {});
@@ -136,14 +136,14 @@ private:
         if (before.phase == Holder::Phase::Paused && before.phase != holder.phase)
             m_channel->post(RunContinued());
         if (holder.trouble.empty())
-            m_asking = false;
-        else if (holder.failedSaves != before.failedSaves && !std::exchange(m_asking, true))
+            m_awaitsAnswer = false;
+        else if (holder.failedSaves != before.failedSaves && !std::exchange(m_awaitsAnswer, true))
             m_channel->post(SaveFailed{m_step, failure(holder.trouble, "The trainer keeps trying by itself.")});
     }
 
     void forward(const Command& command) {
         if (const auto* answer = std::get_if<Answer>(&command)) {
-            m_asking = false;
+            m_awaitsAnswer = false;
             if (!answer->otherFolder.empty())
                 m_next = m_run.placeInside(answer->otherFolder);
         } else if (const auto* request = std::get_if<Request>(&command);
@@ -162,7 +162,7 @@ private:
     Channel* m_channel;
     RunFolder m_next; // The folder that the trainer has been told to move to.
     Holder m_holder;
-    bool m_asking = false;
+    bool m_awaitsAnswer = false;
     EtaEstimator m_eta;
     bool m_started = false;
     int64_t m_totalSteps = 0;

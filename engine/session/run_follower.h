@@ -8,7 +8,7 @@ namespace burnish {
 // forwards the channel's commands. Never throws.
 void follow(const RunFolder& run, Channel& channel);
 
-// All but the summary and the sample slots. `readBytes` is advanced past the metrics that it holds.
+// Fills all but `summary` and `sampleSlots`. Advances `readBytes` past the metrics that were read.
 RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes);
 
 } // namespace burnish

@@ -18,20 +18,20 @@ public:
     };
 
     RunReview() = default;
-    // Its history is still to be added.
+    // Does not replay `start.history`: call add() for each step.
     explicit RunReview(const RunStarted& start);
 
     // Returns the step's loss with the timesteps' effect removed.
     double add(const StepMetrics& metrics);
 
     const HealthVerdict& verdict() const { return m_verdict; }
-    // The verdict, the first time that it names each kind of trouble.
+    // Returns the verdict once for each kind of problem.
     std::optional<HealthVerdict> takeWarning();
     std::optional<double> valLoss() const { return m_valLoss; } // The latest.
     const HealthMonitor& healthMonitor() const { return m_healthMonitor; }
     const LossProfile& profile() const { return m_profile; }
     // The images with a loss above the average, the highest first.
-    std::vector<HardImage> hardest(size_t most) const;
+    std::vector<HardImage> hardest(size_t maxCount) const;
 
 private:
     std::shared_ptr<const Dataset> m_dataset;

@@ -3,7 +3,7 @@
 #include "core/image.h"
 #include "runs/diff.h"
 
-// The same prompts and seeds, from both sides of a diff.
+// One prompt and seed, sampled with each side of a diff.
 namespace burnish {
 
 struct SamplePair {
@@ -17,7 +17,7 @@ struct SamplePair {
 // settings.
 std::vector<SamplePair> savedPairs(const DiffSides& sides);
 
-// Whether generating takes only moments, even on a CPU.
+// Whether generating is fast even on a CPU.
 bool arePairsQuick(const DiffSides& sides);
 // Loads one side at a time, and generates the samples of the later one. `onProgress` may throw to cancel the work.
 std::vector<SamplePair> generatePairs(const DiffSides& sides, const std::function<void(int64_t, int64_t)>& onProgress);

@@ -53,7 +53,7 @@ bool isAtItsEnd(const fs::path& runOrCheckpoint) {
 }
 
 std::string firstPrompt(const RunFolder& run) {
-    if (isFile(run.target(0))) // Quicker than the list of a large dataset.
+    if (isFile(run.target(0))) // Faster than reading a large dataset's index.
         return readTargetCaption(run, 0);
     const Dataset dataset = run.readData();
     return dataset.images.empty() ? "" : dataset.images.front().caption();
@@ -77,7 +77,7 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;
-            return 0; // The images may be on another machine, and the report says what that leaves open.
+            return 0; // The images may be on another machine. The import report says so.
         }
     };
     request.findDataProblem = [&](const Recipe& recipe) -> std::string {

@@ -10,7 +10,7 @@ namespace burnish {
 struct AvailableDevices {
     DeviceChosen best;
     std::vector<std::string> gpus;       // "NVIDIA GeForce RTX 4090, 24 GiB"
-    std::optional<CudaLibraries> wanted; // If a GPU lacks only these.
+    std::optional<CudaLibraries> wanted; // Set if a GPU is unusable only because these are missing.
 };
 
 AvailableDevices findDevices();
@@ -21,7 +21,7 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint);
 // Whether a resume from it has no step left to make.
 bool isAtItsEnd(const fs::path& runOrCheckpoint);
 
-// One that the run has been trained on; empty if it has no captions.
+// A caption from the run's dataset; empty if it has none.
 std::string firstPrompt(const RunFolder& run);
 
 bool isRecipeFile(const fs::path& path);
@@ -32,12 +32,11 @@ using ScanProgress = std::function<void(int64_t done, int64_t total)>;
 // Imports another tool's config, and scans its images if a number of steps depends on them.
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress);
 
-// Paths that the user has given, sorted by what they are. What is not plainly something else counts as images, whose
-// scan then says what is wrong.
+// The user's paths, classified by kind. An unrecognised path counts as data, and the dataset scan reports any problem.
 struct OpenedPaths {
     std::vector<fs::path> data;
     fs::path model;
-    fs::path fineTune; // From elsewhere, to be imported.
+    fs::path fineTune; // An external fine-tune, to be imported.
     fs::path recipe;
     std::optional<ImportedConfig> imported; // If `recipe` is another tool's config. It holds `data` and `model`.
     fs::path run;

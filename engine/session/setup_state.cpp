@@ -111,7 +111,7 @@ void SetupState::onPlanFailed(const Error& error) {
     const std::optional<std::string> lastGood = std::exchange(m_lastGoodModel, std::nullopt);
     if (m_planCause == Cause::Open && !wantsSettings)
         m_effects.error = error;
-    else if (m_planCause == Cause::Open && lastGood) // Only as it is chosen, so that images dropped later stay in view.
+    else if (m_planCause == Cause::Open && lastGood) // Only on choosing it, so that later drops keep the page.
         m_effects.settingsWanted = true;
 
     if (lastGood && !wantsSettings) {

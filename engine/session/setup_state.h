@@ -37,7 +37,7 @@ public:
     void setModel(const std::string& model);
     void openModelAndData(const OpenedPaths& paths, Datasets datasets);
     void removeDatasets(size_t first, size_t count);
-    // Abandons the datasets being scanned, for the last that worked.
+    // Cancels the scan, and reverts to the last datasets that worked.
     void revertDatasets();
 
     void onPlanned(const ModelPlan& plan);
@@ -74,7 +74,7 @@ private:
 
     const Dataset* m_dataset = nullptr; // Null until a scan has finished.
     std::vector<DataSource> m_scanned;
-    size_t m_firstAdded = 0; // The first of m_scanned that has just been added to others; or 0.
+    size_t m_firstAdded = 0; // Index in m_scanned of the first dataset just added to existing ones; or 0.
     Cause m_scanCause = Cause::Open;
     std::vector<DataSource> m_lastGoodData;
     std::optional<Error> m_dataProblem;

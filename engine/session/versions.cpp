@@ -19,7 +19,7 @@ constexpr const char* compiler = "clang " __clang_version__;
 constexpr const char* compiler = "g++ " __VERSION__;
 #endif
 
-// Those that decide which kernels run, and how fast half precision is.
+// The CPU flags that decide which kernels run, and how fast half precision is.
 std::string describeFeatures() {
     const std::vector<std::string> flags = processorFlags();
     std::vector<std::string> found;

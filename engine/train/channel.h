@@ -15,7 +15,7 @@ namespace burnish {
 // Thrown through the trainer when it is asked to stop.
 struct StopRequested : std::exception {};
 
-// Thrown through the trainer when something else that the run needs has failed.
+// Thrown through the trainer after a failure outside its thread, such as a lost worker.
 struct Interruption : Error {
     explicit Interruption(Error error) : Error(std::move(error)) {}
 };
@@ -41,11 +41,11 @@ public:
     void notify(const Notice& notice) { post(NoticeGiven{notice}); }
     Notify notifyCallback() { return std::bind_front(&Channel::notify, this); }
     StageProgress progressCallback() { return std::bind_front(&Channel::reportProgress, this); }
-    // Waits while the run is paused, and throws StopRequested once it is to stop. Call it where the state is
-    // consistent. TrainerCommands go to `runCommand`. Without one, they lift a pause until a poll that has one.
+    // Waits while the run is paused, and throws StopRequested on a stop. Call it where the state is consistent.
+    // TrainerCommands go to `runCommand`. If it is empty, a pending one suspends the pause until a poll runs it.
     void poll(const std::function<void(const TrainerCommand&)>& runCommand = {});
     void reportProgress(std::string activity, int64_t done = 0, int64_t total = 0); // Polls, then posts the stage.
-    // Posts the question and waits. After the timeout, the answer is to go on.
+    // Posts the question and waits for an answer. A timeout counts as yes.
     Answer ask(Event question, std::optional<std::chrono::seconds> timeout = std::nullopt);
 
     // Brings commands from other processes. It is called at each poll, and repeatedly while the trainer waits.
@@ -66,7 +66,7 @@ private:
     bool m_detached = false;
     std::optional<Error> m_interruption;
     std::optional<Answer> m_answer;
-    std::deque<TrainerCommand> m_trainerCommands; // One stays here while it is run.
+    std::deque<TrainerCommand> m_trainerCommands; // The front one is popped only after it has run.
     std::vector<Event> m_events;
 
     // The trainer's thread alone uses these.

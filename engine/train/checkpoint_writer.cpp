@@ -10,9 +10,9 @@
 namespace burnish {
 namespace {
 
-constexpr std::chrono::seconds longestBackoff(30);
+constexpr std::chrono::seconds maxBackoff(30);
 
-// Nothing unless it leaves room for the steps that go on meanwhile, whose gradients are as large as the weights.
+// Returns nullopt unless the copy leaves room for the gradients of the steps that run during the save.
 std::optional<SavedState> copyIfItFits(const SavedState& state, at::Tensor& buffer) {
     constexpr uint64_t spareBytes = 512UL * 1024 * 1024;
     if (buffer.defined() && buffer.nbytes() != state.bytes())
@@ -109,19 +109,19 @@ void CheckpointWriter::relocate(const fs::path& otherFolder) {
 
 void CheckpointWriter::retryUntilSaved(const std::function<void()>& firstTry) {
     std::function<void()> attempt = firstTry;
-    for (std::chrono::seconds backoff(1);; backoff = std::min(2 * backoff, longestBackoff)) {
+    for (std::chrono::seconds backoff(1);; backoff = std::min(2 * backoff, maxBackoff)) {
         Answer answer;
         try {
             attempt();
             m_run->lock().publishTrouble("");
             return;
-        } catch (const Error& error) { // Others, such as a dead GPU's, do not pass with time.
+        } catch (const Error& error) { // Other exceptions, such as a dead GPU's, are not worth a retry.
             if (error.kind() == ErrorKind::Divergence)
                 throw;
             m_run->lock().publishTrouble(error.problem());
-            if (!m_run->isDeleted() || backoff > std::chrono::seconds(1)) // At first, a deletion needs no question.
+            if (!m_run->isDeleted() || backoff > std::chrono::seconds(1)) // Retry a deletion once, unasked.
                 answer = m_channel->ask(SaveFailed{m_job.manifest.step, error},
-                                        m_attended ? std::nullopt : std::optional(backoff));
+                                        m_interactive ? std::nullopt : std::optional(backoff));
             if (!answer.goOn)
                 throw SaveAbandoned(
                     failure(concat("Step ", m_job.manifest.step, " was not saved. ", error.problem()), error.remedy()));

@@ -21,7 +21,7 @@ public:
     // `sourceLock` is the read lock of the checkpoint that the run starts from, which is held until the first save.
     CheckpointWriter(LockedRun& run, const Family& model, const SaveSettings& settings, bool attended,
                      std::shared_ptr<File> sourceLock, Channel& channel)
-        : m_run(&run), m_model(&model), m_settings(settings), m_attended(attended), m_channel(&channel),
+        : m_run(&run), m_model(&model), m_settings(settings), m_interactive(attended), m_channel(&channel),
           m_sourceLock(std::move(sourceLock)) {}
 
     struct Job {
@@ -37,7 +37,7 @@ public:
     // Completes a background save if it has ended.
     void poll();
     void wait();
-    // Of the last save that has been started; 0 before any.
+    // The step of the last save that was started; 0 before any.
     int64_t lastStep() const { return m_lastStep; }
 
 private:
@@ -48,14 +48,13 @@ private:
     LockedRun* m_run;
     const Family* m_model; // Only its configs are read.
     SaveSettings m_settings;
-    bool m_attended;
+    bool m_interactive;
     int64_t m_lastStep = 0;
     Channel* m_channel;
     // While m_writing is valid, its thread alone uses these four.
     std::shared_ptr<File> m_sourceLock;
     Job m_job;
-    at::Tensor
-        m_hostBuffer; // Kept for the next copy while memory is plentiful: new pages take longer than the copying.
+    at::Tensor m_hostBuffer; // Reused while memory is plentiful: page faults cost more than the copy.
     Verifier m_verifier;
     std::future<void> m_writing;
 };

@@ -13,7 +13,7 @@ public:
     // Takes over the read lock of the run's source checkpoint.
     Checkpointer(OpenedRun& run, const RunPlan& plan, const Family& model, bool attended, Channel& channel);
 
-    // By steps, by epochs or by the clock.
+    // By the step, epoch or time interval.
     bool isDue(const TrainProgress& progress) const;
     // Whether a step that has samples gets a checkpoint too. A full fine-tune must leave disk space for the next save.
     bool savesSampledStep(const SavedState& tensors);
@@ -22,7 +22,7 @@ public:
     void save(const TrainState& state, Mode mode);
     void pinNextSave() { m_pinsNextSave = true; }
     void pinSavedStep(int64_t step);
-    // Both complete a background save, which may retry or throw: the first only if it has ended.
+    // Both finish a background save, and may retry or throw. poll() returns at once if it is still running.
     void poll() { m_writer.poll(); }
     void wait() { m_writer.wait(); }
 
@@ -40,7 +40,7 @@ private:
     const Family& m_model;
     Channel& m_channel;
     CheckpointWriter m_writer;
-    Recipe m_storedRecipe; // The plan's, with the prompts and the memory settings that have changed since.
+    Recipe m_storedRecipe; // The plan's recipe, plus later changes to the prompts and memory settings.
     Fingerprints m_baseFingerprints = m_model.fingerprints();
     std::string m_dataFingerprint = m_plan.dataset->fingerprint();
     bool m_pinsNextSave = false;

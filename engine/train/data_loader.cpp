@@ -37,7 +37,7 @@ bool DataLoader::trainsText(int64_t step) const {
 }
 
 std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
-    constexpr int64_t epochsCached = 64; // By then hardly a variant is new, and one that is can wait for its step.
+    constexpr int64_t epochsCached = 64; // Cache 64 epochs ahead; later crops and captions are encoded on demand.
     const std::vector<DatasetImage>& images = m_plan.dataset->images;
     const CaptionSettings& settings = m_plan.recipe.captions;
     std::vector<UsedVariants> usedVariants;
@@ -56,10 +56,10 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
         textIsUnchanged = textIsUnchanged && !trainsText(step);
         const DataOrder::Slice slice = m_order.take(position, m_plan.recipe.batchSize);
         position = slice.next;
-        for (size_t place = 0; place < slice.items.size(); ++place) {
-            const DatasetImage& image = images[slice.items[place]];
-            UsedVariants& used = usedVariants[slice.items[place]];
-            const Variant variant = chooseVariant(image, settings, rngKeyAt(step, place));
+        for (size_t index = 0; index < slice.items.size(); ++index) {
+            const DatasetImage& image = images[slice.items[index]];
+            UsedVariants& used = usedVariants[slice.items[index]];
+            const Variant variant = chooseVariant(image, settings, rngKeyAt(step, index));
             if (!used.crops[variant.crop])
                 views.emplace_back(&image, cropOf(image, m_buckets, variant.crop));
             if (!used.captions[variant.caption] && textIsUnchanged)
@@ -166,14 +166,14 @@ std::vector<const DatasetImage*> DataLoader::validationImages() const {
 
 std::vector<Example> DataLoader::validationExamples() {
     const std::vector<const DatasetImage*> images = validationImages();
-    const TimestepSettings evenly{m_plan.recipe.timesteps.min, m_plan.recipe.timesteps.max};
+    const TimestepSettings uniformTimesteps{m_plan.recipe.timesteps.min, m_plan.recipe.timesteps.max};
     std::vector<Example> examples;
     for (const DatasetImage* image : images) {
-        const int64_t place = std::ssize(examples);
+        const int64_t index = std::ssize(examples);
         Example& example = examples.emplace_back(makeExample(
-            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = place}));
+            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = index}));
         example.time = m_model.schedule().sampleTimestep(
-            placeAmong(evenly, (static_cast<double>(place) + 0.5) / static_cast<double>(images.size())));
+            placeAmong(uniformTimesteps, (static_cast<double>(index) + 0.5) / static_cast<double>(images.size())));
         example.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
         example.image = image->id();
         example.cropInfo = cropInfoOf(*image, cropOf(*image, m_buckets));

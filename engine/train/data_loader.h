@@ -23,13 +23,13 @@ public:
     std::string fillCache(int64_t lastStep, WorkerGroup& workers);
     // The samples' prompts that fillCache() has encoded, unless a group trains the text encoder.
     const EncodedPrompts& prompts() const { return m_prompts; }
-    // Nothing if any group trains the text encoder.
+    // The caption's cached encoding; nullopt if any group trains the text encoder.
     std::optional<Conditioning> frozenText(const std::string& caption);
     Batch take(int64_t step, Position position);
     // Assembles that step's batch on another thread, if the cache holds all of it. Only take() may follow.
     void prefetch(int64_t step, Position position);
 
-    // What val_loss is measured on: the held-out images, or else the others, at evenly spread timesteps. They do not
+    // The examples for val_loss: the held-out images, or else training images, at evenly spaced timesteps. They do not
     // depend on the seed, so that runs can be compared.
     std::vector<Example> validationExamples();
 
@@ -40,8 +40,8 @@ private:
     std::optional<Batch> assemble(int64_t step, Position position, Source source);
     std::vector<const DatasetImage*> validationImages() const; // One for each validation example.
     bool trainsText(int64_t step) const;
-    RngKey rngKeyAt(int64_t step, size_t place) const {
-        return {m_plan.recipe.seed, step, static_cast<int64_t>(place)};
+    RngKey rngKeyAt(int64_t step, size_t index) const {
+        return {m_plan.recipe.seed, step, static_cast<int64_t>(index)};
     }
 
     const RunPlan& m_plan;
@@ -54,7 +54,7 @@ private:
     EncodedPrompts m_prompts;
     int64_t m_prefetchedStep = 0;
     std::future<std::optional<Batch>> m_prefetched;
-    std::optional<c10::ThreadPool> m_prefetchThread; // One lasting thread, since each new one starts an OpenMP team.
+    std::optional<c10::ThreadPool> m_prefetchThread; // Persistent, since each new thread starts an OpenMP team.
 };
 
 } // namespace burnish

@@ -16,7 +16,7 @@ int64_t multiplesBetween(int64_t first, int64_t last, int64_t every) {
 }
 
 uint64_t sampleBytes(const RunPlan& plan) {
-    constexpr int64_t bytesPerPixel = 4; // As PNG compresses a photograph, and again in TensorBoard's file.
+    constexpr int64_t bytesPerPixel = 4; // A photograph as PNG, plus its copy in TensorBoard's file.
     const PreviewSettings& preview = plan.recipe.preview;
     if (preview.everySteps == 0)
         return 0;
@@ -36,9 +36,9 @@ PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t s
     const int64_t bySteps = recipe.save.everySteps;
     const int64_t byEpochs = std::min(totalSteps, recipe.save.everyEpochs * stepsFor(itemsPerEpoch, recipe.batchSize));
     const auto every = [&](int64_t steps) { return multiplesBetween(stepsDone, totalSteps - 1, steps); };
-    const auto both = [&](int64_t a, int64_t b) { return std::min(totalSteps, std::lcm(a, b)); };
-    const int64_t shared = every(both(bySteps, byEpochs)) + every(both(bySteps, bySamples)) +
-                           every(both(byEpochs, bySamples)) - every(both(both(bySteps, byEpochs), bySamples));
+    const auto lcmOf = [&](int64_t a, int64_t b) { return std::min(totalSteps, std::lcm(a, b)); };
+    const int64_t shared = every(lcmOf(bySteps, byEpochs)) + every(lcmOf(bySteps, bySamples)) +
+                           every(lcmOf(byEpochs, bySamples)) - every(lcmOf(lcmOf(bySteps, byEpochs), bySamples));
     return {1 + every(bySteps) + every(byEpochs) + every(bySamples) - shared, bySamples > 0 ? 1 + every(bySamples) : 0};
 }
 
@@ -63,16 +63,16 @@ DiskForecast forecastDisk(const RunPlan& plan, const LoadedModel& model, const N
     const Retention retention{plan.recipe.save, static_cast<int64_t>(forecast.freeBytes / forecast.checkpointBytes)};
     const PlannedSaves saves =
         plannedSaves(plan.recipe, plan.dataset->itemsPerEpoch(), plan.startStep, plan.schedule.totalSteps);
-    // A save comes before its pruning, and the best may be an older one.
+    // One extra, since pruning follows the save, and one more for the best checkpoint.
     const int64_t beyondKept = plan.recipe.validate.holdOut > 0 ? 2 : 1;
     const int64_t planned =
         std::min(saves.all, retention.keptOf(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
-    const int64_t most = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
+    const int64_t maxKept = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
     const uint64_t bytesPerSave =
         forecast.checkpointBytes + (adaptersOnly ? exportBytes(model.groups, model.family->pipeline()) : 0);
     forecast.plannedBytes = planned * bytesPerSave + sampleBytes(plan);
     if (plan.recipe.save.keep != 0 && plan.recipe.save.everyMinutes > 0)
-        forecast.timedBytes = (most - planned) * bytesPerSave;
+        forecast.timedBytes = (maxKept - planned) * bytesPerSave;
     return forecast;
 }
 

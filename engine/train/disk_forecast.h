@@ -5,16 +5,16 @@
 namespace burnish {
 
 struct DiskForecast {
-    uint64_t checkpointBytes = 0; // Once every group has joined.
-    uint64_t plannedBytes = 0;    // At the fullest, from the saves that can be counted ahead and the samples.
-    uint64_t timedBytes = 0;      // The most that saves by the clock can add; 0 also when there is no limit.
+    uint64_t checkpointBytes = 0; // Once every group has started training.
+    uint64_t plannedBytes = 0;    // Peak usage from the planned saves and the samples.
+    uint64_t timedBytes = 0;      // The most that timed saves can add; 0 also if that is unbounded.
     uint64_t freeBytes = 0;
 
     // What the encoding cache must leave free.
     uint64_t reserveBytes() const { return std::max(checkpointBytes, plannedBytes + timedBytes); }
 };
 
-// The saves that can be counted ahead: by steps, by epochs, with samples and at the end.
+// Saves known in advance: by steps, by epochs, with samples and at the end.
 struct PlannedSaves {
     int64_t all = 0;
     int64_t withSamples = 0;

@@ -73,7 +73,7 @@ void EncodingCache::stopCaching(const std::optional<Error>& error) {
         notices::CachingStopped{m_plan.recipe.memory.unloadEncoders.value_or(false), m_cache.limitBytes(), error});
 }
 
-// A live run's entries cannot be evicted, so it stays within the cap by making no more.
+// A live run's entries cannot be evicted, so it stops caching when it reaches the cap.
 NamedTensors EncodingCache::insert(const std::string& key, const NamedTensors& tensors) {
     const std::string bytes = pack(tensors);
     if (m_cacheWorks && m_heldBytes + bytes.size() > m_cache.limitBytes())
@@ -159,13 +159,13 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
     int64_t found = 0;
     const std::vector<View> newViews = missingOf(views, found);
     const std::vector<std::string> newCaptions = missingOf(captions, found);
-    std::atomic<bool> hasRoom = true; // Without it, the rest is encoded in the steps that use it.
+    std::atomic<bool> hasRoom = true; // Once false, the rest is encoded on demand during training.
     const auto store = [&](const std::string& key, const NamedTensors& tensors) {
         insert(key, tensors);
         hasRoom = m_cacheWorks || m_memoryBytes < m_maxMemoryBytes / 2;
     };
-    std::vector<EncoderInput> waiting; // Until there is one for each worker.
-    const auto encodeInTurn = [&](EncoderInput input, bool isLast) {
+    std::vector<EncoderInput> waiting; // Buffered until there is one for each worker.
+    const auto encodeBatched = [&](EncoderInput input, bool isLast) {
         waiting.push_back(std::move(input));
         return isLast || waiting.size() == workers.encoders()
                    ? workers.encode(m_model, m_plan.recipe, std::exchange(waiting, {}))
@@ -179,7 +179,7 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
             m_channel.reportProgress("Encoding images", static_cast<int64_t>(index), std::ssize(newViews));
             if (!hasRoom)
                 return;
-            for (const NamedTensors& latents : encodeInTurn(image, index + 1 == newViews.size())) {
+            for (const NamedTensors& latents : encodeBatched(image, index + 1 == newViews.size())) {
                 requireFinite(latents, *newViews[crops].first);
                 store(keyOf(newViews[crops++]), latents);
             }
@@ -187,7 +187,7 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
     int64_t texts = 0;
     for (size_t index = 0; index < newCaptions.size() && hasRoom; ++index) {
         m_channel.reportProgress("Encoding captions", texts, std::ssize(newCaptions));
-        for (const NamedTensors& text : encodeInTurn(newCaptions[index], index + 1 == newCaptions.size()))
+        for (const NamedTensors& text : encodeBatched(newCaptions[index], index + 1 == newCaptions.size()))
             store(keyOf(newCaptions[texts++]), text);
     }
     m_cache.trim();

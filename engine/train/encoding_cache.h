@@ -45,7 +45,7 @@ private:
     Channel& m_channel;
     Cache m_cache;
     bool m_cacheWorks = true;
-    uint64_t m_heldBytes = 0; // Of the disk cache, which this run protects from eviction.
+    uint64_t m_heldBytes = 0; // Bytes of the disk cache that this run protects from eviction.
     std::map<std::string, NamedTensors> m_memory;
     uint64_t m_memoryBytes = 0;
     std::string m_numericsKey;

@@ -5,9 +5,9 @@
 namespace burnish {
 
 void EtaEstimator::recordStep(double seconds) {
-    constexpr size_t remembered = 50;
+    constexpr size_t windowSize = 50;
     m_stepSeconds.push_back(seconds);
-    if (m_stepSeconds.size() > remembered)
+    if (m_stepSeconds.size() > windowSize)
         m_stepSeconds.pop_front();
 }
 
@@ -17,7 +17,7 @@ std::optional<Forecast> EtaEstimator::estimate(int64_t stepsLeft, int64_t sample
     // The oldest is left out, because a run's first step also pays for choosing kernels.
     const double mean = std::accumulate(m_stepSeconds.begin() + 1, m_stepSeconds.end(), 0.0) /
                         static_cast<double>(m_stepSeconds.size() - 1);
-    return Forecast{mean, (mean + m_validationShare) * static_cast<double>(stepsLeft) +
+    return Forecast{mean, (mean + m_validationSecondsPerStep) * static_cast<double>(stepsLeft) +
                               m_sampleSeconds * static_cast<double>(sampleRoundsLeft)};
 }
 

@@ -12,14 +12,14 @@ public:
     void recordStep(double seconds);
     void recordSamples(double seconds) { m_sampleSeconds = seconds; }
     void recordValidation(double seconds, int64_t everySteps) {
-        m_validationShare = seconds / static_cast<double>(everySteps);
+        m_validationSecondsPerStep = seconds / static_cast<double>(everySteps);
     }
     std::optional<Forecast> estimate(int64_t stepsLeft, int64_t sampleRoundsLeft) const;
 
 private:
     std::deque<double> m_stepSeconds;
     double m_sampleSeconds = 0;
-    double m_validationShare = 0; // In seconds a step.
+    double m_validationSecondsPerStep = 0;
 };
 
 } // namespace burnish

@@ -34,7 +34,7 @@ struct LearningRatePoint {
     double rate = 0;
 };
 
-// A resume differs from its checkpoint. An attended trainer has touched nothing, and waits for an answer.
+// A resume differs from its checkpoint. An interactive trainer waits for an answer before it changes anything.
 struct ChangesFound {
     int64_t step = 0;
     std::vector<SettingChange> settings;
@@ -90,7 +90,7 @@ struct CheckpointSaved {
     bool changed = true; // False while no update has changed a weight.
 };
 
-// The state is kept, and training waits: for an answer if the trainer is attended, and otherwise for the next try.
+// The state is kept in memory. Training waits for an answer if interactive, and otherwise for the next retry.
 struct SaveFailed {
     int64_t step = 0;
     Error error;

@@ -13,17 +13,17 @@ namespace burnish {
 
 // The distributions are those of Esser et al. 2024, section 3.1.
 double placeAmong(const TimestepSettings& timesteps, double uniform) {
-    double place = uniform;
+    double fraction = uniform;
     if (timesteps.distribution == TimeDistribution::LogitNormal)
-        place =
+        fraction =
             1 / (1 + std::exp(-timesteps.mean -
                               timesteps.spread * at::special_ndtri(at::full({}, uniform, at::kDouble)).item<double>()));
     if (timesteps.distribution == TimeDistribution::Mode)
-        place =
+        fraction =
             1 - uniform - timesteps.modeScale * (std::pow(std::cos(std::numbers::pi * uniform / 2), 2) - 1 + uniform);
-    place = shifted(std::clamp(place, 0.0, 1.0), timesteps.shift.value_or(1));
+    fraction = shifted(std::clamp(fraction, 0.0, 1.0), timesteps.shift.value_or(1));
     return std::lerp(timesteps.min / TimestepSettings::span, timesteps.max / TimestepSettings::span,
-                     std::min(place, 1 - 1e-9));
+                     std::min(fraction, 1 - 1e-9));
 }
 
 Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
@@ -50,19 +50,19 @@ NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Encode
     return model.encodeText({std::get<std::string>(input)});
 }
 
-std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most) {
+std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t maxSize) {
     std::vector<MicroBatch> parts;
-    std::map<std::pair<Shape, int64_t>, size_t> filling;
-    for (size_t place = 0; place < batch.size(); ++place) {
-        const Example& example = batch[place];
+    std::map<std::pair<Shape, int64_t>, size_t> openPartByShape;
+    for (size_t index = 0; index < batch.size(); ++index) {
+        const Example& example = batch[index];
         const int64_t chunks = model.facts().chunksFor(model.countTokens(example.caption));
-        size_t& part = filling.try_emplace({example.latents.sizes().vec(), chunks}, parts.size()).first->second;
-        if (part == parts.size() || parts[part].places.size() == most) {
+        size_t& part = openPartByShape.try_emplace({example.latents.sizes().vec(), chunks}, parts.size()).first->second;
+        if (part == parts.size() || parts[part].places.size() == maxSize) {
             part = parts.size();
             parts.emplace_back();
         }
         parts[part].examples.push_back(example);
-        parts[part].places.push_back(place);
+        parts[part].places.push_back(index);
     }
     return parts;
 }

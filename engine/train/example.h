@@ -17,7 +17,7 @@ struct Example {
     std::optional<Conditioning> text; // On the host. Without it, the caption is encoded in the step, with gradients.
     uint32_t image = 0;               // Its id in the metrics.
     CropInfo cropInfo;
-    at::Tensor mask; // [1, 1, height, width]: how much each latent counts. Undefined if all count in full.
+    at::Tensor mask; // [1, 1, height, width] loss weights. Undefined if there is no mask.
     bool isRegularisation = false;
     RngKey rngKey;
 };
@@ -31,7 +31,7 @@ double placeAmong(const TimestepSettings& timesteps, double uniform);
 
 using EncoderInput = std::variant<Image, std::string>;
 
-// An image's "latents", or a caption's conditioning. A result would depend slightly on the rest of a batch.
+// Returns an image's "latents", or a caption's conditioning. Unbatched, since batching changes the result slightly.
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input);
 
 // Examples that pass through the model together, and their indices in the batch.
@@ -40,8 +40,8 @@ struct MicroBatch {
     std::vector<size_t> places;
 };
 
-// Only examples of one size and with as many chunks of text can pass together. Padding a caption to another's length
-// would make its loss depend on the rest of its batch.
-std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t most);
+// Groups examples by latent size and number of text chunks. Padding a caption to another's length would make its loss
+// depend on the rest of its batch.
+std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t maxSize);
 
 } // namespace burnish

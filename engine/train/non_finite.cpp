@@ -12,7 +12,7 @@ namespace burnish {
 namespace {
 
 constexpr int64_t maxSkippedInWindow = 10;
-constexpr int64_t window = 100;
+constexpr int64_t windowSteps = 100;
 
 bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
     const std::string prefix = layer + ".";
@@ -48,14 +48,14 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
 
 void SkippedStepLimit::record(int64_t step, const std::string& fault) {
     m_recentSteps.push_back(step);
-    while (m_recentSteps.front() <= step - window)
+    while (m_recentSteps.front() <= step - windowSteps)
         m_recentSteps.pop_front();
     const int64_t count = std::ssize(m_recentSteps);
     if (count >= fatalFaultsInARow && m_recentSteps[count - fatalFaultsInARow] == step - fatalFaultsInARow + 1)
         throw divergence(concat(fatalFaultsInARow, " steps in a row could not be used. At step ", step, " ", fault));
     if (count >= maxSkippedInWindow) // Between them the run still learns, so its state is worth saving.
-        throw failure(concat(count, " of the last ", std::min(step, window), " steps could not be used. At step ", step,
-                             " ", fault, "."),
+        throw failure(concat(count, " of the last ", std::min(step, windowSteps), " steps could not be used. At step ",
+                             step, " ", fault, "."),
                       "Resume with a lower `lr`, or with `precision: fp32`.");
 }
 

@@ -58,7 +58,7 @@ at::Tensor priorWeights(std::span<const Example> examples, double weight) {
     return at::tensor(weights);
 }
 
-// Undefined unless an example has one.
+// Undefined unless an example has a mask.
 at::Tensor masksOf(std::span<const Example> examples, at::Device device) {
     if (std::ranges::none_of(examples, [](const Example& each) { return each.mask.defined(); }))
         return {};

@@ -12,8 +12,8 @@ struct Objective {
     const Lpips* lpips = nullptr; // Needed, with the VAE, for a perceptual term.
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
-    bool gradientCheckpointing = false;        // Gradient checkpointing.
-    double priorWeight = 1;                    // Of the regularisation images.
+    bool gradientCheckpointing = false;
+    double priorWeight = 1;                    // Loss weight of the regularisation images.
     std::span<const MatchedGroup> groups;      // For their dropout.
     std::function<void()> betweenMicroBatches; // It may throw, to cancel the batch.
 

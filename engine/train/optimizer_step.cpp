@@ -39,7 +39,7 @@ std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
     return gradients;
 }
 
-// Of each tensor that has a gradient, with one wait for the device.
+// One per tensor that has a gradient, with a single device sync.
 std::map<std::string, double> squaredGradientNorms(const NamedTensors& tensors) {
     const at::Tensor norms = at::stack(at::_foreach_norm(gradientsOf(tensors))).cpu();
     std::map<std::string, double> squares;
@@ -49,7 +49,7 @@ std::map<std::string, double> squaredGradientNorms(const NamedTensors& tensors) 
     return squares;
 }
 
-// In the order of the names, so that the order of the groups cannot change a sum.
+// Sums in name order, so that the result does not depend on the order of the groups.
 double normOf(const NamedTensors& tensors, const std::map<std::string, double>& squares) {
     double sum = 0;
     for (const auto& [name, square] : squares)
@@ -84,8 +84,8 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
             (loss * lossScale).backward();
         onDevice.front() += loss.detach();
         onDevice.push_back(each.errors);
-        for (const size_t place : part.places)
-            places.push_back(shard.first + place);
+        for (const size_t batchIndex : part.places)
+            places.push_back(shard.first + batchIndex);
     }
     if (reducer != nullptr)
         reducer->reduceRemaining();

@@ -20,7 +20,7 @@ NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);
 
 struct BatchLoss {
     double loss = 0;           // Each image weighs the same, whatever its size.
-    std::vector<float> errors; // Of each example.
+    std::vector<float> errors; // Per-example MSE.
 };
 
 // Adds the gradient of the batch's loss, times `lossScale`, to the trained tensors, unless gradients are turned off.

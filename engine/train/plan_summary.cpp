@@ -10,7 +10,7 @@ namespace {
 
 using Phrases = std::vector<std::string>;
 
-Phrases chosen(std::initializer_list<std::pair<bool, std::string>> all) {
+Phrases enabledPhrases(std::initializer_list<std::pair<bool, std::string>> all) {
     Phrases phrases;
     for (const auto& [isChosen, phrase] : all)
         if (isChosen)
@@ -18,14 +18,14 @@ Phrases chosen(std::initializer_list<std::pair<bool, std::string>> all) {
     return phrases;
 }
 
-std::string listed(const Phrases& phrases) {
+std::string joinWithAnd(const Phrases& phrases) {
     const std::span others = std::span(phrases).first(phrases.size() - 1);
     return concat(join(others, ", "), others.empty() ? "" : " and ", phrases.back());
 }
 
 Phrases exactSavings(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
-    return chosen({
+    return enabledPhrases({
         {memory.recompute.value_or(false), "gradient checkpointing is on"},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
         {memory.offloadBlocks > 0,
@@ -36,7 +36,7 @@ Phrases exactSavings(const Recipe& recipe) {
 }
 
 Phrases lossySavings(const Recipe& recipe) {
-    return chosen({
+    return enabledPhrases({
         {recipe.memory.base == BaseFormat::Int8, "frozen weights are in int8"},
         {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
         {recipe.optimizer.kind == optimizers::adamW8Bit(), "AdamW's moments are in 8 bits"},
@@ -104,12 +104,12 @@ std::string describeNumerics(const Recipe& recipe) {
 
 std::string describeSavings(const Recipe& recipe) {
     const Phrases exact = exactSavings(recipe);
-    return exact.empty() ? "" : concat("To save memory, ", listed(exact), ".");
+    return exact.empty() ? "" : concat("To save memory, ", joinWithAnd(exact), ".");
 }
 
 std::string describeLossySavings(const Recipe& recipe) {
     const Phrases lossy = lossySavings(recipe);
-    return lossy.empty() ? "" : concat("Savings that change the numbers: ", listed(lossy), ".");
+    return lossy.empty() ? "" : concat("Savings that change the numbers: ", joinWithAnd(lossy), ".");
 }
 
 size_t countLossySavings(const Recipe& recipe) {

@@ -2,7 +2,7 @@
 
 #include "train/run_plan.h"
 
-// What a run says of itself before its first step.
+// The summary that a run prints before its first step.
 namespace burnish {
 
 // A line on the checkpoint that it starts from; empty if there is none.
@@ -14,7 +14,7 @@ std::string describePrecision(const Recipe& recipe);
 // A sentence or two on precision and determinism, for a GPU.
 std::string describeNumerics(const Recipe& recipe);
 
-// What a resolved recipe does to save memory, as a sentence or nothing: without changing the numbers, and otherwise.
+// A resolved recipe's lossless and lossy memory savings, each as a sentence or empty.
 std::string describeSavings(const Recipe& recipe);
 std::string describeLossySavings(const Recipe& recipe);
 size_t countLossySavings(const Recipe& recipe);

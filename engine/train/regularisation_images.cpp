@@ -38,7 +38,7 @@ void loadWithinMemory(Family& model, Recipe& recipe, const DeviceChoice& device,
                    placementFor(recipe, costs.metaModel()).whileTraining);
 }
 
-// The text encoder may have to be read from its files, and most images have the prompts of the one before.
+// Reuses the previous image's encodings, since the text encoder may have to be read from disk.
 void updateEncodedPrompts(EncodedPrompts& encoded, const Family& model, const SampleSettings& settings) {
     const EncodedPrompts before = std::exchange(encoded, {});
     for (const Prompt& prompt : {Prompt{settings.prompt}, Prompt{settings.negative, true}})
@@ -93,7 +93,7 @@ bool generateMissingRegularisationImages(const Recipe& recipe, const DeviceChoic
     }
     const std::unique_ptr<Family> model = openModel(base, device.device);
     for (const DataSource& source : sources)
-        promptsOf(source, *model); // Before the long work.
+        promptsOf(source, *model); // Validates the prompts before the model is loaded.
     Recipe generation = recipe;
     loadWithinMemory(*model, generation, device, channel);
     requirePredictionFits(*model, recipe.precision);

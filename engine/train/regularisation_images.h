@@ -5,8 +5,8 @@
 
 namespace burnish {
 
-// Prior preservation (Ruiz et al. 2023) keeps a model close to what it generated before. This has the base model fill
-// each folder of regularisation images that is missing or empty, whole or not at all. Returns whether there was any.
+// For prior preservation (Ruiz et al. 2023): the base model fills each missing or empty folder of regularisation
+// images, atomically. Returns whether there was such a folder.
 bool generateMissingRegularisationImages(const Recipe& recipe, const DeviceChoice& device, Channel& channel);
 
 } // namespace burnish

@@ -144,8 +144,8 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
 }
 
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
-    const Recipe asked = draft.resolve(model.facts().preset);
-    Recipe recipe = asked;
+    const Recipe requested = draft.resolve(model.facts().preset);
+    Recipe recipe = requested;
     requireTrainable(recipe);
     resolveSizes(recipe, model.facts());
     resolveComponents(recipe.model, model.pipeline().settings);
@@ -153,7 +153,7 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
         recipe.precision = bestPrecision(model.device());
     recipe.deterministic = isDeterministic(model.device(), recipe);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses a bad sampler or step count.
-    markSettled(recipe, asked);
+    markSettled(recipe, requested);
     return recipe;
 }
 

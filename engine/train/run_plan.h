@@ -35,7 +35,7 @@ struct PlanOptions {
     DeviceChoice device;
     std::optional<uint64_t> vramBytes; // Plans for an empty GPU of this size that has bf16, in place of `device`.
     bool skipsDataset = false;         // For a forecast: the dataset and the schedule are left empty.
-    MemoryCeilings ceilings;           // Below the plans that have run out of memory.
+    MemoryCeilings ceilings;           // Set after a plan has run out of memory.
 };
 
 // `model` is open but not loaded. The cheap checks come first, so that a mistake is found at once. It writes nothing
@@ -46,7 +46,7 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
 // determinism resolved.
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
-// The second: the run's length and learning-rate schedule. Resolves the recipe's warm-up.
+// The second stage: the run's length and learning-rate schedule. Resolves the recipe's warm-up.
 LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed = nullptr, Position start = {});
 
 // Refuses an embedding whose token no caption holds.

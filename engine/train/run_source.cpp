@@ -23,8 +23,8 @@ RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
 OpenedRun fork(Checkpoint checkpoint, const TrainRequest& request) {
     const auto parentRun = RunFolder::around(checkpoint.folder);
     const int64_t step = checkpoint.manifest.step;
-    const fs::path beside = concat(parentRun ? parentRun->root : checkpoint.folder, "-from-", step);
-    OpenedRun opened = newRun(request.folder.empty() ? unusedName(beside) : request.folder);
+    const fs::path defaultFolder = concat(parentRun ? parentRun->root : checkpoint.folder, "-from-", step);
+    OpenedRun opened = newRun(request.folder.empty() ? unusedName(defaultFolder) : request.folder);
     opened.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     opened.source.draft = checkpoint.draft();
     if (request.weightsOnly) // The stored memory plan was for another run.
@@ -86,7 +86,7 @@ OpenedRun resumeInPlace(const RunFolder& run, std::optional<Checkpoint> newest, 
     return opened;
 }
 
-// A checkpoint that cannot be verified counts as whole, so that it is left alone.
+// A checkpoint that cannot be verified counts as intact, so that it is left alone.
 bool hasLaterCheckpoint(const RunFolder& run, int64_t step, const Notify& notify) {
     try {
         return newestWhole(run, step, notify).has_value();
@@ -138,7 +138,7 @@ OpenedRun openRun(const TrainRequest& request, Channel& channel) {
     OpenedRun opened = resumeOrFork(request, channel);
     opened.source.draft.addLayersOf(request.draft);
     if (request.weightsOnly)
-        opened.source.draft = opened.source.draft.forNewRun({"groups"}); // The weights are those of its groups.
+        opened.source.draft = opened.source.draft.forNewRun({"groups"}); // The weights belong to those groups.
     requireInputsInPlace(opened.source.draft.resolveStored(), opened.source.knownData);
     return opened;
 }

@@ -25,7 +25,7 @@ struct OpenedRun {
     bool isNew = true; // A new run or a fork.
 };
 
-// Locks the run's folder and finds its source. A run resumes in its own folder only from its newest whole checkpoint;
+// Locks the run's folder and finds its source. A run resumes in its own folder only from its newest intact checkpoint;
 // from any other, it forks.
 OpenedRun openRun(const TrainRequest& request, Channel& channel);
 

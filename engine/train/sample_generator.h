@@ -21,7 +21,7 @@ public:
     bool isDueAt(int64_t step) const;
     // Posts the newest samples that the run has on disk, and returns whether all those of `step` are among them.
     bool postSaved(int64_t step) const;
-    int64_t roundsBetween(int64_t step, int64_t lastStep) const; // After the first, and up to the second.
+    int64_t roundsBetween(int64_t step, int64_t lastStep) const; // In (step, lastStep].
     // Generates those that the step still lacks. A failure is reported and the run goes on, unless `recovery` allows
     // another try. Returns the seconds spent, less any pause.
     double generate(int64_t step, MemoryRecovery& recovery);
@@ -36,7 +36,7 @@ private:
     EncodedPrompts m_encoded;
     std::vector<SampleSlot> m_slots;
 
-    // Of the latest round.
+    // The state of the latest round of samples.
     int64_t m_step = -1;
     size_t m_nextSlot = 0;
     RoundScores m_scores;

@@ -11,8 +11,8 @@
 namespace burnish {
 namespace {
 
-// The median size of the group's weights, from an even sample of them.
-double typicalWeight(const MatchedGroup& group) {
+// Estimated from a strided sample of the group's weights.
+double medianAbsWeight(const MatchedGroup& group) {
     constexpr int64_t sampleSize = 100'000;
     int64_t values = 0;
     for (const auto& [name, layer] : group.layers)
@@ -27,30 +27,30 @@ double typicalWeight(const MatchedGroup& group) {
     return at::cat(samples).cpu().abs().median().item<double>();
 }
 
-// AdamW moves a weight by about the learning rate, and fp32 rounds away less than 2^-24 of it. An adapter itself would
-// move from zero, but not what it adds to.
+// AdamW moves a weight by about the learning rate, and fp32 rounds away an update below 2^-24 of the weight. For an
+// adapter, the base weight that it adds to is what counts.
 void requireEffectiveLr(const MatchedGroup& group, const LrSchedule& schedule, double damping = 1) {
     const Group& settings = group.settings;
     const int64_t peakStep = std::clamp(schedule.warmupSteps() + 1, settings.fromStep + 1,
                                         std::min(settings.lastStep(), schedule.totalSteps));
     const double peak = settings.learningRate * schedule.factorAt(peakStep);
-    const double weight = typicalWeight(group);
-    const double least = std::ldexp(weight, -24);
-    if (peak * damping > least)
+    const double weight = medianAbsWeight(group);
+    const double minUpdate = std::ldexp(weight, -24);
+    if (peak * damping > minUpdate)
         return;
-    if (peak > least)
+    if (peak > minUpdate)
         throw badInput(concat("The gradients of group `", settings.name,
                               "` are so far below `optimizer.epsilon` that its updates would not change a weight."),
                        "Lower `optimizer.epsilon`, or raise `optimizer.clip` or the group's `lr`.");
     throw badInput(
         concat("The learning rate of group `", settings.name, "` is at most ", formatShort(peak),
                ", which is too small to change weights of about ", formatShort(weight), ", so it would learn nothing."),
-        settings.learningRate > least
+        settings.learningRate > minUpdate
             ? "The schedule holds it down: shorten `schedule.warmup`, or give the group more steps."
             : "Raise its `lr`. A LoRA usually takes 1e-4, and a full fine-tune from 1e-6 (large) to 1e-3 (small).");
 }
 
-// An adapter on frozen noise has nothing to adapt.
+// A randomly initialised component needs a full fine-tune: an adapter on it would be useless.
 void requireRandomWeightsTrained(const RunPlan& plan, const LoadedModel& model) {
     for (const std::string& component : plan.recipe.model.random) {
         const auto trainsIt = [&](const MatchedGroup& group) {
@@ -66,22 +66,22 @@ void requireRandomWeightsTrained(const RunPlan& plan, const LoadedModel& model) 
 }
 
 // One tensor is enough: an adapter's `down` has no gradient for as long as its `up` is zero.
-bool isReached(const LayerHandle& layer, const Group& group, bool zeroWillDo) {
+bool isReached(const LayerHandle& layer, const Group& group, bool allowZeroGradient) {
     const NamedTensors tensors = group.method == methods::full() ? layer.ownTensors() : layer.addedTensors();
     return std::ranges::any_of(trainedShapes(group, layer) | std::views::keys, [&](const std::string& name) {
         const at::Tensor& gradient = tensors.at(name).grad();
-        return gradient.defined() && (zeroWillDo || gradient.any().item<bool>());
+        return gradient.defined() && (allowZeroGradient || gradient.any().item<bool>());
     });
 }
 
-// What AdamW would leave of the learning rate for the group's steepest weight, once its gradient is clipped.
+// AdamW's step factor g / (g + epsilon), for the largest gradient g after clipping.
 double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer, double lossScale) {
     std::vector<at::Tensor> largest;
     for (const auto& [name, tensor] : tensors)
         if (tensor.grad().defined())
             largest.push_back(tensor.grad().abs().max());
-    const double steepest = at::stack(largest).max().item<double>() / lossScale;
-    const double clipped = optimizer.clip > 0 ? std::min(steepest, optimizer.clip) : steepest;
+    const double maxGradient = at::stack(largest).max().item<double>() / lossScale;
+    const double clipped = optimizer.clip > 0 ? std::min(maxGradient, optimizer.clip) : maxGradient;
     return std::isnormal(clipped) && optimizer.spec().isDampedByEpsilon ? clipped / (clipped + optimizer.epsilon) : 1;
 }
 
@@ -125,18 +125,18 @@ std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model,
         if (group.settings.method == methods::embedding())
             example.caption.insert(0, group.settings.token + " ");
     const double lossScale = plan.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
-    const Objective plain{.precision = plan.recipe.precision,
-                          .gradientCheckpointing = plan.recipe.memory.recompute.value_or(false)};
-    if (!std::isfinite(accumulateGradients(*model.family, {&example, 1}, plain, lossScale).loss))
-        return ""; // That tells nothing of the groups, and the first steps will trace it.
+    const Objective plainMse{.precision = plan.recipe.precision,
+                             .gradientCheckpointing = plan.recipe.memory.recompute.value_or(false)};
+    if (!std::isfinite(accumulateGradients(*model.family, {&example, 1}, plainMse, lossScale).loss))
+        return ""; // Inconclusive. The first steps will trace the non-finite loss.
 
-    const bool zeroWillDo = trainsALayerOfZeros(groups);
+    const bool allowZeroGradient = trainsALayerOfZeros(groups);
     std::vector<std::string> findings;
     for (const MatchedGroup& group : groups) {
         const auto& [settings, layers] = group;
         std::vector<std::string> missed;
         for (const auto& [name, layer] : layers)
-            if (!isReached(*layer, settings, zeroWillDo))
+            if (!isReached(*layer, settings, allowZeroGradient))
                 missed.push_back(name);
         const notices::LayersUnreached unreached{std::ssize(missed), settings.name,
                                                  missed.empty() ? "" : missed.front(), plan.recipe.model.clipSkip > 1};

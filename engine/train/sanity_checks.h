@@ -12,9 +12,9 @@ void requireKnownPreset(const RecipeDraft& draft, const Family& model);
 // continues as it was started.
 void checkPredictionType(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel);
 
-// Before any step, refuses a group that could not learn, however late it joins: one whose learning rate is too small to
-// change its weights, or that a backward pass of `example` does not reach. Warns of layers that the pass misses. Leaves
-// the model as it was, and returns a line on what it found.
+// Before step 1, refuses a group that could not learn, even one that starts later: its learning rate is too small to
+// change its weights, or a backward pass of `example` gives it no gradient. Warns of layers with no gradient. Leaves
+// the model unchanged, and returns a line on what it found.
 std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model, Example example, Channel& channel);
 
 } // namespace burnish

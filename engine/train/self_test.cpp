@@ -15,9 +15,9 @@
 namespace burnish {
 namespace {
 
-constexpr double lastStartSeconds = 45; // A check cannot be interrupted, so the last leaves room for itself.
+constexpr double lastStartSeconds = 45; // No check starts later, so that the test ends within a minute.
 
-constexpr SelfTestRun::Batch usualBatch{2, 32};
+constexpr SelfTestRun::Batch defaultBatch{2, 32};
 constexpr SelfTestRun::Batch tinyBatch{1, 16}; // Half precision is hundreds of times slower on some CPUs.
 constexpr SelfTestRun::Batch timedBatch{4, 64};
 
@@ -62,8 +62,8 @@ auto runOnReference(SelfTestRun::Batch batch, const Work& work) {
     return work(SelfTestRun(at::kCPU, Precision::Fp32, batch));
 }
 
-bool has(at::Device device, const Format& format) {
-    if (format.tf32) // It came with the same cards as bf16.
+bool supportsFormat(at::Device device, const Format& format) {
+    if (format.tf32) // TF32 and bf16 both came with Ampere.
         return bestPrecision(device) == Precision::Bf16;
     return format.precision != Precision::Bf16 || bestPrecision(device) != Precision::Fp16;
 }
@@ -76,7 +76,7 @@ SelfTestCheck withinTolerance(std::string name, double error, double tolerance, 
 
 // The matrices grow until a matmul takes long enough to time.
 SelfTestCheck timeMatmul(at::Device device, const Format& format) {
-    constexpr int64_t largestSide = 4096;
+    constexpr int64_t maxSide = 4096;
     const auto multiply = [](const at::Tensor& matrix, int times) {
         const Stopwatch watch;
         at::Tensor product;
@@ -88,9 +88,9 @@ SelfTestCheck timeMatmul(at::Device device, const Format& format) {
     for (int64_t side = 64;; side *= 2) {
         const at::Tensor matrix = randomNormal({side, side}, 1).to(device, format.type);
         double seconds = INFINITY;
-        for (int round = 0; round < 3; ++round) // The first chooses a kernel, and another program may disturb any.
+        for (int round = 0; round < 3; ++round) // Best of three, to exclude warm-up and noise.
             seconds = std::min(seconds, multiply(matrix, device.is_cpu() ? 1 : 10));
-        if (seconds > 0.02 || side == largestSide)
+        if (seconds > 0.02 || side == maxSide)
             return {.name = concat(format.name, " products"),
                     .value = 2 * std::pow(side, 3) / seconds / 1e9,
                     .note = concat("GFLOP/s, at a side of ", side)};
@@ -98,12 +98,12 @@ SelfTestCheck timeMatmul(at::Device device, const Format& format) {
 }
 
 void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck) {
-    if (!has(device, format)) {
+    if (!supportsFormat(device, format)) {
         onCheck(
             {.name = format.name, .result = SelfTestCheck::Result::Lacking, .note = "this device does not have it"});
         return;
     }
-    const SelfTestRun::Batch batch = format.type == at::kFloat || device.is_cuda() ? usualBatch : tinyBatch;
+    const SelfTestRun::Batch batch = format.type == at::kFloat || device.is_cuda() ? defaultBatch : tinyBatch;
     const auto [outputs, gradients] =
         runOnReference(batch, [](const SelfTestRun& run) { return std::pair(run.outputs(), run.gradients()); });
     chooseKernels(true, format.tf32);
@@ -113,7 +113,7 @@ void checkFormat(at::Device device, const Format& format, const OnCheck& onCheck
     onCheck(timeMatmul(device, format));
 }
 
-// The later losses depend on the optimiser.
+// Also tests the optimiser, on which the later losses depend.
 SelfTestCheck checkLosses(at::Device device) {
     const auto lossesOfSteps = [](SelfTestRun run) {
         NamedTensors losses;
@@ -122,15 +122,15 @@ SelfTestCheck checkLosses(at::Device device) {
         return losses;
     };
     chooseKernels(true, false);
-    const NamedTensors found = lossesOfSteps(SelfTestRun(device, Precision::Fp32, usualBatch));
-    return compareValues("losses", found, runOnReference(usualBatch, lossesOfSteps), 5e-4);
+    const NamedTensors found = lossesOfSteps(SelfTestRun(device, Precision::Fp32, defaultBatch));
+    return compareValues("losses", found, runOnReference(defaultBatch, lossesOfSteps), 5e-4);
 }
 
-// This and the speed are of a run with the default settings.
+// This and timeSteps() use a run's default settings.
 SelfTestCheck checkResume(at::Device device) {
     chooseKernels(true, Recipe().tf32);
-    SelfTestRun straight(device, bestPrecision(device), usualBatch);
-    SelfTestRun resumed(device, bestPrecision(device), usualBatch);
+    SelfTestRun straight(device, bestPrecision(device), defaultBatch);
+    SelfTestRun resumed(device, bestPrecision(device), defaultBatch);
     straight.step();
     resumed.resumeFrom(straight);
     for (SelfTestRun* run : {&straight, &resumed, &straight, &resumed})
@@ -141,7 +141,7 @@ SelfTestCheck checkResume(at::Device device) {
 SelfTestCheck timeSteps(at::Device device) {
     chooseKernels(true, Recipe().tf32);
     SelfTestRun run(device, bestPrecision(device), timedBatch);
-    run.step(); // The first chooses kernels and takes memory.
+    run.step(); // Warm-up.
     const Stopwatch watch;
     int steps = 0;
     for (; watch.seconds() < 1; ++steps)

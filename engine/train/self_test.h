@@ -6,7 +6,7 @@
 // Whether a device computes correctly, and how fast. It needs no dataset, writes to no disk and uses no Qt.
 namespace burnish {
 
-// What every device is compared with. It shares neither convolutions nor the order of sums with the usual CPU.
+// The reference for every device. Its convolution kernels and summation order differ from the default CPU path.
 inline constexpr const char* selfTestReference = "the CPU on one thread, with the plain kernels";
 
 // Takes a minute at most, and never throws for a device's fault. Choose the device first. Meanwhile it changes the

@@ -23,7 +23,7 @@ Recipe recipeFor(Precision precision, int64_t images) {
 }
 
 // The file is in memory and has no name, so a test that is killed leaves nothing behind.
-SafetensorsFile throughFile(const NamedTensors& tensors) {
+SafetensorsFile roundTrip(const NamedTensors& tensors) {
     const MemoryFile file;
     writeSafetensors(file.path(), tensors);
     return SafetensorsFile(file.path());
@@ -49,10 +49,10 @@ std::vector<Example> SelfTestRun::examplesOf(int64_t step) const {
     const std::array captions{"a red circle", "water, river", "tree", ""};
     const Shape shape = m_model->facts().latentShape({m_batch.side, m_batch.side});
     std::vector<Example> examples;
-    for (int64_t place = 0; place < m_batch.images; ++place) {
-        const RngKey rngKey{m_recipe.seed, step, place};
+    for (int64_t index = 0; index < m_batch.images; ++index) {
+        const RngKey rngKey{m_recipe.seed, step, index};
         examples.push_back(makeExample(*m_model, randomNormal(shape, rngKey.bits(Purpose::Order)),
-                                       captions.at(place % captions.size()), rngKey));
+                                       captions.at(index % captions.size()), rngKey));
     }
     return examples;
 }
@@ -95,9 +95,9 @@ double SelfTestRun::step() {
 
 void SelfTestRun::resumeFrom(const SelfTestRun& other) {
     SavedState state = other.m_trainStep->state();
-    state.weights = WeightDelta{.tensors = throughFile(state.weights).lazy()}.applyTo(m_model->trainableLayers());
-    state.optimizer = movedTo(m_model->device(), throughFile(state.optimizer).readAll());
-    state.averages = movedTo(m_model->device(), throughFile(state.averages).readAll());
+    state.weights = WeightDelta{.tensors = roundTrip(state.weights).lazy()}.applyTo(m_model->trainableLayers());
+    state.optimizer = movedTo(m_model->device(), roundTrip(state.optimizer).readAll());
+    state.averages = movedTo(m_model->device(), roundTrip(state.averages).readAll());
     m_trainStep.emplace(*m_model, m_recipe, m_groups, std::move(state), other.m_trainStep->scaler());
     m_steps = other.m_steps;
 }

@@ -17,11 +17,11 @@ public:
     SelfTestRun& operator=(const SelfTestRun&) = delete;
     ~SelfTestRun() = default;
 
-    // These two are of the first batch, on the host, and come before any step.
+    // These two use the first batch, and return host tensors. Call them before any step.
     NamedTensors outputs() const; // Of each network.
     NamedTensors gradients() const;
 
-    // Runs the next step, and returns its loss. One that is skipped throws.
+    // Runs the next step, and returns its loss. Throws if the update is skipped.
     double step();
     // Resumes from the state of `other`, with its tensors passed through safetensors files.
     void resumeFrom(const SelfTestRun& other);

@@ -98,7 +98,7 @@ void TrainLoop::validateAndLog(StepMetrics metrics) {
         if (m_validator.isDueAt(metrics.step))
             validate();
     } catch (...) {
-        log(metrics); // The step is made, and will be saved.
+        log(metrics); // The update was applied, and will be saved.
         throw;
     }
     metrics.validation = m_progress.validation;
@@ -202,15 +202,15 @@ void TrainLoop::saveAfterFailure(const Error& error) {
     }
 }
 
-// Skipped steps change nothing, so the weights are given up only if they are the cause of the divergence.
+// Skipped steps change nothing, so the weights are discarded only if the validation loss shows that they diverged.
 bool TrainLoop::areWeightsSound() {
     if (m_validator.isOn() && !m_progress.validation)
-        m_progress.validation = m_validator.measure(); // Without polling: a stop must not cost the save.
+        m_progress.validation = m_validator.measure(); // No polling: a stop must not cancel the save.
     return m_progress.weightsChanged && m_progress.validation &&
            m_progress.validation->loss < 2 * m_folder.metrics().firstValLoss().value_or(0);
 }
 
-// Publishes the run's phase to other processes, and returns a command of theirs.
+// Publishes the run's phase to other processes, and returns any command that they have sent.
 std::optional<Command> TrainLoop::pollRunLock(bool paused) {
     if (paused)
         m_checkpointer.poll();

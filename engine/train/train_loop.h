@@ -64,7 +64,7 @@ private:
     SkippedStepLimit m_skippedSteps;
 
     int64_t m_lastStep = 0;
-    std::optional<int64_t> m_stalledSince; // The step of the last gain, once early stopping has fired.
+    std::optional<int64_t> m_stalledSince; // The step of the last improvement, once early stopping has fired.
     std::string m_lastFault;
     bool m_isRescuing = false; // The folder has been deleted, and a save is on its way.
 };

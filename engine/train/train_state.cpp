@@ -115,7 +115,7 @@ std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recip
     return changes;
 }
 
-// An attended run waits for the user's consent.
+// An interactive run waits for the user's confirmation.
 void confirmChanges(ChangesFound changes, const Manifest& manifest, const Recipe& planned, const RunPlan& plan,
                     bool attended, Channel& channel) {
     if (!manifest.isImported() && manifest.numerics.device != plan.numerics.device) // It may be a hundred times slower.

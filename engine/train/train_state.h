@@ -22,8 +22,8 @@ struct TrainState {
     std::optional<LossScaler> scaler;
 };
 
-// Loads the source's checkpoint, if it has one, into the model. Refuses changes that a resume cannot apply. It lists
-// the others, and asks about them if the run is attended, unless the plan is a fallback and that has been done already.
+// Loads the source's checkpoint, if any, into the model. Refuses changes that a resume cannot apply. It reports the
+// others, and asks for confirmation if the run is interactive, except under a fallback plan, when it already has.
 TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedModel& model,
                         const TrainRequest& request, Channel& channel);
 

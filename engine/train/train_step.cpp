@@ -25,7 +25,7 @@ void TrainStep::activateGroups(int64_t step) {
     };
     if (!m_active.empty() && std::ranges::none_of(m_groups, startsOrEnds))
         return;
-    m_active.clear(); // Until all is in place, since memory may run out and the step be tried again.
+    m_active.clear(); // Set again only at the end, since memory may run out and the step be retried.
     std::vector<TrainedGroup> groups;
     for (const MatchedGroup& group : m_groups)
         if (group.settings.trainsIn(step))

@@ -14,7 +14,7 @@ public:
     struct Outcome {
         BatchLoss loss;
         std::vector<GroupMetrics> groups; // None if the update was skipped.
-        std::string fault;                // Why it was, unless the loss scale was only too large.
+        std::string fault;                // Why it was skipped; empty for an ordinary loss-scale overflow.
         double lrGain = 1;                // The optimiser's own factor on the learning rates, such as Prodigy's.
 
         bool skipped() const { return groups.empty(); }

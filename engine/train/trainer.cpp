@@ -16,7 +16,7 @@
 namespace burnish {
 namespace {
 
-// The validation of step 0, or one that a stop has cut short.
+// Runs the validation of step 0, or one that a stop interrupted.
 void validateStart(const Validator& validator, int64_t step, MetricsLog& metrics, Channel& channel) {
     if (!validator.isDueAt(step))
         return;

@@ -17,16 +17,16 @@ public:
     Validation measure(const std::function<void()>& betweenMicroBatches = {}) const;
     // Posts the stage, and throws StopRequested on a stop.
     Validation measure(Channel& channel) const;
-    // The lowest of these steps' measurements that can be compared with this one's; infinity if there is none.
+    // The lowest validation loss among these steps on the same validation set; infinity if there is none.
     double lowestIn(const std::vector<StepMetrics>& steps) const;
-    // Early stopping: the step of the last gain, if `validate.patience` has run out since.
+    // Early stopping: the step of the last improvement, if `validate.patience` has run out since.
     std::optional<int64_t> stalledSince(const std::vector<StepMetrics>& steps) const;
 
 private:
     const RunPlan& m_plan;
     const Family& m_model;
     std::vector<Example> m_examples;
-    uint32_t m_set = 0;
+    uint32_t m_setHash = 0;
 };
 
 } // namespace burnish

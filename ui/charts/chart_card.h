@@ -18,7 +18,7 @@ class ChartCard : public QFrame {
     Q_OBJECT
 
 public:
-    // Its plot is named `name`, which also prefixes its buttons' names.
+    // `name` is the plot's object name, and the prefix of its buttons' names.
     ChartCard(ChartState& chartState, Metric metric, const QString& name);
 
 signals:

@@ -9,7 +9,7 @@ namespace burnish {
 namespace {
 
 constexpr int rowHeight = 18;
-constexpr int swatchRoom = 22;
+constexpr int swatchWidth = 22;
 constexpr int gap = 8;
 
 } // namespace
@@ -24,25 +24,25 @@ ChartLegend::ChartLegend() {
 
 void ChartLegend::showReadings(const std::vector<ChartReading>& readings) {
     std::vector<Entry> entries;
-    QStringList spoken;
+    QStringList accessibleText;
     for (const ChartReading& reading : readings) {
         entries.push_back({reading.line.pen, reading.line.name, describe(reading)});
-        spoken << (entries.back().name + " " + entries.back().value).trimmed();
+        accessibleText << (entries.back().name + " " + entries.back().value).trimmed();
     }
     if (std::exchange(m_entries, entries) == entries)
         return;
-    setAccessibleDescription(spoken.join("; "));
+    setAccessibleDescription(accessibleText.join("; "));
     fitHeight();
     update();
 }
 
-// By the names alone, so that nothing moves while the cursor does.
+// Ignores the values' widths, so that the layout stays still while the cursor moves.
 int ChartLegend::columns() const {
-    constexpr int valueRoom = 100;
+    constexpr int valueWidth = 100;
     int widest = 0;
     for (const Entry& entry : m_entries)
         widest = std::max(widest, fontMetrics().horizontalAdvance(entry.name));
-    return std::max(1, width() / (swatchRoom + widest + gap + valueRoom));
+    return std::max(1, width() / (swatchWidth + widest + gap + valueWidth));
 }
 
 void ChartLegend::fitHeight() {
@@ -56,8 +56,9 @@ void ChartLegend::paintEvent(QPaintEvent*) {
     for (int index = 0; const auto& [pen, name, value] : m_entries) {
         QRect cell(index % perRow * cellWidth, index / perRow * rowHeight, cellWidth, rowHeight);
         painter.setPen(pen);
-        painter.drawLine(cell.left() + 1, cell.center().y() + 1, cell.left() + swatchRoom - gap, cell.center().y() + 1);
-        cell.setLeft(cell.left() + swatchRoom);
+        painter.drawLine(cell.left() + 1, cell.center().y() + 1, cell.left() + swatchWidth - gap,
+                         cell.center().y() + 1);
+        cell.setLeft(cell.left() + swatchWidth);
         const QString shown = fontMetrics().elidedText(name, Qt::ElideRight,
                                                        cell.width() - fontMetrics().horizontalAdvance(value) - 2 * gap);
         painter.setPen(colour::quiet);

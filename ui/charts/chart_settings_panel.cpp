@@ -20,7 +20,8 @@ ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& ove
     : m_chartState(&chartState), m_slider(named(new QSlider(Qt::Horizontal), "smoothingSlider", tr("Smoothing"))),
       m_smoothing(named(new QDoubleSpinBox, "smoothing", tr("Smoothing"))),
       m_axis(chooser(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
-      m_outliers(checkBox(tr("Ignore outliers"), "outliers")), m_evened(checkBox(tr("Even out timesteps"), "evened")) {
+      m_outliers(checkBox(tr("Ignore outliers"), "outliers")),
+      m_normalised(checkBox(tr("Even out timesteps"), "evened")) {
     m_slider->setRange(0, 99);
     m_smoothing->setRange(0, 0.999);
     m_smoothing->setDecimals(3);
@@ -28,15 +29,15 @@ ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& ove
     m_smoothing->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_smoothing->setKeyboardTracking(false);
     m_outliers->setToolTip(tr("Fits each chart to its values from the 5th to the 95th percentile"));
-    m_evened->setToolTip(tr("Shows each step's squared error as if it had sampled all timesteps evenly"));
+    m_normalised->setToolTip(tr("Shows each step's squared error as if it had sampled all timesteps evenly"));
 
-    QLabel* alone = paragraph(tr("Other runs appear here."), "quiet");
-    connect(&overlays, &OverlayModel::modelReset, alone,
-            [alone, &overlays] { alone->setVisible(overlays.rowCount() == 0); });
+    QLabel* emptyHint = paragraph(tr("Other runs appear here."), "quiet");
+    connect(&overlays, &OverlayModel::modelReset, emptyHint,
+            [emptyHint, &overlays] { emptyHint->setVisible(overlays.rowCount() == 0); });
     setStyleClass(this, "card");
     setLayout(padded(column({column({label(tr("Smoothing"), "heading"), row({Grow{m_slider}, m_smoothing}, 8)}, 4),
-                             m_axis, m_outliers, m_evened,
-                             Grow{column({label(tr("Compare with"), "heading"), alone,
+                             m_axis, m_outliers, m_normalised,
+                             Grow{column({label(tr("Compare with"), "heading"), emptyHint,
                                           Grow{checkList(overlays, tr("Runs to compare with"), "overlays")}},
                                          4)},
                              paragraph(tr("Drag to zoom, and Shift-drag to pan. Click to measure from a step.\n◆ saved "
@@ -51,19 +52,20 @@ ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& ove
             [this](double value) { change(&ChartSettings::smoothing, value); });
     connect(m_axis, &QComboBox::activated, this, [this](int index) { change(&ChartSettings::byTime, index == 1); });
     connect(m_outliers, &QCheckBox::clicked, this, [this](bool on) { change(&ChartSettings::ignoresOutliers, on); });
-    connect(m_evened, &QCheckBox::clicked, this, [this](bool on) { change(&ChartSettings::normalisesTimesteps, on); });
+    connect(m_normalised, &QCheckBox::clicked, this,
+            [this](bool on) { change(&ChartSettings::normalisesTimesteps, on); });
     connect(&chartState, &ChartState::settingsChanged, this, &ChartSettingsPanel::showSettings);
     showSettings();
 }
 
 void ChartSettingsPanel::showSettings() {
     const ChartSettings& settings = m_chartState->settings();
-    const std::array notTheUser{QSignalBlocker(m_slider), QSignalBlocker(m_smoothing)};
+    const std::array blockers{QSignalBlocker(m_slider), QSignalBlocker(m_smoothing)};
     m_slider->setValue(qRound(100 * settings.smoothing));
     m_smoothing->setValue(settings.smoothing);
     m_axis->setCurrentIndex(settings.byTime ? 1 : 0);
     m_outliers->setChecked(settings.ignoresOutliers);
-    m_evened->setChecked(settings.normalisesTimesteps);
+    m_normalised->setChecked(settings.normalisesTimesteps);
 }
 
 } // namespace burnish

@@ -28,7 +28,7 @@ private:
     QDoubleSpinBox* m_smoothing;
     QComboBox* m_axis;
     QCheckBox* m_outliers;
-    QCheckBox* m_evened;
+    QCheckBox* m_normalised;
 };
 
 } // namespace burnish

@@ -83,9 +83,9 @@ bool ChartState::isLogarithmic(Metric metric) const {
 // The current run has the first two colours, and each overlay one of its own. Dashes tell further groups apart.
 void ChartState::addLines(Metric metric, const Overlay* overlay, std::vector<ChartLine>& lines) const {
     const RunHistory& run = overlay != nullptr ? *overlay->run : *m_run;
-    const bool evened = metric == Metric::Loss && m_settings.normalisesTimesteps;
+    const bool normalised = metric == Metric::Loss && m_settings.normalisesTimesteps;
     size_t index = 0;
-    for (const Curve& curve : run.curves(evened ? Metric::TimestepNormalisedLoss : metric)) {
+    for (const Curve& curve : run.curves(normalised ? Metric::TimestepNormalisedLoss : metric)) {
         const int ownColour = metric == Metric::ValLoss ? 1 : static_cast<int>(index % 2);
         const QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
                        dashes(overlay != nullptr ? index : index / 2));

@@ -12,7 +12,7 @@ struct ChartSettings {
     bool byTime = false;
     bool ignoresOutliers = false; // Fits y to the 5th to 95th percentile.
     bool normalisesTimesteps = true;
-    std::map<Metric, bool> logarithmic; // Where the user has chosen.
+    std::map<Metric, bool> logarithmic; // The user's overrides of the default scale.
 
     QVariantMap toMap() const;
     static ChartSettings fromMap(const QVariantMap& map);
@@ -45,7 +45,7 @@ struct ChartReading {
     std::optional<double> change; // Since the reference point.
 };
 
-// What a run's charts share: the runs, the settings, the zoom and one cursor. An x is a step, or seconds by time.
+// What a run's charts share: the runs, the settings, the zoom and one cursor. x is in steps, or seconds if `byTime`.
 class ChartState : public QObject {
     Q_OBJECT
 

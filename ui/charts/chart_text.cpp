@@ -38,20 +38,22 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
 
 QString describeCursor(const ChartState& chartState) {
     const bool byTime = chartState.settings().byTime;
-    const auto index = [&](double x) { return byTime ? toQt(formatDuration(x)) : QString("%L1").arg(std::llround(x)); };
-    QString words = index(*chartState.cursor());
+    const auto formatX = [&](double x) {
+        return byTime ? toQt(formatDuration(x)) : QString("%L1").arg(std::llround(x));
+    };
+    QString text = formatX(*chartState.cursor());
     if (chartState.reference())
-        words = ChartText::tr("%1 to %2").arg(index(*chartState.reference()), words);
-    return byTime ? words : ChartText::tr("Step %1").arg(words);
+        text = ChartText::tr("%1 to %2").arg(formatX(*chartState.reference()), text);
+    return byTime ? text : ChartText::tr("Step %1").arg(text);
 }
 
 QString describe(const ChartReading& reading) {
     if (!reading.index)
         return "–";
-    QString words = toQt(formatShort(reading.line.values()[*reading.index]));
+    QString text = toQt(formatShort(reading.line.values()[*reading.index]));
     if (reading.change)
-        words += QString(" (%1%2)").arg(*reading.change < 0 ? "−" : "+", toQt(formatShort(std::abs(*reading.change))));
-    return words;
+        text += QString(" (%1%2)").arg(*reading.change < 0 ? "−" : "+", toQt(formatShort(std::abs(*reading.change))));
+    return text;
 }
 
 QString describe(const Mark& mark) {

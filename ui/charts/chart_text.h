@@ -13,7 +13,7 @@ public:
 
     QString title;
     QString hint;      // How to read it.
-    QString emptyText; // Why it may have no line.
+    QString emptyText; // Shown when there is no data.
 };
 
 // "Step 300", or "Step 100 to 300" from a reference point. There must be a cursor.

@@ -50,9 +50,9 @@ ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
     charts->setContentsMargins(0, 0, 4, 0);
     setLayout(row({Grow{scrolling(charts)}, panel}, 8));
 
-    auto* slowly = new QTimer(this);
-    connect(slowly, &QTimer::timeout, this, &ChartsView::plotTimesteps);
-    slowly->start(3000);
+    auto* refreshTimer = new QTimer(this);
+    connect(refreshTimer, &QTimer::timeout, this, &ChartsView::plotTimesteps);
+    refreshTimer->start(3000);
     connect(&chartState, &ChartState::overlaysChanged, this, &ChartsView::showDifferences);
     followTheme(this, [this] { plotTimesteps(); });
 }

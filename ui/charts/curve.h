@@ -11,7 +11,7 @@ class Curve {
 public:
     explicit Curve(QString name = {}) : m_name(std::move(name)) {}
 
-    // A value for the last step again replaces it. NaN and infinity go to nonFiniteSteps().
+    // Adding the last step again replaces its value. NaN and infinity go to nonFiniteSteps().
     void add(double step, double value);
 
     const QString& name() const { return m_name; }
@@ -35,8 +35,8 @@ private:
     mutable std::vector<double> m_smoothed;
 };
 
-// Min-max downsampling. Returns the indices of the lowest point and the highest between each two `edges`, so that
-// spikes survive, the first and the last, and a neighbour beyond each end, so that the line leaves the chart. In order.
+// Min-max downsampling, which preserves spikes. Returns sorted indices: the minimum and maximum between each pair of
+// `edges`, the first and last points, and one beyond each end, so that the line runs off the chart.
 std::vector<size_t> downsampleMinMax(std::span<const double> steps, std::span<const double> values,
                                      std::span<const double> edges);
 

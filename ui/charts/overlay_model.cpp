@@ -73,7 +73,7 @@ bool OverlayModel::setData(const QModelIndex& index, const QVariant& value, int 
         int colour = 2;
         while (std::ranges::any_of(m_checked, [&](const auto& entry) { return entry.second.overlay.colour == colour; }))
             ++colour;
-        Ticked& checked = m_checked[run];
+        CheckedRun& checked = m_checked[run];
         checked.overlay.colour = colour;
         connect(&checked.reading, &BackgroundJob::failed, this, &OverlayModel::failed);
         read(run);
@@ -94,7 +94,7 @@ void OverlayModel::read(const fs::path& run) {
             return std::pair(std::make_shared<const RunHistory>(RunHistory::read(run)), isTraining);
         },
         [this, run](const auto& result) {
-            Ticked& checked = m_checked.at(run);
+            CheckedRun& checked = m_checked.at(run);
             std::tie(checked.overlay.run, checked.mayGrow) = result;
             publish();
         });

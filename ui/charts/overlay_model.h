@@ -30,8 +30,8 @@ signals:
     void failed(const Error& error);
 
 private:
-    struct Ticked {
-        ChartState::Overlay overlay; // With no run while it is being read.
+    struct CheckedRun {
+        ChartState::Overlay overlay; // Its run is null until it has been read.
         BackgroundJob reading;
         bool mayGrow = false;
     };
@@ -42,7 +42,7 @@ private:
     ChartState* m_chartState;
     std::vector<RunSummary> m_runs;
     std::vector<fs::path> m_rows;
-    std::map<fs::path, Ticked> m_checked;
+    std::map<fs::path, CheckedRun> m_checked;
     QTimer m_poll;
 };
 

@@ -8,16 +8,16 @@ namespace {
 
 // The 5th and 95th percentile of what is in view, from an even sample of it.
 std::optional<QCPRange> percentileRange(const ChartLine& line, Span steps, double floor) {
-    constexpr size_t sampledAtMost = 2000;
+    constexpr size_t maxSamples = 2000;
     if (line.curve->steps().empty())
         return std::nullopt;
     const size_t first = line.curve->nearest(steps.from);
     const size_t last = line.curve->nearest(steps.to);
     const std::span<const double> values = line.curve->values();
     std::vector<double> sample;
-    for (size_t place = first; place <= last; place += 1 + (last - first) / sampledAtMost)
-        if (values[place] > floor)
-            sample.push_back(values[place]);
+    for (size_t index = first; index <= last; index += 1 + (last - first) / maxSamples)
+        if (values[index] > floor)
+            sample.push_back(values[index]);
     if (sample.empty())
         return std::nullopt;
     std::ranges::sort(sample);
@@ -51,9 +51,9 @@ void addGraphOf(QCustomPlot& plot, const ChartState& chartState, const ChartLine
                 const std::vector<double>& edges, bool faint) {
     const std::span<const double> steps = line.curve->steps();
     QVector<QCPGraphData> points;
-    for (const size_t place : downsampleMinMax(steps, values, edges))
-        if (values[place] > 0 || plot.yAxis->scaleType() == QCPAxis::stLinear)
-            points.push_back({chartState.xOf(*line.run, steps[place]), values[place]});
+    for (const size_t index : downsampleMinMax(steps, values, edges))
+        if (values[index] > 0 || plot.yAxis->scaleType() == QCPAxis::stLinear)
+            points.push_back({chartState.xOf(*line.run, steps[index]), values[index]});
 
     QCPGraph* graph = plot.addGraph();
     graph->setAdaptiveSampling(false);
@@ -82,8 +82,8 @@ void fitY(QCustomPlot& plot, const ChartState& chartState, const std::vector<Cha
         for (const ChartLine& line : lines) {
             const Span steps{chartState.stepOf(*line.run, chartState.view().from),
                              chartState.stepOf(*line.run, chartState.view().to)};
-            if (const auto usual = percentileRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
-                include(*usual);
+            if (const auto percentiles = percentileRange(line, steps, logarithmic ? 0 : -HUGE_VAL))
+                include(*percentiles);
         }
     } else {
         for (int index = 0; index < plot.graphCount(); ++index) {

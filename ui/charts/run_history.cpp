@@ -48,10 +48,10 @@ Curve& RunHistory::curve(Metric metric, const QString& name) {
 
 std::optional<HealthVerdict> RunHistory::add(const StepMetrics& metrics) {
     const auto step = static_cast<double>(m_lastStep = metrics.step);
-    const double evened = m_review.add(metrics);
+    const double normalisedLoss = m_review.add(metrics);
     m_seconds.add(step, secondsAt(HUGE_VAL) + std::max(0.0, metrics.seconds));
     curve(Metric::Loss).add(step, metrics.loss);
-    curve(Metric::TimestepNormalisedLoss).add(step, std::isfinite(evened) ? evened : metrics.loss);
+    curve(Metric::TimestepNormalisedLoss).add(step, std::isfinite(normalisedLoss) ? normalisedLoss : metrics.loss);
     curve(Metric::LearningRate).add(step, metrics.learningRate);
     if (metrics.validation)
         curve(Metric::ValLoss).add(step, metrics.validation->loss);

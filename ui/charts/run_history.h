@@ -37,7 +37,7 @@ class RunHistory {
 
 public:
     RunHistory() = default;
-    // Its steps are still to be added.
+    // Does not replay `start.history`: call add() for each step.
     explicit RunHistory(const RunStarted& start);
     // Reads the disk.
     static RunHistory read(const fs::path& run);
@@ -55,7 +55,7 @@ public:
     bool holdsOut() const { return review().healthMonitor().holdsOut(); }
     int64_t lastStep() const { return m_lastStep; }
     int64_t totalSteps() const { return m_totalSteps; }
-    // Time is that of the steps alone, so pauses leave no gap.
+    // Cumulative step time, so pauses leave no gap.
     const Curve& clock() const { return m_seconds; }
     double secondsAt(double step) const;
     double stepAt(double seconds) const;

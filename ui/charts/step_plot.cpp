@@ -9,23 +9,21 @@ namespace burnish {
 namespace {
 
 constexpr int markSide = 9;
-constexpr int markRoom = 14;
+constexpr int markMargin = 14;
 
-void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& place) {
-    const QPointF middle = place.center();
+void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& box) {
+    const QPointF middle = box.center();
     painter.setPen(Qt::NoPen);
     if (kind == Mark::Kind::Samples) {
         painter.setBrush(colour::disabled);
         painter.drawEllipse(middle, 2.5, 2.5);
     } else if (kind == Mark::Kind::Checkpoint) {
         painter.setBrush(colour::ink);
-        painter.drawPolygon(QPolygonF{{middle.x(), place.top()},
-                                      {place.right(), middle.y()},
-                                      {middle.x(), place.bottom()},
-                                      {place.left(), middle.y()}});
+        painter.drawPolygon(QPolygonF{
+            {middle.x(), box.top()}, {box.right(), middle.y()}, {middle.x(), box.bottom()}, {box.left(), middle.y()}});
     } else {
         painter.setBrush(colour::danger);
-        painter.drawPolygon(QPolygonF{{middle.x(), place.top()}, place.bottomRight(), place.bottomLeft()});
+        painter.drawPolygon(QPolygonF{{middle.x(), box.top()}, box.bottomRight(), box.bottomLeft()});
     }
 }
 
@@ -36,7 +34,7 @@ StepPlot::StepPlot(ChartState& chartState, Metric metric, QString emptyText)
     applyPlotStyle(*this);
     setMinimumHeight(156);
     setPlottingHint(QCP::phFastPolylines);
-    xAxis->setTickLabelPadding(markRoom + 2);
+    xAxis->setTickLabelPadding(markMargin + 2);
     axisRect()->setMinimumMargins({62, 18, 14, 0}); // The charts of a column then line up.
     yAxis->setNumberPrecision(4);
 
@@ -63,10 +61,10 @@ QRectF StepPlot::markRect(const Mark& mark) const {
 
 const Mark* StepPlot::markAt(QPointF point) const {
     const Mark* nearest = nullptr;
-    double least = markSide;
+    double minDistance = markSide;
     for (const Mark& mark : m_chartState->run().marks()) {
-        if (const double distance = QLineF(point, markRect(mark).center()).length(); distance < least) {
-            least = distance;
+        if (const double distance = QLineF(point, markRect(mark).center()).length(); distance < minDistance) {
+            minDistance = distance;
             nearest = &mark;
         }
     }
@@ -85,7 +83,7 @@ void StepPlot::renderTo(QImage& image, QPoint corner) {
     paintAnnotations(painter);
 }
 
-// What follows the pointer is painted over the plot's buffers, and so costs no replot.
+// The cursor and the selection are painted over the plot's buffers, so they need no replot.
 void StepPlot::paintEvent(QPaintEvent* event) {
     QCustomPlot::paintEvent(event);
     QPainter painter(this);
@@ -134,10 +132,10 @@ void StepPlot::paintNonFinite(QPainter& painter) const {
 void StepPlot::paintMarks(QPainter& painter) const {
     std::map<Mark::Kind, double> rightOfLast;
     for (const Mark& mark : m_chartState->run().marks()) {
-        const QRectF place = markRect(mark);
-        if (double& right = rightOfLast[mark.kind]; place.left() > right - 2 && place.left() < width()) {
-            paintMark(painter, mark.kind, place);
-            right = place.right();
+        const QRectF box = markRect(mark);
+        if (double& right = rightOfLast[mark.kind]; box.left() > right - 2 && box.left() < width()) {
+            paintMark(painter, mark.kind, box);
+            right = box.right();
         }
     }
     const std::optional<HealthMonitor::Reading> best = m_chartState->run().review().healthMonitor().best();
@@ -151,31 +149,32 @@ void StepPlot::paintMarks(QPainter& painter) const {
 
 void StepPlot::paintCursor(QPainter& painter) const {
     const QRect area = axisRect()->rect();
-    const auto rule = [&](double x, const QPen& pen) {
+    const auto drawLineAt = [&](double x, const QPen& pen) {
         const double pixel = std::floor(xAxis->coordToPixel(x)) + 0.5;
         painter.setPen(pen);
         painter.drawLine(QPointF(pixel, area.top()), QPointF(pixel, area.bottom()));
         return pixel;
     };
     if (const std::optional<double> reference = m_chartState->reference())
-        rule(*reference, QPen(colour::accent, 1, Qt::DashLine));
+        drawLineAt(*reference, QPen(colour::accent, 1, Qt::DashLine));
     const std::optional<double> cursor = m_chartState->cursor();
     if (!cursor || graphCount() == 0)
         return;
 
-    const double pixel = rule(*cursor, QPen(colour::quiet));
-    const QString words = describeCursor(*m_chartState);
-    const double room = painter.fontMetrics().horizontalAdvance(words);
-    painter.drawText(
-        QPointF(std::max<double>(area.left(), std::min(pixel - room / 2, area.right() - room)), area.top() - 5), words);
+    const double pixel = drawLineAt(*cursor, QPen(colour::quiet));
+    const QString text = describeCursor(*m_chartState);
+    const double textWidth = painter.fontMetrics().horizontalAdvance(text);
+    painter.drawText(QPointF(std::max<double>(area.left(), std::min(pixel - textWidth / 2, area.right() - textWidth)),
+                             area.top() - 5),
+                     text);
     painter.setClipRect(area.adjusted(0, -4, 0, 4));
     painter.setPen(QPen(colour::surface, 1.5));
-    for (const auto& [line, place, change] : m_chartState->readings(m_metric)) {
-        if (!place)
+    for (const auto& [line, index, change] : m_chartState->readings(m_metric)) {
+        if (!index)
             continue;
         painter.setBrush(line.pen.color());
-        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_chartState->xOf(*line.run, line.curve->steps()[*place])),
-                                    yAxis->coordToPixel(line.values()[*place])),
+        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_chartState->xOf(*line.run, line.curve->steps()[*index])),
+                                    yAxis->coordToPixel(line.values()[*index])),
                             4, 4);
     }
 }

@@ -31,7 +31,7 @@ CheckpointBrowser::CheckpointBrowser(RunLibrary& library)
     m_trash->setShortcut(QKeySequence::Delete);
     m_tree->setContextMenuPolicy(Qt::ActionsContextMenu);
 
-    QBoxLayout* words = column(
+    QBoxLayout* header = column(
         {label(tr("Runs and their checkpoints"), "heading"),
          paragraph(tr("Select a checkpoint, or several with Ctrl to compare or combine them. New runs are kept in %1")
                        .arg(toQt(library.folder())),
@@ -42,12 +42,12 @@ CheckpointBrowser::CheckpointBrowser(RunLibrary& library)
              buttonFor(m_playground), buttonFor(m_export), buttonFor(m_merge), Grow(), buttonFor(m_pin, "chip"),
              buttonFor(m_note, "chip"), buttonFor(m_reveal, "chip"), buttonFor(m_trash, "chip")},
             6);
-    setLayout(padded(column({card(column({row({Grow{words}, buttonFor(m_reuse)}), commands, Grow{m_tree}}))})));
+    setLayout(padded(column({card(column({row({Grow{header}, buttonFor(m_reuse)}), commands, Grow{m_tree}}))})));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
         m_tree->showRuns(runs);
-        if (!m_wanted.empty())
-            select(m_wanted);
+        if (!m_pendingSelection.empty())
+            select(m_pendingSelection);
         enableCommands();
     });
     connect(m_tree->selectionModel(), &QItemSelectionModel::selectionChanged, this, &CheckpointBrowser::enableCommands);
@@ -65,7 +65,7 @@ CheckpointBrowser::CheckpointBrowser(RunLibrary& library)
 
 void CheckpointBrowser::select(const fs::path& checkpoint) {
     const QModelIndex index = m_tree->runs().indexOf(checkpoint);
-    m_wanted = index.isValid() ? fs::path() : checkpoint;
+    m_pendingSelection = index.isValid() ? fs::path() : checkpoint;
     m_tree->setCurrentIndex(index);
     m_tree->setFocus();
 }
@@ -150,7 +150,7 @@ void CheckpointBrowser::mergeDeltas() {
         checkpoints.push_back(*checkpoint);
     auto* dialog = new MergeDialog(this, checkpoints, m_library->folder());
     connect(dialog, &MergeDialog::created, this, [this](const fs::path& run) {
-        m_wanted = RunFolder{run}.checkpoint(0);
+        m_pendingSelection = RunFolder{run}.checkpoint(0);
         m_library->include(run);
     });
     dialog->open();

@@ -14,7 +14,7 @@ public:
 
     const std::vector<RunSummary>& runs() const { return m_tree->runs().runs(); }
 
-    // Once it is listed.
+    // Deferred if the checkpoint is not listed yet.
     void select(const fs::path& checkpoint);
 
 signals:
@@ -32,10 +32,10 @@ private:
 
     QAction* addCommand(const QString& text, const QString& name, void (CheckpointBrowser::*perform)());
     void enableCommands();
-    // The intact checkpoints that the selected rows stand for, the oldest first; none if a row stands for none.
+    // One intact checkpoint per selected row (a run gives its newest), oldest first. Empty if any row has none.
     std::vector<const CheckpointSummary*> selectedCheckpoints() const;
 
-    // The run itself stands for its newest checkpoint, because it may hold later changes to the recipe.
+    // The newest checkpoint resumes through its run's folder, whose recipe may hold later changes.
     fs::path sourceOf(const Row& row) const { return m_tree->runs().forks(row) ? row.folder() : row.run->folder; }
     void triggerRowAction(const Row& row);
     void resume() { triggerRowAction(m_tree->selection().front()); }
@@ -67,7 +67,7 @@ private:
     QAction* m_note;
     QAction* m_reveal;
     QAction* m_trash;
-    fs::path m_wanted;
+    fs::path m_pendingSelection;
 };
 
 } // namespace burnish

@@ -26,7 +26,7 @@ std::string findDamage(const fs::path& checkpoint, Verifier& verifier, const Bac
 } // namespace
 
 QList<QImage> CheckpointDetails::thumbnails(const RunFolder& run, const CheckpointSummary& checkpoint) {
-    if (checkpoint.sampleStep >= 0 && m_loadAsked.insert(checkpoint.folder).second) {
+    if (checkpoint.sampleStep >= 0 && m_loadRequested.insert(checkpoint.folder).second) {
         m_toLoad.push_back({checkpoint.folder, run, checkpoint.sampleStep});
         loadNext();
     }
@@ -36,7 +36,7 @@ QList<QImage> CheckpointDetails::thumbnails(const RunFolder& run, const Checkpoi
 std::string CheckpointDetails::damage(const CheckpointSummary& checkpoint) {
     if (!checkpoint.isWhole())
         return checkpoint.problem;
-    if (m_verifyAsked.insert(checkpoint.folder).second) {
+    if (m_verifyRequested.insert(checkpoint.folder).second) {
         m_toVerify.push_back(checkpoint.folder);
         verifyNext();
     }
@@ -44,8 +44,8 @@ std::string CheckpointDetails::damage(const CheckpointSummary& checkpoint) {
 }
 
 void CheckpointDetails::invalidate() {
-    m_loadAsked.clear();
-    m_verifyAsked.clear();
+    m_loadRequested.clear();
+    m_verifyRequested.clear();
     m_toLoad.clear();
     m_toVerify.clear();
 }
@@ -53,12 +53,12 @@ void CheckpointDetails::invalidate() {
 void CheckpointDetails::loadNext() {
     if (m_loading.isRunning() || m_toLoad.empty())
         return;
-    const Request wanted = m_toLoad.back();
+    const Request request = m_toLoad.back();
     m_toLoad.pop_back();
-    m_loading.start([wanted](const auto&) { return readThumbnails(wanted.run, wanted.step); },
-                    [this, wanted](const QList<QImage>& images) {
-                        m_thumbnails[wanted.checkpoint] = images;
-                        emit loaded(wanted.checkpoint);
+    m_loading.start([request](const auto&) { return readThumbnails(request.run, request.step); },
+                    [this, request](const QList<QImage>& images) {
+                        m_thumbnails[request.checkpoint] = images;
+                        emit loaded(request.checkpoint);
                         loadNext();
                     });
 }

@@ -38,8 +38,8 @@ private:
 
     std::map<fs::path, QList<QImage>> m_thumbnails;
     std::map<fs::path, std::string> m_damage;
-    std::set<fs::path> m_loadAsked;
-    std::set<fs::path> m_verifyAsked;
+    std::set<fs::path> m_loadRequested;
+    std::set<fs::path> m_verifyRequested;
     std::vector<Request> m_toLoad;
     std::vector<fs::path> m_toVerify;
     std::shared_ptr<Verifier> m_verifier = std::make_shared<Verifier>(); // One job at a time uses it.

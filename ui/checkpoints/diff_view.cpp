@@ -36,7 +36,7 @@ Comparison compareFolders(const fs::path& a, const fs::path& b, const fs::path& 
     return result;
 }
 
-void fill(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::path& chosen) {
+void addCheckpointItems(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::path& chosen) {
     for (const RunSummary& run : runs)
         for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
             if (checkpoint.isWhole())
@@ -100,8 +100,8 @@ void DiffView::open(const std::vector<RunSummary>& runs, const fs::path& a, cons
     m_a->clear();
     m_b->clear();
     m_a->addItem(tr("The base model"), QString());
-    fill(*m_a, runs, a);
-    fill(*m_b, runs, b);
+    addCheckpointItems(*m_a, runs, a);
+    addCheckpointItems(*m_b, runs, b);
     setFocus();
     compareChosen();
 }

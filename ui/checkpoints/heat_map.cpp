@@ -13,7 +13,7 @@ namespace {
 
 constexpr int rowHeight = 18;
 constexpr int legendHeight = 26;
-constexpr int figureWidth = 72;
+constexpr int valueWidth = 72;
 
 // The largest change has the most contrast with the background.
 QColor blend(double share) {
@@ -36,31 +36,33 @@ HeatMap::HeatMap() {
 void HeatMap::setBlocks(std::vector<BlockChange> blocks) {
     m_blocks = std::move(blocks);
     m_nameWidth = 0;
-    m_least = std::numeric_limits<double>::max();
-    m_most = 0;
+    m_minChange = std::numeric_limits<double>::max();
+    m_maxChange = 0;
     for (const BlockChange& block : m_blocks) {
         m_nameWidth = std::max(m_nameWidth, fontMetrics().horizontalAdvance(toQt(block.name)) + 12);
         for (const TensorChange& tensor : block.tensors) {
             if (std::isnormal(tensor.relative())) {
-                m_least = std::min(m_least, tensor.relative());
-                m_most = std::max(m_most, tensor.relative());
+                m_minChange = std::min(m_minChange, tensor.relative());
+                m_maxChange = std::max(m_maxChange, tensor.relative());
             }
         }
     }
-    m_least = std::max(m_least, m_most / 1000); // So that one outlier does not flatten the colour scale.
+    m_minChange = std::max(m_minChange, m_maxChange / 1000); // So that one outlier does not flatten the colour scale.
     setMinimumHeight(stripOf(m_blocks.size()).top());
     update();
 }
 
 QRect HeatMap::stripOf(size_t block) const {
-    return {m_nameWidth, legendHeight + static_cast<int>(block) * rowHeight, width() - m_nameWidth - figureWidth,
+    return {m_nameWidth, legendHeight + static_cast<int>(block) * rowHeight, width() - m_nameWidth - valueWidth,
             rowHeight - 2};
 }
 
 QColor HeatMap::colourOf(double change) const {
     if (change == 0)
         return colour::line;
-    return blend(m_most > m_least ? std::clamp(std::log(change / m_least) / std::log(m_most / m_least), 0.0, 1.0) : 1);
+    return blend(m_maxChange > m_minChange
+                     ? std::clamp(std::log(change / m_minChange) / std::log(m_maxChange / m_minChange), 0.0, 1.0)
+                     : 1);
 }
 
 void HeatMap::paintLegend(QPainter& painter) const {
@@ -73,14 +75,14 @@ void HeatMap::paintLegend(QPainter& painter) const {
     painter.fillRect(left, 4, 10, 10, colour::line);
     left += 16;
     write(tr("Did not move"), 20);
-    if (m_most == 0)
+    if (m_maxChange == 0)
         return;
-    write(toQt(describeChange(m_least)), 6);
+    write(toQt(describeChange(m_minChange)), 6);
     constexpr int scaleWidth = 100;
     for (int x = 0; x < scaleWidth; ++x)
         painter.fillRect(left + x, 4, 1, 10, blend(static_cast<double>(x) / scaleWidth));
     left += scaleWidth + 6;
-    write(toQt(describeChange(m_most)), 0);
+    write(toQt(describeChange(m_maxChange)), 0);
 }
 
 void HeatMap::paintEvent(QPaintEvent*) {
@@ -97,11 +99,11 @@ void HeatMap::paintEvent(QPaintEvent*) {
         painter.drawText(line, Qt::AlignVCenter | Qt::AlignRight, toQt(describeChange(block.relative)));
         const int count = static_cast<int>(block.tensors.size());
         const int gap = strip.width() / count >= 5 ? 1 : 0;
-        for (int place = 0; place < count; ++place) {
-            const int from = strip.width() * place / count;
-            const int to = strip.width() * (place + 1) / count;
+        for (int cellIndex = 0; cellIndex < count; ++cellIndex) {
+            const int from = strip.width() * cellIndex / count;
+            const int to = strip.width() * (cellIndex + 1) / count;
             painter.fillRect(strip.left() + from, strip.top(), to - from - gap, strip.height(),
-                             colourOf(block.tensors[place].relative()));
+                             colourOf(block.tensors[cellIndex].relative()));
         }
     }
 }

@@ -32,8 +32,8 @@ private:
 
     std::vector<BlockChange> m_blocks;
     int m_nameWidth = 0;
-    double m_least = 0; // Of the changes that are neither zero nor infinite.
-    double m_most = 0;
+    double m_minChange = 0; // Of the changes that are neither zero nor infinite.
+    double m_maxChange = 0;
 };
 
 } // namespace burnish

@@ -41,10 +41,10 @@ QString twoColumns(const std::vector<std::pair<std::string, std::string>>& rows)
 InspectView::InspectView()
     : m_title(label({}, "title")), m_overview(paragraph()),
       m_table(sortableTable(m_rows, {tr("Tensor"), tr("File"), tr("Shape"), tr("Type")}, "storedTensors")),
-      m_name(paragraph({}, "heading")), m_facts(named(paragraph(), "facts")),
+      m_name(paragraph({}, "heading")), m_stats(named(paragraph(), "facts")),
       m_plot(named(styledPlot(), "histogram", tr("Histogram"))), m_bars(new QCPBars(m_plot->xAxis, m_plot->yAxis)) {
     m_title->setMinimumWidth(1);
-    for (QLabel* each : {m_overview, m_facts})
+    for (QLabel* each : {m_overview, m_stats})
         each->setTextFormat(Qt::RichText);
     m_table->setColumnWidth(1, 72);
     m_table->setColumnWidth(2, 124);
@@ -57,7 +57,7 @@ InspectView::InspectView()
     filter->setPlaceholderText(tr("Find a tensor"));
     filter->setClearButtonEnabled(true);
     QPushButton* back = button(tr("‹ Checkpoints"), "leaveInspection");
-    QBoxLayout* right = column({Grow{card(column({m_name, m_facts, Grow{m_plot}}, 8))},
+    QBoxLayout* right = column({Grow{card(column({m_name, m_stats, Grow{m_plot}}, 8))},
                                 card(column({label(tr("This checkpoint"), "heading"), m_overview}, 6))});
     setLayout(padded(column(
         {row({back, Grow{m_title}}), Grow{row({Grow{card(column({filter, Grow{m_table}}, 6)), 2}, Grow{right, 1}})}})));
@@ -105,32 +105,32 @@ void InspectView::examineCurrent() {
     const QModelIndex current = m_table->currentIndex().siblingAtColumn(0);
     m_name->setText(current.isValid() ? current.data().toString().replace(".", ".\u200b") : tr("Select a tensor"));
     if (!current.isValid()) {
-        m_facts->clear();
+        m_stats->clear();
         m_bars->data()->clear();
         m_plot->replot(QCustomPlot::rpQueuedReplot);
         return;
     }
     m_examining.start([tensor = m_tensors.at(current.data(orderRole).toInt())](
                           const auto&) { return examine({tensor}, bins).front(); },
-                      [this](const TensorStats& facts) { showFacts(facts); });
+                      [this](const TensorStats& stats) { showStats(stats); });
 }
 
-void InspectView::showFacts(const TensorStats& facts) {
-    m_facts->setText(twoColumns(
-        {{"Values", concat(facts.values, ", of which ", facts.zeros, " zero and ", facts.nonFinite, " not finite")},
-         {"Range", concat(formatShort(facts.least), " to ", formatShort(facts.most))},
-         {"Mean", formatShort(facts.mean)},
-         {"Standard deviation", formatShort(facts.deviation)},
-         {"Norm", formatShort(facts.norm)}}));
-    const double span = facts.most > facts.least ? facts.most - facts.least : 1;
+void InspectView::showStats(const TensorStats& stats) {
+    m_stats->setText(twoColumns(
+        {{"Values", concat(stats.values, ", of which ", stats.zeros, " zero and ", stats.nonFinite, " not finite")},
+         {"Range", concat(formatShort(stats.least), " to ", formatShort(stats.most))},
+         {"Mean", formatShort(stats.mean)},
+         {"Standard deviation", formatShort(stats.deviation)},
+         {"Norm", formatShort(stats.norm)}}));
+    const double span = stats.most > stats.least ? stats.most - stats.least : 1;
     const double width = span / bins;
     m_bars->data()->clear();
     m_bars->setWidth(0.85 * width);
     for (size_t bin = 0; bin < bins; ++bin)
-        m_bars->addData(facts.least + (static_cast<double>(bin) + 0.5) * width,
-                        static_cast<double>(facts.histogram[bin]));
-    m_plot->xAxis->setRange(facts.least - width, facts.least + span + width);
-    m_plot->yAxis->setRange(0, 1.05 * static_cast<double>(std::max<int64_t>(1, std::ranges::max(facts.histogram))));
+        m_bars->addData(stats.least + (static_cast<double>(bin) + 0.5) * width,
+                        static_cast<double>(stats.histogram[bin]));
+    m_plot->xAxis->setRange(stats.least - width, stats.least + span + width);
+    m_plot->yAxis->setRange(0, 1.05 * static_cast<double>(std::max<int64_t>(1, std::ranges::max(stats.histogram))));
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }
 

@@ -27,7 +27,7 @@ signals:
 
 private:
     void examineCurrent();
-    void showFacts(const TensorStats& facts);
+    void showStats(const TensorStats& stats);
 
     std::vector<StoredTensor> m_tensors;
     std::shared_ptr<File> m_readLock;
@@ -38,7 +38,7 @@ private:
     QLabel* m_overview;
     QTreeView* m_table;
     QLabel* m_name;
-    QLabel* m_facts;
+    QLabel* m_stats;
     QCustomPlot* m_plot;
     QCPBars* m_bars;
 };

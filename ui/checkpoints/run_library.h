@@ -17,7 +17,7 @@ public:
     void refresh();
 
     void setNotes(const fs::path& checkpoint, const Notes& notes);
-    // Runs or checkpoints. Those of a run that is training are refused.
+    // Takes run or checkpoint folders. Refuses those of a run that is training.
     void moveToTrash(const std::vector<fs::path>& folders);
 
 signals:

@@ -106,12 +106,12 @@ void RunTree::showRuns(std::vector<RunSummary> runs) {
     for (const RunSummary& run : m_model.runs())
         if (!m_collapsed.contains(run.folder))
             expand(m_model.indexOf(run.folder));
-    QItemSelection again;
+    QItemSelection restored;
     for (const fs::path& folder : selected)
         if (const QModelIndex index = m_model.indexOf(folder); index.isValid())
-            again.select(index, index.siblingAtColumn(RunTreeModel::Action));
+            restored.select(index, index.siblingAtColumn(RunTreeModel::Action));
     selectionModel()->setCurrentIndex(m_model.indexOf(current), QItemSelectionModel::NoUpdate);
-    selectionModel()->select(again, QItemSelectionModel::Select);
+    selectionModel()->select(restored, QItemSelectionModel::Select);
     executeDelayedItemsLayout();
     verticalScrollBar()->setValue(scrolled);
 }

@@ -111,7 +111,7 @@ void RunTreeModel::setRuns(std::vector<RunSummary> runs) {
 
 void RunTreeModel::addChild(Node& parent, Node& child) {
     child.parent = &parent;
-    child.place = static_cast<int>(parent.children.size());
+    child.rowInParent = static_cast<int>(parent.children.size());
     parent.children.push_back(&child);
     m_byFolder[child.row.folder()] = &child;
 }
@@ -126,7 +126,7 @@ RunTreeModel::Row RunTreeModel::rowAt(const QModelIndex& index) const {
 
 QModelIndex RunTreeModel::indexOf(const fs::path& folder) const {
     const auto found = m_byFolder.find(folder);
-    return found == m_byFolder.end() ? QModelIndex() : createIndex(found->second->place, 0, found->second);
+    return found == m_byFolder.end() ? QModelIndex() : createIndex(found->second->rowInParent, 0, found->second);
 }
 
 bool RunTreeModel::isDamaged(const Row& row) const {
@@ -161,7 +161,7 @@ QModelIndex RunTreeModel::index(int row, int column, const QModelIndex& parent) 
 
 QModelIndex RunTreeModel::parent(const QModelIndex& index) const {
     const Node* parent = nodeAt(index).parent;
-    return parent == nullptr || parent == &m_root ? QModelIndex() : createIndex(parent->place, 0, parent);
+    return parent == nullptr || parent == &m_root ? QModelIndex() : createIndex(parent->rowInParent, 0, parent);
 }
 
 int RunTreeModel::rowCount(const QModelIndex& parent) const {

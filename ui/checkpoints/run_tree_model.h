@@ -50,7 +50,7 @@ private:
     struct Node {
         Row row;
         Node* parent = nullptr;
-        int place = 0;
+        int rowInParent = 0;
         std::vector<Node*> children;
     };
 

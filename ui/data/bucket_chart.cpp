@@ -29,25 +29,25 @@ void BucketChart::showCounts(const std::vector<std::pair<Size, int64_t>>& counts
     small.setPointSizeF(counts.size() > 20 ? 7 : 9);
     m_bars->data()->clear();
     m_plot->clearItems();
-    double place = 0;
+    double position = 0;
     double longest = 1;
     for (const auto& [bucket, count] : counts) {
         const auto length = static_cast<double>(count);
-        names->addTick(++place, QString("%1×%2").arg(bucket.width).arg(bucket.height));
-        m_bars->addData(place, length);
+        names->addTick(++position, QString("%1×%2").arg(bucket.width).arg(bucket.height));
+        m_bars->addData(position, length);
         longest = std::max(longest, length);
 
-        auto* figure = new QCPItemText(m_plot); // So that the thinnest buckets can be read too.
-        figure->setText(QString("%L1").arg(count));
-        figure->setFont(small);
-        figure->setColor(colour::quiet);
-        figure->setPadding({5, 0, 0, 0});
-        figure->setPositionAlignment(Qt::AlignVCenter | Qt::AlignLeft);
-        figure->position->setCoords(length, place);
+        auto* countLabel = new QCPItemText(m_plot); // So that the thinnest buckets can be read too.
+        countLabel->setText(QString("%L1").arg(count));
+        countLabel->setFont(small);
+        countLabel->setColor(colour::quiet);
+        countLabel->setPadding({5, 0, 0, 0});
+        countLabel->setPositionAlignment(Qt::AlignVCenter | Qt::AlignLeft);
+        countLabel->position->setCoords(length, position);
     }
     m_plot->yAxis->setTicker(names);
     m_plot->yAxis->setTickLabelFont(small);
-    m_plot->yAxis->setRange(0.5, std::max(place, minRows) + 0.5);
+    m_plot->yAxis->setRange(0.5, std::max(position, minRows) + 0.5);
     m_plot->xAxis->setRange(0, 1.4 * longest);
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }

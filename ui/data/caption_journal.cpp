@@ -37,7 +37,7 @@ CaptionRewrite readJournalEntry(const fs::path& entry) {
 } // namespace
 
 void addToJournal(const fs::path& journal, CaptionRewrite& rewrite) {
-    constexpr size_t keptAtMost = 200;
+    constexpr size_t maxEntries = 200;
     JournalRows rows;
     for (size_t index = 0; index < rewrite.changes.size(); ++index) {
         const auto& [file, before, after] = rewrite.changes[index];
@@ -58,7 +58,7 @@ void addToJournal(const fs::path& journal, CaptionRewrite& rewrite) {
     } catch (const Error&) {
         return;
     }
-    for (std::set<fs::path> entries = journalEntries(journal); entries.size() > keptAtMost;)
+    for (std::set<fs::path> entries = journalEntries(journal); entries.size() > maxEntries;)
         removeQuietly(entries.extract(entries.begin()).value());
 }
 

@@ -2,7 +2,7 @@
 
 #include "data/caption_edit.h"
 
-// The latest edits to captions, a file each, so that they can be undone after the window has closed.
+// A journal of recent caption edits, one file per entry, so that they can be undone after a restart.
 namespace burnish {
 
 struct CaptionRewrite {
@@ -11,7 +11,7 @@ struct CaptionRewrite {
     fs::path entry; // Empty unless the journal has it.
 };
 
-// Ignores write errors, which cost only Undo after a restart.
+// Ignores write errors: they only prevent Undo after a restart.
 void addToJournal(const fs::path& journal, CaptionRewrite& rewrite);
 // The oldest first.
 std::vector<CaptionRewrite> readJournal(const fs::path& journal);

@@ -15,9 +15,9 @@ QString describeCaptions(const Dataset& dataset) {
     const int64_t uncaptioned = dataset.uncaptionedCount();
     if (uncaptioned == 0)
         return DataHeader::tr("all with captions");
-    const bool someWordless = std::ranges::any_of(
+    const bool anyEmpty = std::ranges::any_of(
         dataset.images, [](const DatasetImage& image) { return !image.leftOut && image.caption().empty(); });
-    return (someWordless ? DataHeader::tr("%L1 with no caption") : DataHeader::tr("%L1 with trigger words alone"))
+    return (anyEmpty ? DataHeader::tr("%L1 with no caption") : DataHeader::tr("%L1 with trigger words alone"))
         .arg(uncaptioned);
 }
 
@@ -56,10 +56,10 @@ DataHeader::DataHeader(RunSetup& setup)
 }
 
 void DataHeader::listDatasets(QMenu& menu) {
-    constexpr size_t listedAtMost = 20;
+    constexpr size_t maxListed = 20;
     const std::vector<DataSource>& sources = m_setup.choices().recipe().data;
     menu.clear();
-    for (size_t index = 0; index < std::min(sources.size(), listedAtMost); ++index)
+    for (size_t index = 0; index < std::min(sources.size(), maxListed); ++index)
         menu.addAction(withoutMnemonic(fontMetrics().elidedText(toQt(sources[index].path), Qt::ElideLeft, 420)), this,
                        [this, index] { m_setup.removeDatasets(index, 1); });
     if (const size_t count = sources.size(); count > 1) {
@@ -88,10 +88,10 @@ void DataHeader::showSummary() {
         return;
     }
     const int64_t used = std::ranges::count(dataset.images, false, &DatasetImage::leftOut);
-    QStringList facts{toQt(counted(used, "image")), describeCaptions(dataset)};
+    QStringList parts{toQt(counted(used, "image")), describeCaptions(dataset)};
     if (!dataset.findings.problems.empty())
-        facts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
-    m_summary->setText(facts.join(", "));
+        parts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
+    m_summary->setText(parts.join(", "));
     setStyleClass(m_plan, m_setup.problem() || m_setup.refusal() ? "invalid" : "quiet");
     if (const std::optional<Error> problem = m_setup.problem())
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));

@@ -13,7 +13,7 @@ struct DatasetEditor::Rewrite : CaptionRewrite { // Its `changes` and `entry` be
 };
 
 struct DatasetEditor::Outcome {
-    bool wasWritten = false; // If only in part, there is also an error.
+    bool wasWritten = false; // After a partial write, `error` is set too.
     std::optional<Error> error;
 };
 
@@ -57,10 +57,10 @@ void DatasetEditor::onScanned() {
                            });
 }
 
-void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isMade) {
+void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isApplied) {
     auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(rewrite->edits), "caption"))),
-                                [this, rewrite, isMade](bool forwards) mutable {
-                                    if (!std::exchange(isMade, false)) // QUndoStack::push calls redo().
+                                [this, rewrite, isApplied](bool forwards) mutable {
+                                    if (!std::exchange(isApplied, false)) // QUndoStack::push calls redo().
                                         write(rewrite, forwards);
                                 });
     rewrite->command = command;

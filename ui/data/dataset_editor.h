@@ -23,7 +23,7 @@ public:
     bool isSaving() const { return m_writesPending > 0; }
     bool isUnsaved(size_t image) const { return m_unsaved.contains(m_data.images().at(image).captionFile); }
 
-    // New texts, by image: one step to undo.
+    // `texts` maps image indices to new captions. They form a single undo step.
     void setCaptions(const std::map<size_t, std::string>& texts);
     void setLeftOut(const std::vector<size_t>& images, bool leftOut);
 
@@ -36,7 +36,7 @@ private:
     class Command;
 
     void onScanned();
-    void push(const std::shared_ptr<Rewrite>& rewrite, bool isMade);
+    void push(const std::shared_ptr<Rewrite>& rewrite, bool isApplied);
     void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
     void finish(Rewrite& rewrite, bool forwards, const Outcome& outcome);
     void showTexts(const Rewrite& rewrite, bool after);
@@ -47,7 +47,7 @@ private:
     std::set<fs::path> m_datasets; // Those that the undo history belongs to.
     BackgroundJob m_loadingJournal;
     QUndoStack m_history;
-    QThreadPool m_writer; // Of one thread, so that writes keep their order.
+    QThreadPool m_writer; // One thread, so that writes keep their order.
     int m_writesPending = 0;
     bool m_isScanStale = false;           // It may have read a file that was being written.
     std::multiset<std::string> m_unsaved; // Caption files.

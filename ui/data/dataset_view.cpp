@@ -20,14 +20,14 @@ namespace burnish {
 namespace {
 
 void appendSection(QPlainTextEdit& view, const QString& title, const std::vector<std::string>& sentences) {
-    constexpr size_t listedAtMost = 2000;
+    constexpr size_t maxListed = 2000;
     if (sentences.empty())
         return;
     QStringList paragraphs;
-    for (const std::string& sentence : sentences | std::views::take(listedAtMost))
+    for (const std::string& sentence : sentences | std::views::take(maxListed))
         paragraphs << toSentence(sentence);
-    if (sentences.size() > listedAtMost)
-        paragraphs << DatasetView::tr("And %L1 more, which “burnish data” lists.").arg(sentences.size() - listedAtMost);
+    if (sentences.size() > maxListed)
+        paragraphs << DatasetView::tr("And %L1 more, which “burnish data” lists.").arg(sentences.size() - maxListed);
     view.appendHtml("<b>" + title + "</b>");
     view.setCurrentCharFormat({});
     view.appendPlainText(paragraphs.join("\n\n") + "\n");

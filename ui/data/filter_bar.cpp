@@ -50,11 +50,11 @@ FilterBar::FilterBar(const OpenDataset& dataset, ImageModel& model)
     m_search->setToolTip(tr("In captions and file names. Double quotes find a whole tag."));
     setLayout(row({line, Grow(), Grow{m_search, 10}}, 6));
 
-    connect(m_search, &QLineEdit::textChanged, &m_typing, qOverload<>(&QTimer::start));
+    connect(m_search, &QLineEdit::textChanged, &m_debounce, qOverload<>(&QTimer::start));
     connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::apply);
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, qOverload<>(&QWidget::setFocus));
     connect(&dataset, &OpenDataset::closed, this, [this] { // A filter left on would hide the next images.
-        const QSignalBlocker notTheUser(m_search);
+        const QSignalBlocker blocker(m_search);
         m_chips.button(0)->setChecked(true);
         m_search->clear();
         apply();

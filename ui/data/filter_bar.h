@@ -31,7 +31,7 @@ private:
     ImageModel& m_model;
     QButtonGroup m_chips;
     QLineEdit* m_search;
-    DelayedCall m_typing{150, [this] { apply(); }};
+    DelayedCall m_debounce{150, [this] { apply(); }};
 };
 
 } // namespace burnish

@@ -52,7 +52,7 @@ private:
 
 ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
     : m_data(dataset), m_model(model), m_view(new CropView), m_name(yieldingLabel("heading", Qt::ElideLeft)),
-      m_facts(named(paragraph({}, "quiet"), "imageFacts")), m_captions(readOnlyText({}, {}, "text")),
+      m_info(named(paragraph({}, "quiet"), "imageFacts")), m_captions(readOnlyText({}, {}, "text")),
       m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
       m_hint(centred(label(tr("Select an image to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
     m_captions->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -60,7 +60,7 @@ ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
     m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     m_captions->document()->setDocumentMargin(0);
     m_content->setLayout(
-        column({Grow{m_view, 2}, m_name, m_facts, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
+        column({Grow{m_view, 2}, m_name, m_info, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
     setLayout(column({m_content, m_hint}));
     layout()->setContentsMargins(0, 10, 0, 0);
     connect(m_edit, &QPushButton::clicked, this, &ImageDetails::editRequested);
@@ -74,13 +74,13 @@ QString ImageDetails::describe(const DatasetImage& image) const {
     const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
     const int64_t tokens = m_model.tokens().count(image.caption());
     const int64_t chunks = m_model.tokens().chunksFor(tokens);
-    const int64_t most = m_model.tokens().most;
+    const int64_t maxTokens = m_model.tokens().most;
     const ImageSettings& imageSettings = image.imageSettings;
     return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
                        cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
                        chunks > 1 ? concat(" in ", chunks, " chunks") : "",
-                       tokens > most ? concat(", but the model reads only ", counted(most, "token")) : "",
+                       tokens > maxTokens ? concat(", but the model reads only ", counted(maxTokens, "token")) : "",
                        imageSettings.repeats > 1 ? concat(", ", counted(imageSettings.repeats, "repeat")) : "",
                        imageSettings.flip ? ", flips" : "", imageSettings.randomCrop ? ", random crops" : "",
                        image.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
@@ -96,7 +96,7 @@ void ImageDetails::showImages(const std::vector<size_t>& images) {
     const DatasetImage& image = m_data.images().at(images.front());
     m_name->setText(toQt(image.file.name));
     m_name->setToolTip(plainTooltip(toQt(image.file.path)));
-    m_facts->setText(describe(image));
+    m_info->setText(describe(image));
     m_captions->setPlainText(toQt(join(image.captions(), "\nor\n")));
     m_edit->setEnabled(!m_data.isScanning() && !image.captionFile.empty());
     m_edit->setToolTip(plainTooltip(tr("Saves to %1").arg(toQt(image.captionFile))));

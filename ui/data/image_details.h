@@ -10,7 +10,7 @@ class QPushButton;
 
 namespace burnish {
 
-// The whole of one image, with what its crop cuts away, and everything that it is trained with.
+// One image, uncropped, with the cropped-away area shaded, and its captions and training settings.
 class ImageDetails : public QWidget {
     Q_OBJECT
 
@@ -34,7 +34,7 @@ private:
     std::string m_shownPath;
     CropView* m_view;
     QLabel* m_name;
-    QLabel* m_facts;
+    QLabel* m_info;
     QPlainTextEdit* m_captions;
     QPushButton* m_edit;
     QPushButton* m_leaveOut;

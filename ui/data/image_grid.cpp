@@ -94,10 +94,11 @@ public:
     }
 
     void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option, const QModelIndex&) const override {
-        QRect place(option.rect.left(), option.rect.top() + option.rect.width() - inset, 340, 150);
-        const QRect room = m_view->viewport()->rect();
-        place.translate(std::min(0, room.right() - place.right()), std::min(0, room.bottom() - place.bottom()));
-        editor->setGeometry(place);
+        QRect editorRect(option.rect.left(), option.rect.top() + option.rect.width() - inset, 340, 150);
+        const QRect viewportRect = m_view->viewport()->rect();
+        editorRect.translate(std::min(0, viewportRect.right() - editorRect.right()),
+                             std::min(0, viewportRect.bottom() - editorRect.bottom()));
+        editor->setGeometry(editorRect);
     }
 
 protected:

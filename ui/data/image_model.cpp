@@ -16,7 +16,7 @@ ImageModel::ImageModel(const OpenDataset& data, DatasetEditor& editor) : m_data(
         m_thumbnails.clear();
         endResetModel();
     });
-    connect(&data, &OpenDataset::imagesAdded, this, &ImageModel::appendArrivals);
+    connect(&data, &OpenDataset::imagesAdded, this, &ImageModel::appendNewImages);
     connect(&data, &OpenDataset::scanned, this, [this] {
         if (m_filter == ImageFilter::NearDuplicates)
             refilter();
@@ -99,14 +99,14 @@ void ImageModel::refilter() {
     endResetModel();
 }
 
-void ImageModel::appendArrivals() {
-    if (m_filter == ImageFilter::NearDuplicates) // Those are known only at the end.
+void ImageModel::appendNewImages() {
+    if (m_filter == ImageFilter::NearDuplicates) // Known only once the scan ends.
         return;
-    const std::vector<size_t> arrivals = select(std::exchange(m_imagesSeen, m_data.images().size()));
-    if (arrivals.empty())
+    const std::vector<size_t> newImages = select(std::exchange(m_imagesSeen, m_data.images().size()));
+    if (newImages.empty())
         return;
-    beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(arrivals.size()) - 1);
-    m_rows.insert(m_rows.end(), arrivals.begin(), arrivals.end());
+    beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(newImages.size()) - 1);
+    m_rows.insert(m_rows.end(), newImages.begin(), newImages.end());
     endInsertRows();
 }
 
@@ -128,7 +128,7 @@ Qt::ItemFlags ImageModel::flags(const QModelIndex& index) const {
                                                     index.isValid() && m_editor.canEdit(m_rows.at(index.row())));
 }
 
-QString ImageModel::factsOf(const DatasetImage& image) const {
+QString ImageModel::infoOf(const DatasetImage& image) const {
     if (m_filter == ImageFilter::NearDuplicates || m_filter == ImageFilter::TooSmall) // Its own size matters there.
         return toQt(concat(image.facts.size.width, "×", image.facts.size.height, " · ", lastPartOf(image.file.name)));
     const Size bucket = m_buckets.of(image.facts.size);
@@ -141,8 +141,8 @@ QString ImageModel::factsOf(const DatasetImage& image) const {
 QVariant ImageModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    const size_t place = m_rows.at(index.row());
-    const DatasetImage& image = m_data.images().at(place);
+    const size_t imageIndex = m_rows.at(index.row());
+    const DatasetImage& image = m_data.images().at(imageIndex);
     switch (role) {
     case Qt::DisplayRole:
         return toQt(image.caption());
@@ -151,13 +151,13 @@ QVariant ImageModel::data(const QModelIndex& index, int role) const {
     case Qt::ToolTipRole:
         return plainTooltip(toQt(concat(image.file.name, "\n", join(image.captions(), "\n").substr(0, 1000))));
     case Qt::DecorationRole:
-        return m_thumbnails.of(place, image, cropOf(image, m_buckets));
+        return m_thumbnails.of(imageIndex, image, cropOf(image, m_buckets));
     case factsRole:
-        return factsOf(image);
+        return infoOf(image);
     case leftOutRole:
         return image.leftOut;
     case unsavedRole:
-        return m_editor.isUnsaved(place);
+        return m_editor.isUnsaved(imageIndex);
     default:
         return {};
     }

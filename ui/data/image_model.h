@@ -11,8 +11,8 @@ namespace burnish {
 
 enum class ImageFilter : std::uint8_t { All, NoCaption, TooSmall, HeavilyCropped, NearDuplicates, LeftOut, Problems };
 
-// The images that pass a filter and a search, cropped as the model gets them. One that an edit takes out of the
-// filter stays in its row until the filter is next set, so that nothing moves under the user's hands.
+// The images that pass a filter and a search, cropped as the model gets them. Edits do not refilter, so that rows stay
+// put while the user works.
 class ImageModel : public QAbstractListModel {
     Q_OBJECT
 
@@ -41,9 +41,9 @@ private:
     bool passes(const DatasetImage& image, ImageFilter filter) const;
     bool matchesSearch(const DatasetImage& image) const;
     std::vector<size_t> select(size_t firstImage) const;
-    QString factsOf(const DatasetImage& image) const;
+    QString infoOf(const DatasetImage& image) const;
     void refilter();
-    void appendArrivals();
+    void appendNewImages();
     void showThumbnail(size_t image);
 
     const OpenDataset& m_data;

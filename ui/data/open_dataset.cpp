@@ -16,8 +16,8 @@ struct OpenDataset::Inbox {
 };
 
 OpenDataset::OpenDataset() {
-    m_arrivals.setInterval(100);
-    connect(&m_arrivals, &QTimer::timeout, this, &OpenDataset::drainInbox);
+    m_inboxTimer.setInterval(100);
+    connect(&m_inboxTimer, &QTimer::timeout, this, &OpenDataset::drainInbox);
     connect(&m_scan, &BackgroundJob::progressed, this, &OpenDataset::progressed);
     connect(&m_scan, &BackgroundJob::failed, this, [this](const Error& error) {
         close();
@@ -40,14 +40,14 @@ void OpenDataset::scan(std::vector<DataSource> sources) {
         return std::pair(Dataset{{}, dataset.findings, dataset.cache}, std::move(groups));
     };
     m_scan.start(work, [this](const auto& result) {
-        m_arrivals.stop();
+        m_inboxTimer.stop();
         m_dataset.findings = result.first.findings;
         m_dataset.cache = result.first.cache;
         m_nearDuplicates = result.second;
         drainInbox();
         emit scanned();
     });
-    m_arrivals.start();
+    m_inboxTimer.start();
     emit started();
 }
 
@@ -57,7 +57,7 @@ void OpenDataset::reload() {
 
 void OpenDataset::close() {
     m_scan.cancel();
-    m_arrivals.stop();
+    m_inboxTimer.stop();
     emit aboutToClose();
     QThreadPool::globalInstance()->start([cache = std::move(m_dataset.cache)] {}); // Its destructor does I/O.
     m_sources.clear();
@@ -89,10 +89,10 @@ void OpenDataset::edit(const std::function<void(std::vector<DatasetImage>&)>& ch
 
 void OpenDataset::drainInbox() {
     std::unique_lock lock(m_inbox->mutex);
-    std::vector<DatasetImage> arrivals = std::exchange(m_inbox->images, {});
+    std::vector<DatasetImage> newImages = std::exchange(m_inbox->images, {});
     lock.unlock();
-    std::ranges::move(arrivals, std::back_inserter(m_dataset.images));
-    if (!arrivals.empty())
+    std::ranges::move(newImages, std::back_inserter(m_dataset.images));
+    if (!newImages.empty())
         emit imagesAdded();
 }
 

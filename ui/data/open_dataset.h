@@ -28,7 +28,7 @@ public:
     const fs::path& sourcePath(size_t index) const { return m_sources.at(index).path; }
     bool isScanning() const { return m_scan.isRunning(); }
 
-    // For changes that keep each image in its place.
+    // `change` must not add, remove or reorder images.
     void edit(const std::function<void(std::vector<DatasetImage>&)>& change);
 
 signals:
@@ -50,7 +50,7 @@ private:
     Dataset m_dataset;
     std::vector<std::vector<size_t>> m_nearDuplicates;
     std::shared_ptr<Inbox> m_inbox;
-    QTimer m_arrivals;
+    QTimer m_inboxTimer;
     BackgroundJob m_scan;
 };
 

@@ -27,7 +27,7 @@ ReplaceBar::ReplaceBar(const OpenDataset& dataset, const ImageModel& model, Data
     m_replace->setToolTip(tr("Only in the images that are shown"));
     setLayout(row({Grow{m_find}, Grow{m_replacement}, m_matchCase, m_wholeWords, m_replace}, 10));
 
-    const auto recountSoon = [this] { m_typing.start(); };
+    const auto recountSoon = [this] { m_debounce.start(); };
     for (const QLineEdit* field : {m_find, m_replacement})
         connect(field, &QLineEdit::textChanged, this, recountSoon);
     for (const QCheckBox* box : {m_matchCase, m_wholeWords})
@@ -49,11 +49,12 @@ std::map<size_t, std::string> ReplaceBar::replacements() const {
     if (find.isEmpty())
         return {};
     // A word boundary is required only where the search ends in a word, so that ", blurry" is found too.
-    const auto edge = [&](QChar letter, const char* guard) {
+    const auto wordBoundary = [&](QChar letter, const char* guard) {
         return m_wholeWords->isChecked() && letter.isLetterOrNumber() ? guard : "";
     };
     const QRegularExpression pattern(
-        edge(find.front(), "(?<!\\w)") + QRegularExpression::escape(find) + edge(find.back(), "(?!\\w)"),
+        wordBoundary(find.front(), "(?<!\\w)") + QRegularExpression::escape(find) +
+            wordBoundary(find.back(), "(?!\\w)"),
         QRegularExpression::PatternOptions(QRegularExpression::UseUnicodePropertiesOption)
             .setFlag(QRegularExpression::CaseInsensitiveOption, !m_matchCase->isChecked()));
     std::map<size_t, std::string> texts;

@@ -33,7 +33,7 @@ private:
     QCheckBox* m_matchCase;
     QCheckBox* m_wholeWords;
     QPushButton* m_replace;
-    DelayedCall m_typing{150, [this] { showCount(); }};
+    DelayedCall m_debounce{150, [this] { showCount(); }};
 };
 
 } // namespace burnish

@@ -25,7 +25,7 @@ void TagList::showEvent(QShowEvent* event) {
 }
 
 void TagList::recount() {
-    static constexpr int shownAtMost = 2000;
+    static constexpr int maxShown = 2000;
     if (!isVisible())
         return;
     const auto texts = std::make_shared<std::vector<std::string>>();
@@ -35,7 +35,7 @@ void TagList::recount() {
     m_counting.start([texts](const auto&) { return countTags(*texts); },
                      [this](const std::vector<std::pair<std::string, int64_t>>& tags) {
                          m_rows.setRowCount(0);
-                         for (const auto& [tag, count] : tags | std::views::take(shownAtMost))
+                         for (const auto& [tag, count] : tags | std::views::take(maxShown))
                              m_rows.appendRow({cell(toQt(tag)), cell(QString("%L1").arg(count), qlonglong{count})});
                      });
 }

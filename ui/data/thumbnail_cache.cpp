@@ -9,8 +9,8 @@ namespace burnish {
 namespace {
 
 constexpr int64_t thumbnailSide = 256;
-constexpr int keptImages = 400;
-constexpr int pendingAtMost = 300; // More than a screen shows, so the oldest have been scrolled past.
+constexpr int maxCached = 400;
+constexpr int maxPending = 300; // More than a screen shows, so the oldest have been scrolled past.
 
 } // namespace
 
@@ -25,7 +25,7 @@ QImage renderCrop(const DataFile& file, Crop crop, int64_t side) {
     }
 }
 
-ThumbnailCache::ThumbnailCache() : m_images(keptImages) {
+ThumbnailCache::ThumbnailCache() : m_images(maxCached) {
     m_decoders.setMaxThreadCount(std::clamp(QThread::idealThreadCount() - 1, 1, 4));
     m_decoders.setThreadPriority(QThread::LowPriority);
 }
@@ -40,7 +40,7 @@ QImage ThumbnailCache::of(size_t index, const DatasetImage& image, const Crop& c
         return *cached;
     if (m_pending.contains(index))
         return {};
-    if (m_pending.size() >= pendingAtMost) {
+    if (m_pending.size() >= maxPending) {
         m_decoders.clear();
         for (const size_t dropped : std::exchange(m_pending, {})) // Any that is still on screen is asked for again.
             QMetaObject::invokeMethod(this, [this, dropped] { emit ready(dropped); }, Qt::QueuedConnection);

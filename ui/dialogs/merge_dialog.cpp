@@ -19,7 +19,7 @@ using enum MergeOp;
 struct OperationText {
     QString title;
     QString meaning;
-    const char* ending; // Of the new run's name.
+    const char* ending; // The suffix of the new run's name.
 };
 
 OperationText operationText(MergeOp kind) {
@@ -51,11 +51,11 @@ MergeDialog::MergeDialog(QWidget* parent, std::vector<CheckpointSummary> checkpo
       m_about(paragraph({}, "quiet")), m_kind(chooser(tr("Operation"), "operation")),
       m_rank(spinBox(tr("Rank"), "rank", m_checkpoints.size() > 1 ? 0 : 1, maxRank)), m_out(lineField({}, "out")) {
     const bool several = m_checkpoints.size() > 1;
-    const MergeOp alone = m_checkpoints.front().adaptersOnly ? Resize : Extract;
-    for (const MergeOp each : several ? std::vector{Average, Merge} : std::vector{alone})
+    const MergeOp singleOp = m_checkpoints.front().adaptersOnly ? Resize : Extract;
+    for (const MergeOp each : several ? std::vector{Average, Merge} : std::vector{singleOp})
         m_kind->addItem(operationText(each).title, static_cast<int>(each));
     const auto rankNow = static_cast<int>(m_checkpoints.front().rank);
-    m_rank->setValue(alone == Resize ? rankNow / 2 : 32);
+    m_rank->setValue(singleOp == Resize ? rankNow / 2 : 32);
     if (!several && rankNow > 0)
         m_rank->setSuffix(tr(", from %1").arg(rankNow));
     addField(tr("Operation"), m_kind);
@@ -111,15 +111,15 @@ void MergeDialog::start() {
             request.weights.push_back(weight);
         }
     }
-    const auto made = std::make_shared<fs::path>();
-    const auto work = [=, isOurName = !m_out->isModified()](const Notify& notify, const StageProgress& onProgress) {
-        MergeRequest placed = request;
-        *made = placed.out = isOurName ? unusedName(request.out) : resolvePath(request.out);
-        return runMerge(placed, notify, onProgress).summary;
+    const auto outPath = std::make_shared<fs::path>();
+    const auto work = [=, isDefaultName = !m_out->isModified()](const Notify& notify, const StageProgress& onProgress) {
+        MergeRequest resolved = request;
+        *outPath = resolved.out = isDefaultName ? unusedName(request.out) : resolvePath(request.out);
+        return runMerge(resolved, notify, onProgress).summary;
     };
     perform(work, [=, this] {
         mainButton().setText(tr("Create another"));
-        emit created(*made);
+        emit created(*outPath);
     });
 }
 

@@ -15,7 +15,7 @@ class MergeDialog : public TaskDialog {
     Q_OBJECT
 
 public:
-    // It offers what can be done with these. The new run is made in `runs`.
+    // Offers the operations that apply to `checkpoints`. The new run is created in `runs`.
     MergeDialog(QWidget* parent, std::vector<CheckpointSummary> checkpoints, fs::path runs);
 
 signals:

@@ -18,7 +18,7 @@ QString sizeText(uint64_t bytes) {
     return toQt(formatBytes(bytes));
 }
 
-// The address of a model's page, or of a file's, stands for its id.
+// Converts the Hugging Face URL of a model or a file to its hub id.
 std::string parseModelId(QString typed) {
     static const QRegularExpression site(R"(^https://(huggingface|hf)\.co/([^?#]*?)/?([?#].*)?$)");
     static const QRegularExpression revision(R"(^([^/]+/[^/]+)/(blob|resolve|tree)/)");
@@ -79,7 +79,7 @@ void ModelDialog::layOut(const QString& title, QWidget* choices) {
     m_choices = choices;
     layOutDialog(*this, title, column({Grow{m_choices}, column({m_subject, m_progress, m_details}, 4)}, 16),
                  {{{}, "proceed"}});
-    findChild<QPushButton*>("proceed")->setMinimumWidth(180); // Or Download would come to lie where Cancel was.
+    findChild<QPushButton*>("proceed")->setMinimumWidth(180); // Keeps Cancel in place as the text changes.
     refresh();
 }
 
@@ -93,8 +93,8 @@ void ModelDialog::accept() {
 }
 
 ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const BackgroundJob::Progress& progress) {
-    if (const fs::path place = resolvePath(typed); isFile(place) || isFolder(place))
-        return {{.base = place}, true};
+    if (const fs::path path = resolvePath(typed); isFile(path) || isFolder(path))
+        return {{.base = path}, true};
     if (typed == starterModel || isFetched(typed))
         return {{.base = typed}, true};
     if (!isHubId(typed))
@@ -104,10 +104,10 @@ ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const
     return {{.base = typed, .licence = licenceName(plan.listing.licence), .bytes = plan.bytes()}};
 }
 
-QLayout* ModelDialog::manualEntryRow(const QString& kindOfFile) {
-    const auto onChosen = [this](const fs::path& place) { choose(place); };
+QLayout* ModelDialog::manualEntryRow(const QString& fileFilter) {
+    const auto onChosen = [this](const fs::path& path) { choose(path); };
     const auto askFolder = [=, this] { askForFolder(this, tr("Choose a folder"), onChosen); };
-    const auto askFile = [=, this] { askForFile(this, tr("Choose a file"), kindOfFile, {}, onChosen); };
+    const auto askFile = [=, this] { askForFile(this, tr("Choose a file"), fileFilter, {}, onChosen); };
     QPushButton* folder = choiceButton({tr("Folder…"), "modelFolder", askFolder});
     QPushButton* file = choiceButton({tr("File…"), "modelFile", askFile});
     for (QPushButton* each : {folder, file})
@@ -158,7 +158,7 @@ void ModelDialog::download() {
     m_progress->setRange(0, 1);
     m_progress->setValue(0);
     refresh();
-    setFocus(); // Or it would pass to Cancel, which a second Return would press.
+    setFocus(); // Otherwise focus moves to Cancel, which a second Return would press.
 }
 
 void ModelDialog::choose(const std::string& base) {

@@ -42,7 +42,7 @@ private:
     static Candidate candidateFor(const std::string& typed, const BackgroundJob::Progress& progress);
 
     void layOut(const QString& title, QWidget* choices);
-    QLayout* manualEntryRow(const QString& kindOfFile);
+    QLayout* manualEntryRow(const QString& fileFilter);
     void onSelectionChanged();
     void onTextEdited();
     void lookUp();

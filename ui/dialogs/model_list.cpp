@@ -21,7 +21,7 @@ protected:
         QStyledItemDelegate::initStyleOption(option, index);
         if (index.flags() == Qt::NoItemFlags) // A heading, with more room above than below.
             option->rect.adjust(0, 10, 0, 0);
-        if (option->widget != nullptr && !option->widget->isEnabled()) // Or a cell would keep its own colour.
+        if (option->widget != nullptr && !option->widget->isEnabled()) // Overrides per-cell colours.
             option->palette.setColor(QPalette::Text, colour::disabled);
     }
 };

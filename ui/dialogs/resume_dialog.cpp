@@ -51,7 +51,7 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
         *this, (isFinished ? tr("Train %1 further") : tr("Resume %1")).arg(toQt(run.filename())),
         column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_error}),
         {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
-    setAttribute(Qt::WA_DeleteOnClose, false); // It comes back, as it was left, if the resume is refused.
+    setAttribute(Qt::WA_DeleteOnClose, false); // It is reopened with its edits if the resume is refused.
     for (int row = 0; row < m_form->rowCount(); ++row)
         m_form->itemAt(row, QFormLayout::LabelRole)->widget()->setMinimumHeight(32); // Level with its field.
     if (const int64_t length = std::max(recipe.steps, recipe.epochs); isFinished)
@@ -73,7 +73,7 @@ void ResumeDialog::addFolderField(const QString& title, const std::string& key, 
     QPushButton* browse = button(tr("Choose…"), "choose");
     browse->setAutoDefault(false);
     connect(browse, &QPushButton::clicked, this,
-            [=, this] { askForFolder(this, title, [edit](const fs::path& place) { edit->setText(toQt(place)); }); });
+            [=, this] { askForFolder(this, title, [edit](const fs::path& path) { edit->setText(toQt(path)); }); });
     m_form->addRow(title, row({Grow{edit}, browse}, 8));
 }
 

@@ -22,7 +22,7 @@ public:
     explicit PlaygroundPage(RunLibrary& library);
 
     void choose(const fs::path& checkpoint);
-    // For a run that needs the memory.
+    // Frees memory for a training run.
     void releaseModel() { m_sheet.releaseModel(); }
 
 signals:

@@ -48,7 +48,7 @@ SetupPage::SetupPage(Workspace& workspace)
                      row({buttonFor(commands.enqueue), buttonFor(commands.vary), buttonFor(commands.sweep), Grow(),
                           buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
                          8));
-    QFrame* form = card(column({goalChooser(), Grow{new SettingsForm(setup)}}, 10));
+    QFrame* form = card(column({goalButtons(), Grow{new SettingsForm(setup)}}, 10));
     auto* tabs = named(new QTabWidget, "setupViews", tr("Views of the recipe"));
     tabs->addTab(new NetworkView(setup), tr("What is trained"));
     tabs->addTab(
@@ -65,7 +65,7 @@ SetupPage::SetupPage(Workspace& workspace)
     showSetup();
 }
 
-QLayout* SetupPage::goalChooser() {
+QLayout* SetupPage::goalButtons() {
     QLabel* title = label(tr("Goal"), "heading");
     title->setFixedWidth(60);
     QBoxLayout* buttons = row({title}, 2);

@@ -18,9 +18,9 @@ public:
     explicit SetupPage(Workspace& workspace);
 
 private:
-    void vary(); // It begins with the setting that has the focus.
+    void vary(); // Preselects the setting that has the focus.
     void sweep();
-    QLayout* goalChooser();
+    QLayout* goalButtons();
     void showSetup();
 
     Workspace* m_workspace;

@@ -38,7 +38,7 @@ TrainPage::TrainPage(Workspace& workspace)
     QBoxLayout* tools = row(
         {m_tabs, Grow(), resume, reuse, buttonFor(workspace.commands.sampleNow), buttonFor(workspace.commands.saveNow)},
         8);
-    tools->setContentsMargins(17, 0, 0, 0); // In line with the words on the cards.
+    tools->setContentsMargins(17, 0, 0, 0); // Aligned with the text on the cards.
 
     addWidget(
         emptyView(tr("No run yet"),

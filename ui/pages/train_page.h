@@ -10,7 +10,7 @@ namespace burnish {
 
 class SamplesView;
 
-// One run: its figures over an overview, all of its charts, or all of its samples.
+// One run: a status card above the Overview, Charts and Samples tabs.
 class TrainPage : public QStackedWidget {
     Q_OBJECT
 

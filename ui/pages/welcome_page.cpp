@@ -14,13 +14,13 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     connect(files, &QPushButton::clicked, this, &WelcomePage::filesRequested);
     connect(example, &QPushButton::clicked, this, &WelcomePage::exampleRequested);
 
-    QBoxLayout* words = column(
+    QBoxLayout* labels = column(
         {iconView("folder", 56), centred(label(tr("Drop your images here"), "headline")),
          centred(label(
              tr("Folders, loose files, a zip or a tar, with captions in text files (cat.jpg, cat.txt) or in a table."),
              "quiet"))},
         8);
-    m_dropArea->setLayout(padded(column({words, row({Grow(), browse, files, example, Grow()})}, 28), 90, 48));
+    m_dropArea->setLayout(padded(column({labels, row({Grow(), browse, files, example, Grow()})}, 28), 90, 48));
     setDragOver(false);
 
     QLabel* note = centred(label(
@@ -33,19 +33,19 @@ void WelcomePage::setDragOver(bool over) {
 }
 
 void WelcomePage::showRuns(const std::vector<RunSummary>& runs) {
-    constexpr int offeredAtMost = 2;
+    constexpr int maxOffers = 2;
     discardWidgets(*m_offers);
     for (const RunStatus status : {RunStatus::Interrupted, RunStatus::Training}) {
         for (const RunSummary& run : runs) {
-            if (run.status != status || m_offers->count() == offeredAtMost)
+            if (run.status != status || m_offers->count() == maxOffers)
                 continue;
             const Choice resume{tr("Resume"), "recover", [this, folder = run.folder] { emit resumeRequested(folder); }};
             const Choice watch{tr("Watch"), "watch", [this, folder = run.folder] { emit viewRequested(folder); }};
-            QBoxLayout* words = column({paragraph(toQt(run.folder.filename()), "heading"),
-                                        label(toQt(describe(run, run.newestWhole())), "quiet")},
-                                       2);
+            QBoxLayout* labels = column({paragraph(toQt(run.folder.filename()), "heading"),
+                                         label(toQt(describe(run, run.newestWhole())), "quiet")},
+                                        2);
             m_offers->addWidget(
-                card(row({Grow{words}, choiceButton(status == RunStatus::Interrupted ? resume : watch, "primary")})));
+                card(row({Grow{labels}, choiceButton(status == RunStatus::Interrupted ? resume : watch, "primary")})));
         }
     }
 }

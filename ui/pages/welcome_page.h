@@ -16,7 +16,7 @@ public:
     WelcomePage();
 
     void setDragOver(bool over);
-    // Offers those that were interrupted or are still training, before anything else.
+    // Offers to resume or watch the runs that were interrupted or are still training.
     void showRuns(const std::vector<RunSummary>& runs);
 
 signals:

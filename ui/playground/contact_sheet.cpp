@@ -16,7 +16,7 @@ struct ContactSheet::SharedSession {
 };
 
 std::vector<double> parseStrengths(const QString& text) {
-    constexpr qsizetype most = 12;
+    constexpr qsizetype maxCount = 12;
     const QStringList words = text.split(QRegularExpression(R"([,;]?\s+|[,;]$)"), Qt::SkipEmptyParts);
     QLocale plain = QLocale::c();
     plain.setNumberOptions(QLocale::RejectGroupSeparator);
@@ -25,7 +25,7 @@ std::vector<double> parseStrengths(const QString& text) {
         bool isNumber = false;
         strengths.push_back(plain.toDouble(word, &isNumber));
         if (!isNumber || std::isnan(strengths.back()) || std::abs(strengths.back()) > maxStrength ||
-            words.size() > most)
+            words.size() > maxCount)
             return {};
     }
     return strengths;
@@ -86,8 +86,8 @@ void ContactSheet::generateNext() {
 }
 
 QImage ContactSheet::imageAt(const QModelIndex& index) const {
-    const int place = index.row() * columnCount() + index.column();
-    return index.isValid() && place < generatedCount() ? m_images[place] : QImage();
+    const int imageIndex = index.row() * columnCount() + index.column();
+    return index.isValid() && imageIndex < generatedCount() ? m_images[imageIndex] : QImage();
 }
 
 QString ContactSheet::titleOf(const QModelIndex& index) const {

@@ -19,10 +19,10 @@ public:
 
     // The request's own checkpoint and strength are not used.
     void generate(SampleRequest request, std::vector<CheckpointSummary> checkpoints, std::vector<double> strengths);
-    // A caption of the dataset, which the form suggests, is left out of what is saved, since that may be shared.
+    // False for a suggested dataset caption, which is kept out of saved images, since they may be shared.
     void setPromptIsOwn(bool isOwn) { m_isPromptOwn = isOwn; }
     void stop();
-    // The model stays loaded between sheets, until this, or until it has been idle for a while.
+    // The model stays loaded between sheets, until this is called or an idle timeout passes.
     void releaseModel();
 
     bool isGenerating() const { return m_generating.isRunning(); }
@@ -31,7 +31,7 @@ public:
     const CheckpointSummary& checkpointOf(int row) const { return m_checkpoints.at(row); }
     QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is generated.
     QString titleOf(const QModelIndex& index) const;
-    // All of it, with its headings, on white.
+    // The whole grid, with its headings, on white.
     QImage asImage() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;

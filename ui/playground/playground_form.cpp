@@ -35,13 +35,13 @@ PlaygroundForm::PlaygroundForm(RunLibrary& library, ContactSheet& sheet)
         m_usedRun = m_run->currentData();
         showCheckpoints({});
     });
-    connect(&m_checkpoints, &QStandardItemModel::itemChanged, this, &PlaygroundForm::enable);
-    connect(m_strengths, &QLineEdit::textChanged, this, &PlaygroundForm::enable);
+    connect(&m_checkpoints, &QStandardItemModel::itemChanged, this, &PlaygroundForm::updateEnabled);
+    connect(m_strengths, &QLineEdit::textChanged, this, &PlaygroundForm::updateEnabled);
     connect(m_generate, &QPushButton::clicked, this, &PlaygroundForm::generate);
     connect(m_contactSheet, &QPushButton::clicked, this, &PlaygroundForm::generateContactSheet);
     for (const QLineEdit* field : {m_prompt, m_strengths, m_seed->findChild<QLineEdit*>()})
         connect(field, &QLineEdit::returnPressed, m_generate, &QPushButton::click);
-    enable();
+    updateEnabled();
 }
 
 void PlaygroundForm::showRuns(std::vector<RunSummary> runs) {
@@ -57,8 +57,7 @@ void PlaygroundForm::showRuns(std::vector<RunSummary> runs) {
     std::set<fs::path> kept;
     for (const CheckpointSummary& checkpoint : checked())
         kept.insert(checkpoint.folder);
-    if (kept.size() == 1 &&
-        kept.contains(m_listed.back().folder)) // A check on the newest moves to each new checkpoint.
+    if (kept.size() == 1 && kept.contains(m_listed.back().folder)) // Keep following the newest.
         kept.clear();
     showCheckpoints(kept);
 }
@@ -69,12 +68,12 @@ void PlaygroundForm::choose(const fs::path& checkpoint) {
     showCheckpoints({checkpoint});
 }
 
-// The newest is checked if none of them is there.
+// Checks the newest checkpoint if none of `checked` is listed.
 void PlaygroundForm::showCheckpoints(const std::set<fs::path>& checked) {
     m_listed =
         m_run->currentIndex() >= 0 ? m_runs.at(m_run->currentIndex()).checkpoints : std::vector<CheckpointSummary>();
     m_checkpoints.clear();
-    const bool anyIsThere =
+    const bool anyListed =
         std::ranges::any_of(m_listed, [&](const CheckpointSummary& each) { return checked.contains(each.folder); });
     for (const CheckpointSummary& checkpoint : m_listed) {
         QStringList words{tr("Step %L1").arg(checkpoint.step), checkpoint.best ? tr("best") : QString(),
@@ -82,12 +81,12 @@ void PlaygroundForm::showCheckpoints(const std::set<fs::path>& checked) {
         words.removeAll({});
         auto* item = new QStandardItem(words.join(", "));
         item->setCheckable(true);
-        const bool isChecked = anyIsThere ? checked.contains(checkpoint.folder) : &checkpoint == &m_listed.back();
+        const bool isChecked = anyListed ? checked.contains(checkpoint.folder) : &checkpoint == &m_listed.back();
         item->setCheckState(isChecked ? Qt::Checked : Qt::Unchecked);
         m_checkpoints.appendRow(item);
     }
     suggestPrompt();
-    enable();
+    updateEnabled();
 }
 
 void PlaygroundForm::suggestPrompt() {
@@ -130,15 +129,15 @@ void PlaygroundForm::generate() {
                       checked(), parseStrengths(m_strengths->text()));
 }
 
-void PlaygroundForm::enable() {
-    const bool isWrong = parseStrengths(m_strengths->text()).empty();
-    setStyleClass(m_strengths, isWrong ? "wrong" : "");
-    setStyleClass(m_help, isWrong ? "invalid" : "help");
+void PlaygroundForm::updateEnabled() {
+    const bool isInvalid = parseStrengths(m_strengths->text()).empty();
+    setStyleClass(m_strengths, isInvalid ? "wrong" : "");
+    setStyleClass(m_help, isInvalid ? "invalid" : "help");
     m_help->setText(
-        isWrong
+        isInvalid
             ? tr("Give up to 12 numbers from −%1 to %1, with spaces between and a point for decimals.").arg(maxStrength)
             : tr("0 is the base model and 1 the checkpoint. Give several to compare them."));
-    m_generate->setEnabled(!isWrong && !checked().empty());
+    m_generate->setEnabled(!isInvalid && !checked().empty());
     m_contactSheet->setEnabled(!m_listed.empty());
 }
 

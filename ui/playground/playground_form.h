@@ -33,7 +33,7 @@ private:
     std::vector<CheckpointSummary> checked() const;
     void generateContactSheet();
     void generate();
-    void enable();
+    void updateEnabled();
 
     ContactSheet* m_sheet;
     std::vector<RunSummary> m_runs; // With only their intact checkpoints, and only those that have any.

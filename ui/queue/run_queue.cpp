@@ -31,7 +31,7 @@ RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller
             setRunning(false); // Stopping a run that is not the queue's pauses it too.
     });
     connect(&controller, &RunController::stateChanged, this, [this](RunState state) {
-        setRunning(isRunning() && state != RunState::Stopping); // However the run then ends.
+        setRunning(isRunning() && state != RunState::Stopping); // A stop always pauses the queue.
     });
     connect(&controller, &RunController::sessionStarted, this, [this] {
         if (!m_isStarting && isTraining()) { // It was only followed, and the user has opened another.

@@ -18,9 +18,9 @@ public:
 
     RunQueue(fs::path file, fs::path runsFolder, RunController& controller);
 
-    // Locks the file and reads it, unless that is done.
+    // Locks and reads the file, unless it is already loaded.
     void load();
-    const std::optional<Error>& problem() const { return m_problem; } // Why that failed.
+    const std::optional<Error>& problem() const { return m_problem; } // Why load() failed.
     const std::vector<QueuedRun>& runs() const { return m_scheduler.runs(); }
     int64_t unfinishedCount() const { return m_scheduler.unfinishedCount(); }
     bool isRunning() const { return m_scheduler.isRunning(); }
@@ -61,7 +61,7 @@ private:
     bool m_isStarting = false;
     BackgroundJob m_loading;
     BackgroundJob m_locating;
-    QThreadPool m_writer; // One thread, so that writes keep their order. It is waited for at the end.
+    QThreadPool m_writer; // One thread, so that writes keep their order. Its destructor waits for them.
 };
 
 // A folder in `runs` for a run that starts now.

@@ -6,7 +6,7 @@ namespace burnish {
 
 // "5.7 M"
 QString describeCount(int64_t count);
-// For forecasts, which do not deserve more digits.
+// Coarsely rounded, since forecasts are approximate.
 QString describeRoughShare(uint64_t bytes, uint64_t ofBytes);
 QString describeRoughTime(double seconds);
 

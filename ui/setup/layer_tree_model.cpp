@@ -31,8 +31,8 @@ bool overlap(const Group& a, const Group& b) {
 } // namespace
 
 LayerTreeModel::Node& LayerTreeModel::nodeNamed(const std::string& name) {
-    const auto [place, isNew] = m_nodes.try_emplace(name, Node{name});
-    Node& node = place->second;
+    const auto [entry, isNew] = m_nodes.try_emplace(name, Node{name});
+    Node& node = entry->second;
     if (isNew) {
         const size_t dot = name.rfind('.');
         node.parent = dot == std::string::npos ? &m_root : &nodeNamed(name.substr(0, dot));
@@ -114,7 +114,7 @@ LayerTreeModel::Names LayerTreeModel::suitableMatches(const std::string& pattern
     return names;
 }
 
-// With the widest branches that hold nothing else.
+// Adds patterns for the ticked layers not yet covered, using the largest subtrees that are fully ticked.
 void LayerTreeModel::cover(const Node& node, const Names& ticked, const Names& covered,
                            std::vector<std::string>& patterns) const {
     const auto isInside = [&](const std::string& name) {
@@ -131,7 +131,7 @@ void LayerTreeModel::cover(const Node& node, const Names& ticked, const Names& c
         cover(*child, ticked, covered, patterns);
 }
 
-// Patterns that still hold are kept as they were written.
+// Existing patterns that match only ticked layers are kept as written.
 std::vector<std::string> LayerTreeModel::patternsFor(const Names& ticked) const {
     std::vector<std::string> patterns;
     Names covered;

@@ -15,7 +15,7 @@ public:
     enum Column : std::uint8_t { Name, Values, Trained, Groups, ColumnCount };
 
     void setLayers(const std::vector<LayerFacts>& layers);
-    // `current` is the place of the group that is edited.
+    // `current` is the index of the group being edited.
     void setGroups(const std::vector<Group>& groups, int current);
     void setLocked(bool locked) { m_locked = locked; }
     // By its whole name, such as "unet.mid_block".
@@ -34,7 +34,7 @@ signals:
     void groupsEdited(const std::vector<Group>& groups);
 
 private:
-    // Over the layers at and under a node.
+    // Totals for a node's subtree.
     struct Tally {
         int64_t values = 0;
         int64_t trained = 0;

@@ -56,7 +56,7 @@ void LrSweepDialog::showSweep(const LrSweep& sweep) {
         curve->addData(rate, loss);
         losses.lower = std::min(losses.lower, loss);
     }
-    // The fall matters, not the rise.
+    // Fit the y axis to the fall in loss, and clip the divergence.
     losses = {losses.lower - 0.1 * losses.size(), losses.upper + 0.5 * losses.size()};
     if (sweep.suggestion) {
         QCPGraph* mark = m_plot->addSeries(tr("Suggested learning rate"), colour::ofSeries(1));

@@ -8,7 +8,7 @@ RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, f
     : m_setup(&setup), m_controller(&controller), m_runsFolder(std::move(runsFolder)) {
     m_retry.setSingleShot(true);
     m_retry.setInterval(10'000);
-    connect(&m_retry, &QTimer::timeout, this, &RunForecaster::askAgain);
+    connect(&m_retry, &QTimer::timeout, this, &RunForecaster::invalidate);
     connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) { setForecast({}, error); });
     connect(&setup, &RunSetup::changed, this, &RunForecaster::refresh);
     connect(&controller, &RunController::devicesChanged, this, &RunForecaster::refresh);
@@ -18,10 +18,10 @@ RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, f
 void RunForecaster::setShown(bool shown) {
     m_isShown = shown;
     if (shown)
-        askAgain();
+        invalidate();
 }
 
-void RunForecaster::askAgain() {
+void RunForecaster::invalidate() {
     m_forecastKey.reset();
     refresh();
 }
@@ -30,7 +30,7 @@ void RunForecaster::refresh() {
     if (m_setup->isChecking() || (!m_isShown && !m_setup->isReady()))
         return;
     RecipeChoices choices = m_setup->choices();
-    choices.setData({}); // There may be thousands, and none has a say.
+    choices.setData({}); // There may be thousands of sources, and none affects the forecast.
     const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
     const std::string key = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
     if (std::exchange(m_forecastKey, key) == key)

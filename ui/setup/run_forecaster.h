@@ -13,12 +13,12 @@ class RunForecaster : public QObject {
 public:
     RunForecaster(RunSetup& setup, const RunController& controller, fs::path runsFolder);
 
-    // While it is shown, there is one even before there are images.
+    // While shown, a forecast is made even before there are images.
     void setShown(bool shown);
-    // Other programs may have taken or freed memory.
-    void askAgain();
+    // Forces a new forecast, since other programs may have taken or freed memory.
+    void invalidate();
 
-    // The last stays until the next has come. There is none while a run trains, which would skew memory and time.
+    // The old forecast stays until a new one arrives. None while a run trains, which would skew memory and time.
     const std::optional<RunForecast>& forecast() const { return m_forecast; }
     uint64_t freeDiskBytes() const { return m_freeDiskBytes; }
 
@@ -36,7 +36,7 @@ private:
     std::optional<std::string> m_forecastKey; // The devices and the recipe that the forecast is for.
     std::optional<RunForecast> m_forecast;
     uint64_t m_freeDiskBytes = UINT64_MAX;
-    QTimer m_retry; // Start must come back once another program has freed the GPU.
+    QTimer m_retry; // Re-enables Start once another program has freed the GPU.
     BackgroundJob m_job;
 };
 

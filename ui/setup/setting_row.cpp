@@ -23,14 +23,14 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     keepRoomWhenHidden(m_reset);
     QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
     if (namesPartOfModel(setting)) {
-        QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { choosePart(); }});
+        QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { chooseComponent(); }});
         choose->setAccessibleName(tr("Choose %1").arg(toQt(setting.title)));
         controls->insertWidget(1, choose);
     }
     setLayout(row({column({title, Grow()}), Grow{column({controls, m_help}, 2)}}, 8));
 
     connect(m_reset, &QPushButton::clicked, this, [this] {
-        m_meant.reset();
+        m_canonicalText.reset();
         m_field->setFocus();
         m_setup->reset(m_key);
     });
@@ -40,15 +40,15 @@ QWidget* SettingRow::makeField(const Setting& setting) {
     if (setting.options == std::vector<std::string>{"true", "false"}) {
         auto* box = new QCheckBox;
         box->setMinimumHeight(32);
-        connect(box, &QCheckBox::clicked, this, [this](bool on) { take(on ? "true" : "false"); });
+        connect(box, &QCheckBox::clicked, this, [this](bool on) { submit(on ? "true" : "false"); });
         return box;
     }
     if (!setting.options.empty()) {
-        QComboBox* words = chooser({}, {});
+        QComboBox* combo = chooser({}, {});
         for (const std::string& word : setting.options)
-            words->addItem(toQt(word));
-        connect(words, &QComboBox::textActivated, this, &SettingRow::take);
-        return words;
+            combo->addItem(toQt(word));
+        connect(combo, &QComboBox::textActivated, this, &SettingRow::submit);
+        return combo;
     }
     if (setting.isList) {
         auto* lines = new QPlainTextEdit;
@@ -56,16 +56,16 @@ QWidget* SettingRow::makeField(const Setting& setting) {
         lines->setTabChangesFocus(true);
         lines->setPlaceholderText(tr("One on each line"));
         lines->setFixedHeight(64);
-        connect(lines, &QPlainTextEdit::textChanged, this, [this, lines] { take(lines->toPlainText()); });
+        connect(lines, &QPlainTextEdit::textChanged, this, [this, lines] { submit(lines->toPlainText()); });
         return lines;
     }
     auto* line = new QLineEdit;
-    connect(line, &QLineEdit::textEdited, this, &SettingRow::take);
+    connect(line, &QLineEdit::textEdited, this, &SettingRow::submit);
     connect(line, &QLineEdit::editingFinished, this, [this] { m_before = m_latest; });
     return line;
 }
 
-void SettingRow::choosePart() {
+void SettingRow::chooseComponent() {
     const std::string suggested = m_setup->wanted()[m_key];
     auto* dialog = new ModelDialog(window(), tr("Choose: %1").arg(toQt(m_latest.title)), suggested);
     connect(dialog, &ModelDialog::chosen, m_setup,
@@ -73,8 +73,8 @@ void SettingRow::choosePart() {
     dialog->open();
 }
 
-void SettingRow::take(const QString& text) {
-    const QScopedValueRollback taking(m_isTaking, true);
+void SettingRow::submit(const QString& text) {
+    const QScopedValueRollback submitting(m_isSubmitting, true);
     m_setup->set(m_key, text.toStdString(), m_before);
 }
 
@@ -83,12 +83,12 @@ void SettingRow::showSetting(const Setting& setting) {
     const bool isRefused = invalid != m_setup->invalidInputs().end();
     const std::string& text = isRefused ? invalid->second.text : setting.text;
     m_latest = setting;
-    if (std::exchange(m_meant, text) != text && !m_isTaking) {
+    if (std::exchange(m_canonicalText, text) != text && !m_isSubmitting) {
         m_before = setting;
         showText(toQt(text));
     }
 
-    const QString fault = isRefused ? inOwnWords(invalid->second.error) : faultInPlan();
+    const QString fault = isRefused ? errorText(invalid->second.error) : planErrorText();
     const bool isWrong = !fault.isEmpty();
     if (qobject_cast<QLineEdit*>(m_field) != nullptr)
         setStyleClass(m_field, isWrong ? "wrong" : "");
@@ -101,12 +101,12 @@ void SettingRow::showSetting(const Setting& setting) {
     m_reset->setVisible(setting.isChosen || (isWrong && !setting.text.empty()) || isRefused);
 }
 
-QString SettingRow::inOwnWords(const Error& error) const {
+QString SettingRow::errorText(const Error& error) const {
     return toSentence(toQt(error.withRemedy()).replace(toQt("`" + m_key + "`"), toQt(m_latest.title)).toStdString());
 }
 
 // Empty if the plan's problem, if any, is not this setting's.
-QString SettingRow::faultInPlan() const {
+QString SettingRow::planErrorText() const {
     const std::optional<Error>& error = m_setup->plan().problem;
     if (!error)
         return {};
@@ -116,15 +116,15 @@ QString SettingRow::faultInPlan() const {
     if (namesPartOfModel(m_latest) && !wanted->second.empty())
         return tr("The model needs %1. Choose your copy, or download it.")
             .arg(toQt(fs::path(wanted->second).filename()));
-    return inOwnWords(*error);
+    return errorText(*error);
 }
 
 void SettingRow::showText(const QString& text) {
-    const QSignalBlocker notTheUser(m_field);
+    const QSignalBlocker blocker(m_field);
     if (auto* box = qobject_cast<QCheckBox*>(m_field))
         box->setChecked(text == "true");
-    else if (auto* words = qobject_cast<QComboBox*>(m_field))
-        words->setCurrentText(text);
+    else if (auto* combo = qobject_cast<QComboBox*>(m_field))
+        combo->setCurrentText(text);
     else if (auto* lines = qobject_cast<QPlainTextEdit*>(m_field))
         lines->setPlainText(text);
     else

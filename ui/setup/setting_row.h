@@ -20,10 +20,10 @@ public:
 
 private:
     QWidget* makeField(const Setting& setting);
-    void choosePart();
-    void take(const QString& text);
-    QString inOwnWords(const Error& error) const;
-    QString faultInPlan() const;
+    void chooseComponent();
+    void submit(const QString& text);
+    QString errorText(const Error& error) const;
+    QString planErrorText() const;
     void showText(const QString& text);
 
     RunSetup* m_setup;
@@ -31,10 +31,10 @@ private:
     QWidget* m_field;
     QPushButton* m_reset;
     QLabel* m_help;
-    std::optional<std::string> m_meant; // What the recipe made of the text that was typed, which stays as it is.
+    std::optional<std::string> m_canonicalText; // The parsed form of the typed text, which is left as typed.
     Setting m_latest;
     Setting m_before; // As it was when the typing began.
-    bool m_isTaking = false;
+    bool m_isSubmitting = false;
 };
 
 } // namespace burnish

@@ -47,10 +47,10 @@ bool SettingsForm::isWanted(const Setting& setting) const {
            (isShown || m_all->isChecked() || setting.isBasic);
 }
 
-SettingsForm::Line SettingsForm::addLine(const Setting& setting, int place) {
+SettingsForm::Line SettingsForm::addLine(const Setting& setting, int index) {
     const Line line{yieldingLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
     line.heading->setFixedHeight(26);
-    m_rows->insertWidget(place, holding(column({line.heading, line.row}, 2)));
+    m_rows->insertWidget(index, holding(column({line.heading, line.row}, 2)));
     line.row->parentWidget()->ensurePolished(); // Now, and not all at once when the page is first shown.
     line.row->parentWidget()->show();
     if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
@@ -69,14 +69,14 @@ void SettingsForm::showSettings() {
     });
 
     QString above;
-    for (int place = 0; const Setting& setting : settings) {
-        const Line line = m_lines.contains(setting.key) ? m_lines.at(setting.key) : addLine(setting, place);
+    for (int index = 0; const Setting& setting : settings) {
+        const Line line = m_lines.contains(setting.key) ? m_lines.at(setting.key) : addLine(setting, index);
         const QString section = toQt(setting.section);
         line.heading->setText(section);
         line.heading->setVisible(std::exchange(above, section) != section);
         line.row->showSetting(setting);
         line.row->setEnabled(!m_setup->isLocked() && (m_setup->knowsLayers() || !setting.key.starts_with("groups.")));
-        ++place;
+        ++index;
     }
     m_none->setVisible(settings.empty());
 }

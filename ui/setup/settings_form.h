@@ -23,14 +23,14 @@ public:
 
 private:
     struct Line {
-        QLabel* heading = nullptr; // It shows where a section begins.
+        QLabel* heading = nullptr; // Visible only on a section's first row.
         SettingRow* row = nullptr;
     };
 
     void search();
     void showSettings();
     bool isWanted(const Setting& setting) const;
-    Line addLine(const Setting& setting, int place);
+    Line addLine(const Setting& setting, int index);
 
     RunSetup* m_setup;
     QLineEdit* m_search;
@@ -38,7 +38,7 @@ private:
     QLabel* m_none;
     QBoxLayout* m_rows;
     QScrollArea* m_scroller = nullptr;
-    std::map<std::string, Line> m_lines; // One stays until the search changes, so that none goes while it is edited.
+    std::map<std::string, Line> m_lines; // Rows stay until the search changes, so none vanishes mid-edit.
 };
 
 } // namespace burnish

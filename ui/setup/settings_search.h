@@ -7,9 +7,9 @@
 namespace burnish {
 
 bool namesPartOfModel(const Setting& setting);
-// Every word of the search begins a word of its title, section, key, aliases or help.
+// True if each search word is a prefix of a word in the setting's title, section, key, aliases or help.
 bool matches(const Setting& setting, const QString& search);
-// Those that belong in the form, with the keys of no section first.
+// The settings that belong in the form, top-level keys first.
 std::vector<Setting> formOf(const RecipeChoices& choices);
 
 } // namespace burnish

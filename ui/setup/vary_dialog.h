@@ -16,7 +16,7 @@ class VaryDialog : public QDialog {
     Q_OBJECT
 
 public:
-    // `name` starts each run's. `key` is the setting to begin with.
+    // `name` prefixes each run's name. `key` is the preselected setting.
     VaryDialog(QWidget* parent, RecipeChoices choices, const std::set<std::string>& unusedKeys, QString name,
                const std::string& key);
 

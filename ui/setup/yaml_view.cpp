@@ -43,7 +43,7 @@ void YamlView::showRecipe() {
     const std::string yaml =
         invalid != m_setup->invalidInputs().end() ? invalid->second.text : m_setup->choices().yaml();
     if (std::exchange(m_canonicalYaml, yaml) != yaml && !m_isSubmitting) {
-        const QSignalBlocker notTheUser(this);
+        const QSignalBlocker blocker(this);
         QTextCursor all(document()); // So that Undo brings back what was typed.
         all.select(QTextCursor::Document);
         all.insertText(toQt(yaml));

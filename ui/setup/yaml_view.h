@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-// The chosen keys as YAML. An edit here reaches the form, and one there rewrites this.
+// The chosen keys as editable YAML, kept in sync with the form.
 class YamlView : public QPlainTextEdit {
     Q_OBJECT
 
@@ -23,7 +23,7 @@ private:
     void showRecipe();
 
     RunSetup* m_setup;
-    DelayedCall m_debounce{500, [this] { submit(); }}; // Debounces typing.
+    DelayedCall m_debounce{500, [this] { submit(); }};
     std::optional<std::string>
         m_canonicalYaml; // The canonical YAML of the text. While that is unchanged, the text stays as typed.
     bool m_isSubmitting = false;

@@ -7,7 +7,7 @@
 namespace burnish {
 namespace {
 
-constexpr int linesKept = 2000;
+constexpr int maxLines = 2000;
 
 } // namespace
 
@@ -16,7 +16,7 @@ LogView::LogView(WatchedRun& run) {
     setAccessibleName(tr("Log"));
     setReadOnly(true);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-    setMaximumBlockCount(linesKept);
+    setMaximumBlockCount(maxLines);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     document()->setDocumentMargin(0);
 
@@ -26,7 +26,7 @@ LogView::LogView(WatchedRun& run) {
     });
     connect(&run, &WatchedRun::logged, this, [this](const QString& line, WatchedRun::Severity severity) {
         m_lines.emplace_back(line, severity);
-        if (m_lines.size() > linesKept)
+        if (m_lines.size() > maxLines)
             m_lines.pop_front();
         write(line, severity);
     });
@@ -38,9 +38,9 @@ LogView::LogView(WatchedRun& run) {
 }
 
 void LogView::write(const QString& line, WatchedRun::Severity severity) {
-    const std::array looks{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
-                           std::pair(colour::danger, tr("Error: %1"))};
-    const auto& [tint, wording] = looks.at(static_cast<size_t>(severity));
+    const std::array styles{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
+                            std::pair(colour::danger, tr("Error: %1"))};
+    const auto& [tint, wording] = styles.at(static_cast<size_t>(severity));
     QScrollBar& bar = *verticalScrollBar();
     const bool wasAtEnd = bar.value() == bar.maximum();
     QTextCursor end(document());

@@ -29,7 +29,7 @@ public:
     void add(const SampleReady& sample);
 
     int64_t stepOf(int column) const { return m_steps.at(column); }
-    int columnOf(int64_t step) const; // Of the first step that is no earlier.
+    int columnOf(int64_t step) const; // The first column at or after `step`.
     QString promptOf(int row) const { return m_slots.at(row).prompt; }
     QImage targetOf(int row) const { return m_slots.at(row).target; }
     QImage startOf(int row) const { return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).image; }

@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-constexpr size_t hardestShown = 12;
+constexpr size_t maxHardest = 12;
 
 QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
     view->setObjectName(name);
@@ -76,7 +76,7 @@ void SamplePanel::showSample(const SampleReady& sample) {
 void SamplePanel::showHardest() {
     if (!m_hardestLegend->isVisible())
         return;
-    const std::vector<RunReview::HardImage> hardest = m_review.hardest(hardestShown);
+    const std::vector<RunReview::HardImage> hardest = m_review.hardest(maxHardest);
     m_hardest.setRowCount(static_cast<int>(hardest.size()));
     for (int row = 0; row < m_hardest.rowCount(); ++row) {
         const auto& [image, ratio] = hardest[row];

@@ -17,7 +17,7 @@ class SamplePanel : public QTabWidget {
 public:
     explicit SamplePanel(const RunReview& review);
 
-    // Whenever the review has been replaced.
+    // Call it whenever the review has been replaced.
     void restart(const std::vector<SampleSlot>& sampleSlots);
     void addPrompt(const SampleSlot& slot);
     void showSample(const SampleReady& sample);

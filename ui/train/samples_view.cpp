@@ -90,7 +90,7 @@ void SamplesView::choose(int row, int column) {
                                             column >= 0 ? column : std::max(0, current.column())));
 }
 
-// Unless the user has gone back to an earlier step.
+// Selects the newest step, unless the user has gone back to an earlier one.
 void SamplesView::followNewest(int first, int last) {
     const QModelIndex current = m_table->currentIndex();
     if (!current.isValid() || (last + 1 == m_model->columnCount() && current.column() + 1 == first))
@@ -108,7 +108,7 @@ void SamplesView::showChosen() {
         return;
     m_table->setColumnHidden(0, m_model->stepOf(0) == 0 && m_model->columnCount() > 1); // It is pinned.
 
-    const QSignalBlocker notTheUser(m_time);
+    const QSignalBlocker blocker(m_time);
     m_time->setRange(0, m_model->columnCount() - 1);
     m_time->setValue(current.column());
     const auto [image, scores] = m_model->sampleAt(current.row(), current.column());

@@ -21,7 +21,7 @@ class SamplesView : public QWidget {
 public:
     SamplesView(SampleModel& model, RunController& controller);
 
-    // A negative row or column stays as it is.
+    // A negative row or column keeps the current one.
     void choose(int row, int column);
 
 private:

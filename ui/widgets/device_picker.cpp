@@ -101,10 +101,10 @@ void DevicePicker::showChoice() {
         showText(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
 }
 
-// What is wrong with a driver takes several sentences.
+// Elided, since a driver problem can take several sentences.
 void DevicePicker::showText(const QString& text) {
-    constexpr int widest = 560;
-    setText(withoutMnemonic(fontMetrics().elidedText(text, Qt::ElideRight, widest)));
+    constexpr int maxWidth = 560;
+    setText(withoutMnemonic(fontMetrics().elidedText(text, Qt::ElideRight, maxWidth)));
     setToolTip(
         tr("<p>%1</p><p>Click to choose the devices of the next runs and resumes.</p>").arg(text.toHtmlEscaped()));
 }

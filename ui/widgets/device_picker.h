@@ -18,7 +18,7 @@ public:
     DevicePicker(Preferences& preferences, RunController& controller);
 
 signals:
-    // A GPU lacks only these.
+    // A GPU is unusable only because these are missing.
     void librariesWanted(const CudaLibraries& libraries);
     void librariesRequested(const CudaLibraries& libraries);
     void failed(const Error& error);

@@ -14,9 +14,9 @@ public:
     explicit ErrorBanner(const QString& prefix = {});
 
     void showError(const Error& error) { offer(error, {}); }
-    // With these buttons before Dismiss.
+    // Shows the error with these buttons and Dismiss.
     void offer(const Error& error, std::vector<Choice> choices);
-    // With these buttons alone.
+    // Shows the error with these buttons only.
     void ask(const Error& error, const std::vector<Choice>& choices);
 
 private:

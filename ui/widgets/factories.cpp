@@ -16,15 +16,15 @@ namespace {
 
 class ElidedLabel final : public QLabel {
 public:
-    explicit ElidedLabel(Qt::TextElideMode where) : m_where(where) {}
+    explicit ElidedLabel(Qt::TextElideMode elideMode) : m_elideMode(elideMode) {}
 
 protected:
     void paintEvent(QPaintEvent*) override {
-        QPainter(this).drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), m_where, width()));
+        QPainter(this).drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), m_elideMode, width()));
     }
 
 private:
-    Qt::TextElideMode m_where;
+    Qt::TextElideMode m_elideMode;
 };
 
 class IconView final : public QWidget {
@@ -103,8 +103,8 @@ QLabel* paragraph(const QString& text, const char* styleClass) {
     return wrapped;
 }
 
-QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode where) {
-    QLabel* label = initLabel(new ElidedLabel(where), {}, styleClass);
+QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode elideMode) {
+    QLabel* label = initLabel(new ElidedLabel(elideMode), {}, styleClass);
     label->setMinimumWidth(1);
     return label;
 }
@@ -122,26 +122,26 @@ QPushButton* button(const QString& text, const QString& name, const char* styleC
 }
 
 QPushButton* buttonFor(QAction* action, const char* styleClass) {
-    QPushButton* made = button({}, action->objectName(), styleClass);
+    QPushButton* widget = button({}, action->objectName(), styleClass);
     const auto mirror = [=] {
-        made->setText(action->text().remove('&')); // Only a menu has use for the mnemonic.
-        made->setEnabled(action->isEnabled());
-        made->setToolTip(action->shortcut().toString(QKeySequence::NativeText));
+        widget->setText(action->text().remove('&')); // Only a menu has use for the mnemonic.
+        widget->setEnabled(action->isEnabled());
+        widget->setToolTip(action->shortcut().toString(QKeySequence::NativeText));
     };
-    QObject::connect(made, &QPushButton::clicked, action, &QAction::trigger);
-    QObject::connect(action, &QAction::changed, made, mirror);
+    QObject::connect(widget, &QPushButton::clicked, action, &QAction::trigger);
+    QObject::connect(action, &QAction::changed, widget, mirror);
     mirror();
-    return made;
+    return widget;
 }
 
 QCheckBox* checkBox(const QString& text, const QString& name) {
     return named(new QCheckBox(text), name);
 }
 
-QSpinBox* spinBox(const QString& title, const QString& name, int least, int most) {
+QSpinBox* spinBox(const QString& title, const QString& name, int minimum, int maximum) {
     QSpinBox* box = named(new QSpinBox, name, title);
     box->setButtonSymbols(QSpinBox::NoButtons);
-    box->setRange(least, most);
+    box->setRange(minimum, maximum);
     return box;
 }
 
@@ -159,13 +159,13 @@ QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const ch
 }
 
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items) {
-    QComboBox* made = named(new NoWheelComboBox, name, title);
-    made->setFocusPolicy(Qt::StrongFocus);
-    made->setItemDelegate(new QStyledItemDelegate(made)); // The default one ignores the style sheet.
-    made->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    made->setMinimumContentsLength(6);
-    made->addItems(items);
-    return made;
+    QComboBox* widget = named(new NoWheelComboBox, name, title);
+    widget->setFocusPolicy(Qt::StrongFocus);
+    widget->setItemDelegate(new QStyledItemDelegate(widget)); // The default one ignores the style sheet.
+    widget->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    widget->setMinimumContentsLength(6);
+    widget->addItems(items);
+    return widget;
 }
 
 QWidget* iconView(const QString& name, int side) {
@@ -174,7 +174,7 @@ QWidget* iconView(const QString& name, int side) {
 
 QLayout* figure(const QString& title, QLabel* value, const QString& name, int width) {
     value->setObjectName(name);
-    value->setFixedSize(width, 26); // Or each new value would lay the whole window out again.
+    value->setFixedSize(width, 26); // Otherwise each new value would lay the whole window out again.
     return column({label(title, "quiet"), value}, 0);
 }
 
@@ -185,9 +185,9 @@ QLineEdit* lineField(const QString& hint, const QString& name) {
 }
 
 QPushButton* choiceButton(const Choice& choice, const char* styleClass) {
-    QPushButton* made = button(choice.text, choice.name, styleClass);
-    QObject::connect(made, &QPushButton::clicked, made, choice.action);
-    return made;
+    QPushButton* widget = button(choice.text, choice.name, styleClass);
+    QObject::connect(widget, &QPushButton::clicked, widget, choice.action);
+    return widget;
 }
 
 QFrame* card(QBoxLayout* content) {

@@ -30,15 +30,14 @@ Widget* named(Widget* widget, const QString& name, const QString& title = {}) {
 QLabel* label(const QString& text = {}, const char* styleClass = "");
 // A word-wrapped, selectable label.
 QLabel* paragraph(const QString& text = {}, const char* styleClass = "");
-// Elides its text when it lacks room.
-QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode where);
+QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode elideMode);
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* styleClass = "");
 
 // Triggers the action, and mirrors its text and enabled state.
 QPushButton* buttonFor(QAction* action, const char* styleClass = "");
 QCheckBox* checkBox(const QString& text, const QString& name);
-QSpinBox* spinBox(const QString& title, const QString& name, int least, int most);
+QSpinBox* spinBox(const QString& title, const QString& name, int minimum, int maximum);
 QProgressBar* progressBar(const QString& title);
 QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* styleClass);
 QComboBox* chooser(const QString& title, const QString& name, const QStringList& items = {});
@@ -58,7 +57,7 @@ struct Choice {
 QPushButton* choiceButton(const Choice& choice, const char* styleClass = "");
 
 QFrame* card(QBoxLayout* content);
-// What an empty view says, in its middle.
+// A centred placeholder for a view with no content.
 QWidget* emptyView(const QString& title, const QString& hint);
 
 } // namespace burnish

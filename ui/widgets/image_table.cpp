@@ -31,9 +31,10 @@ public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const QRect place = drawFitted(*painter, imageIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
+        const QRect imageRect =
+            drawFitted(*painter, imageIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
         if (option.state.testFlag(QStyle::State_Selected))
-            drawFocus(*painter, place);
+            drawFocus(*painter, imageRect);
         painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? colour::accent : colour::quiet);
         writeUnder(*painter, option.rect, index.data().toString());
     }

@@ -81,11 +81,11 @@ void ImageViewer::panBy(QPointF shares) {
 std::vector<QRect> ImageViewer::frames() const {
     const int count = m_mode == Mode::Beside && !m_other.isNull() ? 2 : 1;
     const int top = m_imageTitle.isEmpty() ? 0 : titleHeight;
-    const QSize room((width() - (count - 1) * viewerGap) / count, height() - top);
-    const QSize size = (m_image.isNull() ? QSize(1, 1) : m_image.size()).scaled(room, Qt::KeepAspectRatio);
-    const QRect first(
-        {(width() - count * size.width() - (count - 1) * viewerGap) / 2, top + (room.height() - size.height()) / 2},
-        size);
+    const QSize available((width() - (count - 1) * viewerGap) / count, height() - top);
+    const QSize size = (m_image.isNull() ? QSize(1, 1) : m_image.size()).scaled(available, Qt::KeepAspectRatio);
+    const QRect first({(width() - count * size.width() - (count - 1) * viewerGap) / 2,
+                       top + (available.height() - size.height()) / 2},
+                      size);
     std::vector all{first, first.translated(size.width() + viewerGap, 0)};
     all.resize(count);
     return all;
@@ -94,7 +94,7 @@ std::vector<QRect> ImageViewer::frames() const {
 void ImageViewer::draw(QPainter& painter, const QRect& frame, const QImage& image) const {
     QRectF part({}, QSizeF(image.size()) / m_zoom);
     part.moveCenter({m_centre.x() * image.width(), m_centre.y() * image.height()});
-    painter.setRenderHint(QPainter::SmoothPixmapTransform, m_zoom == 1); // Whoever zooms in wants to see the pixels.
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, m_zoom == 1); // Nearest-neighbour when zoomed in.
     painter.fillRect(frame, colour::canvas);
     painter.drawImage(frame, image, part);
     painter.setPen(colour::line);
@@ -103,8 +103,8 @@ void ImageViewer::draw(QPainter& painter, const QRect& frame, const QImage& imag
 
 void ImageViewer::paintEvent(QPaintEvent*) {
     QPainter painter(this);
-    const std::vector<QRect> places = frames();
-    const QRect first = places.front();
+    const std::vector<QRect> rects = frames();
+    const QRect first = rects.front();
     const auto write = [&](const QRect& frame, const QString& text, Qt::Alignment side) {
         painter.setPen(colour::quiet);
         painter.drawText(QRect(frame.left(), frame.top() - titleHeight, frame.width(), titleHeight),
@@ -118,8 +118,8 @@ void ImageViewer::paintEvent(QPaintEvent*) {
         write(first, tr("Black where they agree"), Qt::AlignLeft);
     } else {
         if (!m_other.isNull()) {
-            draw(painter, places.back(), m_other);
-            write(places.back(), m_otherTitle, m_mode == Mode::Wipe ? Qt::AlignRight : Qt::AlignLeft);
+            draw(painter, rects.back(), m_other);
+            write(rects.back(), m_otherTitle, m_mode == Mode::Wipe ? Qt::AlignRight : Qt::AlignLeft);
         }
         write(first, m_imageTitle, Qt::AlignLeft);
         const bool wipes = m_mode == Mode::Wipe && !m_other.isNull();
@@ -131,7 +131,7 @@ void ImageViewer::paintEvent(QPaintEvent*) {
             painter.fillRect(first.left() + split - 1, first.top(), 2, first.height(), colour::accent);
     }
     if (hasFocus())
-        drawFocus(painter, first.united(places.back()));
+        drawFocus(painter, first.united(rects.back()));
 }
 
 void ImageViewer::mousePressEvent(QMouseEvent* event) {
@@ -153,10 +153,10 @@ void ImageViewer::mouseMoveEvent(QMouseEvent* event) {
         panBy(QPointF(moved.x() / frame.width(), moved.y() / frame.height()) / m_zoom);
 }
 
-// What is under the pointer stays there.
+// Zooms about the pointer.
 void ImageViewer::wheelEvent(QWheelEvent* event) {
-    const std::vector<QRect> places = frames();
-    const QRectF frame = event->position().x() < places.back().left() ? places.front() : places.back();
+    const std::vector<QRect> rects = frames();
+    const QRectF frame = event->position().x() < rects.back().left() ? rects.front() : rects.back();
     const QPointF offset = event->position() - frame.center();
     const double before = m_zoom;
     zoomBy(std::pow(1.25, event->angleDelta().y() / 120.0));

@@ -15,9 +15,9 @@ public:
 
     ImageViewer();
 
-    // Without another, the image shows alone. The zoom stays.
+    // With a null `other`, the image shows alone. The zoom is kept.
     void setImages(QImage image, QImage other = {});
-    // Written over each, where there are two.
+    // Drawn above the two images.
     void setTitles(QString image, QString other);
     void setMode(Mode mode);
     // A slider that moves the wipe, and follows it. The image is to the left of the wipe.

@@ -7,19 +7,19 @@
 namespace burnish {
 namespace {
 
-void add(QBoxLayout& layout, QWidget* widget, int share = 0) {
+void add(QBoxLayout& layout, QWidget* widget, int stretch = 0) {
     if (widget == nullptr)
-        layout.addStretch(share);
+        layout.addStretch(stretch);
     else
-        layout.addWidget(widget, share);
+        layout.addWidget(widget, stretch);
 }
 
-void add(QBoxLayout& layout, QLayout* inner, int share = 0) {
-    layout.addLayout(inner, share);
+void add(QBoxLayout& layout, QLayout* inner, int stretch = 0) {
+    layout.addLayout(inner, stretch);
 }
 
 void add(QBoxLayout& layout, const Grow& grow) {
-    std::visit([&](auto* part) { add(layout, part, grow.share); }, grow.part);
+    std::visit([&](auto* item) { add(layout, item, grow.stretch); }, grow.item);
 }
 
 QBoxLayout* box(QBoxLayout::Direction direction, LayoutItems items, int spacing) {
@@ -62,15 +62,15 @@ QScrollArea* scrolling(QLayout* content) {
 }
 
 QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare) {
-    constexpr int pixelsPerShare = 1000; // More than any side's least width, so that only the shares count.
-    auto* made = new QSplitter;
-    made->setObjectName(name);
-    made->setHandleWidth(12);
-    made->setChildrenCollapsible(false);
-    made->addWidget(left);
-    made->addWidget(right);
-    made->setSizes({pixelsPerShare * leftShare, pixelsPerShare * rightShare});
-    return made;
+    constexpr int pixelsPerShare = 1000; // Above any minimum width, so that only the ratio counts.
+    auto* widget = new QSplitter;
+    widget->setObjectName(name);
+    widget->setHandleWidth(12);
+    widget->setChildrenCollapsible(false);
+    widget->addWidget(left);
+    widget->addWidget(right);
+    widget->setSizes({pixelsPerShare * leftShare, pixelsPerShare * rightShare});
+    return widget;
 }
 
 void keepRoomWhenHidden(QWidget* widget) {
@@ -80,7 +80,7 @@ void keepRoomWhenHidden(QWidget* widget) {
 }
 
 void discard(QWidget* widget) {
-    widget->hide(); // Or a layout that had just adopted it would show it as a top-level window.
+    widget->hide(); // Otherwise a layout that had just adopted it would show it as a top-level window.
     widget->setParent(nullptr);
     widget->deleteLater();
 }

@@ -14,8 +14,8 @@ using LayoutItem = std::variant<QWidget*, QLayout*>;
 
 // An item with a stretch factor. With no item, it is a spacer.
 struct Grow {
-    LayoutItem part = static_cast<QWidget*>(nullptr);
-    int share = 1;
+    LayoutItem item = static_cast<QWidget*>(nullptr);
+    int stretch = 1;
 };
 
 using LayoutItems = std::initializer_list<std::variant<QWidget*, QLayout*, Grow>>;
@@ -36,9 +36,9 @@ void keepRoomWhenHidden(QWidget* widget);
 void discard(QWidget* widget);
 void discardWidgets(QLayout& layout);
 
-// For a change of much of the window. Layouts and plots settle over several events, and Qt would paint after each of
-// them in one long pause. This paints once, when they are done and waiting input has been answered. Until then the
-// window's updates are off, and a grab of it is blank.
+// For large UI changes. Layouts and plots settle over several events, and Qt would repaint after each, in one long
+// pause. This paints once, after they settle and pending input is handled. Until then the window's updates are off, and
+// a grab() of it is blank.
 void paintOnceSettled(const QWidget* changing);
 
 } // namespace burnish

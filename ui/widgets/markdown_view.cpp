@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-// As GitHub makes it from a heading. Qt's Markdown has no anchors of its own.
+// GitHub's anchor for a heading. Qt's Markdown has no anchors of its own.
 QString anchorOf(const QString& heading) {
     return heading.toLower().remove(QRegularExpression(R"([^\w -])")).replace(' ', '-');
 }
@@ -40,7 +40,7 @@ void styleBlock(const QTextBlock& block) {
     QTextCursor(block).setBlockFormat(format);
 }
 
-// Qt leaves the code in a heading at the size of the text, and a link in the colour that it had at first.
+// Qt draws inline code in a heading at body size, and does not recolour links when the theme changes.
 void styleWords(const QTextBlock& block) {
     const int heading = block.blockFormat().headingLevel();
     for (const QTextLayout::FormatRange& range : block.textFormats()) {
@@ -82,7 +82,7 @@ QVariant MarkdownView::loadResource(int type, const QUrl& name) {
         const QImage image = QImage::fromData(found.toByteArray());
         return image.width() > imageWidth ? image.scaledToWidth(imageWidth, Qt::SmoothTransformation) : image;
     }
-    document()->setLayoutEnabled(false); // Or Qt lays a whole table out again for each cell that it reads.
+    document()->setLayoutEnabled(false); // Otherwise Qt lays a table out again for each cell that it reads.
     if (type == QTextDocument::HtmlResource)
         return "<pre>" + QString::fromUtf8(found.toByteArray()).toHtmlEscaped() + "</pre>";
     return found;
@@ -98,7 +98,7 @@ void MarkdownView::doSetSource(const QUrl& name, QTextDocument::ResourceType typ
 void MarkdownView::finishLoading() {
     if (document()->isLayoutEnabled())
         return;
-    const QSignalBlocker noEcho(this);
+    const QSignalBlocker blocker(this);
     restyle();
     document()->setLayoutEnabled(true);
 }

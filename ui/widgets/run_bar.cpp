@@ -44,25 +44,25 @@ RunBar::RunBar(Workspace& workspace)
 
 void RunBar::refresh() {
     // A run that has settings of its own must not be taken to have these.
-    const bool areForLater = m_controller->state() != RunState::Idle && !m_setup->isLocked();
+    const bool isForNextRun = m_controller->state() != RunState::Idle && !m_setup->isLocked();
     const QString name = m_setup->dataName();
-    m_nextRun->setVisible(!areForLater || !name.isEmpty());
+    m_nextRun->setVisible(!isForNextRun || !name.isEmpty());
     m_nextRun->setEnabled(!m_setup->isLocked());
     if (name.isEmpty())
         m_dataName->setText("Burnish");
     else
-        m_dataName->setText(areForLater ? tr("Next run: %1").arg(name) : name);
+        m_dataName->setText(isForNextRun ? tr("Next run: %1").arg(name) : name);
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 130);
     m_recipe->setText((m_setup->hasEdits() ? tr("%1, edited") : "%1").arg(withoutMnemonic(recipe)) + "  ×");
     m_recipe->setAccessibleName(tr("Close %1").arg(recipe));
     m_recipe->setVisible(!recipe.isEmpty());
     if (!m_setup->isChecking()) // A model that is refused must not stay on the list.
         showModel(m_setup->model());
-    const QSignalBlocker notTheUser(m_steps);
+    const QSignalBlocker blocker(m_steps);
     if (const auto steps = static_cast<int>(m_setup->choices().recipe().steps); steps != m_steps->value())
         m_steps->setValue(steps);
 
-    const bool queues = areForLater && m_controller->isTraining() && !name.isEmpty();
+    const bool queues = isForNextRun && m_controller->isTraining() && !name.isEmpty();
     m_start->setVisible(!queues);
     m_enqueue->setVisible(queues);
 }

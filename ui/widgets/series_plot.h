@@ -10,12 +10,12 @@ class SeriesPlot : public QCustomPlot {
     Q_OBJECT
 
 public:
-    // With whole numbers along x.
+    // The x axis has integer ticks.
     SeriesPlot(const QString& name, const QString& xTitle);
 
     QCPGraph* addSeries(const QString& title, const QColor& tint);
     void setSpan(double lastX);                          // From 0, with room for a marker at each end.
-    void setValues(QCPRange range) { m_values = range; } // In place of fitting.
+    void setValues(QCPRange range) { m_values = range; } // Overrides the automatic y range.
     void setLogarithmic(bool logarithmic);
     // Call it after changing a series.
     void refresh();

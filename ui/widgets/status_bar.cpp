@@ -36,16 +36,16 @@ QString StatusBar::describe(const MachineReading& reading, size_t gpusShown) {
     QStringList parts;
     for (size_t index = 0; index < std::min(reading.gpus.size(), gpusShown); ++index) {
         const GpuReading& gpu = reading.gpus[index];
-        QStringList facts;
+        QStringList values;
         if (gpu.loadPercent)
-            facts << tr("%L1 %").arg(*gpu.loadPercent);
+            values << tr("%L1 %").arg(*gpu.loadPercent);
         if (gpu.usedBytes && gpu.totalBytes)
-            facts << tr("%1 of %2").arg(toQt(formatBytes(*gpu.usedBytes)), toQt(formatBytes(*gpu.totalBytes)));
+            values << tr("%1 of %2").arg(toQt(formatBytes(*gpu.usedBytes)), toQt(formatBytes(*gpu.totalBytes)));
         if (gpu.celsius)
-            facts << tr("%L1 °C").arg(*gpu.celsius);
+            values << tr("%L1 °C").arg(*gpu.celsius);
         if (gpu.watts)
-            facts << tr("%L1 W").arg(qRound(*gpu.watts));
-        parts << (reading.gpus.size() > 1 ? tr("GPU %1: %2").arg(index) : tr("GPU %1")).arg(facts.join(", "));
+            values << tr("%L1 W").arg(qRound(*gpu.watts));
+        parts << (reading.gpus.size() > 1 ? tr("GPU %1: %2").arg(index) : tr("GPU %1")).arg(values.join(", "));
     }
     if (reading.processorPercent)
         parts << tr("CPU %L1 %").arg(*reading.processorPercent);

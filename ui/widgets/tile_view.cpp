@@ -12,7 +12,7 @@ namespace {
 constexpr int tileGap = 20;
 constexpr int pairGap = 2;
 constexpr int captionHeight = 24;
-constexpr int scrollBarRoom = 10;
+constexpr int scrollBarWidth = 10;
 
 int imageSide(int cellWidth, int images) {
     return (cellWidth - tileGap - (images - 1) * pairGap) / images;
@@ -47,10 +47,10 @@ public:
 
         const QString caption = index.data().toString();
         QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
-        if (const QString figure = index.data(TileView::figureRole).toString(); !figure.isEmpty()) {
+        if (const QString value = index.data(TileView::figureRole).toString(); !value.isEmpty()) {
             painter->setPen(colour::quiet);
-            painter->drawText(line, Qt::AlignVCenter | Qt::AlignRight, figure);
-            line.setRight(line.right() - option.fontMetrics.horizontalAdvance(figure + " "));
+            painter->drawText(line, Qt::AlignVCenter | Qt::AlignRight, value);
+            line.setRight(line.right() - option.fontMetrics.horizontalAdvance(value + " "));
         }
         painter->setPen(caption.isEmpty() ? colour::disabled : colour::ink);
         painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
@@ -66,16 +66,16 @@ private:
 } // namespace
 
 QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
-    QRect place({}, image.isNull() ? frame.size() : image.size().scaled(frame.size(), Qt::KeepAspectRatio));
-    place.moveCenter(frame.center());
-    painter.fillRect(place, colour::canvas);
+    QRect imageRect({}, image.isNull() ? frame.size() : image.size().scaled(frame.size(), Qt::KeepAspectRatio));
+    imageRect.moveCenter(frame.center());
+    painter.fillRect(imageRect, colour::canvas);
     if (!image.isNull())
-        painter.drawPixmap(place, cachedScaled(image, place.size() * painter.device()->devicePixelRatio()));
+        painter.drawPixmap(imageRect, cachedScaled(image, imageRect.size() * painter.device()->devicePixelRatio()));
     painter.setRenderHint(QPainter::Antialiasing, false);
     painter.setPen(colour::line);
     painter.setBrush(Qt::NoBrush);
-    painter.drawRect(place.adjusted(0, 0, -1, -1));
-    return place;
+    painter.drawRect(imageRect.adjusted(0, 0, -1, -1));
+    return imageRect;
 }
 
 void drawFocus(QPainter& painter, const QRect& frame) {
@@ -99,9 +99,9 @@ TileView::TileView(Tiles tiles, int minSide, int textHeight)
 }
 
 void TileView::resizeEvent(QResizeEvent* event) {
-    const int room = width() - scrollBarRoom; // Whether or not the bar shows, so that showing it changes no tile.
-    const int columns = std::max(1, room / (m_imagesPerTile * m_minSide + tileGap));
-    const int cellWidth = room / columns;
+    const int availableWidth = width() - scrollBarWidth; // Always reserved, so that the bar resizes no tile.
+    const int columns = std::max(1, availableWidth / (m_imagesPerTile * m_minSide + tileGap));
+    const int cellWidth = availableWidth / columns;
     setGridSize({cellWidth, imageSide(cellWidth, m_imagesPerTile) + m_textHeight});
     QListView::resizeEvent(event);
 }

@@ -14,7 +14,7 @@ public:
     static constexpr int targetRole = Qt::UserRole;
     static constexpr int figureRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
 
-    // A tile is as much taller than its images as `textHeight`.
+    // `textHeight` is the space under a tile's images.
     TileView(Tiles tiles, int minSide, int textHeight = 30);
 
 protected:
@@ -26,7 +26,7 @@ private:
     int m_textHeight;
 };
 
-// As large as fits in the middle of `frame`, with an outline. Returns where it is.
+// Draws the image scaled to fit and centred in `frame`, with an outline. Returns its rectangle.
 QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image);
 void drawFocus(QPainter& painter, const QRect& frame);
 

@@ -16,11 +16,10 @@ namespace {
 
 constexpr uint64_t mebibyte = 1UL << 20U;
 
-// What a trace on the meta device cannot see. Those of a CPU are fitted to the benchmark's runs, and those of a GPU are
-// estimates.
+// Costs that a meta-device trace cannot see. The CPU's are fitted to benchmark runs, and the GPU's are estimates.
 struct DeviceConstants {
-    uint64_t ownBytes;         // Libraries and workspaces.
-    double slack;              // Memory taken for each byte of the tensors that come and go.
+    uint64_t fixedBytes;       // Libraries and workspaces.
+    double slack;              // Allocator overhead factor on temporary tensors.
     double operatorSeconds;    // For each call, with the small ones around it.
     double secondsPerByte;     // Of memory that is read or written.
     double secondsPerUploaded; // For each byte copied to the device.
@@ -30,7 +29,7 @@ constexpr DeviceConstants cpuConstants{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
 constexpr DeviceConstants gpuConstants{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
 
 constexpr uint64_t scratchPerThread = 12 * mebibyte;
-constexpr double winogradShare = 0.45; // Of the time that direct convolution takes.
+constexpr double winogradShare = 0.45; // Winograd's time relative to direct convolution.
 constexpr uint64_t lpipsBytes = 60 * mebibyte;
 constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
 
@@ -40,7 +39,7 @@ Conditioning withCropInfo(const Family& model, Conditioning conditioning, Size s
     return conditioning;
 }
 
-// On the host: those of val_loss, of the samples, and of this batch and the next.
+// Text encodings held in RAM: for val_loss, the samples, this batch and the next.
 uint64_t textEncodingsHeld(const Recipe& recipe) {
     const PreviewSettings& preview = recipe.preview;
     return (recipe.validate.everySteps > 0 ? recipe.validate.draws : 0) +
@@ -60,9 +59,9 @@ CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
     m_textBytes = sizeof(float) * countValues(m_metaModel.model->encodeText({""}));
 }
 
-const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& decidedBy,
+const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& cacheKey,
                                        const std::function<void()>& runOnMeta) {
-    const std::pair key(phase, decidedBy);
+    const std::pair key(phase, cacheKey);
     if (!m_passes.contains(key)) {
         const MetaTrace trace(m_isOnCpu);
         runOnMeta();
@@ -82,7 +81,7 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
         Example example{blank, blank};
         if (!m_metaModel.trains(Role::TextEncoder))
             example.text = encodePrompt(model, {}, recipe.precision);
-        if (m_workers > 1 || objective.microBatch < m_images) // The gradients are then there from the start.
+        if (m_workers > 1 || objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
             for (const auto& [name, tensor] : m_trained)
                 tensor.mutable_grad() = at::empty_like(tensor);
 
@@ -157,7 +156,7 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         }
         weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
     }
-    weights.trainingBytes += 6 * largestQuantised; // While it is in use.
+    weights.trainingBytes += 6 * largestQuantised; // The largest layer, while it is dequantised.
     return weights;
 }
 
@@ -165,12 +164,12 @@ uint64_t CostModel::stateBytes(const Recipe& recipe) {
     const auto [entry, isNew] = m_optimizerBytes.try_emplace(recipe.optimizer.kind);
     if (isNew)
         entry->second = optimizerBytes(recipe.optimizer, shapesOf(m_trained));
-    const bool averagesHere = recipe.ema > 0 && (m_isOnCpu || !recipe.memory.emaOnHost.value());
-    return entry->second + (averagesHere ? sizeof(float) * countValues(m_trained) : 0);
+    const bool emaOnDevice = recipe.ema > 0 && (m_isOnCpu || !recipe.memory.emaOnHost.value());
+    return entry->second + (emaOnDevice ? sizeof(float) * countValues(m_trained) : 0);
 }
 
 uint64_t CostModel::overheadBytes() const {
-    return m_isOnCpu ? cpuConstants.ownBytes + scratchPerThread * at::get_num_threads() : gpuConstants.ownBytes;
+    return m_isOnCpu ? cpuConstants.fixedBytes + scratchPerThread * at::get_num_threads() : gpuConstants.fixedBytes;
 }
 
 uint64_t CostModel::peakBytes(const Recipe& recipe) {
@@ -182,16 +181,16 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
 
 uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
     const uint64_t gradients = sizeof(float) * countValues(m_trained);
-    const auto withSlack = [&](uint64_t bytes, uint64_t steady = 0) {
-        steady = std::min(steady, bytes);
-        return steady + static_cast<uint64_t>((m_isOnCpu ? cpuConstants : gpuConstants).slack *
-                                              static_cast<double>(bytes - steady));
+    const auto withSlack = [&](uint64_t bytes, uint64_t persistentBytes = 0) {
+        persistentBytes = std::min(persistentBytes, bytes);
+        return persistentBytes + static_cast<uint64_t>((m_isOnCpu ? cpuConstants : gpuConstants).slack *
+                                                       static_cast<double>(bytes - persistentBytes));
     };
-    const uint64_t always = overheadBytes() + (m_isOnCpu ? m_textBytes * textEncodingsHeld(recipe) : 0);
+    const uint64_t baseBytes = overheadBytes() + (m_isOnCpu ? m_textBytes * textEncodingsHeld(recipe) : 0);
     if (phase == MemoryPhase::Encoding)
-        return always + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
+        return baseBytes + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
 
-    uint64_t bytes = always + weights(recipe).trainingBytes + stateBytes(recipe);
+    uint64_t bytes = baseBytes + weights(recipe).trainingBytes + stateBytes(recipe);
     if (phase == MemoryPhase::Sampling)
         return recipe.preview.everySteps == 0
                    ? bytes

@@ -14,7 +14,7 @@ inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Ste
 struct StepCost {
     double flops = 0;
     double dispatchSeconds = 0;
-    double memorySeconds = 0;      // Of the update, dequantising and uploads.
+    double memorySeconds = 0;      // For the optimiser update, dequantising and uploads.
     bool overlapsDispatch = false; // A GPU computes while the next operators are dispatched.
 
     double seconds(double flopsPerSecond) const {
@@ -23,9 +23,9 @@ struct StepCost {
     }
 };
 
-// What a run would take of one device, from traces of its model on the meta device at the size of the largest bucket.
-// It caches each, so asking about many plans is cheap. A recipe here has its memory settings resolved, and differs from
-// the first only in those, its optimiser, its micro-batch and its sizes.
+// Estimates a run's memory and time on one device, by tracing its model on the meta device at the largest bucket.
+// Traces are cached, so comparing many plans is cheap. A recipe passed in must have its memory settings resolved, and
+// may differ from the constructor's only in those, its optimiser, its micro-batch and its sizes.
 class CostModel {
 public:
     CostModel(const Recipe& recipe, bool isOnCpu, int workers);
@@ -33,10 +33,10 @@ public:
     const MetaModel& metaModel() const { return m_metaModel; }
     int64_t imagesPerStep() const { return m_images; } // On the busiest device.
 
-    // On a CPU, of the whole process.
+    // On a CPU, this covers the whole process.
     uint64_t peakBytes(const Recipe& recipe);
     uint64_t peakBytes(const Recipe& recipe, MemoryPhase phase);
-    // Of every peak, what no plan can save: libraries and workspaces.
+    // The fixed part of every peak: libraries and workspaces.
     uint64_t overheadBytes() const;
     // The optimiser's state, and the EMA if that is on the device.
     uint64_t stateBytes(const Recipe& recipe);
@@ -58,8 +58,8 @@ private:
         int64_t quantisedValues = 0;
     };
 
-    // Each is traced at most once for the numbers that decide it.
-    const Pass& pass(MemoryPhase phase, const Shape& decidedBy, const std::function<void()>& runOnMeta);
+    // Memoised by phase and `cacheKey`.
+    const Pass& pass(MemoryPhase phase, const Shape& cacheKey, const std::function<void()>& runOnMeta);
     const Pass& trainingPass(const Recipe& recipe);
     const Pass& encodingPass(const Recipe& recipe);
     const Pass& samplingPass(const Recipe& recipe);
@@ -71,7 +71,7 @@ private:
     int m_workers;
     int64_t m_images;
     NamedTensors m_trained;
-    uint64_t m_textBytes = 0; // Of one caption, encoded.
+    uint64_t m_textBytes = 0; // The size of one encoded caption.
     std::map<std::pair<MemoryPhase, Shape>, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
     std::map<const OptimizerSpec*, uint64_t> m_optimizerBytes;

@@ -11,8 +11,8 @@ std::string roundedUp(uint64_t bytes) {
                             : concat(std::ceil(mebibytes / 102.4) / 10, " GiB");
 }
 
-// With none of the savings that change the numbers, unless the recipe asks for it.
-Recipe keptExact(Recipe recipe) {
+// Turns off every lossy saving that is left at `auto`.
+Recipe withoutLossySavings(Recipe recipe) {
     if (recipe.memory.base == BaseFormat::Auto)
         recipe.memory.base = BaseFormat::Stored;
     if (recipe.memory.tileVae == Tiling::Auto)
@@ -23,20 +23,20 @@ Recipe keptExact(Recipe recipe) {
 }
 
 // The changes to a recipe that would each make it fit.
-std::vector<std::string> waysToFit(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage) {
+std::vector<std::string> remediesFor(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage) {
     const int64_t sideStep = shortage.sideStep;
-    std::vector<std::string> ways;
-    const auto suggest = [&](const Recipe& other, const std::string& way) {
+    std::vector<std::string> remedies;
+    const auto suggest = [&](const Recipe& other, const std::string& remedy) {
         const bool fits = minBytes(other) <= shortage.bytes;
         if (fits)
-            ways.push_back(way);
+            remedies.push_back(remedy);
         return fits;
     };
 
     Recipe open = recipe;
     std::vector<std::string> opened;
-    const auto openToo = [&](const char* key, auto& setting, const auto& automatic) {
-        if (!ways.empty() || setting == automatic)
+    const auto tryAuto = [&](const char* key, auto& setting, const auto& automatic) {
+        if (!remedies.empty() || setting == automatic)
             return;
         const uint64_t before = minBytes(open);
         setting = automatic;
@@ -44,11 +44,11 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const MinBytes& minByte
             opened.emplace_back(key);
         suggest(open, concat("set `", join(opened, "` and `"), "` to `auto`"));
     };
-    openToo("micro_batch", open.microBatch, AutoNumber());
-    openToo("memory", open.memory, MemorySettings{.budgetBytes = recipe.memory.budgetBytes});
+    tryAuto("micro_batch", open.microBatch, AutoNumber());
+    tryAuto("memory", open.memory, MemorySettings{.budgetBytes = recipe.memory.budgetBytes});
     if (recipe.optimizer.kind != optimizers::adafactor())
-        openToo("optimizer.name", open.optimizer.kind, nullptr);
-    if (Recipe other = recipe; ways.empty() && !shortage.resumes) {
+        tryAuto("optimizer.name", open.optimizer.kind, nullptr);
+    if (Recipe other = recipe; remedies.empty() && !shortage.resumes) {
         other.optimizer.kind = optimizers::adafactor();
         suggest(other, "set `optimizer.name` to `adafactor`");
     }
@@ -64,10 +64,10 @@ std::vector<std::string> waysToFit(const Recipe& recipe, const MinBytes& minByte
         if (suggest(other, concat("lower `resolution` to ", side)))
             break;
     }
-    return ways;
+    return remedies;
 }
 
-std::string wayToHave(uint64_t bytes, const MemoryBudget& budget) {
+std::string describeShortfall(uint64_t bytes, const MemoryBudget& budget) {
     if (budget.isOnCpu)
         return concat("have ", roundedUp(bytes), " free");
     const std::string lacking = roundedUp(bytes - budget.bytes);
@@ -81,34 +81,34 @@ std::string wayToHave(uint64_t bytes, const MemoryBudget& budget) {
 
 Error memoryShortageError(const Recipe& recipe, const MinBytes& minBytes, const Shortage& shortage) {
     const auto& [budget, bytes, sideStep, resumes, textEncoderBytes, hostIsShort] = shortage;
-    const uint64_t least = minBytes(recipe);
-    const uint64_t exact = minBytes(keptExact(recipe));
+    const uint64_t leanestBytes = minBytes(recipe);
+    const uint64_t exact = minBytes(withoutLossySavings(recipe));
     std::vector<std::string> needs;
-    if (least > recipe.memory.budgetBytes.value_or(UINT64_MAX))
-        needs.push_back("raise `memory.budget` to " + roundedUp(least));
-    if (least > budget.bytes)
-        needs.push_back(wayToHave(least, budget));
-    std::vector<std::string> ways = waysToFit(recipe, minBytes, shortage);
-    ways.insert(ways.begin(), join(needs, " and "));
+    if (leanestBytes > recipe.memory.budgetBytes.value_or(UINT64_MAX))
+        needs.push_back("raise `memory.budget` to " + roundedUp(leanestBytes));
+    if (leanestBytes > budget.bytes)
+        needs.push_back(describeShortfall(leanestBytes, budget));
+    std::vector<std::string> remedies = remediesFor(recipe, minBytes, shortage);
+    remedies.insert(remedies.begin(), join(needs, " and "));
     if (hostIsShort)
-        ways.push_back(
+        remedies.push_back(
             concat("free more RAM than the ", formatBytes(budget.hostBytes), " that block swap can have now"));
-    const bool isForText = 2 * textEncoderBytes > least;
+    const bool isForText = 2 * textEncoderBytes > leanestBytes;
 
     const char* limit = budget.isOnCpu ? "what is free is " : "what the GPU can spare is ";
     const bool isFullFineTune = std::ranges::count(recipe.groups, methods::full(), &Group::method) > 0;
     return badInput(
-        concat("The run needs at least ", roundedUp(least), " of memory, but ",
+        concat("The run needs at least ", roundedUp(leanestBytes), " of memory, but ",
                bytes < budget.bytes ? "`memory.budget` is " : limit, formatBytes(bytes), ".",
                isForText ? concat(" The text encoders alone take ", formatBytes(textEncoderBytes),
                                   " while they encode the captions; one that is stored in fp32 takes half as much from "
                                   "an fp16 file.")
                          : ""),
-        concat("To make it fit, ", join(ways, ", or "), ".",
-               exact > least
+        concat("To make it fit, ", join(remedies, ", or "), ".",
+               exact > leanestBytes
                    ? concat(" Below ", roundedUp(exact), ", it takes savings that round weights, moments or latents.")
                    : "",
-               isFullFineTune && least > 1UL << 30U ? " A LoRA needs much less than a full fine-tune." : ""));
+               isFullFineTune && leanestBytes > 1UL << 30U ? " A LoRA needs much less than a full fine-tune." : ""));
 }
 
 } // namespace burnish

@@ -11,10 +11,10 @@ using MinBytes = std::function<uint64_t(const Recipe&)>;
 struct Shortage {
     MemoryBudget budget;
     uint64_t bytes = 0;   // Available, within any `memory.budget`.
-    int64_t sideStep = 1; // The model's.
+    int64_t sideStep = 1; // Image sides are multiples of this.
     bool resumes = false;
     uint64_t textEncoderBytes = 0; // If encoding does not fit.
-    bool hostIsShort = false;      // With more RAM, block swap would do.
+    bool hostIsShort = false;      // Block swap would fit with more RAM.
 };
 
 // Says what a recipe needs, and which changes to it would fit.

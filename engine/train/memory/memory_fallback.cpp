@@ -12,7 +12,7 @@ Recipe recipeWithTiledSamples(const RunPlan& plan) {
     return recipe;
 }
 
-// Sets the savings that keep the numbers back to `auto`, where they are off and `open` leaves them to the planner.
+// Resets to `auto` each lossless saving that is off and that `open` leaves to the planner.
 Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
     MemorySettings& memory = recipe.memory;
     for (const auto saving : {&MemorySettings::recompute, &MemorySettings::unloadEncoders, &MemorySettings::emaOnHost})
@@ -23,14 +23,14 @@ Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
     return recipe;
 }
 
-// What a leaner plan should stay under, if `open` allows any. Each failure costs time, so it saves a seventh at least,
-// and not merely one more block.
+// The memory ceiling for the next plan, if `open` allows a leaner one. Each failure costs time, so it cuts at least a
+// seventh, and not merely one more block.
 std::optional<uint64_t> nextCeiling(const RunPlan& plan, MemoryPhase phase, const Recipe& open, CostModel& costs) {
     const uint64_t peak = costs.peakBytes(plan.recipe, phase);
-    const uint64_t least = PlanSearch(costs, plan.budget).minBytes(open, phase);
+    const uint64_t leanestBytes = PlanSearch(costs, plan.budget).minBytes(open, phase);
     const uint64_t wanted =
         std::min(peak - 1 - (peak - costs.overheadBytes()) / 7, MemoryBudget::on(plan.device).bytes);
-    return least < peak ? std::optional(std::max(least, wanted)) : std::nullopt;
+    return leanestBytes < peak ? std::optional(std::max(leanestBytes, wanted)) : std::nullopt;
 }
 
 } // namespace
@@ -46,7 +46,7 @@ std::optional<MemoryCeilings> lowerCeilings(const RunPlan& plan, MemoryPhase fai
     const Recipe exact = reopenExactSavings(tiled, plan.openChoices.memory);
     Recipe accumulated = exact;
     accumulated.microBatch = plan.openChoices.microBatch;
-    for (const Recipe& open : {tiled, exact, accumulated, plan.openChoices}) { // The least harmful that helps at all.
+    for (const Recipe& open : {tiled, exact, accumulated, plan.openChoices}) { // Least harmful first.
         if (const std::optional<uint64_t> ceiling = nextCeiling(plan, failedPhase, open, costs)) {
             MemoryCeilings ceilings = plan.budget.ceilings;
             ceilings[failedPhase] = *ceiling;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr uint64_t inferenceActivationBytes = 5UL << 30U; // The VAE takes most, at 1024 px.
 
-// What a resume may fall back on, in order. A setting that it has changed itself stays. Another micro-batch changes the
-// last bits, so other programs' passing use of a machine's memory is no reason for one.
+// A resume's fallback recipes, in order. A setting that the resume itself changed stays. A different micro-batch breaks
+// bit-exactness, so on a CPU it changes only with `memory.budget`, not because other programs are using RAM.
 std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, const MemoryBudget& budget) {
     std::vector fallbacks{recipe};
     Recipe open = recipe;
@@ -83,21 +83,21 @@ MemoryBudget MemoryBudget::on(const DeviceChoice& choice) {
 MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier) {
     const PlanSearch search(costs, budget);
     const uint64_t bytes = std::min(budget.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
-    Recipe asked = recipe;
+    Recipe requested = recipe;
 
     std::optional<Recipe> plan;
-    for (const Recipe& each : earlier != nullptr ? fallbacksOf(asked, *earlier, budget) : std::vector{asked}) {
-        asked = each;
-        plan = search.fastestWithin(bytes, asked);
+    for (const Recipe& each : earlier != nullptr ? fallbacksOf(requested, *earlier, budget) : std::vector{requested}) {
+        requested = each;
+        plan = search.fastestWithin(bytes, requested);
         if (plan)
             break;
     }
-    // A forecast may be too high, so a near miss of the device itself is left to probeMemory.
-    if (!plan &&
-        search.minBytes(asked) <= std::min(budget.bytes / 10 * 11, asked.memory.budgetBytes.value_or(UINT64_MAX)))
-        plan = nearestPlan(budget, asked, costs);
+    // The estimate may be too high, so a plan up to 10 % over the device's memory is left to probeMemory.
+    if (!plan && search.minBytes(requested) <=
+                     std::min(budget.bytes / 10 * 11, requested.memory.budgetBytes.value_or(UINT64_MAX)))
+        plan = nearestPlan(budget, requested, costs);
     if (!plan)
-        throw noPlanFitsError(budget, bytes, asked, costs, earlier != nullptr);
+        throw noPlanFitsError(budget, bytes, requested, costs, earlier != nullptr);
 
     recipe.memory = plan->memory;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.metaModel().blocks));

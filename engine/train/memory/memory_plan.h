@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-// For each phase that has run out of memory, a limit below the forecast that it ran out with.
+// For each phase that has run out of memory, a limit below the failed plan's estimate.
 using MemoryCeilings = std::map<MemoryPhase, uint64_t>;
 
 // The memory that one worker may use.
@@ -19,20 +19,20 @@ struct MemoryBudget {
     uint64_t othersBytes = 0;        // The VRAM that other programs hold.
     MemoryCeilings ceilings;
 
-    // By what is free now, on the fullest of the devices.
+    // From the memory that is free now, on the fullest of the devices.
     static MemoryBudget on(const DeviceChoice& choice);
     static MemoryBudget ofGpu(const DeviceMemory& memory);
 };
 
-// How a resolved recipe fits.
+// The memory and time estimates of a resolved recipe.
 struct MemoryPlan {
     uint64_t peakBytes = 0;
     uint64_t availableBytes = 0;
-    uint64_t stateBytes = 0; // Of the peak, the optimiser's state and the EMA.
+    uint64_t stateBytes = 0; // The optimiser state and the EMA, which are part of the peak.
     uint64_t hostBytes = 0;  // The RAM that block swap takes.
     StepCost stepCost;
 
-    // Then the forecast alone is not to be trusted.
+    // Too near the limit to trust the estimate.
     bool isClose() const { return peakBytes > availableBytes / 100 * 85; }
 };
 
@@ -46,8 +46,8 @@ struct NoPlanFits : Error {
 };
 
 // Resolves whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit `budget` and
-// `memory.budget`, it takes the fastest among those that change the numbers least. No timing has a say in that. A run
-// that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise keeps its numbers.
+// `memory.budget`, it takes the fastest of the least lossy, by estimate and never by measured time. A run that resumes
+// from an `earlier` recipe keeps its plan while that fits, and otherwise adds no lossy saving.
 MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier = nullptr);
 
 // The recipe, with `auto` for each setting that planMemory is free to choose.

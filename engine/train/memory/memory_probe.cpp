@@ -20,16 +20,16 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
     Example example = makeExample(*model.family, at::zeros(model.family->facts().latentShape(size)),
                                   std::ranges::max_element(plan.dataset->images, {}, lengthOf)->caption(), {});
     example.text = loader.frozenText(example.caption);
-    const int64_t share = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
-    // A second micro-batch needs more than the first, whose gradients are then there.
-    return {static_cast<size_t>(std::min(share, 2 * settled(plan.recipe.microBatch))), example};
+    const int64_t imagesPerWorker = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
+    // A second micro-batch needs more than the first, whose gradients are still allocated.
+    return {static_cast<size_t>(std::min(imagesPerWorker, 2 * settled(plan.recipe.microBatch))), example};
 }
 
 } // namespace
 
 void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState& restored, DataLoader& loader,
                  MemoryPhase& phase, Channel& channel) {
-    // On a GPU always: the forecast is less certain there, and step 1 could no longer switch on every saving.
+    // Always probe a GPU: its estimate is less certain, and lossy savings cannot be turned on after step 1 starts.
     if (plan.device.device.is_cpu() && !plan.memory.isClose() && !plan.isFallback())
         return;
     uint64_t taken = SavedState{.optimizer = restored.optimizer}.bytes();
@@ -49,7 +49,7 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
             phase = MemoryPhase::Sampling;
             channel.reportProgress("Trying a sample");
             SampleSettings settings = sampleSettingsOf(plan.recipe, "", 0);
-            for (const auto& [prompt, encoded] : loader.prompts()) // Any will do, if it needs no text encoder.
+            for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
                 (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;
             drawImage(*model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());

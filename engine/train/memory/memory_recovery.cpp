@@ -29,7 +29,7 @@ bool MemoryRecovery::recoverSample(const Error& error) {
     if (!tiled)
         return false;
     switchTo(*std::move(tiled));
-    m_proven.tileVae = m_plan.recipe.memory.tileVae;
+    m_lastWorking.tileVae = m_plan.recipe.memory.tileVae;
     return true;
 }
 

@@ -12,7 +12,7 @@ class MemoryRecovery {
 public:
     MemoryRecovery(const RunPlan& plan, const Family& model, TrainStep& trainStep, Checkpointer& checkpointer,
                    Channel& channel)
-        : m_plan(plan), m_proven(plan.recipe.memory), m_model(model), m_trainStep(trainStep),
+        : m_plan(plan), m_lastWorking(plan.recipe.memory), m_model(model), m_trainStep(trainStep),
           m_checkpointer(checkpointer), m_channel(channel) {}
 
     // Tries the work again after each out-of-memory error, until no leaner plan is left.
@@ -21,7 +21,7 @@ public:
         for (bool isFirst = true;; isFirst = false) {
             try {
                 auto result = work();
-                m_proven = m_plan.recipe.memory;
+                m_lastWorking = m_plan.recipe.memory;
                 return result;
             } catch (...) {
                 if (!recoverStep(currentError(), isFirst))
@@ -34,15 +34,15 @@ public:
     bool recoverSample(const Error& error);
 
     const RunPlan& currentPlan() const { return m_plan; }
-    // The last that any work has succeeded with. Settings that did not help are not stored: they would slow a resume.
-    const MemorySettings& provenSettings() const { return m_proven; }
+    // The last settings that worked. Those that did not help are not stored: they would slow a resume.
+    const MemorySettings& provenSettings() const { return m_lastWorking; }
 
 private:
     bool recoverStep(const Error& error, bool isFirstFailure);
     void switchTo(RunPlan leaner);
 
     RunPlan m_plan;
-    MemorySettings m_proven;
+    MemorySettings m_lastWorking;
     const Family& m_model;
     TrainStep& m_trainStep;
     Checkpointer& m_checkpointer;

@@ -10,7 +10,7 @@
 // Where a recipe's memory settings put each frozen weight.
 namespace burnish {
 
-// LibTorch rounds up what it pins for a GPU.
+// LibTorch rounds pinned allocations up to a power of two.
 inline uint64_t pinnedBytesFor(uint64_t bytes) {
     return std::bit_ceil(bytes);
 }
@@ -25,22 +25,21 @@ struct MetaModel {
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
     std::set<std::string> fullyTrained;
-    std::vector<std::string> blocks; // The denoiser's that have a frozen weight, with the largest first.
+    std::vector<std::string> blocks; // Denoiser blocks with a frozen weight, largest first.
 };
 
 struct PlacementPlan {
     WeightPlacements whileEncoding;
     WeightPlacements whileTraining;
 
-    // Once the cache is full, and for each leaner plan. What leaves memory does so before anything else comes in.
+    // Applies `whileTraining`, after caching and for each leaner plan. Weights are evicted before others are loaded.
     void beginTraining(const Family& model) const;
 };
 
 PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel);
 
-// For a model that is only used for inference. What does not fit in `deviceBytes` waits in `hostBytes`, or else in its
-// files: the text encoders first. That changes no number. The weights that `deltas` replace will be on the device
-// whatever happens.
+// For inference. Weights that do not fit in `deviceBytes` are offloaded to `hostBytes` of RAM, or else left on disk,
+// the text encoders first. That is lossless. The weights that `deltas` replace always end up on the device.
 WeightPlacements placementsForInference(const ModelSettings& settings, const std::vector<WeightDelta>& deltas,
                                         uint64_t deviceBytes, uint64_t hostBytes);
 

@@ -11,15 +11,15 @@ constexpr int64_t pixelsToFillGpu = 2048L * 2048;
 
 using Plans = std::vector<Recipe>;
 
-// Each plan becomes one for each choice, in their order, unless the recipe has chosen.
+// Expands each plan into one per choice, in order, unless the field is already set.
 template <class Field, class Choice>
 void branch(Plans& plans, const Field& fieldOf, const std::vector<Choice>& choices) {
     Plans branched;
     for (Recipe& plan : plans) {
         auto& field = fieldOf(plan);
-        const bool isOpen = field == std::remove_reference_t<decltype(field)>();
-        for (size_t index = 0; index < (isOpen ? choices.size() : 1); ++index) {
-            if (isOpen)
+        const bool isAuto = field == std::remove_reference_t<decltype(field)>();
+        for (size_t index = 0; index < (isAuto ? choices.size() : 1); ++index) {
+            if (isAuto)
                 field = choices[index];
             branched.push_back(plan);
         }
@@ -27,7 +27,7 @@ void branch(Plans& plans, const Field& fieldOf, const std::vector<Choice>& choic
     plans = std::move(branched);
 }
 
-// The savings that change the numbers, the most harmful first.
+// The lossy savings, the most harmful first.
 auto lossySavingsOf(const Recipe& plan) {
     return std::tuple(plan.memory.base, plan.optimizer.kind, plan.memory.tileVae == Tiling::Always);
 }
@@ -43,7 +43,7 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
         if (!offloadToFit(plan, bytes))
             continue;
         if (&plan == &plans.front() && plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
-            return plan; // It gives up nothing.
+            return plan; // It needs no saving at all.
         if (!best || secondsOf(plan) < secondsOf(*best))
             best = plan;
     }
@@ -51,15 +51,15 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
 }
 
 uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
-    uint64_t least = UINT64_MAX;
+    uint64_t lowestPeak = UINT64_MAX;
     for (Recipe& plan : plansFor(recipe)) {
         plan.memory.offloadBlocks = plan.memory.offloadBlocks.value_or(maxOffloaded(plan));
-        least = std::min(least, phase ? m_costs->peakBytes(plan, *phase) : m_costs->peakBytes(plan));
+        lowestPeak = std::min(lowestPeak, phase ? m_costs->peakBytes(plan, *phase) : m_costs->peakBytes(plan));
     }
-    return least;
+    return lowestPeak;
 }
 
-// The least harmful first, and among equals those that give up less. Block swap is left open.
+// The least lossy first, then those with the fewest savings. Block swap is left unresolved.
 Plans PlanSearch::plansFor(const Recipe& recipe) const {
     const int64_t side = settled(recipe.resolution);
     std::vector<int64_t> microBatches{std::clamp<int64_t>(
@@ -111,10 +111,10 @@ bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
         return !isTooLarge(*plan.memory.offloadBlocks);
     if (!isTooLarge(0))
         return true;
-    const int64_t most = maxOffloaded(plan);
-    if (isTooLarge(most))
+    const int64_t maxBlocks = maxOffloaded(plan);
+    if (isTooLarge(maxBlocks))
         return false;
-    return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, most + 1), isTooLarge));
+    return !isTooLarge(*std::ranges::partition_point(std::views::iota(int64_t{0}, maxBlocks + 1), isTooLarge));
 }
 
 // At a typical matmul throughput, since a measured one would make the choice depend on a timing.

@@ -10,9 +10,9 @@ class PlanSearch {
 public:
     PlanSearch(CostModel& costs, MemoryBudget budget) : m_costs(&costs), m_budget(std::move(budget)) {}
 
-    // Of those that fit `bytes` and the budget's ceilings, the fastest among those that change the numbers least.
+    // The fastest of the least lossy plans that fit `bytes` and the budget's ceilings.
     std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const;
-    // The lowest peak of any, over the whole run or in one phase.
+    // The lowest peak of any plan, over the whole run or in one phase.
     uint64_t minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
 
 private:

@@ -11,13 +11,13 @@
 namespace burnish {
 namespace {
 
-// In values. A bucket has to outweigh its latency, and the last one, which nothing can overlap, has to be small.
-constexpr int64_t smallestBucket = 1L << 18U;
-constexpr int64_t largestBucket = 1L << 23U;
-constexpr int64_t bucketsWanted = 8;
+// A bucket must be large enough to amortise latency, yet the last one, which nothing overlaps, must be small.
+constexpr int64_t minBucketValues = 1L << 18U;
+constexpr int64_t maxBucketValues = 1L << 23U;
+constexpr int64_t targetBucketCount = 8;
 constexpr int64_t alignment = 16;
 
-int64_t roomFor(const at::Tensor& tensor) {
+int64_t alignedNumel(const at::Tensor& tensor) {
     return (tensor.numel() + alignment - 1) / alignment * alignment;
 }
 
@@ -54,11 +54,11 @@ void GradientReducer::buildBuckets(const NamedTensors& trained) {
     for (const auto& [name, tensor] : trained)
         lastFirst.emplace(m_depths[layerOf(name)], tensor);
 
-    const int64_t wanted = std::clamp(countValues(trained) / bucketsWanted, smallestBucket, largestBucket);
+    const int64_t bucketValues = std::clamp(countValues(trained) / targetBucketCount, minBucketValues, maxBucketValues);
     std::vector<at::Tensor> gathered;
     int64_t values = 0;
     for (const auto& [depth, tensor] : lastFirst) {
-        if (values >= wanted) {
+        if (values >= bucketValues) {
             addBucket(std::exchange(gathered, {}));
             values = 0;
         }
@@ -72,14 +72,14 @@ void GradientReducer::buildBuckets(const NamedTensors& trained) {
 }
 
 void GradientReducer::addBucket(std::span<const at::Tensor> tensors) {
-    int64_t room = 0;
+    int64_t totalValues = 0;
     for (const at::Tensor& tensor : tensors)
-        room += roomFor(tensor);
-    const at::Tensor values = at::empty({room}, tensors.front().options());
+        totalValues += alignedNumel(tensor);
+    const at::Tensor values = at::empty({totalValues}, tensors.front().options());
     int64_t used = 0;
     for (const at::Tensor& tensor : tensors) {
         m_slots.push_back({tensor, values.narrow(0, used, tensor.numel()).view(tensor.sizes()), m_buckets.size()});
-        used += roomFor(tensor);
+        used += alignedNumel(tensor);
     }
     m_buckets.push_back({values});
 }
@@ -89,7 +89,7 @@ void GradientReducer::unhook() {
         torch::autograd::impl::set_post_acc_grad_hooks(slot.tensor, nullptr);
 }
 
-// Autograd adds to a gradient that is already there in place, and so into the bucket.
+// Each .grad becomes a view of its bucket, so that autograd accumulates straight into the bucket.
 BatchShard GradientReducer::begin(size_t batchSize) {
     m_sent = 0;
     m_overlaps = false;
@@ -107,7 +107,7 @@ BatchShard GradientReducer::begin(size_t batchSize) {
 
 // Every worker must send its buckets in the same order, whichever fills first.
 void GradientReducer::onGradientReady(Slot& slot) {
-    m_collective->requireAll(); // The rest of a slow step would be for nothing.
+    m_collective->requireAll(); // Abort the backward pass early if a worker is lost.
     slot.reached = true;
     if (!m_overlaps)
         return;
@@ -130,8 +130,8 @@ void GradientReducer::finish(std::vector<float>& scalars) {
     m_collective->finish();
 
     const auto* sum = sums.const_data_ptr<float>();
-    for (float& figure : scalars)
-        figure = *sum++;
+    for (float& scalar : scalars)
+        scalar = *sum++;
     for (const Slot& slot : m_slots)
         if (*sum++ == 0)
             slot.tensor.mutable_grad().reset();

@@ -55,7 +55,7 @@ private:
     void unhook();
 
     Collective* m_collective;
-    std::map<std::string, size_t> m_depths; // Each layer's place in the forward pass, from 1.
+    std::map<std::string, size_t> m_depths; // Each layer's position in the forward pass, from 1.
     std::vector<Slot> m_slots;
     std::vector<Bucket> m_buckets;
     size_t m_sent = 0;

@@ -33,7 +33,7 @@ private:
         m_trainStep.reset(); // The leader may have planned again.
         m_model.reset();
         m_recipe = draft.resolveStored();
-        m_recipe.ema = 0; // Only the leader saves one, or generates samples.
+        m_recipe.ema = 0; // Only the leader keeps an EMA, or generates samples.
         m_recipe.preview.everySteps = 0;
 
         const StageProgress report = [this](const std::string& activity, int64_t done, int64_t total) {

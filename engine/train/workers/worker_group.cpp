@@ -109,7 +109,7 @@ std::vector<NamedTensors> WorkerGroup::encode(const Family& model, const Recipe&
 }
 
 void WorkerGroup::scatter(int64_t step, std::span<const Example> batch, double lrFactor) {
-    takeSecondsWaited(); // They belong to no step.
+    takeSecondsWaited(); // Discards the wait from before this step.
     sendToEach([&](size_t rank) {
         const BatchShard shard = BatchShard::of(batch.size(), rank, collective()->size());
         StepMessage message{step, lrFactor, std::vector<Example>(batch.size())};

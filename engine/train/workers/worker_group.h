@@ -32,7 +32,7 @@ public:
     // Sends each its shard of the batch, for this step. The leader's own TrainStep must then run it too.
     void scatter(int64_t step, std::span<const Example> batch, double lrFactor);
     Collective* collective() { return m_collective ? &*m_collective : nullptr; }
-    // Since the last call. Nothing without others.
+    // Time spent waiting for other workers since the last call; nullopt with a single worker.
     std::optional<double> takeSecondsWaited();
 
     bool hasAskedToStop() const { return m_askedToStop; }

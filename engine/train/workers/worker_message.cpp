@@ -37,7 +37,7 @@ private:
 
     // These two return what they write, or else what they read.
     template <Packable Value>
-    Value plain(const Value& value) {
+    Value scalar(const Value& value) {
         if (m_source)
             return m_source->take<Value>();
         m_packer.add(value);
@@ -54,10 +54,10 @@ private:
     template <class Value>
         requires std::integral<Value> || std::is_aggregate_v<Value>
     void field(Value& value) {
-        value = plain(value);
+        value = scalar(value);
     }
 
-    void field(double& value) { value = std::bit_cast<double>(plain(std::bit_cast<uint64_t>(value))); }
+    void field(double& value) { value = std::bit_cast<double>(scalar(std::bit_cast<uint64_t>(value))); }
     void field(std::string& text) { text = block(text); }
 
     void field(std::vector<uint8_t>& bytes) {
@@ -66,11 +66,11 @@ private:
     }
 
     void field(at::Tensor& tensor) {
-        if (!plain(tensor.defined()))
+        if (!scalar(tensor.defined()))
             return;
         Shape shape = tensor.sizes().vec();
         field(shape);
-        const at::ScalarType type = plain(tensor.scalar_type());
+        const at::ScalarType type = scalar(tensor.scalar_type());
         tensor = m_source ? at::empty(shape, type) : tensor.cpu().contiguous();
         if (const std::string_view bytes = block(bytesOf(tensor)); m_source)
             bytes.copy(static_cast<char*>(tensor.data_ptr()), tensor.nbytes());
@@ -78,13 +78,13 @@ private:
 
     template <class Item>
     void field(std::optional<Item>& item) {
-        if (plain(item.has_value()))
+        if (scalar(item.has_value()))
             field(item ? *item : item.emplace());
     }
 
     template <class Item>
     void field(std::vector<Item>& items) {
-        items.resize(plain(items.size()));
+        items.resize(scalar(items.size()));
         for (Item& item : items)
             field(item);
     }
@@ -102,7 +102,7 @@ private:
 
     template <class... Kinds>
     void field(std::variant<Kinds...>& value) {
-        if (const size_t kind = plain(value.index()); m_source)
+        if (const size_t kind = scalar(value.index()); m_source)
             value = std::array<std::variant<Kinds...>, sizeof...(Kinds)>{Kinds()...}.at(kind);
         std::visit([this](auto& held) { this->field(held); }, value);
     }

@@ -8,7 +8,7 @@
 // second a StateMessage.
 namespace burnish {
 
-// All that decides the bits of an encoding, besides the model and the recipe.
+// The cache-key part for everything that affects an encoding, besides the model and the recipe.
 std::string describeForEncodings(const NumericsFingerprint& numerics);
 
 // Answered with a LoadReport.
@@ -46,7 +46,7 @@ struct StepMessage {
 
 using WorkerMessage = std::variant<LoadMessage, StateMessage, EncodeMessage, StepMessage>;
 
-// Of a WorkerMessage, a LoadReport or NamedTensors.
+// `Message` is WorkerMessage, LoadReport or NamedTensors.
 template <class Message>
 std::string pack(Message message);
 template <class Message>
