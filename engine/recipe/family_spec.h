@@ -121,7 +121,8 @@ struct FamilySpec {
     std::vector<CatalogueModel> catalogue;
     std::string baseModel;     // The hub id for another tool's config that names no model.
     bool isSelectable = false; // `model.family` can force it for a single file.
-    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family.
+    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family. The loader then
+    // looks for the other components, their configs and the tokenizers near a lone denoiser, and a run records them.
     std::string splitFileKeyword;
     ExportHints exportHints;
 
